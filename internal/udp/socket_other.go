@@ -1,0 +1,7 @@
+//go:build !linux
+
+package udp
+
+import "net"
+
+func adoptSocket(conn *net.UDPConn) (socket, error) { return adoptPortable(conn) }
