@@ -1,0 +1,75 @@
+package link
+
+import "time"
+
+const (
+	minBurst      = 1200
+	burstSeconds  = 0.1
+	floorRate     = 3 << 10
+	shrinkFactor  = 0.7
+	minRecovery   = 1 << 10 // bytes a second, each second
+	recoveryShare = 0.05    // of the configured rate, each second
+	reviewPeriod  = 250 * time.Millisecond
+	// queueTolerance is how far above MinRTT jitter alone may lift the round trip.
+	queueTolerance = 120 * time.Millisecond
+	lossTolerance  = 0.15
+)
+
+// Budget is a token bucket for the bytes sent to one peer. It holds 100 ms of
+// its rate, and at least 1,200 bytes. The rate shrinks by 30% each round trip
+// while the link is congested, to no less than 3 KiB/s, and recovers linearly.
+type Budget struct {
+	limit, rate, tokens  float64
+	started              bool
+	filledAt, reviewedAt time.Duration
+	judged, lost         uint64 // the endpoint's counts at the last review
+}
+
+// NewBudget returns a full bucket whose rate never exceeds bytesPerSecond.
+func NewBudget(bytesPerSecond int) *Budget {
+	b := &Budget{limit: float64(max(bytesPerSecond, 0))}
+	b.rate = b.limit
+	b.tokens = b.burst()
+	return b
+}
+
+// Available returns the bytes that may be sent now. Pass the same endpoint each time.
+func (b *Budget) Available(now time.Duration, e *Endpoint) int {
+	if !b.started {
+		b.started, b.filledAt, b.reviewedAt = true, now, now
+	}
+	if now > b.filledAt {
+		b.tokens += b.rate * (now - b.filledAt).Seconds()
+		b.filledAt = now
+	}
+	// A change of rate takes a round trip to show.
+	if elapsed := now - b.reviewedAt; elapsed >= max(reviewPeriod, min(e.RTT(), time.Second)) {
+		b.review(elapsed, e)
+		b.reviewedAt, b.judged, b.lost = now, e.sent.judged, e.sent.lost
+	}
+	b.tokens = min(b.tokens, b.burst())
+	return int(max(b.tokens, 0))
+}
+
+// Spend records bytes sent. Spending more than is available is a debt, which is paid first.
+func (b *Budget) Spend(bytes int) { b.tokens -= float64(max(bytes, 0)) }
+
+// Rate returns the current rate in bytes a second.
+func (b *Budget) Rate() int { return int(b.rate) }
+
+func (b *Budget) burst() float64 { return max(b.rate*burstSeconds, minBurst) }
+
+// review shrinks the rate only on fresh evidence. The averages outlast the
+// congestion that raised them, and meanwhile the rate holds.
+func (b *Budget) review(elapsed time.Duration, e *Endpoint) {
+	ceiling := e.MinRTT() + max(queueTolerance, e.MinRTT()/2)
+	queueing, lossy := e.RTT() > ceiling, e.Loss() > lossTolerance
+	stillQueueing := e.rtt.latest > max(ceiling, e.RTT()*9/10)
+	stillLossy := float64(e.sent.lost-b.lost) > lossTolerance*float64(e.sent.judged-b.judged)
+	switch {
+	case queueing && stillQueueing, lossy && stillLossy:
+		b.rate = max(b.rate*shrinkFactor, min(floorRate, b.limit))
+	case !queueing && !lossy:
+		b.rate = min(b.rate+max(minRecovery, b.limit*recoveryShare)*elapsed.Seconds(), b.limit)
+	}
+}
