@@ -62,6 +62,17 @@ var (
 	tabIndent       = regexp.MustCompile(`^[ -]*\t`)
 )
 
+// pastedText is what commonly breaks a file that was copied from elsewhere.
+// The parser may stumble over it only some lines later.
+var pastedText = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile("(?m)^```"), "the line is a Markdown code fence; remove it"},
+	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "JSON has no comments, and in YAML they start with #"},
+	{regexp.MustCompile(`(?m)^[ -]*([\w-]+:)?\x{a0}`), "the line has a no-break space (U+00A0); replace it with a plain space"},
+}
+
 // reportYAMLError finds the line by bisection, as the first at which the text
 // fails in the same way. The library names the enclosing block's line, or none.
 func reportYAMLError(r *report, text string, err error) {
@@ -72,14 +83,18 @@ func reportYAMLError(r *report, text string, err error) {
 		}
 		return ""
 	}
-	var starts []int
-	offset := 0
+	starts := []int{0}
 	for line := range strings.Lines(text) {
-		starts = append(starts, offset)
-		offset += len(line)
+		starts = append(starts, starts[len(starts)-1]+len(line))
 	}
 	whole := failure(text)
-	i := sort.Search(len(starts)-1, func(i int) bool { return failure(text[:starts[i+1]]) == whole })
+	i := sort.Search(len(starts)-2, func(i int) bool { return failure(text[:starts[i+1]]) == whole })
+	for _, pasted := range pastedText {
+		if at := pasted.pattern.FindStringIndex(text[:starts[i+1]]); at != nil {
+			r.add(lastLine(text[:at[0]]), "", "%s", pasted.message)
+			return
+		}
+	}
 	if tabIndent.MatchString(text[starts[i]:]) {
 		r.add(i+1, "", "the line is indented with a tab; YAML needs spaces")
 		return
