@@ -13,16 +13,20 @@ const (
 	// queueTolerance is how far above MinRTT jitter alone may lift the round trip.
 	queueTolerance = 120 * time.Millisecond
 	lossTolerance  = 0.15
+	// lossEvidence is how many packets beyond the tolerance must be lost before
+	// it counts. Jitter alone drops late bodies, and chance bunches them up.
+	lossEvidence = 8
 )
 
 // Budget is a token bucket for the bytes sent to one peer. It holds 100 ms of
-// its rate, and at least 1,200 bytes. The rate shrinks by 30% each round trip
-// while the link is congested, to no less than 3 KiB/s, and recovers linearly.
+// its rate, and at least 1,200 bytes. The rate shrinks by 30%, at most once a
+// round trip, while the link is congested. It stops at 3 KiB/s and recovers linearly.
 type Budget struct {
 	limit, rate, tokens  float64
 	started              bool
 	filledAt, reviewedAt time.Duration
-	judged, lost         uint64 // the endpoint's counts at the last review
+	judged, lost         uint64  // the endpoint's counts at the last review
+	excessLoss           float64 // packets lost beyond the tolerance, less those spared since
 }
 
 // NewBudget returns a full bucket whose rate never exceeds bytesPerSecond.
@@ -59,17 +63,18 @@ func (b *Budget) Rate() int { return int(b.rate) }
 
 func (b *Budget) burst() float64 { return max(b.rate*burstSeconds, minBurst) }
 
-// review shrinks the rate only on fresh evidence. The averages outlast the
-// congestion that raised them, and meanwhile the rate holds.
+// review shrinks the rate only on fresh evidence. While a queue drains or the
+// evidence is in doubt, the rate holds.
 func (b *Budget) review(elapsed time.Duration, e *Endpoint) {
 	ceiling := e.MinRTT() + max(queueTolerance, e.MinRTT()/2)
-	queueing, lossy := e.RTT() > ceiling, e.Loss() > lossTolerance
-	stillQueueing := e.rtt.latest > max(ceiling, e.RTT()*9/10)
-	stillLossy := float64(e.sent.lost-b.lost) > lossTolerance*float64(e.sent.judged-b.judged)
+	queueing := e.RTT() > ceiling
+	draining := e.rtt.latest <= max(ceiling, e.RTT()*9/10)
+	b.excessLoss = max(0, b.excessLoss+float64(e.sent.lost-b.lost)-lossTolerance*float64(e.sent.judged-b.judged))
 	switch {
-	case queueing && stillQueueing, lossy && stillLossy:
+	case queueing && !draining, b.excessLoss > lossEvidence:
 		b.rate = max(b.rate*shrinkFactor, min(floorRate, b.limit))
-	case !queueing && !lossy:
+		b.excessLoss = min(b.excessLoss, lossEvidence/2)
+	case !queueing && b.excessLoss < lossEvidence/2:
 		b.rate = min(b.rate+max(minRecovery, b.limit*recoveryShare)*elapsed.Seconds(), b.limit)
 	}
 }
