@@ -1,0 +1,113 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	tombstoneLife = time.Minute
+	heartbeatLife = 15 * time.Second
+
+	operationHeader = "KV-Operation"
+	removal         = "PURGE"
+)
+
+// bucket implements Bucket and Beats, in the layout of a NATS key-value bucket
+// so that the nats command can read it.
+type bucket struct {
+	stream
+	notices       string // prefix of the subjects on which the leader announces writes
+	tombstoneLife time.Duration
+}
+
+func (b *bucket) Get(ctx context.Context, key string) (Entry, error) {
+	if err := checkKey(key); err != nil {
+		return Entry{}, err
+	}
+	last, err := b.get(ctx, query{LastOf: b.prefix + key})
+	if err != nil {
+		return Entry{Key: key}, err
+	}
+	entry := b.entry(last)
+	if entry.Deleted {
+		return entry, fmt.Errorf("%s: key %q: %w", b.name, key, ErrNotFound)
+	}
+	return entry, nil
+}
+
+func (b *bucket) Swap(ctx context.Context, key string, value []byte, expected uint64) (uint64, error) {
+	return b.write(ctx, key, expecting(expected), value)
+}
+
+func (b *bucket) Remove(ctx context.Context, key string, revision uint64) error {
+	if revision == 0 {
+		return fmt.Errorf("%s: removing key %q needs its revision, not 0", b.name, key)
+	}
+	header := expecting(revision)
+	header.Set(operationHeader, removal)
+	header.Set(jetstream.MsgTTLHeader, b.tombstoneLife.String())
+	_, err := b.write(ctx, key, header, nil)
+	return err
+}
+
+func (b *bucket) Put(ctx context.Context, key string, value []byte) error {
+	_, err := b.write(ctx, key, nil, value)
+	return err
+}
+
+func (b *bucket) Delete(ctx context.Context, key string) error {
+	_, err := b.write(ctx, key, nats.Header{operationHeader: {removal}}, nil)
+	return err
+}
+
+func (b *bucket) write(ctx context.Context, key string, header nats.Header, value []byte) (uint64, error) {
+	if err := checkKey(key); err != nil {
+		return 0, err
+	}
+	return b.publish(ctx, key, header, value)
+}
+
+func (b *bucket) List(ctx context.Context, filter string) ([]Entry, error) {
+	filter = cmp.Or(filter, ">")
+	if err := checkFilter(filter); err != nil {
+		return nil, err
+	}
+	latest, err := b.load(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(latest, func(_ string, e Entry) bool { return e.Deleted })
+	return slices.SortedFunc(maps.Values(latest), func(a, b Entry) int { return strings.Compare(a.Key, b.Key) }), nil
+}
+
+// load returns each matching key's latest entry, tombstones included.
+func (b *bucket) load(ctx context.Context, filter string) (map[string]Entry, error) {
+	latest := map[string]Entry{}
+	err := b.scan(ctx, filter, 0, func(r record) {
+		entry := b.entry(r)
+		latest[entry.Key] = entry
+	})
+	return latest, err
+}
+
+func (b *bucket) entry(r record) Entry {
+	entry := Entry{Key: strings.TrimPrefix(r.subject, b.prefix), Revision: r.sequence}
+	switch {
+	case r.header.Get(operationHeader) != "" || r.header.Get(jetstream.MarkerReasonHeader) != "":
+		entry.Deleted = true
+	case r.data == nil:
+		entry.Value = []byte{} // nil would mean absent
+	default:
+		entry.Value = r.data
+	}
+	return entry
+}

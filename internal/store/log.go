@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// streamLog implements Log with one subject per area.
+type streamLog struct{ stream }
+
+func (l *streamLog) Append(ctx context.Context, area string, data []byte, expected uint64) (uint64, error) {
+	if err := checkArea(area); err != nil {
+		return 0, err
+	}
+	return l.publish(ctx, area, expecting(expected), data)
+}
+
+func (l *streamLog) Last(ctx context.Context, area string) (Message, error) {
+	if err := checkArea(area); err != nil {
+		return Message{}, err
+	}
+	last, err := l.get(ctx, query{LastOf: l.prefix + area})
+	return Message{last.sequence, last.data}, err
+}
+
+func (l *streamLog) Read(ctx context.Context, area string) ([]Message, error) {
+	return l.ReadAfter(ctx, area, 0)
+}
+
+func (l *streamLog) ReadAfter(ctx context.Context, area string, after uint64) ([]Message, error) {
+	if err := checkArea(area); err != nil {
+		return nil, err
+	}
+	var messages []Message
+	err := l.scan(ctx, area, after, func(r record) {
+		messages = append(messages, Message{r.sequence, r.data})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return messages, nil
+}
+
+func (l *streamLog) ReadAll(ctx context.Context) (map[string][]Message, error) {
+	areas := map[string][]Message{}
+	err := l.scan(ctx, ">", 0, func(r record) {
+		area := strings.TrimPrefix(r.subject, l.prefix)
+		areas[area] = append(areas[area], Message{r.sequence, r.data})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return areas, nil
+}
+
+func (l *streamLog) Purge(ctx context.Context, area string, before uint64) error {
+	if err := checkArea(area); err != nil {
+		return err
+	}
+	if before == 1 { // nothing lies before it, and a server may take 1 for "no bound"
+		return nil
+	}
+	_, err := l.call(ctx, "PURGE", jetstream.StreamPurgeRequest{Subject: l.prefix + area, Sequence: before})
+	return err
+}

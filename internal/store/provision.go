@@ -1,0 +1,225 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	format      = 1
+	formatKey   = "areamesh.format"
+	instanceKey = "areamesh.instance"
+
+	journalSuffix = "_journal"
+	journalInfix  = ".v1.journal."
+
+	maxReplicas = 5
+	// Long enough for a cluster that starts together with the services to form.
+	provisionPatience = time.Minute
+)
+
+// Provision creates whichever of a world's streams are missing and leaves the
+// others as they are. Any number of processes may call it at once. With 0
+// replicas it takes 3 in a cluster and 1 otherwise.
+func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (*Store, error) {
+	if replicas < 0 || replicas > maxReplicas {
+		return nil, fmt.Errorf("%d replicas: NATS allows 1 to %d", replicas, maxReplicas)
+	}
+	s, parts, err := layout(nc, world)
+	if err != nil {
+		return nil, err
+	}
+	err = persist(ctx, provisionPatience, func(ctx context.Context) error {
+		// All are checked first, so that a newer world gains nothing of ours.
+		missing, err := findMissing(ctx, parts)
+		if err != nil {
+			return err
+		}
+		for _, p := range missing {
+			if err := p.create(ctx, replicas); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("world %q: %w", world, err)
+	}
+	return s, nil
+}
+
+// Open binds to a world's streams, or gives ErrNotProvisioned.
+func Open(ctx context.Context, nc *nats.Conn, world string) (*Store, error) {
+	s, parts, err := layout(nc, world)
+	if err != nil {
+		return nil, err
+	}
+	missing, err := findMissing(ctx, parts)
+	if err == nil && len(missing) > 0 {
+		err = fmt.Errorf("%w: NATS has no stream %s", ErrNotProvisioned, missing[0].name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("world %q: %w", world, err)
+	}
+	return s, nil
+}
+
+// Worlds returns the sorted names of the worlds that NATS holds.
+func Worlds(ctx context.Context, nc *nats.Conn) ([]string, error) {
+	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return nil, err
+	}
+	var worlds []string
+	err = persist(ctx, readPatience, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		worlds = nil
+		names := js.StreamNames(ctx, jetstream.WithStreamListSubject("*"+journalInfix+"*"))
+		for name := range names.Name() {
+			if world, ok := strings.CutSuffix(name, journalSuffix); ok {
+				worlds = append(worlds, world)
+			}
+		}
+		return classify(names.Err())
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list worlds: %w", err)
+	}
+	slices.Sort(worlds)
+	return worlds, nil
+}
+
+// Now returns the time by a NATS server's clock, which all of a world's
+// processes can share. It trusts the quickest of three round trips.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	if s.clock == nil {
+		return time.Time{}, errors.New("this store has no NATS server to tell the time")
+	}
+	var serverTime, midway time.Time
+	var quickest time.Duration
+	for i := range 3 {
+		sent := time.Now()
+		info, err := s.clock.info(ctx)
+		if err != nil {
+			return time.Time{}, err
+		}
+		if trip := time.Since(sent); i == 0 || trip < quickest {
+			quickest, serverTime, midway = trip, info.Time, sent.Add(trip/2)
+		}
+	}
+	return serverTime.Add(time.Since(midway)), nil
+}
+
+// part is one of a world's streams, with the settings that set it apart.
+type part struct {
+	*stream
+	config jetstream.StreamConfig
+}
+
+// layout names a world's streams. The journal comes last, so that Worlds lists
+// only complete worlds.
+func layout(nc *nats.Conn, world string) (*Store, []part, error) {
+	if err := checkWorld(world); err != nil {
+		return nil, nil, err
+	}
+	var parts []part
+	addBucket := func(name string, life time.Duration) *bucket {
+		b := &bucket{
+			stream:        stream{nc, "KV_" + world + "_" + name, "$KV." + world + "_" + name + "."},
+			notices:       world + ".v1.store." + name + ".",
+			tombstoneLife: tombstoneLife,
+		}
+		parts = append(parts, part{&b.stream, jetstream.StreamConfig{
+			MaxMsgsPerSubject: 1,
+			AllowMsgTTL:       true,
+			AllowRollup:       true,
+			MaxAge:            life,
+			// The server's expiry marker can erase a value written just before
+			// it. Only heartbeats can afford that. Elsewhere this is 0, and an
+			// expired tombstone is dropped by sequence, touching nothing else.
+			SubjectDeleteMarkerTTL: life,
+			RePublish:              &jetstream.RePublish{Source: b.prefix + ">", Destination: b.notices + ">", HeadersOnly: true},
+		}})
+		return b
+	}
+	journal := &streamLog{stream{nc, world + journalSuffix, world + journalInfix}}
+	s := &Store{
+		Areas:      addBucket("areas", 0),
+		Migrations: addBucket("migrations", 0),
+		Rooms:      addBucket("rooms", 0),
+		Players:    addBucket("players", 0),
+		Heartbeats: addBucket("heartbeats", heartbeatLife),
+		Journal:    journal,
+		clock:      &journal.stream,
+	}
+	return s, append(parts, part{stream: &journal.stream}), nil
+}
+
+// findMissing also checks the format of the parts that exist.
+func findMissing(ctx context.Context, parts []part) (missing []part, err error) {
+	for _, p := range parts {
+		if err := p.check(ctx); errors.Is(err, ErrNotProvisioned) {
+			missing = append(missing, p)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return missing, nil
+}
+
+func (p part) check(ctx context.Context) error {
+	info, err := p.info(ctx)
+	if err != nil {
+		return err
+	}
+	stored, err := strconv.Atoi(info.Config.Metadata[formatKey])
+	if err != nil {
+		return fmt.Errorf("stream %s was not made by areamesh; choose another world name", p.name)
+	}
+	if stored > format {
+		return fmt.Errorf("%w: stream %s has format %d, but this release reads up to format %d; upgrade areamesh",
+			ErrNewerFormat, p.name, stored, format)
+	}
+	return nil
+}
+
+func (p part) create(ctx context.Context, replicas int) error {
+	config := p.config
+	config.Name = p.name
+	config.Subjects = []string{p.prefix + ">"}
+	config.Storage = jetstream.FileStorage
+	config.Discard = jetstream.DiscardNew
+	config.DenyDelete = true
+	config.AllowDirect = true
+	config.Metadata = map[string]string{formatKey: strconv.Itoa(format), instanceKey: rand.Text()}
+	config.Replicas = replicas
+	if replicas == 0 && p.conn.ConnectedClusterName() != "" {
+		config.Replicas = 3
+	}
+	// A connection that is down names no cluster, which must not mean one replica.
+	if !p.conn.IsConnected() {
+		return fmt.Errorf("%w: not connected", ErrBusy)
+	}
+	_, err := p.call(ctx, "CREATE", config)
+	if hasCode(err, jetstream.JSErrCodeStreamNameInUse) || hasCode(err, codeSubjectOverlap) {
+		// Another caller was quicker, unless the subjects belong to a stranger.
+		found := p.check(ctx)
+		if !errors.Is(found, ErrNotProvisioned) {
+			return found
+		}
+		if !hasCode(err, codeSubjectOverlap) {
+			return fmt.Errorf("%w: %w", ErrBusy, err)
+		}
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	firstPause   = 2 * time.Millisecond
+	longestPause = 250 * time.Millisecond
+)
+
+// Backoff spaces attempts out. The zero value is ready to use.
+type Backoff struct{ pause time.Duration }
+
+// Wait pauses, for about twice as long as last time, or fails when ctx ends.
+func (b *Backoff) Wait(ctx context.Context) error {
+	b.pause = min(max(2*b.pause, firstPause), longestPause)
+	select {
+	case <-ctx.Done():
+	case <-time.After(b.pause/2 + rand.N(b.pause/2)):
+	}
+	return ctx.Err()
+}
+
+// persist repeats an operation that is safe to repeat while it fails for a
+// passing reason, and gives up after patience.
+func persist(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var backoff Backoff
+	for {
+		err := try(ctx)
+		if !transient(err) {
+			return err
+		}
+		if ended := backoff.Wait(ctx); ended != nil {
+			return fmt.Errorf("%w: %w", ended, err)
+		}
+	}
+}
+
+// Update reads a key, passes it to change and swaps the result in, until that
+// succeeds or ctx ends. current.Value is nil if the key is absent. If change
+// returns nil, nothing is written and Update returns current.
+//
+// A swap without an answer is repeated too, so change may be shown its own
+// earlier result and must be idempotent. If Update fails after such a swap, its
+// error matches ErrUnknown.
+func Update(ctx context.Context, b Bucket, key string, change func(current Entry) ([]byte, error)) (Entry, error) {
+	var backoff Backoff
+	unanswered := false
+	fail := func(err error) (Entry, error) {
+		if unanswered && !errors.Is(err, ErrUnknown) {
+			err = fmt.Errorf("%w (earlier: %w)", err, ErrUnknown)
+		}
+		return Entry{}, err
+	}
+	for {
+		current, err := b.Get(ctx, key)
+		if err == nil || errors.Is(err, ErrNotFound) {
+			current.Key = key
+			value, refusal := change(current)
+			if refusal != nil {
+				return fail(refusal)
+			}
+			if value == nil {
+				return current, nil
+			}
+			var revision uint64
+			if revision, err = b.Swap(ctx, key, value, current.Revision); err == nil {
+				return Entry{Key: key, Value: value, Revision: revision}, nil
+			}
+			unanswered = unanswered || errors.Is(err, ErrUnknown)
+		}
+		if !transient(err) && !errors.Is(err, ErrConflict) {
+			return fail(err)
+		}
+		if ended := backoff.Wait(ctx); ended != nil {
+			return fail(fmt.Errorf("update %q: %w: %w", key, ended, err))
+		}
+	}
+}

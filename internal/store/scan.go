@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	pageMessages = 2048
+	pageBytes    = 4 << 20
+	// After this much silence from a replica, the leader is asked instead.
+	replicaTimeout = 500 * time.Millisecond
+
+	pendingHeader = "Nats-Num-Pending"
+)
+
+// scan visits, in order, the messages above a sequence whose names match filter.
+// It follows the stream to its end rather than to where it ended at first,
+// because a key that is rewritten meanwhile, or a journal that is checkpointed
+// and purged, moves there.
+//
+// It uses no consumer: one may be placed on a server that has just died, and
+// then stays silent for many seconds.
+func (s *stream) scan(ctx context.Context, filter string, after uint64, visit func(record)) error {
+	for {
+		head, err := s.head(ctx, filter)
+		if err != nil || head <= after {
+			return err
+		}
+		page, drained, err := s.page(ctx, filter, after)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		for _, r := range page {
+			visit(r)
+			after = r.sequence
+		}
+		if drained && after >= head {
+			return nil
+		}
+	}
+}
+
+// head returns a sequence that no matching message on the leader exceeds.
+func (s *stream) head(ctx context.Context, filter string) (uint64, error) {
+	if filter == ">" {
+		info, err := s.info(ctx)
+		return info.State.LastSequence, err
+	}
+	last, err := s.get(ctx, query{LastOf: s.prefix + filter})
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	return last.sequence, err
+}
+
+// page returns the next messages, and whether the server that sent them had no
+// more. Any replica may supply messages, but only the leader may say there are none.
+func (s *stream) page(ctx context.Context, filter string, after uint64) (page []record, drained bool, err error) {
+	next := query{NextOf: s.prefix + filter, From: after + 1}
+	if page, drained = s.replicaPage(ctx, next); len(page) > 0 {
+		return page, drained, nil
+	}
+	one, err := s.get(ctx, next)
+	if errors.Is(err, ErrNotFound) {
+		return nil, true, nil
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return []record{one}, false, nil
+}
+
+// replicaPage reads a batch from any replica. A failure only makes it shorter.
+func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drained bool) {
+	q.Batch, q.MaxBytes = pageMessages, pageBytes
+	request, err := json.Marshal(q)
+	if err != nil {
+		return nil, false
+	}
+	inbox, err := s.conn.SubscribeSync(s.conn.NewInbox())
+	if err != nil {
+		return nil, false
+	}
+	defer func() { _ = inbox.Unsubscribe() }()
+	if s.conn.PublishRequest("$JS.API.DIRECT.GET."+s.name, inbox.Subject, request) != nil {
+		return nil, false
+	}
+	var previous uint64
+	for {
+		msg, err := nextMessage(ctx, inbox)
+		// Each message names the one before it, which exposes a lost one.
+		if err != nil || number(msg.Header, jetstream.LastSequenceHeader) != previous {
+			return page, false
+		}
+		sequence := number(msg.Header, jetstream.SequenceHeader)
+		if sequence == 0 { // a status message ends the batch
+			return page, msg.Header.Get(pendingHeader) == "0"
+		}
+		page = append(page, record{msg.Header.Get(jetstream.SubjectHeader), sequence, msg.Header, msg.Data})
+		previous = sequence
+	}
+}
+
+func nextMessage(ctx context.Context, inbox *nats.Subscription) (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(ctx, replicaTimeout)
+	defer cancel()
+	return inbox.NextMsgWithContext(ctx)
+}
+
+// number returns 0 for a header that is missing or no number.
+func number(header nats.Header, name string) uint64 {
+	n, _ := strconv.ParseUint(header.Get(name), 10, 64)
+	return n
+}

@@ -1,0 +1,106 @@
+// Package store keeps a world's durable state in JetStream. Logic depends on
+// the interfaces in this file alone, so that a simulation can replace them.
+//
+// A write has three outcomes: applied, rejected and unknown. Only an
+// acknowledged compare-and-set proves anything; reads and watches may be stale.
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// Errors that callers tell apart with errors.Is. A write that fails with any
+// error but ErrUnknown was not applied and never will be.
+var (
+	// ErrNotFound means that the key or journal holds nothing.
+	ErrNotFound = errors.New("not found")
+	// ErrConflict means that the stored revision is not the expected one.
+	ErrConflict = errors.New("revision conflict")
+	// ErrBusy means that the write was turned away before its revision was
+	// compared, usually because another is in flight. Try again.
+	ErrBusy = errors.New("store is busy")
+	// ErrFull means that NATS has no room for the write.
+	ErrFull = errors.New("NATS storage is full")
+	// ErrUnknown means that no answer came. A write may still land.
+	ErrUnknown = errors.New("no answer from NATS")
+	// ErrNotProvisioned means that one of the world's streams is missing.
+	ErrNotProvisioned = errors.New("world is not provisioned")
+	// ErrNewerFormat means that a later release wrote the world's data.
+	ErrNewerFormat = errors.New("stored format is too new")
+)
+
+// Entry is the state of one key.
+type Entry struct {
+	Key      string
+	Value    []byte
+	Revision uint64
+	Deleted  bool
+}
+
+// Bucket is a key-value store that is written only by compare-and-set. Keys are
+// dot-separated tokens of letters, digits and "-_=/". A filter is a key that
+// may hold NATS wildcards; "" matches every key.
+type Bucket interface {
+	// Get reads from the leader. With ErrNotFound, the entry's Revision is that
+	// of the key's tombstone, or 0: what Swap expects in order to create it.
+	Get(ctx context.Context, key string) (Entry, error)
+	// Swap writes value if the key is at the expected revision, and returns the
+	// new one. 0 expects no message at all, not even a tombstone. The write is
+	// sent exactly once.
+	Swap(ctx context.Context, key string, value []byte, expected uint64) (uint64, error)
+	// Remove replaces the given revision, which must not be 0, with a tombstone
+	// that expires after about a minute.
+	Remove(ctx context.Context, key string, revision uint64) error
+	// List returns every live entry that matches, sorted by key, or an error.
+	List(ctx context.Context, filter string) ([]Entry, error)
+	// Watch calls apply with the live entries and then with changes, in rising
+	// revisions per key, until ctx ends. It restarts itself after a failure and
+	// then reports keys that vanished meanwhile as Deleted. It calls synced, if
+	// not nil, after each load. Both run on the caller's goroutine.
+	Watch(ctx context.Context, filter string, apply func(Entry), synced func())
+}
+
+// Beats holds heartbeats, which expire 15 s after they were put. List and Watch
+// behave as those of Bucket; Watch reports an expired entry as Deleted.
+type Beats interface {
+	Put(ctx context.Context, key string, value []byte) error
+	Delete(ctx context.Context, key string) error
+	List(ctx context.Context, filter string) ([]Entry, error)
+	Watch(ctx context.Context, filter string, apply func(Entry), synced func())
+}
+
+// Message is one message of a Log. Sequences are shared by all areas, so those
+// of one area rise with gaps.
+type Message struct {
+	Sequence uint64
+	Data     []byte
+}
+
+// Log holds one sequence of messages per area. A read that races a purge may
+// leave purged messages out without an error.
+type Log interface {
+	// Append adds data if the area's last message has the expected sequence
+	// (0: there is none), and returns its sequence. It is sent exactly once.
+	Append(ctx context.Context, area string, data []byte, expected uint64) (uint64, error)
+	// Last reads the area's last message from the leader, or gives ErrNotFound.
+	Last(ctx context.Context, area string) (Message, error)
+	// Read returns the area's messages in order; none is not an error.
+	Read(ctx context.Context, area string) ([]Message, error)
+	// ReadAfter returns the area's messages with a sequence above after.
+	ReadAfter(ctx context.Context, area string, after uint64) ([]Message, error)
+	// ReadAll returns every area's messages up to one sequence: all that the log
+	// held at that point, and perhaps some that were purged during the read.
+	ReadAll(ctx context.Context) (map[string][]Message, error)
+	// Purge drops the area's messages below a sequence; 0 drops them all.
+	Purge(ctx context.Context, area string, before uint64) error
+}
+
+// Store is the durable state of one world.
+type Store struct {
+	Areas, Migrations, Rooms, Players Bucket
+	Heartbeats                        Beats
+	Journal                           Log
+
+	clock *stream // the one whose leader tells the time
+}

@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// A request sent during an election is dropped, so waiting longer is no use.
+	requestTimeout = 2 * time.Second
+	// Reads are repeated for long enough to outlast an election.
+	readPatience = 12 * time.Second
+)
+
+// stream talks to one JetStream stream. It calls the API itself, because
+// nats.go has no leader read, no batched read, and repeats some writes.
+type stream struct {
+	conn   *nats.Conn
+	name   string
+	prefix string // of its subjects, with the final dot
+}
+
+// record is a stored message.
+type record struct {
+	subject  string
+	sequence uint64
+	header   nats.Header
+	data     []byte
+}
+
+// reply holds the fields that we use of any of the API's answers.
+type reply struct {
+	Error    *jetstream.APIError `json:"error"`
+	Sequence uint64              `json:"seq"`
+	Time     time.Time           `json:"ts"`
+	Config   struct {
+		Metadata map[string]string `json:"metadata"`
+	} `json:"config"`
+	State struct {
+		LastSequence uint64 `json:"last_seq"`
+	} `json:"state"`
+	Message struct {
+		Subject  string `json:"subject"`
+		Sequence uint64 `json:"seq"`
+		Header   []byte `json:"hdrs"`
+		Data     []byte `json:"data"`
+	} `json:"message"`
+}
+
+// query selects stored messages.
+type query struct {
+	LastOf   string `json:"last_by_subj,omitempty"`
+	NextOf   string `json:"next_by_subj,omitempty"`
+	From     uint64 `json:"seq,omitempty"`
+	Batch    int    `json:"batch,omitempty"`
+	MaxBytes int    `json:"max_bytes,omitempty"`
+}
+
+// send makes exactly one request.
+func (s *stream) send(ctx context.Context, msg *nats.Msg) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var answer reply
+	response, err := s.conn.RequestMsgWithContext(ctx, msg)
+	if err == nil {
+		err = json.Unmarshal(response.Data, &answer)
+	}
+	if err == nil && answer.Error != nil {
+		err = answer.Error
+	}
+	if err != nil {
+		return reply{}, fmt.Errorf("%s: %w", s.name, classify(err))
+	}
+	return answer, nil
+}
+
+func (s *stream) publish(ctx context.Context, name string, header nats.Header, data []byte) (uint64, error) {
+	answer, err := s.send(ctx, &nats.Msg{Subject: s.prefix + name, Header: header, Data: data})
+	if err == nil && answer.Sequence == 0 {
+		return 0, fmt.Errorf("%s: %w: the reply is no acknowledgement", s.name, ErrUnknown)
+	}
+	return answer.Sequence, err
+}
+
+func expecting(sequence uint64) nats.Header {
+	return nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(sequence, 10)}}
+}
+
+// call makes one request to the stream's leader.
+func (s *stream) call(ctx context.Context, operation string, request any) (reply, error) {
+	data, err := json.Marshal(request)
+	if err != nil {
+		return reply{}, err
+	}
+	return s.send(ctx, &nats.Msg{Subject: "$JS.API.STREAM." + operation + "." + s.name, Data: data})
+}
+
+// ask repeats a call that changes nothing until it is answered.
+func (s *stream) ask(ctx context.Context, operation string, request any) (answer reply, err error) {
+	err = persist(ctx, readPatience, func(ctx context.Context) (err error) {
+		answer, err = s.call(ctx, operation, request)
+		return err
+	})
+	return answer, err
+}
+
+func (s *stream) info(ctx context.Context) (reply, error) {
+	return s.ask(ctx, "INFO", struct{}{})
+}
+
+// get reads one message from the leader.
+func (s *stream) get(ctx context.Context, q query) (record, error) {
+	answer, err := s.ask(ctx, "MSG.GET", q)
+	if err != nil {
+		return record{}, err
+	}
+	stored := answer.Message
+	found := record{subject: stored.Subject, sequence: stored.Sequence, data: stored.Data}
+	if len(stored.Header) > 0 {
+		if found.header, err = nats.DecodeHeadersMsg(stored.Header); err != nil {
+			return record{}, fmt.Errorf("%s: message %d: %w", s.name, stored.Sequence, err)
+		}
+	}
+	return found, nil
+}
