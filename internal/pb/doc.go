@@ -1,0 +1,2 @@
+// Package pb holds the stored formats and the private messages between services.
+package pb
