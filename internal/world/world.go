@@ -95,3 +95,6 @@ func (a *Area) Contains(p Point) bool {
 	}
 	return true
 }
+
+// ValidName reports whether a world, scene or area may have the name.
+func ValidName(name string) bool { return namePattern.MatchString(name) }

@@ -1,0 +1,232 @@
+package area
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// A checkpoint is due once the entries since the last one outweigh it, or are this many.
+const (
+	checkpointMinBytes = 256 << 10
+	checkpointEntries  = 1000
+)
+
+// ledger tracks what the journal does not have yet, and who waits for it.
+type ledger struct {
+	// durable and volatile list the residents with unsaved changes of each kind.
+	durable, volatile []*resident
+	removed           []uint64
+	// urgent is set when the next entry must not wait for the second to pass.
+	urgent     bool
+	volatileAt uint64
+	// waiting needs the next entry; writing needs the one in flight.
+	waiting, writing promises
+	inFlight         bool
+
+	checkpointBytes, bytesSince, entriesSince int
+}
+
+// promises may go out only once the journal has what they tell of.
+type promises struct {
+	answers []Answer
+	notices []notice
+}
+
+func (l *ledger) noteUnsaved(r *resident, change entity.Change) {
+	if r.unsaved == 0 {
+		l.volatile = append(l.volatile, r)
+	}
+	if change&^r.unsaved&entity.ChangedDurable != 0 {
+		l.durable, l.urgent = append(l.durable, r), true
+	}
+	r.unsaved |= change
+	r.encoded = nil
+}
+
+func (r *resident) encode() []byte {
+	if r.encoded == nil {
+		r.encoded = r.Encode()
+	}
+	return r.encoded
+}
+
+// Writing reports whether an entry is in flight.
+func (a *Area) Writing() bool { return a.inFlight }
+
+// SaveAll makes the next entry hold the volatile state too, as before a planned stop.
+func (a *Area) SaveAll() { a.volatileAt = 0 }
+
+// NextEntry cuts a journal entry, or returns nil if none is due or one is in flight.
+// The host appends it and then calls Appended.
+func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
+	volatileDue := len(a.volatile) > 0 && a.tick >= a.volatileAt
+	if a.inFlight || !a.urgent && !volatileDue {
+		return nil, false
+	}
+	checkpoint = a.bytesSince > max(checkpointMinBytes, 2*a.checkpointBytes) || a.entriesSince >= checkpointEntries
+	entry := a.newEntry()
+	if checkpoint {
+		a.listAll(entry)
+	} else {
+		entry.Removed = a.removed
+		save(entry, a.durable)
+		if volatileDue {
+			save(entry, a.volatile)
+		}
+	}
+	if checkpoint || volatileDue {
+		for _, r := range a.volatile {
+			r.unsaved = 0
+		}
+		a.volatile, a.volatileAt = nil, a.tick+a.ticks(1)
+	}
+	payload = marshal(entry)
+	a.countEntry(payload, checkpoint)
+	a.durable, a.removed, a.urgent = nil, nil, false
+	a.waiting, a.writing, a.inFlight = promises{}, a.waiting, true
+	return payload, checkpoint
+}
+
+func (a *Area) newEntry() *pb.Entry {
+	entry := &pb.Entry{Tick: a.tick, Balance: a.balance}
+	for _, s := range a.seats {
+		entry.Seats = append(entry.Seats, s.Seat)
+	}
+	for _, e := range a.escrows {
+		entry.Escrows = append(entry.Escrows, e.Escrow)
+	}
+	return entry
+}
+
+func (a *Area) listAll(entry *pb.Entry) {
+	entry.Entities = make([][]byte, 0, len(a.residents))
+	for _, r := range a.residents {
+		entry.Entities = append(entry.Entities, r.encode())
+	}
+}
+
+func (l *ledger) countEntry(payload []byte, checkpoint bool) {
+	l.bytesSince, l.entriesSince = l.bytesSince+len(payload), l.entriesSince+1
+	if checkpoint {
+		l.checkpointBytes, l.bytesSince, l.entriesSince = len(payload), 0, 0
+	}
+}
+
+func save(entry *pb.Entry, residents []*resident) {
+	for _, r := range residents {
+		switch {
+		case r.gone || r.unsaved == 0:
+		case r.unsaved == entity.ChangedMotion:
+			entry.Moved, entry.Motions = append(entry.Moved, r.ID), wire.AppendMotion(entry.Motions, &r.Motion)
+		default:
+			entry.Entities = append(entry.Entities, r.encode())
+		}
+		r.unsaved = 0
+	}
+}
+
+// Appended reports that the journal has acknowledged the entry in flight.
+func (a *Area) Appended() {
+	a.effects.Answers = append(a.effects.Answers, a.writing.answers...)
+	a.notices = append(a.notices, a.writing.notices...)
+	a.writing, a.inFlight = promises{}, false
+}
+
+// marshal cannot fail: all text in these messages was checked on its way in.
+func marshal(m proto.Message) []byte {
+	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// Genesis returns the first entry of a new area's journal.
+func Genesis(seeded []*entity.Entity) []byte {
+	entry := &pb.Entry{Tick: 1, Balance: int64(len(seeded))}
+	for _, e := range seeded {
+		entry.Entities = append(entry.Entities, e.Encode())
+	}
+	return marshal(entry)
+}
+
+// Stored is the state that a journal describes.
+type Stored struct {
+	Entities map[uint64]*entity.Entity
+	// Last is the newest entry, which has the tick, seats, escrows and balance.
+	Last *pb.Entry
+}
+
+// Replay folds a checkpoint and the entries after it.
+func Replay(payloads [][]byte) (Stored, error) {
+	stored := Stored{Entities: map[uint64]*entity.Entity{}}
+	for i, payload := range payloads {
+		if err := stored.apply(payload); err != nil {
+			return Stored{}, fmt.Errorf("journal entry %d after the checkpoint: %w", i, err)
+		}
+	}
+	return stored, nil
+}
+
+func (s *Stored) apply(payload []byte) error {
+	s.Last = &pb.Entry{}
+	if err := proto.Unmarshal(payload, s.Last); err != nil {
+		return err
+	}
+	// Removals come first: an entity may have left and come back within one entry.
+	for _, id := range s.Last.Removed {
+		delete(s.Entities, id)
+	}
+	entities, err := entity.DecodeAll(s.Last.Entities)
+	if err != nil {
+		return err
+	}
+	for _, e := range entities {
+		s.Entities[e.ID] = e
+	}
+	motions := s.Last.Motions
+	for _, id := range s.Last.Moved {
+		var state motion.State
+		if motions, err = wire.ReadMotion(motions, &state); err != nil {
+			return err
+		}
+		if e := s.Entities[id]; e != nil {
+			e.Motion = state
+		}
+	}
+	return nil
+}
+
+// Restore brings an area back from its journal, with its clock at tick.
+func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
+	stored, err := Replay(payloads)
+	if err != nil {
+		return nil, err
+	}
+	a := newArea(config)
+	a.tick, a.balance = tick, stored.Last.GetBalance()
+	for i, payload := range payloads {
+		a.countEntry(payload, i == 0)
+	}
+	ids := slices.Sorted(maps.Keys(stored.Entities))
+	for _, id := range ids {
+		a.add(stored.Entities[id])
+	}
+	if err := a.restoreTickets(stored.Last); err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		if r := a.residents[id]; r != nil && !r.frozen {
+			a.bringToLife(r)
+		}
+	}
+	return a, nil
+}

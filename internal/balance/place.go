@@ -1,0 +1,106 @@
+// Package balance decides where areas run. It is pure: it sees maps and heartbeats, and returns edits.
+package balance
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/pb"
+)
+
+// Disagreement is how long a host may fail to run an area that the map gives it.
+const Disagreement = 4 * time.Second
+
+// Assignment gives an area to a host, or to none, under the next epoch.
+type Assignment struct {
+	Room, Area string
+	// Epoch is the area's epoch when the assignment was planned. It is void at any other.
+	Epoch  uint64
+	Host   string
+	Reason string
+}
+
+// Apply edits a map and reports whether it did.
+func (a Assignment) Apply(room *pb.RoomMap) bool {
+	area := geo.AreaByID(room, a.Area)
+	if area == nil || area.Epoch != a.Epoch {
+		return false
+	}
+	area.Host, area.Epoch = a.Host, a.Epoch+1
+	return true
+}
+
+// Placer keeps every area on a live host. Its only memory is of how long each has disagreed.
+type Placer struct {
+	disagreeing map[areaEpoch]time.Time
+}
+
+type areaEpoch struct {
+	area  string
+	epoch uint64
+}
+
+type host struct {
+	id string
+	// weight is the host's load, with a little for each area so that idle ones spread too.
+	weight float64
+	runs   map[areaEpoch]bool
+}
+
+const areaWeight = 0.01
+
+// Plan returns the assignments that are needed now, given the hosts that are alive.
+func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) (plan []Assignment) {
+	hosts, byID := weigh(rooms, alive)
+	disagreeing := map[areaEpoch]time.Time{}
+	for _, room := range rooms {
+		for _, area := range room.Areas {
+			key, owner := areaEpoch{area.Id, area.Epoch}, byID[area.Host]
+			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch}
+			switch {
+			case owner == nil && len(hosts) == 0 && area.Host == "":
+				continue
+			case owner == nil && len(hosts) == 0:
+				next.Reason = "its host is dead and there is no other"
+			case owner == nil:
+				lightest := slices.MinFunc(hosts, func(a, b *host) int { return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.id, b.id)) })
+				lightest.weight += areaWeight
+				if next.Host, next.Reason = lightest.id, "it has no host"; area.Host != "" {
+					next.Reason = "its host is dead"
+				}
+			case owner.runs[key]:
+				continue
+			default:
+				if disagreeing[key] = cmp.Or(p.disagreeing[key], now); now.Sub(disagreeing[key]) < Disagreement {
+					continue
+				}
+				next.Host, next.Reason = owner.id, "its host is not running it"
+			}
+			plan = append(plan, next)
+		}
+	}
+	p.disagreeing = disagreeing
+	return plan
+}
+
+func weigh(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (hosts []*host, byID map[string]*host) {
+	byID = map[string]*host{}
+	for _, beat := range alive {
+		h := &host{id: beat.Id, runs: map[areaEpoch]bool{}}
+		for _, load := range beat.Areas {
+			h.runs[areaEpoch{load.Id, load.Epoch}] = true
+			h.weight += load.Load
+		}
+		hosts, byID[h.id] = append(hosts, h), h
+	}
+	for _, room := range rooms {
+		for _, area := range room.Areas {
+			if h := byID[area.Host]; h != nil {
+				h.weight += areaWeight
+			}
+		}
+	}
+	return hosts, byID
+}

@@ -1,0 +1,192 @@
+package entity
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"unicode/utf8"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// maxEffects bounds what one hook may spawn and send.
+const maxEffects = 4096
+
+// World is the area as hooks reach it. Hooks call its mutating methods only through Turn.Later.
+type World interface {
+	Rules() *Rules
+	Tick() uint64
+	TickRate() int
+	Rand() *rand.Rand
+	// NewID returns an id for an entity about to be spawned, or why there can be no more.
+	NewID() (uint64, error)
+	Spawn(e *Entity)
+	Remove(id uint64)
+	Emit(from uint64, to Listeners, event *schemas.GameEvent)
+}
+
+// Listeners says who hears an event.
+type Listeners uint8
+
+// The listeners of an event.
+const (
+	// ToSelf is the player whose character it comes from.
+	ToSelf Listeners = iota
+	// ToNearby is everyone who sees the entity.
+	ToNearby
+	ToRoom
+)
+
+// Change says how a turn changed its entity.
+type Change uint8
+
+// What a turn may have changed.
+const (
+	ChangedMotion Change = 1 << iota
+	ChangedVolatile
+	ChangedDurable
+)
+
+// Turn is one run of one hook. All that the hook does takes effect, or none of it.
+// An area reuses one Turn for all its hooks.
+type Turn struct {
+	world   World
+	self    *Entity
+	saved   Entity
+	traits  []Trait
+	records []Record
+	changed Change
+	effects []func()
+	failure error
+}
+
+// NewTurn returns the turn for an area's hooks.
+func NewTurn(world World) *Turn { return &Turn{world: world} }
+
+// World returns the area.
+func (t *Turn) World() World { return t.world }
+
+// Self returns the entity whose hook is running, for reading.
+func (t *Turn) Self() *Entity { return t.self }
+
+// Edit returns the entity for changing, having saved it for an undo.
+func (t *Turn) Edit(change Change) *Entity {
+	if t.changed == 0 {
+		t.saved = *t.self
+		t.traits = append(t.traits[:0], t.self.Traits...)
+		t.records = append(t.records[:0], t.self.Records...)
+	}
+	t.changed |= change
+	return t.self
+}
+
+// Later runs an effect if the hook succeeds.
+func (t *Turn) Later(effect func()) {
+	if len(t.effects) == maxEffects {
+		t.Fail(fmt.Errorf("one hook may spawn and send at most %d times", maxEffects))
+		return
+	}
+	t.effects = append(t.effects, effect)
+}
+
+// Fail makes the turn fail even if the hook returns no error.
+func (t *Turn) Fail(err error) {
+	if t.failure == nil {
+		t.failure = err
+	}
+}
+
+// Run runs a hook on an entity and, if it succeeds, its effects. Effects must not start a turn.
+func (t *Turn) Run(self *Entity, hook func(*Turn) error) (Change, error) {
+	t.self, t.changed, t.failure = self, 0, nil
+	t.call(hook)
+	if t.failure == nil && t.changed != 0 {
+		t.checkResult()
+	}
+	if t.failure == nil {
+		for _, effect := range t.effects {
+			effect()
+		}
+	} else if t.changed != 0 {
+		traits, records := append(self.Traits[:0], t.traits...), append(self.Records[:0], t.records...)
+		*self = t.saved
+		self.Traits, self.Records, t.changed = traits, records, 0
+	}
+	clear(t.effects)
+	t.effects, t.self = t.effects[:0], nil
+	return t.changed, t.failure
+}
+
+func (t *Turn) call(hook func(*Turn) error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Fail(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	if err := hook(t); err != nil {
+		t.Fail(err)
+	}
+}
+
+func (t *Turn) checkResult() {
+	if t.self.Version != t.saved.Version {
+		if size := t.self.Size(); size > MaxEntityBytes && size > t.saved.sizeWith(t.traits, t.records) {
+			t.Fail(refusal.New(refusal.TooLarge, "an entity holds at most %d KiB", MaxEntityBytes>>10))
+		}
+	}
+	if t.changed&ChangedMotion != 0 {
+		if !t.self.Motion.Valid() {
+			t.Fail(refusal.New(refusal.Invalid, "motion must be finite and within ±1,000 km"))
+			return
+		}
+		t.self.Motion = t.self.Motion.Snap()
+	}
+}
+
+func (e Entity) sizeWith(traits []Trait, records []Record) int {
+	e.Traits, e.Records = traits, records
+	return e.Size()
+}
+
+func (d *Declaration) change() Change {
+	if d.Volatile {
+		return ChangedVolatile
+	}
+	return ChangedDurable
+}
+
+// CheckValue refuses a trait's or row's value that is too large.
+func CheckValue(name string, value []byte) error {
+	if len(value) > MaxValueBytes {
+		return refusal.New(refusal.TooLarge, "%s is %d bytes; a value holds at most %d", name, len(value), MaxValueBytes)
+	}
+	return nil
+}
+
+// SetTrait stores a JSON value on the turn's entity.
+func (t *Turn) SetTrait(d *Declaration, value []byte) {
+	if err := CheckValue(d.Name, value); err != nil {
+		t.Fail(err)
+	} else if old := t.self.Trait(d.Name); old == nil || string(old.Value) != string(value) {
+		t.Edit(d.change()).SetTrait(d.Field, value)
+	}
+}
+
+// SetRow stores a JSON value in a record of the turn's entity. Nil removes the row.
+func (t *Turn) SetRow(d *Declaration, key string, value []byte) {
+	if len(key) > MaxKeyBytes || !utf8.ValidString(key) {
+		t.Fail(refusal.New(refusal.Invalid, "a key of %s must be UTF-8 of at most %d bytes", d.Name, MaxKeyBytes))
+	} else if err := CheckValue(d.Name, value); err != nil {
+		t.Fail(err)
+	} else {
+		t.Edit(d.change()).SetRow(d.Field, key, value)
+	}
+}
+
+// EditHeader is Edit for a change of owner or audience.
+func (t *Turn) EditHeader() *Entity {
+	e := t.Edit(ChangedDurable)
+	e.HeaderVersion = e.nextVersion()
+	return e
+}

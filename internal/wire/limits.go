@@ -1,0 +1,16 @@
+package wire
+
+// Limits of the client link.
+const (
+	// RequestWindow is how far a client's newest request may be ahead of its oldest unanswered
+	// one, and so how many answers a character remembers.
+	RequestWindow = 128
+	// MaxRequestID bounds a request's id, in bytes.
+	MaxRequestID = 64
+	// MaxClientMessage bounds a client's reliable message, in bytes.
+	MaxClientMessage = 16 << 10
+	// MaxServerMessage bounds a server's reliable message, in bytes.
+	MaxServerMessage = 1 << 20
+	// MaxNesting bounds the depth of a client's JSON.
+	MaxNesting = 32
+)

@@ -1,0 +1,178 @@
+package wire
+
+import (
+	"math"
+
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// Resolutions of a track.
+const (
+	centimetre   = 0.01
+	velocityUnit = 4    // centimetres a second
+	angleSteps   = 1024 // per turn
+	// maxTrackAge keeps prediction within integers that JavaScript holds exactly.
+	maxTrackAge = 1 << 24
+)
+
+// Track is an entity's quantised motion at one tick. Both ends extend it by its velocity, so
+// nothing is sent while that stays right.
+type Track struct {
+	Tick      uint64
+	Position  [3]int32
+	Velocity  [3]int32
+	Angles    [3]uint16 // yaw, pitch, roll
+	Stance    uint8
+	Teleports uint8
+}
+
+// NewTrack quantises a position, velocity and packed pose.
+func NewTrack(tick uint64, position, velocity motion.Vec, pose uint64) Track {
+	angle := func(shift uint) uint16 { return (uint16(pose>>shift) + 32) >> 6 }
+	return Track{
+		Tick:     tick,
+		Position: quantise(position, 1/centimetre),
+		Velocity: quantise(velocity, 1/(centimetre*velocityUnit)),
+		Angles:   [3]uint16{angle(0), angle(16), angle(32)},
+		Stance:   uint8(pose >> 48), Teleports: uint8(pose >> 56),
+	}
+}
+
+func quantise(v motion.Vec, scale float64) [3]int32 {
+	return [3]int32{int32(math.Floor(v.X*scale + 0.5)), int32(math.Floor(v.Y*scale + 0.5)), int32(math.Floor(v.Z*scale + 0.5))}
+}
+
+// Moving reports whether the track has a velocity.
+func (t *Track) Moving() bool { return t.Velocity != [3]int32{} }
+
+// At returns the position that the track gives for a tick, in metres.
+func (t *Track) At(tick float64, tickRate int) motion.Vec {
+	k := (tick - float64(t.Tick)) * velocityUnit / float64(tickRate)
+	axis := func(i int) float64 { return (float64(t.Position[i]) + float64(t.Velocity[i])*k) * centimetre }
+	return motion.Vec{X: axis(0), Y: axis(1), Z: axis(2)}
+}
+
+// State returns the whole motion that the track gives for a tick.
+func (t *Track) State(tick float64, tickRate int) motion.State {
+	const unit = centimetre * velocityUnit
+	return motion.State{
+		Position: t.At(tick, tickRate),
+		Velocity: motion.Vec{X: float64(t.Velocity[0]) * unit, Y: float64(t.Velocity[1]) * unit, Z: float64(t.Velocity[2]) * unit},
+		Yaw:      motion.UnpackAngle(t.Angles[0] << 6), Pitch: motion.UnpackAngle(t.Angles[1] << 6), Roll: motion.UnpackAngle(t.Angles[2] << 6),
+		Stance: motion.Stance(t.Stance), Teleports: t.Teleports,
+	}
+}
+
+// predict is the track's position on one axis at a later tick, in whole centimetres.
+func (t *Track) predict(axis int, tick uint64, tickRate int) int32 {
+	ticks := min(max(int64(tick-t.Tick), 0), maxTrackAge)
+	travelled := float64(int64(t.Velocity[axis])*velocityUnit*ticks) / float64(tickRate)
+	return t.Position[axis] + int32(int64(math.Floor(travelled+0.5)))
+}
+
+// Delta is a track encoded against a base, ready to copy into any number of snapshots.
+// It leaves out the track's tick.
+type Delta struct {
+	words [7]uint64
+	bits  uint
+}
+
+// Bits is the delta's size.
+func (d *Delta) Bits() int { return int(d.bits) }
+
+// Encode sets d to the difference of t from base. A zero base gives the whole track.
+func (d *Delta) Encode(base, t *Track, tickRate int) {
+	var buffer [len(d.words) * 8]byte
+	w := NewBitWriter(buffer[:0])
+	position := func(i int) int64 { return int64(t.Position[i] - base.predict(i, t.Tick, tickRate)) }
+	velocity := func(i int) int64 { return int64(t.Velocity[i] - base.Velocity[i]) }
+	angle := func(i int) int64 { return int64(int16((t.Angles[i]-base.Angles[i])<<6) >> 6) }
+	w.Signed(position(0), 1)
+	w.Signed(position(2), 1)
+	if w.Bool(velocity(0) != 0 || velocity(2) != 0 || angle(0) != 0) {
+		w.Signed(velocity(0), 3)
+		w.Signed(velocity(2), 3)
+		w.Signed(angle(0), 4)
+	}
+	vertical := position(1) != 0 || velocity(1) != 0
+	tilted := angle(1) != 0 || angle(2) != 0
+	flagged := t.Stance != base.Stance || t.Teleports != base.Teleports
+	if w.Bool(vertical || tilted || flagged) {
+		if w.Bool(vertical) {
+			w.Signed(position(1), 1)
+			w.Signed(velocity(1), 3)
+		}
+		if w.Bool(tilted) {
+			w.Signed(angle(1), 2)
+			w.Signed(angle(2), 0)
+		}
+		if w.Bool(flagged) {
+			w.Write(uint64(t.Stance)|uint64(t.Teleports)<<8, 16)
+		}
+	}
+	d.bits = uint(w.Len())
+	whole := len(w.bytes) / 8
+	for i := range whole {
+		d.words[i] = littleEndian.Uint64(w.bytes[i*8:])
+	}
+	d.words[whole] = w.pending
+}
+
+func (d *Delta) writeTo(w *BitWriter) {
+	for i, left := 0, d.bits; left > 0; i++ {
+		n := min(left, 64)
+		w.Write(d.words[i], n)
+		left -= n
+	}
+}
+
+func (r *bitReader) track(base *Track, tick uint64, tickRate int) Track {
+	t := *base
+	t.Tick = tick
+	for axis := range t.Position {
+		t.Position[axis] = base.predict(axis, tick, tickRate)
+	}
+	turn := func(i int, k uint) { t.Angles[i] = (t.Angles[i] + uint16(r.signed(k))) % angleSteps }
+	t.Position[0] += int32(r.signed(1))
+	t.Position[2] += int32(r.signed(1))
+	if r.bool() {
+		t.Velocity[0] += int32(r.signed(3))
+		t.Velocity[2] += int32(r.signed(3))
+		turn(0, 4)
+	}
+	if !r.bool() {
+		return t
+	}
+	if r.bool() {
+		t.Position[1] += int32(r.signed(1))
+		t.Velocity[1] += int32(r.signed(3))
+	}
+	if r.bool() {
+		turn(1, 2)
+		turn(2, 0)
+	}
+	if r.bool() {
+		t.Stance, t.Teleports = uint8(r.read(8)), uint8(r.read(8))
+	}
+	return t
+}
+
+// AppendTrack encodes a whole track with its tick, as entity_enter carries it.
+func AppendTrack(dst []byte, t *Track) []byte {
+	var d Delta
+	d.Encode(&Track{}, t, 1)
+	w := NewBitWriter(dst)
+	w.Unsigned(t.Tick, 20)
+	d.writeTo(&w)
+	return w.Bytes()
+}
+
+// ReadTrack is the inverse of AppendTrack.
+func ReadTrack(src []byte) (Track, error) {
+	r := bitReader{bytes: src}
+	t := r.track(&Track{}, r.unsigned(20), 1)
+	if r.failed {
+		return Track{}, ErrMalformed
+	}
+	return t, nil
+}

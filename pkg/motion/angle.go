@@ -1,0 +1,44 @@
+package motion
+
+import "math"
+
+// angleUnit is the resolution of angles: 1/65536 turn.
+const angleUnit = 2 * math.Pi / 65536
+
+// PackAngle rounds radians to 1/65536 turn.
+func PackAngle(radians float64) uint16 {
+	if math.Abs(radians) > 1e6 {
+		radians = math.Mod(radians, 2*math.Pi)
+	}
+	return uint16(int64(math.Floor(radians/angleUnit + 0.5)))
+}
+
+// UnpackAngle returns radians in [−π, π).
+func UnpackAngle(packed uint16) float64 { return float64(int16(packed)) * angleUnit }
+
+// SinCos is like math.Sincos at the resolution of [PackAngle], with the same bits on every machine.
+func SinCos(radians float64) (sin, cos float64) {
+	packed := PackAngle(radians)
+	return sine(packed), sine(packed + 16384)
+}
+
+// sine folds the angle into the first quadrant and sums the Taylor series there.
+func sine(packed uint16) float64 {
+	folded := packed & 32767
+	if folded > 16384 {
+		folded = 32768 - folded
+	}
+	sum := 1.0
+	if folded < 16384 {
+		x := float64(float64(folded) * angleUnit)
+		square := float64(x * x)
+		for _, divisor := range [...]float64{156, 110, 72, 42, 20, 6} {
+			sum = 1 - float64(square*sum)/divisor
+		}
+		sum = min(float64(sum*x), 1)
+	}
+	if packed >= 32768 {
+		return 0 - sum
+	}
+	return sum
+}

@@ -1,0 +1,103 @@
+// Package motion is the movement step that servers run and clients predict. It gives the same
+// bits on every machine: state sits on a fixed grid, and no operation depends on the platform.
+package motion
+
+import (
+	"errors"
+	"math"
+)
+
+const (
+	// Unit is the resolution of positions (metres), velocities and predicted state.
+	Unit = 1.0 / 65536
+	// MaxCoordinate bounds every axis of a room, in metres.
+	MaxCoordinate = 1_000_000
+	// MaxInputData bounds [Input.Data], in bytes.
+	MaxInputData = 64
+)
+
+// Stance is a set of flags that others need in order to draw an entity.
+type Stance uint8
+
+// The stances that [Step] sets. The upper four bits are the game's.
+const (
+	Airborne Stance = 1 << iota
+	Crouched
+)
+
+// State is all that the movement step reads and writes.
+type State struct {
+	Position Vec
+	// Velocity is in metres a second.
+	Velocity Vec
+	// Yaw, Pitch and Roll are radians. Yaw 0 faces +z and π/2 faces +x; positive pitch looks up.
+	Yaw, Pitch, Roll float64
+	Stance           Stance
+	// Teleports counts jumps of position, so that nothing is drawn or hit between their ends.
+	Teleports uint8
+	// Predicted is for a game's own step, to hold stamina or a cool-down.
+	Predicted [4]float64
+}
+
+// Snap returns the state as it is stored and sent.
+func (s State) Snap() State {
+	s.Position, s.Velocity = s.Position.Snap(), s.Velocity.Snap()
+	s.SetPose(s.Pose())
+	for i, value := range s.Predicted {
+		s.Predicted[i] = snap(value)
+	}
+	return s
+}
+
+// Valid reports whether every number is finite and within ±[MaxCoordinate].
+func (s *State) Valid() bool {
+	p := &s.Predicted
+	return s.Position.Valid() && s.Velocity.Valid() && Vec{s.Yaw, s.Pitch, s.Roll}.Valid() &&
+		Vec{p[0], p[1], p[2]}.Valid() && math.Abs(p[3]) <= MaxCoordinate
+}
+
+// Pose packs the angles, stance and teleport count as the feed carries them.
+func (s *State) Pose() uint64 {
+	return uint64(PackAngle(s.Yaw)) | uint64(PackAngle(s.Pitch))<<16 | uint64(PackAngle(s.Roll))<<32 |
+		uint64(s.Stance)<<48 | uint64(s.Teleports)<<56
+}
+
+// SetPose is the inverse of [State.Pose].
+func (s *State) SetPose(pose uint64) {
+	s.Yaw, s.Pitch, s.Roll = UnpackAngle(uint16(pose)), UnpackAngle(uint16(pose>>16)), UnpackAngle(uint16(pose>>32))
+	s.Stance, s.Teleports = Stance(pose>>48), uint8(pose>>56)
+}
+
+// Input is what a player does during one tick.
+type Input struct {
+	// Forward and Right run from −1 to 1. At yaw 0, right is +x.
+	Forward, Right float64
+	// Yaw and Pitch are where the player aims, in radians.
+	Yaw, Pitch                 float64
+	Jump, Sprint, Crouch, Fire bool
+	// ViewTick is the room's tick that the player saw others at, for lag compensation.
+	ViewTick float64
+	// Buttons and Data are the game's.
+	Buttons uint32
+	Data    string
+}
+
+// Normalize clamps the axes and rounds every number to what the wire can carry, so that a client
+// predicts from exactly the input that the server gets.
+func (in Input) Normalize() (Input, error) {
+	for _, x := range [...]float64{in.Forward, in.Right, in.Yaw, in.Pitch, in.ViewTick} {
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return Input{}, errors.New("input holds a number that is not finite")
+		}
+	}
+	if len(in.Data) > MaxInputData {
+		return Input{}, errors.New("input data is longer than 64 bytes")
+	}
+	in.Forward, in.Right = normalAxis(in.Forward), normalAxis(in.Right)
+	in.Yaw = UnpackAngle(PackAngle(in.Yaw))
+	in.Pitch = UnpackAngle(PackAngle(min(max(in.Pitch, -math.Pi/2), math.Pi/2)))
+	in.ViewTick = math.Floor(min(max(in.ViewTick, 0), 1<<44)*256) / 256
+	return in, nil
+}
+
+func normalAxis(x float64) float64 { return math.Floor(float64(min(max(x, -1), 1)*1000)+0.5) / 1000 }
