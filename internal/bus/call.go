@@ -1,0 +1,59 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+)
+
+// Call sends one request and decodes the answer into answer. Either message may be nil.
+// Every error is a refusal: refusal.Unavailable if nobody answered in time.
+func Call(ctx context.Context, nc *nats.Conn, subject string, timeout time.Duration, request, answer proto.Message) error {
+	data, err := proto.Marshal(request)
+	if err != nil {
+		return refusal.New(refusal.Invalid, "%v", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := nc.RequestWithContext(ctx, subject, data)
+	switch {
+	case errors.Is(err, nats.ErrNoResponders):
+		return refusal.New(refusal.Unavailable, "no service is listening on %s", subject)
+	case err != nil:
+		return refusal.New(refusal.Unavailable, "no answer on %s: %v", subject, err)
+	}
+	if code := reply.Header.Get(micro.ErrorCodeHeader); code != "" {
+		return refusal.New(code, "%s", reply.Header.Get(micro.ErrorHeader))
+	}
+	if answer != nil {
+		if err := proto.Unmarshal(reply.Data, answer); err != nil {
+			return refusal.New(refusal.Internal, "the answer on %s cannot be read: %v", subject, err)
+		}
+	}
+	return nil
+}
+
+// Publisher sends messages without allocating. It is for one goroutine.
+type Publisher struct {
+	Conn   *nats.Conn
+	buffer []byte
+}
+
+// Publish is at most once, like all of core NATS, so it reports no failure: receivers notice loss.
+func (p *Publisher) Publish(subject string, m proto.Message) {
+	var err error
+	if p.buffer, err = (proto.MarshalOptions{}).MarshalAppend(p.buffer[:0], m); err == nil {
+		_ = p.Conn.Publish(subject, p.buffer)
+	}
+}
+
+// Publish sends one message from any goroutine.
+func Publish(nc *nats.Conn, subject string, m proto.Message) {
+	(&Publisher{Conn: nc}).Publish(subject, m)
+}

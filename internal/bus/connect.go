@@ -1,0 +1,69 @@
+package bus
+
+import (
+	"fmt"
+	"log/slog"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Connect makes one attempt. Once connected, the connection comes back by itself for ever.
+func Connect(urls, name string, log *slog.Logger, extra ...nats.Option) (*nats.Conn, error) {
+	options := append([]nats.Option{
+		nats.Name(name),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(250 * time.Millisecond),
+		// What was meant for a moment ago must fail rather than arrive late.
+		nats.ReconnectBufSize(-1),
+		nats.PingInterval(2 * time.Second),
+		nats.FlusherTimeout(2 * time.Second),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				log.Warn("lost NATS; reconnecting", "error", err)
+			}
+		}),
+		nats.ReconnectHandler(func(*nats.Conn) { log.Info("NATS is back") }),
+		nats.ErrorHandler(func(_ *nats.Conn, sub *nats.Subscription, err error) {
+			subject := ""
+			if sub != nil {
+				subject = sub.Subject
+			}
+			log.Warn("NATS reports an error", "subject", subject, "error", err)
+		}),
+	}, extra...)
+	nc, err := nats.Connect(urls, options...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach NATS at %s: %w", Redact(urls), err)
+	}
+	return nc, nil
+}
+
+// Redact removes credentials from a list of NATS URLs.
+func Redact(urls string) string {
+	parts := strings.Split(urls, ",")
+	for i, part := range parts {
+		if at := strings.LastIndex(part, "@"); at >= 0 {
+			scheme, _, found := strings.Cut(part[:at], "://")
+			if parts[i] = part[at+1:]; found {
+				parts[i] = scheme + "://" + parts[i]
+			}
+		}
+	}
+	return strings.Join(parts, ",")
+}
+
+// CheckURLs refuses a list that nats.go could not use, without quoting any credentials in it.
+func CheckURLs(urls string) error {
+	for part := range strings.SplitSeq(urls, ",") {
+		if part = strings.TrimSpace(part); !strings.Contains(part, "://") {
+			part = "nats://" + part
+		}
+		if u, err := url.Parse(part); err != nil || u.Hostname() == "" {
+			return fmt.Errorf("%q is not a list of NATS URLs such as nats://127.0.0.1:4222", Redact(urls))
+		}
+	}
+	return nil
+}

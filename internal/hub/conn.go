@@ -1,0 +1,255 @@
+package hub
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/link"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/view"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	helloTimeout = 10 * time.Second
+	// lookUpAfter is how long an area may be silent about a player before session is asked where they are.
+	lookUpAfter = 2 * time.Second
+	// farewellTimeout is how long a connection stays open for its disconnect reason to arrive.
+	farewellTimeout = time.Second
+)
+
+// Transport carries one client's packets.
+type Transport interface {
+	// Send does not keep the packet.
+	Send(packet []byte)
+	Close()
+}
+
+// Conn is one client's connection.
+type Conn struct {
+	hub       *Hub
+	transport Transport
+	presence  *pb.Presence
+	link      *link.Endpoint
+	budget    *link.Budget
+	viewer    *view.Viewer
+
+	greeted, joining, closing, closed bool
+	// loggedOut is set when the client ended the connection on purpose.
+	loggedOut bool
+	// deadline is when to stop waiting for the hello, for the area, or for the farewell.
+	deadline time.Duration
+	sentAt   time.Duration
+
+	entity uint64
+	route  route
+	room   *room
+	visit  uint8
+	// sceneMessage counts the messages up to the latest scene change.
+	sceneMessage uint64
+	// What the client was last told.
+	toldManifest uint64
+	toldMap      *schemas.AreaMap
+	toldArea     string
+
+	inbox
+	guard
+}
+
+// route is the owner of the player's entity.
+type route struct {
+	area              string
+	generation, epoch uint64
+}
+
+// Connect adds a client whose token carried the presence.
+func (h *Hub) Connect(presence *pb.Presence, transport Transport) *Conn {
+	presence.Connection.Gateway = h.ID
+	c := &Conn{hub: h, transport: transport, presence: presence, budget: link.NewBudget(h.SendBudget), deadline: h.now + helloTimeout}
+	c.link = link.New(link.Config{MaxMessage: 4 * wire.MaxClientMessage, MaxBacklog: 2 * wire.MaxServerMessage, Message: c.receiveMessage, Acked: c.acked})
+	c.first = 1
+	h.conns, h.bySession[presence.Connection.Session] = append(h.conns, c), c
+	return c
+}
+
+func (c *Conn) acked(packet uint64) {
+	if c.viewer != nil {
+		c.viewer.Acked(packet)
+	}
+}
+
+func (c *Conn) hello(hello *schemas.Hello) {
+	if hello.LowestVersion > wire.Version || hello.HighestVersion < wire.Version {
+		c.Disconnect(refusal.New(refusal.UnsupportedVersion, "the client speaks protocol versions %d to %d, and the server %d",
+			hello.LowestVersion, hello.HighestVersion, wire.Version))
+		return
+	}
+	c.greeted = true
+	c.join()
+}
+
+// join asks session to connect the player's entity to this gateway. Its area then announces itself.
+func (c *Conn) join() {
+	c.joining = true
+	c.hub.ports.Call(c.hub.Subjects.Join(), c.presence, nil, func(err error) {
+		c.joining = false
+		switch code := refusal.Code(err); {
+		case c.loggedOut:
+			c.leave()
+		case c.closing:
+		case code == "":
+			c.deadline = c.hub.now + lookUpAfter
+		case code == refusal.Unavailable || code == refusal.Busy:
+			c.deadline = c.hub.now + lookUpAfter/4
+		default:
+			if c.Disconnect(refusal.From(err)); c.entity == 0 {
+				c.leave()
+			}
+		}
+	})
+}
+
+func (c *Conn) leave() { c.hub.ports.Publish(c.hub.Subjects.Leave(), c.presence) }
+
+// Closed reports that the transport has ended. A client that closed it on purpose is logged out
+// at once; any other keeps its entity in the world for the grace.
+func (c *Conn) Closed(onPurpose bool) {
+	if c.closed {
+		return
+	}
+	if c.loggedOut = onPurpose && !c.closing; c.loggedOut && !c.joining {
+		c.leave()
+	}
+	c.closing, c.closed = true, true
+	if c.viewer != nil {
+		c.viewer.Close()
+	}
+	delete(c.hub.bySession, c.presence.Connection.Session)
+}
+
+// Disconnect tells the client why, and ends the connection once it has heard.
+func (c *Conn) Disconnect(why *refusal.Error) {
+	if c.closing {
+		return
+	}
+	c.closing, c.deadline = true, c.hub.now+farewellTimeout
+	farewell := &schemas.ServerMessage{Kind: &schemas.ServerMessage_Disconnect{Disconnect: &schemas.Disconnect{Reason: why.Code, Message: why.Message}}}
+	if encoded, err := proto.Marshal(farewell); err == nil {
+		_ = c.link.Queue(encoded)
+	}
+}
+
+func (c *Conn) sweep() {
+	now := c.hub.now
+	switch {
+	case c.closed:
+		return
+	case c.closing && (now >= c.deadline || c.link.Delivered() == c.link.Queued()):
+		c.transport.Close()
+		c.Closed(false)
+		return
+	case c.closing:
+	case now < c.deadline || c.joining:
+	case !c.greeted:
+		c.Disconnect(refusal.New(refusal.Invalid, "no hello came within %s", helloTimeout))
+	default:
+		c.join()
+	}
+	if !c.closing {
+		c.checkForwarding()
+	}
+	// Without snapshots to ride with, reliable messages and acknowledgements go by themselves.
+	if now-c.sentAt >= 2*sweepEvery || c.closing {
+		c.sendReliable(c.link.OwesAck())
+	}
+}
+
+// update takes the player's line of an area's updates.
+func (c *Conn) update(u *pb.PlayerUpdates, i int, at motion.Vec, own []byte) {
+	next := route{u.Area, u.Generations[i], u.Epoch}
+	if c.closing || !c.greeted || next.generation < c.route.generation || next.generation == c.route.generation && next.epoch < c.route.epoch {
+		return
+	}
+	if (c.room == nil || c.room.id != u.Room || c.toldManifest != u.ManifestDigest) && !c.introduce(u, u.Entities[i], at) {
+		return
+	}
+	c.deadline = c.hub.now + lookUpAfter
+	c.acknowledge(u.LastInputs[i])
+	if next != c.route {
+		c.route = next
+		c.resend()
+	}
+	c.tellWhere()
+	c.sendSnapshot(wire.Header{
+		Visit: c.visit, Arrivals: uint8(next.generation), Tick: u.Tick,
+		LastInput: c.lastApplied, QueuedInputs: uint8(min(u.QueuedInputs[i], 255)),
+	}, at, own)
+}
+
+// introduce tells the client what it needs before it can follow an area. It returns false
+// if the gateway does not know all of that yet.
+func (c *Conn) introduce(u *pb.PlayerUpdates, entity uint64, at motion.Vec) bool {
+	h := c.hub
+	manifest, room := h.manifest(u.ManifestDigest), h.room(u.Room)
+	if manifest == nil || room == nil {
+		return false
+	}
+	if c.viewer == nil {
+		c.entity, c.viewer = entity, view.NewViewer(c.presence.Player, entity, c)
+		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
+			Version: wire.Version, Player: c.presence.Player, Entity: entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
+		}}})
+	}
+	if c.toldManifest != u.ManifestDigest {
+		c.toldManifest = u.ManifestDigest
+		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Manifest{Manifest: manifest}})
+	}
+	if c.room != room {
+		c.changeScene(room, at)
+	}
+	return true
+}
+
+func (c *Conn) changeScene(room *room, at motion.Vec) {
+	c.viewer.Leave()
+	c.room = room
+	c.visit++
+	c.dropInputs(len(c.inputs))
+	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{
+		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.visit), Geometry: room.geometry,
+		TickRate: uint32(room.TickRate), SendRate: uint32(room.SendRate), ViewDistance: room.ViewDistance,
+	}}})
+	c.sceneMessage = c.link.Queued()
+	c.viewer.Enter(room.Room, at)
+}
+
+func (c *Conn) tellWhere() {
+	if c.toldMap != c.room.areaMap {
+		c.toldMap = c.room.areaMap
+		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaMap{AreaMap: c.toldMap}})
+	}
+	if c.toldArea == c.route.area {
+		return
+	}
+	if area := geo.AreaByID(c.room.layout, c.route.area); area != nil {
+		c.toldArea = area.Id
+		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: &schemas.AreaChanged{Area: area.Id, Name: area.Name}}})
+	}
+}
+
+func (c *Conn) notice(n *pb.Notice) {
+	switch {
+	case c.viewer == nil:
+	case n.Event != nil:
+		c.viewer.Tell(n.Event)
+	case n.RequestNumber != 0:
+		c.answered(n.RequestNumber, n.Message)
+	default:
+		c.queue(n.Message)
+	}
+}

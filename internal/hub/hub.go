@@ -1,0 +1,171 @@
+// Package hub is a gateway without its sockets. It checks what clients send and keeps it until
+// their areas have acknowledged it, and it builds what they are sent. It is used from one
+// goroutine, and time is passed in.
+package hub
+
+import (
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// sweepEvery spaces the work that need not be done on every tick.
+const sweepEvery = 50 * time.Millisecond
+
+// Ports is the rest of the world. No method may block, or call the hub before it returns.
+type Ports interface {
+	// Publish does not keep the message.
+	Publish(subject string, m proto.Message)
+	// Subscribe has receive called, on the hub's goroutine, until cancel.
+	Subscribe(subject string, receive func(data []byte)) (cancel func())
+	// Call has done called, on the hub's goroutine, once answer is filled in or the call has failed.
+	Call(subject string, request, answer proto.Message, done func(error))
+	// Room returns nils for a room that is not known yet.
+	Room(id string) (*pb.RoomMap, *world.Scene)
+}
+
+// Config sets a hub's limits.
+type Config struct {
+	// ID names the gateway to areas.
+	ID       string
+	Subjects bus.Subjects
+	// SendBudget is in bytes a second.
+	SendBudget                int
+	RequestRate, RequestBurst int
+	// MaxViolations ends a connection. With 0, none does.
+	MaxViolations int
+}
+
+// Hub holds a gateway's connections.
+type Hub struct {
+	Config
+	ports Ports
+	now   time.Duration
+	// conns is in order of arrival. Session numbers are unique in a world, and so key bySession.
+	conns     []*Conn
+	bySession map[uint64]*Conn
+	rooms     map[string]*room
+	manifests map[uint64]*manifest
+	sweptAt   time.Duration
+	forwarder
+
+	// These are reused from message to message.
+	run     wire.Run
+	updates pb.PlayerUpdates
+	frame   schemas.Frame
+	motions schemas.Motions
+	packet  []byte
+	encoded []byte
+}
+
+type manifest struct {
+	message *schemas.Manifest
+	askAt   time.Duration
+}
+
+// New returns a hub that is listening for its areas' updates.
+func New(config Config, ports Ports) *Hub {
+	h := &Hub{
+		Config: config, ports: ports, bySession: map[uint64]*Conn{}, rooms: map[string]*room{}, manifests: map[uint64]*manifest{},
+		packet: make([]byte, 0, 2048), forwarder: forwarder{batches: map[string]*batch{}},
+	}
+	ports.Subscribe(h.Subjects.Updates(h.ID), h.receiveUpdates)
+	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
+	return h
+}
+
+// SetTime sets the time for the calls that follow. It never goes back.
+func (h *Hub) SetTime(now time.Duration) { h.now = now }
+
+// Len counts the connections.
+func (h *Hub) Len() int { return len(h.bySession) }
+
+// Tick does what is due. Call it once a tick, after passing on what has arrived.
+func (h *Hub) Tick() {
+	if h.now-h.sweptAt >= sweepEvery {
+		h.sweptAt = h.now
+		for _, c := range h.conns {
+			c.sweep()
+		}
+		h.conns = slices.DeleteFunc(h.conns, func(c *Conn) bool { return c.closed })
+		h.sweepRooms()
+	}
+	h.forward()
+	h.requestKeyframes()
+}
+
+// DisconnectAll ends every connection, and leaves the players in the world to be resumed.
+func (h *Hub) DisconnectAll(why *refusal.Error) {
+	for _, c := range h.conns {
+		c.Disconnect(why)
+	}
+}
+
+func (h *Hub) receiveKick(data []byte) {
+	var kick pb.Kick
+	if proto.Unmarshal(data, &kick) != nil {
+		return
+	}
+	for _, c := range h.conns {
+		if connection := c.presence.Connection; connection.Account == kick.Account && connection.Session < kick.BeforeSession {
+			c.Disconnect(refusal.New(kick.Reason, "%s", kick.Message))
+		}
+	}
+}
+
+func (h *Hub) receiveUpdates(data []byte) {
+	u := &h.updates
+	*u = pb.PlayerUpdates{
+		Entities: u.Entities[:0], Sessions: u.Sessions[:0], Generations: u.Generations[:0],
+		LastInputs: u.LastInputs[:0], QueuedInputs: u.QueuedInputs[:0],
+	}
+	if (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, u) != nil {
+		return
+	}
+	// Notices go first, so that they ride with this snapshot.
+	for _, n := range u.Notices {
+		if c := h.bySession[n.Session]; c != nil {
+			c.notice(n)
+		}
+	}
+	motions := u.Motions
+	for i := range min(len(u.Entities), len(u.Sessions), len(u.Generations), len(u.LastInputs), len(u.QueuedInputs)) {
+		var state motion.State
+		rest, err := wire.ReadMotion(motions, &state)
+		if err != nil {
+			return
+		}
+		if c := h.bySession[u.Sessions[i]]; c != nil {
+			c.update(u, i, state.Position, motions[:len(motions)-len(rest)])
+		}
+		motions = rest
+	}
+}
+
+// manifest returns nil until some host has answered.
+func (h *Hub) manifest(digest uint64) *schemas.Manifest {
+	m := h.manifests[digest]
+	if m == nil {
+		m = &manifest{}
+		h.manifests[digest] = m
+	}
+	if m.message == nil && h.now >= m.askAt {
+		m.askAt = h.now + time.Second
+		answer := &schemas.Manifest{}
+		h.ports.Call(h.Subjects.Manifest(digest), nil, answer, func(err error) {
+			if err == nil {
+				m.message = answer
+			}
+		})
+	}
+	return m.message
+}

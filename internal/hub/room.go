@@ -1,0 +1,107 @@
+package hub
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/view"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// room is a room that some client of this gateway is in.
+type room struct {
+	*view.Room
+	hub      *Hub
+	id       string
+	scene    *world.Scene
+	geometry *schemas.Geometry
+	layout   *pb.RoomMap
+	// areaMap is layout as clients are told it.
+	areaMap *schemas.AreaMap
+	cancels []func()
+	cells   map[feed.Cell]func()
+	// fresh is set until an unlimited room has asked for its first keyframes.
+	fresh bool
+}
+
+// room returns nil until the room's map and scene are known.
+func (h *Hub) room(id string) *room {
+	if r := h.rooms[id]; r != nil {
+		return r
+	}
+	layout, scene := h.ports.Room(id)
+	if layout == nil || scene == nil {
+		return nil
+	}
+	r := &room{hub: h, id: id, scene: scene, geometry: geo.SceneGeometry(scene), cells: map[feed.Cell]func(){}}
+	r.Room = view.NewRoom(view.Settings{TickRate: scene.TickRate, SendRate: scene.SendRate, ViewDistance: scene.ViewDistance}, r)
+	r.setLayout(layout)
+	r.cancels = append(r.cancels, h.ports.Subscribe(h.Subjects.Beacon(id), r.receiveBeacon))
+	if r.Unlimited() {
+		r.cancels, r.fresh = append(r.cancels, h.ports.Subscribe(h.Subjects.WholeFeed(id), r.receiveFrame)), true
+	}
+	h.rooms[id] = r
+	return r
+}
+
+func (r *room) setLayout(layout *pb.RoomMap) {
+	r.layout, r.areaMap = layout, &schemas.AreaMap{}
+	for _, a := range layout.Areas {
+		r.areaMap.Areas = append(r.areaMap.Areas, &schemas.AreaMap_Area{Id: a.Id, Name: a.Name, Host: a.Host, Box: a.Box})
+	}
+}
+
+// Subscribe implements view.Feed.
+func (r *room) Subscribe(cell feed.Cell) {
+	r.cells[cell] = r.hub.ports.Subscribe(r.hub.Subjects.Feed(r.id, cell), r.receiveFrame)
+}
+
+// Unsubscribe implements view.Feed.
+func (r *room) Unsubscribe(cell feed.Cell) {
+	r.cells[cell]()
+	delete(r.cells, cell)
+}
+
+func (r *room) receiveFrame(data []byte) {
+	h := r.hub
+	m := &h.motions
+	m.Ids, m.Vectors, m.Poses = m.Ids[:0], m.Vectors[:0], m.Poses[:0]
+	h.frame = schemas.Frame{Moved: m}
+	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(data, &h.frame) == nil {
+		r.Mirror.Apply(&h.frame, h.now)
+	}
+}
+
+func (r *room) receiveBeacon(data []byte) {
+	if beacon := new(schemas.Beacon); proto.Unmarshal(data, beacon) == nil {
+		r.Mirror.Beacon(beacon, r.hub.now)
+	}
+}
+
+func (h *Hub) requestKeyframes() {
+	for _, r := range h.rooms {
+		request := r.Mirror.Request()
+		if r.fresh {
+			request, r.fresh = &schemas.KeyframeRequest{}, false
+		}
+		if request != nil {
+			h.ports.Publish(h.Subjects.Keyframe(r.id), request)
+		}
+	}
+}
+
+func (h *Hub) sweepRooms() {
+	for id, r := range h.rooms {
+		if r.Sweep(h.now); r.Empty() {
+			for _, cancel := range r.cancels {
+				cancel()
+			}
+			delete(h.rooms, id)
+		} else if layout, _ := h.ports.Room(id); layout != nil && layout != r.layout {
+			r.setLayout(layout)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package proc
+
+import (
+	"context"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+)
+
+const (
+	// maxWorkers bounds the requests that one endpoint works on at once.
+	maxWorkers = 1024
+	// workTimeout bounds each of them.
+	workTimeout = 10 * time.Second
+)
+
+// Handle serves requests on a subject, sharing them with the service's other copies.
+// Handlers run concurrently. An error goes back as a refusal.
+func Handle[Q any, PQ interface {
+	*Q
+	proto.Message
+}, A proto.Message](p *Process, name, subject string, handle func(context.Context, PQ) (A, error)) error {
+	workers := make(chan struct{}, maxWorkers)
+	serve := func(r micro.Request) {
+		request := PQ(new(Q))
+		if err := proto.Unmarshal(r.Data(), request); err != nil {
+			refuse(r, refusal.New(refusal.Invalid, "the request is not a %s: %v", proto.MessageName(request), err))
+			return
+		}
+		select {
+		case workers <- struct{}{}:
+		default:
+			refuse(r, refusal.New(refusal.Busy, "%s is working on %d %s requests already", p.Service, maxWorkers, name))
+			return
+		}
+		// micro reads its request after this function returns, so the worker must not touch it.
+		reply := r.Reply()
+		p.Go(func(ctx context.Context) {
+			defer func() { <-workers }()
+			ctx, cancel := context.WithTimeout(ctx, workTimeout)
+			defer cancel()
+			answer, err := handle(ctx, request)
+			p.respond(reply, answer, err)
+		})
+	}
+	return p.endpoints.AddEndpoint(name, micro.HandlerFunc(serve),
+		micro.WithEndpointSubject(subject), micro.WithEndpointPendingLimits(4*maxWorkers, 32<<20))
+}
+
+func refuse(r micro.Request, why *refusal.Error) { _ = r.Error(why.Code, headerText(why.Message), nil) }
+
+func (p *Process) respond(subject string, answer proto.Message, err error) {
+	if subject == "" {
+		return
+	}
+	reply := nats.NewMsg(subject)
+	if err == nil {
+		reply.Data, err = proto.Marshal(answer)
+	}
+	if err != nil {
+		why := refusal.From(err)
+		reply.Header.Set(micro.ErrorCodeHeader, headerText(why.Code))
+		reply.Header.Set(micro.ErrorHeader, headerText(why.Message))
+	}
+	_ = p.Conn.PublishMsg(reply)
+}
+
+// headerText keeps a player's words from ending a header line.
+func headerText(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

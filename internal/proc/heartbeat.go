@@ -1,0 +1,107 @@
+package proc
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/pb"
+)
+
+// BeatInterval is how often a process says that it is alive.
+const BeatInterval = time.Second
+
+type heart struct {
+	lock     sync.Mutex
+	counters map[string]uint64
+	areas    []*pb.AreaLoad
+	address  string
+	beating  bool
+	early    chan struct{}
+}
+
+// Count adds to a counter that heartbeats carry and the console sums.
+func (p *Process) Count(name string, n int) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if p.counters == nil {
+		p.counters = map[string]uint64{}
+	}
+	p.counters[name] += uint64(n)
+}
+
+// ReportAreas sets the areas that heartbeats list, and sends one soon.
+func (p *Process) ReportAreas(areas []*pb.AreaLoad) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	p.areas = areas
+	select {
+	case p.early <- struct{}{}:
+	default:
+	}
+}
+
+func (p *Process) heartbeat() *pb.Heartbeat {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return &pb.Heartbeat{
+		Id: p.ID, Service: p.Service, Address: p.address, Counters: maps.Clone(p.counters), Areas: p.areas,
+		StartedUnixMs: p.Clock.base.UnixMilli(), SentUnixMs: p.Clock.Now().UnixMilli(),
+	}
+}
+
+// Ready starts the heartbeat. A service calls it once its endpoints are in place.
+func (p *Process) Ready(ctx context.Context, address string) error {
+	p.lock.Lock()
+	p.address, p.beating, p.early = address, true, make(chan struct{}, 1)
+	p.lock.Unlock()
+	err := Handle(p, "ping", p.Subjects.Ping(p.ID), func(context.Context, *emptypb.Empty) (*pb.Heartbeat, error) {
+		return p.heartbeat(), nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := p.Await(ctx, "the first heartbeat", func() error { return p.beat(ctx) }); err != nil {
+		return err
+	}
+	p.Go(func(ctx context.Context) {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-p.early:
+			case <-time.After(BeatInterval):
+			}
+			if err := p.beat(ctx); err != nil {
+				p.Log.Debug("a heartbeat was not stored", "error", err)
+			}
+		}
+	})
+	p.Log.Info("ready", "world", string(p.Subjects), "address", address)
+	if p.config.Ready != nil {
+		p.config.Ready(p.ID, address)
+	}
+	return nil
+}
+
+func (p *Process) beat(ctx context.Context) error {
+	value, err := proto.Marshal(p.heartbeat())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, BeatInterval)
+	defer cancel()
+	return p.Store.Heartbeats.Put(ctx, p.ID, value)
+}
+
+func (p *Process) withdraw() {
+	if p.beating {
+		ctx, cancel := context.WithTimeout(context.Background(), BeatInterval)
+		defer cancel()
+		_ = p.Store.Heartbeats.Delete(ctx, p.ID)
+	}
+}

@@ -1,0 +1,210 @@
+package view
+
+import (
+	"math"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	maxWaitingEvents = 1024
+	// droppableSeconds is how long a droppable event stays worth sending.
+	droppableSeconds = 0.5
+	// nearness is added to every distance, so that the very closest do not take everything.
+	nearness = 10
+	// What an entering entity and a field cost beyond their texts, in bytes.
+	enterBytes = 32
+	fieldBytes = 16
+)
+
+// scratch is the working memory of whichever of a room's viewers is looking.
+type scratch struct {
+	changes []change
+	moves   []move
+	order   []uint64
+	delta   wire.Delta
+}
+
+// change is one reliable thing that waits: an entity's entering, its fields of one priority, or an event.
+type change struct {
+	slot     int
+	priority int
+	event    int
+	score    float32
+}
+
+const (
+	entering = -1
+	noSlot   = -1
+)
+
+type waitingEvent struct {
+	*schemas.GameEvent
+	since uint64
+}
+
+// Tell queues an event for the client.
+func (v *Viewer) Tell(event *schemas.GameEvent) {
+	switch {
+	case event.Droppable && len(v.events) >= maxWaitingEvents/4:
+	case len(v.events) >= maxWaitingEvents:
+		v.overrun = true
+	default:
+		v.events = append(v.events, waitingEvent{event, v.tick})
+	}
+}
+
+// Overrun reports that the client has missed an event that must not be dropped.
+func (v *Viewer) Overrun() bool { return v.overrun }
+
+// score grows without bound as a thing waits, so that nothing starves.
+func (v *Viewer) score(priority int, since uint64, distance float32) float32 {
+	waited := v.tick - min(since, v.tick)
+	return weights[priority] * float32(waited+uint64(v.room.TickRate/v.room.SendRate)) / (distance + nearness)
+}
+
+func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
+	r := v.room
+	if !s.announced {
+		first := float32(1)
+		if s.copy.ID == v.self {
+			first = math.MaxUint32
+		}
+		r.changes = append(r.changes, change{slot: i, priority: entering, score: first * v.score(0, s.waitingSince[0], v.distance(s))})
+		return true
+	}
+	latest := &s.latest
+	if s.owned {
+		latest = &s.latestOwned
+	}
+	for p := range priorities {
+		if latest[p] > s.told[p] {
+			if s.waitingSince[p] == 0 {
+				s.waitingSince[p] = v.tick
+			}
+			r.changes, listed = append(r.changes, change{slot: i, priority: p, score: v.score(p, s.waitingSince[p], v.distance(s))}), true
+		}
+	}
+	return listed
+}
+
+func (v *Viewer) listEvents() {
+	r := v.room
+	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
+		return e.Droppable && float64(v.tick-min(e.since, v.tick)) > droppableSeconds*float64(r.TickRate)
+	})
+	// Events of one priority keep their order: none scores above an earlier one.
+	ceiling := [priorities]float32{math.MaxFloat32, math.MaxFloat32, math.MaxFloat32}
+	for i, e := range v.events {
+		var distance float32
+		if e.Position != nil {
+			distance = float32(geo.Vec(e.Position).Distance(v.center))
+		}
+		p := priorityIndex(e.Priority)
+		ceiling[p] = min(ceiling[p], v.score(p, e.since, distance))
+		r.changes = append(r.changes, change{slot: noSlot, event: i, score: ceiling[p]})
+	}
+}
+
+// rank packs a score and an index so that sorting puts high scores first, and equals in order.
+func rank(score float32, index int) uint64 {
+	return uint64(^math.Float32bits(score))<<32 | uint64(index)
+}
+
+// SendChanges queues the most pressing reliable messages, until they fill about room bytes.
+// What must wait stays unsent, so that only its latest value ever goes.
+func (v *Viewer) SendChanges(room int) {
+	r := v.room
+	if len(v.events) > 0 {
+		v.listEvents()
+	}
+	if len(r.changes) == 0 || room <= 0 {
+		return
+	}
+	r.order = r.order[:0]
+	for i, c := range r.changes {
+		r.order = append(r.order, rank(c.score, i))
+	}
+	slices.Sort(r.order)
+	var b batch
+	for _, ranked := range r.order {
+		if b.bytes >= room {
+			break
+		}
+		v.add(&b, r.changes[uint32(ranked)])
+	}
+	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool { return e.GameEvent == nil })
+	for _, messages := range b.groups {
+		for _, message := range messages {
+			v.out.Send(message)
+		}
+	}
+}
+
+// batch holds messages in the order that clients are promised.
+type batch struct {
+	groups [5][]*schemas.ServerMessage
+	bytes  int
+}
+
+const (
+	groupPlayers = iota
+	groupObjects
+	groupTraits
+	groupRecords
+	groupEvents
+)
+
+func (b *batch) add(group, bytes int, message *schemas.ServerMessage) {
+	b.groups[group], b.bytes = append(b.groups[group], message), b.bytes+bytes
+}
+
+func (v *Viewer) add(b *batch, c change) {
+	if c.slot == noSlot {
+		event := v.events[c.event].GameEvent
+		v.events[c.event].GameEvent = nil
+		b.add(groupEvents, enterBytes+len(event.Name)+len(event.Data), &schemas.ServerMessage{Kind: &schemas.ServerMessage_Event{Event: event}})
+		return
+	}
+	s := &v.slots[c.slot]
+	if c.priority != entering {
+		s.addFields(b, c.priority)
+		return
+	}
+	enter := &schemas.EntityEnter{Entity: s.copy.ID, Slot: uint32(c.slot), Type: s.copy.Type, Owner: s.owner, Player: s.copy.Player != nil}
+	if !s.copy.Placeless {
+		enter.Track = wire.AppendTrack(nil, &s.track)
+	}
+	group := groupObjects
+	if enter.Player {
+		group = groupPlayers
+	}
+	b.add(group, enterBytes+len(enter.Type)+len(enter.Owner), &schemas.ServerMessage{Kind: &schemas.ServerMessage_Enter{Enter: enter}})
+	s.announced, s.motionState = true, motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
+	for p := range priorities {
+		s.addFields(b, p)
+	}
+}
+
+func (s *slot) addFields(b *batch, priority int) {
+	id := s.copy.ID
+	traits, records := s.copy.FieldsSince(s.told[priority], func(f *entity.Field) bool {
+		return priorityIndex(f.Priority) == priority && shown(f, s.owned)
+	})
+	s.told[priority], s.waitingSince[priority] = s.copy.Version, 0
+	for _, t := range traits {
+		sync := &schemas.TraitSync{Entity: id, Name: t.Name, Value: t.Value}
+		b.add(groupTraits, fieldBytes+len(t.Name)+len(t.Value), &schemas.ServerMessage{Kind: &schemas.ServerMessage_Trait{Trait: sync}})
+	}
+	for _, record := range records {
+		bytes := fieldBytes * (1 + len(record.Removed))
+		for _, row := range record.Rows {
+			bytes += fieldBytes/2 + len(row.Key) + len(row.Value)
+		}
+		b.add(groupRecords, bytes, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Record{Record: &schemas.RecordSync{Entity: id, Record: record}}})
+	}
+}

@@ -1,0 +1,137 @@
+package view
+
+import (
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	// tolerance is how far a track may drift from the truth before it is replaced, in metres.
+	tolerance = 0.018
+	// keptTracks is how many of its earlier tracks an entity keeps, as bases for deltas.
+	keptTracks = 16
+	priorities = 3
+)
+
+// subject is what all viewers of one entity share, so that its motion is judged and encoded once.
+type subject struct {
+	// stamp changes with anything that a viewer must look at.
+	stamp uint32
+	// version counts the entity's tracks.
+	version uint32
+	// mark is the refresh that last found the entity in its viewer's slots.
+	mark uint64
+	// header is the copy's HeaderVersion when it was last looked at.
+	header uint64
+	gone   bool
+	copy   *feed.Copy
+	track  wire.Track
+	// latest holds, by priority, the newest version of the fields that everyone sees,
+	// and latestOwned of those that the owner sees.
+	latest, latestOwned [priorities]uint64
+	// past is nil until the track first changes, since most entities never move.
+	past *pastTracks
+}
+
+type pastTracks struct {
+	// deltas caches the present track against the few newest bases, and at 0 against none.
+	deltas [4]struct {
+		version uint32
+		wire.Delta
+	}
+	tracks [keptTracks]wire.Track
+}
+
+func newSubject(c *feed.Copy) *subject {
+	s := &subject{copy: c, version: 1, stamp: 1, track: trackOf(c)}
+	s.noteFields()
+	return s
+}
+
+func trackOf(c *feed.Copy) wire.Track {
+	return wire.NewTrack(c.Tick, c.Motion.Position, c.Motion.Velocity, c.Pose)
+}
+
+// follow replaces the track if clients would go wrong by extending it.
+func (s *subject) follow(tickRate int) {
+	next, old := trackOf(s.copy), &s.track
+	if next.Velocity == old.Velocity && next.Angles == old.Angles && next.Stance == old.Stance && next.Teleports == old.Teleports {
+		if drift := old.At(float64(next.Tick), tickRate).Sub(s.copy.Motion.Position); drift.Dot(drift) <= tolerance*tolerance {
+			return
+		}
+	}
+	s.replaceTrack(next)
+}
+
+// halt stops an entity of which nothing more is heard.
+func (s *subject) halt(tick uint64) {
+	s.replaceTrack(wire.NewTrack(tick, s.copy.Motion.Position, motion.Vec{}, s.copy.Pose))
+}
+
+func (s *subject) replaceTrack(next wire.Track) {
+	if s.past == nil {
+		s.past = &pastTracks{}
+	}
+	s.past.tracks[s.version%keptTracks], s.track = s.track, next
+	s.version++
+	s.stamp++
+}
+
+// delta encodes the track against the one that many versions back, or with 0 against none.
+// scratch holds it if the cache does not.
+func (s *subject) delta(back uint32, tickRate int, scratch *wire.Delta) *wire.Delta {
+	out := scratch
+	if int(back) < len(s.past.deltas) {
+		cached := &s.past.deltas[back]
+		if out = &cached.Delta; cached.version == s.version {
+			return out
+		}
+		cached.version = s.version
+	}
+	base := &wire.Track{}
+	if back > 0 {
+		base = &s.past.tracks[(s.version-back)%keptTracks]
+	}
+	out.Encode(base, &s.track, tickRate)
+	return out
+}
+
+func (s *subject) noteFields() {
+	note := func(f *entity.Field) {
+		p := priorityIndex(f.Priority)
+		if shown(f, false) {
+			s.latest[p] = max(s.latest[p], f.Version)
+		}
+		if shown(f, true) {
+			s.latestOwned[p] = max(s.latestOwned[p], f.Version)
+		}
+	}
+	for i := range s.copy.Traits {
+		note(&s.copy.Traits[i].Field)
+	}
+	for i := range s.copy.Records {
+		note(&s.copy.Records[i].Field)
+	}
+	s.stamp++
+}
+
+// shown treats a visibility that this build does not know as the server's alone.
+func shown(f *entity.Field, toOwner bool) bool {
+	return f.Visibility == schemas.Visibility_VISIBILITY_EVERYONE || toOwner && f.Visibility == schemas.Visibility_VISIBILITY_OWNER
+}
+
+func priorityIndex(p schemas.Priority) int {
+	if p < 0 || p >= priorities {
+		return int(schemas.Priority_PRIORITY_NORMAL)
+	}
+	return int(p)
+}
+
+var weights = [priorities]float32{
+	schemas.Priority_PRIORITY_NORMAL: 1,
+	schemas.Priority_PRIORITY_HIGH:   8,
+	schemas.Priority_PRIORITY_LOW:    1.0 / 8,
+}

@@ -1,0 +1,183 @@
+// Package client connects a Go program to an areamesh world over UDP. It logs in, predicts the
+// player's own movement, interpolates everyone else's, and resumes by itself after a break.
+// A Client's methods are safe for concurrent use.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/replica"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// Error is a refusal by the server: a stable code, and a sentence for people.
+type Error = refusal.Error
+
+// Snapshot describes a snapshot that has been applied.
+type Snapshot = replica.Snapshot
+
+// ErrClosed is what Err and requests give after Close.
+var ErrClosed = errors.New("the client is closed")
+
+// Options says where and as whom to connect.
+type Options struct {
+	// URL is the login service, such as http://127.0.0.1:27022.
+	URL string
+	// Name is the account in development, and a guest's name elsewhere.
+	Name string
+	// Character chooses among the account's characters.
+	Character string
+	// GuestKey returns to the guest account that Client.GuestKey gave.
+	GuestKey string
+
+	// Input, if set, is asked for each tick's input in place of SetInput. It gets the predicted
+	// state, and must not call the client.
+	Input func(self motion.State) motion.Input
+	On    Handlers
+
+	Reconnect Reconnect
+	// RequestTimeout defaults to 10 s.
+	RequestTimeout time.Duration
+	// HTTPClient defaults to http.DefaultClient.
+	HTTPClient *http.Client
+	// Dial defaults to a plain UDP socket. The connection must support read deadlines.
+	Dial func(gateway netip.AddrPort) (net.Conn, error)
+}
+
+// Reconnect says how a lost connection is resumed. The first try is at once, and each wait after
+// that is twice the last.
+type Reconnect struct {
+	Off bool
+	// Base is the first wait. It defaults to 2 s.
+	Base time.Duration
+	// Tries defaults to 5.
+	Tries int
+	// Silence is how long the gateway may say nothing before the connection counts as lost.
+	// It defaults to 2 s.
+	Silence time.Duration
+}
+
+// State is the state of the connection.
+type State string
+
+// The states of a client.
+const (
+	Connected    State = "connected"
+	Reconnecting State = "reconnecting"
+	Closed       State = "closed"
+)
+
+// Handlers are called in order on the client's goroutine. They may call the client, but must not
+// wait for it: a request's answer cannot arrive while one runs. Any may be nil.
+type Handlers struct {
+	// State hears of each change, with the cause of a loss.
+	State func(state State, cause error)
+	// GaveUp is called when the connection was lost and could not be resumed.
+	GaveUp func(cause error)
+	Scene  func(scene, room string)
+	Area   func(id, name string)
+	// Held is called when the area beyond a border refuses the player.
+	Held func(why *Error)
+	// Enter is called before the entity's traits and records arrive.
+	// After a resume every entity leaves and enters again.
+	Enter  func(id uint64, entityType string)
+	Leave  func(id uint64)
+	Trait  func(id uint64, name string, value []byte)
+	Record func(id uint64, change *schemas.Record)
+	Event  func(event *schemas.GameEvent)
+	// Snapshot's InputDelays are valid only during the call.
+	Snapshot func(Snapshot)
+	// Message sees every reliable message, before any handler above.
+	Message func(*schemas.ServerMessage)
+}
+
+// Client is a player's connection to a world.
+type Client struct {
+	options Options
+	born    time.Time
+	stop    context.CancelCauseFunc
+	done    chan struct{}
+	login   credentials
+
+	lock    sync.Mutex
+	replica *replica.Replica
+	input   motion.Input
+	state   State
+	err     error
+	stats   Stats
+	// calls holds the handlers' calls until the lock is free.
+	calls []func()
+	requests
+}
+
+// Connect logs in and returns once the player is in the world. ctx bounds only that wait.
+func Connect(ctx context.Context, options Options) (*Client, error) {
+	options.RequestTimeout = cmp.Or(options.RequestTimeout, 10*time.Second)
+	options.HTTPClient = cmp.Or(options.HTTPClient, http.DefaultClient)
+	retry := &options.Reconnect
+	retry.Base, retry.Tries, retry.Silence = cmp.Or(retry.Base, 2*time.Second), cmp.Or(retry.Tries, 5), cmp.Or(retry.Silence, 2*time.Second)
+	if options.Dial == nil {
+		options.Dial = func(to netip.AddrPort) (net.Conn, error) { return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to)) }
+	}
+	c := &Client{options: options, born: time.Now(), done: make(chan struct{}), replica: replica.New(), requests: newRequests()}
+	var err error
+	if c.login, err = c.logIn(ctx); err != nil {
+		return nil, err
+	}
+	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	c.stop = stop
+	playing := make(chan struct{})
+	go c.run(life, sync.OnceFunc(func() { close(playing) }))
+	select {
+	case <-playing:
+		return c, nil
+	case <-c.done:
+		return nil, c.err
+	case <-ctx.Done():
+		c.Close()
+		return nil, ctx.Err()
+	}
+}
+
+// Close logs the player out and waits until the client has stopped. Handlers must not call it.
+func (c *Client) Close() {
+	c.stop(ErrClosed)
+	<-c.done
+}
+
+// Done is closed when the client has stopped for good.
+func (c *Client) Done() <-chan struct{} { return c.done }
+
+// Err returns why the client stopped, or nil while it runs. A disconnect by the server is an *Error.
+func (c *Client) Err() error {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return c.err
+}
+
+// GuestKey returns the secret by which a guest can log in to the same account again.
+func (c *Client) GuestKey() string { return c.login.GuestKey }
+
+// SetInput sets what the player does on every tick from now on.
+func (c *Client) SetInput(in motion.Input) error {
+	in, err := in.Normalize()
+	if err != nil {
+		return err
+	}
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.input = in
+	return nil
+}
+
+// now is monotonic, so the wall clock may be wrong or be stepped.
+func (c *Client) now() time.Duration { return time.Since(c.born) }

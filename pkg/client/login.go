@@ -1,0 +1,61 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+)
+
+const loginTimeout = 15 * time.Second
+
+type credentials struct {
+	PlayerID    string `json:"playerId"`
+	Token       []byte `json:"token"`
+	ResumeToken string `json:"resumeToken"`
+	GuestKey    string `json:"guestKey"`
+}
+
+func (c *Client) logIn(ctx context.Context) (credentials, error) {
+	return c.post(ctx, "/v1/login", map[string]string{"name": c.options.Name, "character": c.options.Character, "guestKey": c.options.GuestKey})
+}
+
+func (c *Client) resume(ctx context.Context) ([]byte, error) {
+	answer, err := c.post(ctx, "/v1/resume", map[string]string{"resumeToken": c.login.ResumeToken})
+	return answer.Token, err
+}
+
+func (c *Client) post(ctx context.Context, path string, fields map[string]string) (credentials, error) {
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	body, _ := json.Marshal(fields)
+	url := strings.TrimSuffix(c.options.URL, "/") + path
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return credentials{}, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.options.HTTPClient.Do(request)
+	if err != nil {
+		return credentials{}, err
+	}
+	defer response.Body.Close()
+	var answer struct {
+		credentials
+		Error, Message string
+	}
+	err = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&answer)
+	switch {
+	case answer.Error != "":
+		return credentials{}, refusal.New(answer.Error, "%s", answer.Message)
+	case err != nil || len(answer.Token) == 0:
+		return credentials{}, fmt.Errorf("%s answered %s with no connect token; is it the login service?", url, response.Status)
+	}
+	return answer.credentials, nil
+}

@@ -1,0 +1,90 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/replica"
+)
+
+// run is the client's goroutine: one connection after another, until one cannot be resumed.
+func (c *Client) run(ctx context.Context, playing func()) {
+	retry := c.options.Reconnect
+	played, err := c.connect(ctx, c.login.Token, playing)
+	gaveUp := false
+	for try := 0; (played || c.state != "") && ctx.Err() == nil && resumable(err); try++ {
+		if played {
+			try = 0
+		}
+		if gaveUp = retry.Off || try == retry.Tries; gaveUp {
+			break
+		}
+		c.setState(Reconnecting, err)
+		if try > 0 && !sleep(ctx, retry.Base<<min(try-1, 16)) {
+			break
+		}
+		var token []byte
+		if token, err = c.resume(ctx); err == nil {
+			played, err = c.connect(ctx, token, playing)
+		} else {
+			played = false
+		}
+		gaveUp = !played
+	}
+	c.finish(cmp.Or(context.Cause(ctx), err), gaveUp && ctx.Err() == nil)
+}
+
+// resumable is false where the server has said that this login is over.
+func resumable(err error) bool {
+	refused, ok := errors.AsType[*Error](err)
+	return !ok || slices.Contains([]string{refusal.Restarting, refusal.TooSlow, refusal.Unavailable, refusal.RateLimited, refusal.WorldFull}, refused.Code)
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+func (c *Client) setState(state State, cause error) {
+	c.lock.Lock()
+	changed := c.state != state
+	c.state = state
+	c.lock.Unlock()
+	if changed && c.options.On.State != nil {
+		c.options.On.State(state, cause)
+	}
+}
+
+func (c *Client) finish(cause error, gaveUp bool) {
+	c.stop(cause)
+	c.lock.Lock()
+	c.err = cause
+	c.failRequests(cause)
+	c.lock.Unlock()
+	if gaveUp && c.options.On.GaveUp != nil {
+		c.options.On.GaveUp(cause)
+	}
+	c.setState(Closed, cause)
+	close(c.done)
+}
+
+// replaceReplica starts a new connection's view. Call it with the lock held.
+func (c *Client) replaceReplica(next *replica.Replica) {
+	c.stats.Inputs += c.replica.Inputs()
+	if leave := c.options.On.Leave; leave != nil {
+		for _, id := range slices.Sorted(maps.Keys(c.replica.Entities)) {
+			c.calls = append(c.calls, func() { leave(id) })
+		}
+	}
+	c.replica = next
+	c.restartRequests()
+}

@@ -1,0 +1,173 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// ErrTimeout means that no answer came in time. The request may still take effect; sending it
+// again under the same id is safe.
+var ErrTimeout = errors.New("the request timed out")
+
+// maxRequests bounds the requests that wait to be sent or answered.
+const maxRequests = 1024
+
+// requests keeps each request until it is answered, across connections.
+type requests struct {
+	// waiting is in order of sending. The first sent of them are on the present connection.
+	waiting  []*Pending
+	sent     int
+	idPrefix string
+	lastID   uint64
+	// allowance paces sending to stay within the gateway's rate limit.
+	allowance   float64
+	allowanceAt time.Duration
+}
+
+func newRequests() requests { return requests{idPrefix: rand.Text()[:10] + "-"} }
+
+// Pending is a request that has been made.
+type Pending struct {
+	request  *schemas.Request
+	timer    *time.Timer
+	done     chan struct{}
+	response *schemas.Response
+	err      error
+}
+
+// ID returns the request's id.
+func (p *Pending) ID() string { return p.request.Id }
+
+// Wait returns the answer. A refusal is an *Error. Ending ctx ends the wait, not the request.
+func (p *Pending) Wait(ctx context.Context) (*schemas.Response, error) {
+	select {
+	case <-p.done:
+		return p.response, p.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *Pending) finish(response *schemas.Response, err error) {
+	p.response, p.err = response, err
+	close(p.done)
+}
+
+// Send makes a request without waiting for its answer. Requests take effect once each and in
+// the order of these calls, whatever happens to the connection. An empty id is filled in.
+func (c *Client) Send(request *schemas.Request) *Pending {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	p := &Pending{request: proto.CloneOf(request), done: make(chan struct{})}
+	if p.request.Id == "" {
+		c.lastID++
+		p.request.Id = c.idPrefix + strconv.FormatUint(c.lastID, 36)
+	}
+	encoded, err := proto.Marshal(requestMessage(p.request))
+	switch {
+	case c.err != nil:
+		p.finish(nil, c.err)
+	case err != nil:
+		p.finish(nil, refusal.New(refusal.Invalid, "%v", err))
+	case len(p.request.Id) > wire.MaxRequestID:
+		p.finish(nil, refusal.New(refusal.Invalid, "a request's id is 1 to %d bytes", wire.MaxRequestID))
+	case len(encoded) > wire.MaxClientMessage:
+		p.finish(nil, refusal.New(refusal.TooLarge, "a message is at most %d bytes", wire.MaxClientMessage))
+	case len(c.waiting) == maxRequests:
+		p.finish(nil, refusal.New(refusal.Busy, "%d requests are waiting already", maxRequests))
+	default:
+		c.waiting = append(c.waiting, p)
+		p.timer = time.AfterFunc(c.options.RequestTimeout, func() {
+			c.lock.Lock()
+			defer c.lock.Unlock()
+			c.complete(slices.Index(c.waiting, p), nil, ErrTimeout)
+		})
+	}
+	return p
+}
+
+func requestMessage(request *schemas.Request) *schemas.ClientMessage {
+	return &schemas.ClientMessage{Kind: &schemas.ClientMessage_Request{Request: request}}
+}
+
+// Call sends the game a request by name, and decodes the answer into out unless that is nil.
+func (c *Client) Call(ctx context.Context, name string, in, out any) error {
+	data, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	response, err := c.Send(&schemas.Request{Kind: &schemas.Request_Call_{Call: &schemas.Request_Call{Name: name, Data: data}}}).Wait(ctx)
+	if err != nil || out == nil {
+		return err
+	}
+	return json.Unmarshal(response.Data, out)
+}
+
+// SetTrait writes a trait of an entity that the player owns.
+func (c *Client) SetTrait(ctx context.Context, entity uint64, name string, value any) error {
+	data, err := json.Marshal(value)
+	if err == nil {
+		_, err = c.Send(traitUpdate(entity, name, data)).Wait(ctx)
+	}
+	return err
+}
+
+func traitUpdate(entity uint64, name string, value []byte) *schemas.Request {
+	return &schemas.Request{Kind: &schemas.Request_TraitUpdate_{TraitUpdate: &schemas.Request_TraitUpdate{Entity: entity, Name: name, Value: value}}}
+}
+
+// sendRequests keeps a little under the gateway's limits, since a bad link bunches messages up.
+func (c *Client) sendRequests(now time.Duration) {
+	welcome := c.replica.Welcome
+	if welcome == nil || c.sent == len(c.waiting) {
+		return
+	}
+	burst := max(1, min(float64(welcome.RequestBurst), wire.RequestWindow)/2)
+	c.allowance = min(burst, c.allowance+(now-c.allowanceAt).Seconds()*float64(welcome.RequestRate)*0.97)
+	c.allowanceAt = now
+	for ; c.sent < len(c.waiting) && float64(c.sent) < burst && c.allowance >= 1; c.sent++ {
+		if c.replica.Send(requestMessage(c.waiting[c.sent].request)) != nil {
+			return
+		}
+		c.allowance--
+	}
+}
+
+func (r *requests) restartRequests() { r.sent, r.allowance = 0, wire.RequestWindow }
+
+func (r *requests) answered(response *schemas.Response) {
+	var err error
+	if response.Error != "" {
+		err = refusal.New(response.Error, "%s", cmp.Or(response.Message, response.Error))
+	}
+	r.complete(slices.IndexFunc(r.waiting, func(p *Pending) bool { return p.request.Id == response.Id }), response, err)
+}
+
+func (r *requests) complete(i int, response *schemas.Response, err error) {
+	if i < 0 {
+		return
+	}
+	r.waiting[i].timer.Stop()
+	r.waiting[i].finish(response, err)
+	if r.waiting = slices.Delete(r.waiting, i, i+1); i < r.sent {
+		r.sent--
+	}
+}
+
+func (r *requests) failRequests(err error) {
+	for len(r.waiting) > 0 {
+		r.complete(0, nil, err)
+	}
+}

@@ -1,0 +1,91 @@
+// Package areasim is the service that runs areas, and so a game's rules.
+// A game's production binary is one line:
+//
+//	func main() { areasim.Main(mygame.New()) }
+package areasim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// Config is the service's configuration.
+type Config struct {
+	proc.Config
+	Grace time.Duration `default:"30s" desc:"How long a silent player's entity waits for a resume"`
+
+	// Game is the game to run.
+	Game *game.Game `ignored:"true"`
+}
+
+// Main runs the service as a process of its own, configured by the environment.
+func Main(g *game.Game) {
+	proc.Main("area-sim", func(ctx context.Context, config Config) error {
+		config.Game = g
+		return Run(ctx, config)
+	})
+}
+
+// Run runs the service until ctx ends, and then saves its areas.
+func Run(ctx context.Context, config Config) error {
+	if config.Grace < time.Second || config.Grace > time.Hour {
+		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
+	}
+	if config.Game == nil {
+		return errors.New("area-sim was given no game")
+	}
+	p, err := proc.Start(ctx, "area-sim", config.Config, store.Open)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	h := newHost(p, entity.RulesOf(config.Game), config.Grace)
+	defer close(h.stopped)
+	if h.data.Conn, err = p.Connect(ctx, "data"); err != nil {
+		return err
+	}
+	if h.ids, err = registry.NewIDs(ctx, p); err != nil {
+		return err
+	}
+	if h.world, err = registry.FollowWorld(ctx, p, h.changes.All); err != nil {
+		return err
+	}
+	if h.atlas, err = registry.FollowMaps(ctx, p, h.changes.Add); err != nil {
+		return err
+	}
+	if err := h.serveManifest(); err != nil {
+		return err
+	}
+	machine, _ := os.Hostname()
+	if err := p.Ready(ctx, machine); err != nil {
+		return err
+	}
+	h.run(ctx)
+	return nil
+}
+
+// serveManifest answers under the manifest's digest, since hosts may run different builds of the game.
+func (h *host) serveManifest() error {
+	manifest := h.rules.Manifest()
+	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(manifest)
+	if err != nil {
+		return err
+	}
+	h.manifestDigest = xxhash.Sum64(encoded)
+	return proc.Handle(h.Process, "manifest", h.Subjects.Manifest(h.manifestDigest),
+		func(context.Context, *emptypb.Empty) (*schemas.Manifest, error) { return manifest, nil })
+}

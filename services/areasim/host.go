@@ -1,0 +1,200 @@
+package areasim
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	// maxCatchUp bounds the ticks that an area runs in a row after a delay. The rest are skipped.
+	maxCatchUp = 5
+	// stopDeadline bounds the saving of areas when the process is told to stop.
+	stopDeadline = 5 * time.Second
+)
+
+// host runs all its areas from one goroutine, so that they need no locks and their output leaves
+// in one burst. Whatever waits for NATS runs elsewhere and reports back through post.
+type host struct {
+	*proc.Process
+	rules          *entity.Rules
+	manifestDigest uint64
+	grace          time.Duration
+	ids            *registry.IDs
+	world          func() *world.World
+	atlas          *registry.Atlas
+	changes        *registry.Changes
+	data           bus.Publisher
+
+	// rooms holds every area that the maps give this host; running, those that are ticking.
+	rooms   map[string][]*hosted
+	running []*hosted
+	scenes  map[string]sceneData
+	// routes says what to do with each subscription's messages.
+	routes map[*nats.Subscription]func(*nats.Msg)
+	// calls is served at once; traffic waits for the next tick, which saves a wake-up per message.
+	calls, traffic chan *nats.Msg
+	posted         chan func()
+	stopped        chan struct{}
+	batch          schemas.InputBatch
+	reportedAt     time.Duration
+	reportSoon     bool
+	failureLog     *rate.Limiter
+}
+
+func newHost(p *proc.Process, rules *entity.Rules, grace time.Duration) *host {
+	return &host{
+		Process: p, rules: rules, grace: grace, changes: registry.NewChanges(),
+		rooms: map[string][]*hosted{}, scenes: map[string]sceneData{}, routes: map[*nats.Subscription]func(*nats.Msg){},
+		calls: make(chan *nats.Msg, 4096), traffic: make(chan *nats.Msg, 16384),
+		posted: make(chan func(), 1024), stopped: make(chan struct{}), failureLog: rate.NewLimiter(2, 20),
+	}
+}
+
+// post runs a function on the host's goroutine.
+func (h *host) post(f func()) {
+	select {
+	case h.posted <- f:
+	case <-h.stopped:
+	}
+}
+
+func (h *host) run(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-timer.C:
+			h.tick()
+			timer.Reset(h.untilNextTick())
+		case msg := <-h.calls:
+			h.route(msg)
+		case f := <-h.posted:
+			f()
+		case <-h.changes.Wake():
+			for _, room := range h.changes.Take(h.atlas.Keys) {
+				h.followMap(room)
+			}
+		case <-ctx.Done():
+			h.saveAll()
+			return
+		}
+	}
+}
+
+func (h *host) route(msg *nats.Msg) {
+	if handle := h.routes[msg.Sub]; handle != nil {
+		handle(msg)
+	}
+}
+
+func (h *host) untilNextTick() time.Duration {
+	now := h.Clock.Now()
+	wait, lastRate := registry.UntilTick(10, now), 0
+	for _, a := range h.running {
+		if rate := a.Scene.TickRate; rate != lastRate {
+			wait, lastRate = min(wait, registry.UntilTick(rate, now)), rate
+		}
+	}
+	return wait
+}
+
+func (h *host) tick() {
+	for range len(h.traffic) {
+		h.route(<-h.traffic)
+	}
+	now, began := h.Clock.Now(), h.Clock.Uptime()
+	for _, a := range h.running {
+		h.advance(a, registry.TickAt(a.Map, a.Scene.TickRate, now))
+		h.publishFeed(a)
+		ended := h.Clock.Uptime()
+		a.busy, began = a.busy+ended-began, ended
+	}
+	// Every area's frames go before any update, since an update sets snapshots off.
+	for _, a := range h.running {
+		h.drain(a)
+	}
+	if since := began - h.reportedAt; since >= proc.BeatInterval*9/10 || h.reportSoon && since >= 50*time.Millisecond {
+		h.report(began)
+	}
+}
+
+func (h *host) advance(a *hosted, to uint64) {
+	from := a.Now() + 1
+	if to >= from+maxCatchUp {
+		h.Count("ticks_skipped", int(to+1-maxCatchUp-from))
+		from = to + 1 - maxCatchUp
+	}
+	for tick := from; tick <= to; tick++ {
+		a.Tick(tick)
+	}
+}
+
+func (h *host) publishFeed(a *hosted) {
+	a.PublishFeed(func(cell feed.Cell, frame *schemas.Frame) { h.data.Publish(h.Subjects.Feed(a.Map.Room, cell), frame) })
+	if beacon := a.Beacon(); beacon != nil {
+		h.data.Publish(h.Subjects.Beacon(a.Map.Room), beacon)
+	}
+}
+
+func (h *host) receiveInputs(a *hosted, msg *nats.Msg) {
+	b := &h.batch
+	b.Entities, b.Sessions, b.FromOldest, b.Runs, b.Requests = b.Entities[:0], b.Sessions[:0], b.FromOldest[:0], nil, nil
+	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(msg.Data, b) == nil {
+		a.Receive(b)
+	}
+}
+
+func (h *host) report(now time.Duration) {
+	var loads []*pb.AreaLoad
+	for _, room := range h.rooms {
+		for _, a := range room {
+			if a.stopped {
+				continue
+			}
+			load := &pb.AreaLoad{Id: a.id, Epoch: a.epoch, Running: a.Area != nil}
+			if a.Area != nil {
+				players, entities := a.Population()
+				load.Players, load.Entities = uint32(players), uint32(entities)
+				load.Load, a.busy = float64(a.busy)/float64(now-h.reportedAt), 0
+			}
+			loads = append(loads, load)
+		}
+	}
+	h.reportedAt, h.reportSoon = now, false
+	h.ReportAreas(loads)
+}
+
+// saveAll writes what each area has not yet, so that a planned stop loses no motion.
+func (h *host) saveAll() {
+	deadline := time.After(stopDeadline)
+	for {
+		for _, a := range h.running {
+			a.SaveAll()
+			h.drain(a)
+		}
+		if !slices.ContainsFunc(h.running, func(a *hosted) bool { return a.Writing() }) {
+			return
+		}
+		select {
+		case f := <-h.posted:
+			f()
+		case <-deadline:
+			h.Log.Warn("stopping before every journal has answered; up to a second of motion may be lost")
+			return
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package areasim
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/area"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/journal"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// hosted is one epoch of one area on this host.
+type hosted struct {
+	// Area is nil while the journal is being read.
+	*area.Area
+	id, room      string
+	epoch         uint64
+	writer        *journal.Writer
+	subscriptions []*nats.Subscription
+	// life ends, and stopped is set, when the host lets the area go.
+	life    context.Context
+	end     context.CancelFunc
+	stopped bool
+	busy    time.Duration
+	// deciding holds the overdue migrations that are being looked up.
+	deciding map[string]bool
+}
+
+// sceneData is what the areas of a scene share.
+type sceneData struct {
+	scene    *world.Scene
+	geometry *motion.Geometry
+}
+
+func (h *host) scene(name string) sceneData {
+	scene := h.world().Scenes[name]
+	if h.scenes[name].scene != scene && scene != nil {
+		h.scenes[name] = sceneData{scene, geo.Geometry(geo.SceneGeometry(scene))}
+	}
+	return h.scenes[name]
+}
+
+// followMap starts and stops areas until the host runs what a room's map gives it.
+func (h *host) followMap(room string) {
+	m := h.atlas.Get(room)
+	kept := slices.DeleteFunc(h.rooms[room], func(a *hosted) bool {
+		placed := geo.AreaByID(m, a.id)
+		if placed.GetHost() != h.ID || placed.Epoch != a.epoch {
+			h.stop(a)
+			return true
+		}
+		if a.Area != nil {
+			shared := h.scene(m.Scene)
+			a.Scene, a.Geometry = shared.scene, shared.geometry
+			a.SetMap(m)
+		}
+		return false
+	})
+	for _, placed := range m.GetAreas() {
+		isPlaced := func(a *hosted) bool { return a.id == placed.Id }
+		// Without its scene the map is ahead of the world file, whose arrival brings us here again.
+		if placed.Host == h.ID && !slices.ContainsFunc(kept, isPlaced) && h.scene(m.Scene).scene != nil {
+			kept = append(kept, h.takeOver(m, placed))
+		}
+	}
+	if h.rooms[room] = kept; len(kept) == 0 {
+		delete(h.rooms, room)
+	}
+}
+
+// background runs work that ends with the area.
+func (h *host) background(a *hosted, work func(context.Context)) {
+	h.Go(func(ctx context.Context) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(a.life, cancel)()
+		work(ctx)
+	})
+}
+
+func (h *host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hosted {
+	a := &hosted{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}}
+	a.life, a.end = context.WithCancel(context.Background())
+	shared := h.scene(m.Scene)
+	config := area.Config{
+		ID: a.id, Epoch: a.epoch, Map: m, Scene: shared.scene, Geometry: shared.geometry,
+		Rules: h.rules, GraceSeconds: h.grace.Seconds(), NewID: h.ids.Next,
+	}
+	h.reportSoon = true
+	h.background(a, func(ctx context.Context) {
+		writer, history, err := journal.TakeOver(ctx, h.Store.Journal, a.id, a.epoch)
+		h.post(func() {
+			if err == nil && !a.stopped {
+				a.writer = writer
+				err = h.start(a, config, history)
+			}
+			if err != nil {
+				h.fail(a, err)
+			}
+		})
+	})
+	return a
+}
+
+func (h *host) start(a *hosted, config area.Config, history journal.History) (err error) {
+	tick := registry.TickAt(config.Map, config.Scene.TickRate, h.Clock.Now())
+	if a.Area, err = area.Restore(config, history.Payloads(), tick); err != nil {
+		return err
+	}
+	stalledAt := -time.Hour
+	a.writer.Stalled = func(err error) {
+		if now := h.Clock.Uptime(); now-stalledAt > 10*time.Second {
+			stalledAt = now
+			h.Log.Warn("a journal is not answering", "area", a.id, "error", err)
+		}
+	}
+	h.running, h.reportSoon = append(h.running, a), true
+	// The map or the world file may have changed while the journal was read.
+	h.changes.Add(a.room)
+	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
+	return errors.Join(
+		h.subscribe(a, h.data.Conn, h.Subjects.Input(a.id), h.traffic, func(msg *nats.Msg) { h.receiveInputs(a, msg) }),
+		h.subscribe(a, h.data.Conn, h.Subjects.Keyframe(a.room), h.traffic, func(msg *nats.Msg) {
+			if request := new(schemas.KeyframeRequest); proto.Unmarshal(msg.Data, request) == nil {
+				a.RequestKeyframes(request)
+			}
+		}),
+		h.subscribe(a, h.Conn, h.Subjects.Area(a.id), h.calls, func(msg *nats.Msg) {
+			if call := new(pb.HolderCall); proto.Unmarshal(msg.Data, call) == nil {
+				a.Call(call, msg.Reply)
+				h.drain(a)
+			}
+		}),
+	)
+}
+
+func (h *host) subscribe(a *hosted, nc *nats.Conn, subject string, queue chan *nats.Msg, handle func(*nats.Msg)) error {
+	sub, err := nc.ChanSubscribe(subject, queue)
+	if err == nil {
+		a.subscriptions, h.routes[sub] = append(a.subscriptions, sub), handle
+	}
+	return err
+}
+
+// fail gives an area up. Heartbeats stop listing it, so the balancer places it again.
+func (h *host) fail(a *hosted, err error) {
+	if a.stopped {
+		return
+	}
+	if errors.Is(err, journal.ErrFenced) {
+		h.Log.Info("another host has taken an area over", "area", a.id)
+	} else {
+		h.Log.Error("giving an area up", "area", a.id, "error", err)
+	}
+	h.stop(a)
+}
+
+func (h *host) stop(a *hosted) {
+	a.end()
+	for _, sub := range a.subscriptions {
+		_ = sub.Unsubscribe()
+		delete(h.routes, sub)
+	}
+	a.subscriptions, a.stopped, h.reportSoon = nil, true, true
+	h.running = slices.DeleteFunc(h.running, func(other *hosted) bool { return other == a })
+}

@@ -1,0 +1,74 @@
+package balancer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// pageSize keeps a list's answer within one NATS message.
+const pageSize = 2000
+
+func (s *service) status(context.Context, *emptypb.Empty) (*schemas.WorldStatus, error) {
+	w, now := s.world(), s.Clock.Now()
+	status := &schemas.WorldStatus{
+		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.atlas.Len()),
+		Services: map[string]uint32{}, Counters: map[string]uint64{},
+	}
+	for _, beat := range registry.Fresh(s.roster, now) {
+		status.Services[beat.Service]++
+		status.UptimeSeconds = max(status.UptimeSeconds, now.Sub(time.UnixMilli(beat.StartedUnixMs)).Seconds())
+		for name, count := range beat.Counters {
+			status.Counters[name] += count
+		}
+	}
+	for _, area := range s.describeAreas() {
+		status.Areas++
+		if area.Online {
+			status.AreasOnline++
+		}
+		status.Players += area.Players
+		status.Entities += uint64(area.Entities)
+	}
+	return status, nil
+}
+
+func (s *service) areas(_ context.Context, page *schemas.Page) (*schemas.AreaList, error) {
+	list := &schemas.AreaList{Areas: slices.DeleteFunc(s.describeAreas(), func(a *schemas.AreaInfo) bool { return sortKey(a) <= page.After })}
+	slices.SortFunc(list.Areas, func(a, b *schemas.AreaInfo) int { return cmp.Compare(sortKey(a), sortKey(b)) })
+	if len(list.Areas) > pageSize {
+		list.Areas = list.Areas[:pageSize]
+		list.Next = sortKey(list.Areas[pageSize-1])
+	}
+	return list, nil
+}
+
+func sortKey(a *schemas.AreaInfo) string { return a.Room + " " + a.Name + " " + a.Id }
+
+func (s *service) describeAreas() (areas []*schemas.AreaInfo) {
+	type placed struct{ host, area string }
+	loads := map[placed]*pb.AreaLoad{}
+	for _, beat := range registry.Fresh(s.roster, s.Clock.Now()) {
+		for _, load := range beat.Areas {
+			loads[placed{beat.Id, load.Id}] = load
+		}
+	}
+	for _, room := range s.atlas.Values() {
+		for _, area := range room.Areas {
+			load := loads[placed{area.Host, area.Id}]
+			areas = append(areas, &schemas.AreaInfo{
+				Id: area.Id, Name: area.Name, Room: room.Room, Host: area.Host, MaxPlayers: area.MaxPlayers, Box: area.Box,
+				Online:  load.GetRunning() && load.Epoch == area.Epoch,
+				Players: load.GetPlayers(), Entities: load.GetEntities(), Load: load.GetLoad(),
+			})
+		}
+	}
+	return areas
+}

@@ -1,0 +1,176 @@
+// Package gateway is the service that clients connect to. It forwards what they send to their
+// areas, and builds what they see from the feed.
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/hub"
+	"github.com/areamesh/areamesh/internal/netcode"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/udp"
+	"github.com/areamesh/areamesh/internal/wire"
+)
+
+const (
+	pollRate = 60
+	// pollPhase puts each poll halfway between two of the hosts' ticks: the last one's frames have
+	// arrived, and inputs make the next.
+	pollPhase = time.Second / pollRate / 2
+	// maxDatagrams bounds one poll's reading, so that a flood cannot hold snapshots up for long.
+	maxDatagrams = 1 << 14
+	tokenLife    = 30 * time.Second
+	// silenceLimit ends a connection at both ends. The player's entity stays for the grace.
+	silenceLimit = 5 * time.Second
+)
+
+// Main runs the service as a process of its own, configured by the environment.
+func Main() { proc.Main("gateway", Run) }
+
+type gateway struct {
+	*ports
+	config Config
+	socket *udp.Conn
+	server *netcode.Server
+	hub    *hub.Hub
+	now    time.Time
+
+	// key is new for every run, so a token opens only this one, which remembers having seen it.
+	key      netcode.Key
+	public   []netip.AddrPort
+	clients  atomic.Int64
+	stopping atomic.Bool
+}
+
+// Run runs the service until ctx ends, and then tells its clients to resume elsewhere.
+func Run(ctx context.Context, config Config) error {
+	g := &gateway{config: config}
+	if err := g.listen(ctx); err != nil {
+		return err
+	}
+	defer g.socket.Close()
+	p, err := proc.Start(ctx, "gateway", config.Config, store.Open)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if g.ports, err = newPorts(ctx, p); err != nil {
+		return err
+	}
+	g.hub = hub.New(hub.Config{
+		ID: p.ID, Subjects: p.Subjects, SendBudget: config.SendBudget,
+		RequestRate: config.RequestRate, RequestBurst: config.RequestBurst, MaxViolations: config.MaxViolations,
+	}, g.ports)
+	_, _ = rand.Read(g.key[:])
+	g.server, err = netcode.NewServer(netcode.ServerConfig{
+		ProtocolID: wire.ProtocolID, Key: g.key, Public: g.public, MaxClients: config.MaxClients,
+		Send: g.socket.Queue, Connected: g.connected,
+		Payload:      func(peer *netcode.Peer, packet []byte) { peer.Attachment.(*hub.Conn).Receive(packet) },
+		Disconnected: func(peer *netcode.Peer, timedOut bool) { peer.Attachment.(*hub.Conn).Closed(!timedOut) },
+	})
+	if err != nil {
+		return err
+	}
+	if err := proc.Handle(p, "token", p.Subjects.Token(), g.token); err != nil {
+		return err
+	}
+	if err := p.Ready(ctx, g.socket.Addrs()[0].String()); err != nil {
+		return err
+	}
+	g.run(ctx)
+	return nil
+}
+
+func (g *gateway) listen(ctx context.Context) error {
+	if err := g.config.validate(); err != nil {
+		return err
+	}
+	addrs, err := resolve(ctx, "AREAMESH_GATEWAY_LISTEN", g.config.GatewayListen)
+	if err != nil {
+		return err
+	}
+	// A wildcard without a public address is refused before anything is opened.
+	if g.public, err = g.config.publicAddresses(ctx, addrs); err != nil {
+		return err
+	}
+	if g.socket, err = udp.Listen(addrs); err != nil {
+		return fmt.Errorf("%w (AREAMESH_GATEWAY_LISTEN)", err)
+	}
+	if g.public == nil {
+		g.public = g.socket.Addrs()
+	}
+	return nil
+}
+
+func (g *gateway) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		g.poll()
+	}
+	g.stopping.Store(true)
+	for until := g.Clock.Uptime() + 2*time.Second; g.hub.Len() > 0 && g.Clock.Uptime() < until; g.poll() {
+		g.hub.DisconnectAll(refusal.New(refusal.Restarting, "the gateway is stopping; resume to go on"))
+	}
+}
+
+// poll does a tick's work in one go. A socket or NATS message that woke the gateway by itself
+// would cost more than its handling.
+func (g *gateway) poll() {
+	time.Sleep(registry.UntilTick(pollRate, g.Clock.Now().Add(-pollPhase)))
+	g.now = g.Clock.Now()
+	g.hub.SetTime(g.Clock.Uptime())
+	g.socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) { g.server.Receive(g.now, from, datagram) })
+	g.deliver()
+	g.hub.Tick()
+	g.server.Update(g.now)
+	g.socket.Flush()
+	g.clients.Store(int64(g.hub.Len()))
+}
+
+func (g *gateway) token(_ context.Context, presence *pb.Presence) (*pb.Token, error) {
+	if g.stopping.Load() {
+		return nil, refusal.New(refusal.Unavailable, "the gateway is stopping")
+	}
+	if g.clients.Load() >= int64(g.config.MaxClients) {
+		return nil, refusal.New(refusal.WorldFull, "the gateway is full: it takes %d clients", g.config.MaxClients)
+	}
+	encoded, err := proto.Marshal(presence)
+	if err != nil || presence.Connection == nil || len(encoded) >= netcode.UserDataBytes {
+		return nil, refusal.New(refusal.Invalid, "the request does not describe a session")
+	}
+	now := g.Clock.Now()
+	spec := netcode.TokenSpec{
+		ProtocolID: wire.ProtocolID, ClientID: presence.Connection.Session,
+		Created: now, Expires: now.Add(tokenLife), Timeout: silenceLimit, Addresses: g.public,
+	}
+	spec.UserData[0] = byte(copy(spec.UserData[1:], encoded))
+	token, err := netcode.NewToken(spec, g.key, rand.Reader)
+	return &pb.Token{Token: token}, err
+}
+
+func (g *gateway) connected(peer *netcode.Peer) {
+	presence := &pb.Presence{}
+	if proto.Unmarshal(peer.UserData[1:1+int(peer.UserData[0])], presence) != nil {
+		peer.Close(g.now)
+		return
+	}
+	peer.Attachment = g.hub.Connect(presence, udpTransport{g, peer})
+}
+
+type udpTransport struct {
+	gateway *gateway
+	peer    *netcode.Peer
+}
+
+func (t udpTransport) Send(packet []byte) { t.peer.Send(t.gateway.now, packet) }
+func (t udpTransport) Close()             { t.peer.Close(t.gateway.now) }

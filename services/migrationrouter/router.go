@@ -1,0 +1,129 @@
+// Package migrationrouter is the service that drives migrations, and finishes those that a dead
+// router left. It keeps no state.
+package migrationrouter
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/vault"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// callTimeout is how long a holder has to answer. It is less than a holder's own patience.
+const callTimeout = 750 * time.Millisecond
+
+// Config is the service's configuration.
+type Config struct {
+	proc.Config
+}
+
+// Main runs the service as a process of its own, configured by the environment.
+func Main() { proc.Main("migration-router", Run) }
+
+// Run runs the service until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	p, err := proc.Start(ctx, "migration-router", config.Config, store.Open)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	s := &service{Process: p, Vault: vault.Vault{Players: p.Store.Players, Migrations: p.Store.Migrations}}
+	s.router = migration.Router{Records: p.Store.Migrations, Holders: s, Now: p.Clock.Now, NewID: func() string { return proc.NewID(20) }}
+	if err := proc.Handle(p, "migrate", p.Subjects.Migrate(), s.migrate); err != nil {
+		return err
+	}
+	p.Every(time.Second, s.sweep)
+	if err := p.Ready(ctx, ""); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+type service struct {
+	*proc.Process
+	vault.Vault
+	router migration.Router
+}
+
+// Call implements migration.Holders.
+func (s *service) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error) {
+	subject := s.Subjects.Vault()
+	if area := call.Holder.GetArea(); area != "" {
+		subject = s.Subjects.Area(area)
+	}
+	answer := &pb.HolderAnswer{}
+	return answer, bus.Call(ctx, s.Conn, subject, callTimeout, call, answer)
+}
+
+func (s *service) migrate(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {
+	outcome, err := s.router.Move(ctx, request)
+	m := outcome.Record
+	event := &schemas.MigrationEvent{
+		Id: m.Id, Cause: request.Cause, Target: holderName(request.Target), Error: refusal.Code(err),
+		FreezeMs: outcome.Freeze.Seconds() * 1000,
+	}
+	players, entities := 0, 0
+	for _, source := range m.Sources {
+		event.Sources, event.Entities = append(event.Sources, holderName(source.Holder)), append(event.Entities, source.Entities...)
+		players, entities = players+len(source.Release.GetTravellers()), entities+len(source.Release.GetState())
+	}
+	bus.Publish(s.Conn, s.Subjects.Event("migration"), event)
+	s.count(request.Cause, players, entities, err)
+	if err != nil {
+		s.Log.Debug("a migration failed", "id", m.Id, "cause", request.Cause, "error", err)
+	}
+	return nil, err
+}
+
+func (s *service) count(cause string, players, entities int, err error) {
+	if err != nil {
+		s.Count("migrations_failed", 1)
+		if cause == migration.CauseTransfer {
+			s.Count("transfers_failed", 1)
+		}
+		return
+	}
+	s.Count("migrations", 1)
+	s.Count("entities_migrated", entities)
+	if cause != migration.CauseLogin && cause != migration.CauseLogout {
+		s.Count("handoffs", players)
+	}
+	if cause == migration.CauseTransfer {
+		s.Count("transfers", 1)
+	}
+}
+
+func holderName(h *pb.Holder) string {
+	if h.GetVault() != "" {
+		return "vault"
+	}
+	return h.GetArea()
+}
+
+func (s *service) sweep(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	ids, err := s.router.Stale(ctx)
+	var sweepers errgroup.Group
+	sweepers.SetLimit(64)
+	for _, id := range ids {
+		sweepers.Go(func() error { return s.router.Finish(ctx, id) })
+	}
+	if err == nil {
+		err = sweepers.Wait()
+	}
+	if err != nil {
+		s.Log.Debug("a sweep was cut short", "error", err)
+	}
+}

@@ -1,0 +1,100 @@
+// Package sceneroom is the service that holds the world file and opens its rooms.
+// It also creates the world's buckets and journal stream.
+package sceneroom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/world"
+)
+
+// Config is the service's configuration.
+type Config struct {
+	proc.Config
+	WorldFile string `split_words:"true" desc:"The world file; without it, the built-in one"`
+	Replicas  int    `default:"0" desc:"Copies of each stream when the world is created; 0 is 3 in a NATS cluster and 1 otherwise"`
+
+	// BuiltIn is the text of the world file to fall back on.
+	BuiltIn []byte `ignored:"true"`
+}
+
+// Main runs the service as a process of its own, configured by the environment.
+// builtIn is the world file to use when none is named.
+func Main(builtIn []byte) {
+	proc.Main("scene-room", func(ctx context.Context, config Config) error {
+		config.BuiltIn = builtIn
+		return Run(ctx, config)
+	})
+}
+
+// Run runs the service until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	file, err := config.load()
+	if err != nil {
+		return err
+	}
+	if config.WorldName == "" {
+		config.WorldName = file.Name
+	}
+	// The variable wins, so that one file can serve several worlds.
+	file.Name = config.WorldName
+	p, err := proc.Start(ctx, "scene-room", config.Config, func(ctx context.Context, nc *nats.Conn, name string) (*store.Store, error) {
+		return store.Provision(ctx, nc, name, config.Replicas)
+	})
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	s := &service{Process: p}
+	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file) }); err != nil {
+		return err
+	}
+	if err := p.Ready(ctx, ""); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func (c Config) load() (*world.World, error) {
+	if c.Replicas < 0 || c.Replicas > 5 {
+		return nil, fmt.Errorf("AREAMESH_REPLICAS: %d is not from 0 to 5", c.Replicas)
+	}
+	if c.WorldFile != "" {
+		return world.Load(c.WorldFile)
+	}
+	return world.Parse("the built-in world", c.BuiltIn)
+}
+
+type service struct {
+	*proc.Process
+}
+
+// start puts the file in force unless a scene-room has started with it before, and opens its rooms.
+func (s *service) start(ctx context.Context, file *world.World) error {
+	stored, err := registry.ReadWorld(ctx, s.Store.Rooms)
+	if _, unreadable := errors.AsType[world.Problems](err); unreadable {
+		return proc.Fatal(err)
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if digest := registry.Digest(file); stored.Header.GetStartedWith() != digest {
+		if stored.World != nil {
+			if err := checkChange(stored.World, file); err != nil {
+				return proc.Fatal(fmt.Errorf("the world file does not fit the stored world: %w", err))
+			}
+		}
+		if err := registry.WriteWorld(ctx, s.Store.Rooms, file, digest, stored); err != nil {
+			return err
+		}
+		stored.World = file
+	}
+	return s.openNormalRooms(ctx, stored.World)
+}

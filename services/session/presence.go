@@ -1,0 +1,192 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+const (
+	migrateTimeout = 3 * time.Second
+	// ticketPatience is how long the vault leaves a migration to its router.
+	ticketPatience = time.Second
+	// followTimeout bounds one attempt to catch up with a character. Callers ask again.
+	followTimeout = 4 * time.Second
+)
+
+// setStage moves the presence's session on, or says why it is no longer the account's.
+func (s *service) setStage(ctx context.Context, presence *pb.Presence, stage pb.Session_Stage) (*pb.Session, error) {
+	if !isDigest(presence.Player) || !isDigest(presence.Connection.GetAccount()) {
+		return nil, refusal.New(refusal.Invalid, "the request names no player")
+	}
+	return s.editSession(ctx, presence.Connection.Account, func(current *pb.Session) (*pb.Session, error) {
+		switch {
+		case current.GetNumber() > presence.Connection.Session:
+			return nil, errReplaced
+		case current.GetNumber() != presence.Connection.Session || current.Stage == pb.Session_LEAVING && stage != pb.Session_LEAVING:
+			return nil, errExpired
+		}
+		current.Stage = max(current.Stage, stage)
+		return current, nil
+	})
+}
+
+// follow repeats step on the character's latest record while the character is on the move.
+func (s *service) follow(ctx context.Context, player string, step func(context.Context, *pb.Character) error) error {
+	ctx, cancel := context.WithTimeout(ctx, followTimeout)
+	defer cancel()
+	began := s.Clock.Uptime()
+	for backoff := new(store.Backoff); ; {
+		character, err := s.vault.Get(ctx, player)
+		if err == nil && (character.Escrow != nil || len(character.Seats) > 0) && s.Clock.Uptime()-began > ticketPatience {
+			_ = s.vault.SettleTickets(ctx, player, character)
+		}
+		if err == nil {
+			err = step(ctx, character)
+		}
+		switch refusal.Code(err) {
+		case refusal.Busy, refusal.NotHere, refusal.Aborted, refusal.AreaOffline, refusal.Unavailable:
+			if errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+			if backoff.Wait(ctx) != nil {
+				return refusal.New(refusal.Unavailable, "%v", err)
+			}
+		default:
+			return err
+		}
+	}
+}
+
+// join connects a session to its character, wherever that is. It may be repeated.
+func (s *service) join(ctx context.Context, presence *pb.Presence) (*emptypb.Empty, error) {
+	session, err := s.setStage(ctx, presence, pb.Session_WAITING)
+	if err != nil {
+		return nil, err
+	}
+	connect := func(ctx context.Context, character *pb.Character) error {
+		if len(character.Resting) > 0 {
+			return s.leaveVault(ctx, presence, character)
+		}
+		return s.attach(ctx, presence, character)
+	}
+	if err = s.follow(ctx, presence.Player, connect); errors.Is(err, store.ErrNotFound) {
+		if err = s.createCharacter(ctx, session); err == nil {
+			err = s.follow(ctx, presence.Player, connect)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err = s.setStage(ctx, presence, pb.Session_PLAYING); err == nil && session.Stage != pb.Session_PLAYING {
+		s.announce("join", session)
+	}
+	return nil, err
+}
+
+func (s *service) createCharacter(ctx context.Context, session *pb.Session) error {
+	id := s.ids.Next()
+	if id == 0 {
+		return refusal.New(refusal.Unavailable, "no entity id is to be had just now")
+	}
+	_, err := s.vault.Create(ctx, &entity.Entity{
+		ID: id, Type: entity.PlayerType, Owner: session.Player, Player: &pb.Player{Name: session.Name}, Unborn: true,
+	})
+	return err
+}
+
+func (s *service) attach(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
+	call := &pb.HolderCall{Kind: &pb.HolderCall_Attach{Attach: &pb.Attach{Entity: character.Entity, Connection: presence.Connection}}}
+	var answer pb.HolderAnswer
+	if err := bus.Call(ctx, s.Conn, s.Subjects.Area(character.Area), time.Second, call, &answer); err != nil {
+		return refusal.New(refusal.AreaOffline, "the character's area is offline")
+	}
+	return migration.RefusalIn(&answer)
+}
+
+// leaveVault brings a character to where it left, or else to the nearest area that has room.
+func (s *service) leaveVault(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
+	room, near, err := s.placeOf(character)
+	if err != nil {
+		return err
+	}
+	areas := slices.Clone(room.GetAreas())
+	distance := func(a *pb.MapArea) float64 { return geo.Box(a.Box).Clamp(near).Distance(near) }
+	slices.SortStableFunc(areas, func(a, b *pb.MapArea) int { return cmp.Compare(distance(a), distance(b)) })
+	full := 0
+	for _, area := range areas {
+		if area.Host == "" {
+			continue
+		}
+		err := bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, &pb.Migration{
+			Cause:   migration.CauseLogin,
+			Target:  &pb.Holder{Area: area.Id, Room: room.Room},
+			Sources: []*pb.Source{{Holder: &pb.Holder{Vault: presence.Player}, Entities: []uint64{character.Entity}, Players: 1}},
+			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(near), Connection: presence.Connection},
+		}, nil)
+		if code := refusal.Code(err); code == refusal.AreaFull {
+			full++
+		} else if code != refusal.AreaOffline {
+			return err
+		}
+	}
+	if full > 0 && full == len(areas) {
+		return refusal.New(refusal.AreaFull, "every area of %s is full", room.Room)
+	}
+	return refusal.New(refusal.AreaOffline, "no area with room is online")
+}
+
+// placeOf returns where a resting character left, or a spawn point if that room is gone or it is new.
+func (s *service) placeOf(character *pb.Character) (*pb.RoomMap, motion.Vec, error) {
+	if room := s.atlas.Get(character.Room); room != nil {
+		e, err := entity.Decode(character.Resting[0])
+		if err != nil {
+			return nil, motion.Vec{}, refusal.New(refusal.Internal, "%v", err)
+		}
+		return room, e.Motion.Position, nil
+	}
+	w := s.world()
+	points := w.Scenes[w.Start].SpawnPoints
+	return s.atlas.Get(w.Start), geo.Point(points[character.Entity%uint64(len(points))]), nil
+}
+
+// leave puts a character in the vault, unless a newer session has it, and ends the session.
+func (s *service) leave(ctx context.Context, presence *pb.Presence) (*emptypb.Empty, error) {
+	session, err := s.setStage(ctx, presence, pb.Session_LEAVING)
+	if code := refusal.Code(err); code != "" && code != refusal.Replaced && code != refusal.SessionExpired {
+		return nil, err
+	}
+	err = s.follow(ctx, presence.Player, func(ctx context.Context, character *pb.Character) error {
+		if character.Escrow != nil {
+			return refusal.New(refusal.Busy, "the character is leaving the vault")
+		} else if len(character.Resting) > 0 {
+			return nil
+		}
+		source := sourceOf(character)
+		source.Session = presence.Connection.Session
+		return bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout,
+			&pb.Migration{Cause: migration.CauseLogout, Target: &pb.Holder{Vault: presence.Player}, Sources: []*pb.Source{source}}, nil)
+	})
+	if session == nil || err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	s.announce("leave", session)
+	return nil, s.endSession(ctx, presence.Connection.Account, numbered(session.Number))
+}
+
+func sourceOf(character *pb.Character) *pb.Source {
+	return &pb.Source{Holder: &pb.Holder{Area: character.Area, Room: character.Room}, Entities: []uint64{character.Entity}, Players: 1}
+}

@@ -1,0 +1,101 @@
+// Package session is the service that logs players in and out. It keeps one live session per
+// account, the world's player limit, and the vault.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/vault"
+	"github.com/areamesh/areamesh/internal/world"
+)
+
+// Config is the service's configuration.
+type Config struct {
+	proc.Config
+	LoginListen string        `split_words:"true" default:"127.0.0.1:27022" desc:"The address of the login routes"`
+	Guests      bool          `desc:"Let anyone log in as a guest"`
+	Grace       time.Duration `default:"30s" desc:"How long a login keeps its place without connecting"`
+
+	// TrustNames makes a name an account, with no proof. It is for development only.
+	TrustNames bool `ignored:"true"`
+}
+
+// Main runs the service as a process of its own, configured by the environment.
+func Main() { proc.Main("session", Run) }
+
+type service struct {
+	*proc.Process
+	config   Config
+	vault    vault.Vault
+	ids      *registry.IDs
+	world    func() *world.World
+	atlas    *registry.Atlas
+	sessions *registry.Cache[pb.Session]
+}
+
+// Run runs the service until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	if !config.Guests && !config.TrustNames {
+		return errors.New("nobody could log in: set AREAMESH_GUESTS=true")
+	}
+	if config.Grace < time.Second || config.Grace > time.Hour {
+		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
+	}
+	listener, err := net.Listen("tcp", config.LoginListen)
+	if err != nil {
+		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)
+	}
+	defer listener.Close()
+	s := &service{config: config}
+	if s.Process, err = proc.Start(ctx, "session", config.Config, store.Open); err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.load(ctx); err != nil {
+		return err
+	}
+	server := &http.Server{
+		Handler: s.routes(), ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 16 << 10,
+		ReadTimeout: 10 * time.Second, WriteTimeout: 20 * time.Second, IdleTimeout: 30 * time.Second,
+	}
+	defer server.Close()
+	s.Go(func(context.Context) { _ = server.Serve(listener) })
+	s.Every(time.Second, s.expire)
+	err = errors.Join(
+		proc.Handle(s.Process, "vault", s.Subjects.Vault(), s.vault.Call),
+		proc.Handle(s.Process, "join", s.Subjects.Join(), s.join),
+		proc.Handle(s.Process, "leave", s.Subjects.Leave(), s.leave),
+		proc.Handle(s.Process, "players", s.Subjects.Console("players"), s.players),
+		proc.Handle(s.Process, "transfer", s.Subjects.Console("transfer"), s.transfer),
+		s.Ready(ctx, listener.Addr().String()),
+	)
+	if err == nil {
+		<-ctx.Done()
+	}
+	return err
+}
+
+func (s *service) load(ctx context.Context) (err error) {
+	s.vault = vault.Vault{Players: s.Store.Players, Migrations: s.Store.Migrations}
+	if s.ids, err = registry.NewIDs(ctx, s.Process); err != nil {
+		return err
+	}
+	if s.world, err = registry.FollowWorld(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.atlas, err = registry.FollowMaps(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	s.sessions, err = registry.Follow(ctx, s.Process, s.Store.Players, sessionPrefix+"*", decodeSession, nil)
+	return err
+}
