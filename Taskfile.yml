@@ -1,0 +1,34 @@
+# Without go-task installed: GOWORK=off go tool -modfile=tools/dev/go.mod task NAME
+version: "3"
+
+vars:
+  TOOL: GOWORK=off go tool -modfile=tools/dev/go.mod
+
+tasks:
+  default:
+    cmds: ["{{.TASK_EXE}} --list"]
+    silent: true
+
+  dev:
+    desc: Run a whole world on this machine; flags follow --
+    cmds: ["go run ./tools/areamesh dev {{.CLI_ARGS}}"]
+
+  test:
+    desc: Run every test; flags follow --
+    cmds: ["go test work {{.CLI_ARGS}}"]
+
+  lint:
+    desc: Run golangci-lint and go vet
+    cmds:
+      - "{{.TOOL}} golangci-lint run ./..."
+      - go vet work
+
+  generate:
+    desc: Regenerate the Go code of the .proto files
+    cmds: ["{{.TOOL}} buf generate"]
+
+  build:
+    desc: Build the command and the six services into bin/
+    env:
+      CGO_ENABLED: "0"
+    cmds: ["go build -trimpath -o bin/ ./tools/areamesh ./services/cmd/..."]
