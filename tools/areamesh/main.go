@@ -1,0 +1,9 @@
+// Command areamesh runs, inspects and tests worlds of the stock game.
+package main
+
+import (
+	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/tools/cli"
+)
+
+func main() { cli.Main(arena.New(), arena.World()) }

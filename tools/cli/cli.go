@@ -1,0 +1,134 @@
+// Package cli is the areamesh command. A game gets every subcommand in a binary of its own with:
+//
+//	func main() { cli.Main(mygame.New(), worldFile) }
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/tools/internal/report"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// app is what a binary brings to the commands.
+type app struct {
+	game         *game.Game
+	builtInWorld []byte
+}
+
+// Main runs the command line and exits: with 0 when done, 1 after a failure, 2 for wrong usage.
+// builtInWorld is the text of the world file to use when none is named.
+func Main(g *game.Game, builtInWorld []byte) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, rootCommand(app{g, builtInWorld})))
+}
+
+func rootCommand(a app) *cobra.Command {
+	root := &cobra.Command{
+		Use: "areamesh", Short: "Run one seamless multiplayer world on many machines", Version: proc.Version,
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.AddCommand(
+		devCommand(a),
+		serveCommand(a),
+		checkCommand(),
+		worldCommand(),
+		auditCommand(),
+	)
+	return root
+}
+
+func execute(ctx context.Context, root *cobra.Command) (status int) {
+	root.InitDefaultCompletionCmd()
+	// Whatever cobra refuses before a command runs is wrong usage.
+	var ran bool
+	prepare(root, &ran)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if _, wrong := errors.AsType[usageError](err); wrong || !ran {
+		printError(root.ErrOrStderr(), fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath()))
+		return exitUsage
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("interrupted: %w", err)
+	}
+	printError(root.ErrOrStderr(), err)
+	return exitFailed
+}
+
+// prepare makes every command note that it ran, and every group insist on one of its members.
+func prepare(cmd *cobra.Command, ran *bool) {
+	if cmd.RunE == nil {
+		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseGroup
+	}
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		*ran = true
+		return run(cmd, args)
+	}
+	for _, sub := range cmd.Commands() {
+		prepare(sub, ran)
+	}
+}
+
+func refuseGroup(group *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range group.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	if len(args) == 0 {
+		return usagef("name a command: %s", strings.Join(names, ", "))
+	}
+	return usagef("unknown command %q; choose from %s", args[0], strings.Join(names, ", "))
+}
+
+// takes accepts exactly the named arguments.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return usagef("missing %s", strings.Join(names[len(args):], " and "))
+		case len(args) > len(names):
+			return usagef("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+type usageError struct{ error }
+
+// usagef returns an error that exits with status 2.
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// printError prints one line, or one for each mistake in a world file.
+func printError(w io.Writer, err error) {
+	if problems, ok := errors.AsType[world.Problems](err); ok {
+		for _, problem := range problems {
+			fmt.Fprintln(w, report.Text(problem.String()))
+		}
+		return
+	}
+	fmt.Fprintln(w, "areamesh:", report.Text(strings.ReplaceAll(err.Error(), "\n", "; ")))
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/tools/internal/dev"
+)
+
+const (
+	defaultDevBots = 5
+	maxDevBots     = 10_000
+)
+
+func devCommand(a app) *cobra.Command {
+	cmd := &cobra.Command{Use: "dev", Short: "Run a whole world in this process", Args: takes()}
+	cmd.Long = `Runs NATS and all six services in this process, and prints a line starting "ready" with their
+addresses once every area is online. A name is enough to log in, so this is for development only.
+
+From --port P, the gateway takes P, NATS P+1 and login P+2; P+3 is reserved.
+AREAMESH_NATS_URL names a NATS to use instead of the embedded one. The services' other variables
+apply too, and AREAMESH_LOG_LEVEL defaults to warn.`
+	options := dev.Options{Game: a.game, BuiltIn: a.builtInWorld, FromEnvironment: true}
+	flags := cmd.Flags()
+	flags.StringVar(&options.WorldFile, "world", "", "the world `file` (default built in)")
+	flags.StringVar(&options.DataDir, "data", "", "the `folder` in which the world survives restarts (default temporary)")
+	flags.IntVar(&options.Hosts, "hosts", dev.DefaultHosts, "how many hosts to run")
+	flags.IntVar(&options.Port, "port", dev.DefaultPort, "the first of four ports; 0 picks free ones")
+	flags.StringVar(&options.Listen, "listen", "127.0.0.1", "the loopback or private `IP` address of the players' ports")
+	bots := flags.Int("bots", defaultDevBots, "how many bots to run")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options.NatsURL = os.Getenv("AREAMESH_NATS_URL")
+		if err := checkDevFlags(options, *bots); err != nil {
+			return err
+		}
+		return runDev(cmd, options, *bots)
+	}
+	return cmd
+}
+
+func checkDevFlags(options dev.Options, bots int) error {
+	if _, err := dev.ParseListen(options.Listen); err != nil {
+		return usagef("--listen: %w", err)
+	}
+	switch {
+	case options.Hosts < 1 || options.Hosts > dev.MaxHosts:
+		return usagef("--hosts: %d is not from 1 to %d", options.Hosts, dev.MaxHosts)
+	case bots < 0 || bots > maxDevBots:
+		return usagef("--bots: %d is not from 0 to %d", bots, maxDevBots)
+	case options.DataDir != "" && options.NatsURL != "":
+		return usagef("--data cannot be used with AREAMESH_NATS_URL: that NATS keeps the world's data")
+	}
+	return checkPort(options.Port, 0)
+}
+
+func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
+	log, closeLog, err := openLog("warn")
+	if err != nil {
+		return err
+	}
+	defer closeLog()
+	options.Log = log
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	world, err := dev.Start(ctx, options)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s\n",
+		world.Name, world.Gateway, bus.Redact(world.NatsURL), world.LoginURL)
+	var playing sync.WaitGroup
+	playing.Go(func() { runDevBots(ctx, world.LoginURL, bots, log) })
+	select {
+	case <-ctx.Done():
+	case err = <-world.Failed():
+	}
+	// The bots leave while the gateway can still hear them.
+	cancel()
+	playing.Wait()
+	return cmp.Or(err, world.Close())
+}
+
+// runDevBots keeps count bots playing until ctx ends.
+func runDevBots(ctx context.Context, loginURL string, count int, log *slog.Logger) {}

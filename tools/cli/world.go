@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/console"
+)
+
+func worldCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "world", Short: "Inspect and steer a running world"}
+	cmd.AddCommand(
+		consoleCommand("status", "Show the world's totals", worldStatus),
+		consoleCommand("areas", "List the areas", worldAreas),
+		consoleCommand("players", "List the players", worldPlayers),
+		consoleCommand("transfer PLAYER AREA", "Move a player to an area, each given by name or id", worldTransfer),
+	)
+	return cmd
+}
+
+type statusReport struct {
+	Name          string            `json:"name"`
+	UptimeSeconds float64           `json:"uptime_seconds"`
+	Players       uint32            `json:"players"`
+	MaxPlayers    uint32            `json:"max_players"`
+	Rooms         uint32            `json:"rooms"`
+	Areas         uint32            `json:"areas"`
+	AreasOnline   uint32            `json:"areas_online"`
+	Entities      uint64            `json:"entities"`
+	Services      map[string]uint32 `json:"services"`
+	Counters      map[string]uint64 `json:"counters"`
+}
+
+func worldStatus(ctx context.Context, client console.Client, _ []string) (found findings, err error) {
+	s, err := client.Status(ctx)
+	if err != nil {
+		return found, err
+	}
+	status := statusReport{
+		Name: s.Name, UptimeSeconds: s.UptimeSeconds, Players: s.Players, MaxPlayers: s.MaxPlayers,
+		Rooms: s.Rooms, Areas: s.Areas, AreasOnline: s.AreasOnline, Entities: s.Entities, Services: map[string]uint32{},
+		// A process reports a counter only once it has counted something.
+		Counters: map[string]uint64{"migrations": 0, "migrations_failed": 0, "handoffs": 0, "transfers": 0},
+	}
+	maps.Copy(status.Services, s.Services)
+	maps.Copy(status.Counters, s.Counters)
+	found.value = status
+	found.table.Row("world", s.Name)
+	found.table.Row("uptime", time.Duration(s.UptimeSeconds)*time.Second)
+	found.table.Row("players", fmt.Sprintf("%d of %d", s.Players, s.MaxPlayers))
+	found.table.Row("rooms", s.Rooms)
+	found.table.Row("areas", fmt.Sprintf("%d of %d online", s.AreasOnline, s.Areas))
+	found.table.Row("entities", s.Entities)
+	for _, name := range slices.Sorted(maps.Keys(status.Services)) {
+		found.table.Row(name, fmt.Sprintf("%d running", status.Services[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(status.Counters)) {
+		found.table.Row(name, status.Counters[name])
+	}
+	return found, nil
+}
+
+type areaReport struct {
+	ID         string  `json:"id"`
+	Name       string  `json:"name"`
+	Room       string  `json:"room"`
+	Host       string  `json:"host"`
+	Online     bool    `json:"online"`
+	Players    uint32  `json:"players"`
+	MaxPlayers uint32  `json:"max_players"`
+	Entities   uint32  `json:"entities"`
+	Load       float64 `json:"load"`
+}
+
+func worldAreas(ctx context.Context, client console.Client, _ []string) (found findings, err error) {
+	areas, err := client.Areas(ctx)
+	list := []areaReport{}
+	found.table.Row("ID", "NAME", "ROOM", "HOST", "STATE", "PLAYERS", "ENTITIES", "LOAD")
+	for _, a := range areas {
+		list = append(list, areaReport{a.Id, a.Name, a.Room, a.Host, a.Online, a.Players, a.MaxPlayers, a.Entities, a.Load})
+		state := "offline"
+		if a.Online {
+			state = "online"
+		}
+		found.table.Row(a.Id, a.Name, a.Room, a.Host, state,
+			fmt.Sprintf("%d/%d", a.Players, a.MaxPlayers), a.Entities, fmt.Sprintf("%.0f%%", 100*a.Load))
+	}
+	found.value = list
+	return found, err
+}
+
+type playerReport struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Entity      uint64 `json:"entity,string"`
+	Room        string `json:"room"`
+	Area        string `json:"area"`
+	PendingArea string `json:"pending_area"`
+}
+
+func describePlayers(players ...*schemas.PlayerInfo) (list []playerReport, found findings) {
+	list = []playerReport{}
+	found.table.Row("ID", "NAME", "ENTITY", "ROOM", "AREA", "PENDING AREA")
+	for _, p := range players {
+		list = append(list, playerReport{p.Id, p.Name, p.Entity, p.Room, p.Area, p.PendingArea})
+		found.table.Row(p.Id, p.Name, p.Entity, p.Room, p.Area, p.PendingArea)
+	}
+	found.value = list
+	return list, found
+}
+
+func worldPlayers(ctx context.Context, client console.Client, _ []string) (findings, error) {
+	players, err := client.Players(ctx)
+	_, found := describePlayers(players...)
+	return found, err
+}
+
+func worldTransfer(ctx context.Context, client console.Client, args []string) (findings, error) {
+	moved, err := client.Transfer(ctx, args[0], args[1])
+	list, found := describePlayers(moved)
+	found.value = list[0]
+	return found, err
+}
