@@ -50,6 +50,7 @@ func rootCommand(a app) *cobra.Command {
 		devCommand(a),
 		serveCommand(a),
 		checkCommand(),
+		botsCommand(),
 		worldCommand(),
 		auditCommand(),
 	)

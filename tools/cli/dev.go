@@ -11,12 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/tools/internal/bots"
 	"github.com/areamesh/areamesh/tools/internal/dev"
 )
 
 const (
 	defaultDevBots = 5
-	maxDevBots     = 10_000
+	maxDevBots     = bots.MaxCount
 )
 
 func devCommand(a app) *cobra.Command {
@@ -91,4 +92,15 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 }
 
 // runDevBots keeps count bots playing until ctx ends.
-func runDevBots(ctx context.Context, loginURL string, count int, log *slog.Logger) {}
+func runDevBots(ctx context.Context, loginURL string, count int, log *slog.Logger) {
+	if count == 0 {
+		return
+	}
+	result, err := bots.Run(ctx, bots.Options{LoginURL: loginURL, Count: count})
+	if ctx.Err() != nil {
+		err = nil
+	}
+	if err := cmp.Or(err, result.Err()); err != nil {
+		log.Warn("not every bot kept playing", "error", err)
+	}
+}

@@ -1,0 +1,121 @@
+package bots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/badlink"
+)
+
+const connectTimeout = 30 * time.Second
+
+// bot is one player. Once it is connected, only its client's goroutine changes it.
+type bot struct {
+	run    *run
+	client *client.Client
+	place  place
+	// replan is set when the map has changed since the walk was planned.
+	replan    bool
+	walk      walk
+	planned   chan struct{}
+	connected bool
+}
+
+// connect returns once the bot is in the world and following its pattern.
+func (r *run) connect(ctx context.Context, number int) (*bot, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	random := rand.New(rand.NewPCG(r.Seed, uint64(number)))
+	link := r.link(random.Uint64())
+	b := &bot{run: r, place: place{random: random}, planned: make(chan struct{})}
+	var err error
+	b.client, err = client.Connect(ctx, client.Options{
+		URL: r.LoginURL, Name: fmt.Sprintf("%s-%d", r.name, number), HTTPClient: r.http, Input: b.input,
+		On: client.Handlers{State: b.onState, Snapshot: b.onSnapshot, Message: b.onMessage},
+		Dial: func(gateway netip.AddrPort) (net.Conn, error) {
+			socket, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(gateway))
+			if err != nil {
+				return nil, err
+			}
+			link.Seed++
+			return badlink.Wrap(socket, link), nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-b.planned:
+		return b, nil
+	case <-b.client.Done():
+		return nil, b.client.Err()
+	case <-ctx.Done():
+		b.client.Close()
+		return nil, fmt.Errorf("waiting for the room's map: %w", ctx.Err())
+	}
+}
+
+func (b *bot) input(self motion.State) motion.Input {
+	if b.walk == nil {
+		return motion.Input{}
+	}
+	return b.walk(self.Position)
+}
+
+func (b *bot) onState(state client.State, cause error) {
+	if b.connected && !errors.Is(cause, client.ErrClosed) {
+		b.run.disconnects.add(cause)
+	}
+	b.connected = state == client.Connected
+}
+
+func (b *bot) onMessage(message *schemas.ServerMessage) {
+	if scene := message.GetScene(); scene != nil {
+		b.place.tick = 1 / float64(max(1, scene.TickRate))
+	} else if areas := message.GetAreaMap().GetAreas(); len(areas) > 0 {
+		b.place.areas, b.replan = nil, true
+		for _, area := range areas {
+			b.place.areas = append(b.place.areas, geo.Box(area.Box))
+		}
+	}
+}
+
+func (b *bot) onSnapshot(s client.Snapshot) {
+	if b.replan {
+		b.plan(s.Motion.Position)
+	}
+	if !b.run.measuring.Load() {
+		return
+	}
+	for _, delay := range s.InputDelays {
+		b.run.inputAck.add(delay)
+	}
+	if s.Handoff {
+		b.run.handoffGap.add(s.Gap)
+	}
+}
+
+// plan fits the pattern to the map. If a later map does not suit it, the bot walks on as before.
+func (b *bot) plan(at motion.Vec) {
+	b.run.origin.CompareAndSwap(nil, &at)
+	b.replan, b.place.start, b.place.origin = false, at, *b.run.origin.Load()
+	next, err := b.run.pattern()(b.place)
+	switch {
+	case err == nil:
+		if b.walk == nil {
+			close(b.planned)
+		}
+		b.walk = next
+	case b.walk == nil:
+		b.run.abort(err)
+	}
+}

@@ -1,0 +1,55 @@
+package bots
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	bucketWidth = 100 * time.Microsecond
+	buckets     = int(10 * time.Second / bucketWidth)
+)
+
+// Percentiles are milliseconds, rounded up to a tenth. One beyond 10 s is given as the longest
+// time seen. Both are 0 if nothing was measured.
+type Percentiles struct {
+	P50 float64 `json:"p50"`
+	P99 float64 `json:"p99"`
+}
+
+// histogram holds any number of durations in a fixed space. It is safe for concurrent use.
+type histogram struct {
+	lock    sync.Mutex
+	counts  [buckets + 1]uint64
+	total   uint64
+	highest int
+}
+
+func (h *histogram) add(d time.Duration) {
+	bucket := int((max(d, 0) + bucketWidth - 1) / bucketWidth)
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	h.total++
+	h.highest = max(h.highest, bucket)
+	if bucket <= buckets {
+		h.counts[bucket]++
+	}
+}
+
+func (h *histogram) percentiles() Percentiles {
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	return Percentiles{P50: h.percentile(50), P99: h.percentile(99)}
+}
+
+// percentile uses the nearest rank.
+func (h *histogram) percentile(percent uint64) float64 {
+	found, seen := h.highest, uint64(0)
+	for bucket, count := range &h.counts {
+		if seen += count; seen*100 >= h.total*percent {
+			found = bucket
+			break
+		}
+	}
+	return float64(found) / float64(time.Millisecond/bucketWidth)
+}

@@ -1,0 +1,167 @@
+package bots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/areamesh/areamesh/pkg/client"
+)
+
+// Report is what the bots experienced. Failures cover the whole run; the other figures start
+// when all bots are in.
+type Report struct {
+	Count     int `json:"count"`
+	Connected int `json:"connected"`
+	// Disconnects counts every loss of a connection, even if the bot then resumed.
+	Disconnects int `json:"disconnects"`
+	// The reasons are the server's stable codes, "timeout" or "network".
+	LoginFailures     map[string]int `json:"login_failures"`
+	DisconnectReasons map[string]int `json:"disconnect_reasons"`
+
+	DurationSeconds float64 `json:"duration_seconds"`
+	Inputs          int     `json:"inputs"`
+	Handoffs        int     `json:"handoffs"`
+	Corrections     int     `json:"corrections"`
+	// StateHz is snapshots a second for each bot.
+	StateHz float64 `json:"state_hz"`
+	// VisibleMean leaves out the bot itself.
+	VisibleMean         float64     `json:"visible_mean"`
+	DownBytesPerClientS float64     `json:"down_bytes_per_client_s"`
+	UpBytesPerClientS   float64     `json:"up_bytes_per_client_s"`
+	InputAckMs          Percentiles `json:"input_ack_ms"`
+	HandoffGapMs        Percentiles `json:"handoff_gap_ms"`
+
+	firstLoginFailure, firstDisconnect error
+}
+
+// Err is nil if every bot connected and stayed connected.
+func (r Report) Err() error {
+	var failed, lost error
+	if r.firstLoginFailure != nil {
+		failed = fmt.Errorf("%d of %d bots could not connect, the first because: %w", r.Count-r.Connected, r.Count, r.firstLoginFailure)
+	}
+	if r.firstDisconnect != nil {
+		lost = fmt.Errorf("disconnects: %d, the first because: %w", r.Disconnects, r.firstDisconnect)
+	}
+	return errors.Join(failed, lost)
+}
+
+// tally is what the bots note as it happens.
+type tally struct {
+	loginFailures, disconnects failures
+	measuring                  atomic.Bool
+	inputAck, handoffGap       histogram
+}
+
+func (t *tally) report(count, connected int, m measurement) Report {
+	r := Report{
+		Count: count, Connected: connected, Disconnects: t.disconnects.total(), DurationSeconds: round(m.elapsed.Seconds()),
+		Inputs: m.last.inputs - m.first.inputs, Handoffs: m.last.handoffs - m.first.handoffs, Corrections: m.last.corrections - m.first.corrections,
+		InputAckMs: t.inputAck.percentiles(), HandoffGapMs: t.handoffGap.percentiles(),
+	}
+	r.LoginFailures, r.firstLoginFailure = t.loginFailures.read()
+	r.DisconnectReasons, r.firstDisconnect = t.disconnects.read()
+	botSeconds := float64(connected) * m.elapsed.Seconds()
+	r.StateHz = ratio(m.last.snapshots-m.first.snapshots, botSeconds)
+	r.DownBytesPerClientS = ratio(m.last.down-m.first.down, botSeconds)
+	r.UpBytesPerClientS = ratio(m.last.up-m.first.up, botSeconds)
+	r.VisibleMean = ratio(m.visible, float64(m.views))
+	return r
+}
+
+func ratio(amount int, per float64) float64 {
+	if per == 0 {
+		return 0
+	}
+	return round(float64(amount) / per)
+}
+
+func round(x float64) float64 { return math.Round(x*100) / 100 }
+
+// sample sums the bots' figures at one moment.
+type sample struct {
+	running, visible                                   int
+	inputs, snapshots, corrections, handoffs, down, up int
+}
+
+func takeSample(bots []*bot) (s sample) {
+	for _, b := range bots {
+		stats := b.client.Stats()
+		s.inputs += int(stats.Inputs)
+		s.snapshots += int(stats.Snapshots)
+		s.corrections += int(stats.Corrections)
+		s.handoffs += int(stats.Handoffs)
+		s.down += int(stats.BytesDown)
+		s.up += int(stats.BytesUp)
+		if b.client.Err() == nil {
+			s.running++
+			s.visible += max(0, stats.Visible-1)
+		}
+	}
+	return s
+}
+
+// measurement spans the samples of a run.
+type measurement struct {
+	start          time.Time
+	elapsed        time.Duration
+	first, last    sample
+	visible, views int
+}
+
+func (m *measurement) begin(now time.Time, s sample) { m.start, m.first, m.last = now, s, s }
+
+func (m *measurement) add(now time.Time, s sample) {
+	m.elapsed, m.last = now.Sub(m.start), s
+	m.visible += s.visible
+	m.views += s.running
+}
+
+// maxReasons bounds the codes that are told apart, since the server chooses them.
+const maxReasons = 32
+
+// failures counts errors by reason.
+type failures struct {
+	lock    sync.Mutex
+	count   int
+	reasons map[string]int
+	first   error
+}
+
+func (f *failures) add(err error) {
+	reason := "network"
+	if refused, ok := errors.AsType[*client.Error](err); ok {
+		reason = refused.Code
+	} else if errors.Is(err, context.DeadlineExceeded) {
+		reason = "timeout"
+	}
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	if f.count++; f.count == 1 {
+		f.first, f.reasons = err, map[string]int{}
+	}
+	if f.reasons[reason] == 0 && len(f.reasons) >= maxReasons {
+		reason = "other"
+	}
+	f.reasons[reason]++
+}
+
+func (f *failures) total() int {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	return f.count
+}
+
+func (f *failures) read() (reasons map[string]int, first error) {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	reasons = map[string]int{}
+	maps.Copy(reasons, f.reasons)
+	return reasons, f.first
+}
