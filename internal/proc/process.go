@@ -126,9 +126,10 @@ type fatalError struct{ error }
 func Fatal(err error) error { return fatalError{err} }
 
 // Await repeats try until it succeeds, fails with a Fatal error, or ctx ends.
-// It logs each reason for waiting once.
+// It logs why it waits, and a different reason at most once a minute: a network error names the
+// local port, so it differs on every try.
 func (p *Process) Await(ctx context.Context, what string, try func() error) error {
-	logged := ""
+	logged, quietUntil := "", time.Time{}
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := try()
 		if err == nil {
@@ -138,8 +139,8 @@ func (p *Process) Await(ctx context.Context, what string, try func() error) erro
 			return fatal.error
 		}
 		// A wait of a moment is usual when services start together.
-		if reason := err.Error(); reason != logged && pause >= 250*time.Millisecond && ctx.Err() == nil {
-			logged = reason
+		if reason := err.Error(); reason != logged && pause >= 250*time.Millisecond && ctx.Err() == nil && time.Now().After(quietUntil) {
+			logged, quietUntil = reason, time.Now().Add(time.Minute)
 			p.Log.Warn("waiting for "+what, "reason", reason)
 		}
 		select {
