@@ -67,10 +67,14 @@ func (c Config) load() (*world.World, error) {
 	if c.Replicas < 0 || c.Replicas > 5 {
 		return nil, fmt.Errorf("AREAMESH_REPLICAS: %d is not from 0 to 5", c.Replicas)
 	}
-	if c.WorldFile != "" {
-		return world.Load(c.WorldFile)
+	if c.WorldFile == "" {
+		return world.Parse("the built-in world", c.BuiltIn)
 	}
-	return world.Parse("the built-in world", c.BuiltIn)
+	file, err := world.Load(c.WorldFile)
+	if _, mistakes := errors.AsType[world.Problems](err); err != nil && !mistakes {
+		return nil, fmt.Errorf("AREAMESH_WORLD_FILE: %w", err)
+	}
+	return file, err
 }
 
 type service struct {
