@@ -3,6 +3,7 @@
 package balancer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -76,6 +77,8 @@ type service struct {
 	// hearingSince is when the balancer's own heartbeats began to come back without a gap.
 	hearingSince time.Time
 	deaf         bool
+	// hostsSince is when the first host was seen ready. Its start may lie long before, if it had to wait.
+	hostsSince time.Time
 }
 
 func (s *service) place(ctx context.Context) {
@@ -85,8 +88,9 @@ func (s *service) place(ctx context.Context) {
 	rooms := s.atlas.Values()
 	hosts := s.liveHosts(ctx, rooms)
 	now := s.Clock.Now()
-	settled := func(h *pb.Heartbeat) bool { return now.Sub(time.UnixMilli(h.StartedUnixMs)) >= gathering }
-	if len(hosts) > 0 && !slices.ContainsFunc(hosts, settled) {
+	if len(hosts) == 0 {
+		s.hostsSince = time.Time{}
+	} else if s.hostsSince = cmp.Or(s.hostsSince, now); now.Sub(s.hostsSince) < gathering {
 		return
 	}
 	byRoom := map[string][]balance.Assignment{}
