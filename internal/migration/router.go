@@ -86,10 +86,13 @@ func (r *Router) Move(ctx context.Context, request *pb.Migration) (Outcome, erro
 }
 
 func check(m *pb.Migration) error {
-	if m.Target == nil || len(m.Sources) == 0 || len(m.Sources) > maxSources {
+	if !named(m.Target) || len(m.Sources) == 0 || len(m.Sources) > maxSources {
 		return refusal.New(refusal.Invalid, "a migration needs a target and 1 to %d sources", maxSources)
 	}
 	for i, source := range m.Sources {
+		if !named(source.GetHolder()) {
+			return refusal.New(refusal.Invalid, "each source of a migration is an area or a vault")
+		}
 		for _, earlier := range m.Sources[:i] {
 			if sameHolder(source.Holder, earlier.Holder) {
 				return refusal.New(refusal.Invalid, "a migration names each source once")
@@ -98,6 +101,8 @@ func check(m *pb.Migration) error {
 	}
 	return nil
 }
+
+func named(holder *pb.Holder) bool { return (holder.GetArea() == "") != (holder.GetVault() == "") }
 
 func (r *Router) write(ctx context.Context, m *pb.Migration, expected uint64) (uint64, error) {
 	value, err := proto.Marshal(m)

@@ -94,7 +94,7 @@ func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Holder
 		var refused error
 		switch kind := call.Kind.(type) {
 		case *pb.HolderCall_Seat:
-			answer.Seat, refused = seat(c, kind.Seat.Id)
+			answer.Seat, refused = seat(c, kind.Seat)
 		case *pb.HolderCall_Release:
 			answer.Release, refused = release(c, player, kind.Release.Migration)
 		case *pb.HolderCall_Settle:
@@ -110,15 +110,19 @@ func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Holder
 	return answer, err
 }
 
-func seat(c *pb.Character, id string) (uint64, error) {
-	if i := slices.IndexFunc(c.Seats, func(s *pb.Seat) bool { return s.Migration == id }); i >= 0 {
+func seat(c *pb.Character, m *pb.Migration) (uint64, error) {
+	// What arrives replaces what rests here, so anything else would lose an entity.
+	if len(m.Sources) != 1 || m.Sources[0].Partial || slices.Index(m.Sources[0].Entities, c.Entity) != 0 {
+		return 0, refusal.New(refusal.Invalid, "the vault takes one whole source, which starts with entity %d", c.Entity)
+	}
+	if i := slices.IndexFunc(c.Seats, func(s *pb.Seat) bool { return s.Migration == m.Id }); i >= 0 {
 		return c.Seats[i].Ticket, nil
 	}
 	if len(c.Seats) >= maxSeats {
 		return 0, refusal.New(refusal.Busy, "the character has %d logouts under way", maxSeats)
 	}
 	c.LastTicket++
-	c.Seats = append(c.Seats, &pb.Seat{Migration: id, Ticket: c.LastTicket})
+	c.Seats = append(c.Seats, &pb.Seat{Migration: m.Id, Ticket: c.LastTicket})
 	return c.LastTicket, nil
 }
 
@@ -145,7 +149,7 @@ func settle(c *pb.Character, player string, m *pb.Migration) error {
 	if c.Escrow.GetMigration() == m.Id {
 		if migration.NamesEscrow(m, &pb.Holder{Vault: player}, c.Escrow.Ticket) {
 			c.Resting = nil
-			note(c, m.Sources[0].Release.Travellers[0].Generation, m.Target)
+			noteDeparture(c, player, m)
 		}
 		c.Escrow = nil
 	}
@@ -168,6 +172,16 @@ func settle(c *pb.Character, player string, m *pb.Migration) error {
 	}
 	c.Seats = slices.Delete(c.Seats, i, i+1)
 	return nil
+}
+
+func noteDeparture(c *pb.Character, player string, m *pb.Migration) {
+	for _, source := range m.Sources {
+		for _, traveller := range source.Release.GetTravellers() {
+			if traveller.Player == player {
+				note(c, traveller.Generation, m.Target)
+			}
+		}
+	}
 }
 
 func note(c *pb.Character, generation uint64, at *pb.Holder) bool {
