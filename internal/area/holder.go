@@ -199,6 +199,8 @@ func (a *Area) settleEscrow(e *escrow, m *pb.Migration) {
 		r := a.residents[id]
 		if !moved {
 			r.frozen = false
+			// The border check left it alone while it was frozen, and it may never move again by itself.
+			a.changed(r, entity.ChangedMotion)
 			continue
 		}
 		a.drop(r, m.Target.Room == a.Map.Room)

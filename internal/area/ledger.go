@@ -1,6 +1,7 @@
 package area
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -108,8 +109,8 @@ func (a *Area) newEntry() *pb.Entry {
 
 func (a *Area) listAll(entry *pb.Entry) {
 	entry.Entities = make([][]byte, 0, len(a.residents))
-	for _, r := range a.residents {
-		entry.Entities = append(entry.Entities, r.encode())
+	for _, id := range slices.Sorted(maps.Keys(a.residents)) {
+		entry.Entities = append(entry.Entities, a.residents[id].encode())
 	}
 }
 
@@ -207,6 +208,9 @@ func (s *Stored) apply(payload []byte) error {
 
 // Restore brings an area back from its journal, with its clock at tick.
 func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
+	if len(payloads) == 0 {
+		return nil, errors.New("the journal has no checkpoint")
+	}
 	stored, err := Replay(payloads)
 	if err != nil {
 		return nil, err
