@@ -217,6 +217,17 @@ func (e *Entity) Merge(traits []*schemas.Trait, records []*schemas.Record) {
 	}
 }
 
+// Replace is Merge for a whole entity: it also drops the traits and records that are not given.
+func (e *Entity) Replace(traits []*schemas.Trait, records []*schemas.Record) {
+	e.Traits = slices.DeleteFunc(e.Traits, func(had Trait) bool {
+		return !slices.ContainsFunc(traits, func(t *schemas.Trait) bool { return t.Name == had.Name })
+	})
+	e.Records = slices.DeleteFunc(e.Records, func(had Record) bool {
+		return !slices.ContainsFunc(records, func(r *schemas.Record) bool { return r.Name == had.Name })
+	})
+	e.Merge(traits, records)
+}
+
 func missingKeys(had []Row, have []*schemas.Row) (missing []string) {
 	if len(had) == 0 {
 		return nil

@@ -248,7 +248,7 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 	c.Everywhere, c.Placeless = cell.cell == Everywhere, state.Position == nil
 	c.source, c.round = s, s.round
 	c.setMotion(frame.Tick, geo.Vec(state.Position), geo.Vec(state.Velocity), state.Pose)
-	c.Merge(state.Traits, state.Records)
+	c.Replace(state.Traits, state.Records)
 	if known {
 		m.observer.Moved(c)
 		m.observer.Changed(c)

@@ -32,6 +32,9 @@ type Publisher struct {
 	frame      schemas.Frame
 	motions    schemas.Motions
 	frameSize  int
+	// forgotten is the highest frame number of any forgotten cell. New cells count on from it,
+	// or a reader could take a lost frame for one that it had.
+	forgotten uint64
 }
 
 // Listing is an entity's place in the feed.
@@ -139,7 +142,7 @@ func (p *Publisher) Pending() bool { return len(p.touched) > 0 || len(p.due) > 0
 func (p *Publisher) channel(cell Cell) *channel {
 	ch := p.cells[cell]
 	if ch == nil {
-		ch = &channel{cell: cell, message: cell.Message(), keyframe: true}
+		ch = &channel{cell: cell, message: cell.Message(), number: p.forgotten, keyframe: true}
 		p.cells[cell] = ch
 	}
 	ch.idleBeacons = 0
@@ -307,6 +310,7 @@ func (p *Publisher) Beacon(tick uint64) *schemas.Beacon {
 		ch := p.cells[cell]
 		if len(ch.members) == 0 && !ch.due {
 			if ch.idleBeacons++; ch.idleBeacons > keptBeacons {
+				p.forgotten = max(p.forgotten, ch.number)
 				delete(p.cells, cell)
 				continue
 			}
