@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,11 +18,15 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-const pageSize = 1000
+const (
+	pageSize = 1000
+	// transferPatience is how long a transfer waits for the player's present migration to end.
+	transferPatience = 250 * time.Millisecond
+)
 
 // players lists those whose entity is in an area.
 func (s *service) players(ctx context.Context, page *schemas.Page) (*schemas.PlayerList, error) {
-	pending, err := s.pendingAreas(ctx)
+	pending, err := s.readMoves(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +45,7 @@ func (s *service) players(ctx context.Context, page *schemas.Page) (*schemas.Pla
 				if errors.Is(err, store.ErrNotFound) {
 					return nil
 				} else if err == nil && character.Area != "" {
-					list.Players[i] = describe(session, character, pending[character.Entity])
+					list.Players[i] = describe(session, character, pending.targetOf(session.Player, character))
 				}
 				return err
 			})
@@ -52,27 +57,67 @@ func (s *service) players(ctx context.Context, page *schemas.Page) (*schemas.Pla
 }
 
 func describe(session *pb.Session, character *pb.Character, pendingArea string) *schemas.PlayerInfo {
-	if pendingArea == character.Area {
-		pendingArea = ""
-	}
 	return &schemas.PlayerInfo{
 		Id: session.Player, Name: session.Name, Entity: character.Entity, Room: character.Room, Area: character.Area, PendingArea: pendingArea,
 	}
 }
 
-func (s *service) pendingAreas(ctx context.Context) (map[uint64]string, error) {
+// moves holds the migrations that are not aborted, by entity.
+type moves map[uint64][]*pb.Migration
+
+func (s *service) readMoves(ctx context.Context) (moves, error) {
 	entries, err := s.Store.Migrations.List(ctx, "")
-	pending := map[uint64]string{}
+	pending := moves{}
 	for _, entry := range entries {
 		if m, err := migration.Decode(entry); err == nil && m.Status != pb.Migration_ABORTED {
 			for _, source := range m.Sources {
 				for _, id := range source.Entities {
-					pending[id] = m.Target.GetArea()
+					pending[id] = append(pending[id], m)
 				}
 			}
 		}
 	}
 	return pending, err
+}
+
+// targetOf returns the area that a character is on its way to, if any. A record can outlive the
+// move, while a source is down, so one counts only if it leads on from where the character is.
+func (pending moves) targetOf(player string, character *pb.Character) string {
+	later := func(t *pb.Traveller) bool { return t.Player == player && t.Generation > character.Generation }
+	for _, m := range pending[character.Entity] {
+		for _, source := range m.Sources {
+			travellers := source.Release.GetTravellers()
+			if source.Holder.GetArea() == character.Area && (m.Status == pb.Migration_OPEN || slices.ContainsFunc(travellers, later)) {
+				return m.Target.GetArea()
+			}
+		}
+	}
+	return ""
+}
+
+// awaitRest returns a character once no migration is taking it elsewhere. Until then its record
+// may name an area that it has left, and a transfer could overtake one that was asked for earlier.
+func (s *service) awaitRest(ctx context.Context, session *pb.Session) (*pb.Character, error) {
+	until := s.Clock.Uptime() + transferPatience
+	for backoff := new(store.Backoff); ; {
+		pending, err := s.readMoves(ctx)
+		if err != nil {
+			return nil, err
+		}
+		character, err := s.vault.Get(ctx, session.Player)
+		switch {
+		case errors.Is(err, store.ErrNotFound) || err == nil && character.Area == "":
+			return nil, refusal.New(refusal.NotFound, "%q is not in the world", session.Name)
+		case err != nil || pending.targetOf(session.Player, character) == "":
+			return character, err
+		case s.Clock.Uptime() >= until || backoff.Wait(ctx) != nil:
+			return nil, errMigrating(session)
+		}
+	}
+}
+
+func errMigrating(session *pb.Session) error {
+	return refusal.New(refusal.Busy, "%q is migrating already; try again", session.Name)
 }
 
 func (s *service) findPlayer(query string) (*pb.Session, error) {
@@ -99,10 +144,8 @@ func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest
 	if err != nil {
 		return nil, err
 	}
-	character, err := s.vault.Get(ctx, session.Player)
-	if errors.Is(err, store.ErrNotFound) || err == nil && character.Area == "" {
-		return nil, refusal.New(refusal.NotFound, "%q is not in the world", session.Name)
-	} else if err != nil {
+	character, err := s.awaitRest(ctx, session)
+	if err != nil {
 		return nil, err
 	}
 	room, area, err := registry.FindArea(s.atlas.Values(), request.Area, character.Room)
@@ -116,7 +159,7 @@ func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest
 		}, nil)
 	}
 	if code := refusal.Code(err); code == refusal.Busy || code == refusal.NotHere {
-		return nil, refusal.New(refusal.Busy, "%q is migrating already; try again", session.Name)
+		return nil, errMigrating(session)
 	}
 	character.Room, character.Area = room.Room, area.Id
 	return describe(session, character, ""), err

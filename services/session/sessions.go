@@ -95,12 +95,17 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 	if err != nil {
 		return nil, err
 	}
-	if previous == nil {
+	// A session that has not connected may be a racing login's, which is about to be turned away.
+	if previous == nil || previous.Stage == pb.Session_WAITING {
 		if admitted, err := s.withinLimit(ctx, session, limit); !admitted {
 			_ = s.endSession(ctx, who.account, numbered(session.Number))
 			return nil, cmp.Or(err, error(full))
 		}
-	} else if s.kick(who.account, session); previous.Player != who.player {
+	}
+	if previous != nil {
+		s.kick(who.account, session)
+	}
+	if previous != nil && previous.Player != who.player {
 		old := &pb.Presence{Player: previous.Player, Connection: &pb.Connection{Account: who.account, Session: previous.Number}}
 		bus.Publish(s.Conn, s.Subjects.Leave(), old)
 	}
