@@ -59,6 +59,8 @@ type Options struct {
 	Log *slog.Logger
 	// FromEnvironment starts each service's configuration from AREAMESH_* variables.
 	FromEnvironment bool
+	// WithoutRouter leaves migrations to a router that the caller runs.
+	WithoutRouter bool
 	// Tweak, if set, has the last word on the services' own settings.
 	Tweak func(*Configs)
 }
@@ -140,7 +142,9 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 		return err
 	}
 	launch(w, "balancer", &c.Balancer, &c.Balancer.Config, balancer.Run)
-	launch(w, "migration-router", &c.Router, &c.Router.Config, migrationrouter.Run)
+	if !p.withoutRouter {
+		launch(w, "migration-router", &c.Router, &c.Router.Config, migrationrouter.Run)
+	}
 	login := launch(w, "session", &c.Session, &c.Session.Config, session.Run)
 	if p.localLogin != "" {
 		c.Session.LoginListen = p.localLogin

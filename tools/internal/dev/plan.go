@@ -33,12 +33,13 @@ type plan struct {
 	hosts    int
 	natsPort int
 	// localLogin is a second login address, for this machine's commands when players use another.
-	localLogin string
-	configs    Configs
+	localLogin    string
+	withoutRouter bool
+	configs       Configs
 }
 
 func newPlan(o Options) (_ *plan, err error) {
-	p := &plan{hosts: cmp.Or(o.Hosts, DefaultHosts)}
+	p := &plan{hosts: cmp.Or(o.Hosts, DefaultHosts), withoutRouter: o.WithoutRouter}
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
