@@ -22,7 +22,7 @@ const (
 )
 
 // What one gateway's players sent to one area, in columns. Subject: WORLD.v1.input.AREA.
-// A player is listed at least once a second while connected, if need be with no inputs.
+// A player is listed at least once a second while their client sends packets, if need be with no inputs.
 type InputBatch struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Entities []uint64               `protobuf:"fixed64,1,rep,packed,name=entities,proto3" json:"entities,omitempty"`

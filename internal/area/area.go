@@ -134,7 +134,9 @@ func (a *Area) Tick(tick uint64) {
 		return
 	}
 	previous := a.tick
-	a.tick = tick
+	if a.tick = tick; tick-previous > a.ticks(deafSeconds) {
+		a.forgiveSilence()
+	}
 	a.seed.Seed(xxhash.Sum64String(a.ID), tick)
 	// Hooks cannot add or remove players, so the list holds still.
 	for _, p := range a.players {

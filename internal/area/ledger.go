@@ -31,6 +31,7 @@ type ledger struct {
 	// waiting needs the next entry; writing needs the one in flight.
 	waiting, writing promises
 	inFlight         bool
+	cutAt            uint64
 
 	checkpointBytes, bytesSince, entriesSince int
 }
@@ -39,6 +40,7 @@ type ledger struct {
 type promises struct {
 	answers []Answer
 	notices []notice
+	silent  []*resident
 }
 
 func (l *ledger) noteUnsaved(r *resident, change entity.Change) {
@@ -93,6 +95,7 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 	a.countEntry(payload, checkpoint)
 	a.durable, a.removed, a.urgent = nil, nil, false
 	a.waiting, a.writing, a.inFlight = promises{}, a.waiting, true
+	a.cutAt = a.tick
 	return payload, checkpoint
 }
 
@@ -138,6 +141,10 @@ func save(entry *pb.Entry, residents []*resident) {
 func (a *Area) Appended() {
 	a.effects.Answers = append(a.effects.Answers, a.writing.answers...)
 	a.notices = append(a.notices, a.writing.notices...)
+	if a.tick-a.cutAt > a.ticks(deafSeconds) {
+		a.forgiveSilence()
+	}
+	a.reportSilent(a.writing.silent)
 	a.writing, a.inFlight = promises{}, false
 }
 

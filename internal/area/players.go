@@ -17,6 +17,8 @@ const (
 	calmQueue = 3
 	// maxInputsPerTick bounds the speed of catching up.
 	maxInputsPerTick = 3
+	// deafSeconds without a tick, or without an answer from the journal, mean that the area missed things.
+	deafSeconds = 1
 	// idleSeconds without input hand the character to gravity.
 	idleSeconds = 0.25
 )
@@ -149,11 +151,32 @@ func (a *Area) attach(call *pb.Attach) error {
 	return nil
 }
 
+// findSilent reports players only after an append: a host that has been replaced, or cut off from
+// NATS, hears nobody, and must not log anybody out.
 func (a *Area) findSilent() {
 	for _, p := range a.players {
-		if link := p.link; !p.frozen && a.tick-link.heard >= a.ticks(a.GraceSeconds) && a.tick >= link.reportAt {
-			link.reportAt = a.tick + a.ticks(2)
+		if a.silent(p) && a.tick >= p.link.reportAt {
+			p.link.reportAt = a.tick + a.ticks(2)
+			a.waiting.silent, a.urgent = append(a.waiting.silent, p), true
+		}
+	}
+}
+
+func (a *Area) silent(p *resident) bool {
+	return !p.frozen && !p.gone && a.tick-p.link.heard >= a.ticks(a.GraceSeconds)
+}
+
+func (a *Area) reportSilent(players []*resident) {
+	for _, p := range players {
+		if a.silent(p) {
 			a.effects.Silent = append(a.effects.Silent, &pb.Presence{Player: p.Owner, Connection: p.Player.Connection})
 		}
+	}
+}
+
+// forgiveSilence starts the grace again after a time in which the area itself could not hear.
+func (a *Area) forgiveSilence() {
+	for _, p := range a.players {
+		p.link.heard = a.tick
 	}
 }

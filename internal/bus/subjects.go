@@ -56,8 +56,8 @@ func (s Subjects) Join() string { return s.join("svc.session.join") }
 // Leave takes pb.Presence.
 func (s Subjects) Leave() string { return s.join("svc.session.leave") }
 
-// Token takes pb.Presence and answers pb.Token.
-func (s Subjects) Token() string { return s.join("svc.gateways.token") }
+// Token takes pb.TokenRequest and answers pb.Token.
+func (s Subjects) Token(gateway string) string { return s.join("svc.token." + gateway) }
 
 // Kick carries pb.Kick.
 func (s Subjects) Kick() string { return s.join("svc.gateways.kick") }

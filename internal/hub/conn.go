@@ -17,6 +17,8 @@ import (
 
 const (
 	helloTimeout = 10 * time.Second
+	// joinTimeout is how long a new connection waits for an area. It outlasts a failover.
+	joinTimeout = 20 * time.Second
 	// lookUpAfter is how long an area may be silent about a player before session is asked where they are.
 	lookUpAfter = 2 * time.Second
 	// farewellTimeout is how long a connection stays open for its disconnect reason to arrive.
@@ -43,8 +45,8 @@ type Conn struct {
 	// loggedOut is set when the client ended the connection on purpose.
 	loggedOut bool
 	// deadline is when to stop waiting for the hello, for the area, or for the farewell.
-	deadline time.Duration
-	sentAt   time.Duration
+	deadline            time.Duration
+	connectedAt, sentAt time.Duration
 
 	entity uint64
 	route  route
@@ -72,7 +74,7 @@ func (h *Hub) Connect(presence *pb.Presence, transport Transport) *Conn {
 	presence.Connection.Gateway = h.ID
 	c := &Conn{hub: h, transport: transport, presence: presence, budget: link.NewBudget(h.SendBudget), deadline: h.now + helloTimeout}
 	c.link = link.New(link.Config{MaxMessage: 4 * wire.MaxClientMessage, MaxBacklog: 2 * wire.MaxServerMessage, Message: c.receiveMessage, Acked: c.acked})
-	c.first = 1
+	c.first, c.connectedAt = 1, h.now
 	h.conns, h.bySession[presence.Connection.Session] = append(h.conns, c), c
 	return c
 }
@@ -104,6 +106,8 @@ func (c *Conn) join() {
 		case c.closing:
 		case code == "":
 			c.deadline = c.hub.now + lookUpAfter
+		case (code == refusal.Unavailable || code == refusal.Busy) && c.entity == 0 && c.hub.now-c.connectedAt > joinTimeout:
+			c.Disconnect(refusal.New(refusal.Unavailable, "the player could not enter the world: %v", err))
 		case code == refusal.Unavailable || code == refusal.Busy:
 			c.deadline = c.hub.now + lookUpAfter/4
 		default:

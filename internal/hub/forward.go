@@ -33,8 +33,8 @@ type inbox struct {
 	lastRequest       uint64
 
 	listed bool
-	// The times of the last forwarding, and of the last progress of each kind.
-	forwardedAt, inputsMovedAt, requestsMovedAt time.Duration
+	// The times of the client's last packet, of the last forwarding, and of the last progress of each kind.
+	heardAt, forwardedAt, inputsMovedAt, requestsMovedAt time.Duration
 }
 
 type pendingRequest struct {
@@ -121,7 +121,7 @@ func (c *Conn) checkForwarding() {
 	now := c.hub.now
 	if len(c.inputs) > 0 && now-c.inputsMovedAt >= resendAfter || len(c.requests) > 0 && now-c.requestsMovedAt >= resendAfter {
 		c.resend()
-	} else if now-c.forwardedAt >= aliveEvery {
+	} else if now-c.forwardedAt >= aliveEvery && c.heardAt > c.forwardedAt {
 		c.list()
 	}
 }

@@ -19,6 +19,7 @@ func (c *Conn) Receive(packet []byte) {
 	if c.closed || !c.allowBytes(len(packet)) {
 		return
 	}
+	c.heardAt = h.now
 	_, body, err := c.link.Receive(h.now, packet)
 	if errors.Is(err, link.ErrTooLarge) {
 		c.Disconnect(refusal.New(refusal.TooLarge, "a message is at most %d bytes", wire.MaxClientMessage))

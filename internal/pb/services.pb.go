@@ -382,6 +382,59 @@ func (x *Presence) GetConnection() *Connection {
 	return nil
 }
 
+type TokenRequest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Presence *Presence              `protobuf:"bytes,1,opt,name=presence,proto3" json:"presence,omitempty"`
+	// Set when the account had a session already, whose connection is about to end.
+	Replaces      bool `protobuf:"varint,2,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TokenRequest) Reset() {
+	*x = TokenRequest{}
+	mi := &file_internal_pb_services_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TokenRequest) ProtoMessage() {}
+
+func (x *TokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
+func (*TokenRequest) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *TokenRequest) GetPresence() *Presence {
+	if x != nil {
+		return x.Presence
+	}
+	return nil
+}
+
+func (x *TokenRequest) GetReplaces() bool {
+	if x != nil {
+		return x.Replaces
+	}
+	return false
+}
+
 type Token struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         []byte                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -392,7 +445,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_internal_pb_services_proto_msgTypes[5]
+	mi := &file_internal_pb_services_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +457,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[5]
+	mi := &file_internal_pb_services_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +470,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{5}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Token) GetToken() []byte {
@@ -447,7 +500,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_pb_services_proto_msgTypes[6]
+	mi := &file_internal_pb_services_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +512,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[6]
+	mi := &file_internal_pb_services_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +525,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{6}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Kick) GetAccount() string {
@@ -527,7 +580,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_pb_services_proto_msgTypes[7]
+	mi := &file_internal_pb_services_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +592,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[7]
+	mi := &file_internal_pb_services_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +605,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{7}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -654,7 +707,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_pb_services_proto_msgTypes[8]
+	mi := &file_internal_pb_services_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -666,7 +719,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[8]
+	mi := &file_internal_pb_services_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -679,7 +732,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{8}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -726,7 +779,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_pb_services_proto_msgTypes[9]
+	mi := &file_internal_pb_services_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -738,7 +791,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[9]
+	mi := &file_internal_pb_services_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -751,7 +804,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{9}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -792,7 +845,10 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12@\n" +
 	"\n" +
 	"connection\x18\x02 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"B\n" +
+	"connection\"f\n" +
+	"\fTokenRequest\x12:\n" +
+	"\bpresence\x18\x01 \x01(\v2\x1e.areamesh.internal.v1.PresenceR\bpresence\x12\x1a\n" +
+	"\breplaces\x18\x02 \x01(\bR\breplaces\"B\n" +
 	"\x05Token\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12#\n" +
 	"\rwebsocket_url\x18\x02 \x01(\tR\fwebsocketUrl\"y\n" +
@@ -837,42 +893,44 @@ func file_internal_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_pb_services_proto_rawDescData
 }
 
-var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_internal_pb_services_proto_goTypes = []any{
 	(*HolderCall)(nil),        // 0: areamesh.internal.v1.HolderCall
 	(*ReleaseCall)(nil),       // 1: areamesh.internal.v1.ReleaseCall
 	(*Attach)(nil),            // 2: areamesh.internal.v1.Attach
 	(*HolderAnswer)(nil),      // 3: areamesh.internal.v1.HolderAnswer
 	(*Presence)(nil),          // 4: areamesh.internal.v1.Presence
-	(*Token)(nil),             // 5: areamesh.internal.v1.Token
-	(*Kick)(nil),              // 6: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),     // 7: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),            // 8: areamesh.internal.v1.Notice
-	(*Time)(nil),              // 9: areamesh.internal.v1.Time
-	(*Holder)(nil),            // 10: areamesh.internal.v1.Holder
-	(*Migration)(nil),         // 11: areamesh.internal.v1.Migration
-	(*Source)(nil),            // 12: areamesh.internal.v1.Source
-	(*Connection)(nil),        // 13: areamesh.internal.v1.Connection
-	(*Release)(nil),           // 14: areamesh.internal.v1.Release
-	(*schemas.GameEvent)(nil), // 15: areamesh.v1.GameEvent
+	(*TokenRequest)(nil),      // 5: areamesh.internal.v1.TokenRequest
+	(*Token)(nil),             // 6: areamesh.internal.v1.Token
+	(*Kick)(nil),              // 7: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),     // 8: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),            // 9: areamesh.internal.v1.Notice
+	(*Time)(nil),              // 10: areamesh.internal.v1.Time
+	(*Holder)(nil),            // 11: areamesh.internal.v1.Holder
+	(*Migration)(nil),         // 12: areamesh.internal.v1.Migration
+	(*Source)(nil),            // 13: areamesh.internal.v1.Source
+	(*Connection)(nil),        // 14: areamesh.internal.v1.Connection
+	(*Release)(nil),           // 15: areamesh.internal.v1.Release
+	(*schemas.GameEvent)(nil), // 16: areamesh.v1.GameEvent
 }
 var file_internal_pb_services_proto_depIdxs = []int32{
-	10, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	11, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	11, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	12, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	11, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	12, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
 	2,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
-	12, // 5: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	13, // 6: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	14, // 7: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	13, // 8: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	8,  // 9: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	15, // 10: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 5: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	14, // 6: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	15, // 7: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	14, // 8: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	4,  // 9: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	9,  // 10: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	16, // 11: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_services_proto_init() }
@@ -893,7 +951,7 @@ func file_internal_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_services_proto_rawDesc), len(file_internal_pb_services_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -113,7 +113,8 @@ func (ts *Tracks) Read(entries []byte, packet, tick uint64, tickRate int, each f
 				return ErrMalformed
 			}
 			// The server never goes back to an older base.
-			base, kept = kept[at].track, kept[:copy(kept, kept[at:])]
+			base = kept[at].track
+			kept = kept[:copy(kept, kept[at:])]
 		}
 		track := r.track(&base, trackTick, tickRate)
 		if r.failed {

@@ -149,6 +149,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 }
 
 // Close logs the player out and waits until the client has stopped. Handlers must not call it.
+// While the client is reconnecting, the player instead leaves when the grace runs out.
 func (c *Client) Close() {
 	c.stop(ErrClosed)
 	<-c.done

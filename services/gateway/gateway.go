@@ -74,15 +74,17 @@ func Run(ctx context.Context, config Config) error {
 	}, g.ports)
 	_, _ = rand.Read(g.key[:])
 	g.server, err = netcode.NewServer(netcode.ServerConfig{
-		ProtocolID: wire.ProtocolID, Key: g.key, Public: g.public, MaxClients: config.MaxClients,
-		Send: g.socket.Queue, Connected: g.connected,
+		ProtocolID: wire.ProtocolID, Key: g.key, Public: g.public,
+		// The spare slots are for connections that replace others, and tokens issued while there was room.
+		MaxClients: config.MaxClients + config.MaxClients/8 + 16,
+		Send:       g.socket.Queue, Connected: g.connected,
 		Payload:      func(peer *netcode.Peer, packet []byte) { peer.Attachment.(*hub.Conn).Receive(packet) },
 		Disconnected: func(peer *netcode.Peer, timedOut bool) { peer.Attachment.(*hub.Conn).Closed(!timedOut) },
 	})
 	if err != nil {
 		return err
 	}
-	if err := proc.Handle(p, "token", p.Subjects.Token(), g.token); err != nil {
+	if err := proc.Handle(p, "token", p.Subjects.Token(p.ID), g.token); err != nil {
 		return err
 	}
 	if err := p.Ready(ctx, g.socket.Addrs()[0].String()); err != nil {
@@ -137,15 +139,16 @@ func (g *gateway) poll() {
 	g.clients.Store(int64(g.hub.Len()))
 }
 
-func (g *gateway) token(_ context.Context, presence *pb.Presence) (*pb.Token, error) {
+func (g *gateway) token(_ context.Context, request *pb.TokenRequest) (*pb.Token, error) {
+	presence := request.Presence
 	if g.stopping.Load() {
 		return nil, refusal.New(refusal.Unavailable, "the gateway is stopping")
 	}
-	if g.clients.Load() >= int64(g.config.MaxClients) {
+	if g.clients.Load() >= int64(g.config.MaxClients) && !request.Replaces {
 		return nil, refusal.New(refusal.WorldFull, "the gateway is full: it takes %d clients", g.config.MaxClients)
 	}
 	encoded, err := proto.Marshal(presence)
-	if err != nil || presence.Connection == nil || len(encoded) >= netcode.UserDataBytes {
+	if err != nil || presence.GetConnection() == nil || len(encoded) >= netcode.UserDataBytes {
 		return nil, refusal.New(refusal.Invalid, "the request does not describe a session")
 	}
 	now := g.Clock.Now()

@@ -40,6 +40,7 @@ type service struct {
 	ids      *registry.IDs
 	world    func() *world.World
 	atlas    *registry.Atlas
+	roster   *registry.Roster
 	sessions *registry.Cache[pb.Session]
 }
 
@@ -94,6 +95,9 @@ func (s *service) load(ctx context.Context) (err error) {
 		return err
 	}
 	if s.atlas, err = registry.FollowMaps(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.roster, err = registry.FollowHeartbeats(ctx, s.Process); err != nil {
 		return err
 	}
 	s.sessions, err = registry.Follow(ctx, s.Process, s.Store.Players, sessionPrefix+"*", decodeSession, nil)

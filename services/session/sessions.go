@@ -81,6 +81,10 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 	if err != nil {
 		return nil, err
 	}
+	gateways, err := s.gateways(ctx)
+	if err != nil {
+		return nil, err
+	}
 	limit := s.world().MaxPlayers
 	full := refusal.New(refusal.WorldFull, "the world is full: it holds %d players", limit)
 	secret := rand.Text()
@@ -109,13 +113,14 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 		old := &pb.Presence{Player: previous.Player, Connection: &pb.Connection{Account: who.account, Session: previous.Number}}
 		bus.Publish(s.Conn, s.Subjects.Leave(), old)
 	}
-	answer, err := s.issueToken(ctx, "login", who.account, session)
+	answer, err := s.issueToken(ctx, gateways, who.account, session, previous != nil)
 	if err != nil {
 		if previous == nil {
 			_ = s.endSession(ctx, who.account, numbered(session.Number))
 		}
 		return nil, err
 	}
+	s.announce("login", session)
 	answer.ResumeToken, answer.GuestKey = who.account+"."+secret, who.guestKey
 	return answer, nil
 }
@@ -144,6 +149,10 @@ func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswe
 	if !isDigest(account) {
 		return nil, refusal.New(refusal.Unauthorized, "resumeToken is not one that a login gave")
 	}
+	gateways, err := s.gateways(ctx)
+	if err != nil {
+		return nil, err
+	}
 	resumeDigest := sha256.Sum256([]byte(secret))
 	session, err := s.editSession(ctx, account, func(current *pb.Session) (*pb.Session, error) {
 		switch {
@@ -159,8 +168,9 @@ func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswe
 		return nil, err
 	}
 	s.kick(account, session)
-	answer, err := s.issueToken(ctx, "resume", account, session)
+	answer, err := s.issueToken(ctx, gateways, account, session, true)
 	if err == nil {
+		s.announce("resume", session)
 		answer.ResumeToken = request.ResumeToken
 	}
 	return answer, err
@@ -168,24 +178,6 @@ func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswe
 
 func (s *service) kick(account string, newest *pb.Session) {
 	bus.Publish(s.Conn, s.Subjects.Kick(), &pb.Kick{Account: account, BeforeSession: newest.Number, Reason: errReplaced.Code, Message: errReplaced.Message})
-}
-
-// issueToken asks whichever gateway NATS picks. A gateway seals its own tokens, so one that
-// answers is alive, and no key is shared.
-func (s *service) issueToken(ctx context.Context, kind, account string, session *pb.Session) (*loginAnswer, error) {
-	presence := &pb.Presence{Player: session.Player, Connection: &pb.Connection{Account: account, Session: session.Number}}
-	var token pb.Token
-	var err error
-	for range 6 {
-		if err = bus.Call(ctx, s.Conn, s.Subjects.Token(), 500*time.Millisecond, presence, &token); err == nil {
-			s.announce(kind, session)
-			return &loginAnswer{PlayerID: session.Player, Token: token.Token, WebsocketURL: token.WebsocketUrl}, nil
-		}
-	}
-	if refusal.Code(err) == refusal.Unavailable {
-		err = refusal.New(refusal.Unavailable, "no gateway is running")
-	}
-	return nil, err
 }
 
 func (s *service) announce(kind string, session *pb.Session) {
