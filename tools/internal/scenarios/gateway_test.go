@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/dev"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
@@ -11,7 +12,7 @@ import (
 
 func TestFullGatewayStillTakesASecondLogin(t *testing.T) {
 	t.Parallel()
-	w := worldtest.Start(t, worldtest.Options{Tweak: func(c *dev.Configs) { c.Gateway.MaxClients = 1 }})
+	w := worldtest.Start(t, worldtest.Options{File: string(arena.World()), Game: arena.New(), Tweak: func(c *dev.Configs) { c.Gateway.MaxClients = 1 }})
 	first := w.Join("Ada")
 	entity := first.Self().Entity
 	_, err := w.Connect(client.Options{Name: "Bo"})
