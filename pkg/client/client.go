@@ -25,7 +25,7 @@ type Error = refusal.Error
 // Snapshot describes a snapshot that has been applied.
 type Snapshot = replica.Snapshot
 
-// ErrClosed is what Err and requests give after Close.
+// ErrClosed is what Err, requests and a batcher give after Close.
 var ErrClosed = errors.New("the client is closed")
 
 // Options says where and as whom to connect.
