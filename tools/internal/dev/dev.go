@@ -63,6 +63,8 @@ type Options struct {
 	WithoutRouter bool
 	// Tweak, if set, has the last word on the services' own settings.
 	Tweak func(*Configs)
+	// NatsURLFor, if set, gives each copy of a service its way to NATS, such as a proxy.
+	NatsURLFor func(service, direct string) string
 }
 
 // World is a running world.
@@ -74,12 +76,14 @@ type World struct {
 	// Gateway is the gateway's first address, as host:port.
 	Gateway string
 
-	log      *slog.Logger
-	nats     *natsd.Server
-	services []*service
-	failed   chan error
-	closing  sync.Once
-	closeErr error
+	log        *slog.Logger
+	nats       *natsd.Server
+	services   []*Service
+	configs    Configs
+	natsURLFor func(service, direct string) string
+	failed     chan error
+	closing    sync.Once
+	closeErr   error
 }
 
 // Start returns once every area is online. The world then runs until Close, whatever becomes of ctx.
@@ -90,7 +94,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		return nil, err
 	}
 	w := &World{
-		Name: p.name, NatsURL: o.NatsURL,
+		Name: p.name, NatsURL: o.NatsURL, configs: p.configs, natsURLFor: o.NatsURLFor,
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), failed: make(chan error, 1),
 	}
 	if w.NatsURL == "" {
@@ -154,7 +158,7 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 	if err := w.awaitServices(ctx); err != nil {
 		return err
 	}
-	w.LoginURL, w.Gateway = "http://"+login.address, door.address
+	w.LoginURL, w.Gateway = "http://"+login.Address, door.Address
 	return nil
 }
 
@@ -203,7 +207,7 @@ func (w *World) Failed() <-chan error { return w.failed }
 func (w *World) Close() error {
 	w.closing.Do(func() {
 		for _, s := range slices.Backward(w.services) {
-			w.closeErr = errors.Join(w.closeErr, s.stop())
+			w.closeErr = errors.Join(w.closeErr, s.Stop())
 		}
 		if w.nats != nil {
 			w.nats.Close()

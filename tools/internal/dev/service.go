@@ -7,28 +7,35 @@ import (
 	"fmt"
 
 	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/services/areasim"
+	"github.com/areamesh/areamesh/services/gateway"
+	"github.com/areamesh/areamesh/services/session"
 )
 
-// service is one running copy of a service.
-type service struct {
-	name   string
-	cancel context.CancelFunc
-	// address is set before ready is closed, and err before done is.
+// Service is one running copy of a service.
+type Service struct {
+	// ID and Address are set before ready is closed, and err before done is.
+	ID, Address string
+
+	name        string
+	cancel      context.CancelFunc
 	ready, done chan struct{}
-	address     string
 	err         error
 }
 
 // launch runs a service with a copy of config, of which shared is the embedded part.
-func launch[C any](w *World, name string, config *C, shared *proc.Config, run func(context.Context, C) error) *service {
+func launch[C any](w *World, name string, config *C, shared *proc.Config, run func(context.Context, C) error) *Service {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &service{name: name, cancel: cancel, ready: make(chan struct{}), done: make(chan struct{})}
+	s := &Service{name: name, cancel: cancel, ready: make(chan struct{}), done: make(chan struct{})}
 	w.services = append(w.services, s)
 	shared.NatsURL, shared.WorldName, shared.Log = w.NatsURL, w.Name, cmp.Or(shared.Log, w.log)
+	if w.natsURLFor != nil {
+		shared.NatsURL = w.natsURLFor(name, w.NatsURL)
+	}
 	// A variable that is set but empty overrides the default.
 	shared.LogLevel = cmp.Or(shared.LogLevel, "warn")
-	shared.Ready = func(_, address string) {
-		s.address = address
+	shared.Ready = func(id, address string) {
+		s.ID, s.Address = id, address
 		close(s.ready)
 	}
 	go func(config C) {
@@ -59,7 +66,38 @@ func (w *World) awaitServices(ctx context.Context) error {
 	return nil
 }
 
-func (s *service) stop() error {
+// Services returns the copies of a service in the order of their starts, stopped ones included.
+func (w *World) Services(name string) (copies []*Service) {
+	for _, s := range w.services {
+		if s.name == name {
+			copies = append(copies, s)
+		}
+	}
+	return copies
+}
+
+// Add starts another area-sim, session or gateway, and returns once it is ready.
+// tweak may be nil, and affects only this copy. Add must not run beside other methods.
+func (w *World) Add(ctx context.Context, name string, tweak func(*Configs)) (s *Service, err error) {
+	c := w.configs
+	if tweak != nil {
+		tweak(&c)
+	}
+	switch name {
+	case "area-sim":
+		s = launch(w, name, &c.Host, &c.Host.Config, areasim.Run)
+	case "session":
+		s = launch(w, name, &c.Session, &c.Session.Config, session.Run)
+	case "gateway":
+		s = launch(w, name, &c.Gateway, &c.Gateway.Config, gateway.Run)
+	default:
+		return nil, fmt.Errorf("%q is not area-sim, session or gateway", name)
+	}
+	return s, w.awaitServices(ctx)
+}
+
+// Stop ends the copy as a signal would, and returns its failure, if any.
+func (s *Service) Stop() error {
 	s.cancel()
 	<-s.done
 	return s.err

@@ -18,6 +18,7 @@ type answer struct {
 	Status                int `json:"-"`
 	PlayerID, ResumeToken string
 	Error, Message        string
+	Token                 []byte
 }
 
 // post may be called from any goroutine.

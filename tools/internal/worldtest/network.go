@@ -9,13 +9,19 @@ import (
 )
 
 // Cable is a client's way to the network, which a test can cut. Use its Dial in client.Options.
-type Cable struct{ cut atomic.Bool }
+type Cable struct{ cut, deaf atomic.Bool }
 
 // Cut drops every datagram from now on, both ways, a goodbye included.
 func (c *Cable) Cut() { c.cut.Store(true) }
 
+// Deafen drops only what comes to the client.
+func (c *Cable) Deafen() { c.deaf.Store(true) }
+
 // Mend lets datagrams pass again.
-func (c *Cable) Mend() { c.cut.Store(false) }
+func (c *Cable) Mend() {
+	c.cut.Store(false)
+	c.deaf.Store(false)
+}
 
 // Dial opens a socket on the cable.
 func (c *Cable) Dial(to netip.AddrPort) (net.Conn, error) {
@@ -40,7 +46,7 @@ func (c cableConn) Write(datagram []byte) (int, error) {
 
 func (c cableConn) Read(buffer []byte) (int, error) {
 	for {
-		if n, err := c.Conn.Read(buffer); err != nil || !c.cable.cut.Load() {
+		if n, err := c.Conn.Read(buffer); err != nil || !c.cable.cut.Load() && !c.cable.deaf.Load() {
 			return n, err
 		}
 	}
@@ -51,8 +57,9 @@ type Relay struct {
 	// Address is known before the relay has anywhere to forward to.
 	Address netip.AddrPort
 
-	front *net.UDPConn
-	work  sync.WaitGroup
+	front  *net.UDPConn
+	work   sync.WaitGroup
+	rebind atomic.Bool
 }
 
 // NewRelay opens a relay, which is closed when the test ends.
@@ -79,6 +86,12 @@ func (r *Relay) Forward(w *World) {
 			if err != nil {
 				break
 			}
+			if r.rebind.Swap(false) {
+				for _, back := range backs {
+					_ = back.Close()
+				}
+				clear(backs)
+			}
 			if backs[from] == nil {
 				back, err := net.Dial("udp", w.Gateway)
 				if err != nil {
@@ -95,6 +108,12 @@ func (r *Relay) Forward(w *World) {
 		}
 	})
 }
+
+// Rebind gives every client a new source port, as a home router may.
+func (r *Relay) Rebind() { r.rebind.Store(true) }
+
+// Dial opens a socket to the relay, whatever the token names. Use it in client.Options.
+func (r *Relay) Dial(netip.AddrPort) (net.Conn, error) { return net.Dial("udp", r.Address.String()) }
 
 func (r *Relay) answer(back net.Conn, to netip.AddrPort) {
 	for buffer := make([]byte, 2048); ; {

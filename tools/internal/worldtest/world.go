@@ -33,7 +33,11 @@ type Options struct {
 	Grace time.Duration
 	// Gated replaces the router service with one that Hold can stop. It keeps no counters.
 	Gated bool
-	Tweak func(*dev.Configs)
+	// Hosts is 2 if 0.
+	Hosts int
+	// Proxied names a service whose copies each reach NATS through a Proxy.
+	Proxied string
+	Tweak   func(*dev.Configs)
 }
 
 // World is a running world, which ends with its test.
@@ -41,17 +45,20 @@ type World struct {
 	*dev.World
 	Console console.Client
 
-	t      testing.TB
-	store  *store.Store
-	router *gatedRouter
+	t       testing.TB
+	store   *store.Store
+	router  *gatedRouter
+	proxies *proxies
 }
 
 // Start returns once every area is online.
 func Start(t testing.TB, o Options) *World {
 	t.Helper()
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	proxies := &proxies{t: t, service: o.Proxied}
+	t.Cleanup(proxies.close)
 	running, err := dev.Start(t.Context(), dev.Options{
-		Game: o.Game, BuiltIn: []byte(o.File), Log: log, WithoutRouter: o.Gated,
+		Game: o.Game, BuiltIn: []byte(o.File), Log: log, WithoutRouter: o.Gated, Hosts: o.Hosts, NatsURLFor: proxies.urlFor,
 		Tweak: func(c *dev.Configs) {
 			if o.Grace != 0 {
 				c.Host.Grace, c.Session.Grace = o.Grace, o.Grace
@@ -65,6 +72,9 @@ func Start(t testing.TB, o Options) *World {
 		t.Fatalf("starting the world: %v", err)
 	}
 	t.Cleanup(func() {
+		for _, p := range proxies.all {
+			p.Delay(0)
+		}
 		if err := running.Close(); err != nil {
 			t.Errorf("stopping the world: %v", err)
 		}
@@ -74,7 +84,7 @@ func Start(t testing.TB, o Options) *World {
 		t.Fatal(err)
 	}
 	t.Cleanup(nc.Close)
-	w := &World{World: running, Console: console.Client{Conn: nc, World: running.Name}, t: t}
+	w := &World{World: running, Console: console.Client{Conn: nc, World: running.Name}, t: t, proxies: proxies}
 	if w.store, err = store.Open(t.Context(), nc, w.Name); err != nil {
 		t.Fatal(err)
 	}
@@ -82,6 +92,16 @@ func Start(t testing.TB, o Options) *World {
 		w.router = startRouter(w)
 	}
 	return w
+}
+
+// Launch starts another copy of a service.
+func (w *World) Launch(name string, tweak func(*dev.Configs)) *dev.Service {
+	w.t.Helper()
+	s, err := w.Add(w.t.Context(), name, tweak)
+	if err != nil {
+		w.t.Fatalf("starting another %s: %v", name, err)
+	}
+	return s
 }
 
 // Await repeats check until it returns nil. If it never does, its last error fails the test.
