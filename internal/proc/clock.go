@@ -2,9 +2,11 @@ package proc
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/pb"
@@ -33,13 +35,31 @@ func (p *Process) setClock(ctx context.Context) error {
 		now = p.config.WallClock()
 	}
 	p.Clock = &Clock{base: now.Round(0), started: time.Now()}
-	var peer pb.Time
-	if bus.Call(ctx, p.Conn, p.Subjects.Clock(), 250*time.Millisecond, nil, &peer) == nil {
-		roundTrip := p.Clock.Uptime()
-		theirs := time.Unix(0, peer.UnixNs).Add(-roundTrip / 2)
-		if theirs.Sub(now).Abs() > roundTrip+10*time.Millisecond {
-			p.Clock.base = theirs
+	// One peer that is slow or suspended must not leave this process with a time of its own.
+	for timeout := 250 * time.Millisecond; timeout <= time.Second; timeout += 250 * time.Millisecond {
+		if err := p.followPeer(ctx, timeout); err == nil || errors.Is(err, nats.ErrNoResponders) {
+			break
 		}
+	}
+	return nil
+}
+
+func (p *Process) followPeer(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	asked := p.Clock.Uptime()
+	reply, err := p.Conn.RequestWithContext(ctx, p.Subjects.Clock(), nil)
+	if err != nil {
+		return err
+	}
+	roundTrip := p.Clock.Uptime() - asked
+	var peer pb.Time
+	if err := proto.Unmarshal(reply.Data, &peer); err != nil {
+		return err
+	}
+	theirs := time.Unix(0, peer.UnixNs).Add(-asked - roundTrip/2)
+	if theirs.Sub(p.Clock.base).Abs() > roundTrip+10*time.Millisecond {
+		p.Clock.base = theirs
 	}
 	return nil
 }
