@@ -34,7 +34,9 @@ const (
 type Options struct {
 	LoginURL string
 	Count    int
-	// Duration counts from when every bot has logged in or failed to. With 0 the run lasts until ctx ends.
+	// WarmUp is how long the bots play unmeasured once every one has logged in or failed to.
+	WarmUp time.Duration
+	// Duration counts from the end of the warm-up. With 0 the run lasts until ctx ends.
 	Duration time.Duration
 	// Pattern is one of Patterns, or empty for DefaultPattern.
 	Pattern string
@@ -54,6 +56,8 @@ func (o Options) Check() error {
 		return fmt.Errorf("count: %d is not from 1 to %d", o.Count, MaxCount)
 	case o.Duration < 0:
 		return fmt.Errorf("duration: %s is negative", o.Duration)
+	case o.WarmUp < 0:
+		return fmt.Errorf("warm-up: %s is negative", o.WarmUp)
 	case o.pattern() == nil:
 		return fmt.Errorf("pattern: %q is not one of %s", o.Pattern, strings.Join(Patterns(), ", "))
 	}
@@ -132,6 +136,10 @@ func (r *run) logIn(ctx context.Context) (bots []*bot) {
 
 // play measures until the time is up or no bot is left.
 func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) {
+	select {
+	case <-time.After(r.WarmUp):
+	case <-ctx.Done():
+	}
 	var timeUp <-chan time.Time
 	if r.Duration > 0 {
 		timeUp = time.After(r.Duration)

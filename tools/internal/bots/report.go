@@ -14,7 +14,7 @@ import (
 )
 
 // Report is what the bots experienced. Failures cover the whole run; the other figures start
-// when all bots are in.
+// when all bots are in and warmed up.
 type Report struct {
 	Count     int `json:"count"`
 	Connected int `json:"connected"`
