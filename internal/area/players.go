@@ -46,7 +46,7 @@ func (a *Area) Receive(batch *schemas.InputBatch) {
 	for i := range min(len(batch.Entities), len(batch.Sessions), len(batch.FromOldest)) {
 		var err error
 		if runs, err = wire.ReadRun(runs, &a.run); err != nil {
-			return
+			break
 		}
 		if p := a.connected(batch.Entities[i], batch.Sessions[i]); p != nil {
 			p.queueInputs(a.run, batch.FromOldest[i])
@@ -101,6 +101,11 @@ func (a *Area) applyInputs(p *resident) {
 		player.SpentTick++
 		player.LastInput, link.applied = in.sequence, a.tick
 		a.step(p, in.Input)
+	}
+	// With the credit spent, a backlog would stay for good, and show as lag. Its oldest part is skipped.
+	if backlog := len(link.inputs) - used; player.SpentTick >= a.tick && backlog > calmQueue+int(a.ticks(idleSeconds)) {
+		used += backlog - calmQueue
+		player.LastInput = link.inputs[used-1].sequence
 	}
 	link.inputs = link.inputs[:copy(link.inputs, link.inputs[used:])]
 	unsettled := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
