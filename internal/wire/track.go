@@ -13,6 +13,8 @@ const (
 	angleSteps   = 1024 // per turn
 	// maxTrackAge keeps prediction within integers that JavaScript holds exactly.
 	maxTrackAge = 1 << 24
+	// stepsPerTwoRadians turns a change of yaw into the tangent of its half, nearly.
+	stepsPerTwoRadians = 326
 )
 
 // Track is an entity's quantised motion at one tick. Both ends extend it by its velocity, so
@@ -66,14 +68,40 @@ func (t *Track) State(tick float64, tickRate int) motion.State {
 // predict is the track's position on one axis at a later tick, in whole centimetres.
 func (t *Track) predict(axis int, tick uint64, tickRate int) int32 {
 	ticks := min(max(int64(tick-t.Tick), 0), maxTrackAge)
-	travelled := float64(int64(t.Velocity[axis])*velocityUnit*ticks) / float64(tickRate)
-	return t.Position[axis] + int32(int64(math.Floor(travelled+0.5)))
+	return t.Position[axis] + divide(int64(t.Velocity[axis])*velocityUnit*ticks, int64(tickRate))
+}
+
+// turned is the track's x and z velocity after its yaw changed by that many steps, since
+// walkers go where they face. The rotation is rational, so every language rounds it alike.
+func (t *Track) turned(steps int64) (x, z int32) {
+	const k = stepsPerTwoRadians
+	cos, sin, scale := k*k-steps*steps, 2*k*steps, k*k+steps*steps
+	vx, vz := int64(t.Velocity[0]), int64(t.Velocity[2])
+	return divide(vx*cos+vz*sin, scale), divide(vz*cos-vx*sin, scale)
+}
+
+// curve is predict for a track that reaches a new velocity. One that is at most half a second
+// old is taken to have changed evenly, and an older one at the last moment.
+func (t *Track) curve(axis int, next *Track, tickRate int) int32 {
+	ticks := int64(next.Tick - t.Tick)
+	if ticks < 0 || ticks > int64(tickRate/2) {
+		return t.predict(axis, next.Tick, tickRate)
+	}
+	return t.Position[axis] + divide((int64(t.Velocity[axis])+int64(next.Velocity[axis]))*(velocityUnit/2)*ticks, int64(tickRate))
+}
+
+// divide rounds to the nearest integer, and halves upwards.
+func divide(a, b int64) int32 { return int32(int64(math.Floor(float64(a)/float64(b) + 0.5))) }
+
+// turnFrom is the shortest change of an angle, in steps.
+func (t *Track) turnFrom(base *Track, i int) int64 {
+	return int64(int16((t.Angles[i]-base.Angles[i])<<6) >> 6)
 }
 
 // Delta is a track encoded against a base, ready to copy into any number of snapshots.
 // It leaves out the track's tick.
 type Delta struct {
-	words [7]uint64
+	words [8]uint64
 	bits  uint
 }
 
@@ -84,23 +112,24 @@ func (d *Delta) Bits() int { return int(d.bits) }
 func (d *Delta) Encode(base, t *Track, tickRate int) {
 	var buffer [len(d.words) * 8]byte
 	w := NewBitWriter(buffer[:0])
-	position := func(i int) int64 { return int64(t.Position[i] - base.predict(i, t.Tick, tickRate)) }
+	position := func(i int) int64 { return int64(t.Position[i] - base.curve(i, t, tickRate)) }
 	velocity := func(i int) int64 { return int64(t.Velocity[i] - base.Velocity[i]) }
-	angle := func(i int) int64 { return int64(int16((t.Angles[i]-base.Angles[i])<<6) >> 6) }
+	angle := func(i int) int64 { return t.turnFrom(base, i) }
+	if w.Bool(velocity(0) != 0 || velocity(2) != 0 || angle(0) != 0) {
+		x, z := base.turned(angle(0))
+		w.Signed(angle(0), 4)
+		w.Signed(int64(t.Velocity[0]-x), 0)
+		w.Signed(int64(t.Velocity[2]-z), 0)
+	}
 	w.Signed(position(0), 1)
 	w.Signed(position(2), 1)
-	if w.Bool(velocity(0) != 0 || velocity(2) != 0 || angle(0) != 0) {
-		w.Signed(velocity(0), 3)
-		w.Signed(velocity(2), 3)
-		w.Signed(angle(0), 4)
-	}
 	vertical := position(1) != 0 || velocity(1) != 0
 	tilted := angle(1) != 0 || angle(2) != 0
 	flagged := t.Stance != base.Stance || t.Teleports != base.Teleports
 	if w.Bool(vertical || tilted || flagged) {
 		if w.Bool(vertical) {
-			w.Signed(position(1), 1)
 			w.Signed(velocity(1), 3)
+			w.Signed(position(1), 1)
 		}
 		if w.Bool(tilted) {
 			w.Signed(angle(1), 2)
@@ -129,23 +158,23 @@ func (d *Delta) writeTo(w *BitWriter) {
 func (r *bitReader) track(base *Track, tick uint64, tickRate int) Track {
 	t := *base
 	t.Tick = tick
-	for axis := range t.Position {
-		t.Position[axis] = base.predict(axis, tick, tickRate)
-	}
+	t.Position[1] = base.predict(1, tick, tickRate)
+	place := func(axis int) { t.Position[axis] = base.curve(axis, &t, tickRate) + int32(r.signed(1)) }
 	turn := func(i int, k uint) { t.Angles[i] = (t.Angles[i] + uint16(r.signed(k))) % angleSteps }
-	t.Position[0] += int32(r.signed(1))
-	t.Position[2] += int32(r.signed(1))
 	if r.bool() {
-		t.Velocity[0] += int32(r.signed(3))
-		t.Velocity[2] += int32(r.signed(3))
 		turn(0, 4)
+		x, z := base.turned(t.turnFrom(base, 0))
+		t.Velocity[0] = x + int32(r.signed(0))
+		t.Velocity[2] = z + int32(r.signed(0))
 	}
+	place(0)
+	place(2)
 	if !r.bool() {
 		return t
 	}
 	if r.bool() {
-		t.Position[1] += int32(r.signed(1))
 		t.Velocity[1] += int32(r.signed(3))
+		place(1)
 	}
 	if r.bool() {
 		turn(1, 2)
