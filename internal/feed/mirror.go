@@ -190,7 +190,6 @@ func (m *Mirror) Apply(frame *schemas.Frame, now time.Duration) {
 		s.synced, s.inKeyframe = true, true
 		s.round++
 	} else if s.epoch != frame.Epoch || s.number+1 != frame.Number || !s.synced {
-		// What the frame does say is still true, so it is applied while the keyframe comes.
 		m.resync(s, cell, now)
 	}
 	s.epoch, s.number = frame.Epoch, frame.Number
@@ -207,12 +206,10 @@ func (m *Mirror) Apply(frame *schemas.Frame, now time.Duration) {
 	for _, state := range frame.Entered {
 		m.enter(state, frame, s, m.cells[cell])
 	}
-	m.move(frame, s)
-	for _, change := range frame.Changed {
-		if c := m.copies[change.Id]; c != nil && c.source == s {
-			c.Merge(change.Traits, change.Records)
-			m.observer.Changed(c)
-		}
+	// After a gap, changes wait for the keyframe: the lost frame may have hidden their entity.
+	if s.synced {
+		m.move(frame, s)
+		m.change(frame, s)
 	}
 	if s.inKeyframe && !frame.More {
 		if s.inKeyframe = false; s.synced {
@@ -264,6 +261,15 @@ func (m *Mirror) move(frame *schemas.Frame, s *source) {
 			v := vectors[i*6:]
 			c.setMotion(frame.Tick, motion.Vec{X: v[0], Y: v[1], Z: v[2]}, motion.Vec{X: v[3], Y: v[4], Z: v[5]}, poses[i])
 			m.observer.Moved(c)
+		}
+	}
+}
+
+func (m *Mirror) change(frame *schemas.Frame, s *source) {
+	for _, change := range frame.Changed {
+		if c := m.copies[change.Id]; c != nil && c.source == s {
+			c.Merge(change.Traits, change.Records)
+			m.observer.Changed(c)
 		}
 	}
 }

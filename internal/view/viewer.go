@@ -257,7 +257,8 @@ func (v *Viewer) findPending() {
 		if s.subject == nil || s.settled == s.stamp {
 			continue
 		}
-		if s.gone && s.copy.ID != v.self {
+		// A refresh is not enough: the entity may have been hidden in a cell that this viewer does not watch.
+		if s.copy.ID != v.self && (s.gone || v.mustLeave(s)) {
 			v.vacate(i)
 			continue
 		}
