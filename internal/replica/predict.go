@@ -74,7 +74,8 @@ func (r *Replica) tickLength() time.Duration { return time.Second / time.Duratio
 
 // pace stretches ticks while the server's queue is long, and shortens them while it runs dry.
 func (r *Replica) pace() time.Duration {
-	target := 0.5 + min(2*r.jitter, 1.5)
+	// A queue that runs dry makes the player stutter for everyone else, so it grows with jitter.
+	target := 0.5 + min(4*r.jitter, 3.5)
 	return time.Duration(float64(r.tickLength()) * (1 + min(max((r.queued-target)*0.01, -0.005), 0.05)))
 }
 
