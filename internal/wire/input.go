@@ -142,7 +142,8 @@ func ReadInputs(body []byte, run *Run) (visit uint8, err error) {
 		return 0, ErrMalformed
 	}
 	rest, err := ReadRun(body[1:], run)
-	if err != nil || len(rest) > 0 || run.First == 0 {
+	// The sequence after the run must be valid too, since a gateway forwards from there.
+	if err != nil || len(rest) > 0 || run.First == 0 || run.First+uint64(len(run.Inputs)) > MaxSequence {
 		return 0, ErrMalformed
 	}
 	return body[0], nil
