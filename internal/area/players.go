@@ -13,8 +13,8 @@ const (
 	// creditSeconds is how much unused time a player may catch up on.
 	creditSeconds = 1
 	// calmQueue is how many inputs may wait before the area starts catching up. Clients send
-	// them two at a time, so a shorter queue would run dry.
-	calmQueue = 3
+	// them in bunches, more so on a poor link, and a shorter queue would run dry.
+	calmQueue = 6
 	// maxInputsPerTick bounds the speed of catching up.
 	maxInputsPerTick = 3
 	// deafSeconds without a tick, or without an answer from the journal, mean that the area missed things.

@@ -49,6 +49,10 @@ func (c *Conn) sendSnapshot(header wire.Header, at motion.Vec, own []byte) {
 	h := c.hub
 	available := c.budget.Available(h.now, c.link) - netcode.Overhead
 	fixed := link.MaxHeader + snapshotHeaderBytes + len(own)
+	// A header sent on credit would leave nothing for anything else, for good.
+	if available < 2*fixed {
+		return
+	}
 	limit := min(available, netcode.MaxPayload)
 	room := max(limit-fixed, 0)
 

@@ -90,8 +90,10 @@ func (r *Replica) follow(e *Entity, track wire.Track) {
 	if late {
 		before = r.motionAt(e, view)
 	}
-	e.tracks = slices.DeleteFunc(e.tracks, func(t wire.Track) bool { return t.Tick >= track.Tick })
-	if len(e.tracks) == keptTracks {
+	for n := len(e.tracks); n > 0 && e.tracks[n-1].Tick >= track.Tick; n-- {
+		e.tracks = e.tracks[:n-1]
+	}
+	for len(e.tracks) == keptTracks || len(e.tracks) > 1 && float64(e.tracks[1].Tick) <= view {
 		e.tracks = slices.Delete(e.tracks, 0, 1)
 	}
 	if e.tracks = append(e.tracks, track); late {

@@ -165,13 +165,12 @@ func (v *Viewer) refresh() {
 	r := v.room
 	v.watchSurroundings()
 	r.refreshes++
-	leave := r.leaveDistance()
 	for i := range v.slots {
 		switch s := &v.slots[i]; {
 		case s.subject == nil:
 		case s.copy.ID == v.self:
 			v.rebindSelf(s)
-		case s.gone || !r.Unlimited() && !v.within(s.copy, leave) && !s.copy.Everywhere || v.mustLeave(s):
+		case v.lost(s):
 			v.vacate(i)
 		default:
 			s.mark = r.refreshes
@@ -197,9 +196,12 @@ func (v *Viewer) rebindSelf(s *slot) {
 	s.mark = v.room.refreshes
 }
 
-// mustLeave is true of a new owner too: entering again is how the client learns of one.
-func (v *Viewer) mustLeave(s *slot) bool {
-	return s.header != 0 && (!s.copy.VisibleTo(v.player) || s.copy.Owner != s.owner)
+// lost reports whether an entity must leave the view. One with a new owner must: entering again
+// is how the client learns of that.
+func (v *Viewer) lost(s *slot) bool {
+	r := v.room
+	return s.gone || !r.Unlimited() && !v.within(s.copy, r.leaveDistance()) && !s.copy.Everywhere ||
+		s.header != 0 && (!s.copy.VisibleTo(v.player) || s.copy.Owner != s.owner)
 }
 
 func (v *Viewer) admitNearby() {
@@ -257,8 +259,8 @@ func (v *Viewer) findPending() {
 		if s.subject == nil || s.settled == s.stamp {
 			continue
 		}
-		// A refresh is not enough: the entity may have been hidden in a cell that this viewer does not watch.
-		if s.copy.ID != v.self && (s.gone || v.mustLeave(s)) {
+		// A refresh is not enough: the entity may have been hidden, or teleported, to a cell that this viewer does not watch.
+		if s.copy.ID != v.self && v.lost(s) {
 			v.vacate(i)
 			continue
 		}

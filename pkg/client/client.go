@@ -40,7 +40,7 @@ type Options struct {
 	GuestKey string
 
 	// Input, if set, is asked for each tick's input in place of SetInput. It gets the predicted
-	// state, and must not call the client.
+	// state, and must not call the client. An input that SetInput would refuse counts as standing still.
 	Input func(self motion.State) motion.Input
 	On    Handlers
 

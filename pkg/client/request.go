@@ -17,8 +17,9 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// ErrTimeout means that no answer came in time. The request may still take effect; sending it
-// again under the same id is safe.
+// ErrTimeout means that no answer came in time. The request may still take effect. Sending it
+// again under the same id is safe: if the server may have forgotten the id by then, which it does
+// after 128 later requests, the repeat is refused with "answer_expired".
 var ErrTimeout = errors.New("the request timed out")
 
 // maxRequests bounds the requests that wait to be sent or answered.
@@ -27,22 +28,34 @@ const maxRequests = 1024
 // requests keeps each request until it is answered, across connections.
 type requests struct {
 	// waiting is in order of sending. The first sent of them are on the present connection.
-	waiting  []*Pending
-	sent     int
-	idPrefix string
-	lastID   uint64
+	waiting []*Pending
+	sent    int
+	// transmitted counts sendings. timedOut holds that count at the first sending of each request that
+	// timed out since, oldest first.
+	transmitted uint64
+	timedOut    []doubt
+	idPrefix    string
+	lastID      uint64
 	// allowance paces sending to stay within the gateway's rate limit.
 	allowance   float64
 	allowanceAt time.Duration
+}
+
+type doubt struct {
+	id     string
+	sentAs uint64
 }
 
 func newRequests() requests { return requests{idPrefix: rand.Text()[:10] + "-"} }
 
 // Pending is a request that has been made.
 type Pending struct {
-	request  *schemas.Request
-	timer    *time.Timer
-	done     chan struct{}
+	request *schemas.Request
+	timer   *time.Timer
+	done    chan struct{}
+	// sentAs is the count of sendings at this id's first, or 0.
+	sentAs   uint64
+	repeat   bool
 	response *schemas.Response
 	err      error
 }
@@ -92,8 +105,15 @@ func (c *Client) Send(request *schemas.Request) *Pending {
 		p.timer = time.AfterFunc(c.options.RequestTimeout, func() {
 			c.lock.Lock()
 			defer c.lock.Unlock()
-			c.complete(slices.Index(c.waiting, p), nil, ErrTimeout)
+			i := slices.Index(c.waiting, p)
+			if i >= 0 && p.sentAs != 0 {
+				c.timedOut = append(c.timedOut[max(0, len(c.timedOut)+1-4*maxRequests):], doubt{p.ID(), p.sentAs})
+			}
+			c.complete(i, nil, ErrTimeout)
 		})
+		if i := slices.IndexFunc(c.timedOut, func(d doubt) bool { return d.id == p.ID() }); i >= 0 {
+			p.sentAs, p.repeat = c.timedOut[i].sentAs, true
+		}
 	}
 	return p
 }
@@ -137,10 +157,20 @@ func (c *Client) sendRequests(now time.Duration) {
 	burst := max(1, min(float64(welcome.RequestBurst), wire.RequestWindow)/2)
 	c.allowance = min(burst, c.allowance+(now-c.allowanceAt).Seconds()*float64(welcome.RequestRate)*0.97)
 	c.allowanceAt = now
-	for ; c.sent < len(c.waiting) && float64(c.sent) < burst && c.allowance >= 1; c.sent++ {
-		if c.replica.Send(requestMessage(c.waiting[c.sent].request)) != nil {
+	for c.sent < len(c.waiting) && float64(c.sent) < burst && c.allowance >= 1 {
+		p := c.waiting[c.sent]
+		if p.repeat && c.transmitted-p.sentAs >= wire.RequestWindow {
+			c.complete(c.sent, nil, refusal.New(refusal.AnswerExpired, "request %s may have taken effect, and is too old to repeat safely", p.ID()))
+			continue
+		}
+		if c.replica.Send(requestMessage(p.request)) != nil {
 			return
 		}
+		if p.sentAs == 0 {
+			c.transmitted++
+			p.sentAs = c.transmitted
+		}
+		c.sent++
 		c.allowance--
 	}
 }
