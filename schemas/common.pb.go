@@ -824,7 +824,9 @@ type Request_Call struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// JSON.
-	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	Data []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// The entity that handles it; 0 for the client's own character.
+	Entity        uint64 `protobuf:"varint,3,opt,name=entity,proto3" json:"entity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -871,6 +873,13 @@ func (x *Request_Call) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *Request_Call) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
 }
 
 type Request_TraitUpdate struct {
@@ -1128,14 +1137,15 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\bpriority\x18\x04 \x01(\x0e2\x15.areamesh.v1.PriorityR\bpriority\x12\x16\n" +
 	"\x06entity\x18\x05 \x01(\x04R\x06entity\x12/\n" +
 	"\bposition\x18\x06 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x121\n" +
-	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\x9a\x02\n" +
+	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xb2\x02\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +
-	"\ftrait_update\x18\x03 \x01(\v2 .areamesh.v1.Request.TraitUpdateH\x00R\vtraitUpdate\x1a.\n" +
+	"\ftrait_update\x18\x03 \x01(\v2 .areamesh.v1.Request.TraitUpdateH\x00R\vtraitUpdate\x1aF\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\x1aO\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
+	"\x06entity\x18\x03 \x01(\x04R\x06entity\x1aO\n" +
 	"\vTraitUpdate\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x04R\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +

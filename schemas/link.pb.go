@@ -679,9 +679,11 @@ func (x *AreaMap) GetAreas() []*AreaMap_Area {
 }
 
 type AreaChanged struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Area          string                 `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Area  string                 `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Set where there is no gravity and nothing to collide with.
+	NoPhysics     bool `protobuf:"varint,3,opt,name=no_physics,json=noPhysics,proto3" json:"no_physics,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -728,6 +730,13 @@ func (x *AreaChanged) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *AreaChanged) GetNoPhysics() bool {
+	if x != nil {
+		return x.NoPhysics
+	}
+	return false
 }
 
 // The player is held at a border because the area beyond refuses them.
@@ -1210,10 +1219,12 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x03 \x01(\tR\x04host\x12\"\n" +
-	"\x03box\x18\x04 \x01(\v2\x10.areamesh.v1.BoxR\x03box\"5\n" +
+	"\x03box\x18\x04 \x01(\v2\x10.areamesh.v1.BoxR\x03box\"T\n" +
 	"\vAreaChanged\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"L\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"no_physics\x18\x03 \x01(\bR\tnoPhysics\"L\n" +
 	"\x04Held\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +

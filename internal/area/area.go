@@ -5,7 +5,7 @@ package area
 
 import (
 	"cmp"
-	"math/rand/v2"
+	"maps"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 // MaxEntities bounds the entities of one area, those on their way in included.
@@ -26,15 +27,19 @@ type Config struct {
 	ID    string
 	Epoch uint64
 	// Map must hold the area.
-	Map   *pb.RoomMap
-	Scene *world.Scene
-	Rules *entity.Rules
-	// Geometry may be shared between the areas of a scene.
-	Geometry *motion.Geometry
+	Map *pb.RoomMap
+	Setting
 	// GraceSeconds is how long a silent player's entity waits for a resume.
 	GraceSeconds float64
 	// NewID returns an id that no entity ever had, or 0 if it has none just now.
 	NewID func() uint64
+}
+
+// Setting is what an area takes from the world file and the game. A scene's areas may share one.
+type Setting struct {
+	Scene    *world.Scene
+	Rules    *entity.Rules
+	Geometry *motion.Geometry
 }
 
 // Area is the state of one area under one epoch.
@@ -43,18 +48,21 @@ type Area struct {
 	box        motion.Box
 	maxPlayers int
 	tick       uint64
-	random     *rand.Rand
-	seed       *rand.PCG
-	turn       *entity.Turn
+	// sendTick is set during a tick whose state is published.
+	sendTick bool
+	settings *world.Area
 
 	residents map[uint64]*resident
-	// players is sorted by id.
-	players []*resident
-	// newborn and doomed wait for the running hook to end.
-	newborn []*entity.Entity
-	doomed  []uint64
-	balance int64
+	// players and mounted are sorted by id.
+	players, mounted []*resident
+	parcels, claims  []*resident
+	balance          int64
 
+	hooks
+	cast
+	surroundings
+	neighbourhood
+	postOffice
 	holder
 	ledger
 	border
@@ -64,16 +72,26 @@ type Area struct {
 
 // resident is an entity that the area owns.
 type resident struct {
-	*entity.Entity
-	kind    *entity.Type
+	body
+	// listing is nil while the entity is kept out of the feed.
 	listing *feed.Listing
 	// frozen is set while the entity is in escrow. Nothing may change it then.
-	frozen bool
-	gone   bool
-	link   *playerLink
+	frozen, gone      bool
+	acting, hasWalked bool
+	unsaved           entity.Change
 	// encoded caches Encode, so that a checkpoint of idle entities is a copy.
 	encoded []byte
-	unsaved entity.Change
+	// alarm is the entity's place in the heap, from 1.
+	alarm   int
+	alarmAt int64
+	// draws counts the turns that used randomness on tick drewAt.
+	draws, drewAt uint64
+	// driver is the player whose input last moved it, on tick drivenAt.
+	driver, drivenAt uint64
+	parentSeen       uint64
+	link             *playerLink
+	courier          *courier
+	canvass          *canvass
 	crossing
 }
 
@@ -86,8 +104,15 @@ type Effects struct {
 	// Overdue names migrations to decide by force; the record comes back through Settle.
 	Overdue []string
 	// Silent lists players whose grace has run out.
-	Silent   []*pb.Presence
-	Failures []Failure
+	Silent []*pb.Presence
+	Mail   []Mail
+	Checks []Check
+	// WorldEvents are for every player.
+	WorldEvents []*schemas.GameEvent
+	// Watch and Unwatch change the cells whose frames go to ReceiveFrame. Keyframes follow them.
+	Watch, Unwatch []feed.Cell
+	Keyframes      []*schemas.KeyframeRequest
+	Failures       []Failure
 }
 
 // Failure is a hook that failed or panicked.
@@ -99,21 +124,72 @@ type Failure struct {
 }
 
 func newArea(config Config) *Area {
-	a := &Area{Config: config, residents: map[uint64]*resident{}, seed: rand.NewPCG(0, 0)}
-	a.random = rand.New(a.seed)
-	a.turn = entity.NewTurn(hookWorld{a})
+	a := &Area{Config: config, residents: map[uint64]*resident{}}
+	a.hooks = newHooks(a)
 	a.feed = feed.NewPublisher(config.ID, config.Epoch, config.Scene.TickRate)
+	a.mirror, a.ghosts, a.wasRemoved = feed.NewMirror(ghostObserver{a}, false), map[uint64]*ghost{}, map[uint64]bool{}
+	// The top bit keeps the desk's id, by which its letters are numbered, apart from every entity's.
+	id := xxhash.Sum64String(a.ID) | 1<<63
+	a.desk = &resident{body: body{Entity: &entity.Entity{ID: id, Seed: id, Type: entity.AreaType}}}
 	a.SetMap(config.Map)
+	a.adoptRules()
 	return a
 }
 
 // SetMap tells the area how its room is cut now.
 func (a *Area) SetMap(room *pb.RoomMap) {
-	a.Map = room
-	if own := geo.AreaByID(room, a.ID); own != nil {
+	a.Map, a.rewatch = room, true
+	own := geo.AreaByID(room, a.ID)
+	if own != nil {
 		a.box, a.maxPlayers = geo.Box(own.Box), int(own.MaxPlayers)
 	}
+	a.settings = a.Scene.SettingsOf(own.GetName())
 }
+
+// Change puts a new world file or new scripts in force.
+func (a *Area) Change(setting Setting) {
+	if setting == a.Setting {
+		return
+	}
+	a.Setting = setting
+	a.SetMap(a.Map)
+	a.adoptRules()
+	for _, id := range slices.Sorted(maps.Keys(a.residents)) {
+		if r := a.residents[id]; r != nil && !r.frozen {
+			a.readopt(r)
+			a.reload(r)
+		}
+	}
+}
+
+func (a *Area) adoptRules() {
+	a.desk.kind, a.widest = a.Rules.TypeOf(a.desk.Entity), 0
+	for _, kind := range a.Rules.Types {
+		a.widest = max(a.widest, kind.Size.X/2, kind.Size.Z/2)
+	}
+	for _, g := range a.ghosts {
+		g.kind = a.Rules.TypeOf(g.Entity)
+	}
+}
+
+func (a *Area) readopt(r *resident) {
+	version := r.Version
+	a.unindex(&r.body)
+	r.kind = a.Rules.Adopt(r.Entity)
+	if a.register(r); r.Version != version {
+		a.changed(r, entity.ChangedVolatile)
+	}
+}
+
+func (a *Area) geometry() *motion.Geometry {
+	if a.settings.Physics {
+		return a.Geometry
+	}
+	return a.Geometry.WithoutPhysics()
+}
+
+// time is the world's time at this tick, in Unix milliseconds.
+func (a *Area) time() int64 { return a.Map.OpenedUnixMs + a.elapsed().Milliseconds() }
 
 // TakeEffects returns the effects since the last call.
 func (a *Area) TakeEffects() Effects {
@@ -137,20 +213,30 @@ func (a *Area) Tick(tick uint64) {
 	if a.tick = tick; tick-previous > a.ticks(deafSeconds) {
 		a.forgiveSilence()
 	}
-	a.seed.Seed(xxhash.Sum64String(a.ID), tick)
+	a.sendTick = tick/a.sendPeriod() != previous/a.sendPeriod()
+	if len(a.mail)+len(a.letters) > 0 {
+		a.deliverMail()
+	}
 	// Hooks cannot add or remove players, so the list holds still.
 	for _, p := range a.players {
-		if !p.frozen {
+		if !p.frozen && !p.link.refused {
 			a.applyInputs(p)
 			a.applyRequests(p)
 		}
 	}
+	a.ringAlarms()
+	a.runActors()
+	a.carryMounted()
+	a.decideClaims()
+	a.deliverParcels()
 	a.requestCrossings()
 	if period := a.ticks(0.25); tick/period != previous/period {
 		a.findOverdue()
 		a.findSilent()
 	}
-	if period := uint64(a.Scene.TickRate / a.Scene.SendRate); tick/period != previous/period {
+	if a.sendTick {
+		a.leaveFootprints()
+		a.watchNeighbours()
 		a.sendDue = true
 	}
 }
@@ -161,34 +247,92 @@ func (a *Area) ticks(seconds float64) uint64 {
 }
 
 func (a *Area) add(e *entity.Entity) *resident {
-	r := &resident{Entity: e, kind: a.Rules.Adopt(e)}
-	r.listing = a.feed.Add(e)
+	r := &resident{body: body{Entity: e, kind: a.Rules.Adopt(e)}}
 	a.residents[e.ID] = r
+	a.unpack(r)
+	switch {
+	case e.Parcel != nil:
+		r.courier, a.parcels = &courier{}, append(a.parcels, r)
+		return r
+	case e.Claim != nil:
+		r.canvass, a.claims = &canvass{}, append(a.claims, r)
+	default:
+		r.listing = a.feed.Add(e)
+	}
 	if e.Player != nil {
 		r.link = &playerLink{heard: a.tick, applied: a.tick}
 		// Another host's clock may have been ahead.
 		e.Player.SpentTick = min(e.Player.SpentTick, a.tick)
 		a.players = insertByID(a.players, r)
 	}
+	a.leaveFootprint(&r.body, a.tick)
+	a.register(r)
 	return r
 }
 
+// register enters a resident in every index that its type and state call for.
+func (a *Area) register(r *resident) {
+	if r.Parcel == nil {
+		a.index(&r.body)
+		a.noteMount(r)
+		a.enlist(r)
+		a.setAlarm(r)
+	}
+}
+
+// drop takes a resident out. departed says that another area of the room has it now.
 func (a *Area) drop(r *resident, departed bool) {
 	r.gone = true
 	delete(a.residents, r.ID)
-	a.feed.Remove(r.listing, departed)
+	a.unindex(&r.body)
+	a.setAlarm(r)
+	a.unlist(r, departed)
 	a.removed, a.urgent = append(a.removed, r.ID), true
 	if r.Player != nil {
 		a.players = deleteByID(a.players, r)
 	}
 }
 
-// changed passes a change on to the feed, the journal and the border check.
-func (a *Area) changed(r *resident, change entity.Change) {
-	if change&entity.ChangedMotion != 0 {
-		a.checkBorder(r)
+func (a *Area) unlist(r *resident, departed bool) {
+	if r.listing != nil {
+		a.feed.Remove(r.listing, departed)
+		r.listing = nil
 	}
-	a.feed.Touch(r.listing)
+}
+
+// remove ends an entity's life.
+func (a *Area) remove(r *resident) {
+	if a.drop(r, false); r.Parcel == nil {
+		a.noteRemoved(r.ID)
+	}
+	a.balance--
+}
+
+// changed passes a change on to the indexes, the border check, the feed and the journal.
+func (a *Area) changed(r *resident, change entity.Change) {
+	if r == a.desk {
+		return
+	}
+	if change&entity.ChangedMount != 0 {
+		a.noteMount(r)
+	}
+	if change&entity.ChangedMotion != 0 && r.Parcel == nil && !r.Placeless {
+		a.checkBorder(r)
+		a.grid.Place(&r.spot, r.Motion.Position)
+		if !r.hasWalked {
+			r.hasWalked, a.walked = true, append(a.walked, r)
+		}
+		if r.Volume != nil && !keepsVolume(r.Entity) {
+			r.Volume, change = nil, change|entity.ChangedDurable
+		}
+	}
+	if change&entity.ChangedTimers != 0 {
+		a.setAlarm(r)
+	}
+	if r.listing != nil {
+		a.feed.Touch(r.listing)
+	}
+	a.enlist(r)
 	a.noteUnsaved(r, change)
 }
 

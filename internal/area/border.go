@@ -28,8 +28,8 @@ type border struct {
 
 // crossing is one entity's attempt to move on.
 type crossing struct {
-	// target is the area that the entity has reached. It is empty when there is none.
-	target string
+	// target is where the entity must go, or nil.
+	target *pb.Holder
 	// listed is set from entering border.outside until the router's answer.
 	listed bool
 	// held is the refusal that keeps the entity at the margin, if any.
@@ -38,9 +38,12 @@ type crossing struct {
 }
 
 func (a *Area) checkBorder(r *resident) {
+	if r.Placeless || r.Mount != nil || r.Parcel != nil {
+		return
+	}
 	at := r.Motion.Position
-	if r.Placeless || a.box.Contains(at) {
-		r.target, r.held = "", ""
+	if a.box.Contains(at) {
+		r.target, r.held = nil, ""
 		return
 	}
 	limit := a.box.Grow(Margin)
@@ -52,7 +55,7 @@ func (a *Area) checkBorder(r *resident) {
 		a.hold(r)
 	}
 	if next != nil && !r.listed && a.tick >= r.retryAt {
-		r.target, r.listed = next.Id, true
+		r.target, r.listed = &pb.Holder{Area: next.Id, Room: a.Map.Room}, true
 		a.outside = append(a.outside, r)
 	}
 }
@@ -67,8 +70,8 @@ func (a *Area) hold(r *resident) {
 // requestCrossings asks for one migration per group of entities with the same target.
 func (a *Area) requestCrossings() {
 	type groupKey struct {
-		target  string
-		players bool
+		target        string
+		players, mail bool
 		// alone keeps a player who was refused out of a group, since one seat may be all there is.
 		alone uint64
 	}
@@ -77,32 +80,42 @@ func (a *Area) requestCrossings() {
 	}
 	groups := map[groupKey]*pb.Source{}
 	a.outside = slices.DeleteFunc(a.outside, func(r *resident) bool {
-		if r.gone || r.frozen || r.target == "" {
+		if r.gone || r.frozen || r.target == nil {
 			r.listed = false
 			return true
 		}
-		key := groupKey{target: r.target, players: r.Player != nil}
-		if key.players && r.held != "" {
+		family := a.withAttached(r, true)
+		players := countPlayers(family)
+		key := groupKey{target: r.target.Area, players: players > 0, mail: r.Parcel != nil}
+		if key.players && r.held != "" || r.target.Vault != "" {
 			key.alone = r.ID
 		}
 		source := groups[key]
-		if source == nil || len(source.Entities) == maxGroup {
+		if source == nil || len(source.Entities) >= maxGroup {
 			if a.moves == maxMoves {
 				return false
 			}
-			source = &pb.Source{Holder: &pb.Holder{Area: a.ID, Room: a.Map.Room}, Partial: true}
+			source = &pb.Source{Holder: a.address(), Partial: r.target.Vault == ""}
 			groups[key] = source
 			a.moves++
-			a.effects.Moves = append(a.effects.Moves, &pb.Migration{
-				Cause: migration.CauseBorder, Target: &pb.Holder{Area: r.target, Room: a.Map.Room}, Sources: []*pb.Source{source},
-			})
+			move := &pb.Migration{Cause: migration.CauseBorder, Target: r.target, Sources: []*pb.Source{source}}
+			if key.mail {
+				move.Cause = migration.CauseMail
+			}
+			a.effects.Moves = append(a.effects.Moves, move)
 		}
-		source.Entities = append(source.Entities, r.ID)
-		if key.players {
-			source.Players++
-		}
+		source.Entities, source.Players = append(source.Entities, r.ID), source.Players+players
 		return true
 	})
+}
+
+func countPlayers(residents []*resident) (players uint32) {
+	for _, r := range residents {
+		if r.Player != nil {
+			players++
+		}
+	}
+	return players
 }
 
 // MoveDone reports the outcome of a move from Effects. err is nil if the migration was committed.
@@ -114,8 +127,10 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 			continue
 		}
 		r.listed = false
-		switch code := refusal.Code(err); code {
-		case "", refusal.Busy, refusal.NotHere:
+		switch code := refusal.Code(err); {
+		case r.Parcel != nil:
+			a.parcelRefused(r, code)
+		case code == "" || code == refusal.Busy || code == refusal.NotHere:
 			// It was left out of the group, or something else is moving it.
 			if !r.frozen {
 				a.changed(r, entity.ChangedMotion)
@@ -127,9 +142,11 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 }
 
 func (a *Area) refused(r *resident, target string, why *refusal.Error) {
-	if r.Player != nil && r.held != why.Code {
-		held := &schemas.Held{Area: target, Reason: why.Code, Message: why.Message}
-		a.tell(r, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Held{Held: held}})
+	for _, member := range a.withAttached(r, true) {
+		if member.Player != nil && r.held != why.Code {
+			held := &schemas.Held{Area: target, Reason: why.Code, Message: why.Message}
+			a.tell(member, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Held{Held: held}})
+		}
 	}
 	r.held, r.retryAt = why.Code, a.tick+a.ticks(0.5)
 	if !r.frozen {

@@ -9,7 +9,6 @@ import (
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 const (
@@ -60,6 +59,8 @@ func (a *Area) Call(call *pb.HolderCall, replyTo string) {
 		err = a.Settle(kind.Settle)
 	case *pb.HolderCall_Attach:
 		err = a.attach(kind.Attach)
+	case *pb.HolderCall_Check:
+		err = a.obstacle(kind.Check)
 	default:
 		err = refusal.New(refusal.Invalid, "this host does not know the call")
 	}
@@ -119,11 +120,13 @@ func (a *Area) release(call *pb.ReleaseCall) (*pb.Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &escrow{&pb.Escrow{Migration: call.Migration, Ticket: a.newTicket()}, a.tick + a.ticks(patienceSeconds)}
+	e := &escrow{&pb.Escrow{Migration: call.Migration, Ticket: a.newTicket(), ToVault: call.ToVault}, a.tick + a.ticks(patienceSeconds)}
 	for _, r := range leaving {
+		a.pack(r)
 		encoded := r.encode()
 		a.noteUnsaved(r, entity.ChangedDurable)
 		r.frozen, r.encoded, e.Entities = true, encoded, append(e.Entities, r.ID)
+		a.setAlarm(r)
 	}
 	a.escrows = append(a.escrows, e)
 	return a.describe(e), nil
@@ -134,21 +137,24 @@ func (a *Area) chooseLeaving(call *pb.ReleaseCall) (leaving []*resident, err err
 	chosen := map[uint64]bool{}
 	err = refusal.New(refusal.Invalid, "the migration names no entity")
 	for _, id := range call.Source.GetEntities() {
-		r := a.residents[id]
-		switch {
-		case chosen[id]:
+		if chosen[id] {
 			continue
-		case r == nil:
-			err = refusal.New(refusal.NotHere, "entity %d is not in %s", id, a.name())
-		case r.frozen:
-			err = refusal.New(refusal.Busy, "entity %d is migrating already", id)
-		case call.Source.Session != 0 && r.Player.GetConnection().GetSession() > call.Source.Session:
-			err = refusal.New(refusal.Replaced, "the player has a newer session")
-		case len(r.encode()) > room:
+		}
+		var family []*resident
+		if family, err = a.familyOf(id, call); err == nil {
+			family = slices.DeleteFunc(family, func(r *resident) bool { return chosen[r.ID] })
+			size := 0
+			for _, r := range family {
+				size += len(r.encode()) + packedBytes
+			}
+			if size <= room {
+				for _, r := range family {
+					chosen[r.ID] = true
+				}
+				leaving, room = append(leaving, family...), room-size
+				continue
+			}
 			err = refusal.New(refusal.TooLarge, "the entities do not fit in one migration of %d bytes", call.MaxBytes)
-		default:
-			leaving, chosen[id], room = append(leaving, r), true, room-len(r.encode())
-			continue
 		}
 		if !call.Source.Partial {
 			return nil, err
@@ -158,6 +164,24 @@ func (a *Area) chooseLeaving(call *pb.ReleaseCall) (leaving []*resident, err err
 		return nil, err
 	}
 	return leaving, nil
+}
+
+// familyOf returns an entity and what must go with it, or why it cannot go.
+func (a *Area) familyOf(id uint64, call *pb.ReleaseCall) ([]*resident, error) {
+	r := a.residents[id]
+	switch {
+	case r == nil:
+		return nil, refusal.New(refusal.NotHere, "entity %d is not in %s", id, a.name())
+	case call.Source.Session != 0 && r.Player.GetConnection().GetSession() > call.Source.Session:
+		return nil, refusal.New(refusal.Replaced, "the player has a newer session")
+	case call.ToVault && !r.frozen:
+		a.sayFarewell(r)
+	}
+	family := a.withAttached(r, !call.ToVault)
+	if slices.ContainsFunc(family, func(r *resident) bool { return r.frozen }) {
+		return nil, refusal.New(refusal.Busy, "entity %d is migrating already", id)
+	}
+	return family, nil
 }
 
 func (a *Area) describe(e *escrow) *pb.Release {
@@ -198,69 +222,23 @@ func (a *Area) settleEscrow(e *escrow, m *pb.Migration) {
 	for _, id := range e.Entities {
 		r := a.residents[id]
 		if !moved {
-			r.frozen = false
+			r.frozen, r.Outbox, r.Trail = false, nil, nil
+			a.readopt(r)
 			// The border check left it alone while it was frozen, and it may never move again by itself.
 			a.changed(r, entity.ChangedMotion)
 			continue
 		}
-		a.drop(r, m.Target.Room == a.Map.Room)
-		if m.Target.Vault != "" && r.Player == nil {
-			a.balance--
+		sameRoom := m.Target.Room == a.Map.Room
+		if a.depart(r, e, sameRoom); sameRoom && !m.Arrival.GetInside() {
+			a.leaveShade(r, m.Target.Area)
 		}
 	}
 }
 
-func (a *Area) arrive(m *pb.Migration) error {
-	arrivals := make([][]*entity.Entity, len(m.Sources))
-	for i, source := range m.Sources {
-		var err error
-		if arrivals[i], err = entity.DecodeAll(source.Release.GetState()); err != nil {
-			return err
-		}
+func (a *Area) depart(r *resident, e *escrow, sameRoom bool) {
+	if a.drop(r, sameRoom); e.ToVault && r.Player == nil {
+		a.balance--
 	}
-	var arrived []*resident
-	for i, source := range m.Sources {
-		for _, e := range arrivals[i] {
-			// The entity can be back before this area has heard that it left.
-			if stale := a.residents[e.ID]; stale != nil {
-				a.forgetEscrowed(stale)
-			}
-			e.Generation++
-			a.place(e, m.Arrival)
-			r := a.add(e)
-			arrived = append(arrived, r)
-			if r.Player != nil {
-				a.welcome(r, m.Arrival.GetConnection(), source.Holder.Room == a.Map.Room)
-			} else if source.Holder.Vault != "" {
-				a.balance++
-			}
-			a.noteUnsaved(r, entity.ChangedDurable)
-		}
-	}
-	for _, r := range arrived {
-		a.bringToLife(r)
-	}
-	return nil
-}
-
-// forgetEscrowed drops a frozen copy whose return proves that its escrow was committed.
-func (a *Area) forgetEscrowed(r *resident) {
-	for _, e := range a.escrows {
-		e.Entities = slices.DeleteFunc(slices.Clone(e.Entities), func(id uint64) bool { return id == r.ID })
-	}
-	a.drop(r, true)
-}
-
-func (a *Area) place(e *entity.Entity, arrival *pb.Arrival) {
-	if !arrival.GetInside() {
-		return
-	}
-	near := e.Motion.Position
-	if arrival.Near != nil {
-		near = geo.Vec(arrival.Near)
-	}
-	e.Motion.Position, e.Motion.Velocity = geo.Inside(a.box, near), motion.Vec{}
-	e.Motion.Teleports++
 }
 
 func (a *Area) findOverdue() {
@@ -291,6 +269,7 @@ func (a *Area) restoreTickets(last *pb.Entry) error {
 				return fmt.Errorf("the escrow of migration %s names entity %d, which the journal lacks", e.Migration, id)
 			}
 			r.frozen = true
+			a.setAlarm(r)
 		}
 	}
 	return nil

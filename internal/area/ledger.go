@@ -41,6 +41,9 @@ type promises struct {
 	answers []Answer
 	notices []notice
 	silent  []*resident
+	checks  []Check
+	// events come from requests, so that they never run ahead of the answer.
+	events []func()
 }
 
 func (l *ledger) noteUnsaved(r *resident, change entity.Change) {
@@ -141,6 +144,10 @@ func save(entry *pb.Entry, residents []*resident) {
 func (a *Area) Appended() {
 	a.effects.Answers = append(a.effects.Answers, a.writing.answers...)
 	a.notices = append(a.notices, a.writing.notices...)
+	a.effects.Checks = append(a.effects.Checks, a.writing.checks...)
+	for _, emit := range a.writing.events {
+		emit()
+	}
 	if a.tick-a.cutAt > a.ticks(deafSeconds) {
 		a.forgiveSilence()
 	}
@@ -228,8 +235,17 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 		a.countEntry(payload, i == 0)
 	}
 	ids := slices.Sorted(maps.Keys(stored.Entities))
+	// An escrow never changes, though adding an entity fits it to this host's rules.
+	escrowed := map[uint64][]byte{}
+	for _, escrow := range stored.Last.Escrows {
+		for _, id := range escrow.Entities {
+			if e := stored.Entities[id]; e != nil {
+				escrowed[id] = e.Encode()
+			}
+		}
+	}
 	for _, id := range ids {
-		a.add(stored.Entities[id])
+		a.add(stored.Entities[id]).encoded = escrowed[id]
 	}
 	if err := a.restoreTickets(stored.Last); err != nil {
 		return nil, err
@@ -237,6 +253,7 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	for _, id := range ids {
 		if r := a.residents[id]; r != nil && !r.frozen {
 			a.bringToLife(r)
+			a.reload(r)
 		}
 	}
 	return a, nil

@@ -74,7 +74,7 @@ func (a *Area) PublishUpdates(send func(gateway string, updates *pb.PlayerUpdate
 		return
 	}
 	for _, p := range a.players {
-		if a.sendDue || p.link.fresh {
+		if (a.sendDue || p.link.fresh) && !p.link.refused {
 			a.listPlayer(p, send)
 		}
 	}
@@ -99,7 +99,8 @@ func (a *Area) listPlayer(p *resident, send func(string, *pb.PlayerUpdates)) {
 	u.Entities, u.Sessions = append(u.Entities, p.ID), append(u.Sessions, connection.GetSession())
 	u.Generations, u.LastInputs = append(u.Generations, p.Generation), append(u.LastInputs, p.Player.LastInput)
 	u.QueuedInputs = append(u.QueuedInputs, uint32(len(p.link.inputs)))
-	u.Motions = wire.AppendMotion(u.Motions, &p.Motion)
+	own := a.predicted(p)
+	u.Motions = wire.AppendMotion(u.Motions, &own)
 	u.size += 128
 }
 

@@ -2,8 +2,6 @@ package area
 
 import (
 	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/pb"
-	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -33,6 +31,10 @@ type playerLink struct {
 	reportAt       uint64
 	// fresh asks for an update at once, so that the gateway learns of an arrival.
 	fresh bool
+	// spoke is set when the client has been heard since the last look.
+	spoke bool
+	// refused is set when the game has turned the login away.
+	refused bool
 }
 
 type numberedInput struct {
@@ -62,10 +64,10 @@ func (a *Area) Receive(batch *schemas.InputBatch) {
 // connected returns the player if the session is theirs, and notes that they are alive.
 func (a *Area) connected(id, session uint64) *resident {
 	p := a.residents[id]
-	if p == nil || p.Player == nil || p.Player.Connection.GetSession() != session {
+	if p == nil || p.Player == nil || p.Player.Connection.GetSession() != session || p.link.refused {
 		return nil
 	}
-	p.link.heard = a.tick
+	p.link.heard, p.link.spoke = a.tick, true
 	return p
 }
 
@@ -100,7 +102,10 @@ func (a *Area) applyInputs(p *resident) {
 		used++
 		player.SpentTick++
 		player.LastInput, link.applied = in.sequence, a.tick
-		a.step(p, in.Input)
+		p.encoded = nil
+		if a.steer(p, in.Input); p.kind.Input != nil {
+			_ = a.runHook(p, "input", "", func(t *entity.Turn) error { return p.kind.Input(t, &in.Input) })
+		}
 	}
 	// With the credit spent, a backlog would stay for good, and show as lag. Its oldest part is skipped.
 	if backlog := len(link.inputs) - used; player.SpentTick >= a.tick && backlog > calmQueue+int(a.ticks(idleSeconds)) {
@@ -109,79 +114,7 @@ func (a *Area) applyInputs(p *resident) {
 	}
 	link.inputs = link.inputs[:copy(link.inputs, link.inputs[used:])]
 	unsettled := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
-	if unsettled && a.tick-link.applied > a.ticks(idleSeconds) {
+	if unsettled && p.Mount == nil && a.tick-link.applied > a.ticks(idleSeconds) {
 		a.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch})
-	}
-}
-
-func (a *Area) step(p *resident, in motion.Input) {
-	p.encoded = nil
-	if next := motion.Step(p.Motion, in, a.Scene.TickRate, a.Geometry); next != p.Motion {
-		p.Motion = next
-		a.changed(p, entity.ChangedMotion)
-	}
-}
-
-// welcome readies a player who has just arrived.
-func (a *Area) welcome(p *resident, connection *pb.Connection, sameClock bool) {
-	if connection != nil {
-		p.connect(connection)
-	}
-	if !sameClock {
-		p.Player.SpentTick = a.tick - min(a.tick, a.ticks(idleSeconds))
-	}
-	p.link.fresh, a.freshPlayers = true, true
-}
-
-func (p *resident) connect(connection *pb.Connection) {
-	if connection.Session > p.Player.Connection.GetSession() {
-		p.Player.Connection, p.Player.LastInput, p.Player.LastRequest = connection, 0, 0
-		p.link.inputs, p.link.requests = nil, nil
-	}
-}
-
-func (a *Area) attach(call *pb.Attach) error {
-	p := a.residents[call.Entity]
-	switch {
-	case p == nil || p.Player == nil:
-		return refusal.New(refusal.NotHere, "player %d is not in %s", call.Entity, a.name())
-	case p.frozen:
-		return refusal.New(refusal.Busy, "player %d is migrating", call.Entity)
-	case call.Connection == nil || call.Connection.Session < p.Player.Connection.GetSession():
-		return refusal.New(refusal.Replaced, "this account has logged in elsewhere")
-	}
-	p.link.heard = a.tick
-	a.welcome(p, call.Connection, true)
-	a.noteUnsaved(p, entity.ChangedDurable)
-	return nil
-}
-
-// findSilent reports players only after an append: a host that has been replaced, or cut off from
-// NATS, hears nobody, and must not log anybody out.
-func (a *Area) findSilent() {
-	for _, p := range a.players {
-		if a.silent(p) && a.tick >= p.link.reportAt {
-			p.link.reportAt = a.tick + a.ticks(2)
-			a.waiting.silent, a.urgent = append(a.waiting.silent, p), true
-		}
-	}
-}
-
-func (a *Area) silent(p *resident) bool {
-	return !p.frozen && !p.gone && a.tick-p.link.heard >= a.ticks(a.GraceSeconds)
-}
-
-func (a *Area) reportSilent(players []*resident) {
-	for _, p := range players {
-		if a.silent(p) {
-			a.effects.Silent = append(a.effects.Silent, &pb.Presence{Player: p.Owner, Connection: p.Player.Connection})
-		}
-	}
-}
-
-// forgiveSilence starts the grace again after a time in which the area itself could not hear.
-func (a *Area) forgiveSilence() {
-	for _, p := range a.players {
-		p.link.heard = a.tick
 	}
 }

@@ -1,10 +1,12 @@
 package area
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/schemas"
@@ -12,6 +14,8 @@ import (
 
 const (
 	requestsPerTick = 8
+	// pendingMs is how long a request that went elsewhere holds up those after it.
+	pendingMs = 10_000
 	// keptAnswerBytes bounds the data of a player's remembered answers. Their ids are always kept.
 	keptAnswerBytes = 16 << 10
 	// maxWaitingNotices bounds answers held up by a stalled journal. Past it, requests wait.
@@ -42,19 +46,55 @@ func (a *Area) applyRequests(p *resident) {
 		if len(a.waiting.notices) >= maxWaitingNotices {
 			return
 		}
-		request := p.link.requests[0]
-		p.link.requests = p.link.requests[1:]
-		response := p.recall(request.Request.Id)
-		if response == nil {
-			data, err := a.perform(p, request.Request)
-			response = respond(request.Request.Id, data, err)
+		player, request := p.Player, p.link.requests[0].Request
+		if player.PendingRequest != "" {
+			if a.time()-player.PendingUnixMs < pendingMs {
+				return
+			}
+			a.finishRequest(p, respond(player.PendingRequest, nil, refusal.New(refusal.Timeout, "no answer came in time; the request may still take effect")))
+		} else if response := p.recall(request.Id); response != nil {
+			a.finishRequest(p, response)
+		} else if baton := a.begin(p, request); baton != nil {
+			a.finishRequest(p, baton.Response)
+		} else {
+			player.PendingRequest, player.PendingUnixMs = request.Id, a.time()
+			a.noteUnsaved(p, entity.ChangedDurable)
+			return
 		}
-		p.remember(response)
-		p.Player.LastRequest = request.Number
-		a.noteUnsaved(p, entity.ChangedDurable)
-		a.answer(p, request.Number, response)
 	}
 }
+
+// finishRequest remembers an answer, and sends it if its request is the one at the head of the queue.
+func (a *Area) finishRequest(p *resident, response *schemas.Response) {
+	if p.Player == nil || response == nil {
+		return
+	}
+	if p.remember(response); p.Player.PendingRequest == response.Id {
+		p.Player.PendingRequest = ""
+	}
+	a.noteUnsaved(p, entity.ChangedDurable)
+	if queue := p.link.requests; len(queue) > 0 && queue[0].Request.Id == response.Id {
+		p.Player.LastRequest, p.link.requests = queue[0].Number, queue[1:]
+		a.answer(p, queue[0].Number, response)
+	}
+}
+
+// begin returns nil if the answer must come from elsewhere. A request for an entity that is not
+// here travels as a durable message, and so does its answer: it takes effect once, whatever fails.
+func (a *Area) begin(p *resident, request *schemas.Request) *pb.Baton {
+	id := cmp.Or(request.GetCall().GetEntity(), request.GetTraitUpdate().GetEntity(), p.ID)
+	from := a.describeSender(p.Entity)
+	if target := a.residents[id]; target != nil && !target.frozen && !target.Hidden() {
+		return a.perform(target, from, request)
+	}
+	if err := a.newParcel(&pb.Parcel{Kind: pb.Parcel_REQUEST, From: from, To: id, Request: request}, p.Entity); err != nil {
+		return &pb.Baton{Response: respond(request.Id, nil, err)}
+	}
+	a.flush()
+	return nil
+}
+
+func errNoEntity(id uint64) error { return refusal.New(refusal.NotFound, "there is no entity %d", id) }
 
 func respond(id string, data []byte, err error) *schemas.Response {
 	if err == nil {
@@ -68,41 +108,47 @@ func respond(id string, data []byte, err error) *schemas.Response {
 	return &schemas.Response{Id: id, Error: refused.Code, Message: refused.Message}
 }
 
-func (a *Area) perform(p *resident, request *schemas.Request) (data []byte, err error) {
-	switch kind := request.Kind.(type) {
-	case *schemas.Request_Call_:
-		handle := p.kind.Requests[kind.Call.Name]
-		if handle == nil {
-			return nil, refusal.New(refusal.UnknownRequest, "the game has no request %q", kind.Call.Name)
-		}
-		err = a.runHook(p, "request "+kind.Call.Name, func(t *entity.Turn) (err error) {
-			if data, err = handle(t, kind.Call.Data); err != nil {
-				return err
-			}
-			return entity.CheckValue("the answer", data)
+// perform runs a request on its entity. It returns nil if a claim has taken the answer along.
+func (a *Area) perform(target *resident, from *pb.Sender, request *schemas.Request) *pb.Baton {
+	baton := &pb.Baton{Player: from.GetId()}
+	name, handle, err := a.handlerFor(target, from, request)
+	if err == nil {
+		a.promising = true
+		err = a.runHook(target, "request", name, func(t *entity.Turn) error {
+			data, err := handle(t)
+			baton.Response, a.baton = respond(request.Id, data, nil), baton
+			return cmp.Or(err, entity.CheckValue("the answer", data))
 		})
-		return data, err
-	case *schemas.Request_TraitUpdate_:
-		return nil, a.updateTrait(p, kind.TraitUpdate)
+		baton, a.baton, a.promising = a.baton, nil, false
 	}
-	return nil, refusal.New(refusal.UnknownRequest, "this server does not know that kind of request")
+	if err != nil {
+		return &pb.Baton{Player: from.GetId(), Response: respond(request.GetId(), nil, err)}
+	}
+	return baton
 }
 
-func (a *Area) updateTrait(p *resident, update *schemas.Request_TraitUpdate) error {
-	target := a.residents[update.Entity]
-	if target == nil || !target.VisibleTo(p.Owner) {
-		return refusal.New(refusal.NotFound, "there is no entity %d here", update.Entity)
+func (a *Area) handlerFor(target *resident, from *pb.Sender, request *schemas.Request) (string, func(*entity.Turn) ([]byte, error), error) {
+	if !target.VisibleTo(from.GetOwner()) {
+		return "", nil, errNoEntity(target.ID)
 	}
-	declared := a.Rules.Traits[update.Name]
+	if call := request.GetCall(); call != nil {
+		handle := entity.Named(target.kind.Requests, call.Name)
+		if handle == nil {
+			return "", nil, refusal.New(refusal.UnknownRequest, "a %s takes no request %q", target.Type, call.Name)
+		}
+		return call.Name, func(t *entity.Turn) ([]byte, error) { return handle(t, from, call.Data) }, nil
+	}
+	update := request.GetTraitUpdate()
+	declared := a.Rules.Traits[update.GetName()]
 	switch {
-	case target.Owner != p.Owner:
-		return refusal.New(refusal.Forbidden, "entity %d is not yours", update.Entity)
+	case update == nil:
+		return "", nil, refusal.New(refusal.UnknownRequest, "this server does not know that kind of request")
+	case target.Owner != from.GetOwner():
+		return "", nil, refusal.New(refusal.Forbidden, "entity %d is not yours", target.ID)
 	case !slices.Contains(target.kind.Traits, declared) || declared.OwnerWrite == nil:
-		return refusal.New(refusal.Forbidden, "a %s has no trait %q that its owner may write", target.Type, update.Name)
-	case target.frozen:
-		return refusal.New(refusal.Busy, "entity %d is migrating", update.Entity)
+		return "", nil, refusal.New(refusal.Forbidden, "a %s has no trait %q that its owner may write", target.Type, update.Name)
 	}
-	return a.runHook(target, "validator of "+update.Name, func(t *entity.Turn) error { return declared.OwnerWrite(t, update.Value) })
+	return update.Name, func(t *entity.Turn) ([]byte, error) { return nil, declared.OwnerWrite(t, update.Value) }, nil
 }
 
 func (p *resident) recall(id string) *schemas.Response {

@@ -37,13 +37,14 @@ func newConfig(epoch uint64) area.Config {
 		return motion.Box{Min: motion.Vec{X: from, Z: -100}, Max: motion.Vec{X: to, Y: 10, Z: 100}}
 	}
 	rules, note, ids := entity.NewRules(), &entity.Declaration{Field: entity.Field{Name: "note"}}, epoch<<20
-	rules.Types[entity.PlayerType].Requests["note"] = func(t *entity.Turn, data []byte) ([]byte, error) {
+	rules.Types[entity.PlayerType].Requests["note"] = func(t *entity.Turn, _ *pb.Sender, data []byte) ([]byte, error) {
 		t.SetTrait(note, data)
 		return nil, nil
 	}
 	return area.Config{
-		ID: "west", Epoch: epoch, Scene: &world.Scene{TickRate: 60, SendRate: 20}, Rules: rules, GraceSeconds: 30,
-		Geometry: &motion.Geometry{Bounds: box(-100, 300)}, NewID: func() uint64 { ids++; return ids },
+		ID: "west", Epoch: epoch, GraceSeconds: 30,
+		Setting: area.Setting{Scene: &world.Scene{TickRate: 60, SendRate: 20}, Rules: rules, Geometry: &motion.Geometry{Bounds: box(-100, 300)}},
+		NewID:   func() uint64 { ids++; return ids },
 		Map: &pb.RoomMap{Room: "room", Areas: []*pb.MapArea{
 			{Id: "west", Box: geo.BoxMessage(box(-100, borderX)), MaxPlayers: 2},
 			{Id: "east", Box: geo.BoxMessage(box(borderX, 300)), MaxPlayers: 2},

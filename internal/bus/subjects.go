@@ -36,6 +36,9 @@ func (s Subjects) Keyframe(room string) string { return s.join("keyframe." + roo
 // Event carries the message of schemas/events.proto for that kind.
 func (s Subjects) Event(kind string) string { return s.join("event." + kind) }
 
+// WorldEvent carries schemas.GameEvent for every player.
+func (s Subjects) WorldEvent() string { return s.Event("game") }
+
 // Console takes the request of schemas/console.proto with that name.
 func (s Subjects) Console(name string) string { return s.join("console." + name) }
 
@@ -75,3 +78,11 @@ func (s Subjects) Ping(process string) string { return s.join("svc.ping." + proc
 
 // Clock answers pb.Time.
 func (s Subjects) Clock() string { return s.join("svc.clock") }
+
+// Mail carries pb.Mail to one area, or with "" to every host.
+func (s Subjects) Mail(area string) string {
+	if area == "" {
+		return s.join("svc.mail")
+	}
+	return s.join("svc.mail." + area)
+}

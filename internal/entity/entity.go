@@ -4,18 +4,30 @@ package entity
 
 import (
 	"fmt"
+	"github.com/cespare/xxhash/v2"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// PlayerType is the type of every player's character.
-const PlayerType = "player"
+// Types that every game has. No game can declare a name that starts with @.
+const (
+	// PlayerType is the type of every player's character.
+	PlayerType = "player"
+	// SceneType is the type of the one entity that a room is created with.
+	SceneType = "scene"
+	// ParcelType and MarkerType are durable messages, and claims that spawn nothing.
+	ParcelType = "@parcel"
+	MarkerType = "@marker"
+	// AreaType is the stand-in that handles an area's messages. It is never stored.
+	AreaType = "@area"
+)
 
 // Entity is everything that a migration carries.
 type Entity struct {
@@ -34,7 +46,27 @@ type Entity struct {
 	// Everywhere makes the whole room see the entity; Placeless also takes its position away.
 	Everywhere, Placeless bool
 	// Unborn is set until the spawn hook has run.
-	Unborn bool
+	Unborn      bool
+	TypeVersion uint32
+	// Seed makes hooks' randomness the entity's own, and Origin is the entity that spawned it.
+	Seed, Origin uint64
+
+	// What the fields below point to is never changed in place, so a shallow copy is a snapshot.
+	// internal/pb/stored.proto describes them.
+	Timers []*pb.Timer
+	Mount  *pb.Mount
+	Route  *pb.Route
+	Inside []uint64
+	Volume *motion.Box
+	Claim  *pb.Claim
+	Parcel *pb.Parcel
+	// Outbox and Trail are set only on the way through a migration.
+	Outbox []*pb.Letter
+	Trail  []*pb.Footprint
+
+	LastLetter uint64
+	// Heard is sorted by sender. Only the area changes it, between turns.
+	Heard []*pb.Heard
 
 	// Version counts changes to this copy. Each trait and row notes the version that set it,
 	// so any number of readers can ask what is new to them. It is not stored.
@@ -56,10 +88,17 @@ func (e *Entity) VisibleTo(player string) bool {
 // Encode returns the stored form.
 func (e *Entity) Encode() []byte {
 	traits, records := e.FieldsSince(0, nil)
+	var volume *schemas.Box
+	if e.Volume != nil {
+		volume = geo.BoxMessage(*e.Volume)
+	}
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(&pb.Entity{
 		Id: e.ID, Generation: e.Generation, Type: e.Type, Owner: e.Owner,
 		Motion: wire.AppendMotion(nil, &e.Motion), Traits: traits, Records: records,
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
+		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
+		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
+		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard,
 	})
 	if err != nil {
 		// Only text that is not UTF-8 can fail, and every way in refuses that.
@@ -78,6 +117,12 @@ func Decode(data []byte) (*Entity, error) {
 		ID: stored.Id, Generation: stored.Generation, Type: stored.Type, Owner: stored.Owner,
 		Player: stored.Player, Audience: stored.Audience,
 		Everywhere: stored.Everywhere, Placeless: stored.Placeless, Unborn: stored.Unborn,
+		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
+		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
+		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard,
+	}
+	if stored.Volume != nil {
+		e.Volume = new(geo.Box(stored.Volume))
 	}
 	if _, err := wire.ReadMotion(stored.Motion, &e.Motion); err != nil {
 		return nil, fmt.Errorf("motion of stored entity %d: %w", e.ID, err)
@@ -96,4 +141,30 @@ func DecodeAll(stored [][]byte) ([]*Entity, error) {
 		}
 	}
 	return all, nil
+}
+
+// Hidden reports whether the entity is machinery, which neither the feed nor hooks see.
+func (e *Entity) Hidden() bool { return e.Parcel != nil || e.Claim != nil }
+
+// NewScene returns the entity that a room is created with. No client sees it until its hooks say so.
+func NewScene(id uint64, scene string) *Entity {
+	return &Entity{ID: id, Type: SceneType, Unborn: true, Seed: xxhash.Sum64String(scene), Audience: &schemas.Audience{Only: true}}
+}
+
+// NewPlayer returns a character that has never been in the world.
+func NewPlayer(id uint64, player, name string) *Entity {
+	return &Entity{ID: id, Type: PlayerType, Owner: player, Player: &pb.Player{Name: name}, Unborn: true, Seed: xxhash.Sum64String(player)}
+}
+
+// AsSender describes the entity to the receiver of its message.
+func (e *Entity) AsSender() *pb.Sender {
+	return &pb.Sender{Id: e.ID, Type: e.Type, Owner: e.Owner, Player: e.Player != nil, Position: geo.Vector(e.Motion.Position)}
+}
+
+// ClaimReach is how far from its position an entity's claimed volume may reach, in metres.
+const ClaimReach = 16
+
+// Detach lets go of the parent, and leaves the entity to gravity.
+func (e *Entity) Detach() {
+	e.Mount, e.Motion.Velocity, e.Motion.Stance = nil, motion.Vec{}, e.Motion.Stance&^motion.Attached|motion.Airborne
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -12,15 +14,48 @@ type Rules struct {
 	Types   map[string]*Type
 	Traits  map[string]*Declaration
 	Records map[string]*Declaration
+	// Stranded handles, by name, a durable message whose addressee and sender are both gone.
+	Stranded map[string]Handler
+	// Claims holds what runs on a claimant once its claim is decided.
+	Claims map[string]ClaimHooks
+}
+
+// ClaimHooks get the data that the claim was made with.
+type ClaimHooks struct {
+	Won, Lost func(t *Turn, data []byte) error
+}
+
+// Hook is a hook without arguments.
+type Hook = func(*Turn) error
+
+// Handler handles a message.
+type Handler = func(t *Turn, from *pb.Sender, data []byte) error
+
+// RequestHandler handles a player's request, and returns the answer.
+type RequestHandler = func(t *Turn, from *pb.Sender, data []byte) ([]byte, error)
+
+// Clone returns rules that can be added to without changing these.
+func (r *Rules) Clone() *Rules {
+	clone := &Rules{Types: map[string]*Type{}, Traits: maps.Clone(r.Traits), Records: maps.Clone(r.Records), Stranded: maps.Clone(r.Stranded), Claims: maps.Clone(r.Claims)}
+	for name, kind := range r.Types {
+		t := *kind
+		t.Traits, t.Records = slices.Clone(t.Traits), slices.Clone(t.Records)
+		t.Timers, t.Requests, t.Messages, t.Returned = maps.Clone(t.Timers), maps.Clone(t.Requests), maps.Clone(t.Messages), maps.Clone(t.Returned)
+		clone.Types[name] = &t
+	}
+	return clone
 }
 
 // NewRules returns a game with players who can only walk.
 func NewRules() *Rules {
-	return &Rules{
-		Types:   map[string]*Type{PlayerType: NewType(PlayerType)},
-		Traits:  map[string]*Declaration{},
-		Records: map[string]*Declaration{},
+	r := &Rules{
+		Types:  map[string]*Type{PlayerType: NewType(PlayerType), SceneType: NewType(SceneType), AreaType: NewType(AreaType)},
+		Traits: map[string]*Declaration{}, Records: map[string]*Declaration{},
+		Stranded: map[string]Handler{}, Claims: map[string]ClaimHooks{},
 	}
+	r.Types[PlayerType].Size = motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
+	r.Types[SceneType].Everywhere, r.Types[SceneType].Placeless = true, true
+	return r
 }
 
 // Declaration describes a trait or a record.
@@ -40,13 +75,60 @@ type Type struct {
 	Traits, Records       []*Declaration
 	Everywhere, Placeless bool
 
-	Spawn    func(*Turn) error
-	Requests map[string]func(t *Turn, data []byte) ([]byte, error)
+	Version uint32
+	// Size is the box that rays, projectiles and triggers meet, standing on the position. Zero is none.
+	Size motion.Vec
+	// TriggerSize is likewise the box whose visitors Enter and Exit hear of.
+	TriggerSize motion.Vec
+	// Gravity pulls on a projectile, in metres a second squared.
+	Gravity float64
+	// ThinkSeconds spaces the Think hook.
+	ThinkSeconds float64
+
+	// Step replaces motion.Step.
+	Step func(motion.State, motion.Input, int, *motion.Geometry) motion.State
+
+	Spawn, Remove, Reload, Tick, Think, Arrive Hook
+	Drop, Resume, Leave                        Hook
+	Join                                       func(t *Turn, claims []byte) error
+	Upgrade                                    func(t *Turn, from uint32) error
+	Input                                      func(*Turn, *motion.Input) error
+	// Hit makes the type a projectile.
+	Hit   func(*Turn, Hit) error
+	Enter func(t *Turn, other *Entity) error
+	Exit  func(t *Turn, other uint64) error
+	// These are by name. Where they lack a name, the entry "" handles it; Turn.Name tells which.
+	Timers             map[string]Hook
+	Requests           map[string]RequestHandler
+	Messages, Returned map[string]Handler
+}
+
+// Hit is where a ray or a projectile ends. Entity is nil for the scene's geometry or bounds.
+type Hit struct {
+	Entity *Entity
+	Point  motion.Vec
 }
 
 // NewType returns a type with no fields or hooks.
 func NewType(name string) *Type {
-	return &Type{Name: name, Requests: map[string]func(*Turn, []byte) ([]byte, error){}}
+	return &Type{Name: name, Timers: map[string]Hook{}, Requests: map[string]RequestHandler{}, Messages: map[string]Handler{}, Returned: map[string]Handler{}}
+}
+
+// Named returns the hook for a name, or the catch-all, or nil.
+func Named[H any](hooks map[string]H, name string) (hook H) {
+	hook, ok := hooks[name]
+	if !ok {
+		hook = hooks[""]
+	}
+	return hook
+}
+
+// TypeOf returns an entity's type.
+func (r *Rules) TypeOf(e *Entity) *Type {
+	if kind := r.Types[e.Type]; kind != nil {
+		return kind
+	}
+	return unknownType
 }
 
 // unknownType stands in for a type that this build of the game lacks: its entities are kept, inert.
@@ -64,9 +146,9 @@ func (r *Rules) Adopt(e *Entity) *Type {
 			e.EnsureRecord(declared.Field)
 		}
 	}
-	kind := r.Types[e.Type]
-	if kind == nil {
-		return unknownType
+	kind := r.TypeOf(e)
+	if kind == unknownType {
+		return kind
 	}
 	for _, declared := range kind.Traits {
 		if e.Trait(declared.Name) == nil {
@@ -85,6 +167,9 @@ func (r *Rules) Manifest() *schemas.Manifest {
 	manifest := &schemas.Manifest{Traits: describe(r.Traits), Records: describe(r.Records)}
 	for _, name := range slices.Sorted(maps.Keys(r.Types)) {
 		kind := r.Types[name]
+		if name == AreaType {
+			continue
+		}
 		manifest.Types = append(manifest.Types, &schemas.Manifest_Type{Name: name, Traits: shownNames(kind.Traits), Records: shownNames(kind.Records)})
 	}
 	return manifest
@@ -115,3 +200,9 @@ func shownNames(declared []*Declaration) (names []string) {
 
 // RulesOf returns the rules of a *game.Game. pkg/game sets it, and so need not export them.
 var RulesOf func(game any) *Rules
+
+// GameOf is the inverse of RulesOf, and View returns a game.Entity. pkg/game sets them, too.
+var (
+	GameOf func(*Rules) any
+	View   func(*Entity) any
+)

@@ -6,7 +6,10 @@ import (
 	"runtime/debug"
 	"unicode/utf8"
 
+	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -16,14 +19,32 @@ const maxEffects = 4096
 // World is the area as hooks reach it. Hooks call its mutating methods only through Turn.Later.
 type World interface {
 	Rules() *Rules
+	Scene() *world.Scene
+	Room() string
+	// Settings says what is switched on in the area.
+	Settings() *world.Area
+	Geometry() *motion.Geometry
 	Tick() uint64
-	TickRate() int
+	// Time is the world's time at this tick, in Unix milliseconds.
+	Time() int64
+	// Rand is seeded from the running entity and the tick.
 	Rand() *rand.Rand
+	// Find returns a resident or a ghost, or nil.
+	Find(id uint64) *Entity
+	// Nearby returns the residents and ghosts within a radius, nearest first.
+	Nearby(center motion.Vec, radius float64) []*Entity
+	// Everywhere returns the entities of a type that the whole room sees, in order of id.
+	Everywhere(kind string) []*Entity
+	// Raycast returns the first thing between two points, with entities where they were at a tick.
+	Raycast(from, to motion.Vec, tick float64, ignore func(*Entity) bool) (Hit, bool)
 	// NewID returns an id for an entity about to be spawned, or why there can be no more.
 	NewID() (uint64, error)
+	// Spawn adds an entity, which may be a parcel or a claim.
 	Spawn(e *Entity)
 	Remove(id uint64)
-	Emit(from uint64, to Listeners, event *schemas.GameEvent)
+	// Send posts a letter. With neither addressee nor area, it goes to every area of the room.
+	Send(from *Entity, letter *pb.Letter)
+	Emit(from *Entity, to Listeners, event *schemas.GameEvent)
 }
 
 // Listeners says who hears an event.
@@ -36,6 +57,7 @@ const (
 	// ToNearby is everyone who sees the entity.
 	ToNearby
 	ToRoom
+	ToWorld
 )
 
 // Change says how a turn changed its entity.
@@ -46,6 +68,9 @@ const (
 	ChangedMotion Change = 1 << iota
 	ChangedVolatile
 	ChangedDurable
+	// ChangedTimers and ChangedMount accompany ChangedDurable.
+	ChangedTimers
+	ChangedMount
 )
 
 // Turn is one run of one hook. All that the hook does takes effect, or none of it.
@@ -53,6 +78,7 @@ const (
 type Turn struct {
 	world   World
 	self    *Entity
+	name    string
 	saved   Entity
 	traits  []Trait
 	records []Record
@@ -69,6 +95,9 @@ func (t *Turn) World() World { return t.world }
 
 // Self returns the entity whose hook is running, for reading.
 func (t *Turn) Self() *Entity { return t.self }
+
+// Name returns the name of the timer, request or message that the hook is handling.
+func (t *Turn) Name() string { return t.name }
 
 // Edit returns the entity for changing, having saved it for an undo.
 func (t *Turn) Edit(change Change) *Entity {
@@ -98,8 +127,8 @@ func (t *Turn) Fail(err error) {
 }
 
 // Run runs a hook on an entity and, if it succeeds, its effects. Effects must not start a turn.
-func (t *Turn) Run(self *Entity, hook func(*Turn) error) (Change, error) {
-	t.self, t.changed, t.failure = self, 0, nil
+func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
+	t.self, t.name, t.changed, t.failure = self, name, 0, nil
 	t.call(hook)
 	if t.failure == nil && t.changed != 0 {
 		t.checkResult()

@@ -23,15 +23,16 @@ const (
 
 // Publisher turns an area's changes into frames.
 type Publisher struct {
-	area       string
-	epoch      uint64
-	batchTicks uint64
-	cells      map[Cell]*channel
-	due, spare []*channel
-	touched    []*Listing
-	frame      schemas.Frame
-	motions    schemas.Motions
-	frameSize  int
+	area         string
+	epoch        uint64
+	batchTicks   uint64
+	cells        map[Cell]*channel
+	cellsVersion uint64
+	due, spare   []*channel
+	touched      []*Listing
+	frame        schemas.Frame
+	motions      schemas.Motions
+	frameSize    int
 	// forgotten is the highest frame number of any forgotten cell. New cells count on from it,
 	// or a reader could take a lost frame for one that it had.
 	forgotten uint64
@@ -136,14 +137,24 @@ func (p *Publisher) RequestKeyframes(request *schemas.KeyframeRequest) {
 	}
 }
 
-// Pending reports whether a flush has anything to look at.
-func (p *Publisher) Pending() bool { return len(p.touched) > 0 || len(p.due) > 0 }
+// Cells yields, in no order, the cells of the grid that have or lately had an entity.
+func (p *Publisher) Cells(yield func(Cell) bool) {
+	for cell := range p.cells {
+		if cell != Everywhere && !yield(cell) {
+			return
+		}
+	}
+}
+
+// CellsVersion changes whenever Cells would.
+func (p *Publisher) CellsVersion() uint64 { return p.cellsVersion }
 
 func (p *Publisher) channel(cell Cell) *channel {
 	ch := p.cells[cell]
 	if ch == nil {
 		ch = &channel{cell: cell, message: cell.Message(), number: p.forgotten, keyframe: true}
 		p.cells[cell] = ch
+		p.cellsVersion++
 	}
 	ch.idleBeacons = 0
 	return ch
@@ -312,6 +323,7 @@ func (p *Publisher) Beacon(tick uint64) *schemas.Beacon {
 			if ch.idleBeacons++; ch.idleBeacons > keptBeacons {
 				p.forgotten = max(p.forgotten, ch.number)
 				delete(p.cells, cell)
+				p.cellsVersion++
 				continue
 			}
 		}

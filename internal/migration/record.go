@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -18,6 +20,7 @@ import (
 // Why entities migrate.
 const (
 	CauseBorder   = "border"
+	CauseMail     = "mail"
 	CauseLogin    = "login"
 	CauseLogout   = "logout"
 	CauseTransfer = "transfer"
@@ -78,3 +81,13 @@ func Decide(ctx context.Context, records store.Bucket, id string) (*pb.Migration
 	}
 	return m, entry.Revision, nil
 }
+
+// entityPrefix marks a vault that is named by its character's entity. No player id holds a dot.
+const entityPrefix = "entity."
+
+// VaultOf names the vault of the character that is this entity, if there is one.
+// The name is also the key under which the players bucket holds its player id.
+func VaultOf(entity uint64) string { return entityPrefix + strconv.FormatUint(entity, 10) }
+
+// IsVaultOf reports whether a vault's name came from VaultOf.
+func IsVaultOf(name string) bool { return strings.HasPrefix(name, entityPrefix) }

@@ -121,7 +121,7 @@ func (r *Router) collectTickets(ctx context.Context, m *pb.Migration) (frozenAt 
 	m.Seat, frozenAt = answer.Seat, r.Now()
 	room := maxStateBytes
 	for _, source := range m.Sources {
-		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(room, 0))}
+		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(room, 0)), ToVault: m.Target.Vault != ""}
 		if answer, err = r.ask(ctx, &pb.HolderCall{Holder: source.Holder, Kind: &pb.HolderCall_Release{Release: release}}); err != nil {
 			return frozenAt, err
 		}

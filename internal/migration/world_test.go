@@ -84,8 +84,8 @@ func (w *testWorld) restore(id string) {
 	w.must(err)
 	w.writers[id] = writer
 	w.areas[id], err = area.Restore(area.Config{
-		ID: id, Epoch: listed.Epoch, Map: w.room, Scene: &world.Scene{TickRate: tickRate, SendRate: 20},
-		Rules: entity.NewRules(), Geometry: &motion.Geometry{}, GraceSeconds: 30,
+		ID: id, Epoch: listed.Epoch, Map: w.room, GraceSeconds: 30,
+		Setting: area.Setting{Scene: &world.Scene{TickRate: tickRate, SendRate: 20}, Rules: entity.NewRules(), Geometry: &motion.Geometry{}},
 	}, history.Payloads(), w.tick)
 	w.must(err)
 }

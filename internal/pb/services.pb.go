@@ -34,6 +34,7 @@ type HolderCall struct {
 	//	*HolderCall_Release
 	//	*HolderCall_Settle
 	//	*HolderCall_Attach
+	//	*HolderCall_Check
 	Kind          isHolderCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -119,6 +120,15 @@ func (x *HolderCall) GetAttach() *Attach {
 	return nil
 }
 
+func (x *HolderCall) GetCheck() *ClaimCheck {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_Check); ok {
+			return x.Check
+		}
+	}
+	return nil
+}
+
 type isHolderCall_Kind interface {
 	isHolderCall_Kind()
 }
@@ -139,6 +149,10 @@ type HolderCall_Attach struct {
 	Attach *Attach `protobuf:"bytes,5,opt,name=attach,proto3,oneof"`
 }
 
+type HolderCall_Check struct {
+	Check *ClaimCheck `protobuf:"bytes,6,opt,name=check,proto3,oneof"`
+}
+
 func (*HolderCall_Seat) isHolderCall_Kind() {}
 
 func (*HolderCall_Release) isHolderCall_Kind() {}
@@ -147,11 +161,14 @@ func (*HolderCall_Settle) isHolderCall_Kind() {}
 
 func (*HolderCall_Attach) isHolderCall_Kind() {}
 
+func (*HolderCall_Check) isHolderCall_Kind() {}
+
 type ReleaseCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
 	Source        *Source                `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	MaxBytes      uint32                 `protobuf:"varint,3,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
+	ToVault       bool                   `protobuf:"varint,4,opt,name=to_vault,json=toVault,proto3" json:"to_vault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +224,204 @@ func (x *ReleaseCall) GetMaxBytes() uint32 {
 	return 0
 }
 
+func (x *ReleaseCall) GetToVault() bool {
+	if x != nil {
+		return x.ToVault
+	}
+	return false
+}
+
+// Asks whether anything in an area stands in a claim's way.
+type ClaimCheck struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         uint64                 `protobuf:"fixed64,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	MarkerFor     uint64                 `protobuf:"fixed64,2,opt,name=marker_for,json=markerFor,proto3" json:"marker_for,omitempty"`
+	Volume        *schemas.Box           `protobuf:"bytes,3,opt,name=volume,proto3" json:"volume,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimCheck) Reset() {
+	*x = ClaimCheck{}
+	mi := &file_internal_pb_services_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimCheck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimCheck) ProtoMessage() {}
+
+func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimCheck.ProtoReflect.Descriptor instead.
+func (*ClaimCheck) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ClaimCheck) GetClaim() uint64 {
+	if x != nil {
+		return x.Claim
+	}
+	return 0
+}
+
+func (x *ClaimCheck) GetMarkerFor() uint64 {
+	if x != nil {
+		return x.MarkerFor
+	}
+	return 0
+}
+
+func (x *ClaimCheck) GetVolume() *schemas.Box {
+	if x != nil {
+		return x.Volume
+	}
+	return nil
+}
+
+// Letters and receipts from one area.
+type Mail struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Origin        *Holder                `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	Letters       []*Letter              `protobuf:"bytes,2,rep,name=letters,proto3" json:"letters,omitempty"`
+	Receipts      []*Receipt             `protobuf:"bytes,3,rep,name=receipts,proto3" json:"receipts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mail) Reset() {
+	*x = Mail{}
+	mi := &file_internal_pb_services_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mail) ProtoMessage() {}
+
+func (x *Mail) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mail.ProtoReflect.Descriptor instead.
+func (*Mail) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Mail) GetOrigin() *Holder {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Mail) GetLetters() []*Letter {
+	if x != nil {
+		return x.Letters
+	}
+	return nil
+}
+
+func (x *Mail) GetReceipts() []*Receipt {
+	if x != nil {
+		return x.Receipts
+	}
+	return nil
+}
+
+type Receipt struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	From   uint64                 `protobuf:"fixed64,1,opt,name=from,proto3" json:"from,omitempty"`
+	To     uint64                 `protobuf:"fixed64,2,opt,name=to,proto3" json:"to,omitempty"`
+	Number uint64                 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	// The addressee has been removed.
+	Gone          bool `protobuf:"varint,4,opt,name=gone,proto3" json:"gone,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Receipt) Reset() {
+	*x = Receipt{}
+	mi := &file_internal_pb_services_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Receipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Receipt) ProtoMessage() {}
+
+func (x *Receipt) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
+func (*Receipt) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Receipt) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Receipt) GetTo() uint64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Receipt) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Receipt) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
 // Connects a session to a player who is in the area already.
 type Attach struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -218,7 +433,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_internal_pb_services_proto_msgTypes[2]
+	mi := &file_internal_pb_services_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -230,7 +445,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[2]
+	mi := &file_internal_pb_services_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -243,7 +458,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{2}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Attach) GetEntity() uint64 {
@@ -273,7 +488,7 @@ type HolderAnswer struct {
 
 func (x *HolderAnswer) Reset() {
 	*x = HolderAnswer{}
-	mi := &file_internal_pb_services_proto_msgTypes[3]
+	mi := &file_internal_pb_services_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +500,7 @@ func (x *HolderAnswer) String() string {
 func (*HolderAnswer) ProtoMessage() {}
 
 func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[3]
+	mi := &file_internal_pb_services_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +513,7 @@ func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderAnswer.ProtoReflect.Descriptor instead.
 func (*HolderAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{3}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HolderAnswer) GetRefusal() string {
@@ -340,7 +555,7 @@ type Presence struct {
 
 func (x *Presence) Reset() {
 	*x = Presence{}
-	mi := &file_internal_pb_services_proto_msgTypes[4]
+	mi := &file_internal_pb_services_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +567,7 @@ func (x *Presence) String() string {
 func (*Presence) ProtoMessage() {}
 
 func (x *Presence) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[4]
+	mi := &file_internal_pb_services_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +580,7 @@ func (x *Presence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Presence.ProtoReflect.Descriptor instead.
 func (*Presence) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{4}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Presence) GetPlayer() string {
@@ -393,7 +608,7 @@ type TokenRequest struct {
 
 func (x *TokenRequest) Reset() {
 	*x = TokenRequest{}
-	mi := &file_internal_pb_services_proto_msgTypes[5]
+	mi := &file_internal_pb_services_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +620,7 @@ func (x *TokenRequest) String() string {
 func (*TokenRequest) ProtoMessage() {}
 
 func (x *TokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[5]
+	mi := &file_internal_pb_services_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +633,7 @@ func (x *TokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
 func (*TokenRequest) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{5}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TokenRequest) GetPresence() *Presence {
@@ -445,7 +660,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_internal_pb_services_proto_msgTypes[6]
+	mi := &file_internal_pb_services_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -457,7 +672,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[6]
+	mi := &file_internal_pb_services_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -470,7 +685,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{6}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Token) GetToken() []byte {
@@ -500,7 +715,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_pb_services_proto_msgTypes[7]
+	mi := &file_internal_pb_services_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +727,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[7]
+	mi := &file_internal_pb_services_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +740,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{7}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Kick) GetAccount() string {
@@ -580,7 +795,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_pb_services_proto_msgTypes[8]
+	mi := &file_internal_pb_services_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +807,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[8]
+	mi := &file_internal_pb_services_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +820,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{8}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -699,15 +914,17 @@ type Notice struct {
 	// The request that this answers, if any.
 	RequestNumber uint64 `protobuf:"varint,3,opt,name=request_number,json=requestNumber,proto3" json:"request_number,omitempty"`
 	// An encoded areamesh.v1.ServerMessage.
-	Message       []byte             `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
-	Event         *schemas.GameEvent `protobuf:"bytes,5,opt,name=event,proto3" json:"event,omitempty"`
+	Message []byte             `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	Event   *schemas.GameEvent `protobuf:"bytes,5,opt,name=event,proto3" json:"event,omitempty"`
+	// The game refuses the login.
+	Refusal       *schemas.Disconnect `protobuf:"bytes,6,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_pb_services_proto_msgTypes[9]
+	mi := &file_internal_pb_services_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +936,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[9]
+	mi := &file_internal_pb_services_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +949,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{9}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -770,6 +987,13 @@ func (x *Notice) GetEvent() *schemas.GameEvent {
 	return nil
 }
 
+func (x *Notice) GetRefusal() *schemas.Disconnect {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
 type Time struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	UnixNs        int64                  `protobuf:"varint,1,opt,name=unix_ns,json=unixNs,proto3" json:"unix_ns,omitempty"`
@@ -779,7 +1003,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_pb_services_proto_msgTypes[10]
+	mi := &file_internal_pb_services_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +1015,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[10]
+	mi := &file_internal_pb_services_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +1028,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{10}
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -818,19 +1042,36 @@ var File_internal_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_pb_services_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x18internal/pb/stored.proto\x1a\x14schemas/common.proto\"\xb3\x02\n" +
+	"\x1ainternal/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x18internal/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xed\x02\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
 	"\x04seat\x18\x02 \x01(\v2\x1f.areamesh.internal.v1.MigrationH\x00R\x04seat\x12=\n" +
 	"\arelease\x18\x03 \x01(\v2!.areamesh.internal.v1.ReleaseCallH\x00R\arelease\x129\n" +
 	"\x06settle\x18\x04 \x01(\v2\x1f.areamesh.internal.v1.MigrationH\x00R\x06settle\x126\n" +
-	"\x06attach\x18\x05 \x01(\v2\x1c.areamesh.internal.v1.AttachH\x00R\x06attachB\x06\n" +
-	"\x04kind\"~\n" +
+	"\x06attach\x18\x05 \x01(\v2\x1c.areamesh.internal.v1.AttachH\x00R\x06attach\x128\n" +
+	"\x05check\x18\x06 \x01(\v2 .areamesh.internal.v1.ClaimCheckH\x00R\x05checkB\x06\n" +
+	"\x04kind\"\x99\x01\n" +
 	"\vReleaseCall\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x124\n" +
 	"\x06source\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.SourceR\x06source\x12\x1b\n" +
-	"\tmax_bytes\x18\x03 \x01(\rR\bmaxBytes\"b\n" +
+	"\tmax_bytes\x18\x03 \x01(\rR\bmaxBytes\x12\x19\n" +
+	"\bto_vault\x18\x04 \x01(\bR\atoVault\"k\n" +
+	"\n" +
+	"ClaimCheck\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\x06R\x05claim\x12\x1d\n" +
+	"\n" +
+	"marker_for\x18\x02 \x01(\x06R\tmarkerFor\x12(\n" +
+	"\x06volume\x18\x03 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\"\xaf\x01\n" +
+	"\x04Mail\x124\n" +
+	"\x06origin\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06origin\x126\n" +
+	"\aletters\x18\x02 \x03(\v2\x1c.areamesh.internal.v1.LetterR\aletters\x129\n" +
+	"\breceipts\x18\x03 \x03(\v2\x1d.areamesh.internal.v1.ReceiptR\breceipts\"Y\n" +
+	"\aReceipt\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x06R\x02to\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\x12\x12\n" +
+	"\x04gone\x18\x04 \x01(\bR\x04gone\"b\n" +
 	"\x06Attach\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12@\n" +
 	"\n" +
@@ -871,13 +1112,14 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\rqueued_inputs\x18\n" +
 	" \x03(\rR\fqueuedInputs\x12\x18\n" +
 	"\amotions\x18\v \x01(\fR\amotions\x126\n" +
-	"\anotices\x18\f \x03(\v2\x1c.areamesh.internal.v1.NoticeR\anotices\"\xa9\x01\n" +
+	"\anotices\x18\f \x03(\v2\x1c.areamesh.internal.v1.NoticeR\anotices\"\xdc\x01\n" +
 	"\x06Notice\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12%\n" +
 	"\x0erequest_number\x18\x03 \x01(\x04R\rrequestNumber\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\fR\amessage\x12,\n" +
-	"\x05event\x18\x05 \x01(\v2\x16.areamesh.v1.GameEventR\x05event\"\x1f\n" +
+	"\x05event\x18\x05 \x01(\v2\x16.areamesh.v1.GameEventR\x05event\x121\n" +
+	"\arefusal\x18\x06 \x01(\v2\x17.areamesh.v1.DisconnectR\arefusal\"\x1f\n" +
 	"\x04Time\x12\x17\n" +
 	"\aunix_ns\x18\x01 \x01(\x03R\x06unixNsB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
 
@@ -893,44 +1135,56 @@ func file_internal_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_pb_services_proto_rawDescData
 }
 
-var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_internal_pb_services_proto_goTypes = []any{
-	(*HolderCall)(nil),        // 0: areamesh.internal.v1.HolderCall
-	(*ReleaseCall)(nil),       // 1: areamesh.internal.v1.ReleaseCall
-	(*Attach)(nil),            // 2: areamesh.internal.v1.Attach
-	(*HolderAnswer)(nil),      // 3: areamesh.internal.v1.HolderAnswer
-	(*Presence)(nil),          // 4: areamesh.internal.v1.Presence
-	(*TokenRequest)(nil),      // 5: areamesh.internal.v1.TokenRequest
-	(*Token)(nil),             // 6: areamesh.internal.v1.Token
-	(*Kick)(nil),              // 7: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),     // 8: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),            // 9: areamesh.internal.v1.Notice
-	(*Time)(nil),              // 10: areamesh.internal.v1.Time
-	(*Holder)(nil),            // 11: areamesh.internal.v1.Holder
-	(*Migration)(nil),         // 12: areamesh.internal.v1.Migration
-	(*Source)(nil),            // 13: areamesh.internal.v1.Source
-	(*Connection)(nil),        // 14: areamesh.internal.v1.Connection
-	(*Release)(nil),           // 15: areamesh.internal.v1.Release
-	(*schemas.GameEvent)(nil), // 16: areamesh.v1.GameEvent
+	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
+	(*ReleaseCall)(nil),        // 1: areamesh.internal.v1.ReleaseCall
+	(*ClaimCheck)(nil),         // 2: areamesh.internal.v1.ClaimCheck
+	(*Mail)(nil),               // 3: areamesh.internal.v1.Mail
+	(*Receipt)(nil),            // 4: areamesh.internal.v1.Receipt
+	(*Attach)(nil),             // 5: areamesh.internal.v1.Attach
+	(*HolderAnswer)(nil),       // 6: areamesh.internal.v1.HolderAnswer
+	(*Presence)(nil),           // 7: areamesh.internal.v1.Presence
+	(*TokenRequest)(nil),       // 8: areamesh.internal.v1.TokenRequest
+	(*Token)(nil),              // 9: areamesh.internal.v1.Token
+	(*Kick)(nil),               // 10: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),      // 11: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),             // 12: areamesh.internal.v1.Notice
+	(*Time)(nil),               // 13: areamesh.internal.v1.Time
+	(*Holder)(nil),             // 14: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 15: areamesh.internal.v1.Migration
+	(*Source)(nil),             // 16: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 17: areamesh.v1.Box
+	(*Letter)(nil),             // 18: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 19: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 20: areamesh.internal.v1.Release
+	(*schemas.GameEvent)(nil),  // 21: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 22: areamesh.v1.Disconnect
 }
 var file_internal_pb_services_proto_depIdxs = []int32{
-	11, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	12, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	14, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	15, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	12, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
-	2,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
-	13, // 5: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	14, // 6: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	15, // 7: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	14, // 8: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	4,  // 9: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	9,  // 10: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	16, // 11: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	15, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	5,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
+	2,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
+	16, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	17, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	14, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	18, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	4,  // 10: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
+	19, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	20, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	19, // 13: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	7,  // 14: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	12, // 15: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	21, // 16: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	22, // 17: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_services_proto_init() }
@@ -944,6 +1198,7 @@ func file_internal_pb_services_proto_init() {
 		(*HolderCall_Release)(nil),
 		(*HolderCall_Settle)(nil),
 		(*HolderCall_Attach)(nil),
+		(*HolderCall_Check)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -951,7 +1206,7 @@ func file_internal_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_services_proto_rawDesc), len(file_internal_pb_services_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

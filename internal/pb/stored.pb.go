@@ -25,6 +25,66 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Parcel_Kind int32
+
+const (
+	Parcel_MESSAGE Parcel_Kind = 0
+	// A message on its way back to its sender.
+	Parcel_RETURNED Parcel_Kind = 1
+	// A player's request to another entity, and its answer.
+	Parcel_REQUEST    Parcel_Kind = 2
+	Parcel_ANSWER     Parcel_Kind = 3
+	Parcel_CLAIM_WON  Parcel_Kind = 4
+	Parcel_CLAIM_LOST Parcel_Kind = 5
+)
+
+// Enum value maps for Parcel_Kind.
+var (
+	Parcel_Kind_name = map[int32]string{
+		0: "MESSAGE",
+		1: "RETURNED",
+		2: "REQUEST",
+		3: "ANSWER",
+		4: "CLAIM_WON",
+		5: "CLAIM_LOST",
+	}
+	Parcel_Kind_value = map[string]int32{
+		"MESSAGE":    0,
+		"RETURNED":   1,
+		"REQUEST":    2,
+		"ANSWER":     3,
+		"CLAIM_WON":  4,
+		"CLAIM_LOST": 5,
+	}
+)
+
+func (x Parcel_Kind) Enum() *Parcel_Kind {
+	p := new(Parcel_Kind)
+	*p = x
+	return p
+}
+
+func (x Parcel_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Parcel_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_pb_stored_proto_enumTypes[0].Descriptor()
+}
+
+func (Parcel_Kind) Type() protoreflect.EnumType {
+	return &file_internal_pb_stored_proto_enumTypes[0]
+}
+
+func (x Parcel_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Parcel_Kind.Descriptor instead.
+func (Parcel_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{8, 0}
+}
+
 type Migration_Status int32
 
 const (
@@ -58,11 +118,11 @@ func (x Migration_Status) String() string {
 }
 
 func (Migration_Status) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[0].Descriptor()
+	return file_internal_pb_stored_proto_enumTypes[1].Descriptor()
 }
 
 func (Migration_Status) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[0]
+	return &file_internal_pb_stored_proto_enumTypes[1]
 }
 
 func (x Migration_Status) Number() protoreflect.EnumNumber {
@@ -71,7 +131,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{7, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17, 0}
 }
 
 type Session_Stage int32
@@ -107,11 +167,11 @@ func (x Session_Stage) String() string {
 }
 
 func (Session_Stage) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[1].Descriptor()
+	return file_internal_pb_stored_proto_enumTypes[2].Descriptor()
 }
 
 func (Session_Stage) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[1]
+	return &file_internal_pb_stored_proto_enumTypes[2]
 }
 
 func (x Session_Stage) Number() protoreflect.EnumNumber {
@@ -120,7 +180,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26, 0}
 }
 
 type Entity struct {
@@ -138,7 +198,26 @@ type Entity struct {
 	Everywhere bool              `protobuf:"varint,10,opt,name=everywhere,proto3" json:"everywhere,omitempty"`
 	Placeless  bool              `protobuf:"varint,11,opt,name=placeless,proto3" json:"placeless,omitempty"`
 	// Whether the spawn hook has yet to run.
-	Unborn        bool `protobuf:"varint,12,opt,name=unborn,proto3" json:"unborn,omitempty"`
+	Unborn      bool   `protobuf:"varint,12,opt,name=unborn,proto3" json:"unborn,omitempty"`
+	TypeVersion uint32 `protobuf:"varint,13,opt,name=type_version,json=typeVersion,proto3" json:"type_version,omitempty"`
+	// Seeds the randomness of the entity's hooks, so that it does not depend on the area.
+	Seed uint64 `protobuf:"fixed64,14,opt,name=seed,proto3" json:"seed,omitempty"`
+	// The entity whose hook spawned it.
+	Origin uint64   `protobuf:"fixed64,15,opt,name=origin,proto3" json:"origin,omitempty"`
+	Timers []*Timer `protobuf:"bytes,16,rep,name=timers,proto3" json:"timers,omitempty"`
+	Mount  *Mount   `protobuf:"bytes,17,opt,name=mount,proto3" json:"mount,omitempty"`
+	Route  *Route   `protobuf:"bytes,18,opt,name=route,proto3" json:"route,omitempty"`
+	// Who is inside its trigger.
+	Inside []uint64 `protobuf:"fixed64,19,rep,packed,name=inside,proto3" json:"inside,omitempty"`
+	// The volume that it has claimed.
+	Volume     *schemas.Box `protobuf:"bytes,20,opt,name=volume,proto3" json:"volume,omitempty"`
+	Claim      *Claim       `protobuf:"bytes,21,opt,name=claim,proto3" json:"claim,omitempty"`
+	Parcel     *Parcel      `protobuf:"bytes,22,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	LastLetter uint64       `protobuf:"varint,23,opt,name=last_letter,json=lastLetter,proto3" json:"last_letter,omitempty"`
+	Heard      []*Heard     `protobuf:"bytes,24,rep,name=heard,proto3" json:"heard,omitempty"`
+	// These two are filled in only for a migration.
+	Outbox        []*Letter    `protobuf:"bytes,25,rep,name=outbox,proto3" json:"outbox,omitempty"`
+	Trail         []*Footprint `protobuf:"bytes,26,rep,name=trail,proto3" json:"trail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -257,6 +336,821 @@ func (x *Entity) GetUnborn() bool {
 	return false
 }
 
+func (x *Entity) GetTypeVersion() uint32 {
+	if x != nil {
+		return x.TypeVersion
+	}
+	return 0
+}
+
+func (x *Entity) GetSeed() uint64 {
+	if x != nil {
+		return x.Seed
+	}
+	return 0
+}
+
+func (x *Entity) GetOrigin() uint64 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
+}
+
+func (x *Entity) GetTimers() []*Timer {
+	if x != nil {
+		return x.Timers
+	}
+	return nil
+}
+
+func (x *Entity) GetMount() *Mount {
+	if x != nil {
+		return x.Mount
+	}
+	return nil
+}
+
+func (x *Entity) GetRoute() *Route {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *Entity) GetInside() []uint64 {
+	if x != nil {
+		return x.Inside
+	}
+	return nil
+}
+
+func (x *Entity) GetVolume() *schemas.Box {
+	if x != nil {
+		return x.Volume
+	}
+	return nil
+}
+
+func (x *Entity) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+func (x *Entity) GetParcel() *Parcel {
+	if x != nil {
+		return x.Parcel
+	}
+	return nil
+}
+
+func (x *Entity) GetLastLetter() uint64 {
+	if x != nil {
+		return x.LastLetter
+	}
+	return 0
+}
+
+func (x *Entity) GetHeard() []*Heard {
+	if x != nil {
+		return x.Heard
+	}
+	return nil
+}
+
+func (x *Entity) GetOutbox() []*Letter {
+	if x != nil {
+		return x.Outbox
+	}
+	return nil
+}
+
+func (x *Entity) GetTrail() []*Footprint {
+	if x != nil {
+		return x.Trail
+	}
+	return nil
+}
+
+type Timer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	DueUnixMs     int64                  `protobuf:"varint,2,opt,name=due_unix_ms,json=dueUnixMs,proto3" json:"due_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Timer) Reset() {
+	*x = Timer{}
+	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Timer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Timer) ProtoMessage() {}
+
+func (x *Timer) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Timer.ProtoReflect.Descriptor instead.
+func (*Timer) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Timer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Timer) GetDueUnixMs() int64 {
+	if x != nil {
+		return x.DueUnixMs
+	}
+	return 0
+}
+
+// Attaches an entity to a parent.
+type Mount struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Parent uint64                 `protobuf:"fixed64,1,opt,name=parent,proto3" json:"parent,omitempty"`
+	Offset *schemas.Vector        `protobuf:"bytes,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	// Whether a player's inputs move the parent.
+	Controls      bool `protobuf:"varint,3,opt,name=controls,proto3" json:"controls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mount) Reset() {
+	*x = Mount{}
+	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mount) ProtoMessage() {}
+
+func (x *Mount) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mount.ProtoReflect.Descriptor instead.
+func (*Mount) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Mount) GetParent() uint64 {
+	if x != nil {
+		return x.Parent
+	}
+	return 0
+}
+
+func (x *Mount) GetOffset() *schemas.Vector {
+	if x != nil {
+		return x.Offset
+	}
+	return nil
+}
+
+func (x *Mount) GetControls() bool {
+	if x != nil {
+		return x.Controls
+	}
+	return false
+}
+
+// Where an entity is walking.
+type Route struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Waypoints     []*schemas.Vector      `protobuf:"bytes,1,rep,name=waypoints,proto3" json:"waypoints,omitempty"`
+	Speed         float64                `protobuf:"fixed64,2,opt,name=speed,proto3" json:"speed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Route) Reset() {
+	*x = Route{}
+	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Route) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Route) ProtoMessage() {}
+
+func (x *Route) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Route.ProtoReflect.Descriptor instead.
+func (*Route) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Route) GetWaypoints() []*schemas.Vector {
+	if x != nil {
+		return x.Waypoints
+	}
+	return nil
+}
+
+func (x *Route) GetSpeed() float64 {
+	if x != nil {
+		return x.Speed
+	}
+	return 0
+}
+
+// Where an entity recently was, for lag compensation.
+type Footprint struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tick          uint64                 `protobuf:"varint,1,opt,name=tick,proto3" json:"tick,omitempty"`
+	Position      *schemas.Vector        `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	Teleports     uint32                 `protobuf:"varint,3,opt,name=teleports,proto3" json:"teleports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Footprint) Reset() {
+	*x = Footprint{}
+	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Footprint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Footprint) ProtoMessage() {}
+
+func (x *Footprint) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
+func (*Footprint) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Footprint) GetTick() uint64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
+}
+
+func (x *Footprint) GetPosition() *schemas.Vector {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Footprint) GetTeleports() uint32 {
+	if x != nil {
+		return x.Teleports
+	}
+	return 0
+}
+
+// An entity as it was when it sent something.
+type Sender struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	Type     string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	Owner    string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Player   bool                   `protobuf:"varint,4,opt,name=player,proto3" json:"player,omitempty"`
+	Position *schemas.Vector        `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
+	// The area's name.
+	Area          string `protobuf:"bytes,6,opt,name=area,proto3" json:"area,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sender) Reset() {
+	*x = Sender{}
+	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sender) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sender) ProtoMessage() {}
+
+func (x *Sender) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sender.ProtoReflect.Descriptor instead.
+func (*Sender) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Sender) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Sender) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Sender) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Sender) GetPlayer() bool {
+	if x != nil {
+		return x.Player
+	}
+	return false
+}
+
+func (x *Sender) GetPosition() *schemas.Vector {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Sender) GetArea() string {
+	if x != nil {
+		return x.Area
+	}
+	return ""
+}
+
+// A message between entities. It is sent again until its receipt comes.
+type Letter struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  *Sender                `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	// An entity, or else an area's id.
+	To     uint64 `protobuf:"fixed64,2,opt,name=to,proto3" json:"to,omitempty"`
+	ToArea string `protobuf:"bytes,3,opt,name=to_area,json=toArea,proto3" json:"to_area,omitempty"`
+	// Rises with each letter of a sender.
+	Number uint64 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	// The sender's previous letter to this addressee, while that has no receipt.
+	After uint64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	Name  string `protobuf:"bytes,6,opt,name=name,proto3" json:"name,omitempty"`
+	// JSON.
+	Data []byte `protobuf:"bytes,7,opt,name=data,proto3" json:"data,omitempty"`
+	// In place of a message: an event for the addressee's client, or only a question where it is.
+	Event         *schemas.GameEvent `protobuf:"bytes,8,opt,name=event,proto3" json:"event,omitempty"`
+	Probe         bool               `protobuf:"varint,9,opt,name=probe,proto3" json:"probe,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Letter) Reset() {
+	*x = Letter{}
+	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Letter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Letter) ProtoMessage() {}
+
+func (x *Letter) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Letter.ProtoReflect.Descriptor instead.
+func (*Letter) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Letter) GetFrom() *Sender {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Letter) GetTo() uint64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Letter) GetToArea() string {
+	if x != nil {
+		return x.ToArea
+	}
+	return ""
+}
+
+func (x *Letter) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Letter) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *Letter) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Letter) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Letter) GetEvent() *schemas.GameEvent {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *Letter) GetProbe() bool {
+	if x != nil {
+		return x.Probe
+	}
+	return false
+}
+
+// The last letter that an entity applied from one sender.
+type Heard struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          uint64                 `protobuf:"fixed64,1,opt,name=from,proto3" json:"from,omitempty"`
+	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	AtUnixMs      int64                  `protobuf:"varint,3,opt,name=at_unix_ms,json=atUnixMs,proto3" json:"at_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Heard) Reset() {
+	*x = Heard{}
+	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Heard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Heard) ProtoMessage() {}
+
+func (x *Heard) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Heard.ProtoReflect.Descriptor instead.
+func (*Heard) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Heard) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Heard) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Heard) GetAtUnixMs() int64 {
+	if x != nil {
+		return x.AtUnixMs
+	}
+	return 0
+}
+
+// Makes an entity a durable message, which migrates to its addressee and is consumed there.
+type Parcel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  *Sender                `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To    uint64                 `protobuf:"fixed64,2,opt,name=to,proto3" json:"to,omitempty"`
+	Kind  Parcel_Kind            `protobuf:"varint,3,opt,name=kind,proto3,enum=areamesh.internal.v1.Parcel_Kind" json:"kind,omitempty"`
+	Name  string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// JSON.
+	Data    []byte           `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
+	Request *schemas.Request `protobuf:"bytes,6,opt,name=request,proto3" json:"request,omitempty"`
+	Baton   *Baton           `protobuf:"bytes,7,opt,name=baton,proto3" json:"baton,omitempty"`
+	// What a won claim grants its addressee.
+	Volume *schemas.Box `protobuf:"bytes,8,opt,name=volume,proto3" json:"volume,omitempty"`
+	// When it set out on its present way.
+	SinceUnixMs   int64 `protobuf:"varint,9,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parcel) Reset() {
+	*x = Parcel{}
+	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parcel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parcel) ProtoMessage() {}
+
+func (x *Parcel) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
+func (*Parcel) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Parcel) GetFrom() *Sender {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Parcel) GetTo() uint64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Parcel) GetKind() Parcel_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Parcel_MESSAGE
+}
+
+func (x *Parcel) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Parcel) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Parcel) GetRequest() *schemas.Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Parcel) GetBaton() *Baton {
+	if x != nil {
+		return x.Baton
+	}
+	return nil
+}
+
+func (x *Parcel) GetVolume() *schemas.Box {
+	if x != nil {
+		return x.Volume
+	}
+	return nil
+}
+
+func (x *Parcel) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+// A request that is not answered yet, and its answer so far.
+type Baton struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Player        uint64                 `protobuf:"fixed64,1,opt,name=player,proto3" json:"player,omitempty"`
+	Response      *schemas.Response      `protobuf:"bytes,2,opt,name=response,proto3" json:"response,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Baton) Reset() {
+	*x = Baton{}
+	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Baton) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Baton) ProtoMessage() {}
+
+func (x *Baton) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Baton.ProtoReflect.Descriptor instead.
+func (*Baton) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Baton) GetPlayer() uint64 {
+	if x != nil {
+		return x.Player
+	}
+	return 0
+}
+
+func (x *Baton) GetResponse() *schemas.Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+// Makes an entity a claim on its volume. No player sees it until it has won.
+type Claim struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Tells the claimant the outcome. It is absent from a marker that has won.
+	Outcome *Parcel `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// Set on a marker, which only holds the volume until the claimant gets there.
+	MarkerFor     uint64 `protobuf:"fixed64,2,opt,name=marker_for,json=markerFor,proto3" json:"marker_for,omitempty"`
+	SinceUnixMs   int64  `protobuf:"varint,3,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claim) Reset() {
+	*x = Claim{}
+	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claim) ProtoMessage() {}
+
+func (x *Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claim.ProtoReflect.Descriptor instead.
+func (*Claim) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Claim) GetOutcome() *Parcel {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+func (x *Claim) GetMarkerFor() uint64 {
+	if x != nil {
+		return x.MarkerFor
+	}
+	return 0
+}
+
+func (x *Claim) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
 // The part of an entity that only a player's character has.
 type Player struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -264,16 +1158,24 @@ type Player struct {
 	Connection *Connection            `protobuf:"bytes,2,opt,name=connection,proto3" json:"connection,omitempty"`
 	LastInput  uint64                 `protobuf:"varint,3,opt,name=last_input,json=lastInput,proto3" json:"last_input,omitempty"`
 	// The tick up to which inputs have used up their time.
-	SpentTick     uint64              `protobuf:"varint,4,opt,name=spent_tick,json=spentTick,proto3" json:"spent_tick,omitempty"`
-	LastRequest   uint64              `protobuf:"varint,5,opt,name=last_request,json=lastRequest,proto3" json:"last_request,omitempty"`
-	Answers       []*schemas.Response `protobuf:"bytes,6,rep,name=answers,proto3" json:"answers,omitempty"`
+	SpentTick   uint64              `protobuf:"varint,4,opt,name=spent_tick,json=spentTick,proto3" json:"spent_tick,omitempty"`
+	LastRequest uint64              `protobuf:"varint,5,opt,name=last_request,json=lastRequest,proto3" json:"last_request,omitempty"`
+	Answers     []*schemas.Response `protobuf:"bytes,6,rep,name=answers,proto3" json:"answers,omitempty"`
+	// The request that another entity or a claim is working on. Later ones wait for it.
+	PendingRequest string `protobuf:"bytes,7,opt,name=pending_request,json=pendingRequest,proto3" json:"pending_request,omitempty"`
+	PendingUnixMs  int64  `protobuf:"varint,8,opt,name=pending_unix_ms,json=pendingUnixMs,proto3" json:"pending_unix_ms,omitempty"`
+	// The login that the join hook last ran for.
+	JoinedLogin uint64 `protobuf:"varint,9,opt,name=joined_login,json=joinedLogin,proto3" json:"joined_login,omitempty"`
+	// Whether the drop or leave hook has run since the player was last heard.
+	Dropped       bool `protobuf:"varint,10,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	Left          bool `protobuf:"varint,11,opt,name=left,proto3" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_pb_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +1187,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_pb_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +1200,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{1}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Player) GetName() string {
@@ -343,18 +1245,57 @@ func (x *Player) GetAnswers() []*schemas.Response {
 	return nil
 }
 
+func (x *Player) GetPendingRequest() string {
+	if x != nil {
+		return x.PendingRequest
+	}
+	return ""
+}
+
+func (x *Player) GetPendingUnixMs() int64 {
+	if x != nil {
+		return x.PendingUnixMs
+	}
+	return 0
+}
+
+func (x *Player) GetJoinedLogin() uint64 {
+	if x != nil {
+		return x.JoinedLogin
+	}
+	return 0
+}
+
+func (x *Player) GetDropped() bool {
+	if x != nil {
+		return x.Dropped
+	}
+	return false
+}
+
+func (x *Player) GetLeft() bool {
+	if x != nil {
+		return x.Left
+	}
+	return false
+}
+
 type Connection struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Session       uint64                 `protobuf:"varint,1,opt,name=session,proto3" json:"session,omitempty"`
-	Gateway       string                 `protobuf:"bytes,2,opt,name=gateway,proto3" json:"gateway,omitempty"`
-	Account       string                 `protobuf:"bytes,3,opt,name=account,proto3" json:"account,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session uint64                 `protobuf:"varint,1,opt,name=session,proto3" json:"session,omitempty"`
+	Gateway string                 `protobuf:"bytes,2,opt,name=gateway,proto3" json:"gateway,omitempty"`
+	Account string                 `protobuf:"bytes,3,opt,name=account,proto3" json:"account,omitempty"`
+	// The session number that the login began with; resumes keep it.
+	Login uint64 `protobuf:"varint,4,opt,name=login,proto3" json:"login,omitempty"`
+	// What the login proved, as a JSON object.
+	Claims        []byte `protobuf:"bytes,5,opt,name=claims,proto3" json:"claims,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_pb_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +1307,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_pb_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +1320,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{2}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -401,6 +1342,20 @@ func (x *Connection) GetAccount() string {
 		return x.Account
 	}
 	return ""
+}
+
+func (x *Connection) GetLogin() uint64 {
+	if x != nil {
+		return x.Login
+	}
+	return 0
+}
+
+func (x *Connection) GetClaims() []byte {
+	if x != nil {
+		return x.Claims
+	}
+	return nil
 }
 
 // One entry of an area's journal. A checkpoint lists every entity.
@@ -425,7 +1380,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_pb_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -437,7 +1392,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_pb_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -450,7 +1405,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{3}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -521,7 +1476,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +1488,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +1501,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{4}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Seat) GetMigration() string {
@@ -582,13 +1537,14 @@ type Escrow struct {
 	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
 	Ticket        uint64                 `protobuf:"varint,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	Entities      []uint64               `protobuf:"fixed64,3,rep,packed,name=entities,proto3" json:"entities,omitempty"`
+	ToVault       bool                   `protobuf:"varint,4,opt,name=to_vault,json=toVault,proto3" json:"to_vault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -600,7 +1556,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -613,7 +1569,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{5}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -637,6 +1593,13 @@ func (x *Escrow) GetEntities() []uint64 {
 	return nil
 }
 
+func (x *Escrow) GetToVault() bool {
+	if x != nil {
+		return x.ToVault
+	}
+	return false
+}
+
 // An area, or the vault of one character.
 type Holder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -650,7 +1613,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +1625,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +1638,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{6}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Holder) GetArea() string {
@@ -716,7 +1679,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +1691,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +1704,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{7}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Migration) GetId() string {
@@ -818,7 +1781,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +1793,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +1806,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{8}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -900,7 +1863,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1875,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1888,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{9}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -960,7 +1923,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +1935,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +1948,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{10}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -1016,7 +1979,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1991,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +2004,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{11}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -1079,7 +2042,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1091,7 +2054,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,7 +2067,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -1150,7 +2113,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1162,7 +2125,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1175,7 +2138,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MapArea) GetId() string {
@@ -1233,7 +2196,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +2208,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +2221,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -1292,7 +2255,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +2267,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +2280,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -1341,14 +2304,17 @@ type Session struct {
 	Stage        Session_Stage `protobuf:"varint,7,opt,name=stage,proto3,enum=areamesh.internal.v1.Session_Stage" json:"stage,omitempty"`
 	SinceUnixMs  int64         `protobuf:"varint,8,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	// Tells a writer whether a write of unknown outcome landed.
-	Nonce         string `protobuf:"bytes,9,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	Nonce string `protobuf:"bytes,9,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	// The number that the login began with, likewise 0 at first.
+	Login         uint64 `protobuf:"varint,10,opt,name=login,proto3" json:"login,omitempty"`
+	Claims        []byte `protobuf:"bytes,11,opt,name=claims,proto3" json:"claims,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +2326,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +2339,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -1432,6 +2398,20 @@ func (x *Session) GetNonce() string {
 	return ""
 }
 
+func (x *Session) GetLogin() uint64 {
+	if x != nil {
+		return x.Login
+	}
+	return 0
+}
+
+func (x *Session) GetClaims() []byte {
+	if x != nil {
+		return x.Claims
+	}
+	return nil
+}
+
 // Bucket players, key character.PLAYER: the vault's journal for one character.
 type Character struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1452,7 +2432,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +2444,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +2457,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -1559,7 +2539,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1571,7 +2551,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1584,7 +2564,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -1651,7 +2631,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1663,7 +2643,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1676,7 +2656,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -1725,7 +2705,7 @@ var File_internal_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\"\x94\x03\n" +
+	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\"\xea\a\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -1743,7 +2723,85 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	" \x01(\bR\n" +
 	"everywhere\x12\x1c\n" +
 	"\tplaceless\x18\v \x01(\bR\tplaceless\x12\x16\n" +
-	"\x06unborn\x18\f \x01(\bR\x06unborn\"\xf0\x01\n" +
+	"\x06unborn\x18\f \x01(\bR\x06unborn\x12!\n" +
+	"\ftype_version\x18\r \x01(\rR\vtypeVersion\x12\x12\n" +
+	"\x04seed\x18\x0e \x01(\x06R\x04seed\x12\x16\n" +
+	"\x06origin\x18\x0f \x01(\x06R\x06origin\x123\n" +
+	"\x06timers\x18\x10 \x03(\v2\x1b.areamesh.internal.v1.TimerR\x06timers\x121\n" +
+	"\x05mount\x18\x11 \x01(\v2\x1b.areamesh.internal.v1.MountR\x05mount\x121\n" +
+	"\x05route\x18\x12 \x01(\v2\x1b.areamesh.internal.v1.RouteR\x05route\x12\x16\n" +
+	"\x06inside\x18\x13 \x03(\x06R\x06inside\x12(\n" +
+	"\x06volume\x18\x14 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x121\n" +
+	"\x05claim\x18\x15 \x01(\v2\x1b.areamesh.internal.v1.ClaimR\x05claim\x124\n" +
+	"\x06parcel\x18\x16 \x01(\v2\x1c.areamesh.internal.v1.ParcelR\x06parcel\x12\x1f\n" +
+	"\vlast_letter\x18\x17 \x01(\x04R\n" +
+	"lastLetter\x121\n" +
+	"\x05heard\x18\x18 \x03(\v2\x1b.areamesh.internal.v1.HeardR\x05heard\x124\n" +
+	"\x06outbox\x18\x19 \x03(\v2\x1c.areamesh.internal.v1.LetterR\x06outbox\x125\n" +
+	"\x05trail\x18\x1a \x03(\v2\x1f.areamesh.internal.v1.FootprintR\x05trail\";\n" +
+	"\x05Timer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
+	"\vdue_unix_ms\x18\x02 \x01(\x03R\tdueUnixMs\"h\n" +
+	"\x05Mount\x12\x16\n" +
+	"\x06parent\x18\x01 \x01(\x06R\x06parent\x12+\n" +
+	"\x06offset\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\x06offset\x12\x1a\n" +
+	"\bcontrols\x18\x03 \x01(\bR\bcontrols\"P\n" +
+	"\x05Route\x121\n" +
+	"\twaypoints\x18\x01 \x03(\v2\x13.areamesh.v1.VectorR\twaypoints\x12\x14\n" +
+	"\x05speed\x18\x02 \x01(\x01R\x05speed\"n\n" +
+	"\tFootprint\x12\x12\n" +
+	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12/\n" +
+	"\bposition\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x1c\n" +
+	"\tteleports\x18\x03 \x01(\rR\tteleports\"\x9f\x01\n" +
+	"\x06Sender\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x16\n" +
+	"\x06player\x18\x04 \x01(\bR\x06player\x12/\n" +
+	"\bposition\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x12\n" +
+	"\x04area\x18\x06 \x01(\tR\x04area\"\xfd\x01\n" +
+	"\x06Letter\x120\n" +
+	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x06R\x02to\x12\x17\n" +
+	"\ato_area\x18\x03 \x01(\tR\x06toArea\x12\x16\n" +
+	"\x06number\x18\x04 \x01(\x04R\x06number\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\x04R\x05after\x12\x12\n" +
+	"\x04name\x18\x06 \x01(\tR\x04name\x12\x12\n" +
+	"\x04data\x18\a \x01(\fR\x04data\x12,\n" +
+	"\x05event\x18\b \x01(\v2\x16.areamesh.v1.GameEventR\x05event\x12\x14\n" +
+	"\x05probe\x18\t \x01(\bR\x05probe\"Q\n" +
+	"\x05Heard\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1c\n" +
+	"\n" +
+	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xb5\x03\n" +
+	"\x06Parcel\x120\n" +
+	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x06R\x02to\x125\n" +
+	"\x04kind\x18\x03 \x01(\x0e2!.areamesh.internal.v1.Parcel.KindR\x04kind\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12\x12\n" +
+	"\x04data\x18\x05 \x01(\fR\x04data\x12.\n" +
+	"\arequest\x18\x06 \x01(\v2\x14.areamesh.v1.RequestR\arequest\x121\n" +
+	"\x05baton\x18\a \x01(\v2\x1b.areamesh.internal.v1.BatonR\x05baton\x12(\n" +
+	"\x06volume\x18\b \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x12\"\n" +
+	"\rsince_unix_ms\x18\t \x01(\x03R\vsinceUnixMs\"Y\n" +
+	"\x04Kind\x12\v\n" +
+	"\aMESSAGE\x10\x00\x12\f\n" +
+	"\bRETURNED\x10\x01\x12\v\n" +
+	"\aREQUEST\x10\x02\x12\n" +
+	"\n" +
+	"\x06ANSWER\x10\x03\x12\r\n" +
+	"\tCLAIM_WON\x10\x04\x12\x0e\n" +
+	"\n" +
+	"CLAIM_LOST\x10\x05\"R\n" +
+	"\x05Baton\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\x06R\x06player\x121\n" +
+	"\bresponse\x18\x02 \x01(\v2\x15.areamesh.v1.ResponseR\bresponse\"\x82\x01\n" +
+	"\x05Claim\x126\n" +
+	"\aoutcome\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.ParcelR\aoutcome\x12\x1d\n" +
+	"\n" +
+	"marker_for\x18\x02 \x01(\x06R\tmarkerFor\x12\"\n" +
+	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\"\x92\x03\n" +
 	"\x06Player\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\n" +
@@ -1754,12 +2812,20 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"spent_tick\x18\x04 \x01(\x04R\tspentTick\x12!\n" +
 	"\flast_request\x18\x05 \x01(\x04R\vlastRequest\x12/\n" +
-	"\aanswers\x18\x06 \x03(\v2\x15.areamesh.v1.ResponseR\aanswers\"Z\n" +
+	"\aanswers\x18\x06 \x03(\v2\x15.areamesh.v1.ResponseR\aanswers\x12'\n" +
+	"\x0fpending_request\x18\a \x01(\tR\x0ependingRequest\x12&\n" +
+	"\x0fpending_unix_ms\x18\b \x01(\x03R\rpendingUnixMs\x12!\n" +
+	"\fjoined_login\x18\t \x01(\x04R\vjoinedLogin\x12\x18\n" +
+	"\adropped\x18\n" +
+	" \x01(\bR\adropped\x12\x12\n" +
+	"\x04left\x18\v \x01(\bR\x04left\"\x88\x01\n" +
 	"\n" +
 	"Connection\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x04R\asession\x12\x18\n" +
 	"\agateway\x18\x02 \x01(\tR\agateway\x12\x18\n" +
-	"\aaccount\x18\x03 \x01(\tR\aaccount\"\x85\x02\n" +
+	"\aaccount\x18\x03 \x01(\tR\aaccount\x12\x14\n" +
+	"\x05login\x18\x04 \x01(\x04R\x05login\x12\x16\n" +
+	"\x06claims\x18\x05 \x01(\fR\x06claims\"\x85\x02\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +
@@ -1773,11 +2839,12 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x18\n" +
 	"\aplayers\x18\x03 \x01(\rR\aplayers\x12\x1a\n" +
-	"\bentities\x18\x04 \x01(\rR\bentities\"Z\n" +
+	"\bentities\x18\x04 \x01(\rR\bentities\"u\n" +
 	"\x06Escrow\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x1a\n" +
-	"\bentities\x18\x03 \x03(\x06R\bentities\"F\n" +
+	"\bentities\x18\x03 \x03(\x06R\bentities\x12\x19\n" +
+	"\bto_vault\x18\x04 \x01(\bR\atoVault\"F\n" +
 	"\x06Holder\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
@@ -1837,7 +2904,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06chunks\x18\x02 \x01(\rR\x06chunks\x12!\n" +
 	"\fstarted_with\x18\x03 \x01(\x06R\vstartedWith\"#\n" +
 	"\tIDCounter\x12\x16\n" +
-	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xb3\x02\n" +
+	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xe1\x02\n" +
 	"\aSession\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\badmitted\x18\x02 \x01(\x04R\badmitted\x12\x16\n" +
@@ -1846,7 +2913,10 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\rresume_digest\x18\x05 \x01(\fR\fresumeDigest\x129\n" +
 	"\x05stage\x18\a \x01(\x0e2#.areamesh.internal.v1.Session.StageR\x05stage\x12\"\n" +
 	"\rsince_unix_ms\x18\b \x01(\x03R\vsinceUnixMs\x12\x14\n" +
-	"\x05nonce\x18\t \x01(\tR\x05nonce\".\n" +
+	"\x05nonce\x18\t \x01(\tR\x05nonce\x12\x14\n" +
+	"\x05login\x18\n" +
+	" \x01(\x04R\x05login\x12\x16\n" +
+	"\x06claims\x18\v \x01(\fR\x06claims\".\n" +
 	"\x05Stage\x12\v\n" +
 	"\aWAITING\x10\x00\x12\v\n" +
 	"\aPLAYING\x10\x01\x12\v\n" +
@@ -1896,69 +2966,104 @@ func file_internal_pb_stored_proto_rawDescGZIP() []byte {
 	return file_internal_pb_stored_proto_rawDescData
 }
 
-var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_internal_pb_stored_proto_goTypes = []any{
-	(Migration_Status)(0),    // 0: areamesh.internal.v1.Migration.Status
-	(Session_Stage)(0),       // 1: areamesh.internal.v1.Session.Stage
-	(*Entity)(nil),           // 2: areamesh.internal.v1.Entity
-	(*Player)(nil),           // 3: areamesh.internal.v1.Player
-	(*Connection)(nil),       // 4: areamesh.internal.v1.Connection
-	(*Entry)(nil),            // 5: areamesh.internal.v1.Entry
-	(*Seat)(nil),             // 6: areamesh.internal.v1.Seat
-	(*Escrow)(nil),           // 7: areamesh.internal.v1.Escrow
-	(*Holder)(nil),           // 8: areamesh.internal.v1.Holder
-	(*Migration)(nil),        // 9: areamesh.internal.v1.Migration
-	(*Source)(nil),           // 10: areamesh.internal.v1.Source
-	(*Release)(nil),          // 11: areamesh.internal.v1.Release
-	(*Traveller)(nil),        // 12: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),          // 13: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),          // 14: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),          // 15: areamesh.internal.v1.MapArea
-	(*WorldFile)(nil),        // 16: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),        // 17: areamesh.internal.v1.IDCounter
-	(*Session)(nil),          // 18: areamesh.internal.v1.Session
-	(*Character)(nil),        // 19: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),        // 20: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),         // 21: areamesh.internal.v1.AreaLoad
-	nil,                      // 22: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),    // 23: areamesh.v1.Trait
-	(*schemas.Record)(nil),   // 24: areamesh.v1.Record
-	(*schemas.Audience)(nil), // 25: areamesh.v1.Audience
-	(*schemas.Response)(nil), // 26: areamesh.v1.Response
-	(*schemas.Vector)(nil),   // 27: areamesh.v1.Vector
-	(*schemas.Box)(nil),      // 28: areamesh.v1.Box
+	(Parcel_Kind)(0),          // 0: areamesh.internal.v1.Parcel.Kind
+	(Migration_Status)(0),     // 1: areamesh.internal.v1.Migration.Status
+	(Session_Stage)(0),        // 2: areamesh.internal.v1.Session.Stage
+	(*Entity)(nil),            // 3: areamesh.internal.v1.Entity
+	(*Timer)(nil),             // 4: areamesh.internal.v1.Timer
+	(*Mount)(nil),             // 5: areamesh.internal.v1.Mount
+	(*Route)(nil),             // 6: areamesh.internal.v1.Route
+	(*Footprint)(nil),         // 7: areamesh.internal.v1.Footprint
+	(*Sender)(nil),            // 8: areamesh.internal.v1.Sender
+	(*Letter)(nil),            // 9: areamesh.internal.v1.Letter
+	(*Heard)(nil),             // 10: areamesh.internal.v1.Heard
+	(*Parcel)(nil),            // 11: areamesh.internal.v1.Parcel
+	(*Baton)(nil),             // 12: areamesh.internal.v1.Baton
+	(*Claim)(nil),             // 13: areamesh.internal.v1.Claim
+	(*Player)(nil),            // 14: areamesh.internal.v1.Player
+	(*Connection)(nil),        // 15: areamesh.internal.v1.Connection
+	(*Entry)(nil),             // 16: areamesh.internal.v1.Entry
+	(*Seat)(nil),              // 17: areamesh.internal.v1.Seat
+	(*Escrow)(nil),            // 18: areamesh.internal.v1.Escrow
+	(*Holder)(nil),            // 19: areamesh.internal.v1.Holder
+	(*Migration)(nil),         // 20: areamesh.internal.v1.Migration
+	(*Source)(nil),            // 21: areamesh.internal.v1.Source
+	(*Release)(nil),           // 22: areamesh.internal.v1.Release
+	(*Traveller)(nil),         // 23: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),           // 24: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),           // 25: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),           // 26: areamesh.internal.v1.MapArea
+	(*WorldFile)(nil),         // 27: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),         // 28: areamesh.internal.v1.IDCounter
+	(*Session)(nil),           // 29: areamesh.internal.v1.Session
+	(*Character)(nil),         // 30: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),         // 31: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),          // 32: areamesh.internal.v1.AreaLoad
+	nil,                       // 33: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),     // 34: areamesh.v1.Trait
+	(*schemas.Record)(nil),    // 35: areamesh.v1.Record
+	(*schemas.Audience)(nil),  // 36: areamesh.v1.Audience
+	(*schemas.Box)(nil),       // 37: areamesh.v1.Box
+	(*schemas.Vector)(nil),    // 38: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil), // 39: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),   // 40: areamesh.v1.Request
+	(*schemas.Response)(nil),  // 41: areamesh.v1.Response
 }
 var file_internal_pb_stored_proto_depIdxs = []int32{
-	23, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	24, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	3,  // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	25, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	4,  // 4: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	26, // 5: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	6,  // 6: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	7,  // 7: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	0,  // 8: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	8,  // 9: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	10, // 10: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	13, // 11: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	8,  // 12: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	11, // 13: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	12, // 14: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	27, // 15: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	4,  // 16: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	15, // 17: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	28, // 18: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	1,  // 19: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	7,  // 20: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	6,  // 21: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	22, // 22: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	21, // 23: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	34, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	35, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	14, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	36, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	4,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	5,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	6,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	37, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	13, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	11, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	10, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	9,  // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	7,  // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	38, // 13: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	38, // 14: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	38, // 15: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	38, // 16: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	8,  // 17: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	39, // 18: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	8,  // 19: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	0,  // 20: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	40, // 21: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	12, // 22: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	37, // 23: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	41, // 24: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	11, // 25: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	15, // 26: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	41, // 27: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	17, // 28: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	18, // 29: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	1,  // 30: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	19, // 31: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	21, // 32: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	24, // 33: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	19, // 34: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	22, // 35: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	23, // 36: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	38, // 37: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	15, // 38: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	26, // 39: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	37, // 40: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	2,  // 41: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	18, // 42: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	17, // 43: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	33, // 44: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	32, // 45: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	46, // [46:46] is the sub-list for method output_type
+	46, // [46:46] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_stored_proto_init() }
@@ -1971,8 +3076,8 @@ func file_internal_pb_stored_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_stored_proto_rawDesc), len(file_internal_pb_stored_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   21,
+			NumEnums:      3,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,6 +22,9 @@ const (
 	NotHere     = "not_here"
 	AreaFull    = "area_full"
 	AreaOffline = "area_offline"
+	MailboxFull = "mailbox_full"
+	Overlap     = "overlap"
+	Timeout     = "timeout"
 	WorldFull   = "world_full"
 	Aborted     = "aborted"
 	// Replaced means that the account has logged in or resumed since.

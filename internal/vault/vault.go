@@ -23,6 +23,12 @@ const KeyPrefix = "character."
 // maxSeats bounds the seats that dead routers can leave on one character.
 const maxSeats = 16
 
+// These bound a mailbox, so that a login fits in one migration.
+const (
+	maxMail         = 128
+	maxRestingBytes = 384 << 10
+)
+
 // Vault reads and writes characters.
 type Vault struct {
 	Players    store.Bucket
@@ -50,6 +56,10 @@ func Decode(entry store.Entry) (*pb.Character, error) {
 // Create makes a character that rests in the vault, unless the player has one already.
 // Creating the key is what makes the entity, so there is never a second.
 func (v Vault) Create(ctx context.Context, e *entity.Entity) (*pb.Character, error) {
+	// Durable messages find the vault by the entity. If this one is never made, nobody has its id.
+	if _, err := store.Update(ctx, v.Players, migration.VaultOf(e.ID), func(store.Entry) ([]byte, error) { return []byte(e.Owner), nil }); err != nil {
+		return nil, err
+	}
 	entry, err := store.Update(ctx, v.Players, KeyPrefix+e.Owner, func(current store.Entry) ([]byte, error) {
 		if current.Value != nil {
 			return nil, nil
@@ -89,6 +99,15 @@ func (v Vault) update(ctx context.Context, player string, change func(*pb.Charac
 // Call answers a router as an area would.
 func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.HolderAnswer, err error) {
 	player := call.Holder.GetVault()
+	if migration.IsVaultOf(player) {
+		entry, err := v.Players.Get(ctx, player)
+		if errors.Is(err, store.ErrNotFound) {
+			return migration.Refused(refusal.New(refusal.NotFound, "that entity is no player's character")), nil
+		} else if err != nil {
+			return nil, err
+		}
+		player = string(entry.Value)
+	}
 	err = v.update(ctx, player, func(c *pb.Character) error {
 		answer = &pb.HolderAnswer{}
 		var refused error
@@ -112,7 +131,8 @@ func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Holder
 
 func seat(c *pb.Character, m *pb.Migration) (uint64, error) {
 	// What arrives replaces what rests here, so anything else would lose an entity.
-	if len(m.Sources) != 1 || m.Sources[0].Partial || slices.Index(m.Sources[0].Entities, c.Entity) != 0 {
+	mail := m.Cause == migration.CauseMail
+	if len(m.Sources) != 1 || m.Sources[0].Partial || !mail && slices.Index(m.Sources[0].Entities, c.Entity) != 0 {
 		return 0, refusal.New(refusal.Invalid, "the vault takes one whole source, which starts with entity %d", c.Entity)
 	}
 	if i := slices.IndexFunc(c.Seats, func(s *pb.Seat) bool { return s.Migration == m.Id }); i >= 0 {
@@ -121,15 +141,42 @@ func seat(c *pb.Character, m *pb.Migration) (uint64, error) {
 	if len(c.Seats) >= maxSeats {
 		return 0, refusal.New(refusal.Busy, "the character has %d logouts under way", maxSeats)
 	}
+	s := &pb.Seat{Migration: m.Id, Players: 1}
+	if mail {
+		if err := takesMail(c); err != nil {
+			return 0, err
+		}
+		s.Players = 0
+	}
 	c.LastTicket++
-	c.Seats = append(c.Seats, &pb.Seat{Migration: m.Id, Ticket: c.LastTicket})
-	return c.LastTicket, nil
+	s.Ticket, c.Seats = c.LastTicket, append(c.Seats, s)
+	return s.Ticket, nil
+}
+
+func forMail(s *pb.Seat) bool { return s.Players == 0 }
+
+// takesMail holds only while the character rests, and release waits for mail that has a seat:
+// so the mailbox leaves with the character, and nothing is ever left behind.
+func takesMail(c *pb.Character) error {
+	if len(c.Resting) == 0 || c.Escrow != nil {
+		return refusal.New(refusal.NotHere, "the character is not in the vault")
+	}
+	bytes := len(c.Seats) * 2 * entity.MaxValueBytes
+	for _, stored := range c.Resting {
+		bytes += len(stored)
+	}
+	if len(c.Resting)+len(c.Seats) > maxMail || bytes > maxRestingBytes {
+		return refusal.New(refusal.MailboxFull, "the character's mailbox is full")
+	}
+	return nil
 }
 
 func release(c *pb.Character, player, id string) (*pb.Release, error) {
 	switch {
 	case len(c.Resting) == 0:
 		return nil, refusal.New(refusal.NotHere, "the character is not in the vault")
+	case slices.ContainsFunc(c.Seats, forMail):
+		return nil, refusal.New(refusal.Busy, "mail is arriving for the character")
 	case c.Escrow == nil:
 		c.LastTicket++
 		c.Escrow = &pb.Escrow{Migration: id, Ticket: c.LastTicket}
@@ -163,12 +210,14 @@ func settle(c *pb.Character, player string, m *pb.Migration) error {
 			return refusal.New(refusal.Internal, "migration %s: %v", m.Id, err)
 		}
 		// The character's return proves that any escrow still here was committed.
-		c.Resting, c.Escrow = nil, nil
+		if !forMail(c.Seats[i]) {
+			c.Resting, c.Escrow = nil, nil
+			c.Area, c.Room, c.Generation = "", m.Sources[0].Holder.Room, arrived[0].Generation+1
+		}
 		for _, e := range arrived {
 			e.Generation++
 			c.Resting = append(c.Resting, e.Encode())
 		}
-		c.Area, c.Room, c.Generation = "", m.Sources[0].Holder.Room, arrived[0].Generation
 	}
 	c.Seats = slices.Delete(c.Seats, i, i+1)
 	return nil

@@ -106,6 +106,7 @@ func readScene(v value) *Scene {
 		s.ViewDistance = defaultViewDistance
 	}
 	o.get("view_distance").number(&s.ViewDistance, 0, maxViewDistance)
+	s.GhostRange = 100
 	o.get("physics").boolean(&s.Physics)
 	o.get("ai").boolean(&s.AI)
 	o.get("scripting").boolean(&s.Scripting)

@@ -36,6 +36,7 @@ type Scene struct {
 	TickRate     int              `json:"tick_rate"`
 	SendRate     int              `json:"send_rate"`
 	ViewDistance float64          `json:"view_distance"` // 0: unlimited
+	GhostRange   float64          `json:"-"`
 	SpawnPoints  []Point          `json:"spawn_points"`
 	Physics      bool             `json:"physics"`
 	AI           bool             `json:"ai"`
@@ -98,3 +99,11 @@ func (a *Area) Contains(p Point) bool {
 
 // ValidName reports whether a world, scene or area may have the name.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
+
+// SettingsOf returns the named area, or for any other name one that has the scene's settings.
+func (s *Scene) SettingsOf(area string) *Area {
+	if declared := s.Areas[area]; declared != nil {
+		return declared
+	}
+	return &Area{Physics: s.Physics, AI: s.AI, Scripting: s.Scripting}
+}

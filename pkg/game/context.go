@@ -2,20 +2,17 @@ package game
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
-
-// ID identifies an entity for its whole life.
-type ID uint64
-
-// Readable is an entity whose traits and records can be read.
-type Readable interface{ state() *entity.Entity }
 
 // Context is a running hook's hold on its own entity and on the world. It is valid until the hook
 // returns. If the hook fails or panics, nothing that it did takes effect.
@@ -24,9 +21,13 @@ type Context entity.Turn
 func contextOf(turn *entity.Turn) *Context { return (*Context)(turn) }
 func (c *Context) turn() *entity.Turn      { return (*entity.Turn)(c) }
 func (c *Context) state() *entity.Entity   { return c.turn().Self() }
+func (c *Context) world() entity.World     { return c.turn().World() }
+
+// Self returns the hook's own entity.
+func (c *Context) Self() Entity { return Entity{c.state()} }
 
 // ID returns the entity's id.
-func (c *Context) ID() ID { return ID(c.state().ID) }
+func (c *Context) ID() ID { return c.Self().ID() }
 
 // Owner returns the id of the player who owns the entity, or "". Players own their characters.
 func (c *Context) Owner() string { return c.state().Owner }
@@ -34,66 +35,65 @@ func (c *Context) Owner() string { return c.state().Owner }
 // Name returns a player's name, or "" for any other entity.
 func (c *Context) Name() string { return c.state().Player.GetName() }
 
-// Position returns where the entity is.
+// Position returns where the entity stands.
 func (c *Context) Position() motion.Vec { return c.state().Motion.Position }
 
+// Origin returns the entity whose hook spawned this one, or 0.
+func (c *Context) Origin() ID { return ID(c.state().Origin) }
+
+// Scene returns the name of the room's scene.
+func (c *Context) Scene() string { return c.world().Scene().Name }
+
+// Room returns the room's id.
+func (c *Context) Room() string { return c.world().Room() }
+
 // Tick returns the room's tick.
-func (c *Context) Tick() uint64 { return c.turn().World().Tick() }
+func (c *Context) Tick() uint64 { return c.world().Tick() }
+
+// TickRate returns the scene's ticks a second.
+func (c *Context) TickRate() int { return c.world().Scene().TickRate }
+
+// Now returns the world's time at this tick. It is the only clock that a hook may read.
+func (c *Context) Now() time.Time { return time.UnixMilli(c.world().Time()).UTC() }
 
 // Rand returns the only source of randomness that a hook may use.
-func (c *Context) Rand() *rand.Rand { return c.turn().World().Rand() }
+func (c *Context) Rand() *rand.Rand { return c.world().Rand() }
 
-// Teleport puts the entity somewhere else in its room, at rest. Nobody sees it in between.
-func (c *Context) Teleport(to motion.Vec) {
-	m := &c.turn().Edit(entity.ChangedMotion | entity.ChangedDurable).Motion
-	m.Position, m.Velocity, m.Teleports = to, motion.Vec{}, m.Teleports+1
-}
+// Fail makes the hook fail once it returns, for hooks that have no error to return.
+func (c *Context) Fail(err error) { c.turn().Fail(err) }
 
-// SpawnOption is something that an entity has from the start.
-type SpawnOption struct{ apply func(*entity.Entity) error }
+// Limits of an entity.
+const (
+	maxTimers   = 32
+	maxAudience = 1024
+)
 
-// OwnedBy gives an entity that is being spawned an owner.
-func OwnedBy(player string) SpawnOption {
-	return SpawnOption{func(e *entity.Entity) error {
-		e.Owner = player
-		return checkPlayers(player)
-	}}
-}
-
-// Spawn makes an entity, which exists once the hook has ended.
-func (c *Context) Spawn(t *Type, at motion.Vec, options ...SpawnOption) ID {
-	turn := c.turn()
-	id, err := turn.World().NewID()
-	e := &entity.Entity{ID: id, Type: t.kind.Name, Unborn: true}
-	e.Motion.Position = at.Snap()
-	for _, option := range options {
-		err = errors.Join(err, option.apply(e))
-	}
-	if e.Type == entity.PlayerType {
-		err = errors.New("only a login makes a player")
-	} else if !at.Valid() {
-		err = refusal.New(refusal.Invalid, "a position must be finite and within ±1,000 km")
-	}
-	if err != nil {
-		turn.Fail(err)
-		return 0
-	}
-	turn.Later(func() { turn.World().Spawn(e) })
-	return ID(id)
-}
-
-// Remove ends the entity once the hook has ended. A player's character cannot be removed.
-func (c *Context) Remove() {
-	turn, self := c.turn(), c.state()
-	if self.Player != nil {
-		turn.Fail(errors.New("a player's character cannot be removed"))
+// After sets a timer, in place of any of the same name. It rings on a later tick, wherever the
+// entity then is, or when an offline player returns.
+func (c *Context) After(name string, wait time.Duration) {
+	c.Cancel(name)
+	e := c.turn().Edit(entity.ChangedDurable | entity.ChangedTimers)
+	if len(e.Timers) >= maxTimers || !validName.MatchString(name) {
+		c.Fail(fmt.Errorf("timer %q: an entity has at most %d timers, named like types", name, maxTimers))
 		return
 	}
-	turn.Later(func() { turn.World().Remove(self.ID) })
+	e.Timers = append(slices.Clip(e.Timers), &pb.Timer{Name: name, DueUnixMs: c.world().Time() + max(1, wait.Milliseconds())})
 }
 
-// maxAudience bounds the players that an entity can be hidden from or shown to by name.
-const maxAudience = 1024
+// Cancel stops a timer, if it is set.
+func (c *Context) Cancel(name string) {
+	if i := c.timer(name); i >= 0 {
+		e := c.turn().Edit(entity.ChangedDurable | entity.ChangedTimers)
+		e.Timers = slices.Delete(slices.Clone(e.Timers), i, i+1)
+	}
+}
+
+// Waiting reports whether a timer is set.
+func (c *Context) Waiting(name string) bool { return c.timer(name) >= 0 }
+
+func (c *Context) timer(name string) int {
+	return slices.IndexFunc(c.state().Timers, func(t *pb.Timer) bool { return t.Name == name })
+}
 
 func checkPlayers(players ...string) error {
 	if len(players) > maxAudience {
@@ -107,6 +107,17 @@ func checkPlayers(players ...string) error {
 	return nil
 }
 
+// SetOwner gives the entity to a player, or with "" to nobody. A character's owner cannot change.
+func (c *Context) SetOwner(player string) {
+	if err := checkPlayers(player); err != nil {
+		c.Fail(err)
+	} else if c.Self().IsPlayer() {
+		c.Fail(errors.New("a player's character cannot change its owner"))
+	} else {
+		c.turn().EditHeader().Owner = player
+	}
+}
+
 // HideFrom shows the entity to everyone but these players. With none, everyone sees it.
 // Nothing about an entity reaches a client that it is hidden from. Players always see themselves.
 func (c *Context) HideFrom(players ...string) { c.setAudience(players, false) }
@@ -116,7 +127,7 @@ func (c *Context) ShowOnlyTo(players ...string) { c.setAudience(players, true) }
 
 func (c *Context) setAudience(players []string, only bool) {
 	if err := checkPlayers(players...); err != nil {
-		c.turn().Fail(err)
+		c.Fail(err)
 		return
 	}
 	e := c.turn().EditHeader()

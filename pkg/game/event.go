@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -32,16 +34,38 @@ func (e *Event[T]) ToNearby(c *Context, data T) { e.emit(c, entity.ToNearby, dat
 // ToRoom tells everyone in the room.
 func (e *Event[T]) ToRoom(c *Context, data T) { e.emit(c, entity.ToRoom, data) }
 
-func (e *Event[T]) emit(c *Context, to entity.Listeners, value T) {
-	turn, from := c.turn(), c.state().ID
-	data, err := encode(e.name, value)
-	if err == nil {
-		err = entity.CheckValue(e.name, data)
+// ToWorld tells every player in every room.
+func (e *Event[T]) ToWorld(c *Context, data T) { e.emit(c, entity.ToWorld, data) }
+
+// ToPlayer tells the player whose character that is, wherever they are.
+func (e *Event[T]) ToPlayer(c *Context, character ID, data T) {
+	if event := e.build(c, data); event != nil && character != 0 {
+		c.post(&pb.Letter{To: uint64(character), Event: event})
 	}
-	if err != nil {
-		turn.Fail(err)
+}
+
+// ToWatchersOf tells everyone who sees a place about an entity there, after it has entered their view.
+func (e *Event[T]) ToWatchersOf(c *Context, about ID, at motion.Vec, data T) {
+	if !at.Valid() {
+		c.Fail(errImpossible)
 		return
 	}
-	event := &schemas.GameEvent{Name: e.name, Data: data, Droppable: slices.Contains(e.options, Droppable), Priority: priorityOf(e.options)}
-	turn.Later(func() { turn.World().Emit(from, to, event) })
+	e.emitFrom(c, &entity.Entity{ID: uint64(about), Motion: motion.State{Position: at}}, entity.ToNearby, data)
+}
+
+func (e *Event[T]) emit(c *Context, to entity.Listeners, data T) { e.emitFrom(c, c.state(), to, data) }
+
+func (e *Event[T]) emitFrom(c *Context, from *entity.Entity, to entity.Listeners, data T) {
+	if world, event := c.world(), e.build(c, data); event != nil {
+		c.turn().Later(func() { world.Emit(from, to, event) })
+	}
+}
+
+func (e *Event[T]) build(c *Context, value T) *schemas.GameEvent {
+	data, err := encodeBounded(e.name, value)
+	if err != nil {
+		c.Fail(err)
+		return nil
+	}
+	return &schemas.GameEvent{Name: e.name, Data: data, Droppable: slices.Contains(e.options, Droppable), Priority: priorityOf(e.options)}
 }

@@ -11,12 +11,17 @@ import (
 
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 // Game is a set of rules.
 type Game struct{ rules *entity.Rules }
 
-func init() { entity.RulesOf = func(g any) *entity.Rules { return g.(*Game).rules } }
+func init() {
+	entity.RulesOf = func(g any) *entity.Rules { return g.(*Game).rules }
+	entity.GameOf = func(rules *entity.Rules) any { return &Game{rules} }
+	entity.View = func(e *entity.Entity) any { return Entity{e} }
+}
 
 // New returns a game whose players can walk and nothing else.
 func New() *Game { return &Game{entity.NewRules()} }
@@ -48,6 +53,48 @@ func (g *Game) Type(name string, fields ...Field) *Type {
 
 // Player returns the type of players' characters, named "player".
 func (g *Game) Player() *Type { return &Type{g.rules.Types[entity.PlayerType]} }
+
+// Scene returns the type of the one placeless entity that every room starts with, named "scene".
+// Its spawn hook is where a room is furnished. No client sees it unless it calls [Context.HideFrom].
+func (g *Game) Scene() *Type { return &Type{g.rules.Types[entity.SceneType]} }
+
+// Lookup returns a type by name, or nil.
+func (g *Game) Lookup(name string) *Type {
+	if kind := g.rules.Types[name]; kind != nil && name != entity.AreaType {
+		return &Type{kind}
+	}
+	return nil
+}
+
+// maxSize bounds a type's size and trigger, in metres.
+const maxSize = 200
+
+func checkSize(size motion.Vec) motion.Vec {
+	if !(min(size.X, size.Y, size.Z) > 0 && max(size.X, size.Y, size.Z) <= maxSize) {
+		panic(fmt.Sprintf("game: size %v is not above 0 and up to %d m on each axis", size, maxSize))
+	}
+	return size
+}
+
+// Size gives the type a box for rays, projectiles and triggers to meet. It stands on the entity's
+// position and does not turn. Characters walk through it. Players have one already.
+func (t *Type) Size(size motion.Vec) *Type {
+	t.kind.Size = checkSize(size)
+	return t
+}
+
+// Trigger gives the type a box, standing on the entity's position, for OnEnter and OnExit.
+func (t *Type) Trigger(size motion.Vec) *Type {
+	t.kind.TriggerSize = checkSize(size)
+	return t
+}
+
+// Step replaces [motion.Step] for players, or for a vehicle that players control. It must be a pure
+// function, and clients must predict with the same one.
+func (t *Type) Step(step motion.StepFunc) *Type {
+	t.kind.Step = step
+	return t
+}
 
 // Name returns the type's name.
 func (t *Type) Name() string { return t.kind.Name }

@@ -77,18 +77,29 @@ func (t *Trait[T]) addTo(kind *entity.Type) {
 // OwnerWrites lets an entity's owner set the trait from a client. validate runs as a hook of
 // that entity, before the value is set, and refuses it by returning an error.
 func (t *Trait[T]) OwnerWrites(validate func(c *Context, value T) error) *Trait[T] {
-	t.declared.OwnerWrite = func(turn *entity.Turn, data []byte) error {
-		value, err := decodeFromClient[T](t.declared.Name, data)
+	return t.OwnerAsks(func(c *Context, value T) error {
+		err := validate(c, value)
 		if err == nil {
-			err = validate(contextOf(turn), value)
-		}
-		if err == nil {
-			t.Set(contextOf(turn), value)
+			t.Set(c, value)
 		}
 		return err
+	})
+}
+
+// OwnerAsks is OwnerWrites for a hook that sets the trait itself, perhaps once a claim is won.
+func (t *Trait[T]) OwnerAsks(hook func(c *Context, value T) error) *Trait[T] {
+	t.declared.OwnerWrite = func(turn *entity.Turn, data []byte) error {
+		value, err := decodeFromClient[T](t.declared.Name, data)
+		if err != nil {
+			return err
+		}
+		return hook(contextOf(turn), value)
 	}
 	return t
 }
+
+// Has reports whether an entity has the trait.
+func (t *Trait[T]) Has(of Readable) bool { return of.state().Trait(t.declared.Name) != nil }
 
 // Get returns an entity's value. If it has none, or one of another type, that is the first value.
 func (t *Trait[T]) Get(of Readable) (value T) {

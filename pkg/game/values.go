@@ -2,10 +2,13 @@ package game
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"unicode/utf8"
 
+	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -39,6 +42,21 @@ func encode(name string, value any) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+func encodeBounded(name string, value any) ([]byte, error) {
+	data, err := encode(name, value)
+	if err == nil && !utf8.Valid(data) {
+		err = fmt.Errorf("%s is not UTF-8", name)
+	}
+	return data, cmp.Or(err, entity.CheckValue(name, data))
+}
+
+func decode[T any](name string, data []byte) (value T, err error) {
+	if err = json.Unmarshal(data, &value); err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return value, err
 }
 
 // decodeFromClient refuses JSON that is not a T, and vectors outside the world.

@@ -19,10 +19,14 @@ const (
 // Stance is a set of flags that others need in order to draw an entity.
 type Stance uint8
 
-// The stances that [Step] sets. The upper four bits are the game's.
+// The stances that areamesh sets. The upper four bits are the game's.
 const (
 	Airborne Stance = 1 << iota
 	Crouched
+	// Attached is set on an entity that its parent carries.
+	Attached
+	// Driving tells a client that the state it predicts is that of the entity it controls.
+	Driving
 )
 
 // State is all that the movement step reads and writes.

@@ -14,6 +14,9 @@ type Geometry struct {
 	Bounds Box
 }
 
+// StepFunc is the shape of [Step], and of a game's replacement for it.
+type StepFunc = func(s State, in Input, tickRate int, g *Geometry) State
+
 // Step advances a character by one tick. The input must be normalized.
 func Step(s State, in Input, tickRate int, g *Geometry) State {
 	forward, right := in.Forward, in.Right

@@ -70,6 +70,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := h.serveManifest(); err != nil {
 		return err
 	}
+	if err := h.listenForMail(); err != nil {
+		return err
+	}
 	machine, _ := os.Hostname()
 	if err := p.Ready(ctx, machine); err != nil {
 		return err

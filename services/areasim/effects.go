@@ -34,6 +34,7 @@ func (h *host) drain(a *hosted) {
 	for _, presence := range effects.Silent {
 		bus.Publish(h.Conn, h.Subjects.Leave(), presence)
 	}
+	h.reachNeighbours(a, &effects)
 	for _, failure := range effects.Failures {
 		h.Count("hooks_failed", 1)
 		if h.failureLog.Allow() {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/feed"
@@ -42,7 +43,7 @@ type host struct {
 	// rooms holds every area that the maps give this host; running, those that are ticking.
 	rooms   map[string][]*hosted
 	running []*hosted
-	scenes  map[string]sceneData
+	scenes  map[string]area.Setting
 	// routes says what to do with each subscription's messages.
 	routes map[*nats.Subscription]func(*nats.Msg)
 	// calls is served at once; traffic waits for the next tick, which saves a wake-up per message.
@@ -50,6 +51,7 @@ type host struct {
 	posted         chan func()
 	stopped        chan struct{}
 	batch          schemas.InputBatch
+	frames         feed.Decoder
 	reportedAt     time.Duration
 	reportSoon     bool
 	failureLog     *rate.Limiter
@@ -58,7 +60,7 @@ type host struct {
 func newHost(p *proc.Process, rules *entity.Rules, grace time.Duration) *host {
 	return &host{
 		Process: p, rules: rules, grace: grace, changes: registry.NewChanges(),
-		rooms: map[string][]*hosted{}, scenes: map[string]sceneData{}, routes: map[*nats.Subscription]func(*nats.Msg){},
+		rooms: map[string][]*hosted{}, scenes: map[string]area.Setting{}, routes: map[*nats.Subscription]func(*nats.Msg){},
 		calls: make(chan *nats.Msg, 4096), traffic: make(chan *nats.Msg, 16384),
 		posted: make(chan func(), 1024), stopped: make(chan struct{}), failureLog: rate.NewLimiter(2, 20),
 	}

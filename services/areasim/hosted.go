@@ -3,6 +3,7 @@ package areasim
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,12 +11,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/area"
+	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/journal"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/registry"
-	"github.com/areamesh/areamesh/internal/world"
-	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -27,6 +27,8 @@ type hosted struct {
 	epoch         uint64
 	writer        *journal.Writer
 	subscriptions []*nats.Subscription
+	// cells holds the subscriptions that feed the area its ghosts.
+	cells map[feed.Cell]*nats.Subscription
 	// life ends, and stopped is set, when the host lets the area go.
 	life    context.Context
 	end     context.CancelFunc
@@ -36,16 +38,11 @@ type hosted struct {
 	deciding map[string]bool
 }
 
-// sceneData is what the areas of a scene share.
-type sceneData struct {
-	scene    *world.Scene
-	geometry *motion.Geometry
-}
-
-func (h *host) scene(name string) sceneData {
+// setting returns what the areas of a scene share. Its Scene is nil if the world file lacks it.
+func (h *host) setting(name string) area.Setting {
 	scene := h.world().Scenes[name]
-	if h.scenes[name].scene != scene && scene != nil {
-		h.scenes[name] = sceneData{scene, geo.Geometry(geo.SceneGeometry(scene))}
+	if h.scenes[name].Scene != scene && scene != nil {
+		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}
 	}
 	return h.scenes[name]
 }
@@ -60,16 +57,15 @@ func (h *host) followMap(room string) {
 			return true
 		}
 		if a.Area != nil {
-			shared := h.scene(m.Scene)
-			a.Scene, a.Geometry = shared.scene, shared.geometry
 			a.SetMap(m)
+			a.Change(h.setting(m.Scene))
 		}
 		return false
 	})
 	for _, placed := range m.GetAreas() {
 		isPlaced := func(a *hosted) bool { return a.id == placed.Id }
 		// Without its scene the map is ahead of the world file, whose arrival brings us here again.
-		if placed.Host == h.ID && !slices.ContainsFunc(kept, isPlaced) && h.scene(m.Scene).scene != nil {
+		if placed.Host == h.ID && !slices.ContainsFunc(kept, isPlaced) && h.setting(m.Scene).Scene != nil {
 			kept = append(kept, h.takeOver(m, placed))
 		}
 	}
@@ -89,12 +85,11 @@ func (h *host) background(a *hosted, work func(context.Context)) {
 }
 
 func (h *host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hosted {
-	a := &hosted{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}}
+	a := &hosted{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}, cells: map[feed.Cell]*nats.Subscription{}}
 	a.life, a.end = context.WithCancel(context.Background())
-	shared := h.scene(m.Scene)
 	config := area.Config{
-		ID: a.id, Epoch: a.epoch, Map: m, Scene: shared.scene, Geometry: shared.geometry,
-		Rules: h.rules, GraceSeconds: h.grace.Seconds(), NewID: h.ids.Next,
+		ID: a.id, Epoch: a.epoch, Map: m, Setting: h.setting(m.Scene),
+		GraceSeconds: h.grace.Seconds(), NewID: h.ids.Next,
 	}
 	h.reportSoon = true
 	h.background(a, func(ctx context.Context) {
@@ -135,6 +130,12 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 				a.RequestKeyframes(request)
 			}
 		}),
+		h.subscribe(a, h.data.Conn, h.Subjects.Beacon(a.room), h.traffic, func(msg *nats.Msg) {
+			if beacon := new(schemas.Beacon); len(a.cells) > 0 && proto.Unmarshal(msg.Data, beacon) == nil {
+				a.ReceiveBeacon(beacon)
+			}
+		}),
+		h.subscribe(a, h.data.Conn, h.Subjects.Mail(a.id), h.traffic, func(msg *nats.Msg) { receiveMail(msg, a) }),
 		h.subscribe(a, h.Conn, h.Subjects.Area(a.id), h.calls, func(msg *nats.Msg) {
 			if call := new(pb.HolderCall); proto.Unmarshal(msg.Data, call) == nil {
 				a.Call(call, msg.Reply)
@@ -167,10 +168,15 @@ func (h *host) fail(a *hosted, err error) {
 
 func (h *host) stop(a *hosted) {
 	a.end()
-	for _, sub := range a.subscriptions {
-		_ = sub.Unsubscribe()
-		delete(h.routes, sub)
+	for _, sub := range slices.AppendSeq(a.subscriptions, maps.Values(a.cells)) {
+		h.unsubscribe(sub)
 	}
+	clear(a.cells)
 	a.subscriptions, a.stopped, h.reportSoon = nil, true, true
 	h.running = slices.DeleteFunc(h.running, func(other *hosted) bool { return other == a })
+}
+
+func (h *host) unsubscribe(sub *nats.Subscription) {
+	_ = sub.Unsubscribe()
+	delete(h.routes, sub)
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/area"
+	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/journal"
 	"github.com/areamesh/areamesh/internal/pb"
@@ -80,8 +81,15 @@ func (s *service) openRoom(ctx context.Context, room string, scene *world.Scene)
 			Id: proc.NewID(12), Name: name, MaxPlayers: uint32(declared.MaxPlayers),
 			Box: geo.BoxMessage(motion.Box{Min: geo.Point(declared.Min), Max: geo.Point(declared.Max)}),
 		}
-		m.Areas = append(m.Areas, a)
-		if err := journal.Create(ctx, s.Store.Journal, a.Id, area.Genesis(nil)); err != nil {
+		var seeded []*entity.Entity
+		if m.Areas = append(m.Areas, a); declared.Contains(scene.SpawnPoints[0]) {
+			id := s.ids.Next()
+			if id == 0 {
+				return errors.New("no entity id is to be had just now")
+			}
+			seeded = append(seeded, entity.NewScene(id, scene.Name))
+		}
+		if err := journal.Create(ctx, s.Store.Journal, a.Id, area.Genesis(seeded)); err != nil {
 			return err
 		}
 	}

@@ -53,6 +53,9 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer p.Close()
 	s := &service{Process: p}
+	if s.ids, err = registry.NewIDs(ctx, p); err != nil {
+		return err
+	}
 	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file) }); err != nil {
 		return err
 	}
@@ -79,6 +82,7 @@ func (c Config) load() (*world.World, error) {
 
 type service struct {
 	*proc.Process
+	ids *registry.IDs
 }
 
 // start puts the file in force unless a scene-room has started with it before, and opens its rooms.

@@ -118,6 +118,8 @@ func writeAnswer(w http.ResponseWriter, answer *loginAnswer, err error) {
 type identity struct {
 	account, player, name string
 	guestKey              string
+	// claims is a JSON object, for the game's join hook.
+	claims []byte
 }
 
 func (s *service) identify(request loginRequest) (who identity, err error) {
@@ -141,10 +143,11 @@ func (s *service) identify(request loginRequest) (who identity, err error) {
 		who.account = digest("guest", who.guestKey)
 	}
 	who.player = digest(who.account, character)
+	who.claims, err = json.Marshal(map[string]any{"name": who.name, "character": character, "guest": !s.config.TrustNames, "clientVersion": request.ClientVersion})
 	if character != "" {
 		who.name = character
 	}
-	return who, nil
+	return who, err
 }
 
 func cleanName(field, name string) (string, error) {

@@ -77,6 +77,7 @@ func (s *service) join(ctx context.Context, presence *pb.Presence) (*emptypb.Emp
 	if err != nil {
 		return nil, err
 	}
+	presence.Connection.Login, presence.Connection.Claims = session.Login, session.Claims
 	connect := func(ctx context.Context, character *pb.Character) error {
 		if len(character.Resting) > 0 {
 			return s.leaveVault(ctx, presence, character)
@@ -102,9 +103,7 @@ func (s *service) createCharacter(ctx context.Context, session *pb.Session) erro
 	if id == 0 {
 		return refusal.New(refusal.Unavailable, "no entity id is to be had just now")
 	}
-	_, err := s.vault.Create(ctx, &entity.Entity{
-		ID: id, Type: entity.PlayerType, Owner: session.Player, Player: &pb.Player{Name: session.Name}, Unborn: true,
-	})
+	_, err := s.vault.Create(ctx, entity.NewPlayer(id, session.Player, session.Name))
 	return err
 }
 

@@ -31,6 +31,7 @@ var (
 func decodeSession(entry store.Entry) (*pb.Session, error) {
 	session, err := registry.Decode[pb.Session](entry)
 	session.Number, session.Admitted = cmp.Or(session.Number, entry.Revision), cmp.Or(session.Admitted, entry.Revision)
+	session.Login = cmp.Or(session.Login, entry.Revision)
 	return session, err
 }
 
@@ -94,7 +95,7 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 		if previous = current; current == nil && s.sessions.Len() >= limit {
 			return nil, full
 		}
-		return &pb.Session{Admitted: current.GetAdmitted(), Player: who.player, Name: who.name, ResumeDigest: resumeDigest[:]}, nil
+		return &pb.Session{Admitted: current.GetAdmitted(), Player: who.player, Name: who.name, Claims: who.claims, ResumeDigest: resumeDigest[:]}, nil
 	})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,97 @@
+package area
+
+import (
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/space"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// packedBytes allows for an entity's footprints when a migration is sized. Letters come out of
+// the room that routers leave below NATS's limit.
+const packedBytes = 256
+
+// pack gives a departing entity what the area kept for it.
+func (a *Area) pack(r *resident) {
+	r.Outbox, r.Trail, r.encoded = a.lettersFrom(r.ID), nil, nil
+	for _, f := range r.trail {
+		r.Trail = append(r.Trail, &pb.Footprint{Tick: f.Tick, Position: geo.Vector(f.Position), Teleports: uint32(f.Teleports)})
+	}
+}
+
+func (a *Area) unpack(r *resident) {
+	for _, letter := range r.Outbox {
+		a.post(letter, true)
+	}
+	for _, f := range r.Trail {
+		r.trail.Add(space.Footprint{Tick: f.Tick, Position: geo.Vec(f.Position), Teleports: uint8(f.Teleports)}, 0)
+	}
+	r.Outbox, r.Trail = nil, nil
+}
+
+func (a *Area) arrive(m *pb.Migration) error {
+	arrivals := make([][]*entity.Entity, len(m.Sources))
+	for i, source := range m.Sources {
+		var err error
+		if arrivals[i], err = entity.DecodeAll(source.Release.GetState()); err != nil {
+			return err
+		}
+	}
+	arrived := make([][]*resident, len(m.Sources))
+	for i, source := range m.Sources {
+		for _, e := range arrivals[i] {
+			// The entity can be back before this area has heard that it left.
+			if stale := a.residents[e.ID]; stale != nil {
+				a.forgetEscrowed(stale)
+			}
+			e.Generation++
+			a.place(e, m.Arrival, arrivals[i])
+			r := a.add(e)
+			if arrived[i] = append(arrived[i], r); r.Player == nil && source.Holder.Vault != "" {
+				a.balance++
+			}
+			a.noteUnsaved(r, entity.ChangedDurable)
+		}
+	}
+	for i, source := range m.Sources {
+		for _, r := range arrived[i] {
+			if a.bringToLife(r); r.Player != nil {
+				a.welcome(r, m.Arrival.GetConnection(), source.Holder.Room == a.Map.Room)
+			}
+		}
+	}
+	return nil
+}
+
+// forgetEscrowed drops a frozen copy whose return proves that its escrow was committed.
+func (a *Area) forgetEscrowed(r *resident) {
+	holding := &escrow{Escrow: &pb.Escrow{}}
+	for _, e := range a.escrows {
+		if i := slices.Index(e.Entities, r.ID); i >= 0 {
+			holding, e.Entities = e, slices.Delete(slices.Clone(e.Entities), i, i+1)
+		}
+	}
+	a.depart(r, holding, true)
+}
+
+func (a *Area) place(e *entity.Entity, arrival *pb.Arrival, company []*entity.Entity) {
+	if !arrival.GetInside() {
+		return
+	}
+	if e.Mount != nil && !slices.ContainsFunc(company, func(other *entity.Entity) bool { return other.ID == e.Mount.Parent }) {
+		e.Detach()
+	}
+	near := e.Motion.Position
+	if arrival.Near != nil {
+		near = geo.Vec(arrival.Near)
+	}
+	e.Motion.Position, e.Motion.Velocity = a.geometry().Free(geo.Inside(a.box, near), a.box), motion.Vec{}
+	e.Motion.Teleports++
+	e.Route, e.Trail = nil, nil
+	if e.Volume != nil && !keepsVolume(e) {
+		e.Volume = nil
+	}
+}

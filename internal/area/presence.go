@@ -1,0 +1,136 @@
+package area
+
+import (
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// dropSeconds of silence count as a dropped connection.
+const dropSeconds = 2
+
+// welcome readies a player who has just arrived.
+func (a *Area) welcome(p *resident, connection *pb.Connection, sameClock bool) {
+	if connection != nil {
+		a.connect(p, connection)
+	}
+	if !sameClock {
+		p.Player.SpentTick = a.tick - min(a.tick, a.ticks(idleSeconds))
+	}
+	p.link.fresh, a.freshPlayers = true, true
+}
+
+func (a *Area) connect(p *resident, connection *pb.Connection) {
+	player := p.Player
+	if connection.Session < player.Connection.GetSession() {
+		return
+	}
+	resumed := connection.Session > player.Connection.GetSession()
+	if resumed {
+		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account}
+		player.LastInput, player.LastRequest, p.link.inputs, p.link.requests = 0, 0, nil, nil
+	}
+	if player.JoinedLogin != connection.Login {
+		a.join(p, connection)
+	} else if resumed {
+		a.resume(p)
+	}
+}
+
+func (a *Area) join(p *resident, connection *pb.Connection) {
+	var err error
+	if join := p.kind.Join; join != nil {
+		err = a.runHook(p, "join", "", func(t *entity.Turn) error { return join(t, connection.Claims) })
+	}
+	if p.link.refused = err != nil; err == nil {
+		p.Player.JoinedLogin, p.Player.Dropped, p.Player.Left = connection.Login, false, false
+		if p.listing == nil {
+			p.listing = a.feed.Add(p.Entity)
+		}
+		return
+	}
+	// It never joined, so it leaves without the leave hook, and before anyone has seen it.
+	p.Player.Left = p.Player.Left || p.Player.JoinedLogin == 0
+	a.unlist(p, false)
+	why, n := respond("", nil, err), noticeFor(p)
+	n.Refusal = &schemas.Disconnect{Reason: why.Error, Message: why.Message}
+	a.notices = append(a.notices, n)
+}
+
+func (a *Area) resume(p *resident) {
+	p.Player.Dropped, p.Player.Left = false, false
+	a.presenceHook(p, "resume", p.kind.Resume)
+}
+
+func (a *Area) presenceHook(p *resident, name string, hook entity.Hook) {
+	if a.noteUnsaved(p, entity.ChangedVolatile); hook != nil {
+		_ = a.runHook(p, name, "", hook)
+	}
+}
+
+// sayFarewell runs the leave hook once, before a player is frozen for the vault.
+func (a *Area) sayFarewell(p *resident) {
+	if p.Player != nil && !p.Player.Left {
+		p.Player.Left = true
+		a.presenceHook(p, "leave", p.kind.Leave)
+	}
+}
+
+func (a *Area) checkDropped(p *resident) {
+	switch {
+	case p.frozen || p.link.refused:
+	case p.Player.Dropped && p.link.spoke:
+		a.resume(p)
+	case !p.Player.Dropped && a.tick-p.link.heard >= a.ticks(dropSeconds):
+		p.Player.Dropped = true
+		a.presenceHook(p, "drop", p.kind.Drop)
+	}
+	p.link.spoke = false
+}
+
+func (a *Area) attach(call *pb.Attach) error {
+	p := a.residents[call.Entity]
+	switch {
+	case p == nil || p.Player == nil:
+		return refusal.New(refusal.NotHere, "player %d is not in %s", call.Entity, a.name())
+	case p.frozen:
+		return refusal.New(refusal.Busy, "player %d is migrating", call.Entity)
+	case call.Connection == nil || call.Connection.Session < p.Player.Connection.GetSession():
+		return refusal.New(refusal.Replaced, "this account has logged in elsewhere")
+	}
+	p.link.heard = a.tick
+	a.welcome(p, call.Connection, true)
+	a.noteUnsaved(p, entity.ChangedDurable)
+	return nil
+}
+
+// findSilent reports players only after an append: a host that has been replaced, or cut off from
+// NATS, hears nobody, and must not log anybody out.
+func (a *Area) findSilent() {
+	for _, p := range a.players {
+		if a.checkDropped(p); a.silent(p) && a.tick >= p.link.reportAt {
+			p.link.reportAt = a.tick + a.ticks(2)
+			a.waiting.silent, a.urgent = append(a.waiting.silent, p), true
+		}
+	}
+}
+
+func (a *Area) silent(p *resident) bool {
+	return !p.frozen && !p.gone && a.tick-p.link.heard >= a.ticks(a.GraceSeconds)
+}
+
+func (a *Area) reportSilent(players []*resident) {
+	for _, p := range players {
+		if a.silent(p) {
+			a.effects.Silent = append(a.effects.Silent, &pb.Presence{Player: p.Owner, Connection: p.Player.Connection})
+		}
+	}
+}
+
+// forgiveSilence starts the grace again after a time in which the area itself could not hear.
+func (a *Area) forgiveSilence() {
+	for _, p := range a.players {
+		p.link.heard = a.tick
+	}
+}

@@ -1,0 +1,71 @@
+package game
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// ID identifies an entity for its whole life. 0 is no entity. In JSON it is a string.
+type ID uint64
+
+func (id ID) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+// MarshalJSON writes a string, since JavaScript's numbers cannot hold every id.
+func (id ID) MarshalJSON() ([]byte, error) { return strconv.AppendQuote(nil, id.String()), nil }
+
+// UnmarshalJSON reads a string or a number.
+func (id *ID) UnmarshalJSON(data []byte) error {
+	n, err := strconv.ParseUint(string(bytes.Trim(data, `"`)), 10, 64)
+	*id = ID(n)
+	return err
+}
+
+// Readable is an entity whose traits and records can be read: an [Entity], or a [Context] for its own.
+type Readable interface{ state() *entity.Entity }
+
+// Entity is a read-only view of an entity, valid until the hook returns. One that another server
+// owns is a snapshot behind. To change an entity, send it a message.
+type Entity struct{ e *entity.Entity }
+
+func (e Entity) state() *entity.Entity { return e.e }
+
+// ID returns the entity's id.
+func (e Entity) ID() ID { return ID(e.e.ID) }
+
+// Type returns the name of the entity's type.
+func (e Entity) Type() string { return e.e.Type }
+
+// Is reports whether the entity is of a type.
+func (e Entity) Is(t *Type) bool { return e.e.Type == t.kind.Name }
+
+// IsPlayer reports whether the entity is a player's character.
+func (e Entity) IsPlayer() bool { return e.e.Player != nil }
+
+// Owner returns the id of the player who owns the entity, or "". Players own their characters.
+func (e Entity) Owner() string { return e.e.Owner }
+
+// Position returns where the entity stands.
+func (e Entity) Position() motion.Vec { return e.e.Motion.Position }
+
+// Motion returns the entity's position, velocity, angles and stance.
+func (e Entity) Motion() motion.State { return e.e.Motion }
+
+// Sender is the entity that a message or request came from, as it was then.
+type Sender struct {
+	ID ID
+	// Type is the name of its type, and Owner a player id or "".
+	Type, Owner string
+	IsPlayer    bool
+	Position    motion.Vec
+	// Area is the name of the area that it was in.
+	Area string
+}
+
+func senderOf(s *pb.Sender) Sender {
+	return Sender{ID: ID(s.GetId()), Type: s.GetType(), Owner: s.GetOwner(), IsPlayer: s.GetPlayer(), Position: geo.Vec(s.GetPosition()), Area: s.GetArea()}
+}

@@ -1,0 +1,113 @@
+package game
+
+import (
+	"errors"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/pb"
+)
+
+// Message is a handle on something that one entity tells another, on any server and in any room.
+type Message[T any] struct {
+	name string
+	game *Game
+}
+
+// NewMessage declares a message. Durable ones are stored under the name, so keep it.
+func NewMessage[T any](g *Game, name string) *Message[T] {
+	declare("message", name, map[string]bool{}, true)
+	return &Message[T]{name, g}
+}
+
+func (m *Message[T]) handler(hook func(*Context, Sender, T) error) entity.Handler {
+	return func(turn *entity.Turn, from *pb.Sender, data []byte) error {
+		value, err := decode[T](m.name, data)
+		if err != nil {
+			return err
+		}
+		return hook(contextOf(turn), senderOf(from), value)
+	}
+}
+
+func (m *Message[T]) infallible(hook func(*Context, Sender, T)) entity.Handler {
+	return m.handler(func(c *Context, from Sender, data T) error {
+		hook(c, from, data)
+		return nil
+	})
+}
+
+// On handles the message on entities of a type. An error undoes the hook, and sends a durable message back.
+func (m *Message[T]) On(t *Type, hook func(c *Context, from Sender, data T) error) *Message[T] {
+	declare("handler of message", m.name, t.kind.Messages, m.handler(hook))
+	return m
+}
+
+// OnReturn runs on the sender of a durable message that was refused, or whose addressee is gone.
+func (m *Message[T]) OnReturn(t *Type, hook func(c *Context, addressee Sender, data T)) *Message[T] {
+	declare("return handler of message", m.name, t.kind.Returned, m.infallible(hook))
+	return m
+}
+
+// OnStranded runs when a durable message cannot go back either, as when its sender removed itself.
+// The context stands where the message was sent from, and can spawn and send but keeps no state.
+// Without this hook the message is logged and dropped.
+func (m *Message[T]) OnStranded(hook func(c *Context, data T)) *Message[T] {
+	declare("stranded handler of message", m.name, m.game.rules.Stranded, m.infallible(func(c *Context, _ Sender, data T) { hook(c, data) }))
+	return m
+}
+
+// OnArea handles the message when it is sent to an area. from.Area is the area that it came from.
+// The context can query, spawn and send, but keeps no state.
+func (m *Message[T]) OnArea(hook func(c *Context, from Sender, data T)) *Message[T] {
+	declare("area handler of message", m.name, m.game.rules.Types[entity.AreaType].Messages, m.infallible(hook))
+	return m
+}
+
+// Send delivers the message on a later tick. While hosts live, messages from one entity to another
+// are applied once and in order. One whose addressee is offline or gone is dropped.
+func (m *Message[T]) Send(c *Context, to ID, data T) {
+	if to != 0 {
+		m.post(c, &pb.Letter{To: uint64(to)}, data)
+	}
+}
+
+// SendToArea delivers the message to the room's area of that name.
+func (m *Message[T]) SendToArea(c *Context, area string, data T) {
+	if !validName.MatchString("a"+area) || area == "" {
+		c.Fail(errors.New("SendToArea needs an area's name"))
+		return
+	}
+	m.post(c, &pb.Letter{ToArea: area}, data)
+}
+
+// SendToAreas delivers the message to every area of the room, the sender's own included.
+func (m *Message[T]) SendToAreas(c *Context, data T) { m.post(c, &pb.Letter{}, data) }
+
+func (m *Message[T]) post(c *Context, letter *pb.Letter, value T) {
+	var err error
+	if letter.Data, err = encodeBounded(m.name, value); err != nil {
+		c.Fail(err)
+		return
+	}
+	letter.Name = m.name
+	c.post(letter)
+}
+
+func (c *Context) post(letter *pb.Letter) {
+	world, self := c.world(), c.state()
+	c.turn().Later(func() { world.Send(self, letter) })
+}
+
+// SendDurable is for loot and trade. The message is saved together with the hook's changes, and
+// takes effect exactly once whatever crashes: on the addressee, or else back on the sender.
+// For an offline player it waits in the vault. Durable messages may overtake each other.
+func (m *Message[T]) SendDurable(c *Context, to ID, value T) {
+	data, err := encodeBounded(m.name, value)
+	if err != nil {
+		c.Fail(err)
+		return
+	}
+	// The sender's volatile changes go into the same journal entry.
+	from := c.turn().Edit(entity.ChangedDurable).AsSender()
+	c.create(&entity.Entity{Type: entity.ParcelType, Parcel: &pb.Parcel{From: from, To: uint64(to), Name: m.name, Data: data}}, c.Position())
+}
