@@ -58,6 +58,8 @@ type Conn struct {
 	toldManifest uint64
 	toldMap      *schemas.AreaMap
 	toldArea     string
+	// early holds the events of the join hook, which come before the first snapshot.
+	early []*schemas.GameEvent
 
 	inbox
 	guard
@@ -209,6 +211,10 @@ func (c *Conn) introduce(u *pb.PlayerUpdates, entity uint64, at motion.Vec) bool
 			Version: wire.Version, Player: c.presence.Player, Entity: entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
 		}}})
 	}
+	for _, event := range c.early {
+		c.viewer.Tell(event)
+	}
+	c.early = nil
 	if c.toldManifest != u.ManifestDigest {
 		c.toldManifest = u.ManifestDigest
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Manifest{Manifest: manifest}})
@@ -242,12 +248,18 @@ func (c *Conn) tellWhere() {
 	}
 	if area := geo.AreaByID(c.room.layout, c.route.area); area != nil {
 		c.toldArea = area.Id
-		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: &schemas.AreaChanged{Area: area.Id, Name: area.Name}}})
+		changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !c.room.scene.SettingsOf(area.Name).Physics}
+		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: changed}})
 	}
 }
 
 func (c *Conn) notice(n *pb.Notice) {
 	switch {
+	case n.Refusal != nil:
+		c.Disconnect(refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message))
+		c.leave()
+	case c.viewer == nil && n.Event != nil && len(c.early) < wire.RequestWindow:
+		c.early = append(c.early, n.Event)
 	case c.viewer == nil:
 	case n.Event != nil:
 		c.viewer.Tell(n.Event)

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
@@ -61,8 +62,7 @@ type Hub struct {
 	// These are reused from message to message.
 	run     wire.Run
 	updates pb.PlayerUpdates
-	frame   schemas.Frame
-	motions schemas.Motions
+	frames  feed.Decoder
 	packet  []byte
 	encoded []byte
 }
@@ -80,6 +80,7 @@ func New(config Config, ports Ports) *Hub {
 	}
 	ports.Subscribe(h.Subjects.Updates(h.ID), h.receiveUpdates)
 	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
+	ports.Subscribe(h.Subjects.WorldEvent(), h.receiveWorldEvent)
 	return h
 }
 
@@ -118,6 +119,18 @@ func (h *Hub) receiveKick(data []byte) {
 	for _, c := range h.conns {
 		if connection := c.presence.Connection; connection.Account == kick.Account && connection.Session < kick.BeforeSession {
 			c.Disconnect(refusal.New(kick.Reason, "%s", kick.Message))
+		}
+	}
+}
+
+func (h *Hub) receiveWorldEvent(data []byte) {
+	event := &schemas.GameEvent{}
+	if proto.Unmarshal(data, event) != nil {
+		return
+	}
+	for _, c := range h.conns {
+		if c.viewer != nil && !c.closing {
+			c.viewer.Tell(event)
 		}
 	}
 }

@@ -66,12 +66,8 @@ func (r *room) Unsubscribe(cell feed.Cell) {
 }
 
 func (r *room) receiveFrame(data []byte) {
-	h := r.hub
-	m := &h.motions
-	m.Ids, m.Vectors, m.Poses = m.Ids[:0], m.Vectors[:0], m.Poses[:0]
-	h.frame = schemas.Frame{Moved: m}
-	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(data, &h.frame) == nil {
-		r.Mirror.Apply(&h.frame, h.now)
+	if frame := r.hub.frames.Decode(data); frame != nil {
+		r.Mirror.Apply(frame, r.hub.now)
 	}
 }
 

@@ -99,7 +99,19 @@ func (r *Replica) runTicks(input func() motion.Input) {
 }
 
 func (r *Replica) step(s motion.State, in motion.Input) motion.State {
-	return motion.Step(s, in, int(r.Scene.TickRate), r.Geometry)
+	if s.Stance&motion.Attached != 0 {
+		// A passenger can only guess that the carrier goes on as it is.
+		s.Position, s.Yaw, s.Pitch = s.Position.Add(s.Velocity.Scale(1/float64(r.Scene.TickRate)).Snap()), in.Yaw, in.Pitch
+		return s
+	}
+	geometry := r.Geometry
+	if r.Area.GetNoPhysics() {
+		geometry = geometry.WithoutPhysics()
+	}
+	if r.Step == nil {
+		return motion.Step(s, in, int(r.Scene.TickRate), geometry)
+	}
+	return r.Step(s, in, int(r.Scene.TickRate), geometry).Snap()
 }
 
 // encodeInputs repeats every unacknowledged input, or the newest that fit.

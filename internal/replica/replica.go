@@ -41,6 +41,8 @@ type Replica struct {
 	// OnMessage and OnSnapshot are called once the replica has applied their argument.
 	OnMessage  func(*schemas.ServerMessage)
 	OnSnapshot func(Snapshot)
+	// Step replaces motion.Step.
+	Step motion.StepFunc
 
 	Link     *link.Endpoint
 	Welcome  *schemas.Welcome

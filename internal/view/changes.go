@@ -99,6 +99,16 @@ func (v *Viewer) listEvents() {
 	})
 	// Events of one priority keep their order: none scores above an earlier one.
 	ceiling := [priorities]float32{math.MaxFloat32, math.MaxFloat32, math.MaxFloat32}
+	// An event about an entity that is still to enter goes no sooner than that does.
+	var enterScores map[uint64]float32
+	for _, c := range r.changes {
+		if c.priority == entering {
+			if enterScores == nil {
+				enterScores = map[uint64]float32{}
+			}
+			enterScores[v.slots[c.slot].copy.ID] = c.score
+		}
+	}
 	for i, e := range v.events {
 		var distance float32
 		if e.Position != nil {
@@ -106,6 +116,9 @@ func (v *Viewer) listEvents() {
 		}
 		p := priorityIndex(e.Priority)
 		ceiling[p] = min(ceiling[p], v.score(p, e.since, distance))
+		if score, entering := enterScores[e.Entity]; entering {
+			ceiling[p] = min(ceiling[p], score)
+		}
 		r.changes = append(r.changes, change{slot: noSlot, event: i, score: ceiling[p]})
 	}
 }

@@ -42,7 +42,9 @@ type Options struct {
 	// Input, if set, is asked for each tick's input in place of SetInput. It gets the predicted
 	// state, and must not call the client. An input that SetInput would refuse counts as standing still.
 	Input func(self motion.State) motion.Input
-	On    Handlers
+	// Step predicts the player, or what they control, if the game replaces motion.Step.
+	Step motion.StepFunc
+	On   Handlers
 
 	Reconnect Reconnect
 	// RequestTimeout defaults to 10 s.

@@ -40,7 +40,7 @@ func (c *Client) connect(ctx context.Context, token []byte, playing func()) (pla
 	}
 	defer conn.closeSocket()
 	next := replica.New()
-	next.OnMessage, next.OnSnapshot = conn.onMessage, conn.onSnapshot
+	next.OnMessage, next.OnSnapshot, next.Step = conn.onMessage, conn.onSnapshot, c.options.Step
 	c.lock.Lock()
 	c.replaceReplica(next)
 	c.lock.Unlock()

@@ -124,11 +124,17 @@ func requestMessage(request *schemas.Request) *schemas.ClientMessage {
 
 // Call sends the game a request by name, and decodes the answer into out unless that is nil.
 func (c *Client) Call(ctx context.Context, name string, in, out any) error {
+	return c.CallEntity(ctx, 0, name, in, out)
+}
+
+// CallEntity is Call for a request that another entity handles, such as a door or an item.
+func (c *Client) CallEntity(ctx context.Context, entity uint64, name string, in, out any) error {
 	data, err := json.Marshal(in)
 	if err != nil {
 		return err
 	}
-	response, err := c.Send(&schemas.Request{Kind: &schemas.Request_Call_{Call: &schemas.Request_Call{Name: name, Data: data}}}).Wait(ctx)
+	call := &schemas.Request_Call{Name: name, Data: data, Entity: entity}
+	response, err := c.Send(&schemas.Request{Kind: &schemas.Request_Call_{Call: call}}).Wait(ctx)
 	if err != nil || out == nil {
 		return err
 	}

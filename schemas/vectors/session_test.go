@@ -139,7 +139,7 @@ func (s *session) serverTicks() {
 func newSession(t *testing.T) *session {
 	s := &session{t: t, receivers: map[string]func([]byte){}, run: wire.Run{First: 1}}
 	rules := entity.NewRules()
-	rules.Types[entity.PlayerType].Requests["feel"] = func(turn *entity.Turn, data []byte) ([]byte, error) {
+	rules.Types[entity.PlayerType].Requests["feel"] = func(turn *entity.Turn, _ *pb.Sender, data []byte) ([]byte, error) {
 		turn.SetTrait(&entity.Declaration{Field: entity.Field{Name: "mood"}}, data)
 		return []byte("true"), nil
 	}
@@ -153,12 +153,12 @@ func newSession(t *testing.T) *session {
 	genesis := area.Genesis([]*entity.Entity{player(1, "ann", "here", 60), player(2, "bob", "there", 65), player(3, "cy", "there", 67)})
 	box := motion.Box{}.Grow(500)
 	s.area = must(area.Restore(area.Config{
-		ID: "a1", Epoch: 1, Rules: rules, GraceSeconds: 30, Geometry: &motion.Geometry{Bounds: box},
+		ID: "a1", Epoch: 1, GraceSeconds: 30,
 		Map: &pb.RoomMap{Room: "field", Areas: []*pb.MapArea{{Id: "a1", Name: "main", Host: "h1", Box: geo.BoxMessage(box), MaxPlayers: 64}}},
-		Scene: &world.Scene{
+		Setting: area.Setting{Rules: rules, Geometry: &motion.Geometry{Bounds: box}, Scene: &world.Scene{
 			Name: "field", TickRate: tickRate, SendRate: 20, ViewDistance: 10,
 			Areas: map[string]*world.Area{"main": {Min: world.Point{-500, -500, -500}, Max: world.Point{500, 500, 500}}},
-		},
+		}},
 	}, [][]byte{genesis}, 6000))
 	s.hub = hub.New(hub.Config{ID: "here", SendBudget: 24 << 10, RequestRate: 30, RequestBurst: 100}, s)
 	s.conn = s.hub.Connect(&pb.Presence{Player: "ann", Connection: &pb.Connection{Session: 1}}, s)
