@@ -14,6 +14,7 @@ type World struct {
 	Name       string            `json:"name"`
 	MaxPlayers int               `json:"max_players"`
 	Start      string            `json:"start"`
+	Types      map[string]*Type  `json:"types,omitempty"`
 	Scenes     map[string]*Scene `json:"scenes"`
 }
 
@@ -29,19 +30,23 @@ const (
 
 // Scene is the template of a room. It has at least one area and one spawn point.
 type Scene struct {
-	Name         string           `json:"-"`
-	Kind         Kind             `json:"kind"`
-	Title        string           `json:"title"`
-	MaxPlayers   int              `json:"max_players"` // 0: no limit of its own
-	TickRate     int              `json:"tick_rate"`
-	SendRate     int              `json:"send_rate"`
-	ViewDistance float64          `json:"view_distance"` // 0: unlimited
-	GhostRange   float64          `json:"-"`
-	SpawnPoints  []Point          `json:"spawn_points"`
-	Physics      bool             `json:"physics"`
-	AI           bool             `json:"ai"`
-	Scripting    bool             `json:"scripting"`
-	Areas        map[string]*Area `json:"areas"`
+	Name         string            `json:"-"`
+	Kind         Kind              `json:"kind"`
+	Title        string            `json:"title"`
+	MaxPlayers   int               `json:"max_players"` // 0: no limit of its own
+	TickRate     int               `json:"tick_rate"`
+	SendRate     int               `json:"send_rate"`
+	ViewDistance float64           `json:"view_distance"` // 0: unlimited
+	GhostRange   float64           `json:"ghost_range"`
+	SpawnPoints  []Point           `json:"spawn_points"`
+	Physics      bool              `json:"physics"`
+	AI           bool              `json:"ai"`
+	Scripting    bool              `json:"scripting"`
+	Areas        map[string]*Area  `json:"areas"`
+	Obstacles    []Box             `json:"obstacles,omitempty"`
+	Terrain      *Terrain          `json:"terrain,omitempty"`
+	Spawns       map[string]*Spawn `json:"spawns,omitempty"`
+	Script       *Script           `json:"script,omitempty"`
 }
 
 // Area is a half-open box of a scene: it holds p when Min <= p < Max on each axis.
