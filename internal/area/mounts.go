@@ -80,12 +80,12 @@ func (a *Area) carry(r *resident, depth int) {
 }
 
 // withAttached returns a resident and all that is attached to it. Other players are left out
-// where they must not follow.
+// where they must not follow, and so is what the whole room sees, since it belongs to the room.
 func (a *Area) withAttached(r *resident, players bool) []*resident {
 	family := []*resident{r}
 	for i := 0; i < len(family); i++ {
 		for _, child := range a.mounted {
-			if child.Mount.GetParent() == family[i].ID && !child.gone && (players || child.Player == nil) && !slices.Contains(family, child) {
+			if child.Mount.GetParent() == family[i].ID && !child.gone && (players || child.Player == nil && !child.kind.Everywhere) && !slices.Contains(family, child) {
 				family = append(family, child)
 			}
 		}
