@@ -1,0 +1,129 @@
+package lockstep
+
+import (
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// maxEvents bounds the events that a player keeps until they are taken. The oldest go first.
+const maxEvents = 1 << 16
+
+// Player is a client together with its gateway.
+type Player struct {
+	// ID is the player's id, and Entity the character's.
+	ID     string
+	Entity uint64
+	// Input is sent on every tick. It must be normalized.
+	Input motion.Input
+
+	world      *World
+	spawnPoint int
+	connection *pb.Connection
+	online     bool
+	refused    error
+	sequence   uint64
+	// requests counts all that were ever made; numbered, those of this session.
+	requests, numbered uint64
+	pending            []*Pending
+	events             []*schemas.GameEvent
+}
+
+// Pending is a request that is sent again until it is answered, in a later session if need be.
+type Pending struct {
+	// Response is nil until then.
+	Response *schemas.Response
+	request  *schemas.Request
+	number   uint64
+}
+
+// Online reports whether the client is connected and sending.
+func (p *Player) Online() bool { return p.online }
+
+// Request queues a request, and gives it its id.
+func (p *Player) Request(request *schemas.Request) *Pending {
+	p.requests, p.numbered = p.requests+1, p.numbered+1
+	request.Id = strconv.FormatUint(p.requests, 10)
+	pending := &Pending{request: request, number: p.numbered}
+	p.pending = append(p.pending, pending)
+	return pending
+}
+
+// TakeEvents returns the events that the player has heard since the last call.
+func (p *Player) TakeEvents() []*schemas.GameEvent {
+	events := p.events
+	p.events = nil
+	return events
+}
+
+func (p *Player) open(connection *pb.Connection) {
+	p.connection, p.online, p.refused, p.sequence, p.numbered = connection, true, nil, 0, 0
+	for _, pending := range p.pending {
+		p.numbered++
+		pending.number = p.numbered
+	}
+}
+
+func (p *Player) transmit() {
+	h := p.world.owner(p.Entity)
+	if !p.online || h == nil {
+		return
+	}
+	p.sequence++
+	batch := &schemas.InputBatch{
+		Entities: []uint64{p.Entity}, Sessions: []uint64{p.connection.Session}, FromOldest: []bool{true},
+		Runs: wire.AppendRun(nil, wire.Run{First: p.sequence, Inputs: []motion.Input{p.Input}}),
+	}
+	for _, pending := range p.pending[:min(len(p.pending), wire.RequestWindow)] {
+		batch.Requests = append(batch.Requests, &schemas.NumberedRequest{
+			Entity: p.Entity, Session: p.connection.Session, Number: pending.number, Oldest: p.pending[0].number, Request: pending.request,
+		})
+	}
+	h.Receive(batch)
+}
+
+func (p *Player) notice(n *pb.Notice) {
+	if n.Entity != p.Entity || n.Session != p.connection.GetSession() || !p.online {
+		return
+	}
+	switch {
+	case n.Refusal != nil:
+		p.refused = refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message)
+	case n.Event != nil:
+		p.hear(n.Event)
+	case n.RequestNumber != 0:
+		var message schemas.ServerMessage
+		p.world.fail(proto.Unmarshal(n.Message, &message))
+		if i := slices.IndexFunc(p.pending, func(pending *Pending) bool { return pending.number == n.RequestNumber }); i >= 0 {
+			p.pending[i].Response = message.GetResponse()
+			p.pending = slices.Delete(p.pending, i, i+1)
+		}
+	}
+}
+
+// overhear takes an event of the feed, if the player is in its audience and in range.
+func (p *Player) overhear(cell feed.Cell, event *schemas.GameEvent) {
+	h, view := p.world.owner(p.Entity), p.world.Scene.ViewDistance
+	if h == nil || !entity.Includes(event.Audience, p.ID) && event.Entity != p.Entity {
+		return
+	}
+	if cell == feed.Everywhere || view == 0 || geo.Vec(event.Position).Distance(h.Resident(p.Entity).Motion.Position) <= view {
+		p.hear(event)
+	}
+}
+
+func (p *Player) hear(event *schemas.GameEvent) {
+	if p.online {
+		p.events = append(p.events[max(0, len(p.events)+1-maxEvents):], event)
+	}
+}

@@ -1,0 +1,162 @@
+// Package gametest runs a game's rules in a unit test: the real areas, migrations and vault, with
+// no network and on a clock that moves only when the test steps it. The same test always gives the
+// same world, and can be run on one area or on several to show that borders make no difference.
+//
+// A hook that fails or panics fails the test, unless the test takes it with [World.Failures].
+package gametest
+
+import (
+	"time"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/lockstep"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// patienceSeconds is how much of the world's time any wait may take.
+const patienceSeconds = 60
+
+// T is the part of [testing.TB] that a world needs.
+type T interface {
+	Helper()
+	Cleanup(func())
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
+
+// Options describes the room to run. The zero value is one flat area, 1 km across.
+type Options struct {
+	// World is the text of a world file. Its scripts must be inline.
+	World []byte
+	// Scene is the scene to run. It defaults to the file's start.
+	Scene string
+	// Cut replaces the scene's areas: 1 gives "whole"; 2, cut at x = 0, "west" and "east"; 4, cut at
+	// z = 0 as well, "southwest", "northwest", "southeast" and "northeast". North is +z.
+	Cut int
+}
+
+// World is one running room. It is not safe for concurrent use.
+type World struct {
+	t    T
+	room *lockstep.World
+}
+
+// New opens a room of the game.
+func New(t T, g *game.Game, options Options) *World {
+	t.Helper()
+	room, err := lockstep.New(lockstep.Config{Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut})
+	w := &World{t, room}
+	w.must(err)
+	t.Cleanup(func() {
+		for _, err := range w.Failures() {
+			t.Errorf("gametest: %v", err)
+		}
+	})
+	return w
+}
+
+func (w *World) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatalf("gametest: %v", err)
+	}
+}
+
+// Tick returns the room's latest tick.
+func (w *World) Tick() uint64 { return w.room.Tick() }
+
+// Step runs a number of ticks.
+func (w *World) Step(ticks int) {
+	for range ticks {
+		w.room.Step()
+	}
+}
+
+// Run runs for a length of the world's time, rounded up to a tick.
+func (w *World) Run(d time.Duration) {
+	w.Step(int((d*time.Duration(w.room.Scene.TickRate) + time.Second - 1) / time.Second))
+}
+
+// Until steps until a condition holds, and fails the test if that takes 60 s of the world's time.
+func (w *World) Until(done func() bool) {
+	w.t.Helper()
+	w.until("the condition did not come true", done)
+}
+
+func (w *World) until(otherwise string, done func() bool) {
+	w.t.Helper()
+	for left := patienceSeconds * w.room.Scene.TickRate; !done(); left-- {
+		if left == 0 {
+			w.t.Fatalf("gametest: %s within %d s", otherwise, patienceSeconds)
+		}
+		w.room.Step()
+	}
+}
+
+func view(e *entity.Entity) game.Entity { return entity.View(e).(game.Entity) }
+
+// Entity returns a snapshot of an entity, if it is in the room.
+func (w *World) Entity(id game.ID) (game.Entity, bool) {
+	e, _ := w.room.Find(uint64(id))
+	return view(e), e != nil
+}
+
+// Entities returns snapshots of the room's entities of a type, in order of id.
+func (w *World) Entities(typeName string) (found []game.Entity) {
+	for _, e := range w.room.OfType(typeName) {
+		found = append(found, view(e))
+	}
+	return found
+}
+
+// AreaOf returns the name of the area that owns an entity, or "". An entity changes hands once it
+// is 4 m past a border.
+func (w *World) AreaOf(id game.ID) string {
+	_, area := w.room.Find(uint64(id))
+	return area
+}
+
+// Do runs a function as a hook of an entity. It takes no time.
+func (w *World) Do(id game.ID, hook func(*game.Context)) {
+	w.t.Helper()
+	w.must(w.room.Do(uint64(id), func(turn *entity.Turn) error {
+		hook((*game.Context)(turn))
+		return nil
+	}))
+}
+
+// Spawn makes an entity in the area that holds a point. It takes no time; as with any change,
+// other areas see it within a quarter of a second.
+func (w *World) Spawn(typeName string, at motion.Vec, options ...game.SpawnOption) (id game.ID) {
+	w.t.Helper()
+	if w.room.Rules.Types[typeName] == nil {
+		w.t.Fatalf("gametest: the game has no type %q", typeName)
+	}
+	w.must(w.room.DoAt(at, func(turn *entity.Turn) error {
+		c := (*game.Context)(turn)
+		id = c.Spawn(c.Lookup(typeName), at, options...)
+		return nil
+	}))
+	return id
+}
+
+// Crash restores every area from its journal, as if all hosts had died. Players stay connected.
+// Up to a second of motion and volatile traits is lost, with any messages that are not durable.
+func (w *World) Crash() {
+	w.t.Helper()
+	w.must(w.room.Crash())
+}
+
+// Apply puts another world file in force, or returns why it cannot.
+func (w *World) Apply(worldFile []byte) error { return w.room.Apply(worldFile) }
+
+// Deploy restarts every area on another build of the game and its world file, which may be nil
+// as in [Options], to show what becomes of stored entities.
+func (w *World) Deploy(g *game.Game, worldFile []byte) {
+	w.t.Helper()
+	w.must(w.room.Deploy(entity.RulesOf(g), worldFile))
+}
+
+// Failures takes the errors and panics of hooks since the last call.
+func (w *World) Failures() []error { return w.room.TakeFailures() }
