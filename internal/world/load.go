@@ -5,33 +5,51 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
 const (
-	maxFileBytes = 16 << 20
+	// MaxFileBytes bounds a world file in every form.
+	MaxFileBytes = 16 << 20
 	maxProblems  = 1000
 )
 
-// Load reads the world file at path. An invalid file gives Problems; one that
-// cannot be read gives the system's error.
+// Load reads the world file at path, and its scripts. An invalid file gives Problems;
+// one that cannot be read gives the system's error.
 func Load(path string) (*World, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("read world file: %w", err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("read world file: %w", err)
-	}
-	return Parse(path, data)
+	w, _, err := LoadWithPaths(path)
+	return w, err
 }
 
-// Parse reads a world file in YAML or JSON. Its error is always Problems, in
-// which filename names the file.
+// LoadWithPaths is Load that also returns the paths of the scripts it looked for, even if it fails.
+func LoadWithPaths(path string) (w *World, scripts []string, err error) {
+	data, err := readAtMost(path, MaxFileBytes+1)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read world file: %w", err)
+	}
+	beside := &folder{dir: filepath.Dir(path)}
+	w, err = parseAll(&report{file: path, open: beside.open}, data)
+	slices.Sort(beside.paths)
+	return w, slices.Compact(beside.paths), err
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit))
+}
+
+// Parse reads a world file in YAML or JSON, whose scripts must be inline. Its error is
+// always Problems, in which filename names the file.
 func Parse(filename string, data []byte) (*World, error) {
-	r := &report{file: filename}
+	return parseAll(&report{file: filename}, data)
+}
+
+func parseAll(r *report, data []byte) (*World, error) {
 	if w := parse(r, data); len(r.problems) == 0 {
 		return w, nil
 	}
@@ -39,7 +57,7 @@ func Parse(filename string, data []byte) (*World, error) {
 }
 
 func parse(r *report, data []byte) *World {
-	if len(data) > maxFileBytes {
+	if len(data) > MaxFileBytes {
 		r.add(1, "", "the file is larger than the limit of 16 MiB")
 		return nil
 	}
@@ -53,17 +71,20 @@ func parse(r *report, data []byte) *World {
 	}
 	w := readWorld(value{report: r, node: root, line: root.Line})
 	// The stored form is read back by Parse, so it has to meet the limit too.
-	if len(r.problems) == 0 && len(w.JSON()) > maxFileBytes {
+	if len(r.problems) == 0 && len(w.JSON()) > MaxFileBytes {
 		r.add(1, "", "with its defaults filled in, the world is larger than the limit of 16 MiB")
 	}
 	return w
 }
 
-// report collects the mistakes of one file.
+// report collects the mistakes of one file, and holds what its readers share.
 type report struct {
 	file     string
 	problems Problems
 	omitted  int
+	// open reads a script. It is nil for a world that is not on disk.
+	open        func(name string) ([]byte, error)
+	scriptBytes int
 }
 
 func (r *report) add(line int, key, format string, args ...any) {

@@ -54,13 +54,13 @@ func toUTF16(text string, order binary.AppendByteOrder) string {
 func TestDefaultsAndMerges(t *testing.T) {
 	main := map[string]*Area{"main": {Point{-500, -500, -500}, Point{500, 500, 500}, 64, true, true, true}}
 	origin := []Point{{}}
-	want := &World{1, "vale", 1000, "land", map[string]*Scene{
+	want := &World{1, "vale", 1000, "land", nil, map[string]*Scene{
 		"land": {"land", Normal, "Café / 🌲", 0, 60, 20, 100, 100, origin, true, false, true, map[string]*Area{
 			"west": {Point{-50, -5, -50}, Point{0, 40, 50}, 9, true, false, true},
 			"east": {Point{0, -5, -50}, Point{60, 30, 50}, 7, true, true, true},
-		}},
-		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, origin, true, true, true, main},
-		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, origin, true, true, true, main},
+		}, nil, nil, nil, nil},
+		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, origin, true, true, true, main, nil, nil, nil, nil},
+		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, origin, true, true, true, main, nil, nil, nil, nil},
 	}}
 	got := mustParse(t, sample)
 	if !reflect.DeepEqual(got, want) {
@@ -210,7 +210,7 @@ func TestMistakesComeTogetherInLineOrder(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for want, text := range map[string]string{
-		"larger than the limit of 16 MiB": sample + strings.Repeat(" ", maxFileBytes),
+		"larger than the limit of 16 MiB": sample + strings.Repeat(" ", MaxFileBytes),
 		"the limit is 4096":               scene("spawn_points: [" + strings.Repeat("[0, 0, 0],", maxSpawnPoints+1) + "]"),
 		"5 more mistakes are not listed":  sample + strings.Repeat("name: w\n", maxProblems+5),
 	} {

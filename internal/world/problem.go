@@ -10,13 +10,16 @@ import (
 // Problem is one mistake in a world file.
 type Problem struct {
 	File    string `json:"file"`
-	Line    int    `json:"line"`
-	Key     string `json:"key"` // dotted path; empty when no key is to blame
+	Line    int    `json:"line"` // 0 when the message says where
+	Key     string `json:"key"`  // dotted path; empty when no key is to blame
 	Message string `json:"message"`
 }
 
 // String returns the problem as "file:line: key: message".
 func (p Problem) String() string {
+	if p.Line == 0 {
+		return p.File + ": " + p.Message
+	}
 	if p.Key == "" {
 		return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
 	}

@@ -1,6 +1,9 @@
 package world
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 const (
 	formatVersion = 1
@@ -23,7 +26,7 @@ const (
 	defaultAreaReach    = 500
 )
 
-// A new key needs a field in world.go, a get in its reader here, a property in
+// A new key needs a field in its type, a get in its reader, a property in
 // schemas/world.schema.json and a row in docs/world-file.md. A rule that spans
 // keys runs only when they are valid, so that one mistake is reported once.
 
@@ -39,11 +42,13 @@ func readWorld(v value) *World {
 		version.fail("the file has format %d, but this areamesh reads only format %d; upgrade areamesh", w.Version, formatVersion)
 		return nil
 	}
-	o.get("$schema").text(new(string), maxFileBytes) // for editors
+	o.get("$schema").text(new(string), MaxFileBytes) // for editors
 	if name := o.get("name"); name.require("a world needs a name") {
 		name.name(&w.Name)
 	}
 	o.get("max_players").integer(&w.MaxPlayers, 1, maxPlayers)
+
+	w.Types = readTypes(o.get("types"))
 
 	scenes := o.get("scenes")
 	entries, ok := scenes.named(maxScenes)
@@ -106,12 +111,15 @@ func readScene(v value) *Scene {
 		s.ViewDistance = defaultViewDistance
 	}
 	o.get("view_distance").number(&s.ViewDistance, 0, maxViewDistance)
-	s.GhostRange = 100
+	s.GhostRange = cmp.Or(s.ViewDistance, defaultViewDistance)
+	o.get("ghost_range").number(&s.GhostRange, 0, maxViewDistance)
 	o.get("physics").boolean(&s.Physics)
 	o.get("ai").boolean(&s.AI)
 	o.get("scripting").boolean(&s.Scripting)
 	boxesValid := readAreas(o.get("areas"), s)
 	readSpawnPoints(o.get("spawn_points"), s, boxesValid)
+	s.Obstacles, s.Terrain = readObstacles(o.get("obstacles")), readTerrain(o.get("terrain"))
+	s.Spawns, s.Script = readSpawns(o.get("spawns"), s, boxesValid), readScript(o.get("script"))
 	o.rejectUnknown()
 	return s
 }
@@ -226,13 +234,19 @@ func readSpawnPoints(v value, s *Scene, boxesValid bool) {
 	items, _ := v.list(maxSpawnPoints)
 	for _, item := range items {
 		var p Point
-		if item.point(&p) && boxesValid && !s.contains(p) {
-			item.fail("[%v, %v, %v] is outside every area (an area includes its min but not its max)", p[0], p[1], p[2])
+		if item.point(&p) && boxesValid {
+			checkInside(item, s, p)
 		}
 		s.SpawnPoints = append(s.SpawnPoints, p)
 	}
 	if len(items) == 0 && boxesValid {
 		s.SpawnPoints = []Point{defaultSpawnPoint(s)}
+	}
+}
+
+func checkInside(v value, s *Scene, p Point) {
+	if !s.contains(p) {
+		v.fail("[%v, %v, %v] is outside every area (an area includes its min but not its max)", p[0], p[1], p[2])
 	}
 }
 

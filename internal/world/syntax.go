@@ -105,7 +105,7 @@ func reportYAMLError(r *report, text string, err error) {
 // checkExpansion bounds the document's size and depth with its aliases
 // expanded, so that readers can follow them freely.
 func checkExpansion(r *report, root *yaml.Node) bool {
-	budget := maxFileBytes
+	budget := MaxFileBytes
 	open := map[*yaml.Node]bool{}
 	var walk func(n, outerAlias *yaml.Node, depth int) bool
 	walk = func(n, outerAlias *yaml.Node, depth int) bool {

@@ -10,6 +10,8 @@ import (
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+func normaliseText(text string) string { return lineEnds.Replace(strings.TrimLeft(text, "\ufeff")) }
+
 // decodeText returns the file as UTF-8 with LF line ends and no byte order mark.
 func decodeText(r *report, data []byte) (string, bool) {
 	for _, bom := range []string{"\xff\xfe\x00\x00", "\x00\x00\xfe\xff"} {
@@ -25,14 +27,14 @@ func decodeText(r *report, data []byte) (string, bool) {
 			return "", false
 		}
 	}
-	text := lineEnds.Replace(strings.TrimLeft(string(data), "\ufeff"))
+	text := normaliseText(string(data))
 	for i, c := range text {
 		if c == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
 			r.add(lastLine(text[:i]), "", "invalid UTF-8 (byte 0x%02X); save the file as UTF-8", text[i])
 			return "", false
 		}
 		if c < ' ' && c != '\n' && c != '\t' {
-			r.add(lastLine(text[:i]), "", "control character %U is not allowed; a world file is plain text", c)
+			r.add(lastLine(text[:i]), "", "control character %U is not allowed; the file must be plain text", c)
 			return "", false
 		}
 	}

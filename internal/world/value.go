@@ -14,9 +14,10 @@ import (
 const maxCoordinate = 1_000_000 // metres
 
 var (
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,47}$`)
-	plainKey    = regexp.MustCompile(`^[A-Za-z0-9_$<-]{1,64}$`)
-	leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]+$`)
+	namePattern     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,47}$`)
+	gameNamePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,47}$`)
+	plainKey        = regexp.MustCompile(`^[A-Za-z0-9_$<-]{1,64}$`)
+	leadingZero     = regexp.MustCompile(`^[-+]?0[0-9_]+$`)
 )
 
 // value is a place in the file. Its readers store a valid value and return
@@ -140,6 +141,13 @@ func (v value) mergeSources() (sources []*yaml.Node) {
 	return sources
 }
 
+// hasKey reports whether the value is a mapping with one of the keys.
+func (v value) hasKey(keys ...string) bool {
+	v.report = &report{} // whoever reads the value reports its mistakes
+	entries, _ := v.entries()
+	return slices.ContainsFunc(entries, func(e value) bool { return slices.Contains(keys, e.key) })
+}
+
 // named returns the entries of a mapping whose keys are names.
 func (v value) named(limit int) ([]value, bool) {
 	entries, ok := v.entries()
@@ -215,7 +223,7 @@ func (v value) text(dst *string, longest int) bool {
 }
 
 func (v value) name(dst *string) bool {
-	return !v.given() || v.text(dst, maxFileBytes) && v.checkName(*dst)
+	return !v.given() || v.text(dst, MaxFileBytes) && v.checkName(*dst)
 }
 
 // checkName admits only what is safe in a NATS subject and a bucket's name.
@@ -224,11 +232,19 @@ func (v value) checkName(name string) bool {
 		v.fail("%s is not a valid name; use 1 to 48 of A-Z, a-z, 0-9, _ and -, starting with a letter or digit", quote(name))
 }
 
+func (v value) gameName(dst *string) bool { return v.text(dst, MaxFileBytes) && v.checkGameName(*dst) }
+
+// checkGameName admits what package game does for a type, a trait or a message.
+func (v value) checkGameName(name string) bool {
+	return gameNamePattern.MatchString(name) ||
+		v.fail("%s is not a valid name; use 1 to 48 of A-Z, a-z, 0-9, _, . and -, starting with a letter", quote(name))
+}
+
 func (v value) choice(dst *string, choices ...string) bool {
 	if !v.given() {
 		return true
 	}
-	return v.text(dst, maxFileBytes) &&
+	return v.text(dst, MaxFileBytes) &&
 		(slices.Contains(choices, *dst) || v.fail("unknown value %s; %s", quote(*dst), suggest(*dst, choices)))
 }
 
@@ -263,7 +279,7 @@ func (v value) numeric(dst *float64, lo, hi int, whole bool) bool {
 	var f float64
 	valid := v.isScalar("!!int", "!!float") && v.node.Decode(&f) == nil
 	if valid && leadingZero.MatchString(v.node.Value) {
-		return v.fail("%.64s is octal to some YAML tools and decimal to others; remove the leading zero", v.node.Value)
+		return v.failOctal()
 	}
 	if valid && float64(lo) <= f && f <= float64(hi) && (!whole || f == math.Trunc(f)) {
 		if *dst = f; f == 0 {
@@ -277,16 +293,29 @@ func (v value) numeric(dst *float64, lo, hi int, whole bool) bool {
 	return v.mismatch(fmt.Sprintf("a number from %d to %d", lo, hi))
 }
 
+func (v value) failOctal() bool {
+	return v.fail("%.64s is octal to some YAML tools and decimal to others; remove the leading zero", v.node.Value)
+}
+
+func (v value) positive(dst *float64, hi int) bool {
+	return !v.given() || v.number(dst, 0, hi) && (*dst > 0 || v.fail("must be greater than 0"))
+}
+
 func (v value) point(dst *Point) bool {
+	return v.numbers(dst[:], "a point [x, y, z]", -maxCoordinate, maxCoordinate)
+}
+
+// numbers reads a list as long as dst.
+func (v value) numbers(dst []float64, want string, lo, hi int) bool {
 	if !v.given() {
 		return true
 	}
 	if v.node.Kind != yaml.SequenceNode || len(v.node.Content) != len(dst) {
-		return v.mismatch("a point [x, y, z]")
+		return v.mismatch(want)
 	}
 	items, ok := v.list(len(dst))
 	for i, item := range items {
-		ok = item.number(&dst[i], -maxCoordinate, maxCoordinate) && ok
+		ok = item.number(&dst[i], lo, hi) && ok
 	}
 	return ok
 }
