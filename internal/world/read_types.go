@@ -5,7 +5,7 @@ const (
 	maxTraits = 256
 	maxPatrol = 256
 
-	maxSize    = 64     // metres
+	maxSize    = 200    // metres
 	maxReach   = 1000   // metres
 	maxSpeed   = 100    // metres a second
 	maxSeconds = 604800 // a week
@@ -54,7 +54,9 @@ func readSize(v value) *Point {
 		return nil
 	}
 	size := new(Point)
-	v.numbers(size[:], "a size [x, y, z]", 0, maxSize)
+	if v.numbers(size[:], "a size [x, y, z]", 0, maxSize) && min(size[0], size[1], size[2]) == 0 {
+		v.fail("must be greater than 0 on each axis")
+	}
 	return size
 }
 

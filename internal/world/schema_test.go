@@ -52,9 +52,18 @@ func TestSchemaLoaderAndManualHaveTheSameKeys(t *testing.T) {
 	// The loader lists its keys when an unknown one resembles none of them.
 	const stranger = "zzzzzzzzzzzz: 1"
 	for fragment, text := range map[string]string{
-		"":              sample + stranger,
-		"#/$defs/scene": scene(stranger),
-		"#/$defs/area":  scene("areas: {a: {" + unitBox + ", " + stranger + "}}"),
+		"":                     sample + stranger,
+		"#/$defs/scene":        scene(stranger),
+		"#/$defs/area":         scene("areas: {a: {" + unitBox + ", " + stranger + "}}"),
+		"#/$defs/type":         wolf(stranger),
+		"#/$defs/trait":        wolf("traits: {a: {default: 1, " + stranger + "}}"),
+		"#/$defs/ai":           wolf("ai: {" + stranger + "}"),
+		"#/$defs/chase":        wolf("ai: {chase: {" + stranger + "}}"),
+		"#/$defs/attack":       wolf("ai: {attack: {message: m, " + stranger + "}}"),
+		"#/$defs/inlineScript": wolf("script: {source: a, " + stranger + "}"),
+		"#/$defs/obstacle":     scene("obstacles: [{" + unitBox + ", " + stranger + "}]"),
+		"#/$defs/terrain":      scene("terrain: {spacing: 1, heights: [[0, 0], [0, 0]], " + stranger + "}"),
+		"#/$defs/spawn":        scene("spawns: {a: {type: t, at: [0, 0, 0], " + stranger + "}}"),
 	} {
 		keys := slices.Sorted(maps.Keys(compileSchema(t, fragment).Properties))
 		_, err := Parse("w.yaml", []byte(text))
@@ -75,6 +84,7 @@ func TestSchemaAndLoaderAgreeOnSamples(t *testing.T) {
 	example, _, _ = strings.Cut(example, "```")
 	for _, text := range []string{
 		example,
+		furnished,
 		readFile(t, "../../pkg/arena/world.yaml"),
 		strings.Replace(sample, "ai: no", "ai: false", 1),
 		`{"$schema": "world.schema.json", "version": 1, "name": "0", "scenes": {"s": {}}}`,
