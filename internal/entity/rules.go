@@ -1,6 +1,7 @@
 package entity
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -18,6 +19,8 @@ type Rules struct {
 	Stranded map[string]Handler
 	// Claims holds what runs on a claimant once its claim is decided.
 	Claims map[string]ClaimHooks
+	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
+	Unknown *Type
 }
 
 // ClaimHooks get the data that the claim was made with.
@@ -36,7 +39,7 @@ type RequestHandler = func(t *Turn, from *pb.Sender, data []byte) ([]byte, error
 
 // Clone returns rules that can be added to without changing these.
 func (r *Rules) Clone() *Rules {
-	clone := &Rules{Types: map[string]*Type{}, Traits: maps.Clone(r.Traits), Records: maps.Clone(r.Records), Stranded: maps.Clone(r.Stranded), Claims: maps.Clone(r.Claims)}
+	clone := &Rules{Types: map[string]*Type{}, Traits: maps.Clone(r.Traits), Records: maps.Clone(r.Records), Stranded: maps.Clone(r.Stranded), Claims: maps.Clone(r.Claims), Unknown: r.Unknown}
 	for name, kind := range r.Types {
 		t := *kind
 		t.Traits, t.Records = slices.Clone(t.Traits), slices.Clone(t.Records)
@@ -128,7 +131,7 @@ func (r *Rules) TypeOf(e *Entity) *Type {
 	if kind := r.Types[e.Type]; kind != nil {
 		return kind
 	}
-	return unknownType
+	return cmp.Or(r.Unknown, unknownType)
 }
 
 // unknownType stands in for a type that this build of the game lacks: its entities are kept, inert.
@@ -147,7 +150,7 @@ func (r *Rules) Adopt(e *Entity) *Type {
 		}
 	}
 	kind := r.TypeOf(e)
-	if kind == unknownType {
+	if kind.Name == "" {
 		return kind
 	}
 	for _, declared := range kind.Traits {

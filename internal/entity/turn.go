@@ -126,6 +126,12 @@ func (t *Turn) Fail(err error) {
 	}
 }
 
+// Failure returns why the turn will fail, so far.
+func (t *Turn) Failure() error { return t.failure }
+
+// Explain fails the turn with a fuller account than any that it has.
+func (t *Turn) Explain(err error) { t.failure = err }
+
 // Run runs a hook on an entity and, if it succeeds, its effects. Effects must not start a turn.
 func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	t.self, t.name, t.changed, t.failure = self, name, 0, nil

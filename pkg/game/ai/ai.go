@@ -1,0 +1,153 @@
+// Package ai makes entities of any type wander, patrol, chase and attack. All that an entity
+// remembers is in server-only traits, so it carries on across borders and restarts.
+package ai
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// Behaviour says what the entities of a type do. Distances are in metres, speeds in metres a second.
+type Behaviour struct {
+	// Speed is the pace of wandering, patrolling and going home. The default is 2.
+	Speed float64
+	// Wander is how far from home, the place where it spawned, the entity strolls.
+	Wander float64
+	// Patrol is a loop of offsets from home, walked in place of wandering.
+	Patrol []motion.Vec
+	Chase  *Chase
+	Attack *Attack
+	// IsTarget says whom to chase and attack. The default is every player.
+	IsTarget func(c *game.Context, other game.Entity) bool
+}
+
+// Chase makes an entity run after the nearest target.
+type Chase struct {
+	// Range is how near a target must come to be noticed.
+	Range float64
+	// Speed defaults to the behaviour's.
+	Speed float64
+	// GiveUp is how far from home, or from its patrol, the entity follows a target.
+	// The default is the wander radius plus three times Range.
+	GiveUp float64
+}
+
+// Attack makes an entity strike a target that is in range and not behind an obstacle.
+type Attack struct {
+	Range float64
+	// Every is the least time between two strikes. The default is a second.
+	Every time.Duration
+	// Strike runs as a hook of the attacker. It usually sends the target a message.
+	Strike func(c *game.Context, target game.Entity)
+}
+
+const (
+	thinkEvery   = 250 * time.Millisecond
+	defaultSpeed = 2
+	maxSpeed     = 100
+	maxRange     = 1000
+)
+
+// Mind is a type's behaviour, and a handle on what its entities remember.
+type Mind struct {
+	behaviour Behaviour
+	home      *game.Trait[motion.Vec]
+	// leg is the index of the patrol's point that the entity is heading for.
+	leg    *game.Trait[int]
+	target *game.Trait[game.ID]
+	// goal is where the target stood when the way to it was planned.
+	goal      *game.Trait[motion.Vec]
+	returning *game.Trait[bool]
+	// readyAt is the time of the next strike, in Unix milliseconds.
+	readyAt *game.Trait[int64]
+}
+
+// Add gives a type its one behaviour. Like any mistake in a declaration, a bad one panics.
+func Add(g *game.Game, t *game.Type, b Behaviour) *Mind {
+	b = b.withDefaults()
+	if problem := b.problem(t); problem != "" {
+		panic(fmt.Sprintf("ai: type %q: %s", t.Name(), problem))
+	}
+	m := &Mind{
+		behaviour: b,
+		home:      game.NewTrait(g, traitName(t, "home"), motion.Vec{}, game.ServerOnly),
+		leg:       game.NewTrait(g, traitName(t, "leg"), 0, game.ServerOnly, game.Volatile),
+		target:    game.NewTrait(g, traitName(t, "target"), game.ID(0), game.ServerOnly, game.Volatile),
+		goal:      game.NewTrait(g, traitName(t, "goal"), motion.Vec{}, game.ServerOnly, game.Volatile),
+		returning: game.NewTrait(g, traitName(t, "returning"), false, game.ServerOnly, game.Volatile),
+		readyAt:   game.NewTrait(g, traitName(t, "ready"), int64(0), game.ServerOnly, game.Volatile),
+	}
+	t.OnSpawn(m.settle).OnThink(thinkEvery, m.think)
+	return m
+}
+
+// Target returns whom an entity is chasing, or 0.
+func (m *Mind) Target(of game.Readable) game.ID {
+	if !m.target.Has(of) {
+		return 0
+	}
+	return m.target.Get(of)
+}
+
+// SetHome moves the place that the entity wanders or patrols around, and returns to.
+func (m *Mind) SetHome(c *game.Context, home motion.Vec) { m.home.Set(c, home) }
+
+// traitName is the type's own, so that Add needs no state shared between types.
+func traitName(t *game.Type, what string) string {
+	const longest = 32
+	name := t.Name()
+	if len(name) > longest {
+		hash := fnv.New32a()
+		_, _ = hash.Write([]byte(name))
+		name = fmt.Sprintf("%s%08x", name[:longest-8], hash.Sum32())
+	}
+	return "ai." + name + "." + what
+}
+
+func (b Behaviour) withDefaults() Behaviour {
+	b.Patrol = slices.Clone(b.Patrol)
+	if b.Speed == 0 {
+		b.Speed = defaultSpeed
+	}
+	if b.IsTarget == nil {
+		b.IsTarget = func(_ *game.Context, other game.Entity) bool { return other.IsPlayer() }
+	}
+	if b.Chase != nil {
+		if b.Chase = new(*b.Chase); b.Chase.Speed == 0 {
+			b.Chase.Speed = b.Speed
+		}
+		if b.Chase.GiveUp == 0 {
+			b.Chase.GiveUp = b.Wander + 3*b.Chase.Range
+		}
+	}
+	if b.Attack != nil {
+		if b.Attack = new(*b.Attack); b.Attack.Every == 0 {
+			b.Attack.Every = time.Second
+		}
+	}
+	return b
+}
+
+func (b Behaviour) problem(t *game.Type) string {
+	within := func(x, most float64) bool { return x > 0 && x <= most }
+	switch {
+	case t.Name() == "player" || t.Name() == "scene":
+		return "neither players nor a scene can have a behaviour"
+	case !within(b.Speed, maxSpeed) || b.Chase != nil && !within(b.Chase.Speed, maxSpeed):
+		return "a speed is above 0 and up to 100"
+	case b.Wander != 0 && !within(b.Wander, motion.MaxCoordinate):
+		return "the wander radius is from 0 to 1,000 km"
+	case slices.ContainsFunc(b.Patrol, func(p motion.Vec) bool { return !p.Valid() }):
+		return "a point of the patrol is not finite"
+	case b.Chase != nil && !(within(b.Chase.Range, maxRange) && b.Chase.GiveUp > 0):
+		return "a chase needs a range above 0 and up to 1,000, and gives up at a distance above 0"
+	case b.Attack != nil && (!within(b.Attack.Range, maxRange) || b.Attack.Every < 0 || b.Attack.Strike == nil):
+		return "an attack needs a range above 0 and up to 1,000, an interval above 0, and a strike"
+	}
+	return ""
+}
