@@ -590,8 +590,12 @@ func (x *SceneChanged) GetGeometry() *Geometry {
 
 // What movement collides with.
 type Geometry struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Bounds        *Box                   `protobuf:"bytes,1,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Bounds *Box                   `protobuf:"bytes,1,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	// Six numbers for each obstacle, in millimetres: min x, y and z, then max x, y and z.
+	Obstacles []int32 `protobuf:"zigzag32,2,rep,packed,name=obstacles,proto3" json:"obstacles,omitempty"`
+	// Absent where the ground is flat.
+	Terrain       *Geometry_Terrain `protobuf:"bytes,3,opt,name=terrain,proto3" json:"terrain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +633,20 @@ func (*Geometry) Descriptor() ([]byte, []int) {
 func (x *Geometry) GetBounds() *Box {
 	if x != nil {
 		return x.Bounds
+	}
+	return nil
+}
+
+func (x *Geometry) GetObstacles() []int32 {
+	if x != nil {
+		return x.Obstacles
+	}
+	return nil
+}
+
+func (x *Geometry) GetTerrain() *Geometry_Terrain {
+	if x != nil {
+		return x.Terrain
 	}
 	return nil
 }
@@ -1099,6 +1117,85 @@ func (x *Disconnect) GetMessage() string {
 	return ""
 }
 
+type Geometry_Terrain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the first height is, and the distance between heights, in metres.
+	OriginX float64 `protobuf:"fixed64,1,opt,name=origin_x,json=originX,proto3" json:"origin_x,omitempty"`
+	OriginZ float64 `protobuf:"fixed64,2,opt,name=origin_z,json=originZ,proto3" json:"origin_z,omitempty"`
+	Spacing float64 `protobuf:"fixed64,3,opt,name=spacing,proto3" json:"spacing,omitempty"`
+	// Heights in a row. Rows run along x, in order of z.
+	Columns uint32 `protobuf:"varint,4,opt,name=columns,proto3" json:"columns,omitempty"`
+	// Each height less the one before it in this list (0 for the first), in millimetres.
+	Rises         []int32 `protobuf:"zigzag32,5,rep,packed,name=rises,proto3" json:"rises,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Geometry_Terrain) Reset() {
+	*x = Geometry_Terrain{}
+	mi := &file_schemas_link_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Geometry_Terrain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Geometry_Terrain) ProtoMessage() {}
+
+func (x *Geometry_Terrain) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Geometry_Terrain.ProtoReflect.Descriptor instead.
+func (*Geometry_Terrain) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{5, 0}
+}
+
+func (x *Geometry_Terrain) GetOriginX() float64 {
+	if x != nil {
+		return x.OriginX
+	}
+	return 0
+}
+
+func (x *Geometry_Terrain) GetOriginZ() float64 {
+	if x != nil {
+		return x.OriginZ
+	}
+	return 0
+}
+
+func (x *Geometry_Terrain) GetSpacing() float64 {
+	if x != nil {
+		return x.Spacing
+	}
+	return 0
+}
+
+func (x *Geometry_Terrain) GetColumns() uint32 {
+	if x != nil {
+		return x.Columns
+	}
+	return 0
+}
+
+func (x *Geometry_Terrain) GetRises() []int32 {
+	if x != nil {
+		return x.Rises
+	}
+	return nil
+}
+
 type AreaMap_Area struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1111,7 +1208,7 @@ type AreaMap_Area struct {
 
 func (x *AreaMap_Area) Reset() {
 	*x = AreaMap_Area{}
-	mi := &file_schemas_link_proto_msgTypes[14]
+	mi := &file_schemas_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1220,7 @@ func (x *AreaMap_Area) String() string {
 func (*AreaMap_Area) ProtoMessage() {}
 
 func (x *AreaMap_Area) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[14]
+	mi := &file_schemas_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,9 +1307,17 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\ttick_rate\x18\x04 \x01(\rR\btickRate\x12\x1b\n" +
 	"\tsend_rate\x18\x05 \x01(\rR\bsendRate\x12#\n" +
 	"\rview_distance\x18\x06 \x01(\x01R\fviewDistance\x121\n" +
-	"\bgeometry\x18\a \x01(\v2\x15.areamesh.v1.GeometryR\bgeometry\"4\n" +
+	"\bgeometry\x18\a \x01(\v2\x15.areamesh.v1.GeometryR\bgeometry\"\x97\x02\n" +
 	"\bGeometry\x12(\n" +
-	"\x06bounds\x18\x01 \x01(\v2\x10.areamesh.v1.BoxR\x06bounds\"\x9e\x01\n" +
+	"\x06bounds\x18\x01 \x01(\v2\x10.areamesh.v1.BoxR\x06bounds\x12\x1c\n" +
+	"\tobstacles\x18\x02 \x03(\x11R\tobstacles\x127\n" +
+	"\aterrain\x18\x03 \x01(\v2\x1d.areamesh.v1.Geometry.TerrainR\aterrain\x1a\x89\x01\n" +
+	"\aTerrain\x12\x19\n" +
+	"\borigin_x\x18\x01 \x01(\x01R\aoriginX\x12\x19\n" +
+	"\borigin_z\x18\x02 \x01(\x01R\aoriginZ\x12\x18\n" +
+	"\aspacing\x18\x03 \x01(\x01R\aspacing\x12\x18\n" +
+	"\acolumns\x18\x04 \x01(\rR\acolumns\x12\x14\n" +
+	"\x05rises\x18\x05 \x03(\x11R\x05rises\"\x9e\x01\n" +
 	"\aAreaMap\x12/\n" +
 	"\x05areas\x18\x01 \x03(\v2\x19.areamesh.v1.AreaMap.AreaR\x05areas\x1ab\n" +
 	"\x04Area\x12\x0e\n" +
@@ -1263,56 +1368,58 @@ func file_schemas_link_proto_rawDescGZIP() []byte {
 	return file_schemas_link_proto_rawDescData
 }
 
-var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_schemas_link_proto_goTypes = []any{
-	(*ClientMessage)(nil), // 0: areamesh.v1.ClientMessage
-	(*Hello)(nil),         // 1: areamesh.v1.Hello
-	(*ServerMessage)(nil), // 2: areamesh.v1.ServerMessage
-	(*Welcome)(nil),       // 3: areamesh.v1.Welcome
-	(*SceneChanged)(nil),  // 4: areamesh.v1.SceneChanged
-	(*Geometry)(nil),      // 5: areamesh.v1.Geometry
-	(*AreaMap)(nil),       // 6: areamesh.v1.AreaMap
-	(*AreaChanged)(nil),   // 7: areamesh.v1.AreaChanged
-	(*Held)(nil),          // 8: areamesh.v1.Held
-	(*EntityEnter)(nil),   // 9: areamesh.v1.EntityEnter
-	(*EntityLeave)(nil),   // 10: areamesh.v1.EntityLeave
-	(*TraitSync)(nil),     // 11: areamesh.v1.TraitSync
-	(*RecordSync)(nil),    // 12: areamesh.v1.RecordSync
-	(*Disconnect)(nil),    // 13: areamesh.v1.Disconnect
-	(*AreaMap_Area)(nil),  // 14: areamesh.v1.AreaMap.Area
-	(*Request)(nil),       // 15: areamesh.v1.Request
-	(*Response)(nil),      // 16: areamesh.v1.Response
-	(*GameEvent)(nil),     // 17: areamesh.v1.GameEvent
-	(*Manifest)(nil),      // 18: areamesh.v1.Manifest
-	(*Box)(nil),           // 19: areamesh.v1.Box
-	(*Record)(nil),        // 20: areamesh.v1.Record
+	(*ClientMessage)(nil),    // 0: areamesh.v1.ClientMessage
+	(*Hello)(nil),            // 1: areamesh.v1.Hello
+	(*ServerMessage)(nil),    // 2: areamesh.v1.ServerMessage
+	(*Welcome)(nil),          // 3: areamesh.v1.Welcome
+	(*SceneChanged)(nil),     // 4: areamesh.v1.SceneChanged
+	(*Geometry)(nil),         // 5: areamesh.v1.Geometry
+	(*AreaMap)(nil),          // 6: areamesh.v1.AreaMap
+	(*AreaChanged)(nil),      // 7: areamesh.v1.AreaChanged
+	(*Held)(nil),             // 8: areamesh.v1.Held
+	(*EntityEnter)(nil),      // 9: areamesh.v1.EntityEnter
+	(*EntityLeave)(nil),      // 10: areamesh.v1.EntityLeave
+	(*TraitSync)(nil),        // 11: areamesh.v1.TraitSync
+	(*RecordSync)(nil),       // 12: areamesh.v1.RecordSync
+	(*Disconnect)(nil),       // 13: areamesh.v1.Disconnect
+	(*Geometry_Terrain)(nil), // 14: areamesh.v1.Geometry.Terrain
+	(*AreaMap_Area)(nil),     // 15: areamesh.v1.AreaMap.Area
+	(*Request)(nil),          // 16: areamesh.v1.Request
+	(*Response)(nil),         // 17: areamesh.v1.Response
+	(*GameEvent)(nil),        // 18: areamesh.v1.GameEvent
+	(*Manifest)(nil),         // 19: areamesh.v1.Manifest
+	(*Box)(nil),              // 20: areamesh.v1.Box
+	(*Record)(nil),           // 21: areamesh.v1.Record
 }
 var file_schemas_link_proto_depIdxs = []int32{
 	1,  // 0: areamesh.v1.ClientMessage.hello:type_name -> areamesh.v1.Hello
-	15, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
+	16, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
 	9,  // 2: areamesh.v1.ServerMessage.enter:type_name -> areamesh.v1.EntityEnter
 	10, // 3: areamesh.v1.ServerMessage.leave:type_name -> areamesh.v1.EntityLeave
 	11, // 4: areamesh.v1.ServerMessage.trait:type_name -> areamesh.v1.TraitSync
 	12, // 5: areamesh.v1.ServerMessage.record:type_name -> areamesh.v1.RecordSync
-	16, // 6: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
-	17, // 7: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
+	17, // 6: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
+	18, // 7: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
 	7,  // 8: areamesh.v1.ServerMessage.area_changed:type_name -> areamesh.v1.AreaChanged
 	3,  // 9: areamesh.v1.ServerMessage.welcome:type_name -> areamesh.v1.Welcome
-	18, // 10: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
+	19, // 10: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
 	4,  // 11: areamesh.v1.ServerMessage.scene:type_name -> areamesh.v1.SceneChanged
 	6,  // 12: areamesh.v1.ServerMessage.area_map:type_name -> areamesh.v1.AreaMap
 	8,  // 13: areamesh.v1.ServerMessage.held:type_name -> areamesh.v1.Held
 	13, // 14: areamesh.v1.ServerMessage.disconnect:type_name -> areamesh.v1.Disconnect
 	5,  // 15: areamesh.v1.SceneChanged.geometry:type_name -> areamesh.v1.Geometry
-	19, // 16: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
-	14, // 17: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
-	20, // 18: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
-	19, // 19: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	20, // 16: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
+	14, // 17: areamesh.v1.Geometry.terrain:type_name -> areamesh.v1.Geometry.Terrain
+	15, // 18: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
+	21, // 19: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
+	20, // 20: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_schemas_link_proto_init() }
@@ -1346,7 +1453,7 @@ func file_schemas_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_link_proto_rawDesc), len(file_schemas_link_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,11 +24,6 @@ func BoxMessage(b motion.Box) *schemas.Box {
 	return &schemas.Box{Min: Vector(b.Min), Max: Vector(b.Max)}
 }
 
-// Geometry converts what a client is told of its scene.
-func Geometry(g *schemas.Geometry) *motion.Geometry {
-	return &motion.Geometry{Bounds: Box(g.GetBounds())}
-}
-
 // AreaAt returns the area that holds a point, or nil.
 func AreaAt(room *pb.RoomMap, p motion.Vec) *pb.MapArea {
 	for _, area := range room.GetAreas() {

@@ -6,18 +6,22 @@ import "math"
 const (
 	WalkSpeed   = 5
 	SprintSpeed = 8
+	JumpSpeed   = 7
+
+	slipSpeed    = 5
+	maxFallSpeed = 50
+	// maxSpeed bounds the work of a step, whatever velocity a game has set.
+	maxSpeed = 200
 )
 
-// Geometry is what movement collides with.
-type Geometry struct {
-	// Bounds holds every area of the room.
-	Bounds Box
-}
+// Gravity pulls characters down, in metres a second squared.
+const Gravity = 20
 
 // StepFunc is the shape of [Step], and of a game's replacement for it.
 type StepFunc = func(s State, in Input, tickRate int, g *Geometry) State
 
 // Step advances a character by one tick. The input must be normalized.
+// To throw a character, give it a velocity that points upwards.
 func Step(s State, in Input, tickRate int, g *Geometry) State {
 	forward, right := in.Forward, in.Right
 	if square := float64(forward*forward) + float64(right*right); square > 1 {
@@ -31,8 +35,64 @@ func Step(s State, in Input, tickRate int, g *Geometry) State {
 	sin, cos := SinCos(in.Yaw)
 	direction := Vec{X: float64(forward*sin) + float64(right*cos), Z: float64(forward*cos) - float64(right*sin)}
 	rate := float64(tickRate)
-	to := g.Bounds.Clamp(s.Position.Add(direction.Scale(speed / rate).Snap()))
-	s.Velocity = to.Sub(s.Position).Scale(rate)
-	s.Position, s.Yaw, s.Pitch = to, in.Yaw, in.Pitch
+	s.advance(direction.Scale(speed/rate).Snap(), in.Jump, in.Crouch, rate, g)
+	s.Yaw, s.Pitch = in.Yaw, in.Pitch
 	return s
+}
+
+// Walk advances a character by one tick towards a point, facing it, and reports whether it is there.
+// The point's height does not matter.
+func Walk(s State, to Vec, speed float64, tickRate int, g *Geometry) (next State, arrived bool) {
+	to = g.Bounds.Clamp(to.Snap())
+	way, rate := Vec{X: to.X - s.Position.X, Z: to.Z - s.Position.Z}, float64(tickRate)
+	length, stride := way.Length(), min(max(speed, 0), maxSpeed)/rate
+	if length > 0 {
+		s.Yaw = heading(way)
+	}
+	if length > stride {
+		way = way.Scale(stride / length)
+	}
+	if s.Velocity.Y <= 0 {
+		// A walker that drops off a ledge still steers, or it would overshoot.
+		s.Velocity.X, s.Velocity.Z = 0, 0
+	}
+	s.advance(way.Snap(), false, s.Stance&Crouched != 0, rate, g)
+	return s, s.Position.X == to.X && s.Position.Z == to.Z
+}
+
+// advance moves a character that wishes to go a level way during this tick.
+func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
+	s.Stance &^= Airborne | Crouched
+	if g.weightless {
+		from := g.Bounds.Clamp(s.Position.Snap())
+		s.Position = g.Bounds.Clamp(from.Add(way))
+		if s.Velocity = s.Position.Sub(from).Scale(rate); crouch {
+			s.Stance |= Crouched
+		}
+		return
+	}
+	var b body
+	b.place(g, s.Position, crouch)
+	from, rise := b.at, limit(s.Velocity.Y, maxSpeed)
+	if b.grounded = b.grounded && rise <= 0; b.grounded {
+		rise = 0
+	} else if drift := (Vec{X: s.Velocity.X, Z: s.Velocity.Z}); way == (Vec{}) || drift.Dot(drift) > SprintSpeed*SprintSpeed+1 {
+		way = Vec{X: limit(drift.X, maxSpeed) / rate, Z: limit(drift.Z, maxSpeed) / rate}.Snap()
+	}
+	if !b.slip(rate) {
+		if jump && b.grounded {
+			rise, b.grounded = JumpSpeed, false
+		}
+		b.travel(way)
+	}
+	if !b.grounded {
+		rise = b.fall(rise, rate)
+	}
+	s.Position, s.Velocity = b.at, Vec{float64((b.at.X - from.X) * rate), rise, float64((b.at.Z - from.Z) * rate)}
+	if !b.grounded {
+		s.Stance |= Airborne
+	}
+	if b.height == crouchingHeight {
+		s.Stance |= Crouched
+	}
 }

@@ -1,0 +1,163 @@
+package motion
+
+import "math"
+
+// A character's body, in metres.
+const (
+	CharacterRadius = 0.4
+	CharacterHeight = 1.8
+	CrouchHeight    = 1.2
+	// StepHeight is the most that a character steps up or down without leaving the ground.
+	StepHeight = 0.5
+	// MaxSlope is the steepest terrain that a character walks up, as rise over run: 45°.
+	MaxSlope = 1.0
+)
+
+const (
+	// The body as it collides: rounded up to multiples of Unit.
+	bodyRadius      = 26215 * Unit
+	standingHeight  = 117965 * Unit
+	crouchingHeight = 78644 * Unit
+	// maxStride is the longest move along an axis between collision tests. Every hull is wider.
+	maxStride = 0.25
+)
+
+// body is a character during one step.
+type body struct {
+	g        *Geometry
+	at       Vec
+	height   float64
+	grounded bool
+	// obstacles is nil for a body with no way out of them, so that it can still walk.
+	obstacles *grid
+}
+
+// place puts the body in bounds, above the ground and out of obstacles, upright if it may and can be.
+func (b *body) place(g *Geometry, p Vec, crouch bool) {
+	p = g.Bounds.Clamp(p.Snap())
+	floor := g.land(p)
+	p.Y = max(p.Y, floor)
+	b.g, b.height, b.obstacles = g, standingHeight, g.obstacles
+	if near := g.obstacles.near(p); len(near) > 0 {
+		if !fits(near, p, standingHeight) {
+			var free bool
+			if p, free = g.escape(p, crouchingHeight, g.Bounds); !free {
+				b.obstacles = nil
+			}
+			floor, near = g.land(p), b.obstacles.near(p)
+			crouch = crouch || !fits(near, p, standingHeight)
+		}
+		floor = max(floor, topBelow(near, p, p.Y))
+	}
+	if crouch {
+		b.height = crouchingHeight
+	}
+	b.at, b.grounded = p, p.Y == floor
+}
+
+// travel makes a level move in strides.
+func (b *body) travel(way Vec) {
+	if b.obstacles == nil && b.g.terrain == nil {
+		b.at = b.g.Bounds.Clamp(b.at.Add(way))
+		return
+	}
+	strides := math.Ceil(max(math.Abs(way.X), math.Abs(way.Z)) / maxStride)
+	var done Vec
+	for i := 1.0; i <= strides; i++ {
+		next := way
+		if i < strides {
+			next = way.Scale(i / strides).Snap()
+		}
+		b.stride(next.Sub(done))
+		done = next
+	}
+}
+
+// stride makes a short move, or else the part of it that runs along what is in the way.
+func (b *body) stride(way Vec) {
+	moved, slope := b.try(way)
+	if !moved && slope != (Vec{}) {
+		across := way.Sub(slope.Scale(way.Dot(slope) / slope.Dot(slope))).Snap()
+		moved, _ = b.try(Vec{X: limit(across.X, maxStride), Z: limit(across.Z, maxStride)})
+	}
+	if !moved {
+		b.try(Vec{X: way.X})
+		b.try(Vec{Z: way.Z})
+	}
+}
+
+// try makes a short move as far as walls allow, unless it ends in a steep slope, which it returns,
+// or under too low a ceiling.
+func (b *body) try(way Vec) (moved bool, steep Vec) {
+	feet, reach := b.at.Y, b.at.Y
+	if b.grounded {
+		reach += StepHeight
+	}
+	near := b.obstacles.near(b.at)
+	to := sweep(near, b.at, b.g.Bounds.Clamp(b.at.Add(way)), reach, feet+b.height)
+	floor := b.g.level()
+	if b.g.terrain != nil {
+		var slope Vec
+		if floor, slope = b.g.terrain.at(to); floor > feet && tooSteep(slope) {
+			return false, slope
+		} else if floor > feet+StepHeight {
+			return false, Vec{}
+		}
+	}
+	floor = max(floor, topBelow(near, to, reach))
+	grounded := b.grounded && floor >= feet-StepHeight
+	if grounded || floor > feet {
+		to.Y = floor
+	}
+	if to.Y > feet && to.Y >= b.g.Bounds.Max.Y || !fits(near, to, b.height) {
+		return false, Vec{}
+	}
+	b.at, b.grounded = to, grounded
+	return true, Vec{}
+}
+
+// slip slides a body down steep terrain, and reports whether it got lower. One that did not has a
+// footing, as at the bottom of a gully.
+func (b *body) slip(rate float64) bool {
+	if !b.grounded || b.g.terrain == nil || !b.g.terrain.steep {
+		return false
+	}
+	height, slope := b.g.terrain.at(b.at)
+	if height != b.at.Y || !tooSteep(slope) {
+		return false
+	}
+	slid := *b
+	slid.travel(slope.Scale(-slipSpeed / rate / slope.Length()).Snap())
+	if slid.floor() >= height {
+		return false
+	}
+	*b = slid
+	return true
+}
+
+func (b *body) floor() float64 {
+	return max(b.g.land(b.at), topBelow(b.obstacles.near(b.at), b.at, b.at.Y))
+}
+
+// fall applies a tick of gravity to a vertical speed, and returns the new one.
+func (b *body) fall(speed, rate float64) float64 {
+	next := snap(max(speed-Gravity/rate, -maxFallSpeed))
+	// The mean of the two speeds makes a jump as high at any tick rate.
+	y := b.at.Y + snap((speed+next)/(2*rate))
+	ceiling := highest(b.g.Bounds)
+	for _, o := range b.obstacles.near(b.at) {
+		if o.covers(b.at) && o.hull.Min.Y >= b.at.Y+b.height {
+			ceiling = min(ceiling, o.hull.Min.Y-b.height)
+		}
+	}
+	if y > ceiling {
+		y, next = ceiling, min(next, 0)
+	}
+	if floor := b.floor(); y <= floor {
+		y, next, b.grounded = floor, 0, true
+	}
+	b.at.Y = y
+	return next
+}
+
+func limit(x, most float64) float64 { return min(max(x, -most), most) }

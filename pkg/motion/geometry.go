@@ -1,0 +1,157 @@
+package motion
+
+import (
+	"fmt"
+	"math"
+	"sync/atomic"
+)
+
+// Geometry is what movement collides with. It never changes, so goroutines can share it.
+// With only Bounds set, the ground is flat at y = 0, or at the bounds' floor if 0 is outside them.
+type Geometry struct {
+	// Bounds holds every area of the room.
+	Bounds Box
+
+	obstacles  *grid
+	terrain    *heightmap
+	weightless bool
+	bare       atomic.Pointer[Geometry]
+}
+
+// NewGeometry copies and indexes obstacles and a terrain, either of which may be nil.
+func NewGeometry(bounds Box, obstacles []Box, terrain *Terrain) (*Geometry, error) {
+	g := &Geometry{Bounds: bounds}
+	for i, b := range obstacles {
+		if !b.Min.Valid() || !b.Max.Valid() || !b.Contains(b.Min) {
+			return nil, fmt.Errorf("obstacle %d needs min below max on every axis, within ±%d", i, MaxCoordinate)
+		}
+	}
+	if len(obstacles) > 0 {
+		g.obstacles = newGrid(obstacles)
+	}
+	if terrain != nil {
+		if err := terrain.check(); err != nil {
+			return nil, err
+		}
+		g.terrain = newHeightmap(terrain, gridAbove(bounds.Min.Y), highest(bounds))
+	}
+	return g, nil
+}
+
+// WithoutPhysics returns the geometry with only its bounds, and no gravity. Only the first call allocates.
+func (g *Geometry) WithoutPhysics() *Geometry {
+	if g.weightless {
+		return g
+	}
+	if g.bare.Load() == nil {
+		g.bare.CompareAndSwap(nil, &Geometry{Bounds: g.Bounds, weightless: true})
+	}
+	return g.bare.Load()
+}
+
+// Raycast returns the share of the way from one point to another at which it first meets an obstacle or the ground.
+func (g *Geometry) Raycast(from, to Vec) (share float64, hit bool) {
+	share = 1
+	if g.weightless || !finite(from) || !finite(to) {
+		return share, false
+	}
+	if g.terrain != nil {
+		share, hit = g.terrain.raycast(from, to)
+	} else if level := g.level(); from.Y < level {
+		return 0, true
+	} else if to.Y < level {
+		share, hit = (from.Y-level)/(from.Y-to.Y), true
+	}
+	for o := range g.obstacles.along(from, to) {
+		if s, met := o.box.Raycast(from, to); met {
+			share, hit = min(share, s), true
+		}
+	}
+	return share, hit
+}
+
+// Ground returns the height of the highest surface at or below a point, or of the terrain if that is above it.
+// An obstacle counts if a character could stand on it there. Without physics, every point is its own ground.
+func (g *Geometry) Ground(p Vec) float64 {
+	if g.weightless {
+		return p.Y
+	}
+	return max(g.land(p), topBelow(g.obstacles.near(p), p, gridAbove(p.Y)))
+}
+
+// Blocked reports whether a box overlaps an obstacle.
+func (g *Geometry) Blocked(b Box) bool {
+	for o := range g.obstacles.under(b) {
+		if o.box.Overlaps(b) {
+			return true
+		}
+	}
+	return false
+}
+
+// Free returns a point within a box where a character fits: not in an obstacle nor under the ground.
+// It is the nearest to p along one of the axes. If there is none, it is the point of the box nearest to p.
+func (g *Geometry) Free(p Vec, within Box) Vec {
+	if p = within.Clamp(p.Snap()); g.weightless {
+		return p
+	}
+	p.Y = max(p.Y, min(g.land(p), highest(within)))
+	p, _ = g.escape(p, standingHeight, within)
+	return p
+}
+
+var exits = [...]Vec{{Y: 1}, {X: 1}, {X: -1}, {Z: 1}, {Z: -1}, {Y: -1}}
+
+// escape returns the nearest place along an axis where a body is in no obstacle, or else p.
+func (g *Geometry) escape(p Vec, height float64, within Box) (Vec, bool) {
+	if fits(g.obstacles.near(p), p, height) {
+		return p, true
+	}
+	best, least := p, math.Inf(1)
+	for _, direction := range exits {
+		for q := p; within.Contains(q); {
+			next := q
+			for _, o := range g.obstacles.near(q) {
+				if o.holds(q, height) {
+					next = o.beyond(next, direction, height)
+				}
+			}
+			if next == q {
+				if way := q.Sub(p); way.Dot(way) < least {
+					best, least = q, way.Dot(way)
+				}
+				break
+			}
+			land := g.land(next)
+			if next.Y < land && direction.Y < 0 {
+				break
+			}
+			q = Vec{next.X, max(next.Y, land), next.Z}
+		}
+	}
+	return best, best != p
+}
+
+// land is the height of the ground, leaving obstacles aside.
+func (g *Geometry) land(p Vec) float64 {
+	if g.terrain == nil {
+		return g.level()
+	}
+	height, _ := g.terrain.at(p)
+	return height
+}
+
+func (g *Geometry) level() float64 {
+	if g.Bounds.Min.Y <= 0 && g.Bounds.Max.Y > 0 {
+		return 0
+	}
+	return gridAbove(g.Bounds.Min.Y)
+}
+
+func highest(b Box) float64 { return gridAbove(b.Max.Y) - Unit }
+
+func gridAbove(x float64) float64 { return float64(math.Ceil(x/Unit)*Unit) + 0 }
+
+func gridBelow(x float64) float64 { return float64(math.Floor(x/Unit)*Unit) + 0 }
+
+func finite(v Vec) bool { return v.Dot(v) <= math.MaxFloat64 }

@@ -1,0 +1,235 @@
+package motion
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+)
+
+const (
+	// searchWork bounds the strides tried and the legs queued by one search.
+	searchWork = 20_000
+	// cornerRoom keeps a path off the corners that it turns at.
+	cornerRoom = 1.0 / 32
+	// haste favours legs that near the goal, for far less work and slightly longer paths.
+	haste = 1.25
+)
+
+// Path returns waypoints that lead a character from one point to another around obstacles and steep
+// slopes, the last being to, whose height does not decide whether it is reached. If there is no way,
+// or none is found with bounded work, it ends as near as it can get, and ok is false.
+func (g *Geometry) Path(from, to Vec) (waypoints []Vec, ok bool) {
+	if !from.Valid() || !to.Valid() {
+		return nil, false
+	}
+	goal := g.Bounds.Clamp(to.Snap())
+	s := search{g: g, goal: goal, work: searchWork}
+	if g.obstacles != nil || g.steep() {
+		var start body
+		start.place(g, from, false)
+		start.at.Y, start.grounded = start.floor(), true
+		if _, direct := s.trace(start, goal); !direct {
+			waypoints, ok = s.run(start)
+			// Corners show neither the way round a slope nor the stairs to a platform.
+			if !ok && (g.steep() || g.Ground(goal) > g.land(goal)) {
+				s.spacing = max(1, math.Floor(levelDistance(start.at, goal)/32))
+				waypoints, ok = s.run(start)
+			}
+			if !ok {
+				return waypoints, false
+			}
+			waypoints = waypoints[:len(waypoints)-1]
+		}
+	}
+	if levelDistance(goal, to.Snap()) > 0 {
+		return append(waypoints, goal), false
+	}
+	return append(waypoints, to), true
+}
+
+func (g *Geometry) steep() bool { return g.terrain != nil && g.terrain.steep }
+
+func levelDistance(a, b Vec) float64 { return Vec{X: a.X - b.X, Z: a.Z - b.Z}.Length() }
+
+// search is A* over straight legs, each tested by walking it only when its turn comes. Legs lead
+// to the goal, to the corners of what stopped other legs and, with a spacing, to points of a lattice.
+type search struct {
+	g       *Geometry
+	goal    Vec
+	spacing float64
+	work    int
+
+	stops   []stop
+	legs    legs
+	queued  map[leg]bool
+	visited map[Vec]bool
+	// nearest is the stop that is nearest to the goal.
+	nearest int
+}
+
+type stop struct {
+	body     body
+	previous int
+	walked   float64
+}
+
+type leg struct {
+	from           int
+	x, z, estimate float64
+}
+
+func (s *search) run(start body) (waypoints []Vec, ok bool) {
+	s.work, s.legs, s.queued, s.visited = searchWork, nil, map[leg]bool{}, map[Vec]bool{}
+	s.branch(s.note(stop{body: start, previous: -1}), true)
+	for len(s.legs) > 0 && s.work > 0 && !ok {
+		l := heap.Pop(&s.legs).(leg)
+		from := s.stops[l.from]
+		to := Vec{l.x, from.body.at.Y, l.z}
+		if s.visited[storey(to)] {
+			continue
+		}
+		end, reached := s.trace(from.body, to)
+		next := stop{end, l.from, from.walked + levelDistance(from.body.at, end.at)}
+		switch {
+		case !reached:
+			s.note(next)
+			s.queueCorners(l.from, end)
+		case !s.visited[storey(end.at)]:
+			onLattice := s.spacing > 0 && s.lattice(l.x) == l.x && s.lattice(l.z) == l.z
+			s.branch(s.note(next), !onLattice || levelDistance(to, s.goal) < 3*s.spacing)
+		}
+		ok = levelDistance(end.at, s.goal) == 0
+	}
+	return s.straighten(), ok
+}
+
+// storey tells a place on a bridge from the one under it.
+func storey(p Vec) Vec { return Vec{p.X, math.Floor(p.Y / standingHeight), p.Z} }
+
+func (s *search) lattice(x float64) float64 { return float64(math.Floor(x/s.spacing+0.5) * s.spacing) }
+
+func (s *search) note(next stop) int {
+	s.stops = append(s.stops, next)
+	if levelDistance(next.body.at, s.goal) < levelDistance(s.stops[s.nearest].body.at, s.goal) {
+		s.nearest = len(s.stops) - 1
+	}
+	return len(s.stops) - 1
+}
+
+func (s *search) branch(from int, toGoal bool) {
+	at := s.stops[from].body.at
+	if s.visited[storey(at)] = true; toGoal {
+		s.queue(from, s.goal.X, s.goal.Z)
+	}
+	if s.spacing > 0 {
+		for _, dx := range [...]float64{-s.spacing, 0, s.spacing} {
+			for _, dz := range [...]float64{-s.spacing, 0, s.spacing} {
+				s.queue(from, s.lattice(at.X)+dx, s.lattice(at.Z)+dz)
+			}
+		}
+	}
+}
+
+func (s *search) queueCorners(from int, stopped body) {
+	for _, o := range s.g.obstacles.near(stopped.at) {
+		if o.hull.Grow(maxStride).Overlaps(Box{stopped.at, stopped.at.Add(Vec{Y: stopped.height})}) {
+			around := o.hull.Grow(cornerRoom)
+			for _, x := range [...]float64{around.Min.X, around.Max.X} {
+				s.queue(from, x, around.Min.Z)
+				s.queue(from, x, around.Max.Z)
+			}
+		}
+	}
+}
+
+func (s *search) queue(from int, x, z float64) {
+	start := &s.stops[from]
+	to := Vec{x, start.body.at.Y, z}
+	l := leg{from, x, z, start.walked + levelDistance(start.body.at, to) + float64(haste*levelDistance(to, s.goal))}
+	if s.g.Bounds.Contains(to) && !s.visited[storey(to)] && !s.queued[l] {
+		s.queued[l] = true
+		s.work--
+		heap.Push(&s.legs, l)
+	}
+}
+
+// straighten returns the way to the nearest stop, without the stops that can be walked past.
+func (s *search) straighten() []Vec {
+	var way []body
+	for i := s.nearest; i >= 0; i = s.stops[i].previous {
+		way = append(way, s.stops[i].body)
+	}
+	slices.Reverse(way)
+	s.work = searchWork
+	var waypoints []Vec
+	for last, i := 0, 1; i < len(way)-1; i++ {
+		if end, reached := s.trace(way[last], way[i+1].at); !reached || end.at != way[i+1].at {
+			waypoints, last = append(waypoints, way[i].at), i
+		}
+	}
+	return append(waypoints, way[len(way)-1].at)
+}
+
+// trace walks a body in a straight line until it arrives or is turned aside.
+func (s *search) trace(b body, to Vec) (end body, reached bool) {
+	from := b.at
+	way := Vec{X: to.X - from.X, Z: to.Z - from.Z}
+	strides := math.Ceil(max(math.Abs(way.X), math.Abs(way.Z)) / maxStride)
+	after := func(i float64) Vec { return from.Add(way.Scale(i / strides).Snap()) }
+	for i, look := 0.0, 0.0; i < strides; i++ {
+		if s.work--; s.work < 0 {
+			return b, false
+		}
+		if i >= look && !s.g.steep() {
+			// Open ground needs no strides.
+			if skip := math.Floor(float64(s.g.open(b.at, to)*(strides-i))) - 1; skip > 0 {
+				i += skip
+				b.at = after(i)
+				b.at.Y = s.g.land(b.at)
+			}
+			look = i + 16
+		}
+		next, moved := after(i+1), b
+		moved.try(Vec{X: next.X - b.at.X, Z: next.Z - b.at.Z})
+		if moved.at.X != next.X || moved.at.Z != next.Z {
+			return b, false
+		}
+		if !moved.grounded {
+			moved.at.Y, moved.grounded = moved.floor(), true
+		}
+		b = moved
+	}
+	return b, true
+}
+
+// open returns the share of a line that comes before any hull, as seen from above.
+func (g *Geometry) open(from, to Vec) float64 {
+	share := 1.0
+	for o := range g.obstacles.along(from, to) {
+		from.Y, to.Y = o.hull.Min.Y, o.hull.Min.Y
+		if s, met := o.hull.Raycast(from, to); met {
+			share = min(share, s)
+		}
+	}
+	return share
+}
+
+// legs is a heap. Its order is total, so the order of obstacles cannot change a path.
+type legs []leg
+
+func (l legs) Len() int      { return len(l) }
+func (l legs) Swap(i, j int) { l[i], l[j] = l[j], l[i] }
+func (l legs) Less(i, j int) bool {
+	a, b := &l[i], &l[j]
+	if a.estimate != b.estimate {
+		return a.estimate < b.estimate
+	}
+	return cmp.Or(cmp.Compare(a.x, b.x), cmp.Compare(a.z, b.z), cmp.Compare(a.from, b.from)) < 0
+}
+func (l *legs) Push(x any) { *l = append(*l, x.(leg)) }
+func (l *legs) Pop() any {
+	last := (*l)[len(*l)-1]
+	*l = (*l)[:len(*l)-1]
+	return last
+}
