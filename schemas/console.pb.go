@@ -548,6 +548,206 @@ func (x *TransferRequest) GetArea() string {
 	return ""
 }
 
+// console.apply, answered with an Applied; and console.try, which asks a host whether its game can
+// run the file, changes nothing, and has an empty answer.
+type WorldFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file with its scripts inline, or as much of its start as fits a message.
+	Text []byte `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// The whole file's length. May be 0 if text is all of it.
+	Size uint64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// The sender serves the rest on console.upload.UPLOAD. Up to 48 letters and digits, unique.
+	Upload        string `protobuf:"bytes,3,opt,name=upload,proto3" json:"upload,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorldFile) Reset() {
+	*x = WorldFile{}
+	mi := &file_schemas_console_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorldFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorldFile) ProtoMessage() {}
+
+func (x *WorldFile) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
+func (*WorldFile) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *WorldFile) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *WorldFile) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *WorldFile) GetUpload() string {
+	if x != nil {
+		return x.Upload
+	}
+	return ""
+}
+
+type Applied struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False if the same world was in force already.
+	Changed       bool `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Applied) Reset() {
+	*x = Applied{}
+	mi := &file_schemas_console_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Applied) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Applied) ProtoMessage() {}
+
+func (x *Applied) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Applied.ProtoReflect.Descriptor instead.
+func (*Applied) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Applied) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// console.upload.UPLOAD; answered with a Part.
+type PartRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Offset        uint64                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PartRequest) Reset() {
+	*x = PartRequest{}
+	mi := &file_schemas_console_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PartRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PartRequest) ProtoMessage() {}
+
+func (x *PartRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PartRequest.ProtoReflect.Descriptor instead.
+func (*PartRequest) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PartRequest) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+type Part struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At least one byte, from the offset on.
+	Text          []byte `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Part) Reset() {
+	*x = Part{}
+	mi := &file_schemas_console_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Part) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Part) ProtoMessage() {}
+
+func (x *Part) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Part.ProtoReflect.Descriptor instead.
+func (*Part) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Part) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
 var File_schemas_console_proto protoreflect.FileDescriptor
 
 const file_schemas_console_proto_rawDesc = "" +
@@ -604,7 +804,17 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\fpending_area\x18\x06 \x01(\tR\vpendingArea\"=\n" +
 	"\x0fTransferRequest\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x12\n" +
-	"\x04area\x18\x02 \x01(\tR\x04areaB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"\x04area\x18\x02 \x01(\tR\x04area\"K\n" +
+	"\tWorldFile\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\fR\x04text\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04size\x12\x16\n" +
+	"\x06upload\x18\x03 \x01(\tR\x06upload\"#\n" +
+	"\aApplied\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\bR\achanged\"%\n" +
+	"\vPartRequest\x12\x16\n" +
+	"\x06offset\x18\x01 \x01(\x04R\x06offset\"\x1a\n" +
+	"\x04Part\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\fR\x04textB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_console_proto_rawDescOnce sync.Once
@@ -618,7 +828,7 @@ func file_schemas_console_proto_rawDescGZIP() []byte {
 	return file_schemas_console_proto_rawDescData
 }
 
-var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_schemas_console_proto_goTypes = []any{
 	(*WorldStatus)(nil),     // 0: areamesh.v1.WorldStatus
 	(*Page)(nil),            // 1: areamesh.v1.Page
@@ -627,21 +837,25 @@ var file_schemas_console_proto_goTypes = []any{
 	(*PlayerList)(nil),      // 4: areamesh.v1.PlayerList
 	(*PlayerInfo)(nil),      // 5: areamesh.v1.PlayerInfo
 	(*TransferRequest)(nil), // 6: areamesh.v1.TransferRequest
-	nil,                     // 7: areamesh.v1.WorldStatus.ServicesEntry
-	nil,                     // 8: areamesh.v1.WorldStatus.CountersEntry
-	(*Box)(nil),             // 9: areamesh.v1.Box
+	(*WorldFile)(nil),       // 7: areamesh.v1.WorldFile
+	(*Applied)(nil),         // 8: areamesh.v1.Applied
+	(*PartRequest)(nil),     // 9: areamesh.v1.PartRequest
+	(*Part)(nil),            // 10: areamesh.v1.Part
+	nil,                     // 11: areamesh.v1.WorldStatus.ServicesEntry
+	nil,                     // 12: areamesh.v1.WorldStatus.CountersEntry
+	(*Box)(nil),             // 13: areamesh.v1.Box
 }
 var file_schemas_console_proto_depIdxs = []int32{
-	7, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
-	8, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
-	3, // 2: areamesh.v1.AreaList.areas:type_name -> areamesh.v1.AreaInfo
-	9, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
-	5, // 4: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	11, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
+	12, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
+	3,  // 2: areamesh.v1.AreaList.areas:type_name -> areamesh.v1.AreaInfo
+	13, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
+	5,  // 4: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_schemas_console_proto_init() }
@@ -656,7 +870,7 @@ func file_schemas_console_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_console_proto_rawDesc), len(file_schemas_console_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/view"
 	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -58,6 +59,9 @@ type Conn struct {
 	toldManifest uint64
 	toldMap      *schemas.AreaMap
 	toldArea     string
+	// toldScene is the scene whose settings toldPhysics was last checked against.
+	toldScene   *world.Scene
+	toldPhysics bool
 	// early holds the events of the join hook, which come before the first snapshot.
 	early []*schemas.GameEvent
 
@@ -181,7 +185,7 @@ func (c *Conn) update(u *pb.PlayerUpdates, i int, at motion.Vec, own []byte) {
 	if c.closing || !c.greeted || next.generation < c.route.generation || next.generation == c.route.generation && next.epoch < c.route.epoch {
 		return
 	}
-	if (c.room == nil || c.room.id != u.Room || c.toldManifest != u.ManifestDigest) && !c.introduce(u, u.Entities[i], at) {
+	if (c.room == nil || c.room.closed || c.room.id != u.Room || c.toldManifest != u.ManifestDigest) && !c.introduce(u, u.Entities[i], at) {
 		return
 	}
 	c.deadline = c.hub.now + lookUpAfter
@@ -202,7 +206,8 @@ func (c *Conn) update(u *pb.PlayerUpdates, i int, at motion.Vec, own []byte) {
 func (c *Conn) introduce(u *pb.PlayerUpdates, entity uint64, at motion.Vec) bool {
 	h := c.hub
 	manifest, room := h.manifest(u.ManifestDigest), h.room(u.Room)
-	if manifest == nil || room == nil {
+	// A client that is playing already goes on with its old manifest until the new one is here.
+	if room == nil || manifest == nil && c.viewer == nil {
 		return false
 	}
 	if c.viewer == nil {
@@ -215,7 +220,7 @@ func (c *Conn) introduce(u *pb.PlayerUpdates, entity uint64, at motion.Vec) bool
 		c.viewer.Tell(event)
 	}
 	c.early = nil
-	if c.toldManifest != u.ManifestDigest {
+	if manifest != nil && c.toldManifest != u.ManifestDigest {
 		c.toldManifest = u.ManifestDigest
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Manifest{Manifest: manifest}})
 	}
@@ -243,12 +248,17 @@ func (c *Conn) tellWhere() {
 		c.toldMap = c.room.areaMap
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaMap{AreaMap: c.toldMap}})
 	}
-	if c.toldArea == c.route.area {
+	if c.toldArea == c.route.area && c.toldScene == c.room.scene {
 		return
 	}
-	if area := geo.AreaByID(c.room.layout, c.route.area); area != nil {
-		c.toldArea = area.Id
-		changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !c.room.scene.SettingsOf(area.Name).Physics}
+	area := geo.AreaByID(c.room.layout, c.route.area)
+	if area == nil {
+		return
+	}
+	c.toldScene = c.room.scene
+	if physics := c.room.scene.SettingsOf(area.Name).Physics; c.toldArea != area.Id || c.toldPhysics != physics {
+		c.toldArea, c.toldPhysics = area.Id, physics
+		changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !physics}
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: changed}})
 	}
 }

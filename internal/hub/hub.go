@@ -22,6 +22,9 @@ import (
 // sweepEvery spaces the work that need not be done on every tick.
 const sweepEvery = 50 * time.Millisecond
 
+// maxManifests bounds the cache, which grows with each world file. Those still in use are fetched again.
+const maxManifests = 64
+
 // Ports is the rest of the world. No method may block, or call the hub before it returns.
 type Ports interface {
 	// Publish does not keep the message.
@@ -168,6 +171,9 @@ func (h *Hub) receiveUpdates(data []byte) {
 func (h *Hub) manifest(digest uint64) *schemas.Manifest {
 	m := h.manifests[digest]
 	if m == nil {
+		if len(h.manifests) >= maxManifests {
+			clear(h.manifests)
+		}
 		m = &manifest{}
 		h.manifests[digest] = m
 	}

@@ -25,6 +25,8 @@ type room struct {
 	cells   map[feed.Cell]func()
 	// fresh is set until an unlimited room has asked for its first keyframes.
 	fresh bool
+	// closed is set once the hub has let the room go. Clients still in it must enter its successor.
+	closed bool
 }
 
 // room returns nil until the room's map and scene are known.
@@ -91,13 +93,34 @@ func (h *Hub) requestKeyframes() {
 
 func (h *Hub) sweepRooms() {
 	for id, r := range h.rooms {
-		if r.Sweep(h.now); r.Empty() {
-			for _, cancel := range r.cancels {
-				cancel()
-			}
-			delete(h.rooms, id)
-		} else if layout, _ := h.ports.Room(id); layout != nil && layout != r.layout {
+		layout, scene := h.ports.Room(id)
+		if r.Sweep(h.now); r.Empty() || !r.follow(scene) {
+			r.close()
+		} else if layout != nil && layout != r.layout {
 			r.setLayout(layout)
 		}
 	}
+}
+
+// follow takes on the scene of a newer world file, unless that changes what SceneChanged told clients.
+func (r *room) follow(scene *world.Scene) bool {
+	if scene == nil || scene == r.scene {
+		return true
+	}
+	if scene.SendRate != r.SendRate || scene.ViewDistance != r.ViewDistance || !proto.Equal(geo.SceneGeometry(scene), r.geometry) {
+		return false
+	}
+	r.scene = scene
+	return true
+}
+
+func (r *room) close() {
+	for _, cancel := range r.cancels {
+		cancel()
+	}
+	for _, cancel := range r.cells {
+		cancel()
+	}
+	r.closed = true
+	delete(r.hub.rooms, r.id)
 }

@@ -11,16 +11,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/emptypb"
-
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/pkg/game"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 // Config is the service's configuration.
@@ -53,7 +48,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	h := newHost(p, entity.RulesOf(config.Game), config.Grace)
+	h := newHost(p, config.Grace)
 	defer close(h.stopped)
 	if h.data.Conn, err = p.Connect(ctx, "data"); err != nil {
 		return err
@@ -61,13 +56,13 @@ func Run(ctx context.Context, config Config) error {
 	if h.ids, err = registry.NewIDs(ctx, p); err != nil {
 		return err
 	}
-	if h.world, err = registry.FollowWorld(ctx, p, h.changes.All); err != nil {
+	if err := h.followWorld(ctx, entity.RulesOf(config.Game)); err != nil {
 		return err
 	}
 	if h.atlas, err = registry.FollowMaps(ctx, p, h.changes.Add); err != nil {
 		return err
 	}
-	if err := h.serveManifest(); err != nil {
+	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
 		return err
 	}
 	if err := h.listenForMail(); err != nil {
@@ -79,16 +74,4 @@ func Run(ctx context.Context, config Config) error {
 	}
 	h.run(ctx)
 	return nil
-}
-
-// serveManifest answers under the manifest's digest, since hosts may run different builds of the game.
-func (h *host) serveManifest() error {
-	manifest := h.rules.Manifest()
-	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(manifest)
-	if err != nil {
-		return err
-	}
-	h.manifestDigest = xxhash.Sum64(encoded)
-	return proc.Handle(h.Process, "manifest", h.Subjects.Manifest(h.manifestDigest),
-		func(context.Context, *emptypb.Empty) (*schemas.Manifest, error) { return manifest, nil })
 }

@@ -11,12 +11,10 @@ import (
 
 	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/bus"
-	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
-	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -31,14 +29,12 @@ const (
 // in one burst. Whatever waits for NATS runs elsewhere and reports back through post.
 type host struct {
 	*proc.Process
-	rules          *entity.Rules
-	manifestDigest uint64
-	grace          time.Duration
-	ids            *registry.IDs
-	world          func() *world.World
-	atlas          *registry.Atlas
-	changes        *registry.Changes
-	data           bus.Publisher
+	edition
+	grace   time.Duration
+	ids     *registry.IDs
+	atlas   *registry.Atlas
+	changes *registry.Changes
+	data    bus.Publisher
 
 	// rooms holds every area that the maps give this host; running, those that are ticking.
 	rooms   map[string][]*hosted
@@ -57,9 +53,9 @@ type host struct {
 	failureLog     *rate.Limiter
 }
 
-func newHost(p *proc.Process, rules *entity.Rules, grace time.Duration) *host {
+func newHost(p *proc.Process, grace time.Duration) *host {
 	return &host{
-		Process: p, rules: rules, grace: grace, changes: registry.NewChanges(),
+		Process: p, grace: grace, changes: registry.NewChanges(),
 		rooms: map[string][]*hosted{}, scenes: map[string]area.Setting{}, routes: map[*nats.Subscription]func(*nats.Msg){},
 		calls: make(chan *nats.Msg, 4096), traffic: make(chan *nats.Msg, 16384),
 		posted: make(chan func(), 1024), stopped: make(chan struct{}), failureLog: rate.NewLimiter(2, 20),

@@ -40,7 +40,7 @@ type hosted struct {
 
 // setting returns what the areas of a scene share. Its Scene is nil if the world file lacks it.
 func (h *host) setting(name string) area.Setting {
-	scene := h.world().Scenes[name]
+	scene := h.world.Scenes[name]
 	if h.scenes[name].Scene != scene && scene != nil {
 		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/stage"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/world"
 )
@@ -40,6 +41,10 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	if err := stage.Check(file); err != nil {
+		return err
+	}
+	nameInFile := file.Name
 	if config.WorldName == "" {
 		config.WorldName = file.Name
 	}
@@ -52,11 +57,14 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	s := &service{Process: p}
+	s := &service{Process: p, nameInFile: nameInFile}
 	if s.ids, err = registry.NewIDs(ctx, p); err != nil {
 		return err
 	}
 	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file) }); err != nil {
+		return err
+	}
+	if err := s.serveApply(ctx); err != nil {
 		return err
 	}
 	if err := p.Ready(ctx, ""); err != nil {
@@ -83,6 +91,8 @@ func (c Config) load() (*world.World, error) {
 type service struct {
 	*proc.Process
 	ids *registry.IDs
+	// nameInFile differs from the world's name if AREAMESH_WORLD_NAME replaced it.
+	nameInFile string
 }
 
 // start puts the file in force unless a scene-room has started with it before, and opens its rooms.

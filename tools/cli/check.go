@@ -5,19 +5,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/stage"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/tools/internal/report"
 )
 
-func checkCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "check FILE", Short: "Validate a world file", Args: takes("FILE")}
+func checkCommand(a app) *cobra.Command {
+	cmd := &cobra.Command{Use: "check FILE", Short: "Validate a world file and its scripts against the game", Args: takes("FILE")}
 	asJSON := cmd.Flags().Bool("json", false, `print the world with its defaults filled in, or {"problems": [...]}`)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out := cmd.OutOrStdout()
-		w, err := world.Load(args[0])
+		w, err := a.check(args[0])
 		if problems, invalid := errors.AsType[world.Problems](err); invalid && *asJSON {
 			return cmp.Or(report.JSON(out, map[string]any{"problems": problems}), err)
 		} else if err != nil {
@@ -35,6 +38,23 @@ func checkCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// check gives Problems for any mistake in the file.
+func (a app) check(path string) (*world.World, error) {
+	w, err := world.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	_, err = stage.Rules(entity.RulesOf(a.game), w)
+	if _, listed := errors.AsType[world.Problems](err); err == nil || listed {
+		return w, err
+	}
+	var problems world.Problems
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		problems = append(problems, world.Problem{File: path, Message: line})
+	}
+	return nil, problems
 }
 
 func counted(n int, noun string) string {

@@ -49,7 +49,7 @@ func rootCommand(a app) *cobra.Command {
 	root.AddCommand(
 		devCommand(a),
 		serveCommand(a),
-		checkCommand(),
+		checkCommand(a),
 		botsCommand(),
 		worldCommand(),
 		auditCommand(),

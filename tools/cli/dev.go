@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/tools/internal/bots"
 	"github.com/areamesh/areamesh/tools/internal/dev"
+	"github.com/areamesh/areamesh/tools/internal/report"
 )
 
 const (
@@ -24,6 +25,7 @@ func devCommand(a app) *cobra.Command {
 	cmd := &cobra.Command{Use: "dev", Short: "Run a whole world in this process", Args: takes()}
 	cmd.Long = `Runs NATS and all six services in this process, and prints a line starting "ready" with their
 addresses once every area is online. A name is enough to log in, so this is for development only.
+The world file is applied whenever it or one of its scripts is saved.
 
 From --port P, the gateway takes P, NATS P+1 and login P+2; P+3 is reserved.
 AREAMESH_NATS_URL names a NATS to use instead of the embedded one. The services' other variables
@@ -81,6 +83,11 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 		world.Name, world.Gateway, bus.Redact(world.NatsURL), world.LoginURL)
 	var playing sync.WaitGroup
 	playing.Go(func() { runDevBots(ctx, world.LoginURL, bots, log) })
+	playing.Go(func() {
+		if err := world.Watch(ctx, func(path string, err error) { printApplied(cmd, path, err) }); err != nil {
+			log.Error("the world file is not being watched", "error", err)
+		}
+	})
 	select {
 	case <-ctx.Done():
 	case err = <-world.Failed():
@@ -89,6 +96,15 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 	cancel()
 	playing.Wait()
 	return cmp.Or(err, world.Close())
+}
+
+func printApplied(cmd *cobra.Command, path string, err error) {
+	if err == nil {
+		fmt.Fprintln(cmd.OutOrStdout(), "applied", report.Text(path))
+		return
+	}
+	printError(cmd.ErrOrStderr(), err)
+	fmt.Fprintf(cmd.OutOrStdout(), "refused %s; the world runs on as it was\n", report.Text(path))
 }
 
 // runDevBots keeps count bots playing until ctx ends.

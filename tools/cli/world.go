@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/console"
 )
@@ -20,6 +21,7 @@ func worldCommand() *cobra.Command {
 		consoleCommand("areas", "List the areas", worldAreas),
 		consoleCommand("players", "List the players", worldPlayers),
 		consoleCommand("transfer PLAYER AREA", "Move a player to an area, each given by name or id", worldTransfer),
+		consoleCommand("apply FILE", "Put a world file and its scripts in force", worldApply),
 	)
 	return cmd
 }
@@ -125,5 +127,23 @@ func worldTransfer(ctx context.Context, client console.Client, args []string) (f
 	moved, err := client.Transfer(ctx, args[0], args[1])
 	list, found := describePlayers(moved)
 	found.value = list[0]
+	return found, err
+}
+
+type applyReport struct {
+	Changed bool `json:"changed"`
+}
+
+func worldApply(ctx context.Context, client console.Client, args []string) (found findings, err error) {
+	file, err := world.Load(args[0])
+	if err != nil {
+		return found, err
+	}
+	changed, err := client.Apply(ctx, file)
+	if found.value = (applyReport{changed}); changed {
+		found.table.Row("applied " + args[0])
+	} else {
+		found.table.Row(args[0] + " is in force already")
+	}
 	return found, err
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/upload"
+	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -25,6 +27,10 @@ type Client struct {
 
 // call names the service that should have answered, since that is what an operator can fix.
 func (c Client) call(ctx context.Context, service, name string, request, answer proto.Message) error {
+	return c.callWithin(ctx, timeout, service, name, request, answer)
+}
+
+func (c Client) callWithin(ctx context.Context, timeout time.Duration, service, name string, request, answer proto.Message) error {
 	err := bus.Call(ctx, c.Conn, bus.Subjects(c.World).Console(name), timeout, request, answer)
 	if refusal.Code(err) == refusal.Unavailable {
 		return fmt.Errorf("asking the %s service of world %s: %w", service, c.World, err)
@@ -60,6 +66,18 @@ func (c Client) Players(ctx context.Context) ([]*schemas.PlayerInfo, error) {
 func (c Client) Transfer(ctx context.Context, player, area string) (*schemas.PlayerInfo, error) {
 	moved := &schemas.PlayerInfo{}
 	return moved, c.call(ctx, "session", "transfer", &schemas.TransferRequest{Player: player, Area: area}, moved)
+}
+
+// Apply puts a world file in force, and reports whether it differs from the one that was.
+func (c Client) Apply(ctx context.Context, file *world.World) (changed bool, err error) {
+	offer, withdraw, err := upload.Offer(c.Conn, bus.Subjects(c.World), file.JSON())
+	if err != nil {
+		return false, err
+	}
+	defer withdraw()
+	var applied schemas.Applied
+	err = c.callWithin(ctx, upload.Timeout+timeout, "scene-room", "apply", offer, &applied)
+	return applied.Changed, err
 }
 
 func allPages[T any](ask func(*schemas.Page) (items []T, next string, err error)) (all []T, err error) {

@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/stage"
 	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/services/areasim"
 	"github.com/areamesh/areamesh/services/balancer"
 	"github.com/areamesh/areamesh/services/gateway"
@@ -67,7 +70,7 @@ func newPlan(o Options) (_ *plan, err error) {
 	if o.Tweak != nil {
 		o.Tweak(c)
 	}
-	if p.name, err = worldName(c.SceneRoom); err != nil {
+	if p.name, err = worldName(c.SceneRoom, c.Host.Game); err != nil {
 		return nil, err
 	}
 	return p, ports.check()
@@ -106,8 +109,8 @@ func load[C any](config *C, fromEnvironment bool) (err error) {
 	return err
 }
 
-// worldName checks the world file, and returns the name that scene-room will give the world.
-func worldName(config sceneroom.Config) (name string, err error) {
+// worldName checks the world file against the game, and returns the name that scene-room will give the world.
+func worldName(config sceneroom.Config, g *game.Game) (name string, err error) {
 	var file *world.World
 	if config.WorldFile != "" {
 		file, err = world.Load(config.WorldFile)
@@ -115,6 +118,9 @@ func worldName(config sceneroom.Config) (name string, err error) {
 		file, err = world.Parse("the built-in world", config.BuiltIn)
 	}
 	if err != nil {
+		return "", err
+	}
+	if _, err := stage.Rules(entity.RulesOf(g), file); err != nil {
 		return "", err
 	}
 	shared := proc.Defaults[proc.Config]()
