@@ -24,8 +24,8 @@ func (g *Geometry) Path(from, to Vec) (waypoints []Vec, ok bool) {
 		return nil, false
 	}
 	goal := g.Bounds.Clamp(to.Snap())
-	s := search{g: g, goal: goal, work: searchWork}
 	if g.obstacles != nil || g.steep() {
+		s := search{g: g, goal: goal, work: searchWork}
 		var start body
 		start.place(g, from, false)
 		start.at.Y, start.grounded = start.floor(), true
