@@ -1,12 +1,55 @@
-// Package arena is the stock game and its world.
+// Package arena is the stock game and its world. It uses pkg/game's exported API alone, and keeps
+// each mechanic in a file that can be read, or copied, by itself.
 package arena
 
-import "github.com/areamesh/areamesh/pkg/game"
+import (
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
 
-// New returns the stock game.
-func New() *game.Game {
+// New returns the stock game. It runs in any world file.
+func New() *game.Game { return declare().game }
+
+// arena holds the mechanics. They hold only handles: all of the game's state is in its entities.
+type arena struct {
+	game       *game.Game
+	inventory  *inventory
+	scoreboard *scoreboard
+	health     *health
+	building   *building
+	trading    *trading
+}
+
+func declare() *arena {
 	g := game.New()
 	name := game.NewTrait(g, "name", "")
 	g.Player().With(name).OnSpawn(func(c *game.Context) { name.Set(c, c.Name()) })
-	return g
+
+	a := &arena{game: g, inventory: declareInventory(g), scoreboard: declareScoreboard(g)}
+	a.health = declareHealth(g, a.scoreboard)
+	a.building = declareBuilding(g, a.inventory, a.health)
+	a.trading = declareTrading(g, a.inventory)
+	declarePickUp(a.inventory, a.health)
+	declareHitscan(g, a.health)
+	declareProjectiles(g, a.health)
+	declareNPCs(g, a.health, a.inventory)
+	return a
+}
+
+// done is the request or the answer that has nothing to say.
+type done struct{}
+
+// Created is the answer to a request that makes an entity.
+type Created struct {
+	EntityID game.ID `json:"entityId"`
+}
+
+func above(at motion.Vec, height float64) motion.Vec { return at.Add(motion.Vec{Y: height}) }
+
+func chest(feet motion.Vec) motion.Vec { return above(feet, motion.CharacterHeight/2) }
+
+// walled reports whether the scene is in the way between two points.
+func walled(c *game.Context, from, to motion.Vec) bool {
+	share, hit := c.Geometry().Raycast(from, to)
+	return hit && share < 1
 }

@@ -1,0 +1,212 @@
+package arena
+
+import (
+	"math"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+const (
+	// buildReach is how far from a player a thing can be put, and fetchReach from how far it can
+	// be moved there, in metres.
+	buildReach = 10
+	fetchReach = 50
+	// quota is how many things a player may have standing, in all rooms together.
+	quota    = 32
+	maxLabel = 64
+)
+
+var errOutOfBounds = game.Refuse("out_of_bounds", "that place is outside the scene")
+
+// Placement is the "entity_place" request. Without Y, the thing stands on the ground.
+type Placement struct {
+	EntityType string   `json:"entityType"`
+	X          *float64 `json:"x"`
+	Y          *float64 `json:"y,omitempty"`
+	Z          *float64 `json:"z"`
+}
+
+// placed is the "entity_placed" event.
+type placed struct {
+	EntityID   game.ID `json:"entityId"`
+	EntityType string  `json:"entityType"`
+	motion.Vec
+	PlacedBy string `json:"placedBy"`
+}
+
+// blueprint is something that players can place.
+type blueprint struct {
+	kind *game.Type
+	size motion.Vec
+	cost Goods
+}
+
+type building struct {
+	inventory  *inventory
+	health     *health
+	blueprints map[string]blueprint
+
+	label    *game.Trait[string]
+	position *game.Trait[motion.Vec]
+	yaw      *game.Trait[float64]
+	// standing counts a player's things, those whose claim is undecided included.
+	standing *game.Trait[int]
+
+	placing *game.Claim[placed]
+	removed *game.Message[done]
+}
+
+func declareBuilding(g *game.Game, v *inventory, h *health) *building {
+	b := &building{
+		inventory: v, health: h, blueprints: map[string]blueprint{},
+		label:    game.NewTrait(g, "label", "").OwnerWrites(checkLabel),
+		position: game.NewTrait(g, "position", motion.Vec{}),
+		yaw:      game.NewTrait(g, "yaw", 0.0).OwnerWrites(turn),
+		standing: game.NewTrait(g, "placed", 0, game.OwnerOnly),
+		removed:  game.NewMessage[done](g, "placement_removed"),
+	}
+	g.Player().With(b.standing)
+	b.declarePlacing(g)
+	b.declareMoving(g)
+	b.addBlueprint(g, "spruce-tree", motion.Vec{X: 1, Y: 4, Z: 1}, Goods{"wood": 5})
+	return b
+}
+
+func (b *building) addBlueprint(g *game.Game, name string, size motion.Vec, cost Goods) {
+	kind := g.Type(name, b.label, b.position, b.yaw).Size(size)
+	b.blueprints[name] = blueprint{kind, size, cost}
+	kind.OnSpawn(func(c *game.Context) { b.position.Set(c, c.Position()) })
+	kind.OnRemove(func(c *game.Context) {
+		// One that the world file put there has no owner, and counts against no quota.
+		if c.Owner() != "" {
+			b.removed.SendDurable(c, c.Origin(), done{})
+		}
+	})
+	game.OnEntityRequest(kind, "entity_remove", func(c *game.Context, from game.Sender, _ done) (done, error) {
+		if from.Owner != c.Owner() {
+			return done{}, game.Refuse("forbidden", "entity %s is not yours", c.ID())
+		}
+		c.Remove()
+		return done{}, nil
+	})
+}
+
+func (b *building) declarePlacing(g *game.Game) {
+	announcement := game.NewEvent[placed]("entity_placed")
+	won := func(c *game.Context, p placed) { announcement.ToWatchersOf(c, p.EntityID, p.Vec, p) }
+	lost := func(c *game.Context, p placed) {
+		b.inventory.give(c, b.blueprints[p.EntityType].cost)
+		b.freeQuota(c)
+	}
+	b.placing = game.NewClaim(g, "place", won, lost)
+	b.removed.On(g.Player(), func(c *game.Context, _ game.Sender, _ done) error {
+		b.freeQuota(c)
+		return nil
+	})
+	game.OnRequest(g, "entity_place", b.place)
+}
+
+func (b *building) freeQuota(c *game.Context) { b.standing.Set(c, max(0, b.standing.Get(c)-1)) }
+
+// place pays first and is refunded if the claim is lost, so nothing is spent twice in between.
+func (b *building) place(c *game.Context, p Placement) (Created, error) {
+	plan, known := b.blueprints[p.EntityType]
+	switch {
+	case b.health.dead(c):
+		return Created{}, errDead
+	case !known:
+		return Created{}, game.Refuse("unknown_type", "%.48q is not something that can be placed", p.EntityType)
+	case p.X == nil || p.Z == nil:
+		return Created{}, game.Refuse("invalid", "a placement needs x and z")
+	case b.standing.Get(c) >= quota:
+		return Created{}, game.Refuse("quota", "you have %d things standing; remove one first", quota)
+	}
+	at := motion.Vec{X: *p.X, Y: c.Position().Y, Z: *p.Z}
+	if p.Y != nil {
+		at.Y = *p.Y
+	} else if at.Valid() {
+		at.Y = c.Geometry().Ground(chest(at))
+	}
+	at, err := plan.site(c, c.Position(), at)
+	if err != nil {
+		return Created{}, err
+	}
+	if err := b.inventory.take(c, plan.cost); err != nil {
+		return Created{}, err
+	}
+	b.standing.Set(c, b.standing.Get(c)+1)
+	describe := func(id game.ID) placed { return placed{id, p.EntityType, at, c.Owner()} }
+	return Created{b.placing.Spawn(c, motion.Standing(at, plan.size), plan.kind, at, describe, game.OwnedBy(c.Owner()))}, nil
+}
+
+// site checks a place against all but other players' things, which is the claim's job.
+// It lifts one that is under the ground.
+func (p blueprint) site(c *game.Context, builder, at motion.Vec) (motion.Vec, error) {
+	if builder.Distance(at) > buildReach {
+		return at, errTooFar
+	}
+	scene := c.Geometry()
+	at.Y = max(at.Y, scene.Ground(at))
+	at = at.Snap()
+	switch volume := motion.Standing(at, p.size); {
+	case builder.Distance(at) > buildReach:
+		return at, errTooFar
+	case !scene.Bounds.Contains(volume.Min) || !scene.Bounds.Grow(motion.Unit).Contains(volume.Max):
+		return at, errOutOfBounds
+	case scene.Blocked(volume):
+		return at, game.Refuse("overlap", "an obstacle has that place")
+	}
+	return at, nil
+}
+
+var errTooFar = game.Refuse("out_of_reach", "that place is more than %d m from you", buildReach)
+
+// declareMoving leaves a thing where it is until it has won its new place.
+func (b *building) declareMoving(g *game.Game) {
+	moving := game.NewClaim(g, "move", func(c *game.Context, to motion.Vec) {
+		c.Teleport(to)
+		b.position.Set(c, c.Position())
+	}, nil)
+	b.position.OwnerAsks(func(c *game.Context, to motion.Vec) error {
+		builder, err := builderWithin(c, fetchReach)
+		if err != nil {
+			return err
+		}
+		plan := b.blueprints[c.Self().Type()]
+		if to, err = plan.site(c, builder, to); err == nil {
+			moving.Take(c, motion.Standing(to, plan.size), to)
+		}
+		return err
+	})
+}
+
+// builderWithin returns where the player who placed the hook's entity is, if that is near enough.
+func builderWithin(c *game.Context, reach float64) (motion.Vec, error) {
+	builder, seen := c.Find(c.Origin())
+	if !seen || builder.Position().Distance(c.Position()) > reach {
+		return motion.Vec{}, game.Refuse("out_of_reach", "entity %s is more than %v m from you", c.ID(), reach)
+	}
+	return builder.Position(), nil
+}
+
+func turn(c *game.Context, yaw float64) error {
+	if math.Abs(yaw) > 2*math.Pi {
+		return game.Refuse("invalid", "a yaw is in radians, from -2π to 2π")
+	}
+	_, err := builderWithin(c, buildReach)
+	if err == nil {
+		c.Face(yaw)
+	}
+	return err
+}
+
+func checkLabel(_ *game.Context, label string) error {
+	if utf8.RuneCountInString(label) > maxLabel || strings.ContainsFunc(label, unicode.IsControl) {
+		return game.Refuse("invalid", "a label is one line of at most %d characters", maxLabel)
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package arena
+
+import (
+	"time"
+
+	"github.com/areamesh/areamesh/pkg/game"
+)
+
+const (
+	fullHealth  = 100
+	respawnWait = 3 * time.Second
+)
+
+var errDead = game.Refuse("dead", "you cannot do that until you respawn")
+
+// damage is what weapons send, and what an NPC's attack in the world file can.
+type damage struct {
+	Amount int `json:"amount"`
+	// Attacker is a player's name, for the scoreboard. Their id is the sender's owner.
+	Attacker string `json:"attacker,omitempty"`
+}
+
+// death is the "died" event.
+type death struct {
+	EntityID game.ID `json:"entityId"`
+	// Killer is a player id, if a player did it.
+	Killer string `json:"killer,omitempty"`
+}
+
+type health struct {
+	points *game.Trait[int]
+	damage *game.Message[damage]
+	died   *game.Event[death]
+}
+
+func declareHealth(g *game.Game, board *scoreboard) *health {
+	h := &health{
+		points: game.NewTrait(g, "health", fullHealth, game.High),
+		damage: game.NewMessage[damage](g, "damage"),
+		died:   game.NewEvent[death]("died"),
+	}
+	h.makeMortal(g.Player(), func(c *game.Context, killer contestant) {
+		board.report(c, kill{Victim: contestant{c.Owner(), c.Name()}, Killer: killer})
+		c.After("respawn", respawnWait)
+	})
+	g.Player().OnTimer("respawn", func(c *game.Context) {
+		h.points.Set(c, fullHealth)
+		c.Teleport(c.SpawnPoint())
+	})
+	return h
+}
+
+// makeMortal lets the victim decide its own death, so that two last blows make one kill.
+func (h *health) makeMortal(t *game.Type, die func(c *game.Context, killer contestant)) {
+	h.damage.On(t.With(h.points), func(c *game.Context, from game.Sender, d damage) error {
+		if d.Amount <= 0 || h.dead(c) {
+			return nil
+		}
+		h.points.Set(c, max(0, h.points.Get(c)-d.Amount))
+		if h.dead(c) {
+			h.died.ToNearby(c, death{c.ID(), from.Owner})
+			die(c, contestant{from.Owner, d.Attacker})
+		}
+		return nil
+	})
+}
+
+func (h *health) dead(e game.Readable) bool { return h.points.Get(e) <= 0 }
+
+// strike hurts what was hit, on whichever server that is.
+func (h *health) strike(c *game.Context, hit game.Hit, d damage) {
+	if hit.IsEntity && h.points.Has(hit.Entity) {
+		h.damage.Send(c, hit.Entity.ID(), d)
+	}
+}

@@ -1,0 +1,78 @@
+package arena
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/areamesh/areamesh/pkg/game"
+)
+
+// maxScores bounds the scoreboard, which every player in the room is sent.
+const maxScores = 100
+
+// Score is a row of the scoreboard's "scores" record, whose keys are player ids.
+type Score struct {
+	Name   string `json:"name"`
+	Kills  int    `json:"kills"`
+	Deaths int    `json:"deaths"`
+}
+
+type contestant struct {
+	Player string `json:"player"`
+	Name   string `json:"name"`
+}
+
+// kill has an empty killer if no player did it.
+type kill struct {
+	Victim contestant `json:"victim"`
+	Killer contestant `json:"killer"`
+}
+
+// scoreboard is room-wide state, and so an entity: one server writes it, and all of them see it.
+type scoreboard struct {
+	kind   *game.Type
+	scores *game.Record[Score]
+	killed *game.Message[kill]
+}
+
+func declareScoreboard(g *game.Game) *scoreboard {
+	b := &scoreboard{scores: game.NewRecord[Score](g, "scores", game.Batched, game.Low), killed: game.NewMessage[kill](g, "killed")}
+	b.kind = g.Type("scoreboard", b.scores).Placeless()
+	g.Scene().OnSpawn(func(c *game.Context) { c.Spawn(b.kind, c.Position()) })
+
+	b.killed.On(b.kind, func(c *game.Context, _ game.Sender, k kill) error {
+		b.add(c, k.Victim, 0, 1)
+		if k.Killer.Player != "" && k.Killer.Player != k.Victim.Player {
+			b.add(c, k.Killer, 1, 0)
+		}
+		return nil
+	})
+	// A room that has closed needs no score.
+	b.killed.OnStranded(func(*game.Context, kill) {})
+	return b
+}
+
+func (b *scoreboard) report(c *game.Context, k kill) {
+	for _, board := range c.All(b.kind) {
+		b.killed.SendDurable(c, board.ID(), k)
+	}
+}
+
+func (b *scoreboard) add(c *game.Context, who contestant, kills, deaths int) {
+	score, listed := b.scores.Get(c, who.Player)
+	if !listed {
+		b.makeRoom(c)
+	}
+	b.scores.Set(c, who.Player, Score{cmp.Or(who.Name, score.Name), score.Kills + kills, score.Deaths + deaths})
+}
+
+// makeRoom drops the worst row of a full board.
+func (b *scoreboard) makeRoom(c *game.Context) {
+	rows := maps.Collect(b.scores.Rows(c))
+	if len(rows) >= maxScores {
+		b.scores.Remove(c, slices.MinFunc(slices.Sorted(maps.Keys(rows)), func(x, y string) int {
+			return cmp.Or(cmp.Compare(rows[x].Kills, rows[y].Kills), cmp.Compare(rows[y].Deaths, rows[x].Deaths))
+		}))
+	}
+}
