@@ -76,7 +76,12 @@ func TestSavingAppliesAndABadScriptLeavesTheOldOne(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	outcomes, ended := make(chan error, 16), make(chan error)
 	go func() { ended <- w.Watch(ctx, func(_ string, err error) { outcomes <- err }) }()
-	defer func() { cancel(); <-ended }()
+	defer func() {
+		cancel()
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	}()
 	ada := w.Join("Ada")
 	awaitWord(t, w, ada, "one")
 
