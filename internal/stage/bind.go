@@ -61,7 +61,7 @@ func (b binding) run(c *game.Context, hook string, arguments ...starlark.Value) 
 func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []byte) (starlark.Value, error) {
 	s := b.pick(turn)
 	if s == nil || s.hooks[hook] == nil {
-		return nil, refusal.New(refusal.NotFound, "nothing handles %q", turn.Name())
+		return nil, refusal.New(refusal.UnknownRequest, "nothing handles %q", turn.Name())
 	}
 	if !scripting(turn) {
 		return nil, refusal.New(refusal.Unavailable, "scripting is switched off here")

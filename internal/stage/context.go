@@ -154,7 +154,7 @@ func (c *call) nearby() {
 	all := c.world().Nearby(motion.Vec(center), min(float64(radius), maxNearby))
 	var found []starlark.Value
 	for _, e := range all {
-		if e.ID != uint64(c.ID()) && e.Type != SpawnerType && (kind == "" || e.Type == kind) {
+		if e.ID != uint64(c.ID()) && e.Type != spawnerType && (kind == "" || e.Type == kind) {
 			found = append(found, entityValue{e})
 		}
 	}

@@ -76,6 +76,10 @@ func (r *rewriter) expression(e syntax.Expr) syntax.Expr {
 
 func (r *rewriter) statement(s syntax.Stmt) (rewritten []syntax.Stmt) {
 	r.children(s)
+	if loop, ok := s.(*syntax.WhileStmt); ok {
+		// This changes no truth value, but gives even an empty loop a line to be blamed.
+		loop.Cond = metered(meterCallee, loop.While, loop.Cond)
+	}
 	assign, ok := s.(*syntax.AssignStmt)
 	if !ok || assign.Op == syntax.EQ {
 		return []syntax.Stmt{s}

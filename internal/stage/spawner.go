@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// SpawnerType is the type of the hidden entities that keep a scene's spawns alive.
-	SpawnerType = reserved + "spawner"
+	// spawnerType is the type of the hidden entities that keep a scene's spawns alive.
+	spawnerType = reserved + "spawner"
 	// maxSpawns keeps the scene entity's list of spawners well within an entity's size.
 	maxSpawns = 500
 	// broodSize bounds what one spawner tracks, and so spawns in a tick. A larger count is a chain of them.
@@ -26,6 +26,7 @@ const (
 
 	fillTimer, retryTimer = reserved + "fill", reserved + "retry"
 	spawnedTrait          = reserved + "spawned"
+	checkMessage          = reserved + "check"
 	goneMessage           = reserved + "gone"
 	retireMessage         = reserved + "retire"
 )
@@ -136,8 +137,13 @@ func (s *spawners) declare(rules *entity.Rules) {
 		}
 	}
 
-	g.Scene().OnSpawn(s.schedule).OnReload(s.schedule).OnTimer(fillTimer, s.reconcile).OnTimer(retryTimer, s.schedule)
-	s.kind = g.Type(SpawnerType, s.duty).OnSpawn(func(c *game.Context) { c.ShowOnlyTo() })
+	start := func(c *game.Context) { attempt(c, 0) }
+	g.Scene().OnSpawn(s.schedule).OnReload(s.schedule).OnTimer(fillTimer, s.reconcile).OnTimer(retryTimer, start)
+	game.NewMessage[struct{}](g, checkMessage).On(g.Scene(), func(c *game.Context, _ game.Sender, _ struct{}) error {
+		start(c)
+		return nil
+	})
+	s.kind = g.Type(spawnerType, s.duty).OnSpawn(func(c *game.Context) { c.ShowOnlyTo() })
 	s.kind.OnSpawn(s.arm).OnReload(s.arm).OnTimer(fillTimer, s.fill).OnTimer(retryTimer, s.arm)
 	s.retire.On(s.kind, s.disband)
 	gone.On(s.kind, s.mourn)
@@ -182,14 +188,15 @@ func attempt(c *game.Context, wait time.Duration) {
 	c.After(retryTimer, wait+retryWait)
 }
 
-// schedule gives reconcile a turn of its own, where no mistake of a scene's script can undo it.
+// schedule posts its letter at once, so that no mistake of a scene's script in the same turn can undo it.
+// If a crash loses the letter, the reload that follows posts another.
 func (s *spawners) schedule(c *game.Context) {
 	pending := len(s.plans[c.Scene()]) > 0
 	for range s.posts.Rows(c) {
 		pending = true
 	}
-	if pending {
-		attempt(c, 0)
+	if turn := turnOf(c); pending {
+		turn.World().Send(turn.Self(), &pb.Letter{To: turn.Self().ID, Name: checkMessage, Data: []byte("{}")})
 	}
 }
 
