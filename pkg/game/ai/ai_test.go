@@ -128,3 +128,17 @@ func TestTheGameChoosesTargets(t *testing.T) {
 		t.Fatalf("after %v, want %v", got, sheep)
 	}
 }
+
+// BenchmarkTenThousandWanderers times a tick, with the journal and feed that gametest keeps.
+func BenchmarkTenThousandWanderers(b *testing.B) {
+	g := game.New()
+	ai.Add(g, g.Type("sheep"), ai.Behaviour{Wander: 10})
+	w := gametest.New(b, g, gametest.Options{World: []byte(walled), Cut: 1})
+	for i := range 10_000 {
+		w.Spawn("sheep", motion.Vec{X: float64(i%100*8 - 400), Z: float64(i/100*8 - 400)})
+	}
+	w.Run(5 * time.Second)
+	for b.Loop() {
+		w.Step(1)
+	}
+}
