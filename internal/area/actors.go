@@ -36,10 +36,22 @@ func (a *Area) enlist(r *resident) {
 	}
 }
 
+// admitActors merges the newcomers in by id, from the back, looking at few of the others.
+func (a *Area) admitActors() {
+	slices.SortFunc(a.newActors, func(x, y *resident) int { return cmp.Compare(x.ID, y.ID) })
+	end := len(a.actors)
+	a.actors = append(a.actors, a.newActors...)
+	for before, r := range slices.Backward(a.newActors) {
+		at, _ := indexByID(a.actors[:end], r.ID)
+		copy(a.actors[at+before+1:], a.actors[at:end])
+		a.actors[at+before], end = r, at
+	}
+	a.newActors = nil
+}
+
 func (a *Area) runActors() {
 	if len(a.newActors) > 0 {
-		a.actors, a.newActors = append(a.actors, a.newActors...), nil
-		slices.SortFunc(a.actors, func(x, y *resident) int { return cmp.Compare(x.ID, y.ID) })
+		a.admitActors()
 	}
 	a.actors = slices.DeleteFunc(a.actors, func(r *resident) bool {
 		if !r.frozen && !r.gone {
@@ -146,6 +158,14 @@ func (a *Area) checkTrigger(r *resident) {
 			inside = append(inside, b.ID)
 		}
 	})
+	// After a migration or a failover, ghosts take a moment to show up.
+	if a.tick-r.addedAt < a.ticks(shadeSeconds) {
+		for _, id := range r.Inside {
+			if a.find(id) == nil && !a.wasRemoved[id] {
+				inside = append(inside, id)
+			}
+		}
+	}
 	slices.Sort(inside)
 	before, inside := r.Inside, inside[:min(len(inside), mostInside)]
 	if slices.Equal(before, inside) {

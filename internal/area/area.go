@@ -53,6 +53,10 @@ type Area struct {
 	settings *world.Area
 
 	residents map[uint64]*resident
+	// roster lists them in an order that can be repeated, so that a checkpoint need not sort.
+	roster []*resident
+	// carried lists the mounted by parent, each list sorted by id.
+	carried map[uint64][]*resident
 	// players and mounted are sorted by id.
 	players, mounted []*resident
 	parcels, claims  []*resident
@@ -88,10 +92,13 @@ type resident struct {
 	draws, drewAt uint64
 	// driver is the player whose input last moved it, on tick drivenAt.
 	driver, drivenAt uint64
-	parentSeen       uint64
-	link             *playerLink
-	courier          *courier
-	canvass          *canvass
+	// listedUnder is the parent that has it in carried, and parentSeen the last tick on which that was here.
+	listedUnder, parentSeen uint64
+	addedAt                 uint64
+	rosterIndex             int
+	link                    *playerLink
+	courier                 *courier
+	canvass                 *canvass
 	crossing
 }
 
@@ -124,7 +131,7 @@ type Failure struct {
 }
 
 func newArea(config Config) *Area {
-	a := &Area{Config: config, residents: map[uint64]*resident{}}
+	a := &Area{Config: config, residents: map[uint64]*resident{}, carried: map[uint64][]*resident{}}
 	a.hooks = newHooks(a)
 	a.feed = feed.NewPublisher(config.ID, config.Epoch, config.Scene.TickRate)
 	a.mirror, a.ghosts, a.wasRemoved = feed.NewMirror(ghostObserver{a}, false), map[uint64]*ghost{}, map[uint64]bool{}
@@ -247,8 +254,8 @@ func (a *Area) ticks(seconds float64) uint64 {
 }
 
 func (a *Area) add(e *entity.Entity) *resident {
-	r := &resident{body: body{Entity: e, kind: a.Rules.Adopt(e)}}
-	a.residents[e.ID] = r
+	r := &resident{body: body{Entity: e, kind: a.Rules.Adopt(e)}, addedAt: a.tick, rosterIndex: len(a.roster)}
+	a.residents[e.ID], a.roster = r, append(a.roster, r)
 	a.unpack(r)
 	switch {
 	case e.Parcel != nil:
@@ -256,11 +263,11 @@ func (a *Area) add(e *entity.Entity) *resident {
 		return r
 	case e.Claim != nil:
 		r.canvass, a.claims = &canvass{}, append(a.claims, r)
-	default:
+	case !turnedAway(e.Player):
 		r.listing = a.feed.Add(e)
 	}
 	if e.Player != nil {
-		r.link = &playerLink{heard: a.tick, applied: a.tick}
+		r.link = &playerLink{heard: a.tick, applied: a.tick, refused: turnedAway(e.Player)}
 		// Another host's clock may have been ahead.
 		e.Player.SpentTick = min(e.Player.SpentTick, a.tick)
 		a.players = insertByID(a.players, r)
@@ -284,6 +291,14 @@ func (a *Area) register(r *resident) {
 func (a *Area) drop(r *resident, departed bool) {
 	r.gone = true
 	delete(a.residents, r.ID)
+	last := len(a.roster) - 1
+	a.roster[r.rosterIndex], a.roster[last].rosterIndex = a.roster[last], r.rosterIndex
+	a.roster[last], a.roster = nil, a.roster[:last]
+	a.noteMount(r)
+	// The ghost from before it came here would otherwise be seen again.
+	if g := a.ghosts[r.ID]; g != nil && g.Generation < r.Generation {
+		a.removeGhost(g)
+	}
 	a.unindex(&r.body)
 	a.setAlarm(r)
 	a.unlist(r, departed)
@@ -313,7 +328,7 @@ func (a *Area) changed(r *resident, change entity.Change) {
 	if r == a.desk {
 		return
 	}
-	if change&entity.ChangedMount != 0 {
+	if change&entity.ChangedMount != 0 || r.listedUnder != r.Mount.GetParent() {
 		a.noteMount(r)
 	}
 	if change&entity.ChangedMotion != 0 && r.Parcel == nil && !r.Placeless {

@@ -3,6 +3,8 @@ package area
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
@@ -10,22 +12,27 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// packedBytes allows for an entity's footprints when a migration is sized. Letters come out of
-// the room that routers leave below NATS's limit.
-const packedBytes = 256
+// packedSize is an upper bound on an entity's part of a migration.
+func (a *Area) packedSize(r *resident) int {
+	const framing, footprintBytes = 16, 48
+	_, letterBytes := a.lettersFrom(r.ID)
+	return framing + len(r.encode()) + letterBytes + len(r.trail)*footprintBytes
+}
 
 // pack gives a departing entity what the area kept for it.
 func (a *Area) pack(r *resident) {
-	r.Outbox, r.Trail, r.encoded = a.lettersFrom(r.ID), nil, nil
+	r.Outbox, r.Trail, r.encoded = nil, nil, nil
+	letters, _ := a.lettersFrom(r.ID)
+	for _, l := range letters {
+		l.travelled, r.Outbox = true, append(r.Outbox, proto.CloneOf(l.Letter))
+	}
 	for _, f := range r.trail {
 		r.Trail = append(r.Trail, &pb.Footprint{Tick: f.Tick, Position: geo.Vector(f.Position), Teleports: uint32(f.Teleports)})
 	}
 }
 
 func (a *Area) unpack(r *resident) {
-	for _, letter := range r.Outbox {
-		a.post(letter, true)
-	}
+	a.repost(r)
 	for _, f := range r.Trail {
 		r.trail.Add(space.Footprint{Tick: f.Tick, Position: geo.Vec(f.Position), Teleports: uint8(f.Teleports)}, 0)
 	}
@@ -58,6 +65,7 @@ func (a *Area) arrive(m *pb.Migration) error {
 	}
 	for i, source := range m.Sources {
 		for _, r := range arrived[i] {
+			a.remount(r, arrivals[i])
 			if a.bringToLife(r); r.Player != nil {
 				a.welcome(r, m.Arrival.GetConnection(), source.Holder.Room == a.Map.Room)
 			}
@@ -77,11 +85,15 @@ func (a *Area) forgetEscrowed(r *resident) {
 	a.depart(r, holding, true)
 }
 
+func hasParent(e *entity.Entity, company []*entity.Entity) bool {
+	return slices.ContainsFunc(company, func(other *entity.Entity) bool { return other.ID == e.Mount.Parent })
+}
+
 func (a *Area) place(e *entity.Entity, arrival *pb.Arrival, company []*entity.Entity) {
 	if !arrival.GetInside() {
 		return
 	}
-	if e.Mount != nil && !slices.ContainsFunc(company, func(other *entity.Entity) bool { return other.ID == e.Mount.Parent }) {
+	if e.Mount != nil && !hasParent(e, company) {
 		e.Detach()
 	}
 	near := e.Motion.Position

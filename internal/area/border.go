@@ -1,6 +1,7 @@
 package area
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/entity"
@@ -51,8 +52,14 @@ func (a *Area) checkBorder(r *resident) {
 		return
 	}
 	next := geo.AreaAt(a.Map, at)
-	if next == nil || r.held != "" {
+	switch {
+	case next != nil && r.held == "":
+	case r.Claim == nil:
 		a.hold(r)
+	default:
+		// A claim is for its own place or none.
+		r.held = cmp.Or(r.held, refusal.Invalid)
+		return
 	}
 	if next != nil && !r.listed && a.tick >= r.retryAt {
 		r.target, r.listed = &pb.Holder{Area: next.Id, Room: a.Map.Room}, true

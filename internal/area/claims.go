@@ -72,7 +72,7 @@ func (a *Area) decideClaims() {
 		case !r.listed && a.box.Grow(Margin).Contains(r.Motion.Position):
 			a.pursueClaim(r)
 		case r.held != "":
-			a.endClaim(r, refusal.New(r.held, "the area at that place refuses it"))
+			a.endClaim(r, refusal.New(r.held, "no area takes a claim at that place"))
 		}
 	}
 	a.claims = slices.DeleteFunc(a.claims, func(r *resident) bool { return r.gone || r.Claim == nil })

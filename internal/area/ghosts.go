@@ -153,7 +153,7 @@ func (o ghostObserver) Entered(c *feed.Copy) { o.Moved(c) }
 func (o ghostObserver) Moved(c *feed.Copy) {
 	g := o.ghosts[c.ID]
 	if g == nil || g.copy != c {
-		if g != nil && g.Generation >= c.Generation && g.copy == nil {
+		if g != nil && g.Generation >= c.Generation && g.copy == nil || o.wasRemoved[c.ID] {
 			return
 		}
 		g = &ghost{body: body{Entity: &c.Entity, kind: o.Rules.TypeOf(&c.Entity)}, copy: c}

@@ -145,7 +145,7 @@ func (a *Area) chooseLeaving(call *pb.ReleaseCall) (leaving []*resident, err err
 			family = slices.DeleteFunc(family, func(r *resident) bool { return chosen[r.ID] })
 			size := 0
 			for _, r := range family {
-				size += len(r.encode()) + packedBytes
+				size += a.packedSize(r)
 			}
 			if size <= room {
 				for _, r := range family {
@@ -231,6 +231,12 @@ func (a *Area) settleEscrow(e *escrow, m *pb.Migration) {
 		sameRoom := m.Target.Room == a.Map.Room
 		if a.depart(r, e, sameRoom); sameRoom && !m.Arrival.GetInside() {
 			a.leaveShade(r, m.Target.Area)
+		}
+	}
+	// The game may have been upgraded while they were frozen.
+	for _, id := range e.Entities {
+		if r := a.residents[id]; r != nil {
+			a.bringToLife(r)
 		}
 	}
 }

@@ -206,6 +206,8 @@ func (w hookWorld) Remove(id uint64)                        { w.a.doomed = appen
 func (w hookWorld) Send(from *entity.Entity, l *pb.Letter)  { w.a.send(from, l) }
 func (w hookWorld) Everywhere(kind string) []*entity.Entity { return w.a.everywhereOf(kind) }
 
+func (w hookWorld) AttachedBytes() int { return w.a.attachedBytes(w.a.current) }
+
 func (w hookWorld) Rand() *rand.Rand {
 	if a, r := w.a, w.a.current; !a.seeded {
 		if r.drewAt != a.tick {

@@ -14,10 +14,11 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// A checkpoint is due once the entries since the last one outweigh it, or are this many.
+// A checkpoint is due once the entries since the last one outweigh it twice. However small an entry
+// is, reading it costs about as much as entryWeight bytes.
 const (
 	checkpointMinBytes = 256 << 10
-	checkpointEntries  = 1000
+	entryWeight        = 256
 )
 
 // ledger tracks what the journal does not have yet, and who waits for it.
@@ -33,7 +34,7 @@ type ledger struct {
 	inFlight         bool
 	cutAt            uint64
 
-	checkpointBytes, bytesSince, entriesSince int
+	checkpointBytes, bytesSince int
 }
 
 // promises may go out only once the journal has what they tell of.
@@ -77,7 +78,7 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 	if a.inFlight || !a.urgent && !volatileDue {
 		return nil, false
 	}
-	checkpoint = a.bytesSince > max(checkpointMinBytes, 2*a.checkpointBytes) || a.entriesSince >= checkpointEntries
+	checkpoint = a.bytesSince > max(checkpointMinBytes, 2*a.checkpointBytes)
 	entry := a.newEntry()
 	if checkpoint {
 		a.listAll(entry)
@@ -115,15 +116,15 @@ func (a *Area) newEntry() *pb.Entry {
 
 func (a *Area) listAll(entry *pb.Entry) {
 	entry.Entities = make([][]byte, 0, len(a.residents))
-	for _, id := range slices.Sorted(maps.Keys(a.residents)) {
-		entry.Entities = append(entry.Entities, a.residents[id].encode())
+	for _, r := range a.roster {
+		entry.Entities = append(entry.Entities, r.encode())
 	}
 }
 
 func (l *ledger) countEntry(payload []byte, checkpoint bool) {
-	l.bytesSince, l.entriesSince = l.bytesSince+len(payload), l.entriesSince+1
+	l.bytesSince += max(len(payload), entryWeight)
 	if checkpoint {
-		l.checkpointBytes, l.bytesSince, l.entriesSince = len(payload), 0, 0
+		l.checkpointBytes, l.bytesSince = len(payload), 0
 	}
 }
 
@@ -178,11 +179,13 @@ type Stored struct {
 	Entities map[uint64]*entity.Entity
 	// Last is the newest entry, which has the tick, seats, escrows and balance.
 	Last *pb.Entry
+	// encoded holds the stored form of each entity that has not moved since it was written.
+	encoded map[uint64][]byte
 }
 
 // Replay folds a checkpoint and the entries after it.
 func Replay(payloads [][]byte) (Stored, error) {
-	stored := Stored{Entities: map[uint64]*entity.Entity{}}
+	stored := Stored{Entities: map[uint64]*entity.Entity{}, encoded: map[uint64][]byte{}}
 	for i, payload := range payloads {
 		if err := stored.apply(payload); err != nil {
 			return Stored{}, fmt.Errorf("journal entry %d after the checkpoint: %w", i, err)
@@ -199,13 +202,14 @@ func (s *Stored) apply(payload []byte) error {
 	// Removals come first: an entity may have left and come back within one entry.
 	for _, id := range s.Last.Removed {
 		delete(s.Entities, id)
+		delete(s.encoded, id)
 	}
 	entities, err := entity.DecodeAll(s.Last.Entities)
 	if err != nil {
 		return err
 	}
-	for _, e := range entities {
-		s.Entities[e.ID] = e
+	for i, e := range entities {
+		s.Entities[e.ID], s.encoded[e.ID] = e, s.Last.Entities[i]
 	}
 	motions := s.Last.Motions
 	for _, id := range s.Last.Moved {
@@ -215,6 +219,7 @@ func (s *Stored) apply(payload []byte) error {
 		}
 		if e := s.Entities[id]; e != nil {
 			e.Motion = state
+			delete(s.encoded, id)
 		}
 	}
 	return nil
@@ -235,17 +240,10 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 		a.countEntry(payload, i == 0)
 	}
 	ids := slices.Sorted(maps.Keys(stored.Entities))
-	// An escrow never changes, though adding an entity fits it to this host's rules.
-	escrowed := map[uint64][]byte{}
-	for _, escrow := range stored.Last.Escrows {
-		for _, id := range escrow.Entities {
-			if e := stored.Entities[id]; e != nil {
-				escrowed[id] = e.Encode()
-			}
-		}
-	}
+	// Keeping the stored form spares the first checkpoint from encoding every entity. It also keeps
+	// an escrow as it was, though adding an entity fits it to this host's rules.
 	for _, id := range ids {
-		a.add(stored.Entities[id]).encoded = escrowed[id]
+		a.add(stored.Entities[id]).encoded = stored.encoded[id]
 	}
 	if err := a.restoreTickets(stored.Last); err != nil {
 		return nil, err

@@ -13,11 +13,12 @@ import (
 )
 
 const (
-	// letterSeconds is how long a letter looks for its addressee. It outlasts a failover.
-	letterSeconds = 10
-	// heardMs is how long an entity remembers a sender: longer than any letter lives, even one
-	// whose sender migrates.
-	heardMs = 4 * letterSeconds * 1000
+	// letterMs is how long a letter looks for its addressee, wherever its sender takes it. It outlasts a failover.
+	letterMs = 10_000
+	// clockShift makes room in a letter's number, below the millisecond of its sending, for a count.
+	clockShift = 10
+	// heardMs is how long an entity remembers a sender: well past the life of any letter.
+	heardMs = 4 * letterMs
 	// maxLetters bounds the letters without a receipt, and those waiting for the next tick.
 	maxLetters = 1 << 16
 	mailBytes  = 256 << 10
@@ -39,8 +40,8 @@ type postOffice struct {
 
 type posted struct {
 	*pb.Letter
-	sendAt, expires uint64
-	tries           int
+	sendAt uint64
+	tries  int
 	// travelled is set once another area may have a copy, so that the addressee must watch for repeats.
 	travelled, done bool
 }
@@ -72,7 +73,7 @@ func (a *Area) send(from *entity.Entity, letter *pb.Letter) {
 		return
 	}
 	// Taken from the clock, so that a sender whose count was lost in a failover does not repeat one.
-	from.LastLetter = max(from.LastLetter+1, uint64(a.time())<<10)
+	from.LastLetter = max(from.LastLetter+1, uint64(a.time())<<clockShift)
 	letter.From, letter.Number = a.describeSender(from), from.LastLetter
 	a.post(letter, false)
 }
@@ -88,19 +89,36 @@ func (a *Area) post(letter *pb.Letter, travelled bool) {
 		a.fail(letter.From.Id, letter.From.Type, "send "+letter.Name, errors.New("the area has too many undelivered messages; this one is dropped"))
 		return
 	}
-	a.letters = append(a.letters, &posted{Letter: letter, expires: a.tick + a.ticks(letterSeconds), travelled: travelled})
+	a.letters = append(a.letters, &posted{Letter: letter, travelled: travelled})
 }
 
 // lettersFrom returns what a migrating sender takes along. The area goes on sending it, too.
-func (a *Area) lettersFrom(id uint64) (letters []*pb.Letter) {
-	const mostBytes = 64 << 10
-	bytes := 0
+func (a *Area) lettersFrom(id uint64) (letters []*posted, bytes int) {
+	const mostBytes = 256 << 10
 	for _, l := range a.letters {
 		if l.From.Id == id && !l.done && bytes < mostBytes {
-			l.travelled, letters, bytes = true, append(letters, proto.CloneOf(l.Letter)), bytes+proto.Size(l.Letter)
+			letters, bytes = append(letters, l), bytes+proto.Size(l.Letter)+8
 		}
 	}
-	return letters
+	return letters, bytes
+}
+
+// repost takes on an arrival's letters, but for those that the area is still sending from its last stay.
+func (a *Area) repost(r *resident) {
+	if len(r.Outbox) == 0 {
+		return
+	}
+	sending := map[uint64]bool{}
+	for _, l := range a.letters {
+		if l.From.Id == r.ID {
+			sending[l.Number] = true
+		}
+	}
+	for _, letter := range r.Outbox {
+		if letter.From != nil && !sending[letter.Number] {
+			a.post(letter, true)
+		}
+	}
 }
 
 // ReceiveMail takes another area's letters and receipts, for the next tick.
@@ -142,7 +160,7 @@ func (a *Area) deliverMail() {
 	previous := map[letterKey]uint64{}
 	for _, l := range own {
 		received := receipts[[3]uint64{l.From.Id, l.To, l.Number}]
-		if l.done = received || a.tick > l.expires; l.done {
+		if l.done = received || a.time()-int64(l.Number>>clockShift) > letterMs; l.done {
 			continue
 		}
 		key := keyOf(l.Letter)
@@ -187,7 +205,7 @@ func (a *Area) address() *pb.Holder { return &pb.Holder{Area: a.ID, Room: a.Map.
 // deliver reports whether the letter is dealt with: applied now or before.
 func (a *Area) deliver(l *pb.Letter, mayRepeat bool) bool {
 	r := a.addressee(l)
-	if r == nil || r.frozen {
+	if r == nil || r.frozen || r.Hidden() && !l.Probe {
 		return false
 	}
 	if l.Probe {

@@ -16,11 +16,60 @@ const (
 	strandedSeconds = 2
 )
 
+// noteMount keeps mounted and carried true of a resident.
 func (a *Area) noteMount(r *resident) {
-	if _, listed := indexByID(a.mounted, r.ID); r.Mount != nil && !listed {
-		a.mounted = insertByID(a.mounted, r)
+	if old := r.listedUnder; old != 0 {
+		a.mounted, r.listedUnder = deleteByID(a.mounted, r), 0
+		if a.carried[old] = deleteByID(a.carried[old], r); len(a.carried[old]) == 0 {
+			delete(a.carried, old)
+		}
 	}
-	r.parentSeen = a.tick
+	if parent := r.Mount.GetParent(); parent != 0 && !r.gone {
+		a.mounted, a.carried[parent] = insertByID(a.mounted, r), insertByID(a.carried[parent], r)
+		r.listedUnder, r.parentSeen = parent, a.tick
+	}
+}
+
+// attachedBytes is the size of all that is joined to a resident by attachments, other than itself.
+func (a *Area) attachedBytes(r *resident) (bytes int) {
+	// entityBytes allows for what is neither trait nor record, and so bounds the count as well.
+	const entityBytes = 256
+	if r.Mount == nil && a.carried[r.ID] == nil {
+		return 0
+	}
+	root := r
+	for depth := 0; depth < maxDepth && a.parentOf(root) != nil; depth++ {
+		root = a.parentOf(root)
+	}
+	// A running hook may just have attached it, so that the root does not list it yet.
+	counted := map[*resident]bool{r: true}
+	for _, member := range append(a.withAttached(root, true), a.withAttached(r, true)...) {
+		if !counted[member] {
+			counted[member], bytes = true, bytes+member.Size()+entityBytes
+		}
+	}
+	return bytes
+}
+
+// remount takes up an arrival's attachment.
+func (a *Area) remount(r *resident, company []*entity.Entity) {
+	switch {
+	case r.Mount == nil || r.gone:
+	case !hasParent(r.Entity, company) && r.Size()+a.attachedBytes(r) > entity.MaxEntityBytes:
+		// It attached to a ghost, whose load was not known there.
+		a.fail(r.ID, r.Type, "attach", entity.ErrTooLarge)
+		a.detach(r)
+	case r.Mount.Controls:
+		// Or the vehicle would coast, unpredicted, until the gateway's inputs find this area.
+		if vehicle := a.driven(r); vehicle != nil && !a.isDriven(vehicle) {
+			vehicle.driver, vehicle.drivenAt = r.ID, a.tick
+		}
+	}
+}
+
+func (a *Area) detach(r *resident) {
+	r.Detach()
+	a.changed(r, entity.ChangedDurable|entity.ChangedMotion)
 }
 
 func (a *Area) parentOf(r *resident) *resident { return a.residents[r.Mount.GetParent()] }
@@ -38,8 +87,8 @@ func (a *Area) driven(p *resident) *resident {
 
 // carryMounted puts attached entities where their parents now are.
 func (a *Area) carryMounted() {
-	a.mounted = slices.DeleteFunc(a.mounted, func(r *resident) bool { return r.gone || r.Mount == nil })
-	for _, r := range a.mounted {
+	// Some may come loose on the way, and leave the list.
+	for _, r := range slices.Clone(a.mounted) {
 		a.carry(r, 0)
 	}
 }
@@ -53,8 +102,7 @@ func (a *Area) carry(r *resident, depth int) {
 		r.parentSeen = a.tick
 	}
 	if depth == maxDepth || a.wasRemoved[r.Mount.Parent] || a.tick-r.parentSeen > a.ticks(strandedSeconds) {
-		r.Detach()
-		a.changed(r, entity.ChangedDurable|entity.ChangedMotion)
+		a.detach(r)
 		return
 	}
 	if parent == nil {
@@ -84,7 +132,7 @@ func (a *Area) carry(r *resident, depth int) {
 func (a *Area) withAttached(r *resident, players bool) []*resident {
 	family := []*resident{r}
 	for i := 0; i < len(family); i++ {
-		for _, child := range a.mounted {
+		for _, child := range a.carried[family[i].ID] {
 			if child.Mount.GetParent() == family[i].ID && !child.gone && (players || child.Player == nil && !child.kind.Everywhere) && !slices.Contains(family, child) {
 				family = append(family, child)
 			}

@@ -73,6 +73,8 @@ func (a *Area) consume(r, to *resident) {
 			a.giveUp(r, to.AsSender())
 			return
 		}
+		// What it did to volatile traits or motion must not be lost either.
+		a.noteUnsaved(to, entity.ChangedDurable)
 	case pb.Parcel_REQUEST:
 		a.redirect(r, a.perform(to, p.From, p.Request))
 		return

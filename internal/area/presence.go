@@ -28,7 +28,7 @@ func (a *Area) connect(p *resident, connection *pb.Connection) {
 	}
 	resumed := connection.Session > player.Connection.GetSession()
 	if resumed {
-		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account}
+		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login}
 		player.LastInput, player.LastRequest, p.link.inputs, p.link.requests = 0, 0, nil, nil
 	}
 	if player.JoinedLogin != connection.Login {
@@ -36,6 +36,12 @@ func (a *Area) connect(p *resident, connection *pb.Connection) {
 	} else if resumed {
 		a.resume(p)
 	}
+}
+
+// turnedAway reports whether the game refused the player's latest login.
+func turnedAway(player *pb.Player) bool {
+	login := player.GetConnection().GetLogin()
+	return login != 0 && login != player.JoinedLogin
 }
 
 func (a *Area) join(p *resident, connection *pb.Connection) {

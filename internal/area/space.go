@@ -57,7 +57,7 @@ func (a *Area) seen(b *body) bool {
 	if b.ghost {
 		return a.residents[b.ID] == nil
 	}
-	return !b.Hidden()
+	return !b.Hidden() && !turnedAway(b.Player)
 }
 
 func (a *Area) find(id uint64) *body {

@@ -110,7 +110,7 @@ func TestFailedTurnLeavesNothing(t *testing.T) {
 		},
 	} {
 		e, sent := sample(), false
-		change, err := entity.NewTurn(nil).Run(e, "", func(t *entity.Turn) error {
+		change, err := entity.NewTurn(unattached{}).Run(e, "", func(t *entity.Turn) error {
 			t.SetTrait(gold, []byte("0"))
 			t.SetRow(bag, "sword", nil)
 			t.EditHeader().Owner = "bob"
@@ -122,3 +122,7 @@ func TestFailedTurnLeavesNothing(t *testing.T) {
 		}
 	}
 }
+
+type unattached struct{ entity.World }
+
+func (unattached) AttachedBytes() int { return 0 }

@@ -245,14 +245,16 @@ func missingKeys(had []Row, have []*schemas.Row) (missing []string) {
 }
 
 // Size estimates the stored size of the traits and records, never below the truth.
-func (e *Entity) Size() (size int) {
+func (e *Entity) Size() int { return sizeOf(e.Traits, e.Records) }
+
+func sizeOf(traits []Trait, records []Record) (size int) {
 	const framing = 16
-	for i := range e.Traits {
-		size += framing + len(e.Traits[i].Name) + len(e.Traits[i].Value)
+	for i := range traits {
+		size += framing + len(traits[i].Name) + len(traits[i].Value)
 	}
-	for i := range e.Records {
-		size += framing + len(e.Records[i].Name)
-		for _, row := range e.Records[i].Rows {
+	for i := range records {
+		size += framing + len(records[i].Name)
+		for _, row := range records[i].Rows {
 			size += framing + len(row.Key) + len(row.Value)
 		}
 	}

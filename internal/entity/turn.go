@@ -37,6 +37,8 @@ type World interface {
 	Everywhere(kind string) []*Entity
 	// Raycast returns the first thing between two points, with entities where they were at a tick.
 	Raycast(from, to motion.Vec, tick float64, ignore func(*Entity) bool) (Hit, bool)
+	// AttachedBytes is the size of all that is joined to the running entity by attachments.
+	AttachedBytes() int
 	// NewID returns an id for an entity about to be spawned, or why there can be no more.
 	NewID() (uint64, error)
 	// Spawn adds an entity, which may be a parcel or a claim.
@@ -164,11 +166,14 @@ func (t *Turn) call(hook func(*Turn) error) {
 	}
 }
 
+// ErrTooLarge refuses what would take an entity past MaxEntityBytes.
+var ErrTooLarge = refusal.New(refusal.TooLarge, "an entity with its attachments holds at most %d KiB", MaxEntityBytes>>10)
+
 func (t *Turn) checkResult() {
-	if t.self.Version != t.saved.Version {
-		if size := t.self.Size(); size > MaxEntityBytes && size > t.saved.sizeWith(t.traits, t.records) {
-			t.Fail(refusal.New(refusal.TooLarge, "an entity holds at most %d KiB", MaxEntityBytes>>10))
-		}
+	attached := t.self.Mount != nil && t.self.Mount.Parent != t.saved.Mount.GetParent()
+	grew := t.self.Version != t.saved.Version && t.self.Size() > sizeOf(t.traits, t.records)
+	if (attached || grew) && t.self.Size()+t.world.AttachedBytes() > MaxEntityBytes {
+		t.Fail(ErrTooLarge)
 	}
 	if t.changed&ChangedMotion != 0 {
 		if !t.self.Motion.Valid() {
@@ -177,11 +182,6 @@ func (t *Turn) checkResult() {
 		}
 		t.self.Motion = t.self.Motion.Snap()
 	}
-}
-
-func (e Entity) sizeWith(traits []Trait, records []Record) int {
-	e.Traits, e.Records = traits, records
-	return e.Size()
 }
 
 func (d *Declaration) change() Change {

@@ -77,6 +77,7 @@ func (c *Context) Stop() {
 
 // AttachTo makes a parent that is in sight carry the entity, at an offset that turns with the
 // parent's yaw. They cross borders together. The entity comes loose if the parent is removed.
+// Together they hold at most 128 KiB; a hook that would attach or store more fails.
 func (c *Context) AttachTo(parent ID, offset motion.Vec) { c.mount(parent, offset, false) }
 
 // Control attaches a player to a vehicle, which the player's inputs move from then on.

@@ -60,6 +60,8 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 	}
 	if !e.Motion.Valid() {
 		err = errImpossible
+	} else if e.Size() > entity.MaxEntityBytes {
+		err = entity.ErrTooLarge
 	}
 	if err != nil {
 		c.Fail(err)
