@@ -93,6 +93,13 @@ func (h *host) runTick() {
 		for _, failure := range effects.Failures {
 			s.Errorf("a hook failed: %+v", failure)
 		}
+		for _, mail := range effects.Mail {
+			for _, other := range h.areas {
+				if mail.To == "" || mail.To == other.ID {
+					other.ReceiveMail(mail.Mail)
+				}
+			}
+		}
 		for _, move := range effects.Moves {
 			moves = append(moves, func() {
 				_, err := h.router.Move(s.Context(), move)
