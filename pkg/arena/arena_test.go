@@ -98,6 +98,20 @@ func TestTheBuiltInWorld(t *testing.T) {
 	}
 }
 
+func TestTheWellsScriptGivesWater(t *testing.T) {
+	r := openFile(t, World(), 0)
+	ada := r.player("ada", at(46, 5))
+	well := r.Entities("well")[0].ID()
+	r.want(ada.CallEntity(well, "draw", nil, nil), "out_of_reach")
+	ada.WalkTo(at(46, 10))
+	r.want(ada.CallEntity(well, "draw", nil, nil), "")
+	r.want(ada.CallEntity(well, "draw", nil, nil), "empty")
+	r.Run(11 * time.Second)
+	r.want(ada.CallEntity(well, "draw", nil, nil), "")
+	r.settle()
+	r.wantCarried(ada, Goods{"wood": 100, "water": 2})
+}
+
 func TestTheOtherScenesOpen(t *testing.T) {
 	for scene, wolves := range map[string]int{"home": 0, "dungeon": 3} {
 		w := gametest.New(t, New(), gametest.Options{World: World(), Scene: scene})

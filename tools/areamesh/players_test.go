@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -44,7 +45,10 @@ func TestTransferMovesAPlayer(t *testing.T) {
 func TestAuditIsRightWhilePlayersComeAndGo(t *testing.T) {
 	t.Parallel()
 	const players, visits = 8, 5
-	s := start(t, devArgs()...)
+	// Beside its players, a world without spawns holds the scene entity and the scoreboard.
+	const fixtures = 2
+	file := writeFile(t, filepath.Join(t.TempDir(), "bare.yaml"), "name: bare\nscenes:\n  field:\n    spawn_points: [[0, 0, 0]]\n")
+	s := start(t, devArgs("--world", file)...)
 	var playing sync.WaitGroup
 	defer playing.Wait()
 	var finished atomic.Int32
@@ -64,7 +68,7 @@ func TestAuditIsRightWhilePlayersComeAndGo(t *testing.T) {
 	for last := false; !last; {
 		last = finished.Load() == players
 		// A duplicate or a loss would fail the run.
-		if found := runJSON[struct{ Entities int }](t, "audit", "--nats", s.ready["nats"]); last && found.Entities != players {
+		if found := runJSON[struct{ Entities int }](t, "audit", "--nats", s.ready["nats"]); last && found.Entities != players+fixtures {
 			t.Errorf("counted %d entities of %d players", found.Entities, players)
 		}
 	}

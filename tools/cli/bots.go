@@ -69,5 +69,7 @@ func botsTable(r bots.Report) *report.Table {
 	table.Row("per client", fmt.Sprintf("%.0f B/s down, %.0f B/s up", r.DownBytesPerClientS, r.UpBytesPerClientS))
 	table.Row("input ack", percentiles(r.InputAckMs))
 	table.Row("handoff gap", percentiles(r.HandoffGapMs))
+	byReason("done", r.Actions)
+	byReason("refused", r.Refusals)
 	return table
 }

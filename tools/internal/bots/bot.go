@@ -20,9 +20,12 @@ const connectTimeout = 30 * time.Second
 
 // bot is one player. Once it is connected, only its client's goroutine changes it.
 type bot struct {
-	run    *run
-	client *client.Client
-	place  place
+	run     *run
+	options client.Options
+	logins  logins
+	// actor is nil unless the pattern is play.
+	actor *actor
+	place place
 	// replan is set when the map has changed since the walk was planned.
 	replan    bool
 	walk      walk
@@ -37,8 +40,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	random := rand.New(rand.NewPCG(r.Seed, uint64(number)))
 	link := r.link(random.Uint64())
 	b := &bot{run: r, place: place{random: random}, planned: make(chan struct{})}
-	var err error
-	b.client, err = client.Connect(ctx, client.Options{
+	b.options = client.Options{
 		URL: r.LoginURL, Name: fmt.Sprintf("%s-%d", r.name, number), HTTPClient: r.http, Input: b.input,
 		On: client.Handlers{State: b.onState, Snapshot: b.onSnapshot, Message: b.onMessage},
 		Dial: func(gateway netip.AddrPort) (net.Conn, error) {
@@ -49,17 +51,23 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 			link.Seed++
 			return badlink.Wrap(socket, link), nil
 		},
-	})
+	}
+	if r.Pattern == playPattern {
+		b.actor = &actor{bot: b, random: rand.New(rand.NewPCG(random.Uint64(), 0))}
+		b.options.On.Event = b.actor.onEvent
+	}
+	c, err := client.Connect(ctx, b.options)
 	if err != nil {
 		return nil, err
 	}
+	b.logins.begin(c)
 	select {
 	case <-b.planned:
 		return b, nil
-	case <-b.client.Done():
-		return nil, b.client.Err()
+	case <-c.Done():
+		return nil, c.Err()
 	case <-ctx.Done():
-		b.client.Close()
+		c.Close()
 		return nil, fmt.Errorf("waiting for the room's map: %w", ctx.Err())
 	}
 }
@@ -67,6 +75,11 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 func (b *bot) input(self motion.State) motion.Input {
 	if b.walk == nil {
 		return motion.Input{}
+	}
+	if b.actor != nil {
+		if errand := b.actor.errand.Load(); errand != nil {
+			return (*errand)(self.Position)
+		}
 	}
 	return b.walk(self.Position)
 }

@@ -136,6 +136,7 @@ func (r *run) logIn(ctx context.Context) (bots []*bot) {
 
 // play measures until the time is up or no bot is left.
 func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) {
+	defer startActors(ctx, bots)()
 	select {
 	case <-time.After(r.WarmUp):
 	case <-ctx.Done():
@@ -173,7 +174,7 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 func logOut(bots []*bot) {
 	var leaving sync.WaitGroup
 	for _, b := range bots {
-		leaving.Go(b.client.Close)
+		leaving.Go(b.logins.client().Close)
 		time.Sleep(logoutSpacing)
 	}
 	leaving.Wait()

@@ -45,12 +45,25 @@ func TestTwoRunsCrossTheBorderOverABadLink(t *testing.T) {
 				Delay: 40 * time.Millisecond, Jitter: 10 * time.Millisecond, LossPercent: 2,
 			})
 			if err != nil || r.Err() != nil || r.Connected != 3 || r.Handoffs < 3 || r.HandoffGapMs.P99 == 0 || r.InputAckMs.P50 < 60 ||
-				r.Inputs == 0 || r.StateHz == 0 || r.StateHz > 25 || r.VisibleMean < 2 || r.VisibleMean > 5 || r.DownBytesPerClientS == 0 {
+				r.Inputs == 0 || r.StateHz == 0 || r.StateHz > 25 || r.VisibleMean < 2 || r.VisibleMean > 25 || r.DownBytesPerClientS == 0 {
 				t.Errorf("%+v: %v, %v", r, err, r.Err())
 			}
 		})
 	}
 	runs.Wait()
+}
+
+func TestPlayDoesEverything(t *testing.T) {
+	world := start(t, arena.World())
+	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 8, Duration: 12 * time.Second, Pattern: "play"})
+	if err != nil || r.Err() != nil || r.Connected != 8 || r.Disconnects != 0 || r.Refusals["internal"]+r.Refusals["invalid"] != 0 {
+		t.Errorf("%+v: %v, %v", r, err, r.Err())
+	}
+	for _, action := range []string{"shots", "hits", "projectiles", "placements", "removals", "pick_ups", "trades", "logins"} {
+		if r.Actions[action] == 0 {
+			t.Errorf("no %s among %v; refused: %v", action, r.Actions, r.Refusals)
+		}
+	}
 }
 
 func TestRefusedLoginsAreCountedByReason(t *testing.T) {

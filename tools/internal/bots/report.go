@@ -36,6 +36,9 @@ type Report struct {
 	UpBytesPerClientS   float64     `json:"up_bytes_per_client_s"`
 	InputAckMs          Percentiles `json:"input_ack_ms"`
 	HandoffGapMs        Percentiles `json:"handoff_gap_ms"`
+	// Actions counts what the play pattern got done, and Refusals what it did not, by the game's code.
+	Actions  map[string]int `json:"actions,omitempty"`
+	Refusals map[string]int `json:"refusals,omitempty"`
 
 	firstLoginFailure, firstDisconnect error
 }
@@ -57,6 +60,8 @@ type tally struct {
 	loginFailures, disconnects failures
 	measuring                  atomic.Bool
 	inputAck, handoffGap       histogram
+	actions                    actions
+	refusals                   failures
 }
 
 func (t *tally) report(count, connected int, m measurement) Report {
@@ -67,6 +72,8 @@ func (t *tally) report(count, connected int, m measurement) Report {
 	}
 	r.LoginFailures, r.firstLoginFailure = t.loginFailures.read()
 	r.DisconnectReasons, r.firstDisconnect = t.disconnects.read()
+	r.Actions = t.actions.read()
+	r.Refusals, _ = t.refusals.read()
 	botSeconds := float64(connected) * m.elapsed.Seconds()
 	r.StateHz = ratio(m.last.snapshots-m.first.snapshots, botSeconds)
 	r.DownBytesPerClientS = ratio(m.last.down-m.first.down, botSeconds)
@@ -92,19 +99,18 @@ type sample struct {
 
 func takeSample(bots []*bot) (s sample) {
 	for _, b := range bots {
-		stats := b.client.Stats()
-		s.inputs += int(stats.Inputs)
-		s.snapshots += int(stats.Snapshots)
-		s.corrections += int(stats.Corrections)
-		s.handoffs += int(stats.Handoffs)
-		s.down += int(stats.BytesDown)
-		s.up += int(stats.BytesUp)
-		if b.client.Err() == nil {
-			s.running++
-			s.visible += max(0, stats.Visible-1)
-		}
+		b.logins.addTo(&s)
 	}
 	return s
+}
+
+func (s *sample) count(stats client.Stats) {
+	s.inputs += int(stats.Inputs)
+	s.snapshots += int(stats.Snapshots)
+	s.corrections += int(stats.Corrections)
+	s.handoffs += int(stats.Handoffs)
+	s.down += int(stats.BytesDown)
+	s.up += int(stats.BytesUp)
 }
 
 // measurement spans the samples of a run.

@@ -84,9 +84,26 @@ type world struct {
 	store   *store.Store
 }
 
+// bareWorld has no spawns, so that its entities can be counted: the players, and its fixtures.
+const bareWorld = `
+name: greenvale
+scenes:
+  overworld:
+    spawn_points: [[-10, 0, 0]]
+    areas:
+      forest: {min: [-500, -100, -500], max: [0, 400, 500], max_players: 500}
+      town: {min: [0, -100, -500], max: [500, 400, 500], max_players: 500}
+`
+
+// fixtures counts the scene entity and the scoreboard.
+const fixtures = 2
+
 // newWorld starts nothing. With no folder of binaries, `areamesh serve` runs the services.
 func newWorld(t testing.TB, binaries string) *world {
-	c, err := cluster.New(cluster.Options{Areamesh: areamesh(), Binaries: binaries, Dir: t.TempDir()})
+	dir := t.TempDir()
+	file := filepath.Join(dir, "world.yaml")
+	check(t, os.WriteFile(file, []byte(bareWorld), 0o600))
+	c, err := cluster.New(cluster.Options{Areamesh: areamesh(), Binaries: binaries, Dir: dir, Env: []string{"AREAMESH_WORLD_FILE=" + file}})
 	check(t, err)
 	t.Cleanup(func() {
 		c.Close()
@@ -99,7 +116,7 @@ func newWorld(t testing.TB, binaries string) *world {
 	return &world{Cluster: c, t: t}
 }
 
-// startWorld runs the built-in world on two hosts: forest where x < 0, with the spawn point, and town.
+// startWorld runs bareWorld on two hosts: forest where x < 0, with the spawn point, and town.
 func startWorld(t testing.TB, binaries string) *world {
 	w := newWorld(t, binaries)
 	check(t, w.StartWorld(patiently(t), map[cluster.Service]int{cluster.Host: 2}))
@@ -164,7 +181,7 @@ func (w *world) hosts() (forest, town *cluster.Member) {
 }
 
 // auditClean waits until nothing is pending. No audit on the way may find a fault.
-func (w *world) auditClean(entities int) {
+func (w *world) auditClean(players int) {
 	w.t.Helper()
 	var found audit.Result
 	eventually(w.t, "no migration is pending", func() bool {
@@ -174,7 +191,7 @@ func (w *world) auditClean(entities int) {
 		check(w.t, found.Err())
 		return found.Pending == 0 && found.Unchecked == 0
 	})
-	if found.Entities != entities {
+	if entities := players + fixtures; found.Entities != entities {
 		w.t.Errorf("the audit counts %d entities, want %d", found.Entities, entities)
 	}
 }

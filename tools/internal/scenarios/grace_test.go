@@ -16,11 +16,12 @@ func onCable(name string, cable *worldtest.Cable) client.Options {
 	return client.Options{Name: name, Dial: cable.Dial, Reconnect: client.Reconnect{Off: true}}
 }
 
+// awaitEmpty waits until only the room's scene entity is left.
 func awaitEmpty(w *worldtest.World) {
 	w.Await(func() error {
 		held := w.Area("forest").Entities + w.Area("town").Entities + w.Area("hills").Entities
 		players := w.Players()
-		return worldtest.Unless(held == 0 && len(players) == 0, "the areas hold %d entities, and the console lists %v", held, players)
+		return worldtest.Unless(held == 1 && len(players) == 0, "the areas hold %d entities, and the console lists %v", held, players)
 	})
 }
 

@@ -71,7 +71,9 @@ func TestTraitsRecordsAndTheManifestReachThoseWhoMaySeeThem(t *testing.T) {
 	volume, count := fields["volume"], fields["count"]
 	if !volume.OwnerWrites || !volume.Batched || volume.Durable || count.OwnerWrites || !count.Durable ||
 		fields["awake"].Priority != schemas.Priority_PRIORITY_HIGH || fields["diary"].GetVisibility() != schemas.Visibility_VISIBILITY_OWNER ||
-		len(manifest.Types) != 1 || !slices.Contains(manifest.Types[0].Records, "bag") {
+		!slices.ContainsFunc(manifest.Types, func(kind *schemas.Manifest_Type) bool {
+			return kind.Name == "player" && slices.Contains(kind.Records, "bag")
+		}) {
 		t.Errorf("the manifest is {%v}", manifest)
 	}
 }

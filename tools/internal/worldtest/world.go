@@ -172,9 +172,11 @@ func (w *World) Counter(name string) uint64 {
 	return status.Counters[name]
 }
 
-// Audit waits until no migration is pending, and requires that many entities, each exactly once.
+// Audit waits until no migration is pending, and requires that many entities, each exactly once,
+// beside the scene entity of the world's one room.
 func (w *World) Audit(entities int) {
 	w.t.Helper()
+	entities++
 	w.Await(func() error {
 		result, err := audit.Run(w.t.Context(), w.store)
 		if err != nil {

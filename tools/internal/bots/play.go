@@ -1,0 +1,209 @@
+package bots
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	playPattern = "play"
+	// playRadius keeps the bots near enough to meet, in metres.
+	playRadius = 20
+	// errandTime bounds the walk to an item or a partner.
+	errandTime = 3 * time.Second
+	glance     = 100 * time.Millisecond
+	breather   = 300 * time.Millisecond
+	// roundsPerLogin is how many times a bot does everything else between two logouts.
+	roundsPerLogin = 3
+)
+
+func init() { patterns[playPattern] = stroll }
+
+// stroll is how a playing bot walks between its errands.
+func stroll(p place) (walk, error) {
+	goal, secondsLeft := p.start, 0.0
+	return func(at motion.Vec) motion.Input {
+		if secondsLeft -= p.tick; secondsLeft <= 0 || at.Distance(goal) < 1 {
+			goal, secondsLeft = ahead(p.origin, p.anyHeading(), p.between(0, playRadius)), p.between(1, 3)
+		}
+		return forward(p.turnBack(at, headingTo(at, goal)))
+	}, nil
+}
+
+// actor plays the stock game. It has a goroutine of its own, because requests wait for answers.
+type actor struct {
+	*bot
+	random *rand.Rand
+	// errand, if set, steers in place of the stroll.
+	errand atomic.Pointer[walk]
+	// character is for the client's goroutine, to tell the bot's own events from others'.
+	character atomic.Uint64
+	tree      game.ID
+}
+
+// startActors returns a function that stops them and waits.
+func startActors(ctx context.Context, bots []*bot) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var acting sync.WaitGroup
+	for _, b := range bots {
+		if b.actor != nil {
+			acting.Go(func() { b.actor.play(ctx) })
+		}
+	}
+	return func() {
+		cancel()
+		acting.Wait()
+	}
+}
+
+func (a *actor) client() *client.Client { return a.logins.client() }
+
+func (a *actor) play(ctx context.Context) {
+	for round := a.random.IntN(roundsPerLogin); ; round++ {
+		deeds := []func(context.Context){a.shoot, a.launch, a.build, a.build, a.pickUp, a.trade}
+		if round%roundsPerLogin == 0 {
+			deeds = append(deeds, a.logOutAndIn)
+		}
+		a.random.Shuffle(len(deeds), func(i, j int) { deeds[i], deeds[j] = deeds[j], deeds[i] })
+		for _, deed := range deeds {
+			if a.client().Err() != nil || !a.pause(ctx, breather) {
+				return
+			}
+			deed(ctx)
+		}
+	}
+}
+
+// pause answers offers while it waits, and reports whether the run goes on.
+func (a *actor) pause(ctx context.Context, d time.Duration) bool {
+	self := a.self()
+	for _, row := range self.Records["invitations"] {
+		var trade arena.Trade
+		if json.Unmarshal(row, &trade) == nil && !a.call(ctx, "", 0, "trade_accept", trade.TradeID, nil) {
+			a.call(ctx, "", 0, "trade_decline", trade.TradeID, nil)
+		}
+	}
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func (a *actor) self() client.Entity {
+	c := a.client()
+	e, seen := c.Entity(c.Self().Entity)
+	if seen {
+		a.character.Store(e.ID)
+	}
+	return e
+}
+
+// call counts a request that succeeds as an action, unless that is "".
+func (a *actor) call(ctx context.Context, action string, entity game.ID, name string, in, out any) bool {
+	err := a.client().CallEntity(ctx, uint64(entity), name, in, out)
+	if err == nil && action != "" {
+		a.did(action)
+	} else if err != nil && ctx.Err() == nil && a.run.measuring.Load() {
+		a.run.refusals.add(err)
+	}
+	return err == nil
+}
+
+func (a *actor) did(action string) {
+	if a.run.measuring.Load() {
+		a.run.actions.add(action)
+	}
+}
+
+func (a *actor) onEvent(event *schemas.GameEvent) {
+	self := game.ID(a.character.Load())
+	switch event.Name {
+	case "shot":
+		var shot struct{ Shooter, Hit game.ID }
+		if json.Unmarshal(event.Data, &shot) == nil && shot.Shooter == self {
+			if a.did("shots"); shot.Hit != 0 {
+				a.did("hits")
+			}
+		}
+	case "died":
+		var death struct{ EntityID game.ID }
+		if json.Unmarshal(event.Data, &death) == nil && death.EntityID == self {
+			a.did("deaths")
+		}
+	case "trade_ended":
+		var end arena.TradeEnd
+		if json.Unmarshal(event.Data, &end) == nil && end.From == self && end.Outcome == "done" {
+			a.did("trades")
+		}
+	}
+}
+
+func (a *actor) nearest(suits func(client.Entity) bool) (found client.Entity, ok bool) {
+	self := a.self()
+	distance := func(e client.Entity) float64 { return e.Motion.Position.Distance(self.Motion.Position) }
+	for _, e := range a.client().Entities() {
+		if e.ID != self.ID && e.Placed && suits(e) && (!ok || distance(e) < distance(found)) {
+			found, ok = e, true
+		}
+	}
+	return found, ok
+}
+
+func alive(e client.Entity) bool {
+	return !slices.Contains([]string{"", "0"}, string(e.Traits["health"]))
+}
+
+// approach reports whether the bot got within reach of an entity in time.
+func (a *actor) approach(ctx context.Context, id uint64, reach float64) bool {
+	defer a.errand.Store(nil)
+	for range errandTime / glance {
+		e, seen := a.client().Entity(id)
+		if !seen || a.client().Self().Confirmed.Position.Distance(e.Motion.Position) < reach {
+			return seen
+		}
+		a.errand.Store(new(walk(func(at motion.Vec) motion.Input {
+			if at.Distance(e.Motion.Position) < reach/2 {
+				return motion.Input{}
+			}
+			return motion.Input{Forward: 1, Sprint: true, Yaw: headingTo(at, e.Motion.Position)}
+		})))
+		if !a.pause(ctx, glance) {
+			break
+		}
+	}
+	return false
+}
+
+// actions counts deeds by name.
+type actions struct {
+	lock   sync.Mutex
+	counts map[string]int
+}
+
+func (a *actions) add(name string) {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	if a.counts == nil {
+		a.counts = map[string]int{}
+	}
+	a.counts[name]++
+}
+
+func (a *actions) read() map[string]int {
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	return maps.Clone(a.counts)
+}
