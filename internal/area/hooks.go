@@ -2,6 +2,7 @@ package area
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 
@@ -18,8 +19,9 @@ import (
 const (
 	// maxFailures bounds the failures reported between two calls of TakeEffects.
 	maxFailures = 16
-	// maxChain bounds the entities that one hook makes through other entities' spawn and remove hooks.
-	maxChain = 2 * MaxEntities
+	// These bound what one hook makes through other entities' spawn and remove hooks, which all run in its tick.
+	maxChain      = 4096
+	maxChainDepth = 8
 	// maxWorldEvents bounds an area's events for the whole world between two calls of TakeEffects.
 	maxWorldEvents = 64
 )
@@ -32,9 +34,9 @@ type hooks struct {
 	random  *rand.Rand
 	seeded  bool
 	// newborn and doomed wait for the running hook to end.
-	newborn []*entity.Entity
-	doomed  []uint64
-	chain   int
+	newborn      []*entity.Entity
+	doomed       []uint64
+	chain, depth int
 	// baton is the running request's answer. A claim that the request makes takes it along.
 	baton *pb.Baton
 	// promising holds events back until the journal has what caused them.
@@ -59,6 +61,7 @@ func (a *Area) flush() {
 	for len(a.newborn)+len(a.doomed) > 0 {
 		newborn, doomed := a.newborn, a.doomed
 		a.newborn, a.doomed = nil, nil
+		a.depth++
 		for _, e := range newborn {
 			r := a.add(e)
 			a.balance++
@@ -74,7 +77,7 @@ func (a *Area) flush() {
 			}
 		}
 	}
-	a.chain = 0
+	a.chain, a.depth = 0, 0
 }
 
 func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
@@ -139,7 +142,12 @@ func (a *Area) reload(r *resident) {
 }
 
 func (a *Area) newID() (uint64, error) {
-	if a.chain++; len(a.residents)+len(a.newborn) >= MaxEntities || a.chain > maxChain {
+	if a.depth > 0 {
+		if a.chain++; a.chain > maxChain || a.depth > maxChainDepth {
+			return 0, fmt.Errorf("spawn and remove hooks may make %d entities, %d generations deep; use a timer for more", maxChain, maxChainDepth)
+		}
+	}
+	if len(a.residents)+len(a.newborn) >= MaxEntities {
 		return 0, refusal.New(refusal.AreaFull, "an area holds at most %d entities", MaxEntities)
 	}
 	if id := a.NewID(); id != 0 {

@@ -115,6 +115,6 @@ func (a *Area) applyInputs(p *resident) {
 	link.inputs = link.inputs[:copy(link.inputs, link.inputs[used:])]
 	unsettled := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
 	if unsettled && p.Mount == nil && a.tick-link.applied > a.ticks(idleSeconds) {
-		a.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch})
+		a.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
 	}
 }

@@ -139,16 +139,16 @@ func (a *Area) handlerFor(target *resident, from *pb.Sender, request *schemas.Re
 		return call.Name, func(t *entity.Turn) ([]byte, error) { return handle(t, from, call.Data) }, nil
 	}
 	update := request.GetTraitUpdate()
-	declared := a.Rules.Traits[update.GetName()]
+	i := slices.IndexFunc(target.kind.Traits, func(d *entity.Declaration) bool { return d.Name == update.GetName() })
 	switch {
 	case update == nil:
 		return "", nil, refusal.New(refusal.UnknownRequest, "this server does not know that kind of request")
 	case target.Owner != from.GetOwner():
 		return "", nil, refusal.New(refusal.Forbidden, "entity %d is not yours", target.ID)
-	case !slices.Contains(target.kind.Traits, declared) || declared.OwnerWrite == nil:
+	case i < 0 || target.kind.Traits[i].OwnerWrite == nil:
 		return "", nil, refusal.New(refusal.Forbidden, "a %s has no trait %q that its owner may write", target.Type, update.Name)
 	}
-	return update.Name, func(t *entity.Turn) ([]byte, error) { return nil, declared.OwnerWrite(t, update.Value) }, nil
+	return update.Name, func(t *entity.Turn) ([]byte, error) { return nil, target.kind.Traits[i].OwnerWrite(t, update.Value) }, nil
 }
 
 func (p *resident) recall(id string) *schemas.Response {
