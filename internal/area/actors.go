@@ -19,6 +19,14 @@ type cast struct {
 	alarms    alarms
 }
 
+// leg is the start of a route, kept beside its walker: following the route's pointers on every
+// tick costs three cache misses.
+type leg struct {
+	of    *pb.Route
+	to    motion.Vec
+	speed float64
+}
+
 func (r *resident) acts() bool {
 	k := r.kind
 	return !r.gone && !r.Hidden() &&
@@ -64,7 +72,7 @@ func (a *Area) runActors() {
 
 func (a *Area) act(r *resident) {
 	k := r.kind
-	if k.Think != nil && a.settings.AI && (a.tick+r.Seed)%a.ticks(k.ThinkSeconds) == 0 {
+	if k.Think != nil && a.settings.AI && a.tick >= r.thinkAt && a.planThink(r) {
 		_ = a.runHook(r, "think", "", k.Think)
 	}
 	if k.Tick != nil && !r.gone {
@@ -84,6 +92,14 @@ func (a *Area) act(r *resident) {
 	if a.sendTick && k.TriggerSize != (motion.Vec{}) && !r.gone && a.settings.Physics {
 		a.checkTrigger(r)
 	}
+}
+
+// planThink sets an entity's next tick to think on, and reports whether this is one too.
+func (a *Area) planThink(r *resident) bool {
+	period := a.ticks(r.kind.ThinkSeconds)
+	phase := (a.tick + r.Seed) % period
+	r.thinkAt = a.tick + period - phase
+	return phase == 0
 }
 
 func (a *Area) move(r *resident, next *motion.State) {
@@ -110,8 +126,11 @@ func (a *Area) step(r *resident, in motion.Input) {
 
 func (a *Area) walk(r *resident) {
 	route := r.Route
-	if len(route.Waypoints) > 0 {
-		next, arrived := motion.Walk(r.Motion, geo.Vec(route.Waypoints[0]), route.Speed, a.Scene.TickRate, a.geometry())
+	if r.leg.of != route && len(route.Waypoints) > 0 {
+		r.leg = leg{of: route, to: geo.Vec(route.Waypoints[0]), speed: route.Speed}
+	}
+	if r.leg.of == route {
+		next, arrived := motion.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, a.geometry())
 		stuck := next.Position == r.Motion.Position
 		if a.move(r, &next); !arrived && !stuck {
 			return

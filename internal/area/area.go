@@ -74,7 +74,8 @@ type Area struct {
 	effects Effects
 }
 
-// resident is an entity that the area owns.
+// resident is an entity that the area owns. What every step of an actor touches comes first, to
+// share cache lines.
 type resident struct {
 	body
 	// listing is nil while the entity is kept out of the feed.
@@ -83,23 +84,26 @@ type resident struct {
 	frozen, gone      bool
 	acting, hasWalked bool
 	unsaved           entity.Change
+	leg               leg
+	thinkAt           uint64
+	// driver is the player whose input last moved it, on tick drivenAt.
+	driver, drivenAt uint64
+	// listedUnder is the parent that has it in carried, and parentSeen the last tick on which that was here.
+	listedUnder, parentSeen uint64
 	// encoded caches Encode, so that a checkpoint of idle entities is a copy.
 	encoded []byte
+	crossing
+
 	// alarm is the entity's place in the heap, from 1.
 	alarm   int
 	alarmAt int64
 	// draws counts the turns that used randomness on tick drewAt.
 	draws, drewAt uint64
-	// driver is the player whose input last moved it, on tick drivenAt.
-	driver, drivenAt uint64
-	// listedUnder is the parent that has it in carried, and parentSeen the last tick on which that was here.
-	listedUnder, parentSeen uint64
-	addedAt                 uint64
-	rosterIndex             int
-	link                    *playerLink
-	courier                 *courier
-	canvass                 *canvass
-	crossing
+	addedAt       uint64
+	rosterIndex   int
+	link          *playerLink
+	courier       *courier
+	canvass       *canvass
 }
 
 // Effects is what the area's host must do for it.
@@ -182,7 +186,7 @@ func (a *Area) adoptRules() {
 func (a *Area) readopt(r *resident) {
 	version := r.Version
 	a.unindex(&r.body)
-	r.kind = a.Rules.Adopt(r.Entity)
+	r.kind, r.thinkAt = a.Rules.Adopt(r.Entity), 0
 	if a.register(r); r.Version != version {
 		a.changed(r, entity.ChangedVolatile)
 	}

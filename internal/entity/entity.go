@@ -4,9 +4,9 @@ package entity
 
 import (
 	"fmt"
-	"github.com/cespare/xxhash/v2"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/geo"
@@ -29,37 +29,44 @@ const (
 	AreaType = "@area"
 )
 
-// Entity is everything that a migration carries.
+// Entity is everything that a migration carries. internal/pb/stored.proto describes the fields.
+//
+// What its pointers and slices lead to is never changed in place, except for Player, Traits, Records
+// and Heard, so a shallow copy can undo a hook. The fields that each step of a moving entity touches
+// come first, to share cache lines.
 type Entity struct {
-	ID         uint64
-	Generation uint64
-	Type       string
-	// Owner is a player id, or empty.
-	Owner  string
-	Motion motion.State
-	// Traits and Records are sorted by name.
-	Traits  []Trait
-	Records []Record
-	// Player is set on a player's character. In a mirror it is empty.
-	Player   *pb.Player
-	Audience *schemas.Audience
+	ID uint64
+	// Version counts changes to this copy. Each trait and row notes the version that set it,
+	// so any number of readers can ask what is new to them. It is not stored.
+	Version uint64
+	// HeaderVersion is the version that last changed the owner or the audience.
+	HeaderVersion uint64
 	// Everywhere makes the whole room see the entity; Placeless also takes its position away.
 	Everywhere, Placeless bool
 	// Unborn is set until the spawn hook has run.
 	Unborn      bool
 	TypeVersion uint32
-	// Seed makes hooks' randomness the entity's own, and Origin is the entity that spawned it.
-	Seed, Origin uint64
-
-	// What the fields below point to is never changed in place, so a shallow copy is a snapshot.
-	// internal/pb/stored.proto describes them.
-	Timers []*pb.Timer
+	Motion      motion.State
+	// Player is set on a player's character. In a mirror it is empty.
+	Player *pb.Player
 	Mount  *pb.Mount
 	Route  *pb.Route
-	Inside []uint64
 	Volume *motion.Box
 	Claim  *pb.Claim
 	Parcel *pb.Parcel
+
+	Generation uint64
+	Type       string
+	// Owner is a player id, or empty.
+	Owner string
+	// Traits and Records are sorted by name.
+	Traits   []Trait
+	Records  []Record
+	Audience *schemas.Audience
+	// Seed makes hooks' randomness the entity's own, and Origin is the entity that spawned it.
+	Seed, Origin uint64
+	Timers       []*pb.Timer
+	Inside       []uint64
 	// Outbox and Trail are set only on the way through a migration.
 	Outbox []*pb.Letter
 	Trail  []*pb.Footprint
@@ -67,12 +74,6 @@ type Entity struct {
 	LastLetter uint64
 	// Heard is sorted by sender. Only the area changes it, between turns.
 	Heard []*pb.Heard
-
-	// Version counts changes to this copy. Each trait and row notes the version that set it,
-	// so any number of readers can ask what is new to them. It is not stored.
-	Version uint64
-	// HeaderVersion is the version that last changed the owner or the audience.
-	HeaderVersion uint64
 }
 
 // Includes reports whether an audience, which may be nil, includes a player.

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/game/ai"
 	"github.com/areamesh/areamesh/pkg/gametest"
+	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 func TestATimerRingsOnceAndOnTime(t *testing.T) {
@@ -179,4 +181,24 @@ func TestPhysicsAndAIAreSwitchedOffByArea(t *testing.T) {
 		e := get(t, w, owl)
 		want(t, "thought, walked and fell", []bool{thoughts.Get(e) == 2, e.Position().Z > 2, ann.Entity().Position().Y == 0}, []bool{on, on, on})
 	}
+}
+
+func TestTheSameTestGivesTheSameWorld(t *testing.T) {
+	play := func(cut int) (states []motion.State) {
+		g := game.New()
+		ai.Add(g, g.Type("deer"), ai.Behaviour{Wander: 30, Speed: 8})
+		w := open(t, g, cut)
+		for i := range 40 {
+			w.Spawn("deer", corners[i%4])
+		}
+		w.Run(20 * time.Second)
+		for _, e := range w.Entities("deer") {
+			states = append(states, e.Motion())
+		}
+		return states
+	}
+	whole := play(1)
+	want(t, "the deer moved", whole[0].Position != corners[0], true)
+	want(t, "again", play(1), whole)
+	want(t, "on four areas", play(4), whole)
 }
