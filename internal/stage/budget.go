@@ -68,9 +68,14 @@ func charge(t *starlark.Thread, steps int64) error {
 
 // weigh returns the steps that it takes to walk a value, counting a shared part each time it is met.
 // It stops at the budget.
-func weigh(v starlark.Value) int64 { return addWeight(0, v, 0) }
+func weigh(v starlark.Value) int64 { return scale{}.add(0, v, 0) }
 
-func addWeight(sum int64, v starlark.Value, depth int) int64 {
+// weighFreezing is weigh for Freeze, the one walk that also goes into functions and methods.
+func weighFreezing(v starlark.Value) int64 { return scale{opensFunctions: true}.add(0, v, 0) }
+
+type scale struct{ opensFunctions bool }
+
+func (s scale) add(sum int64, v starlark.Value, depth int) int64 {
 	if depth > maxDepth {
 		return stepBudget
 	}
@@ -83,20 +88,41 @@ func addWeight(sum int64, v starlark.Value, depth int) int64 {
 		if _, small := v.Int64(); !small {
 			sum += int64(v.BigInt().BitLen() / 64)
 		}
+	case starlark.Callable:
+		if s.opensFunctions {
+			sum = s.add(sum, heldBy(v), depth)
+		}
 	case *starlark.Dict:
 		for key, value := range v.Entries() {
-			if sum = addWeight(addWeight(sum+1, key, depth+1), value, depth+1); sum >= stepBudget {
+			if sum = s.add(s.add(sum+1, key, depth+1), value, depth+1); sum >= stepBudget {
 				break
 			}
 		}
 	case starlark.Iterable:
 		for element := range starlark.Elements(v) {
-			if sum = addWeight(sum+1, element, depth+1); sum >= stepBudget {
+			if sum = s.add(sum+1, element, depth+1); sum >= stepBudget {
 				break
 			}
 		}
 	}
 	return min(sum, stepBudget)
+}
+
+// heldBy returns a function's defaults and free variables, or a method's receiver. Any may be nil.
+func heldBy(callable starlark.Callable) (held starlark.Tuple) {
+	switch f := callable.(type) {
+	case *starlark.Function:
+		for i := range f.NumParams() {
+			held = append(held, f.ParamDefault(i))
+		}
+		for i := range f.NumFreeVars() {
+			_, value := f.FreeVar(i)
+			held = append(held, value)
+		}
+	case *starlark.Builtin:
+		held = append(held, f.Receiver())
+	}
+	return held
 }
 
 func binaryCost(op syntax.Token, x, y starlark.Value) int64 {
@@ -140,17 +166,34 @@ func meterBuiltin(v starlark.Value) starlark.Value {
 		}
 		named = slices.Clone(named)
 		for i, pair := range named {
-			// A key function is called by the library, not by instrumented code.
-			named[i] = starlark.Tuple{pair[0], meterBuiltin(pair[1])}
+			if pair[0] == starlark.String("key") && slices.Contains([]string{"min", "max", "sorted"}, builtin.Name()) {
+				named[i] = starlark.Tuple{pair[0], meterKey(pair[1])}
+			}
 		}
 		if builtin.Name() == "sorted" && len(args) > 1 {
-			args = append(starlark.Tuple{args[0], meterBuiltin(args[1])}, args[2:]...)
+			args = append(starlark.Tuple{args[0], meterKey(args[1])}, args[2:]...)
 		}
 		result, err := builtin.CallInternal(t, args, named)
 		if list, made := result.(*starlark.List); made && err == nil && !isLookup(builtin) {
 			err = charge(t, int64(list.Len()))
 		}
 		return result, err
+	})
+}
+
+// meterKey makes a key function pay for its results. The library calls it and compares them, out of
+// sight of instrumented code.
+func meterKey(key starlark.Value) starlark.Value {
+	if _, callable := key.(starlark.Callable); !callable {
+		return key
+	}
+	key = meterBuiltin(key)
+	return meter(func(t *starlark.Thread, args starlark.Tuple) (starlark.Value, error) {
+		result, err := starlark.Call(t, key, args, nil)
+		if err != nil {
+			return nil, err
+		}
+		return result, charge(t, weigh(result))
 	})
 }
 
@@ -162,7 +205,7 @@ func isLookup(b *starlark.Builtin) bool {
 func callCost(b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) int64 {
 	cost := weigh(args)
 	for _, pair := range named {
-		cost = addWeight(cost, pair, 0)
+		cost = scale{}.add(cost, pair, 0)
 	}
 	receiver := b.Receiver()
 	text, isText := receiver.(starlark.String)

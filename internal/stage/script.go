@@ -85,7 +85,7 @@ func load(source *world.Script) (*script, error) {
 	}
 	for _, name := range globals.Keys() {
 		// Freezing walks a value, which sharing can make far larger than it was to build.
-		if weigh(globals[name]) >= stepBudget {
+		if weighFreezing(globals[name]) >= stepBudget {
 			return nil, fmt.Errorf("%s: global %s is too large, or contains itself", s.file, name)
 		}
 		if strings.HasPrefix(name, "on_") {
