@@ -28,10 +28,10 @@ func declare() *arena {
 	a := &arena{game: g, inventory: declareInventory(g), scoreboard: declareScoreboard(g)}
 	a.health = declareHealth(g, a.scoreboard)
 	a.building = declareBuilding(g, a.inventory, a.health)
-	a.trading = declareTrading(g, a.inventory)
+	a.trading = declareTrading(g, a.inventory, a.health)
 	declarePickUp(a.inventory, a.health)
-	declareHitscan(g, a.health)
-	declareProjectiles(g, a.health)
+	declareHitscan(g, a.health, a.building)
+	declareProjectiles(g, a.health, a.building)
 	declareNPCs(g, a.health, a.inventory)
 	return a
 }

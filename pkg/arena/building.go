@@ -15,6 +15,8 @@ const (
 	// be moved there, in metres.
 	buildReach = 10
 	fetchReach = 50
+	// groundTolerance is how far above the ground a given y may be, for a client that guesses it.
+	groundTolerance = 2
 	// quota is how many things a player may have standing, in all rooms together.
 	quota    = 32
 	maxLabel = 64
@@ -22,7 +24,7 @@ const (
 
 var errOutOfBounds = game.Refuse("out_of_bounds", "that place is outside the scene")
 
-// Placement is the "entity_place" request. Without Y, the thing stands on the ground.
+// Placement is the "entity_place" request. The thing stands on the ground; Y chooses among floors.
 type Placement struct {
 	EntityType string   `json:"entityType"`
 	X          *float64 `json:"x"`
@@ -65,10 +67,10 @@ func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 		inventory: v, health: h, blueprints: map[string]blueprint{},
 		label:    game.NewTrait(g, "label", "").OwnerWrites(checkLabel),
 		position: game.NewTrait(g, "position", motion.Vec{}),
-		yaw:      game.NewTrait(g, "yaw", 0.0).OwnerWrites(turn),
 		standing: game.NewTrait(g, "placed", 0, game.OwnerOnly),
 		removed:  game.NewMessage[done](g, "placement_removed"),
 	}
+	b.yaw = game.NewTrait(g, "yaw", 0.0).OwnerWrites(b.turn)
 	g.Player().With(b.standing)
 	b.declarePlacing(g)
 	b.declareMoving(g)
@@ -131,7 +133,7 @@ func (b *building) place(c *game.Context, p Placement) (Created, error) {
 	} else if at.Valid() {
 		at.Y = c.Geometry().Ground(chest(at))
 	}
-	at, err := plan.site(c, c.Position(), at)
+	at, err := plan.site(c, c.Self(), at)
 	if err != nil {
 		return Created{}, err
 	}
@@ -144,21 +146,29 @@ func (b *building) place(c *game.Context, p Placement) (Created, error) {
 }
 
 // site checks a place against all but other players' things, which is the claim's job.
-// It lifts one that is under the ground.
-func (p blueprint) site(c *game.Context, builder, at motion.Vec) (motion.Vec, error) {
-	if builder.Distance(at) > buildReach {
+// It puts one that is under the ground, or just above it, on the ground.
+func (p blueprint) site(c *game.Context, builder game.Entity, at motion.Vec) (motion.Vec, error) {
+	if builder.Position().Distance(at) > buildReach {
 		return at, errTooFar
 	}
 	scene := c.Geometry()
-	at.Y = max(at.Y, scene.Ground(at))
+	ground := scene.Ground(at)
+	if at.Y > ground+groundTolerance {
+		return at, game.Refuse("invalid", "that place is in the air; the ground there is at y = %.2f", ground)
+	}
+	at.Y = ground
 	at = at.Snap()
 	switch volume := motion.Standing(at, p.size); {
-	case builder.Distance(at) > buildReach:
+	case builder.Position().Distance(at) > buildReach:
 		return at, errTooFar
 	case !scene.Bounds.Contains(volume.Min) || !scene.Bounds.Grow(motion.Unit).Contains(volume.Max):
 		return at, errOutOfBounds
 	case scene.Blocked(volume):
 		return at, game.Refuse("overlap", "an obstacle has that place")
+	case walled(c, eyes(builder.Motion()), chest(at)):
+		return at, game.Refuse("out_of_reach", "there is a wall between you and that place")
+	case occupied(c, volume):
+		return at, game.Refuse("overlap", "a player stands in that place")
 	}
 	return at, nil
 }
@@ -172,7 +182,7 @@ func (b *building) declareMoving(g *game.Game) {
 		b.position.Set(c, c.Position())
 	}, nil)
 	b.position.OwnerAsks(func(c *game.Context, to motion.Vec) error {
-		builder, err := builderWithin(c, fetchReach)
+		builder, err := b.builderWithin(c, fetchReach)
 		if err != nil {
 			return err
 		}
@@ -184,20 +194,23 @@ func (b *building) declareMoving(g *game.Game) {
 	})
 }
 
-// builderWithin returns where the player who placed the hook's entity is, if that is near enough.
-func builderWithin(c *game.Context, reach float64) (motion.Vec, error) {
+// builderWithin returns the player who placed the hook's entity, if they are alive and near enough.
+func (b *building) builderWithin(c *game.Context, reach float64) (game.Entity, error) {
 	builder, seen := c.Find(c.Origin())
 	if !seen || builder.Position().Distance(c.Position()) > reach {
-		return motion.Vec{}, game.Refuse("out_of_reach", "entity %s is more than %v m from you", c.ID(), reach)
+		return builder, game.Refuse("out_of_reach", "entity %s is more than %v m from you", c.ID(), reach)
 	}
-	return builder.Position(), nil
+	if b.health.dead(builder) {
+		return builder, errDead
+	}
+	return builder, nil
 }
 
-func turn(c *game.Context, yaw float64) error {
+func (b *building) turn(c *game.Context, yaw float64) error {
 	if math.Abs(yaw) > 2*math.Pi {
 		return game.Refuse("invalid", "a yaw is in radians, from -2π to 2π")
 	}
-	_, err := builderWithin(c, buildReach)
+	_, err := b.builderWithin(c, buildReach)
 	if err == nil {
 		c.Face(yaw)
 	}

@@ -4,12 +4,25 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 const (
 	fullHealth  = 100
 	respawnWait = 3 * time.Second
 )
+
+// Dead is the stance of a player who waits to respawn.
+const Dead motion.Stance = 1 << 4
+
+// Step is motion.Step, except that the dead only look around. A client that predicts with
+// motion.Step instead is corrected while its player is dead.
+func Step(s motion.State, in motion.Input, tickRate int, g *motion.Geometry) motion.State {
+	if s.Stance&Dead != 0 {
+		in = motion.Input{Yaw: in.Yaw, Pitch: in.Pitch}
+	}
+	return motion.Step(s, in, tickRate, g)
+}
 
 var errDead = game.Refuse("dead", "you cannot do that until you respawn")
 
@@ -42,12 +55,24 @@ func declareHealth(g *game.Game, board *scoreboard) *health {
 	h.makeMortal(g.Player(), func(c *game.Context, killer contestant) {
 		board.report(c, kill{Victim: contestant{c.Owner(), c.Name()}, Killer: killer})
 		c.After("respawn", respawnWait)
+		h.updateStance(c)
 	})
+	g.Player().Step(Step)
 	g.Player().OnTimer("respawn", func(c *game.Context) {
 		h.points.Set(c, fullHealth)
 		c.Teleport(c.SpawnPoint())
+		h.updateStance(c)
 	})
 	return h
+}
+
+// updateStance copies death into the motion, which is all that a step can read.
+func (h *health) updateStance(c *game.Context) {
+	state := c.Self().Motion()
+	if state.Stance &^= Dead; h.dead(c) {
+		state.Stance |= Dead
+	}
+	c.SetMotion(state)
 }
 
 // makeMortal lets the victim decide its own death, so that two last blows make one kill.

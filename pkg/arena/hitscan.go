@@ -24,7 +24,7 @@ type shot struct {
 	Hit     game.ID    `json:"hit,omitempty"`
 }
 
-func declareHitscan(g *game.Game, h *health) {
+func declareHitscan(g *game.Game, h *health, b *building) {
 	gun := newCooldown(g, "gun_ready_at", shotEvery)
 	fired := game.NewEvent[shot]("shot", game.Droppable)
 	g.OnInput(func(c *game.Context, in motion.Input) {
@@ -32,10 +32,12 @@ func declareHitscan(g *game.Game, h *health) {
 			return
 		}
 		from := eyes(c.Self().Motion())
-		hit, _ := c.Raycast(game.Ray{
+		ray := game.Ray{
 			From: from, To: from.Add(aim(in).Scale(shotRange)), ViewTick: in.ViewTick,
 			Ignore: func(e game.Entity) bool { return h.dead(e) },
-		})
+		}
+		hit, _ := c.Raycast(ray)
+		hit = b.reachInside(c, ray, hit)
 		h.strike(c, hit, damage{shotDamage, c.Name()})
 		tracer := shot{Shooter: c.ID(), From: from, To: hit.Point}
 		if hit.IsEntity {

@@ -54,6 +54,8 @@ type payment struct {
 // hook. If not it refuses the message, which carries the payment back.
 type trading struct {
 	inventory   *inventory
+	health      *health
+	shipping    *shipping
 	escrow      *game.Trait[*Trade]
 	offersMade  *game.Trait[int]
 	invitations *game.Record[Trade]
@@ -67,9 +69,11 @@ type trading struct {
 
 var errNoOffer = game.Refuse("no_offer", "that offer is not open")
 
-func declareTrading(g *game.Game, v *inventory) *trading {
+func declareTrading(g *game.Game, v *inventory, h *health) *trading {
 	t := &trading{
 		inventory:   v,
+		health:      h,
+		shipping:    declareShipping(g, v),
 		escrow:      game.NewTrait[*Trade](g, "offer", nil, game.OwnerOnly),
 		offersMade:  game.NewTrait(g, "offers_made", 0, game.ServerOnly),
 		invitations: game.NewRecord[Trade](g, "invitations", game.OwnerOnly),
@@ -116,7 +120,7 @@ func (t *trading) declareOfferer(g *game.Game) {
 }
 
 func (t *trading) offer(c *game.Context, o Offer) (TradeID, error) {
-	if err := cmp.Or(o.Give.check(), o.Want.check(), checkPartner(c, o.To)); err != nil {
+	if err := cmp.Or(t.checkTrader(c), o.Give.check(), o.Want.check(), checkPartner(c, o.To), t.shipping.checkBacklog(c)); err != nil {
 		return TradeID{}, err
 	}
 	if len(o.Give)+len(o.Want) == 0 {
@@ -134,6 +138,13 @@ func (t *trading) offer(c *game.Context, o Offer) (TradeID, error) {
 	c.After("offer", offerLife)
 	t.offered.SendDurable(c, o.To, trade)
 	return trade.TradeID, nil
+}
+
+func (t *trading) checkTrader(c *game.Context) error {
+	if t.health.dead(c) {
+		return errDead
+	}
+	return nil
 }
 
 func checkPartner(c *game.Context, id game.ID) error {
@@ -158,7 +169,7 @@ func (t *trading) settle(c *game.Context, from game.Sender, p payment) error {
 		return errNoOffer
 	}
 	t.inventory.give(c, p.Goods)
-	t.inventory.delivery.SendDurable(c, trade.To, trade.Give)
+	t.shipping.send(c, shipment{trade.Number, trade.To, trade.Give})
 	t.close(c, trade, "done")
 	return nil
 }
@@ -243,7 +254,7 @@ func (t *trading) accept(c *game.Context, id TradeID) (done, error) {
 		return done{}, errNoOffer
 	}
 	// A payment to someone who has logged out would wait in the vault until they came back.
-	if err := cmp.Or(checkPartner(c, id.From), t.inventory.take(c, trade.Want)); err != nil {
+	if err := cmp.Or(t.checkTrader(c), checkPartner(c, id.From), t.inventory.take(c, trade.Want)); err != nil {
 		return done{}, err
 	}
 	t.paid.SendDurable(c, id.From, payment{id, trade.Want})

@@ -1,0 +1,68 @@
+package arena
+
+import (
+	"slices"
+
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+func body(e game.Entity) motion.Box {
+	const width = 2 * motion.CharacterRadius
+	return motion.Standing(e.Position(), motion.Vec{X: width, Y: motion.CharacterHeight, Z: width})
+}
+
+// occupied reports whether a player stands in a volume.
+func occupied(c *game.Context, volume motion.Box) bool {
+	near := c.Around(volume.Min, volume.Min.Distance(volume.Max)+2*motion.CharacterHeight)
+	return slices.ContainsFunc(append(near, c.Self()), func(e game.Entity) bool {
+		return e.IsPlayer() && body(e).Overlaps(volume)
+	})
+}
+
+// volume returns the space that an entity takes up, if it is a placed thing.
+func (b *building) volume(e game.Entity) (motion.Box, bool) {
+	plan, isPlaced := b.blueprints[e.Type()]
+	return motion.Standing(e.Position(), plan.size), isPlaced
+}
+
+func (b *building) isPlaced(e game.Entity) bool {
+	_, isPlaced := b.blueprints[e.Type()]
+	return isPlaced
+}
+
+// reachInside carries a hit on a placed thing on to someone who stands in it. Characters walk
+// through placed things, so these are cover only for those behind them.
+func (b *building) reachInside(c *game.Context, ray game.Ray, hit game.Hit) game.Hit {
+	if !hit.IsEntity || !b.isPlaced(hit.Entity) {
+		return hit
+	}
+	passing := func(passes func(game.Entity) bool) game.Hit {
+		further := ray
+		further.Ignore = func(e game.Entity) bool { return passes(e) || ray.Ignore(e) }
+		found, _ := c.Raycast(further)
+		return found
+	}
+	target := passing(b.isPlaced)
+	if !target.IsEntity {
+		return hit
+	}
+	reached := passing(func(e game.Entity) bool {
+		// The point counts too, because a rewound target may have walked on since.
+		volume, isPlaced := b.volume(e)
+		return isPlaced && (volume.Overlaps(body(target.Entity)) || volume.Contains(target.Point))
+	})
+	if reached.IsEntity && reached.Entity.ID() == target.Entity.ID() {
+		return reached
+	}
+	return hit
+}
+
+// shelters reports whether a placed thing that the hook's player is not in lies between two points.
+func (b *building) shelters(c *game.Context, from, to motion.Vec) bool {
+	hit, _ := c.Raycast(game.Ray{From: from, To: to, Ignore: func(e game.Entity) bool {
+		volume, isPlaced := b.volume(e)
+		return !isPlaced || volume.Overlaps(body(c.Self())) || volume.Contains(to)
+	}})
+	return hit.IsEntity
+}
