@@ -91,7 +91,7 @@ func TestTheBuiltInWorld(t *testing.T) {
 	r.settle()
 	r.wantCarried(ada, Goods{"wood": 140, "coin": 6})
 
-	ada.Teleport(at(-80, 340))
+	ada.Teleport(at(-82, 340))
 	r.settle()
 	if hillTree, _ := r.Entity(r.plant(ada, at(-80, 340))); hillTree.Position().Y != 10 {
 		t.Errorf("a tree on the hill stands at %v", hillTree.Position())

@@ -29,7 +29,7 @@ func TestPlacementIsCheckedAndAnnounced(t *testing.T) {
 
 func TestCostAndQuota(t *testing.T) {
 	r := open(t, 2)
-	ada := r.player("ada", at(-1, 0))
+	ada := r.player("ada", at(-1, -1))
 	var last game.ID
 	for i := range quota {
 		if i == 20 {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -41,7 +42,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	link := r.link(random.Uint64())
 	b := &bot{run: r, place: place{random: random}, planned: make(chan struct{})}
 	b.options = client.Options{
-		URL: r.LoginURL, Name: fmt.Sprintf("%s-%d", r.name, number), HTTPClient: r.http, Input: b.input,
+		URL: r.LoginURL, Name: fmt.Sprintf("%s-%d", r.name, number), HTTPClient: r.http, Input: b.input, Step: arena.Step,
 		On: client.Handlers{State: b.onState, Snapshot: b.onSnapshot, Message: b.onMessage},
 		Dial: func(gateway netip.AddrPort) (net.Conn, error) {
 			socket, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(gateway))
