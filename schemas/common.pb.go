@@ -121,6 +121,56 @@ func (Priority) EnumDescriptor() ([]byte, []int) {
 	return file_schemas_common_proto_rawDescGZIP(), []int{1}
 }
 
+type Request_RoomAction_Kind int32
+
+const (
+	Request_RoomAction_INVITE Request_RoomAction_Kind = 0
+	// Sends a member back, and keeps them out until they are invited.
+	Request_RoomAction_REMOVE Request_RoomAction_Kind = 1
+	Request_RoomAction_CLOSE  Request_RoomAction_Kind = 2
+)
+
+// Enum value maps for Request_RoomAction_Kind.
+var (
+	Request_RoomAction_Kind_name = map[int32]string{
+		0: "INVITE",
+		1: "REMOVE",
+		2: "CLOSE",
+	}
+	Request_RoomAction_Kind_value = map[string]int32{
+		"INVITE": 0,
+		"REMOVE": 1,
+		"CLOSE":  2,
+	}
+)
+
+func (x Request_RoomAction_Kind) Enum() *Request_RoomAction_Kind {
+	p := new(Request_RoomAction_Kind)
+	*p = x
+	return p
+}
+
+func (x Request_RoomAction_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Request_RoomAction_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_schemas_common_proto_enumTypes[2].Descriptor()
+}
+
+func (Request_RoomAction_Kind) Type() protoreflect.EnumType {
+	return &file_schemas_common_proto_enumTypes[2]
+}
+
+func (x Request_RoomAction_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Request_RoomAction_Kind.Descriptor instead.
+func (Request_RoomAction_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 3, 0}
+}
+
 // Metres; y is up.
 type Vector struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -606,6 +656,11 @@ type Request struct {
 	//
 	//	*Request_Call_
 	//	*Request_TraitUpdate_
+	//	*Request_RoomEnter_
+	//	*Request_RoomLeave_
+	//	*Request_RoomList_
+	//	*Request_RoomAction_
+	//	*Request_SceneLoaded_
 	Kind          isRequest_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -673,6 +728,51 @@ func (x *Request) GetTraitUpdate() *Request_TraitUpdate {
 	return nil
 }
 
+func (x *Request) GetRoomEnter() *Request_RoomEnter {
+	if x != nil {
+		if x, ok := x.Kind.(*Request_RoomEnter_); ok {
+			return x.RoomEnter
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetRoomLeave() *Request_RoomLeave {
+	if x != nil {
+		if x, ok := x.Kind.(*Request_RoomLeave_); ok {
+			return x.RoomLeave
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetRoomList() *Request_RoomList {
+	if x != nil {
+		if x, ok := x.Kind.(*Request_RoomList_); ok {
+			return x.RoomList
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetRoomAction() *Request_RoomAction {
+	if x != nil {
+		if x, ok := x.Kind.(*Request_RoomAction_); ok {
+			return x.RoomAction
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetSceneLoaded() *Request_SceneLoaded {
+	if x != nil {
+		if x, ok := x.Kind.(*Request_SceneLoaded_); ok {
+			return x.SceneLoaded
+		}
+	}
+	return nil
+}
+
 type isRequest_Kind interface {
 	isRequest_Kind()
 }
@@ -685,9 +785,39 @@ type Request_TraitUpdate_ struct {
 	TraitUpdate *Request_TraitUpdate `protobuf:"bytes,3,opt,name=trait_update,json=traitUpdate,proto3,oneof"`
 }
 
+type Request_RoomEnter_ struct {
+	RoomEnter *Request_RoomEnter `protobuf:"bytes,4,opt,name=room_enter,json=roomEnter,proto3,oneof"`
+}
+
+type Request_RoomLeave_ struct {
+	RoomLeave *Request_RoomLeave `protobuf:"bytes,5,opt,name=room_leave,json=roomLeave,proto3,oneof"`
+}
+
+type Request_RoomList_ struct {
+	RoomList *Request_RoomList `protobuf:"bytes,6,opt,name=room_list,json=roomList,proto3,oneof"`
+}
+
+type Request_RoomAction_ struct {
+	RoomAction *Request_RoomAction `protobuf:"bytes,7,opt,name=room_action,json=roomAction,proto3,oneof"`
+}
+
+type Request_SceneLoaded_ struct {
+	SceneLoaded *Request_SceneLoaded `protobuf:"bytes,8,opt,name=scene_loaded,json=sceneLoaded,proto3,oneof"`
+}
+
 func (*Request_Call_) isRequest_Kind() {}
 
 func (*Request_TraitUpdate_) isRequest_Kind() {}
+
+func (*Request_RoomEnter_) isRequest_Kind() {}
+
+func (*Request_RoomLeave_) isRequest_Kind() {}
+
+func (*Request_RoomList_) isRequest_Kind() {}
+
+func (*Request_RoomAction_) isRequest_Kind() {}
+
+func (*Request_SceneLoaded_) isRequest_Kind() {}
 
 type Response struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -696,7 +826,9 @@ type Response struct {
 	Error   string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
 	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	// JSON.
-	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	Data []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	// Where room_enter or room_leave took the player.
+	Room          string `protobuf:"bytes,5,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -757,6 +889,13 @@ func (x *Response) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *Response) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
 }
 
 // The types, traits and records that clients can meet.
@@ -820,6 +959,258 @@ func (x *Manifest) GetRecords() []*Manifest_Field {
 	return nil
 }
 
+// For a clone scene this makes a new room, unless room or any_room is set.
+type Request_RoomEnter struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scene string                 `protobuf:"bytes,1,opt,name=scene,proto3" json:"scene,omitempty"`
+	Room  string                 `protobuf:"bytes,2,opt,name=room,proto3" json:"room,omitempty"`
+	// Joins the fullest open room that has a place, and makes one only if none has.
+	AnyRoom bool `protobuf:"varint,3,opt,name=any_room,json=anyRoom,proto3" json:"any_room,omitempty"`
+	// Makes a new room that admits only those whom its owner invites.
+	ByInvitation  bool `protobuf:"varint,4,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request_RoomEnter) Reset() {
+	*x = Request_RoomEnter{}
+	mi := &file_schemas_common_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request_RoomEnter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request_RoomEnter) ProtoMessage() {}
+
+func (x *Request_RoomEnter) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_common_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request_RoomEnter.ProtoReflect.Descriptor instead.
+func (*Request_RoomEnter) Descriptor() ([]byte, []int) {
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 0}
+}
+
+func (x *Request_RoomEnter) GetScene() string {
+	if x != nil {
+		return x.Scene
+	}
+	return ""
+}
+
+func (x *Request_RoomEnter) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *Request_RoomEnter) GetAnyRoom() bool {
+	if x != nil {
+		return x.AnyRoom
+	}
+	return false
+}
+
+func (x *Request_RoomEnter) GetByInvitation() bool {
+	if x != nil {
+		return x.ByInvitation
+	}
+	return false
+}
+
+// Goes back to where the player came from.
+type Request_RoomLeave struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request_RoomLeave) Reset() {
+	*x = Request_RoomLeave{}
+	mi := &file_schemas_common_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request_RoomLeave) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request_RoomLeave) ProtoMessage() {}
+
+func (x *Request_RoomLeave) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_common_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request_RoomLeave.ProtoReflect.Descriptor instead.
+func (*Request_RoomLeave) Descriptor() ([]byte, []int) {
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 1}
+}
+
+// Answered with a JSON list of {id, scene, kind, owner, players, maxPlayers}: the open rooms, fullest first.
+type Request_RoomList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scene         string                 `protobuf:"bytes,1,opt,name=scene,proto3" json:"scene,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request_RoomList) Reset() {
+	*x = Request_RoomList{}
+	mi := &file_schemas_common_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request_RoomList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request_RoomList) ProtoMessage() {}
+
+func (x *Request_RoomList) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_common_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request_RoomList.ProtoReflect.Descriptor instead.
+func (*Request_RoomList) Descriptor() ([]byte, []int) {
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 2}
+}
+
+func (x *Request_RoomList) GetScene() string {
+	if x != nil {
+		return x.Scene
+	}
+	return ""
+}
+
+// What the owner of the room that the player is in may do.
+type Request_RoomAction struct {
+	state protoimpl.MessageState  `protogen:"open.v1"`
+	Kind  Request_RoomAction_Kind `protobuf:"varint,1,opt,name=kind,proto3,enum=areamesh.v1.Request_RoomAction_Kind" json:"kind,omitempty"`
+	// A player id, for INVITE and REMOVE.
+	Player        string `protobuf:"bytes,2,opt,name=player,proto3" json:"player,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request_RoomAction) Reset() {
+	*x = Request_RoomAction{}
+	mi := &file_schemas_common_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request_RoomAction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request_RoomAction) ProtoMessage() {}
+
+func (x *Request_RoomAction) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_common_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request_RoomAction.ProtoReflect.Descriptor instead.
+func (*Request_RoomAction) Descriptor() ([]byte, []int) {
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 3}
+}
+
+func (x *Request_RoomAction) GetKind() Request_RoomAction_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Request_RoomAction_INVITE
+}
+
+func (x *Request_RoomAction) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+// Ends the time in which the player cannot be hit.
+type Request_SceneLoaded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request_SceneLoaded) Reset() {
+	*x = Request_SceneLoaded{}
+	mi := &file_schemas_common_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request_SceneLoaded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request_SceneLoaded) ProtoMessage() {}
+
+func (x *Request_SceneLoaded) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_common_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request_SceneLoaded.ProtoReflect.Descriptor instead.
+func (*Request_SceneLoaded) Descriptor() ([]byte, []int) {
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 4}
+}
+
+func (x *Request_SceneLoaded) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
 type Request_Call struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -833,7 +1224,7 @@ type Request_Call struct {
 
 func (x *Request_Call) Reset() {
 	*x = Request_Call{}
-	mi := &file_schemas_common_proto_msgTypes[10]
+	mi := &file_schemas_common_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -845,7 +1236,7 @@ func (x *Request_Call) String() string {
 func (*Request_Call) ProtoMessage() {}
 
 func (x *Request_Call) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_common_proto_msgTypes[10]
+	mi := &file_schemas_common_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -858,7 +1249,7 @@ func (x *Request_Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request_Call.ProtoReflect.Descriptor instead.
 func (*Request_Call) Descriptor() ([]byte, []int) {
-	return file_schemas_common_proto_rawDescGZIP(), []int{7, 0}
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 5}
 }
 
 func (x *Request_Call) GetName() string {
@@ -894,7 +1285,7 @@ type Request_TraitUpdate struct {
 
 func (x *Request_TraitUpdate) Reset() {
 	*x = Request_TraitUpdate{}
-	mi := &file_schemas_common_proto_msgTypes[11]
+	mi := &file_schemas_common_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1297,7 @@ func (x *Request_TraitUpdate) String() string {
 func (*Request_TraitUpdate) ProtoMessage() {}
 
 func (x *Request_TraitUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_common_proto_msgTypes[11]
+	mi := &file_schemas_common_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1310,7 @@ func (x *Request_TraitUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request_TraitUpdate.ProtoReflect.Descriptor instead.
 func (*Request_TraitUpdate) Descriptor() ([]byte, []int) {
-	return file_schemas_common_proto_rawDescGZIP(), []int{7, 1}
+	return file_schemas_common_proto_rawDescGZIP(), []int{7, 6}
 }
 
 func (x *Request_TraitUpdate) GetEntity() uint64 {
@@ -954,7 +1345,7 @@ type Manifest_Type struct {
 
 func (x *Manifest_Type) Reset() {
 	*x = Manifest_Type{}
-	mi := &file_schemas_common_proto_msgTypes[12]
+	mi := &file_schemas_common_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1357,7 @@ func (x *Manifest_Type) String() string {
 func (*Manifest_Type) ProtoMessage() {}
 
 func (x *Manifest_Type) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_common_proto_msgTypes[12]
+	mi := &file_schemas_common_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1410,7 @@ type Manifest_Field struct {
 
 func (x *Manifest_Field) Reset() {
 	*x = Manifest_Field{}
-	mi := &file_schemas_common_proto_msgTypes[13]
+	mi := &file_schemas_common_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1422,7 @@ func (x *Manifest_Field) String() string {
 func (*Manifest_Field) ProtoMessage() {}
 
 func (x *Manifest_Field) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_common_proto_msgTypes[13]
+	mi := &file_schemas_common_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,11 +1528,39 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\bpriority\x18\x04 \x01(\x0e2\x15.areamesh.v1.PriorityR\bpriority\x12\x16\n" +
 	"\x06entity\x18\x05 \x01(\x04R\x06entity\x12/\n" +
 	"\bposition\x18\x06 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x121\n" +
-	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xb2\x02\n" +
+	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xd2\a\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +
-	"\ftrait_update\x18\x03 \x01(\v2 .areamesh.v1.Request.TraitUpdateH\x00R\vtraitUpdate\x1aF\n" +
+	"\ftrait_update\x18\x03 \x01(\v2 .areamesh.v1.Request.TraitUpdateH\x00R\vtraitUpdate\x12?\n" +
+	"\n" +
+	"room_enter\x18\x04 \x01(\v2\x1e.areamesh.v1.Request.RoomEnterH\x00R\troomEnter\x12?\n" +
+	"\n" +
+	"room_leave\x18\x05 \x01(\v2\x1e.areamesh.v1.Request.RoomLeaveH\x00R\troomLeave\x12<\n" +
+	"\troom_list\x18\x06 \x01(\v2\x1d.areamesh.v1.Request.RoomListH\x00R\broomList\x12B\n" +
+	"\vroom_action\x18\a \x01(\v2\x1f.areamesh.v1.Request.RoomActionH\x00R\n" +
+	"roomAction\x12E\n" +
+	"\fscene_loaded\x18\b \x01(\v2 .areamesh.v1.Request.SceneLoadedH\x00R\vsceneLoaded\x1au\n" +
+	"\tRoomEnter\x12\x14\n" +
+	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x12\n" +
+	"\x04room\x18\x02 \x01(\tR\x04room\x12\x19\n" +
+	"\bany_room\x18\x03 \x01(\bR\aanyRoom\x12#\n" +
+	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\x1a\v\n" +
+	"\tRoomLeave\x1a \n" +
+	"\bRoomList\x12\x14\n" +
+	"\x05scene\x18\x01 \x01(\tR\x05scene\x1a\x89\x01\n" +
+	"\n" +
+	"RoomAction\x128\n" +
+	"\x04kind\x18\x01 \x01(\x0e2$.areamesh.v1.Request.RoomAction.KindR\x04kind\x12\x16\n" +
+	"\x06player\x18\x02 \x01(\tR\x06player\")\n" +
+	"\x04Kind\x12\n" +
+	"\n" +
+	"\x06INVITE\x10\x00\x12\n" +
+	"\n" +
+	"\x06REMOVE\x10\x01\x12\t\n" +
+	"\x05CLOSE\x10\x02\x1a!\n" +
+	"\vSceneLoaded\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x1aF\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
@@ -1150,12 +1569,13 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\x04R\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x03 \x01(\fR\x05valueB\x06\n" +
-	"\x04kind\"^\n" +
+	"\x04kind\"r\n" +
 	"\bResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\"\xeb\x03\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\x12\x12\n" +
+	"\x04room\x18\x05 \x01(\tR\x04room\"\xeb\x03\n" +
 	"\bManifest\x120\n" +
 	"\x05types\x18\x01 \x03(\v2\x1a.areamesh.v1.Manifest.TypeR\x05types\x123\n" +
 	"\x06traits\x18\x02 \x03(\v2\x1b.areamesh.v1.Manifest.FieldR\x06traits\x125\n" +
@@ -1196,49 +1616,61 @@ func file_schemas_common_proto_rawDescGZIP() []byte {
 	return file_schemas_common_proto_rawDescData
 }
 
-var file_schemas_common_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_schemas_common_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_schemas_common_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_schemas_common_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_schemas_common_proto_goTypes = []any{
-	(Visibility)(0),             // 0: areamesh.v1.Visibility
-	(Priority)(0),               // 1: areamesh.v1.Priority
-	(*Vector)(nil),              // 2: areamesh.v1.Vector
-	(*Box)(nil),                 // 3: areamesh.v1.Box
-	(*Trait)(nil),               // 4: areamesh.v1.Trait
-	(*Record)(nil),              // 5: areamesh.v1.Record
-	(*Row)(nil),                 // 6: areamesh.v1.Row
-	(*Audience)(nil),            // 7: areamesh.v1.Audience
-	(*GameEvent)(nil),           // 8: areamesh.v1.GameEvent
-	(*Request)(nil),             // 9: areamesh.v1.Request
-	(*Response)(nil),            // 10: areamesh.v1.Response
-	(*Manifest)(nil),            // 11: areamesh.v1.Manifest
-	(*Request_Call)(nil),        // 12: areamesh.v1.Request.Call
-	(*Request_TraitUpdate)(nil), // 13: areamesh.v1.Request.TraitUpdate
-	(*Manifest_Type)(nil),       // 14: areamesh.v1.Manifest.Type
-	(*Manifest_Field)(nil),      // 15: areamesh.v1.Manifest.Field
+	(Visibility)(0),              // 0: areamesh.v1.Visibility
+	(Priority)(0),                // 1: areamesh.v1.Priority
+	(Request_RoomAction_Kind)(0), // 2: areamesh.v1.Request.RoomAction.Kind
+	(*Vector)(nil),               // 3: areamesh.v1.Vector
+	(*Box)(nil),                  // 4: areamesh.v1.Box
+	(*Trait)(nil),                // 5: areamesh.v1.Trait
+	(*Record)(nil),               // 6: areamesh.v1.Record
+	(*Row)(nil),                  // 7: areamesh.v1.Row
+	(*Audience)(nil),             // 8: areamesh.v1.Audience
+	(*GameEvent)(nil),            // 9: areamesh.v1.GameEvent
+	(*Request)(nil),              // 10: areamesh.v1.Request
+	(*Response)(nil),             // 11: areamesh.v1.Response
+	(*Manifest)(nil),             // 12: areamesh.v1.Manifest
+	(*Request_RoomEnter)(nil),    // 13: areamesh.v1.Request.RoomEnter
+	(*Request_RoomLeave)(nil),    // 14: areamesh.v1.Request.RoomLeave
+	(*Request_RoomList)(nil),     // 15: areamesh.v1.Request.RoomList
+	(*Request_RoomAction)(nil),   // 16: areamesh.v1.Request.RoomAction
+	(*Request_SceneLoaded)(nil),  // 17: areamesh.v1.Request.SceneLoaded
+	(*Request_Call)(nil),         // 18: areamesh.v1.Request.Call
+	(*Request_TraitUpdate)(nil),  // 19: areamesh.v1.Request.TraitUpdate
+	(*Manifest_Type)(nil),        // 20: areamesh.v1.Manifest.Type
+	(*Manifest_Field)(nil),       // 21: areamesh.v1.Manifest.Field
 }
 var file_schemas_common_proto_depIdxs = []int32{
-	2,  // 0: areamesh.v1.Box.min:type_name -> areamesh.v1.Vector
-	2,  // 1: areamesh.v1.Box.max:type_name -> areamesh.v1.Vector
+	3,  // 0: areamesh.v1.Box.min:type_name -> areamesh.v1.Vector
+	3,  // 1: areamesh.v1.Box.max:type_name -> areamesh.v1.Vector
 	0,  // 2: areamesh.v1.Trait.visibility:type_name -> areamesh.v1.Visibility
 	1,  // 3: areamesh.v1.Trait.priority:type_name -> areamesh.v1.Priority
-	6,  // 4: areamesh.v1.Record.rows:type_name -> areamesh.v1.Row
+	7,  // 4: areamesh.v1.Record.rows:type_name -> areamesh.v1.Row
 	0,  // 5: areamesh.v1.Record.visibility:type_name -> areamesh.v1.Visibility
 	1,  // 6: areamesh.v1.Record.priority:type_name -> areamesh.v1.Priority
 	1,  // 7: areamesh.v1.GameEvent.priority:type_name -> areamesh.v1.Priority
-	2,  // 8: areamesh.v1.GameEvent.position:type_name -> areamesh.v1.Vector
-	7,  // 9: areamesh.v1.GameEvent.audience:type_name -> areamesh.v1.Audience
-	12, // 10: areamesh.v1.Request.call:type_name -> areamesh.v1.Request.Call
-	13, // 11: areamesh.v1.Request.trait_update:type_name -> areamesh.v1.Request.TraitUpdate
-	14, // 12: areamesh.v1.Manifest.types:type_name -> areamesh.v1.Manifest.Type
-	15, // 13: areamesh.v1.Manifest.traits:type_name -> areamesh.v1.Manifest.Field
-	15, // 14: areamesh.v1.Manifest.records:type_name -> areamesh.v1.Manifest.Field
-	0,  // 15: areamesh.v1.Manifest.Field.visibility:type_name -> areamesh.v1.Visibility
-	1,  // 16: areamesh.v1.Manifest.Field.priority:type_name -> areamesh.v1.Priority
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	3,  // 8: areamesh.v1.GameEvent.position:type_name -> areamesh.v1.Vector
+	8,  // 9: areamesh.v1.GameEvent.audience:type_name -> areamesh.v1.Audience
+	18, // 10: areamesh.v1.Request.call:type_name -> areamesh.v1.Request.Call
+	19, // 11: areamesh.v1.Request.trait_update:type_name -> areamesh.v1.Request.TraitUpdate
+	13, // 12: areamesh.v1.Request.room_enter:type_name -> areamesh.v1.Request.RoomEnter
+	14, // 13: areamesh.v1.Request.room_leave:type_name -> areamesh.v1.Request.RoomLeave
+	15, // 14: areamesh.v1.Request.room_list:type_name -> areamesh.v1.Request.RoomList
+	16, // 15: areamesh.v1.Request.room_action:type_name -> areamesh.v1.Request.RoomAction
+	17, // 16: areamesh.v1.Request.scene_loaded:type_name -> areamesh.v1.Request.SceneLoaded
+	20, // 17: areamesh.v1.Manifest.types:type_name -> areamesh.v1.Manifest.Type
+	21, // 18: areamesh.v1.Manifest.traits:type_name -> areamesh.v1.Manifest.Field
+	21, // 19: areamesh.v1.Manifest.records:type_name -> areamesh.v1.Manifest.Field
+	2,  // 20: areamesh.v1.Request.RoomAction.kind:type_name -> areamesh.v1.Request.RoomAction.Kind
+	0,  // 21: areamesh.v1.Manifest.Field.visibility:type_name -> areamesh.v1.Visibility
+	1,  // 22: areamesh.v1.Manifest.Field.priority:type_name -> areamesh.v1.Priority
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_schemas_common_proto_init() }
@@ -1249,14 +1681,19 @@ func file_schemas_common_proto_init() {
 	file_schemas_common_proto_msgTypes[7].OneofWrappers = []any{
 		(*Request_Call_)(nil),
 		(*Request_TraitUpdate_)(nil),
+		(*Request_RoomEnter_)(nil),
+		(*Request_RoomLeave_)(nil),
+		(*Request_RoomList_)(nil),
+		(*Request_RoomAction_)(nil),
+		(*Request_SceneLoaded_)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_common_proto_rawDesc), len(file_schemas_common_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   14,
+			NumEnums:      3,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -63,6 +63,8 @@ type Area struct {
 	balance          int64
 
 	hooks
+	clone
+	retirement
 	cast
 	surroundings
 	neighbourhood
@@ -111,6 +113,7 @@ type Effects struct {
 	// Answers are ready to send: the journal has acknowledged them.
 	Answers []Answer
 	// Moves go to a router; the outcome comes back through MoveDone.
+	// An empty target stands for any area that will stay.
 	Moves []*pb.Migration
 	// Overdue names migrations to decide by force; the record comes back through Settle.
 	Overdue []string
@@ -123,7 +126,11 @@ type Effects struct {
 	// Watch and Unwatch change the cells whose frames go to ReceiveFrame. Keyframes follow them.
 	Watch, Unwatch []feed.Cell
 	Keyframes      []*schemas.KeyframeRequest
-	Failures       []Failure
+	// Journeys go to scene-room; the outcome comes back through JourneyDone.
+	Journeys []*pb.JourneyCall
+	// RoomChanged says that Room has news. Retired says that the journal has the area's last entry.
+	RoomChanged, Retired bool
+	Failures             []Failure
 }
 
 // Failure is a hook that failed or panicked.
@@ -152,7 +159,7 @@ func (a *Area) SetMap(room *pb.RoomMap) {
 	a.Map, a.rewatch = room, true
 	own := geo.AreaByID(room, a.ID)
 	if own != nil {
-		a.box, a.maxPlayers = geo.Box(own.Box), int(own.MaxPlayers)
+		a.box, a.maxPlayers, a.draining = geo.Box(own.Box), int(own.MaxPlayers), own.State == pb.MapArea_DRAINING
 	}
 	a.settings = a.Scene.SettingsOf(own.GetName())
 }
@@ -233,11 +240,18 @@ func (a *Area) Tick(tick uint64) {
 		if !p.frozen && !p.link.refused {
 			a.applyInputs(p)
 			a.applyRequests(p)
+			a.pursueJourney(p)
 		}
 	}
 	a.ringAlarms()
 	a.runActors()
 	a.carryMounted()
+	if a.room != nil {
+		a.tendRoom()
+	}
+	if a.leaving() {
+		a.retire()
+	}
 	a.decideClaims()
 	a.deliverParcels()
 	a.requestCrossings()
@@ -309,6 +323,7 @@ func (a *Area) drop(r *resident, departed bool) {
 	a.removed, a.urgent = append(a.removed, r.ID), true
 	if r.Player != nil {
 		a.players = deleteByID(a.players, r)
+		a.memberWent(r.Owner)
 	}
 }
 

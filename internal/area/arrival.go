@@ -55,6 +55,9 @@ func (a *Area) arrive(m *pb.Migration) error {
 				a.forgetEscrowed(stale)
 			}
 			e.Generation++
+			if e.Player != nil && source.Holder.Room != a.Map.Room {
+				a.changeRoom(e, m, source)
+			}
 			a.place(e, m.Arrival, arrivals[i])
 			r := a.add(e)
 			if arrived[i] = append(arrived[i], r); r.Player == nil && source.Holder.Vault != "" {
@@ -68,6 +71,7 @@ func (a *Area) arrive(m *pb.Migration) error {
 			a.remount(r, arrivals[i])
 			if a.bringToLife(r); r.Player != nil {
 				a.welcome(r, m.Arrival.GetConnection(), source.Holder.Room == a.Map.Room)
+				a.receiveTraveller(r, m, source)
 			}
 		}
 	}

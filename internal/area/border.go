@@ -143,7 +143,7 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 				a.changed(r, entity.ChangedMotion)
 			}
 		default:
-			a.refused(r, move.Target.Area, refusal.From(err))
+			a.refused(r, move.Target.GetArea(), refusal.From(err))
 		}
 	}
 }

@@ -59,6 +59,8 @@ func (a *Area) Call(call *pb.HolderCall, replyTo string) {
 		err = a.Settle(kind.Settle)
 	case *pb.HolderCall_Attach:
 		err = a.attach(kind.Attach)
+	case *pb.HolderCall_Close:
+		err = a.closeRoom()
 	case *pb.HolderCall_Check:
 		err = a.obstacle(kind.Check)
 	default:
@@ -79,8 +81,11 @@ func (a *Area) newTicket() uint64 {
 func (a *Area) seat(m *pb.Migration) (uint64, error) {
 	wanted := &pb.Seat{Migration: m.Id}
 	for _, source := range m.Sources {
-		wanted.Players += source.Players
-		wanted.Entities += uint32(len(source.Entities))
+		// Those who are here already keep the places that they have.
+		if source.Holder.GetArea() != a.ID {
+			wanted.Players += source.Players
+			wanted.Entities += uint32(len(source.Entities))
+		}
 	}
 	players, entities := len(a.players)+int(wanted.Players), len(a.residents)+int(wanted.Entities)
 	for _, s := range a.seats {
@@ -89,8 +94,11 @@ func (a *Area) seat(m *pb.Migration) (uint64, error) {
 		}
 		players, entities = players+int(s.Players), entities+int(s.Entities)
 	}
+	if err := a.admit(m, players); err != nil {
+		return 0, err
+	}
 	switch {
-	case wanted.Players > 0 && players > a.maxPlayers:
+	case wanted.Players > 0 && players > a.maxPlayers && a.room == nil:
 		return 0, refusal.New(refusal.AreaFull, "%s is full: it holds %d players", a.name(), a.maxPlayers)
 	case entities > MaxEntities:
 		return 0, refusal.New(refusal.AreaFull, "%s is full: it holds %d entities", a.name(), MaxEntities)
@@ -174,10 +182,12 @@ func (a *Area) familyOf(id uint64, call *pb.ReleaseCall) ([]*resident, error) {
 		return nil, refusal.New(refusal.NotHere, "entity %d is not in %s", id, a.name())
 	case call.Source.Session != 0 && r.Player.GetConnection().GetSession() > call.Source.Session:
 		return nil, refusal.New(refusal.Replaced, "the player has a newer session")
+	case call.Source.Journey != 0 && id == call.Source.Entities[0] && r.Player.GetJourney().GetId() != call.Source.Journey:
+		return nil, refusal.New(refusal.Aborted, "the player is no longer on that journey")
 	case call.ToVault && !r.frozen:
 		a.sayFarewell(r)
 	}
-	family := a.withAttached(r, !call.ToVault)
+	family := a.withAttached(r, !call.ToVault && !call.ToOtherRoom)
 	if slices.ContainsFunc(family, func(r *resident) bool { return r.frozen }) {
 		return nil, refusal.New(refusal.Busy, "entity %d is migrating already", id)
 	}

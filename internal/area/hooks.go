@@ -89,7 +89,7 @@ func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
 	if err != nil {
 		// A refusal is an answer, not a fault, where somebody hears it.
 		_, refused := errors.AsType[*refusal.Error](err)
-		if !refused || hook != "request" && hook != "join" && hook != "message" {
+		if !refused || hook != "request" && hook != "join" && hook != "admit" && hook != "message" {
 			a.fail(r.ID, r.Type, strings.TrimSpace(hook+" "+name), err)
 		}
 	}
@@ -244,4 +244,12 @@ func (w hookWorld) Raycast(from, to motion.Vec, tick float64, ignore func(*entit
 
 func (w hookWorld) Emit(from *entity.Entity, to entity.Listeners, event *schemas.GameEvent) {
 	w.a.emit(from, to, event)
+}
+
+func (w hookWorld) RoomOwner() string { return w.a.room.GetOwner() }
+
+func (w hookWorld) RoomAction(action *schemas.Request_RoomAction) { w.a.roomAction(action) }
+
+func (w hookWorld) Travel(player *entity.Entity, journey *pb.Journey) {
+	w.a.travel(w.a.residents[player.ID], journey)
 }

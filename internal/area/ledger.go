@@ -42,6 +42,7 @@ type promises struct {
 	answers []Answer
 	notices []notice
 	silent  []*resident
+	retired bool
 	checks  []Check
 	// events come from requests, so that they never run ahead of the answer.
 	events []func()
@@ -104,7 +105,7 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 }
 
 func (a *Area) newEntry() *pb.Entry {
-	entry := &pb.Entry{Tick: a.tick, Balance: a.balance}
+	entry := &pb.Entry{Tick: a.tick, Balance: a.balance, Room: a.room, Retired: a.retired}
 	for _, s := range a.seats {
 		entry.Seats = append(entry.Seats, s.Seat)
 	}
@@ -145,6 +146,9 @@ func save(entry *pb.Entry, residents []*resident) {
 func (a *Area) Appended() {
 	a.effects.Answers = append(a.effects.Answers, a.writing.answers...)
 	a.notices = append(a.notices, a.writing.notices...)
+	a.effects.Retired = a.effects.Retired || a.writing.retired
+	// Answers do not wait for the next send tick.
+	a.freshPlayers = a.freshPlayers || len(a.writing.notices) > 0
 	a.effects.Checks = append(a.effects.Checks, a.writing.checks...)
 	for _, emit := range a.writing.events {
 		emit()
@@ -166,8 +170,11 @@ func marshal(m proto.Message) []byte {
 }
 
 // Genesis returns the first entry of a new area's journal.
-func Genesis(seeded []*entity.Entity) []byte {
-	entry := &pb.Entry{Tick: 1, Balance: int64(len(seeded))}
+func Genesis(seeded []*entity.Entity) []byte { return RoomGenesis(seeded, nil) }
+
+// RoomGenesis is Genesis for an area that may be a clone's.
+func RoomGenesis(seeded []*entity.Entity, room *pb.RoomState) []byte {
+	entry := &pb.Entry{Tick: 1, Balance: int64(len(seeded)), Room: room}
 	for _, e := range seeded {
 		entry.Entities = append(entry.Entities, e.Encode())
 	}
@@ -236,6 +243,8 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	}
 	a := newArea(config)
 	a.tick, a.balance = tick, stored.Last.GetBalance()
+	a.room, a.retired = stored.Last.Room, stored.Last.Retired
+	a.effects.RoomChanged, a.effects.Retired = a.room != nil, a.retired
 	for i, payload := range payloads {
 		a.countEntry(payload, i == 0)
 	}

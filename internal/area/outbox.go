@@ -63,6 +63,10 @@ func (a *Area) Beacon() *schemas.Beacon {
 		return nil
 	}
 	a.beaconAt = a.tick + a.ticks(0.5)
+	if a.room != nil && len(a.players) == 0 {
+		// Only tools can be watching.
+		a.beaconAt = a.tick + a.ticks(10)
+	}
 	return a.feed.Beacon(a.tick)
 }
 

@@ -48,6 +48,10 @@ func (a *Area) deliverParcels() {
 		if r.gone || r.frozen || r.listed {
 			continue
 		}
+		if r.Parcel.Kind == pb.Parcel_REMAINDER {
+			a.settleRemainder(r)
+			continue
+		}
 		// Like a letter, a message takes a tick even to a resident.
 		early := r.Parcel.Kind == pb.Parcel_MESSAGE && r.Parcel.SinceUnixMs == a.time()
 		if to := a.residents[r.Parcel.To]; to == nil || to.Hidden() {

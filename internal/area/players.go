@@ -35,6 +35,9 @@ type playerLink struct {
 	spoke bool
 	// refused is set when the game has turned the login away.
 	refused bool
+	// asking is set while scene-room has the player's journey, which is next asked for at journeyAt.
+	asking    bool
+	journeyAt uint64
 }
 
 type numberedInput struct {
@@ -102,7 +105,9 @@ func (a *Area) applyInputs(p *resident) {
 		used++
 		player.SpentTick++
 		player.LastInput, link.applied = in.sequence, a.tick
-		p.encoded = nil
+		if p.encoded = nil; in.Fire {
+			a.endLoading(p)
+		}
 		if a.steer(p, in.Input); p.kind.Input != nil {
 			_ = a.runHook(p, "input", "", func(t *entity.Turn) error { return p.kind.Input(t, &in.Input) })
 		}

@@ -29,6 +29,7 @@ func (a *Area) connect(p *resident, connection *pb.Connection) {
 	resumed := connection.Session > player.Connection.GetSession()
 	if resumed {
 		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login}
+		player.PendingNumber = 0
 		player.LastInput, player.LastRequest, p.link.inputs, p.link.requests = 0, 0, nil, nil
 	}
 	if player.JoinedLogin != connection.Login {

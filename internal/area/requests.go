@@ -57,31 +57,38 @@ func (a *Area) applyRequests(p *resident) {
 		} else if baton := a.begin(p, request); baton != nil {
 			a.finishRequest(p, baton.Response)
 		} else {
-			player.PendingRequest, player.PendingUnixMs = request.Id, a.time()
+			player.PendingRequest, player.PendingNumber, player.PendingUnixMs = request.Id, p.link.requests[0].Number, a.time()
 			a.noteUnsaved(p, entity.ChangedDurable)
 			return
 		}
 	}
 }
 
-// finishRequest remembers an answer, and sends it if its request is the one at the head of the queue.
+// finishRequest remembers an answer, and sends it if the gateway is waiting for it.
 func (a *Area) finishRequest(p *resident, response *schemas.Response) {
 	if p.Player == nil || response == nil {
 		return
 	}
+	var number uint64
 	if p.remember(response); p.Player.PendingRequest == response.Id {
-		p.Player.PendingRequest = ""
+		number, p.Player.PendingRequest = p.Player.PendingNumber, ""
 	}
 	a.noteUnsaved(p, entity.ChangedDurable)
 	if queue := p.link.requests; len(queue) > 0 && queue[0].Request.Id == response.Id {
-		p.Player.LastRequest, p.link.requests = queue[0].Number, queue[1:]
-		a.answer(p, queue[0].Number, response)
+		number, p.link.requests = queue[0].Number, queue[1:]
+	}
+	if number != 0 {
+		p.Player.LastRequest = number
+		a.answer(p, number, response)
 	}
 }
 
 // begin returns nil if the answer must come from elsewhere. A request for an entity that is not
 // here travels as a durable message, and so does its answer: it takes effect once, whatever fails.
 func (a *Area) begin(p *resident, request *schemas.Request) *pb.Baton {
+	if isRoomRequest(request) {
+		return a.roomRequest(p, request)
+	}
 	id := cmp.Or(request.GetCall().GetEntity(), request.GetTraitUpdate().GetEntity(), p.ID)
 	from := a.describeSender(p.Entity)
 	if target := a.residents[id]; target != nil && !target.frozen && !target.Hidden() {

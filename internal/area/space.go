@@ -133,7 +133,7 @@ func (a *Area) raycast(from, to motion.Vec, tick float64, ignore func(*entity.En
 		tick, reach = max(tick, float64(a.tick)-maxRewindSeconds*float64(a.Scene.TickRate)), reach+rewindReach
 	}
 	a.grid.Visit(motion.Spanning(from, to).Grow(reach), func(b *body) {
-		if b.kind.Size == (motion.Vec{}) {
+		if b.kind.Size == (motion.Vec{}) || b.Motion.Stance&motion.Loading != 0 {
 			return
 		}
 		at := b.Motion.Position

@@ -60,6 +60,8 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 			key, owner := areaEpoch{area.Id, area.Epoch}, byID[area.Host]
 			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch}
 			switch {
+			case area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED:
+				continue
 			case owner == nil && len(hosts) == 0 && area.Host == "":
 				continue
 			case owner == nil && len(hosts) == 0:

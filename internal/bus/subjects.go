@@ -86,3 +86,9 @@ func (s Subjects) Mail(area string) string {
 	}
 	return s.join("svc.mail." + area)
 }
+
+// Journey takes pb.JourneyCall.
+func (s Subjects) Journey() string { return s.join("svc.rooms.journey") }
+
+// OpenRooms takes schemas.Request_RoomList and answers schemas.RoomList.
+func (s Subjects) OpenRooms() string { return s.join("svc.rooms.list") }

@@ -17,6 +17,9 @@ type Rules struct {
 	Records map[string]*Declaration
 	// Stranded handles, by name, a durable message whose addressee and sender are both gone.
 	Stranded map[string]Handler
+	// Admit may refuse players who are about to enter a room. Turned runs on a player whose journey failed.
+	Admit  func(t *Turn, players []string) error
+	Turned func(t *Turn, why error) error
 	// Claims holds what runs on a claimant once its claim is decided.
 	Claims map[string]ClaimHooks
 	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
@@ -39,7 +42,9 @@ type RequestHandler = func(t *Turn, from *pb.Sender, data []byte) ([]byte, error
 
 // Clone returns rules that can be added to without changing these.
 func (r *Rules) Clone() *Rules {
-	clone := &Rules{Types: map[string]*Type{}, Traits: maps.Clone(r.Traits), Records: maps.Clone(r.Records), Stranded: maps.Clone(r.Stranded), Claims: maps.Clone(r.Claims), Unknown: r.Unknown}
+	clone := new(*r)
+	clone.Types, clone.Traits, clone.Records = map[string]*Type{}, maps.Clone(r.Traits), maps.Clone(r.Records)
+	clone.Stranded, clone.Claims = maps.Clone(r.Stranded), maps.Clone(r.Claims)
 	for name, kind := range r.Types {
 		t := *kind
 		t.Traits, t.Records = slices.Clone(t.Traits), slices.Clone(t.Records)
@@ -92,7 +97,7 @@ type Type struct {
 	Step func(motion.State, motion.Input, int, *motion.Geometry) motion.State
 
 	Spawn, Remove, Reload, Tick, Think, Arrive Hook
-	Drop, Resume, Leave                        Hook
+	Drop, Resume, Leave, Entered               Hook
 	Join                                       func(t *Turn, claims []byte) error
 	Upgrade                                    func(t *Turn, from uint32) error
 	Input                                      func(*Turn, *motion.Input) error

@@ -21,6 +21,11 @@ type World interface {
 	Rules() *Rules
 	Scene() *world.Scene
 	Room() string
+	// RoomOwner returns the player who owns a clone, or "".
+	RoomOwner() string
+	// Travel starts a player on a journey, and RoomAction does what a clone's owner can.
+	Travel(player *Entity, journey *pb.Journey)
+	RoomAction(action *schemas.Request_RoomAction)
 	// Settings says what is switched on in the area.
 	Settings() *world.Area
 	Geometry() *motion.Geometry

@@ -137,6 +137,9 @@ func (p *Publisher) RequestKeyframes(request *schemas.KeyframeRequest) {
 	}
 }
 
+// Pending reports whether a flush has anything to look at.
+func (p *Publisher) Pending() bool { return len(p.touched)+len(p.due) > 0 }
+
 // Cells yields, in no order, the cells of the grid that have or lately had an entity.
 func (p *Publisher) Cells(yield func(Cell) bool) {
 	for cell := range p.cells {

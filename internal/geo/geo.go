@@ -24,10 +24,10 @@ func BoxMessage(b motion.Box) *schemas.Box {
 	return &schemas.Box{Min: Vector(b.Min), Max: Vector(b.Max)}
 }
 
-// AreaAt returns the area that holds a point, or nil.
+// AreaAt returns the active area that holds a point, or nil.
 func AreaAt(room *pb.RoomMap, p motion.Vec) *pb.MapArea {
 	for _, area := range room.GetAreas() {
-		if Box(area.Box).Contains(p) {
+		if area.State == pb.MapArea_ACTIVE && Box(area.Box).Contains(p) {
 			return area
 		}
 	}

@@ -150,3 +150,6 @@ func (h *host) entities() map[uint64]*entity.Entity {
 	}
 	return all
 }
+
+// Retired implements migration.Holders.
+func (*host) Retired(context.Context, *pb.Holder) bool { return false }

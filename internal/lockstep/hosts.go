@@ -224,3 +224,5 @@ func (s holders) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswe
 func (s holders) NoteArrival(ctx context.Context, traveller *pb.Traveller, at *pb.Holder) error {
 	return s.w.vault.NoteArrival(ctx, traveller, at)
 }
+
+func (holders) Retired(context.Context, *pb.Holder) bool { return false }

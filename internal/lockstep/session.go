@@ -80,6 +80,13 @@ func (p *Player) connect(connection *pb.Connection) error {
 	if w.settle(); p.refused != nil {
 		return errors.Join(p.refused, p.Leave())
 	}
+	for _, h := range w.hosts {
+		// The client has no scene to load.
+		_ = h.Do(p.Entity, func(t *entity.Turn) error {
+			t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
+			return nil
+		})
+	}
 	p.online = err == nil
 	return err
 }

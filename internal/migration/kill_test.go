@@ -161,3 +161,5 @@ func TestRouterThatMissesOneAnswerReportsTheDecision(t *testing.T) {
 		f.expectOutcome(from, to, func(w *testWorld) { w.outwait() })
 	})
 }
+
+func (*faulty) Retired(context.Context, *pb.Holder) bool { return false }

@@ -21,6 +21,7 @@ import (
 const (
 	CauseBorder   = "border"
 	CauseMail     = "mail"
+	CauseRoom     = "room"
 	CauseLogin    = "login"
 	CauseLogout   = "logout"
 	CauseTransfer = "transfer"

@@ -24,6 +24,8 @@ const (
 type Holders interface {
 	// Call asks once, and gives up within a second. A refusal is in the answer, not the error.
 	Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error)
+	// Retired reports whether an area is known to have retired, which it does only once it has settled everything.
+	Retired(ctx context.Context, area *pb.Holder) bool
 	// NoteArrival records where a player is, unless a later generation is recorded.
 	NoteArrival(ctx context.Context, traveller *pb.Traveller, at *pb.Holder) error
 }
@@ -121,7 +123,7 @@ func (r *Router) collectTickets(ctx context.Context, m *pb.Migration) (frozenAt 
 	m.Seat, frozenAt = answer.Seat, r.Now()
 	room := maxStateBytes
 	for _, source := range m.Sources {
-		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(room, 0)), ToVault: m.Target.Vault != ""}
+		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(room, 0)), ToVault: m.Target.Vault != "", ToOtherRoom: m.Target.Room != source.Holder.Room}
 		if answer, err = r.ask(ctx, &pb.HolderCall{Holder: source.Holder, Kind: &pb.HolderCall_Release{Release: release}}); err != nil {
 			return frozenAt, err
 		}
@@ -144,7 +146,7 @@ func (r *Router) ask(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer
 
 func (r *Router) settle(ctx context.Context, m *pb.Migration, holder *pb.Holder) bool {
 	_, err := r.ask(ctx, &pb.HolderCall{Holder: holder, Kind: &pb.HolderCall_Settle{Settle: m}})
-	return err == nil
+	return err == nil || m.Status == pb.Migration_COMMITTED && holder.Area != "" && r.Holders.Retired(ctx, holder)
 }
 
 // finishAborted needs no holder to answer: one that misses the news decides by itself.

@@ -220,3 +220,5 @@ func (w *testWorld) expectAtRest(place string) {
 		w.Fatalf("%d migrations are pending (error: %v)", len(pending), err)
 	}
 }
+
+func (*testWorld) Retired(context.Context, *pb.Holder) bool { return false }

@@ -35,6 +35,7 @@ type HolderCall struct {
 	//	*HolderCall_Settle
 	//	*HolderCall_Attach
 	//	*HolderCall_Check
+	//	*HolderCall_Close
 	Kind          isHolderCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -129,6 +130,15 @@ func (x *HolderCall) GetCheck() *ClaimCheck {
 	return nil
 }
 
+func (x *HolderCall) GetClose() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_Close); ok {
+			return x.Close
+		}
+	}
+	return false
+}
+
 type isHolderCall_Kind interface {
 	isHolderCall_Kind()
 }
@@ -153,6 +163,11 @@ type HolderCall_Check struct {
 	Check *ClaimCheck `protobuf:"bytes,6,opt,name=check,proto3,oneof"`
 }
 
+type HolderCall_Close struct {
+	// Closes the clone that the area is.
+	Close bool `protobuf:"varint,7,opt,name=close,proto3,oneof"`
+}
+
 func (*HolderCall_Seat) isHolderCall_Kind() {}
 
 func (*HolderCall_Release) isHolderCall_Kind() {}
@@ -163,12 +178,15 @@ func (*HolderCall_Attach) isHolderCall_Kind() {}
 
 func (*HolderCall_Check) isHolderCall_Kind() {}
 
+func (*HolderCall_Close) isHolderCall_Kind() {}
+
 type ReleaseCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
 	Source        *Source                `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	MaxBytes      uint32                 `protobuf:"varint,3,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
 	ToVault       bool                   `protobuf:"varint,4,opt,name=to_vault,json=toVault,proto3" json:"to_vault,omitempty"`
+	ToOtherRoom   bool                   `protobuf:"varint,5,opt,name=to_other_room,json=toOtherRoom,proto3" json:"to_other_room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -227,6 +245,13 @@ func (x *ReleaseCall) GetMaxBytes() uint32 {
 func (x *ReleaseCall) GetToVault() bool {
 	if x != nil {
 		return x.ToVault
+	}
+	return false
+}
+
+func (x *ReleaseCall) GetToOtherRoom() bool {
+	if x != nil {
+		return x.ToOtherRoom
 	}
 	return false
 }
@@ -1038,11 +1063,88 @@ func (x *Time) GetUnixNs() int64 {
 	return 0
 }
 
+// Asks scene-room to take a player on their journey.
+type JourneyCall struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          *Holder                `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Entity        uint64                 `protobuf:"fixed64,2,opt,name=entity,proto3" json:"entity,omitempty"`
+	Player        string                 `protobuf:"bytes,3,opt,name=player,proto3" json:"player,omitempty"`
+	Journey       *Journey               `protobuf:"bytes,4,opt,name=journey,proto3" json:"journey,omitempty"`
+	WayBack       *Place                 `protobuf:"bytes,5,opt,name=way_back,json=wayBack,proto3" json:"way_back,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JourneyCall) Reset() {
+	*x = JourneyCall{}
+	mi := &file_internal_pb_services_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JourneyCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JourneyCall) ProtoMessage() {}
+
+func (x *JourneyCall) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
+func (*JourneyCall) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *JourneyCall) GetFrom() *Holder {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *JourneyCall) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *JourneyCall) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *JourneyCall) GetJourney() *Journey {
+	if x != nil {
+		return x.Journey
+	}
+	return nil
+}
+
+func (x *JourneyCall) GetWayBack() *Place {
+	if x != nil {
+		return x.WayBack
+	}
+	return nil
+}
+
 var File_internal_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_pb_services_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x18internal/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xed\x02\n" +
+	"\x1ainternal/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x18internal/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\x85\x03\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
@@ -1050,13 +1152,15 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\arelease\x18\x03 \x01(\v2!.areamesh.internal.v1.ReleaseCallH\x00R\arelease\x129\n" +
 	"\x06settle\x18\x04 \x01(\v2\x1f.areamesh.internal.v1.MigrationH\x00R\x06settle\x126\n" +
 	"\x06attach\x18\x05 \x01(\v2\x1c.areamesh.internal.v1.AttachH\x00R\x06attach\x128\n" +
-	"\x05check\x18\x06 \x01(\v2 .areamesh.internal.v1.ClaimCheckH\x00R\x05checkB\x06\n" +
-	"\x04kind\"\x99\x01\n" +
+	"\x05check\x18\x06 \x01(\v2 .areamesh.internal.v1.ClaimCheckH\x00R\x05check\x12\x16\n" +
+	"\x05close\x18\a \x01(\bH\x00R\x05closeB\x06\n" +
+	"\x04kind\"\xbd\x01\n" +
 	"\vReleaseCall\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x124\n" +
 	"\x06source\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.SourceR\x06source\x12\x1b\n" +
 	"\tmax_bytes\x18\x03 \x01(\rR\bmaxBytes\x12\x19\n" +
-	"\bto_vault\x18\x04 \x01(\bR\atoVault\"k\n" +
+	"\bto_vault\x18\x04 \x01(\bR\atoVault\x12\"\n" +
+	"\rto_other_room\x18\x05 \x01(\bR\vtoOtherRoom\"k\n" +
 	"\n" +
 	"ClaimCheck\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\x06R\x05claim\x12\x1d\n" +
@@ -1121,7 +1225,13 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x05event\x18\x05 \x01(\v2\x16.areamesh.v1.GameEventR\x05event\x121\n" +
 	"\arefusal\x18\x06 \x01(\v2\x17.areamesh.v1.DisconnectR\arefusal\"\x1f\n" +
 	"\x04Time\x12\x17\n" +
-	"\aunix_ns\x18\x01 \x01(\x03R\x06unixNsB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"\aunix_ns\x18\x01 \x01(\x03R\x06unixNs\"\xe0\x01\n" +
+	"\vJourneyCall\x120\n" +
+	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x04from\x12\x16\n" +
+	"\x06entity\x18\x02 \x01(\x06R\x06entity\x12\x16\n" +
+	"\x06player\x18\x03 \x01(\tR\x06player\x127\n" +
+	"\ajourney\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.JourneyR\ajourney\x126\n" +
+	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBackB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
 
 var (
 	file_internal_pb_services_proto_rawDescOnce sync.Once
@@ -1135,7 +1245,7 @@ func file_internal_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_pb_services_proto_rawDescData
 }
 
-var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_internal_pb_services_proto_goTypes = []any{
 	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
 	(*ReleaseCall)(nil),        // 1: areamesh.internal.v1.ReleaseCall
@@ -1151,40 +1261,46 @@ var file_internal_pb_services_proto_goTypes = []any{
 	(*PlayerUpdates)(nil),      // 11: areamesh.internal.v1.PlayerUpdates
 	(*Notice)(nil),             // 12: areamesh.internal.v1.Notice
 	(*Time)(nil),               // 13: areamesh.internal.v1.Time
-	(*Holder)(nil),             // 14: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 15: areamesh.internal.v1.Migration
-	(*Source)(nil),             // 16: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 17: areamesh.v1.Box
-	(*Letter)(nil),             // 18: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 19: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 20: areamesh.internal.v1.Release
-	(*schemas.GameEvent)(nil),  // 21: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 22: areamesh.v1.Disconnect
+	(*JourneyCall)(nil),        // 14: areamesh.internal.v1.JourneyCall
+	(*Holder)(nil),             // 15: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 16: areamesh.internal.v1.Migration
+	(*Source)(nil),             // 17: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 18: areamesh.v1.Box
+	(*Letter)(nil),             // 19: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 20: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 21: areamesh.internal.v1.Release
+	(*schemas.GameEvent)(nil),  // 22: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 23: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 24: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 25: areamesh.internal.v1.Place
 }
 var file_internal_pb_services_proto_depIdxs = []int32{
-	14, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	15, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	15, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	16, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	15, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	16, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
 	5,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
 	2,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	16, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	17, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	14, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	18, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	17, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	18, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	15, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	19, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
 	4,  // 10: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	19, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	20, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	19, // 13: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	20, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	21, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	20, // 13: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
 	7,  // 14: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
 	12, // 15: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	21, // 16: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	22, // 17: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	22, // 16: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	23, // 17: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	15, // 18: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	24, // 19: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	25, // 20: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_services_proto_init() }
@@ -1199,6 +1315,7 @@ func file_internal_pb_services_proto_init() {
 		(*HolderCall_Settle)(nil),
 		(*HolderCall_Attach)(nil),
 		(*HolderCall_Check)(nil),
+		(*HolderCall_Close)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1206,7 +1323,7 @@ func file_internal_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_services_proto_rawDesc), len(file_internal_pb_services_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -36,6 +36,7 @@ const (
 	Parcel_ANSWER     Parcel_Kind = 3
 	Parcel_CLAIM_WON  Parcel_Kind = 4
 	Parcel_CLAIM_LOST Parcel_Kind = 5
+	Parcel_REMAINDER  Parcel_Kind = 6
 )
 
 // Enum value maps for Parcel_Kind.
@@ -47,6 +48,7 @@ var (
 		3: "ANSWER",
 		4: "CLAIM_WON",
 		5: "CLAIM_LOST",
+		6: "REMAINDER",
 	}
 	Parcel_Kind_value = map[string]int32{
 		"MESSAGE":    0,
@@ -55,6 +57,7 @@ var (
 		"ANSWER":     3,
 		"CLAIM_WON":  4,
 		"CLAIM_LOST": 5,
+		"REMAINDER":  6,
 	}
 )
 
@@ -131,7 +134,62 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20, 0}
+}
+
+type MapArea_State int32
+
+const (
+	MapArea_ACTIVE MapArea_State = 0
+	// Its creator has yet to write its first journal entry.
+	MapArea_OPENING MapArea_State = 1
+	// It takes nothing in, and its entities are moving out.
+	MapArea_DRAINING MapArea_State = 2
+	// It has journaled that it is empty. It stays until no migration names it.
+	MapArea_RETIRED MapArea_State = 3
+)
+
+// Enum value maps for MapArea_State.
+var (
+	MapArea_State_name = map[int32]string{
+		0: "ACTIVE",
+		1: "OPENING",
+		2: "DRAINING",
+		3: "RETIRED",
+	}
+	MapArea_State_value = map[string]int32{
+		"ACTIVE":   0,
+		"OPENING":  1,
+		"DRAINING": 2,
+		"RETIRED":  3,
+	}
+)
+
+func (x MapArea_State) Enum() *MapArea_State {
+	p := new(MapArea_State)
+	*p = x
+	return p
+}
+
+func (x MapArea_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (MapArea_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_pb_stored_proto_enumTypes[2].Descriptor()
+}
+
+func (MapArea_State) Type() protoreflect.EnumType {
+	return &file_internal_pb_stored_proto_enumTypes[2]
+}
+
+func (x MapArea_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use MapArea_State.Descriptor instead.
+func (MapArea_State) EnumDescriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26, 0}
 }
 
 type Session_Stage int32
@@ -167,11 +225,11 @@ func (x Session_Stage) String() string {
 }
 
 func (Session_Stage) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[2].Descriptor()
+	return file_internal_pb_stored_proto_enumTypes[3].Descriptor()
 }
 
 func (Session_Stage) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[2]
+	return &file_internal_pb_stored_proto_enumTypes[3]
 }
 
 func (x Session_Stage) Number() protoreflect.EnumNumber {
@@ -180,7 +238,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29, 0}
 }
 
 type Entity struct {
@@ -937,7 +995,9 @@ type Parcel struct {
 	// What a won claim grants its addressee.
 	Volume *schemas.Box `protobuf:"bytes,8,opt,name=volume,proto3" json:"volume,omitempty"`
 	// When it set out on its present way.
-	SinceUnixMs   int64 `protobuf:"varint,9,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	SinceUnixMs int64 `protobuf:"varint,9,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	// A retiring area's balance, which a REMAINDER takes to one that stays.
+	Balance       int64 `protobuf:"zigzag64,10,opt,name=balance,proto3" json:"balance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1031,6 +1091,13 @@ func (x *Parcel) GetVolume() *schemas.Box {
 func (x *Parcel) GetSinceUnixMs() int64 {
 	if x != nil {
 		return x.SinceUnixMs
+	}
+	return 0
+}
+
+func (x *Parcel) GetBalance() int64 {
+	if x != nil {
+		return x.Balance
 	}
 	return 0
 }
@@ -1167,8 +1234,15 @@ type Player struct {
 	// The login that the join hook last ran for.
 	JoinedLogin uint64 `protobuf:"varint,9,opt,name=joined_login,json=joinedLogin,proto3" json:"joined_login,omitempty"`
 	// Whether the drop or leave hook has run since the player was last heard.
-	Dropped       bool `protobuf:"varint,10,opt,name=dropped,proto3" json:"dropped,omitempty"`
-	Left          bool `protobuf:"varint,11,opt,name=left,proto3" json:"left,omitempty"`
+	Dropped bool `protobuf:"varint,10,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	Left    bool `protobuf:"varint,11,opt,name=left,proto3" json:"left,omitempty"`
+	// The pending request's number in the present session.
+	PendingNumber uint64   `protobuf:"varint,12,opt,name=pending_number,json=pendingNumber,proto3" json:"pending_number,omitempty"`
+	Journey       *Journey `protobuf:"bytes,13,opt,name=journey,proto3" json:"journey,omitempty"`
+	// Where the player last left a normal room.
+	WayBack *Place `protobuf:"bytes,14,opt,name=way_back,json=wayBack,proto3" json:"way_back,omitempty"`
+	// When the player last entered a room.
+	EnteredUnixMs int64 `protobuf:"varint,15,opt,name=entered_unix_ms,json=enteredUnixMs,proto3" json:"entered_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1280,6 +1354,280 @@ func (x *Player) GetLeft() bool {
 	return false
 }
 
+func (x *Player) GetPendingNumber() uint64 {
+	if x != nil {
+		return x.PendingNumber
+	}
+	return 0
+}
+
+func (x *Player) GetJourney() *Journey {
+	if x != nil {
+		return x.Journey
+	}
+	return nil
+}
+
+func (x *Player) GetWayBack() *Place {
+	if x != nil {
+		return x.WayBack
+	}
+	return nil
+}
+
+func (x *Player) GetEnteredUnixMs() int64 {
+	if x != nil {
+		return x.EnteredUnixMs
+	}
+	return 0
+}
+
+type Place struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Position      *schemas.Vector        `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Place) Reset() {
+	*x = Place{}
+	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Place) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Place) ProtoMessage() {}
+
+func (x *Place) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Place.ProtoReflect.Descriptor instead.
+func (*Place) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Place) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *Place) GetPosition() *schemas.Vector {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+// A player's wish to change rooms. Whichever area has the player pursues it.
+type Journey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique among the player's journeys.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Absent for the way back.
+	Enter *schemas.Request_RoomEnter `protobuf:"bytes,2,opt,name=enter,proto3" json:"enter,omitempty"`
+	// Other players who go too, or nobody does.
+	Party []string `protobuf:"bytes,3,rep,name=party,proto3" json:"party,omitempty"`
+	// Where to stand, in place of a spawn point.
+	At *schemas.Vector `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
+	// The answer to give on arrival, if a request asked for the journey.
+	Response *schemas.Response `protobuf:"bytes,5,opt,name=response,proto3" json:"response,omitempty"`
+	// Set when the player must go, however long it takes.
+	Forced        bool  `protobuf:"varint,6,opt,name=forced,proto3" json:"forced,omitempty"`
+	SinceUnixMs   int64 `protobuf:"varint,7,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Journey) Reset() {
+	*x = Journey{}
+	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Journey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Journey) ProtoMessage() {}
+
+func (x *Journey) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Journey.ProtoReflect.Descriptor instead.
+func (*Journey) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Journey) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Journey) GetEnter() *schemas.Request_RoomEnter {
+	if x != nil {
+		return x.Enter
+	}
+	return nil
+}
+
+func (x *Journey) GetParty() []string {
+	if x != nil {
+		return x.Party
+	}
+	return nil
+}
+
+func (x *Journey) GetAt() *schemas.Vector {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *Journey) GetResponse() *schemas.Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+func (x *Journey) GetForced() bool {
+	if x != nil {
+		return x.Forced
+	}
+	return false
+}
+
+func (x *Journey) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+// A clone has one area, which journals who may enter along with its seats.
+type RoomState struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Owner        string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	ByInvitation bool                   `protobuf:"varint,2,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	Invited      []string               `protobuf:"bytes,3,rep,name=invited,proto3" json:"invited,omitempty"`
+	Removed      []string               `protobuf:"bytes,4,rep,name=removed,proto3" json:"removed,omitempty"`
+	// In order of arrival.
+	Members []string `protobuf:"bytes,5,rep,name=members,proto3" json:"members,omitempty"`
+	// When to close if it is still empty. 0 while it is not.
+	CloseUnixMs   int64 `protobuf:"varint,6,opt,name=close_unix_ms,json=closeUnixMs,proto3" json:"close_unix_ms,omitempty"`
+	Closing       bool  `protobuf:"varint,7,opt,name=closing,proto3" json:"closing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoomState) Reset() {
+	*x = RoomState{}
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoomState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoomState) ProtoMessage() {}
+
+func (x *RoomState) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
+func (*RoomState) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RoomState) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *RoomState) GetByInvitation() bool {
+	if x != nil {
+		return x.ByInvitation
+	}
+	return false
+}
+
+func (x *RoomState) GetInvited() []string {
+	if x != nil {
+		return x.Invited
+	}
+	return nil
+}
+
+func (x *RoomState) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *RoomState) GetMembers() []string {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *RoomState) GetCloseUnixMs() int64 {
+	if x != nil {
+		return x.CloseUnixMs
+	}
+	return 0
+}
+
+func (x *RoomState) GetClosing() bool {
+	if x != nil {
+		return x.Closing
+	}
+	return false
+}
+
 type Connection struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Session uint64                 `protobuf:"varint,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1295,7 +1643,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1307,7 +1655,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1320,7 +1668,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -1373,14 +1721,17 @@ type Entry struct {
 	Escrows []*Escrow `protobuf:"bytes,7,rep,name=escrows,proto3" json:"escrows,omitempty"`
 	// Entities other than players that were made here or came from the vault, less those that
 	// were removed here or went to the vault. Over all areas it sums to those that must exist.
-	Balance       int64 `protobuf:"zigzag64,8,opt,name=balance,proto3" json:"balance,omitempty"`
+	Balance int64      `protobuf:"zigzag64,8,opt,name=balance,proto3" json:"balance,omitempty"`
+	Room    *RoomState `protobuf:"bytes,9,opt,name=room,proto3" json:"room,omitempty"`
+	// The area holds nothing and never will again.
+	Retired       bool `protobuf:"varint,10,opt,name=retired,proto3" json:"retired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1743,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1756,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -1464,6 +1815,20 @@ func (x *Entry) GetBalance() int64 {
 	return 0
 }
 
+func (x *Entry) GetRoom() *RoomState {
+	if x != nil {
+		return x.Room
+	}
+	return nil
+}
+
+func (x *Entry) GetRetired() bool {
+	if x != nil {
+		return x.Retired
+	}
+	return false
+}
+
 type Seat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
@@ -1476,7 +1841,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1488,7 +1853,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1501,7 +1866,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Seat) GetMigration() string {
@@ -1544,7 +1909,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1556,7 +1921,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1569,7 +1934,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -1613,7 +1978,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1625,7 +1990,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1638,7 +2003,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Holder) GetArea() string {
@@ -1679,7 +2044,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +2056,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +2069,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Migration) GetId() string {
@@ -1774,14 +2139,20 @@ type Source struct {
 	// When set, release a player only if their session is no later than this.
 	Session uint64 `protobuf:"varint,5,opt,name=session,proto3" json:"session,omitempty"`
 	// Filled in by the decision.
-	Release       *Release `protobuf:"bytes,6,opt,name=release,proto3" json:"release,omitempty"`
+	Release *Release `protobuf:"bytes,6,opt,name=release,proto3" json:"release,omitempty"`
+	// The players' ids, for a target that decides whom it admits.
+	PlayerIds []string `protobuf:"bytes,7,rep,name=player_ids,json=playerIds,proto3" json:"player_ids,omitempty"`
+	// When set, release the first entity only if it is still on this journey.
+	Journey uint64 `protobuf:"varint,8,opt,name=journey,proto3" json:"journey,omitempty"`
+	// Makes the players remember this place as their way back.
+	Remember      bool `protobuf:"varint,9,opt,name=remember,proto3" json:"remember,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1793,7 +2164,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1806,7 +2177,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -1851,6 +2222,27 @@ func (x *Source) GetRelease() *Release {
 	return nil
 }
 
+func (x *Source) GetPlayerIds() []string {
+	if x != nil {
+		return x.PlayerIds
+	}
+	return nil
+}
+
+func (x *Source) GetJourney() uint64 {
+	if x != nil {
+		return x.Journey
+	}
+	return 0
+}
+
+func (x *Source) GetRemember() bool {
+	if x != nil {
+		return x.Remember
+	}
+	return false
+}
+
 type Release struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ticket uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -1863,7 +2255,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1875,7 +2267,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1888,7 +2280,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -1923,7 +2315,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2327,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2340,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -1970,16 +2362,18 @@ type Arrival struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Puts them at rest at the free point inside the target that is nearest to near,
 	// or to where they were.
-	Inside        bool            `protobuf:"varint,1,opt,name=inside,proto3" json:"inside,omitempty"`
-	Near          *schemas.Vector `protobuf:"bytes,2,opt,name=near,proto3" json:"near,omitempty"`
-	Connection    *Connection     `protobuf:"bytes,3,opt,name=connection,proto3" json:"connection,omitempty"`
+	Inside     bool            `protobuf:"varint,1,opt,name=inside,proto3" json:"inside,omitempty"`
+	Near       *schemas.Vector `protobuf:"bytes,2,opt,name=near,proto3" json:"near,omitempty"`
+	Connection *Connection     `protobuf:"bytes,3,opt,name=connection,proto3" json:"connection,omitempty"`
+	// Makes the players forget their way back, having taken it.
+	Returning     bool `protobuf:"varint,4,opt,name=returning,proto3" json:"returning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1991,7 +2385,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2004,7 +2398,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -2028,6 +2422,13 @@ func (x *Arrival) GetConnection() *Connection {
 	return nil
 }
 
+func (x *Arrival) GetReturning() bool {
+	if x != nil {
+		return x.Returning
+	}
+	return false
+}
+
 // Bucket areas, key ROOM.
 type RoomMap struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2042,7 +2443,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2054,7 +2455,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2067,7 +2468,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -2105,15 +2506,16 @@ type MapArea struct {
 	Box        *schemas.Box           `protobuf:"bytes,3,opt,name=box,proto3" json:"box,omitempty"`
 	MaxPlayers uint32                 `protobuf:"varint,4,opt,name=max_players,json=maxPlayers,proto3" json:"max_players,omitempty"`
 	// Empty while the area has no host.
-	Host          string `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
-	Epoch         uint64 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Host          string        `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
+	Epoch         uint64        `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	State         MapArea_State `protobuf:"varint,7,opt,name=state,proto3,enum=areamesh.internal.v1.MapArea_State" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2125,7 +2527,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2138,7 +2540,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MapArea) GetId() string {
@@ -2183,6 +2585,13 @@ func (x *MapArea) GetEpoch() uint64 {
 	return 0
 }
 
+func (x *MapArea) GetState() MapArea_State {
+	if x != nil {
+		return x.State
+	}
+	return MapArea_ACTIVE
+}
+
 // Bucket rooms, key world. The normalised file is under text.DIGEST.0 and on, in chunks.
 type WorldFile struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -2196,7 +2605,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2208,7 +2617,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2221,7 +2630,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -2255,7 +2664,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2267,7 +2676,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2280,7 +2689,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -2314,7 +2723,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2326,7 +2735,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2339,7 +2748,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -2432,7 +2841,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2444,7 +2853,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2457,7 +2866,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -2539,7 +2948,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2551,7 +2960,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2564,7 +2973,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -2621,17 +3030,19 @@ type AreaLoad struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Epoch uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// False while the host is still reading the journal.
-	Running       bool    `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
-	Players       uint32  `protobuf:"varint,4,opt,name=players,proto3" json:"players,omitempty"`
-	Entities      uint32  `protobuf:"varint,5,opt,name=entities,proto3" json:"entities,omitempty"`
-	Load          float64 `protobuf:"fixed64,6,opt,name=load,proto3" json:"load,omitempty"`
+	Running  bool    `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	Players  uint32  `protobuf:"varint,4,opt,name=players,proto3" json:"players,omitempty"`
+	Entities uint32  `protobuf:"varint,5,opt,name=entities,proto3" json:"entities,omitempty"`
+	Load     float64 `protobuf:"fixed64,6,opt,name=load,proto3" json:"load,omitempty"`
+	// Set for a clone.
+	Room          *schemas.RoomInfo `protobuf:"bytes,7,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +3054,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +3067,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -2701,11 +3112,18 @@ func (x *AreaLoad) GetLoad() float64 {
 	return 0
 }
 
+func (x *AreaLoad) GetRoom() *schemas.RoomInfo {
+	if x != nil {
+		return x.Room
+	}
+	return nil
+}
+
 var File_internal_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\"\xea\a\n" +
+	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x13schemas/rooms.proto\"\xea\a\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -2774,7 +3192,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1c\n" +
 	"\n" +
-	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xb5\x03\n" +
+	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xde\x03\n" +
 	"\x06Parcel\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x125\n" +
@@ -2784,7 +3202,9 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\arequest\x18\x06 \x01(\v2\x14.areamesh.v1.RequestR\arequest\x121\n" +
 	"\x05baton\x18\a \x01(\v2\x1b.areamesh.internal.v1.BatonR\x05baton\x12(\n" +
 	"\x06volume\x18\b \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x12\"\n" +
-	"\rsince_unix_ms\x18\t \x01(\x03R\vsinceUnixMs\"Y\n" +
+	"\rsince_unix_ms\x18\t \x01(\x03R\vsinceUnixMs\x12\x18\n" +
+	"\abalance\x18\n" +
+	" \x01(\x12R\abalance\"h\n" +
 	"\x04Kind\x12\v\n" +
 	"\aMESSAGE\x10\x00\x12\f\n" +
 	"\bRETURNED\x10\x01\x12\v\n" +
@@ -2793,7 +3213,8 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06ANSWER\x10\x03\x12\r\n" +
 	"\tCLAIM_WON\x10\x04\x12\x0e\n" +
 	"\n" +
-	"CLAIM_LOST\x10\x05\"R\n" +
+	"CLAIM_LOST\x10\x05\x12\r\n" +
+	"\tREMAINDER\x10\x06\"R\n" +
 	"\x05Baton\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x06R\x06player\x121\n" +
 	"\bresponse\x18\x02 \x01(\v2\x15.areamesh.v1.ResponseR\bresponse\"\x82\x01\n" +
@@ -2801,7 +3222,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\aoutcome\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.ParcelR\aoutcome\x12\x1d\n" +
 	"\n" +
 	"marker_for\x18\x02 \x01(\x06R\tmarkerFor\x12\"\n" +
-	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\"\x92\x03\n" +
+	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\"\xd2\x04\n" +
 	"\x06Player\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\n" +
@@ -2818,14 +3239,37 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\fjoined_login\x18\t \x01(\x04R\vjoinedLogin\x12\x18\n" +
 	"\adropped\x18\n" +
 	" \x01(\bR\adropped\x12\x12\n" +
-	"\x04left\x18\v \x01(\bR\x04left\"\x88\x01\n" +
+	"\x04left\x18\v \x01(\bR\x04left\x12%\n" +
+	"\x0epending_number\x18\f \x01(\x04R\rpendingNumber\x127\n" +
+	"\ajourney\x18\r \x01(\v2\x1d.areamesh.internal.v1.JourneyR\ajourney\x126\n" +
+	"\bway_back\x18\x0e \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\x12&\n" +
+	"\x0fentered_unix_ms\x18\x0f \x01(\x03R\renteredUnixMs\"L\n" +
+	"\x05Place\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12/\n" +
+	"\bposition\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\bposition\"\xf9\x01\n" +
+	"\aJourney\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x124\n" +
+	"\x05enter\x18\x02 \x01(\v2\x1e.areamesh.v1.Request.RoomEnterR\x05enter\x12\x14\n" +
+	"\x05party\x18\x03 \x03(\tR\x05party\x12#\n" +
+	"\x02at\x18\x04 \x01(\v2\x13.areamesh.v1.VectorR\x02at\x121\n" +
+	"\bresponse\x18\x05 \x01(\v2\x15.areamesh.v1.ResponseR\bresponse\x12\x16\n" +
+	"\x06forced\x18\x06 \x01(\bR\x06forced\x12\"\n" +
+	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\"\xd2\x01\n" +
+	"\tRoomState\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12#\n" +
+	"\rby_invitation\x18\x02 \x01(\bR\fbyInvitation\x12\x18\n" +
+	"\ainvited\x18\x03 \x03(\tR\ainvited\x12\x18\n" +
+	"\aremoved\x18\x04 \x03(\tR\aremoved\x12\x18\n" +
+	"\amembers\x18\x05 \x03(\tR\amembers\x12\"\n" +
+	"\rclose_unix_ms\x18\x06 \x01(\x03R\vcloseUnixMs\x12\x18\n" +
+	"\aclosing\x18\a \x01(\bR\aclosing\"\x88\x01\n" +
 	"\n" +
 	"Connection\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x04R\asession\x12\x18\n" +
 	"\agateway\x18\x02 \x01(\tR\agateway\x12\x18\n" +
 	"\aaccount\x18\x03 \x01(\tR\aaccount\x12\x14\n" +
 	"\x05login\x18\x04 \x01(\x04R\x05login\x12\x16\n" +
-	"\x06claims\x18\x05 \x01(\fR\x06claims\"\x85\x02\n" +
+	"\x06claims\x18\x05 \x01(\fR\x06claims\"\xd4\x02\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +
@@ -2834,7 +3278,10 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\amotions\x18\x05 \x01(\fR\amotions\x120\n" +
 	"\x05seats\x18\x06 \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x126\n" +
 	"\aescrows\x18\a \x03(\v2\x1c.areamesh.internal.v1.EscrowR\aescrows\x12\x18\n" +
-	"\abalance\x18\b \x01(\x12R\abalance\"r\n" +
+	"\abalance\x18\b \x01(\x12R\abalance\x123\n" +
+	"\x04room\x18\t \x01(\v2\x1f.areamesh.internal.v1.RoomStateR\x04room\x12\x18\n" +
+	"\aretired\x18\n" +
+	" \x01(\bR\aretired\"r\n" +
 	"\x04Seat\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x18\n" +
@@ -2861,14 +3308,18 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
-	"\aABORTED\x10\x02\"\xe1\x01\n" +
+	"\aABORTED\x10\x02\"\xb6\x02\n" +
 	"\x06Source\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\x06R\bentities\x12\x18\n" +
 	"\aplayers\x18\x03 \x01(\rR\aplayers\x12\x18\n" +
 	"\apartial\x18\x04 \x01(\bR\apartial\x12\x18\n" +
 	"\asession\x18\x05 \x01(\x04R\asession\x127\n" +
-	"\arelease\x18\x06 \x01(\v2\x1d.areamesh.internal.v1.ReleaseR\arelease\"x\n" +
+	"\arelease\x18\x06 \x01(\v2\x1d.areamesh.internal.v1.ReleaseR\arelease\x12\x1d\n" +
+	"\n" +
+	"player_ids\x18\a \x03(\tR\tplayerIds\x12\x18\n" +
+	"\ajourney\x18\b \x01(\x04R\ajourney\x12\x1a\n" +
+	"\bremember\x18\t \x01(\bR\bremember\"x\n" +
 	"\aRelease\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05state\x18\x02 \x03(\fR\x05state\x12?\n" +
@@ -2879,18 +3330,19 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x04R\n" +
-	"generation\"\x8c\x01\n" +
+	"generation\"\xaa\x01\n" +
 	"\aArrival\x12\x16\n" +
 	"\x06inside\x18\x01 \x01(\bR\x06inside\x12'\n" +
 	"\x04near\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\x04near\x12@\n" +
 	"\n" +
 	"connection\x18\x03 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"\x8e\x01\n" +
+	"connection\x12\x1c\n" +
+	"\treturning\x18\x04 \x01(\bR\treturning\"\x8e\x01\n" +
 	"\aRoomMap\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12$\n" +
 	"\x0eopened_unix_ms\x18\x03 \x01(\x03R\fopenedUnixMs\x123\n" +
-	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\"\x9c\x01\n" +
+	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\"\x94\x02\n" +
 	"\aMapArea\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\"\n" +
@@ -2898,7 +3350,14 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\vmax_players\x18\x04 \x01(\rR\n" +
 	"maxPlayers\x12\x12\n" +
 	"\x04host\x18\x05 \x01(\tR\x04host\x12\x14\n" +
-	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\"^\n" +
+	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\x129\n" +
+	"\x05state\x18\a \x01(\x0e2#.areamesh.internal.v1.MapArea.StateR\x05state\";\n" +
+	"\x05State\x12\n" +
+	"\n" +
+	"\x06ACTIVE\x10\x00\x12\v\n" +
+	"\aOPENING\x10\x01\x12\f\n" +
+	"\bDRAINING\x10\x02\x12\v\n" +
+	"\aRETIRED\x10\x03\"^\n" +
 	"\tWorldFile\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\x06R\x06digest\x12\x16\n" +
 	"\x06chunks\x18\x02 \x01(\rR\x06chunks\x12!\n" +
@@ -2945,14 +3404,15 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x05areas\x18\a \x03(\v2\x1e.areamesh.internal.v1.AreaLoadR\x05areas\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\x94\x01\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xbf\x01\n" +
 	"\bAreaLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
 	"\arunning\x18\x03 \x01(\bR\arunning\x12\x18\n" +
 	"\aplayers\x18\x04 \x01(\rR\aplayers\x12\x1a\n" +
 	"\bentities\x18\x05 \x01(\rR\bentities\x12\x12\n" +
-	"\x04load\x18\x06 \x01(\x01R\x04loadB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"\x04load\x18\x06 \x01(\x01R\x04load\x12)\n" +
+	"\x04room\x18\a \x01(\v2\x15.areamesh.v1.RoomInfoR\x04roomB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
 
 var (
 	file_internal_pb_stored_proto_rawDescOnce sync.Once
@@ -2966,104 +3426,119 @@ func file_internal_pb_stored_proto_rawDescGZIP() []byte {
 	return file_internal_pb_stored_proto_rawDescData
 }
 
-var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_internal_pb_stored_proto_goTypes = []any{
-	(Parcel_Kind)(0),          // 0: areamesh.internal.v1.Parcel.Kind
-	(Migration_Status)(0),     // 1: areamesh.internal.v1.Migration.Status
-	(Session_Stage)(0),        // 2: areamesh.internal.v1.Session.Stage
-	(*Entity)(nil),            // 3: areamesh.internal.v1.Entity
-	(*Timer)(nil),             // 4: areamesh.internal.v1.Timer
-	(*Mount)(nil),             // 5: areamesh.internal.v1.Mount
-	(*Route)(nil),             // 6: areamesh.internal.v1.Route
-	(*Footprint)(nil),         // 7: areamesh.internal.v1.Footprint
-	(*Sender)(nil),            // 8: areamesh.internal.v1.Sender
-	(*Letter)(nil),            // 9: areamesh.internal.v1.Letter
-	(*Heard)(nil),             // 10: areamesh.internal.v1.Heard
-	(*Parcel)(nil),            // 11: areamesh.internal.v1.Parcel
-	(*Baton)(nil),             // 12: areamesh.internal.v1.Baton
-	(*Claim)(nil),             // 13: areamesh.internal.v1.Claim
-	(*Player)(nil),            // 14: areamesh.internal.v1.Player
-	(*Connection)(nil),        // 15: areamesh.internal.v1.Connection
-	(*Entry)(nil),             // 16: areamesh.internal.v1.Entry
-	(*Seat)(nil),              // 17: areamesh.internal.v1.Seat
-	(*Escrow)(nil),            // 18: areamesh.internal.v1.Escrow
-	(*Holder)(nil),            // 19: areamesh.internal.v1.Holder
-	(*Migration)(nil),         // 20: areamesh.internal.v1.Migration
-	(*Source)(nil),            // 21: areamesh.internal.v1.Source
-	(*Release)(nil),           // 22: areamesh.internal.v1.Release
-	(*Traveller)(nil),         // 23: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),           // 24: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),           // 25: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),           // 26: areamesh.internal.v1.MapArea
-	(*WorldFile)(nil),         // 27: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),         // 28: areamesh.internal.v1.IDCounter
-	(*Session)(nil),           // 29: areamesh.internal.v1.Session
-	(*Character)(nil),         // 30: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),         // 31: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),          // 32: areamesh.internal.v1.AreaLoad
-	nil,                       // 33: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),     // 34: areamesh.v1.Trait
-	(*schemas.Record)(nil),    // 35: areamesh.v1.Record
-	(*schemas.Audience)(nil),  // 36: areamesh.v1.Audience
-	(*schemas.Box)(nil),       // 37: areamesh.v1.Box
-	(*schemas.Vector)(nil),    // 38: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil), // 39: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),   // 40: areamesh.v1.Request
-	(*schemas.Response)(nil),  // 41: areamesh.v1.Response
+	(Parcel_Kind)(0),                  // 0: areamesh.internal.v1.Parcel.Kind
+	(Migration_Status)(0),             // 1: areamesh.internal.v1.Migration.Status
+	(MapArea_State)(0),                // 2: areamesh.internal.v1.MapArea.State
+	(Session_Stage)(0),                // 3: areamesh.internal.v1.Session.Stage
+	(*Entity)(nil),                    // 4: areamesh.internal.v1.Entity
+	(*Timer)(nil),                     // 5: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 6: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 7: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 8: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 9: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 10: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 11: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 12: areamesh.internal.v1.Parcel
+	(*Baton)(nil),                     // 13: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 14: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 15: areamesh.internal.v1.Player
+	(*Place)(nil),                     // 16: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 17: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 18: areamesh.internal.v1.RoomState
+	(*Connection)(nil),                // 19: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 20: areamesh.internal.v1.Entry
+	(*Seat)(nil),                      // 21: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 22: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 23: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 24: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 25: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 26: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 27: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 28: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 29: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 30: areamesh.internal.v1.MapArea
+	(*WorldFile)(nil),                 // 31: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 32: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 33: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 34: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 35: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 36: areamesh.internal.v1.AreaLoad
+	nil,                               // 37: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 38: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 39: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 40: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 41: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 42: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 43: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 44: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 45: areamesh.v1.Response
+	(*schemas.Request_RoomEnter)(nil), // 46: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 47: areamesh.v1.RoomInfo
 }
 var file_internal_pb_stored_proto_depIdxs = []int32{
-	34, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	35, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	14, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	36, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	4,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	5,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	6,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	37, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	13, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	11, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	10, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	9,  // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	7,  // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	38, // 13: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	38, // 14: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	38, // 15: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	38, // 16: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	8,  // 17: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	39, // 18: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	8,  // 19: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	38, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	39, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	15, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	40, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	5,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	6,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	7,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	41, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	14, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	12, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	11, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	10, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	8,  // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	42, // 13: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	42, // 14: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	42, // 15: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	42, // 16: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	9,  // 17: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	43, // 18: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	9,  // 19: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
 	0,  // 20: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	40, // 21: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	12, // 22: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	37, // 23: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	41, // 24: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	11, // 25: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	15, // 26: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	41, // 27: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	17, // 28: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	18, // 29: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	1,  // 30: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	19, // 31: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	21, // 32: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	24, // 33: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	19, // 34: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	22, // 35: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	23, // 36: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	38, // 37: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	15, // 38: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	26, // 39: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	37, // 40: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	2,  // 41: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	18, // 42: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	17, // 43: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	33, // 44: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	32, // 45: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	46, // [46:46] is the sub-list for method output_type
-	46, // [46:46] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	44, // 21: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	13, // 22: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	41, // 23: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	45, // 24: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	12, // 25: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	19, // 26: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	45, // 27: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	17, // 28: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	16, // 29: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	42, // 30: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	46, // 31: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	42, // 32: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	45, // 33: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	21, // 34: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	22, // 35: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	18, // 36: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	1,  // 37: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	23, // 38: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	25, // 39: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	28, // 40: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	23, // 41: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	26, // 42: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	27, // 43: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	42, // 44: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	19, // 45: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	30, // 46: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	41, // 47: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	2,  // 48: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	3,  // 49: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	22, // 50: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	21, // 51: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	37, // 52: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	36, // 53: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	47, // 54: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	55, // [55:55] is the sub-list for method output_type
+	55, // [55:55] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_stored_proto_init() }
@@ -3076,8 +3551,8 @@ func file_internal_pb_stored_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_stored_proto_rawDesc), len(file_internal_pb_stored_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   31,
+			NumEnums:      4,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -38,6 +38,7 @@ type Scene struct {
 	SendRate     int               `json:"send_rate"`
 	ViewDistance float64           `json:"view_distance"` // 0: unlimited
 	GhostRange   float64           `json:"ghost_range"`
+	Linger       float64           `json:"-"`
 	SpawnPoints  []Point           `json:"spawn_points"`
 	Physics      bool              `json:"physics"`
 	AI           bool              `json:"ai"`

@@ -46,6 +46,9 @@ type Options struct {
 	Step motion.StepFunc
 	On   Handlers
 
+	// LoadsScenes says that the program calls SceneLoaded itself. Otherwise the client does so at once.
+	LoadsScenes bool
+
 	Reconnect Reconnect
 	// RequestTimeout defaults to 10 s.
 	RequestTimeout time.Duration

@@ -177,6 +177,9 @@ func (conn *connection) onMessage(message *schemas.ServerMessage) {
 	} else if farewell := message.GetDisconnect(); farewell != nil {
 		conn.farewell = refusal.New(farewell.Reason, "%s", farewell.Message)
 	}
+	if scene := message.GetScene(); scene != nil && !conn.options.LoadsScenes {
+		conn.calls = append(conn.calls, func() { conn.SceneLoaded(scene.Room) })
+	}
 	conn.calls = append(conn.calls, func() { conn.options.On.dispatch(message) })
 }
 

@@ -19,7 +19,7 @@ const (
 // Stance is a set of flags that others need in order to draw an entity.
 type Stance uint8
 
-// The stances that areamesh sets. The upper four bits are the game's.
+// The stances that areamesh sets. The upper three bits are the game's.
 const (
 	Airborne Stance = 1 << iota
 	Crouched
@@ -27,6 +27,8 @@ const (
 	Attached
 	// Driving tells a client that the state it predicts is that of the entity it controls.
 	Driving
+	// Loading is set on a player who cannot be hit, because their client is still loading the scene.
+	Loading
 )
 
 // State is all that the movement step reads and writes.

@@ -22,6 +22,7 @@ func (h *host) drain(a *hosted) {
 		h.append(a, payload, checkpoint)
 	}
 	effects := a.TakeEffects()
+	h.tendRoom(a, &effects)
 	for _, answer := range effects.Answers {
 		bus.Publish(h.Conn, answer.ReplyTo, answer.Answer)
 	}
@@ -69,6 +70,9 @@ func (h *host) append(a *hosted, payload []byte, checkpoint bool) {
 }
 
 func (h *host) move(a *hosted, move *pb.Migration) {
+	if move.Target.Area == "" && move.Target.Vault == "" {
+		move.Target = h.heir()
+	}
 	h.background(a, func(ctx context.Context) {
 		err := bus.Call(ctx, h.Conn, h.Subjects.Migrate(), moveTimeout, move, nil)
 		h.resume(a, func() { a.MoveDone(move, err) })

@@ -39,7 +39,9 @@ type host struct {
 	// rooms holds every area that the maps give this host; running, those that are ticking.
 	rooms   map[string][]*hosted
 	running []*hosted
-	scenes  map[string]area.Setting
+	// awake is those of running that are not idle.
+	awake  []*hosted
+	scenes map[string]area.Setting
 	// routes says what to do with each subscription's messages.
 	routes map[*nats.Subscription]func(*nats.Msg)
 	// calls is served at once; traffic waits for the next tick, which saves a wake-up per message.
@@ -48,6 +50,7 @@ type host struct {
 	stopped        chan struct{}
 	batch          schemas.InputBatch
 	frames         feed.Decoder
+	second         int64
 	reportedAt     time.Duration
 	reportSoon     bool
 	failureLog     *rate.Limiter
@@ -74,6 +77,7 @@ func (h *host) run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
+		wasIdle := len(h.awake) == 0
 		select {
 		case <-timer.C:
 			h.tick()
@@ -90,6 +94,10 @@ func (h *host) run(ctx context.Context) {
 			h.saveAll()
 			return
 		}
+		// With nothing awake the timer was set for much later.
+		if wasIdle && len(h.awake) > 0 {
+			timer.Reset(h.untilNextTick())
+		}
 	}
 }
 
@@ -102,7 +110,7 @@ func (h *host) route(msg *nats.Msg) {
 func (h *host) untilNextTick() time.Duration {
 	now := h.Clock.Now()
 	wait, lastRate := registry.UntilTick(10, now), 0
-	for _, a := range h.running {
+	for _, a := range h.awake {
 		if rate := a.Scene.TickRate; rate != lastRate {
 			wait, lastRate = min(wait, registry.UntilTick(rate, now)), rate
 		}
@@ -115,17 +123,26 @@ func (h *host) tick() {
 		h.route(<-h.traffic)
 	}
 	now, began := h.Clock.Now(), h.Clock.Uptime()
-	for _, a := range h.running {
+	newSecond := now.Unix() != h.second
+	if h.second = now.Unix(); newSecond {
+		h.wakeAll()
+	}
+	for _, a := range h.awake {
 		h.advance(a, registry.TickAt(a.Map, a.Scene.TickRate, now))
 		h.publishFeed(a)
 		ended := h.Clock.Uptime()
 		a.busy, began = a.busy+ended-began, ended
 	}
 	// Every area's frames go before any update, since an update sets snapshots off.
-	for _, a := range h.running {
+	for _, a := range h.awake {
 		h.drain(a)
 	}
-	if since := began - h.reportedAt; since >= proc.BeatInterval*9/10 || h.reportSoon && since >= 50*time.Millisecond {
+	if newSecond {
+		h.putIdleToSleep()
+	}
+	// A long list is worth fewer reports.
+	soon := 50*time.Millisecond + time.Duration(len(h.running))*time.Millisecond
+	if since := began - h.reportedAt; since >= proc.BeatInterval*9/10 || h.reportSoon && since >= soon {
 		h.report(began)
 	}
 }
@@ -166,7 +183,7 @@ func (h *host) report(now time.Duration) {
 			load := &pb.AreaLoad{Id: a.id, Epoch: a.epoch, Running: a.Area != nil}
 			if a.Area != nil {
 				players, entities := a.Population()
-				load.Players, load.Entities = uint32(players), uint32(entities)
+				load.Players, load.Entities, load.Room = uint32(players), uint32(entities), a.Room()
 				load.Load, a.busy = float64(a.busy)/float64(now-h.reportedAt), 0
 			}
 			loads = append(loads, load)

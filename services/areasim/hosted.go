@@ -30,10 +30,10 @@ type hosted struct {
 	// cells holds the subscriptions that feed the area its ghosts.
 	cells map[feed.Cell]*nats.Subscription
 	// life ends, and stopped is set, when the host lets the area go.
-	life    context.Context
-	end     context.CancelFunc
-	stopped bool
-	busy    time.Duration
+	life            context.Context
+	end             context.CancelFunc
+	stopped, asleep bool
+	busy            time.Duration
 	// deciding holds the overdue migrations that are being looked up.
 	deciding map[string]bool
 }
@@ -57,6 +57,7 @@ func (h *host) followMap(room string) {
 			return true
 		}
 		if a.Area != nil {
+			h.wake(a)
 			a.SetMap(m)
 			a.Change(h.setting(m.Scene))
 		}
@@ -119,7 +120,7 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 			h.Log.Warn("a journal is not answering", "area", a.id, "error", err)
 		}
 	}
-	h.running, h.reportSoon = append(h.running, a), true
+	h.running, h.awake, h.reportSoon = append(h.running, a), append(h.awake, a), true
 	// The map or the world file may have changed while the journal was read.
 	h.changes.Add(a.room)
 	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
@@ -148,7 +149,13 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 func (h *host) subscribe(a *hosted, nc *nats.Conn, subject string, queue chan *nats.Msg, handle func(*nats.Msg)) error {
 	sub, err := nc.ChanSubscribe(subject, queue)
 	if err == nil {
-		a.subscriptions, h.routes[sub] = append(a.subscriptions, sub), handle
+		a.subscriptions, h.routes[sub] = append(a.subscriptions, sub), func(msg *nats.Msg) {
+			// Its own beacon comes back to it, and is no reason to wake.
+			if a.asleep && subject != h.Subjects.Beacon(a.room) {
+				h.wake(a)
+			}
+			handle(msg)
+		}
 	}
 	return err
 }
@@ -173,7 +180,8 @@ func (h *host) stop(a *hosted) {
 	}
 	clear(a.cells)
 	a.subscriptions, a.stopped, h.reportSoon = nil, true, true
-	h.running = slices.DeleteFunc(h.running, func(other *hosted) bool { return other == a })
+	same := func(other *hosted) bool { return other == a }
+	h.running, h.awake = slices.DeleteFunc(h.running, same), slices.DeleteFunc(h.awake, same)
 }
 
 func (h *host) unsubscribe(sub *nats.Subscription) {

@@ -61,7 +61,14 @@ func (h *host) watch(a *hosted, cell feed.Cell) {
 // listenForMail takes the letters whose senders do not know where the addressee is.
 func (h *host) listenForMail() error {
 	sub, err := h.data.Conn.ChanSubscribe(h.Subjects.Mail(""), h.traffic)
-	h.routes[sub] = func(msg *nats.Msg) { receiveMail(msg, h.running...) }
+	h.routes[sub] = func(msg *nats.Msg) {
+		receiveMail(msg, h.running...)
+		for _, a := range h.running {
+			if a.asleep && !a.Idle() {
+				h.wake(a)
+			}
+		}
+	}
 	return err
 }
 

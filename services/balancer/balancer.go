@@ -21,7 +21,7 @@ import (
 
 const (
 	hostService = "area-sim"
-	watchEvery  = 100 * time.Millisecond
+	watchEvery  = 250 * time.Millisecond
 	pingTimeout = 300 * time.Millisecond
 	// gathering is how long the first host waits for others, so that hosts started together share the areas.
 	gathering = 500 * time.Millisecond
@@ -62,6 +62,8 @@ func Run(ctx context.Context, config Config) (err error) {
 		select {
 		case <-ctx.Done():
 		case <-changed:
+			// Rooms that open and close would otherwise keep it planning.
+			time.Sleep(watchEvery / 5)
 		case <-time.After(watchEvery):
 		}
 	}

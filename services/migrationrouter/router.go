@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/vault"
 	"github.com/areamesh/areamesh/schemas"
@@ -64,6 +65,11 @@ func (s *service) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnsw
 	}
 	answer := &pb.HolderAnswer{}
 	return answer, bus.Call(ctx, s.Conn, subject, callTimeout, call, answer)
+}
+
+// Retired implements migration.Holders.
+func (s *service) Retired(ctx context.Context, area *pb.Holder) bool {
+	return registry.IsRetired(ctx, s.Store.Areas, area)
 }
 
 func (s *service) migrate(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/rooms"
 	"github.com/areamesh/areamesh/internal/stage"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/world"
@@ -19,8 +21,9 @@ import (
 // Config is the service's configuration.
 type Config struct {
 	proc.Config
-	WorldFile string `split_words:"true" desc:"The world file; without it, the built-in one"`
-	Replicas  int    `default:"0" desc:"Copies of each stream when the world is created; 0 is 3 in a NATS cluster and 1 otherwise"`
+	WorldFile     string        `split_words:"true" desc:"The world file; without it, the built-in one"`
+	Replicas      int           `default:"0" desc:"Copies of each stream when the world is created; 0 is 3 in a NATS cluster and 1 otherwise"`
+	EmptyRoomLife time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
 
 	// BuiltIn is the text of the world file to fall back on.
 	BuiltIn []byte `ignored:"true"`
@@ -57,14 +60,15 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	s := &service{Process: p, nameInFile: nameInFile}
+	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, matching: make(chan struct{}, 1)}
+	s.rooms = &rooms.Service{Ports: s, Areas: p.Store.Areas, Journal: p.Store.Journal}
 	if s.ids, err = registry.NewIDs(ctx, p); err != nil {
 		return err
 	}
 	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file) }); err != nil {
 		return err
 	}
-	if err := s.serveApply(ctx); err != nil {
+	if err := errors.Join(s.serveRooms(ctx), s.serveApply(ctx)); err != nil {
 		return err
 	}
 	if err := p.Ready(ctx, ""); err != nil {
@@ -78,6 +82,9 @@ func (c Config) load() (*world.World, error) {
 	if c.Replicas < 0 || c.Replicas > 5 {
 		return nil, fmt.Errorf("AREAMESH_REPLICAS: %d is not from 0 to 5", c.Replicas)
 	}
+	if c.EmptyRoomLife < time.Second {
+		return nil, fmt.Errorf("AREAMESH_EMPTY_ROOM_LIFE: %s is less than 1s", c.EmptyRoomLife)
+	}
 	if c.WorldFile == "" {
 		return world.Parse("the built-in world", c.BuiltIn)
 	}
@@ -90,7 +97,17 @@ func (c Config) load() (*world.World, error) {
 
 type service struct {
 	*proc.Process
-	ids *registry.IDs
+	ids           *registry.IDs
+	world         func() *world.World
+	atlas         *registry.Atlas
+	roster        *registry.Roster
+	rooms         *rooms.Service
+	directory     directory
+	emptyRoomLife time.Duration
+	// matching is held while a journey looks for any open room.
+	matching chan struct{}
+	// opening holds when each area was first seen opening.
+	opening map[string]time.Duration
 	// nameInFile differs from the world's name if AREAMESH_WORLD_NAME replaced it.
 	nameInFile string
 }

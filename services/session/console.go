@@ -153,9 +153,12 @@ func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest
 		return nil, err
 	}
 	if area.Id != character.Area {
+		source := sourceOf(character)
+		// A normal room is named after its scene.
+		source.PlayerIds, source.Remember = []string{session.Player}, s.world().Scenes[character.Room] != nil
 		err = bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, &pb.Migration{
 			Cause: migration.CauseTransfer, Target: &pb.Holder{Area: area.Id, Room: room.Room},
-			Sources: []*pb.Source{sourceOf(character)}, Arrival: &pb.Arrival{Inside: true},
+			Sources: []*pb.Source{source}, Arrival: &pb.Arrival{Inside: true},
 		}, nil)
 	}
 	if code := refusal.Code(err); code == refusal.Busy || code == refusal.NotHere {

@@ -1,10 +1,8 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -16,7 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/store"
-	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/internal/world"
 )
 
 const (
@@ -116,25 +114,47 @@ func (s *service) attach(ctx context.Context, presence *pb.Presence, character *
 	return migration.RefusalIn(&answer)
 }
 
-// leaveVault brings a character to where it left, or else to the nearest area that has room.
+// leaveVault brings a character back to where it left. If that room is gone or will not have it,
+// that is where it entered the room from, or else a spawn point.
 func (s *service) leaveVault(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
-	room, near, err := s.placeOf(character)
+	e, err := entity.Decode(character.Resting[0])
 	if err != nil {
-		return err
+		return refusal.New(refusal.Internal, "%v", err)
 	}
-	areas := slices.Clone(room.GetAreas())
-	distance := func(a *pb.MapArea) float64 { return geo.Box(a.Box).Clamp(near).Distance(near) }
-	slices.SortStableFunc(areas, func(a, b *pb.MapArea) int { return cmp.Compare(distance(a), distance(b)) })
-	full := 0
+	w := s.world()
+	points := w.Scenes[w.Start].SpawnPoints
+	for _, place := range []*pb.Place{
+		{Room: character.Room, Position: geo.Vector(e.Motion.Position)},
+		e.Player.GetWayBack(),
+		{Room: w.Start, Position: geo.Vector(geo.Point(points[character.Entity%uint64(len(points))]))},
+	} {
+		room := s.atlas.Get(place.GetRoom())
+		if room == nil {
+			continue
+		}
+		scene := w.Scenes[room.Scene]
+		if scene == nil || scene.Kind == world.SingleClone {
+			continue
+		}
+		err = s.enter(ctx, presence, character, room, place, place == e.Player.GetWayBack())
+		if code := refusal.Code(err); scene.Kind == world.Normal || code == "" || code == refusal.Busy || code == refusal.NotHere || code == refusal.Unavailable {
+			return err
+		}
+	}
+	return refusal.New(refusal.AreaOffline, "the world's first room is not open yet")
+}
+
+// enter tries the area that holds a place, and then the nearest ones.
+func (s *service) enter(ctx context.Context, presence *pb.Presence, character *pb.Character, room *pb.RoomMap, place *pb.Place, returning bool) error {
+	areas, full := geo.NearestAreas(room, geo.Vec(place.Position)), 0
+	source := &pb.Source{Holder: &pb.Holder{Vault: presence.Player}, Entities: []uint64{character.Entity}, Players: 1, PlayerIds: []string{presence.Player}}
 	for _, area := range areas {
 		if area.Host == "" {
 			continue
 		}
 		err := bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, &pb.Migration{
-			Cause:   migration.CauseLogin,
-			Target:  &pb.Holder{Area: area.Id, Room: room.Room},
-			Sources: []*pb.Source{{Holder: &pb.Holder{Vault: presence.Player}, Entities: []uint64{character.Entity}, Players: 1}},
-			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(near), Connection: presence.Connection},
+			Cause: migration.CauseLogin, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: []*pb.Source{source},
+			Arrival: &pb.Arrival{Inside: true, Near: place.Position, Connection: presence.Connection, Returning: returning},
 		}, nil)
 		if code := refusal.Code(err); code == refusal.AreaFull {
 			full++
@@ -146,20 +166,6 @@ func (s *service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 		return refusal.New(refusal.AreaFull, "every area of %s is full", room.Room)
 	}
 	return refusal.New(refusal.AreaOffline, "no area with room is online")
-}
-
-// placeOf returns where a resting character left, or a spawn point if that room is gone or it is new.
-func (s *service) placeOf(character *pb.Character) (*pb.RoomMap, motion.Vec, error) {
-	if room := s.atlas.Get(character.Room); room != nil {
-		e, err := entity.Decode(character.Resting[0])
-		if err != nil {
-			return nil, motion.Vec{}, refusal.New(refusal.Internal, "%v", err)
-		}
-		return room, e.Motion.Position, nil
-	}
-	w := s.world()
-	points := w.Scenes[w.Start].SpawnPoints
-	return s.atlas.Get(w.Start), geo.Point(points[character.Entity%uint64(len(points))]), nil
 }
 
 // leave puts a character in the vault, unless a newer session has it, and ends the session.

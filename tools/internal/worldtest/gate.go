@@ -166,3 +166,5 @@ func (h gatedHolders) takeGate(step Step) *Gate {
 	}
 	return nil
 }
+
+func (gatedHolders) Retired(context.Context, *pb.Holder) bool { return false }

@@ -1,0 +1,150 @@
+package area
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	// journeyMs is how long a journey is tried again while services do not answer.
+	journeyMs = 8000
+	// loadingMs is how long a client may take to load a scene before its player can be hit.
+	loadingMs = 10_000
+)
+
+// roomRequest handles the requests that are the engine's. It returns nil for a journey, whose
+// answer comes with its end.
+func (a *Area) roomRequest(p *resident, request *schemas.Request) *pb.Baton {
+	var err error
+	switch kind := request.Kind.(type) {
+	case *schemas.Request_SceneLoaded_:
+		if kind.SceneLoaded.Room == a.Map.Room {
+			a.endLoading(p)
+		}
+	case *schemas.Request_RoomAction_:
+		err = a.ownerAsks(p, kind.RoomAction)
+	default:
+		if p.Player.Journey == nil {
+			a.travel(p, &pb.Journey{Enter: request.GetRoomEnter(), Response: &schemas.Response{Id: request.Id}})
+			return nil
+		}
+		err = errTravelling
+	}
+	return &pb.Baton{Response: respond(request.Id, nil, err)}
+}
+
+var errTravelling = refusal.New(refusal.Busy, "the player is already on the way to another room")
+
+func isRoomRequest(r *schemas.Request) bool {
+	return r.GetRoomEnter() != nil || r.GetRoomLeave() != nil || r.GetRoomAction() != nil || r.GetSceneLoaded() != nil
+}
+
+// travel replaces any journey that the player is on, unless that one is forced.
+func (a *Area) travel(p *resident, journey *pb.Journey) {
+	old := p.Player.Journey
+	if old.GetForced() {
+		return
+	}
+	if response := old.GetResponse(); response != nil {
+		a.finishRequest(p, respond(response.Id, nil, refusal.New(refusal.Aborted, "the player was sent elsewhere")))
+	}
+	if a.baton != nil && a.baton.Player == p.ID {
+		journey.Response, a.baton = a.baton.Response, nil
+	}
+	p.LastLetter = max(p.LastLetter+1, uint64(a.time())<<10)
+	journey.Id, journey.SinceUnixMs = p.LastLetter, a.time()
+	p.Player.Journey, p.link.journeyAt = journey, 0
+	a.noteUnsaved(p, entity.ChangedDurable)
+}
+
+// pursueJourney may ask twice, as after a timeout. The release is conditional on the journey,
+// so the player moves at most once.
+func (a *Area) pursueJourney(p *resident) {
+	if p.Motion.Stance&motion.Loading != 0 && a.time()-p.Player.EnteredUnixMs > loadingMs {
+		a.endLoading(p)
+	}
+	if journey := p.Player.Journey; journey != nil && !p.link.asking && a.tick >= p.link.journeyAt {
+		p.link.asking = true
+		a.effects.Journeys = append(a.effects.Journeys, &pb.JourneyCall{
+			From: a.address(), Entity: p.ID, Player: p.Owner, Journey: proto.CloneOf(journey), WayBack: p.Player.WayBack,
+		})
+	}
+}
+
+// JourneyDone reports scene-room's answer to a journey from Effects.
+func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
+	p := a.residents[call.Entity]
+	if p == nil {
+		return
+	}
+	journey := p.Player.Journey
+	if p.link.asking = false; journey.GetId() != call.Journey.Id {
+		return
+	}
+	passing := slices.Contains([]string{"", refusal.Unavailable, refusal.Busy, refusal.NotHere, refusal.Aborted, refusal.AreaOffline}, refusal.Code(err))
+	if p.frozen || journey.Forced || err == nil || passing && a.time()-journey.SinceUnixMs < journeyMs {
+		if p.link.journeyAt = a.tick + a.ticks(0.1); !passing {
+			p.link.journeyAt = a.tick + a.ticks(1)
+		}
+		return
+	}
+	p.Player.Journey = nil
+	a.noteUnsaved(p, entity.ChangedDurable)
+	if journey.Response != nil {
+		a.finishRequest(p, respond(journey.Response.Id, nil, refusal.From(err)))
+	}
+	if turned := a.Rules.Turned; turned != nil {
+		_ = a.runHook(p, "turned away", "", func(t *entity.Turn) error { return turned(t, refusal.From(err)) })
+	}
+}
+
+// changeRoom prepares a player who arrives from the vault or by a journey, before they are placed.
+func (a *Area) changeRoom(e *entity.Entity, m *pb.Migration, source *pb.Source) {
+	if source.Remember {
+		e.Player.WayBack = &pb.Place{Room: source.Holder.Room, Position: geo.Vector(e.Motion.Position)}
+	} else if m.Arrival.GetReturning() {
+		e.Player.WayBack = nil
+	}
+	e.Player.EnteredUnixMs = a.time()
+	e.Motion.Stance |= motion.Loading
+}
+
+// endJourney answers in the same journal entry as the arrival.
+func (a *Area) endJourney(p *resident, source *pb.Source) {
+	journey := p.Player.Journey
+	if p.Player.Journey = nil; journey.GetResponse() == nil {
+		return
+	}
+	response := proto.CloneOf(journey.Response)
+	if response.Room = a.Map.Room; journey.Id != source.Journey {
+		response = respond(response.Id, nil, refusal.New(refusal.Aborted, "the player was sent elsewhere"))
+	}
+	a.finishRequest(p, response)
+}
+
+func (a *Area) endLoading(p *resident) {
+	next := p.Motion
+	next.Stance &^= motion.Loading
+	a.move(p, &next)
+}
+
+func (a *Area) receiveTraveller(p *resident, m *pb.Migration, source *pb.Source) {
+	a.memberCame(p.Owner)
+	newRoom := source.Holder.Room != a.Map.Room
+	// A join hook may have started a journey just now.
+	if startedHere := p.Player.Journey.GetSinceUnixMs() == a.time() && source.Holder.Vault != ""; (newRoom || m.Cause == migration.CauseRoom) && !startedHere {
+		a.endJourney(p, source)
+	}
+	if newRoom && p.kind.Entered != nil && !p.link.refused {
+		_ = a.runHook(p, "entered", "", p.kind.Entered)
+	}
+}

@@ -1,0 +1,107 @@
+package game
+
+import (
+	"errors"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// maxParty bounds the players who go along with another.
+const maxParty = 63
+
+// Destination is where [Context.EnterRoom] leads. For a clone scene it is a new room, unless Room
+// or AnyRoom is set.
+type Destination struct {
+	Scene string
+	// Room names one that exists.
+	Room string
+	// AnyRoom joins the fullest open room that has a place, and makes one only if none has.
+	AnyRoom bool
+	// ByInvitation makes a new room that admits only the party, and those invited later.
+	ByInvitation bool
+	// At replaces the scene's spawn point.
+	At *motion.Vec
+}
+
+// EnterRoom sends the hook's own player to another room, on the same connection. The party, by
+// player id, goes along from wherever each stands: all of them do, or nobody does.
+// A request that calls it is answered once the player has arrived or been refused.
+func (c *Context) EnterRoom(to Destination, party ...string) {
+	if !world.ValidName(to.Scene) || len(to.Room) > 64 || !utf8.ValidString(to.Room) || to.At != nil && !to.At.Valid() {
+		c.Fail(refusal.New(refusal.Invalid, "a destination names a scene, and perhaps a room and a finite place"))
+		return
+	}
+	journey := &pb.Journey{Enter: &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}}
+	if to.At != nil {
+		journey.At = geo.Vector(*to.At)
+	}
+	c.travel(journey, party)
+}
+
+// LeaveRoom sends the player back to where they last left a normal room, and the party to that same place.
+func (c *Context) LeaveRoom(party ...string) { c.travel(&pb.Journey{}, party) }
+
+func (c *Context) travel(journey *pb.Journey, party []string) {
+	world, self := c.world(), c.state()
+	if err := checkPlayers(party...); err != nil || self.Player == nil || len(party) > maxParty {
+		c.Fail(errors.Join(errors.New("only a player changes rooms, with up to 63 others"), err))
+		return
+	}
+	journey.Party = slices.Clone(party)
+	c.turn().Later(func() { world.Travel(self, journey) })
+}
+
+// EnteredRoom returns when the hook's own player came into this room.
+func (c *Context) EnteredRoom() time.Time {
+	return time.UnixMilli(c.state().Player.GetEnteredUnixMs()).UTC()
+}
+
+// RoomOwner returns the id of the player who owns this clone, or "".
+func (c *Context) RoomOwner() string { return c.world().RoomOwner() }
+
+// Invite lets a player into this clone. Like Expel and CloseRoom, it does nothing in a normal room.
+func (c *Context) Invite(player string) { c.roomAction(schemas.Request_RoomAction_INVITE, player) }
+
+// Expel sends a player back from this clone, and keeps them out until they are invited.
+func (c *Context) Expel(player string) { c.roomAction(schemas.Request_RoomAction_REMOVE, player) }
+
+// CloseRoom sends this clone's players back, with what they carry, and destroys it.
+func (c *Context) CloseRoom() { c.roomAction(schemas.Request_RoomAction_CLOSE, "") }
+
+func (c *Context) roomAction(kind schemas.Request_RoomAction_Kind, player string) {
+	if err := checkPlayers(player); err != nil {
+		c.Fail(err)
+		return
+	}
+	world := c.world()
+	c.turn().Later(func() { world.RoomAction(&schemas.Request_RoomAction{Kind: kind, Player: player}) })
+}
+
+// OnRoomOpen runs on a new room's scene entity, before anyone enters.
+func (g *Game) OnRoomOpen(hook func(c *Context)) { g.Scene().OnSpawn(hook) }
+
+// OnRoomClose runs on a clone's scene entity as it closes, before any players are sent back.
+func (g *Game) OnRoomClose(hook func(c *Context)) { g.Scene().OnRemove(hook) }
+
+// OnAdmit may turn players away from a room with [Refuse]; they stay where they are. It should only
+// read, since the entry can still fail. In a clone it runs on the scene entity.
+func (g *Game) OnAdmit(hook func(c *Context, players []string) error) { thenWith(&g.rules.Admit, hook) }
+
+// OnEntered runs on a player who has come into a room, by a login too.
+func (g *Game) OnEntered(hook func(c *Context)) { g.Player().then(&g.Player().kind.Entered, hook) }
+
+// OnTurnedAway runs on a player who could not enter or leave a room, with the refusal's code and text.
+func (g *Game) OnTurnedAway(hook func(c *Context, code, message string)) {
+	thenWith(&g.rules.Turned, func(c *Context, why error) error {
+		hook(c, refusal.Code(why), why.Error())
+		return nil
+	})
+}

@@ -1,0 +1,145 @@
+package sceneroom
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	pageSize = 2000
+	// maxOpenRooms bounds the list that a client gets.
+	maxOpenRooms = 100
+	// openingLife is how long a room may take to open before its creator counts as dead.
+	openingLife = 15 * time.Second
+)
+
+func (s *service) serveRooms(ctx context.Context) (err error) {
+	if s.world, err = registry.FollowWorld(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.atlas, err = registry.FollowMaps(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.roster, err = registry.FollowHeartbeats(ctx, s.Process); err != nil {
+		return err
+	}
+	err = errors.Join(
+		s.followRooms(),
+		proc.Handle(s.Process, "journey", s.Subjects.Journey(), s.journey),
+		proc.Handle(s.Process, "open_rooms", s.Subjects.OpenRooms(), s.openRooms),
+		proc.Handle(s.Process, "rooms", s.Subjects.Console("rooms"), s.listRooms),
+		proc.Handle(s.Process, "create_room", s.Subjects.Console("create_room"), s.createRoom),
+		proc.Handle(s.Process, "close_room", s.Subjects.Console("close_room"), s.closeRoom),
+	)
+	s.Every(time.Second, s.refreshDirectory)
+	s.Every(time.Second, s.clearAway)
+	return err
+}
+
+func (s *service) journey(ctx context.Context, call *pb.JourneyCall) (*emptypb.Empty, error) {
+	if call.Journey.GetEnter().GetAnyRoom() {
+		// One at a time, or players who ask together would each make a room.
+		select {
+		case s.matching <- struct{}{}:
+			defer func() { <-s.matching }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	_, err := s.rooms.Travel(ctx, call)
+	return nil, err
+}
+
+func (s *service) scene(name string) (*world.Scene, error) {
+	if scene := s.World().Scenes[name]; scene != nil {
+		return scene, nil
+	}
+	return nil, refusal.New(refusal.UnknownScene, "there is no scene %q", name)
+}
+
+func (s *service) openRooms(_ context.Context, request *schemas.Request_RoomList) (*schemas.RoomList, error) {
+	if _, err := s.scene(request.Scene); err != nil && request.Scene != "" {
+		return nil, err
+	}
+	open := s.rooms.Open(request.Scene)
+	return &schemas.RoomList{Rooms: open[:min(len(open), maxOpenRooms)]}, nil
+}
+
+func (s *service) listRooms(_ context.Context, page *schemas.Page) (*schemas.RoomList, error) {
+	list := &schemas.RoomList{Rooms: slices.DeleteFunc(s.Rooms(""), func(r *schemas.RoomInfo) bool { return r.Id <= page.After })}
+	if len(list.Rooms) > pageSize {
+		list.Rooms, list.Next = list.Rooms[:pageSize], list.Rooms[pageSize-1].Id
+	}
+	return list, nil
+}
+
+func (s *service) createRoom(ctx context.Context, request *schemas.CreateRoom) (*schemas.RoomInfo, error) {
+	scene, err := s.scene(request.Scene)
+	if err != nil {
+		return nil, err
+	} else if scene.Kind == world.Normal {
+		return nil, refusal.New(refusal.Invalid, "%s is a normal scene, whose one room is always open", scene.Name)
+	} else if slices.ContainsFunc(request.Party, func(id string) bool { return !world.ValidName(id) }) {
+		return nil, refusal.New(refusal.Invalid, "a party is a list of player ids")
+	}
+	info := &schemas.RoomInfo{Scene: scene.Name, Kind: string(scene.Kind), MaxPlayers: uint32(scene.MaxPlayers), ByInvitation: request.ByInvitation}
+	if len(request.Party) == 0 {
+		m, err := s.rooms.OpenClone(ctx, scene, nil, request.ByInvitation, s.emptyRoomLife)
+		info.Id = m.Room
+		return info, err
+	}
+	enter := &schemas.Request_RoomEnter{Scene: scene.Name, ByInvitation: request.ByInvitation}
+	info.Owner, info.Players = request.Party[0], uint32(len(request.Party))
+	info.Id, err = s.rooms.Travel(ctx, &pb.JourneyCall{Player: info.Owner, Journey: &pb.Journey{Enter: enter, Party: request.Party}})
+	return info, err
+}
+
+func (s *service) closeRoom(ctx context.Context, request *schemas.CloseRoom) (*emptypb.Empty, error) {
+	m := s.Map(ctx, request.Room)
+	if m == nil || m.Areas[0].State == pb.MapArea_RETIRED && len(m.Areas) == 1 {
+		return nil, refusal.New(refusal.NotFound, "there is no room %q", request.Room)
+	}
+	var answer pb.HolderAnswer
+	if err := bus.Call(ctx, s.Conn, s.Subjects.Area(m.Areas[0].Id), 2*time.Second, &pb.HolderCall{Kind: &pb.HolderCall_Close{Close: true}}, &answer); err != nil {
+		return nil, refusal.New(refusal.AreaOffline, "room %s is offline", m.Room)
+	}
+	return nil, migration.RefusalIn(&answer)
+}
+
+// clearAway finishes what a host or a scene-room left half done when it died.
+func (s *service) clearAway(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	opening := map[string]time.Duration{}
+	for _, m := range s.atlas.Values() {
+		for _, a := range m.Areas {
+			var err error
+			switch now := s.Clock.Uptime(); a.State {
+			case pb.MapArea_OPENING:
+				if opening[a.Id] = cmp.Or(s.opening[a.Id], now); now-opening[a.Id] > openingLife {
+					err = registry.MarkRetired(ctx, s.Store.Areas, m.Room, a.Id, true)
+				}
+			case pb.MapArea_RETIRED:
+				err = registry.Collect(ctx, s.Store, &pb.Holder{Area: a.Id, Room: m.Room})
+			}
+			if err != nil {
+				s.Log.Debug("an area could not be cleared away yet", "area", a.Id, "error", err)
+			}
+		}
+	}
+	s.opening = opening
+}
