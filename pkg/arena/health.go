@@ -13,7 +13,7 @@ const (
 )
 
 // Dead is the stance of a player who waits to respawn.
-const Dead motion.Stance = 1 << 4
+const Dead motion.Stance = 1 << 5
 
 // Step is motion.Step, except that the dead only look around. A client that predicts with
 // motion.Step instead is corrected while its player is dead.
