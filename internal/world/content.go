@@ -67,6 +67,18 @@ type Spawn struct {
 	Traits  map[string]json.RawMessage `json:"traits,omitempty"`
 }
 
+// Back is the To of a portal that leads to where the player last left a normal room.
+const Back = "back"
+
+// Portal is a box standing on At that sends a player who walks into it to another room.
+type Portal struct {
+	At     Point  `json:"at"`
+	Size   Point  `json:"size"`
+	To     string `json:"to"`             // a scene, or Back
+	Room   string `json:"room,omitempty"` // any or new; empty for Back
+	Arrive *Point `json:"arrive,omitempty"`
+}
+
 // Script is Starlark source, and the file name that its errors carry.
 type Script struct {
 	File   string `json:"file"`

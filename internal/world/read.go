@@ -58,6 +58,9 @@ func readWorld(v value) *World {
 	for _, e := range entries {
 		w.Scenes[e.key] = readScene(e)
 	}
+	for _, l := range v.report.links {
+		l.check(w)
+	}
 	if start := o.get("start"); start.name(&w.Start) && len(entries) > 0 {
 		resolveStart(start, w)
 	}
@@ -116,7 +119,9 @@ func readScene(v value) *Scene {
 	o.get("physics").boolean(&s.Physics)
 	o.get("ai").boolean(&s.AI)
 	o.get("scripting").boolean(&s.Scripting)
+	readLinger(o.get("linger"), s)
 	boxesValid := readAreas(o.get("areas"), s)
+	s.Portals = readPortals(o.get("portals"), s, boxesValid)
 	readSpawnPoints(o.get("spawn_points"), s, boxesValid)
 	s.Obstacles, s.Terrain = readObstacles(o.get("obstacles")), readTerrain(o.get("terrain"))
 	s.Spawns, s.Script = readSpawns(o.get("spawns"), s, boxesValid), readScript(o.get("script"))
@@ -138,6 +143,14 @@ func readScenePlayers(v value, s *Scene) {
 		v.integer(&s.MaxPlayers, 0, maxPlayers)
 	}
 }
+
+func readLinger(v value, s *Scene) {
+	if v.number(&s.Linger, 0, maxSeconds) && v.given() && s.Kind != MultiClone && s.Kind != "" {
+		v.fail("only a multi_clone room lingers, but the scene is %s; remove the key", s.Kind)
+	}
+}
+
+func (s *Scene) isClone() bool { return s.Kind == SingleClone || s.Kind == MultiClone }
 
 func readRates(tick, send value, s *Scene) {
 	s.TickRate, s.SendRate = defaultTickRate, defaultSendRate
@@ -162,6 +175,9 @@ func readAreas(v value, s *Scene) bool {
 		a.Min, a.Max = Point{-reach, -reach, -reach}, Point{reach, reach, reach}
 		s.Areas[defaultAreaName] = a
 	}
+	if s.isClone() && len(entries) > 1 {
+		v.fail("a %s scene has exactly one area, but this has %d; join them into one box, or make the scene normal", s.Kind, len(entries))
+	}
 	var places []value
 	var areas []*Area
 	for _, e := range entries {
@@ -183,7 +199,11 @@ func readAreas(v value, s *Scene) bool {
 }
 
 func newArea(s *Scene) *Area {
-	return &Area{MaxPlayers: defaultAreaPlayers, Physics: s.Physics, AI: s.AI, Scripting: s.Scripting}
+	a := &Area{MaxPlayers: defaultAreaPlayers, Physics: s.Physics, AI: s.AI, Scripting: s.Scripting}
+	if s.isClone() {
+		a.MaxPlayers = s.MaxPlayers
+	}
+	return a
 }
 
 // readArea returns nil when the area's box is invalid.
@@ -194,7 +214,9 @@ func readArea(v value, s *Scene) *Area {
 	}
 	a := newArea(s)
 	boxValid := readBox(o, &a.Min, &a.Max)
-	o.get("max_players").integer(&a.MaxPlayers, 1, maxPlayers)
+	if limit := o.get("max_players"); limit.integer(&a.MaxPlayers, 1, maxPlayers) && s.isClone() && a.MaxPlayers != s.MaxPlayers {
+		limit.fail("the area is the whole room of a %s scene, whose max_players is %d; remove the key, and set the scene's", s.Kind, s.MaxPlayers)
+	}
 	o.get("physics").boolean(&a.Physics)
 	o.get("ai").boolean(&a.AI)
 	o.get("scripting").boolean(&a.Scripting)

@@ -30,24 +30,25 @@ const (
 
 // Scene is the template of a room. It has at least one area and one spawn point.
 type Scene struct {
-	Name         string            `json:"-"`
-	Kind         Kind              `json:"kind"`
-	Title        string            `json:"title"`
-	MaxPlayers   int               `json:"max_players"` // 0: no limit of its own
-	TickRate     int               `json:"tick_rate"`
-	SendRate     int               `json:"send_rate"`
-	ViewDistance float64           `json:"view_distance"` // 0: unlimited
-	GhostRange   float64           `json:"ghost_range"`
-	Linger       float64           `json:"-"`
-	SpawnPoints  []Point           `json:"spawn_points"`
-	Physics      bool              `json:"physics"`
-	AI           bool              `json:"ai"`
-	Scripting    bool              `json:"scripting"`
-	Areas        map[string]*Area  `json:"areas"`
-	Obstacles    []Box             `json:"obstacles,omitempty"`
-	Terrain      *Terrain          `json:"terrain,omitempty"`
-	Spawns       map[string]*Spawn `json:"spawns,omitempty"`
-	Script       *Script           `json:"script,omitempty"`
+	Name         string             `json:"-"`
+	Kind         Kind               `json:"kind"`
+	Title        string             `json:"title"`
+	MaxPlayers   int                `json:"max_players"` // 0: no limit of its own
+	TickRate     int                `json:"tick_rate"`
+	SendRate     int                `json:"send_rate"`
+	ViewDistance float64            `json:"view_distance"` // 0: unlimited
+	GhostRange   float64            `json:"ghost_range"`
+	Linger       float64            `json:"linger,omitempty"` // seconds
+	SpawnPoints  []Point            `json:"spawn_points"`
+	Physics      bool               `json:"physics"`
+	AI           bool               `json:"ai"`
+	Scripting    bool               `json:"scripting"`
+	Areas        map[string]*Area   `json:"areas"`
+	Obstacles    []Box              `json:"obstacles,omitempty"`
+	Terrain      *Terrain           `json:"terrain,omitempty"`
+	Spawns       map[string]*Spawn  `json:"spawns,omitempty"`
+	Portals      map[string]*Portal `json:"portals,omitempty"`
+	Script       *Script            `json:"script,omitempty"`
 }
 
 // Area is a half-open box of a scene: it holds p when Min <= p < Max on each axis.
