@@ -322,8 +322,9 @@ func (a *Area) drop(r *resident, departed bool) {
 	a.unlist(r, departed)
 	a.removed, a.urgent = append(a.removed, r.ID), true
 	if r.Player != nil {
-		a.players = deleteByID(a.players, r)
-		a.memberWent(r.Owner)
+		if a.players = deleteByID(a.players, r); !departed {
+			a.memberWent(r.Owner)
+		}
 	}
 }
 

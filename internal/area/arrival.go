@@ -68,10 +68,10 @@ func (a *Area) arrive(m *pb.Migration) error {
 	}
 	for i, source := range m.Sources {
 		for _, r := range arrived[i] {
-			a.remount(r, arrivals[i])
-			if a.bringToLife(r); r.Player != nil {
-				a.welcome(r, m.Arrival.GetConnection(), source.Holder.Room == a.Map.Room)
+			if a.remount(r, arrivals[i]); r.Player != nil {
 				a.receiveTraveller(r, m, source)
+			} else {
+				a.bringToLife(r)
 			}
 		}
 	}

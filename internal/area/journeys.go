@@ -1,6 +1,7 @@
 package area
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -33,7 +34,10 @@ func (a *Area) roomRequest(p *resident, request *schemas.Request) *pb.Baton {
 	case *schemas.Request_RoomAction_:
 		err = a.ownerAsks(p, kind.RoomAction)
 	default:
-		if p.Player.Journey == nil {
+		if p.Player.Journey == nil && a.isHere(request.GetRoomEnter()) {
+			// A journey would be a free teleport to the spawn point.
+			return &pb.Baton{Response: &schemas.Response{Id: request.Id, Room: a.Map.Room}}
+		} else if p.Player.Journey == nil {
 			a.travel(p, &pb.Journey{Enter: request.GetRoomEnter(), Response: &schemas.Response{Id: request.Id}})
 			return nil
 		}
@@ -42,7 +46,15 @@ func (a *Area) roomRequest(p *resident, request *schemas.Request) *pb.Baton {
 	return &pb.Baton{Response: respond(request.Id, nil, err)}
 }
 
-var errTravelling = refusal.New(refusal.Busy, "the player is already on the way to another room")
+var (
+	errTravelling    = refusal.New(refusal.Busy, "the player is already on the way to another room")
+	errSentElsewhere = refusal.New(refusal.Aborted, "the player was sent elsewhere")
+)
+
+// isHere reports whether a destination is this very room. A normal room is named after its scene.
+func (a *Area) isHere(to *schemas.Request_RoomEnter) bool {
+	return to != nil && cmp.Or(to.Room, to.Scene) == a.Map.Room && cmp.Or(to.Scene, a.Scene.Name) == a.Scene.Name
+}
 
 func isRoomRequest(r *schemas.Request) bool {
 	return r.GetRoomEnter() != nil || r.GetRoomLeave() != nil || r.GetRoomAction() != nil || r.GetSceneLoaded() != nil
@@ -50,14 +62,22 @@ func isRoomRequest(r *schemas.Request) bool {
 
 // travel replaces any journey that the player is on, unless that one is forced.
 func (a *Area) travel(p *resident, journey *pb.Journey) {
-	old := p.Player.Journey
+	old, requested := p.Player.Journey, a.baton != nil && a.baton.Player == p.ID
 	if old.GetForced() {
+		if requested {
+			a.baton.Response = respond(a.baton.Response.GetId(), nil, errSentElsewhere)
+		}
 		return
 	}
-	if response := old.GetResponse(); response != nil {
-		a.finishRequest(p, respond(response.Id, nil, refusal.New(refusal.Aborted, "the player was sent elsewhere")))
+	switch response, queue := old.GetResponse(), p.link.requests; {
+	case response == nil:
+	case p.Player.PendingRequest == "" && len(queue) > 0 && queue[0].Request.Id == response.Id:
+		// The running request has changed its mind, and is answered for its last journey.
+		journey.Response = response
+	default:
+		a.finishRequest(p, respond(response.Id, nil, errSentElsewhere))
 	}
-	if a.baton != nil && a.baton.Player == p.ID {
+	if requested {
 		journey.Response, a.baton = a.baton.Response, nil
 	}
 	p.LastLetter = max(p.LastLetter+1, uint64(a.time())<<10)
@@ -92,9 +112,12 @@ func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
 	}
 	passing := slices.Contains([]string{"", refusal.Unavailable, refusal.Busy, refusal.NotHere, refusal.Aborted, refusal.AreaOffline}, refusal.Code(err))
 	if p.frozen || journey.Forced || err == nil || passing && a.time()-journey.SinceUnixMs < journeyMs {
-		if p.link.journeyAt = a.tick + a.ticks(0.1); !passing {
-			p.link.journeyAt = a.tick + a.ticks(1)
+		// The pause grows, since each try may open a room.
+		pause := min(max(float64(a.time()-journey.SinceUnixMs)/2000, 0.1), 1)
+		if !passing {
+			pause = 1
 		}
+		p.link.journeyAt = a.tick + a.ticks(pause)
 		return
 	}
 	p.Player.Journey = nil
@@ -126,7 +149,7 @@ func (a *Area) endJourney(p *resident, source *pb.Source) {
 	}
 	response := proto.CloneOf(journey.Response)
 	if response.Room = a.Map.Room; journey.Id != source.Journey {
-		response = respond(response.Id, nil, refusal.New(refusal.Aborted, "the player was sent elsewhere"))
+		response = respond(response.Id, nil, errSentElsewhere)
 	}
 	a.finishRequest(p, response)
 }
@@ -137,13 +160,15 @@ func (a *Area) endLoading(p *resident) {
 	a.move(p, &next)
 }
 
+// receiveTraveller ends the old journey before any hook runs, since a hook may start the next.
 func (a *Area) receiveTraveller(p *resident, m *pb.Migration, source *pb.Source) {
 	a.memberCame(p.Owner)
 	newRoom := source.Holder.Room != a.Map.Room
-	// A join hook may have started a journey just now.
-	if startedHere := p.Player.Journey.GetSinceUnixMs() == a.time() && source.Holder.Vault != ""; (newRoom || m.Cause == migration.CauseRoom) && !startedHere {
+	if newRoom || m.Cause == migration.CauseRoom {
 		a.endJourney(p, source)
 	}
+	a.bringToLife(p)
+	a.welcome(p, m.Arrival.GetConnection(), !newRoom)
 	if newRoom && p.kind.Entered != nil && !p.link.refused {
 		_ = a.runHook(p, "entered", "", p.kind.Entered)
 	}

@@ -62,8 +62,9 @@ func (a *Area) admit(m *pb.Migration, occupancy int) error {
 			return refusal.New(refusal.RoomFull, "room %s is full: it holds %d players", a.Map.Room, a.Scene.MaxPlayers)
 		}
 	}
-	// A login to a normal room is the join hook's to refuse.
-	if a.Rules.Admit == nil || a.room == nil && m.Sources[0].Holder.GetVault() != "" {
+	// A login to a normal room is the join hook's to refuse. The way back is always open, or a
+	// closed room could never send its players away.
+	if a.Rules.Admit == nil || a.room == nil && (m.Sources[0].Holder.GetVault() != "" || m.Arrival.GetReturning()) {
 		return nil
 	}
 	err := a.runHook(a.doorkeeper(), "admit", "", func(t *entity.Turn) error { return a.Rules.Admit(t, guests) })
@@ -86,12 +87,12 @@ func (a *Area) doorkeeper() *resident {
 func (a *Area) unwelcome(player string) bool {
 	room := a.room
 	switch {
+	case slices.Contains(room.Removed, player):
+		return true
 	case a.Scene.Kind == world.SingleClone:
 		return room.Owner != "" && player != room.Owner
-	case room.ByInvitation:
-		return player != room.Owner && !slices.Contains(room.Invited, player)
 	}
-	return slices.Contains(room.Removed, player)
+	return room.ByInvitation && player != room.Owner && !slices.Contains(room.Invited, player)
 }
 
 func without(list []string, player string) []string {
@@ -105,7 +106,10 @@ func with(list []string, player string) []string {
 
 func (a *Area) memberCame(player string) {
 	if room := a.room; room != nil {
-		if room.Members, room.CloseUnixMs = append(without(room.Members, player), player), 0; room.Owner == "" {
+		if !slices.Contains(room.Members, player) {
+			room.Members = append(room.Members, player)
+		}
+		if room.CloseUnixMs = 0; room.Owner == "" {
 			room.Owner = player
 		}
 		a.beaconAt = 0
@@ -174,6 +178,10 @@ func (a *Area) tendRoom() {
 	room := a.room
 	if !room.Closing && len(a.players)+len(a.seats) == 0 && a.time() >= room.CloseUnixMs {
 		_ = a.closeRoom()
+	}
+	if len(room.Members) > 0 && !slices.Contains(room.Members, room.Owner) && a.elapsed().Milliseconds() > journeyMs {
+		// Others got in, but the player whom it was made for never did.
+		a.memberWent(room.Owner)
 	}
 	if !room.Closing && len(room.Removed) == 0 {
 		return

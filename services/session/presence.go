@@ -9,12 +9,11 @@ import (
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/rooms"
 	"github.com/areamesh/areamesh/internal/store"
-	"github.com/areamesh/areamesh/internal/world"
 )
 
 const (
@@ -114,58 +113,13 @@ func (s *service) attach(ctx context.Context, presence *pb.Presence, character *
 	return migration.RefusalIn(&answer)
 }
 
-// leaveVault brings a character back to where it left. If that room is gone or will not have it,
-// that is where it entered the room from, or else a spawn point.
 func (s *service) leaveVault(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
-	e, err := entity.Decode(character.Resting[0])
-	if err != nil {
-		return refusal.New(refusal.Internal, "%v", err)
-	}
-	w := s.world()
-	points := w.Scenes[w.Start].SpawnPoints
-	for _, place := range []*pb.Place{
-		{Room: character.Room, Position: geo.Vector(e.Motion.Position)},
-		e.Player.GetWayBack(),
-		{Room: w.Start, Position: geo.Vector(geo.Point(points[character.Entity%uint64(len(points))]))},
-	} {
-		room := s.atlas.Get(place.GetRoom())
-		if room == nil {
-			continue
-		}
-		scene := w.Scenes[room.Scene]
-		if scene == nil || scene.Kind == world.SingleClone {
-			continue
-		}
-		err = s.enter(ctx, presence, character, room, place, place == e.Player.GetWayBack())
-		if code := refusal.Code(err); scene.Kind == world.Normal || code == "" || code == refusal.Busy || code == refusal.NotHere || code == refusal.Unavailable {
-			return err
-		}
-	}
-	return refusal.New(refusal.AreaOffline, "the world's first room is not open yet")
-}
-
-// enter tries the area that holds a place, and then the nearest ones.
-func (s *service) enter(ctx context.Context, presence *pb.Presence, character *pb.Character, room *pb.RoomMap, place *pb.Place, returning bool) error {
-	areas, full := geo.NearestAreas(room, geo.Vec(place.Position)), 0
-	source := &pb.Source{Holder: &pb.Holder{Vault: presence.Player}, Entities: []uint64{character.Entity}, Players: 1, PlayerIds: []string{presence.Player}}
-	for _, area := range areas {
-		if area.Host == "" {
-			continue
-		}
-		err := bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, &pb.Migration{
-			Cause: migration.CauseLogin, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: []*pb.Source{source},
-			Arrival: &pb.Arrival{Inside: true, Near: place.Position, Connection: presence.Connection, Returning: returning},
-		}, nil)
-		if code := refusal.Code(err); code == refusal.AreaFull {
-			full++
-		} else if code != refusal.AreaOffline {
-			return err
-		}
-	}
-	if full > 0 && full == len(areas) {
-		return refusal.New(refusal.AreaFull, "every area of %s is full", room.Room)
-	}
-	return refusal.New(refusal.AreaOffline, "no area with room is online")
+	return rooms.Login{
+		World: s.world(), Map: s.atlas.Get, Presence: presence, Character: character, SpawnPoint: character.Entity,
+		Migrate: func(m *pb.Migration) error {
+			return bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, m, nil)
+		},
+	}.Enter()
 }
 
 // leave puts a character in the vault, unless a newer session has it, and ends the session.
