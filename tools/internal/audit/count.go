@@ -16,7 +16,7 @@ import (
 // before and after it.
 type snapshot struct {
 	areas map[string]area.Stored
-	// noJournal lists areas that a map named throughout and the cut lacks.
+	// noJournal lists areas that a map named as open throughout and the cut lacks.
 	noJournal []string
 	// steady holds the characters that were the same in both reads, and so at the cut; by player id.
 	steady map[string]*pb.Character
@@ -88,6 +88,14 @@ func (c *census) see(e *entity.Entity, state state, place string) {
 	c.sightings[e.ID] = append(c.sightings[e.ID], sighting{state, e.Generation, place})
 }
 
+// account counts an entity against the balances, once. A remainder carries a retired area's.
+func (c *census) account(e *entity.Entity) {
+	if !c.inAreas[e.ID] && e.Parcel.GetKind() == pb.Parcel_REMAINDER {
+		c.owed += e.Parcel.GetBalance()
+	}
+	c.inAreas[e.ID] = true
+}
+
 func (c *census) stateIn(escrow *pb.Escrow, holder *pb.Holder) state {
 	if escrow == nil {
 		return live
@@ -113,7 +121,7 @@ func (c *census) addArea(id string, stored area.Stored) error {
 		switch {
 		case e.Player != nil:
 		case state != departed:
-			c.inAreas[e.ID] = true
+			c.account(e)
 		case c.migrations[escrows[e.ID].Migration].Target.GetVault() != "":
 			// The area takes this off its balance when it settles.
 			c.owed--
@@ -149,7 +157,7 @@ func (c *census) addArrivals(seats []*pb.Seat, holder *pb.Holder, place string) 
 			for _, e := range travelling {
 				c.see(e, inFlight, place)
 				if e.Player == nil && holder.Vault == "" && source.Holder.GetVault() == "" {
-					c.inAreas[e.ID] = true
+					c.account(e)
 				}
 			}
 		}

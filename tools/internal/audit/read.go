@@ -43,7 +43,7 @@ func read(ctx context.Context, s *store.Store) (snapshot, error) {
 
 func assemble(before buckets, histories map[string]journal.History, after buckets) (snapshot, error) {
 	var s snapshot
-	if err := s.setAreas(slices.Concat(before.maps, after.maps), histories); err != nil {
+	if err := s.setAreas(before.maps, after.maps, histories); err != nil {
 		return s, err
 	}
 	if err := s.setCharacters(before.characters, after.characters); err != nil {
@@ -52,31 +52,44 @@ func assemble(before buckets, histories map[string]journal.History, after bucket
 	return s, s.setMigrations(slices.Concat(before.migrations, after.migrations))
 }
 
-// setAreas leaves out journals that no map names: their rooms never opened.
-func (s *snapshot) setAreas(bothReads []store.Entry, histories map[string]journal.History) error {
-	named := map[string]int{}
-	for _, entry := range bothReads {
-		room, err := registry.Decode[pb.RoomMap](entry)
-		if err != nil {
-			return err
-		}
-		for _, a := range room.Areas {
-			named[a.Id]++
-		}
+// setAreas keeps the areas that outlived the reading. The journal of any other never opened, or
+// may have been purged halfway through the read, which would show a past that is not the cut's.
+func (s *snapshot) setAreas(before, after []store.Entry, histories map[string]journal.History) error {
+	earlier, err := unretired(before)
+	if err != nil {
+		return err
+	}
+	later, err := unretired(after)
+	if err != nil {
+		return err
 	}
 	s.areas = map[string]area.Stored{}
-	for id, reads := range named {
+	for id := range later {
 		if history, ok := histories[id]; ok {
-			stored, err := area.Replay(history.Payloads())
-			if err != nil {
+			if s.areas[id], err = area.Replay(history.Payloads()); err != nil {
 				return fmt.Errorf("area %s: %w", id, err)
 			}
-			s.areas[id] = stored
-		} else if reads > 1 {
+		} else if state, known := earlier[id]; known && state != pb.MapArea_OPENING {
 			s.noJournal = append(s.noJournal, id)
 		}
 	}
 	return nil
+}
+
+func unretired(maps []store.Entry) (map[string]pb.MapArea_State, error) {
+	states := map[string]pb.MapArea_State{}
+	for _, entry := range maps {
+		room, err := registry.Decode[pb.RoomMap](entry)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range room.Areas {
+			if a.State != pb.MapArea_RETIRED {
+				states[a.Id] = a.State
+			}
+		}
+	}
+	return states, nil
 }
 
 func (s *snapshot) setCharacters(before, after []store.Entry) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/services/areasim"
 	"github.com/areamesh/areamesh/services/gateway"
+	"github.com/areamesh/areamesh/services/sceneroom"
 	"github.com/areamesh/areamesh/services/session"
 )
 
@@ -76,7 +77,7 @@ func (w *World) Services(name string) (copies []*Service) {
 	return copies
 }
 
-// Add starts another area-sim, session or gateway, and returns once it is ready.
+// Add starts another area-sim, scene-room, session or gateway, and returns once it is ready.
 // tweak may be nil, and affects only this copy. Add must not run beside other methods.
 func (w *World) Add(ctx context.Context, name string, tweak func(*Configs)) (s *Service, err error) {
 	c := w.configs
@@ -86,12 +87,14 @@ func (w *World) Add(ctx context.Context, name string, tweak func(*Configs)) (s *
 	switch name {
 	case "area-sim":
 		s = launch(w, name, &c.Host, &c.Host.Config, areasim.Run)
+	case "scene-room":
+		s = launch(w, name, &c.SceneRoom, &c.SceneRoom.Config, sceneroom.Run)
 	case "session":
 		s = launch(w, name, &c.Session, &c.Session.Config, session.Run)
 	case "gateway":
 		s = launch(w, name, &c.Gateway, &c.Gateway.Config, gateway.Run)
 	default:
-		return nil, fmt.Errorf("%q is not area-sim, session or gateway", name)
+		return nil, fmt.Errorf("%q is not area-sim, scene-room, session or gateway", name)
 	}
 	return s, w.awaitServices(ctx)
 }
