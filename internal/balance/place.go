@@ -90,7 +90,7 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 func weigh(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (hosts []*host, byID map[string]*host) {
 	byID = map[string]*host{}
 	for _, beat := range alive {
-		h := &host{id: beat.Id, runs: map[areaEpoch]bool{}}
+		h := &host{id: beat.Id, runs: make(map[areaEpoch]bool, len(beat.Areas))}
 		for _, load := range beat.Areas {
 			h.runs[areaEpoch{load.Id, load.Epoch}] = true
 			h.weight += load.Load

@@ -61,7 +61,8 @@ func Read(ctx context.Context, log store.Log, area string) (History, error) {
 }
 
 // ReadAll returns every area's history as of one moment. It leaves out a
-// journal whose first entry is still incomplete.
+// journal whose first entry is still incomplete, and one that was purged whole
+// meanwhile: where rooms keep closing, reading again would never end.
 func ReadAll(ctx context.Context, log store.Log) (map[string]History, error) {
 	return reread(ctx, func() (map[string]History, error) {
 		areas, err := log.ReadAll(ctx)
@@ -78,7 +79,7 @@ func ReadAll(ctx context.Context, log store.Log) (map[string]History, error) {
 				// A journal purged whole during the read shows no gap. It just
 				// ends early, with entities that have since moved on.
 				if _, err = log.Last(ctx, area); errors.Is(err, store.ErrNotFound) {
-					err = errGap
+					continue
 				}
 			}
 			if err != nil {

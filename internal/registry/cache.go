@@ -23,6 +23,8 @@ type Watchable interface {
 type Cache[T any] struct {
 	lock    sync.RWMutex
 	entries map[string]cached[T]
+	// sorted holds the keys in order, or is nil after one came or went.
+	sorted []string
 	// seen is the highest revision that the watcher has delivered.
 	seen    uint64
 	changed chan struct{}
@@ -76,6 +78,9 @@ func (c *Cache[T]) put(key string, value *T, revision uint64, watched bool) {
 		c.seen = max(c.seen, revision)
 	}
 	fresh := value == nil || revision > c.entries[key].revision
+	if value == nil || c.entries[key].value == nil {
+		c.sorted = nil
+	}
 	if value == nil {
 		delete(c.entries, key)
 	} else if fresh {
@@ -105,20 +110,27 @@ func (c *Cache[T]) Len() int {
 
 // Keys returns the keys in order.
 func (c *Cache[T]) Keys() []string {
-	c.lock.RLock()
-	defer c.lock.RUnlock()
-	return slices.Sorted(maps.Keys(c.entries))
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return slices.Clone(c.inOrder())
 }
 
 // Values returns the values in the order of their keys.
 func (c *Cache[T]) Values() []*T {
-	var values []*T
-	for _, key := range c.Keys() {
-		if value := c.Get(key); value != nil {
-			values = append(values, value)
-		}
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	values := make([]*T, len(c.entries))
+	for i, key := range c.inOrder() {
+		values[i] = c.entries[key].value
 	}
 	return values
+}
+
+func (c *Cache[T]) inOrder() []string {
+	if c.sorted == nil {
+		c.sorted = slices.Sorted(maps.Keys(c.entries))
+	}
+	return c.sorted
 }
 
 // Changed returns a channel that is closed at the next change.

@@ -27,6 +27,7 @@ type bucket struct {
 	stream
 	notices       string // prefix of the subjects on which the leader announces writes
 	tombstoneLife time.Duration
+	listing       *listing // nil if every List reads all
 }
 
 func (b *bucket) Get(ctx context.Context, key string) (Entry, error) {
@@ -81,7 +82,13 @@ func (b *bucket) List(ctx context.Context, filter string) ([]Entry, error) {
 	if err := checkFilter(filter); err != nil {
 		return nil, err
 	}
-	latest, err := b.load(ctx, filter)
+	var latest map[string]Entry
+	var err error
+	if b.listing != nil && filter == ">" {
+		latest, err = b.listing.refresh(ctx, b)
+	} else {
+		latest, err = b.load(ctx, filter)
+	}
 	if err != nil {
 		return nil, err
 	}

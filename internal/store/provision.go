@@ -153,9 +153,11 @@ func layout(nc *nats.Conn, world string) (*Store, []part, error) {
 		return b
 	}
 	journal := &streamLog{stream{nc, world + journalSuffix, world + journalInfix}}
+	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
+	migrations.listing = newListing()
 	s := &Store{
-		Areas:      addBucket("areas", 0),
-		Migrations: addBucket("migrations", 0),
+		Areas:      areas,
+		Migrations: migrations,
 		Rooms:      addBucket("rooms", 0),
 		Players:    addBucket("players", 0),
 		Heartbeats: addBucket("heartbeats", heartbeatLife),

@@ -63,8 +63,16 @@ func (s *service) refreshDirectory(context.Context) {
 
 // Rooms implements rooms.Ports. With "" it describes the rooms of every scene, in order of id.
 func (s *service) Rooms(scene string) (all []*schemas.RoomInfo) {
-	for _, m := range s.atlas.Values() {
-		declared := s.World().Scenes[m.Scene]
+	scenes := s.World().Scenes
+	var candidates []*pb.RoomMap
+	if declared := scenes[scene]; declared == nil || declared.Kind != world.Normal {
+		candidates = s.atlas.Values()
+	} else if m := s.atlas.Get(scene); m != nil {
+		// Every journey to a normal room asks, so it must not cost a walk over all the clones.
+		candidates = append(candidates, m)
+	}
+	for _, m := range candidates {
+		declared := scenes[m.Scene]
 		switch {
 		case declared == nil || scene != "" && m.Scene != scene:
 		case declared.Kind == world.Normal:

@@ -23,8 +23,10 @@ const (
 	pageSize = 2000
 	// maxOpenRooms bounds the list that a client gets.
 	maxOpenRooms = 100
+	// requestLife bounds the work on a request that may open a room. Its sender has given up by then.
+	requestLife = 4 * time.Second
 	// openingLife is how long a room may take to open before its creator counts as dead.
-	openingLife = 15 * time.Second
+	openingLife = requestLife + 2*time.Second
 )
 
 func (s *service) serveRooms(ctx context.Context) (err error) {
@@ -51,6 +53,8 @@ func (s *service) serveRooms(ctx context.Context) (err error) {
 }
 
 func (s *service) journey(ctx context.Context, call *pb.JourneyCall) (*emptypb.Empty, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestLife)
+	defer cancel()
 	if call.Journey.GetEnter().GetAnyRoom() {
 		// One at a time, or players who ask together would each make a room.
 		select {
@@ -96,6 +100,8 @@ func (s *service) createRoom(ctx context.Context, request *schemas.CreateRoom) (
 	} else if slices.ContainsFunc(request.Party, func(id string) bool { return !world.ValidName(id) }) {
 		return nil, refusal.New(refusal.Invalid, "a party is a list of player ids")
 	}
+	ctx, cancel := context.WithTimeout(ctx, requestLife)
+	defer cancel()
 	info := &schemas.RoomInfo{Scene: scene.Name, Kind: string(scene.Kind), MaxPlayers: uint32(scene.MaxPlayers), ByInvitation: request.ByInvitation}
 	if len(request.Party) == 0 {
 		m, err := s.rooms.OpenClone(ctx, scene, nil, request.ByInvitation, s.emptyRoomLife)

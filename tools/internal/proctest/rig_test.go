@@ -3,6 +3,7 @@ package proctest
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"math"
 	"os"
@@ -41,6 +42,10 @@ func TestMain(m *testing.M) {
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binaries, "../../areamesh", "../../../services/cmd/...")
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building the binaries: %v\n%s", err, output))
+	}
+	// These tests mostly wait, so more of them run at once than a small machine has cores.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
 	}
 	m.Run()
 }
@@ -99,10 +104,12 @@ scenes:
 const fixtures = 2
 
 // newWorld starts nothing. With no folder of binaries, `areamesh serve` runs the services.
-func newWorld(t testing.TB, binaries string) *world {
+func newWorld(t testing.TB, binaries string) *world { return newWorldFrom(t, binaries, bareWorld) }
+
+func newWorldFrom(t testing.TB, binaries, text string) *world {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "world.yaml")
-	check(t, os.WriteFile(file, []byte(bareWorld), 0o600))
+	check(t, os.WriteFile(file, []byte(text), 0o600))
 	c, err := cluster.New(cluster.Options{Areamesh: areamesh(), Binaries: binaries, Dir: dir, Env: []string{"AREAMESH_WORLD_FILE=" + file}})
 	check(t, err)
 	t.Cleanup(func() {
