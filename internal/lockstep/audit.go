@@ -29,6 +29,7 @@ func (w *World) Audit() error {
 			if holder[id] = h.ID; e.Player == nil {
 				others++
 			}
+			balance += e.Parcel.GetBalance()
 		}
 	}
 	if balance != others {

@@ -22,6 +22,7 @@ const maxDepth = 4
 // host runs one area. Area is replaced at each crash.
 type host struct {
 	*area.Area
+	room    *pb.RoomMap
 	place   *pb.MapArea
 	journal [][]byte
 	cells   map[feed.Cell]bool
@@ -45,15 +46,22 @@ func (w *World) Crash(areas ...string) error {
 		if len(areas) > 0 && !slices.Contains(areas, h.place.Id) {
 			continue
 		}
-		h.place.Epoch++
-		config := area.Config{ID: h.place.Id, Epoch: h.place.Epoch, Map: w.Map, Setting: w.Setting, GraceSeconds: graceSeconds, NewID: w.newID}
-		restored, err := area.Restore(config, h.journal, w.tick)
-		if err != nil {
-			return fmt.Errorf("restoring area %s: %w", h.place.Id, err)
+		if err := w.restore(h); err != nil {
+			return err
 		}
-		h.Area, h.cells = restored, map[feed.Cell]bool{}
 	}
 	w.settle()
+	return nil
+}
+
+func (w *World) restore(h *host) error {
+	h.place.Epoch++
+	config := area.Config{ID: h.place.Id, Epoch: h.place.Epoch, Map: h.room, Setting: w.settings[h.room.Scene], GraceSeconds: graceSeconds, NewID: w.newID}
+	restored, err := area.Restore(config, h.journal, w.tickOf(h.room))
+	if err != nil {
+		return fmt.Errorf("restoring area %s: %w", h.place.Id, err)
+	}
+	h.Area, h.cells = restored, map[feed.Cell]bool{}
 	return nil
 }
 
@@ -74,19 +82,19 @@ func (w *World) write(h *host) {
 func (w *World) publishFeed(from *host) {
 	from.PublishFeed(func(cell feed.Cell, frame *schemas.Frame) {
 		for _, h := range w.hosts {
-			if h != from && h.cells[cell] {
+			if h != from && h.room == from.room && h.cells[cell] {
 				h.ReceiveFrame(proto.CloneOf(frame))
 			}
 		}
 		for _, event := range frame.Events {
 			for _, p := range w.players {
-				p.overhear(cell, event)
+				p.overhear(from.room, cell, event)
 			}
 		}
 	})
 	if beacon := from.Beacon(); beacon != nil {
 		for _, h := range w.hosts {
-			if len(h.cells) > 0 {
+			if h.room == from.room && len(h.cells) > 0 {
 				h.ReceiveBeacon(beacon)
 			}
 		}
@@ -130,6 +138,9 @@ func (w *World) drain(h *host) {
 	}
 	w.reachNeighbours(h, &effects)
 	w.queueErrands(h.Area, &effects)
+	if effects.Retired {
+		w.clearAway(h)
+	}
 }
 
 func (w *World) reachNeighbours(from *host, effects *area.Effects) {
@@ -141,7 +152,9 @@ func (w *World) reachNeighbours(from *host, effects *area.Effects) {
 	}
 	for _, h := range w.hosts {
 		for _, request := range effects.Keyframes {
-			h.RequestKeyframes(request)
+			if h.room == from.room {
+				h.RequestKeyframes(request)
+			}
 		}
 		for _, mail := range effects.Mail {
 			if (mail.To == "" || mail.To == h.ID) && (w.Faults.LoseMail == nil || !w.Faults.LoseMail(h.ID, mail.Mail)) {
@@ -159,7 +172,16 @@ func (w *World) reachNeighbours(from *host, effects *area.Effects) {
 // queueErrands reports back to the core that asked, so a core that has crashed since is all that hears.
 func (w *World) queueErrands(core *area.Area, effects *area.Effects) {
 	ctx := context.Background()
+	for _, call := range effects.Journeys {
+		w.errands = append(w.errands, func() {
+			_, err := w.rooms.Travel(ctx, proto.CloneOf(call))
+			core.JourneyDone(call, err)
+		})
+	}
 	for _, move := range effects.Moves {
+		if move.Target.Area == "" && move.Target.Vault == "" {
+			move.Target = &pb.Holder{Area: w.Map.Areas[0].Id, Room: w.Map.Room}
+		}
 		w.errands = append(w.errands, func() {
 			_, err := w.router.Move(ctx, proto.CloneOf(move))
 			core.MoveDone(move, err)
@@ -225,4 +247,4 @@ func (s holders) NoteArrival(ctx context.Context, traveller *pb.Traveller, at *p
 	return s.w.vault.NoteArrival(ctx, traveller, at)
 }
 
-func (holders) Retired(context.Context, *pb.Holder) bool { return false }
+func (s holders) Retired(_ context.Context, at *pb.Holder) bool { return s.w.retired[at.Area] }

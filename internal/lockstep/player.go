@@ -26,6 +26,8 @@ type Player struct {
 	Entity uint64
 	// Input is sent on every tick. It must be normalized.
 	Input motion.Input
+	// LoadsSlowly leaves it to a request to say that a scene has loaded. Otherwise that takes no time.
+	LoadsSlowly bool
 
 	world      *World
 	spawnPoint int
@@ -74,9 +76,18 @@ func (p *Player) open(connection *pb.Connection) {
 	}
 }
 
-func (p *Player) transmit() {
-	h := p.world.owner(p.Entity)
-	if !p.online || h == nil {
+func (p *Player) finishLoading() {
+	if h := p.world.owner(p.Entity); h != nil && !p.LoadsSlowly && h.Resident(p.Entity).Motion.Stance&motion.Loading != 0 {
+		// If the player is migrating just now, the next step tries again.
+		_ = h.Do(p.Entity, func(t *entity.Turn) error {
+			t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
+			return nil
+		})
+	}
+}
+
+func (p *Player) transmit(h *host) {
+	if !p.online || h.Resident(p.Entity) == nil || p.world.owner(p.Entity) != h {
 		return
 	}
 	p.sequence++
@@ -111,13 +122,13 @@ func (p *Player) notice(n *pb.Notice) {
 	}
 }
 
-// overhear takes an event of the feed, if the player is in its audience and in range.
-func (p *Player) overhear(cell feed.Cell, event *schemas.GameEvent) {
-	h, view := p.world.owner(p.Entity), p.world.Scene.ViewDistance
-	if h == nil || !entity.Includes(event.Audience, p.ID) && event.Entity != p.Entity {
+// overhear takes an event of the feed, if the player is in its room and audience, and in range.
+func (p *Player) overhear(room *pb.RoomMap, cell feed.Cell, event *schemas.GameEvent) {
+	h := p.world.owner(p.Entity)
+	if h == nil || h.room != room || !entity.Includes(event.Audience, p.ID) && event.Entity != p.Entity {
 		return
 	}
-	if cell == feed.Everywhere || view == 0 || geo.Vec(event.Position).Distance(h.Resident(p.Entity).Motion.Position) <= view {
+	if view := h.Scene.ViewDistance; cell == feed.Everywhere || view == 0 || geo.Vec(event.Position).Distance(h.Resident(p.Entity).Motion.Position) <= view {
 		p.hear(event)
 	}
 }

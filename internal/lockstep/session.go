@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/internal/rooms"
 )
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
@@ -80,13 +78,7 @@ func (p *Player) connect(connection *pb.Connection) error {
 	if w.settle(); p.refused != nil {
 		return errors.Join(p.refused, p.Leave())
 	}
-	for _, h := range w.hosts {
-		// The client has no scene to load.
-		_ = h.Do(p.Entity, func(t *entity.Turn) error {
-			t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
-			return nil
-		})
-	}
+	p.finishLoading()
 	p.online = err == nil
 	return err
 }
@@ -104,34 +96,13 @@ func (p *Player) character() (*pb.Character, error) {
 	return v.Get(ctx, p.ID)
 }
 
-// leaveVault brings the character to where it left, or else to the nearest area that has room.
 func (p *Player) leaveVault(character *pb.Character) error {
-	w := p.world
-	resting, err := entity.Decode(character.Resting[0])
-	if err != nil {
-		return err
-	}
-	near := resting.Motion.Position
-	if character.Room == "" {
-		near = geo.Point(w.Scene.SpawnPoints[p.spawnPoint%len(w.Scene.SpawnPoints)])
-	}
-	areas := slices.Clone(w.Map.Areas)
-	slices.SortStableFunc(areas, func(a, b *pb.MapArea) int { return cmp.Compare(distance(a, near), distance(b, near)) })
-	for _, target := range areas {
-		_, err = w.router.Move(context.Background(), &pb.Migration{
-			Cause:   migration.CauseLogin,
-			Target:  &pb.Holder{Area: target.Id, Room: w.Map.Room},
-			Sources: []*pb.Source{{Holder: &pb.Holder{Vault: p.ID}, Entities: []uint64{p.Entity}, Players: 1}},
-			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(near), Connection: p.connection},
-		})
-		if refusal.Code(err) != refusal.AreaFull {
-			break
-		}
-	}
-	return err
+	return rooms.Login{
+		World: p.world.file, Map: func(room string) *pb.RoomMap { return p.world.maps[room] },
+		Migrate:  func(m *pb.Migration) error { return ports{p.world}.Migrate(context.Background(), m) },
+		Presence: &pb.Presence{Player: p.ID, Connection: p.connection}, Character: character, SpawnPoint: uint64(p.spawnPoint),
+	}.Enter()
 }
-
-func distance(a *pb.MapArea, to motion.Vec) float64 { return geo.Box(a.Box).Clamp(to).Distance(to) }
 
 // Leave logs the player out. After an error it may be tried again.
 func (p *Player) Leave() error {
@@ -149,7 +120,7 @@ func (p *Player) Leave() error {
 	return err
 }
 
-// State returns a snapshot of the player's character, in the room or in the vault.
+// State returns a snapshot of the player's character, in a room or in the vault.
 func (p *Player) State() (*entity.Entity, error) {
 	if e, _ := p.world.Find(p.Entity); e != nil {
 		return e, nil

@@ -1,4 +1,4 @@
-// Package lockstep runs one room's areas, the router and the vault in memory, one tick at a time.
+// Package lockstep runs a world's rooms, the router and the vault in memory, one tick at a time.
 // It stands in for NATS, the hosts, session and a gateway. It starts no goroutine and reads no
 // clock, so the same calls always give the same world.
 package lockstep
@@ -15,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/memstore"
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/rooms"
 	"github.com/areamesh/areamesh/internal/stage"
 	"github.com/areamesh/areamesh/internal/vault"
 	"github.com/areamesh/areamesh/internal/world"
@@ -22,7 +23,7 @@ import (
 )
 
 const (
-	// openedUnixMs is tick 0 of every room: the start of 2030.
+	// openedUnixMs is tick 0 of the first room: the start of 2030.
 	openedUnixMs = 1_893_456_000_000
 	graceSeconds = 30
 	// maxFailures bounds the failures kept until someone takes them.
@@ -30,12 +31,12 @@ const (
 	flatWorld   = `{"version": 1, "name": "test", "start": "main", "scenes": {"main": {"spawn_points": [[0, 0, 0]]}}}`
 )
 
-// Config describes the room to run.
+// Config describes the world to run.
 type Config struct {
 	Game *entity.Rules
 	// World is a world file. Without one there is one flat scene.
 	World []byte
-	// Scene defaults to the file's start.
+	// Scene is where players start, by default the file's start. It runs as a normal scene.
 	Scene string
 	// Cut is 0 for the file's areas, or 1, 2 or 4 for that many, cut at x = 0 and then z = 0.
 	Cut int
@@ -52,13 +53,18 @@ type Faults struct {
 	StallJournal func(area string) bool
 }
 
-// World is a running room. Its areas' ids are their names.
+// World is a running world. Map and Setting are the first room's, whose areas' ids are their names.
 type World struct {
 	Faults Faults
 	Map    *pb.RoomMap
 	area.Setting
 
 	game     *entity.Rules
+	file     *world.World
+	settings map[string]area.Setting
+	rooms    rooms.Service
+	maps     map[string]*pb.RoomMap
+	retired  map[string]bool
 	hosts    []*host
 	players  []*Player
 	router   migration.Router
@@ -69,20 +75,21 @@ type World struct {
 	errands []func()
 	depth   int
 
-	lastID, lastMigration, lastSession, lastSeed uint64
+	lastID, lastMigration, lastSession, lastSeed, lastName uint64
 }
 
-// New opens the room.
+// New opens the normal scenes' rooms.
 func New(config Config) (*World, error) {
-	w := &World{game: config.Game}
-	var err error
-	if w.Setting, err = w.load(config.World, config.Scene); err != nil {
+	w := &World{game: config.Game, retired: map[string]bool{}}
+	err := w.load(config.World, config.Scene)
+	if err != nil {
 		return nil, err
 	}
 	if w.Map, err = layOut(w.Scene, config.Cut); err != nil {
 		return nil, err
 	}
-	w.tick = uint64(w.Scene.TickRate)
+	w.tick, w.maps = uint64(w.Scene.TickRate), map[string]*pb.RoomMap{w.Map.Room: w.Map}
+	w.rooms = rooms.Service{Ports: ports{w}, Areas: &memstore.Bucket{}, Journal: &memstore.Log{}}
 	w.vault = vault.Vault{Players: &memstore.Bucket{}, Migrations: &memstore.Bucket{}}
 	w.router = migration.Router{Records: w.vault.Migrations, Holders: holders{w}, Now: w.now, NewID: func() string {
 		w.lastMigration++
@@ -93,51 +100,68 @@ func New(config Config) (*World, error) {
 		if geo.Box(place.Box).Contains(geo.Point(w.Scene.SpawnPoints[0])) {
 			seeded = append(seeded, entity.NewScene(w.newID(), w.Scene.Name))
 		}
-		w.hosts = append(w.hosts, &host{place: place, journal: [][]byte{area.Genesis(seeded)}})
+		w.hosts = append(w.hosts, &host{room: w.Map, place: place, journal: [][]byte{area.Genesis(seeded)}})
 	}
-	return w, w.Crash()
+	if err := w.Crash(); err != nil {
+		return nil, err
+	}
+	return w, w.openNormalRooms()
 }
 
-func (w *World) load(file []byte, sceneName string) (area.Setting, error) {
+// load changes nothing unless the file fits the rooms that are open.
+func (w *World) load(file []byte, start string) error {
 	if len(file) == 0 {
 		file = []byte(flatWorld)
 	}
 	parsed, err := world.Parse("world.yaml", file)
 	if err != nil {
-		return area.Setting{}, err
+		return err
 	}
-	scene := parsed.Scenes[cmp.Or(sceneName, parsed.Start)]
-	if scene == nil {
-		return area.Setting{}, fmt.Errorf("the world file has no scene %q", sceneName)
+	if parsed.Start = cmp.Or(start, parsed.Start); parsed.Scenes[parsed.Start] == nil {
+		return fmt.Errorf("the world file has no scene %q", start)
 	}
 	rules, err := stage.Rules(w.game, parsed)
-	return area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}, err
+	if err != nil {
+		return err
+	}
+	parsed.Scenes[parsed.Start].Kind = world.Normal
+	settings := map[string]area.Setting{}
+	for name, scene := range parsed.Scenes {
+		settings[name] = area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}
+	}
+	for _, h := range w.hosts {
+		was := h.Scene
+		if next, kept := settings[was.Name]; !kept || next.Scene.Kind != was.Kind {
+			return fmt.Errorf("scene %s cannot be removed or change its kind while it runs", was.Name)
+		} else if next.Scene.TickRate != was.TickRate || next.Geometry.Bounds != h.Geometry.Bounds {
+			return fmt.Errorf("the tick rate and bounds of scene %s cannot change while it runs", was.Name)
+		}
+	}
+	w.file, w.settings, w.Setting = parsed, settings, settings[parsed.Start]
+	return nil
 }
 
 // Apply puts another world file in force. The areas keep their boxes.
 func (w *World) Apply(file []byte) error {
-	setting, err := w.load(file, w.Scene.Name)
-	if err != nil {
+	if err := w.load(file, w.Scene.Name); err != nil {
 		return err
 	}
-	if setting.Scene.TickRate != w.Scene.TickRate || setting.Geometry.Bounds != w.Geometry.Bounds {
-		return fmt.Errorf("the tick rate and bounds of scene %s cannot change while it runs", w.Scene.Name)
-	}
-	w.Setting = setting
 	for _, h := range w.hosts {
-		h.Change(setting)
+		h.Change(w.settings[h.room.Scene])
 	}
-	w.settle()
-	return nil
+	return w.openNormalRooms()
 }
 
 // Deploy restarts every area on another build of the game.
-func (w *World) Deploy(game *entity.Rules, file []byte) (err error) {
+func (w *World) Deploy(game *entity.Rules, file []byte) error {
 	w.game = game
-	if w.Setting, err = w.load(file, w.Scene.Name); err != nil {
+	if err := w.load(file, w.Scene.Name); err != nil {
 		return err
 	}
-	return w.Crash()
+	if err := w.Crash(); err != nil {
+		return err
+	}
+	return w.openNormalRooms()
 }
 
 func (w *World) newID() uint64 {
@@ -149,17 +173,19 @@ func (w *World) now() time.Time {
 	return time.UnixMilli(openedUnixMs + int64(w.tick)*1000/int64(w.Scene.TickRate))
 }
 
-// Tick returns the room's latest tick.
+// Tick returns the first room's latest tick.
 func (w *World) Tick() uint64 { return w.tick }
 
 // Step runs one tick of every area, and carries out all that they ask for.
 func (w *World) Step() {
 	w.tick++
-	for _, p := range w.players {
-		p.transmit()
-	}
 	for _, h := range w.hosts {
-		h.Tick(w.tick)
+		// Each room has its own tick rate.
+		for due := w.tickOf(h.room); h.Now() < due; h.Tick(h.Now() + 1) {
+			for _, p := range w.players {
+				p.transmit(h)
+			}
+		}
 	}
 	for _, h := range w.hosts {
 		w.write(h)
@@ -169,6 +195,9 @@ func (w *World) Step() {
 		w.errands = append(w.errands, w.sweep)
 	}
 	w.settle()
+	for _, p := range w.players {
+		p.finishLoading()
+	}
 }
 
 func (w *World) fail(err error) {
@@ -197,7 +226,7 @@ func (w *World) owner(id uint64) (found *host) {
 // Find returns a snapshot of an entity and the name of its area, or nil.
 func (w *World) Find(id uint64) (*entity.Entity, string) {
 	if h := w.owner(id); h != nil && !h.Resident(id).Hidden() {
-		return snapshot(h.Resident(id)), h.ID
+		return snapshot(h.Resident(id)), h.place.Name
 	}
 	return nil, ""
 }
@@ -225,15 +254,21 @@ func snapshot(e *entity.Entity) *entity.Entity {
 func (w *World) Do(id uint64, hook entity.Hook) error {
 	h := w.owner(id)
 	if h == nil {
-		return fmt.Errorf("there is no entity %d in the room", id)
+		return fmt.Errorf("there is no entity %d in any room", id)
 	}
 	defer w.settle()
 	return h.Do(id, hook)
 }
 
-// DoAt runs a hook of no entity in the area that holds a point.
-func (w *World) DoAt(at motion.Vec, hook entity.Hook) error {
-	h := w.host(geo.AreaAt(w.Map, at).GetId())
+// DoAt runs a hook of no entity in the first room's area that holds a point.
+func (w *World) DoAt(at motion.Vec, hook entity.Hook) error { return w.DoIn(w.Map.Room, at, hook) }
+
+// DoIn is DoAt in any room.
+func (w *World) DoIn(room string, at motion.Vec, hook entity.Hook) error {
+	if w.maps[room] == nil {
+		return fmt.Errorf("there is no room %q", room)
+	}
+	h := w.host(geo.AreaAt(w.maps[room], at).GetId())
 	if h == nil {
 		return fmt.Errorf("%v is outside every area", at)
 	}

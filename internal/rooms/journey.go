@@ -22,12 +22,15 @@ const (
 	unusedLife = 5 * time.Second
 	// maxTries bounds the open rooms that one journey tries.
 	maxTries = 4
+	// patience is how long a journey waits for the right area, before a neighbour of it will do.
+	patience = 5 * time.Second
 )
 
 // party is the players of one journey, by the areas that hold them.
 type party struct {
 	players []string
 	sources []*pb.Source
+	since   time.Time
 }
 
 // gather finds where everyone is. The leader's area is taken from the call, if it has one.
@@ -54,7 +57,7 @@ func (s *Service) gather(ctx context.Context, call *pb.JourneyCall) (p party, er
 		source.Entities, source.PlayerIds, source.Players = append(source.Entities, id), append(source.PlayerIds, player), source.Players+1
 		p.players = append(p.players, player)
 	}
-	p.sources[0].Journey = call.Journey.GetId()
+	p.sources[0].Journey, p.since = call.Journey.GetId(), time.UnixMilli(call.Journey.GetSinceUnixMs())
 	return p, nil
 }
 
@@ -175,7 +178,7 @@ func (s *Service) move(ctx context.Context, p party, room *pb.RoomMap, at motion
 			Cause: migration.CauseRoom, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: p.sources,
 			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(at), Returning: returning},
 		})
-		if code := refusal.Code(err); code != refusal.AreaFull && code != refusal.AreaOffline {
+		if code := refusal.Code(err); code != refusal.AreaFull && (code != refusal.AreaOffline || s.Now().Sub(p.since) < patience) {
 			return err
 		}
 	}

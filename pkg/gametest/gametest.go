@@ -1,4 +1,4 @@
-// Package gametest runs a game's rules in a unit test: the real areas, migrations and vault, with
+// Package gametest runs a game's rules in a unit test: the real areas, rooms, migrations and vault, with
 // no network and on a clock that moves only when the test steps it. The same test always gives the
 // same world, and can be run on one area or on several to show that borders make no difference.
 //
@@ -25,24 +25,24 @@ type T interface {
 	Fatalf(format string, args ...any)
 }
 
-// Options describes the room to run. The zero value is one flat area, 1 km across.
+// Options describes the world to run. The zero value is one flat area, 1 km across.
 type Options struct {
 	// World is the text of a world file. Its scripts must be inline.
 	World []byte
-	// Scene is the scene to run. It defaults to the file's start.
+	// Scene is where players start, by default the file's start. It runs as a normal scene.
 	Scene string
-	// Cut replaces the scene's areas: 1 gives "whole"; 2, cut at x = 0, "west" and "east"; 4, cut at
+	// Cut replaces that scene's areas: 1 gives "whole"; 2, cut at x = 0, "west" and "east"; 4, cut at
 	// z = 0 as well, "southwest", "northwest", "southeast" and "northeast". North is +z.
 	Cut int
 }
 
-// World is one running room. It is not safe for concurrent use.
+// World is a running world. It is not safe for concurrent use.
 type World struct {
 	t    T
 	room *lockstep.World
 }
 
-// New opens a room of the game.
+// New starts a world of the game.
 func New(t T, g *game.Game, options Options) *World {
 	t.Helper()
 	room, err := lockstep.New(lockstep.Config{Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut})
@@ -63,7 +63,7 @@ func (w *World) must(err error) {
 	}
 }
 
-// Tick returns the room's latest tick.
+// Tick returns the first room's latest tick.
 func (w *World) Tick() uint64 { return w.room.Tick() }
 
 // Step runs a number of ticks.
@@ -96,13 +96,13 @@ func (w *World) until(otherwise string, done func() bool) {
 
 func view(e *entity.Entity) game.Entity { return entity.View(e).(game.Entity) }
 
-// Entity returns a snapshot of an entity, if it is in the room.
+// Entity returns a snapshot of an entity, if it is in any room.
 func (w *World) Entity(id game.ID) (game.Entity, bool) {
 	e, _ := w.room.Find(uint64(id))
 	return view(e), e != nil
 }
 
-// Entities returns snapshots of the room's entities of a type, in order of id.
+// Entities returns snapshots of every room's entities of a type, in order of id.
 func (w *World) Entities(typeName string) (found []game.Entity) {
 	for _, e := range w.room.OfType(typeName) {
 		found = append(found, view(e))
@@ -126,14 +126,20 @@ func (w *World) Do(id game.ID, hook func(*game.Context)) {
 	}))
 }
 
-// Spawn makes an entity in the area that holds a point. It takes no time; as with any change,
+// Spawn makes an entity at a point of the first room. It takes no time; as with any change,
 // other areas see it within a quarter of a second.
-func (w *World) Spawn(typeName string, at motion.Vec, options ...game.SpawnOption) (id game.ID) {
+func (w *World) Spawn(typeName string, at motion.Vec, options ...game.SpawnOption) game.ID {
+	w.t.Helper()
+	return w.SpawnIn(w.room.Map.Room, typeName, at, options...)
+}
+
+// SpawnIn is Spawn in any room.
+func (w *World) SpawnIn(room, typeName string, at motion.Vec, options ...game.SpawnOption) (id game.ID) {
 	w.t.Helper()
 	if w.room.Rules.Types[typeName] == nil {
 		w.t.Fatalf("gametest: the game has no type %q", typeName)
 	}
-	w.must(w.room.DoAt(at, func(turn *entity.Turn) error {
+	w.must(w.room.DoIn(room, at, func(turn *entity.Turn) error {
 		c := (*game.Context)(turn)
 		id = c.Spawn(c.Lookup(typeName), at, options...)
 		return nil

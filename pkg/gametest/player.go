@@ -79,18 +79,23 @@ func (p *Player) SetInput(in motion.Input) {
 }
 
 // WalkTo steps while the player walks around obstacles to a point, until they are above or below
-// it. Then it lets go of every key.
+// it, or in another room. Then it lets go of every key.
 func (p *Player) WalkTo(to motion.Vec) {
 	const closeEnough = 0.05
 	w := p.world
 	w.t.Helper()
-	stride := motion.WalkSpeed / float64(w.room.Scene.TickRate)
-	waypoints, complete := w.room.Geometry.Path(p.Entity().Position(), to)
+	room, setting := w.room.RoomOf(p.client.Entity)
+	// One step of the world may be several of this room's ticks.
+	stride := motion.WalkSpeed / float64(min(w.room.Scene.TickRate, setting.Scene.TickRate))
+	waypoints, complete := setting.Geometry.Path(p.Entity().Position(), to)
 	if !complete {
 		waypoints = append(waypoints, to)
 	}
 	for _, waypoint := range waypoints {
 		w.until(fmt.Sprintf("%s did not get to %v", p.client.ID, to), func() bool {
+			if p.Room() != room {
+				return true
+			}
 			way := waypoint.Sub(p.Entity().Position())
 			left := math.Hypot(way.X, way.Z)
 			if left > closeEnough {
