@@ -171,6 +171,9 @@ func (a *Area) fly(r *resident) {
 func (a *Area) checkTrigger(r *resident) {
 	const mostInside = 1024
 	zone := motion.Standing(r.Motion.Position, r.kind.TriggerSize)
+	if r.kind.TriggerOf != nil {
+		zone = motion.Standing(r.Motion.Position, r.kind.TriggerOf(r.Entity))
+	}
 	var inside []uint64
 	a.grid.Visit(zone.Grow(a.widest), func(b *body) {
 		if b.kind.Size != (motion.Vec{}) && b.ID != r.ID && b.shapeAt(b.Motion.Position).Overlaps(zone) && a.seen(b) {

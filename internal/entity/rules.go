@@ -88,6 +88,8 @@ type Type struct {
 	Size motion.Vec
 	// TriggerSize is likewise the box whose visitors Enter and Exit hear of.
 	TriggerSize motion.Vec
+	// TriggerOf, if set, gives each entity a trigger of its own size.
+	TriggerOf func(*Entity) motion.Vec
 	// Gravity pulls on a projectile, in metres a second squared.
 	Gravity float64
 	// ThinkSeconds spaces the Think hook.

@@ -97,6 +97,7 @@ var methods = map[string]func(*call){
 	"random": (*call).random, "nearby": (*call).nearby, "find": (*call).find, "distance": (*call).distance,
 	"walk_to": (*call).walkTo, "stop": (*call).stop, "teleport": (*call).teleport, "face": (*call).face,
 	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,
+	"enter_room": (*call).enterRoom, "leave_room": (*call).leaveRoom,
 }
 
 func (c *call) set() {

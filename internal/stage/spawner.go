@@ -38,7 +38,7 @@ type plan struct {
 	digest string
 }
 
-// post is the scene entity's note of a spawner.
+// post is the scene entity's note of a spawner, or of a portal.
 type post struct {
 	Spawner game.ID `json:"id"`
 	Digest  string  `json:"digest"`
@@ -70,10 +70,12 @@ type spawners struct {
 	brood   *game.Record[game.ID]
 	spawned *game.Trait[bool]
 	retire  *game.Message[struct{}]
+	// portals are reconciled in the same turn.
+	portals *portals
 }
 
-func addSpawners(rules *entity.Rules, w *world.World) error {
-	s := &spawners{plans: map[string]map[string]*plan{}}
+func addSpawners(rules *entity.Rules, w *world.World, doors *portals) error {
+	s := &spawners{portals: doors, plans: map[string]map[string]*plan{}}
 	if err := declaring("names that start with "+reserved+" are reserved", func() { s.declare(rules) }); err != nil {
 		return err
 	}
@@ -191,7 +193,7 @@ func attempt(c *game.Context, wait time.Duration) {
 // schedule posts its letter at once, so that no mistake of a scene's script in the same turn can undo it.
 // If a crash loses the letter, the reload that follows posts another.
 func (s *spawners) schedule(c *game.Context) {
-	pending := len(s.plans[c.Scene()]) > 0
+	pending := len(s.plans[c.Scene()]) > 0 || s.portals.pending(c)
 	for range s.posts.Rows(c) {
 		pending = true
 	}
@@ -202,6 +204,7 @@ func (s *spawners) schedule(c *game.Context) {
 
 func (s *spawners) reconcile(c *game.Context) {
 	c.Cancel(retryTimer)
+	s.portals.reconcile(c, s.retire)
 	plans := s.plans[c.Scene()]
 	for name, p := range s.posts.Rows(c) {
 		if plans[name] == nil || plans[name].digest != p.Digest {

@@ -133,3 +133,26 @@ func TestSwitchingAIOffStopsSpawnersAndWalks(t *testing.T) {
 	apply(t, w, types, spawns)
 	w.Until(func() bool { return moved() && len(w.Entities("rat")) == 3 })
 }
+
+func TestApplyAddsMovesAndRemovesPortals(t *testing.T) {
+	const kept = "kept: {at: [-30, 0, 30], to: back}"
+	w := start(t, game.New(), "", "portals: {"+kept+"}")
+	w.Run(time.Second)
+	first := ids(w, "portal")
+	for _, x := range []float64{20, 40} {
+		apply(t, w, "", fmt.Sprintf("portals: {%s, moved: {at: [%v, 0, -9], to: back}}", kept, x))
+		for range 4 {
+			w.Step(2)
+			w.Crash()
+		}
+		w.Run(3 * time.Second)
+		expectCount(t, w, "portal", 2)
+		moved := slices.ContainsFunc(w.Entities("portal"), func(e game.Entity) bool { return e.Position().X == x })
+		if !moved || !slices.Contains(ids(w, "portal"), first[0]) {
+			t.Fatalf("moved: %v; the portals are %v, and were %v", moved, ids(w, "portal"), first)
+		}
+	}
+	apply(t, w, "", "")
+	w.Run(3 * time.Second)
+	expectCount(t, w, "portal", 0)
+}

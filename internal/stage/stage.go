@@ -1,4 +1,4 @@
-// Package stage adds what the world file declares to a game's rules: types, AI, spawners and scripts.
+// Package stage adds what the world file declares to a game's rules: types, AI, spawners, portals and scripts.
 package stage
 
 import (
@@ -25,6 +25,10 @@ func Rules(base *entity.Rules, w *world.World) (*entity.Rules, error) {
 	if err != nil {
 		return nil, err
 	}
+	doors, err := addPortals(rules, w)
+	if err != nil {
+		return nil, err
+	}
 	if err := addTypes(rules, w); err != nil {
 		return nil, err
 	}
@@ -32,7 +36,7 @@ func Rules(base *entity.Rules, w *world.World) (*entity.Rules, error) {
 		return nil, err
 	}
 	scripts.bind(rules)
-	if err := addSpawners(rules, w); err != nil {
+	if err := addSpawners(rules, w, doors); err != nil {
 		return nil, err
 	}
 	return rules, nil

@@ -30,6 +30,8 @@ scenes:
     terrain: {origin: [-1, 2], spacing: 4, heights: [[0, 1, 2], [3, 4, 5]]}
     spawns:
       pack: {type: wolf, at: [1, 0, 2], respawn: 1.5, traits: {fur: white}}
+    portals: {down: {at: [5, 0, 5], to: pit, room: new, arrive: [1, 0, 1]}}
+  pit: {kind: multi_clone, max_players: 100, linger: 2.5, portals: {up: {at: [0, 0, 9], size: [1, 1, 1], to: back}}}
 `
 
 // wolf makes a world file whose one type has the given line as line 5.

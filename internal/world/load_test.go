@@ -52,15 +52,17 @@ func toUTF16(text string, order binary.AppendByteOrder) string {
 }
 
 func TestDefaultsAndMerges(t *testing.T) {
-	main := map[string]*Area{"main": {Point{-500, -500, -500}, Point{500, 500, 500}, 64, true, true, true}}
+	main := func(players int) map[string]*Area {
+		return map[string]*Area{"main": {Point{-500, -500, -500}, Point{500, 500, 500}, players, true, true, true}}
+	}
 	origin := []Point{{}}
 	want := &World{1, "vale", 1000, "land", nil, map[string]*Scene{
 		"land": {"land", Normal, "Café / 🌲", 0, 60, 20, 100, 100, 0, origin, true, false, true, map[string]*Area{
 			"west": {Point{-50, -5, -50}, Point{0, 40, 50}, 9, true, false, true},
 			"east": {Point{0, -5, -50}, Point{60, 30, 50}, 7, true, true, true},
-		}, nil, nil, nil, nil},
-		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, 0, origin, true, true, true, main, nil, nil, nil, nil},
-		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, 0, origin, true, true, true, main, nil, nil, nil, nil},
+		}, nil, nil, nil, nil, nil},
+		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, 0, origin, true, true, true, main(1), nil, nil, nil, nil, nil},
+		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, 0, origin, true, true, true, main(64), nil, nil, nil, nil, nil},
 	}}
 	got := mustParse(t, sample)
 	if !reflect.DeepEqual(got, want) {
@@ -158,6 +160,19 @@ var mistakes = []struct {
 	{scene("ai: maybe"), "4: scenes.s.ai: expected true or false", true},
 	{scene("{}") + "  t: {kind: single_clone, max_players: 2}", "5: scenes.t.max_players: a single_clone", true},
 	{scene("{}") + "  t: {kind: multi_clone, max_players: 0}", "5: scenes.t.max_players: expected", true},
+	{scene("linger: 5"), "4: scenes.s.linger: only a multi_clone room lingers", true},
+	{scene("{}") + "  t: {kind: multi_clone, linger: -1}", "5: scenes.t.linger: expected a number", true},
+	{scene("{}") + "  t: {kind: multi_clone, areas: {a: {" + unitBox + "}, b: {min: [1, 0, 0], max: [2, 1, 1]}}}", "5: scenes.t.areas: a multi_clone scene has exactly one area", true},
+	{scene("{}") + "  t: {kind: single_clone, areas: {a: {" + unitBox + ", max_players: 2}}}", "5: scenes.t.areas.a.max_players: the area is the whole room", false},
+	{scene("portals: {p: {at: [0, 0, 0]}}"), "4: scenes.s.portals.p.to: missing", true},
+	{scene("portals: {p: {at: [900, 0, 0], to: back}}"), "4: scenes.s.portals.p.at: [900, 0, 0] is outside", false},
+	{scene("portals: {p: {at: [0, 0, 0], to: bak}}"), `4: scenes.s.portals.p.to: there is no scene "bak"; did you mean "back"?`, false},
+	{scene("portals: {p: {at: [0, 0, 0], to: s}}"), "4: scenes.s.portals.p.to: a portal leads to another room", false},
+	{scene("portals: {p: {at: [0, 0, 0], to: back, room: new}}"), "4: scenes.s.portals.p.room: the way back ends", false},
+	{scene("portals: {p: {at: [0, 0, 0], to: back}}") + "  back: {kind: single_clone}", "4: scenes.s.portals.p.to: back means", false},
+	{scene("portals: {p: {at: [0, 0, 0], to: t, room: old}}") + "  t: {kind: multi_clone}", "4: scenes.s.portals.p.room: unknown value", true},
+	{scene("portals: {p: {at: [0, 0, 0], to: t, arrive: [0, 0, 900]}}") + "  t: {kind: multi_clone}", "4: scenes.s.portals.p.arrive: [0, 0, 900] is outside", false},
+	{scene("{}") + "  t: {kind: multi_clone, portals: {p: {at: [0, 0, 0], to: s, room: new}}}", `5: scenes.t.portals.p.room: scene "s" is normal`, false},
 	{scene("spawn_points: [[0, 0]]"), "4: scenes.s.spawn_points.0: expected a point", true},
 	{scene("spawn_points:", "- [0, 0, 0]", "- [500, 0, 0]"), "6: scenes.s.spawn_points.1: [500, 0, 0] is outside", false},
 	{scene("areas: {a: {min: [0, 0, 0]}}", "spawn_points: [[900, 0, 0]]"), "4: scenes.s.areas.a.max: missing", true},

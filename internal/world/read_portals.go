@@ -1,6 +1,6 @@
 package world
 
-const maxPortals = 256
+const maxPortals = 128
 
 func readPortals(v value, s *Scene, boxesValid bool) map[string]*Portal {
 	return readDeclared(v, maxPortals, func(e value) *Portal { return readPortal(e, s, boxesValid) })

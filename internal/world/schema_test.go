@@ -63,6 +63,7 @@ func TestSchemaLoaderAndManualHaveTheSameKeys(t *testing.T) {
 		"#/$defs/inlineScript": wolf("script: {source: a, " + stranger + "}"),
 		"#/$defs/obstacle":     scene("obstacles: [{" + unitBox + ", " + stranger + "}]"),
 		"#/$defs/terrain":      scene("terrain: {spacing: 1, heights: [[0, 0], [0, 0]], " + stranger + "}"),
+		"#/$defs/portal":       scene("portals: {a: {to: back, at: [0, 0, 0], " + stranger + "}}"),
 		"#/$defs/spawn":        scene("spawns: {a: {type: t, at: [0, 0, 0], " + stranger + "}}"),
 	} {
 		keys := slices.Sorted(maps.Keys(compileSchema(t, fragment).Properties))

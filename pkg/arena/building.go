@@ -17,9 +17,11 @@ const (
 	fetchReach = 50
 	// groundTolerance is how far above the ground a given y may be, for a client that guesses it.
 	groundTolerance = 2
-	// quota is how many things a player may have standing, in all rooms together.
-	quota    = 32
-	maxLabel = 64
+	// quota is how many things a player may have standing, in all normal rooms together, and
+	// in each clone within cloneReach metres.
+	quota      = 32
+	cloneReach = 1000
+	maxLabel   = 64
 )
 
 var errOutOfBounds = game.Refuse("out_of_bounds", "that place is outside the scene")
@@ -40,6 +42,15 @@ type placed struct {
 	PlacedBy string `json:"placedBy"`
 }
 
+// order is a placement whose claim is undecided. By then its player may be in another room.
+type order struct {
+	placed
+	InClone bool `json:"inClone,omitempty"`
+}
+
+// inClone reports whether the room will end, and its things with it: a normal one has its scene's name.
+func inClone(c *game.Context) bool { return c.Room() != c.Scene() }
+
 // blueprint is something that players can place.
 type blueprint struct {
 	kind *game.Type
@@ -55,10 +66,10 @@ type building struct {
 	label    *game.Trait[string]
 	position *game.Trait[motion.Vec]
 	yaw      *game.Trait[float64]
-	// standing counts a player's things, those whose claim is undecided included.
+	// standing counts a player's things in normal rooms, those whose claim is undecided included.
 	standing *game.Trait[int]
 
-	placing *game.Claim[placed]
+	placing *game.Claim[order]
 	removed *game.Message[done]
 }
 
@@ -84,7 +95,7 @@ func (b *building) addBlueprint(g *game.Game, name string, size motion.Vec, cost
 	kind.OnSpawn(func(c *game.Context) { b.position.Set(c, c.Position()) })
 	kind.OnRemove(func(c *game.Context) {
 		// One that the world file put there has no owner, and counts against no quota.
-		if c.Owner() != "" {
+		if c.Owner() != "" && !inClone(c) {
 			b.removed.SendDurable(c, c.Origin(), done{})
 		}
 	})
@@ -99,10 +110,12 @@ func (b *building) addBlueprint(g *game.Game, name string, size motion.Vec, cost
 
 func (b *building) declarePlacing(g *game.Game) {
 	announcement := game.NewEvent[placed]("entity_placed")
-	won := func(c *game.Context, p placed) { announcement.ToWatchersOf(c, p.EntityID, p.Vec, p) }
-	lost := func(c *game.Context, p placed) {
+	won := func(c *game.Context, p order) { announcement.ToWatchersOf(c, p.EntityID, p.Vec, p.placed) }
+	lost := func(c *game.Context, p order) {
 		b.inventory.give(c, b.blueprints[p.EntityType].cost)
-		b.freeQuota(c)
+		if !p.InClone {
+			b.freeQuota(c)
+		}
 	}
 	b.placing = game.NewClaim(g, "place", won, lost)
 	b.removed.On(g.Player(), func(c *game.Context, _ game.Sender, _ done) error {
@@ -114,6 +127,20 @@ func (b *building) declarePlacing(g *game.Game) {
 
 func (b *building) freeQuota(c *game.Context) { b.standing.Set(c, max(0, b.standing.Get(c)-1)) }
 
+// quotaUsed counts a clone's things where they stand. They vanish with the room and tell nobody, so a
+// count on the player would never come down again.
+func (b *building) quotaUsed(c *game.Context) (used int) {
+	if !inClone(c) {
+		return b.standing.Get(c)
+	}
+	for _, e := range c.Nearby(cloneReach) {
+		if _, built := b.blueprints[e.Type()]; built && e.Owner() == c.Owner() {
+			used++
+		}
+	}
+	return used
+}
+
 // place pays first and is refunded if the claim is lost, so nothing is spent twice in between.
 func (b *building) place(c *game.Context, p Placement) (Created, error) {
 	plan, known := b.blueprints[p.EntityType]
@@ -124,7 +151,7 @@ func (b *building) place(c *game.Context, p Placement) (Created, error) {
 		return Created{}, game.Refuse("unknown_type", "%.48q is not something that can be placed", p.EntityType)
 	case p.X == nil || p.Z == nil:
 		return Created{}, game.Refuse("invalid", "a placement needs x and z")
-	case b.standing.Get(c) >= quota:
+	case b.quotaUsed(c) >= quota:
 		return Created{}, game.Refuse("quota", "you have %d things standing; remove one first", quota)
 	}
 	at := motion.Vec{X: *p.X, Y: c.Position().Y, Z: *p.Z}
@@ -140,8 +167,10 @@ func (b *building) place(c *game.Context, p Placement) (Created, error) {
 	if err := b.inventory.take(c, plan.cost); err != nil {
 		return Created{}, err
 	}
-	b.standing.Set(c, b.standing.Get(c)+1)
-	describe := func(id game.ID) placed { return placed{id, p.EntityType, at, c.Owner()} }
+	if !inClone(c) {
+		b.standing.Set(c, b.standing.Get(c)+1)
+	}
+	describe := func(id game.ID) order { return order{placed{id, p.EntityType, at, c.Owner()}, inClone(c)} }
 	return Created{b.placing.Spawn(c, motion.Standing(at, plan.size), plan.kind, at, describe, game.OwnedBy(c.Owner()))}, nil
 }
 

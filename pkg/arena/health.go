@@ -78,7 +78,7 @@ func (h *health) updateStance(c *game.Context) {
 // makeMortal lets the victim decide its own death, so that two last blows make one kill.
 func (h *health) makeMortal(t *game.Type, die func(c *game.Context, killer contestant)) {
 	h.damage.On(t.With(h.points), func(c *game.Context, from game.Sender, d damage) error {
-		if d.Amount <= 0 || h.dead(c) {
+		if d.Amount <= 0 || h.dead(c) || c.Self().Motion().Stance&motion.Loading != 0 {
 			return nil
 		}
 		h.points.Set(c, max(0, h.points.Get(c)-d.Amount))

@@ -49,6 +49,7 @@ func declareScoreboard(g *game.Game) *scoreboard {
 		return nil
 	})
 	// A room that has closed needs no score.
+	b.killed.OnReturn(g.Player(), func(*game.Context, game.Sender, kill) {})
 	b.killed.OnStranded(func(*game.Context, kill) {})
 	return b
 }

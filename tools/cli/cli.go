@@ -52,6 +52,7 @@ func rootCommand(a app) *cobra.Command {
 		checkCommand(a),
 		botsCommand(),
 		worldCommand(),
+		roomCommand(),
 		auditCommand(),
 	)
 	return root

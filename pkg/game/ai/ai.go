@@ -22,7 +22,8 @@ type Behaviour struct {
 	Patrol []motion.Vec
 	Chase  *Chase
 	Attack *Attack
-	// IsTarget says whom to chase and attack. The default is every player.
+	// IsTarget says whom to chase and attack. The default is every player. One who is still loading
+	// the scene is never a target.
 	IsTarget func(c *game.Context, other game.Entity) bool
 }
 

@@ -72,7 +72,7 @@ func (m *Mind) fight(c *game.Context, walking bool) bool {
 	b := &m.behaviour
 	if b.Chase == nil {
 		for _, other := range c.Nearby(b.Attack.Range) {
-			if b.IsTarget(c, other) && m.strike(c, other) {
+			if m.isTarget(c, other) && m.strike(c, other) {
 				return true
 			}
 		}
@@ -88,7 +88,7 @@ func (m *Mind) fight(c *game.Context, walking bool) bool {
 	if id == 0 {
 		return m.notice(c)
 	}
-	if target, found := c.Find(id); found && b.IsTarget(c, target) && m.mayFollow(c, target) {
+	if target, found := c.Find(id); found && m.isTarget(c, target) && m.mayFollow(c, target) {
 		m.pursue(c, target, walking)
 	} else {
 		m.giveUp(c)
@@ -96,9 +96,13 @@ func (m *Mind) fight(c *game.Context, walking bool) bool {
 	return true
 }
 
+func (m *Mind) isTarget(c *game.Context, other game.Entity) bool {
+	return other.Motion().Stance&motion.Loading == 0 && m.behaviour.IsTarget(c, other)
+}
+
 func (m *Mind) notice(c *game.Context) bool {
 	for _, other := range c.Nearby(m.behaviour.Chase.Range) {
-		if m.behaviour.IsTarget(c, other) && m.mayFollow(c, other) {
+		if m.isTarget(c, other) && m.mayFollow(c, other) {
 			m.target.Set(c, other.ID())
 			m.pursue(c, other, false)
 			return true

@@ -66,6 +66,20 @@ func TestPlayDoesEverything(t *testing.T) {
 	}
 }
 
+func TestPlayVisitsRoomsByPortalAndByRequest(t *testing.T) {
+	// Nearer portals make for a shorter run.
+	world := start(t, []byte(strings.NewReplacer("[-22, 0, -58]", "[-20, 0, -14]", "[-34, 0, -55]", "[-26, 0, -8]").Replace(string(arena.World()))))
+	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 12, Duration: 14 * time.Second, Pattern: "play"})
+	if err != nil || r.Err() != nil || r.Disconnects != 0 || r.Refusals["internal"]+r.Refusals["invalid"] != 0 {
+		t.Errorf("%+v: %v, %v", r, err, r.Err())
+	}
+	for _, action := range []string{"portals", "room_requests", "visits_home", "visits_dungeon"} {
+		if r.Actions[action] == 0 {
+			t.Errorf("no %s among %v; refused: %v", action, r.Actions, r.Refusals)
+		}
+	}
+}
+
 func TestRefusedLoginsAreCountedByReason(t *testing.T) {
 	world := start(t, []byte(smallWorld))
 	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 5, Duration: time.Millisecond})

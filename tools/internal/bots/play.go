@@ -27,6 +27,8 @@ const (
 	breather   = 300 * time.Millisecond
 	// roundsPerLogin is how many times a bot does everything else between two logouts.
 	roundsPerLogin = 3
+	// roundsPerTrip is the same for the long way to a portal.
+	roundsPerTrip = 2 * roundsPerLogin
 )
 
 func init() { patterns[playPattern] = stroll }
@@ -71,15 +73,23 @@ func startActors(ctx context.Context, bots []*bot) (stop func()) {
 func (a *actor) client() *client.Client { return a.logins.client() }
 
 func (a *actor) play(ctx context.Context) {
-	for round := a.random.IntN(roundsPerLogin); ; round++ {
+	for round := a.random.IntN(roundsPerTrip); ; round++ {
 		deeds := []func(context.Context){a.shoot, a.launch, a.build, a.build, a.pickUp, a.trade}
-		if round%roundsPerLogin == 0 {
+		switch {
+		case round%roundsPerLogin == 0:
 			deeds = append(deeds, a.logOutAndIn)
+		case round%roundsPerTrip == 2:
+			deeds = append(deeds, a.visitByPortal)
+		default:
+			deeds = append(deeds, a.visitByRequest)
 		}
 		a.random.Shuffle(len(deeds), func(i, j int) { deeds[i], deeds[j] = deeds[j], deeds[i] })
 		for _, deed := range deeds {
 			if a.client().Err() != nil || !a.pause(ctx, breather) {
 				return
+			}
+			if a.strayed() {
+				a.goBack(ctx)
 			}
 			deed(ctx)
 		}
@@ -111,9 +121,12 @@ func (a *actor) self() client.Entity {
 	return e
 }
 
-// call counts a request that succeeds as an action, unless that is "".
 func (a *actor) call(ctx context.Context, action string, entity game.ID, name string, in, out any) bool {
-	err := a.client().CallEntity(ctx, uint64(entity), name, in, out)
+	return a.count(ctx, action, a.client().CallEntity(ctx, uint64(entity), name, in, out))
+}
+
+// count counts a request that succeeded as an action, unless that is "".
+func (a *actor) count(ctx context.Context, action string, err error) bool {
 	if err == nil && action != "" {
 		a.did(action)
 	} else if err != nil && ctx.Err() == nil && a.run.measuring.Load() {

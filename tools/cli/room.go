@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/console"
+)
+
+func roomCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "room", Short: "List, create and close rooms"}
+	cmd.AddCommand(
+		consoleCommand("list", "List the rooms", roomList),
+		roomCreateCommand(),
+		consoleCommand("close ROOM", "Send a room's players back, and destroy it", roomClose),
+	)
+	return cmd
+}
+
+type roomReport struct {
+	ID           string `json:"id"`
+	Scene        string `json:"scene"`
+	Kind         string `json:"kind"`
+	Owner        string `json:"owner"`
+	Players      uint32 `json:"players"`
+	MaxPlayers   uint32 `json:"max_players"`
+	ByInvitation bool   `json:"by_invitation"`
+	Closing      bool   `json:"closing"`
+}
+
+func describeRooms(rooms ...*schemas.RoomInfo) (list []roomReport, found findings) {
+	list = []roomReport{}
+	found.table.Row("ID", "SCENE", "KIND", "OWNER", "PLAYERS", "STATE")
+	for _, r := range rooms {
+		list = append(list, roomReport{r.Id, r.Scene, r.Kind, r.Owner, r.Players, r.MaxPlayers, r.ByInvitation, r.Closing})
+		players, state := fmt.Sprint(r.Players), "open"
+		if r.MaxPlayers > 0 {
+			players = fmt.Sprintf("%d/%d", r.Players, r.MaxPlayers)
+		}
+		switch {
+		case r.Closing:
+			state = "closing"
+		case r.Kind == "single_clone":
+			state = "private"
+		case r.ByInvitation:
+			state = "by invitation"
+		}
+		found.table.Row(r.Id, r.Scene, r.Kind, r.Owner, players, state)
+	}
+	found.value = list
+	return list, found
+}
+
+func roomList(ctx context.Context, client console.Client, _ []string) (findings, error) {
+	rooms, err := client.Rooms(ctx)
+	_, found := describeRooms(rooms...)
+	return found, err
+}
+
+func roomCreateCommand() *cobra.Command {
+	var party []string
+	var byInvitation bool
+	cmd := consoleCommand("create SCENE", "Open a room of a clone scene", func(ctx context.Context, client console.Client, args []string) (findings, error) {
+		ids, err := playerIDs(ctx, client, party)
+		if err != nil {
+			return findings{}, err
+		}
+		room, err := client.CreateRoom(ctx, &schemas.CreateRoom{Scene: args[0], Party: ids, ByInvitation: byInvitation})
+		list, found := describeRooms(room)
+		found.value = list[0]
+		return found, err
+	})
+	cmd.Flags().StringSliceVar(&party, "party", nil, "the `PLAYERS` to take in together, by name or id and separated by commas; the first owns the room")
+	cmd.Flags().BoolVar(&byInvitation, "by-invitation", false, "admit only the party, and those whom the owner invites")
+	resolve := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if byInvitation && len(party) == 0 {
+			return usagef("--by-invitation needs --party, or nobody could enter the room")
+		}
+		return resolve(cmd, args)
+	}
+	return cmd
+}
+
+// playerIDs resolves ids and names, and drops repeats.
+func playerIDs(ctx context.Context, client console.Client, queries []string) (ids []string, err error) {
+	if len(queries) == 0 {
+		return nil, nil
+	}
+	players, err := client.Players(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, query := range queries {
+		id, err := playerID(players, query)
+		if err != nil {
+			return nil, fmt.Errorf("--party: %w", err)
+		}
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+func playerID(players []*schemas.PlayerInfo, query string) (string, error) {
+	var named []string
+	for _, p := range players {
+		if p.Id == query {
+			return p.Id, nil
+		} else if p.Name == query {
+			named = append(named, p.Id)
+		}
+	}
+	switch len(named) {
+	case 0:
+		return "", fmt.Errorf("no player %q is in the world", query)
+	case 1:
+		return named[0], nil
+	}
+	return "", fmt.Errorf("%d players are called %q; use an id: %s", len(named), query, strings.Join(named, ", "))
+}
+
+type closeReport struct {
+	ID      string `json:"id"`
+	Closing bool   `json:"closing"`
+}
+
+func roomClose(ctx context.Context, client console.Client, args []string) (found findings, err error) {
+	found.value = closeReport{args[0], true}
+	found.table.Row("closing " + args[0])
+	return found, client.CloseRoom(ctx, args[0])
+}
