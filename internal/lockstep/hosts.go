@@ -61,6 +61,10 @@ func (w *World) restore(h *host) error {
 	if err != nil {
 		return fmt.Errorf("restoring area %s: %w", h.place.Id, err)
 	}
+	for _, p := range w.players {
+		// The journal may not have the end of their loading.
+		p.loaded = 0
+	}
 	h.Area, h.cells = restored, map[feed.Cell]bool{}
 	return nil
 }

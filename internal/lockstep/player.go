@@ -35,6 +35,8 @@ type Player struct {
 	online     bool
 	refused    error
 	sequence   uint64
+	// loaded is the generation whose arrival the client has last dealt with.
+	loaded uint64
 	// requests counts all that were ever made; numbered, those of this session.
 	requests, numbered uint64
 	pending            []*Pending
@@ -77,10 +79,12 @@ func (p *Player) open(connection *pb.Connection) {
 }
 
 func (p *Player) finishLoading() {
-	if h := p.world.owner(p.Entity); h != nil && !p.LoadsSlowly && h.Resident(p.Entity).Motion.Stance&motion.Loading != 0 {
+	if h := p.world.owner(p.Entity); h != nil && !p.LoadsSlowly && h.Resident(p.Entity).Generation != p.loaded {
 		// If the player is migrating just now, the next step tries again.
 		_ = h.Do(p.Entity, func(t *entity.Turn) error {
-			t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
+			if p.loaded = t.Self().Generation; t.Self().Motion.Stance&motion.Loading != 0 {
+				t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
+			}
 			return nil
 		})
 	}

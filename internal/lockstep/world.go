@@ -231,11 +231,14 @@ func (w *World) Find(id uint64) (*entity.Entity, string) {
 	return nil, ""
 }
 
-// OfType returns snapshots of the entities of a type, in order of id.
-func (w *World) OfType(name string) (found []*entity.Entity) {
+// OfType returns snapshots of the first room's entities of a type, in order of id.
+func (w *World) OfType(name string) []*entity.Entity { return w.OfTypeIn(w.Map.Room, name) }
+
+// OfTypeIn is OfType in any room.
+func (w *World) OfTypeIn(room, name string) (found []*entity.Entity) {
 	for _, h := range w.hosts {
 		for e := range h.Residents {
-			if e.Type == name && !e.Hidden() && w.owner(e.ID) == h {
+			if h.room.Room == room && e.Type == name && !e.Hidden() && w.owner(e.ID) == h {
 				found = append(found, snapshot(e))
 			}
 		}

@@ -102,9 +102,14 @@ func (w *World) Entity(id game.ID) (game.Entity, bool) {
 	return view(e), e != nil
 }
 
-// Entities returns snapshots of every room's entities of a type, in order of id.
-func (w *World) Entities(typeName string) (found []game.Entity) {
-	for _, e := range w.room.OfType(typeName) {
+// Entities returns snapshots of the first room's entities of a type, in order of id.
+func (w *World) Entities(typeName string) []game.Entity {
+	return w.EntitiesIn(w.room.Map.Room, typeName)
+}
+
+// EntitiesIn is Entities in any room.
+func (w *World) EntitiesIn(room, typeName string) (found []game.Entity) {
+	for _, e := range w.room.OfTypeIn(room, typeName) {
 		found = append(found, view(e))
 	}
 	return found

@@ -95,6 +95,7 @@ func TestAPrivateRoomIsOnePlayersAndEndsWithThem(t *testing.T) {
 	want(t, "inviting", code(ada.Invite(bob)), "room_private")
 	must(t, bob.EnterRoom(game.Destination{Scene: "home", AnyRoom: true}))
 	want(t, "homes", len(w.Rooms("home")), 2)
+	bob.Events()
 	w.Do(ada.ID(), func(c *game.Context) {
 		shout.ToRoom(c, none{})
 		want(t, "company", len(c.Nearby(100)), 0)
