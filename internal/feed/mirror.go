@@ -125,6 +125,18 @@ func (m *Mirror) In(cell Cell) []*Copy {
 // All yields every entity, in no order.
 func (m *Mirror) All(yield func(*Copy) bool) { maps.Values(m.copies)(yield) }
 
+// Lagging reports whether a keyframe is known to be missing for a cell that matters.
+func (m *Mirror) Lagging(matters func(Cell) bool) bool {
+	for _, area := range m.areas {
+		for cell, s := range area.sources {
+			if (!s.synced || s.inKeyframe) && matters(cell) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Request returns the keyframes to ask for, or nil.
 func (m *Mirror) Request() *schemas.KeyframeRequest {
 	if len(m.wanted) == 0 {

@@ -12,7 +12,6 @@ import (
 	"github.com/areamesh/areamesh/internal/view"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/internal/world"
-	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -62,8 +61,14 @@ type Conn struct {
 	// toldScene is the scene whose settings toldPhysics was last checked against.
 	toldScene   *world.Scene
 	toldPhysics bool
-	// early holds the events of the join hook, which come before the first snapshot.
-	early []*schemas.GameEvent
+	// awaited is the player's latest line from a room that the gateway does not know yet.
+	awaited *line
+	// held keeps notices from rooms that the client is not in, in case it is about to be.
+	held []heldNotice
+	// listings counts the room lists that are being fetched.
+	listings int
+	// hurried is set while the connection is in the hub's list of that name.
+	hurried bool
 
 	inbox
 	guard
@@ -172,75 +177,12 @@ func (c *Conn) sweep() {
 	}
 	if !c.closing {
 		c.checkForwarding()
+		c.expireHeld()
 	}
 	// Without snapshots to ride with, reliable messages and acknowledgements go by themselves.
 	if now-c.sentAt >= 2*sweepEvery || c.closing {
 		c.sendReliable(c.link.OwesAck())
 	}
-}
-
-// update takes the player's line of an area's updates.
-func (c *Conn) update(u *pb.PlayerUpdates, i int, at motion.Vec, own []byte) {
-	next := route{u.Area, u.Generations[i], u.Epoch}
-	if c.closing || !c.greeted || next.generation < c.route.generation || next.generation == c.route.generation && next.epoch < c.route.epoch {
-		return
-	}
-	if (c.room == nil || c.room.closed || c.room.id != u.Room || c.toldManifest != u.ManifestDigest) && !c.introduce(u, u.Entities[i], at) {
-		return
-	}
-	c.deadline = c.hub.now + lookUpAfter
-	c.acknowledge(u.LastInputs[i])
-	if next != c.route {
-		c.route = next
-		c.resend()
-	}
-	c.tellWhere()
-	c.sendSnapshot(wire.Header{
-		Visit: c.visit, Arrivals: uint8(next.generation), Tick: u.Tick,
-		LastInput: c.lastApplied, QueuedInputs: uint8(min(u.QueuedInputs[i], 255)),
-	}, at, own)
-}
-
-// introduce tells the client what it needs before it can follow an area. It returns false
-// if the gateway does not know all of that yet.
-func (c *Conn) introduce(u *pb.PlayerUpdates, entity uint64, at motion.Vec) bool {
-	h := c.hub
-	manifest, room := h.manifest(u.ManifestDigest), h.room(u.Room)
-	// A client that is playing already goes on with its old manifest until the new one is here.
-	if room == nil || manifest == nil && c.viewer == nil {
-		return false
-	}
-	if c.viewer == nil {
-		c.entity, c.viewer = entity, view.NewViewer(c.presence.Player, entity, c)
-		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
-			Version: wire.Version, Player: c.presence.Player, Entity: entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
-		}}})
-	}
-	for _, event := range c.early {
-		c.viewer.Tell(event)
-	}
-	c.early = nil
-	if manifest != nil && c.toldManifest != u.ManifestDigest {
-		c.toldManifest = u.ManifestDigest
-		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Manifest{Manifest: manifest}})
-	}
-	if c.room != room {
-		c.changeScene(room, at)
-	}
-	return true
-}
-
-func (c *Conn) changeScene(room *room, at motion.Vec) {
-	c.viewer.Leave()
-	c.room = room
-	c.visit++
-	c.dropInputs(len(c.inputs))
-	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{
-		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.visit), Geometry: room.geometry,
-		TickRate: uint32(room.TickRate), SendRate: uint32(room.SendRate), ViewDistance: room.ViewDistance,
-	}}})
-	c.sceneMessage = c.link.Queued()
-	c.viewer.Enter(room.Room, at)
 }
 
 func (c *Conn) tellWhere() {
@@ -260,22 +202,5 @@ func (c *Conn) tellWhere() {
 		c.toldArea, c.toldPhysics = area.Id, physics
 		changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !physics}
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: changed}})
-	}
-}
-
-func (c *Conn) notice(n *pb.Notice) {
-	switch {
-	case n.Refusal != nil:
-		c.Disconnect(refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message))
-		c.leave()
-	case c.viewer == nil && n.Event != nil && len(c.early) < wire.RequestWindow:
-		c.early = append(c.early, n.Event)
-	case c.viewer == nil:
-	case n.Event != nil:
-		c.viewer.Tell(n.Event)
-	case n.RequestNumber != 0:
-		c.answered(n.RequestNumber, n.Message)
-	default:
-		c.queue(n.Message)
 	}
 }

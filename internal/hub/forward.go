@@ -105,6 +105,7 @@ func (c *Conn) answered(number uint64, answer []byte) {
 	done := 0
 	for ; done < len(c.requests) && c.requests[done].request == nil; done++ {
 		c.queue(c.requests[done].answer)
+		c.hurry()
 		c.requestsMovedAt = c.hub.now
 	}
 	c.requests, c.requestsForwarded = slices.Delete(c.requests, 0, done), max(0, c.requestsForwarded-done)

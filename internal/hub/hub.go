@@ -59,7 +59,14 @@ type Hub struct {
 	bySession map[uint64]*Conn
 	rooms     map[string]*room
 	manifests map[uint64]*manifest
-	sweptAt   time.Duration
+	// geometries is by scene name, so that a scene's rooms share one.
+	geometries map[string]sceneGeometry
+	sweptAt    time.Duration
+	// arriving holds the connections that await a room, and hurried those with news that must not
+	// wait for a snapshot.
+	arriving, hurried []*Conn
+	// listings counts the room lists that are being fetched.
+	listings int
 	forwarder
 
 	// These are reused from message to message.
@@ -79,7 +86,7 @@ type manifest struct {
 func New(config Config, ports Ports) *Hub {
 	h := &Hub{
 		Config: config, ports: ports, bySession: map[uint64]*Conn{}, rooms: map[string]*room{}, manifests: map[uint64]*manifest{},
-		packet: make([]byte, 0, 2048), forwarder: forwarder{batches: map[string]*batch{}},
+		geometries: map[string]sceneGeometry{}, packet: make([]byte, 0, 2048), forwarder: forwarder{batches: map[string]*batch{}},
 	}
 	ports.Subscribe(h.Subjects.Updates(h.ID), h.receiveUpdates)
 	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
@@ -103,8 +110,10 @@ func (h *Hub) Tick() {
 		h.conns = slices.DeleteFunc(h.conns, func(c *Conn) bool { return c.closed })
 		h.sweepRooms()
 	}
+	h.retryArrivals()
 	h.forward()
 	h.requestKeyframes()
+	h.sendHurried()
 }
 
 // DisconnectAll ends every connection, and leaves the players in the world to be resumed.
@@ -133,7 +142,7 @@ func (h *Hub) receiveWorldEvent(data []byte) {
 	}
 	for _, c := range h.conns {
 		if c.viewer != nil && !c.closing {
-			c.viewer.Tell(event)
+			c.viewer.TellWorldwide(event)
 		}
 	}
 }
@@ -150,7 +159,7 @@ func (h *Hub) receiveUpdates(data []byte) {
 	// Notices go first, so that they ride with this snapshot.
 	for _, n := range u.Notices {
 		if c := h.bySession[n.Session]; c != nil {
-			c.notice(n)
+			c.notice(u.Room, n)
 		}
 	}
 	motions := u.Motions
@@ -161,7 +170,10 @@ func (h *Hub) receiveUpdates(data []byte) {
 			return
 		}
 		if c := h.bySession[u.Sessions[i]]; c != nil {
-			c.update(u, i, state.Position, motions[:len(motions)-len(rest)])
+			c.update(line{
+				route: route{u.Area, u.Generations[i], u.Epoch}, room: u.Room, tick: u.Tick, manifest: u.ManifestDigest, entity: u.Entities[i],
+				lastInput: u.LastInputs[i], queuedInputs: u.QueuedInputs[i], at: state.Position, own: motions[:len(motions)-len(rest)],
+			})
 		}
 		motions = rest
 	}

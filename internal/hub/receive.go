@@ -13,6 +13,9 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
+// maxName bounds the names in room requests, which areas journal and repeat in refusals.
+const maxName = 128
+
 // Receive takes a packet from the client.
 func (c *Conn) Receive(packet []byte) {
 	h := c.hub
@@ -64,6 +67,10 @@ func (c *Conn) receiveRequest(request *schemas.Request, size int) {
 		refused = refusal.New(refusal.RateLimited, "a client may send %d requests a second, in bursts of %d", c.hub.RequestRate, c.hub.RequestBurst)
 	case refused != nil:
 		c.violation(violationMalformed)
+	case request.GetRoomList() != nil:
+		if refused = c.listRooms(request.Id, request.GetRoomList()); refused == nil {
+			return
+		}
 	case len(c.requests) >= wire.RequestWindow:
 		refused = refusal.New(refusal.Busy, "%d requests are unanswered already", wire.RequestWindow)
 	default:
@@ -73,8 +80,7 @@ func (c *Conn) receiveRequest(request *schemas.Request, size int) {
 	if len(request.Id) > wire.MaxRequestID {
 		request.Id = ""
 	}
-	response := &schemas.Response{Id: request.Id, Error: refused.Code, Message: refused.Message}
-	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Response{Response: response}})
+	c.respond(&schemas.Response{Id: request.Id, Error: refused.Code, Message: refused.Message})
 }
 
 func checkRequest(request *schemas.Request, size int) *refusal.Error {
@@ -83,12 +89,19 @@ func checkRequest(request *schemas.Request, size int) *refusal.Error {
 		return refusal.New(refusal.TooLarge, "a message is at most %d bytes", wire.MaxClientMessage)
 	case request.Id == "" || len(request.Id) > wire.MaxRequestID:
 		return refusal.New(refusal.Invalid, "a request's id is 1 to %d bytes", wire.MaxRequestID)
+	case longestName(request) > maxName:
+		return refusal.New(refusal.TooLarge, "a scene's name, or a room's or player's id, is at most %d bytes", maxName)
 	case request.GetTraitUpdate() != nil:
 		return checkJSON(request.GetTraitUpdate().Value)
 	case len(request.GetCall().GetData()) > 0:
 		return checkJSON(request.GetCall().Data)
 	}
 	return nil
+}
+
+func longestName(r *schemas.Request) int {
+	return max(len(r.GetRoomEnter().GetScene()), len(r.GetRoomEnter().GetRoom()), len(r.GetRoomList().GetScene()),
+		len(r.GetRoomAction().GetPlayer()), len(r.GetSceneLoaded().GetRoom()))
 }
 
 func checkJSON(data []byte) *refusal.Error {

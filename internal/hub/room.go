@@ -38,7 +38,7 @@ func (h *Hub) room(id string) *room {
 	if layout == nil || scene == nil {
 		return nil
 	}
-	r := &room{hub: h, id: id, scene: scene, geometry: geo.SceneGeometry(scene), cells: map[feed.Cell]func(){}}
+	r := &room{hub: h, id: id, scene: scene, geometry: h.geometry(scene), cells: map[feed.Cell]func(){}}
 	r.Room = view.NewRoom(view.Settings{TickRate: scene.TickRate, SendRate: scene.SendRate, ViewDistance: scene.ViewDistance}, r)
 	r.setLayout(layout)
 	r.cancels = append(r.cancels, h.ports.Subscribe(h.Subjects.Beacon(id), r.receiveBeacon))
@@ -47,6 +47,20 @@ func (h *Hub) room(id string) *room {
 	}
 	h.rooms[id] = r
 	return r
+}
+
+type sceneGeometry struct {
+	scene   *world.Scene
+	message *schemas.Geometry
+}
+
+func (h *Hub) geometry(scene *world.Scene) *schemas.Geometry {
+	g := h.geometries[scene.Name]
+	if g.scene != scene {
+		g = sceneGeometry{scene, geo.SceneGeometry(scene)}
+		h.geometries[scene.Name] = g
+	}
+	return g.message
 }
 
 func (r *room) setLayout(layout *pb.RoomMap) {
@@ -107,7 +121,7 @@ func (r *room) follow(scene *world.Scene) bool {
 	if scene == nil || scene == r.scene {
 		return true
 	}
-	if scene.SendRate != r.SendRate || scene.ViewDistance != r.ViewDistance || !proto.Equal(geo.SceneGeometry(scene), r.geometry) {
+	if scene.SendRate != r.SendRate || scene.ViewDistance != r.ViewDistance || !proto.Equal(r.hub.geometry(scene), r.geometry) {
 		return false
 	}
 	r.scene = scene
@@ -122,5 +136,7 @@ func (r *room) close() {
 		cancel()
 	}
 	r.closed = true
-	delete(r.hub.rooms, r.id)
+	if delete(r.hub.rooms, r.id); len(r.hub.rooms) == 0 {
+		clear(r.hub.geometries)
+	}
 }

@@ -37,6 +37,28 @@ func (c *Conn) queue(message []byte) {
 	}
 }
 
+// hurry has what is queued sent at the end of this tick, as far as the budget goes.
+func (c *Conn) hurry() {
+	if !c.hurried {
+		c.hurried, c.hub.hurried = true, append(c.hub.hurried, c)
+	}
+}
+
+func (h *Hub) sendHurried() {
+	for _, c := range h.hurried {
+		if c.hurried = false; !c.closed {
+			c.sendReliable(false)
+		}
+	}
+	clear(h.hurried)
+	h.hurried = h.hurried[:0]
+}
+
+func (c *Conn) respond(response *schemas.Response) {
+	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Response{Response: response}})
+	c.hurry()
+}
+
 // Queued implements view.Outbox.
 func (c *Conn) Queued() uint64 { return c.link.Queued() }
 

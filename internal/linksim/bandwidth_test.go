@@ -100,7 +100,7 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 				s.addPuppet(s.anywhere(reach), test.walk(s, reach))
 			}
 			s.await(30*time.Second, "the crowd to enter", func() bool {
-				return len(s.clients[0].Entities) == players && len(s.clients[1].Entities) == players
+				return s.clients[0].described() == players && s.clients[1].described() == players
 			})
 			t.Logf("all had entered after %s", s.now-time.Second)
 			s.run(time.Second)
@@ -129,6 +129,16 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 			}
 		})
 	}
+}
+
+// described counts the entities whose traits have come.
+func (c *client) described() (n int) {
+	for _, e := range c.Entities {
+		if len(e.Traits) > 0 {
+			n++
+		}
+	}
+	return n
 }
 
 func (c *client) byDistance(from motion.Vec) []uint64 {

@@ -64,6 +64,8 @@ type Replica struct {
 	snapshotAt time.Duration
 	sendAt     time.Duration
 	packet     []byte
+	// hurry is set while a new message waits for its first packet.
+	hurry bool
 }
 
 // New returns a replica whose first packet says hello.
@@ -75,12 +77,13 @@ func New() *Replica {
 	return r
 }
 
-// Send queues a reliable message.
+// Send queues a reliable message, which the next Advance sends.
 func (r *Replica) Send(message *schemas.ClientMessage) error {
 	data, err := proto.Marshal(message)
 	if err != nil {
 		return err
 	}
+	r.hurry = true
 	return r.Link.Queue(data)
 }
 
@@ -117,7 +120,7 @@ func (r *Replica) apply(message *schemas.ServerMessage) error {
 		if m.Scene.TickRate == 0 || m.Scene.TickRate > 1000 || m.Scene.SendRate == 0 {
 			return errors.New("the scene's rates are impossible")
 		}
-		r.Scene, r.Geometry = m.Scene, geo.Geometry(m.Scene.Geometry)
+		r.Scene, r.Geometry, r.Map, r.Area = m.Scene, geo.Geometry(m.Scene.Geometry), nil, nil
 		r.predictor, r.timeline = predictor{next: r.next, ticksUntilSend: r.ticksUntilSend}, timeline{}
 	case *schemas.ServerMessage_AreaMap:
 		r.Map = m.AreaMap
@@ -175,7 +178,7 @@ func (r *Replica) Playing() bool { return r.started }
 func (r *Replica) Advance(now time.Duration, input func() motion.Input, send func([]byte)) (next time.Duration) {
 	r.now = now
 	if !r.started {
-		if now >= r.sendAt {
+		if now >= r.sendAt || r.hurry {
 			r.sendAt = now + time.Second/sendRate
 			r.sendPacket(send)
 		}
@@ -185,11 +188,14 @@ func (r *Replica) Advance(now time.Duration, input func() motion.Input, send fun
 	if r.ticksUntilSend <= 0 {
 		r.ticksUntilSend = (int(r.Scene.TickRate) + sendRate - 1) / sendRate
 		r.sendPacket(send)
+	} else if r.hurry {
+		r.sendPacket(send)
 	}
 	return r.tickAt
 }
 
 func (r *Replica) sendPacket(send func([]byte)) {
+	r.hurry = false
 	var body []byte
 	if r.started && len(r.pending) > 0 {
 		body = r.encodeInputs()

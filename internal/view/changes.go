@@ -12,6 +12,8 @@ import (
 
 const (
 	maxWaitingEvents = 1024
+	// partingBytes bounds the events that go ahead of a scene change.
+	partingBytes = 64 << 10
 	// droppableSeconds is how long a droppable event stays worth sending.
 	droppableSeconds = 0.5
 	// nearness is added to every distance, so that the very closest do not take everything.
@@ -45,17 +47,36 @@ const (
 type waitingEvent struct {
 	*schemas.GameEvent
 	since uint64
+	// worldwide is set on an event that belongs to no room.
+	worldwide bool
 }
 
-// Tell queues an event for the client.
-func (v *Viewer) Tell(event *schemas.GameEvent) {
+// Tell queues an event of the present room for the client.
+func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, false) }
+
+// TellWorldwide queues an event that follows the client from room to room.
+func (v *Viewer) TellWorldwide(event *schemas.GameEvent) { v.queueEvent(event, true) }
+
+func (v *Viewer) queueEvent(event *schemas.GameEvent, worldwide bool) {
 	switch {
 	case event.Droppable && len(v.events) >= maxWaitingEvents/4:
 	case len(v.events) >= maxWaitingEvents:
 		v.overrun = true
 	default:
-		v.events = append(v.events, waitingEvent{event, v.tick})
+		v.events = append(v.events, waitingEvent{event, v.tick, worldwide})
 	}
+}
+
+// settleEvents leaves none of the room's events waiting. Reliable ones for the player or the whole
+// room go now, up to a bound; the rest are about a view that is ending.
+func (v *Viewer) settleEvents() {
+	room := partingBytes
+	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
+		if !e.worldwide && !e.Droppable && e.Position == nil && room > 0 {
+			room -= v.out.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Event{Event: e.GameEvent}})
+		}
+		return !e.worldwide
+	})
 }
 
 // Overrun reports that the client has missed an event that must not be dropped.
@@ -132,6 +153,17 @@ func rank(score float32, index int) uint64 {
 // What must wait stays unsent, so that only its latest value ever goes.
 func (v *Viewer) SendChanges(room int) {
 	r := v.room
+	if v.first != nil {
+		if room = v.sendFirstView(room); v.first != nil {
+			return
+		}
+		r.changes = r.changes[:0]
+		for i := range v.slots {
+			if s := &v.slots[i]; s.subject != nil && !s.foreign {
+				v.listChanges(i, s)
+			}
+		}
+	}
 	if len(v.events) > 0 {
 		v.listEvents()
 	}
@@ -188,19 +220,26 @@ func (v *Viewer) add(b *batch, c change) {
 		s.addFields(b, c.priority)
 		return
 	}
-	enter := &schemas.EntityEnter{Entity: s.copy.ID, Slot: uint32(c.slot), Type: s.copy.Type, Owner: s.owner, Player: s.copy.Player != nil}
-	if !s.copy.Placeless {
-		enter.Track = wire.AppendTrack(nil, &s.track)
-	}
+	enter := v.announce(c.slot)
 	group := groupObjects
-	if enter.Player {
+	if s.copy.Player != nil {
 		group = groupPlayers
 	}
-	b.add(group, enterBytes+len(enter.Type)+len(enter.Owner), &schemas.ServerMessage{Kind: &schemas.ServerMessage_Enter{Enter: enter}})
-	s.announced, s.motionState = true, motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
+	b.add(group, enterBytes+len(s.copy.Type)+len(s.owner), enter)
 	for p := range priorities {
 		s.addFields(b, p)
 	}
+}
+
+// announce returns the message by which a slot's entity enters. The caller must send it.
+func (v *Viewer) announce(i int) *schemas.ServerMessage {
+	s := &v.slots[i]
+	enter := &schemas.EntityEnter{Entity: s.copy.ID, Slot: uint32(i), Type: s.copy.Type, Owner: s.owner, Player: s.copy.Player != nil}
+	if !s.copy.Placeless {
+		enter.Track = wire.AppendTrack(nil, &s.track)
+	}
+	s.announced, s.motionState = true, motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
+	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_Enter{Enter: enter}}
 }
 
 func (s *slot) addFields(b *batch, priority int) {

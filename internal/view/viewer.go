@@ -51,6 +51,10 @@ type Viewer struct {
 	sent    sentLog
 	// crowded is set while snapshots cannot hold every change.
 	crowded bool
+	// generation is the player's on entering the room. A copy of a lower one is from an earlier visit.
+	generation uint64
+	// first is nil once the room's first view has been sent.
+	first *firstView
 }
 
 // slot is what the client knows of one entity.
@@ -61,7 +65,9 @@ type slot struct {
 	announced bool
 	owned     bool
 	near      bool
-	owner     string
+	// foreign is set while the player's own slot still has its copy from the last room.
+	foreign bool
+	owner   string
 	motionState
 	// told holds, by priority, the version up to which fields have been sent,
 	// and waitingSince the tick from which newer ones have waited.
@@ -81,6 +87,7 @@ func NewViewer(player string, self uint64, out Outbox) *Viewer {
 // Leave ends the view of the present room. The client is told that the other players, then the
 // other entities, have left.
 func (v *Viewer) Leave() {
+	v.settleEvents()
 	for _, players := range [...]bool{true, false} {
 		for i := range v.slots {
 			if s := &v.slots[i]; s.subject != nil && s.copy.ID != v.self && (s.copy.Player != nil) == players {
@@ -88,7 +95,9 @@ func (v *Viewer) Leave() {
 			}
 		}
 	}
-	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool { return e.Position != nil })
+	for i := range v.slots {
+		v.slots[i].foreign = v.slots[i].subject != nil
+	}
 	v.Close()
 }
 
@@ -97,12 +106,16 @@ func (v *Viewer) Close() {
 	for _, c := range v.cells {
 		c.unwatch(v)
 	}
-	v.room, v.cells = nil, nil
+	v.room, v.cells, v.first = nil, nil, nil
 }
 
-// Enter starts the view of a room.
-func (v *Viewer) Enter(room *Room, at motion.Vec) {
-	v.room, v.center, v.refreshed = room, at, 0
+// Enter starts the view of a room, in which the player has arrived with that generation.
+func (v *Viewer) Enter(room *Room, tick, generation uint64, at motion.Vec) {
+	v.room, v.tick, v.generation, v.center, v.refreshed = room, tick, generation, at, 0
+	v.first = &firstView{enteredAt: tick}
+	for i := range v.events {
+		v.events[i].since = tick
+	}
 	v.cells = []*watchedCell{room.watch(feed.Everywhere, v)}
 	v.span = feed.Span{Low: feed.Cell{X: 1}}
 	v.watchSurroundings()
@@ -136,6 +149,11 @@ func (v *Viewer) watchSurroundings() {
 func (v *Viewer) Look(tick uint64, from motion.Vec) {
 	jumped := from.Sub(v.center)
 	v.tick, v.center, v.room.tick = tick, from, tick
+	if v.awaitsFeed() {
+		v.watchSurroundings()
+		v.room.changes, v.room.moves = v.room.changes[:0], v.room.moves[:0]
+		return
+	}
 	var news uint64
 	for _, c := range v.cells {
 		news += c.news
@@ -190,7 +208,7 @@ func (v *Viewer) refresh() {
 
 // rebindSelf keeps the player's own slot through teleports and scene changes, which give it a new copy.
 func (v *Viewer) rebindSelf(s *slot) {
-	if c := v.room.Mirror.Find(v.self); c != nil && c != s.copy {
+	if c := v.room.Mirror.Find(v.self); c != nil && c.Generation >= v.generation && (c != s.copy || s.foreign) {
 		*s = slot{subject: subjectOf(c), announced: s.announced, owned: true, owner: v.player}
 	}
 	s.mark = v.room.refreshes
@@ -256,7 +274,7 @@ func (v *Viewer) findPending() {
 	r.changes, r.moves = r.changes[:0], r.moves[:0]
 	for i := range v.slots {
 		s := &v.slots[i]
-		if s.subject == nil || s.settled == s.stamp {
+		if s.subject == nil || s.settled == s.stamp || s.foreign {
 			continue
 		}
 		// A refresh is not enough: the entity may have been hidden, or teleported, to a cell that this viewer does not watch.

@@ -1,0 +1,2 @@
+// Package swaptest checks what clients receive as players change rooms, over real NATS and UDP.
+package swaptest
