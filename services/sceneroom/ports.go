@@ -68,8 +68,9 @@ func (s *service) Start(ctx context.Context, room, area string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	// An area that runs answers an empty call, if only to refuse it.
-	for pause := time.Millisecond / 2; bus.Call(ctx, s.Conn, s.Subjects.Area(area), time.Second, nil, nil) != nil; pause = min(pause*3/2, 50*time.Millisecond) {
+	// An area that runs answers an empty call, if only to refuse it. Each wait is short, because
+	// NATS does not report a missing responder while some tool listens to every subject.
+	for pause := time.Millisecond / 2; bus.Call(ctx, s.Conn, s.Subjects.Area(area), 10*pause+10*time.Millisecond, nil, nil) != nil; pause = min(pause*3/2, 50*time.Millisecond) {
 		select {
 		case <-ctx.Done():
 			return refusal.New(refusal.Unavailable, "no host started the room")

@@ -15,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/tools/internal/dev"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )
 
@@ -76,7 +77,10 @@ func visit(b *testing.B, players []*client.Client, to client.Destination, rooms 
 }
 
 func startInProcess(b *testing.B, players int) (w *worldtest.World, all []*client.Client) {
-	w = worldtest.Start(b, worldtest.Options{File: worldFile, Game: game.New()})
+	w = worldtest.Start(b, worldtest.Options{File: worldFile, Game: game.New(), Tweak: func(c *dev.Configs) {
+		// Or clients that change rooms without a pause would wait for their own rate limit.
+		c.Gateway.RequestRate = 200
+	}})
 	for i := range players {
 		all = append(all, w.Join(fmt.Sprint("guest", i)).Client)
 	}
