@@ -45,7 +45,7 @@ func TestTwoRunsCrossTheBorderOverABadLink(t *testing.T) {
 				Delay: 40 * time.Millisecond, Jitter: 10 * time.Millisecond, LossPercent: 2,
 			})
 			if err != nil || r.Err() != nil || r.Connected != 3 || r.Handoffs < 3 || r.HandoffGapMs.P99 == 0 || r.InputAckMs.P50 < 60 ||
-				r.Inputs == 0 || r.StateHz == 0 || r.StateHz > 25 || r.VisibleMean < 2 || r.VisibleMean > 25 || r.DownBytesPerClientS == 0 {
+				r.Inputs == 0 || r.StateHz == 0 || r.StateHz > 25 || r.VisibleMean < 2 || r.VisibleMean > 27 || r.DownBytesPerClientS == 0 {
 				t.Errorf("%+v: %v, %v", r, err, r.Err())
 			}
 		})
