@@ -102,7 +102,7 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 			s.await(30*time.Second, "the crowd to enter", func() bool {
 				return s.clients[0].described() == players && s.clients[1].described() == players
 			})
-			t.Logf("all had entered after %s", s.now-time.Second)
+			t.Logf("the first view was complete after %s", s.now-time.Second)
 			s.run(time.Second)
 			var snapshots int
 			var worstNear, worst float64
@@ -131,10 +131,10 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 	}
 }
 
-// described counts the entities whose traits have come.
+// described counts the entities whose traits and records have come.
 func (c *client) described() (n int) {
 	for _, e := range c.Entities {
-		if len(e.Traits) > 0 {
+		if len(e.Traits) > 0 && len(e.Records) > 0 {
 			n++
 		}
 	}

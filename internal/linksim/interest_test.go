@@ -149,7 +149,7 @@ func TestJoiningAmongTwoThousand(t *testing.T) {
 	largest := `"` + strings.Repeat("x", entity.MaxValueBytes-2) + `"`
 	s.seeded[1000].SetTrait(s.game.rules.Traits["label"].Field, []byte(largest))
 	s.await(time.Minute, "all to enter", func() bool { return c.described() == 2001 })
-	t.Logf("all had entered after %s and %d bytes", s.now-time.Second, c.down.bytes)
+	t.Logf("the first view was complete after %s and %d bytes", s.now-time.Second, c.down.bytes)
 	s.run(2 * time.Second)
 	if s.checkViews(); c.trait(1001, "label") != largest {
 		t.Error("the largest trait did not arrive")

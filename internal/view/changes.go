@@ -90,7 +90,7 @@ func (v *Viewer) score(priority int, since uint64, distance float32) float32 {
 
 func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
 	r := v.room
-	if !s.announced {
+	if !s.described {
 		first := float32(1)
 		if s.copy.ID == v.self {
 			first = math.MaxUint32
@@ -220,12 +220,18 @@ func (v *Viewer) add(b *batch, c change) {
 		s.addFields(b, c.priority)
 		return
 	}
-	enter := v.announce(c.slot)
-	group := groupObjects
-	if s.copy.Player != nil {
-		group = groupPlayers
+	if !s.announced {
+		group := groupObjects
+		if s.copy.Player != nil {
+			group = groupPlayers
+		}
+		b.add(group, enterBytes+len(s.copy.Type)+len(s.owner), v.announce(c.slot))
 	}
-	b.add(group, enterBytes+len(s.copy.Type)+len(s.owner), enter)
+	s.addAllFields(b)
+}
+
+func (s *slot) addAllFields(b *batch) {
+	s.described = true
 	for p := range priorities {
 		s.addFields(b, p)
 	}

@@ -134,9 +134,7 @@ func (v *Viewer) describe(o occupant) (bytes int) {
 		return 0
 	}
 	var b batch
-	for p := range priorities {
-		v.slots[o.slot].addFields(&b, p)
-	}
+	v.slots[o.slot].addAllFields(&b)
 	for _, trait := range b.groups[groupTraits] {
 		bytes += v.out.Send(trait)
 	}

@@ -13,6 +13,8 @@ const (
 	nearest = 40
 	// nearestBoost outranks any ordinary wait, yet lets a long one through in the end.
 	nearestBoost = 256
+	// firstViewBoost applies while a first view takes half the budget, or the nearest would take all the rest.
+	firstViewBoost = 8
 	// keptPackets is how many snapshots can await their acknowledgement.
 	keptPackets = 32
 	// typicalEntryBits sizes the motion lane before anything is encoded.
@@ -120,7 +122,9 @@ func (v *Viewer) choose(packet uint64, room int) {
 	for i, m := range r.moves {
 		s := &v.slots[m.slot]
 		score := v.score(0, s.sentAt, v.distance(s))
-		if s.near {
+		if s.near && v.first != nil {
+			score *= firstViewBoost
+		} else if s.near {
 			score *= nearestBoost
 		}
 		r.order, r.moves[i].skipped = append(r.order, rank(score, i)), true

@@ -63,6 +63,8 @@ type slot struct {
 	// settled is the subject's stamp at which nothing was left to send or to be acknowledged.
 	settled   uint32
 	announced bool
+	// described is set once the first traits and records have gone, which they do together.
+	described bool
 	owned     bool
 	near      bool
 	// foreign is set while the player's own slot still has its copy from the last room.
