@@ -64,6 +64,10 @@ func (s *stream) head(ctx context.Context, filter string) (uint64, error) {
 // more. Any replica may supply messages, but only the leader may say there are none.
 func (s *stream) page(ctx context.Context, filter string, after uint64) (page []record, drained bool, err error) {
 	next := query{NextOf: s.prefix + filter, From: after + 1}
+	if filter == ">" {
+		// The server counts what is pending subject by subject, unless it is asked for all of them.
+		next.NextOf = filter
+	}
 	if page, drained = s.replicaPage(ctx, next); len(page) > 0 {
 		return page, drained, nil
 	}

@@ -29,7 +29,7 @@ func TestStore(t *testing.T) {
 	t.Parallel()
 	natstest.Each(t, func(t *testing.T, url string, replicas int) {
 		for name, test := range map[string]func(*testing.T, world){
-			"swap": testSwap, "update": testUpdate, "expiry": testTombstoneExpiry, "list": testList,
+			"swap": testSwap, "update": testUpdate, "expiry": testTombstoneExpiry, "list": testList, "relist": testListAfterAnUnseenTombstone,
 			"watch": testWatch, "reload": testReload, "beats": testBeats, "log": testLog,
 			"provision": testProvision, "full": testFull, "refusals": testRefusals,
 		} {
@@ -138,6 +138,27 @@ func testUpdate(t *testing.T, w world) {
 	})
 	want(t, err, refusal)
 	want(t, err, ErrUnknown)
+}
+
+func testListAfterAnUnseenTombstone(t *testing.T, w world) {
+	ctx, b := t.Context(), w.Migrations.(*bucket)
+	b.tombstoneLife = time.Second
+	wantKeys := func(n int) {
+		t.Helper()
+		if listed := get(b.List(ctx, "")); len(listed) != n {
+			t.Fatalf("listed %v, want %d keys", listed, n)
+		}
+	}
+	first := get(b.Swap(ctx, "first", nil, 0))
+	wantKeys(1)
+	second := get(b.Swap(ctx, "second", nil, 0))
+	want(t, b.Remove(ctx, "first", first), nil)
+	wantKeys(1)
+	want(t, b.Remove(ctx, "second", second), nil)
+	for entry, _ := b.Get(ctx, "second"); entry.Revision != 0; entry, _ = b.Get(ctx, "second") {
+		time.Sleep(50 * time.Millisecond)
+	}
+	wantKeys(0)
 }
 
 func testTombstoneExpiry(t *testing.T, w world) {

@@ -81,8 +81,10 @@ func (w *world) awaitNoHalls(players int) {
 	w.t.Helper()
 	ctx := patiently(w.t)
 	check(w.t, until(ctx, func() error {
-		if rooms, err := w.console.Rooms(ctx); len(rooms) != 1 {
-			return fmt.Errorf("the console lists %v (error: %v)", rooms, err)
+		if rooms, err := w.console.Rooms(ctx); err != nil {
+			return err
+		} else if len(rooms) != 1 {
+			return fmt.Errorf("the console lists %v", rooms)
 		}
 		return worldtest.OnlyRooms(w.t.Context(), w.store, "overworld")
 	}))

@@ -30,7 +30,7 @@ func startCluster(b *testing.B) *cluster.Cluster {
 	}
 	file := filepath.Join(dir, "world.yaml")
 	check(b, os.WriteFile(file, []byte(worldFile), 0o600))
-	c, err := cluster.New(cluster.Options{Areamesh: filepath.Join(dir, "areamesh"), Dir: dir, Env: []string{"AREAMESH_WORLD_FILE=" + file}})
+	c, err := cluster.New(cluster.Options{Areamesh: filepath.Join(dir, "areamesh"), Dir: dir, Env: []string{"AREAMESH_WORLD_FILE=" + file, "AREAMESH_LINGERING_PER_MINUTE=1000"}})
 	check(b, err)
 	b.Cleanup(c.Close)
 	check(b, c.StartWorld(b.Context(), nil))

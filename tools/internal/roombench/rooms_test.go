@@ -135,7 +135,9 @@ func BenchmarkChurn(b *testing.B) {
 	began := time.Now()
 	visit(b, all, home, *churn)
 	b.ReportMetric(float64(*churn)/time.Since(began).Seconds(), "rooms/s")
+	b.Logf("the last room was left after %v", time.Since(began))
 	w.AwaitOnlyRooms("overworld")
+	b.Logf("it was cleared away after %v", time.Since(began))
 	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(time.Second / 2) {
 		if _, _, tombstones := stored(); tombstones == 0 {
 			break
