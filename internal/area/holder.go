@@ -98,6 +98,7 @@ func (a *Area) seat(m *pb.Migration) (uint64, error) {
 		return 0, err
 	}
 	switch {
+	case ownWayBack(m) && m.Cause == migration.CauseRoom:
 	case wanted.Players > 0 && players > a.maxPlayers && a.room == nil:
 		return 0, refusal.New(refusal.AreaFull, "%s is full: it holds %d players", a.name(), a.maxPlayers)
 	case entities > MaxEntities:

@@ -64,7 +64,7 @@ func (a *Area) admit(m *pb.Migration, occupancy int) error {
 	}
 	// A login to a normal room is the join hook's to refuse. The way back is always open, or a
 	// closed room could never send its players away.
-	if a.Rules.Admit == nil || a.room == nil && (m.Sources[0].Holder.GetVault() != "" || m.Arrival.GetReturning()) {
+	if a.Rules.Admit == nil || a.room == nil && (m.Sources[0].Holder.GetVault() != "" || ownWayBack(m)) {
 		return nil
 	}
 	err := a.runHook(a.doorkeeper(), "admit", "", func(t *entity.Turn) error { return a.Rules.Admit(t, guests) })
@@ -72,6 +72,12 @@ func (a *Area) admit(m *pb.Migration, occupancy int) error {
 		return refusal.New(why.Error, "%s", why.Message)
 	}
 	return nil
+}
+
+// ownWayBack is true of one player going back, whom nothing may refuse. A party goes its leader's way,
+// which is not the others' own.
+func ownWayBack(m *pb.Migration) bool {
+	return m.Arrival.GetReturning() && len(m.Sources) == 1 && m.Sources[0].Players == 1
 }
 
 // doorkeeper is the scene entity if this area has it.

@@ -101,6 +101,11 @@ func (s *Service) Travel(ctx context.Context, call *pb.JourneyCall) (string, err
 			return id, err
 		}
 	}
+	if s.MayOpen != nil {
+		if err := s.MayOpen(call.Player, scene); err != nil {
+			return "", err
+		}
+	}
 	if room, err = s.OpenClone(ctx, scene, p.players, enter.ByInvitation, unusedLife); err != nil {
 		return "", err
 	}
@@ -144,7 +149,7 @@ func (s *Service) goBack(ctx context.Context, call *pb.JourneyCall, p party) (st
 	w := s.World()
 	room, at := s.Map(ctx, call.WayBack.GetRoom()), geo.Vec(call.WayBack.GetPosition())
 	if here := p.sources[0].Holder.Room; room == nil || room.Room == here {
-		if w.Scenes[here] != nil {
+		if here == w.Start {
 			return "", refusal.New(refusal.NoWayBack, "the player did not come here from another room")
 		}
 		room, at = s.Map(ctx, w.Start), spawnPoint(w.Scenes[w.Start], p)

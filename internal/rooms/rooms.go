@@ -43,6 +43,8 @@ type Service struct {
 	Ports
 	Areas   store.Bucket
 	Journal store.Log
+	// MayOpen, if set, can refuse a player another new room.
+	MayOpen func(player string, scene *world.Scene) error
 }
 
 func (s *Service) newMap(room string, scene *world.Scene) *pb.RoomMap {

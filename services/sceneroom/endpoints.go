@@ -39,6 +39,7 @@ func (s *service) serveRooms(ctx context.Context) (err error) {
 	if s.roster, err = registry.FollowHeartbeats(ctx, s.Process); err != nil {
 		return err
 	}
+	s.rooms.MayOpen = s.mayOpen
 	err = errors.Join(
 		s.followRooms(),
 		proc.Handle(s.Process, "journey", s.Subjects.Journey(), s.journey),
@@ -49,17 +50,20 @@ func (s *service) serveRooms(ctx context.Context) (err error) {
 	)
 	s.Every(time.Second, s.refreshDirectory)
 	s.Every(time.Second, s.clearAway)
+	s.Every(time.Minute, s.quota.reset)
 	return err
 }
 
 func (s *service) journey(ctx context.Context, call *pb.JourneyCall) (*emptypb.Empty, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestLife)
 	defer cancel()
-	if call.Journey.GetEnter().GetAnyRoom() {
+	enter := call.Journey.GetEnter()
+	if scene := s.World().Scenes[enter.GetScene()]; enter.GetAnyRoom() && scene != nil && scene.Kind == world.MultiClone {
 		// One at a time, or players who ask together would each make a room.
+		stored, _ := s.matching.LoadOrStore(scene.Name, make(chan struct{}, 1))
 		select {
-		case s.matching <- struct{}{}:
-			defer func() { <-s.matching }()
+		case stored.(chan struct{}) <- struct{}{}:
+			defer func() { <-stored.(chan struct{}) }()
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

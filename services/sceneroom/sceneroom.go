@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,9 +22,11 @@ import (
 // Config is the service's configuration.
 type Config struct {
 	proc.Config
-	WorldFile     string        `split_words:"true" desc:"The world file; without it, the built-in one"`
-	Replicas      int           `default:"0" desc:"Copies of each stream when the world is created; 0 is 3 in a NATS cluster and 1 otherwise"`
-	EmptyRoomLife time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
+	WorldFile          string        `split_words:"true" desc:"The world file; without it, the built-in one"`
+	Replicas           int           `default:"0" desc:"Copies of each stream when the world is created; 0 is 3 in a NATS cluster and 1 otherwise"`
+	EmptyRoomLife      time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
+	MaxRooms           int           `split_words:"true" default:"20000" desc:"Rooms that the world may have before players are refused new ones"`
+	LingeringPerMinute int           `split_words:"true" default:"10" desc:"Rooms of scenes that linger which one player may open in a minute"`
 
 	// BuiltIn is the text of the world file to fall back on.
 	BuiltIn []byte `ignored:"true"`
@@ -60,7 +63,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, matching: make(chan struct{}, 1)}
+	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, quota: quota{maxRooms: config.MaxRooms, perMinute: config.LingeringPerMinute}}
 	s.rooms = &rooms.Service{Ports: s, Areas: p.Store.Areas, Journal: p.Store.Journal}
 	if s.ids, err = registry.NewIDs(ctx, p); err != nil {
 		return err
@@ -85,6 +88,9 @@ func (c Config) load() (*world.World, error) {
 	if c.EmptyRoomLife < time.Second {
 		return nil, fmt.Errorf("AREAMESH_EMPTY_ROOM_LIFE: %s is less than 1s", c.EmptyRoomLife)
 	}
+	if c.MaxRooms < 1 || c.LingeringPerMinute < 1 {
+		return nil, errors.New("AREAMESH_MAX_ROOMS and AREAMESH_LINGERING_PER_MINUTE must be at least 1")
+	}
 	if c.WorldFile == "" {
 		return world.Parse("the built-in world", c.BuiltIn)
 	}
@@ -104,8 +110,9 @@ type service struct {
 	rooms         *rooms.Service
 	directory     directory
 	emptyRoomLife time.Duration
-	// matching is held while a journey looks for any open room.
-	matching chan struct{}
+	quota         quota
+	// matching holds, by scene, a channel that is full while a journey looks for any open room.
+	matching sync.Map
 	// opening holds when each area was first seen opening.
 	opening map[string]time.Duration
 	// nameInFile differs from the world's name if AREAMESH_WORLD_NAME replaced it.
