@@ -13,7 +13,10 @@ import (
 
 const (
 	pageMessages = 2048
-	pageBytes    = 4 << 20
+	// For a batch the server first counts what is pending, at a cost that grows with the stream's
+	// subjects. Up to this many messages are cheaper read one by one.
+	fewMessages = 16
+	pageBytes   = 4 << 20
 	// After this much silence from a replica, the leader is asked instead.
 	replicaTimeout = 500 * time.Millisecond
 
@@ -33,7 +36,7 @@ func (s *stream) scan(ctx context.Context, filter string, after uint64, visit fu
 		if err != nil || head <= after {
 			return err
 		}
-		page, drained, err := s.page(ctx, filter, after)
+		page, drained, err := s.page(ctx, filter, after, head)
 		if err != nil || len(page) == 0 {
 			return err
 		}
@@ -62,14 +65,16 @@ func (s *stream) head(ctx context.Context, filter string) (uint64, error) {
 
 // page returns the next messages, and whether the server that sent them had no
 // more. Any replica may supply messages, but only the leader may say there are none.
-func (s *stream) page(ctx context.Context, filter string, after uint64) (page []record, drained bool, err error) {
+func (s *stream) page(ctx context.Context, filter string, after, head uint64) (page []record, drained bool, err error) {
 	next := query{NextOf: s.prefix + filter, From: after + 1}
 	if filter == ">" {
 		// The server counts what is pending subject by subject, unless it is asked for all of them.
 		next.NextOf = filter
 	}
-	if page, drained = s.replicaPage(ctx, next); len(page) > 0 {
-		return page, drained, nil
+	if filter != ">" || head-after > fewMessages {
+		if page, drained = s.replicaPage(ctx, next); len(page) > 0 {
+			return page, drained, nil
+		}
 	}
 	one, err := s.get(ctx, next)
 	if errors.Is(err, ErrNotFound) {

@@ -139,7 +139,7 @@ func (w *watcher) poll(ctx context.Context) error {
 
 func (w *watcher) readTo(ctx context.Context, revision uint64) error {
 	for w.cursor < revision {
-		page, _, err := w.bucket.page(ctx, w.filter, w.cursor)
+		page, _, err := w.bucket.page(ctx, w.filter, w.cursor, revision)
 		if err != nil || len(page) == 0 {
 			return err
 		}

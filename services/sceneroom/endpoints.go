@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/bus"
@@ -135,6 +136,8 @@ func (s *service) clearAway(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	opening := map[string]time.Duration{}
+	var collectors errgroup.Group
+	collectors.SetLimit(16)
 	for _, m := range s.atlas.Values() {
 		for _, a := range m.Areas {
 			var err error
@@ -144,12 +147,15 @@ func (s *service) clearAway(ctx context.Context) {
 					err = registry.MarkRetired(ctx, s.Store.Areas, m.Room, a.Id, true)
 				}
 			case pb.MapArea_RETIRED:
-				err = registry.Collect(ctx, s.Store, &pb.Holder{Area: a.Id, Room: m.Room})
+				collectors.Go(func() error { return registry.Collect(ctx, s.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
 			}
 			if err != nil {
 				s.Log.Debug("an area could not be cleared away yet", "area", a.Id, "error", err)
 			}
 		}
+	}
+	if err := collectors.Wait(); err != nil {
+		s.Log.Debug("a retired area could not be cleared away yet", "error", err)
 	}
 	s.opening = opening
 }
