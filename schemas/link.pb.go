@@ -175,6 +175,7 @@ type ServerMessage struct {
 	//	*ServerMessage_AreaMap
 	//	*ServerMessage_Held
 	//	*ServerMessage_Disconnect
+	//	*ServerMessage_AreaOffline
 	Kind          isServerMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -334,6 +335,15 @@ func (x *ServerMessage) GetDisconnect() *Disconnect {
 	return nil
 }
 
+func (x *ServerMessage) GetAreaOffline() *AreaOffline {
+	if x != nil {
+		if x, ok := x.Kind.(*ServerMessage_AreaOffline); ok {
+			return x.AreaOffline
+		}
+	}
+	return nil
+}
+
 type isServerMessage_Kind interface {
 	isServerMessage_Kind()
 }
@@ -390,6 +400,10 @@ type ServerMessage_Disconnect struct {
 	Disconnect *Disconnect `protobuf:"bytes,13,opt,name=disconnect,proto3,oneof"`
 }
 
+type ServerMessage_AreaOffline struct {
+	AreaOffline *AreaOffline `protobuf:"bytes,14,opt,name=area_offline,json=areaOffline,proto3,oneof"`
+}
+
 func (*ServerMessage_Enter) isServerMessage_Kind() {}
 
 func (*ServerMessage_Leave) isServerMessage_Kind() {}
@@ -415,6 +429,8 @@ func (*ServerMessage_AreaMap) isServerMessage_Kind() {}
 func (*ServerMessage_Held) isServerMessage_Kind() {}
 
 func (*ServerMessage_Disconnect) isServerMessage_Kind() {}
+
+func (*ServerMessage_AreaOffline) isServerMessage_Kind() {}
 
 type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -757,6 +773,59 @@ func (x *AreaChanged) GetNoPhysics() bool {
 	return false
 }
 
+// The player's area has stopped. AreaChanged follows when it, or another, runs the player again.
+type AreaOffline struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Area          string                 `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AreaOffline) Reset() {
+	*x = AreaOffline{}
+	mi := &file_schemas_link_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AreaOffline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AreaOffline) ProtoMessage() {}
+
+func (x *AreaOffline) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AreaOffline.ProtoReflect.Descriptor instead.
+func (*AreaOffline) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *AreaOffline) GetArea() string {
+	if x != nil {
+		return x.Area
+	}
+	return ""
+}
+
+func (x *AreaOffline) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 // The player is held at a border because the area beyond refuses them.
 type Held struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -770,7 +839,7 @@ type Held struct {
 
 func (x *Held) Reset() {
 	*x = Held{}
-	mi := &file_schemas_link_proto_msgTypes[8]
+	mi := &file_schemas_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -782,7 +851,7 @@ func (x *Held) String() string {
 func (*Held) ProtoMessage() {}
 
 func (x *Held) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[8]
+	mi := &file_schemas_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -795,7 +864,7 @@ func (x *Held) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Held.ProtoReflect.Descriptor instead.
 func (*Held) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{8}
+	return file_schemas_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Held) GetArea() string {
@@ -836,7 +905,7 @@ type EntityEnter struct {
 
 func (x *EntityEnter) Reset() {
 	*x = EntityEnter{}
-	mi := &file_schemas_link_proto_msgTypes[9]
+	mi := &file_schemas_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +917,7 @@ func (x *EntityEnter) String() string {
 func (*EntityEnter) ProtoMessage() {}
 
 func (x *EntityEnter) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[9]
+	mi := &file_schemas_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +930,7 @@ func (x *EntityEnter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityEnter.ProtoReflect.Descriptor instead.
 func (*EntityEnter) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{9}
+	return file_schemas_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EntityEnter) GetEntity() uint64 {
@@ -915,7 +984,7 @@ type EntityLeave struct {
 
 func (x *EntityLeave) Reset() {
 	*x = EntityLeave{}
-	mi := &file_schemas_link_proto_msgTypes[10]
+	mi := &file_schemas_link_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +996,7 @@ func (x *EntityLeave) String() string {
 func (*EntityLeave) ProtoMessage() {}
 
 func (x *EntityLeave) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[10]
+	mi := &file_schemas_link_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1009,7 @@ func (x *EntityLeave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityLeave.ProtoReflect.Descriptor instead.
 func (*EntityLeave) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{10}
+	return file_schemas_link_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EntityLeave) GetEntity() uint64 {
@@ -962,7 +1031,7 @@ type TraitSync struct {
 
 func (x *TraitSync) Reset() {
 	*x = TraitSync{}
-	mi := &file_schemas_link_proto_msgTypes[11]
+	mi := &file_schemas_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1043,7 @@ func (x *TraitSync) String() string {
 func (*TraitSync) ProtoMessage() {}
 
 func (x *TraitSync) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[11]
+	mi := &file_schemas_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1056,7 @@ func (x *TraitSync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TraitSync.ProtoReflect.Descriptor instead.
 func (*TraitSync) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{11}
+	return file_schemas_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TraitSync) GetEntity() uint64 {
@@ -1021,7 +1090,7 @@ type RecordSync struct {
 
 func (x *RecordSync) Reset() {
 	*x = RecordSync{}
-	mi := &file_schemas_link_proto_msgTypes[12]
+	mi := &file_schemas_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1102,7 @@ func (x *RecordSync) String() string {
 func (*RecordSync) ProtoMessage() {}
 
 func (x *RecordSync) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[12]
+	mi := &file_schemas_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1115,7 @@ func (x *RecordSync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordSync.ProtoReflect.Descriptor instead.
 func (*RecordSync) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{12}
+	return file_schemas_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RecordSync) GetEntity() uint64 {
@@ -1075,7 +1144,7 @@ type Disconnect struct {
 
 func (x *Disconnect) Reset() {
 	*x = Disconnect{}
-	mi := &file_schemas_link_proto_msgTypes[13]
+	mi := &file_schemas_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1156,7 @@ func (x *Disconnect) String() string {
 func (*Disconnect) ProtoMessage() {}
 
 func (x *Disconnect) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[13]
+	mi := &file_schemas_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1169,7 @@ func (x *Disconnect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Disconnect.ProtoReflect.Descriptor instead.
 func (*Disconnect) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{13}
+	return file_schemas_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Disconnect) GetReason() string {
@@ -1133,7 +1202,7 @@ type Geometry_Terrain struct {
 
 func (x *Geometry_Terrain) Reset() {
 	*x = Geometry_Terrain{}
-	mi := &file_schemas_link_proto_msgTypes[14]
+	mi := &file_schemas_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1214,7 @@ func (x *Geometry_Terrain) String() string {
 func (*Geometry_Terrain) ProtoMessage() {}
 
 func (x *Geometry_Terrain) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[14]
+	mi := &file_schemas_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1277,7 @@ type AreaMap_Area struct {
 
 func (x *AreaMap_Area) Reset() {
 	*x = AreaMap_Area{}
-	mi := &file_schemas_link_proto_msgTypes[15]
+	mi := &file_schemas_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1220,7 +1289,7 @@ func (x *AreaMap_Area) String() string {
 func (*AreaMap_Area) ProtoMessage() {}
 
 func (x *AreaMap_Area) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[15]
+	mi := &file_schemas_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1344,7 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\x04kind\"W\n" +
 	"\x05Hello\x12%\n" +
 	"\x0elowest_version\x18\x01 \x01(\rR\rlowestVersion\x12'\n" +
-	"\x0fhighest_version\x18\x02 \x01(\rR\x0ehighestVersion\"\xb3\x05\n" +
+	"\x0fhighest_version\x18\x02 \x01(\rR\x0ehighestVersion\"\xf2\x05\n" +
 	"\rServerMessage\x120\n" +
 	"\x05enter\x18\x01 \x01(\v2\x18.areamesh.v1.EntityEnterH\x00R\x05enter\x120\n" +
 	"\x05leave\x18\x02 \x01(\v2\x18.areamesh.v1.EntityLeaveH\x00R\x05leave\x12.\n" +
@@ -1292,7 +1361,8 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\x04held\x18\f \x01(\v2\x11.areamesh.v1.HeldH\x00R\x04held\x129\n" +
 	"\n" +
 	"disconnect\x18\r \x01(\v2\x17.areamesh.v1.DisconnectH\x00R\n" +
-	"disconnectB\x06\n" +
+	"disconnect\x12=\n" +
+	"\farea_offline\x18\x0e \x01(\v2\x18.areamesh.v1.AreaOfflineH\x00R\vareaOfflineB\x06\n" +
 	"\x04kind\"\x9b\x01\n" +
 	"\aWelcome\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
@@ -1329,7 +1399,10 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
-	"no_physics\x18\x03 \x01(\bR\tnoPhysics\"L\n" +
+	"no_physics\x18\x03 \x01(\bR\tnoPhysics\"5\n" +
+	"\vAreaOffline\x12\x12\n" +
+	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"L\n" +
 	"\x04Held\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
@@ -1368,7 +1441,7 @@ func file_schemas_link_proto_rawDescGZIP() []byte {
 	return file_schemas_link_proto_rawDescData
 }
 
-var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_schemas_link_proto_goTypes = []any{
 	(*ClientMessage)(nil),    // 0: areamesh.v1.ClientMessage
 	(*Hello)(nil),            // 1: areamesh.v1.Hello
@@ -1378,48 +1451,50 @@ var file_schemas_link_proto_goTypes = []any{
 	(*Geometry)(nil),         // 5: areamesh.v1.Geometry
 	(*AreaMap)(nil),          // 6: areamesh.v1.AreaMap
 	(*AreaChanged)(nil),      // 7: areamesh.v1.AreaChanged
-	(*Held)(nil),             // 8: areamesh.v1.Held
-	(*EntityEnter)(nil),      // 9: areamesh.v1.EntityEnter
-	(*EntityLeave)(nil),      // 10: areamesh.v1.EntityLeave
-	(*TraitSync)(nil),        // 11: areamesh.v1.TraitSync
-	(*RecordSync)(nil),       // 12: areamesh.v1.RecordSync
-	(*Disconnect)(nil),       // 13: areamesh.v1.Disconnect
-	(*Geometry_Terrain)(nil), // 14: areamesh.v1.Geometry.Terrain
-	(*AreaMap_Area)(nil),     // 15: areamesh.v1.AreaMap.Area
-	(*Request)(nil),          // 16: areamesh.v1.Request
-	(*Response)(nil),         // 17: areamesh.v1.Response
-	(*GameEvent)(nil),        // 18: areamesh.v1.GameEvent
-	(*Manifest)(nil),         // 19: areamesh.v1.Manifest
-	(*Box)(nil),              // 20: areamesh.v1.Box
-	(*Record)(nil),           // 21: areamesh.v1.Record
+	(*AreaOffline)(nil),      // 8: areamesh.v1.AreaOffline
+	(*Held)(nil),             // 9: areamesh.v1.Held
+	(*EntityEnter)(nil),      // 10: areamesh.v1.EntityEnter
+	(*EntityLeave)(nil),      // 11: areamesh.v1.EntityLeave
+	(*TraitSync)(nil),        // 12: areamesh.v1.TraitSync
+	(*RecordSync)(nil),       // 13: areamesh.v1.RecordSync
+	(*Disconnect)(nil),       // 14: areamesh.v1.Disconnect
+	(*Geometry_Terrain)(nil), // 15: areamesh.v1.Geometry.Terrain
+	(*AreaMap_Area)(nil),     // 16: areamesh.v1.AreaMap.Area
+	(*Request)(nil),          // 17: areamesh.v1.Request
+	(*Response)(nil),         // 18: areamesh.v1.Response
+	(*GameEvent)(nil),        // 19: areamesh.v1.GameEvent
+	(*Manifest)(nil),         // 20: areamesh.v1.Manifest
+	(*Box)(nil),              // 21: areamesh.v1.Box
+	(*Record)(nil),           // 22: areamesh.v1.Record
 }
 var file_schemas_link_proto_depIdxs = []int32{
 	1,  // 0: areamesh.v1.ClientMessage.hello:type_name -> areamesh.v1.Hello
-	16, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
-	9,  // 2: areamesh.v1.ServerMessage.enter:type_name -> areamesh.v1.EntityEnter
-	10, // 3: areamesh.v1.ServerMessage.leave:type_name -> areamesh.v1.EntityLeave
-	11, // 4: areamesh.v1.ServerMessage.trait:type_name -> areamesh.v1.TraitSync
-	12, // 5: areamesh.v1.ServerMessage.record:type_name -> areamesh.v1.RecordSync
-	17, // 6: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
-	18, // 7: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
+	17, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
+	10, // 2: areamesh.v1.ServerMessage.enter:type_name -> areamesh.v1.EntityEnter
+	11, // 3: areamesh.v1.ServerMessage.leave:type_name -> areamesh.v1.EntityLeave
+	12, // 4: areamesh.v1.ServerMessage.trait:type_name -> areamesh.v1.TraitSync
+	13, // 5: areamesh.v1.ServerMessage.record:type_name -> areamesh.v1.RecordSync
+	18, // 6: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
+	19, // 7: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
 	7,  // 8: areamesh.v1.ServerMessage.area_changed:type_name -> areamesh.v1.AreaChanged
 	3,  // 9: areamesh.v1.ServerMessage.welcome:type_name -> areamesh.v1.Welcome
-	19, // 10: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
+	20, // 10: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
 	4,  // 11: areamesh.v1.ServerMessage.scene:type_name -> areamesh.v1.SceneChanged
 	6,  // 12: areamesh.v1.ServerMessage.area_map:type_name -> areamesh.v1.AreaMap
-	8,  // 13: areamesh.v1.ServerMessage.held:type_name -> areamesh.v1.Held
-	13, // 14: areamesh.v1.ServerMessage.disconnect:type_name -> areamesh.v1.Disconnect
-	5,  // 15: areamesh.v1.SceneChanged.geometry:type_name -> areamesh.v1.Geometry
-	20, // 16: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
-	14, // 17: areamesh.v1.Geometry.terrain:type_name -> areamesh.v1.Geometry.Terrain
-	15, // 18: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
-	21, // 19: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
-	20, // 20: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	9,  // 13: areamesh.v1.ServerMessage.held:type_name -> areamesh.v1.Held
+	14, // 14: areamesh.v1.ServerMessage.disconnect:type_name -> areamesh.v1.Disconnect
+	8,  // 15: areamesh.v1.ServerMessage.area_offline:type_name -> areamesh.v1.AreaOffline
+	5,  // 16: areamesh.v1.SceneChanged.geometry:type_name -> areamesh.v1.Geometry
+	21, // 17: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
+	15, // 18: areamesh.v1.Geometry.terrain:type_name -> areamesh.v1.Geometry.Terrain
+	16, // 19: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
+	22, // 20: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
+	21, // 21: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_schemas_link_proto_init() }
@@ -1446,6 +1521,7 @@ func file_schemas_link_proto_init() {
 		(*ServerMessage_AreaMap)(nil),
 		(*ServerMessage_Held)(nil),
 		(*ServerMessage_Disconnect)(nil),
+		(*ServerMessage_AreaOffline)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1453,7 +1529,7 @@ func file_schemas_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_link_proto_rawDesc), len(file_schemas_link_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

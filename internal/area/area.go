@@ -65,6 +65,7 @@ type Area struct {
 	hooks
 	clone
 	retirement
+	evacuation
 	cast
 	surroundings
 	neighbourhood
@@ -159,9 +160,11 @@ func (a *Area) SetMap(room *pb.RoomMap) {
 	a.Map, a.rewatch = room, true
 	own := geo.AreaByID(room, a.ID)
 	if own != nil {
+		before := a.box
 		a.box, a.maxPlayers, a.draining = geo.Box(own.Box), int(own.MaxPlayers), own.State == pb.MapArea_DRAINING
+		a.reshaped, a.wasWider = a.reshaped || a.draining || a.box != before, own.Was != nil
 	}
-	a.settings = a.Scene.SettingsOf(own.GetName())
+	a.settings = a.Scene.SettingsOf(cmp.Or(own.GetDeclared(), own.GetName()))
 }
 
 // Change puts a new world file or new scripts in force.
@@ -219,6 +222,9 @@ func (a *Area) TakeEffects() Effects {
 // Now returns the latest tick.
 func (a *Area) Now() uint64 { return a.tick }
 
+// Traffic counts the entities that have migrated in and out under this epoch.
+func (a *Area) Traffic() (arrived, departed uint64) { return a.arrived, a.departed }
+
 // Population counts the area's players, and all its entities.
 func (a *Area) Population() (players, entities int) { return len(a.players), len(a.residents) }
 
@@ -254,6 +260,9 @@ func (a *Area) Tick(tick uint64) {
 	}
 	a.decideClaims()
 	a.deliverParcels()
+	if a.reshaped {
+		a.evacuate()
+	}
 	a.requestCrossings()
 	if period := a.ticks(0.25); tick/period != previous/period {
 		a.findOverdue()

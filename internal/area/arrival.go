@@ -55,11 +55,16 @@ func (a *Area) arrive(m *pb.Migration) error {
 				a.forgetEscrowed(stale)
 			}
 			e.Generation++
+			a.arrived++
 			if e.Player != nil && source.Holder.Room != a.Map.Room {
 				a.changeRoom(e, m, source)
 			}
 			a.place(e, m.Arrival, arrivals[i])
 			r := a.add(e)
+			// It was sent by a map that has changed since.
+			if r.stray = a.isStray(r); r.stray {
+				a.reshaped = true
+			}
 			if arrived[i] = append(arrived[i], r); r.Player == nil && source.Holder.Vault != "" {
 				a.balance++
 			}

@@ -33,6 +33,8 @@ type crossing struct {
 	target *pb.Holder
 	// listed is set from entering border.outside until the router's answer.
 	listed bool
+	// stray is set when the map has moved, rather than the entity.
+	stray bool
 	// held is the refusal that keeps the entity at the margin, if any.
 	held    string
 	retryAt uint64
@@ -40,6 +42,9 @@ type crossing struct {
 
 func (a *Area) checkBorder(r *resident) {
 	if r.Placeless || r.Mount != nil || r.Parcel != nil {
+		return
+	}
+	if r.stray || a.draining {
 		return
 	}
 	at := r.Motion.Position
@@ -135,6 +140,8 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 		}
 		r.listed = false
 		switch code := refusal.Code(err); {
+		case r.stray:
+			// The next look for strays finds it again.
 		case r.Parcel != nil:
 			a.parcelRefused(r, code)
 		case code == "" || code == refusal.Busy || code == refusal.NotHere:

@@ -69,7 +69,7 @@ func (a *Area) decideClaims() {
 			}
 		case a.time()-r.Claim.SinceUnixMs > claimMs:
 			a.endClaim(r, refusal.New(refusal.AreaOffline, "an area at that place does not answer"))
-		case !r.listed && a.box.Grow(Margin).Contains(r.Motion.Position):
+		case !r.listed && !a.draining && a.box.Grow(Margin).Contains(r.Motion.Position):
 			a.pursueClaim(r)
 		case r.held != "":
 			a.endClaim(r, refusal.New(r.held, "no area takes a claim at that place"))
@@ -88,7 +88,7 @@ func (a *Area) pursueClaim(r *resident) {
 	}
 	done, reach := err == nil, r.Volume.Grow(entity.ClaimReach+Margin)
 	for _, other := range a.Map.Areas {
-		if other.Id == a.ID || slices.Contains(c.clear, other.Id) || !geo.Box(other.Box).Overlaps(reach) {
+		if other.Id == a.ID || slices.Contains(c.clear, other.Id) || !mayHold(other, reach) {
 			continue
 		}
 		if done = false; a.tick >= c.nextAt && !slices.Contains(c.asking, other.Id) {
@@ -150,4 +150,10 @@ func keepsVolume(e *entity.Entity) bool {
 	at := e.Motion.Position
 	reach := motion.Box{Min: at, Max: at}.Grow(entity.ClaimReach)
 	return reach.Overlaps(*e.Volume)
+}
+
+// mayHold reports whether an area can have an entity in a box.
+func mayHold(area *pb.MapArea, box motion.Box) bool {
+	running := area.State == pb.MapArea_ACTIVE || area.State == pb.MapArea_DRAINING
+	return running && (geo.Box(area.Box).Overlaps(box) || area.Was != nil && geo.Box(area.Was).Overlaps(box))
 }

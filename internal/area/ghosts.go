@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/space"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -95,7 +96,7 @@ func (a *Area) wantedCells() map[feed.Cell]bool {
 	wanted := map[feed.Cell]bool{}
 	reach := a.Scene.GhostRange
 	for _, other := range a.Map.Areas {
-		if other.Id == a.ID {
+		if other.Id == a.ID || other.State == pb.MapArea_RETIRED {
 			continue
 		}
 		wanted[feed.Everywhere] = true

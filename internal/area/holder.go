@@ -24,6 +24,8 @@ type holder struct {
 	seats   []*seat
 	escrows []*escrow
 	tickets uint64
+	// arrived and departed count entities.
+	arrived, departed uint64
 }
 
 type seat struct {
@@ -61,6 +63,8 @@ func (a *Area) Call(call *pb.HolderCall, replyTo string) {
 		err = a.attach(kind.Attach)
 	case *pb.HolderCall_Close:
 		err = a.closeRoom()
+	case *pb.HolderCall_MedianOfPlayers:
+		answer.Median = geo.Vector(a.Median(kind.MedianOfPlayers))
 	case *pb.HolderCall_Check:
 		err = a.obstacle(kind.Check)
 	default:
@@ -99,7 +103,7 @@ func (a *Area) seat(m *pb.Migration) (uint64, error) {
 	}
 	switch {
 	case ownWayBack(m) && m.Cause == migration.CauseRoom:
-	case wanted.Players > 0 && players > a.maxPlayers && a.room == nil:
+	case wanted.Players > 0 && players > a.maxPlayers && a.room == nil && !a.displaced(m):
 		return 0, refusal.New(refusal.AreaFull, "%s is full: it holds %d players", a.name(), a.maxPlayers)
 	case entities > MaxEntities:
 		return 0, refusal.New(refusal.AreaFull, "%s is full: it holds %d entities", a.name(), MaxEntities)
@@ -253,6 +257,7 @@ func (a *Area) settleEscrow(e *escrow, m *pb.Migration) {
 }
 
 func (a *Area) depart(r *resident, e *escrow, sameRoom bool) {
+	a.departed++
 	if a.drop(r, sameRoom); e.ToVault && r.Player == nil {
 		a.balance--
 	}

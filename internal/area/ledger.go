@@ -33,6 +33,8 @@ type ledger struct {
 	waiting, writing promises
 	inFlight         bool
 	cutAt            uint64
+	// suspended is set when the area is being handed over, and storageFull while the journal has no room.
+	suspended, storageFull bool
 
 	checkpointBytes, bytesSince int
 }
@@ -79,10 +81,11 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 	if a.inFlight || !a.urgent && !volatileDue {
 		return nil, false
 	}
-	checkpoint = a.bytesSince > max(checkpointMinBytes, 2*a.checkpointBytes)
+	checkpoint = a.suspended || a.bytesSince > max(checkpointMinBytes, 2*a.checkpointBytes)
 	entry := a.newEntry()
 	if checkpoint {
 		a.listAll(entry)
+		a.listLetters(entry)
 	} else {
 		entry.Removed = a.removed
 		save(entry, a.durable)
@@ -122,6 +125,26 @@ func (a *Area) listAll(entry *pb.Entry) {
 	}
 }
 
+// listLetters keeps messages once and in order through a planned move.
+func (a *Area) listLetters(entry *pb.Entry) {
+	if !a.suspended {
+		return
+	}
+	entry.Desk = a.desk.Encode()
+	for _, l := range a.letters {
+		entry.Letters = append(entry.Letters, l.Letter)
+	}
+}
+
+func (a *Area) restoreLetters(last *pb.Entry) {
+	if desk, err := entity.Decode(last.Desk); err == nil {
+		a.desk.Heard, a.desk.LastLetter = desk.Heard, desk.LastLetter
+	}
+	for _, letter := range last.Letters {
+		a.post(letter, true)
+	}
+}
+
 func (l *ledger) countEntry(payload []byte, checkpoint bool) {
 	l.bytesSince += max(len(payload), entryWeight)
 	if checkpoint {
@@ -157,7 +180,7 @@ func (a *Area) Appended() {
 		a.forgiveSilence()
 	}
 	a.reportSilent(a.writing.silent)
-	a.writing, a.inFlight = promises{}, false
+	a.writing, a.inFlight, a.storageFull = promises{}, false, false
 }
 
 // marshal cannot fail: all text in these messages was checked on its way in.
@@ -254,6 +277,13 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	for _, id := range ids {
 		a.add(stored.Entities[id]).encoded = stored.encoded[id]
 	}
+	for _, r := range a.roster {
+		r.stray = a.isStray(r)
+	}
+	for _, p := range a.players {
+		p.link.fresh, a.freshPlayers = true, true
+	}
+	a.restoreLetters(stored.Last)
 	if err := a.restoreTickets(stored.Last); err != nil {
 		return nil, err
 	}

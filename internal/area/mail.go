@@ -63,7 +63,7 @@ func keyOf(l *pb.Letter) letterKey { return letterKey{l.From.GetId(), l.To, l.To
 func (a *Area) send(from *entity.Entity, letter *pb.Letter) {
 	if letter.To == 0 && geo.AreaByID(a.Map, letter.ToArea) == nil {
 		for _, area := range a.Map.Areas {
-			if letter.ToArea != "" && letter.ToArea != area.Name {
+			if area.State != pb.MapArea_ACTIVE || letter.ToArea != "" && letter.ToArea != area.Name {
 				continue
 			}
 			one := proto.CloneOf(letter)
@@ -123,6 +123,10 @@ func (a *Area) repost(r *resident) {
 
 // ReceiveMail takes another area's letters and receipts, for the next tick.
 func (a *Area) ReceiveMail(mail *pb.Mail) {
+	// A host that was cut off can still have mail in its socket when it is replaced.
+	if len(mail.Letters) > 0 && mail.Epoch < geo.AreaByID(a.Map, mail.Origin.GetArea()).GetEpoch() {
+		return
+	}
 	if mail.Origin.GetArea() != a.ID && len(a.mail) < maxLetters && (len(mail.Receipts) > 0 || slices.ContainsFunc(mail.Letters, a.concerns)) {
 		a.mail = append(a.mail, mail)
 	}
@@ -194,7 +198,7 @@ func (a *Area) mailTo(area string, bytes int) *pb.Mail {
 	i := slices.IndexFunc(a.effects.Mail, func(m Mail) bool { return m.To == area && m.bytes < mailBytes })
 	if i < 0 {
 		i = len(a.effects.Mail)
-		a.effects.Mail = append(a.effects.Mail, Mail{To: area, Mail: &pb.Mail{Origin: a.address()}})
+		a.effects.Mail = append(a.effects.Mail, Mail{To: area, Mail: &pb.Mail{Origin: a.address(), Epoch: a.Epoch}})
 	}
 	a.effects.Mail[i].bytes += bytes
 	return a.effects.Mail[i].Mail

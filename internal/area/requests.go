@@ -54,6 +54,8 @@ func (a *Area) applyRequests(p *resident) {
 			a.finishRequest(p, respond(player.PendingRequest, nil, refusal.New(refusal.Timeout, "no answer came in time; the request may still take effect")))
 		} else if response := p.recall(request.Id); response != nil {
 			a.finishRequest(p, response)
+		} else if a.storageFull {
+			a.refuseUnsaved(p)
 		} else if baton := a.begin(p, request); baton != nil {
 			a.finishRequest(p, baton.Response)
 		} else {
@@ -62,6 +64,18 @@ func (a *Area) applyRequests(p *resident) {
 			return
 		}
 	}
+}
+
+// refuseUnsaved turns the next request away without the journal, which has no room for it.
+// It is not remembered, so it may be sent again.
+func (a *Area) refuseUnsaved(p *resident) {
+	request := p.link.requests[0]
+	p.Player.LastRequest, p.link.requests = request.Number, p.link.requests[1:]
+	response := respond(request.Request.Id, nil, refusal.New(refusal.StorageFull, "the world's storage is full, so nothing can be changed just now"))
+	n := noticeFor(p)
+	n.RequestNumber, n.AtOnce = request.Number, true
+	n.Message = marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Response{Response: response}})
+	a.notices = append(a.notices, n)
 }
 
 // finishRequest remembers an answer, and sends it if the gateway is waiting for it.

@@ -60,7 +60,7 @@ func (a *Area) settleRemainder(r *resident) {
 // In a clone with no player, entities other than their timers stand still.
 func (a *Area) Idle() bool {
 	quiet := len(a.players)+len(a.letters)+len(a.mail)+len(a.parcels)+len(a.claims)+len(a.outside)+len(a.seats)+len(a.escrows) == 0
-	if !quiet || a.leaving() || a.room != nil && a.room.CloseUnixMs-a.time() < 1000 || len(a.alarms) > 0 && a.alarms[0].alarmAt-a.time() < 1000 {
+	if !quiet || a.reshaped || a.leaving() || a.room != nil && a.room.CloseUnixMs-a.time() < 1000 || len(a.alarms) > 0 && a.alarms[0].alarmAt-a.time() < 1000 {
 		return false
 	}
 	return a.room != nil || len(a.actors)+len(a.newActors)+len(a.mounted)+len(a.watched) == 0 && !a.feed.Pending()

@@ -28,7 +28,7 @@ func (a Assignment) Apply(room *pb.RoomMap) bool {
 	if area == nil || area.Epoch != a.Epoch {
 		return false
 	}
-	area.Host, area.Epoch = a.Host, a.Epoch+1
+	area.Host, area.NextHost, area.Epoch = a.Host, "", a.Epoch+1
 	return true
 }
 
@@ -95,7 +95,9 @@ func weigh(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (hosts []*host, byID map[
 			h.runs[areaEpoch{load.Id, load.Epoch}] = true
 			h.weight += load.Load
 		}
-		hosts, byID[h.id] = append(hosts, h), h
+		if byID[h.id] = h; !beat.Draining {
+			hosts = append(hosts, h)
+		}
 	}
 	for _, room := range rooms {
 		for _, area := range room.Areas {

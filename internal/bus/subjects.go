@@ -92,3 +92,6 @@ func (s Subjects) Journey() string { return s.join("svc.rooms.journey") }
 
 // OpenRooms takes schemas.Request_RoomList and answers schemas.RoomList.
 func (s Subjects) OpenRooms() string { return s.join("svc.rooms.list") }
+
+// Drain asks a host to hand its areas over.
+func (s Subjects) Drain(host string) string { return s.join("svc.drain." + host) }

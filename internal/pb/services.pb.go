@@ -36,6 +36,7 @@ type HolderCall struct {
 	//	*HolderCall_Attach
 	//	*HolderCall_Check
 	//	*HolderCall_Close
+	//	*HolderCall_MedianOfPlayers
 	Kind          isHolderCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -139,6 +140,15 @@ func (x *HolderCall) GetClose() bool {
 	return false
 }
 
+func (x *HolderCall) GetMedianOfPlayers() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_MedianOfPlayers); ok {
+			return x.MedianOfPlayers
+		}
+	}
+	return false
+}
+
 type isHolderCall_Kind interface {
 	isHolderCall_Kind()
 }
@@ -168,6 +178,11 @@ type HolderCall_Close struct {
 	Close bool `protobuf:"varint,7,opt,name=close,proto3,oneof"`
 }
 
+type HolderCall_MedianOfPlayers struct {
+	// Asks for the middle of the area's players, or if false, of its load.
+	MedianOfPlayers bool `protobuf:"varint,8,opt,name=median_of_players,json=medianOfPlayers,proto3,oneof"`
+}
+
 func (*HolderCall_Seat) isHolderCall_Kind() {}
 
 func (*HolderCall_Release) isHolderCall_Kind() {}
@@ -179,6 +194,8 @@ func (*HolderCall_Attach) isHolderCall_Kind() {}
 func (*HolderCall_Check) isHolderCall_Kind() {}
 
 func (*HolderCall_Close) isHolderCall_Kind() {}
+
+func (*HolderCall_MedianOfPlayers) isHolderCall_Kind() {}
 
 type ReleaseCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -323,6 +340,7 @@ type Mail struct {
 	Origin        *Holder                `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
 	Letters       []*Letter              `protobuf:"bytes,2,rep,name=letters,proto3" json:"letters,omitempty"`
 	Receipts      []*Receipt             `protobuf:"bytes,3,rep,name=receipts,proto3" json:"receipts,omitempty"`
+	Epoch         uint64                 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,6 +394,13 @@ func (x *Mail) GetReceipts() []*Receipt {
 		return x.Receipts
 	}
 	return nil
+}
+
+func (x *Mail) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
 }
 
 type Receipt struct {
@@ -503,10 +528,11 @@ func (x *Attach) GetConnection() *Connection {
 type HolderAnswer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A stable code; empty on success.
-	Refusal       string   `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
-	Message       string   `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
-	Seat          uint64   `protobuf:"varint,3,opt,name=seat,proto3" json:"seat,omitempty"`
-	Release       *Release `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
+	Refusal       string          `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	Message       string          `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Seat          uint64          `protobuf:"varint,3,opt,name=seat,proto3" json:"seat,omitempty"`
+	Release       *Release        `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
+	Median        *schemas.Vector `protobuf:"bytes,5,opt,name=median,proto3" json:"median,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -565,6 +591,13 @@ func (x *HolderAnswer) GetSeat() uint64 {
 func (x *HolderAnswer) GetRelease() *Release {
 	if x != nil {
 		return x.Release
+	}
+	return nil
+}
+
+func (x *HolderAnswer) GetMedian() *schemas.Vector {
+	if x != nil {
+		return x.Median
 	}
 	return nil
 }
@@ -942,7 +975,9 @@ type Notice struct {
 	Message []byte             `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	Event   *schemas.GameEvent `protobuf:"bytes,5,opt,name=event,proto3" json:"event,omitempty"`
 	// The game refuses the login.
-	Refusal       *schemas.Disconnect `protobuf:"bytes,6,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	Refusal *schemas.Disconnect `protobuf:"bytes,6,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// The answer does not wait for those before it, which are stuck.
+	AtOnce        bool `protobuf:"varint,7,opt,name=at_once,json=atOnce,proto3" json:"at_once,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1017,6 +1052,13 @@ func (x *Notice) GetRefusal() *schemas.Disconnect {
 		return x.Refusal
 	}
 	return nil
+}
+
+func (x *Notice) GetAtOnce() bool {
+	if x != nil {
+		return x.AtOnce
+	}
+	return false
 }
 
 type Time struct {
@@ -1144,7 +1186,7 @@ var File_internal_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_pb_services_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x18internal/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\x85\x03\n" +
+	"\x1ainternal/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x18internal/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xb3\x03\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
@@ -1153,7 +1195,8 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x06settle\x18\x04 \x01(\v2\x1f.areamesh.internal.v1.MigrationH\x00R\x06settle\x126\n" +
 	"\x06attach\x18\x05 \x01(\v2\x1c.areamesh.internal.v1.AttachH\x00R\x06attach\x128\n" +
 	"\x05check\x18\x06 \x01(\v2 .areamesh.internal.v1.ClaimCheckH\x00R\x05check\x12\x16\n" +
-	"\x05close\x18\a \x01(\bH\x00R\x05closeB\x06\n" +
+	"\x05close\x18\a \x01(\bH\x00R\x05close\x12,\n" +
+	"\x11median_of_players\x18\b \x01(\bH\x00R\x0fmedianOfPlayersB\x06\n" +
 	"\x04kind\"\xbd\x01\n" +
 	"\vReleaseCall\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x124\n" +
@@ -1166,11 +1209,12 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x05claim\x18\x01 \x01(\x06R\x05claim\x12\x1d\n" +
 	"\n" +
 	"marker_for\x18\x02 \x01(\x06R\tmarkerFor\x12(\n" +
-	"\x06volume\x18\x03 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\"\xaf\x01\n" +
+	"\x06volume\x18\x03 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\"\xc5\x01\n" +
 	"\x04Mail\x124\n" +
 	"\x06origin\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06origin\x126\n" +
 	"\aletters\x18\x02 \x03(\v2\x1c.areamesh.internal.v1.LetterR\aletters\x129\n" +
-	"\breceipts\x18\x03 \x03(\v2\x1d.areamesh.internal.v1.ReceiptR\breceipts\"Y\n" +
+	"\breceipts\x18\x03 \x03(\v2\x1d.areamesh.internal.v1.ReceiptR\breceipts\x12\x14\n" +
+	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\"Y\n" +
 	"\aReceipt\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x12\x16\n" +
@@ -1180,12 +1224,13 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12@\n" +
 	"\n" +
 	"connection\x18\x02 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"\x8f\x01\n" +
+	"connection\"\xbc\x01\n" +
 	"\fHolderAnswer\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\x04R\x04seat\x127\n" +
-	"\arelease\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.ReleaseR\arelease\"d\n" +
+	"\arelease\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.ReleaseR\arelease\x12+\n" +
+	"\x06median\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\x06median\"d\n" +
 	"\bPresence\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12@\n" +
 	"\n" +
@@ -1216,14 +1261,15 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\rqueued_inputs\x18\n" +
 	" \x03(\rR\fqueuedInputs\x12\x18\n" +
 	"\amotions\x18\v \x01(\fR\amotions\x126\n" +
-	"\anotices\x18\f \x03(\v2\x1c.areamesh.internal.v1.NoticeR\anotices\"\xdc\x01\n" +
+	"\anotices\x18\f \x03(\v2\x1c.areamesh.internal.v1.NoticeR\anotices\"\xf5\x01\n" +
 	"\x06Notice\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12%\n" +
 	"\x0erequest_number\x18\x03 \x01(\x04R\rrequestNumber\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\fR\amessage\x12,\n" +
 	"\x05event\x18\x05 \x01(\v2\x16.areamesh.v1.GameEventR\x05event\x121\n" +
-	"\arefusal\x18\x06 \x01(\v2\x17.areamesh.v1.DisconnectR\arefusal\"\x1f\n" +
+	"\arefusal\x18\x06 \x01(\v2\x17.areamesh.v1.DisconnectR\arefusal\x12\x17\n" +
+	"\aat_once\x18\a \x01(\bR\x06atOnce\"\x1f\n" +
 	"\x04Time\x12\x17\n" +
 	"\aunix_ns\x18\x01 \x01(\x03R\x06unixNs\"\xe0\x01\n" +
 	"\vJourneyCall\x120\n" +
@@ -1269,10 +1315,11 @@ var file_internal_pb_services_proto_goTypes = []any{
 	(*Letter)(nil),             // 19: areamesh.internal.v1.Letter
 	(*Connection)(nil),         // 20: areamesh.internal.v1.Connection
 	(*Release)(nil),            // 21: areamesh.internal.v1.Release
-	(*schemas.GameEvent)(nil),  // 22: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 23: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 24: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 25: areamesh.internal.v1.Place
+	(*schemas.Vector)(nil),     // 22: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 23: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 24: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 25: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 26: areamesh.internal.v1.Place
 }
 var file_internal_pb_services_proto_depIdxs = []int32{
 	15, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
@@ -1288,19 +1335,20 @@ var file_internal_pb_services_proto_depIdxs = []int32{
 	4,  // 10: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
 	20, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
 	21, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	20, // 13: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	7,  // 14: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	12, // 15: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	22, // 16: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	23, // 17: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	15, // 18: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	24, // 19: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	25, // 20: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	22, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	20, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	7,  // 15: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	12, // 16: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	23, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	24, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	15, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	25, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	26, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_services_proto_init() }
@@ -1316,6 +1364,7 @@ func file_internal_pb_services_proto_init() {
 		(*HolderCall_Attach)(nil),
 		(*HolderCall_Check)(nil),
 		(*HolderCall_Close)(nil),
+		(*HolderCall_MedianOfPlayers)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -1724,7 +1724,10 @@ type Entry struct {
 	Balance int64      `protobuf:"zigzag64,8,opt,name=balance,proto3" json:"balance,omitempty"`
 	Room    *RoomState `protobuf:"bytes,9,opt,name=room,proto3" json:"room,omitempty"`
 	// The area holds nothing and never will again.
-	Retired       bool `protobuf:"varint,10,opt,name=retired,proto3" json:"retired,omitempty"`
+	Retired bool `protobuf:"varint,10,opt,name=retired,proto3" json:"retired,omitempty"`
+	// Only in the last entry before a planned move: letters on their way, and the Entity that hears the area's own.
+	Letters       []*Letter `protobuf:"bytes,11,rep,name=letters,proto3" json:"letters,omitempty"`
+	Desk          []byte    `protobuf:"bytes,12,opt,name=desk,proto3" json:"desk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1827,6 +1830,20 @@ func (x *Entry) GetRetired() bool {
 		return x.Retired
 	}
 	return false
+}
+
+func (x *Entry) GetLetters() []*Letter {
+	if x != nil {
+		return x.Letters
+	}
+	return nil
+}
+
+func (x *Entry) GetDesk() []byte {
+	if x != nil {
+		return x.Desk
+	}
+	return nil
 }
 
 type Seat struct {
@@ -2506,9 +2523,17 @@ type MapArea struct {
 	Box        *schemas.Box           `protobuf:"bytes,3,opt,name=box,proto3" json:"box,omitempty"`
 	MaxPlayers uint32                 `protobuf:"varint,4,opt,name=max_players,json=maxPlayers,proto3" json:"max_players,omitempty"`
 	// Empty while the area has no host.
-	Host          string        `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
-	Epoch         uint64        `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	State         MapArea_State `protobuf:"varint,7,opt,name=state,proto3,enum=areamesh.internal.v1.MapArea_State" json:"state,omitempty"`
+	Host  string        `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
+	Epoch uint64        `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	State MapArea_State `protobuf:"varint,7,opt,name=state,proto3,enum=areamesh.internal.v1.MapArea_State" json:"state,omitempty"`
+	// The area of the world file that this is, or is part of, and the splits that lead here.
+	Declared string `protobuf:"bytes,8,opt,name=declared,proto3" json:"declared,omitempty"`
+	Lineage  string `protobuf:"bytes,9,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	// Asks the host to hand the area over.
+	NextHost string `protobuf:"bytes,10,opt,name=next_host,json=nextHost,proto3" json:"next_host,omitempty"`
+	// Set after the box has changed, until the area has sent on what lies outside it.
+	Was           *schemas.Box `protobuf:"bytes,11,opt,name=was,proto3" json:"was,omitempty"`
+	ChangedUnixMs int64        `protobuf:"varint,12,opt,name=changed_unix_ms,json=changedUnixMs,proto3" json:"changed_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2590,6 +2615,41 @@ func (x *MapArea) GetState() MapArea_State {
 		return x.State
 	}
 	return MapArea_ACTIVE
+}
+
+func (x *MapArea) GetDeclared() string {
+	if x != nil {
+		return x.Declared
+	}
+	return ""
+}
+
+func (x *MapArea) GetLineage() string {
+	if x != nil {
+		return x.Lineage
+	}
+	return ""
+}
+
+func (x *MapArea) GetNextHost() string {
+	if x != nil {
+		return x.NextHost
+	}
+	return ""
+}
+
+func (x *MapArea) GetWas() *schemas.Box {
+	if x != nil {
+		return x.Was
+	}
+	return nil
+}
+
+func (x *MapArea) GetChangedUnixMs() int64 {
+	if x != nil {
+		return x.ChangedUnixMs
+	}
+	return 0
 }
 
 // Bucket rooms, key world. The normalised file is under text.DIGEST.0 and on, in chunks.
@@ -2942,6 +3002,11 @@ type Heartbeat struct {
 	SentUnixMs    int64                  `protobuf:"varint,5,opt,name=sent_unix_ms,json=sentUnixMs,proto3" json:"sent_unix_ms,omitempty"`
 	Counters      map[string]uint64      `protobuf:"bytes,6,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Areas         []*AreaLoad            `protobuf:"bytes,7,rep,name=areas,proto3" json:"areas,omitempty"`
+	// The share of the process's CPU quota in use.
+	Cpu         float64 `protobuf:"fixed64,8,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	MemoryBytes uint64  `protobuf:"varint,9,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// A host that takes no more areas.
+	Draining      bool `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3025,6 +3090,27 @@ func (x *Heartbeat) GetAreas() []*AreaLoad {
 	return nil
 }
 
+func (x *Heartbeat) GetCpu() float64 {
+	if x != nil {
+		return x.Cpu
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
 type AreaLoad struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -3035,7 +3121,10 @@ type AreaLoad struct {
 	Entities uint32  `protobuf:"varint,5,opt,name=entities,proto3" json:"entities,omitempty"`
 	Load     float64 `protobuf:"fixed64,6,opt,name=load,proto3" json:"load,omitempty"`
 	// Set for a clone.
-	Room          *schemas.RoomInfo `protobuf:"bytes,7,opt,name=room,proto3" json:"room,omitempty"`
+	Room *schemas.RoomInfo `protobuf:"bytes,7,opt,name=room,proto3" json:"room,omitempty"`
+	// Entities that have arrived and departed under this epoch.
+	Arrived       uint64 `protobuf:"varint,8,opt,name=arrived,proto3" json:"arrived,omitempty"`
+	Departed      uint64 `protobuf:"varint,9,opt,name=departed,proto3" json:"departed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3117,6 +3206,20 @@ func (x *AreaLoad) GetRoom() *schemas.RoomInfo {
 		return x.Room
 	}
 	return nil
+}
+
+func (x *AreaLoad) GetArrived() uint64 {
+	if x != nil {
+		return x.Arrived
+	}
+	return 0
+}
+
+func (x *AreaLoad) GetDeparted() uint64 {
+	if x != nil {
+		return x.Departed
+	}
+	return 0
 }
 
 var File_internal_pb_stored_proto protoreflect.FileDescriptor
@@ -3269,7 +3372,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\agateway\x18\x02 \x01(\tR\agateway\x12\x18\n" +
 	"\aaccount\x18\x03 \x01(\tR\aaccount\x12\x14\n" +
 	"\x05login\x18\x04 \x01(\x04R\x05login\x12\x16\n" +
-	"\x06claims\x18\x05 \x01(\fR\x06claims\"\xd4\x02\n" +
+	"\x06claims\x18\x05 \x01(\fR\x06claims\"\xa0\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +
@@ -3281,7 +3384,9 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\abalance\x18\b \x01(\x12R\abalance\x123\n" +
 	"\x04room\x18\t \x01(\v2\x1f.areamesh.internal.v1.RoomStateR\x04room\x12\x18\n" +
 	"\aretired\x18\n" +
-	" \x01(\bR\aretired\"r\n" +
+	" \x01(\bR\aretired\x126\n" +
+	"\aletters\x18\v \x03(\v2\x1c.areamesh.internal.v1.LetterR\aletters\x12\x12\n" +
+	"\x04desk\x18\f \x01(\fR\x04desk\"r\n" +
 	"\x04Seat\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x18\n" +
@@ -3342,7 +3447,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12$\n" +
 	"\x0eopened_unix_ms\x18\x03 \x01(\x03R\fopenedUnixMs\x123\n" +
-	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\"\x94\x02\n" +
+	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\"\xb3\x03\n" +
 	"\aMapArea\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\"\n" +
@@ -3351,7 +3456,13 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"maxPlayers\x12\x12\n" +
 	"\x04host\x18\x05 \x01(\tR\x04host\x12\x14\n" +
 	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\x129\n" +
-	"\x05state\x18\a \x01(\x0e2#.areamesh.internal.v1.MapArea.StateR\x05state\";\n" +
+	"\x05state\x18\a \x01(\x0e2#.areamesh.internal.v1.MapArea.StateR\x05state\x12\x1a\n" +
+	"\bdeclared\x18\b \x01(\tR\bdeclared\x12\x18\n" +
+	"\alineage\x18\t \x01(\tR\alineage\x12\x1b\n" +
+	"\tnext_host\x18\n" +
+	" \x01(\tR\bnextHost\x12\"\n" +
+	"\x03was\x18\v \x01(\v2\x10.areamesh.v1.BoxR\x03was\x12&\n" +
+	"\x0fchanged_unix_ms\x18\f \x01(\x03R\rchangedUnixMs\";\n" +
 	"\x05State\x12\n" +
 	"\n" +
 	"\x06ACTIVE\x10\x00\x12\v\n" +
@@ -3392,7 +3503,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06escrow\x18\a \x01(\v2\x1c.areamesh.internal.v1.EscrowR\x06escrow\x120\n" +
 	"\x05seats\x18\b \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x12\x1f\n" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
-	"lastTicket\"\xd7\x02\n" +
+	"lastTicket\"\xa8\x03\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -3401,10 +3512,14 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\fsent_unix_ms\x18\x05 \x01(\x03R\n" +
 	"sentUnixMs\x12I\n" +
 	"\bcounters\x18\x06 \x03(\v2-.areamesh.internal.v1.Heartbeat.CountersEntryR\bcounters\x124\n" +
-	"\x05areas\x18\a \x03(\v2\x1e.areamesh.internal.v1.AreaLoadR\x05areas\x1a;\n" +
+	"\x05areas\x18\a \x03(\v2\x1e.areamesh.internal.v1.AreaLoadR\x05areas\x12\x10\n" +
+	"\x03cpu\x18\b \x01(\x01R\x03cpu\x12!\n" +
+	"\fmemory_bytes\x18\t \x01(\x04R\vmemoryBytes\x12\x1a\n" +
+	"\bdraining\x18\n" +
+	" \x01(\bR\bdraining\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xbf\x01\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xf5\x01\n" +
 	"\bAreaLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -3412,7 +3527,9 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\aplayers\x18\x04 \x01(\rR\aplayers\x12\x1a\n" +
 	"\bentities\x18\x05 \x01(\rR\bentities\x12\x12\n" +
 	"\x04load\x18\x06 \x01(\x01R\x04load\x12)\n" +
-	"\x04room\x18\a \x01(\v2\x15.areamesh.v1.RoomInfoR\x04roomB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"\x04room\x18\a \x01(\v2\x15.areamesh.v1.RoomInfoR\x04room\x12\x18\n" +
+	"\aarrived\x18\b \x01(\x04R\aarrived\x12\x1a\n" +
+	"\bdeparted\x18\t \x01(\x04R\bdepartedB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
 
 var (
 	file_internal_pb_stored_proto_rawDescOnce sync.Once
@@ -3516,29 +3633,31 @@ var file_internal_pb_stored_proto_depIdxs = []int32{
 	21, // 34: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
 	22, // 35: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
 	18, // 36: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	1,  // 37: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	23, // 38: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	25, // 39: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	28, // 40: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	23, // 41: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	26, // 42: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	27, // 43: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	42, // 44: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	19, // 45: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	30, // 46: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	41, // 47: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	2,  // 48: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	3,  // 49: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	22, // 50: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	21, // 51: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	37, // 52: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	36, // 53: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	47, // 54: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	55, // [55:55] is the sub-list for method output_type
-	55, // [55:55] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	10, // 37: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	1,  // 38: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	23, // 39: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	25, // 40: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	28, // 41: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	23, // 42: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	26, // 43: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	27, // 44: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	42, // 45: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	19, // 46: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	30, // 47: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	41, // 48: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	2,  // 49: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	41, // 50: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	3,  // 51: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	22, // 52: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	21, // 53: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	37, // 54: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	36, // 55: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	47, // 56: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	57, // [57:57] is the sub-list for method output_type
+	57, // [57:57] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_stored_proto_init() }

@@ -41,8 +41,9 @@ func Handle[Q any, PQ interface {
 		}
 		// micro reads its request after this function returns, so the worker must not touch it.
 		reply := r.Reply()
+		p.handling.Add(1)
 		p.Go(func(ctx context.Context) {
-			defer func() { <-workers }()
+			defer func() { <-workers; p.handling.Add(-1) }()
 			ctx, cancel := context.WithTimeout(ctx, workTimeout)
 			defer cancel()
 			answer, err := handle(ctx, request)

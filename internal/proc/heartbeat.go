@@ -10,18 +10,20 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/usage"
 )
 
 // BeatInterval is how often a process says that it is alive.
 const BeatInterval = time.Second
 
 type heart struct {
-	lock     sync.Mutex
-	counters map[string]uint64
-	areas    []*pb.AreaLoad
-	address  string
-	beating  bool
-	early    chan struct{}
+	lock              sync.Mutex
+	counters          map[string]uint64
+	areas             []*pb.AreaLoad
+	address           string
+	beating, draining bool
+	meter             usage.Meter
+	early             chan struct{}
 }
 
 // Count adds to a counter that heartbeats carry and the console sums.
@@ -39,6 +41,20 @@ func (p *Process) ReportAreas(areas []*pb.AreaLoad) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	p.areas = areas
+	p.beatSoon()
+}
+
+// SetDraining makes heartbeats say that the process takes no more work.
+func (p *Process) SetDraining() {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if !p.draining {
+		p.draining = true
+		p.beatSoon()
+	}
+}
+
+func (p *Process) beatSoon() {
 	select {
 	case p.early <- struct{}{}:
 	default:
@@ -50,6 +66,7 @@ func (p *Process) heartbeat() *pb.Heartbeat {
 	defer p.lock.Unlock()
 	return &pb.Heartbeat{
 		Id: p.ID, Service: p.Service, Address: p.address, Counters: maps.Clone(p.counters), Areas: p.areas,
+		Cpu: p.meter.CPU(), MemoryBytes: usage.Memory(), Draining: p.draining,
 		StartedUnixMs: p.Clock.base.UnixMilli(), SentUnixMs: p.Clock.Now().UnixMilli(),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,6 +20,9 @@ import (
 
 // Version is the release, as service discovery reports it.
 const Version = "0.1.0"
+
+// finishTimeout is how long Close lets requests under way go on.
+const finishTimeout = time.Second
 
 // Process is one run of one service.
 type Process struct {
@@ -38,6 +42,8 @@ type Process struct {
 	work      sync.WaitGroup
 	closers   []func()
 	endpoints micro.Service
+	// handling counts the requests that endpoints are working on.
+	handling atomic.Int64
 	heart
 }
 
@@ -180,6 +186,11 @@ func (p *Process) Every(interval time.Duration, work func(ctx context.Context)) 
 func (p *Process) Close() {
 	if p.endpoints != nil {
 		_ = p.endpoints.Stop()
+		_ = p.Conn.FlushTimeout(finishTimeout / 4)
+	}
+	// A migration or a login that is cut short is safe, but its player would notice.
+	for began := time.Now(); p.handling.Load() > 0 && time.Since(began) < finishTimeout; {
+		time.Sleep(time.Millisecond)
 	}
 	p.lock.Lock()
 	p.stop()

@@ -30,6 +30,7 @@ const (
 	RoomClosed   = "room_closed"
 	RoomPrivate  = "room_private"
 	NoWayBack    = "no_way_back"
+	StorageFull  = "storage_full"
 	WorldFull    = "world_full"
 	Aborted      = "aborted"
 	// Replaced means that the account has logged in or resumed since.

@@ -43,6 +43,9 @@ func FindArea(rooms []*pb.RoomMap, query, preferredRoom string) (*pb.RoomMap, *p
 	var choices []string
 	for _, room := range rooms {
 		for _, area := range room.Areas {
+			if area.State != pb.MapArea_ACTIVE && area.Id != query {
+				continue
+			}
 			full := room.Room + "/" + area.Name
 			if area.Id == query || full == query || area.Name == query && room.Room == preferredRoom {
 				return room, area, nil
@@ -89,4 +92,12 @@ func Fresh(roster *Roster, now time.Time) []*pb.Heartbeat {
 	return slices.DeleteFunc(roster.Values(), func(beat *pb.Heartbeat) bool {
 		return now.Sub(time.UnixMilli(beat.SentUnixMs)) > SilenceLimit
 	})
+}
+
+// HostService is the service whose processes are hosts.
+const HostService = "area-sim"
+
+// Hosts returns the hosts that are alive and take areas.
+func Hosts(roster *Roster, now time.Time) []*pb.Heartbeat {
+	return slices.DeleteFunc(Fresh(roster, now), func(beat *pb.Heartbeat) bool { return beat.Service != HostService || beat.Draining })
 }

@@ -52,7 +52,7 @@ func (s *Service) newMap(room string, scene *world.Scene) *pb.RoomMap {
 	for _, name := range scene.AreaNames() {
 		declared := scene.Areas[name]
 		m.Areas = append(m.Areas, &pb.MapArea{
-			Id: s.NewName(12), Name: name, MaxPlayers: AreaLimit(scene, name),
+			Id: s.NewName(12), Name: name, Declared: name, MaxPlayers: AreaLimit(scene, name),
 			Box: geo.BoxMessage(motion.Box{Min: geo.Point(declared.Min), Max: geo.Point(declared.Max)}),
 		})
 	}

@@ -35,7 +35,7 @@ func Main(g *game.Game) {
 	})
 }
 
-// Run runs the service until ctx ends, and then saves its areas.
+// Run runs the service until ctx ends, and then hands its areas to other hosts, or saves them if there is none.
 func Run(ctx context.Context, config Config) error {
 	if config.Grace < time.Second || config.Grace > time.Hour {
 		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
@@ -63,6 +63,12 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
+		return err
+	}
+	if h.roster, err = registry.FollowHeartbeats(ctx, p); err != nil {
+		return err
+	}
+	if err := proc.Handle(p, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
 		return err
 	}
 	if err := h.listenForMail(); err != nil {

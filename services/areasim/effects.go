@@ -42,6 +42,11 @@ func (h *host) drain(a *hosted) {
 			h.Log.Error("a hook failed", "hook", failure.Hook, "entity", failure.Entity, "type", failure.Type, "area", a.id, "error", failure.Err)
 		}
 	}
+	if a.leaving && !a.Writing() {
+		h.finishHandOver(a)
+	} else if a.Evacuated() && !a.tidying {
+		h.endReshape(a)
+	}
 }
 
 // resume hands the result of background work to an area that is still running.
@@ -62,8 +67,11 @@ func (h *host) append(a *hosted, payload []byte, checkpoint bool) {
 		h.resume(a, func() {
 			if err != nil {
 				h.fail(a, err)
-			} else {
-				a.Appended()
+				return
+			}
+			a.Appended()
+			if a.doubts = max(0, a.doubts-1); a.doubts > 0 {
+				a.Probe()
 			}
 		})
 	})

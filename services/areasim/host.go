@@ -2,7 +2,6 @@ package areasim
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,8 +20,6 @@ import (
 const (
 	// maxCatchUp bounds the ticks that an area runs in a row after a delay. The rest are skipped.
 	maxCatchUp = 5
-	// stopDeadline bounds the saving of areas when the process is told to stop.
-	stopDeadline = 5 * time.Second
 )
 
 // host runs all its areas from one goroutine, so that they need no locks and their output leaves
@@ -33,6 +30,7 @@ type host struct {
 	grace   time.Duration
 	ids     *registry.IDs
 	atlas   *registry.Atlas
+	roster  *registry.Roster
 	changes *registry.Changes
 	data    bus.Publisher
 
@@ -51,9 +49,13 @@ type host struct {
 	batch          schemas.InputBatch
 	frames         feed.Decoder
 	second         int64
-	reportedAt     time.Duration
-	reportSoon     bool
-	failureLog     *rate.Limiter
+	tickedAt       time.Duration
+	// draining is set once the host gives its areas away, and handing counts those whose maps are being changed.
+	draining   bool
+	handing    int
+	reportedAt time.Duration
+	reportSoon bool
+	failureLog *rate.Limiter
 }
 
 func newHost(p *proc.Process, grace time.Duration) *host {
@@ -76,7 +78,8 @@ func (h *host) post(f func()) {
 func (h *host) run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for {
+	var deadline <-chan time.Time
+	for stop := ctx.Done(); stop != nil || !h.holdsNothing(); {
 		wasIdle := len(h.awake) == 0
 		select {
 		case <-timer.C:
@@ -90,9 +93,15 @@ func (h *host) run(ctx context.Context) {
 			for _, room := range h.changes.Take(h.atlas.Keys) {
 				h.followMap(room)
 			}
-		case <-ctx.Done():
-			h.saveAll()
+		case <-stop:
+			stop, deadline = nil, time.After(stopDeadline)
+			h.startDraining()
+		case <-deadline:
+			h.Log.Warn("stopping before every journal has answered; up to a second of motion may be lost")
 			return
+		}
+		if h.draining && len(h.running) > 0 {
+			h.shed(stop == nil)
 		}
 		// With nothing awake the timer was set for much later.
 		if wasIdle && len(h.awake) > 0 {
@@ -123,11 +132,18 @@ func (h *host) tick() {
 		h.route(<-h.traffic)
 	}
 	now, began := h.Clock.Now(), h.Clock.Uptime()
+	if h.tickedAt != 0 && began-h.tickedAt > pauseLimit {
+		h.doubtAll()
+	}
+	h.tickedAt = began
 	newSecond := now.Unix() != h.second
 	if h.second = now.Unix(); newSecond {
 		h.wakeAll()
 	}
 	for _, a := range h.awake {
+		if a.doubts > 0 {
+			continue
+		}
 		h.advance(a, registry.TickAt(a.Map, a.Scene.TickRate, now))
 		h.publishFeed(a)
 		ended := h.Clock.Uptime()
@@ -184,7 +200,8 @@ func (h *host) report(now time.Duration) {
 			if a.Area != nil {
 				players, entities := a.Population()
 				load.Players, load.Entities, load.Room = uint32(players), uint32(entities), a.Room()
-				load.Load, a.busy = float64(a.busy)/float64(now-h.reportedAt), 0
+				load.Arrived, load.Departed = a.Traffic()
+				load.Load = a.measure(now)
 			}
 			loads = append(loads, load)
 		}
@@ -193,23 +210,10 @@ func (h *host) report(now time.Duration) {
 	h.ReportAreas(loads)
 }
 
-// saveAll writes what each area has not yet, so that a planned stop loses no motion.
-func (h *host) saveAll() {
-	deadline := time.After(stopDeadline)
-	for {
-		for _, a := range h.running {
-			a.SaveAll()
-			h.drain(a)
-		}
-		if !slices.ContainsFunc(h.running, func(a *hosted) bool { return a.Writing() }) {
-			return
-		}
-		select {
-		case f := <-h.posted:
-			f()
-		case <-deadline:
-			h.Log.Warn("stopping before every journal has answered; up to a second of motion may be lost")
-			return
-		}
+// measure returns the share of time that the area's ticks took, over at least half a second.
+func (a *hosted) measure(now time.Duration) float64 {
+	if elapsed := now - a.measuredAt; elapsed >= time.Second/2 {
+		a.load, a.busy, a.measuredAt = float64(a.busy)/float64(elapsed), 0, now
 	}
+	return a.load
 }

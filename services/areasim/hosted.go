@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/journal"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -33,7 +34,15 @@ type hosted struct {
 	life            context.Context
 	end             context.CancelFunc
 	stopped, asleep bool
-	busy            time.Duration
+	// leaving is set while the area is handed to the host next.
+	leaving bool
+	next    string
+	// doubts counts the appends that must succeed before the area may act again.
+	doubts int
+	// tidying is set while the map is told that the area's strays are gone.
+	tidying          bool
+	busy, measuredAt time.Duration
+	load             float64
 	// deciding holds the overdue migrations that are being looked up.
 	deciding map[string]bool
 }
@@ -56,10 +65,13 @@ func (h *host) followMap(room string) {
 			h.stop(a)
 			return true
 		}
-		if a.Area != nil {
+		if a.Area != nil && !a.leaving && !a.stopped {
 			h.wake(a)
 			a.SetMap(m)
 			a.Change(h.setting(m.Scene))
+			if placed.NextHost != "" {
+				h.handOver(a, placed.NextHost)
+			}
 		}
 		return false
 	})
@@ -114,7 +126,11 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 		return err
 	}
 	stalledAt := -time.Hour
+	a.measuredAt = h.Clock.Uptime()
 	a.writer.Stalled = func(err error) {
+		if errors.Is(err, store.ErrFull) {
+			h.resume(a, a.SetStorageFull)
+		}
 		if now := h.Clock.Uptime(); now-stalledAt > 10*time.Second {
 			stalledAt = now
 			h.Log.Warn("a journal is not answering", "area", a.id, "error", err)
@@ -175,11 +191,17 @@ func (h *host) fail(a *hosted, err error) {
 
 func (h *host) stop(a *hosted) {
 	a.end()
+	h.unplug(a)
+	a.stopped, h.reportSoon = true, true
+}
+
+// unplug ends an area's ticks and messages.
+func (h *host) unplug(a *hosted) {
 	for _, sub := range slices.AppendSeq(a.subscriptions, maps.Values(a.cells)) {
 		h.unsubscribe(sub)
 	}
 	clear(a.cells)
-	a.subscriptions, a.stopped, h.reportSoon = nil, true, true
+	a.subscriptions, a.asleep = nil, false
 	same := func(other *hosted) bool { return other == a }
 	h.running, h.awake = slices.DeleteFunc(h.running, same), slices.DeleteFunc(h.awake, same)
 }

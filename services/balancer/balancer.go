@@ -1,5 +1,5 @@
-// Package balancer is the service that keeps every area on a live host. It only edits maps;
-// hosts follow them.
+// Package balancer is the service that keeps every area on a live host, and moves, splits and
+// merges areas as their load asks. It only edits maps; hosts and entities follow them.
 package balancer
 
 import (
@@ -12,32 +12,31 @@ import (
 
 	"github.com/areamesh/areamesh/internal/balance"
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
-	hostService = "area-sim"
 	watchEvery  = 250 * time.Millisecond
 	pingTimeout = 300 * time.Millisecond
 	// gathering is how long the first host waits for others, so that hosts started together share the areas.
 	gathering = 500 * time.Millisecond
 )
 
-// Config is the service's configuration.
-type Config struct {
-	proc.Config
-}
-
 // Main runs the service as a process of its own, configured by the environment.
 func Main() { proc.Main("balancer", Run) }
 
 // Run runs the service until ctx ends.
 func Run(ctx context.Context, config Config) (err error) {
-	s := &service{}
+	if err := config.validate(); err != nil {
+		return err
+	}
+	s := &service{config: config}
 	if s.Process, err = proc.Start(ctx, "balancer", config.Config, store.Open); err != nil {
 		return err
 	}
@@ -54,8 +53,10 @@ func Run(ctx context.Context, config Config) (err error) {
 	err = errors.Join(
 		proc.Handle(s.Process, "status", s.Subjects.Console("status"), s.status),
 		proc.Handle(s.Process, "areas", s.Subjects.Console("areas"), s.areas),
+		s.serveCommands(),
 		s.Ready(ctx, ""),
 	)
+	s.Every(config.BalanceInterval, s.timedPass)
 	for err == nil && ctx.Err() == nil {
 		changed := s.atlas.Changed()
 		s.place(ctx)
@@ -72,10 +73,12 @@ func Run(ctx context.Context, config Config) (err error) {
 
 type service struct {
 	*proc.Process
-	world  func() *world.World
-	atlas  *registry.Atlas
-	roster *registry.Roster
-	placer balance.Placer
+	config  Config
+	passing sync.Mutex
+	world   func() *world.World
+	atlas   *registry.Atlas
+	roster  *registry.Roster
+	placer  balance.Placer
 	// hearingSince is when the balancer's own heartbeats began to come back without a gap.
 	hearingSince time.Time
 	deaf         bool
@@ -121,7 +124,7 @@ func (s *service) canJudge() bool {
 
 // liveHosts returns the hosts that have a fresh heartbeat, or that hold areas and answer a ping.
 func (s *service) liveHosts(ctx context.Context, rooms []*pb.RoomMap) []*pb.Heartbeat {
-	hosts := slices.DeleteFunc(registry.Fresh(s.roster, s.Clock.Now()), func(h *pb.Heartbeat) bool { return h.Service != hostService })
+	hosts := slices.DeleteFunc(registry.Fresh(s.roster, s.Clock.Now()), func(h *pb.Heartbeat) bool { return h.Service != registry.HostService })
 	asked := map[string]bool{"": true}
 	for _, h := range hosts {
 		asked[h.Id] = true
@@ -161,9 +164,12 @@ func (s *service) assign(ctx context.Context, room string, assignments []balance
 		return
 	}
 	for _, a := range applied {
-		s.Log.Info("placed an area", "room", room, "area", a.Area, "host", a.Host, "reason", a.Reason)
+		event := &schemas.BalanceEvent{Kind: "place", Room: room, Area: a.Area, Host: a.Host, Reason: a.Reason, Done: true}
+		if event.Name = geo.AreaByID(s.atlas.Get(room), a.Area).GetName(); a.Host == "" {
+			event.Kind = "offline"
+		}
+		s.announce(event)
 	}
-	s.Count("placements", len(applied))
 	// The next plan must see this one, or it would count the hosts' areas wrongly.
 	_ = s.atlas.Reach(ctx, revision)
 }

@@ -62,6 +62,9 @@ func (s *service) describeAreas() (areas []*schemas.AreaInfo) {
 	}
 	for _, room := range s.atlas.Values() {
 		for _, area := range room.Areas {
+			if area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED {
+				continue
+			}
 			load := loads[placed{area.Host, area.Id}]
 			areas = append(areas, &schemas.AreaInfo{
 				Id: area.Id, Name: area.Name, Room: room.Room, Host: area.Host, MaxPlayers: area.MaxPlayers, Box: area.Box,

@@ -3,7 +3,6 @@ package sceneroom
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/bus"
@@ -83,7 +82,7 @@ func (s *service) Start(ctx context.Context, room, area string) error {
 // pickHost takes the lighter of two at random. Heartbeats are up to a second old, and a burst of
 // rooms would otherwise all go to the one that was lightest then.
 func (s *service) pickHost() string {
-	hosts := slices.DeleteFunc(registry.Fresh(s.roster, s.Now()), func(h *pb.Heartbeat) bool { return h.Service != "area-sim" })
+	hosts := registry.Hosts(s.roster, s.Now())
 	if len(hosts) == 0 {
 		return ""
 	}

@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/world"
@@ -23,16 +22,17 @@ func checkChange(old, next *world.World) error {
 			return fmt.Errorf("scenes.%s.kind cannot change from %s", name, was.Kind)
 		case was.TickRate != now.TickRate:
 			return fmt.Errorf("scenes.%s.tick_rate cannot change from %d: its rooms' clocks count in it", name, was.TickRate)
-		case !slices.Equal(was.AreaNames(), now.AreaNames()):
-			return fmt.Errorf("scenes.%s.areas cannot be added, removed or renamed", name)
-		}
-		for _, area := range was.AreaNames() {
-			if a, b := was.Areas[area], now.Areas[area]; a.Min != b.Min || a.Max != b.Max {
-				return fmt.Errorf("scenes.%s.areas.%s cannot be resized", name, area)
-			}
+		case was.Kind != world.Normal && !sameArea(was, now):
+			return fmt.Errorf("scenes.%s.areas cannot be renamed or resized: the scene is a clone", name)
 		}
 	}
 	return nil
+}
+
+func sameArea(was, now *world.Scene) bool {
+	name := was.AreaNames()[0]
+	a, b := was.Areas[name], now.Areas[name]
+	return b != nil && a.Min == b.Min && a.Max == b.Max
 }
 
 // openNormalRooms makes sure that each normal scene has its one room, named after it.
@@ -46,20 +46,11 @@ func (s *service) openNormalRooms(ctx context.Context, w *world.World) error {
 		if errors.Is(err, store.ErrNotFound) {
 			err = s.rooms.OpenNormal(ctx, scene)
 		} else if err == nil {
-			_, err = registry.EditMap(ctx, s.Store.Areas, name, func(m *pb.RoomMap) bool { return setLimits(m, scene) })
+			err = registry.Declare(ctx, s.Store, scene, func() string { return proc.NewID(12) }, s.Now())
 		}
 		if err != nil {
 			return fmt.Errorf("opening room %s: %w", name, err)
 		}
 	}
 	return nil
-}
-
-func setLimits(m *pb.RoomMap, scene *world.Scene) (changed bool) {
-	for _, a := range m.Areas {
-		if declared := scene.Areas[a.Name]; declared != nil && a.MaxPlayers != uint32(declared.MaxPlayers) {
-			a.MaxPlayers, changed = uint32(declared.MaxPlayers), true
-		}
-	}
-	return changed
 }

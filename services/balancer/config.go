@@ -1,0 +1,43 @@
+package balancer
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/area"
+	"github.com/areamesh/areamesh/internal/balance"
+	"github.com/areamesh/areamesh/internal/proc"
+)
+
+// Config is the service's configuration.
+type Config struct {
+	proc.Config
+	BalanceMode     string        `split_words:"true" default:"auto" desc:"off, plan (only say what it would do) or auto"`
+	BalanceInterval time.Duration `split_words:"true" default:"30s" desc:"The time between passes"`
+	CoolDown        time.Duration `split_words:"true" default:"20s" desc:"How long a pass leaves an area alone after a change"`
+	Overloaded      float64       `default:"0.8" desc:"The share of tick time, or of an area's limit, above which it is split or moved"`
+	Underloaded     float64       `default:"0.3" desc:"The share below which two halves together are merged"`
+	MinAreaSize     float64       `split_words:"true" default:"24" desc:"The shortest side that a split may leave, in metres"`
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.BalanceMode != modeOff && c.BalanceMode != modePlan && c.BalanceMode != modeAuto:
+		return fmt.Errorf("AREAMESH_BALANCE_MODE: %q is not off, plan or auto", c.BalanceMode)
+	case c.BalanceInterval < 100*time.Millisecond:
+		return fmt.Errorf("AREAMESH_BALANCE_INTERVAL: %s is less than 100ms", c.BalanceInterval)
+	case c.CoolDown < 2*proc.BeatInterval:
+		return fmt.Errorf("AREAMESH_COOL_DOWN: %s is less than the 2s that it takes to measure an area", c.CoolDown)
+	case !(c.Overloaded > 0 && c.Overloaded <= 1):
+		return fmt.Errorf("AREAMESH_OVERLOADED: %g is not above 0 and at most 1", c.Overloaded)
+	case !(c.Underloaded >= 0 && c.Underloaded < c.Overloaded):
+		return fmt.Errorf("AREAMESH_UNDERLOADED: %g is not from 0 to below AREAMESH_OVERLOADED", c.Underloaded)
+	case !(c.MinAreaSize >= 3*area.Margin):
+		return fmt.Errorf("AREAMESH_MIN_AREA_SIZE: %g is less than %d m", c.MinAreaSize, 3*area.Margin)
+	}
+	return nil
+}
+
+func (c Config) policy() balance.Policy {
+	return balance.Policy{Overloaded: c.Overloaded, Underloaded: c.Underloaded, CoolDown: c.CoolDown, MinSize: c.MinAreaSize, MaxEntities: area.MaxEntities}
+}
