@@ -58,6 +58,8 @@ type Conn struct {
 	toldManifest uint64
 	toldMap      *schemas.AreaMap
 	toldArea     string
+	// updatedAt is when the area was last heard.
+	updatedAt time.Duration
 	// toldScene is the scene whose settings toldPhysics was last checked against.
 	toldScene   *world.Scene
 	toldPhysics bool
@@ -177,6 +179,7 @@ func (c *Conn) sweep() {
 	}
 	if !c.closing {
 		c.checkForwarding()
+		c.checkArea()
 		c.expireHeld()
 	}
 	// Without snapshots to ride with, reliable messages and acknowledgements go by themselves.
@@ -198,7 +201,7 @@ func (c *Conn) tellWhere() {
 		return
 	}
 	c.toldScene = c.room.scene
-	if physics := c.room.scene.SettingsOf(area.Name).Physics; c.toldArea != area.Id || c.toldPhysics != physics {
+	if physics := c.room.scene.SettingsOf(area.Declared).Physics; c.toldArea != area.Id || c.toldPhysics != physics {
 		c.toldArea, c.toldPhysics = area.Id, physics
 		changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !physics}
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: changed}})

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/view"
@@ -16,7 +17,9 @@ const (
 	// A notice from another room is kept this long, among this many. An answer that is dropped
 	// comes again, since its request is still being resent.
 	heldLife = 5 * time.Second
-	maxHeld  = wire.RequestWindow
+	// offlineAfter is how overdue an area's update may be.
+	offlineAfter = time.Second
+	maxHeld      = wire.RequestWindow
 )
 
 // line is one player's part of an area's updates.
@@ -50,6 +53,7 @@ func (c *Conn) update(l line) {
 		return
 	}
 	c.awaited, c.deadline = nil, c.hub.now+lookUpAfter
+	c.updatedAt = c.hub.now
 	c.acknowledge(l.lastInput)
 	if l.route != c.route {
 		c.route = l.route
@@ -61,6 +65,16 @@ func (c *Conn) update(l line) {
 		Visit: c.visit, Arrivals: uint8(l.generation), Tick: l.tick,
 		LastInput: c.lastApplied, QueuedInputs: uint8(min(l.queuedInputs, 255)),
 	}, l.at, l.own)
+}
+
+// checkArea tells the client that its area has stopped. That shows here before any map does.
+func (c *Conn) checkArea() {
+	if c.toldArea == "" || c.hub.now-c.updatedAt < offlineAfter+time.Second/time.Duration(c.room.SendRate) {
+		return
+	}
+	offline := &schemas.AreaOffline{Area: c.toldArea, Name: geo.AreaByID(c.room.layout, c.toldArea).GetName()}
+	c.toldArea = ""
+	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaOffline{AreaOffline: offline}})
 }
 
 // await keeps a line to try again on each tick, rather than wait for the area's next.
@@ -135,6 +149,9 @@ func (c *Conn) notice(room string, n *pb.Notice) {
 		}
 	case n.Event != nil:
 		c.viewer.Tell(n.Event)
+	case n.AtOnce:
+		c.queue(n.Message)
+		c.answered(n.RequestNumber, nil)
 	case n.RequestNumber != 0:
 		c.answered(n.RequestNumber, n.Message)
 	default:

@@ -104,7 +104,10 @@ func (c *Conn) answered(number uint64, answer []byte) {
 	c.requests[number-c.requests[0].number] = pendingRequest{number: number, answer: answer}
 	done := 0
 	for ; done < len(c.requests) && c.requests[done].request == nil; done++ {
-		c.queue(c.requests[done].answer)
+		// One without an answer has been answered out of turn.
+		if answer := c.requests[done].answer; answer != nil {
+			c.queue(answer)
+		}
 		c.hurry()
 		c.requestsMovedAt = c.hub.now
 	}

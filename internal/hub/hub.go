@@ -156,6 +156,13 @@ func (h *Hub) receiveUpdates(data []byte) {
 	if (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, u) != nil {
 		return
 	}
+	if r := h.rooms[u.Room]; r != nil {
+		// A replaced host may not know it yet.
+		if u.Epoch < r.epochs[u.Area] {
+			return
+		}
+		r.epochs[u.Area] = u.Epoch
+	}
 	// Notices go first, so that they ride with this snapshot.
 	for _, n := range u.Notices {
 		if c := h.bySession[n.Session]; c != nil {

@@ -21,6 +21,8 @@ type room struct {
 	layout   *pb.RoomMap
 	// areaMap is layout as clients are told it.
 	areaMap *schemas.AreaMap
+	// epochs holds the highest epoch that each area has sent updates under.
+	epochs  map[string]uint64
 	cancels []func()
 	cells   map[feed.Cell]func()
 	// fresh is set until an unlimited room has asked for its first keyframes.
@@ -65,7 +67,12 @@ func (h *Hub) geometry(scene *world.Scene) *schemas.Geometry {
 
 func (r *room) setLayout(layout *pb.RoomMap) {
 	r.layout, r.areaMap = layout, &schemas.AreaMap{}
+	heard := r.epochs
+	r.epochs = map[string]uint64{}
 	for _, a := range layout.Areas {
+		if r.epochs[a.Id] = heard[a.Id]; a.State != pb.MapArea_ACTIVE {
+			continue
+		}
 		r.areaMap.Areas = append(r.areaMap.Areas, &schemas.AreaMap_Area{Id: a.Id, Name: a.Name, Host: a.Host, Box: a.Box})
 	}
 }

@@ -90,6 +90,8 @@ type Handlers struct {
 	GaveUp func(cause error)
 	Scene  func(scene, room string)
 	Area   func(id, name string)
+	// Offline is called when the player's area has stopped. Area follows when they can play on.
+	Offline func(id, name string)
 	// Held is called when the area beyond a border refuses the player.
 	Held func(why *Error)
 	// Enter is called before the entity's traits and records arrive.

@@ -191,6 +191,8 @@ func (on *Handlers) dispatch(message *schemas.ServerMessage) {
 		on.Scene(m.Scene, m.Room)
 	} else if m := message.GetAreaChanged(); m != nil && on.Area != nil {
 		on.Area(m.Area, m.Name)
+	} else if m := message.GetAreaOffline(); m != nil && on.Offline != nil {
+		on.Offline(m.Area, m.Name)
 	} else if m := message.GetHeld(); m != nil && on.Held != nil {
 		on.Held(refusal.New(m.Reason, "%s", m.Message))
 	} else if m := message.GetEnter(); m != nil && on.Enter != nil {
