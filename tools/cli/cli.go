@@ -52,6 +52,8 @@ func rootCommand(a app) *cobra.Command {
 		checkCommand(a),
 		botsCommand(),
 		worldCommand(),
+		areaCommand(),
+		hostCommand(),
 		roomCommand(),
 		auditCommand(),
 	)

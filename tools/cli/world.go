@@ -21,6 +21,7 @@ func worldCommand() *cobra.Command {
 		consoleCommand("areas", "List the areas", worldAreas),
 		consoleCommand("players", "List the players", worldPlayers),
 		consoleCommand("transfer PLAYER AREA", "Move a player to an area, each given by name or id", worldTransfer),
+		consoleCommand("balance", "Run a balancing pass now", worldBalance),
 		consoleCommand("apply FILE", "Put a world file and its scripts in force", worldApply),
 	)
 	return cmd

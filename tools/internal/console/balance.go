@@ -2,19 +2,14 @@ package console
 
 import (
 	"context"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// reshapeTimeout outlasts the balancer's own wait for areas to come to rest.
-const reshapeTimeout = 12 * time.Second
-
 func askBalancer[A proto.Message](ctx context.Context, c Client, name string, request proto.Message, answer A) (A, error) {
-	return answer, bus.Call(ctx, c.Conn, bus.Subjects(c.World).Console(name), reshapeTimeout, request, answer)
+	return answer, c.call(ctx, "balancer", name, request, answer)
 }
 
 // Balance runs a pass now.
