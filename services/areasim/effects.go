@@ -14,10 +14,12 @@ const moveTimeout = 2 * time.Second
 
 // drain carries out all that an area asks for.
 func (h *host) drain(a *hosted) {
-	a.PublishUpdates(func(gateway string, updates *pb.PlayerUpdates) {
-		updates.ManifestDigest = h.manifestDigest
-		h.data.Publish(h.Subjects.Updates(gateway), updates)
-	})
+	if a.doubts == 0 {
+		a.PublishUpdates(func(gateway string, updates *pb.PlayerUpdates) {
+			updates.ManifestDigest = h.manifestDigest
+			h.data.Publish(h.Subjects.Updates(gateway), updates)
+		})
+	}
 	if payload, checkpoint := a.NextEntry(); payload != nil {
 		h.append(a, payload, checkpoint)
 	}

@@ -115,6 +115,15 @@ func (h *host) serveDrain(ctx context.Context, _ *emptypb.Empty) (*emptypb.Empty
 	}
 }
 
+// noticePause comes before every event, since any of them may be the first after a pause.
+func (h *host) noticePause() {
+	now := h.Clock.Uptime()
+	if h.activeAt != 0 && now-h.activeAt > pauseLimit {
+		h.doubtAll()
+	}
+	h.activeAt = now
+}
+
 // doubtAll holds every area still until an append shows that it has not been taken over.
 // A host that wakes from a long pause would otherwise act on a world that has moved on.
 func (h *host) doubtAll() {

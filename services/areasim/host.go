@@ -49,7 +49,7 @@ type host struct {
 	batch          schemas.InputBatch
 	frames         feed.Decoder
 	second         int64
-	tickedAt       time.Duration
+	activeAt       time.Duration
 	// draining is set once the host gives its areas away, and handing counts those whose maps are being changed.
 	draining   bool
 	handing    int
@@ -86,14 +86,18 @@ func (h *host) run(ctx context.Context) {
 			h.tick()
 			timer.Reset(h.untilNextTick())
 		case msg := <-h.calls:
+			h.noticePause()
 			h.route(msg)
 		case f := <-h.posted:
+			h.noticePause()
 			f()
 		case <-h.changes.Wake():
+			h.noticePause()
 			for _, room := range h.changes.Take(h.atlas.Keys) {
 				h.followMap(room)
 			}
 		case <-stop:
+			h.noticePause()
 			stop, deadline = nil, time.After(stopDeadline)
 			h.startDraining()
 		case <-deadline:
@@ -128,14 +132,11 @@ func (h *host) untilNextTick() time.Duration {
 }
 
 func (h *host) tick() {
+	h.noticePause()
 	for range len(h.traffic) {
 		h.route(<-h.traffic)
 	}
 	now, began := h.Clock.Now(), h.Clock.Uptime()
-	if h.tickedAt != 0 && began-h.tickedAt > pauseLimit {
-		h.doubtAll()
-	}
-	h.tickedAt = began
 	newSecond := now.Unix() != h.second
 	if h.second = now.Unix(); newSecond {
 		h.wakeAll()
@@ -175,6 +176,9 @@ func (h *host) advance(a *hosted, to uint64) {
 }
 
 func (h *host) publishFeed(a *hosted) {
+	if a.doubts > 0 {
+		return
+	}
 	a.PublishFeed(func(cell feed.Cell, frame *schemas.Frame) { h.data.Publish(h.Subjects.Feed(a.Map.Room, cell), frame) })
 	if beacon := a.Beacon(); beacon != nil {
 		h.data.Publish(h.Subjects.Beacon(a.Map.Room), beacon)
