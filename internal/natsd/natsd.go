@@ -29,6 +29,9 @@ type Options struct {
 	Name, ClusterName string
 	ClusterPort       int      // 0 picks a free one
 	Routes            []string // the nodes' cluster addresses, as host:port or URLs
+	// ClusterAdvertise is the host:port that other nodes are told, for a node behind a proxy.
+	// Clients are then told no addresses, and keep to those that they were given.
+	ClusterAdvertise string
 
 	SyncAlways bool         // sync to disk before acknowledging a write
 	Log        *slog.Logger // nil discards
@@ -128,6 +131,8 @@ func (o Options) serverOptions() (*server.Options, error) {
 		Name: o.ClusterName,
 		Host: config.Host,
 		Port: cmp.Or(o.ClusterPort, server.RANDOM_PORT),
+
+		Advertise: o.ClusterAdvertise, NoAdvertise: o.ClusterAdvertise != "",
 	}
 	for i, route := range o.Routes {
 		if !strings.Contains(route, "://") {

@@ -67,6 +67,7 @@ It has no authentication: keep it on loopback or on a network that you trust.`
 	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that the cluster's nodes share")
 	flags.IntVar(&options.ClusterPort, "cluster-port", 0, "the port that the other nodes connect to")
 	flags.StringSliceVar(&options.Routes, "routes", nil, "the nodes' cluster addresses, as `host:port,...`")
+	flags.StringVar(&options.ClusterAdvertise, "cluster-advertise", "", "behind a proxy, the `host:port` that other nodes are told; clients are then told none")
 	cmd.MarkFlagsRequiredTogether("name", "cluster-name", "cluster-port", "routes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkPort(*port, 0); err != nil {

@@ -32,6 +32,8 @@ type bot struct {
 	walk      walk
 	planned   chan struct{}
 	connected bool
+	number    int
+	lastInput uint64
 }
 
 // connect returns once the bot is in the world and following its pattern.
@@ -40,7 +42,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	defer cancel()
 	random := rand.New(rand.NewPCG(r.Seed, uint64(number)))
 	link := r.link(random.Uint64())
-	b := &bot{run: r, place: place{random: random}, planned: make(chan struct{})}
+	b := &bot{run: r, number: number, place: place{random: random}, planned: make(chan struct{})}
 	b.options = client.Options{
 		URL: r.LoginURL, Name: fmt.Sprintf("%s-%d", r.name, number), HTTPClient: r.http, Input: b.input, Step: arena.Step,
 		On: client.Handlers{State: b.onState, Snapshot: b.onSnapshot, Message: b.onMessage},
@@ -56,6 +58,9 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	if r.Pattern == playPattern {
 		b.actor = &actor{bot: b, random: rand.New(rand.NewPCG(random.Uint64(), 0))}
 		b.options.On.Event = b.actor.onEvent
+	}
+	if r.Ordeal != nil {
+		b.options.Reconnect.Base = retryAfter
 	}
 	c, err := client.Connect(ctx, b.options)
 	if err != nil {
@@ -107,6 +112,7 @@ func (b *bot) onSnapshot(s client.Snapshot) {
 	if b.replan {
 		b.plan(s.Motion.Position)
 	}
+	b.reportProgress(s)
 	if !b.run.measuring.Load() {
 		return
 	}
@@ -120,7 +126,7 @@ func (b *bot) onSnapshot(s client.Snapshot) {
 
 // plan fits the pattern to the map. If a later map does not suit it, the bot walks on as before.
 func (b *bot) plan(at motion.Vec) {
-	b.run.origin.CompareAndSwap(nil, &at)
+	b.run.origin.CompareAndSwap(nil, new(b.meetingPoint(at)))
 	b.replan, b.place.start, b.place.origin = false, at, *b.run.origin.Load()
 	next, err := b.run.pattern()(b.place)
 	switch {

@@ -47,6 +47,8 @@ type Options struct {
 	Seed uint64
 	// Progress, if set, gets a line every few seconds.
 	Progress io.Writer
+	// Ordeal, if set, prepares bots on the play pattern for a world whose processes fail.
+	Ordeal *Ordeal
 }
 
 // Check reports the first option that is out of range. The error starts with its flag's name.
@@ -94,6 +96,9 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: concurrentLogins, IdleConnTimeout: time.Second}
 	defer transport.CloseIdleConnections()
 	r := &run{Options: o, name: "bot-" + strings.ToLower(rand.Text()[:8]), http: &http.Client{Transport: transport}, abort: abort}
+	if o.Ordeal != nil {
+		r.http = o.Ordeal.HTTP
+	}
 
 	r.progress("logging in %d bots", o.Count)
 	bots := r.logIn(ctx)
@@ -162,7 +167,7 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 		}
 		latest := takeSample(bots)
 		m.add(time.Now(), latest)
-		over = over || latest.running == 0
+		over = over || latest.running == 0 && r.Ordeal == nil
 		if m.elapsed-told >= progressEvery-sampleEvery/2 {
 			told = m.elapsed
 			r.progress("%s: %d bots, %d handoffs, %d disconnects", told.Round(time.Second), latest.running, latest.handoffs-m.first.handoffs, r.disconnects.total())

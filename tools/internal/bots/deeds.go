@@ -1,6 +1,7 @@
 package bots
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -47,6 +48,10 @@ func (a *actor) launch(ctx context.Context) {
 
 // build plants a tree and fells it in turns, so that a long run does not fill the world.
 func (a *actor) build(ctx context.Context) {
+	if a.run.Ordeal != nil {
+		a.tend(ctx)
+		return
+	}
 	if a.tree != 0 {
 		a.call(ctx, "removals", a.tree, "entity_remove", nil, nil)
 		a.tree = 0
@@ -79,7 +84,7 @@ func (a *actor) logOutAndIn(ctx context.Context) {
 	a.logins.setReturning(true)
 	defer a.logins.setReturning(false)
 	// Where guests are allowed, the name alone would open a new account.
-	a.options.GuestKey = a.client().GuestKey()
+	a.options.GuestKey = cmp.Or(a.options.GuestKey, a.client().GuestKey())
 	a.client().Close()
 	select {
 	case <-time.After(timeAway):

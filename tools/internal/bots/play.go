@@ -53,6 +53,8 @@ type actor struct {
 	// character is for the client's goroutine, to tell the bot's own events from others'.
 	character atomic.Uint64
 	tree      game.ID
+	// grove holds the trees that the bot tends in an ordeal, the longest untouched first.
+	grove []uint64
 }
 
 // startActors returns a function that stops them and waits.
@@ -75,6 +77,9 @@ func (a *actor) client() *client.Client { return a.logins.client() }
 func (a *actor) play(ctx context.Context) {
 	for round := a.random.IntN(roundsPerTrip); ; round++ {
 		deeds := []func(context.Context){a.shoot, a.launch, a.build, a.build, a.pickUp, a.trade}
+		if a.run.Ordeal != nil {
+			deeds = append(deeds, a.build, a.build, a.build)
+		}
 		switch {
 		case round%roundsPerLogin == 0:
 			deeds = append(deeds, a.logOutAndIn)
@@ -85,7 +90,7 @@ func (a *actor) play(ctx context.Context) {
 		}
 		a.random.Shuffle(len(deeds), func(i, j int) { deeds[i], deeds[j] = deeds[j], deeds[i] })
 		for _, deed := range deeds {
-			if a.client().Err() != nil || !a.pause(ctx, breather) {
+			if !a.present(ctx) || !a.pause(ctx, breather) {
 				return
 			}
 			if a.strayed() {

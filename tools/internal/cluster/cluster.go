@@ -45,6 +45,16 @@ type Options struct {
 	Dir string
 	// Env holds NAME=VALUE pairs for every process.
 	Env []string
+	// Nodes, if set, makes NATS a cluster with a process for each.
+	Nodes []Node
+}
+
+// Node is one NATS server of several.
+type Node struct {
+	Port, ClusterPort int
+	// Routes is how this node reaches each node, and Advertise is what it tells them of itself.
+	Routes    []string
+	Advertise string
 }
 
 // Cluster is a set of processes. Its methods are safe for concurrent use.
@@ -82,13 +92,20 @@ func New(options Options) (c *Cluster, err error) {
 		return nil, err
 	}
 	c = &Cluster{options: options}
-	if c.natsPort, err = freePort(); err != nil {
+	if c.natsPort, err = FreePort(); err != nil {
 		return nil, err
 	}
-	if c.loginPort, err = freePort(); err != nil {
+	if c.loginPort, err = FreePort(); err != nil {
 		return nil, err
 	}
 	c.NatsURL, c.LoginURL = "nats://"+loopback(c.natsPort), "http://"+loopback(c.loginPort)
+	if len(options.Nodes) > 0 {
+		var urls []string
+		for _, node := range options.Nodes {
+			urls = append(urls, "nats://"+loopback(node.Port))
+		}
+		c.NatsURL = strings.Join(urls, ",")
+	}
 	return c, nil
 }
 
@@ -117,6 +134,11 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 	name := fmt.Sprintf("%s-%d", service, number)
 	args := []string{c.options.Areamesh, "serve", string(service)}
 	switch {
+	case service == NATS && number <= len(c.options.Nodes):
+		node := c.options.Nodes[number-1]
+		args = append(args, "--port", strconv.Itoa(node.Port-dev.NATSOffset), "--data", filepath.Join(c.options.Dir, name),
+			"--name", name, "--cluster-name", "areamesh", "--cluster-port", strconv.Itoa(node.ClusterPort),
+			"--routes", strings.Join(node.Routes, ","), "--cluster-advertise", node.Advertise)
 	case service == NATS && number > 1:
 		return Command{}, errors.New("the cluster has its NATS already")
 	case service == NATS:

@@ -16,8 +16,8 @@ var ports = struct {
 	next int
 }{next: rand.N(portCount)}
 
-// freePort goes round the range, so that clusters in one process do not choose the same port.
-func freePort() (int, error) {
+// FreePort goes round the range, so that clusters in one process do not choose the same port.
+func FreePort() (int, error) {
 	ports.Lock()
 	defer ports.Unlock()
 	for range portCount {
