@@ -8,6 +8,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/services/areasim"
+	"github.com/areamesh/areamesh/services/balancer"
 	"github.com/areamesh/areamesh/services/gateway"
 	"github.com/areamesh/areamesh/services/sceneroom"
 	"github.com/areamesh/areamesh/services/session"
@@ -77,7 +78,7 @@ func (w *World) Services(name string) (copies []*Service) {
 	return copies
 }
 
-// Add starts another area-sim, scene-room, session or gateway, and returns once it is ready.
+// Add starts another area-sim, balancer, scene-room, session or gateway, and returns once it is ready.
 // tweak may be nil, and affects only this copy. Add must not run beside other methods.
 func (w *World) Add(ctx context.Context, name string, tweak func(*Configs)) (s *Service, err error) {
 	c := w.configs
@@ -87,6 +88,8 @@ func (w *World) Add(ctx context.Context, name string, tweak func(*Configs)) (s *
 	switch name {
 	case "area-sim":
 		s = launch(w, name, &c.Host, &c.Host.Config, areasim.Run)
+	case "balancer":
+		s = launch(w, name, &c.Balancer, &c.Balancer.Config, balancer.Run)
 	case "scene-room":
 		s = launch(w, name, &c.SceneRoom, &c.SceneRoom.Config, sceneroom.Run)
 	case "session":
@@ -94,7 +97,7 @@ func (w *World) Add(ctx context.Context, name string, tweak func(*Configs)) (s *
 	case "gateway":
 		s = launch(w, name, &c.Gateway, &c.Gateway.Config, gateway.Run)
 	default:
-		return nil, fmt.Errorf("%q is not area-sim, scene-room, session or gateway", name)
+		return nil, fmt.Errorf("%q is not area-sim, balancer, scene-room, session or gateway", name)
 	}
 	return s, w.awaitServices(ctx)
 }
