@@ -43,7 +43,7 @@ func (w network) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswe
 		if !w.fault() {
 			w.after(w.latency(), func() { w.deliver(call, address) })
 		}
-		for w.fault() || w.fault() {
+		for w.commonFault() {
 			w.after(w.random.Int64N(20<<w.random.IntN(8)), func() { w.deliver(call, address) })
 		}
 	})

@@ -43,6 +43,12 @@ func (s *scheduler) step() {
 func (s *scheduler) clock() time.Time { return time.UnixMilli(s.now) }
 func (s *scheduler) fault() bool      { return s.random.Float64() < s.faulty }
 
+// commonFault is fault with two chances.
+func (s *scheduler) commonFault() bool {
+	first := s.fault()
+	return first || s.fault()
+}
+
 // latency is a message's time on its way, at worst long enough to outlive a migration.
 func (s *scheduler) latency() millis {
 	if s.fault() {

@@ -37,7 +37,7 @@ func (b *bucket) expired(e store.Entry) bool {
 func (b *bucket) Get(ctx context.Context, key string) (store.Entry, error) {
 	return request(ctx, store.ErrUnknown, func() (store.Entry, error) {
 		entry, err := b.Bucket.Get(direct, key)
-		if past := b.history[key]; len(past) > 0 && (b.w.fault() || b.w.fault()) {
+		if past := b.history[key]; len(past) > 0 && b.w.commonFault() {
 			entry, err = pick(&b.w.scheduler, past), nil
 			b.w.reached["stale read"] = true
 		}
@@ -119,7 +119,7 @@ func (l *journalLog) Append(ctx context.Context, area string, data []byte, expec
 	data = deflate(data)
 	return request(ctx, store.ErrUnknown, func() (uint64, error) {
 		if last, err := l.Log.Last(direct, area); err == nil && l.w.broken == noFence && data[kindAt] == kindChange && epochOf(data) < epochOf(last.Data) {
-			expected, data = last.Sequence, slices.Clone(data)
+			expected = last.Sequence
 		}
 		sequence, err := l.Log.Append(direct, area, data, expected)
 		if err == nil {

@@ -234,9 +234,10 @@ func (w *simulation) startBalancer() {
 	w.spawn(w.balancer, func(t *task) {
 		for ; ; t.sleep(700) {
 			for _, placed := range w.latest.Areas {
-				if placed.State == pb.MapArea_OPENING {
+				switch placed.State {
+				case pb.MapArea_OPENING:
 					_ = registry.MarkRetired(t, w.store.Areas, room, placed.Id, true)
-				} else if placed.State == pb.MapArea_RETIRED {
+				case pb.MapArea_RETIRED:
 					_ = registry.Collect(t, w.store, &pb.Holder{Area: placed.Id, Room: room})
 				}
 			}
