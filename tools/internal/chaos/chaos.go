@@ -135,9 +135,10 @@ func (r *run) execute(ctx context.Context, dir string) (err error) {
 	err = errors.Join(r.torment(ctx), stopBots())
 	r.report.Handoffs, r.report.RecoveryMs = r.report.Bots.Handoffs, r.recovery.result()
 	for _, w := range r.ledger.Writes() {
-		if w.Outcome == ledger.Acked {
+		switch w.Outcome {
+		case ledger.Acked:
 			r.report.AckedWrites++
-		} else if w.Outcome == ledger.Unknown {
+		case ledger.Unknown:
 			r.report.UnknownWrites++
 		}
 	}

@@ -49,11 +49,13 @@ func deal(random *rand.Rand) []fault {
 	between := func(low, high time.Duration) time.Duration {
 		return low + time.Duration(random.Int64N(int64(high-low)))
 	}
+	// Taking turns gives each merge a split to undo.
+	reshapes, turn := []string{"split", "merge", "split", "move", "merge"}, 0
 	for i := range deck {
 		f := &deck[i]
 		f.calm, f.length, f.pick = between(time.Second, 3*time.Second), between(time.Second/2, 7*time.Second), random.IntN(1<<20)
-		if i > 0 && random.IntN(3) == 0 {
-			f.reshape = []string{"split", "merge", "move"}[random.IntN(3)]
+		if i > 0 && random.IntN(2) == 0 {
+			f.reshape, turn = reshapes[turn%len(reshapes)], turn+1
 		}
 	}
 	return deck
