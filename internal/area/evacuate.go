@@ -75,7 +75,7 @@ func (a *Area) sendOn(r *resident) {
 // displaced reports whether a migration brings strays of the room, which must be taken in even past a limit.
 func (a *Area) displaced(m *pb.Migration) bool {
 	from := geo.AreaByID(a.Map, m.Sources[0].Holder.GetArea())
-	return m.Cause == migration.CauseBorder && from.GetState() == pb.MapArea_DRAINING
+	return m.Cause == migration.CauseBorder && (from.GetState() == pb.MapArea_DRAINING || from.GetWas() != nil)
 }
 
 // Median returns the middle of the area's load on each axis: of its players if it is more full of

@@ -105,7 +105,7 @@ func (a *Area) seat(m *pb.Migration) (uint64, error) {
 	case ownWayBack(m) && m.Cause == migration.CauseRoom:
 	case wanted.Players > 0 && players > a.maxPlayers && a.room == nil && !a.displaced(m):
 		return 0, refusal.New(refusal.AreaFull, "%s is full: it holds %d players", a.name(), a.maxPlayers)
-	case entities > MaxEntities:
+	case entities > MaxEntities && !a.displaced(m):
 		return 0, refusal.New(refusal.AreaFull, "%s is full: it holds %d entities", a.name(), MaxEntities)
 	case len(a.seats) >= maxTickets:
 		return 0, refusal.New(refusal.Busy, "%s has %d arrivals under way", a.name(), maxTickets)

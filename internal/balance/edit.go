@@ -22,6 +22,8 @@ const maxLineage = 16
 type Cut struct {
 	AlongX bool
 	At     float64
+	// of is the box that CutAt was given.
+	of motion.Box
 }
 
 func (c Cut) halves(box motion.Box) (low, high motion.Box) {
@@ -41,6 +43,7 @@ func CutAt(box motion.Box, median motion.Vec, minSize float64) (Cut, bool) {
 		cut, low, high = Cut{At: median.Z}, box.Min.Z, box.Max.Z
 	}
 	cut.At = min(max(cut.At, low+minSize), high-minSize)
+	cut.of = box
 	return cut, high-low >= 2*minSize
 }
 
@@ -75,7 +78,10 @@ func OpenHalf(m *pb.RoomMap, area, half string, cut Cut) error {
 	} else if len(a.Lineage) == maxLineage {
 		return refusal.New(refusal.Invalid, "%s has been halved %d times already", a.Name, maxLineage)
 	}
-	_, high := cut.halves(geo.Box(a.Box))
+	low, high := cut.halves(geo.Box(a.Box))
+	if !low.Overlaps(low) || !high.Overlaps(high) || cut.of != (motion.Box{}) && cut.of != geo.Box(a.Box) {
+		return refusal.New(refusal.Busy, "%s has changed meanwhile", a.Name)
+	}
 	added := &pb.MapArea{Id: half, Declared: a.Declared, Box: geo.BoxMessage(high), MaxPlayers: a.MaxPlayers, State: pb.MapArea_OPENING}
 	setLineage(added, a.Lineage+"1")
 	m.Areas = append(m.Areas, added)

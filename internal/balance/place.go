@@ -67,9 +67,7 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 			case owner == nil && len(hosts) == 0:
 				next.Reason = "its host is dead and there is no other"
 			case owner == nil:
-				lightest := slices.MinFunc(hosts, func(a, b *host) int { return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.id, b.id)) })
-				lightest.weight += areaWeight
-				if next.Host, next.Reason = lightest.id, "it has no host"; area.Host != "" {
+				if next.Host, next.Reason = takeLightest(hosts), "it has no host"; area.Host != "" {
 					next.Reason = "its host is dead"
 				}
 			case owner.runs[key]:
@@ -79,12 +77,22 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 					continue
 				}
 				next.Host, next.Reason = owner.id, "its host is not running it"
+				// The fault may be the host's own.
+				if others := slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return h == owner }); len(others) > 0 {
+					next.Host = takeLightest(others)
+				}
 			}
 			plan = append(plan, next)
 		}
 	}
 	p.disagreeing = disagreeing
 	return plan
+}
+
+func takeLightest(hosts []*host) string {
+	lightest := slices.MinFunc(hosts, func(a, b *host) int { return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.id, b.id)) })
+	lightest.weight += areaWeight
+	return lightest.id
 }
 
 func weigh(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (hosts []*host, byID map[string]*host) {

@@ -10,13 +10,22 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/usage"
 )
 
 // BeatInterval is how often a process says that it is alive.
 const BeatInterval = time.Second
 
+// stuckAfter is how long a host's loop may go without reporting before the process stops vouching
+// for it. Heartbeats come from another goroutine, and would otherwise outlive a hook that hangs.
+const stuckAfter = 3 * time.Second
+
+var errStuck = refusal.New(refusal.Unavailable, "the host's tick loop is stuck")
+
 type heart struct {
+	// reportedAt is zero in a process that has no areas to report.
+	reportedAt        time.Time
 	lock              sync.Mutex
 	counters          map[string]uint64
 	areas             []*pb.AreaLoad
@@ -40,7 +49,7 @@ func (p *Process) Count(name string, n int) {
 func (p *Process) ReportAreas(areas []*pb.AreaLoad) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	p.areas = areas
+	p.areas, p.reportedAt = areas, time.Now()
 	p.beatSoon()
 }
 
@@ -61,14 +70,17 @@ func (p *Process) beatSoon() {
 	}
 }
 
-func (p *Process) heartbeat() *pb.Heartbeat {
+func (p *Process) heartbeat() (*pb.Heartbeat, error) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
+	if !p.reportedAt.IsZero() && time.Since(p.reportedAt) > stuckAfter {
+		return nil, errStuck
+	}
 	return &pb.Heartbeat{
 		Id: p.ID, Service: p.Service, Address: p.address, Counters: maps.Clone(p.counters), Areas: p.areas,
 		Cpu: p.meter.CPU(), MemoryBytes: usage.Memory(), Draining: p.draining,
 		StartedUnixMs: p.Clock.base.UnixMilli(), SentUnixMs: p.Clock.Now().UnixMilli(),
-	}
+	}, nil
 }
 
 // Ready starts the heartbeat. A service calls it once its endpoints are in place.
@@ -77,7 +89,7 @@ func (p *Process) Ready(ctx context.Context, address string) error {
 	p.address, p.beating, p.early = address, true, make(chan struct{}, 1)
 	p.lock.Unlock()
 	err := Handle(p, "ping", p.Subjects.Ping(p.ID), func(context.Context, *emptypb.Empty) (*pb.Heartbeat, error) {
-		return p.heartbeat(), nil
+		return p.heartbeat()
 	})
 	if err != nil {
 		return err
@@ -106,7 +118,11 @@ func (p *Process) Ready(ctx context.Context, address string) error {
 }
 
 func (p *Process) beat(ctx context.Context) error {
-	value, err := proto.Marshal(p.heartbeat())
+	beat, err := p.heartbeat()
+	if err != nil {
+		return err
+	}
+	value, err := proto.Marshal(beat)
 	if err != nil {
 		return err
 	}

@@ -97,6 +97,9 @@ func (s *service) planMerge(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaC
 	if players := s.loadOf(stays).GetPlayers() + s.loadOf(goes).GetPlayers(); players > stays.MaxPlayers {
 		return nil, refusal.New(refusal.AreaFull, "the halves have %d players, and one area holds %d", players, stays.MaxPlayers)
 	}
+	if entities, limit := s.loadOf(stays).GetEntities()+s.loadOf(goes).GetEntities(), s.config.policy().MaxEntities; int(entities) > limit {
+		return nil, refusal.New(refusal.AreaFull, "the halves have %d entities, and one area holds %d", entities, limit)
+	}
 	return &schemas.BalanceEvent{Kind: balance.KindMerge, Area: stays.Id, Name: stays.Name, Other: goes.Id, Host: stays.Host}, nil
 }
 
