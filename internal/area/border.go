@@ -130,6 +130,11 @@ func countPlayers(residents []*resident) (players uint32) {
 	return players
 }
 
+// standsByItself is true of an entity that neither walked nor flew to where it is.
+func (r *resident) standsByItself() bool {
+	return r.Player == nil && r.Claim == nil && r.Route == nil && r.held == "" && r.Motion.Velocity == motion.Vec{}
+}
+
 // MoveDone reports the outcome of a move from Effects. err is nil if the migration was committed.
 func (a *Area) MoveDone(move *pb.Migration, err error) {
 	a.moves--
@@ -144,6 +149,9 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 			// The next look for strays finds it again.
 		case r.Parcel != nil:
 			a.parcelRefused(r, code)
+		case err != nil && r.standsByItself() && a.isStray(r):
+			// It was put there, which may have been acknowledged. Holding it at the margin would undo that.
+			r.stray, a.reshaped = true, true
 		case code == "" || code == refusal.Busy || code == refusal.NotHere:
 			// It was left out of the group, or something else is moving it.
 			if !r.frozen {
