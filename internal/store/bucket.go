@@ -70,9 +70,14 @@ func (b *bucket) Delete(ctx context.Context, key string) error {
 	return err
 }
 
+// write replaces a value by a rollup, which the server records on disk. A value that it drops for
+// the limit per subject is found again after a crash, and is live once its tombstone has expired.
 func (b *bucket) write(ctx context.Context, key string, header nats.Header, value []byte) (uint64, error) {
 	if err := checkKey(key); err != nil {
 		return 0, err
+	}
+	if header != nil && header.Get(jetstream.ExpectedLastSubjSeqHeader) != "0" {
+		header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
 	}
 	return b.publish(ctx, key, header, value)
 }

@@ -139,8 +139,13 @@ func layout(nc *nats.Conn, world string) (*Store, []part, error) {
 			notices:       world + ".v1.store." + name + ".",
 			tombstoneLife: tombstoneLife,
 		}
+		// Room for a second value lets a rollup, not the limit, drop the first. Heartbeats just expire.
+		history := int64(2)
+		if life > 0 {
+			history = 1
+		}
 		parts = append(parts, part{&b.stream, jetstream.StreamConfig{
-			MaxMsgsPerSubject: 1,
+			MaxMsgsPerSubject: history,
 			AllowMsgTTL:       true,
 			AllowRollup:       true,
 			MaxAge:            life,

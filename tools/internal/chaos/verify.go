@@ -101,7 +101,7 @@ func (r *run) verify(ctx context.Context) error {
 			return err
 		}
 		if counted.Pending > 0 || migrating > 0 {
-			return fmt.Errorf("%d migrations are pending, and %d trees frozen", counted.Pending, migrating)
+			return fmt.Errorf("%d trees are frozen and %d migrations pending, first %q", migrating, counted.Pending, counted.PendingMigrations[:min(3, counted.Pending)])
 		}
 		found = ledger.Check(r.ledger.Writes(), trees)
 		return nil
