@@ -548,6 +548,52 @@ func (x *TransferRequest) GetArea() string {
 	return ""
 }
 
+// console.broadcast; the answer is empty.
+type Broadcast struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Up to 2,048 bytes.
+	Text          string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Broadcast) Reset() {
+	*x = Broadcast{}
+	mi := &file_schemas_console_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Broadcast) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Broadcast) ProtoMessage() {}
+
+func (x *Broadcast) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Broadcast.ProtoReflect.Descriptor instead.
+func (*Broadcast) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Broadcast) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // console.apply, answered with an Applied; and console.try, which asks a host whether its game can
 // run the file, changes nothing, and has an empty answer.
 type WorldFile struct {
@@ -564,7 +610,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_schemas_console_proto_msgTypes[7]
+	mi := &file_schemas_console_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +622,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[7]
+	mi := &file_schemas_console_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +635,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{7}
+	return file_schemas_console_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WorldFile) GetText() []byte {
@@ -623,7 +669,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_schemas_console_proto_msgTypes[8]
+	mi := &file_schemas_console_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +681,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[8]
+	mi := &file_schemas_console_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +694,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{8}
+	return file_schemas_console_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Applied) GetChanged() bool {
@@ -668,7 +714,7 @@ type PartRequest struct {
 
 func (x *PartRequest) Reset() {
 	*x = PartRequest{}
-	mi := &file_schemas_console_proto_msgTypes[9]
+	mi := &file_schemas_console_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +726,7 @@ func (x *PartRequest) String() string {
 func (*PartRequest) ProtoMessage() {}
 
 func (x *PartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[9]
+	mi := &file_schemas_console_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +739,7 @@ func (x *PartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartRequest.ProtoReflect.Descriptor instead.
 func (*PartRequest) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{9}
+	return file_schemas_console_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PartRequest) GetOffset() uint64 {
@@ -713,7 +759,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_schemas_console_proto_msgTypes[10]
+	mi := &file_schemas_console_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +771,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[10]
+	mi := &file_schemas_console_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +784,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{10}
+	return file_schemas_console_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Part) GetText() []byte {
@@ -804,7 +850,9 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\fpending_area\x18\x06 \x01(\tR\vpendingArea\"=\n" +
 	"\x0fTransferRequest\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x12\n" +
-	"\x04area\x18\x02 \x01(\tR\x04area\"K\n" +
+	"\x04area\x18\x02 \x01(\tR\x04area\"\x1f\n" +
+	"\tBroadcast\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"K\n" +
 	"\tWorldFile\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\fR\x04text\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\x12\x16\n" +
@@ -828,7 +876,7 @@ func file_schemas_console_proto_rawDescGZIP() []byte {
 	return file_schemas_console_proto_rawDescData
 }
 
-var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_schemas_console_proto_goTypes = []any{
 	(*WorldStatus)(nil),     // 0: areamesh.v1.WorldStatus
 	(*Page)(nil),            // 1: areamesh.v1.Page
@@ -837,19 +885,20 @@ var file_schemas_console_proto_goTypes = []any{
 	(*PlayerList)(nil),      // 4: areamesh.v1.PlayerList
 	(*PlayerInfo)(nil),      // 5: areamesh.v1.PlayerInfo
 	(*TransferRequest)(nil), // 6: areamesh.v1.TransferRequest
-	(*WorldFile)(nil),       // 7: areamesh.v1.WorldFile
-	(*Applied)(nil),         // 8: areamesh.v1.Applied
-	(*PartRequest)(nil),     // 9: areamesh.v1.PartRequest
-	(*Part)(nil),            // 10: areamesh.v1.Part
-	nil,                     // 11: areamesh.v1.WorldStatus.ServicesEntry
-	nil,                     // 12: areamesh.v1.WorldStatus.CountersEntry
-	(*Box)(nil),             // 13: areamesh.v1.Box
+	(*Broadcast)(nil),       // 7: areamesh.v1.Broadcast
+	(*WorldFile)(nil),       // 8: areamesh.v1.WorldFile
+	(*Applied)(nil),         // 9: areamesh.v1.Applied
+	(*PartRequest)(nil),     // 10: areamesh.v1.PartRequest
+	(*Part)(nil),            // 11: areamesh.v1.Part
+	nil,                     // 12: areamesh.v1.WorldStatus.ServicesEntry
+	nil,                     // 13: areamesh.v1.WorldStatus.CountersEntry
+	(*Box)(nil),             // 14: areamesh.v1.Box
 }
 var file_schemas_console_proto_depIdxs = []int32{
-	11, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
-	12, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
+	12, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
+	13, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
 	3,  // 2: areamesh.v1.AreaList.areas:type_name -> areamesh.v1.AreaInfo
-	13, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
+	14, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
 	5,  // 4: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
 	5,  // [5:5] is the sub-list for method output_type
 	5,  // [5:5] is the sub-list for method input_type
@@ -870,7 +919,7 @@ func file_schemas_console_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_console_proto_rawDesc), len(file_schemas_console_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -25,21 +25,13 @@ const (
 	farewellTimeout = time.Second
 )
 
-// Transport carries one client's packets.
-type Transport interface {
-	// Send does not keep the packet.
-	Send(packet []byte)
-	Close()
-}
-
 // Conn is one client's connection.
 type Conn struct {
-	hub       *Hub
-	transport Transport
-	presence  *pb.Presence
-	link      *link.Endpoint
-	budget    *link.Budget
-	viewer    *view.Viewer
+	hub      *Hub
+	channel  channel
+	presence *pb.Presence
+	budget   *link.Budget
+	viewer   *view.Viewer
 
 	greeted, joining, closing, closed bool
 	// loggedOut is set when the client ended the connection on purpose.
@@ -82,20 +74,12 @@ type route struct {
 	generation, epoch uint64
 }
 
-// Connect adds a client whose token carried the presence.
-func (h *Hub) Connect(presence *pb.Presence, transport Transport) *Conn {
+// add starts a connection for a client whose token carried the presence.
+func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
 	presence.Connection.Gateway = h.ID
-	c := &Conn{hub: h, transport: transport, presence: presence, budget: link.NewBudget(h.SendBudget), deadline: h.now + helloTimeout}
-	c.link = link.New(link.Config{MaxMessage: 4 * wire.MaxClientMessage, MaxBacklog: 2 * wire.MaxServerMessage, Message: c.receiveMessage, Acked: c.acked})
-	c.first, c.connectedAt = 1, h.now
+	*c = Conn{hub: h, channel: via, presence: presence, budget: link.NewBudget(h.SendBudget), deadline: h.now + helloTimeout, connectedAt: h.now}
+	c.first = 1
 	h.conns, h.bySession[presence.Connection.Session] = append(h.conns, c), c
-	return c
-}
-
-func (c *Conn) acked(packet uint64) {
-	if c.viewer != nil {
-		c.viewer.Acked(packet)
-	}
 }
 
 func (c *Conn) hello(hello *schemas.Hello) {
@@ -157,7 +141,7 @@ func (c *Conn) Disconnect(why *refusal.Error) {
 	c.closing, c.deadline = true, c.hub.now+farewellTimeout
 	farewell := &schemas.ServerMessage{Kind: &schemas.ServerMessage_Disconnect{Disconnect: &schemas.Disconnect{Reason: why.Code, Message: why.Message}}}
 	if encoded, err := proto.Marshal(farewell); err == nil {
-		_ = c.link.Queue(encoded)
+		c.channel.queue(encoded)
 	}
 }
 
@@ -166,8 +150,8 @@ func (c *Conn) sweep() {
 	switch {
 	case c.closed:
 		return
-	case c.closing && (now >= c.deadline || c.link.Delivered() == c.link.Queued()):
-		c.transport.Close()
+	case c.closing && (now >= c.deadline || c.Delivered() == c.Queued()):
+		c.channel.close()
 		c.Closed(false)
 		return
 	case c.closing:
@@ -184,7 +168,7 @@ func (c *Conn) sweep() {
 	}
 	// Without snapshots to ride with, reliable messages and acknowledgements go by themselves.
 	if now-c.sentAt >= 2*sweepEvery || c.closing {
-		c.sendReliable(c.link.OwesAck())
+		c.channel.flush(true)
 	}
 }
 

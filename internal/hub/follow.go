@@ -61,7 +61,7 @@ func (c *Conn) update(l line) {
 	}
 	c.tellWhere()
 	c.releaseHeld()
-	c.sendSnapshot(wire.Header{
+	c.channel.sendSnapshot(wire.Header{
 		Visit: c.visit, Arrivals: uint8(l.generation), Tick: l.tick,
 		LastInput: c.lastApplied, QueuedInputs: uint8(min(l.queuedInputs, 255)),
 	}, l.at, l.own)
@@ -131,7 +131,7 @@ func (c *Conn) changeScene(room *room, l line) {
 		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.visit), Geometry: room.geometry,
 		TickRate: uint32(room.TickRate), SendRate: uint32(room.SendRate), ViewDistance: room.ViewDistance,
 	}}})
-	c.sceneMessage = c.link.Queued()
+	c.sceneMessage = c.Queued()
 	c.viewer.Enter(room.Room, l.tick, l.generation, l.at)
 	c.hurry()
 }

@@ -56,7 +56,7 @@ func (s *stage) pass(d time.Duration) {
 type guest struct {
 	*replica.Replica
 	stage   *stage
-	conn    *Conn
+	conn    *DatagramConn
 	session uint64
 	heard   []string
 }

@@ -21,7 +21,7 @@ import (
 type fuzzRig struct {
 	t         *testing.T
 	hub       *hub.Hub
-	conn      *hub.Conn
+	conn      *hub.DatagramConn
 	client    *link.Endpoint
 	now       time.Duration
 	layout    *pb.RoomMap

@@ -27,7 +27,7 @@ type listedRoom struct {
 // requests that go to the area.
 func (c *Conn) listRooms(id string, request *schemas.Request_RoomList) *refusal.Error {
 	h := c.hub
-	if c.listings >= maxClientListings || c.link.Unsent() > listingBacklog {
+	if c.listings >= maxClientListings || c.channel.unsent() > listingBacklog {
 		return refusal.New(refusal.Busy, "earlier lists or other messages are still on their way to this client")
 	}
 	if h.listings >= maxGatewayListings {

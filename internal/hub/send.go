@@ -3,8 +3,6 @@ package hub
 import (
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/link"
-	"github.com/areamesh/areamesh/internal/netcode"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -14,9 +12,24 @@ import (
 const (
 	// snapshotHeaderBytes bounds a snapshot's header without the player's motion.
 	snapshotHeaderBytes = 20
-	// worthwhileBytes is the least room for which a packet of reliable data alone is sent.
-	worthwhileBytes = 256
+	// maxBacklog bounds the messages that wait for one client, in bytes.
+	maxBacklog = 2 * wire.MaxServerMessage
 )
+
+// channel takes messages and snapshots to a client, in datagrams or over a stream.
+type channel interface {
+	// queue copies an encoded ServerMessage, and reports false if too much is waiting.
+	queue(message []byte) bool
+	// queued and delivered count messages.
+	queued() uint64
+	delivered() uint64
+	// unsent is the bytes of messages that the budget has yet to pay for.
+	unsent() int
+	sendSnapshot(header wire.Header, at motion.Vec, own []byte)
+	// flush sends messages that have no snapshot to ride with. idle says that none has gone for a while.
+	flush(idle bool)
+	close()
+}
 
 var errTooSlow = refusal.New(refusal.TooSlow, "the client does not take messages as fast as they come")
 
@@ -32,7 +45,7 @@ func (c *Conn) Send(message *schemas.ServerMessage) int {
 }
 
 func (c *Conn) queue(message []byte) {
-	if !c.closing && c.link.Queue(message) != nil {
+	if !c.closing && !c.channel.queue(message) {
 		c.Disconnect(errTooSlow)
 	}
 }
@@ -47,7 +60,7 @@ func (c *Conn) hurry() {
 func (h *Hub) sendHurried() {
 	for _, c := range h.hurried {
 		if c.hurried = false; !c.closed {
-			c.sendReliable(false)
+			c.channel.flush(false)
 		}
 	}
 	clear(h.hurried)
@@ -60,59 +73,20 @@ func (c *Conn) respond(response *schemas.Response) {
 }
 
 // Queued implements view.Outbox.
-func (c *Conn) Queued() uint64 { return c.link.Queued() }
+func (c *Conn) Queued() uint64 { return c.channel.queued() }
 
 // Delivered implements view.Outbox.
-func (c *Conn) Delivered() uint64 { return c.link.Delivered() }
+func (c *Conn) Delivered() uint64 { return c.channel.delivered() }
 
-// sendSnapshot splits the budget between two lanes, reliable messages and motion.
-// Each may use what the other leaves, and is sure of half.
-func (c *Conn) sendSnapshot(header wire.Header, at motion.Vec, own []byte) {
-	h := c.hub
-	available := c.budget.Available(h.now, c.link) - netcode.Overhead
-	fixed := link.MaxHeader + snapshotHeaderBytes + len(own)
-	// A header sent on credit would leave nothing for anything else, for good.
-	if available < 2*fixed {
-		return
-	}
-	limit := min(available, netcode.MaxPayload)
-	room := max(limit-fixed, 0)
-
-	c.viewer.Look(header.Tick, at)
-	reliableRoom := max(room-c.viewer.MotionBytes(), room/2)
-	c.viewer.SendChanges(reliableRoom + max(available-limit, 0) - c.link.Unsent())
+// look queues the changes that a snapshot with this much room can carry, and returns their share
+// of it. Reliable messages and motion may each use what the other leaves, and are sure of half.
+// spare is room outside the snapshot.
+func (c *Conn) look(tick uint64, at motion.Vec, room, spare int) (reliableRoom int) {
+	c.viewer.Look(tick, at)
+	reliableRoom = max(room-c.viewer.MotionBytes(), room/2)
+	c.viewer.SendChanges(reliableRoom + spare - c.channel.unsent())
 	if c.viewer.Overrun() {
 		c.Disconnect(errTooSlow)
 	}
-
-	packet, sequence := c.link.Begin(h.now, h.packet[:0], reliableRoom)
-	packet = wire.AppendHeader(packet, header, own)
-	// Entries are read at the scene's tick rate, so they wait until the client knows the scene.
-	if c.link.Delivered() < c.sceneMessage {
-		limit = 0
-	}
-	c.transmit(c.viewer.AppendEntries(packet, sequence, limit))
-	if available > netcode.MaxPayload+worthwhileBytes {
-		c.sendReliable(false)
-	}
-}
-
-// sendReliable sends due reliable data as far as the budget goes, or with mustAck at least a header.
-func (c *Conn) sendReliable(mustAck bool) {
-	h := c.hub
-	for mustAck || c.link.Due(h.now) > 0 {
-		room := min(c.budget.Available(h.now, c.link)-netcode.Overhead, netcode.MaxPayload) - link.MaxHeader
-		if !mustAck && room < min(worthwhileBytes, c.link.Due(h.now)) {
-			return
-		}
-		packet, _ := c.link.Begin(h.now, h.packet[:0], max(room, 0))
-		c.transmit(packet)
-		mustAck = false
-	}
-}
-
-func (c *Conn) transmit(packet []byte) {
-	c.sentAt = c.hub.now
-	c.budget.Spend(len(packet) + netcode.Overhead)
-	c.transport.Send(packet)
+	return reliableRoom
 }

@@ -37,7 +37,8 @@ func NewBudget(bytesPerSecond int) *Budget {
 	return b
 }
 
-// Available returns the bytes that may be sent now. Pass the same endpoint each time.
+// Available returns the bytes that may be sent now. Pass the same endpoint each time,
+// or nil for a transport that handles congestion itself.
 func (b *Budget) Available(now time.Duration, e *Endpoint) int {
 	if !b.started {
 		b.started, b.filledAt, b.reviewedAt = true, now, now
@@ -47,7 +48,7 @@ func (b *Budget) Available(now time.Duration, e *Endpoint) int {
 		b.filledAt = now
 	}
 	// A change of rate takes a round trip to show.
-	if elapsed := now - b.reviewedAt; elapsed >= max(reviewPeriod, min(e.RTT(), time.Second)) {
+	if elapsed := now - b.reviewedAt; e != nil && elapsed >= max(reviewPeriod, min(e.RTT(), time.Second)) {
 		b.review(elapsed, e)
 		b.reviewedAt, b.judged, b.lost = now, e.sent.judged, e.sent.lost
 	}

@@ -82,7 +82,7 @@ type client struct {
 	sim      *sim
 	id       uint64
 	name     string
-	conn     *hub.Conn
+	conn     *hub.DatagramConn
 	up, down pipe
 	walk     walk
 	// transmit replaces the replica's own sending.

@@ -9,8 +9,13 @@ const (
 	MaxRequestID = 64
 	// MaxClientMessage bounds a client's reliable message, in bytes.
 	MaxClientMessage = 16 << 10
+	// MaxClientFrame is the size past which such a message ends the connection, rather than being refused.
+	MaxClientFrame = 4 * MaxClientMessage
 	// MaxServerMessage bounds a server's reliable message, in bytes.
 	MaxServerMessage = 1 << 20
 	// MaxNesting bounds the depth of a client's JSON.
 	MaxNesting = 32
 )
+
+// BroadcastEvent names the event that carries an operator's words, as {"text": …}.
+const BroadcastEvent = "broadcast"

@@ -6,18 +6,22 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/proc"
 )
 
 // Config is the service's configuration.
 type Config struct {
 	proc.Config
+	front.Settings
 	GatewayListen string `split_words:"true" default:"127.0.0.1:27020,[::1]:27020" desc:"The addresses to listen on, separated by commas"`
 	GatewayPublic string `split_words:"true" desc:"The addresses that clients are told, if they differ; a host name stands for all its addresses"`
+	WebsocketURL  string `split_words:"true" desc:"The ws:// or wss:// URL that leads to this gateway, if not its public address"`
 	MaxClients    int    `split_words:"true" default:"4096" desc:"Connections that this gateway takes"`
 	SendBudget    int    `split_words:"true" default:"24576" desc:"Bytes a second that one client may be sent"`
 	RequestRate   int    `split_words:"true" default:"30" desc:"Requests a second that one client may send"`
@@ -25,7 +29,13 @@ type Config struct {
 	MaxViolations int    `split_words:"true" default:"500" desc:"Violations within about a minute that end a connection; 0 only reports them"`
 }
 
+// slots leaves some for connections that replace others, and tokens issued while there was room.
+func (c Config) slots() int { return c.MaxClients + c.MaxClients/8 + 16 }
+
 func (c Config) validate() error {
+	if u, err := url.Parse(c.WebsocketURL); c.WebsocketURL != "" && (err != nil || u.Hostname() == "" || u.Scheme != "ws" && u.Scheme != "wss") {
+		return fmt.Errorf("AREAMESH_WEBSOCKET_URL: %q is not a URL such as wss://gateway-1.game.example", c.WebsocketURL)
+	}
 	within := func(name string, value, low, high int) error {
 		if value < low || value > high {
 			return fmt.Errorf("AREAMESH_%s: %d is not from %d to %d", name, value, low, high)

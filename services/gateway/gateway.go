@@ -5,13 +5,14 @@ package gateway
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
+	"net"
 	"net/netip"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/hub"
 	"github.com/areamesh/areamesh/internal/netcode"
 	"github.com/areamesh/areamesh/internal/pb"
@@ -40,11 +41,15 @@ func Main() { proc.Main("gateway", Run) }
 
 type gateway struct {
 	*ports
-	config Config
-	socket *udp.Conn
-	server *netcode.Server
-	hub    *hub.Hub
-	now    time.Time
+	config       Config
+	front        front.Front
+	socket       *udp.Conn
+	listeners    []net.Listener
+	webSockets   webSockets
+	webSocketURL string
+	server       *netcode.Server
+	hub          *hub.Hub
+	now          time.Time
 
 	// key is new for every run, so a token opens only this one, which remembers having seen it.
 	key      netcode.Key
@@ -59,7 +64,7 @@ func Run(ctx context.Context, config Config) error {
 	if err := g.listen(ctx); err != nil {
 		return err
 	}
-	defer g.socket.Close()
+	defer g.unbind()
 	p, err := proc.Start(ctx, "gateway", config.Config, store.Open)
 	if err != nil {
 		return err
@@ -75,11 +80,10 @@ func Run(ctx context.Context, config Config) error {
 	_, _ = rand.Read(g.key[:])
 	g.server, err = netcode.NewServer(netcode.ServerConfig{
 		ProtocolID: wire.ProtocolID, Key: g.key, Public: g.public,
-		// The spare slots are for connections that replace others, and tokens issued while there was room.
-		MaxClients: config.MaxClients + config.MaxClients/8 + 16,
+		MaxClients: config.slots(),
 		Send:       g.socket.Queue, Connected: g.connected,
-		Payload:      func(peer *netcode.Peer, packet []byte) { peer.Attachment.(*hub.Conn).Receive(packet) },
-		Disconnected: func(peer *netcode.Peer, timedOut bool) { peer.Attachment.(*hub.Conn).Closed(!timedOut) },
+		Payload:      func(peer *netcode.Peer, packet []byte) { peer.Attachment.(*hub.DatagramConn).Receive(packet) },
+		Disconnected: func(peer *netcode.Peer, timedOut bool) { peer.Attachment.(*hub.DatagramConn).Closed(!timedOut) },
 	})
 	if err != nil {
 		return err
@@ -87,31 +91,11 @@ func Run(ctx context.Context, config Config) error {
 	if err := proc.Handle(p, "token", p.Subjects.Token(p.ID), g.token); err != nil {
 		return err
 	}
+	defer g.serveWebSockets()()
 	if err := p.Ready(ctx, g.socket.Addrs()[0].String()); err != nil {
 		return err
 	}
 	g.run(ctx)
-	return nil
-}
-
-func (g *gateway) listen(ctx context.Context) error {
-	if err := g.config.validate(); err != nil {
-		return err
-	}
-	addrs, err := resolve(ctx, "AREAMESH_GATEWAY_LISTEN", g.config.GatewayListen)
-	if err != nil {
-		return err
-	}
-	// A wildcard without a public address is refused before anything is opened.
-	if g.public, err = g.config.publicAddresses(ctx, addrs); err != nil {
-		return err
-	}
-	if g.socket, err = udp.Listen(addrs); err != nil {
-		return fmt.Errorf("%w (AREAMESH_GATEWAY_LISTEN)", err)
-	}
-	if g.public == nil {
-		g.public = g.socket.Addrs()
-	}
 	return nil
 }
 
@@ -132,6 +116,7 @@ func (g *gateway) poll() {
 	g.now = g.Clock.Now()
 	g.hub.SetTime(g.Clock.Uptime())
 	g.socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) { g.server.Receive(g.now, from, datagram) })
+	g.drainWebSockets()
 	g.deliver()
 	g.hub.Tick()
 	g.server.Update(g.now)
@@ -158,12 +143,21 @@ func (g *gateway) token(_ context.Context, request *pb.TokenRequest) (*pb.Token,
 	}
 	spec.UserData[0] = byte(copy(spec.UserData[1:], encoded))
 	token, err := netcode.NewToken(spec, g.key, rand.Reader)
-	return &pb.Token{Token: token}, err
+	return &pb.Token{Token: token, WebsocketUrl: g.webSocketURL}, err
+}
+
+// presenceIn reads what token put there, or returns nil.
+func presenceIn(userData *[netcode.UserDataBytes]byte) *pb.Presence {
+	presence := &pb.Presence{}
+	if proto.Unmarshal(userData[1:1+int(userData[0])], presence) != nil || presence.Connection == nil {
+		return nil
+	}
+	return presence
 }
 
 func (g *gateway) connected(peer *netcode.Peer) {
-	presence := &pb.Presence{}
-	if proto.Unmarshal(peer.UserData[1:1+int(peer.UserData[0])], presence) != nil {
+	presence := presenceIn(&peer.UserData)
+	if presence == nil {
 		peer.Close(g.now)
 		return
 	}

@@ -2,12 +2,14 @@ package session
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/migration"
@@ -15,11 +17,13 @@ import (
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
-	pageSize = 1000
+	pageSize          = 1000
+	maxBroadcastBytes = 2048
 	// transferPatience is how long a transfer waits for the player's present migration to end.
 	transferPatience = 250 * time.Millisecond
 )
@@ -166,4 +170,15 @@ func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest
 	}
 	character.Room, character.Area = room.Room, area.Id
 	return describe(session, character, ""), err
+}
+
+func (s *service) broadcast(_ context.Context, request *schemas.Broadcast) (*emptypb.Empty, error) {
+	if strings.TrimSpace(request.Text) == "" || len(request.Text) > maxBroadcastBytes {
+		return nil, refusal.New(refusal.Invalid, "a broadcast is 1 to %d bytes, not all of them spaces", maxBroadcastBytes)
+	}
+	data, err := json.Marshal(map[string]string{"text": request.Text})
+	if err == nil {
+		bus.Publish(s.Conn, s.Subjects.WorldEvent(), &schemas.GameEvent{Name: wire.BroadcastEvent, Data: data, Priority: schemas.Priority_PRIORITY_HIGH})
+	}
+	return nil, err
 }

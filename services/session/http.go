@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/refusal"
 )
 
@@ -24,7 +25,8 @@ const (
 	maxNameLength  = 64
 	requestTimeout = 8 * time.Second
 	// maxLogins bounds the logins and resumes that are worked on at once.
-	maxLogins = 1024
+	maxLogins      = 1024
+	maxConnections = 8 * maxLogins
 )
 
 type loginRequest struct {
@@ -48,11 +50,12 @@ var statuses = map[string]int{
 	refusal.TooLarge:       http.StatusRequestEntityTooLarge,
 	refusal.Unauthorized:   http.StatusUnauthorized,
 	refusal.SessionExpired: http.StatusUnauthorized,
+	refusal.Forbidden:      http.StatusForbidden,
 	refusal.Replaced:       http.StatusConflict,
 	refusal.RateLimited:    http.StatusTooManyRequests,
 }
 
-func (s *service) routes() http.Handler {
+func (s *service) routes(origins front.Origins) http.Handler {
 	working := make(chan struct{}, maxLogins)
 	route := func(handle func(context.Context, loginRequest) (*loginAnswer, error)) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -76,7 +79,28 @@ func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/login", route(s.login))
 	mux.Handle("POST /v1/resume", route(s.resume))
-	return mux
+	return forPages(origins, mux)
+}
+
+// forPages lets the listed pages read answers, and turns the others away before they change anything.
+func forPages(origins front.Origins, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		origin := r.Header.Get("Origin")
+		if w.Header().Set("Vary", "Origin"); origin != "" {
+			// Any page may read its own refusal, which says what to set.
+			w.Header().Set("Access-Control-Allow-Origin", origin)
+		}
+		switch {
+		case r.Method == http.MethodOptions:
+			w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type")
+			w.Header().Set("Access-Control-Max-Age", "3600")
+			w.WriteHeader(http.StatusNoContent)
+		case origins.Allows(origin):
+			next.ServeHTTP(w, r)
+		default:
+			writeAnswer(w, nil, refusal.New(refusal.Forbidden, "AREAMESH_ALLOWED_ORIGINS does not list %.200q", origin))
+		}
+	}
 }
 
 func readRequest(w http.ResponseWriter, r *http.Request) (request loginRequest, err error) {

@@ -6,11 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
@@ -22,6 +21,7 @@ import (
 // Config is the service's configuration.
 type Config struct {
 	proc.Config
+	front.Settings
 	LoginListen string        `split_words:"true" default:"127.0.0.1:27022" desc:"The address of the login routes"`
 	Guests      bool          `desc:"Let anyone log in as a guest"`
 	Grace       time.Duration `default:"30s" desc:"How long a login keeps its place without connecting"`
@@ -52,6 +52,10 @@ func Run(ctx context.Context, config Config) error {
 	if config.Grace < time.Second || config.Grace > time.Hour {
 		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
 	}
+	public, err := config.Load()
+	if err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", config.LoginListen)
 	if err != nil {
 		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)
@@ -65,12 +69,7 @@ func Run(ctx context.Context, config Config) error {
 	if err := s.load(ctx); err != nil {
 		return err
 	}
-	server := &http.Server{
-		Handler: s.routes(), ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 16 << 10,
-		ReadTimeout: 10 * time.Second, WriteTimeout: 20 * time.Second, IdleTimeout: 30 * time.Second,
-	}
-	defer server.Close()
-	s.Go(func(context.Context) { _ = server.Serve(listener) })
+	defer public.Serve(s.routes(public.Origins), s.Log, maxConnections, listener)()
 	s.Every(time.Second, s.expire)
 	err = errors.Join(
 		proc.Handle(s.Process, "vault", s.Subjects.Vault(), s.vault.Call),
@@ -78,6 +77,7 @@ func Run(ctx context.Context, config Config) error {
 		proc.Handle(s.Process, "leave", s.Subjects.Leave(), s.leave),
 		proc.Handle(s.Process, "players", s.Subjects.Console("players"), s.players),
 		proc.Handle(s.Process, "transfer", s.Subjects.Console("transfer"), s.transfer),
+		proc.Handle(s.Process, "broadcast", s.Subjects.Console("broadcast"), s.broadcast),
 		s.Ready(ctx, listener.Addr().String()),
 	)
 	if err == nil {

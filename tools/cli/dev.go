@@ -27,7 +27,7 @@ func devCommand(a app) *cobra.Command {
 addresses once every area is online. A name is enough to log in, so this is for development only.
 The world file is applied whenever it or one of its scripts is saved.
 
-From --port P, the gateway takes P, NATS P+1 and login P+2; P+3 is reserved.
+From --port P, the gateway takes P, NATS P+1, login P+2 and the pages P+3.
 AREAMESH_NATS_URL names a NATS to use instead of the embedded one. The services' other variables
 apply too, and AREAMESH_LOG_LEVEL defaults to warn.`
 	options := dev.Options{Game: a.game, BuiltIn: a.builtInWorld, FromEnvironment: true}
@@ -79,8 +79,9 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 		}
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s\n",
-		world.Name, world.Gateway, bus.Redact(world.NatsURL), world.LoginURL)
+	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s play=%s\n",
+		world.Name, world.Gateway, bus.Redact(world.NatsURL), world.LoginURL, world.PagesURL)
+	fmt.Fprintf(cmd.ErrOrStderr(), "Open %s in a browser to play.\n", world.PagesURL)
 	var playing sync.WaitGroup
 	playing.Go(func() { runDevBots(ctx, world.LoginURL, bots, log) })
 	playing.Go(func() {

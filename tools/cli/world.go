@@ -22,6 +22,7 @@ func worldCommand() *cobra.Command {
 		consoleCommand("players", "List the players", worldPlayers),
 		consoleCommand("transfer PLAYER AREA", "Move a player to an area, each given by name or id", worldTransfer),
 		consoleCommand("balance", "Run a balancing pass now", worldBalance),
+		consoleCommand("broadcast TEXT", "Show a text to every player", worldBroadcast),
 		consoleCommand("apply FILE", "Put a world file and its scripts in force", worldApply),
 	)
 	return cmd
@@ -129,6 +130,12 @@ func worldTransfer(ctx context.Context, client console.Client, args []string) (f
 	list, found := describePlayers(moved)
 	found.value = list[0]
 	return found, err
+}
+
+func worldBroadcast(ctx context.Context, client console.Client, args []string) (found findings, err error) {
+	found.value = map[string]string{"text": args[0]}
+	found.table.Row("sent")
+	return found, client.Broadcast(ctx, args[0])
 }
 
 type applyReport struct {

@@ -68,6 +68,11 @@ func (c Client) Transfer(ctx context.Context, player, area string) (*schemas.Pla
 	return moved, c.call(ctx, "session", "transfer", &schemas.TransferRequest{Player: player, Area: area}, moved)
 }
 
+// Broadcast shows a text to every player.
+func (c Client) Broadcast(ctx context.Context, text string) error {
+	return c.call(ctx, "session", "broadcast", &schemas.Broadcast{Text: text}, nil)
+}
+
 // Apply puts a world file in force, and reports whether it differs from the one that was.
 func (c Client) Apply(ctx context.Context, file *world.World) (changed bool, err error) {
 	offer, withdraw, err := upload.Offer(c.Conn, bus.Subjects(c.World), file.JSON())

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/natsd"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -25,6 +27,7 @@ import (
 	"github.com/areamesh/areamesh/services/sceneroom"
 	"github.com/areamesh/areamesh/services/session"
 	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/pages"
 )
 
 // How many hosts a world runs.
@@ -37,6 +40,8 @@ const (
 	startTimeout = 2 * time.Minute
 	pollInterval = 25 * time.Millisecond
 	pingTimeout  = 500 * time.Millisecond
+
+	maxPageConnections = 1024
 )
 
 // Options describe a world. Game, and WorldFile or BuiltIn, are required.
@@ -75,7 +80,10 @@ type World struct {
 	LoginURL string
 	// Gateway is the gateway's first address, as host:port.
 	Gateway string
+	// PagesURL is where the play page is served.
+	PagesURL string
 
+	stopPages  func()
 	log        *slog.Logger
 	nats       *natsd.Server
 	services   []*Service
@@ -128,7 +136,20 @@ func (w *World) start(ctx context.Context, p *plan, dataDir string) error {
 	if err := w.startServices(ctx, p); err != nil {
 		return err
 	}
+	if err := w.servePages(p.pages); err != nil {
+		return err
+	}
 	return w.awaitAreas(ctx, nc)
+}
+
+func (w *World) servePages(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("cannot serve the pages: %w", err)
+	}
+	w.PagesURL = "http://" + listener.Addr().String()
+	w.stopPages = front.Front{}.Serve(pages.Handler(pages.Config{World: w.Name, LoginURL: w.LoginURL}), w.log, maxPageConnections, listener)
+	return nil
 }
 
 // startServices goes in the reverse of the order in which Close must stop them. The hosts come
@@ -159,6 +180,9 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 		return err
 	}
 	w.LoginURL, w.Gateway = "http://"+login.Address, door.Address
+	if c.Session.TLSCert != "" {
+		w.LoginURL = "https://" + login.Address
+	}
 	return nil
 }
 
@@ -206,6 +230,9 @@ func (w *World) Failed() <-chan error { return w.failed }
 // It returns the failures of any services, and may be called again.
 func (w *World) Close() error {
 	w.closing.Do(func() {
+		if w.stopPages != nil {
+			w.stopPages()
+		}
 		for _, s := range slices.Backward(w.services) {
 			w.closeErr = errors.Join(w.closeErr, s.Stop())
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/bus"
@@ -37,6 +38,7 @@ type plan struct {
 	natsPort int
 	// localLogin is a second login address, for this machine's commands when players use another.
 	localLogin    string
+	pages         string
 	withoutRouter bool
 	configs       Configs
 }
@@ -67,6 +69,11 @@ func newPlan(o Options) (_ *plan, err error) {
 	if p.natsPort = int(ports.at(loopback, NATSOffset).Port()); ports.hasLocalLogin() {
 		p.localLogin = ports.at(loopback, LoginOffset).String()
 	}
+	p.pages = ports.at(ip, PagesOffset).String()
+	// Any port, so that a game's own page works from its development server.
+	own := ",http://localhost:*,http://127.0.0.1:*,http://[::1]:*,http://" + net.JoinHostPort(ip.String(), "*")
+	c.Session.AllowedOrigins += own
+	c.Gateway.AllowedOrigins += own
 	if o.Tweak != nil {
 		o.Tweak(c)
 	}

@@ -15,9 +15,9 @@ const (
 	DefaultPort = 27020
 	NATSOffset  = 1
 	LoginOffset = 2
-	pagesOffset = 3
+	PagesOffset = 3
 	// MaxPort is the highest first port that leaves room for the others.
-	MaxPort = 65535 - pagesOffset
+	MaxPort = 65535 - PagesOffset
 )
 
 var loopback = netip.MustParseAddr("127.0.0.1")
@@ -72,7 +72,7 @@ func (p ports) check() error {
 		{"NATS's", p.at(loopback, NATSOffset), p.embedsNATS},
 		{"the login", p.at(p.ip, LoginOffset), true},
 		{"the login", p.at(loopback, LoginOffset), p.hasLocalLogin()},
-		{"the world's last", p.at(p.ip, pagesOffset), true},
+		{"the pages'", p.at(p.ip, PagesOffset), true},
 	} {
 		if !port.needed {
 			continue

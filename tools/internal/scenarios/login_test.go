@@ -17,6 +17,7 @@ import (
 type answer struct {
 	Status                int `json:"-"`
 	PlayerID, ResumeToken string
+	WebsocketURL          string
 	Error, Message        string
 	Token                 []byte
 }
