@@ -14,7 +14,7 @@ tasks:
     cmds: ["go run ./tools/areamesh dev {{.CLI_ARGS}}"]
 
   test:
-    desc: Run every test; flags follow --
+    desc: Run every Go test; flags follow --
     cmds: ["go test work {{.CLI_ARGS}}"]
 
   lint:
@@ -22,6 +22,24 @@ tasks:
     cmds:
       - "{{.TOOL}} golangci-lint run ./..."
       - go vet work
+
+  web:install:
+    dir: tools/web
+    internal: true
+    status: ["test node_modules/.package-lock.json -nt package-lock.json"]
+    cmds: ["npm ci"]
+
+  web:lint:
+    desc: Check the JavaScript's types and lint it
+    dir: tools/web
+    deps: ["web:install"]
+    cmds: ["npm run check", "npm run lint"]
+
+  web:test:
+    desc: Run the JavaScript's tests, in Node and in Chromium
+    dir: tools/web
+    deps: ["web:install"]
+    cmds: ["npm test"]
 
   generate:
     desc: Regenerate the Go code of the .proto files
