@@ -1,0 +1,73 @@
+import { Client, arenaStep } from "../sdk/index.js";
+import { byId, find, setText } from "./dom.js";
+import { Renderer } from "./draw/renderer.js";
+import { Game } from "./game.js";
+import { reasonOf } from "./words.js";
+
+const MOODS = ["Brave", "Quick", "Merry", "Quiet", "Lucky", "Bold", "Nimble", "Sunny"];
+const ANIMALS = ["Otter", "Heron", "Badger", "Lynx", "Marten", "Finch", "Hare", "Stoat"];
+
+const renderer = new Renderer(find("view", HTMLCanvasElement));
+const nameField = find("name", HTMLInputElement);
+const playButton = find("play", HTMLButtonElement);
+
+/** @param {string[]} words */
+const anyOf = (words) => words[Math.floor(Math.random() * words.length)];
+
+/** Each tab is its own guest, and stays so over a reload. A browser that blocks storage gets a new guest each time. */
+function tabStorage() {
+  try {
+    return sessionStorage;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {string} name */
+async function enter(name) {
+  const answer = await fetch("../config.json").catch(() => undefined);
+  if (!answer?.ok) throw new Error("the server cannot be reached");
+  const { world, loginUrl } = /** @type {{world: string, loginUrl: string}} */ (await answer.json());
+  const guest = `guest:${world}:${name}`;
+  const client = new Client({ url: loginUrl, name, guestKey: tabStorage()?.getItem(guest) ?? undefined, step: arenaStep });
+  const game = new Game(client, renderer);
+  await client.connect();
+  tabStorage()?.setItem("name", name);
+  if (client.guestKey) tabStorage()?.setItem(guest, client.guestKey);
+  document.title = `${world} · areamesh`;
+  Object.assign(window, { client, camera: renderer.camera });
+  game.start();
+}
+
+async function join() {
+  playButton.disabled = true;
+  setText("play", "Joining…");
+  setText("join-error", "");
+  try {
+    await enter(nameField.value.trim());
+    byId("join").hidden = true;
+  } catch (error) {
+    setText("join-error", `Could not join: ${reasonOf(error)}.`);
+    setText("play", "Play");
+    playButton.disabled = false;
+  }
+}
+
+function drawBackdrop() {
+  if (byId("join").hidden) return;
+  const areas = [{ name: "forest", host: "", min: { x: -500, y: 0, z: -500 }, max: { x: 500, y: 1, z: 500 } }];
+  renderer.draw({ areas, obstacles: [], ground: () => 0, hilly: false }, [], { x: -60, y: 0, z: 60 }, 0);
+}
+
+byId("join").addEventListener("submit", (event) => {
+  event.preventDefault();
+  join();
+});
+addEventListener("resize", drawBackdrop);
+drawBackdrop();
+
+const givenName = new URLSearchParams(location.search).get("name");
+nameField.value = givenName || tabStorage()?.getItem("name") || `${anyOf(MOODS)} ${anyOf(ANIMALS)}`;
+nameField.focus();
+nameField.select();
+if (givenName) join();

@@ -1,0 +1,30 @@
+const PLAIN = new Map(Object.entries({
+  overlap: "something is already standing there",
+  out_of_bounds: "that is outside the world",
+  dead: "you are dead for the moment",
+  no_offer: "that offer is no longer open",
+  room_full: "that room is full",
+  room_closed: "that room has closed",
+  room_private: "that room is private",
+  no_way_back: "you did not come from another room",
+  area_offline: "the server for that area is offline",
+  area_full: "there is no space left there",
+  world_full: "the world is full",
+  rate_limited: "that was too much at once, so wait a moment",
+  timeout: "the server has not answered yet",
+  unreachable: "the server cannot be reached",
+  connection_lost: "the connection was lost",
+  replaced: "you joined from somewhere else",
+  session_expired: "you were away for too long",
+}));
+
+/** Why something failed, as the end of a sentence. @param {unknown} error */
+export function reasonOf(error) {
+  const { code, message } = /** @type {{code?: string, message?: string}} */ (error ?? {});
+  return (PLAIN.get(code ?? "") ?? (message || code || "something went wrong")).replace(/\.$/, "");
+}
+
+/** @param {unknown} goods counts by name */
+export function describeGoods(goods) {
+  return Object.entries(goods ?? {}).map(([kind, count]) => `${count} ${kind}`).join(", ") || "nothing";
+}
