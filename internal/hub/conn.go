@@ -39,6 +39,8 @@ type Conn struct {
 	// deadline is when to stop waiting for the hello, for the area, or for the farewell.
 	deadline            time.Duration
 	connectedAt, sentAt time.Duration
+	// logOutBy is set while a logout waits for requests to be answered.
+	logOutBy time.Duration
 
 	entity uint64
 	route  route
@@ -155,6 +157,9 @@ func (c *Conn) sweep() {
 		c.Closed(false)
 		return
 	case c.closing:
+	case c.logOutBy != 0 && (now >= c.logOutBy || len(c.requests) == 0):
+		c.Closed(true)
+		return
 	case now < c.deadline || c.joining:
 	case !c.greeted:
 		c.Disconnect(refusal.New(refusal.Invalid, "no hello came within %s", helloTimeout))

@@ -19,8 +19,8 @@ type Stream interface {
 	Ready() bool
 	// Send keeps the batch. It is called only after Ready, and must not block.
 	Send(wsproto.Batch)
-	// Close ends the stream after what it was sent.
-	Close()
+	// Close ends the stream after one more batch, ready or not.
+	Close(last wsproto.Batch)
 }
 
 // StreamConn is a connection that loses nothing, such as a WebSocket. Nothing is built for it while
@@ -70,8 +70,18 @@ func (c *StreamConn) Receive(frame *wsproto.Frame) {
 	}
 }
 
+// Ended is Closed, but a logout waits a moment for the requests that came just ahead of it.
+func (c *StreamConn) Ended(onPurpose bool) {
+	if onPurpose && len(c.requests) > 0 {
+		c.logOutBy = c.hub.now + farewellTimeout
+	} else {
+		c.Closed(onPurpose)
+	}
+}
+
 func (c *StreamConn) queue(message []byte) bool {
-	if c.waitingBytes+len(message) > maxBacklog {
+	// All that a closing connection queues is its farewell.
+	if c.waitingBytes+len(message) > maxBacklog && !c.closing {
 		return false
 	}
 	c.waiting = append(c.waiting, slices.Clone(message))
@@ -82,7 +92,7 @@ func (c *StreamConn) queue(message []byte) bool {
 func (c *StreamConn) queued() uint64    { return c.messagesSent + uint64(len(c.waiting)) }
 func (c *StreamConn) delivered() uint64 { return c.messagesSent }
 func (c *StreamConn) unsent() int       { return c.unpaid }
-func (c *StreamConn) close()            { c.stream.Close() }
+func (c *StreamConn) close()            { c.stream.Close(wsproto.Batch{Messages: c.waiting}) }
 
 func (c *StreamConn) sendSnapshot(header wire.Header, at motion.Vec, own []byte) {
 	available, fixed := c.budget.Available(c.hub.now, nil), snapshotHeaderBytes+len(own)

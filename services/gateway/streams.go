@@ -53,7 +53,7 @@ func (g *gateway) drainWebSockets() {
 			select {
 			case frame, open := <-s.frames:
 				if !open {
-					s.conn.Closed(s.loggedOut)
+					s.conn.Ended(s.loggedOut)
 					return true
 				}
 				s.conn.Receive(&frame)

@@ -23,9 +23,6 @@ const (
 	// stallLimit ends a connection whose ping goes unanswered, or whose write is blocked.
 	stallLimit = 15 * time.Second
 	pingEvery  = 500 * time.Millisecond
-	// A client that owes a pong for this long is behind. The buffers on the way to it, which can
-	// hold minutes of play, are not filled further.
-	lagLimit = time.Second
 	// These bound what waits between a connection's goroutines and the poll.
 	framesAhead  = 64
 	batchesAhead = 4
@@ -39,21 +36,33 @@ type webSocket struct {
 	batches chan wsproto.Batch
 	// admitted gets the poll's verdict on the token.
 	admitted chan *refusal.Error
-	// answered is set by each pong.
-	lagging, answered atomic.Bool
+	// sent, written and read count batches, and window bounds those sent but not read.
+	sent                  uint64
+	written, read, window atomic.Uint64
+	// pingNow is signalled when half the window is used, and answered is set by each pong.
+	pingNow  chan struct{}
+	answered atomic.Bool
 	// loggedOut is set before frames is closed.
 	loggedOut bool
 	conn      *hub.StreamConn
 }
 
 // Ready implements hub.Stream.
-func (s *webSocket) Ready() bool { return len(s.batches) < batchesAhead && !s.lagging.Load() }
+func (s *webSocket) Ready() bool {
+	return len(s.batches) < batchesAhead && s.sent-s.read.Load() < s.window.Load()
+}
 
 // Send implements hub.Stream.
-func (s *webSocket) Send(batch wsproto.Batch) { s.batches <- batch }
+func (s *webSocket) Send(batch wsproto.Batch) {
+	s.sent++
+	s.batches <- batch
+}
 
-// Close implements hub.Stream.
-func (s *webSocket) Close() { close(s.batches) }
+// Close implements hub.Stream. The channel has one place more than Ready lets Send use.
+func (s *webSocket) Close(last wsproto.Batch) {
+	s.batches <- last
+	close(s.batches)
+}
 
 // serveWebSocket takes any path, since a proxy may tell gateways apart by it.
 func (g *gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
@@ -73,22 +82,31 @@ func (g *gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	// readFrame has the bound, and can say why the connection ends.
 	ws.SetReadLimit(-1)
 	s := &webSocket{
-		ws: ws, frames: make(chan wsproto.Frame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead), admitted: make(chan *refusal.Error, 1),
+		ws: ws, frames: make(chan wsproto.Frame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead+1),
+		admitted: make(chan *refusal.Error, 1), pingNow: make(chan struct{}, 1),
 	}
+	s.window.Store(1)
 	ctx, cancel := context.WithCancel(g.webSockets.life)
 	defer cancel()
 	if why := s.greet(ctx, g.webSockets.arrivals); why != nil {
-		_ = s.write(ctx, websocket.MessageText, wsproto.Farewell(why))
-		_ = ws.Close(websocket.StatusPolicyViolation, why.Code)
+		s.turnAway(ctx, why)
 		return
 	}
 	s.play(ctx)
 }
 
+func (s *webSocket) turnAway(ctx context.Context, why *refusal.Error) {
+	_ = s.write(ctx, websocket.MessageText, wsproto.Farewell(why))
+	_ = s.ws.Close(websocket.StatusPolicyViolation, why.Code)
+}
+
 func (s *webSocket) greet(ctx context.Context, arrivals chan<- *webSocket) *refusal.Error {
-	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
+	// A read whose context ends closes the socket, with no chance to say why.
+	late := time.AfterFunc(helloTimeout, func() { s.turnAway(ctx, refusal.New(refusal.Invalid, "no hello came within %s", helloTimeout)) })
+	defer late.Stop()
+	patience, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
-	first, _ := s.readFrame(ctx)
+	first, _ := s.readFrame(patience)
 	if s.hello = first.Hello; first.Refusal != nil {
 		return first.Refusal
 	} else if s.hello == nil {
@@ -102,7 +120,7 @@ func (s *webSocket) greet(ctx context.Context, arrivals chan<- *webSocket) *refu
 	select {
 	case why := <-s.admitted:
 		return why
-	case <-ctx.Done():
+	case <-patience.Done():
 		// The poll may yet admit it, and must then find that it has ended.
 		close(s.frames)
 		return refusal.New(refusal.Unavailable, "the gateway did not answer")
@@ -186,25 +204,39 @@ func (s *webSocket) keepWriting(ctx context.Context) {
 				return
 			}
 		}
+		if s.written.Add(1); s.halfFull() {
+			select {
+			case s.pingNow <- struct{}{}:
+			default:
+			}
+		}
 	}
 }
 
+func (s *webSocket) halfFull() bool { return 2*(s.written.Load()-s.read.Load()) >= s.window.Load() }
+
 // keepPinging finds out how far the client has read. A pong also keeps its player in the world.
 func (s *webSocket) keepPinging(ctx context.Context) {
+	var window wsproto.Window
+	s.window.Store(window.Size())
 	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pingEvery):
-		}
-		late := time.AfterFunc(lagLimit, func() { s.lagging.Store(true) })
+		written, began := s.written.Load(), time.Now()
 		patience, cancel := context.WithTimeout(ctx, stallLimit)
 		err := s.ws.Ping(patience)
-		cancel()
-		if late.Stop(); err != nil {
+		if cancel(); err != nil {
 			return
 		}
-		s.lagging.Store(false)
+		window.Pong(written-s.read.Swap(written), time.Since(began))
+		s.window.Store(window.Size())
 		s.answered.Store(true)
+		for next := time.After(pingEvery); next != nil && !s.halfFull(); {
+			select {
+			case <-ctx.Done():
+				return
+			case <-s.pingNow:
+			case <-next:
+				next = nil
+			}
+		}
 	}
 }

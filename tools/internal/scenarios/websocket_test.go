@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/dev"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
@@ -80,7 +82,11 @@ func TestAScriptPlaysWithJSONAlone(t *testing.T) {
 	s.send(frame{"type": "room_leave", "requestId": "g"})
 	expect(t, s.await(frame{"type": "response"}), frame{"requestId": "g", "success": true})
 
+	s.send(frame{"type": "entity_place", "requestId": "last", "entityType": "spruce-tree", "x": 6, "z": 2})
 	_ = s.Close(websocket.StatusNormalClosure, "")
+	w.Await(func() error {
+		return worldtest.Unless(slices.ContainsFunc(bo.Entities(), func(e client.Entity) bool { return e.Type == "spruce-tree" }), "the last request had no effect")
+	})
 	w.Await(func() error { return worldtest.Unless(len(w.Players()) == 1, "Ada has not logged out") })
 }
 
@@ -153,6 +159,16 @@ func TestASlowReaderGetsTheNewestSnapshot(t *testing.T) {
 	if all := int(now-from) / 3; backlog > all*2/3 {
 		t.Errorf("%d of %d old snapshots were waiting", backlog, all)
 	}
+
+	// It also learns why its connection ended while it was behind.
+	for from = now; now < from+2*60; {
+		now = tick(clock)
+	}
+	joinByScript(t, w, "Ada")
+	for from = now; now < from+90; {
+		now = tick(clock)
+	}
+	slow.await(frame{"type": "disconnect", "reason": "replaced"})
 }
 
 func TestTLSAndOrigins(t *testing.T) {
@@ -175,12 +191,12 @@ func TestTLSAndOrigins(t *testing.T) {
 	w := worldtest.Start(t, options)
 	roots := x509.NewCertPool()
 	roots.AddCert(donor.Certificate())
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, Timeout: time.Minute}
+	browser := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, Timeout: time.Minute}
 	const good, bad = "https://play.game.example", "https://game.example.evil.example"
 	login := func(origin string) (a answer) {
 		request, _ := http.NewRequest(http.MethodPost, w.LoginURL+"/v1/login", bytes.NewReader([]byte(`{"name": "Ada"}`)))
 		request.Header.Set("Origin", origin)
-		response, err := client.Do(request)
+		response, err := browser.Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -193,7 +209,7 @@ func TestTLSAndOrigins(t *testing.T) {
 		t.Fatalf("the logins gave %q and %q", refused.Error, allowed.WebsocketURL)
 	}
 	from := func(origin string) *websocket.DialOptions {
-		return &websocket.DialOptions{HTTPClient: client, HTTPHeader: http.Header{"Origin": {origin}}}
+		return &websocket.DialOptions{HTTPClient: browser, HTTPHeader: http.Header{"Origin": {origin}}}
 	}
 	if _, response, _ := websocket.Dial(t.Context(), allowed.WebsocketURL, from(bad)); response == nil || response.StatusCode != http.StatusForbidden { //nolint:bodyclose // Dial closes it.
 		t.Errorf("another site's page got %v", response)
