@@ -1,0 +1,261 @@
+import { Timeline, Trail } from "./interpolation.js";
+import { createGeometry, normalizeInput, packAngle, unpackAngle } from "./motion.js";
+import { snapVec } from "./motion/vec.js";
+import { createEntity } from "./placements.js";
+import { Predictor } from "./prediction.js";
+import { Tracks, readSnapshot, readTrack } from "./snapshot.js";
+
+/** @import { Input, State, Step } from "./motion.js" */
+/** @import { Placements } from "./placements.js" */
+/** @import { Area, Emit, Entity, Manifest, Message, Pose, Scene, Stats } from "./types.js" */
+
+/**
+ * What outlives a connection.
+ * @typedef {object} Shared
+ * @property {Map<string, Entity>} entities
+ * @property {Placements} placements
+ * @property {Stats} stats
+ * @property {Emit} emit
+ * @property {() => number} now
+ * @property {Step} step
+ */
+
+// A change of area and its first snapshot belong together if they come within this many ms.
+const handoffWindow = 1000;
+
+/** One connection's copy of the world, from its welcome on. It does no I/O. */
+export class Replica {
+  /** @type {Area[]} */
+  areas = [];
+  /** @type {Area | undefined} */
+  area;
+  /** @type {Manifest | undefined} */
+  manifest;
+  /** @type {Predictor | undefined} Set once the player's state in the scene is known. */
+  predictor;
+  /** @type {Map<string, {entity: Entity, slot: number, trail?: Trail}>} */
+  #seen = new Map();
+  /** @type {Map<number, {trail?: Trail}>} */
+  #slots = new Map();
+  #tracks = new Tracks();
+  #packets = 0;
+  #sequence = 0;
+  #visit;
+  #timeline;
+  #areaId = "";
+  #physics = true;
+  /** @type {{at: number, arrivals: number} | undefined} */
+  #lastSnapshot;
+  /** @type {{from?: Area, arrival?: {at: number, gap: number}}} The halves of a handoff, which come in either order. */
+  #handoff = {};
+  #shared;
+
+  /**
+   * @param {Message} welcome
+   * @param {Shared} shared
+   */
+  constructor(welcome, shared) {
+    this.#shared = shared;
+    /** @type {string} */
+    this.entityId = welcome.entityId;
+    this.scene = readScene(welcome);
+    this.#visit = welcome.visit;
+    this.#timeline = new Timeline(this.scene);
+  }
+
+  /** @param {Message} message */
+  apply({ type, ...message }) {
+    const { emit } = this.#shared;
+    const { area, areaId, entityId } = message;
+    switch (type) {
+      case "scene_changed":
+        return this.#changeScene(message);
+      case "manifest":
+        return emit("manifest", (this.manifest = { types: [], traits: [], records: [], ...message }));
+      case "area_map":
+        emit("areas", (this.areas = message.areas));
+        return this.#locate(false);
+      case "area_changed":
+        [this.#areaId, this.#physics] = [areaId, message.physics];
+        return this.#locate(true);
+      case "area_offline":
+        return emit("areaOffline", { area, areaId });
+      case "held":
+        return emit("held", { area, reason: message.reason, message: message.message });
+      case "entity_enter":
+        return this.#enter({ type, ...message });
+      case "entity_leave":
+        return this.#leave(entityId);
+      case "entity_trait_sync": {
+        const { entity } = this.#inView(entityId);
+        entity.traits[message.traitName] = message.traitData;
+        return emit("trait", { entity, name: message.traitName, value: message.traitData });
+      }
+      case "entity_record_sync":
+        return this.#syncRecord(message);
+      case "entity_placed":
+        return emit("event", { name: type, data: message, entityId });
+      case "event":
+        return emit("event", { name: message.name, data: message.data, entityId });
+      case "broadcast":
+        return emit("broadcast", { text: message.text });
+    }
+  }
+
+  /** @param {Uint8Array} bytes */
+  applySnapshot(bytes) {
+    const { emit, stats } = this.#shared;
+    const now = this.#shared.now();
+    const snapshot = readSnapshot(bytes);
+    const { tick, lastInput, state, arrivals } = snapshot;
+    this.#packets++;
+    if (snapshot.visit !== this.#visit) return;
+    this.#timeline.observe(tick, now);
+    this.#tracks.read(snapshot.entries, this.#packets, tick, this.scene.tickRate, (slot, track) => {
+      const seen = this.#slots.get(slot);
+      if (seen) (seen.trail ??= new Trail(track, this.#timeline)).follow(track, now);
+    });
+    const corrected = this.predictor?.reconcile(snapshot, now) ?? false;
+    this.predictor ??= new Predictor(state, now, this.scene.tickRate, (from, input) => this.#step(from, input));
+    if (this.#lastSnapshot && this.#lastSnapshot.arrivals !== arrivals) this.#handoff.arrival = { at: now, gap: now - this.#lastSnapshot.at };
+    this.#lastSnapshot = { at: now, arrivals };
+    stats.snapshots++;
+    stats.corrections += Number(corrected);
+    stats.interpolationDelay = this.#timeline.delay;
+    this.#completeHandoff();
+    emit("snapshot", { tick, lastInput, state, corrected });
+  }
+
+  /**
+   * Makes and sends the inputs that are due.
+   * @param {(predicted: State) => Input} nextInput
+   * @param {boolean} interpolating Whether the player sees others in the past.
+   * @param {(message: Message) => void} send
+   */
+  runTicks(nextInput, interpolating, send) {
+    const { predictor } = this;
+    const now = this.#shared.now();
+    predictor?.runTicks(now, this.#timeline.jitter, () => {
+      let input = nextInput(predictor.predicted);
+      if (input.fire || input.buttons) input = normalizeInput({ ...input, viewTick: interpolating ? this.#timeline.viewTick(now) : this.#timeline.tick });
+      const fields = Object.entries({ ...input, data: input.data && btoa(String.fromCharCode(...input.data)) }).filter(([, value]) => value);
+      send({ type: "input", sequence: ++this.#sequence, visit: this.#visit, ...Object.fromEntries(fields) });
+      this.#shared.stats.inputs++;
+      return { sequence: this.#sequence, input };
+    });
+  }
+
+  /**
+   * @param {string} id
+   * @param {boolean} smooth Predicted or interpolated, rather than as of the newest snapshot.
+   * @returns {Pose | undefined}
+   */
+  pose(id, smooth) {
+    const now = this.#shared.now();
+    if (id === this.entityId) return smooth ? this.predictor?.shown(now) : this.predictor?.confirmed;
+    const trail = this.#seen.get(id)?.trail;
+    return smooth ? trail?.shown(now) : trail?.latest();
+  }
+
+  /** Makes every entity leave, as the next connection takes over. */
+  retire() {
+    for (const id of [...this.#seen.keys()]) this.#leave(id);
+  }
+
+  /** @type {(state: State, input: Input) => State} */
+  #step(state, input) {
+    const { tickRate, geometry } = this.scene;
+    return snapState(this.#shared.step(state, input, tickRate, this.#physics ? geometry : geometry.withoutPhysics()));
+  }
+
+  /** @param {Record<string, any>} message */
+  #changeScene(message) {
+    this.scene = readScene(message);
+    this.#visit = message.visit;
+    this.#timeline = new Timeline(this.scene);
+    this.predictor = this.area = this.#lastSnapshot = undefined;
+    [this.areas, this.#areaId, this.#physics, this.#handoff] = [[], "", true, {}];
+  }
+
+  /** @param {boolean} announced */
+  #locate(announced) {
+    const from = this.area;
+    const area = this.areas.find(({ id }) => id === this.#areaId);
+    if (!area) return;
+    this.area = area;
+    if (announced || from?.id !== area.id || from.host !== area.host) this.#shared.emit("area", area);
+    if (from && (from.id !== area.id || from.host !== area.host)) this.#handoff.from = from;
+    this.#completeHandoff();
+  }
+
+  #completeHandoff() {
+    const { from, arrival } = this.#handoff;
+    if (!from || !arrival || !this.area || this.#shared.now() - arrival.at > handoffWindow) return;
+    this.#handoff = {};
+    this.#shared.stats.handoffs++;
+    this.#shared.emit("handoff", { from, to: this.area, gap: arrival.gap });
+  }
+
+  /** @param {Message} message */
+  #enter(message) {
+    const { entities, placements, emit } = this.#shared;
+    const { entityId, entityType, ownerId = "", player = false, slot = 0 } = message;
+    if (this.#seen.has(entityId) || this.#slots.has(slot)) throw new Error(`entity ${entityId} or slot ${slot} entered twice`);
+    const track = this.#tracks.latest(slot) ?? (message.track && readTrack(Uint8Array.from(atob(message.track), (c) => c.charCodeAt(0))));
+    const standIn = placements.claim(message);
+    const entity = standIn ?? createEntity(entityId, entityType, ownerId, player);
+    const seen = { entity, slot, trail: track ? new Trail(track, this.#timeline) : undefined };
+    this.#seen.set(entityId, seen);
+    this.#slots.set(slot, seen);
+    if (standIn) return placements.confirm(standIn, entityId);
+    entities.set(entityId, entity);
+    emit("enter", entity);
+  }
+
+  /** @param {string} id */
+  #leave(id) {
+    const { entity, slot } = this.#inView(id);
+    this.#seen.delete(id);
+    this.#slots.delete(slot);
+    this.#tracks.forget(slot);
+    this.#shared.entities.delete(id);
+    this.#shared.emit("leave", entity);
+  }
+
+  /** @param {Record<string, any>} message */
+  #syncRecord({ entityId, recordName, whole, rows: changed, removed }) {
+    const { entity } = this.#inView(entityId);
+    const rows = (entity.records[recordName] ??= new Map());
+    if (whole) rows.clear();
+    for (const key of removed ?? []) rows.delete(key);
+    for (const [key, value] of Object.entries(changed ?? {})) rows.set(key, value);
+    this.#shared.emit("record", { entity, name: recordName, rows });
+  }
+
+  /** @param {string} id */
+  #inView(id) {
+    const seen = this.#seen.get(id);
+    if (!seen) throw new Error(`entity ${id} is not in view`);
+    return seen;
+  }
+}
+
+/**
+ * @param {Record<string, any>} message
+ * @returns {Scene}
+ */
+function readScene({ scene, room, tickRate, sendRate, viewDistance, geometry }) {
+  if (!(tickRate >= 1 && tickRate <= 1000 && sendRate >= 1)) throw new Error("the scene's rates are impossible");
+  return { scene, room, tickRate, sendRate, viewDistance, geometry: createGeometry(geometry) };
+}
+
+/**
+ * Rounds the result of a game's own step as the server does.
+ * @param {State} state
+ * @returns {State}
+ */
+function snapState(state) {
+  const [yaw, pitch, roll] = [state.yaw, state.pitch, state.roll].map((angle) => unpackAngle(packAngle(angle)));
+  const predicted = state.predicted.map((x) => snapVec({ x, y: 0, z: 0 }).x);
+  return { ...state, position: snapVec(state.position), velocity: snapVec(state.velocity), yaw, pitch, roll, predicted };
+}

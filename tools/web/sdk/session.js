@@ -1,0 +1,88 @@
+import { Connection, platformWebSocket } from "./connection.js";
+import { asError } from "./errors.js";
+import { requestTicket } from "./login.js";
+
+/** @import { Settings } from "./connection.js" */
+/** @import { AreameshError } from "./errors.js" */
+/** @import { Ticket } from "./login.js" */
+/** @import { Options } from "./types.js" */
+
+// After any other code, the server has said that this login is over.
+const resumable = ["connection_lost", "unreachable", "restarting", "too_slow", "unavailable", "rate_limited", "world_full"];
+const longestWait = 30_000;
+
+/** One login: a connection after another, until one cannot be resumed. */
+export class Session {
+  /** @type {Ticket | undefined} */
+  ticket;
+  /** @type {string | undefined} */
+  guestKey;
+  /** @type {Connection | undefined} */
+  connection;
+  #played = false;
+  #tries = 0;
+  #abort = new AbortController();
+  /** @type {AreameshError | undefined} */
+  #stopped;
+  #options;
+  #settings;
+
+  /**
+   * @param {Options} options
+   * @param {Settings} settings
+   */
+  constructor(options, settings) {
+    this.#options = options;
+    this.#settings = settings;
+  }
+
+  /**
+   * @param {(cause: AreameshError) => void} onBreak Hears of each failure after which it tries again.
+   * @returns {Promise<AreameshError>} Why it is over.
+   */
+  async run(onBreak) {
+    const { tries = 6, base = 500 } = this.#options.reconnect ?? {};
+    while (!this.#stopped) {
+      const cause = await this.#connect().catch((error) => asError(error, "connection_lost", "the gateway"));
+      if (this.#stopped || !this.#played || !resumable.includes(cause.code) || this.#tries >= tries) return this.#stopped ?? cause;
+      this.#abort = new AbortController();
+      onBreak(cause);
+      if (this.#tries++ > 0 && !this.#stopped) await this.#wait(Math.min(base * 2 ** (this.#tries - 2), longestWait));
+    }
+    return this.#stopped;
+  }
+
+  /** Notes that the player is in the world, so that a break is worth a full round of tries. */
+  playing() {
+    this.#played = true;
+    this.#tries = 0;
+  }
+
+  /** @param {AreameshError} cause */
+  async stop(cause) {
+    this.#stopped ??= cause;
+    this.#abort.abort();
+    await this.connection?.logOut(cause);
+  }
+
+  async #connect() {
+    const Socket = this.#options.WebSocket ?? (await platformWebSocket());
+    const ticket = await requestTicket(this.#options, this.ticket?.resumeToken, this.#settings.clock.timers, this.#abort);
+    this.ticket = ticket;
+    this.guestKey ??= ticket.guestKey;
+    if (this.#stopped) return this.#stopped;
+    this.connection = new Connection(new Socket(ticket.websocketUrl), ticket.token, this.#settings);
+    return this.connection.ended;
+  }
+
+  /** @param {number} ms */
+  async #wait(ms) {
+    const { timers } = this.#settings.clock;
+    let timer;
+    await new Promise((resolve) => {
+      timer = timers.setTimeout(() => resolve(undefined), ms);
+      this.#abort.signal.addEventListener("abort", resolve);
+    });
+    timers.clearTimeout(timer);
+  }
+}

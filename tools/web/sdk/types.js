@@ -1,0 +1,101 @@
+/** @import { AreameshError } from "./errors.js" */
+/** @import * as motion from "./motion.js" */
+
+/** @typedef {{x: number, y: number, z: number}} Vector */
+/** @typedef {motion.State} State */
+/** @typedef {motion.Geometry} Geometry */
+/** @typedef {motion.Step} Step */
+/** @typedef {Omit<State, "predicted">} Pose */
+/** @typedef {"connecting" | "connected" | "reconnecting" | "closed"} ConnectionState */
+/** @typedef {{id: string, name: string, host: string, min: Vector, max: Vector}} Area */
+/** @typedef {{scene: string, room: string, tickRate: number, sendRate: number, viewDistance: number, geometry: Geometry}} Scene */
+/** @typedef {{id: string, scene: string, kind: string, owner: string, players: number, maxPlayers: number}} Room */
+/** @typedef {{name: string, kind?: string, visibility?: string, ownerWrites?: boolean, durable?: boolean, batched?: boolean, priority?: string}} Field */
+/** @typedef {{types: {name: string, traits?: string[], records?: string[]}[], traits: Field[], records: Field[]}} Manifest */
+/** @typedef {{type: string, [field: string]: any}} Message A text frame. */
+
+/**
+ * @typedef {object} Input
+ * @property {number} [forward] From −1 to 1.
+ * @property {number} [right] From −1 to 1.
+ * @property {number} [yaw] In radians.
+ * @property {number} [pitch] In radians.
+ * @property {boolean} [jump]
+ * @property {boolean} [sprint]
+ * @property {boolean} [crouch]
+ * @property {boolean} [fire]
+ * @property {number} [buttons] 32 bits for the game.
+ * @property {Uint8Array} [data] Up to 64 bytes for the game.
+ */
+
+/**
+ * @typedef {object} Entity
+ * @property {string} id Temporary while the entity is pending.
+ * @property {string} type
+ * @property {boolean} player
+ * @property {string} ownerId A player id, or empty.
+ * @property {boolean} pending Placed by this client, and not yet confirmed.
+ * @property {Record<string, any>} traits
+ * @property {Record<string, Map<string, any>>} records
+ */
+
+/**
+ * @typedef {object} Stats
+ * @property {number} rtt In ms, smoothed; 0 until it is measured.
+ * @property {number} interpolationDelay How far behind arriving snapshots others are drawn, in ms.
+ * @property {number} bytesUpPerSecond Of frames' payloads.
+ * @property {number} bytesDownPerSecond
+ * @property {number} snapshots
+ * @property {number} inputs
+ * @property {number} corrections Snapshots that contradicted the prediction.
+ * @property {number} handoffs
+ * @property {number} resumes
+ */
+
+/**
+ * @typedef {object} Events
+ * @property {{state: ConnectionState, error?: AreameshError}} state
+ * @property {Scene} scene
+ * @property {Area[]} areas
+ * @property {Area} area
+ * @property {Manifest} manifest
+ * @property {{from: Area, to: Area, gap: number}} handoff
+ * @property {{area: string, areaId: string}} areaOffline
+ * @property {{area: string, reason: string, message: string}} held
+ * @property {Entity} enter
+ * @property {Entity} leave
+ * @property {{entity: Entity, name: string, value: any}} trait
+ * @property {{entity: Entity, name: string, rows: Map<string, any>}} record
+ * @property {{entity: Entity, pendingId: string}} confirm
+ * @property {{entity: Entity, error: AreameshError}} withdraw
+ * @property {{name: string, data: any, entityId?: string}} event
+ * @property {{text: string}} broadcast
+ * @property {{tick: number, lastInput: number, state: State, corrected: boolean}} snapshot
+ */
+
+/** @typedef {<Name extends keyof Events>(name: Name, argument: Events[Name]) => void} Emit */
+/** @typedef {{setTimeout(call: () => void, ms: number): any, clearTimeout(timer: any): void}} Timers */
+/** @typedef {{now: () => number, timers: Timers}} Clock `now` is monotonic, in ms. */
+
+/**
+ * @typedef {object} Options
+ * @property {string} url The session service.
+ * @property {string} [name]
+ * @property {string} [character]
+ * @property {string} [guestKey]
+ * @property {string} [token] A JWT.
+ * @property {Step} [step] The game's movement.
+ * @property {(predicted: State) => Input} [input] Gives each tick's input, in place of `setInput`.
+ * @property {boolean} [prediction]
+ * @property {boolean} [interpolation]
+ * @property {number} [addedDelay] Extra round trip, in ms.
+ * @property {boolean} [loadsScenes] If set, call `sceneLoaded` after each `scene` event.
+ * @property {number} [requestTimeout] In ms.
+ * @property {{tries?: number, base?: number, silence?: number}} [reconnect]
+ * @property {() => number} [now] A monotonic clock, in ms.
+ * @property {Timers} [timers]
+ * @property {typeof fetch} [fetch]
+ * @property {new (url: string) => any} [WebSocket]
+ */
+
+export {};
