@@ -100,7 +100,7 @@ function drawCover(pen, camera, land, area) {
   const { scale } = camera;
   scatter(camera, land, area, { spacing: 6.5, margin: 4, inset: 3.4 }, ([left, top], chance) => {
     const radius = (1.4 + chance * 1.8) * scale;
-    oval(pen, chance > 0.5 ? "rgb(255 255 220 / 0.055)" : "rgb(10 40 30 / 0.05)", left, top, radius, radius * DEPTH * 0.8);
+    oval(pen, "rgb(255 255 220 / 0.05)", left, top, radius, radius * DEPTH * 0.8);
   });
   const paved = /town|city|village|market|dungeon/i.test(area.name);
   const [dark, light] = [groundColour(area.host, -8), groundColour(area.host, 8)];

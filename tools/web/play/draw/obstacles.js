@@ -46,8 +46,8 @@ export function drawObstacle(pen, camera, box) {
 
   const eaves = height * 0.68, middle = depth / 2;
   const [lit, shaded] = ROOFS[Math.floor(noise(min.x | 0, min.z | 0) * ROOFS.length)];
-  polygon(pen, shaded, at([[-0.4, height, middle], [width + 0.4, height, middle], [width + 0.4, eaves, depth + 0.4], [-0.4, eaves, depth + 0.4]]));
   polygon(pen, "#c9b99a", at([[width, 0, 0], [width, 0, depth], [width, eaves, depth], [width, height, middle], [width, eaves, 0]]));
+  polygon(pen, shaded, at([[-0.4, height, middle], [width + 0.4, height, middle], [width + 0.4, eaves, depth + 0.4], [-0.4, eaves, depth + 0.4]]));
   onFront("#f3e7cc", 0, 0, width, eaves);
   onFront("#9a9a94", 0, 0, width, 0.5);
   const bays = Math.min(Math.round(width / 2.6), 40), bay = width / bays;

@@ -55,7 +55,7 @@ export class Renderer {
     for (const border of borders) drawBorder(pen, camera, land, border, seconds);
     this.#drawStanding(land, visible, centre, seconds);
     this.effects.draw(pen, camera);
-    for (const thing of visible) this.#drawCaption(thing, centre);
+    for (const thing of visible.sort((a, b) => Number(a.self) - Number(b.self))) this.#drawCaption(thing, centre);
     for (const border of borders) labelBorder(pen, camera, land, border);
   }
 

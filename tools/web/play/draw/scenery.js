@@ -5,6 +5,8 @@ import { SHADOW, oval, slab } from "./paint.js";
 /** @import { Pen } from "./paint.js" */
 /** @import { Land } from "./renderer.js" */
 
+/** Half the width of a strip along the x axis that is kept open, since worlds tend to start there. */
+const CLEARING = 7;
 const LEAVES = [["#2f6b43", "#43894d", "#66a85a"], ["#3f7439", "#5c9443", "#87b555"], ["#9a6a2a", "#c58f35", "#e2b44e"]];
 
 /**
@@ -17,9 +19,9 @@ export function sceneryInView(camera, land) {
   const trees = [];
   for (const area of land.areas.filter(({ name }) => /forest|wood|garden/i.test(name))) {
     scatter(camera, land, area, { spacing: 5.5, margin: 5, inset: 4 }, (pixel, chance, x, z) => {
-      const onRoad = z > -9 && z < 6;
+      const inClearing = Math.abs(z + 2) < CLEARING;
       const blocked = land.obstacles.some(({ min, max }) => x > min.x - 2 && x < max.x + 2 && z > min.z - 2 && z < max.z + 2);
-      if (chance < 0.62 && !onRoad && !blocked) trees.push({ pixel, chance, z });
+      if (chance < 0.62 && !inClearing && !blocked) trees.push({ pixel, chance, z });
     });
   }
   return trees;

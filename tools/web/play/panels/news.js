@@ -26,9 +26,10 @@ export function reportNews(client, effects) {
   };
 
   client.on("handoff", ({ from, to, gap }) => {
-    const headline = from.host === to.host ? `You changed areas, both on ${to.host}` : `You changed servers: ${from.host} → ${to.host}`;
+    const headline = from.host === to.host ? "You changed areas on one server" : "You just changed servers";
     const usual = Math.round(1000 / (client.scene?.sendRate ?? 1));
-    toast(headline, "handoff", `${from.name} → ${to.name} · ${Math.round(gap)} ms between updates (usually ${usual})`);
+    const route = `${from.name} (${from.host}) → ${to.name} (${to.host})`;
+    toast(headline, "handoff", `${route}\n${Math.round(gap)} ms between their updates; ${usual} ms is usual`);
     ripple(client.entityId, brightColour(to.host));
   });
   client.on("held", ({ area, reason, message }) => toast(`You cannot enter ${area} now: ${reasonOf({ code: reason, message })}.`, "refusal"));

@@ -1,0 +1,40 @@
+import { expect, seenBy, test, toasts, walkTo } from "./fixtures.js";
+
+test("an item is picked up, and offers are declined, cancelled and accepted", async ({ join }) => {
+  const ivy = await join("Ivy");
+  const jon = await join("Jon");
+  const firewood = async () => (await seenBy(ivy, "item")).filter(({ contents }) => contents?.wood).sort((a, b) => b.x - a.x)[0];
+  await expect.poll(firewood).toBeDefined();
+  const item = await firewood();
+  await Promise.all([walkTo(ivy, item), walkTo(jon, { x: item.x + 2, z: item.z })]);
+  await expect(ivy.locator("#prompt")).toHaveText("Press E to pick up 10 wood");
+  await ivy.keyboard.press("e");
+  await expect(ivy.locator("#inventory")).toHaveText("110 wood");
+
+  async function offer() {
+    await ivy.locator("#players li", { hasText: "Jon" }).getByRole("button", { name: "Trade" }).click();
+    await ivy.getByLabel("Amount to give").fill("30");
+    await ivy.getByLabel("Amount wanted").fill("1");
+    await ivy.getByLabel("Goods wanted").fill("wood");
+    await ivy.getByRole("button", { name: "Offer", exact: true }).click();
+    await expect(jon.locator("#offers")).toContainText("Ivy offers 30 wood for 1 wood.");
+  }
+  async function ends(words) {
+    for (const page of [ivy, jon]) {
+      await expect(toasts(page)).toContainText(words);
+      await expect(page.locator("#offers")).toBeHidden();
+    }
+  }
+
+  await offer();
+  await jon.getByRole("button", { name: "Decline" }).click();
+  await ends("declined");
+  await offer();
+  await ivy.getByRole("button", { name: "Cancel offer" }).click();
+  await ends("cancelled");
+  await offer();
+  await jon.getByRole("button", { name: "Accept" }).click();
+  await ends("The trade is done.");
+  await expect(ivy.locator("#inventory")).toHaveText("81 wood");
+  await expect(jon.locator("#inventory")).toHaveText("129 wood");
+});
