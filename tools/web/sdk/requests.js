@@ -7,10 +7,12 @@ const maxWaiting = 1024;
 const maxIdBytes = 64;
 const maxMessageBytes = 16 * 1024;
 const rememberedIds = 128;
+const roomChanges = ["room_enter", "room_leave"];
 
 /**
  * @typedef {object} Request
  * @property {string} id
+ * @property {string} type
  * @property {string} text
  * @property {boolean} sent On the present connection.
  * @property {number} sentAs The count of sendings at this id's first, or 0.
@@ -80,7 +82,7 @@ export class Requests {
     const text = encodeRequest({ ...message, requestId: id });
     return new Promise((resolve, reject) => {
       const timer = this.#clock.timers.setTimeout(() => this.#expire(id), this.#timeout);
-      this.#waiting.set(id, { id, text, sent: false, sentAs: this.#timedOut.get(id) ?? 0, timer, resolve, reject, onOutcome });
+      this.#waiting.set(id, { id, type: message.type, text, sent: false, sentAs: this.#timedOut.get(id) ?? 0, timer, resolve, reject, onOutcome });
       this.pump();
     });
   }
@@ -110,9 +112,13 @@ export class Requests {
     const now = this.#clock.now();
     link.allowance = Math.min(link.burst, link.allowance + ((now - link.at) / 1000) * link.rate);
     link.at = now;
+    let changingRoom = false;
     for (const request of this.#waiting.values()) {
       if (this.#inFlight >= link.burst || link.allowance < 1) return;
+      changingRoom ||= roomChanges.includes(request.type);
       if (request.sent) continue;
+      // Its place is in this room, and the server would apply it in the next.
+      if (changingRoom && request.type === "entity_place") return;
       if (request.sentAs && this.#sendings - request.sentAs >= rememberedIds) {
         this.finish(request.id, new AreameshError("answer_expired", "the request may have taken effect, and is too old to repeat safely"));
         continue;

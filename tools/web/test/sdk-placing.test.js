@@ -105,6 +105,18 @@ describe("optimistic placement", { timeout: 120_000 }, () => {
     });
   }
 
+  test("behind a change of room it is sent only if the change is refused", async (t) => {
+    const { client, link } = await join(t, world);
+    const refused = assert.rejects(client.enterRoom({ scene: "nowhere" }));
+    await client.place(tree, freeSpot());
+    await refused;
+    await Promise.all([client.enterRoom({ scene: "home" }), assert.rejects(client.place(tree, { x: -3, z: 3 }), { code: "room_left" })]);
+    await client.sceneLoaded();
+    assert.equal(placings(link).length, 1);
+    await until(() => wood(client) === 95);
+    assert.deepEqual(trees(client), []);
+  });
+
   test("few may wait, and none follows the player to another room", async (t) => {
     const { client, link, log } = await join(t, world);
     link.dropUp = ({ type }) => type === "entity_place";
