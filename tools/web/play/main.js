@@ -67,7 +67,7 @@ addEventListener("resize", drawBackdrop);
 drawBackdrop();
 
 const givenName = new URLSearchParams(location.search).get("name");
-nameField.value = givenName || tabStorage()?.getItem("name") || `${anyOf(MOODS)} ${anyOf(ANIMALS)}`;
+nameField.value = givenName || tabStorage()?.getItem("name") || `${anyOf(MOODS)} ${anyOf(ANIMALS)} ${Math.floor(Math.random() * 90) + 10}`;
 nameField.focus();
 nameField.select();
 if (givenName) join();

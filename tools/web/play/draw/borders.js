@@ -78,7 +78,7 @@ export function drawBorder(pen, camera, land, border, seconds) {
  */
 export function labelBorder(pen, camera, land, border) {
   const sideBySide = border.across === "x";
-  const wanted = sideBySide ? camera.focus.z + 11 : camera.focus.x + 8;
+  const wanted = sideBySide ? camera.focus.z + 15 : camera.focus.x + 8;
   const [left, top] = pixelOn(camera, land, border, Math.max(border.from, Math.min(border.to, wanted)));
   sign(pen, border.low, left, top, sideBySide ? [-1, 0] : [0, 1]);
   sign(pen, border.high, left, top, sideBySide ? [1, 0] : [0, -1]);

@@ -16,7 +16,7 @@ export class Camera {
 
   /** Pixels to the metre. */
   get scale() {
-    return this.zoom * Math.max(14, Math.sqrt(this.width * this.height) / 44);
+    return this.zoom * Math.max(14, Math.sqrt(this.width * this.height) / 47);
   }
 
   /**

@@ -110,12 +110,12 @@ const portal = {
   height: 3.4,
   radius: 1.3,
   draw(pen, thing, _, seconds) {
-    const hue = 190 + (hueOf(thing.label ?? "") % 140);
+    const hue = 175 + (hueOf(thing.label ?? "") % 100);
     oval(pen, `hsl(${hue} 90% 70% / 0.35)`, 0, 0, 1.9, 1.1);
     oval(pen, "#39404f", 0, -1.6, 1.3, 1.8);
     for (let ring = 0; ring < 5; ring++) {
       const size = 1 - ring * 0.19, turn = seconds * 2.5 + ring * 1.2;
-      oval(pen, `hsl(${hue} 90% ${48 + ring * 11}%)`, Math.cos(turn) * ring * 0.04, -1.6 + Math.sin(turn) * ring * 0.05, 1.08 * size, 1.58 * size);
+      oval(pen, `hsl(${hue + ring * 8} 75% ${55 + ring * 9}%)`, Math.cos(turn) * ring * 0.04, -1.6 + Math.sin(turn) * ring * 0.05, 1.08 * size, 1.58 * size);
     }
   },
 };

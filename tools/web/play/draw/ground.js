@@ -2,7 +2,7 @@ import { DEPTH } from "./camera.js";
 import { groundColour } from "./hosts.js";
 import { line, noise, oval, polygon } from "./paint.js";
 
-/** @import { Camera, Box } from "./camera.js" */
+/** @import { Camera, Box, Vec } from "./camera.js" */
 /** @import { Pen } from "./paint.js" */
 /** @import { Area, Land } from "./renderer.js" */
 
@@ -81,12 +81,29 @@ function drawHills(pen, camera, { ground }, area) {
       if (y === 0 && ground(east, north) === 0) continue;
       if (!camera.shows(camera.project(west, y, south), 2 * HILL_CELL)) continue;
       const sunward = (ground(east, south) - y + ground(west, north) - y) / HILL_CELL;
-      const lighter = Math.max(-16, Math.min(16, sunward * 40 + y * 0.7));
+      const lighter = Math.max(-16, Math.min(16, sunward * 60 + y * 0.7));
       // Cells overlap a little, or the ground would show through their seams.
       const corners = [[west - 0.06, south - 0.06], [east, south - 0.06], [east, north], [west - 0.06, north]];
       polygon(pen, groundColour(area.host, lighter), corners.map(([x, z]) => camera.project(x, ground(x, z), z)));
+      drawContour(pen, camera, corners.map(([x, z]) => ({ x, y: ground(x, z), z })));
     }
   }
+}
+
+/**
+ * Marks where a cell of ground passes a whole metre of height, since shading alone hides gentle slopes.
+ * @param {Pen} pen
+ * @param {Camera} camera
+ * @param {Vec[]} corners
+ */
+function drawContour(pen, camera, corners) {
+  const level = Math.floor(Math.max(...corners.map(({ y }) => y)));
+  const crossings = corners.flatMap((a, i) => {
+    const b = corners[(i + 1) % corners.length];
+    const share = (level - a.y) / (b.y - a.y);
+    return a.y < level === b.y < level ? [] : [camera.project(a.x + (b.x - a.x) * share, level, a.z + (b.z - a.z) * share)];
+  });
+  if (crossings.length > 0) line(pen, "rgb(15 45 30 / 0.28)", 2, crossings);
 }
 
 /**

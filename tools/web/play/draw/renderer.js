@@ -25,7 +25,7 @@ export class Renderer {
   effects = new Effects();
   #pen;
   #lastDrawn = 0;
-  /** @type {Map<string, Memory>} */
+  /** Of the things on screen. @type {Map<string, Memory>} */
   #memories = new Map();
 
   /** @param {HTMLCanvasElement} canvas */
@@ -53,7 +53,7 @@ export class Renderer {
     drawGround(pen, camera, land);
     const borders = bordersInView(camera, land.areas);
     for (const border of borders) drawBorder(pen, camera, land, border, seconds);
-    this.#drawStanding(land, visible, centre, seconds);
+    this.#drawStanding(land, things, centre, seconds);
     this.effects.draw(pen, camera);
     for (const thing of visible.sort((a, b) => Number(a.self) - Number(b.self))) this.#drawCaption(thing, centre);
     for (const border of borders) labelBorder(pen, camera, land, border);
@@ -113,7 +113,7 @@ export class Renderer {
           drawObstacle(pen, camera, box);
         },
       })),
-      ...sceneryInView(camera, land).map(({ pixel, chance, z }) => ({
+      ...sceneryInView(camera, land, things).map(({ pixel, chance, z }) => ({
         depth: z,
         draw: () => {
           const [left, top] = camera.project(centre.x, centre.y + 4, centre.z);
@@ -122,7 +122,7 @@ export class Renderer {
           drawBroadleaf(pen, chance);
         },
       })),
-      ...things.map((thing) => ({ depth: depthOf(thing, obstacles), draw: () => this.#drawThing(land, thing, seconds) })),
+      ...things.filter(({ id }) => this.#memories.has(id)).map((thing) => ({ depth: depthOf(thing, obstacles), draw: () => this.#drawThing(land, thing, seconds) })),
     ];
     for (const { draw } of layers.sort((a, b) => b.depth - a.depth)) {
       pen.save();

@@ -3,9 +3,9 @@ import { SHADOW, oval, slab } from "./paint.js";
 
 /** @import { Camera } from "./camera.js" */
 /** @import { Pen } from "./paint.js" */
-/** @import { Land } from "./renderer.js" */
+/** @import { Land, Thing } from "./renderer.js" */
 
-/** Half the width of a strip along the x axis that is kept open, since worlds tend to start there. */
+/** Metres kept open around portals, and along the x axis, where worlds tend to start. */
 const CLEARING = 7;
 const LEAVES = [["#2f6b43", "#43894d", "#66a85a"], ["#3f7439", "#5c9443", "#87b555"], ["#9a6a2a", "#c58f35", "#e2b44e"]];
 
@@ -13,15 +13,18 @@ const LEAVES = [["#2f6b43", "#43894d", "#66a85a"], ["#3f7439", "#5c9443", "#87b5
  * Broadleaf trees for areas named like woods. They exist only on this page, and stop nothing.
  * @param {Camera} camera
  * @param {Land} land
+ * @param {Thing[]} things
  */
-export function sceneryInView(camera, land) {
+export function sceneryInView(camera, land, things) {
+  const portals = things.filter(({ type }) => type === "portal");
   /** @type {{pixel: [number, number], chance: number, z: number}[]} */
   const trees = [];
   for (const area of land.areas.filter(({ name }) => /forest|wood|garden/i.test(name))) {
     scatter(camera, land, area, { spacing: 5.5, margin: 5, inset: 4 }, (pixel, chance, x, z) => {
       const inClearing = Math.abs(z + 2) < CLEARING;
       const blocked = land.obstacles.some(({ min, max }) => x > min.x - 2 && x < max.x + 2 && z > min.z - 2 && z < max.z + 2);
-      if (chance < 0.62 && !inClearing && !blocked) trees.push({ pixel, chance, z });
+      const byPortal = portals.some((portal) => Math.hypot(portal.x - x, portal.z - z) < CLEARING);
+      if (chance < 0.62 && !inClearing && !blocked && !byPortal) trees.push({ pixel, chance, z });
     });
   }
   return trees;

@@ -29,10 +29,13 @@ export function reportNews(client, effects) {
     const headline = from.host === to.host ? "You changed areas on one server" : "You just changed servers";
     const usual = Math.round(1000 / (client.scene?.sendRate ?? 1));
     const route = `${from.name} (${from.host}) → ${to.name} (${to.host})`;
-    toast(headline, "handoff", `${route}\n${Math.round(gap)} ms between their updates; ${usual} ms is usual`);
+    toast(headline, "handoff", `${route}\n${Math.round(gap)} ms between updates, where ${usual} ms is usual`);
     ripple(client.entityId, brightColour(to.host));
   });
-  client.on("held", ({ area, reason, message }) => toast(`You cannot enter ${area} now: ${reasonOf({ code: reason, message })}.`, "refusal"));
+  client.on("held", ({ area, reason, message }) => {
+    const name = client.areas.find(({ id }) => id === area)?.name ?? area;
+    toast(`You cannot enter ${name} now: ${reasonOf({ code: reason, message })}.`, "refusal");
+  });
   client.on("broadcast", ({ text }) => toast(text, "broadcast", "to everyone"));
   client.on("event", ({ name, data }) => {
     if (name === "room_refused") toast(`Could not go there: ${reasonOf(data)}.`, "refusal");

@@ -32,7 +32,7 @@ export class Rooms {
       if (current && current !== room) toast(`You entered ${scene}.`, "note", scene === room ? "" : "Press R to leave, or take the portal back.");
       current = room;
     });
-    byId("leave").addEventListener("click", () => this.#go("leave", () => client.leaveRoom()));
+    byId("leave").onclick = () => this.#go("leave", () => client.leaveRoom());
     setInterval(() => this.#dialog.open && this.#refresh(), REFRESH_EVERY);
   }
 
