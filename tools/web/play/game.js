@@ -91,12 +91,12 @@ export class Game {
       KeyL: (self) => actions.label(self),
       KeyX: (self) => actions.remove(self),
       KeyT: (self, things) => tradeWithNearest(this.#client, things, self),
-      KeyR: () => this.#rooms.open(),
     };
     /** @param {string} code */
     const press = (code) => {
       const seen = this.#aim();
-      if (seen) keys[code]?.(seen.self, seen.things);
+      if (code === "KeyR") this.#rooms.open();
+      else if (seen) keys[code]?.(seen.self, seen.things);
     };
     this.#controls.listen(find("view", HTMLCanvasElement), () => this.#aim(), press);
     for (const key of byId("keys").querySelectorAll("button")) key.addEventListener("click", () => press(key.dataset.key ?? ""));

@@ -31,14 +31,13 @@ export class Rooms {
     client.on("scene", ({ scene, room }) => {
       if (current && current !== room) toast(`You entered ${scene}.`, "note", scene === room ? "" : "Press R to leave, or take the portal back.");
       current = room;
+      byId("leave").hidden = scene === room;
     });
     byId("leave").onclick = () => this.#go("leave", () => client.leaveRoom());
     setInterval(() => this.#dialog.open && this.#refresh(), REFRESH_EVERY);
   }
 
   open() {
-    const { scene } = this.#client;
-    byId("leave").hidden = scene?.room === scene?.scene;
     this.#dialog.showModal();
     return this.#refresh();
   }
