@@ -166,7 +166,7 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 func (a *Area) refused(r *resident, target string, why *refusal.Error) {
 	for _, member := range a.withAttached(r, true) {
 		if member.Player != nil && r.held != why.Code {
-			held := &schemas.Held{Area: target, Reason: why.Code, Message: why.Message}
+			held := &schemas.Held{Area: target, Name: geo.AreaByID(a.Map, target).GetName(), Reason: why.Code, Message: why.Message}
 			a.tell(member, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Held{Held: held}})
 		}
 	}

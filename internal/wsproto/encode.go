@@ -124,7 +124,7 @@ func (e *Encoder) message(message *schemas.ServerMessage) object {
 	case *schemas.ServerMessage_AreaOffline:
 		return object{"type": "area_offline", "area": m.AreaOffline.Name, "areaId": m.AreaOffline.Area}
 	case *schemas.ServerMessage_Held:
-		return object{"type": "held", "area": m.Held.Area, "reason": m.Held.Reason, "message": m.Held.Message}
+		return object{"type": "held", "area": m.Held.Name, "areaId": m.Held.Area, "reason": m.Held.Reason, "message": m.Held.Message}
 	case *schemas.ServerMessage_Disconnect:
 		return fieldsOf(Farewell(&refusal.Error{Code: m.Disconnect.Reason, Message: m.Disconnect.Message}))
 	}

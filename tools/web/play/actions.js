@@ -57,7 +57,10 @@ export class Actions {
     const { x, z } = spot ?? { x: self.x + 3 * Math.sin(yaw), z: self.z + 3 * Math.cos(yaw) };
     const share = Math.min(1, (TREE_REACH - 1) / Math.hypot(x - self.x, z - self.z));
     const place = { x: self.x + (x - self.x) * share, z: self.z + (z - self.z) * share };
-    return attempt("plant a tree", () => this.#client.place(TREE, place));
+    return attempt("plant a tree", () => this.#client.place(TREE, place).catch((error) => {
+      if (error.code !== "timeout") throw error;
+      toast("Your tree is waiting for the server.");
+    }));
   }
 
   /** @param {Thing} self */

@@ -33,9 +33,9 @@ export function reportNews(client, effects) {
     ripple(client.entityId, brightColour(to.host));
   });
   client.on("held", ({ area, reason, message }) => {
-    const name = client.areas.find(({ id }) => id === area)?.name ?? area;
-    toast(`You cannot enter ${name} now: ${reasonOf({ code: reason, message })}.`, "refusal");
+    toast(`You cannot enter ${area} now: ${reasonOf({ code: reason, message })}.`, "refusal");
   });
+  client.on("withdraw", ({ error }) => toast(`Could not plant a tree: ${reasonOf(error)}.`, "refusal"));
   client.on("broadcast", ({ text }) => toast(text, "broadcast", "to everyone"));
   client.on("event", ({ name, data }) => {
     if (name === "room_refused") toast(`Could not go there: ${reasonOf(data)}.`, "refusal");

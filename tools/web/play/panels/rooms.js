@@ -34,7 +34,8 @@ export class Rooms {
       byId("leave").hidden = scene === room;
     });
     byId("leave").onclick = () => this.#go("leave", () => client.leaveRoom());
-    setInterval(() => this.#dialog.open && this.#refresh(), REFRESH_EVERY);
+    const refreshing = setInterval(() => this.#dialog.open && this.#refresh(), REFRESH_EVERY);
+    client.on("state", ({ state }) => state === "closed" && clearInterval(refreshing));
   }
 
   open() {
