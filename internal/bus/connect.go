@@ -10,11 +10,22 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// Connect makes one attempt. Once connected, the connection comes back by itself for ever.
+// Connect dials with the Access that the AREAMESH_NATS_* variables give.
 func Connect(urls, name string, log *slog.Logger, extra ...nats.Option) (*nats.Conn, error) {
-	options := append([]nats.Option{
+	return accessFromEnvironment().Dial(urls, name, log, extra...)
+}
+
+// Dial makes one attempt. Once connected, the connection comes back by itself for ever.
+func (a Access) Dial(urls, name string, log *slog.Logger, extra ...nats.Option) (*nats.Conn, error) {
+	options, user, err := a.options(urls)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrAccess, err)
+	}
+	options = append(options,
 		nats.Name(name),
 		nats.MaxReconnects(-1),
+		// A node that is restarted with other passwords must not end the connection for good.
+		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond),
 		// What was meant for a moment ago must fail rather than arrive late.
 		nats.ReconnectBufSize(-1),
@@ -33,9 +44,11 @@ func Connect(urls, name string, log *slog.Logger, extra ...nats.Option) (*nats.C
 			}
 			log.Warn("NATS reports an error", "subject", subject, "error", err)
 		}),
-	}, extra...)
-	nc, err := nats.Connect(urls, options...)
-	if err != nil {
+	)
+	nc, err := nats.Connect(urls, append(options, extra...)...)
+	if why := explain(err, user); why != "" {
+		return nil, fmt.Errorf("%w at %s: %s (%w)", ErrAccess, Redact(urls), why, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach NATS at %s: %w", Redact(urls), err)
 	}
 	return nc, nil
@@ -58,12 +71,16 @@ func Redact(urls string) string {
 // CheckURLs refuses a list that nats.go could not use, without quoting any credentials in it.
 func CheckURLs(urls string) error {
 	for part := range strings.SplitSeq(urls, ",") {
-		if part = strings.TrimSpace(part); !strings.Contains(part, "://") {
-			part = "nats://" + part
-		}
-		if u, err := url.Parse(part); err != nil || u.Hostname() == "" {
+		if u, err := parseURL(part); err != nil || u.Hostname() == "" {
 			return fmt.Errorf("%q is not a list of NATS URLs such as nats://127.0.0.1:4222", Redact(urls))
 		}
 	}
 	return nil
+}
+
+func parseURL(text string) (*url.URL, error) {
+	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		text = "nats://" + text
+	}
+	return url.Parse(text)
 }

@@ -27,6 +27,8 @@ type Config struct {
 	LogLevel  string `split_words:"true" default:"info" desc:"debug, info, warn or error"`
 	LogFile   string `split_words:"true" desc:"A file to append the log to, instead of standard error"`
 
+	bus.Access
+
 	// Log replaces the logger that LogLevel and LogFile describe.
 	Log *slog.Logger `ignored:"true"`
 	// Ready is called once the service is at work, with the address it listens on, if any.

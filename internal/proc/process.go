@@ -93,8 +93,8 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 // it cannot hold up requests and storage.
 func (p *Process) Connect(ctx context.Context, purpose string) (nc *nats.Conn, err error) {
 	err = p.Await(ctx, "NATS", func() error {
-		nc, err = bus.Connect(p.config.NatsURL, p.ID+" "+purpose, p.Log)
-		if errors.Is(err, nats.ErrAuthorization) {
+		nc, err = p.config.Dial(p.config.NatsURL, p.ID+" "+purpose, p.Log)
+		if errors.Is(err, bus.ErrAccess) {
 			return Fatal(err)
 		}
 		return err
