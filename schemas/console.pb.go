@@ -35,7 +35,13 @@ type WorldStatus struct {
 	// Live processes, by service.
 	Services map[string]uint32 `protobuf:"bytes,9,rep,name=services,proto3" json:"services,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Sums over live processes: migrations, migrations_failed, handoffs, transfers and others.
-	Counters      map[string]uint64 `protobuf:"bytes,10,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Counters map[string]uint64 `protobuf:"bytes,10,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The most players that the world has had at once. It is stored, so restarts keep it.
+	PeakPlayers uint32 `protobuf:"varint,11,opt,name=peak_players,json=peakPlayers,proto3" json:"peak_players,omitempty"`
+	// Online areas with a player in them.
+	AreasActive uint32 `protobuf:"varint,12,opt,name=areas_active,json=areasActive,proto3" json:"areas_active,omitempty"`
+	// The mean load of the online areas.
+	AverageLoad   float64 `protobuf:"fixed64,13,opt,name=average_load,json=averageLoad,proto3" json:"average_load,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -138,6 +144,27 @@ func (x *WorldStatus) GetCounters() map[string]uint64 {
 		return x.Counters
 	}
 	return nil
+}
+
+func (x *WorldStatus) GetPeakPlayers() uint32 {
+	if x != nil {
+		return x.PeakPlayers
+	}
+	return 0
+}
+
+func (x *WorldStatus) GetAreasActive() uint32 {
+	if x != nil {
+		return x.AreasActive
+	}
+	return 0
+}
+
+func (x *WorldStatus) GetAverageLoad() float64 {
+	if x != nil {
+		return x.AverageLoad
+	}
+	return 0
 }
 
 // Asks for one page of a list. An answer with a next value has more pages.
@@ -249,8 +276,11 @@ type AreaInfo struct {
 	MaxPlayers uint32                 `protobuf:"varint,7,opt,name=max_players,json=maxPlayers,proto3" json:"max_players,omitempty"`
 	Entities   uint32                 `protobuf:"varint,8,opt,name=entities,proto3" json:"entities,omitempty"`
 	// The share of the tick budget in use; 1 is all of it.
-	Load          float64 `protobuf:"fixed64,9,opt,name=load,proto3" json:"load,omitempty"`
-	Box           *Box    `protobuf:"bytes,10,opt,name=box,proto3" json:"box,omitempty"`
+	Load float64 `protobuf:"fixed64,9,opt,name=load,proto3" json:"load,omitempty"`
+	Box  *Box    `protobuf:"bytes,10,opt,name=box,proto3" json:"box,omitempty"`
+	// Over about the last second.
+	TickMeanMs    float64 `protobuf:"fixed64,11,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
+	TickPeakMs    float64 `protobuf:"fixed64,12,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -355,6 +385,725 @@ func (x *AreaInfo) GetBox() *Box {
 	return nil
 }
 
+func (x *AreaInfo) GetTickMeanMs() float64 {
+	if x != nil {
+		return x.TickMeanMs
+	}
+	return 0
+}
+
+func (x *AreaInfo) GetTickPeakMs() float64 {
+	if x != nil {
+		return x.TickPeakMs
+	}
+	return 0
+}
+
+// console.locate; answered with the AreaInfo of the area that holds the position.
+type LocateRequest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Position *Vector                `protobuf:"bytes,1,opt,name=position,proto3" json:"position,omitempty"`
+	// May be empty if the world has one normal room.
+	Room          string `protobuf:"bytes,2,opt,name=room,proto3" json:"room,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocateRequest) Reset() {
+	*x = LocateRequest{}
+	mi := &file_schemas_console_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocateRequest) ProtoMessage() {}
+
+func (x *LocateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
+func (*LocateRequest) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LocateRequest) GetPosition() *Vector {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *LocateRequest) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+// console.area.AREA, where AREA is an id. The area's host answers with an AreaAnswer.
+// An empty request asks for the status.
+type AreaQuery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*AreaQuery_Clients
+	//	*AreaQuery_Entities
+	//	*AreaQuery_Entity
+	Kind          isAreaQuery_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AreaQuery) Reset() {
+	*x = AreaQuery{}
+	mi := &file_schemas_console_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AreaQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AreaQuery) ProtoMessage() {}
+
+func (x *AreaQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AreaQuery.ProtoReflect.Descriptor instead.
+func (*AreaQuery) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AreaQuery) GetKind() isAreaQuery_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *AreaQuery) GetClients() *Page {
+	if x != nil {
+		if x, ok := x.Kind.(*AreaQuery_Clients); ok {
+			return x.Clients
+		}
+	}
+	return nil
+}
+
+func (x *AreaQuery) GetEntities() *Page {
+	if x != nil {
+		if x, ok := x.Kind.(*AreaQuery_Entities); ok {
+			return x.Entities
+		}
+	}
+	return nil
+}
+
+func (x *AreaQuery) GetEntity() uint64 {
+	if x != nil {
+		if x, ok := x.Kind.(*AreaQuery_Entity); ok {
+			return x.Entity
+		}
+	}
+	return 0
+}
+
+type isAreaQuery_Kind interface {
+	isAreaQuery_Kind()
+}
+
+type AreaQuery_Clients struct {
+	Clients *Page `protobuf:"bytes,1,opt,name=clients,proto3,oneof"`
+}
+
+type AreaQuery_Entities struct {
+	// Entities that exist from the first page to the last are listed exactly once.
+	Entities *Page `protobuf:"bytes,2,opt,name=entities,proto3,oneof"`
+}
+
+type AreaQuery_Entity struct {
+	Entity uint64 `protobuf:"varint,3,opt,name=entity,proto3,oneof"`
+}
+
+func (*AreaQuery_Clients) isAreaQuery_Kind() {}
+
+func (*AreaQuery_Entities) isAreaQuery_Kind() {}
+
+func (*AreaQuery_Entity) isAreaQuery_Kind() {}
+
+// The field that was asked for is set.
+type AreaAnswer struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Status  *AreaStatus            `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	Clients []*ClientInfo          `protobuf:"bytes,2,rep,name=clients,proto3" json:"clients,omitempty"`
+	// Without traits and records, unless one entity was asked for.
+	Entities      []*EntityInfo `protobuf:"bytes,3,rep,name=entities,proto3" json:"entities,omitempty"`
+	Next          string        `protobuf:"bytes,4,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AreaAnswer) Reset() {
+	*x = AreaAnswer{}
+	mi := &file_schemas_console_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AreaAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AreaAnswer) ProtoMessage() {}
+
+func (x *AreaAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AreaAnswer.ProtoReflect.Descriptor instead.
+func (*AreaAnswer) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AreaAnswer) GetStatus() *AreaStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+func (x *AreaAnswer) GetClients() []*ClientInfo {
+	if x != nil {
+		return x.Clients
+	}
+	return nil
+}
+
+func (x *AreaAnswer) GetEntities() []*EntityInfo {
+	if x != nil {
+		return x.Entities
+	}
+	return nil
+}
+
+func (x *AreaAnswer) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+// Times and counts start when the host takes the area over.
+type AreaStatus struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Area          *AreaInfo              `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
+	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	UptimeSeconds float64                `protobuf:"fixed64,3,opt,name=uptime_seconds,json=uptimeSeconds,proto3" json:"uptime_seconds,omitempty"`
+	// Ticks run. An area skips those that pass while it is asleep.
+	Ticks      uint64  `protobuf:"varint,4,opt,name=ticks,proto3" json:"ticks,omitempty"`
+	TickMeanMs float64 `protobuf:"fixed64,5,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
+	TickPeakMs float64 `protobuf:"fixed64,6,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
+	Asleep     bool    `protobuf:"varint,7,opt,name=asleep,proto3" json:"asleep,omitempty"`
+	// Of the host's process, which its areas share. A cpu of 1 is all of its quota.
+	Cpu       float64 `protobuf:"fixed64,8,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	MemoryMib float64 `protobuf:"fixed64,9,opt,name=memory_mib,json=memoryMib,proto3" json:"memory_mib,omitempty"`
+	// Entities that have arrived and departed.
+	MigrationsIn  uint64 `protobuf:"varint,10,opt,name=migrations_in,json=migrationsIn,proto3" json:"migrations_in,omitempty"`
+	MigrationsOut uint64 `protobuf:"varint,11,opt,name=migrations_out,json=migrationsOut,proto3" json:"migrations_out,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AreaStatus) Reset() {
+	*x = AreaStatus{}
+	mi := &file_schemas_console_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AreaStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AreaStatus) ProtoMessage() {}
+
+func (x *AreaStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AreaStatus.ProtoReflect.Descriptor instead.
+func (*AreaStatus) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AreaStatus) GetArea() *AreaInfo {
+	if x != nil {
+		return x.Area
+	}
+	return nil
+}
+
+func (x *AreaStatus) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetUptimeSeconds() float64 {
+	if x != nil {
+		return x.UptimeSeconds
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetTicks() uint64 {
+	if x != nil {
+		return x.Ticks
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetTickMeanMs() float64 {
+	if x != nil {
+		return x.TickMeanMs
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetTickPeakMs() float64 {
+	if x != nil {
+		return x.TickPeakMs
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetAsleep() bool {
+	if x != nil {
+		return x.Asleep
+	}
+	return false
+}
+
+func (x *AreaStatus) GetCpu() float64 {
+	if x != nil {
+		return x.Cpu
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetMemoryMib() float64 {
+	if x != nil {
+		return x.MemoryMib
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetMigrationsIn() uint64 {
+	if x != nil {
+		return x.MigrationsIn
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetMigrationsOut() uint64 {
+	if x != nil {
+		return x.MigrationsOut
+	}
+	return 0
+}
+
+type ClientInfo struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A player id.
+	Id      string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name    string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Entity  uint64 `protobuf:"varint,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	Gateway string `protobuf:"bytes,4,opt,name=gateway,proto3" json:"gateway,omitempty"`
+	// When the area last heard of the client.
+	LastHeartbeatUnixMs int64   `protobuf:"varint,5,opt,name=last_heartbeat_unix_ms,json=lastHeartbeatUnixMs,proto3" json:"last_heartbeat_unix_ms,omitempty"`
+	SilentSeconds       float64 `protobuf:"fixed64,6,opt,name=silent_seconds,json=silentSeconds,proto3" json:"silent_seconds,omitempty"`
+	LastInput           uint64  `protobuf:"varint,7,opt,name=last_input,json=lastInput,proto3" json:"last_input,omitempty"`
+	// Set while the entity waits for a resume.
+	Dropped       bool `protobuf:"varint,8,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClientInfo) Reset() {
+	*x = ClientInfo{}
+	mi := &file_schemas_console_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClientInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClientInfo) ProtoMessage() {}
+
+func (x *ClientInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClientInfo.ProtoReflect.Descriptor instead.
+func (*ClientInfo) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ClientInfo) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ClientInfo) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClientInfo) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *ClientInfo) GetGateway() string {
+	if x != nil {
+		return x.Gateway
+	}
+	return ""
+}
+
+func (x *ClientInfo) GetLastHeartbeatUnixMs() int64 {
+	if x != nil {
+		return x.LastHeartbeatUnixMs
+	}
+	return 0
+}
+
+func (x *ClientInfo) GetSilentSeconds() float64 {
+	if x != nil {
+		return x.SilentSeconds
+	}
+	return 0
+}
+
+func (x *ClientInfo) GetLastInput() uint64 {
+	if x != nil {
+		return x.LastInput
+	}
+	return 0
+}
+
+func (x *ClientInfo) GetDropped() bool {
+	if x != nil {
+		return x.Dropped
+	}
+	return false
+}
+
+type EntityInfo struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Type  string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	Owner string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Absent for an entity without a place.
+	Position      *Vector   `protobuf:"bytes,4,opt,name=position,proto3" json:"position,omitempty"`
+	Yaw           float64   `protobuf:"fixed64,5,opt,name=yaw,proto3" json:"yaw,omitempty"`
+	Traits        []*Trait  `protobuf:"bytes,6,rep,name=traits,proto3" json:"traits,omitempty"`
+	Records       []*Record `protobuf:"bytes,7,rep,name=records,proto3" json:"records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EntityInfo) Reset() {
+	*x = EntityInfo{}
+	mi := &file_schemas_console_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EntityInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EntityInfo) ProtoMessage() {}
+
+func (x *EntityInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EntityInfo.ProtoReflect.Descriptor instead.
+func (*EntityInfo) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *EntityInfo) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *EntityInfo) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *EntityInfo) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *EntityInfo) GetPosition() *Vector {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *EntityInfo) GetYaw() float64 {
+	if x != nil {
+		return x.Yaw
+	}
+	return 0
+}
+
+func (x *EntityInfo) GetTraits() []*Trait {
+	if x != nil {
+		return x.Traits
+	}
+	return nil
+}
+
+func (x *EntityInfo) GetRecords() []*Record {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+// console.pending; the request is a Page.
+type PendingList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Migrations    []*PendingMigration    `protobuf:"bytes,1,rep,name=migrations,proto3" json:"migrations,omitempty"`
+	Next          string                 `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PendingList) Reset() {
+	*x = PendingList{}
+	mi := &file_schemas_console_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PendingList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PendingList) ProtoMessage() {}
+
+func (x *PendingList) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PendingList.ProtoReflect.Descriptor instead.
+func (*PendingList) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PendingList) GetMigrations() []*PendingMigration {
+	if x != nil {
+		return x.Migrations
+	}
+	return nil
+}
+
+func (x *PendingList) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+type PendingMigration struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// open, committed or aborted.
+	Status string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	// These are as in MigrationEvent.
+	Cause   string   `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	Sources []string `protobuf:"bytes,4,rep,name=sources,proto3" json:"sources,omitempty"`
+	Target  string   `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
+	// The first 100, of entity_count.
+	Entities      []uint64 `protobuf:"varint,6,rep,packed,name=entities,proto3" json:"entities,omitempty"`
+	EntityCount   uint32   `protobuf:"varint,7,opt,name=entity_count,json=entityCount,proto3" json:"entity_count,omitempty"`
+	AgeMs         float64  `protobuf:"fixed64,8,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PendingMigration) Reset() {
+	*x = PendingMigration{}
+	mi := &file_schemas_console_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PendingMigration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PendingMigration) ProtoMessage() {}
+
+func (x *PendingMigration) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PendingMigration.ProtoReflect.Descriptor instead.
+func (*PendingMigration) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *PendingMigration) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *PendingMigration) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *PendingMigration) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *PendingMigration) GetSources() []string {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *PendingMigration) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *PendingMigration) GetEntities() []uint64 {
+	if x != nil {
+		return x.Entities
+	}
+	return nil
+}
+
+func (x *PendingMigration) GetEntityCount() uint32 {
+	if x != nil {
+		return x.EntityCount
+	}
+	return 0
+}
+
+func (x *PendingMigration) GetAgeMs() float64 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
+}
+
 // console.players; the request is a Page.
 type PlayerList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -366,7 +1115,7 @@ type PlayerList struct {
 
 func (x *PlayerList) Reset() {
 	*x = PlayerList{}
-	mi := &file_schemas_console_proto_msgTypes[4]
+	mi := &file_schemas_console_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -378,7 +1127,7 @@ func (x *PlayerList) String() string {
 func (*PlayerList) ProtoMessage() {}
 
 func (x *PlayerList) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[4]
+	mi := &file_schemas_console_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -391,7 +1140,7 @@ func (x *PlayerList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerList.ProtoReflect.Descriptor instead.
 func (*PlayerList) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{4}
+	return file_schemas_console_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PlayerList) GetPlayers() []*PlayerInfo {
@@ -423,7 +1172,7 @@ type PlayerInfo struct {
 
 func (x *PlayerInfo) Reset() {
 	*x = PlayerInfo{}
-	mi := &file_schemas_console_proto_msgTypes[5]
+	mi := &file_schemas_console_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +1184,7 @@ func (x *PlayerInfo) String() string {
 func (*PlayerInfo) ProtoMessage() {}
 
 func (x *PlayerInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[5]
+	mi := &file_schemas_console_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +1197,7 @@ func (x *PlayerInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerInfo.ProtoReflect.Descriptor instead.
 func (*PlayerInfo) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{5}
+	return file_schemas_console_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlayerInfo) GetId() string {
@@ -493,6 +1242,114 @@ func (x *PlayerInfo) GetPendingArea() string {
 	return ""
 }
 
+// console.player, answered with a PlayerDetail; and console.kick, answered with a PlayerInfo.
+type PlayerRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An id or a name.
+	Player        string `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlayerRequest) Reset() {
+	*x = PlayerRequest{}
+	mi := &file_schemas_console_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlayerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlayerRequest) ProtoMessage() {}
+
+func (x *PlayerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlayerRequest.ProtoReflect.Descriptor instead.
+func (*PlayerRequest) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PlayerRequest) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+type PlayerDetail struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its area is empty while the entity is in the vault.
+	Player   *PlayerInfo `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	LoggedIn bool        `protobuf:"varint,2,opt,name=logged_in,json=loggedIn,proto3" json:"logged_in,omitempty"`
+	// Set for an entity in the vault. For any other, ask console.area.AREA.
+	Entity        *EntityInfo `protobuf:"bytes,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlayerDetail) Reset() {
+	*x = PlayerDetail{}
+	mi := &file_schemas_console_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlayerDetail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlayerDetail) ProtoMessage() {}
+
+func (x *PlayerDetail) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlayerDetail.ProtoReflect.Descriptor instead.
+func (*PlayerDetail) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *PlayerDetail) GetPlayer() *PlayerInfo {
+	if x != nil {
+		return x.Player
+	}
+	return nil
+}
+
+func (x *PlayerDetail) GetLoggedIn() bool {
+	if x != nil {
+		return x.LoggedIn
+	}
+	return false
+}
+
+func (x *PlayerDetail) GetEntity() *EntityInfo {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
+}
+
 // console.transfer; answered with a PlayerInfo.
 type TransferRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -506,7 +1363,7 @@ type TransferRequest struct {
 
 func (x *TransferRequest) Reset() {
 	*x = TransferRequest{}
-	mi := &file_schemas_console_proto_msgTypes[6]
+	mi := &file_schemas_console_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +1375,7 @@ func (x *TransferRequest) String() string {
 func (*TransferRequest) ProtoMessage() {}
 
 func (x *TransferRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[6]
+	mi := &file_schemas_console_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +1388,7 @@ func (x *TransferRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRequest.ProtoReflect.Descriptor instead.
 func (*TransferRequest) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{6}
+	return file_schemas_console_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TransferRequest) GetPlayer() string {
@@ -559,7 +1416,7 @@ type Broadcast struct {
 
 func (x *Broadcast) Reset() {
 	*x = Broadcast{}
-	mi := &file_schemas_console_proto_msgTypes[7]
+	mi := &file_schemas_console_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -571,7 +1428,7 @@ func (x *Broadcast) String() string {
 func (*Broadcast) ProtoMessage() {}
 
 func (x *Broadcast) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[7]
+	mi := &file_schemas_console_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -584,7 +1441,7 @@ func (x *Broadcast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Broadcast.ProtoReflect.Descriptor instead.
 func (*Broadcast) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{7}
+	return file_schemas_console_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Broadcast) GetText() string {
@@ -610,7 +1467,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_schemas_console_proto_msgTypes[8]
+	mi := &file_schemas_console_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +1479,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[8]
+	mi := &file_schemas_console_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +1492,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{8}
+	return file_schemas_console_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WorldFile) GetText() []byte {
@@ -669,7 +1526,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_schemas_console_proto_msgTypes[9]
+	mi := &file_schemas_console_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +1538,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[9]
+	mi := &file_schemas_console_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +1551,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{9}
+	return file_schemas_console_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Applied) GetChanged() bool {
@@ -714,7 +1571,7 @@ type PartRequest struct {
 
 func (x *PartRequest) Reset() {
 	*x = PartRequest{}
-	mi := &file_schemas_console_proto_msgTypes[10]
+	mi := &file_schemas_console_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +1583,7 @@ func (x *PartRequest) String() string {
 func (*PartRequest) ProtoMessage() {}
 
 func (x *PartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[10]
+	mi := &file_schemas_console_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +1596,7 @@ func (x *PartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartRequest.ProtoReflect.Descriptor instead.
 func (*PartRequest) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{10}
+	return file_schemas_console_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PartRequest) GetOffset() uint64 {
@@ -759,7 +1616,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_schemas_console_proto_msgTypes[11]
+	mi := &file_schemas_console_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +1628,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[11]
+	mi := &file_schemas_console_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +1641,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{11}
+	return file_schemas_console_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Part) GetText() []byte {
@@ -798,7 +1655,7 @@ var File_schemas_console_proto protoreflect.FileDescriptor
 
 const file_schemas_console_proto_rawDesc = "" +
 	"\n" +
-	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xf0\x03\n" +
+	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xd9\x04\n" +
 	"\vWorldStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x0euptime_seconds\x18\x02 \x01(\x01R\ruptimeSeconds\x12\x18\n" +
@@ -811,7 +1668,10 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\bentities\x18\b \x01(\x04R\bentities\x12B\n" +
 	"\bservices\x18\t \x03(\v2&.areamesh.v1.WorldStatus.ServicesEntryR\bservices\x12B\n" +
 	"\bcounters\x18\n" +
-	" \x03(\v2&.areamesh.v1.WorldStatus.CountersEntryR\bcounters\x1a;\n" +
+	" \x03(\v2&.areamesh.v1.WorldStatus.CountersEntryR\bcounters\x12!\n" +
+	"\fpeak_players\x18\v \x01(\rR\vpeakPlayers\x12!\n" +
+	"\fareas_active\x18\f \x01(\rR\vareasActive\x12!\n" +
+	"\faverage_load\x18\r \x01(\x01R\vaverageLoad\x1a;\n" +
 	"\rServicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1a;\n" +
@@ -822,7 +1682,7 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x05after\x18\x01 \x01(\tR\x05after\"K\n" +
 	"\bAreaList\x12+\n" +
 	"\x05areas\x18\x01 \x03(\v2\x15.areamesh.v1.AreaInfoR\x05areas\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"\xfd\x01\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\xc1\x02\n" +
 	"\bAreaInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -835,7 +1695,76 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\bentities\x18\b \x01(\rR\bentities\x12\x12\n" +
 	"\x04load\x18\t \x01(\x01R\x04load\x12\"\n" +
 	"\x03box\x18\n" +
-	" \x01(\v2\x10.areamesh.v1.BoxR\x03box\"S\n" +
+	" \x01(\v2\x10.areamesh.v1.BoxR\x03box\x12 \n" +
+	"\ftick_mean_ms\x18\v \x01(\x01R\n" +
+	"tickMeanMs\x12 \n" +
+	"\ftick_peak_ms\x18\f \x01(\x01R\n" +
+	"tickPeakMs\"T\n" +
+	"\rLocateRequest\x12/\n" +
+	"\bposition\x18\x01 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x12\n" +
+	"\x04room\x18\x02 \x01(\tR\x04room\"\x8d\x01\n" +
+	"\tAreaQuery\x12-\n" +
+	"\aclients\x18\x01 \x01(\v2\x11.areamesh.v1.PageH\x00R\aclients\x12/\n" +
+	"\bentities\x18\x02 \x01(\v2\x11.areamesh.v1.PageH\x00R\bentities\x12\x18\n" +
+	"\x06entity\x18\x03 \x01(\x04H\x00R\x06entityB\x06\n" +
+	"\x04kind\"\xb9\x01\n" +
+	"\n" +
+	"AreaAnswer\x12/\n" +
+	"\x06status\x18\x01 \x01(\v2\x17.areamesh.v1.AreaStatusR\x06status\x121\n" +
+	"\aclients\x18\x02 \x03(\v2\x17.areamesh.v1.ClientInfoR\aclients\x123\n" +
+	"\bentities\x18\x03 \x03(\v2\x17.areamesh.v1.EntityInfoR\bentities\x12\x12\n" +
+	"\x04next\x18\x04 \x01(\tR\x04next\"\xe3\x02\n" +
+	"\n" +
+	"AreaStatus\x12)\n" +
+	"\x04area\x18\x01 \x01(\v2\x15.areamesh.v1.AreaInfoR\x04area\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12%\n" +
+	"\x0euptime_seconds\x18\x03 \x01(\x01R\ruptimeSeconds\x12\x14\n" +
+	"\x05ticks\x18\x04 \x01(\x04R\x05ticks\x12 \n" +
+	"\ftick_mean_ms\x18\x05 \x01(\x01R\n" +
+	"tickMeanMs\x12 \n" +
+	"\ftick_peak_ms\x18\x06 \x01(\x01R\n" +
+	"tickPeakMs\x12\x16\n" +
+	"\x06asleep\x18\a \x01(\bR\x06asleep\x12\x10\n" +
+	"\x03cpu\x18\b \x01(\x01R\x03cpu\x12\x1d\n" +
+	"\n" +
+	"memory_mib\x18\t \x01(\x01R\tmemoryMib\x12#\n" +
+	"\rmigrations_in\x18\n" +
+	" \x01(\x04R\fmigrationsIn\x12%\n" +
+	"\x0emigrations_out\x18\v \x01(\x04R\rmigrationsOut\"\xf7\x01\n" +
+	"\n" +
+	"ClientInfo\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06entity\x18\x03 \x01(\x04R\x06entity\x12\x18\n" +
+	"\agateway\x18\x04 \x01(\tR\agateway\x123\n" +
+	"\x16last_heartbeat_unix_ms\x18\x05 \x01(\x03R\x13lastHeartbeatUnixMs\x12%\n" +
+	"\x0esilent_seconds\x18\x06 \x01(\x01R\rsilentSeconds\x12\x1d\n" +
+	"\n" +
+	"last_input\x18\a \x01(\x04R\tlastInput\x12\x18\n" +
+	"\adropped\x18\b \x01(\bR\adropped\"\xe4\x01\n" +
+	"\n" +
+	"EntityInfo\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12/\n" +
+	"\bposition\x18\x04 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x10\n" +
+	"\x03yaw\x18\x05 \x01(\x01R\x03yaw\x12*\n" +
+	"\x06traits\x18\x06 \x03(\v2\x12.areamesh.v1.TraitR\x06traits\x12-\n" +
+	"\arecords\x18\a \x03(\v2\x13.areamesh.v1.RecordR\arecords\"`\n" +
+	"\vPendingList\x12=\n" +
+	"\n" +
+	"migrations\x18\x01 \x03(\v2\x1d.areamesh.v1.PendingMigrationR\n" +
+	"migrations\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\xd8\x01\n" +
+	"\x10PendingMigration\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\x12\x18\n" +
+	"\asources\x18\x04 \x03(\tR\asources\x12\x16\n" +
+	"\x06target\x18\x05 \x01(\tR\x06target\x12\x1a\n" +
+	"\bentities\x18\x06 \x03(\x04R\bentities\x12!\n" +
+	"\fentity_count\x18\a \x01(\rR\ventityCount\x12\x15\n" +
+	"\x06age_ms\x18\b \x01(\x01R\x05ageMs\"S\n" +
 	"\n" +
 	"PlayerList\x121\n" +
 	"\aplayers\x18\x01 \x03(\v2\x17.areamesh.v1.PlayerInfoR\aplayers\x12\x12\n" +
@@ -847,7 +1776,13 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x06entity\x18\x03 \x01(\x04R\x06entity\x12\x12\n" +
 	"\x04room\x18\x04 \x01(\tR\x04room\x12\x12\n" +
 	"\x04area\x18\x05 \x01(\tR\x04area\x12!\n" +
-	"\fpending_area\x18\x06 \x01(\tR\vpendingArea\"=\n" +
+	"\fpending_area\x18\x06 \x01(\tR\vpendingArea\"'\n" +
+	"\rPlayerRequest\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\tR\x06player\"\x8d\x01\n" +
+	"\fPlayerDetail\x12/\n" +
+	"\x06player\x18\x01 \x01(\v2\x17.areamesh.v1.PlayerInfoR\x06player\x12\x1b\n" +
+	"\tlogged_in\x18\x02 \x01(\bR\bloggedIn\x12/\n" +
+	"\x06entity\x18\x03 \x01(\v2\x17.areamesh.v1.EntityInfoR\x06entity\"=\n" +
 	"\x0fTransferRequest\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x12\n" +
 	"\x04area\x18\x02 \x01(\tR\x04area\"\x1f\n" +
@@ -876,35 +1811,61 @@ func file_schemas_console_proto_rawDescGZIP() []byte {
 	return file_schemas_console_proto_rawDescData
 }
 
-var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_schemas_console_proto_goTypes = []any{
-	(*WorldStatus)(nil),     // 0: areamesh.v1.WorldStatus
-	(*Page)(nil),            // 1: areamesh.v1.Page
-	(*AreaList)(nil),        // 2: areamesh.v1.AreaList
-	(*AreaInfo)(nil),        // 3: areamesh.v1.AreaInfo
-	(*PlayerList)(nil),      // 4: areamesh.v1.PlayerList
-	(*PlayerInfo)(nil),      // 5: areamesh.v1.PlayerInfo
-	(*TransferRequest)(nil), // 6: areamesh.v1.TransferRequest
-	(*Broadcast)(nil),       // 7: areamesh.v1.Broadcast
-	(*WorldFile)(nil),       // 8: areamesh.v1.WorldFile
-	(*Applied)(nil),         // 9: areamesh.v1.Applied
-	(*PartRequest)(nil),     // 10: areamesh.v1.PartRequest
-	(*Part)(nil),            // 11: areamesh.v1.Part
-	nil,                     // 12: areamesh.v1.WorldStatus.ServicesEntry
-	nil,                     // 13: areamesh.v1.WorldStatus.CountersEntry
-	(*Box)(nil),             // 14: areamesh.v1.Box
+	(*WorldStatus)(nil),      // 0: areamesh.v1.WorldStatus
+	(*Page)(nil),             // 1: areamesh.v1.Page
+	(*AreaList)(nil),         // 2: areamesh.v1.AreaList
+	(*AreaInfo)(nil),         // 3: areamesh.v1.AreaInfo
+	(*LocateRequest)(nil),    // 4: areamesh.v1.LocateRequest
+	(*AreaQuery)(nil),        // 5: areamesh.v1.AreaQuery
+	(*AreaAnswer)(nil),       // 6: areamesh.v1.AreaAnswer
+	(*AreaStatus)(nil),       // 7: areamesh.v1.AreaStatus
+	(*ClientInfo)(nil),       // 8: areamesh.v1.ClientInfo
+	(*EntityInfo)(nil),       // 9: areamesh.v1.EntityInfo
+	(*PendingList)(nil),      // 10: areamesh.v1.PendingList
+	(*PendingMigration)(nil), // 11: areamesh.v1.PendingMigration
+	(*PlayerList)(nil),       // 12: areamesh.v1.PlayerList
+	(*PlayerInfo)(nil),       // 13: areamesh.v1.PlayerInfo
+	(*PlayerRequest)(nil),    // 14: areamesh.v1.PlayerRequest
+	(*PlayerDetail)(nil),     // 15: areamesh.v1.PlayerDetail
+	(*TransferRequest)(nil),  // 16: areamesh.v1.TransferRequest
+	(*Broadcast)(nil),        // 17: areamesh.v1.Broadcast
+	(*WorldFile)(nil),        // 18: areamesh.v1.WorldFile
+	(*Applied)(nil),          // 19: areamesh.v1.Applied
+	(*PartRequest)(nil),      // 20: areamesh.v1.PartRequest
+	(*Part)(nil),             // 21: areamesh.v1.Part
+	nil,                      // 22: areamesh.v1.WorldStatus.ServicesEntry
+	nil,                      // 23: areamesh.v1.WorldStatus.CountersEntry
+	(*Box)(nil),              // 24: areamesh.v1.Box
+	(*Vector)(nil),           // 25: areamesh.v1.Vector
+	(*Trait)(nil),            // 26: areamesh.v1.Trait
+	(*Record)(nil),           // 27: areamesh.v1.Record
 }
 var file_schemas_console_proto_depIdxs = []int32{
-	12, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
-	13, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
+	22, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
+	23, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
 	3,  // 2: areamesh.v1.AreaList.areas:type_name -> areamesh.v1.AreaInfo
-	14, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
-	5,  // 4: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	24, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
+	25, // 4: areamesh.v1.LocateRequest.position:type_name -> areamesh.v1.Vector
+	1,  // 5: areamesh.v1.AreaQuery.clients:type_name -> areamesh.v1.Page
+	1,  // 6: areamesh.v1.AreaQuery.entities:type_name -> areamesh.v1.Page
+	7,  // 7: areamesh.v1.AreaAnswer.status:type_name -> areamesh.v1.AreaStatus
+	8,  // 8: areamesh.v1.AreaAnswer.clients:type_name -> areamesh.v1.ClientInfo
+	9,  // 9: areamesh.v1.AreaAnswer.entities:type_name -> areamesh.v1.EntityInfo
+	3,  // 10: areamesh.v1.AreaStatus.area:type_name -> areamesh.v1.AreaInfo
+	25, // 11: areamesh.v1.EntityInfo.position:type_name -> areamesh.v1.Vector
+	26, // 12: areamesh.v1.EntityInfo.traits:type_name -> areamesh.v1.Trait
+	27, // 13: areamesh.v1.EntityInfo.records:type_name -> areamesh.v1.Record
+	11, // 14: areamesh.v1.PendingList.migrations:type_name -> areamesh.v1.PendingMigration
+	13, // 15: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
+	13, // 16: areamesh.v1.PlayerDetail.player:type_name -> areamesh.v1.PlayerInfo
+	9,  // 17: areamesh.v1.PlayerDetail.entity:type_name -> areamesh.v1.EntityInfo
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_schemas_console_proto_init() }
@@ -913,13 +1874,18 @@ func file_schemas_console_proto_init() {
 		return
 	}
 	file_schemas_common_proto_init()
+	file_schemas_console_proto_msgTypes[5].OneofWrappers = []any{
+		(*AreaQuery_Clients)(nil),
+		(*AreaQuery_Entities)(nil),
+		(*AreaQuery_Entity)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_console_proto_rawDesc), len(file_schemas_console_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -121,7 +121,7 @@ func (x *MigrationEvent) GetFreezeMs() float64 {
 // Subject: WORLD.v1.event.session.
 type SessionEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// login, resume, join or leave.
+	// login, resume, join, kick or leave.
 	Kind          string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Player        string `protobuf:"bytes,2,opt,name=player,proto3" json:"player,omitempty"`
 	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
@@ -251,6 +251,93 @@ func (x *CheatEvent) GetDisconnected() bool {
 	return false
 }
 
+// Subject: WORLD.v1.event.failover, when an area is taken from a host that died or stopped running it.
+type FailoverEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Room  string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	// The area's id and name.
+	Area     string `protobuf:"bytes,2,opt,name=area,proto3" json:"area,omitempty"`
+	Name     string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	FromHost string `protobuf:"bytes,4,opt,name=from_host,json=fromHost,proto3" json:"from_host,omitempty"`
+	// Empty if no host can take the area. A BalanceEvent of kind place tells when one does.
+	ToHost        string `protobuf:"bytes,5,opt,name=to_host,json=toHost,proto3" json:"to_host,omitempty"`
+	Reason        string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FailoverEvent) Reset() {
+	*x = FailoverEvent{}
+	mi := &file_schemas_events_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FailoverEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FailoverEvent) ProtoMessage() {}
+
+func (x *FailoverEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_events_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FailoverEvent.ProtoReflect.Descriptor instead.
+func (*FailoverEvent) Descriptor() ([]byte, []int) {
+	return file_schemas_events_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FailoverEvent) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *FailoverEvent) GetArea() string {
+	if x != nil {
+		return x.Area
+	}
+	return ""
+}
+
+func (x *FailoverEvent) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *FailoverEvent) GetFromHost() string {
+	if x != nil {
+		return x.FromHost
+	}
+	return ""
+}
+
+func (x *FailoverEvent) GetToHost() string {
+	if x != nil {
+		return x.ToHost
+	}
+	return ""
+}
+
+func (x *FailoverEvent) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 var File_schemas_events_proto protoreflect.FileDescriptor
 
 const file_schemas_events_proto_rawDesc = "" +
@@ -273,7 +360,14 @@ const file_schemas_events_proto_rawDesc = "" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x1c\n" +
 	"\tviolation\x18\x02 \x01(\tR\tviolation\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x04R\x05count\x12\"\n" +
-	"\fdisconnected\x18\x04 \x01(\bR\fdisconnectedB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"\fdisconnected\x18\x04 \x01(\bR\fdisconnected\"\x99\x01\n" +
+	"\rFailoverEvent\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12\x12\n" +
+	"\x04area\x18\x02 \x01(\tR\x04area\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1b\n" +
+	"\tfrom_host\x18\x04 \x01(\tR\bfromHost\x12\x17\n" +
+	"\ato_host\x18\x05 \x01(\tR\x06toHost\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reasonB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_events_proto_rawDescOnce sync.Once
@@ -287,11 +381,12 @@ func file_schemas_events_proto_rawDescGZIP() []byte {
 	return file_schemas_events_proto_rawDescData
 }
 
-var file_schemas_events_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_schemas_events_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_schemas_events_proto_goTypes = []any{
 	(*MigrationEvent)(nil), // 0: areamesh.v1.MigrationEvent
 	(*SessionEvent)(nil),   // 1: areamesh.v1.SessionEvent
 	(*CheatEvent)(nil),     // 2: areamesh.v1.CheatEvent
+	(*FailoverEvent)(nil),  // 3: areamesh.v1.FailoverEvent
 }
 var file_schemas_events_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -312,7 +407,7 @@ func file_schemas_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_events_proto_rawDesc), len(file_schemas_events_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

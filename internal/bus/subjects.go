@@ -42,6 +42,9 @@ func (s Subjects) WorldEvent() string { return s.Event("game") }
 // Console takes the request of schemas/console.proto with that name.
 func (s Subjects) Console(name string) string { return s.join("console." + name) }
 
+// AreaConsole takes schemas.AreaQuery.
+func (s Subjects) AreaConsole(id string) string { return s.Console("area." + id) }
+
 // The subjects below are private to the services.
 
 // Area takes pb.HolderCall.

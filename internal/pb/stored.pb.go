@@ -3123,8 +3123,11 @@ type AreaLoad struct {
 	// Set for a clone.
 	Room *schemas.RoomInfo `protobuf:"bytes,7,opt,name=room,proto3" json:"room,omitempty"`
 	// Entities that have arrived and departed under this epoch.
-	Arrived       uint64 `protobuf:"varint,8,opt,name=arrived,proto3" json:"arrived,omitempty"`
-	Departed      uint64 `protobuf:"varint,9,opt,name=departed,proto3" json:"departed,omitempty"`
+	Arrived  uint64 `protobuf:"varint,8,opt,name=arrived,proto3" json:"arrived,omitempty"`
+	Departed uint64 `protobuf:"varint,9,opt,name=departed,proto3" json:"departed,omitempty"`
+	// Over the same time as the load.
+	TickMeanMs    float64 `protobuf:"fixed64,10,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
+	TickPeakMs    float64 `protobuf:"fixed64,11,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3218,6 +3221,20 @@ func (x *AreaLoad) GetArrived() uint64 {
 func (x *AreaLoad) GetDeparted() uint64 {
 	if x != nil {
 		return x.Departed
+	}
+	return 0
+}
+
+func (x *AreaLoad) GetTickMeanMs() float64 {
+	if x != nil {
+		return x.TickMeanMs
+	}
+	return 0
+}
+
+func (x *AreaLoad) GetTickPeakMs() float64 {
+	if x != nil {
+		return x.TickPeakMs
 	}
 	return 0
 }
@@ -3519,7 +3536,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	" \x01(\bR\bdraining\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xf5\x01\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xb9\x02\n" +
 	"\bAreaLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -3529,7 +3546,12 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x04load\x18\x06 \x01(\x01R\x04load\x12)\n" +
 	"\x04room\x18\a \x01(\v2\x15.areamesh.v1.RoomInfoR\x04room\x12\x18\n" +
 	"\aarrived\x18\b \x01(\x04R\aarrived\x12\x1a\n" +
-	"\bdeparted\x18\t \x01(\x04R\bdepartedB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"\bdeparted\x18\t \x01(\x04R\bdeparted\x12 \n" +
+	"\ftick_mean_ms\x18\n" +
+	" \x01(\x01R\n" +
+	"tickMeanMs\x12 \n" +
+	"\ftick_peak_ms\x18\v \x01(\x01R\n" +
+	"tickPeakMsB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
 
 var (
 	file_internal_pb_stored_proto_rawDescOnce sync.Once
