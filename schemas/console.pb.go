@@ -403,7 +403,7 @@ func (x *AreaInfo) GetTickPeakMs() float64 {
 type LocateRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Position *Vector                `protobuf:"bytes,1,opt,name=position,proto3" json:"position,omitempty"`
-	// May be empty if the world has one normal room.
+	// Empty for the room in which players start.
 	Room          string `protobuf:"bytes,2,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -48,6 +48,7 @@ type Area struct {
 	box        motion.Box
 	maxPlayers int
 	tick       uint64
+	ticksRun   uint64
 	// sendTick is set during a tick whose state is published.
 	sendTick bool
 	settings *world.Area
@@ -233,6 +234,7 @@ func (a *Area) Tick(tick uint64) {
 	if tick <= a.tick {
 		return
 	}
+	a.ticksRun++
 	previous := a.tick
 	if a.tick = tick; tick-previous > a.ticks(deafSeconds) {
 		a.forgiveSilence()

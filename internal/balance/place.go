@@ -20,6 +20,8 @@ type Assignment struct {
 	Epoch  uint64
 	Host   string
 	Reason string
+	// From is the host that loses the area, if it had one.
+	From string
 }
 
 // Apply edits a map and reports whether it did.
@@ -58,7 +60,7 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 	for _, room := range rooms {
 		for _, area := range room.Areas {
 			key, owner := areaEpoch{area.Id, area.Epoch}, byID[area.Host]
-			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch}
+			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch, From: area.Host}
 			switch {
 			case area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED:
 				continue

@@ -101,6 +101,7 @@ func (p *Process) Connect(ctx context.Context, purpose string) (nc *nats.Conn, e
 	})
 	if err == nil {
 		p.closers = append(p.closers, nc.Close)
+		p.countMessages(nc)
 	}
 	return nc, err
 }

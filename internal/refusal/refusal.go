@@ -42,6 +42,8 @@ const (
 	UnsupportedVersion = "unsupported_version"
 	// Cheating ends a connection that has broken the limits too often.
 	Cheating = "cheating"
+	// Kicked ends a session at an operator's word.
+	Kicked = "kicked"
 	// TooSlow ends a connection that does not take what it must be sent.
 	TooSlow = "too_slow"
 	// Restarting asks a client to resume at another gateway.

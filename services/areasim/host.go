@@ -148,6 +148,7 @@ func (h *host) tick() {
 		h.advance(a, registry.TickAt(a.Map, a.Scene.TickRate, now))
 		h.publishFeed(a)
 		ended := h.Clock.Uptime()
+		a.noteTicks(ended - began)
 		a.busy, began = a.busy+ended-began, ended
 	}
 	// Every area's frames go before any update, since an update sets snapshots off.
@@ -206,6 +207,7 @@ func (h *host) report(now time.Duration) {
 				load.Players, load.Entities, load.Room = uint32(players), uint32(entities), a.Room()
 				load.Arrived, load.Departed = a.Traffic()
 				load.Load = a.measure(now)
+				load.TickMeanMs, load.TickPeakMs = a.timing.recent.milliseconds()
 			}
 			loads = append(loads, load)
 		}
@@ -218,6 +220,7 @@ func (h *host) report(now time.Duration) {
 func (a *hosted) measure(now time.Duration) float64 {
 	if elapsed := now - a.measuredAt; elapsed >= time.Second/2 {
 		a.load, a.busy, a.measuredAt = float64(a.busy)/float64(elapsed), 0, now
+		a.timing.recent, a.timing.running = a.timing.running, tickTimes{}
 	}
 	return a.load
 }

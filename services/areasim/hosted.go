@@ -43,6 +43,7 @@ type hosted struct {
 	tidying          bool
 	busy, measuredAt time.Duration
 	load             float64
+	timing           timing
 	// deciding holds the overdue migrations that are being looked up.
 	deciding map[string]bool
 }
@@ -141,6 +142,7 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 	h.changes.Add(a.room)
 	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
 	return errors.Join(
+		h.serveConsole(a),
 		h.subscribe(a, h.data.Conn, h.Subjects.Input(a.id), h.traffic, func(msg *nats.Msg) { h.receiveInputs(a, msg) }),
 		h.subscribe(a, h.data.Conn, h.Subjects.Keyframe(a.room), h.traffic, func(msg *nats.Msg) {
 			if request := new(schemas.KeyframeRequest); proto.Unmarshal(msg.Data, request) == nil {

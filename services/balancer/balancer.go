@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/balance"
@@ -53,6 +54,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	err = errors.Join(
 		proc.Handle(s.Process, "status", s.Subjects.Console("status"), s.status),
 		proc.Handle(s.Process, "areas", s.Subjects.Console("areas"), s.areas),
+		proc.Handle(s.Process, "locate", s.Subjects.Console("locate"), s.areaAt),
+		proc.Handle(s.Process, "pending", s.Subjects.Console("pending"), s.pending),
 		s.serveCommands(),
 		s.Ready(ctx, ""),
 	)
@@ -79,6 +82,8 @@ type service struct {
 	atlas   *registry.Atlas
 	roster  *registry.Roster
 	placer  balance.Placer
+	// peak is the last that was read, for when storage does not answer.
+	peak atomic.Uint32
 	// hearingSince is when the balancer's own heartbeats began to come back without a gap.
 	hearingSince time.Time
 	deaf         bool
@@ -169,6 +174,12 @@ func (s *service) assign(ctx context.Context, room string, assignments []balance
 			event.Kind = "offline"
 		}
 		s.announce(event)
+		if a.From != "" {
+			s.Count("failovers", 1)
+			bus.Publish(s.Conn, s.Subjects.Event("failover"), &schemas.FailoverEvent{
+				Room: room, Area: a.Area, Name: event.Name, FromHost: a.From, ToHost: a.Host, Reason: a.Reason,
+			})
+		}
 	}
 	// The next plan must see this one, or it would count the hosts' areas wrongly.
 	_ = s.atlas.Reach(ctx, revision)

@@ -16,11 +16,11 @@ import (
 // pageSize keeps a list's answer within one NATS message.
 const pageSize = 2000
 
-func (s *service) status(context.Context, *emptypb.Empty) (*schemas.WorldStatus, error) {
+func (s *service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldStatus, error) {
 	w, now := s.world(), s.Clock.Now()
 	status := &schemas.WorldStatus{
 		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.atlas.Len()),
-		Services: map[string]uint32{}, Counters: map[string]uint64{},
+		Services: map[string]uint32{}, Counters: map[string]uint64{}, PeakPlayers: s.readPeak(ctx),
 	}
 	for _, beat := range registry.Fresh(s.roster, now) {
 		status.Services[beat.Service]++
@@ -33,11 +33,25 @@ func (s *service) status(context.Context, *emptypb.Empty) (*schemas.WorldStatus,
 		status.Areas++
 		if area.Online {
 			status.AreasOnline++
+			status.AverageLoad += area.Load
+			if area.Players > 0 {
+				status.AreasActive++
+			}
 		}
 		status.Players += area.Players
 		status.Entities += uint64(area.Entities)
 	}
+	status.AverageLoad /= float64(max(status.AreasOnline, 1))
 	return status, nil
+}
+
+func (s *service) readPeak(ctx context.Context) uint32 {
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	if peak, err := registry.ReadPeak(ctx, s.Store.Players); err == nil {
+		s.peak.Store(uint32(peak))
+	}
+	return s.peak.Load()
 }
 
 func (s *service) areas(_ context.Context, page *schemas.Page) (*schemas.AreaList, error) {
@@ -70,6 +84,7 @@ func (s *service) describeAreas() (areas []*schemas.AreaInfo) {
 				Id: area.Id, Name: area.Name, Room: room.Room, Host: area.Host, MaxPlayers: area.MaxPlayers, Box: area.Box,
 				Online:  load.GetRunning() && load.Epoch == area.Epoch,
 				Players: load.GetPlayers(), Entities: load.GetEntities(), Load: load.GetLoad(),
+				TickMeanMs: load.GetTickMeanMs(), TickPeakMs: load.GetTickPeakMs(),
 			})
 		}
 	}

@@ -140,7 +140,7 @@ func (s *service) findPlayer(query string) (*pb.Session, error) {
 	case 1:
 		return named[0], nil
 	}
-	return nil, refusal.New(refusal.Invalid, "%d players are called %q; use an id: %s", len(named), query, strings.Join(ids, ", "))
+	return nil, errNamesakes(query, ids)
 }
 
 func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest) (*schemas.PlayerInfo, error) {

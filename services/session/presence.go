@@ -100,6 +100,7 @@ func (s *service) createCharacter(ctx context.Context, session *pb.Session) erro
 	if id == 0 {
 		return refusal.New(refusal.Unavailable, "no entity id is to be had just now")
 	}
+	s.noteName(session)
 	_, err := s.vault.Create(ctx, entity.NewPlayer(id, session.Player, session.Name))
 	return err
 }

@@ -78,6 +78,7 @@ func Run(ctx context.Context, config Config) error {
 		proc.Handle(s.Process, "players", s.Subjects.Console("players"), s.players),
 		proc.Handle(s.Process, "transfer", s.Subjects.Console("transfer"), s.transfer),
 		proc.Handle(s.Process, "broadcast", s.Subjects.Console("broadcast"), s.broadcast),
+		s.serveCharacters(),
 		s.Ready(ctx, listener.Addr().String()),
 	)
 	if err == nil {
