@@ -55,7 +55,7 @@ func (s *Server) verify(now time.Time, token sealedToken) (*grant, error) {
 	if s.history.expired(now, token.expires) {
 		return nil, ErrTokenExpired
 	}
-	g, err := token.open(s.tokenKey, s.scratch[:])
+	g, err := s.openToken(now, token)
 	if err != nil {
 		return nil, err
 	}

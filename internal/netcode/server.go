@@ -56,6 +56,7 @@ type Server struct {
 	scratch [privateBytes]byte
 
 	tokenKey, challengeKey               cipher.AEAD
+	retired                              []retiredKey
 	challengeSequence, handshakeSequence uint64
 	history                              tokenHistory
 	pending                              map[netip.AddrPort]*handshake

@@ -25,7 +25,7 @@ func (c *Client) run(ctx context.Context, playing func()) {
 			break
 		}
 		c.setState(Reconnecting, err)
-		if try > 0 && !sleep(ctx, retry.Base<<min(try-1, 16)) {
+		if try > 0 && !sleep(ctx, max(retry.Base<<min(try-1, 16), retryAfter(err))) {
 			break
 		}
 		var token []byte
@@ -43,6 +43,13 @@ func (c *Client) run(ctx context.Context, playing func()) {
 func resumable(err error) bool {
 	refused, ok := errors.AsType[*Error](err)
 	return !ok || slices.Contains([]string{refusal.Restarting, refusal.TooSlow, refusal.Unavailable, refusal.RateLimited, refusal.WorldFull}, refused.Code)
+}
+
+func retryAfter(err error) time.Duration {
+	if limited, ok := errors.AsType[*RateLimitError](err); ok {
+		return limited.RetryAfter
+	}
+	return 0
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {

@@ -51,8 +51,7 @@ type gateway struct {
 	hub          *hub.Hub
 	now          time.Time
 
-	// key is new for every run, so a token opens only this one, which remembers having seen it.
-	key      netcode.Key
+	keys     tokenKeys
 	public   []netip.AddrPort
 	clients  atomic.Int64
 	stopping atomic.Bool
@@ -77,9 +76,9 @@ func Run(ctx context.Context, config Config) error {
 		ID: p.ID, Subjects: p.Subjects, SendBudget: config.SendBudget,
 		RequestRate: config.RequestRate, RequestBurst: config.RequestBurst, MaxViolations: config.MaxViolations,
 	}, g.ports)
-	_, _ = rand.Read(g.key[:])
+	g.keys.current.Store(newKey())
 	g.server, err = netcode.NewServer(netcode.ServerConfig{
-		ProtocolID: wire.ProtocolID, Key: g.key, Public: g.public,
+		ProtocolID: wire.ProtocolID, Key: *g.keys.current.Load(), Public: g.public,
 		MaxClients: config.slots(),
 		Send:       g.socket.Queue, Connected: g.connected,
 		Payload:      func(peer *netcode.Peer, packet []byte) { peer.Attachment.(*hub.DatagramConn).Receive(packet) },
@@ -89,6 +88,9 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	if err := proc.Handle(p, "token", p.Subjects.Token(p.ID), g.token); err != nil {
+		return err
+	}
+	if err := g.hearRotations(); err != nil {
 		return err
 	}
 	defer g.serveWebSockets()()
@@ -120,6 +122,7 @@ func (g *gateway) poll() {
 	g.deliver()
 	g.hub.Tick()
 	g.server.Update(g.now)
+	g.rotateKeyIfDue()
 	g.socket.Flush()
 	g.clients.Store(int64(g.hub.Len()))
 }
@@ -142,7 +145,7 @@ func (g *gateway) token(_ context.Context, request *pb.TokenRequest) (*pb.Token,
 		Created: now, Expires: now.Add(tokenLife), Timeout: silenceLimit, Addresses: g.public,
 	}
 	spec.UserData[0] = byte(copy(spec.UserData[1:], encoded))
-	token, err := netcode.NewToken(spec, g.key, rand.Reader)
+	token, err := netcode.NewToken(spec, *g.keys.current.Load(), rand.Reader)
 	return &pb.Token{Token: token, WebsocketUrl: g.webSocketURL}, err
 }
 

@@ -20,11 +20,11 @@ func FuzzLoginBody(f *testing.F) {
 		f.Add([]byte(body), false)
 	}
 	f.Fuzz(func(t *testing.T, body []byte, trustNames bool) {
-		w, s := httptest.NewRecorder(), &service{config: Config{TrustNames: trustNames}}
+		w, s := httptest.NewRecorder(), &service{config: Config{Guests: true, TrustNames: trustNames}}
 		request, err := readRequest(w, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/v1/login", bytes.NewReader(body)))
 		var who identity
 		if err == nil {
-			who, err = s.identify(request)
+			who, err = s.identify(t.Context(), request)
 		}
 		if err != nil {
 			if writeAnswer(w, nil, err); w.Code/100 != 4 || !json.Valid(w.Body.Bytes()) {

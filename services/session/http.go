@@ -2,19 +2,14 @@ package session
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base32"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/refusal"
@@ -22,7 +17,6 @@ import (
 
 const (
 	maxBodyBytes   = 4 << 10
-	maxNameLength  = 64
 	requestTimeout = 8 * time.Second
 	// maxLogins bounds the logins and resumes that are worked on at once.
 	maxLogins      = 1024
@@ -35,6 +29,10 @@ type loginRequest struct {
 	ClientVersion string `json:"clientVersion"`
 	GuestKey      string `json:"guestKey"`
 	ResumeToken   string `json:"resumeToken"`
+
+	// authorization is nil only if the header is absent.
+	authorization []string
+	address       string
 }
 
 type loginAnswer struct {
@@ -64,6 +62,7 @@ func (s *service) routes(origins front.Origins) http.Handler {
 				writeAnswer(w, nil, err)
 				return
 			}
+			request.address = s.limits.proxies.Client(r.RemoteAddr, r.Header.Values("X-Forwarded-For"))
 			select {
 			case working <- struct{}{}:
 				defer func() { <-working }()
@@ -89,6 +88,7 @@ func forPages(origins front.Origins, next http.Handler) http.HandlerFunc {
 		if w.Header().Set("Vary", "Origin"); origin != "" {
 			// Any page may read its own refusal, which says what to set.
 			w.Header().Set("Access-Control-Allow-Origin", origin)
+			w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
 		}
 		switch {
 		case r.Method == http.MethodOptions:
@@ -107,6 +107,9 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request loginRequest, 
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return request, refusal.New(refusal.TooLarge, "the body is over %d bytes", maxBodyBytes)
+	}
+	if request.authorization = r.Header.Values("Authorization"); err == nil && len(body) == 0 && request.authorization != nil {
+		return request, nil
 	}
 	if err == nil && !utf8.Valid(body) {
 		err = errors.New("it is not UTF-8")
@@ -134,66 +137,13 @@ func writeAnswer(w http.ResponseWriter, answer *loginAnswer, err error) {
 	if !known {
 		status = http.StatusServiceUnavailable
 	}
+	switch status {
+	case http.StatusTooManyRequests:
+		limited, _ := errors.AsType[tooOftenError](err)
+		w.Header().Set("Retry-After", strconv.Itoa(max(1, limited.seconds)))
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string]string{"error": why.Code, "message": why.Message})
-}
-
-// identity is who a login turned out to be.
-type identity struct {
-	account, player, name string
-	guestKey              string
-	// claims is a JSON object, for the game's join hook.
-	claims []byte
-}
-
-func (s *service) identify(request loginRequest) (who identity, err error) {
-	if who.name, err = cleanName("name", request.Name); err != nil {
-		return who, err
-	}
-	character, err := cleanName("character", request.Character)
-	if err != nil {
-		return who, err
-	}
-	if who.name == "" {
-		return who, refusal.New(refusal.Invalid, "name is missing")
-	}
-	who.account = digest("name", who.name)
-	if !s.config.TrustNames {
-		if who.guestKey = request.GuestKey; who.guestKey == "" {
-			who.guestKey = rand.Text()
-		} else if len(who.guestKey) < len(rand.Text()) {
-			return who, refusal.New(refusal.Unauthorized, "guestKey is not one that a login gave")
-		}
-		who.account = digest("guest", who.guestKey)
-	}
-	who.player = digest(who.account, character)
-	who.claims, err = json.Marshal(map[string]any{"name": who.name, "character": character, "guest": !s.config.TrustNames, "clientVersion": request.ClientVersion})
-	if character != "" {
-		who.name = character
-	}
-	return who, err
-}
-
-func cleanName(field, name string) (string, error) {
-	name = norm.NFC.String(strings.TrimSpace(name))
-	if utf8.RuneCountInString(name) > maxNameLength {
-		return "", refusal.New(refusal.Invalid, "%s is longer than %d characters", field, maxNameLength)
-	}
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		return "", refusal.New(refusal.Invalid, "%s holds a control character", field)
-	}
-	return name, nil
-}
-
-// digestLength gives 100 bits: nobody can find a name with another's id.
-const digestLength = 20
-
-// digest makes an id that is safe in keys and subjects out of anyone's text.
-func digest(kind, text string) string {
-	sum := sha256.Sum256([]byte(kind + "\x00" + text))
-	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:digestLength])
-}
-
-func isDigest(text string) bool {
-	return len(text) == digestLength && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz234567") == ""
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/auth"
 	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
@@ -22,9 +23,14 @@ import (
 type Config struct {
 	proc.Config
 	front.Settings
+	auth.JWTSettings
 	LoginListen string        `split_words:"true" default:"127.0.0.1:27022" desc:"The address of the login routes"`
 	Guests      bool          `desc:"Let anyone log in as a guest"`
 	Grace       time.Duration `default:"30s" desc:"How long a login keeps its place without connecting"`
+
+	LoginsPerAddress int    `split_words:"true" default:"300" desc:"Logins a minute from one address; 0 is no limit"`
+	LoginsPerAccount int    `split_words:"true" default:"30" desc:"Logins and resumes a minute of one account; 0 is no limit"`
+	TrustedProxies   string `split_words:"true" desc:"The addresses and networks whose X-Forwarded-For is believed, separated by commas"`
 
 	// TrustNames makes a name an account, with no proof. It is for development only.
 	TrustNames bool `ignored:"true"`
@@ -35,7 +41,10 @@ func Main() { proc.Main("session", Run) }
 
 type service struct {
 	*proc.Process
-	config   Config
+	config Config
+	limits limits
+	// verifier is nil if the world takes no JWTs.
+	verifier *auth.Verifier
 	vault    vault.Vault
 	ids      *registry.IDs
 	world    func() *world.World
@@ -46,8 +55,9 @@ type service struct {
 
 // Run runs the service until ctx ends.
 func Run(ctx context.Context, config Config) error {
-	if !config.Guests && !config.TrustNames {
-		return errors.New("nobody could log in: set AREAMESH_GUESTS=true")
+	s, err := newService(config)
+	if err != nil {
+		return err
 	}
 	if config.Grace < time.Second || config.Grace > time.Hour {
 		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
@@ -61,7 +71,6 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)
 	}
 	defer listener.Close()
-	s := &service{config: config}
 	if s.Process, err = proc.Start(ctx, "session", config.Config, store.Open); err != nil {
 		return err
 	}
@@ -71,6 +80,9 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer public.Serve(s.routes(public.Origins), s.Log, maxConnections, listener)()
 	s.Every(time.Second, s.expire)
+	if s.verifier != nil {
+		s.Every(time.Second, func(ctx context.Context) { s.verifier.Refresh(ctx, s.Log) })
+	}
 	err = errors.Join(
 		proc.Handle(s.Process, "vault", s.Subjects.Vault(), s.vault.Call),
 		proc.Handle(s.Process, "join", s.Subjects.Join(), s.join),
@@ -85,6 +97,20 @@ func Run(ctx context.Context, config Config) error {
 		<-ctx.Done()
 	}
 	return err
+}
+
+func newService(config Config) (s *service, err error) {
+	s = &service{config: config}
+	if config.TakesJWTs() {
+		// The issuer goes by the wall clock, from which the world's may have drifted.
+		if s.verifier, err = auth.NewVerifier(config.JWTSettings, time.Now); err != nil {
+			return nil, err
+		}
+	} else if !config.Guests && !config.TrustNames {
+		return nil, errors.New("nobody could log in: set AREAMESH_JWT_SECRET_FILE or AREAMESH_JWKS_URL, or AREAMESH_GUESTS=true")
+	}
+	s.limits, err = newLimits(config)
+	return s, err
 }
 
 func (s *service) load(ctx context.Context) (err error) {

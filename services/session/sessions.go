@@ -78,8 +78,14 @@ func numbered(number uint64) func(*pb.Session) bool {
 }
 
 func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer, error) {
-	who, err := s.identify(request)
+	if err := s.limitAddress(request); err != nil {
+		return nil, err
+	}
+	who, err := s.identify(ctx, request)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.limitAccount(who.account); err != nil {
 		return nil, err
 	}
 	gateways, err := s.gateways(ctx)
@@ -147,6 +153,10 @@ func (s *service) withinLimit(ctx context.Context, session *pb.Session, limit in
 // resume keeps the login's secret, so that a client whose answer was lost can ask again.
 func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswer, error) {
 	account, secret, _ := strings.Cut(request.ResumeToken, ".")
+	resumeDigest := sha256.Sum256([]byte(secret))
+	if err := s.limitResume(request, account, resumeDigest[:]); err != nil {
+		return nil, err
+	}
 	if !isDigest(account) {
 		return nil, refusal.New(refusal.Unauthorized, "resumeToken is not one that a login gave")
 	}
@@ -154,7 +164,6 @@ func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswe
 	if err != nil {
 		return nil, err
 	}
-	resumeDigest := sha256.Sum256([]byte(secret))
 	session, err := s.editSession(ctx, account, func(current *pb.Session) (*pb.Session, error) {
 		switch {
 		case current == nil || current.Stage == pb.Session_LEAVING:

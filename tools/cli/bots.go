@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/auth"
+	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/tools/internal/bots"
 	"github.com/areamesh/areamesh/tools/internal/report"
 )
@@ -18,7 +20,7 @@ func botsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "bots", Short: "Load a running world with real UDP clients", Args: takes()}
 	cmd.Long = `Logs bots in, lets them play, logs them out and reports what they experienced.
 The duration and the figures count from when all are in. Bots need only the login and the gateway;
-outside dev, the world must allow guests.
+outside dev, the world must allow guests, or --jwt must be given. They wait out the login's rate limit.
 It exits with 1 if a bot could not connect or lost its connection, even if it then resumed.`
 	t := addTarget(cmd)
 	var options bots.Options
@@ -30,6 +32,7 @@ It exits with 1 if a bot could not connect or lost its connection, even if it th
 	flags.DurationVar(&options.Jitter, "jitter", 0, "the most by which a delay is longer or shorter")
 	flags.Float64Var(&options.LossPercent, "loss", 0, "the `percent` of datagrams lost, each way")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of the bots' choices and their links' faults")
+	jwt := flags.Bool("jwt", false, "log in with JWTs, made from AREAMESH_JWT_SECRET or its _FILE, AREAMESH_JWT_ISSUER and AREAMESH_JWT_AUDIENCE")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := options.Check(); err != nil {
 			return usagef("--%w", err)
@@ -37,6 +40,15 @@ It exits with 1 if a bot could not connect or lost its connection, even if it th
 		// Otherwise the bots would go to the default port, whichever world that is.
 		if flags.Changed("nats") && !flags.Changed("login") && !flags.Changed("port") {
 			return usagef("--nats does not say where bots log in; give --login or --port")
+		}
+		if *jwt {
+			settings, err := proc.FromEnvironment[auth.JWTSettings]()
+			if err == nil {
+				options.SignJWT, err = settings.Signer()
+			}
+			if err != nil {
+				return usagef("--jwt: %w", err)
+			}
 		}
 		options.LoginURL, options.Progress = t.loginURL, cmd.ErrOrStderr()
 		result, err := bots.Run(cmd.Context(), options)

@@ -23,6 +23,7 @@ func worldCommand() *cobra.Command {
 		consoleCommand("transfer PLAYER AREA", "Move a player to an area, each given by name or id", worldTransfer),
 		consoleCommand("balance", "Run a balancing pass now", worldBalance),
 		consoleCommand("broadcast TEXT", "Show a text to every player", worldBroadcast),
+		consoleCommand("rotate-keys", "Have every gateway replace its token key", worldRotateKeys),
 		consoleCommand("apply FILE", "Put a world file and its scripts in force", worldApply),
 	)
 	return cmd

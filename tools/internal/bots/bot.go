@@ -38,8 +38,6 @@ type bot struct {
 
 // connect returns once the bot is in the world and following its pattern.
 func (r *run) connect(ctx context.Context, number int) (*bot, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
 	random := rand.New(rand.NewPCG(r.Seed, uint64(number)))
 	link := r.link(random.Uint64())
 	b := &bot{run: r, number: number, place: place{random: random}, planned: make(chan struct{})}
@@ -62,11 +60,13 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	if r.Ordeal != nil {
 		b.options.Reconnect.Base = retryAfter
 	}
-	c, err := client.Connect(ctx, b.options)
+	c, err := r.enter(ctx, ctx, b.options)
 	if err != nil {
 		return nil, err
 	}
 	b.logins.begin(c)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
 	select {
 	case <-b.planned:
 		return b, nil

@@ -33,7 +33,9 @@ const (
 // Options describe a run.
 type Options struct {
 	LoginURL string
-	Count    int
+	// SignJWT, if set, makes the token that a bot logs in with.
+	SignJWT func(account string, expires time.Time) (string, error)
+	Count   int
 	// WarmUp is how long the bots play unmeasured once every one has logged in or failed to.
 	WarmUp time.Duration
 	// Duration counts from the end of the warm-up. With 0 the run lasts until ctx ends.
@@ -80,7 +82,8 @@ type run struct {
 	http  *http.Client
 	abort context.CancelCauseFunc
 	// origin is where the first bot appeared.
-	origin atomic.Pointer[motion.Vec]
+	origin      atomic.Pointer[motion.Vec]
+	toldOfLimit sync.Once
 	tally
 }
 

@@ -3,6 +3,7 @@ package bots
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -92,10 +93,10 @@ func (a *actor) logOutAndIn(ctx context.Context) {
 		return
 	}
 	// The end of the run must not cut a login short, or its player would stay for the grace.
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
-	defer cancel()
-	next, err := client.Connect(patience, a.options)
-	if err != nil {
+	next, err := a.run.enter(ctx, context.WithoutCancel(ctx), a.options)
+	if errors.Is(err, context.Canceled) {
+		return
+	} else if err != nil {
 		a.run.disconnects.add(err)
 		return
 	}

@@ -59,6 +59,7 @@ func newPlan(o Options) (_ *plan, err error) {
 	c.SceneRoom.WorldFile, c.SceneRoom.BuiltIn = cmp.Or(o.WorldFile, c.SceneRoom.WorldFile), o.BuiltIn
 	c.Host.Game = o.Game
 	c.Session.TrustNames, c.Session.Guests = true, true
+	c.Session.LoginsPerAddress, c.Session.LoginsPerAccount = 0, 0
 
 	ports := ports{ip: ip, first: o.Port, embedsNATS: o.NatsURL == ""}
 	var gatewayAddresses []string
