@@ -10,18 +10,29 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/tracing"
 )
 
 // Call sends one request and decodes the answer into answer. Either message may be nil.
 // Every error is a refusal: refusal.Unavailable if nobody answered in time.
-func Call(ctx context.Context, nc *nats.Conn, subject string, timeout time.Duration, request, answer proto.Message) error {
+// If ctx has a trace, the request carries it on.
+func Call(ctx context.Context, nc *nats.Conn, subject string, timeout time.Duration, request, answer proto.Message) (err error) {
 	data, err := proto.Marshal(request)
 	if err != nil {
 		return refusal.New(refusal.Invalid, "%v", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	reply, err := nc.RequestWithContext(ctx, subject, data)
+	msg := &nats.Msg{Subject: subject, Data: data}
+	// A request without a message only asks whether someone is there.
+	if request != nil {
+		traced, span := tracing.Request(ctx, subject)
+		defer func() { tracing.End(span, err) }()
+		if parent := tracing.Parent(traced); parent != "" {
+			msg.Header = nats.Header{tracing.Header: {parent}}
+		}
+	}
+	reply, err := nc.RequestMsgWithContext(ctx, msg)
 	switch {
 	case errors.Is(err, nats.ErrNoResponders):
 		return refusal.New(refusal.Unavailable, "no service is listening on %s", subject)

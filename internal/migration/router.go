@@ -52,7 +52,7 @@ type Outcome struct {
 func (r *Router) Move(ctx context.Context, request *pb.Migration) (Outcome, error) {
 	m := &pb.Migration{
 		Id: r.NewID(), Cause: request.Cause, Target: request.Target, Sources: request.Sources,
-		Arrival: request.Arrival, OpenedUnixMs: r.Now().UnixMilli(),
+		Arrival: request.Arrival, OpenedUnixMs: r.Now().UnixMilli(), Trace: request.Trace,
 	}
 	outcome := Outcome{Record: m}
 	if err := check(m); err != nil {
@@ -183,13 +183,22 @@ func (r *Router) finishCommitted(ctx context.Context, m *pb.Migration, revision 
 
 // Stale lists the migrations that are old enough to have lost their router.
 func (r *Router) Stale(ctx context.Context) (ids []string, err error) {
+	stale, _, err := r.Survey(ctx)
+	for _, m := range stale {
+		ids = append(ids, m.Id)
+	}
+	return ids, err
+}
+
+// Survey returns the records of the Stale migrations, and how many records there are in all.
+func (r *Router) Survey(ctx context.Context) (stale []*pb.Migration, pending int, err error) {
 	entries, err := r.Records.List(ctx, "")
 	for _, entry := range entries {
 		if m, err := Decode(entry); err == nil && r.Now().Sub(time.UnixMilli(m.OpenedUnixMs)) >= sweepAge {
-			ids = append(ids, entry.Key)
+			m.Id, stale = entry.Key, append(stale, m)
 		}
 	}
-	return ids, err
+	return stale, len(entries), err
 }
 
 // Finish decides and settles a migration that its router left.

@@ -2046,15 +2046,17 @@ func (x *Holder) GetVault() string {
 
 // Bucket migrations, key ID.
 type Migration struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Status        Migration_Status       `protobuf:"varint,2,opt,name=status,proto3,enum=areamesh.internal.v1.Migration_Status" json:"status,omitempty"`
-	Cause         string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
-	Target        *Holder                `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
-	Sources       []*Source              `protobuf:"bytes,5,rep,name=sources,proto3" json:"sources,omitempty"`
-	Arrival       *Arrival               `protobuf:"bytes,6,opt,name=arrival,proto3" json:"arrival,omitempty"`
-	Seat          uint64                 `protobuf:"varint,7,opt,name=seat,proto3" json:"seat,omitempty"`
-	OpenedUnixMs  int64                  `protobuf:"varint,8,opt,name=opened_unix_ms,json=openedUnixMs,proto3" json:"opened_unix_ms,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Id           string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Status       Migration_Status       `protobuf:"varint,2,opt,name=status,proto3,enum=areamesh.internal.v1.Migration_Status" json:"status,omitempty"`
+	Cause        string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	Target       *Holder                `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
+	Sources      []*Source              `protobuf:"bytes,5,rep,name=sources,proto3" json:"sources,omitempty"`
+	Arrival      *Arrival               `protobuf:"bytes,6,opt,name=arrival,proto3" json:"arrival,omitempty"`
+	Seat         uint64                 `protobuf:"varint,7,opt,name=seat,proto3" json:"seat,omitempty"`
+	OpenedUnixMs int64                  `protobuf:"varint,8,opt,name=opened_unix_ms,json=openedUnixMs,proto3" json:"opened_unix_ms,omitempty"`
+	// A W3C traceparent, so that a sweep joins the trace. Empty while tracing is off.
+	Trace         string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2143,6 +2145,13 @@ func (x *Migration) GetOpenedUnixMs() int64 {
 		return x.OpenedUnixMs
 	}
 	return 0
+}
+
+func (x *Migration) GetTrace() string {
+	if x != nil {
+		return x.Trace
+	}
+	return ""
 }
 
 type Source struct {
@@ -2775,8 +2784,10 @@ type Session struct {
 	// Tells a writer whether a write of unknown outcome landed.
 	Nonce string `protobuf:"bytes,9,opt,name=nonce,proto3" json:"nonce,omitempty"`
 	// The number that the login began with, likewise 0 at first.
-	Login         uint64 `protobuf:"varint,10,opt,name=login,proto3" json:"login,omitempty"`
-	Claims        []byte `protobuf:"bytes,11,opt,name=claims,proto3" json:"claims,omitempty"`
+	Login  uint64 `protobuf:"varint,10,opt,name=login,proto3" json:"login,omitempty"`
+	Claims []byte `protobuf:"bytes,11,opt,name=claims,proto3" json:"claims,omitempty"`
+	// The W3C traceparent of the latest login or resume, for the join. Empty while tracing is off.
+	Trace         string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2879,6 +2890,13 @@ func (x *Session) GetClaims() []byte {
 		return x.Claims
 	}
 	return nil
+}
+
+func (x *Session) GetTrace() string {
+	if x != nil {
+		return x.Trace
+	}
+	return ""
 }
 
 // Bucket players, key character.PLAYER: the vault's journal for one character.
@@ -3417,7 +3435,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06Holder\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
-	"\x05vault\x18\x03 \x01(\tR\x05vault\"\x82\x03\n" +
+	"\x05vault\x18\x03 \x01(\tR\x05vault\"\x98\x03\n" +
 	"\tMigration\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12>\n" +
 	"\x06status\x18\x02 \x01(\x0e2&.areamesh.internal.v1.Migration.StatusR\x06status\x12\x14\n" +
@@ -3426,7 +3444,8 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\asources\x18\x05 \x03(\v2\x1c.areamesh.internal.v1.SourceR\asources\x127\n" +
 	"\aarrival\x18\x06 \x01(\v2\x1d.areamesh.internal.v1.ArrivalR\aarrival\x12\x12\n" +
 	"\x04seat\x18\a \x01(\x04R\x04seat\x12$\n" +
-	"\x0eopened_unix_ms\x18\b \x01(\x03R\fopenedUnixMs\".\n" +
+	"\x0eopened_unix_ms\x18\b \x01(\x03R\fopenedUnixMs\x12\x14\n" +
+	"\x05trace\x18\x0f \x01(\tR\x05trace\".\n" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
@@ -3491,7 +3510,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06chunks\x18\x02 \x01(\rR\x06chunks\x12!\n" +
 	"\fstarted_with\x18\x03 \x01(\x06R\vstartedWith\"#\n" +
 	"\tIDCounter\x12\x16\n" +
-	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xe1\x02\n" +
+	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xf7\x02\n" +
 	"\aSession\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\badmitted\x18\x02 \x01(\x04R\badmitted\x12\x16\n" +
@@ -3503,7 +3522,8 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x05nonce\x18\t \x01(\tR\x05nonce\x12\x14\n" +
 	"\x05login\x18\n" +
 	" \x01(\x04R\x05login\x12\x16\n" +
-	"\x06claims\x18\v \x01(\fR\x06claims\".\n" +
+	"\x06claims\x18\v \x01(\fR\x06claims\x12\x14\n" +
+	"\x05trace\x18\x0f \x01(\tR\x05trace\".\n" +
 	"\x05Stage\x12\v\n" +
 	"\aWAITING\x10\x00\x12\v\n" +
 	"\aPLAYING\x10\x01\x12\v\n" +

@@ -17,6 +17,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/telemetry"
 	"github.com/areamesh/areamesh/internal/world"
 )
 
@@ -26,10 +27,12 @@ type Config struct {
 	WorldName string `split_words:"true" desc:"The world to serve; needed only if NATS holds several"`
 	LogLevel  string `split_words:"true" default:"info" desc:"debug, info, warn or error"`
 	LogFile   string `split_words:"true" desc:"A file to append the log to, instead of standard error"`
+	LogFormat string `split_words:"true" default:"text" desc:"text, or json for one object a line"`
 
 	bus.Access
+	telemetry.Outputs
 
-	// Log replaces the logger that LogLevel and LogFile describe.
+	// Log replaces the logger that LogLevel, LogFile and LogFormat describe.
 	Log *slog.Logger `ignored:"true"`
 	// Ready is called once the service is at work, with the address it listens on, if any.
 	Ready func(id, address string) `ignored:"true"`
@@ -48,7 +51,10 @@ func (c Config) Validate() error {
 	if err := new(slog.Level).UnmarshalText([]byte(c.LogLevel)); err != nil {
 		return fmt.Errorf("AREAMESH_LOG_LEVEL: %q is not debug, info, warn or error", c.LogLevel)
 	}
-	return nil
+	if c.LogFormat != "" && c.LogFormat != "text" && c.LogFormat != "json" {
+		return fmt.Errorf("AREAMESH_LOG_FORMAT: %q is not text or json", c.LogFormat)
+	}
+	return c.Outputs.Validate()
 }
 
 // OpenLog returns the configured logger, and what closes its file.
@@ -67,7 +73,11 @@ func (c Config) OpenLog() (*slog.Logger, func(), error) {
 		}
 		out, closeLog = file, func() { _ = file.Close() }
 	}
-	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level})), closeLog, nil
+	options := &slog.HandlerOptions{Level: level}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options)), closeLog, nil
+	}
+	return slog.New(slog.NewTextHandler(out, options)), closeLog, nil
 }
 
 // FromEnvironment reads a service's configuration from AREAMESH_* variables.

@@ -35,8 +35,9 @@ type heart struct {
 	early             chan struct{}
 }
 
-// Count adds to a counter that heartbeats carry and the console sums.
+// Count adds to a counter that heartbeats carry and the console sums. It is also a metric.
 func (p *Process) Count(name string, n int) {
+	p.vitals.events.With(name).Add(int64(n))
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	if p.counters == nil {
@@ -50,6 +51,7 @@ func (p *Process) ReportAreas(areas []*pb.AreaLoad) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	p.areas, p.reportedAt = areas, time.Now()
+	p.LoopTurned()
 	p.beatSoon()
 }
 
@@ -110,6 +112,7 @@ func (p *Process) Ready(ctx context.Context, address string) error {
 			}
 		}
 	})
+	p.vitals.ready.Store(true)
 	p.Log.Info("ready", "world", string(p.Subjects), "address", address)
 	if p.config.Ready != nil {
 		p.config.Ready(p.ID, address)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/telemetry"
 )
 
 // Version is the release, as service discovery reports it.
@@ -32,9 +33,10 @@ type Process struct {
 	Log      *slog.Logger
 	Subjects bus.Subjects
 	// Conn carries requests and storage.
-	Conn  *nats.Conn
-	Store *store.Store
-	Clock *Clock
+	Conn      *nats.Conn
+	Store     *store.Store
+	Clock     *Clock
+	Telemetry *telemetry.Telemetry
 
 	config    Config
 	ctx       context.Context
@@ -44,6 +46,7 @@ type Process struct {
 	endpoints micro.Service
 	// handling counts the requests that endpoints are working on.
 	handling atomic.Int64
+	vitals   vitals
 	heart
 }
 
@@ -71,6 +74,9 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 			p.Close()
 		}
 	}()
+	if err = p.startTelemetry(ctx); err != nil {
+		return nil, err
+	}
 	if p.Conn, err = p.Connect(ctx, "control"); err != nil {
 		return nil, err
 	}
@@ -101,6 +107,7 @@ func (p *Process) Connect(ctx context.Context, purpose string) (nc *nats.Conn, e
 	})
 	if err == nil {
 		p.closers = append(p.closers, nc.Close)
+		p.watchConnection(nc)
 		p.countMessages(nc)
 	}
 	return nc, err
@@ -185,6 +192,7 @@ func (p *Process) Every(interval time.Duration, work func(ctx context.Context)) 
 
 // Close stops the endpoints and background work, withdraws the heartbeat and disconnects.
 func (p *Process) Close() {
+	p.vitals.closing.Store(true)
 	if p.endpoints != nil {
 		_ = p.endpoints.Stop()
 		_ = p.Conn.FlushTimeout(finishTimeout / 4)

@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/tracing"
 	"github.com/areamesh/areamesh/internal/vault"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -39,6 +40,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer p.Close()
 	s := &service{Process: p, Vault: vault.Vault{Players: p.Store.Players, Migrations: p.Store.Migrations}}
+	s.meters = newMeters(p)
 	s.router = migration.Router{Records: p.Store.Migrations, Holders: s, Now: p.Clock.Now, NewID: func() string { return proc.NewID(20) }}
 	if err := proc.Handle(p, "migrate", p.Subjects.Migrate(), s.migrate); err != nil {
 		return err
@@ -55,6 +57,7 @@ type service struct {
 	*proc.Process
 	vault.Vault
 	router migration.Router
+	meters *meters
 }
 
 // Call implements migration.Holders.
@@ -73,8 +76,13 @@ func (s *service) Retired(ctx context.Context, area *pb.Holder) bool {
 }
 
 func (s *service) migrate(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {
+	ctx, span := s.Telemetry.Trace(ctx, "migration")
+	request.Trace = tracing.Parent(ctx)
 	outcome, err := s.router.Move(ctx, request)
 	m := outcome.Record
+	describe(span, m)
+	tracing.End(span, err)
+	s.meters.decided(request.Cause, outcome, err)
 	event := &schemas.MigrationEvent{
 		Id: m.Id, Cause: request.Cause, Target: holderName(request.Target), Error: refusal.Code(err),
 		FreezeMs: outcome.Freeze.Seconds() * 1000,
@@ -117,14 +125,26 @@ func holderName(h *pb.Holder) string {
 	return h.GetArea()
 }
 
+func (s *service) finish(ctx context.Context, m *pb.Migration) error {
+	ctx, span := s.Telemetry.Continue(ctx, m.Trace, "sweep")
+	describe(span, m)
+	err := s.router.Finish(ctx, m.Id)
+	tracing.End(span, err)
+	return err
+}
+
 func (s *service) sweep(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	ids, err := s.router.Stale(ctx)
+	stale, pending, err := s.router.Survey(ctx)
+	if err == nil {
+		s.meters.pending.Store(int64(pending))
+		s.meters.overdue.Store(int64(len(stale)))
+	}
 	var sweepers errgroup.Group
 	sweepers.SetLimit(64)
-	for _, id := range ids {
-		sweepers.Go(func() error { return s.router.Finish(ctx, id) })
+	for _, m := range stale {
+		sweepers.Go(func() error { return s.finish(ctx, m) })
 	}
 	if err == nil {
 		err = sweepers.Wait()

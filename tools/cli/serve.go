@@ -112,6 +112,7 @@ func serveNATS(cmd *cobra.Command, options natsd.Options) error {
 func openLog(level string) (*slog.Logger, func(), error) {
 	config := proc.Defaults[proc.Config]()
 	config.LogLevel, config.LogFile = cmp.Or(os.Getenv("AREAMESH_LOG_LEVEL"), level), os.Getenv("AREAMESH_LOG_FILE")
+	config.LogFormat = os.Getenv("AREAMESH_LOG_FORMAT")
 	if err := config.Validate(); err != nil {
 		return nil, nil, err
 	}
