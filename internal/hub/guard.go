@@ -21,6 +21,11 @@ const (
 	inputSlack = 1.25
 )
 
+// Violations lists the ways in which a client can break the limits.
+func Violations() []string {
+	return []string{violationInputRate, violationRequestRate, violationByteRate, violationMalformed}
+}
+
 // bucket is a leaky bucket. The zero value is empty.
 type bucket struct {
 	level float64
@@ -71,7 +76,9 @@ func (c *Conn) violation(kind string) {
 	if c.closing {
 		return
 	}
-	c.violations++
+	if c.violations++; h.Violated != nil {
+		h.Violated(kind)
+	}
 	limit := float64(h.MaxViolations)
 	tooMany := limit > 0 && !c.violationLimit.add(h.now, 1, limit/60, limit)
 	if tooMany || h.now >= c.reportAt {

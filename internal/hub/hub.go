@@ -47,6 +47,8 @@ type Config struct {
 	RequestRate, RequestBurst int
 	// MaxViolations ends a connection. With 0, none does.
 	MaxViolations int
+	// Violated, if set, hears of each of the Violations.
+	Violated func(kind string)
 }
 
 // Hub holds a gateway's connections.

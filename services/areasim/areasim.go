@@ -62,6 +62,7 @@ func Run(ctx context.Context, config Config) error {
 	if h.atlas, err = registry.FollowMaps(ctx, p, h.changes.Add); err != nil {
 		return err
 	}
+	h.startMeters()
 	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ func (h *host) drain(a *hosted) {
 	effects := a.TakeEffects()
 	h.tendRoom(a, &effects)
 	for _, answer := range effects.Answers {
+		h.spans.answered(answer)
 		bus.Publish(h.Conn, answer.ReplyTo, answer.Answer)
 	}
 	for _, move := range effects.Moves {
@@ -65,7 +66,7 @@ func (h *host) resume(a *hosted, f func()) {
 
 func (h *host) append(a *hosted, payload []byte, checkpoint bool) {
 	h.background(a, func(ctx context.Context) {
-		err := a.writer.Append(ctx, payload, checkpoint)
+		err := h.timedAppend(ctx, a, payload, checkpoint)
 		h.resume(a, func() {
 			if err != nil {
 				h.fail(a, err)

@@ -56,6 +56,8 @@ type host struct {
 	reportedAt time.Duration
 	reportSoon bool
 	failureLog *rate.Limiter
+	meters     meters
+	spans      openSpans
 }
 
 func newHost(p *proc.Process, grace time.Duration) *host {
@@ -83,7 +85,7 @@ func (h *host) run(ctx context.Context) {
 		wasIdle := len(h.awake) == 0
 		select {
 		case <-timer.C:
-			h.tick()
+			h.timedTick()
 			timer.Reset(h.untilNextTick())
 		case msg := <-h.calls:
 			h.noticePause()
@@ -214,6 +216,7 @@ func (h *host) report(now time.Duration) {
 	}
 	h.reportedAt, h.reportSoon = now, false
 	h.ReportAreas(loads)
+	h.spans.expire(now)
 }
 
 // measure returns the share of time that the area's ticks took, over at least half a second.

@@ -129,6 +129,7 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 	stalledAt := -time.Hour
 	a.measuredAt = h.Clock.Uptime()
 	a.writer.Stalled = func(err error) {
+		h.Count("journal_stalls", 1)
 		if errors.Is(err, store.ErrFull) {
 			h.resume(a, a.SetStorageFull)
 		}
@@ -157,6 +158,7 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 		h.subscribe(a, h.data.Conn, h.Subjects.Mail(a.id), h.traffic, func(msg *nats.Msg) { receiveMail(msg, a) }),
 		h.subscribe(a, h.Conn, h.Subjects.Area(a.id), h.calls, func(msg *nats.Msg) {
 			if call := new(pb.HolderCall); proto.Unmarshal(msg.Data, call) == nil {
+				h.traceCall(a, call, msg)
 				a.Call(call, msg.Reply)
 				h.drain(a)
 			}

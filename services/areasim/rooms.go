@@ -23,7 +23,7 @@ func (h *host) tendRoom(a *hosted, effects *area.Effects) {
 	}
 	for _, call := range effects.Journeys {
 		h.background(a, func(ctx context.Context) {
-			err := bus.Call(ctx, h.Conn, h.Subjects.Journey(), journeyTimeout, call, nil)
+			err := h.askForJourney(ctx, a, call)
 			h.resume(a, func() { a.JourneyDone(call, err) })
 		})
 	}

@@ -51,6 +51,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if s.roster, err = registry.FollowHeartbeats(ctx, s.Process); err != nil {
 		return err
 	}
+	s.startMeters()
 	err = errors.Join(
 		proc.Handle(s.Process, "status", s.Subjects.Console("status"), s.status),
 		proc.Handle(s.Process, "areas", s.Subjects.Console("areas"), s.areas),

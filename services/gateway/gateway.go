@@ -50,6 +50,7 @@ type gateway struct {
 	server       *netcode.Server
 	hub          *hub.Hub
 	now          time.Time
+	meters       meters
 
 	keys     tokenKeys
 	public   []netip.AddrPort
@@ -72,15 +73,17 @@ func Run(ctx context.Context, config Config) error {
 	if g.ports, err = newPorts(ctx, p); err != nil {
 		return err
 	}
+	g.startMeters()
 	g.hub = hub.New(hub.Config{
 		ID: p.ID, Subjects: p.Subjects, SendBudget: config.SendBudget,
 		RequestRate: config.RequestRate, RequestBurst: config.RequestBurst, MaxViolations: config.MaxViolations,
+		Violated: g.meters.violated,
 	}, g.ports)
 	g.keys.current.Store(newKey())
 	g.server, err = netcode.NewServer(netcode.ServerConfig{
 		ProtocolID: wire.ProtocolID, Key: *g.keys.current.Load(), Public: g.public,
 		MaxClients: config.slots(),
-		Send:       g.socket.Queue, Connected: g.connected,
+		Send:       g.sendDatagram, Connected: g.connected,
 		Payload:      func(peer *netcode.Peer, packet []byte) { peer.Attachment.(*hub.DatagramConn).Receive(packet) },
 		Disconnected: func(peer *netcode.Peer, timedOut bool) { peer.Attachment.(*hub.DatagramConn).Closed(!timedOut) },
 	})
@@ -117,7 +120,7 @@ func (g *gateway) poll() {
 	time.Sleep(registry.UntilTick(pollRate, g.Clock.Now().Add(-pollPhase)))
 	g.now = g.Clock.Now()
 	g.hub.SetTime(g.Clock.Uptime())
-	g.socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) { g.server.Receive(g.now, from, datagram) })
+	g.socket.Drain(maxDatagrams, g.receiveDatagram)
 	g.drainWebSockets()
 	g.deliver()
 	g.hub.Tick()
@@ -125,6 +128,7 @@ func (g *gateway) poll() {
 	g.rotateKeyIfDue()
 	g.socket.Flush()
 	g.clients.Store(int64(g.hub.Len()))
+	g.polled(g.Clock.Now())
 }
 
 func (g *gateway) token(_ context.Context, request *pb.TokenRequest) (*pb.Token, error) {

@@ -31,6 +31,7 @@ const (
 // webSocket joins one connection's goroutines to the poll, which alone touches conn.
 type webSocket struct {
 	ws      *websocket.Conn
+	meters  *meters
 	hello   *wsproto.Hello
 	frames  chan wsproto.Frame
 	batches chan wsproto.Batch
@@ -82,7 +83,7 @@ func (g *gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	// readFrame has the bound, and can say why the connection ends.
 	ws.SetReadLimit(-1)
 	s := &webSocket{
-		ws: ws, frames: make(chan wsproto.Frame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead+1),
+		ws: ws, meters: &g.meters, frames: make(chan wsproto.Frame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead+1),
 		admitted: make(chan *refusal.Error, 1), pingNow: make(chan struct{}, 1),
 	}
 	s.window.Store(1)
@@ -168,6 +169,7 @@ func (s *webSocket) readFrame(ctx context.Context) (wsproto.Frame, error) {
 		return wsproto.Frame{}, err
 	}
 	data, err := io.ReadAll(io.LimitReader(reader, wire.MaxClientFrame+1))
+	s.meters.webSocketIn.add(1, len(data))
 	if kind != websocket.MessageText {
 		return wsproto.Frame{Size: len(data), Refusal: refusal.New(refusal.Invalid, "a client sends text frames only")}, err
 	}
@@ -177,6 +179,7 @@ func (s *webSocket) readFrame(ctx context.Context) (wsproto.Frame, error) {
 func (s *webSocket) write(ctx context.Context, kind websocket.MessageType, frame []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
+	s.meters.webSocketOut.add(1, len(frame))
 	return s.ws.Write(ctx, kind, frame)
 }
 

@@ -132,6 +132,7 @@ func writeAnswer(w http.ResponseWriter, answer *loginAnswer, err error) {
 		_ = json.NewEncoder(w).Encode(answer)
 		return
 	}
+	noteRefusal(w, err)
 	why := refusal.From(err)
 	status, known := statuses[why.Code]
 	if !known {

@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/rooms"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/tracing"
 )
 
 const (
@@ -69,11 +70,13 @@ func (s *service) follow(ctx context.Context, player string, step func(context.C
 }
 
 // join connects a session to its character, wherever that is. It may be repeated.
-func (s *service) join(ctx context.Context, presence *pb.Presence) (*emptypb.Empty, error) {
+func (s *service) join(ctx context.Context, presence *pb.Presence) (_ *emptypb.Empty, err error) {
 	session, err := s.setStage(ctx, presence, pb.Session_WAITING)
 	if err != nil {
 		return nil, err
 	}
+	ctx, span := s.traceJoin(ctx, session)
+	defer func() { tracing.End(span, err) }()
 	presence.Connection.Login, presence.Connection.Claims = session.Login, session.Claims
 	connect := func(ctx context.Context, character *pb.Character) error {
 		if len(character.Resting) > 0 {

@@ -78,7 +78,7 @@ func Run(ctx context.Context, config Config) error {
 	if err := s.load(ctx); err != nil {
 		return err
 	}
-	defer public.Serve(s.routes(public.Origins), s.Log, maxConnections, listener)()
+	defer public.Serve(s.observe(s.routes(public.Origins)), s.Log, maxConnections, listener)()
 	s.Every(time.Second, s.expire)
 	if s.verifier != nil {
 		s.Every(time.Second, func(ctx context.Context) { s.verifier.Refresh(ctx, s.Log) })

@@ -18,6 +18,7 @@ import (
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/tracing"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -48,6 +49,9 @@ func (s *service) editSession(ctx context.Context, account string, edit func(*pb
 		}
 		if session, err = edit(session); err != nil || session == nil {
 			return nil, err
+		}
+		if session.Number == 0 {
+			session.Trace = tracing.Parent(ctx)
 		}
 		session.Nonce, session.SinceUnixMs = nonce, s.Clock.Now().UnixMilli()
 		return proto.Marshal(session)

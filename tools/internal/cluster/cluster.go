@@ -166,6 +166,9 @@ func checkLogSettings(env []string) error {
 		if name == "AREAMESH_LOG_FILE" && value != "" {
 			return fmt.Errorf("%s: a cluster keeps each process's log in its own folder", name)
 		}
+		if name == "AREAMESH_LOG_FORMAT" && value == "json" {
+			return fmt.Errorf("%s: a cluster reads its processes' logs as text", name)
+		}
 		var level slog.Level
 		if name == "AREAMESH_LOG_LEVEL" && level.UnmarshalText([]byte(value)) == nil && level > slog.LevelInfo {
 			return fmt.Errorf("%s: a cluster needs info or debug to see that a process is ready", name)
