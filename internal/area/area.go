@@ -40,6 +40,8 @@ type Setting struct {
 	Scene    *world.Scene
 	Rules    *entity.Rules
 	Geometry *motion.Geometry
+	// SceneFile and RulesFile are where Scene and Rules come from, for recordings.
+	SceneFile, RulesFile *world.World
 }
 
 // Area is the state of one area under one epoch.

@@ -72,6 +72,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := proc.Handle(p, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
 		return err
 	}
+	if err := h.listenForRecorders(); err != nil {
+		return err
+	}
 	if err := h.listenForMail(); err != nil {
 		return err
 	}

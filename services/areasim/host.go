@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/tape"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -33,6 +34,7 @@ type host struct {
 	roster  *registry.Roster
 	changes *registry.Changes
 	data    bus.Publisher
+	deck    *tape.Deck
 
 	// rooms holds every area that the maps give this host; running, those that are ticking.
 	rooms   map[string][]*hosted

@@ -17,13 +17,14 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/tape"
 	"github.com/areamesh/areamesh/schemas"
 )
 
 // hosted is one epoch of one area on this host.
 type hosted struct {
 	// Area is nil while the journal is being read.
-	*area.Area
+	*tape.Area
 	id, room      string
 	epoch         uint64
 	writer        *journal.Writer
@@ -52,7 +53,7 @@ type hosted struct {
 func (h *host) setting(name string) area.Setting {
 	scene := h.world.Scenes[name]
 	if h.scenes[name].Scene != scene && scene != nil {
-		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}
+		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene)), SceneFile: h.world, RulesFile: h.rulesFile}
 	}
 	return h.scenes[name]
 }
@@ -123,7 +124,7 @@ func (h *host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hosted {
 
 func (h *host) start(a *hosted, config area.Config, history journal.History) (err error) {
 	tick := registry.TickAt(config.Map, config.Scene.TickRate, h.Clock.Now())
-	if a.Area, err = area.Restore(config, history.Payloads(), tick); err != nil {
+	if a.Area, err = h.deck.Restore(config, history.Payloads(), tick); err != nil {
 		return err
 	}
 	stalledAt := -time.Hour
@@ -195,6 +196,7 @@ func (h *host) fail(a *hosted, err error) {
 
 func (h *host) stop(a *hosted) {
 	a.end()
+	a.EndTape()
 	h.unplug(a)
 	a.stopped, h.reportSoon = true, true
 }

@@ -25,10 +25,11 @@ const maxManifestBytes = 512 << 10
 
 // edition is a world file with the rules that go with it.
 type edition struct {
-	world          *world.World
-	rules          *entity.Rules
-	manifestDigest uint64
-	manifest       *nats.Subscription
+	// rulesFile is an earlier file than world while that does not fit the game.
+	world, rulesFile *world.World
+	rules            *entity.Rules
+	manifestDigest   uint64
+	manifest         *nats.Subscription
 }
 
 // followWorld builds the rules of the world file in force, and then, away from the ticks, of each later one.
@@ -86,7 +87,7 @@ func (h *host) build(game *entity.Rules, file *world.World, previous edition) (e
 	if err != nil {
 		return edition{}, err
 	}
-	next := edition{world: file, rules: rules, manifestDigest: xxhash.Sum64(encoded), manifest: previous.manifest}
+	next := edition{world: file, rulesFile: file, rules: rules, manifestDigest: xxhash.Sum64(encoded), manifest: previous.manifest}
 	if next.manifest != nil && next.manifestDigest == previous.manifestDigest {
 		return next, nil
 	}

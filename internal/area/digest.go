@@ -1,0 +1,33 @@
+package area
+
+import (
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/areamesh/areamesh/internal/entity"
+)
+
+// Digest hashes the area's entities, tickets, room and waiting letters, and changes nothing.
+// each gets every entity's own digest, in an order that a replay repeats.
+func (a *Area) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
+	var whole xxhash.Digest
+	var word [8]byte
+	whole.Reset()
+	for _, r := range a.roster {
+		// Filling the cache would make a recorded area behave unlike any other.
+		encoded := r.encoded
+		if encoded == nil {
+			encoded = r.Encode()
+		}
+		digest := xxhash.Sum64(encoded)
+		each(r.Entity, digest)
+		_, _ = whole.Write(binary.LittleEndian.AppendUint64(word[:0], digest))
+	}
+	rest := a.newEntry()
+	for _, l := range a.letters {
+		rest.Letters = append(rest.Letters, l.Letter)
+	}
+	_, _ = whole.Write(marshal(rest))
+	return whole.Sum64()
+}
