@@ -57,6 +57,7 @@ func rootCommand(a app) *cobra.Command {
 		roomCommand(),
 		auditCommand(),
 		chaosCommand(),
+		secretsCommand(),
 	)
 	return root
 }

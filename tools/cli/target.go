@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -73,7 +74,9 @@ func checkPort(port, lowest int) error {
 // connect finds the world. The caller closes the client's Conn.
 func (t *target) connect(ctx context.Context) (console.Client, error) {
 	nc, err := bus.Connect(t.natsURL, "areamesh console", slog.New(slog.DiscardHandler))
-	if err != nil {
+	if errors.Is(err, bus.ErrAccess) {
+		return console.Client{}, err
+	} else if err != nil {
 		return console.Client{}, fmt.Errorf("%w; is the world running?", err)
 	}
 	name, err := t.chooseWorld(ctx, nc)
