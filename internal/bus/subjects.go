@@ -56,6 +56,9 @@ func (s Subjects) Vault() string { return s.join("svc.vault") }
 // Migrate takes pb.Migration.
 func (s Subjects) Migrate() string { return s.join("svc.router.migrate") }
 
+// Hold carries a durationpb.Duration for which every router starts no migration.
+func (s Subjects) Hold() string { return s.join("svc.router.hold") }
+
 // Join takes pb.Presence.
 func (s Subjects) Join() string { return s.join("svc.session.join") }
 

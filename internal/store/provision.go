@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,8 +32,8 @@ const (
 // others as they are. Any number of processes may call it at once. With 0
 // replicas it takes 3 in a cluster and 1 otherwise.
 func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (*Store, error) {
-	if replicas < 0 || replicas > maxReplicas {
-		return nil, fmt.Errorf("%d replicas: NATS allows 1 to %d", replicas, maxReplicas)
+	if err := checkReplicas(replicas); err != nil {
+		return nil, err
 	}
 	s, parts, err := layout(nc, world)
 	if err != nil {
@@ -55,6 +56,13 @@ func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (
 		return nil, fmt.Errorf("world %q: %w", world, err)
 	}
 	return s, nil
+}
+
+func checkReplicas(replicas int) error {
+	if replicas < 0 || replicas > maxReplicas {
+		return fmt.Errorf("%d replicas: NATS allows 1 to %d", replicas, maxReplicas)
+	}
+	return nil
 }
 
 // Open binds to a world's streams, or gives ErrNotProvisioned.
@@ -197,7 +205,17 @@ func (p part) check(ctx context.Context) error {
 		return fmt.Errorf("%w: stream %s has format %d, but this release reads up to format %d; upgrade areamesh",
 			ErrNewerFormat, p.name, stored, format)
 	}
+	if info.Config.Metadata[restoringKey] != "" {
+		return ErrRestoring
+	}
 	return nil
+}
+
+func (p part) replicas(wanted int) int {
+	if wanted == 0 && p.conn.ConnectedClusterName() != "" {
+		return 3
+	}
+	return wanted
 }
 
 func (p part) create(ctx context.Context, replicas int) error {
@@ -209,10 +227,8 @@ func (p part) create(ctx context.Context, replicas int) error {
 	config.DenyDelete = true
 	config.AllowDirect = true
 	config.Metadata = map[string]string{formatKey: strconv.Itoa(format), instanceKey: rand.Text()}
-	config.Replicas = replicas
-	if replicas == 0 && p.conn.ConnectedClusterName() != "" {
-		config.Replicas = 3
-	}
+	maps.Copy(config.Metadata, p.config.Metadata)
+	config.Replicas = p.replicas(replicas)
 	// A connection that is down names no cluster, which must not mean one replica.
 	if !p.conn.IsConnected() {
 		return fmt.Errorf("%w: not connected", ErrBusy)

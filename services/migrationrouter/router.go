@@ -42,6 +42,9 @@ func Run(ctx context.Context, config Config) error {
 	s := &service{Process: p, Vault: vault.Vault{Players: p.Store.Players, Migrations: p.Store.Migrations}}
 	s.meters = newMeters(p)
 	s.router = migration.Router{Records: p.Store.Migrations, Holders: s, Now: p.Clock.Now, NewID: func() string { return proc.NewID(20) }}
+	if err := s.followHolds(); err != nil {
+		return err
+	}
 	if err := proc.Handle(p, "migrate", p.Subjects.Migrate(), s.migrate); err != nil {
 		return err
 	}
@@ -57,6 +60,7 @@ type service struct {
 	*proc.Process
 	vault.Vault
 	router migration.Router
+	hold   migration.Hold
 	meters *meters
 }
 
@@ -76,6 +80,9 @@ func (s *service) Retired(ctx context.Context, area *pb.Holder) bool {
 }
 
 func (s *service) migrate(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {
+	if err := s.hold.Wait(ctx); err != nil {
+		return nil, err
+	}
 	ctx, span := s.Telemetry.Trace(ctx, "migration")
 	request.Trace = tracing.Parent(ctx)
 	outcome, err := s.router.Move(ctx, request)

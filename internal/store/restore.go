@@ -1,0 +1,134 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// restoringKey is in the metadata of a world's first stream until its restore is whole. Provision
+// creates that stream first too, so of a restore and a scene-room only one gets to make the world.
+const restoringKey = "areamesh.restoring"
+
+// ErrRestoring means that a restore has begun and not finished.
+var ErrRestoring = errors.New("a restore is under way or was cut short; if so, run it again")
+
+// Restoration is a world that is being filled. Open and Provision refuse it until Finish.
+type Restoration struct {
+	*Store
+	parts []part
+	token string
+}
+
+// BeginRestore creates a world's streams, in place of what an unfinished restore left. Revisions
+// in the players bucket start at firstRevision. replicas is as for Provision.
+func BeginRestore(ctx context.Context, nc *nats.Conn, world string, replicas int, firstRevision uint64) (*Restoration, error) {
+	if err := checkReplicas(replicas); err != nil {
+		return nil, err
+	}
+	s, parts, err := layout(nc, world)
+	if err != nil {
+		return nil, err
+	}
+	r := &Restoration{Store: s, parts: parts, token: rand.Text()}
+	if err := persist(ctx, provisionPatience, func(ctx context.Context) error { return r.begin(ctx, replicas, firstRevision) }); err != nil {
+		return nil, fmt.Errorf("world %q: %w", world, err)
+	}
+	return r, nil
+}
+
+func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uint64) error {
+	first, rest := r.parts[0], r.parts[1:]
+	if err := first.check(ctx); !errors.Is(err, ErrRestoring) {
+		for _, p := range r.parts {
+			if _, err := p.info(ctx); err == nil {
+				return fmt.Errorf("NATS holds it already (stream %s); restore into an empty NATS before any scene-room starts there, or under another name", p.name)
+			} else if !errors.Is(err, ErrNotProvisioned) {
+				return err
+			}
+		}
+		first.config.Metadata = map[string]string{restoringKey: r.token}
+		if err := first.create(ctx, replicas); err != nil {
+			return err
+		}
+		if err := r.checkOwn(ctx); err != nil {
+			return err
+		}
+	}
+	// The first stream is emptied, not deleted, or a waiting scene-room would make a new world.
+	err := first.reconfigure(ctx, func(config *jetstream.StreamConfig) {
+		config.Metadata[restoringKey], config.Replicas = r.token, first.replicas(replicas)
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := first.call(ctx, "PURGE", struct{}{}); err != nil {
+		return err
+	}
+	for _, p := range rest {
+		if _, err := p.send(ctx, nats.NewMsg("$JS.API.STREAM.DELETE."+p.name)); err != nil && !errors.Is(err, ErrNotProvisioned) {
+			return err
+		}
+		if p.stream == &r.Players.(*bucket).stream {
+			p.config.FirstSeq = firstRevision
+		}
+		if err := p.create(ctx, replicas); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Restoration) checkOwn(ctx context.Context) error {
+	info, err := r.parts[0].info(ctx)
+	if err == nil && info.Config.Metadata[restoringKey] != r.token {
+		return errors.New("a scene-room or another restore took the world meanwhile")
+	}
+	return err
+}
+
+// Append adds a message to an area's journal exactly once, waiting out lost answers.
+func (r *Restoration) Append(ctx context.Context, area string, data []byte, expected uint64) (sequence uint64, err error) {
+	err = persist(ctx, provisionPatience, func(ctx context.Context) error {
+		if sequence, err = r.Journal.Append(ctx, area, data, expected); !errors.Is(err, ErrConflict) {
+			return err
+		}
+		last, readErr := r.Journal.Last(ctx, area)
+		if sequence = last.Sequence; readErr == nil && bytes.Equal(last.Data, data) {
+			return nil
+		}
+		return err
+	})
+	return sequence, err
+}
+
+// Finish lets services have the world.
+func (r *Restoration) Finish(ctx context.Context) error {
+	if err := r.checkOwn(ctx); err != nil {
+		return err
+	}
+	return persist(ctx, provisionPatience, func(ctx context.Context) error {
+		return r.parts[0].reconfigure(ctx, func(config *jetstream.StreamConfig) { delete(config.Metadata, restoringKey) })
+	})
+}
+
+func (p part) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig)) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	js, err := jetstream.New(p.conn)
+	if err != nil {
+		return err
+	}
+	found, err := js.Stream(ctx, p.name)
+	if err == nil {
+		config := found.CachedInfo().Config
+		edit(&config)
+		_, err = js.UpdateStream(ctx, config)
+	}
+	return classify(err)
+}
