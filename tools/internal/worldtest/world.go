@@ -33,6 +33,8 @@ type Options struct {
 	Grace time.Duration
 	// Gated replaces the router service with one that Hold can stop. It keeps no counters.
 	Gated bool
+	// NatsURL names a NATS to use instead of an embedded one.
+	NatsURL string
 	// Hosts is 2 if 0.
 	Hosts int
 	// Proxied names a service whose copies each reach NATS through a Proxy.
@@ -59,6 +61,7 @@ func Start(t testing.TB, o Options) *World {
 	t.Cleanup(proxies.close)
 	running, err := dev.Start(t.Context(), dev.Options{
 		Game: o.Game, BuiltIn: []byte(o.File), Log: log, WithoutRouter: o.Gated, Hosts: o.Hosts, NatsURLFor: proxies.urlFor,
+		NatsURL: o.NatsURL,
 		Tweak: func(c *dev.Configs) {
 			if o.Grace != 0 {
 				c.Host.Grace, c.Session.Grace = o.Grace, o.Grace
