@@ -58,6 +58,7 @@ func (s *service) announce(event *schemas.BalanceEvent) {
 	if event.Done {
 		verb = event.Kind
 		s.Count("balance_"+event.Kind, 1)
+		s.Count("balance_events", 1)
 	}
 	s.Log.Info(verb, "room", event.Room, "area", event.Name, "host", event.Host, "reason", event.Reason)
 	bus.Publish(s.Conn, s.Subjects.Event("balance"), event)

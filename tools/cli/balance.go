@@ -12,8 +12,11 @@ import (
 )
 
 func areaCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "area", Short: "Split, merge and move areas, each given by name or id"}
+	cmd := &cobra.Command{Use: "area", Short: "Inspect, split, merge and move areas, each given by name or id"}
 	cmd.AddCommand(
+		consoleCommand("status AREA", "Show an area's figures", areaStatus),
+		consoleCommand("clients AREA", "List an area's clients", areaClients),
+		consoleCommand("entities AREA", "List an area's entities", areaEntities),
 		consoleCommand("split AREA", "Halve an area at the middle of its load", func(ctx context.Context, c console.Client, args []string) (findings, error) {
 			return oneStep(c.Split(ctx, args[0]))
 		}),
@@ -109,7 +112,7 @@ func hostList(ctx context.Context, c console.Client, _ []string) (found findings
 		if h.Draining {
 			state = "draining"
 		}
-		found.table.Row(h.Id, h.Address, state, h.Areas, fmt.Sprintf("%.0f%%", 100*h.Load), fmt.Sprintf("%.0f%%", 100*h.Cpu), fmt.Sprintf("%.0f MiB", h.MemoryMib))
+		found.table.Row(h.Id, h.Address, state, h.Areas, percent(h.Load), percent(h.Cpu), fmt.Sprintf("%.0f MiB", h.MemoryMib))
 	}
 	found.value = list
 	return found, err

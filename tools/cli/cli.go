@@ -56,6 +56,7 @@ func rootCommand(a app) *cobra.Command {
 		hostCommand(),
 		roomCommand(),
 		auditCommand(),
+		watchCommand(),
 		chaosCommand(),
 		secretsCommand(),
 	)

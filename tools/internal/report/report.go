@@ -31,10 +31,15 @@ func spellOut(text string, spell func(rune) string) string {
 }
 
 // JSON prints one indented value. It is as safe for a terminal as Text.
-func JSON(w io.Writer, value any) error {
+func JSON(w io.Writer, value any) error { return printJSON(w, value, "  ") }
+
+// JSONLine is JSON on one line.
+func JSONLine(w io.Writer, value any) error { return printJSON(w, value, "") }
+
+func printJSON(w io.Writer, value any, indent string) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err
