@@ -56,6 +56,8 @@ func rootCommand(a app) *cobra.Command {
 		hostCommand(),
 		roomCommand(),
 		auditCommand(),
+		recordCommand(),
+		replayCommand(a),
 		watchCommand(),
 		chaosCommand(),
 		secretsCommand(),

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/recording"
+	"github.com/areamesh/areamesh/tools/internal/report"
+)
+
+func recordCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "record FILE", Short: "Record a room to a new file, until interrupted", Args: takes("FILE"),
+		Long: `Records a room's feed and the world's events, and all that the room's areas consume.
+Each of those areas pauses once at the start, as it does for a move to another host.
+The file holds the room's whole state, hidden traits and logins' claims included.`,
+	}
+	t := addTarget(cmd)
+	room := cmd.Flags().String("room", "", "the `id` of the room (default: that of the world's start scene)")
+	duration := cmd.Flags().Duration("duration", 0, "stop after this long, such as 60s")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *duration <= 0 && cmd.Flags().Changed("duration") {
+			return usagef("--duration: %s is not above 0", *duration)
+		}
+		client, err := t.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer client.Conn.Close()
+		if *room, err = roomToRecord(cmd.Context(), client, *room); err != nil {
+			return err
+		}
+		found, err := record(cmd, client, *room, args[0], *duration)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(t.print(cmd, found.value, &found.table), found.failure)
+	}
+	return cmd
+}
+
+func roomToRecord(ctx context.Context, client console.Client, room string) (string, error) {
+	if room != "" {
+		areas, err := client.Areas(ctx)
+		if err == nil && !slices.ContainsFunc(areas, func(a *schemas.AreaInfo) bool { return a.Room == room }) {
+			err = fmt.Errorf("there is no room %q", room)
+		}
+		return room, err
+	}
+	stored, err := store.Open(ctx, client.Conn, client.World)
+	if err != nil {
+		return "", err
+	}
+	file, err := registry.ReadWorld(ctx, stored.Rooms)
+	if err != nil {
+		return "", err
+	}
+	return file.World.Start, nil
+}
+
+func record(cmd *cobra.Command, client console.Client, room, path string, duration time.Duration) (found findings, err error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return found, fmt.Errorf("%s exists already; remove it or name another file", path)
+	} else if err != nil {
+		return found, err
+	}
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	if duration > 0 {
+		defer time.AfterFunc(duration, stop).Stop()
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "recording room %s; Ctrl-C stops\n", room)
+	summary, err := recording.Capture(ctx, client, room, file)
+	info, statErr := file.Stat()
+	if err := cmp.Or(err, statErr, file.Close()); err != nil {
+		return found, err
+	}
+	found.value = struct {
+		Room  string `json:"room"`
+		Bytes int64  `json:"bytes"`
+		recording.Summary
+	}{room, info.Size(), summary}
+	found.table.Row("room", room)
+	found.table.Row("seconds", fmt.Sprintf("%.1f", summary.Seconds))
+	found.table.Row("messages", summary.Messages)
+	found.table.Row("bytes", info.Size())
+	if summary.Dropped > 0 {
+		found.failure = fmt.Errorf("the recording has gaps: %s came faster than could be written", counted(summary.Dropped, "message"))
+	} else if !summary.Taped {
+		found.failure = errors.New("no host sent its areas' inputs, so the recording cannot be verified; are the room's areas online?")
+	}
+	return found, nil
+}
+
+func replayCommand(a app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "replay FILE", Short: "Play a recording in the dashboard, or verify it", Args: takes("FILE"),
+		Long: `Plays a recording in the dashboard. It needs no running world.
+With --verify it simulates the recording again with this program's game, and compares every tick.
+It then exits with 1 at a difference, naming the first tick and entity, or if part cannot be verified.`,
+	}
+	verify := cmd.Flags().Bool("verify", false, "simulate again and compare, instead of playing")
+	asJSON := cmd.Flags().Bool("json", false, "with --verify, print one JSON value")
+	listen := cmd.Flags().String("listen", "127.0.0.1:0", "the `address` of the dashboard")
+	cmd.MarkFlagsMutuallyExclusive("verify", "listen")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*verify && *asJSON {
+			return usagef("--json needs --verify")
+		} else if !*verify {
+			return usagef("playing at %s needs the dashboard; use --verify", *listen)
+		}
+		verdict, err := recording.Verify(cmd.Context(), args[0], a.game)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return cmp.Or(report.JSON(cmd.OutOrStdout(), verdict), verdict.Err())
+		}
+		return cmp.Or(verdictTable(verdict).Print(cmd.OutOrStdout()), verdict.Err())
+	}
+	return cmd
+}
+
+func verdictTable(v recording.Verdict) *report.Table {
+	table := &report.Table{}
+	table.Row("room", v.Room)
+	table.Row("seconds", fmt.Sprintf("%.1f", v.Seconds))
+	table.Row("areas", v.Areas)
+	table.Row("ticks that match", v.Ticks)
+	if v.CutOff {
+		table.Row("cut off", "the file is torn, and was read as far as it goes")
+	}
+	for _, gap := range first(v.Gaps) {
+		table.Row("gap", fmt.Sprintf("area %s, epoch %d, after tick %d", gap.Area, gap.Epoch, gap.AfterTick))
+	}
+	for _, id := range first(v.Untaped) {
+		table.Row("no inputs", "area "+id)
+	}
+	if v.OK {
+		table.Row("result", "verified")
+	}
+	return table
+}
