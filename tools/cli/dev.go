@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/tools/internal/bots"
+	"github.com/areamesh/areamesh/tools/internal/dashboard"
 	"github.com/areamesh/areamesh/tools/internal/dev"
 	"github.com/areamesh/areamesh/tools/internal/report"
 )
@@ -28,9 +30,10 @@ addresses once every area is online. A name is enough to log in, so this is for 
 The world file is applied whenever it or one of its scripts is saved.
 
 From --port P, the gateway takes P, NATS P+1, login P+2 and the pages P+3.
+With --listen, the dashboard needs AREAMESH_DASHBOARD_PASSWORD, or a password that is made and printed.
 AREAMESH_NATS_URL names a NATS to use instead of the embedded one. The services' other variables
 apply too, and AREAMESH_LOG_LEVEL defaults to warn.`
-	options := dev.Options{Game: a.game, BuiltIn: a.builtInWorld, FromEnvironment: true}
+	options := dev.Options{Game: a.game, BuiltIn: a.builtInWorld, FromEnvironment: true, Dashboard: true}
 	flags := cmd.Flags()
 	flags.StringVar(&options.WorldFile, "world", "", "the world `file` (default built in)")
 	flags.StringVar(&options.DataDir, "data", "", "the `folder` in which the world survives restarts (default temporary)")
@@ -70,6 +73,13 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 	}
 	defer closeLog()
 	options.Log = log
+	access, err := proc.FromEnvironment[dashboard.Access]()
+	if err != nil {
+		return err
+	}
+	if options.DashboardPassword, err = access.Password(); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
 	world, err := dev.Start(ctx, options)
@@ -79,9 +89,12 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 		}
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s play=%s\n",
-		world.Name, world.Gateway, bus.Redact(world.NatsURL), world.LoginURL, world.PagesURL)
-	fmt.Fprintf(cmd.ErrOrStderr(), "Open %s in a browser to play.\n", world.PagesURL)
+	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s play=%s dashboard=%s\n",
+		world.Name, world.Gateway, bus.Redact(world.NatsURL), world.LoginURL, world.PagesURL, world.DashboardURL)
+	fmt.Fprintf(cmd.ErrOrStderr(), "Open %s in a browser to play, and %s to watch.\n", world.PagesURL, world.DashboardURL)
+	if world.GeneratedPassword != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "For this run, the dashboard takes any user name and the password %s\n", world.GeneratedPassword)
+	}
 	var playing sync.WaitGroup
 	playing.Go(func() { runDevBots(ctx, world.LoginURL, bots, log) })
 	playing.Go(func() {

@@ -24,7 +24,7 @@ import (
 )
 
 func serveCommand(a app) *cobra.Command {
-	cmd := &cobra.Command{Use: "serve", Short: "Run one service, as its own binary does, or NATS"}
+	cmd := &cobra.Command{Use: "serve", Short: "Run one service, as its own binary does, the dashboard, or NATS"}
 	cmd.AddCommand(
 		serviceCommand("gateway", "Terminate client connections", gateway.Run),
 		serviceCommand("session", "Log players in and out", session.Run),
@@ -38,6 +38,7 @@ func serveCommand(a app) *cobra.Command {
 			config.BuiltIn = a.builtInWorld
 			return sceneroom.Run(ctx, config)
 		}),
+		dashboardCommand(),
 		natsCommand(),
 	)
 	return cmd

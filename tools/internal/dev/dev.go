@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/bus"
-	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/natsd"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -27,7 +25,6 @@ import (
 	"github.com/areamesh/areamesh/services/sceneroom"
 	"github.com/areamesh/areamesh/services/session"
 	"github.com/areamesh/areamesh/tools/internal/console"
-	"github.com/areamesh/areamesh/tools/internal/pages"
 )
 
 // How many hosts a world runs.
@@ -40,8 +37,6 @@ const (
 	startTimeout = 2 * time.Minute
 	pollInterval = 25 * time.Millisecond
 	pingTimeout  = 500 * time.Millisecond
-
-	maxPageConnections = 1024
 )
 
 // Options describe a world. Game, and WorldFile or BuiltIn, are required.
@@ -64,6 +59,9 @@ type Options struct {
 	Log *slog.Logger
 	// FromEnvironment starts each service's configuration from AREAMESH_* variables.
 	FromEnvironment bool
+	// Dashboard serves the dashboard beside the play page, with DashboardPassword if that is set.
+	Dashboard         bool
+	DashboardPassword string
 	// WithoutRouter leaves migrations to a router that the caller runs.
 	WithoutRouter bool
 	// Tweak, if set, has the last word on the services' own settings.
@@ -82,8 +80,12 @@ type World struct {
 	Gateway string
 	// PagesURL is where the play page is served.
 	PagesURL string
+	// DashboardURL is empty without Options.Dashboard.
+	DashboardURL string
+	// GeneratedPassword is the dashboard's, if it is away from loopback and was given none.
+	GeneratedPassword string
 
-	stopPages  func()
+	stopPages  []func()
 	log        *slog.Logger
 	nats       *natsd.Server
 	services   []*Service
@@ -136,20 +138,10 @@ func (w *World) start(ctx context.Context, p *plan, dataDir string) error {
 	if err := w.startServices(ctx, p); err != nil {
 		return err
 	}
-	if err := w.servePages(p.pages); err != nil {
+	if err := w.servePages(p); err != nil {
 		return err
 	}
 	return w.awaitAreas(ctx, nc)
-}
-
-func (w *World) servePages(address string) error {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return fmt.Errorf("cannot serve the pages: %w", err)
-	}
-	w.PagesURL = "http://" + listener.Addr().String()
-	w.stopPages = front.Front{}.Serve(pages.Handler(pages.Config{World: w.Name, LoginURL: w.LoginURL}), w.log, maxPageConnections, listener)
-	return nil
 }
 
 // startServices goes in the reverse of the order in which Close must stop them. The hosts come
@@ -230,8 +222,8 @@ func (w *World) Failed() <-chan error { return w.failed }
 // It returns the failures of any services, and may be called again.
 func (w *World) Close() error {
 	w.closing.Do(func() {
-		if w.stopPages != nil {
-			w.stopPages()
+		for _, stop := range slices.Backward(w.stopPages) {
+			stop()
 		}
 		for _, s := range slices.Backward(w.services) {
 			w.closeErr = errors.Join(w.closeErr, s.Stop())

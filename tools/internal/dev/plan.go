@@ -41,6 +41,9 @@ type plan struct {
 	pages         string
 	withoutRouter bool
 	configs       Configs
+
+	dashboard, onLoopback bool
+	dashboardPassword     string
 }
 
 func newPlan(o Options) (_ *plan, err error) {
@@ -71,6 +74,7 @@ func newPlan(o Options) (_ *plan, err error) {
 		p.localLogin = ports.at(loopback, LoginOffset).String()
 	}
 	p.pages = ports.at(ip, PagesOffset).String()
+	p.dashboard, p.dashboardPassword, p.onLoopback = o.Dashboard, o.DashboardPassword, ip.IsLoopback()
 	// Any port, so that a game's own page works from its development server.
 	own := ",http://localhost:*,http://127.0.0.1:*,http://[::1]:*,http://" + net.JoinHostPort(ip.String(), "*")
 	c.Session.AllowedOrigins += own

@@ -33,6 +33,11 @@ func Handler(config Config) http.Handler {
 	})
 	// A login may name any gateway.
 	policy := "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; connect-src 'self' ws: wss: " + config.LoginURL
+	return WithPolicy(policy, mux)
+}
+
+// WithPolicy gives a handler's answers a content security policy, and the other headers that pages need.
+func WithPolicy(policy string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -40,6 +45,6 @@ func Handler(config Config) http.Handler {
 		if kind, known := contentTypes[path.Ext(r.URL.Path)]; known {
 			w.Header().Set("Content-Type", kind)
 		}
-		mux.ServeHTTP(w, r)
+		next.ServeHTTP(w, r)
 	})
 }

@@ -1,0 +1,109 @@
+package dashboard
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"hash/maphash"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// An address may give this many wrong passwords at once, and then one in each interval.
+const (
+	guessBurst    = 10
+	guessInterval = 2 * time.Second
+)
+
+// guard decides who may read the dashboard.
+type guard struct {
+	open   bool
+	digest [sha256.Size]byte
+	now    func() time.Time
+
+	lock sync.Mutex
+	seed maphash.Seed
+	// Addresses share a fixed number of allowances, so that many of them gain neither memory nor guesses.
+	guesses [1024]*rate.Limiter
+}
+
+func newGuard(password string, now func() time.Time) *guard {
+	return &guard{open: password == "", digest: sha256.Sum256([]byte(password)), now: now, seed: maphash.MakeSeed()}
+}
+
+// admits answers the request itself if it may not go on.
+func (g *guard) admits(w http.ResponseWriter, r *http.Request) bool {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	switch {
+	case crossSite(r):
+		http.Error(w, "the dashboard does not answer other sites", http.StatusForbidden)
+	case !g.open:
+		return g.checkPassword(w, r, peer.Addr().Unmap())
+	// Another site can point its own name at 127.0.0.1, and is then not another site to the browser.
+	case !peer.Addr().IsLoopback() || !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+		http.Error(w, "without AREAMESH_DASHBOARD_PASSWORD, the dashboard answers only on localhost", http.StatusForbidden)
+	default:
+		return true
+	}
+	return false
+}
+
+func isLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// crossSite lets another site link to the page, which holds no data, and do nothing else.
+func crossSite(r *http.Request) bool {
+	switch r.Header.Get("Sec-Fetch-Site") {
+	case "same-origin", "none":
+		return false
+	case "":
+		origin := r.Header.Get("Origin")
+		return origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host
+	}
+	isPage := r.URL.Path == Path || r.URL.Path == "/"
+	return !isPage || r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
+}
+
+func (g *guard) checkPassword(w http.ResponseWriter, r *http.Request, peer netip.Addr) bool {
+	if _, password, given := r.BasicAuth(); given {
+		right, limited := g.try(password, peer)
+		if right {
+			return true
+		}
+		if limited {
+			w.Header().Set("Retry-After", "2")
+			http.Error(w, "too many wrong passwords; wait a moment", http.StatusTooManyRequests)
+			return false
+		}
+	}
+	w.Header().Set("WWW-Authenticate", `Basic realm="areamesh dashboard", charset="UTF-8"`)
+	http.Error(w, "give any user name and the dashboard's password", http.StatusUnauthorized)
+	return false
+}
+
+// try refuses even the right password past the limit, or guessing could go on.
+func (g *guard) try(password string, peer netip.Addr) (right, limited bool) {
+	network, _ := peer.Prefix(min(peer.BitLen(), 64))
+	digest := sha256.Sum256([]byte(password))
+	g.lock.Lock()
+	defer g.lock.Unlock()
+	allowance := &g.guesses[maphash.Comparable(g.seed, network)%uint64(len(g.guesses))]
+	if *allowance == nil {
+		*allowance = rate.NewLimiter(rate.Every(guessInterval), guessBurst)
+	}
+	if (*allowance).TokensAt(g.now()) < 1 {
+		return false, true
+	}
+	if subtle.ConstantTimeCompare(digest[:], g.digest[:]) == 1 {
+		return true, false
+	}
+	(*allowance).AllowN(g.now(), 1)
+	return false, false
+}

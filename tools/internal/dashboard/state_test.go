@@ -1,0 +1,78 @@
+package dashboard
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/schemas"
+)
+
+func tell(t *testing.T, s *state, subject string, m proto.Message) {
+	t.Helper()
+	data, err := proto.Marshal(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.hear(subject, data)
+}
+
+func TestACrowdedMapKeepsItsPlayers(t *testing.T) {
+	s := newState("w", time.Time{})
+	s.follow("r")
+	frame := &schemas.Frame{Area: "a", Keyframe: true}
+	for id := range uint64(maxEntities + 10) {
+		frame.Entered = append(frame.Entered, &schemas.EntityState{Id: id + 1, Type: "tree", Position: &schemas.Vector{}})
+	}
+	frame.Entered = append(frame.Entered, &schemas.EntityState{Id: 1 << 60, Type: "player", Player: true, Owner: "p", Position: &schemas.Vector{X: 3}})
+	tell(t, s, "feed.r.0.0", frame)
+	s.take(&schemas.PlayerList{Players: []*schemas.PlayerInfo{{Id: "p", Name: "Ada"}}, Next: "p"})
+	if v := s.mapView("r"); len(v.Entities) != maxEntities || v.Total != maxEntities+11 || v.Entities[0].Name != "Ada" || v.Entities[0].X != 3 {
+		t.Errorf("%d of %d entities, the first %+v", len(v.Entities), v.Total, v.Entities[0])
+	}
+	if partial := s.worldView("r").Partial; !slices.Equal(partial, []string{"players"}) {
+		t.Errorf("partial lists: %v", partial)
+	}
+}
+
+func TestMigrationsDoNotPushAFailoverOutOfTheLog(t *testing.T) {
+	s := newState("w", time.Time{})
+	tell(t, s, "event.failover", &schemas.FailoverEvent{Area: "a", Name: "town", FromHost: "one", ToHost: "two"})
+	s.hear("event.migration", []byte{0xff})
+	for range 10 * keptEvents {
+		tell(t, s, "event.migration", &schemas.MigrationEvent{Cause: "border"})
+	}
+	events := s.worldView("").Events
+	if last := events[len(events)-1]; len(events) != keptEvents+1 || last.Text != "town was taken from one and given to two" || last.Areas[0] != "a" {
+		t.Errorf("%d events, the oldest %+v", len(events), last)
+	}
+}
+
+func TestPlotsForgetOldSamples(t *testing.T) {
+	s := newState("w", time.Time{})
+	for second := range time.Duration(500) {
+		s.advance(second * time.Second)
+		s.take(&schemas.AreaList{Areas: []*schemas.AreaInfo{{Id: "a", Room: "r", Online: true, TickMeanMs: 1, TickPeakMs: 2}}})
+	}
+	if samples := s.worldView("r").Ticks["a"]; len(samples) != 121 || samples[120] != (tickSample{499, 1, 2}) {
+		t.Errorf("samples: %v", samples)
+	}
+}
+
+func TestViewersAreBounded(t *testing.T) {
+	b := newBoard(newState("w", time.Time{}))
+	for range maxViewers {
+		b.join("r")
+	}
+	if b.join("other") != nil {
+		t.Error("a viewer past the limit was let in")
+	}
+	for range maxViewers {
+		b.leave("r")
+	}
+	if len(b.audiences) != 0 || b.join("other") == nil {
+		t.Errorf("after all have left: %v", b.audiences)
+	}
+}

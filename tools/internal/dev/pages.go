@@ -1,0 +1,36 @@
+package dev
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/http"
+
+	"github.com/areamesh/areamesh/internal/front"
+	"github.com/areamesh/areamesh/tools/internal/dashboard"
+	"github.com/areamesh/areamesh/tools/internal/pages"
+)
+
+const maxPageConnections = 1024
+
+func (w *World) servePages(p *plan) error {
+	listener, err := net.Listen("tcp", p.pages)
+	if err != nil {
+		return fmt.Errorf("cannot serve the pages: %w", err)
+	}
+	w.PagesURL = "http://" + listener.Addr().String()
+	mux := http.NewServeMux()
+	mux.Handle("/", pages.Handler(pages.Config{World: w.Name, LoginURL: w.LoginURL}))
+	if p.dashboard {
+		password := p.dashboardPassword
+		if password == "" && !p.onLoopback {
+			password = rand.Text()
+			w.GeneratedPassword = password
+		}
+		board, stop := dashboard.Follow(w.NatsURL, w.Name, w.log)
+		w.DashboardURL, w.stopPages = w.PagesURL+dashboard.Path, append(w.stopPages, stop)
+		mux.Handle(dashboard.Path, board.Handler(password, true))
+	}
+	w.stopPages = append(w.stopPages, front.Front{}.Serve(mux, w.log, maxPageConnections, listener))
+	return nil
+}

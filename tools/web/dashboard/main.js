@@ -1,0 +1,79 @@
+/** @import {World} from "./types.js" */
+import { byId, find, setList, setText } from "../play/dom.js";
+import { RoomMap } from "./map.js";
+import { showEvents, showFigures, showLegend, showTables, showTroubles } from "./panels.js";
+import { showPlayback } from "./playback.js";
+import { showPlots } from "./plots.js";
+
+const RETRY = 2000;
+// Without any user and password of the page's address, which fetch refuses.
+const base = location.origin + location.pathname;
+const map = new RoomMap(find("map", HTMLCanvasElement));
+const chooser = find("room", HTMLSelectElement);
+/** @type {EventSource | undefined} */
+let stream;
+/** @type {World | undefined} */
+let shown;
+
+/** @param {string} room empty until the world has said which rooms it has */
+function watch(room) {
+  stream?.close();
+  if (room !== shown?.room) map.clear();
+  shown = undefined;
+  if (room) history.replaceState(null, "", `#${room}`);
+  const source = (stream = new EventSource(`${base}stream?${new URLSearchParams({ room })}`));
+  source.addEventListener("world", ({ data }) => show(JSON.parse(data)));
+  source.addEventListener("entities", ({ data }) => {
+    const { entities, total } = JSON.parse(data);
+    map.setDots(entities);
+    showLegend(entities, total, shown?.partial?.includes("areas") ?? false);
+  });
+  source.addEventListener("error", () => {
+    source.close();
+    setText("mode", "Disconnected");
+    showTroubles(["The dashboard's server cannot be reached, or has too many viewers. Trying again."]);
+    setTimeout(() => stream === source && watch(room), RETRY);
+  });
+}
+
+/** @param {World} world */
+function show(world) {
+  const { room, playback, troubles = [] } = world;
+  const rooms = playback ? [playback.room] : (world.rooms ?? []).map(({ id }) => id);
+  if (rooms.length > 0 && (!room || (playback && room !== playback.room))) return watch(rooms[0]);
+  const gone = room && rooms.length > 0 && !rooms.includes(room) && !world.areas;
+  setText("world", world.world || "areamesh");
+  setText("mode", playback ? "Recording" : "Live");
+  showTroubles(gone ? [...troubles, `The room ${room} is not open. Choose another.`] : troubles);
+  setList("room", rooms.includes(room) ? rooms : [room, ...rooms], (id) => new Option(id));
+  if (chooser.value !== room) chooser.value = room;
+  showPlayback(playback);
+  showFigures(world);
+  showTables(world);
+  showEvents(world);
+  showPlots(world);
+  map.setAreas(world.areas ?? []);
+  markNews(world);
+  shown = world;
+}
+
+/** @param {World} world */
+function markNews({ events = [], playback }) {
+  if (!shown || playback?.jumps !== shown.playback?.jumps || shown.playback?.seeking) return;
+  const last = shown.events?.[0].number ?? 0;
+  for (const event of events) if (event.number > last) map.mark(event);
+}
+
+function draw() {
+  map.draw();
+  requestAnimationFrame(draw);
+}
+
+chooser.addEventListener("change", () => watch(chooser.value));
+byId("fit-room").addEventListener("click", () => map.fitRoom());
+byId("fit-players").addEventListener("click", () => map.fitPlayers());
+// For the browser's console, and for tests.
+Object.assign(window, { roomMap: map });
+watch(/^#([\w-]{1,128})$/.exec(location.hash)?.[1] ?? "");
+draw();
+byId("play").hidden = !(await (await fetch(`${base}config.json`)).json()).play;
