@@ -120,7 +120,7 @@ It then exits with 1 at a difference, naming the first tick and entity, or if pa
 		if !*verify && *asJSON {
 			return usagef("--json needs --verify")
 		} else if !*verify {
-			return usagef("playing at %s needs the dashboard; use --verify", *listen)
+			return playRecording(cmd, args[0], *listen)
 		}
 		verdict, err := recording.Verify(cmd.Context(), args[0], a.game)
 		if err != nil {
