@@ -56,6 +56,8 @@ func rootCommand(a app) *cobra.Command {
 		hostCommand(),
 		roomCommand(),
 		auditCommand(),
+		backupCommand(),
+		restoreCommand(),
 		recordCommand(),
 		replayCommand(a),
 		watchCommand(),
