@@ -1,0 +1,116 @@
+# For one world. docs/telemetry.md describes the metrics.
+groups:
+  - name: areamesh
+    rules:
+      - alert: AreameshServiceMissing
+        expr: |
+          absent(areamesh_ready{service_name="gateway"})
+          or absent(areamesh_ready{service_name="session"})
+          or absent(areamesh_ready{service_name="area-sim"})
+          or absent(areamesh_ready{service_name="migration-router"})
+          or absent(areamesh_ready{service_name="balancer"})
+          or absent(areamesh_ready{service_name="scene-room"})
+          or max by (service_name) (areamesh_ready) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No {{ $labels.service_name }} is ready."
+      - alert: AreameshTickLoopStuck
+        expr: areamesh_healthy == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "The tick loop of {{ $labels.service_instance_id }} is stuck."
+      - alert: AreameshNATSUnreachable
+        expr: areamesh_nats_connected == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_instance_id }} cannot reach NATS."
+      - alert: AreameshNATSFlapping
+        expr: increase(areamesh_nats_reconnects_total[10m]) > 6
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_instance_id }} keeps losing NATS."
+      - alert: AreameshAreasOffline
+        expr: max(areamesh_world_areas{state="offline"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} areas are not running on any host."
+      - alert: AreameshTicksSkipped
+        expr: rate(areamesh_events_total{event="ticks_skipped"}[1m]) > 1
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_instance_id }} cannot keep up, and skips ticks."
+      - alert: AreameshHostBusy
+        expr: sum by (service_instance_id) (areamesh_area_load) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Ticks take over 80% of the time of {{ $labels.service_instance_id }}; add a host."
+      - alert: AreameshJournalStalled
+        expr: rate(areamesh_events_total{event="journal_stalls"}[1m]) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "JetStream is full or does not acknowledge the journals of {{ $labels.service_instance_id }}."
+      - alert: AreameshJournalSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(areamesh_journal_append_seconds_bucket[5m]))) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "One journal append in a hundred takes over 100 ms."
+      - alert: AreameshMigrationsFailing
+        expr: |
+          sum(rate(areamesh_migrations_total{outcome=~"aborted|area_offline|unavailable"}[5m]))
+          > 0.05 * sum(rate(areamesh_migrations_total[5m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over 5% of migrations fail for want of an answer."
+      - alert: AreameshMigrationsOverdue
+        expr: max(areamesh_migrations_overdue) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} migrations cannot be settled."
+      - alert: AreameshFreezeLong
+        expr: histogram_quantile(0.99, sum by (le) (rate(areamesh_migration_freeze_seconds_bucket[5m]))) > 0.25
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "One migration in a hundred freezes its entities for over 250 ms."
+      - alert: AreameshLoginsFailing
+        expr: |
+          sum(rate(areamesh_logins_total{outcome="unavailable"}[5m]))
+          > 0.05 * sum(rate(areamesh_logins_total[5m]))
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Over 5% of logins find a service unavailable."
+      - alert: AreameshWorldNearlyFull
+        expr: max(areamesh_sessions) > 0.9 * max(areamesh_world_max_players)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The world holds over 90% of its players."
+      - alert: AreameshGatewayNearlyFull
+        expr: areamesh_gateway_clients > 0.9 * areamesh_gateway_max_clients
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_instance_id }} holds over 90% of its clients."
+      - alert: AreameshGatewaySlow
+        expr: histogram_quantile(0.99, sum by (le, service_instance_id) (rate(areamesh_gateway_poll_seconds_bucket[5m]))) > 0.0167
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Polls of {{ $labels.service_instance_id }} take longer than a tick; add a gateway."
+      - alert: AreameshHooksFailing
+        expr: rate(areamesh_events_total{event="hooks_failed"}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Game code keeps failing on {{ $labels.service_instance_id }}; its log names the hook."
