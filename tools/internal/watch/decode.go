@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/areamesh/areamesh/internal/journal"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -20,11 +21,10 @@ var secret = regexp.MustCompile(`token|secret|password|claims|resume|nonce|_key`
 
 // nested gives the messages that fields of bytes hold.
 var nested = map[protoreflect.FullName]proto.Message{
-	"areamesh.internal.v1.Character.resting": &pb.Entity{},
-	"areamesh.internal.v1.Entry.desk":        &pb.Entity{},
-	"areamesh.internal.v1.Entry.entities":    &pb.Entity{},
-	"areamesh.internal.v1.Notice.message":    &schemas.ServerMessage{},
-	"areamesh.internal.v1.Release.state":     &pb.Entity{},
+	"areamesh.internal.v1.Entry.desk":     &pb.Entity{},
+	"areamesh.internal.v1.Entry.entities": &pb.Entity{},
+	"areamesh.internal.v1.Notice.message": &schemas.ServerMessage{},
+	"areamesh.internal.v1.Release.state":  &pb.Entity{},
 }
 
 // Decode reads a payload by its subject, given without WORLD.v1. Bytes that it does not
@@ -37,7 +37,11 @@ func Decode(subject string, data []byte) Line {
 		return line
 	}
 	line.Type = string(kind.ProtoReflect().Descriptor().Name())
-	if fields, ok := decodeAs(kind, data); ok {
+	decode := decodeAs
+	if _, journaled := kind.(*pb.Entry); journaled {
+		decode = decodeChunk
+	}
+	if fields, ok := decode(kind, data); ok {
 		line.Message = fields
 	} else {
 		line.Problem = "the payload is not a whole " + line.Type
@@ -51,6 +55,17 @@ func decodeAs(kind proto.Message, data []byte) (map[string]any, bool) {
 		return nil, false
 	}
 	return fieldsOf(m), true
+}
+
+func decodeChunk(kind proto.Message, data []byte) (fields map[string]any, ok bool) {
+	chunk, err := journal.Inspect(data)
+	if fields, ok = map[string]any{}, err == nil; ok && chunk.Chunks == 1 {
+		fields, ok = decodeAs(kind, chunk.Payload)
+	}
+	if ok {
+		fields["journal"] = map[string]any{"kind": chunk.Kind, "epoch": chunk.Epoch, "index": chunk.Index, "chunk": chunk.Number, "chunks": chunk.Chunks}
+	}
+	return fields, ok
 }
 
 func fieldsOf(m protoreflect.Message) map[string]any {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/pb"
@@ -43,6 +44,7 @@ var payloads = map[string]proto.Message{
 	"console.player":      &schemas.PlayerRequest{},
 	"console.players":     &schemas.Page{},
 	"console.rooms":       &schemas.Page{},
+	"console.rotate_keys": &emptypb.Empty{},
 	"console.split":       &schemas.AreaCommand{},
 	"console.status":      &emptypb.Empty{},
 	"console.transfer":    &schemas.TransferRequest{},
@@ -59,20 +61,18 @@ var payloads = map[string]proto.Message{
 	"svc.ping":           &emptypb.Empty{},
 	"svc.rooms.journey":  &pb.JourneyCall{},
 	"svc.rooms.list":     &schemas.Request_RoomList{},
+	"svc.router.hold":    &durationpb.Duration{},
 	"svc.router.migrate": &pb.Migration{},
 	"svc.session.join":   &pb.Presence{},
 	"svc.session.leave":  &pb.Presence{},
 	"svc.token":          &pb.TokenRequest{},
 	"svc.vault":          &pb.HolderCall{},
 
-	"journal":                 &pb.Entry{},
-	"store.areas":             &pb.RoomMap{},
-	"store.heartbeats":        &pb.Heartbeat{},
-	"store.migrations":        &pb.Migration{},
-	"store.players.character": &pb.Character{},
-	"store.players.session":   &pb.Session{},
-	"store.rooms.ids":         &pb.IDCounter{},
-	"store.rooms.world":       &pb.WorldFile{},
+	"journal": &pb.Entry{},
+	// These only say that a key has changed.
+	"store":      &emptypb.Empty{},
+	"tape.lease": &pb.TapeLease{},
+	"tape.to":    &pb.TapePiece{},
 }
 
 // payloadOf returns nil for a subject that is not known.

@@ -15,6 +15,7 @@ const PLAIN = new Map(Object.entries({
   unreachable: "the server cannot be reached",
   connection_lost: "the connection was lost",
   replaced: "you joined from somewhere else",
+  kicked: "an operator removed you",
   session_expired: "you were away for too long",
 }));
 
