@@ -6,6 +6,8 @@ import { showPlayback } from "./playback.js";
 import { showPlots } from "./plots.js";
 
 const RETRY = 2000;
+// About 30 frames a second, for a page that stays open all day.
+const FRAME_GAP = 20;
 // Without any user and password of the page's address, which fetch refuses.
 const base = location.origin + location.pathname;
 const map = new RoomMap(find("map", HTMLCanvasElement));
@@ -14,12 +16,15 @@ const chooser = find("room", HTMLSelectElement);
 let stream;
 /** @type {World | undefined} */
 let shown;
+let watched = "";
 
 /** @param {string} room empty until the world has said which rooms it has */
 function watch(room) {
   stream?.close();
-  if (room !== shown?.room) map.clear();
-  shown = undefined;
+  if (room !== watched) map.clear();
+  [watched, shown] = [room, undefined];
+  // A hidden tab would keep a feed followed, and one of the few connections that a browser allows.
+  if (document.hidden) return;
   if (room) history.replaceState(null, "", `#${room}`);
   const source = (stream = new EventSource(`${base}stream?${new URLSearchParams({ room })}`));
   source.addEventListener("world", ({ data }) => show(JSON.parse(data)));
@@ -66,9 +71,10 @@ function markNews({ events = [], playback }) {
 
 function draw() {
   map.draw();
-  requestAnimationFrame(draw);
+  setTimeout(() => requestAnimationFrame(draw), FRAME_GAP);
 }
 
+document.addEventListener("visibilitychange", () => watch(watched));
 chooser.addEventListener("change", () => watch(chooser.value));
 byId("fit-room").addEventListener("click", () => map.fitRoom());
 byId("fit-players").addEventListener("click", () => map.fitPlayers());

@@ -167,7 +167,7 @@ export class RoomMap {
       pen.beginPath();
       pen.arc(left, top, dot.type === "player" ? radius + 1 : radius, 0, 2 * Math.PI);
       pen.fill();
-      if (dot.name && this.camera.scale > 1.5 && !named.some(([x, y]) => Math.abs(x - left) < 60 && Math.abs(y - top) < 14)) {
+      if (dot.name && this.camera.scale > 1.5 && !named.some(([x, y]) => Math.abs(x - left) < 100 && Math.abs(y - top) < 14)) {
         named.push([left, top]);
         write(pen, dot.name, left + radius + 5, top + 4, "#e4edf4", "11px");
       }

@@ -4,6 +4,8 @@ import { freshPen, write } from "./canvas.js";
 import { hostColour } from "./colours.js";
 
 const SPAN = 120;
+// The scale is logarithmic, because a peak is often a hundred times the mean.
+const [FLOOR, CEILING] = [0.01, 200];
 
 /** @param {World} world */
 export function showPlots({ areas = [], ticks, seconds, partial }) {
@@ -28,11 +30,11 @@ export function showPlots({ areas = [], ticks, seconds, partial }) {
 function plot(canvas, samples, now, colour) {
   const pen = freshPen(canvas);
   const { clientWidth: width, clientHeight: height } = canvas;
-  const ceiling = 2 ** Math.ceil(Math.log2(Math.max(0.25, ...samples.map(([, , peak]) => peak))));
+  const up = (/** @type {number} */ ms) => height * (1 - Math.log(Math.min(Math.max(ms, FLOOR), CEILING) / FLOOR) / Math.log(CEILING / FLOOR));
   const across = (/** @type {number} */ time) => width * (1 - (now - time) / SPAN);
   const trace = (/** @type {1 | 2} */ column) => {
     pen.beginPath();
-    for (const sample of samples) pen.lineTo(across(sample[0]), height - 2 - ((height - 4) * sample[column]) / ceiling);
+    for (const sample of samples) pen.lineTo(across(sample[0]), up(sample[column]));
   };
   if (samples.length === 0) return;
   pen.fillStyle = pen.strokeStyle = colour;
@@ -45,5 +47,9 @@ function plot(canvas, samples, now, colour) {
   pen.globalAlpha = 1;
   pen.lineWidth = 1.5;
   pen.stroke();
-  write(pen, `${ceiling} ms`, 4, 11, "#a3b4c3", "10px");
+  for (const ms of [0.1, 1, 10]) {
+    pen.fillStyle = "rgb(255 255 255 / 0.1)";
+    pen.fillRect(0, up(ms), width, 1);
+    write(pen, `${ms} ms`, 4, up(ms) - 2, "#c9d6e0", "9px");
+  }
 }
