@@ -31,7 +31,7 @@ const (
 )
 
 var errRestless = errors.New("migrations, maps or characters kept changing while migrations were held; " +
-	"is every migration-router of this release, and may this NATS user publish the hold?")
+	"the world may be overloaded, a migration-router of an older release, or this NATS user not the operator")
 
 // Report says how a backup went.
 type Report struct {
