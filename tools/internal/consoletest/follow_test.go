@@ -22,7 +22,9 @@ func TestAToolFollowsARoomThroughASplit(t *testing.T) {
 	t.Parallel()
 	w := worldtest.Start(t, valley())
 	ada, ctx := w.Join("Ada"), patient(t)
-	w.Await(func() error { return worldtest.Unless(w.Area("forest").Entities > stones, "the stones are not all there") })
+	w.Await(func() error {
+		return worldtest.Unless(w.Area("forest").Entities > stones, "the stones are not all there")
+	})
 	room := must(feed.Follow(ctx, w.Console.Conn, w.Name, "overworld"))(t)
 	defer room.Close()
 	areaOf := map[uint64]string{}
