@@ -88,7 +88,7 @@ func compare(recorded, replayed census) *Mismatch {
 		return &Mismatch{How: "has the recorded entities, but other messages, tickets or room state"}
 	}
 	first := differing[slices.Min(slices.Collect(maps.Keys(differing)))]
-	m := &Mismatch{Entity: first.id, Type: first.kind, Entities: len(differing), How: "differs from the recording"}
+	m := &Mismatch{Entity: first.id, Type: first.kind, Entities: len(differing), How: "differs from the recording, or has sent other messages"}
 	if _, ok := was[first.id]; !ok {
 		m.How = "exists only in the replay"
 	} else if _, ok := is[first.id]; !ok {

@@ -67,7 +67,7 @@ func roomToRecord(ctx context.Context, client console.Client, room string) (stri
 	if err != nil {
 		return "", err
 	}
-	return file.World.Start, nil
+	return file.Start, nil
 }
 
 func record(cmd *cobra.Command, client console.Client, room, path string, duration time.Duration) (found findings, err error) {

@@ -1,4 +1,4 @@
-package recording
+package recording_test
 
 import (
 	"bytes"
@@ -19,6 +19,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/bots"
+	"github.com/areamesh/areamesh/tools/internal/recording"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )
 
@@ -46,7 +47,7 @@ func capture(t *testing.T, w *worldtest.World) func() []byte {
 	var file bytes.Buffer
 	done := make(chan error, 1)
 	go func() {
-		_, err := Capture(ctx, w.Console, "overworld", &file)
+		_, err := recording.Capture(ctx, w.Console, "overworld", &file)
 		done <- err
 	}()
 	for started := map[string]bool{}; len(started) < 3; {
@@ -94,12 +95,12 @@ func recordPlay(t *testing.T) (whole, late []byte) {
 
 // without copies a recording but for the tape pieces that are lost.
 func without(t *testing.T, path string, lost func(*pb.TapePiece) bool) string {
-	in := must(Open(path))
+	in := must(recording.Open(path))
 	defer func() { _ = in.Close() }()
 	var file bytes.Buffer
-	out := must(NewWriter(&file, in.Header))
+	out := must(recording.NewWriter(&file, in.Header))
 	for record, err := in.Next(); err == nil; record, err = in.Next() {
-		if piece := new(pb.TapePiece); record.Subject != tapeSubject || proto.Unmarshal(record.Data, piece) != nil || !lost(piece) {
+		if piece := new(pb.TapePiece); record.Subject != "tape" || proto.Unmarshal(record.Data, piece) != nil || !lost(piece) {
 			_ = out.Write(record)
 		}
 	}
@@ -110,13 +111,13 @@ func without(t *testing.T, path string, lost func(*pb.TapePiece) bool) string {
 func TestARecordingOfPlay(t *testing.T) {
 	data, late := recordPlay(t)
 	path := save(t, data)
-	whole := must(Verify(t.Context(), path, arena.New()))
+	whole := must(recording.Verify(t.Context(), path, arena.New()))
 	if !whole.OK || whole.CutOff || whole.Areas < 4 || whole.Ticks < 100 {
 		t.Fatalf("%+v: %v", whole, whole.Err())
 	}
 
 	t.Run("holds what the dashboard plays", func(t *testing.T) {
-		file, seen := must(Open(path)), ""
+		file, seen := must(recording.Open(path)), ""
 		defer func() { _ = file.Close() }()
 		for record, err := file.Next(); !errors.Is(err, io.EOF); record, err = file.Next() {
 			if must(record, err); !strings.Contains(seen, record.Subject) {
@@ -130,7 +131,7 @@ func TestARecordingOfPlay(t *testing.T) {
 		}
 	})
 	t.Run("by a second recorder", func(t *testing.T) {
-		if v := must(Verify(t.Context(), save(t, late), arena.New())); !v.OK || v.Ticks >= whole.Ticks {
+		if v := must(recording.Verify(t.Context(), save(t, late), arena.New())); !v.OK || v.Ticks >= whole.Ticks {
 			t.Errorf("%+v: %v", v, v.Err())
 		}
 	})
@@ -139,7 +140,7 @@ func TestARecordingOfPlay(t *testing.T) {
 		var moments []moment
 		watching := arena.New()
 		watching.Player().OnTick(func(c *game.Context) { moments = append(moments, moment{c.Tick(), uint64(c.ID())}) })
-		if v := must(Verify(t.Context(), path, watching)); !v.OK {
+		if v := must(recording.Verify(t.Context(), path, watching)); !v.OK {
 			t.Fatalf("a hook that only looks: %v", v.Err())
 		}
 		from, changed := moments[len(moments)/2], arena.New()
@@ -148,24 +149,24 @@ func TestARecordingOfPlay(t *testing.T) {
 				c.Face(1.234)
 			}
 		})
-		v := must(Verify(t.Context(), path, changed))
+		v := must(recording.Verify(t.Context(), path, changed))
 		if m := v.Mismatch; v.OK || m == nil || (moment{m.Tick, m.Entity}) != from || m.Type != "player" || m.Entities != 1 {
 			t.Errorf("the rule changes at %+v, but: %+v", from, m)
 		}
 	})
 	t.Run("cut off", func(t *testing.T) {
-		if v := must(Verify(t.Context(), save(t, data[:len(data)*2/3]), arena.New())); !v.OK || !v.CutOff || v.Ticks >= whole.Ticks {
+		if v := must(recording.Verify(t.Context(), save(t, data[:len(data)*2/3]), arena.New())); !v.OK || !v.CutOff || v.Ticks >= whole.Ticks {
 			t.Errorf("%+v: %v", v, v.Err())
 		}
 	})
 	t.Run("with a lost message", func(t *testing.T) {
-		v := must(Verify(t.Context(), without(t, path, func(p *pb.TapePiece) bool { return p.Number == 2 }), arena.New()))
+		v := must(recording.Verify(t.Context(), without(t, path, func(p *pb.TapePiece) bool { return p.Number == 2 }), arena.New()))
 		if v.OK || v.Mismatch != nil || len(v.Gaps) == 0 || v.Gaps[0].AfterTick == 0 {
 			t.Errorf("%+v: %v", v, v.Err())
 		}
 	})
 	t.Run("without tapes", func(t *testing.T) {
-		if v := must(Verify(t.Context(), without(t, path, func(*pb.TapePiece) bool { return true }), arena.New())); v.OK || v.Ticks != 0 {
+		if v := must(recording.Verify(t.Context(), without(t, path, func(*pb.TapePiece) bool { return true }), arena.New())); v.OK || v.Ticks != 0 {
 			t.Errorf("%+v", v)
 		}
 	})
@@ -173,9 +174,9 @@ func TestARecordingOfPlay(t *testing.T) {
 
 func TestBadFiles(t *testing.T) {
 	var file bytes.Buffer
-	w := must(NewWriter(&file, Header{Room: "r"}))
+	w := must(recording.NewWriter(&file, recording.Header{Room: "r"}))
 	header := file.Len()
-	if err := errors.Join(w.Write(Record{At: time.Second, Subject: "event.room", Data: []byte("some data")}), w.Close()); err != nil {
+	if err := errors.Join(w.Write(recording.Record{At: time.Second, Subject: "event.room", Data: []byte("some data")}), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	good := file.Bytes()
@@ -186,16 +187,16 @@ func TestBadFiles(t *testing.T) {
 	}
 	for want, data := range map[string][]byte{
 		"not an areamesh recording": []byte("name: greenvale\nmax_players: 1000\n"),
-		"has version 3":             altered(len(magic)),
+		"has version 3":             altered(len("areamesh recording\n")),
 		"no header":                 good[:header-1],
 		"damaged":                   altered(header + 25),
 	} {
-		if _, err := Verify(t.Context(), save(t, data), game.New()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := recording.Verify(t.Context(), save(t, data), game.New()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 	for size := header; size <= len(good); size++ {
-		if v := must(Verify(t.Context(), save(t, good[:size]), game.New())); v.OK || v.CutOff != (size < len(good)) {
+		if v := must(recording.Verify(t.Context(), save(t, good[:size]), game.New())); v.OK || v.CutOff != (size < len(good)) {
 			t.Errorf("%d of %d bytes: %+v", size, len(good), v)
 		}
 	}
