@@ -1,0 +1,20 @@
+# A patch: the probes and metrics of the six services.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: any
+spec:
+  template:
+    metadata:
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9090"}
+    spec:
+      containers:
+        - name: service
+          ports:
+            - {name: admin, containerPort: 9090}
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            failureThreshold: 6
