@@ -41,6 +41,7 @@ type reply struct {
 	Time     time.Time           `json:"ts"`
 	Config   struct {
 		Metadata map[string]string `json:"metadata"`
+		Replicas int               `json:"num_replicas"`
 	} `json:"config"`
 	State struct {
 		LastSequence uint64 `json:"last_seq"`
