@@ -176,7 +176,7 @@ func (r *rig) checkNATS(ctx context.Context) (err error) {
 		}
 	}
 	if r.conn == nil {
-		if r.conn, err = bus.Connect(r.NatsURL, "areamesh chaos", slog.New(slog.DiscardHandler)); err != nil {
+		if r.conn, err = (bus.Access{}).Dial(r.NatsURL, "areamesh chaos", slog.New(slog.DiscardHandler)); err != nil {
 			return err
 		}
 	}

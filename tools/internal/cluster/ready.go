@@ -124,7 +124,7 @@ func (c *Cluster) Connect(ctx context.Context) (_ console.Client, _ *store.Store
 	if c.store != nil {
 		return c.console, c.store, nil
 	}
-	nc, err := bus.Connect(c.NatsURL, "areamesh cluster", slog.New(slog.DiscardHandler))
+	nc, err := bus.Access{}.Dial(c.NatsURL, "areamesh cluster", slog.New(slog.DiscardHandler))
 	if err != nil {
 		return console.Client{}, nil, err
 	}
