@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -27,6 +28,8 @@ type event struct {
 	Routine  bool     `json:"routine"`
 	Areas    []string `json:"areas,omitempty"`
 	Entities []string `json:"entities,omitempty"`
+	// unnamed is a migration's target that the console had yet to list, as after a split.
+	unnamed string
 }
 
 type eventLog struct {
@@ -42,6 +45,14 @@ func (l *eventLog) add(e event) {
 		kept = &l.routine
 	}
 	*kept = append((*kept)[max(0, len(*kept)+1-keptEvents):], e)
+}
+
+func (l *eventLog) nameTargets(areas map[string]*schemas.AreaInfo) {
+	for i := range l.routine {
+		if e := &l.routine[i]; areas[e.unnamed] != nil {
+			e.Text, e.unnamed = strings.Replace(e.Text, "→ "+e.unnamed, "→ "+areas[e.unnamed].Name, 1), ""
+		}
+	}
 }
 
 func (l *eventLog) newestFirst() []event {
@@ -108,6 +119,9 @@ func (s *state) describeMigration(m *schemas.MigrationEvent) event {
 		source = s.areaName(m.Sources[0])
 	}
 	e.Text = fmt.Sprintf("%s: %s → %s (%s", who, source, s.areaName(m.Target), m.Cause)
+	if s.areaByID[m.Target] == nil {
+		e.unnamed = m.Target
+	}
 	if m.Error != "" {
 		e.Kind, e.Text = "refused", e.Text+") failed: "+m.Error
 		return e

@@ -121,6 +121,7 @@ func (s *state) takeAreas(list *schemas.AreaList) {
 		}
 		s.areaByID[a.Id], s.ticks[a.Id] = a, history
 	}
+	s.log.nameTargets(s.areaByID)
 }
 
 // unobserved suits a mirror that is read whole, and not told of.

@@ -50,6 +50,15 @@ func TestMigrationsDoNotPushAFailoverOutOfTheLog(t *testing.T) {
 	}
 }
 
+func TestANewAreaIsNamedOnceItIsListed(t *testing.T) {
+	s := newState("w", time.Time{})
+	s.take(&schemas.MigrationEvent{Cause: "login", Sources: []string{"vault"}, Target: "x7", Entities: []uint64{1}})
+	s.take(&schemas.AreaList{Areas: []*schemas.AreaInfo{{Id: "x7", Name: "town.1"}}})
+	if text := s.worldView("").Events[0].Text; text != "a player: vault → town.1 (login, 0.0 ms)" {
+		t.Error(text)
+	}
+}
+
 func TestPlotsForgetOldSamples(t *testing.T) {
 	s := newState("w", time.Time{})
 	for second := range time.Duration(500) {

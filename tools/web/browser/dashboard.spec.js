@@ -1,6 +1,9 @@
+import { spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { start, startWorld } from "../test/world.js";
-import { test as base, drawnText, enter, expect, recordDrawnText } from "./fixtures.js";
+import { WebSocket } from "ws";
+import { Client, arenaStep } from "../sdk/index.js";
+import { command, start, startWorld, until } from "../test/world.js";
+import { test as base, drawnText, expect, recordDrawnText } from "./fixtures.js";
 
 const test = base.extend({
   // These tests reshape their world, so they share it with no others.
@@ -56,15 +59,17 @@ test("shows areas with their hosts, moving bots and tick times", async ({ world,
   await expect.poll(async () => (await camera()).scale).toBeGreaterThan(fitted.scale);
 });
 
-test("shows a migration, and a name with HTML as text", async ({ world, open, watch }) => {
+test("shows a migration, and a name with HTML as text", async ({ world, watch }) => {
   const name = "<img src=x onerror=alert(1)>";
   const page = await watch();
-  await enter(await open(), world, name);
+  const client = new Client({ url: world.login, name, step: arenaStep, WebSocket });
+  await client.connect();
   await expect(page.locator("#players")).toContainText(name);
   await world.run("world", "transfer", name, "uplands");
   await expect(page.locator("#events")).toContainText(`${name}: forest → uplands (transfer`);
   await expect(page.locator("#players tr", { hasText: name })).toContainText("uplands");
   await expect(page.locator("main img")).toHaveCount(0);
+  await client.close();
 });
 
 test("shows a split and a merge", async ({ world, watch }) => {
@@ -76,6 +81,23 @@ test("shows a split and a merge", async ({ world, watch }) => {
   await expect(() => world.run("area", "merge", "town")).toPass();
   await expect(page.locator("#events")).toContainText("was merged");
   await expect(page.locator("#plots li")).toHaveCount(3);
+});
+
+test("shows a failover", async ({ world, watch }) => {
+  const hosts = async () => JSON.parse(await world.run("host", "list", "--json")).map(({ id }) => id);
+  const before = await hosts();
+  const doomed = spawn(await command(), ["serve", "area-sim"], { env: { ...process.env, AREAMESH_NATS_URL: world.nats }, stdio: "ignore" });
+  try {
+    const page = await watch();
+    const host = await until(async () => (await hosts()).find((id) => !before.includes(id)));
+    await world.run("area", "move", "uplands", host);
+    await expect.poll(() => drawnText(page)).toContain(host);
+    doomed.kill("SIGKILL");
+    await expect(page.locator("#events")).toContainText(`uplands was taken from ${host}`);
+    await expect.poll(() => drawnText(page)).toContain("FAILOVER");
+  } finally {
+    doomed.kill("SIGKILL");
+  }
 });
 
 test("follows another room when it is chosen", async ({ world, watch }) => {

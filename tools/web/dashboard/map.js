@@ -210,8 +210,8 @@ export class RoomMap {
     pen.globalAlpha = Math.min(1, 3 * (1 - age));
     pen.lineWidth = 3;
     pen.strokeRect(left, top, width, height);
-    pen.textAlign = "center";
-    write(pen, kind.toUpperCase(), left + width / 2, top + height / 2 + (kind === "place" ? 24 : 0), colour, "bold 16px");
+    pen.textAlign = "right";
+    write(pen, kind.toUpperCase(), left + width - 14, top + (kind === "place" ? 46 : 26), colour, "bold 16px");
     pen.restore();
   }
 }
