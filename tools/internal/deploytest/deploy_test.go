@@ -34,6 +34,17 @@ func TestTheDeployedWorld(t *testing.T) {
 	t.Run("lets the monitor only look", d.monitorOnlyLooks)
 	t.Run("keeps the gateway from the journals", d.gatewayCannotWrite)
 	t.Run("refuses wrong credentials", d.wrongCredentials)
+	t.Run("tells at once that nobody answers", d.absenceIsTold)
+	t.Run("goes on without a node", func(t *testing.T) {
+		check(t, d.nodes[0].Terminate(patiently(t)))
+		eventually(t, "a player joins", func() bool {
+			player, err := client.Connect(patiently(t), client.Options{URL: d.loginURL, Name: "Late"})
+			if err == nil {
+				player.Close()
+			}
+			return err == nil
+		})
+	})
 	t.Run("prints no secret", d.noSecretPrinted)
 }
 

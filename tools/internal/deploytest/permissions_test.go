@@ -36,9 +36,10 @@ func expectDenied(t *testing.T, nc *nats.Conn, denied []string) {
 	t.Helper()
 	for _, subject := range denied {
 		check(t, nc.Publish(subject, nil))
+		mapped := strings.Replace(subject, "$JS.API.", "js.", 1)
 		// The server's refusal comes before its answer to the flush.
 		check(t, nc.Flush())
-		if err := nc.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), strconv.Quote(subject)) {
+		if err := nc.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), strconv.Quote(mapped)) {
 			t.Errorf("%s may publish to %s", nc.Opts.User, subject)
 		}
 	}
@@ -85,12 +86,23 @@ func (d *deployment) gatewayCannotWrite(t *testing.T) {
 	nc := d.connect(t, "gateway")
 	expectDenied(t, nc, storageWrites)
 	expectDenied(t, nc, commands())
+
+	// Nor can it have NATS or a service write there for it.
+	answers, err := nc.SubscribeSync(spareJournal)
+	check(t, err)
+	for _, subject := range []string{"$JS.API.STREAM.INFO." + journal, subjects.OpenRooms()} {
+		check(t, nc.PublishRequest(subject, spareJournal, nil))
+		_, err = answers.NextMsg(patience)
+		check(t, err)
+	}
 	d.expectNoSpareJournal(t)
-	for _, subject := range []string{"_INBOX.session.>", subjects.Vault(), spareJournal} {
-		_, err := nc.SubscribeSync(subject)
-		check(t, errors.Join(err, nc.Flush()))
-		if err := nc.LastError(); err == nil || !strings.Contains(err.Error(), "Subscription to "+strconv.Quote(subject)) {
-			t.Errorf("the gateway may subscribe to %s", subject)
+}
+
+// Session tries the next gateway at once if one is gone, which must work across accounts too.
+func (d *deployment) absenceIsTold(t *testing.T) {
+	for user, subject := range map[string]string{"session": subjects.Token("gone"), "gateway": subjects.Manifest(1), "monitor": subjects.AreaConsole("gone")} {
+		if _, err := d.connect(t, user).Request(subject, nil, patience/10); !errors.Is(err, nats.ErrNoResponders) {
+			t.Errorf("%s asked %s: %v", user, subject, err)
 		}
 	}
 }
@@ -107,4 +119,5 @@ func (d *deployment) replicated(t *testing.T) {
 	if count < 6 {
 		t.Errorf("NATS lists %d streams", count)
 	}
+	awaitLine(t, d.launch(t, append(d.environment("scene-room"), "AREAMESH_REPLICAS=5"), "scene-room"), "the world's streams have 3")
 }
