@@ -26,11 +26,11 @@ func (a Access) Dial(urls, name string, log *slog.Logger, extra ...nats.Option) 
 		nats.MaxReconnects(-1),
 		// A node that is restarted with other passwords must not end the connection for good.
 		nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(250 * time.Millisecond),
+		nats.ReconnectWait(250*time.Millisecond),
 		// What was meant for a moment ago must fail rather than arrive late.
 		nats.ReconnectBufSize(-1),
-		nats.PingInterval(2 * time.Second),
-		nats.FlusherTimeout(2 * time.Second),
+		nats.PingInterval(2*time.Second),
+		nats.FlusherTimeout(2*time.Second),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn("lost NATS; reconnecting", "error", err)
