@@ -47,6 +47,8 @@ func (g *guard) admits(w http.ResponseWriter, r *http.Request) bool {
 	// Another site can point its own name at 127.0.0.1, and is then not another site to the browser.
 	case !peer.Addr().IsLoopback() || !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 		http.Error(w, "without AREAMESH_DASHBOARD_PASSWORD, the dashboard answers only on localhost", http.StatusForbidden)
+	case r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != "":
+		http.Error(w, "behind a proxy, the dashboard needs AREAMESH_DASHBOARD_PASSWORD", http.StatusForbidden)
 	default:
 		return true
 	}

@@ -2,6 +2,7 @@ package deploytest
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -64,9 +65,12 @@ func (d *deployment) play(t *testing.T) {
 	} {
 		d.run(t, "monitor", strings.Fields(command)...)
 	}
-	check(t, os.WriteFile("world.yaml", append([]byte("# Changed.\n"), arena.World()...), 0o600))
+	check(t, os.WriteFile("world.yaml", bytes.Replace(arena.World(), []byte("speed: 1.2"), []byte("speed: 3"), 1), 0o600))
+	if said := d.run(t, "operator", "world", "apply", "world.yaml"); !bytes.HasPrefix(said, []byte("applied")) {
+		t.Errorf("apply said %q", said)
+	}
 	for _, command := range []string{
-		"world broadcast hello", "world apply world.yaml", "world balance", "world rotate-keys", "world kick Socket", "area merge town",
+		"world broadcast hello", "world balance", "world rotate-keys", "world kick Socket", "area merge town",
 		"audit", "record room.tape --duration 2s", "replay room.tape --verify", "backup world.backup",
 	} {
 		d.run(t, "operator", strings.Fields(command)...)

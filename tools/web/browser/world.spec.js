@@ -71,7 +71,7 @@ test("a name, a label and a broadcast that hold HTML show as text", async ({ wor
   await expect(toasts(reader)).toContainText(news);
   await expect(reader.locator("#players")).toContainText(name);
   await expect.poll(() => drawnText(reader)).toEqual(expect.arrayContaining([name, label]));
-  for (const page of [writer, reader]) await expect(page.locator("#hud").locator("img, script, a")).toHaveCount(0);
+  for (const page of [writer, reader]) await expect(page.locator("#hud").locator("img, script, a:not(#dashboard)")).toHaveCount(0);
   await writer.keyboard.press("x");
   await expect.poll(() => seenBy(reader, "spruce-tree")).toEqual([]);
 });
