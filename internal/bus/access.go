@@ -40,16 +40,16 @@ func accessFromEnvironment() Access {
 // options also returns the user, who may be named in the URLs.
 func (a Access) options(urls string) (options []nats.Option, user string, err error) {
 	user, password := a.NatsUser, a.NatsPassword
-	file := a.NatsPasswordFile
+	file, source := a.NatsPasswordFile, "AREAMESH_NATS_PASSWORD"
 	// nats.go prefers a URL's credentials to any others.
 	if inURL := credentials(urls); inURL != nil {
 		given, hasPassword := inURL.Password()
 		if !hasPassword {
 			return a.trust(nil, "")
 		}
-		user, password, file = inURL.Username(), given, ""
+		user, password, file, source = inURL.Username(), given, "", "the password in the NATS URL"
 	}
-	if password, err = secret.Read("AREAMESH_NATS_PASSWORD", password, file); err != nil {
+	if password, err = secret.Read(source, password, file); err != nil {
 		return nil, "", err
 	}
 	switch {

@@ -28,7 +28,7 @@ type session struct {
 	t         *testing.T
 	area      *area.Area
 	hub       *hub.Hub
-	conn      *hub.Conn
+	conn      *hub.DatagramConn
 	receivers map[string]func([]byte)
 	later     []func()
 	now       time.Duration

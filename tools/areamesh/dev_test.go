@@ -115,7 +115,7 @@ func TestABadWorldFileIsRefusedBeforeTheDataFolderIsMade(t *testing.T) {
 
 func TestAnUnreachableNATSIsNamedWithoutItsPassword(t *testing.T) {
 	address := loopback(freePorts(t))
-	url, words := "nats://user:secret@"+address, "cannot reach NATS at nats://"+address
+	url, words := "nats://user:secret-w9Qk27xLp4vT@"+address, "cannot reach NATS at nats://"+address
 	refused(t, 1, words, append([]string{"AREAMESH_NATS_URL=" + url}, devArgs()...)...)
 	refused(t, 1, words, "world", "status", "--nats", url)
 	refused(t, 1, words, "audit", "--nats", url)

@@ -47,6 +47,7 @@ func TestWhoMayRead(t *testing.T) {
 		"another origin":      {"", request(t, local, here, data, "Origin", "http://other.example"), 403},
 		"a rebound name":      {"", request(t, local, "localhost.other.example", data, "Sec-Fetch-Site", "same-origin"), 403},
 		"another machine":     {"", request(t, remote, here, data), 403},
+		"a proxy":             {"", request(t, local, here, data, "X-Forwarded-For", "192.0.2.7"), 403},
 		"a wildcard room":     {"", request(t, local, here, Path+"stream?room=%3E"), 400},
 		"no password":         {testPassword, request(t, local, here, Path+"stream"), 401},
 		"a wrong password":    {testPassword, withPassword(request(t, remote, there, data), "guess"), 401},
