@@ -17,6 +17,10 @@ tasks:
     desc: Run every Go test; flags follow --
     cmds: ["go test work {{.CLI_ARGS}}"]
 
+  bench:
+    desc: Compare areamesh's cost with bare sockets and Colyseus; the number of rounds follows --
+    cmds: ["tools/baselines/compare {{.CLI_ARGS}}"]
+
   lint:
     desc: Run golangci-lint and go vet
     cmds:

@@ -21,5 +21,5 @@ export default [
       ],
     },
   },
-  { files: ["*.js", "test/**", "browser/**", "**/*.test.js"], languageOptions: { globals: globals.node } },
+  { files: ["*.js", "test/**", "browser/**", "**/*.test.js", "baselines/**"], languageOptions: { globals: globals.node } },
 ];
