@@ -141,6 +141,13 @@ func (r *Replica) Motion(e *Entity, now time.Duration) (shown, latest motion.Sta
 	}
 	shown = r.motionAt(e, r.ViewTick(now))
 	shown.Position = shown.Position.Add(e.late.at(now))
-	newest := &e.tracks[len(e.tracks)-1]
-	return shown, newest.State(float64(r.Tick), int(r.Scene.TickRate))
+	return shown, r.Latest(e)
+}
+
+// Latest returns another entity's motion as of the newest snapshot.
+func (r *Replica) Latest(e *Entity) motion.State {
+	if !e.Placed() {
+		return motion.State{}
+	}
+	return e.tracks[len(e.tracks)-1].State(float64(r.Tick), int(r.Scene.TickRate))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/geo"
@@ -43,6 +44,8 @@ type Replica struct {
 	OnSnapshot func(Snapshot)
 	// Step replaces motion.Step.
 	Step motion.StepFunc
+	// Blind acknowledges entities and events without decoding them, for a bot that must be cheap.
+	Blind bool
 
 	Link     *link.Endpoint
 	Welcome  *schemas.Welcome
@@ -97,7 +100,14 @@ func (r *Replica) Receive(now time.Duration, packet []byte) error {
 	return errors.Join(err, r.failure)
 }
 
+// aboutOthers has a bit for each field of ServerMessage that a blind replica skips: enter, leave,
+// trait, record and event.
+const aboutOthers = 1<<1 | 1<<2 | 1<<3 | 1<<4 | 1<<6
+
 func (r *Replica) receiveMessage(data []byte) {
+	if field, _, _ := protowire.ConsumeTag(data); r.Blind && field > 0 && aboutOthers>>field&1 != 0 {
+		return
+	}
 	message := &schemas.ServerMessage{}
 	err := proto.Unmarshal(data, message)
 	if err == nil {
@@ -149,7 +159,9 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	if r.Scene == nil || header.Visit != uint8(r.Scene.Visit) {
 		return nil
 	}
-	r.observe(r.now, header.Tick, r.Scene)
+	if r.observe(r.now, header.Tick, r.Scene); r.Blind {
+		entries = nil
+	}
 	err = r.tracks.Read(entries, sequence, header.Tick, int(r.Scene.TickRate), func(slot uint32, track wire.Track) {
 		if e := r.slots[slot]; e != nil {
 			r.follow(e, track)

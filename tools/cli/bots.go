@@ -67,7 +67,6 @@ func botsTable(r bots.Report) *report.Table {
 			table.Row(title+": "+reason, counts[reason])
 		}
 	}
-	percentiles := func(p bots.Percentiles) string { return fmt.Sprintf("p50 %.1f ms, p99 %.1f ms", p.P50, p.P99) }
 	table.Row("connected", fmt.Sprintf("%d of %d", r.Connected, r.Count))
 	byReason("login failed", r.LoginFailures)
 	table.Row("disconnects", r.Disconnects)
@@ -81,7 +80,14 @@ func botsTable(r bots.Report) *report.Table {
 	table.Row("per client", fmt.Sprintf("%.0f B/s down, %.0f B/s up", r.DownBytesPerClientS, r.UpBytesPerClientS))
 	table.Row("input ack", percentiles(r.InputAckMs))
 	table.Row("handoff gap", percentiles(r.HandoffGapMs))
+	if s := r.Sight; s != nil {
+		table.Row("seen within 3 cm", fmt.Sprintf("%.1f%%; the nearest 20 at %.1f Hz", s.RightPercent, s.NearestHz))
+	}
 	byReason("done", r.Actions)
 	byReason("refused", r.Refusals)
 	return table
+}
+
+func percentiles(p bots.Percentiles) string {
+	return fmt.Sprintf("p50 %.1f ms, p99 %.1f ms", p.P50, p.P99)
 }

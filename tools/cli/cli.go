@@ -61,6 +61,7 @@ func rootCommand(a app) *cobra.Command {
 		recordCommand(),
 		replayCommand(a),
 		watchCommand(),
+		benchCommand(),
 		chaosCommand(),
 		secretsCommand(),
 	)

@@ -23,7 +23,9 @@ const connectTimeout = 30 * time.Second
 type bot struct {
 	run     *run
 	options client.Options
-	logins  logins
+	// connection is logins, or a drone.
+	connection connection
+	logins     logins
 	// actor is nil unless the pattern is play.
 	actor *actor
 	place place
@@ -34,6 +36,17 @@ type bot struct {
 	connected bool
 	number    int
 	lastInput uint64
+}
+
+type connection interface {
+	addTo(*sample)
+	Close()
+}
+
+// ending tells of the end of one connection.
+type ending interface {
+	Done() <-chan struct{}
+	Err() error
 }
 
 // connect returns once the bot is in the world and following its pattern.
@@ -60,22 +73,35 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	if r.Ordeal != nil {
 		b.options.Reconnect.Base = retryAfter
 	}
-	c, err := r.enter(ctx, ctx, b.options)
+	c, err := b.enter(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b.logins.begin(c)
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	select {
 	case <-b.planned:
 		return b, nil
 	case <-c.Done():
+		b.connection.Close()
 		return nil, c.Err()
 	case <-ctx.Done():
-		c.Close()
+		b.connection.Close()
 		return nil, fmt.Errorf("waiting for the room's map: %w", ctx.Err())
 	}
+}
+
+func (b *bot) enter(ctx context.Context) (ending, error) {
+	if swarm := b.run.swarm; swarm != nil {
+		d, err := swarm.launch(ctx, b)
+		b.connection = d
+		return d, err
+	}
+	c, err := b.run.enter(ctx, ctx, b.options)
+	if b.connection = &b.logins; err == nil {
+		b.logins.begin(c)
+	}
+	return c, err
 }
 
 func (b *bot) input(self motion.State) motion.Input {
@@ -117,10 +143,10 @@ func (b *bot) onSnapshot(s client.Snapshot) {
 		return
 	}
 	for _, delay := range s.InputDelays {
-		b.run.inputAck.add(delay)
+		b.run.inputAck.Add(delay)
 	}
 	if s.Handoff {
-		b.run.handoffGap.add(s.Gap)
+		b.run.handoffGap.Add(s.Gap)
 	}
 }
 

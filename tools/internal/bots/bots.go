@@ -49,6 +49,13 @@ type Options struct {
 	Seed uint64
 	// Progress, if set, gets a line every few seconds.
 	Progress io.Writer
+	// Swarm makes the bots cheap enough to measure a server with: see drone. It rules out the play
+	// pattern, a bad link and JWTs.
+	Swarm bool
+	// Origin, if set, is where a crowd gathers, instead of where the first bot appears.
+	Origin *motion.Vec
+	// Measure, if set, is called when the warm-up is over, with a context that ends with the play. It must not block.
+	Measure func(context.Context)
 	// Ordeal, if set, prepares bots on the play pattern for a world whose processes fail.
 	Ordeal *Ordeal
 }
@@ -84,6 +91,8 @@ type run struct {
 	// origin is where the first bot appeared.
 	origin      atomic.Pointer[motion.Vec]
 	toldOfLimit sync.Once
+	// swarm is nil unless Swarm is set.
+	swarm *swarm
 	tally
 }
 
@@ -101,6 +110,11 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	r := &run{Options: o, name: "bot-" + strings.ToLower(rand.Text()[:8]), http: &http.Client{Transport: transport}, abort: abort}
 	if o.Ordeal != nil {
 		r.http = o.Ordeal.HTTP
+	}
+	if r.origin.Store(o.Origin); o.Swarm {
+		var stop func()
+		r.swarm, stop = r.startSwarm()
+		defer stop()
 	}
 
 	r.progress("logging in %d bots", o.Count)
@@ -155,6 +169,11 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 	}
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
+	if r.Measure != nil {
+		played, end := context.WithCancel(ctx)
+		defer end()
+		r.Measure(played)
+	}
 	m.begin(time.Now(), takeSample(bots))
 	r.measuring.Store(true)
 	defer r.measuring.Store(false)
@@ -182,7 +201,7 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 func logOut(bots []*bot) {
 	var leaving sync.WaitGroup
 	for _, b := range bots {
-		leaving.Go(b.logins.client().Close)
+		leaving.Go(b.connection.Close)
 		time.Sleep(logoutSpacing)
 	}
 	leaving.Wait()

@@ -17,15 +17,16 @@ type Percentiles struct {
 	P99 float64 `json:"p99"`
 }
 
-// histogram holds any number of durations in a fixed space. It is safe for concurrent use.
-type histogram struct {
+// Histogram holds any number of durations in a fixed space. It is safe for concurrent use.
+type Histogram struct {
 	lock    sync.Mutex
 	counts  [buckets + 1]uint64
 	total   uint64
 	highest int
 }
 
-func (h *histogram) add(d time.Duration) {
+// Add notes one duration.
+func (h *Histogram) Add(d time.Duration) {
 	bucket := int((max(d, 0) + bucketWidth - 1) / bucketWidth)
 	h.lock.Lock()
 	defer h.lock.Unlock()
@@ -36,14 +37,15 @@ func (h *histogram) add(d time.Duration) {
 	}
 }
 
-func (h *histogram) percentiles() Percentiles {
+// Percentiles covers all that was added.
+func (h *Histogram) Percentiles() Percentiles {
 	h.lock.Lock()
 	defer h.lock.Unlock()
 	return Percentiles{P50: h.percentile(50), P99: h.percentile(99)}
 }
 
 // percentile uses the nearest rank.
-func (h *histogram) percentile(percent uint64) float64 {
+func (h *Histogram) percentile(percent uint64) float64 {
 	found, seen := h.highest, uint64(0)
 	for bucket, count := range &h.counts {
 		if seen += count; seen*100 >= h.total*percent {

@@ -36,6 +36,9 @@ func (l *logins) client() *client.Client {
 	return l.current
 }
 
+// Close logs out.
+func (l *logins) Close() { l.client().Close() }
+
 func (l *logins) setReturning(returning bool) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
@@ -50,6 +53,7 @@ func (l *logins) addTo(s *sample) {
 	s.count(stats)
 	if l.returning || l.current.Err() == nil {
 		s.running++
+		s.seeing++
 		s.visible += max(0, stats.Visible-1)
 	}
 }

@@ -94,19 +94,19 @@ func TestBorderCrossesTheNearestAndSpreadsAlongIt(t *testing.T) {
 }
 
 func TestPercentiles(t *testing.T) {
-	var h histogram
+	var h Histogram
 	expect := func(want Percentiles) {
 		t.Helper()
-		if got := h.percentiles(); got != want {
+		if got := h.Percentiles(); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 	expect(Percentiles{})
 	for i := range 100 {
-		h.add(time.Duration(i)*time.Millisecond + 250*time.Microsecond)
+		h.Add(time.Duration(i)*time.Millisecond + 250*time.Microsecond)
 	}
 	expect(Percentiles{P50: 49.3, P99: 98.3})
-	h.add(time.Minute)
-	h.add(time.Minute)
+	h.Add(time.Minute)
+	h.Add(time.Minute)
 	expect(Percentiles{P50: 50.3, P99: 60_000})
 }

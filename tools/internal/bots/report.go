@@ -36,11 +36,23 @@ type Report struct {
 	UpBytesPerClientS   float64     `json:"up_bytes_per_client_s"`
 	InputAckMs          Percentiles `json:"input_ack_ms"`
 	HandoffGapMs        Percentiles `json:"handoff_gap_ms"`
+	// Sight is set for a swarm.
+	Sight *Sight `json:"sight,omitempty"`
 	// Actions counts what the play pattern got done, and Refusals what it did not, by the game's code.
 	Actions  map[string]int `json:"actions,omitempty"`
 	Refusals map[string]int `json:"refusals,omitempty"`
 
 	firstLoginFailure, firstDisconnect error
+}
+
+// Sight says how well the bots that decode everything saw the others. A bot is seen rightly in a
+// snapshot if it is within 3 cm of where the server told that bot itself that it was.
+type Sight struct {
+	// RightPercent covers all in view, and NearestPercent the nearest 20.
+	RightPercent   float64 `json:"right_percent"`
+	NearestPercent float64 `json:"nearest_percent"`
+	// NearestHz is how often each of those 20 was seen rightly.
+	NearestHz float64 `json:"nearest_hz"`
 }
 
 // Err is nil if every bot connected and stayed connected.
@@ -59,7 +71,7 @@ func (r Report) Err() error {
 type tally struct {
 	loginFailures, disconnects failures
 	measuring                  atomic.Bool
-	inputAck, handoffGap       histogram
+	inputAck, handoffGap       Histogram
 	actions                    actions
 	refusals                   failures
 }
@@ -68,7 +80,7 @@ func (t *tally) report(count, connected int, m measurement) Report {
 	r := Report{
 		Count: count, Connected: connected, Disconnects: t.disconnects.total(), DurationSeconds: round(m.elapsed.Seconds()),
 		Inputs: m.last.inputs - m.first.inputs, Handoffs: m.last.handoffs - m.first.handoffs, Corrections: m.last.corrections - m.first.corrections,
-		InputAckMs: t.inputAck.percentiles(), HandoffGapMs: t.handoffGap.percentiles(),
+		InputAckMs: t.inputAck.Percentiles(), HandoffGapMs: t.handoffGap.Percentiles(),
 	}
 	r.LoginFailures, r.firstLoginFailure = t.loginFailures.read()
 	r.DisconnectReasons, r.firstDisconnect = t.disconnects.read()
@@ -79,6 +91,10 @@ func (t *tally) report(count, connected int, m measurement) Report {
 	r.DownBytesPerClientS = ratio(m.last.down-m.first.down, botSeconds)
 	r.UpBytesPerClientS = ratio(m.last.up-m.first.up, botSeconds)
 	r.VisibleMean = ratio(m.visible, float64(m.views))
+	if s := m.last.sight; s.all > 0 {
+		r.Sight = &Sight{RightPercent: ratio(100*s.allRight, float64(s.all)), NearestPercent: ratio(100*s.nearRight, float64(s.near))}
+		r.Sight.NearestHz = ratio(s.snapshots*s.nearRight, float64(s.near*m.last.seeing)*m.elapsed.Seconds())
+	}
 	return r
 }
 
@@ -93,13 +109,15 @@ func round(x float64) float64 { return math.Round(x*100) / 100 }
 
 // sample sums the bots' figures at one moment.
 type sample struct {
-	running, visible                                   int
+	// seeing counts the bots that decode their views.
+	running, seeing, visible                           int
+	sight                                              sight
 	inputs, snapshots, corrections, handoffs, down, up int
 }
 
 func takeSample(bots []*bot) (s sample) {
 	for _, b := range bots {
-		b.logins.addTo(&s)
+		b.connection.addTo(&s)
 	}
 	return s
 }
@@ -126,7 +144,7 @@ func (m *measurement) begin(now time.Time, s sample) { m.start, m.first, m.last 
 func (m *measurement) add(now time.Time, s sample) {
 	m.elapsed, m.last = now.Sub(m.start), s
 	m.visible += s.visible
-	m.views += s.running
+	m.views += s.seeing
 }
 
 // maxReasons bounds the codes that are told apart, since the server chooses them.

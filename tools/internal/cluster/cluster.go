@@ -45,6 +45,8 @@ type Options struct {
 	Dir string
 	// Env holds NAME=VALUE pairs for every process.
 	Env []string
+	// CPUs confines every process, unless it is empty.
+	CPUs []int
 	// Nodes, if set, makes NATS a cluster with a process for each.
 	Nodes []Node
 }
@@ -156,7 +158,7 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 		"AREAMESH_NATS_URL=" + c.NatsURL, "AREAMESH_GUESTS=true", "AREAMESH_LOGINS_PER_ADDRESS=0", "AREAMESH_LOGINS_PER_ACCOUNT=0",
 		"AREAMESH_LOGIN_LISTEN=" + login, "AREAMESH_GATEWAY_LISTEN=" + loopback(0),
 	}, c.options.Env, env)
-	return Command{Name: name, Args: args, Env: env, LogFile: filepath.Join(c.options.Dir, name+".log")}, checkLogSettings(env)
+	return Command{Name: name, Args: args, Env: env, CPUs: c.options.CPUs, LogFile: filepath.Join(c.options.Dir, name+".log")}, checkLogSettings(env)
 }
 
 // checkLogSettings refuses what would hide the line that tells a process's id.

@@ -28,6 +28,8 @@ type Command struct {
 	Args []string
 	// Env holds NAME=VALUE pairs. The parent's AREAMESH_* variables are not inherited.
 	Env []string
+	// CPUs confines the process, unless it is empty.
+	CPUs []int
 	// LogFile has standard output and standard error appended to it.
 	LogFile string
 }
@@ -70,8 +72,14 @@ func Launch(command Command) (*Process, error) {
 func (p *Process) supervise(cmd *exec.Cmd, started chan<- error) {
 	// Linux ties a child to the thread that started it, so that thread must last.
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	defer close(p.done)
+	// A pinned thread stays locked, and so ends with this goroutine.
+	if len(p.CPUs) == 0 {
+		defer runtime.UnlockOSThread()
+	} else if err := pin(0, p.CPUs); err != nil {
+		started <- err
+		return
+	}
 	untie, err := startTied(cmd)
 	if err != nil {
 		if cmd.Process != nil {

@@ -19,10 +19,19 @@ const pingTimeout = 2 * time.Second
 // StartWorld starts NATS and one of each service, or as many as copies says, and waits until the
 // world is ready. The balancer comes last, so that it spreads the areas over all the hosts.
 func (c *Cluster) StartWorld(ctx context.Context, copies map[Service]int) error {
+	return c.StartWorldWith(ctx, copies, func(Service) ([]string, error) { return nil, nil })
+}
+
+// StartWorldWith also gives each process the NAME=VALUE pairs that env returns for it.
+func (c *Cluster) StartWorldWith(ctx context.Context, copies map[Service]int, env func(Service) ([]string, error)) error {
 	for _, stage := range [][]Service{{NATS}, {SceneRoom, Host, Router, Session, Gateway}, {Balancer}} {
 		for _, service := range stage {
 			for range max(copies[service], 1) {
-				if _, err := c.Start(service); err != nil {
+				own, err := env(service)
+				if err == nil {
+					_, err = c.Start(service, own...)
+				}
+				if err != nil {
 					return err
 				}
 			}
@@ -42,7 +51,7 @@ func (c *Cluster) WaitReady(ctx context.Context) error {
 	var ids []string
 	for _, m := range c.Members(Services...) {
 		err := poll(ctx, func() error {
-			if err := c.firstEnded(); err != nil {
+			if err := c.FirstEnded(); err != nil {
 				return final{err}
 			}
 			// Short tries, since what this member waits for may be another that has ended.
@@ -59,14 +68,15 @@ func (c *Cluster) WaitReady(ctx context.Context) error {
 		}
 	}
 	return poll(ctx, func() error {
-		if err := c.firstEnded(); err != nil {
+		if err := c.FirstEnded(); err != nil {
 			return final{err}
 		}
 		return c.checkAreas(ctx, ids)
 	})
 }
 
-func (c *Cluster) firstEnded() error {
+// FirstEnded describes a member that has ended and has not been restarted, or returns nil.
+func (c *Cluster) FirstEnded() error {
 	for _, m := range c.Members() {
 		if !m.Running() {
 			return m.ended()

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/areamesh/areamesh/tools/internal/bench"
+	"github.com/areamesh/areamesh/tools/internal/bots"
+	"github.com/areamesh/areamesh/tools/internal/cluster"
+	"github.com/areamesh/areamesh/tools/internal/report"
+)
+
+func benchCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "bench", Short: "Measure what a world of its own costs under load", Args: takes()}
+	cmd.Long = `Starts NATS and the six services as separate processes on loopback, loads them with bots, and reports
+the CPU and memory of all of them. The world is a flat square of four areas with about 50 players in view;
+the play pattern uses the stock game's world. It needs Linux.
+It exits with 1 if a server process ended, or a bot could not connect or lost its connection.`
+	var options bench.Options
+	flags := cmd.Flags()
+	flags.IntVar(&options.Players, "players", 200, "how many bots play")
+	flags.StringVar(&options.Pattern, "pattern", bots.DefaultPattern, "how they move: "+strings.Join(bots.Patterns(), ", "))
+	flags.DurationVar(&options.Duration, "duration", 10*time.Second, "how long to measure, after a warm-up of up to 5s")
+	flags.IntVar(&options.Hosts, "hosts", 1, "how many hosts to run")
+	flags.IntVar(&options.NPCs, "npcs", 0, "how many NPCs stream over a border")
+	flags.BoolVar(&options.Split, "split", false, "split the fullest area halfway through")
+	flags.StringVar(&options.Profiles, "profiles", "", "a `folder` for each service's CPU and heap profile")
+	serverCPUs := flags.String("server-cpus", "", "the CPUs of all server processes, as a `list` such as 0,2-3 (default any)")
+	botCPUs := flags.String("bot-cpus", "", "the CPUs of the bots, as a `list` (default any)")
+	asJSON := flags.Bool("json", false, "print the report as JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if options.ServerCPUs, err = cluster.ParseCPUs(*serverCPUs); err != nil {
+			return usagef("--server-cpus: %w", err)
+		}
+		if options.BotCPUs, err = cluster.ParseCPUs(*botCPUs); err != nil {
+			return usagef("--bot-cpus: %w", err)
+		}
+		if err := options.Check(); err != nil {
+			return usagef("--%w", err)
+		}
+		if options.Areamesh, err = os.Executable(); err != nil {
+			return err
+		}
+		options.Progress = cmd.ErrOrStderr()
+		result, err := bench.Run(cmd.Context(), options)
+		switch {
+		case result.Services == nil:
+			return cmp.Or(err, result.Err())
+		case *asJSON:
+			return cmp.Or(report.JSON(cmd.OutOrStdout(), result), err, result.Err())
+		}
+		return cmp.Or(benchTable(result).Print(cmd.OutOrStdout()), err, result.Err())
+	}
+	return cmd
+}
+
+func benchTable(r bench.Report) *report.Table {
+	table := botsTable(r.Report)
+	cost := func(cpu, rss float64) string { return fmt.Sprintf("%.3f CPU-ms per player-second, %.0f MiB", cpu, rss) }
+	table.Row("tick", fmt.Sprintf("%s, %.1f Hz", percentiles(r.TickMs), r.TickHz))
+	table.Row("freeze", percentiles(r.FreezeMs))
+	table.Row("entity migrations", fmt.Sprintf("%.0f a second", r.EntityMigrationsPerS))
+	table.Row("cores used", fmt.Sprintf("servers %.2f, bots %.2f", r.ServerCores, r.BotCores))
+	table.Row("all servers", cost(r.CPUMsPerPlayerS, r.RSSMiB))
+	for _, name := range slices.Sorted(maps.Keys(r.Services)) {
+		table.Row("  "+name, cost(r.Services[name].CPUMsPerPlayerS, r.Services[name].RSSMiB))
+	}
+	return table
+}

@@ -1,0 +1,115 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/areamesh/areamesh/tools/internal/bots"
+	"github.com/areamesh/areamesh/tools/internal/cluster"
+)
+
+const (
+	tickRate = 60
+	// longestProfile keeps a profile within the time that a service gives a request.
+	longestProfile = 15 * time.Second
+)
+
+func fetch(ctx context.Context, address, path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", request.URL, response.Status)
+	}
+	return io.ReadAll(response.Body)
+}
+
+// ticks is what all hosts' metrics say of their ticks.
+type ticks struct {
+	at time.Time
+	// within counts those that took at most so many seconds.
+	within         map[float64]float64
+	skipped, areas float64
+}
+
+var tickSample = regexp.MustCompile(`(?m)^areamesh_(tick_seconds_bucket|ticks_skipped_total|area_copies)\{.*?(?:le="([^"]+)")?\} (\S+)$`)
+
+func (r *rig) readTicks(ctx context.Context) (ticks, error) {
+	t := ticks{at: time.Now(), within: map[float64]float64{}}
+	for _, host := range r.admins[cluster.Host] {
+		metrics, err := fetch(ctx, host, "/metrics")
+		if err != nil {
+			return t, err
+		}
+		for _, sample := range tickSample.FindAllStringSubmatch(string(metrics), -1) {
+			value, _ := strconv.ParseFloat(sample[3], 64)
+			if bound, err := strconv.ParseFloat(sample[2], 64); err == nil {
+				t.within[bound] += value
+			} else if sample[1] == "area_copies" {
+				t.areas += value
+			} else {
+				t.skipped += value
+			}
+		}
+	}
+	return t, nil
+}
+
+// since interpolates within the histogram's buckets, as Prometheus does.
+func (t ticks) since(earlier ticks) (durations bots.Percentiles, hz float64) {
+	count := func(bound float64) float64 { return t.within[bound] - earlier.within[bound] }
+	percentile := func(share float64) float64 {
+		rank, low := share*count(math.Inf(1)), 0.0
+		for _, high := range slices.Sorted(maps.Keys(t.within)) {
+			if math.IsInf(high, 1) {
+				break
+			} else if count(high) >= rank && rank > 0 {
+				return round(1000 * (low + (high-low)*(rank-count(low))/(count(high)-count(low))))
+			}
+			low = high
+		}
+		return 1000 * low
+	}
+	hz = tickRate - (t.skipped-earlier.skipped)/max(t.areas, 1)/t.at.Sub(earlier.at).Seconds()
+	return bots.Percentiles{P50: percentile(0.5), P99: percentile(0.99)}, round(hz)
+}
+
+func (r *rig) profile(ctx context.Context) error {
+	if r.Profiles == "" {
+		return nil
+	} else if err := os.MkdirAll(r.Profiles, 0o755); err != nil {
+		return err
+	}
+	cpu := fmt.Sprint("profile?seconds=", int(max(min(r.Duration*3/4, longestProfile), time.Second).Seconds()))
+	var fetches errgroup.Group
+	for service, addresses := range r.admins {
+		for kind, path := range map[string]string{"cpu": cpu, "heap": "heap"} {
+			fetches.Go(func() error {
+				profile, err := fetch(context.WithoutCancel(ctx), addresses[0], "/debug/pprof/"+path)
+				if err != nil {
+					return err
+				}
+				return os.WriteFile(filepath.Join(r.Profiles, fmt.Sprintf("%s.%s.prof", service, kind)), profile, 0o600)
+			})
+		}
+	}
+	return fetches.Wait()
+}
