@@ -114,14 +114,11 @@ func (a *Area) step(r *resident, in motion.Input) {
 	if r.kind.Step == nil {
 		next := motion.Step(r.Motion, in, a.Scene.TickRate, a.geometry())
 		a.move(r, &next)
-		return
+	} else if next, err := r.kind.TryStep(&r.Motion, &in, a.Scene.TickRate, a.geometry()); err != nil {
+		a.fail(r.ID, r.Type, "step", err)
+	} else {
+		a.move(r, &next)
 	}
-	_ = a.runHook(r, "step", "", func(t *entity.Turn) error {
-		if next := r.kind.Step(r.Motion, in, a.Scene.TickRate, a.geometry()); next != r.Motion {
-			t.Edit(entity.ChangedMotion).Motion = next
-		}
-		return nil
-	})
 }
 
 func (a *Area) walk(r *resident) {

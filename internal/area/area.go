@@ -86,12 +86,11 @@ type resident struct {
 	body
 	// listing is nil while the entity is kept out of the feed.
 	listing *feed.Listing
+	link    *playerLink
 	// frozen is set while the entity is in escrow. Nothing may change it then.
 	frozen, gone      bool
 	acting, hasWalked bool
 	unsaved           entity.Change
-	leg               leg
-	thinkAt           uint64
 	// driver is the player whose input last moved it, on tick drivenAt.
 	driver, drivenAt uint64
 	// listedUnder is the parent that has it in carried, and parentSeen the last tick on which that was here.
@@ -99,6 +98,8 @@ type resident struct {
 	// encoded caches Encode, so that a checkpoint of idle entities is a copy.
 	encoded []byte
 	crossing
+	leg     leg
+	thinkAt uint64
 
 	// alarm is the entity's place in the heap, from 1.
 	alarm   int
@@ -107,7 +108,6 @@ type resident struct {
 	draws, drewAt uint64
 	addedAt       uint64
 	rosterIndex   int
-	link          *playerLink
 	courier       *courier
 	canvass       *canvass
 }
@@ -246,7 +246,7 @@ func (a *Area) Tick(tick uint64) {
 		a.deliverMail()
 	}
 	// Hooks cannot add or remove players, so the list holds still.
-	for _, p := range a.players {
+	for _, p := range warmed(a.players, a.warmForStep) {
 		if !p.frozen && !p.link.refused {
 			a.applyInputs(p)
 			a.applyRequests(p)
@@ -299,6 +299,7 @@ func (a *Area) add(e *entity.Entity) *resident {
 	}
 	if e.Player != nil {
 		r.link = &playerLink{heard: a.tick, applied: a.tick, refused: turnedAway(e.Player)}
+		r.noteConnection()
 		// Another host's clock may have been ahead.
 		e.Player.SpentTick = min(e.Player.SpentTick, a.tick)
 		a.players = insertByID(a.players, r)

@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/space"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -130,7 +131,9 @@ func (a *Area) addGhost(g *ghost) {
 func (a *Area) removeGhost(g *ghost) {
 	if a.ghosts[g.ID] == g {
 		delete(a.ghosts, g.ID)
-		a.unindex(&g.body)
+		if a.unindex(&g.body); g.copy != nil {
+			g.copy.Attachment = nil
+		}
 	}
 }
 
@@ -152,17 +155,27 @@ type ghostObserver struct{ *Area }
 func (o ghostObserver) Entered(c *feed.Copy) { o.Moved(c) }
 
 func (o ghostObserver) Moved(c *feed.Copy) {
-	g := o.ghosts[c.ID]
-	if g == nil || g.copy != c {
-		if g != nil && g.Generation >= c.Generation && g.copy == nil || o.wasRemoved[c.ID] {
+	g, _ := c.Attachment.(*ghost)
+	if g == nil {
+		if g = o.ghosts[c.ID]; g != nil && g.Generation >= c.Generation && g.copy == nil || o.wasRemoved[c.ID] {
 			return
 		}
 		g = &ghost{body: body{Entity: &c.Entity, kind: o.Rules.TypeOf(&c.Entity)}, copy: c}
 		o.addGhost(g)
+		c.Attachment = g
 	}
 	if !g.Placeless {
 		o.grid.Place(&g.spot, c.Motion.Position)
 		o.leaveFootprint(&g.body, c.Tick)
+	}
+}
+
+// Warm implements feed.Warmer.
+func (ghostObserver) Warm(c *feed.Copy, level int) {
+	if g, _ := c.Attachment.(*ghost); level == 0 {
+		prefetch.Value(g)
+	} else if g != nil {
+		prefetch.Slice(g.trail, 1)
 	}
 }
 

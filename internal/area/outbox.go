@@ -19,9 +19,10 @@ type outbox struct {
 	freshPlayers bool
 	beaconAt     uint64
 	notices      []notice
-	// updates and run are reused from tick to tick.
+	// These are reused from tick to tick.
 	updates []*gatewayUpdates
 	run     wire.Run
+	senders []*resident
 }
 
 type notice struct {
@@ -77,7 +78,7 @@ func (a *Area) PublishUpdates(send func(gateway string, updates *pb.PlayerUpdate
 	if !a.sendDue && !a.freshPlayers {
 		return
 	}
-	for _, p := range a.players {
+	for _, p := range warmed(a.players, warmNoFurther) {
 		if (a.sendDue || p.link.fresh) && !p.link.refused {
 			a.listPlayer(p, send)
 		}
@@ -98,9 +99,8 @@ func (a *Area) PublishUpdates(send func(gateway string, updates *pb.PlayerUpdate
 
 func (a *Area) listPlayer(p *resident, send func(string, *pb.PlayerUpdates)) {
 	p.link.fresh = false
-	connection := p.Player.Connection
-	u := a.updatesFor(connection.GetGateway(), send)
-	u.Entities, u.Sessions = append(u.Entities, p.ID), append(u.Sessions, connection.GetSession())
+	u := a.updatesFor(p.link.gateway.Value(), send)
+	u.Entities, u.Sessions = append(u.Entities, p.ID), append(u.Sessions, p.link.session)
 	u.Generations, u.LastInputs = append(u.Generations, p.Generation), append(u.LastInputs, p.Player.LastInput)
 	u.QueuedInputs = append(u.QueuedInputs, uint32(len(p.link.inputs)))
 	own := a.predicted(p)

@@ -5,6 +5,7 @@ import (
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
+	"unique"
 )
 
 const (
@@ -24,6 +25,9 @@ const (
 // playerLink is what the area knows of a player's connection. None of it is stored:
 // the gateway keeps inputs and requests until they are acknowledged.
 type playerLink struct {
+	// session and gateway repeat the player's Connection, which is two pointers further away.
+	session  uint64
+	gateway  unique.Handle[string]
 	inputs   []numberedInput
 	requests []*schemas.NumberedRequest
 	// heard and applied are the ticks of the last sign of life and the last input.
@@ -47,31 +51,40 @@ type numberedInput struct {
 
 // Receive queues a gateway's inputs and requests for the coming ticks.
 func (a *Area) Receive(batch *schemas.InputBatch) {
+	senders := a.senders[:0]
+	for _, id := range batch.Entities[:min(len(batch.Entities), len(batch.Sessions), len(batch.FromOldest))] {
+		senders = append(senders, a.residents[id])
+	}
 	runs := batch.Runs
-	for i := range min(len(batch.Entities), len(batch.Sessions), len(batch.FromOldest)) {
+	for i, p := range warmed(senders, warmForInputs) {
 		var err error
 		if runs, err = wire.ReadRun(runs, &a.run); err != nil {
 			break
 		}
-		if p := a.connected(batch.Entities[i], batch.Sessions[i]); p != nil {
+		if a.hears(p, batch.Sessions[i]) {
 			p.queueInputs(a.run, batch.FromOldest[i])
 		}
 	}
+	clear(senders)
+	a.senders = senders
 	for _, request := range batch.Requests {
-		if p := a.connected(request.Entity, request.Session); p != nil {
+		if p := a.residents[request.Entity]; a.hears(p, request.Session) {
 			a.queueRequest(p, request)
 		}
 	}
 }
 
-// connected returns the player if the session is theirs, and notes that they are alive.
-func (a *Area) connected(id, session uint64) *resident {
-	p := a.residents[id]
-	if p == nil || p.Player == nil || p.Player.Connection.GetSession() != session || p.link.refused {
-		return nil
+// hears reports whether p is a player whose session that is, and notes that they are alive.
+func (a *Area) hears(p *resident, session uint64) bool {
+	if p == nil || p.link == nil || p.link.session != session || p.link.refused {
+		return false
 	}
 	p.link.heard, p.link.spoke = a.tick, true
-	return p
+	return true
+}
+
+func (p *resident) noteConnection() {
+	p.link.session, p.link.gateway = p.Player.Connection.GetSession(), unique.Make(p.Player.Connection.GetGateway())
 }
 
 func (p *resident) queueInputs(run wire.Run, maySkip bool) {

@@ -29,6 +29,7 @@ func (a *Area) connect(p *resident, connection *pb.Connection) {
 	resumed := connection.Session > player.Connection.GetSession()
 	if resumed {
 		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login}
+		p.noteConnection()
 		player.PendingNumber = 0
 		player.LastInput, player.LastRequest, p.link.inputs, p.link.requests = 0, 0, nil, nil
 	}
@@ -115,7 +116,7 @@ func (a *Area) attach(call *pb.Attach) error {
 // findSilent reports players only after an append: a host that has been replaced, or cut off from
 // NATS, hears nobody, and must not log anybody out.
 func (a *Area) findSilent() {
-	for _, p := range a.players {
+	for _, p := range warmed(a.players, warmNoFurther) {
 		if a.checkDropped(p); a.silent(p) && a.tick >= p.link.reportAt {
 			p.link.reportAt = a.tick + a.ticks(2)
 			a.waiting.silent, a.urgent = append(a.waiting.silent, p), true

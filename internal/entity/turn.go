@@ -160,10 +160,27 @@ func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	return t.changed, t.failure
 }
 
+func panicked(cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) }
+
+var errWildMotion = refusal.New(refusal.Invalid, "motion must be finite and within ±1,000 km")
+
+// TryStep runs the type's own step. That is a function of its arguments, and so needs no turn to undo.
+func (k *Type) TryStep(from *motion.State, in *motion.Input, tickRate int, g *motion.Geometry) (next motion.State, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = panicked(cause)
+		}
+	}()
+	if next = k.Step(*from, *in, tickRate, g); !next.Valid() {
+		return next, errWildMotion
+	}
+	return next.Snap(), nil
+}
+
 func (t *Turn) call(hook func(*Turn) error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			t.Fail(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			t.Fail(panicked(cause))
 		}
 	}()
 	if err := hook(t); err != nil {
@@ -182,7 +199,7 @@ func (t *Turn) checkResult() {
 	}
 	if t.changed&ChangedMotion != 0 {
 		if !t.self.Motion.Valid() {
-			t.Fail(refusal.New(refusal.Invalid, "motion must be finite and within ±1,000 km"))
+			t.Fail(errWildMotion)
 			return
 		}
 		t.self.Motion = t.self.Motion.Snap()

@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -21,25 +22,29 @@ const (
 	areaLife = time.Minute
 )
 
-// Copy is a reader's copy of an entity.
+// Copy is a reader's copy of an entity. What a move touches comes first.
 type Copy struct {
-	entity.Entity
 	// Pose is the packed form of the angles and stance in Motion.
 	Pose uint64
 	// Tick is when the motion was true.
 	Tick uint64
-	// Area is the area that last published it.
-	Area string
 	// Attachment is the observer's.
 	Attachment any
+	source     *source
+	entity.Entity
+	// Area is the area that last published it.
+	Area string
 
-	source *source
-	cell   *mirrorCell
-	index  int
+	cell  *mirrorCell
+	index int
 	// round is the source's keyframe that last listed it.
 	round    uint64
 	orphaned time.Duration
 }
+
+// Warmer is an Observer that prefetches what Moved will need: at level 0 the copy's attachment,
+// and at level 1 what that points to.
+type Warmer interface{ Warm(c *Copy, level int) }
 
 // Observer hears of a mirror's changes.
 type Observer interface {
@@ -58,9 +63,11 @@ type Mirror struct {
 	cells    map[Cell]*mirrorCell
 	areas    map[string]*mirrorArea
 	orphans  []*Copy
+	version  uint64
 	// whole is set when every cell is watched.
 	whole  bool
 	wanted map[Cell]bool
+	found  [2 * prefetch.Group]*Copy
 }
 
 type mirrorCell struct {
@@ -121,6 +128,9 @@ func (m *Mirror) In(cell Cell) []*Copy {
 	}
 	return nil
 }
+
+// Version changes whenever In would, for any cell.
+func (m *Mirror) Version() uint64 { return m.version }
 
 // All yields every entity, in no order.
 func (m *Mirror) All(yield func(*Copy) bool) { maps.Values(m.copies)(yield) }
@@ -242,6 +252,7 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 		return
 	}
 	if c.cell != cell {
+		m.version++
 		c.unlink()
 		c.cell, c.index = cell, len(cell.copies)
 		cell.copies = append(cell.copies, c)
@@ -268,13 +279,38 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 
 func (m *Mirror) move(frame *schemas.Frame, s *source) {
 	ids, vectors, poses := frame.Moved.GetIds(), frame.Moved.GetVectors(), frame.Moved.GetPoses()
-	for i := range min(len(ids), len(vectors)/6, len(poses)) {
-		if c := m.copies[ids[i]]; c != nil && c.source == s {
-			v := vectors[i*6:]
-			c.setMotion(frame.Tick, motion.Vec{X: v[0], Y: v[1], Z: v[2]}, motion.Vec{X: v[3], Y: v[4], Z: v[5]}, poses[i])
-			m.observer.Moved(c)
+	for ids := range slices.Chunk(ids[:min(len(ids), len(vectors)/6, len(poses))], 2*prefetch.Group) {
+		for _, c := range m.findAll(ids) {
+			if v := vectors; c != nil && c.source == s {
+				c.setMotion(frame.Tick, motion.Vec{X: v[0], Y: v[1], Z: v[2]}, motion.Vec{X: v[3], Y: v[4], Z: v[5]}, poses[0])
+				m.observer.Moved(c)
+			}
+			vectors, poses = vectors[6:], poses[1:]
 		}
 	}
+}
+
+// findAll returns a copy or nil for each id, with what a move touches on its way into the cache.
+func (m *Mirror) findAll(ids []uint64) []*Copy {
+	found := m.found[:len(ids)]
+	for i, id := range ids {
+		found[i] = m.copies[id]
+	}
+	for _, c := range found {
+		if c != nil {
+			prefetch.Span(&c.Pose, &c.Motion.Teleports)
+		}
+	}
+	if warmer, warms := m.observer.(Warmer); warms {
+		for level := range 2 {
+			for _, c := range found {
+				if c != nil {
+					warmer.Warm(c, level)
+				}
+			}
+		}
+	}
+	return found
 }
 
 func (m *Mirror) change(frame *schemas.Frame, s *source) {
@@ -353,6 +389,7 @@ func (m *Mirror) Expire(now time.Duration) {
 }
 
 func (m *Mirror) remove(c *Copy) {
+	m.version++
 	c.unlink()
 	delete(m.copies, c.ID)
 	m.observer.Left(c)

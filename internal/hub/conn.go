@@ -2,6 +2,7 @@ package hub
 
 import (
 	"time"
+	"unique"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,7 +31,7 @@ type Conn struct {
 	hub      *Hub
 	channel  channel
 	presence *pb.Presence
-	budget   *link.Budget
+	budget   link.Budget
 	viewer   *view.Viewer
 
 	greeted, joining, closing, closed bool
@@ -42,18 +43,21 @@ type Conn struct {
 	// logOutBy is set while a logout waits for requests to be answered.
 	logOutBy time.Duration
 
-	entity uint64
-	route  route
-	room   *room
-	visit  uint8
+	// dueLine is the place, from 1, of the newest line for the client while the hub chooses among them.
+	dueLine         int32
+	session, entity uint64
+	route           route
+	room            *room
+	visit           uint8
 	// sceneMessage counts the messages up to the latest scene change.
 	sceneMessage uint64
 	// What the client was last told.
 	toldManifest uint64
 	toldMap      *schemas.AreaMap
-	toldArea     string
-	// updatedAt is when the area was last heard.
-	updatedAt time.Duration
+	toldArea     areaID
+	// updatedAt is when the area was last heard, and updatedTick what its clock said.
+	updatedAt   time.Duration
+	updatedTick uint64
 	// toldScene is the scene whose settings toldPhysics was last checked against.
 	toldScene   *world.Scene
 	toldPhysics bool
@@ -70,16 +74,21 @@ type Conn struct {
 	guard
 }
 
+// areaID compares without reading any text.
+type areaID = unique.Handle[string]
+
+var noArea areaID
+
 // route is the owner of the player's entity.
 type route struct {
-	area              string
+	area              areaID
 	generation, epoch uint64
 }
 
 // add starts a connection for a client whose token carried the presence.
 func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
 	presence.Connection.Gateway = h.ID
-	*c = Conn{hub: h, channel: via, presence: presence, budget: link.NewBudget(h.SendBudget), deadline: h.now + helloTimeout, connectedAt: h.now}
+	*c = Conn{hub: h, channel: via, presence: presence, session: presence.Connection.Session, budget: *link.NewBudget(h.SendBudget), deadline: h.now + helloTimeout, connectedAt: h.now}
 	c.first = 1
 	h.conns, h.bySession[presence.Connection.Session] = append(h.conns, c), c
 }
@@ -132,7 +141,7 @@ func (c *Conn) Closed(onPurpose bool) {
 	if c.viewer != nil {
 		c.viewer.Close()
 	}
-	delete(c.hub.bySession, c.presence.Connection.Session)
+	delete(c.hub.bySession, c.session)
 }
 
 // Disconnect tells the client why, and ends the connection once it has heard.
@@ -185,13 +194,13 @@ func (c *Conn) tellWhere() {
 	if c.toldArea == c.route.area && c.toldScene == c.room.scene {
 		return
 	}
-	area := geo.AreaByID(c.room.layout, c.route.area)
+	area := geo.AreaByID(c.room.layout, c.route.area.Value())
 	if area == nil {
 		return
 	}
 	c.toldScene = c.room.scene
-	if physics := c.room.scene.SettingsOf(area.Declared).Physics; c.toldArea != area.Id || c.toldPhysics != physics {
-		c.toldArea, c.toldPhysics = area.Id, physics
+	if physics := c.room.scene.SettingsOf(area.Declared).Physics; c.toldArea != c.route.area || c.toldPhysics != physics {
+		c.toldArea, c.toldPhysics = c.route.area, physics
 		changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !physics}
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: changed}})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/link"
 	"github.com/areamesh/areamesh/internal/netcode"
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -24,19 +25,43 @@ type Transport interface {
 	Close()
 }
 
+// warmTransport is a Transport that can prefetch what Send touches, at level 0 or 1.
+type warmTransport interface{ Warm(level int) }
+
 // DatagramConn is a connection whose packets may be lost or reordered.
 type DatagramConn struct {
 	Conn
 	transport Transport
-	link      *link.Endpoint
+	// warmer is nil unless the transport is one.
+	warmer warmTransport
+	link   link.Endpoint
 }
 
 // Connect adds a client whose token carried the presence.
 func (h *Hub) Connect(presence *pb.Presence, transport Transport) *DatagramConn {
 	c := &DatagramConn{transport: transport}
-	c.link = link.New(link.Config{MaxMessage: wire.MaxClientFrame, MaxBacklog: maxBacklog, Message: c.receiveMessage, Acked: c.acked})
+	c.warmer, _ = transport.(warmTransport)
+	c.link = *link.New(link.Config{MaxMessage: wire.MaxClientFrame, MaxBacklog: maxBacklog, Message: c.receiveMessage, Acked: c.acked})
 	h.add(&c.Conn, presence, c)
 	return c
+}
+
+// Warm prefetches what Receive touches: at level 0 the connection, and at level 1 what that leads to.
+func (c *DatagramConn) Warm(level int) {
+	if c == nil {
+		return
+	} else if c.link.Warm(level); level == 0 {
+		prefetch.Span(&c.Conn, &c.warmer)
+	} else {
+		prefetch.Slice(c.inputs, 2)
+		c.viewer.WarmForAck()
+	}
+}
+
+func (c *DatagramConn) warm(level int) {
+	if c.link.Warm(level); c.warmer != nil {
+		c.warmer.Warm(level)
+	}
 }
 
 func (c *DatagramConn) acked(packet uint64) {
@@ -97,7 +122,7 @@ func (c *DatagramConn) close()                    { c.transport.Close() }
 
 func (c *DatagramConn) sendSnapshot(header wire.Header, at motion.Vec, own []byte) {
 	h := c.hub
-	available := c.budget.Available(h.now, c.link) - netcode.Overhead
+	available := c.budget.Available(h.now, &c.link) - netcode.Overhead
 	fixed := link.MaxHeader + snapshotHeaderBytes + len(own)
 	// A header sent on credit would leave nothing for anything else, for good.
 	if available < 2*fixed {
@@ -120,7 +145,7 @@ func (c *DatagramConn) sendSnapshot(header wire.Header, at motion.Vec, own []byt
 func (c *DatagramConn) flush(idle bool) {
 	h := c.hub
 	for mustAck := idle && c.link.OwesAck(); mustAck || c.link.Due(h.now) > 0; mustAck = false {
-		room := min(c.budget.Available(h.now, c.link)-netcode.Overhead, netcode.MaxPayload) - link.MaxHeader
+		room := min(c.budget.Available(h.now, &c.link)-netcode.Overhead, netcode.MaxPayload) - link.MaxHeader
 		if !mustAck && room < min(worthwhileBytes, c.link.Due(h.now)) {
 			return
 		}

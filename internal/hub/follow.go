@@ -22,13 +22,19 @@ const (
 	maxHeld      = wire.RequestWindow
 )
 
+// origin is what the lines of one update share.
+type origin struct {
+	area                  areaID
+	room                  string
+	epoch, tick, manifest uint64
+}
+
 // line is one player's part of an area's updates.
 type line struct {
-	route
-	room                              string
-	tick, manifest, entity, lastInput uint64
-	queuedInputs                      uint32
-	at                                motion.Vec
+	*origin
+	generation, entity, lastInput uint64
+	queuedInputs                  uint32
+	at                            motion.Vec
 	// own is the player's encoded motion.
 	own []byte
 }
@@ -39,13 +45,15 @@ type heldNotice struct {
 	since time.Duration
 }
 
+func (l *line) route() route { return route{l.area, l.generation, l.epoch} }
+
 func (r route) before(other route) bool {
 	return r.generation < other.generation || r.generation == other.generation && r.epoch < other.epoch
 }
 
 // update follows the player to wherever the line is from, and sends a snapshot.
-func (c *Conn) update(l line) {
-	if c.closing || !c.greeted || l.before(c.route) || c.awaited != nil && l.before(c.awaited.route) {
+func (c *Conn) update(l *line) {
+	if c.closing || !c.greeted || l.route().before(c.route) || c.awaited != nil && l.route().before(c.awaited.route()) {
 		return
 	}
 	if (c.room == nil || c.room.closed || c.room.id != l.room || c.toldManifest != l.manifest) && !c.introduce(l) {
@@ -53,10 +61,11 @@ func (c *Conn) update(l line) {
 		return
 	}
 	c.awaited, c.deadline = nil, c.hub.now+lookUpAfter
-	c.updatedAt = c.hub.now
+	c.hub.strain.noteSnapshot(l.tick-c.updatedTick, c.room)
+	c.updatedAt, c.updatedTick = c.hub.now, l.tick
 	c.acknowledge(l.lastInput)
-	if l.route != c.route {
-		c.route = l.route
+	if l.route() != c.route {
+		c.route = l.route()
 		c.resend()
 	}
 	c.tellWhere()
@@ -69,21 +78,20 @@ func (c *Conn) update(l line) {
 
 // checkArea tells the client that its area has stopped. That shows here before any map does.
 func (c *Conn) checkArea() {
-	if c.toldArea == "" || c.hub.now-c.updatedAt < offlineAfter+time.Second/time.Duration(c.room.SendRate) {
+	if c.toldArea == noArea || c.hub.now-c.updatedAt < offlineAfter+time.Second/time.Duration(c.room.SendRate) {
 		return
 	}
-	offline := &schemas.AreaOffline{Area: c.toldArea, Name: geo.AreaByID(c.room.layout, c.toldArea).GetName()}
-	c.toldArea = ""
+	offline := &schemas.AreaOffline{Area: c.toldArea.Value(), Name: geo.AreaByID(c.room.layout, c.toldArea.Value()).GetName()}
+	c.toldArea = noArea
 	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaOffline{AreaOffline: offline}})
 }
 
 // await keeps a line to try again on each tick, rather than wait for the area's next.
-func (c *Conn) await(l line) {
+func (c *Conn) await(l *line) {
 	if c.awaited == nil {
 		c.hub.arriving = append(c.hub.arriving, c)
 	}
-	l.own = slices.Clone(l.own)
-	c.awaited = &l
+	c.awaited = new(*l)
 }
 
 func (h *Hub) retryArrivals() {
@@ -92,14 +100,14 @@ func (h *Hub) retryArrivals() {
 	for _, c := range arriving {
 		if l := c.awaited; l != nil {
 			c.awaited = nil
-			c.update(*l)
+			c.update(l)
 		}
 	}
 }
 
 // introduce tells the client what it needs before it can follow an area. It returns false
 // if the gateway does not know all of that yet.
-func (c *Conn) introduce(l line) bool {
+func (c *Conn) introduce(l *line) bool {
 	h := c.hub
 	manifest, room := h.manifest(l.manifest), h.room(l.room)
 	// A client that is playing already goes on with its old manifest until the new one is here.
@@ -122,9 +130,9 @@ func (c *Conn) introduce(l line) bool {
 	return true
 }
 
-func (c *Conn) changeScene(room *room, l line) {
+func (c *Conn) changeScene(room *room, l *line) {
 	c.viewer.Leave()
-	c.room, c.toldMap, c.toldArea = room, nil, ""
+	c.room, c.toldMap, c.toldArea = room, nil, noArea
 	c.visit++
 	c.dropInputs(len(c.inputs))
 	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{

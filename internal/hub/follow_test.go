@@ -108,6 +108,7 @@ func (g *guest) hearFrom(room string, generation, tick uint64, notices ...*pb.No
 	}
 	data, _ := proto.Marshal(u)
 	g.stage.receiveUpdates(data)
+	g.stage.SendSnapshots()
 }
 
 func (g *guest) expect(want ...string) {

@@ -47,7 +47,7 @@ type pendingRequest struct {
 // forwarder gathers a tick's inputs into one batch per area.
 type forwarder struct {
 	due     []*Conn
-	batches map[string]*batch
+	batches map[areaID]*batch
 }
 
 type batch struct {
@@ -138,7 +138,7 @@ func (c *Conn) list() {
 
 func (h *Hub) forward() {
 	for _, c := range h.due {
-		if c.listed = false; c.route.area != "" && !c.closing {
+		if c.listed = false; c.route.area != noArea && !c.closing {
 			c.addTo(h.batchFor(c.route.area))
 		}
 	}
@@ -153,10 +153,10 @@ func (h *Hub) forward() {
 	}
 }
 
-func (h *Hub) batchFor(area string) *batch {
+func (h *Hub) batchFor(area areaID) *batch {
 	b := h.batches[area]
 	if b == nil {
-		b = &batch{subject: h.Subjects.Input(area)}
+		b = &batch{subject: h.Subjects.Input(area.Value())}
 		h.batches[area] = b
 	} else if b.bytes+len(b.Runs) >= batchBytes {
 		h.sendBatch(b)
@@ -171,7 +171,7 @@ func (h *Hub) sendBatch(b *batch) {
 }
 
 func (c *Conn) addTo(b *batch) {
-	session := c.presence.Connection.Session
+	session := c.session
 	b.Entities, b.Sessions, b.FromOldest = append(b.Entities, c.entity), append(b.Sessions, session), append(b.FromOldest, c.forwarded == 0)
 	b.Runs = wire.AppendRun(b.Runs, wire.Run{First: c.first + uint64(c.forwarded), Inputs: c.inputs[c.forwarded:]})
 	c.forwarded, c.forwardedAt, b.bytes = len(c.inputs), c.hub.now, b.bytes+20

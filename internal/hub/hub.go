@@ -12,10 +12,10 @@ import (
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/internal/world"
-	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -69,11 +69,12 @@ type Hub struct {
 	arriving, hurried []*Conn
 	// listings counts the room lists that are being fetched.
 	listings int
+	strain   strain
 	forwarder
+	dueSnapshots
 
 	// These are reused from message to message.
 	run     wire.Run
-	updates pb.PlayerUpdates
 	frames  feed.Decoder
 	packet  []byte
 	encoded []byte
@@ -88,7 +89,7 @@ type manifest struct {
 func New(config Config, ports Ports) *Hub {
 	h := &Hub{
 		Config: config, ports: ports, bySession: map[uint64]*Conn{}, rooms: map[string]*room{}, manifests: map[uint64]*manifest{},
-		geometries: map[string]sceneGeometry{}, packet: make([]byte, 0, 2048), forwarder: forwarder{batches: map[string]*batch{}},
+		geometries: map[string]sceneGeometry{}, packet: make([]byte, 0, 2048), forwarder: forwarder{batches: map[areaID]*batch{}},
 	}
 	ports.Subscribe(h.Subjects.Updates(h.ID), h.receiveUpdates)
 	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
@@ -104,18 +105,29 @@ func (h *Hub) Len() int { return len(h.bySession) }
 
 // Tick does what is due. Call it once a tick, after passing on what has arrived.
 func (h *Hub) Tick() {
+	// Inputs go first: an area is waiting for them, and snapshots take far longer.
+	h.forward()
+	h.SendSnapshots()
 	if h.now-h.sweptAt >= sweepEvery {
 		h.sweptAt = h.now
-		for _, c := range h.conns {
-			c.sweep()
-		}
-		h.conns = slices.DeleteFunc(h.conns, func(c *Conn) bool { return c.closed })
+		h.sweepConns()
 		h.sweepRooms()
+		h.strain.review(h.now, h.Len())
 	}
 	h.retryArrivals()
 	h.forward()
 	h.requestKeyframes()
 	h.sendHurried()
+}
+
+func (h *Hub) sweepConns() {
+	for i, c := range h.conns {
+		prefetch.Value(h.conns[(i+prefetch.Group)%len(h.conns)])
+		c.sweep()
+	}
+	if len(h.conns) != len(h.bySession) {
+		h.conns = slices.DeleteFunc(h.conns, func(c *Conn) bool { return c.closed })
+	}
 }
 
 // DisconnectAll ends every connection, and leaves the players in the world to be resumed.
@@ -146,45 +158,6 @@ func (h *Hub) receiveWorldEvent(data []byte) {
 		if c.viewer != nil && !c.closing {
 			c.viewer.TellWorldwide(event)
 		}
-	}
-}
-
-func (h *Hub) receiveUpdates(data []byte) {
-	u := &h.updates
-	*u = pb.PlayerUpdates{
-		Entities: u.Entities[:0], Sessions: u.Sessions[:0], Generations: u.Generations[:0],
-		LastInputs: u.LastInputs[:0], QueuedInputs: u.QueuedInputs[:0],
-	}
-	if (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, u) != nil {
-		return
-	}
-	if r := h.rooms[u.Room]; r != nil {
-		// A replaced host may not know it yet.
-		if u.Epoch < r.epochs[u.Area] {
-			return
-		}
-		r.epochs[u.Area] = u.Epoch
-	}
-	// Notices go first, so that they ride with this snapshot.
-	for _, n := range u.Notices {
-		if c := h.bySession[n.Session]; c != nil {
-			c.notice(u.Room, n)
-		}
-	}
-	motions := u.Motions
-	for i := range min(len(u.Entities), len(u.Sessions), len(u.Generations), len(u.LastInputs), len(u.QueuedInputs)) {
-		var state motion.State
-		rest, err := wire.ReadMotion(motions, &state)
-		if err != nil {
-			return
-		}
-		if c := h.bySession[u.Sessions[i]]; c != nil {
-			c.update(line{
-				route: route{u.Area, u.Generations[i], u.Epoch}, room: u.Room, tick: u.Tick, manifest: u.ManifestDigest, entity: u.Entities[i],
-				lastInput: u.LastInputs[i], queuedInputs: u.QueuedInputs[i], at: state.Position, own: motions[:len(motions)-len(rest)],
-			})
-		}
-		motions = rest
 	}
 }
 

@@ -29,6 +29,8 @@ type channel interface {
 	// flush sends messages that have no snapshot to ride with. idle says that none has gone for a while.
 	flush(idle bool)
 	close()
+	// warm prefetches what sendSnapshot touches, at level 0 or 1.
+	warm(level int)
 }
 
 var errTooSlow = refusal.New(refusal.TooSlow, "the client does not take messages as fast as they come")

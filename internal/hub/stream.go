@@ -92,6 +92,7 @@ func (c *StreamConn) queue(message []byte) bool {
 func (c *StreamConn) queued() uint64    { return c.messagesSent + uint64(len(c.waiting)) }
 func (c *StreamConn) delivered() uint64 { return c.messagesSent }
 func (c *StreamConn) unsent() int       { return c.unpaid }
+func (c *StreamConn) warm(int)          {}
 func (c *StreamConn) close()            { c.stream.Close(wsproto.Batch{Messages: c.waiting}) }
 
 func (c *StreamConn) sendSnapshot(header wire.Header, at motion.Vec, own []byte) {

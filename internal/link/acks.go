@@ -1,9 +1,6 @@
 package link
 
-import (
-	"math/bits"
-	"time"
-)
+import "time"
 
 const (
 	historySize = 256
@@ -45,14 +42,40 @@ type history struct {
 	judged    uint64 // packets up to here count in lost and loss
 	lost      uint64
 	loss      float64
+	waiting   backlog
 	sentAt    [historySize]uint32 // microseconds; only differences matter
-	waiting   [historySize]bool
+}
+
+// backlog has bit i set while packet newest-i is unacknowledged.
+type backlog [historySize / 64]uint64
+
+func (b *backlog) push() {
+	carry := uint64(1)
+	for i, word := range b {
+		b[i], carry = word<<1|carry, word>>63
+	}
+}
+
+func (b *backlog) has(i uint64) bool { return b[i/64]>>(i%64)&1 != 0 }
+
+// take clears the bits of mask, counted from bit i, and returns those that were set.
+func (b *backlog) take(i, mask uint64) (taken uint64) {
+	word, shift := i/64, i%64
+	if word < uint64(len(b)) {
+		taken = b[word] >> shift & mask
+		b[word] &^= mask << shift
+	}
+	if word+1 < uint64(len(b)) {
+		taken |= b[word+1] << (64 - shift) & mask
+		b[word+1] &^= mask >> (64 - shift)
+	}
+	return taken
 }
 
 func (h *history) add(now time.Duration) uint64 {
 	h.newest++
 	h.sentAt[h.newest%historySize] = uint32(now.Microseconds())
-	h.waiting[h.newest%historySize] = true
+	h.waiting.push()
 	return h.newest
 }
 
@@ -64,18 +87,7 @@ func (h *history) age(now time.Duration, sequence uint64) time.Duration {
 // acknowledge takes a mask whose bit i stands for packet ack-i, and returns the bits that are news.
 func (h *history) acknowledge(ack, acked uint64) (fresh uint64) {
 	h.newestAck = max(h.newestAck, ack)
-	for ; acked != 0; acked &= acked - 1 {
-		behind := uint64(bits.TrailingZeros64(acked))
-		sequence := ack - behind
-		if behind >= ack || h.newest-sequence >= historySize {
-			break
-		}
-		if h.waiting[sequence%historySize] {
-			h.waiting[sequence%historySize] = false
-			fresh |= 1 << behind
-		}
-	}
-	return fresh
+	return h.waiting.take(h.newest-ack, acked)
 }
 
 // judge counts each packet whose fate is plain, or whose slot the next packet needs.
@@ -83,7 +95,7 @@ func (h *history) judge(now, timeout time.Duration) {
 	for h.judged < h.newest {
 		sequence := h.judged + 1
 		outcome := 0.0
-		if h.waiting[sequence%historySize] {
+		if h.waiting.has(h.newest - sequence) {
 			patience := timeout
 			if sequence > h.newestAck {
 				patience += silenceLimit

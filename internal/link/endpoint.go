@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/bits"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/prefetch"
 )
 
 var (
@@ -40,13 +42,13 @@ type Config struct {
 // Endpoint is one end of a link.
 type Endpoint struct {
 	acked    func(uint64)
-	sent     history
 	received arrivals
 	rtt      roundTrip
 	out      outbox
 	in       inbox
 	owesAck  bool
 	broken   error
+	sent     history
 }
 
 // New returns an endpoint that has sent and received nothing.
@@ -66,6 +68,18 @@ func New(config Config) *Endpoint {
 		out:      outbox{maxBacklog: config.MaxBacklog},
 		in:       inbox{maxMessage: config.MaxMessage, deliver: config.Message},
 	}
+}
+
+// Warm prefetches what a packet touches: at level 0 the endpoint, and at level 1 what that leads to.
+func (e *Endpoint) Warm(level int) {
+	if e == nil {
+		return
+	} else if level == 0 {
+		prefetch.Span(&e.acked, &e.sent.waiting)
+		return
+	}
+	prefetch.Value(&e.sent.sentAt[e.sent.newest%historySize])
+	prefetch.Slice(e.out.spans, 0)
 }
 
 // Queue copies a message into the reliable channel, or returns ErrBacklog.

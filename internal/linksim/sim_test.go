@@ -182,6 +182,7 @@ func (s *sim) step() {
 			s.deliveries = s.deliveries[1:]
 			deliver()
 		}
+		s.hub.SendSnapshots()
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/prefetch"
 )
 
 // Client is one attempt to connect with one token, and the connection that
@@ -22,7 +24,7 @@ type Client struct {
 	// addresses holds the current address and those not yet tried.
 	addresses []netip.AddrPort
 	request   []byte
-	challenge [challengeBytes]byte
+	challenge *[challengeBytes]byte
 
 	lifetime, timeout               time.Duration
 	started, lastSent, lastReceived time.Time
@@ -46,10 +48,19 @@ func NewClient(token []byte, send func(to netip.AddrPort, datagram []byte), now 
 	c := &Client{
 		transmit: send, codec: newCodec(t.sealed.protocolID), keys: keys,
 		addresses: t.addresses, request: t.sealed.request(),
-		lifetime: t.lifetime, timeout: t.timeout(), started: now,
+		lifetime: t.lifetime, timeout: t.timeout(), started: now, challenge: new([challengeBytes]byte),
 	}
 	c.enter(now, SendingConnectionRequest)
 	return c, nil
+}
+
+// Warm prefetches what a datagram touches, beyond the client itself.
+func (c *Client) Warm() {
+	prefetch.Opaque(c.keys.toServer)
+	prefetch.Opaque(c.keys.toClient)
+	prefetch.Slice(c.addresses, 0)
+	prefetch.Span(&c.codec.associated, &c.codec.sealed[64])
+	prefetch.Slice(c.codec.opened[:128], 0)
 }
 
 // State returns the client's state.

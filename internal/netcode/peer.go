@@ -3,14 +3,12 @@ package netcode
 import (
 	"net/netip"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/prefetch"
 )
 
 // Peer is a server's end of one connection.
 type Peer struct {
-	// ClientID, UserData and Addr are read-only.
-	ClientID uint64
-	UserData [UserDataBytes]byte
-	Addr     netip.AddrPort
 	// Attachment is for the caller.
 	Attachment any
 
@@ -25,7 +23,25 @@ type Peer struct {
 	// confirmed means that the client is known to have finished the handshake.
 	confirmed bool
 	closed    bool
+
+	// Addr, ClientID and UserData are read-only.
+	Addr     netip.AddrPort
+	ClientID uint64
+	UserData [UserDataBytes]byte
 }
+
+// Warm prefetches what a datagram touches: at level 0 the peer, and at level 1 its keys.
+func (p *Peer) Warm(level int) {
+	if level == 0 && p != nil {
+		prefetch.Span(&p.Attachment, &p.Addr)
+	} else if p != nil {
+		prefetch.Opaque(p.keys.toServer)
+		prefetch.Opaque(p.keys.toClient)
+	}
+}
+
+// Now returns the time that the peer's server was last given by Update.
+func (p *Peer) Now() time.Time { return p.server.now }
 
 // Send sends a payload of 1 to MaxPayload bytes. It reports false, and sends
 // nothing, for any other size or if the connection has ended.

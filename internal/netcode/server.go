@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/chacha20poly1305"
+
+	"github.com/areamesh/areamesh/internal/prefetch"
 )
 
 const (
@@ -67,7 +69,7 @@ type Server struct {
 	byAddr    map[netip.AddrPort]*Peer
 	byID      map[uint64]*Peer
 
-	lastPeerScan, lastExpiryScan time.Time
+	now, lastPeerScan, lastExpiryScan time.Time
 }
 
 // NewServer returns a server without peers.
@@ -124,12 +126,19 @@ func (s *Server) Receive(now time.Time, from netip.AddrPort, datagram []byte) {
 	}
 }
 
+// Peer returns the peer at an address, or nil.
+func (s *Server) Peer(at netip.AddrPort) *Peer { return s.byAddr[at] }
+
 // Update sends keep-alives and drops what has timed out or expired.
 // Most calls return at once, so it can run every tick.
 func (s *Server) Update(now time.Time) {
+	s.now = now
 	if due(now, s.lastPeerScan, peerScanInterval) {
 		s.lastPeerScan = now
-		for _, p := range s.slots {
+		for i, p := range s.slots {
+			if ahead := s.slots[(i+prefetch.Group)%len(s.slots)]; ahead != nil {
+				prefetch.Span(&ahead.timeout, &ahead.lastReceived)
+			}
 			if p != nil {
 				p.update(now)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/link"
 	"github.com/areamesh/areamesh/internal/netcode"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -182,6 +183,19 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	return nil
 }
 
+// Warm prefetches what Receive and Advance touch, for a process with thousands of replicas.
+func (r *Replica) Warm() {
+	r.Link.Warm(0)
+	prefetch.Value(r.Scene)
+	prefetch.Value(r.Geometry)
+	prefetch.Value(r.Area)
+	prefetch.Slice(r.pending, 2)
+	prefetch.Slice(r.run.Inputs, 2)
+	prefetch.Slice(r.body, 0)
+	prefetch.Slice(r.packet, 0)
+	prefetch.Slice(r.delays, 0)
+}
+
 // Playing reports whether the player's state in the present scene is known.
 func (r *Replica) Playing() bool { return r.started }
 
@@ -204,6 +218,14 @@ func (r *Replica) Advance(now time.Duration, input func() motion.Input, send fun
 		r.sendPacket(send)
 	}
 	return r.tickAt
+}
+
+// SendAt returns when Advance will next send, for a caller that need not be woken for every tick.
+func (r *Replica) SendAt() time.Duration {
+	if !r.started {
+		return r.sendAt
+	}
+	return r.tickAt + time.Duration(r.ticksUntilSend-1)*r.pace()
 }
 
 func (r *Replica) sendPacket(send func([]byte)) {

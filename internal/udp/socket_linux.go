@@ -68,7 +68,8 @@ func adoptSocket(conn *net.UDPConn) (socket, error) {
 // transfer returns how many messages the call moved, which is zero if the first failed.
 func (s *batchSocket) transfer(call uintptr, messages []message) int {
 	for {
-		n, _, errno := unix.Syscall6(call, uintptr(s.fd), uintptr(unsafe.Pointer(&messages[0])), uintptr(len(messages)), unix.MSG_DONTWAIT, 0, 0)
+		// It cannot block, and telling the scheduler would have a long batch lose its processor.
+		n, _, errno := unix.RawSyscall6(call, uintptr(s.fd), uintptr(unsafe.Pointer(&messages[0])), uintptr(len(messages)), unix.MSG_DONTWAIT, 0, 0)
 		if errno == 0 {
 			return int(n)
 		}

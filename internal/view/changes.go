@@ -89,13 +89,13 @@ func (v *Viewer) score(priority int, since uint64, distance float32) float32 {
 }
 
 func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
-	r := v.room
+	r, n := v.room, &v.notes[i]
 	if !s.described {
 		first := float32(1)
-		if s.copy.ID == v.self {
+		if s.self {
 			first = math.MaxUint32
 		}
-		r.changes = append(r.changes, change{slot: i, priority: entering, score: first * v.score(0, s.waitingSince[0], v.distance(s))})
+		r.changes = append(r.changes, change{slot: i, priority: entering, score: first * v.score(0, n.waitingSince[0], v.distance(s))})
 		return true
 	}
 	latest := &s.latest
@@ -103,12 +103,15 @@ func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
 		latest = &s.latestOwned
 	}
 	for p := range priorities {
-		if latest[p] > s.told[p] {
-			if s.waitingSince[p] == 0 {
-				s.waitingSince[p] = v.tick
+		if latest[p] > n.told[p] {
+			if n.waitingSince[p] == 0 {
+				n.waitingSince[p] = v.tick
 			}
-			r.changes, listed = append(r.changes, change{slot: i, priority: p, score: v.score(p, s.waitingSince[p], v.distance(s))}), true
+			r.changes, listed = append(r.changes, change{slot: i, priority: p, score: v.score(p, n.waitingSince[p], v.distance(s))}), true
 		}
+	}
+	if !listed {
+		s.settledFields = s.fields
 	}
 	return listed
 }
@@ -217,7 +220,7 @@ func (v *Viewer) add(b *batch, c change) {
 	}
 	s := &v.slots[c.slot]
 	if c.priority != entering {
-		s.addFields(b, c.priority)
+		v.addFields(b, c.slot, c.priority)
 		return
 	}
 	if !s.announced {
@@ -225,22 +228,22 @@ func (v *Viewer) add(b *batch, c change) {
 		if s.copy.Player != nil {
 			group = groupPlayers
 		}
-		b.add(group, enterBytes+len(s.copy.Type)+len(s.owner), v.announce(c.slot))
+		b.add(group, enterBytes+len(s.copy.Type)+len(s.copy.Owner), v.announce(c.slot))
 	}
-	s.addAllFields(b)
+	v.addAllFields(b, c.slot)
 }
 
-func (s *slot) addAllFields(b *batch) {
-	s.described = true
+func (v *Viewer) addAllFields(b *batch, i int) {
+	v.slots[i].described = true
 	for p := range priorities {
-		s.addFields(b, p)
+		v.addFields(b, i, p)
 	}
 }
 
 // announce returns the message by which a slot's entity enters. The caller must send it.
 func (v *Viewer) announce(i int) *schemas.ServerMessage {
 	s := &v.slots[i]
-	enter := &schemas.EntityEnter{Entity: s.copy.ID, Slot: uint32(i), Type: s.copy.Type, Owner: s.owner, Player: s.copy.Player != nil}
+	enter := &schemas.EntityEnter{Entity: s.copy.ID, Slot: uint32(i), Type: s.copy.Type, Owner: v.notes[i].owner, Player: s.copy.Player != nil}
 	if !s.copy.Placeless {
 		enter.Track = wire.AppendTrack(nil, &s.track)
 	}
@@ -248,12 +251,13 @@ func (v *Viewer) announce(i int) *schemas.ServerMessage {
 	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_Enter{Enter: enter}}
 }
 
-func (s *slot) addFields(b *batch, priority int) {
+func (v *Viewer) addFields(b *batch, i, priority int) {
+	s, n := &v.slots[i], &v.notes[i]
 	id := s.copy.ID
-	traits, records := s.copy.FieldsSince(s.told[priority], func(f *entity.Field) bool {
+	traits, records := s.copy.FieldsSince(n.told[priority], func(f *entity.Field) bool {
 		return priorityIndex(f.Priority) == priority && shown(f, s.owned)
 	})
-	s.told[priority], s.waitingSince[priority] = s.copy.Version, 0
+	n.told[priority], n.waitingSince[priority] = s.copy.Version, 0
 	for _, t := range traits {
 		sync := &schemas.TraitSync{Entity: id, Name: t.Name, Value: t.Value}
 		b.add(groupTraits, fieldBytes+len(t.Name)+len(t.Value), &schemas.ServerMessage{Kind: &schemas.ServerMessage_Trait{Trait: sync}})

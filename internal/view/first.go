@@ -50,11 +50,11 @@ func (v *Viewer) awaitsFeed() bool {
 	}
 	waited, self := v.tick-f.enteredAt, r.Mirror.Find(v.self)
 	f.ready = waited >= uint64(feedWaitSeconds*r.TickRate) ||
-		waited >= uint64(r.TickRate/r.SendRate+askTicks) && self != nil && self.Generation >= v.generation && !r.Mirror.Lagging(v.watches)
+		waited >= uint64(r.TickRate/r.SendRate+askTicks) && self != nil && self.Generation >= v.generation && !r.Mirror.Lagging(v.follows)
 	return !f.ready
 }
 
-func (v *Viewer) watches(cell feed.Cell) bool {
+func (v *Viewer) follows(cell feed.Cell) bool {
 	return v.room.Unlimited() || cell == feed.Everywhere || v.span.Contains(cell)
 }
 
@@ -134,7 +134,7 @@ func (v *Viewer) describe(o occupant) (bytes int) {
 		return 0
 	}
 	var b batch
-	v.slots[o.slot].addAllFields(&b)
+	v.addAllFields(&b, o.slot)
 	for _, trait := range b.groups[groupTraits] {
 		bytes += v.out.Send(trait)
 	}

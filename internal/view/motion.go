@@ -15,8 +15,6 @@ const (
 	nearestBoost = 256
 	// firstViewBoost applies while a first view takes half the budget, or the nearest would take all the rest.
 	firstViewBoost = 8
-	// keptPackets is how many snapshots can await their acknowledgement.
-	keptPackets = 32
 	// typicalEntryBits sizes the motion lane before anything is encoded.
 	typicalEntryBits = 64
 )
@@ -40,20 +38,6 @@ type move struct {
 	skipped bool
 }
 
-// sentLog remembers which entries each recent packet carried.
-type sentLog struct {
-	latest  uint64
-	packets [keptPackets]struct {
-		sequence uint64
-		entries  []sentEntry
-	}
-}
-
-type sentEntry struct {
-	slot          uint16
-	version, send uint32
-}
-
 // MotionBytes estimates the room that all pending motion needs.
 func (v *Viewer) MotionBytes() int { return len(v.room.moves) * typicalEntryBits / 8 }
 
@@ -70,8 +54,7 @@ func (v *Viewer) entry(s *slot, packet uint64) (wire.Entry, *wire.Delta) {
 // AppendEntries ends a snapshot with the most pressing motion that keeps it within limit bytes.
 func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 	r := v.room
-	log := &v.sent.packets[packet%keptPackets]
-	v.sent.latest, log.sequence, log.entries = packet, packet, log.entries[:0]
+	log := &v.sent
 	room := (limit - len(dst)) * 8
 	// Only entries far larger than usual could overflow here, and the loop below checks each.
 	if v.crowded || len(r.moves)*2*typicalEntryBits > room {
@@ -94,6 +77,7 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 		s.sentAt, next = v.tick, m.slot+1
 		log.entries = append(log.entries, sentEntry{m.slot, s.version, s.sends})
 	}
+	log.close(packet)
 	return w.Bytes()
 }
 
@@ -152,18 +136,5 @@ func (v *Viewer) findNearest() {
 	slices.Sort(r.order)
 	for _, ranked := range r.order[:min(nearest, len(r.order))] {
 		v.slots[uint32(ranked)].near = true
-	}
-}
-
-// Acked notes that the client has applied the snapshot of a packet.
-func (v *Viewer) Acked(packet uint64) {
-	log := &v.sent.packets[packet%keptPackets]
-	if log.sequence != packet {
-		return
-	}
-	for _, e := range log.entries {
-		if s := &v.slots[e.slot]; s.announced && packet >= s.firstPacket && packet > s.basePacket {
-			s.acked, s.baseSend, s.basePacket = e.version, e.send, packet
-		}
 	}
 }

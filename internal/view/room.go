@@ -3,10 +3,12 @@
 package view
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -33,11 +35,16 @@ type Settings struct {
 type Room struct {
 	Mirror *feed.Mirror
 	Settings
-	feed Feed
+	// leaveDistance exceeds the view distance, so that an entity at the edge does not flicker.
+	leaveDistance float64
+	feed          Feed
 	// cells holds what is subscribed to. In an unlimited room, Everywhere stands for all cells.
 	cells     map[feed.Cell]*watchedCell
 	tick      uint64
-	refreshes uint64
+	refreshes uint32
+	glances   glances
+	// haltedAt is the tick of the last look for entities that have fallen silent.
+	haltedAt uint64
 	scratch
 }
 
@@ -47,12 +54,28 @@ type watchedCell struct {
 	// news counts the entities that turned up in the cell, rather than walked in.
 	news      uint64
 	idleSince time.Duration
+	// glances lists those of the mirror's copies in the cell, in its order, as of the mirror's version listedAt.
+	glances  []uint32
+	copies   []*feed.Copy
+	listedAt uint64
+}
+
+func (r *Room) list(c *watchedCell) {
+	if version := r.Mirror.Version(); c.listedAt != version {
+		c.listedAt, c.copies, c.glances = version, r.Mirror.In(c.cell), c.glances[:0]
+		for _, member := range c.copies {
+			c.glances = append(c.glances, subjectOf(member).glance)
+		}
+	}
 }
 
 // NewRoom returns a room with no viewers. If the view is unlimited, the caller subscribes to
 // every cell and source is never called.
 func NewRoom(settings Settings, source Feed) *Room {
-	r := &Room{Settings: settings, feed: source, cells: map[feed.Cell]*watchedCell{}}
+	r := &Room{Settings: settings, feed: source, cells: map[feed.Cell]*watchedCell{}, glances: glances{all: make([]glance, 1)}}
+	if r.leaveDistance = r.ViewDistance + max(2, r.ViewDistance/20); r.Unlimited() {
+		r.leaveDistance = math.Inf(1)
+	}
 	r.Mirror = feed.NewMirror(observer{r}, r.Unlimited())
 	return r
 }
@@ -97,10 +120,15 @@ func (r *Room) Sweep(now time.Duration) {
 		}
 	}
 	patience := uint64(r.TickRate/r.SendRate) + uint64(staleSeconds*float64(r.TickRate))
+	if r.tick-r.haltedAt < patience/2 {
+		return
+	}
+	r.haltedAt = r.tick
 	for c := range r.Mirror.All {
 		if c.Tick+patience < r.tick {
 			if s := subjectOf(c); s.track.Moving() {
 				s.halt(r.tick)
+				r.glances.touch(s.glance)
 			}
 		}
 	}
@@ -124,7 +152,9 @@ func subjectOf(c *feed.Copy) *subject { return c.Attachment.(*subject) }
 type observer struct{ *Room }
 
 func (o observer) Entered(c *feed.Copy) {
-	c.Attachment = newSubject(c)
+	s := newSubject(c, o.glances.add())
+	c.Attachment, o.glances.all[s.glance].position = s, c.Motion.Position
+	o.glances.touch(s.glance)
 	o.noteNews(c)
 }
 
@@ -133,13 +163,26 @@ func (o observer) Moved(c *feed.Copy) {
 	if c.Motion.Teleports != s.track.Teleports {
 		o.noteNews(c)
 	}
-	s.follow(o.TickRate)
+	if o.glances.all[s.glance].position = c.Motion.Position; s.follow(o.TickRate) {
+		o.glances.touch(s.glance)
+	}
+}
+
+// Warm implements feed.Warmer.
+func (observer) Warm(c *feed.Copy, level int) {
+	if s := subjectOf(c); level == 0 && s != nil {
+		prefetch.Span(&s.glance, &s.copy)
+	} else if s.past != nil && c.Pose != s.pose {
+		prefetch.Value(&s.past.tracks[s.version%keptTracks])
+		prefetch.Value(&s.past.deltas[1])
+	}
 }
 
 func (o observer) Changed(c *feed.Copy) {
 	s := subjectOf(c)
+	o.glances.touch(s.glance)
 	if s.noteFields(); c.HeaderVersion > s.header {
-		s.header = c.HeaderVersion
+		s.header, s.reheaded = c.HeaderVersion, true
 		o.noteNews(c)
 	}
 }
@@ -147,7 +190,7 @@ func (o observer) Changed(c *feed.Copy) {
 func (o observer) Left(c *feed.Copy) {
 	s := subjectOf(c)
 	s.gone = true
-	s.stamp++
+	o.glances.remove(s.glance)
 }
 
 func (o observer) Event(cell feed.Cell, event *schemas.GameEvent) {

@@ -17,23 +17,28 @@ const (
 )
 
 // subject is what all viewers of one entity share, so that its motion is judged and encoded once.
+// What an entry of a snapshot needs comes first, in one cache line.
 type subject struct {
-	// stamp changes with anything that a viewer must look at.
-	stamp uint32
+	glance uint32
+	// fields changes with the traits and records.
+	fields uint32
 	// version counts the entity's tracks.
 	version uint32
-	// mark is the refresh that last found the entity in its viewer's slots.
-	mark uint64
+	// reheaded is set once the audience or the owner has changed.
+	gone, reheaded bool
+	// These repeat the copy's.
+	everywhere, placeless bool
+	// past is nil until the track first changes, since most entities never move.
+	past  *pastTracks
+	track wire.Track
+	// pose is the copy's when it last moved.
+	pose uint64
+	copy *feed.Copy
 	// header is the copy's HeaderVersion when it was last looked at.
 	header uint64
-	gone   bool
-	copy   *feed.Copy
-	track  wire.Track
 	// latest holds, by priority, the newest version of the fields that everyone sees,
 	// and latestOwned of those that the owner sees.
 	latest, latestOwned [priorities]uint64
-	// past is nil until the track first changes, since most entities never move.
-	past *pastTracks
 }
 
 type pastTracks struct {
@@ -45,8 +50,8 @@ type pastTracks struct {
 	tracks [keptTracks]wire.Track
 }
 
-func newSubject(c *feed.Copy) *subject {
-	s := &subject{copy: c, version: 1, stamp: 1, track: trackOf(c)}
+func newSubject(c *feed.Copy, glance uint32) *subject {
+	s := &subject{copy: c, glance: glance, version: 1, track: trackOf(c), header: c.HeaderVersion}
 	s.noteFields()
 	return s
 }
@@ -56,14 +61,16 @@ func trackOf(c *feed.Copy) wire.Track {
 }
 
 // follow replaces the track if clients would go wrong by extending it.
-func (s *subject) follow(tickRate int) {
+func (s *subject) follow(tickRate int) (replaced bool) {
+	s.pose = s.copy.Pose
 	next, old := trackOf(s.copy), &s.track
 	if next.Velocity == old.Velocity && next.Angles == old.Angles && next.Stance == old.Stance && next.Teleports == old.Teleports {
 		if drift := old.At(float64(next.Tick), tickRate).Sub(s.copy.Motion.Position); drift.Dot(drift) <= tolerance*tolerance {
-			return
+			return false
 		}
 	}
 	s.replaceTrack(next)
+	return true
 }
 
 // halt stops an entity of which nothing more is heard.
@@ -77,7 +84,6 @@ func (s *subject) replaceTrack(next wire.Track) {
 	}
 	s.past.tracks[s.version%keptTracks], s.track = s.track, next
 	s.version++
-	s.stamp++
 }
 
 // delta encodes the track against the one that many versions back, or with 0 against none.
@@ -115,7 +121,8 @@ func (s *subject) noteFields() {
 	for i := range s.copy.Records {
 		note(&s.copy.Records[i].Field)
 	}
-	s.stamp++
+	s.everywhere, s.placeless = s.copy.Everywhere, s.copy.Placeless
+	s.fields++
 }
 
 // shown treats a visibility that this build does not know as the server's alone.

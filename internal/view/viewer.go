@@ -6,6 +6,7 @@ import (
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -16,6 +17,8 @@ const (
 	refreshSeconds = 0.2
 	// lookAhead subscribes to cells before they come into sight, in metres.
 	lookAhead = 12
+	// warmSlots bounds the slots that are prefetched one by one.
+	warmSlots = 96
 )
 
 // Outbox takes a client's reliable messages.
@@ -29,6 +32,7 @@ type Outbox interface {
 
 // Viewer is one client's view.
 type Viewer struct {
+	sent   sentLog
 	player string
 	self   uint64
 	out    Outbox
@@ -41,14 +45,16 @@ type Viewer struct {
 	// news and refreshed are the cells' news and the tick at the last refresh.
 	news, refreshed uint64
 
-	slots []slot
+	// watches and notes go with slots, index by index.
+	watches []watch
+	slots   []slot
+	notes   []slotNotes
 	// free slots may be reused; those in cooling only once the client has heard of the leave.
 	free    []uint16
 	cooling []cooled
 	events  []waitingEvent
 	// overrun is set once an event that must not be dropped found the queue full.
 	overrun bool
-	sent    sentLog
 	// crowded is set while snapshots cannot hold every change.
 	crowded bool
 	// generation is the player's on entering the room. A copy of a lower one is from an earlier visit.
@@ -57,20 +63,23 @@ type Viewer struct {
 	first *firstView
 }
 
-// slot is what the client knows of one entity.
+// slot is what the client knows of one entity, as far as a snapshot with news of it needs.
 type slot struct {
 	*subject
-	// settled is the subject's stamp at which nothing was left to send or to be acknowledged.
-	settled   uint32
+	// settledFields is the subject's count of fields at which none was left to send.
+	settledFields uint32
+	motionState
 	announced bool
 	// described is set once the first traits and records have gone, which they do together.
-	described bool
-	owned     bool
-	near      bool
+	described         bool
+	self, owned, near bool
 	// foreign is set while the player's own slot still has its copy from the last room.
 	foreign bool
-	owner   string
-	motionState
+}
+
+// slotNotes is the rest, which matters only when fields change.
+type slotNotes struct {
+	owner string
 	// told holds, by priority, the version up to which fields have been sent,
 	// and waitingSince the tick from which newer ones have waited.
 	told, waitingSince [priorities]uint64
@@ -92,7 +101,7 @@ func (v *Viewer) Leave() {
 	v.settleEvents()
 	for _, players := range [...]bool{true, false} {
 		for i := range v.slots {
-			if s := &v.slots[i]; s.subject != nil && s.copy.ID != v.self && (s.copy.Player != nil) == players {
+			if s := &v.slots[i]; s.subject != nil && !s.self && (s.copy.Player != nil) == players {
 				v.vacate(i)
 			}
 		}
@@ -100,6 +109,7 @@ func (v *Viewer) Leave() {
 	for i := range v.slots {
 		v.slots[i].foreign = v.slots[i].subject != nil
 	}
+	clear(v.watches)
 	v.Close()
 }
 
@@ -123,12 +133,12 @@ func (v *Viewer) Enter(room *Room, tick, generation uint64, at motion.Vec) {
 	v.watchSurroundings()
 }
 
-// leaveDistance exceeds the view distance, so that an entity at the edge does not flicker.
-func (r *Room) leaveDistance() float64 { return r.ViewDistance + max(2, r.ViewDistance/20) }
-
 func (v *Viewer) watchSurroundings() {
-	span := feed.SpanAround(v.center, v.room.leaveDistance()+lookAhead)
-	if v.room.Unlimited() || span == v.span {
+	if v.room.Unlimited() {
+		return
+	}
+	span := feed.SpanAround(v.center, v.room.leaveDistance+lookAhead)
+	if span == v.span {
 		return
 	}
 	v.cells = slices.DeleteFunc(v.cells, func(c *watchedCell) bool {
@@ -146,9 +156,40 @@ func (v *Viewer) watchSurroundings() {
 	v.span = span
 }
 
+// Warm prefetches what Look touches, from the viewer at level 0 to its unsettled slots at level 2.
+func (v *Viewer) Warm(level int) {
+	switch level {
+	case 0:
+		prefetch.Value(v)
+	case 1:
+		prefetch.Slice(v.watches, 0)
+		prefetch.Slice(v.cells, 0)
+		prefetch.Slice(v.sent.packets, 1)
+		prefetch.Slice(v.sent.entries, 8)
+	case 2:
+		if v.room == nil {
+			return
+		}
+		glances := v.room.glances.all
+		for i, w := range v.watches[:min(len(v.watches), warmSlots)] {
+			if glances[w.glance].stamp != w.settled {
+				prefetch.Value(&v.slots[i])
+			}
+		}
+	}
+}
+
+// WarmForAck prefetches what Acked touches.
+func (v *Viewer) WarmForAck() {
+	if v != nil {
+		prefetch.Value(&v.sent.acks)
+	}
+}
+
 // Look moves the view to a tick and a position, and finds what needs sending.
 // SendChanges and AppendEntries must follow before another viewer of the room looks.
 func (v *Viewer) Look(tick uint64, from motion.Vec) {
+	v.applyAcks()
 	jumped := from.Sub(v.center)
 	v.tick, v.center, v.room.tick = tick, from, tick
 	if v.awaitsFeed() {
@@ -169,31 +210,36 @@ func (v *Viewer) Look(tick uint64, from motion.Vec) {
 	v.findPending()
 }
 
-func (v *Viewer) within(c *feed.Copy, distance float64) bool {
-	d := c.Motion.Position.Sub(v.center)
-	return d.X*d.X+d.Y*d.Y+d.Z*d.Z <= distance*distance
+func (v *Viewer) within(at *motion.Vec, distance float64) bool {
+	x, y, z := at.X-v.center.X, at.Y-v.center.Y, at.Z-v.center.Z
+	return x*x+y*y+z*z <= distance*distance
 }
 
 func (v *Viewer) distance(s *slot) float32 {
-	if s.copy.Placeless {
+	// The player's own slot may still have the last room's subject.
+	if s.placeless || s.self {
 		return 0
 	}
-	return float32(s.copy.Motion.Position.Distance(v.center))
+	return float32(v.room.glances.all[s.glance].position.Distance(v.center))
 }
 
 func (v *Viewer) refresh() {
 	r := v.room
 	v.watchSurroundings()
 	r.refreshes++
-	for i := range v.slots {
+	for i, w := range v.watches {
+		if g := &r.glances.all[w.glance]; w.glance != 0 && g.stamp == w.settled && v.within(&g.position, r.leaveDistance) {
+			g.mark = r.refreshes
+			continue
+		}
 		switch s := &v.slots[i]; {
 		case s.subject == nil:
-		case s.copy.ID == v.self:
-			v.rebindSelf(s)
-		case v.lost(s):
+		case s.self:
+			v.rebindSelf(i)
+		case v.lost(i):
 			v.vacate(i)
 		default:
-			s.mark = r.refreshes
+			r.glances.all[w.glance].mark = r.refreshes
 		}
 	}
 	if r.Unlimited() {
@@ -209,19 +255,26 @@ func (v *Viewer) refresh() {
 }
 
 // rebindSelf keeps the player's own slot through teleports and scene changes, which give it a new copy.
-func (v *Viewer) rebindSelf(s *slot) {
-	if c := v.room.Mirror.Find(v.self); c != nil && c.Generation >= v.generation && (c != s.copy || s.foreign) {
-		*s = slot{subject: subjectOf(c), announced: s.announced, owned: true, owner: v.player}
+func (v *Viewer) rebindSelf(i int) {
+	s := &v.slots[i]
+	// A copy that has not gone is still the mirror's.
+	if s.gone || s.foreign {
+		if c := v.room.Mirror.Find(v.self); c != nil && c.Generation >= v.generation {
+			*s, v.notes[i] = slot{subject: subjectOf(c), announced: s.announced, self: true, owned: true}, slotNotes{owner: v.player}
+			v.watches[i] = watch{glance: s.glance}
+		}
 	}
-	s.mark = v.room.refreshes
+	if !s.gone && !s.foreign {
+		v.room.glances.all[s.glance].mark = v.room.refreshes
+	}
 }
 
 // lost reports whether an entity must leave the view. One with a new owner must: entering again
 // is how the client learns of that.
-func (v *Viewer) lost(s *slot) bool {
-	r := v.room
-	return s.gone || !r.Unlimited() && !v.within(s.copy, r.leaveDistance()) && !s.copy.Everywhere ||
-		s.header != 0 && (!s.copy.VisibleTo(v.player) || s.copy.Owner != s.owner)
+func (v *Viewer) lost(i int) bool {
+	s := v.slots[i].subject
+	return s.gone || !v.within(&v.room.glances.all[s.glance].position, v.room.leaveDistance) && !s.everywhere ||
+		s.reheaded && (!s.copy.VisibleTo(v.player) || s.copy.Owner != v.notes[i].owner)
 }
 
 func (v *Viewer) admitNearby() {
@@ -232,9 +285,10 @@ func (v *Viewer) admitNearby() {
 		if !everywhere && !sight.Contains(cell.cell) {
 			continue
 		}
-		for _, c := range r.Mirror.In(cell.cell) {
-			if everywhere || v.within(c, r.ViewDistance) {
-				v.admit(c)
+		r.list(cell)
+		for i, index := range cell.glances {
+			if g := &r.glances.all[index]; g.mark != r.refreshes && (everywhere || v.within(&g.position, r.ViewDistance)) {
+				v.admit(cell.copies[i])
 			}
 		}
 	}
@@ -242,7 +296,7 @@ func (v *Viewer) admitNearby() {
 
 func (v *Viewer) admit(c *feed.Copy) {
 	s := subjectOf(c)
-	if s.mark == v.room.refreshes || !c.VisibleTo(v.player) {
+	if v.room.glances.all[s.glance].mark == v.room.refreshes || !c.VisibleTo(v.player) {
 		return
 	}
 	for len(v.cooling) > 0 && v.cooling[0].message <= v.out.Delivered() {
@@ -254,10 +308,11 @@ func (v *Viewer) admit(c *feed.Copy) {
 	} else if i == wire.MaxSlots {
 		return
 	} else {
-		v.slots = append(v.slots, slot{})
+		v.slots, v.watches, v.notes = append(v.slots, slot{}), append(v.watches, watch{}), append(v.notes, slotNotes{})
 	}
-	v.slots[i] = slot{subject: s, owner: c.Owner, owned: c.Owner == v.player}
-	v.slots[i].waitingSince[0] = v.tick
+	v.slots[i] = slot{subject: s, self: c.ID == v.self, owned: c.Owner == v.player}
+	v.watches[i] = watch{glance: s.glance}
+	v.notes[i] = slotNotes{owner: c.Owner, waitingSince: [priorities]uint64{v.tick}}
 }
 
 func (v *Viewer) vacate(i int) {
@@ -267,28 +322,29 @@ func (v *Viewer) vacate(i int) {
 	} else {
 		v.free = append(v.free, uint16(i))
 	}
-	v.slots[i] = slot{}
+	v.slots[i], v.watches[i] = slot{}, watch{}
 }
 
 // findPending sorts the slots that are not settled into the two lanes: changes and motion.
 func (v *Viewer) findPending() {
 	r := v.room
 	r.changes, r.moves = r.changes[:0], r.moves[:0]
-	for i := range v.slots {
-		s := &v.slots[i]
-		if s.subject == nil || s.settled == s.stamp || s.foreign {
+	for i, w := range v.watches {
+		stamp := r.glances.all[w.glance].stamp
+		if stamp == w.settled {
 			continue
 		}
+		s := &v.slots[i]
 		// A refresh is not enough: the entity may have been hidden, or teleported, to a cell that this viewer does not watch.
-		if s.copy.ID != v.self && v.lost(s) {
+		if !s.self && v.lost(i) {
 			v.vacate(i)
 			continue
 		}
-		hasChanges := v.listChanges(i, s)
-		if s.announced && s.acked != s.version && s.copy.ID != v.self {
+		hasChanges := s.settledFields != s.fields && v.listChanges(i, s)
+		if s.announced && s.acked != s.version && !s.self {
 			r.moves = append(r.moves, move{slot: uint16(i)})
-		} else if !hasChanges {
-			s.settled = s.stamp
+		} else if !hasChanges && !s.gone {
+			v.watches[i].settled = stamp
 		}
 	}
 }

@@ -101,8 +101,8 @@ func (t *Track) turnFrom(base *Track, i int) int64 {
 // Delta is a track encoded against a base, ready to copy into any number of snapshots.
 // It leaves out the track's tick.
 type Delta struct {
-	words [8]uint64
 	bits  uint
+	bytes [64]byte
 }
 
 // Bits is the delta's size.
@@ -110,8 +110,7 @@ func (d *Delta) Bits() int { return int(d.bits) }
 
 // Encode sets d to the difference of t from base. A zero base gives the whole track.
 func (d *Delta) Encode(base, t *Track, tickRate int) {
-	var buffer [len(d.words) * 8]byte
-	w := NewBitWriter(buffer[:0])
+	w := NewBitWriter(d.bytes[:0])
 	position := func(i int) int64 { return int64(t.Position[i] - base.curve(i, t, tickRate)) }
 	velocity := func(i int) int64 { return int64(t.Velocity[i] - base.Velocity[i]) }
 	angle := func(i int) int64 { return t.turnFrom(base, i) }
@@ -140,17 +139,13 @@ func (d *Delta) Encode(base, t *Track, tickRate int) {
 		}
 	}
 	d.bits = uint(w.Len())
-	whole := len(w.bytes) / 8
-	for i := range whole {
-		d.words[i] = littleEndian.Uint64(w.bytes[i*8:])
-	}
-	d.words[whole] = w.pending
+	littleEndian.PutUint64(d.bytes[len(w.bytes):], w.pending)
 }
 
 func (d *Delta) writeTo(w *BitWriter) {
 	for i, left := 0, d.bits; left > 0; i++ {
 		n := min(left, 64)
-		w.Write(d.words[i], n)
+		w.Write(littleEndian.Uint64(d.bytes[i*8:]), n)
 		left -= n
 	}
 }

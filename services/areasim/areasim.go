@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/hugepage"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
@@ -82,6 +83,7 @@ func Run(ctx context.Context, config Config) error {
 	if err := p.Ready(ctx, machine); err != nil {
 		return err
 	}
+	p.Go(hugepage.Keep)
 	h.run(ctx)
 	return nil
 }

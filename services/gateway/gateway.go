@@ -14,6 +14,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/hub"
+	"github.com/areamesh/areamesh/internal/hugepage"
 	"github.com/areamesh/areamesh/internal/netcode"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
@@ -47,15 +48,16 @@ type gateway struct {
 	listeners    []net.Listener
 	webSockets   webSockets
 	webSocketURL string
+	arrivals     arrivals
 	server       *netcode.Server
 	hub          *hub.Hub
 	now          time.Time
 	meters       meters
 
-	keys     tokenKeys
-	public   []netip.AddrPort
-	clients  atomic.Int64
-	stopping atomic.Bool
+	keys                 tokenKeys
+	public               []netip.AddrPort
+	clients              atomic.Int64
+	stopping, overloaded atomic.Bool
 }
 
 // Run runs the service until ctx ends, and then tells its clients to resume elsewhere.
@@ -84,8 +86,8 @@ func Run(ctx context.Context, config Config) error {
 		ProtocolID: wire.ProtocolID, Key: *g.keys.current.Load(), Public: g.public,
 		MaxClients: config.slots(),
 		Send:       g.sendDatagram, Connected: g.connected,
-		Payload:      func(peer *netcode.Peer, packet []byte) { peer.Attachment.(*hub.DatagramConn).Receive(packet) },
-		Disconnected: func(peer *netcode.Peer, timedOut bool) { peer.Attachment.(*hub.DatagramConn).Closed(!timedOut) },
+		Payload:      func(peer *netcode.Peer, packet []byte) { connOf(peer).Receive(packet) },
+		Disconnected: func(peer *netcode.Peer, timedOut bool) { connOf(peer).Closed(!timedOut) },
 	})
 	if err != nil {
 		return err
@@ -100,6 +102,7 @@ func Run(ctx context.Context, config Config) error {
 	if err := p.Ready(ctx, g.socket.Addrs()[0].String()); err != nil {
 		return err
 	}
+	p.Go(hugepage.Keep)
 	g.run(ctx)
 	return nil
 }
@@ -120,14 +123,17 @@ func (g *gateway) poll() {
 	time.Sleep(registry.UntilTick(pollRate, g.Clock.Now().Add(-pollPhase)))
 	g.now = g.Clock.Now()
 	g.hub.SetTime(g.Clock.Uptime())
-	g.socket.Drain(maxDatagrams, g.receiveDatagram)
+	g.server.Update(g.now)
+	g.drainDatagrams()
 	g.drainWebSockets()
 	g.deliver()
 	g.hub.Tick()
-	g.server.Update(g.now)
 	g.rotateKeyIfDue()
 	g.socket.Flush()
 	g.clients.Store(int64(g.hub.Len()))
+	if overloaded := g.hub.Overloaded(); g.overloaded.Swap(overloaded) != overloaded {
+		g.Log.Warn("the refusal of logins for overload has changed", "refusing", overloaded, "clients", g.hub.Len())
+	}
 	g.polled(g.Clock.Now())
 }
 
@@ -138,6 +144,9 @@ func (g *gateway) token(_ context.Context, request *pb.TokenRequest) (*pb.Token,
 	}
 	if g.clients.Load() >= int64(g.config.MaxClients) && !request.Replaces {
 		return nil, refusal.New(refusal.WorldFull, "the gateway is full: it takes %d clients", g.config.MaxClients)
+	}
+	if g.overloaded.Load() && !request.Replaces {
+		return nil, refusal.New(refusal.WorldFull, "the gateway is overloaded: its clients are missing snapshots")
 	}
 	encoded, err := proto.Marshal(presence)
 	if err != nil || presence.GetConnection() == nil || len(encoded) >= netcode.UserDataBytes {
@@ -161,20 +170,3 @@ func presenceIn(userData *[netcode.UserDataBytes]byte) *pb.Presence {
 	}
 	return presence
 }
-
-func (g *gateway) connected(peer *netcode.Peer) {
-	presence := presenceIn(&peer.UserData)
-	if presence == nil {
-		peer.Close(g.now)
-		return
-	}
-	peer.Attachment = g.hub.Connect(presence, udpTransport{g, peer})
-}
-
-type udpTransport struct {
-	gateway *gateway
-	peer    *netcode.Peer
-}
-
-func (t udpTransport) Send(packet []byte) { t.peer.Send(t.gateway.now, packet) }
-func (t udpTransport) Close()             { t.peer.Close(t.gateway.now) }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/pprof"
 	"slices"
 	"strconv"
 	"time"
@@ -99,6 +100,15 @@ func (r *rig) profile(ctx context.Context) error {
 		return err
 	}
 	cpu := fmt.Sprint("profile?seconds=", int(max(min(r.Duration*3/4, longestProfile), time.Second).Seconds()))
+	own, err := os.Create(filepath.Join(r.Profiles, "bots.cpu.prof"))
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	if err := pprof.StartCPUProfile(own); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
 	var fetches errgroup.Group
 	for service, addresses := range r.admins {
 		for kind, path := range map[string]string{"cpu": cpu, "heap": "heap"} {

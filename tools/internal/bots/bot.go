@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/geo"
@@ -22,7 +23,7 @@ const connectTimeout = 30 * time.Second
 // bot is one player. Once it is connected, only its client's goroutine changes it.
 type bot struct {
 	run     *run
-	options client.Options
+	options *client.Options
 	// connection is logins, or a drone.
 	connection connection
 	logins     logins
@@ -54,7 +55,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	random := rand.New(rand.NewPCG(r.Seed, uint64(number)))
 	link := r.link(random.Uint64())
 	b := &bot{run: r, number: number, place: place{random: random}, planned: make(chan struct{})}
-	b.options = client.Options{
+	b.options = &client.Options{
 		URL: r.LoginURL, Name: fmt.Sprintf("%s-%d", r.name, number), HTTPClient: r.http, Input: b.input, Step: arena.Step,
 		On: client.Handlers{State: b.onState, Snapshot: b.onSnapshot, Message: b.onMessage},
 		Dial: func(gateway netip.AddrPort) (net.Conn, error) {
@@ -97,7 +98,7 @@ func (b *bot) enter(ctx context.Context) (ending, error) {
 		b.connection = d
 		return d, err
 	}
-	c, err := b.run.enter(ctx, ctx, b.options)
+	c, err := b.run.enter(ctx, ctx, *b.options)
 	if b.connection = &b.logins; err == nil {
 		b.logins.begin(c)
 	}
@@ -127,11 +128,20 @@ func (b *bot) onMessage(message *schemas.ServerMessage) {
 	if scene := message.GetScene(); scene != nil {
 		b.place.tick = 1 / float64(max(1, scene.TickRate))
 	} else if areas := message.GetAreaMap().GetAreas(); len(areas) > 0 {
-		b.place.areas, b.replan = nil, true
-		for _, area := range areas {
-			b.place.areas = append(b.place.areas, geo.Box(area.Box))
-		}
+		b.place.areas, b.replan = b.run.boxesOf(areas), true
 	}
+}
+
+// boxesOf gives bots that have the same map the same slice, which then stays in the cache.
+func (r *run) boxesOf(areas []*schemas.AreaMap_Area) (boxes []motion.Box) {
+	for _, area := range areas {
+		boxes = append(boxes, geo.Box(area.Box))
+	}
+	if last := r.boxes.Load(); last != nil && slices.Equal(*last, boxes) {
+		return *last
+	}
+	r.boxes.Store(&boxes)
+	return boxes
 }
 
 func (b *bot) onSnapshot(s client.Snapshot) {

@@ -23,9 +23,8 @@ const (
 	// DefaultPattern is the pattern of a run that names none.
 	DefaultPattern = "roam"
 
-	concurrentLogins = 16
-	sampleEvery      = time.Second
-	progressEvery    = 5 * time.Second
+	sampleEvery   = time.Second
+	progressEvery = 5 * time.Second
 	// logoutSpacing keeps the goodbyes from overflowing the gateway's socket.
 	logoutSpacing = time.Millisecond
 )
@@ -75,6 +74,14 @@ func (o Options) Check() error {
 	return o.link(0).Check()
 }
 
+// concurrentLogins is higher for a swarm, whose servers may be slow to answer for sharing one core.
+func (o Options) concurrentLogins() int {
+	if o.Swarm {
+		return 96
+	}
+	return 16
+}
+
 func (o Options) pattern() pattern { return patterns[cmp.Or(o.Pattern, DefaultPattern)] }
 
 func (o Options) link(seed uint64) badlink.Options {
@@ -90,6 +97,7 @@ type run struct {
 	abort context.CancelCauseFunc
 	// origin is where the first bot appeared.
 	origin      atomic.Pointer[motion.Vec]
+	boxes       atomic.Pointer[[]motion.Box]
 	toldOfLimit sync.Once
 	// swarm is nil unless Swarm is set.
 	swarm *swarm
@@ -105,16 +113,19 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: concurrentLogins, IdleConnTimeout: time.Second}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: o.concurrentLogins(), IdleConnTimeout: time.Second}
 	defer transport.CloseIdleConnections()
 	r := &run{Options: o, name: "bot-" + strings.ToLower(rand.Text()[:8]), http: &http.Client{Transport: transport}, abort: abort}
 	if o.Ordeal != nil {
 		r.http = o.Ordeal.HTTP
 	}
 	if r.origin.Store(o.Origin); o.Swarm {
-		var stop func()
-		r.swarm, stop = r.startSwarm()
+		swarm, stop, err := r.startSwarm()
+		if err != nil {
+			return Report{}, err
+		}
 		defer stop()
+		r.swarm = swarm
 	}
 
 	r.progress("logging in %d bots", o.Count)
@@ -139,7 +150,7 @@ func (r *run) logIn(ctx context.Context) (bots []*bot) {
 	var lock sync.Mutex
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range concurrentLogins {
+	for range r.concurrentLogins() {
 		workers.Go(func() {
 			for number := int(next.Add(1)); number <= r.Count && ctx.Err() == nil; number = int(next.Add(1)) {
 				if b, err := r.connect(ctx, number); err == nil {

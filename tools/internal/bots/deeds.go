@@ -93,7 +93,7 @@ func (a *actor) logOutAndIn(ctx context.Context) {
 		return
 	}
 	// The end of the run must not cut a login short, or its player would stay for the grace.
-	next, err := a.run.enter(ctx, context.WithoutCancel(ctx), a.options)
+	next, err := a.run.enter(ctx, context.WithoutCancel(ctx), *a.options)
 	if errors.Is(err, context.Canceled) {
 		return
 	} else if err != nil {

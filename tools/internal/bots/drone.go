@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
-	"sync"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/netcode"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/replica"
 	"github.com/areamesh/areamesh/pkg/arena"
@@ -25,12 +24,10 @@ type drone struct {
 	swarm   *swarm
 	witness *witness
 
-	lock    sync.Mutex
-	socket  *net.UDPConn
+	socket  socket
 	netcode *netcode.Client
 	replica *replica.Replica
 	stats   client.Stats
-	now     time.Time
 	ended   error
 	done    chan struct{}
 	// These are made once, since the wheel would allocate them on every turn.
@@ -48,63 +45,68 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*drone, error) {
 	if d.netcode, err = netcode.NewClient(token, d.write, time.Now()); err != nil {
 		return nil, err
 	}
-	if d.socket, err = net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(d.netcode.Server())); err != nil {
-		return nil, err
-	}
 	if s.isWitness(b.number) {
 		d.witness = &witness{}
 	}
 	r := d.replica
 	r.Blind, r.Step, r.OnMessage, r.OnSnapshot = d.witness == nil, arena.Step, d.onMessage, d.onSnapshot
 	d.nextInput = func() motion.Input { return b.input(r.Predicted) }
-	d.send = func(packet []byte) { d.netcode.Send(d.now, packet) }
-	s.drones[b.number-1].Store(d)
-	go d.read()
+	d.send = func(packet []byte) { d.netcode.Send(s.now, packet) }
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if d.socket, err = s.sockets.dial(d.netcode.Server(), b.number-1); err != nil {
+		return nil, err
+	}
+	s.drones[b.number-1] = d
 	return d, nil
 }
 
 func (d *drone) write(_ netip.AddrPort, datagram []byte) {
 	d.stats.BytesUp += uint64(len(datagram))
-	// A datagram that the system refuses is as good as lost.
-	_, _ = d.socket.Write(datagram)
+	d.socket.write(datagram)
 }
 
-func (d *drone) read() {
-	buffer := make([]byte, netcode.MaxDatagram)
-	for {
-		n, err := d.socket.Read(buffer)
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		d.lock.Lock()
-		d.now = time.Now()
-		d.stats.BytesDown += uint64(n)
-		if payload := d.netcode.Receive(d.now, buffer[:n]); payload != nil && d.ended == nil {
-			if err := d.replica.Receive(d.now.Sub(d.swarm.began), payload); err != nil {
-				d.end(err)
-			}
-		}
-		d.lock.Unlock()
+func (d *drone) warm(level int) {
+	switch {
+	case d == nil:
+	case level == 0:
+		prefetch.Value(d)
+	case level == 1:
+		prefetch.Value(d.bot)
+		prefetch.Value(d.replica)
+		prefetch.Value(d.netcode)
+	default:
+		d.replica.Warm()
+		d.netcode.Warm()
 	}
 }
 
-// advance returns when it is next due.
-func (d *drone) advance() time.Duration {
-	d.lock.Lock()
-	defer d.lock.Unlock()
-	d.now = time.Now()
-	now := d.now.Sub(d.swarm.began)
-	if d.ended == nil && d.netcode.State() == netcode.Connected {
-		next := d.replica.Advance(now, d.nextInput, d.send)
-		d.netcode.Update(d.now)
-		return next
+func (d *drone) receive() {
+	s := d.swarm
+	datagram := d.socket.read(s.buffer[:])
+	d.stats.BytesDown += uint64(len(datagram))
+	if payload := d.netcode.Receive(s.now, datagram); payload != nil && d.ended == nil {
+		if err := d.replica.Receive(s.now.Sub(s.began), payload); err != nil {
+			d.end(err)
+		}
 	}
-	if d.ended == nil && d.netcode.State().Connecting() {
-		d.netcode.Update(d.now)
-		return now + handshakeEvery
+}
+
+func (d *drone) advance() {
+	s := d.swarm
+	now, due := s.now.Sub(s.began), &s.due[d.number-1]
+	switch state := d.netcode.State(); {
+	case d.ended == nil && state == netcode.Connected:
+		d.replica.Advance(now, d.nextInput, d.send)
+		*due = d.replica.SendAt()
+	case d.ended == nil && state.Connecting():
+		*due = now + handshakeEvery
+	default:
+		d.end(fmt.Errorf("the connection: %s", state))
+		*due = never
+		return
 	}
-	d.end(fmt.Errorf("the connection: %s", d.netcode.State()))
-	return never
+	d.netcode.Update(s.now)
 }
 
 func (d *drone) end(cause error) {
@@ -144,23 +146,24 @@ func (d *drone) onSnapshot(s replica.Snapshot) {
 func (d *drone) Done() <-chan struct{} { return d.done }
 
 func (d *drone) Err() error {
-	d.lock.Lock()
-	defer d.lock.Unlock()
+	d.swarm.lock.Lock()
+	defer d.swarm.lock.Unlock()
 	return d.ended
 }
 
 // Close logs out.
 func (d *drone) Close() {
-	d.lock.Lock()
-	defer d.lock.Unlock()
+	d.swarm.lock.Lock()
+	defer d.swarm.lock.Unlock()
 	d.end(client.ErrClosed)
 	d.netcode.Close(time.Now())
-	_ = d.socket.Close()
+	d.socket.close()
+	d.swarm.drones[d.number-1] = nil
 }
 
 func (d *drone) addTo(s *sample) {
-	d.lock.Lock()
-	defer d.lock.Unlock()
+	d.swarm.lock.Lock()
+	defer d.swarm.lock.Unlock()
 	d.stats.Inputs = d.replica.Inputs()
 	if s.count(d.stats); d.ended == nil {
 		s.running++

@@ -6,48 +6,89 @@ import (
 	"encoding/json"
 	"math"
 	"net/http"
-	"sync/atomic"
+	"runtime"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/hugepage"
+	"github.com/areamesh/areamesh/internal/netcode"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/refusal"
 )
 
 const (
 	// wheelEvery is how late a drone's tick may be.
-	wheelEvery     = time.Second / 300
+	wheelEvery     = 2 * time.Millisecond
 	handshakeEvery = 20 * time.Millisecond
 	never          = time.Duration(math.MaxInt64)
 	// witnesses is how many of a swarm's bots decode everything.
 	witnesses = 10
 )
 
-// swarm ticks thousands of bots from one goroutine, so that they cost little more than their sockets.
+// swarm runs thousands of bots on one goroutine, so that they cost little more than their sockets.
 type swarm struct {
 	*run
-	began  time.Time
-	drones []atomic.Pointer[drone]
+	sockets *sockets
+	began   time.Time
+
+	// lock covers the rest, and the drones.
+	lock   sync.Mutex
+	now    time.Time
+	drones []*drone
+	due    []time.Duration
 	truth  truth
+	buffer [netcode.MaxDatagram]byte
 }
 
-// startSwarm ticks until stop.
-func (r *run) startSwarm() (s *swarm, stop func()) {
-	s = &swarm{run: r, began: time.Now(), drones: make([]atomic.Pointer[drone], r.Count), truth: newTruth(r.Count)}
+// startSwarm runs it until stop.
+func (r *run) startSwarm() (s *swarm, stop func(), err error) {
+	s = &swarm{run: r, began: time.Now(), drones: make([]*drone, r.Count), due: make([]time.Duration, r.Count), truth: newTruth(r.Count)}
+	if s.sockets, err = openSockets(); err != nil {
+		return nil, nil, err
+	}
 	ctx, stop := context.WithCancel(context.Background())
+	go hugepage.Keep(ctx)
 	go func() {
-		wheel, due := time.NewTicker(wheelEvery), make([]time.Duration, r.Count)
-		defer wheel.Stop()
-		for ; ctx.Err() == nil; <-wheel.C {
-			now := time.Since(s.began)
-			for i, at := range due {
-				if at <= now {
-					if d := s.drones[i].Load(); d != nil {
-						due[i] = d.advance()
-					}
-				}
+		defer s.sockets.close()
+		var due []int
+		for turnAt := time.Now(); ctx.Err() == nil; runtime.Gosched() {
+			ready := s.sockets.wait(time.Until(turnAt))
+			s.lock.Lock()
+			if s.each(ready, (*drone).receive); !time.Now().Before(turnAt) {
+				turnAt, due = time.Now().Add(wheelEvery), s.findDue(due[:0])
+				s.each(due, (*drone).advance)
 			}
+			s.lock.Unlock()
 		}
 	}()
-	return s, stop
+	return s, stop, nil
+}
+
+func (s *swarm) findDue(due []int) []int {
+	now := time.Since(s.began)
+	for i, at := range s.due {
+		if at <= now {
+			due = append(due, i)
+		}
+	}
+	return due
+}
+
+func (s *swarm) each(indexes []int, work func(*drone)) {
+	for group := range slices.Chunk(indexes, prefetch.Group/2) {
+		for level := range 3 {
+			for _, i := range group {
+				s.drones[i].warm(level)
+			}
+		}
+		s.now = time.Now()
+		for _, i := range group {
+			if d := s.drones[i]; d != nil {
+				work(d)
+			}
+		}
+	}
 }
 
 // isWitness spreads them over the order of logins, which is the gateway's order of sending too.

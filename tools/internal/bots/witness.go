@@ -3,7 +3,6 @@ package bots
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/areamesh/areamesh/internal/replica"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -22,7 +21,6 @@ const (
 
 // truth holds each bot's exact place at recent ticks, as the server told that bot itself.
 type truth struct {
-	lock  *sync.Mutex
 	ticks [keptTicks][]whereabouts
 }
 
@@ -32,7 +30,6 @@ type whereabouts struct {
 }
 
 func newTruth(bots int) (t truth) {
-	t.lock = &sync.Mutex{}
 	for i := range t.ticks {
 		t.ticks[i] = make([]whereabouts, bots)
 	}
@@ -40,15 +37,11 @@ func newTruth(bots int) (t truth) {
 }
 
 func (t *truth) note(tick uint64, bot int, entity uint64, at motion.Vec) {
-	t.lock.Lock()
-	defer t.lock.Unlock()
 	t.ticks[tick%keptTicks][bot] = whereabouts{tick, entity, at}
 }
 
 // around appends the bots within reach of a place at a tick.
 func (t *truth) around(found []whereabouts, tick uint64, center motion.Vec, reach float64) []whereabouts {
-	t.lock.Lock()
-	defer t.lock.Unlock()
 	for _, w := range t.ticks[tick%keptTicks] {
 		if d := w.at.Sub(center); w.tick == tick && (reach == 0 || d.Dot(d) <= reach*reach) {
 			found = append(found, w)

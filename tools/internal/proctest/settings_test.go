@@ -65,7 +65,7 @@ func TestUnreachableNATSGivesOneLine(t *testing.T) {
 				count.Add(1)
 			}
 		}()
-		tries[w.start(service, "AREAMESH_NATS_URL=nats://ada:secret@"+proxy.Addr().String())] = count
+		tries[w.start(service, "AREAMESH_NATS_URL=nats://ada:secret-w9Qk27xLp4vT@"+proxy.Addr().String())] = count
 	}
 	for m, count := range tries {
 		eventually(t, m.Name+" has tried ten times", func() bool { return count.Load() >= 10 })

@@ -1,0 +1,115 @@
+package hub
+
+import (
+	"slices"
+	"unique"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/prefetch"
+	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// dueSnapshots holds the areas' lines until all that has arrived is read.
+type dueSnapshots struct {
+	lines   []line
+	owners  []*Conn
+	order   []uint64
+	updates pb.PlayerUpdates
+}
+
+func (h *Hub) receiveUpdates(data []byte) {
+	u := &h.updates
+	*u = pb.PlayerUpdates{
+		Entities: u.Entities[:0], Sessions: u.Sessions[:0], Generations: u.Generations[:0],
+		LastInputs: u.LastInputs[:0], QueuedInputs: u.QueuedInputs[:0],
+	}
+	if (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, u) != nil {
+		return
+	}
+	if r := h.rooms[u.Room]; r != nil {
+		// A replaced host may not know it yet.
+		if u.Epoch < r.epochs[u.Area] {
+			return
+		}
+		r.epochs[u.Area] = u.Epoch
+	}
+	// Notices go first, so that they ride with this snapshot.
+	for _, n := range u.Notices {
+		if c := h.bySession[n.Session]; c != nil {
+			c.notice(u.Room, n)
+		}
+	}
+	from := &origin{area: unique.Make(u.Area), room: u.Room, epoch: u.Epoch, tick: u.Tick, manifest: u.ManifestDigest}
+	motions, known := u.Motions, len(h.lines)
+	for i := range min(len(u.Entities), len(u.Sessions), len(u.Generations), len(u.LastInputs), len(u.QueuedInputs)) {
+		var state motion.State
+		rest, err := wire.ReadMotion(motions, &state)
+		if err != nil {
+			break
+		}
+		h.lines = append(h.lines, line{
+			origin: from, generation: u.Generations[i], entity: u.Entities[i],
+			lastInput: u.LastInputs[i], queuedInputs: u.QueuedInputs[i], at: state.Position, own: motions[:len(motions)-len(rest)],
+		})
+		motions = rest
+	}
+	for _, session := range u.Sessions[:len(h.lines)-known] {
+		h.owners = append(h.owners, h.bySession[session])
+	}
+}
+
+// SendSnapshots sends each client one, from the newest of its lines, so a gateway that has fallen
+// behind does less. Tick calls it too.
+func (h *Hub) SendSnapshots() {
+	for i, c := range h.owners {
+		if c != nil && (c.dueLine == 0 || !h.lines[i].route().before(h.lines[c.dueLine-1].route())) {
+			c.dueLine = int32(i + 1)
+		}
+	}
+	// Neighbours see the same entities, which stay in the cache if they go one after the other.
+	h.order = h.order[:0]
+	for i, c := range h.owners {
+		if c != nil && c.dueLine == int32(i+1) {
+			cell := feed.CellAt(h.lines[i].at)
+			c.dueLine, h.order = 0, append(h.order, uint64(uint16(cell.X))<<48|uint64(uint16(cell.Z))<<32|uint64(i))
+		}
+	}
+	slices.Sort(h.order)
+	for group := range slices.Chunk(h.order, prefetch.Group) {
+		for level := range warmLevels {
+			for _, key := range group {
+				h.owners[uint32(key)].warmForSnapshot(level, &h.lines[uint32(key)])
+			}
+		}
+		for _, key := range group {
+			h.owners[uint32(key)].update(&h.lines[uint32(key)])
+		}
+	}
+	clear(h.owners)
+	h.lines, h.owners = h.lines[:0], h.owners[:0]
+}
+
+// warmLevels is how deep a connection's state lies.
+const warmLevels = 4
+
+func (c *Conn) warmForSnapshot(level int, l *line) {
+	switch level {
+	case 0:
+		prefetch.Value(c)
+		prefetch.Value(l)
+		return
+	case 1:
+		prefetch.Slice(l.own, 0)
+		prefetch.Slice(c.inputs, 0)
+	}
+	if level <= 2 {
+		c.channel.warm(level - 1)
+	}
+	if c.viewer != nil {
+		c.viewer.Warm(level - 1)
+	}
+}
