@@ -37,7 +37,7 @@ type drone struct {
 
 // launch returns once the drone has its token and is on the wheel.
 func (s *swarm) launch(ctx context.Context, b *bot) (*drone, error) {
-	token, err := s.logIn(ctx, b.options.Name)
+	token, err := s.logInPatiently(ctx, b.options.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,7 @@ type Report struct {
 	// Sight is set for a swarm.
 	Sight *Sight `json:"sight,omitempty"`
 	// Actions counts what the play pattern got done, and Refusals what it did not, by the game's code.
+	// A swarm's Refusals are the logins that it tried again.
 	Actions  map[string]int `json:"actions,omitempty"`
 	Refusals map[string]int `json:"refusals,omitempty"`
 

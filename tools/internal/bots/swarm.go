@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"net/http"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/hugepage"
@@ -21,6 +23,7 @@ const (
 	// wheelEvery is how late a drone's tick may be.
 	wheelEvery     = 2 * time.Millisecond
 	handshakeEvery = 20 * time.Millisecond
+	patience       = 15 * time.Second
 	never          = time.Duration(math.MaxInt64)
 	// witnesses is how many of a swarm's bots decode everything.
 	witnesses = 10
@@ -31,6 +34,8 @@ type swarm struct {
 	*run
 	sockets *sockets
 	began   time.Time
+	// admittedAt is the time of the latest login, since began.
+	admittedAt atomic.Int64
 
 	// lock covers the rest, and the drones.
 	lock   sync.Mutex
@@ -93,6 +98,25 @@ func (s *swarm) each(indexes []int, work func(*drone)) {
 
 // isWitness spreads them over the order of logins, which is the gateway's order of sending too.
 func (s *swarm) isWitness(number int) bool { return (number-1)%max(1, s.Count/witnesses) == 0 }
+
+// logInPatiently waits out an overloaded world, for as long as that lets some bot in now and then.
+func (s *swarm) logInPatiently(ctx context.Context, name string) ([]byte, error) {
+	for {
+		token, err := s.logIn(ctx, name)
+		if err == nil {
+			s.admittedAt.Store(int64(time.Since(s.began)))
+		}
+		if refusal.Code(err) != refusal.WorldFull || time.Since(s.began)-time.Duration(s.admittedAt.Load()) > patience {
+			return token, err
+		}
+		s.refusals.add(err)
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(time.Second + rand.N(time.Second)):
+		}
+	}
+}
 
 func (s *swarm) logIn(ctx context.Context, name string) (token []byte, err error) {
 	body, _ := json.Marshal(map[string]string{"name": name})
