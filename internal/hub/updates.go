@@ -62,6 +62,9 @@ func (h *Hub) receiveUpdates(data []byte) {
 	}
 }
 
+// SnapshotsDue reports that areas' updates have arrived since SendSnapshots.
+func (h *Hub) SnapshotsDue() bool { return len(h.lines) > 0 }
+
 // SendSnapshots sends each client one, from the newest of its lines, so a gateway that has fallen
 // behind does less. Tick calls it too.
 func (h *Hub) SendSnapshots() {

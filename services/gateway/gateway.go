@@ -19,17 +19,12 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/udp"
 	"github.com/areamesh/areamesh/internal/wire"
 )
 
 const (
-	pollRate = 60
-	// pollPhase puts each poll halfway between two of the hosts' ticks: the last one's frames have
-	// arrived, and inputs make the next.
-	pollPhase = time.Second / pollRate / 2
 	// maxDatagrams bounds one poll's reading, so that a flood cannot hold snapshots up for long.
 	maxDatagrams = 1 << 14
 	tokenLife    = 30 * time.Second
@@ -53,6 +48,9 @@ type gateway struct {
 	hub          *hub.Hub
 	now          time.Time
 	meters       meters
+	alarm        *time.Timer
+	// pollAt is when the next poll is due, in uptime.
+	pollAt time.Duration
 
 	keys                 tokenKeys
 	public               []netip.AddrPort
@@ -105,36 +103,6 @@ func Run(ctx context.Context, config Config) error {
 	p.Go(hugepage.Keep)
 	g.run(ctx)
 	return nil
-}
-
-func (g *gateway) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		g.poll()
-	}
-	g.stopping.Store(true)
-	for until := g.Clock.Uptime() + 2*time.Second; g.hub.Len() > 0 && g.Clock.Uptime() < until; g.poll() {
-		g.hub.DisconnectAll(refusal.New(refusal.Restarting, "the gateway is stopping; resume to go on"))
-	}
-}
-
-// poll does a tick's work in one go. A socket or NATS message that woke the gateway by itself
-// would cost more than its handling.
-func (g *gateway) poll() {
-	time.Sleep(registry.UntilTick(pollRate, g.Clock.Now().Add(-pollPhase)))
-	g.now = g.Clock.Now()
-	g.hub.SetTime(g.Clock.Uptime())
-	g.server.Update(g.now)
-	g.drainDatagrams()
-	g.drainWebSockets()
-	g.deliver()
-	g.hub.Tick()
-	g.rotateKeyIfDue()
-	g.socket.Flush()
-	g.clients.Store(int64(g.hub.Len()))
-	if overloaded := g.hub.Overloaded(); g.overloaded.Swap(overloaded) != overloaded {
-		g.Log.Warn("the refusal of logins for overload has changed", "refusing", overloaded, "clients", g.hub.Len())
-	}
-	g.polled(g.Clock.Now())
 }
 
 func (g *gateway) token(_ context.Context, request *pb.TokenRequest) (*pb.Token, error) {

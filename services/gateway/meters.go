@@ -33,7 +33,7 @@ func (g *gateway) startMeters() {
 	bytes := t.Counter(telemetry.Metric{Name: "gateway.traffic", Unit: telemetry.Bytes, Help: "Their payloads.", Labels: labels})
 	flowOf := func(labels ...string) flow { return flow{packets.With(labels...), bytes.With(labels...)} }
 	g.meters = meters{
-		polls:      t.Histogram("gateway.poll", "Time that one of a gateway's 60 polls a second takes."),
+		polls:      t.Histogram("gateway.poll", "Time that a gateway takes to poll its clients, or to send them a round of snapshots."),
 		violations: t.Counter(telemetry.Metric{Name: "gateway.violations", Help: "Times that clients broke a limit.", Labels: []string{"violation"}}),
 		udpIn:      flowOf("udp", "in"), udpOut: flowOf("udp", "out"),
 		webSocketIn: flowOf("websocket", "in"), webSocketOut: flowOf("websocket", "out"),
@@ -63,8 +63,8 @@ func (g *gateway) sendDatagram(to netip.AddrPort, datagram []byte) {
 	g.socket.Queue(to, datagram)
 }
 
-// polled records a poll that began at g.now.
-func (g *gateway) polled(ended time.Time) {
+// turned records a turn that began at g.now.
+func (g *gateway) turned(ended time.Time) {
 	m := &g.meters
 	m.polls.Record(ended.Sub(g.now))
 	m.udpIn.add(m.received.packets, m.received.bytes)

@@ -46,10 +46,13 @@ func (p *ports) deliver() {
 		(<-p.results)()
 	}
 	for range len(p.messages) {
-		msg := <-p.messages
-		if receive := p.routes[msg.Sub]; receive != nil {
-			receive(msg.Data)
-		}
+		p.route(<-p.messages)
+	}
+}
+
+func (p *ports) route(msg *nats.Msg) {
+	if receive := p.routes[msg.Sub]; receive != nil {
+		receive(msg.Data)
 	}
 }
 

@@ -1,0 +1,73 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/registry"
+)
+
+const (
+	pollRate = 60
+	// pollLead is how long before a tick the clients are polled, for their inputs to reach the hosts.
+	pollLead = 5 * time.Millisecond
+	// feedLead is how long snapshots wait for the frames of the same tick from other hosts.
+	feedLead = 2 * time.Millisecond
+)
+
+func (g *gateway) run(ctx context.Context) {
+	g.alarm = time.NewTimer(0)
+	defer g.alarm.Stop()
+	for ctx.Err() == nil {
+		g.turn()
+	}
+	g.stopping.Store(true)
+	for until := g.Clock.Uptime() + 2*time.Second; g.hub.Len() > 0 && g.Clock.Uptime() < until; g.turn() {
+		g.hub.DisconnectAll(refusal.New(refusal.Restarting, "the gateway is stopping; resume to go on"))
+	}
+}
+
+// turn does its work in one go, since a datagram that woke the gateway would cost more than its handling.
+func (g *gateway) turn() {
+	g.await()
+	g.now = g.Clock.Now()
+	now := g.Clock.Uptime()
+	if g.hub.SetTime(now); now >= g.pollAt {
+		g.pollAt = now + registry.UntilTick(pollRate, g.now.Add(pollLead))
+		g.poll()
+	} else {
+		g.deliver()
+		g.hub.SendSnapshots()
+	}
+	g.socket.Flush()
+	g.turned(g.Clock.Now())
+}
+
+// await returns when a poll is due, or snapshots are.
+func (g *gateway) await() {
+	g.alarm.Reset(g.pollAt - g.Clock.Uptime())
+	for !g.hub.SnapshotsDue() {
+		select {
+		case <-g.alarm.C:
+			return
+		case msg := <-g.messages:
+			g.route(msg)
+			g.deliver()
+		}
+	}
+	time.Sleep(min(feedLead, g.pollAt-g.Clock.Uptime()))
+}
+
+func (g *gateway) poll() {
+	g.server.Update(g.now)
+	g.drainDatagrams()
+	g.drainWebSockets()
+	g.deliver()
+	g.hub.Tick()
+	g.rotateKeyIfDue()
+	g.clients.Store(int64(g.hub.Len()))
+	if overloaded := g.hub.Overloaded(); g.overloaded.Swap(overloaded) != overloaded {
+		g.Log.Warn("the refusal of logins for overload has changed", "refusing", overloaded, "clients", g.hub.Len())
+	}
+}
