@@ -158,12 +158,12 @@ func (c *Conn) notice(room string, n *pb.Notice) {
 	case n.Event != nil:
 		c.viewer.Tell(n.Event)
 	case n.AtOnce:
-		c.queue(n.Message)
+		c.Queue(n.Message)
 		c.answered(n.RequestNumber, nil)
 	case n.RequestNumber != 0:
 		c.answered(n.RequestNumber, n.Message)
 	default:
-		c.queue(n.Message)
+		c.Queue(n.Message)
 	}
 }
 

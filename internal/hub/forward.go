@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -106,7 +107,7 @@ func (c *Conn) answered(number uint64, answer []byte) {
 	for ; done < len(c.requests) && c.requests[done].request == nil; done++ {
 		// One without an answer has been answered out of turn.
 		if answer := c.requests[done].answer; answer != nil {
-			c.queue(answer)
+			c.Queue(answer)
 		}
 		c.hurry()
 		c.requestsMovedAt = c.hub.now
@@ -137,7 +138,9 @@ func (c *Conn) list() {
 }
 
 func (h *Hub) forward() {
-	for _, c := range h.due {
+	for i, c := range h.due {
+		prefetch.Value(h.due[min(i+prefetch.Group, len(h.due)-1)])
+		prefetch.Slice(h.due[min(i+prefetch.Group/2, len(h.due)-1)].inputs, 0)
 		if c.listed = false; c.route.area != noArea && !c.closing {
 			c.addTo(h.batchFor(c.route.area))
 		}

@@ -35,18 +35,18 @@ type channel interface {
 
 var errTooSlow = refusal.New(refusal.TooSlow, "the client does not take messages as fast as they come")
 
-// Send queues a reliable message and returns its size.
-func (c *Conn) Send(message *schemas.ServerMessage) int {
+// Send queues a reliable message.
+func (c *Conn) Send(message *schemas.ServerMessage) {
 	h := c.hub
 	var err error
 	if h.encoded, err = (proto.MarshalOptions{}).MarshalAppend(h.encoded[:0], message); err != nil {
 		c.Disconnect(refusal.New(refusal.Internal, "a message could not be encoded: %v", err))
 	}
-	c.queue(h.encoded)
-	return len(h.encoded)
+	c.Queue(h.encoded)
 }
 
-func (c *Conn) queue(message []byte) {
+// Queue implements view.Outbox.
+func (c *Conn) Queue(message []byte) {
 	if !c.closing && !c.channel.queue(message) {
 		c.Disconnect(errTooSlow)
 	}

@@ -6,11 +6,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/columns"
 	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // dueSnapshots holds the areas' lines until all that has arrived is read.
@@ -19,15 +21,43 @@ type dueSnapshots struct {
 	owners  []*Conn
 	order   []uint64
 	updates pb.PlayerUpdates
+	rest    []byte
 }
 
-func (h *Hub) receiveUpdates(data []byte) {
-	u := &h.updates
+// decodeUpdates returns nil if data is not one. Its Motions are part of data.
+func (d *dueSnapshots) decodeUpdates(data []byte) *pb.PlayerUpdates {
+	u := &d.updates
 	*u = pb.PlayerUpdates{
 		Entities: u.Entities[:0], Sessions: u.Sessions[:0], Generations: u.Generations[:0],
 		LastInputs: u.LastInputs[:0], QueuedInputs: u.QueuedInputs[:0],
 	}
-	if (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, u) != nil {
+	d.rest = columns.Peel(d.rest[:0], data, func(field protowire.Number, value []byte) bool {
+		switch field {
+		case 6:
+			return columns.Fixed64s(&u.Entities, value)
+		case 7:
+			return columns.Varints(&u.Sessions, value)
+		case 8:
+			return columns.Varints(&u.Generations, value)
+		case 9:
+			return columns.Varints(&u.LastInputs, value)
+		case 10:
+			return columns.Varints(&u.QueuedInputs, value)
+		case 11:
+			u.Motions = value
+			return true
+		}
+		return false
+	})
+	if (proto.UnmarshalOptions{Merge: true}).Unmarshal(d.rest, u) != nil {
+		return nil
+	}
+	return u
+}
+
+func (h *Hub) receiveUpdates(data []byte) {
+	u := h.decodeUpdates(data)
+	if u == nil {
 		return
 	}
 	if r := h.rooms[u.Room]; r != nil {

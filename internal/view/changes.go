@@ -18,9 +18,8 @@ const (
 	droppableSeconds = 0.5
 	// nearness is added to every distance, so that the very closest do not take everything.
 	nearness = 10
-	// What an entering entity and a field cost beyond their texts, in bytes.
-	enterBytes = 32
-	fieldBytes = 16
+	// framingBytes is what the link adds to a message, about.
+	framingBytes = 2
 )
 
 // scratch is the working memory of whichever of a room's viewers is looking.
@@ -29,6 +28,8 @@ type scratch struct {
 	moves   []move
 	order   []uint64
 	delta   wire.Delta
+	batch   batch
+	composer
 }
 
 // change is one reliable thing that waits: an entity's entering, its fields of one priority, or an event.
@@ -46,24 +47,27 @@ const (
 
 type waitingEvent struct {
 	*schemas.GameEvent
-	since uint64
+	message []byte
+	since   uint64
 	// worldwide is set on an event that belongs to no room.
 	worldwide bool
 }
 
 // Tell queues an event of the present room for the client.
-func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, false) }
+func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, eventMessage(event), false) }
 
 // TellWorldwide queues an event that follows the client from room to room.
-func (v *Viewer) TellWorldwide(event *schemas.GameEvent) { v.queueEvent(event, true) }
+func (v *Viewer) TellWorldwide(event *schemas.GameEvent) {
+	v.queueEvent(event, eventMessage(event), true)
+}
 
-func (v *Viewer) queueEvent(event *schemas.GameEvent, worldwide bool) {
+func (v *Viewer) queueEvent(event *schemas.GameEvent, message []byte, worldwide bool) {
 	switch {
 	case event.Droppable && len(v.events) >= maxWaitingEvents/4:
 	case len(v.events) >= maxWaitingEvents:
 		v.overrun = true
 	default:
-		v.events = append(v.events, waitingEvent{event, v.tick, worldwide})
+		v.events = append(v.events, waitingEvent{event, message, v.tick, worldwide})
 	}
 }
 
@@ -73,7 +77,7 @@ func (v *Viewer) settleEvents() {
 	room := partingBytes
 	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
 		if !e.worldwide && !e.Droppable && e.Position == nil && room > 0 {
-			room -= v.out.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Event{Event: e.GameEvent}})
+			room -= v.send(e.message)
 		}
 		return !e.worldwide
 	})
@@ -95,19 +99,16 @@ func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
 		if s.self {
 			first = math.MaxUint32
 		}
-		r.changes = append(r.changes, change{slot: i, priority: entering, score: first * v.score(0, n.waitingSince[0], v.distance(s))})
+		r.changes = append(r.changes, change{slot: i, priority: entering, score: first * v.score(0, n.waitingSince[0], v.distance(i))})
 		return true
 	}
-	latest := &s.latest
-	if s.owned {
-		latest = &s.latestOwned
-	}
+	latest := s.latestFor(s.owned)
 	for p := range priorities {
 		if latest[p] > n.told[p] {
 			if n.waitingSince[p] == 0 {
 				n.waitingSince[p] = v.tick
 			}
-			r.changes, listed = append(r.changes, change{slot: i, priority: p, score: v.score(p, n.waitingSince[p], v.distance(s))}), true
+			r.changes, listed = append(r.changes, change{slot: i, priority: p, score: v.score(p, n.waitingSince[p], v.distance(i))}), true
 		}
 	}
 	if !listed {
@@ -147,11 +148,6 @@ func (v *Viewer) listEvents() {
 	}
 }
 
-// rank packs a score and an index so that sorting puts high scores first, and equals in order.
-func rank(score float32, index int) uint64 {
-	return uint64(^math.Float32bits(score))<<32 | uint64(index)
-}
-
 // SendChanges queues the most pressing reliable messages, until they fill about room bytes.
 // What must wait stays unsent, so that only its latest value ever goes.
 func (v *Viewer) SendChanges(room int) {
@@ -177,45 +173,30 @@ func (v *Viewer) SendChanges(room int) {
 	for i, c := range r.changes {
 		r.order = append(r.order, rank(c.score, i))
 	}
-	slices.Sort(r.order)
-	var b batch
-	for _, ranked := range r.order {
+	b := r.batch.reset()
+	for ranked := range ascending(r.order) {
 		if b.bytes >= room {
 			break
 		}
-		v.add(&b, r.changes[uint32(ranked)])
+		v.add(b, r.changes[uint32(ranked)])
 	}
 	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool { return e.GameEvent == nil })
 	for _, messages := range b.groups {
 		for _, message := range messages {
-			v.out.Send(message)
+			v.send(message)
 		}
 	}
 }
 
-// batch holds messages in the order that clients are promised.
-type batch struct {
-	groups [5][]*schemas.ServerMessage
-	bytes  int
-}
-
-const (
-	groupPlayers = iota
-	groupObjects
-	groupTraits
-	groupRecords
-	groupEvents
-)
-
-func (b *batch) add(group, bytes int, message *schemas.ServerMessage) {
-	b.groups[group], b.bytes = append(b.groups[group], message), b.bytes+bytes
+func (v *Viewer) send(message []byte) (bytes int) {
+	v.out.Queue(message)
+	return len(message)
 }
 
 func (v *Viewer) add(b *batch, c change) {
 	if c.slot == noSlot {
-		event := v.events[c.event].GameEvent
 		v.events[c.event].GameEvent = nil
-		b.add(groupEvents, enterBytes+len(event.Name)+len(event.Data), &schemas.ServerMessage{Kind: &schemas.ServerMessage_Event{Event: event}})
+		b.add(groupEvents, v.events[c.event].message)
 		return
 	}
 	s := &v.slots[c.slot]
@@ -228,7 +209,7 @@ func (v *Viewer) add(b *batch, c change) {
 		if s.copy.Player != nil {
 			group = groupPlayers
 		}
-		b.add(group, enterBytes+len(s.copy.Type)+len(s.copy.Owner), v.announce(c.slot))
+		b.add(group, v.announce(c.slot))
 	}
 	v.addAllFields(b, c.slot)
 }
@@ -241,32 +222,30 @@ func (v *Viewer) addAllFields(b *batch, i int) {
 }
 
 // announce returns the message by which a slot's entity enters. The caller must send it.
-func (v *Viewer) announce(i int) *schemas.ServerMessage {
+func (v *Viewer) announce(i int) []byte {
 	s := &v.slots[i]
-	enter := &schemas.EntityEnter{Entity: s.copy.ID, Slot: uint32(i), Type: s.copy.Type, Owner: v.notes[i].owner, Player: s.copy.Player != nil}
-	if !s.copy.Placeless {
-		enter.Track = wire.AppendTrack(nil, &s.track)
-	}
 	s.announced, s.motionState = true, motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
-	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_Enter{Enter: enter}}
+	return v.room.enterMessage(s.subject, i, v.notes[i].owner)
 }
 
 func (v *Viewer) addFields(b *batch, i, priority int) {
 	s, n := &v.slots[i], &v.notes[i]
-	id := s.copy.ID
-	traits, records := s.copy.FieldsSince(n.told[priority], func(f *entity.Field) bool {
-		return priorityIndex(f.Priority) == priority && shown(f, s.owned)
-	})
+	told := n.told[priority]
 	n.told[priority], n.waitingSince[priority] = s.copy.Version, 0
-	for _, t := range traits {
-		sync := &schemas.TraitSync{Entity: id, Name: t.Name, Value: t.Value}
-		b.add(groupTraits, fieldBytes+len(t.Name)+len(t.Value), &schemas.ServerMessage{Kind: &schemas.ServerMessage_Trait{Trait: sync}})
+	if s.latestFor(s.owned)[priority] <= told {
+		return
 	}
-	for _, record := range records {
-		bytes := fieldBytes * (1 + len(record.Removed))
-		for _, row := range record.Rows {
-			bytes += fieldBytes/2 + len(row.Key) + len(row.Value)
+	due := func(f *entity.Field) bool {
+		return f.Version > told && priorityIndex(f.Priority) == priority && shown(f, s.owned)
+	}
+	for i := range s.copy.Traits {
+		if due(&s.copy.Traits[i].Field) {
+			b.add(groupTraits, s.traitMessage(i))
 		}
-		b.add(groupRecords, bytes, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Record{Record: &schemas.RecordSync{Entity: id, Record: record}}})
+	}
+	for i := range s.copy.Records {
+		if record := &s.copy.Records[i]; due(&record.Field) {
+			b.add(groupRecords, v.room.recordMessage(s.subject, record.Since(told)))
+		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/feed"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
@@ -38,7 +37,7 @@ type occupant struct {
 
 type heldRecord struct {
 	occupant
-	message *schemas.ServerMessage
+	message []byte
 }
 
 // awaitsFeed reports whether the mirror may still lack part of the first view. An area says nothing
@@ -76,7 +75,7 @@ func (v *Viewer) listFirstView() {
 		return 2
 	}
 	slices.SortStableFunc(all, func(a, b occupant) int {
-		return cmp.Or(kind(a)-kind(b), cmp.Compare(v.distance(&v.slots[a.slot]), v.distance(&v.slots[b.slot])))
+		return cmp.Or(kind(a)-kind(b), cmp.Compare(v.distance(a.slot), v.distance(b.slot)))
 	})
 	v.first.toEnter, v.first.toDescribe, v.first.listed = all, all, true
 }
@@ -110,7 +109,7 @@ func (v *Viewer) sendFirstView(room int) int {
 			f.toDescribe = f.toDescribe[1:]
 		default:
 			if record := f.records[0]; v.knows(record.occupant) {
-				room -= v.out.Send(record.message)
+				room -= v.send(record.message)
 			}
 			f.records = f.records[1:]
 		}
@@ -123,7 +122,7 @@ func (v *Viewer) knows(o occupant) bool {
 
 func (v *Viewer) sendEnter(o occupant) (bytes int) {
 	if s := &v.slots[o.slot]; s.subject == o.subject && !s.announced {
-		bytes = v.out.Send(v.announce(o.slot))
+		bytes = v.send(v.announce(o.slot))
 		v.first.bytes += bytes
 	}
 	return bytes
@@ -133,13 +132,13 @@ func (v *Viewer) describe(o occupant) (bytes int) {
 	if !v.knows(o) {
 		return 0
 	}
-	var b batch
-	v.addAllFields(&b, o.slot)
+	b := v.room.batch.reset()
+	v.addAllFields(b, o.slot)
 	for _, trait := range b.groups[groupTraits] {
-		bytes += v.out.Send(trait)
+		bytes += v.send(trait)
 	}
 	for _, record := range b.groups[groupRecords] {
-		v.first.records = append(v.first.records, heldRecord{o, record})
+		v.first.records = append(v.first.records, heldRecord{o, slices.Clone(record)})
 	}
 	v.first.bytes += b.bytes
 	return bytes

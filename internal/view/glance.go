@@ -10,7 +10,9 @@ type glance struct {
 	// so it also shows that the glance has passed to another entity.
 	stamp uint32
 	// mark is the refresh that last found the entity in its viewer's slots.
-	mark uint32
+	mark uint16
+	// mobile is set once its track has changed.
+	mobile bool
 }
 
 // glances holds those of one room. The first belongs to no entity, and never changes.

@@ -2,14 +2,13 @@ package view
 
 import (
 	"math"
-	"slices"
 
 	"github.com/areamesh/areamesh/internal/wire"
 )
 
 const (
 	// nearest is how many neighbours go first in a crowd. It is twice the 20 that must stay at
-	// the full rate, because the list ages between refreshes.
+	// the full rate, because their distance ages between refreshes.
 	nearest = 40
 	// nearestBoost outranks any ordinary wait, yet lets a long one through in the end.
 	nearestBoost = 256
@@ -17,6 +16,8 @@ const (
 	firstViewBoost = 8
 	// typicalEntryBits sizes the motion lane before anything is encoded.
 	typicalEntryBits = 64
+	// leastEntryBits is less than entries ever take on average.
+	leastEntryBits = 24
 )
 
 // motionState is what the client knows of an entity's track.
@@ -84,7 +85,6 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 // choose skips the least pressing moves until the rest fit in room bits.
 func (v *Viewer) choose(packet uint64, room int) {
 	r := v.room
-	wasCrowded := v.crowded
 	// Gaps between slots cost the most when they are even, so this is an upper bound on average.
 	entries := max(1, min(len(r.moves), room/(2*typicalEntryBits)))
 	gapBits := wire.UnsignedBits(uint64(len(v.slots)/entries), 0) + 1
@@ -93,28 +93,30 @@ func (v *Viewer) choose(packet uint64, room int) {
 		return entry.Bits() + delta.Bits() + gapBits
 	}
 	total := 0
+	if len(r.moves)*leastEntryBits > room {
+		total = math.MaxInt
+	}
 	for i := 0; i < len(r.moves) && total <= room; i++ {
 		total += cost(r.moves[i])
 	}
 	if v.crowded = total > room; !v.crowded {
 		return
 	}
-	if !wasCrowded {
+	if v.nearbyAt != v.refreshed {
 		v.findNearest()
 	}
 	r.order = r.order[:0]
 	for i, m := range r.moves {
-		s := &v.slots[m.slot]
-		score := v.score(0, s.sentAt, v.distance(s))
-		if s.near && v.first != nil {
+		distance := v.distance(int(m.slot))
+		score := v.score(0, v.slots[m.slot].sentAt, distance)
+		if distance <= v.nearby && v.first != nil {
 			score *= firstViewBoost
-		} else if s.near {
+		} else if distance <= v.nearby {
 			score *= nearestBoost
 		}
 		r.order, r.moves[i].skipped = append(r.order, rank(score, i)), true
 	}
-	slices.Sort(r.order)
-	for _, ranked := range r.order {
+	for ranked := range ascending(r.order) {
 		m := &r.moves[uint32(ranked)]
 		if room -= cost(*m); room < 0 {
 			return
@@ -123,18 +125,20 @@ func (v *Viewer) choose(packet uint64, room int) {
 	}
 }
 
-// findNearest marks the nearest of the entities that move or have moved.
+// findNearest measures how far the nearest are, of the entities that move or have moved.
 func (v *Viewer) findNearest() {
 	r := v.room
 	r.order = r.order[:0]
-	for i := range v.slots {
-		if s := &v.slots[i]; s.subject != nil && s.past != nil {
-			s.near = false
-			r.order = append(r.order, uint64(math.Float32bits(v.distance(s)))<<32|uint64(i))
+	for i, w := range v.watches {
+		if g := &r.glances.all[w.glance]; g.mobile {
+			r.order = append(r.order, uint64(math.Float32bits(float32(g.position.Distance(v.center))))<<32|uint64(i))
 		}
 	}
-	slices.Sort(r.order)
-	for _, ranked := range r.order[:min(nearest, len(r.order))] {
-		v.slots[uint32(ranked)].near = true
+	count := 0
+	for ranked := range ascending(r.order) {
+		if v.nearby, count = math.Float32frombits(uint32(ranked>>32)), count+1; count == nearest {
+			break
+		}
 	}
+	v.nearbyAt = v.refreshed
 }

@@ -41,7 +41,7 @@ type Room struct {
 	// cells holds what is subscribed to. In an unlimited room, Everywhere stands for all cells.
 	cells     map[feed.Cell]*watchedCell
 	tick      uint64
-	refreshes uint32
+	refreshes uint16
 	glances   glances
 	// haltedAt is the tick of the last look for entities that have fallen silent.
 	haltedAt uint64
@@ -60,6 +60,16 @@ type watchedCell struct {
 	listedAt uint64
 }
 
+// nextRefresh leaves no glance marked.
+func (r *Room) nextRefresh() {
+	if r.refreshes++; r.refreshes == 0 {
+		for i := range r.glances.all {
+			r.glances.all[i].mark = 0
+		}
+		r.refreshes++
+	}
+}
+
 func (r *Room) list(c *watchedCell) {
 	if version := r.Mirror.Version(); c.listedAt != version {
 		c.listedAt, c.copies, c.glances = version, r.Mirror.In(c.cell), c.glances[:0]
@@ -73,6 +83,7 @@ func (r *Room) list(c *watchedCell) {
 // every cell and source is never called.
 func NewRoom(settings Settings, source Feed) *Room {
 	r := &Room{Settings: settings, feed: source, cells: map[feed.Cell]*watchedCell{}, glances: glances{all: make([]glance, 1)}}
+	r.composer = newComposer()
 	if r.leaveDistance = r.ViewDistance + max(2, r.ViewDistance/20); r.Unlimited() {
 		r.leaveDistance = math.Inf(1)
 	}
@@ -164,6 +175,7 @@ func (o observer) Moved(c *feed.Copy) {
 		o.noteNews(c)
 	}
 	if o.glances.all[s.glance].position = c.Motion.Position; s.follow(o.TickRate) {
+		o.glances.all[s.glance].mobile = true
 		o.glances.touch(s.glance)
 	}
 }
@@ -200,9 +212,10 @@ func (o observer) Event(cell feed.Cell, event *schemas.GameEvent) {
 	}
 	audience := event.Audience
 	event.Audience = nil
+	message := eventMessage(event)
 	for _, v := range c.viewers {
 		if v.hears(cell, event, audience) {
-			v.Tell(event)
+			v.queueEvent(event, message, false)
 		}
 	}
 }

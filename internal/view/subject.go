@@ -39,6 +39,8 @@ type subject struct {
 	// latest holds, by priority, the newest version of the fields that everyone sees,
 	// and latestOwned of those that the owner sees.
 	latest, latestOwned [priorities]uint64
+	// traitMessages goes with the copy's traits, and is emptied when any changes.
+	traitMessages [][]byte
 }
 
 type pastTracks struct {
@@ -122,7 +124,15 @@ func (s *subject) noteFields() {
 		note(&s.copy.Records[i].Field)
 	}
 	s.everywhere, s.placeless = s.copy.Everywhere, s.copy.Placeless
+	s.traitMessages = s.traitMessages[:0]
 	s.fields++
+}
+
+func (s *subject) latestFor(owner bool) *[priorities]uint64 {
+	if owner {
+		return &s.latestOwned
+	}
+	return &s.latest
 }
 
 // shown treats a visibility that this build does not know as the server's alone.

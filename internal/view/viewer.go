@@ -23,8 +23,8 @@ const (
 
 // Outbox takes a client's reliable messages.
 type Outbox interface {
-	// Send queues a message and returns its size.
-	Send(*schemas.ServerMessage) int
+	// Queue copies an encoded ServerMessage.
+	Queue(message []byte)
 	// Queued and Delivered count messages.
 	Queued() uint64
 	Delivered() uint64
@@ -57,6 +57,9 @@ type Viewer struct {
 	overrun bool
 	// crowded is set while snapshots cannot hold every change.
 	crowded bool
+	// nearby is how far the nearest neighbours of a crowd are, as of the tick nearbyAt.
+	nearby   float32
+	nearbyAt uint64
 	// generation is the player's on entering the room. A copy of a lower one is from an earlier visit.
 	generation uint64
 	// first is nil once the room's first view has been sent.
@@ -71,8 +74,10 @@ type slot struct {
 	motionState
 	announced bool
 	// described is set once the first traits and records have gone, which they do together.
-	described         bool
-	self, owned, near bool
+	described   bool
+	self, owned bool
+	// nowhere repeats the subject's placeless, which is a cache miss away.
+	nowhere bool
 	// foreign is set while the player's own slot still has its copy from the last room.
 	foreign bool
 }
@@ -190,6 +195,7 @@ func (v *Viewer) WarmForAck() {
 // SendChanges and AppendEntries must follow before another viewer of the room looks.
 func (v *Viewer) Look(tick uint64, from motion.Vec) {
 	v.applyAcks()
+	v.room.text = v.room.text[:0]
 	jumped := from.Sub(v.center)
 	v.tick, v.center, v.room.tick = tick, from, tick
 	if v.awaitsFeed() {
@@ -215,18 +221,18 @@ func (v *Viewer) within(at *motion.Vec, distance float64) bool {
 	return x*x+y*y+z*z <= distance*distance
 }
 
-func (v *Viewer) distance(s *slot) float32 {
+func (v *Viewer) distance(slot int) float32 {
 	// The player's own slot may still have the last room's subject.
-	if s.placeless || s.self {
+	if s := &v.slots[slot]; s.nowhere || s.self {
 		return 0
 	}
-	return float32(v.room.glances.all[s.glance].position.Distance(v.center))
+	return float32(v.room.glances.all[v.watches[slot].glance].position.Distance(v.center))
 }
 
 func (v *Viewer) refresh() {
 	r := v.room
 	v.watchSurroundings()
-	r.refreshes++
+	r.nextRefresh()
 	for i, w := range v.watches {
 		if g := &r.glances.all[w.glance]; w.glance != 0 && g.stamp == w.settled && v.within(&g.position, r.leaveDistance) {
 			g.mark = r.refreshes
@@ -248,9 +254,6 @@ func (v *Viewer) refresh() {
 		}
 	} else {
 		v.admitNearby()
-	}
-	if v.crowded {
-		v.findNearest()
 	}
 }
 
@@ -308,16 +311,24 @@ func (v *Viewer) admit(c *feed.Copy) {
 	} else if i == wire.MaxSlots {
 		return
 	} else {
-		v.slots, v.watches, v.notes = append(v.slots, slot{}), append(v.watches, watch{}), append(v.notes, slotNotes{})
+		v.slots, v.watches, v.notes = extend(v.slots), extend(v.watches), extend(v.notes)
 	}
-	v.slots[i] = slot{subject: s, self: c.ID == v.self, owned: c.Owner == v.player}
+	v.slots[i] = slot{subject: s, self: c.ID == v.self, owned: c.Owner == v.player, nowhere: c.Placeless}
 	v.watches[i] = watch{glance: s.glance}
 	v.notes[i] = slotNotes{owner: c.Owner, waitingSince: [priorities]uint64{v.tick}}
 }
 
+// extend grows by a quarter where append would double: slots are most of a client's memory.
+func extend[T any](s []T) []T {
+	if len(s) == cap(s) {
+		s = append(make([]T, 0, len(s)+len(s)/4+4), s...)
+	}
+	return s[:len(s)+1]
+}
+
 func (v *Viewer) vacate(i int) {
 	if s := &v.slots[i]; s.announced {
-		v.out.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Leave{Leave: &schemas.EntityLeave{Entity: s.copy.ID}}})
+		v.send(v.room.leaveMessage(s.subject))
 		v.cooling = append(v.cooling, cooled{uint16(i), v.out.Queued()})
 	} else {
 		v.free = append(v.free, uint16(i))

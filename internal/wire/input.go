@@ -60,8 +60,8 @@ func appendInput(dst []byte, was, in *motion.Input) []byte {
 	if in.Pitch != was.Pitch {
 		mask, dst = mask|changedPitch, binary.LittleEndian.AppendUint16(dst, motion.PackAngle(in.Pitch))
 	}
-	if flags := flagsOf(in); flags != flagsOf(was) {
-		mask, dst = mask|changedFlags, append(dst, flags)
+	if in.Jump != was.Jump || in.Sprint != was.Sprint || in.Crouch != was.Crouch || in.Fire != was.Fire {
+		mask, dst = mask|changedFlags, append(dst, flagsOf(in))
 	}
 	if in.ViewTick != was.ViewTick {
 		mask, dst = mask|changedViewTick, binary.AppendVarint(dst, int64((in.ViewTick-was.ViewTick)*256))
@@ -92,14 +92,15 @@ func ReadRun(src []byte, run *Run) ([]byte, error) {
 	run.First, run.Inputs = r.unsigned(MaxSequence), run.Inputs[:0]
 	var in motion.Input
 	for range r.unsigned(MaxRun) {
-		r.input(&in)
+		if mask := r.byte(); mask != 0 {
+			r.input(mask, &in)
+		}
 		run.Inputs = append(run.Inputs, in)
 	}
 	return r.finish()
 }
 
-func (r *reader) input(in *motion.Input) {
-	mask := r.byte()
+func (r *reader) input(mask byte, in *motion.Input) {
 	if mask&changedForward != 0 {
 		in.Forward = r.axis()
 	}

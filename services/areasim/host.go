@@ -10,12 +10,14 @@ import (
 
 	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/columns"
 	"github.com/areamesh/areamesh/internal/feed"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/tape"
 	"github.com/areamesh/areamesh/schemas"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 const (
@@ -49,6 +51,7 @@ type host struct {
 	posted         chan func()
 	stopped        chan struct{}
 	batch          schemas.InputBatch
+	batchRest      []byte
 	frames         feed.Decoder
 	second         int64
 	activeAt       time.Duration
@@ -193,7 +196,13 @@ func (h *host) publishFeed(a *hosted) {
 func (h *host) receiveInputs(a *hosted, msg *nats.Msg) {
 	b := &h.batch
 	b.Entities, b.Sessions, b.FromOldest, b.Runs, b.Requests = b.Entities[:0], b.Sessions[:0], b.FromOldest[:0], nil, nil
-	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(msg.Data, b) == nil {
+	h.batchRest = columns.Peel(h.batchRest[:0], msg.Data, func(field protowire.Number, value []byte) bool {
+		if field == 4 {
+			b.Runs = value
+		}
+		return field == 4 || field == 1 && columns.Fixed64s(&b.Entities, value) || field == 2 && columns.Varints(&b.Sessions, value)
+	})
+	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(h.batchRest, b) == nil {
 		a.Receive(b)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -144,6 +145,8 @@ func (r *rig) run(ctx context.Context) (report Report, err error) {
 	if err := cluster.PinSelf(r.BotCPUs); err != nil {
 		return report, fmt.Errorf("--bot-cpus: %w", err)
 	}
+	// The bots' collections would show as the servers' delay.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	var measuring sync.WaitGroup
 	var measureErr error
 	load := r.bots(r.cluster.LoginURL)
