@@ -137,7 +137,8 @@ func (c *Conn) list() {
 	}
 }
 
-func (h *Hub) forward() {
+// Forward sends the areas what clients have sent since the last call. Tick calls it too.
+func (h *Hub) Forward() {
 	for i, c := range h.due {
 		prefetch.Value(h.due[min(i+prefetch.Group, len(h.due)-1)])
 		prefetch.Slice(h.due[min(i+prefetch.Group/2, len(h.due)-1)].inputs, 0)

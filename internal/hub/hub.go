@@ -49,6 +49,9 @@ type Config struct {
 	MaxViolations int
 	// Violated, if set, hears of each of the Violations.
 	Violated func(kind string)
+	// Interlude, if set, is called now and then during a round of snapshots. It may pass on what
+	// clients have sent, and call Forward.
+	Interlude func()
 }
 
 // Hub holds a gateway's connections.
@@ -105,8 +108,7 @@ func (h *Hub) Len() int { return len(h.bySession) }
 
 // Tick does what is due. Call it once a tick, after passing on what has arrived.
 func (h *Hub) Tick() {
-	// Inputs go first: an area is waiting for them, and snapshots take far longer.
-	h.forward()
+	h.Forward()
 	h.SendSnapshots()
 	if h.now-h.sweptAt >= sweepEvery {
 		h.sweptAt = h.now
@@ -115,7 +117,7 @@ func (h *Hub) Tick() {
 		h.strain.review(h.now, h.Len())
 	}
 	h.retryArrivals()
-	h.forward()
+	h.Forward()
 	h.requestKeyframes()
 	h.sendHurried()
 }

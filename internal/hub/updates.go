@@ -121,6 +121,9 @@ func (h *Hub) SendSnapshots() {
 		for _, key := range group {
 			h.owners[uint32(key)].update(&h.lines[uint32(key)])
 		}
+		if h.Interlude != nil {
+			h.Interlude()
+		}
 	}
 	clear(h.owners)
 	h.lines, h.owners = h.lines[:0], h.owners[:0]

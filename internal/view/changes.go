@@ -6,7 +6,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/geo"
-	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -27,7 +26,6 @@ type scratch struct {
 	changes []change
 	moves   []move
 	order   []uint64
-	delta   wire.Delta
 	batch   batch
 	composer
 }

@@ -49,7 +49,7 @@ func (v *Viewer) entry(s *slot, packet uint64) (wire.Entry, *wire.Delta) {
 	} else {
 		back = 0
 	}
-	return entry, s.delta(back, v.room.TickRate, &v.room.delta)
+	return entry, s.delta(back, v.room.TickRate)
 }
 
 // AppendEntries ends a snapshot with the most pressing motion that keeps it within limit bytes.

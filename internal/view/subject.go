@@ -45,11 +45,25 @@ type subject struct {
 
 type pastTracks struct {
 	// deltas caches the present track against the few newest bases, and at 0 against none.
-	deltas [4]struct {
-		version uint32
-		wire.Delta
-	}
+	deltas [4]cachedDelta
 	tracks [keptTracks]wire.Track
+	// olderDeltas goes on from deltas. It is nil until some viewer lags that far.
+	olderDeltas *[keptTracks - 3]cachedDelta
+}
+
+type cachedDelta struct {
+	version uint32
+	wire.Delta
+}
+
+func (p *pastTracks) cached(back uint32) *cachedDelta {
+	if int(back) < len(p.deltas) {
+		return &p.deltas[back]
+	}
+	if p.olderDeltas == nil {
+		p.olderDeltas = new([keptTracks - 3]cachedDelta)
+	}
+	return &p.olderDeltas[int(back)-len(p.deltas)]
 }
 
 func newSubject(c *feed.Copy, glance uint32) *subject {
@@ -89,22 +103,16 @@ func (s *subject) replaceTrack(next wire.Track) {
 }
 
 // delta encodes the track against the one that many versions back, or with 0 against none.
-// scratch holds it if the cache does not.
-func (s *subject) delta(back uint32, tickRate int, scratch *wire.Delta) *wire.Delta {
-	out := scratch
-	if int(back) < len(s.past.deltas) {
-		cached := &s.past.deltas[back]
-		if out = &cached.Delta; cached.version == s.version {
-			return out
+func (s *subject) delta(back uint32, tickRate int) *wire.Delta {
+	cached := s.past.cached(back)
+	if cached.version != s.version {
+		base := &wire.Track{}
+		if cached.version = s.version; back > 0 {
+			base = &s.past.tracks[(s.version-back)%keptTracks]
 		}
-		cached.version = s.version
+		cached.Encode(base, &s.track, tickRate)
 	}
-	base := &wire.Track{}
-	if back > 0 {
-		base = &s.past.tracks[(s.version-back)%keptTracks]
-	}
-	out.Encode(base, &s.track, tickRate)
-	return out
+	return &cached.Delta
 }
 
 func (s *subject) noteFields() {

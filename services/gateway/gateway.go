@@ -51,6 +51,8 @@ type gateway struct {
 	alarm        *time.Timer
 	// pollAt is when the next poll is due, in uptime.
 	pollAt time.Duration
+	// tickOwed is set from a poll until the hub's Tick.
+	tickOwed bool
 
 	keys                 tokenKeys
 	public               []netip.AddrPort
@@ -77,7 +79,7 @@ func Run(ctx context.Context, config Config) error {
 	g.hub = hub.New(hub.Config{
 		ID: p.ID, Subjects: p.Subjects, SendBudget: config.SendBudget,
 		RequestRate: config.RequestRate, RequestBurst: config.RequestBurst, MaxViolations: config.MaxViolations,
-		Violated: g.meters.violated,
+		Violated: g.meters.violated, Interlude: g.pollIfDue,
 	}, g.ports)
 	g.keys.current.Store(newKey())
 	g.server, err = netcode.NewServer(netcode.ServerConfig{

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/refusal"
@@ -31,17 +32,20 @@ func (g *gateway) run(ctx context.Context) {
 // turn does its work in one go, since a datagram that woke the gateway would cost more than its handling.
 func (g *gateway) turn() {
 	g.await()
-	g.now = g.Clock.Now()
-	now := g.Clock.Uptime()
-	if g.hub.SetTime(now); now >= g.pollAt {
-		g.pollAt = now + registry.UntilTick(pollRate, g.now.Add(pollLead))
-		g.poll()
-	} else {
-		g.deliver()
-		g.hub.SendSnapshots()
+	began := g.Clock.Now()
+	g.setTime()
+	g.pollIfDue()
+	g.deliver()
+	if g.hub.SendSnapshots(); g.tickOwed {
+		g.tick()
 	}
 	g.socket.Flush()
-	g.turned(g.Clock.Now())
+	g.turned(g.Clock.Now().Sub(began))
+}
+
+func (g *gateway) setTime() {
+	g.now = g.Clock.Now()
+	g.hub.SetTime(g.Clock.Uptime())
 }
 
 // await returns when a poll is due, or snapshots are.
@@ -59,11 +63,25 @@ func (g *gateway) await() {
 	time.Sleep(min(feedLead, g.pollAt-g.Clock.Uptime()))
 }
 
-func (g *gateway) poll() {
+// pollIfDue also interrupts a long round of snapshots. Late inputs would make players stutter,
+// and their stutter the next round longer still.
+func (g *gateway) pollIfDue() {
+	now := g.Clock.Uptime()
+	if now < g.pollAt {
+		return
+	}
+	g.setTime()
+	g.pollAt, g.tickOwed = now+registry.UntilTick(pollRate, g.now.Add(pollLead)), true
 	g.server.Update(g.now)
 	g.drainDatagrams()
 	g.drainWebSockets()
-	g.deliver()
+	g.hub.Forward()
+	// NATS's client writes from a goroutine of its own, which on one core has to be let in.
+	runtime.Gosched()
+}
+
+func (g *gateway) tick() {
+	g.tickOwed = false
 	g.hub.Tick()
 	g.rotateKeyIfDue()
 	g.clients.Store(int64(g.hub.Len()))

@@ -63,10 +63,9 @@ func (g *gateway) sendDatagram(to netip.AddrPort, datagram []byte) {
 	g.socket.Queue(to, datagram)
 }
 
-// turned records a turn that began at g.now.
-func (g *gateway) turned(ended time.Time) {
+func (g *gateway) turned(took time.Duration) {
 	m := &g.meters
-	m.polls.Record(ended.Sub(g.now))
+	m.polls.Record(took)
 	m.udpIn.add(m.received.packets, m.received.bytes)
 	m.udpOut.add(m.sent.packets, m.sent.bytes)
 	m.received, m.sent = tally{}, tally{}
