@@ -1,11 +1,12 @@
 package area
 
 import (
+	"unique"
+
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
-	"unique"
 )
 
 const (
@@ -130,7 +131,7 @@ func (a *Area) applyInputs(p *resident) {
 		used += backlog - calmQueue
 		player.LastInput = link.inputs[used-1].sequence
 	}
-	link.inputs = link.inputs[:copy(link.inputs, link.inputs[used:])]
+	link.inputs = wire.DropInputs(link.inputs, used)
 	unsettled := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
 	if unsettled && p.Mount == nil && a.tick-link.applied > a.ticks(idleSeconds) {
 		a.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})

@@ -84,7 +84,7 @@ func (c *DatagramConn) Receive(packet []byte) {
 	if err == nil && len(body) > 0 && c.room != nil && !c.closing {
 		var visit uint8
 		// Inputs that were meant for an earlier scene move nobody.
-		if visit, err = wire.ReadInputs(body, &h.run); err == nil && visit == c.visit {
+		if visit, err = wire.ReadInputs(body, c.nextInput(), &h.run); err == nil && visit == c.visit {
 			c.takeInputs(h.run)
 		}
 	}

@@ -58,8 +58,10 @@ type batch struct {
 	usedAt  time.Duration
 }
 
+func (c *Conn) nextInput() uint64 { return c.first + uint64(len(c.inputs)) }
+
 func (c *Conn) takeInputs(run wire.Run) {
-	next := c.first + uint64(len(c.inputs))
+	next := c.nextInput()
 	fresh := run.Inputs[min(next-min(next, run.First), uint64(len(run.Inputs))):]
 	if len(fresh) == 0 || !c.allowInputs(len(fresh)) {
 		return
@@ -77,7 +79,7 @@ func (c *Conn) takeInputs(run wire.Run) {
 }
 
 func (c *Conn) dropInputs(n int) {
-	c.inputs = c.inputs[:copy(c.inputs, c.inputs[n:])]
+	c.inputs = wire.DropInputs(c.inputs, n)
 	c.first, c.forwarded = c.first+uint64(n), max(0, c.forwarded-n)
 }
 

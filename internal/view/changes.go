@@ -25,6 +25,7 @@ const (
 type scratch struct {
 	changes []change
 	moves   []move
+	slots   []int
 	order   []uint64
 	batch   batch
 	composer

@@ -3,6 +3,7 @@ package view
 import (
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -100,6 +101,12 @@ func (s *subject) replaceTrack(next wire.Track) {
 	}
 	s.past.tracks[s.version%keptTracks], s.track = s.track, next
 	s.version++
+}
+
+func (s *subject) warmDelta(back uint32) {
+	if past := s.past; past != nil && int(back) < len(past.deltas) {
+		prefetch.Value(&past.deltas[back].version)
+	}
 }
 
 // delta encodes the track against the one that many versions back, or with 0 against none.

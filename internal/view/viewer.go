@@ -336,16 +336,26 @@ func (v *Viewer) vacate(i int) {
 	v.slots[i], v.watches[i] = slot{}, watch{}
 }
 
+// unsettled lists slots in the room's scratch. A crowd's are too many for Warm, and are fetched here.
+func (v *Viewer) unsettled() []int {
+	glances, slots := v.room.glances.all, v.room.slots[:0]
+	for i, w := range v.watches {
+		if glances[w.glance].stamp != w.settled {
+			if slots = append(slots, i); i >= warmSlots {
+				prefetch.Value(&v.slots[i])
+			}
+		}
+	}
+	v.room.slots = slots
+	return slots
+}
+
 // findPending sorts the slots that are not settled into the two lanes: changes and motion.
 func (v *Viewer) findPending() {
 	r := v.room
 	r.changes, r.moves = r.changes[:0], r.moves[:0]
-	for i, w := range v.watches {
-		stamp := r.glances.all[w.glance].stamp
-		if stamp == w.settled {
-			continue
-		}
-		s := &v.slots[i]
+	for _, i := range v.unsettled() {
+		s, stamp := &v.slots[i], r.glances.all[v.watches[i].glance].stamp
 		// A refresh is not enough: the entity may have been hidden, or teleported, to a cell that this viewer does not watch.
 		if !s.self && v.lost(i) {
 			v.vacate(i)
@@ -354,6 +364,7 @@ func (v *Viewer) findPending() {
 		hasChanges := s.settledFields != s.fields && v.listChanges(i, s)
 		if s.announced && s.acked != s.version && !s.self {
 			r.moves = append(r.moves, move{slot: uint16(i)})
+			s.warmDelta(s.version - s.acked)
 		} else if !hasChanges && !s.gone {
 			v.watches[i].settled = stamp
 		}

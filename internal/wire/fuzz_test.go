@@ -22,7 +22,7 @@ func FuzzInputs(f *testing.F) {
 	f.Add([]byte{1, 1, 1, changedData, 65})
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var run, again Run
-		visit, err := ReadInputs(body, &run)
+		visit, err := ReadInputs(body, 0, &run)
 		if err != nil {
 			return
 		}
@@ -31,7 +31,7 @@ func FuzzInputs(f *testing.F) {
 				t.Fatalf("%+v normalizes to %+v, %v", in, normal, err)
 			}
 		}
-		got, err := ReadInputs(AppendInputs(nil, visit, run), &again)
+		got, err := ReadInputs(AppendInputs(nil, visit, run), 0, &again)
 		if err != nil || got != visit || again.First != run.First || !slices.Equal(again.Inputs, run.Inputs) || len(run.Inputs) > MaxRun {
 			t.Fatalf("%+v came back as %+v, %v", run, again, err)
 		}

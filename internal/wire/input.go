@@ -87,7 +87,9 @@ func flagsOf(in *motion.Input) (flags byte) {
 
 // ReadRun decodes a run into run, reusing its memory, and returns the bytes after it.
 // The inputs come out normalized, whatever was sent.
-func ReadRun(src []byte, run *Run) ([]byte, error) {
+func ReadRun(src []byte, run *Run) ([]byte, error) { return readRun(src, 0, run) }
+
+func readRun(src []byte, from uint64, run *Run) ([]byte, error) {
 	r := reader{rest: src}
 	run.First, run.Inputs = r.unsigned(MaxSequence), run.Inputs[:0]
 	var in motion.Input
@@ -95,7 +97,11 @@ func ReadRun(src []byte, run *Run) ([]byte, error) {
 		if mask := r.byte(); mask != 0 {
 			r.input(mask, &in)
 		}
-		run.Inputs = append(run.Inputs, in)
+		if run.First != 0 && run.First < from {
+			run.First++
+		} else {
+			run.Inputs = append(run.Inputs, in)
+		}
 	}
 	return r.finish()
 }
@@ -137,15 +143,24 @@ func AppendInputs(dst []byte, visit uint8, run Run) []byte {
 	return AppendRun(append(dst, visit), run)
 }
 
-// ReadInputs decodes the body of a client's packet.
-func ReadInputs(body []byte, run *Run) (visit uint8, err error) {
+// ReadInputs decodes the body of a client's packet, and leaves out the inputs before sequence from.
+func ReadInputs(body []byte, from uint64, run *Run) (visit uint8, err error) {
 	if len(body) == 0 {
 		return 0, ErrMalformed
 	}
-	rest, err := ReadRun(body[1:], run)
+	rest, err := readRun(body[1:], from, run)
 	// The sequence after the run must be valid too, since a gateway forwards from there.
 	if err != nil || len(rest) > 0 || run.First == 0 || run.First+uint64(len(run.Inputs)) > MaxSequence {
 		return 0, ErrMalformed
 	}
 	return body[0], nil
+}
+
+// DropInputs removes the oldest n from a queue, and gives back the memory that a stall needed.
+func DropInputs[T any](queue []T, n int) []T {
+	const usual = 12
+	if rest := queue[n:]; cap(queue) > 3*usual && len(rest) <= usual/2 {
+		return append(make([]T, 0, usual), rest...)
+	}
+	return queue[:copy(queue, queue[n:])]
 }

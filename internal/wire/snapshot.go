@@ -66,14 +66,25 @@ func (e Entry) baseCode() uint64 {
 	return e.BaseAge
 }
 
+// shortCodes holds what Unsigned writes for small values at order 0.
+var shortCodes = func() (codes [64]struct{ code, bits uint16 }) {
+	for value := range codes {
+		var w BitWriter
+		w.Unsigned(uint64(value), 0)
+		codes[value].code, codes[value].bits = uint16(w.pending), uint16(w.count)
+	}
+	return codes
+}()
+
 // WriteEntry appends one entry. Entries run in slot order to the end of the packet.
 func WriteEntry(w *BitWriter, e Entry, d *Delta) {
-	if e == (Entry{BaseAge: 1}) {
-		w.Write(0b111, 3)
+	if base, age := e.baseCode(), zigzag(e.TickAge); e.Skipped|base|age < uint64(len(shortCodes)) {
+		a, b, c := shortCodes[e.Skipped], shortCodes[base], shortCodes[age]
+		w.Write(uint64(a.code)|uint64(b.code)<<a.bits|uint64(c.code)<<(a.bits+b.bits), uint(a.bits+b.bits+c.bits))
 	} else {
 		w.Unsigned(e.Skipped, 0)
-		w.Unsigned(e.baseCode(), 0)
-		w.Signed(e.TickAge, 0)
+		w.Unsigned(base, 0)
+		w.Unsigned(age, 0)
 	}
 	d.writeTo(w)
 }

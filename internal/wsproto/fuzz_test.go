@@ -32,7 +32,7 @@ func FuzzDecode(f *testing.F) {
 			}
 		default:
 			var run wire.Run
-			_, err := wire.ReadInputs(wire.AppendInputs(nil, 0, wire.Run{First: frame.Sequence, Inputs: []motion.Input{frame.Input}}), &run)
+			_, err := wire.ReadInputs(wire.AppendInputs(nil, 0, wire.Run{First: frame.Sequence, Inputs: []motion.Input{frame.Input}}), 0, &run)
 			if err != nil || run.Inputs[0] != frame.Input {
 				t.Fatalf("%+v is forwarded as %+v: %v", frame.Input, run, err)
 			}

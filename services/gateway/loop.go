@@ -50,6 +50,10 @@ func (g *gateway) setTime() {
 
 // await returns when a poll is due, or snapshots are.
 func (g *gateway) await() {
+	// What arrived during the last turn has waited long enough.
+	if g.deliver(); g.hub.SnapshotsDue() {
+		return
+	}
 	g.alarm.Reset(g.pollAt - g.Clock.Uptime())
 	for !g.hub.SnapshotsDue() {
 		select {

@@ -23,8 +23,9 @@ const (
 	// DefaultPattern is the pattern of a run that names none.
 	DefaultPattern = "roam"
 
-	sampleEvery   = time.Second
-	progressEvery = 5 * time.Second
+	concurrentLogins = 48
+	sampleEvery      = time.Second
+	progressEvery    = 5 * time.Second
 	// logoutSpacing keeps the goodbyes from overflowing the gateway's socket.
 	logoutSpacing = time.Millisecond
 )
@@ -74,14 +75,6 @@ func (o Options) Check() error {
 	return o.link(0).Check()
 }
 
-// concurrentLogins is higher for a swarm, whose servers may be slow to answer for sharing one core.
-func (o Options) concurrentLogins() int {
-	if o.Swarm {
-		return 96
-	}
-	return 16
-}
-
 func (o Options) pattern() pattern { return patterns[cmp.Or(o.Pattern, DefaultPattern)] }
 
 func (o Options) link(seed uint64) badlink.Options {
@@ -113,7 +106,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: o.concurrentLogins(), IdleConnTimeout: time.Second}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: concurrentLogins, IdleConnTimeout: time.Second}
 	defer transport.CloseIdleConnections()
 	r := &run{Options: o, name: "bot-" + strings.ToLower(rand.Text()[:8]), http: &http.Client{Transport: transport}, abort: abort}
 	if o.Ordeal != nil {
@@ -150,7 +143,7 @@ func (r *run) logIn(ctx context.Context) (bots []*bot) {
 	var lock sync.Mutex
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range r.concurrentLogins() {
+	for range concurrentLogins {
 		workers.Go(func() {
 			for number := int(next.Add(1)); number <= r.Count && ctx.Err() == nil; number = int(next.Add(1)) {
 				if b, err := r.connect(ctx, number); err == nil {
