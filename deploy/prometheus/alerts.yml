@@ -103,11 +103,11 @@ groups:
         annotations:
           summary: "{{ $labels.service_instance_id }} holds over 90% of its clients."
       - alert: AreameshGatewaySlow
-        expr: histogram_quantile(0.99, sum by (le, service_instance_id) (rate(areamesh_gateway_poll_seconds_bucket[5m]))) > 0.0167
+        expr: histogram_quantile(0.99, sum by (le, service_instance_id) (rate(areamesh_gateway_poll_seconds_bucket[5m]))) > 0.04
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Polls of {{ $labels.service_instance_id }} take longer than a tick; add a gateway."
+          summary: "Rounds of snapshots at {{ $labels.service_instance_id }} take nearly all their time; add a gateway."
       - alert: AreameshHooksFailing
         expr: rate(areamesh_events_total{event="hooks_failed"}[5m]) > 0
         for: 10m

@@ -11,7 +11,9 @@ import (
 
 // Peel offers take each length-delimited field of a message, and appends to rest the fields that it
 // declines and all others, for proto.Unmarshal. What is malformed goes there too, and fails there.
+// A field that was left once is not offered again, which keeps a column's values in order.
 func Peel(rest, message []byte, take func(field protowire.Number, value []byte) bool) []byte {
+	var left uint64
 	for len(message) > 0 {
 		field, kind, tag := protowire.ConsumeTag(message)
 		if tag < 0 {
@@ -21,13 +23,9 @@ func Peel(rest, message []byte, take func(field protowire.Number, value []byte) 
 		if size < 0 {
 			break
 		}
-		taken := false
-		if kind == protowire.BytesType {
-			value, _ := protowire.ConsumeBytes(message[tag:])
-			taken = take(field, value)
-		}
-		if !taken {
-			rest = append(rest, message[:tag+size]...)
+		value, _ := protowire.ConsumeBytes(message[tag:])
+		if bit := uint64(1) << field; kind != protowire.BytesType || left&bit != 0 || !take(field, value) {
+			rest, left = append(rest, message[:tag+size]...), left|bit
 		}
 		message = message[tag+size:]
 	}

@@ -1,6 +1,7 @@
 package feed_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -70,6 +71,23 @@ func FuzzMirror(f *testing.F) {
 			if present || mirror.Find(id) != nil {
 				t.Fatalf("entity %d outlived its silent area", id)
 			}
+		}
+	})
+}
+
+func FuzzDecoderAgreesWithTheLibrary(f *testing.F) {
+	frame, _ := proto.Marshal(&schemas.Frame{Area: "west", Left: []uint64{4}, Moved: &schemas.Motions{Ids: []uint64{1}, Vectors: []float64{1, 2, 3, 4, 5, 6}, Poses: []uint64{7}}})
+	f.Add(frame)
+	f.Add(frame[:len(frame)-13])
+	f.Add(slices.Concat(frame, frame))
+	f.Add([]byte{9<<3 | 2, 9, 1<<3 | 1, 1, 0, 0, 0, 0, 0, 0, 0})
+	f.Add([]byte{9<<3 | 2, 5, 1<<3 | 2, 3, 1, 0, 0})
+	var decoder feed.Decoder
+	f.Fuzz(func(t *testing.T, data []byte) {
+		got, want := decoder.Decode(data), &schemas.Frame{Moved: &schemas.Motions{}}
+		err := proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}.Unmarshal(data, want)
+		if (got == nil) != (err != nil) || got != nil && !proto.Equal(got, want) {
+			t.Fatalf("got %v, want %v, %v", got, want, err)
 		}
 	})
 }

@@ -98,6 +98,11 @@ func (g *guest) ask(request *schemas.Request) {
 
 // hearFrom delivers a room's notices and, unless generation is 0, the player's line.
 func (g *guest) hearFrom(room string, generation, tick uint64, notices ...*pb.Notice) {
+	g.queueLine(room, generation, tick, notices...)
+	g.stage.SendSnapshots()
+}
+
+func (g *guest) queueLine(room string, generation, tick uint64, notices ...*pb.Notice) {
 	u := &pb.PlayerUpdates{Area: room, Room: room, Tick: tick, Notices: notices}
 	for _, n := range notices {
 		n.Session = g.session
@@ -108,7 +113,6 @@ func (g *guest) hearFrom(room string, generation, tick uint64, notices ...*pb.No
 	}
 	data, _ := proto.Marshal(u)
 	g.stage.receiveUpdates(data)
-	g.stage.SendSnapshots()
 }
 
 func (g *guest) expect(want ...string) {

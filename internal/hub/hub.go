@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/prefetch"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/view"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
@@ -156,9 +157,10 @@ func (h *Hub) receiveWorldEvent(data []byte) {
 	if proto.Unmarshal(data, event) != nil {
 		return
 	}
+	tell := view.Worldwide(event)
 	for _, c := range h.conns {
 		if c.viewer != nil && !c.closing {
-			c.viewer.TellWorldwide(event)
+			tell(c.viewer)
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 type strain struct {
 	since      time.Duration
 	made, lost uint64
+	// skipped counts the lines that the gateway passed over, which shows its own lag however long.
+	skipped    uint64
 	overloaded bool
 }
 
@@ -24,7 +26,8 @@ func (h *Hub) Overloaded() bool { return h.strain.overloaded }
 
 // noteSnapshot takes the ticks since the client's last. A longer gap than a second is an outage.
 func (s *strain) noteSnapshot(gap uint64, r *room) {
-	if s.made++; gap <= uint64(r.TickRate) {
+	if gap <= uint64(r.TickRate) {
+		s.made++
 		s.lost += max(gap/uint64(r.TickRate/r.SendRate), 1) - 1
 	}
 }
@@ -37,5 +40,8 @@ func (s *strain) review(now time.Duration, clients int) {
 	if s.overloaded {
 		oneIn *= 2
 	}
-	*s = strain{since: now, overloaded: clients >= leastStrained && s.lost*oneIn > s.made+s.lost}
+	lost := max(s.lost, s.skipped)
+	// A window without any snapshot is no sign of recovery.
+	missing := lost*oneIn > s.made+lost || s.overloaded && s.made == 0
+	*s = strain{since: now, overloaded: clients >= leastStrained && missing}
 }

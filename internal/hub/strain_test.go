@@ -39,6 +39,19 @@ func TestOverloadFollowsMissedSnapshots(t *testing.T) {
 			t.Fatalf("%s: overloaded is %v", step.name, !step.want)
 		}
 	}
+	for range 2 {
+		for _, g := range guests {
+			for behind := range uint64(50) {
+				g.queueLine("home", 1, tick+3*behind)
+			}
+		}
+		tick += 150
+		s.pass(2500 * time.Millisecond)
+	}
+	if s.pass(strainWindow); !s.Overloaded() {
+		t.Error("a gateway that is seconds behind, and then stalls, is not overloaded")
+	}
+	play(0)
 	tick += 60 * 3
 	s.pass(3 * time.Second)
 	if play(0); s.Overloaded() {

@@ -111,6 +111,7 @@ func (h *Hub) SendSnapshots() {
 			c.dueLine, h.order = 0, append(h.order, uint64(uint16(cell.X))<<48|uint64(uint16(cell.Z))<<32|uint64(i))
 		}
 	}
+	h.strain.skipped += uint64(len(h.lines) - len(h.order))
 	slices.Sort(h.order)
 	for group := range slices.Chunk(h.order, prefetch.Group) {
 		for level := range warmLevels {
@@ -126,7 +127,10 @@ func (h *Hub) SendSnapshots() {
 		}
 	}
 	clear(h.owners)
-	h.lines, h.owners = h.lines[:0], h.owners[:0]
+	clear(h.lines)
+	if h.lines, h.owners = h.lines[:0], h.owners[:0]; cap(h.lines) > 4*h.Len()+1024 {
+		h.lines, h.owners = nil, nil
+	}
 }
 
 // warmLevels is how deep a connection's state lies.

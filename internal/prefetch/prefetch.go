@@ -36,13 +36,6 @@ func Slice[T any](s []T, more int) {
 	}
 }
 
-// Text fetches the start of a string.
-func Text(s string) {
-	if s != "" {
-		fetch(unsafe.Pointer(unsafe.StringData(s)), 1)
-	}
-}
-
 // Opaque fetches the start of what an interface points to, if it holds a pointer.
 func Opaque(v any) {
 	if value := reflect.ValueOf(v); value.Kind() == reflect.Pointer {

@@ -55,9 +55,11 @@ type waitingEvent struct {
 // Tell queues an event of the present room for the client.
 func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, eventMessage(event), false) }
 
-// TellWorldwide queues an event that follows the client from room to room.
-func (v *Viewer) TellWorldwide(event *schemas.GameEvent) {
-	v.queueEvent(event, eventMessage(event), true)
+// Worldwide returns a function that queues an event which follows clients from room to room.
+// All share one encoding.
+func Worldwide(event *schemas.GameEvent) (tell func(*Viewer)) {
+	message := eventMessage(event)
+	return func(v *Viewer) { v.queueEvent(event, message, true) }
 }
 
 func (v *Viewer) queueEvent(event *schemas.GameEvent, message []byte, worldwide bool) {

@@ -80,6 +80,8 @@ func (g *gateway) pollIfDue() {
 	g.drainDatagrams()
 	g.drainWebSockets()
 	g.hub.Forward()
+	// A flood gets half the time at most, or a round of snapshots would never end.
+	g.pollAt = max(g.pollAt, 2*g.Clock.Uptime()-now)
 	// NATS's client writes from a goroutine of its own, which on one core has to be let in.
 	runtime.Gosched()
 }

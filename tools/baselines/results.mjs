@@ -10,6 +10,7 @@ const COLUMNS = {
   p50: { title: "ack p50 ms", digits: 0 },
   p99: { title: "ack p99 ms", digits: 0 },
   disconnects: { title: "disconnects", digits: 0 },
+  sight: { title: "% seen rightly", digits: 1 },
   rss: { title: "RSS MiB", digits: 0 },
 };
 
@@ -47,12 +48,17 @@ function record([round, program, pattern, players, status], output) {
     p50: ack?.p50,
     p99: ack?.p99,
     disconnects: report.disconnects,
+    sight: report.sight?.right_percent,
     rss: report.rss_mib,
   };
   /** @type {Run} */
   const run = { round, name: `${program} ${pattern} ${players}`, figures };
   if (status !== "0") run.failure = `exit status ${status}`;
   else if (!(figures.cpu > 0)) run.failure = "no CPU figure in its output";
+  else if (program === "areamesh" && !(figures.sight >= 99)) run.failure = "the bots saw their neighbours wrongly";
+  // A saturated core thins snapshots out, which would pass for a saving.
+  else if (program === "areamesh" && !(figures.hz >= 19.5)) run.failure = "too few snapshots";
+  if (report.bot_cores > 0.9) run.doubt = `the bots used ${report.bot_cores} of their core`;
   if (report.core0_other_pct > 5 || report.input_hz < 30) {
     run.doubt = `${report.core0_other_pct}% of CPU 0 went elsewhere, ${report.input_hz} inputs a second`;
   }

@@ -66,7 +66,7 @@ func benchTable(r bench.Report) *report.Table {
 	cost := func(cpu, rss float64) string { return fmt.Sprintf("%.3f CPU-ms per player-second, %.0f MiB", cpu, rss) }
 	table.Row("tick", fmt.Sprintf("%s, %.1f Hz", percentiles(r.TickMs), r.TickHz))
 	table.Row("freeze", percentiles(r.FreezeMs))
-	table.Row("entity migrations", fmt.Sprintf("%.0f a second", r.EntityMigrationsPerS))
+	table.Row("entity migrations", fmt.Sprintf("%.0f a second; %d migrations failed", r.EntityMigrationsPerS, r.MigrationsFailed))
 	table.Row("cores used", fmt.Sprintf("servers %.2f, bots %.2f", r.ServerCores, r.BotCores))
 	table.Row("all servers", cost(r.CPUMsPerPlayerS, r.RSSMiB))
 	for _, name := range slices.Sorted(maps.Keys(r.Services)) {

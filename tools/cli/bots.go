@@ -75,7 +75,7 @@ func botsTable(r bots.Report) *report.Table {
 	table.Row("inputs", r.Inputs)
 	table.Row("handoffs", r.Handoffs)
 	table.Row("corrections", r.Corrections)
-	table.Row("state rate", fmt.Sprintf("%.1f Hz", r.StateHz))
+	table.Row("state rate", fmt.Sprintf("%.1f Hz, and %.1f in the worst second", r.StateHz, r.WorstStateHz))
 	table.Row("others visible", fmt.Sprintf("%.1f", r.VisibleMean))
 	table.Row("per client", fmt.Sprintf("%.0f B/s down, %.0f B/s up", r.DownBytesPerClientS, r.UpBytesPerClientS))
 	table.Row("input ack", percentiles(r.InputAckMs))

@@ -21,11 +21,8 @@ import (
 	"github.com/areamesh/areamesh/tools/internal/cluster"
 )
 
-const (
-	tickRate = 60
-	// longestProfile keeps a profile within the time that a service gives a request.
-	longestProfile = 15 * time.Second
-)
+// longestProfile keeps a profile within the time that a service gives a request.
+const longestProfile = 15 * time.Second
 
 func fetch(ctx context.Context, address, path string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
@@ -43,35 +40,46 @@ func fetch(ctx context.Context, address, path string) ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-// ticks is what all hosts' metrics say of their ticks.
+// ticks is what a host's metrics say of its passes over its areas.
 type ticks struct {
 	at time.Time
-	// within counts those that took at most so many seconds.
-	within         map[float64]float64
-	skipped, areas float64
+	// within counts those that took at most so many seconds, and busy sums their seconds.
+	within map[float64]float64
+	busy   float64
 }
 
-var tickSample = regexp.MustCompile(`(?m)^areamesh_(tick_seconds_bucket|ticks_skipped_total|area_copies)\{.*?(?:le="([^"]+)")?\} (\S+)$`)
+var tickSample = regexp.MustCompile(`(?m)^areamesh_tick_seconds_(?:bucket|sum)\{.*?(?:le="([^"]+)")?\} (\S+)$`)
 
-func (r *rig) readTicks(ctx context.Context) (ticks, error) {
-	t := ticks{at: time.Now(), within: map[float64]float64{}}
+func (r *rig) readTicks(ctx context.Context) (hosts []ticks, err error) {
 	for _, host := range r.admins[cluster.Host] {
 		metrics, err := fetch(ctx, host, "/metrics")
 		if err != nil {
-			return t, err
+			return nil, err
 		}
+		t := ticks{at: time.Now(), within: map[float64]float64{}}
 		for _, sample := range tickSample.FindAllStringSubmatch(string(metrics), -1) {
-			value, _ := strconv.ParseFloat(sample[3], 64)
-			if bound, err := strconv.ParseFloat(sample[2], 64); err == nil {
-				t.within[bound] += value
-			} else if sample[1] == "area_copies" {
-				t.areas += value
+			value, _ := strconv.ParseFloat(sample[2], 64)
+			if bound, err := strconv.ParseFloat(sample[1], 64); err == nil {
+				t.within[bound] = value
 			} else {
-				t.skipped += value
+				t.busy = value
 			}
 		}
+		hosts = append(hosts, t)
 	}
-	return t, nil
+	return hosts, nil
+}
+
+// busiestTicks describes the host that spent the most time ticking. Ticks that it ran late, several
+// in one pass, count as one.
+func busiestTicks(before, after []ticks) (durations bots.Percentiles, hz float64) {
+	busiest := 0
+	for i := range after {
+		if after[i].busy-before[i].busy > after[busiest].busy-before[busiest].busy {
+			busiest = i
+		}
+	}
+	return after[busiest].since(before[busiest])
 }
 
 // since interpolates within the histogram's buckets, as Prometheus does.
@@ -89,7 +97,7 @@ func (t ticks) since(earlier ticks) (durations bots.Percentiles, hz float64) {
 		}
 		return 1000 * low
 	}
-	hz = tickRate - (t.skipped-earlier.skipped)/max(t.areas, 1)/t.at.Sub(earlier.at).Seconds()
+	hz = count(math.Inf(1)) / t.at.Sub(earlier.at).Seconds()
 	return bots.Percentiles{P50: percentile(0.5), P99: percentile(0.99)}, round(hz)
 }
 

@@ -80,9 +80,10 @@ type Report struct {
 	RSSMiB          float64          `json:"rss_mib"`
 	TickMs          bots.Percentiles `json:"tick_ms"`
 	FreezeMs        bots.Percentiles `json:"freeze_ms"`
-	// TickHz is the ticks a second that an area ran, on average.
+	// TickMs and TickHz are the busiest host's.
 	TickHz               float64 `json:"tick_hz"`
 	EntityMigrationsPerS float64 `json:"entity_migrations_per_s"`
+	MigrationsFailed     int     `json:"migrations_failed"`
 	// ServerCores and BotCores are the CPU time used each second.
 	ServerCores float64            `json:"server_cores"`
 	BotCores    float64            `json:"bot_cores"`

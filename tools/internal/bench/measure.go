@@ -87,7 +87,8 @@ func (r *rig) measure(played context.Context, report *Report) error {
 		report.ServerCores += cores
 		report.Services[name] = Service{CPUMsPerPlayerS: 1000 * cores, RSSMiB: round(float64(used.RSS) / mib)}
 	}
-	report.TickMs, report.TickHz = ticks.since(ticksBefore)
+	report.TickMs, report.TickHz = busiestTicks(ticksBefore, ticks)
+	report.MigrationsFailed = int(migrations.failed.Load())
 	report.FreezeMs, report.EntityMigrationsPerS = migrations.freezes.Percentiles(), round(float64(migrations.entities.Load())/seconds)
 	return nil
 }
@@ -133,15 +134,19 @@ func (r *rig) storageMiB() float64 {
 
 type migrationCount struct {
 	*nats.Subscription
-	freezes  bots.Histogram
-	entities atomic.Int64
+	freezes          bots.Histogram
+	entities, failed atomic.Int64
 }
 
 func countMigrations(world console.Client) (c *migrationCount, err error) {
 	c = &migrationCount{}
 	c.Subscription, err = world.Conn.Subscribe(bus.Subjects(world.World).Event("migration"), func(msg *nats.Msg) {
 		var event schemas.MigrationEvent
-		if proto.Unmarshal(msg.Data, &event) == nil && event.Error == "" && event.Cause == migration.CauseBorder {
+		switch {
+		case proto.Unmarshal(msg.Data, &event) != nil || event.Cause != migration.CauseBorder:
+		case event.Error != "":
+			c.failed.Add(1)
+		default:
 			c.freezes.Add(time.Duration(event.FreezeMs * float64(time.Millisecond)))
 			c.entities.Add(int64(len(event.Entities)))
 		}

@@ -30,6 +30,8 @@ type Report struct {
 	Corrections     int     `json:"corrections"`
 	// StateHz is snapshots a second for each bot.
 	StateHz float64 `json:"state_hz"`
+	// WorstStateHz is that of the worst second, give or take one.
+	WorstStateHz float64 `json:"worst_state_hz"`
 	// VisibleMean leaves out the bot itself.
 	VisibleMean         float64     `json:"visible_mean"`
 	DownBytesPerClientS float64     `json:"down_bytes_per_client_s"`
@@ -89,6 +91,7 @@ func (t *tally) report(count, connected int, m measurement) Report {
 	r.Refusals, _ = t.refusals.read()
 	botSeconds := float64(connected) * m.elapsed.Seconds()
 	r.StateHz = ratio(m.last.snapshots-m.first.snapshots, botSeconds)
+	r.WorstStateHz = round(m.leastRate / float64(max(connected, 1)))
 	r.DownBytesPerClientS = ratio(m.last.down-m.first.down, botSeconds)
 	r.UpBytesPerClientS = ratio(m.last.up-m.first.up, botSeconds)
 	r.VisibleMean = ratio(m.visible, float64(m.views))
@@ -138,11 +141,18 @@ type measurement struct {
 	elapsed        time.Duration
 	first, last    sample
 	visible, views int
+	// leastRate is the snapshots a second of all bots, between the two samples with the fewest.
+	leastRate float64
 }
 
 func (m *measurement) begin(now time.Time, s sample) { m.start, m.first, m.last = now, s, s }
 
 func (m *measurement) add(now time.Time, s sample) {
+	if seconds := (now.Sub(m.start) - m.elapsed).Seconds(); seconds > sampleEvery.Seconds()/2 {
+		if rate := float64(s.snapshots-m.last.snapshots) / seconds; m.elapsed == 0 || rate < m.leastRate {
+			m.leastRate = rate
+		}
+	}
 	m.elapsed, m.last = now.Sub(m.start), s
 	m.visible += s.visible
 	m.views += s.seeing

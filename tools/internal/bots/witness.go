@@ -17,6 +17,8 @@ const (
 	tolerance = 0.03
 	// Entities enter a view up to 0.2 s late, so those at its edge may be missing.
 	edgeOfView = 5
+	// beyondView times the view distance is well past where an entity must have left.
+	beyondView = 1.2
 )
 
 // truth holds each bot's exact place at recent ticks, as the server told that bot itself.
@@ -90,6 +92,11 @@ func (w *witness) judge(v *view, r *replica.Replica, t *truth) {
 	reach := r.Scene.ViewDistance
 	if reach != 0 {
 		reach = max(reach-edgeOfView, reach/2)
+	}
+	for _, other := range t.ticks[v.tick%keptTicks] {
+		if _, seen := v.seen[other.entity]; seen && reach != 0 && other.tick == v.tick && other.at.Distance(v.center) > beyondView*r.Scene.ViewDistance {
+			w.all++
+		}
 	}
 	w.neighbours = slices.DeleteFunc(t.around(w.neighbours[:0], v.tick, v.center, reach), func(n whereabouts) bool { return n.entity == r.Welcome.Entity })
 	distance := func(n whereabouts) float64 { d := n.at.Sub(v.center); return d.Dot(d) }
