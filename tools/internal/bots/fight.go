@@ -7,20 +7,20 @@ func init() { patterns["fight"] = fight }
 const (
 	// A bot aims at the others for one shot's time in every few seconds, and otherwise over their
 	// heads. If every shot hit, most of the crowd would be dead, and so cost nothing.
-	aimEvery, aimFor = 4, 0.25
+	levelEvery, levelFor = 4, 0.25
 	overHeads        = 0.6
 )
 
 // fight is crowd with the trigger held.
 func fight(p place) (walk, error) {
 	mill, err := crowd(p)
-	seconds := aimEvery * p.random.Float64()
+	seconds := levelEvery * p.random.Float64()
 	return func(at motion.Vec) motion.Input {
 		in := mill(at)
-		if seconds += p.tick; seconds >= aimEvery {
+		if seconds += p.tick; seconds >= levelEvery {
 			seconds = 0
 		}
-		if in.Fire = true; seconds >= aimFor {
+		if in.Fire = true; seconds >= levelFor {
 			in.Pitch = overHeads
 		}
 		return in
