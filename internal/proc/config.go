@@ -112,6 +112,7 @@ func Defaults[C any]() C {
 
 // Serve runs a service, configured by the environment, until ctx ends.
 func Serve[C any](ctx context.Context, run func(context.Context, C) error) error {
+	CalmTimers()
 	config, err := FromEnvironment[C]()
 	if err != nil {
 		return err

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package proc
+
+// CalmTimers does nothing here.
+func CalmTimers() {}
