@@ -157,6 +157,7 @@ func (d *drone) Close() {
 	defer d.swarm.lock.Unlock()
 	d.end(client.ErrClosed)
 	d.netcode.Close(time.Now())
+	d.swarm.sockets.flush()
 	d.socket.close()
 	d.swarm.drones[d.number-1] = nil
 }

@@ -8,7 +8,7 @@ const (
 	// A bot aims at the others for one shot's time in every few seconds, and otherwise over their
 	// heads. If every shot hit, most of the crowd would be dead, and so cost nothing.
 	levelEvery, levelFor = 4, 0.25
-	overHeads        = 0.6
+	overHeads            = 0.6
 )
 
 // fight is crowd with the trigger held.

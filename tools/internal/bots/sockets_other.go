@@ -22,3 +22,4 @@ func (*sockets) wait(time.Duration) []int                 { return nil }
 func (socket) read([]byte) []byte                         { return nil }
 func (socket) write([]byte)                               {}
 func (socket) close()                                     {}
+func (*sockets) flush()                                   {}

@@ -64,6 +64,7 @@ func (r *run) startSwarm() (s *swarm, stop func(), err error) {
 				turnAt, due = time.Now().Add(wheelEvery), s.findDue(due[:0])
 				s.each(due, (*drone).advance)
 			}
+			s.sockets.flush()
 			s.lock.Unlock()
 		}
 	}()
