@@ -71,6 +71,12 @@ func (a *Area) decideClaims() {
 			a.endClaim(r, refusal.New(refusal.AreaOffline, "an area at that place does not answer"))
 		case !r.listed && !a.draining && a.box.Grow(Margin).Contains(r.Motion.Position):
 			a.pursueClaim(r)
+		case r.held == refusal.AreaOffline || r.held == refusal.Unavailable || r.held == refusal.Aborted:
+			// That area may be half of a split, and only just starting.
+			if a.tick >= r.retryAt {
+				r.held = ""
+				a.checkBorder(r)
+			}
 		case r.held != "":
 			a.endClaim(r, refusal.New(r.held, "no area takes a claim at that place"))
 		}

@@ -29,6 +29,7 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 	flags.StringVar(&options.Pattern, "pattern", bots.DefaultPattern, "how they move: "+strings.Join(bots.Patterns(), ", "))
 	flags.DurationVar(&options.Duration, "duration", 10*time.Second, "how long to measure, after a warm-up of up to 5s")
 	flags.IntVar(&options.Hosts, "hosts", 1, "how many hosts to run")
+	flags.IntVar(&options.Gateways, "gateways", 1, "how many gateways to run")
 	flags.IntVar(&options.NPCs, "npcs", 0, "how many NPCs stream over a border")
 	flags.BoolVar(&options.Split, "split", false, "split the fullest area halfway through")
 	flags.StringVar(&options.Profiles, "profiles", "", "a `folder` for each service's CPU and heap profile")

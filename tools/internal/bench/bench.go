@@ -19,8 +19,8 @@ import (
 
 // Limits of a run.
 const (
-	MaxHosts = 16
-	MaxNPCs  = 10_000
+	MaxCopies = 16
+	MaxNPCs   = 10_000
 )
 
 const (
@@ -33,11 +33,11 @@ const (
 // Options describe a run.
 type Options struct {
 	// Areamesh is the path of the areamesh command.
-	Areamesh string
-	Players  int
-	Pattern  string
-	Duration time.Duration
-	Hosts    int
+	Areamesh        string
+	Players         int
+	Pattern         string
+	Duration        time.Duration
+	Hosts, Gateways int
 	// NPCs walk back and forth over a border.
 	NPCs int
 	// Split has the fullest area split halfway through.
@@ -56,8 +56,10 @@ func (o Options) Check() error {
 		return fmt.Errorf("players: %d is not from 1 to %d", o.Players, bots.MaxCount)
 	case o.Duration < time.Second:
 		return fmt.Errorf("duration: %s is under a second", o.Duration)
-	case o.Hosts < 1 || o.Hosts > MaxHosts:
-		return fmt.Errorf("hosts: %d is not from 1 to %d", o.Hosts, MaxHosts)
+	case o.Hosts < 1 || o.Hosts > MaxCopies:
+		return fmt.Errorf("hosts: %d is not from 1 to %d", o.Hosts, MaxCopies)
+	case o.Gateways < 1 || o.Gateways > MaxCopies:
+		return fmt.Errorf("gateways: %d is not from 1 to %d", o.Gateways, MaxCopies)
 	case o.NPCs < 0 || o.NPCs > MaxNPCs || o.NPCs > 0 && o.Pattern == playPattern:
 		return fmt.Errorf("npcs: %d is not from 0 to %d, or the pattern is play", o.NPCs, MaxNPCs)
 	}
@@ -163,7 +165,7 @@ func (r *rig) start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	r.admins = map[cluster.Service][]string{}
-	return r.cluster.StartWorldWith(ctx, map[cluster.Service]int{cluster.Host: r.Hosts}, func(service cluster.Service) ([]string, error) {
+	return r.cluster.StartWorldWith(ctx, map[cluster.Service]int{cluster.Host: r.Hosts, cluster.Gateway: r.Gateways}, func(service cluster.Service) ([]string, error) {
 		if service != cluster.Host && (r.Profiles == "" || service == cluster.NATS) {
 			return nil, nil
 		}

@@ -12,7 +12,7 @@ func TestAShortRunCountsEveryProcess(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", areamesh, "../../areamesh").CombinedOutput(); err != nil {
 		t.Fatalf("building the command: %v\n%s", err, out)
 	}
-	r, err := Run(t.Context(), Options{Areamesh: areamesh, Players: 20, Pattern: "border", NPCs: 20, Duration: 4 * time.Second, Hosts: 2, Split: true})
+	r, err := Run(t.Context(), Options{Areamesh: areamesh, Players: 20, Pattern: "border", NPCs: 20, Duration: 4 * time.Second, Hosts: 2, Gateways: 2, Split: true})
 	if err != nil || r.Err() != nil {
 		t.Fatalf("%v, %v\n%+v", err, r.Err(), r)
 	}

@@ -198,7 +198,12 @@ func raceForRoom(ctx context.Context, member, joiner *client.Client, headStart t
 	}
 	if refused == nil {
 		// Only the owner of a room that works can invite.
-		if err := joiner.Invite(ctx, member.Self().Player); err != nil {
+		err := joiner.Invite(ctx, member.Self().Player)
+		// The member's answer comes from where they went, and the room may hear later that they did.
+		for ; refusal.Code(err) == refusal.Forbidden; err = joiner.Invite(ctx, member.Self().Player) {
+			time.Sleep(50 * time.Millisecond)
+		}
+		if err != nil {
 			return true, fmt.Errorf("using the room: %w", err)
 		}
 		if _, err := joiner.LeaveRoom(ctx); err != nil {

@@ -204,7 +204,11 @@ func TestTLSAndOrigins(t *testing.T) {
 		_ = json.NewDecoder(response.Body).Decode(&a)
 		return a
 	}
-	allowed := login(good)
+	var allowed answer
+	w.Await(func() error {
+		allowed = login(good)
+		return worldtest.Unless(allowed.Error != "unavailable", "the login is unavailable")
+	})
 	if refused := login(bad); refused.Error != "forbidden" || !strings.HasPrefix(allowed.WebsocketURL, "wss://") {
 		t.Fatalf("the logins gave %q and %q", refused.Error, allowed.WebsocketURL)
 	}

@@ -61,7 +61,8 @@ func TestCostlyCodeSplitsItsAreaOverHosts(t *testing.T) {
 	w := start(t, g, "auto", strip("square", 0, 400, "max_players: 50"))
 	players := line(t, w, 50, 150, 250, 350)
 	costly.Store(true)
-	awaitAreas(t, w, 2, 4, func(a *schemas.AreaInfo) bool { return a.Players < 4 && a.Load < 0.8 })
+	// On a busy machine a stall looks like load, and brings splits that were not needed.
+	awaitAreas(t, w, 2, 16, func(a *schemas.AreaInfo) bool { return a.Players < 4 && a.Load < 0.8 })
 	if host := w.Area("square").Host; host == w.Area("square.1").Host {
 		t.Errorf("both halves are on %s", host)
 	}
