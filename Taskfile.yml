@@ -25,6 +25,7 @@ tasks:
     desc: Run golangci-lint and go vet
     cmds:
       - "{{.TOOL}} golangci-lint run ./..."
+      - cd tools/example && "$(cd ../.. && GOWORK=off go tool -n -modfile=tools/dev/go.mod golangci-lint)" run ./...
       - go vet work
 
   web:install:
@@ -46,8 +47,18 @@ tasks:
     cmds: ["npm test"]
 
   generate:
-    desc: Regenerate the Go code of the .proto files
-    cmds: ["{{.TOOL}} buf generate"]
+    desc: Regenerate the Go code of the .proto files, and docs/configuration.md
+    cmds: ["{{.TOOL}} buf generate", "go test ./tools/cli -run Configuration -update"]
+
+  freeze:
+    desc: At a release, record the schemas that later ones must stay compatible with
+    cmds:
+      - "{{.TOOL}} buf breaking --against schemas/released.binpb"
+      - "{{.TOOL}} buf build --exclude-source-info -o schemas/released.binpb"
+
+  release:
+    desc: Build archives of the command and the services into dist/; platforms such as linux/arm64 may follow --
+    cmds: ["tools/release {{.CLI_ARGS}}"]
 
   build:
     desc: Build the command and the six services into bin/
