@@ -92,7 +92,7 @@ func (h *health) makeMortal(t *game.Type, die func(c *game.Context, killer conte
 
 func (h *health) dead(e game.Readable) bool { return h.points.Get(e) <= 0 }
 
-// strike hurts what was hit, on whichever server that is.
+// strike hurts what was hit, on whichever host that is.
 func (h *health) strike(c *game.Context, hit game.Hit, d damage) {
 	if hit.IsEntity && h.points.Has(hit.Entity) {
 		h.damage.Send(c, hit.Entity.ID(), d)

@@ -5,7 +5,7 @@ import "github.com/areamesh/areamesh/pkg/game"
 // pickUpReach is in metres.
 const pickUpReach = 3
 
-// declarePickUp makes the request the item's, not the player's. The item has one owning server, so
+// declarePickUp makes the request the item's, not the player's. The item has one owning area, so
 // of two players who grab it the first gets it, and the second finds it gone.
 func declarePickUp(v *inventory, h *health) {
 	game.OnEntityRequest(v.item, "pick_up", func(c *game.Context, from game.Sender, _ done) (Goods, error) {

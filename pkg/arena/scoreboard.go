@@ -29,7 +29,7 @@ type kill struct {
 	Killer contestant `json:"killer"`
 }
 
-// scoreboard is room-wide state, and so an entity: one server writes it, and all of them see it.
+// scoreboard is room-wide state, and so an entity: one area writes it, and all of them see it.
 type scoreboard struct {
 	kind   *game.Type
 	scores *game.Record[Score]

@@ -19,11 +19,25 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// Error is a refusal by the server: a stable code, and a sentence for people.
+// Error is a refusal by the server. It has two string fields: Code, which is stable, and Message,
+// a sentence for people. Find it with errors.As and a *Error.
 type Error = refusal.Error
 
 // Snapshot describes a snapshot that has been applied.
-type Snapshot = replica.Snapshot
+type Snapshot struct {
+	Tick uint64
+	// LastInput is the sequence of the last input that the server has applied.
+	LastInput uint64
+	// Motion is the player's exact state after that input.
+	Motion motion.State
+	// Handoff is set on the first snapshot from a new area, and Gap is the time since the one before.
+	Handoff bool
+	Gap     time.Duration
+	// Corrected is set if the server contradicted the prediction.
+	Corrected bool
+	// InputDelays has, for each input that is acknowledged now, the time since its first sending.
+	InputDelays []time.Duration
+}
 
 // ErrClosed is what Err, requests and a batcher give after Close.
 var ErrClosed = errors.New("the client is closed")
@@ -38,6 +52,8 @@ type Options struct {
 	Name string
 	// Character chooses among the account's characters.
 	Character string
+	// ClientVersion reaches the game's join hook, which may refuse it.
+	ClientVersion string
 	// GuestKey returns to the guest account that Client.GuestKey gave.
 	GuestKey string
 

@@ -158,7 +158,7 @@ func (conn *connection) closeSocket() {
 	}
 }
 
-func (conn *connection) onSnapshot(s Snapshot) {
+func (conn *connection) onSnapshot(s replica.Snapshot) {
 	conn.stats.Snapshots++
 	if s.Corrected {
 		conn.stats.Corrections++
@@ -167,7 +167,7 @@ func (conn *connection) onSnapshot(s Snapshot) {
 		conn.stats.Handoffs++
 	}
 	if handle := conn.options.On.Snapshot; handle != nil {
-		conn.calls = append(conn.calls, func() { handle(s) })
+		conn.calls = append(conn.calls, func() { handle(Snapshot(s)) })
 	}
 }
 

@@ -43,11 +43,11 @@ func (c *Client) Self() Self {
 type Entity struct {
 	ID   uint64
 	Type string
-	// Owner is a player id, or empty. Player is set on that player's own character.
-	Owner  string
-	Player bool
-	// Placed is false for an entity without a position, such as a scoreboard.
-	Placed bool
+	// Owner is a player id, or empty. IsPlayer is set on that player's own character.
+	Owner    string
+	IsPlayer bool
+	// Placeless is set on an entity without a position, such as a scoreboard.
+	Placeless bool
 	// Motion is for drawing now. Latest is as of the newest snapshot.
 	Motion, Latest motion.State
 	Traits         map[string]json.RawMessage
@@ -78,7 +78,7 @@ func (c *Client) Entities() []Entity {
 }
 
 func (c *Client) describe(e *replica.Entity, now time.Duration) Entity {
-	out := Entity{ID: e.Entity, Type: e.Type, Owner: e.Owner, Player: e.Player, Placed: e.Placed(), Traits: maps.Clone(e.Traits), Records: maps.Clone(e.Records)}
+	out := Entity{ID: e.Entity, Type: e.Type, Owner: e.Owner, IsPlayer: e.Player, Placeless: !e.Placed(), Traits: maps.Clone(e.Traits), Records: maps.Clone(e.Records)}
 	for name, rows := range out.Records {
 		out.Records[name] = maps.Clone(rows)
 	}
@@ -86,7 +86,7 @@ func (c *Client) describe(e *replica.Entity, now time.Duration) Entity {
 	return out
 }
 
-// Area is a part of the room, and the server that runs it.
+// Area is a part of the room, and the host that runs it.
 type Area struct {
 	ID, Name, Host string
 	Box            motion.Box

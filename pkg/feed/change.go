@@ -40,8 +40,8 @@ type Entity struct {
 	Type string
 	// Owner is a player id, or empty.
 	Owner string
-	// Player is set on a player's own character.
-	Player bool
+	// IsPlayer is set on a player's own character.
+	IsPlayer bool
 	// Area is the id of the area that runs it.
 	Area string
 	// Placeless is set on an entity without a position.
@@ -78,7 +78,7 @@ func remember(c *core.Copy) {
 func entityOf(c *core.Copy) Entity {
 	k := c.Attachment.(*known)
 	return Entity{
-		ID: c.ID, Type: c.Type, Owner: c.Owner, Player: c.Player != nil, Area: c.Area, Placeless: c.Placeless,
+		ID: c.ID, Type: c.Type, Owner: c.Owner, IsPlayer: c.Player != nil, Area: c.Area, Placeless: c.Placeless,
 		Motion: c.Motion, Tick: c.Tick, Traits: k.traits, Records: k.records,
 	}
 }

@@ -26,7 +26,7 @@ func Example() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		if e := change.Entity; e.Player {
+		if e := change.Entity; e.IsPlayer {
 			fmt.Println(e.Owner, change.Kind, e.Area, e.Motion.Position)
 		}
 	}

@@ -28,7 +28,7 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 // Readable is an entity whose traits and records can be read: an [Entity], or a [Context] for its own.
 type Readable interface{ state() *entity.Entity }
 
-// Entity is a read-only view of an entity, valid until the hook returns. One that another server
+// Entity is a read-only view of an entity, valid until the hook returns. One that another area
 // owns is a snapshot behind. To change an entity, send it a message.
 type Entity struct{ e *entity.Entity }
 

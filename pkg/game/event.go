@@ -9,9 +9,6 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// Droppable lets an event be left out when a client's byte budget is short. It suits effects.
-const Droppable = Low + 1
-
 // Event is a handle on something that happens, for clients to hear of. Events are not stored:
 // one that a failing host had not yet published is lost.
 type Event[T any] struct {

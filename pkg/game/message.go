@@ -7,7 +7,7 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 )
 
-// Message is a handle on something that one entity tells another, on any server and in any room.
+// Message is a handle on something that one entity tells another, on any host and in any room.
 type Message[T any] struct {
 	name string
 	game *Game

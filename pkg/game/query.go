@@ -5,11 +5,11 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// maxReach bounds queries and rays, in metres. They see other servers' entities only as far as
+// maxReach bounds queries and rays, in metres. They see other areas' entities only as far as
 // the scene's ghost_range.
 const maxReach = 1000
 
-// Find returns an entity, if it is on this server, within ghost range, or seen by the whole room.
+// Find returns an entity, if it is in this area, within ghost range, or seen by the whole room.
 func (c *Context) Find(id ID) (Entity, bool) {
 	e := c.world().Find(uint64(id))
 	return Entity{e}, e != nil

@@ -85,7 +85,7 @@ func (c *Context) Remove() {
 }
 
 // Claim is a handle on a way of taking up space. Of two claims that overlap exactly one wins,
-// on whichever servers they are made, and the volume is the winner's until it is removed or moves away.
+// on whichever hosts they are made, and the volume is the winner's until it is removed or moves away.
 //
 // A request that makes a claim is answered once that is decided: as its hook said if the claim
 // is won, and with the refusal "overlap" if not.

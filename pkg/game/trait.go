@@ -9,8 +9,8 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// Option is part of a trait's or record's declaration. Without any, a field is seen by everyone,
-// durable, immediate and of normal priority.
+// Option is part of the declaration of a trait, record or event. Without any, a field is seen by
+// everyone, durable, immediate and of normal priority.
 type Option uint8
 
 // The options of a declaration.
@@ -27,6 +27,8 @@ const (
 	High
 	// Low sends the field late when a client's byte budget is short.
 	Low
+	// Droppable lets an event be left out when a client's byte budget is short. It suits effects.
+	Droppable
 )
 
 func newDeclaration[T any](name string, options []Option) *entity.Declaration {

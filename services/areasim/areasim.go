@@ -19,7 +19,8 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-// Config is the service's configuration.
+// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
 	Grace time.Duration `default:"30s" desc:"How long a silent player's entity waits for a resume"`

@@ -9,7 +9,8 @@ import (
 	"github.com/areamesh/areamesh/internal/proc"
 )
 
-// Config is the service's configuration.
+// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
 	BalanceMode     string        `split_words:"true" default:"auto" desc:"off, plan (only say what it would do) or auto"`

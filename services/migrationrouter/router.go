@@ -24,7 +24,8 @@ import (
 // callTimeout is how long a holder has to answer. It is less than a holder's own patience.
 const callTimeout = 750 * time.Millisecond
 
-// Config is the service's configuration.
+// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
 }

@@ -19,7 +19,8 @@ import (
 	"github.com/areamesh/areamesh/internal/world"
 )
 
-// Config is the service's configuration.
+// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
 	WorldFile          string        `split_words:"true" desc:"The world file; without it, the built-in one"`

@@ -74,7 +74,7 @@ func (a *actor) trade(ctx context.Context) {
 	if offer := string(a.self().Traits["offer"]); offer != "" && offer != "null" {
 		a.call(ctx, "", 0, "trade_cancel", nil, nil)
 	}
-	if partner, seen := a.nearest(func(e client.Entity) bool { return e.Player }); seen && a.approach(ctx, partner.ID, 4) {
+	if partner, seen := a.nearest(func(e client.Entity) bool { return e.IsPlayer }); seen && a.approach(ctx, partner.ID, 4) {
 		offer := arena.Offer{To: game.ID(partner.ID), Give: arena.Goods{"wood": 2}, Want: arena.Goods{"wood": 1}}
 		a.call(ctx, "offers", 0, "trade_offer", offer, nil)
 	}

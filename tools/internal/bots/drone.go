@@ -136,7 +136,7 @@ func (d *drone) onSnapshot(s replica.Snapshot) {
 	if s.Handoff {
 		d.stats.Handoffs++
 	}
-	d.bot.onSnapshot(s)
+	d.bot.onSnapshot(client.Snapshot(s))
 	d.swarm.truth.note(s.Tick, d.number-1, d.replica.Welcome.GetEntity(), s.Motion.Position)
 	if d.witness != nil && d.run.measuring.Load() {
 		d.witness.look(s, d.replica, &d.swarm.truth)

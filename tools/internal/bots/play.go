@@ -173,7 +173,7 @@ func (a *actor) nearest(suits func(client.Entity) bool) (found client.Entity, ok
 	self := a.self()
 	distance := func(e client.Entity) float64 { return e.Motion.Position.Distance(self.Motion.Position) }
 	for _, e := range a.client().Entities() {
-		if e.ID != self.ID && e.Placed && suits(e) && (!ok || distance(e) < distance(found)) {
+		if e.ID != self.ID && !e.Placeless && suits(e) && (!ok || distance(e) < distance(found)) {
 			found, ok = e, true
 		}
 	}
