@@ -37,7 +37,9 @@ type credentials struct {
 }
 
 func (c *Client) logIn(ctx context.Context) (credentials, error) {
-	return c.post(ctx, "/v1/login", c.options.Token, map[string]string{"name": c.options.Name, "character": c.options.Character, "guestKey": c.options.GuestKey})
+	return c.post(ctx, "/v1/login", c.options.Token, map[string]string{
+		"name": c.options.Name, "character": c.options.Character, "clientVersion": c.options.ClientVersion, "guestKey": c.options.GuestKey,
+	})
 }
 
 func (c *Client) resume(ctx context.Context) ([]byte, error) {

@@ -29,19 +29,26 @@ func (o Options) origin() *motion.Vec {
 	return nil
 }
 
-var playerLimits = regexp.MustCompile(`max_players: \d{2,}`)
+var (
+	playerLimits = regexp.MustCompile(`max_players: \d+`)
+	// largeLimits leaves out those of private and party rooms.
+	largeLimits = regexp.MustCompile(`max_players: \d{2,}`)
+)
 
 // world returns the world file. Its limits are high enough that no area splits for being full.
 func (o Options) world() []byte {
-	file := arena.World()
-	if o.Pattern != playPattern {
-		file = o.field()
+	limit := fmt.Append(nil, "max_players: ", 2*max(o.Players, leastPlayers))
+	if o.Pattern == playPattern {
+		return largeLimits.ReplaceAll(arena.World(), limit)
 	}
-	return playerLimits.ReplaceAll(file, fmt.Append(nil, "max_players: ", 2*max(o.Players, leastPlayers)))
+	return playerLimits.ReplaceAll(o.field(), limit)
 }
 
 func (o Options) field() []byte {
-	players := max(o.Players, leastPlayers)
+	players := o.Players
+	if o.gathers() || o.NPCs > 0 {
+		players = max(players, leastPlayers)
+	}
 	var start func(u, v, half float64) (x, z float64)
 	switch {
 	case o.gathers():

@@ -48,8 +48,8 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 	options.Tweak = func(c *dev.Configs) { c.Session.JWTSettings = accounts }
 	w := worldtest.Start(t, options)
 
-	ada := w.JoinWith(client.Options{Name: "Ignored", Token: signed(t, accounts, jwt.MapClaims{"name": "Ada\nL.", "role": "warden", "guest": true})})
-	if claims := <-joins; claims["role"] != "warden" || claims["sub"] != "Ada" || claims["name"] != "Ada L." || claims["guest"] != false {
+	ada := w.JoinWith(client.Options{Name: "Ignored", ClientVersion: "1.2", Token: signed(t, accounts, jwt.MapClaims{"name": "Ada\nL.", "role": "warden", "guest": true})})
+	if claims := <-joins; claims["role"] != "warden" || claims["sub"] != "Ada" || claims["name"] != "Ada L." || claims["guest"] != false || claims["clientVersion"] != "1.2" {
 		t.Errorf("the join hook got %v", claims)
 	}
 	if namesake := w.Join("Ada"); namesake.ID == ada.ID {
@@ -77,6 +77,19 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 		t.Fatalf("a login with no body gave %s", response.Status)
 	}
 	wantReplaced(t, ada)
+}
+
+func TestEachCharacterOfAnAccountKeepsItsOwnEntity(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, valley(roomy))
+	knight := w.JoinWith(client.Options{Name: "Ada", Character: "knight"})
+	earn(t, knight, 3, 3)
+	knight.LogOut()
+	mage := w.JoinWith(client.Options{Name: "Ada", Character: "mage"})
+	earn(t, mage, 1, 1)
+	mage.LogOut()
+	earn(t, w.JoinWith(client.Options{Name: "Ada", Character: "knight"}), 1, 4)
+	w.Audit(2)
 }
 
 func TestLoginsAreLimitedButAGenuineResumeIsNotHeldToItsAddress(t *testing.T) {

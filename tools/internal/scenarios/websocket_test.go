@@ -53,7 +53,7 @@ func TestAScriptPlaysWithJSONAlone(t *testing.T) {
 
 	tree := frame{"type": "entity_place", "entityType": "spruce-tree", "x": -8, "z": 6}
 	id := s.ask("a", tree)["entityId"]
-	s.await(frame{"type": "entity_placed", "entityId": id, "x": -8.0, "z": 6.0})
+	s.await(frame{"type": "entity_placed", "entityId": id, "x": -8.0, "z": 6.0, "placedBy": s.login.PlayerID})
 	expect(t, s.ask("a", tree), frame{"success": true, "entityId": id})
 	expect(t, s.ask("b", tree), frame{"success": false, "error": "overlap"})
 	expect(t, s.ask("c", frame{"type": "entity_trait_update", "entityId": id, "traitName": "label", "traitData": "<b>"}), frame{"success": true})
@@ -99,14 +99,18 @@ func TestBadFramesGetACodeAndDisturbNobody(t *testing.T) {
 	}
 	for text, want := range map[string]frame{
 		`{"type":`: {"error": "invalid"}, `[]`: {"error": "invalid"}, `null`: {"error": "invalid"}, "\"\xff\"": {"error": "invalid"},
-		`{"type":"fly","requestId":"r"}`:                        {"error": "invalid", "requestId": "r"},
-		`{"type":"input","sequence":1,"yaw":NaN}`:               {"error": "invalid"},
-		`{"type":"input","sequence":1,"yaw":1e999}`:             {"error": "invalid", "message": "yaw must be a finite number"},
-		`{"type":"input","sequence":-1}`:                        {"error": "invalid"},
-		`{"type":"input"}`:                                      {"error": "invalid"},
-		`{"type":"room_leave"}`:                                 {"error": "invalid"},
-		`{"type":"hello","token":"AAAA"}`:                       {"error": "invalid"},
-		`{"type":"entity_remove","entityId":7,"requestId":"r"}`: {"error": "invalid", "requestId": "r", "message": "entityId must be a string"},
+		`{"type":"fly","requestId":"r"}`:                                                     {"error": "invalid", "requestId": "r"},
+		`{"type":"input","sequence":1,"yaw":NaN}`:                                            {"error": "invalid"},
+		`{"type":"input","sequence":1,"yaw":1e999}`:                                          {"error": "invalid", "message": "yaw must be a finite number"},
+		`{"type":"input","sequence":1,"forward":-1e999}`:                                     {"error": "invalid"},
+		`{"type":"input","sequence":1,"pitch":1e999}`:                                        {"error": "invalid"},
+		`{"type":"input","sequence":1,"viewTick":1e999}`:                                     {"error": "invalid"},
+		`{"type":"entity_place","requestId":"r","entityType":"spruce-tree","x":1e999,"z":0}`: {"error": "invalid", "requestId": "r"},
+		`{"type":"input","sequence":-1}`:                                                     {"error": "invalid"},
+		`{"type":"input"}`:                                                                   {"error": "invalid"},
+		`{"type":"room_leave"}`:                                                              {"error": "invalid"},
+		`{"type":"hello","token":"AAAA"}`:                                                    {"error": "invalid"},
+		`{"type":"entity_remove","entityId":7,"requestId":"r"}`:                              {"error": "invalid", "requestId": "r", "message": "entityId must be a string"},
 		nested(33): {"error": "too_large", "requestId": "r"}, strings.Repeat("[", 15_000): {"error": "too_large"},
 		`{"requestId":"r","data":"` + strings.Repeat("x", 16<<10) + `"}`: {"error": "too_large", "requestId": "r"},
 	} {

@@ -82,6 +82,7 @@
  * @property {string} url The session service.
  * @property {string} [name]
  * @property {string} [character]
+ * @property {string} [clientVersion]
  * @property {string} [guestKey]
  * @property {string} [token] A JWT.
  * @property {Step} [step] The game's movement.
