@@ -261,3 +261,28 @@ func TestInputsWaitLittleAtTheServer(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsDrawnBetweenTheEndsOfATeleport(t *testing.T) {
+	t.Parallel()
+	for _, link := range []network{clean, poor} {
+		s := newSim(t, setup{})
+		watcher, mover := s.addClient(motion.Vec{Z: 10}, link), s.addClient(motion.Vec{X: 20}, clean)
+		s.join()
+		// The ends are close enough that a correction between them would be smoothed.
+		ends := [2]float64{20, 23}
+		for jump := 1; jump <= 10; jump++ {
+			mover.do(mover.id, teleport(ends[jump%2], 0))
+			var x float64
+			for range tickRate {
+				s.step()
+				shown, _ := watcher.Motion(watcher.Entities[mover.id], s.now)
+				if x = shown.Position.X; min(math.Abs(x-ends[0]), math.Abs(x-ends[1])) > accuracy {
+					t.Fatalf("jump %d is drawn at %.2f", jump, x)
+				}
+			}
+			if math.Abs(x-ends[jump%2]) > accuracy {
+				t.Fatalf("a second after jump %d the mover is drawn at %.2f", jump, x)
+			}
+		}
+	}
+}

@@ -47,7 +47,7 @@ func BenchmarkTick(b *testing.B) {
 	}
 }
 
-func populate(b *testing.B, wandering, idle int) *lockstep.World {
+func populate(b testing.TB, wandering, idle int) *lockstep.World {
 	g := game.New()
 	health, label := game.NewTrait(g, "health", 100), game.NewTrait(g, "label", "")
 	deer, tree := g.Type("deer", health).Size(motion.Vec{X: 1, Y: 2, Z: 1}), g.Type("tree", label).Size(motion.Vec{X: 1, Y: 8, Z: 1})

@@ -100,6 +100,9 @@ func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 		return unless(found.Pending+found.Unchecked == 0, "the audit gives %+v", found)
 	})
 	check(t, w.join(client.Options{GuestKey: stalled.GuestKey()}).add("coins", 0, 7))
+	if listed, err := w.console.Rooms(patiently(t)); err != nil || len(listed) != rooms+1 {
+		t.Errorf("%d rooms are listed, want %d (error: %v)", len(listed), rooms+1, err)
+	}
 }
 
 func TestEveryProcessIsUpgradedAndRolledBackUnderLoad(t *testing.T) {
