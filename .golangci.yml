@@ -12,6 +12,10 @@ linters:
           deny:
             - {pkg: github.com/areamesh/areamesh/services, desc: "only tools may import a service"}
             - {pkg: github.com/areamesh/areamesh/tools, desc: "nothing outside tools may import them"}
+        bodies:
+          files: ["${base-path}/internal/**", "${base-path}/pkg/**", "!$test"]
+          deny:
+            - {pkg: github.com/areamesh/areamesh/internal/services, desc: "services share nothing but NATS"}
         services:
           files: ["${base-path}/services/**", "!${base-path}/services/cmd/**", "!$test"]
           deny:

@@ -4,148 +4,16 @@ package sceneroom
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync"
-	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/internal/registry"
-	"github.com/areamesh/areamesh/internal/rooms"
-	"github.com/areamesh/areamesh/internal/stage"
-	"github.com/areamesh/areamesh/internal/store"
-	"github.com/areamesh/areamesh/internal/world"
+	service "github.com/areamesh/areamesh/internal/services/sceneroom"
 )
-
-// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
-// in its tags; [Run] fills in none of them.
-type Config struct {
-	proc.Config
-	WorldFile          string        `split_words:"true" desc:"The world file; without it, the built-in one"`
-	Replicas           int           `default:"0" desc:"Copies of each stream, which an existing world must have too; 0 is 3 in a NATS cluster and 1 otherwise"`
-	EmptyRoomLife      time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
-	MaxRooms           int           `split_words:"true" default:"20000" desc:"Rooms that the world may have before players are refused new ones"`
-	LingeringPerMinute int           `split_words:"true" default:"10" desc:"Rooms of scenes that linger which one player may open in a minute"`
-
-	// BuiltIn is the text of the world file to fall back on.
-	BuiltIn []byte `ignored:"true"`
-}
 
 // Main runs the service as a process of its own, configured by the environment.
 // builtIn is the world file to use when none is named.
 func Main(builtIn []byte) {
-	proc.Main("scene-room", func(ctx context.Context, config Config) error {
+	proc.Main("scene-room", func(ctx context.Context, config service.Config) error {
 		config.BuiltIn = builtIn
-		return Run(ctx, config)
+		return service.Run(ctx, config)
 	})
-}
-
-// Run runs the service until ctx ends.
-func Run(ctx context.Context, config Config) error {
-	file, err := config.load()
-	if err != nil {
-		return err
-	}
-	if err := stage.Check(file); err != nil {
-		return err
-	}
-	nameInFile := file.Name
-	if config.WorldName == "" {
-		config.WorldName = file.Name
-	}
-	// The variable wins, so that one file can serve several worlds.
-	file.Name = config.WorldName
-	p, err := proc.Start(ctx, "scene-room", config.Config, func(ctx context.Context, nc *nats.Conn, name string) (*store.Store, error) {
-		s, err := store.Provision(ctx, nc, name, config.Replicas)
-		if err != nil || config.Replicas < 2 {
-			return s, err
-		}
-		copies, err := store.Replicas(ctx, nc, name)
-		if err == nil && copies < config.Replicas {
-			err = proc.Fatal(fmt.Errorf("AREAMESH_REPLICAS is %d, but the world's streams have %d; raise theirs, or restore a backup", config.Replicas, copies))
-		}
-		return s, err
-	})
-	if err != nil {
-		return err
-	}
-	defer p.Close()
-	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, quota: quota{maxRooms: config.MaxRooms, perMinute: config.LingeringPerMinute}}
-	s.rooms = &rooms.Service{Ports: s, Areas: p.Store.Areas, Journal: p.Store.Journal}
-	if s.ids, err = registry.NewIDs(ctx, p); err != nil {
-		return err
-	}
-	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file) }); err != nil {
-		return err
-	}
-	if err := errors.Join(s.serveRooms(ctx), s.serveApply(ctx)); err != nil {
-		return err
-	}
-	if err := p.Ready(ctx, ""); err != nil {
-		return err
-	}
-	<-ctx.Done()
-	return nil
-}
-
-func (c Config) load() (*world.World, error) {
-	if c.Replicas < 0 || c.Replicas > 5 {
-		return nil, fmt.Errorf("AREAMESH_REPLICAS: %d is not from 0 to 5", c.Replicas)
-	}
-	if c.EmptyRoomLife < time.Second {
-		return nil, fmt.Errorf("AREAMESH_EMPTY_ROOM_LIFE: %s is less than 1s", c.EmptyRoomLife)
-	}
-	if c.MaxRooms < 1 || c.LingeringPerMinute < 1 {
-		return nil, errors.New("AREAMESH_MAX_ROOMS and AREAMESH_LINGERING_PER_MINUTE must be at least 1")
-	}
-	if c.WorldFile == "" {
-		return world.Parse("the built-in world", c.BuiltIn)
-	}
-	file, err := world.Load(c.WorldFile)
-	if _, mistakes := errors.AsType[world.Problems](err); err != nil && !mistakes {
-		return nil, fmt.Errorf("AREAMESH_WORLD_FILE: %w", err)
-	}
-	return file, err
-}
-
-type service struct {
-	*proc.Process
-	ids           *registry.IDs
-	world         func() *world.World
-	atlas         *registry.Atlas
-	roster        *registry.Roster
-	rooms         *rooms.Service
-	directory     directory
-	emptyRoomLife time.Duration
-	quota         quota
-	// matching holds, by scene, a channel that is full while a journey looks for any open room.
-	matching sync.Map
-	// opening holds when each area was first seen opening.
-	opening map[string]time.Duration
-	// nameInFile differs from the world's name if AREAMESH_WORLD_NAME replaced it.
-	nameInFile string
-}
-
-// start puts the file in force unless a scene-room has started with it before, and opens its rooms.
-func (s *service) start(ctx context.Context, file *world.World) error {
-	stored, err := registry.ReadWorld(ctx, s.Store.Rooms)
-	if _, unreadable := errors.AsType[world.Problems](err); unreadable {
-		return proc.Fatal(err)
-	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	if digest := registry.Digest(file); stored.Header.GetStartedWith() != digest {
-		if stored.World != nil {
-			if err := checkChange(stored.World, file); err != nil {
-				return proc.Fatal(fmt.Errorf("the world file does not fit the stored world: %w", err))
-			}
-		}
-		if err := registry.WriteWorld(ctx, s.Store.Rooms, file, digest, stored); err != nil {
-			return err
-		}
-		stored.World = file
-	}
-	return s.openNormalRooms(ctx, stored.World)
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/services/areasim"
+	"github.com/areamesh/areamesh/internal/services/balancer"
+	"github.com/areamesh/areamesh/internal/services/gateway"
+	"github.com/areamesh/areamesh/internal/services/migrationrouter"
+	"github.com/areamesh/areamesh/internal/services/sceneroom"
+	"github.com/areamesh/areamesh/internal/services/session"
 	"github.com/areamesh/areamesh/internal/stage"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/pkg/game"
-	"github.com/areamesh/areamesh/services/areasim"
-	"github.com/areamesh/areamesh/services/balancer"
-	"github.com/areamesh/areamesh/services/gateway"
-	"github.com/areamesh/areamesh/services/migrationrouter"
-	"github.com/areamesh/areamesh/services/sceneroom"
-	"github.com/areamesh/areamesh/services/session"
 )
 
 // Configs holds each service's configuration. Start sets NatsURL, WorldName and Ready in all of them.

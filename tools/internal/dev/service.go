@@ -7,11 +7,11 @@ import (
 	"fmt"
 
 	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/services/areasim"
-	"github.com/areamesh/areamesh/services/balancer"
-	"github.com/areamesh/areamesh/services/gateway"
-	"github.com/areamesh/areamesh/services/sceneroom"
-	"github.com/areamesh/areamesh/services/session"
+	"github.com/areamesh/areamesh/internal/services/areasim"
+	"github.com/areamesh/areamesh/internal/services/balancer"
+	"github.com/areamesh/areamesh/internal/services/gateway"
+	"github.com/areamesh/areamesh/internal/services/sceneroom"
+	"github.com/areamesh/areamesh/internal/services/session"
 )
 
 // Service is one running copy of a service.

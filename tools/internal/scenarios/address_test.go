@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/services/gateway"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"github.com/areamesh/areamesh/services/gateway"
 	"github.com/areamesh/areamesh/tools/internal/dev"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )

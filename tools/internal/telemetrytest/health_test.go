@@ -13,10 +13,10 @@ import (
 
 	"github.com/areamesh/areamesh/internal/natsd"
 	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/services/migrationrouter"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/telemetry"
 	"github.com/areamesh/areamesh/pkg/game"
-	"github.com/areamesh/areamesh/services/migrationrouter"
 	"github.com/areamesh/areamesh/tools/internal/dev"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )

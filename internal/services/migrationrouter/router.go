@@ -1,5 +1,5 @@
-// Package migrationrouter is the service that drives migrations, and finishes those that a dead
-// router left. It keeps no state.
+// Package migrationrouter is the body of services/migrationrouter. It is internal so that the command and tests can run
+// it with a Config, which others cannot come to depend on.
 package migrationrouter
 
 import (
@@ -29,9 +29,6 @@ const callTimeout = 750 * time.Millisecond
 type Config struct {
 	proc.Config
 }
-
-// Main runs the service as a process of its own, configured by the environment.
-func Main() { proc.Main("migration-router", Run) }
 
 // Run runs the service until ctx ends.
 func Run(ctx context.Context, config Config) error {

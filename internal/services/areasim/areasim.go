@@ -1,0 +1,80 @@
+// Package areasim is the body of services/areasim. It is internal so that the command and tests can run
+// it with a Config, which others cannot come to depend on.
+package areasim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/hugepage"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/pkg/game"
+)
+
+// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
+type Config struct {
+	proc.Config
+	Grace time.Duration `default:"30s" desc:"How long a silent player's entity waits for a resume"`
+
+	// Game is the game to run.
+	Game *game.Game `ignored:"true"`
+}
+
+// Run runs the service until ctx ends, and then hands its areas to other hosts, or saves them if there is none.
+func Run(ctx context.Context, config Config) error {
+	if config.Grace < time.Second || config.Grace > time.Hour {
+		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
+	}
+	if config.Game == nil {
+		return errors.New("area-sim was given no game")
+	}
+	p, err := proc.Start(ctx, "area-sim", config.Config, store.Open)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	h := newHost(p, config.Grace)
+	defer close(h.stopped)
+	if h.data.Conn, err = p.Connect(ctx, "data"); err != nil {
+		return err
+	}
+	if h.ids, err = registry.NewIDs(ctx, p); err != nil {
+		return err
+	}
+	if err := h.followWorld(ctx, entity.RulesOf(config.Game)); err != nil {
+		return err
+	}
+	if h.atlas, err = registry.FollowMaps(ctx, p, h.changes.Add); err != nil {
+		return err
+	}
+	h.startMeters()
+	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
+		return err
+	}
+	if h.roster, err = registry.FollowHeartbeats(ctx, p); err != nil {
+		return err
+	}
+	if err := proc.Handle(p, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
+		return err
+	}
+	if err := h.listenForRecorders(); err != nil {
+		return err
+	}
+	if err := h.listenForMail(); err != nil {
+		return err
+	}
+	machine, _ := os.Hostname()
+	if err := p.Ready(ctx, machine); err != nil {
+		return err
+	}
+	p.Go(hugepage.Keep)
+	h.run(ctx)
+	return nil
+}

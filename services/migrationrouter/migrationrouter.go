@@ -1,0 +1,11 @@
+// Package migrationrouter is the service that drives migrations, and finishes those that a dead
+// router left. It keeps no state.
+package migrationrouter
+
+import (
+	"github.com/areamesh/areamesh/internal/proc"
+	service "github.com/areamesh/areamesh/internal/services/migrationrouter"
+)
+
+// Main runs the service as a process of its own, configured by the environment.
+func Main() { proc.Main("migration-router", service.Run) }
