@@ -67,9 +67,11 @@ func TestAPortalTakesThoseWhoWalkInAndNotThoseWhoComeBack(t *testing.T) {
 			refused.Store(true)
 		}
 	}}})
-	for range 2 {
+	for round := range 2 {
 		ada.HeadFor(motion.Vec{X: 4})
-		w.Await(func() error { return worldtest.Unless(ada.Self().Scene == "cave", "Ada is not in the cave") })
+		w.Await(func() error {
+			return worldtest.Unless(ada.Self().Scene == "cave", "in round %d Ada is at %v, and not in the cave", round, ada.Position())
+		})
 		ada.Stand()
 		if at := ada.Position(); at.Distance(motion.Vec{X: 30, Z: 30}) > 15 {
 			t.Errorf("arrived at %v", at)
@@ -77,7 +79,8 @@ func TestAPortalTakesThoseWhoWalkInAndNotThoseWhoComeBack(t *testing.T) {
 		if _, err := ada.LeaveRoom(ctx); err != nil {
 			t.Fatal(err)
 		}
-		ada.WalkTo(motion.Vec{X: 7})
+		// The walk outlasts the two seconds in which a portal may take a return for the arrival.
+		ada.WalkTo(motion.Vec{X: 14})
 		ada.WalkTo(motion.Vec{})
 		awaitAt(w, ada, "field", motion.Vec{})
 	}
