@@ -3,13 +3,15 @@ export class AreameshError extends Error {
   /**
    * @param {string} code
    * @param {string} message
-   * @param {{requestId?: string, cause?: unknown}} [details]
+   * @param {{requestId?: string, retryAfter?: number, cause?: unknown}} [details]
    */
   constructor(code, message, details = {}) {
     super(message || code, details);
     this.name = "AreameshError";
     this.code = code;
     this.requestId = details.requestId;
+    /** How long a rate-limited login must wait, in ms. */
+    this.retryAfter = details.retryAfter;
   }
 }
 

@@ -1,9 +1,11 @@
 import { AreameshError, asError } from "./errors.js";
+import { clamp } from "./smoothing.js";
 
 /** @import { Options, Timers } from "./types.js" */
 /** @typedef {{playerId: string, token: string, resumeToken: string, websocketUrl: string, guestKey?: string}} Ticket */
 
 const loginTimeout = 10_000;
+const maxRetrySeconds = 60;
 
 /**
  * Asks the session service for a way into the world.
@@ -25,6 +27,11 @@ export async function requestTicket(options, resumeToken, timers, abort) {
       signal: abort.signal,
     });
     const answer = await response.json().catch(() => null);
+    // By status, because a proxy's own limit answers without our JSON.
+    if (response.status === 429) {
+      const seconds = clamp(Number(response.headers.get("Retry-After")) || 1, 1, maxRetrySeconds);
+      throw new AreameshError("rate_limited", answer?.message || "too many logins", { retryAfter: seconds * 1000 });
+    }
     if (typeof answer?.error === "string") throw new AreameshError(answer.error, answer.message);
     if (!response.ok) throw new Error(`status ${response.status}`);
     if (!answer?.token || !answer.websocketUrl) throw new AreameshError("protocol", `${url} gave no token or no WebSocket address`);

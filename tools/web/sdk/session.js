@@ -47,7 +47,8 @@ export class Session {
       if (this.#stopped || !this.#played || !resumable.includes(cause.code) || this.#tries >= tries) return this.#stopped ?? cause;
       this.#abort = new AbortController();
       onBreak(cause);
-      if (this.#tries++ > 0 && !this.#stopped) await this.#wait(Math.min(base * 2 ** (this.#tries - 2), longestWait));
+      const backoff = Math.min(base * 2 ** (this.#tries - 1), longestWait);
+      if (this.#tries++ > 0 && !this.#stopped) await this.#wait(Math.max(backoff, cause.retryAfter ?? 0));
     }
     return this.#stopped;
   }
