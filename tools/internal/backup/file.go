@@ -23,7 +23,8 @@ import (
 // A file is the magic, the format as one byte, a gzip stream of records, and the SHA-256 of all that.
 // A record is a letter, then a key and a value, each after its length as a varint.
 const (
-	magic  = "areamesh backup\n"
+	magic = "areamesh backup\n"
+	// format also stands for that of the streams, whose values a file holds as they are.
 	format = 1
 
 	headerLetter  = 'h'
@@ -32,6 +33,8 @@ const (
 	// maxFieldBytes is the most that NATS takes in a message.
 	maxFieldBytes = 64 << 20
 	maxImageBytes = 16 << 30
+	// trustedFieldBytes is the most that is allocated on a length's word, before the bytes are there.
+	trustedFieldBytes = 1 << 20
 )
 
 // Draft is a backup's file before it has its name.
@@ -220,6 +223,11 @@ func readField(in *bufio.Reader) ([]byte, error) {
 	}
 	if size > maxFieldBytes {
 		return nil, fmt.Errorf("it has a record of %d bytes", size)
+	}
+	if size > trustedFieldBytes {
+		var field bytes.Buffer
+		_, err = io.CopyN(&field, in, int64(size))
+		return bytes.Clone(field.Bytes()), err
 	}
 	field := make([]byte, size)
 	_, err = io.ReadFull(in, field)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/entity"
@@ -21,10 +22,14 @@ import (
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/tools/internal/audit"
 	"github.com/areamesh/areamesh/tools/internal/backup"
+	"github.com/areamesh/areamesh/tools/internal/dev"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )
 
 const label = "Ada's tree 🌲"
+
+// muchLater shows today what age will do to a sample. It takes the rooms' ticks past 32 bits.
+const muchLater = 10 * 365 * 24 * time.Hour
 
 // storedWorld puts what a store holds into lines, in a form that owes nothing to the stored one.
 type storedWorld struct {
@@ -110,7 +115,7 @@ func checkDataFolder(t *testing.T, s samples) {
 	if !slices.Contains(online, "Bo") || !slices.Contains(online, "Cy") {
 		t.Errorf("the sessions are those of %v", online)
 	}
-	checkWorld(t, s, server.URL())
+	checkWorld(t, s, server.URL(), 0)
 }
 
 func checkBackup(t *testing.T, s samples) {
@@ -119,7 +124,7 @@ func checkBackup(t *testing.T, s samples) {
 	wantEqual(t, "the summary", summary, backup.Summary{
 		World: want.World, Taken: summary.Taken, Rooms: 2, Areas: 4, Entities: want.Entities, Characters: 3, Pending: 1,
 	})
-	checkWorld(t, s, url)
+	checkWorld(t, s, url, muchLater)
 }
 
 func wantEntries[V any](t *testing.T, got, want map[string]V) {
@@ -131,8 +136,8 @@ func wantEntries[V any](t *testing.T, got, want map[string]V) {
 	}
 }
 
-// checkWorld compares the store before any service can change it, and then plays in it.
-func checkWorld(t *testing.T, s samples, url string) {
+// checkWorld compares the store before any service can change it, and then plays in it with the clock ahead.
+func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	ctx, want := t.Context(), s.known()
 	stored := must(store.Open(ctx, natstest.Connect(t, url), want.World))
 	got := describe(t, stored)
@@ -149,7 +154,11 @@ func checkWorld(t *testing.T, s samples, url string) {
 		t.Fatalf("want %d entities, and the audit gives %+v", want.Entities, found)
 	}
 
-	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: arena.New(), NatsURL: url})
+	now := func() time.Time { return time.Now().Add(ahead) }
+	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: arena.New(), NatsURL: url, Tweak: func(c *dev.Configs) {
+		c.SceneRoom.WallClock, c.Host.WallClock, c.Balancer.WallClock = now, now, now
+		c.Router.WallClock, c.Session.WallClock, c.Gateway.WallClock = now, now, now
+	}})
 	players := map[string]*worldtest.Player{}
 	for name, was := range want.Players {
 		players[name] = w.Join(name)

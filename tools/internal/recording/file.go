@@ -206,11 +206,12 @@ func (r *Reader) readBlock() ([]byte, error) {
 	case size > maxBlockBytes:
 		return nil, ErrDamaged
 	}
-	packed := make([]byte, size)
-	if _, err := io.ReadFull(r.in, packed); err != nil {
+	// The size has no checksum, so memory grows only as bytes arrive.
+	var packed bytes.Buffer
+	if _, err := io.CopyN(&packed, r.in, int64(size)); err != nil {
 		return nil, cutOff(err)
 	}
-	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	unpacker, err := gzip.NewReader(&packed)
 	if err != nil {
 		return nil, ErrDamaged
 	}
