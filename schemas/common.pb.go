@@ -126,20 +126,20 @@ type Request_RoomAction_Kind int32
 const (
 	Request_RoomAction_INVITE Request_RoomAction_Kind = 0
 	// Sends a member back, and keeps them out until they are invited.
-	Request_RoomAction_REMOVE Request_RoomAction_Kind = 1
-	Request_RoomAction_CLOSE  Request_RoomAction_Kind = 2
+	Request_RoomAction_EXPEL Request_RoomAction_Kind = 1
+	Request_RoomAction_CLOSE Request_RoomAction_Kind = 2
 )
 
 // Enum value maps for Request_RoomAction_Kind.
 var (
 	Request_RoomAction_Kind_name = map[int32]string{
 		0: "INVITE",
-		1: "REMOVE",
+		1: "EXPEL",
 		2: "CLOSE",
 	}
 	Request_RoomAction_Kind_value = map[string]int32{
 		"INVITE": 0,
-		"REMOVE": 1,
+		"EXPEL":  1,
 		"CLOSE":  2,
 	}
 )
@@ -1116,7 +1116,7 @@ func (x *Request_RoomList) GetScene() string {
 type Request_RoomAction struct {
 	state protoimpl.MessageState  `protogen:"open.v1"`
 	Kind  Request_RoomAction_Kind `protobuf:"varint,1,opt,name=kind,proto3,enum=areamesh.v1.Request_RoomAction_Kind" json:"kind,omitempty"`
-	// A player id, for INVITE and REMOVE.
+	// A player id, for INVITE and EXPEL.
 	Player        string `protobuf:"bytes,2,opt,name=player,proto3" json:"player,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1528,7 +1528,7 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\bpriority\x18\x04 \x01(\x0e2\x15.areamesh.v1.PriorityR\bpriority\x12\x16\n" +
 	"\x06entity\x18\x05 \x01(\x04R\x06entity\x12/\n" +
 	"\bposition\x18\x06 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x121\n" +
-	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xd2\a\n" +
+	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xd1\a\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +
@@ -1548,16 +1548,15 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\x1a\v\n" +
 	"\tRoomLeave\x1a \n" +
 	"\bRoomList\x12\x14\n" +
-	"\x05scene\x18\x01 \x01(\tR\x05scene\x1a\x89\x01\n" +
+	"\x05scene\x18\x01 \x01(\tR\x05scene\x1a\x88\x01\n" +
 	"\n" +
 	"RoomAction\x128\n" +
 	"\x04kind\x18\x01 \x01(\x0e2$.areamesh.v1.Request.RoomAction.KindR\x04kind\x12\x16\n" +
-	"\x06player\x18\x02 \x01(\tR\x06player\")\n" +
+	"\x06player\x18\x02 \x01(\tR\x06player\"(\n" +
 	"\x04Kind\x12\n" +
 	"\n" +
-	"\x06INVITE\x10\x00\x12\n" +
-	"\n" +
-	"\x06REMOVE\x10\x01\x12\t\n" +
+	"\x06INVITE\x10\x00\x12\t\n" +
+	"\x05EXPEL\x10\x01\x12\t\n" +
 	"\x05CLOSE\x10\x02\x1a!\n" +
 	"\vSceneLoaded\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x1aF\n" +

@@ -25,11 +25,12 @@ const (
 type MigrationEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// border, room, mail, login, logout or transfer.
+	// border, room, message, login, logout or transfer.
 	Cause string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	// Area ids, or "vault".
-	Sources  []string `protobuf:"bytes,3,rep,name=sources,proto3" json:"sources,omitempty"`
-	Target   string   `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
+	Sources []string `protobuf:"bytes,3,rep,name=sources,proto3" json:"sources,omitempty"`
+	Target  string   `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
+	// Those that moved, or with an error, those that were to.
 	Entities []uint64 `protobuf:"varint,5,rep,packed,name=entities,proto3" json:"entities,omitempty"`
 	// A stable code; empty when the entities moved.
 	Error string `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`

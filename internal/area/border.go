@@ -67,8 +67,7 @@ func (a *Area) checkBorder(r *resident) {
 		return
 	}
 	if next != nil && !r.listed && a.tick >= r.retryAt {
-		r.target, r.listed = &pb.Holder{Area: next.Id, Room: a.Map.Room}, true
-		a.outside = append(a.outside, r)
+		a.sendTo(r, &pb.Holder{Area: next.Id, Room: a.Map.Room})
 	}
 }
 
@@ -112,7 +111,7 @@ func (a *Area) requestCrossings() {
 			a.moves++
 			move := &pb.Migration{Cause: migration.CauseBorder, Target: r.target, Sources: []*pb.Source{source}}
 			if key.mail {
-				move.Cause = migration.CauseMail
+				move.Cause = migration.CauseMessage
 			}
 			a.effects.Moves = append(a.effects.Moves, move)
 		}
@@ -174,4 +173,10 @@ func (a *Area) refused(r *resident, target string, why *refusal.Error) {
 	if !r.frozen {
 		a.changed(r, entity.ChangedMotion)
 	}
+}
+
+// sendTo lists a resident for the next request to the router.
+func (a *Area) sendTo(r *resident, to *pb.Holder) {
+	r.target, r.listed = to, true
+	a.outside = append(a.outside, r)
 }

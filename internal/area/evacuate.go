@@ -67,8 +67,7 @@ func (a *Area) sendOn(r *resident) {
 		}
 	}
 	if next.Id != a.ID && !r.listed {
-		r.target, r.listed = &pb.Holder{Area: next.Id, Room: a.Map.Room}, true
-		a.outside = append(a.outside, r)
+		a.sendTo(r, &pb.Holder{Area: next.Id, Room: a.Map.Room})
 	}
 }
 
@@ -101,13 +100,3 @@ func (a *Area) Median(ofPlayers bool) motion.Vec {
 	slices.Sort(zs)
 	return motion.Vec{X: xs[len(xs)/2], Z: zs[len(zs)/2]}
 }
-
-// Suspend makes the next entry the area's last on this host: a checkpoint, with the letters that
-// are still on their way. The host then ticks it no more.
-func (a *Area) Suspend() { a.suspended, a.urgent, a.sendDue = true, true, true }
-
-// Probe asks for an append, whose acknowledgement shows that the area is still this host's.
-func (a *Area) Probe() { a.urgent = true }
-
-// SetStorageFull says that the journal has no room, until the entry in flight is acknowledged.
-func (a *Area) SetStorageFull() { a.storageFull = a.inFlight }

@@ -22,7 +22,7 @@ type neighbourhood struct {
 	mirror *feed.Mirror
 	ghosts map[uint64]*ghost
 	shades []*ghost
-	// watched is the cells that the mirror follows, as of watchedFor and watchedMap.
+	// watched is the cells that the mirror follows, as of watchedFor.
 	watched    map[feed.Cell]bool
 	watchedFor uint64
 	rewatch    bool

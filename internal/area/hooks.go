@@ -7,13 +7,8 @@ import (
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/feed"
-	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/world"
-	"github.com/areamesh/areamesh/pkg/motion"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
@@ -22,8 +17,6 @@ const (
 	// These bound what one hook makes through other entities' spawn and remove hooks, which all run in its tick.
 	maxChain      = 4096
 	maxChainDepth = 8
-	// maxWorldEvents bounds an area's events for the whole world between two calls of TakeEffects.
-	maxWorldEvents = 64
 )
 
 // hooks is the state of the game code that is running.
@@ -167,89 +160,4 @@ func (a *Area) spawn(e *entity.Entity) {
 		}
 	}
 	a.newborn = append(a.newborn, e)
-}
-
-func (a *Area) emit(from *entity.Entity, to entity.Listeners, event *schemas.GameEvent) {
-	var deliver func()
-	switch to {
-	case entity.ToSelf:
-		if from.Player == nil {
-			return
-		}
-		n := noticeFor(a.residents[from.ID])
-		n.Event, deliver = event, func() { a.notices = append(a.notices, n) }
-	case entity.ToNearby:
-		cell := feed.HomeCell(from)
-		event.Entity, event.Position, event.Audience = from.ID, geo.Vector(from.Motion.Position), from.Audience
-		deliver = func() { a.feed.Emit(cell, event) }
-	case entity.ToRoom:
-		deliver = func() { a.feed.Emit(feed.Everywhere, event) }
-	case entity.ToWorld:
-		deliver = func() {
-			if len(a.effects.WorldEvents) < maxWorldEvents {
-				a.effects.WorldEvents = append(a.effects.WorldEvents, event)
-			}
-		}
-	}
-	if !a.promising {
-		deliver()
-	} else if len(a.waiting.events) < maxWaitingNotices {
-		a.waiting.events, a.urgent = append(a.waiting.events, deliver), true
-	}
-}
-
-// hookWorld is the area as hooks see it.
-type hookWorld struct{ a *Area }
-
-func (w hookWorld) Rules() *entity.Rules                    { return w.a.Rules }
-func (w hookWorld) Scene() *world.Scene                     { return w.a.Scene }
-func (w hookWorld) Room() string                            { return w.a.Map.Room }
-func (w hookWorld) Settings() *world.Area                   { return w.a.settings }
-func (w hookWorld) Geometry() *motion.Geometry              { return w.a.geometry() }
-func (w hookWorld) Tick() uint64                            { return w.a.tick }
-func (w hookWorld) Time() int64                             { return w.a.time() }
-func (w hookWorld) NewID() (uint64, error)                  { return w.a.newID() }
-func (w hookWorld) Spawn(e *entity.Entity)                  { w.a.spawn(e) }
-func (w hookWorld) Remove(id uint64)                        { w.a.doomed = append(w.a.doomed, id) }
-func (w hookWorld) Send(from *entity.Entity, l *pb.Letter)  { w.a.send(from, l) }
-func (w hookWorld) Everywhere(kind string) []*entity.Entity { return w.a.everywhereOf(kind) }
-
-func (w hookWorld) AttachedBytes() int { return w.a.attachedBytes(w.a.current) }
-
-func (w hookWorld) Rand() *rand.Rand {
-	if a, r := w.a, w.a.current; !a.seeded {
-		if r.drewAt != a.tick {
-			r.drewAt, r.draws = a.tick, 0
-		}
-		a.source.Seed(r.Seed, a.tick<<16+r.draws)
-		r.draws, a.seeded = r.draws+1, true
-	}
-	return w.a.random
-}
-
-func (w hookWorld) Find(id uint64) *entity.Entity {
-	if b := w.a.find(id); b != nil && !b.Hidden() {
-		return b.Entity
-	}
-	return nil
-}
-
-func (w hookWorld) Nearby(center motion.Vec, radius float64) []*entity.Entity {
-	return w.a.nearby(center, radius)
-}
-
-func (w hookWorld) Raycast(from, to motion.Vec, tick float64, ignore func(*entity.Entity) bool) (entity.Hit, bool) {
-	return w.a.raycast(from, to, tick, ignore)
-}
-
-func (w hookWorld) Emit(from *entity.Entity, to entity.Listeners, event *schemas.GameEvent) {
-	w.a.emit(from, to, event)
-}
-
-func (w hookWorld) RoomOwner() string { return w.a.room.GetOwner() }
-
-func (w hookWorld) RoomAction(action *schemas.Request_RoomAction) { w.a.roomAction(action) }
-
-func (w hookWorld) Travel(player *entity.Entity, journey *pb.Journey) {
-	w.a.travel(w.a.residents[player.ID], journey)
 }

@@ -2,7 +2,6 @@ package area
 
 import (
 	"cmp"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -80,8 +79,7 @@ func (a *Area) travel(p *resident, journey *pb.Journey) {
 	if requested {
 		journey.Response, a.baton = a.baton.Response, nil
 	}
-	p.LastLetter = max(p.LastLetter+1, uint64(a.time())<<10)
-	journey.Id, journey.SinceUnixMs = p.LastLetter, a.time()
+	journey.Id, journey.SinceUnixMs = a.nextNumber(p.Entity), a.time()
 	p.Player.Journey, p.link.journeyAt = journey, 0
 	a.noteUnsaved(p, entity.ChangedDurable)
 }
@@ -110,7 +108,7 @@ func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
 	if p.link.asking = false; journey.GetId() != call.Journey.Id {
 		return
 	}
-	passing := slices.Contains([]string{"", refusal.Unavailable, refusal.Busy, refusal.NotHere, refusal.Aborted, refusal.AreaOffline}, refusal.Code(err))
+	passing := refusal.Passing(err) || refusal.Code(err) == refusal.AreaOffline
 	if p.frozen || journey.Forced || err == nil || passing && a.time()-journey.SinceUnixMs < journeyMs {
 		// The pause grows, since each try may open a room.
 		pause := min(max(float64(a.time()-journey.SinceUnixMs)/2000, 0.1), 1)

@@ -72,10 +72,15 @@ func (a *Area) send(from *entity.Entity, letter *pb.Letter) {
 		}
 		return
 	}
-	// Taken from the clock, so that a sender whose count was lost in a failover does not repeat one.
-	from.LastLetter = max(from.LastLetter+1, uint64(a.time())<<clockShift)
-	letter.From, letter.Number = a.describeSender(from), from.LastLetter
+	letter.From, letter.Number = a.describeSender(from), a.nextNumber(from)
 	a.post(letter, false)
+}
+
+// nextNumber numbers a letter or a journey. It is taken from the clock, so that a sender whose
+// count was lost in a failover does not repeat one.
+func (a *Area) nextNumber(from *entity.Entity) uint64 {
+	from.LastLetter = max(from.LastLetter+1, uint64(a.time())<<clockShift)
+	return from.LastLetter
 }
 
 func (a *Area) describeSender(e *entity.Entity) *pb.Sender {

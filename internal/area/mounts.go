@@ -111,8 +111,7 @@ func (a *Area) carry(r *resident, depth int) {
 	if !parent.ghost {
 		a.carry(a.parentOf(r), depth+1)
 	} else if !r.listed && a.tick >= r.retryAt {
-		r.target, r.listed = &pb.Holder{Area: a.ghosts[parent.ID].owner(), Room: a.Map.Room}, true
-		a.outside = append(a.outside, r)
+		a.sendTo(r, &pb.Holder{Area: a.ghosts[parent.ID].owner(), Room: a.Map.Room})
 	}
 	if r.Mount == nil {
 		return

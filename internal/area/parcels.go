@@ -152,9 +152,9 @@ func (a *Area) search(r *resident) {
 		return
 	case g != nil && c.tries == 0 && r.Generation < 3:
 		// After a few hops it stops trusting ghosts, which can point at each other.
-		a.moveParcel(r, &pb.Holder{Area: g.owner(), Room: a.Map.Room})
+		a.sendTo(r, &pb.Holder{Area: g.owner(), Room: a.Map.Room})
 	case !c.notPlayer && c.tries >= vaultAfter && c.tries%2 == 0:
-		a.moveParcel(r, &pb.Holder{Vault: migration.VaultOf(p.To)})
+		a.sendTo(r, &pb.Holder{Vault: migration.VaultOf(p.To)})
 	default:
 		probe := &pb.Letter{From: &pb.Sender{Id: r.ID}, To: p.To, Probe: true}
 		m := a.mailTo("", proto.Size(probe))
@@ -170,13 +170,8 @@ func (a *Area) located(receipt *pb.Receipt, where *pb.Holder) {
 		return
 	}
 	if r.courier.addresseeGone = receipt.Gone; !receipt.Gone {
-		a.moveParcel(r, where)
+		a.sendTo(r, where)
 	}
-}
-
-func (a *Area) moveParcel(r *resident, to *pb.Holder) {
-	r.target, r.listed = to, true
-	a.outside = append(a.outside, r)
 }
 
 func (a *Area) parcelRefused(r *resident, code string) {

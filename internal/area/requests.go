@@ -33,7 +33,10 @@ func (a *Area) queueRequest(p *resident, request *schemas.NumberedRequest) {
 	}
 	switch {
 	case request.Number <= p.Player.LastRequest:
-		if answer := p.recall(request.Request.Id); answer != nil && len(a.waiting.notices) < maxWaitingNotices {
+		// Only refuseUnsaved passes a request without remembering its answer.
+		if answer := p.recall(request.Request.Id); answer == nil {
+			a.sendStorageFull(p, request)
+		} else if len(a.waiting.notices) < maxWaitingNotices {
 			a.answer(p, request.Number, answer)
 		}
 	case request.Number == next || request.Number > next && request.Number == request.Oldest:
@@ -71,6 +74,10 @@ func (a *Area) applyRequests(p *resident) {
 func (a *Area) refuseUnsaved(p *resident) {
 	request := p.link.requests[0]
 	p.Player.LastRequest, p.link.requests = request.Number, p.link.requests[1:]
+	a.sendStorageFull(p, request)
+}
+
+func (a *Area) sendStorageFull(p *resident, request *schemas.NumberedRequest) {
 	response := respond(request.Request.Id, nil, refusal.New(refusal.StorageFull, "the world's storage is full, so nothing can be changed just now"))
 	n := noticeFor(p)
 	n.RequestNumber, n.AtOnce = request.Number, true

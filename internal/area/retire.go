@@ -52,7 +52,7 @@ func (a *Area) settleRemainder(r *resident) {
 		a.remove(r)
 	} else if a.tick >= r.courier.nextAt {
 		r.courier.nextAt = a.tick + a.ticks(0.25)
-		a.moveParcel(r, &pb.Holder{})
+		a.sendTo(r, &pb.Holder{})
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// maxListed bounds a room's lists of invited and removed players. The oldest are forgotten.
+// maxListed bounds a room's lists of invited and expelled players. The oldest are forgotten.
 const maxListed = 1024
 
 // A clone has one area, which decides who enters and when the room closes in the same journal as
@@ -93,7 +93,7 @@ func (a *Area) doorkeeper() *resident {
 func (a *Area) unwelcome(player string) bool {
 	room := a.room
 	switch {
-	case slices.Contains(room.Removed, player):
+	case slices.Contains(room.Expelled, player):
 		return true
 	case a.Scene.Kind == world.SingleClone:
 		return room.Owner != "" && player != room.Owner
@@ -162,9 +162,9 @@ func (a *Area) roomAction(action *schemas.Request_RoomAction) {
 	}
 	switch action.Kind {
 	case schemas.Request_RoomAction_INVITE:
-		room.Invited, room.Removed = with(room.Invited, action.Player), without(room.Removed, action.Player)
-	case schemas.Request_RoomAction_REMOVE:
-		room.Invited, room.Removed = without(room.Invited, action.Player), with(room.Removed, action.Player)
+		room.Invited, room.Expelled = with(room.Invited, action.Player), without(room.Expelled, action.Player)
+	case schemas.Request_RoomAction_EXPEL:
+		room.Invited, room.Expelled = without(room.Invited, action.Player), with(room.Expelled, action.Player)
 	case schemas.Request_RoomAction_CLOSE:
 		room.Closing = true
 	}
@@ -189,7 +189,7 @@ func (a *Area) tendRoom() {
 		// Others got in, but the player whom it was made for never did.
 		a.memberWent(room.Owner)
 	}
-	if !room.Closing && len(room.Removed) == 0 {
+	if !room.Closing && len(room.Expelled) == 0 {
 		return
 	}
 	if keeper := a.doorkeeper(); room.Closing && keeper != a.desk {
@@ -198,7 +198,7 @@ func (a *Area) tendRoom() {
 		a.flush()
 	}
 	for _, p := range a.players {
-		if !p.frozen && !p.Player.Journey.GetForced() && (room.Closing || slices.Contains(room.Removed, p.Owner)) {
+		if !p.frozen && !p.Player.Journey.GetForced() && (room.Closing || slices.Contains(room.Expelled, p.Owner)) {
 			a.travel(p, &pb.Journey{Forced: true})
 		}
 	}

@@ -44,18 +44,10 @@ type areaEpoch struct {
 	epoch uint64
 }
 
-type host struct {
-	id string
-	// weight is the host's load, with a little for each area so that idle ones spread too.
-	weight float64
-	runs   map[areaEpoch]bool
-}
-
-const areaWeight = 0.01
-
 // Plan returns the assignments that are needed now, given the hosts that are alive.
 func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) (plan []Assignment) {
-	hosts, byID := weigh(rooms, alive)
+	hosts, byID := weighByMap(rooms, alive)
+	running := runningOn(alive)
 	disagreeing := map[areaEpoch]time.Time{}
 	for _, room := range rooms {
 		for _, area := range room.Areas {
@@ -69,10 +61,10 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 			case owner == nil && len(hosts) == 0:
 				next.Reason = "its host is dead and there is no other"
 			case owner == nil:
-				if next.Host, next.Reason = takeLightest(hosts), "it has no host"; area.Host != "" {
+				if next.Host, next.Reason = hosts.Give(smallLoad), "it has no host"; area.Host != "" {
 					next.Reason = "its host is dead"
 				}
-			case owner.runs[key]:
+			case running[owner.id][key]:
 				continue
 			default:
 				if disagreeing[key] = cmp.Or(p.disagreeing[key], now); now.Sub(disagreeing[key]) < Disagreement {
@@ -81,7 +73,7 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 				next.Host, next.Reason = owner.id, "its host is not running it"
 				// The fault may be the host's own.
 				if others := slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return h == owner }); len(others) > 0 {
-					next.Host = takeLightest(others)
+					next.Host = others.Give(smallLoad)
 				}
 			}
 			plan = append(plan, next)
@@ -91,30 +83,32 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 	return plan
 }
 
-func takeLightest(hosts []*host) string {
-	lightest := slices.MinFunc(hosts, func(a, b *host) int { return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.id, b.id)) })
-	lightest.weight += areaWeight
-	return lightest.id
-}
-
-func weigh(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (hosts []*host, byID map[string]*host) {
+// weighByMap counts areas from the maps, which hold the assignments that no heartbeat shows yet.
+func weighByMap(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (takers Hosts, byID map[string]*host) {
 	byID = map[string]*host{}
 	for _, beat := range alive {
-		h := &host{id: beat.Id, runs: make(map[areaEpoch]bool, len(beat.Areas))}
-		for _, load := range beat.Areas {
-			h.runs[areaEpoch{load.Id, load.Epoch}] = true
-			h.weight += load.Load
-		}
+		h := &host{id: beat.Id, load: TickLoad(beat)}
 		if byID[h.id] = h; !beat.Draining {
-			hosts = append(hosts, h)
+			takers = append(takers, h)
 		}
 	}
 	for _, room := range rooms {
 		for _, area := range room.Areas {
 			if h := byID[area.Host]; h != nil {
-				h.weight += areaWeight
+				h.areas++
 			}
 		}
 	}
-	return hosts, byID
+	return takers, byID
+}
+
+func runningOn(alive []*pb.Heartbeat) map[string]map[areaEpoch]bool {
+	running := map[string]map[areaEpoch]bool{}
+	for _, beat := range alive {
+		running[beat.Id] = make(map[areaEpoch]bool, len(beat.Areas))
+		for _, load := range beat.Areas {
+			running[beat.Id][areaEpoch{load.Id, load.Epoch}] = true
+		}
+	}
+	return running
 }

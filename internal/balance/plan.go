@@ -34,35 +34,18 @@ type Policy struct {
 	MaxEntities int
 }
 
-// HostLoad is the tighter of a host's two limits: the one goroutine that ticks its areas, and its CPU quota.
-func HostLoad(beat *pb.Heartbeat) float64 { return max(TickLoad(beat), beat.Cpu) }
-
-// TickLoad is the share of a host's time that its areas' ticks take.
-func TickLoad(beat *pb.Heartbeat) (load float64) {
-	for _, area := range beat.Areas {
-		load += area.Load
-	}
-	return load
-}
-
 type planned struct {
 	*pb.MapArea
 	room *pb.RoomMap
 	load *pb.AreaLoad
-	host *plannedHost
+	host *host
 	// free is set while the area may be changed in this pass.
 	free bool
 }
 
-type plannedHost struct {
-	id    string
-	load  float64
-	areas int
-}
-
 type planner struct {
 	Policy
-	hosts []*plannedHost
+	hosts Hosts
 	areas []*planned
 	byID  map[string]*planned
 	steps []*schemas.BalanceEvent
@@ -83,10 +66,10 @@ func Plan(policy Policy, rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Ti
 }
 
 func (p *planner) survey(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) {
-	hosts, loads := map[string]*plannedHost{}, map[areaEpoch]*pb.AreaLoad{}
+	hosts, loads := map[string]*host{}, map[areaEpoch]*pb.AreaLoad{}
 	for _, beat := range alive {
 		if !beat.Draining {
-			hosts[beat.Id] = &plannedHost{id: beat.Id, load: HostLoad(beat)}
+			hosts[beat.Id] = &host{id: beat.Id, load: HostLoad(beat)}
 			p.hosts = append(p.hosts, hosts[beat.Id])
 		}
 		for _, load := range beat.Areas {
@@ -120,12 +103,7 @@ func (p *planner) add(kind string, a *planned, other, host, reason string, args 
 	return true
 }
 
-func (p *planner) quietest() *plannedHost {
-	weight := func(h *plannedHost) float64 { return h.load + float64(h.areas)*areaWeight }
-	return slices.MinFunc(p.hosts, func(a, b *plannedHost) int { return cmp.Or(cmp.Compare(weight(a), weight(b)), cmp.Compare(a.id, b.id)) })
-}
-
-func shift(load float64, from, to *plannedHost) {
+func shift(load float64, from, to *host) {
 	from.load, to.load, to.areas = from.load-load, to.load+load, to.areas+1
 }
 
@@ -135,14 +113,14 @@ func (p *planner) split() {
 		if !a.free || a.load.Room != nil || !largeEnough || len(a.Lineage) == maxLineage {
 			continue
 		}
-		to, added := p.quietest(), false
+		to, added := p.hosts.lightest(), false
 		switch load := a.load; {
 		case float64(load.Players) > p.Overloaded*float64(a.MaxPlayers) && load.Players > 1:
 			added = p.add(KindSplit, a, "", to.id, "it has %d of its %d players", load.Players, a.MaxPlayers)
 		case float64(load.Entities) > p.Overloaded*float64(p.MaxEntities):
 			added = p.add(KindSplit, a, "", to.id, "it has %d of its %d entities", load.Entities, p.MaxEntities)
-		// On one host, two halves cost no less than the whole.
-		case load.Load > p.Overloaded && to != a.host && to.load+load.Load/2 < a.host.load:
+		// On one host, two halves cost no less than the whole. A lone entity cannot be shared at all.
+		case load.Load > p.Overloaded && load.Entities > 1 && to != a.host && to.load+load.Load/2 < a.host.load:
 			added = p.add(KindSplit, a, "", to.id, "its ticks take %.0f%% of their time", 100*load.Load)
 		}
 		if added {
@@ -171,7 +149,7 @@ func (p *planner) merge() {
 	}
 }
 
-func (p *planner) move(a *planned, to *plannedHost, reason string, args ...any) bool {
+func (p *planner) move(a *planned, to *host, reason string, args ...any) bool {
 	if !p.add(KindMove, a, "", to.id, reason, args...) {
 		return false
 	}
@@ -182,9 +160,9 @@ func (p *planner) move(a *planned, to *plannedHost, reason string, args ...any) 
 
 // relieve moves the heaviest area of an overloaded host that another can take without being overloaded.
 func (p *planner) relieve() bool {
-	to := p.quietest()
+	to := p.hosts.lightest()
 	for _, a := range p.areas {
-		if a.free && a.host.load > p.Overloaded && a.host != to && a.host.areas > 1 && a.load.Load > areaWeight && to.load+a.load.Load <= p.Overloaded {
+		if a.free && a.host.load > p.Overloaded && a.host != to && a.host.areas > 1 && a.load.Load > smallLoad && to.load+a.load.Load <= p.Overloaded {
 			return p.move(a, to, "its host is at %.0f%% and %s at %.0f%%", 100*a.host.load, to.id, 100*to.load)
 		}
 	}
@@ -193,7 +171,7 @@ func (p *planner) relieve() bool {
 
 // spread puts a host that has no area to use.
 func (p *planner) spread() bool {
-	i := slices.IndexFunc(p.hosts, func(h *plannedHost) bool { return h.areas == 0 && h.load < p.Underloaded })
+	i := slices.IndexFunc(p.hosts, func(h *host) bool { return h.areas == 0 && h.load < p.Underloaded })
 	if i < 0 {
 		return false
 	}

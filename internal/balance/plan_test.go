@@ -169,6 +169,26 @@ func TestAnySteadyCrowdComesToRestAndMergesBackWhenItLeaves(t *testing.T) {
 	}
 }
 
+func TestALoneEntityIsNotSplitHoweverCostly(t *testing.T) {
+	m := newModel(t, map[string]*world.Area{"a": strip(0, 2000)}, "h1", "h2")
+	m.cost = 0.9
+	m.crowd(1, 500, 0)
+	m.want(m.pass(time.Minute), "")
+}
+
+func TestSleepingRoomsWeighLessThanABusyArea(t *testing.T) {
+	busy, sleepy := &pb.Heartbeat{Id: "busy", Areas: []*pb.AreaLoad{{Load: 0.6}}}, &pb.Heartbeat{Id: "sleepy"}
+	for range 1000 {
+		sleepy.Areas = append(sleepy.Areas, &pb.AreaLoad{})
+	}
+	if got := balance.Weigh(busy, sleepy).Give(0); got != "sleepy" {
+		t.Errorf("the area went to %q", got)
+	}
+	if got := balance.Weigh(sleepy, &pb.Heartbeat{Id: "vacant"}).Give(0); got != "vacant" {
+		t.Errorf("among idle hosts the area went to %q", got)
+	}
+}
+
 func TestAChangedAreaCoolsDown(t *testing.T) {
 	m := newModel(t, map[string]*world.Area{"a": strip(0, 2000)}, "h1", "h2")
 	m.crowd(9, 30, 30)

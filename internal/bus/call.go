@@ -3,7 +3,9 @@ package bus
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
@@ -67,4 +69,31 @@ func (p *Publisher) Publish(subject string, m proto.Message) {
 // Publish sends one message from any goroutine.
 func Publish(nc *nats.Conn, subject string, m proto.Message) {
 	(&Publisher{Conn: nc}).Publish(subject, m)
+}
+
+// Respond answers a Call, with err as a refusal if there is one.
+func Respond(nc *nats.Conn, subject string, answer proto.Message, err error) {
+	if subject == "" {
+		return
+	}
+	reply := nats.NewMsg(subject)
+	if err == nil {
+		reply.Data, err = proto.Marshal(answer)
+	}
+	if err != nil {
+		why := refusal.From(err)
+		reply.Header.Set(micro.ErrorCodeHeader, HeaderText(why.Code))
+		reply.Header.Set(micro.ErrorHeader, HeaderText(why.Message))
+	}
+	_ = nc.PublishMsg(reply)
+}
+
+// HeaderText keeps a player's words from ending a header line.
+func HeaderText(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }

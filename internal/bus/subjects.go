@@ -39,7 +39,7 @@ func (s Subjects) Event(kind string) string { return s.join("event." + kind) }
 // WorldEvent carries schemas.GameEvent for every player.
 func (s Subjects) WorldEvent() string { return s.Event("game") }
 
-// Console takes the request of schemas/console.proto with that name.
+// Console takes an operator's request. docs/subjects.md lists the names.
 func (s Subjects) Console(name string) string { return s.join("console." + name) }
 
 // AreaConsole takes schemas.AreaQuery.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/geo"
@@ -168,4 +169,14 @@ const ClaimReach = 16
 // Detach lets go of the parent, and leaves the entity to gravity.
 func (e *Entity) Detach() {
 	e.Mount, e.Motion.Velocity, e.Motion.Stance = nil, motion.Vec{}, e.Motion.Stance&^motion.Attached|motion.Airborne
+}
+
+// StoredID reads only the id of an encoded entity, which Encode puts first. It gives 0 for other bytes.
+func StoredID(data []byte) uint64 {
+	field, kind, size := protowire.ConsumeTag(data)
+	if size < 0 || field != 1 || kind != protowire.Fixed64Type {
+		return 0
+	}
+	id, _ := protowire.ConsumeFixed64(data[size:])
+	return id
 }

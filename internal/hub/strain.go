@@ -28,7 +28,7 @@ func (h *Hub) Overloaded() bool { return h.strain.overloaded }
 func (s *strain) noteSnapshot(gap uint64, r *room) {
 	if gap <= uint64(r.TickRate) {
 		s.made++
-		s.lost += max(gap/uint64(r.TickRate/r.SendRate), 1) - 1
+		s.lost += max(gap/r.SendPeriod(), 1) - 1
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 // Why entities migrate.
 const (
 	CauseBorder   = "border"
-	CauseMail     = "mail"
+	CauseMessage  = "message"
 	CauseRoom     = "room"
 	CauseLogin    = "login"
 	CauseLogout   = "logout"
@@ -37,6 +37,14 @@ func NamesEscrow(m *pb.Migration, holder *pb.Holder, ticket uint64) bool {
 	return m.Status == pb.Migration_COMMITTED && slices.ContainsFunc(m.Sources, func(s *pb.Source) bool {
 		return sameHolder(s.Holder, holder) && s.Release.GetTicket() == ticket
 	})
+}
+
+// HolderName is an area's id, or "vault".
+func HolderName(h *pb.Holder) string {
+	if h.GetVault() != "" {
+		return "vault"
+	}
+	return h.GetArea()
 }
 
 func sameHolder(a, b *pb.Holder) bool {

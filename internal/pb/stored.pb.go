@@ -1539,7 +1539,7 @@ type RoomState struct {
 	Owner        string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
 	ByInvitation bool                   `protobuf:"varint,2,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
 	Invited      []string               `protobuf:"bytes,3,rep,name=invited,proto3" json:"invited,omitempty"`
-	Removed      []string               `protobuf:"bytes,4,rep,name=removed,proto3" json:"removed,omitempty"`
+	Expelled     []string               `protobuf:"bytes,4,rep,name=expelled,proto3" json:"expelled,omitempty"`
 	// In order of arrival.
 	Members []string `protobuf:"bytes,5,rep,name=members,proto3" json:"members,omitempty"`
 	// When to close if it is still empty. 0 while it is not.
@@ -1600,9 +1600,9 @@ func (x *RoomState) GetInvited() []string {
 	return nil
 }
 
-func (x *RoomState) GetRemoved() []string {
+func (x *RoomState) GetExpelled() []string {
 	if x != nil {
-		return x.Removed
+		return x.Expelled
 	}
 	return nil
 }
@@ -3392,12 +3392,12 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x02at\x18\x04 \x01(\v2\x13.areamesh.v1.VectorR\x02at\x121\n" +
 	"\bresponse\x18\x05 \x01(\v2\x15.areamesh.v1.ResponseR\bresponse\x12\x16\n" +
 	"\x06forced\x18\x06 \x01(\bR\x06forced\x12\"\n" +
-	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\"\xd2\x01\n" +
+	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\"\xd4\x01\n" +
 	"\tRoomState\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12#\n" +
 	"\rby_invitation\x18\x02 \x01(\bR\fbyInvitation\x12\x18\n" +
-	"\ainvited\x18\x03 \x03(\tR\ainvited\x12\x18\n" +
-	"\aremoved\x18\x04 \x03(\tR\aremoved\x12\x18\n" +
+	"\ainvited\x18\x03 \x03(\tR\ainvited\x12\x1a\n" +
+	"\bexpelled\x18\x04 \x03(\tR\bexpelled\x12\x18\n" +
 	"\amembers\x18\x05 \x03(\tR\amembers\x12\"\n" +
 	"\rclose_unix_ms\x18\x06 \x01(\x03R\vcloseUnixMs\x12\x18\n" +
 	"\aclosing\x18\a \x01(\bR\aclosing\"\x88\x01\n" +

@@ -2,14 +2,12 @@ package proc
 
 import (
 	"context"
-	"strings"
 	"time"
-	"unicode"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/tracing"
 )
@@ -57,37 +55,13 @@ func Handle[Q any, PQ interface {
 			} else {
 				refused.Add(1)
 			}
-			p.respond(reply, answer, err)
+			bus.Respond(p.Conn, reply, answer, err)
 		})
 	}
 	return p.endpoints.AddEndpoint(name, micro.HandlerFunc(serve),
 		micro.WithEndpointSubject(subject), micro.WithEndpointPendingLimits(4*maxWorkers, 32<<20))
 }
 
-func refuse(r micro.Request, why *refusal.Error) { _ = r.Error(why.Code, headerText(why.Message), nil) }
-
-func (p *Process) respond(subject string, answer proto.Message, err error) {
-	if subject == "" {
-		return
-	}
-	reply := nats.NewMsg(subject)
-	if err == nil {
-		reply.Data, err = proto.Marshal(answer)
-	}
-	if err != nil {
-		why := refusal.From(err)
-		reply.Header.Set(micro.ErrorCodeHeader, headerText(why.Code))
-		reply.Header.Set(micro.ErrorHeader, headerText(why.Message))
-	}
-	_ = p.Conn.PublishMsg(reply)
-}
-
-// headerText keeps a player's words from ending a header line.
-func headerText(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
+func refuse(r micro.Request, why *refusal.Error) {
+	_ = r.Error(why.Code, bus.HeaderText(why.Message), nil)
 }

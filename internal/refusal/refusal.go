@@ -77,6 +77,12 @@ func From(err error) *Error {
 	return New(Unavailable, "%v", err)
 }
 
+// Passing reports whether a refusal says nothing of the request itself, so that another try may work.
+func Passing(err error) bool {
+	code := Code(err)
+	return code == Busy || code == NotHere || code == Unavailable || code == Aborted
+}
+
 // Code returns the code of From(err), or "" for nil.
 func Code(err error) string {
 	if err == nil {

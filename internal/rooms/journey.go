@@ -137,8 +137,7 @@ func (s *Service) joinAny(ctx context.Context, p party, scene *world.Scene, at m
 		if room == nil {
 			continue
 		}
-		switch err := s.move(ctx, p, room, at, false); refusal.Code(err) {
-		case "", refusal.Busy, refusal.NotHere, refusal.Unavailable, refusal.Aborted:
+		if err := s.move(ctx, p, room, at, false); err == nil || refusal.Passing(err) {
 			return room.Room, err
 		}
 	}

@@ -40,8 +40,7 @@ func (l Login) Enter() error {
 			continue
 		}
 		err = l.tryAreas(room, place, i > 0)
-		switch refusal.Code(err) {
-		case "", refusal.Busy, refusal.NotHere, refusal.Unavailable, refusal.Aborted:
+		if err == nil || refusal.Passing(err) {
 			return err
 		}
 		if scene.Kind == world.Normal {

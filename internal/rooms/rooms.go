@@ -52,15 +52,15 @@ func (s *Service) newMap(room string, scene *world.Scene) *pb.RoomMap {
 	for _, name := range scene.AreaNames() {
 		declared := scene.Areas[name]
 		m.Areas = append(m.Areas, &pb.MapArea{
-			Id: s.NewName(12), Name: name, Declared: name, MaxPlayers: AreaLimit(scene, name),
+			Id: s.NewName(12), Name: name, Declared: name, MaxPlayers: areaLimit(scene, name),
 			Box: geo.BoxMessage(motion.Box{Min: geo.Point(declared.Min), Max: geo.Point(declared.Max)}),
 		})
 	}
 	return m
 }
 
-// AreaLimit returns how many players a declared area holds. A clone's one area holds all of its players.
-func AreaLimit(scene *world.Scene, name string) uint32 {
+// areaLimit returns how many players a declared area holds. A clone's one area holds all of its players.
+func areaLimit(scene *world.Scene, name string) uint32 {
 	if scene.Kind != world.Normal {
 		return uint32(scene.MaxPlayers)
 	}

@@ -49,7 +49,7 @@ func (s scriptContext) Attr(name string) (starlark.Value, error) {
 	case "origin":
 		return idValue(uint64(c.Origin())), nil
 	case "walking":
-		_, walking := c.Destination()
+		_, walking := c.WalkingTo()
 		return starlark.Bool(walking), nil
 	}
 	method := methods[name]

@@ -88,7 +88,7 @@ func (p *portals) declare(rules *entity.Rules) {
 			pass.Send(c, other.ID(), passage{c.Room(), p.name.Get(c)})
 		}
 	})
-	g.OnEntered(p.arrive)
+	g.OnRoomEnter(p.arrive)
 }
 
 func portalsOf(c *game.Context) map[string]*world.Portal { return turnOf(c).World().Scene().Portals }

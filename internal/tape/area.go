@@ -212,9 +212,3 @@ func (a *Area) Suspend() {
 	a.note(pb.TapeStep_SUSPEND, nil)
 	a.Area.Suspend()
 }
-
-// SaveAll is noted.
-func (a *Area) SaveAll() {
-	a.note(pb.TapeStep_SAVE_ALL, nil)
-	a.Area.SaveAll()
-}

@@ -122,8 +122,6 @@ func (p *player) step(step *pb.TapeStep) error {
 		a.SetStorageFull()
 	case pb.TapeStep_SUSPEND:
 		a.Suspend()
-	case pb.TapeStep_SAVE_ALL:
-		a.SaveAll()
 	case pb.TapeStep_NEW_ID:
 		// The replay did not draw it. If that matters, the next state shows it.
 	case pb.TapeStep_END:

@@ -21,8 +21,8 @@ import (
 
 func TestEveryMethodOfAnAreaIsNotedOrOnlyReads(t *testing.T) {
 	known := strings.Fields(`Clients Digest Entities Evacuated Idle Median Now Population Resident Residents Room Ticks Traffic Writing`)
-	// These take a function, which no tape can hold. Only pkg/gametest calls them.
-	known = append(known, "Do", "DoAtDesk")
+	// Only tests and pkg/gametest call these.
+	known = append(known, "Do", "DoAtDesk", "SaveAll")
 	file, err := parser.ParseFile(token.NewFileSet(), "area.go", nil, 0)
 	if err != nil {
 		t.Fatal(err)
@@ -51,7 +51,7 @@ func newStudio() *studio {
 	return s
 }
 
-func (s *studio) start(t *testing.T, rocks int) *Area {
+func (s *studio) start(t testing.TB, rocks int) *Area {
 	file, err := world.Parse("w.yaml", []byte("name: w\nstart: field\ntypes: {rock: {}}\nscenes: {field: {kind: normal, areas: {all: {min: [-9, -9, -9], max: [9, 9, 9]}}}}"))
 	if err != nil {
 		t.Fatal(err)

@@ -131,7 +131,7 @@ func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Holder
 
 func seat(c *pb.Character, m *pb.Migration) (uint64, error) {
 	// What arrives replaces what rests here, so anything else would lose an entity.
-	mail := m.Cause == migration.CauseMail
+	mail := m.Cause == migration.CauseMessage
 	if len(m.Sources) != 1 || m.Sources[0].Partial || !mail && slices.Index(m.Sources[0].Entities, c.Entity) != 0 {
 		return 0, refusal.New(refusal.Invalid, "the vault takes one whole source, which starts with entity %d", c.Entity)
 	}

@@ -90,7 +90,7 @@ func (v *Viewer) Overrun() bool { return v.overrun }
 // score grows without bound as a thing waits, so that nothing starves.
 func (v *Viewer) score(priority int, since uint64, distance float32) float32 {
 	waited := v.tick - min(since, v.tick)
-	return weights[priority] * float32(waited+uint64(v.room.TickRate/v.room.SendRate)) / (distance + nearness)
+	return weights[priority] * float32(waited+v.room.SendPeriod()) / (distance + nearness)
 }
 
 func (v *Viewer) listChanges(i int, s *slot) (listed bool) {

@@ -49,7 +49,7 @@ func (v *Viewer) awaitsFeed() bool {
 	}
 	waited, self := v.tick-f.enteredAt, r.Mirror.Find(v.self)
 	f.ready = waited >= uint64(feedWaitSeconds*r.TickRate) ||
-		waited >= uint64(r.TickRate/r.SendRate+askTicks) && self != nil && self.Generation >= v.generation && !r.Mirror.Lagging(v.follows)
+		waited >= r.SendPeriod()+askTicks && self != nil && self.Generation >= v.generation && !r.Mirror.Lagging(v.follows)
 	return !f.ready
 }
 

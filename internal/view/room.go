@@ -31,6 +31,9 @@ type Settings struct {
 	ViewDistance       float64
 }
 
+// SendPeriod is the ticks from one snapshot to the next.
+func (s Settings) SendPeriod() uint64 { return uint64(s.TickRate / s.SendRate) }
+
 // Room is what the viewers of one room share.
 type Room struct {
 	Mirror *feed.Mirror
@@ -115,7 +118,7 @@ func (c *watchedCell) unwatch(v *Viewer) {
 	c.viewers = slices.Delete(c.viewers, i, i+1)
 }
 
-// Sweep does the room's housekeeping. Call it about ten times a second.
+// Sweep does the room's housekeeping. Call it every 50 ms or so.
 func (r *Room) Sweep(now time.Duration) {
 	r.Mirror.Expire(now)
 	for cell, c := range r.cells {
@@ -130,7 +133,7 @@ func (r *Room) Sweep(now time.Duration) {
 			}
 		}
 	}
-	patience := uint64(r.TickRate/r.SendRate) + uint64(staleSeconds*float64(r.TickRate))
+	patience := r.SendPeriod() + uint64(staleSeconds*float64(r.TickRate))
 	if r.tick-r.haltedAt < patience/2 {
 		return
 	}

@@ -186,7 +186,7 @@ func (f *fields) fillRoomRequest(r *schemas.Request) *refusal.Error {
 	case "room_action":
 		kind, known := schemas.Request_RoomAction_Kind_value[strings.ToUpper(f.Action)]
 		if !known {
-			return invalid(`action must be "invite", "remove" or "close"`)
+			return invalid(`action must be "invite", "expel" or "close"`)
 		}
 		r.Kind = &schemas.Request_RoomAction_{RoomAction: &schemas.Request_RoomAction{Kind: schemas.Request_RoomAction_Kind(kind), Player: f.PlayerID}}
 	case "scene_loaded":

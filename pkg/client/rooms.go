@@ -63,7 +63,7 @@ func (c *Client) Invite(ctx context.Context, player string) error {
 
 // Expel sends a member of this player's room back, and keeps them out until they are invited.
 func (c *Client) Expel(ctx context.Context, player string) error {
-	return c.actAsOwner(ctx, schemas.Request_RoomAction_REMOVE, player)
+	return c.actAsOwner(ctx, schemas.Request_RoomAction_EXPEL, player)
 }
 
 // CloseRoom closes this player's room, which sends everyone in it back.

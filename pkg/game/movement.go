@@ -59,8 +59,8 @@ func (c *Context) WalkTo(to motion.Vec, speed float64) bool {
 	return complete
 }
 
-// Destination returns where the entity is walking, and whether it is.
-func (c *Context) Destination() (motion.Vec, bool) {
+// WalkingTo returns where the entity is walking, and whether it is.
+func (c *Context) WalkingTo() (motion.Vec, bool) {
 	waypoints := c.state().Route.GetWaypoints()
 	if len(waypoints) == 0 {
 		return motion.Vec{}, false

@@ -71,7 +71,7 @@ func (c *Context) RoomOwner() string { return c.world().RoomOwner() }
 func (c *Context) Invite(player string) { c.roomAction(schemas.Request_RoomAction_INVITE, player) }
 
 // Expel sends a player back from this clone, and keeps them out until they are invited.
-func (c *Context) Expel(player string) { c.roomAction(schemas.Request_RoomAction_REMOVE, player) }
+func (c *Context) Expel(player string) { c.roomAction(schemas.Request_RoomAction_EXPEL, player) }
 
 // CloseRoom sends this clone's players back, with what they carry, and destroys it.
 func (c *Context) CloseRoom() { c.roomAction(schemas.Request_RoomAction_CLOSE, "") }
@@ -95,8 +95,8 @@ func (g *Game) OnRoomClose(hook func(c *Context)) { g.Scene().OnRemove(hook) }
 // read, since the entry can still fail. In a clone it runs on the scene entity.
 func (g *Game) OnAdmit(hook func(c *Context, players []string) error) { thenWith(&g.rules.Admit, hook) }
 
-// OnEntered runs on a player who has come into a room, by a login too.
-func (g *Game) OnEntered(hook func(c *Context)) { g.Player().then(&g.Player().kind.Entered, hook) }
+// OnRoomEnter runs on a player who has come into a room, by a login too.
+func (g *Game) OnRoomEnter(hook func(c *Context)) { g.Player().then(&g.Player().kind.Entered, hook) }
 
 // OnTurnedAway runs on a player who could not enter or leave a room, with the refusal's code and text.
 func (g *Game) OnTurnedAway(hook func(c *Context, code, message string)) {

@@ -68,6 +68,23 @@ func TestOfOverlappingClaimsExactlyOneWins(t *testing.T) {
 	})
 }
 
+func TestAClaimWaitsForAnAreaThatIsOnlyJustStarting(t *testing.T) {
+	g, _ := newBuilding()
+	w := open(t, g, 4)
+	ann := w.Join("ann")
+	unanswered := 0
+	w.Room().Faults.Call = func(call *pb.HolderCall) error {
+		if call.GetSeat() != nil && unanswered == 0 {
+			unanswered++
+			return errors.New("no answer")
+		}
+		return nil
+	}
+	want(t, "build across the border", ann.Call("build", at(-20, 10), nil), nil)
+	want(t, "unanswered calls", unanswered, 1)
+	want(t, "huts", len(w.Entities("hut")), 1)
+}
+
 func TestTakingAVolumeFreesTheOldOne(t *testing.T) {
 	onCuts(t, func(t *testing.T, cut int) {
 		g, _ := newBuilding()

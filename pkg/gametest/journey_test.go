@@ -110,7 +110,7 @@ func TestARefusedPartyStaysWhereItIs(t *testing.T) {
 func TestEachJourneyIsAnsweredOnce(t *testing.T) {
 	g := game.New()
 	entered := 0
-	g.OnEntered(func(*game.Context) { entered++ })
+	g.OnRoomEnter(func(*game.Context) { entered++ })
 	g.OnJoin(func(c *game.Context, claims map[string]any) error {
 		if claims["new"] != nil {
 			c.EnterRoom(home)

@@ -57,7 +57,7 @@ func (p *Player) Invite(other *Player) error {
 // Expel asks, as the room's owner, to send a player back.
 func (p *Player) Expel(other *Player) error {
 	p.world.t.Helper()
-	return p.roomAction(schemas.Request_RoomAction_REMOVE, other.client.ID)
+	return p.roomAction(schemas.Request_RoomAction_EXPEL, other.client.ID)
 }
 
 // CloseRoom asks, as the room's owner, to close it.

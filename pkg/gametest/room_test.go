@@ -196,7 +196,7 @@ func TestRoomHooksAndARoomThatNobodyEnters(t *testing.T) {
 		}
 	}
 	g.OnRoomOpen(note("open"))
-	g.OnEntered(note("entered"))
+	g.OnRoomEnter(note("entered"))
 	g.OnRoomClose(note("close"))
 	g.OnTurnedAway(func(_ *game.Context, code, message string) { log = append(log, code+": "+message) })
 	g.OnAdmit(func(c *game.Context, players []string) error {

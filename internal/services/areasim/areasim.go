@@ -17,7 +17,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
 // in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/micro"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/schemas"
@@ -21,53 +21,13 @@ const (
 	consoleQueue = 256
 )
 
-// tickTimes is what an area's ticks took over some span.
-type tickTimes struct {
-	ticks       uint64
-	total, peak time.Duration
-}
-
-func (t *tickTimes) add(ticks uint64, took time.Duration) {
-	t.ticks, t.total, t.peak = t.ticks+ticks, t.total+took, max(t.peak, took/time.Duration(ticks))
-}
-
-func (t tickTimes) milliseconds() (mean, peak float64) {
-	return t.total.Seconds() * 1000 / float64(max(t.ticks, 1)), t.peak.Seconds() * 1000
-}
-
-// timing holds tick times since the takeover, over the last span that load was measured for, and since then.
-type timing struct {
-	began                    time.Duration
-	overall, recent, running tickTimes
-	counted                  uint64
-}
-
-// noteTicks shares a turn of the host's loop among the ticks that it ran.
-func (a *hosted) noteTicks(took time.Duration) {
-	t := &a.timing
-	if ticks := a.Ticks() - t.counted; ticks > 0 {
-		t.counted += ticks
-		t.overall.add(ticks, took)
-		t.running.add(ticks, took)
-	}
-}
-
 // serveConsole answers questions about an area, without waking it. Decoding and encoding stay off
 // the host's goroutine.
 func (h *host) serveConsole(a *hosted) error {
 	a.timing.began = h.Clock.Uptime()
 	sub, err := h.Conn.Subscribe(h.Subjects.AreaConsole(a.id), func(msg *nats.Msg) {
 		answer, took, err := h.askLoop(a, msg.Data)
-		reply := nats.NewMsg(msg.Reply)
-		if err == nil {
-			reply.Data, err = proto.Marshal(answer)
-		}
-		if err != nil {
-			why := refusal.From(err)
-			reply.Header.Set(micro.ErrorCodeHeader, why.Code)
-			reply.Header.Set(micro.ErrorHeader, why.Message)
-		}
-		_ = msg.RespondMsg(reply)
+		bus.Respond(h.Conn, msg.Reply, answer, err)
 		// However many ask, they get at most a quarter of the loop.
 		time.Sleep(3 * took)
 	})

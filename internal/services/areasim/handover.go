@@ -15,12 +15,8 @@ import (
 	"github.com/areamesh/areamesh/internal/store"
 )
 
-const (
-	// stopDeadline bounds the handing over of areas when the process is told to stop.
-	stopDeadline = 8 * time.Second
-	// pauseLimit is how long the host may stand still before another could have its areas.
-	pauseLimit = registry.SilenceLimit / 2
-)
+// stopDeadline bounds the handing over of areas when the process is told to stop.
+const stopDeadline = 8 * time.Second
 
 // handOver stops an area at a tick boundary. Once its last entry is acknowledged, the map gives
 // it to the next host, which takes it over as after any failure. With no host it stays offline.
@@ -57,21 +53,12 @@ func (h *host) otherHosts() []*pb.Heartbeat {
 
 // shed hands every running area to the lightest of the other hosts, or with lastResort to none.
 func (h *host) shed(lastResort bool) {
-	others := h.otherHosts()
+	others := balance.Weigh(h.otherHosts()...)
 	if len(others) == 0 && !lastResort {
 		return
 	}
-	loads := make([]float64, len(others))
-	for i, beat := range others {
-		loads[i] = balance.HostLoad(beat)
-	}
 	for _, a := range slices.Clone(h.running) {
-		next := ""
-		if len(others) > 0 {
-			i := slices.Index(loads, slices.Min(loads))
-			next, loads[i] = others[i].Id, loads[i]+a.load+0.001
-		}
-		h.handOver(a, next)
+		h.handOver(a, others.Give(a.load))
 	}
 }
 
@@ -112,28 +99,6 @@ func (h *host) serveDrain(ctx context.Context, _ *emptypb.Empty) (*emptypb.Empty
 		if backoff.Wait(ctx) != nil {
 			return nil, refusal.New(refusal.Timeout, "%s is draining, but still has areas", h.ID)
 		}
-	}
-}
-
-// noticePause comes before every event, since any of them may be the first after a pause.
-func (h *host) noticePause() {
-	now := h.Clock.Uptime()
-	if h.activeAt != 0 && now-h.activeAt > pauseLimit {
-		h.doubtAll()
-	}
-	h.activeAt = now
-}
-
-// doubtAll holds every area still until an append shows that it has not been taken over.
-// A host that wakes from a long pause would otherwise act on a world that has moved on.
-func (h *host) doubtAll() {
-	h.wakeAll()
-	for _, a := range h.running {
-		// An entry in flight may have been acknowledged before the pause.
-		if a.doubts = 1; a.Writing() {
-			a.doubts = 2
-		}
-		a.Probe()
 	}
 }
 

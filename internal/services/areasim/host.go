@@ -12,7 +12,6 @@ import (
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/columns"
 	"github.com/areamesh/areamesh/internal/feed"
-	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/tape"
@@ -205,36 +204,4 @@ func (h *host) receiveInputs(a *hosted, msg *nats.Msg) {
 	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(h.batchRest, b) == nil {
 		a.Receive(b)
 	}
-}
-
-func (h *host) report(now time.Duration) {
-	var loads []*pb.AreaLoad
-	for _, room := range h.rooms {
-		for _, a := range room {
-			if a.stopped {
-				continue
-			}
-			load := &pb.AreaLoad{Id: a.id, Epoch: a.epoch, Running: a.Area != nil}
-			if a.Area != nil {
-				players, entities := a.Population()
-				load.Players, load.Entities, load.Room = uint32(players), uint32(entities), a.Room()
-				load.Arrived, load.Departed = a.Traffic()
-				load.Load = a.measure(now)
-				load.TickMeanMs, load.TickPeakMs = a.timing.recent.milliseconds()
-			}
-			loads = append(loads, load)
-		}
-	}
-	h.reportedAt, h.reportSoon = now, false
-	h.ReportAreas(loads)
-	h.spans.expire(now)
-}
-
-// measure returns the share of time that the area's ticks took, over at least half a second.
-func (a *hosted) measure(now time.Duration) float64 {
-	if elapsed := now - a.measuredAt; elapsed >= time.Second/2 {
-		a.load, a.busy, a.measuredAt = float64(a.busy)/float64(elapsed), 0, now
-		a.timing.recent, a.timing.running = a.timing.running, tickTimes{}
-	}
-	return a.load
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/tracing"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"go.opentelemetry.io/otel/attribute"
 )
 
 // journeyTimeout is how long a dead scene-room can hold a player's journey up.
@@ -56,26 +58,17 @@ func (h *host) heir() *pb.Holder {
 	return nil
 }
 
-// wake brings a sleeping area to the present tick, and keeps it ticking for up to a second.
-func (h *host) wake(a *hosted) {
-	if a.asleep && !a.stopped {
-		a.Tick(registry.TickAt(a.Map, a.Scene.TickRate, h.Clock.Now()))
-		a.asleep, h.awake = false, append(h.awake, a)
+// askForJourney begins the trace of a player's way into or out of a room.
+func (h *host) askForJourney(ctx context.Context, a *hosted, call *pb.JourneyCall) error {
+	name := "enter room"
+	if call.Journey.GetEnter() == nil {
+		name = "leave room"
 	}
-}
-
-// wakeAll gives every sleeper one tick, for its beacon and its timers.
-func (h *host) wakeAll() {
-	for _, a := range h.running {
-		h.wake(a)
+	ctx, span := h.Telemetry.Trace(ctx, name)
+	if span.IsRecording() {
+		span.SetAttributes(append(a.attributes(), attribute.String("areamesh.player", call.Player))...)
 	}
-}
-
-func (h *host) putIdleToSleep() {
-	h.awake = h.awake[:0]
-	for _, a := range h.running {
-		if a.asleep = a.Idle(); !a.asleep {
-			h.awake = append(h.awake, a)
-		}
-	}
+	err := bus.Call(ctx, h.Conn, h.Subjects.Journey(), journeyTimeout, call, nil)
+	tracing.End(span, err)
+	return err
 }

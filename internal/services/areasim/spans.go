@@ -9,7 +9,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/areamesh/areamesh/internal/area"
-	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
@@ -74,19 +73,4 @@ func (spans openSpans) expire(now time.Duration) {
 			tracing.End(span, errUnanswered)
 		}
 	}
-}
-
-// askForJourney begins the trace of a player's way into or out of a room.
-func (h *host) askForJourney(ctx context.Context, a *hosted, call *pb.JourneyCall) error {
-	name := "enter room"
-	if call.Journey.GetEnter() == nil {
-		name = "leave room"
-	}
-	ctx, span := h.Telemetry.Trace(ctx, name)
-	if span.IsRecording() {
-		span.SetAttributes(append(a.attributes(), attribute.String("areamesh.player", call.Player))...)
-	}
-	err := bus.Call(ctx, h.Conn, h.Subjects.Journey(), journeyTimeout, call, nil)
-	tracing.End(span, err)
-	return err
 }

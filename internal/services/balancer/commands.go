@@ -1,7 +1,6 @@
 package balancer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -84,9 +83,7 @@ func (s *service) planSplit(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaC
 	if len(hosts) == 0 {
 		return nil, refusal.New(refusal.Unavailable, "there is no host for the new half")
 	}
-	weight := func(h *pb.Heartbeat) float64 { return balance.HostLoad(h) + float64(len(h.Areas))/100 }
-	quietest := slices.MinFunc(hosts, func(a, b *pb.Heartbeat) int { return cmp.Compare(weight(a), weight(b)) })
-	return &schemas.BalanceEvent{Kind: balance.KindSplit, Area: area.Id, Name: area.Name, Host: quietest.Id}, nil
+	return &schemas.BalanceEvent{Kind: balance.KindSplit, Area: area.Id, Name: area.Name, Host: balance.Weigh(hosts...).Give(0)}, nil
 }
 
 func (s *service) planMerge(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {

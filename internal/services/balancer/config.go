@@ -9,16 +9,16 @@ import (
 	"github.com/areamesh/areamesh/internal/proc"
 )
 
-// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
 // in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
-	BalanceMode     string        `split_words:"true" default:"auto" desc:"off, plan (only say what it would do) or auto"`
-	BalanceInterval time.Duration `split_words:"true" default:"30s" desc:"The time between passes"`
-	CoolDown        time.Duration `split_words:"true" default:"20s" desc:"How long a pass leaves an area alone after a change"`
-	Overloaded      float64       `default:"0.8" desc:"The share of tick time, or of an area's limit, above which it is split or moved"`
-	Underloaded     float64       `default:"0.3" desc:"The share below which two halves together are merged"`
-	MinAreaSize     float64       `split_words:"true" default:"24" desc:"The shortest side that a split may leave, in metres"`
+	BalanceMode        string        `split_words:"true" default:"auto" desc:"off, plan (only say what it would do) or auto"`
+	BalanceInterval    time.Duration `split_words:"true" default:"30s" desc:"The time between passes"`
+	BalanceCoolDown    time.Duration `split_words:"true" default:"20s" desc:"How long a pass leaves an area alone after a change"`
+	BalanceOverloaded  float64       `split_words:"true" default:"0.8" desc:"The share of tick time, or of an area's limit, above which it is split or moved"`
+	BalanceUnderloaded float64       `split_words:"true" default:"0.3" desc:"The share below which two halves together are merged"`
+	MinAreaSize        float64       `split_words:"true" default:"24" desc:"The shortest side that a split may leave, in metres"`
 }
 
 func (c Config) validate() error {
@@ -27,12 +27,12 @@ func (c Config) validate() error {
 		return fmt.Errorf("AREAMESH_BALANCE_MODE: %q is not off, plan or auto", c.BalanceMode)
 	case c.BalanceInterval < 100*time.Millisecond:
 		return fmt.Errorf("AREAMESH_BALANCE_INTERVAL: %s is less than 100ms", c.BalanceInterval)
-	case c.CoolDown < 2*proc.BeatInterval:
-		return fmt.Errorf("AREAMESH_COOL_DOWN: %s is less than the 2s that it takes to measure an area", c.CoolDown)
-	case !(c.Overloaded > 0 && c.Overloaded <= 1):
-		return fmt.Errorf("AREAMESH_OVERLOADED: %g is not above 0 and at most 1", c.Overloaded)
-	case !(c.Underloaded >= 0 && c.Underloaded < c.Overloaded):
-		return fmt.Errorf("AREAMESH_UNDERLOADED: %g is not from 0 to below AREAMESH_OVERLOADED", c.Underloaded)
+	case c.BalanceCoolDown < 2*proc.BeatInterval:
+		return fmt.Errorf("AREAMESH_BALANCE_COOL_DOWN: %s is less than the 2s that it takes to measure an area", c.BalanceCoolDown)
+	case !(c.BalanceOverloaded > 0 && c.BalanceOverloaded <= 1):
+		return fmt.Errorf("AREAMESH_BALANCE_OVERLOADED: %g is not above 0 and at most 1", c.BalanceOverloaded)
+	case !(c.BalanceUnderloaded >= 0 && c.BalanceUnderloaded < c.BalanceOverloaded):
+		return fmt.Errorf("AREAMESH_BALANCE_UNDERLOADED: %g is not from 0 to below AREAMESH_BALANCE_OVERLOADED", c.BalanceUnderloaded)
 	case !(c.MinAreaSize >= 3*area.Margin):
 		return fmt.Errorf("AREAMESH_MIN_AREA_SIZE: %g is less than %d m", c.MinAreaSize, 3*area.Margin)
 	}
@@ -40,5 +40,5 @@ func (c Config) validate() error {
 }
 
 func (c Config) policy() balance.Policy {
-	return balance.Policy{Overloaded: c.Overloaded, Underloaded: c.Underloaded, CoolDown: c.CoolDown, MinSize: c.MinAreaSize, MaxEntities: area.MaxEntities}
+	return balance.Policy{Overloaded: c.BalanceOverloaded, Underloaded: c.BalanceUnderloaded, CoolDown: c.BalanceCoolDown, MinSize: c.MinAreaSize, MaxEntities: area.MaxEntities}
 }

@@ -51,19 +51,13 @@ func (s *service) pending(ctx context.Context, page *schemas.Page) (*schemas.Pen
 }
 
 func describeMigration(m *pb.Migration, now time.Time) *schemas.PendingMigration {
-	name := func(holder *pb.Holder) string {
-		if holder.GetVault() != "" {
-			return "vault"
-		}
-		return holder.GetArea()
-	}
 	pending := &schemas.PendingMigration{
-		Id: m.Id, Status: strings.ToLower(m.Status.String()), Cause: m.Cause, Target: name(m.Target),
+		Id: m.Id, Status: strings.ToLower(m.Status.String()), Cause: m.Cause, Target: migration.HolderName(m.Target),
 		// An abort that stands in for a missing record was never opened.
 		AgeMs: float64(max(0, now.UnixMilli()-cmp.Or(m.OpenedUnixMs, now.UnixMilli()))),
 	}
 	for _, source := range m.Sources {
-		pending.Sources, pending.Entities = append(pending.Sources, name(source.Holder)), append(pending.Entities, source.Entities...)
+		pending.Sources, pending.Entities = append(pending.Sources, migration.HolderName(source.Holder)), append(pending.Entities, source.Entities...)
 	}
 	pending.EntityCount = uint32(len(pending.Entities))
 	pending.Entities = pending.Entities[:min(len(pending.Entities), listedEntities)]

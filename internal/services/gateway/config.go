@@ -15,7 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/proc"
 )
 
-// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
 // in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config

@@ -29,7 +29,7 @@ func newMeters(p *proc.Process) *meters {
 		migrations: t.Counter(telemetry.Metric{Name: "migrations", Help: "Migrations, committed or with the code of their refusal.", Labels: []string{"cause", "outcome"}}),
 		freeze:     t.Histogram("migration.freeze", "Time from asking for a release to the target's settling."),
 	}
-	for _, cause := range []string{migration.CauseBorder, migration.CauseMail, migration.CauseRoom, migration.CauseLogin, migration.CauseLogout, migration.CauseTransfer} {
+	for _, cause := range []string{migration.CauseBorder, migration.CauseMessage, migration.CauseRoom, migration.CauseLogin, migration.CauseLogout, migration.CauseTransfer} {
 		for _, outcome := range []string{committed, refusal.Aborted, refusal.AreaOffline, refusal.Unavailable} {
 			m.migrations.With(cause, outcome)
 		}
@@ -57,8 +57,8 @@ func describe(span trace.Span, m *pb.Migration) {
 	}
 	var sources []string
 	for _, source := range m.Sources {
-		sources = append(sources, holderName(source.GetHolder()))
+		sources = append(sources, migration.HolderName(source.GetHolder()))
 	}
 	span.SetAttributes(attribute.String("areamesh.migration", m.Id), attribute.String("areamesh.cause", m.Cause),
-		attribute.StringSlice("areamesh.sources", sources), attribute.String("areamesh.target", holderName(m.Target)))
+		attribute.StringSlice("areamesh.sources", sources), attribute.String("areamesh.target", migration.HolderName(m.Target)))
 }

@@ -13,18 +13,16 @@ import (
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/tracing"
 	"github.com/areamesh/areamesh/internal/vault"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 // callTimeout is how long a holder has to answer. It is less than a holder's own patience.
 const callTimeout = 750 * time.Millisecond
 
-// Config is the service's configuration. [Main] reads it from AREAMESH_* variables, with the defaults
+// Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
 // in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
@@ -88,30 +86,25 @@ func (s *service) migrate(ctx context.Context, request *pb.Migration) (*emptypb.
 	describe(span, m)
 	tracing.End(span, err)
 	s.meters.decided(request.Cause, outcome, err)
-	event := &schemas.MigrationEvent{
-		Id: m.Id, Cause: request.Cause, Target: holderName(request.Target), Error: refusal.Code(err),
-		FreezeMs: outcome.Freeze.Seconds() * 1000,
-	}
-	players, entities := 0, 0
-	for _, source := range m.Sources {
-		event.Sources, event.Entities = append(event.Sources, holderName(source.Holder)), append(event.Entities, source.Entities...)
-		players, entities = players+len(source.Release.GetTravellers()), entities+len(source.Release.GetState())
-	}
-	bus.Publish(s.Conn, s.Subjects.Event("migration"), event)
-	s.count(request.Cause, players, entities, err)
+	bus.Publish(s.Conn, s.Subjects.Event("migration"), eventFor(request, outcome, err))
+	s.count(request.Cause, m, err)
 	if err != nil {
 		s.Log.Debug("a migration failed", "id", m.Id, "cause", request.Cause, "error", err)
 	}
 	return nil, err
 }
 
-func (s *service) count(cause string, players, entities int, err error) {
+func (s *service) count(cause string, m *pb.Migration, err error) {
 	if err != nil {
 		s.Count("migrations_failed", 1)
 		if cause == migration.CauseTransfer {
 			s.Count("transfers_failed", 1)
 		}
 		return
+	}
+	players, entities := 0, 0
+	for _, source := range m.Sources {
+		players, entities = players+len(source.Release.GetTravellers()), entities+len(source.Release.GetState())
 	}
 	s.Count("migrations", 1)
 	s.Count("entities_migrated", entities)
@@ -121,13 +114,6 @@ func (s *service) count(cause string, players, entities int, err error) {
 	if cause == migration.CauseTransfer {
 		s.Count("transfers", 1)
 	}
-}
-
-func holderName(h *pb.Holder) string {
-	if h.GetVault() != "" {
-		return "vault"
-	}
-	return h.GetArea()
 }
 
 func (s *service) finish(ctx context.Context, m *pb.Migration) error {

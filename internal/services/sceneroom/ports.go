@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/balance"
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
@@ -86,15 +87,5 @@ func (s *service) pickHost() string {
 	if len(hosts) == 0 {
 		return ""
 	}
-	weight := func(h *pb.Heartbeat) (sum float64) {
-		for _, load := range h.Areas {
-			sum += load.Load + 0.001
-		}
-		return sum
-	}
-	a, b := hosts[rand.N(len(hosts))], hosts[rand.N(len(hosts))]
-	if weight(b) < weight(a) {
-		return b.Id
-	}
-	return a.Id
+	return balance.Weigh(hosts[rand.N(len(hosts))], hosts[rand.N(len(hosts))]).Give(0)
 }

@@ -55,16 +55,11 @@ func (s *service) follow(ctx context.Context, player string, step func(context.C
 		if err == nil {
 			err = step(ctx, character)
 		}
-		switch refusal.Code(err) {
-		case refusal.Busy, refusal.NotHere, refusal.Aborted, refusal.AreaOffline, refusal.Unavailable:
-			if errors.Is(err, store.ErrNotFound) {
-				return err
-			}
-			if backoff.Wait(ctx) != nil {
-				return refusal.New(refusal.Unavailable, "%v", err)
-			}
-		default:
+		if passing := refusal.Passing(err) || refusal.Code(err) == refusal.AreaOffline; !passing || errors.Is(err, store.ErrNotFound) {
 			return err
+		}
+		if backoff.Wait(ctx) != nil {
+			return refusal.New(refusal.Unavailable, "%v", err)
 		}
 	}
 }

@@ -23,7 +23,7 @@ func (m *Mind) settle(c *game.Context) {
 
 func (m *Mind) think(c *game.Context) {
 	b := &m.behaviour
-	_, walking := c.Destination()
+	_, walking := c.WalkingTo()
 	if b.Chase != nil || b.Attack != nil {
 		if m.settle(c); m.fight(c, walking) {
 			return

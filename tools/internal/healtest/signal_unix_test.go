@@ -4,7 +4,9 @@ package healtest
 
 import (
 	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -103,6 +105,38 @@ func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 	if listed, err := w.console.Rooms(patiently(t)); err != nil || len(listed) != rooms+1 {
 		t.Errorf("%d rooms are listed, want %d (error: %v)", len(listed), rooms+1, err)
 	}
+}
+
+func TestAWholeWorldStopsAtOnceAndComesBack(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, 2)
+	restart := func() {
+		running := slices.DeleteFunc(w.Members(cluster.Services...), func(m *cluster.Member) bool { return !m.Running() })
+		var stopping sync.WaitGroup
+		for _, m := range running {
+			stopping.Go(func() {
+				if err := m.Terminate(patiently(t)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		stopping.Wait()
+		for _, m := range running {
+			w.start(m.Service, "AREAMESH_LOGIN_LISTEN="+strings.TrimPrefix(w.LoginURL, "http://"))
+		}
+	}
+	restart()
+
+	cable := new(worldtest.Cable)
+	walker, stalled := w.join(client.Options{Input: shuttle()}), w.join(client.Options{Dial: cable.Dial})
+	check(t, walker.add("coins", 3, 3))
+	check(t, stalled.add("coins", 7, 7))
+	cable.Deafen()
+	await(t, func() error { return unless(walker.Stats().Handoffs > 0, "the walker has not crossed") })
+	restart()
+	check(t, w.join(client.Options{GuestKey: walker.GuestKey()}).add("coins", 0, 3))
+	check(t, w.join(client.Options{GuestKey: stalled.GuestKey()}).add("coins", 0, 7))
+	w.audit(2)
 }
 
 func TestEveryProcessIsUpgradedAndRolledBackUnderLoad(t *testing.T) {

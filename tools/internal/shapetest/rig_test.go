@@ -67,7 +67,7 @@ func roadGame() *game.Game {
 
 func start(t testing.TB, g *game.Game, mode, areas string) *worldtest.World {
 	return worldtest.Start(t, worldtest.Options{Game: g, File: road(areas), Hosts: 4, Tweak: func(c *dev.Configs) {
-		c.Balancer.BalanceMode, c.Balancer.BalanceInterval, c.Balancer.CoolDown = mode, 200*time.Millisecond, 2*time.Second
+		c.Balancer.BalanceMode, c.Balancer.BalanceInterval, c.Balancer.BalanceCoolDown = mode, 200*time.Millisecond, 2*time.Second
 	}})
 }
 

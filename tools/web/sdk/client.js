@@ -232,7 +232,7 @@ export class Client {
 
   /**
    * Acts as the owner of the room that the player is in.
-   * @param {"invite" | "remove" | "close"} action
+   * @param {"invite" | "expel" | "close"} action
    * @param {string} [playerId]
    */
   async roomAction(action, playerId) {

@@ -131,7 +131,7 @@ describe("the SDK in a world", { timeout: 180_000 }, () => {
     await until(async () => (await guest.listRooms("dungeon")).some(({ id }) => id === room));
     await guest.enterRoom({ scene: "dungeon", room });
     await until(() => owner.entities.has(guest.entityId) && owner.area && owner.pose(owner.self));
-    await owner.roomAction("remove", guest.playerId);
+    await owner.roomAction("expel", guest.playerId);
     await until(() => guest.scene.room === start);
     await assert.rejects(guest.enterRoom({ scene: "dungeon", room }), { code: "room_private" });
     assert.equal(await owner.leaveRoom(), start);
