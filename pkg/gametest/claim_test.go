@@ -72,16 +72,18 @@ func TestAClaimWaitsForAnAreaThatIsOnlyJustStarting(t *testing.T) {
 	g, _ := newBuilding()
 	w := open(t, g, 4)
 	ann := w.Join("ann")
-	unanswered := 0
+	// A new area still looks for strays, which would carry the claim over by another way.
+	w.Run(time.Second)
+	unanswered, startsAt := 0, w.Tick()+60
 	w.Room().Faults.Call = func(call *pb.HolderCall) error {
-		if call.GetSeat() != nil && unanswered == 0 {
+		if call.GetSeat() != nil && w.Tick() < startsAt {
 			unanswered++
 			return errors.New("no answer")
 		}
 		return nil
 	}
 	want(t, "build across the border", ann.Call("build", at(-20, 10), nil), nil)
-	want(t, "unanswered calls", unanswered, 1)
+	want(t, "a call went unanswered", unanswered > 0, true)
 	want(t, "huts", len(w.Entities("hut")), 1)
 }
 

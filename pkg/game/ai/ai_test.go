@@ -142,3 +142,17 @@ func BenchmarkTenThousandWanderers(b *testing.B) {
 		w.Step(1)
 	}
 }
+
+func TestReturnsToANewHome(t *testing.T) {
+	h := newHunt(t, ai.Behaviour{Speed: 5, Chase: &ai.Chase{Range: 25, GiveUp: 40}})
+	home, p := motion.Vec{X: -30, Z: -20}, h.Join("Ada")
+	wolf := h.Spawn("wolf", motion.Vec{X: -10, Z: -20}, game.Facing(1))
+	if yaw := h.get(wolf).Motion().Yaw; math.Abs(yaw-1) > 0.01 {
+		t.Errorf("the wolf faces %g", yaw)
+	}
+	h.Do(wolf, func(c *game.Context) { h.mind.SetHome(c, home) })
+	p.Teleport(motion.Vec{X: -20, Z: -30})
+	h.Until(func() bool { return h.mind.Target(h.get(wolf)) == p.ID() })
+	p.Teleport(motion.Vec{X: 90, Z: -90})
+	h.Until(func() bool { return h.get(wolf).Position().Distance(home) < 0.1 })
+}
