@@ -125,8 +125,12 @@ func Serve[C any](ctx context.Context, run func(context.Context, C) error) error
 
 // Main is the whole of a service's binary.
 func Main[C any](service string, run func(context.Context, C) error) {
+	if len(os.Args) == 2 && os.Args[1] == "--version" {
+		fmt.Printf("%s version %s\n", service, Version)
+		return
+	}
 	if len(os.Args) > 1 {
-		fmt.Fprintf(os.Stderr, "%s takes no arguments. It reads these variables:\n\n", service)
+		fmt.Fprintf(os.Stderr, "%s takes no arguments but --help and --version. It reads these variables:\n\n", service)
 		const row = "{{range .}}{{usage_key .}}{{with usage_default .}}={{.}}{{end}}\n    {{usage_description .}}\n{{end}}"
 		_ = envconfig.Usagef("AREAMESH", new(C), os.Stderr, row)
 		if os.Args[1] == "--help" || os.Args[1] == "-h" {

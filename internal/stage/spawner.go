@@ -18,8 +18,6 @@ import (
 const (
 	// spawnerType is the type of the hidden entities that keep a scene's spawns alive.
 	spawnerType = reserved + "spawner"
-	// maxSpawns keeps the scene entity's list of spawners well within an entity's size.
-	maxSpawns = 500
 	// broodSize bounds what one spawner tracks, and so spawns in a tick. A larger count is a chain of them.
 	broodSize = 200
 	retryWait = 2 * time.Second
@@ -81,9 +79,6 @@ func addSpawners(rules *entity.Rules, w *world.World, doors *portals) error {
 	}
 	for _, scene := range w.SceneNames() {
 		spawns := w.Scenes[scene].Spawns
-		if len(spawns) > maxSpawns {
-			return fmt.Errorf("scenes.%s.spawns: a scene has at most %d spawns", scene, maxSpawns)
-		}
 		s.plans[scene] = map[string]*plan{}
 		for _, name := range sortedKeys(spawns) {
 			p, err := newPlan(rules, spawns[name])

@@ -1,10 +1,11 @@
 package world
 
 const (
-	maxObstacles     = 4096
-	maxTerrainSide   = 257
-	maxSpacing       = 10_000 // metres
-	maxSpawns        = 1024
+	maxObstacles   = 4096
+	maxTerrainSide = 257
+	maxSpacing     = 10_000 // metres
+	// maxSpawns keeps the scene entity's list of spawners well within an entity's size.
+	maxSpawns        = 500
 	maxSpawnCount    = 10_000
 	maxSceneEntities = 100_000
 )

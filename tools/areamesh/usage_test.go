@@ -36,10 +36,12 @@ func TestWrongUsageIsOneLineAndStatus2(t *testing.T) {
 
 func TestHelpAndVersion(t *testing.T) {
 	for line, words := range map[string]string{
-		"--version":             proc.Version,
-		"--help":                "audit",
-		"world transfer --help": "--world-name",
-		"serve session --help":  "AREAMESH_LOGIN_LISTEN",
+		"--version":                   proc.Version,
+		"__complete world tr":         "transfer",
+		"__complete bots --pattern b": "border",
+		"--help":                      "audit",
+		"world transfer --help":       "--world-name",
+		"serve session --help":        "AREAMESH_LOGIN_LISTEN",
 	} {
 		if stdout, _ := run(t, 0, strings.Fields(line)...); !strings.Contains(stdout, words) {
 			t.Errorf("%s lacks %q:\n%s", line, words, stdout)

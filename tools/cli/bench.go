@@ -6,13 +6,11 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/areamesh/areamesh/tools/internal/bench"
-	"github.com/areamesh/areamesh/tools/internal/bots"
 	"github.com/areamesh/areamesh/tools/internal/cluster"
 	"github.com/areamesh/areamesh/tools/internal/report"
 )
@@ -26,7 +24,7 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 	var options bench.Options
 	flags := cmd.Flags()
 	flags.IntVar(&options.Players, "players", 200, "how many bots play")
-	flags.StringVar(&options.Pattern, "pattern", bots.DefaultPattern, "how they move: "+strings.Join(bots.Patterns(), ", "))
+	addPattern(cmd, &options.Pattern)
 	flags.DurationVar(&options.Duration, "duration", 10*time.Second, "how long to measure, after a warm-up of up to 5s")
 	flags.IntVar(&options.Hosts, "hosts", 1, "how many hosts to run")
 	flags.IntVar(&options.Gateways, "gateways", 1, "how many gateways to run")

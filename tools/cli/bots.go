@@ -27,7 +27,7 @@ It exits with 1 if a bot could not connect or lost its connection, even if it th
 	flags := cmd.Flags()
 	flags.IntVar(&options.Count, "count", 10, "how many bots to run")
 	flags.DurationVar(&options.Duration, "duration", 10*time.Second, "how long they play; 0 is until interrupted")
-	flags.StringVar(&options.Pattern, "pattern", bots.DefaultPattern, "how they move: "+strings.Join(bots.Patterns(), ", "))
+	addPattern(cmd, &options.Pattern)
 	flags.DurationVar(&options.Delay, "delay", 0, "the delay added to each datagram, each way")
 	flags.DurationVar(&options.Jitter, "jitter", 0, "the most by which a delay is longer or shorter")
 	flags.Float64Var(&options.LossPercent, "loss", 0, "the `percent` of datagrams lost, each way")
@@ -90,4 +90,9 @@ func botsTable(r bots.Report) *report.Table {
 
 func percentiles(p bots.Percentiles) string {
 	return fmt.Sprintf("p50 %.1f ms, p99 %.1f ms", p.P50, p.P99)
+}
+
+func addPattern(cmd *cobra.Command, pattern *string) {
+	cmd.Flags().StringVar(pattern, "pattern", bots.DefaultPattern, "how they move: "+strings.Join(bots.Patterns(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("pattern", cobra.FixedCompletions(bots.Patterns(), cobra.ShellCompDirectiveNoFileComp))
 }

@@ -10,7 +10,13 @@ test("two pages see each other move, and a UDP bot", async ({ world, open, join 
 
   await expect(ada.locator("#players")).toContainText("Ben");
   await expect(ben.locator("#players")).toContainText("Ada");
-  for (const page of [ada, ben]) await expect(page.locator("#players")).toContainText("bot-");
+  // The world's own bot may have roamed out of view by now. This one stays at the border.
+  const stopBot = world.launch("bots", "--count", "1", "--pattern", "border", "--duration", "2m");
+  try {
+    for (const page of [ada, ben]) await expect(page.locator("#players")).toContainText("bot-");
+  } finally {
+    await stopBot();
+  }
   await walkTo(ada, { x: -14, z: 0 });
   await expect.poll(async () => (await seenBy(ben, "player")).find(({ name }) => name === "Ada").x).toBeLessThan(-13);
 });

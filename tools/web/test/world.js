@@ -52,13 +52,21 @@ export async function start(args, env = {}) {
   };
 }
 
-/** Starts a world: `{world, gateway, nats, login, play, log(), run(...args), stop()}`. */
+/** Starts a world: `{world, gateway, nats, login, play, log(), run(...args), launch(...args), stop()}`. */
 export async function startWorld({ bots = 0, port = 0, args = [], env = {} } = {}) {
   const world = await start(["dev", "--port", String(port), "--bots", String(bots), ...args], env);
+  const bin = await command();
+  const target = ["--nats", world.nats, "--login", world.login];
   return {
     ...world,
+    /** Starts a command that runs until it is told to stop, and returns the function that tells it. */
+    launch(...words) {
+      const child = spawn(bin, [...words, ...target], { stdio: "ignore" });
+      const exited = once(child, "close");
+      return () => (child.kill(), exited);
+    },
     /** Runs a console command against this world, and returns what it printed. */
-    run: async (...words) => (await execute(await command(), [...words, "--nats", world.nats, "--login", world.login])).stdout,
+    run: async (...words) => (await execute(bin, [...words, ...target])).stdout,
   };
 }
 
