@@ -28,6 +28,7 @@ func FuzzReplay(f *testing.F) {
 	f.Add(genesis, encodeSeed(f, &pb.Entry{
 		Seats: []*pb.Seat{{Migration: "in", Ticket: 1, Players: 1}}, Escrows: []*pb.Escrow{{Migration: "out", Ticket: 2, Entities: []uint64{playerID}}},
 	}))
+	f.Add(genesis, encodeSeed(f, &pb.Entry{Letters: []*pb.Letter{{}}}))
 	f.Add(genesis[:9], []byte{0xff})
 	f.Fuzz(func(t *testing.T, checkpoint, entry []byte) {
 		r := &rig{T: t, journal: [][]byte{checkpoint, entry}}

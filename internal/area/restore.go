@@ -105,8 +105,7 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	for _, p := range a.players {
 		p.link.fresh, a.freshPlayers = true, true
 	}
-	a.restoreLetters(stored.Last)
-	if err := a.restoreTickets(stored.Last); err != nil {
+	if err := errors.Join(a.restoreLetters(stored.Last), a.restoreTickets(stored.Last)); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
@@ -117,11 +116,15 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	return a, nil
 }
 
-func (a *Area) restoreLetters(last *pb.Entry) {
+func (a *Area) restoreLetters(last *pb.Entry) error {
 	if desk, err := entity.Decode(last.Desk); err == nil {
 		a.desk.Heard, a.desk.LastLetter = desk.Heard, desk.LastLetter
 	}
 	for _, letter := range last.Letters {
+		if letter.From == nil {
+			return fmt.Errorf("the journal's message %q has no sender", letter.Name)
+		}
 		a.post(letter, true)
 	}
+	return nil
 }
