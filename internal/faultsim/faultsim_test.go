@@ -7,10 +7,11 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/testload"
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 300, "how many seeds to run, from 1")
+	seeds    = flag.Uint64("seeds", testload.Seeds(300), "how many seeds to run, from 1")
 	onlySeed = flag.Uint64("seed", 0, "run this seed alone")
 )
 

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/testload"
 )
 
 func TestViewsSettleOnTheTruth(t *testing.T) {
-	for seed := range uint64(seeds) {
+	for seed := range testload.Seeds(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			const reach = 150

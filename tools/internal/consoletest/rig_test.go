@@ -2,20 +2,17 @@
 package consoletest
 
 import (
-	"flag"
 	"os"
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
+	testload.Worlds(4)
 	os.Exit(m.Run())
 }
 

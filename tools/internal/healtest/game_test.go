@@ -2,10 +2,10 @@
 package healtest
 
 import (
-	"flag"
 	"os"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/cli"
@@ -19,10 +19,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
 		cli.Main(newGame(os.Getenv(buildVariable) == "new"), []byte(worldFile))
 	}
-	// These tests mostly wait, so more of them run at once than a small machine has cores.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
+	testload.Worlds(8)
 	m.Run()
 }
 

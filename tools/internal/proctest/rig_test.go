@@ -3,7 +3,6 @@ package proctest
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"math"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -43,10 +43,7 @@ func TestMain(m *testing.M) {
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building the binaries: %v\n%s", err, output))
 	}
-	// These tests mostly wait, so more of them run at once than a small machine has cores.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
+	testload.Worlds(4)
 	m.Run()
 }
 

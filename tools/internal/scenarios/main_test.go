@@ -2,22 +2,19 @@
 package scenarios
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait, so more of them run at once than a small machine has cores.
-	if err := flag.Set("test.parallel", "6"); err != nil {
-		panic(err)
-	}
+	testload.Worlds(6)
 	os.Exit(m.Run())
 }
 

@@ -2,7 +2,6 @@
 package shapetest
 
 import (
-	"flag"
 	"fmt"
 	"net"
 	"net/netip"
@@ -11,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -20,10 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait, so more of them run at once than a small machine has cores.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
+	testload.Worlds(8)
 	os.Exit(m.Run())
 }
 

@@ -1,0 +1,5 @@
+//go:build race
+
+package testload
+
+const racing = true

@@ -1,0 +1,27 @@
+// Package testload fits the size of tests to the race detector, which slows them about ten times.
+package testload
+
+import (
+	"flag"
+	"strconv"
+)
+
+// Seeds returns how many of a simulation's seeds to run. A simulation is one goroutine, so a few
+// show the detector all that the rest would.
+func Seeds(all uint64) uint64 {
+	if racing {
+		return max(all/10, 1)
+	}
+	return all
+}
+
+// Worlds is for a TestMain whose tests each run a world in real time. They mostly wait, so more can
+// run at once than the machine has cores; but under the detector even an idle world keeps a core busy.
+func Worlds(atOnce int) {
+	if racing {
+		return
+	}
+	if err := flag.Set("test.parallel", strconv.Itoa(atOnce)); err != nil {
+		panic(err)
+	}
+}
