@@ -41,7 +41,7 @@ linters:
           deny:
             - {pkg: github.com/areamesh/areamesh/internal, desc: "the stock game has only what any game has"}
         cores:
-          files: ["${base-path}/internal/area/**", "${base-path}/internal/entity/**", "${base-path}/internal/feed/**", "${base-path}/internal/geo/**", "${base-path}/internal/space/**", "${base-path}/internal/wire/**", "${base-path}/internal/view/**", "${base-path}/internal/balance/**", "${base-path}/pkg/game/**", "${base-path}/pkg/motion/**", "!$test"]
+          files: ["${base-path}/internal/area/**", "${base-path}/internal/entity/**", "${base-path}/internal/feed/**", "${base-path}/internal/geo/**", "${base-path}/internal/space/**", "${base-path}/internal/wire/**", "${base-path}/internal/view/**", "${base-path}/internal/balance/**", "${base-path}/internal/stage/**", "${base-path}/pkg/game/**", "${base-path}/pkg/motion/**", "!$test"]
           deny:
             - {pkg: github.com/nats-io, desc: "a core does no I/O"}
             - {pkg: net, desc: "a core does no I/O"}
@@ -50,6 +50,8 @@ linters:
             - {pkg: github.com/areamesh/areamesh/internal/bus, desc: "a core does no I/O"}
             - {pkg: github.com/areamesh/areamesh/internal/proc, desc: "a core does no I/O"}
             - {pkg: github.com/areamesh/areamesh/internal/registry, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/store, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/journal, desc: "a core does no I/O"}
             - {pkg: github.com/areamesh/areamesh/internal/udp, desc: "a core does no I/O"}
     forbidigo:
       forbid:
@@ -61,7 +63,7 @@ linters:
     generated: strict
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path-except: "^(internal/(area|entity|feed|geo|space|wire|view|balance|hub|stage)|pkg/(game|motion|arena))/"}
+      - {linters: [forbidigo], path-except: "^(internal/(area|entity|feed|geo|space|wire|view|balance|hub|stage|migration)|pkg/(game|motion|arena))/"}
       - {linters: [forbidigo], path: _test\.go$}
 formatters:
   enable: [gofmt]

@@ -35,8 +35,8 @@ type BalanceEvent struct {
 	// Where the area, or the new half, goes.
 	Host   string `protobuf:"bytes,6,opt,name=host,proto3" json:"host,omitempty"`
 	Reason string `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
-	// False for what a balancer in plan mode would do.
-	Done          bool `protobuf:"varint,8,opt,name=done,proto3" json:"done,omitempty"`
+	// True once the step has begun; false for what a balancer in plan mode would do.
+	Applied       bool `protobuf:"varint,8,opt,name=applied,proto3" json:"applied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -120,9 +120,9 @@ func (x *BalanceEvent) GetReason() string {
 	return ""
 }
 
-func (x *BalanceEvent) GetDone() bool {
+func (x *BalanceEvent) GetApplied() bool {
 	if x != nil {
-		return x.Done
+		return x.Applied
 	}
 	return false
 }
@@ -433,7 +433,7 @@ var File_schemas_balance_proto protoreflect.FileDescriptor
 
 const file_schemas_balance_proto_rawDesc = "" +
 	"\n" +
-	"\x15schemas/balance.proto\x12\vareamesh.v1\"\xb4\x01\n" +
+	"\x15schemas/balance.proto\x12\vareamesh.v1\"\xba\x01\n" +
 	"\fBalanceEvent\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x12\n" +
@@ -441,8 +441,8 @@ const file_schemas_balance_proto_rawDesc = "" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12\x14\n" +
 	"\x05other\x18\x05 \x01(\tR\x05other\x12\x12\n" +
 	"\x04host\x18\x06 \x01(\tR\x04host\x12\x16\n" +
-	"\x06reason\x18\a \x01(\tR\x06reason\x12\x12\n" +
-	"\x04done\x18\b \x01(\bR\x04done\"T\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\x12\x18\n" +
+	"\aapplied\x18\b \x01(\bR\aapplied\"T\n" +
 	"\vBalancePass\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x121\n" +
 	"\x06events\x18\x02 \x03(\v2\x19.areamesh.v1.BalanceEventR\x06events\"M\n" +

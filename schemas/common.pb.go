@@ -124,23 +124,27 @@ func (Priority) EnumDescriptor() ([]byte, []int) {
 type Request_RoomAction_Kind int32
 
 const (
-	Request_RoomAction_INVITE Request_RoomAction_Kind = 0
+	// Refused.
+	Request_RoomAction_UNSPECIFIED Request_RoomAction_Kind = 0
+	Request_RoomAction_INVITE      Request_RoomAction_Kind = 1
 	// Sends a member back, and keeps them out until they are invited.
-	Request_RoomAction_EXPEL Request_RoomAction_Kind = 1
-	Request_RoomAction_CLOSE Request_RoomAction_Kind = 2
+	Request_RoomAction_EXPEL Request_RoomAction_Kind = 2
+	Request_RoomAction_CLOSE Request_RoomAction_Kind = 3
 )
 
 // Enum value maps for Request_RoomAction_Kind.
 var (
 	Request_RoomAction_Kind_name = map[int32]string{
-		0: "INVITE",
-		1: "EXPEL",
-		2: "CLOSE",
+		0: "UNSPECIFIED",
+		1: "INVITE",
+		2: "EXPEL",
+		3: "CLOSE",
 	}
 	Request_RoomAction_Kind_value = map[string]int32{
-		"INVITE": 0,
-		"EXPEL":  1,
-		"CLOSE":  2,
+		"UNSPECIFIED": 0,
+		"INVITE":      1,
+		"EXPEL":       2,
+		"CLOSE":       3,
 	}
 )
 
@@ -1156,7 +1160,7 @@ func (x *Request_RoomAction) GetKind() Request_RoomAction_Kind {
 	if x != nil {
 		return x.Kind
 	}
-	return Request_RoomAction_INVITE
+	return Request_RoomAction_UNSPECIFIED
 }
 
 func (x *Request_RoomAction) GetPlayer() string {
@@ -1528,7 +1532,7 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\bpriority\x18\x04 \x01(\x0e2\x15.areamesh.v1.PriorityR\bpriority\x12\x16\n" +
 	"\x06entity\x18\x05 \x01(\x04R\x06entity\x12/\n" +
 	"\bposition\x18\x06 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x121\n" +
-	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xd1\a\n" +
+	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xe2\a\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +
@@ -1548,16 +1552,17 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\x1a\v\n" +
 	"\tRoomLeave\x1a \n" +
 	"\bRoomList\x12\x14\n" +
-	"\x05scene\x18\x01 \x01(\tR\x05scene\x1a\x88\x01\n" +
+	"\x05scene\x18\x01 \x01(\tR\x05scene\x1a\x99\x01\n" +
 	"\n" +
 	"RoomAction\x128\n" +
 	"\x04kind\x18\x01 \x01(\x0e2$.areamesh.v1.Request.RoomAction.KindR\x04kind\x12\x16\n" +
-	"\x06player\x18\x02 \x01(\tR\x06player\"(\n" +
-	"\x04Kind\x12\n" +
+	"\x06player\x18\x02 \x01(\tR\x06player\"9\n" +
+	"\x04Kind\x12\x0f\n" +
+	"\vUNSPECIFIED\x10\x00\x12\n" +
 	"\n" +
-	"\x06INVITE\x10\x00\x12\t\n" +
-	"\x05EXPEL\x10\x01\x12\t\n" +
-	"\x05CLOSE\x10\x02\x1a!\n" +
+	"\x06INVITE\x10\x01\x12\t\n" +
+	"\x05EXPEL\x10\x02\x12\t\n" +
+	"\x05CLOSE\x10\x03\x1a!\n" +
 	"\vSceneLoaded\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x1aF\n" +
 	"\x04Call\x12\x12\n" +

@@ -146,9 +146,11 @@ func (a *Area) ownerAsks(p *resident, action *schemas.Request_RoomAction) error 
 	case a.room == nil || a.room.Owner != p.Owner:
 		return refusal.New(refusal.Forbidden, "only the owner of a room can do that")
 	case action.Kind == schemas.Request_RoomAction_CLOSE:
+	case action.Kind != schemas.Request_RoomAction_INVITE && action.Kind != schemas.Request_RoomAction_EXPEL:
+		return refusal.New(refusal.Invalid, "the action must be to invite, expel or close")
 	case a.Scene.Kind == world.SingleClone:
 		return refusal.New(refusal.RoomPrivate, "nobody else can enter this room")
-	case action.Kind > schemas.Request_RoomAction_CLOSE || action.Kind < 0 || !world.ValidName(action.Player) || action.Player == p.Owner:
+	case !world.ValidName(action.Player) || action.Player == p.Owner:
 		return refusal.New(refusal.Invalid, "the action needs another player's id")
 	}
 	a.roomAction(action)

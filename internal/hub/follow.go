@@ -158,8 +158,11 @@ func (c *Conn) notice(room string, n *pb.Notice) {
 	case n.Event != nil:
 		c.viewer.Tell(n.Event)
 	case n.AtOnce:
-		c.Queue(n.Message)
-		c.answered(n.RequestNumber, nil)
+		// A resent request is refused again.
+		if c.awaits(n.RequestNumber) {
+			c.Queue(n.Message)
+			c.answered(n.RequestNumber, nil)
+		}
 	case n.RequestNumber != 0:
 		c.answered(n.RequestNumber, n.Message)
 	default:

@@ -163,6 +163,20 @@ func TestAnAnswerGoesInTheTickThatBringsIt(t *testing.T) {
 	}
 }
 
+func TestARefusalThatCrossesAResendIsHeardOnce(t *testing.T) {
+	s := newStage(t)
+	g := s.admit(1, "room")
+	s.pass(time.Millisecond)
+	g.heard = nil
+	g.ask(&schemas.Request{Id: "waiting"})
+	g.ask(&schemas.Request{Id: "refused"})
+	refused := answerNotice(2, "refused")
+	refused.AtOnce = true
+	g.hearFrom("room", 0, 101, refused, refused, answerNotice(1, "waiting"), refused)
+	s.pass(time.Millisecond)
+	g.expect("refused", "waiting")
+}
+
 func TestRoomListsAreBounded(t *testing.T) {
 	s := newStage(t)
 	g := s.admit(1, "room")

@@ -101,7 +101,7 @@ func (c *Conn) takeRequest(request *schemas.Request) {
 }
 
 func (c *Conn) answered(number uint64, answer []byte) {
-	if len(c.requests) == 0 || number < c.requests[0].number || number > c.lastRequest {
+	if !c.awaits(number) {
 		return
 	}
 	c.requests[number-c.requests[0].number] = pendingRequest{number: number, answer: answer}
@@ -187,4 +187,9 @@ func (c *Conn) addTo(b *batch) {
 			b.Requests, b.bytes = append(b.Requests, request), b.bytes+proto.Size(request)
 		}
 	}
+}
+
+// awaits reports whether a request is yet to be answered.
+func (c *Conn) awaits(number uint64) bool {
+	return len(c.requests) > 0 && number >= c.requests[0].number && number <= c.lastRequest && c.requests[number-c.requests[0].number].request != nil
 }

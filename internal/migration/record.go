@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,6 +27,9 @@ const (
 	CauseLogout   = "logout"
 	CauseTransfer = "transfer"
 )
+
+// MaxHold is the longest that routers hold migrations for a backup which has died.
+const MaxHold = 2 * time.Second
 
 // NamesSeat reports whether a record commits entities to the seat with this ticket.
 func NamesSeat(m *pb.Migration, ticket uint64) bool {

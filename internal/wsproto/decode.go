@@ -184,8 +184,8 @@ func (f *fields) fillRoomRequest(r *schemas.Request) *refusal.Error {
 	case "room_list":
 		r.Kind = &schemas.Request_RoomList_{RoomList: &schemas.Request_RoomList{Scene: f.Scene}}
 	case "room_action":
-		kind, known := schemas.Request_RoomAction_Kind_value[strings.ToUpper(f.Action)]
-		if !known {
+		kind := schemas.Request_RoomAction_Kind_value[strings.ToUpper(f.Action)]
+		if kind == 0 {
 			return invalid(`action must be "invite", "expel" or "close"`)
 		}
 		r.Kind = &schemas.Request_RoomAction_{RoomAction: &schemas.Request_RoomAction{Kind: schemas.Request_RoomAction_Kind(kind), Player: f.PlayerID}}

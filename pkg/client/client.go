@@ -46,8 +46,8 @@ var ErrClosed = errors.New("the client is closed")
 type Options struct {
 	// URL is the login service, such as http://127.0.0.1:27022.
 	URL string
-	// Token is a JWT from the game's account system. Only the login needs it, and no resume.
-	Token string
+	// JWT comes from the game's account system. Only the login needs it, and no resume.
+	JWT string
 	// Name is the account in development, and a guest's name elsewhere.
 	Name string
 	// Character chooses among the account's characters.

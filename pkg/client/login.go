@@ -37,7 +37,7 @@ type credentials struct {
 }
 
 func (c *Client) logIn(ctx context.Context) (credentials, error) {
-	return c.post(ctx, "/v1/login", c.options.Token, map[string]string{
+	return c.post(ctx, "/v1/login", c.options.JWT, map[string]string{
 		"name": c.options.Name, "character": c.options.Character, "clientVersion": c.options.ClientVersion, "guestKey": c.options.GuestKey,
 	})
 }

@@ -41,23 +41,23 @@ func hostCommand() *cobra.Command {
 }
 
 type stepReport struct {
-	Kind   string `json:"kind"`
-	Room   string `json:"room"`
-	Area   string `json:"area"`
-	Name   string `json:"name"`
-	Other  string `json:"other"`
-	Host   string `json:"host"`
-	Reason string `json:"reason"`
-	Done   bool   `json:"done"`
+	Kind    string `json:"kind"`
+	Room    string `json:"room"`
+	Area    string `json:"area"`
+	Name    string `json:"name"`
+	Other   string `json:"other"`
+	Host    string `json:"host"`
+	Reason  string `json:"reason"`
+	Applied bool   `json:"applied"`
 }
 
 func describeSteps(events ...*schemas.BalanceEvent) (steps []stepReport, found findings) {
 	steps = []stepReport{}
 	found.table.Row("STEP", "ROOM", "AREA", "HOST", "REASON")
 	for _, e := range events {
-		steps = append(steps, stepReport{e.Kind, e.Room, e.Area, e.Name, e.Other, e.Host, e.Reason, e.Done})
+		steps = append(steps, stepReport{e.Kind, e.Room, e.Area, e.Name, e.Other, e.Host, e.Reason, e.Applied})
 		kind := e.Kind
-		if !e.Done {
+		if !e.Applied {
 			kind = "would " + kind
 		}
 		found.table.Row(kind, e.Room, e.Name, e.Host, e.Reason)

@@ -21,7 +21,7 @@ import (
 // in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
-	Grace time.Duration `default:"30s" desc:"How long a silent player's entity waits for a resume"`
+	Grace time.Duration `default:"30s" desc:"How long a place is kept for a login to connect, or a silent player to resume; the same in session and area-sim"`
 
 	// Game is the game to run.
 	Game *game.Game `ignored:"true"`

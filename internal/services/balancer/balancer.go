@@ -167,7 +167,7 @@ func (s *service) assign(ctx context.Context, room string, assignments []balance
 		return
 	}
 	for _, a := range applied {
-		event := &schemas.BalanceEvent{Kind: "place", Room: room, Area: a.Area, Host: a.Host, Reason: a.Reason, Done: true}
+		event := &schemas.BalanceEvent{Kind: "place", Room: room, Area: a.Area, Host: a.Host, Reason: a.Reason, Applied: true}
 		if event.Name = geo.AreaByID(s.atlas.Get(room), a.Area).GetName(); a.Host == "" {
 			event.Kind = "offline"
 		}

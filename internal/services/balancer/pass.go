@@ -55,7 +55,7 @@ func (s *service) pass(ctx context.Context, _ *emptypb.Empty) (*schemas.BalanceP
 
 func (s *service) announce(event *schemas.BalanceEvent) {
 	verb := "would " + event.Kind
-	if event.Done {
+	if event.Applied {
 		verb = event.Kind
 		s.Count("balance_"+event.Kind, 1)
 		s.Count("balance_events", 1)
@@ -76,7 +76,7 @@ func (s *service) carryOut(ctx context.Context, step *schemas.BalanceEvent) (err
 	default:
 		revision, err = registry.TryMap(ctx, s.Store.Areas, step.Room, func(m *pb.RoomMap) error { return balance.Move(m, step.Area, step.Host, now) })
 	}
-	if step.Done = err == nil; step.Done {
+	if step.Applied = err == nil; step.Applied {
 		_ = s.atlas.Reach(ctx, revision)
 	}
 	return err

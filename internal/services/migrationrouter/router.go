@@ -56,7 +56,7 @@ type service struct {
 	*proc.Process
 	vault.Vault
 	router migration.Router
-	hold   migration.Hold
+	hold   hold
 	meters *meters
 }
 
@@ -76,7 +76,7 @@ func (s *service) Retired(ctx context.Context, area *pb.Holder) bool {
 }
 
 func (s *service) migrate(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {
-	if err := s.hold.Wait(ctx); err != nil {
+	if err := s.hold.wait(ctx); err != nil {
 		return nil, err
 	}
 	ctx, span := s.Telemetry.Trace(ctx, "migration")

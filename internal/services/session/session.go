@@ -27,7 +27,7 @@ type Config struct {
 	auth.JWTSettings
 	LoginListen string        `split_words:"true" default:"127.0.0.1:27022" desc:"The address of the login routes"`
 	Guests      bool          `desc:"Let anyone log in as a guest"`
-	Grace       time.Duration `default:"30s" desc:"How long a login keeps its place without connecting"`
+	Grace       time.Duration `default:"30s" desc:"How long a place is kept for a login to connect, or a silent player to resume; the same in session and area-sim"`
 
 	LoginsPerAddress int    `split_words:"true" default:"300" desc:"Logins a minute from one address; 0 is no limit"`
 	LoginsPerAccount int    `split_words:"true" default:"30" desc:"Logins and resumes a minute of one account; 0 is no limit"`

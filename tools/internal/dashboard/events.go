@@ -99,7 +99,7 @@ func because(text, reason string) string {
 
 func describeBalance(m *schemas.BalanceEvent) event {
 	name := cmp.Or(m.Name, m.Area)
-	if !m.Done {
+	if !m.Applied {
 		return event{Kind: "plan", Text: because("the balancer would "+m.Kind+" "+name, m.Reason)}
 	}
 	outcomes := map[string]string{

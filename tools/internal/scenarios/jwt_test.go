@@ -48,7 +48,7 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 	options.Tweak = func(c *dev.Configs) { c.Session.JWTSettings = accounts }
 	w := worldtest.Start(t, options)
 
-	ada := w.JoinWith(client.Options{Name: "Ignored", ClientVersion: "1.2", Token: signed(t, accounts, jwt.MapClaims{"name": "Ada\nL.", "role": "warden", "guest": true})})
+	ada := w.JoinWith(client.Options{Name: "Ignored", ClientVersion: "1.2", JWT: signed(t, accounts, jwt.MapClaims{"name": "Ada\nL.", "role": "warden", "guest": true})})
 	if claims := <-joins; claims["role"] != "warden" || claims["sub"] != "Ada" || claims["name"] != "Ada L." || claims["guest"] != false || claims["clientVersion"] != "1.2" {
 		t.Errorf("the join hook got %v", claims)
 	}
@@ -59,10 +59,10 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 		signed(t, newAccounts(), nil), signed(t, accounts, jwt.MapClaims{"exp": time.Now().Unix() - 1}),
 		signed(t, accounts, jwt.MapClaims{"aud": "desert"}), signed(t, accounts, jwt.MapClaims{"iss": "others"}), "null", " ",
 	} {
-		_, err := w.Connect(client.Options{Name: "Ada", Token: token})
+		_, err := w.Connect(client.Options{Name: "Ada", JWT: token})
 		wantRefusal(t, err, refusal.Unauthorized)
 	}
-	_, err := w.Connect(client.Options{Token: signed(t, accounts, jwt.MapClaims{"pad": strings.Repeat("x", 4100)})})
+	_, err := w.Connect(client.Options{JWT: signed(t, accounts, jwt.MapClaims{"pad": strings.Repeat("x", 4100)})})
 	wantRefusal(t, err, refusal.TooLarge)
 	earn(t, ada, 1, 1)
 
@@ -151,9 +151,9 @@ func TestNoSecretReachesADebugLogOrARefusal(t *testing.T) {
 	}
 	w := worldtest.Start(t, options)
 	good, bad := signed(t, accounts, nil), signed(t, newAccounts(), nil)
-	w.JoinWith(client.Options{Token: good})
+	w.JoinWith(client.Options{JWT: good})
 	guest, script := w.Join("Bo"), joinByScript(t, w, "Cy")
-	_, badJWT := w.Connect(client.Options{Token: bad})
+	_, badJWT := w.Connect(client.Options{JWT: bad})
 	_, badKey := w.Connect(client.Options{Name: "Bo", GuestKey: guest.GuestKey() + "x"})
 	reuse := dial(t, script.login, nil)
 	reuse.send(frame{"type": "hello", "token": script.login.Token})

@@ -81,7 +81,7 @@ func TestPlanModeSaysWhyAndChangesNothing(t *testing.T) {
 		w.Await(func() error {
 			pass, err := w.Console.Balance(t.Context())
 			steps := pass.GetEvents()
-			return worldtest.Unless(len(steps) == 1 && !steps[0].Done && steps[0].Reason == "it has 2 of its 2 players", "the pass is %v (error: %v)", pass, err)
+			return worldtest.Unless(len(steps) == 1 && !steps[0].Applied && steps[0].Reason == "it has 2 of its 2 players", "the pass is %v (error: %v)", pass, err)
 		})
 	}
 	awaitAreas(t, w, 1, 1, func(a *schemas.AreaInfo) bool { return a.Players == 2 })

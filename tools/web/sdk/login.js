@@ -16,13 +16,13 @@ const maxRetrySeconds = 60;
  * @returns {Promise<Ticket>}
  */
 export async function requestTicket(options, resumeToken, timers, abort) {
-  const { name, character, clientVersion, guestKey, token, fetch = globalThis.fetch } = options;
+  const { name, character, clientVersion, guestKey, jwt, fetch = globalThis.fetch } = options;
   const url = `${options.url.replace(/\/+$/, "")}/v1/${resumeToken ? "resume" : "login"}`;
   const timer = timers.setTimeout(() => abort.abort(new Error("it took too long")), loginTimeout);
   try {
     const response = await fetch(url, {
       method: "POST",
-      headers: token && !resumeToken ? { Authorization: `Bearer ${token}` } : {},
+      headers: jwt && !resumeToken ? { Authorization: `Bearer ${jwt}` } : {},
       body: JSON.stringify(resumeToken ? { resumeToken } : { name, character, clientVersion, guestKey }),
       signal: abort.signal,
     });

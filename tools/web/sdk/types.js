@@ -84,7 +84,7 @@
  * @property {string} [character]
  * @property {string} [clientVersion]
  * @property {string} [guestKey]
- * @property {string} [token] A JWT.
+ * @property {string} [jwt] A JWT from the game's account system.
  * @property {Step} [step] The game's movement.
  * @property {(predicted: State) => Input} [input] Gives each tick's input, in place of `setInput`.
  * @property {boolean} [prediction]

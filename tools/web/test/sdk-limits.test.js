@@ -28,3 +28,10 @@ test("a resume waits for the longer of Retry-After and its own backoff", async (
   assert.equal((await session.run(() => {})).code, "session_expired");
   assert.deepEqual(asked.slice(1).map((at, i) => at - asked[i]), [0, 7000, 1000, 2000, 45_000]);
 });
+
+test("a login carries its JWT as a bearer token", async () => {
+  let sent;
+  const fetch = async (_, { headers }) => ((sent = headers), limited("1"));
+  await assert.rejects(connect({ url, fetch, jwt: "a.b.c" }), { code: "rate_limited" });
+  assert.equal(sent.Authorization, "Bearer a.b.c");
+});
