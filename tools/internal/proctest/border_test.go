@@ -1,7 +1,10 @@
 package proctest
 
 import (
+	"encoding/json"
+	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -37,8 +40,17 @@ func startBackwards(t testing.TB) *world {
 
 func (w *world) runBorderBots(duration time.Duration) bots.Report {
 	w.t.Helper()
-	report, err := bots.Run(w.t.Context(), bots.Options{LoginURL: w.LoginURL, Count: borderBots, Duration: duration, Pattern: "border"})
-	check(w.t, err)
+	// A process of their own, since this many cannot keep up under the race detector.
+	command := exec.CommandContext(w.t.Context(), areamesh(), "bots", "--json", "--login", w.LoginURL,
+		"--count", strconv.Itoa(borderBots), "--duration", duration.String(), "--pattern", "border")
+	var complaints strings.Builder
+	command.Stderr = &complaints
+	output, err := command.Output()
+	if err != nil {
+		w.t.Fatalf("bots: %v\n%s%s", err, output, &complaints)
+	}
+	var report bots.Report
+	check(w.t, json.Unmarshal(output, &report))
 	if report.Connected != borderBots || report.Disconnects != 0 || report.Handoffs == 0 {
 		w.t.Fatalf("want %d bots that stay connected and cross, got %+v", borderBots, report)
 	}
