@@ -15,6 +15,14 @@ func Seeds(all uint64) uint64 {
 	return all
 }
 
+// Crowd returns how many clients or rooms a test in real time can keep going.
+func Crowd(all int) int {
+	if racing {
+		return max(all/4, 1)
+	}
+	return all
+}
+
 // Worlds is for a TestMain whose tests each run a world in real time. They mostly wait, so more can
 // run at once than the machine has cores; but under the detector even an idle world keeps a core busy.
 func Worlds(atOnce int) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/audit"
@@ -66,10 +67,14 @@ func TestASuspendedHostSkipsTicksAndCarriesOn(t *testing.T) {
 
 func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 	t.Parallel()
-	const rooms = 100
+	rooms := testload.Crowd(100)
 	w := startWorld(t, 1)
 	check(t, w.Members(cluster.Host)[0].Terminate(patiently(t)))
 	host := w.start(cluster.Host)
+	// While the forest is offline, a login goes to the town.
+	await(t, func() error {
+		return unless(len(w.beat(host).Areas) == len(w.placements()), "an area is still offline")
+	})
 	cable := new(worldtest.Cable)
 	ada, stalled := w.join(client.Options{}), w.join(client.Options{Dial: cable.Dial})
 	stop, forest := ada.keepEarning(), ada.Self().Area
@@ -92,7 +97,9 @@ func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 	cable.Mend()
 	w.start(cluster.Host)
 	stop()
-	await(t, func() error { return unless(ada.Self().Area != forest, "Ada has not crossed") })
+	await(t, func() error {
+		return unless(ada.Self().Area != forest, "Ada has not crossed: %+v", ada.Self())
+	})
 	await(t, func() error {
 		found, err := audit.Run(patiently(t), w.store)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/badlink"
@@ -148,7 +149,7 @@ func TestInputsForTheOldSceneMoveNobody(t *testing.T) {
 func TestClientsThatAskForARoomAndCloseLeaveNoTrace(t *testing.T) {
 	t.Parallel()
 	w := startHalls(t)
-	hasty := w.crowd(200, client.Options{})
+	hasty := w.crowd(testload.Crowd(200), client.Options{})
 	w.killSceneRoomAt(10)
 	check(t, worldtest.Together(len(hasty), func(i int) error {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(1+i/4)*time.Millisecond)
@@ -215,7 +216,7 @@ func raceForRoom(ctx context.Context, member, joiner *client.Client, headStart t
 
 func TestTheLastMemberLeavesAsAnotherJoins(t *testing.T) {
 	t.Parallel()
-	const pairs, rounds = 25, 20
+	pairs, rounds := testload.Crowd(25), 20
 	w := startHalls(t)
 	players := w.crowd(2*pairs, client.Options{})
 	w.killSceneRoomAt(pairs * 4 / 5)
