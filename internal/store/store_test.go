@@ -36,7 +36,9 @@ func TestStore(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				conn := natstest.Connect(t, url)
-				test(t, world{get(Provision(t.Context(), conn, name, 0)), name, conn, replicas})
+				w := world{get(Provision(t.Context(), conn, name, 0)), name, conn, replicas}
+				w.awaitWritable(t)
+				test(t, w)
 			})
 		}
 	})
@@ -63,6 +65,21 @@ func eventually(t *testing.T, what string, holds func() bool) {
 			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
+}
+
+// awaitWritable waits out the ErrBusy of a node that has not yet heard of a new stream's leader. Services
+// try again, but these tests write once. The probes expect a revision that does not exist, so store nothing.
+func (w world) awaitWritable(t *testing.T) {
+	const unreached = 1 << 40
+	eventually(t, "every stream takes writes", func() bool {
+		for _, b := range []Bucket{w.Areas, w.Rooms, w.Players, w.Migrations} {
+			if _, err := b.Swap(t.Context(), "probe", nil, unreached); !errors.Is(err, ErrConflict) {
+				return false
+			}
+		}
+		_, err := w.Journal.Append(t.Context(), "probe", nil, unreached)
+		return errors.Is(err, ErrConflict)
+	})
 }
 
 func (w world) reconfigure(t *testing.T, stream string, change func(*jetstream.StreamConfig)) {
