@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+
 	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/geo"
@@ -11,7 +13,6 @@ import (
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/tracing"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"go.opentelemetry.io/otel/attribute"
 )
 
 // journeyTimeout is how long a dead scene-room can hold a player's journey up.

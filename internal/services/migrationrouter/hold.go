@@ -5,11 +5,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/migration"
-	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/refusal"
 )
 
 // followHolds is in no queue group: every router must hear of a hold.
