@@ -108,7 +108,7 @@ func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
 	if p.link.asking = false; journey.GetId() != call.Journey.Id {
 		return
 	}
-	passing := refusal.Passing(err) || refusal.Code(err) == refusal.AreaOffline
+	passing := refusal.PassingOrOffline(err)
 	if p.frozen || journey.Forced || err == nil || passing && a.time()-journey.SinceUnixMs < journeyMs {
 		// The pause grows, since each try may open a room.
 		pause := min(max(float64(a.time()-journey.SinceUnixMs)/2000, 0.1), 1)

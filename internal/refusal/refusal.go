@@ -83,6 +83,9 @@ func Passing(err error) bool {
 	return code == Busy || code == NotHere || code == Unavailable || code == Aborted
 }
 
+// PassingOrOffline is Passing for a caller who has no other area to try, and so waits for this one.
+func PassingOrOffline(err error) bool { return Passing(err) || Code(err) == AreaOffline }
+
 // Code returns the code of From(err), or "" for nil.
 func Code(err error) string {
 	if err == nil {

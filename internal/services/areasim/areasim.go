@@ -5,9 +5,7 @@ package areasim
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"time"
 
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/hugepage"
@@ -21,7 +19,7 @@ import (
 // in its tags; [Run] fills in none of them.
 type Config struct {
 	proc.Config
-	Grace time.Duration `default:"30s" desc:"How long a place is kept for a login to connect, or a silent player to resume; the same in session and area-sim"`
+	proc.Patience
 
 	// Game is the game to run.
 	Game *game.Game `ignored:"true"`
@@ -29,8 +27,8 @@ type Config struct {
 
 // Run runs the service until ctx ends, and then hands its areas to other hosts, or saves them if there is none.
 func Run(ctx context.Context, config Config) error {
-	if config.Grace < time.Second || config.Grace > time.Hour {
-		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
+	if err := config.CheckGrace(); err != nil {
+		return err
 	}
 	if config.Game == nil {
 		return errors.New("area-sim was given no game")

@@ -55,7 +55,7 @@ func (s *service) follow(ctx context.Context, player string, step func(context.C
 		if err == nil {
 			err = step(ctx, character)
 		}
-		if passing := refusal.Passing(err) || refusal.Code(err) == refusal.AreaOffline; !passing || errors.Is(err, store.ErrNotFound) {
+		if !refusal.PassingOrOffline(err) || errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 		if backoff.Wait(ctx) != nil {

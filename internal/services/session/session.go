@@ -25,9 +25,9 @@ type Config struct {
 	proc.Config
 	front.Settings
 	auth.JWTSettings
-	LoginListen string        `split_words:"true" default:"127.0.0.1:27022" desc:"The address of the login routes"`
-	Guests      bool          `desc:"Let anyone log in as a guest"`
-	Grace       time.Duration `default:"30s" desc:"How long a place is kept for a login to connect, or a silent player to resume; the same in session and area-sim"`
+	LoginListen string `split_words:"true" default:"127.0.0.1:27022" desc:"The address of the login routes"`
+	Guests      bool   `desc:"Let anyone log in as a guest"`
+	proc.Patience
 
 	LoginsPerAddress int    `split_words:"true" default:"300" desc:"Logins a minute from one address; 0 is no limit"`
 	LoginsPerAccount int    `split_words:"true" default:"30" desc:"Logins and resumes a minute of one account; 0 is no limit"`
@@ -57,8 +57,8 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if config.Grace < time.Second || config.Grace > time.Hour {
-		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", config.Grace)
+	if err := config.CheckGrace(); err != nil {
+		return err
 	}
 	public, err := config.Load()
 	if err != nil {
