@@ -52,7 +52,10 @@ func newConfig(epoch uint64) area.Config {
 	}
 }
 
-func newRig(t *testing.T, x float64) *rig {
+func newRig(t *testing.T, x float64) *rig { return newRoomRig(t, x, nil) }
+
+// newRoomRig is newRig for an area that may be a clone's.
+func newRoomRig(t *testing.T, x float64, room *pb.RoomState) *rig {
 	const start = 1000
 	seeded := []*entity.Entity{{
 		ID: playerID, Type: entity.PlayerType, Owner: "ann", Motion: motion.State{Position: motion.Vec{X: x}},
@@ -61,7 +64,7 @@ func newRig(t *testing.T, x float64) *rig {
 	for id := range uint64(20) {
 		seeded = append(seeded, &entity.Entity{ID: 100 + id, Type: "crate"})
 	}
-	r := &rig{T: t, journal: [][]byte{area.Genesis(seeded)}}
+	r := &rig{T: t, journal: [][]byte{area.RoomGenesis(seeded, room)}}
 	r.restore(1, start)
 	return r
 }
@@ -109,10 +112,14 @@ func (r *rig) repeat(ticks int, inputs ...motion.Input) {
 }
 
 func (r *rig) sendNote(text string) {
+	r.send(&schemas.Request{Kind: &schemas.Request_Call_{Call: &schemas.Request_Call{Name: "note", Data: []byte(text)}}})
+}
+
+func (r *rig) send(request *schemas.Request) {
 	r.requests++
-	call := &schemas.Request_Call_{Call: &schemas.Request_Call{Name: "note", Data: []byte(text)}}
+	request.Id = fmt.Sprint(r.requests)
 	r.Receive(&schemas.InputBatch{Requests: []*schemas.NumberedRequest{{
-		Entity: playerID, Session: 1, Number: r.requests, Oldest: r.requests, Request: &schemas.Request{Id: fmt.Sprint(r.requests), Kind: call},
+		Entity: playerID, Session: 1, Number: r.requests, Oldest: r.requests, Request: request,
 	}}})
 }
 

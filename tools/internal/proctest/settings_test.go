@@ -2,13 +2,30 @@ package proctest
 
 import (
 	"net"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/tools/internal/cluster"
 )
+
+func TestEachServiceTellsItsVersionAndSettings(t *testing.T) {
+	t.Parallel()
+	for _, service := range cluster.Services {
+		for flag, words := range map[string]string{
+			"--version": string(service) + " version " + proc.Version + "\n",
+			"--help":    "AREAMESH_NATS_URL=nats://127.0.0.1:27021\n",
+		} {
+			printed, err := exec.CommandContext(patiently(t), filepath.Join(binaries, string(service)), flag).CombinedOutput()
+			if err != nil || !strings.Contains(string(printed), words) {
+				t.Errorf("%s %s printed %q (error: %v), want %q in it", service, flag, printed, err, words)
+			}
+		}
+	}
+}
 
 func TestBadSettingGivesOneLine(t *testing.T) {
 	t.Parallel()
@@ -22,7 +39,7 @@ func TestBadSettingGivesOneLine(t *testing.T) {
 	shared := []string{"NATS_URL=nats://", "WORLD_NAME=two words", "LOG_LEVEL=loud", "LOG_FILE=" + missing}
 	own := map[cluster.Service][]string{
 		cluster.Gateway:   {"MAX_CLIENTS=many", "SEND_BUDGET=1", "GATEWAY_LISTEN=no port", "GATEWAY_LISTEN=" + busyUDP.LocalAddr().String()},
-		cluster.Session:   {"GUESTS=false", "GUESTS=perhaps", "GRACE=30", "LOGIN_LISTEN=no port", "LOGIN_LISTEN=" + busy.Addr().String()},
+		cluster.Session:   {"GUESTS=false", "GUESTS=perhaps", "GRACE=30", "GRACE=2h", "LOGIN_LISTEN=no port", "LOGIN_LISTEN=" + busy.Addr().String()},
 		cluster.Host:      {"GRACE=0s"},
 		cluster.SceneRoom: {"REPLICAS=9", "WORLD_FILE=" + missing},
 	}
