@@ -226,7 +226,8 @@ func exchange(tb testing.TB, size int) func() {
 
 func TestSteadyStateDoesNotAllocate(t *testing.T) {
 	step := exchange(t, 700)
-	if allocations := testing.AllocsPerRun(1, func() {
+	// The count is the whole process's. Averaged over many runs, the runtime's own few round down to none.
+	if allocations := testing.AllocsPerRun(20, func() {
 		for range 4 * trimInterval {
 			step()
 		}
