@@ -96,7 +96,12 @@ func (a *Area) Median(ofPlayers bool) motion.Vec {
 	if len(xs) == 0 {
 		return a.box.Min.Add(a.box.Max).Scale(0.5)
 	}
-	slices.Sort(xs)
-	slices.Sort(zs)
-	return motion.Vec{X: xs[len(xs)/2], Z: zs[len(zs)/2]}
+	return motion.Vec{X: middle(xs), Z: middle(zs)}
+}
+
+// middle lies between two values and not on one, since the margin keeps an entity on a cut from leaving.
+func middle(values []float64) float64 {
+	slices.Sort(values)
+	upper := len(values) / 2
+	return (values[max(upper-1, 0)] + values[upper]) / 2
 }

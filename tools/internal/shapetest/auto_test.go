@@ -1,6 +1,7 @@
 package shapetest
 
 import (
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -61,10 +62,10 @@ func TestCostlyCodeSplitsItsAreaOverHosts(t *testing.T) {
 	w := start(t, g, "auto", strip("square", 0, 400, "max_players: 50"))
 	players := line(t, w, 50, 150, 250, 350)
 	costly.Store(true)
-	// On a busy machine a stall looks like load, and brings splits that were not needed.
-	awaitAreas(t, w, 2, 16, func(a *schemas.AreaInfo) bool { return a.Players < 4 && a.Load < 0.8 })
-	if host := w.Area("square").Host; host == w.Area("square.1").Host {
-		t.Errorf("both halves are on %s", host)
+	// On a busy machine a stall looks like load, and brings splits and moves that were not needed.
+	areas := awaitAreas(t, w, 2, 16, func(a *schemas.AreaInfo) bool { return a.Players < 4 && a.Load < 0.8 })
+	if !slices.ContainsFunc(areas, func(a *schemas.AreaInfo) bool { return a.Host != areas[0].Host }) {
+		t.Errorf("all areas are on one host: %v", areas)
 	}
 	costly.Store(false)
 	awaitAreas(t, w, 1, 1, nil)

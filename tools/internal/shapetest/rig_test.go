@@ -112,14 +112,15 @@ func wantPlaying(t *testing.T, players []*worldtest.Player) {
 }
 
 // awaitAreas waits until there are from least to most areas, all online, and each as wanted.
-func awaitAreas(t testing.TB, w *worldtest.World, least, most int, wanted func(*schemas.AreaInfo) bool) {
+func awaitAreas(t testing.TB, w *worldtest.World, least, most int, wanted func(*schemas.AreaInfo) bool) (areas []*schemas.AreaInfo) {
 	t.Helper()
-	w.Await(func() error {
-		areas, err := w.Console.Areas(t.Context())
+	w.Await(func() (err error) {
+		areas, err = w.Console.Areas(t.Context())
 		ok := len(areas) >= least && len(areas) <= most
 		for _, a := range areas {
 			ok = ok && a.Online && (wanted == nil || wanted(a))
 		}
 		return worldtest.Unless(ok, "the areas are %v (error: %v)", areas, err)
 	})
+	return areas
 }
