@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/cluster"
@@ -87,7 +88,7 @@ func TestKilledRouterLosesNobody(t *testing.T) {
 	w := startWorld(t, "")
 	w.hosts()
 	var players []*player
-	for i := range 24 {
+	for i := range testload.Crowd(24) {
 		players = append(players, join(t, client.Options{URL: w.LoginURL, Name: fmt.Sprint("walker ", i), Input: shuttle(5 + float64(i)/12)}))
 	}
 	allCross := func() {

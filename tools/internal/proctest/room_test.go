@@ -112,7 +112,7 @@ func standsAt(ctx context.Context, c *client.Client, room string, x float64) err
 func TestInputsForTheOldSceneMoveNobody(t *testing.T) {
 	t.Parallel()
 	w, ctx := startHalls(t), patiently(t)
-	walkers := w.crowd(40, client.Options{
+	walkers := w.crowd(testload.Crowd(40), client.Options{
 		Input: func(self motion.State) motion.Input {
 			if self.Position.X < 200 {
 				return north
