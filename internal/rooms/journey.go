@@ -102,7 +102,7 @@ func (s *Service) Travel(ctx context.Context, call *pb.JourneyCall) (string, err
 		}
 	}
 	if s.MayOpen != nil {
-		if err := s.MayOpen(call.Player, scene); err != nil {
+		if err := s.MayOpen(call, scene); err != nil {
 			return "", err
 		}
 	}

@@ -44,7 +44,7 @@ type Service struct {
 	Areas   store.Bucket
 	Journal store.Log
 	// MayOpen, if set, can refuse a player another new room.
-	MayOpen func(player string, scene *world.Scene) error
+	MayOpen func(call *pb.JourneyCall, scene *world.Scene) error
 }
 
 func (s *Service) newMap(room string, scene *world.Scene) *pb.RoomMap {

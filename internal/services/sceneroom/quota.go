@@ -2,8 +2,10 @@ package sceneroom
 
 import (
 	"context"
+	"slices"
 	"sync"
 
+	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/world"
 )
@@ -13,8 +15,9 @@ import (
 type quota struct {
 	maxRooms, perMinute int
 
-	lock   sync.Mutex
-	opened map[string]int
+	lock sync.Mutex
+	// opened holds, by player, the ids of the journeys that have opened a room this minute.
+	opened map[string][]uint64
 }
 
 func (q *quota) reset(context.Context) {
@@ -23,7 +26,7 @@ func (q *quota) reset(context.Context) {
 	q.opened = nil
 }
 
-func (s *service) mayOpen(player string, scene *world.Scene) error {
+func (s *service) mayOpen(call *pb.JourneyCall, scene *world.Scene) error {
 	q := &s.quota
 	if s.atlas.Len() >= q.maxRooms {
 		return refusal.New(refusal.WorldFull, "the world is full: it holds %d rooms", q.maxRooms)
@@ -32,12 +35,18 @@ func (s *service) mayOpen(player string, scene *world.Scene) error {
 	}
 	q.lock.Lock()
 	defer q.lock.Unlock()
-	if q.opened[player] >= q.perMinute {
+	journey, opened := call.Journey.GetId(), q.opened[call.Player]
+	// A journey that is tried again counts once: the rooms of its failed tries close unused.
+	// The console's journeys have no id, and each counts.
+	if journey != 0 && slices.Contains(opened, journey) {
+		return nil
+	}
+	if len(opened) >= q.perMinute {
 		return refusal.New(refusal.RateLimited, "a player may open %d rooms a minute that stay when they are empty", q.perMinute)
 	}
 	if q.opened == nil {
-		q.opened = map[string]int{}
+		q.opened = map[string][]uint64{}
 	}
-	q.opened[player]++
+	q.opened[call.Player] = append(opened, journey)
 	return nil
 }
