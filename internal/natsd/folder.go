@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/areamesh/areamesh/internal/disk"
 )
 
 const (
@@ -49,7 +51,7 @@ func openFolder(path string) (*folder, error) {
 
 // claim's errors continue a sentence that starts with the folder's name.
 func (f *folder) claim() error {
-	if err := os.MkdirAll(f.path, 0o700); err != nil {
+	if err := disk.MakeFolder(f.path, 0o700); err != nil {
 		return fmt.Errorf("is not writable: %w", err)
 	}
 	// Locking creates a file, so look first.
@@ -118,7 +120,19 @@ func (f *folder) writeFormat() error {
 			return failure
 		}
 	}
-	return os.Rename(draft.Name(), filepath.Join(f.path, formatFile))
+	if err := os.Rename(draft.Name(), filepath.Join(f.path, formatFile)); err != nil {
+		return err
+	}
+	// A folder that came back from a power cut with NATS's files but without this one would be refused.
+	return f.sync()
+}
+
+// sync puts the names in a folder that is kept on disk.
+func (f *folder) sync() error {
+	if f.temporary {
+		return nil
+	}
+	return disk.SyncFolder(f.path)
 }
 
 func (f *folder) close() {

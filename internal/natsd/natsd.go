@@ -33,8 +33,10 @@ type Options struct {
 	// Clients are then told no addresses, and keep to those that they were given.
 	ClusterAdvertise string
 
-	SyncAlways bool         // sync to disk before acknowledging a write
-	Log        *slog.Logger // nil discards
+	// NoSync acknowledges a write before it is on disk, so that a power cut can lose it.
+	// A temporary server never syncs, since nothing reads its folder again.
+	NoSync bool
+	Log    *slog.Logger // nil discards
 }
 
 // Server is a running NATS server.
@@ -75,6 +77,13 @@ func Start(o Options) (*Server, error) {
 	if err := s.awaitReady(log.fatal); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot start NATS: %w", err)
+	}
+	if err := data.sync(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("data folder %q is not writable: %w", data.path, err)
+	}
+	if !data.temporary && !config.SyncAlways {
+		log.log.Warn("writes are acknowledged before they are on disk: a power cut can lose two minutes of them", "folder", data.path)
 	}
 	s.url = inner.ClientURL()
 	return s, nil
@@ -118,7 +127,7 @@ func (o Options) serverOptions() (*server.Options, error) {
 		Host:       cmp.Or(o.Host, "127.0.0.1"),
 		Port:       cmp.Or(o.Port, server.RANDOM_PORT),
 		JetStream:  true,
-		SyncAlways: o.SyncAlways,
+		SyncAlways: o.DataDir != "" && !o.NoSync,
 		NoSigs:     true,
 	}
 	if o.ClusterName == "" && o.ClusterPort == 0 && len(o.Routes) == 0 {

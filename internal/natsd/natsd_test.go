@@ -75,7 +75,7 @@ func wantRefusal(t *testing.T, dir string, o Options, want string) {
 }
 
 func TestDataSurvivesRestart(t *testing.T) {
-	o := Options{DataDir: filepath.Join(t.TempDir(), "new", "data"), SyncAlways: true}
+	o := Options{DataDir: filepath.Join(t.TempDir(), "new", "data")}
 	s, js := start(t, o)
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "kept"})
 	must(t, err)
@@ -83,6 +83,22 @@ func TestDataSurvivesRestart(t *testing.T) {
 	_, js = start(t, o)
 	_, err = js.Stream(t.Context(), "kept")
 	must(t, err)
+}
+
+func TestAFolderThatIsKeptIsSyncedUnlessToldOtherwise(t *testing.T) {
+	for name, c := range map[string]struct {
+		options Options
+		want    bool
+	}{
+		"kept":      {Options{DataDir: t.TempDir()}, true},
+		"told":      {Options{DataDir: t.TempDir(), NoSync: true}, false},
+		"temporary": {Options{}, false},
+	} {
+		s, _ := start(t, c.options)
+		if got := s.nats.JetStreamConfig().SyncAlways; got != c.want {
+			t.Errorf("%s: every write is synced: %t, want %t", name, got, c.want)
+		}
+	}
 }
 
 func TestDefaultsAreLoopbackAndTemporary(t *testing.T) {

@@ -70,6 +70,7 @@ func Cluster(t testing.TB) *Nodes {
 			Name:        fmt.Sprintf("node-%d", i),
 			ClusterName: "test",
 			DataDir:     t.TempDir(),
+			NoSync:      true,
 			Routes:      routes,
 			Port:        releasePort(ports[0]),
 			ClusterPort: releasePort(ports[1]),

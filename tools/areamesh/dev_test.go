@@ -67,7 +67,7 @@ func TestTheConsoleFindsADevWorldByItsPort(t *testing.T) {
 
 func TestWorldsShareAnOutsideNATS(t *testing.T) {
 	t.Parallel()
-	url := start(t, "serve", "nats", "--port", "0").ready["nats"]
+	url := start(t, "serve", "nats", "--port", "0", "--temporary").ready["nats"]
 	refused(t, 1, "no world yet", "audit", "--nats", url)
 	for _, name := range []string{"one", "two"} {
 		s := start(t, append([]string{"AREAMESH_NATS_URL=" + url, "AREAMESH_WORLD_NAME=" + name}, devArgs()...)...)

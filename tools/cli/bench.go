@@ -34,7 +34,9 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 	serverCPUs := flags.String("server-cpus", "", "the CPUs of all server processes, as a `list` such as 0,2-3 (default any)")
 	botCPUs := flags.String("bot-cpus", "", "the CPUs of the bots, as a `list` (default any)")
 	asJSON := flags.Bool("json", false, "print the report as JSON")
+	syncs := addSync(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		options.NoSync = !*syncs
 		if options.ServerCPUs, err = cluster.ParseCPUs(*serverCPUs); err != nil {
 			return usagef("--server-cpus: %w", err)
 		}

@@ -41,8 +41,13 @@ apply too, and AREAMESH_LOG_LEVEL defaults to warn.`
 	flags.IntVar(&options.Port, "port", dev.DefaultPort, "the first of four ports; 0 picks free ones")
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1", "the loopback or private `IP` address of the players' ports")
 	bots := flags.Int("bots", defaultDevBots, "how many bots to run")
+	syncs := addSync(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options.NoSync = !*syncs
 		options.NatsURL = os.Getenv("AREAMESH_NATS_URL")
+		if flags.Changed("sync") && options.NatsURL != "" {
+			return usagef("--sync cannot be used with AREAMESH_NATS_URL: that NATS decides when it syncs")
+		}
 		if err := checkDevFlags(options, *bots); err != nil {
 			return err
 		}

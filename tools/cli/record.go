@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/disk"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/schemas"
@@ -85,7 +87,7 @@ func record(cmd *cobra.Command, client console.Client, room, path string, durati
 	fmt.Fprintf(cmd.ErrOrStderr(), "recording room %s; Ctrl-C stops\n", room)
 	summary, err := recording.Capture(ctx, client, room, file)
 	info, statErr := file.Stat()
-	if err := cmp.Or(err, statErr, file.Close()); err != nil {
+	if err := cmp.Or(err, statErr, file.Sync(), file.Close(), disk.SyncFolder(filepath.Dir(path))); err != nil {
 		return found, err
 	}
 	found.value = struct {

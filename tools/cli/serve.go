@@ -57,13 +57,15 @@ func serviceCommand[C any](name, short string, run func(context.Context, C) erro
 func natsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "nats", Short: "Run a NATS server with JetStream", Args: takes()}
 	cmd.Long = `Runs a NATS server with JetStream, and prints a line starting "ready" with its URL.
+It needs either --data or --temporary.
 It has no authentication: keep it on loopback or on a network that you trust.`
 	var options natsd.Options
 	flags := cmd.Flags()
 	port := flags.Int("port", dev.DefaultPort, "the world's first port; NATS takes the next one, or with 0 any free one")
 	flags.StringVar(&options.Host, "listen", "127.0.0.1", "the `IP` address to listen on")
-	flags.StringVar(&options.DataDir, "data", "", "the `folder` to keep data in (default temporary)")
-	flags.BoolVar(&options.SyncAlways, "sync", false, "sync each write to disk before acknowledging it")
+	flags.StringVar(&options.DataDir, "data", "", "the `folder` to keep data in")
+	temporary := flags.Bool("temporary", false, "keep nothing: every world is deleted when NATS exits")
+	syncs := addSync(cmd)
 	flags.StringVar(&options.Name, "name", "", "this node's name in its cluster")
 	flags.StringVar(&options.ClusterName, "cluster-name", "", "the name that the cluster's nodes share")
 	flags.IntVar(&options.ClusterPort, "cluster-port", 0, "the port that the other nodes connect to")
@@ -80,9 +82,21 @@ It has no authentication: keep it on loopback or on a network that you trust.`
 		if flags.Changed("cluster-port") && (options.ClusterPort < 1 || options.ClusterPort > 65535) {
 			return usagef("--cluster-port: %d is not from 1 to 65535", options.ClusterPort)
 		}
+		if options.DataDir == "" && !*temporary {
+			return usagef("name a folder to keep the world in with --data, or accept with --temporary that it is deleted when NATS exits")
+		}
+		if options.DataDir != "" && *temporary {
+			return usagef("--data and --temporary cannot be used together")
+		}
+		options.NoSync = !*syncs
 		return serveNATS(cmd, options)
 	}
 	return cmd
+}
+
+// addSync adds the flag that every command with a NATS of its own has.
+func addSync(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("sync", true, "put each write on disk before it is acknowledged, wherever data is kept; --sync=false turns that off")
 }
 
 func serveNATS(cmd *cobra.Command, options natsd.Options) error {

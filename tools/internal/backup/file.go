@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/disk"
 	"github.com/areamesh/areamesh/internal/store"
 )
 
@@ -94,9 +95,8 @@ func (d *Draft) Save(im *Image) (size int64, err error) {
 			return 0, err
 		}
 	}
-	// Windows cannot sync a folder.
-	if folder, err := os.Open(filepath.Dir(d.path)); err == nil {
-		_, _ = folder.Sync(), folder.Close()
+	if err := disk.SyncFolder(filepath.Dir(d.path)); err != nil {
+		return 0, fmt.Errorf("%s is written, but may not survive a power cut: %w", d.path, err)
 	}
 	return size, nil
 }

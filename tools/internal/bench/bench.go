@@ -42,6 +42,8 @@ type Options struct {
 	NPCs int
 	// Split has the fullest area split halfway through.
 	Split bool
+	// NoSync has NATS acknowledge writes before they are on disk.
+	NoSync bool
 	// ServerCPUs and BotCPUs are empty for any.
 	ServerCPUs, BotCPUs []int
 	// Profiles, if set, is a folder for the services' CPU and heap profiles.
@@ -135,7 +137,7 @@ func (r *rig) run(ctx context.Context) (report Report, err error) {
 	if err := os.WriteFile(worldFile, r.world(), 0o600); err != nil {
 		return report, err
 	}
-	r.cluster, err = cluster.New(cluster.Options{Areamesh: r.Areamesh, Dir: r.dir, CPUs: r.ServerCPUs, Env: []string{
+	r.cluster, err = cluster.New(cluster.Options{Areamesh: r.Areamesh, Dir: r.dir, CPUs: r.ServerCPUs, NoSync: r.NoSync, Env: []string{
 		"AREAMESH_WORLD_FILE=" + worldFile, fmt.Sprint("AREAMESH_MAX_CLIENTS=", 2*r.Players), fmt.Sprint("AREAMESH_PPROF=", r.Profiles != ""),
 	}})
 	if err != nil {

@@ -49,6 +49,8 @@ type Options struct {
 	CPUs []int
 	// Nodes, if set, makes NATS a cluster with a process for each.
 	Nodes []Node
+	// NoSync has NATS acknowledge writes before they are on disk.
+	NoSync bool
 }
 
 // Node is one NATS server of several.
@@ -149,6 +151,9 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 		return Command{}, fmt.Errorf("there is no service %q", service)
 	case c.options.Binaries != "":
 		args = []string{filepath.Join(c.options.Binaries, string(service))}
+	}
+	if service == NATS && c.options.NoSync {
+		args = append(args, "--sync=false")
 	}
 	login := loopback(0)
 	if number == 1 {

@@ -47,6 +47,8 @@ type Options struct {
 	BuiltIn []byte
 	// DataDir keeps the world between runs. Without it the world is temporary.
 	DataDir string
+	// NoSync acknowledges writes to DataDir before they are on disk.
+	NoSync bool
 	// NatsURL names a NATS to use instead of an embedded one.
 	NatsURL string
 	// Hosts is DefaultHosts if 0.
@@ -108,7 +110,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), failed: make(chan error, 1),
 	}
 	if w.NatsURL == "" {
-		if w.nats, err = natsd.Start(natsd.Options{Port: p.natsPort, DataDir: o.DataDir, Log: w.log}); err != nil {
+		if w.nats, err = natsd.Start(natsd.Options{Port: p.natsPort, DataDir: o.DataDir, NoSync: o.NoSync, Log: w.log}); err != nil {
 			return nil, err
 		}
 		w.NatsURL = w.nats.URL()

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/areamesh/areamesh/internal/disk"
 	"github.com/areamesh/areamesh/internal/secret"
 )
 
@@ -70,11 +71,11 @@ func Generate(dir string, hosts []string, now time.Time) (Result, error) {
 		}
 		result.Written = append(result.Written, pending.name)
 	}
-	return result, nil
+	return result, disk.SyncFolder(dir)
 }
 
 func makePrivate(dir string) error {
-	if err := os.MkdirAll(dir, folderMode); err != nil {
+	if err := disk.MakeFolder(dir, folderMode); err != nil {
 		return err
 	}
 	info, err := os.Stat(dir)
@@ -138,7 +139,7 @@ func (f *folder) write(pending file) error {
 		return err
 	}
 	_, err = out.Write(pending.data)
-	if err = errors.Join(err, out.Chmod(pending.mode), out.Close()); err != nil {
+	if err = errors.Join(err, out.Chmod(pending.mode), out.Sync(), out.Close()); err != nil {
 		_ = os.Remove(path)
 	}
 	return err
