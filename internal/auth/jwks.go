@@ -21,7 +21,10 @@ import (
 )
 
 const (
+	// keysLife is how often the keys are fetched.
 	keysLife = 5 * time.Minute
+	// keysMaxAge is how long they outlast an issuer that does not answer, and may have withdrawn them.
+	keysMaxAge = time.Hour
 	// fetchSpacing keeps made-up key ids from becoming requests to the issuer.
 	fetchSpacing   = 10 * time.Second
 	fetchTimeout   = 4 * time.Second
@@ -34,12 +37,17 @@ const (
 type keySet struct {
 	url  string
 	now  func() time.Time
-	keys atomic.Pointer[[]jose.JSONWebKey]
+	keys atomic.Pointer[fetchedKeys]
 
 	// fetching guards the fields below. A login whose key is known never takes it.
 	fetching       sync.Mutex
 	tried, fetched time.Time
 	unreported     error
+}
+
+type fetchedKeys struct {
+	list    []jose.JSONWebKey
+	expires time.Time
 }
 
 func newKeySet(address string, now func() time.Time) (*keySet, error) {
@@ -73,8 +81,8 @@ func (s *keySet) find(ctx context.Context, id, algorithm string) ([]jwt.Verifica
 }
 
 func (s *keySet) matching(id, algorithm string) (found []jwt.VerificationKey) {
-	if keys := s.keys.Load(); keys != nil {
-		for _, key := range *keys {
+	if keys := s.keys.Load(); keys != nil && s.now().Before(keys.expires) {
+		for _, key := range keys.list {
 			if (id == "" || key.KeyID == id) && (key.Algorithm == "" || key.Algorithm == algorithm) {
 				found = append(found, key.Key)
 			}
@@ -100,9 +108,10 @@ func (s *keySet) update(ctx context.Context) {
 	}
 	s.tried = s.now()
 	keys, err := s.fetch(ctx)
-	if s.unreported = err; err == nil {
+	s.unreported = err
+	if err == nil {
 		s.fetched = s.tried
-		s.keys.Store(&keys)
+		s.keys.Store(&fetchedKeys{list: keys, expires: s.fetched.Add(keysMaxAge)})
 	}
 }
 
@@ -139,9 +148,10 @@ func withoutURL(err error) error {
 }
 
 // parseKeys skips what is not a public signing key, so that one odd entry does not spoil the rest.
+// A set with no keys is no failure: that is how an issuer withdraws its last one.
 func parseKeys(body []byte) (keys []jose.JSONWebKey, err error) {
 	var set struct{ Keys []json.RawMessage }
-	if json.Unmarshal(body, &set) != nil {
+	if json.Unmarshal(body, &set) != nil || set.Keys == nil {
 		return nil, errors.New("its answer is not a JSON key set")
 	}
 	for _, entry := range set.Keys {
@@ -153,8 +163,8 @@ func parseKeys(body []byte) (keys []jose.JSONWebKey, err error) {
 			keys = append(keys, key)
 		}
 	}
-	if len(keys) == 0 || len(keys) > maxKeys {
-		return nil, fmt.Errorf("it lists %d usable signing keys, not 1 to %d", len(keys), maxKeys)
+	if len(keys) > maxKeys {
+		return nil, fmt.Errorf("it lists %d usable signing keys, which is more than %d", len(keys), maxKeys)
 	}
 	return keys, nil
 }

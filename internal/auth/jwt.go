@@ -26,6 +26,8 @@ const (
 	maxSecrets     = 8
 	// leeway allows for the issuer's clock being ahead. Expiry gets none.
 	leeway = 30 * time.Second
+	// secretsMaxAge is how long secrets outlast a file that is missing or bad, as one is while it is replaced.
+	secretsMaxAge = time.Minute
 )
 
 var (
@@ -82,6 +84,8 @@ type Verifier struct {
 	keys *keySet
 	// fileProblem keeps one broken file from being logged every second.
 	fileProblem string
+	// secretsRead is when the secrets were last read without a problem.
+	secretsRead time.Time
 }
 
 // NewVerifier checks the settings and reads the secrets. It fetches nothing yet.
@@ -90,8 +94,9 @@ func NewVerifier(settings JWTSettings, now func() time.Time) (*Verifier, error) 
 	if err = cmp.Or(err, settings.check()); err != nil {
 		return nil, err
 	}
-	v := &Verifier{settings: settings, now: now}
-	if v.secrets.Store(&secrets); len(secrets) > 0 {
+	v := &Verifier{settings: settings, now: now, secretsRead: now()}
+	v.secrets.Store(&secrets)
+	if len(secrets) > 0 {
 		v.methods = sharedMethods
 	}
 	if settings.JwksURL != "" {
@@ -104,21 +109,32 @@ func NewVerifier(settings JWTSettings, now func() time.Time) (*Verifier, error) 
 }
 
 // Refresh reads the secret file again, and the JWKS if that is due. After a failure the last keys
-// stay in force. Call it about once a second, from one goroutine.
+// stay in force for a limited time. Call it about once a second, from one goroutine.
 func (v *Verifier) Refresh(ctx context.Context, log *slog.Logger) {
-	secrets, err := v.settings.readSecrets()
-	if err == nil {
-		if v.fileProblem = ""; !slices.Equal(secrets, *v.secrets.Swap(&secrets)) {
-			log.Info("the JWT secrets have changed", "count", len(secrets))
-		}
-	} else if err.Error() != v.fileProblem {
-		v.fileProblem = err.Error()
-		log.Warn("keeping the last JWT secrets", "error", err)
-	}
+	v.refreshSecrets(log)
 	if v.keys != nil {
 		if err := v.keys.refresh(ctx); err != nil {
-			log.Warn("cannot fetch AREAMESH_JWKS_URL; keeping the last keys", "error", err)
+			log.Warn("cannot fetch AREAMESH_JWKS_URL; its keys lapse an hour after the last good fetch", "error", err)
 		}
+	}
+}
+
+func (v *Verifier) refreshSecrets(log *slog.Logger) {
+	secrets, err := v.settings.readSecrets()
+	switch {
+	case err == nil:
+		v.fileProblem = ""
+		v.secretsRead = v.now()
+		if before := v.secrets.Swap(&secrets); !slices.Equal(secrets, *before) {
+			log.Info("the JWT secrets have changed", "count", len(secrets))
+		}
+	case errors.Is(err, secret.ErrEmptyFile) || v.now().Sub(v.secretsRead) >= secretsMaxAge:
+		if before := v.secrets.Swap(new([]string)); len(*before) > 0 {
+			log.Error("the JWT secrets are withdrawn, so no token signed with one logs in", "error", err)
+		}
+	case err.Error() != v.fileProblem:
+		v.fileProblem = err.Error()
+		log.Warn("the JWT secret file is bad; its secrets lapse a minute after the last good reading", "error", err)
 	}
 }
 
@@ -155,6 +171,9 @@ func (v *Verifier) keysFor(ctx context.Context, token *jwt.Token) (set jwt.Verif
 	}
 	for _, secret := range *v.secrets.Load() {
 		set.Keys = append(set.Keys, []byte(secret))
+	}
+	if len(set.Keys) == 0 {
+		return set, refusal.New(refusal.Unavailable, "this world has no secret to check the JWT with just now")
 	}
 	return set, nil
 }

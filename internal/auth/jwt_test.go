@@ -168,7 +168,7 @@ func TestKeySet(t *testing.T) {
 	r.want(token("RS256"), "does not list")
 
 	for _, outage := range []func(){
-		func() { served.Store([]byte("<html>")) }, func() { serve() },
+		func() { served.Store([]byte("<html>")) }, func() { served.Store([]byte(`{"error": "busy"}`)) },
 		func() { served.Store(make([]byte, 2*maxKeySetBytes)) }, issuer.Close,
 	} {
 		outage()

@@ -21,6 +21,9 @@ const (
 	advice       = "generate one with `areamesh secrets`"
 )
 
+// ErrEmptyFile is the error of a file that holds no secret.
+var ErrEmptyFile = errors.New("the file is empty")
+
 // Words that mark a value copied from an example. Each is too long to turn up in a random one.
 var placeholders = []string{
 	"changeme", "changethis", "replaceme", "replacethis", "placeholder", "password", "example", "default",
@@ -78,7 +81,7 @@ func readFile(path string) ([]string, error) {
 		secrets = append(secrets, line)
 	}
 	if len(secrets) == 0 {
-		return nil, fmt.Errorf("the file is empty: %s", advice)
+		return nil, fmt.Errorf("%w: %s", ErrEmptyFile, advice)
 	}
 	return secrets, nil
 }
