@@ -103,7 +103,7 @@ func TestScriptFiles(t *testing.T) {
 	}
 	const source = "a = 1\nb = 'é'\n"
 	crlf := strings.ReplaceAll(source, "\n", "\r\n")
-	for _, saved := range []string{source, "\ufeff" + crlf, toUTF16("\ufeff"+crlf, binary.LittleEndian), toUTF16(source, binary.BigEndian)} {
+	for _, saved := range []string{source, "\ufeff" + crlf, toUTF16("\ufeff"+crlf, binary.LittleEndian), toUTF16("\ufeff"+source, binary.BigEndian)} {
 		save(script, saved)
 		w, err := Load(file)
 		if err != nil || *w.Types["wolf"].Script != (Script{"a.star", source}) {

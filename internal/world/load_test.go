@@ -96,8 +96,9 @@ func TestEverySavedFormGivesTheSameWorld(t *testing.T) {
 		"BOM":          "\ufeff" + sample,
 		"CRLF":         strings.ReplaceAll(sample, "\n", "\r\n"),
 		"CR":           strings.ReplaceAll(sample, "\n", "\r"),
-		"UTF-16LE":     toUTF16(sample, binary.LittleEndian),
-		"UTF-16BE":     toUTF16(sample, binary.BigEndian),
+		"blank tabs":   strings.ReplaceAll(sample, "\n", "\n\t\n  \t \n") + "\t",
+		"comment tabs": "\t# top\n" + strings.ReplaceAll(sample, "\n", "\n\t# a |\n    \t# b\n"),
+		"x- anchors":   "x-home: &home {kind: single_clone}\n" + strings.Replace(sample, "{kind: single_clone}", "*home", 1),
 		"UTF-16LE BOM": toUTF16("\ufeff"+sample, binary.LittleEndian),
 		"UTF-16BE BOM": toUTF16("\ufeff"+sample, binary.BigEndian),
 		"markers":      "%YAML 1.2\n---\n" + sample + "---\n",
@@ -110,6 +111,15 @@ func TestEverySavedFormGivesTheSameWorld(t *testing.T) {
 				t.Errorf("got %s", got.JSON())
 			}
 		})
+	}
+}
+
+func TestTabsInABlockOfTextAreKept(t *testing.T) {
+	const source = "def f():\n\t# why\n\t\n\n\tpass\n"
+	block := "        " + strings.ReplaceAll(source, "\n\t", "\n        \t")
+	w := mustParse(t, scene("script:", "  source: | # inline")+block+"\t\n\t# after\n    ai: false\n")
+	if got := w.Scenes["s"].Script.Source; got != source {
+		t.Errorf("the script reads as %q", got)
 	}
 }
 
@@ -195,9 +205,13 @@ var mistakes = []struct {
 	{"name:\u00a0w\nscenes: {s: {}}", "1: the line has a no-break space", false},
 	{aliasBomb(), "6: with its aliases expanded", false},
 	{strings.Repeat("[", 99) + strings.Repeat("]", 99), "1: values are nested deeper", false},
-	{"name: w\r\n# caf\xe9\r\n", "2: invalid UTF-8 (byte 0xE9)", false},
+	{"name: w\r\n# caf\xe9\r\n", "2: invalid UTF-8", false},
+	{"\ufeffname: w\n" + strings.Repeat("# filler\n", 2000) + "# caf\xe9\n", "2002: invalid UTF-8", false},
+	{"name: w\nscenes: {s: {x-mine: 1}}", "2: scenes.s.x-mine: unknown key", true},
 	{"name: w\n\x00", "2: control character U+0000", false},
-	{toUTF16("a:\nb", binary.LittleEndian) + "\x00\xd8", "2: invalid UTF-16", false},
+	{toUTF16(sample, binary.LittleEndian), "1: control character U+0000 is not allowed; the file must be plain text, in UTF-8, or in UTF-16 with a byte order mark", false},
+	{toUTF16(sample, binary.BigEndian), "1: control character U+0000", false},
+	{"\xff\xfe\x00\x00n\x00\x00\x00", "1: control character U+0000", false},
 	{"{\n\"name\": \"w\"\n\"scenes\": {}}", "3: invalid JSON", false},
 	{"{\"name\": \"w\",\n\"scenes\": {\"s\": {}},\n\"name\": \"w\"}", "3: name: duplicate key", false},
 }

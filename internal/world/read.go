@@ -3,6 +3,8 @@ package world
 import (
 	"cmp"
 	"math"
+	"slices"
+	"strings"
 )
 
 const (
@@ -64,6 +66,8 @@ func readWorld(v value) *World {
 	if start := o.get("start"); start.name(&w.Start) && len(entries) > 0 {
 		resolveStart(start, w)
 	}
+	// Keys that start with x- are the author's own, as a place for anchors.
+	o.fields = slices.DeleteFunc(o.fields, func(field value) bool { return strings.HasPrefix(field.key, "x-") })
 	o.rejectUnknown()
 	return w
 }

@@ -21,12 +21,13 @@ func parseDocument(r *report, text string) *yaml.Node {
 			return root
 		}
 	}
-	docs, err := parseYAML(text)
+	yamlText := dropIdleTabs(text)
+	docs, err := parseYAML(yamlText)
 	switch {
 	case err != nil && jsonErr != nil:
 		reportJSONError(r, text, jsonErr)
 	case err != nil:
-		reportYAMLError(r, text, err)
+		reportYAMLError(r, yamlText, err)
 	case len(docs) == 0:
 		r.add(1, "", "the file is empty; a world needs a name and scenes")
 	case len(docs) > 1:
