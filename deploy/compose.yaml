@@ -41,6 +41,12 @@ x-settings: &settings
   AREAMESH_ADMIN_LISTEN: 0.0.0.0:9090
   AREAMESH_LOG_FORMAT: json
 
+# Session and gateway refuse a public address, unless a proxy adds TLS or plaintext is asked for.
+x-players: &players
+  AREAMESH_ALLOWED_ORIGINS: ${AREAMESH_ALLOWED_ORIGINS:-}
+  AREAMESH_PUBLISH_IP: ${AREAMESH_PUBLISH_IP:-127.0.0.1}
+  AREAMESH_PLAINTEXT: ${AREAMESH_PLAINTEXT:-false}
+
 services:
   nats-0:
     <<: *nats
@@ -93,14 +99,14 @@ services:
     <<: *service
     command: [serve, session]
     environment:
-      <<: *settings
+      <<: [*settings, *players]
       AREAMESH_NATS_USER: session
       AREAMESH_LOGIN_LISTEN: 0.0.0.0:27022
       AREAMESH_JWT_SECRET_FILE: /run/secrets/jwt
       AREAMESH_JWT_ISSUER: ${AREAMESH_JWT_ISSUER:-accounts}
       AREAMESH_JWT_AUDIENCE: world1
       AREAMESH_GUESTS: ${AREAMESH_GUESTS:-false}
-      AREAMESH_ALLOWED_ORIGINS: ${AREAMESH_ALLOWED_ORIGINS:-}
+      AREAMESH_TRUSTED_PROXIES: ${AREAMESH_TRUSTED_PROXIES:-}
     secrets: [ca.pem, {source: nats-session, target: nats}, jwt]
     ports: ["${AREAMESH_PUBLISH_IP:-127.0.0.1}:27022:27022"]
 
@@ -108,11 +114,11 @@ services:
     <<: *service
     command: [serve, gateway]
     environment:
-      <<: *settings
+      <<: [*settings, *players]
       AREAMESH_NATS_USER: gateway
       AREAMESH_GATEWAY_LISTEN: 0.0.0.0:27020
       AREAMESH_GATEWAY_PUBLIC: ${AREAMESH_PUBLIC_HOST:-${AREAMESH_PUBLISH_IP:-127.0.0.1}}:27020
-      AREAMESH_ALLOWED_ORIGINS: ${AREAMESH_ALLOWED_ORIGINS:-}
+      AREAMESH_WEBSOCKET_URL: ${AREAMESH_WEBSOCKET_URL:-}
     secrets: [ca.pem, {source: nats-gateway, target: nats}]
     ports:
       - ${AREAMESH_PUBLISH_IP:-127.0.0.1}:27020:27020/udp
@@ -125,6 +131,7 @@ services:
       <<: *settings
       AREAMESH_NATS_USER: monitor
       AREAMESH_DASHBOARD_LISTEN: 0.0.0.0:27023
+      AREAMESH_PUBLISH_IP: 127.0.0.1
       AREAMESH_DASHBOARD_PASSWORD_FILE: /run/secrets/dashboard
     secrets: [ca.pem, {source: nats-monitor, target: nats}, dashboard]
     ports: ["127.0.0.1:27023:27023"]

@@ -18,6 +18,8 @@ spec:
           env:
             - {name: AREAMESH_NATS_USER, value: monitor}
             - {name: AREAMESH_DASHBOARD_LISTEN, value: ":27023"}
+            # No Service leads here, and a port-forward is encrypted. Give it a certificate before you add one.
+            - {name: AREAMESH_PLAINTEXT, value: "true"}
             - {name: AREAMESH_DASHBOARD_PASSWORD_FILE, value: "/etc/areamesh/secrets/password"}
           ports:
             - {name: dashboard, containerPort: 27023}

@@ -22,6 +22,7 @@ type Settings struct {
 	AllowedOrigins string `split_words:"true" desc:"The origins of the pages that may play, separated by commas"`
 	TLSCert        string `split_words:"true" desc:"A PEM file with the certificate to serve players with"`
 	TLSKey         string `split_words:"true" desc:"A PEM file with that certificate's key"`
+	Exposure
 }
 
 // Front holds checked Settings.

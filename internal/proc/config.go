@@ -83,6 +83,9 @@ func (c Config) OpenLog() (*slog.Logger, func(), error) {
 // FromEnvironment reads a service's configuration from AREAMESH_* variables.
 func FromEnvironment[C any]() (C, error) {
 	var config C
+	if err := CheckEnvironment(); err != nil {
+		return config, err
+	}
 	err := envconfig.Process("AREAMESH", &config)
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
 		err = fmt.Errorf("%s: %q is not %s", bad.KeyName, bad.Value, describeType(bad.TypeName))

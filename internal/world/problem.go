@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/areamesh/areamesh/internal/spelling"
 )
 
 // Problem is one mistake in a world file.
@@ -56,7 +58,7 @@ func suggest(got string, choices []string) string {
 		if len(got) > 2*len(c)+2 {
 			continue
 		}
-		if d := editDistance(got, strings.ToLower(c)); d < bestDistance {
+		if d := spelling.Distance(got, strings.ToLower(c)); d < bestDistance {
 			best, bestDistance = c, d
 		}
 	}
@@ -67,24 +69,4 @@ func suggest(got string, choices []string) string {
 		return "expected one of " + strings.Join(choices[:longestList], ", ") + ", ..."
 	}
 	return "expected one of " + strings.Join(choices, ", ")
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			replace := diagonal
-			if a[i] != b[j] {
-				replace++
-			}
-			diagonal = row[j+1]
-			row[j+1] = min(replace, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

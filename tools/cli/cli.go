@@ -88,7 +88,7 @@ func execute(ctx context.Context, root *cobra.Command) (status int) {
 	return exitFailed
 }
 
-// prepare makes every command note that it ran, and every group insist on one of its members.
+// prepare makes every command note that it ran and check its settings, and every group insist on one of its members.
 func prepare(cmd *cobra.Command, ran *bool) {
 	if cmd.RunE == nil {
 		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseGroup
@@ -96,6 +96,9 @@ func prepare(cmd *cobra.Command, ran *bool) {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		*ran = true
+		if err := proc.CheckEnvironment(); err != nil {
+			return err
+		}
 		return run(cmd, args)
 	}
 	for _, sub := range cmd.Commands() {

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,11 +21,13 @@ import (
 	"github.com/areamesh/areamesh/tools/internal/dashboard"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/configuration.md")
+var update = flag.Bool("update", false, "rewrite docs/configuration.md and internal/proc/settings.txt")
 
 const configurationHead = `# Configuration
 
 Services read these variables, and ` + "`SERVICE --help`" + ` prints them. A wrong value ends a service with status 1.
+So does an ` + "`AREAMESH_*`" + ` variable that no service or command knows, except Kubernetes's service links.
+An empty value counts as none, so the default applies.
 [Login](login.md), [balancing](balancing.md), [telemetry](telemetry.md) and [deploying](deploy.md) explain theirs.
 ` + "`task generate`" + ` writes this page from the code.
 `
@@ -54,13 +57,24 @@ func TestTheConfigurationPageIsCurrent(t *testing.T) {
 			page += fmt.Sprintf("\n## %s\n\n| Variable | Default | Meaning |\n|---|---|---|\n%s", part.title, strings.Join(rows, ""))
 		}
 	}
-	const path = "../../docs/configuration.md"
+	wantFile(t, "../../docs/configuration.md", page)
+
+	names := regexp.MustCompile("(?m)^\\| `(AREAMESH_\\w+)`").FindAllStringSubmatch(page, -1)
+	var lines []string
+	for _, name := range names {
+		lines = append(lines, name[1]+"\n")
+	}
+	slices.Sort(lines)
+	wantFile(t, "../../internal/proc/settings.txt", strings.Join(slices.Compact(lines), ""))
+}
+
+func wantFile(t *testing.T, path, text string) {
 	if *update {
-		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if stored, err := os.ReadFile(path); err != nil || strings.ReplaceAll(string(stored), "\r\n", "\n") != page {
+	if stored, err := os.ReadFile(path); err != nil || strings.ReplaceAll(string(stored), "\r\n", "\n") != text {
 		t.Errorf("%s does not match the code; run task generate (error: %v)", path, err)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/udp"
@@ -30,6 +32,9 @@ func (g *gateway) listen(ctx context.Context) (err error) {
 	if g.public, err = g.config.publicAddresses(ctx, addrs); err != nil {
 		return err
 	}
+	if err := g.checkPlaintext(slices.Concat(addrs, g.public)); err != nil {
+		return err
+	}
 	for attempt := 1; ; attempt++ {
 		if err = g.bind(addrs); err == nil {
 			break
@@ -48,6 +53,22 @@ func (g *gateway) listen(ctx context.Context) (err error) {
 	named, _, _ := strings.Cut(g.config.GatewayPublic, ",")
 	g.webSocketURL = cmp.Or(g.config.WebsocketURL, scheme+cmp.Or(strings.TrimSpace(named), g.public[0].String())+"/v1/play")
 	return nil
+}
+
+// checkPlaintext is about the WebSocket, which carries connect tokens. UDP is always encrypted.
+func (g *gateway) checkPlaintext(addrs []netip.AddrPort) error {
+	told, err := url.Parse(g.config.WebsocketURL)
+	if err != nil || g.front.Secure() || told.Scheme == "wss" {
+		return err
+	}
+	var hosts []string
+	for _, addr := range addrs {
+		hosts = append(hosts, addr.Addr().String())
+	}
+	if told.Host != "" {
+		hosts = append(hosts, told.Hostname())
+	}
+	return g.config.CheckPlaintext("a wss:// AREAMESH_WEBSOCKET_URL", hosts...)
 }
 
 func (g *gateway) bind(addrs []netip.AddrPort) (err error) {

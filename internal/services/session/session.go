@@ -64,6 +64,15 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	host, _, err := net.SplitHostPort(config.LoginListen)
+	if err != nil {
+		return fmt.Errorf("AREAMESH_LOGIN_LISTEN: %q is not host:port", config.LoginListen)
+	}
+	if !public.Secure() && len(s.limits.proxies) == 0 {
+		if err := config.CheckPlaintext("AREAMESH_TRUSTED_PROXIES", host); err != nil {
+			return err
+		}
+	}
 	listener, err := net.Listen("tcp", config.LoginListen)
 	if err != nil {
 		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)

@@ -55,7 +55,7 @@ func TestWhoMayRead(t *testing.T) {
 		"a borrowed password": {testPassword, withPassword(request(t, remote, there, data, "Origin", "null"), testPassword), 403},
 	} {
 		w := httptest.NewRecorder()
-		newBoard(newState("w", time.Time{})).Handler(c.password, false).ServeHTTP(w, c.request)
+		newBoard(newState("w", time.Time{})).pageHandler(Site{Password: c.password}, "").ServeHTTP(w, c.request)
 		if w.Code != c.want || w.Header().Get("Access-Control-Allow-Origin") != "" {
 			t.Errorf("%s: status %d with %v, want %d and no CORS", name, w.Code, w.Header(), c.want)
 		}
@@ -64,7 +64,7 @@ func TestWhoMayRead(t *testing.T) {
 
 func TestGuessesAreLimited(t *testing.T) {
 	now := time.Now()
-	g := newGuard(testPassword, func() time.Time { return now })
+	g := newGuard(Site{Password: testPassword}, func() time.Time { return now })
 	expect := func(password string, want int) {
 		t.Helper()
 		w := httptest.NewRecorder()

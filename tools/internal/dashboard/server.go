@@ -1,12 +1,14 @@
 package dashboard
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/auth"
 	"github.com/areamesh/areamesh/internal/front"
 	"github.com/areamesh/areamesh/internal/secret"
 	"github.com/areamesh/areamesh/tools/internal/pages"
@@ -24,10 +26,12 @@ const (
 // Access is where the dashboard is served, and to whom.
 type Access struct {
 	DashboardListen       string `split_words:"true" default:"127.0.0.1:27023" desc:"The address to serve the dashboard on"`
-	DashboardPassword     string `split_words:"true" desc:"The password that viewers give; required away from loopback"`
+	DashboardPassword     string `split_words:"true" desc:"The password that viewers give; required away from loopback, and behind a proxy"`
 	DashboardPasswordFile string `split_words:"true" desc:"A file that holds that password"`
 	TLSCert               string `split_words:"true" desc:"A PEM file with the certificate to serve the dashboard with"`
 	TLSKey                string `split_words:"true" desc:"A PEM file with that certificate's key"`
+	TrustedProxies        string `split_words:"true" desc:"The addresses and networks whose X-Forwarded-For is believed, separated by commas"`
+	front.Exposure
 }
 
 // Password returns "" if none is set.
@@ -37,18 +41,11 @@ func (a Access) Password() (string, error) {
 
 // Serve serves the board alone until stop, and returns the page's URL.
 func (b *Board) Serve(access Access, log *slog.Logger) (url string, stop func(), err error) {
-	password, err := access.Password()
+	server, err := front.Settings{TLSCert: access.TLSCert, TLSKey: access.TLSKey}.Load()
 	if err != nil {
 		return "", nil, err
 	}
-	host, _, err := net.SplitHostPort(access.DashboardListen)
-	if err != nil {
-		return "", nil, fmt.Errorf("the dashboard cannot listen on %q: give an address such as 127.0.0.1:27023", access.DashboardListen)
-	}
-	if password == "" && !isLoopback(host) {
-		return "", nil, fmt.Errorf("%s is not a loopback address, so the dashboard needs AREAMESH_DASHBOARD_PASSWORD or AREAMESH_DASHBOARD_PASSWORD_FILE", access.DashboardListen)
-	}
-	server, err := front.Settings{TLSCert: access.TLSCert, TLSKey: access.TLSKey}.Load()
+	site, err := access.site(server.Secure())
 	if err != nil {
 		return "", nil, err
 	}
@@ -56,38 +53,110 @@ func (b *Board) Serve(access Access, log *slog.Logger) (url string, stop func(),
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot serve the dashboard: %w", err)
 	}
+	site.Address = listener.Addr().String()
+	page, stopData, err := b.Open(site, log)
+	if err != nil {
+		_ = listener.Close()
+		return "", nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", page)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	stopPage := server.Serve(mux, log, maxConnections, listener)
+	stop = func() {
+		stopPage()
+		stopData()
+	}
 	scheme := "http://"
 	if server.Secure() {
 		scheme = "https://"
-	} else if !isLoopback(host) {
-		log.Warn("the dashboard's password crosses the network in the clear, unless a proxy adds TLS; see AREAMESH_TLS_CERT")
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/", b.Handler(password, false))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
-	return scheme + listener.Addr().String() + Path, server.Serve(mux, log, maxConnections, listener), nil
+	return scheme + site.Address + Path, stop, nil
 }
 
-// Handler serves the page and its data. With no password, it answers only on loopback.
-// besidePlay says that the same server has the play page.
-func (b *Board) Handler(password string, besidePlay bool) http.Handler {
+// site refuses settings under which strangers could read the dashboard, or its password.
+func (a Access) site(withTLS bool) (Site, error) {
+	password, err := a.Password()
+	if err != nil {
+		return Site{}, err
+	}
+	proxies, err := auth.ParseProxies(a.TrustedProxies)
+	if err != nil {
+		return Site{}, fmt.Errorf("AREAMESH_TRUSTED_PROXIES: %w", err)
+	}
+	host, _, err := net.SplitHostPort(a.DashboardListen)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("the dashboard cannot listen on %q: give an address such as 127.0.0.1:27023", a.DashboardListen)
+	case password == "" && !front.IsLoopback(host):
+		err = fmt.Errorf("%s is not a loopback address, so the dashboard needs AREAMESH_DASHBOARD_PASSWORD or AREAMESH_DASHBOARD_PASSWORD_FILE", a.DashboardListen)
+	case !withTLS && len(proxies) == 0:
+		err = a.CheckPlaintext("AREAMESH_TRUSTED_PROXIES", host)
+	}
+	return Site{Password: password, Proxies: proxies}, err
+}
+
+// Site describes the server that has the page.
+type Site struct {
+	// Address is the host:port that it listens on.
+	Address  string
+	Password string
+	Proxies  auth.Proxies
+	// BesidePlay says that it has the play page too.
+	BesidePlay bool
+}
+
+// Open returns the handler of the page, which works until stop.
+//
+// A proxy on this machine can make a stranger's request look exactly like a local one. So without a
+// password, the site serves only the page's files. The data has a loopback port of its own, picked
+// anew at each start, to which no proxy leads and which only a browser on this machine can reach.
+func (b *Board) Open(site Site, log *slog.Logger) (page http.Handler, stop func(), err error) {
+	if site.Password != "" {
+		return b.pageHandler(site, ""), func() {}, nil
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot serve the dashboard's data: %w", err)
+	}
+	stop = front.Front{}.Serve(b.localDataHandler(site), log, maxConnections, listener)
+	return b.pageHandler(site, "http://"+listener.Addr().String()+Path), stop, nil
+}
+
+// pageHandler also serves the data, unless that is at dataURL.
+func (b *Board) pageHandler(site Site, dataURL string) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(web.Dashboard))
 	mux.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
-	mux.HandleFunc("GET "+Path+"stream", b.stream)
 	mux.HandleFunc("GET "+Path+"config.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = fmt.Fprintf(w, `{"play":%t}`, besidePlay)
+		_ = json.NewEncoder(w).Encode(map[string]any{"play": site.BesidePlay, "data": dataURL})
 	})
+	pagePolicy := policy
+	if dataURL == "" {
+		b.routeData(mux)
+	} else {
+		// An open page follows its server to the port that it has after a restart.
+		pagePolicy += "; connect-src 'self' http://127.0.0.1:*"
+		mux.HandleFunc("GET "+Path+"stream", func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "without AREAMESH_DASHBOARD_PASSWORD, the data is only at the address that config.json gives", http.StatusForbidden)
+		})
+	}
+	return pages.WithPolicy(pagePolicy, newGuard(site, time.Now).protect(mux))
+}
+
+// localDataHandler serves the data to this machine, and among its pages only to the site's.
+func (b *Board) localDataHandler(site Site) http.Handler {
+	mux := http.NewServeMux()
+	b.routeData(mux)
+	guard := newGuard(site, time.Now)
+	_, guard.pagePort, _ = net.SplitHostPort(site.Address)
+	return pages.WithPolicy(policy, guard.protect(mux))
+}
+
+func (b *Board) routeData(mux *http.ServeMux) {
+	mux.HandleFunc("GET "+Path+"stream", b.stream)
 	if b.player != nil {
 		mux.HandleFunc("POST "+Path+"playback", b.steer)
 	}
-	guard := newGuard(password, time.Now)
-	return pages.WithPolicy(policy, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
-		if guard.admits(w, r) {
-			mux.ServeHTTP(w, r)
-		}
-	}))
 }

@@ -29,7 +29,13 @@ func (w *World) servePages(p *plan) error {
 		}
 		board, stop := dashboard.Follow(w.NatsURL, w.Name, w.log)
 		w.DashboardURL, w.stopPages = w.PagesURL+dashboard.Path, append(w.stopPages, stop)
-		mux.Handle(dashboard.Path, board.Handler(password, true))
+		page, stopData, err := board.Open(dashboard.Site{Address: listener.Addr().String(), Password: password, BesidePlay: true}, w.log)
+		if err != nil {
+			_ = listener.Close()
+			return err
+		}
+		w.stopPages = append(w.stopPages, stopData)
+		mux.Handle(dashboard.Path, page)
 	}
 	w.stopPages = append(w.stopPages, front.Front{}.Serve(mux, w.log, maxPageConnections, listener))
 	return nil

@@ -121,6 +121,16 @@ test("alone, it needs its password, and says when its server is away", async ({ 
   await expect(page.locator("#troubles")).toContainText("cannot be reached");
 });
 
+test("without a password, it finds its server again after a restart", async ({ serve, watch }) => {
+  const first = await serve(["serve", "dashboard"], { AREAMESH_DASHBOARD_LISTEN: "127.0.0.1:0" });
+  const page = await watch(first.dashboard);
+  page.excusedError = /Failed to load resource/;
+  await first.stop();
+  await expect(page.locator("#mode")).toHaveText("Disconnected");
+  await serve(["serve", "dashboard"], { AREAMESH_DASHBOARD_LISTEN: new URL(first.dashboard).host });
+  await expect(page.locator("#mode")).toHaveText("Live");
+});
+
 test("plays a recording with pause, seek and speed, and a cut-off one as far as it goes", async ({ world, serve, watch }, info) => {
   const [whole, cut] = [info.outputPath("whole.rec"), info.outputPath("cut.rec")];
   await world.run("record", whole, "--duration", "5s");

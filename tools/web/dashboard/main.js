@@ -4,19 +4,27 @@ import { RoomMap } from "./map.js";
 import { showEvents, showFigures, showLegend, showTables, showTroubles } from "./panels.js";
 import { showPlayback } from "./playback.js";
 import { showPlots } from "./plots.js";
+import { dataUrl, isLocalOnly, readConfig } from "./server.js";
 
 const RETRY = 2000;
 // About 30 frames a second, for a page that stays open all day.
 const FRAME_GAP = 20;
-// Without any user and password of the page's address, which fetch refuses.
-const base = location.origin + location.pathname;
 const map = new RoomMap(find("map", HTMLCanvasElement));
 const chooser = find("room", HTMLSelectElement);
 /** @type {EventSource | undefined} */
 let stream;
 /** @type {World | undefined} */
 let shown;
-let watched = "";
+let watched = /^#([\w-]{1,128})$/.exec(location.hash)?.[1] ?? "";
+
+async function connect() {
+  try {
+    byId("play").hidden = !(await readConfig()).play;
+  } catch {
+    // The server is away. The stream fails too, says so, and tries again.
+  }
+  watch(watched);
+}
 
 /** @param {string} room empty until the world has said which rooms it has */
 function watch(room) {
@@ -26,7 +34,7 @@ function watch(room) {
   // A hidden tab would keep a feed followed, and one of the few connections that a browser allows.
   if (document.hidden) return;
   if (room) history.replaceState(null, "", `#${room}`);
-  const source = (stream = new EventSource(`${base}stream?${new URLSearchParams({ room })}`));
+  const source = (stream = new EventSource(dataUrl("stream", { room })));
   source.addEventListener("world", ({ data }) => show(JSON.parse(data)));
   source.addEventListener("entities", ({ data }) => {
     const { entities, total } = JSON.parse(data);
@@ -36,8 +44,9 @@ function watch(room) {
   source.addEventListener("error", () => {
     source.close();
     setText("mode", "Disconnected");
-    showTroubles(["The dashboard's server cannot be reached, or has too many viewers. Trying again."]);
-    setTimeout(() => stream === source && watch(room), RETRY);
+    const advice = isLocalOnly() ? " Through a proxy or a tunnel, it needs AREAMESH_DASHBOARD_PASSWORD." : "";
+    showTroubles([`The dashboard's server cannot be reached, or has too many viewers.${advice} Trying again.`]);
+    setTimeout(() => stream === source && connect(), RETRY);
   });
 }
 
@@ -80,6 +89,5 @@ byId("fit-room").addEventListener("click", () => map.fitRoom());
 byId("fit-players").addEventListener("click", () => map.fitPlayers());
 // For the browser's console, and for tests.
 Object.assign(window, { roomMap: map });
-watch(/^#([\w-]{1,128})$/.exec(location.hash)?.[1] ?? "");
 draw();
-byId("play").hidden = !(await (await fetch(`${base}config.json`)).json()).play;
+await connect();

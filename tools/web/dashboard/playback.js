@@ -1,5 +1,6 @@
 /** @import {Playback} from "./types.js" */
 import { byId, find, setText } from "../play/dom.js";
+import { dataUrl } from "./server.js";
 
 const seek = find("seek", HTMLInputElement);
 const speed = find("speed", HTMLSelectElement);
@@ -10,7 +11,7 @@ let dragging = false;
 /** @param {Record<string, string>} change */
 function steer(change) {
   // If the server is away, the stream says so.
-  fetch(`${location.origin}${location.pathname}playback?${new URLSearchParams(change)}`, { method: "POST" }).catch(() => {});
+  fetch(dataUrl("playback", change), { method: "POST" }).catch(() => {});
 }
 
 byId("pause").addEventListener("click", () => {
