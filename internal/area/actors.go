@@ -114,11 +114,16 @@ func (a *Area) step(r *resident, in motion.Input) {
 	if r.kind.Step == nil {
 		next := motion.Step(r.Motion, in, a.Scene.TickRate, a.geometry())
 		a.move(r, &next)
-	} else if next, err := r.kind.TryStep(&r.Motion, &in, a.Scene.TickRate, a.geometry()); err != nil {
-		a.fail(r.ID, r.Type, "step", err)
-	} else {
-		a.move(r, &next)
+		return
 	}
+	a.Watch.begin(a.ID, r, "step", "")
+	next, err := r.kind.TryStep(&r.Motion, &in, a.Scene.TickRate, a.geometry())
+	a.Watch.end()
+	if err != nil {
+		a.fail(r.ID, r.Type, "step", err)
+		return
+	}
+	a.move(r, &next)
 }
 
 func (a *Area) walk(r *resident) {

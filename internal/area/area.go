@@ -33,6 +33,8 @@ type Config struct {
 	GraceSeconds float64
 	// NewID returns an id that no entity ever had, or 0 if it has none just now.
 	NewID func() uint64
+	// Watch, if set, is told which game code is running.
+	Watch *HookWatch
 }
 
 // Setting is what an area takes from the world file and the game. A scene's areas may share one.
@@ -135,6 +137,9 @@ type Effects struct {
 	// RoomChanged says that Room has news. Retired says that the journal has the area's last entry.
 	RoomChanged, Retired bool
 	Failures             []Failure
+	Prints               []Print
+	// These count the failures and prints that the lists had no room for.
+	UnlistedFailures, UnlistedPrints int
 }
 
 // Failure is a hook that failed or panicked.

@@ -74,8 +74,14 @@ func (a *Area) flush() {
 }
 
 func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
+	// Do is how a test reaches into an entity, and is no hook of the game.
+	if r.dormant() && hook != "upgrade" && hook != "do" {
+		return errDormant
+	}
 	a.current, a.seeded = r, false
+	a.Watch.begin(a.ID, r, hook, name)
 	change, err := a.turn.Run(r.Entity, name, run)
+	a.Watch.end()
 	if change != 0 {
 		a.changed(r, change)
 	}
@@ -92,12 +98,14 @@ func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
 func (a *Area) fail(id uint64, kind, hook string, err error) {
 	if len(a.effects.Failures) < maxFailures {
 		a.effects.Failures = append(a.effects.Failures, Failure{Entity: id, Type: kind, Hook: hook, Err: err})
+	} else {
+		a.effects.UnlistedFailures++
 	}
 }
 
 // awaken runs the spawn hook of a new entity, or the upgrade hook of one from an older game.
 func (a *Area) awaken(r *resident) {
-	kind, from := r.kind, r.TypeVersion
+	kind := r.kind
 	switch {
 	case r.Hidden() || kind.Name == "":
 	case r.Unborn:
@@ -105,11 +113,8 @@ func (a *Area) awaken(r *resident) {
 		if a.noteUnsaved(r, entity.ChangedDurable); kind.Spawn != nil {
 			_ = a.takeTurn(r, "spawn", "", kind.Spawn)
 		}
-	case from < kind.Version:
-		_ = a.takeTurn(r, "upgrade", "", func(t *entity.Turn) error {
-			t.Edit(entity.ChangedDurable).TypeVersion = kind.Version
-			return kind.Upgrade(t, from)
-		})
+	case r.dormant():
+		a.upgrade(r)
 	}
 }
 

@@ -3,6 +3,7 @@ package area
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -10,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/refusal"
 )
 
 const (
@@ -238,10 +240,28 @@ func (a *Area) deliver(l *pb.Letter, mayRepeat bool) bool {
 	}
 	if l.Event != nil {
 		a.emit(r.Entity, entity.ToSelf, l.Event)
-	} else if handle := entity.Named(r.kind.Messages, l.Name); handle != nil {
-		_ = a.runHook(r, "message", l.Name, func(t *entity.Turn) error { return handle(t, l.From, l.Data) })
+	} else {
+		a.handleLetter(r, l)
 	}
 	return true
+}
+
+// handleLetter runs the hook of a plain message. Its sender hears of no outcome, so one that is lost is reported.
+func (a *Area) handleLetter(r *resident, l *pb.Letter) {
+	handle := entity.Named(r.kind.Messages, l.Name)
+	var err error
+	if handle != nil {
+		err = a.runHook(r, "message", l.Name, func(t *entity.Turn) error {
+			t.MarkPlainMessage()
+			return handle(t, l.From, l.Data)
+		})
+	}
+	switch {
+	case errors.Is(err, errDormant):
+		a.fail(r.ID, r.Type, "message "+l.Name, err)
+	case handle == nil || refusal.Code(err) == refusal.UnknownRequest:
+		a.fail(r.ID, r.Type, "message "+l.Name, fmt.Errorf("a %s has no handler for this message from %s %d, so it is dropped", r.Type, l.From.Type, l.From.Id))
+	}
 }
 
 func (a *Area) noteRemoved(id uint64) {

@@ -16,8 +16,6 @@ const (
 	requestsPerTick = 8
 	// pendingMs is how long a request that went elsewhere holds up those after it.
 	pendingMs = 10_000
-	// keptAnswerBytes bounds the data of a player's remembered answers. Their ids are always kept.
-	keptAnswerBytes = 16 << 10
 	// maxWaitingNotices bounds answers held up by a stalled journal. Past it, requests wait.
 	maxWaitingNotices = 1 << 16
 )
@@ -33,6 +31,7 @@ func (a *Area) queueRequest(p *resident, request *schemas.NumberedRequest) {
 	}
 	switch {
 	case request.Number <= p.Player.LastRequest:
+		request = p.withKey(request)
 		// Only refuseUnsaved passes a request without remembering its answer.
 		if answer := p.recall(request.Request.Id); answer == nil {
 			a.sendStorageFull(p, request)
@@ -40,7 +39,7 @@ func (a *Area) queueRequest(p *resident, request *schemas.NumberedRequest) {
 			a.answer(p, request.Number, answer)
 		}
 	case request.Number == next || request.Number > next && request.Number == request.Oldest:
-		p.link.requests = append(queue, request)
+		p.link.requests = append(queue, p.withKey(request))
 	}
 }
 
@@ -81,7 +80,7 @@ func (a *Area) sendStorageFull(p *resident, request *schemas.NumberedRequest) {
 	response := respond(request.Request.Id, nil, refusal.New(refusal.StorageFull, "the world's storage is full, so nothing can be changed just now"))
 	n := noticeFor(p)
 	n.RequestNumber, n.AtOnce = request.Number, true
-	n.Message = marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Response{Response: response}})
+	n.Message = forClient(response)
 	a.notices = append(a.notices, n)
 }
 
@@ -145,7 +144,7 @@ func (a *Area) perform(target *resident, from *pb.Sender, request *schemas.Reque
 		err = a.runHook(target, "request", name, func(t *entity.Turn) error {
 			data, err := handle(t)
 			baton.Response, a.baton = respond(request.Id, data, nil), baton
-			return cmp.Or(err, entity.CheckValue("the answer", data))
+			return cmp.Or(err, entity.CheckForClients("the answer", data))
 		})
 		baton, a.baton, a.promising = a.baton, nil, false
 	}
@@ -179,39 +178,9 @@ func (a *Area) handlerFor(target *resident, from *pb.Sender, request *schemas.Re
 	return update.Name, func(t *entity.Turn) ([]byte, error) { return nil, target.kind.Traits[i].OwnerWrite(t, update.Value) }, nil
 }
 
-func (p *resident) recall(id string) *schemas.Response {
-	for _, answer := range p.Player.Answers {
-		if answer.Id == id {
-			return answer
-		}
-	}
-	return nil
-}
-
-// remember makes an answer the newest, so that it outlives the window of requests that a gateway may resend.
-func (p *resident) remember(response *schemas.Response) {
-	answers := slices.DeleteFunc(p.Player.Answers, func(r *schemas.Response) bool { return r.Id == response.Id })
-	if len(answers) == wire.RequestWindow {
-		answers = slices.Delete(answers, 0, 1)
-	}
-	answers = append(answers, response)
-	size := 0
-	for i, answer := range slices.Backward(answers) {
-		if size += len(answer.Data) + len(answer.Message); size <= keptAnswerBytes {
-			continue
-		}
-		if len(answer.Data) > 0 {
-			answers[i] = &schemas.Response{Id: answer.Id, Error: refusal.AnswerExpired}
-		} else if answer.Message != "" {
-			answers[i] = &schemas.Response{Id: answer.Id, Error: answer.Error}
-		}
-	}
-	p.Player.Answers = answers
-}
-
 func (a *Area) answer(p *resident, number uint64, response *schemas.Response) {
 	n := noticeFor(p)
 	n.RequestNumber = number
-	n.Message = marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Response{Response: response}})
+	n.Message = forClient(response)
 	a.waiting.notices, a.urgent = append(a.waiting.notices, n), true
 }

@@ -36,7 +36,7 @@ func newConfig(epoch uint64) area.Config {
 	box := func(from, to float64) motion.Box {
 		return motion.Box{Min: motion.Vec{X: from, Z: -100}, Max: motion.Vec{X: to, Y: 10, Z: 100}}
 	}
-	rules, note, ids := entity.NewRules(), &entity.Declaration{Field: entity.Field{Name: "note"}}, epoch<<20
+	rules, note, ids := entity.NewRules(), &entity.Declaration{Field: entity.Field{Name: "note"}, OnDemand: true}, epoch<<20
 	rules.Types[entity.PlayerType].Requests["note"] = func(t *entity.Turn, _ *pb.Sender, data []byte) ([]byte, error) {
 		t.SetTrait(note, data)
 		return nil, nil

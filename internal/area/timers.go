@@ -37,6 +37,9 @@ func (h *alarms) Pop() any {
 
 // dueTimer returns the earliest timer that this build of the game handles. Others are kept.
 func (r *resident) dueTimer() (first *pb.Timer) {
+	if r.dormant() {
+		return nil
+	}
 	for _, t := range r.Timers {
 		if entity.Named(r.kind.Timers, t.Name) != nil && (first == nil || t.DueUnixMs < first.DueUnixMs) {
 			first = t

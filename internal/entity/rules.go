@@ -24,6 +24,8 @@ type Rules struct {
 	Claims map[string]ClaimHooks
 	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
 	Unknown *Type
+	// Printed holds the first lines that scripts printed as they loaded.
+	Printed []Printed
 }
 
 // ClaimHooks get the data that the claim was made with.
@@ -71,8 +73,12 @@ type Declaration struct {
 	Field
 	Kind     string
 	Volatile bool
+	// OnDemand marks a trait of the engine's that no type lists, and that an entity has only once it is set.
+	OnDemand bool
 	// Default is a trait's first value.
 	Default []byte
+	// Fits says why JSON cannot be read whole as the Go type of a trait, or returns nil.
+	Fits func(value []byte) error
 	// OwnerWrite validates and stores a value that the owner sent. Nil if only the server writes.
 	OwnerWrite func(t *Turn, value []byte) error
 }

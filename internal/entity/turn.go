@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
-	"unicode/utf8"
 
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
@@ -52,7 +51,12 @@ type World interface {
 	// Send posts a letter. With neither addressee nor area, it goes to every area of the room.
 	Send(from *Entity, letter *pb.Letter)
 	Emit(from *Entity, to Listeners, event *schemas.GameEvent)
+	// Print passes a script's line on to the log, whether or not its hook succeeds.
+	Print(line Printed)
 }
+
+// Printed is a line of a script's output, and the place in the script that wrote it.
+type Printed struct{ At, Text string }
 
 // Listeners says who hears an event.
 type Listeners uint8
@@ -92,6 +96,8 @@ type Turn struct {
 	changed Change
 	effects []func()
 	failure error
+	// upgrade and plainMessage say what kind of hook is running, where values are treated differently.
+	upgrade, plainMessage bool
 }
 
 // NewTurn returns the turn for an area's hooks.
@@ -105,6 +111,18 @@ func (t *Turn) Self() *Entity { return t.self }
 
 // Name returns the name of the timer, request or message that the hook is handling.
 func (t *Turn) Name() string { return t.name }
+
+// MarkUpgrade says that the running hook is an upgrade, which may overwrite values that no longer fit.
+func (t *Turn) MarkUpgrade() { t.upgrade = true }
+
+// IsUpgrade reports whether MarkUpgrade was called in this turn.
+func (t *Turn) IsUpgrade() bool { return t.upgrade }
+
+// MarkPlainMessage says that the running hook handles a message that is not stored, and cannot be kept for later.
+func (t *Turn) MarkPlainMessage() { t.plainMessage = true }
+
+// IsPlainMessage reports whether MarkPlainMessage was called in this turn.
+func (t *Turn) IsPlainMessage() bool { return t.plainMessage }
 
 // Edit returns the entity for changing, having saved it for an undo.
 func (t *Turn) Edit(change Change) *Entity {
@@ -142,6 +160,7 @@ func (t *Turn) Explain(err error) { t.failure = err }
 // Run runs a hook on an entity and, if it succeeds, its effects. Effects must not start a turn.
 func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	t.self, t.name, t.changed, t.failure = self, name, 0, nil
+	t.upgrade, t.plainMessage = false, false
 	t.call(hook)
 	if t.failure == nil && t.changed != 0 {
 		t.checkResult()
@@ -160,7 +179,13 @@ func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	return t.changed, t.failure
 }
 
-func panicked(cause any) error { return fmt.Errorf("panic: %v\n%s", cause, debug.Stack()) }
+func panicked(cause any) error {
+	// This is how a reader of traits and rows ends a hook. It is no bug, so a stack would not help.
+	if misfit, ok := cause.(*MisfitError); ok {
+		return misfit
+	}
+	return fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+}
 
 var errWildMotion = refusal.New(refusal.Invalid, "motion must be finite and within ±1,000 km")
 
@@ -203,41 +228,6 @@ func (t *Turn) checkResult() {
 			return
 		}
 		t.self.Motion = t.self.Motion.Snap()
-	}
-}
-
-func (d *Declaration) change() Change {
-	if d.Volatile {
-		return ChangedVolatile
-	}
-	return ChangedDurable
-}
-
-// CheckValue refuses a trait's or row's value that is too large.
-func CheckValue(name string, value []byte) error {
-	if len(value) > MaxValueBytes {
-		return refusal.New(refusal.TooLarge, "%s is %d bytes; a value holds at most %d", name, len(value), MaxValueBytes)
-	}
-	return nil
-}
-
-// SetTrait stores a JSON value on the turn's entity.
-func (t *Turn) SetTrait(d *Declaration, value []byte) {
-	if err := CheckValue(d.Name, value); err != nil {
-		t.Fail(err)
-	} else if old := t.self.Trait(d.Name); old == nil || string(old.Value) != string(value) {
-		t.Edit(d.change()).SetTrait(d.Field, value)
-	}
-}
-
-// SetRow stores a JSON value in a record of the turn's entity. Nil removes the row.
-func (t *Turn) SetRow(d *Declaration, key string, value []byte) {
-	if len(key) > MaxKeyBytes || !utf8.ValidString(key) {
-		t.Fail(refusal.New(refusal.Invalid, "a key of %s must be UTF-8 of at most %d bytes", d.Name, MaxKeyBytes))
-	} else if err := CheckValue(d.Name, value); err != nil {
-		t.Fail(err)
-	} else {
-		t.Edit(d.change()).SetRow(d.Field, key, value)
 	}
 }
 

@@ -57,7 +57,8 @@ func (p *Player) Online() bool { return p.online }
 // Request queues a request, and gives it its id.
 func (p *Player) Request(request *schemas.Request) *Pending {
 	p.requests, p.numbered = p.requests+1, p.numbered+1
-	request.Id = strconv.FormatUint(p.requests, 10)
+	// A bare number would belong to this login, and the request may be sent again in the next.
+	request.Id = "r" + strconv.FormatUint(p.requests, 10)
 	pending := &Pending{request: request, number: p.numbered}
 	p.pending = append(p.pending, pending)
 	return pending

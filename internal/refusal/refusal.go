@@ -40,6 +40,8 @@ const (
 	UnknownRequest     = "unknown_request"
 	AnswerExpired      = "answer_expired"
 	UnsupportedVersion = "unsupported_version"
+	// IDReused refuses a request that has the id of another.
+	IDReused = "id_reused"
 	// Cheating ends a connection that has broken the limits too often.
 	Cheating = "cheating"
 	// Kicked ends a session at an operator's word.

@@ -80,7 +80,7 @@ def on_arrive(ctx): ctx.remove()
 
 func TestTheFilesAttackSendsItsMessage(t *testing.T) {
 	g, n := counting()
-	game.NewMessage[int](g, "bite").On(g.Player(), func(c *game.Context, _ game.Sender, damage int) error {
+	game.NewMessage[int](g, "bite").On(g.Player().With(n), func(c *game.Context, _ game.Sender, damage int) error {
 		n.Set(c, n.Get(c)+damage)
 		return nil
 	})

@@ -45,10 +45,13 @@ func optionsOf(t *world.Trait) (options []game.Option) {
 
 func addTrait(rules *entity.Rules, kind *entity.Type, name string, t *world.Trait) error {
 	scratch, options := game.New(), optionsOf(t)
-	if err := declaring(name, func() { game.NewTrait(scratch, name, t.Default, options...) }); err != nil {
+	if err := declaring(name, func() { game.NewTrait[json.RawMessage](scratch, name, nil, options...) }); err != nil {
 		return err
 	}
 	wanted := entity.RulesOf(scratch).Traits[name]
+	if t.Default != nil {
+		wanted.Default = t.Default
+	}
 	declared := rules.Traits[name]
 	if declared == nil {
 		wanted.Kind = kindOf(wanted.Default)

@@ -19,3 +19,6 @@ const (
 
 // BroadcastEvent names the event that carries an operator's words, as {"text": …}.
 const BroadcastEvent = "broadcast"
+
+// NumericIDPrefix goes before a request id that a WebSocket client wrote as a number, so that the answer can too.
+const NumericIDPrefix = "\x00#"

@@ -2,10 +2,12 @@ package game
 
 import (
 	"bytes"
+	"errors"
 	"strconv"
 
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -18,11 +20,21 @@ func (id ID) String() string { return strconv.FormatUint(uint64(id), 10) }
 // MarshalJSON writes a string, since JavaScript's numbers cannot hold every id.
 func (id ID) MarshalJSON() ([]byte, error) { return strconv.AppendQuote(nil, id.String()), nil }
 
-// UnmarshalJSON reads a string or a number.
+// UnmarshalJSON reads a string or a whole number. Like Go's own types, it ignores null.
 func (id *ID) UnmarshalJSON(data []byte) error {
-	n, err := strconv.ParseUint(string(bytes.Trim(data, `"`)), 10, 64)
+	if string(data) == "null" {
+		return nil
+	}
+	digits, isNumber := jsonvalue.SafeInteger(data)
+	if !isNumber {
+		digits = string(bytes.Trim(data, `"`))
+	}
+	n, err := strconv.ParseUint(digits, 10, 64)
+	if err != nil {
+		return errors.New("an entity's id is a string of digits")
+	}
 	*id = ID(n)
-	return err
+	return nil
 }
 
 // Readable is an entity whose traits and records can be read: an [Entity], or a [Context] for its own.

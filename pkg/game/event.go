@@ -60,6 +60,9 @@ func (e *Event[T]) emitFrom(c *Context, from *entity.Entity, to entity.Listeners
 
 func (e *Event[T]) build(c *Context, value T) *schemas.GameEvent {
 	data, err := encodeBounded(e.name, value)
+	if err == nil {
+		err = entity.CheckForClients(e.name, data)
+	}
 	if err != nil {
 		c.Fail(err)
 		return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -101,7 +102,9 @@ func (t *Type) OnExit(hook func(c *Context, other ID)) *Type {
 }
 
 // Version numbers the type's stored form. upgrade runs once on each entity that was saved under
-// a lower one. Adding or removing a trait needs no new version.
+// a lower one, and reads old values with [StoredTrait] and [StoredRows]. Adding a trait, or a field of
+// a struct, needs no new version. An entity whose upgrade fails, or that was saved under a higher
+// version, is kept as it is, and none of its hooks runs.
 func (t *Type) Version(version uint32, upgrade func(c *Context, from uint32)) *Type {
 	t.kind.Version, t.kind.Upgrade = version, func(turn *entity.Turn, from uint32) error {
 		upgrade(contextOf(turn), from)
@@ -119,11 +122,12 @@ func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
 }
 
 // OnJoin runs on a player at each login, before anyone sees them. It may teleport them, or turn
-// them away with [Refuse]. claims is what the login proved.
+// them away with [Refuse]. claims is what the login proved. An integer in it that a float64 would
+// round, such as a Steam id, is a string of its digits.
 func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
 	thenWith(&g.Player().kind.Join, func(c *Context, encoded []byte) error {
 		claims := map[string]any{}
-		if err := json.Unmarshal(encoded, &claims); err != nil && len(encoded) > 0 {
+		if err := json.Unmarshal(jsonvalue.QuoteInexact(encoded), &claims); err != nil && len(encoded) > 0 {
 			return fmt.Errorf("the login's claims: %w", err)
 		}
 		return hook(c, claims)

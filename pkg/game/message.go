@@ -2,8 +2,10 @@ package game
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/pb"
 )
 
@@ -11,17 +13,41 @@ import (
 type Message[T any] struct {
 	name string
 	game *Game
+	// upgrades convert data that was sent as an earlier type.
+	upgrades []func(data []byte) (value T, fits bool)
 }
 
 // NewMessage declares a message. Durable ones are stored under the name, so keep it.
 func NewMessage[T any](g *Game, name string) *Message[T] {
 	declare("message", name, map[string]bool{}, true)
-	return &Message[T]{name, g}
+	return &Message[T]{name: name, game: g}
+}
+
+// read decodes a message's data, by an upgrade if need be.
+func (m *Message[T]) read(turn *entity.Turn, data []byte) (T, error) {
+	value, misfit := decode[T](m.name, data)
+	if misfit == nil {
+		return value, nil
+	}
+	for _, upgrade := range m.upgrades {
+		if upgraded, fits := upgrade(data); fits {
+			return upgraded, nil
+		}
+	}
+	if !turn.IsPlainMessage() {
+		return value, misfit
+	}
+	// A plain message cannot wait for an upgrade, so its handler takes the fields that it knows.
+	var known T
+	if err := jsonvalue.Decode(data, &known); err != nil {
+		return known, fmt.Errorf("%s: %w", m.name, err)
+	}
+	return known, nil
 }
 
 func (m *Message[T]) handler(hook func(*Context, Sender, T) error) entity.Handler {
 	return func(turn *entity.Turn, from *pb.Sender, data []byte) error {
-		value, err := decode[T](m.name, data)
+		value, err := m.read(turn, data)
 		if err != nil {
 			return err
 		}

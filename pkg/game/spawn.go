@@ -58,6 +58,9 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 	for _, option := range options {
 		err = errors.Join(err, option.apply(e))
 	}
+	for _, trait := range e.Traits {
+		err = errors.Join(err, world.Rules().TypeOf(e).CheckHasTrait(trait.Name))
+	}
 	if !e.Motion.Valid() {
 		err = errImpossible
 	} else if e.Size() > entity.MaxEntityBytes {

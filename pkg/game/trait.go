@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -62,8 +63,13 @@ type Trait[T any] struct {
 // NewTrait declares a trait with its first value. Values are stored under the name, so keep it.
 func NewTrait[T any](g *Game, name string, first T, options ...Option) *Trait[T] {
 	d := newDeclaration[T](name, options)
+	d.Fits = func(value []byte) error { return jsonvalue.DecodeWhole(value, new(T)) }
 	var err error
-	if d.Default, err = encode(name, first); err != nil {
+	d.Default, err = encode(name, first)
+	if err == nil {
+		err = d.Check(d.Default)
+	}
+	if err != nil {
 		panic("game: the first value of " + err.Error())
 	}
 	declare("trait", name, g.rules.Traits, d)
@@ -103,26 +109,38 @@ func (t *Trait[T]) OwnerAsks(hook func(c *Context, value T) error) *Trait[T] {
 // Has reports whether an entity has the trait.
 func (t *Trait[T]) Has(of Readable) bool { return of.state().Trait(t.declared.Name) != nil }
 
-// Get returns an entity's value. If it has none, or one of another type, that is the first value.
+// knownToFit is cached in place of a decoded value that cannot be shared.
+type knownToFit[T any] struct{}
+
+// Get returns an entity's value, or the first value if it has none. A stored value that T cannot hold
+// whole ends the hook as a failure, and stays as it is; outside a hook, that is a panic.
 func (t *Trait[T]) Get(of Readable) (value T) {
-	if stored := of.state().Trait(t.declared.Name); stored != nil {
-		if cached, ok := stored.Decoded.(T); ok {
-			return cached
-		}
-		if json.Unmarshal(stored.Value, &value) == nil {
-			if t.shared {
-				stored.Decoded = value
-			}
-			return value
-		}
+	e := of.state()
+	stored := e.Trait(t.declared.Name)
+	if stored == nil {
+		return decodeTrait[T](e, &entity.Trait{Field: t.declared.Field, Value: t.declared.Default})
 	}
-	var first T
-	_ = json.Unmarshal(t.declared.Default, &first)
-	return first
+	if cached, ok := stored.Decoded.(T); ok && t.shared {
+		return cached
+	}
+	if stored.Decoded == (knownToFit[T]{}) && json.Unmarshal(stored.Value, &value) == nil {
+		return value
+	}
+	value = decodeTrait[T](e, stored)
+	stored.Decoded = knownToFit[T]{}
+	if t.shared {
+		stored.Decoded = value
+	}
+	return value
 }
 
-// Set changes the value on the hook's own entity. One that is too large or not finite fails the hook.
+// Set changes the value on the hook's own entity. It fails the hook if the entity's type lacks the trait,
+// or the value is too large, not finite, or holds an integer that clients cannot read exactly. Only an
+// upgrade hook may overwrite a stored value that no longer fits T.
 func (t *Trait[T]) Set(c *Context, value T) {
+	if stored := c.state().Trait(t.declared.Name); stored != nil && !c.turn().IsUpgrade() && stored.Decoded != (knownToFit[T]{}) {
+		t.Get(c) // This ends the hook if the stored value does not fit.
+	}
 	data, err := encode(t.declared.Name, value)
 	if err != nil {
 		c.turn().Fail(err)
@@ -131,7 +149,7 @@ func (t *Trait[T]) Set(c *Context, value T) {
 	c.turn().SetTrait(t.declared, data)
 }
 
-// Is gives an entity that is being spawned this value in place of the first.
+// Is gives an entity that is being spawned this value in place of the first. Its type must have the trait.
 func (t *Trait[T]) Is(value T) SpawnOption {
 	return SpawnOption{func(e *entity.Entity) error {
 		data, err := encode(t.declared.Name, value)
@@ -139,7 +157,7 @@ func (t *Trait[T]) Is(value T) SpawnOption {
 			return err
 		}
 		e.SetTrait(t.declared.Field, data)
-		return entity.CheckValue(t.declared.Name, data)
+		return t.declared.Check(data)
 	}}
 }
 
@@ -160,31 +178,25 @@ func (r *Record[T]) addTo(kind *entity.Type) {
 	}
 }
 
-// Get returns a row, and whether it exists.
+// Get returns a row, and whether it exists. One that no longer fits T ends the hook, as in [Trait.Get].
 func (r *Record[T]) Get(of Readable, key string) (row T, ok bool) {
-	data := of.state().Record(r.declared.Name).Row(key)
-	ok = data != nil && json.Unmarshal(data, &row) == nil
-	return row, ok
+	e := of.state()
+	data := e.Record(r.declared.Name).Row(key)
+	if data == nil {
+		return row, false
+	}
+	return decodeRow[T](e, r.declared.Name, key, data), true
 }
 
 // Rows yields the rows in the order of their keys, as they were when it was called.
-func (r *Record[T]) Rows(of Readable) iter.Seq2[string, T] {
-	var rows []entity.Row
-	if stored := of.state().Record(r.declared.Name); stored != nil {
-		rows = stored.Rows
-	}
-	return func(yield func(string, T) bool) {
-		for _, row := range rows {
-			var value T
-			if json.Unmarshal(row.Value, &value) == nil && !yield(row.Key, value) {
-				return
-			}
-		}
-	}
-}
+// One that no longer fits T ends the hook, as in [Trait.Get].
+func (r *Record[T]) Rows(of Readable) iter.Seq2[string, T] { return StoredRows[T](of, r.declared.Name) }
 
-// Set adds or updates a row of the hook's own entity.
+// Set adds or updates a row of the hook's own entity. It fails the hook as [Trait.Set] does.
 func (r *Record[T]) Set(c *Context, key string, row T) {
+	if !c.turn().IsUpgrade() {
+		r.Get(c, key) // This ends the hook if the stored row does not fit.
+	}
 	data, err := encode(r.declared.Name, row)
 	if err != nil {
 		c.turn().Fail(err)

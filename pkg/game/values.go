@@ -1,14 +1,13 @@
 package game
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"unicode/utf8"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -35,13 +34,11 @@ func kindOf[T any]() string {
 
 // encode fails on NaN and infinities, so none is ever stored or sent.
 func encode(name string, value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	data, err := jsonvalue.Encode(value)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+	return data, nil
 }
 
 func encodeBounded(name string, value any) ([]byte, error) {
@@ -52,17 +49,18 @@ func encodeBounded(name string, value any) ([]byte, error) {
 	return data, cmp.Or(err, entity.CheckValue(name, data))
 }
 
+// decode reads the stored data of a message or a claim.
 func decode[T any](name string, data []byte) (value T, err error) {
-	if err = json.Unmarshal(data, &value); err != nil {
-		err = fmt.Errorf("%s: %w", name, err)
+	if err := jsonvalue.DecodeWhole(data, &value); err != nil {
+		return value, &entity.MisfitError{What: "the data of " + name, Cause: err}
 	}
-	return value, err
+	return value, nil
 }
 
 // decodeFromClient refuses JSON that is not a T, and vectors outside the world.
 func decodeFromClient[T any](name string, data []byte) (value T, err error) {
 	if len(data) > 0 {
-		err = json.Unmarshal(data, &value)
+		err = jsonvalue.Decode(data, &value)
 	}
 	if err != nil {
 		return value, refusal.New(refusal.Invalid, "%s: %v", name, err)

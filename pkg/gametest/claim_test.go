@@ -18,6 +18,7 @@ func plot(middle motion.Vec) motion.Box {
 func newBuilding() (g *game.Game, lost *game.Trait[int]) {
 	g = game.New()
 	lost = game.NewTrait(g, "lost", 0)
+	g.Player().With(lost)
 	hut := g.Type("hut")
 	build := game.NewClaim(g, "build", nil, func(c *game.Context, _ none) { add(c, lost, 1) })
 	move := game.NewClaim(g, "move", func(c *game.Context, to motion.Vec) { c.Teleport(to) }, nil)

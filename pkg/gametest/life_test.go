@@ -2,6 +2,7 @@ package gametest_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -156,6 +157,9 @@ func TestStoredEntitiesSurviveOtherBuilds(t *testing.T) {
 		teleport(w, chest, at(-10, 10))
 		w.Run(2 * time.Second)
 		ann.Leave()
+		for _, err := range w.Failures() {
+			want(t, err.Error(), strings.Contains(err.Error(), "saved under version 3"), true)
+		}
 		g, gold = build(4)
 		w.Deploy(g, nil)
 		w.Join("ann")

@@ -73,6 +73,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	p.Go(hugepage.Keep)
+	p.Go(h.hookLog.watchForBlocking)
 	h.run(ctx)
 	return nil
 }

@@ -39,12 +39,10 @@ func (h *host) drain(a *hosted) {
 		bus.Publish(h.Conn, h.Subjects.Leave(), presence)
 	}
 	h.reachNeighbours(a, &effects)
-	for _, failure := range effects.Failures {
-		h.Count("hooks_failed", 1)
-		if h.failureLog.Allow() {
-			h.Log.Error("a hook failed", "hook", failure.Hook, "entity", failure.Entity, "type", failure.Type, "area", a.id, "error", failure.Err)
-		}
+	if failed := len(effects.Failures) + effects.UnlistedFailures; failed > 0 {
+		h.Count("hooks_failed", failed)
 	}
+	h.hookLog.write(a.id, &effects)
 	if a.leaving && !a.Writing() {
 		h.finishHandOver(a)
 	} else if a.Evacuated() && !a.tidying {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/area"
@@ -59,7 +58,7 @@ type host struct {
 	handing    int
 	reportedAt time.Duration
 	reportSoon bool
-	failureLog *rate.Limiter
+	hookLog    *hookLog
 	meters     meters
 	spans      openSpans
 }
@@ -69,7 +68,7 @@ func newHost(p *proc.Process, grace time.Duration) *host {
 		Process: p, grace: grace, changes: registry.NewChanges(),
 		rooms: map[string][]*hosted{}, scenes: map[string]area.Setting{}, routes: map[*nats.Subscription]func(*nats.Msg){},
 		calls: make(chan *nats.Msg, 4096), traffic: make(chan *nats.Msg, 16384),
-		posted: make(chan func(), 1024), stopped: make(chan struct{}), failureLog: rate.NewLimiter(2, 20),
+		posted: make(chan func(), 1024), stopped: make(chan struct{}), hookLog: newHookLog(p.Log),
 	}
 }
 

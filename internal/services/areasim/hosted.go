@@ -104,7 +104,7 @@ func (h *host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hosted {
 	a.life, a.end = context.WithCancel(context.Background())
 	config := area.Config{
 		ID: a.id, Epoch: a.epoch, Map: m, Setting: h.setting(m.Scene),
-		GraceSeconds: h.grace.Seconds(), NewID: h.ids.Next,
+		GraceSeconds: h.grace.Seconds(), NewID: h.ids.Next, Watch: &h.hookLog.watch,
 	}
 	h.reportSoon = true
 	h.background(a, func(ctx context.Context) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -76,12 +77,12 @@ func Add(g *game.Game, t *game.Type, b Behaviour) *Mind {
 	}
 	m := &Mind{
 		behaviour: b,
-		home:      game.NewTrait(g, traitName(t, "home"), motion.Vec{}, game.ServerOnly),
-		leg:       game.NewTrait(g, traitName(t, "leg"), 0, game.ServerOnly, game.Volatile),
-		target:    game.NewTrait(g, traitName(t, "target"), game.ID(0), game.ServerOnly, game.Volatile),
-		goal:      game.NewTrait(g, traitName(t, "goal"), motion.Vec{}, game.ServerOnly, game.Volatile),
-		returning: game.NewTrait(g, traitName(t, "returning"), false, game.ServerOnly, game.Volatile),
-		readyAt:   game.NewTrait(g, traitName(t, "ready"), int64(0), game.ServerOnly, game.Volatile),
+		home:      newMemory(g, t, "home", motion.Vec{}),
+		leg:       newMemory(g, t, "leg", 0, game.Volatile),
+		target:    newMemory(g, t, "target", game.ID(0), game.Volatile),
+		goal:      newMemory(g, t, "goal", motion.Vec{}, game.Volatile),
+		returning: newMemory(g, t, "returning", false, game.Volatile),
+		readyAt:   newMemory(g, t, "ready", int64(0), game.Volatile),
 	}
 	t.OnSpawn(m.settle).OnThink(thinkEvery, m.think)
 	return m
@@ -97,6 +98,14 @@ func (m *Mind) Target(of game.Readable) game.ID {
 
 // SetHome moves the place that the entity wanders or patrols around, and returns to.
 func (m *Mind) SetHome(c *game.Context, home motion.Vec) { m.home.Set(c, home) }
+
+// newMemory declares a trait of the mind. An entity stores only those that its behaviour comes to set.
+func newMemory[T any](g *game.Game, t *game.Type, what string, first T, options ...game.Option) *game.Trait[T] {
+	name := traitName(t, what)
+	trait := game.NewTrait(g, name, first, append(options, game.ServerOnly)...)
+	entity.RulesOf(g).Traits[name].OnDemand = true
+	return trait
+}
 
 // traitName is the type's own, so that Add needs no state shared between types.
 func traitName(t *game.Type, what string) string {
