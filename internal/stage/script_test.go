@@ -147,7 +147,7 @@ func TestAFailingScriptNamesItsLineAndChangesNothing(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			g, n := counting()
-			w := start(t, g, "gem: {}, bad: {"+script("SEEN = []\ndef on_spawn(ctx):\n  s, big = 'aa', 3; ctx.set('n', 1); ctx.spawn('gem')\n  "+line)+"}", "")
+			w := start(t, g, "gem: {}, bad: {traits: {n: 0}, "+script("SEEN = []\ndef on_spawn(ctx):\n  s, big = 'aa', 3; ctx.set('n', 1); ctx.spawn('gem')\n  "+line)+"}", "")
 			id := w.Spawn("bad", motion.Vec{X: 9, Z: 9})
 			w.Step(2)
 			if failures := fmt.Sprint(w.Failures()); !strings.Contains(failures, "test.star:4:") || !strings.Contains(failures, want) {
