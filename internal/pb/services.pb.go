@@ -275,10 +275,12 @@ func (x *ReleaseCall) GetToOtherRoom() bool {
 
 // Asks whether anything in an area stands in a claim's way.
 type ClaimCheck struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Claim         uint64                 `protobuf:"fixed64,1,opt,name=claim,proto3" json:"claim,omitempty"`
-	MarkerFor     uint64                 `protobuf:"fixed64,2,opt,name=marker_for,json=markerFor,proto3" json:"marker_for,omitempty"`
-	Volume        *schemas.Box           `protobuf:"bytes,3,opt,name=volume,proto3" json:"volume,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Claim     uint64                 `protobuf:"fixed64,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	MarkerFor uint64                 `protobuf:"fixed64,2,opt,name=marker_for,json=markerFor,proto3" json:"marker_for,omitempty"`
+	Volume    *schemas.Box           `protobuf:"bytes,3,opt,name=volume,proto3" json:"volume,omitempty"`
+	// The areas that the claim takes into account, its own included.
+	Areas         []string `protobuf:"bytes,4,rep,name=areas,proto3" json:"areas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -330,6 +332,13 @@ func (x *ClaimCheck) GetMarkerFor() uint64 {
 func (x *ClaimCheck) GetVolume() *schemas.Box {
 	if x != nil {
 		return x.Volume
+	}
+	return nil
+}
+
+func (x *ClaimCheck) GetAreas() []string {
+	if x != nil {
+		return x.Areas
 	}
 	return nil
 }
@@ -528,11 +537,13 @@ func (x *Attach) GetConnection() *Connection {
 type HolderAnswer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A stable code; empty on success.
-	Refusal       string          `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
-	Message       string          `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
-	Seat          uint64          `protobuf:"varint,3,opt,name=seat,proto3" json:"seat,omitempty"`
-	Release       *Release        `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
-	Median        *schemas.Vector `protobuf:"bytes,5,opt,name=median,proto3" json:"median,omitempty"`
+	Refusal string          `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	Message string          `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Seat    uint64          `protobuf:"varint,3,opt,name=seat,proto3" json:"seat,omitempty"`
+	Release *Release        `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
+	Median  *schemas.Vector `protobuf:"bytes,5,opt,name=median,proto3" json:"median,omitempty"`
+	// In the answer to a check. It changes whenever the area gains a volume, or a new host.
+	VolumeStamp   uint64 `protobuf:"varint,10,opt,name=volume_stamp,json=volumeStamp,proto3" json:"volume_stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -600,6 +611,13 @@ func (x *HolderAnswer) GetMedian() *schemas.Vector {
 		return x.Median
 	}
 	return nil
+}
+
+func (x *HolderAnswer) GetVolumeStamp() uint64 {
+	if x != nil {
+		return x.VolumeStamp
+	}
+	return 0
 }
 
 // A session and the character that it plays. Connect tokens carry one.
@@ -1182,6 +1200,300 @@ func (x *JourneyCall) GetWayBack() *Place {
 	return nil
 }
 
+// Asks the balancer where some entities are. It puts the same question to the hosts.
+type Search struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entities      []uint64               `protobuf:"fixed64,1,rep,packed,name=entities,proto3" json:"entities,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Search) Reset() {
+	*x = Search{}
+	mi := &file_internal_pb_services_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Search) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Search) ProtoMessage() {}
+
+func (x *Search) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Search.ProtoReflect.Descriptor instead.
+func (*Search) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Search) GetEntities() []uint64 {
+	if x != nil {
+		return x.Entities
+	}
+	return nil
+}
+
+// Leaves out the entities of which nothing is known just now.
+type SearchResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entities      []*Whereabouts         `protobuf:"bytes,1,rep,name=entities,proto3" json:"entities,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchResult) Reset() {
+	*x = SearchResult{}
+	mi := &file_internal_pb_services_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchResult) ProtoMessage() {}
+
+func (x *SearchResult) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
+func (*SearchResult) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SearchResult) GetEntities() []*Whereabouts {
+	if x != nil {
+		return x.Entities
+	}
+	return nil
+}
+
+type Whereabouts struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Entity uint64                 `protobuf:"fixed64,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	// Absent if it is proven that no holder has the entity.
+	Holder        *Holder `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Whereabouts) Reset() {
+	*x = Whereabouts{}
+	mi := &file_internal_pb_services_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Whereabouts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Whereabouts) ProtoMessage() {}
+
+func (x *Whereabouts) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
+func (*Whereabouts) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Whereabouts) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *Whereabouts) GetHolder() *Holder {
+	if x != nil {
+		return x.Holder
+	}
+	return nil
+}
+
+// A host's answer to a Search.
+type HostReport struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Areas         []*AreaReport          `protobuf:"bytes,1,rep,name=areas,proto3" json:"areas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostReport) Reset() {
+	*x = HostReport{}
+	mi := &file_internal_pb_services_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostReport) ProtoMessage() {}
+
+func (x *HostReport) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
+func (*HostReport) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *HostReport) GetAreas() []*AreaReport {
+	if x != nil {
+		return x.Areas
+	}
+	return nil
+}
+
+// What one area knows of the entities that are searched for. An exit is a removal or a departure.
+// An area numbers its exits from 1 in each epoch.
+type AreaReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Area  *Holder                `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
+	Epoch uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// Those that it has, in escrow or not.
+	Present []uint64 `protobuf:"fixed64,3,rep,packed,name=present,proto3" json:"present,omitempty"`
+	// The number of the latest exit of each that it remembers.
+	Exits map[uint64]uint64 `protobuf:"bytes,4,rep,name=exits,proto3" json:"exits,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The last exit that its journal has, and the last that it has forgotten.
+	SavedExits     uint64 `protobuf:"varint,5,opt,name=saved_exits,json=savedExits,proto3" json:"saved_exits,omitempty"`
+	ForgottenExits uint64 `protobuf:"varint,6,opt,name=forgotten_exits,json=forgottenExits,proto3" json:"forgotten_exits,omitempty"`
+	// Its journal says that it holds nothing and never will again.
+	Retired       bool   `protobuf:"varint,7,opt,name=retired,proto3" json:"retired,omitempty"`
+	Host          string `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AreaReport) Reset() {
+	*x = AreaReport{}
+	mi := &file_internal_pb_services_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AreaReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AreaReport) ProtoMessage() {}
+
+func (x *AreaReport) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_services_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
+func (*AreaReport) Descriptor() ([]byte, []int) {
+	return file_internal_pb_services_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *AreaReport) GetArea() *Holder {
+	if x != nil {
+		return x.Area
+	}
+	return nil
+}
+
+func (x *AreaReport) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *AreaReport) GetPresent() []uint64 {
+	if x != nil {
+		return x.Present
+	}
+	return nil
+}
+
+func (x *AreaReport) GetExits() map[uint64]uint64 {
+	if x != nil {
+		return x.Exits
+	}
+	return nil
+}
+
+func (x *AreaReport) GetSavedExits() uint64 {
+	if x != nil {
+		return x.SavedExits
+	}
+	return 0
+}
+
+func (x *AreaReport) GetForgottenExits() uint64 {
+	if x != nil {
+		return x.ForgottenExits
+	}
+	return 0
+}
+
+func (x *AreaReport) GetRetired() bool {
+	if x != nil {
+		return x.Retired
+	}
+	return false
+}
+
+func (x *AreaReport) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 var File_internal_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_pb_services_proto_rawDesc = "" +
@@ -1203,13 +1515,14 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x06source\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.SourceR\x06source\x12\x1b\n" +
 	"\tmax_bytes\x18\x03 \x01(\rR\bmaxBytes\x12\x19\n" +
 	"\bto_vault\x18\x04 \x01(\bR\atoVault\x12\"\n" +
-	"\rto_other_room\x18\x05 \x01(\bR\vtoOtherRoom\"k\n" +
+	"\rto_other_room\x18\x05 \x01(\bR\vtoOtherRoom\"\x81\x01\n" +
 	"\n" +
 	"ClaimCheck\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\x06R\x05claim\x12\x1d\n" +
 	"\n" +
 	"marker_for\x18\x02 \x01(\x06R\tmarkerFor\x12(\n" +
-	"\x06volume\x18\x03 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\"\xc5\x01\n" +
+	"\x06volume\x18\x03 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x12\x14\n" +
+	"\x05areas\x18\x04 \x03(\tR\x05areas\"\xc5\x01\n" +
 	"\x04Mail\x124\n" +
 	"\x06origin\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06origin\x126\n" +
 	"\aletters\x18\x02 \x03(\v2\x1c.areamesh.internal.v1.LetterR\aletters\x129\n" +
@@ -1224,13 +1537,15 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12@\n" +
 	"\n" +
 	"connection\x18\x02 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"\xbc\x01\n" +
+	"connection\"\xdf\x01\n" +
 	"\fHolderAnswer\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\x04R\x04seat\x127\n" +
 	"\arelease\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.ReleaseR\arelease\x12+\n" +
-	"\x06median\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\x06median\"d\n" +
+	"\x06median\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\x06median\x12!\n" +
+	"\fvolume_stamp\x18\n" +
+	" \x01(\x04R\vvolumeStamp\"d\n" +
 	"\bPresence\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12@\n" +
 	"\n" +
@@ -1277,7 +1592,32 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x02 \x01(\x06R\x06entity\x12\x16\n" +
 	"\x06player\x18\x03 \x01(\tR\x06player\x127\n" +
 	"\ajourney\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.JourneyR\ajourney\x126\n" +
-	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBackB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\"$\n" +
+	"\x06Search\x12\x1a\n" +
+	"\bentities\x18\x01 \x03(\x06R\bentities\"M\n" +
+	"\fSearchResult\x12=\n" +
+	"\bentities\x18\x01 \x03(\v2!.areamesh.internal.v1.WhereaboutsR\bentities\"[\n" +
+	"\vWhereabouts\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\x06R\x06entity\x124\n" +
+	"\x06holder\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\"D\n" +
+	"\n" +
+	"HostReport\x126\n" +
+	"\x05areas\x18\x01 \x03(\v2 .areamesh.internal.v1.AreaReportR\x05areas\"\xe3\x02\n" +
+	"\n" +
+	"AreaReport\x120\n" +
+	"\x04area\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x04area\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
+	"\apresent\x18\x03 \x03(\x06R\apresent\x12A\n" +
+	"\x05exits\x18\x04 \x03(\v2+.areamesh.internal.v1.AreaReport.ExitsEntryR\x05exits\x12\x1f\n" +
+	"\vsaved_exits\x18\x05 \x01(\x04R\n" +
+	"savedExits\x12'\n" +
+	"\x0fforgotten_exits\x18\x06 \x01(\x04R\x0eforgottenExits\x12\x18\n" +
+	"\aretired\x18\a \x01(\bR\aretired\x12\x12\n" +
+	"\x04host\x18\b \x01(\tR\x04host\x1a8\n" +
+	"\n" +
+	"ExitsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
 
 var (
 	file_internal_pb_services_proto_rawDescOnce sync.Once
@@ -1291,7 +1631,7 @@ func file_internal_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_pb_services_proto_rawDescData
 }
 
-var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_internal_pb_services_proto_goTypes = []any{
 	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
 	(*ReleaseCall)(nil),        // 1: areamesh.internal.v1.ReleaseCall
@@ -1308,47 +1648,58 @@ var file_internal_pb_services_proto_goTypes = []any{
 	(*Notice)(nil),             // 12: areamesh.internal.v1.Notice
 	(*Time)(nil),               // 13: areamesh.internal.v1.Time
 	(*JourneyCall)(nil),        // 14: areamesh.internal.v1.JourneyCall
-	(*Holder)(nil),             // 15: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 16: areamesh.internal.v1.Migration
-	(*Source)(nil),             // 17: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 18: areamesh.v1.Box
-	(*Letter)(nil),             // 19: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 20: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 21: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 22: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 23: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 24: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 25: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 26: areamesh.internal.v1.Place
+	(*Search)(nil),             // 15: areamesh.internal.v1.Search
+	(*SearchResult)(nil),       // 16: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 17: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 18: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 19: areamesh.internal.v1.AreaReport
+	nil,                        // 20: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 21: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 22: areamesh.internal.v1.Migration
+	(*Source)(nil),             // 23: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 24: areamesh.v1.Box
+	(*Letter)(nil),             // 25: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 26: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 27: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 28: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 29: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 30: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 31: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 32: areamesh.internal.v1.Place
 }
 var file_internal_pb_services_proto_depIdxs = []int32{
-	15, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	16, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	21, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	22, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	16, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	22, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
 	5,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
 	2,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	17, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	18, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	15, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	19, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	23, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	24, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	21, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	25, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
 	4,  // 10: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	20, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	21, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	22, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	20, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	26, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	27, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	28, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	26, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
 	7,  // 15: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
 	12, // 16: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	23, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	24, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	15, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	25, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	26, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	29, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	30, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	21, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	31, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	32, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	17, // 22: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	21, // 23: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	19, // 24: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	21, // 25: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	20, // 26: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_services_proto_init() }
@@ -1372,7 +1723,7 @@ func file_internal_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_services_proto_rawDesc), len(file_internal_pb_services_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -37,6 +37,12 @@ const (
 	Parcel_CLAIM_WON  Parcel_Kind = 4
 	Parcel_CLAIM_LOST Parcel_Kind = 5
 	Parcel_REMAINDER  Parcel_Kind = 6
+	// Follows a claimant that has won a volume, until other claims can find it there.
+	Parcel_CLAIM_HELD Parcel_Kind = 7
+	// Tells a marker that it need not hold its volume any longer.
+	Parcel_CLAIM_ENDED Parcel_Kind = 8
+	// A message that neither its addressee nor its sender took, on its way to the stranded hook.
+	Parcel_STRANDED Parcel_Kind = 9
 )
 
 // Enum value maps for Parcel_Kind.
@@ -49,15 +55,21 @@ var (
 		4: "CLAIM_WON",
 		5: "CLAIM_LOST",
 		6: "REMAINDER",
+		7: "CLAIM_HELD",
+		8: "CLAIM_ENDED",
+		9: "STRANDED",
 	}
 	Parcel_Kind_value = map[string]int32{
-		"MESSAGE":    0,
-		"RETURNED":   1,
-		"REQUEST":    2,
-		"ANSWER":     3,
-		"CLAIM_WON":  4,
-		"CLAIM_LOST": 5,
-		"REMAINDER":  6,
+		"MESSAGE":     0,
+		"RETURNED":    1,
+		"REQUEST":     2,
+		"ANSWER":      3,
+		"CLAIM_WON":   4,
+		"CLAIM_LOST":  5,
+		"REMAINDER":   6,
+		"CLAIM_HELD":  7,
+		"CLAIM_ENDED": 8,
+		"STRANDED":    9,
 	}
 )
 
@@ -85,7 +97,7 @@ func (x Parcel_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parcel_Kind.Descriptor instead.
 func (Parcel_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{8, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{9, 0}
 }
 
 type Migration_Status int32
@@ -134,7 +146,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22, 0}
 }
 
 type MapArea_State int32
@@ -189,7 +201,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28, 0}
 }
 
 type Session_Stage int32
@@ -238,7 +250,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31, 0}
 }
 
 type Entity struct {
@@ -274,8 +286,10 @@ type Entity struct {
 	LastLetter uint64       `protobuf:"varint,23,opt,name=last_letter,json=lastLetter,proto3" json:"last_letter,omitempty"`
 	Heard      []*Heard     `protobuf:"bytes,24,rep,name=heard,proto3" json:"heard,omitempty"`
 	// These two are filled in only for a migration.
-	Outbox        []*Letter    `protobuf:"bytes,25,rep,name=outbox,proto3" json:"outbox,omitempty"`
-	Trail         []*Footprint `protobuf:"bytes,26,rep,name=trail,proto3" json:"trail,omitempty"`
+	Outbox []*Letter    `protobuf:"bytes,25,rep,name=outbox,proto3" json:"outbox,omitempty"`
+	Trail  []*Footprint `protobuf:"bytes,26,rep,name=trail,proto3" json:"trail,omitempty"`
+	// Who has filled the second half of its room, smallest share first.
+	Shares        []*Share `protobuf:"bytes,30,rep,name=shares,proto3" json:"shares,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -492,6 +506,67 @@ func (x *Entity) GetTrail() []*Footprint {
 	return nil
 }
 
+func (x *Entity) GetShares() []*Share {
+	if x != nil {
+		return x.Shares
+	}
+	return nil
+}
+
+// The bytes that one sender has added to an entity.
+type Share struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As entity.SenderKey gives it. Empty for the entity itself.
+	Sender        string `protobuf:"bytes,1,opt,name=sender,proto3" json:"sender,omitempty"`
+	Bytes         uint32 `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Share) Reset() {
+	*x = Share{}
+	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Share) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Share) ProtoMessage() {}
+
+func (x *Share) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Share.ProtoReflect.Descriptor instead.
+func (*Share) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Share) GetSender() string {
+	if x != nil {
+		return x.Sender
+	}
+	return ""
+}
+
+func (x *Share) GetBytes() uint32 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 type Timer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -502,7 +577,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_pb_stored_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -514,7 +589,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_pb_stored_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -527,7 +602,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{1}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Timer) GetName() string {
@@ -557,7 +632,7 @@ type Mount struct {
 
 func (x *Mount) Reset() {
 	*x = Mount{}
-	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_pb_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +644,7 @@ func (x *Mount) String() string {
 func (*Mount) ProtoMessage() {}
 
 func (x *Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_pb_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +657,7 @@ func (x *Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mount.ProtoReflect.Descriptor instead.
 func (*Mount) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{2}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Mount) GetParent() uint64 {
@@ -617,7 +692,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_pb_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +704,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_pb_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +717,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{3}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Route) GetWaypoints() []*schemas.Vector {
@@ -671,7 +746,7 @@ type Footprint struct {
 
 func (x *Footprint) Reset() {
 	*x = Footprint{}
-	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_pb_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +758,7 @@ func (x *Footprint) String() string {
 func (*Footprint) ProtoMessage() {}
 
 func (x *Footprint) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_pb_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +771,7 @@ func (x *Footprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
 func (*Footprint) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{4}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Footprint) GetTick() uint64 {
@@ -736,7 +811,7 @@ type Sender struct {
 
 func (x *Sender) Reset() {
 	*x = Sender{}
-	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_pb_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +823,7 @@ func (x *Sender) String() string {
 func (*Sender) ProtoMessage() {}
 
 func (x *Sender) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_pb_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +836,7 @@ func (x *Sender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sender.ProtoReflect.Descriptor instead.
 func (*Sender) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{5}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Sender) GetId() uint64 {
@@ -829,7 +904,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_pb_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +916,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_pb_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +929,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{6}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Letter) GetFrom() *Sender {
@@ -932,7 +1007,7 @@ type Heard struct {
 
 func (x *Heard) Reset() {
 	*x = Heard{}
-	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_pb_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1019,7 @@ func (x *Heard) String() string {
 func (*Heard) ProtoMessage() {}
 
 func (x *Heard) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_pb_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1032,7 @@ func (x *Heard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heard.ProtoReflect.Descriptor instead.
 func (*Heard) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{7}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Heard) GetFrom() uint64 {
@@ -997,14 +1072,18 @@ type Parcel struct {
 	// When it set out on its present way.
 	SinceUnixMs int64 `protobuf:"varint,9,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	// A retiring area's balance, which a REMAINDER takes to one that stays.
-	Balance       int64 `protobuf:"zigzag64,10,opt,name=balance,proto3" json:"balance,omitempty"`
+	Balance int64 `protobuf:"zigzag64,10,opt,name=balance,proto3" json:"balance,omitempty"`
+	// Why a RETURNED message was not taken.
+	Reason *Reason `protobuf:"bytes,11,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The area from which it first left the room that it was made in.
+	Home          *Holder `protobuf:"bytes,12,opt,name=home,proto3" json:"home,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_pb_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1095,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_pb_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1108,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{8}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Parcel) GetFrom() *Sender {
@@ -1102,6 +1181,73 @@ func (x *Parcel) GetBalance() int64 {
 	return 0
 }
 
+func (x *Parcel) GetReason() *Reason {
+	if x != nil {
+		return x.Reason
+	}
+	return nil
+}
+
+func (x *Parcel) GetHome() *Holder {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
+// A stable code and a sentence, as in a refusal.
+type Reason struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reason) Reset() {
+	*x = Reason{}
+	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reason) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reason) ProtoMessage() {}
+
+func (x *Reason) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reason.ProtoReflect.Descriptor instead.
+func (*Reason) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Reason) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *Reason) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // A request that is not answered yet, and its answer so far.
 type Baton struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1113,7 +1259,7 @@ type Baton struct {
 
 func (x *Baton) Reset() {
 	*x = Baton{}
-	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_pb_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1271,7 @@ func (x *Baton) String() string {
 func (*Baton) ProtoMessage() {}
 
 func (x *Baton) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_pb_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1284,7 @@ func (x *Baton) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baton.ProtoReflect.Descriptor instead.
 func (*Baton) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{9}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Baton) GetPlayer() uint64 {
@@ -1161,15 +1307,16 @@ type Claim struct {
 	// Tells the claimant the outcome. It is absent from a marker that has won.
 	Outcome *Parcel `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// Set on a marker, which only holds the volume until the claimant gets there.
-	MarkerFor     uint64 `protobuf:"fixed64,2,opt,name=marker_for,json=markerFor,proto3" json:"marker_for,omitempty"`
-	SinceUnixMs   int64  `protobuf:"varint,3,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	MarkerFor uint64 `protobuf:"fixed64,2,opt,name=marker_for,json=markerFor,proto3" json:"marker_for,omitempty"`
+	// When it was made. It is 0 in a marker that has won and waits for CLAIM_ENDED.
+	SinceUnixMs   int64 `protobuf:"varint,3,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_pb_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1328,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_pb_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1341,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{10}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Claim) GetOutcome() *Parcel {
@@ -1249,7 +1396,7 @@ type Player struct {
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_internal_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_pb_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1408,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_pb_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1421,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{11}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Player) GetName() string {
@@ -1392,7 +1539,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1551,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1564,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Place) GetRoom() string {
@@ -1456,7 +1603,7 @@ type Journey struct {
 
 func (x *Journey) Reset() {
 	*x = Journey{}
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1615,7 @@ func (x *Journey) String() string {
 func (*Journey) ProtoMessage() {}
 
 func (x *Journey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1628,7 @@ func (x *Journey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journey.ProtoReflect.Descriptor instead.
 func (*Journey) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Journey) GetId() uint64 {
@@ -1551,7 +1698,7 @@ type RoomState struct {
 
 func (x *RoomState) Reset() {
 	*x = RoomState{}
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1710,7 @@ func (x *RoomState) String() string {
 func (*RoomState) ProtoMessage() {}
 
 func (x *RoomState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1723,7 @@ func (x *RoomState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
 func (*RoomState) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RoomState) GetOwner() string {
@@ -1643,7 +1790,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1655,7 +1802,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1668,7 +1815,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -1734,7 +1881,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1746,7 +1893,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1759,7 +1906,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -1847,18 +1994,20 @@ func (x *Entry) GetDesk() []byte {
 }
 
 type Seat struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
-	Ticket        uint64                 `protobuf:"varint,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	Players       uint32                 `protobuf:"varint,3,opt,name=players,proto3" json:"players,omitempty"`
-	Entities      uint32                 `protobuf:"varint,4,opt,name=entities,proto3" json:"entities,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Migration string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
+	Ticket    uint64                 `protobuf:"varint,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Players   uint32                 `protobuf:"varint,3,opt,name=players,proto3" json:"players,omitempty"`
+	Entities  uint32                 `protobuf:"varint,4,opt,name=entities,proto3" json:"entities,omitempty"`
+	// In the vault, who sent the durable message that it is for.
+	Sender        string `protobuf:"bytes,10,opt,name=sender,proto3" json:"sender,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2019,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2032,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Seat) GetMigration() string {
@@ -1914,6 +2063,13 @@ func (x *Seat) GetEntities() uint32 {
 	return 0
 }
 
+func (x *Seat) GetSender() string {
+	if x != nil {
+		return x.Sender
+	}
+	return ""
+}
+
 type Escrow struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
@@ -1926,7 +2082,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1938,7 +2094,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1951,7 +2107,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -1995,7 +2151,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2007,7 +2163,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2020,7 +2176,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Holder) GetArea() string {
@@ -2063,7 +2219,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2231,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2244,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Migration) GetId() string {
@@ -2171,14 +2327,19 @@ type Source struct {
 	// When set, release the first entity only if it is still on this journey.
 	Journey uint64 `protobuf:"varint,8,opt,name=journey,proto3" json:"journey,omitempty"`
 	// Makes the players remember this place as their way back.
-	Remember      bool `protobuf:"varint,9,opt,name=remember,proto3" json:"remember,omitempty"`
+	Remember bool `protobuf:"varint,9,opt,name=remember,proto3" json:"remember,omitempty"`
+	// Promises the target that no entity holds a claimed volume. One that does is not released.
+	WithoutVolumes bool `protobuf:"varint,20,opt,name=without_volumes,json=withoutVolumes,proto3" json:"without_volumes,omitempty"`
+	// Of a durable message for the vault: its sender, as entity.SenderKey gives it, and its addressee.
+	Sender        string `protobuf:"bytes,21,opt,name=sender,proto3" json:"sender,omitempty"`
+	Addressee     uint64 `protobuf:"fixed64,22,opt,name=addressee,proto3" json:"addressee,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2190,7 +2351,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2203,7 +2364,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -2269,6 +2430,27 @@ func (x *Source) GetRemember() bool {
 	return false
 }
 
+func (x *Source) GetWithoutVolumes() bool {
+	if x != nil {
+		return x.WithoutVolumes
+	}
+	return false
+}
+
+func (x *Source) GetSender() string {
+	if x != nil {
+		return x.Sender
+	}
+	return ""
+}
+
+func (x *Source) GetAddressee() uint64 {
+	if x != nil {
+		return x.Addressee
+	}
+	return 0
+}
+
 type Release struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ticket uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -2281,7 +2463,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2293,7 +2475,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2306,7 +2488,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -2341,7 +2523,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2353,7 +2535,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2366,7 +2548,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -2399,7 +2581,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2411,7 +2593,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2424,7 +2606,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -2469,7 +2651,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2481,7 +2663,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2494,7 +2676,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -2549,7 +2731,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2561,7 +2743,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2574,7 +2756,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *MapArea) GetId() string {
@@ -2674,7 +2856,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2686,7 +2868,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2699,7 +2881,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -2733,7 +2915,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2745,7 +2927,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2758,7 +2940,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -2794,7 +2976,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2806,7 +2988,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2819,7 +3001,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -2919,7 +3101,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2931,7 +3113,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2944,7 +3126,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -3031,7 +3213,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3043,7 +3225,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3056,7 +3238,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -3152,7 +3334,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3164,7 +3346,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3177,7 +3359,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -3261,7 +3443,7 @@ var File_internal_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x13schemas/rooms.proto\"\xea\a\n" +
+	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x13schemas/rooms.proto\"\x9f\b\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -3294,7 +3476,11 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"lastLetter\x121\n" +
 	"\x05heard\x18\x18 \x03(\v2\x1b.areamesh.internal.v1.HeardR\x05heard\x124\n" +
 	"\x06outbox\x18\x19 \x03(\v2\x1c.areamesh.internal.v1.LetterR\x06outbox\x125\n" +
-	"\x05trail\x18\x1a \x03(\v2\x1f.areamesh.internal.v1.FootprintR\x05trail\";\n" +
+	"\x05trail\x18\x1a \x03(\v2\x1f.areamesh.internal.v1.FootprintR\x05trail\x123\n" +
+	"\x06shares\x18\x1e \x03(\v2\x1b.areamesh.internal.v1.ShareR\x06shares\"5\n" +
+	"\x05Share\x12\x16\n" +
+	"\x06sender\x18\x01 \x01(\tR\x06sender\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\rR\x05bytes\";\n" +
 	"\x05Timer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\vdue_unix_ms\x18\x02 \x01(\x03R\tdueUnixMs\"h\n" +
@@ -3330,7 +3516,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1c\n" +
 	"\n" +
-	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xde\x03\n" +
+	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xf6\x04\n" +
 	"\x06Parcel\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x125\n" +
@@ -3342,7 +3528,9 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06volume\x18\b \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x12\"\n" +
 	"\rsince_unix_ms\x18\t \x01(\x03R\vsinceUnixMs\x12\x18\n" +
 	"\abalance\x18\n" +
-	" \x01(\x12R\abalance\"h\n" +
+	" \x01(\x12R\abalance\x124\n" +
+	"\x06reason\x18\v \x01(\v2\x1c.areamesh.internal.v1.ReasonR\x06reason\x120\n" +
+	"\x04home\x18\f \x01(\v2\x1c.areamesh.internal.v1.HolderR\x04home\"\x97\x01\n" +
 	"\x04Kind\x12\v\n" +
 	"\aMESSAGE\x10\x00\x12\f\n" +
 	"\bRETURNED\x10\x01\x12\v\n" +
@@ -3352,7 +3540,14 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\tCLAIM_WON\x10\x04\x12\x0e\n" +
 	"\n" +
 	"CLAIM_LOST\x10\x05\x12\r\n" +
-	"\tREMAINDER\x10\x06\"R\n" +
+	"\tREMAINDER\x10\x06\x12\x0e\n" +
+	"\n" +
+	"CLAIM_HELD\x10\a\x12\x0f\n" +
+	"\vCLAIM_ENDED\x10\b\x12\f\n" +
+	"\bSTRANDED\x10\t\"6\n" +
+	"\x06Reason\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +
 	"\x05Baton\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\x06R\x06player\x121\n" +
 	"\bresponse\x18\x02 \x01(\v2\x15.areamesh.v1.ResponseR\bresponse\"\x82\x01\n" +
@@ -3421,12 +3616,14 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\aretired\x18\n" +
 	" \x01(\bR\aretired\x126\n" +
 	"\aletters\x18\v \x03(\v2\x1c.areamesh.internal.v1.LetterR\aletters\x12\x12\n" +
-	"\x04desk\x18\f \x01(\fR\x04desk\"r\n" +
+	"\x04desk\x18\f \x01(\fR\x04desk\"\x8a\x01\n" +
 	"\x04Seat\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x18\n" +
 	"\aplayers\x18\x03 \x01(\rR\aplayers\x12\x1a\n" +
-	"\bentities\x18\x04 \x01(\rR\bentities\"u\n" +
+	"\bentities\x18\x04 \x01(\rR\bentities\x12\x16\n" +
+	"\x06sender\x18\n" +
+	" \x01(\tR\x06sender\"u\n" +
 	"\x06Escrow\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x1a\n" +
@@ -3449,7 +3646,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
-	"\aABORTED\x10\x02\"\xb6\x02\n" +
+	"\aABORTED\x10\x02\"\x95\x03\n" +
 	"\x06Source\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\x06R\bentities\x12\x18\n" +
@@ -3460,7 +3657,10 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"player_ids\x18\a \x03(\tR\tplayerIds\x12\x18\n" +
 	"\ajourney\x18\b \x01(\x04R\ajourney\x12\x1a\n" +
-	"\bremember\x18\t \x01(\bR\bremember\"x\n" +
+	"\bremember\x18\t \x01(\bR\bremember\x12'\n" +
+	"\x0fwithout_volumes\x18\x14 \x01(\bR\x0ewithoutVolumes\x12\x16\n" +
+	"\x06sender\x18\x15 \x01(\tR\x06sender\x12\x1c\n" +
+	"\taddressee\x18\x16 \x01(\x06R\taddressee\"x\n" +
 	"\aRelease\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05state\x18\x02 \x03(\fR\x05state\x12?\n" +
@@ -3586,120 +3786,125 @@ func file_internal_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_internal_pb_stored_proto_goTypes = []any{
 	(Parcel_Kind)(0),                  // 0: areamesh.internal.v1.Parcel.Kind
 	(Migration_Status)(0),             // 1: areamesh.internal.v1.Migration.Status
 	(MapArea_State)(0),                // 2: areamesh.internal.v1.MapArea.State
 	(Session_Stage)(0),                // 3: areamesh.internal.v1.Session.Stage
 	(*Entity)(nil),                    // 4: areamesh.internal.v1.Entity
-	(*Timer)(nil),                     // 5: areamesh.internal.v1.Timer
-	(*Mount)(nil),                     // 6: areamesh.internal.v1.Mount
-	(*Route)(nil),                     // 7: areamesh.internal.v1.Route
-	(*Footprint)(nil),                 // 8: areamesh.internal.v1.Footprint
-	(*Sender)(nil),                    // 9: areamesh.internal.v1.Sender
-	(*Letter)(nil),                    // 10: areamesh.internal.v1.Letter
-	(*Heard)(nil),                     // 11: areamesh.internal.v1.Heard
-	(*Parcel)(nil),                    // 12: areamesh.internal.v1.Parcel
-	(*Baton)(nil),                     // 13: areamesh.internal.v1.Baton
-	(*Claim)(nil),                     // 14: areamesh.internal.v1.Claim
-	(*Player)(nil),                    // 15: areamesh.internal.v1.Player
-	(*Place)(nil),                     // 16: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 17: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 18: areamesh.internal.v1.RoomState
-	(*Connection)(nil),                // 19: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 20: areamesh.internal.v1.Entry
-	(*Seat)(nil),                      // 21: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 22: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 23: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 24: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 25: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 26: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 27: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 28: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 29: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 30: areamesh.internal.v1.MapArea
-	(*WorldFile)(nil),                 // 31: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 32: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 33: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 34: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 35: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 36: areamesh.internal.v1.AreaLoad
-	nil,                               // 37: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 38: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 39: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 40: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 41: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 42: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 43: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 44: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 45: areamesh.v1.Response
-	(*schemas.Request_RoomEnter)(nil), // 46: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 47: areamesh.v1.RoomInfo
+	(*Share)(nil),                     // 5: areamesh.internal.v1.Share
+	(*Timer)(nil),                     // 6: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 7: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 8: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 9: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 10: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 11: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 12: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 13: areamesh.internal.v1.Parcel
+	(*Reason)(nil),                    // 14: areamesh.internal.v1.Reason
+	(*Baton)(nil),                     // 15: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 16: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 17: areamesh.internal.v1.Player
+	(*Place)(nil),                     // 18: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 19: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 20: areamesh.internal.v1.RoomState
+	(*Connection)(nil),                // 21: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 22: areamesh.internal.v1.Entry
+	(*Seat)(nil),                      // 23: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 24: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 25: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 26: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 27: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 28: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 29: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 30: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 31: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 32: areamesh.internal.v1.MapArea
+	(*WorldFile)(nil),                 // 33: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 34: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 35: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 36: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 37: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 38: areamesh.internal.v1.AreaLoad
+	nil,                               // 39: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 40: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 41: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 42: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 43: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 44: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 45: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 46: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 47: areamesh.v1.Response
+	(*schemas.Request_RoomEnter)(nil), // 48: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 49: areamesh.v1.RoomInfo
 }
 var file_internal_pb_stored_proto_depIdxs = []int32{
-	38, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	39, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	15, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	40, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	5,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	6,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	7,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	41, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	14, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	12, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	11, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	10, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	8,  // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	42, // 13: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	42, // 14: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	42, // 15: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	42, // 16: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	9,  // 17: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	43, // 18: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	9,  // 19: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	0,  // 20: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	44, // 21: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	13, // 22: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	41, // 23: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	45, // 24: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	12, // 25: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	19, // 26: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	45, // 27: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	17, // 28: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	16, // 29: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	42, // 30: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	46, // 31: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	42, // 32: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	45, // 33: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	21, // 34: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	22, // 35: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	18, // 36: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	10, // 37: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	1,  // 38: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	23, // 39: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	25, // 40: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	28, // 41: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	23, // 42: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	26, // 43: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	27, // 44: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	42, // 45: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	19, // 46: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	30, // 47: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	41, // 48: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	2,  // 49: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	41, // 50: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	3,  // 51: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	22, // 52: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	21, // 53: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	37, // 54: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	36, // 55: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	47, // 56: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	57, // [57:57] is the sub-list for method output_type
-	57, // [57:57] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	40, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	41, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	17, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	42, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	6,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	7,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	8,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	43, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	16, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	13, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	12, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	11, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	9,  // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	5,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
+	44, // 14: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	44, // 15: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	44, // 16: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	44, // 17: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	10, // 18: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	45, // 19: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	10, // 20: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	0,  // 21: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	46, // 22: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	15, // 23: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	43, // 24: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	14, // 25: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	25, // 26: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	47, // 27: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	13, // 28: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	21, // 29: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	47, // 30: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	19, // 31: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	18, // 32: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	44, // 33: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	48, // 34: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	44, // 35: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	47, // 36: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	23, // 37: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	24, // 38: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	20, // 39: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	11, // 40: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	1,  // 41: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	25, // 42: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	27, // 43: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	30, // 44: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	25, // 45: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	28, // 46: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	29, // 47: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	44, // 48: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	21, // 49: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	32, // 50: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	43, // 51: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	2,  // 52: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	43, // 53: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	3,  // 54: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	24, // 55: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	23, // 56: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	39, // 57: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	38, // 58: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	49, // 59: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	60, // [60:60] is the sub-list for method output_type
+	60, // [60:60] is the sub-list for method input_type
+	60, // [60:60] is the sub-list for extension type_name
+	60, // [60:60] is the sub-list for extension extendee
+	0,  // [0:60] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_stored_proto_init() }
@@ -3713,7 +3918,7 @@ func file_internal_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_stored_proto_rawDesc), len(file_internal_pb_stored_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   34,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -55,6 +55,7 @@ const (
 	TapeStep_PROBE             TapeStep_Kind = 24
 	TapeStep_SET_STORAGE_FULL  TapeStep_Kind = 25
 	TapeStep_SUSPEND           TapeStep_Kind = 26
+	TapeStep_SEARCHED          TapeStep_Kind = 30
 )
 
 // Enum value maps for TapeStep_Kind.
@@ -87,6 +88,7 @@ var (
 		24: "PROBE",
 		25: "SET_STORAGE_FULL",
 		26: "SUSPEND",
+		30: "SEARCHED",
 	}
 	TapeStep_Kind_value = map[string]int32{
 		"UNKNOWN":           0,
@@ -116,6 +118,7 @@ var (
 		"PROBE":             24,
 		"SET_STORAGE_FULL":  25,
 		"SUSPEND":           26,
+		"SEARCHED":          30,
 	}
 )
 
@@ -762,14 +765,14 @@ const file_internal_pb_tape_proto_rawDesc = "" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x12\n" +
 	"\x04more\x18\x06 \x01(\bR\x04more\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xcf\x04\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xdd\x04\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\fR\amessage\x12\x1d\n" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
-	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\"\x93\x03\n" +
+	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\"\xa1\x03\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -803,7 +806,8 @@ const file_internal_pb_tape_proto_rawDesc = "" +
 	"\fJOURNEY_DONE\x10\x17\x12\t\n" +
 	"\x05PROBE\x10\x18\x12\x14\n" +
 	"\x10SET_STORAGE_FULL\x10\x19\x12\v\n" +
-	"\aSUSPEND\x10\x1a\"\xad\x01\n" +
+	"\aSUSPEND\x10\x1a\x12\f\n" +
+	"\bSEARCHED\x10\x1e\"\xad\x01\n" +
 	"\tTapeStart\x12\x10\n" +
 	"\x03map\x18\x01 \x01(\fR\x03map\x12;\n" +
 	"\asetting\x18\x02 \x01(\v2!.areamesh.internal.v1.TapeSettingR\asetting\x12#\n" +
