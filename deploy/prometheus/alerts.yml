@@ -27,6 +27,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.service_instance_id }} cannot reach NATS."
+      - alert: AreameshStorageLost
+        expr: areamesh_storage_alarm == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_instance_id }} has seen NATS lose the world or acknowledged writes. Read its log before you restart it."
       - alert: AreameshNATSFlapping
         expr: increase(areamesh_nats_reconnects_total[10m]) > 6
         labels: {severity: warning}

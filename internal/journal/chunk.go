@@ -17,10 +17,14 @@ import (
 //	chunk    4 bytes   from 0
 //	chunks   4 bytes
 //	payload  the rest
+//
+// Both versions have this layout. A host that reads only the first drops fields that it does not know,
+// and the second keeps it from taking over a journal that may hold any.
 const (
-	version     = 1
-	headerBytes = 34
-	chunkBytes  = 512 << 10
+	firstVersion = 1
+	version      = 2
+	headerBytes  = 34
+	chunkBytes   = 512 << 10
 
 	maxChunks     = 2048
 	maxEntryBytes = maxChunks * chunkBytes
@@ -69,7 +73,7 @@ func decode(data []byte) (header, []byte, error) {
 		return header{}, nil, fmt.Errorf("%w: a chunk has format %d, but this release reads up to format %d; upgrade areamesh",
 			store.ErrNewerFormat, data[0], version)
 	}
-	if len(data) < headerBytes || data[0] != version {
+	if len(data) < headerBytes || data[0] < firstVersion {
 		return header{}, nil, fmt.Errorf("%w: a message of %d bytes has no chunk header", ErrDamaged, len(data))
 	}
 	h := header{

@@ -13,6 +13,10 @@ import (
 
 const purgeTimeout = 5 * time.Second
 
+// ErrShorter is a reason that Writer.Stalled may hear: the journal seems to end before the last entry
+// that was acknowledged. For a few seconds that can be a stale read. If it lasts, NATS has lost entries.
+var ErrShorter = errors.New("the journal is shorter than this host left it")
+
 // Writer extends one area's journal. Its calls must not overlap.
 type Writer struct {
 	// Stalled, if set, hears why Append waits, before each new attempt.
@@ -55,6 +59,17 @@ func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) 
 		err = ErrExists
 	}
 	return about(area, err)
+}
+
+// Mark writes a journal that holds nothing, and returns its sequence. The journal has
+// the first version, so that it disturbs no process of a world that is not upgraded yet.
+func Mark(ctx context.Context, log store.Log, name string) (uint64, error) {
+	w := newWriter(log, name, 0)
+	h := header{kind: kindCheckpoint, writer: w.id, chunks: 1}
+	data := encode(h, nil)
+	data[0] = firstVersion
+	err := w.writeChunk(ctx, h, data)
+	return w.sequence, about(name, err)
 }
 
 // TakeOver fences the area's previous host and returns all that it wrote, less
@@ -148,7 +163,7 @@ func (w *Writer) writeEntry(ctx context.Context, entryKind kind, payload []byte)
 	h := header{kind: entryKind, epoch: w.epoch, index: w.index, writer: w.id, chunks: uint32(chunks)}
 	for ; h.chunk < h.chunks; h.chunk++ {
 		size := min(len(payload), w.chunkSize)
-		if err := w.writeChunk(ctx, h, payload[:size]); err != nil {
+		if err := w.writeChunk(ctx, h, encode(h, payload[:size])); err != nil {
 			return 0, err
 		}
 		payload = payload[size:]
@@ -161,8 +176,7 @@ func (w *Writer) writeEntry(ctx context.Context, entryKind kind, payload []byte)
 }
 
 // writeChunk repeats one and the same append, so at most one copy lands.
-func (w *Writer) writeChunk(ctx context.Context, h header, payload []byte) error {
-	data := encode(h, payload)
+func (w *Writer) writeChunk(ctx context.Context, h header, data []byte) error {
 	var backoff store.Backoff
 	for {
 		sequence, err := w.log.Append(ctx, w.area, data, w.sequence)
@@ -188,7 +202,9 @@ func (w *Writer) explainConflict(ctx context.Context, h header) (uint64, error) 
 		return 0, fmt.Errorf("%w: the journal was purged", ErrFenced)
 	case err != nil && !errors.Is(err, ErrNoJournal):
 		return 0, err
-	case sequence <= w.sequence:
+	case sequence < w.sequence:
+		return 0, fmt.Errorf("%w: %w: it had reached message %d, and now ends at %d", store.ErrConflict, ErrShorter, w.sequence, sequence)
+	case sequence == w.sequence:
 		return 0, fmt.Errorf("%w: sequence %d was refused, yet the journal ends at %d", store.ErrConflict, w.sequence, sequence)
 	case last != h:
 		return 0, fencedBy(last.epoch)

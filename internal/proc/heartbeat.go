@@ -73,6 +73,9 @@ func (p *Process) beatSoon() {
 }
 
 func (p *Process) heartbeat() (*pb.Heartbeat, error) {
+	if alarm := p.storageAlarm(); alarm != nil {
+		return nil, refusal.New(refusal.Unavailable, "%v", alarm)
+	}
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	if !p.reportedAt.IsZero() && time.Since(p.reportedAt) > stuckAfter {

@@ -47,6 +47,7 @@ type Process struct {
 	// handling counts the requests that endpoints are working on.
 	handling atomic.Int64
 	vitals   vitals
+	storage  storageWatch
 	heart
 }
 
@@ -92,6 +93,7 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 	if err != nil {
 		return nil, err
 	}
+	p.watchStorage(ctx)
 	return p, p.shareClock()
 }
 
@@ -128,9 +130,17 @@ func (p *Process) openStore(ctx context.Context, open Opener) (err error) {
 		name = names[0]
 	}
 	p.Subjects = bus.Subjects(name)
-	if p.Store, err = open(ctx, p.Conn, name); errors.Is(err, store.ErrNewerFormat) {
+	p.Store, err = open(ctx, p.Conn, name)
+	if errors.Is(err, store.ErrNewerFormat) {
 		return Fatal(err)
 	}
+	if err != nil {
+		return err
+	}
+	if err := requireFormat(p.Store); err != nil {
+		return err
+	}
+	p.storage.guard, err = p.Store.Guard(ctx)
 	return err
 }
 

@@ -101,9 +101,12 @@ func (p *Process) readiness(stopping bool) error {
 	p.lock.Lock()
 	draining := p.draining
 	p.lock.Unlock()
+	alarm := p.storageAlarm()
 	switch {
 	case stopping || p.vitals.closing.Load():
 		return errors.New("stopping")
+	case alarm != nil:
+		return alarm
 	case draining:
 		return errors.New("draining")
 	case !p.connected():

@@ -62,6 +62,9 @@ func (l *streamLog) Purge(ctx context.Context, area string, before uint64) error
 	if before == 1 { // nothing lies before it, and a server may take 1 for "no bound"
 		return nil
 	}
+	if _, err := l.guarded.permit(ctx); err != nil {
+		return err
+	}
 	_, err := l.call(ctx, "PURGE", jetstream.StreamPurgeRequest{Subject: l.prefix + area, Sequence: before})
 	return err
 }

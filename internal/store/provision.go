@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	format      = 1
-	formatKey   = "areamesh.format"
 	instanceKey = "areamesh.instance"
 
 	journalSuffix = "_journal"
@@ -28,29 +26,36 @@ const (
 	provisionPatience = time.Minute
 )
 
-// Provision creates whichever of a world's streams are missing and leaves the
+// Provision creates whichever of a new world's streams are missing and leaves the
 // others as they are. Any number of processes may call it at once. With 0
 // replicas it takes 3 in a cluster and 1 otherwise.
 func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (*Store, error) {
 	if err := checkReplicas(replicas); err != nil {
 		return nil, err
 	}
-	s, parts, err := layout(nc, world)
+	s, err := layout(nc, world)
 	if err != nil {
 		return nil, err
 	}
 	err = persist(ctx, provisionPatience, func(ctx context.Context) error {
 		// All are checked first, so that a newer world gains nothing of ours.
-		missing, err := findMissing(ctx, parts)
+		found, err := s.survey(ctx)
 		if err != nil {
 			return err
 		}
-		for _, p := range missing {
+		for _, p := range found.missing {
+			if found.inUse && p.config.MaxAge == 0 {
+				// It may have been made since the survey began, by the process that is using the world.
+				if _, err := p.info(ctx); err != nil {
+					return fmt.Errorf("%w; an empty stream in its place would hide a loss, so give NATS its data back, "+
+						"or delete the world's other streams and restore a backup", err)
+				}
+			}
 			if err := p.create(ctx, replicas); err != nil {
 				return err
 			}
 		}
-		return nil
+		return s.bind(ctx)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("world %q: %w", world, err)
@@ -67,18 +72,27 @@ func checkReplicas(replicas int) error {
 
 // Open binds to a world's streams, or gives ErrNotProvisioned.
 func Open(ctx context.Context, nc *nats.Conn, world string) (*Store, error) {
-	s, parts, err := layout(nc, world)
+	s, err := layout(nc, world)
 	if err != nil {
 		return nil, err
 	}
-	missing, err := findMissing(ctx, parts)
-	if err == nil && len(missing) > 0 {
-		err = fmt.Errorf("%w: NATS has no stream %s", ErrNotProvisioned, missing[0].name)
-	}
-	if err != nil {
+	if err := s.bind(ctx); err != nil {
 		return nil, fmt.Errorf("world %q: %w", world, err)
 	}
 	return s, nil
+}
+
+// bind checks that every stream is there, and notes their formats.
+func (s *Store) bind(ctx context.Context) error {
+	found, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if len(found.missing) > 0 {
+		return fmt.Errorf("%w: NATS has no stream %s", ErrNotProvisioned, found.missing[0].name)
+	}
+	s.lowestFormat, s.highestFormat = slices.Min(found.formats), slices.Max(found.formats)
+	return nil
 }
 
 // Worlds returns the sorted names of the worlds that NATS holds.
@@ -136,14 +150,14 @@ type part struct {
 
 // layout names a world's streams. The journal comes last, so that Worlds lists
 // only complete worlds.
-func layout(nc *nats.Conn, world string) (*Store, []part, error) {
+func layout(nc *nats.Conn, world string) (*Store, error) {
 	if err := checkWorld(world); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var parts []part
 	addBucket := func(name string, life time.Duration) *bucket {
 		b := &bucket{
-			stream:        stream{nc, "KV_" + world + "_" + name, "$KV." + world + "_" + name + "."},
+			stream:        stream{conn: nc, name: "KV_" + world + "_" + name, prefix: "$KV." + world + "_" + name + "."},
 			notices:       world + ".v1.store." + name + ".",
 			tombstoneLife: tombstoneLife,
 		}
@@ -165,7 +179,7 @@ func layout(nc *nats.Conn, world string) (*Store, []part, error) {
 		}})
 		return b
 	}
-	journal := &streamLog{stream{nc, world + journalSuffix, world + journalInfix}}
+	journal := &streamLog{stream{conn: nc, name: world + journalSuffix, prefix: world + journalInfix}}
 	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
 	migrations.listing = newListing()
 	s := &Store{
@@ -177,45 +191,49 @@ func layout(nc *nats.Conn, world string) (*Store, []part, error) {
 		Journal:    journal,
 		clock:      &journal.stream,
 	}
-	return s, append(parts, part{stream: &journal.stream}), nil
+	s.parts = append(parts, part{stream: &journal.stream})
+	return s, nil
 }
 
-// findMissing also checks the format of the parts that exist.
-func findMissing(ctx context.Context, parts []part) (missing []part, err error) {
-	for _, p := range parts {
-		if err := p.check(ctx); errors.Is(err, ErrNotProvisioned) {
-			missing = append(missing, p)
-		} else if err != nil {
-			return nil, err
+// holdings is what NATS has of a world.
+type holdings struct {
+	missing []part
+	// formats has one for each stream that exists.
+	formats []int
+	// inUse is set if anything was ever written to one of them.
+	inUse bool
+}
+
+func (s *Store) survey(ctx context.Context) (holdings, error) {
+	var found holdings
+	for _, p := range s.parts {
+		format, written, err := p.check(ctx)
+		switch {
+		case errors.Is(err, ErrNotProvisioned):
+			found.missing = append(found.missing, p)
+		case err != nil:
+			return found, err
+		default:
+			found.formats = append(found.formats, format)
+			found.inUse = found.inUse || written
 		}
 	}
-	return missing, nil
+	return found, nil
 }
 
-func (p part) check(ctx context.Context) error {
+// check fails unless the stream exists and this release may use it.
+func (p part) check(ctx context.Context) (format int, written bool, err error) {
 	info, err := p.info(ctx)
 	if err != nil {
-		return err
+		return 0, false, err
 	}
-	stored, err := strconv.Atoi(info.Config.Metadata[formatKey])
-	if err != nil {
-		return fmt.Errorf("stream %s was not made by areamesh; choose another world name", p.name)
-	}
-	if stored > format {
-		return fmt.Errorf("%w: stream %s has format %d, but this release reads up to format %d; upgrade areamesh",
-			ErrNewerFormat, p.name, stored, format)
+	if format, err = readFormat(p.name, info.Config.Metadata); err != nil {
+		return 0, false, err
 	}
 	if info.Config.Metadata[restoringKey] != "" {
-		return ErrRestoring
+		return 0, false, ErrRestoring
 	}
-	return nil
-}
-
-func (p part) replicas(wanted int) int {
-	if wanted == 0 && p.conn.ConnectedClusterName() != "" {
-		return 3
-	}
-	return wanted
+	return format, info.State.LastSequence > 0, nil
 }
 
 func (p part) create(ctx context.Context, replicas int) error {
@@ -226,17 +244,16 @@ func (p part) create(ctx context.Context, replicas int) error {
 	config.Discard = jetstream.DiscardNew
 	config.DenyDelete = true
 	config.AllowDirect = true
-	config.Metadata = map[string]string{formatKey: strconv.Itoa(format), instanceKey: rand.Text()}
+	config.Metadata = map[string]string{formatKey: strconv.Itoa(Format), instanceKey: rand.Text()}
 	maps.Copy(config.Metadata, p.config.Metadata)
-	config.Replicas = p.replicas(replicas)
-	// A connection that is down names no cluster, which must not mean one replica.
-	if !p.conn.IsConnected() {
-		return fmt.Errorf("%w: not connected", ErrBusy)
+	var err error
+	if config.Replicas, err = p.replicas(replicas); err != nil {
+		return err
 	}
-	_, err := p.call(ctx, "CREATE", config)
+	_, err = p.call(ctx, "CREATE", config)
 	if hasCode(err, jetstream.JSErrCodeStreamNameInUse) || hasCode(err, codeSubjectOverlap) {
 		// Another caller was quicker, unless the subjects belong to a stranger.
-		found := p.check(ctx)
+		_, _, found := p.check(ctx)
 		if !errors.Is(found, ErrNotProvisioned) {
 			return found
 		}

@@ -2,23 +2,53 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
-	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Replicas returns how many copies NATS keeps of the world's least copied stream.
-func Replicas(ctx context.Context, nc *nats.Conn, world string) (int, error) {
-	_, parts, err := layout(nc, world)
-	if err != nil {
-		return 0, err
-	}
-	fewest := maxReplicas
-	for _, p := range parts {
+// ErrTooFewNodes means that NATS cannot keep as many copies of a stream as were asked for.
+var ErrTooFewNodes = errors.New("NATS has too few nodes with room")
+
+// Replicate raises every stream that has fewer to the given number of copies, which is as for Provision.
+// It returns how many the least copied stream had before, and how many it has now.
+func (s *Store) Replicate(ctx context.Context, replicas int) (had, has int, err error) {
+	had = maxReplicas
+	for _, p := range s.parts {
 		info, err := p.info(ctx)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
-		fewest = min(fewest, info.Config.Replicas)
+		had = min(had, info.Config.Replicas)
 	}
-	return fewest, nil
+	wanted, err := s.parts[0].replicas(replicas)
+	if err != nil || had >= wanted {
+		return had, had, err
+	}
+	for _, p := range s.parts {
+		err := p.reconfigure(ctx, func(config *jetstream.StreamConfig) { config.Replicas = max(config.Replicas, wanted) })
+		if hasCode(err, codeReplicasNeedCluster) || hasCode(err, codeNoPeers) || hasCode(err, codeServerFull) {
+			return had, had, fmt.Errorf("%w for %d", ErrTooFewNodes, wanted)
+		}
+		if err != nil {
+			return had, had, err
+		}
+	}
+	return had, wanted, nil
+}
+
+// replicas turns 0 into 3 in a cluster, and into 1 otherwise.
+func (p part) replicas(wanted int) (int, error) {
+	if wanted != 0 {
+		return wanted, nil
+	}
+	if p.conn.ConnectedClusterName() != "" {
+		return 3, nil
+	}
+	// A connection that is down names no cluster, which must not mean one replica.
+	if !p.conn.IsConnected() {
+		return 0, fmt.Errorf("%w: not connected", ErrBusy)
+	}
+	return 1, nil
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,7 +22,6 @@ var ErrRestoring = errors.New("a restore is under way or was cut short; if so, r
 // Restoration is a world that is being filled. Open and Provision refuse it until Finish.
 type Restoration struct {
 	*Store
-	parts []part
 	token string
 }
 
@@ -31,23 +31,29 @@ func BeginRestore(ctx context.Context, nc *nats.Conn, world string, replicas int
 	if err := checkReplicas(replicas); err != nil {
 		return nil, err
 	}
-	s, parts, err := layout(nc, world)
+	s, err := layout(nc, world)
 	if err != nil {
 		return nil, err
 	}
-	r := &Restoration{Store: s, parts: parts, token: rand.Text()}
+	r := &Restoration{Store: s, token: rand.Text()}
 	if err := persist(ctx, provisionPatience, func(ctx context.Context) error { return r.begin(ctx, replicas, firstRevision) }); err != nil {
 		return nil, fmt.Errorf("world %q: %w", world, err)
 	}
 	return r, nil
 }
 
+// Discard gives the world up to the next restore, as if one had been cut short. Services wait until that is whole.
+func (s *Store) Discard(ctx context.Context) error {
+	return s.parts[0].reconfigure(ctx, func(config *jetstream.StreamConfig) { config.Metadata[restoringKey] = rand.Text() })
+}
+
 func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uint64) error {
 	first, rest := r.parts[0], r.parts[1:]
-	if err := first.check(ctx); !errors.Is(err, ErrRestoring) {
+	if _, _, err := first.check(ctx); !errors.Is(err, ErrRestoring) {
 		for _, p := range r.parts {
 			if _, err := p.info(ctx); err == nil {
-				return fmt.Errorf("NATS holds it already (stream %s); restore into an empty NATS before any scene-room starts there, or under another name", p.name)
+				return fmt.Errorf("NATS holds it already (stream %s); restore into an empty NATS before any scene-room starts there, or under another name; "+
+					"--force replaces a world that no player has entered", p.name)
 			} else if !errors.Is(err, ErrNotProvisioned) {
 				return err
 			}
@@ -61,8 +67,14 @@ func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uin
 		}
 	}
 	// The first stream is emptied, not deleted, or a waiting scene-room would make a new world.
-	err := first.reconfigure(ctx, func(config *jetstream.StreamConfig) {
-		config.Metadata[restoringKey], config.Replicas = r.token, first.replicas(replicas)
+	copies, err := first.replicas(replicas)
+	if err != nil {
+		return err
+	}
+	err = first.reconfigure(ctx, func(config *jetstream.StreamConfig) {
+		config.Metadata[restoringKey] = r.token
+		config.Replicas = copies
+		raiseFormat(config)
 	})
 	if err != nil {
 		return err
@@ -117,6 +129,7 @@ func (r *Restoration) Finish(ctx context.Context) error {
 	})
 }
 
+// reconfigure lets edit change a stream's metadata and its number of copies.
 func (p part) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig)) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
@@ -125,10 +138,21 @@ func (p part) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig
 		return err
 	}
 	found, err := js.Stream(ctx, p.name)
-	if err == nil {
-		config := found.CachedInfo().Config
-		edit(&config)
-		_, err = js.UpdateStream(ctx, config)
+	if err != nil {
+		return classify(err)
+	}
+	was := found.CachedInfo().Config
+	config := was
+	config.Metadata = maps.Clone(was.Metadata)
+	edit(&config)
+	// An update that changes nothing could still undo another process's.
+	if config.Replicas == was.Replicas && maps.Equal(config.Metadata, was.Metadata) {
+		return nil
+	}
+	_, err = js.UpdateStream(ctx, config)
+	if errors.Is(err, context.DeadlineExceeded) {
+		// NATS does not answer a request that it forbids.
+		err = fmt.Errorf("%w; check that this NATS user may publish to $JS.API.STREAM.UPDATE.%s", err, p.name)
 	}
 	return classify(err)
 }

@@ -103,4 +103,7 @@ type Store struct {
 	Journal                           Log
 
 	clock *stream // the one whose leader tells the time
+	parts []part
+
+	lowestFormat, highestFormat int
 }

@@ -297,7 +297,7 @@ func testProvision(t *testing.T, w world) {
 	want(t, err, ErrNewerFormat)
 	_, err = Provision(ctx, w.conn, "racing", 0)
 	want(t, err, ErrNewerFormat)
-	if !strings.Contains(err.Error(), "format 7") || !strings.Contains(err.Error(), "format 1") {
+	if !strings.Contains(err.Error(), "format 7") || !strings.Contains(err.Error(), fmt.Sprint("format ", Format)) {
 		t.Fatalf("%q does not name both formats", err)
 	}
 }

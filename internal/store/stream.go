@@ -24,6 +24,8 @@ type stream struct {
 	conn   *nats.Conn
 	name   string
 	prefix string // of its subjects, with the final dot
+	// guarded is nil unless the store has a Guard.
+	guarded *guardedStream
 }
 
 // record is a stored message.
@@ -82,11 +84,21 @@ func (s *stream) send(ctx context.Context, msg *nats.Msg) (reply, error) {
 }
 
 func (s *stream) publish(ctx context.Context, name string, header nats.Header, data []byte) (uint64, error) {
+	floor, err := s.guarded.permit(ctx)
+	if err != nil {
+		return 0, err
+	}
 	answer, err := s.send(ctx, &nats.Msg{Subject: s.prefix + name, Header: header, Data: data})
-	if err == nil && answer.Sequence == 0 {
+	if err != nil {
+		return 0, err
+	}
+	if answer.Sequence == 0 {
 		return 0, fmt.Errorf("%s: %w: the reply is no acknowledgement", s.name, ErrUnknown)
 	}
-	return answer.Sequence, err
+	if err := s.guarded.acknowledged(answer.Sequence, floor); err != nil {
+		return 0, err
+	}
+	return answer.Sequence, nil
 }
 
 func expecting(sequence uint64) nats.Header {

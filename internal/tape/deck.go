@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Version is that of the tapes written, and the only one that is played.
-	Version = 1
+	// Version is that of the tapes written, and the newest that is played. Each only adds to the one before.
+	Version = 2
 	// RenewEvery is how often a recorder repeats its lease.
 	RenewEvery = 500 * time.Millisecond
 

@@ -66,8 +66,8 @@ func NewVerifier(game *entity.Rules) *Verifier {
 
 // Take plays the next piece. An error means that the recording cannot be judged.
 func (v *Verifier) Take(piece *pb.TapePiece) error {
-	if piece.Version != Version {
-		return fmt.Errorf("a host wrote tapes of version %d, and this program plays version %d", piece.Version, Version)
+	if piece.Version < 1 || piece.Version > Version {
+		return fmt.Errorf("a host wrote tapes of version %d, and this program plays versions 1 to %d", piece.Version, Version)
 	}
 	if piece.Area == "" {
 		return v.takeFile(piece)

@@ -2,24 +2,40 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/tools/internal/audit"
 	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/report"
 )
 
 // maxDetails bounds the rows of each kind in the table; --json has them all.
 const maxDetails = 20
 
+// auditCannotSee is part of every report, so that nobody takes a passed audit for more than it is.
+var auditCannotSee = []string{
+	"writes lost by a store that was put back to an earlier moment, unless a service that saw them is still running",
+	"whether traits and records hold the right values",
+}
+
+type auditReport struct {
+	audit.Result
+	StorageAlarm string   `json:"storage_alarm,omitempty"`
+	CannotSee    []string `json:"cannot_see"`
+}
+
 func auditCommand() *cobra.Command {
 	cmd := consoleCommand("audit", "Count every entity, and find duplicates and losses", auditWorld)
 	cmd.Long = `Counts every entity across the areas' journals, pending migrations and the vault.
 It only reads, needs NATS alone, and is right while the world runs.
-It exits with 1 if an entity is duplicated or lost, or an area's journal is missing.`
+It exits with 1 if an entity is duplicated or lost, an area's journal is missing, or a running
+service has seen NATS lose writes. It cannot itself see that the store was put back to an earlier moment.`
 	return cmd
 }
 
@@ -32,7 +48,15 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	if err != nil {
 		return found, err
 	}
-	found.value, found.failure = result, result.Err()
+	alarm, err := bus.AskAlarm(ctx, client.Conn, client.World)
+	if err != nil {
+		return found, err
+	}
+	found.value = auditReport{Result: result, StorageAlarm: alarm, CannotSee: auditCannotSee}
+	found.failure = result.Err()
+	if alarm != "" {
+		found.failure = errors.Join(found.failure, errors.New("a service has a storage alarm: "+report.Text(alarm)))
+	}
 	table := &found.table
 	table.Row("entities", result.Entities)
 	table.Row("duplicates", result.Duplicates)
@@ -52,6 +76,9 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	}
 	if result.Unchecked > 0 {
 		table.Row("unchecked", counted(result.Unchecked, "character")+" kept migrating")
+	}
+	for _, blindSpot := range auditCannotSee {
+		table.Row("cannot see", blindSpot)
 	}
 	return found, nil
 }

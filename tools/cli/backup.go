@@ -48,12 +48,13 @@ func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "restore FILE", Short: "Put a backup into a NATS that does not hold its world", Args: takes("FILE"),
 		Long: `Checks a backup, and writes it into a NATS that does not hold its world.
-Run it before scene-room starts there, or that makes an empty world. Services wait
-until a restore is whole, and one that was cut short can be run again.`,
+If a scene-room has made an empty world there first, stop the services and add --force.
+Services wait until a restore is whole, and one that was cut short can be run again.`,
 	}
 	t := addTarget(cmd)
 	cmd.Flags().Lookup("world-name").Usage = "the name to restore under (default AREAMESH_WORLD_NAME, else the backup's)"
 	replicas := cmd.Flags().Int("replicas", 0, "copies of each stream (default 3 in a NATS cluster, else 1)")
+	force := cmd.Flags().Bool("force", false, "replace a world of that name if no player has entered it and its services are stopped")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *replicas < 0 || *replicas > 5 {
 			return usagef("--replicas: %d is not from 1 to 5", *replicas)
@@ -67,7 +68,11 @@ until a restore is whole, and one that was cut short can be run again.`,
 			return err
 		}
 		defer nc.Close()
-		summary, err := backup.Restore(cmd.Context(), nc, image, t.worldName, *replicas)
+		restore := backup.Restore
+		if *force {
+			restore = backup.Replace
+		}
+		summary, err := restore(cmd.Context(), nc, image, t.worldName, *replicas)
 		if err != nil {
 			return err
 		}

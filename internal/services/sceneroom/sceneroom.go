@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/rooms"
@@ -24,7 +22,7 @@ import (
 type Config struct {
 	proc.Config
 	WorldFile          string        `split_words:"true" desc:"The world file; without it, the built-in one"`
-	Replicas           int           `default:"0" desc:"Copies of each stream, which an existing world must have too; 0 is 3 in a NATS cluster and 1 otherwise"`
+	Replicas           int           `default:"0" desc:"Copies of each stream, to which an existing world is raised; 0 is 3 in a NATS cluster and 1 otherwise"`
 	EmptyRoomLife      time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
 	MaxRooms           int           `split_words:"true" default:"20000" desc:"Rooms that the world may have before players are refused new ones"`
 	LingeringPerMinute int           `split_words:"true" default:"10" desc:"Rooms of scenes that linger which one player may open in a minute"`
@@ -48,21 +46,15 @@ func Run(ctx context.Context, config Config) error {
 	}
 	// The variable wins, so that one file can serve several worlds.
 	file.Name = config.WorldName
-	p, err := proc.Start(ctx, "scene-room", config.Config, func(ctx context.Context, nc *nats.Conn, name string) (*store.Store, error) {
-		s, err := store.Provision(ctx, nc, name, config.Replicas)
-		if err != nil || config.Replicas < 2 {
-			return s, err
-		}
-		copies, err := store.Replicas(ctx, nc, name)
-		if err == nil && copies < config.Replicas {
-			err = proc.Fatal(fmt.Errorf("AREAMESH_REPLICAS is %d, but the world's streams have %d; raise theirs, or restore a backup", config.Replicas, copies))
-		}
-		return s, err
-	})
+	storage := &streams{replicas: config.Replicas}
+	p, err := proc.Start(ctx, "scene-room", config.Config, storage.open)
 	if err != nil {
 		return err
 	}
 	defer p.Close()
+	if err := storage.tend(ctx, p); err != nil {
+		return err
+	}
 	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, quota: quota{maxRooms: config.MaxRooms, perMinute: config.LingeringPerMinute}}
 	s.rooms = &rooms.Service{Ports: s, Areas: p.Store.Areas, Journal: p.Store.Journal}
 	if s.ids, err = registry.NewIDs(ctx, p); err != nil {

@@ -25,8 +25,9 @@ import (
 // A record is a letter, then a key and a value, each after its length as a varint.
 const (
 	magic = "areamesh backup\n"
-	// format also stands for that of the streams, whose values a file holds as they are.
-	format = 1
+	// A file's format is that of the streams, whose values it holds as they are. So the release that made
+	// a world can restore a backup of it, whichever release took the backup.
+	format = store.Format
 
 	headerLetter  = 'h'
 	journalLetter = 'j'
@@ -109,7 +110,7 @@ func (im *Image) encode(w io.Writer) error {
 	sum := sha256.New()
 	// Both writers keep their first error for Close and Flush.
 	out := bufio.NewWriter(io.MultiWriter(w, sum))
-	_, _ = out.Write(append([]byte(magic), format))
+	_, _ = out.Write(append([]byte(magic), im.format))
 	packed := gzip.NewWriter(out)
 	var record []byte
 	var total int64
@@ -151,7 +152,7 @@ func Load(path string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := verify(file, info.Size())
+	body, found, err := verify(file, info.Size())
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
@@ -159,29 +160,31 @@ func Load(path string) (*Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
+	im.format = found
 	return im, nil
 }
 
-// verify returns the gzip stream. Its errors continue a sentence that starts with the file's name.
-func verify(file io.ReaderAt, size int64) (io.Reader, error) {
+// verify returns the gzip stream and its format. Its errors continue a sentence that starts with the file's name.
+func verify(file io.ReaderAt, size int64) (io.Reader, byte, error) {
 	start := make([]byte, len(magic)+1)
 	if _, err := file.ReadAt(start, 0); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("cannot be read: %w", err)
+		return nil, 0, fmt.Errorf("cannot be read: %w", err)
 	}
 	if !bytes.HasPrefix(start, []byte(magic)) {
-		return nil, errors.New("is not an areamesh backup")
+		return nil, 0, errors.New("is not an areamesh backup")
 	}
-	if found := start[len(magic)]; found > format {
-		return nil, fmt.Errorf("has format %d, but this release reads up to format %d; upgrade areamesh", found, format)
+	found := start[len(magic)]
+	if found > format {
+		return nil, 0, fmt.Errorf("has format %d, but this release reads up to format %d; upgrade areamesh", found, format)
 	}
 	end, sum, stated := max(0, size-sha256.Size), sha256.New(), make([]byte, sha256.Size)
 	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, end)); err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
+		return nil, 0, fmt.Errorf("cannot be read: %w", err)
 	}
 	if _, err := file.ReadAt(stated, end); err != nil || !bytes.Equal(stated, sum.Sum(nil)) {
-		return nil, errors.New("is cut off or damaged: its checksum does not match")
+		return nil, 0, errors.New("is cut off or damaged: its checksum does not match")
 	}
-	return io.NewSectionReader(file, int64(len(start)), end-int64(len(start))), nil
+	return io.NewSectionReader(file, int64(len(start)), end-int64(len(start))), found, nil
 }
 
 func decode(body io.Reader) (*Image, error) {

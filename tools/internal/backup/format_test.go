@@ -10,7 +10,7 @@ import (
 )
 
 // streamFormats gives the format of the values in a backup of each format. Rows are added, never edited.
-var streamFormats = map[int]string{1: "1"}
+var streamFormats = map[int]string{1: "1", 2: "2"}
 
 // A file does not name the streams' format, so only its own keeps a restore from mislabelling the values.
 func TestANewStreamFormatNeedsANewBackupFormat(t *testing.T) {

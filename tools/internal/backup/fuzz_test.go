@@ -66,7 +66,7 @@ func sealed(body []byte) []byte {
 func loadWithin(t *testing.T, limit int, file []byte) (im *Image) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	if body, err := verify(bytes.NewReader(file), int64(len(file))); err == nil {
+	if body, _, err := verify(bytes.NewReader(file), int64(len(file))); err == nil {
 		im, _ = decode(body)
 	}
 	runtime.ReadMemStats(&after)

@@ -17,6 +17,7 @@ import (
 // Image is what a crash of every service at one instant would have left, less sessions and heartbeats.
 type Image struct {
 	header
+	format                           byte
 	maps, migrations, rooms, players []store.Entry
 	// journals holds each area's messages in order.
 	journals map[string][][]byte

@@ -3,14 +3,17 @@ package backup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/vault"
 )
 
 const (
@@ -23,6 +26,16 @@ const (
 // Restore audits an image and writes it into a NATS that does not hold the world. With a name,
 // the world takes that one. replicas is as for store.Provision.
 func Restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replicas int) (Summary, error) {
+	return restore(ctx, nc, im, name, replicas, false)
+}
+
+// Replace is Restore, but NATS may hold a world of that name which no player has entered. A scene-room
+// makes such a world if it starts before the restore.
+func Replace(ctx context.Context, nc *nats.Conn, im *Image, name string, replicas int) (Summary, error) {
+	return restore(ctx, nc, im, name, replicas, true)
+}
+
+func restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replicas int, replace bool) (Summary, error) {
 	im, err := im.named(ctx, cmp.Or(name, im.World))
 	if err != nil {
 		return Summary{}, err
@@ -30,6 +43,11 @@ func Restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replica
 	summary, err := im.check(ctx)
 	if err != nil {
 		return Summary{}, err
+	}
+	if replace {
+		if err := discardUnplayed(ctx, nc, im.World); err != nil {
+			return Summary{}, err
+		}
 	}
 	r, err := store.BeginRestore(ctx, nc, im.World, replicas, im.LastRevision+revisionLead)
 	if err != nil {
@@ -42,6 +60,27 @@ func Restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replica
 		return Summary{}, fmt.Errorf("the restore did not finish, so run it again: %w", err)
 	}
 	return summary, nil
+}
+
+func discardUnplayed(ctx context.Context, nc *nats.Conn, world string) error {
+	existing, err := store.Open(ctx, nc, world)
+	if errors.Is(err, store.ErrNotProvisioned) || errors.Is(err, store.ErrRestoring) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := bus.FindProcess(ctx, nc, world); !errors.Is(err, nats.ErrNoResponders) {
+		return fmt.Errorf("a service of the world %s is running or paused, or something else listens to its subjects; stop that first", world)
+	}
+	characters, err := existing.Players.List(ctx, vault.KeyPrefix+">")
+	if err != nil {
+		return err
+	}
+	if len(characters) > 0 {
+		return fmt.Errorf("players have entered the world %s that NATS holds, so it is not replaced; restore into an empty NATS, or under another name", world)
+	}
+	return existing.Discard(ctx)
 }
 
 // named changes the one place where a world stores its name: the world file.

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/journal"
 	"github.com/areamesh/areamesh/internal/migration"
@@ -91,6 +90,10 @@ func newCopier(ctx context.Context, nc *nats.Conn, world string) (*copier, error
 	if err != nil {
 		return nil, err
 	}
+	if _, highest := s.Formats(); highest > store.Format {
+		return nil, fmt.Errorf("%w: the world has format %d, and may hold more than this release, of format %d, would copy; upgrade areamesh",
+			store.ErrNewerFormat, highest, store.Format)
+	}
 	return &copier{
 		conn: nc, subjects: bus.Subjects(world), store: s, journals: store.CopyLog(s.Journal),
 		maps: store.CopyBucket(s.Areas, nil), migrations: store.CopyBucket(s.Migrations, nil), rooms: store.CopyBucket(s.Rooms, nil),
@@ -121,14 +124,11 @@ func (c *copier) readJournals(ctx context.Context) error {
 	log, mark := c.store.Journal, "backup-"+proc.NewID(12)
 	// One that stays behind is a few bytes that nothing reads.
 	defer func() { _ = log.Purge(context.WithoutCancel(ctx), mark, 0) }()
-	if err := journal.Create(ctx, log, mark, area.Genesis(nil)); err != nil {
-		return err
-	}
-	written, err := log.Last(ctx, mark)
+	written, err := journal.Mark(ctx, log, mark)
 	if err != nil {
 		return err
 	}
-	return c.journals.CatchUp(ctx, written.Sequence)
+	return c.journals.CatchUp(ctx, written)
 }
 
 func (c *copier) hold(lease time.Duration) {
@@ -166,7 +166,14 @@ func (c *copier) image(ctx context.Context) (*Image, error) {
 	if _, err := c.rooms.CatchUp(ctx); err != nil {
 		return nil, err
 	}
+	// The world may have been upgraded while it was read. Nothing of a new format is written before the last stream has it.
+	now, err := store.Open(ctx, c.conn, string(c.subjects))
+	if err != nil {
+		return nil, err
+	}
+	format, _ := now.Formats()
 	im := &Image{
+		format: byte(format),
 		header: header{World: string(c.subjects), Taken: taken, LastRevision: c.players.Revision()},
 		maps:   c.maps.Entries(), migrations: c.migrations.Entries(), rooms: c.rooms.Entries(), players: c.players.Entries(),
 		journals: map[string][][]byte{},

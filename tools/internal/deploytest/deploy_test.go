@@ -47,6 +47,7 @@ func TestTheDeployedWorld(t *testing.T) {
 		})
 	})
 	t.Run("prints no secret", d.noSecretPrinted)
+	t.Run("is upgraded from format 1", d.upgraded)
 }
 
 func (d *deployment) play(t *testing.T) {

@@ -42,7 +42,7 @@ func launch[C any](w *World, name string, config *C, shared *proc.Config, run fu
 	}
 	go func(config C) {
 		defer close(s.done)
-		err := run(ctx, config)
+		err := proc.Run(ctx, config, run)
 		if ctx.Err() != nil && (err == nil || errors.Is(err, context.Canceled)) {
 			return
 		}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Format is the version of what this release stores. docs/compatibility.md says when it rises.
+const Format = 2
+
+// Keys of a stream's metadata.
+const (
+	// formatKey holds the stream's format.
+	formatKey = "areamesh.format"
+	// needsKey holds the oldest format whose processes may still use the stream. A later release sets it
+	// to let this one run beside it. Without it, only those of the stream's own format and later ones may.
+	needsKey = "areamesh.needs"
+)
+
+// readFormat returns the format of a stream that this release may use.
+func readFormat(name string, metadata map[string]string) (int, error) {
+	stored, err := strconv.Atoi(metadata[formatKey])
+	if err != nil {
+		return 0, fmt.Errorf("stream %s was not made by areamesh; choose another world name", name)
+	}
+	needs, err := strconv.Atoi(metadata[needsKey])
+	if err != nil {
+		needs = stored
+	}
+	if needs > Format {
+		return 0, fmt.Errorf("%w: stream %s has format %d, but this release reads up to format %d; upgrade areamesh",
+			ErrNewerFormat, name, stored, Format)
+	}
+	return stored, nil
+}
+
+// Formats returns the lowest and the highest format that the world's streams had when they were opened.
+// The two differ while an upgrade is under way. A world of an older format can be read as it is,
+// but services write to it only after Upgrade.
+func (s *Store) Formats() (lowest, highest int) { return s.lowestFormat, s.highestFormat }
+
+// Upgrade raises a world to this release's format. No value has to change, since format 2 only adds
+// fields. It may be cut short and repeated, and several processes may call it at once.
+//
+// Processes of format 1 drop fields that they do not know, and look at the format only when they start.
+// checkStopped must therefore fail if one is running.
+func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) error) error {
+	// Raising the first stream keeps old processes from starting. The second check finds one that
+	// started just before that. New processes wait until the last stream is raised.
+	for _, parts := range [][]part{s.parts[:1], s.parts[1:]} {
+		running := checkStopped(ctx)
+		// If another process has finished the upgrade meanwhile, what was found running is not old.
+		if err := s.bind(ctx); err != nil || s.lowestFormat >= Format {
+			return err
+		}
+		if running != nil {
+			return running
+		}
+		for _, p := range parts {
+			if err := p.reconfigure(ctx, raiseFormat); err != nil {
+				return err
+			}
+		}
+	}
+	return s.bind(ctx)
+}
+
+func raiseFormat(config *jetstream.StreamConfig) {
+	if stored, _ := strconv.Atoi(config.Metadata[formatKey]); stored < Format {
+		config.Metadata[formatKey] = strconv.Itoa(Format)
+	}
+}

@@ -1,0 +1,203 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// What a Guard can find, besides ErrNotProvisioned and ErrNewerFormat.
+var (
+	// ErrReplaced means that NATS holds another world under the same name, such as a restored one.
+	ErrReplaced = errors.New("the world was replaced")
+	// ErrRolledBack means that NATS lacks writes which it once had.
+	ErrRolledBack = errors.New("NATS has lost writes that it acknowledged")
+)
+
+const (
+	// DoubtPatience outlasts an election, during which a node of a cluster may answer with an old state.
+	DoubtPatience = 10 * time.Second
+	// confirmTimeout is short because a write waits for it, and can be tried again.
+	confirmTimeout = time.Second
+)
+
+// Guard notices when NATS stops holding the world that a process has been using. What the process
+// remembers, such as its block of ids, is then false, so the guard refuses its writes with ErrBusy.
+type Guard struct {
+	streams []*guardedStream
+
+	mutex sync.Mutex
+	// verdict is a finding that is certain. It is never withdrawn.
+	verdict error
+}
+
+// guardedStream is what a guard knows of one stream. The guard's mutex covers the fields that change.
+type guardedStream struct {
+	guard    *Guard
+	stream   *stream
+	instance string
+	// expires is set for heartbeats, whose loss does no harm.
+	expires bool
+
+	replicated bool
+	// highest is the highest sequence that NATS has acknowledged or reported.
+	highest uint64
+	// reconnects is the connection's count when NATS last confirmed that it has this stream.
+	reconnects uint64
+	// doubt is a finding that may yet pass, and doubtSince is when it was first made.
+	doubt      error
+	doubtSince time.Time
+}
+
+// Guard starts guarding the store. It must be called before anything else uses the store.
+func (s *Store) Guard(ctx context.Context) (*Guard, error) {
+	g := &Guard{}
+	for _, p := range s.parts {
+		reconnects := p.conn.Stats().Reconnects
+		info, err := p.info(ctx)
+		if err != nil {
+			return nil, err
+		}
+		p.guarded = &guardedStream{
+			guard: g, stream: p.stream, instance: info.Config.Metadata[instanceKey], expires: p.config.MaxAge > 0,
+			replicated: info.Config.Replicas > 1, highest: info.State.LastSequence, reconnects: reconnects,
+		}
+		g.streams = append(g.streams, p.guarded)
+	}
+	return g, nil
+}
+
+// Check asks NATS about every stream, and returns what is wrong with the world. A NATS that does not
+// answer changes nothing: the connection reports outages.
+func (g *Guard) Check(ctx context.Context) error {
+	for _, s := range g.streams {
+		if err := s.confirm(ctx); transient(err) {
+			break
+		}
+	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.verdict != nil {
+		return g.verdict
+	}
+	for _, s := range g.streams {
+		if s.doubt != nil && (!s.replicated || time.Since(s.doubtSince) > DoubtPatience) {
+			return s.doubt
+		}
+	}
+	return nil
+}
+
+// Condemn records a loss that the caller has proved, and stops all writes.
+func (g *Guard) Condemn(finding error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.condemn(finding)
+}
+
+// condemn keeps the first finding, unless the world turns out to be replaced, which explains any other.
+func (g *Guard) condemn(finding error) {
+	if g.verdict == nil || errors.Is(finding, ErrReplaced) {
+		g.verdict = finding
+	}
+}
+
+// confirm asks NATS once about the stream, and notes what the answer shows.
+func (s *guardedStream) confirm(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
+	reconnects := s.stream.conn.Stats().Reconnects
+	s.guard.mutex.Lock()
+	floor := s.highest
+	s.guard.mutex.Unlock()
+
+	info, err := s.stream.call(ctx, "INFO", struct{}{})
+
+	s.guard.mutex.Lock()
+	defer s.guard.mutex.Unlock()
+	if errors.Is(err, ErrNotProvisioned) {
+		s.noteDoubt(fmt.Errorf("%w: NATS has lost the stream %s", ErrNotProvisioned, s.stream.name))
+	}
+	if err != nil {
+		return err
+	}
+	s.reconnects = reconnects
+	s.judge(info, floor)
+	return nil
+}
+
+// judge compares a stream's state with floor, a sequence that the stream had before it was asked.
+func (s *guardedStream) judge(info reply, floor uint64) {
+	metadata := info.Config.Metadata
+	if metadata[instanceKey] != s.instance || metadata[restoringKey] != "" {
+		s.guard.condemn(fmt.Errorf("%w: the stream %s is not the one that this process started with", ErrReplaced, s.stream.name))
+		return
+	}
+	if _, err := readFormat(s.stream.name, metadata); err != nil {
+		s.guard.condemn(err)
+		return
+	}
+	s.replicated = info.Config.Replicas > 1
+	last := info.State.LastSequence
+	if last >= floor || s.expires {
+		s.highest = max(s.highest, last)
+		s.doubt = nil
+		return
+	}
+	finding := fmt.Errorf("%w: the stream %s had reached message %d, and now ends at %d", ErrRolledBack, s.stream.name, floor, last)
+	if s.replicated {
+		s.noteDoubt(finding)
+	} else {
+		s.guard.condemn(finding)
+	}
+}
+
+func (s *guardedStream) noteDoubt(finding error) {
+	if s.doubt == nil {
+		s.doubtSince = time.Now()
+	}
+	s.doubt = finding
+}
+
+// permit decides whether a write may be sent, and returns the sequence that its acknowledgement must
+// exceed. After a reconnect NATS may hold anything, so it is asked first. A nil s permits every write.
+func (s *guardedStream) permit(ctx context.Context) (floor uint64, err error) {
+	if s == nil {
+		return 0, nil
+	}
+	reconnects := s.stream.conn.Stats().Reconnects
+	s.guard.mutex.Lock()
+	unsure := s.guard.verdict == nil && (s.reconnects != reconnects || s.doubt != nil)
+	s.guard.mutex.Unlock()
+	if unsure {
+		err = s.confirm(ctx)
+	}
+	s.guard.mutex.Lock()
+	defer s.guard.mutex.Unlock()
+	if s.guard.verdict != nil {
+		err = s.guard.verdict
+	}
+	if err != nil {
+		// The cause is not wrapped, because this write was not sent whatever became of the question.
+		return 0, fmt.Errorf("%w: writes are held: %s", ErrBusy, err.Error())
+	}
+	return s.highest, nil
+}
+
+// acknowledged fails if NATS has given a write a sequence that it had used before.
+func (s *guardedStream) acknowledged(sequence, floor uint64) error {
+	if s == nil || s.expires {
+		return nil
+	}
+	s.guard.mutex.Lock()
+	defer s.guard.mutex.Unlock()
+	if sequence > floor {
+		s.highest = max(s.highest, sequence)
+		return nil
+	}
+	finding := fmt.Errorf("%w: the stream %s had reached message %d, and has now stored another as %d", ErrRolledBack, s.stream.name, floor, sequence)
+	s.guard.condemn(finding)
+	return fmt.Errorf("%w: %w", ErrUnknown, finding)
+}
