@@ -1451,8 +1451,8 @@ func (x *Broadcast) GetText() string {
 	return ""
 }
 
-// console.apply, answered with an Applied; and console.try, which asks a host whether its game can
-// run the file, changes nothing, and has an empty answer.
+// console.apply, answered with an Applied; console.preview, which has the same answer and changes nothing;
+// and console.try, which asks a host whether its game can run the file, and is answered with GameTypes.
 type WorldFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The file with its scripts inline, or as much of its start as fits a message.
@@ -1460,7 +1460,11 @@ type WorldFile struct {
 	// The whole file's length. May be 0 if text is all of it.
 	Size uint64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
 	// The sender serves the rest on console.upload.UPLOAD. Up to 48 letters and digits, unique.
-	Upload        string `protobuf:"bytes,3,opt,name=upload,proto3" json:"upload,omitempty"`
+	Upload string `protobuf:"bytes,3,opt,name=upload,proto3" json:"upload,omitempty"`
+	// Applies the file even if it harms what players own or have changed. Otherwise that is refused as needs_force.
+	Force bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	// Counts the file as the one that scene-room was started with. The dev command sets it when that file is saved.
+	AsStart       bool `protobuf:"varint,5,opt,name=as_start,json=asStart,proto3" json:"as_start,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1516,10 +1520,29 @@ func (x *WorldFile) GetUpload() string {
 	return ""
 }
 
+func (x *WorldFile) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *WorldFile) GetAsStart() bool {
+	if x != nil {
+		return x.AsStart
+	}
+	return false
+}
+
 type Applied struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// False if the same world was in force already.
-	Changed       bool `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	Changed bool `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	// The first 100 of the affected entities, those that need force first.
+	Impacts []*Impact `protobuf:"bytes,2,rep,name=impacts,proto3" json:"impacts,omitempty"`
+	// How many entities are affected, and how many of those need force.
+	Affected      uint32 `protobuf:"varint,3,opt,name=affected,proto3" json:"affected,omitempty"`
+	NeedForce     uint32 `protobuf:"varint,4,opt,name=need_force,json=needForce,proto3" json:"need_force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1561,6 +1584,228 @@ func (x *Applied) GetChanged() bool {
 	return false
 }
 
+func (x *Applied) GetImpacts() []*Impact {
+	if x != nil {
+		return x.Impacts
+	}
+	return nil
+}
+
+func (x *Applied) GetAffected() uint32 {
+	if x != nil {
+		return x.Affected
+	}
+	return 0
+}
+
+func (x *Applied) GetNeedForce() uint32 {
+	if x != nil {
+		return x.NeedForce
+	}
+	return 0
+}
+
+// What a new world file does to one entity.
+type Impact struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Entity   uint64                 `protobuf:"fixed64,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	Type     string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	Owner    string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Room     string                 `protobuf:"bytes,4,opt,name=room,proto3" json:"room,omitempty"`
+	Position *Vector                `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
+	// removed, displaced, disabled, replaced or kept.
+	Effect string `protobuf:"bytes,6,opt,name=effect,proto3" json:"effect,omitempty"`
+	Reason string `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Set if a player owns the entity or has changed it, and it is not kept as it is.
+	NeedsForce    bool `protobuf:"varint,8,opt,name=needs_force,json=needsForce,proto3" json:"needs_force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Impact) Reset() {
+	*x = Impact{}
+	mi := &file_schemas_console_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Impact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Impact) ProtoMessage() {}
+
+func (x *Impact) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Impact.ProtoReflect.Descriptor instead.
+func (*Impact) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Impact) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *Impact) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Impact) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Impact) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *Impact) GetPosition() *Vector {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Impact) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *Impact) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Impact) GetNeedsForce() bool {
+	if x != nil {
+		return x.NeedsForce
+	}
+	return false
+}
+
+// The entity types of a game with a world file, by name.
+type GameTypes struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Types         map[string]*GameType   `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GameTypes) Reset() {
+	*x = GameTypes{}
+	mi := &file_schemas_console_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GameTypes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GameTypes) ProtoMessage() {}
+
+func (x *GameTypes) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GameTypes.ProtoReflect.Descriptor instead.
+func (*GameTypes) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *GameTypes) GetTypes() map[string]*GameType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+type GameType struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Size  *Vector                `protobuf:"bytes,1,opt,name=size,proto3" json:"size,omitempty"`
+	// The JSON value that each trait starts with.
+	FirstValues   map[string][]byte `protobuf:"bytes,2,rep,name=first_values,json=firstValues,proto3" json:"first_values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GameType) Reset() {
+	*x = GameType{}
+	mi := &file_schemas_console_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GameType) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GameType) ProtoMessage() {}
+
+func (x *GameType) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GameType.ProtoReflect.Descriptor instead.
+func (*GameType) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *GameType) GetSize() *Vector {
+	if x != nil {
+		return x.Size
+	}
+	return nil
+}
+
+func (x *GameType) GetFirstValues() map[string][]byte {
+	if x != nil {
+		return x.FirstValues
+	}
+	return nil
+}
+
 // console.upload.UPLOAD; answered with a Part.
 type PartRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1571,7 +1816,7 @@ type PartRequest struct {
 
 func (x *PartRequest) Reset() {
 	*x = PartRequest{}
-	mi := &file_schemas_console_proto_msgTypes[20]
+	mi := &file_schemas_console_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1583,7 +1828,7 @@ func (x *PartRequest) String() string {
 func (*PartRequest) ProtoMessage() {}
 
 func (x *PartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[20]
+	mi := &file_schemas_console_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1596,7 +1841,7 @@ func (x *PartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartRequest.ProtoReflect.Descriptor instead.
 func (*PartRequest) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{20}
+	return file_schemas_console_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PartRequest) GetOffset() uint64 {
@@ -1616,7 +1861,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_schemas_console_proto_msgTypes[21]
+	mi := &file_schemas_console_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1628,7 +1873,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[21]
+	mi := &file_schemas_console_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1641,7 +1886,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{21}
+	return file_schemas_console_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Part) GetText() []byte {
@@ -1787,13 +2032,41 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x12\n" +
 	"\x04area\x18\x02 \x01(\tR\x04area\"\x1f\n" +
 	"\tBroadcast\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"K\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"|\n" +
 	"\tWorldFile\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\fR\x04text\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\x12\x16\n" +
-	"\x06upload\x18\x03 \x01(\tR\x06upload\"#\n" +
+	"\x06upload\x18\x03 \x01(\tR\x06upload\x12\x14\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\x12\x19\n" +
+	"\bas_start\x18\x05 \x01(\bR\aasStart\"\x8d\x01\n" +
 	"\aApplied\x12\x18\n" +
-	"\achanged\x18\x01 \x01(\bR\achanged\"%\n" +
+	"\achanged\x18\x01 \x01(\bR\achanged\x12-\n" +
+	"\aimpacts\x18\x02 \x03(\v2\x13.areamesh.v1.ImpactR\aimpacts\x12\x1a\n" +
+	"\baffected\x18\x03 \x01(\rR\baffected\x12\x1d\n" +
+	"\n" +
+	"need_force\x18\x04 \x01(\rR\tneedForce\"\xe0\x01\n" +
+	"\x06Impact\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04room\x18\x04 \x01(\tR\x04room\x12/\n" +
+	"\bposition\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x16\n" +
+	"\x06effect\x18\x06 \x01(\tR\x06effect\x12\x16\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\x12\x1f\n" +
+	"\vneeds_force\x18\b \x01(\bR\n" +
+	"needsForce\"\x95\x01\n" +
+	"\tGameTypes\x127\n" +
+	"\x05types\x18\x01 \x03(\v2!.areamesh.v1.GameTypes.TypesEntryR\x05types\x1aO\n" +
+	"\n" +
+	"TypesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.areamesh.v1.GameTypeR\x05value:\x028\x01\"\xbe\x01\n" +
+	"\bGameType\x12'\n" +
+	"\x04size\x18\x01 \x01(\v2\x13.areamesh.v1.VectorR\x04size\x12I\n" +
+	"\ffirst_values\x18\x02 \x03(\v2&.areamesh.v1.GameType.FirstValuesEntryR\vfirstValues\x1a>\n" +
+	"\x10FirstValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"%\n" +
 	"\vPartRequest\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\"\x1a\n" +
 	"\x04Part\x12\x12\n" +
@@ -1811,7 +2084,7 @@ func file_schemas_console_proto_rawDescGZIP() []byte {
 	return file_schemas_console_proto_rawDescData
 }
 
-var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_schemas_console_proto_goTypes = []any{
 	(*WorldStatus)(nil),      // 0: areamesh.v1.WorldStatus
 	(*Page)(nil),             // 1: areamesh.v1.Page
@@ -1833,39 +2106,50 @@ var file_schemas_console_proto_goTypes = []any{
 	(*Broadcast)(nil),        // 17: areamesh.v1.Broadcast
 	(*WorldFile)(nil),        // 18: areamesh.v1.WorldFile
 	(*Applied)(nil),          // 19: areamesh.v1.Applied
-	(*PartRequest)(nil),      // 20: areamesh.v1.PartRequest
-	(*Part)(nil),             // 21: areamesh.v1.Part
-	nil,                      // 22: areamesh.v1.WorldStatus.ServicesEntry
-	nil,                      // 23: areamesh.v1.WorldStatus.CountersEntry
-	(*Box)(nil),              // 24: areamesh.v1.Box
-	(*Vector)(nil),           // 25: areamesh.v1.Vector
-	(*Trait)(nil),            // 26: areamesh.v1.Trait
-	(*Record)(nil),           // 27: areamesh.v1.Record
+	(*Impact)(nil),           // 20: areamesh.v1.Impact
+	(*GameTypes)(nil),        // 21: areamesh.v1.GameTypes
+	(*GameType)(nil),         // 22: areamesh.v1.GameType
+	(*PartRequest)(nil),      // 23: areamesh.v1.PartRequest
+	(*Part)(nil),             // 24: areamesh.v1.Part
+	nil,                      // 25: areamesh.v1.WorldStatus.ServicesEntry
+	nil,                      // 26: areamesh.v1.WorldStatus.CountersEntry
+	nil,                      // 27: areamesh.v1.GameTypes.TypesEntry
+	nil,                      // 28: areamesh.v1.GameType.FirstValuesEntry
+	(*Box)(nil),              // 29: areamesh.v1.Box
+	(*Vector)(nil),           // 30: areamesh.v1.Vector
+	(*Trait)(nil),            // 31: areamesh.v1.Trait
+	(*Record)(nil),           // 32: areamesh.v1.Record
 }
 var file_schemas_console_proto_depIdxs = []int32{
-	22, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
-	23, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
+	25, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
+	26, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
 	3,  // 2: areamesh.v1.AreaList.areas:type_name -> areamesh.v1.AreaInfo
-	24, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
-	25, // 4: areamesh.v1.LocateRequest.position:type_name -> areamesh.v1.Vector
+	29, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
+	30, // 4: areamesh.v1.LocateRequest.position:type_name -> areamesh.v1.Vector
 	1,  // 5: areamesh.v1.AreaQuery.clients:type_name -> areamesh.v1.Page
 	1,  // 6: areamesh.v1.AreaQuery.entities:type_name -> areamesh.v1.Page
 	7,  // 7: areamesh.v1.AreaAnswer.status:type_name -> areamesh.v1.AreaStatus
 	8,  // 8: areamesh.v1.AreaAnswer.clients:type_name -> areamesh.v1.ClientInfo
 	9,  // 9: areamesh.v1.AreaAnswer.entities:type_name -> areamesh.v1.EntityInfo
 	3,  // 10: areamesh.v1.AreaStatus.area:type_name -> areamesh.v1.AreaInfo
-	25, // 11: areamesh.v1.EntityInfo.position:type_name -> areamesh.v1.Vector
-	26, // 12: areamesh.v1.EntityInfo.traits:type_name -> areamesh.v1.Trait
-	27, // 13: areamesh.v1.EntityInfo.records:type_name -> areamesh.v1.Record
+	30, // 11: areamesh.v1.EntityInfo.position:type_name -> areamesh.v1.Vector
+	31, // 12: areamesh.v1.EntityInfo.traits:type_name -> areamesh.v1.Trait
+	32, // 13: areamesh.v1.EntityInfo.records:type_name -> areamesh.v1.Record
 	11, // 14: areamesh.v1.PendingList.migrations:type_name -> areamesh.v1.PendingMigration
 	13, // 15: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
 	13, // 16: areamesh.v1.PlayerDetail.player:type_name -> areamesh.v1.PlayerInfo
 	9,  // 17: areamesh.v1.PlayerDetail.entity:type_name -> areamesh.v1.EntityInfo
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	20, // 18: areamesh.v1.Applied.impacts:type_name -> areamesh.v1.Impact
+	30, // 19: areamesh.v1.Impact.position:type_name -> areamesh.v1.Vector
+	27, // 20: areamesh.v1.GameTypes.types:type_name -> areamesh.v1.GameTypes.TypesEntry
+	30, // 21: areamesh.v1.GameType.size:type_name -> areamesh.v1.Vector
+	28, // 22: areamesh.v1.GameType.first_values:type_name -> areamesh.v1.GameType.FirstValuesEntry
+	22, // 23: areamesh.v1.GameTypes.TypesEntry.value:type_name -> areamesh.v1.GameType
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_schemas_console_proto_init() }
@@ -1885,7 +2169,7 @@ func file_schemas_console_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_console_proto_rawDesc), len(file_schemas_console_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

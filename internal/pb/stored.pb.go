@@ -25,6 +25,56 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Entity_Use int32
+
+const (
+	// A character, a durable message, or an entity that format 1 stored.
+	Entity_UNKNOWN   Entity_Use = 0
+	Entity_UNTOUCHED Entity_Use = 1
+	Entity_CHANGED   Entity_Use = 2
+)
+
+// Enum value maps for Entity_Use.
+var (
+	Entity_Use_name = map[int32]string{
+		0: "UNKNOWN",
+		1: "UNTOUCHED",
+		2: "CHANGED",
+	}
+	Entity_Use_value = map[string]int32{
+		"UNKNOWN":   0,
+		"UNTOUCHED": 1,
+		"CHANGED":   2,
+	}
+)
+
+func (x Entity_Use) Enum() *Entity_Use {
+	p := new(Entity_Use)
+	*p = x
+	return p
+}
+
+func (x Entity_Use) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Entity_Use) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_pb_stored_proto_enumTypes[0].Descriptor()
+}
+
+func (Entity_Use) Type() protoreflect.EnumType {
+	return &file_internal_pb_stored_proto_enumTypes[0]
+}
+
+func (x Entity_Use) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Entity_Use.Descriptor instead.
+func (Entity_Use) EnumDescriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{0, 0}
+}
+
 type Parcel_Kind int32
 
 const (
@@ -84,11 +134,11 @@ func (x Parcel_Kind) String() string {
 }
 
 func (Parcel_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[0].Descriptor()
+	return file_internal_pb_stored_proto_enumTypes[1].Descriptor()
 }
 
 func (Parcel_Kind) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[0]
+	return &file_internal_pb_stored_proto_enumTypes[1]
 }
 
 func (x Parcel_Kind) Number() protoreflect.EnumNumber {
@@ -133,11 +183,11 @@ func (x Migration_Status) String() string {
 }
 
 func (Migration_Status) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[1].Descriptor()
+	return file_internal_pb_stored_proto_enumTypes[2].Descriptor()
 }
 
 func (Migration_Status) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[1]
+	return &file_internal_pb_stored_proto_enumTypes[2]
 }
 
 func (x Migration_Status) Number() protoreflect.EnumNumber {
@@ -188,11 +238,11 @@ func (x MapArea_State) String() string {
 }
 
 func (MapArea_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[2].Descriptor()
+	return file_internal_pb_stored_proto_enumTypes[3].Descriptor()
 }
 
 func (MapArea_State) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[2]
+	return &file_internal_pb_stored_proto_enumTypes[3]
 }
 
 func (x MapArea_State) Number() protoreflect.EnumNumber {
@@ -237,11 +287,11 @@ func (x Session_Stage) String() string {
 }
 
 func (Session_Stage) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[3].Descriptor()
+	return file_internal_pb_stored_proto_enumTypes[4].Descriptor()
 }
 
 func (Session_Stage) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[3]
+	return &file_internal_pb_stored_proto_enumTypes[4]
 }
 
 func (x Session_Stage) Number() protoreflect.EnumNumber {
@@ -289,7 +339,9 @@ type Entity struct {
 	Outbox []*Letter    `protobuf:"bytes,25,rep,name=outbox,proto3" json:"outbox,omitempty"`
 	Trail  []*Footprint `protobuf:"bytes,26,rep,name=trail,proto3" json:"trail,omitempty"`
 	// Who has filled the second half of its room, smallest share first.
-	Shares        []*Share `protobuf:"bytes,30,rep,name=shares,proto3" json:"shares,omitempty"`
+	Shares []*Share `protobuf:"bytes,30,rep,name=shares,proto3" json:"shares,omitempty"`
+	// Whether players have changed it, so that an edit of the world file must spare it.
+	Use           Entity_Use `protobuf:"varint,40,opt,name=use,proto3,enum=areamesh.internal.v1.Entity_Use" json:"use,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +563,13 @@ func (x *Entity) GetShares() []*Share {
 		return x.Shares
 	}
 	return nil
+}
+
+func (x *Entity) GetUse() Entity_Use {
+	if x != nil {
+		return x.Use
+	}
+	return Entity_UNKNOWN
 }
 
 // The bytes that one sender has added to an entity.
@@ -2643,8 +2702,10 @@ type RoomMap struct {
 	Room  string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
 	Scene string                 `protobuf:"bytes,2,opt,name=scene,proto3" json:"scene,omitempty"`
 	// Tick 0 of the room's clock.
-	OpenedUnixMs  int64      `protobuf:"varint,3,opt,name=opened_unix_ms,json=openedUnixMs,proto3" json:"opened_unix_ms,omitempty"`
-	Areas         []*MapArea `protobuf:"bytes,4,rep,name=areas,proto3" json:"areas,omitempty"`
+	OpenedUnixMs int64      `protobuf:"varint,3,opt,name=opened_unix_ms,json=openedUnixMs,proto3" json:"opened_unix_ms,omitempty"`
+	Areas        []*MapArea `protobuf:"bytes,4,rep,name=areas,proto3" json:"areas,omitempty"`
+	// Set once the scene has left the world file. Every area then sends its players away and retires.
+	Closing       bool `protobuf:"varint,10,opt,name=closing,proto3" json:"closing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2705,6 +2766,13 @@ func (x *RoomMap) GetAreas() []*MapArea {
 		return x.Areas
 	}
 	return nil
+}
+
+func (x *RoomMap) GetClosing() bool {
+	if x != nil {
+		return x.Closing
+	}
+	return false
 }
 
 type MapArea struct {
@@ -2849,7 +2917,13 @@ type WorldFile struct {
 	Digest uint64                 `protobuf:"fixed64,1,opt,name=digest,proto3" json:"digest,omitempty"`
 	Chunks uint32                 `protobuf:"varint,2,opt,name=chunks,proto3" json:"chunks,omitempty"`
 	// The file that a scene-room last started with. A restart with the same file changes nothing.
-	StartedWith   uint64 `protobuf:"fixed64,3,opt,name=started_with,json=startedWith,proto3" json:"started_with,omitempty"`
+	StartedWith uint64 `protobuf:"fixed64,3,opt,name=started_with,json=startedWith,proto3" json:"started_with,omitempty"`
+	// Set if the file in force is a program's built-in world, which only then another may replace.
+	BuiltIn bool `protobuf:"varint,4,opt,name=built_in,json=builtIn,proto3" json:"built_in,omitempty"`
+	// The files that were in force before, oldest first. No start brings one of them back.
+	Earlier []uint64 `protobuf:"fixed64,5,rep,packed,name=earlier,proto3" json:"earlier,omitempty"`
+	// Set after a restore under another name: the name under which started_with and earlier are digested.
+	FirstName     string `protobuf:"bytes,6,opt,name=first_name,json=firstName,proto3" json:"first_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2903,6 +2977,27 @@ func (x *WorldFile) GetStartedWith() uint64 {
 		return x.StartedWith
 	}
 	return 0
+}
+
+func (x *WorldFile) GetBuiltIn() bool {
+	if x != nil {
+		return x.BuiltIn
+	}
+	return false
+}
+
+func (x *WorldFile) GetEarlier() []uint64 {
+	if x != nil {
+		return x.Earlier
+	}
+	return nil
+}
+
+func (x *WorldFile) GetFirstName() string {
+	if x != nil {
+		return x.FirstName
+	}
+	return ""
 }
 
 // Bucket rooms, key ids.
@@ -3443,7 +3538,7 @@ var File_internal_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x13schemas/rooms.proto\"\x9f\b\n" +
+	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x13schemas/rooms.proto\"\x83\t\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -3477,7 +3572,12 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x05heard\x18\x18 \x03(\v2\x1b.areamesh.internal.v1.HeardR\x05heard\x124\n" +
 	"\x06outbox\x18\x19 \x03(\v2\x1c.areamesh.internal.v1.LetterR\x06outbox\x125\n" +
 	"\x05trail\x18\x1a \x03(\v2\x1f.areamesh.internal.v1.FootprintR\x05trail\x123\n" +
-	"\x06shares\x18\x1e \x03(\v2\x1b.areamesh.internal.v1.ShareR\x06shares\"5\n" +
+	"\x06shares\x18\x1e \x03(\v2\x1b.areamesh.internal.v1.ShareR\x06shares\x122\n" +
+	"\x03use\x18( \x01(\x0e2 .areamesh.internal.v1.Entity.UseR\x03use\".\n" +
+	"\x03Use\x12\v\n" +
+	"\aUNKNOWN\x10\x00\x12\r\n" +
+	"\tUNTOUCHED\x10\x01\x12\v\n" +
+	"\aCHANGED\x10\x02\"5\n" +
 	"\x05Share\x12\x16\n" +
 	"\x06sender\x18\x01 \x01(\tR\x06sender\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\rR\x05bytes\";\n" +
@@ -3678,12 +3778,14 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"connection\x18\x03 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
 	"connection\x12\x1c\n" +
-	"\treturning\x18\x04 \x01(\bR\treturning\"\x8e\x01\n" +
+	"\treturning\x18\x04 \x01(\bR\treturning\"\xa8\x01\n" +
 	"\aRoomMap\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12$\n" +
 	"\x0eopened_unix_ms\x18\x03 \x01(\x03R\fopenedUnixMs\x123\n" +
-	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\"\xb3\x03\n" +
+	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\x12\x18\n" +
+	"\aclosing\x18\n" +
+	" \x01(\bR\aclosing\"\xb3\x03\n" +
 	"\aMapArea\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\"\n" +
@@ -3704,11 +3806,15 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06ACTIVE\x10\x00\x12\v\n" +
 	"\aOPENING\x10\x01\x12\f\n" +
 	"\bDRAINING\x10\x02\x12\v\n" +
-	"\aRETIRED\x10\x03\"^\n" +
+	"\aRETIRED\x10\x03\"\xb2\x01\n" +
 	"\tWorldFile\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\x06R\x06digest\x12\x16\n" +
 	"\x06chunks\x18\x02 \x01(\rR\x06chunks\x12!\n" +
-	"\fstarted_with\x18\x03 \x01(\x06R\vstartedWith\"#\n" +
+	"\fstarted_with\x18\x03 \x01(\x06R\vstartedWith\x12\x19\n" +
+	"\bbuilt_in\x18\x04 \x01(\bR\abuiltIn\x12\x18\n" +
+	"\aearlier\x18\x05 \x03(\x06R\aearlier\x12\x1d\n" +
+	"\n" +
+	"first_name\x18\x06 \x01(\tR\tfirstName\"#\n" +
 	"\tIDCounter\x12\x16\n" +
 	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xf7\x02\n" +
 	"\aSession\x12\x16\n" +
@@ -3785,126 +3891,128 @@ func file_internal_pb_stored_proto_rawDescGZIP() []byte {
 	return file_internal_pb_stored_proto_rawDescData
 }
 
-var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
 var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_internal_pb_stored_proto_goTypes = []any{
-	(Parcel_Kind)(0),                  // 0: areamesh.internal.v1.Parcel.Kind
-	(Migration_Status)(0),             // 1: areamesh.internal.v1.Migration.Status
-	(MapArea_State)(0),                // 2: areamesh.internal.v1.MapArea.State
-	(Session_Stage)(0),                // 3: areamesh.internal.v1.Session.Stage
-	(*Entity)(nil),                    // 4: areamesh.internal.v1.Entity
-	(*Share)(nil),                     // 5: areamesh.internal.v1.Share
-	(*Timer)(nil),                     // 6: areamesh.internal.v1.Timer
-	(*Mount)(nil),                     // 7: areamesh.internal.v1.Mount
-	(*Route)(nil),                     // 8: areamesh.internal.v1.Route
-	(*Footprint)(nil),                 // 9: areamesh.internal.v1.Footprint
-	(*Sender)(nil),                    // 10: areamesh.internal.v1.Sender
-	(*Letter)(nil),                    // 11: areamesh.internal.v1.Letter
-	(*Heard)(nil),                     // 12: areamesh.internal.v1.Heard
-	(*Parcel)(nil),                    // 13: areamesh.internal.v1.Parcel
-	(*Reason)(nil),                    // 14: areamesh.internal.v1.Reason
-	(*Baton)(nil),                     // 15: areamesh.internal.v1.Baton
-	(*Claim)(nil),                     // 16: areamesh.internal.v1.Claim
-	(*Player)(nil),                    // 17: areamesh.internal.v1.Player
-	(*Place)(nil),                     // 18: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 19: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 20: areamesh.internal.v1.RoomState
-	(*Connection)(nil),                // 21: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 22: areamesh.internal.v1.Entry
-	(*Seat)(nil),                      // 23: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 24: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 25: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 26: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 27: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 28: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 29: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 30: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 31: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 32: areamesh.internal.v1.MapArea
-	(*WorldFile)(nil),                 // 33: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 34: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 35: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 36: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 37: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 38: areamesh.internal.v1.AreaLoad
-	nil,                               // 39: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 40: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 41: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 42: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 43: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 44: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 45: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 46: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 47: areamesh.v1.Response
-	(*schemas.Request_RoomEnter)(nil), // 48: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 49: areamesh.v1.RoomInfo
+	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
+	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
+	(Migration_Status)(0),             // 2: areamesh.internal.v1.Migration.Status
+	(MapArea_State)(0),                // 3: areamesh.internal.v1.MapArea.State
+	(Session_Stage)(0),                // 4: areamesh.internal.v1.Session.Stage
+	(*Entity)(nil),                    // 5: areamesh.internal.v1.Entity
+	(*Share)(nil),                     // 6: areamesh.internal.v1.Share
+	(*Timer)(nil),                     // 7: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 8: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 9: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 10: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 11: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 12: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 13: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 14: areamesh.internal.v1.Parcel
+	(*Reason)(nil),                    // 15: areamesh.internal.v1.Reason
+	(*Baton)(nil),                     // 16: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 17: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 18: areamesh.internal.v1.Player
+	(*Place)(nil),                     // 19: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 20: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 21: areamesh.internal.v1.RoomState
+	(*Connection)(nil),                // 22: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 23: areamesh.internal.v1.Entry
+	(*Seat)(nil),                      // 24: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 25: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 26: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 27: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 28: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 29: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 30: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 31: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 32: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 33: areamesh.internal.v1.MapArea
+	(*WorldFile)(nil),                 // 34: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 35: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 36: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 37: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 38: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 39: areamesh.internal.v1.AreaLoad
+	nil,                               // 40: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 41: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 42: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 43: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 44: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 45: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 46: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 47: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 48: areamesh.v1.Response
+	(*schemas.Request_RoomEnter)(nil), // 49: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 50: areamesh.v1.RoomInfo
 }
 var file_internal_pb_stored_proto_depIdxs = []int32{
-	40, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	41, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	17, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	42, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	6,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	7,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	8,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	43, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	16, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	13, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	12, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	11, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	9,  // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	5,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
-	44, // 14: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	44, // 15: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	44, // 16: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	44, // 17: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	10, // 18: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	45, // 19: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	10, // 20: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	0,  // 21: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	46, // 22: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	15, // 23: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	43, // 24: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	14, // 25: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	25, // 26: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	47, // 27: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	13, // 28: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	21, // 29: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	47, // 30: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	19, // 31: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	18, // 32: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	44, // 33: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	48, // 34: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	44, // 35: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	47, // 36: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	23, // 37: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	24, // 38: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	20, // 39: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	11, // 40: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	1,  // 41: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	25, // 42: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	27, // 43: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	30, // 44: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	25, // 45: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	28, // 46: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	29, // 47: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	44, // 48: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	21, // 49: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	32, // 50: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	43, // 51: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	2,  // 52: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	43, // 53: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	3,  // 54: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	24, // 55: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	23, // 56: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	39, // 57: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	38, // 58: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	49, // 59: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	60, // [60:60] is the sub-list for method output_type
-	60, // [60:60] is the sub-list for method input_type
-	60, // [60:60] is the sub-list for extension type_name
-	60, // [60:60] is the sub-list for extension extendee
-	0,  // [0:60] is the sub-list for field type_name
+	41, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	42, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	18, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	43, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	7,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	8,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	9,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	44, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	17, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	14, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	13, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	12, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	10, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	6,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
+	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
+	45, // 15: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	45, // 16: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	45, // 17: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	45, // 18: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	11, // 19: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	46, // 20: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	11, // 21: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	1,  // 22: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	47, // 23: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	16, // 24: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	44, // 25: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	15, // 26: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	26, // 27: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	48, // 28: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	14, // 29: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	22, // 30: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	48, // 31: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	20, // 32: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	19, // 33: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	45, // 34: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	49, // 35: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	45, // 36: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	48, // 37: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	24, // 38: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	25, // 39: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	21, // 40: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	12, // 41: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	2,  // 42: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	26, // 43: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	28, // 44: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	31, // 45: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	26, // 46: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	29, // 47: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	30, // 48: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	45, // 49: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	22, // 50: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	33, // 51: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	44, // 52: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 53: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	44, // 54: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	4,  // 55: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	25, // 56: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	24, // 57: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	40, // 58: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	39, // 59: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	50, // 60: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	61, // [61:61] is the sub-list for method output_type
+	61, // [61:61] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_stored_proto_init() }
@@ -3917,7 +4025,7 @@ func file_internal_pb_stored_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_stored_proto_rawDesc), len(file_internal_pb_stored_proto_rawDesc)),
-			NumEnums:      4,
+			NumEnums:      5,
 			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
