@@ -104,7 +104,7 @@ func (p *portals) pending(c *game.Context) bool {
 func (p *portals) reconcile(c *game.Context, retire *game.Message[struct{}]) {
 	wanted := portalsOf(c)
 	for name, made := range p.posts.Rows(c) {
-		if wanted[name] == nil || portalDigest(wanted[name]) != made.Digest {
+		if wanted[name] == nil || portalDigest(c, wanted[name]) != made.Digest {
 			retire.SendDurable(c, made.Spawner, struct{}{})
 			p.posts.Remove(c, name)
 		}
@@ -112,24 +112,44 @@ func (p *portals) reconcile(c *game.Context, retire *game.Message[struct{}]) {
 	for _, name := range sortedKeys(wanted) {
 		if _, made := p.posts.Get(c, name); !made && p.kind != nil {
 			portal := wanted[name]
-			id := c.Spawn(p.kind, geo.Point(portal.At), p.name.Is(name), p.to.Is(portal.To), p.size.Is(geo.Point(portal.Size)))
-			p.posts.Set(c, name, post{id, portalDigest(portal)})
+			id := c.Spawn(p.kind, portalFoot(c, portal), p.name.Is(name), p.to.Is(portal.To), p.size.Is(geo.Point(portal.Size)))
+			p.posts.Set(c, name, post{id, portalDigest(c, portal)})
 		}
 	}
 }
 
+// portalFoot returns the point on the ground where a portal stands. One may reach into a wall, as the
+// mouth of a cave does; but one that is so deep in an obstacle that nobody can touch it comes out.
+func portalFoot(c *game.Context, portal *world.Portal) motion.Vec {
+	g := c.Geometry()
+	foot := geo.Point(portal.At)
+	if turnOf(c).World().Settings().Physics {
+		foot.Y = g.Ground(foot.Add(motion.Vec{Y: motion.StepHeight}))
+	}
+	nearest := g.Stand(foot)
+	if motion.Standing(foot, geo.Point(portal.Size)).Overlaps(playerBody(c, nearest)) {
+		return foot
+	}
+	return nearest
+}
+
+func playerBody(c *game.Context, at motion.Vec) motion.Box {
+	return motion.Standing(at, turnOf(c).World().Rules().Types[entity.PlayerType].Size)
+}
+
 // portalDigest covers what the entity holds. The rest is read from the scene at each passage.
-func portalDigest(portal *world.Portal) string {
-	data, _ := json.Marshal([]any{portal.At, portal.Size, portal.To}) // a world's numbers are finite
+func portalDigest(c *game.Context, portal *world.Portal) string {
+	foot := portalFoot(c, portal)
+	data, _ := json.Marshal([]any{world.Point{foot.X, foot.Y, foot.Z}, portal.Size, portal.To}) // a world's numbers are finite
 	return strconv.FormatUint(xxhash.Sum64(data), 36)
 }
 
 // arrive lets a player who comes in clear of every portal use one at once.
 func (p *portals) arrive(c *game.Context) {
-	body := motion.Standing(c.Position(), turnOf(c).World().Rules().Types[entity.PlayerType].Size)
+	body := playerBody(c, c.Position())
 	all := portalsOf(c)
 	for _, portal := range all {
-		if motion.Standing(geo.Point(portal.At), geo.Point(portal.Size)).Overlaps(body) {
+		if motion.Standing(portalFoot(c, portal), geo.Point(portal.Size)).Overlaps(body) {
 			return
 		}
 	}

@@ -15,19 +15,21 @@ const maxRouteSpeed = 100
 // Geometry returns the scene's obstacles and terrain.
 func (c *Context) Geometry() *motion.Geometry { return c.world().Geometry() }
 
-// SpawnPoint returns one of the scene's spawn points, at random.
+// SpawnPoint returns one of the scene's spawn points, at random, at the height of the ground there.
 func (c *Context) SpawnPoint() motion.Vec {
 	points := c.world().Scene().SpawnPoints
-	return geo.Point(points[c.Rand().IntN(len(points))])
+	return c.Geometry().Stand(geo.Point(points[c.Rand().IntN(len(points))]))
 }
 
 // Teleport puts the entity somewhere else in its room, at rest and detached.
-// Nobody sees or hits it in between.
+// Nobody sees or hits it in between. A place under the ground stands for the ground above it.
 func (c *Context) Teleport(to motion.Vec) {
 	c.Detach()
 	e := c.turn().Edit(entity.ChangedMotion | entity.ChangedDurable)
-	if e.Route = nil; to.Valid() {
+	e.Route = nil
+	if to.Valid() {
 		to = c.Geometry().Bounds.Clamp(to)
+		to.Y = max(to.Y, c.Geometry().Ground(to))
 	}
 	m := &e.Motion
 	m.Position, m.Velocity, m.Teleports = to, motion.Vec{}, m.Teleports+1
@@ -43,20 +45,21 @@ func (c *Context) Face(yaw float64) { c.turn().Edit(entity.ChangedMotion).Motion
 func (c *Context) SetMotion(state motion.State) { c.turn().Edit(entity.ChangedMotion).Motion = state }
 
 // WalkTo starts an entity other than a player on a path around obstacles, at a speed in metres a
-// second. It reports whether the path leads all the way. The arrive hook runs when the walk ends.
+// second. It reports whether the entity will get there, to the floor that [motion.Geometry.Path]
+// takes the place to mean. If not, it goes as near as it can. The arrive hook runs when the walk ends.
 func (c *Context) WalkTo(to motion.Vec, speed float64) bool {
 	if !to.Valid() || !(speed > 0 && speed <= maxRouteSpeed) || c.Self().IsPlayer() {
 		c.Fail(errors.New("WalkTo needs an entity that is not a player, a finite place and a speed above 0 and up to 100"))
 		return false
 	}
-	g := c.Geometry()
-	waypoints, complete := g.Path(c.Position(), g.Bounds.Clamp(to))
+	waypoints, complete := c.Geometry().Path(c.Position(), to)
 	route := &pb.Route{Speed: speed}
 	for _, waypoint := range waypoints {
 		route.Waypoints = append(route.Waypoints, geo.Vector(waypoint))
 	}
 	c.turn().Edit(entity.ChangedVolatile).Route = route
-	return complete
+	// An entity that is carried, or in an area without AI, keeps the route but does not walk.
+	return complete && c.Parent() == 0 && c.world().Settings().AI
 }
 
 // WalkingTo returns where the entity is walking, and whether it is.

@@ -100,6 +100,14 @@ func (g *Geometry) Free(p Vec, within Box) Vec {
 	return p
 }
 
+// Stand returns where a character that is put at a point comes to rest: out of any obstacle, on the
+// ground or on the obstacle below. Without physics, that is the nearest point within the bounds.
+func (g *Geometry) Stand(p Vec) Vec {
+	p = g.Free(p, g.Bounds)
+	p.Y = g.Ground(p)
+	return p
+}
+
 var exits = [...]Vec{{Y: 1}, {X: 1}, {X: -1}, {Z: 1}, {Z: -1}, {Y: -1}}
 
 // escape returns the nearest place along an axis where a body is in no obstacle, or else p.

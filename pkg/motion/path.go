@@ -17,36 +17,64 @@ const (
 )
 
 // Path returns waypoints that lead a character from one point to another around obstacles and steep
-// slopes, the last being to, whose height does not decide whether it is reached. If there is no way,
-// or none is found with bounded work, it ends as near as it can get, and ok is false.
+// slopes, the last being to. The height of to chooses the floor: a point in the air stands for the
+// surface below it, and one in the ground or in an obstacle for the surface above. If there is no way
+// to that floor, or none is found with bounded work, the path ends as near as it can get, and ok is false.
 func (g *Geometry) Path(from, to Vec) (waypoints []Vec, ok bool) {
 	if !from.Valid() || !to.Valid() {
 		return nil, false
 	}
 	goal := g.Bounds.Clamp(to.Snap())
 	if g.obstacles != nil || g.steep() {
-		s := search{g: g, goal: goal, work: searchWork}
-		var start body
-		start.place(g, from, false)
-		start.at.Y, start.grounded = start.floor(), true
-		if _, direct := s.trace(start, goal); !direct {
-			waypoints, ok = s.run(start)
-			// Corners show neither the way round a slope nor the stairs to a platform.
-			if !ok && (g.steep() || g.Ground(goal) > g.land(goal)) {
-				s.spacing = max(1, math.Floor(levelDistance(start.at, goal)/32))
-				waypoints, ok = s.run(start)
-			}
-			if !ok {
-				return waypoints, false
-			}
-			waypoints = waypoints[:len(waypoints)-1]
+		goal.Y = g.floorOf(goal)
+		waypoints, ok = g.searchPath(from, goal)
+		if !ok {
+			return waypoints, false
 		}
+		waypoints = waypoints[:len(waypoints)-1]
 	}
-	if levelDistance(goal, to.Snap()) > 0 {
+	outOfBounds := levelDistance(goal, to.Snap()) > 0
+	// Without physics a walk keeps its height.
+	outOfReach := g.weightless && !sameFloor(from, to)
+	if outOfBounds || outOfReach {
 		return append(waypoints, goal), false
 	}
 	return append(waypoints, to), true
 }
+
+// floorOf returns the height of the surface that a point stands for.
+func (g *Geometry) floorOf(p Vec) float64 {
+	p.Y = max(p.Y, g.land(p))
+	for lifted := true; lifted; {
+		lifted = false
+		for _, o := range g.obstacles.near(p) {
+			if o.holds(p, Unit) {
+				p.Y = o.hull.Max.Y
+				lifted = true
+			}
+		}
+	}
+	return g.Ground(p)
+}
+
+func (g *Geometry) searchPath(from, goal Vec) (waypoints []Vec, ok bool) {
+	s := search{g: g, goal: goal, work: searchWork}
+	var start body
+	start.place(g, from, false)
+	start.at.Y, start.grounded = start.floor(), true
+	if end, _ := s.trace(start, goal); s.isGoal(end.at) {
+		return []Vec{goal}, true
+	}
+	waypoints, ok = s.run(start)
+	// Corners show neither the way round a slope, nor the way onto a platform or off one.
+	if !ok && (g.steep() || goal.Y > g.land(goal) || start.at.Y > g.land(start.at)) {
+		s.spacing = max(1, math.Floor(levelDistance(start.at, goal)/32))
+		waypoints, ok = s.run(start)
+	}
+	return waypoints, ok
+}
+
+func sameFloor(a, b Vec) bool { return math.Abs(a.Y-b.Y) <= StepHeight }
 
 func (g *Geometry) steep() bool { return g.terrain != nil && g.terrain.steep }
 
@@ -92,6 +120,9 @@ func (s *search) run(start body) (waypoints []Vec, ok bool) {
 		end, reached := s.trace(from.body, to)
 		next := stop{end, l.from, from.walked + levelDistance(from.body.at, end.at)}
 		switch {
+		case s.isGoal(end.at):
+			s.note(next)
+			ok = true
 		case !reached:
 			s.note(next)
 			s.queueCorners(l.from, end)
@@ -99,10 +130,11 @@ func (s *search) run(start body) (waypoints []Vec, ok bool) {
 			onLattice := s.spacing > 0 && s.lattice(l.x) == l.x && s.lattice(l.z) == l.z
 			s.branch(s.note(next), !onLattice || levelDistance(to, s.goal) < 3*s.spacing)
 		}
-		ok = levelDistance(end.at, s.goal) == 0
 	}
 	return s.straighten(), ok
 }
+
+func (s *search) isGoal(p Vec) bool { return levelDistance(p, s.goal) == 0 && sameFloor(p, s.goal) }
 
 // storey tells a place on a bridge from the one under it.
 func storey(p Vec) Vec { return Vec{p.X, math.Floor(p.Y / standingHeight), p.Z} }
@@ -111,7 +143,8 @@ func (s *search) lattice(x float64) float64 { return float64(math.Floor(x/s.spac
 
 func (s *search) note(next stop) int {
 	s.stops = append(s.stops, next)
-	if levelDistance(next.body.at, s.goal) < levelDistance(s.stops[s.nearest].body.at, s.goal) {
+	nearer := levelDistance(next.body.at, s.goal) < levelDistance(s.stops[s.nearest].body.at, s.goal)
+	if nearer || s.isGoal(next.body.at) {
 		s.nearest = len(s.stops) - 1
 	}
 	return len(s.stops) - 1
