@@ -15,16 +15,21 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "add the API's new lines to schemas/api.txt")
+var update = flag.Bool("update", false, "bring schemas/api.txt up to date")
 
 const (
 	module  = "github.com/areamesh/areamesh/"
 	root    = "../../.."
 	listing = root + "/schemas/api.txt"
-	header  = "# The exported Go API. No line may change or go. To add: go test ./tools/internal/apitest -update\n"
+	header  = "# The exported Go API. A released line goes only if CHANGELOG.md gives the step. To update: go test ./tools/internal/apitest -update\n"
 )
 
-func TestAPIOnlyGrows(t *testing.T) {
+// The listing only has to be current. .ci/released compares it with the last release's.
+func TestTheListingIsTheAPI(t *testing.T) {
+	current := exported(t)
+	if *update {
+		check(t, os.WriteFile(listing, []byte(header+strings.Join(current, "\n")+"\n"), 0o644))
+	}
 	text, err := os.ReadFile(listing)
 	check(t, err)
 	var listed []string
@@ -33,21 +38,12 @@ func TestAPIOnlyGrows(t *testing.T) {
 			listed = append(listed, line)
 		}
 	}
-	current := exported(t)
 	if gone := without(listed, current); len(gone) > 0 {
-		t.Errorf("programs may rely on these, which are gone or changed:\n%s", strings.Join(gone, "\n"))
+		t.Errorf("programs may rely on these, which are gone or changed; if users gain by that, "+
+			"give the step in CHANGELOG.md and run with -update:\n%s", strings.Join(gone, "\n"))
 	}
-	added := without(current, listed)
-	switch {
-	case len(added) == 0:
-	case *update && !t.Failed():
-		all := slices.Concat(listed, added)
-		slices.Sort(all)
-		check(t, os.WriteFile(listing, []byte(header+strings.Join(all, "\n")+"\n"), 0o644))
-	case t.Failed():
-		t.Errorf("these are new:\n%s", strings.Join(added, "\n"))
-	default:
-		t.Errorf("the API has grown; if these are to work for ever, run with -update:\n%s", strings.Join(added, "\n"))
+	if added := without(current, listed); len(added) > 0 {
+		t.Errorf("these are new; if programs are to rely on them, run with -update:\n%s", strings.Join(added, "\n"))
 	}
 }
 
