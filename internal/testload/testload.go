@@ -1,4 +1,5 @@
-// Package testload fits the size of tests to the race detector, which slows them about ten times.
+// Package testload fits tests to the machine: to its cores, and to the race detector, which slows
+// them about ten times.
 package testload
 
 import (

@@ -17,12 +17,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/testload"
 )
 
 // binary is the command, built once for all tests.
 var binary string
 
 func TestMain(m *testing.M) {
+	testload.TakeTurn()
 	folder, err := os.MkdirTemp("", "areamesh-command-")
 	if err != nil {
 		panic(err)

@@ -109,7 +109,8 @@ func (s *service) createRoom(ctx context.Context, request *schemas.CreateRoom) (
 	defer cancel()
 	info := &schemas.RoomInfo{Scene: scene.Name, Kind: string(scene.Kind), MaxPlayers: uint32(scene.MaxPlayers), ByInvitation: request.ByInvitation}
 	if len(request.Party) == 0 {
-		m, err := s.rooms.OpenClone(ctx, scene, nil, request.ByInvitation, s.emptyRoomLife)
+		// The room's clock runs while it opens. A slow opening must not use up the time that it waits for a player.
+		m, err := s.rooms.OpenClone(ctx, scene, nil, request.ByInvitation, requestLife+s.emptyRoomLife)
 		info.Id = m.Room
 		return info, err
 	}

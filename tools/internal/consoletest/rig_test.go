@@ -12,6 +12,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	testload.TakeTurn()
 	testload.Worlds(4)
 	os.Exit(m.Run())
 }

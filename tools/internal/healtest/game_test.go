@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
 		cli.Main(newGame(os.Getenv(buildVariable) == "new"), []byte(worldFile))
 	}
+	testload.TakeTurn()
 	testload.Worlds(8)
 	m.Run()
 }

@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 		actAsParent()
 		return
 	}
+	testload.TakeTurn()
 	var err error
 	if binaries, err = os.MkdirTemp("", "areamesh-binaries-"); err != nil {
 		panic(err)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	testload.TakeTurn()
 	testload.Worlds(6)
 	os.Exit(m.Run())
 }

@@ -122,24 +122,38 @@ func TestARoomThatNobodyEntersExpires(t *testing.T) {
 
 func TestAPrivateRoomWaitsThroughTheGrace(t *testing.T) {
 	t.Parallel()
+	w := worldtest.Start(t, estate())
+	var cable worldtest.Cable
+	ada := w.JoinWith(onCable("Ada", &cable))
+	home := enter(t, ada, client.Destination{Scene: "home"})
+	earn(t, ada, 1, 1)
+	area := ada.Self().Area
+	cable.Cut()
+	w.Await(func() error {
+		clients, err := w.Console.AreaClients(t.Context(), area)
+		return worldtest.Unless(len(clients) == 1 && clients[0].Dropped, "the room has not noticed the cut: %v (%v)", clients, err)
+	})
+
+	again := w.Join("Ada")
+	wantSame(t, ada, again)
+	wantAt(w, again, home, 5, 5)
+	earn(t, again, 1, 2)
+}
+
+func TestAPrivateRoomEndsWithTheGrace(t *testing.T) {
+	t.Parallel()
 	options := estate()
 	options.Grace = 4 * time.Second
 	w := worldtest.Start(t, options)
-	var first, second worldtest.Cable
-	ada := w.JoinWith(client.Options{Name: "Ada", Dial: first.Dial, Reconnect: client.Reconnect{Off: true, Silence: time.Second}})
-	home := enter(t, ada, client.Destination{Scene: "home"})
+	var cable worldtest.Cable
+	ada := w.JoinWith(onCable("Ada", &cable))
+	enter(t, ada, client.Destination{Scene: "home"})
 	earn(t, ada, 1, 1)
-	first.Cut()
-	w.Await(func() error { return worldtest.Unless(ada.Err() != nil, "the client has not noticed the cut") })
-
-	again := w.JoinWith(client.Options{Name: "Ada", Dial: second.Dial, Reconnect: client.Reconnect{Off: true}})
-	wantSame(t, ada, again)
-	wantAt(w, again, home, 5, 5)
-	second.Cut()
+	cable.Cut()
 	w.AwaitOnlyRooms("overworld")
 
-	last := w.Join("Ada")
-	wantAt(w, last, "overworld", -2, 0)
-	earn(t, last, 1, 2)
+	again := w.Join("Ada")
+	wantAt(w, again, "overworld", -2, 0)
+	earn(t, again, 1, 2)
 	w.Audit(1)
 }

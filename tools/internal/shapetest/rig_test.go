@@ -20,6 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	testload.TakeTurn()
 	testload.Worlds(8)
 	os.Exit(m.Run())
 }
