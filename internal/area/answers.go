@@ -6,10 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/schemas"
@@ -68,23 +66,10 @@ func (k requestKey) repeats(earlier requestKey) bool {
 func (p *resident) withKey(numbered *schemas.NumberedRequest) *schemas.NumberedRequest {
 	key := requestKey{
 		id:      numbered.Request.Id,
-		content: contentOf(numbered.Request),
+		content: fmt.Sprintf("%0*x", contentDigits, wire.RequestDigest(numbered.Request)),
 		login:   strconv.FormatUint(p.Player.Connection.GetLogin(), 36),
 	}
 	return &schemas.NumberedRequest{Number: numbered.Number, Request: &schemas.Request{Id: key.String(), Kind: numbered.Request.Kind}}
-}
-
-// contentOf does not depend on how JSON is spelled, since a client may encode a request afresh to repeat it.
-func contentOf(request *schemas.Request) string {
-	content := proto.CloneOf(request)
-	content.Id = ""
-	if call := content.GetCall(); call != nil {
-		call.Data = jsonvalue.Canonical(call.Data)
-	}
-	if update := content.GetTraitUpdate(); update != nil {
-		update.Value = jsonvalue.Canonical(update.Value)
-	}
-	return fmt.Sprintf("%0*x", contentDigits, uint32(xxhash.Sum64(marshal(content))))
 }
 
 // forClient returns an answer under the id that the client gave.

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/schemas"
@@ -45,9 +46,9 @@ func checkRequest(request *schemas.Request, size int) *refusal.Error {
 	case longestName(request) > maxName:
 		return refusal.New(refusal.TooLarge, "a scene's name, or a room's or player's id, is at most %d bytes", maxName)
 	case request.GetTraitUpdate() != nil:
-		return wire.CheckJSON(request.GetTraitUpdate().Value)
+		return wire.CheckJSON(jsonvalue.TrimMark(request.GetTraitUpdate().Value))
 	case len(request.GetCall().GetData()) > 0:
-		return wire.CheckJSON(request.GetCall().Data)
+		return wire.CheckJSON(jsonvalue.TrimMark(request.GetCall().Data))
 	}
 	return nil
 }

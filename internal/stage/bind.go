@@ -18,15 +18,19 @@ const (
 	snooze = time.Second
 )
 
-func (all scripts) bind(rules *entity.Rules) {
-	for name, s := range all.types {
-		binding{[]*script{s}, func(*entity.Turn) *script { return s }}.attach(rules, name)
+func (all scripts) bind(rules *entity.Rules) error {
+	for _, name := range sortedKeys(all.types) {
+		s := all.types[name]
+		own := binding{[]*script{s}, func(*entity.Turn) *script { return s }}
+		if err := own.attach(rules, name); err != nil {
+			return err
+		}
 	}
 	scenes := binding{pick: func(turn *entity.Turn) *script { return all.scenes[turn.World().Scene().Name] }}
-	for _, s := range all.scenes {
-		scenes.scripts = append(scenes.scripts, s)
+	for _, name := range sortedKeys(all.scenes) {
+		scenes.scripts = append(scenes.scripts, all.scenes[name])
 	}
-	scenes.attach(rules, entity.SceneType)
+	return scenes.attach(rules, entity.SceneType)
 }
 
 // binding joins a type to its scripts. Only the scene type has several: one for each scene.
@@ -73,7 +77,7 @@ func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []
 	return s.call(turn, hook, senderValue(from), starlark.String(turn.Name()), value)
 }
 
-func (b binding) attach(rules *entity.Rules, name string) {
+func (b binding) attach(rules *entity.Rules, name string) error {
 	t, kind := gameOf(rules).Lookup(name), rules.Types[name]
 	for hook, on := range map[string]func(func(*game.Context)) *game.Type{
 		"on_spawn": t.OnSpawn, "on_remove": t.OnRemove, "on_reload": t.OnReload, "on_arrive": t.OnArrive,
@@ -107,6 +111,10 @@ func (b binding) attach(rules *entity.Rules, name string) {
 			}
 		}
 	}
+	for _, s := range b.scripts {
+		rules.Printed = append(rules.Printed, s.printed[:min(len(s.printed), maxLoadPrints-len(rules.Printed))]...)
+	}
+	return b.attachUpgrade(kind)
 }
 
 func (b binding) ring(turn *entity.Turn) error {

@@ -97,16 +97,23 @@ var methods = map[string]func(*call){
 	"random": (*call).random, "nearby": (*call).nearby, "find": (*call).find, "distance": (*call).distance,
 	"walk_to": (*call).walkTo, "stop": (*call).stop, "teleport": (*call).teleport, "face": (*call).face,
 	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,
+	"stored": (*call).stored, "stored_rows": (*call).storedRows, "remove_trait": (*call).removeTrait, "remove_record": (*call).removeRecord,
 	"enter_room": (*call).enterRoom, "leave_room": (*call).leaveRoom,
 }
 
 func (c *call) set() {
 	var name string
 	var value payload
-	if c.takes("trait", &name, "value", &value) {
-		if d, err := traitFor(c.world().Rules(), name, value); c.ok(err) {
-			turnOf(c.Context).SetTrait(d, value)
-		}
+	if !c.takes("trait", &name, "value", &value) {
+		return
+	}
+	turn, rules := turnOf(c.Context), c.world().Rules()
+	d, err := traitFor(rules, name, value)
+	if !c.ok(err) || !c.ok(checkNewValue(d, value)) {
+		return
+	}
+	if turn.IsUpgrade() || c.ok(checkStored(rules, turn.Self(), name)) {
+		turn.SetTrait(d, value)
 	}
 }
 
@@ -225,7 +232,8 @@ func (c *call) spawn() {
 	}
 	for key, value := range traits.Entries() {
 		name, _ := starlark.AsString(key)
-		if data, err := toJSON(value); !c.ok(err) || !c.ok(m.set(rules, name, data)) {
+		data, err := toJSON(value)
+		if !c.ok(err) || !c.ok(m.set(rules, name, data)) || !c.ok(checkFirstValue(rules, kind, name, data)) {
 			return
 		}
 	}

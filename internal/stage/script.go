@@ -3,7 +3,6 @@ package stage
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"strings"
 
@@ -15,10 +14,18 @@ import (
 	"github.com/areamesh/areamesh/internal/world"
 )
 
+const (
+	// maxPrintLength bounds the characters of a printed line, and maxLoadPrints the lines kept while scripts load.
+	maxPrintLength = 1024
+	maxLoadPrints  = 64
+	// rulesKey is where a hook's thread keeps the game's rules.
+	rulesKey = "rules"
+)
+
 // parameters gives each hook's parameters.
 var parameters = map[string]string{
 	"on_spawn": "ctx", "on_remove": "ctx", "on_reload": "ctx", "on_think": "ctx", "on_arrive": "ctx",
-	"on_timer": "ctx, name", "on_enter": "ctx, other", "on_exit": "ctx, id",
+	"on_upgrade": "ctx, old_version", "on_timer": "ctx, name", "on_enter": "ctx, other", "on_exit": "ctx, id",
 	"on_request": "ctx, sender, name, data", "on_message": "ctx, sender, name, data", "on_return": "ctx, addressee, name, data",
 }
 
@@ -33,6 +40,10 @@ var predeclared = func() starlark.StringDict {
 type script struct {
 	file  string
 	hooks map[string]*starlark.Function
+	// version is 0 unless the script has an on_upgrade hook.
+	version uint32
+	// printed is what it printed as it loaded.
+	printed []entity.Printed
 }
 
 // scripts holds a world's scripts, by the name of their type or scene.
@@ -77,8 +88,11 @@ func load(source *world.Script) (*script, error) {
 		return nil, err
 	}
 	s := &script{file: source.File, hooks: map[string]*starlark.Function{}}
-	thread := newThread()
-	thread.Print = func(*starlark.Thread, string) {}
+	thread := newThread(func(line entity.Printed) {
+		if len(s.printed) < maxLoadPrints {
+			s.printed = append(s.printed, line)
+		}
+	})
 	globals, err := program.Init(thread, predeclared)
 	if err != nil {
 		return nil, s.locate(err)
@@ -95,7 +109,7 @@ func load(source *world.Script) (*script, error) {
 		}
 	}
 	globals.Freeze()
-	return s, nil
+	return s, s.readVersion(globals)
 }
 
 func (s *script) addHook(name string, value starlark.Value) error {
@@ -113,11 +127,11 @@ func (s *script) addHook(name string, value starlark.Value) error {
 	return nil
 }
 
-func newThread() *starlark.Thread {
+func newThread(output func(entity.Printed)) *starlark.Thread {
 	thread := &starlark.Thread{
 		OnMaxSteps: func(t *starlark.Thread) { t.Cancel(errBudget.Error()) },
 		Print: func(t *starlark.Thread, text string) {
-			slog.Debug("script printed", "at", t.CallFrame(1).Pos.String(), "text", fmt.Sprintf("%.1024s", text))
+			output(entity.Printed{At: t.CallFrame(1).Pos.String(), Text: fmt.Sprintf("%.*s", maxPrintLength, text)})
 		},
 	}
 	thread.SetMaxExecutionSteps(stepBudget)
@@ -138,7 +152,9 @@ func (s *script) locate(err error) error {
 
 // call runs a hook, and returns its result.
 func (s *script) call(turn *entity.Turn, hook string, arguments ...starlark.Value) (starlark.Value, error) {
-	result, err := starlark.Call(newThread(), s.hooks[hook], append(starlark.Tuple{scriptContext{turn}}, arguments...), nil)
+	thread := newThread(turn.World().Print)
+	thread.SetLocal(rulesKey, turn.World().Rules())
+	result, err := starlark.Call(thread, s.hooks[hook], append(starlark.Tuple{scriptContext{turn}}, arguments...), nil)
 	if err != nil {
 		err = s.locate(err)
 		turn.Explain(err)

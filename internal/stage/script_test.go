@@ -65,7 +65,7 @@ def on_message(ctx, sender, name, data):
 
 func TestASceneFurnishesItsRoomAndTriggersFire(t *testing.T) {
 	g, n := counting()
-	w := start(t, g, "plate: {trigger: [4, 2, 4], "+script(`
+	w := start(t, g, "plate: {traits: {n: 0}, trigger: [4, 2, 4], "+script(`
 def on_enter(ctx, other): ctx.set("n", ctx.get("n") + other.get("n", 10))
 def on_exit(ctx, id): ctx.walk_to((10, 0, 20), speed=20)
 def on_arrive(ctx): ctx.remove()

@@ -16,7 +16,7 @@ import (
 )
 
 // reserved starts the names of the spawners' type, traits, timers and messages.
-const reserved = "areamesh."
+const reserved = entity.ReservedPrefix
 
 // Rules returns a game's rules with the world file's added. It changes neither argument.
 func Rules(base *entity.Rules, w *world.World) (*entity.Rules, error) {
@@ -35,7 +35,9 @@ func Rules(base *entity.Rules, w *world.World) (*entity.Rules, error) {
 	if err := addTraits(rules, w); err != nil {
 		return nil, err
 	}
-	scripts.bind(rules)
+	if err := scripts.bind(rules); err != nil {
+		return nil, err
+	}
 	if err := addSpawners(rules, w, doors); err != nil {
 		return nil, err
 	}

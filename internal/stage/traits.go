@@ -55,6 +55,8 @@ func addTrait(rules *entity.Rules, kind *entity.Type, name string, t *world.Trai
 	declared := rules.Traits[name]
 	if declared == nil {
 		wanted.Kind = kindOf(wanted.Default)
+		// The trait has no Go type, so its kind is all that its values must fit.
+		wanted.Fits = nil
 		declared, rules.Traits[name] = wanted, wanted
 	} else if len(options) > 0 && (declared.Field != wanted.Field || declared.Volatile != wanted.Volatile) {
 		return fmt.Errorf("%s: the game or another type declares this trait with other options; give only its value", name)

@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/geo"
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -22,13 +22,19 @@ func fromJSON(data []byte) (starlark.Value, error) {
 	if len(data) == 0 {
 		return starlark.None, nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var value any
-	if err := decoder.Decode(&value); err != nil {
+	value, err := jsonvalue.Parse(data)
+	if err != nil {
 		return nil, err
 	}
 	return fromGo(value)
+}
+
+// readValue is fromJSON for a trait or a row, which the script pays for by size.
+func readValue(t *starlark.Thread, data []byte) (starlark.Value, error) {
+	if err := charge(t, int64(len(data)/2)); err != nil {
+		return nil, err
+	}
+	return fromJSON(data)
 }
 
 func fromGo(value any) (_ starlark.Value, err error) {
@@ -40,6 +46,9 @@ func fromGo(value any) (_ starlark.Value, err error) {
 	case json.Number:
 		if n, err := v.Int64(); err == nil {
 			return starlark.MakeInt64(n), nil
+		}
+		if n, err := strconv.ParseUint(string(v), 10, 64); err == nil {
+			return starlark.MakeUint64(n), nil
 		}
 		f, err := v.Float64()
 		return starlark.Float(f), err
@@ -73,13 +82,10 @@ func toJSON(value starlark.Value) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(plain); err != nil {
+	data, err := jsonvalue.Encode(plain)
+	if err != nil {
 		return nil, err
 	}
-	data := bytes.TrimSpace(out.Bytes())
 	return data, entity.CheckValue("the value", data)
 }
 
@@ -95,6 +101,9 @@ func toGo(value starlark.Value) (_ any, err error) {
 		return float64(v), nil
 	case starlark.Int:
 		if n, ok := v.Int64(); ok {
+			return n, nil
+		}
+		if n, ok := v.Uint64(); ok {
 			return n, nil
 		}
 		return nil, errors.New("an integer must fit in 64 bits")
@@ -173,6 +182,10 @@ func (r *reference) Unpack(v starlark.Value) error {
 		}
 	}
 	text, _ := starlark.AsString(v)
+	if number, ok := v.(starlark.Int); ok {
+		// A client may have sent the id as a number.
+		text = number.String()
+	}
 	id, err := strconv.ParseUint(text, 10, 64)
 	if *r = reference(id); err != nil || id == 0 {
 		return fmt.Errorf("got %.32s, want an entity or its id", v)
@@ -252,8 +265,8 @@ func (v entityValue) get(t *starlark.Thread, _ *starlark.Builtin, args starlark.
 	if stored == nil {
 		return otherwise, nil
 	}
-	if err := charge(t, int64(len(stored.Value)/2)); err != nil {
+	if err := checkStored(t.Local(rulesKey).(*entity.Rules), v.e, name); err != nil {
 		return nil, err
 	}
-	return fromJSON(stored.Value)
+	return readValue(t, stored.Value)
 }

@@ -3,14 +3,15 @@
 package wsproto
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"reflect"
 	"strconv"
 	"strings"
 
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -43,7 +44,10 @@ type Hello struct {
 
 // fields is the union of the fields of all that a client may send.
 type fields struct {
-	Type, RequestID  string
+	// The two ids may be strings or numbers.
+	RequestID, EntityID json.RawMessage
+
+	Type             string
 	Token, Snapshots string
 	Data, TraitData  json.RawMessage
 
@@ -53,8 +57,8 @@ type fields struct {
 	Jump, Sprint, Crouch, Fire           bool
 	Buttons                              uint32
 
-	Name, EntityID, EntityType, TraitName string
-	X, Y, Z                               *float64
+	Name, EntityType, TraitName string
+	X, Y, Z                     *float64
 
 	Scene, Room, Action, PlayerID string
 	AnyRoom, ByInvitation         bool
@@ -66,38 +70,72 @@ func invalid(format string, args ...any) *refusal.Error {
 
 // Decode reads a text frame.
 func Decode(text []byte) Frame {
+	frame := Frame{Size: len(text)}
+	text = jsonvalue.TrimMark(text)
 	var f fields
-	// It goes on after a field of the wrong kind, so that a refusal can name its request.
-	err := json.Unmarshal(text, &f)
-	frame := Frame{Size: len(text), RequestID: f.RequestID}
-	if len(text) > wire.MaxClientMessage {
-		frame.Refusal = wire.ErrTooLarge
-	} else if frame.Refusal = wire.CheckJSON(text); frame.Refusal == nil && err != nil {
-		frame.Refusal = mistyped(err)
-	} else if frame.Refusal == nil {
-		frame.Refusal = f.fill(&frame)
+	frame.Refusal = f.read(text)
+	if frame.Refusal != nil {
+		// A refusal names its request whenever that much can be read.
+		var named struct{ RequestID json.RawMessage }
+		_ = json.Unmarshal(text, &named)
+		f.RequestID = named.RequestID
 	}
-	if strings.HasPrefix(frame.RequestID, unaskedPrefix) {
-		return Frame{Size: len(text), Refusal: invalid("requestId starts with a NUL")}
+	var refused *refusal.Error
+	frame.RequestID, refused = requestID(f.RequestID)
+	frame.Refusal = cmp.Or(frame.Refusal, refused)
+	if frame.Refusal == nil {
+		frame.Refusal = f.fill(&frame)
 	}
 	return frame
 }
 
-func mistyped(err error) *refusal.Error {
-	bad, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok || bad.Field == "" {
+func (f *fields) read(text []byte) *refusal.Error {
+	if len(text) > wire.MaxClientMessage {
+		return wire.ErrTooLarge
+	}
+	if refused := wire.CheckJSON(text); refused != nil {
+		return refused
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return invalid("a frame is a JSON object with a type")
 	}
-	name := strings.Replace(strings.ToLower(bad.Field[:1])+bad.Field[1:], "ID", "Id", 1)
-	switch bad.Type.Kind() {
-	case reflect.String:
-		return invalid("%s must be a string", name)
-	case reflect.Bool:
-		return invalid("%s must be true or false", name)
-	case reflect.Float64:
-		return invalid("%s must be a finite number", name)
+	if err := jsonvalue.Decode(text, f); err != nil {
+		return invalid("%v", err)
 	}
-	return invalid("%s must be a whole number of at most %d bits, and not negative", name, bad.Type.Bits())
+	return nil
+}
+
+// readID reads an id that is a string, or a whole number that no language can have rounded.
+// One that is absent or null is empty.
+func readID(raw json.RawMessage) (id string, isNumber, ok bool) {
+	if len(raw) == 0 || json.Unmarshal(raw, &id) == nil {
+		return id, false, true
+	}
+	id, ok = jsonvalue.SafeInteger(raw)
+	return id, true, ok
+}
+
+func requestID(raw json.RawMessage) (string, *refusal.Error) {
+	id, isNumber, ok := readID(raw)
+	switch {
+	case !ok:
+		return "", invalid("requestId must be a string, or a whole number below 2^53")
+	case isNumber:
+		return wire.NumericIDPrefix + id, nil
+	case strings.HasPrefix(id, unaskedPrefix):
+		return "", invalid("requestId starts with a NUL")
+	}
+	return id, nil
+}
+
+// entity returns 0 if the frame names none.
+func (f *fields) entity() (entity uint64, ok bool) {
+	id, _, ok := readID(f.EntityID)
+	if !ok || id == "" {
+		return 0, ok
+	}
+	entity, err := strconv.ParseUint(id, 10, 64)
+	return entity, err == nil
 }
 
 func (f *fields) fill(frame *Frame) (refused *refusal.Error) {
@@ -115,7 +153,7 @@ func (f *fields) fill(frame *Frame) (refused *refusal.Error) {
 		}
 		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary"}
 	default:
-		request := &schemas.Request{Id: f.RequestID}
+		request := &schemas.Request{Id: frame.RequestID}
 		if refused = f.fillRequest(request); refused == nil {
 			frame.Request = request
 		}
@@ -143,9 +181,10 @@ func (f *fields) fillInput(frame *Frame) *refusal.Error {
 }
 
 func (f *fields) fillRequest(r *schemas.Request) *refusal.Error {
-	entity, err := strconv.ParseUint(f.EntityID, 10, 64)
-	if needed := f.Type == "entity_remove" || f.Type == "entity_trait_update"; (needed || f.EntityID != "") && (err != nil || entity == 0) {
-		return invalid("entityId must be an entity's id, as a string")
+	entity, ok := f.entity()
+	needed := f.Type == "entity_remove" || f.Type == "entity_trait_update"
+	if !ok || needed && entity == 0 {
+		return invalid("entityId must be an entity's id, as a string or a whole number below 2^53")
 	}
 	call := func(name string, data []byte) {
 		r.Kind = &schemas.Request_Call_{Call: &schemas.Request_Call{Name: name, Data: data, Entity: entity}}

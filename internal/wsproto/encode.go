@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -46,6 +47,10 @@ func value(data []byte) json.RawMessage {
 	}
 	return data
 }
+
+// storedValue is value for what may have been stored before clients could see it, or by an earlier
+// release. Only such a value can hold an integer that JavaScript would round.
+func storedValue(data []byte) json.RawMessage { return value(jsonvalue.QuoteInexact(data)) }
 
 func id(entity uint64) string { return strconv.FormatUint(entity, 10) }
 
@@ -110,7 +115,7 @@ func (e *Encoder) message(message *schemas.ServerMessage) object {
 		e.forget(m.Leave.Entity)
 		return object{"type": "entity_leave", "entityId": id(m.Leave.Entity)}
 	case *schemas.ServerMessage_Trait:
-		return object{"type": "entity_trait_sync", "entityId": id(m.Trait.Entity), "traitName": m.Trait.Name, "traitData": value(m.Trait.Value)}
+		return object{"type": "entity_trait_sync", "entityId": id(m.Trait.Entity), "traitName": m.Trait.Name, "traitData": storedValue(m.Trait.Value)}
 	case *schemas.ServerMessage_Record:
 		return record(m.Record)
 	case *schemas.ServerMessage_Response:
@@ -185,7 +190,7 @@ func (e *Encoder) enter(m *schemas.EntityEnter) object {
 func record(m *schemas.RecordSync) object {
 	rows := object{}
 	for _, row := range m.Record.GetRows() {
-		rows[row.Key] = value(row.Value)
+		rows[row.Key] = storedValue(row.Value)
 	}
 	return object{
 		"type": "entity_record_sync", "entityId": id(m.Entity), "recordName": m.Record.GetName(),
@@ -194,10 +199,12 @@ func record(m *schemas.RecordSync) object {
 }
 
 func response(m *schemas.Response) object {
-	if strings.HasPrefix(m.Id, unaskedPrefix) {
+	frame := object{"type": "response", "requestId": m.Id, "success": m.Error == ""}
+	if digits, isNumber := strings.CutPrefix(m.Id, wire.NumericIDPrefix); isNumber {
+		frame["requestId"] = value([]byte(digits))
+	} else if strings.HasPrefix(m.Id, unaskedPrefix) {
 		return nil
 	}
-	frame := object{"type": "response", "requestId": m.Id, "success": m.Error == ""}
 	if m.Error != "" {
 		frame["error"], frame["message"] = m.Error, m.Message
 	}
@@ -205,7 +212,7 @@ func response(m *schemas.Response) object {
 		frame["room"] = m.Room
 	}
 	if len(m.Data) > 0 {
-		frame["data"] = value(m.Data)
+		frame["data"] = storedValue(m.Data)
 	}
 	if entity, named := fieldsOf(m.Data)["entityId"]; named {
 		frame["entityId"] = entity

@@ -44,6 +44,8 @@ type requests struct {
 type doubt struct {
 	id     string
 	sentAs uint64
+	// content is the request's digest.
+	content uint32
 }
 
 func newRequests() requests { return requests{idPrefix: rand.Text()[:10] + "-"} }
@@ -80,6 +82,7 @@ func (p *Pending) finish(response *schemas.Response, err error) {
 
 // Send makes a request without waiting for its answer. Requests take effect once each and in
 // the order of these calls, whatever happens to the connection. An empty id is filled in.
+// An id that a different request of this login had is refused with "id_reused".
 func (c *Client) Send(request *schemas.Request) *Pending {
 	c.lock.Lock()
 	defer c.lock.Unlock()
@@ -98,6 +101,8 @@ func (c *Client) Send(request *schemas.Request) *Pending {
 		p.finish(nil, refusal.New(refusal.Invalid, "a request's id is 1 to %d bytes", wire.MaxRequestID))
 	case len(encoded) > wire.MaxClientMessage:
 		p.finish(nil, refusal.New(refusal.TooLarge, "a message is at most %d bytes", wire.MaxClientMessage))
+	case request.Id != "" && c.takesAnothersID(request):
+		p.finish(nil, refusal.New(refusal.IDReused, "another request had the id %s, so this one was not sent", request.Id))
 	case len(c.waiting) == maxRequests:
 		p.finish(nil, refusal.New(refusal.Busy, "%d requests are waiting already", maxRequests))
 	default:
@@ -107,7 +112,7 @@ func (c *Client) Send(request *schemas.Request) *Pending {
 			defer c.lock.Unlock()
 			i := slices.Index(c.waiting, p)
 			if i >= 0 && p.sentAs != 0 {
-				c.timedOut = append(c.timedOut[max(0, len(c.timedOut)+1-4*maxRequests):], doubt{p.ID(), p.sentAs})
+				c.timedOut = append(c.timedOut[max(0, len(c.timedOut)+1-4*maxRequests):], doubt{p.ID(), p.sentAs, wire.RequestDigest(p.request)})
 			}
 			c.complete(i, nil, ErrTimeout)
 		})
@@ -116,6 +121,15 @@ func (c *Client) Send(request *schemas.Request) *Pending {
 		}
 	}
 	return p
+}
+
+// takesAnothersID reports whether a different request may still be answered under this one's id.
+// That answer would be taken for this one's.
+func (r *requests) takesAnothersID(request *schemas.Request) bool {
+	content := wire.RequestDigest(request)
+	waiting := func(p *Pending) bool { return p.ID() == request.Id && wire.RequestDigest(p.request) != content }
+	timedOut := func(d doubt) bool { return d.id == request.Id && d.content != content }
+	return slices.ContainsFunc(r.waiting, waiting) || slices.ContainsFunc(r.timedOut, timedOut)
 }
 
 func requestMessage(request *schemas.Request) *schemas.ClientMessage {

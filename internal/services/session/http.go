@@ -7,11 +7,11 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/areamesh/areamesh/internal/front"
+	"github.com/areamesh/areamesh/internal/jsonvalue"
 	"github.com/areamesh/areamesh/internal/refusal"
 )
 
@@ -115,11 +115,9 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request loginRequest, 
 		err = errors.New("it is not UTF-8")
 	}
 	if err == nil {
-		err = json.Unmarshal([]byte(strings.TrimPrefix(string(body), "\ufeff")), &request)
+		err = jsonvalue.Decode(body, &request)
 	}
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		return request, refusal.New(refusal.Invalid, "%s must be a string", mistyped.Field)
-	} else if err != nil {
+	if err != nil {
 		return request, refusal.New(refusal.Invalid, `the body must be a JSON object such as {"name": "Ada"}: %v`, err)
 	}
 	return request, nil

@@ -110,7 +110,7 @@ func TestBadFramesGetACodeAndDisturbNobody(t *testing.T) {
 		`{"type":"input"}`:                                                                   {"error": "invalid"},
 		`{"type":"room_leave"}`:                                                              {"error": "invalid"},
 		`{"type":"hello","token":"AAAA"}`:                                                    {"error": "invalid"},
-		`{"type":"entity_remove","entityId":7,"requestId":"r"}`:                              {"error": "invalid", "requestId": "r", "message": "entityId must be a string"},
+		`{"type":"entity_remove","entityId":[],"requestId":"r"}`:                             {"error": "invalid", "requestId": "r", "message": "entityId must be an entity's id, as a string or a whole number below 2^53"},
 		nested(33): {"error": "too_large", "requestId": "r"}, strings.Repeat("[", 15_000): {"error": "too_large"},
 		`{"requestId":"r","data":"` + strings.Repeat("x", 16<<10) + `"}`: {"error": "too_large", "requestId": "r"},
 	} {

@@ -41,7 +41,7 @@ export function encodeRequest(message) {
 export class Requests {
   /** @type {Map<string, Request>} In order of sending. */
   #waiting = new Map();
-  /** @type {Map<string, number>} The `sentAs` of requests that timed out, oldest first. */
+  /** @type {Map<string, Pick<Request, "sentAs" | "text">>} Requests that timed out, oldest first. */
   #timedOut = new Map();
   #prefix = Array.from(crypto.getRandomValues(new Uint32Array(2)), (n) => n.toString(36)).join("");
   #lastId = 0;
@@ -80,9 +80,12 @@ export class Requests {
     if (this.#waiting.has(id)) throw new AreameshError("invalid", `request ${id} is waiting already`);
     if (this.#waiting.size === maxWaiting) throw new AreameshError("busy", `${maxWaiting} requests are waiting already`);
     const text = encodeRequest({ ...message, requestId: id });
+    const earlier = this.#timedOut.get(id);
+    // The earlier request's answer may still come, and would be taken for this one's.
+    if (earlier && earlier.text !== text) throw new AreameshError("id_reused", `another request had the id ${id}, so this one was not sent`);
     return new Promise((resolve, reject) => {
       const timer = this.#clock.timers.setTimeout(() => this.#expire(id), this.#timeout);
-      this.#waiting.set(id, { id, type: message.type, text, sent: false, sentAs: this.#timedOut.get(id) ?? 0, timer, resolve, reject, onOutcome });
+      this.#waiting.set(id, { id, type: message.type, text, sent: false, sentAs: earlier?.sentAs ?? 0, timer, resolve, reject, onOutcome });
       this.pump();
     });
   }
@@ -165,7 +168,7 @@ export class Requests {
     if (!request) return;
     const error = new AreameshError("timeout", `no answer within ${this.#timeout / 1000} s`, { requestId: id });
     if (request.onOutcome) return request.reject(error);
-    if (request.sentAs) this.#timedOut.set(id, request.sentAs);
+    if (request.sentAs) this.#timedOut.set(id, { sentAs: request.sentAs, text: request.text });
     if (this.#timedOut.size > 4 * maxWaiting) this.#timedOut.delete(this.#timedOut.keys().next().value ?? id);
     this.finish(id, error);
   }
