@@ -196,7 +196,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23, 0}
 }
 
 type MapArea_State int32
@@ -251,7 +251,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29, 0}
 }
 
 type Session_Stage int32
@@ -300,7 +300,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31, 0}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32, 0}
 }
 
 type Entity struct {
@@ -1449,6 +1449,10 @@ type Player struct {
 	WayBack *Place `protobuf:"bytes,14,opt,name=way_back,json=wayBack,proto3" json:"way_back,omitempty"`
 	// When the player last entered a room.
 	EnteredUnixMs int64 `protobuf:"varint,15,opt,name=entered_unix_ms,json=enteredUnixMs,proto3" json:"entered_unix_ms,omitempty"`
+	// Set once the game has delayed the logout of the present session.
+	Logout *Logout `protobuf:"bytes,16,opt,name=logout,proto3" json:"logout,omitempty"`
+	// Set once the game has ended the present login.
+	Disconnect    *schemas.Disconnect `protobuf:"bytes,17,opt,name=disconnect,proto3" json:"disconnect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1588,6 +1592,74 @@ func (x *Player) GetEnteredUnixMs() int64 {
 	return 0
 }
 
+func (x *Player) GetLogout() *Logout {
+	if x != nil {
+		return x.Logout
+	}
+	return nil
+}
+
+func (x *Player) GetDisconnect() *schemas.Disconnect {
+	if x != nil {
+		return x.Disconnect
+	}
+	return nil
+}
+
+// A logout that the game has delayed.
+type Logout struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	SinceUnixMs int64                  `protobuf:"varint,1,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	// When the game is next asked.
+	UntilUnixMs   int64 `protobuf:"varint,2,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Logout) Reset() {
+	*x = Logout{}
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Logout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Logout) ProtoMessage() {}
+
+func (x *Logout) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Logout.ProtoReflect.Descriptor instead.
+func (*Logout) Descriptor() ([]byte, []int) {
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Logout) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+func (x *Logout) GetUntilUnixMs() int64 {
+	if x != nil {
+		return x.UntilUnixMs
+	}
+	return 0
+}
+
 type Place struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Room          string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
@@ -1598,7 +1670,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1610,7 +1682,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1623,7 +1695,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Place) GetRoom() string {
@@ -1654,15 +1726,19 @@ type Journey struct {
 	// The answer to give on arrival, if a request asked for the journey.
 	Response *schemas.Response `protobuf:"bytes,5,opt,name=response,proto3" json:"response,omitempty"`
 	// Set when the player must go, however long it takes.
-	Forced        bool  `protobuf:"varint,6,opt,name=forced,proto3" json:"forced,omitempty"`
-	SinceUnixMs   int64 `protobuf:"varint,7,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	Forced      bool  `protobuf:"varint,6,opt,name=forced,proto3" json:"forced,omitempty"`
+	SinceUnixMs int64 `protobuf:"varint,7,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	// Set on a journey that the player chose, until the game has had its chance to refuse.
+	NeedsConsent bool `protobuf:"varint,8,opt,name=needs_consent,json=needsConsent,proto3" json:"needs_consent,omitempty"`
+	// The portal that the player walked into, if any.
+	Portal        string `protobuf:"bytes,9,opt,name=portal,proto3" json:"portal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Journey) Reset() {
 	*x = Journey{}
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +1750,7 @@ func (x *Journey) String() string {
 func (*Journey) ProtoMessage() {}
 
 func (x *Journey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1687,7 +1763,7 @@ func (x *Journey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journey.ProtoReflect.Descriptor instead.
 func (*Journey) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Journey) GetId() uint64 {
@@ -1739,6 +1815,20 @@ func (x *Journey) GetSinceUnixMs() int64 {
 	return 0
 }
 
+func (x *Journey) GetNeedsConsent() bool {
+	if x != nil {
+		return x.NeedsConsent
+	}
+	return false
+}
+
+func (x *Journey) GetPortal() string {
+	if x != nil {
+		return x.Portal
+	}
+	return ""
+}
+
 // A clone has one area, which journals who may enter along with its seats.
 type RoomState struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -1749,15 +1839,17 @@ type RoomState struct {
 	// In order of arrival.
 	Members []string `protobuf:"bytes,5,rep,name=members,proto3" json:"members,omitempty"`
 	// When to close if it is still empty. 0 while it is not.
-	CloseUnixMs   int64 `protobuf:"varint,6,opt,name=close_unix_ms,json=closeUnixMs,proto3" json:"close_unix_ms,omitempty"`
-	Closing       bool  `protobuf:"varint,7,opt,name=closing,proto3" json:"closing,omitempty"`
+	CloseUnixMs int64 `protobuf:"varint,6,opt,name=close_unix_ms,json=closeUnixMs,proto3" json:"close_unix_ms,omitempty"`
+	Closing     bool  `protobuf:"varint,7,opt,name=closing,proto3" json:"closing,omitempty"`
+	// No member ever comes to own the room.
+	Ownerless     bool `protobuf:"varint,8,opt,name=ownerless,proto3" json:"ownerless,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoomState) Reset() {
 	*x = RoomState{}
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1769,7 +1861,7 @@ func (x *RoomState) String() string {
 func (*RoomState) ProtoMessage() {}
 
 func (x *RoomState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1782,7 +1874,7 @@ func (x *RoomState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
 func (*RoomState) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RoomState) GetOwner() string {
@@ -1834,6 +1926,13 @@ func (x *RoomState) GetClosing() bool {
 	return false
 }
 
+func (x *RoomState) GetOwnerless() bool {
+	if x != nil {
+		return x.Ownerless
+	}
+	return false
+}
+
 type Connection struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Session uint64                 `protobuf:"varint,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1849,7 +1948,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1861,7 +1960,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1874,7 +1973,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -1940,7 +2039,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1952,7 +2051,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1965,7 +2064,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -2066,7 +2165,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2177,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2190,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Seat) GetMigration() string {
@@ -2141,7 +2240,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2153,7 +2252,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2166,7 +2265,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -2210,7 +2309,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2222,7 +2321,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +2334,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Holder) GetArea() string {
@@ -2278,7 +2377,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2290,7 +2389,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2303,7 +2402,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Migration) GetId() string {
@@ -2387,6 +2486,8 @@ type Source struct {
 	Journey uint64 `protobuf:"varint,8,opt,name=journey,proto3" json:"journey,omitempty"`
 	// Makes the players remember this place as their way back.
 	Remember bool `protobuf:"varint,9,opt,name=remember,proto3" json:"remember,omitempty"`
+	// Set for an operator's logout, which the game cannot delay.
+	Kicked bool `protobuf:"varint,10,opt,name=kicked,proto3" json:"kicked,omitempty"`
 	// Promises the target that no entity holds a claimed volume. One that does is not released.
 	WithoutVolumes bool `protobuf:"varint,20,opt,name=without_volumes,json=withoutVolumes,proto3" json:"without_volumes,omitempty"`
 	// Of a durable message for the vault: its sender, as entity.SenderKey gives it, and its addressee.
@@ -2398,7 +2499,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2410,7 +2511,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2423,7 +2524,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -2489,6 +2590,13 @@ func (x *Source) GetRemember() bool {
 	return false
 }
 
+func (x *Source) GetKicked() bool {
+	if x != nil {
+		return x.Kicked
+	}
+	return false
+}
+
 func (x *Source) GetWithoutVolumes() bool {
 	if x != nil {
 		return x.WithoutVolumes
@@ -2522,7 +2630,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2534,7 +2642,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2547,7 +2655,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -2582,7 +2690,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2594,7 +2702,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2607,7 +2715,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -2640,7 +2748,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2652,7 +2760,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2665,7 +2773,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -2712,7 +2820,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2724,7 +2832,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2737,7 +2845,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -2799,7 +2907,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2811,7 +2919,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2824,7 +2932,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *MapArea) GetId() string {
@@ -2930,7 +3038,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2942,7 +3050,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2955,7 +3063,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3010,7 +3118,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3022,7 +3130,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3035,7 +3143,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -3063,6 +3171,9 @@ type Session struct {
 	// The number that the login began with, likewise 0 at first.
 	Login  uint64 `protobuf:"varint,10,opt,name=login,proto3" json:"login,omitempty"`
 	Claims []byte `protobuf:"bytes,11,opt,name=claims,proto3" json:"claims,omitempty"`
+	// These say of a session that is leaving that an operator has ended it, and that the game has delayed its logout.
+	Kicked        bool `protobuf:"varint,12,opt,name=kicked,proto3" json:"kicked,omitempty"`
+	LogoutDelayed bool `protobuf:"varint,13,opt,name=logout_delayed,json=logoutDelayed,proto3" json:"logout_delayed,omitempty"`
 	// The W3C traceparent of the latest login or resume, for the join. Empty while tracing is off.
 	Trace         string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -3071,7 +3182,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3083,7 +3194,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3096,7 +3207,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -3169,6 +3280,20 @@ func (x *Session) GetClaims() []byte {
 	return nil
 }
 
+func (x *Session) GetKicked() bool {
+	if x != nil {
+		return x.Kicked
+	}
+	return false
+}
+
+func (x *Session) GetLogoutDelayed() bool {
+	if x != nil {
+		return x.LogoutDelayed
+	}
+	return false
+}
+
 func (x *Session) GetTrace() string {
 	if x != nil {
 		return x.Trace
@@ -3196,7 +3321,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3208,7 +3333,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3221,7 +3346,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -3308,7 +3433,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3320,7 +3445,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3333,7 +3458,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -3429,7 +3554,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3441,7 +3566,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3454,7 +3579,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -3538,7 +3663,7 @@ var File_internal_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x13schemas/rooms.proto\"\x83\t\n" +
+	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x83\t\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -3655,7 +3780,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\aoutcome\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.ParcelR\aoutcome\x12\x1d\n" +
 	"\n" +
 	"marker_for\x18\x02 \x01(\x06R\tmarkerFor\x12\"\n" +
-	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\"\xd2\x04\n" +
+	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\"\xc1\x05\n" +
 	"\x06Player\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\n" +
@@ -3676,10 +3801,17 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x0epending_number\x18\f \x01(\x04R\rpendingNumber\x127\n" +
 	"\ajourney\x18\r \x01(\v2\x1d.areamesh.internal.v1.JourneyR\ajourney\x126\n" +
 	"\bway_back\x18\x0e \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\x12&\n" +
-	"\x0fentered_unix_ms\x18\x0f \x01(\x03R\renteredUnixMs\"L\n" +
+	"\x0fentered_unix_ms\x18\x0f \x01(\x03R\renteredUnixMs\x124\n" +
+	"\x06logout\x18\x10 \x01(\v2\x1c.areamesh.internal.v1.LogoutR\x06logout\x127\n" +
+	"\n" +
+	"disconnect\x18\x11 \x01(\v2\x17.areamesh.v1.DisconnectR\n" +
+	"disconnect\"P\n" +
+	"\x06Logout\x12\"\n" +
+	"\rsince_unix_ms\x18\x01 \x01(\x03R\vsinceUnixMs\x12\"\n" +
+	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMs\"L\n" +
 	"\x05Place\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12/\n" +
-	"\bposition\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\bposition\"\xf9\x01\n" +
+	"\bposition\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\bposition\"\xb6\x02\n" +
 	"\aJourney\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x124\n" +
 	"\x05enter\x18\x02 \x01(\v2\x1e.areamesh.v1.Request.RoomEnterR\x05enter\x12\x14\n" +
@@ -3687,7 +3819,9 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x02at\x18\x04 \x01(\v2\x13.areamesh.v1.VectorR\x02at\x121\n" +
 	"\bresponse\x18\x05 \x01(\v2\x15.areamesh.v1.ResponseR\bresponse\x12\x16\n" +
 	"\x06forced\x18\x06 \x01(\bR\x06forced\x12\"\n" +
-	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\"\xd4\x01\n" +
+	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\x12#\n" +
+	"\rneeds_consent\x18\b \x01(\bR\fneedsConsent\x12\x16\n" +
+	"\x06portal\x18\t \x01(\tR\x06portal\"\xf2\x01\n" +
 	"\tRoomState\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12#\n" +
 	"\rby_invitation\x18\x02 \x01(\bR\fbyInvitation\x12\x18\n" +
@@ -3695,7 +3829,8 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\bexpelled\x18\x04 \x03(\tR\bexpelled\x12\x18\n" +
 	"\amembers\x18\x05 \x03(\tR\amembers\x12\"\n" +
 	"\rclose_unix_ms\x18\x06 \x01(\x03R\vcloseUnixMs\x12\x18\n" +
-	"\aclosing\x18\a \x01(\bR\aclosing\"\x88\x01\n" +
+	"\aclosing\x18\a \x01(\bR\aclosing\x12\x1c\n" +
+	"\townerless\x18\b \x01(\bR\townerless\"\x88\x01\n" +
 	"\n" +
 	"Connection\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x04R\asession\x12\x18\n" +
@@ -3746,7 +3881,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
-	"\aABORTED\x10\x02\"\x95\x03\n" +
+	"\aABORTED\x10\x02\"\xad\x03\n" +
 	"\x06Source\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\x06R\bentities\x12\x18\n" +
@@ -3757,7 +3892,9 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"player_ids\x18\a \x03(\tR\tplayerIds\x12\x18\n" +
 	"\ajourney\x18\b \x01(\x04R\ajourney\x12\x1a\n" +
-	"\bremember\x18\t \x01(\bR\bremember\x12'\n" +
+	"\bremember\x18\t \x01(\bR\bremember\x12\x16\n" +
+	"\x06kicked\x18\n" +
+	" \x01(\bR\x06kicked\x12'\n" +
 	"\x0fwithout_volumes\x18\x14 \x01(\bR\x0ewithoutVolumes\x12\x16\n" +
 	"\x06sender\x18\x15 \x01(\tR\x06sender\x12\x1c\n" +
 	"\taddressee\x18\x16 \x01(\x06R\taddressee\"x\n" +
@@ -3816,7 +3953,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"first_name\x18\x06 \x01(\tR\tfirstName\"#\n" +
 	"\tIDCounter\x12\x16\n" +
-	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xf7\x02\n" +
+	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xb6\x03\n" +
 	"\aSession\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\badmitted\x18\x02 \x01(\x04R\badmitted\x12\x16\n" +
@@ -3828,7 +3965,9 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x05nonce\x18\t \x01(\tR\x05nonce\x12\x14\n" +
 	"\x05login\x18\n" +
 	" \x01(\x04R\x05login\x12\x16\n" +
-	"\x06claims\x18\v \x01(\fR\x06claims\x12\x14\n" +
+	"\x06claims\x18\v \x01(\fR\x06claims\x12\x16\n" +
+	"\x06kicked\x18\f \x01(\bR\x06kicked\x12%\n" +
+	"\x0elogout_delayed\x18\r \x01(\bR\rlogoutDelayed\x12\x14\n" +
 	"\x05trace\x18\x0f \x01(\tR\x05trace\".\n" +
 	"\x05Stage\x12\v\n" +
 	"\aWAITING\x10\x00\x12\v\n" +
@@ -3892,7 +4031,7 @@ func file_internal_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_internal_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -3913,48 +4052,50 @@ var file_internal_pb_stored_proto_goTypes = []any{
 	(*Baton)(nil),                     // 16: areamesh.internal.v1.Baton
 	(*Claim)(nil),                     // 17: areamesh.internal.v1.Claim
 	(*Player)(nil),                    // 18: areamesh.internal.v1.Player
-	(*Place)(nil),                     // 19: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 20: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 21: areamesh.internal.v1.RoomState
-	(*Connection)(nil),                // 22: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 23: areamesh.internal.v1.Entry
-	(*Seat)(nil),                      // 24: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 25: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 26: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 27: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 28: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 29: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 30: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 31: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 32: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 33: areamesh.internal.v1.MapArea
-	(*WorldFile)(nil),                 // 34: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 35: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 36: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 37: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 38: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 39: areamesh.internal.v1.AreaLoad
-	nil,                               // 40: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 41: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 42: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 43: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 44: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 45: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 46: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 47: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 48: areamesh.v1.Response
-	(*schemas.Request_RoomEnter)(nil), // 49: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 50: areamesh.v1.RoomInfo
+	(*Logout)(nil),                    // 19: areamesh.internal.v1.Logout
+	(*Place)(nil),                     // 20: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 21: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 22: areamesh.internal.v1.RoomState
+	(*Connection)(nil),                // 23: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 24: areamesh.internal.v1.Entry
+	(*Seat)(nil),                      // 25: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 26: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 27: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 28: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 29: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 30: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 31: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 32: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 33: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 34: areamesh.internal.v1.MapArea
+	(*WorldFile)(nil),                 // 35: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 36: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 37: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 38: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 39: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 40: areamesh.internal.v1.AreaLoad
+	nil,                               // 41: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 42: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 43: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 44: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 45: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 46: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 47: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 48: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 49: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 50: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 51: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 52: areamesh.v1.RoomInfo
 }
 var file_internal_pb_stored_proto_depIdxs = []int32{
-	41, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	42, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	42, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	43, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
 	18, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	43, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	44, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
 	7,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
 	8,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
 	9,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	44, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	45, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
 	17, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
 	14, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
 	13, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
@@ -3962,57 +4103,59 @@ var file_internal_pb_stored_proto_depIdxs = []int32{
 	10, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
 	6,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
-	45, // 15: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	45, // 16: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	45, // 17: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	45, // 18: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	46, // 15: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	46, // 16: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	46, // 17: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	46, // 18: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
 	11, // 19: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	46, // 20: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	47, // 20: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
 	11, // 21: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
 	1,  // 22: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	47, // 23: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	48, // 23: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
 	16, // 24: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	44, // 25: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	45, // 25: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
 	15, // 26: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	26, // 27: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	48, // 28: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	27, // 27: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	49, // 28: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
 	14, // 29: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	22, // 30: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	48, // 31: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	20, // 32: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	19, // 33: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	45, // 34: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	49, // 35: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	45, // 36: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	48, // 37: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	24, // 38: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	25, // 39: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	21, // 40: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	12, // 41: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	2,  // 42: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	26, // 43: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	28, // 44: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	31, // 45: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	26, // 46: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	29, // 47: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	30, // 48: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	45, // 49: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	22, // 50: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	33, // 51: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	44, // 52: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 53: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	44, // 54: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	4,  // 55: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	25, // 56: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	24, // 57: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	40, // 58: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	39, // 59: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	50, // 60: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	61, // [61:61] is the sub-list for method output_type
-	61, // [61:61] is the sub-list for method input_type
-	61, // [61:61] is the sub-list for extension type_name
-	61, // [61:61] is the sub-list for extension extendee
-	0,  // [0:61] is the sub-list for field type_name
+	23, // 30: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	49, // 31: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	21, // 32: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	20, // 33: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	19, // 34: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	50, // 35: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	46, // 36: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	51, // 37: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	46, // 38: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	49, // 39: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	25, // 40: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	26, // 41: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	22, // 42: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	12, // 43: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	2,  // 44: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	27, // 45: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	29, // 46: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	32, // 47: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	27, // 48: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	30, // 49: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	31, // 50: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	46, // 51: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	23, // 52: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	34, // 53: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	45, // 54: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 55: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	45, // 56: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	4,  // 57: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	26, // 58: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	25, // 59: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	41, // 60: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	40, // 61: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	52, // 62: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	63, // [63:63] is the sub-list for method output_type
+	63, // [63:63] is the sub-list for method input_type
+	63, // [63:63] is the sub-list for extension type_name
+	63, // [63:63] is the sub-list for extension extendee
+	0,  // [0:63] is the sub-list for field type_name
 }
 
 func init() { file_internal_pb_stored_proto_init() }
@@ -4026,7 +4169,7 @@ func file_internal_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_stored_proto_rawDesc), len(file_internal_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
