@@ -141,6 +141,7 @@ func (a *Area) walk(r *resident) {
 	a.noteUnsaved(r, entity.ChangedVolatile)
 	if len(route.Waypoints) > 1 {
 		r.Route = &pb.Route{Waypoints: route.Waypoints[1:], Speed: route.Speed}
+		r.Route.ProtoReflect().SetUnknown(route.ProtoReflect().GetUnknown())
 	} else if r.Route = nil; r.kind.Arrive != nil {
 		_ = a.runHook(r, "arrive", "", r.kind.Arrive)
 	}

@@ -13,10 +13,6 @@ import (
 
 const purgeTimeout = 5 * time.Second
 
-// ErrShorter is a reason that Writer.Stalled may hear: the journal seems to end before the last entry
-// that was acknowledged. For a few seconds that can be a stale read. If it lasts, NATS has lost entries.
-var ErrShorter = errors.New("the journal is shorter than this host left it")
-
 // Writer extends one area's journal. Its calls must not overlap.
 type Writer struct {
 	// Stalled, if set, hears why Append waits, before each new attempt.
@@ -203,7 +199,7 @@ func (w *Writer) explainConflict(ctx context.Context, h header) (uint64, error) 
 	case err != nil && !errors.Is(err, ErrNoJournal):
 		return 0, err
 	case sequence < w.sequence:
-		return 0, fmt.Errorf("%w: %w: it had reached message %d, and now ends at %d", store.ErrConflict, ErrShorter, w.sequence, sequence)
+		return 0, fmt.Errorf("%w: %w: it had reached message %d, and now ends at %d", store.ErrConflict, errShorter, w.sequence, sequence)
 	case sequence == w.sequence:
 		return 0, fmt.Errorf("%w: sequence %d was refused, yet the journal ends at %d", store.ErrConflict, w.sequence, sequence)
 	case last != h:

@@ -54,6 +54,8 @@ func (r *Router) Move(ctx context.Context, request *pb.Migration) (Outcome, erro
 		Id: r.NewID(), Cause: request.Cause, Target: request.Target, Sources: request.Sources,
 		Arrival: request.Arrival, OpenedUnixMs: r.Now().UnixMilli(), Trace: request.Trace,
 	}
+	// The holder that asks may be of a later release, and so may the one that reads the record.
+	m.ProtoReflect().SetUnknown(request.ProtoReflect().GetUnknown())
 	outcome := Outcome{Record: m}
 	if err := check(m); err != nil {
 		return outcome, err

@@ -120,7 +120,8 @@ func Serve[C any](ctx context.Context, run func(context.Context, C) error) error
 	if err != nil {
 		return err
 	}
-	if err = run(ctx, config); errors.Is(err, context.Canceled) {
+	err = Run(ctx, config, run)
+	if errors.Is(err, context.Canceled) {
 		return nil
 	}
 	return err

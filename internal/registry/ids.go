@@ -38,8 +38,9 @@ func (ids *IDs) reserve(ctx context.Context) error {
 			if err != nil {
 				return nil, err
 			}
-			block = counter.Blocks + 1
-			return proto.Marshal(&pb.IDCounter{Blocks: block})
+			counter.Blocks++
+			block = counter.Blocks
+			return proto.Marshal(counter)
 		})
 		if err == nil {
 			ids.lock.Lock()

@@ -3,6 +3,7 @@ package areasim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -129,7 +130,11 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 	}
 	stalledAt := -time.Hour
 	a.measuredAt = h.Clock.Uptime()
+	var shorter journal.ShorterStreak
 	a.writer.Stalled = func(err error) {
+		if shorter.Note(err, h.Clock.Uptime()) {
+			h.ReportLoss(fmt.Errorf("area %s: %s", a.id, err.Error()))
+		}
 		h.Count("journal_stalls", 1)
 		if errors.Is(err, store.ErrFull) {
 			h.resume(a, a.SetStorageFull)
