@@ -3426,7 +3426,9 @@ type Heartbeat struct {
 	Cpu         float64 `protobuf:"fixed64,8,opt,name=cpu,proto3" json:"cpu,omitempty"`
 	MemoryBytes uint64  `protobuf:"varint,9,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	// A host that takes no more areas.
-	Draining      bool `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`
+	Draining bool `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`
+	// The stored format that the process writes. Release 0.1 gives none.
+	Format        uint32 `protobuf:"varint,11,opt,name=format,proto3" json:"format,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3529,6 +3531,13 @@ func (x *Heartbeat) GetDraining() bool {
 		return x.Draining
 	}
 	return false
+}
+
+func (x *Heartbeat) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
 }
 
 type AreaLoad struct {
@@ -3985,7 +3994,7 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06escrow\x18\a \x01(\v2\x1c.areamesh.internal.v1.EscrowR\x06escrow\x120\n" +
 	"\x05seats\x18\b \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x12\x1f\n" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
-	"lastTicket\"\xa8\x03\n" +
+	"lastTicket\"\xc0\x03\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -3998,7 +4007,8 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x03cpu\x18\b \x01(\x01R\x03cpu\x12!\n" +
 	"\fmemory_bytes\x18\t \x01(\x04R\vmemoryBytes\x12\x1a\n" +
 	"\bdraining\x18\n" +
-	" \x01(\bR\bdraining\x1a;\n" +
+	" \x01(\bR\bdraining\x12\x16\n" +
+	"\x06format\x18\v \x01(\rR\x06format\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xb9\x02\n" +

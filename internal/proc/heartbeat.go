@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/usage"
 )
 
@@ -83,7 +84,7 @@ func (p *Process) heartbeat() (*pb.Heartbeat, error) {
 	}
 	return &pb.Heartbeat{
 		Id: p.ID, Service: p.Service, Address: p.address, Counters: maps.Clone(p.counters), Areas: p.areas,
-		Cpu: p.meter.CPU(), MemoryBytes: usage.Memory(), Draining: p.draining,
+		Cpu: p.meter.CPU(), MemoryBytes: usage.Memory(), Draining: p.draining, Format: store.Format,
 		StartedUnixMs: p.Clock.base.UnixMilli(), SentUnixMs: p.Clock.Now().UnixMilli(),
 	}, nil
 }
