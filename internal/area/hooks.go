@@ -34,6 +34,8 @@ type hooks struct {
 	baton *pb.Baton
 	// promising holds events back until the journal has what caused them.
 	promising bool
+	// fromOutside is set while a turn runs that a player may have caused.
+	fromOutside bool
 }
 
 func newHooks(a *Area) hooks {
@@ -79,11 +81,13 @@ func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
 		return errDormant
 	}
 	a.current, a.seeded = r, false
+	a.fromOutside = comesFromOutside(hook, name)
 	a.Watch.begin(a.ID, r, hook, name)
 	change, err := a.turn.Run(r.Entity, name, run)
 	a.Watch.end()
 	if change != 0 {
 		a.changed(r, change)
+		a.noteUse(r, hook, change)
 	}
 	if err != nil {
 		// A refusal is an answer, not a fault, where somebody hears it.
@@ -163,6 +167,9 @@ func (a *Area) spawn(e *entity.Entity) {
 		if e.Parcel.SinceUnixMs = a.time(); e.Parcel.From != nil {
 			e.Parcel.From.Area = a.name()
 		}
+	}
+	if e.Parcel == nil {
+		e.Use = a.useOfNewborn()
 	}
 	a.newborn = append(a.newborn, e)
 }

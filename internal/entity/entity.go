@@ -66,8 +66,10 @@ type Entity struct {
 	Audience *schemas.Audience
 	// Seed makes hooks' randomness the entity's own, and Origin is the entity that spawned it.
 	Seed, Origin uint64
-	Timers       []*pb.Timer
-	Inside       []uint64
+	// Use says whether players have changed it.
+	Use    pb.Entity_Use
+	Timers []*pb.Timer
+	Inside []uint64
 	// Outbox and Trail are set only on the way through a migration.
 	Outbox []*pb.Letter
 	Trail  []*pb.Footprint
@@ -100,6 +102,7 @@ func (e *Entity) Encode() []byte {
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
+		Use:    e.Use,
 		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard,
 	})
 	if err != nil {
@@ -121,6 +124,7 @@ func Decode(data []byte) (*Entity, error) {
 		Everywhere: stored.Everywhere, Placeless: stored.Placeless, Unborn: stored.Unborn,
 		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
+		Use:    stored.Use,
 		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard,
 	}
 	if stored.Volume != nil {

@@ -109,6 +109,8 @@ type Type struct {
 	Join                                       func(t *Turn, claims []byte) error
 	Upgrade                                    func(t *Turn, from uint32) error
 	Input                                      func(*Turn, *motion.Input) error
+	// Displaced runs when the engine has moved a thing that did not ask for it.
+	Displaced Hook
 	// Hit makes the type a projectile.
 	Hit   func(*Turn, Hit) error
 	Enter func(t *Turn, other *Entity) error

@@ -3,6 +3,7 @@ package stage
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,9 +25,11 @@ const (
 
 	fillTimer, retryTimer = reserved + "fill", reserved + "retry"
 	spawnedTrait          = reserved + "spawned"
+	dutyTrait             = reserved + "duty"
 	checkMessage          = reserved + "check"
 	goneMessage           = reserved + "gone"
 	retireMessage         = reserved + "retire"
+	revisionMessage       = reserved + "revision"
 )
 
 // plan is one of a scene's spawns. Its digest tells whether it has changed.
@@ -42,6 +45,12 @@ type post struct {
 	Digest  string  `json:"digest"`
 }
 
+// spawnPost is a post that also counts the edits of its spawn.
+type spawnPost struct {
+	post
+	Revision int `json:"revision,omitempty"`
+}
+
 // duty is a spawner's state.
 type duty struct {
 	Spawn  string `json:"spawn"`
@@ -50,6 +59,20 @@ type duty struct {
 	Due []int64 `json:"due"`
 	// Rest is the part of the count that is still to be handed to the next spawner of the chain.
 	Rest int `json:"rest"`
+	// Next is that spawner, once it exists.
+	Next game.ID `json:"next,omitempty"`
+	// Revision is the number of the last edit that the spawner has followed.
+	Revision int `json:"revision,omitempty"`
+	// Spent counts the entities that are gone and, with a respawn of 0, never come back.
+	Spent int `json:"spent,omitempty"`
+	// Surplus counts the entities that outlive a lowered count. So many are not replaced when they go.
+	Surplus int `json:"surplus,omitempty"`
+}
+
+// departure tells a spawner that one of its entities is gone.
+type departure struct {
+	// MadeWay is set if it went only because the spawn was edited.
+	MadeWay bool `json:"made_way,omitempty"`
 }
 
 func newDuty(spawn, digest string, count int) duty {
@@ -61,13 +84,15 @@ func newDuty(spawn, digest string, count int) duty {
 // with the spawns and durable messages that it causes, so a crash neither repeats nor loses one.
 type spawners struct {
 	// plans is by scene, then by name.
-	plans   map[string]map[string]*plan
-	kind    *game.Type
-	posts   *game.Record[post]
-	duty    *game.Trait[duty]
-	brood   *game.Record[game.ID]
-	spawned *game.Trait[bool]
-	retire  *game.Message[struct{}]
+	plans    map[string]map[string]*plan
+	kind     *game.Type
+	posts    *game.Record[spawnPost]
+	duty     *game.Trait[duty]
+	brood    *game.Record[game.ID]
+	spawned  *game.Trait[bool]
+	retire   *game.Message[struct{}]
+	revision *game.Message[revision]
+	gone     *game.Message[departure]
 	// portals are reconciled in the same turn.
 	portals *portals
 }
@@ -115,14 +140,16 @@ func newPlan(rules *entity.Rules, spawn *world.Spawn) (*plan, error) {
 
 func (s *spawners) declare(rules *entity.Rules) {
 	g := gameOf(rules)
-	s.posts = game.NewRecord[post](g, reserved+"spawners", game.ServerOnly)
+	s.posts = game.NewRecord[spawnPost](g, reserved+"spawners", game.ServerOnly)
 	s.brood = game.NewRecord[game.ID](g, reserved+"brood", game.ServerOnly)
-	s.duty = game.NewTrait(g, reserved+"duty", duty{}, game.ServerOnly)
+	s.duty = game.NewTrait(g, dutyTrait, duty{}, game.ServerOnly)
 	s.spawned = game.NewTrait(g, spawnedTrait, false, game.ServerOnly)
 
-	// Both messages lose their point once the addressee is gone.
+	// These messages lose their point once the addressee is gone.
 	s.retire = game.NewMessage[struct{}](g, retireMessage).OnStranded(func(*game.Context, struct{}) {})
-	gone := game.NewMessage[struct{}](g, goneMessage).OnStranded(func(*game.Context, struct{}) {})
+	s.gone = game.NewMessage[departure](g, goneMessage).OnStranded(func(*game.Context, departure) {})
+	s.revision = game.NewMessage[revision](g, revisionMessage).OnStranded(func(*game.Context, revision) {})
+	s.revision.OnReturn(g.Scene(), func(*game.Context, game.Sender, revision) {})
 	s.retire.OnReturn(g.Scene(), func(*game.Context, game.Sender, struct{}) {})
 
 	// One apply may take away both a spawn and its type.
@@ -141,15 +168,24 @@ func (s *spawners) declare(rules *entity.Rules) {
 		return nil
 	})
 	s.kind = g.Type(spawnerType, s.duty).OnSpawn(func(c *game.Context) { c.ShowOnlyTo() })
-	s.kind.OnSpawn(s.arm).OnReload(s.arm).OnTimer(fillTimer, s.fill).OnTimer(retryTimer, s.arm)
+	s.kind.OnSpawn(s.arm).OnReload(s.countSpent).OnReload(s.arm).OnTimer(fillTimer, s.fill).OnTimer(retryTimer, s.arm)
 	s.retire.On(s.kind, s.disband)
-	gone.On(s.kind, s.mourn)
+	s.revision.On(s.kind, s.revise).OnReturn(s.kind, func(*game.Context, game.Sender, revision) {})
+	s.gone.On(s.kind, s.mourn)
 }
 
 func (s *spawners) makeSpawnable(kind *entity.Type) {
 	kind.Messages[retireMessage] = func(turn *entity.Turn, _ *pb.Sender, _ []byte) error {
 		s.spawned.Set(contextOf(turn), false)
 		contextOf(turn).Remove()
+		return nil
+	}
+	kind.Messages[revisionMessage] = func(turn *entity.Turn, from *pb.Sender, data []byte) error {
+		var edit revision
+		if err := json.Unmarshal(data, &edit); err != nil {
+			return err
+		}
+		s.makeWay(contextOf(turn), game.ID(from.GetId()), edit)
 		return nil
 	}
 	own := kind.Remove
@@ -202,23 +238,35 @@ func (s *spawners) reconcile(c *game.Context) {
 	s.portals.reconcile(c, s.retire)
 	plans := s.plans[c.Scene()]
 	for name, p := range s.posts.Rows(c) {
-		if plans[name] == nil || plans[name].digest != p.Digest {
+		switch now := plans[name]; {
+		case now == nil:
 			s.retire.SendDurable(c, p.Spawner, struct{}{})
 			s.posts.Remove(c, name)
+		case now.digest != p.Digest:
+			p.Digest = now.digest
+			p.Revision++
+			s.posts.Set(c, name, p)
+			s.revision.SendDurable(c, p.Spawner, revision{
+				Scene: c.Scene(), Spawn: name, Digest: p.Digest, Number: p.Revision,
+				Count: now.Count, Type: now.Type, At: now.At, Respawn: now.Respawn,
+			})
 		}
 	}
 	for _, name := range sortedKeys(plans) {
 		if _, posted := s.posts.Get(c, name); !posted {
 			p := plans[name]
 			id := c.Spawn(s.kind, geo.Point(p.At), s.duty.Is(newDuty(name, p.digest, p.Count)))
-			s.posts.Set(c, name, post{id, p.digest})
+			s.posts.Set(c, name, spawnPost{post: post{id, p.digest}})
 		}
 	}
 }
 
 func (s *spawners) arm(c *game.Context) {
-	if due := s.duty.Get(c).Due; len(due) > 0 {
-		attempt(c, time.Duration(max(0, due[0]-c.Now().UnixMilli()))*time.Millisecond)
+	switch d := s.duty.Get(c); {
+	case d.Rest > 0:
+		attempt(c, 0)
+	case len(d.Due) > 0:
+		attempt(c, time.Duration(max(0, d.Due[0]-c.Now().UnixMilli()))*time.Millisecond)
 	}
 }
 
@@ -226,7 +274,7 @@ func (s *spawners) fill(c *game.Context) {
 	d := s.duty.Get(c)
 	p := s.plans[c.Scene()][d.Spawn]
 	if p == nil || p.digest != d.Digest {
-		// Either its retirement is on the way, or this host has yet to hear of the new file.
+		// Either word of the change is on the way, or this host has yet to hear of the new file.
 		return
 	}
 	if c.Cancel(retryTimer); !aiAt(turnOf(c).World().Scene(), p.At) {
@@ -241,8 +289,8 @@ func (s *spawners) fill(c *game.Context) {
 		s.brood.Set(c, id.String(), id)
 	}
 	if d.Rest > 0 {
-		next := c.Spawn(s.kind, c.Position(), s.duty.Is(newDuty(d.Spawn, d.Digest, d.Rest)))
-		s.brood.Set(c, next.String(), next)
+		d.Next = c.Spawn(s.kind, c.Position(), s.duty.Is(newDuty(d.Spawn, d.Digest, d.Rest)))
+		s.brood.Set(c, d.Next.String(), d.Next)
 		d.Rest = 0
 	}
 	s.duty.Set(c, d)
@@ -259,20 +307,23 @@ func aiAt(scene *world.Scene, at world.Point) bool {
 	return scene.AI
 }
 
-func (s *spawners) mourn(c *game.Context, from game.Sender, _ struct{}) error {
+func (s *spawners) mourn(c *game.Context, from game.Sender, why departure) error {
 	if _, ours := s.brood.Get(c, from.ID.String()); !ours {
 		return nil
 	}
 	s.brood.Remove(c, from.ID.String())
 	d := s.duty.Get(c)
-	var wait time.Duration
-	if p := s.plans[c.Scene()][d.Spawn]; p != nil {
-		if p.Respawn == 0 {
-			return nil
-		}
-		wait = seconds(p.Respawn)
+	switch p := s.plans[c.Scene()][d.Spawn]; {
+	case d.Surplus > 0:
+		d.Surplus--
+	case why.MadeWay || p == nil:
+		d.Due = append(d.Due, c.Now().UnixMilli())
+	case p.Respawn == 0:
+		d.Spent++
+	default:
+		d.Due = append(d.Due, c.Now().Add(seconds(p.Respawn)).UnixMilli())
 	}
-	d.Due = append(d.Due, c.Now().Add(wait).UnixMilli())
+	slices.Sort(d.Due)
 	s.duty.Set(c, d)
 	s.arm(c)
 	return nil
