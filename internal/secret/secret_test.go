@@ -20,6 +20,7 @@ func TestRead(t *testing.T) {
 		{},
 		{value: good + "\n", want: good},
 		{file: file("\ufeff" + good + "\r\n\r\n"), want: good},
+		{file: file("\xff\xfe" + strings.Join(strings.Split(good+"\r\n", ""), "\x00") + "\x00"), want: good},
 		{value: good, file: file(good), cause: "not both"},
 		{value: "q7Lm2", cause: "shorter"},
 		{value: "   ", cause: "shorter"},

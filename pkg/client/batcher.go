@@ -22,7 +22,8 @@ type BatcherOptions struct {
 	// Interval is the time between batches. Unless positive, it is 100 ms.
 	Interval time.Duration
 	// OnError hears of each update that was refused or not answered. It runs on the batcher's
-	// goroutine, so it may call Set, but not Flush or Close.
+	// goroutine, so it may call Set, but not Flush or Close. Without it, the next Flush or Close
+	// returns the errors of the first batch that failed.
 	OnError func(entity uint64, name string, err error)
 }
 
@@ -132,16 +133,22 @@ func (b *Batcher) run(clientDone <-chan struct{}) {
 	defer close(b.done)
 	ticker := time.NewTicker(b.options.Interval)
 	defer ticker.Stop()
+	// unheard is the error of a timed batch that nobody has been told of.
+	var unheard error
 	for {
 		select {
 		case <-ticker.C:
-			_ = b.sendBatch()
+			err := b.sendBatch()
+			if unheard == nil && b.options.OnError == nil {
+				unheard = err
+			}
 		case result := <-b.flushes:
-			result <- b.sendBatch()
+			result <- errors.Join(unheard, b.sendBatch())
+			unheard = nil
 		case <-clientDone:
 			b.refuseMore()
 		case <-b.closing:
-			b.lastErr = b.sendBatch()
+			b.lastErr = errors.Join(unheard, b.sendBatch())
 			return
 		}
 	}

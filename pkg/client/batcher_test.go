@@ -102,3 +102,19 @@ func TestBatcherIsBoundedAndReportsWhatAStoppedClientLeft(t *testing.T) {
 		}
 	})
 }
+
+func TestWithoutOnErrorAFlushReportsAnEarlierBatchsRefusal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		out := make(outbox, maxBatch)
+		b := newBatcher(BatcherOptions{}, out.send, nil)
+		mustSet(t, b, 1, "a", 1)
+		time.Sleep(100 * time.Millisecond)
+		out.take(t, "1.a=1")(refusal.New(refusal.Invalid, "no"))
+		if err := b.Flush(t.Context()); refusal.Code(err) != refusal.Invalid {
+			t.Errorf("Flush gave %v", err)
+		}
+		if err := b.Close(t.Context()); err != nil {
+			t.Errorf("the refusal was reported again: %v", err)
+		}
+	})
+}

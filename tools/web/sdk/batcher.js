@@ -8,6 +8,7 @@ import { encodeRequest } from "./requests.js";
  * @typedef {object} BatcherOptions
  * @property {number} [interval] The ms between batches; 100 by default.
  * @property {(failure: {entityId: string, name: string, error: AreameshError}) => void} [onError]
+ *   Hears of each update that failed. Without it, the next `flush` or `close` rejects with the first.
  */
 
 // Few enough to be sent well within a request's timeout at the default request rate.
@@ -26,6 +27,8 @@ export class Batcher {
   #next;
   /** @type {unknown} */
   #timer;
+  /** @type {unknown} The error of a timed batch that nobody has been told of. */
+  #unheard;
   #closed = false;
   #client;
   #timers;
@@ -53,7 +56,13 @@ export class Batcher {
     const key = `${entityId} ${name}`;
     if (this.#waiting.size === maxBatch && !this.#waiting.has(key)) throw new AreameshError("busy", `${maxBatch} traits are waiting already`);
     this.#waiting.set(key, encodeRequest({ entityId, name, value }));
-    this.#timer ??= this.#timers.setTimeout(() => this.flush().catch(() => {}), this.#options.interval ?? 100);
+    this.#timer ??= this.#timers.setTimeout(() => this.#sendInTime(), this.#options.interval ?? 100);
+  }
+
+  #sendInTime() {
+    this.#queueBatch().catch((error) => {
+      if (!this.#options.onError) this.#unheard ??= error;
+    });
   }
 
   /**
@@ -61,7 +70,17 @@ export class Batcher {
    * error of the batch that it sent.
    * @returns {Promise<void>}
    */
-  flush() {
+  async flush() {
+    try {
+      await this.#queueBatch();
+      if (this.#unheard) throw this.#unheard;
+    } finally {
+      this.#unheard = undefined;
+    }
+  }
+
+  /** @returns {Promise<void>} */
+  #queueBatch() {
     if (!this.#next) {
       this.#next = this.#previous.then(() => this.#sendBatch());
       this.#previous = this.#next.catch(() => {});
