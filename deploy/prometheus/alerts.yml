@@ -32,6 +32,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.service_instance_id }} has seen NATS lose the world or acknowledged writes. Read its log before you restart it."
+      - alert: AreameshOutdatedProcess
+        expr: max(areamesh_world_outdated_processes) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A process of an older release runs in the upgraded world. The balancer's log names it."
       - alert: AreameshNATSFlapping
         expr: increase(areamesh_nats_reconnects_total[10m]) > 6
         labels: {severity: warning}

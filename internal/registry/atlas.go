@@ -87,11 +87,30 @@ func FollowHeartbeats(ctx context.Context, p *proc.Process) (*Roster, error) {
 // SilenceLimit is how old a heartbeat may be before its process is in doubt.
 const SilenceLimit = 3 * time.Second
 
-// Fresh returns the heartbeats that are not in doubt.
+// Fresh returns the heartbeats that are not in doubt, less those of outdated processes, which are given no work.
 func Fresh(roster *Roster, now time.Time) []*pb.Heartbeat {
 	return slices.DeleteFunc(roster.Values(), func(beat *pb.Heartbeat) bool {
-		return now.Sub(time.UnixMilli(beat.SentUnixMs)) > SilenceLimit
+		return IsOutdated(beat) || isSilent(beat, now)
 	})
+}
+
+func isSilent(beat *pb.Heartbeat, now time.Time) bool {
+	return now.Sub(time.UnixMilli(beat.SentUnixMs)) > SilenceLimit
+}
+
+// IsOutdated reports whether a heartbeat is from release 0.1. Later releases stop by themselves in a
+// world that they may not use.
+func IsOutdated(beat *pb.Heartbeat) bool { return beat.Format == 0 }
+
+// Outdated returns the ids of the outdated processes that are alive.
+func Outdated(roster *Roster, now time.Time) []string {
+	var ids []string
+	for _, beat := range roster.Values() {
+		if IsOutdated(beat) && !isSilent(beat, now) {
+			ids = append(ids, beat.Id)
+		}
+	}
+	return ids
 }
 
 // HostService is the service whose processes are hosts.

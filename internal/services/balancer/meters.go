@@ -8,6 +8,7 @@ import (
 // startMeters reports on the whole world, as every copy of the balancer does.
 func (s *service) startMeters() {
 	s.Expect("balance_place", "balance_offline", "balance_move", "balance_split", "balance_merge", "failovers")
+	s.watchForOutdated()
 	gauge := func(name, help string, read func() int) {
 		s.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help}, func(report telemetry.Report) { report(float64(read())) })
 	}

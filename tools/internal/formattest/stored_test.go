@@ -159,6 +159,8 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 		c.SceneRoom.WallClock, c.Host.WallClock, c.Balancer.WallClock = now, now, now
 		c.Router.WallClock, c.Session.WallClock, c.Gateway.WallClock = now, now, now
 	}})
+	lowest, _ := must(store.Open(ctx, w.Console.Conn, want.World)).Formats()
+	wantEqual(t, "the format of the world that is played", lowest, store.Format)
 	players := map[string]*worldtest.Player{}
 	for name, was := range want.Players {
 		players[name] = w.Join(name)

@@ -6,14 +6,20 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/natstest"
+	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/services/balancer"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/tools/internal/audit"
 	"github.com/areamesh/areamesh/tools/internal/backup"
@@ -132,4 +138,25 @@ func TestAServiceRunsBesideALaterReleaseForAsLongAsThatAllowsIt(t *testing.T) {
 	natstest.SetMetadata(t, nc, map[string]string{"areamesh.needs": next})
 	wantError(t, running.awaitEnd(), "format "+next)
 	wantError(t, startRouter(t, url).awaitEnd(), "format "+next)
+}
+
+func TestAnOldHostThatReturnsAfterTheUpgradeIsNamedAndGivenNothing(t *testing.T) {
+	t.Parallel()
+	url := natstest.Single(t)
+	startSceneRoom(t, url, 0).awaitReady()
+	stored := must(store.Open(t.Context(), natstest.Connect(t, url), world))
+	// A heartbeat from the future stays fresh for as long as it is stored.
+	old := &pb.Heartbeat{Id: "area-sim-old", Service: registry.HostService, SentUnixMs: time.Now().Add(time.Hour).UnixMilli()}
+	config := proc.Defaults[balancer.Config]()
+	placer := launch(t, url, &config, &config.Config, balancer.Run).awaitReady()
+	if err := stored.Heartbeats.Put(t.Context(), old.Id, must(proto.Marshal(old))); err != nil {
+		t.Fatal(err)
+	}
+	placer.awaitLog(old.Id)
+	metrics := placer.get("/metrics")
+	for _, want := range []string{`areamesh_world_outdated_processes\S* 1\n`, `areamesh_world_hosts\S* 0\n`} {
+		if !regexp.MustCompile(want).MatchString(metrics) {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
 }
