@@ -1941,7 +1941,9 @@ type Connection struct {
 	// The session number that the login began with; resumes keep it.
 	Login uint64 `protobuf:"varint,4,opt,name=login,proto3" json:"login,omitempty"`
 	// What the login proved, as a JSON object.
-	Claims        []byte `protobuf:"bytes,5,opt,name=claims,proto3" json:"claims,omitempty"`
+	Claims []byte `protobuf:"bytes,5,opt,name=claims,proto3" json:"claims,omitempty"`
+	// What the login calls the player. If it is empty, the character keeps its name.
+	Name          string `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2009,6 +2011,13 @@ func (x *Connection) GetClaims() []byte {
 		return x.Claims
 	}
 	return nil
+}
+
+func (x *Connection) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // One entry of an area's journal. A checkpoint lists every entity.
@@ -3839,14 +3848,15 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\amembers\x18\x05 \x03(\tR\amembers\x12\"\n" +
 	"\rclose_unix_ms\x18\x06 \x01(\x03R\vcloseUnixMs\x12\x18\n" +
 	"\aclosing\x18\a \x01(\bR\aclosing\x12\x1c\n" +
-	"\townerless\x18\b \x01(\bR\townerless\"\x88\x01\n" +
+	"\townerless\x18\b \x01(\bR\townerless\"\x9c\x01\n" +
 	"\n" +
 	"Connection\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x04R\asession\x12\x18\n" +
 	"\agateway\x18\x02 \x01(\tR\agateway\x12\x18\n" +
 	"\aaccount\x18\x03 \x01(\tR\aaccount\x12\x14\n" +
 	"\x05login\x18\x04 \x01(\x04R\x05login\x12\x16\n" +
-	"\x06claims\x18\x05 \x01(\fR\x06claims\"\xa0\x03\n" +
+	"\x06claims\x18\x05 \x01(\fR\x06claims\x12\x12\n" +
+	"\x04name\x18\t \x01(\tR\x04name\"\xa0\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +
