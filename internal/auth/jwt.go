@@ -42,6 +42,7 @@ type JWTSettings struct {
 	JwksURL       string `split_words:"true" desc:"The https URL of the public keys that sign login tokens"`
 	JWTIssuer     string `split_words:"true" desc:"The iss that a login token must have"`
 	JWTAudience   string `split_words:"true" desc:"The aud that a login token must have; give each world its own"`
+	JWTNameClaim  string `split_words:"true" desc:"The claim that everyone sees as a player's name; without it, no claim is shown"`
 }
 
 // TakesJWTs reports whether any of the settings is given.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/areamesh/areamesh/internal/oneline"
 )
 
 const (
@@ -112,6 +114,7 @@ func readScene(v value) *Scene {
 		s.Kind = Kind(kind)
 	}
 	o.get("title").text(&s.Title, maxTitle)
+	s.Title = oneline.Clean(s.Title)
 	readScenePlayers(o.get("max_players"), s)
 	readRates(o.get("tick_rate"), o.get("send_rate"), s)
 	if s.Kind == Normal {

@@ -76,11 +76,12 @@ type building struct {
 func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 	b := &building{
 		inventory: v, health: h, blueprints: map[string]blueprint{},
-		label:    game.NewTrait(g, "label", "").OwnerWrites(checkLabel),
+		label:    game.NewTrait(g, "label", ""),
 		position: game.NewTrait(g, "position", motion.Vec{}),
 		standing: game.NewTrait(g, "placed", 0, game.OwnerOnly),
 		removed:  game.NewMessage[done](g, "placement_removed"),
 	}
+	b.label.OwnerAsks(b.setLabel)
 	b.yaw = game.NewTrait(g, "yaw", 0.0).OwnerWrites(b.turn)
 	g.Player().With(b.standing)
 	b.declarePlacing(g)
@@ -246,9 +247,10 @@ func (b *building) turn(c *game.Context, yaw float64) error {
 	return err
 }
 
-func checkLabel(_ *game.Context, label string) error {
+func (b *building) setLabel(c *game.Context, label string) error {
 	if utf8.RuneCountInString(label) > maxLabel || strings.ContainsFunc(label, unicode.IsControl) {
 		return game.Refuse("invalid", "a label is one line of at most %d characters", maxLabel)
 	}
+	b.label.Set(c, game.CleanText(label))
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/oneline"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/console"
 )
@@ -110,10 +111,11 @@ func playerIDs(ctx context.Context, client console.Client, queries []string) (id
 
 func playerID(players []*schemas.PlayerInfo, query string) (string, error) {
 	var named []string
+	name := oneline.Clean(query)
 	for _, p := range players {
 		if p.Id == query {
 			return p.Id, nil
-		} else if p.Name == query {
+		} else if p.Name == name || p.Name == query {
 			named = append(named, p.Id)
 		}
 	}

@@ -91,11 +91,7 @@ func (s *service) findCharacter(ctx context.Context, query string) (player strin
 			return query, nil, err
 		}
 	}
-	entries, err := s.Store.Players.List(ctx, namePrefix(query)+"*")
-	ids := make([]string, len(entries))
-	for i, entry := range entries {
-		ids[i] = string(entry.Value)
-	}
+	ids, err := s.listNamed(ctx, query)
 	switch {
 	case err != nil:
 		return "", nil, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/oneline"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
@@ -127,10 +128,11 @@ func errMigrating(session *pb.Session) error {
 func (s *service) findPlayer(query string) (*pb.Session, error) {
 	var named []*pb.Session
 	var ids []string
+	name := oneline.Clean(query)
 	for _, session := range s.sessions.Values() {
 		if session.Player == query {
 			return session, nil
-		} else if session.Name == query {
+		} else if session.Name == name || session.Name == query {
 			named, ids = append(named, session), append(ids, session.Player)
 		}
 	}
@@ -173,10 +175,18 @@ func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest
 }
 
 func (s *service) broadcast(_ context.Context, request *schemas.Broadcast) (*emptypb.Empty, error) {
-	if strings.TrimSpace(request.Text) == "" || len(request.Text) > maxBroadcastBytes {
-		return nil, refusal.New(refusal.Invalid, "a broadcast is 1 to %d bytes, not all of them spaces", maxBroadcastBytes)
+	if len(request.Text) > maxBroadcastBytes {
+		return nil, refusal.New(refusal.Invalid, "a broadcast is 1 to %d bytes, and this has %d", maxBroadcastBytes, len(request.Text))
 	}
-	data, err := json.Marshal(map[string]string{"text": request.Text})
+	var lines []string
+	for line := range strings.Lines(request.Text) {
+		lines = append(lines, oneline.Clean(line))
+	}
+	text := strings.TrimSpace(strings.Join(lines, "\n"))
+	if text == "" {
+		return nil, refusal.New(refusal.Invalid, "a broadcast is 1 to %d bytes, not all of them spaces or invisible", maxBroadcastBytes)
+	}
+	data, err := json.Marshal(map[string]string{"text": text})
 	if err == nil {
 		bus.Publish(s.Conn, s.Subjects.WorldEvent(), &schemas.GameEvent{Name: wire.BroadcastEvent, Data: data, Priority: schemas.Priority_PRIORITY_HIGH})
 	}

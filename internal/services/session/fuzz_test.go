@@ -7,20 +7,23 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/areamesh/areamesh/internal/memstore"
+	"github.com/areamesh/areamesh/internal/oneline"
+	"github.com/areamesh/areamesh/internal/vault"
 )
 
 func FuzzLoginBody(f *testing.F) {
 	for _, body := range []string{
 		`{"name": "Ada", "character": "a.*>", "clientVersion": "1"}`, "\ufeff{\"name\": \" A\u0308 \"}", `{"name": "a", "guestKey": "short"}`,
-		`{"name": "\ud800\u0000"}`, `{"name": 1}`, "null", "\xff", strings.Repeat("[", maxBodyBytes+1),
+		`{"name": "\ud800\u0000"}`, `{"name": "\u200b"}`, `{"name": "A\u202e"}`, `{"name": 1}`, "null", "\xff", strings.Repeat("[", maxBodyBytes+1),
 	} {
 		f.Add([]byte(body), true)
 		f.Add([]byte(body), false)
 	}
 	f.Fuzz(func(t *testing.T, body []byte, trustNames bool) {
-		w, s := httptest.NewRecorder(), &service{config: Config{Guests: true, TrustNames: trustNames}}
+		w, s := httptest.NewRecorder(), &service{config: Config{Guests: true, TrustNames: trustNames}, vault: vault.Vault{Players: &memstore.Bucket{}}}
 		request, err := readRequest(w, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/v1/login", bytes.NewReader(body)))
 		var who identity
 		if err == nil {
@@ -31,7 +34,7 @@ func FuzzLoginBody(f *testing.F) {
 				t.Fatalf("refused with %d %s", w.Code, w.Body)
 			}
 		} else if !isDigest(who.account) || !isDigest(who.player) || who.name == "" || !utf8.ValidString(who.name) ||
-			utf8.RuneCountInString(who.name) > maxNameLength || strings.ContainsFunc(who.name, unicode.IsControl) {
+			utf8.RuneCountInString(who.name) > maxNameLength || oneline.Clean(who.name) != who.name {
 			t.Fatalf("admitted %+v", who)
 		}
 	})

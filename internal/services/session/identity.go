@@ -6,21 +6,16 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
+	"errors"
 	"maps"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/areamesh/areamesh/internal/auth"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/store"
 )
 
-const (
-	maxNameLength  = 64
-	maxClaimsBytes = 4 << 10
-)
+const maxClaimsBytes = 4 << 10
 
 // identity is who a login turned out to be.
 type identity struct {
@@ -30,77 +25,106 @@ type identity struct {
 	claims []byte
 }
 
-func (s *service) identify(ctx context.Context, request loginRequest) (who identity, err error) {
-	if who.name, err = cleanName("name", request.Name); err != nil {
-		return who, err
-	}
-	character, err := cleanName("character", request.Character)
+// proof is what a login's credentials show.
+type proof struct {
+	// account is empty where the name is the account.
+	account  string
+	guestKey string
+	// claims are a JWT's, and name is the one of them that the operator lets others see.
+	claims map[string]any
+	name   string
+}
+
+func (s *service) identify(ctx context.Context, request loginRequest) (identity, error) {
+	typed, err := readNames(request)
 	if err != nil {
-		return who, err
+		return identity{}, err
 	}
+	proved, err := s.prove(ctx, request, typed.name)
+	if err != nil {
+		return identity{}, err
+	}
+	spelling, err := s.chooseSpelling(ctx, proved, typed)
+	if err != nil {
+		return identity{}, err
+	}
+	who := identity{guestKey: proved.guestKey}
+	who.account, who.player = proved.ids(spelling)
+	shown := typed.cleaned()
+	// The subject is no fallback, because it may be an email address.
+	name := cmp.Or(proved.name, shown.name, "player-"+who.account[:6])
+	who.name = cmp.Or(shown.character, name)
+
 	claims := map[string]any{}
-	switch {
-	case request.authorization != nil:
-		claims, err = s.identifyBearer(ctx, request.authorization[0], &who)
-	case !s.config.Guests && !s.config.TrustNames:
-		err = refusal.New(refusal.Unauthorized, "this world takes no guests: send Authorization: Bearer JWT")
-	case who.name == "":
-		err = refusal.New(refusal.Invalid, "name is missing")
-	case s.config.TrustNames:
-		who.account = digest("name", who.name)
-	case request.GuestKey != "" && !auth.IsGuestKey(request.GuestKey):
-		err = refusal.New(refusal.Unauthorized, "guestKey is not one that a login gave")
-	default:
-		who.guestKey = cmp.Or(request.GuestKey, auth.NewGuestKey())
-		who.account = digest("guest", who.guestKey)
+	maps.Copy(claims, proved.claims)
+	maps.Copy(claims, map[string]any{"name": name, "character": spelling.character, "guest": who.guestKey != "", "clientVersion": request.ClientVersion})
+	who.claims, err = json.Marshal(claims)
+	if len(who.claims) > maxClaimsBytes {
+		return identity{}, refusal.New(refusal.TooLarge, "the login's claims are over %d bytes", maxClaimsBytes)
 	}
-	if err != nil {
-		return who, err
-	}
-	who.player = digest(who.account, character)
-	maps.Copy(claims, map[string]any{"name": who.name, "character": character, "guest": who.guestKey != "", "clientVersion": request.ClientVersion})
-	if who.claims, err = json.Marshal(claims); len(who.claims) > maxClaimsBytes {
-		return who, refusal.New(refusal.TooLarge, "the login's claims are over %d bytes", maxClaimsBytes)
-	}
-	who.name = cmp.Or(character, who.name)
 	return who, err
 }
 
-// identifyBearer sets who's account and name from a JWT, and returns its claims.
-func (s *service) identifyBearer(ctx context.Context, authorization string, who *identity) (map[string]any, error) {
+func (s *service) prove(ctx context.Context, request loginRequest, name string) (proof, error) {
+	switch {
+	case request.authorization != nil:
+		return s.proveBearer(ctx, request.authorization[0])
+	case !s.config.Guests && !s.config.TrustNames:
+		return proof{}, refusal.New(refusal.Unauthorized, "this world takes no guests: send Authorization: Bearer JWT")
+	case name == "":
+		return proof{}, refusal.New(refusal.Invalid, "name is missing")
+	case s.config.TrustNames:
+		return proof{}, nil
+	case request.GuestKey != "" && !auth.IsGuestKey(request.GuestKey):
+		return proof{}, refusal.New(refusal.Unauthorized, "guestKey is not one that a login gave")
+	}
+	key := cmp.Or(request.GuestKey, auth.NewGuestKey())
+	return proof{account: digest("guest", key), guestKey: key}, nil
+}
+
+func (s *service) proveBearer(ctx context.Context, authorization string) (proof, error) {
 	scheme, token, _ := strings.Cut(authorization, " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return nil, refusal.New(refusal.Unauthorized, "the Authorization header must be: Bearer JWT")
+		return proof{}, refusal.New(refusal.Unauthorized, "the Authorization header must be: Bearer JWT")
 	} else if s.verifier == nil {
-		return nil, refusal.New(refusal.Unauthorized, "this world is not set up for JWTs: log in without one")
+		return proof{}, refusal.New(refusal.Unauthorized, "this world is not set up for JWTs: log in without one")
 	}
 	subject, claims, err := s.verifier.Verify(ctx, strings.TrimSpace(token))
 	if err != nil {
-		return nil, err
+		return proof{}, err
 	}
-	who.account = digest("jwt", subject)
-	claimed, _ := claims["name"].(string)
-	// The subject is no fallback, because it may be an email address.
-	who.name = cmp.Or(fitName(claimed), who.name, "player-"+who.account[:6])
-	return claims, nil
+	proved := proof{account: digest("jwt", subject), claims: claims}
+	if s.config.JWTNameClaim != "" {
+		claimed, _ := claims[s.config.JWTNameClaim].(string)
+		proved.name = fitName(claimed)
+	}
+	return proved, nil
 }
 
-// fitName mends a name that the player cannot change, where cleanName would refuse it.
-func fitName(name string) string {
-	words := strings.FieldsFunc(name, func(r rune) bool { return unicode.IsControl(r) || unicode.IsSpace(r) })
-	letters := []rune(norm.NFC.String(strings.Join(words, " ")))
-	return strings.TrimSpace(string(letters[:min(len(letters), maxNameLength)]))
+func (p proof) ids(spelling names) (account, player string) {
+	account = cmp.Or(p.account, digest("name", spelling.name))
+	return account, digest(account, spelling.character)
 }
 
-func cleanName(field, name string) (string, error) {
-	name = norm.NFC.String(strings.TrimSpace(name))
-	if utf8.RuneCountInString(name) > maxNameLength {
-		return "", refusal.New(refusal.Invalid, "%s is longer than %d characters", field, maxNameLength)
+// chooseSpelling returns the names that the ids are made of. Those are the cleaned ones, so that names
+// which look alike are alike. But release 0.1 made ids of names as they were typed, and a character
+// that is stored under such an id must stay within its player's reach.
+func (s *service) chooseSpelling(ctx context.Context, proved proof, typed names) (names, error) {
+	cleaned := typed.cleaned()
+	if cleaned == typed {
+		return cleaned, nil
 	}
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		return "", refusal.New(refusal.Invalid, "%s holds a control character", field)
+	_, player := proved.ids(typed)
+	if _, err := s.vault.Get(ctx, player); !errors.Is(err, store.ErrNotFound) {
+		return typed, err
 	}
-	return name, nil
+	switch {
+	case cleaned.name == "" && typed.name != "":
+		return names{}, refusal.New(refusal.Invalid, "name holds nothing that can be seen")
+	case cleaned.character == "" && typed.character != "":
+		return names{}, refusal.New(refusal.Invalid, "character holds nothing that can be seen")
+	}
+	return cleaned, nil
 }
 
 // digestLength gives 100 bits: nobody can find a name with another's id.

@@ -74,6 +74,9 @@ func (s *service) join(ctx context.Context, presence *pb.Presence) (_ *emptypb.E
 	defer func() { tracing.End(span, err) }()
 	presence.Connection.Login, presence.Connection.Claims = session.Login, session.Claims
 	connect := func(ctx context.Context, character *pb.Character) error {
+		if err := s.rename(ctx, session, character); err != nil {
+			return err
+		}
 		if len(character.Resting) > 0 {
 			return s.leaveVault(ctx, presence, character)
 		}

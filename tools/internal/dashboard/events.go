@@ -7,8 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/secure/bidirule"
+	"golang.org/x/text/unicode/bidi"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/oneline"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -63,6 +66,17 @@ func (l *eventLog) newestFirst() []event {
 
 func clipped(text string) string { return fmt.Sprintf("%.*s", maxTextRunes, text) }
 
+// isolated fits a name into a sentence. One that is written from right to left is fenced in, as by
+// HTML's bdi, or it would pull the punctuation and figures beside it into its own order.
+func isolated(name string) string {
+	const firstStrongIsolate, popIsolate = "\u2068", "\u2069"
+	name = oneline.Clean(name)
+	if bidirule.DirectionString(name) == bidi.RightToLeft {
+		return firstStrongIsolate + name + popIsolate
+	}
+	return name
+}
+
 func (s *state) describe(message proto.Message) event {
 	switch m := message.(type) {
 	case *schemas.MigrationEvent:
@@ -74,14 +88,14 @@ func (s *state) describe(message proto.Message) event {
 		return event{Kind: "failover", Text: because(text, m.Reason), Areas: []string{m.Area}}
 	case *schemas.SessionEvent:
 		verbs := map[string]string{"login": "logged in", "resume": "resumed", "join": "joined", "kick": "was kicked", "leave": "left"}
-		return event{Kind: "session", Routine: m.Kind != "kick", Text: cmp.Or(m.Name, m.Player) + " " + cmp.Or(verbs[m.Kind], m.Kind)}
+		return event{Kind: "session", Routine: m.Kind != "kick", Text: cmp.Or(isolated(m.Name), m.Player) + " " + cmp.Or(verbs[m.Kind], m.Kind)}
 	case *schemas.RoomInfo:
 		if m.Closing {
 			return event{Kind: "room", Routine: true, Text: m.Id + " is closing"}
 		}
 		return event{Kind: "room", Routine: true, Text: fmt.Sprintf("%s has players: %d", m.Id, m.Players)}
 	case *schemas.CheatEvent:
-		text := fmt.Sprintf("%s broke the limit %s (%d so far)", cmp.Or(s.listedName(m.Player), m.Player), m.Violation, m.Count)
+		text := fmt.Sprintf("%s broke the limit %s (%d so far)", cmp.Or(isolated(s.listedName(m.Player)), m.Player), m.Violation, m.Count)
 		if m.Disconnected {
 			text += " and was disconnected"
 		}
@@ -113,7 +127,7 @@ func (s *state) describeMigration(m *schemas.MigrationEvent) event {
 	e := event{Kind: "migration", Routine: true}
 	who, source := fmt.Sprintf("%d entities", len(m.Entities)), ""
 	if len(m.Entities) == 1 {
-		who = s.entityName(m.Entities[0], m.Cause)
+		who = isolated(s.entityName(m.Entities[0], m.Cause))
 	}
 	if len(m.Sources) > 0 {
 		source = s.areaName(m.Sources[0])

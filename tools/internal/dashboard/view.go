@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/oneline"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -111,7 +112,7 @@ func trueFirst(a, b bool) int {
 // playerRows falls back on the room's feed, which is all that a recording has.
 func (s *state) playerRows(room string) (rows []playerRow) {
 	for _, p := range s.players.GetPlayers() {
-		rows = append(rows, playerRow{p.Name, p.Room, s.areaName(p.Area), s.areaName(p.PendingArea)})
+		rows = append(rows, playerRow{oneline.Clean(p.Name), p.Room, s.areaName(p.Area), s.areaName(p.PendingArea)})
 	}
 	if mirror := s.mirrors[room]; s.players == nil && mirror != nil {
 		for c := range mirror.All {
@@ -138,7 +139,7 @@ func (s *state) playerName(c *feed.Copy) string {
 	if trait := c.Trait("name"); name == "" && trait != nil {
 		_ = json.Unmarshal(trait.Value, &name)
 	}
-	return fmt.Sprintf("%.64s", cmp.Or(name, c.Owner))
+	return cmp.Or(oneline.Clean(fmt.Sprintf("%.64s", name)), c.Owner)
 }
 
 // mapView is a room's entities.

@@ -10,10 +10,12 @@ import (
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/areamesh/areamesh/internal/oneline"
 )
 
 // Text makes any text safe to show on one line of a terminal, by spelling out the characters
-// that could move the cursor, start an escape sequence or reorder what follows.
+// that could move the cursor, start an escape sequence, reorder what follows or pass for nothing.
 func Text(text string) string {
 	return spellOut(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
@@ -21,7 +23,8 @@ func Text(text string) string {
 func spellOut(text string, spell func(rune) string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) {
+		// A variation selector is invisible too, but only picks the form of the emoji or ideograph before it.
+		if unicode.IsGraphic(r) && (!oneline.Invisible(r) || unicode.Is(unicode.Variation_Selector, r)) {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(spell(r))

@@ -36,3 +36,9 @@ func TestJSONEscapesControlsAndKeepsTheValue(t *testing.T) {
 		t.Errorf("read back %q, %v", back, err)
 	}
 }
+
+func TestTextSpellsOutWhatPassesForNothing(t *testing.T) {
+	if got, want := Text("\u3164\u2800\u200b\u2028 ❤\ufe0f"), `\u3164\u2800\u200b\u2028`+" ❤\ufe0f"; got != want {
+		t.Errorf("got %+q, want %+q", got, want)
+	}
+}

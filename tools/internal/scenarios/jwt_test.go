@@ -43,6 +43,7 @@ func signed(t *testing.T, by auth.JWTSettings, changes jwt.MapClaims) string {
 func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 	t.Parallel()
 	accounts, options := newAccounts(), valley(roomy)
+	accounts.JWTNameClaim = "name"
 	joins := make(chan map[string]any, 16)
 	options.Game.OnJoin(func(_ *game.Context, claims map[string]any) error { joins <- claims; return nil })
 	options.Tweak = func(c *dev.Configs) { c.Session.JWTSettings = accounts }

@@ -1,4 +1,4 @@
-import { expect, seenBy, test, toasts, walkTo } from "./fixtures.js";
+import { expect, positionOf, seenBy, test, toasts, walkTo } from "./fixtures.js";
 
 test("an item is picked up, and offers are declined, cancelled and accepted", async ({ join }) => {
   const ivy = await join("Ivy");
@@ -37,4 +37,27 @@ test("an item is picked up, and offers are declined, cancelled and accepted", as
   await ends("The trade is done.");
   await expect(ivy.locator("#inventory")).toHaveText("81 wood");
   await expect(jon.locator("#inventory")).toHaveText("129 wood");
+});
+
+test("a name that is written from right to left leaves an offer's figures in their place", async ({ join }, info) => {
+  const ali = await join("علی\u200cرضا");
+  const kim = await join("Kim");
+  await walkTo(kim, await positionOf(ali));
+  await kim.locator("#players li", { hasText: "رضا" }).getByRole("button", { name: "Trade" }).click();
+  await kim.getByLabel("Amount to give").fill("30");
+  await kim.getByRole("button", { name: "Offer", exact: true }).click();
+  const offer = kim.locator("#offer-list p");
+  await expect(offer).toContainText("30 wood for nothing.");
+  const leftOf = (word) =>
+    offer.evaluate((sentence, word) => {
+      const texts = document.createTreeWalker(sentence, NodeFilter.SHOW_TEXT);
+      while (texts.nextNode() && !texts.currentNode.textContent.includes(word));
+      const range = new Range();
+      const start = texts.currentNode.textContent.indexOf(word);
+      range.setStart(texts.currentNode, start);
+      range.setEnd(texts.currentNode, start + word.length);
+      return range.getBoundingClientRect().left;
+    }, word);
+  await kim.screenshot({ path: info.outputPath("offer.png") });
+  expect(await leftOf("رضا")).toBeLessThan(await leftOf("30"));
 });

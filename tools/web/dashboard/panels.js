@@ -1,5 +1,5 @@
 /** @import {Dot, World} from "./types.js" */
-import { find, make, setList, setText, showText } from "../play/dom.js";
+import { find, isolated, make, setList, setText, showText } from "../play/dom.js";
 import { hostColour, percent, swatch, typeColour } from "./colours.js";
 
 const MAX_LEGEND = 12;
@@ -37,7 +37,7 @@ export function showTables({ hosts = [], rooms = [], players = [], pending = [],
    */
   const table = (id, rows, ifEmpty) => {
     setList(id, rows, (cells) => {
-      const row = make("tr", "", ...cells.map((cell) => make("td", "", cell)));
+      const row = make("tr", "", ...cells.map((cell) => make("td", "", isolated(cell))));
       if (id === "hosts") row.children[0].prepend(swatch(hostColour(cells[0])));
       return row;
     });

@@ -43,6 +43,12 @@ export function make(tag, className, ...children) {
   return made;
 }
 
+/** Drops what changes the direction of text or breaks its line, which a game's own names may hold. @param {string} text */
+export const oneLine = (text) => text.replace(/\p{Bidi_Control}/gu, "").replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, " ");
+
+/** Holds a name, so that one written from right to left cannot reorder the words and figures around it. @param {string} name */
+export const isolated = (name) => make("bdi", "", oneLine(name));
+
 /**
  * @param {string} text
  * @param {() => unknown} onClick

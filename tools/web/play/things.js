@@ -1,3 +1,4 @@
+import { isolated, oneLine } from "./dom.js";
 import { describeGoods } from "./words.js";
 
 /** @import { Client } from "../sdk/index.js" */
@@ -5,7 +6,7 @@ import { describeGoods } from "./words.js";
 /** @import { Land, Thing } from "./draw/renderer.js" */
 
 /** Another game may give these traits any kind of value. @param {unknown} value */
-const textOf = (value) => (typeof value === "string" ? value : "");
+const textOf = (value) => (typeof value === "string" ? oneLine(value) : "");
 
 /**
  * Every entity that has a place, as of now.
@@ -65,10 +66,11 @@ export function nearest(things, from, within = Infinity) {
 }
 
 /**
+ * An element with an entity's name, to stand in a sentence.
  * @param {Client} client
  * @param {string} entityId
  */
 export function nameOf(client, entityId) {
   const entity = client.entities.get(entityId);
-  return textOf(entity?.traits.name) || (entity && !entity.player ? `a ${entity.type}` : "another player");
+  return isolated(textOf(entity?.traits.name) || (entity && !entity.player ? `a ${entity.type}` : "another player"));
 }

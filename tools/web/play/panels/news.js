@@ -1,4 +1,4 @@
-import { button, byId, showText } from "../dom.js";
+import { button, byId, make, showText } from "../dom.js";
 import { brightColour } from "../draw/hosts.js";
 import { nameOf } from "../things.js";
 import { reasonOf } from "../words.js";
@@ -36,7 +36,7 @@ export function reportNews(client, effects) {
     toast(`You cannot enter ${area} now: ${reasonOf({ code: reason, message })}.`, "refusal");
   });
   client.on("withdraw", ({ error }) => toast(`Could not plant a tree: ${reasonOf(error)}.`, "refusal"));
-  client.on("broadcast", ({ text }) => toast(text, "broadcast", "to everyone"));
+  client.on("broadcast", ({ text }) => toast(make("bdi", "", text), "broadcast", "to everyone"));
   client.on("event", ({ name, data }) => {
     if (name === "room_refused") toast(`Could not go there: ${reasonOf(data)}.`, "refusal");
     if (name === "shot") {
@@ -46,7 +46,7 @@ export function reportNews(client, effects) {
     if (name === "died") {
       const { entityId = "", killer } = /** @type {{entityId?: string, killer?: string}} */ (data ?? {});
       ripple(entityId, "#ff6b5e");
-      if (killer === client.playerId) toast(`You defeated ${nameOf(client, entityId)}.`);
+      if (killer === client.playerId) toast(make("span", "", "You defeated ", nameOf(client, entityId), "."));
     }
   });
 }

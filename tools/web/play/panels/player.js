@@ -1,5 +1,5 @@
 import { withinHand } from "../actions.js";
-import { byId, find, make, setList, setText, showText } from "../dom.js";
+import { byId, find, isolated, make, setList, setText, showText } from "../dom.js";
 
 /** @import { Client } from "../../sdk/index.js" */
 /** @import { Thing } from "../draw/renderer.js" */
@@ -31,5 +31,5 @@ export function showScores(client) {
     .filter(({ own }, rank) => own || rank < SCORE_ROWS);
   byId("scoreboard").hidden = !board;
   setList("scores", rows.length ? rows : [undefined], (row) =>
-    row ? make("li", row.own ? "row own" : "row", make("span", "grow", row.name), `${row.kills} / ${row.deaths}`) : make("li", "quiet", "No kills yet"));
+    row ? make("li", row.own ? "row own" : "row", make("span", "grow", isolated(String(row.name))), `${row.kills} / ${row.deaths}`) : make("li", "quiet", "No kills yet"));
 }

@@ -1,4 +1,4 @@
-import { button, byId, find, make, setList } from "../dom.js";
+import { button, byId, find, isolated, make, setList } from "../dom.js";
 import { attempt, toast } from "./toasts.js";
 
 /** @import { Client } from "../../sdk/index.js" */
@@ -61,13 +61,14 @@ export class Rooms {
         const parties = open.slice(0, ROOMS_PER_SCENE).map(({ id, owner, players, maxPlayers }) => ({
           scene,
           room: id,
-          text: `${this.#names.get(owner) ?? "Someone"}’s ${scene}, ${players}${maxPlayers ? ` of ${maxPlayers}` : ""} inside`,
+          owner: this.#names.get(owner) ?? "Someone",
+          text: `’s ${scene}, ${players}${maxPlayers ? ` of ${maxPlayers}` : ""} inside`,
         }));
-        return [{ scene, room: undefined, text: scene }, ...parties];
+        return [{ scene, room: undefined, owner: "", text: scene }, ...parties];
       }));
-      setList("rooms", listed.flat(), ({ scene, room, text }) => {
+      setList("rooms", listed.flat(), ({ scene, room, owner, text }) => {
         const go = button(room ? "Join" : "Enter", () => this.#go("go there", () => client.enterRoom({ scene, room })));
-        return make("li", "row", make(room ? "span" : "b", "grow", text), go);
+        return make("li", "row", make(room ? "span" : "b", "grow", isolated(owner), text), go);
       });
     });
   }

@@ -5,7 +5,7 @@ const MAX_TOASTS = 4;
 const LIFE = { note: 4000, refusal: 6000, handoff: 7000, broadcast: 12_000 };
 
 /**
- * @param {string} text
+ * @param {string | Node} text
  * @param {keyof typeof LIFE} kind
  */
 export function toast(text, kind = "note", detail = "") {

@@ -1,4 +1,4 @@
-import { button, byId, find, make, setList, setText } from "../dom.js";
+import { button, byId, find, isolated, make, setList, setText } from "../dom.js";
 import { distance, nameOf, nearest } from "../things.js";
 import { describeGoods } from "../words.js";
 import { attempt, toast } from "./toasts.js";
@@ -46,7 +46,7 @@ function goodsOn(side) {
  * @param {string} to
  */
 function openTrade(client, to) {
-  setText("trade-title", `Trade with ${nameOf(client, to)}`);
+  byId("trade-title").replaceChildren("Trade with ", nameOf(client, to));
   byId("trade-form").onsubmit = () => attempt("make that offer", () => client.rpc("trade_offer", { to, give: goodsOn("give"), want: goodsOn("want") }));
   find("trade-dialog", HTMLDialogElement).showModal();
 }
@@ -63,7 +63,7 @@ export function showPartners(client, things, self) {
     .map((other) => ({ id: other.id, name: other.label ?? "", near: distance(other, self) <= TRADE_REACH }))
     .sort((a, b) => a.name.localeCompare(b.name));
   setText("player-count", String(others.length));
-  setList("players", rows, ({ id, name, near }) => make("li", "row", make("span", "grow", name), near ? button("Trade", () => openTrade(client, id)) : ""));
+  setList("players", rows, ({ id, name, near }) => make("li", "row", make("span", "grow", isolated(name)), near ? button("Trade", () => openTrade(client, id)) : ""));
 }
 
 /** @param {Client} client */
@@ -77,10 +77,10 @@ export function showOffers(client) {
     const terms = `${describeGoods(give)} for ${describeGoods(want)}.`;
     if (trade === own) {
       const cancel = button("Cancel offer", () => attempt("cancel", () => client.rpc("trade_cancel", {})));
-      return make("li", "", make("p", "", `You offer ${nameOf(client, to)} ${terms}`), cancel);
+      return make("li", "", make("p", "", "You offer ", nameOf(client, to), ` ${terms}`), cancel);
     }
     const accept = button("Accept", () => attempt("accept", () => client.rpc("trade_accept", { from, number })), "primary");
     const decline = button("Decline", () => attempt("decline", () => client.rpc("trade_decline", { from, number })));
-    return make("li", "", make("p", "", `${nameOf(client, from)} offers ${terms}`), accept, decline);
+    return make("li", "", make("p", "", nameOf(client, from), ` offers ${terms}`), accept, decline);
   });
 }
