@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -68,11 +69,13 @@ func Redact(urls string) string {
 	return strings.Join(parts, ",")
 }
 
-// CheckURLs refuses a list that nats.go could not use, without quoting any credentials in it.
+// CheckURLs refuses a list that nats.go could not use. It quotes nothing, because in a malformed URL
+// there is no telling which part is a password.
 func CheckURLs(urls string) error {
 	for part := range strings.SplitSeq(urls, ",") {
-		if u, err := parseURL(part); err != nil || u.Hostname() == "" {
-			return fmt.Errorf("%q is not a list of NATS URLs such as nats://127.0.0.1:4222", Redact(urls))
+		u, err := parseURL(part)
+		if err != nil || u.Hostname() == "" || u.User == nil && strings.Contains(part, "@") {
+			return errors.New("it is not a list of NATS URLs such as nats://127.0.0.1:4222; a password in one must be percent-encoded")
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -93,8 +94,13 @@ func (c *certificate) at(now time.Time) (*tls.Certificate, error) {
 		return c.pair, nil
 	}
 	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-	if c.readAt = now; err == nil {
+	c.readAt = now
+	if err == nil {
 		c.pair = &pair
+	}
+	// The path is the key itself, if the setting was given the file's content.
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == c.keyFile {
+		err = fmt.Errorf("cannot read the key's file: %w", failed.Err)
 	}
 	return c.pair, err
 }

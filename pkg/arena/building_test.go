@@ -58,7 +58,7 @@ func TestOnlyTheOwnerChangesATree(t *testing.T) {
 	r.want(ada.SetTrait(id, "yaw", 100), "invalid")
 	r.want(ada.SetTrait(id, "position", at(-2, 11)), "out_of_reach")
 	r.want(ada.SetTrait(id, "position", at(6.5, 0)), "overlap")
-	r.want(ada.SetTrait(id, "label", "Fir"), "")
+	r.want(ada.SetTrait(id, "label", "\u202eFir\u2028\u200b"), "")
 	r.want(ada.SetTrait(id, "position", at(6, -2)), "")
 	r.settle()
 	r.want(ada.SetTrait(id, "yaw", 1.5), "")

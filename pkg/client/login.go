@@ -78,7 +78,7 @@ func (c *Client) post(ctx context.Context, path, token string, fields map[string
 	case answer.Error != "":
 		return credentials{}, refusal.New(answer.Error, "%s", answer.Message)
 	case err != nil || len(answer.Token) == 0:
-		return credentials{}, fmt.Errorf("%s answered %s with no connect token; is it the login service?", url, response.Status)
+		return credentials{}, fmt.Errorf("%s answered %s with no connect token; is it the login service?", request.URL.Redacted(), response.Status)
 	}
 	return answer.credentials, nil
 }
