@@ -25,7 +25,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for name, settings := range map[string]Settings{
 		"AREAMESH_ALLOWED_ORIGINS": {AllowedOrigins: "game.example"},
 		"AREAMESH_TLS_KEY":         {TLSCert: "cert.pem"},
-		"missing.pem":              {TLSCert: "missing.pem", TLSKey: "missing.pem"},
+		"missing.pem":              {TLSCert: "missing.pem", TLSKey: "key.pem"},
 	} {
 		if _, err := settings.Load(); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%+v gives %v", settings, err)
