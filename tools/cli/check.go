@@ -46,7 +46,10 @@ func (a app) check(path string) (*world.World, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = stage.Rules(entity.RulesOf(a.game), w)
+	rules, err := stage.Rules(entity.RulesOf(a.game), w)
+	if err == nil {
+		err = stage.CheckValues(rules, w)
+	}
 	if _, listed := errors.AsType[world.Problems](err); err == nil || listed {
 		return w, err
 	}

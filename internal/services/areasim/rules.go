@@ -87,6 +87,9 @@ func (h *host) build(game *entity.Rules, file *world.World, previous edition) (e
 	if err != nil {
 		return edition{}, err
 	}
+	for _, line := range rules.Printed {
+		h.Log.Info("a script printed", "text", line.Text, "at", line.At)
+	}
 	next := edition{world: file, rulesFile: file, rules: rules, manifestDigest: xxhash.Sum64(encoded), manifest: previous.manifest}
 	if next.manifest != nil && next.manifestDigest == previous.manifestDigest {
 		return next, nil
@@ -122,7 +125,11 @@ func (h *host) serveTry(ctx context.Context, game *entity.Rules) error {
 		if err != nil {
 			return nil, err
 		}
-		if _, _, err := compile(game, file); err != nil {
+		rules, _, err := compile(game, file)
+		if err == nil {
+			err = stage.CheckValues(rules, file)
+		}
+		if err != nil {
 			return nil, refusal.New(refusal.Invalid, "%v", err)
 		}
 		return &emptypb.Empty{}, nil
