@@ -76,6 +76,11 @@ func (v value) scalar() any {
 		if leadingZero.MatchString(text) {
 			return v.failOctal()
 		}
+		// An integer in another spelling, such as 0x10 or 1_000, must not be rounded either.
+		var whole any
+		if v.node.ShortTag() == "!!int" && v.node.Decode(&whole) == nil {
+			return whole
+		}
 		var f float64
 		if v.node.Decode(&f) != nil || math.IsNaN(f) || math.IsInf(f, 0) {
 			return v.mismatch("a finite number")
