@@ -53,6 +53,8 @@ type Area struct {
 	maxPlayers int
 	tick       uint64
 	ticksRun   uint64
+	// workingSince is the time at which the area started, or its last outage ended.
+	workingSince int64
 	// sendTick is set during a tick whose state is published.
 	sendTick bool
 	settings *world.Area
@@ -66,6 +68,10 @@ type Area struct {
 	players, mounted []*resident
 	parcels, claims  []*resident
 	balance          int64
+	// searching is set while a search is under way.
+	searching bool
+	// volumesGained counts the volumes that have arrived or been granted under this epoch.
+	volumesGained uint64
 
 	hooks
 	clone
@@ -75,6 +81,7 @@ type Area struct {
 	surroundings
 	neighbourhood
 	postOffice
+	exitLog
 	holder
 	ledger
 	border
@@ -127,6 +134,8 @@ type Effects struct {
 	Silent []*pb.Presence
 	Mail   []Mail
 	Checks []Check
+	// Search, if set, goes to the balancer; the result comes back through Searched.
+	Search *pb.Search
 	// WorldEvents are for every player.
 	WorldEvents []*schemas.GameEvent
 	// Watch and Unwatch change the cells whose frames go to ReceiveFrame. Keyframes follow them.
@@ -246,6 +255,7 @@ func (a *Area) Tick(tick uint64) {
 	if a.tick = tick; tick-previous > a.ticks(deafSeconds) {
 		a.forgiveSilence()
 	}
+	a.noticeOutage(previous)
 	a.sendTick = tick/a.sendPeriod() != previous/a.sendPeriod()
 	if len(a.mail)+len(a.letters) > 0 {
 		a.deliverMail()
@@ -275,6 +285,7 @@ func (a *Area) Tick(tick uint64) {
 	a.requestCrossings()
 	if period := a.ticks(0.25); tick/period != previous/period {
 		a.findOverdue()
+		a.forgetOldExits()
 		a.findSilent()
 	}
 	if a.sendTick {
@@ -340,6 +351,9 @@ func (a *Area) drop(r *resident, departed bool) {
 	a.setAlarm(r)
 	a.unlist(r, departed)
 	a.removed, a.urgent = append(a.removed, r.ID), true
+	if r.Parcel == nil {
+		a.noteExit(r.ID)
+	}
 	if r.Player != nil {
 		if a.players = deleteByID(a.players, r); !departed {
 			a.memberWent(r.Owner)

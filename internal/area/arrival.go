@@ -56,6 +56,7 @@ func (a *Area) arrive(m *pb.Migration) error {
 			}
 			e.Generation++
 			a.arrived++
+			a.receiveVolume(e, source.Holder)
 			if e.Player != nil && source.Holder.Room != a.Map.Room {
 				a.changeRoom(e, m, source)
 			}
@@ -99,7 +100,8 @@ func hasParent(e *entity.Entity, company []*entity.Entity) bool {
 }
 
 func (a *Area) place(e *entity.Entity, arrival *pb.Arrival, company []*entity.Entity) {
-	if !arrival.GetInside() {
+	// A parcel keeps the place that it was sent from.
+	if !arrival.GetInside() || e.Parcel != nil {
 		return
 	}
 	if e.Mount != nil && !hasParent(e, company) {

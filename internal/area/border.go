@@ -106,7 +106,10 @@ func (a *Area) requestCrossings() {
 			if a.moves == maxMoves {
 				return false
 			}
-			source = &pb.Source{Holder: a.address(), Partial: r.target.Vault == ""}
+			source = &pb.Source{Holder: a.address(), Partial: r.target.Vault == "", WithoutVolumes: true}
+			if r.target.Vault != "" {
+				source.Sender, source.Addressee = entity.SenderKey(r.Parcel.GetFrom()), r.Parcel.GetTo()
+			}
 			groups[key] = source
 			a.moves++
 			move := &pb.Migration{Cause: migration.CauseBorder, Target: r.target, Sources: []*pb.Source{source}}
@@ -116,6 +119,9 @@ func (a *Area) requestCrossings() {
 			a.effects.Moves = append(a.effects.Moves, move)
 		}
 		source.Entities, source.Players = append(source.Entities, r.ID), source.Players+players
+		if slices.ContainsFunc(family, holdsVolume) {
+			source.WithoutVolumes = false
+		}
 		return true
 	})
 }
@@ -147,7 +153,7 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 		case r.stray:
 			// The next look for strays finds it again.
 		case r.Parcel != nil:
-			a.parcelRefused(r, code)
+			a.parcelRefused(r, err)
 		case err != nil && r.standsByItself() && a.isStray(r):
 			// It was put there, which may have been acknowledged. Holding it at the margin would undo that.
 			r.stray, a.reshaped = true, true

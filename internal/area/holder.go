@@ -31,6 +31,8 @@ type holder struct {
 type seat struct {
 	*pb.Seat
 	overdueAt uint64
+	// withoutVolumes is set if no claim need wait for the arrival. A restored seat lacks it.
+	withoutVolumes bool
 }
 
 type escrow struct {
@@ -66,6 +68,7 @@ func (a *Area) Call(call *pb.HolderCall, replyTo string) {
 	case *pb.HolderCall_MedianOfPlayers:
 		answer.Median = geo.Vector(a.Median(kind.MedianOfPlayers))
 	case *pb.HolderCall_Check:
+		answer.VolumeStamp = a.volumeStamp()
 		err = a.obstacle(kind.Check)
 	default:
 		err = refusal.New(refusal.Invalid, "this host does not know the call")
@@ -111,7 +114,7 @@ func (a *Area) seat(m *pb.Migration) (uint64, error) {
 		return 0, refusal.New(refusal.Busy, "%s has %d arrivals under way", a.name(), maxTickets)
 	}
 	wanted.Ticket = a.newTicket()
-	a.seats = append(a.seats, &seat{wanted, a.tick + a.ticks(patienceSeconds)})
+	a.seats = append(a.seats, &seat{Seat: wanted, overdueAt: a.tick + a.ticks(patienceSeconds), withoutVolumes: a.bringsNoVolumes(m)})
 	return wanted.Ticket, nil
 }
 
@@ -195,6 +198,9 @@ func (a *Area) familyOf(id uint64, call *pb.ReleaseCall) ([]*resident, error) {
 	family := a.withAttached(r, !call.ToVault && !call.ToOtherRoom)
 	if slices.ContainsFunc(family, func(r *resident) bool { return r.frozen }) {
 		return nil, refusal.New(refusal.Busy, "entity %d is migrating already", id)
+	}
+	if call.Source.WithoutVolumes && slices.ContainsFunc(family, holdsVolume) {
+		return nil, refusal.New(refusal.Busy, "entity %d has won a volume since it set out", id)
 	}
 	return family, nil
 }
@@ -281,7 +287,7 @@ func (a *Area) findOverdue() {
 func (a *Area) restoreTickets(last *pb.Entry) error {
 	overdueAt := a.tick + a.ticks(0.25)
 	for _, s := range last.GetSeats() {
-		a.seats = append(a.seats, &seat{s, overdueAt})
+		a.seats = append(a.seats, &seat{Seat: s, overdueAt: overdueAt})
 	}
 	for _, e := range last.GetEscrows() {
 		a.escrows = append(a.escrows, &escrow{e, overdueAt})

@@ -98,6 +98,7 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 	a.durable, a.removed, a.urgent = nil, nil, false
 	a.waiting, a.writing, a.inFlight = promises{}, a.waiting, true
 	a.cutAt = a.tick
+	a.writingExits = a.countExits()
 	return payload, checkpoint
 }
 
@@ -165,6 +166,7 @@ func (a *Area) Appended() {
 		a.forgiveSilence()
 	}
 	a.reportSilent(a.writing.silent)
+	a.savedExits = a.writingExits
 	a.writing, a.inFlight, a.storageFull = promises{}, false, false
 }
 

@@ -1,7 +1,6 @@
 package area
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,12 +14,13 @@ import (
 )
 
 const (
-	// letterMs is how long a letter looks for its addressee, wherever its sender takes it. It outlasts a failover.
+	// letterMs is how long a letter looks for its addressee, wherever its sender takes it. It outlasts a
+	// failover, and starts again after an outage.
 	letterMs = 10_000
 	// clockShift makes room in a letter's number, below the millisecond of its sending, for a count.
 	clockShift = 10
-	// heardMs is how long an entity remembers a sender: well past the life of any letter.
-	heardMs = 4 * letterMs
+	// quietTries of a letter pass before the area checks that it can reach NATS.
+	quietTries = 4
 	// maxLetters bounds the letters without a receipt, and those waiting for the next tick.
 	maxLetters = 1 << 16
 	mailBytes  = 256 << 10
@@ -61,6 +61,8 @@ type letterKey struct {
 }
 
 func keyOf(l *pb.Letter) letterKey { return letterKey{l.From.GetId(), l.To, l.ToArea} }
+
+func sentAt(l *pb.Letter) (unixMs int64) { return int64(l.Number >> clockShift) }
 
 func (a *Area) send(from *entity.Entity, letter *pb.Letter) {
 	if letter.To == 0 && geo.AreaByID(a.Map, letter.ToArea) == nil {
@@ -122,7 +124,8 @@ func (a *Area) repost(r *resident) {
 		}
 	}
 	for _, letter := range r.Outbox {
-		if letter.From != nil && !sending[letter.Number] {
+		// Older ones have been in the vault, and the area that they were sent from has seen to them.
+		if letter.From != nil && !sending[letter.Number] && a.time()-sentAt(letter) <= letterMs {
 			a.post(letter, true)
 		}
 	}
@@ -154,7 +157,7 @@ func (a *Area) deliverMail() {
 	receipts := map[[3]uint64]bool{}
 	for _, mail := range a.mail {
 		for _, l := range mail.Letters {
-			if gone := a.addressee(l) == nil && a.wasRemoved[l.To]; gone || l.From != nil && a.deliver(l, true) {
+			if gone := a.addressee(l) == nil && a.removedForGood(l.To); gone || l.From != nil && a.deliver(l, true) {
 				m := a.mailTo(mail.Origin.GetArea(), 32)
 				m.Receipts = append(m.Receipts, &pb.Receipt{From: l.From.GetId(), To: l.To, Number: l.Number, Gone: gone})
 			}
@@ -171,7 +174,7 @@ func (a *Area) deliverMail() {
 	previous := map[letterKey]uint64{}
 	for _, l := range own {
 		received := receipts[[3]uint64{l.From.Id, l.To, l.Number}]
-		if l.done = received || a.time()-int64(l.Number>>clockShift) > letterMs; l.done {
+		if l.done = received || a.waitedMs(sentAt(l.Letter)) > letterMs; l.done {
 			continue
 		}
 		key := keyOf(l.Letter)
@@ -198,6 +201,10 @@ func (a *Area) dispatch(l *posted) {
 	}
 	m := a.mailTo(to, proto.Size(l.Letter))
 	m.Letters = append(m.Letters, proto.CloneOf(l.Letter))
+	if l.tries >= quietTries {
+		// If this append stalls, the silence is an outage, and does not count against the letter.
+		a.urgent = true
+	}
 	l.travelled, l.sendAt, l.tries = true, a.tick+a.ticks(0.1)<<min(l.tries, 3), l.tries+1
 }
 
@@ -222,21 +229,19 @@ func (a *Area) deliver(l *pb.Letter, mayRepeat bool) bool {
 	if l.Probe {
 		return true
 	}
-	i, known := slices.BinarySearchFunc(r.Heard, l.From.Id, func(h *pb.Heard, id uint64) int { return cmp.Compare(h.From, id) })
-	var last uint64
-	if known {
-		last = r.Heard[i].Number
+	last, known := lastHeard(r.Heard, l.From.Id)
+	if l.Number <= last {
+		return true
 	}
-	if l.Number <= last || l.After > last {
-		return l.Number <= last
+	if forgotten, _ := lastHeard(r.Heard, forgottenSenders); mayRepeat && !known && l.Number <= forgotten {
+		a.fail(r.ID, r.Type, "message "+l.Name, errTooLate)
+		return true
+	}
+	if l.After > last {
+		return false
 	}
 	if mayRepeat {
-		heard := &pb.Heard{From: l.From.Id, Number: l.Number, AtUnixMs: a.time()}
-		if r.encoded = nil; known {
-			r.Heard[i] = heard
-		} else {
-			r.Heard = slices.DeleteFunc(slices.Insert(r.Heard, i, heard), func(h *pb.Heard) bool { return heard.AtUnixMs-h.AtUnixMs > heardMs })
-		}
+		a.noteHeard(r, l)
 	}
 	if l.Event != nil {
 		a.emit(r.Entity, entity.ToSelf, l.Event)
@@ -253,11 +258,12 @@ func (a *Area) handleLetter(r *resident, l *pb.Letter) {
 	if handle != nil {
 		err = a.runHook(r, "message", l.Name, func(t *entity.Turn) error {
 			t.MarkPlainMessage()
+			t.ChargeTo(l.From)
 			return handle(t, l.From, l.Data)
 		})
 	}
 	switch {
-	case errors.Is(err, errDormant):
+	case errors.Is(err, errDormant) || refusal.Code(err) == refusal.TooLarge:
 		a.fail(r.ID, r.Type, "message "+l.Name, err)
 	case handle == nil || refusal.Code(err) == refusal.UnknownRequest:
 		a.fail(r.ID, r.Type, "message "+l.Name, fmt.Errorf("a %s has no handler for this message from %s %d, so it is dropped", r.Type, l.From.Type, l.From.Id))

@@ -50,7 +50,7 @@ func (a *Area) applyRequests(p *resident) {
 		}
 		player, request := p.Player, p.link.requests[0].Request
 		if player.PendingRequest != "" {
-			if a.time()-player.PendingUnixMs < pendingMs {
+			if a.waitedMs(player.PendingUnixMs) < pendingMs {
 				return
 			}
 			a.finishRequest(p, respond(player.PendingRequest, nil, refusal.New(refusal.Timeout, "no answer came in time; the request may still take effect")))
@@ -142,6 +142,7 @@ func (a *Area) perform(target *resident, from *pb.Sender, request *schemas.Reque
 	if err == nil {
 		a.promising = true
 		err = a.runHook(target, "request", name, func(t *entity.Turn) error {
+			t.ChargeTo(from)
 			data, err := handle(t)
 			baton.Response, a.baton = respond(request.Id, data, nil), baton
 			return cmp.Or(err, entity.CheckForClients("the answer", data))

@@ -93,6 +93,12 @@ func (s Subjects) Mail(area string) string {
 	return s.join("svc.mail." + area)
 }
 
+// Search takes pb.Search and answers pb.SearchResult.
+func (s Subjects) Search() string { return s.join("svc.search") }
+
+// Report takes pb.Search and answers pb.HostReport.
+func (s Subjects) Report(host string) string { return s.join("svc.report." + host) }
+
 // Journey takes pb.JourneyCall.
 func (s Subjects) Journey() string { return s.join("svc.rooms.journey") }
 

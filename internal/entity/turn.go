@@ -98,6 +98,10 @@ type Turn struct {
 	failure error
 	// upgrade and plainMessage say what kind of hook is running, where values are treated differently.
 	upgrade, plainMessage bool
+	// sender, if set, answers for what the hook adds to its entity.
+	sender *pb.Sender
+	// Returned is set while a hook handles a durable message that has come back, and says why it has.
+	Returned *pb.Reason
 }
 
 // NewTurn returns the turn for an area's hooks.
@@ -161,6 +165,7 @@ func (t *Turn) Explain(err error) { t.failure = err }
 func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	t.self, t.name, t.changed, t.failure = self, name, 0, nil
 	t.upgrade, t.plainMessage = false, false
+	t.sender, t.Returned = nil, nil
 	t.call(hook)
 	if t.failure == nil && t.changed != 0 {
 		t.checkResult()
@@ -218,9 +223,8 @@ var ErrTooLarge = refusal.New(refusal.TooLarge, "an entity with its attachments 
 
 func (t *Turn) checkResult() {
 	attached := t.self.Mount != nil && t.self.Mount.Parent != t.saved.Mount.GetParent()
-	grew := t.self.Version != t.saved.Version && t.self.Size() > sizeOf(t.traits, t.records)
-	if (attached || grew) && t.self.Size()+t.world.AttachedBytes() > MaxEntityBytes {
-		t.Fail(ErrTooLarge)
+	if attached || t.self.Version != t.saved.Version {
+		t.checkSize(attached)
 	}
 	if t.changed&ChangedMotion != 0 {
 		if !t.self.Motion.Valid() {
@@ -228,6 +232,17 @@ func (t *Turn) checkResult() {
 			return
 		}
 		t.self.Motion = t.self.Motion.Snap()
+	}
+}
+
+func (t *Turn) checkSize(attached bool) {
+	before, after := sizeOf(t.traits, t.records), t.self.Size()
+	if before == after && !attached {
+		return
+	}
+	others := t.world.AttachedBytes()
+	if (attached || after > before) && after+others > MaxEntityBytes {
+		t.Fail(ErrTooLarge)
 	}
 }
 

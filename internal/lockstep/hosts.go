@@ -26,6 +26,9 @@ type host struct {
 	place   *pb.MapArea
 	journal [][]byte
 	cells   map[feed.Cell]bool
+	// inFlight is the entry that is being appended, if any.
+	inFlight     []byte
+	isCheckpoint bool
 	// asked is the address of the latest call, and answer its answer once that has come.
 	asked  int
 	answer *pb.HolderAnswer
@@ -73,14 +76,17 @@ func (w *World) write(h *host) {
 	if w.Faults.StallJournal != nil && w.Faults.StallJournal(h.ID) {
 		return
 	}
-	payload, checkpoint := h.NextEntry()
-	if checkpoint {
+	if !h.Writing() {
+		h.inFlight, h.isCheckpoint = h.NextEntry()
+	}
+	if !h.Writing() || w.Faults.HoldAppend != nil && w.Faults.HoldAppend(h.ID) {
+		return
+	}
+	if h.isCheckpoint {
 		h.journal = nil
 	}
-	if payload != nil {
-		h.journal = append(h.journal, payload)
-		h.Appended()
-	}
+	h.journal = append(h.journal, h.inFlight)
+	h.Appended()
 }
 
 func (w *World) publishFeed(from *host) {
@@ -205,6 +211,9 @@ func (w *World) queueErrands(core *area.Area, effects *area.Effects) {
 			answer, _ := holders{w}.Call(ctx, &pb.HolderCall{Holder: &pb.Holder{Area: check.Area}, Kind: check.Call.Kind})
 			core.Checked(check, answer)
 		})
+	}
+	if effects.Search != nil {
+		w.queueSearch(core, effects.Search)
 	}
 	for _, presence := range effects.Silent {
 		w.errands = append(w.errands, func() {

@@ -51,6 +51,8 @@ type Faults struct {
 	LoseMail func(to string, mail *pb.Mail) bool
 	// StallJournal keeps an area from writing for as long as it returns true.
 	StallJournal func(area string) bool
+	// HoldAppend keeps an area's entry in flight, with no answer, for as long as it returns true.
+	HoldAppend func(area string) bool
 }
 
 // World is a running world. Map and Setting are the first room's, whose areas' ids are their names.

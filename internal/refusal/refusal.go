@@ -42,6 +42,10 @@ const (
 	UnsupportedVersion = "unsupported_version"
 	// IDReused refuses a request that has the id of another.
 	IDReused = "id_reused"
+	// NoHandler sends a durable message back from an addressee that does not take it.
+	NoHandler = "no_handler"
+	// Unknown is the reason of a returned message that was stored without one.
+	Unknown = "unknown"
 	// Cheating ends a connection that has broken the limits too often.
 	Cheating = "cheating"
 	// Kicked ends a session at an operator's word.

@@ -165,6 +165,12 @@ func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
 	a.Area.JourneyDone(call, err)
 }
 
+// Searched is noted.
+func (a *Area) Searched(result *pb.SearchResult) {
+	a.note(pb.TapeStep_SEARCHED, result)
+	a.Area.Searched(result)
+}
+
 // NextEntry is noted.
 func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 	a.note(pb.TapeStep_NEXT_ENTRY, nil)

@@ -94,6 +94,8 @@ func (p *player) step(step *pb.TapeStep) error {
 		return with(data, a.RequestKeyframes)
 	case pb.TapeStep_SET_MAP:
 		return with(data, a.SetMap)
+	case pb.TapeStep_SEARCHED:
+		return with(data, a.Searched)
 	case pb.TapeStep_CALL:
 		return with(data, func(call *pb.HolderCall) { a.Call(call, "") })
 	case pb.TapeStep_SETTLE:

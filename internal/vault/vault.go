@@ -23,12 +23,6 @@ const KeyPrefix = "character."
 // maxSeats bounds the seats that dead routers can leave on one character.
 const maxSeats = 16
 
-// These bound a mailbox, so that a login fits in one migration.
-const (
-	maxMail         = 128
-	maxRestingBytes = 384 << 10
-)
-
 // Vault reads and writes characters.
 type Vault struct {
 	Players    store.Bucket
@@ -57,7 +51,7 @@ func Decode(entry store.Entry) (*pb.Character, error) {
 // Creating the key is what makes the entity, so there is never a second.
 func (v Vault) Create(ctx context.Context, e *entity.Entity) (*pb.Character, error) {
 	// Durable messages find the vault by the entity. If this one is never made, nobody has its id.
-	if _, err := store.Update(ctx, v.Players, migration.VaultOf(e.ID), func(store.Entry) ([]byte, error) { return []byte(e.Owner), nil }); err != nil {
+	if err := v.index(ctx, e.ID, e.Owner); err != nil {
 		return nil, err
 	}
 	entry, err := store.Update(ctx, v.Players, KeyPrefix+e.Owner, func(current store.Entry) ([]byte, error) {
@@ -102,7 +96,7 @@ func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Holder
 	if migration.IsVaultOf(player) {
 		entry, err := v.Players.Get(ctx, player)
 		if errors.Is(err, store.ErrNotFound) {
-			return migration.Refused(refusal.New(refusal.NotFound, "that entity is no player's character")), nil
+			return migration.Refused(refusal.New(refusal.NotFound, "the vault has never had that entity")), nil
 		} else if err != nil {
 			return nil, err
 		}
@@ -117,6 +111,9 @@ func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Holder
 		case *pb.HolderCall_Release:
 			answer.Release, refused = release(c, player, kind.Release.Migration)
 		case *pb.HolderCall_Settle:
+			if err := v.indexCarried(ctx, c, player, kind.Settle); err != nil {
+				return err
+			}
 			refused = settle(c, player, kind.Settle)
 		default:
 			refused = refusal.New(refusal.Invalid, "the vault does not know the call")
@@ -143,32 +140,15 @@ func seat(c *pb.Character, m *pb.Migration) (uint64, error) {
 	}
 	s := &pb.Seat{Migration: m.Id, Players: 1}
 	if mail {
-		if err := takesMail(c); err != nil {
+		if err := takesMail(c, m.Sources[0]); err != nil {
 			return 0, err
 		}
 		s.Players = 0
+		s.Sender = m.Sources[0].Sender
 	}
 	c.LastTicket++
 	s.Ticket, c.Seats = c.LastTicket, append(c.Seats, s)
 	return s.Ticket, nil
-}
-
-func forMail(s *pb.Seat) bool { return s.Players == 0 }
-
-// takesMail holds only while the character rests, and release waits for mail that has a seat:
-// so the mailbox leaves with the character, and nothing is ever left behind.
-func takesMail(c *pb.Character) error {
-	if len(c.Resting) == 0 || c.Escrow != nil {
-		return refusal.New(refusal.NotHere, "the character is not in the vault")
-	}
-	bytes := len(c.Seats) * 2 * entity.MaxValueBytes
-	for _, stored := range c.Resting {
-		bytes += len(stored)
-	}
-	if len(c.Resting)+len(c.Seats) > maxMail || bytes > maxRestingBytes {
-		return refusal.New(refusal.MailboxFull, "the character's mailbox is full")
-	}
-	return nil
 }
 
 func release(c *pb.Character, player, id string) (*pb.Release, error) {
@@ -264,7 +244,12 @@ func (v Vault) SettleTickets(ctx context.Context, player string, c *pb.Character
 	for _, id := range ids {
 		m, _, err := migration.Decide(ctx, v.Migrations, id)
 		if err == nil {
-			err = v.update(ctx, player, func(c *pb.Character) error { return settle(c, player, m) })
+			err = v.update(ctx, player, func(c *pb.Character) error {
+				if err := v.indexCarried(ctx, c, player, m); err != nil {
+					return err
+				}
+				return settle(c, player, m)
+			})
 		}
 		if err != nil {
 			return err

@@ -89,4 +89,7 @@ func TestSoldGoodsOutwaitAFullMailbox(t *testing.T) {
 	if !r.wantConserved(ada, bo) {
 		t.Error("the gem was not sold")
 	}
+	if len(r.Failures()) == 0 {
+		t.Error("the full mailbox was not reported")
+	}
 }

@@ -122,6 +122,7 @@ func TestAFullMailboxSendsTheRestBack(t *testing.T) {
 		})
 		w.Run(10 * time.Second)
 		want(t, "returned", b.coins.Get(get(t, w, giver)), 22)
+		wantFailures(t, w, "mailbox")
 		w.Join("away")
 		w.Step(2)
 		want(t, "kept in the mailbox", b.coins.Get(away.Entity()), 128)

@@ -62,6 +62,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := proc.Handle(p, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
 		return err
 	}
+	if err := proc.Handle(p, "report", p.Subjects.Report(p.ID), h.serveReport); err != nil {
+		return err
+	}
 	if err := h.listenForRecorders(); err != nil {
 		return err
 	}

@@ -40,8 +40,10 @@ type host struct {
 	rooms   map[string][]*hosted
 	running []*hosted
 	// awake is those of running that are not idle.
-	awake  []*hosted
-	scenes map[string]area.Setting
+	awake []*hosted
+	// retired holds the areas that have lately retired here.
+	retired []retiredArea
+	scenes  map[string]area.Setting
 	// routes says what to do with each subscription's messages.
 	routes map[*nats.Subscription]func(*nats.Msg)
 	// calls is served at once; traffic waits for the next tick, which saves a wake-up per message.

@@ -31,6 +31,9 @@ func (h *host) reachNeighbours(a *hosted, effects *area.Effects) {
 	for _, event := range effects.WorldEvents {
 		h.data.Publish(h.Subjects.WorldEvent(), event)
 	}
+	if effects.Search != nil {
+		h.search(a, effects.Search)
+	}
 	for _, check := range effects.Checks {
 		h.background(a, func(ctx context.Context) {
 			answer := &pb.HolderAnswer{}

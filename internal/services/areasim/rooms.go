@@ -33,6 +33,7 @@ func (h *host) tendRoom(a *hosted, effects *area.Effects) {
 	if !effects.Retired {
 		return
 	}
+	h.rememberRetired(a)
 	// The host's lists are being walked just now.
 	h.Go(func(ctx context.Context) {
 		h.post(func() { h.stop(a) })

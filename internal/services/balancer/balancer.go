@@ -17,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/registry"
+	"github.com/areamesh/areamesh/internal/search"
 	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
@@ -54,6 +55,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		proc.Handle(s.Process, "areas", s.Subjects.Console("areas"), s.areas),
 		proc.Handle(s.Process, "locate", s.Subjects.Console("locate"), s.areaAt),
 		proc.Handle(s.Process, "pending", s.Subjects.Console("pending"), s.pending),
+		s.serveSearches(),
 		s.serveCommands(),
 		s.Ready(ctx, ""),
 	)
@@ -74,12 +76,13 @@ func Run(ctx context.Context, config Config) (err error) {
 
 type service struct {
 	*proc.Process
-	config  Config
-	passing sync.Mutex
-	world   func() *world.World
-	atlas   *registry.Atlas
-	roster  *registry.Roster
-	placer  balance.Placer
+	searches *search.Batcher
+	config   Config
+	passing  sync.Mutex
+	world    func() *world.World
+	atlas    *registry.Atlas
+	roster   *registry.Roster
+	placer   balance.Placer
 	// peak is the last that was read, for when storage does not answer.
 	peak atomic.Uint32
 	// hearingSince is when the balancer's own heartbeats began to come back without a gap.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/balance"
@@ -142,28 +141,14 @@ func (s *service) migrate(ctx context.Context, command *schemas.AreaCommand) (*e
 	}
 	// It may be a player, so it needs a player's place.
 	source := &pb.Source{Holder: at, Entities: []uint64{command.Entity}}
-	if _, err := s.Store.Players.Get(ctx, migration.VaultOf(command.Entity)); err == nil {
+	presence, err := s.vault().Find(ctx, command.Entity)
+	if err != nil {
+		return nil, err
+	}
+	if presence.Character {
 		source.Players = 1
 	}
 	return nil, bus.Call(ctx, s.Conn, s.Subjects.Migrate(), 3*time.Second, &pb.Migration{
 		Cause: migration.CauseTransfer, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: []*pb.Source{source}, Arrival: &pb.Arrival{Inside: true},
 	}, nil)
-}
-
-// locate asks every area for an entity, as a durable message does.
-func (s *service) locate(ctx context.Context, entity uint64) (*pb.Holder, error) {
-	asker := proc.NewID(12)
-	answers, err := s.Conn.SubscribeSync(s.Subjects.Mail(asker))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = answers.Unsubscribe() }()
-	for range 4 {
-		bus.Publish(s.Conn, s.Subjects.Mail(""), &pb.Mail{Origin: &pb.Holder{Area: asker}, Letters: []*pb.Letter{{From: &pb.Sender{}, To: entity, Probe: true}}})
-		var mail pb.Mail
-		if msg, err := answers.NextMsg(250 * time.Millisecond); err == nil && proto.Unmarshal(msg.Data, &mail) == nil && len(mail.Receipts) > 0 && !mail.Receipts[0].Gone {
-			return mail.Origin, ctx.Err()
-		}
-	}
-	return nil, refusal.New(refusal.NotFound, "no area has entity %d", entity)
 }
