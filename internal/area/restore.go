@@ -119,6 +119,7 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 func (a *Area) restoreLetters(last *pb.Entry) error {
 	if desk, err := entity.Decode(last.Desk); err == nil {
 		a.desk.Heard, a.desk.LastLetter = desk.Heard, desk.LastLetter
+		a.desk.Unknown = desk.Unknown
 	}
 	for _, letter := range last.Letters {
 		if letter.From == nil {

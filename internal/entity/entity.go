@@ -77,6 +77,8 @@ type Entity struct {
 	LastLetter uint64
 	// Heard is sorted by sender. Only the area changes it, between turns.
 	Heard []*pb.Heard
+
+	Unknown UnknownFields
 }
 
 // Includes reports whether an audience, which may be nil, includes a player.
@@ -96,7 +98,7 @@ func (e *Entity) Encode() []byte {
 	if e.Volume != nil {
 		volume = geo.BoxMessage(*e.Volume)
 	}
-	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(&pb.Entity{
+	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(e.Unknown.addTo(&pb.Entity{
 		Id: e.ID, Generation: e.Generation, Type: e.Type, Owner: e.Owner,
 		Motion: wire.AppendMotion(nil, &e.Motion), Traits: traits, Records: records,
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
@@ -104,7 +106,7 @@ func (e *Entity) Encode() []byte {
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
 		Use:    e.Use,
 		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard,
-	})
+	}))
 	if err != nil {
 		// Only text that is not UTF-8 can fail, and every way in refuses that.
 		panic(fmt.Sprintf("encoding entity %d: %v", e.ID, err))
@@ -112,7 +114,8 @@ func (e *Entity) Encode() []byte {
 	return data
 }
 
-// Decode reads the stored form. It keeps traits and records whether or not the game knows them.
+// Decode reads the stored form. It keeps traits and records whether or not the game knows them,
+// and fields whether or not this release does.
 func Decode(data []byte) (*Entity, error) {
 	var stored pb.Entity
 	if err := proto.Unmarshal(data, &stored); err != nil {
@@ -127,11 +130,16 @@ func Decode(data []byte) (*Entity, error) {
 		Use:    stored.Use,
 		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard,
 	}
+	e.Unknown = collectUnknown(&stored)
 	if stored.Volume != nil {
 		e.Volume = new(geo.Box(stored.Volume))
 	}
-	if _, err := wire.ReadMotion(stored.Motion, &e.Motion); err != nil {
+	rest, err := wire.ReadMotion(stored.Motion, &e.Motion)
+	if err != nil {
 		return nil, fmt.Errorf("motion of stored entity %d: %w", e.ID, err)
+	}
+	if len(rest) > 0 {
+		return nil, fmt.Errorf("motion of stored entity %d has %d bytes more than this release reads", e.ID, len(rest))
 	}
 	e.Merge(stored.Traits, stored.Records)
 	return e, nil
