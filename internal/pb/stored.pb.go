@@ -341,7 +341,9 @@ type Entity struct {
 	// Who has filled the second half of its room, smallest share first.
 	Shares []*Share `protobuf:"bytes,30,rep,name=shares,proto3" json:"shares,omitempty"`
 	// Whether players have changed it, so that an edit of the world file must spare it.
-	Use           Entity_Use `protobuf:"varint,40,opt,name=use,proto3,enum=areamesh.internal.v1.Entity_Use" json:"use,omitempty"`
+	Use Entity_Use `protobuf:"varint,40,opt,name=use,proto3,enum=areamesh.internal.v1.Entity_Use" json:"use,omitempty"`
+	// Whether it stood on the ground when it was stored, and so is to follow an edit of the scene.
+	Standing      bool `protobuf:"varint,50,opt,name=standing,proto3" json:"standing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -570,6 +572,13 @@ func (x *Entity) GetUse() Entity_Use {
 		return x.Use
 	}
 	return Entity_UNKNOWN
+}
+
+func (x *Entity) GetStanding() bool {
+	if x != nil {
+		return x.Standing
+	}
+	return false
 }
 
 // The bytes that one sender has added to an entity.
@@ -3681,7 +3690,7 @@ var File_internal_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x83\t\n" +
+	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x9f\t\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -3716,7 +3725,8 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	"\x06outbox\x18\x19 \x03(\v2\x1c.areamesh.internal.v1.LetterR\x06outbox\x125\n" +
 	"\x05trail\x18\x1a \x03(\v2\x1f.areamesh.internal.v1.FootprintR\x05trail\x123\n" +
 	"\x06shares\x18\x1e \x03(\v2\x1b.areamesh.internal.v1.ShareR\x06shares\x122\n" +
-	"\x03use\x18( \x01(\x0e2 .areamesh.internal.v1.Entity.UseR\x03use\".\n" +
+	"\x03use\x18( \x01(\x0e2 .areamesh.internal.v1.Entity.UseR\x03use\x12\x1a\n" +
+	"\bstanding\x182 \x01(\bR\bstanding\".\n" +
 	"\x03Use\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\r\n" +
 	"\tUNTOUCHED\x10\x01\x12\v\n" +
