@@ -3,7 +3,10 @@ package area
 import (
 	"cmp"
 	"container/heap"
+	"errors"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/pb"
@@ -65,6 +68,18 @@ func (a *Area) ringAlarms() {
 		due := r.dueTimer()
 		r.Timers = slices.DeleteFunc(slices.Clone(r.Timers), func(t *pb.Timer) bool { return t == due })
 		a.changed(r, entity.ChangedDurable|entity.ChangedTimers)
-		_ = a.runHook(r, "timer", due.Name, entity.Named(r.kind.Timers, due.Name))
+		err := a.runHook(r, "timer", due.Name, entity.Named(r.kind.Timers, due.Name))
+		if errors.Is(err, entity.ErrUnreadable) {
+			a.ringLater(r, due)
+		}
 	}
+}
+
+// ringLater sets a timer again whose hook met a value that no longer fits, so that it outlasts the wait for an upgrade.
+func (a *Area) ringLater(r *resident, timer *pb.Timer) {
+	const retryMs = 5000
+	again := proto.CloneOf(timer)
+	again.DueUnixMs = a.time() + retryMs
+	r.Timers = append(slices.Clip(r.Timers), again)
+	a.changed(r, entity.ChangedDurable|entity.ChangedTimers)
 }

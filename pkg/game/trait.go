@@ -101,6 +101,10 @@ func (t *Trait[T]) OwnerAsks(hook func(c *Context, value T) error) *Trait[T] {
 		if err != nil {
 			return err
 		}
+		// This is the client's mistake, which Set would report as the game's.
+		if err := jsonvalue.CheckExact(data); err != nil && t.declared.Visibility != schemas.Visibility_VISIBILITY_SERVER {
+			return Refuse("invalid", "%s: %v", t.declared.Name, err)
+		}
 		return hook(contextOf(turn), value)
 	}
 	return t
@@ -109,7 +113,7 @@ func (t *Trait[T]) OwnerAsks(hook func(c *Context, value T) error) *Trait[T] {
 // Has reports whether an entity has the trait.
 func (t *Trait[T]) Has(of Readable) bool { return of.state().Trait(t.declared.Name) != nil }
 
-// knownToFit is cached in place of a decoded value that cannot be shared.
+// knownToFit is cached in place of a decoded value, to say that T holds the stored value whole.
 type knownToFit[T any] struct{}
 
 // Get returns an entity's value, or the first value if it has none. A stored value that T cannot hold
@@ -123,13 +127,14 @@ func (t *Trait[T]) Get(of Readable) (value T) {
 	if cached, ok := stored.Decoded.(T); ok && t.shared {
 		return cached
 	}
-	if stored.Decoded == (knownToFit[T]{}) && json.Unmarshal(stored.Value, &value) == nil {
-		return value
+	checked := stored.Decoded == knownToFit[T]{}
+	if !checked || json.Unmarshal(stored.Value, &value) != nil {
+		value = decodeTrait[T](e, stored)
 	}
-	value = decodeTrait[T](e, stored)
-	stored.Decoded = knownToFit[T]{}
 	if t.shared {
 		stored.Decoded = value
+	} else {
+		stored.Decoded = knownToFit[T]{}
 	}
 	return value
 }
@@ -147,6 +152,10 @@ func (t *Trait[T]) Set(c *Context, value T) {
 		return
 	}
 	c.turn().SetTrait(t.declared, data)
+	if stored := c.state().Trait(t.declared.Name); t.shared && stored != nil && stored.Decoded == nil && c.turn().Failure() == nil {
+		// A simple value that was just written from a T needs no check when it is next read or set.
+		stored.Decoded = knownToFit[T]{}
+	}
 }
 
 // Is gives an entity that is being spawned this value in place of the first. Its type must have the trait.

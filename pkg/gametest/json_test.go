@@ -38,6 +38,7 @@ func TestRequestsAreReadAsOtherLanguagesWriteThem(t *testing.T) {
 		want(t, text, got, wanted)
 	}
 	want(t, "a trait write", ann.SetTrait(ann.ID(), "level", json.RawMessage("3.0")), nil)
+	want(t, "one that others would round", code(ann.SetTrait(ann.ID(), "level", tooBig)), "invalid")
 	want(t, "level", level.Get(ann.Entity()), 3)
 }
 

@@ -154,6 +154,22 @@ func TestAnEntityOfAnotherVersionWaitsUnchanged(t *testing.T) {
 	}
 }
 
+func TestATimerOutlastsAValueThatNoLongerFits(t *testing.T) {
+	g, _ := newMine(0, nil)
+	w := gametest.New(t, g, gametest.Options{})
+	mine := w.Spawn("mine", at(0, 0))
+	g = game.New()
+	text := game.NewTrait(g, "gold", "")
+	g.Type("mine", text).OnTimer("yield", func(c *game.Context) { text.Set(c, "one") })
+	w.Deploy(g, nil)
+	w.Run(2 * time.Second)
+	wantFailure(t, w, "trait gold of mine")
+	g, gold := newMine(0, nil)
+	w.Deploy(g, nil)
+	w.Run(15 * time.Second)
+	want(t, "gold", gold.Get(get(t, w, mine)), 8)
+}
+
 func TestAFieldThatTheTypeLacksCannotBeSet(t *testing.T) {
 	h := newHoard[int]()
 	rock := h.Type("rock")
