@@ -31,6 +31,8 @@ type ledger struct {
 	suspended, storageFull bool
 
 	checkpointBytes, bytesSince int
+	// unknown holds the fields that a later release put in the last entry. Every entry repeats them.
+	unknown []byte
 }
 
 // promises may go out only once the journal has what they tell of.
@@ -104,6 +106,7 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 
 func (a *Area) newEntry() *pb.Entry {
 	entry := &pb.Entry{Tick: a.tick, Balance: a.balance, Room: a.room, Retired: a.retired}
+	entry.ProtoReflect().SetUnknown(a.unknown)
 	for _, s := range a.seats {
 		entry.Seats = append(entry.Seats, s.Seat)
 	}

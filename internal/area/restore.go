@@ -89,6 +89,7 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	a := newArea(config)
 	a.tick, a.balance = tick, stored.Last.GetBalance()
 	a.room, a.retired = stored.Last.Room, stored.Last.Retired
+	a.unknown = stored.Last.ProtoReflect().GetUnknown()
 	a.effects.RoomChanged, a.effects.Retired = a.room != nil, a.retired
 	for i, payload := range payloads {
 		a.countEntry(payload, i == 0)
