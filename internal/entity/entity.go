@@ -70,6 +70,8 @@ type Entity struct {
 	Use    pb.Entity_Use
 	Timers []*pb.Timer
 	Inside []uint64
+	// Shares says who has filled the entity, once it is half full.
+	Shares []*pb.Share
 	// Outbox and Trail are set only on the way through a migration.
 	Outbox []*pb.Letter
 	Trail  []*pb.Footprint
@@ -105,7 +107,7 @@ func (e *Entity) Encode() []byte {
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
 		Use:    e.Use,
-		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard,
+		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
 	}))
 	if err != nil {
 		// Only text that is not UTF-8 can fail, and every way in refuses that.
@@ -128,7 +130,7 @@ func Decode(data []byte) (*Entity, error) {
 		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
 		Use:    stored.Use,
-		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard,
+		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
 	}
 	e.Unknown = collectUnknown(&stored)
 	if stored.Volume != nil {
