@@ -193,7 +193,9 @@ func (a *Area) familyOf(id uint64, call *pb.ReleaseCall) ([]*resident, error) {
 	case call.Source.Journey != 0 && id == call.Source.Entities[0] && r.Player.GetJourney().GetId() != call.Source.Journey:
 		return nil, refusal.New(refusal.Aborted, "the player is no longer on that journey")
 	case call.ToVault && !r.frozen:
-		a.sayFarewell(r)
+		if err := a.beginLogout(r, call.Source.Kicked); err != nil {
+			return nil, err
+		}
 	}
 	family := a.withAttached(r, !call.ToVault && !call.ToOtherRoom)
 	if slices.ContainsFunc(family, func(r *resident) bool { return r.frozen }) {

@@ -62,6 +62,10 @@ func (w hookWorld) RoomOwner() string { return w.a.room.GetOwner() }
 
 func (w hookWorld) RoomAction(action *schemas.Request_RoomAction) { w.a.roomAction(action) }
 
+func (w hookWorld) Disconnect(player *entity.Entity, why *schemas.Disconnect) {
+	w.a.disconnect(w.a.residents[player.ID], why)
+}
+
 func (w hookWorld) Travel(player *entity.Entity, journey *pb.Journey) {
 	w.a.travel(w.a.residents[player.ID], journey)
 }

@@ -14,12 +14,8 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-const (
-	// journeyMs is how long a journey is tried again while services do not answer.
-	journeyMs = 8000
-	// loadingMs is how long a client may take to load a scene before its player can be hit.
-	loadingMs = 10_000
-)
+// journeyMs is how long a journey is tried again while services do not answer.
+const journeyMs = 8000
 
 // roomRequest handles the requests that are the engine's. It returns nil for a journey, whose
 // answer comes with its end.
@@ -33,16 +29,27 @@ func (a *Area) roomRequest(p *resident, request *schemas.Request) *pb.Baton {
 	case *schemas.Request_RoomAction_:
 		err = a.ownerAsks(p, kind.RoomAction)
 	default:
-		if p.Player.Journey == nil && a.isHere(request.GetRoomEnter()) {
-			// A journey would be a free teleport to the spawn point.
-			return &pb.Baton{Response: &schemas.Response{Id: request.Id, Room: a.Map.Room}}
-		} else if p.Player.Journey == nil {
-			a.travel(p, &pb.Journey{Enter: request.GetRoomEnter(), Response: &schemas.Response{Id: request.Id}})
-			return nil
-		}
-		err = errTravelling
+		return a.requestJourney(p, request)
 	}
 	return &pb.Baton{Response: respond(request.Id, nil, err)}
+}
+
+// requestJourney gives no free trip to a spawn point: entering the room that the player is in does
+// nothing, and entering the one that they came from leads to where they left it.
+func (a *Area) requestJourney(p *resident, request *schemas.Request) *pb.Baton {
+	enter, wayBack := request.GetRoomEnter(), p.Player.WayBack
+	if p.Player.Journey != nil {
+		return &pb.Baton{Response: respond(request.Id, nil, errTravelling)}
+	}
+	if leadsTo(enter, a.Map.Room, a.Scene.Name) {
+		return &pb.Baton{Response: &schemas.Response{Id: request.Id, Room: a.Map.Room}}
+	}
+	journey := &pb.Journey{Enter: enter, Response: &schemas.Response{Id: request.Id}, NeedsConsent: true}
+	if wayBack != nil && leadsTo(enter, wayBack.Room, wayBack.Room) {
+		journey.At = wayBack.Position
+	}
+	a.travel(p, journey)
+	return nil
 }
 
 var (
@@ -50,9 +57,9 @@ var (
 	errSentElsewhere = refusal.New(refusal.Aborted, "the player was sent elsewhere")
 )
 
-// isHere reports whether a destination is this very room. A normal room is named after its scene.
-func (a *Area) isHere(to *schemas.Request_RoomEnter) bool {
-	return to != nil && cmp.Or(to.Room, to.Scene) == a.Map.Room && cmp.Or(to.Scene, a.Scene.Name) == a.Scene.Name
+// leadsTo reports whether a destination is that very room of that scene. A normal room is named after its scene.
+func leadsTo(to *schemas.Request_RoomEnter, room, scene string) bool {
+	return to != nil && cmp.Or(to.Room, to.Scene) == room && cmp.Or(to.Scene, scene) == scene
 }
 
 func isRoomRequest(r *schemas.Request) bool {
@@ -87,14 +94,27 @@ func (a *Area) travel(p *resident, journey *pb.Journey) {
 // pursueJourney may ask twice, as after a timeout. The release is conditional on the journey,
 // so the player moves at most once.
 func (a *Area) pursueJourney(p *resident) {
-	if p.Motion.Stance&motion.Loading != 0 && a.time()-p.Player.EnteredUnixMs > loadingMs {
+	if p.loading() && a.time()-p.Player.EnteredUnixMs > loadingMs {
 		a.endLoading(p)
+	}
+	if p.Player.Journey.GetNeedsConsent() {
+		a.seekConsent(p)
 	}
 	if journey := p.Player.Journey; journey != nil && !p.link.asking && a.tick >= p.link.journeyAt {
 		p.link.asking = true
 		a.effects.Journeys = append(a.effects.Journeys, &pb.JourneyCall{
 			From: a.address(), Entity: p.ID, Player: p.Owner, Journey: proto.CloneOf(journey), WayBack: p.Player.WayBack,
 		})
+	}
+}
+
+// seekConsent lets the game refuse a journey that the player has chosen.
+func (a *Area) seekConsent(p *resident) {
+	journey := p.Player.Journey
+	journey.NeedsConsent = false
+	a.noteUnsaved(p, entity.ChangedDurable)
+	if err := a.mayTravel(p, journey); err != nil {
+		a.turnAway(p, err)
 	}
 }
 
@@ -118,6 +138,12 @@ func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
 		p.link.journeyAt = a.tick + a.ticks(pause)
 		return
 	}
+	a.turnAway(p, err)
+}
+
+// turnAway ends a player's journey where it began.
+func (a *Area) turnAway(p *resident, err error) {
+	journey := p.Player.Journey
 	p.Player.Journey = nil
 	a.noteUnsaved(p, entity.ChangedDurable)
 	if journey.Response != nil {
@@ -150,12 +176,6 @@ func (a *Area) endJourney(p *resident, source *pb.Source) {
 		response = respond(response.Id, nil, errSentElsewhere)
 	}
 	a.finishRequest(p, response)
-}
-
-func (a *Area) endLoading(p *resident) {
-	next := p.Motion
-	next.Stance &^= motion.Loading
-	a.move(p, &next)
 }
 
 // receiveTraveller ends the old journey before any hook runs, since a hook may start the next.

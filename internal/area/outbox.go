@@ -79,7 +79,7 @@ func (a *Area) PublishUpdates(send func(gateway string, updates *pb.PlayerUpdate
 		return
 	}
 	for _, p := range warmed(a.players, warmNoFurther) {
-		if (a.sendDue || p.link.fresh) && !p.link.refused {
+		if (a.sendDue || p.link.fresh) && !p.link.refused && !p.link.ended {
 			a.listPlayer(p, send)
 		}
 	}

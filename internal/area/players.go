@@ -40,6 +40,10 @@ type playerLink struct {
 	spoke bool
 	// refused is set when the game has turned the login away.
 	refused bool
+	// ended is set while the player has a Logout or a Disconnect: their client no longer has a say.
+	ended bool
+	// disconnectedAt is the tick on which the gateway was first told of the Disconnect, or 0.
+	disconnectedAt uint64
 	// asking is set while scene-room has the player's journey, which is next asked for at journeyAt.
 	asking    bool
 	journeyAt uint64
@@ -77,7 +81,7 @@ func (a *Area) Receive(batch *schemas.InputBatch) {
 
 // hears reports whether p is a player whose session that is, and notes that they are alive.
 func (a *Area) hears(p *resident, session uint64) bool {
-	if p == nil || p.link == nil || p.link.session != session || p.link.refused {
+	if p == nil || p.link == nil || p.link.session != session || p.link.refused || p.link.ended {
 		return false
 	}
 	p.link.heard, p.link.spoke = a.tick, true
@@ -86,6 +90,7 @@ func (a *Area) hears(p *resident, session uint64) bool {
 
 func (p *resident) noteConnection() {
 	p.link.session, p.link.gateway = p.Player.Connection.GetSession(), unique.Make(p.Player.Connection.GetGateway())
+	p.link.ended = p.Player.Logout != nil || p.Player.Disconnect != nil
 }
 
 func (p *resident) queueInputs(run wire.Run, maySkip bool) {
@@ -111,7 +116,7 @@ func (a *Area) applyInputs(p *resident) {
 	link, player := p.link, p.Player
 	player.SpentTick = max(player.SpentTick, a.tick-min(a.tick, a.ticks(creditSeconds)))
 	used := 0
-	for used < min(len(link.inputs), maxInputsPerTick) && player.SpentTick < a.tick {
+	for used < min(len(link.inputs), maxInputsPerTick) && player.SpentTick < a.tick && !link.ended {
 		if used > 0 && len(link.inputs)-used < calmQueue {
 			break
 		}
@@ -119,7 +124,8 @@ func (a *Area) applyInputs(p *resident) {
 		used++
 		player.SpentTick++
 		player.LastInput, link.applied = in.sequence, a.tick
-		if p.encoded = nil; in.Fire {
+		p.encoded = nil
+		if p.loading() && !onlyLooks(in.Input) {
 			a.endLoading(p)
 		}
 		if a.steer(p, in.Input); p.kind.Input != nil {
@@ -130,6 +136,9 @@ func (a *Area) applyInputs(p *resident) {
 	if backlog := len(link.inputs) - used; player.SpentTick >= a.tick && backlog > calmQueue+int(a.ticks(idleSeconds)) {
 		used += backlog - calmQueue
 		player.LastInput = link.inputs[used-1].sequence
+	}
+	if link.ended {
+		used = len(link.inputs)
 	}
 	link.inputs = wire.DropInputs(link.inputs, used)
 	unsettled := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0

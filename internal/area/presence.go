@@ -13,7 +13,9 @@ const dropSeconds = 2
 // welcome readies a player who has just arrived.
 func (a *Area) welcome(p *resident, connection *pb.Connection, sameClock bool) {
 	if connection != nil {
-		a.connect(p, connection)
+		// Only a room that the player has not just come into can have them in play already.
+		inPlay := sameClock && !p.link.refused
+		a.connect(p, connection, inPlay)
 	}
 	if !sameClock {
 		p.Player.SpentTick = a.tick - min(a.tick, a.ticks(idleSeconds))
@@ -21,7 +23,7 @@ func (a *Area) welcome(p *resident, connection *pb.Connection, sameClock bool) {
 	p.link.fresh, a.freshPlayers = true, true
 }
 
-func (a *Area) connect(p *resident, connection *pb.Connection) {
+func (a *Area) connect(p *resident, connection *pb.Connection, inPlay bool) {
 	player := p.Player
 	if connection.Session < player.Connection.GetSession() {
 		return
@@ -29,13 +31,18 @@ func (a *Area) connect(p *resident, connection *pb.Connection) {
 	resumed := connection.Session > player.Connection.GetSession()
 	if resumed {
 		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login}
+		player.Logout = nil
+		if player.JoinedLogin != connection.Login {
+			player.Disconnect = nil
+		}
+		p.link.disconnectedAt = 0
 		p.noteConnection()
 		player.PendingNumber = 0
 		player.LastInput, player.LastRequest, p.link.inputs, p.link.requests = 0, 0, nil, nil
 	}
 	if player.JoinedLogin != connection.Login {
-		a.join(p, connection)
-	} else if resumed {
+		a.join(p, connection, inPlay)
+	} else if resumed && player.Disconnect == nil {
 		a.resume(p)
 	}
 }
@@ -46,12 +53,22 @@ func turnedAway(player *pb.Player) bool {
 	return login != 0 && login != player.JoinedLogin
 }
 
-func (a *Area) join(p *resident, connection *pb.Connection) {
+func (a *Area) join(p *resident, connection *pb.Connection, inPlay bool) {
 	var err error
 	if join := p.kind.Join; join != nil {
 		err = a.runHook(p, "join", "", func(t *entity.Turn) error { return join(t, connection.Claims) })
 	}
-	if p.link.refused = err != nil; err == nil {
+	why := respond("", nil, err)
+	if err != nil && inPlay {
+		// They leave as by any logout. If they vanished at once, a login that is sure to be refused
+		// would be a way out of a fight.
+		p.Player.JoinedLogin = connection.Login
+		a.disconnect(p, &schemas.Disconnect{Reason: why.Error, Message: why.Message})
+		a.pursueLogout(p)
+		return
+	}
+	p.link.refused = err != nil
+	if err == nil {
 		p.Player.JoinedLogin, p.Player.Dropped, p.Player.Left = connection.Login, false, false
 		if p.listing == nil {
 			p.listing = a.feed.Add(p.Entity)
@@ -61,7 +78,7 @@ func (a *Area) join(p *resident, connection *pb.Connection) {
 	// It never joined, so it leaves without the leave hook, and before anyone has seen it.
 	p.Player.Left = p.Player.Left || p.Player.JoinedLogin == 0
 	a.unlist(p, false)
-	why, n := respond("", nil, err), noticeFor(p)
+	n := noticeFor(p)
 	n.Refusal = &schemas.Disconnect{Reason: why.Error, Message: why.Message}
 	a.notices = append(a.notices, n)
 }
@@ -79,7 +96,7 @@ func (a *Area) presenceHook(p *resident, name string, hook entity.Hook) {
 
 // sayFarewell runs the leave hook once, before a player is frozen for the vault.
 func (a *Area) sayFarewell(p *resident) {
-	if p.Player != nil && !p.Player.Left {
+	if !p.Player.Left {
 		p.Player.Left = true
 		a.presenceHook(p, "leave", p.kind.Leave)
 	}
@@ -88,7 +105,7 @@ func (a *Area) sayFarewell(p *resident) {
 func (a *Area) checkDropped(p *resident) {
 	switch {
 	case p.frozen || p.link.refused:
-	case p.Player.Dropped && p.link.spoke:
+	case p.Player.Dropped && p.link.spoke && !p.link.ended:
 		a.resume(p)
 	case !p.Player.Dropped && a.tick-p.link.heard >= a.ticks(dropSeconds):
 		p.Player.Dropped = true
@@ -117,20 +134,20 @@ func (a *Area) attach(call *pb.Attach) error {
 // NATS, hears nobody, and must not log anybody out.
 func (a *Area) findSilent() {
 	for _, p := range warmed(a.players, warmNoFurther) {
-		if a.checkDropped(p); a.silent(p) && a.tick >= p.link.reportAt {
+		a.checkDropped(p)
+		if p.link.ended {
+			a.pursueLogout(p)
+		}
+		if a.logoutDue(p) && a.tick >= p.link.reportAt {
 			p.link.reportAt = a.tick + a.ticks(2)
 			a.waiting.silent, a.urgent = append(a.waiting.silent, p), true
 		}
 	}
 }
 
-func (a *Area) silent(p *resident) bool {
-	return !p.frozen && !p.gone && a.tick-p.link.heard >= a.ticks(a.GraceSeconds)
-}
-
 func (a *Area) reportSilent(players []*resident) {
 	for _, p := range players {
-		if a.silent(p) {
+		if a.logoutDue(p) {
 			a.effects.Silent = append(a.effects.Silent, &pb.Presence{Player: p.Owner, Connection: p.Player.Connection})
 		}
 	}

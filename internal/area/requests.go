@@ -45,7 +45,7 @@ func (a *Area) queueRequest(p *resident, request *schemas.NumberedRequest) {
 
 func (a *Area) applyRequests(p *resident) {
 	for range min(len(p.link.requests), requestsPerTick) {
-		if len(a.waiting.notices) >= maxWaitingNotices {
+		if len(a.waiting.notices) >= maxWaitingNotices || p.link.ended {
 			return
 		}
 		player, request := p.Player, p.link.requests[0].Request
@@ -106,8 +106,14 @@ func (a *Area) finishRequest(p *resident, response *schemas.Response) {
 // begin returns nil if the answer must come from elsewhere. A request for an entity that is not
 // here travels as a durable message, and so does its answer: it takes effect once, whatever fails.
 func (a *Area) begin(p *resident, request *schemas.Request) *pb.Baton {
+	if request.GetSceneLoaded() == nil {
+		a.endLoading(p)
+	}
 	if isRoomRequest(request) {
 		return a.roomRequest(p, request)
+	}
+	if err := a.mayRequest(p, request); err != nil {
+		return &pb.Baton{Response: respond(request.Id, nil, err)}
 	}
 	id := cmp.Or(request.GetCall().GetEntity(), request.GetTraitUpdate().GetEntity(), p.ID)
 	from := a.describeSender(p.Entity)

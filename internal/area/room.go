@@ -115,7 +115,8 @@ func (a *Area) memberCame(player string) {
 		if !slices.Contains(room.Members, player) {
 			room.Members = append(room.Members, player)
 		}
-		if room.CloseUnixMs = 0; room.Owner == "" {
+		room.CloseUnixMs = 0
+		if room.Owner == "" && !room.Ownerless {
 			room.Owner = player
 		}
 		a.beaconAt = 0
@@ -153,6 +154,9 @@ func (a *Area) ownerAsks(p *resident, action *schemas.Request_RoomAction) error 
 	case !world.ValidName(action.Player) || action.Player == p.Owner:
 		return refusal.New(refusal.Invalid, "the action needs another player's id")
 	}
+	if err := a.mayActAsOwner(p, action); err != nil {
+		return err
+	}
 	a.roomAction(action)
 	return nil
 }
@@ -187,7 +191,13 @@ func (a *Area) tendRoom() {
 	if !room.Closing && len(a.players)+len(a.seats) == 0 && a.time() >= room.CloseUnixMs {
 		_ = a.closeRoom()
 	}
-	if len(room.Members) > 0 && !slices.Contains(room.Members, room.Owner) && a.elapsed().Milliseconds() > journeyMs {
+	if !a.Scene.HasOwners() && !room.Ownerless {
+		// The world file has changed since the room opened.
+		room.Ownerless = true
+		room.Owner = ""
+		a.roomChanged()
+	}
+	if !room.Ownerless && len(room.Members) > 0 && !slices.Contains(room.Members, room.Owner) && a.elapsed().Milliseconds() > journeyMs {
 		// Others got in, but the player whom it was made for never did.
 		a.memberWent(room.Owner)
 	}

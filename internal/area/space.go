@@ -52,8 +52,11 @@ func (a *Area) unindex(b *body) {
 	}
 }
 
-// seen is false of machinery, and of the ghost of an entity that has since arrived here.
+// seen is false of machinery, of what is out of play, and of the ghost of an entity that has since arrived here.
 func (a *Area) seen(b *body) bool {
+	if b.Motion.Stance&b.kind.OutOfPlay != 0 {
+		return false
+	}
 	if b.ghost {
 		return a.residents[b.ID] == nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -20,6 +21,8 @@ type Rules struct {
 	// Admit may refuse players who are about to enter a room. Turned runs on a player whose journey failed.
 	Admit  func(t *Turn, players []string) error
 	Turned func(t *Turn, why error) error
+	// Scenes holds the names of the world file's scenes.
+	Scenes []string
 	// Claims holds what runs on a claimant once its claim is decided.
 	Claims map[string]ClaimHooks
 	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
@@ -96,6 +99,8 @@ type Type struct {
 	TriggerSize motion.Vec
 	// TriggerOf, if set, gives each entity a trigger of its own size.
 	TriggerOf func(*Entity) motion.Vec
+	// OutOfPlay holds the stances in which queries, rays and triggers overlook an entity.
+	OutOfPlay motion.Stance
 	// Gravity pulls on a projectile, in metres a second squared.
 	Gravity float64
 	// ThinkSeconds spaces the Think hook.
@@ -111,6 +116,11 @@ type Type struct {
 	Input                                      func(*Turn, *motion.Input) error
 	// Displaced runs when the engine has moved a thing that did not ask for it.
 	Displaced Hook
+	// These may refuse what a player's client asks for, or say how long to delay their logout.
+	AnyRequest func(*Turn, *schemas.Request) error
+	Travel     func(*Turn, *pb.Journey) error
+	RoomAction func(*Turn, *schemas.Request_RoomAction) error
+	Logout     func(*Turn) time.Duration
 	// Hit makes the type a projectile.
 	Hit   func(*Turn, Hit) error
 	Enter func(t *Turn, other *Entity) error

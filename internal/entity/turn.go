@@ -25,6 +25,8 @@ type World interface {
 	// Travel starts a player on a journey, and RoomAction does what a clone's owner can.
 	Travel(player *Entity, journey *pb.Journey)
 	RoomAction(action *schemas.Request_RoomAction)
+	// Disconnect ends a player's login.
+	Disconnect(player *Entity, why *schemas.Disconnect)
 	// Settings says what is switched on in the area.
 	Settings() *world.Area
 	Geometry() *motion.Geometry

@@ -35,6 +35,8 @@ type Player struct {
 	online     bool
 	refused    error
 	sequence   uint64
+	// leaving is set while the game delays the player's logout.
+	leaving bool
 	// loaded is the generation whose arrival the client has last dealt with.
 	loaded uint64
 	// requests counts all that were ever made; numbered, those of this session.
@@ -114,7 +116,7 @@ func (p *Player) notice(n *pb.Notice) {
 	}
 	switch {
 	case n.Refusal != nil:
-		p.refused = refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message)
+		p.hangUp(refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message))
 	case n.Event != nil:
 		p.hear(n.Event)
 	case n.RequestNumber != 0:

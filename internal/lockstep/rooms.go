@@ -79,6 +79,18 @@ func (w *World) Rooms(scene string) (all []*schemas.RoomInfo) {
 	return all
 }
 
+// CreateRoom opens an empty clone, as the console does, and returns its id.
+func (w *World) CreateRoom(name string) (string, error) {
+	const emptyLife = time.Minute
+	scene := w.file.Scenes[name]
+	if scene == nil || scene.Kind == world.Normal {
+		return "", fmt.Errorf("the world file has no clone scene %q", name)
+	}
+	defer w.settle()
+	room, err := w.rooms.OpenClone(context.Background(), scene, nil, false, emptyLife)
+	return room.Room, err
+}
+
 // CloseRoom closes a clone, as the console does.
 func (w *World) CloseRoom(id string) error {
 	room := w.maps[id]

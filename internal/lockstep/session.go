@@ -50,7 +50,7 @@ func (p *Player) Join(claims []byte) error {
 
 // Resume connects again under the same login.
 func (p *Player) Resume() error {
-	if p.connection == nil {
+	if p.connection == nil || p.leaving {
 		return refusal.New(refusal.SessionExpired, "%s is not logged in", p.ID)
 	}
 	return p.connect(&pb.Connection{Login: p.connection.Login, Claims: p.connection.Claims})
@@ -64,6 +64,7 @@ func (p *Player) connect(connection *pb.Connection) error {
 	w.lastSession++
 	connection.Session, connection.Gateway, connection.Account = w.lastSession, "gateway", p.ID
 	p.open(connection)
+	p.leaving = false
 	character, err := p.character()
 	switch {
 	case err != nil:
@@ -104,17 +105,45 @@ func (p *Player) leaveVault(character *pb.Character) error {
 	}.Enter()
 }
 
-// Leave logs the player out. After an error it may be tried again.
-func (p *Player) Leave() error {
+// Leave logs the player out, at once or when the game's delay is over. After an error it may be tried again.
+func (p *Player) Leave() error { return p.leave(false) }
+
+// Kick ends the player's session as an operator does.
+func (p *Player) Kick() error {
+	p.refused = refusal.New(refusal.Kicked, "an operator has ended this session")
+	return p.leave(true)
+}
+
+// Disconnected returns the reason for which the server has ended the player's latest connection, or nil.
+func (p *Player) Disconnected() error { return p.refused }
+
+// hangUp is what a gateway does when an area ends a connection.
+func (p *Player) hangUp(why error) {
+	p.refused = why
+	p.online = false
+	session := p.connection.GetSession()
+	p.world.errands = append(p.world.errands, func() {
+		if p.connection.GetSession() == session {
+			// The area reports the player if this fails.
+			_ = p.Leave()
+		}
+	})
+}
+
+func (p *Player) leave(kicked bool) error {
 	w := p.world
 	p.online = false
 	character, err := p.character()
 	if err == nil && len(character.Resting) == 0 {
-		source := &pb.Source{Holder: &pb.Holder{Area: character.Area, Room: character.Room}, Entities: []uint64{p.Entity}, Players: 1, Session: p.connection.GetSession()}
+		source := &pb.Source{Holder: &pb.Holder{Area: character.Area, Room: character.Room}, Entities: []uint64{p.Entity}, Players: 1, Session: p.connection.GetSession(), Kicked: kicked}
 		_, err = w.router.Move(context.Background(), &pb.Migration{Cause: migration.CauseLogout, Target: &pb.Holder{Vault: p.ID}, Sources: []*pb.Source{source}})
 	}
 	if err == nil {
 		p.connection = nil
+	} else if refusal.Code(err) == refusal.LogoutDelayed {
+		// The area reports the player when the time is up.
+		p.leaving = true
+		err = nil
 	}
 	w.settle()
 	return err

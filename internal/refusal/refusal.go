@@ -50,6 +50,8 @@ const (
 	Cheating = "cheating"
 	// Kicked ends a session at an operator's word.
 	Kicked = "kicked"
+	// LogoutDelayed says that the game keeps a player in the world. Their area reports when that is over.
+	LogoutDelayed = "logout_delayed"
 	// TooSlow ends a connection that does not take what it must be sent.
 	TooSlow = "too_slow"
 	// Restarting asks a client to resume at another gateway.

@@ -109,13 +109,14 @@ func (s *Service) OpenNormal(ctx context.Context, scene *world.Scene) error {
 	return err
 }
 
-// OpenClone opens a room for a party, whose first player owns it. Unless somebody enters
-// within unused, it closes again.
+// OpenClone opens a room for a party, whose first player owns it if the scene has owners. A shared
+// room that is opened for nobody never has one. Unless somebody enters within unused, it closes again.
 func (s *Service) OpenClone(ctx context.Context, scene *world.Scene, party []string, byInvitation bool, unused time.Duration) (*pb.RoomMap, error) {
 	m := s.newMap(scene.Name+"-"+s.NewName(12), scene)
 	m.Areas[0].State = pb.MapArea_OPENING
 	state := &pb.RoomState{ByInvitation: byInvitation, Invited: party, CloseUnixMs: s.Now().Add(unused).UnixMilli()}
-	if len(party) > 0 {
+	state.Ownerless = scene.Kind == world.MultiClone && (len(party) == 0 || !scene.HasOwners())
+	if len(party) > 0 && !state.Ownerless {
 		state.Owner = party[0]
 	}
 	value, err := proto.Marshal(m)

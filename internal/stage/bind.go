@@ -51,14 +51,19 @@ func (b binding) defines(hook string) bool {
 
 func scripting(turn *entity.Turn) bool { return turn.World().Settings().Scripting }
 
-// run calls a hook that has nobody to answer to.
-func (b binding) run(c *game.Context, hook string, arguments ...starlark.Value) {
+// run calls a hook that may be skipped. It returns the hook's result, or None if there is none.
+func (b binding) run(c *game.Context, hook string, arguments ...starlark.Value) starlark.Value {
 	turn := turnOf(c)
-	if s := b.pick(turn); s != nil && s.hooks[hook] != nil && scripting(turn) && turn.Failure() == nil {
-		if _, err := s.call(turn, hook, arguments...); err != nil {
-			c.Fail(err)
-		}
+	s := b.pick(turn)
+	if s == nil || s.hooks[hook] == nil || !scripting(turn) || turn.Failure() != nil {
+		return starlark.None
 	}
+	result, err := s.call(turn, hook, arguments...)
+	if err != nil {
+		c.Fail(err)
+		return starlark.None
+	}
+	return result
 }
 
 // handle calls a hook for a request or a message. If there is none to run, that is a refusal.
@@ -97,6 +102,7 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 	if b.defines("on_exit") {
 		t.OnExit(func(c *game.Context, other game.ID) { b.run(c, "on_exit", starlark.String(other.String())) })
 	}
+	b.attachToPlayer(gameOf(rules))
 	if b.defines("on_timer") {
 		kind.Timers[""] = b.ring
 	}

@@ -98,7 +98,8 @@ var methods = map[string]func(*call){
 	"walk_to": (*call).walkTo, "stop": (*call).stop, "teleport": (*call).teleport, "face": (*call).face,
 	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,
 	"stored": (*call).stored, "stored_rows": (*call).storedRows, "remove_trait": (*call).removeTrait, "remove_record": (*call).removeRecord,
-	"enter_room": (*call).enterRoom, "leave_room": (*call).leaveRoom,
+	"enter_room": (*call).enterRoom, "leave_room": (*call).leaveRoom, "disconnect": (*call).disconnect,
+	"can_see": (*call).canSee, "line_of_sight": (*call).lineOfSight, "in_play": (*call).inPlay,
 }
 
 func (c *call) set() {

@@ -168,14 +168,8 @@ func (p *portals) pass(c *game.Context, from game.Sender, through passage) error
 	case c.Now().Sub(entered) < noticeTime && p.settled.Get(c) != entered.UnixMilli():
 		// The way back ends inside the portal that the player left by.
 		p.settled.Set(c, entered.UnixMilli())
-	case portal.To == world.Back:
-		c.LeaveRoom()
 	default:
-		to := game.Destination{Scene: portal.To, AnyRoom: portal.Room == "any"}
-		if portal.Arrive != nil {
-			to.At = new(geo.Point(*portal.Arrive))
-		}
-		c.EnterRoom(to)
+		travelThrough(c, through.Portal, portal)
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ var parameters = map[string]string{
 	"on_spawn": "ctx", "on_remove": "ctx", "on_reload": "ctx", "on_think": "ctx", "on_arrive": "ctx",
 	"on_upgrade": "ctx, old_version", "on_timer": "ctx, name", "on_enter": "ctx, other", "on_exit": "ctx, id",
 	"on_request": "ctx, sender, name, data", "on_message": "ctx, sender, name, data", "on_return": "ctx, addressee, name, data",
+	"on_any_request": "ctx, request", "on_travel": "ctx, journey", "on_room_action": "ctx, action, player", "on_logout": "ctx",
 }
 
 var predeclared = func() starlark.StringDict {
@@ -68,7 +69,7 @@ func loadScripts(w *world.World) (all scripts, err error) {
 			}
 		}
 	}
-	return all, nil
+	return all, all.checkPlayerHooks()
 }
 
 func load(source *world.Script) (*script, error) {

@@ -21,6 +21,7 @@ const reserved = entity.ReservedPrefix
 // Rules returns a game's rules with the world file's added. It changes neither argument.
 func Rules(base *entity.Rules, w *world.World) (*entity.Rules, error) {
 	rules := base.Clone()
+	rules.Scenes = w.SceneNames()
 	scripts, err := loadScripts(w)
 	if err != nil {
 		return nil, err

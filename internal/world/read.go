@@ -127,6 +127,7 @@ func readScene(v value) *Scene {
 	o.get("ai").boolean(&s.AI)
 	o.get("scripting").boolean(&s.Scripting)
 	readLinger(o.get("linger"), s)
+	readOwned(o.get("owned"), s)
 	boxesValid := readAreas(o.get("areas"), s)
 	s.Portals = readPortals(o.get("portals"), s, boxesValid)
 	readSpawnPoints(o.get("spawn_points"), s, boxesValid)
@@ -154,6 +155,17 @@ func readScenePlayers(v value, s *Scene) {
 func readLinger(v value, s *Scene) {
 	if v.number(&s.Linger, 0, maxSeconds) && v.given() && s.Kind != MultiClone && s.Kind != "" {
 		v.fail("only a multi_clone room lingers, but the scene is %s; remove the key", s.Kind)
+	}
+}
+
+// readOwned keeps the default out of the stored form.
+func readOwned(v value, s *Scene) {
+	owned := true
+	if v.boolean(&owned) && v.given() && s.Kind != MultiClone && s.Kind != "" {
+		v.fail("only a multi_clone room can be with or without an owner, but the scene is %s; remove the key", s.Kind)
+	}
+	if !owned {
+		s.Owned = &owned
 	}
 }
 

@@ -39,6 +39,7 @@ type Scene struct {
 	ViewDistance float64            `json:"view_distance"` // 0: unlimited
 	GhostRange   float64            `json:"ghost_range"`
 	Linger       float64            `json:"linger,omitempty"` // seconds
+	Owned        *bool              `json:"owned,omitempty"`  // nil or false
 	SpawnPoints  []Point            `json:"spawn_points"`
 	Physics      bool               `json:"physics"`
 	AI           bool               `json:"ai"`
@@ -76,6 +77,9 @@ func (w *World) JSON() []byte {
 	}
 	return data
 }
+
+// HasOwners reports whether a player can own a clone of the scene.
+func (s *Scene) HasOwners() bool { return s.Owned == nil || *s.Owned }
 
 // AreaNames returns the names of the areas, sorted.
 func (s *Scene) AreaNames() []string { return slices.Sorted(maps.Keys(s.Areas)) }

@@ -146,8 +146,6 @@ func (b *building) quotaUsed(c *game.Context) (used int) {
 func (b *building) place(c *game.Context, p Placement) (Created, error) {
 	plan, known := b.blueprints[p.EntityType]
 	switch {
-	case b.health.dead(c):
-		return Created{}, errDead
 	case !known:
 		return Created{}, game.Refuse("unknown_type", "%.48q is not something that can be placed", p.EntityType)
 	case p.X == nil || p.Z == nil:

@@ -44,6 +44,9 @@ type health struct {
 	points *game.Trait[int]
 	damage *game.Message[damage]
 	died   *game.Event[death]
+	fights *fights
+	// onDeath holds what other mechanics do when a player dies.
+	onDeath []func(c *game.Context)
 }
 
 func declareHealth(g *game.Game, board *scoreboard) *health {
@@ -51,13 +54,22 @@ func declareHealth(g *game.Game, board *scoreboard) *health {
 		points: game.NewTrait(g, "health", fullHealth, game.High),
 		damage: game.NewMessage[damage](g, "damage"),
 		died:   game.NewEvent[death]("died"),
+		fights: declareFights(g),
 	}
 	h.makeMortal(g.Player(), func(c *game.Context, killer contestant) {
 		board.report(c, kill{Victim: contestant{c.Owner(), c.Name()}, Killer: killer})
 		c.After("respawn", respawnWait)
 		h.updateStance(c)
+		h.fights.end(c)
+		for _, hook := range h.onDeath {
+			hook(c)
+		}
 	})
-	g.Player().Step(Step)
+	// The dead take no part in play. That holds for the world file's scripts and creatures too.
+	g.Player().Step(Step).OutOfPlay(Dead)
+	g.OnAnyRequest(func(c *game.Context, _ game.Request) error { return h.checkAlive(c) })
+	g.OnTravel(func(c *game.Context, _ game.Journey) error { return h.checkAlive(c) })
+	g.OnRoomAction(func(c *game.Context, _ game.RoomAction) error { return h.checkAlive(c) })
 	g.Player().OnTimer("respawn", func(c *game.Context) {
 		h.points.Set(c, fullHealth)
 		c.Teleport(c.SpawnPoint())
@@ -82,6 +94,9 @@ func (h *health) makeMortal(t *game.Type, die func(c *game.Context, killer conte
 			return nil
 		}
 		h.points.Set(c, max(0, h.points.Get(c)-d.Amount))
+		if c.Self().IsPlayer() {
+			h.fights.begin(c)
+		}
 		if h.dead(c) {
 			h.died.ToNearby(c, death{c.ID(), from.Owner})
 			die(c, contestant{from.Owner, d.Attacker})
@@ -91,6 +106,13 @@ func (h *health) makeMortal(t *game.Type, die func(c *game.Context, killer conte
 }
 
 func (h *health) dead(e game.Readable) bool { return h.points.Get(e) <= 0 }
+
+func (h *health) checkAlive(c *game.Context) error {
+	if h.dead(c) {
+		return errDead
+	}
+	return nil
+}
 
 // strike hurts what was hit, on whichever host that is.
 func (h *health) strike(c *game.Context, hit game.Hit, d damage) {

@@ -59,12 +59,6 @@ func declareProjectiles(g *game.Game, h *health, b *building) {
 	})
 
 	game.OnRequest(g, "projectile_fire", func(c *game.Context, l Launch) (Created, error) {
-		if h.dead(c) {
-			return Created{}, errDead
-		}
-		if c.Self().Motion().Stance&motion.Loading != 0 {
-			return Created{}, game.Refuse("loading", "nobody shoots who cannot be hit: send scene_loaded first")
-		}
 		if err := l.check(c, b); err != nil {
 			return Created{}, err
 		}

@@ -86,6 +86,8 @@ func declareTrading(g *game.Game, v *inventory, h *health) *trading {
 	g.Player().With(t.escrow, t.offersMade, t.invitations)
 	t.declareOfferer(g)
 	t.declareInvited(g)
+	g.OnLeave(t.endAll)
+	h.onDeath = append(h.onDeath, t.endAll)
 	// These carry no goods, and offers and invitations expire by themselves.
 	t.offered.OnStranded(func(*game.Context, Trade) {})
 	t.declined.OnStranded(func(*game.Context, TradeID) {})
@@ -104,7 +106,6 @@ func (t *trading) declareOfferer(g *game.Game) {
 		return done{}, nil
 	})
 	player.OnTimer("offer", func(c *game.Context) { t.withdraw(c, "expired") })
-	g.OnLeave(func(c *game.Context) { t.withdraw(c, "cancelled") })
 
 	turnedDown := func(c *game.Context, by game.Sender, id TradeID) {
 		if t.open(c, id, by) != nil {
@@ -120,7 +121,7 @@ func (t *trading) declareOfferer(g *game.Game) {
 }
 
 func (t *trading) offer(c *game.Context, o Offer) (TradeID, error) {
-	if err := cmp.Or(t.checkTrader(c), o.Give.check(), o.Want.check(), checkPartner(c, o.To), t.shipping.checkBacklog(c)); err != nil {
+	if err := cmp.Or(o.Give.check(), o.Want.check(), checkPartner(c, o.To), t.shipping.checkBacklog(c)); err != nil {
 		return TradeID{}, err
 	}
 	if len(o.Give)+len(o.Want) == 0 {
@@ -140,17 +141,10 @@ func (t *trading) offer(c *game.Context, o Offer) (TradeID, error) {
 	return trade.TradeID, nil
 }
 
-func (t *trading) checkTrader(c *game.Context) error {
-	if t.health.dead(c) {
-		return errDead
-	}
-	return nil
-}
-
 func checkPartner(c *game.Context, id game.ID) error {
 	partner, seen := c.Find(id)
-	if !seen || id == c.ID() || !partner.IsPlayer() || partner.Position().Distance(c.Position()) > tradeReach {
-		return game.Refuse("out_of_reach", "a trade is with another player within %d m", tradeReach)
+	if !seen || id == c.ID() || !partner.IsPlayer() || !c.InPlay(partner) || partner.Position().Distance(c.Position()) > tradeReach {
+		return game.Refuse("out_of_reach", "a trade is with another living player within %d m", tradeReach)
 	}
 	return nil
 }
@@ -209,16 +203,22 @@ func (t *trading) declareInvited(g *game.Game) {
 		}
 		return done{}, nil
 	})
-	g.OnLeave(func(c *game.Context) {
-		for _, trade := range t.invitations.Rows(c) {
-			t.decline(c, trade.TradeID)
-		}
-	})
+}
+
+// endAll withdraws the player's offer, and declines those of others.
+func (t *trading) endAll(c *game.Context) {
+	t.withdraw(c, "cancelled")
+	for _, trade := range t.invitations.Rows(c) {
+		t.decline(c, trade.TradeID)
+	}
 }
 
 // invite keeps each offerer's latest offer. Durable messages can overtake each other, so that is
 // the one with the highest number, and it may have been closed already.
 func (t *trading) invite(c *game.Context, _ game.Sender, trade Trade) error {
+	if err := t.health.checkAlive(c); err != nil {
+		return err
+	}
 	t.dropExpired(c)
 	earlier, replaces := t.invitations.Get(c, trade.From.String())
 	if earlier.Number > trade.Number || trade.Expires <= c.Now().UnixMilli() {
@@ -254,7 +254,7 @@ func (t *trading) accept(c *game.Context, id TradeID) (done, error) {
 		return done{}, errNoOffer
 	}
 	// A payment to someone who has logged out would wait in the vault until they came back.
-	if err := cmp.Or(t.checkTrader(c), checkPartner(c, id.From), t.inventory.take(c, trade.Want)); err != nil {
+	if err := cmp.Or(checkPartner(c, id.From), t.inventory.take(c, trade.Want)); err != nil {
 		return done{}, err
 	}
 	t.paid.SendDurable(c, id.From, payment{id, trade.Want})

@@ -47,7 +47,7 @@ func (w *World) encode(value any) []byte {
 	return data
 }
 
-// Leave logs the player out, which takes no time.
+// Leave logs the player out, which takes no time unless the game delays it. Room is "" once they are out.
 func (p *Player) Leave() {
 	p.world.t.Helper()
 	p.world.must(p.client.Leave())

@@ -26,6 +26,15 @@ func (w *World) RoomOf(id game.ID) string {
 	return room
 }
 
+// CreateRoom opens an empty room of a clone scene, as an operator would, and returns its id.
+// It closes unless somebody enters within a minute.
+func (w *World) CreateRoom(scene string) string {
+	w.t.Helper()
+	id, err := w.room.CreateRoom(scene)
+	w.must(err)
+	return id
+}
+
 // CloseRoom closes a clone, as an operator would. Its players leave on the next steps.
 func (w *World) CloseRoom(id string) error { return w.room.CloseRoom(id) }
 

@@ -250,7 +250,6 @@ func TestALoadingPlayerCannotBeHit(t *testing.T) {
 	}
 	must(t, ada.EnterRoom(cave))
 	must(t, ada.SceneLoaded("main"))
-	ada.WalkTo(at(4, 4))
 	want(t, "hit after loading another room", exposed(), false)
 	must(t, ada.SceneLoaded(ada.Room()))
 	want(t, "hit once loaded", exposed(), true)

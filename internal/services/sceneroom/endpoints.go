@@ -115,8 +115,12 @@ func (s *service) createRoom(ctx context.Context, request *schemas.CreateRoom) (
 		return info, err
 	}
 	enter := &schemas.Request_RoomEnter{Scene: scene.Name, ByInvitation: request.ByInvitation}
-	info.Owner, info.Players = request.Party[0], uint32(len(request.Party))
-	info.Id, err = s.rooms.Travel(ctx, &pb.JourneyCall{Player: info.Owner, Journey: &pb.Journey{Enter: enter, Party: request.Party}})
+	leader := request.Party[0]
+	if scene.HasOwners() {
+		info.Owner = leader
+	}
+	info.Players = uint32(len(request.Party))
+	info.Id, err = s.rooms.Travel(ctx, &pb.JourneyCall{Player: leader, Journey: &pb.Journey{Enter: enter, Party: request.Party}})
 	return info, err
 }
 

@@ -152,6 +152,7 @@ func (s *service) kickOut(ctx context.Context, request *schemas.PlayerRequest) (
 			return nil, gone
 		}
 		current.Stage = pb.Session_LEAVING
+		current.Kicked = true
 		return current, nil
 	})
 	if err != nil {

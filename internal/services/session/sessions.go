@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/refusal"
@@ -203,7 +204,11 @@ func (s *service) announce(kind string, session *pb.Session) {
 // A playing session ends when its area reports the player silent.
 func (s *service) expire(ctx context.Context) {
 	over := func(session *pb.Session) bool {
-		return session != nil && session.Stage != pb.Session_PLAYING && s.Clock.Now().Sub(time.UnixMilli(session.SinceUnixMs)) > s.config.Grace
+		patience := s.config.Grace
+		if session.GetLogoutDelayed() {
+			patience += entity.MaxLogoutDelay
+		}
+		return session != nil && session.Stage != pb.Session_PLAYING && s.Clock.Now().Sub(time.UnixMilli(session.SinceUnixMs)) > patience
 	}
 	for _, key := range s.sessions.Keys() {
 		if over(s.sessions.Get(key)) && s.endSession(ctx, strings.TrimPrefix(key, sessionPrefix), over) != nil {

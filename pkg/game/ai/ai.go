@@ -24,7 +24,7 @@ type Behaviour struct {
 	Chase  *Chase
 	Attack *Attack
 	// IsTarget says whom to chase and attack. The default is every player. One who is still loading
-	// the scene is never a target.
+	// the scene, or is out of play, is never a target.
 	IsTarget func(c *game.Context, other game.Entity) bool
 }
 

@@ -97,7 +97,7 @@ func (m *Mind) fight(c *game.Context, walking bool) bool {
 }
 
 func (m *Mind) isTarget(c *game.Context, other game.Entity) bool {
-	return other.Motion().Stance&motion.Loading == 0 && m.behaviour.IsTarget(c, other)
+	return other.Motion().Stance&motion.Loading == 0 && c.InPlay(other) && m.behaviour.IsTarget(c, other)
 }
 
 func (m *Mind) notice(c *game.Context) bool {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -54,8 +55,12 @@ func (a *actor) build(ctx context.Context) {
 		return
 	}
 	if a.tree != 0 {
-		a.call(ctx, "removals", a.tree, "entity_remove", nil, nil)
-		a.tree = 0
+		err := a.client().CallEntity(ctx, uint64(a.tree), "entity_remove", nil, nil)
+		a.count(ctx, "removals", err)
+		// A bot that is dead fells its tree another time.
+		if refusal.Code(err) != "dead" {
+			a.tree = 0
+		}
 		return
 	}
 	at := ahead(a.client().Self().Confirmed.Position, a.random.Float64()*2*math.Pi, 5)

@@ -1,0 +1,58 @@
+package game
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// MaxLogoutDelay is the longest that [Game.OnLogout] keeps a player in the world.
+const MaxLogoutDelay = entity.MaxLogoutDelay
+
+// OnLogout runs on a player who is about to log out, and returns how much longer they must stay in
+// the world, or 0. When that time is up it runs again, for at most [MaxLogoutDelay] in all. Of
+// several hooks the longest delay counts.
+//
+// The player stands there without a client, and a login meanwhile takes them up where they are.
+// An operator's kick does not ask the hook.
+func (g *Game) OnLogout(hook func(c *Context) time.Duration) {
+	kind := g.Player().kind
+	before := kind.Logout
+	kind.Logout = func(turn *entity.Turn) time.Duration {
+		var delay time.Duration
+		if before != nil {
+			delay = before(turn)
+		}
+		return max(delay, hook(contextOf(turn)))
+	}
+}
+
+// resumableCodes are those after which the Go client or the JavaScript SDK connects again.
+var resumableCodes = []string{
+	refusal.Restarting, refusal.TooSlow, refusal.Unavailable, refusal.RateLimited, refusal.WorldFull, "connection_lost", "unreachable",
+}
+
+// Disconnect ends the login of the hook's own player. Their client is told the code and the sentence,
+// and does not resume. No more of its inputs or requests are taken, and the player logs out as
+// [Game.OnLogout] allows. They may log in again, unless [Game.OnJoin] refuses.
+//
+// The hook must succeed for this to happen, so a request that disconnects returns no error.
+func (c *Context) Disconnect(code, format string, args ...any) {
+	world, self := c.world(), c.state()
+	switch {
+	case self.Player == nil:
+		c.Fail(errors.New("only a player can be disconnected; another entity asks the player by message"))
+	case !validName.MatchString(code):
+		c.Fail(fmt.Errorf("the code %.64q of a disconnect is not a letter followed by up to 47 letters, digits, _, . or -", code))
+	case slices.Contains(resumableCodes, code):
+		c.Fail(fmt.Errorf("clients take the code %q for a passing fault, and resume; disconnect with another", code))
+	default:
+		why := refusal.New(code, format, args...)
+		c.turn().Later(func() { world.Disconnect(self, &schemas.Disconnect{Reason: why.Code, Message: why.Message}) })
+	}
+}
