@@ -35,6 +35,7 @@ func (a *Area) noteHeard(r *resident, l *pb.Letter) {
 	heard := &pb.Heard{From: l.From.Id, Number: l.Number, AtUnixMs: a.time()}
 	i, known := findHeard(r.Heard, l.From.Id)
 	if known {
+		heard.ProtoReflect().SetUnknown(r.Heard[i].ProtoReflect().GetUnknown())
 		r.Heard[i] = heard
 		return
 	}

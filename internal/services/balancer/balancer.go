@@ -145,7 +145,7 @@ func (s *service) liveHosts(ctx context.Context, rooms []*pb.RoomMap) []*pb.Hear
 			asked[area.Host] = true
 			pings.Go(func() {
 				beat := &pb.Heartbeat{}
-				if bus.Call(ctx, s.Conn, s.Subjects.Ping(area.Host), pingTimeout, nil, beat) == nil {
+				if bus.Call(ctx, s.Conn, s.Subjects.Ping(area.Host), pingTimeout, nil, beat) == nil && !registry.IsOutdated(beat) {
 					lock.Lock()
 					defer lock.Unlock()
 					hosts = append(hosts, beat)
