@@ -129,7 +129,7 @@ func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
 		return
 	}
 	passing := refusal.PassingOrOffline(err)
-	if p.frozen || journey.Forced || err == nil || passing && a.time()-journey.SinceUnixMs < journeyMs {
+	if p.frozen || journey.Forced || err == nil || passing && a.waitedMs(journey.SinceUnixMs) < journeyMs {
 		// The pause grows, since each try may open a room.
 		pause := min(max(float64(a.time()-journey.SinceUnixMs)/2000, 0.1), 1)
 		if !passing {

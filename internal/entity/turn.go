@@ -245,7 +245,9 @@ func (t *Turn) checkSize(attached bool) {
 	others := t.world.AttachedBytes()
 	if (attached || after > before) && after+others > MaxEntityBytes {
 		t.Fail(ErrTooLarge)
+		return
 	}
+	t.updateShares(before+others, after+others)
 }
 
 // EditHeader is Edit for a change of owner or audience.

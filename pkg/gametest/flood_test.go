@@ -61,6 +61,51 @@ func wantFailures(t *testing.T, w *gametest.World, text string) {
 	}
 }
 
+func TestOneSenderCannotFillAnEntity(t *testing.T) {
+	onCuts(t, func(t *testing.T, cut int) {
+		p := newPostal()
+		w := open(t, p.Game, cut)
+		ann, pest, shop := w.Join("ann"), w.Join("pest"), w.Join("shop")
+		pest.Teleport(at(-10, -10))
+		for range 3 {
+			p.send(w, pest, ann.ID(), 150, 1000)
+			p.send(w, pest, ann.ID(), 50, 1)
+			w.Run(time.Second)
+			wantFailures(t, w, "KiB")
+			// Neither a crash nor a logout gives the sender a new share.
+			w.Crash()
+			ann.Leave()
+			w.Join("ann")
+		}
+		p.send(w, shop, ann.ID(), 10, 1000)
+		w.Run(time.Second)
+		want(t, "purchases returned", p.returned["shop"], 0)
+
+		w.Do(ann.ID(), func(c *game.Context) {
+			for key := range p.inbox.Rows(c) {
+				p.inbox.Remove(c, key)
+			}
+		})
+		before := p.returned["pest"]
+		p.send(w, pest, ann.ID(), 80, 1000)
+		w.Run(time.Second)
+		want(t, "letters returned once she has made room", p.returned["pest"]-before, 0)
+	})
+}
+
+func TestOnePlayersRequestsCannotFillAnEntity(t *testing.T) {
+	p := newPostal()
+	w := open(t, p.Game, 1)
+	ann, pest, book := w.Join("ann"), w.Join("pest"), w.Spawn("guestbook", at(10, 10))
+	text := strings.Repeat("x", 4000)
+	var err error
+	for err == nil {
+		err = pest.CallEntity(book, "sign", text, nil)
+	}
+	want(t, "the last request", code(err), "too_large")
+	want(t, "another player's", ann.CallEntity(book, "sign", text, nil), nil)
+}
+
 func TestOneSenderCannotFillAMailbox(t *testing.T) {
 	for _, bytes := range []int{1, 8000} {
 		p := newPostal()
