@@ -54,9 +54,15 @@ func turnedAway(player *pb.Player) bool {
 }
 
 func (a *Area) join(p *resident, connection *pb.Connection, inPlay bool) {
+	earlierName := p.Player.Name
+	a.rename(p, connection.Name)
 	var err error
 	if join := p.kind.Join; join != nil {
 		err = a.runHook(p, "join", "", func(t *entity.Turn) error { return join(t, connection.Claims) })
+	}
+	if err != nil {
+		// The name may be the very thing that the game refused.
+		a.rename(p, earlierName)
 	}
 	why := respond("", nil, err)
 	if err != nil && inPlay {
@@ -81,6 +87,14 @@ func (a *Area) join(p *resident, connection *pb.Connection, inPlay bool) {
 	n := noticeFor(p)
 	n.Refusal = &schemas.Disconnect{Reason: why.Error, Message: why.Message}
 	a.notices = append(a.notices, n)
+}
+
+// rename leaves the player's name as it is if the new one is empty.
+func (a *Area) rename(p *resident, name string) {
+	if name != "" && name != p.Player.Name {
+		p.Player.Name = name
+		a.noteUnsaved(p, entity.ChangedDurable)
+	}
 }
 
 func (a *Area) resume(p *resident) {

@@ -25,6 +25,8 @@ type Rules struct {
 	Scenes []string
 	// Claims holds what runs on a claimant once its claim is decided.
 	Claims map[string]ClaimHooks
+	// RecordedClaims names the claims of a login that recordings keep.
+	RecordedClaims []string
 	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
 	Unknown *Type
 	// Printed holds the first lines that scripts printed as they loaded.

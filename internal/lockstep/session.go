@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/migration"
+	"github.com/areamesh/areamesh/internal/oneline"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/rooms"
@@ -30,6 +31,7 @@ func (w *World) player(id string) *Player {
 // Player returns the player of a name, whose character is made in the vault the first time.
 // The player's id is the name, if an id can hold that.
 func (w *World) Player(name string) (*Player, error) {
+	name = oneline.Clean(name)
 	id := name
 	if !plainName.MatchString(name) {
 		id = fmt.Sprintf("%016x", xxhash.Sum64String(name))

@@ -33,6 +33,7 @@ var parameters = map[string]string{
 var predeclared = func() starlark.StringDict {
 	names := maps.Clone(meters)
 	names["math"] = math.Module
+	names["clean_text"] = cleanText
 	names.Freeze()
 	return names
 }()

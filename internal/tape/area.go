@@ -29,13 +29,13 @@ func (r *reel) add(step *pb.TapeStep) { r.pending.Steps = append(r.pending.Steps
 
 func (a *Area) note(kind pb.TapeStep_Kind, m proto.Message) {
 	if a.reel != nil {
-		a.reel.addCall(kind, m, nil)
+		a.addCall(kind, m, nil)
 	}
 }
 
 func (a *Area) noteOutcome(kind pb.TapeStep_Kind, m proto.Message, err error) {
 	if a.reel != nil {
-		a.reel.addCall(kind, m, err)
+		a.addCall(kind, m, err)
 	}
 }
 
@@ -45,13 +45,17 @@ func (a *Area) noteNumber(kind pb.TapeStep_Kind, number uint64) {
 	}
 }
 
-func (r *reel) addCall(kind pb.TapeStep_Kind, m proto.Message, err error) {
-	step := &pb.TapeStep{Kind: kind, Message: marshal(m)}
+func (a *Area) addCall(kind pb.TapeStep_Kind, m proto.Message, err error) {
+	step := &pb.TapeStep{Kind: kind}
+	if len(loginIn(m).GetClaims()) > 0 {
+		m, step.WithheldClaims = withoutPrivateClaims(m, a.Rules)
+	}
+	step.Message = marshal(m)
 	if err != nil {
 		refused := refusal.From(err)
 		step.ErrorCode, step.ErrorMessage = refused.Code, refused.Message
 	}
-	r.add(step)
+	a.reel.add(step)
 }
 
 // EndTape sends the rest of the tape of an area that has stopped. The area may be nil.

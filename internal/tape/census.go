@@ -77,6 +77,8 @@ type Mismatch struct {
 	Entities int    `json:"entities"`
 	// How completes a sentence about the entity.
 	How string `json:"how"`
+	// WithheldClaims names what the recording left out of a login in this tick, which may be the cause.
+	WithheldClaims []string `json:"withheld_claims,omitempty"`
 }
 
 func compare(recorded, replayed census) *Mismatch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -32,6 +33,8 @@ type player struct {
 	ticks              int
 	mismatch           *Mismatch
 	ended              bool
+	// withheld names the claims that were left out of the steps since the last tick.
+	withheld []string
 }
 
 // play stops at the first mismatch.
@@ -69,6 +72,7 @@ func (p *player) step(step *pb.TapeStep) error {
 	if (a == nil) != (step.Kind == pb.TapeStep_START) {
 		return errors.New("the tape has no start, or two")
 	}
+	p.withheld = append(p.withheld, step.WithheldClaims...)
 	var outcome error
 	if step.ErrorCode != "" {
 		outcome = &refusal.Error{Code: step.ErrorCode, Message: step.ErrorMessage}
@@ -197,10 +201,12 @@ func (p *player) check(data []byte) error {
 	}
 	if p.replayed.take(p.area).Digest == state.Digest {
 		p.ticks++
+		p.withheld = nil
 		return nil
 	}
 	m := compare(p.recorded, p.replayed)
 	m.Tick, m.Area, m.AreaName = p.area.Now(), p.id, cmp.Or(geo.AreaByID(p.area.Map, p.id).GetName(), p.id)
+	m.WithheldClaims = slices.Compact(slices.Sorted(slices.Values(p.withheld)))
 	p.mismatch = m
 	return nil
 }

@@ -52,17 +52,21 @@ func newStudio() *studio {
 }
 
 func (s *studio) start(t testing.TB, rocks int) *Area {
+	var seeded []*entity.Entity
+	for id := range uint64(rocks) {
+		seeded = append(seeded, &entity.Entity{ID: id + 1, Type: "rock"})
+	}
+	return s.startWith(t, entity.NewRules(), seeded)
+}
+
+func (s *studio) startWith(t testing.TB, game *entity.Rules, seeded []*entity.Entity) *Area {
 	file, err := world.Parse("w.yaml", []byte("name: w\nstart: field\ntypes: {rock: {}}\nscenes: {field: {kind: normal, areas: {all: {min: [-9, -9, -9], max: [9, 9, 9]}}}}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules, err := stage.Rules(entity.NewRules(), file)
+	rules, err := stage.Rules(game, file)
 	if err != nil {
 		t.Fatal(err)
-	}
-	var seeded []*entity.Entity
-	for id := range uint64(rocks) {
-		seeded = append(seeded, &entity.Entity{ID: id + 1, Type: "rock"})
 	}
 	scene, corner := file.Scenes["field"], motion.Vec{X: 9, Y: 9, Z: 9}
 	a, err := s.Restore(area.Config{

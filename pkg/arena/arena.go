@@ -13,6 +13,7 @@ func New() *game.Game { return declare().game }
 // arena holds the mechanics. They hold only handles: all of the game's state is in its entities.
 type arena struct {
 	game       *game.Game
+	name       *game.Trait[string]
 	inventory  *inventory
 	scoreboard *scoreboard
 	health     *health
@@ -22,10 +23,8 @@ type arena struct {
 
 func declare() *arena {
 	g := game.New()
-	name := game.NewTrait(g, "name", "")
-	g.Player().With(name).OnSpawn(func(c *game.Context) { name.Set(c, c.Name()) })
-
-	a := &arena{game: g, inventory: declareInventory(g), scoreboard: declareScoreboard(g)}
+	name := declareName(g)
+	a := &arena{game: g, name: name, inventory: declareInventory(g), scoreboard: declareScoreboard(g)}
 	a.health = declareHealth(g, a.scoreboard)
 	a.building = declareBuilding(g, a.inventory, a.health)
 	a.trading = declareTrading(g, a.inventory, a.health)
@@ -34,6 +33,17 @@ func declare() *arena {
 	declareProjectiles(g, a.health, a.building)
 	declareNPCs(g, a.health, a.inventory)
 	return a
+}
+
+// declareName shows everyone what a player is called. That can change at each login.
+func declareName(g *game.Game) *game.Trait[string] {
+	name := game.NewTrait(g, "name", "")
+	g.Player().With(name).OnSpawn(func(c *game.Context) { name.Set(c, c.Name()) })
+	g.OnJoin(func(c *game.Context, _ map[string]any) error {
+		name.Set(c, c.Name())
+		return nil
+	})
+	return name
 }
 
 // done is the request or the answer that has nothing to say.

@@ -31,9 +31,10 @@ type kill struct {
 
 // scoreboard is room-wide state, and so an entity: one area writes it, and all of them see it.
 type scoreboard struct {
-	kind   *game.Type
-	scores *game.Record[Score]
-	killed *game.Message[kill]
+	kind    *game.Type
+	scores  *game.Record[Score]
+	killed  *game.Message[kill]
+	renamed *game.Message[contestant]
 }
 
 func declareScoreboard(g *game.Game) *scoreboard {
@@ -51,7 +52,31 @@ func declareScoreboard(g *game.Game) *scoreboard {
 	// A room that has closed needs no score.
 	b.killed.OnReturn(g.Player(), func(*game.Context, game.Sender, kill) {})
 	b.killed.OnStranded(func(*game.Context, kill) {})
+	b.declareRenaming(g)
 	return b
+}
+
+// declareRenaming keeps a player's earlier name from staying on the board of a room that they come to.
+func (b *scoreboard) declareRenaming(g *game.Game) {
+	b.renamed = game.NewMessage[contestant](g, "renamed")
+	b.renamed.On(b.kind, func(c *game.Context, _ game.Sender, who contestant) error {
+		if _, listed := b.scores.Get(c, who.Player); listed {
+			b.add(c, who, 0, 0)
+		}
+		return nil
+	})
+	correct := func(c *game.Context) {
+		for _, board := range c.All(b.kind) {
+			if score, listed := b.scores.Get(board, c.Owner()); listed && score.Name != c.Name() {
+				b.renamed.Send(c, board.ID(), contestant{c.Owner(), c.Name()})
+			}
+		}
+	}
+	g.OnRoomEnter(correct)
+	g.OnJoin(func(c *game.Context, _ map[string]any) error {
+		correct(c)
+		return nil
+	})
 }
 
 func (b *scoreboard) report(c *game.Context, k kill) {

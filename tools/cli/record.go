@@ -27,7 +27,7 @@ func recordCommand() *cobra.Command {
 		Use: "record FILE", Short: "Record a room to a new file, until interrupted", Args: takes("FILE"),
 		Long: `Records a room's feed and the world's events, and all that the room's areas consume.
 Each of those areas pauses once at the start, as it does for a move to another host.
-The file holds the room's whole state, hidden traits and logins' claims included.`,
+The file holds the room's whole state, hidden traits included, but of a JWT's claims only those that the game names.`,
 	}
 	t := addTarget(cmd)
 	room := cmd.Flags().String("room", "", "the `id` of the room (default: that of the world's start scene)")

@@ -40,6 +40,9 @@ type Verdict struct {
 // Err says why the recording does not verify, or is nil. A cut-off one verifies as far as it goes.
 func (v Verdict) Err() error {
 	switch m := v.Mismatch; {
+	case m != nil && len(m.WithheldClaims) > 0:
+		return fmt.Errorf("at tick %d, area %s differs after a login whose claims %s are not recorded; if OnJoin reads any, name them in RecordClaims and record again",
+			m.Tick, m.AreaName, strings.Join(m.WithheldClaims, ", "))
 	case m != nil && m.Entity != 0:
 		return fmt.Errorf("at tick %d, entity %d (%s) in area %s %s", m.Tick, m.Entity, m.Type, m.AreaName, m.How)
 	case m != nil:

@@ -1,4 +1,4 @@
-import { expect, positionOf, seenBy, test, toasts, walkTo } from "./fixtures.js";
+import { expect, seenBy, test, toasts, walkTo } from "./fixtures.js";
 
 test("an item is picked up, and offers are declined, cancelled and accepted", async ({ join }) => {
   const ivy = await join("Ivy");
@@ -39,10 +39,9 @@ test("an item is picked up, and offers are declined, cancelled and accepted", as
   await expect(jon.locator("#inventory")).toHaveText("129 wood");
 });
 
-test("a name that is written from right to left leaves an offer's figures in their place", async ({ join }, info) => {
-  const ali = await join("علی\u200cرضا");
+test("a name that is written from right to left leaves an offer's figures in their place", async ({ join }) => {
+  await join("علی\u200cرضا");
   const kim = await join("Kim");
-  await walkTo(kim, await positionOf(ali));
   await kim.locator("#players li", { hasText: "رضا" }).getByRole("button", { name: "Trade" }).click();
   await kim.getByLabel("Amount to give").fill("30");
   await kim.getByRole("button", { name: "Offer", exact: true }).click();
@@ -58,6 +57,5 @@ test("a name that is written from right to left leaves an offer's figures in the
       range.setEnd(texts.currentNode, start + word.length);
       return range.getBoundingClientRect().left;
     }, word);
-  await kim.screenshot({ path: info.outputPath("offer.png") });
   expect(await leftOf("رضا")).toBeLessThan(await leftOf("30"));
 });
