@@ -181,6 +181,7 @@ func (a *Area) SetMap(room *pb.RoomMap) {
 		a.box, a.maxPlayers, a.draining = geo.Box(own.Box), int(own.MaxPlayers), own.State == pb.MapArea_DRAINING
 		a.reshaped, a.wasWider = a.reshaped || a.draining || a.box != before, own.Was != nil
 	}
+	a.reshaped = a.reshaped || isShrinking(room)
 	a.settings = a.Scene.SettingsOf(cmp.Or(own.GetDeclared(), own.GetName()))
 }
 
@@ -189,6 +190,7 @@ func (a *Area) Change(setting Setting) {
 	if setting == a.Setting {
 		return
 	}
+	before := a.geometry()
 	a.Setting = setting
 	a.SetMap(a.Map)
 	a.adoptRules()
@@ -196,6 +198,7 @@ func (a *Area) Change(setting Setting) {
 		if r := a.residents[id]; r != nil && !r.frozen {
 			a.readopt(r)
 			a.reload(r)
+			a.clearNewObstacles(r, before)
 		}
 	}
 }

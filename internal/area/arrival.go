@@ -60,7 +60,7 @@ func (a *Area) arrive(m *pb.Migration) error {
 			if e.Player != nil && source.Holder.Room != a.Map.Room {
 				a.changeRoom(e, m, source)
 			}
-			a.place(e, m.Arrival, arrivals[i])
+			a.place(e, m.Arrival, arrivals[i], source.Holder.Room == a.Map.Room)
 			r := a.add(e)
 			// It was sent by a map that has changed since.
 			if r.stray = a.isStray(r); r.stray {
@@ -78,6 +78,7 @@ func (a *Area) arrive(m *pb.Migration) error {
 				a.receiveTraveller(r, m, source)
 			} else {
 				a.bringToLife(r)
+				a.takeIn(r, m, source)
 			}
 		}
 	}
@@ -99,13 +100,17 @@ func hasParent(e *entity.Entity, company []*entity.Entity) bool {
 	return slices.ContainsFunc(company, func(other *entity.Entity) bool { return other.ID == e.Mount.Parent })
 }
 
-func (a *Area) place(e *entity.Entity, arrival *pb.Arrival, company []*entity.Entity) {
+func (a *Area) place(e *entity.Entity, arrival *pb.Arrival, company []*entity.Entity, sameRoom bool) {
 	// A parcel keeps the place that it was sent from.
 	if !arrival.GetInside() || e.Parcel != nil {
 		return
 	}
 	if e.Mount != nil && !hasParent(e, company) {
 		e.Detach()
+	}
+	if sameRoom && isThing(e) {
+		// takeIn finds it a place, once it has joined the area.
+		return
 	}
 	near := e.Motion.Position
 	if arrival.Near != nil {

@@ -28,14 +28,39 @@ func (a *Area) evacuate() {
 		return
 	}
 	a.lookAt, a.reshaped = a.tick+a.ticks(0.05), a.draining
+	if a.Map.Closing {
+		return
+	}
+	shrinking := isShrinking(a.Map)
+	var homeless []*resident
 	for _, r := range a.roster {
-		if r.stray = a.isStray(r); !r.stray {
+		r.stray = a.isStray(r)
+		outside := shrinking && isThing(r.Entity) && !a.box.Contains(r.Motion.Position) && geo.AreaAt(a.Map, r.Motion.Position) == nil
+		if !r.stray && !outside {
 			continue
 		}
-		if a.reshaped = true; !r.listed && !r.frozen {
-			a.sendOn(r)
+		a.reshaped = true
+		if r.listed || r.frozen {
+			continue
+		}
+		if next := a.destination(r); next.GetId() == a.ID && isThing(r.Entity) {
+			homeless = append(homeless, r)
+		} else if next != nil {
+			a.sendOn(r, next)
 		}
 	}
+	// Their hooks may spawn and remove, which changes the roster.
+	for _, r := range homeless[:min(len(homeless), maxDisplaced)] {
+		if !r.gone {
+			a.displace(r, r.Motion.Position)
+		}
+	}
+}
+
+// isShrinking is true while any area of a room is giving up space. That space may hold things of a
+// neighbour too, which stand in its margin.
+func isShrinking(room *pb.RoomMap) bool {
+	return slices.ContainsFunc(room.Areas, func(a *pb.MapArea) bool { return a.State == pb.MapArea_DRAINING || a.Was != nil })
 }
 
 func (a *Area) isStray(r *resident) bool {
@@ -48,25 +73,32 @@ func (a *Area) isStray(r *resident) bool {
 	return r.Parcel == nil && !r.Placeless && !a.box.Grow(Margin).Contains(r.Motion.Position)
 }
 
-// sendOn finds a stray its area. One that no area holds any more is put inside the nearest.
-func (a *Area) sendOn(r *resident) {
-	next := geo.AreaAt(a.Map, r.Motion.Position)
-	if next == nil {
-		nearest := geo.NearestAreas(a.Map, r.Motion.Position)
-		if len(nearest) == 0 {
-			return
-		}
-		if next = nearest[0]; r.Claim.GetOutcome() != nil {
-			// It loses by its timeout.
-			return
-		} else if r.Parcel == nil && !r.Placeless {
-			box := geo.Box(next.Box)
-			r.Motion.Position, r.Motion.Velocity, r.Route = a.geometry().Free(geo.Inside(box, r.Motion.Position), box), motion.Vec{}, nil
-			r.Motion.Teleports++
-			a.changed(r, entity.ChangedMotion|entity.ChangedDurable)
-		}
+// destination returns the area that holds a stray's place, or else the nearest, or nil.
+func (a *Area) destination(r *resident) *pb.MapArea {
+	if next := geo.AreaAt(a.Map, r.Motion.Position); next != nil {
+		return next
+	}
+	nearest := geo.NearestAreas(a.Map, r.Motion.Position)
+	// An undecided claim is for its own place or none, and loses by its timeout.
+	if len(nearest) == 0 || r.Claim.GetOutcome() != nil {
+		return nil
+	}
+	return nearest[0]
+}
+
+// sendOn starts a stray on its way. A thing that no area holds goes as it is, since only the area
+// that takes it knows where there is room. Anything else is put inside that area first.
+func (a *Area) sendOn(r *resident, next *pb.MapArea) {
+	box := geo.Box(next.Box)
+	if !box.Contains(r.Motion.Position) && !isThing(r.Entity) && r.Parcel == nil && !r.Placeless {
+		r.Motion.Position = a.geometry().Free(geo.Inside(box, r.Motion.Position), box)
+		r.Motion.Velocity = motion.Vec{}
+		r.Motion.Teleports++
+		r.Route = nil
+		a.changed(r, entity.ChangedMotion|entity.ChangedDurable)
 	}
 	if next.Id != a.ID && !r.listed {
+		r.stray = true
 		a.sendTo(r, &pb.Holder{Area: next.Id, Room: a.Map.Room})
 	}
 }

@@ -5,22 +5,29 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/schemas"
 )
 
-// retirement ends an area: a closed clone's, or one that is merged away.
+// retirement ends an area: a closed clone's, a removed scene's, or one that is merged away.
 type retirement struct {
 	draining, retired bool
 }
 
 // leaving is true of an area that takes nothing in any more.
-func (a *Area) leaving() bool { return a.draining || a.retired || a.room.GetClosing() }
+func (a *Area) leaving() bool { return a.draining || a.retired || a.Map.Closing || a.room.GetClosing() }
 
 // retire journals the area's end once it holds nothing.
 func (a *Area) retire() {
+	if a.Map.Closing {
+		a.followRemovedScene()
+	}
 	if a.retired || len(a.players)+len(a.seats)+len(a.escrows) > 0 {
 		return
 	}
-	if a.room != nil && len(a.residents) > len(a.parcels) {
+	if (a.room != nil || a.Map.Closing) && len(a.residents) > len(a.parcels) {
+		if a.room == nil {
+			a.removeOwned()
+		}
 		// Durable messages still find their way out. All else ends with the room.
 		for _, id := range slices.Sorted(maps.Keys(a.residents)) {
 			if r := a.residents[id]; r.Claim.GetOutcome() != nil {
@@ -43,6 +50,32 @@ func (a *Area) retire() {
 		a.flush()
 		a.balance = 0
 	}
+}
+
+// followRemovedScene closes a clone, or sends a normal room's players back the way they came.
+func (a *Area) followRemovedScene() {
+	if a.room != nil {
+		if !a.room.Closing {
+			a.roomAction(&schemas.Request_RoomAction{Kind: schemas.Request_RoomAction_CLOSE})
+		}
+		return
+	}
+	for _, p := range a.players {
+		if !p.frozen && !p.Player.Journey.GetForced() {
+			a.travel(p, &pb.Journey{Forced: true})
+		}
+	}
+}
+
+// removeOwned runs the remove hooks of players' things. A game expects those of a normal room to
+// last, and may count them on their owners.
+func (a *Area) removeOwned() {
+	for _, r := range a.roster {
+		if r.Owner != "" && !r.Hidden() {
+			a.doomed = append(a.doomed, r.ID)
+		}
+	}
+	a.flush()
 }
 
 // settleRemainder leaves the choice of an area to the host, which knows the world's other rooms.

@@ -40,7 +40,7 @@ func (a *Area) roomChanged() {
 // admit decides on players who come from another room or the vault. occupancy counts them, too.
 func (a *Area) admit(m *pb.Migration, occupancy int) error {
 	if a.leaving() {
-		if a.room != nil {
+		if a.room != nil || a.Map.Closing {
 			return refusal.New(refusal.RoomClosed, "room %s has closed", a.Map.Room)
 		}
 		return refusal.New(refusal.Busy, "%s is being merged away", a.name())

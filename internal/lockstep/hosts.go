@@ -11,8 +11,10 @@ import (
 
 	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/feed"
+	"github.com/areamesh/areamesh/internal/geo"
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -148,6 +150,10 @@ func (w *World) drain(h *host) {
 	}
 	w.reachNeighbours(h, &effects)
 	w.queueErrands(h.Area, &effects)
+	if h.Evacuated() {
+		h.place.Was = nil
+		h.SetMap(h.room)
+	}
 	if effects.Retired {
 		w.clearAway(h)
 	}
@@ -190,7 +196,7 @@ func (w *World) queueErrands(core *area.Area, effects *area.Effects) {
 	}
 	for _, move := range effects.Moves {
 		if move.Target.Area == "" && move.Target.Vault == "" {
-			move.Target = &pb.Holder{Area: w.Map.Areas[0].Id, Room: w.Map.Room}
+			move.Target = &pb.Holder{Area: geo.NearestAreas(w.Map, motion.Vec{})[0].Id, Room: w.Map.Room}
 		}
 		w.errands = append(w.errands, func() {
 			_, err := w.router.Move(ctx, proto.CloneOf(move))

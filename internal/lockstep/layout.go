@@ -15,7 +15,7 @@ const cutMaxPlayers = 10_000
 func layOut(scene *world.Scene, cut int) (*pb.RoomMap, error) {
 	room := &pb.RoomMap{Room: scene.Name, Scene: scene.Name, OpenedUnixMs: openedUnixMs}
 	add := func(name string, box motion.Box, maxPlayers int) {
-		room.Areas = append(room.Areas, &pb.MapArea{Id: name, Name: name, Host: hostName, Box: geo.BoxMessage(box), MaxPlayers: uint32(maxPlayers)})
+		room.Areas = append(room.Areas, &pb.MapArea{Id: name, Name: name, Declared: name, Host: hostName, Box: geo.BoxMessage(box), MaxPlayers: uint32(maxPlayers)})
 	}
 	low, high := scene.Bounds()
 	whole := motion.Box{Min: geo.Point(low), Max: geo.Point(high)}

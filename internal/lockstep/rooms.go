@@ -48,7 +48,10 @@ func (w *World) clearAway(h *host) {
 	// A copy, since the list is being walked.
 	w.hosts = slices.DeleteFunc(slices.Clone(w.hosts), func(other *host) bool { return other == h })
 	w.retired[h.ID] = true
-	delete(w.maps, h.room.Room)
+	h.room.Areas = slices.DeleteFunc(slices.Clone(h.room.Areas), func(a *pb.MapArea) bool { return a == h.place })
+	if len(h.room.Areas) == 0 {
+		delete(w.maps, h.room.Room)
+	}
 }
 
 // RoomOf returns the room that an entity is in, and its setting; or else "" and the first room's.
@@ -68,7 +71,7 @@ func (w *World) Rooms(scene string) (all []*schemas.RoomInfo) {
 		}
 		info := w.host(room.Areas[0].Id).Room()
 		if info == nil {
-			info = &schemas.RoomInfo{Id: id, Scene: room.Scene, Kind: string(world.Normal), MaxPlayers: uint32(w.file.Scenes[room.Scene].MaxPlayers)}
+			info = &schemas.RoomInfo{Id: id, Scene: room.Scene, Kind: string(world.Normal), MaxPlayers: uint32(w.settings[room.Scene].Scene.MaxPlayers)}
 			for _, place := range room.Areas {
 				players, _ := w.host(place.Id).Population()
 				info.Players += uint32(players)

@@ -16,7 +16,6 @@ import (
 	"github.com/areamesh/areamesh/internal/migration"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/rooms"
-	"github.com/areamesh/areamesh/internal/stage"
 	"github.com/areamesh/areamesh/internal/vault"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -62,6 +61,7 @@ type World struct {
 	area.Setting
 
 	game     *entity.Rules
+	cut      int
 	file     *world.World
 	settings map[string]area.Setting
 	rooms    rooms.Service
@@ -82,11 +82,12 @@ type World struct {
 
 // New opens the normal scenes' rooms.
 func New(config Config) (*World, error) {
-	w := &World{game: config.Game, retired: map[string]bool{}}
-	err := w.load(config.World, config.Scene)
+	first, err := compile(config.Game, config.World, config.Scene)
 	if err != nil {
 		return nil, err
 	}
+	w := &World{game: config.Game, cut: config.Cut, retired: map[string]bool{}, settings: map[string]area.Setting{}}
+	w.adopt(first)
 	if w.Map, err = layOut(w.Scene, config.Cut); err != nil {
 		return nil, err
 	}
@@ -108,62 +109,6 @@ func New(config Config) (*World, error) {
 		return nil, err
 	}
 	return w, w.openNormalRooms()
-}
-
-// load changes nothing unless the file fits the rooms that are open.
-func (w *World) load(file []byte, start string) error {
-	if len(file) == 0 {
-		file = []byte(flatWorld)
-	}
-	parsed, err := world.Parse("world.yaml", file)
-	if err != nil {
-		return err
-	}
-	if parsed.Start = cmp.Or(start, parsed.Start); parsed.Scenes[parsed.Start] == nil {
-		return fmt.Errorf("the world file has no scene %q", start)
-	}
-	rules, err := stage.Rules(w.game, parsed)
-	if err != nil {
-		return err
-	}
-	parsed.Scenes[parsed.Start].Kind = world.Normal
-	settings := map[string]area.Setting{}
-	for name, scene := range parsed.Scenes {
-		settings[name] = area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}
-	}
-	for _, h := range w.hosts {
-		was := h.Scene
-		if next, kept := settings[was.Name]; !kept || next.Scene.Kind != was.Kind {
-			return fmt.Errorf("scene %s cannot be removed or change its kind while it runs", was.Name)
-		} else if next.Scene.TickRate != was.TickRate || next.Geometry.Bounds != h.Geometry.Bounds {
-			return fmt.Errorf("the tick rate and bounds of scene %s cannot change while it runs", was.Name)
-		}
-	}
-	w.file, w.settings, w.Setting = parsed, settings, settings[parsed.Start]
-	return nil
-}
-
-// Apply puts another world file in force. The areas keep their boxes.
-func (w *World) Apply(file []byte) error {
-	if err := w.load(file, w.Scene.Name); err != nil {
-		return err
-	}
-	for _, h := range w.hosts {
-		h.Change(w.settings[h.room.Scene])
-	}
-	return w.openNormalRooms()
-}
-
-// Deploy restarts every area on another build of the game.
-func (w *World) Deploy(game *entity.Rules, file []byte) error {
-	w.game = game
-	if err := w.load(file, w.Scene.Name); err != nil {
-		return err
-	}
-	if err := w.Crash(); err != nil {
-		return err
-	}
-	return w.openNormalRooms()
 }
 
 func (w *World) newID() uint64 {

@@ -57,20 +57,19 @@ func ReadWorld(ctx context.Context, rooms store.Bucket) (StoredWorld, error) {
 func Digest(w *world.World) uint64 { return xxhash.Sum64(w.JSON()) }
 
 // WriteWorld puts a world in force in place of the one that was read, or gives store.ErrConflict.
-func WriteWorld(ctx context.Context, rooms store.Bucket, w *world.World, startedWith uint64, replaced StoredWorld) error {
+// header says where the file came from; its digest and chunks are filled in.
+func WriteWorld(ctx context.Context, rooms store.Bucket, w *world.World, header *pb.WorldFile, replaced StoredWorld) error {
 	text := w.JSON()
-	header := &pb.WorldFile{Digest: xxhash.Sum64(text), StartedWith: startedWith}
+	header = proto.CloneOf(header)
+	header.Digest = xxhash.Sum64(text)
+	header.Chunks = 0
 	for chunk := range slices.Chunk(text, chunkBytes) {
 		if _, err := store.Update(ctx, rooms, chunkKey(header.Digest, int(header.Chunks)), func(store.Entry) ([]byte, error) { return chunk, nil }); err != nil {
 			return err
 		}
 		header.Chunks++
 	}
-	value, err := proto.Marshal(header)
-	if err != nil {
-		return err
-	}
-	if _, err := rooms.Swap(ctx, worldKey, value, replaced.Revision); err != nil {
+	if err := WriteHeader(ctx, rooms, header, replaced); err != nil {
 		return err
 	}
 	for i := range int(replaced.Header.GetChunks()) {
@@ -83,6 +82,17 @@ func WriteWorld(ctx context.Context, rooms store.Bucket, w *world.World, started
 	return nil
 }
 
+// WriteHeader replaces the header of the world file that was read, or gives store.ErrConflict.
+// Its success also proves that this file was still in force.
+func WriteHeader(ctx context.Context, rooms store.Bucket, header *pb.WorldFile, read StoredWorld) error {
+	value, err := proto.Marshal(header)
+	if err != nil {
+		return err
+	}
+	_, err = rooms.Swap(ctx, worldKey, value, read.Revision)
+	return err
+}
+
 // FollowWorld waits for the world file and returns a function that gives the one in force.
 // notify, if not nil, hears of each later one.
 func FollowWorld(ctx context.Context, p *proc.Process, notify func()) (func() *world.World, error) {
@@ -92,10 +102,15 @@ func FollowWorld(ctx context.Context, p *proc.Process, notify func()) (func() *w
 			stored, err := ReadWorld(ctx, p.Store.Rooms)
 			if _, unreadable := errors.AsType[world.Problems](err); unreadable {
 				return proc.Fatal(err)
-			} else if err == nil {
-				current.Store(&stored)
+			} else if err != nil {
+				return err
 			}
-			return err
+			// Followers tell files apart by their address, so a new header alone reloads nothing.
+			if known := current.Load(); known != nil && known.Header.Digest == stored.Header.Digest {
+				stored.World = known.World
+			}
+			current.Store(&stored)
+			return nil
 		})
 	}
 	if err := load(ctx); err != nil {

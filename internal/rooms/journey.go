@@ -147,7 +147,7 @@ func (s *Service) joinAny(ctx context.Context, p party, scene *world.Scene, at m
 func (s *Service) goBack(ctx context.Context, call *pb.JourneyCall, p party) (string, error) {
 	w := s.World()
 	room, at := s.Map(ctx, call.WayBack.GetRoom()), geo.Vec(call.WayBack.GetPosition())
-	if here := p.sources[0].Holder.Room; room == nil || room.Room == here {
+	if here := p.sources[0].Holder.Room; room == nil || room.Closing || room.Room == here {
 		if here == w.Start {
 			return "", refusal.New(refusal.NoWayBack, "the player did not come here from another room")
 		}
@@ -163,6 +163,9 @@ func (s *Service) move(ctx context.Context, p party, room *pb.RoomMap, at motion
 	}
 	w := s.World()
 	scene, newcomers := w.Scenes[room.Scene], 0
+	if scene == nil {
+		return refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
+	}
 	for _, source := range p.sources {
 		if source.Holder.Room != room.Room {
 			// A normal room is named after its scene.

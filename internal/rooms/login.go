@@ -36,7 +36,7 @@ func (l Login) Enter() error {
 	} {
 		room := l.Map(place.GetRoom())
 		scene := l.World.Scenes[room.GetScene()]
-		if scene == nil || scene.Kind == world.SingleClone {
+		if scene == nil || room.Closing || scene.Kind == world.SingleClone {
 			continue
 		}
 		err = l.tryAreas(room, place, i > 0)

@@ -85,7 +85,7 @@ func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []
 func (b binding) attach(rules *entity.Rules, name string) error {
 	t, kind := gameOf(rules).Lookup(name), rules.Types[name]
 	for hook, on := range map[string]func(func(*game.Context)) *game.Type{
-		"on_spawn": t.OnSpawn, "on_remove": t.OnRemove, "on_reload": t.OnReload, "on_arrive": t.OnArrive,
+		"on_spawn": t.OnSpawn, "on_remove": t.OnRemove, "on_reload": t.OnReload, "on_displace": t.OnDisplace, "on_arrive": t.OnArrive,
 		"on_think": func(think func(*game.Context)) *game.Type { return t.OnThink(thinkEvery, think) },
 	} {
 		if b.defines(hook) {

@@ -3,9 +3,12 @@ package stage_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -96,5 +99,62 @@ func TestEditingASpawnDoesNotBringBackWhatWasTakenForGood(t *testing.T) {
 		apply(t, w, "", chests(fmt.Sprintf("at: [%d, 0, 9], count: %d, respawn: %d", 10+i, edit.count, edit.respawn)))
 		w.Run(7 * time.Second)
 		expectCount(t, w, "chest", edit.want)
+	}
+}
+
+func TestLosingAChangedEntityTakesForce(t *testing.T) {
+	const types, crate = "crate: {traits: {gold: 0}}", "spawns: {chests: {type: crate, at: [9, 0, 9]}}"
+	for name, spawns := range map[string]string{"removing the spawn": "", "changing its type": crate} {
+		g, _ := chestGame()
+		w := start(t, g, types, chests("at: [9, 0, 9], count: 2"))
+		w.Run(3 * time.Second)
+		apply(t, w, types, spawns)
+		apply(t, w, types, chests("at: [9, 0, 9], count: 2"))
+		w.Run(3 * time.Second)
+		rich := ids(w, "chest")[0]
+		deposit(t, w.Join("Ada"), rich)
+		err := w.Apply(file(types, spawns))
+		if gametest.Code(err) != "needs_force" || strings.Count(err.Error(), "would be removed") != 1 || !strings.Contains(err.Error(), "chest "+rich.String()) {
+			t.Fatalf("%s gives %v, want a refusal that names only chest %s", name, err, rich)
+		}
+		if err := w.ForceApply(file(types, spawns)); err != nil {
+			t.Fatal(err)
+		}
+		w.Run(3 * time.Second)
+		expectCount(t, w, "chest", 0)
+	}
+}
+
+func TestRemovingTheTypeOfAPlayersThingTakesForce(t *testing.T) {
+	w := start(t, game.New(), "hut: {}", "")
+	w.Spawn("hut", motion.Vec{X: 9}, game.OwnedBy(w.Join("Ada").Entity().Owner()))
+	if err := w.Apply(file("", "")); gametest.Code(err) != "needs_force" || !strings.Contains(err.Error(), "types.hut is removed") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+// forgetUse makes every chest what it would be had format 1 stored it.
+func forgetUse(w *gametest.World) {
+	for _, id := range ids(w, "chest") {
+		w.Do(id, func(c *game.Context) { (*entity.Turn)(c).Self().Use = pb.Entity_UNKNOWN })
+	}
+}
+
+func TestEntitiesOfFormatOneAreJudgedByTheirValues(t *testing.T) {
+	const types = "chest: {traits: {gold: 0}, ai: {wander: 1}}"
+	g := game.New()
+	gold := game.NewTrait(g, "gold", 0)
+	w := start(t, g, types, chests("at: [9, 0, 9], count: 2, traits: {gold: 50}"))
+	w.Run(time.Second)
+	before := ids(w, "chest")
+	w.Do(before[0], func(c *game.Context) { gold.Set(c, 0) })
+	forgetUse(w)
+	if err := w.Apply(file(types, "")); gametest.Code(err) != "needs_force" || strings.Count(err.Error(), "would be removed") != 1 {
+		t.Fatalf("removing the spawn gives %v, want a refusal for the emptied chest alone", err)
+	}
+	apply(t, w, types, chests("at: [10, 0, 9], count: 2, traits: {gold: 50}"))
+	w.Run(time.Second)
+	if after := ids(w, "chest"); len(after) != 2 || after[0] != before[0] || after[1] == before[1] {
+		t.Fatalf("the chests were %v, and are %v; only the first should stay", before, after)
 	}
 }

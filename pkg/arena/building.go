@@ -93,7 +93,8 @@ func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 func (b *building) addBlueprint(g *game.Game, name string, size motion.Vec, cost Goods) {
 	kind := g.Type(name, b.label, b.position, b.yaw).Size(size)
 	b.blueprints[name] = blueprint{kind, size, cost}
-	kind.OnSpawn(func(c *game.Context) { b.position.Set(c, c.Position()) })
+	notePosition := func(c *game.Context) { b.position.Set(c, c.Position()) }
+	kind.OnSpawn(notePosition).OnDisplace(notePosition).OnReload(notePosition)
 	kind.OnRemove(func(c *game.Context) {
 		// One that the world file put there has no owner, and counts against no quota.
 		if c.Owner() != "" && !inClone(c) {

@@ -159,8 +159,12 @@ func (w *World) Crash() {
 	w.must(w.room.Crash())
 }
 
-// Apply puts another world file in force, or returns why it cannot.
-func (w *World) Apply(worldFile []byte) error { return w.room.Apply(worldFile) }
+// Apply puts another world file in force, or returns why it cannot. Like `world apply`, it refuses
+// one that would remove or displace what players own or have changed, with the code "needs_force".
+func (w *World) Apply(worldFile []byte) error { return w.room.Apply(worldFile, false) }
+
+// ForceApply is Apply as `world apply --force` does it.
+func (w *World) ForceApply(worldFile []byte) error { return w.room.Apply(worldFile, true) }
 
 // Deploy restarts every area on another build of the game and its world file, which may be nil
 // as in [Options], to show what becomes of stored entities.

@@ -37,6 +37,7 @@ apply too, and AREAMESH_LOG_LEVEL defaults to warn.`
 	flags := cmd.Flags()
 	flags.StringVar(&options.WorldFile, "world", "", "the world `file` (default built in)")
 	flags.StringVar(&options.DataDir, "data", "", "the `folder` in which the world survives restarts (default temporary)")
+	flags.BoolVar(&options.Force, "force", false, "start with the world file even if it harms what players own or have changed")
 	flags.IntVar(&options.Hosts, "hosts", dev.DefaultHosts, "how many hosts to run")
 	flags.IntVar(&options.Port, "port", dev.DefaultPort, "the first of four ports; 0 picks free ones")
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1", "the loopback or private `IP` address of the players' ports")

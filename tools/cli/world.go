@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/console"
 )
@@ -28,7 +27,7 @@ func worldCommand() *cobra.Command {
 		consoleCommand("balance", "Run a balancing pass now", worldBalance),
 		consoleCommand("broadcast TEXT", "Show a text to every player", worldBroadcast),
 		consoleCommand("rotate-keys", "Have every gateway replace its token key", worldRotateKeys),
-		consoleCommand("apply FILE", "Put a world file and its scripts in force", worldApply),
+		worldApplyCommand(),
 	)
 	return cmd
 }
@@ -160,22 +159,4 @@ func worldBroadcast(ctx context.Context, client console.Client, args []string) (
 	found.value = map[string]string{"text": args[0]}
 	found.table.Row("sent")
 	return found, client.Broadcast(ctx, args[0])
-}
-
-type applyReport struct {
-	Changed bool `json:"changed"`
-}
-
-func worldApply(ctx context.Context, client console.Client, args []string) (found findings, err error) {
-	file, err := world.Load(args[0])
-	if err != nil {
-		return found, err
-	}
-	changed, err := client.Apply(ctx, file)
-	if found.value = (applyReport{changed}); changed {
-		found.table.Row("applied " + args[0])
-	} else {
-		found.table.Row(args[0] + " is in force already")
-	}
-	return found, err
 }

@@ -46,6 +46,9 @@ func Run(ctx context.Context, config Config) error {
 	if h.ids, err = registry.NewIDs(ctx, p); err != nil {
 		return err
 	}
+	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
+		return err
+	}
 	if err := h.followWorld(ctx, entity.RulesOf(config.Game)); err != nil {
 		return err
 	}
@@ -53,9 +56,6 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	h.startMeters()
-	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
-		return err
-	}
 	if h.roster, err = registry.FollowHeartbeats(ctx, p); err != nil {
 		return err
 	}

@@ -50,11 +50,20 @@ type hosted struct {
 	deciding map[string]bool
 }
 
-// setting returns what the areas of a scene share. Its Scene is nil if the world file lacks it.
-func (h *host) setting(name string) area.Setting {
-	scene := h.world.Scenes[name]
+// setting returns what the areas of a room's scene share. Its Scene is nil if the world file has yet to arrive.
+func (h *host) setting(room *pb.RoomMap) area.Setting {
+	name, file := room.Scene, h.world
+	if file.Scenes[name] == nil && room.Closing && h.scenes[name].Scene == nil {
+		standIn, err := area.StandIn(name)
+		if err != nil {
+			h.Log.Error("the room of a removed scene cannot be run", "room", room.Room, "error", err)
+			return area.Setting{}
+		}
+		file = standIn
+	}
+	scene := file.Scenes[name]
 	if h.scenes[name].Scene != scene && scene != nil {
-		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene)), SceneFile: h.world, RulesFile: h.rulesFile}
+		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene)), SceneFile: file, RulesFile: h.rulesFile}
 	}
 	return h.scenes[name]
 }
@@ -71,7 +80,7 @@ func (h *host) followMap(room string) {
 		if a.Area != nil && !a.leaving && !a.stopped {
 			h.wake(a)
 			a.SetMap(m)
-			a.Change(h.setting(m.Scene))
+			a.Change(h.setting(m))
 			if placed.NextHost != "" {
 				h.handOver(a, placed.NextHost)
 			}
@@ -81,7 +90,7 @@ func (h *host) followMap(room string) {
 	for _, placed := range m.GetAreas() {
 		isPlaced := func(a *hosted) bool { return a.id == placed.Id }
 		// Without its scene the map is ahead of the world file, whose arrival brings us here again.
-		if placed.Host == h.ID && !slices.ContainsFunc(kept, isPlaced) && h.setting(m.Scene).Scene != nil {
+		if placed.Host == h.ID && !slices.ContainsFunc(kept, isPlaced) && h.setting(m).Scene != nil {
 			kept = append(kept, h.takeOver(m, placed))
 		}
 	}
@@ -104,7 +113,7 @@ func (h *host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hosted {
 	a := &hosted{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}, cells: map[feed.Cell]*nats.Subscription{}}
 	a.life, a.end = context.WithCancel(context.Background())
 	config := area.Config{
-		ID: a.id, Epoch: a.epoch, Map: m, Setting: h.setting(m.Scene),
+		ID: a.id, Epoch: a.epoch, Map: m, Setting: h.setting(m),
 		GraceSeconds: h.grace.Seconds(), NewID: h.ids.Next, Watch: &h.hookLog.watch,
 	}
 	h.reportSoon = true

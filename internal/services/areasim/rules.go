@@ -8,9 +8,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/impact"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
@@ -22,6 +22,9 @@ import (
 
 // maxManifestBytes keeps a manifest within a NATS message and a client's backlog.
 const maxManifestBytes = 512 << 10
+
+// fittingFileWait is how long a starting host waits for a world file that fits its game.
+const fittingFileWait = 10 * time.Second
 
 // edition is a world file with the rules that go with it.
 type edition struct {
@@ -39,9 +42,9 @@ func (h *host) followWorld(ctx context.Context, game *entity.Rules) error {
 	if err != nil {
 		return err
 	}
-	latest, err := h.build(game, inForce(), edition{})
+	latest, err := h.buildFirst(ctx, game, inForce, changes)
 	if err != nil {
-		return fmt.Errorf("the world file does not fit this game: %w", err)
+		return err
 	}
 	h.edition = latest
 	h.Go(func(ctx context.Context) {
@@ -66,6 +69,25 @@ func (h *host) followWorld(ctx context.Context, game *entity.Rules) error {
 		}
 	})
 	return nil
+}
+
+// buildFirst gives a file that fits the game a moment to arrive. Only a host can try that file,
+// so a world whose hosts all ended at once could never be given it.
+func (h *host) buildFirst(ctx context.Context, game *entity.Rules, inForce func() *world.World, changes *registry.Changes) (edition, error) {
+	ctx, cancel := context.WithTimeout(ctx, fittingFileWait)
+	defer cancel()
+	for {
+		first, err := h.build(game, inForce(), edition{})
+		if err == nil {
+			return first, nil
+		}
+		h.Log.Warn("waiting for another world file: the one in force does not fit this game", "error", err)
+		select {
+		case <-ctx.Done():
+			return edition{}, fmt.Errorf("the world file does not fit this game: %w", err)
+		case <-changes.Wake():
+		}
+	}
 }
 
 // compile returns a file's rules and their encoded manifest.
@@ -112,7 +134,7 @@ func (h *host) adopt(next edition) {
 // serveTry tells scene-room whether the game can run a file, for one file at a time.
 func (h *host) serveTry(ctx context.Context, game *entity.Rules) error {
 	turn := make(chan struct{}, 1)
-	return proc.Handle(h.Process, "try", h.Subjects.Console("try"), func(waiting context.Context, offer *schemas.WorldFile) (*emptypb.Empty, error) {
+	return proc.Handle(h.Process, "try", h.Subjects.Console("try"), func(waiting context.Context, offer *schemas.WorldFile) (*schemas.GameTypes, error) {
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
@@ -125,13 +147,18 @@ func (h *host) serveTry(ctx context.Context, game *entity.Rules) error {
 		if err != nil {
 			return nil, err
 		}
-		rules, _, err := compile(game, file)
-		if err == nil {
-			err = stage.CheckValues(rules, file)
-		}
-		if err != nil {
-			return nil, refusal.New(refusal.Invalid, "%v", err)
-		}
-		return &emptypb.Empty{}, nil
+		return Try(game, file)
 	})
+}
+
+// Try refuses a world file that a game cannot run, and otherwise describes the types that the two declare.
+func Try(game *entity.Rules, file *world.World) (*schemas.GameTypes, error) {
+	rules, _, err := compile(game, file)
+	if err == nil {
+		err = stage.CheckValues(rules, file)
+	}
+	if err != nil {
+		return nil, refusal.New(refusal.Invalid, "%v", err)
+	}
+	return impact.Types(rules), nil
 }

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/impact"
 	"github.com/areamesh/areamesh/internal/proc"
 	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
@@ -16,79 +19,139 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
+// intent says why a file is to be put in force, and what that may cost.
+type intent struct {
+	source registry.Source
+	// by names the cause, for the log.
+	by            string
+	dryRun, force bool
+	// try, if set, stands in for a host.
+	try func(*world.World) (*schemas.GameTypes, error)
+}
+
 // serveApply works on one file at a time, until ctx ends. A large one takes longer than other requests may.
 func (s *service) serveApply(ctx context.Context) error {
 	turn := make(chan struct{}, 1)
-	return proc.Handle(s.Process, "apply", s.Subjects.Console("apply"), func(waiting context.Context, offer *schemas.WorldFile) (*schemas.Applied, error) {
-		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
-		case <-waiting.Done():
-			return nil, refusal.New(refusal.Busy, "another world file is being applied")
+	handler := func(dryRun bool) func(context.Context, *schemas.WorldFile) (*schemas.Applied, error) {
+		return func(waiting context.Context, offer *schemas.WorldFile) (*schemas.Applied, error) {
+			select {
+			case turn <- struct{}{}:
+				defer func() { <-turn }()
+			case <-waiting.Done():
+				return nil, refusal.New(refusal.Busy, "another world file is being applied")
+			}
+			ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
+			defer cancel()
+			file, err := upload.Fetch(ctx, s.Conn, s.Subjects, offer)
+			if err != nil {
+				return nil, err
+			}
+			want := intent{source: registry.Applied, by: "world apply", dryRun: dryRun, force: offer.Force}
+			if offer.AsStart {
+				want.source = registry.Named
+			}
+			return s.apply(ctx, file, want)
 		}
-		ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
-		defer cancel()
-		file, err := upload.Fetch(ctx, s.Conn, s.Subjects, offer)
-		if err != nil {
-			return nil, err
-		}
-		changed, err := s.apply(ctx, file)
-		return &schemas.Applied{Changed: changed}, err
-	})
+	}
+	return errors.Join(
+		proc.Handle(s.Process, "apply", s.Subjects.Console("apply"), handler(false)),
+		proc.Handle(s.Process, "preview", s.Subjects.Console("preview"), handler(true)),
+	)
 }
 
 // apply puts a file in force in the running world, unless it fails a check.
-func (s *service) apply(ctx context.Context, file *world.World) (changed bool, err error) {
+func (s *service) apply(ctx context.Context, file *world.World, want intent) (*schemas.Applied, error) {
 	stored, err := registry.ReadWorld(ctx, s.Store.Rooms)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	if file.Name != stored.Name && file.Name != s.nameInFile {
-		return false, refusal.New(refusal.Invalid, "the file describes the world %s, but this is %s; a world's name cannot change", file.Name, stored.Name)
+		return nil, refusal.New(refusal.Invalid, "the file describes the world %s, but this is %s; a world's name cannot change", file.Name, stored.Name)
 	}
 	file.Name = stored.Name
-	if changed = registry.Digest(file) != stored.Header.Digest; changed {
-		if err := s.replace(ctx, stored, file); err != nil {
-			return false, err
-		}
+	report := &schemas.Applied{}
+	if registry.Digest(file) != stored.Header.Digest {
+		report, err = s.replace(ctx, stored, file, want)
+	} else if !want.dryRun {
+		err = s.noteSource(ctx, stored, want.source)
 	}
-	if err := s.openNormalRooms(ctx, file); err != nil {
-		return changed, fmt.Errorf("the file is in force, but apply it again to finish: %w", err)
+	if err != nil || want.dryRun {
+		return report, err
 	}
-	return changed, nil
+	if err := s.followFile(ctx, file); err != nil {
+		return nil, fmt.Errorf("the file is in force, but apply it again to finish: %w", err)
+	}
+	return report, nil
 }
 
-func (s *service) replace(ctx context.Context, stored registry.StoredWorld, file *world.World) error {
-	if err := checkChange(stored.World, file); err != nil {
-		return refusal.New(refusal.Invalid, "%v", err)
+// noteSource records that the file in force has come again, from a source that later starts must respect.
+func (s *service) noteSource(ctx context.Context, stored registry.StoredWorld, from registry.Source) error {
+	header := stored.HeaderFor(stored.World, from)
+	if from == registry.BuiltIn || proto.Equal(header, stored.Header) {
+		return nil
 	}
-	if err := stage.Check(file); err != nil {
-		return refusal.New(refusal.Invalid, "%v", err)
+	return registry.WriteHeader(ctx, s.Store.Rooms, header, stored)
+}
+
+// replace is the one way in which a world's file changes.
+func (s *service) replace(ctx context.Context, stored registry.StoredWorld, file *world.World, want intent) (*schemas.Applied, error) {
+	report, err := s.examine(ctx, stored.World, file, want)
+	if err != nil || want.dryRun {
+		return report, err
 	}
-	if err := s.tryOnHost(ctx, file); err != nil {
-		return err
+	if err := impact.Refusal(report); err != nil && !want.force {
+		return nil, err
 	}
-	// StartedWith stays, so that a scene-room which restarts with its old file does not undo this one.
-	err := registry.WriteWorld(ctx, s.Store.Rooms, file, stored.Header.StartedWith, stored)
+	err = registry.WriteWorld(ctx, s.Store.Rooms, file, stored.HeaderFor(file, want.source), stored)
 	if errors.Is(err, store.ErrConflict) {
-		return refusal.New(refusal.Busy, "another world file was applied meanwhile")
+		return nil, refusal.New(refusal.Busy, "another world file was applied meanwhile")
 	} else if err != nil {
-		return fmt.Errorf("the file may or may not be in force, so apply it again: %w", err)
+		return nil, fmt.Errorf("the file may or may not be in force, so apply it again: %w", err)
 	}
-	s.Log.Info("applied a world file")
-	return nil
+	// A warning, so that it is on record at every usual log level.
+	s.Log.Warn("replaced the world file", "by", want.by, "was", fmt.Sprintf("%016x", stored.Header.Digest),
+		"now", fmt.Sprintf("%016x", registry.Digest(file)), "entities_affected", report.Affected, "harmed_by_force", report.NeedForce)
+	return report, nil
 }
 
-// tryOnHost asks a host because only hosts have the game.
-func (s *service) tryOnHost(ctx context.Context, file *world.World) error {
+// examine runs every check on a change, and says what it would do to the entities that exist.
+func (s *service) examine(ctx context.Context, old, file *world.World, want intent) (*schemas.Applied, error) {
+	if err := errors.Join(impact.Check(old, file), stage.Check(file)); err != nil {
+		return nil, refusal.New(refusal.Invalid, "%v", err)
+	}
+	if err := s.checkScenesAreFree(ctx, old, file); err != nil {
+		return nil, err
+	}
+	types, err := s.tryWithGame(ctx, file, want)
+	if err != nil {
+		return nil, err
+	}
+	survey := impact.NewSurvey(old, file, types)
+	if err := registry.FillSurvey(ctx, s.Store, survey); err != nil {
+		return nil, refusal.New(refusal.Unavailable, "nothing was changed, since what the file would remove or displace is not known: %v", err)
+	}
+	report, err := survey.Report()
+	if err != nil {
+		return nil, refusal.New(refusal.Internal, "%v", err)
+	}
+	report.Changed = true
+	return report, nil
+}
+
+// tryWithGame asks a host, because only hosts have the game.
+func (s *service) tryWithGame(ctx context.Context, file *world.World, want intent) (*schemas.GameTypes, error) {
+	if want.try != nil {
+		return want.try(file)
+	}
 	offer, withdraw, err := upload.Offer(s.Conn, s.Subjects, file.JSON())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer withdraw()
-	err = bus.Call(ctx, s.Conn, s.Subjects.Console("try"), upload.Timeout, offer, nil)
+	types := &schemas.GameTypes{}
+	err = bus.Call(ctx, s.Conn, s.Subjects.Console("try"), upload.Timeout, offer, types)
 	if refusal.Code(err) == refusal.Unavailable {
-		return refusal.New(refusal.Unavailable, "no host could try the file with the game, so nothing was changed: %v", err)
+		return nil, refusal.New(refusal.Unavailable, "no host could try the file with the game, so nothing was changed: %v", err)
 	}
-	return err
+	return types, err
 }

@@ -4,35 +4,87 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/refusal"
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/upload"
 	"github.com/areamesh/areamesh/internal/world"
 )
 
-// checkChange refuses a new world file that would strand what is stored.
-func checkChange(old, next *world.World) error {
-	for _, name := range old.SceneNames() {
-		was, now := old.Scenes[name], next.Scenes[name]
-		switch {
-		case now == nil:
-			return fmt.Errorf("scene %s cannot be removed: its rooms may hold entities", name)
-		case was.Kind != now.Kind:
-			return fmt.Errorf("scenes.%s.kind cannot change from %s", name, was.Kind)
-		case was.TickRate != now.TickRate:
-			return fmt.Errorf("scenes.%s.tick_rate cannot change from %d: its rooms' clocks count in it", name, was.TickRate)
-		case was.Kind != world.Normal && !sameArea(was, now):
-			return fmt.Errorf("scenes.%s.areas cannot be renamed or resized: the scene is a clone", name)
+// followFile makes the rooms match a file that is in force.
+func (s *service) followFile(ctx context.Context, file *world.World) error {
+	if err := s.openNormalRooms(ctx, file); err != nil {
+		return err
+	}
+	open, err := registry.ListMaps(ctx, s.Store.Areas)
+	if err != nil {
+		return err
+	}
+	return s.closeRemovedRooms(ctx, open, file)
+}
+
+// checkScenesAreFree refuses to add a scene while the rooms of a removed one of that name are closing.
+func (s *service) checkScenesAreFree(ctx context.Context, old, file *world.World) error {
+	open, err := registry.ListMaps(ctx, s.Store.Areas)
+	if err != nil {
+		return err
+	}
+	for _, m := range open {
+		if old.Scenes[m.Scene] == nil && file.Scenes[m.Scene] != nil {
+			return refusal.New(refusal.Busy, "scene %s was removed, and cannot come back until its room %s has closed", m.Scene, m.Room)
 		}
 	}
 	return nil
 }
 
-func sameArea(was, now *world.Scene) bool {
-	name := was.AreaNames()[0]
-	a, b := was.Areas[name], now.Areas[name]
-	return b != nil && a.Min == b.Min && a.Max == b.Max
+// closeForgottenRooms finishes a removal whose scene-room died, and closes a clone that opened just as its scene went.
+func (s *service) closeForgottenRooms(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
+	defer cancel()
+	if err := s.closeRemovedRooms(ctx, s.atlas.Values(), s.World()); err != nil {
+		s.Log.Warn("the rooms of a removed scene could not be closed yet", "error", err)
+	}
+}
+
+// closeRemovedRooms marks the rooms whose scene has left the world file. Their areas do the rest.
+// known only spares the reading: it may be older than a room, so the stored file decides.
+func (s *service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, known *world.World) error {
+	suspects := slices.DeleteFunc(slices.Clone(open), func(m *pb.RoomMap) bool { return m.Closing || known.Scenes[m.Scene] != nil })
+	if len(suspects) == 0 {
+		return nil
+	}
+	stored, err := registry.ReadWorld(ctx, s.Store.Rooms)
+	if err != nil {
+		return err
+	}
+	suspects = slices.DeleteFunc(suspects, func(m *pb.RoomMap) bool { return stored.Scenes[m.Scene] != nil })
+	if len(suspects) == 0 {
+		return nil
+	}
+	// A read may be stale, and closing cannot be undone. Only a write proves that this file is the one in force.
+	err = registry.WriteHeader(ctx, s.Store.Rooms, stored.Header, stored)
+	if errors.Is(err, store.ErrConflict) {
+		// The next round of closeForgottenRooms reads the file again.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, suspect := range suspects {
+		_, err := registry.EditMap(ctx, s.Store.Areas, suspect.Room, func(m *pb.RoomMap) bool {
+			// The scene may have come back since, with a new room of the same name.
+			closes := !m.Closing && m.OpenedUnixMs == suspect.OpenedUnixMs
+			m.Closing = true
+			return closes
+		})
+		if err != nil {
+			return fmt.Errorf("closing room %s: %w", suspect.Room, err)
+		}
+	}
+	return nil
 }
 
 // openNormalRooms makes sure that each normal scene has its one room, named after it.

@@ -13,7 +13,6 @@ import (
 	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/rooms"
 	"github.com/areamesh/areamesh/internal/stage"
-	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/world"
 )
 
@@ -29,6 +28,8 @@ type Config struct {
 
 	// BuiltIn is the text of the world file to fall back on.
 	BuiltIn []byte `ignored:"true"`
+	// Development is nil except under the dev command.
+	Development *Development `ignored:"true"`
 }
 
 // Run runs the service until ctx ends.
@@ -60,12 +61,13 @@ func Run(ctx context.Context, config Config) error {
 	if s.ids, err = registry.NewIDs(ctx, p); err != nil {
 		return err
 	}
-	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file) }); err != nil {
+	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file, config.intentOfStart()) }); err != nil {
 		return err
 	}
 	if err := errors.Join(s.serveRooms(ctx), s.serveApply(ctx)); err != nil {
 		return err
 	}
+	p.Every(time.Second, s.closeForgottenRooms)
 	if err := p.Ready(ctx, ""); err != nil {
 		return err
 	}
@@ -109,26 +111,4 @@ type service struct {
 	opening map[string]time.Duration
 	// nameInFile differs from the world's name if AREAMESH_WORLD_NAME replaced it.
 	nameInFile string
-}
-
-// start puts the file in force unless a scene-room has started with it before, and opens its rooms.
-func (s *service) start(ctx context.Context, file *world.World) error {
-	stored, err := registry.ReadWorld(ctx, s.Store.Rooms)
-	if _, unreadable := errors.AsType[world.Problems](err); unreadable {
-		return proc.Fatal(err)
-	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	if digest := registry.Digest(file); stored.Header.GetStartedWith() != digest {
-		if stored.World != nil {
-			if err := checkChange(stored.World, file); err != nil {
-				return proc.Fatal(fmt.Errorf("the world file does not fit the stored world: %w", err))
-			}
-		}
-		if err := registry.WriteWorld(ctx, s.Store.Rooms, file, digest, stored); err != nil {
-			return err
-		}
-		stored.World = file
-	}
-	return s.openNormalRooms(ctx, stored.World)
 }

@@ -27,7 +27,7 @@ import (
 func smallImage(f *testing.F) *Image {
 	ctx, rooms, log := f.Context(), &memstore.Bucket{}, &memstore.Log{}
 	file := must(world.Parse("w.yaml", []byte(frontier)))
-	if err := registry.WriteWorld(ctx, rooms, file, registry.Digest(file), registry.StoredWorld{}); err != nil {
+	if err := registry.WriteWorld(ctx, rooms, file, registry.StoredWorld{}.HeaderFor(file, registry.Named), registry.StoredWorld{}); err != nil {
 		f.Fatal(err)
 	}
 	if err := journal.Create(ctx, log, "a", area.Genesis([]*entity.Entity{{ID: 2, Type: "crate"}})); err != nil {

@@ -96,8 +96,9 @@ func (im *Image) named(ctx context.Context, name string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	header := stored.HeaderRenamed()
 	stored.Name = name
-	if err := registry.WriteWorld(ctx, s.Rooms, stored.World, registry.Digest(stored.World), stored); err != nil {
+	if err := registry.WriteWorld(ctx, s.Rooms, stored.World, header, stored); err != nil {
 		return nil, err
 	}
 	renamed := *im

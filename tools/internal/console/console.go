@@ -11,8 +11,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/upload"
-	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -71,18 +69,6 @@ func (c Client) Transfer(ctx context.Context, player, area string) (*schemas.Pla
 // Broadcast shows a text to every player.
 func (c Client) Broadcast(ctx context.Context, text string) error {
 	return c.call(ctx, "session", "broadcast", &schemas.Broadcast{Text: text}, nil)
-}
-
-// Apply puts a world file in force, and reports whether it differs from the one that was.
-func (c Client) Apply(ctx context.Context, file *world.World) (changed bool, err error) {
-	offer, withdraw, err := upload.Offer(c.Conn, bus.Subjects(c.World), file.JSON())
-	if err != nil {
-		return false, err
-	}
-	defer withdraw()
-	var applied schemas.Applied
-	err = c.callWithin(ctx, upload.Timeout+timeout, "scene-room", "apply", offer, &applied)
-	return applied.Changed, err
 }
 
 func allPages[T any](ask func(*schemas.Page) (items []T, next string, err error)) (all []T, err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/bus"
+	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/natsd"
 	"github.com/areamesh/areamesh/internal/services/areasim"
 	"github.com/areamesh/areamesh/internal/services/balancer"
@@ -23,7 +24,9 @@ import (
 	"github.com/areamesh/areamesh/internal/services/sceneroom"
 	"github.com/areamesh/areamesh/internal/services/session"
 	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/console"
 )
 
@@ -45,6 +48,8 @@ type Options struct {
 	WorldFile string
 	// BuiltIn is the text of the world file to use when WorldFile is empty.
 	BuiltIn []byte
+	// Force puts the file in force at the start as `world apply --force` would.
+	Force bool
 	// DataDir keeps the world between runs. Without it the world is temporary.
 	DataDir string
 	// NoSync acknowledges writes to DataDir before they are on disk.
@@ -87,15 +92,17 @@ type World struct {
 	// GeneratedPassword is the dashboard's, if it is away from loopback and was given none.
 	GeneratedPassword string
 
-	stopPages  []func()
-	log        *slog.Logger
-	nats       *natsd.Server
-	services   []*Service
-	configs    Configs
-	natsURLFor func(service, direct string) string
-	failed     chan error
-	closing    sync.Once
-	closeErr   error
+	// startedWith is the digest of the world file as it was at the start.
+	startedWith uint64
+	stopPages   []func()
+	log         *slog.Logger
+	nats        *natsd.Server
+	services    []*Service
+	configs     Configs
+	natsURLFor  func(service, direct string) string
+	failed      chan error
+	closing     sync.Once
+	closeErr    error
 }
 
 // Start returns once every area is online. The world then runs until Close, whatever becomes of ctx.
@@ -150,6 +157,13 @@ func (w *World) start(ctx context.Context, p *plan, dataDir string) error {
 // before the balancer, so that its first placement spreads the areas over all of them.
 func (w *World) startServices(ctx context.Context, p *plan) error {
 	c := p.configs
+	c.SceneRoom.Development = &sceneroom.Development{
+		Force: p.force,
+		Try: func(file *world.World) (*schemas.GameTypes, error) {
+			return areasim.Try(entity.RulesOf(c.Host.Game), file)
+		},
+	}
+	w.startedWith = p.digest
 	launch(w, "scene-room", &c.SceneRoom, &c.SceneRoom.Config, sceneroom.Run)
 	if err := w.awaitServices(ctx); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/services/areasim"
 	"github.com/areamesh/areamesh/internal/services/balancer"
 	"github.com/areamesh/areamesh/internal/services/gateway"
@@ -33,7 +34,10 @@ type Configs struct {
 
 // plan is what Start makes of options that passed every check.
 type plan struct {
-	name     string
+	name string
+	// digest is that of the world file.
+	digest   uint64
+	force    bool
 	hosts    int
 	natsPort int
 	// localLogin is a second login address, for this machine's commands when players use another.
@@ -47,7 +51,7 @@ type plan struct {
 }
 
 func newPlan(o Options) (_ *plan, err error) {
-	p := &plan{hosts: cmp.Or(o.Hosts, DefaultHosts), withoutRouter: o.WithoutRouter}
+	p := &plan{hosts: cmp.Or(o.Hosts, DefaultHosts), withoutRouter: o.WithoutRouter, force: o.Force}
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
@@ -82,7 +86,12 @@ func newPlan(o Options) (_ *plan, err error) {
 	if o.Tweak != nil {
 		o.Tweak(c)
 	}
-	if p.name, err = worldName(c.SceneRoom, c.Host.Game); err != nil {
+	file, err := loadWorld(c.SceneRoom, c.Host.Game)
+	if err != nil {
+		return nil, err
+	}
+	p.digest = registry.Digest(file)
+	if p.name, err = worldName(c.SceneRoom, file); err != nil {
 		return nil, err
 	}
 	return p, ports.check()
@@ -121,20 +130,24 @@ func load[C any](config *C, fromEnvironment bool) (err error) {
 	return err
 }
 
-// worldName checks the world file against the game, and returns the name that scene-room will give the world.
-func worldName(config sceneroom.Config, g *game.Game) (name string, err error) {
-	var file *world.World
+// loadWorld checks the world file against the game.
+func loadWorld(config sceneroom.Config, g *game.Game) (file *world.World, err error) {
 	if config.WorldFile != "" {
 		file, err = world.Load(config.WorldFile)
 	} else {
 		file, err = world.Parse("the built-in world", config.BuiltIn)
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if _, err := stage.Rules(entity.RulesOf(g), file); err != nil {
-		return "", err
+		return nil, err
 	}
+	return file, nil
+}
+
+// worldName returns the name that scene-room will give the world.
+func worldName(config sceneroom.Config, file *world.World) (string, error) {
 	shared := proc.Defaults[proc.Config]()
 	shared.WorldName = cmp.Or(config.WorldName, file.Name)
 	return shared.WorldName, shared.Validate()

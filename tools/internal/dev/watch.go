@@ -9,7 +9,9 @@ import (
 
 	"github.com/areamesh/areamesh/internal/bus"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/registry"
 	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/console"
 )
 
@@ -47,6 +49,7 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 	// Nothing counts as tried at first: the file may have been saved since the world started.
 	paths, lastFailure := []string{path}, ""
 	var seen, tried []stamp
+	edited := false
 	for {
 		select {
 		case <-ctx.Done():
@@ -59,10 +62,15 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 			continue
 		}
 		file, scripts, err := world.LoadWithPaths(path)
-		paths, tried = append([]string{path}, scripts...), seen
+		paths = append([]string{path}, scripts...)
+		tried = seen
 		changed := false
-		if err == nil {
-			changed, err = client.Apply(ctx, file)
+		// The start has dealt with the unedited file, and may have had reason to leave another in force.
+		edited = edited || err != nil || registry.Digest(file) != w.startedWith
+		if err == nil && edited {
+			var applied *schemas.Applied
+			applied, err = client.ApplyWith(ctx, file, console.ApplyOptions{AsStart: true})
+			changed = applied.GetChanged()
 			if code := refusal.Code(err); code == refusal.Unavailable || code == refusal.Busy {
 				tried = nil
 			}

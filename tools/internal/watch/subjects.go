@@ -48,6 +48,7 @@ var payloads = map[string]proto.Message{
 	"console.split":       &schemas.AreaCommand{},
 	"console.status":      &emptypb.Empty{},
 	"console.transfer":    &schemas.TransferRequest{},
+	"console.preview":     &schemas.WorldFile{},
 	"console.try":         &schemas.WorldFile{},
 	"console.upload":      &schemas.PartRequest{},
 
