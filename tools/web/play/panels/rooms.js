@@ -61,7 +61,7 @@ export class Rooms {
         const parties = open.slice(0, ROOMS_PER_SCENE).map(({ id, owner, players, maxPlayers }) => ({
           scene,
           room: id,
-          owner: this.#names.get(owner) ?? "Someone",
+          owner: owner ? (this.#names.get(owner) ?? "Someone") : "Everyone",
           text: `’s ${scene}, ${players}${maxPlayers ? ` of ${maxPlayers}` : ""} inside`,
         }));
         return [{ scene, room: undefined, owner: "", text: scene }, ...parties];

@@ -63,6 +63,7 @@ scenes:
       source: |
         def on_request(ctx, sender, name, data):
             return "plains"
+  match: {kind: multi_clone, owned: false}
   den:
     kind: multi_clone
     max_players: 4
