@@ -140,7 +140,7 @@ func newSession(t *testing.T) *session {
 	s := &session{t: t, receivers: map[string]func([]byte){}, run: wire.Run{First: 1}}
 	rules := entity.NewRules()
 	rules.Types[entity.PlayerType].Requests["feel"] = func(turn *entity.Turn, _ *pb.Sender, data []byte) ([]byte, error) {
-		turn.SetTrait(&entity.Declaration{Field: entity.Field{Name: "mood"}}, data)
+		turn.SetTrait(&entity.Declaration{Field: entity.Field{Name: "mood"}, OnDemand: true}, data)
 		return []byte("true"), nil
 	}
 	player := func(id uint64, name, gateway string, x float64) *entity.Entity {

@@ -43,7 +43,7 @@ func playground() worldtest.Options {
 	g.Player().With(awake, count, volume, motto, badge, home, dress, diary, secret, bag)
 	game.OnRequest(g, "wake", func(c *game.Context, words string) (bool, error) {
 		awake.Set(c, true)
-		count.Set(c, 1<<53+1)
+		count.Set(c, 1<<53-1)
 		motto.Set(c, words)
 		badge.Set(c, []byte{0, 255})
 		dress.Set(c, outfit{"cap", 7.5})

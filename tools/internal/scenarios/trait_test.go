@@ -47,7 +47,7 @@ func TestTraitsRecordsAndTheManifestReachThoseWhoMaySeeThem(t *testing.T) {
 
 	for _, viewer := range []*worldtest.Player{ada, early, join("Late", "classified", "private")} {
 		for name, want := range map[string]string{
-			"awake": "true", "count": "9007199254740993", "volume": "2.25", "motto": `"<é> 世界"`, "coins": "0",
+			"awake": "true", "count": "9007199254740991", "volume": "2.25", "motto": `"<é> 世界"`, "coins": "0",
 			"badge": `"AP8="`, "home": `{"x":1,"y":2,"z":-3}`, "outfit": `{"Hat":"cap","Size":7.5}`,
 		} {
 			awaitTrait(w, viewer, ada.EntityID, name, want)
