@@ -139,14 +139,31 @@ func (s *service) leave(ctx context.Context, presence *pb.Presence) (*emptypb.Em
 		}
 		source := sourceOf(character)
 		source.Session = presence.Connection.Session
+		source.Kicked = session.GetKicked()
 		return bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout,
 			&pb.Migration{Cause: migration.CauseLogout, Target: &pb.Holder{Vault: presence.Player}, Sources: []*pb.Source{source}}, nil)
 	})
+	if refusal.Code(err) == refusal.LogoutDelayed {
+		return nil, s.noteDelay(ctx, presence)
+	}
 	if session == nil || err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
 	s.announce("leave", session)
 	return nil, s.endSession(ctx, presence.Connection.Account, numbered(session.Number))
+}
+
+// noteDelay keeps a session for as long as the game may keep its character in the world. So it holds
+// its place under the world's limit, and an operator can still kick it.
+func (s *service) noteDelay(ctx context.Context, presence *pb.Presence) error {
+	_, err := s.editSession(ctx, presence.Connection.Account, func(current *pb.Session) (*pb.Session, error) {
+		if current == nil || current.Number != presence.Connection.Session {
+			return nil, errExpired
+		}
+		current.LogoutDelayed = true
+		return current, nil
+	})
+	return err
 }
 
 func sourceOf(character *pb.Character) *pb.Source {
