@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/console"
 	"github.com/areamesh/areamesh/tools/internal/worldtest"
 )
 
@@ -92,7 +93,8 @@ func TestApplyAddsResizesAndRemovesAreasUnderPlayers(t *testing.T) {
 	} {
 		file, err := world.Parse("road.yaml", []byte(road(step.areas)))
 		must(t, err)
-		_, err = w.Console.Apply(t.Context(), file)
+		// Only the last step leaves anything without an area.
+		_, err = w.Console.ApplyWith(t.Context(), file, console.ApplyOptions{Force: len(file.Scenes["road"].Areas) == 1})
 		must(t, err)
 		for i, p := range players {
 			p.AwaitArea(step.homes[i])
