@@ -190,6 +190,7 @@ func (a *Area) Change(setting Setting) {
 	if setting == a.Setting {
 		return
 	}
+	a.noteFootings(a.roster)
 	before := a.geometry()
 	a.Setting = setting
 	a.SetMap(a.Map)

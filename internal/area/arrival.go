@@ -21,6 +21,7 @@ func (a *Area) packedSize(r *resident) int {
 
 // pack gives a departing entity what the area kept for it.
 func (a *Area) pack(r *resident) {
+	a.noteFooting(r)
 	r.Outbox, r.Trail, r.encoded = nil, nil, nil
 	letters, _ := a.lettersFrom(r.ID)
 	for _, l := range letters {

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 
 	"github.com/cespare/xxhash/v2"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/areamesh/areamesh/internal/entity"
 )
@@ -14,7 +13,6 @@ import (
 func (a *Area) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
 	var whole xxhash.Digest
 	var word [8]byte
-	var scratch []byte
 	whole.Reset()
 	// A changed rule often shows first in a letter, so letters count towards their senders.
 	rest, sent := a.newEntry(), map[uint64][]byte{}
@@ -28,8 +26,7 @@ func (a *Area) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
 		if encoded == nil {
 			encoded = r.Encode()
 		}
-		scratch = appendWithoutUse(scratch[:0], encoded)
-		digest := xxhash.Sum64(scratch)
+		digest := xxhash.Sum64(encoded)
 		if letters := sent[r.ID]; letters != nil {
 			digest ^= xxhash.Sum64(letters)
 		}
@@ -38,19 +35,4 @@ func (a *Area) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
 	}
 	_, _ = whole.Write(marshal(rest))
 	return whole.Sum64()
-}
-
-// appendWithoutUse leaves out a stored entity's field use, which the recordings of format 1 lack.
-func appendWithoutUse(to, encoded []byte) []byte {
-	const useField = 40
-	for rest := encoded; ; {
-		field, _, size := protowire.ConsumeField(rest)
-		if size < 0 {
-			return append(to, encoded...)
-		}
-		if field == useField {
-			return append(append(to, encoded[:len(encoded)-len(rest)]...), rest[size:]...)
-		}
-		rest = rest[size:]
-	}
 }

@@ -128,7 +128,9 @@ func (a *Area) bringToLife(r *resident) {
 		return
 	}
 	a.awaken(r)
-	if a.flush(); !r.gone {
+	a.flush()
+	a.regainFooting(r)
+	if !r.gone {
 		at := r.Motion.Position
 		if a.checkBorder(r); at != r.Motion.Position {
 			a.changed(r, entity.ChangedMotion)
@@ -138,7 +140,9 @@ func (a *Area) bringToLife(r *resident) {
 }
 
 func (a *Area) reload(r *resident) {
-	if a.bringToLife(r); r.kind.Reload != nil && !r.gone && !r.Hidden() {
+	a.bringToLife(r)
+	a.regainPlayersFooting(r)
+	if r.kind.Reload != nil && !r.gone && !r.Hidden() {
 		_ = a.runHook(r, "reload", "", r.kind.Reload)
 	}
 }
@@ -170,6 +174,7 @@ func (a *Area) spawn(e *entity.Entity) {
 	}
 	if e.Parcel == nil {
 		e.Use = a.useOfNewborn()
+		a.unbury(e)
 	}
 	a.newborn = append(a.newborn, e)
 }

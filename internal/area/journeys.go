@@ -186,6 +186,9 @@ func (a *Area) receiveTraveller(p *resident, m *pb.Migration, source *pb.Source)
 		a.endJourney(p, source)
 	}
 	a.bringToLife(p)
+	if m.Arrival.GetInside() {
+		a.regainPlayersFooting(p)
+	}
 	a.welcome(p, m.Arrival.GetConnection(), !newRoom)
 	if newRoom && p.kind.Entered != nil && !p.link.refused {
 		_ = a.runHook(p, "entered", "", p.kind.Entered)

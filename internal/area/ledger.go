@@ -78,6 +78,10 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 		return nil, false
 	}
 	checkpoint = a.suspended || a.bytesSince > max(checkpointMinBytes, 2*a.checkpointBytes)
+	a.noteFootings(a.durable)
+	if checkpoint || volatileDue {
+		a.noteFootings(a.volatile)
+	}
 	entry := a.newEntry()
 	if checkpoint {
 		a.listAll(entry)

@@ -66,6 +66,8 @@ type Entity struct {
 	Audience *schemas.Audience
 	// Seed makes hooks' randomness the entity's own, and Origin is the entity that spawned it.
 	Seed, Origin uint64
+	// Standing says that it stood on the ground when it was last stored.
+	Standing bool
 	// Use says whether players have changed it.
 	Use    pb.Entity_Use
 	Timers []*pb.Timer
@@ -106,7 +108,7 @@ func (e *Entity) Encode() []byte {
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
-		Use:    e.Use,
+		Use: e.Use, Standing: e.Standing,
 		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
 	}))
 	if err != nil {
@@ -129,7 +131,7 @@ func Decode(data []byte) (*Entity, error) {
 		Everywhere: stored.Everywhere, Placeless: stored.Placeless, Unborn: stored.Unborn,
 		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
-		Use:    stored.Use,
+		Use: stored.Use, Standing: stored.Standing,
 		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
 	}
 	e.Unknown = collectUnknown(&stored)
