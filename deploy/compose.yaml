@@ -105,6 +105,7 @@ services:
       AREAMESH_JWT_SECRET_FILE: /run/secrets/jwt
       AREAMESH_JWT_ISSUER: ${AREAMESH_JWT_ISSUER:-accounts}
       AREAMESH_JWT_AUDIENCE: world1
+      AREAMESH_JWT_NAME_CLAIM: ${AREAMESH_JWT_NAME_CLAIM:-}
       AREAMESH_GUESTS: ${AREAMESH_GUESTS:-false}
       AREAMESH_TRUSTED_PROXIES: ${AREAMESH_TRUSTED_PROXIES:-}
     secrets: [ca.pem, {source: nats-session, target: nats}, jwt]
