@@ -8,6 +8,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/impact"
 	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/store"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/console"
@@ -26,6 +27,9 @@ func worldApplyCommand() *cobra.Command {
 func worldApply(ctx context.Context, client console.Client, path string, dryRun, force bool) (findings, error) {
 	file, err := world.Load(path)
 	if err != nil {
+		return findings{}, err
+	}
+	if err := requireUpgraded(ctx, client); err != nil {
 		return findings{}, err
 	}
 	if dryRun {
@@ -108,4 +112,16 @@ func describeApply(answer *schemas.Applied, done bool) (found findings) {
 	}
 	found.value = value
 	return found
+}
+
+// requireUpgraded keeps a file from a scene-room of release 0.1, which would apply it without asking what it destroys.
+func requireUpgraded(ctx context.Context, client console.Client) error {
+	stored, err := store.Open(ctx, client.Conn, client.World)
+	if err != nil {
+		return err
+	}
+	if format, _ := stored.Formats(); format < store.Format {
+		return fmt.Errorf("the world has format %d, whose services cannot say what a file would remove; upgrade it first, or use its own release's command", format)
+	}
+	return nil
 }

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/areamesh/areamesh/internal/natstest"
+	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/tools/internal/console"
+)
+
+func TestAFileIsNotAppliedToAWorldOfFormat1(t *testing.T) {
+	nc := natstest.Connect(t, natstest.Single(t))
+	if _, err := store.Provision(t.Context(), nc, "old", 0); err != nil {
+		t.Fatal(err)
+	}
+	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": "1"})
+	path := filepath.Join(t.TempDir(), "world.yaml")
+	if err := os.WriteFile(path, arena.World(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err := worldApply(t.Context(), console.Client{Conn: nc, World: "old"}, path, false, false)
+	if err == nil || !strings.Contains(err.Error(), "upgrade it first") {
+		t.Errorf("got %v", err)
+	}
+}
