@@ -185,10 +185,20 @@ func (a *Area) closeRoom() error {
 	return nil
 }
 
+// hasLingered reports whether an empty room's time is up. Nobody could come back during an outage,
+// so a room whose time ran out in one lingers again.
+func (a *Area) hasLingered() bool {
+	closeAt := a.room.CloseUnixMs
+	if closeAt < a.workingSince {
+		closeAt = a.workingSince + int64(a.Scene.Linger*1000)
+	}
+	return a.time() >= closeAt
+}
+
 // tendRoom closes a room that has stood empty, and sends back those who may not stay.
 func (a *Area) tendRoom() {
 	room := a.room
-	if !room.Closing && len(a.players)+len(a.seats) == 0 && a.time() >= room.CloseUnixMs {
+	if !room.Closing && len(a.players)+len(a.seats) == 0 && a.hasLingered() {
 		_ = a.closeRoom()
 	}
 	if !a.Scene.HasOwners() && !room.Ownerless {
@@ -197,7 +207,7 @@ func (a *Area) tendRoom() {
 		room.Owner = ""
 		a.roomChanged()
 	}
-	if !room.Ownerless && len(room.Members) > 0 && !slices.Contains(room.Members, room.Owner) && a.elapsed().Milliseconds() > journeyMs {
+	if !room.Ownerless && len(room.Members) > 0 && !slices.Contains(room.Members, room.Owner) && a.waitedMs(a.Map.OpenedUnixMs) > journeyMs {
 		// Others got in, but the player whom it was made for never did.
 		a.memberWent(room.Owner)
 	}

@@ -68,7 +68,8 @@ type simulation struct {
 	err    error
 }
 
-func simulate(seed uint64, broken rule) *simulation {
+// simulate runs one seed. Each watcher is a task of its own beside the world.
+func simulate(seed uint64, broken rule, watchers ...func(*simulation, *task)) *simulation {
 	w := &simulation{
 		broken: broken, lastID: players, digest: xxhash.New(), replies: map[string]func(*pb.HolderAnswer){},
 		holders: map[string]*holding{}, commits: map[string]commit{}, onRecord: map[string]bool{}, reached: map[string]bool{},
@@ -83,6 +84,9 @@ func simulate(seed uint64, broken rule) *simulation {
 		}
 	}()
 	w.spawn(&process{}, w.direct)
+	for _, watch := range watchers {
+		w.spawn(&process{}, func(t *task) { watch(w, t) })
+	}
 	for w.err == nil && !w.reached["settled"] {
 		w.step()
 	}

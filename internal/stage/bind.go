@@ -30,6 +30,7 @@ func (all scripts) bind(rules *entity.Rules) error {
 	for _, name := range sortedKeys(all.scenes) {
 		scenes.scripts = append(scenes.scripts, all.scenes[name])
 	}
+	all.bindStranded(rules)
 	return scenes.attach(rules, entity.SceneType)
 }
 
@@ -79,7 +80,11 @@ func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []
 	if err != nil {
 		return nil, refusal.New(refusal.Invalid, "%s: %v", turn.Name(), err)
 	}
-	return s.call(turn, hook, senderValue(from), starlark.String(turn.Name()), value)
+	arguments := []starlark.Value{senderValue(from), starlark.String(turn.Name()), value}
+	if hook == "on_return" && s.hooks[hook].NumParams() > returnParameters {
+		arguments = append(arguments, reasonValue(turn))
+	}
+	return s.call(turn, hook, arguments...)
 }
 
 func (b binding) attach(rules *entity.Rules, name string) error {

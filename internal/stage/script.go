@@ -26,7 +26,8 @@ const (
 var parameters = map[string]string{
 	"on_spawn": "ctx", "on_remove": "ctx", "on_reload": "ctx", "on_think": "ctx", "on_arrive": "ctx",
 	"on_upgrade": "ctx, old_version", "on_timer": "ctx, name", "on_enter": "ctx, other", "on_exit": "ctx, id",
-	"on_request": "ctx, sender, name, data", "on_message": "ctx, sender, name, data", "on_return": "ctx, addressee, name, data",
+	"on_request": "ctx, sender, name, data", "on_message": "ctx, sender, name, data",
+	"on_return": "ctx, addressee, name, data, reason", "on_stranded": "ctx, name, data, reason",
 	"on_any_request": "ctx, request", "on_travel": "ctx, journey", "on_room_action": "ctx, action, player", "on_logout": "ctx",
 }
 
@@ -60,6 +61,9 @@ func loadScripts(w *world.World) (all scripts, err error) {
 			}
 			if all.types[name], err = load(source); err != nil {
 				return all, err
+			}
+			if hook := all.types[name].hooks["on_stranded"]; hook != nil {
+				return all, fmt.Errorf("%s: on_stranded belongs in a scene's script, since its message has no entity left", hook.Position())
 			}
 		}
 	}
@@ -122,6 +126,8 @@ func (s *script) addHook(name string, value starlark.Value) error {
 		return fmt.Errorf("%s: %s is a %s, but names that start with on_ are for hooks", s.file, name, value.Type())
 	case !known:
 		return fmt.Errorf("%s: there is no hook %s; there are %s", hook.Position(), name, strings.Join(sortedKeys(parameters), ", "))
+	case name == "on_return" && hook.NumParams() == returnParameters:
+		// It may leave the reason out.
 	case hook.NumParams() != strings.Count(want, ",")+1:
 		return fmt.Errorf("%s: %s takes (%s)", hook.Position(), name, want)
 	}

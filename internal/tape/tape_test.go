@@ -20,7 +20,7 @@ import (
 )
 
 func TestEveryMethodOfAnAreaIsNotedOrOnlyReads(t *testing.T) {
-	known := strings.Fields(`Clients Digest Entities Evacuated Idle Median Now Population Resident Residents Room Ticks Traffic Writing`)
+	known := strings.Fields(`Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic Writing`)
 	// Only tests and pkg/gametest call these.
 	known = append(known, "Do", "DoAtDesk", "SaveAll")
 	file, err := parser.ParseFile(token.NewFileSet(), "area.go", nil, 0)

@@ -157,3 +157,32 @@ func TestAPlainMessageOutlastsAnOutageOfNATS(t *testing.T) {
 	w.Run(3 * time.Second)
 	want(t, "messages after it", got, 2)
 }
+
+func TestAJourneyUnderWayOutlastsAnOutage(t *testing.T) {
+	const scenes = "{version: 1, name: test, start: main, scenes: {main: {spawn_points: [[0, 0, 0]]}, cave: {spawn_points: [[0, 0, 0]]}}}"
+	w := gametest.New(t, game.New(), gametest.Options{World: []byte(scenes)})
+	ann := w.Join("ann")
+	failCalls(w, func(*pb.HolderCall) bool { return true })
+	w.Do(ann.ID(), func(c *game.Context) { c.EnterRoom(game.Destination{Scene: "cave"}) })
+	w.Step(2)
+	outage(t, w, time.Minute)
+	// The other room starts a little later.
+	w.Run(time.Second)
+	w.Room().Faults.Call = nil
+	w.Run(3 * time.Second)
+	want(t, "her room", ann.Room(), "cave")
+}
+
+func TestAnEmptyRoomLingersAgainAfterAnOutage(t *testing.T) {
+	const scenes = `{version: 1, name: test, start: main, scenes: {main: {spawn_points: [[0, 0, 0]]},
+		camp: {kind: multi_clone, max_players: 4, linger: 10, spawn_points: [[0, 0, 0]]}}}`
+	w := gametest.New(t, game.New(), gametest.Options{World: []byte(scenes)})
+	ann := w.Join("ann")
+	want(t, "entering", ann.EnterRoom(game.Destination{Scene: "camp"}), nil)
+	want(t, "leaving", ann.LeaveRoom(), nil)
+	outage(t, w, time.Minute)
+	w.Run(9 * time.Second)
+	want(t, "rooms just before it has lingered", len(w.Rooms("camp")), 1)
+	w.Run(2 * time.Second)
+	want(t, "rooms just after", len(w.Rooms("camp")), 0)
+}
