@@ -24,7 +24,7 @@ const (
 
 // parameters gives each hook's parameters.
 var parameters = map[string]string{
-	"on_spawn": "ctx", "on_remove": "ctx", "on_reload": "ctx", "on_think": "ctx", "on_arrive": "ctx",
+	"on_spawn": "ctx", "on_remove": "ctx", "on_reload": "ctx", "on_displace": "ctx", "on_think": "ctx", "on_arrive": "ctx",
 	"on_upgrade": "ctx, old_version", "on_timer": "ctx, name", "on_enter": "ctx, other", "on_exit": "ctx, id",
 	"on_request": "ctx, sender, name, data", "on_message": "ctx, sender, name, data",
 	"on_return": "ctx, addressee, name, data, reason", "on_stranded": "ctx, name, data, reason",
