@@ -47,7 +47,9 @@ func (v Vault) index(ctx context.Context, id uint64, player string) error {
 
 // indexCarried comes before a logout is settled, so that what it brings can be found as soon as it rests.
 func (v Vault) indexCarried(ctx context.Context, c *pb.Character, player string, m *pb.Migration) error {
-	logout := func(s *pb.Seat) bool { return s.Migration == m.GetId() && !forMail(s) && migration.NamesSeat(m, s.Ticket) }
+	logout := func(s *pb.Seat) bool {
+		return s.Migration == m.GetId() && !forMail(s) && migration.NamesSeat(m, s.Ticket)
+	}
 	if !slices.ContainsFunc(c.Seats, logout) {
 		return nil
 	}
