@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/area"
 	"github.com/areamesh/areamesh/internal/entity"
 	"github.com/areamesh/areamesh/internal/pb"
 	"github.com/areamesh/areamesh/internal/pbtest"
@@ -40,7 +41,12 @@ func newLaterRig(t *testing.T, room *pb.RoomState, more ...*entity.Entity) *rig 
 		entry.Entities[i] = encodeLater(t, decodeStored(t, data, &pb.Entity{}))
 	}
 	r.journal[0] = encodeLater(t, entry)
-	r.restore(1, r.Now())
+	config := newConfig(1)
+	config.Scene.AI = true
+	var err error
+	if r.Area, err = area.Restore(config, r.journal, r.Now()); err != nil {
+		t.Fatal(err)
+	}
 	return r
 }
 
