@@ -33,7 +33,7 @@ func (a *Area) connect(p *resident, connection *pb.Connection, inPlay bool) {
 		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login}
 		player.Logout = nil
 		if player.JoinedLogin != connection.Login {
-		p.forgetCounters()
+			p.forgetCounters()
 			player.Disconnect = nil
 		}
 		p.link.disconnectedAt = 0

@@ -39,6 +39,9 @@ func compile(game *entity.Rules, text []byte, start string) (edition, error) {
 		return edition{}, fmt.Errorf("the world file has no scene %q", start)
 	}
 	rules, err := stage.Rules(game, file)
+	if err == nil {
+		err = stage.CheckValues(rules, file)
+	}
 	if err != nil {
 		return edition{}, err
 	}
