@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/tools/internal/worldtest"
+)
+
+func TestApplyPrintsWhatItWouldDisplaceAndNeedsForce(t *testing.T) {
+	const text = "{name: w, start: s, scenes: {s: {spawn_points: [[0, 0, 0]], areas: {a: {min: [-9, -9, -9], max: [%d, 9, 9]}}}}}"
+	w := worldtest.Start(t, worldtest.Options{Game: arena.New(), File: fmt.Sprintf(text, 9), Hosts: 1})
+	var tree arena.Created
+	if err := w.Join("Ada").Call(t.Context(), "entity_place", arena.Placement{EntityType: "spruce-tree", X: new(6.0), Z: new(0.0)}, &tree); err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "shrunk.yaml")
+	if err := os.WriteFile(path, fmt.Appendf(nil, text, 3), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		flag, says string
+		status     int
+	}{
+		{"--dry-run", "needs --force for 1", 0},
+		{"--force=false", "needs --force for 1", exitFailed},
+		{"--force", "applied " + path, 0},
+	} {
+		var out, complaints strings.Builder
+		root := rootCommand(app{game: arena.New()})
+		root.SetArgs([]string{"world", "apply", path, "--nats", w.NatsURL, step.flag})
+		root.SetOut(&out)
+		root.SetErr(&complaints)
+		status := execute(t.Context(), root)
+		if status != step.status || !strings.Contains(out.String(), step.says) || !strings.Contains(out.String(), tree.EntityID.String()+"  ") {
+			t.Fatalf("%s exits with %d, and prints:\n%s%s", step.flag, status, &out, &complaints)
+		}
+	}
+}
