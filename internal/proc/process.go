@@ -20,7 +20,7 @@ import (
 )
 
 // Version is the release, as service discovery reports it.
-const Version = "0.1.0"
+const Version = "0.2.0-dev"
 
 // finishTimeout is how long Close lets requests under way go on.
 const finishTimeout = time.Second

@@ -1,0 +1,12 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/areamesh/areamesh/internal/testload"
+)
+
+func TestMain(m *testing.M) {
+	testload.TakeTurn()
+	m.Run()
+}
