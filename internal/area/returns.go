@@ -121,7 +121,7 @@ func reasonOf(p *pb.Parcel) *pb.Reason {
 // offerBack runs a return or stranded hook.
 func (a *Area) offerBack(p *pb.Parcel, to *resident, hook string, handle entity.Handler) error {
 	return a.runHook(to, hook, p.Name, func(t *entity.Turn) error {
-		t.Returned = reasonOf(p)
+		t.SetReturned(reasonOf(p))
 		return handle(t, p.From, p.Data)
 	})
 }

@@ -102,8 +102,8 @@ type Turn struct {
 	upgrade, plainMessage bool
 	// sender, if set, answers for what the hook adds to its entity.
 	sender *pb.Sender
-	// Returned is set while a hook handles a durable message that has come back, and says why it has.
-	Returned *pb.Reason
+	// returned is set while a hook handles a durable message that has come back, and says why it has.
+	returned *pb.Reason
 }
 
 // NewTurn returns the turn for an area's hooks.
@@ -129,6 +129,12 @@ func (t *Turn) MarkPlainMessage() { t.plainMessage = true }
 
 // IsPlainMessage reports whether MarkPlainMessage was called in this turn.
 func (t *Turn) IsPlainMessage() bool { return t.plainMessage }
+
+// SetReturned says why the durable message that the hook is about to handle has come back.
+func (t *Turn) SetReturned(reason *pb.Reason) { t.returned = reason }
+
+// Returned gives that reason, or nil in any other hook.
+func (t *Turn) Returned() *pb.Reason { return t.returned }
 
 // Edit returns the entity for changing, having saved it for an undo.
 func (t *Turn) Edit(change Change) *Entity {
@@ -167,7 +173,7 @@ func (t *Turn) Explain(err error) { t.failure = err }
 func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	t.self, t.name, t.changed, t.failure = self, name, 0, nil
 	t.upgrade, t.plainMessage = false, false
-	t.sender, t.Returned = nil, nil
+	t.sender, t.returned = nil, nil
 	t.call(hook)
 	if t.failure == nil && t.changed != 0 {
 		t.checkResult()

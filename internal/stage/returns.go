@@ -15,7 +15,7 @@ const returnParameters = 4
 // reasonValue tells a script why the running hook's message came back.
 func reasonValue(turn *entity.Turn) starlark.Value {
 	return starlarkstruct.FromStringDict(starlark.String("reason"), starlark.StringDict{
-		"code": starlark.String(turn.Returned.GetCode()), "message": starlark.String(turn.Returned.GetMessage()),
+		"code": starlark.String(turn.Returned().GetCode()), "message": starlark.String(turn.Returned().GetMessage()),
 	})
 }
 

@@ -18,6 +18,6 @@ type ReturnReason struct {
 // ReturnReason tells a hook given to [Message.OnReturn] or [Message.OnStranded] why the addressee
 // did not take the message. In any other hook it is empty.
 func (c *Context) ReturnReason() ReturnReason {
-	reason := c.turn().Returned
+	reason := c.turn().Returned()
 	return ReturnReason{Code: reason.GetCode(), Message: reason.GetMessage()}
 }
