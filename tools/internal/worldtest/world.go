@@ -4,6 +4,7 @@ package worldtest
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"slices"
 	"testing"
@@ -40,6 +41,8 @@ type Options struct {
 	// Proxied names a service whose copies each reach NATS through a Proxy.
 	Proxied string
 	Tweak   func(*dev.Configs)
+	// Log takes the services' lines from the level info up. Without it, warnings and errors go to the test's output.
+	Log io.Writer
 }
 
 // World is a running world, which ends with its test.
@@ -57,6 +60,9 @@ type World struct {
 func Start(t testing.TB, o Options) *World {
 	t.Helper()
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	if o.Log != nil {
+		log = slog.New(slog.NewTextHandler(o.Log, nil))
+	}
 	proxies := &proxies{t: t, service: o.Proxied}
 	t.Cleanup(proxies.close)
 	running, err := dev.Start(t.Context(), dev.Options{
