@@ -78,6 +78,10 @@ func (a *Area) flush() {
 func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
 	// Do is how a test reaches into an entity, and is no hook of the game.
 	if r.dormant() && hook != "upgrade" && hook != "do" {
+		if hook == "leave" || hook == "remove" {
+			// No later build gets another chance to run these.
+			a.fail(r.ID, r.Type, hook, fmt.Errorf("it was not run: %w", errDormant))
+		}
 		return errDormant
 	}
 	a.current, a.seeded = r, false

@@ -83,6 +83,8 @@ func (a *Area) handleMessage(r, to *resident) {
 			a.fail(to.ID, to.Type, "message "+p.Name, err)
 		}
 		a.sendBack(r, to.AsSender(), why)
+	case !a.canGoBack(p):
+		a.keep(r, err)
 	default:
 		// The cause is in the log. A game may show the reason to a player.
 		a.sendBack(r, to.AsSender(), refusal.New(refusal.Internal, "the addressee's hook failed"))
@@ -91,6 +93,18 @@ func (a *Area) handleMessage(r, to *resident) {
 
 func errNoHandler(to *resident, p *pb.Parcel) *refusal.Error {
 	return refusal.New(refusal.NoHandler, "a %s takes no message %q", to.Type, p.Name)
+}
+
+// canGoBack reports whether the game has a return or stranded hook for a message.
+func (a *Area) canGoBack(p *pb.Parcel) bool {
+	if sender := a.Rules.Types[p.From.GetType()]; sender != nil && entity.Named(sender.Returned, p.Name) != nil {
+		return true
+	}
+	scene := a.Scene.Name
+	if a.isAbroad(p) {
+		scene = a.Rules.SceneOf(p.Home.Room)
+	}
+	return a.Rules.StrandedHook(p.Name, scene) != nil
 }
 
 // returnsToScript reports whether a script, which reads any JSON, would take a message back.
@@ -171,9 +185,7 @@ func (a *Area) strand(r *resident) {
 	}
 	handle := a.Rules.StrandedHook(p.Name, a.Scene.Name)
 	if handle == nil {
-		const account = "dropped, with data %s: it went back as %s (%s), entity %d did not take it, and it has no OnStranded or on_stranded hook"
-		a.fail(r.ID, r.Type, "durable message "+p.Name, fmt.Errorf(account, p.Data, reasonOf(p).Code, reasonOf(p).Message, p.To))
-		a.remove(r)
+		a.lackStrandedHook(r)
 		return
 	}
 	a.desk.Motion.Position = r.Motion.Position
@@ -181,5 +193,22 @@ func (a *Area) strand(r *resident) {
 		a.keep(r, err)
 		return
 	}
+	a.remove(r)
+}
+
+// lackStrandedHook reports a message that no hook takes. One that only a bug sent back waits for a
+// build that has the hook, and any other is dropped.
+func (a *Area) lackStrandedHook(r *resident) {
+	const account = "%s, with data %s: it went back as %s (%s), entity %d did not take it, and it has no OnStranded or on_stranded hook"
+	p, why := r.Parcel, reasonOf(r.Parcel)
+	report := func(fate string) {
+		a.fail(r.ID, r.Type, "durable message "+p.Name, fmt.Errorf(account, fate, p.Data, why.Code, why.Message, p.To))
+	}
+	if why.Code == refusal.Internal {
+		report("kept")
+		a.keep(r, entity.ErrUnreadable)
+		return
+	}
+	report("dropped")
 	a.remove(r)
 }

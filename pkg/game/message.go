@@ -63,6 +63,7 @@ func (m *Message[T]) infallible(hook func(*Context, Sender, T)) entity.Handler {
 }
 
 // On handles the message on entities of a type. An error undoes the hook, and sends a durable message back.
+// If the error is no refusal and the game has no hook to take the message back, it is offered again later.
 func (m *Message[T]) On(t *Type, hook func(c *Context, from Sender, data T) error) *Message[T] {
 	declare("handler of message", m.name, t.kind.Messages, m.handler(hook))
 	return m
@@ -76,7 +77,7 @@ func (m *Message[T]) OnReturn(t *Type, hook func(c *Context, addressee Sender, d
 
 // OnStranded runs when a durable message cannot go back either, as when its sender removed itself.
 // The context stands where the message was sent from, and can spawn and send but keeps no state.
-// Without this hook the message is logged and dropped.
+// Without this hook the message is logged and dropped, unless a failure of its handler sent it back.
 func (m *Message[T]) OnStranded(hook func(c *Context, data T)) *Message[T] {
 	declare("stranded handler of message", m.name, m.game.rules.Stranded, m.infallible(func(c *Context, _ Sender, data T) { hook(c, data) }))
 	return m
