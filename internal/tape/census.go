@@ -79,6 +79,8 @@ type Mismatch struct {
 	How string `json:"how"`
 	// WithheldClaims names what the recording left out of a login in this tick, which may be the cause.
 	WithheldClaims []string `json:"withheld_claims,omitempty"`
+	// EarlierRelease is set if the tape's version shows that an earlier release simulated it.
+	EarlierRelease bool `json:"earlier_release,omitempty"`
 }
 
 func compare(recorded, replayed census) *Mismatch {

@@ -95,10 +95,10 @@ func (v *Verifier) Take(piece *pb.TapePiece) error {
 	if t.next, t.joined = t.next+1, append(t.joined, piece.Data...); piece.More {
 		return nil
 	}
-	return v.play(t)
+	return v.play(t, piece.Version)
 }
 
-func (v *Verifier) play(t *playing) error {
+func (v *Verifier) play(t *playing, version uint32) error {
 	err := t.play(t.joined)
 	v.Ticks, t.ticks, t.joined = v.Ticks+t.ticks, 0, nil
 	switch {
@@ -109,6 +109,7 @@ func (v *Verifier) play(t *playing) error {
 	case t.mismatch != nil || t.ended:
 		if t.mismatch != nil && (v.Mismatch == nil || t.mismatch.Tick < v.Mismatch.Tick) {
 			v.Mismatch = t.mismatch
+			v.Mismatch.EarlierRelease = version < Version
 		}
 		t.player = nil
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/areamesh/areamesh/internal/tape"
 	"github.com/areamesh/areamesh/internal/world"
 	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/backup"
 	"github.com/areamesh/areamesh/tools/internal/recording"
@@ -88,6 +89,15 @@ func checkRecording(t *testing.T, s samples) {
 	// The stock game's rules may change, so the tapes must play but need not match.
 	if v := must(recording.Verify(t.Context(), s.path("play.rec"), arena.New())); v.CutOff || v.Areas != 3 || len(v.Gaps) > 0 {
 		t.Errorf("%+v", v)
+	}
+}
+
+func TestAMismatchWithTheTapesOfAnEarlierReleaseSaysSo(t *testing.T) {
+	changed := arena.New()
+	changed.Player().OnTick(func(c *game.Context) { c.Face(1.234) })
+	v := must(recording.Verify(t.Context(), filepath.Join("testdata", "v1", "play.rec"), changed))
+	if err := v.Err(); err == nil || !strings.Contains(err.Error(), "an earlier release") {
+		t.Errorf("verifying gives %v, want it to name the earlier release", err)
 	}
 }
 

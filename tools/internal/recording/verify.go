@@ -42,6 +42,9 @@ type Verdict struct {
 // Err says why the recording does not verify, or is nil. A cut-off one verifies as far as it goes.
 func (v Verdict) Err() error {
 	switch m := v.Mismatch; {
+	case m != nil && m.EarlierRelease:
+		return fmt.Errorf("at tick %d, area %s differs from the recording, which an earlier release made: verify it with that release, or watch it without --verify",
+			m.Tick, m.AreaName)
 	case m != nil && v.OlderRelease:
 		return fmt.Errorf("at tick %d, area %s differs, but an older release made this recording and simulates differently; verify it with that release", m.Tick, m.AreaName)
 	case m != nil && len(m.WithheldClaims) > 0:
