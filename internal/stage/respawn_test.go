@@ -1,6 +1,7 @@
 package stage_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -156,5 +157,25 @@ func TestEntitiesOfFormatOneAreJudgedByTheirValues(t *testing.T) {
 	w.Run(time.Second)
 	if after := ids(w, "chest"); len(after) != 2 || after[0] != before[0] || after[1] == before[1] {
 		t.Fatalf("the chests were %v, and are %v; only the first should stay", before, after)
+	}
+}
+
+func TestAUsedUpSpawnOfFormatOneStaysSoAtItsFirstEdit(t *testing.T) {
+	g, _ := chestGame()
+	w := start(t, g, "", chests("at: [9, 0, 9], count: 2, respawn: 0"))
+	w.Run(time.Second)
+	for _, id := range ids(w, "chest") {
+		w.Do(id, (*game.Context).Remove)
+	}
+	w.Run(time.Second)
+	// Format 1 did not count what was gone for good.
+	w.Do(ids(w, "areamesh.spawner")[0], func(c *game.Context) {
+		duty := (*entity.Turn)(c).Self().Trait("areamesh.duty")
+		duty.Value = bytes.Replace(duty.Value, []byte(`,"spent":2`), nil, 1)
+	})
+	for i, edit := range []struct{ count, want int }{{2, 0}, {3, 1}} {
+		apply(t, w, "", chests(fmt.Sprintf("at: [%d, 0, 9], count: %d, respawn: 0", 10+i, edit.count)))
+		w.Run(3 * time.Second)
+		expectCount(t, w, "chest", edit.want)
 	}
 }

@@ -30,6 +30,7 @@ func (s *spawners) revise(c *game.Context, _ game.Sender, edit revision) error {
 	if edit.Number <= d.Revision {
 		return nil
 	}
+	uncounted := d.Revision == 0 && d.Spent == 0
 	d.Digest = edit.Digest
 	d.Revision = edit.Number
 	share := min(edit.Count, broodSize)
@@ -47,6 +48,10 @@ func (s *spawners) revise(c *game.Context, _ game.Sender, edit revision) error {
 	}
 	if d.Next == 0 {
 		d.Rest = edit.Count
+	}
+	if uncounted && alive == 0 && len(d.Due) == 0 {
+		// This is a spawner of stored format 1 that countSpent could not help. All that it made is gone for good.
+		d.Spent = share
 	}
 	d.resize(alive, share, c.Now().UnixMilli(), seconds(edit.Respawn).Milliseconds())
 	s.duty.Set(c, d)
