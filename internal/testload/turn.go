@@ -18,7 +18,7 @@ const (
 )
 
 // turn is kept so that its file stays open. The system frees the lock when the process ends.
-var turn *flock.Flock
+var turn *flock.Flock //nolint:unused // Only the garbage collector looks at it.
 
 // TakeTurn is for the TestMain of a package that runs worlds or NATS clusters in real time.
 // It returns when no other such package is using the cores that this one needs.
