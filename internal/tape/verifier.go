@@ -28,8 +28,6 @@ type Verifier struct {
 	Gaps     []Gap
 	// Areas holds the ids of the areas that have a tape.
 	Areas map[string]bool
-	// OlderRelease is set if a tape has an earlier version than this release writes.
-	OlderRelease bool
 
 	game  *entity.Rules
 	tapes map[tapeID]*playing
@@ -70,9 +68,6 @@ func NewVerifier(game *entity.Rules) *Verifier {
 func (v *Verifier) Take(piece *pb.TapePiece) error {
 	if piece.Version < 1 || piece.Version > Version {
 		return fmt.Errorf("a host wrote tapes of version %d, and this program plays versions 1 to %d", piece.Version, Version)
-	}
-	if piece.Version < Version {
-		v.OlderRelease = true
 	}
 	if piece.Area == "" {
 		return v.takeFile(piece)

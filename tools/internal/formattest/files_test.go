@@ -177,10 +177,3 @@ func streams(world string) []string {
 	}
 	return names
 }
-
-func TestAMismatchInAnOlderReleasesRecordingIsNotBlamedOnTheGame(t *testing.T) {
-	verdict := must(recording.Verify(t.Context(), "testdata/v1/play.rec", arena.New()))
-	if err := verdict.Err(); err == nil || !strings.Contains(err.Error(), "verify it with that release") {
-		t.Errorf("the verdict is %v", err)
-	}
-}

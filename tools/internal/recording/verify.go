@@ -35,8 +35,6 @@ type Verdict struct {
 	Gaps     []tape.Gap     `json:"gaps"`
 	// Untaped lists areas that ran, but whose hosts sent no tape.
 	Untaped []string `json:"untaped"`
-	// OlderRelease says that a release with another simulation made the recording.
-	OlderRelease bool `json:"older_release,omitempty"`
 }
 
 // Err says why the recording does not verify, or is nil. A cut-off one verifies as far as it goes.
@@ -45,8 +43,6 @@ func (v Verdict) Err() error {
 	case m != nil && m.EarlierRelease:
 		return fmt.Errorf("at tick %d, area %s differs from the recording, which an earlier release made: verify it with that release, or watch it without --verify",
 			m.Tick, m.AreaName)
-	case m != nil && v.OlderRelease:
-		return fmt.Errorf("at tick %d, area %s differs, but an older release made this recording and simulates differently; verify it with that release", m.Tick, m.AreaName)
 	case m != nil && len(m.WithheldClaims) > 0:
 		return fmt.Errorf("at tick %d, area %s differs after a login whose claims %s are not recorded; if OnJoin reads any, name them in RecordClaims and record again",
 			m.Tick, m.AreaName, strings.Join(m.WithheldClaims, ", "))
@@ -97,7 +93,6 @@ func Verify(ctx context.Context, path string, g *game.Game) (Verdict, error) {
 	}
 	verdict.Areas, verdict.Ticks, verdict.Mismatch = len(verifier.Areas), verifier.Ticks, verifier.Mismatch
 	verdict.Gaps = append([]tape.Gap{}, verifier.Gaps...)
-	verdict.OlderRelease = verifier.OlderRelease
 	verdict.OK = verdict.Err() == nil
 	return verdict, nil
 }
