@@ -121,6 +121,8 @@ func (a *Area) giveUp(r *resident, why *refusal.Error) {
 	case pb.Parcel_MESSAGE:
 		if why.Code == refusal.MailboxFull {
 			a.fail(p.From.GetId(), p.From.GetType(), "send "+p.Name, why)
+			a.waitOrSendBack(r, &pb.Sender{Id: p.To}, why)
+			return
 		}
 		a.sendBack(r, &pb.Sender{Id: p.To}, why)
 	case pb.Parcel_RETURNED:

@@ -58,7 +58,10 @@ func (a *Area) join(p *resident, connection *pb.Connection, inPlay bool) {
 	earlierName := p.Player.Name
 	a.rename(p, connection.Name)
 	var err error
-	if join := p.kind.Join; join != nil {
+	if p.dormant() {
+		// They could do nothing, and the hooks of their coming would be left out for good.
+		err = errDormant
+	} else if join := p.kind.Join; join != nil {
 		err = a.runHook(p, "join", "", func(t *entity.Turn) error { return join(t, connection.Claims) })
 	}
 	if err != nil {

@@ -22,6 +22,8 @@ const (
 	maxKeptDoublings = 6
 	// homeTries is how often a stranded message tries for the room that it was sent from.
 	homeTries = 8
+	// maxWaitingForRoom bounds the messages in one area that wait for a full addressee, so that a flood cannot fill the area.
+	maxWaitingForRoom = 4096
 )
 
 // keeping is the wait of a parcel that the game could not handle. A new host tries it at once.
@@ -81,6 +83,8 @@ func (a *Area) handleMessage(r, to *resident) {
 		if why.Code == refusal.TooLarge {
 			// The game did not choose this refusal, so its developers should hear of it.
 			a.fail(to.ID, to.Type, "message "+p.Name, err)
+			a.waitOrSendBack(r, to.AsSender(), why)
+			return
 		}
 		a.sendBack(r, to.AsSender(), why)
 	case !a.canGoBack(p):
@@ -89,6 +93,30 @@ func (a *Area) handleMessage(r, to *resident) {
 		// The cause is in the log. A game may show the reason to a player.
 		a.sendBack(r, to.AsSender(), refusal.New(refusal.Internal, "the addressee's hook failed"))
 	}
+}
+
+// waitOrSendBack deals with a message whose addressee has no room for it. If no hook would take it
+// back, it waits for room instead.
+func (a *Area) waitOrSendBack(r *resident, addressee *pb.Sender, why *refusal.Error) {
+	if a.canGoBack(r.Parcel) || a.countKept() >= maxWaitingForRoom {
+		a.sendBack(r, addressee, why)
+		return
+	}
+	r.courier.unreachable = nil
+	a.keep(r, why)
+}
+
+// countKept counts no further than maxWaitingForRoom.
+func (a *Area) countKept() (kept int) {
+	for _, r := range a.parcels {
+		if kept == maxWaitingForRoom {
+			break
+		}
+		if !r.gone && a.isKept(r) {
+			kept++
+		}
+	}
+	return kept
 }
 
 func errNoHandler(to *resident, p *pb.Parcel) *refusal.Error {

@@ -27,7 +27,7 @@ type MisfitError struct {
 }
 
 func (m *MisfitError) Error() string {
-	return fmt.Sprintf("%s no longer fits its type: %v; it is kept until an upgrade converts it", m.What, m.Cause)
+	return fmt.Sprintf("%s no longer fits its type: %v; it is left unchanged, and needs an upgrade that converts it", m.What, m.Cause)
 }
 
 // Unwrap makes every misfit an ErrUnreadable.

@@ -146,7 +146,9 @@ func portalDigest(c *game.Context, portal *world.Portal) string {
 
 // arrive lets a player who comes in clear of every portal use one at once.
 func (p *portals) arrive(c *game.Context) {
-	body := playerBody(c, c.Position())
+	// A player who arrives in the air is about to land.
+	body, landed := playerBody(c, c.Position()), playerBody(c, c.Geometry().Stand(c.Position()))
+	body.Min.Y = min(body.Min.Y, landed.Min.Y)
 	all := portalsOf(c)
 	for _, portal := range all {
 		if motion.Standing(portalFoot(c, portal), geo.Point(portal.Size)).Overlaps(body) {

@@ -122,3 +122,20 @@ func TestWalkToSaysWhetherTheEntityWillGetThere(t *testing.T) {
 		w.Do(w.Spawn("wolf", at(25, 50)), func(ctx *game.Context) { want(t, c.name, ctx.WalkTo(c.to, 5), c.reached) })
 	}
 }
+
+func TestAPlayerWhoFallsOntoThePortalThatTheyLeftByStays(t *testing.T) {
+	w := gametest.New(t, game.New(), gametest.Options{World: plateau(5, "")})
+	ada := w.Join("Ada")
+	w.Run(3 * time.Second)
+	ada.WalkTo(at(-10, 10))
+	w.Until(func() bool { return ada.Room() != "main" })
+	if err := w.Apply(plateau(0, "")); err != nil {
+		t.Fatal(err)
+	}
+	w.Run(time.Second)
+	if err := ada.LeaveRoom(); err != nil {
+		t.Fatal(err)
+	}
+	w.Run(3 * time.Second)
+	want(t, "room", ada.Room(), "main")
+}

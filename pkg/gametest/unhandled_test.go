@@ -85,3 +85,40 @@ func TestALastHookThatAFailedUpgradeHoldsBackIsReported(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageThatCannotGoBackWaitsForRoomInAMailbox(t *testing.T) {
+	const sent = 140
+	g, received := game.New(), 0
+	gift := game.NewMessage[int](g, "gift").On(g.Player(), func(_ *game.Context, _ game.Sender, n int) error {
+		received += n
+		return nil
+	})
+	w := open(t, g, 1, "tick_rate: 20")
+	ann, shop := w.Join("ann"), w.Join("shop")
+	ann.Leave()
+	w.Do(shop.ID(), func(c *game.Context) {
+		for range sent {
+			gift.SendDurable(c, ann.ID(), 1)
+		}
+	})
+	w.Run(4 * time.Second)
+	w.Crash()
+	w.Run(4 * time.Second)
+	wantFailures(t, w, "mailbox")
+	w.Join("ann")
+	w.Run(30 * time.Second)
+	want(t, "received", received, sent)
+}
+
+func TestACharacterThatCannotBeUpgradedIsRefusedItsLogin(t *testing.T) {
+	w := gametest.New(t, game.New(), gametest.Options{})
+	w.Join("ann").Leave()
+	broken := game.New()
+	broken.Player().Version(1, func(c *game.Context, _ uint32) { c.Fail(errors.New("a bug")) })
+	w.Deploy(broken, nil)
+	_, err := w.JoinWith("ann", nil)
+	want(t, "the login's refusal", code(err), "unavailable")
+	if len(w.Failures()) == 0 {
+		t.Error("the failed upgrade was not reported")
+	}
+}
