@@ -174,7 +174,8 @@ func (a *Area) deliverMail() {
 	previous := map[letterKey]uint64{}
 	for _, l := range own {
 		received := receipts[[3]uint64{l.From.Id, l.To, l.Number}]
-		if l.done = received || a.waitedMs(sentAt(l.Letter)) > letterMs; l.done {
+		l.done = received || a.waitedMs(sentAt(l.Letter)) > letterMs
+		if l.done {
 			continue
 		}
 		key := keyOf(l.Letter)
