@@ -24,12 +24,12 @@ linters:
         game:
           files: ["${base-path}/pkg/game/**", "!$test"]
           deny:
-            - {pkg: github.com/areamesh/areamesh/internal/area, desc: "an area runs the game, not the other way"}
-            - {pkg: github.com/areamesh/areamesh/internal/stage, desc: "an area runs the game, not the other way"}
+            - {pkg: github.com/areamesh/areamesh/internal/sim/area, desc: "an area runs the game, not the other way"}
+            - {pkg: github.com/areamesh/areamesh/internal/sim/content, desc: "an area runs the game, not the other way"}
         entity:
-          files: ["${base-path}/internal/entity/**", "!$test"]
+          files: ["${base-path}/internal/model/entity/**", "!$test"]
           deny:
-            - {pkg: github.com/areamesh/areamesh/internal/area, desc: "entities know nothing of areas"}
+            - {pkg: github.com/areamesh/areamesh/internal/sim/area, desc: "entities know nothing of areas"}
             - {pkg: github.com/areamesh/areamesh/pkg/game, desc: "the game API is built on entities"}
         foundations:
           files: ["${base-path}/pkg/motion/**", "${base-path}/schemas/*.go", "!$test"]
@@ -41,18 +41,18 @@ linters:
           deny:
             - {pkg: github.com/areamesh/areamesh/internal, desc: "the stock game has only what any game has"}
         cores:
-          files: ["${base-path}/internal/area/**", "${base-path}/internal/entity/**", "${base-path}/internal/feed/**", "${base-path}/internal/geo/**", "${base-path}/internal/space/**", "${base-path}/internal/wire/**", "${base-path}/internal/view/**", "${base-path}/internal/balance/**", "${base-path}/internal/stage/**", "${base-path}/pkg/game/**", "${base-path}/pkg/motion/**", "!$test"]
+          files: ["${base-path}/internal/sim/area/**", "${base-path}/internal/model/entity/**", "${base-path}/internal/model/feed/**", "${base-path}/internal/model/geo/**", "${base-path}/internal/sim/spatial/**", "${base-path}/internal/protocol/wire/**", "${base-path}/internal/edge/view/**", "${base-path}/internal/control/balance/**", "${base-path}/internal/sim/content/**", "${base-path}/pkg/game/**", "${base-path}/pkg/motion/**", "!$test"]
           deny:
             - {pkg: github.com/nats-io, desc: "a core does no I/O"}
             - {pkg: net, desc: "a core does no I/O"}
             - {pkg: os, desc: "a core does no I/O"}
             - {pkg: crypto/rand, desc: "a replay must be exact"}
-            - {pkg: github.com/areamesh/areamesh/internal/bus, desc: "a core does no I/O"}
-            - {pkg: github.com/areamesh/areamesh/internal/proc, desc: "a core does no I/O"}
-            - {pkg: github.com/areamesh/areamesh/internal/registry, desc: "a core does no I/O"}
-            - {pkg: github.com/areamesh/areamesh/internal/store, desc: "a core does no I/O"}
-            - {pkg: github.com/areamesh/areamesh/internal/journal, desc: "a core does no I/O"}
-            - {pkg: github.com/areamesh/areamesh/internal/udp, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/process/bus, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/process/proc, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/control/catalog, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/storage/store, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/storage/journal, desc: "a core does no I/O"}
+            - {pkg: github.com/areamesh/areamesh/internal/protocol/udp, desc: "a core does no I/O"}
     forbidigo:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$

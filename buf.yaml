@@ -1,6 +1,6 @@
 version: v2
 modules:
   - path: .
-    includes: [schemas, internal/pb]
+    includes: [schemas, internal/model/pb]
 breaking:
   use: [WIRE_JSON]

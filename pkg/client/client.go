@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/replica"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -134,7 +134,7 @@ type Client struct {
 	login   credentials
 
 	lock    sync.Mutex
-	replica *replica.Replica
+	replica *clientcore.Replica
 	input   motion.Input
 	state   State
 	err     error
@@ -153,7 +153,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	if options.Dial == nil {
 		options.Dial = func(to netip.AddrPort) (net.Conn, error) { return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to)) }
 	}
-	c := &Client{options: options, born: time.Now(), done: make(chan struct{}), replica: replica.New(), requests: newRequests()}
+	c := &Client{options: options, born: time.Now(), done: make(chan struct{}), replica: clientcore.New(), requests: newRequests()}
 	var err error
 	if c.login, err = c.logIn(ctx); err != nil {
 		return nil, err

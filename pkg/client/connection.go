@@ -9,9 +9,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/netcode"
-	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/replica"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/clientcore"
+	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -39,7 +39,7 @@ func (c *Client) connect(ctx context.Context, token []byte, playing func()) (pla
 		return false, err
 	}
 	defer conn.closeSocket()
-	next := replica.New()
+	next := clientcore.New()
 	next.OnMessage, next.OnSnapshot, next.Step = conn.onMessage, conn.onSnapshot, c.options.Step
 	c.lock.Lock()
 	c.replaceReplica(next)
@@ -158,7 +158,7 @@ func (conn *connection) closeSocket() {
 	}
 }
 
-func (conn *connection) onSnapshot(s replica.Snapshot) {
+func (conn *connection) onSnapshot(s clientcore.Snapshot) {
 	conn.stats.Snapshots++
 	if s.Corrected {
 		conn.stats.Corrections++

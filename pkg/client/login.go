@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
 const (

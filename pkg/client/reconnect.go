@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/replica"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 )
 
 // run is the client's goroutine: one connection after another, until one cannot be resumed.
@@ -85,7 +85,7 @@ func (c *Client) finish(cause error, gaveUp bool) {
 }
 
 // replaceReplica starts a new connection's view. Call it with the lock held.
-func (c *Client) replaceReplica(next *replica.Replica) {
+func (c *Client) replaceReplica(next *clientcore.Replica) {
 	c.stats.Inputs += c.replica.Inputs()
 	if leave := c.options.On.Leave; leave != nil {
 		for _, id := range slices.Sorted(maps.Keys(c.replica.Entities)) {

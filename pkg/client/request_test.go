@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/schemas"
 )
 

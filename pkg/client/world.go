@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/geo"
-	"github.com/areamesh/areamesh/internal/replica"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -77,7 +77,7 @@ func (c *Client) Entities() []Entity {
 	return all
 }
 
-func (c *Client) describe(e *replica.Entity, now time.Duration) Entity {
+func (c *Client) describe(e *clientcore.Entity, now time.Duration) Entity {
 	out := Entity{ID: e.Entity, Type: e.Type, Owner: e.Owner, IsPlayer: e.Player, Placeless: !e.Placed(), Traits: maps.Clone(e.Traits), Records: maps.Clone(e.Records)}
 	for name, rows := range out.Records {
 		out.Records[name] = maps.Clone(rows)

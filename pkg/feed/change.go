@@ -3,7 +3,7 @@ package feed
 import (
 	"encoding/json"
 
-	core "github.com/areamesh/areamesh/internal/feed"
+	core "github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )

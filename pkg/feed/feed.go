@@ -16,8 +16,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/bus"
-	core "github.com/areamesh/areamesh/internal/feed"
+	core "github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/schemas"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/schemas"
 )
 

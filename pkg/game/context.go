@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/pb"
-	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/geo"
-	"github.com/areamesh/areamesh/internal/jsonvalue"
-	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 

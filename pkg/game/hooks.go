@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/jsonvalue"
-	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/jsonvalue"
-	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
 )
 
 // Message is a handle on something that one entity tells another, on any host and in any room.

@@ -1,7 +1,7 @@
 package game
 
 import (
-	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 

@@ -6,10 +6,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/areamesh/areamesh/internal/geo"
-	"github.com/areamesh/areamesh/internal/pb"
-	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -35,7 +35,7 @@ type Destination struct {
 // player id, goes along from wherever each stands: all of them do, or nobody does.
 // A request that calls it is answered once the player has arrived or been refused.
 func (c *Context) EnterRoom(to Destination, party ...string) {
-	if !world.ValidName(to.Scene) || len(to.Room) > 64 || !utf8.ValidString(to.Room) || to.At != nil && !to.At.Valid() {
+	if !worldfile.ValidName(to.Scene) || len(to.Room) > 64 || !utf8.ValidString(to.Room) || to.At != nil && !to.At.Valid() {
 		c.Fail(refusal.New(refusal.Invalid, "a destination names a scene, and perhaps a room and a finite place"))
 		return
 	}

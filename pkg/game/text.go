@@ -1,6 +1,6 @@
 package game
 
-import "github.com/areamesh/areamesh/internal/oneline"
+import "github.com/areamesh/areamesh/internal/base/oneline"
 
 // CleanText treats what a player typed as login treats a name. The result is one line, in Unicode's form
 // NFC, with single spaces. It has nothing invisible, such as a control of direction, except the joiners

@@ -3,8 +3,8 @@ package game
 import (
 	"iter"
 
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/jsonvalue"
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/entity"
 )
 
 // StoredTrait reads a trait by name as an Old, whatever the game declares under that name, and reports

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 )

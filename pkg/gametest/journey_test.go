@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/pb"
-	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 )

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/lockstep"
-	"github.com/areamesh/areamesh/internal/pb"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/lockstep"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"

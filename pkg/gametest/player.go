@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/areamesh/areamesh/internal/lockstep"
-	"github.com/areamesh/areamesh/internal/refusal"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/sim/lockstep"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"

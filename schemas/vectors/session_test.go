@@ -9,16 +9,16 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/area"
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/feed"
-	"github.com/areamesh/areamesh/internal/geo"
-	"github.com/areamesh/areamesh/internal/hub"
-	"github.com/areamesh/areamesh/internal/link"
-	"github.com/areamesh/areamesh/internal/pb"
-	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/wire"
-	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/internal/edge/clients"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/protocol/link"
+	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -27,8 +27,8 @@ import (
 type session struct {
 	t         *testing.T
 	area      *area.Area
-	hub       *hub.Hub
-	conn      *hub.DatagramConn
+	hub       *clients.Hub
+	conn      *clients.DatagramConn
 	receivers map[string]func([]byte)
 	later     []func()
 	now       time.Duration
@@ -64,7 +64,7 @@ func (s *session) Call(_ string, _, answer proto.Message, done func(error)) {
 	s.later = append(s.later, func() { done(nil) })
 }
 
-func (s *session) Room(string) (*pb.RoomMap, *world.Scene) { return s.area.Map, s.area.Scene }
+func (s *session) Room(string) (*pb.RoomMap, *worldfile.Scene) { return s.area.Map, s.area.Scene }
 
 func (*session) Close() {}
 
@@ -155,12 +155,12 @@ func newSession(t *testing.T) *session {
 	s.area = must(area.Restore(area.Config{
 		ID: "a1", Epoch: 1, GraceSeconds: 30,
 		Map: &pb.RoomMap{Room: "field", Areas: []*pb.MapArea{{Id: "a1", Name: "main", Host: "h1", Box: geo.BoxMessage(box), MaxPlayers: 64}}},
-		Setting: area.Setting{Rules: rules, Geometry: &motion.Geometry{Bounds: box}, Scene: &world.Scene{
+		Setting: area.Setting{Rules: rules, Geometry: &motion.Geometry{Bounds: box}, Scene: &worldfile.Scene{
 			Name: "field", TickRate: tickRate, SendRate: 20, ViewDistance: 10,
-			Areas: map[string]*world.Area{"main": {Min: world.Point{-500, -500, -500}, Max: world.Point{500, 500, 500}}},
+			Areas: map[string]*worldfile.Area{"main": {Min: worldfile.Point{-500, -500, -500}, Max: worldfile.Point{500, 500, 500}}},
 		}},
 	}, [][]byte{genesis}, 6000))
-	s.hub = hub.New(hub.Config{ID: "here", SendBudget: 24 << 10, RequestRate: 30, RequestBurst: 100}, s)
+	s.hub = clients.New(clients.Config{ID: "here", SendBudget: 24 << 10, RequestRate: 30, RequestBurst: 100}, s)
 	s.conn = s.hub.Connect(&pb.Presence{Player: "ann", Connection: &pb.Connection{Session: 1}}, s)
 	s.client = link.New(link.Config{Message: func(data []byte) {
 		var message schemas.ServerMessage

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/link"
-	"github.com/areamesh/areamesh/internal/wire"
+	"github.com/areamesh/areamesh/internal/protocol/link"
+	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 

@@ -1,21 +1,80 @@
-// Package areasim is the service that runs areas, and so a game's rules.
-// A game's production binary is one line:
-//
-//	func main() { areasim.Main(mygame.New()) }
 package areasim
 
 import (
 	"context"
+	"errors"
+	"os"
 
-	"github.com/areamesh/areamesh/internal/proc"
-	service "github.com/areamesh/areamesh/internal/services/areasim"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/process/hugepage"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-// Main runs the service as a process of its own, configured by the environment.
-func Main(g *game.Game) {
-	proc.Main("area-sim", func(ctx context.Context, config service.Config) error {
-		config.Game = g
-		return service.Run(ctx, config)
-	})
+// Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
+type Config struct {
+	proc.Config
+	proc.Patience
+
+	// Game is the game to run.
+	Game *game.Game `ignored:"true"`
+}
+
+// Run runs the service until ctx ends, and then hands its areas to other hosts, or saves them if there is none.
+func Run(ctx context.Context, config Config) error {
+	if err := config.CheckGrace(); err != nil {
+		return err
+	}
+	if config.Game == nil {
+		return errors.New("area-sim was given no game")
+	}
+	p, err := proc.Start(ctx, "area-sim", config.Config, store.Open)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	h := newHost(p, config.Grace)
+	defer close(h.stopped)
+	if h.data.Conn, err = p.Connect(ctx, "data"); err != nil {
+		return err
+	}
+	if h.ids, err = catalog.NewIDs(ctx, p); err != nil {
+		return err
+	}
+	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
+		return err
+	}
+	if err := h.followWorld(ctx, entity.RulesOf(config.Game)); err != nil {
+		return err
+	}
+	if h.atlas, err = catalog.FollowMaps(ctx, p, h.changes.Add); err != nil {
+		return err
+	}
+	h.startMeters()
+	if h.roster, err = catalog.FollowHeartbeats(ctx, p); err != nil {
+		return err
+	}
+	if err := proc.Handle(p, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
+		return err
+	}
+	if err := proc.Handle(p, "report", p.Subjects.Report(p.ID), h.serveReport); err != nil {
+		return err
+	}
+	if err := h.listenForRecorders(); err != nil {
+		return err
+	}
+	if err := h.listenForMail(); err != nil {
+		return err
+	}
+	machine, _ := os.Hostname()
+	if err := p.Ready(ctx, machine); err != nil {
+		return err
+	}
+	p.Go(hugepage.Keep)
+	p.Go(h.hookLog.watchForBlocking)
+	h.run(ctx)
+	return nil
 }

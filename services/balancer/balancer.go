@@ -1,11 +1,185 @@
-// Package balancer is the service that keeps every area on a live host, and moves, splits and
-// merges areas as their load asks. It only edits maps; hosts and entities follow them.
 package balancer
 
 import (
-	"github.com/areamesh/areamesh/internal/proc"
-	service "github.com/areamesh/areamesh/internal/services/balancer"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/search"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/schemas"
 )
 
-// Main runs the service as a process of its own, configured by the environment.
-func Main() { proc.Main("balancer", service.Run) }
+const (
+	watchEvery  = 250 * time.Millisecond
+	pingTimeout = 300 * time.Millisecond
+	// gathering is how long the first host waits for others, so that hosts started together share the areas.
+	gathering = 500 * time.Millisecond
+)
+
+// Run runs the service until ctx ends.
+func Run(ctx context.Context, config Config) (err error) {
+	if err := config.validate(); err != nil {
+		return err
+	}
+	s := &service{config: config}
+	if s.Process, err = proc.Start(ctx, "balancer", config.Config, store.Open); err != nil {
+		return err
+	}
+	defer s.Close()
+	if s.world, err = catalog.FollowWorld(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.atlas, err = catalog.FollowMaps(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Process); err != nil {
+		return err
+	}
+	s.startMeters()
+	err = errors.Join(
+		proc.Handle(s.Process, "status", s.Subjects.Console("status"), s.status),
+		proc.Handle(s.Process, "areas", s.Subjects.Console("areas"), s.areas),
+		proc.Handle(s.Process, "locate", s.Subjects.Console("locate"), s.areaAt),
+		proc.Handle(s.Process, "pending", s.Subjects.Console("pending"), s.pending),
+		s.serveSearches(),
+		s.serveCommands(),
+		s.Ready(ctx, ""),
+	)
+	s.Every(config.BalanceInterval, s.timedPass)
+	for err == nil && ctx.Err() == nil {
+		changed := s.atlas.Changed()
+		s.place(ctx)
+		select {
+		case <-ctx.Done():
+		case <-changed:
+			// Rooms that open and close would otherwise keep it planning.
+			time.Sleep(watchEvery / 5)
+		case <-time.After(watchEvery):
+		}
+	}
+	return err
+}
+
+type service struct {
+	*proc.Process
+	searches *search.Batcher
+	config   Config
+	passing  sync.Mutex
+	world    func() *worldfile.World
+	atlas    *catalog.Atlas
+	roster   *catalog.Roster
+	placer   balance.Placer
+	// peak is the last that was read, for when storage does not answer.
+	peak atomic.Uint32
+	// hearingSince is when the balancer's own heartbeats began to come back without a gap.
+	hearingSince time.Time
+	deaf         bool
+	// hostsSince is when the first host was seen ready. Its start may lie long before, if it had to wait.
+	hostsSince time.Time
+}
+
+func (s *service) place(ctx context.Context) {
+	if !s.canJudge() {
+		return
+	}
+	rooms := s.atlas.Values()
+	hosts := s.liveHosts(ctx, rooms)
+	now := s.Clock.Now()
+	if len(hosts) == 0 {
+		s.hostsSince = time.Time{}
+	} else if s.hostsSince = cmp.Or(s.hostsSince, now); now.Sub(s.hostsSince) < gathering {
+		return
+	}
+	byRoom := map[string][]balance.Assignment{}
+	for _, assignment := range s.placer.Plan(rooms, hosts, now) {
+		byRoom[assignment.Room] = append(byRoom[assignment.Room], assignment)
+	}
+	for room, assignments := range byRoom {
+		s.assign(ctx, room, assignments)
+	}
+}
+
+// canJudge is false while the balancer's own heartbeats do not come back, and for a while after:
+// what silenced it may have silenced the hosts too.
+func (s *service) canJudge() bool {
+	now := s.Clock.Now()
+	own := s.roster.Get(s.ID)
+	if own == nil || now.Sub(time.UnixMilli(own.SentUnixMs)) > 2*proc.BeatInterval {
+		s.deaf = s.deaf || s.Clock.Uptime() > 2*proc.BeatInterval
+		return false
+	}
+	if s.deaf {
+		s.deaf, s.hearingSince = false, now
+	}
+	return now.Sub(s.hearingSince) >= catalog.SilenceLimit
+}
+
+// liveHosts returns the hosts that have a fresh heartbeat, or that hold areas and answer a ping.
+func (s *service) liveHosts(ctx context.Context, rooms []*pb.RoomMap) []*pb.Heartbeat {
+	hosts := slices.DeleteFunc(catalog.Fresh(s.roster, s.Clock.Now()), func(h *pb.Heartbeat) bool { return h.Service != catalog.HostService })
+	asked := map[string]bool{"": true}
+	for _, h := range hosts {
+		asked[h.Id] = true
+	}
+	var pings sync.WaitGroup
+	var lock sync.Mutex
+	for _, room := range rooms {
+		for _, area := range room.Areas {
+			if asked[area.Host] {
+				continue
+			}
+			asked[area.Host] = true
+			pings.Go(func() {
+				beat := &pb.Heartbeat{}
+				if bus.Call(ctx, s.Conn, s.Subjects.Ping(area.Host), pingTimeout, nil, beat) == nil && !catalog.IsOutdated(beat) {
+					lock.Lock()
+					defer lock.Unlock()
+					hosts = append(hosts, beat)
+				}
+			})
+		}
+	}
+	pings.Wait()
+	return hosts
+}
+
+func (s *service) assign(ctx context.Context, room string, assignments []balance.Assignment) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var applied []balance.Assignment
+	revision, err := catalog.EditMap(ctx, s.Store.Areas, room, func(m *pb.RoomMap) bool {
+		applied = slices.DeleteFunc(slices.Clone(assignments), func(a balance.Assignment) bool { return !a.Apply(m) })
+		return len(applied) > 0
+	})
+	if err != nil {
+		s.Log.Warn("a map could not be changed", "room", room, "error", err)
+		return
+	}
+	for _, a := range applied {
+		event := &schemas.BalanceEvent{Kind: "place", Room: room, Area: a.Area, Host: a.Host, Reason: a.Reason, Applied: true}
+		if event.Name = geo.AreaByID(s.atlas.Get(room), a.Area).GetName(); a.Host == "" {
+			event.Kind = "offline"
+		}
+		s.announce(event)
+		if a.From != "" {
+			s.Count("failovers", 1)
+			bus.Publish(s.Conn, s.Subjects.Event("failover"), &schemas.FailoverEvent{
+				Room: room, Area: a.Area, Name: event.Name, FromHost: a.From, ToHost: a.Host, Reason: a.Reason,
+			})
+		}
+	}
+	// The next plan must see this one, or it would count the hosts' areas wrongly.
+	_ = s.atlas.Reach(ctx, revision)
+}

@@ -1,19 +1,112 @@
-// Package sceneroom is the service that holds the world file and opens its rooms.
-// It also creates the world's buckets and journal stream.
 package sceneroom
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
 
-	"github.com/areamesh/areamesh/internal/proc"
-	service "github.com/areamesh/areamesh/internal/services/sceneroom"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/rooms"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/sim/content"
 )
 
-// Main runs the service as a process of its own, configured by the environment.
-// builtIn is the world file to use when none is named.
-func Main(builtIn []byte) {
-	proc.Main("scene-room", func(ctx context.Context, config service.Config) error {
-		config.BuiltIn = builtIn
-		return service.Run(ctx, config)
-	})
+// Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
+type Config struct {
+	proc.Config
+	WorldFile          string        `split_words:"true" desc:"The world file; without it, the built-in one"`
+	Replicas           int           `default:"0" desc:"Copies of each stream, to which an existing world is raised; 0 is 3 in a NATS cluster and 1 otherwise"`
+	EmptyRoomLife      time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
+	MaxRooms           int           `split_words:"true" default:"20000" desc:"Rooms that the world may have before players are refused new ones"`
+	LingeringPerMinute int           `split_words:"true" default:"10" desc:"Rooms of scenes that linger which one player may open in a minute"`
+
+	// BuiltIn is the text of the world file to fall back on.
+	BuiltIn []byte `ignored:"true"`
+	// Development is nil except under the dev command.
+	Development *Development `ignored:"true"`
+}
+
+// Run runs the service until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	file, err := config.load()
+	if err != nil {
+		return err
+	}
+	if err := content.Check(file); err != nil {
+		return err
+	}
+	nameInFile := file.Name
+	if config.WorldName == "" {
+		config.WorldName = file.Name
+	}
+	// The variable wins, so that one file can serve several worlds.
+	file.Name = config.WorldName
+	storage := &streams{replicas: config.Replicas}
+	p, err := proc.Start(ctx, "scene-room", config.Config, storage.open)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if err := storage.tend(ctx, p); err != nil {
+		return err
+	}
+	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, quota: quota{maxRooms: config.MaxRooms, perMinute: config.LingeringPerMinute}}
+	s.rooms = &rooms.Service{Ports: s, Areas: p.Store.Areas, Journal: p.Store.Journal}
+	if s.ids, err = catalog.NewIDs(ctx, p); err != nil {
+		return err
+	}
+	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file, config.intentOfStart()) }); err != nil {
+		return err
+	}
+	if err := errors.Join(s.serveRooms(ctx), s.serveApply(ctx)); err != nil {
+		return err
+	}
+	p.Every(time.Second, s.closeForgottenRooms)
+	if err := p.Ready(ctx, ""); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func (c Config) load() (*worldfile.World, error) {
+	if c.Replicas < 0 || c.Replicas > 5 {
+		return nil, fmt.Errorf("AREAMESH_REPLICAS: %d is not from 0 to 5", c.Replicas)
+	}
+	if c.EmptyRoomLife < time.Second {
+		return nil, fmt.Errorf("AREAMESH_EMPTY_ROOM_LIFE: %s is less than 1s", c.EmptyRoomLife)
+	}
+	if c.MaxRooms < 1 || c.LingeringPerMinute < 1 {
+		return nil, errors.New("AREAMESH_MAX_ROOMS and AREAMESH_LINGERING_PER_MINUTE must be at least 1")
+	}
+	if c.WorldFile == "" {
+		return worldfile.Parse("the built-in world", c.BuiltIn)
+	}
+	file, err := worldfile.Load(c.WorldFile)
+	if _, mistakes := errors.AsType[worldfile.Problems](err); err != nil && !mistakes {
+		return nil, fmt.Errorf("AREAMESH_WORLD_FILE: %w", err)
+	}
+	return file, err
+}
+
+type service struct {
+	*proc.Process
+	ids           *catalog.IDs
+	world         func() *worldfile.World
+	atlas         *catalog.Atlas
+	roster        *catalog.Roster
+	rooms         *rooms.Service
+	directory     directory
+	emptyRoomLife time.Duration
+	quota         quota
+	// matching holds, by scene, a channel that is full while a journey looks for any open room.
+	matching sync.Map
+	// opening holds when each area was first seen opening.
+	opening map[string]time.Duration
+	// nameInFile differs from the world's name if AREAMESH_WORLD_NAME replaced it.
+	nameInFile string
 }

@@ -1,11 +1,137 @@
-// Package session is the service that logs players in and out. It keeps one live session per
-// account, the world's player limit, and the vault.
 package session
 
 import (
-	"github.com/areamesh/areamesh/internal/proc"
-	service "github.com/areamesh/areamesh/internal/services/session"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/edge/auth"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/httpserver"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
-// Main runs the service as a process of its own, configured by the environment.
-func Main() { proc.Main("session", service.Run) }
+// Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
+// in its tags; [Run] fills in none of them.
+type Config struct {
+	proc.Config
+	httpserver.Settings
+	auth.JWTSettings
+	LoginListen string `split_words:"true" default:"127.0.0.1:27022" desc:"The address of the login routes"`
+	Guests      bool   `desc:"Let anyone log in as a guest"`
+	proc.Patience
+
+	LoginsPerAddress int    `split_words:"true" default:"300" desc:"Logins a minute from one address; 0 is no limit"`
+	LoginsPerAccount int    `split_words:"true" default:"30" desc:"Logins and resumes a minute of one account; 0 is no limit"`
+	TrustedProxies   string `split_words:"true" desc:"The addresses and networks whose X-Forwarded-For is believed, separated by commas"`
+
+	// TrustNames makes a name an account, with no proof. It is for development only.
+	TrustNames bool `ignored:"true"`
+}
+
+type service struct {
+	*proc.Process
+	config Config
+	limits limits
+	// verifier is nil if the world takes no JWTs.
+	verifier *auth.Verifier
+	vault    vault.Vault
+	ids      *catalog.IDs
+	world    func() *worldfile.World
+	atlas    *catalog.Atlas
+	roster   *catalog.Roster
+	sessions *catalog.Cache[pb.Session]
+}
+
+// Run runs the service until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	s, err := newService(config)
+	if err != nil {
+		return err
+	}
+	if err := config.CheckGrace(); err != nil {
+		return err
+	}
+	public, err := config.Load()
+	if err != nil {
+		return err
+	}
+	host, _, err := net.SplitHostPort(config.LoginListen)
+	if err != nil {
+		return fmt.Errorf("AREAMESH_LOGIN_LISTEN: %q is not host:port", config.LoginListen)
+	}
+	if !public.Secure() && len(s.limits.proxies) == 0 {
+		if err := config.CheckPlaintext("AREAMESH_TRUSTED_PROXIES", host); err != nil {
+			return err
+		}
+	}
+	listener, err := net.Listen("tcp", config.LoginListen)
+	if err != nil {
+		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)
+	}
+	defer listener.Close()
+	if s.Process, err = proc.Start(ctx, "session", config.Config, store.Open); err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.load(ctx); err != nil {
+		return err
+	}
+	defer public.Serve(s.observe(s.routes(public.Origins)), s.Log, maxConnections, listener)()
+	s.Every(time.Second, s.expire)
+	if s.verifier != nil {
+		s.Every(time.Second, func(ctx context.Context) { s.verifier.Refresh(ctx, s.Log) })
+	}
+	err = errors.Join(
+		proc.Handle(s.Process, "vault", s.Subjects.Vault(), s.vault.Call),
+		proc.Handle(s.Process, "join", s.Subjects.Join(), s.join),
+		proc.Handle(s.Process, "leave", s.Subjects.Leave(), s.leave),
+		proc.Handle(s.Process, "players", s.Subjects.Console("players"), s.players),
+		proc.Handle(s.Process, "transfer", s.Subjects.Console("transfer"), s.transfer),
+		proc.Handle(s.Process, "broadcast", s.Subjects.Console("broadcast"), s.broadcast),
+		s.serveCharacters(),
+		s.Ready(ctx, listener.Addr().String()),
+	)
+	if err == nil {
+		<-ctx.Done()
+	}
+	return err
+}
+
+func newService(config Config) (s *service, err error) {
+	s = &service{config: config}
+	if config.TakesJWTs() {
+		// The issuer goes by the wall clock, from which the world's may have drifted.
+		if s.verifier, err = auth.NewVerifier(config.JWTSettings, time.Now); err != nil {
+			return nil, err
+		}
+	} else if !config.Guests && !config.TrustNames {
+		return nil, errors.New("nobody could log in: set AREAMESH_JWT_SECRET_FILE or AREAMESH_JWKS_URL, or AREAMESH_GUESTS=true")
+	}
+	s.limits, err = newLimits(config)
+	return s, err
+}
+
+func (s *service) load(ctx context.Context) (err error) {
+	s.vault = vault.Vault{Players: s.Store.Players, Migrations: s.Store.Migrations}
+	if s.ids, err = catalog.NewIDs(ctx, s.Process); err != nil {
+		return err
+	}
+	if s.world, err = catalog.FollowWorld(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.atlas, err = catalog.FollowMaps(ctx, s.Process, nil); err != nil {
+		return err
+	}
+	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Process); err != nil {
+		return err
+	}
+	s.sessions, err = catalog.Follow(ctx, s.Process, s.Store.Players, sessionPrefix+"*", decodeSession, nil)
+	return err
+}

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/testload"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 )
 
 // binary is the command, built once for all tests.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/areamesh/areamesh/internal/proc"
+	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/pkg/arena"
 )
 

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/impact"
-	"github.com/areamesh/areamesh/internal/refusal"
-	"github.com/areamesh/areamesh/internal/store"
-	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/internal/control/impact"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
 func worldApplyCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func worldApplyCommand() *cobra.Command {
 }
 
 func worldApply(ctx context.Context, client console.Client, path string, dryRun, force bool) (findings, error) {
-	file, err := world.Load(path)
+	file, err := worldfile.Load(path)
 	if err != nil {
 		return findings{}, err
 	}
@@ -53,7 +53,7 @@ func worldApply(ctx context.Context, client console.Client, path string, dryRun,
 	return found, nil
 }
 
-func previewApply(ctx context.Context, client console.Client, file *world.World, path string) (findings, error) {
+func previewApply(ctx context.Context, client console.Client, file *worldfile.World, path string) (findings, error) {
 	preview, err := client.Preview(ctx, file)
 	if err != nil {
 		return findings{}, err

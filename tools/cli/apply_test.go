@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/pkg/arena"
-	"github.com/areamesh/areamesh/tools/internal/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
 func TestApplyPrintsWhatItWouldDisplaceAndNeedsForce(t *testing.T) {

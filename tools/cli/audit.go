@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/bus"
-	"github.com/areamesh/areamesh/internal/store"
-	"github.com/areamesh/areamesh/tools/internal/audit"
-	"github.com/areamesh/areamesh/tools/internal/console"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/tools/internal/ops/audit"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 // maxDetails bounds the rows of each kind in the table; --json has them all.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/bus"
-	"github.com/areamesh/areamesh/tools/internal/backup"
-	"github.com/areamesh/areamesh/tools/internal/console"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/tools/internal/ops/backup"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 func backupCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/tools/internal/bench"
-	"github.com/areamesh/areamesh/tools/internal/cluster"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/tools/internal/load/bench"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
+	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
 func benchCommand() *cobra.Command {

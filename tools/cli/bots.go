@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/auth"
-	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/tools/internal/bots"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/internal/edge/auth"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/tools/internal/load/bots"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 func botsCommand() *cobra.Command {

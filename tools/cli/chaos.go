@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/tools/internal/chaos"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/tools/internal/load/chaos"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 func chaosCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/stage"
-	"github.com/areamesh/areamesh/internal/world"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 func checkCommand(a app) *cobra.Command {
@@ -21,7 +21,7 @@ func checkCommand(a app) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out := cmd.OutOrStdout()
 		w, err := a.check(args[0])
-		if problems, invalid := errors.AsType[world.Problems](err); invalid && *asJSON {
+		if problems, invalid := errors.AsType[worldfile.Problems](err); invalid && *asJSON {
 			return cmp.Or(report.JSON(out, map[string]any{"problems": problems}), err)
 		} else if err != nil {
 			return err
@@ -41,21 +41,21 @@ func checkCommand(a app) *cobra.Command {
 }
 
 // check gives Problems for any mistake in the file.
-func (a app) check(path string) (*world.World, error) {
-	w, err := world.Load(path)
+func (a app) check(path string) (*worldfile.World, error) {
+	w, err := worldfile.Load(path)
 	if err != nil {
 		return nil, err
 	}
-	rules, err := stage.Rules(entity.RulesOf(a.game), w)
+	rules, err := content.Rules(entity.RulesOf(a.game), w)
 	if err == nil {
-		err = stage.CheckValues(rules, w)
+		err = content.CheckValues(rules, w)
 	}
-	if _, listed := errors.AsType[world.Problems](err); err == nil || listed {
+	if _, listed := errors.AsType[worldfile.Problems](err); err == nil || listed {
 		return w, err
 	}
-	var problems world.Problems
+	var problems worldfile.Problems
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		problems = append(problems, world.Problem{File: path, Message: line})
+		problems = append(problems, worldfile.Problem{File: path, Message: line})
 	}
 	return nil, problems
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/areamesh/areamesh/internal/entity"
-	"github.com/areamesh/areamesh/internal/stage"
-	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -34,9 +34,9 @@ func TestCheckRefusesValuesThatWouldBeMisread(t *testing.T) {
 			t.Errorf("%+v: got %v", test, err)
 		}
 		// A world that has such a file stored already must go on starting.
-		stored, err := world.Load(path)
+		stored, err := worldfile.Load(path)
 		if err == nil {
-			_, err = stage.Rules(entity.RulesOf(g), stored)
+			_, err = content.Rules(entity.RulesOf(g), stored)
 		}
 		if err != nil {
 			t.Errorf("%+v does not load: %v", test, err)

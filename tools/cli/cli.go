@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/internal/world"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/pkg/game"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 const (
@@ -139,7 +139,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // printError prints one line, or one for each mistake in a world file.
 func printError(w io.Writer, err error) {
-	if problems, ok := errors.AsType[world.Problems](err); ok {
+	if problems, ok := errors.AsType[worldfile.Problems](err); ok {
 		for _, problem := range problems {
 			fmt.Fprintln(w, report.Text(problem.String()))
 		}

@@ -11,17 +11,17 @@ import (
 
 	"github.com/kelseyhightower/envconfig"
 
-	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/internal/services/areasim"
-	"github.com/areamesh/areamesh/internal/services/balancer"
-	"github.com/areamesh/areamesh/internal/services/gateway"
-	"github.com/areamesh/areamesh/internal/services/migrationrouter"
-	"github.com/areamesh/areamesh/internal/services/sceneroom"
-	"github.com/areamesh/areamesh/internal/services/session"
-	"github.com/areamesh/areamesh/tools/internal/dashboard"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/services/areasim"
+	"github.com/areamesh/areamesh/services/balancer"
+	"github.com/areamesh/areamesh/services/gateway"
+	"github.com/areamesh/areamesh/services/migrationrouter"
+	"github.com/areamesh/areamesh/services/sceneroom"
+	"github.com/areamesh/areamesh/services/session"
+	"github.com/areamesh/areamesh/tools/internal/ops/dashboard"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/configuration.md and internal/proc/settings.txt")
+var update = flag.Bool("update", false, "rewrite docs/configuration.md and internal/process/proc/settings.txt")
 
 const configurationHead = `# Configuration
 
@@ -65,7 +65,7 @@ func TestTheConfigurationPageIsCurrent(t *testing.T) {
 		lines = append(lines, name[1]+"\n")
 	}
 	slices.Sort(lines)
-	wantFile(t, "../../internal/proc/settings.txt", strings.Join(slices.Compact(lines), ""))
+	wantFile(t, "../../internal/process/proc/settings.txt", strings.Join(slices.Compact(lines), ""))
 }
 
 func wantFile(t *testing.T, path, text string) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/tools/internal/dashboard"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/tools/internal/ops/dashboard"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 type dashboardConfig struct {

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/bus"
-	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/tools/internal/bots"
-	"github.com/areamesh/areamesh/tools/internal/dashboard"
-	"github.com/areamesh/areamesh/tools/internal/dev"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/tools/internal/load/bots"
+	"github.com/areamesh/areamesh/tools/internal/ops/dashboard"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
 func worldRotateKeys(ctx context.Context, client console.Client, _ []string) (found findings, err error) {

@@ -3,7 +3,7 @@ package cli
 import (
 	"testing"
 
-	"github.com/areamesh/areamesh/internal/testload"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 )
 
 func TestMain(m *testing.M) {

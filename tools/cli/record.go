@@ -13,13 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/disk"
-	"github.com/areamesh/areamesh/internal/registry"
-	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/base/disk"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/console"
-	"github.com/areamesh/areamesh/tools/internal/recording"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/recording"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 func recordCommand() *cobra.Command {
@@ -65,7 +65,7 @@ func roomToRecord(ctx context.Context, client console.Client, room string) (stri
 	if err != nil {
 		return "", err
 	}
-	file, err := registry.ReadWorld(ctx, stored.Rooms)
+	file, err := catalog.ReadWorld(ctx, stored.Rooms)
 	if err != nil {
 		return "", err
 	}

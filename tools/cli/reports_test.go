@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/areamesh/areamesh/tools/internal/audit"
-	"github.com/areamesh/areamesh/tools/internal/bench"
-	"github.com/areamesh/areamesh/tools/internal/bots"
-	"github.com/areamesh/areamesh/tools/internal/chaos"
+	"github.com/areamesh/areamesh/tools/internal/load/bench"
+	"github.com/areamesh/areamesh/tools/internal/load/bots"
+	"github.com/areamesh/areamesh/tools/internal/load/chaos"
+	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 )
 
 // Scripts are written against these names, so none may change.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/oneline"
+	"github.com/areamesh/areamesh/internal/base/oneline"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
 func roomCommand() *cobra.Command {

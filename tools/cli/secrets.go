@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/tools/internal/report"
-	"github.com/areamesh/areamesh/tools/internal/secrets"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
+	"github.com/areamesh/areamesh/tools/internal/ops/secrets"
 )
 
 func secretsCommand() *cobra.Command {

@@ -12,15 +12,15 @@ import (
 	"github.com/kelseyhightower/envconfig"
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/natsd"
-	"github.com/areamesh/areamesh/internal/proc"
-	"github.com/areamesh/areamesh/internal/services/areasim"
-	"github.com/areamesh/areamesh/internal/services/balancer"
-	"github.com/areamesh/areamesh/internal/services/gateway"
-	"github.com/areamesh/areamesh/internal/services/migrationrouter"
-	"github.com/areamesh/areamesh/internal/services/sceneroom"
-	"github.com/areamesh/areamesh/internal/services/session"
-	"github.com/areamesh/areamesh/tools/internal/dev"
+	"github.com/areamesh/areamesh/internal/process/natsd"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/services/areasim"
+	"github.com/areamesh/areamesh/services/balancer"
+	"github.com/areamesh/areamesh/services/gateway"
+	"github.com/areamesh/areamesh/services/migrationrouter"
+	"github.com/areamesh/areamesh/services/sceneroom"
+	"github.com/areamesh/areamesh/services/session"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
 func serveCommand(a app) *cobra.Command {

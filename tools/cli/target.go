@@ -14,11 +14,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/bus"
-	"github.com/areamesh/areamesh/internal/store"
-	"github.com/areamesh/areamesh/tools/internal/console"
-	"github.com/areamesh/areamesh/tools/internal/dev"
-	"github.com/areamesh/areamesh/tools/internal/report"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
 // target is the running world that a command talks to, and the form of the command's report.

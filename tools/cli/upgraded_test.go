@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/areamesh/areamesh/internal/natstest"
-	"github.com/areamesh/areamesh/internal/store"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
-	"github.com/areamesh/areamesh/tools/internal/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
 func TestAFileIsNotAppliedToAWorldOfFormat1(t *testing.T) {

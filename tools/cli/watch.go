@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/tools/internal/report"
-	"github.com/areamesh/areamesh/tools/internal/watch"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
+	"github.com/areamesh/areamesh/tools/internal/ops/watch"
 )
 
 func watchCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/entity"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 )

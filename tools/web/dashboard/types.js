@@ -1,4 +1,4 @@
-// What tools/internal/dashboard/view.go sends. Zeros and empty lists are left out.
+// What tools/internal/ops/dashboard/view.go sends. Zeros and empty lists are left out.
 
 /** @typedef {{x?: number, y?: number, z?: number}} Vector */
 /**

@@ -20,7 +20,7 @@ function withoutEachPart(message) {
 }
 
 test("the Go and JavaScript steps agree bit for bit over 100,000 random inputs", async (t) => {
-  const go = spawn("go", ["run", "./tools/internal/steptrace"], {
+  const go = spawn("go", ["run", "./tools/internal/compat/steptrace"], {
     cwd: new URL("../../..", import.meta.url),
     stdio: ["ignore", "pipe", "inherit"],
   });

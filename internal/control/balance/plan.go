@@ -1,0 +1,184 @@
+package balance
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// Kinds of step.
+const (
+	KindMove  = "move"
+	KindSplit = "split"
+	KindMerge = "merge"
+)
+
+// maxSteps bounds one pass, since its loads are estimates after the first step.
+const maxSteps = 32
+
+// Policy is what the planner aims for.
+type Policy struct {
+	// Overloaded and Underloaded are shares of a tick's time, and of an area's player limit.
+	Overloaded, Underloaded float64
+	// CoolDown leaves an area alone after a change, until its load has been measured again.
+	CoolDown time.Duration
+	// MinSize is the shortest side that a split may leave, in metres.
+	MinSize float64
+	// MaxEntities is an area's limit.
+	MaxEntities int
+}
+
+type planned struct {
+	*pb.MapArea
+	room *pb.RoomMap
+	load *pb.AreaLoad
+	host *host
+	// free is set while the area may be changed in this pass.
+	free bool
+}
+
+type planner struct {
+	Policy
+	hosts Hosts
+	areas []*planned
+	byID  map[string]*planned
+	steps []*schemas.BalanceEvent
+}
+
+// Plan returns the steps of one pass. It is a pure function of the maps and the live hosts' heartbeats.
+func Plan(policy Policy, rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) []*schemas.BalanceEvent {
+	p := &planner{Policy: policy, byID: map[string]*planned{}}
+	p.survey(rooms, alive, now)
+	if len(p.hosts) == 0 {
+		return nil
+	}
+	p.split()
+	p.merge()
+	for p.relieve() || p.spread() {
+	}
+	return p.steps
+}
+
+func (p *planner) survey(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) {
+	hosts, loads := map[string]*host{}, map[areaEpoch]*pb.AreaLoad{}
+	for _, beat := range alive {
+		if !beat.Draining {
+			hosts[beat.Id] = &host{id: beat.Id, load: HostLoad(beat)}
+			p.hosts = append(p.hosts, hosts[beat.Id])
+		}
+		for _, load := range beat.Areas {
+			loads[areaEpoch{load.Id, load.Epoch}] = load
+		}
+	}
+	for _, room := range rooms {
+		for _, area := range room.Areas {
+			a := &planned{MapArea: area, room: room, load: loads[areaEpoch{area.Id, area.Epoch}], host: hosts[area.Host]}
+			if a.host == nil || area.State != pb.MapArea_ACTIVE {
+				continue
+			}
+			a.host.areas++
+			a.free = a.load.GetRunning() && Settled(area) == nil && now.Sub(time.UnixMilli(area.ChangedUnixMs)) >= p.CoolDown
+			p.areas, p.byID[area.Id] = append(p.areas, a), a
+		}
+	}
+	slices.SortFunc(p.areas, func(a, b *planned) int {
+		return cmp.Or(cmp.Compare(b.load.GetLoad(), a.load.GetLoad()), cmp.Compare(a.Id, b.Id))
+	})
+}
+
+func (p *planner) add(kind string, a *planned, other, host, reason string, args ...any) bool {
+	if len(p.steps) == maxSteps {
+		return false
+	}
+	a.free = false
+	p.steps = append(p.steps, &schemas.BalanceEvent{
+		Kind: kind, Room: a.room.Room, Area: a.Id, Name: a.Name, Other: other, Host: host, Reason: fmt.Sprintf(reason, args...),
+	})
+	return true
+}
+
+func shift(load float64, from, to *host) {
+	from.load, to.load, to.areas = from.load-load, to.load+load, to.areas+1
+}
+
+func (p *planner) split() {
+	for _, a := range p.areas {
+		_, largeEnough := CutAt(geo.Box(a.Box), motion.Vec{}, p.MinSize)
+		if !a.free || a.load.Room != nil || !largeEnough || len(a.Lineage) == maxLineage {
+			continue
+		}
+		to, added := p.hosts.lightest(), false
+		switch load := a.load; {
+		case float64(load.Players) > p.Overloaded*float64(a.MaxPlayers) && load.Players > 1:
+			added = p.add(KindSplit, a, "", to.id, "it has %d of its %d players", load.Players, a.MaxPlayers)
+		case float64(load.Entities) > p.Overloaded*float64(p.MaxEntities):
+			added = p.add(KindSplit, a, "", to.id, "it has %d of its %d entities", load.Entities, p.MaxEntities)
+		// On one host, two halves cost no less than the whole. A lone entity cannot be shared at all.
+		case load.Load > p.Overloaded && load.Entities > 1 && to != a.host && to.load+load.Load/2 < a.host.load:
+			added = p.add(KindSplit, a, "", to.id, "its ticks take %.0f%% of their time", 100*load.Load)
+		}
+		if added {
+			shift(a.load.Load/2, a.host, to)
+		}
+	}
+}
+
+// merge joins halves that are underloaded even together, which is far from splitting again.
+func (p *planner) merge() {
+	for _, a := range p.areas {
+		stays, goes := Halves(a.room, a.MapArea)
+		b := p.byID[goes.GetId()]
+		if stays != a.MapArea || !a.free || b == nil || !b.free {
+			continue
+		}
+		load, players := a.load.Load+b.load.Load, a.load.Players+b.load.Players
+		quiet := load < p.Underloaded && float64(players) < p.Underloaded*float64(a.MaxPlayers) &&
+			float64(a.load.Entities+b.load.Entities) < p.Underloaded*float64(p.MaxEntities)
+		fits := a.host == b.host || a.host.load+b.load.Load < p.Overloaded
+		if quiet && fits && p.add(KindMerge, a, b.Id, a.Host, "both halves together have %d players and %.0f%% load", players, 100*load) {
+			b.free = false
+			shift(b.load.Load, b.host, a.host)
+			a.host.areas, b.host.areas = a.host.areas-1, b.host.areas-1
+		}
+	}
+}
+
+func (p *planner) move(a *planned, to *host, reason string, args ...any) bool {
+	if !p.add(KindMove, a, "", to.id, reason, args...) {
+		return false
+	}
+	shift(a.load.Load, a.host, to)
+	a.host.areas--
+	return true
+}
+
+// relieve moves the heaviest area of an overloaded host that another can take without being overloaded.
+func (p *planner) relieve() bool {
+	to := p.hosts.lightest()
+	for _, a := range p.areas {
+		if a.free && a.host.load > p.Overloaded && a.host != to && a.host.areas > 1 && a.load.Load > smallLoad && to.load+a.load.Load <= p.Overloaded {
+			return p.move(a, to, "its host is at %.0f%% and %s at %.0f%%", 100*a.host.load, to.id, 100*to.load)
+		}
+	}
+	return false
+}
+
+// spread puts a host that has no area to use.
+func (p *planner) spread() bool {
+	i := slices.IndexFunc(p.hosts, func(h *host) bool { return h.areas == 0 && h.load < p.Underloaded })
+	if i < 0 {
+		return false
+	}
+	for _, a := range p.areas {
+		if a.free && a.host.areas > 1 {
+			return p.move(a, p.hosts[i], "%s has no area", p.hosts[i].id)
+		}
+	}
+	return false
+}

@@ -1,0 +1,158 @@
+// Package catalog gives typed, cached access to what a world keeps in its buckets: the world
+// file, the rooms' maps and the heartbeats. A cache is a hint; it never decides who owns what.
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// Watchable is a bucket that a cache can follow.
+type Watchable interface {
+	Watch(ctx context.Context, filter string, apply func(store.Entry), synced func())
+}
+
+// Cache follows the keys of a bucket. Its values are shared, and must not be changed.
+type Cache[T any] struct {
+	lock    sync.RWMutex
+	entries map[string]cached[T]
+	// sorted holds the keys in order, or is nil after one came or went.
+	sorted []string
+	// seen is the highest revision that the watcher has delivered.
+	seen    uint64
+	changed chan struct{}
+	notify  func(key string)
+}
+
+type cached[T any] struct {
+	value    *T
+	revision uint64
+}
+
+// Decode reads an entry as a message.
+func Decode[T any, PT interface {
+	*T
+	proto.Message
+}](entry store.Entry) (*T, error) {
+	value := PT(new(T))
+	return value, proto.Unmarshal(entry.Value, value)
+}
+
+// Follow returns a cache once it is loaded. notify, if not nil, hears of every key that changes,
+// those of the first load included, on some other goroutine.
+func Follow[T any](ctx context.Context, p *proc.Process, bucket Watchable, filter string,
+	decode func(store.Entry) (*T, error), notify func(key string),
+) (*Cache[T], error) {
+	c := &Cache[T]{entries: map[string]cached[T]{}, changed: make(chan struct{}), notify: notify}
+	loaded := make(chan struct{})
+	apply := func(entry store.Entry) {
+		var value *T
+		if !entry.Deleted {
+			var err error
+			if value, err = decode(entry); err != nil {
+				p.Log.Error("a stored value cannot be read", "key", entry.Key, "error", err)
+				return
+			}
+		}
+		c.put(entry.Key, value, entry.Revision, true)
+	}
+	p.Go(func(ctx context.Context) { bucket.Watch(ctx, filter, apply, sync.OnceFunc(func() { close(loaded) })) })
+	select {
+	case <-loaded:
+		return c, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *Cache[T]) put(key string, value *T, revision uint64, watched bool) {
+	c.lock.Lock()
+	if watched {
+		c.seen = max(c.seen, revision)
+	}
+	fresh := value == nil || revision > c.entries[key].revision
+	if value == nil || c.entries[key].value == nil {
+		c.sorted = nil
+	}
+	if value == nil {
+		delete(c.entries, key)
+	} else if fresh {
+		c.entries[key] = cached[T]{value, revision}
+	}
+	close(c.changed)
+	c.changed = make(chan struct{})
+	c.lock.Unlock()
+	if fresh && c.notify != nil {
+		c.notify(key)
+	}
+}
+
+// Get returns a key's value, or nil.
+func (c *Cache[T]) Get(key string) *T {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return c.entries[key].value
+}
+
+// Len counts the keys.
+func (c *Cache[T]) Len() int {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return len(c.entries)
+}
+
+// Keys returns the keys in order.
+func (c *Cache[T]) Keys() []string {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return slices.Clone(c.inOrder())
+}
+
+// Values returns the values in the order of their keys.
+func (c *Cache[T]) Values() []*T {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	values := make([]*T, len(c.entries))
+	for i, key := range c.inOrder() {
+		values[i] = c.entries[key].value
+	}
+	return values
+}
+
+func (c *Cache[T]) inOrder() []string {
+	if c.sorted == nil {
+		c.sorted = slices.Sorted(maps.Keys(c.entries))
+	}
+	return c.sorted
+}
+
+// Changed returns a channel that is closed at the next change.
+func (c *Cache[T]) Changed() <-chan struct{} {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return c.changed
+}
+
+// Reach waits until the watcher has delivered a revision.
+func (c *Cache[T]) Reach(ctx context.Context, revision uint64) error {
+	for {
+		c.lock.RLock()
+		seen, changed := c.seen, c.changed
+		c.lock.RUnlock()
+		if seen >= revision {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/areamesh/areamesh/internal/control/impact"
+	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// journalReaders bounds the journals that a survey reads at once.
+const journalReaders = 8
+
+// FillSurvey shows a survey the stored entities that it concerns. It reads journals rather than
+// asking hosts, so it sees all that was acknowledged, in areas that are offline too.
+// Whatever it cannot read is an error.
+func FillSurvey(ctx context.Context, s *store.Store, survey *impact.Survey) error {
+	r := &surveyReader{store: s, survey: survey, scenes: map[string]string{}}
+	// An entity that migrates can slip between the reads of two holders. It is then in its
+	// migration's record, which is removed only once the target has it, for the second round to find.
+	for _, read := range []func(context.Context) error{r.readAreas, r.readVault, r.readMigrations, r.readAreas, r.readVault} {
+		if err := read(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type surveyReader struct {
+	store *store.Store
+	// scenes holds each room's scene.
+	scenes map[string]string
+	// lock guards the survey while journals are read.
+	lock   sync.Mutex
+	survey *impact.Survey
+}
+
+func (r *surveyReader) readAreas(ctx context.Context) error {
+	rooms, err := ListMaps(ctx, r.store.Areas)
+	if err != nil {
+		return err
+	}
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(journalReaders)
+	for _, room := range rooms {
+		r.scenes[room.Room] = room.Scene
+		if !r.survey.Concerns(room.Scene) {
+			continue
+		}
+		for _, placed := range room.Areas {
+			readers.Go(func() error {
+				if err := r.readArea(ctx, room, placed.Id); err != nil {
+					return fmt.Errorf("area %s of room %s: %w", placed.Name, room.Room, err)
+				}
+				return nil
+			})
+		}
+	}
+	return readers.Wait()
+}
+
+func (r *surveyReader) readArea(ctx context.Context, room *pb.RoomMap, id string) error {
+	if holdsNothing(geo.AreaByID(room, id)) {
+		return nil
+	}
+	history, err := journal.Read(ctx, r.store.Journal, id)
+	if err != nil {
+		if r.hasEnded(ctx, room.Room, id) {
+			return nil
+		}
+		return err
+	}
+	stored, err := area.Replay(history.Payloads())
+	if err != nil {
+		return err
+	}
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	for _, e := range stored.Entities {
+		r.survey.Add(e, impact.Place{Room: room.Room, Scene: room.Scene})
+	}
+	return nil
+}
+
+func holdsNothing(a *pb.MapArea) bool {
+	return a == nil || a.State == pb.MapArea_OPENING || a.State == pb.MapArea_RETIRED
+}
+
+// hasEnded reports whether an area has retired since the maps were listed, so that its journal is rightly gone.
+func (r *surveyReader) hasEnded(ctx context.Context, room, id string) bool {
+	entry, err := r.store.Areas.Get(ctx, room)
+	if err != nil {
+		return errors.Is(err, store.ErrNotFound)
+	}
+	m, err := Decode[pb.RoomMap](entry)
+	return err == nil && holdsNothing(geo.AreaByID(m, id))
+}
+
+func (r *surveyReader) readVault(ctx context.Context) error {
+	if !r.survey.ConcernsVault() {
+		return nil
+	}
+	entries, err := r.store.Players.List(ctx, vault.KeyPrefix+">")
+	if err != nil {
+		return fmt.Errorf("the vault: %w", err)
+	}
+	for _, entry := range entries {
+		character, err := vault.Decode(entry)
+		if err != nil {
+			return err
+		}
+		if err := r.add(character.Resting, character.Room, true); err != nil {
+			return fmt.Errorf("%s: %w", entry.Key, err)
+		}
+	}
+	return nil
+}
+
+func (r *surveyReader) readMigrations(ctx context.Context) error {
+	entries, err := r.store.Migrations.List(ctx, "")
+	if err != nil {
+		return fmt.Errorf("the migrations: %w", err)
+	}
+	for _, entry := range entries {
+		m, err := migration.Decode(entry)
+		if err != nil {
+			return err
+		}
+		for _, source := range m.Sources {
+			if err := r.add(source.Release.GetState(), source.Holder.GetRoom(), false); err != nil {
+				return fmt.Errorf("migration %s: %w", m.Id, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *surveyReader) add(encoded [][]byte, room string, resting bool) error {
+	return r.survey.AddStored(encoded, impact.Place{Room: room, Scene: r.scenes[room], Resting: resting})
+}
+
+// ListMaps reads every room's map from the store.
+func ListMaps(ctx context.Context, areas store.Bucket) ([]*pb.RoomMap, error) {
+	entries, err := areas.List(ctx, "")
+	if err != nil {
+		return nil, fmt.Errorf("the rooms' maps: %w", err)
+	}
+	rooms := make([]*pb.RoomMap, len(entries))
+	for i, entry := range entries {
+		if rooms[i], err = Decode[pb.RoomMap](entry); err != nil {
+			return nil, fmt.Errorf("the map of room %s: %w", entry.Key, err)
+		}
+	}
+	return rooms, nil
+}

@@ -1,0 +1,282 @@
+package impact
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// What a change can do to an entity.
+const (
+	Removed   = "removed"
+	Displaced = "displaced"
+	// Disabled leaves the entity stored as it is, with no hook to run until its type is declared again.
+	Disabled = "disabled"
+	// Replaced and Kept are the two fates of an edited spawn's entities. Neither loses anything.
+	Replaced = "replaced"
+	Kept     = "kept"
+)
+
+// footing is how far above the ground a thing may be and still stand on it, in metres.
+const footing = 0.05
+
+// Survey collects the entities that a change may concern.
+type Survey struct {
+	old, next *worldfile.World
+	types     *schemas.GameTypes
+	// everywhere is set if the change can reach entities in any room, and in the vault.
+	everywhere bool
+	// shrunk holds the scenes that are removed or lose space, and regraded those whose geometry changes.
+	shrunk   map[string]bool
+	regraded map[string]geometries
+	seen     map[uint64]sighting
+}
+
+type geometries struct{ before, after *motion.Geometry }
+
+// Place is where an entity was found.
+type Place struct {
+	Room, Scene string
+	// Resting is set in the vault. Room is then the one that the player logged out in.
+	Resting bool
+}
+
+type sighting struct {
+	*entity.Entity
+	Place
+}
+
+// NewSurvey starts the survey of a change that has passed Check. types are those of the game with the next file.
+func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes) *Survey {
+	s := &Survey{
+		old: old, next: next, types: types, everywhere: losesContent(old, next, types),
+		shrunk: map[string]bool{}, regraded: map[string]geometries{}, seen: map[uint64]sighting{},
+	}
+	for name, was := range old.Scenes {
+		now := next.Scenes[name]
+		if now == nil || losesSpace(was, now) {
+			s.shrunk[name] = true
+		}
+		if now != nil && !sameGeometry(was, now) {
+			s.regraded[name] = geometries{geo.Geometry(geo.SceneGeometry(was)), geo.Geometry(geo.SceneGeometry(now))}
+		}
+	}
+	return s
+}
+
+// Concerns reports whether the survey must be shown the entities of a scene's rooms.
+func (s *Survey) Concerns(scene string) bool {
+	_, regraded := s.regraded[scene]
+	return s.old.Scenes[scene] != nil && (s.everywhere || s.shrunk[scene] || regraded)
+}
+
+// ConcernsVault reports whether it must be shown offline characters, with all that they carry.
+func (s *Survey) ConcernsVault() bool { return s.everywhere || len(s.shrunk) > 0 }
+
+// Add shows the survey an entity. Of several copies, the last of the highest generation counts.
+func (s *Survey) Add(e *entity.Entity, at Place) {
+	if known, ok := s.seen[e.ID]; e.Hidden() || ok && known.Generation > e.Generation {
+		return
+	}
+	s.seen[e.ID] = sighting{e, at}
+	// Characters are most of a world, and few of them are affected.
+	if e.Player != nil {
+		if effect, _ := s.fateOfCharacter(s.seen[e.ID]); effect == "" {
+			delete(s.seen, e.ID)
+		}
+	}
+}
+
+// AddStored is Add for entities in their stored form.
+func (s *Survey) AddStored(encoded [][]byte, at Place) error {
+	entities, err := entity.DecodeAll(encoded)
+	for _, e := range entities {
+		s.Add(e, at)
+	}
+	return err
+}
+
+// Report lists what the change does, with the entities that it takes force to harm first.
+func (s *Survey) Report() (*schemas.Applied, error) {
+	var all []*schemas.Impact
+	report := &schemas.Applied{}
+	for _, id := range slices.Sorted(maps.Keys(s.seen)) {
+		found, err := s.judge(s.seen[id])
+		if err != nil {
+			return nil, err
+		}
+		if found == nil {
+			continue
+		}
+		all = append(all, found)
+		report.Affected++
+		if found.NeedsForce {
+			report.NeedForce++
+		}
+	}
+	slices.SortStableFunc(all, func(x, y *schemas.Impact) int { return cmp.Compare(rank(x), rank(y)) })
+	report.Impacts = all[:min(len(all), MaxListed)]
+	return report, nil
+}
+
+func rank(found *schemas.Impact) int {
+	switch {
+	case found.NeedsForce:
+		return 0
+	case found.Effect == Kept:
+		return 1
+	}
+	return 2
+}
+
+// judge returns nil for an entity that the change leaves alone.
+func (s *Survey) judge(e sighting) (*schemas.Impact, error) {
+	from, err := s.spawnOf(e)
+	if err != nil || content.IsSpawner(e.Entity) {
+		return nil, err
+	}
+	theirs := content.BelongsToPlayers(e.Entity, s.firstValues(e.Type, from.was))
+	effect, reason := s.fate(e, from, theirs)
+	if effect == "" || e.Type == entity.SceneType && !theirs {
+		return nil, nil
+	}
+	return &schemas.Impact{
+		Entity: e.ID, Type: e.Type, Owner: e.Owner, Room: e.Room, Position: geo.Vector(e.Motion.Position),
+		Effect: effect, Reason: reason, NeedsForce: theirs && effect != Kept,
+	}, nil
+}
+
+// origin is the spawn that an entity came from, before and after the change. was is nil if there is none.
+type origin struct {
+	key      string
+	was, now *worldfile.Spawn
+}
+
+func (s *Survey) spawnOf(e sighting) (from origin, err error) {
+	spawner, found := s.seen[e.Origin]
+	if !found || !content.IsSpawner(spawner.Entity) || s.old.Scenes[spawner.Scene] == nil {
+		return from, nil
+	}
+	name, err := content.SpawnOf(spawner.Entity)
+	if err != nil {
+		return from, fmt.Errorf("spawner %d in room %s: %w", spawner.ID, spawner.Room, err)
+	}
+	from.key = fmt.Sprintf("scenes.%s.spawns.%s", spawner.Scene, name)
+	from.was = s.old.Scenes[spawner.Scene].Spawns[name]
+	if scene := s.next.Scenes[spawner.Scene]; scene != nil {
+		from.now = scene.Spawns[name]
+	} else {
+		// The scene's rooms end with all that is in them, and what was carried out of them stays.
+		from.now = from.was
+	}
+	return from, nil
+}
+
+// firstValues returns what an entity started with under the old file.
+func (s *Survey) firstValues(kind string, spawn *worldfile.Spawn) content.Values {
+	first := content.Values{}
+	maps.Copy(first, s.types.Types[kind].GetFirstValues())
+	if declared := s.old.Types[kind]; declared != nil {
+		for name, trait := range declared.Traits {
+			// A null leaves the value to the game.
+			if string(trait.Default) != "null" {
+				first[name] = trait.Default
+			}
+		}
+	}
+	if spawn != nil {
+		return first.With(spawn)
+	}
+	return first
+}
+
+// fate gives the gravest effect that applies, or "".
+func (s *Survey) fate(e sighting, from origin, theirs bool) (effect, reason string) {
+	edited := from.was != nil && !reflect.DeepEqual(from.was, from.now)
+	switch {
+	case e.Player != nil:
+		return s.fateOfCharacter(e)
+	case s.removesScene(e.Scene) && !e.Resting && !s.ridesOnCharacter(e):
+		return Removed, "scenes." + e.Scene + " is removed"
+	case edited && from.now == nil:
+		return Removed, from.key + " is removed"
+	case edited && from.now.Type != e.Type:
+		return Removed, from.key + " is of another type"
+	case edited && !theirs:
+		return Replaced, from.key + " is edited"
+	case s.old.Types[e.Type] != nil && s.types.Types[e.Type] == nil:
+		return Disabled, "types." + e.Type + " is removed"
+	}
+	if reason := s.whyDisplaced(e); reason != "" {
+		return Displaced, reason
+	}
+	if edited {
+		return Kept, from.key + " is edited, but players have changed it"
+	}
+	return "", ""
+}
+
+func (s *Survey) removesScene(name string) bool {
+	return s.old.Scenes[name] != nil && s.next.Scenes[name] == nil
+}
+
+// ridesOnCharacter is true of what leaves a room with the player who carries it.
+func (s *Survey) ridesOnCharacter(e sighting) bool {
+	return s.seen[e.Mount.GetParent()].Entity != nil && s.seen[e.Mount.GetParent()].Player != nil
+}
+
+// fateOfCharacter leaves obstacles out, since a character steps out of one by itself.
+func (s *Survey) fateOfCharacter(e sighting) (effect, reason string) {
+	switch {
+	case s.removesScene(e.Scene):
+		return Displaced, "scenes." + e.Scene + " is removed"
+	case s.losesItsPlace(e):
+		return Displaced, "no area holds its place"
+	}
+	return "", ""
+}
+
+func (s *Survey) losesItsPlace(e sighting) bool {
+	if !s.shrunk[e.Scene] || s.removesScene(e.Scene) {
+		return false
+	}
+	for _, area := range s.next.Scenes[e.Scene].Areas {
+		if area.Contains(geo.Coordinates(e.Motion.Position)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Survey) whyDisplaced(e sighting) string {
+	if e.Placeless || e.Mount != nil || e.Resting {
+		return ""
+	}
+	if s.losesItsPlace(e) {
+		return "no area holds its place"
+	}
+	g, regraded := s.regraded[e.Scene]
+	if !regraded {
+		return ""
+	}
+	at := e.Motion.Position
+	body := e.Extent(geo.Vec(s.types.Types[e.Type].GetSize()))
+	groundBefore, groundAfter := g.before.Ground(at), g.after.Ground(at)
+	stood := at.Y <= groundBefore+footing
+	switch {
+	case g.after.Blocked(body) && !g.before.Blocked(body):
+		return "a new obstacle covers it"
+	case groundAfter != groundBefore && (stood || groundAfter > at.Y):
+		return "the ground under it changes"
+	}
+	return ""
+}

@@ -1,0 +1,196 @@
+package rooms
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	// unusedLife is how long a room that was made for a party waits for it.
+	unusedLife = 5 * time.Second
+	// maxTries bounds the open rooms that one journey tries.
+	maxTries = 4
+	// patience is how long a journey waits for the right area, before a neighbour of it will do.
+	patience = 5 * time.Second
+)
+
+// party is the players of one journey, by the areas that hold them.
+type party struct {
+	players []string
+	sources []*pb.Source
+	since   time.Time
+}
+
+// gather finds where everyone is. The leader's area is taken from the call, if it has one.
+func (s *Service) gather(ctx context.Context, call *pb.JourneyCall) (p party, err error) {
+	for _, player := range append([]string{call.Player}, call.Journey.GetParty()...) {
+		if slices.Contains(p.players, player) {
+			continue
+		}
+		at, id := call.From, call.Entity
+		if player != call.Player || at == nil {
+			character, err := s.Character(ctx, player)
+			if errors.Is(err, store.ErrNotFound) || err == nil && character.Area == "" {
+				return p, refusal.New(refusal.NotFound, "player %s is not in the world", player)
+			} else if err != nil {
+				return p, err
+			}
+			at, id = &pb.Holder{Area: character.Area, Room: character.Room}, character.Entity
+		}
+		i := slices.IndexFunc(p.sources, func(source *pb.Source) bool { return source.Holder.Area == at.Area })
+		if i < 0 {
+			i, p.sources = len(p.sources), append(p.sources, &pb.Source{Holder: at})
+		}
+		source := p.sources[i]
+		source.Entities, source.PlayerIds, source.Players = append(source.Entities, id), append(source.PlayerIds, player), source.Players+1
+		p.players = append(p.players, player)
+	}
+	p.sources[0].Journey, p.since = call.Journey.GetId(), time.UnixMilli(call.Journey.GetSinceUnixMs())
+	return p, nil
+}
+
+// Travel takes a player and their party on a journey, in one migration. It returns the room's id.
+func (s *Service) Travel(ctx context.Context, call *pb.JourneyCall) (string, error) {
+	p, err := s.gather(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	enter := call.Journey.GetEnter()
+	if enter == nil {
+		return s.goBack(ctx, call, p)
+	}
+	var room *pb.RoomMap
+	name := enter.Scene
+	if enter.Room != "" {
+		if room = s.Map(ctx, enter.Room); room != nil {
+			name = cmp.Or(name, room.Scene)
+		}
+	}
+	scene := s.World().Scenes[name]
+	switch {
+	case scene == nil && (name != "" || enter.Room == ""):
+		return "", refusal.New(refusal.UnknownScene, "there is no scene %q", name)
+	case enter.Room != "" && room.GetScene() != name || enter.Room != "" && room == nil:
+		return "", refusal.New(refusal.RoomClosed, "room %q has closed, or never was", enter.Room)
+	case scene.MaxPlayers > 0 && len(p.players) > scene.MaxPlayers:
+		return "", refusal.New(refusal.RoomFull, "a room of %s holds %d players", name, scene.MaxPlayers)
+	case scene.Kind == worldfile.Normal:
+		room = s.Map(ctx, name)
+	}
+	at := spawnPoint(scene, p)
+	if call.Journey.At != nil {
+		at = geo.Vec(call.Journey.At)
+	}
+	if room != nil || scene.Kind == worldfile.Normal {
+		return room.GetRoom(), s.move(ctx, p, room, at, false)
+	}
+	if enter.AnyRoom && !enter.ByInvitation {
+		if id, err := s.joinAny(ctx, p, scene, at); id != "" {
+			return id, err
+		}
+	}
+	if s.MayOpen != nil {
+		if err := s.MayOpen(call, scene); err != nil {
+			return "", err
+		}
+	}
+	if room, err = s.OpenClone(ctx, scene, p.players, enter.ByInvitation, unusedLife); err != nil {
+		return "", err
+	}
+	return room.Room, s.move(ctx, p, room, at, false)
+}
+
+func spawnPoint(scene *worldfile.Scene, p party) motion.Vec {
+	return geo.Point(scene.SpawnPoints[p.sources[0].Entities[0]%uint64(len(scene.SpawnPoints))])
+}
+
+// Open returns the rooms of a scene that anyone may ask to enter, fullest first.
+func (s *Service) Open(scene string) []*schemas.RoomInfo {
+	open := slices.DeleteFunc(s.Rooms(scene), func(r *schemas.RoomInfo) bool {
+		return r.Closing || r.ByInvitation || r.Kind == string(worldfile.SingleClone)
+	})
+	slices.SortFunc(open, func(a, b *schemas.RoomInfo) int {
+		return cmp.Or(cmp.Compare(b.Players, a.Players), cmp.Compare(a.Id, b.Id))
+	})
+	return open
+}
+
+// joinAny returns "" if no open room took the party.
+func (s *Service) joinAny(ctx context.Context, p party, scene *worldfile.Scene, at motion.Vec) (string, error) {
+	candidates := slices.DeleteFunc(s.Open(scene.Name), func(r *schemas.RoomInfo) bool {
+		return int(r.Players)+len(p.players) > scene.MaxPlayers || r.Id == p.sources[0].Holder.Room
+	})
+	for _, candidate := range candidates[:min(len(candidates), maxTries)] {
+		room := s.Map(ctx, candidate.Id)
+		if room == nil {
+			continue
+		}
+		if err := s.move(ctx, p, room, at, false); err == nil || refusal.Passing(err) {
+			return room.Room, err
+		}
+	}
+	return "", nil
+}
+
+func (s *Service) goBack(ctx context.Context, call *pb.JourneyCall, p party) (string, error) {
+	w := s.World()
+	room, at := s.Map(ctx, call.WayBack.GetRoom()), geo.Vec(call.WayBack.GetPosition())
+	if here := p.sources[0].Holder.Room; room == nil || room.Closing || room.Room == here {
+		if here == w.Start {
+			return "", refusal.New(refusal.NoWayBack, "the player did not come here from another room")
+		}
+		room, at = s.Map(ctx, w.Start), spawnPoint(w.Scenes[w.Start], p)
+	}
+	return room.GetRoom(), s.move(ctx, p, room, at, true)
+}
+
+// move tries the area that holds the point, and then the nearest ones.
+func (s *Service) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Vec, returning bool) error {
+	if room == nil {
+		return refusal.New(refusal.Unavailable, "the room is not open yet")
+	}
+	w := s.World()
+	scene, newcomers := w.Scenes[room.Scene], 0
+	if scene == nil {
+		return refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
+	}
+	for _, source := range p.sources {
+		if source.Holder.Room != room.Room {
+			// A normal room is named after its scene.
+			source.Remember, newcomers = !returning && w.Scenes[source.Holder.Room] != nil, newcomers+int(source.Players)
+		}
+	}
+	if scene.Kind == worldfile.Normal && scene.MaxPlayers > 0 && !returning {
+		for _, info := range s.Rooms(scene.Name) {
+			if newcomers > 0 && int(info.Players)+newcomers > scene.MaxPlayers {
+				return refusal.New(refusal.RoomFull, "%s is full: it holds %d players", room.Room, scene.MaxPlayers)
+			}
+		}
+	}
+	var err error = refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
+	for _, area := range geo.NearestAreas(room, at) {
+		err = s.Migrate(ctx, &pb.Migration{
+			Cause: migration.CauseRoom, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: p.sources,
+			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(at), Returning: returning},
+		})
+		if code := refusal.Code(err); code != refusal.AreaFull && (code != refusal.AreaOffline || s.Now().Sub(p.since) < patience) {
+			return err
+		}
+	}
+	if refusal.Code(err) == refusal.AreaFull {
+		return refusal.New(refusal.RoomFull, "every area of %s is full", room.Room)
+	}
+	return err
+}

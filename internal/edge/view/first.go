@@ -1,0 +1,145 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/model/feed"
+)
+
+const (
+	// feedWaitSeconds bounds the wait for a room's keyframes.
+	feedWaitSeconds = 1
+	// askTicks is how long a request for keyframes takes to reach an area.
+	askTicks = 2
+	// firstViewBytes bounds what is sent in strict order, since all other news waits for it.
+	firstViewBytes = 256 << 10
+)
+
+// firstView sends what a player finds in a room in one order, over as many snapshots as that takes:
+// players, other entities, traits, records.
+type firstView struct {
+	enteredAt uint64
+	// ready is set once the mirror is complete, and listed once the lists below are made.
+	ready, listed bool
+	// toEnter and toDescribe are what remains, in order. Describing sends an entity's traits and
+	// puts its records by.
+	toEnter, toDescribe []occupant
+	records             []heldRecord
+	bytes               int
+}
+
+// occupant names a slot for as long as it holds the same entity.
+type occupant struct {
+	slot    int
+	subject *subject
+}
+
+type heldRecord struct {
+	occupant
+	message []byte
+}
+
+// awaitsFeed reports whether the mirror may still lack part of the first view. An area says nothing
+// of a cell in which it has nothing, so each gets one send period to answer.
+func (v *Viewer) awaitsFeed() bool {
+	f, r := v.first, v.room
+	if f == nil || f.ready {
+		return false
+	}
+	waited, self := v.tick-f.enteredAt, r.Mirror.Find(v.self)
+	f.ready = waited >= uint64(feedWaitSeconds*r.TickRate) ||
+		waited >= r.SendPeriod()+askTicks && self != nil && self.Generation >= v.generation && !r.Mirror.Lagging(v.follows)
+	return !f.ready
+}
+
+func (v *Viewer) follows(cell feed.Cell) bool {
+	return v.room.Unlimited() || cell == feed.Everywhere || v.span.Contains(cell)
+}
+
+// listFirstView puts the player first, then other players, and of each kind the nearest.
+func (v *Viewer) listFirstView() {
+	var all []occupant
+	for i := range v.slots {
+		if s := &v.slots[i]; s.subject != nil && !s.foreign {
+			all = append(all, occupant{i, s.subject})
+		}
+	}
+	kind := func(o occupant) int {
+		switch {
+		case o.subject.copy.ID == v.self:
+			return 0
+		case o.subject.copy.Player != nil:
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(all, func(a, b occupant) int {
+		return cmp.Or(kind(a)-kind(b), cmp.Compare(v.distance(a.slot), v.distance(b.slot)))
+	})
+	v.first.toEnter, v.first.toDescribe, v.first.listed = all, all, true
+}
+
+// sendFirstView queues about room bytes of it, and returns the room that is left.
+func (v *Viewer) sendFirstView(room int) int {
+	f := v.first
+	if !f.ready {
+		return room
+	}
+	if !f.listed {
+		v.listFirstView()
+	}
+	// Holding events any longer would cost the client its connection.
+	pressed := len(v.events) >= maxWaitingEvents/2
+	for {
+		if pressed || f.bytes >= firstViewBytes {
+			f.toEnter, f.toDescribe = nil, nil
+		}
+		switch {
+		case len(f.toDescribe)+len(f.records) == 0:
+			v.first = nil
+			return room
+		case room <= 0 && !pressed:
+			return room
+		case len(f.toEnter) > 0:
+			room -= v.sendEnter(f.toEnter[0])
+			f.toEnter = f.toEnter[1:]
+		case len(f.toDescribe) > 0:
+			room -= v.describe(f.toDescribe[0])
+			f.toDescribe = f.toDescribe[1:]
+		default:
+			if record := f.records[0]; v.knows(record.occupant) {
+				room -= v.send(record.message)
+			}
+			f.records = f.records[1:]
+		}
+	}
+}
+
+func (v *Viewer) knows(o occupant) bool {
+	return v.slots[o.slot].subject == o.subject && v.slots[o.slot].announced
+}
+
+func (v *Viewer) sendEnter(o occupant) (bytes int) {
+	if s := &v.slots[o.slot]; s.subject == o.subject && !s.announced {
+		bytes = v.send(v.announce(o.slot))
+		v.first.bytes += bytes
+	}
+	return bytes
+}
+
+func (v *Viewer) describe(o occupant) (bytes int) {
+	if !v.knows(o) {
+		return 0
+	}
+	b := v.room.batch.reset()
+	v.addAllFields(b, o.slot)
+	for _, trait := range b.groups[groupTraits] {
+		bytes += v.send(trait)
+	}
+	for _, record := range b.groups[groupRecords] {
+		v.first.records = append(v.first.records, heldRecord{o, slices.Clone(record)})
+	}
+	v.first.bytes += b.bytes
+	return bytes
+}

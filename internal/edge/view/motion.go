@@ -1,0 +1,144 @@
+package view
+
+import (
+	"math"
+
+	"github.com/areamesh/areamesh/internal/protocol/wire"
+)
+
+const (
+	// nearest is how many neighbours go first in a crowd. It is twice the 20 that must stay at
+	// the full rate, because their distance ages between refreshes.
+	nearest = 40
+	// nearestBoost outranks any ordinary wait, yet lets a long one through in the end.
+	nearestBoost = 256
+	// firstViewBoost applies while a first view takes half the budget, or the nearest would take all the rest.
+	firstViewBoost = 8
+	// typicalEntryBits sizes the motion lane before anything is encoded.
+	typicalEntryBits = 64
+	// leastEntryBits is less than entries ever take on average.
+	leastEntryBits = 24
+)
+
+// motionState is what the client knows of an entity's track.
+type motionState struct {
+	// acked is the version that the client is known to have.
+	acked uint32
+	// sends counts the slot's entries, and baseSend is the count at the acknowledged one.
+	sends, baseSend uint32
+	// basePacket carried the acknowledged entry. It is 0 if none has been.
+	basePacket uint64
+	// firstPacket is the first that can have named this occupant of the slot.
+	firstPacket uint64
+	sentAt      uint64
+}
+
+// move is a slot whose track the client may not have.
+type move struct {
+	slot    uint16
+	skipped bool
+}
+
+// MotionBytes estimates the room that all pending motion needs.
+func (v *Viewer) MotionBytes() int { return len(v.room.moves) * typicalEntryBits / 8 }
+
+func (v *Viewer) entry(s *slot, packet uint64) (wire.Entry, *wire.Delta) {
+	entry, back := wire.Entry{TickAge: int64(v.tick - s.track.Tick)}, s.version-s.acked
+	if s.basePacket != 0 && back <= keptTracks && s.sends-s.baseSend < wire.MaxBases {
+		entry.BaseAge = packet - s.basePacket
+	} else {
+		back = 0
+	}
+	return entry, s.delta(back, v.room.TickRate)
+}
+
+// AppendEntries ends a snapshot with the most pressing motion that keeps it within limit bytes.
+func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
+	r := v.room
+	log := &v.sent
+	room := (limit - len(dst)) * 8
+	// Only entries far larger than usual could overflow here, and the loop below checks each.
+	if v.crowded || len(r.moves)*2*typicalEntryBits > room {
+		v.choose(packet, room)
+	}
+	w, next := wire.NewBitWriter(dst), uint16(0)
+	for _, m := range r.moves {
+		if m.skipped {
+			continue
+		}
+		s := &v.slots[m.slot]
+		entry, delta := v.entry(s, packet)
+		entry.Skipped = uint64(m.slot - next)
+		if w.Len()+entry.Bits()+delta.Bits() > limit*8 {
+			v.crowded = true
+			continue
+		}
+		wire.WriteEntry(&w, entry, delta)
+		s.sends++
+		s.sentAt, next = v.tick, m.slot+1
+		log.entries = append(log.entries, sentEntry{m.slot, s.version, s.sends})
+	}
+	log.close(packet)
+	return w.Bytes()
+}
+
+// choose skips the least pressing moves until the rest fit in room bits.
+func (v *Viewer) choose(packet uint64, room int) {
+	r := v.room
+	// Gaps between slots cost the most when they are even, so this is an upper bound on average.
+	entries := max(1, min(len(r.moves), room/(2*typicalEntryBits)))
+	gapBits := wire.UnsignedBits(uint64(len(v.slots)/entries), 0) + 1
+	cost := func(m move) int {
+		entry, delta := v.entry(&v.slots[m.slot], packet)
+		return entry.Bits() + delta.Bits() + gapBits
+	}
+	total := 0
+	if len(r.moves)*leastEntryBits > room {
+		total = math.MaxInt
+	}
+	for i := 0; i < len(r.moves) && total <= room; i++ {
+		total += cost(r.moves[i])
+	}
+	if v.crowded = total > room; !v.crowded {
+		return
+	}
+	if v.nearbyAt != v.refreshed {
+		v.findNearest()
+	}
+	r.order = r.order[:0]
+	for i, m := range r.moves {
+		distance := v.distance(int(m.slot))
+		score := v.score(0, v.slots[m.slot].sentAt, distance)
+		if distance <= v.nearby && v.first != nil {
+			score *= firstViewBoost
+		} else if distance <= v.nearby {
+			score *= nearestBoost
+		}
+		r.order, r.moves[i].skipped = append(r.order, rank(score, i)), true
+	}
+	for ranked := range ascending(r.order) {
+		m := &r.moves[uint32(ranked)]
+		if room -= cost(*m); room < 0 {
+			return
+		}
+		m.skipped = false
+	}
+}
+
+// findNearest measures how far the nearest are, of the entities that move or have moved.
+func (v *Viewer) findNearest() {
+	r := v.room
+	r.order = r.order[:0]
+	for i, w := range v.watches {
+		if g := &r.glances.all[w.glance]; g.mobile {
+			r.order = append(r.order, uint64(math.Float32bits(float32(g.position.Distance(v.center))))<<32|uint64(i))
+		}
+	}
+	count := 0
+	for ranked := range ascending(r.order) {
+		if v.nearby, count = math.Float32frombits(uint32(ranked>>32)), count+1; count == nearest {
+			break
+		}
+	}
+	v.nearbyAt = v.refreshed
+}

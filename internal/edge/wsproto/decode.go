@@ -1,0 +1,240 @@
+// Package wsproto translates between the WebSocket's JSON and the messages that the gateway uses
+// for every client. docs/websocket.md lists the frames. It does no I/O.
+package wsproto
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// unaskedPrefix starts the ids given to requests that came without one. Their answers are dropped.
+const unaskedPrefix = "\x00"
+
+// Frame is what a client sent. At most one of Refusal, Hello, Pong, Request and Sequence is set.
+type Frame struct {
+	Size      int
+	RequestID string
+	Refusal   *refusal.Error
+	Hello     *Hello
+	// Pong is the frame that answers a ping.
+	Pong    []byte
+	Request *schemas.Request
+	// Sequence, Visit and Input make an input.
+	Sequence uint64
+	Visit    *uint8
+	Input    motion.Input
+}
+
+// Hello opens a connection.
+type Hello struct {
+	Token  []byte
+	Binary bool
+}
+
+// fields is the union of the fields of all that a client may send.
+type fields struct {
+	// The two ids may be strings or numbers.
+	RequestID, EntityID json.RawMessage
+
+	Type             string
+	Token, Snapshots string
+	Data, TraitData  json.RawMessage
+
+	Sequence                             uint64
+	Visit                                *uint8
+	Forward, Right, Yaw, Pitch, ViewTick float64
+	Jump, Sprint, Crouch, Fire           bool
+	Buttons                              uint32
+
+	Name, EntityType, TraitName string
+	X, Y, Z                     *float64
+
+	Scene, Room, Action, PlayerID string
+	AnyRoom, ByInvitation         bool
+}
+
+func invalid(format string, args ...any) *refusal.Error {
+	return refusal.New(refusal.Invalid, format, args...)
+}
+
+// Decode reads a text frame.
+func Decode(text []byte) Frame {
+	frame := Frame{Size: len(text)}
+	text = jsonvalue.TrimMark(text)
+	var f fields
+	frame.Refusal = f.read(text)
+	if frame.Refusal != nil {
+		// A refusal names its request whenever that much can be read.
+		var named struct{ RequestID json.RawMessage }
+		_ = json.Unmarshal(text, &named)
+		f.RequestID = named.RequestID
+	}
+	var refused *refusal.Error
+	frame.RequestID, refused = requestID(f.RequestID)
+	frame.Refusal = cmp.Or(frame.Refusal, refused)
+	if frame.Refusal == nil {
+		frame.Refusal = f.fill(&frame)
+	}
+	return frame
+}
+
+func (f *fields) read(text []byte) *refusal.Error {
+	if len(text) > wire.MaxClientMessage {
+		return wire.ErrTooLarge
+	}
+	if refused := wire.CheckJSON(text); refused != nil {
+		return refused
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return invalid("a frame is a JSON object with a type")
+	}
+	if err := jsonvalue.Decode(text, f); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+// readID reads an id that is a string, or a whole number that no language can have rounded.
+// One that is absent or null is empty.
+func readID(raw json.RawMessage) (id string, isNumber, ok bool) {
+	if len(raw) == 0 || json.Unmarshal(raw, &id) == nil {
+		return id, false, true
+	}
+	id, ok = jsonvalue.SafeInteger(raw)
+	return id, true, ok
+}
+
+func requestID(raw json.RawMessage) (string, *refusal.Error) {
+	id, isNumber, ok := readID(raw)
+	switch {
+	case !ok:
+		return "", invalid("requestId must be a string, or a whole number below 2^53")
+	case isNumber:
+		return wire.NumericIDPrefix + id, nil
+	case strings.HasPrefix(id, unaskedPrefix):
+		return "", invalid("requestId starts with a NUL")
+	}
+	return id, nil
+}
+
+// entity returns 0 if the frame names none.
+func (f *fields) entity() (entity uint64, ok bool) {
+	id, _, ok := readID(f.EntityID)
+	if !ok || id == "" {
+		return 0, ok
+	}
+	entity, err := strconv.ParseUint(id, 10, 64)
+	return entity, err == nil
+}
+
+func (f *fields) fill(frame *Frame) (refused *refusal.Error) {
+	switch f.Type {
+	case "input":
+		return f.fillInput(frame)
+	case "ping":
+		frame.Pong = encode(object{"type": "pong", "data": value(f.Data)})
+	case "hello":
+		token, err := base64.StdEncoding.DecodeString(f.Token)
+		if err != nil || len(token) == 0 {
+			return refusal.New(refusal.Unauthorized, "token is not one that a login gave")
+		} else if f.Snapshots != "" && f.Snapshots != "json" && f.Snapshots != "binary" {
+			return invalid(`snapshots must be "json" or "binary"`)
+		}
+		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary"}
+	default:
+		request := &schemas.Request{Id: frame.RequestID}
+		if refused = f.fillRequest(request); refused == nil {
+			frame.Request = request
+		}
+	}
+	return refused
+}
+
+func (f *fields) fillInput(frame *Frame) *refusal.Error {
+	var data []byte
+	if len(f.Data) > 0 && json.Unmarshal(f.Data, &data) != nil {
+		return invalid("an input's data must be a string in base64")
+	}
+	if f.Sequence == 0 || f.Sequence >= wire.MaxSequence {
+		return invalid("an input needs a sequence, from 1 and below 2^53")
+	}
+	input, err := motion.Input{
+		Forward: f.Forward, Right: f.Right, Yaw: f.Yaw, Pitch: f.Pitch, ViewTick: f.ViewTick,
+		Jump: f.Jump, Sprint: f.Sprint, Crouch: f.Crouch, Fire: f.Fire, Buttons: f.Buttons, Data: string(data),
+	}.Normalize()
+	if err != nil {
+		return invalid("%v", err)
+	}
+	frame.Sequence, frame.Visit, frame.Input = f.Sequence, f.Visit, input
+	return nil
+}
+
+func (f *fields) fillRequest(r *schemas.Request) *refusal.Error {
+	entity, ok := f.entity()
+	needed := f.Type == "entity_remove" || f.Type == "entity_trait_update"
+	if !ok || needed && entity == 0 {
+		return invalid("entityId must be an entity's id, as a string or a whole number below 2^53")
+	}
+	call := func(name string, data []byte) {
+		r.Kind = &schemas.Request_Call_{Call: &schemas.Request_Call{Name: name, Data: data, Entity: entity}}
+	}
+	switch f.Type {
+	case "rpc":
+		call(f.Name, f.Data)
+	case "entity_remove":
+		call(f.Type, nil)
+	case "entity_place":
+		if f.X == nil || f.Z == nil {
+			return invalid("entity_place needs x and z")
+		}
+		place := object{"entityType": f.EntityType, "x": f.X, "z": f.Z}
+		if f.Y != nil {
+			place["y"] = f.Y
+		}
+		call(f.Type, encode(place))
+	case "entity_trait_update":
+		if len(f.TraitData) == 0 {
+			return invalid("entity_trait_update needs traitData")
+		}
+		r.Kind = &schemas.Request_TraitUpdate_{TraitUpdate: &schemas.Request_TraitUpdate{Entity: entity, Name: f.TraitName, Value: f.TraitData}}
+	default:
+		return f.fillRoomRequest(r)
+	}
+	return nil
+}
+
+func (f *fields) fillRoomRequest(r *schemas.Request) *refusal.Error {
+	switch f.Type {
+	case "room_enter":
+		r.Kind = &schemas.Request_RoomEnter_{RoomEnter: &schemas.Request_RoomEnter{Scene: f.Scene, Room: f.Room, AnyRoom: f.AnyRoom, ByInvitation: f.ByInvitation}}
+	case "room_leave":
+		r.Kind = &schemas.Request_RoomLeave_{RoomLeave: &schemas.Request_RoomLeave{}}
+	case "room_list":
+		r.Kind = &schemas.Request_RoomList_{RoomList: &schemas.Request_RoomList{Scene: f.Scene}}
+	case "room_action":
+		kind := schemas.Request_RoomAction_Kind_value[strings.ToUpper(f.Action)]
+		if kind == 0 {
+			return invalid(`action must be "invite", "expel" or "close"`)
+		}
+		r.Kind = &schemas.Request_RoomAction_{RoomAction: &schemas.Request_RoomAction{Kind: schemas.Request_RoomAction_Kind(kind), Player: f.PlayerID}}
+	case "scene_loaded":
+		if r.Id == "" {
+			r.Id = unaskedPrefix + rand.Text()
+		}
+		r.Kind = &schemas.Request_SceneLoaded_{SceneLoaded: &schemas.Request_SceneLoaded{Room: f.Room}}
+	default:
+		return invalid("there is no frame of type %.64q", f.Type)
+	}
+	return nil
+}

@@ -1,0 +1,338 @@
+package feed
+
+import (
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	// frameBytes is where a frame is cut. One more entity still fits in a NATS message.
+	frameBytes = 256 << 10
+	// motionBytes is the size of one entity in Motions.
+	motionBytes = 64
+	// maxCellEvents bounds the events of one cell between two flushes.
+	maxCellEvents = 4096
+)
+
+// Publisher turns an area's changes into frames.
+type Publisher struct {
+	area         string
+	epoch        uint64
+	batchTicks   uint64
+	cells        map[Cell]*channel
+	cellsVersion uint64
+	due, spare   []*channel
+	touched      []*Listing
+	frame        schemas.Frame
+	motions      schemas.Motions
+	frameSize    int
+	// forgotten is the highest frame number of any forgotten cell. New cells count on from it,
+	// or a reader could take a lost frame for one that it had.
+	forgotten uint64
+}
+
+// Listing is an entity's place in the feed.
+type Listing struct {
+	entity  *entity.Entity
+	channel *channel
+	index   int
+	touched bool
+	removed bool
+	// What readers were last told.
+	position, velocity    motion.Vec
+	pose                  uint64
+	immediate, batched    uint64
+	header, batchedAtTick uint64
+	fresh                 bool
+}
+
+// channel is one cell's series of frames.
+type channel struct {
+	cell     Cell
+	message  *schemas.Cell
+	number   uint64
+	members  []*Listing
+	touched  []*Listing
+	left     []uint64
+	departed []uint64
+	// leaving holds those who changed cell in this flush. Readers hear of them in the next,
+	// after the new cell's frame, so that they never lose sight of them.
+	leaving  []uint64
+	events   []*schemas.GameEvent
+	keyframe bool
+	due      bool
+	// idleBeacons counts beacons since the last member went.
+	idleBeacons int
+}
+
+// NewPublisher starts an epoch's feed.
+func NewPublisher(area string, epoch uint64, tickRate int) *Publisher {
+	return &Publisher{area: area, epoch: epoch, batchTicks: uint64(tickRate+9) / 10, cells: map[Cell]*channel{}}
+}
+
+// Add lists an entity. The publisher reads it at each flush after a Touch.
+func (p *Publisher) Add(e *entity.Entity) *Listing {
+	l := &Listing{entity: e}
+	p.Touch(l)
+	return l
+}
+
+// Touch notes that the entity may have changed.
+func (p *Publisher) Touch(l *Listing) {
+	if !l.touched {
+		l.touched = true
+		p.touched = append(p.touched, l)
+	}
+}
+
+// Remove ends a listing. departed says that another area of the room has the entity now.
+func (p *Publisher) Remove(l *Listing, departed bool) {
+	l.removed = true
+	if ch := l.channel; ch != nil {
+		ch.drop(l)
+		p.schedule(ch)
+		if departed {
+			ch.departed = append(ch.departed, l.entity.ID)
+		} else {
+			ch.left = append(ch.left, l.entity.ID)
+		}
+	}
+}
+
+// Emit adds an event to a cell's next frame. It reports false if the cell has too many.
+func (p *Publisher) Emit(cell Cell, event *schemas.GameEvent) bool {
+	ch := p.channel(cell)
+	if len(ch.events) == maxCellEvents {
+		return false
+	}
+	ch.events = append(ch.events, event)
+	p.schedule(ch)
+	return true
+}
+
+// RequestKeyframes makes the next flush start the requested cells afresh.
+func (p *Publisher) RequestKeyframes(request *schemas.KeyframeRequest) {
+	if request.Area != "" && request.Area != p.area {
+		return
+	}
+	var cells []Cell
+	for _, cell := range request.Cells {
+		cells = append(cells, CellOf(cell))
+	}
+	if len(cells) == 0 {
+		cells = slices.SortedFunc(maps.Keys(p.cells), Cell.Compare)
+	}
+	for _, cell := range cells {
+		if ch := p.cells[cell]; ch != nil {
+			ch.keyframe = true
+			p.schedule(ch)
+		}
+	}
+}
+
+// Pending reports whether a flush has anything to look at.
+func (p *Publisher) Pending() bool { return len(p.touched)+len(p.due) > 0 }
+
+// Cells yields, in no order, the cells of the grid that have or lately had an entity.
+func (p *Publisher) Cells(yield func(Cell) bool) {
+	for cell := range p.cells {
+		if cell != Everywhere && !yield(cell) {
+			return
+		}
+	}
+}
+
+// CellsVersion changes whenever Cells would.
+func (p *Publisher) CellsVersion() uint64 { return p.cellsVersion }
+
+func (p *Publisher) channel(cell Cell) *channel {
+	ch := p.cells[cell]
+	if ch == nil {
+		ch = &channel{cell: cell, message: cell.Message(), number: p.forgotten, keyframe: true}
+		p.cells[cell] = ch
+		p.cellsVersion++
+	}
+	ch.idleBeacons = 0
+	return ch
+}
+
+func (p *Publisher) schedule(ch *channel) {
+	if !ch.due {
+		ch.due = true
+		p.due = append(p.due, ch)
+	}
+}
+
+func (ch *channel) drop(l *Listing) {
+	last := ch.members[len(ch.members)-1]
+	ch.members[l.index], last.index = last, l.index
+	ch.members[len(ch.members)-1] = nil
+	ch.members, l.channel = ch.members[:len(ch.members)-1], nil
+}
+
+// HomeCell returns the cell that an entity is published in.
+func HomeCell(e *entity.Entity) Cell {
+	if e.Everywhere {
+		return Everywhere
+	}
+	return CellAt(e.Motion.Position)
+}
+
+// Flush publishes all that changed. A frame is valid only during the call to send.
+func (p *Publisher) Flush(tick uint64, send func(Cell, *schemas.Frame)) {
+	for _, l := range p.touched {
+		l.touched = false
+		if !l.removed {
+			p.assign(l)
+		}
+	}
+	clear(p.touched)
+	p.touched = p.touched[:0]
+	due := p.due
+	p.due, p.spare = p.spare[:0], due
+	for _, ch := range due {
+		ch.due = false
+		p.flushCell(ch, tick, send)
+	}
+}
+
+func (p *Publisher) assign(l *Listing) {
+	if cell := HomeCell(l.entity); l.channel == nil || l.channel.cell != cell {
+		if old := l.channel; old != nil {
+			old.drop(l)
+			old.leaving = append(old.leaving, l.entity.ID)
+			p.schedule(old)
+		}
+		ch := p.channel(cell)
+		l.channel, l.index, l.fresh = ch, len(ch.members), true
+		ch.members = append(ch.members, l)
+	}
+	l.channel.touched = append(l.channel.touched, l)
+	p.schedule(l.channel)
+}
+
+func (p *Publisher) flushCell(ch *channel, tick uint64, send func(Cell, *schemas.Frame)) {
+	frame := &p.frame
+	p.startFrame(ch, tick)
+	frame.Keyframe, frame.Left, frame.Departed = ch.keyframe, ch.left, ch.departed
+	cutIfFull := func() {
+		if p.frameSize >= frameBytes {
+			frame.More = ch.keyframe
+			p.sendFrame(ch, send)
+			p.startFrame(ch, tick)
+		}
+	}
+	listings := ch.touched
+	if ch.keyframe {
+		listings = ch.members
+	}
+	for _, l := range listings {
+		cutIfFull()
+		if ch.keyframe || l.fresh || l.entity.HeaderVersion > l.header {
+			p.addWhole(l, tick)
+		} else {
+			p.addChanges(l, tick)
+		}
+		// One that stands still with a velocity is repeated, or readers would extrapolate it away.
+		if l.velocity != (motion.Vec{}) || l.batched < l.entity.Version {
+			p.Touch(l)
+		}
+	}
+	for _, event := range ch.events {
+		cutIfFull()
+		frame.Events = append(frame.Events, event)
+		p.frameSize += proto.Size(event)
+	}
+	if p.frameSize > 0 || ch.keyframe || len(frame.Left)+len(frame.Departed) > 0 {
+		p.sendFrame(ch, send)
+	}
+	clear(ch.touched)
+	ch.touched, ch.departed, ch.events, ch.keyframe = ch.touched[:0], nil, nil, false
+	if ch.left, ch.leaving = ch.leaving, nil; len(ch.left) > 0 {
+		p.schedule(ch)
+	}
+}
+
+func (p *Publisher) startFrame(ch *channel, tick uint64) {
+	m := &p.motions
+	m.Ids, m.Vectors, m.Poses = m.Ids[:0], m.Vectors[:0], m.Poses[:0]
+	p.frame = schemas.Frame{Area: p.area, Epoch: p.epoch, Tick: tick, Cell: ch.message, Moved: m}
+	p.frameSize = 0
+}
+
+func (p *Publisher) sendFrame(ch *channel, send func(Cell, *schemas.Frame)) {
+	ch.number++
+	p.frame.Number = ch.number
+	send(ch.cell, &p.frame)
+}
+
+func (p *Publisher) addWhole(l *Listing, tick uint64) {
+	e := l.entity
+	l.position, l.velocity, l.pose = e.Motion.Position, e.Motion.Velocity, e.Motion.Pose()
+	l.immediate, l.batched, l.header, l.batchedAtTick, l.fresh = e.Version, e.Version, e.Version, tick, false
+	state := &schemas.EntityState{
+		Id: e.ID, Generation: e.Generation, Type: e.Type, Owner: e.Owner, Player: e.Player != nil,
+		Pose: l.pose, Audience: e.Audience,
+	}
+	if !e.Placeless {
+		state.Position, state.Velocity = geo.Vector(l.position), geo.Vector(l.velocity)
+	}
+	state.Traits, state.Records = e.FieldsSince(0, nil)
+	p.frame.Entered = append(p.frame.Entered, state)
+	p.frameSize += proto.Size(state)
+}
+
+func (p *Publisher) addChanges(l *Listing, tick uint64) {
+	e := l.entity
+	at, velocity, pose := e.Motion.Position, e.Motion.Velocity, e.Motion.Pose()
+	if at != l.position || velocity != l.velocity || pose != l.pose || velocity != (motion.Vec{}) {
+		l.position, l.velocity, l.pose = at, velocity, pose
+		m := &p.motions
+		m.Ids, m.Poses = append(m.Ids, e.ID), append(m.Poses, pose)
+		m.Vectors = append(m.Vectors, at.X, at.Y, at.Z, velocity.X, velocity.Y, velocity.Z)
+		p.frameSize += motionBytes
+	}
+	if l.batched == e.Version {
+		return
+	}
+	change := &schemas.EntityChange{Id: e.ID}
+	change.Traits, change.Records = e.FieldsSince(l.immediate, func(f *entity.Field) bool { return !f.Batched })
+	l.immediate = e.Version
+	if tick >= l.batchedAtTick+p.batchTicks {
+		traits, records := e.FieldsSince(l.batched, func(f *entity.Field) bool { return f.Batched })
+		change.Traits, change.Records = append(change.Traits, traits...), append(change.Records, records...)
+		l.batched, l.batchedAtTick = e.Version, tick
+	}
+	if len(change.Traits)+len(change.Records) > 0 {
+		p.frame.Changed = append(p.frame.Changed, change)
+		p.frameSize += proto.Size(change)
+	}
+}
+
+// Beacon lists each cell's latest frame number, and forgets cells that have long been empty.
+func (p *Publisher) Beacon(tick uint64) *schemas.Beacon {
+	const keptBeacons = 10
+	beacon := &schemas.Beacon{Area: p.area, Epoch: p.epoch, Tick: tick}
+	for _, cell := range slices.SortedFunc(maps.Keys(p.cells), Cell.Compare) {
+		ch := p.cells[cell]
+		if len(ch.members) == 0 && !ch.due {
+			if ch.idleBeacons++; ch.idleBeacons > keptBeacons {
+				p.forgotten = max(p.forgotten, ch.number)
+				delete(p.cells, cell)
+				p.cellsVersion++
+				continue
+			}
+		}
+		if ch.number > 0 {
+			beacon.Cells, beacon.Numbers = append(beacon.Cells, ch.message), append(beacon.Numbers, ch.number)
+		}
+	}
+	return beacon
+}

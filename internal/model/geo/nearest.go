@@ -1,0 +1,17 @@
+package geo
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// NearestAreas returns a room's active areas, those nearest to a point first.
+func NearestAreas(room *pb.RoomMap, p motion.Vec) []*pb.MapArea {
+	areas := slices.DeleteFunc(slices.Clone(room.GetAreas()), func(a *pb.MapArea) bool { return a.State != pb.MapArea_ACTIVE })
+	distance := func(a *pb.MapArea) float64 { return Box(a.Box).Clamp(p).Distance(p) }
+	slices.SortStableFunc(areas, func(a, b *pb.MapArea) int { return cmp.Compare(distance(a), distance(b)) })
+	return areas
+}

@@ -1,0 +1,107 @@
+package worldfile
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	// MaxFileBytes bounds a world file in every form.
+	MaxFileBytes = 16 << 20
+	maxProblems  = 1000
+)
+
+// Load reads the world file at path, and its scripts. An invalid file gives Problems;
+// one that cannot be read gives the system's error.
+func Load(path string) (*World, error) {
+	w, _, err := LoadWithPaths(path)
+	return w, err
+}
+
+// LoadWithPaths is Load that also returns the paths of the scripts it looked for, even if it fails.
+func LoadWithPaths(path string) (w *World, scripts []string, err error) {
+	data, err := readAtMost(path, MaxFileBytes+1)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read world file: %w", err)
+	}
+	beside := &folder{dir: filepath.Dir(path)}
+	w, err = parseAll(&report{file: path, open: beside.open}, data)
+	slices.Sort(beside.paths)
+	return w, slices.Compact(beside.paths), err
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit))
+}
+
+// Parse reads a world file in YAML or JSON, whose scripts must be inline. Its error is
+// always Problems, in which filename names the file.
+func Parse(filename string, data []byte) (*World, error) {
+	return parseAll(&report{file: filename}, data)
+}
+
+func parseAll(r *report, data []byte) (*World, error) {
+	if w := parse(r, data); len(r.problems) == 0 {
+		return w, nil
+	}
+	return nil, r.sorted()
+}
+
+func parse(r *report, data []byte) *World {
+	if len(data) > MaxFileBytes {
+		r.add(1, "", "the file is larger than the limit of 16 MiB")
+		return nil
+	}
+	text, ok := decodeText(r, data)
+	if !ok {
+		return nil
+	}
+	root := parseDocument(r, text)
+	if root == nil || !checkExpansion(r, root) {
+		return nil
+	}
+	w := readWorld(value{report: r, node: root, line: root.Line})
+	// The stored form is read back by Parse, so it has to meet the limit too.
+	if len(r.problems) == 0 && len(w.JSON()) > MaxFileBytes {
+		r.add(1, "", "with its defaults filled in, the world is larger than the limit of 16 MiB")
+	}
+	return w
+}
+
+// report collects the mistakes of one file, and holds what its readers share.
+type report struct {
+	file     string
+	problems Problems
+	omitted  int
+	// open reads a script. It is nil for a world that is not on disk.
+	open        func(name string) ([]byte, error)
+	scriptBytes int
+	// links are the portals, whose ends can be judged only once every scene is read.
+	links []link
+}
+
+func (r *report) add(line int, key, format string, args ...any) {
+	if len(r.problems) == maxProblems {
+		r.omitted++
+		return
+	}
+	r.problems = append(r.problems, Problem{r.file, line, key, fmt.Sprintf(format, args...)})
+}
+
+func (r *report) sorted() Problems {
+	ps := r.problems
+	slices.SortStableFunc(ps, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	if r.omitted > 0 {
+		ps = append(ps, Problem{r.file, ps[len(ps)-1].Line, "", fmt.Sprintf("%d more mistakes are not listed", r.omitted)})
+	}
+	return ps
+}

@@ -1,0 +1,72 @@
+package worldfile
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/areamesh/areamesh/internal/base/spelling"
+)
+
+// Problem is one mistake in a world file.
+type Problem struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"` // 0 when the message says where
+	Key     string `json:"key"`  // dotted path; empty when no key is to blame
+	Message string `json:"message"`
+}
+
+// String returns the problem as "file:line: key: message".
+func (p Problem) String() string {
+	if p.Line == 0 {
+		return p.File + ": " + p.Message
+	}
+	if p.Key == "" {
+		return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+	}
+	return fmt.Sprintf("%s:%d: %s: %s", p.File, p.Line, p.Key, p.Message)
+}
+
+// Problems is the error for an invalid world file: its mistakes, in line order.
+type Problems []Problem
+
+// Error returns one problem per line.
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// quote makes the file's own text short and safe for a one-line message.
+func quote(s string) string {
+	const longest = 64
+	if utf8.RuneCountInString(s) > longest {
+		return fmt.Sprintf("%.*q...", longest, s)
+	}
+	return strconv.Quote(s)
+}
+
+// suggest proposes the choice that got resembles, or else lists them.
+func suggest(got string, choices []string) string {
+	const longestList = 20
+	got = strings.ToLower(got)
+	best, bestDistance := "", len(got)/3+2
+	for _, c := range choices {
+		if len(got) > 2*len(c)+2 {
+			continue
+		}
+		if d := spelling.Distance(got, strings.ToLower(c)); d < bestDistance {
+			best, bestDistance = c, d
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("did you mean %q?", best)
+	case len(choices) > longestList:
+		return "expected one of " + strings.Join(choices[:longestList], ", ") + ", ..."
+	}
+	return "expected one of " + strings.Join(choices, ", ")
+}

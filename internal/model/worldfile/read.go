@@ -1,0 +1,318 @@
+package worldfile
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/areamesh/areamesh/internal/base/oneline"
+)
+
+const (
+	formatVersion = 1
+
+	maxPlayers      = 1_000_000
+	maxScenes       = 4096
+	maxAreas        = 4096
+	maxSpawnPoints  = 4096
+	maxTitle        = 200
+	maxTickRate     = 240
+	maxViewDistance = 1000
+
+	defaultWorldPlayers = 1000
+	defaultPartyPlayers = 64
+	defaultAreaPlayers  = 64
+	defaultTickRate     = 60
+	defaultSendRate     = 20
+	defaultViewDistance = 100
+	defaultAreaName     = "main"
+	defaultAreaReach    = 500
+)
+
+// A new key needs a field in its type, a get in its reader, a property in
+// schemas/world.schema.json and a row in docs/world-file.md. A rule that spans
+// keys runs only when they are valid, so that one mistake is reported once.
+
+func readWorld(v value) *World {
+	o, ok := v.object()
+	if !ok {
+		return nil
+	}
+	w := &World{Version: formatVersion, MaxPlayers: defaultWorldPlayers, Scenes: map[string]*Scene{}}
+	version := o.get("version")
+	if version.integer(&w.Version, 1, math.MaxInt32) && w.Version > formatVersion {
+		// The other keys may be right in that format, so they go unjudged.
+		version.fail("the file has format %d, but this areamesh reads only format %d; upgrade areamesh", w.Version, formatVersion)
+		return nil
+	}
+	o.get("$schema").text(new(string), MaxFileBytes) // for editors
+	if name := o.get("name"); name.require("a world needs a name") {
+		name.name(&w.Name)
+	}
+	o.get("max_players").integer(&w.MaxPlayers, 1, maxPlayers)
+
+	w.Types = readTypes(o.get("types"))
+
+	scenes := o.get("scenes")
+	entries, ok := scenes.named(maxScenes)
+	if ok && len(entries) == 0 {
+		scenes.fail("a world needs at least one scene")
+	}
+	for _, e := range entries {
+		w.Scenes[e.key] = readScene(e)
+	}
+	for _, l := range v.report.links {
+		l.check(w)
+	}
+	if start := o.get("start"); start.name(&w.Start) && len(entries) > 0 {
+		resolveStart(start, w)
+	}
+	// Keys that start with x- are the author's own, as a place for anchors.
+	o.fields = slices.DeleteFunc(o.fields, func(field value) bool { return strings.HasPrefix(field.key, "x-") })
+	o.rejectUnknown()
+	return w
+}
+
+func resolveStart(start value, w *World) {
+	var normal []string
+	scenesValid := true
+	for _, name := range w.SceneNames() {
+		kind := w.Scenes[name].Kind
+		if kind == "" || !namePattern.MatchString(name) {
+			scenesValid = false
+		} else if kind == Normal {
+			normal = append(normal, name)
+		}
+	}
+	s := w.Scenes[w.Start]
+	switch {
+	case s != nil:
+		if s.Kind != Normal && s.Kind != "" {
+			start.fail("scene %q is %s; players must start in a normal scene", w.Start, s.Kind)
+		}
+	case start.given() && len(normal) > 0:
+		start.fail("there is no scene %q; %s", w.Start, suggest(w.Start, normal))
+	case !scenesValid: // already reported, and the answer depends on the fix
+	case len(normal) == 0:
+		start.fail("players must start in a normal scene, and the world has none")
+	case len(normal) > 1:
+		start.fail("missing; the world has %d normal scenes, so name the one where players start", len(normal))
+	default:
+		w.Start = normal[0]
+	}
+}
+
+// readScene leaves Kind empty when it is invalid.
+func readScene(v value) *Scene {
+	s := &Scene{Name: v.key, Title: v.key, Physics: true, AI: true, Scripting: true}
+	o, ok := v.object()
+	if !ok {
+		return s
+	}
+	if kind := string(Normal); o.get("kind").choice(&kind, string(Normal), string(SingleClone), string(MultiClone)) {
+		s.Kind = Kind(kind)
+	}
+	o.get("title").text(&s.Title, maxTitle)
+	s.Title = oneline.Clean(s.Title)
+	readScenePlayers(o.get("max_players"), s)
+	readRates(o.get("tick_rate"), o.get("send_rate"), s)
+	if s.Kind == Normal {
+		s.ViewDistance = defaultViewDistance
+	}
+	o.get("view_distance").number(&s.ViewDistance, 0, maxViewDistance)
+	s.GhostRange = cmp.Or(s.ViewDistance, defaultViewDistance)
+	o.get("ghost_range").number(&s.GhostRange, 0, maxViewDistance)
+	o.get("physics").boolean(&s.Physics)
+	o.get("ai").boolean(&s.AI)
+	o.get("scripting").boolean(&s.Scripting)
+	readLinger(o.get("linger"), s)
+	readOwned(o.get("owned"), s)
+	boxesValid := readAreas(o.get("areas"), s)
+	s.Portals = readPortals(o.get("portals"), s, boxesValid)
+	readSpawnPoints(o.get("spawn_points"), s, boxesValid)
+	s.Obstacles, s.Terrain = readObstacles(o.get("obstacles")), readTerrain(o.get("terrain"))
+	s.Spawns, s.Script = readSpawns(o.get("spawns"), s, boxesValid), readScript(o.get("script"))
+	o.rejectUnknown()
+	return s
+}
+
+func readScenePlayers(v value, s *Scene) {
+	switch s.Kind {
+	case SingleClone:
+		s.MaxPlayers = 1
+		if v.integer(&s.MaxPlayers, 0, maxPlayers) && s.MaxPlayers != 1 {
+			v.fail("a single_clone scene holds exactly 1 player; remove the key, or make the scene multi_clone")
+		}
+	case MultiClone:
+		s.MaxPlayers = defaultPartyPlayers
+		v.integer(&s.MaxPlayers, 1, maxPlayers)
+	default:
+		v.integer(&s.MaxPlayers, 0, maxPlayers)
+	}
+}
+
+func readLinger(v value, s *Scene) {
+	if v.number(&s.Linger, 0, maxSeconds) && v.given() && s.Kind != MultiClone && s.Kind != "" {
+		v.fail("only a multi_clone room lingers, but the scene is %s; remove the key", s.Kind)
+	}
+}
+
+// readOwned keeps the default out of the stored form.
+func readOwned(v value, s *Scene) {
+	owned := true
+	if v.boolean(&owned) && v.given() && s.Kind != MultiClone && s.Kind != "" {
+		v.fail("only a multi_clone room can be with or without an owner, but the scene is %s; remove the key", s.Kind)
+	}
+	if !owned {
+		s.Owned = &owned
+	}
+}
+
+func (s *Scene) isClone() bool { return s.Kind == SingleClone || s.Kind == MultiClone }
+
+func readRates(tick, send value, s *Scene) {
+	s.TickRate, s.SendRate = defaultTickRate, defaultSendRate
+	tickValid := tick.integer(&s.TickRate, 1, maxTickRate)
+	if !send.given() {
+		for s.TickRate%s.SendRate != 0 {
+			s.SendRate--
+		}
+	}
+	if send.integer(&s.SendRate, 1, maxTickRate) && tickValid && s.TickRate%s.SendRate != 0 {
+		send.fail("tick_rate (%d) must be a multiple of send_rate (%d)", s.TickRate, s.SendRate)
+	}
+}
+
+// readAreas reports whether every area has a valid box.
+func readAreas(v value, s *Scene) bool {
+	s.Areas = map[string]*Area{}
+	entries, ok := v.named(maxAreas)
+	if len(entries) == 0 {
+		const reach = defaultAreaReach
+		a := newArea(s)
+		a.Min, a.Max = Point{-reach, -reach, -reach}, Point{reach, reach, reach}
+		s.Areas[defaultAreaName] = a
+	}
+	if s.isClone() && len(entries) > 1 {
+		v.fail("a %s scene has exactly one area, but this has %d; join them into one box, or make the scene normal", s.Kind, len(entries))
+	}
+	var places []value
+	var areas []*Area
+	for _, e := range entries {
+		a := readArea(e, s)
+		if a == nil {
+			ok = false
+			continue
+		}
+		for i, other := range areas {
+			if overlap(a, other) {
+				e.fail("overlaps area %s (line %d); areas may touch but not overlap", quote(places[i].key), places[i].line)
+				break
+			}
+		}
+		s.Areas[e.key] = a
+		places, areas = append(places, e), append(areas, a)
+	}
+	return ok
+}
+
+func newArea(s *Scene) *Area {
+	a := &Area{MaxPlayers: defaultAreaPlayers, Physics: s.Physics, AI: s.AI, Scripting: s.Scripting}
+	if s.isClone() {
+		a.MaxPlayers = s.MaxPlayers
+	}
+	return a
+}
+
+// readArea returns nil when the area's box is invalid.
+func readArea(v value, s *Scene) *Area {
+	o, ok := v.object()
+	if !ok {
+		return nil
+	}
+	a := newArea(s)
+	boxValid := readBox(o, &a.Min, &a.Max)
+	if limit := o.get("max_players"); limit.integer(&a.MaxPlayers, 1, maxPlayers) && s.isClone() && a.MaxPlayers != s.MaxPlayers {
+		limit.fail("the area is the whole room of a %s scene, whose max_players is %d; remove the key, and set the scene's", s.Kind, s.MaxPlayers)
+	}
+	o.get("physics").boolean(&a.Physics)
+	o.get("ai").boolean(&a.AI)
+	o.get("scripting").boolean(&a.Scripting)
+	o.rejectUnknown()
+	if !boxValid {
+		return nil
+	}
+	return a
+}
+
+func readBox(o *object, lo, hi *Point) bool {
+	low, high := o.get("min"), o.get("max")
+	lowValid := low.require("give the lowest corner as [x, y, z]") && low.point(lo)
+	highValid := high.require("give the highest corner as [x, y, z]") && high.point(hi)
+	if !lowValid || !highValid {
+		return false
+	}
+	ok := true
+	for i, axis := range "xyz" {
+		if hi[i] <= lo[i] {
+			ok = high.fail("must be greater than min on each axis, but %c runs from %v to %v", axis, lo[i], hi[i])
+		}
+	}
+	return ok
+}
+
+func overlap(a, b *Area) bool {
+	for i := range a.Min {
+		if a.Max[i] <= b.Min[i] || b.Max[i] <= a.Min[i] {
+			return false
+		}
+	}
+	return true
+}
+
+func readSpawnPoints(v value, s *Scene, boxesValid bool) {
+	items, _ := v.list(maxSpawnPoints)
+	for _, item := range items {
+		var p Point
+		if item.point(&p) && boxesValid {
+			checkInside(item, s, p)
+		}
+		s.SpawnPoints = append(s.SpawnPoints, p)
+	}
+	if len(items) == 0 && boxesValid {
+		s.SpawnPoints = []Point{defaultSpawnPoint(s)}
+	}
+}
+
+func checkInside(v value, s *Scene, p Point) {
+	if !s.contains(p) {
+		v.fail("[%v, %v, %v] is outside every area (an area includes its min but not its max)", p[0], p[1], p[2])
+	}
+}
+
+func (s *Scene) contains(p Point) bool {
+	for _, a := range s.Areas {
+		if a.Contains(p) {
+			return true
+		}
+	}
+	return false
+}
+
+func defaultSpawnPoint(s *Scene) Point {
+	if s.contains(Point{}) {
+		return Point{}
+	}
+	// An area excludes its max; a centimetre below it survives quantisation.
+	const inset = 0.01
+	a := s.Areas[s.AreaNames()[0]]
+	p := Point{(a.Min[0] + a.Max[0]) / 2, 0, (a.Min[2] + a.Max[2]) / 2}
+	for i := range p {
+		if p[i] >= a.Max[i] {
+			p[i] = a.Max[i] - inset
+		}
+		p[i] = max(p[i], a.Min[i])
+	}
+	return p
+}

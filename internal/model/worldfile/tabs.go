@@ -1,0 +1,40 @@
+package worldfile
+
+import (
+	"regexp"
+	"strings"
+)
+
+// blockHeader matches the end of a line after which a block of text begins, such as "source: |".
+var blockHeader = regexp.MustCompile(`(^|[\s:])[|>][-+1-9]{0,2}(\s+#.*)?\s*$`)
+
+// dropIdleTabs takes the indentation off each blank or comment line that has a tab in it. YAML allows
+// such lines, and editors leave them behind, but the library refuses them. The lines of a block of text
+// are the user's own, and stay as they are.
+func dropIdleTabs(text string) string {
+	var out strings.Builder
+	// blockIndent is the indentation of the block of text that the last line was in, or 0.
+	blockIndent := 0
+	afterHeader := false
+	for line := range strings.Lines(text) {
+		content := strings.TrimLeft(line, " \t")
+		indent := line[:len(line)-len(content)]
+		spaces := len(indent) - len(strings.TrimLeft(indent, " "))
+		blank := content == "\n" || content == ""
+		if afterHeader && !blank {
+			blockIndent = spaces
+			afterHeader = false
+		}
+		inBlock := blockIndent > 0 && spaces >= blockIndent
+		idle := blank || content[0] == '#'
+		if !inBlock && idle && spaces < len(indent) {
+			line = content
+		}
+		if !inBlock && !blank {
+			blockIndent = 0
+			afterHeader = !idle && blockHeader.MatchString(line)
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}

@@ -1,0 +1,109 @@
+// Package bus is how processes talk over NATS: the subjects, and requests with Protocol Buffers.
+package bus
+
+import (
+	"strconv"
+
+	"github.com/areamesh/areamesh/internal/model/feed"
+)
+
+// Subjects names a world's subjects. Its value is the world's name.
+// Every argument is an id or a name that the world file's rules allow, never a player's text.
+type Subjects string
+
+func (s Subjects) join(rest string) string { return string(s) + ".v1." + rest }
+
+// Input carries schemas.InputBatch.
+func (s Subjects) Input(area string) string { return s.join("input." + area) }
+
+// Feed carries schemas.Frame.
+func (s Subjects) Feed(room string, cell feed.Cell) string {
+	if cell == feed.Everywhere {
+		return s.join("feed." + room + ".all")
+	}
+	return s.join("feed." + room + "." + strconv.Itoa(int(cell.X)) + "." + strconv.Itoa(int(cell.Z)))
+}
+
+// WholeFeed matches every cell of a room.
+func (s Subjects) WholeFeed(room string) string { return s.join("feed." + room + ".>") }
+
+// Beacon carries schemas.Beacon.
+func (s Subjects) Beacon(room string) string { return s.join("beacon." + room) }
+
+// Keyframe carries schemas.KeyframeRequest.
+func (s Subjects) Keyframe(room string) string { return s.join("keyframe." + room) }
+
+// Event carries the message of schemas/events.proto for that kind.
+func (s Subjects) Event(kind string) string { return s.join("event." + kind) }
+
+// WorldEvent carries schemas.GameEvent for every player.
+func (s Subjects) WorldEvent() string { return s.Event("game") }
+
+// Console takes an operator's request. docs/subjects.md lists the names.
+func (s Subjects) Console(name string) string { return s.join("console." + name) }
+
+// AreaConsole takes schemas.AreaQuery.
+func (s Subjects) AreaConsole(id string) string { return s.Console("area." + id) }
+
+// The subjects below are private to the services.
+
+// Area takes pb.HolderCall.
+func (s Subjects) Area(id string) string { return s.join("svc.area." + id) }
+
+// Vault takes pb.HolderCall.
+func (s Subjects) Vault() string { return s.join("svc.vault") }
+
+// Migrate takes pb.Migration.
+func (s Subjects) Migrate() string { return s.join("svc.router.migrate") }
+
+// Hold carries a durationpb.Duration for which every router starts no migration.
+func (s Subjects) Hold() string { return s.join("svc.router.hold") }
+
+// Join takes pb.Presence.
+func (s Subjects) Join() string { return s.join("svc.session.join") }
+
+// Leave takes pb.Presence.
+func (s Subjects) Leave() string { return s.join("svc.session.leave") }
+
+// Token takes pb.TokenRequest and answers pb.Token.
+func (s Subjects) Token(gateway string) string { return s.join("svc.token." + gateway) }
+
+// Kick carries pb.Kick.
+func (s Subjects) Kick() string { return s.join("svc.gateways.kick") }
+
+// Updates carries pb.PlayerUpdates.
+func (s Subjects) Updates(gateway string) string { return s.join("svc.gateway." + gateway) }
+
+// Manifest answers schemas.Manifest.
+func (s Subjects) Manifest(digest uint64) string {
+	return s.join("svc.manifest." + strconv.FormatUint(digest, 16))
+}
+
+// Ping answers pb.Heartbeat.
+func (s Subjects) Ping(process string) string { return s.join("svc.ping." + process) }
+
+// Clock answers pb.Time.
+func (s Subjects) Clock() string { return s.join("svc.clock") }
+
+// Mail carries pb.Mail to one area, or with "" to every host.
+func (s Subjects) Mail(area string) string {
+	if area == "" {
+		return s.join("svc.mail")
+	}
+	return s.join("svc.mail." + area)
+}
+
+// Search takes pb.Search and answers pb.SearchResult.
+func (s Subjects) Search() string { return s.join("svc.search") }
+
+// Report takes pb.Search and answers pb.HostReport.
+func (s Subjects) Report(host string) string { return s.join("svc.report." + host) }
+
+// Journey takes pb.JourneyCall.
+func (s Subjects) Journey() string { return s.join("svc.rooms.journey") }
+
+// OpenRooms takes schemas.Request_RoomList and answers schemas.RoomList.
+func (s Subjects) OpenRooms() string { return s.join("svc.rooms.list") }
+
+// Drain asks a host to hand its areas over.
+func (s Subjects) Drain(host string) string { return s.join("svc.drain." + host) }

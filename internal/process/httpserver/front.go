@@ -1,0 +1,106 @@
+// Package httpserver is what the HTTP servers that face players have in common: TLS, and which pages may call them.
+package httpserver
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+)
+
+// renewEvery is how often the certificate's files are read again.
+const renewEvery = 10 * time.Second
+
+// Settings are part of a service's configuration.
+type Settings struct {
+	AllowedOrigins string `split_words:"true" desc:"The origins of the pages that may play, separated by commas"`
+	TLSCert        string `split_words:"true" desc:"A PEM file with the certificate to serve players with"`
+	TLSKey         string `split_words:"true" desc:"A PEM file with that certificate's key"`
+	Exposure
+}
+
+// Front holds checked Settings.
+type Front struct {
+	Origins Origins
+	// certificate is nil without TLS.
+	certificate *certificate
+}
+
+// Load names the first setting that is wrong.
+func (c Settings) Load() (f Front, err error) {
+	if f.Origins, err = ParseOrigins(c.AllowedOrigins); err != nil || c.TLSCert == "" && c.TLSKey == "" {
+		return f, err
+	}
+	if c.TLSCert == "" || c.TLSKey == "" {
+		return f, errors.New("AREAMESH_TLS_CERT and AREAMESH_TLS_KEY are set together")
+	}
+	f.certificate = &certificate{certFile: c.TLSCert, keyFile: c.TLSKey}
+	if _, err := f.certificate.at(time.Now()); err != nil {
+		return f, fmt.Errorf("AREAMESH_TLS_CERT, AREAMESH_TLS_KEY: %w", err)
+	}
+	return f, nil
+}
+
+// Secure reports whether players are served over TLS.
+func (f Front) Secure() bool { return f.certificate != nil }
+
+// Serve serves at most that many connections on each listener, until stop. Those that a handler
+// has taken over are the handler's to end.
+func (f Front) Serve(handler http.Handler, log *slog.Logger, connections int, listeners ...net.Listener) (stop func()) {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), MaxHeaderBytes: 16 << 10,
+		ReadTimeout: 10 * time.Second, WriteTimeout: 20 * time.Second, IdleTimeout: 30 * time.Second,
+	}
+	renewed := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		pair, err := f.certificate.at(time.Now())
+		if err != nil {
+			log.Warn("the certificate could not be read again; the last one stays in use", "error", err)
+		}
+		return pair, nil
+	}
+	var serving sync.WaitGroup
+	for _, listener := range listeners {
+		if listener = netutil.LimitListener(listener, connections); f.Secure() {
+			listener = tls.NewListener(listener, &tls.Config{GetCertificate: renewed, NextProtos: []string{"http/1.1"}})
+		}
+		serving.Go(func() { _ = server.Serve(listener) })
+	}
+	return func() {
+		_ = server.Close()
+		serving.Wait()
+	}
+}
+
+type certificate struct {
+	certFile, keyFile string
+
+	lock   sync.Mutex
+	pair   *tls.Certificate
+	readAt time.Time
+}
+
+// at returns the last good certificate, with an error if its files have just failed to load.
+func (c *certificate) at(now time.Time) (*tls.Certificate, error) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if c.pair != nil && now.Sub(c.readAt) < renewEvery {
+		return c.pair, nil
+	}
+	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	c.readAt = now
+	if err == nil {
+		c.pair = &pair
+	}
+	// The path is the key itself, if the setting was given the file's content.
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == c.keyFile {
+		err = fmt.Errorf("cannot read the key's file: %w", failed.Err)
+	}
+	return c.pair, err
+}

@@ -1,0 +1,143 @@
+package natsd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/areamesh/areamesh/internal/base/disk"
+)
+
+const (
+	folderFormat = 1
+	formatFile   = "areamesh.format"
+	draftFile    = "areamesh.format.new"
+	lockFile     = "areamesh.lock"
+)
+
+// leftovers do not make a folder someone else's: an interrupted first start or
+// the operating system puts them there.
+var leftovers = []string{lockFile, draftFile, "lost+found", ".DS_Store"}
+
+// folder is a data folder that this process has locked.
+type folder struct {
+	path      string
+	lock      *flock.Flock
+	temporary bool
+}
+
+func openFolder(path string) (*folder, error) {
+	f := &folder{path: path, temporary: path == ""}
+	if f.temporary {
+		var err error
+		if f.path, err = os.MkdirTemp("", "areamesh-nats-"); err != nil {
+			return nil, fmt.Errorf("cannot create a temporary data folder: %w", err)
+		}
+	}
+	f.lock = flock.New(filepath.Join(f.path, lockFile))
+	if err := f.claim(); err != nil {
+		f.close()
+		return nil, fmt.Errorf("data folder %q %w", f.path, err)
+	}
+	return f, nil
+}
+
+// claim's errors continue a sentence that starts with the folder's name.
+func (f *folder) claim() error {
+	if err := disk.MakeFolder(f.path, 0o700); err != nil {
+		return fmt.Errorf("is not writable: %w", err)
+	}
+	// Locking creates a file, so look first.
+	if err := f.inspect(); err != nil {
+		return err
+	}
+	locked, err := f.lock.TryLock()
+	if err != nil {
+		return fmt.Errorf("is not writable: %w", err)
+	}
+	if !locked {
+		return errors.New("is in use by another process")
+	}
+	// The lock's previous holder may have upgraded the folder meanwhile.
+	if err := f.inspect(); err != nil {
+		return err
+	}
+	if err := f.writeFormat(); err != nil {
+		return fmt.Errorf("is not writable: %w", err)
+	}
+	return nil
+}
+
+func (f *folder) inspect() error {
+	text, err := os.ReadFile(filepath.Join(f.path, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.checkEmpty()
+	}
+	if err != nil {
+		return fmt.Errorf("is not readable: %w", err)
+	}
+	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil || format < 1 {
+		return fmt.Errorf("has a damaged %s file", formatFile)
+	}
+	if format > folderFormat {
+		return fmt.Errorf("has format %d, but this release reads up to format %d; upgrade areamesh", format, folderFormat)
+	}
+	return nil
+}
+
+func (f *folder) checkEmpty() error {
+	files, err := os.ReadDir(f.path)
+	if err != nil {
+		return fmt.Errorf("is not readable: %w", err)
+	}
+	for _, file := range files {
+		if !slices.Contains(leftovers, file.Name()) {
+			return fmt.Errorf("is not empty and was not made by areamesh (it holds %q); choose an empty or new folder", file.Name())
+		}
+	}
+	return nil
+}
+
+// writeFormat replaces the format file atomically. Doing so on every start
+// also proves that the folder is writable.
+func (f *folder) writeFormat() error {
+	draft, err := os.Create(filepath.Join(f.path, draftFile))
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(draft, folderFormat)
+	for _, failure := range []error{err, draft.Sync(), draft.Close()} {
+		if failure != nil {
+			_ = os.Remove(draft.Name())
+			return failure
+		}
+	}
+	if err := os.Rename(draft.Name(), filepath.Join(f.path, formatFile)); err != nil {
+		return err
+	}
+	// A folder that came back from a power cut with NATS's files but without this one would be refused.
+	return f.sync()
+}
+
+// sync puts the names in a folder that is kept on disk.
+func (f *folder) sync() error {
+	if f.temporary {
+		return nil
+	}
+	return disk.SyncFolder(f.path)
+}
+
+func (f *folder) close() {
+	_ = f.lock.Unlock()
+	if f.temporary {
+		_ = os.RemoveAll(f.path)
+	}
+}

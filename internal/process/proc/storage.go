@@ -1,0 +1,134 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/telemetry"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+const (
+	// storageCheckInterval is how often a process asks whether NATS still holds its world.
+	storageCheckInterval = 2 * time.Second
+	// alarmRepeat is how often a storage alarm is logged while it lasts.
+	alarmRepeat = time.Minute
+)
+
+// storageWatch raises an alarm while NATS does not hold the world that the process started with.
+// The process stays up meanwhile: it may be the only witness, and a restart would forget the loss.
+type storageWatch struct {
+	guard *store.Guard
+	// alarm is nil while all is well.
+	alarm atomic.Pointer[error]
+	// loggedAt and questions belong to the goroutine that checks.
+	loggedAt  time.Time
+	questions *nats.Subscription
+}
+
+// endKey finds, in the context that Run gives a service, the function that ends the service.
+type endKey struct{}
+
+// Run runs a service until ctx ends, or until its world is replaced or raised to a format that this
+// release may not use. That is an error: the service must start again to forget what it knew.
+func Run[C any](ctx context.Context, config C, run func(context.Context, C) error) error {
+	running, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	err := run(context.WithValue(running, endKey{}, end), config)
+	if ctx.Err() == nil && running.Err() != nil {
+		return context.Cause(running)
+	}
+	return err
+}
+
+// requireFormat makes a service wait until the world has been upgraded.
+func requireFormat(s *store.Store) error {
+	if lowest, _ := s.Formats(); lowest < store.Format {
+		return fmt.Errorf("the world has format %d, and this release needs format %d: stop every process of release 0.1, "+
+			"then start this release's scene-room, which upgrades the world", lowest, store.Format)
+	}
+	return nil
+}
+
+func (p *Process) watchStorage(ctx context.Context) {
+	p.Telemetry.Gauge(telemetry.Metric{Name: "storage.alarm", Help: "1 while NATS has lost the world, or writes that it acknowledged."},
+		func(report telemetry.Report) { report(oneIf(p.storageAlarm() != nil)) })
+	end, _ := ctx.Value(endKey{}).(context.CancelCauseFunc)
+	p.Every(storageCheckInterval, func(ctx context.Context) {
+		finding := p.storage.guard.Check(ctx)
+		if finding == nil {
+			p.clearAlarm()
+			return
+		}
+		alarm := withRemedy(finding)
+		p.raiseAlarm(alarm)
+		if end != nil && (errors.Is(finding, store.ErrReplaced) || errors.Is(finding, store.ErrNewerFormat)) {
+			end(alarm)
+		}
+	})
+}
+
+func withRemedy(finding error) error {
+	switch {
+	case errors.Is(finding, store.ErrNotProvisioned):
+		return fmt.Errorf("%w; give NATS its data back, or restore a backup", finding)
+	case errors.Is(finding, store.ErrRolledBack):
+		return fmt.Errorf("%w; stop every service, then give NATS its newest data back, restore a backup, or accept the loss", finding)
+	case errors.Is(finding, store.ErrReplaced):
+		return fmt.Errorf("%w; start this service again", finding)
+	}
+	return finding
+}
+
+func (p *Process) raiseAlarm(alarm error) {
+	w := &p.storage
+	w.alarm.Store(&alarm)
+	if time.Since(w.loggedAt) > alarmRepeat {
+		w.loggedAt = time.Now()
+		p.Log.Error("storage alarm: this process has stopped writing", "reason", alarm)
+	}
+	if w.questions != nil {
+		return
+	}
+	// Only a process with an alarm listens here, so that an audit of a sound world waits for nobody.
+	questions, err := p.Conn.Subscribe(p.Subjects.Alarm(), func(m *nats.Msg) {
+		if alarm := p.storageAlarm(); alarm != nil {
+			bus.Respond(p.Conn, m.Reply, nil, refusal.New(refusal.Internal, "%s: %v", p.ID, alarm))
+		}
+	})
+	if err != nil {
+		p.Log.Warn("an audit will not hear of the storage alarm", "error", err)
+	}
+	w.questions = questions
+}
+
+func (p *Process) clearAlarm() {
+	w := &p.storage
+	if w.alarm.Swap(nil) == nil {
+		return
+	}
+	p.Log.Info("the storage alarm is over: NATS holds the world again")
+	// Should this fail, the subscription stays and answers nothing.
+	_ = w.questions.Unsubscribe()
+	w.questions = nil
+	w.loggedAt = time.Time{}
+}
+
+func (p *Process) storageAlarm() error {
+	if alarm := p.storage.alarm.Load(); alarm != nil {
+		return *alarm
+	}
+	return nil
+}
+
+// ReportLoss raises the storage alarm for a loss of acknowledged writes that a service has found itself.
+func (p *Process) ReportLoss(finding error) {
+	p.storage.guard.Condemn(fmt.Errorf("%w: %w", store.ErrRolledBack, finding))
+}

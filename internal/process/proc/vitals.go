@@ -1,0 +1,135 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/telemetry"
+	"github.com/areamesh/areamesh/internal/process/usage"
+)
+
+// vitals is what a process keeps for its health and metrics.
+type vitals struct {
+	began time.Time
+	// turnedAt is the time since began, and 0 in a process whose loop does not report here.
+	turnedAt       atomic.Int64
+	ready, closing atomic.Bool
+	// conns is guarded by the process's lock.
+	conns            []*nats.Conn
+	events, requests *telemetry.Counter
+}
+
+// startTelemetry comes before NATS, so that a service which waits is not taken for dead.
+// The service counts as stopping once ctx ends.
+func (p *Process) startTelemetry(ctx context.Context) (err error) {
+	p.vitals.began = time.Now()
+	readiness := func() error { return p.readiness(ctx.Err() != nil) }
+	t, err := telemetry.Start(ctx, p.config.Outputs, telemetry.Service{
+		Name: p.Service, ID: p.ID, Version: Version, Log: p.Log, Healthy: p.health, Ready: readiness,
+	})
+	if err != nil {
+		return err
+	}
+	p.Telemetry, p.closers = t, append(p.closers, t.Close)
+	p.vitals.events = t.Counter(telemetry.Metric{Name: "events", Help: "The counters that the console's status sums.", Labels: []string{"event"}})
+	p.vitals.requests = t.Counter(telemetry.Metric{Name: "requests", Help: "NATS requests handled.", Labels: []string{"endpoint", "outcome"}})
+	t.Gauge(telemetry.Metric{Name: "ready", Help: "1 if /readyz passes."}, func(report telemetry.Report) { report(oneIf(readiness() == nil)) })
+	t.Gauge(telemetry.Metric{Name: "healthy", Help: "1 if /healthz passes."}, func(report telemetry.Report) { report(oneIf(p.health() == nil)) })
+	t.Gauge(telemetry.Metric{Name: "nats.connected", Help: "1 if every NATS connection is up."}, func(report telemetry.Report) { report(oneIf(p.connected())) })
+	t.Total(telemetry.Metric{Name: "nats.reconnects", Help: "Times that a NATS connection came back."}, func(report telemetry.Report) {
+		var reconnects uint64
+		for _, nc := range p.connections() {
+			reconnects += nc.Stats().Reconnects
+		}
+		report(float64(reconnects))
+	})
+	t.Total(telemetry.Metric{Name: "cpu", Unit: telemetry.Seconds, Help: "CPU time used by the process."}, func(report telemetry.Report) {
+		report(usage.TotalCPU().Seconds())
+	})
+	t.Gauge(telemetry.Metric{Name: "cpu.cores", Help: "Cores that the process may use."}, func(report telemetry.Report) {
+		report(usage.Cores(os.DirFS("/"), runtime.NumCPU()))
+	})
+	t.Gauge(telemetry.Metric{Name: "memory", Unit: telemetry.Bytes, Help: "Memory held by the Go runtime."}, func(report telemetry.Report) {
+		report(float64(usage.Memory()))
+	})
+	t.Gauge(telemetry.Metric{Name: "goroutines", Help: "Goroutines in the process."}, func(report telemetry.Report) {
+		report(float64(runtime.NumGoroutine()))
+	})
+	return nil
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// Expect exports counters of Count as 0 until their first event.
+func (p *Process) Expect(names ...string) {
+	for _, name := range names {
+		p.vitals.events.With(name)
+	}
+}
+
+// LoopTurned says that the service's loop is running. Once called, health fails if the calls stop.
+func (p *Process) LoopTurned() { p.vitals.turnedAt.Store(int64(time.Since(p.vitals.began))) }
+
+// ReportedAreas returns what ReportAreas was last given, which must not be changed.
+func (p *Process) ReportedAreas() []*pb.AreaLoad {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.areas
+}
+
+func (p *Process) health() error {
+	if at := time.Duration(p.vitals.turnedAt.Load()); at != 0 && time.Since(p.vitals.began)-at > stuckAfter {
+		return errors.New("the tick loop is stuck")
+	}
+	return nil
+}
+
+func (p *Process) readiness(stopping bool) error {
+	p.lock.Lock()
+	draining := p.draining
+	p.lock.Unlock()
+	alarm := p.storageAlarm()
+	switch {
+	case stopping || p.vitals.closing.Load():
+		return errors.New("stopping")
+	case alarm != nil:
+		return alarm
+	case draining:
+		return errors.New("draining")
+	case !p.connected():
+		return errors.New("not connected to NATS")
+	case !p.vitals.ready.Load():
+		return errors.New("starting")
+	}
+	return p.health()
+}
+
+func (p *Process) watchConnection(nc *nats.Conn) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	p.vitals.conns = append(p.vitals.conns, nc)
+}
+
+func (p *Process) connections() []*nats.Conn {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return slices.Clone(p.vitals.conns)
+}
+
+func (p *Process) connected() bool {
+	conns := p.connections()
+	return len(conns) > 0 && !slices.ContainsFunc(conns, func(nc *nats.Conn) bool { return !nc.IsConnected() })
+}

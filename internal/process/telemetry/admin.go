@@ -1,0 +1,108 @@
+package telemetry
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/areamesh/areamesh/internal/process/httpserver"
+)
+
+const (
+	maxAdminConnections = 64
+	maxScrapes          = 4
+)
+
+// admins holds the endpoints by address. A port belongs to the whole process, so the services in
+// it that name the same address are served together.
+var admins = struct {
+	sync.Mutex
+	byAddress map[string]*admin
+}{byAddress: map[string]*admin{}}
+
+type admin struct {
+	address net.Addr
+	stop    func()
+	// members is guarded by admins.
+	members []*Telemetry
+}
+
+func (t *Telemetry) joinAdmin(outputs Outputs) error {
+	admins.Lock()
+	defer admins.Unlock()
+	a := admins.byAddress[outputs.AdminListen]
+	if a == nil {
+		listener, err := net.Listen("tcp", outputs.AdminListen)
+		if err != nil {
+			return fmt.Errorf("cannot serve health and metrics on %s (AREAMESH_ADMIN_LISTEN): %w", outputs.AdminListen, err)
+		}
+		a = &admin{address: listener.Addr()}
+		a.stop = httpserver.Front{}.Serve(a.routes(outputs.Pprof), t.service.Log, maxAdminConnections, listener)
+		admins.byAddress[outputs.AdminListen] = a
+		t.service.Log.Info("serving health and metrics", "admin", a.address.String(), "pprof", outputs.Pprof)
+	}
+	a.members = append(a.members, t)
+	t.leaveAdmin = sync.OnceFunc(func() {
+		admins.Lock()
+		defer admins.Unlock()
+		if a.members = slices.DeleteFunc(a.members, func(member *Telemetry) bool { return member == t }); len(a.members) == 0 {
+			delete(admins.byAddress, outputs.AdminListen)
+			a.stop()
+		}
+	})
+	return nil
+}
+
+func (a *admin) present() []*Telemetry {
+	admins.Lock()
+	defer admins.Unlock()
+	return slices.Clone(a.members)
+}
+
+func (a *admin) routes(withPprof bool) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /healthz", a.probe(func(s Service) error { return s.Healthy() }))
+	mux.Handle("GET /readyz", a.probe(func(s Service) error { return s.Ready() }))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(a.gather), promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+	if withPprof {
+		// Not cmdline, which may hold a NATS password.
+		mux.HandleFunc("/debug/pprof/", pprof.Index)
+		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	}
+	return mux
+}
+
+func (a *admin) gather() ([]*dto.MetricFamily, error) {
+	var all prometheus.Gatherers
+	for _, member := range a.present() {
+		all = append(all, member.registry)
+	}
+	return all.Gather()
+}
+
+// probe answers 200 if every service passes, and otherwise 503 with a line for each that does not.
+func (a *admin) probe(check func(Service) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		var reasons []string
+		for _, member := range a.present() {
+			if err := check(member.service); err != nil {
+				reasons = append(reasons, member.service.ID+": "+err.Error())
+			}
+		}
+		if len(reasons) > 0 {
+			http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	}
+}

@@ -1,0 +1,72 @@
+// Package upload passes a world file in a request, although it may be larger than a NATS message.
+// The receiver fetches what did not fit from the sender, so nothing is left behind if either dies.
+package upload
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	partBytes   = 256 << 10
+	partTimeout = 10 * time.Second
+
+	// Timeout is how long a service works on one file.
+	Timeout = time.Minute
+)
+
+func subject(subjects bus.Subjects, id string) string { return subjects.Console("upload." + id) }
+
+// Offer returns the request for a file's text, and serves the rest of it until withdraw is called.
+func Offer(nc *nats.Conn, subjects bus.Subjects, text []byte) (file *schemas.WorldFile, withdraw func(), err error) {
+	part := func(offset uint64) []byte {
+		rest := text[min(offset, uint64(len(text))):]
+		return rest[:min(len(rest), partBytes)]
+	}
+	file = &schemas.WorldFile{Text: part(0), Size: uint64(len(text)), Upload: rand.Text()}
+	sub, err := nc.Subscribe(subject(subjects, file.Upload), func(msg *nats.Msg) {
+		if request := new(schemas.PartRequest); proto.Unmarshal(msg.Data, request) == nil {
+			bus.Publish(nc, msg.Reply, &schemas.Part{Text: part(request.Offset)})
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return file, func() { _ = sub.Unsubscribe() }, nil
+}
+
+// Fetch returns the world that a request offers. Every error is a refusal.
+func Fetch(ctx context.Context, nc *nats.Conn, subjects bus.Subjects, file *schemas.WorldFile) (*worldfile.World, error) {
+	if file.Size > worldfile.MaxFileBytes {
+		return nil, refusal.New(refusal.TooLarge, "the world file has %d bytes; the limit is 16 MiB", file.Size)
+	}
+	text := file.Text
+	for uint64(len(text)) < file.Size {
+		if !worldfile.ValidName(file.Upload) {
+			return nil, refusal.New(refusal.Invalid, "the request holds %d of %d bytes, and no valid upload id for the rest", len(text), file.Size)
+		}
+		var part schemas.Part
+		err := bus.Call(ctx, nc, subject(subjects, file.Upload), partTimeout, &schemas.PartRequest{Offset: uint64(len(text))}, &part)
+		if err != nil {
+			return nil, refusal.New(refusal.Unavailable, "fetching the world file from its sender: %v", err)
+		}
+		if len(part.Text) == 0 {
+			return nil, refusal.New(refusal.Invalid, "the world file ends after %d of %d bytes", len(text), file.Size)
+		}
+		text = append(text, part.Text...)
+	}
+	w, err := worldfile.Parse("the world file", text)
+	if err != nil {
+		return nil, refusal.New(refusal.Invalid, "%v", err)
+	}
+	return w, nil
+}

@@ -1,0 +1,113 @@
+package netcode
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/base/prefetch"
+)
+
+// Peer is a server's end of one connection.
+type Peer struct {
+	// Attachment is for the caller.
+	Attachment any
+
+	server   *Server
+	slot     int
+	keys     ciphers
+	sequence uint64
+	window   replayWindow
+
+	timeout                time.Duration
+	lastSent, lastReceived time.Time
+	// confirmed means that the client is known to have finished the handshake.
+	confirmed bool
+	closed    bool
+
+	// Addr, ClientID and UserData are read-only.
+	Addr     netip.AddrPort
+	ClientID uint64
+	UserData [UserDataBytes]byte
+}
+
+// Warm prefetches what a datagram touches: at level 0 the peer, and at level 1 its keys.
+func (p *Peer) Warm(level int) {
+	if level == 0 && p != nil {
+		prefetch.Span(&p.Attachment, &p.Addr)
+	} else if p != nil {
+		prefetch.Opaque(p.keys.toServer)
+		prefetch.Opaque(p.keys.toClient)
+	}
+}
+
+// Now returns the time that the peer's server was last given by Update.
+func (p *Peer) Now() time.Time { return p.server.now }
+
+// Send sends a payload of 1 to MaxPayload bytes. It reports false, and sends
+// nothing, for any other size or if the connection has ended.
+func (p *Peer) Send(now time.Time, payload []byte) bool {
+	if p.closed || !sendable(payload) {
+		return false
+	}
+	if !p.confirmed {
+		// The client discards payloads until a keep-alive reaches it.
+		p.sendKeepAlive(now)
+	}
+	p.send(now, packetPayload, payload)
+	return true
+}
+
+// Close ends the connection and tells the client. It may be called again, and from any callback.
+func (p *Peer) Close(now time.Time) {
+	if p.closed {
+		return
+	}
+	p.server.remove(p)
+	for range disconnectCopies {
+		p.send(now, packetDisconnect, nil)
+	}
+}
+
+func (p *Peer) send(now time.Time, t packetType, body []byte) {
+	datagram := p.server.codec.seal(p.keys.toClient, t, p.sequence, body)
+	p.sequence++
+	p.lastSent = now
+	p.server.config.Send(p.Addr, datagram)
+}
+
+func (p *Peer) sendKeepAlive(now time.Time) {
+	var body [keepAliveBytes]byte
+	le.PutUint32(body[:], uint32(p.slot))
+	le.PutUint32(body[4:], uint32(p.server.config.MaxClients))
+	p.send(now, packetKeepAlive, body[:])
+}
+
+func (p *Peer) receive(now time.Time, datagram []byte) {
+	t, body, ok := p.server.codec.open(p.keys.toServer, sessionPackets, &p.window, datagram)
+	if !ok {
+		return
+	}
+	if t == packetDisconnect {
+		p.drop(false)
+		return
+	}
+	p.lastReceived, p.confirmed = now, true
+	if deliver := p.server.config.Payload; t == packetPayload && deliver != nil {
+		deliver(p, body)
+	}
+}
+
+func (p *Peer) update(now time.Time) {
+	if now.Sub(p.lastReceived) > p.timeout {
+		p.drop(true)
+	} else if due(now, p.lastSent, sendInterval) {
+		p.sendKeepAlive(now)
+	}
+}
+
+func (p *Peer) drop(timedOut bool) {
+	p.server.remove(p)
+	if notify := p.server.config.Disconnected; notify != nil {
+		notify(p, timedOut)
+	}
+}

@@ -1,0 +1,177 @@
+package netcode
+
+import (
+	"crypto/cipher"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"time"
+
+	"golang.org/x/crypto/chacha20poly1305"
+
+	"github.com/areamesh/areamesh/internal/base/prefetch"
+)
+
+const (
+	maxClientsLimit = 1 << 20
+
+	// Handshakes and remembered tokens are bounded in proportion to MaxClients,
+	// with a floor so that a small server survives a rush of logins.
+	pendingPerClient, minPending = 2, 256
+	tokensPerClient, minTokens   = 16, 1 << 16
+
+	peerScanInterval   = sendInterval / 2
+	expiryScanInterval = time.Second
+
+	// A handshake shares its key with the peer that follows, which counts from zero.
+	firstHandshakeSequence = 1 << 63
+)
+
+// ServerConfig configures a Server. Only Send is a required callback.
+type ServerConfig struct {
+	ProtocolID uint64
+	// Key must be new for each Server, because only the Server knows which tokens were used.
+	Key Key
+	// Public lists the server's addresses. A token must name one of them.
+	Public     []netip.AddrPort
+	MaxClients int
+	// Random defaults to crypto/rand.
+	Random io.Reader
+
+	// Send must copy the datagram to keep it.
+	Send      func(to netip.AddrPort, datagram []byte)
+	Connected func(*Peer)
+	// Payload must copy the payload to keep it.
+	Payload func(*Peer, []byte)
+	// Disconnected is not called for Peer.Close.
+	Disconnected func(p *Peer, timedOut bool)
+}
+
+// Server accepts connections from clients that hold a connect token.
+type Server struct {
+	config ServerConfig
+	public map[netip.AddrPort]bool
+	codec  *codec
+	// scratch keeps forged requests from churning the heap.
+	scratch [privateBytes]byte
+
+	tokenKey, challengeKey               cipher.AEAD
+	retired                              []retiredKey
+	challengeSequence, handshakeSequence uint64
+	history                              tokenHistory
+	pending                              map[netip.AddrPort]*handshake
+	maxPending                           int
+
+	slots     []*Peer
+	freeSlots []int
+	byAddr    map[netip.AddrPort]*Peer
+	byID      map[uint64]*Peer
+
+	now, lastPeerScan, lastExpiryScan time.Time
+}
+
+// NewServer returns a server without peers.
+func NewServer(config ServerConfig) (*Server, error) {
+	if config.MaxClients < 1 || config.MaxClients > maxClientsLimit {
+		return nil, fmt.Errorf("netcode server: MaxClients is %d, want 1 to %d", config.MaxClients, maxClientsLimit)
+	}
+	if config.Send == nil {
+		return nil, errors.New("netcode server: Send is nil")
+	}
+	if err := validateAddresses(config.Public); err != nil {
+		return nil, fmt.Errorf("netcode server: %w", err)
+	}
+	if config.Random == nil {
+		config.Random = rand.Reader
+	}
+	s := &Server{
+		config:            config,
+		public:            map[netip.AddrPort]bool{},
+		codec:             newCodec(config.ProtocolID),
+		handshakeSequence: firstHandshakeSequence,
+		history:           tokenHistory{uses: map[tokenID]tokenUse{}, limit: max(minTokens, tokensPerClient*config.MaxClients)},
+		pending:           map[netip.AddrPort]*handshake{},
+		maxPending:        max(minPending, pendingPerClient*config.MaxClients),
+		byAddr:            map[netip.AddrPort]*Peer{},
+		byID:              map[uint64]*Peer{},
+	}
+	for _, a := range config.Public {
+		s.public[canonical(a)] = true
+	}
+	var challengeKey Key
+	_, err := io.ReadFull(config.Random, challengeKey[:])
+	if err != nil {
+		return nil, fmt.Errorf("netcode server: read random bytes: %w", err)
+	}
+	if s.challengeKey, err = chacha20poly1305.New(challengeKey[:]); err != nil {
+		return nil, fmt.Errorf("netcode server: %w", err)
+	}
+	if s.tokenKey, err = chacha20poly1305.NewX(config.Key[:]); err != nil {
+		return nil, fmt.Errorf("netcode server: %w", err)
+	}
+	return s, nil
+}
+
+// Receive handles one datagram, which it neither changes nor keeps.
+// Whatever is invalid is ignored in silence.
+func (s *Server) Receive(now time.Time, from netip.AddrPort, datagram []byte) {
+	if p := s.byAddr[from]; p != nil {
+		p.receive(now, datagram)
+	} else if request, ok := parseRequest(datagram); ok {
+		s.receiveRequest(now, from, request)
+	} else if h := s.pending[from]; h != nil {
+		s.receiveResponse(now, from, h, datagram)
+	}
+}
+
+// Peer returns the peer at an address, or nil.
+func (s *Server) Peer(at netip.AddrPort) *Peer { return s.byAddr[at] }
+
+// Update sends keep-alives and drops what has timed out or expired.
+// Most calls return at once, so it can run every tick.
+func (s *Server) Update(now time.Time) {
+	s.now = now
+	if due(now, s.lastPeerScan, peerScanInterval) {
+		s.lastPeerScan = now
+		for i, p := range s.slots {
+			if ahead := s.slots[(i+prefetch.Group)%len(s.slots)]; ahead != nil {
+				prefetch.Span(&ahead.timeout, &ahead.lastReceived)
+			}
+			if p != nil {
+				p.update(now)
+			}
+		}
+	}
+	if due(now, s.lastExpiryScan, expiryScanInterval) {
+		s.lastExpiryScan = now
+		s.history.forgetExpired(now)
+		for from, h := range s.pending {
+			if s.lapsed(now, h) {
+				delete(s.pending, from)
+			}
+		}
+	}
+}
+
+func (s *Server) full() bool { return len(s.byAddr) >= s.config.MaxClients }
+
+func (s *Server) add(p *Peer) {
+	if n := len(s.freeSlots); n > 0 {
+		p.slot, s.freeSlots = s.freeSlots[n-1], s.freeSlots[:n-1]
+		s.slots[p.slot] = p
+	} else {
+		p.slot = len(s.slots)
+		s.slots = append(s.slots, p)
+	}
+	s.byAddr[p.Addr], s.byID[p.ClientID] = p, p
+}
+
+func (s *Server) remove(p *Peer) {
+	p.closed = true
+	s.slots[p.slot] = nil
+	s.freeSlots = append(s.freeSlots, p.slot)
+	delete(s.byAddr, p.Addr)
+	delete(s.byID, p.ClientID)
+}

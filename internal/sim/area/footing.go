@@ -1,0 +1,93 @@
+package area
+
+import (
+	"math"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// A thing that stands on the ground stays on it when the scene is edited, and one that the game hung in the
+// air stays there. The old scene is gone by the time a stopped area starts again, so each thing's stored
+// form says which it is.
+
+// footingSlack is how far from the ground a thing may be and still stand on it, in metres.
+const footingSlack = 0.01
+
+// isGrounded is true of what the ground can bear: neither a projectile, nor anything where physics is off.
+func (a *Area) isGrounded(e *entity.Entity, kind *entity.Type) bool {
+	return a.settings.Physics && kind.Hit == nil && e.Mount == nil && !e.Placeless
+}
+
+func (a *Area) stands(p motion.Vec) bool {
+	return math.Abs(p.Y-a.Geometry.Ground(p)) <= footingSlack && !a.isWalledIn(p)
+}
+
+func (a *Area) isWalledIn(p motion.Vec) bool {
+	const side = 0.001
+	return a.Geometry.Blocked(motion.Standing(p.Add(motion.Vec{Y: footingSlack}), motion.Vec{X: side, Y: side, Z: side}))
+}
+
+func (a *Area) noteFootings(residents []*resident) {
+	for _, r := range residents {
+		a.noteFooting(r)
+	}
+}
+
+// noteFooting records whether a thing stands on the ground. It is called before the thing is
+// stored or sent, and before the scene changes.
+func (a *Area) noteFooting(r *resident) {
+	if r.gone || r.frozen || !isThing(r.Entity) && !r.Standing {
+		return
+	}
+	standing := a.isGrounded(r.Entity, r.kind) && a.stands(r.Motion.Position)
+	if standing != r.Standing {
+		r.Standing = standing
+		a.noteUnsaved(r, entity.ChangedVolatile)
+	}
+}
+
+// regainFooting puts a thing back on the ground after the scene has changed under it.
+func (a *Area) regainFooting(r *resident) {
+	if r.gone || !isThing(r.Entity) || !a.isGrounded(r.Entity, r.kind) {
+		return
+	}
+	at := r.Motion.Position
+	ground := motion.Vec{X: at.X, Y: a.Geometry.Ground(at), Z: at.Z}
+	// A type with a step of its own may burrow on purpose.
+	buried := at.Y < ground.Y-footingSlack && r.kind.Step == nil
+	switch {
+	case a.stands(at) || !r.Standing && !buried:
+	case a.isWalledIn(at) || a.isWalledIn(ground):
+		a.displace(r, at)
+	default:
+		a.relocate(r, ground)
+	}
+	a.noteFooting(r)
+}
+
+// regainPlayersFooting frees a buried character, or starts the fall of one whom the ground has left.
+// Any step does that, but a player who stands still and sends no input takes none.
+func (a *Area) regainPlayersFooting(p *resident) {
+	moving := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
+	if p.Player == nil || moving || !a.isGrounded(p.Entity, p.kind) || a.stands(p.Motion.Position) {
+		return
+	}
+	a.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
+}
+
+// unbury lifts a thing that is spawned under the ground onto it, with the volume that it claims.
+func (a *Area) unbury(e *entity.Entity) {
+	kind := a.Rules.TypeOf(e)
+	if e.Type == entity.MarkerType || kind.Placeless || !a.isGrounded(e, kind) {
+		return
+	}
+	lift := motion.Vec{Y: a.Geometry.Ground(e.Motion.Position) - e.Motion.Position.Y}
+	if lift.Y <= 0 {
+		return
+	}
+	e.Motion.Position = e.Motion.Position.Add(lift)
+	if e.Volume != nil {
+		e.Volume = &motion.Box{Min: e.Volume.Min.Add(lift), Max: e.Volume.Max.Add(lift)}
+	}
+}

@@ -1,0 +1,50 @@
+package area
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/base/prefetch"
+)
+
+// warmed yields players in order, having fetched their state a group at a time. Any may be nil.
+func warmed(players []*resident, deep func(*resident)) iter.Seq2[int, *resident] {
+	return func(yield func(int, *resident) bool) {
+		i := 0
+		for group := range slices.Chunk(players, prefetch.Group) {
+			for _, p := range group {
+				if p != nil {
+					prefetch.Span(&p.Entity, &p.held)
+				}
+			}
+			for _, p := range group {
+				if p != nil && p.Entity != nil {
+					prefetch.Span(&p.ID, &p.Parcel)
+					prefetch.Value(p.link)
+				}
+			}
+			for _, p := range group {
+				if p != nil && p.Player != nil {
+					prefetch.Value(p.Player)
+					deep(p)
+				}
+			}
+			for _, p := range group {
+				if i++; !yield(i-1, p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (a *Area) warmForStep(p *resident) {
+	prefetch.Slice(p.link.inputs, 0)
+	if prefetch.Value(p.listing); a.sendTick {
+		prefetch.Slice(p.trail, 1)
+	}
+}
+
+func warmForInputs(p *resident) { prefetch.Slice(p.link.inputs, 2) }
+
+func warmNoFurther(*resident) {}

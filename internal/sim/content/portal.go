@@ -1,0 +1,179 @@
+package content
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+const (
+	portalType = "portal"
+	// noticeTime is how long a portal may take to notice a player who arrived inside it: it may be
+	// on another host, or still to be made.
+	noticeTime = 2 * time.Second
+)
+
+// passage is a portal's word to a player who came into it.
+type passage struct {
+	Room   string `json:"room"`
+	Portal string `json:"portal"`
+}
+
+// roomRefusal is the "room_refused" event.
+type roomRefusal struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// portals keeps each room's portal entities in step with its scene.
+type portals struct {
+	posts *game.Record[post]
+
+	// The rest is declared only if the world has a portal, so that other games keep these names.
+	kind     *game.Type
+	name, to *game.Trait[string]
+	size     *game.Trait[motion.Vec]
+	// settled is the latest arrival of a player that no portal has still to overlook, in Unix milliseconds.
+	settled *game.Trait[int64]
+}
+
+func addPortals(rules *entity.Rules, w *worldfile.World) (*portals, error) {
+	g, p := gameOf(rules), &portals{}
+	return p, declaring("portals", func() {
+		p.posts = game.NewRecord[post](g, reserved+"portals", game.ServerOnly)
+		refused := game.NewEvent[roomRefusal]("room_refused")
+		g.OnTurnedAway(func(c *game.Context, code, message string) { refused.ToSelf(c, roomRefusal{code, message}) })
+		for _, scene := range w.Scenes {
+			if len(scene.Portals) > 0 {
+				p.declare(rules)
+				return
+			}
+		}
+	})
+}
+
+func (p *portals) declare(rules *entity.Rules) {
+	g := gameOf(rules)
+	p.name, p.to = game.NewTrait(g, "portal_name", ""), game.NewTrait(g, "portal_to", "")
+	p.size = game.NewTrait(g, "portal_size", motion.Vec{})
+	p.settled = game.NewTrait(g, reserved+"settled", int64(0), game.ServerOnly)
+	if p.kind = g.Lookup(portalType); p.kind == nil {
+		p.kind = g.Type(portalType)
+	}
+	kind := rules.Types[portalType]
+	if kind.TriggerSize == (motion.Vec{}) {
+		p.kind.Trigger(motion.Vec{X: 1, Y: 1, Z: 1})
+	}
+	kind.TriggerOf = func(e *entity.Entity) motion.Vec {
+		if stored := e.Trait("portal_size"); stored != nil {
+			size, cached := stored.Decoded.(motion.Vec)
+			if cached || json.Unmarshal(stored.Value, &size) == nil {
+				stored.Decoded = size
+				return size
+			}
+		}
+		return kind.TriggerSize
+	}
+	pass := game.NewMessage[passage](g, reserved+"pass").On(g.Player(), p.pass)
+	p.kind.With(p.name, p.to, p.size).OnEnter(func(c *game.Context, other game.Entity) {
+		if other.IsPlayer() {
+			pass.Send(c, other.ID(), passage{c.Room(), p.name.Get(c)})
+		}
+	})
+	g.OnRoomEnter(p.arrive)
+}
+
+func portalsOf(c *game.Context) map[string]*worldfile.Portal {
+	return turnOf(c).World().Scene().Portals
+}
+
+// pending reports whether the room has portals, or is to have some.
+func (p *portals) pending(c *game.Context) bool {
+	for range p.posts.Rows(c) {
+		return true
+	}
+	return len(portalsOf(c)) > 0
+}
+
+func (p *portals) reconcile(c *game.Context, retire *game.Message[struct{}]) {
+	wanted := portalsOf(c)
+	for name, made := range p.posts.Rows(c) {
+		if wanted[name] == nil || portalDigest(c, wanted[name]) != made.Digest {
+			retire.SendDurable(c, made.Spawner, struct{}{})
+			p.posts.Remove(c, name)
+		}
+	}
+	for _, name := range sortedKeys(wanted) {
+		if _, made := p.posts.Get(c, name); !made && p.kind != nil {
+			portal := wanted[name]
+			id := c.Spawn(p.kind, portalFoot(c, portal), p.name.Is(name), p.to.Is(portal.To), p.size.Is(geo.Point(portal.Size)))
+			p.posts.Set(c, name, post{id, portalDigest(c, portal)})
+		}
+	}
+}
+
+// portalFoot returns the point on the ground where a portal stands. One may reach into a wall, as the
+// mouth of a cave does; but one that is so deep in an obstacle that nobody can touch it comes out.
+func portalFoot(c *game.Context, portal *worldfile.Portal) motion.Vec {
+	g := c.Geometry()
+	foot := geo.Point(portal.At)
+	if turnOf(c).World().Settings().Physics {
+		foot.Y = g.Ground(foot.Add(motion.Vec{Y: motion.StepHeight}))
+	}
+	nearest := g.Stand(foot)
+	if motion.Standing(foot, geo.Point(portal.Size)).Overlaps(playerBody(c, nearest)) {
+		return foot
+	}
+	return nearest
+}
+
+func playerBody(c *game.Context, at motion.Vec) motion.Box {
+	return motion.Standing(at, turnOf(c).World().Rules().Types[entity.PlayerType].Size)
+}
+
+// portalDigest covers what the entity holds. The rest is read from the scene at each passage.
+func portalDigest(c *game.Context, portal *worldfile.Portal) string {
+	foot := portalFoot(c, portal)
+	data, _ := json.Marshal([]any{worldfile.Point{foot.X, foot.Y, foot.Z}, portal.Size, portal.To}) // a world's numbers are finite
+	return strconv.FormatUint(xxhash.Sum64(data), 36)
+}
+
+// arrive lets a player who comes in clear of every portal use one at once.
+func (p *portals) arrive(c *game.Context) {
+	// A player who arrives in the air is about to land.
+	body, landed := playerBody(c, c.Position()), playerBody(c, c.Geometry().Stand(c.Position()))
+	body.Min.Y = min(body.Min.Y, landed.Min.Y)
+	all := portalsOf(c)
+	for _, portal := range all {
+		if motion.Standing(portalFoot(c, portal), geo.Point(portal.Size)).Overlaps(body) {
+			return
+		}
+	}
+	if len(all) > 0 {
+		p.settled.Set(c, c.EnteredRoom().UnixMilli())
+	}
+}
+
+func (p *portals) pass(c *game.Context, from game.Sender, through passage) error {
+	portal := portalsOf(c)[through.Portal]
+	// The message follows a player who has left the room meanwhile.
+	if portal == nil || from.Type != portalType || through.Room != c.Room() || turnOf(c).Self().Player.GetJourney() != nil {
+		return nil
+	}
+	switch entered := c.EnteredRoom(); {
+	case c.Now().Sub(entered) < noticeTime && p.settled.Get(c) != entered.UnixMilli():
+		// The way back ends inside the portal that the player left by.
+		p.settled.Set(c, entered.UnixMilli())
+	default:
+		travelThrough(c, through.Portal, portal)
+	}
+	return nil
+}

@@ -1,0 +1,20 @@
+package content_test
+
+import (
+	"testing"
+
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+func TestAScriptCleansTextAsLoginDoes(t *testing.T) {
+	w := start(t, game.New(), "sign: {"+script(`
+def on_request(ctx, sender, name, data):
+    return clean_text(data)
+`)+"}", "")
+	p, sign := w.Join("Ada"), w.Spawn("sign", motion.Vec{})
+	var answer string
+	if err := p.CallEntity(sign, "write", " \u202eKeep\u2028out\u200b", &answer); err != nil || answer != "Keep out" {
+		t.Errorf("got %+q and %v", answer, err)
+	}
+}

@@ -1,0 +1,91 @@
+package journal
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// Each message of a journal is one chunk. Numbers are big-endian.
+//
+//	version  1 byte
+//	kind     1 byte
+//	epoch    8 bytes
+//	index    8 bytes   of the entry; dense, from 0
+//	writer   8 bytes   random, so that a writer knows its own chunks
+//	chunk    4 bytes   from 0
+//	chunks   4 bytes
+//	payload  the rest
+//
+// Both versions have this layout. A host that reads only the first drops fields that it does not know,
+// and the second keeps it from taking over a journal that may hold any.
+const (
+	firstVersion = 1
+	version      = 2
+	headerBytes  = 34
+	chunkBytes   = 512 << 10
+
+	maxChunks     = 2048
+	maxEntryBytes = maxChunks * chunkBytes
+)
+
+type kind uint8
+
+const (
+	kindChange kind = iota + 1
+	kindCheckpoint
+	kindTakeover
+)
+
+type header struct {
+	kind                 kind
+	epoch, index, writer uint64
+	chunk, chunks        uint32
+}
+
+func (h header) endsEntry() bool { return h.chunk == h.chunks-1 }
+
+// midCreation reports whether a journal that ends with h lacks its first entry.
+func (h header) midCreation() bool { return h.index == 0 && !h.endsEntry() }
+
+// nextIndex is the index of an entry that starts after h. An entry that is
+// abandoned half-written passes its index on.
+func (h header) nextIndex() uint64 {
+	if h.endsEntry() {
+		return h.index + 1
+	}
+	return h.index
+}
+
+func encode(h header, payload []byte) []byte {
+	data := append(make([]byte, 0, headerBytes+len(payload)), version, byte(h.kind))
+	data = binary.BigEndian.AppendUint64(data, h.epoch)
+	data = binary.BigEndian.AppendUint64(data, h.index)
+	data = binary.BigEndian.AppendUint64(data, h.writer)
+	data = binary.BigEndian.AppendUint32(data, h.chunk)
+	data = binary.BigEndian.AppendUint32(data, h.chunks)
+	return append(data, payload...)
+}
+
+func decode(data []byte) (header, []byte, error) {
+	if len(data) > 0 && data[0] > version {
+		return header{}, nil, fmt.Errorf("%w: a chunk has format %d, but this release reads up to format %d; upgrade areamesh",
+			store.ErrNewerFormat, data[0], version)
+	}
+	if len(data) < headerBytes || data[0] < firstVersion {
+		return header{}, nil, fmt.Errorf("%w: a message of %d bytes has no chunk header", ErrDamaged, len(data))
+	}
+	h := header{
+		kind:   kind(data[1]),
+		epoch:  binary.BigEndian.Uint64(data[2:]),
+		index:  binary.BigEndian.Uint64(data[10:]),
+		writer: binary.BigEndian.Uint64(data[18:]),
+		chunk:  binary.BigEndian.Uint32(data[26:]),
+		chunks: binary.BigEndian.Uint32(data[30:]),
+	}
+	if h.kind < kindChange || h.kind > kindTakeover || h.chunk >= h.chunks || h.chunks > maxChunks {
+		return header{}, nil, fmt.Errorf("%w: chunk %d of %d, of kind %d", ErrDamaged, h.chunk, h.chunks, h.kind)
+	}
+	return h, data[headerBytes:], nil
+}

@@ -1,0 +1,271 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+const purgeTimeout = 5 * time.Second
+
+// Writer extends one area's journal. Its calls must not overlap.
+type Writer struct {
+	// Stalled, if set, hears why Append waits, before each new attempt.
+	Stalled func(error)
+
+	log       store.Log
+	area      string
+	epoch, id uint64
+	chunkSize int
+
+	index    uint64 // of the next entry
+	sequence uint64 // of the message that the next one follows
+	stopped  error
+
+	purgeMutex  sync.Mutex
+	purgeBefore uint64 // 0 unless a purge is under way
+}
+
+func newWriter(log store.Log, area string, epoch uint64) *Writer {
+	return &Writer{log: log, area: area, epoch: epoch, id: rand.Uint64(), chunkSize: chunkBytes}
+}
+
+// Create writes an area's first entry, a checkpoint of epoch 0. It replaces a
+// first entry that was left half-written; otherwise, if the area has a journal,
+// it changes nothing and gives ErrExists.
+func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) error {
+	w := newWriter(log, area, 0)
+	_, err := w.writeEntry(ctx, kindCheckpoint, checkpoint)
+	if errors.Is(err, ErrFenced) && w.sequence == 0 {
+		var last header
+		if last, w.sequence, err = w.readLast(ctx); err != nil {
+			return about(area, err)
+		}
+		if !last.midCreation() {
+			return about(area, ErrExists)
+		}
+		_, err = w.writeEntry(ctx, kindCheckpoint, checkpoint)
+	}
+	if errors.Is(err, ErrFenced) {
+		err = ErrExists
+	}
+	return about(area, err)
+}
+
+// Mark writes a journal that holds nothing, and returns its sequence. The journal has
+// the first version, so that it disturbs no process of a world that is not upgraded yet.
+func Mark(ctx context.Context, log store.Log, name string) (uint64, error) {
+	w := newWriter(log, name, 0)
+	h := header{kind: kindCheckpoint, writer: w.id, chunks: 1}
+	data := encode(h, nil)
+	data[0] = firstVersion
+	err := w.writeChunk(ctx, h, data)
+	return w.sequence, about(name, err)
+}
+
+// TakeOver fences the area's previous host and returns all that it wrote, less
+// any half-written entry. It gives ErrFenced unless epoch is above the
+// journal's, and waits out failures as Append does.
+func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*Writer, History, error) {
+	w := newWriter(log, area, epoch)
+	// Fencing needs only the last message. Doing it before the long read keeps
+	// the race with a host that still appends down to one round trip.
+	if err := w.fence(ctx); err != nil {
+		return nil, History{}, about(area, err)
+	}
+	var backoff store.Backoff
+	for {
+		history, err := Read(ctx, log, area)
+		switch {
+		case err == nil && history.Epoch == epoch:
+			return w, history, nil
+		case err == nil && history.Epoch > epoch:
+			return nil, History{}, about(area, fencedBy(history.Epoch))
+		case err == nil:
+			err = about(area, fmt.Errorf("%w: the read ended before our takeover", store.ErrBusy))
+		}
+		if err := w.wait(ctx, &backoff, err); err != nil {
+			return nil, History{}, err
+		}
+	}
+}
+
+func (w *Writer) fence(ctx context.Context) error {
+	var backoff store.Backoff
+	for tried := uint64(0); ; {
+		last, sequence, err := w.readLast(ctx)
+		switch {
+		case err != nil:
+			return err
+		case last.writer == w.id && last.epoch == w.epoch: // an unanswered attempt landed
+			w.index, w.sequence = last.nextIndex(), sequence
+			return nil
+		case last.midCreation():
+			return ErrNoJournal
+		case last.epoch >= w.epoch:
+			return fencedBy(last.epoch)
+		}
+		h := header{kind: kindTakeover, epoch: w.epoch, index: last.nextIndex(), writer: w.id, chunks: 1}
+		if w.sequence, err = w.log.Append(ctx, w.area, encode(h, nil), sequence); err == nil {
+			w.index = h.nextIndex()
+			return nil
+		}
+		// Waiting does not help against a host that keeps appending.
+		if sequence != tried {
+			tried, backoff = sequence, store.Backoff{}
+		}
+		if err := w.wait(ctx, &backoff, err); err != nil {
+			return err
+		}
+	}
+}
+
+// Append adds an entry and returns once it is acknowledged. It waits out lost
+// answers, elections and full storage until ctx ends. After a checkpoint it
+// purges, in the background, what lies before it.
+//
+// After an error the entry may or may not be in the journal, so every later
+// call gives ErrFenced. Only a new takeover can go on.
+func (w *Writer) Append(ctx context.Context, payload []byte, checkpoint bool) error {
+	if w.stopped != nil {
+		return w.stopped
+	}
+	entryKind := kindChange
+	if checkpoint {
+		entryKind = kindCheckpoint
+	}
+	first, err := w.writeEntry(ctx, entryKind, payload)
+	if err != nil {
+		w.stopped = about(w.area, fmt.Errorf("%w after a failed append: %s", ErrFenced, err.Error()))
+		return about(w.area, err)
+	}
+	if checkpoint {
+		w.startPurge(context.WithoutCancel(ctx), first)
+	}
+	return nil
+}
+
+// writeEntry returns the sequence of the entry's first chunk.
+func (w *Writer) writeEntry(ctx context.Context, entryKind kind, payload []byte) (first uint64, err error) {
+	if len(payload) > maxEntryBytes {
+		return 0, fmt.Errorf("an entry of %d bytes is over the limit of %d", len(payload), maxEntryBytes)
+	}
+	chunks := max(1, (len(payload)+w.chunkSize-1)/w.chunkSize)
+	h := header{kind: entryKind, epoch: w.epoch, index: w.index, writer: w.id, chunks: uint32(chunks)}
+	for ; h.chunk < h.chunks; h.chunk++ {
+		size := min(len(payload), w.chunkSize)
+		if err := w.writeChunk(ctx, h, encode(h, payload[:size])); err != nil {
+			return 0, err
+		}
+		payload = payload[size:]
+		if h.chunk == 0 {
+			first = w.sequence
+		}
+	}
+	w.index++
+	return first, nil
+}
+
+// writeChunk repeats one and the same append, so at most one copy lands.
+func (w *Writer) writeChunk(ctx context.Context, h header, data []byte) error {
+	var backoff store.Backoff
+	for {
+		sequence, err := w.log.Append(ctx, w.area, data, w.sequence)
+		if errors.Is(err, store.ErrConflict) {
+			sequence, err = w.explainConflict(ctx, h)
+		}
+		if err == nil {
+			w.sequence = sequence
+			return nil
+		}
+		if err := w.wait(ctx, &backoff, err); err != nil {
+			return err
+		}
+	}
+}
+
+// explainConflict returns the sequence of chunk h if an earlier attempt landed
+// and nothing has followed it.
+func (w *Writer) explainConflict(ctx context.Context, h header) (uint64, error) {
+	last, sequence, err := w.readLast(ctx)
+	switch {
+	case errors.Is(err, ErrNoJournal) && w.sequence > 0:
+		return 0, fmt.Errorf("%w: the journal was purged", ErrFenced)
+	case err != nil && !errors.Is(err, ErrNoJournal):
+		return 0, err
+	case sequence < w.sequence:
+		return 0, fmt.Errorf("%w: %w: it had reached message %d, and now ends at %d", store.ErrConflict, errShorter, w.sequence, sequence)
+	case sequence == w.sequence:
+		return 0, fmt.Errorf("%w: sequence %d was refused, yet the journal ends at %d", store.ErrConflict, w.sequence, sequence)
+	case last != h:
+		return 0, fencedBy(last.epoch)
+	}
+	return sequence, nil
+}
+
+func (w *Writer) readLast(ctx context.Context) (header, uint64, error) {
+	var backoff store.Backoff
+	for {
+		message, err := w.log.Last(ctx, w.area)
+		if err == nil {
+			h, _, err := decode(message.Data)
+			return h, message.Sequence, err
+		}
+		if errors.Is(err, store.ErrNotFound) {
+			return header{}, 0, ErrNoJournal
+		}
+		if err := w.wait(ctx, &backoff, err); err != nil {
+			return header{}, 0, err
+		}
+	}
+}
+
+// wait pauses before another attempt, or returns the reason not to make one.
+func (w *Writer) wait(ctx context.Context, backoff *store.Backoff, cause error) error {
+	if !errors.Is(cause, store.ErrUnknown) && !errors.Is(cause, store.ErrBusy) &&
+		!errors.Is(cause, store.ErrFull) && !errors.Is(cause, store.ErrConflict) {
+		return cause
+	}
+	if w.Stalled != nil && ctx.Err() == nil {
+		w.Stalled(cause)
+	}
+	if err := backoff.Wait(ctx); err != nil {
+		return fmt.Errorf("%w: %w", err, cause)
+	}
+	return nil
+}
+
+// startPurge keeps at most one purge in flight. One that fails is made up for
+// by the next checkpoint's.
+func (w *Writer) startPurge(ctx context.Context, before uint64) {
+	w.purgeMutex.Lock()
+	defer w.purgeMutex.Unlock()
+	if w.purgeBefore == 0 {
+		go w.purge(ctx, before)
+	}
+	w.purgeBefore = before
+}
+
+func (w *Writer) purge(ctx context.Context, before uint64) {
+	for before != 0 {
+		attempt, cancel := context.WithTimeout(ctx, purgeTimeout)
+		_ = w.log.Purge(attempt, w.area, before)
+		cancel()
+
+		w.purgeMutex.Lock()
+		if w.purgeBefore == before {
+			w.purgeBefore = 0
+		}
+		before = w.purgeBefore
+		w.purgeMutex.Unlock()
+	}
+}
+
+func fencedBy(epoch uint64) error {
+	return fmt.Errorf("%w: the journal is at epoch %d", ErrFenced, epoch)
+}

@@ -1,0 +1,149 @@
+// Package memstore implements the store's interfaces in memory, for tests and simulations.
+// It never loses or delays a write: a test that wants faults wraps it. Tombstones never expire.
+package memstore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// Bucket is a store.Bucket. The zero value is empty and ready to use.
+type Bucket struct {
+	mutex    sync.Mutex
+	entries  map[string]store.Entry
+	revision uint64
+	// written, if not nil, is closed by the next write.
+	written chan struct{}
+}
+
+var _ store.Bucket = (*Bucket)(nil)
+
+// Get implements store.Bucket.
+func (b *Bucket) Get(ctx context.Context, key string) (store.Entry, error) {
+	if err := unanswered(ctx); err != nil {
+		return store.Entry{}, err
+	}
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	entry, found := b.entries[key]
+	entry.Key, entry.Value = key, slices.Clone(entry.Value)
+	if !found || entry.Deleted {
+		return entry, fmt.Errorf("key %q: %w", key, store.ErrNotFound)
+	}
+	return entry, nil
+}
+
+// Swap implements store.Bucket.
+func (b *Bucket) Swap(ctx context.Context, key string, value []byte, expected uint64) (uint64, error) {
+	// A nil value would read as absent.
+	return b.write(ctx, store.Entry{Key: key, Value: append([]byte{}, value...)}, expected)
+}
+
+// Remove implements store.Bucket.
+func (b *Bucket) Remove(ctx context.Context, key string, revision uint64) error {
+	if revision == 0 {
+		return fmt.Errorf("removing key %q needs its revision, not 0", key)
+	}
+	_, err := b.write(ctx, store.Entry{Key: key, Deleted: true}, revision)
+	return err
+}
+
+func (b *Bucket) write(ctx context.Context, entry store.Entry, expected uint64) (uint64, error) {
+	if err := unanswered(ctx); err != nil {
+		return 0, err
+	}
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.entries[entry.Key].Revision != expected {
+		return 0, fmt.Errorf("key %q: %w", entry.Key, store.ErrConflict)
+	}
+	if b.entries == nil {
+		b.entries = map[string]store.Entry{}
+	}
+	b.revision++
+	entry.Revision = b.revision
+	b.entries[entry.Key] = entry
+	if b.written != nil {
+		close(b.written)
+		b.written = nil
+	}
+	return entry.Revision, nil
+}
+
+// List implements store.Bucket.
+func (b *Bucket) List(ctx context.Context, filter string) ([]store.Entry, error) {
+	if err := unanswered(ctx); err != nil {
+		return nil, err
+	}
+	entries, _ := b.since(filter, 0)
+	entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return e.Deleted })
+	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
+	return entries, nil
+}
+
+// Watch implements store.Bucket. As with NATS, a slow watcher sees only a key's latest value.
+func (b *Bucket) Watch(ctx context.Context, filter string, apply func(store.Entry), synced func()) {
+	live := map[string]bool{}
+	for cursor := uint64(0); ctx.Err() == nil; {
+		entries, written := b.since(filter, cursor)
+		for _, entry := range entries {
+			if cursor = entry.Revision; !entry.Deleted || live[entry.Key] {
+				live[entry.Key] = !entry.Deleted
+				apply(entry)
+			}
+		}
+		if synced != nil {
+			synced()
+			synced = nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-written:
+		}
+	}
+}
+
+// since returns the matching entries above a revision, oldest first, and a signal of the next write.
+func (b *Bucket) since(filter string, revision uint64) (entries []store.Entry, written <-chan struct{}) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	for key, entry := range b.entries {
+		if entry.Revision > revision && matches(filter, key) {
+			entry.Value = slices.Clone(entry.Value)
+			entries = append(entries, entry)
+		}
+	}
+	slices.SortFunc(entries, func(a, b store.Entry) int { return cmp.Compare(a.Revision, b.Revision) })
+	if b.written == nil {
+		b.written = make(chan struct{})
+	}
+	return entries, b.written
+}
+
+func matches(filter, key string) bool {
+	wanted, tokens := strings.Split(cmp.Or(filter, ">"), "."), strings.Split(key, ".")
+	for i, want := range wanted {
+		switch {
+		case i == len(tokens):
+			return false
+		case want == ">":
+			return true
+		case want != "*" && want != tokens[i]:
+			return false
+		}
+	}
+	return len(wanted) == len(tokens)
+}
+
+func unanswered(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("%w: %w", store.ErrUnknown, err)
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+package store
+
+import (
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/process/natsd"
+	"github.com/areamesh/areamesh/internal/testkit/natstest"
+)
+
+func TestRemovedKeysStayRemovedAfterACrash(t *testing.T) {
+	t.Parallel()
+	ctx, running, crashed := t.Context(), t.TempDir(), t.TempDir()
+	open := func(dir string) *bucket {
+		server := get(natsd.Start(natsd.Options{DataDir: dir}))
+		t.Cleanup(server.Close)
+		return get(Provision(ctx, natstest.Connect(t, server.URL()), "w", 0)).Areas.(*bucket)
+	}
+	b := open(running)
+	b.tombstoneLife = time.Second
+	// A value that stays keeps the server from dropping the whole file.
+	get(b.Swap(ctx, "kept", nil, 0))
+	for i := range 20 {
+		key := strconv.Itoa(i)
+		want(t, b.Remove(ctx, key, get(b.Swap(ctx, key, []byte("second"), get(b.Swap(ctx, key, []byte("first"), 0))))), nil)
+	}
+	eventually(t, "the tombstones expire", func() bool { return len(get(b.load(ctx, ">"))) == 1 })
+	// The files of a running server are what a crash would leave.
+	want(t, os.CopyFS(crashed, os.DirFS(running)), nil)
+	if listed := get(open(crashed).List(ctx, "")); len(listed) != 1 {
+		t.Fatalf("after the crash the bucket holds %d keys, want 1", len(listed))
+	}
+}

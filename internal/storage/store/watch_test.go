@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/testkit/natstest"
+)
+
+// mirror runs a watch, and returns a function that waits until the watch has
+// synced and shows exactly the given values.
+func mirror(t *testing.T, watch func(context.Context, string, func(Entry), func()), filter string) func(map[string]string) {
+	var mutex sync.Mutex
+	values, revisions, synced := map[string]string{}, map[string]uint64{}, false
+	done := make(chan struct{})
+	t.Cleanup(func() { <-done })
+	go func() {
+		defer close(done)
+		watch(t.Context(), filter, func(e Entry) {
+			mutex.Lock()
+			defer mutex.Unlock()
+			if e.Revision <= revisions[e.Key] {
+				t.Errorf("%+v follows revision %d", e, revisions[e.Key])
+			}
+			values[e.Key], revisions[e.Key] = string(e.Value), e.Revision
+			if e.Deleted {
+				delete(values, e.Key)
+			}
+		}, func() {
+			mutex.Lock()
+			defer mutex.Unlock()
+			synced = true
+		})
+	}()
+	return func(expected map[string]string) {
+		t.Helper()
+		eventually(t, "the watch catches up", func() bool {
+			mutex.Lock()
+			defer mutex.Unlock()
+			return synced && maps.Equal(values, expected)
+		})
+	}
+}
+
+func testWatch(t *testing.T, w world) {
+	ctx, b := t.Context(), w.Areas
+	old := get(Update(ctx, b, "a.old", set("1")))
+	await := mirror(t, b.Watch, "a.>")
+	await(map[string]string{"a.old": "1"})
+	notices := get(w.conn.SubscribeSync(b.(*bucket).notices + "b"))
+	want(t, w.conn.Flush(), nil)
+	eventually(t, "a write is announced", func() bool {
+		written := get(Update(ctx, b, "b", set("filtered out")))
+		notice, err := notices.NextMsg(time.Second)
+		return err == nil && number(notice.Header, jetstream.SequenceHeader) == written.Revision
+	})
+	get(Update(ctx, b, "a.new", set("2")))
+	want(t, b.Remove(ctx, old.Key, old.Revision), nil)
+	await(map[string]string{"a.new": "2"})
+
+	want(t, get(jetstream.New(w.conn)).DeleteStream(ctx, "KV_watch_areas"), nil)
+	get(Provision(ctx, w.conn, w.name, 0))
+	get(Update(ctx, b, "a.reborn", set("3")))
+	await(map[string]string{"a.reborn": "3"})
+}
+
+func testReload(t *testing.T, w world) {
+	ctx, b := t.Context(), w.Areas.(*bucket)
+	get(Update(ctx, b, "kept", set("1")))
+	gone := get(Update(ctx, b, "gone", set("1")))
+	var seen []Entry
+	watch := &watcher{bucket: b, filter: ">", live: map[string]uint64{}, apply: func(e Entry) { seen = append(seen, e) }}
+	want(t, watch.reload(ctx), nil)
+	get(b.call(ctx, "PURGE", jetstream.StreamPurgeRequest{Subject: b.prefix + "gone"}))
+	eventually(t, "the key vanishes", func() bool {
+		want(t, watch.reload(ctx), nil)
+		return len(seen) > 2
+	})
+	if e := seen[2]; len(seen) != 3 || e.Key != "gone" || !e.Deleted || e.Revision <= gone.Revision {
+		t.Fatalf("saw %+v", seen)
+	}
+}
+
+func testBeats(t *testing.T, w world) {
+	ctx := t.Context()
+	await := mirror(t, w.Heartbeats.Watch, "")
+	want(t, w.Heartbeats.Put(ctx, "host.a", []byte("1")), nil)
+	want(t, w.Heartbeats.Put(ctx, "host.b", []byte("2")), nil)
+	want(t, w.Heartbeats.Delete(ctx, "host.a"), nil)
+	await(map[string]string{"host.b": "2"})
+	w.reconfigure(t, "KV_beats_heartbeats", func(c *jetstream.StreamConfig) {
+		if c.MaxAge != 15*time.Second {
+			t.Errorf("heartbeats live for %v", c.MaxAge)
+		}
+		c.MaxAge, c.Duplicates = time.Second, time.Second
+	})
+	await(nil)
+}
+
+func TestLeaderMayRestart(t *testing.T) {
+	t.Parallel()
+	nodes, ctx := natstest.Cluster(t), t.Context()
+	conn := natstest.Connect(t, nodes.URL())
+	s := get(Provision(ctx, conn, "w", 0))
+	await := mirror(t, s.Areas.Watch, "")
+	await(nil)
+	name := get(get(jetstream.New(conn)).Stream(ctx, "KV_w_areas")).CachedInfo().Cluster.Leader
+	leader := get(strconv.Atoi(strings.TrimPrefix(name, "node-")))
+	nodes.Stop(leader)
+	get(Update(ctx, s.Areas, "k", set("without")))
+	await(map[string]string{"k": "without"})
+	nodes.Restart(leader)
+	get(Update(ctx, s.Areas, "k", set("with")))
+	await(map[string]string{"k": "with"})
+}

@@ -1,0 +1,108 @@
+package areasim
+
+import (
+	"context"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/bus"
+)
+
+// moveTimeout is how long an entity may run on past the margin while its router says nothing.
+const moveTimeout = 2 * time.Second
+
+// drain carries out all that an area asks for.
+func (h *host) drain(a *hosted) {
+	if a.doubts == 0 {
+		a.PublishUpdates(func(gateway string, updates *pb.PlayerUpdates) {
+			updates.ManifestDigest = h.manifestDigest
+			h.data.Publish(h.Subjects.Updates(gateway), updates)
+		})
+	}
+	if payload, checkpoint := a.NextEntry(); payload != nil {
+		h.append(a, payload, checkpoint)
+	}
+	effects := a.TakeEffects()
+	h.tendRoom(a, &effects)
+	for _, answer := range effects.Answers {
+		h.spans.answered(answer)
+		bus.Publish(h.Conn, answer.ReplyTo, answer.Answer)
+	}
+	for _, move := range effects.Moves {
+		h.move(a, move)
+	}
+	for _, id := range effects.Overdue {
+		h.decide(a, id)
+	}
+	for _, presence := range effects.Silent {
+		bus.Publish(h.Conn, h.Subjects.Leave(), presence)
+	}
+	h.reachNeighbours(a, &effects)
+	if failed := len(effects.Failures) + effects.UnlistedFailures; failed > 0 {
+		h.Count("hooks_failed", failed)
+	}
+	h.hookLog.write(a.id, &effects)
+	if a.leaving && !a.Writing() {
+		h.finishHandOver(a)
+	} else if a.Evacuated() && !a.tidying {
+		h.endReshape(a)
+	}
+}
+
+// resume hands the result of background work to an area that is still running.
+func (h *host) resume(a *hosted, f func()) {
+	h.post(func() {
+		if a.stopped {
+			return
+		}
+		if f(); !a.stopped {
+			h.drain(a)
+		}
+	})
+}
+
+func (h *host) append(a *hosted, payload []byte, checkpoint bool) {
+	h.background(a, func(ctx context.Context) {
+		err := h.timedAppend(ctx, a, payload, checkpoint)
+		h.resume(a, func() {
+			if err != nil {
+				h.fail(a, err)
+				return
+			}
+			a.Appended()
+			if a.doubts = max(0, a.doubts-1); a.doubts > 0 {
+				a.Probe()
+			}
+		})
+	})
+}
+
+func (h *host) move(a *hosted, move *pb.Migration) {
+	if move.Target.Area == "" && move.Target.Vault == "" {
+		move.Target = h.heir()
+	}
+	h.background(a, func(ctx context.Context) {
+		err := bus.Call(ctx, h.Conn, h.Subjects.Migrate(), moveTimeout, move, nil)
+		h.resume(a, func() { a.MoveDone(move, err) })
+	})
+}
+
+func (h *host) decide(a *hosted, id string) {
+	if a.deciding[id] {
+		return
+	}
+	a.deciding[id] = true
+	h.background(a, func(ctx context.Context) {
+		m, _, err := migration.Decide(ctx, h.Store.Migrations, id)
+		h.resume(a, func() {
+			delete(a.deciding, id)
+			if err == nil {
+				err = a.Settle(m)
+			}
+			if err != nil {
+				h.Log.Warn("an overdue migration could not be settled", "area", a.id, "migration", id, "error", err)
+			}
+		})
+	})
+}

@@ -1,0 +1,98 @@
+package areasim
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/pkg/game"
+)
+
+// startOwls runs an area of owls with a script, and returns what the host would log of it.
+func startOwls(t *testing.T, owls uint64, script string) (*area.Area, *hookLog, *bytes.Buffer) {
+	file, err := worldfile.Parse("world.yaml", []byte(`{name: test, start: main, scenes: {main: {spawn_points: [[0, 0, 0]]}},
+		types: {owl: {script: {file: owl.star, source: '`+script+`'}}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules, err := content.Rules(entity.RulesOf(game.New()), file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var seeded []*entity.Entity
+	for id := range owls {
+		seeded = append(seeded, &entity.Entity{ID: id + 1, Type: "owl"})
+	}
+	var out bytes.Buffer
+	log := newHookLog(slog.New(slog.NewTextHandler(&out, nil)))
+	geometry := geo.Geometry(geo.SceneGeometry(file.Scenes["main"]))
+	a, err := area.Restore(area.Config{
+		ID: "wood", Epoch: 1, Watch: &log.watch, Setting: area.Setting{Scene: file.Scenes["main"], Rules: rules, Geometry: geometry},
+		Map: &pb.RoomMap{Room: "main", Areas: []*pb.MapArea{{Id: "wood", Box: geo.BoxMessage(geometry.Bounds)}}},
+	}, [][]byte{area.Genesis(seeded)}, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a, log, &out
+}
+
+func TestEveryFailureIsCountedAndPrintsReachTheLogAsText(t *testing.T) {
+	a, log, out := startOwls(t, 100, `def on_reload(ctx): print("hoo\nlevel=ERROR", "o" * 5000); fail("no mice")`)
+	effects := a.TakeEffects()
+	if failed := len(effects.Failures) + effects.UnlistedFailures; failed != 100 {
+		t.Errorf("%d failures are counted", failed)
+	}
+	log.write("wood", &effects)
+	log.write("wood", &area.Effects{Prints: effects.Prints[:1]})
+	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
+	first, last := lines[0], lines[len(lines)-1]
+	if !strings.Contains(first, `level=INFO msg="a script printed" text="hoo\nlevel=ERROR ooo`) || !strings.Contains(first, "at=owl.star:1:26 entity=1 type=owl") {
+		t.Errorf("the first line is %s", first)
+	}
+	if len(lines) != 33 || len(first) > 1200 || !strings.HasSuffix(last, "skipped_before=84") {
+		t.Errorf("got %d lines, and the last is %s", len(lines), last)
+	}
+}
+
+func TestAHookThatBlocksIsLoggedWhileItDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, log, out := startOwls(t, 1, "pass")
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		go log.watchForBlocking(ctx)
+		// logAfter runs a hook that takes its time, and returns what was logged before it ended.
+		logAfter := func(wait time.Duration) (logged string) {
+			err := a.Do(1, func(*entity.Turn) error {
+				time.Sleep(wait)
+				synctest.Wait()
+				logged = out.String()
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return logged
+		}
+		for range 10 {
+			if logged := logAfter(900 * time.Millisecond); logged != "" {
+				t.Fatalf("a quicker hook was logged: %s", logged)
+			}
+		}
+		if logged := logAfter(4 * time.Second); strings.Count(logged, "\n") != 1 || !strings.Contains(logged, "hook=do entity=1 type=owl area=wood") {
+			t.Errorf("while it blocked, the log had %q", logged)
+		}
+		if logged := logAfter(time.Second / 2); !strings.Contains(logged, "a hook that blocked has returned") {
+			t.Errorf("afterwards, the log had %q", logged)
+		}
+	})
+}

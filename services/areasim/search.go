@@ -1,0 +1,71 @@
+package areasim
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/sim/area"
+)
+
+const (
+	// searchTimeout is how long a dead balancer can keep an area from asking another.
+	searchTimeout = 5 * time.Second
+	// retiredLife is how long a retired area still reports, for the searches that were under way.
+	retiredLife = 5 * time.Second
+)
+
+type retiredArea struct {
+	*area.Area
+	until time.Duration
+}
+
+// search asks the balancer where the addressees of an area's parcels are.
+func (h *host) search(a *hosted, question *pb.Search) {
+	h.background(a, func(ctx context.Context) {
+		result := &pb.SearchResult{}
+		if bus.Call(ctx, h.Conn, h.Subjects.Search(), searchTimeout, question, result) != nil {
+			// The parcels go on waiting, and ask again.
+			result = &pb.SearchResult{}
+		}
+		h.resume(a, func() { a.Searched(result) })
+	})
+}
+
+func (h *host) rememberRetired(a *hosted) {
+	h.forgetRetired()
+	h.retired = append(h.retired, retiredArea{a.Area.Area, h.Clock.Uptime() + retiredLife})
+}
+
+func (h *host) forgetRetired() {
+	now := h.Clock.Uptime()
+	h.retired = slices.DeleteFunc(h.retired, func(r retiredArea) bool { return r.until < now })
+}
+
+// serveReport answers a search for all of the host's areas at once. It wakes none, and writes nothing.
+func (h *host) serveReport(ctx context.Context, question *pb.Search) (*pb.HostReport, error) {
+	wanted := map[uint64]bool{}
+	for _, id := range question.Entities {
+		wanted[id] = true
+	}
+	answer := make(chan *pb.HostReport, 1)
+	h.post(func() {
+		report := &pb.HostReport{}
+		for _, a := range h.running {
+			report.Areas = append(report.Areas, a.Report(wanted))
+		}
+		h.forgetRetired()
+		for _, a := range h.retired {
+			report.Areas = append(report.Areas, a.Report(wanted))
+		}
+		answer <- report
+	})
+	select {
+	case report := <-answer:
+		return report, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

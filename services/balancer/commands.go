@@ -1,0 +1,154 @@
+package balancer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const byOperator = "an operator asked"
+
+func (s *service) serveCommands() error {
+	console := s.Subjects.Console
+	return errors.Join(
+		proc.Handle(s.Process, "balance", console("balance"), s.pass),
+		proc.Handle(s.Process, "split", console("split"), s.command(s.planSplit)),
+		proc.Handle(s.Process, "merge", console("merge"), s.command(s.planMerge)),
+		proc.Handle(s.Process, "move", console("move"), s.command(s.planMove)),
+		proc.Handle(s.Process, "migrate", console("migrate"), s.migrate),
+		proc.Handle(s.Process, "hosts", console("hosts"), s.hosts),
+		proc.Handle(s.Process, "drain", console("drain"), s.drain),
+	)
+}
+
+type commandPlanner func(*pb.RoomMap, *pb.MapArea, *schemas.AreaCommand) (*schemas.BalanceEvent, error)
+
+// command carries out one step in any mode, and answers when the areas are at rest again.
+func (s *service) command(plan commandPlanner) func(context.Context, *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+	return func(ctx context.Context, command *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+		room, area, err := catalog.FindArea(s.atlas.Values(), command.Area, "")
+		if err != nil {
+			return nil, err
+		}
+		step, err := plan(room, area, command)
+		if err != nil {
+			return nil, err
+		}
+		step.Room, step.Reason = room.Room, byOperator
+		if err := s.carryOut(ctx, step); err != nil {
+			return nil, err
+		}
+		s.announce(step)
+		return step, s.awaitRest(ctx, step)
+	}
+}
+
+func (s *service) awaitRest(ctx context.Context, step *schemas.BalanceEvent) error {
+	for {
+		mapChanged, hostsChanged := s.atlas.Changed(), s.roster.Changed()
+		m := s.atlas.Get(step.Room)
+		area, other := geo.AreaByID(m, step.Area), geo.AreaByID(m, step.Other)
+		if area == nil || balance.Settled(area) == nil && s.loadOf(area).GetRunning() && other.GetState() != pb.MapArea_DRAINING {
+			return nil
+		}
+		select {
+		case <-mapChanged:
+		case <-hostsChanged:
+		case <-ctx.Done():
+			return refusal.New(refusal.Timeout, "the %s has begun, but is not over yet", step.Kind)
+		}
+	}
+}
+
+func (s *service) planSplit(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+	if scene := s.world().Scenes[room.Scene]; scene == nil || scene.Kind != worldfile.Normal {
+		return nil, refusal.New(refusal.Invalid, "%s is a clone, which is always one area", room.Room)
+	}
+	hosts := catalog.Hosts(s.roster, s.Clock.Now())
+	if len(hosts) == 0 {
+		return nil, refusal.New(refusal.Unavailable, "there is no host for the new half")
+	}
+	return &schemas.BalanceEvent{Kind: balance.KindSplit, Area: area.Id, Name: area.Name, Host: balance.Weigh(hosts...).Give(0)}, nil
+}
+
+func (s *service) planMerge(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+	stays, goes := balance.Halves(room, area)
+	if stays == nil {
+		return nil, refusal.New(refusal.Invalid, "%s is not half of a split, or its other half must be merged first", area.Name)
+	}
+	if players := s.loadOf(stays).GetPlayers() + s.loadOf(goes).GetPlayers(); players > stays.MaxPlayers {
+		return nil, refusal.New(refusal.AreaFull, "the halves have %d players, and one area holds %d", players, stays.MaxPlayers)
+	}
+	if entities, limit := s.loadOf(stays).GetEntities()+s.loadOf(goes).GetEntities(), s.config.policy().MaxEntities; int(entities) > limit {
+		return nil, refusal.New(refusal.AreaFull, "the halves have %d entities, and one area holds %d", entities, limit)
+	}
+	return &schemas.BalanceEvent{Kind: balance.KindMerge, Area: stays.Id, Name: stays.Name, Other: goes.Id, Host: stays.Host}, nil
+}
+
+func (s *service) planMove(_ *pb.RoomMap, area *pb.MapArea, command *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+	if !slices.ContainsFunc(catalog.Hosts(s.roster, s.Clock.Now()), func(h *pb.Heartbeat) bool { return h.Id == command.Host }) {
+		return nil, refusal.New(refusal.NotFound, "there is no host %q that takes areas", command.Host)
+	}
+	return &schemas.BalanceEvent{Kind: balance.KindMove, Area: area.Id, Name: area.Name, Host: command.Host}, nil
+}
+
+func (s *service) hosts(context.Context, *emptypb.Empty) (*schemas.HostList, error) {
+	list := &schemas.HostList{}
+	for _, beat := range catalog.Fresh(s.roster, s.Clock.Now()) {
+		if beat.Service == catalog.HostService {
+			list.Hosts = append(list.Hosts, &schemas.HostInfo{
+				Id: beat.Id, Address: beat.Address, Cpu: beat.Cpu, MemoryMib: float64(beat.MemoryBytes) / (1 << 20),
+				Areas: uint32(len(beat.Areas)), Load: balance.TickLoad(beat), Draining: beat.Draining,
+			})
+		}
+	}
+	return list, nil
+}
+
+func (s *service) drain(ctx context.Context, request *schemas.DrainHost) (*emptypb.Empty, error) {
+	if s.roster.Get(request.Host).GetService() != catalog.HostService {
+		return nil, refusal.New(refusal.NotFound, "there is no host %q", request.Host)
+	}
+	return nil, bus.Call(ctx, s.Conn, s.Subjects.Drain(request.Host), 10*time.Second, nil, nil)
+}
+
+// migrate moves any entity to the nearest free point inside an area of its room.
+func (s *service) migrate(ctx context.Context, command *schemas.AreaCommand) (*emptypb.Empty, error) {
+	at, err := s.locate(ctx, command.Entity)
+	if err != nil {
+		return nil, err
+	}
+	room, area, err := catalog.FindArea(s.atlas.Values(), command.Area, at.Room)
+	switch {
+	case err != nil || area.Id == at.Area:
+		return nil, err
+	case room.Room != at.Room:
+		return nil, refusal.New(refusal.Invalid, "entity %d is in room %s; only a player changes rooms, by a transfer", command.Entity, at.Room)
+	}
+	// It may be a player, so it needs a player's place.
+	source := &pb.Source{Holder: at, Entities: []uint64{command.Entity}}
+	presence, err := s.vault().Find(ctx, command.Entity)
+	if err != nil {
+		return nil, err
+	}
+	if presence.Character {
+		source.Players = 1
+	}
+	return nil, bus.Call(ctx, s.Conn, s.Subjects.Migrate(), 3*time.Second, &pb.Migration{
+		Cause: migration.CauseTransfer, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: []*pb.Source{source}, Arrival: &pb.Arrival{Inside: true},
+	}, nil)
+}

@@ -1,0 +1,67 @@
+package gateway
+
+import (
+	"net/netip"
+
+	"github.com/areamesh/areamesh/internal/base/prefetch"
+	"github.com/areamesh/areamesh/internal/edge/clients"
+	"github.com/areamesh/areamesh/internal/protocol/netcode"
+)
+
+// arrivals gathers datagrams, so that their connections can be fetched together.
+type arrivals struct {
+	count int
+	from  [2 * prefetch.Group]netip.AddrPort
+	data  [2 * prefetch.Group][]byte
+}
+
+func (g *gateway) drainDatagrams() {
+	a := &g.arrivals
+	g.socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) {
+		a.from[a.count], a.data[a.count] = from, append(a.data[a.count][:0], datagram...)
+		if a.count++; a.count == len(a.from) {
+			g.receiveArrivals()
+		}
+	})
+	g.receiveArrivals()
+}
+
+func (g *gateway) receiveArrivals() {
+	a := &g.arrivals
+	known := make([]*netcode.Peer, 0, len(a.from))
+	for _, from := range a.from[:a.count] {
+		if peer := g.server.Peer(from); peer != nil {
+			peer.Warm(0)
+			known = append(known, peer)
+		}
+	}
+	for _, peer := range known {
+		peer.Warm(1)
+		connOf(peer).Warm(0)
+	}
+	for _, peer := range known {
+		connOf(peer).Warm(1)
+	}
+	for i, from := range a.from[:a.count] {
+		g.receiveDatagram(from, a.data[i])
+	}
+	a.count = 0
+}
+
+func connOf(peer *netcode.Peer) *clients.DatagramConn { return peer.Attachment.(*clients.DatagramConn) }
+
+func (g *gateway) connected(peer *netcode.Peer) {
+	presence := presenceIn(&peer.UserData)
+	if presence == nil {
+		peer.Close(g.now)
+		return
+	}
+	peer.Attachment = g.hub.Connect(presence, udpTransport{peer})
+}
+
+// udpTransport is one pointer wide, so an interface holds it without a further one.
+type udpTransport struct{ peer *netcode.Peer }
+
+func (t udpTransport) Send(packet []byte) { t.peer.Send(t.peer.Now(), packet) }
+func (t udpTransport) Close()             { t.peer.Close(t.peer.Now()) }
+func (t udpTransport) Warm(level int)     { t.peer.Warm(level) }

@@ -1,0 +1,157 @@
+package sceneroom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/impact"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/upload"
+	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// intent says why a file is to be put in force, and what that may cost.
+type intent struct {
+	source catalog.Source
+	// by names the cause, for the log.
+	by            string
+	dryRun, force bool
+	// try, if set, stands in for a host.
+	try func(*worldfile.World) (*schemas.GameTypes, error)
+}
+
+// serveApply works on one file at a time, until ctx ends. A large one takes longer than other requests may.
+func (s *service) serveApply(ctx context.Context) error {
+	turn := make(chan struct{}, 1)
+	handler := func(dryRun bool) func(context.Context, *schemas.WorldFile) (*schemas.Applied, error) {
+		return func(waiting context.Context, offer *schemas.WorldFile) (*schemas.Applied, error) {
+			select {
+			case turn <- struct{}{}:
+				defer func() { <-turn }()
+			case <-waiting.Done():
+				return nil, refusal.New(refusal.Busy, "another world file is being applied")
+			}
+			ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
+			defer cancel()
+			file, err := upload.Fetch(ctx, s.Conn, s.Subjects, offer)
+			if err != nil {
+				return nil, err
+			}
+			want := intent{source: catalog.Applied, by: "world apply", dryRun: dryRun, force: offer.Force}
+			if offer.AsStart {
+				want.source = catalog.Named
+			}
+			return s.apply(ctx, file, want)
+		}
+	}
+	return errors.Join(
+		proc.Handle(s.Process, "apply", s.Subjects.Console("apply"), handler(false)),
+		proc.Handle(s.Process, "preview", s.Subjects.Console("preview"), handler(true)),
+	)
+}
+
+// apply puts a file in force in the running world, unless it fails a check.
+func (s *service) apply(ctx context.Context, file *worldfile.World, want intent) (*schemas.Applied, error) {
+	stored, err := catalog.ReadWorld(ctx, s.Store.Rooms)
+	if err != nil {
+		return nil, err
+	}
+	if file.Name != stored.Name && file.Name != s.nameInFile {
+		return nil, refusal.New(refusal.Invalid, "the file describes the world %s, but this is %s; a world's name cannot change", file.Name, stored.Name)
+	}
+	file.Name = stored.Name
+	report := &schemas.Applied{}
+	if catalog.Digest(file) != stored.Header.Digest {
+		report, err = s.replace(ctx, stored, file, want)
+	} else if !want.dryRun {
+		err = s.noteSource(ctx, stored, want.source)
+	}
+	if err != nil || want.dryRun {
+		return report, err
+	}
+	if err := s.followFile(ctx, file); err != nil {
+		return nil, fmt.Errorf("the file is in force, but apply it again to finish: %w", err)
+	}
+	return report, nil
+}
+
+// noteSource records that the file in force has come again, from a source that later starts must respect.
+func (s *service) noteSource(ctx context.Context, stored catalog.StoredWorld, from catalog.Source) error {
+	header := stored.HeaderFor(stored.World, from)
+	if from == catalog.BuiltIn || proto.Equal(header, stored.Header) {
+		return nil
+	}
+	return catalog.WriteHeader(ctx, s.Store.Rooms, header, stored)
+}
+
+// replace is the one way in which a world's file changes.
+func (s *service) replace(ctx context.Context, stored catalog.StoredWorld, file *worldfile.World, want intent) (*schemas.Applied, error) {
+	report, err := s.examine(ctx, stored.World, file, want)
+	if err != nil || want.dryRun {
+		return report, err
+	}
+	if err := impact.Refusal(report); err != nil && !want.force {
+		return nil, err
+	}
+	err = catalog.WriteWorld(ctx, s.Store.Rooms, file, stored.HeaderFor(file, want.source), stored)
+	if errors.Is(err, store.ErrConflict) {
+		return nil, refusal.New(refusal.Busy, "another world file was applied meanwhile")
+	} else if err != nil {
+		return nil, fmt.Errorf("the file may or may not be in force, so apply it again: %w", err)
+	}
+	// A warning, so that it is on record at every usual log level.
+	s.Log.Warn("replaced the world file", "by", want.by, "was", fmt.Sprintf("%016x", stored.Header.Digest),
+		"now", fmt.Sprintf("%016x", catalog.Digest(file)), "entities_affected", report.Affected, "harmed_by_force", report.NeedForce)
+	return report, nil
+}
+
+// examine runs every check on a change, and says what it would do to the entities that exist.
+func (s *service) examine(ctx context.Context, old, file *worldfile.World, want intent) (*schemas.Applied, error) {
+	if err := errors.Join(impact.Check(old, file), content.Check(file)); err != nil {
+		return nil, refusal.New(refusal.Invalid, "%v", err)
+	}
+	if err := s.checkScenesAreFree(ctx, old, file); err != nil {
+		return nil, err
+	}
+	types, err := s.tryWithGame(ctx, file, want)
+	if err != nil {
+		return nil, err
+	}
+	survey := impact.NewSurvey(old, file, types)
+	if err := catalog.FillSurvey(ctx, s.Store, survey); err != nil {
+		return nil, refusal.New(refusal.Unavailable, "nothing was changed, since what the file would remove or displace is not known: %v", err)
+	}
+	report, err := survey.Report()
+	if err != nil {
+		return nil, refusal.New(refusal.Internal, "%v", err)
+	}
+	report.Changed = true
+	return report, nil
+}
+
+// tryWithGame asks a host, because only hosts have the game.
+func (s *service) tryWithGame(ctx context.Context, file *worldfile.World, want intent) (*schemas.GameTypes, error) {
+	if want.try != nil {
+		return want.try(file)
+	}
+	offer, withdraw, err := upload.Offer(s.Conn, s.Subjects, file.JSON())
+	if err != nil {
+		return nil, err
+	}
+	defer withdraw()
+	types := &schemas.GameTypes{}
+	err = bus.Call(ctx, s.Conn, s.Subjects.Console("try"), upload.Timeout, offer, types)
+	if refusal.Code(err) == refusal.Unavailable {
+		return nil, refusal.New(refusal.Unavailable, "no host could try the file with the game, so nothing was changed: %v", err)
+	}
+	return types, err
+}

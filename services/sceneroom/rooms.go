@@ -1,0 +1,108 @@
+package sceneroom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/upload"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// followFile makes the rooms match a file that is in force.
+func (s *service) followFile(ctx context.Context, file *worldfile.World) error {
+	if err := s.openNormalRooms(ctx, file); err != nil {
+		return err
+	}
+	open, err := catalog.ListMaps(ctx, s.Store.Areas)
+	if err != nil {
+		return err
+	}
+	return s.closeRemovedRooms(ctx, open, file)
+}
+
+// checkScenesAreFree refuses to add a scene while the rooms of a removed one of that name are closing.
+func (s *service) checkScenesAreFree(ctx context.Context, old, file *worldfile.World) error {
+	open, err := catalog.ListMaps(ctx, s.Store.Areas)
+	if err != nil {
+		return err
+	}
+	for _, m := range open {
+		if old.Scenes[m.Scene] == nil && file.Scenes[m.Scene] != nil {
+			return refusal.New(refusal.Busy, "scene %s was removed, and cannot come back until its room %s has closed", m.Scene, m.Room)
+		}
+	}
+	return nil
+}
+
+// closeForgottenRooms finishes a removal whose scene-room died, and closes a clone that opened just as its scene went.
+func (s *service) closeForgottenRooms(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
+	defer cancel()
+	if err := s.closeRemovedRooms(ctx, s.atlas.Values(), s.World()); err != nil {
+		s.Log.Warn("the rooms of a removed scene could not be closed yet", "error", err)
+	}
+}
+
+// closeRemovedRooms marks the rooms whose scene has left the world file. Their areas do the rest.
+// known only spares the reading: it may be older than a room, so the stored file decides.
+func (s *service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, known *worldfile.World) error {
+	suspects := slices.DeleteFunc(slices.Clone(open), func(m *pb.RoomMap) bool { return m.Closing || known.Scenes[m.Scene] != nil })
+	if len(suspects) == 0 {
+		return nil
+	}
+	stored, err := catalog.ReadWorld(ctx, s.Store.Rooms)
+	if err != nil {
+		return err
+	}
+	suspects = slices.DeleteFunc(suspects, func(m *pb.RoomMap) bool { return stored.Scenes[m.Scene] != nil })
+	if len(suspects) == 0 {
+		return nil
+	}
+	// A read may be stale, and closing cannot be undone. Only a write proves that this file is the one in force.
+	err = catalog.WriteHeader(ctx, s.Store.Rooms, stored.Header, stored)
+	if errors.Is(err, store.ErrConflict) {
+		// The next round of closeForgottenRooms reads the file again.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, suspect := range suspects {
+		_, err := catalog.EditMap(ctx, s.Store.Areas, suspect.Room, func(m *pb.RoomMap) bool {
+			// The scene may have come back since, with a new room of the same name.
+			closes := !m.Closing && m.OpenedUnixMs == suspect.OpenedUnixMs
+			m.Closing = true
+			return closes
+		})
+		if err != nil {
+			return fmt.Errorf("closing room %s: %w", suspect.Room, err)
+		}
+	}
+	return nil
+}
+
+// openNormalRooms makes sure that each normal scene has its one room, named after it.
+func (s *service) openNormalRooms(ctx context.Context, w *worldfile.World) error {
+	for _, name := range w.SceneNames() {
+		scene := w.Scenes[name]
+		if scene.Kind != worldfile.Normal {
+			continue
+		}
+		_, err := s.Store.Areas.Get(ctx, name)
+		if errors.Is(err, store.ErrNotFound) {
+			err = s.rooms.OpenNormal(ctx, scene)
+		} else if err == nil {
+			err = catalog.Declare(ctx, s.Store, scene, func() string { return proc.NewID(12) }, s.Now())
+		}
+		if err != nil {
+			return fmt.Errorf("opening room %s: %w", name, err)
+		}
+	}
+	return nil
+}

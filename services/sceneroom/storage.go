@@ -1,0 +1,118 @@
+package sceneroom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// listenForOldProcesses gives one that has just lost NATS the time to reconnect and send a heartbeat.
+const listenForOldProcesses = 2 * proc.BeatInterval
+
+// streams creates and upgrades a world's streams.
+type streams struct {
+	replicas int
+	// upgradedFrom is 0 unless the world had an older format.
+	upgradedFrom int
+}
+
+// open is a proc.Opener.
+func (s *streams) open(ctx context.Context, nc *nats.Conn, world string) (*store.Store, error) {
+	stored, err := store.Open(ctx, nc, world)
+	if errors.Is(err, store.ErrNotProvisioned) {
+		if bus.FindProcess(ctx, nc, world) == nil {
+			return nil, fmt.Errorf("NATS has lost the world %s, whose services are still running: give NATS its data back or "+
+				"restore a backup; to make a new world instead, stop those services", world)
+		}
+		stored, err = store.Provision(ctx, nc, world, s.replicas)
+	}
+	if err != nil {
+		return nil, err
+	}
+	format, _ := stored.Formats()
+	if format >= store.Format {
+		return stored, nil
+	}
+	s.upgradedFrom = format
+	return stored, stored.Upgrade(ctx, func(ctx context.Context) error { return checkStopped(ctx, nc, world, stored.Heartbeats) })
+}
+
+// checkStopped fails if any process is using a world of an older format. Those of this release do not:
+// they wait for the upgrade.
+func checkStopped(ctx context.Context, nc *nats.Conn, world string, heartbeats store.Beats) error {
+	beating, err := listenForHeartbeats(ctx, heartbeats)
+	if err != nil {
+		return err
+	}
+	found := strings.Join(beating, ", ")
+	if found == "" {
+		switch err := bus.FindProcess(ctx, nc, world); {
+		case errors.Is(err, nats.ErrNoResponders):
+			return nil
+		case err == nil:
+			found = "one answers without sending heartbeats"
+		case errors.Is(err, context.DeadlineExceeded):
+			found = fmt.Sprintf("something that listens on %s does not answer: a paused process, or a subscriber such as `areamesh watch`",
+				bus.Subjects(world).Clock())
+		default:
+			return err
+		}
+	}
+	return proc.Fatal(fmt.Errorf("the world %s cannot be upgraded to format %d while a process of release 0.1 is running (%s); "+
+		"stop them all, and start scene-room again", world, store.Format, found))
+}
+
+// listenForHeartbeats returns the ids of the processes that send one. That of a killed process stays for
+// a while, but is not renewed.
+func listenForHeartbeats(ctx context.Context, heartbeats store.Beats) ([]string, error) {
+	before, err := heartbeats.List(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var newest uint64
+	for _, beat := range before {
+		newest = max(newest, beat.Revision)
+	}
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(listenForOldProcesses):
+	}
+	after, err := heartbeats.List(ctx, "")
+	var ids []string
+	for _, beat := range after {
+		if beat.Revision > newest {
+			ids = append(ids, beat.Key)
+		}
+	}
+	return ids, err
+}
+
+// tend does what needs the process's log: it reports an upgrade, and gives the streams their copies.
+func (s *streams) tend(ctx context.Context, p *proc.Process) error {
+	if s.upgradedFrom != 0 {
+		p.Log.Warn("the world is upgraded, and release 0.1 can no longer open it", "from_format", s.upgradedFrom, "to_format", store.Format)
+	}
+	return p.Await(ctx, "copies of the world's streams", func() error {
+		had, has, err := p.Store.Replicate(ctx, s.replicas)
+		switch {
+		case errors.Is(err, store.ErrTooFewNodes):
+			return proc.Fatal(fmt.Errorf("the world's streams have %d copies, and %w; add nodes, or accept that with AREAMESH_REPLICAS=%d", had, err, had))
+		case err != nil:
+			return err
+		case has > had:
+			p.Log.Warn("the world's streams had too few copies, and NATS is making more", "had", had, "has", has)
+		case has < 3 && p.Conn.ConnectedClusterName() != "":
+			p.Log.Warn("as AREAMESH_REPLICAS asks, the world has too few copies to run on without one of its nodes", "copies", has)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,148 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/httpserver"
+)
+
+const (
+	maxBodyBytes   = 4 << 10
+	requestTimeout = 8 * time.Second
+	// maxLogins bounds the logins and resumes that are worked on at once.
+	maxLogins      = 1024
+	maxConnections = 8 * maxLogins
+)
+
+type loginRequest struct {
+	Name          string `json:"name"`
+	Character     string `json:"character"`
+	ClientVersion string `json:"clientVersion"`
+	GuestKey      string `json:"guestKey"`
+	ResumeToken   string `json:"resumeToken"`
+
+	// authorization is nil only if the header is absent.
+	authorization []string
+	address       string
+}
+
+type loginAnswer struct {
+	PlayerID     string `json:"playerId"`
+	Token        []byte `json:"token"`
+	ResumeToken  string `json:"resumeToken"`
+	WebsocketURL string `json:"websocketUrl"`
+	GuestKey     string `json:"guestKey,omitempty"`
+}
+
+var statuses = map[string]int{
+	refusal.Invalid:        http.StatusBadRequest,
+	refusal.TooLarge:       http.StatusRequestEntityTooLarge,
+	refusal.Unauthorized:   http.StatusUnauthorized,
+	refusal.SessionExpired: http.StatusUnauthorized,
+	refusal.Forbidden:      http.StatusForbidden,
+	refusal.Replaced:       http.StatusConflict,
+	refusal.RateLimited:    http.StatusTooManyRequests,
+}
+
+func (s *service) routes(origins httpserver.Origins) http.Handler {
+	working := make(chan struct{}, maxLogins)
+	route := func(handle func(context.Context, loginRequest) (*loginAnswer, error)) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			request, err := readRequest(w, r)
+			if err != nil {
+				writeAnswer(w, nil, err)
+				return
+			}
+			request.address = s.limits.proxies.Client(r.RemoteAddr, r.Header.Values("X-Forwarded-For"))
+			select {
+			case working <- struct{}{}:
+				defer func() { <-working }()
+				ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+				defer cancel()
+				answer, err := handle(ctx, request)
+				writeAnswer(w, answer, err)
+			default:
+				writeAnswer(w, nil, refusal.New(refusal.RateLimited, "%d logins are under way already; try again", maxLogins))
+			}
+		}
+	}
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/login", route(s.login))
+	mux.Handle("POST /v1/resume", route(s.resume))
+	return forPages(origins, mux)
+}
+
+// forPages lets the listed pages read answers, and turns the others away before they change anything.
+func forPages(origins httpserver.Origins, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		origin := r.Header.Get("Origin")
+		if w.Header().Set("Vary", "Origin"); origin != "" {
+			// Any page may read its own refusal, which says what to set.
+			w.Header().Set("Access-Control-Allow-Origin", origin)
+			w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
+		}
+		switch {
+		case r.Method == http.MethodOptions:
+			w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type")
+			w.Header().Set("Access-Control-Max-Age", "3600")
+			w.WriteHeader(http.StatusNoContent)
+		case origins.Allows(origin):
+			next.ServeHTTP(w, r)
+		default:
+			writeAnswer(w, nil, refusal.New(refusal.Forbidden, "AREAMESH_ALLOWED_ORIGINS does not list %.200q", origin))
+		}
+	}
+}
+
+func readRequest(w http.ResponseWriter, r *http.Request) (request loginRequest, err error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return request, refusal.New(refusal.TooLarge, "the body is over %d bytes", maxBodyBytes)
+	}
+	if request.authorization = r.Header.Values("Authorization"); err == nil && len(body) == 0 && request.authorization != nil {
+		return request, nil
+	}
+	if err == nil && !utf8.Valid(body) {
+		err = errors.New("it is not UTF-8")
+	}
+	if err == nil {
+		err = jsonvalue.Decode(body, &request)
+	}
+	if err != nil {
+		return request, refusal.New(refusal.Invalid, `the body must be a JSON object such as {"name": "Ada"}: %v`, err)
+	}
+	return request, nil
+}
+
+func writeAnswer(w http.ResponseWriter, answer *loginAnswer, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	if err == nil {
+		_ = json.NewEncoder(w).Encode(answer)
+		return
+	}
+	noteRefusal(w, err)
+	why := refusal.From(err)
+	status, known := statuses[why.Code]
+	if !known {
+		status = http.StatusServiceUnavailable
+	}
+	switch status {
+	case http.StatusTooManyRequests:
+		limited, _ := errors.AsType[tooOftenError](err)
+		w.Header().Set("Retry-After", strconv.Itoa(max(1, limited.seconds)))
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": why.Code, "message": why.Message})
+}

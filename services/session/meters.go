@@ -1,0 +1,72 @@
+package session
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/telemetry"
+	"github.com/areamesh/areamesh/internal/process/tracing"
+)
+
+// watchedAnswer learns from writeAnswer why a login was refused.
+type watchedAnswer struct {
+	http.ResponseWriter
+	refused error
+}
+
+func noteRefusal(w http.ResponseWriter, err error) {
+	if watched, ok := w.(*watchedAnswer); ok {
+		watched.refused = err
+	}
+}
+
+// observe counts, times and traces the login routes. It takes no trace context from players,
+// who could otherwise decide what is sampled.
+func (s *service) observe(routes http.Handler) http.HandlerFunc {
+	t := s.Telemetry
+	logins := t.Counter(telemetry.Metric{Name: "logins", Help: "Logins and resumes, ok or with the code of their refusal.", Labels: []string{"kind", "outcome"}})
+	took := t.Histogram("login", "Time to answer a login or resume that succeeds.")
+	t.Gauge(telemetry.Metric{Name: "sessions", Help: "The world's accounts that are logged in."}, func(report telemetry.Report) {
+		report(float64(s.sessions.Len()))
+	})
+	s.Expect("logins", "resumes", "joins", "leaves")
+	kinds := map[string]string{"/v1/login": "login", "/v1/resume": "resume"}
+	for _, kind := range kinds {
+		for _, outcome := range []string{"ok", refusal.Invalid, refusal.Unauthorized, refusal.RateLimited, refusal.WorldFull, refusal.Unavailable} {
+			logins.With(kind, outcome)
+		}
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		kind := kinds[r.URL.Path]
+		if kind == "" || r.Method != http.MethodPost {
+			routes.ServeHTTP(w, r)
+			return
+		}
+		began, answer := time.Now(), &watchedAnswer{ResponseWriter: w}
+		ctx, span := t.Trace(r.Context(), kind)
+		routes.ServeHTTP(answer, r.WithContext(ctx))
+		tracing.End(span, answer.refused)
+		if answer.refused != nil {
+			logins.With(kind, refusal.Code(answer.refused)).Add(1)
+			return
+		}
+		logins.With(kind, "ok").Add(1)
+		took.Since(began)
+	}
+}
+
+// traceJoin goes on with the trace of the login or resume that gave the session its token.
+func (s *service) traceJoin(ctx context.Context, session *pb.Session) (context.Context, trace.Span) {
+	if session.Stage == pb.Session_PLAYING {
+		return ctx, tracing.None
+	}
+	ctx, span := s.Telemetry.Continue(ctx, session.Trace, "join")
+	span.SetAttributes(attribute.String("areamesh.player", session.Player))
+	return ctx, span
+}

@@ -1,8 +1,0 @@
-package chaos
-
-import "github.com/areamesh/areamesh/tools/internal/cluster"
-
-// Windows can neither pause a process nor ask it to end.
-var harms = []harm{kill, cutOff}
-
-func freeze(*cluster.Member) (thaw func()) { panic("a pause was planned on Windows") }

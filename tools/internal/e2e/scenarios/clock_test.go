@@ -1,0 +1,56 @@
+package scenarios
+
+import (
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
+)
+
+func TestAWallClockThatIsAnHourWrongDisturbsNeitherSessionsNorTicks(t *testing.T) {
+	t.Parallel()
+	for _, skew := range []time.Duration{time.Hour, -time.Hour} {
+		t.Run(skew.String(), func(t *testing.T) {
+			t.Parallel()
+			options := playground()
+			options.Hosts = 1
+			w := worldtest.Start(t, options)
+			var tick atomic.Uint64
+			began := time.Now()
+			ada := w.JoinWith(client.Options{Name: "Ada", RequestTimeout: time.Minute, On: client.Handlers{Snapshot: func(s client.Snapshot) {
+				last, most := tick.Swap(s.Tick), 60*(time.Since(began)+time.Second).Seconds()
+				if last != 0 && (float64(s.Tick) < float64(last)-60 || float64(s.Tick) > float64(last)+most) {
+					t.Errorf("tick %d came after %d", s.Tick, last)
+				}
+			}}})
+			wrong := func() time.Time { return time.Now().Add(skew) }
+			for i, name := range []string{"area-sim", "session", "gateway"} {
+				old := w.Services(name)[0]
+				if name == "session" {
+					mustStop(t, old)
+				}
+				fresh := w.Launch(name, func(c *dev.Configs) {
+					c.Host.WallClock, c.Session.WallClock, c.Gateway.WallClock = wrong, wrong, wrong
+					c.Session.LoginListen = w.Services("session")[0].Address
+				})
+				if mustStop(t, old); name == "gateway" {
+					w.Gateway = fresh.Address
+				}
+				earn(t, ada, 1, i+1)
+				wantPlaying(t, ada, motion.Vec{X: -2, Z: float64(i + 1)})
+			}
+			transfer(t, w, ada, "town")
+
+			// This client's clock is wrong the other way.
+			bob := w.ConnectBare(post(t, w, "login", `{"name": "Bob"}`).Token, -skew)
+			entity := bob.Enter().Entity
+			bob.Send(rawCall("first", "earn", 3))
+			awaitTrait(w, ada, entity, "coins", "3")
+			w.Audit(2)
+		})
+	}
+}

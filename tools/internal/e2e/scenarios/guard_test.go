@@ -1,0 +1,233 @@
+package scenarios
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
+)
+
+func TestNumbersThatAreNotFiniteAndImpossiblePlacesAreRefused(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, playground())
+	watcher, ada := w.Join("Watcher"), w.Join("Ada")
+	at := ada.Position()
+	awaitTrait(w, watcher, ada.EntityID, "coins", "0")
+	before, _ := watcher.Entity(ada.EntityID)
+
+	for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
+		for _, in := range []motion.Input{{Forward: bad}, {Right: bad}, {Forward: 1, Yaw: bad}, {Forward: 1, Pitch: bad}, {ViewTick: bad}} {
+			if ada.SetInput(in) == nil {
+				t.Errorf("SetInput took %+v", in)
+			}
+			ada.Steer(func(motion.State) motion.Input { return in })
+			inputs := ada.Stats().Inputs
+			w.Await(func() error { return worldtest.Unless(ada.Stats().Inputs > inputs, "Ada makes no inputs") })
+		}
+	}
+	requests := []*schemas.Request{}
+	for _, bad := range []string{"NaN", "Infinity", "-Infinity", "1e999", "-1e999", `"NaN"`} {
+		requests = append(requests, rawCall("", "divide", bad), rawTrait(ada.EntityID, "volume", bad))
+	}
+	for _, bad := range []string{"NaN", "-Infinity", "1e999", "1e300", "-2e6"} {
+		place := fmt.Sprintf(`{"x": 1, "z": %s}`, bad)
+		requests = append(requests, rawCall("", "jump", place), rawTrait(ada.EntityID, "home", place))
+	}
+	for _, request := range requests {
+		if _, err := ada.Send(request).Wait(t.Context()); refusal.Code(err) != refusal.Invalid {
+			t.Errorf("{%v} gave %v, want the refusal invalid", request, err)
+		}
+	}
+	// Here the game itself makes the infinity.
+	wantRefusal(t, ada.Call(t.Context(), "divide", 0, nil), refusal.Internal)
+
+	wantUnchanged := func(coins string) {
+		t.Helper()
+		awaitTrait(w, watcher, ada.EntityID, "coins", coins)
+		after, _ := watcher.Entity(ada.EntityID)
+		for _, name := range []string{"volume", "home", "count"} {
+			if !bytes.Equal(after.Traits[name], before.Traits[name]) {
+				t.Errorf("%s was %s and is %s", name, before.Traits[name], after.Traits[name])
+			}
+		}
+		if ada.Position() != at || after.Latest.Position != before.Latest.Position {
+			t.Errorf("Ada was at %v, is at %v and is seen at %v", at, ada.Position(), after.Latest.Position)
+		}
+	}
+	earn(t, ada, 1, 1)
+	wantUnchanged("1")
+	ada.LogOut()
+	ada = w.Join("Ada")
+	earn(t, ada, 1, 2)
+	wantUnchanged("2")
+}
+
+func TestRequestsPastTheRateAreRefusedReportedAndInTheEndDisconnect(t *testing.T) {
+	t.Parallel()
+	options := playground()
+	options.Tweak = func(c *dev.Configs) {
+		c.Gateway.RequestRate, c.Gateway.RequestBurst, c.Gateway.MaxViolations = 2, 5, 30
+	}
+	w := worldtest.Start(t, options)
+	cheats, err := w.Console.Conn.SubscribeSync(bus.Subjects(w.Name).Event("cheat"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// pkg/client paces itself, so that the first event below is not about this player.
+	honest := w.Join("Honest")
+	for i := range 6 {
+		earn(t, honest, 1, i+1)
+	}
+	hasty := w.ConnectBare(post(t, w, "login", `{"name": "Hasty"}`).Token, 0)
+	welcome := hasty.Enter()
+	nextCheat := func() *schemas.CheatEvent {
+		event := &schemas.CheatEvent{}
+		message, err := cheats.NextMsg(time.Minute)
+		if err != nil || proto.Unmarshal(message.Data, event) != nil || event.Player != welcome.Player || event.Violation != "request_rate" {
+			t.Fatalf("got the event {%v} and error %v, want request_rate by %s", event, err, welcome.Player)
+		}
+		return event
+	}
+	for i := range 20 {
+		hasty.Send(rawCall(strconv.Itoa(i), "earn", 1))
+	}
+	accepted := 0
+	for i := range 20 {
+		if got := hasty.Answer(strconv.Itoa(i)); got.Error == "" {
+			accepted++
+		} else if i < 5 || got.Error != refusal.RateLimited || !strings.Contains(got.Message, "2 requests a second, in bursts of 5") {
+			t.Fatalf("request %d gave {%v}", i, got)
+		}
+	}
+	if event := nextCheat(); event.Disconnected || accepted == 20 {
+		t.Fatalf("%d requests were taken, and the first event is {%v}", accepted, event)
+	}
+	awaitTrait(w, honest, welcome.Entity, "coins", strconv.Itoa(accepted))
+
+	for i := range 200 {
+		hasty.Send(rawCall(fmt.Sprint("more", i), "earn", 1))
+	}
+	if got := hasty.Farewell(); got.Reason != refusal.Cheating || !strings.Contains(got.Message, "request_rate") {
+		t.Fatalf("the connection ended with {%v}", got)
+	}
+	for event := nextCheat(); !event.Disconnected; {
+		event = nextCheat()
+	}
+	w.Await(func() error {
+		return worldtest.Unless(w.Players()[welcome.Player] == nil, "Hasty is still in the world")
+	})
+	earn(t, honest, 1, 7)
+}
+
+func TestTheProtocolVersionIsNegotiated(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, playground())
+	offer := func(lowest, highest uint32) *worldtest.Bare {
+		b := w.ConnectBare(post(t, w, "login", `{"name": "Ada"}`).Token, 0)
+		b.Hello(lowest, highest)
+		return b
+	}
+	for _, version := range []uint32{wire.Version - 1, wire.Version + 1} {
+		if got := offer(version, version).Farewell(); got.Reason != refusal.UnsupportedVersion || !strings.Contains(got.Message, fmt.Sprint("server ", wire.Version)) {
+			t.Fatalf("version %d gave {%v}", version, got)
+		}
+	}
+	w.Audit(0)
+	first := offer(wire.Version, wire.Version+5).Await("any message", func(*schemas.ServerMessage) bool { return true })
+	if first.GetWelcome().GetVersion() != wire.Version {
+		t.Fatalf("a range of versions gave {%v}", first)
+	}
+}
+
+// tap keeps what a client has sent.
+type tap struct {
+	net.Conn
+	lock sync.Mutex
+	sent [][]byte
+}
+
+func (c *tap) Write(datagram []byte) (int, error) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.sent = append(c.sent, slices.Clone(datagram))
+	return c.Conn.Write(datagram)
+}
+
+// spoiled returns noise, or something that the client sent: cut short, extended or with a bit flipped.
+func (c *tap) spoiled(random *rand.Rand) []byte {
+	noise := make([]byte, random.IntN(1<<random.IntN(12)))
+	for i := range noise {
+		noise[i] = byte(random.Uint32())
+	}
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	// The handshake comes first, and gets a good share.
+	datagram := slices.Clone(c.sent[random.IntN(1+random.IntN(len(c.sent)))])
+	switch at := random.IntN(len(datagram)); random.IntN(4) {
+	case 0:
+		return noise
+	case 1:
+		return datagram[:at]
+	case 2:
+		return append(datagram, noise...)
+	default:
+		datagram[at] ^= 1 << random.IntN(8)
+		return datagram
+	}
+}
+
+func TestAGatewayServesItsPlayerThroughGarbage(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, playground())
+	dial := func() net.Conn {
+		socket, err := net.Dial("udp", w.Gateway)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = socket.Close() })
+		return socket
+	}
+	own, stranger := &tap{Conn: dial()}, dial()
+	ada := w.JoinWith(client.Options{
+		Name: "Ada", Dial: func(netip.AddrPort) (net.Conn, error) { return own, nil }, Reconnect: client.Reconnect{Off: true, Silence: time.Minute},
+	})
+	// Garbage that is properly sealed gets past the encryption, to the link's own decoders.
+	broken := w.ConnectBare(post(t, w, "login", `{"name": "Broken"}`).Token, 0)
+	broken.Enter()
+	random := rand.New(rand.NewPCG(1, 2))
+	// Rounds are small enough for the socket's buffer, so that the garbage does arrive.
+	for round := range 40 {
+		for range 50 {
+			for _, socket := range []net.Conn{own.Conn, stranger} {
+				if _, err := socket.Write(own.spoiled(random)); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		for range 10 {
+			broken.SendPacket(own.spoiled(random))
+		}
+		earn(t, ada, 1, round+1)
+	}
+	wantPlaying(t, ada, motion.Vec{X: -2, Z: 2})
+	w.Join("Bob").AwaitSight(ada)
+}

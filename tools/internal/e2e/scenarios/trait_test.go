@@ -1,0 +1,103 @@
+package scenarios
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+)
+
+func TestTraitsRecordsAndTheManifestReachThoseWhoMaySeeThem(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, playground())
+	join := func(name string, hidden ...string) *worldtest.Player {
+		return w.JoinWith(client.Options{Name: name, On: client.Handlers{Trait: func(_ uint64, trait string, value []byte) {
+			if slices.ContainsFunc(hidden, func(word string) bool { return bytes.Contains(value, []byte(word)) }) {
+				t.Errorf("%s was sent %s = %s", name, trait, value)
+			}
+		}}})
+	}
+	awaitBag := func(viewer *worldtest.Player, entity uint64, want string) {
+		w.Await(func() error {
+			e, _ := viewer.Entity(entity)
+			got := fmt.Sprintf("%s", e.Records["bag"])
+			return worldtest.Unless(got == want, "the bag is seen as %s, want %s", got, want)
+		})
+	}
+	ada, early := join("Ada", "classified"), join("Early", "classified", "private")
+	mustCall(t, ada, "wake", "<é> 世界")
+	mustCall(t, ada, "pack", map[string]int{"apple": 1, "rope": 2})
+	awaitBag(early, ada.EntityID, "map[apple:1 rope:2]")
+	mustCall(t, ada, "pack", map[string]int{"apple": 3, "rope": 0, "torch": 4})
+	for name, value := range map[string]any{"volume": 2.25, "home": motion.Vec{X: 1, Y: 2, Z: -3}} {
+		if err := ada.SetTrait(t.Context(), ada.EntityID, name, value); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantRefusal(t, ada.SetTrait(t.Context(), ada.EntityID, "volume", 12), "too_loud")
+	wantRefusal(t, ada.SetTrait(t.Context(), ada.EntityID, "coins", 99), refusal.Forbidden)
+	wantRefusal(t, early.SetTrait(t.Context(), ada.EntityID, "volume", 1), refusal.Forbidden)
+
+	for _, viewer := range []*worldtest.Player{ada, early, join("Late", "classified", "private")} {
+		for name, want := range map[string]string{
+			"awake": "true", "count": "9007199254740991", "volume": "2.25", "motto": `"<é> 世界"`, "coins": "0",
+			"badge": `"AP8="`, "home": `{"x":1,"y":2,"z":-3}`, "outfit": `{"Hat":"cap","Size":7.5}`,
+		} {
+			awaitTrait(w, viewer, ada.EntityID, name, want)
+		}
+		awaitBag(viewer, ada.EntityID, "map[apple:3 torch:4]")
+	}
+	awaitTrait(w, ada, ada.EntityID, "diary", `"private"`)
+
+	manifest, fields := early.Manifest(), map[string]*schemas.Manifest_Field{}
+	for _, field := range slices.Concat(manifest.Traits, manifest.Records) {
+		fields[field.Name] = field
+	}
+	for name, kind := range map[string]string{
+		"awake": "bool", "count": "integer", "volume": "float", "motto": "string", "badge": "bytes",
+		"home": "vector", "outfit": "structured", "bag": "integer", "secret": "",
+	} {
+		if fields[name].GetKind() != kind {
+			t.Errorf("the manifest has %s as {%v}, want the kind %q", name, fields[name], kind)
+		}
+	}
+	volume, count := fields["volume"], fields["count"]
+	if !volume.OwnerWrites || !volume.Batched || volume.Durable || count.OwnerWrites || !count.Durable ||
+		fields["awake"].Priority != schemas.Priority_PRIORITY_HIGH || fields["diary"].GetVisibility() != schemas.Visibility_VISIBILITY_OWNER ||
+		!slices.ContainsFunc(manifest.Types, func(kind *schemas.Manifest_Type) bool {
+			return kind.Name == "player" && slices.Contains(kind.Records, "bag")
+		}) {
+		t.Errorf("the manifest is {%v}", manifest)
+	}
+}
+
+func TestABatcherDeliversTheLatestValueAndReportsARefusal(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, playground())
+	watcher, ada := w.Join("Watcher"), w.Join("Ada")
+	var refused []string
+	batcher := ada.NewBatcher(client.BatcherOptions{Interval: time.Hour, OnError: func(_ uint64, name string, err error) {
+		refused = append(refused, name+" "+refusal.Code(err))
+	}})
+	slide := func(volumes ...int) {
+		for _, volume := range volumes {
+			if err := batcher.Set(ada.EntityID, "volume", volume); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	slide(1, 12)
+	wantRefusal(t, batcher.Flush(t.Context()), "too_loud")
+	slide(13, 14, 3)
+	if err := batcher.Close(t.Context()); err != nil || !slices.Equal(refused, []string{"volume too_loud"}) {
+		t.Fatalf("Close gave %v, and the refusals are %q", err, refused)
+	}
+	awaitTrait(w, watcher, ada.EntityID, "volume", "3")
+}

@@ -1,0 +1,89 @@
+package scenarios
+
+import (
+	"testing"
+
+	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+)
+
+// wantNearest requires that the player is inside an area, within a step of the point.
+func wantNearest(t *testing.T, w *worldtest.World, p *worldtest.Player, area string, point motion.Vec) {
+	t.Helper()
+	p.AwaitArea(area)
+	if at := p.Position(); !geo.Box(w.Area(area).Box).Contains(at) || at.Distance(point) > 1.5 {
+		t.Fatalf("the player is at %v, want inside %s by %v", at, area, point)
+	}
+}
+
+func TestATransferLandsAtTheNearestPointInside(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, valley(roomy))
+	ada := w.Join("Ada")
+	ada.WalkTo(motion.Vec{X: -7, Z: 5})
+	earn(t, ada, 2, 2)
+	transfer(t, w, ada, "hills")
+	wantNearest(t, w, ada, "hills", motion.Vec{X: -7, Z: 50})
+	transfer(t, w, ada, "town")
+	wantNearest(t, w, ada, "town", motion.Vec{Z: 50})
+	earn(t, ada, 1, 3)
+
+	_, err := w.Console.Transfer(t.Context(), "Nobody", "town")
+	wantRefusal(t, err, refusal.NotFound)
+	_, err = w.Console.Transfer(t.Context(), "Ada", "nowhere")
+	wantRefusal(t, err, refusal.NotFound)
+	w.Audit(1)
+}
+
+func TestASecondTransferWaitsOrIsRefusedWhileOneIsUnderWay(t *testing.T) {
+	t.Parallel()
+	// The forest is where the player starts: asking for that must not pass for nothing to do.
+	for _, target := range []string{"hills", "forest"} {
+		t.Run(target, func(t *testing.T) {
+			t.Parallel()
+			w := worldtest.Start(t, gatedValley())
+			watcher := w.Join("Watcher")
+			for _, step := range worldtest.Steps {
+				p := w.Join(string(step))
+				p.AwaitArea("forest")
+				p.AwaitArea(transferDuringAnother(t, w, p, step, target))
+				watcher.AwaitSight(p)
+				transfer(t, w, p, target)
+				watcher.AwaitSight(p)
+			}
+			w.Audit(1 + len(worldtest.Steps))
+		})
+	}
+}
+
+// transferDuringAnother returns where the two answers say that the player is.
+func transferDuringAnother(t *testing.T, w *worldtest.World, p *worldtest.Player, step worldtest.Step, target string) string {
+	gate := w.Hold(p.EntityID, migration.CauseTransfer, step)
+	answer := make(chan error, 1)
+	go func() {
+		_, err := w.Console.Transfer(t.Context(), p.ID, "town")
+		answer <- err
+	}()
+	gate.Await()
+	if listed := w.Players()[p.ID]; step == worldtest.Opened && listed.GetPendingArea() != w.Area("town").Id {
+		t.Errorf("the console does not show the transfer under way: %v", listed)
+	}
+	_, second := w.Console.Transfer(t.Context(), p.ID, target)
+	gate.Open()
+
+	// On a slow machine the holders can lose patience with the gate, and call the first off.
+	first := worldtest.Receive(t, "the first transfer", answer)
+	if first != nil && refusal.Code(first) != refusal.Aborted {
+		t.Fatalf("the transfer that was held when %s was overtaken: %v", step, first)
+	}
+	if second == nil {
+		return target
+	}
+	if wantRefusal(t, second, refusal.Busy); first != nil {
+		return "forest"
+	}
+	return "town"
+}

@@ -1,0 +1,162 @@
+package storagetest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/testkit/natstest"
+	"github.com/areamesh/areamesh/services/balancer"
+	"github.com/areamesh/areamesh/tools/internal/ops/audit"
+	"github.com/areamesh/areamesh/tools/internal/ops/backup"
+)
+
+var current = strconv.Itoa(store.Format)
+
+// oldWorld returns a stopped world whose streams have format 1.
+func oldWorld(t *testing.T) (url string, nc *nats.Conn, stored *store.Store) {
+	url = natstest.Single(t)
+	startSceneRoom(t, url, 0).awaitReady().stop()
+	nc = natstest.Connect(t, url)
+	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": "1"})
+	return url, nc, must(store.Open(t.Context(), nc, world))
+}
+
+func TestTheUpgradeIsRefusedWhileAnOldProcessLives(t *testing.T) {
+	t.Parallel()
+	clock := bus.Subjects(world).Clock()
+	// Each case shows one sign of life until ctx ends, and is named by the words of its refusal.
+	for words, live := range map[string]func(context.Context, *nats.Conn, *store.Store){
+		"gateway-old": func(ctx context.Context, _ *nats.Conn, stored *store.Store) {
+			for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+				_ = stored.Heartbeats.Put(ctx, "gateway-old", nil)
+			}
+		},
+		"without sending heartbeats": func(ctx context.Context, nc *nats.Conn, _ *store.Store) {
+			questions := must(nc.Subscribe(clock, func(m *nats.Msg) { _ = m.Respond(nil) }))
+			<-ctx.Done()
+			_ = questions.Unsubscribe()
+		},
+		"a paused process": func(ctx context.Context, nc *nats.Conn, _ *store.Store) {
+			questions := must(nc.SubscribeSync(clock))
+			<-ctx.Done()
+			_ = questions.Unsubscribe()
+		},
+	} {
+		t.Run(words, func(t *testing.T) {
+			t.Parallel()
+			url, nc, stored := oldWorld(t)
+			life, kill := context.WithCancel(t.Context())
+			defer kill()
+			go live(life, nc, stored)
+			router := startRouter(t, url)
+			wantError(t, startSceneRoom(t, url, 0).awaitEnd(), words)
+			wantFormats(t, nc, map[string]int{"1": 6})
+			router.awaitLog("stop every process of release 0.1")
+			router.awaitPage("/readyz", "status 503")
+
+			kill()
+			first, second := startSceneRoom(t, url, 0), startSceneRoom(t, url, 0)
+			for _, s := range []*service{first, second, router} {
+				s.awaitReady()
+			}
+			wantFormats(t, nc, map[string]int{current: 6})
+		})
+	}
+}
+
+func TestAnUpgradeThatWasCutShortKeepsBothReleasesOutAndCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	url, nc, stored := oldWorld(t)
+	checks := 0
+	err := stored.Upgrade(t.Context(), func(context.Context) error {
+		checks++
+		if checks == 2 {
+			return errors.New("an old process has just started")
+		}
+		return nil
+	})
+	wantError(t, err, "has just started")
+	wantFormats(t, nc, map[string]int{"1": 5, current: 1})
+	router := startRouter(t, url)
+	router.awaitLog("the world has format 1")
+
+	startSceneRoom(t, url, 0).awaitLog("the world is upgraded")
+	router.awaitReady()
+	wantFormats(t, nc, map[string]int{current: 6})
+}
+
+func TestAnOldWorldIsAuditedAndBackedUpAsItIs(t *testing.T) {
+	t.Parallel()
+	_, nc, stored := oldWorld(t)
+	if found := must(audit.Run(t.Context(), stored)); found.Err() != nil || found.Entities == 0 {
+		t.Errorf("the audit gives %+v", found)
+	}
+	chunks := must(nc.SubscribeSync(world + ".v1.journal.*"))
+	path := filepath.Join(t.TempDir(), "backup")
+	draft := must(backup.NewDraft(path, false))
+	defer draft.Discard()
+	must(draft.Save(takeBackup(t, nc)))
+
+	wantFormats(t, nc, map[string]int{"1": 6})
+	if version := must(chunks.NextMsg(time.Minute)).Data[0]; version != 1 {
+		t.Errorf("the backup wrote a chunk of version %d, which the world's own processes cannot read", version)
+	}
+	if !bytes.HasPrefix(must(os.ReadFile(path)), []byte("areamesh backup\n\x01")) {
+		t.Error("the backup does not have format 1, so the release that made the world cannot restore it")
+	}
+}
+
+func TestAServiceRunsBesideALaterReleaseForAsLongAsThatAllowsIt(t *testing.T) {
+	t.Parallel()
+	url, next := natstest.Single(t), strconv.Itoa(store.Format+1)
+	running := startSceneRoom(t, url, 0).awaitReady()
+	nc := natstest.Connect(t, url)
+
+	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": next, "areamesh.needs": current})
+	startRouter(t, url).awaitReady()
+	startSceneRoom(t, url, 0).awaitReady()
+	running.awaitReady()
+	wantFormats(t, nc, map[string]int{next: 6})
+	_, _, err := backup.Take(t.Context(), nc, world)
+	wantError(t, err, "format "+next)
+
+	natstest.SetMetadata(t, nc, map[string]string{"areamesh.needs": next})
+	wantError(t, running.awaitEnd(), "format "+next)
+	wantError(t, startRouter(t, url).awaitEnd(), "format "+next)
+}
+
+func TestAnOldHostThatReturnsAfterTheUpgradeIsNamedAndGivenNothing(t *testing.T) {
+	t.Parallel()
+	url := natstest.Single(t)
+	startSceneRoom(t, url, 0).awaitReady()
+	stored := must(store.Open(t.Context(), natstest.Connect(t, url), world))
+	// A heartbeat from the future stays fresh for as long as it is stored.
+	old := &pb.Heartbeat{Id: "area-sim-old", Service: catalog.HostService, SentUnixMs: time.Now().Add(time.Hour).UnixMilli()}
+	config := proc.Defaults[balancer.Config]()
+	placer := launch(t, url, &config, &config.Config, balancer.Run).awaitReady()
+	if err := stored.Heartbeats.Put(t.Context(), old.Id, must(proto.Marshal(old))); err != nil {
+		t.Fatal(err)
+	}
+	placer.awaitLog(old.Id)
+	metrics := placer.get("/metrics")
+	for _, want := range []string{`areamesh_world_outdated_processes\S* 1\n`, `areamesh_world_hosts\S* 0\n`} {
+		if !regexp.MustCompile(want).MatchString(metrics) {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
+}

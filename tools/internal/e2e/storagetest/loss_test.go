@@ -1,0 +1,136 @@
+package storagetest
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/testkit/natstest"
+	"github.com/areamesh/areamesh/tools/internal/ops/backup"
+)
+
+var alarmMetric = regexp.MustCompile(`areamesh_storage_alarm\S* 1\n`)
+
+func takeBackup(t *testing.T, nc *nats.Conn) *backup.Image {
+	t.Helper()
+	image, _, err := backup.Take(t.Context(), nc, world)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return image
+}
+
+// awaitAlarm looks in every place where an operator might.
+func (s *service) awaitAlarm(words string) {
+	s.t.Helper()
+	s.awaitLog(words)
+	if page := s.get("/readyz"); !strings.Contains(page, "status 503") || !strings.Contains(page, words) {
+		s.t.Errorf("/readyz gives %q", page)
+	}
+	if !alarmMetric.MatchString(s.get("/metrics")) {
+		s.t.Error("the metrics show no alarm")
+	}
+	// A supervisor that restarted the service would silence the alarm.
+	s.awaitPage("/healthz", "status 200")
+	nc := natstest.Connect(s.t, s.config.NatsURL)
+	awaitWords(s.t, words, func() string { return must(bus.AskAlarm(s.t.Context(), nc, world)) })
+}
+
+func TestServicesOfAnEmptiedNATSRaiseAnAlarmAndLeaveRoomForARestore(t *testing.T) {
+	t.Parallel()
+	server := natstest.StartSwappable(t)
+	url := server.URL()
+	witness := startSceneRoom(t, url, 0).awaitReady()
+	image := takeBackup(t, natstest.Connect(t, url))
+
+	server.Swap(t.TempDir())
+	witness.awaitAlarm("NATS has lost the stream")
+	late := startSceneRoom(t, url, 0)
+	late.awaitLog("whose services are still running")
+
+	must(backup.Restore(t.Context(), natstest.Connect(t, url), image, "", 0))
+	wantError(t, witness.awaitEnd(), "the world was replaced")
+	late.awaitReady()
+}
+
+func TestTheAlarmEndsWhenNATSHasItsDataBack(t *testing.T) {
+	t.Parallel()
+	server := natstest.StartSwappable(t)
+	witness := startSceneRoom(t, server.URL(), 0).awaitReady()
+	data := server.Swap(t.TempDir())
+	witness.awaitAlarm("NATS has lost the stream")
+	server.Swap(data)
+	witness.awaitReady()
+	if alarm := must(bus.AskAlarm(t.Context(), natstest.Connect(t, server.URL()), world)); alarm != "" {
+		t.Errorf("an audit would still hear %q", alarm)
+	}
+}
+
+func TestAStoreThatWasRolledBackRaisesAnAlarm(t *testing.T) {
+	t.Parallel()
+	server := natstest.StartSwappable(t)
+	must(store.Provision(t.Context(), natstest.Connect(t, server.URL()), world, 0))
+	earlier := server.Snapshot()
+	witness := startSceneRoom(t, server.URL(), 0).awaitReady()
+	server.Swap(earlier)
+	witness.awaitAlarm("NATS has lost writes that it acknowledged")
+}
+
+func TestAStreamThatIsLostIsNotMadeAnew(t *testing.T) {
+	t.Parallel()
+	url := natstest.Single(t)
+	startSceneRoom(t, url, 0).awaitReady().stop()
+	nc := natstest.Connect(t, url)
+	if err := must(jetstream.New(nc)).DeleteStream(t.Context(), "KV_valley_players"); err != nil {
+		t.Fatal(err)
+	}
+	startSceneRoom(t, url, 0).awaitLog("would hide a loss")
+	wantFormats(t, nc, map[string]int{current: 5})
+}
+
+func TestARestoreReplacesOnlyAStoppedWorldThatNobodyHasEntered(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), natstest.Single(t)
+	running := startSceneRoom(t, url, 0).awaitReady()
+	nc := natstest.Connect(t, url)
+	image := takeBackup(t, nc)
+	_, err := backup.Replace(ctx, nc, image, "", 0)
+	wantError(t, err, "is running")
+
+	running.stop()
+	_, err = backup.Restore(ctx, nc, image, "", 0)
+	wantError(t, err, "--force")
+	must(backup.Replace(ctx, nc, image, "", 0))
+
+	characters := vault.Vault{Players: must(store.Open(ctx, nc, world)).Players}
+	must(characters.Create(ctx, entity.NewPlayer(7, "ada", "Ada")))
+	_, err = backup.Replace(ctx, nc, image, "", 0)
+	wantError(t, err, "players have entered")
+	must(characters.Get(ctx, "ada"))
+}
+
+func TestAWorldOfOneCopyInAClusterGetsThree(t *testing.T) {
+	t.Parallel()
+	url := natstest.Cluster(t).URL()
+	nc := natstest.Connect(t, url)
+	wantCopies := func(want int) {
+		t.Helper()
+		for _, config := range natstest.Streams(t, nc) {
+			if config.Replicas != want {
+				t.Errorf("%s has %d copies, want %d", config.Name, config.Replicas, want)
+			}
+		}
+	}
+	startSceneRoom(t, url, 1).awaitReady().awaitLog("too few copies to run on")
+	wantCopies(1)
+	startSceneRoom(t, url, 0).awaitReady().awaitLog("NATS is making more")
+	wantCopies(3)
+	wantError(t, startSceneRoom(t, url, 5).awaitEnd(), "the world's streams have 3 copies")
+}

@@ -1,0 +1,90 @@
+package worldtest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// Rooms returns the rooms that the console lists, by id.
+func (w *World) Rooms() map[string]*schemas.RoomInfo {
+	w.t.Helper()
+	rooms := map[string]*schemas.RoomInfo{}
+	w.Await(func() error {
+		list, err := w.Console.Rooms(w.t.Context())
+		for _, room := range list {
+			rooms[room.Id] = room
+		}
+		return err
+	})
+	return rooms
+}
+
+// AwaitOnlyRooms waits until no other room is listed, or has a map or a journal.
+func (w *World) AwaitOnlyRooms(rooms ...string) {
+	w.t.Helper()
+	w.Await(func() error { return OnlyRooms(w.t.Context(), w.store, rooms...) })
+	w.Await(func() error {
+		listed := w.Rooms()
+		return Unless(len(listed) == len(rooms), "the console lists %v, want only %v", slices.Collect(maps.Keys(listed)), rooms)
+	})
+}
+
+// OnlyRooms names a map or a journal that belongs to none of the rooms.
+func OnlyRooms(ctx context.Context, s *store.Store, rooms ...string) error {
+	entries, err := s.Areas.List(ctx, "")
+	if err != nil {
+		return err
+	}
+	named := map[string]bool{}
+	for _, entry := range entries {
+		m, err := catalog.Decode[pb.RoomMap](entry)
+		if err != nil {
+			return err
+		} else if !slices.Contains(rooms, m.Room) {
+			return fmt.Errorf("one of %d maps is {%v}", len(entries), m)
+		}
+		for _, a := range m.Areas {
+			named[a.Id] = true
+		}
+	}
+	journals, err := s.Journal.ReadAll(ctx)
+	for id := range journals {
+		if !named[id] {
+			return fmt.Errorf("area %s has a journal and is in no map", id)
+		}
+	}
+	return err
+}
+
+// Together runs n jobs at once, and returns the first of their errors.
+func Together(n int, job func(i int) error) error {
+	failures := make(chan error, n+1)
+	var work sync.WaitGroup
+	for i := range n {
+		work.Go(func() {
+			if err := job(i); err != nil {
+				failures <- fmt.Errorf("number %d: %w", i, err)
+			}
+		})
+	}
+	work.Wait()
+	close(failures)
+	return <-failures
+}
+
+// AwaitRoom waits until the client says that it is in a room.
+func (p *Player) AwaitRoom(room string) {
+	p.world.t.Helper()
+	p.world.Await(func() error {
+		self := p.Self()
+		return Unless(self.Room == room, "%s is %s in room %q, want %s", p.name, self.State, self.Room, room)
+	})
+}

@@ -1,0 +1,176 @@
+package bots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/base/prefetch"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/clientcore"
+	"github.com/areamesh/areamesh/internal/protocol/netcode"
+	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// drone is a bot's connection in a swarm. It sends, decrypts, acknowledges and predicts as the Go
+// client does, but has no timer of its own and never resumes. Only a witness decodes the others.
+type drone struct {
+	*bot
+	swarm   *swarm
+	witness *witness
+
+	socket  socket
+	netcode *netcode.Client
+	replica *clientcore.Replica
+	stats   client.Stats
+	ended   error
+	done    chan struct{}
+	// These are made once, since the wheel would allocate them on every turn.
+	nextInput func() motion.Input
+	send      func([]byte)
+}
+
+// launch returns once the drone has its token and is on the wheel.
+func (s *swarm) launch(ctx context.Context, b *bot) (*drone, error) {
+	token, err := s.logInPatiently(ctx, b.options.Name)
+	if err != nil {
+		return nil, err
+	}
+	d := &drone{bot: b, swarm: s, replica: clientcore.New(), done: make(chan struct{})}
+	if d.netcode, err = netcode.NewClient(token, d.write, time.Now()); err != nil {
+		return nil, err
+	}
+	if s.isWitness(b.number) {
+		d.witness = &witness{}
+	}
+	r := d.replica
+	r.Blind, r.Step, r.OnMessage, r.OnSnapshot = d.witness == nil, arena.Step, d.onMessage, d.onSnapshot
+	d.nextInput = func() motion.Input { return b.input(r.Predicted) }
+	d.send = func(packet []byte) { d.netcode.Send(s.now, packet) }
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if d.socket, err = s.sockets.dial(d.netcode.Server(), b.number-1); err != nil {
+		return nil, err
+	}
+	s.drones[b.number-1] = d
+	return d, nil
+}
+
+func (d *drone) write(_ netip.AddrPort, datagram []byte) {
+	d.stats.BytesUp += uint64(len(datagram))
+	d.socket.write(datagram)
+}
+
+func (d *drone) warm(level int) {
+	switch {
+	case d == nil:
+	case level == 0:
+		prefetch.Value(d)
+	case level == 1:
+		prefetch.Value(d.bot)
+		prefetch.Value(d.replica)
+		prefetch.Value(d.netcode)
+	default:
+		d.replica.Warm()
+		d.netcode.Warm()
+	}
+}
+
+func (d *drone) receive() {
+	s := d.swarm
+	datagram := d.socket.read(s.buffer[:])
+	d.stats.BytesDown += uint64(len(datagram))
+	if payload := d.netcode.Receive(s.now, datagram); payload != nil && d.ended == nil {
+		if err := d.replica.Receive(s.now.Sub(s.began), payload); err != nil {
+			d.end(err)
+		}
+	}
+}
+
+func (d *drone) advance() {
+	s := d.swarm
+	now, due := s.now.Sub(s.began), &s.due[d.number-1]
+	switch state := d.netcode.State(); {
+	case d.ended == nil && state == netcode.Connected:
+		d.replica.Advance(now, d.nextInput, d.send)
+		*due = d.replica.SendAt()
+	case d.ended == nil && state.Connecting():
+		*due = now + handshakeEvery
+	default:
+		d.end(fmt.Errorf("the connection: %s", state))
+		*due = never
+		return
+	}
+	d.netcode.Update(s.now)
+}
+
+func (d *drone) end(cause error) {
+	if d.ended != nil {
+		return
+	}
+	if d.ended = cause; d.walk != nil && !errors.Is(cause, client.ErrClosed) {
+		d.run.disconnects.add(cause)
+	}
+	close(d.done)
+}
+
+func (d *drone) onMessage(message *schemas.ServerMessage) {
+	if farewell := message.GetDisconnect(); farewell != nil {
+		d.end(refusal.New(farewell.Reason, "%s", farewell.Message))
+	} else if scene := message.GetScene(); scene != nil {
+		loaded := &schemas.Request{Id: fmt.Sprint("loaded-", scene.Visit), Kind: &schemas.Request_SceneLoaded_{SceneLoaded: &schemas.Request_SceneLoaded{Room: scene.Room}}}
+		_ = d.replica.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Request{Request: loaded}})
+	}
+	d.bot.onMessage(message)
+}
+
+func (d *drone) onSnapshot(s clientcore.Snapshot) {
+	if d.stats.Snapshots++; s.Corrected {
+		d.stats.Corrections++
+	}
+	if s.Handoff {
+		d.stats.Handoffs++
+	}
+	d.bot.onSnapshot(client.Snapshot(s))
+	d.swarm.truth.note(s.Tick, d.number-1, d.replica.Welcome.GetEntity(), s.Motion.Position)
+	if d.witness != nil && d.run.measuring.Load() {
+		d.witness.look(s, d.replica, &d.swarm.truth)
+	}
+}
+
+func (d *drone) Done() <-chan struct{} { return d.done }
+
+func (d *drone) Err() error {
+	d.swarm.lock.Lock()
+	defer d.swarm.lock.Unlock()
+	return d.ended
+}
+
+// Close logs out.
+func (d *drone) Close() {
+	d.swarm.lock.Lock()
+	defer d.swarm.lock.Unlock()
+	d.end(client.ErrClosed)
+	d.netcode.Close(time.Now())
+	d.swarm.sockets.flush()
+	d.socket.close()
+	d.swarm.drones[d.number-1] = nil
+}
+
+func (d *drone) addTo(s *sample) {
+	d.swarm.lock.Lock()
+	defer d.swarm.lock.Unlock()
+	d.stats.Inputs = d.replica.Inputs()
+	if s.count(d.stats); d.ended == nil {
+		s.running++
+	}
+	if w := d.witness; w != nil {
+		s.seeing, s.visible = s.seeing+1, s.visible+max(0, len(d.replica.Entities)-1)
+		s.sight.add(w.sight)
+	}
+}

@@ -1,0 +1,119 @@
+package bots
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/load/writelog"
+)
+
+const (
+	retryAfter = 250 * time.Millisecond
+	groveSize  = 4
+	// fellOneIn makes a player's wood last for about ten minutes.
+	fellOneIn = 12
+)
+
+// Ordeal makes bots meet at a border, log in again whenever they cannot resume, and note their writes.
+type Ordeal struct {
+	Ledger *writelog.Ledger
+	// HTTP carries the logins, and may spread them over several session services.
+	HTTP *http.Client
+	// Moved hears of each snapshot that acknowledges a new input. It must not wait.
+	Moved func(bot int, area string)
+}
+
+// refusals are the codes which prove that a write had no effect.
+var refusals = []string{"out_of_reach", "out_of_bounds", "overlap", "invalid", "forbidden", "quota", "dead", "not_found", "cannot_afford"}
+
+func (b *bot) reportProgress(s client.Snapshot) {
+	if b.run.Ordeal == nil || s.LastInput == b.lastInput {
+		return
+	}
+	b.lastInput = s.LastInput
+	if c := b.logins.client(); c != nil {
+		b.run.Ordeal.Moved(b.number, c.Self().Area)
+	}
+}
+
+func (b *bot) meetingPoint(at motion.Vec) motion.Vec {
+	if b.run.Ordeal == nil {
+		return at
+	}
+	borders := edges(b.place.areas, at.Y)
+	if len(borders) == 0 {
+		return at
+	}
+	nearest := slices.MinFunc(borders, func(a, b edge) int { return cmp.Compare(a.distance(at), b.distance(at)) })
+	return nearest.point(nearest.offset(at))
+}
+
+// present reports whether the bot has a client that runs. In an ordeal it logs in until it has.
+func (a *actor) present(ctx context.Context) bool {
+	for a.run.Ordeal != nil && a.client().Err() != nil && ctx.Err() == nil {
+		a.logOutAndIn(ctx)
+	}
+	return a.client().Err() == nil
+}
+
+// tend makes one write to the bot's trees. Those in a clone would vanish with it, so it makes none there.
+func (a *actor) tend(ctx context.Context) {
+	self := a.client().Self()
+	if self.Room == "" || self.Room != self.Scene {
+		return
+	}
+	at := ahead(self.Confirmed.Position, a.random.Float64()*2*math.Pi, 5)
+	w := writelog.Write{Kind: writelog.Place, Owner: self.Player, X: at.X, Z: at.Z}
+	if len(a.grove) < groveSize {
+		if placed := a.write(ctx, w); placed.Outcome == writelog.Acked {
+			a.grove = append(a.grove, placed.Tree)
+			return
+		} else if len(a.grove) == 0 {
+			return
+		}
+	}
+	w.Tree, a.grove = a.grove[0], a.grove[1:]
+	switch choice := a.random.IntN(fellOneIn); {
+	case choice == 0 && len(a.grove) == groveSize-1:
+		w.Kind = writelog.Remove
+	case choice%2 == 0:
+		w.Kind = writelog.Move
+	default:
+		w.Kind, w.Label = writelog.Label, fmt.Sprintf("%016x", a.random.Uint64())
+	}
+	if done := a.write(ctx, w); w.Kind != writelog.Remove || done.Outcome == writelog.Refused {
+		a.grove = append(a.grove, w.Tree)
+	}
+}
+
+func (a *actor) write(ctx context.Context, w writelog.Write) writelog.Write {
+	return a.run.Ordeal.Ledger.Record(w, func(w *writelog.Write) {
+		var err error
+		switch c := a.client(); w.Kind {
+		case writelog.Place:
+			var made arena.Created
+			err = c.Call(ctx, "entity_place", arena.Placement{EntityType: "spruce-tree", X: &w.X, Z: &w.Z}, &made)
+			w.Tree = uint64(made.EntityID)
+		case writelog.Label:
+			err = c.SetTrait(ctx, w.Tree, "label", w.Label)
+		case writelog.Move:
+			err = c.SetTrait(ctx, w.Tree, "position", motion.Vec{X: w.X, Z: w.Z})
+		case writelog.Remove:
+			err = c.CallEntity(ctx, w.Tree, "entity_remove", nil, nil)
+		}
+		if a.count(ctx, "tree_"+string(w.Kind), err) {
+			w.Outcome = writelog.Acked
+		} else if refused, ok := errors.AsType[*client.Error](err); ok && slices.Contains(refusals, refused.Code) {
+			w.Outcome = writelog.Refused
+		}
+	})
+}

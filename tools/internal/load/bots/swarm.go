@@ -1,0 +1,141 @@
+package bots
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/base/prefetch"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/hugepage"
+	"github.com/areamesh/areamesh/internal/protocol/netcode"
+)
+
+const (
+	// wheelEvery is how late a drone's tick may be.
+	wheelEvery     = 2 * time.Millisecond
+	handshakeEvery = 20 * time.Millisecond
+	patience       = 15 * time.Second
+	never          = time.Duration(math.MaxInt64)
+	// witnesses is how many of a swarm's bots decode everything.
+	witnesses = 10
+)
+
+// swarm runs thousands of bots on one goroutine, so that they cost little more than their sockets.
+type swarm struct {
+	*run
+	sockets *sockets
+	began   time.Time
+	// admittedAt is the time of the latest login, since began.
+	admittedAt atomic.Int64
+
+	// lock covers the rest, and the drones.
+	lock   sync.Mutex
+	now    time.Time
+	drones []*drone
+	due    []time.Duration
+	truth  truth
+	buffer [netcode.MaxDatagram]byte
+}
+
+// startSwarm runs it until stop.
+func (r *run) startSwarm() (s *swarm, stop func(), err error) {
+	s = &swarm{run: r, began: time.Now(), drones: make([]*drone, r.Count), due: make([]time.Duration, r.Count), truth: newTruth(r.Count)}
+	if s.sockets, err = openSockets(); err != nil {
+		return nil, nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	go hugepage.Keep(ctx)
+	go func() {
+		defer s.sockets.close()
+		var due []int
+		for turnAt := time.Now(); ctx.Err() == nil; runtime.Gosched() {
+			ready := s.sockets.wait(time.Until(turnAt))
+			s.lock.Lock()
+			if s.each(ready, (*drone).receive); !time.Now().Before(turnAt) {
+				turnAt, due = time.Now().Add(wheelEvery), s.findDue(due[:0])
+				s.each(due, (*drone).advance)
+			}
+			s.sockets.flush()
+			s.lock.Unlock()
+		}
+	}()
+	return s, stop, nil
+}
+
+func (s *swarm) findDue(due []int) []int {
+	now := time.Since(s.began)
+	for i, at := range s.due {
+		if at <= now {
+			due = append(due, i)
+		}
+	}
+	return due
+}
+
+func (s *swarm) each(indexes []int, work func(*drone)) {
+	for group := range slices.Chunk(indexes, prefetch.Group/2) {
+		for level := range 3 {
+			for _, i := range group {
+				s.drones[i].warm(level)
+			}
+		}
+		s.now = time.Now()
+		for _, i := range group {
+			if d := s.drones[i]; d != nil {
+				work(d)
+			}
+		}
+	}
+}
+
+// isWitness spreads them over the order of logins, which is the gateway's order of sending too.
+func (s *swarm) isWitness(number int) bool { return (number-1)%max(1, s.Count/witnesses) == 0 }
+
+// logInPatiently waits out an overloaded world, for as long as that lets some bot in now and then.
+func (s *swarm) logInPatiently(ctx context.Context, name string) ([]byte, error) {
+	for {
+		token, err := s.logIn(ctx, name)
+		if err == nil {
+			s.admittedAt.Store(int64(time.Since(s.began)))
+		}
+		if refusal.Code(err) != refusal.WorldFull || time.Since(s.began)-time.Duration(s.admittedAt.Load()) > patience {
+			return token, err
+		}
+		s.refusals.add(err)
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(time.Second + rand.N(time.Second)):
+		}
+	}
+}
+
+func (s *swarm) logIn(ctx context.Context, name string) (token []byte, err error) {
+	body, _ := json.Marshal(map[string]string{"name": name})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.LoginURL+"/v1/login", bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	response, err := s.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	var answer struct {
+		Token          []byte
+		Error, Message string
+	}
+	if err = json.NewDecoder(response.Body).Decode(&answer); answer.Error != "" {
+		err = refusal.New(answer.Error, "%s", answer.Message)
+	}
+	return answer.Token, err
+}

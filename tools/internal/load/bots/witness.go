@@ -1,0 +1,113 @@
+package bots
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/protocol/clientcore"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+const (
+	// A witness judges a snapshot this many later, when all the bots have heard of its tick.
+	judgeAfter = 8
+	keptTicks  = 64
+	nearest    = 20
+	// tolerance allows for a track's drift and its rounding, in metres.
+	tolerance = 0.03
+	// Entities enter a view up to 0.2 s late, so those at its edge may be missing.
+	edgeOfView = 5
+	// beyondView times the view distance is well past where an entity must have left.
+	beyondView = 1.2
+)
+
+// truth holds each bot's exact place at recent ticks, as the server told that bot itself.
+type truth struct {
+	ticks [keptTicks][]whereabouts
+}
+
+type whereabouts struct {
+	tick, entity uint64
+	at           motion.Vec
+}
+
+func newTruth(bots int) (t truth) {
+	for i := range t.ticks {
+		t.ticks[i] = make([]whereabouts, bots)
+	}
+	return t
+}
+
+func (t *truth) note(tick uint64, bot int, entity uint64, at motion.Vec) {
+	t.ticks[tick%keptTicks][bot] = whereabouts{tick, entity, at}
+}
+
+// around appends the bots within reach of a place at a tick.
+func (t *truth) around(found []whereabouts, tick uint64, center motion.Vec, reach float64) []whereabouts {
+	for _, w := range t.ticks[tick%keptTicks] {
+		if d := w.at.Sub(center); w.tick == tick && (reach == 0 || d.Dot(d) <= reach*reach) {
+			found = append(found, w)
+		}
+	}
+	return found
+}
+
+// sight counts the neighbours that witnesses should have seen, and those that they saw in the right place.
+type sight struct{ snapshots, all, allRight, near, nearRight int }
+
+func (s *sight) add(more sight) {
+	*s = sight{s.snapshots + more.snapshots, s.all + more.all, s.allRight + more.allRight, s.near + more.near, s.nearRight + more.nearRight}
+}
+
+// witness compares what one bot sees of the others with the truth.
+type witness struct {
+	sight
+	views      [judgeAfter]view
+	neighbours []whereabouts
+}
+
+type view struct {
+	tick   uint64
+	center motion.Vec
+	seen   map[uint64]motion.Vec
+}
+
+func (w *witness) look(s clientcore.Snapshot, r *clientcore.Replica, t *truth) {
+	v := &w.views[w.snapshots%judgeAfter]
+	if w.snapshots++; v.seen == nil {
+		v.seen = map[uint64]motion.Vec{}
+	} else {
+		w.judge(v, r, t)
+	}
+	clear(v.seen)
+	v.tick, v.center = s.Tick, s.Motion.Position
+	for id, e := range r.Entities {
+		if e.Player {
+			v.seen[id] = r.Latest(e).Position
+		}
+	}
+}
+
+func (w *witness) judge(v *view, r *clientcore.Replica, t *truth) {
+	reach := r.Scene.ViewDistance
+	if reach != 0 {
+		reach = max(reach-edgeOfView, reach/2)
+	}
+	for _, other := range t.ticks[v.tick%keptTicks] {
+		if _, seen := v.seen[other.entity]; seen && reach != 0 && other.tick == v.tick && other.at.Distance(v.center) > beyondView*r.Scene.ViewDistance {
+			w.all++
+		}
+	}
+	w.neighbours = slices.DeleteFunc(t.around(w.neighbours[:0], v.tick, v.center, reach), func(n whereabouts) bool { return n.entity == r.Welcome.Entity })
+	distance := func(n whereabouts) float64 { d := n.at.Sub(v.center); return d.Dot(d) }
+	slices.SortFunc(w.neighbours, func(a, b whereabouts) int { return cmp.Compare(distance(a), distance(b)) })
+	for i, n := range w.neighbours {
+		right := 0
+		if at, seen := v.seen[n.entity]; seen && at.Distance(n.at) <= tolerance {
+			right = 1
+		}
+		if w.all, w.allRight = w.all+1, w.allRight+right; i < nearest {
+			w.near, w.nearRight = w.near+1, w.nearRight+right
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package chaos
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/areamesh/areamesh/tools/internal/run/cluster"
+)
+
+func TestAShortRunLosesNothing(t *testing.T) {
+	areamesh := filepath.Join(t.TempDir(), "areamesh.exe")
+	if out, err := exec.Command("go", "build", "-o", areamesh, "../../../areamesh").CombinedOutput(); err != nil {
+		t.Fatalf("building the command: %v\n%s", err, out)
+	}
+	report, err := Run(t.Context(), Options{Areamesh: areamesh, Seed: 1, Duration: 12 * time.Second, Bots: 8, Progress: t.Output()})
+	if err != nil {
+		t.Fatalf("%v\n%+v", err, report)
+	}
+	if report.Faults == 0 || report.Handoffs == 0 || report.AckedWrites == 0 || report.RecoveryMs.Samples == 0 || len(report.Crashes) > 0 {
+		t.Errorf("want faults, handoffs, writes, a recovery and no crash, got %+v", report)
+	}
+}
+
+func TestASeedDealsEveryHarmToEveryKindOfProcess(t *testing.T) {
+	deck := deal(rand.New(rand.NewPCG(7, 0)))
+	if !slices.Equal(deck, deal(rand.New(rand.NewPCG(7, 0)))) {
+		t.Error("one seed dealt two decks")
+	}
+	for _, service := range append([]cluster.Service{cluster.NATS}, cluster.Services...) {
+		for _, h := range harms {
+			if !slices.ContainsFunc(deck, func(f fault) bool { return f.harm == h && f.service == service }) {
+				t.Errorf("the deck lacks %s %s", h, service)
+			}
+		}
+	}
+}
+
+func TestACutHoldsDataUntilItIsMended(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	must(err)
+	defer server.Close()
+	var c cable
+	address, err := proxy(t.Context(), server.Addr().String(), &c)
+	must(err)
+	near, err := net.Dial("tcp", address)
+	must(err)
+	defer near.Close()
+	far, err := server.Accept()
+	must(err)
+	defer far.Close()
+
+	c.cut.Store(true)
+	_, err = near.Write([]byte("held"))
+	must(err)
+	got := make([]byte, 4)
+	must(far.SetReadDeadline(time.Now().Add(100 * time.Millisecond)))
+	if _, err := far.Read(got); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("during the cut, read %q with error %v", got, err)
+	}
+	c.cut.Store(false)
+	must(far.SetReadDeadline(time.Now().Add(time.Minute)))
+	if _, err := io.ReadFull(far, got); err != nil || string(got) != "held" {
+		t.Fatalf("after the cut, read %q with error %v", got, err)
+	}
+}

@@ -1,0 +1,121 @@
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/run/cluster"
+)
+
+const (
+	reshapeTimeout = 10 * time.Second
+	// reshapeLead lets a reshaping get under way, so that the harm falls in the middle of it.
+	reshapeLead = 30 * time.Millisecond
+	exitTimeout = 30 * time.Second
+)
+
+// inflict does a fault's harm and undoes it.
+func (r *run) inflict(ctx context.Context, f fault) error {
+	areas := r.areas(ctx)
+	victim, hosted := r.Members(f.service)[f.copy], []string(nil)
+	if f.service == cluster.Host {
+		f.copy, hosted = r.busiestHost(ctx, areas)
+		victim = r.Members(f.service)[f.copy]
+	}
+	var reshaping sync.WaitGroup
+	defer reshaping.Wait()
+	if f.reshape != "" && len(areas) > 0 {
+		reshaping.Go(func() { r.reshape(ctx, f, areas) })
+		sleep(ctx, reshapeLead)
+	}
+	r.progress("%s %s for %s", f.harm, victim.Name, f.length.Round(100*time.Millisecond))
+	r.report.Faults++
+	r.report.FaultsByKind[fmt.Sprintf("%s %s", f.harm, f.service)]++
+	cut := func(c *cable) (mend func()) {
+		c.cut.Store(true)
+		return func() { c.cut.Store(false) }
+	}
+	switch f.harm {
+	case kill:
+		r.recovery.begin(time.Now(), hosted)
+		victim.Kill()
+	case terminate:
+		exit, cancel := context.WithTimeout(ctx, exitTimeout)
+		defer cancel()
+		if err := victim.Terminate(exit); err != nil {
+			r.crashes = append(r.crashes, err.Error())
+		}
+	case pause:
+		defer freeze(victim)()
+	case cutOff:
+		defer cut(r.cables[f.service][f.copy])()
+	}
+	if f.service == cluster.NATS && (f.harm == cutOff || f.harm == isolate) {
+		defer cut(&r.routes[f.copy])()
+	}
+	if sleep(ctx, f.length) && (f.harm == kill || f.harm == terminate) {
+		_, err := r.Restart(victim)
+		return err
+	}
+	return ctx.Err()
+}
+
+// areas lists the areas, fullest first, or none if the world does not say.
+func (r *run) areas(ctx context.Context) []*schemas.AreaInfo {
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	areas, _ := r.console.Areas(ctx)
+	slices.SortStableFunc(areas, func(a, b *schemas.AreaInfo) int { return cmp.Compare(b.Players, a.Players) })
+	return areas
+}
+
+// busiestHost finds the host of the fullest area, and its areas. One that has just restarted has none to lose.
+func (r *run) busiestHost(ctx context.Context, areas []*schemas.AreaInfo) (index int, hosted []string) {
+	for i, m := range r.Members(cluster.Host) {
+		if ready, err := m.ReadyLine(ctx); err == nil && len(areas) > 0 && ready["process"] == areas[0].Host {
+			for _, a := range areas {
+				if a.Host == areas[0].Host {
+					hosted = append(hosted, a.Id)
+				}
+			}
+			return i, hosted
+		}
+	}
+	return 0, nil
+}
+
+// reshape may well be refused or cut short: the world must be right either way.
+func (r *run) reshape(ctx context.Context, f fault, areas []*schemas.AreaInfo) {
+	ctx, cancel := context.WithTimeout(ctx, reshapeTimeout)
+	defer cancel()
+	area := areas[f.pick%min(2, len(areas))]
+	var err error
+	switch f.reshape {
+	case "split":
+		_, err = r.console.Split(ctx, area.Id)
+	case "merge":
+		for _, area = range areas {
+			if _, err = r.console.Merge(ctx, area.Id); err == nil || ctx.Err() != nil {
+				break
+			}
+		}
+	case "move":
+		hosts, listErr := r.console.Hosts(ctx)
+		err = cmp.Or(listErr, errors.New("there is no other host"))
+		if at := slices.IndexFunc(hosts, func(h *schemas.HostInfo) bool { return h.Id != area.Host }); at >= 0 {
+			_, err = r.console.Move(ctx, area.Id, hosts[at].Id)
+		}
+	}
+	if err != nil {
+		r.progress("%s %s: %v", f.reshape, area.Name, err)
+		return
+	}
+	r.report.Reshapes++
+	r.progress("%s %s: done", f.reshape, area.Name)
+}

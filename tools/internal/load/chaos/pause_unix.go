@@ -1,0 +1,13 @@
+//go:build unix
+
+package chaos
+
+import "github.com/areamesh/areamesh/tools/internal/run/cluster"
+
+var harms = []harm{kill, terminate, pause, cutOff}
+
+func freeze(m *cluster.Member) (thaw func()) {
+	// Either fails only if the process has ended, which the next settling reports.
+	_ = m.Pause()
+	return func() { _ = m.Resume() }
+}

@@ -1,0 +1,119 @@
+// Package audit counts a world's entities across journals, pending migrations and the vault.
+// It only reads, and is right while the world runs.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+const (
+	maxRounds = 10
+	// pendingChecks, a pause apart, outlast any migration that is making progress.
+	pendingChecks = 10
+	pause         = 100 * time.Millisecond
+)
+
+// Result is what an audit found. Its lists are never nil.
+type Result struct {
+	Entities   int `json:"entities"`
+	Duplicates int `json:"duplicates"`
+	// Lost counts entities that were created, never removed, and found nowhere.
+	Lost int `json:"lost"`
+	// Pending counts migrations that stayed unfinished for about a second.
+	Pending int `json:"pending"`
+	// Unchecked counts characters that changed during too many rounds to be judged.
+	Unchecked int `json:"unchecked"`
+
+	DuplicateEntities []Duplicate `json:"duplicate_entities"`
+	// LostCharacters are the lost entities whose ids are known. Of the others, areas keep only a count.
+	LostCharacters []Character `json:"lost_characters"`
+	// MissingJournals lists areas that are in a map and have no journal.
+	MissingJournals   []string `json:"missing_journals"`
+	PendingMigrations []string `json:"pending_migrations"`
+}
+
+// Duplicate is an entity that exists more than once.
+type Duplicate struct {
+	Entity uint64   `json:"entity,string"`
+	Places []string `json:"places"`
+}
+
+// Character is a player's entity.
+type Character struct {
+	Player string `json:"player"`
+	Entity uint64 `json:"entity,string"`
+}
+
+// Err says what is wrong with the world, or returns nil. A pending migration is not wrong.
+func (r Result) Err() error {
+	switch {
+	case r.Duplicates > 0 || r.Lost > 0:
+		return fmt.Errorf("the audit found %d duplicated and %d lost", r.Duplicates, r.Lost)
+	case len(r.MissingJournals) > 0:
+		return fmt.Errorf("the audit found no journal for %d of the areas", len(r.MissingJournals))
+	}
+	return nil
+}
+
+// Run audits a world, reading it again for as long as anything is in doubt.
+func Run(ctx context.Context, s *store.Store) (Result, error) {
+	var v verdict
+	for {
+		snap, err := read(ctx, s)
+		if err != nil {
+			return Result{}, err
+		}
+		t, err := count(snap)
+		if err != nil {
+			return Result{}, err
+		}
+		if v.add(t); v.settled() || v.rounds == maxRounds {
+			break
+		}
+		if err := wait(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+	pending, err := lastingKeys(ctx, s.Migrations)
+	if err != nil {
+		return Result{}, fmt.Errorf("reading migrations: %w", err)
+	}
+	return v.result(pending), nil
+}
+
+// lastingKeys returns the keys that are there at every check.
+func lastingKeys(ctx context.Context, bucket store.Bucket) (keys []string, err error) {
+	for check := 1; ; check++ {
+		entries, err := bucket.List(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		earlier := keys
+		keys = nil
+		for _, entry := range entries {
+			if _, seen := slices.BinarySearch(earlier, entry.Key); seen || check == 1 {
+				keys = append(keys, entry.Key)
+			}
+		}
+		if len(keys) == 0 || check == pendingChecks {
+			return keys, nil
+		}
+		if err := wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pause):
+		return nil
+	}
+}

@@ -1,0 +1,194 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+const (
+	maxHolds = 5
+	// betweenHolds lets the migrations that waited go through.
+	betweenHolds = 2 * time.Second
+	// settlePatience is how long a hold waits for migrations under way, before the copy carries them.
+	settlePatience = 300 * time.Millisecond
+	sessionPrefix  = "session."
+)
+
+var errRestless = errors.New("migrations, maps or characters kept changing while migrations were held; " +
+	"the world may be overloaded, a migration-router of an older release, or this NATS user not the operator")
+
+// Report says how a backup went.
+type Report struct {
+	Summary
+	Holds int `json:"holds"`
+	// HeldMs is the longest of the holds.
+	HeldMs int64 `json:"held_ms"`
+}
+
+type copier struct {
+	conn                             *nats.Conn
+	subjects                         bus.Subjects
+	store                            *store.Store
+	maps, migrations, rooms, players *store.BucketCopy
+	journals                         *store.LogCopy
+}
+
+// Take copies a world, running or not, and audits the copy.
+func Take(ctx context.Context, nc *nats.Conn, world string) (*Image, Report, error) {
+	c, err := newCopier(ctx, nc, world)
+	if err != nil {
+		return nil, Report{}, err
+	}
+	for report := (Report{Holds: 1}); ; report.Holds++ {
+		// The first pass reads the bulk, and the second what was written meanwhile.
+		for range 2 {
+			if err := c.readAhead(ctx); err != nil {
+				return nil, report, fmt.Errorf("reading the world: %w", err)
+			}
+		}
+		began := time.Now()
+		err := c.cutUnderHold(ctx)
+		report.HeldMs = max(report.HeldMs, min(time.Since(began), migration.MaxHold).Milliseconds())
+		var image *Image
+		if err == nil {
+			image, err = c.image(ctx)
+		}
+		if err == nil {
+			report.Summary, err = image.check(ctx)
+		}
+		if err == nil {
+			return image, report, nil
+		}
+		if report.Holds == maxHolds {
+			return nil, report, fmt.Errorf("no sound copy after %d tries: %w", maxHolds, err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, report, ctx.Err()
+		case <-time.After(betweenHolds):
+		}
+	}
+}
+
+func newCopier(ctx context.Context, nc *nats.Conn, world string) (*copier, error) {
+	s, err := store.Open(ctx, nc, world)
+	if err != nil {
+		return nil, err
+	}
+	if _, highest := s.Formats(); highest > store.Format {
+		return nil, fmt.Errorf("%w: the world has format %d, and may hold more than this release, of format %d, would copy; upgrade areamesh",
+			store.ErrNewerFormat, highest, store.Format)
+	}
+	return &copier{
+		conn: nc, subjects: bus.Subjects(world), store: s, journals: store.CopyLog(s.Journal),
+		maps: store.CopyBucket(s.Areas, nil), migrations: store.CopyBucket(s.Migrations, nil), rooms: store.CopyBucket(s.Rooms, nil),
+		players: store.CopyBucket(s.Players, func(key string) bool { return strings.HasPrefix(key, sessionPrefix) }),
+	}, nil
+}
+
+func (c *copier) readAhead(ctx context.Context) error {
+	if err := c.journals.CatchUp(ctx, 0); err != nil {
+		return err
+	}
+	_, err := c.readBuckets(ctx)
+	return err
+}
+
+func (c *copier) readBuckets(ctx context.Context) (changed bool, err error) {
+	var readers errgroup.Group
+	var changes [3]bool
+	for i, b := range []*store.BucketCopy{c.maps, c.migrations, c.players} {
+		readers.Go(func() (err error) { changes[i], err = b.CatchUp(ctx); return err })
+	}
+	err = readers.Wait()
+	return changes != [3]bool{}, err
+}
+
+// readJournals writes a journal that no map names, and reads until it has seen that one.
+func (c *copier) readJournals(ctx context.Context) error {
+	log, mark := c.store.Journal, "backup-"+proc.NewID(12)
+	// One that stays behind is a few bytes that nothing reads.
+	defer func() { _ = log.Purge(context.WithoutCancel(ctx), mark, 0) }()
+	written, err := journal.Mark(ctx, log, mark)
+	if err != nil {
+		return err
+	}
+	return c.journals.CatchUp(ctx, written)
+}
+
+func (c *copier) hold(lease time.Duration) {
+	bus.Publish(c.conn, c.subjects.Hold(), durationpb.New(lease))
+}
+
+// cutUnderHold reads the journals between two reads of the buckets. If the second finds nothing new,
+// all the copies show one instant. The hold only makes that likely: it may be lost, or lapse.
+func (c *copier) cutUnderHold(ctx context.Context) error {
+	began := time.Now()
+	c.hold(migration.MaxHold)
+	defer c.hold(0)
+	if _, err := c.readBuckets(ctx); err != nil {
+		return err
+	}
+	for {
+		if err := c.readJournals(ctx); err != nil {
+			return err
+		}
+		changed, err := c.readBuckets(ctx)
+		switch held := time.Since(began); {
+		case err != nil:
+			return err
+		case !changed && (c.migrations.Len() == 0 || held > settlePatience):
+			return nil
+		case held > migration.MaxHold:
+			return errRestless
+		}
+	}
+}
+
+func (c *copier) image(ctx context.Context) (*Image, error) {
+	taken := time.Now().UTC().Truncate(time.Second)
+	// Read after the cut, the id counter is past every id in it.
+	if _, err := c.rooms.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	// The world may have been upgraded while it was read. Nothing of a new format is written before the last stream has it.
+	now, err := store.Open(ctx, c.conn, string(c.subjects))
+	if err != nil {
+		return nil, err
+	}
+	format, _ := now.Formats()
+	im := &Image{
+		format: byte(format),
+		header: header{World: string(c.subjects), Taken: taken, LastRevision: c.players.Revision()},
+		maps:   c.maps.Entries(), migrations: c.migrations.Entries(), rooms: c.rooms.Entries(), players: c.players.Entries(),
+		journals: map[string][][]byte{},
+	}
+	// Any other journal may be half purged, and no host will run it.
+	for _, entry := range im.maps {
+		room, err := catalog.Decode[pb.RoomMap](entry)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range room.Areas {
+			if messages := c.journals.Areas[a.Id]; a.State != pb.MapArea_RETIRED && len(messages) > 0 {
+				im.journals[a.Id] = messages
+			}
+		}
+	}
+	return im, nil
+}

@@ -1,0 +1,156 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+)
+
+const (
+	maxViewers = 32
+	// A page is sent entities at each step, and the rest at every few.
+	step          = 100 * time.Millisecond
+	stepsPerWorld = 3
+	writeTimeout  = 15 * time.Second
+)
+
+// Board is a world's state and the pages that watch it. Follow and Replay make one.
+type Board struct {
+	lock    sync.Mutex
+	state   *state
+	viewers int
+	// audiences are by room. The room "" is for pages that have yet to choose.
+	audiences map[string]*audience
+	// troubles are by what they concern.
+	troubles map[string]string
+	// player is nil for a live world.
+	player *player
+}
+
+// audience is the pages that watch one room. They share each encoding.
+type audience struct {
+	viewers         int
+	world, entities encoded
+}
+
+type encoded struct {
+	text []byte
+	at   time.Time
+}
+
+func newBoard(s *state) *Board {
+	return &Board{state: s, audiences: map[string]*audience{}, troubles: map[string]string{}}
+}
+
+func (b *Board) locked(work func()) {
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	work()
+}
+
+func (b *Board) join(room string) (a *audience) {
+	b.locked(func() {
+		if b.viewers == maxViewers {
+			return
+		}
+		if a = b.audiences[room]; a == nil {
+			a = &audience{}
+			b.audiences[room] = a
+		}
+		b.viewers++
+		a.viewers++
+	})
+	return a
+}
+
+func (b *Board) leave(room string) {
+	b.locked(func() {
+		b.viewers--
+		if b.audiences[room].viewers--; b.audiences[room].viewers == 0 {
+			delete(b.audiences, room)
+		}
+	})
+}
+
+// stream sends server-sent events. Nothing is queued for a slow page: its next write is of the newest state.
+func (b *Board) stream(w http.ResponseWriter, r *http.Request) {
+	room := r.URL.Query().Get("room")
+	if room != "" && !validRoom(room) {
+		http.Error(w, "room: not a room's id", http.StatusBadRequest)
+		return
+	}
+	a := b.join(room)
+	if a == nil {
+		http.Error(w, fmt.Sprintf("the dashboard has its limit of %d viewers", maxViewers), http.StatusServiceUnavailable)
+		return
+	}
+	defer b.leave(room)
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Time{})
+	ticker := time.NewTicker(step)
+	defer ticker.Stop()
+	for i := 0; ; i++ {
+		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
+		_, _ = w.Write(b.encode(&a.entities, "entities", func() any { return b.state.mapView(room) }))
+		if i%stepsPerWorld == 0 {
+			_, _ = w.Write(b.encode(&a.world, "world", func() any { return b.worldView(room) }))
+		}
+		if control.Flush() != nil {
+			return
+		}
+		select {
+		case <-r.Context().Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// validRoom keeps wildcards and dots out of subjects. A clone's id is longer than its scene's name.
+func validRoom(id string) bool {
+	for _, r := range id {
+		if !worldfile.ValidName("a" + string(r)) {
+			return false
+		}
+	}
+	return len(id) <= 128
+}
+
+func (b *Board) encode(last *encoded, name string, view func() any) []byte {
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	if time.Since(last.at) > step/2 {
+		data, err := json.Marshal(view())
+		if err != nil {
+			name = "world"
+			data, _ = json.Marshal(worldView{Troubles: []string{"The world's figures cannot be shown: " + err.Error()}})
+		}
+		*last = encoded{fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data), time.Now()}
+	}
+	return last.text
+}
+
+func (b *Board) worldView(room string) *worldView {
+	v := b.state.worldView(room)
+	if b.player != nil {
+		v.Playback, v.Troubles = b.player.report()
+		return v
+	}
+	// Without NATS, that no service answers goes without saying.
+	if trouble := b.troubles[aboutNATS]; trouble != "" {
+		v.Troubles = []string{trouble}
+		return v
+	}
+	for _, q := range questions {
+		if trouble := b.troubles[q.service]; trouble != "" {
+			v.Troubles = append(v.Troubles, trouble)
+		}
+	}
+	return v
+}

@@ -1,0 +1,224 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+const (
+	aboutNATS   = "NATS"
+	pollEvery   = time.Second
+	pollTimeout = 3 * time.Second
+	// keptAreas bounds the one list that is read past its first page.
+	keptAreas = 5000
+	// A subscription drops what is past this; the mirror notices, and asks for keyframes.
+	pendingMessages, pendingBytes = 20_000, 16 << 20
+)
+
+// question is the console requests that one service answers.
+type question struct {
+	service, stale string
+	answers        map[string]proto.Message
+}
+
+var questions = []question{
+	{"balancer", "areas, hosts, totals and pending migrations", map[string]proto.Message{
+		"areas": &schemas.AreaList{}, "hosts": &schemas.HostList{}, "status": &schemas.WorldStatus{}, "pending": &schemas.PendingList{},
+	}},
+	{"scene-room", "rooms", map[string]proto.Message{"rooms": &schemas.RoomList{}}},
+	{"session", "players", map[string]proto.Message{"players": &schemas.PlayerList{}}},
+}
+
+// live fills a board from NATS.
+type live struct {
+	*Board
+	conn     *nats.Conn
+	subjects bus.Subjects
+	// followed has each room's subscriptions.
+	followed map[string][]*nats.Subscription
+}
+
+// Follow shows a running world until stop. It waits for NATS and for the world, which may be ""
+// if NATS holds only one.
+func Follow(natsURL, world string, log *slog.Logger) (board *Board, stop func()) {
+	l := &live{Board: newBoard(newState(world, time.Now())), followed: map[string][]*nats.Subscription{}}
+	ctx, cancel := context.WithCancel(context.Background())
+	var work sync.WaitGroup
+	work.Go(func() {
+		defer func() { l.conn.Close() }()
+		if !l.await(ctx, natsURL, world, log) {
+			return
+		}
+		for _, q := range questions {
+			work.Go(func() { l.poll(ctx, q) })
+		}
+		for pause(ctx, step) {
+			l.tend()
+		}
+	})
+	return l.Board, func() {
+		cancel()
+		work.Wait()
+	}
+}
+
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+func (l *live) await(ctx context.Context, natsURL, world string, log *slog.Logger) bool {
+	for first := true; ; first = false {
+		err := l.connect(ctx, natsURL, world, log)
+		if err == nil {
+			return true
+		}
+		if first && ctx.Err() == nil {
+			log.Warn("the dashboard is waiting for the world", "reason", err)
+		}
+		l.locked(func() { l.troubles[aboutNATS] = "Waiting for the world: " + err.Error() })
+		if !pause(ctx, pollEvery) {
+			return false
+		}
+	}
+}
+
+func (l *live) connect(ctx context.Context, natsURL, world string, log *slog.Logger) (err error) {
+	if l.conn == nil || l.conn.IsClosed() {
+		if l.conn, err = bus.Connect(natsURL, "areamesh dashboard", log); err != nil {
+			return err
+		}
+	}
+	if world == "" {
+		names, err := store.Worlds(ctx, l.conn)
+		switch {
+		case err != nil:
+			return err
+		case len(names) == 0:
+			return errors.New("NATS holds no world yet; scene-room creates it")
+		case len(names) > 1:
+			return fmt.Errorf("NATS holds the worlds %s; choose one with AREAMESH_WORLD_NAME", strings.Join(names, ", "))
+		}
+		world = names[0]
+	}
+	l.subjects = bus.Subjects(world)
+	l.locked(func() { l.state.world = world })
+	_, err = l.subscribe(l.subjects.Event("*"))
+	return err
+}
+
+func (l *live) subscribe(subjects ...string) (all []*nats.Subscription, err error) {
+	prefix := string(l.subjects) + ".v1."
+	for _, subject := range subjects {
+		sub, err := l.conn.Subscribe(subject, func(msg *nats.Msg) {
+			l.locked(func() { l.state.hear(strings.TrimPrefix(msg.Subject, prefix), msg.Data) })
+		})
+		if err != nil {
+			unsubscribe(all)
+			return nil, err
+		}
+		_ = sub.SetPendingLimits(pendingMessages, pendingBytes)
+		all = append(all, sub)
+	}
+	return all, nil
+}
+
+func unsubscribe(all []*nats.Subscription) {
+	for _, sub := range all {
+		_ = sub.Unsubscribe()
+	}
+}
+
+// tend follows the rooms that are watched and no others. It talks to NATS outside the lock, since that may stall.
+func (l *live) tend() {
+	connected := l.conn.IsConnected()
+	requests := map[string]*schemas.KeyframeRequest{}
+	l.locked(func() {
+		if l.troubles[aboutNATS] = ""; !connected {
+			l.troubles[aboutNATS] = "NATS cannot be reached. This is the last that was heard of the world."
+		}
+		l.state.advance(time.Since(l.state.began))
+		for room, mirror := range l.state.mirrors {
+			if l.audiences[room] == nil {
+				delete(l.state.mirrors, room)
+			} else {
+				requests[room] = mirror.Request()
+			}
+		}
+		for room := range l.audiences {
+			if room != "" && l.followed[room] == nil {
+				l.state.follow(room)
+				requests[room] = &schemas.KeyframeRequest{}
+			}
+		}
+	})
+	for room, subs := range l.followed {
+		if _, watched := requests[room]; !watched {
+			unsubscribe(subs)
+			delete(l.followed, room)
+		}
+	}
+	for room, request := range requests {
+		if l.followed[room] == nil {
+			l.followed[room], _ = l.subscribe(l.subjects.WholeFeed(room), l.subjects.Beacon(room))
+		}
+		if request != nil {
+			bus.Publish(l.conn, l.subjects.Keyframe(room), request)
+		}
+	}
+}
+
+// poll asks only for the areas while nobody watches: the plots and the log need those.
+func (l *live) poll(ctx context.Context, q question) {
+	var asked time.Time
+	for wasWatched := false; pause(ctx, step); {
+		var watched bool
+		l.locked(func() { watched = l.viewers > 0 })
+		if watched == wasWatched && time.Since(asked) < pollEvery {
+			continue
+		}
+		asked, wasWatched = time.Now(), watched
+		trouble := ""
+		for name, kind := range q.answers {
+			if !watched && name != "areas" {
+				continue
+			}
+			answer := kind.ProtoReflect().New().Interface()
+			if err := l.ask(ctx, name, answer); err != nil {
+				trouble = fmt.Sprintf("The %s service does not answer, so the %s may be out of date (%v).", q.service, q.stale, err)
+				break
+			}
+			l.locked(func() { l.state.take(answer) })
+		}
+		l.locked(func() { l.troubles[q.service] = trouble })
+	}
+}
+
+func (l *live) ask(ctx context.Context, name string, answer proto.Message) error {
+	subject := l.subjects.Console(name)
+	err := bus.Call(ctx, l.conn, subject, pollTimeout, nil, answer)
+	for list, _ := answer.(*schemas.AreaList); err == nil && list.GetNext() != "" && len(list.Areas) < keptAreas; {
+		var page schemas.AreaList
+		if err = bus.Call(ctx, l.conn, subject, pollTimeout, &schemas.Page{After: list.Next}, &page); len(page.Areas) == 0 {
+			break
+		}
+		list.Areas, list.Next = append(list.Areas, page.Areas...), page.Next
+	}
+	return err
+}

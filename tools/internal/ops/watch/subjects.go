@@ -1,0 +1,91 @@
+package watch
+
+import (
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// payloads gives the message of each subject, and of those below it.
+var payloads = map[string]proto.Message{
+	"input":    &schemas.InputBatch{},
+	"feed":     &schemas.Frame{},
+	"beacon":   &schemas.Beacon{},
+	"keyframe": &schemas.KeyframeRequest{},
+
+	"event.balance":   &schemas.BalanceEvent{},
+	"event.cheat":     &schemas.CheatEvent{},
+	"event.failover":  &schemas.FailoverEvent{},
+	"event.game":      &schemas.GameEvent{},
+	"event.migration": &schemas.MigrationEvent{},
+	"event.room":      &schemas.RoomInfo{},
+	"event.session":   &schemas.SessionEvent{},
+
+	"console.apply":       &schemas.WorldFile{},
+	"console.area":        &schemas.AreaQuery{},
+	"console.areas":       &schemas.Page{},
+	"console.balance":     &emptypb.Empty{},
+	"console.broadcast":   &schemas.Broadcast{},
+	"console.close_room":  &schemas.CloseRoom{},
+	"console.create_room": &schemas.CreateRoom{},
+	"console.drain":       &schemas.DrainHost{},
+	"console.hosts":       &emptypb.Empty{},
+	"console.kick":        &schemas.PlayerRequest{},
+	"console.locate":      &schemas.LocateRequest{},
+	"console.merge":       &schemas.AreaCommand{},
+	"console.migrate":     &schemas.AreaCommand{},
+	"console.move":        &schemas.AreaCommand{},
+	"console.pending":     &schemas.Page{},
+	"console.player":      &schemas.PlayerRequest{},
+	"console.players":     &schemas.Page{},
+	"console.rooms":       &schemas.Page{},
+	"console.rotate_keys": &emptypb.Empty{},
+	"console.split":       &schemas.AreaCommand{},
+	"console.status":      &emptypb.Empty{},
+	"console.transfer":    &schemas.TransferRequest{},
+	"console.preview":     &schemas.WorldFile{},
+	"console.try":         &schemas.WorldFile{},
+	"console.upload":      &schemas.PartRequest{},
+
+	"svc.area":           &pb.HolderCall{},
+	"svc.clock":          &emptypb.Empty{},
+	"svc.drain":          &emptypb.Empty{},
+	"svc.gateway":        &pb.PlayerUpdates{},
+	"svc.gateways.kick":  &pb.Kick{},
+	"svc.mail":           &pb.Mail{},
+	"svc.manifest":       &emptypb.Empty{},
+	"svc.ping":           &emptypb.Empty{},
+	"svc.report":         &pb.Search{},
+	"svc.rooms.journey":  &pb.JourneyCall{},
+	"svc.rooms.list":     &schemas.Request_RoomList{},
+	"svc.router.hold":    &durationpb.Duration{},
+	"svc.router.migrate": &pb.Migration{},
+	"svc.search":         &pb.Search{},
+	"svc.session.join":   &pb.Presence{},
+	"svc.session.leave":  &pb.Presence{},
+	"svc.token":          &pb.TokenRequest{},
+	"svc.vault":          &pb.HolderCall{},
+
+	"journal": &pb.Entry{},
+	// These only say that a key has changed.
+	"store":      &emptypb.Empty{},
+	"tape.lease": &pb.TapeLease{},
+	"tape.to":    &pb.TapePiece{},
+}
+
+// payloadOf returns nil for a subject that is not known.
+func payloadOf(subject string) proto.Message {
+	for payloads[subject] == nil {
+		last := strings.LastIndexByte(subject, '.')
+		if last < 0 {
+			return nil
+		}
+		subject = subject[:last]
+	}
+	return payloads[subject]
+}

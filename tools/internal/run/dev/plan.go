@@ -1,0 +1,154 @@
+package dev
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/services/areasim"
+	"github.com/areamesh/areamesh/services/balancer"
+	"github.com/areamesh/areamesh/services/gateway"
+	"github.com/areamesh/areamesh/services/migrationrouter"
+	"github.com/areamesh/areamesh/services/sceneroom"
+	"github.com/areamesh/areamesh/services/session"
+)
+
+// Configs holds each service's configuration. Start sets NatsURL, WorldName and Ready in all of them.
+type Configs struct {
+	SceneRoom sceneroom.Config
+	Host      areasim.Config
+	Balancer  balancer.Config
+	Router    migrationrouter.Config
+	Session   session.Config
+	Gateway   gateway.Config
+}
+
+// plan is what Start makes of options that passed every check.
+type plan struct {
+	name string
+	// digest is that of the world file.
+	digest   uint64
+	force    bool
+	hosts    int
+	natsPort int
+	// localLogin is a second login address, for this machine's commands when players use another.
+	localLogin    string
+	pages         string
+	withoutRouter bool
+	configs       Configs
+
+	dashboard, onLoopback bool
+	dashboardPassword     string
+}
+
+func newPlan(o Options) (_ *plan, err error) {
+	p := &plan{hosts: cmp.Or(o.Hosts, DefaultHosts), withoutRouter: o.WithoutRouter, force: o.Force}
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	ip, err := ParseListen(cmp.Or(o.Listen, loopback.String()))
+	if err != nil {
+		return nil, err
+	}
+	c := &p.configs
+	if err := c.load(o.FromEnvironment); err != nil {
+		return nil, err
+	}
+	c.SceneRoom.WorldFile, c.SceneRoom.BuiltIn = cmp.Or(o.WorldFile, c.SceneRoom.WorldFile), o.BuiltIn
+	c.Host.Game = o.Game
+	c.Session.TrustNames, c.Session.Guests = true, true
+	c.Session.LoginsPerAddress, c.Session.LoginsPerAccount = 0, 0
+
+	ports := ports{ip: ip, first: o.Port, embedsNATS: o.NatsURL == ""}
+	var gatewayAddresses []string
+	for _, address := range ports.gateway() {
+		gatewayAddresses = append(gatewayAddresses, address.String())
+	}
+	c.Gateway.GatewayListen, c.Session.LoginListen = strings.Join(gatewayAddresses, ","), ports.at(ip, LoginOffset).String()
+	if p.natsPort = int(ports.at(loopback, NATSOffset).Port()); ports.hasLocalLogin() {
+		p.localLogin = ports.at(loopback, LoginOffset).String()
+	}
+	p.pages = ports.at(ip, PagesOffset).String()
+	p.dashboard, p.dashboardPassword, p.onLoopback = o.Dashboard, o.DashboardPassword, ip.IsLoopback()
+	// Any port, so that a game's own page works from its development server.
+	own := ",http://localhost:*,http://127.0.0.1:*,http://[::1]:*,http://" + net.JoinHostPort(ip.String(), "*")
+	c.Session.AllowedOrigins += own
+	c.Gateway.AllowedOrigins += own
+	if o.Tweak != nil {
+		o.Tweak(c)
+	}
+	file, err := loadWorld(c.SceneRoom, c.Host.Game)
+	if err != nil {
+		return nil, err
+	}
+	p.digest = catalog.Digest(file)
+	if p.name, err = worldName(c.SceneRoom, file); err != nil {
+		return nil, err
+	}
+	return p, ports.check()
+}
+
+func (o Options) validate() error {
+	switch {
+	case o.Game == nil:
+		return errors.New("a world needs a game")
+	case o.Hosts < 0 || o.Hosts > MaxHosts:
+		return fmt.Errorf("%d hosts is not from 1 to %d", o.Hosts, MaxHosts)
+	case o.Port < 0 || o.Port > MaxPort:
+		return fmt.Errorf("port %d is not from 0 to %d", o.Port, MaxPort)
+	case o.NatsURL == "":
+		return nil
+	case o.DataDir != "":
+		return errors.New("an outside NATS keeps the world's data, so a data folder cannot be used with it")
+	}
+	if err := bus.CheckURLs(o.NatsURL); err != nil {
+		return fmt.Errorf("AREAMESH_NATS_URL: %w", err)
+	}
+	return nil
+}
+
+func (c *Configs) load(fromEnvironment bool) error {
+	return cmp.Or(
+		load(&c.SceneRoom, fromEnvironment), load(&c.Host, fromEnvironment), load(&c.Balancer, fromEnvironment),
+		load(&c.Router, fromEnvironment), load(&c.Session, fromEnvironment), load(&c.Gateway, fromEnvironment),
+	)
+}
+
+func load[C any](config *C, fromEnvironment bool) (err error) {
+	if *config = proc.Defaults[C](); fromEnvironment {
+		*config, err = proc.FromEnvironment[C]()
+	}
+	return err
+}
+
+// loadWorld checks the world file against the game.
+func loadWorld(config sceneroom.Config, g *game.Game) (file *worldfile.World, err error) {
+	if config.WorldFile != "" {
+		file, err = worldfile.Load(config.WorldFile)
+	} else {
+		file, err = worldfile.Parse("the built-in world", config.BuiltIn)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := content.Rules(entity.RulesOf(g), file); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// worldName returns the name that scene-room will give the world.
+func worldName(config sceneroom.Config, file *worldfile.World) (string, error) {
+	shared := proc.Defaults[proc.Config]()
+	shared.WorldName = cmp.Or(config.WorldName, file.Name)
+	return shared.WorldName, shared.Validate()
+}
