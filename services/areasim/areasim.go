@@ -9,7 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/process/hugepage"
 	"github.com/areamesh/areamesh/internal/process/proc"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -31,7 +31,7 @@ func Run(ctx context.Context, config Config) error {
 	if config.Game == nil {
 		return errors.New("area-sim was given no game")
 	}
-	p, err := proc.Start(ctx, "area-sim", config.Config, store.Open)
+	p, err := proc.Start(ctx, "area-sim", config.Config, natsstore.Open)
 	if err != nil {
 		return err
 	}

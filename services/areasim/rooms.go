@@ -41,7 +41,7 @@ func (h *host) tendRoom(a *hosted, effects *area.Effects) {
 		defer cancel()
 		err := catalog.MarkRetired(ctx, h.Store.Areas, a.room, a.id, false)
 		if err == nil {
-			err = catalog.Collect(ctx, h.Store, &pb.Holder{Area: a.id, Room: a.room})
+			err = catalog.Collect(ctx, &h.Store.Store, &pb.Holder{Area: a.id, Room: a.room})
 		}
 		if err != nil {
 			h.Log.Debug("a retired area is left for others to clear away", "area", a.id, "error", err)

@@ -17,7 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/proc"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -34,7 +34,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	s := &service{config: config}
-	if s.Process, err = proc.Start(ctx, "balancer", config.Config, store.Open); err != nil {
+	if s.Process, err = proc.Start(ctx, "balancer", config.Config, natsstore.Open); err != nil {
 		return err
 	}
 	defer s.Close()

@@ -100,7 +100,7 @@ func (s *service) split(ctx context.Context, step *schemas.BalanceEvent) (uint64
 		return 0, refusal.New(refusal.Invalid, "%s is too small to split into halves of %g m", area.Name, s.config.MinAreaSize)
 	}
 	step.Other = proc.NewID(12)
-	return catalog.Split(ctx, s.Store, &pb.Holder{Area: area.Id, Room: step.Room}, step.Other, step.Host, cut, s.Clock.Now())
+	return catalog.Split(ctx, &s.Store.Store, &pb.Holder{Area: area.Id, Room: step.Room}, step.Other, step.Host, cut, s.Clock.Now())
 }
 
 func (s *service) loadOf(area *pb.MapArea) *pb.AreaLoad {

@@ -19,7 +19,7 @@ import (
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/internal/protocol/udp"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
 
 const (
@@ -62,7 +62,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer g.unbind()
-	p, err := proc.Start(ctx, "gateway", config.Config, store.Open)
+	p, err := proc.Start(ctx, "gateway", config.Config, natsstore.Open)
 	if err != nil {
 		return err
 	}

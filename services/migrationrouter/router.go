@@ -14,7 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/tracing"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
 
 // callTimeout is how long a holder has to answer. It is less than a holder's own patience.
@@ -28,7 +28,7 @@ type Config struct {
 
 // Run runs the service until ctx ends.
 func Run(ctx context.Context, config Config) error {
-	p, err := proc.Start(ctx, "migration-router", config.Config, store.Open)
+	p, err := proc.Start(ctx, "migration-router", config.Config, natsstore.Open)
 	if err != nil {
 		return err
 	}

@@ -152,7 +152,7 @@ func (s *service) clearAway(ctx context.Context) {
 					err = catalog.MarkRetired(ctx, s.Store.Areas, m.Room, a.Id, true)
 				}
 			case pb.MapArea_RETIRED:
-				collectors.Go(func() error { return catalog.Collect(ctx, s.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
+				collectors.Go(func() error { return catalog.Collect(ctx, &s.Store.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
 			}
 			if err != nil {
 				s.Log.Debug("an area could not be cleared away yet", "area", a.Id, "error", err)

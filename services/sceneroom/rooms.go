@@ -98,7 +98,7 @@ func (s *service) openNormalRooms(ctx context.Context, w *worldfile.World) error
 		if errors.Is(err, store.ErrNotFound) {
 			err = s.rooms.OpenNormal(ctx, scene)
 		} else if err == nil {
-			err = catalog.Declare(ctx, s.Store, scene, func() string { return proc.NewID(12) }, s.Now())
+			err = catalog.Declare(ctx, &s.Store.Store, scene, func() string { return proc.NewID(12) }, s.Now())
 		}
 		if err != nil {
 			return fmt.Errorf("opening room %s: %w", name, err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -25,14 +26,14 @@ type streams struct {
 }
 
 // open is a proc.Opener.
-func (s *streams) open(ctx context.Context, nc *nats.Conn, world string) (*store.Store, error) {
-	stored, err := store.Open(ctx, nc, world)
+func (s *streams) open(ctx context.Context, nc *nats.Conn, world string) (*natsstore.Store, error) {
+	stored, err := natsstore.Open(ctx, nc, world)
 	if errors.Is(err, store.ErrNotProvisioned) {
 		if bus.FindProcess(ctx, nc, world) == nil {
 			return nil, fmt.Errorf("NATS has lost the world %s, whose services are still running: give NATS its data back or "+
 				"restore a backup; to make a new world instead, stop those services", world)
 		}
-		stored, err = store.Provision(ctx, nc, world, s.replicas)
+		stored, err = natsstore.Provision(ctx, nc, world, s.replicas)
 	}
 	if err != nil {
 		return nil, err
@@ -104,7 +105,7 @@ func (s *streams) tend(ctx context.Context, p *proc.Process) error {
 	return p.Await(ctx, "copies of the world's streams", func() error {
 		had, has, err := p.Store.Replicate(ctx, s.replicas)
 		switch {
-		case errors.Is(err, store.ErrTooFewNodes):
+		case errors.Is(err, natsstore.ErrTooFewNodes):
 			return proc.Fatal(fmt.Errorf("the world's streams have %d copies, and %w; add nodes, or accept that with AREAMESH_REPLICAS=%d", had, err, had))
 		case err != nil:
 			return err

@@ -14,7 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
 	"github.com/areamesh/areamesh/internal/process/proc"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
 
 // Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
@@ -76,7 +76,7 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)
 	}
 	defer listener.Close()
-	if s.Process, err = proc.Start(ctx, "session", config.Config, store.Open); err != nil {
+	if s.Process, err = proc.Start(ctx, "session", config.Config, natsstore.Open); err != nil {
 		return err
 	}
 	defer s.Close()

@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/impact"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
@@ -116,7 +117,7 @@ func describeApply(answer *schemas.Applied, done bool) (found findings) {
 
 // requireUpgraded keeps a file from a scene-room of release 0.1, which would apply it without asking what it destroys.
 func requireUpgraded(ctx context.Context, client console.Client) error {
-	stored, err := store.Open(ctx, client.Conn, client.World)
+	stored, err := natsstore.Open(ctx, client.Conn, client.World)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
@@ -40,11 +40,11 @@ service has seen NATS lose writes. It cannot itself see that the store was put b
 }
 
 func auditWorld(ctx context.Context, client console.Client, _ []string) (found findings, err error) {
-	stored, err := store.Open(ctx, client.Conn, client.World)
+	stored, err := natsstore.Open(ctx, client.Conn, client.World)
 	if err != nil {
 		return found, err
 	}
-	result, err := audit.Run(ctx, stored)
+	result, err := audit.Run(ctx, &stored.Store)
 	if err != nil {
 		return found, err
 	}

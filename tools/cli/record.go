@@ -15,7 +15,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/disk"
 	"github.com/areamesh/areamesh/internal/control/catalog"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/ops/recording"
@@ -61,7 +61,7 @@ func roomToRecord(ctx context.Context, client console.Client, room string) (stri
 		}
 		return room, err
 	}
-	stored, err := store.Open(ctx, client.Conn, client.World)
+	stored, err := natsstore.Open(ctx, client.Conn, client.World)
 	if err != nil {
 		return "", err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
@@ -88,7 +88,7 @@ func (t *target) connect(ctx context.Context) (console.Client, error) {
 }
 
 func (t *target) chooseWorld(ctx context.Context, nc *nats.Conn) (string, error) {
-	names, err := store.Worlds(ctx, nc)
+	names, err := natsstore.Worlds(ctx, nc)
 	switch {
 	case err != nil:
 		return "", err

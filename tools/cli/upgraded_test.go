@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
@@ -14,7 +14,7 @@ import (
 
 func TestAFileIsNotAppliedToAWorldOfFormat1(t *testing.T) {
 	nc := natstest.Connect(t, natstest.Single(t))
-	if _, err := store.Provision(t.Context(), nc, "old", 0); err != nil {
+	if _, err := natsstore.Provision(t.Context(), nc, "old", 0); err != nil {
 		t.Fatal(err)
 	}
 	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": "1"})

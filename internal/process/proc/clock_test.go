@@ -9,7 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
 
@@ -25,8 +25,8 @@ func TestAProcessTakesItsPeersTimeEvenIfTheFirstQuestionGoesUnanswered(t *testin
 		t.Fatalf("the peer is not listening: %v", err)
 	}
 	config := Config{NatsURL: url, WorldName: "w", LogLevel: "error", WallClock: func() time.Time { return time.Now().Add(time.Hour) }}
-	p, err := Start(t.Context(), "test", config, func(ctx context.Context, nc *nats.Conn, world string) (*store.Store, error) {
-		return store.Provision(ctx, nc, world, 1)
+	p, err := Start(t.Context(), "test", config, func(ctx context.Context, nc *nats.Conn, world string) (*natsstore.Store, error) {
+		return natsstore.Provision(ctx, nc, world, 1)
 	})
 	if err != nil {
 		t.Fatal(err)

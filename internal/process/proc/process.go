@@ -16,6 +16,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -34,7 +35,7 @@ type Process struct {
 	Subjects bus.Subjects
 	// Conn carries requests and storage.
 	Conn      *nats.Conn
-	Store     *store.Store
+	Store     *natsstore.Store
 	Clock     *Clock
 	Telemetry *telemetry.Telemetry
 
@@ -52,7 +53,7 @@ type Process struct {
 }
 
 // Opener binds to a world's store, or creates it.
-type Opener func(ctx context.Context, nc *nats.Conn, world string) (*store.Store, error)
+type Opener func(ctx context.Context, nc *nats.Conn, world string) (*natsstore.Store, error)
 
 // NewID returns a random token that is safe in subjects and keys.
 func NewID(length int) string { return strings.ToLower(rand.Text()[:length]) }
@@ -118,7 +119,7 @@ func (p *Process) Connect(ctx context.Context, purpose string) (nc *nats.Conn, e
 func (p *Process) openStore(ctx context.Context, open Opener) (err error) {
 	name := p.config.WorldName
 	if name == "" {
-		names, err := store.Worlds(ctx, p.Conn)
+		names, err := natsstore.Worlds(ctx, p.Conn)
 		switch {
 		case err != nil:
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -25,7 +26,7 @@ const (
 // storageWatch raises an alarm while NATS does not hold the world that the process started with.
 // The process stays up meanwhile: it may be the only witness, and a restart would forget the loss.
 type storageWatch struct {
-	guard *store.Guard
+	guard *natsstore.Guard
 	// alarm is nil while all is well.
 	alarm atomic.Pointer[error]
 	// loggedAt and questions belong to the goroutine that checks.
@@ -49,7 +50,7 @@ func Run[C any](ctx context.Context, config C, run func(context.Context, C) erro
 }
 
 // requireFormat makes a service wait until the world has been upgraded.
-func requireFormat(s *store.Store) error {
+func requireFormat(s *natsstore.Store) error {
 	if lowest, _ := s.Formats(); lowest < store.Format {
 		return fmt.Errorf("the world has format %d, and this release needs format %d: stop every process of release 0.1, "+
 			"then start this release's scene-room, which upgrades the world", lowest, store.Format)
@@ -69,7 +70,7 @@ func (p *Process) watchStorage(ctx context.Context) {
 		}
 		alarm := withRemedy(finding)
 		p.raiseAlarm(alarm)
-		if end != nil && (errors.Is(finding, store.ErrReplaced) || errors.Is(finding, store.ErrNewerFormat)) {
+		if end != nil && (errors.Is(finding, natsstore.ErrReplaced) || errors.Is(finding, store.ErrNewerFormat)) {
 			end(alarm)
 		}
 	})
@@ -79,9 +80,9 @@ func withRemedy(finding error) error {
 	switch {
 	case errors.Is(finding, store.ErrNotProvisioned):
 		return fmt.Errorf("%w; give NATS its data back, or restore a backup", finding)
-	case errors.Is(finding, store.ErrRolledBack):
+	case errors.Is(finding, natsstore.ErrRolledBack):
 		return fmt.Errorf("%w; stop every service, then give NATS its newest data back, restore a backup, or accept the loss", finding)
-	case errors.Is(finding, store.ErrReplaced):
+	case errors.Is(finding, natsstore.ErrReplaced):
 		return fmt.Errorf("%w; start this service again", finding)
 	}
 	return finding
@@ -130,5 +131,5 @@ func (p *Process) storageAlarm() error {
 
 // ReportLoss raises the storage alarm for a loss of acknowledged writes that a service has found itself.
 func (p *Process) ReportLoss(finding error) {
-	p.storage.guard.Condemn(fmt.Errorf("%w: %w", store.ErrRolledBack, finding))
+	p.storage.guard.Condemn(fmt.Errorf("%w: %w", natsstore.ErrRolledBack, finding))
 }

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
@@ -50,7 +51,7 @@ func begin(t *testing.T, log store.Log, area string) *Writer {
 
 func TestOnNATS(t *testing.T) {
 	natstest.Each(t, func(t *testing.T, url string, _ int) {
-		s, err := store.Provision(t.Context(), natstest.Connect(t, url), "w", 0)
+		s, err := natsstore.Provision(t.Context(), natstest.Connect(t, url), "w", 0)
 		want(t, err, nil)
 		t.Run("life", func(t *testing.T) { testLife(t, s.Journal) })
 		t.Run("busy host", func(t *testing.T) { testBusyHost(t, s.Journal) })

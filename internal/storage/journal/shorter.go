@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
 
 var errShorter = errors.New("the journal is shorter than this host left it")
@@ -30,5 +30,5 @@ func (s *ShorterStreak) Note(reason error, now time.Duration) bool {
 		s.first = now
 	}
 	s.last = now
-	return now-s.first > store.DoubtPatience
+	return now-s.first > natsstore.DoubtPatience
 }

@@ -26,23 +26,6 @@ func (b *Backoff) Wait(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// persist repeats an operation that is safe to repeat while it fails for a
-// passing reason, and gives up after patience.
-func persist(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	var backoff Backoff
-	for {
-		err := try(ctx)
-		if !transient(err) {
-			return err
-		}
-		if ended := backoff.Wait(ctx); ended != nil {
-			return fmt.Errorf("%w: %w", ended, err)
-		}
-	}
-}
-
 // Update reads a key, passes it to change and swaps the result in, until that
 // succeeds or ctx ends. current.Value is nil if the key is absent. If change
 // returns nil, nothing is written and Update returns current.
@@ -76,7 +59,7 @@ func Update(ctx context.Context, b Bucket, key string, change func(current Entry
 			}
 			unanswered = unanswered || errors.Is(err, ErrUnknown)
 		}
-		if !transient(err) && !errors.Is(err, ErrConflict) {
+		if !Transient(err) && !errors.Is(err, ErrConflict) {
 			return fail(err)
 		}
 		if ended := backoff.Wait(ctx); ended != nil {

@@ -1,5 +1,5 @@
-// Package store keeps a world's durable state in JetStream. Logic depends on
-// the interfaces in this file alone, so that a simulation can replace them.
+// Package store says what logic may ask of a world's durable state. Package natsstore
+// keeps that state in JetStream, and package memstore in memory.
 //
 // A write has three outcomes: applied, rejected and unknown. Only an
 // acknowledged compare-and-set proves anything; reads and watches may be stale.
@@ -9,6 +9,9 @@ import (
 	"context"
 	"errors"
 )
+
+// Format is the version of what this release stores. docs/compatibility.md says when it rises.
+const Format = 2
 
 // Errors that callers tell apart with errors.Is. A write that fails with any
 // error but ErrUnknown was not applied and never will be.
@@ -29,6 +32,11 @@ var (
 	// ErrNewerFormat means that a later release wrote the world's data.
 	ErrNewerFormat = errors.New("stored format is too new")
 )
+
+// Transient reports whether an operation failed for a reason that may pass by itself.
+func Transient(err error) bool {
+	return errors.Is(err, ErrUnknown) || errors.Is(err, ErrBusy)
+}
 
 // Entry is the state of one key.
 type Entry struct {
@@ -101,9 +109,4 @@ type Store struct {
 	Areas, Migrations, Rooms, Players Bucket
 	Heartbeats                        Beats
 	Journal                           Log
-
-	clock *stream // the one whose leader tells the time
-	parts []part
-
-	lowestFormat, highestFormat int
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/internal/sim/replay"
 	"github.com/areamesh/areamesh/internal/storage/journal"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -144,7 +144,7 @@ func checkNewerVersionsAreRefused(t *testing.T, s samples) {
 	t.Cleanup(server.Close)
 	nc := natstest.Connect(t, server.URL())
 	for id := range s.known().Stored.Areas {
-		chunk := must(must(store.Open(ctx, nc, name)).Journal.Last(ctx, id)).Data
+		chunk := must(must(natsstore.Open(ctx, nc, name)).Journal.Last(ctx, id)).Data
 		chunk[0] = 99
 		_, err = journal.Inspect(chunk)
 		refused("a journal's chunk", err)
@@ -155,7 +155,7 @@ func checkNewerVersionsAreRefused(t *testing.T, s samples) {
 		was := config.Metadata["areamesh.format"]
 		config.Metadata["areamesh.format"] = "99"
 		must(js.UpdateStream(ctx, config))
-		_, err = store.Open(ctx, nc, name)
+		_, err = natsstore.Open(ctx, nc, name)
 		refused("the stream "+stream, err)
 		config.Metadata["areamesh.format"] = was
 		must(js.UpdateStream(ctx, config))

@@ -17,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsd"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
@@ -106,7 +107,7 @@ func (s samples) dataFolder() *zip.Reader {
 func checkDataFolder(t *testing.T, s samples) {
 	server := must(natsd.Start(natsd.Options{DataDir: copyToTemp(t, s.dataFolder())}))
 	t.Cleanup(server.Close)
-	stored := must(store.Open(t.Context(), natstest.Connect(t, server.URL()), s.known().World))
+	stored := must(natsstore.Open(t.Context(), natstest.Connect(t, server.URL()), s.known().World))
 	// A backup leaves sessions out, so only here can they be checked.
 	var online []string
 	for _, entry := range must(stored.Players.List(t.Context(), "session.*")) {
@@ -139,8 +140,8 @@ func wantEntries[V any](t *testing.T, got, want map[string]V) {
 // checkWorld compares the store before any service can change it, and then plays in it with the clock ahead.
 func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	ctx, want := t.Context(), s.known()
-	stored := must(store.Open(ctx, natstest.Connect(t, url), want.World))
-	got := describe(t, stored)
+	stored := must(natsstore.Open(ctx, natstest.Connect(t, url), want.World))
+	got := describe(t, &stored.Store)
 	wantEntries(t, got.Areas, want.Stored.Areas)
 	wantEntries(t, got.Migrations, want.Stored.Migrations)
 	wantEntries(t, got.Characters, want.Stored.Characters)
@@ -150,7 +151,7 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	file := must(catalog.ReadWorld(ctx, stored.Rooms))
 	wantEqual(t, "the stored world file", string(file.JSON()), string(s.read("world.json")))
 	wantEqual(t, "the digest of the file that scene-room started with", catalog.Digest(file.World), file.Header.StartedWith)
-	if found := must(audit.Run(ctx, stored)); found.Err() != nil || found.Entities != want.Entities {
+	if found := must(audit.Run(ctx, &stored.Store)); found.Err() != nil || found.Entities != want.Entities {
 		t.Fatalf("want %d entities, and the audit gives %+v", want.Entities, found)
 	}
 
@@ -159,7 +160,7 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 		c.SceneRoom.WallClock, c.Host.WallClock, c.Balancer.WallClock = now, now, now
 		c.Router.WallClock, c.Session.WallClock, c.Gateway.WallClock = now, now, now
 	}})
-	lowest, _ := must(store.Open(ctx, w.Console.Conn, want.World)).Formats()
+	lowest, _ := must(natsstore.Open(ctx, w.Console.Conn, want.World)).Formats()
 	wantEqual(t, "the format of the world that is played", lowest, store.Format)
 	players := map[string]*worldtest.Player{}
 	for name, was := range want.Players {
@@ -178,7 +179,7 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 		t.Errorf("the chest's script answers %+v, %v", chest, err)
 	}
 	players["Cy"].AwaitArea("east")
-	if found := must(audit.Run(ctx, stored)); found.Err() != nil {
+	if found := must(audit.Run(ctx, &stored.Store)); found.Err() != nil {
 		t.Errorf("after play the audit gives %+v", found)
 	}
 }

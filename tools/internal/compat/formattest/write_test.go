@@ -27,6 +27,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsd"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
@@ -98,7 +99,7 @@ func (s samples) writeWorld(t *testing.T) {
 		t.Fatal("the world was not played to the end")
 	}
 	nc := natstest.Connect(t, server.URL())
-	stored := must(store.Open(ctx, nc, k.World))
+	stored := must(natsstore.Open(ctx, nc, k.World))
 	// On a slow machine a sweep may have removed it before the hosts were gone.
 	must(store.Update(ctx, stored.Migrations, committed.Key, func(store.Entry) ([]byte, error) { return committed.Value, nil }))
 
@@ -107,7 +108,7 @@ func (s samples) writeWorld(t *testing.T) {
 	draft := must(backup.NewDraft(s.path("world.backup"), false))
 	defer draft.Discard()
 	must(draft.Save(image))
-	k.Entities, k.Stored, k.Recording = report.Entities, describe(t, stored), sumUp(t, s.path("play.rec"))
+	k.Entities, k.Stored, k.Recording = report.Entities, describe(t, &stored.Store), sumUp(t, s.path("play.rec"))
 	s.saveJSON("known.json", k)
 
 	// Heartbeats name the machine. They expire within seconds, so no later start would find them.
@@ -125,7 +126,7 @@ func (s samples) writeWorld(t *testing.T) {
 func (s samples) play(t *testing.T, url string) (known, store.Entry) {
 	ctx := t.Context()
 	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: arena.New(), NatsURL: url, Gated: true})
-	stored := must(store.Open(ctx, w.Console.Conn, w.Name))
+	stored := must(natsstore.Open(ctx, w.Console.Conn, w.Name))
 	endRecording := s.record(t, w)
 	ada, bo, cy := w.Join("Ada"), w.Join("Bo"), w.Join("Cy")
 	cy.HeadFor(motion.Vec{X: 3})

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -47,7 +48,7 @@ func expectDenied(t *testing.T, nc *nats.Conn, denied []string) {
 
 func (d *deployment) expectNoSpareJournal(t *testing.T) {
 	t.Helper()
-	stored, err := store.Open(patiently(t), d.connect(t, "operator"), world)
+	stored, err := natsstore.Open(patiently(t), d.connect(t, "operator"), world)
 	check(t, err)
 	if message, err := stored.Journal.Last(patiently(t), "spare"); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("a journal was written: %q, %v", message.Data, err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -55,7 +56,7 @@ type world struct {
 	*cluster.Cluster
 	t       testing.TB
 	console console.Client
-	store   *store.Store
+	store   *natsstore.Store
 }
 
 func startWorld(t testing.TB, hosts int) *world {
@@ -145,7 +146,7 @@ func (w *world) hosts(area string) (its, other *cluster.Member) {
 func (w *world) audit(entities int) {
 	w.t.Helper()
 	await(w.t, func() error {
-		found, err := audit.Run(patiently(w.t), w.store)
+		found, err := audit.Run(patiently(w.t), &w.store.Store)
 		if err != nil {
 			return err
 		}

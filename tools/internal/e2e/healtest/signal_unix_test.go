@@ -101,7 +101,7 @@ func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 		return unless(ada.Self().Area != forest, "Ada has not crossed: %+v", ada.Self())
 	})
 	await(t, func() error {
-		found, err := audit.Run(patiently(t), w.store)
+		found, err := audit.Run(patiently(t), &w.store.Store)
 		if err != nil {
 			return err
 		}

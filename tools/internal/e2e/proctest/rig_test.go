@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -84,7 +84,7 @@ type world struct {
 	*cluster.Cluster
 	t       testing.TB
 	console console.Client
-	store   *store.Store
+	store   *natsstore.Store
 }
 
 // bareWorld has no spawns, so that its entities can be counted: the players, and its fixtures.
@@ -191,7 +191,7 @@ func (w *world) auditClean(players int) {
 	var found audit.Result
 	eventually(w.t, "no migration is pending", func() bool {
 		var err error
-		found, err = audit.Run(patiently(w.t), w.store)
+		found, err = audit.Run(patiently(w.t), &w.store.Store)
 		check(w.t, err)
 		check(w.t, found.Err())
 		return found.Pending == 0 && found.Unchecked == 0

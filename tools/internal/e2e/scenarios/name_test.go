@@ -12,7 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/edge/auth"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -68,7 +68,7 @@ func releasedID(kind, text string) string {
 func (w *namesWorld) storeReleased(account, character, name string) string {
 	w.t.Helper()
 	ctx, player := w.t.Context(), releasedID(account, character)
-	stored, err := store.Open(ctx, w.Console.Conn, w.Name)
+	stored, err := natsstore.Open(ctx, w.Console.Conn, w.Name)
 	if err == nil {
 		w.stored++
 		_, err = vault.Vault{Players: stored.Players}.Create(ctx, entity.NewPlayer(1<<50+w.stored, player, name))

@@ -18,6 +18,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/services/balancer"
@@ -28,30 +29,30 @@ import (
 var current = strconv.Itoa(store.Format)
 
 // oldWorld returns a stopped world whose streams have format 1.
-func oldWorld(t *testing.T) (url string, nc *nats.Conn, stored *store.Store) {
+func oldWorld(t *testing.T) (url string, nc *nats.Conn, stored *natsstore.Store) {
 	url = natstest.Single(t)
 	startSceneRoom(t, url, 0).awaitReady().stop()
 	nc = natstest.Connect(t, url)
 	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": "1"})
-	return url, nc, must(store.Open(t.Context(), nc, world))
+	return url, nc, must(natsstore.Open(t.Context(), nc, world))
 }
 
 func TestTheUpgradeIsRefusedWhileAnOldProcessLives(t *testing.T) {
 	t.Parallel()
 	clock := bus.Subjects(world).Clock()
 	// Each case shows one sign of life until ctx ends, and is named by the words of its refusal.
-	for words, live := range map[string]func(context.Context, *nats.Conn, *store.Store){
-		"gateway-old": func(ctx context.Context, _ *nats.Conn, stored *store.Store) {
+	for words, live := range map[string]func(context.Context, *nats.Conn, *natsstore.Store){
+		"gateway-old": func(ctx context.Context, _ *nats.Conn, stored *natsstore.Store) {
 			for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 				_ = stored.Heartbeats.Put(ctx, "gateway-old", nil)
 			}
 		},
-		"without sending heartbeats": func(ctx context.Context, nc *nats.Conn, _ *store.Store) {
+		"without sending heartbeats": func(ctx context.Context, nc *nats.Conn, _ *natsstore.Store) {
 			questions := must(nc.Subscribe(clock, func(m *nats.Msg) { _ = m.Respond(nil) }))
 			<-ctx.Done()
 			_ = questions.Unsubscribe()
 		},
-		"a paused process": func(ctx context.Context, nc *nats.Conn, _ *store.Store) {
+		"a paused process": func(ctx context.Context, nc *nats.Conn, _ *natsstore.Store) {
 			questions := must(nc.SubscribeSync(clock))
 			<-ctx.Done()
 			_ = questions.Unsubscribe()
@@ -103,7 +104,7 @@ func TestAnUpgradeThatWasCutShortKeepsBothReleasesOutAndCanBeRepeated(t *testing
 func TestAnOldWorldIsAuditedAndBackedUpAsItIs(t *testing.T) {
 	t.Parallel()
 	_, nc, stored := oldWorld(t)
-	if found := must(audit.Run(t.Context(), stored)); found.Err() != nil || found.Entities == 0 {
+	if found := must(audit.Run(t.Context(), &stored.Store)); found.Err() != nil || found.Entities == 0 {
 		t.Errorf("the audit gives %+v", found)
 	}
 	chunks := must(nc.SubscribeSync(world + ".v1.journal.*"))
@@ -144,7 +145,7 @@ func TestAnOldHostThatReturnsAfterTheUpgradeIsNamedAndGivenNothing(t *testing.T)
 	t.Parallel()
 	url := natstest.Single(t)
 	startSceneRoom(t, url, 0).awaitReady()
-	stored := must(store.Open(t.Context(), natstest.Connect(t, url), world))
+	stored := must(natsstore.Open(t.Context(), natstest.Connect(t, url), world))
 	// A heartbeat from the future stays fresh for as long as it is stored.
 	old := &pb.Heartbeat{Id: "area-sim-old", Service: catalog.HostService, SentUnixMs: time.Now().Add(time.Hour).UnixMilli()}
 	config := proc.Defaults[balancer.Config]()

@@ -11,7 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/tools/internal/ops/backup"
 )
@@ -76,7 +76,7 @@ func TestTheAlarmEndsWhenNATSHasItsDataBack(t *testing.T) {
 func TestAStoreThatWasRolledBackRaisesAnAlarm(t *testing.T) {
 	t.Parallel()
 	server := natstest.StartSwappable(t)
-	must(store.Provision(t.Context(), natstest.Connect(t, server.URL()), world, 0))
+	must(natsstore.Provision(t.Context(), natstest.Connect(t, server.URL()), world, 0))
 	earlier := server.Snapshot()
 	witness := startSceneRoom(t, server.URL(), 0).awaitReady()
 	server.Swap(earlier)
@@ -109,7 +109,7 @@ func TestARestoreReplacesOnlyAStoppedWorldThatNobodyHasEntered(t *testing.T) {
 	wantError(t, err, "--force")
 	must(backup.Replace(ctx, nc, image, "", 0))
 
-	characters := vault.Vault{Players: must(store.Open(ctx, nc, world)).Players}
+	characters := vault.Vault{Players: must(natsstore.Open(ctx, nc, world)).Players}
 	must(characters.Create(ctx, entity.NewPlayer(7, "ada", "Ada")))
 	_, err = backup.Replace(ctx, nc, image, "", 0)
 	wantError(t, err, "players have entered")

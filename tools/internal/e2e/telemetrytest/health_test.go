@@ -14,7 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsd"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/services/migrationrouter"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -72,7 +72,7 @@ func TestAServiceIsNotReadyOnceToldToStop(t *testing.T) {
 	config.NatsURL, config.AdminListen, config.LogLevel = w.NatsURL, freeAddress(t), "error"
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	p, err := proc.Start(ctx, "probe", config, store.Open)
+	p, err := proc.Start(ctx, "probe", config, natsstore.Open)
 	must(t, err)
 	defer p.Close()
 	must(t, p.Ready(ctx, ""))

@@ -16,7 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 	"github.com/areamesh/areamesh/internal/process/tracing"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -106,7 +106,7 @@ func TestASweepJoinsTheTraceOfADeadRouter(t *testing.T) {
 	t.Parallel()
 	c := collect(t, 1)
 	w := worldtest.Start(t, valley(c.outputs))
-	s, err := store.Open(t.Context(), w.Console.Conn, w.Name)
+	s, err := natsstore.Open(t.Context(), w.Console.Conn, w.Name)
 	must(t, err)
 	record, err := proto.Marshal(&pb.Migration{
 		Id: "left", Target: &pb.Holder{Area: w.Area("town").Id, Room: "overworld"},

@@ -8,7 +8,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -65,7 +65,7 @@ func saved(t *testing.T, text string) string {
 type rig struct {
 	*worldtest.World
 	t     *testing.T
-	store *store.Store
+	store *natsstore.Store
 }
 
 // start runs a world with one host, as `dev --world FILE` would. natsURL may be empty.
@@ -75,7 +75,7 @@ func start(t *testing.T, natsURL, text string) rig {
 
 func startWith(t *testing.T, natsURL string, tweak func(*dev.Configs)) rig {
 	w := worldtest.Start(t, worldtest.Options{Game: postGame(), File: file("builtin", wide, ""), Hosts: 1, NatsURL: natsURL, Tweak: tweak})
-	stored, err := store.Open(t.Context(), w.Console.Conn, w.Name)
+	stored, err := natsstore.Open(t.Context(), w.Console.Conn, w.Name)
 	must(t, err)
 	return rig{w, t, stored}
 }

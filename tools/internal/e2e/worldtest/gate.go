@@ -13,7 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/proc"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
 
 // Step is the last thing that a held migration has done.
@@ -77,7 +77,7 @@ type gatedRouter struct {
 func startRouter(w *World) *gatedRouter {
 	w.t.Helper()
 	config := proc.Config{NatsURL: w.NatsURL, WorldName: w.Name, LogLevel: "error"}
-	p, err := proc.Start(w.t.Context(), "migration-router", config, store.Open)
+	p, err := proc.Start(w.t.Context(), "migration-router", config, natsstore.Open)
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -38,7 +38,7 @@ func (w *World) AwaitOnlyRooms(rooms ...string) {
 }
 
 // OnlyRooms names a map or a journal that belongs to none of the rooms.
-func OnlyRooms(ctx context.Context, s *store.Store, rooms ...string) error {
+func OnlyRooms(ctx context.Context, s *natsstore.Store, rooms ...string) error {
 	entries, err := s.Areas.List(ctx, "")
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
@@ -51,7 +51,7 @@ type World struct {
 	Console console.Client
 
 	t       testing.TB
-	store   *store.Store
+	store   *natsstore.Store
 	router  *gatedRouter
 	proxies *proxies
 }
@@ -94,7 +94,7 @@ func Start(t testing.TB, o Options) *World {
 	}
 	t.Cleanup(nc.Close)
 	w := &World{World: running, Console: console.Client{Conn: nc, World: running.Name}, t: t, proxies: proxies}
-	if w.store, err = store.Open(t.Context(), nc, w.Name); err != nil {
+	if w.store, err = natsstore.Open(t.Context(), nc, w.Name); err != nil {
 		t.Fatal(err)
 	}
 	if o.Gated {
@@ -187,7 +187,7 @@ func (w *World) Audit(entities int) {
 	w.t.Helper()
 	entities++
 	w.Await(func() error {
-		result, err := audit.Run(w.t.Context(), w.store)
+		result, err := audit.Run(w.t.Context(), &w.store.Store)
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/load/writelog"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
@@ -85,7 +85,7 @@ type run struct {
 	*rig
 	options    Options
 	console    console.Client
-	store      *store.Store
+	store      *natsstore.Store
 	began      time.Time
 	ledger     writelog.Ledger
 	lostWrites map[int]string

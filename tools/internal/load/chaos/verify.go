@@ -11,13 +11,13 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/load/writelog"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 )
 
 // readTrees returns the players' trees in the journals, and counts those left out because they are migrating.
-func readTrees(ctx context.Context, s *store.Store) (trees []writelog.Tree, migrating int, err error) {
+func readTrees(ctx context.Context, s *natsstore.Store) (trees []writelog.Tree, migrating int, err error) {
 	histories, err := journal.ReadAll(ctx, s.Journal)
 	if err != nil {
 		return nil, 0, err
@@ -93,7 +93,7 @@ func (r *run) verify(ctx context.Context) error {
 		// An audit that has doubts takes longer than one try is given.
 		ctx, cancel := context.WithTimeout(ctx, patience/3)
 		defer cancel()
-		if counted, err = audit.Run(ctx, r.store); err != nil {
+		if counted, err = audit.Run(ctx, &r.store.Store); err != nil {
 			return err
 		}
 		trees, migrating, err := readTrees(ctx, r.store)

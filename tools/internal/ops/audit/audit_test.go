@@ -11,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
@@ -24,7 +25,7 @@ func must[T any](value T, err error) T {
 
 func TestRunFindsWhatWasPlantedInAStore(t *testing.T) {
 	ctx := t.Context()
-	s := must(store.Provision(ctx, natstest.Connect(t, natstest.Single(t)), "planted", 1))
+	s := must(natsstore.Provision(ctx, natstest.Connect(t, natstest.Single(t)), "planted", 1))
 	put := func(bucket store.Bucket, key string, m proto.Message) {
 		must(bucket.Swap(ctx, key, must(proto.Marshal(m)), 0))
 	}
@@ -35,14 +36,14 @@ func TestRunFindsWhatWasPlantedInAStore(t *testing.T) {
 	}
 	put(s.Areas, "vale", &pb.RoomMap{Room: "vale", Areas: []*pb.MapArea{{Id: "east"}, {Id: "west"}}})
 	must(vault.Vault{Players: s.Players}.Create(ctx, ada(0)))
-	if r := must(Run(ctx, s)); r.Entities != 2 || r.Err() != nil || r.Pending+r.Unchecked != 0 {
+	if r := must(Run(ctx, &s.Store)); r.Entities != 2 || r.Err() != nil || r.Pending+r.Unchecked != 0 {
 		t.Errorf("a sound world gave %+v", r)
 	}
 
 	put(s.Areas, "cave", &pb.RoomMap{Room: "cave", Areas: []*pb.MapArea{{Id: "copy"}, {Id: "purged"}}})
 	put(s.Players, vault.KeyPrefix+"bob", &pb.Character{Entity: 5, Area: "east"})
 	put(s.Migrations, "stuck", &pb.Migration{Id: "stuck"})
-	r := must(Run(ctx, s))
+	r := must(Run(ctx, &s.Store))
 	if r.Duplicates != 1 || r.DuplicateEntities[0].Entity != 2 || len(r.DuplicateEntities[0].Places) != 2 ||
 		!slices.Equal(r.LostCharacters, []Character{{"bob", 5}}) ||
 		!slices.Equal(r.MissingJournals, []string{"purged"}) || !slices.Equal(r.PendingMigrations, []string{"stuck"}) {

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
@@ -74,7 +75,7 @@ func save(t *testing.T, w *worldtest.World) (string, Report) {
 
 func sound(t *testing.T, nc *nats.Conn, world string) audit.Result {
 	t.Helper()
-	result := must(audit.Run(t.Context(), must(store.Open(t.Context(), nc, world))))
+	result := must(audit.Run(t.Context(), &must(natsstore.Open(t.Context(), nc, world)).Store))
 	if result.Err() != nil {
 		t.Fatalf("%+v", result)
 	}
@@ -151,7 +152,7 @@ func TestAPlayerFindsTheirGoodsInARenamedWorldOnACluster(t *testing.T) {
 	url := natstest.Cluster(t).URL()
 	nc := natstest.Connect(t, url)
 	must(Restore(t.Context(), nc, must(Load(path)), "staging", 0))
-	s := must(store.Open(t.Context(), nc, "staging"))
+	s := must(natsstore.Open(t.Context(), nc, "staging"))
 	if stale := slices.Concat(must(s.Players.List(t.Context(), "session.*")), must(s.Heartbeats.List(t.Context(), ""))); len(stale) > 0 {
 		t.Errorf("%v came back", stale)
 	}
@@ -240,7 +241,7 @@ func TestAMigrationThatCannotSettleIsCarried(t *testing.T) {
 	gate := w.Hold(ada.EntityID, migration.CauseBorder, worldtest.Committed)
 	ada.HeadFor(motion.Vec{X: 8})
 	gate.Await()
-	records := must(store.Open(t.Context(), w.Console.Conn, w.Name)).Migrations
+	records := must(natsstore.Open(t.Context(), w.Console.Conn, w.Name)).Migrations
 	committed := must(records.List(t.Context(), ""))[0]
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
@@ -266,16 +267,16 @@ func TestAnUnfinishedRestoreIsNoWorldAndCanBeRunAgain(t *testing.T) {
 	path, report := save(t, w)
 	im, nc := must(Load(path)), natstest.Connect(t, natstest.Single(t))
 
-	dead := must(store.BeginRestore(ctx, nc, w.Name, 0, 1))
-	if err := im.fill(ctx, dead.Store, func(ctx context.Context, area string, data []byte, expected uint64) (uint64, error) {
+	dead := must(natsstore.BeginRestore(ctx, nc, w.Name, 0, 1))
+	if err := im.fill(ctx, &dead.Store.Store, func(ctx context.Context, area string, data []byte, expected uint64) (uint64, error) {
 		_, _ = dead.Append(ctx, area, data, expected)
 		return 0, errors.New("killed")
 	}); err == nil {
 		t.Fatal("the restore was not cut short")
 	}
-	_, opened := store.Open(ctx, nc, w.Name)
-	_, provisioned := store.Provision(ctx, nc, w.Name, 0)
-	if !errors.Is(opened, store.ErrRestoring) || !errors.Is(provisioned, store.ErrRestoring) {
+	_, opened := natsstore.Open(ctx, nc, w.Name)
+	_, provisioned := natsstore.Provision(ctx, nc, w.Name, 0)
+	if !errors.Is(opened, natsstore.ErrRestoring) || !errors.Is(provisioned, natsstore.ErrRestoring) {
 		t.Errorf("services get %v and %v", opened, provisioned)
 	}
 	must(Restore(ctx, nc, im, "", 0))

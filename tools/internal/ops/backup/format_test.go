@@ -5,7 +5,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
 
@@ -16,7 +16,7 @@ var streamFormats = map[int]string{1: "1", 2: "2"}
 func TestANewStreamFormatNeedsANewBackupFormat(t *testing.T) {
 	t.Parallel()
 	nc := natstest.Connect(t, natstest.Single(t))
-	must(store.Provision(t.Context(), nc, "w", 0))
+	must(natsstore.Provision(t.Context(), nc, "w", 0))
 	streams, seen := must(jetstream.New(nc)).ListStreams(t.Context()), 0
 	for stream := range streams.Info() {
 		seen++

@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -24,7 +25,7 @@ const (
 )
 
 // Restore audits an image and writes it into a NATS that does not hold the world. With a name,
-// the world takes that one. replicas is as for store.Provision.
+// the world takes that one. replicas is as for natsstore.Provision.
 func Restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replicas int) (Summary, error) {
 	return restore(ctx, nc, im, name, replicas, false)
 }
@@ -49,11 +50,11 @@ func restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replica
 			return Summary{}, err
 		}
 	}
-	r, err := store.BeginRestore(ctx, nc, im.World, replicas, im.LastRevision+revisionLead)
+	r, err := natsstore.BeginRestore(ctx, nc, im.World, replicas, im.LastRevision+revisionLead)
 	if err != nil {
 		return Summary{}, err
 	}
-	if err = im.fill(ctx, r.Store, r.Append); err == nil {
+	if err = im.fill(ctx, &r.Store.Store, r.Append); err == nil {
 		err = r.Finish(ctx)
 	}
 	if err != nil {
@@ -63,8 +64,8 @@ func restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replica
 }
 
 func discardUnplayed(ctx context.Context, nc *nats.Conn, world string) error {
-	existing, err := store.Open(ctx, nc, world)
-	if errors.Is(err, store.ErrNotProvisioned) || errors.Is(err, store.ErrRestoring) {
+	existing, err := natsstore.Open(ctx, nc, world)
+	if errors.Is(err, store.ErrNotProvisioned) || errors.Is(err, natsstore.ErrRestoring) {
 		return nil
 	}
 	if err != nil {

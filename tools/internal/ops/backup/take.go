@@ -17,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -43,9 +44,9 @@ type Report struct {
 type copier struct {
 	conn                             *nats.Conn
 	subjects                         bus.Subjects
-	store                            *store.Store
-	maps, migrations, rooms, players *store.BucketCopy
-	journals                         *store.LogCopy
+	store                            *natsstore.Store
+	maps, migrations, rooms, players *natsstore.BucketCopy
+	journals                         *natsstore.LogCopy
 }
 
 // Take copies a world, running or not, and audits the copy.
@@ -86,7 +87,7 @@ func Take(ctx context.Context, nc *nats.Conn, world string) (*Image, Report, err
 }
 
 func newCopier(ctx context.Context, nc *nats.Conn, world string) (*copier, error) {
-	s, err := store.Open(ctx, nc, world)
+	s, err := natsstore.Open(ctx, nc, world)
 	if err != nil {
 		return nil, err
 	}
@@ -95,9 +96,9 @@ func newCopier(ctx context.Context, nc *nats.Conn, world string) (*copier, error
 			store.ErrNewerFormat, highest, store.Format)
 	}
 	return &copier{
-		conn: nc, subjects: bus.Subjects(world), store: s, journals: store.CopyLog(s.Journal),
-		maps: store.CopyBucket(s.Areas, nil), migrations: store.CopyBucket(s.Migrations, nil), rooms: store.CopyBucket(s.Rooms, nil),
-		players: store.CopyBucket(s.Players, func(key string) bool { return strings.HasPrefix(key, sessionPrefix) }),
+		conn: nc, subjects: bus.Subjects(world), store: s, journals: natsstore.CopyLog(s.Journal),
+		maps: natsstore.CopyBucket(s.Areas, nil), migrations: natsstore.CopyBucket(s.Migrations, nil), rooms: natsstore.CopyBucket(s.Rooms, nil),
+		players: natsstore.CopyBucket(s.Players, func(key string) bool { return strings.HasPrefix(key, sessionPrefix) }),
 	}, nil
 }
 
@@ -112,7 +113,7 @@ func (c *copier) readAhead(ctx context.Context) error {
 func (c *copier) readBuckets(ctx context.Context) (changed bool, err error) {
 	var readers errgroup.Group
 	var changes [3]bool
-	for i, b := range []*store.BucketCopy{c.maps, c.migrations, c.players} {
+	for i, b := range []*natsstore.BucketCopy{c.maps, c.migrations, c.players} {
 		readers.Go(func() (err error) { changes[i], err = b.CatchUp(ctx); return err })
 	}
 	err = readers.Wait()
@@ -167,7 +168,7 @@ func (c *copier) image(ctx context.Context) (*Image, error) {
 		return nil, err
 	}
 	// The world may have been upgraded while it was read. Nothing of a new format is written before the last stream has it.
-	now, err := store.Open(ctx, c.conn, string(c.subjects))
+	now, err := natsstore.Open(ctx, c.conn, string(c.subjects))
 	if err != nil {
 		return nil, err
 	}

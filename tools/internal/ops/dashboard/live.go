@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -106,7 +106,7 @@ func (l *live) connect(ctx context.Context, natsURL, world string, log *slog.Log
 		}
 	}
 	if world == "" {
-		names, err := store.Worlds(ctx, l.conn)
+		names, err := natsstore.Worlds(ctx, l.conn)
 		switch {
 		case err != nil:
 			return err

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
@@ -76,7 +76,7 @@ type Cluster struct {
 
 	connecting sync.Mutex
 	console    console.Client
-	store      *store.Store
+	store      *natsstore.Store
 }
 
 // Member is one run of one of a cluster's processes.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
@@ -128,7 +128,7 @@ func (c *Cluster) Heartbeat(ctx context.Context, m *Member) (*pb.Heartbeat, erro
 
 // Connect returns the world's console and store, on a connection that the cluster keeps until Close.
 // It fails until scene-room has created the world.
-func (c *Cluster) Connect(ctx context.Context) (_ console.Client, _ *store.Store, err error) {
+func (c *Cluster) Connect(ctx context.Context) (_ console.Client, _ *natsstore.Store, err error) {
 	c.connecting.Lock()
 	defer c.connecting.Unlock()
 	if c.store != nil {
@@ -143,14 +143,14 @@ func (c *Cluster) Connect(ctx context.Context) (_ console.Client, _ *store.Store
 			nc.Close()
 		}
 	}()
-	names, err := store.Worlds(ctx, nc)
+	names, err := natsstore.Worlds(ctx, nc)
 	if err != nil {
 		return console.Client{}, nil, err
 	}
 	if len(names) != 1 {
 		return console.Client{}, nil, fmt.Errorf("the cluster's NATS holds %d worlds, not one", len(names))
 	}
-	opened, err := store.Open(ctx, nc, names[0])
+	opened, err := natsstore.Open(ctx, nc, names[0])
 	if err != nil {
 		return console.Client{}, nil, err
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsd"
-	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/services/areasim"
@@ -137,7 +137,7 @@ func (w *World) start(ctx context.Context, p *plan, dataDir string) error {
 		return err
 	}
 	defer nc.Close()
-	names, err := store.Worlds(ctx, nc)
+	names, err := natsstore.Worlds(ctx, nc)
 	if err != nil {
 		return fmt.Errorf("NATS at %s: %w", bus.Redact(w.NatsURL), err)
 	}

@@ -1,9 +1,10 @@
-package store
+package natsstore
 
 import (
 	"errors"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
 
@@ -32,13 +33,13 @@ func TestNothingIsWrittenIntoAStoreThatIsNoLongerTheSame(t *testing.T) {
 			server.Swap(changed)
 			eventually(t, "the connection is back", func() bool { return conn.Stats().Reconnects > 0 && conn.IsConnected() })
 			_, err := s.Journal.Append(ctx, "b", nil, 0)
-			want(t, err, ErrBusy)
+			want(t, err, store.ErrBusy)
 			_, err = s.Journal.Last(ctx, "b")
-			want(t, err, ErrNotFound)
+			want(t, err, store.ErrNotFound)
 			eventually(t, "the guard reports it", func() bool { return errors.Is(guard.Check(ctx), finding) })
 			_, err = s.Players.Swap(ctx, "key", nil, 0)
-			want(t, err, ErrBusy)
-			want(t, s.Journal.Purge(ctx, "a", 0), ErrBusy)
+			want(t, err, store.ErrBusy)
+			want(t, s.Journal.Purge(ctx, "a", 0), store.ErrBusy)
 		})
 	}
 }
@@ -56,7 +57,7 @@ func TestARestartOfNATSIsNoLoss(t *testing.T) {
 	server.Snapshot()
 	eventually(t, "a write goes through", func() bool {
 		_, err := s.Journal.Append(ctx, "b", nil, 0)
-		return err == nil || errors.Is(err, ErrConflict)
+		return err == nil || errors.Is(err, store.ErrConflict)
 	})
 	want(t, guard.Check(ctx), nil)
 }
@@ -69,6 +70,6 @@ func TestASequenceThatIsUsedTwiceIsNotAcknowledged(t *testing.T) {
 	guard := get(s.Guard(ctx))
 	s.clock.guarded.highest = 5
 	_, err := s.Journal.Append(ctx, "a", nil, 0)
-	want(t, err, ErrUnknown)
+	want(t, err, store.ErrUnknown)
 	want(t, guard.Check(ctx), ErrRolledBack)
 }

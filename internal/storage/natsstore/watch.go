@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"cmp"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 const (
@@ -29,25 +31,25 @@ var errOutOfTouch = errors.New("the watcher may have missed a change")
 type watcher struct {
 	bucket *bucket
 	filter string
-	apply  func(Entry)
+	apply  func(store.Entry)
 
 	instance string            // tells a recreated bucket, whose revisions start again
 	cursor   uint64            // the highest revision read
 	live     map[string]uint64 // the revision last applied, by key
 }
 
-func (b *bucket) Watch(ctx context.Context, filter string, apply func(Entry), synced func()) {
+func (b *bucket) Watch(ctx context.Context, filter string, apply func(store.Entry), synced func()) {
 	w := &watcher{bucket: b, filter: cmp.Or(filter, ">"), apply: apply, live: map[string]uint64{}}
 	if err := checkFilter(w.filter); err != nil {
 		slog.Error("cannot watch a bucket", "bucket", b.name, "error", err)
 		<-ctx.Done()
 		return
 	}
-	var backoff Backoff
+	var backoff store.Backoff
 	for {
 		// Every failure has the same cure, and the connection reports outages.
 		_ = w.run(ctx, func() {
-			backoff = Backoff{}
+			backoff = store.Backoff{}
 			if synced != nil {
 				synced()
 			}
@@ -112,14 +114,14 @@ func (w *watcher) reload(ctx context.Context) error {
 	for _, key := range slices.Sorted(maps.Keys(w.live)) {
 		if _, kept := latest[key]; !kept || recreated {
 			// The lowest revision that its tombstone can have had.
-			w.apply(Entry{Key: key, Revision: w.live[key] + 1, Deleted: true})
+			w.apply(store.Entry{Key: key, Revision: w.live[key] + 1, Deleted: true})
 			delete(w.live, key)
 		}
 	}
 	if recreated {
 		w.instance, w.cursor = instance, 0
 	}
-	byRevision := func(a, b Entry) int { return cmp.Compare(a.Revision, b.Revision) }
+	byRevision := func(a, b store.Entry) int { return cmp.Compare(a.Revision, b.Revision) }
 	for _, entry := range slices.SortedFunc(maps.Values(latest), byRevision) {
 		w.advance(entry)
 	}
@@ -151,7 +153,7 @@ func (w *watcher) readTo(ctx context.Context, revision uint64) error {
 }
 
 // advance applies an entry, unless it is old or removes a key never reported.
-func (w *watcher) advance(entry Entry) {
+func (w *watcher) advance(entry store.Entry) {
 	if entry.Revision <= w.cursor {
 		return
 	}

@@ -1,9 +1,11 @@
-package store
+package natsstore
 
 import (
 	"context"
 	"maps"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // listing remembers a bucket's live entries from one List to the next, so that only what was
@@ -13,13 +15,13 @@ type listing struct {
 	instance string
 	cursor   uint64
 	readAt   time.Time
-	live     map[string]Entry
+	live     map[string]store.Entry
 }
 
 func newListing() *listing { return &listing{turn: make(chan struct{}, 1)} }
 
 // refresh returns the live entries, as a whole load of the bucket would.
-func (l *listing) refresh(ctx context.Context, b *bucket) (map[string]Entry, error) {
+func (l *listing) refresh(ctx context.Context, b *bucket) (map[string]store.Entry, error) {
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
@@ -35,7 +37,7 @@ func (l *listing) refresh(ctx context.Context, b *bucket) (map[string]Entry, err
 		instance := info.Config.Metadata[instanceKey]
 		whole := instance != l.instance || l.live == nil || l.stale(b)
 		if whole {
-			l.instance, l.cursor, l.readAt, l.live = instance, 0, began, map[string]Entry{}
+			l.instance, l.cursor, l.readAt, l.live = instance, 0, began, map[string]store.Entry{}
 		}
 		if info.State.LastSequence > l.cursor {
 			if err := b.scan(ctx, ">", l.cursor, func(r record) { l.apply(b.entry(r)) }); err != nil {
@@ -52,7 +54,7 @@ func (l *listing) refresh(ctx context.Context, b *bucket) (map[string]Entry, err
 // stale is true well before a tombstone can have come and expired unseen.
 func (l *listing) stale(b *bucket) bool { return time.Since(l.readAt) > b.tombstoneLife/2 }
 
-func (l *listing) apply(entry Entry) {
+func (l *listing) apply(entry store.Entry) {
 	if l.cursor = entry.Revision; entry.Deleted {
 		delete(l.live, entry.Key)
 	} else {

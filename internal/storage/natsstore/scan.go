@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 const (
@@ -57,7 +59,7 @@ func (s *stream) head(ctx context.Context, filter string) (uint64, error) {
 		return info.State.LastSequence, err
 	}
 	last, err := s.get(ctx, query{LastOf: s.prefix + filter})
-	if errors.Is(err, ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) {
 		return 0, nil
 	}
 	return last.sequence, err
@@ -77,7 +79,7 @@ func (s *stream) page(ctx context.Context, filter string, after, head uint64) (p
 		}
 	}
 	one, err := s.get(ctx, next)
-	if errors.Is(err, ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) {
 		return nil, true, nil
 	}
 	if err != nil {

@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // markKey only ever holds a tombstone, which no List or Watch reports. No room or migration has such a name.
@@ -19,13 +21,13 @@ const markKey = "backup=mark"
 type BucketCopy struct {
 	bucket *bucket
 	ignore func(key string) bool
-	live   map[string]Entry
+	live   map[string]store.Entry
 	cursor uint64
 	readAt time.Time
 }
 
 // CopyBucket starts an empty copy of a bucket from Open, without the keys that ignore, if not nil, picks.
-func CopyBucket(b Bucket, ignore func(key string) bool) *BucketCopy {
+func CopyBucket(b store.Bucket, ignore func(key string) bool) *BucketCopy {
 	return &BucketCopy{bucket: b.(*bucket), ignore: ignore}
 }
 
@@ -35,7 +37,7 @@ func (c *BucketCopy) CatchUp(ctx context.Context) (changed bool, err error) {
 	b, began := c.bucket, time.Now()
 	// A tombstone may have come and expired unseen.
 	if c.live == nil || began.Sub(c.readAt) > b.tombstoneLife/2 {
-		c.live, c.cursor, changed = map[string]Entry{}, 0, true
+		c.live, c.cursor, changed = map[string]store.Entry{}, 0, true
 	}
 	var mark uint64
 	err = persist(ctx, readPatience, func(ctx context.Context) (err error) {
@@ -70,8 +72,8 @@ func (c *BucketCopy) Len() int { return len(c.live) }
 func (c *BucketCopy) Revision() uint64 { return c.cursor }
 
 // Entries returns the live entries, sorted by key.
-func (c *BucketCopy) Entries() []Entry {
-	return slices.SortedFunc(maps.Values(c.live), func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
+func (c *BucketCopy) Entries() []store.Entry {
+	return slices.SortedFunc(maps.Values(c.live), func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
 }
 
 // LogCopy keeps a log's messages in memory, those that were purged since they were read included.
@@ -84,7 +86,9 @@ type LogCopy struct {
 }
 
 // CopyLog starts an empty copy of a log from Open.
-func CopyLog(l Log) *LogCopy { return &LogCopy{Areas: map[string][][]byte{}, log: l.(*streamLog)} }
+func CopyLog(l store.Log) *LogCopy {
+	return &LogCopy{Areas: map[string][][]byte{}, log: l.(*streamLog)}
+}
 
 // CatchUp reads to the log's end, which it requires to lie at or past the sequence mark.
 func (c *LogCopy) CatchUp(ctx context.Context, mark uint64) error {
@@ -96,7 +100,7 @@ func (c *LogCopy) CatchUp(ctx context.Context, mark uint64) error {
 
 // scanPast moves a cursor to the stream's end, and does not believe in an end before mark.
 func (s *stream) scanPast(ctx context.Context, cursor *uint64, mark uint64, visit func(record)) error {
-	var backoff Backoff
+	var backoff store.Backoff
 	for began := time.Now(); ; {
 		err := s.scan(ctx, ">", *cursor, func(r record) {
 			*cursor = r.sequence

@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -6,10 +6,9 @@ import (
 	"strconv"
 
 	"github.com/nats-io/nats.go/jetstream"
-)
 
-// Format is the version of what this release stores. docs/compatibility.md says when it rises.
-const Format = 2
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
 
 // Keys of a stream's metadata.
 const (
@@ -30,9 +29,9 @@ func readFormat(name string, metadata map[string]string) (int, error) {
 	if err != nil {
 		needs = stored
 	}
-	if needs > Format {
+	if needs > store.Format {
 		return 0, fmt.Errorf("%w: stream %s has format %d, but this release reads up to format %d; upgrade areamesh",
-			ErrNewerFormat, name, stored, Format)
+			store.ErrNewerFormat, name, stored, store.Format)
 	}
 	return stored, nil
 }
@@ -53,7 +52,7 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 	for _, parts := range [][]part{s.parts[:1], s.parts[1:]} {
 		running := checkStopped(ctx)
 		// If another process has finished the upgrade meanwhile, what was found running is not old.
-		if err := s.bind(ctx); err != nil || s.lowestFormat >= Format {
+		if err := s.bind(ctx); err != nil || s.lowestFormat >= store.Format {
 			return err
 		}
 		if running != nil {
@@ -69,7 +68,7 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 }
 
 func raiseFormat(config *jetstream.StreamConfig) {
-	if stored, _ := strconv.Atoi(config.Metadata[formatKey]); stored < Format {
-		config.Metadata[formatKey] = strconv.Itoa(Format)
+	if stored, _ := strconv.Atoi(config.Metadata[formatKey]); stored < store.Format {
+		config.Metadata[formatKey] = strconv.Itoa(store.Format)
 	}
 }

@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -11,19 +11,20 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
 
 // mirror runs a watch, and returns a function that waits until the watch has
 // synced and shows exactly the given values.
-func mirror(t *testing.T, watch func(context.Context, string, func(Entry), func()), filter string) func(map[string]string) {
+func mirror(t *testing.T, watch func(context.Context, string, func(store.Entry), func()), filter string) func(map[string]string) {
 	var mutex sync.Mutex
 	values, revisions, synced := map[string]string{}, map[string]uint64{}, false
 	done := make(chan struct{})
 	t.Cleanup(func() { <-done })
 	go func() {
 		defer close(done)
-		watch(t.Context(), filter, func(e Entry) {
+		watch(t.Context(), filter, func(e store.Entry) {
 			mutex.Lock()
 			defer mutex.Unlock()
 			if e.Revision <= revisions[e.Key] {
@@ -51,32 +52,32 @@ func mirror(t *testing.T, watch func(context.Context, string, func(Entry), func(
 
 func testWatch(t *testing.T, w world) {
 	ctx, b := t.Context(), w.Areas
-	old := get(Update(ctx, b, "a.old", set("1")))
+	old := get(store.Update(ctx, b, "a.old", set("1")))
 	await := mirror(t, b.Watch, "a.>")
 	await(map[string]string{"a.old": "1"})
 	notices := get(w.conn.SubscribeSync(b.(*bucket).notices + "b"))
 	want(t, w.conn.Flush(), nil)
 	eventually(t, "a write is announced", func() bool {
-		written := get(Update(ctx, b, "b", set("filtered out")))
+		written := get(store.Update(ctx, b, "b", set("filtered out")))
 		notice, err := notices.NextMsg(time.Second)
 		return err == nil && number(notice.Header, jetstream.SequenceHeader) == written.Revision
 	})
-	get(Update(ctx, b, "a.new", set("2")))
+	get(store.Update(ctx, b, "a.new", set("2")))
 	want(t, b.Remove(ctx, old.Key, old.Revision), nil)
 	await(map[string]string{"a.new": "2"})
 
 	want(t, get(jetstream.New(w.conn)).DeleteStream(ctx, "KV_watch_areas"), nil)
 	get(Provision(ctx, w.conn, w.name, 0))
-	get(Update(ctx, b, "a.reborn", set("3")))
+	get(store.Update(ctx, b, "a.reborn", set("3")))
 	await(map[string]string{"a.reborn": "3"})
 }
 
 func testReload(t *testing.T, w world) {
 	ctx, b := t.Context(), w.Areas.(*bucket)
-	get(Update(ctx, b, "kept", set("1")))
-	gone := get(Update(ctx, b, "gone", set("1")))
-	var seen []Entry
-	watch := &watcher{bucket: b, filter: ">", live: map[string]uint64{}, apply: func(e Entry) { seen = append(seen, e) }}
+	get(store.Update(ctx, b, "kept", set("1")))
+	gone := get(store.Update(ctx, b, "gone", set("1")))
+	var seen []store.Entry
+	watch := &watcher{bucket: b, filter: ">", live: map[string]uint64{}, apply: func(e store.Entry) { seen = append(seen, e) }}
 	want(t, watch.reload(ctx), nil)
 	get(b.call(ctx, "PURGE", jetstream.StreamPurgeRequest{Subject: b.prefix + "gone"}))
 	eventually(t, "the key vanishes", func() bool {
@@ -114,9 +115,9 @@ func TestLeaderMayRestart(t *testing.T) {
 	name := get(get(jetstream.New(conn)).Stream(ctx, "KV_w_areas")).CachedInfo().Cluster.Leader
 	leader := get(strconv.Atoi(strings.TrimPrefix(name, "node-")))
 	nodes.Stop(leader)
-	get(Update(ctx, s.Areas, "k", set("without")))
+	get(store.Update(ctx, s.Areas, "k", set("without")))
 	await(map[string]string{"k": "without"})
 	nodes.Restart(leader)
-	get(Update(ctx, s.Areas, "k", set("with")))
+	get(store.Update(ctx, s.Areas, "k", set("with")))
 	await(map[string]string{"k": "with"})
 }

@@ -1,10 +1,12 @@
-package store
+package natsstore
 
 import (
 	"context"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // streamLog implements Log with one subject per area.
@@ -17,25 +19,25 @@ func (l *streamLog) Append(ctx context.Context, area string, data []byte, expect
 	return l.publish(ctx, area, expecting(expected), data)
 }
 
-func (l *streamLog) Last(ctx context.Context, area string) (Message, error) {
+func (l *streamLog) Last(ctx context.Context, area string) (store.Message, error) {
 	if err := checkArea(area); err != nil {
-		return Message{}, err
+		return store.Message{}, err
 	}
 	last, err := l.get(ctx, query{LastOf: l.prefix + area})
-	return Message{last.sequence, last.data}, err
+	return store.Message{Sequence: last.sequence, Data: last.data}, err
 }
 
-func (l *streamLog) Read(ctx context.Context, area string) ([]Message, error) {
+func (l *streamLog) Read(ctx context.Context, area string) ([]store.Message, error) {
 	return l.ReadAfter(ctx, area, 0)
 }
 
-func (l *streamLog) ReadAfter(ctx context.Context, area string, after uint64) ([]Message, error) {
+func (l *streamLog) ReadAfter(ctx context.Context, area string, after uint64) ([]store.Message, error) {
 	if err := checkArea(area); err != nil {
 		return nil, err
 	}
-	var messages []Message
+	var messages []store.Message
 	err := l.scan(ctx, area, after, func(r record) {
-		messages = append(messages, Message{r.sequence, r.data})
+		messages = append(messages, store.Message{Sequence: r.sequence, Data: r.data})
 	})
 	if err != nil {
 		return nil, err
@@ -43,11 +45,11 @@ func (l *streamLog) ReadAfter(ctx context.Context, area string, after uint64) ([
 	return messages, nil
 }
 
-func (l *streamLog) ReadAll(ctx context.Context) (map[string][]Message, error) {
-	areas := map[string][]Message{}
+func (l *streamLog) ReadAll(ctx context.Context) (map[string][]store.Message, error) {
+	areas := map[string][]store.Message{}
 	err := l.scan(ctx, ">", 0, func(r record) {
 		area := strings.TrimPrefix(r.subject, l.prefix)
-		areas[area] = append(areas[area], Message{r.sequence, r.data})
+		areas[area] = append(areas[area], store.Message{Sequence: r.sequence, Data: r.data})
 	})
 	if err != nil {
 		return nil, err

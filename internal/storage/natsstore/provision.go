@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -13,6 +13,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 const (
@@ -89,7 +91,7 @@ func (s *Store) bind(ctx context.Context) error {
 		return err
 	}
 	if len(found.missing) > 0 {
-		return fmt.Errorf("%w: NATS has no stream %s", ErrNotProvisioned, found.missing[0].name)
+		return fmt.Errorf("%w: NATS has no stream %s", store.ErrNotProvisioned, found.missing[0].name)
 	}
 	s.lowestFormat, s.highestFormat = slices.Min(found.formats), slices.Max(found.formats)
 	return nil
@@ -183,13 +185,15 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
 	migrations.listing = newListing()
 	s := &Store{
-		Areas:      areas,
-		Migrations: migrations,
-		Rooms:      addBucket("rooms", 0),
-		Players:    addBucket("players", 0),
-		Heartbeats: addBucket("heartbeats", heartbeatLife),
-		Journal:    journal,
-		clock:      &journal.stream,
+		Store: store.Store{
+			Areas:      areas,
+			Migrations: migrations,
+			Rooms:      addBucket("rooms", 0),
+			Players:    addBucket("players", 0),
+			Heartbeats: addBucket("heartbeats", heartbeatLife),
+			Journal:    journal,
+		},
+		clock: &journal.stream,
 	}
 	s.parts = append(parts, part{stream: &journal.stream})
 	return s, nil
@@ -209,7 +213,7 @@ func (s *Store) survey(ctx context.Context) (holdings, error) {
 	for _, p := range s.parts {
 		format, written, err := p.check(ctx)
 		switch {
-		case errors.Is(err, ErrNotProvisioned):
+		case errors.Is(err, store.ErrNotProvisioned):
 			found.missing = append(found.missing, p)
 		case err != nil:
 			return found, err
@@ -244,7 +248,7 @@ func (p part) create(ctx context.Context, replicas int) error {
 	config.Discard = jetstream.DiscardNew
 	config.DenyDelete = true
 	config.AllowDirect = true
-	config.Metadata = map[string]string{formatKey: strconv.Itoa(Format), instanceKey: rand.Text()}
+	config.Metadata = map[string]string{formatKey: strconv.Itoa(store.Format), instanceKey: rand.Text()}
 	maps.Copy(config.Metadata, p.config.Metadata)
 	var err error
 	if config.Replicas, err = p.replicas(replicas); err != nil {
@@ -254,11 +258,11 @@ func (p part) create(ctx context.Context, replicas int) error {
 	if hasCode(err, jetstream.JSErrCodeStreamNameInUse) || hasCode(err, codeSubjectOverlap) {
 		// Another caller was quicker, unless the subjects belong to a stranger.
 		_, _, found := p.check(ctx)
-		if !errors.Is(found, ErrNotProvisioned) {
+		if !errors.Is(found, store.ErrNotProvisioned) {
 			return found
 		}
 		if !hasCode(err, codeSubjectOverlap) {
-			return fmt.Errorf("%w: %w", ErrBusy, err)
+			return fmt.Errorf("%w: %w", store.ErrBusy, err)
 		}
 	}
 	return err

@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 const (
@@ -93,7 +95,7 @@ func (s *stream) publish(ctx context.Context, name string, header nats.Header, d
 		return 0, err
 	}
 	if answer.Sequence == 0 {
-		return 0, fmt.Errorf("%s: %w: the reply is no acknowledgement", s.name, ErrUnknown)
+		return 0, fmt.Errorf("%s: %w: the reply is no acknowledgement", s.name, store.ErrUnknown)
 	}
 	if err := s.guarded.acknowledged(answer.Sequence, floor); err != nil {
 		return 0, err

@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 const (
@@ -30,17 +32,17 @@ type bucket struct {
 	listing       *listing // nil if every List reads all
 }
 
-func (b *bucket) Get(ctx context.Context, key string) (Entry, error) {
+func (b *bucket) Get(ctx context.Context, key string) (store.Entry, error) {
 	if err := checkKey(key); err != nil {
-		return Entry{}, err
+		return store.Entry{}, err
 	}
 	last, err := b.get(ctx, query{LastOf: b.prefix + key})
 	if err != nil {
-		return Entry{Key: key}, err
+		return store.Entry{Key: key}, err
 	}
 	entry := b.entry(last)
 	if entry.Deleted {
-		return entry, fmt.Errorf("%s: key %q: %w", b.name, key, ErrNotFound)
+		return entry, fmt.Errorf("%s: key %q: %w", b.name, key, store.ErrNotFound)
 	}
 	return entry, nil
 }
@@ -82,12 +84,12 @@ func (b *bucket) write(ctx context.Context, key string, header nats.Header, valu
 	return b.publish(ctx, key, header, value)
 }
 
-func (b *bucket) List(ctx context.Context, filter string) ([]Entry, error) {
+func (b *bucket) List(ctx context.Context, filter string) ([]store.Entry, error) {
 	filter = cmp.Or(filter, ">")
 	if err := checkFilter(filter); err != nil {
 		return nil, err
 	}
-	var latest map[string]Entry
+	var latest map[string]store.Entry
 	var err error
 	if b.listing != nil && filter == ">" {
 		latest, err = b.listing.refresh(ctx, b)
@@ -97,13 +99,13 @@ func (b *bucket) List(ctx context.Context, filter string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(latest, func(_ string, e Entry) bool { return e.Deleted })
-	return slices.SortedFunc(maps.Values(latest), func(a, b Entry) int { return strings.Compare(a.Key, b.Key) }), nil
+	maps.DeleteFunc(latest, func(_ string, e store.Entry) bool { return e.Deleted })
+	return slices.SortedFunc(maps.Values(latest), func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) }), nil
 }
 
 // load returns each matching key's latest entry, tombstones included.
-func (b *bucket) load(ctx context.Context, filter string) (map[string]Entry, error) {
-	latest := map[string]Entry{}
+func (b *bucket) load(ctx context.Context, filter string) (map[string]store.Entry, error) {
+	latest := map[string]store.Entry{}
 	err := b.scan(ctx, filter, 0, func(r record) {
 		entry := b.entry(r)
 		latest[entry.Key] = entry
@@ -111,8 +113,8 @@ func (b *bucket) load(ctx context.Context, filter string) (map[string]Entry, err
 	return latest, err
 }
 
-func (b *bucket) entry(r record) Entry {
-	entry := Entry{Key: strings.TrimPrefix(r.subject, b.prefix), Revision: r.sequence}
+func (b *bucket) entry(r record) store.Entry {
+	entry := store.Entry{Key: strings.TrimPrefix(r.subject, b.prefix), Revision: r.sequence}
 	switch {
 	case r.header.Get(operationHeader) != "" || r.header.Get(jetstream.MarkerReasonHeader) != "":
 		entry.Deleted = true

@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
 
@@ -72,13 +73,13 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func (w world) awaitWritable(t *testing.T) {
 	const unreached = 1 << 40
 	eventually(t, "every stream takes writes", func() bool {
-		for _, b := range []Bucket{w.Areas, w.Rooms, w.Players, w.Migrations} {
-			if _, err := b.Swap(t.Context(), "probe", nil, unreached); !errors.Is(err, ErrConflict) {
+		for _, b := range []store.Bucket{w.Areas, w.Rooms, w.Players, w.Migrations} {
+			if _, err := b.Swap(t.Context(), "probe", nil, unreached); !errors.Is(err, store.ErrConflict) {
 				return false
 			}
 		}
 		_, err := w.Journal.Append(t.Context(), "probe", nil, unreached)
-		return errors.Is(err, ErrConflict)
+		return errors.Is(err, store.ErrConflict)
 	})
 }
 
@@ -89,14 +90,14 @@ func (w world) reconfigure(t *testing.T, stream string, change func(*jetstream.S
 	get(js.UpdateStream(t.Context(), config))
 }
 
-func set(value string) func(Entry) ([]byte, error) {
-	return func(Entry) ([]byte, error) { return []byte(value), nil }
+func set(value string) func(store.Entry) ([]byte, error) {
+	return func(store.Entry) ([]byte, error) { return []byte(value), nil }
 }
 
 func testSwap(t *testing.T, w world) {
 	ctx, b := t.Context(), w.Rooms
 	_, err := b.Get(ctx, "k")
-	want(t, err, ErrNotFound)
+	want(t, err, store.ErrNotFound)
 	first := get(b.Swap(ctx, "k", nil, 0))
 	if e := get(b.Get(ctx, "k")); e.Value == nil || e.Revision != first {
 		t.Fatalf("an empty value reads as %+v", e)
@@ -106,22 +107,22 @@ func testSwap(t *testing.T, w world) {
 		t.Fatalf("a stock client sees %d values", len(e))
 	}
 	_, err = b.Swap(ctx, "k", nil, first)
-	want(t, err, ErrConflict)
-	want(t, b.Remove(ctx, "k", first), ErrConflict)
+	want(t, err, store.ErrConflict)
+	want(t, b.Remove(ctx, "k", first), store.ErrConflict)
 	want(t, b.Remove(ctx, "k", second), nil)
 	tombstone, err := b.Get(ctx, "k")
-	want(t, err, ErrNotFound)
+	want(t, err, store.ErrNotFound)
 	_, err = b.Swap(ctx, "k", nil, 0)
-	want(t, err, ErrConflict)
+	want(t, err, store.ErrConflict)
 	get(b.Swap(ctx, "k", nil, tombstone.Revision))
 }
 
 // unanswering applies swaps but loses their answers.
-type unanswering struct{ Bucket }
+type unanswering struct{ store.Bucket }
 
 func (u unanswering) Swap(ctx context.Context, key string, value []byte, expected uint64) (uint64, error) {
 	_, _ = u.Bucket.Swap(ctx, key, value, expected)
-	return 0, ErrUnknown
+	return 0, store.ErrUnknown
 }
 
 func testUpdate(t *testing.T, w world) {
@@ -129,11 +130,11 @@ func testUpdate(t *testing.T, w world) {
 	var group errgroup.Group
 	for i := range 12 {
 		group.Go(func() error {
-			var b Bucket = unanswering{w.Areas}
+			var b store.Bucket = unanswering{w.Areas}
 			if i%2 == 0 {
 				b = w.Areas
 			}
-			_, err := Update(ctx, b, "letters", func(e Entry) ([]byte, error) {
+			_, err := store.Update(ctx, b, "letters", func(e store.Entry) ([]byte, error) {
 				if slices.Contains(e.Value, byte('a'+i)) {
 					return nil, nil
 				}
@@ -147,14 +148,14 @@ func testUpdate(t *testing.T, w world) {
 		t.Fatalf("got %q", letters)
 	}
 	refusal := errors.New("refused")
-	_, err := Update(ctx, unanswering{w.Areas}, "other", func(e Entry) ([]byte, error) {
+	_, err := store.Update(ctx, unanswering{w.Areas}, "other", func(e store.Entry) ([]byte, error) {
 		if e.Value != nil {
 			return nil, refusal
 		}
 		return []byte("v"), nil
 	})
 	want(t, err, refusal)
-	want(t, err, ErrUnknown)
+	want(t, err, store.ErrUnknown)
 }
 
 func testListAfterAnUnseenTombstone(t *testing.T, w world) {
@@ -192,11 +193,11 @@ func testTombstoneExpiry(t *testing.T, w world) {
 	defer pace.Stop()
 	for i := range keys {
 		<-pace.C
-		get(Update(ctx, b, strconv.Itoa(i), set("kept")))
+		get(store.Update(ctx, b, strconv.Itoa(i), set("kept")))
 	}
 	eventually(t, "the tombstone expires", func() bool {
 		e, err := b.Get(ctx, "last")
-		return errors.Is(err, ErrNotFound) && e.Revision == 0
+		return errors.Is(err, store.ErrNotFound) && e.Revision == 0
 	})
 	if kept := get(b.List(ctx, "")); len(kept) != keys {
 		t.Fatalf("%d of %d values are left", len(kept), keys)
@@ -211,16 +212,16 @@ func testList(t *testing.T, w world) {
 	const keys = 24
 	value := strings.Repeat("x", 3*pageBytes/2/keys)
 	for i := range keys {
-		get(Update(ctx, b, fmt.Sprintf("a.%02d", i), set(value)))
+		get(store.Update(ctx, b, fmt.Sprintf("a.%02d", i), set(value)))
 	}
-	get(Update(ctx, b, "b.0", set("other")))
+	get(store.Update(ctx, b, "b.0", set("other")))
 	want(t, b.Remove(ctx, "a.gone", get(b.Swap(ctx, "a.gone", nil, 0))), nil)
 	// Keys that move to the stream's end during a listing must still be in it.
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for i := range keys {
-			get(Update(ctx, b, fmt.Sprintf("a.%02d", keys-1-i), set(value)))
+			get(store.Update(ctx, b, fmt.Sprintf("a.%02d", keys-1-i), set(value)))
 		}
 	}()
 	for range 3 {
@@ -238,14 +239,14 @@ func testList(t *testing.T, w world) {
 func testLog(t *testing.T, w world) {
 	ctx, log := t.Context(), w.Journal
 	_, err := log.Last(ctx, "a")
-	want(t, err, ErrNotFound)
+	want(t, err, store.ErrNotFound)
 	var a, b uint64
 	for i := range 5 {
 		a = get(log.Append(ctx, "a", []byte{byte(i)}, a))
 		b = get(log.Append(ctx, "b", []byte{byte(i)}, b))
 	}
 	_, err = log.Append(ctx, "a", nil, 0)
-	want(t, err, ErrConflict)
+	want(t, err, store.ErrConflict)
 	want(t, log.Purge(ctx, "a", 1), nil)
 	all := get(log.Read(ctx, "a"))
 	if len(all) != 5 || all[4].Data[0] != 4 || get(log.Last(ctx, "a")).Sequence != a {
@@ -266,13 +267,13 @@ func testLog(t *testing.T, w world) {
 	})
 	want(t, log.Purge(ctx, "b", 0), nil)
 	_, err = log.Append(ctx, "b", nil, b)
-	want(t, err, ErrConflict)
+	want(t, err, store.ErrConflict)
 }
 
 func testProvision(t *testing.T, w world) {
 	ctx, js := t.Context(), get(jetstream.New(w.conn))
 	_, err := Open(ctx, w.conn, "racing")
-	want(t, err, ErrNotProvisioned)
+	want(t, err, store.ErrNotProvisioned)
 	var group errgroup.Group
 	for range 4 {
 		group.Go(func() error {
@@ -294,10 +295,10 @@ func testProvision(t *testing.T, w world) {
 
 	w.reconfigure(t, "racing_journal", func(c *jetstream.StreamConfig) { c.Metadata[formatKey] = "7" })
 	_, err = Open(ctx, w.conn, "racing")
-	want(t, err, ErrNewerFormat)
+	want(t, err, store.ErrNewerFormat)
 	_, err = Provision(ctx, w.conn, "racing", 0)
-	want(t, err, ErrNewerFormat)
-	if !strings.Contains(err.Error(), "format 7") || !strings.Contains(err.Error(), fmt.Sprint("format ", Format)) {
+	want(t, err, store.ErrNewerFormat)
+	if !strings.Contains(err.Error(), "format 7") || !strings.Contains(err.Error(), fmt.Sprint("format ", store.Format)) {
 		t.Fatalf("%q does not name both formats", err)
 	}
 }
@@ -305,14 +306,14 @@ func testProvision(t *testing.T, w world) {
 func testFull(t *testing.T, w world) {
 	w.reconfigure(t, "full_journal", func(c *jetstream.StreamConfig) { c.MaxBytes = 1000 })
 	_, err := w.Journal.Append(t.Context(), "a", make([]byte, 2000), 0)
-	want(t, err, ErrFull)
+	want(t, err, store.ErrFull)
 }
 
 func testRefusals(t *testing.T, w world) {
 	ctx := t.Context()
 	refused := func(_ any, err error) {
 		t.Helper()
-		if err == nil || transient(err) || errors.Is(err, ErrNotFound) {
+		if err == nil || store.Transient(err) || errors.Is(err, store.ErrNotFound) {
 			t.Errorf("got %v, want a refusal", err)
 		}
 	}
@@ -329,13 +330,13 @@ func testRefusals(t *testing.T, w world) {
 
 func TestClassify(t *testing.T) {
 	for cause, class := range map[error]error{
-		&jetstream.APIError{Code: 400, ErrorCode: 10164}:                           ErrBusy,
-		&jetstream.APIError{Code: 503, ErrorCode: 10008}:                           ErrUnknown,
-		&jetstream.APIError{Code: 503, ErrorCode: 10077, Description: "I/O error"}: ErrUnknown,
-		&jetstream.APIError{Code: 503, ErrorCode: 10023}:                           ErrFull,
-		context.DeadlineExceeded:                                                   ErrUnknown,
-		nats.ErrConnectionClosed:                                                   ErrUnknown,
-		nats.ErrNoResponders:                                                       ErrBusy,
+		&jetstream.APIError{Code: 400, ErrorCode: 10164}:                           store.ErrBusy,
+		&jetstream.APIError{Code: 503, ErrorCode: 10008}:                           store.ErrUnknown,
+		&jetstream.APIError{Code: 503, ErrorCode: 10077, Description: "I/O error"}: store.ErrUnknown,
+		&jetstream.APIError{Code: 503, ErrorCode: 10023}:                           store.ErrFull,
+		context.DeadlineExceeded:                                                   store.ErrUnknown,
+		nats.ErrConnectionClosed:                                                   store.ErrUnknown,
+		nats.ErrNoResponders:                                                       store.ErrBusy,
 	} {
 		want(t, classify(cause), class)
 	}

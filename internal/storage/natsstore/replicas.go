@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // ErrTooFewNodes means that NATS cannot keep as many copies of a stream as were asked for.
@@ -48,7 +50,7 @@ func (p part) replicas(wanted int) (int, error) {
 	}
 	// A connection that is down names no cluster, which must not mean one replica.
 	if !p.conn.IsConnected() {
-		return 0, fmt.Errorf("%w: not connected", ErrBusy)
+		return 0, fmt.Errorf("%w: not connected", store.ErrBusy)
 	}
 	return 1, nil
 }

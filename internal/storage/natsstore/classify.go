@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // Server error codes that nats.go has no names for.
@@ -39,27 +41,27 @@ func classOf(err error) error {
 	var api *jetstream.APIError
 	switch {
 	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, nats.ErrReconnectBufExceeded):
-		return ErrBusy
+		return store.ErrBusy
 	case errors.Is(err, nats.ErrMaxPayload):
 		return nil
 	case !errors.As(err, &api):
-		return ErrUnknown
+		return store.ErrUnknown
 	}
 	switch api.ErrorCode {
 	case jetstream.JSErrCodeStreamWrongLastSequence:
-		return ErrConflict
+		return store.ErrConflict
 	case jetstream.JSErrCodeStreamWrongLastSequenceConstant, codeTooManyRequests, codeNoPeers:
-		return ErrBusy
+		return store.ErrBusy
 	case jetstream.JSErrCodeMessageNotFound:
-		return ErrNotFound
+		return store.ErrNotFound
 	case jetstream.JSErrCodeStreamNotFound:
-		return ErrNotProvisioned
+		return store.ErrNotProvisioned
 	case codeAccountFull, codeServerFull, codeStorageFull:
-		return ErrFull
+		return store.ErrFull
 	case codeStoreFailed:
 		// The code covers both a stream's limits and a failing disk.
 		if strings.HasPrefix(api.Description, "maximum ") {
-			return ErrFull
+			return store.ErrFull
 		}
 	case jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount, codeReplicasNeedCluster:
 		return nil
@@ -67,14 +69,10 @@ func classOf(err error) error {
 	if api.Code == http.StatusBadRequest {
 		return nil
 	}
-	return ErrUnknown
+	return store.ErrUnknown
 }
 
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	var api *jetstream.APIError
 	return errors.As(err, &api) && api.ErrorCode == code
-}
-
-func transient(err error) bool {
-	return errors.Is(err, ErrUnknown) || errors.Is(err, ErrBusy)
 }

@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // restoringKey is in the metadata of a world's first stream until its restore is whole. Provision
@@ -54,7 +56,7 @@ func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uin
 			if _, err := p.info(ctx); err == nil {
 				return fmt.Errorf("NATS holds it already (stream %s); restore into an empty NATS before any scene-room starts there, or under another name; "+
 					"--force replaces a world that no player has entered", p.name)
-			} else if !errors.Is(err, ErrNotProvisioned) {
+			} else if !errors.Is(err, store.ErrNotProvisioned) {
 				return err
 			}
 		}
@@ -83,7 +85,7 @@ func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uin
 		return err
 	}
 	for _, p := range rest {
-		if _, err := p.send(ctx, nats.NewMsg("$JS.API.STREAM.DELETE."+p.name)); err != nil && !errors.Is(err, ErrNotProvisioned) {
+		if _, err := p.send(ctx, nats.NewMsg("$JS.API.STREAM.DELETE."+p.name)); err != nil && !errors.Is(err, store.ErrNotProvisioned) {
 			return err
 		}
 		if p.stream == &r.Players.(*bucket).stream {
@@ -107,7 +109,7 @@ func (r *Restoration) checkOwn(ctx context.Context) error {
 // Append adds a message to an area's journal exactly once, waiting out lost answers.
 func (r *Restoration) Append(ctx context.Context, area string, data []byte, expected uint64) (sequence uint64, err error) {
 	err = persist(ctx, provisionPatience, func(ctx context.Context) error {
-		if sequence, err = r.Journal.Append(ctx, area, data, expected); !errors.Is(err, ErrConflict) {
+		if sequence, err = r.Journal.Append(ctx, area, data, expected); !errors.Is(err, store.ErrConflict) {
 			return err
 		}
 		last, readErr := r.Journal.Last(ctx, area)

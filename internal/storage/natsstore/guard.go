@@ -1,4 +1,4 @@
-package store
+package natsstore
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // What a Guard can find, besides ErrNotProvisioned and ErrNewerFormat.
@@ -73,7 +75,7 @@ func (s *Store) Guard(ctx context.Context) (*Guard, error) {
 // answer changes nothing: the connection reports outages.
 func (g *Guard) Check(ctx context.Context) error {
 	for _, s := range g.streams {
-		if err := s.confirm(ctx); transient(err) {
+		if err := s.confirm(ctx); store.Transient(err) {
 			break
 		}
 	}
@@ -117,8 +119,8 @@ func (s *guardedStream) confirm(ctx context.Context) error {
 
 	s.guard.mutex.Lock()
 	defer s.guard.mutex.Unlock()
-	if errors.Is(err, ErrNotProvisioned) {
-		s.noteDoubt(fmt.Errorf("%w: NATS has lost the stream %s", ErrNotProvisioned, s.stream.name))
+	if errors.Is(err, store.ErrNotProvisioned) {
+		s.noteDoubt(fmt.Errorf("%w: NATS has lost the stream %s", store.ErrNotProvisioned, s.stream.name))
 	}
 	if err != nil {
 		return err
@@ -181,7 +183,7 @@ func (s *guardedStream) permit(ctx context.Context) (floor uint64, err error) {
 	}
 	if err != nil {
 		// The cause is not wrapped, because this write was not sent whatever became of the question.
-		return 0, fmt.Errorf("%w: writes are held: %s", ErrBusy, err.Error())
+		return 0, fmt.Errorf("%w: writes are held: %s", store.ErrBusy, err.Error())
 	}
 	return s.highest, nil
 }
@@ -199,5 +201,5 @@ func (s *guardedStream) acknowledged(sequence, floor uint64) error {
 	}
 	finding := fmt.Errorf("%w: the stream %s had reached message %d, and has now stored another as %d", ErrRolledBack, s.stream.name, floor, sequence)
 	s.guard.condemn(finding)
-	return fmt.Errorf("%w: %w", ErrUnknown, finding)
+	return fmt.Errorf("%w: %w", store.ErrUnknown, finding)
 }
