@@ -18,6 +18,7 @@ import (
 
 	core "github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -67,7 +68,7 @@ func Follow(ctx context.Context, nc *nats.Conn, world, room string) (_ *Room, er
 	if r.beacons, err = nc.ChanSubscribe(subjects.Beacon(room), r.queue); err != nil {
 		return nil, err
 	}
-	bus.Publish(nc, r.keyframes, &schemas.KeyframeRequest{})
+	bus.Publish(natsbus.Over(nc), r.keyframes, &schemas.KeyframeRequest{})
 	select {
 	case msg := <-r.queue:
 		r.receive(msg)
@@ -93,7 +94,7 @@ func (r *Room) Next(ctx context.Context) (Change, error) {
 			r.now += tidyEvery
 			r.mirror.Expire(r.now)
 			if request := r.mirror.Request(); request != nil {
-				bus.Publish(r.conn, r.keyframes, request)
+				bus.Publish(natsbus.Over(r.conn), r.keyframes, request)
 			}
 		case <-ctx.Done():
 			return Change{}, ctx.Err()

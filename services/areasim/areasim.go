@@ -8,6 +8,8 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/process/hugepage"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -38,10 +40,11 @@ func Run(ctx context.Context, config Config) error {
 	defer p.Close()
 	h := newHost(p, config.Grace)
 	defer close(h.stopped)
-	if h.data.Conn, err = p.Connect(ctx, "data"); err != nil {
+	if h.dataConn, err = p.Connect(ctx, "data"); err != nil {
 		return err
 	}
-	if h.ids, err = catalog.NewIDs(ctx, p); err != nil {
+	h.data.Bus = natsbus.Over(h.dataConn)
+	if h.ids, err = catalog.NewIDs(ctx, p.Node); err != nil {
 		return err
 	}
 	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
@@ -50,17 +53,17 @@ func Run(ctx context.Context, config Config) error {
 	if err := h.followWorld(ctx, entity.RulesOf(config.Game)); err != nil {
 		return err
 	}
-	if h.atlas, err = catalog.FollowMaps(ctx, p, h.changes.Add); err != nil {
+	if h.atlas, err = catalog.FollowMaps(ctx, p.Node, h.changes.Add); err != nil {
 		return err
 	}
 	h.startMeters()
-	if h.roster, err = catalog.FollowHeartbeats(ctx, p); err != nil {
+	if h.roster, err = catalog.FollowHeartbeats(ctx, p.Node); err != nil {
 		return err
 	}
-	if err := proc.Handle(p, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
+	if err := node.Handle(p.Node, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
 		return err
 	}
-	if err := proc.Handle(p, "report", p.Subjects.Report(p.ID), h.serveReport); err != nil {
+	if err := node.Handle(p.Node, "report", p.Subjects.Report(p.ID), h.serveReport); err != nil {
 		return err
 	}
 	if err := h.listenForRecorders(); err != nil {

@@ -27,7 +27,7 @@ func (h *host) serveConsole(a *hosted) error {
 	a.timing.began = h.Clock.Uptime()
 	sub, err := h.Conn.Subscribe(h.Subjects.AreaConsole(a.id), func(msg *nats.Msg) {
 		answer, took, err := h.askLoop(a, msg.Data)
-		bus.Respond(h.Conn, msg.Reply, answer, err)
+		bus.Respond(h.Bus, msg.Reply, answer, err)
 		// However many ask, they get at most a quarter of the loop.
 		time.Sleep(3 * took)
 	})

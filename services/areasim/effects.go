@@ -27,7 +27,7 @@ func (h *host) drain(a *hosted) {
 	h.tendRoom(a, &effects)
 	for _, answer := range effects.Answers {
 		h.spans.answered(answer)
-		bus.Publish(h.Conn, answer.ReplyTo, answer.Answer)
+		bus.Publish(h.Bus, answer.ReplyTo, answer.Answer)
 	}
 	for _, move := range effects.Moves {
 		h.move(a, move)
@@ -36,7 +36,7 @@ func (h *host) drain(a *hosted) {
 		h.decide(a, id)
 	}
 	for _, presence := range effects.Silent {
-		bus.Publish(h.Conn, h.Subjects.Leave(), presence)
+		bus.Publish(h.Bus, h.Subjects.Leave(), presence)
 	}
 	h.reachNeighbours(a, &effects)
 	if failed := len(effects.Failures) + effects.UnlistedFailures; failed > 0 {
@@ -83,7 +83,7 @@ func (h *host) move(a *hosted, move *pb.Migration) {
 		move.Target = h.heir()
 	}
 	h.background(a, func(ctx context.Context) {
-		err := bus.Call(ctx, h.Conn, h.Subjects.Migrate(), moveTimeout, move, nil)
+		err := bus.Call(ctx, h.Bus, h.Subjects.Migrate(), moveTimeout, move, nil)
 		h.resume(a, func() { a.MoveDone(move, err) })
 	})
 }

@@ -7,12 +7,12 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // stopDeadline bounds the handing over of areas when the process is told to stop.
@@ -82,7 +82,7 @@ func (h *host) serveDrain(ctx context.Context, _ *emptypb.Empty) (*emptypb.Empty
 	if len(h.otherHosts()) == 0 {
 		return nil, refusal.New(refusal.Invalid, "there is no other host to take the areas of %s", h.ID)
 	}
-	for backoff := new(store.Backoff); ; {
+	for backoff := new(task.Backoff); ; {
 		empty := make(chan bool, 1)
 		h.post(func() {
 			h.startDraining()

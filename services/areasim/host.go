@@ -5,17 +5,18 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/packedpb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/replay"
 	"github.com/areamesh/areamesh/schemas"
-	"google.golang.org/protobuf/encoding/protowire"
 )
 
 const (
@@ -28,13 +29,14 @@ const (
 type host struct {
 	*proc.Process
 	edition
-	grace   time.Duration
-	ids     *catalog.IDs
-	atlas   *catalog.Atlas
-	roster  *catalog.Roster
-	changes *catalog.Changes
-	data    bus.Publisher
-	deck    *replay.Deck
+	grace    time.Duration
+	ids      *catalog.IDs
+	atlas    *catalog.Atlas
+	roster   *catalog.Roster
+	changes  *catalog.Changes
+	data     bus.Publisher
+	dataConn *nats.Conn
+	deck     *replay.Deck
 
 	// rooms holds every area that the maps give this host; running, those that are ticking.
 	rooms   map[string][]*hosted
@@ -167,7 +169,7 @@ func (h *host) tick() {
 	}
 	// A long list is worth fewer reports.
 	soon := 50*time.Millisecond + time.Duration(len(h.running))*time.Millisecond
-	if since := began - h.reportedAt; since >= proc.BeatInterval*9/10 || h.reportSoon && since >= soon {
+	if since := began - h.reportedAt; since >= node.BeatInterval*9/10 || h.reportSoon && since >= soon {
 		h.report(began)
 	}
 }

@@ -142,7 +142,7 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 	var shorter journal.ShorterStreak
 	a.writer.Stalled = func(err error) {
 		if shorter.Note(err, h.Clock.Uptime()) {
-			h.ReportLoss(fmt.Errorf("area %s: %s", a.id, err.Error()))
+			h.Platform.ReportLoss(fmt.Errorf("area %s: %s", a.id, err.Error()))
 		}
 		h.Count("journal_stalls", 1)
 		if errors.Is(err, store.ErrFull) {
@@ -159,18 +159,18 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
 	return errors.Join(
 		h.serveConsole(a),
-		h.subscribe(a, h.data.Conn, h.Subjects.Input(a.id), h.traffic, func(msg *nats.Msg) { h.receiveInputs(a, msg) }),
-		h.subscribe(a, h.data.Conn, h.Subjects.Keyframe(a.room), h.traffic, func(msg *nats.Msg) {
+		h.subscribe(a, h.dataConn, h.Subjects.Input(a.id), h.traffic, func(msg *nats.Msg) { h.receiveInputs(a, msg) }),
+		h.subscribe(a, h.dataConn, h.Subjects.Keyframe(a.room), h.traffic, func(msg *nats.Msg) {
 			if request := new(schemas.KeyframeRequest); proto.Unmarshal(msg.Data, request) == nil {
 				a.RequestKeyframes(request)
 			}
 		}),
-		h.subscribe(a, h.data.Conn, h.Subjects.Beacon(a.room), h.traffic, func(msg *nats.Msg) {
+		h.subscribe(a, h.dataConn, h.Subjects.Beacon(a.room), h.traffic, func(msg *nats.Msg) {
 			if beacon := new(schemas.Beacon); len(a.cells) > 0 && proto.Unmarshal(msg.Data, beacon) == nil {
 				a.ReceiveBeacon(beacon)
 			}
 		}),
-		h.subscribe(a, h.data.Conn, h.Subjects.Mail(a.id), h.traffic, func(msg *nats.Msg) { receiveMail(msg, a) }),
+		h.subscribe(a, h.dataConn, h.Subjects.Mail(a.id), h.traffic, func(msg *nats.Msg) { receiveMail(msg, a) }),
 		h.subscribe(a, h.Conn, h.Subjects.Area(a.id), h.calls, func(msg *nats.Msg) {
 			if call := new(pb.HolderCall); proto.Unmarshal(msg.Data, call) == nil {
 				h.traceCall(a, call, msg)

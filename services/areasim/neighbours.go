@@ -37,7 +37,7 @@ func (h *host) reachNeighbours(a *hosted, effects *area.Effects) {
 	for _, check := range effects.Checks {
 		h.background(a, func(ctx context.Context) {
 			answer := &pb.HolderAnswer{}
-			if bus.Call(ctx, h.Conn, h.Subjects.Area(check.Area), time.Second, check.Call, answer) != nil {
+			if bus.Call(ctx, h.Bus, h.Subjects.Area(check.Area), time.Second, check.Call, answer) != nil {
 				answer = nil
 			}
 			h.resume(a, func() { a.Checked(check, answer) })
@@ -46,7 +46,7 @@ func (h *host) reachNeighbours(a *hosted, effects *area.Effects) {
 }
 
 func (h *host) watch(a *hosted, cell feed.Cell) {
-	sub, err := h.data.Conn.ChanSubscribe(h.Subjects.Feed(a.room, cell), h.traffic)
+	sub, err := h.dataConn.ChanSubscribe(h.Subjects.Feed(a.room, cell), h.traffic)
 	if err != nil {
 		h.Log.Error("cannot subscribe to a neighbour's cell", "area", a.id, "error", err)
 		return
@@ -63,7 +63,7 @@ func (h *host) watch(a *hosted, cell feed.Cell) {
 
 // listenForMail takes the letters whose senders do not know where the addressee is.
 func (h *host) listenForMail() error {
-	sub, err := h.data.Conn.ChanSubscribe(h.Subjects.Mail(""), h.traffic)
+	sub, err := h.dataConn.ChanSubscribe(h.Subjects.Mail(""), h.traffic)
 	h.routes[sub] = func(msg *nats.Msg) {
 		receiveMail(msg, h.running...)
 		for _, a := range h.running {

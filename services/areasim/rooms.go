@@ -22,7 +22,7 @@ const journeyTimeout = 3 * time.Second
 func (h *host) tendRoom(a *hosted, effects *area.Effects) {
 	// Before the answers, so that scene-room knows of a seat by the time it hears that it was taken.
 	if effects.RoomChanged {
-		bus.Publish(h.Conn, h.Subjects.Event("room"), a.Room())
+		bus.Publish(h.Bus, h.Subjects.Event("room"), a.Room())
 	}
 	for _, call := range effects.Journeys {
 		h.background(a, func(ctx context.Context) {
@@ -41,7 +41,7 @@ func (h *host) tendRoom(a *hosted, effects *area.Effects) {
 		defer cancel()
 		err := catalog.MarkRetired(ctx, h.Store.Areas, a.room, a.id, false)
 		if err == nil {
-			err = catalog.Collect(ctx, &h.Store.Store, &pb.Holder{Area: a.id, Room: a.room})
+			err = catalog.Collect(ctx, h.Store, &pb.Holder{Area: a.id, Room: a.room})
 		}
 		if err != nil {
 			h.Log.Debug("a retired area is left for others to clear away", "area", a.id, "error", err)
@@ -70,7 +70,7 @@ func (h *host) askForJourney(ctx context.Context, a *hosted, call *pb.JourneyCal
 	if span.IsRecording() {
 		span.SetAttributes(append(a.attributes(), attribute.String("areamesh.player", call.Player))...)
 	}
-	err := bus.Call(ctx, h.Conn, h.Subjects.Journey(), journeyTimeout, call, nil)
+	err := bus.Call(ctx, h.Bus, h.Subjects.Journey(), journeyTimeout, call, nil)
 	tracing.End(span, err)
 	return err
 }

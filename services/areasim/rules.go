@@ -14,7 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/schemas"
@@ -38,7 +38,7 @@ type edition struct {
 // followWorld builds the rules of the world file in force, and then, away from the ticks, of each later one.
 func (h *host) followWorld(ctx context.Context, game *entity.Rules) error {
 	changes := catalog.NewChanges()
-	inForce, err := catalog.FollowWorld(ctx, h.Process, changes.All)
+	inForce, err := catalog.FollowWorld(ctx, h.Node, changes.All)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (h *host) adopt(next edition) {
 // serveTry tells scene-room whether the game can run a file, for one file at a time.
 func (h *host) serveTry(ctx context.Context, game *entity.Rules) error {
 	turn := make(chan struct{}, 1)
-	return proc.Handle(h.Process, "try", h.Subjects.Console("try"), func(waiting context.Context, offer *schemas.WorldFile) (*schemas.GameTypes, error) {
+	return node.Handle(h.Node, "try", h.Subjects.Console("try"), func(waiting context.Context, offer *schemas.WorldFile) (*schemas.GameTypes, error) {
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
@@ -143,7 +143,7 @@ func (h *host) serveTry(ctx context.Context, game *entity.Rules) error {
 		}
 		ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
 		defer cancel()
-		file, err := upload.Fetch(ctx, h.Conn, h.Subjects, offer)
+		file, err := upload.Fetch(ctx, h.Bus, h.Subjects, offer)
 		if err != nil {
 			return nil, err
 		}

@@ -26,7 +26,7 @@ type retiredArea struct {
 func (h *host) search(a *hosted, question *pb.Search) {
 	h.background(a, func(ctx context.Context) {
 		result := &pb.SearchResult{}
-		if bus.Call(ctx, h.Conn, h.Subjects.Search(), searchTimeout, question, result) != nil {
+		if bus.Call(ctx, h.Bus, h.Subjects.Search(), searchTimeout, question, result) != nil {
 			// The parcels go on waiting, and ask again.
 			result = &pb.SearchResult{}
 		}

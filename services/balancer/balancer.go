@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
@@ -38,21 +39,21 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer s.Close()
-	if s.world, err = catalog.FollowWorld(ctx, s.Process, nil); err != nil {
+	if s.world, err = catalog.FollowWorld(ctx, s.Node, nil); err != nil {
 		return err
 	}
-	if s.atlas, err = catalog.FollowMaps(ctx, s.Process, nil); err != nil {
+	if s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil); err != nil {
 		return err
 	}
-	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Process); err != nil {
+	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Node); err != nil {
 		return err
 	}
 	s.startMeters()
 	err = errors.Join(
-		proc.Handle(s.Process, "status", s.Subjects.Console("status"), s.status),
-		proc.Handle(s.Process, "areas", s.Subjects.Console("areas"), s.areas),
-		proc.Handle(s.Process, "locate", s.Subjects.Console("locate"), s.areaAt),
-		proc.Handle(s.Process, "pending", s.Subjects.Console("pending"), s.pending),
+		node.Handle(s.Node, "status", s.Subjects.Console("status"), s.status),
+		node.Handle(s.Node, "areas", s.Subjects.Console("areas"), s.areas),
+		node.Handle(s.Node, "locate", s.Subjects.Console("locate"), s.areaAt),
+		node.Handle(s.Node, "pending", s.Subjects.Console("pending"), s.pending),
 		s.serveSearches(),
 		s.serveCommands(),
 		s.Ready(ctx, ""),
@@ -116,8 +117,8 @@ func (s *service) place(ctx context.Context) {
 func (s *service) canJudge() bool {
 	now := s.Clock.Now()
 	own := s.roster.Get(s.ID)
-	if own == nil || now.Sub(time.UnixMilli(own.SentUnixMs)) > 2*proc.BeatInterval {
-		s.deaf = s.deaf || s.Clock.Uptime() > 2*proc.BeatInterval
+	if own == nil || now.Sub(time.UnixMilli(own.SentUnixMs)) > 2*node.BeatInterval {
+		s.deaf = s.deaf || s.Clock.Uptime() > 2*node.BeatInterval
 		return false
 	}
 	if s.deaf {
@@ -143,7 +144,7 @@ func (s *service) liveHosts(ctx context.Context, rooms []*pb.RoomMap) []*pb.Hear
 			asked[area.Host] = true
 			pings.Go(func() {
 				beat := &pb.Heartbeat{}
-				if bus.Call(ctx, s.Conn, s.Subjects.Ping(area.Host), pingTimeout, nil, beat) == nil && !catalog.IsOutdated(beat) {
+				if bus.Call(ctx, s.Bus, s.Subjects.Ping(area.Host), pingTimeout, nil, beat) == nil && !catalog.IsOutdated(beat) {
 					lock.Lock()
 					defer lock.Unlock()
 					hosts = append(hosts, beat)
@@ -175,7 +176,7 @@ func (s *service) assign(ctx context.Context, room string, assignments []balance
 		s.announce(event)
 		if a.From != "" {
 			s.Count("failovers", 1)
-			bus.Publish(s.Conn, s.Subjects.Event("failover"), &schemas.FailoverEvent{
+			bus.Publish(s.Bus, s.Subjects.Event("failover"), &schemas.FailoverEvent{
 				Room: room, Area: a.Area, Name: event.Name, FromHost: a.From, ToHost: a.Host, Reason: a.Reason,
 			})
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -25,13 +25,13 @@ const byOperator = "an operator asked"
 func (s *service) serveCommands() error {
 	console := s.Subjects.Console
 	return errors.Join(
-		proc.Handle(s.Process, "balance", console("balance"), s.pass),
-		proc.Handle(s.Process, "split", console("split"), s.command(s.planSplit)),
-		proc.Handle(s.Process, "merge", console("merge"), s.command(s.planMerge)),
-		proc.Handle(s.Process, "move", console("move"), s.command(s.planMove)),
-		proc.Handle(s.Process, "migrate", console("migrate"), s.migrate),
-		proc.Handle(s.Process, "hosts", console("hosts"), s.hosts),
-		proc.Handle(s.Process, "drain", console("drain"), s.drain),
+		node.Handle(s.Node, "balance", console("balance"), s.pass),
+		node.Handle(s.Node, "split", console("split"), s.command(s.planSplit)),
+		node.Handle(s.Node, "merge", console("merge"), s.command(s.planMerge)),
+		node.Handle(s.Node, "move", console("move"), s.command(s.planMove)),
+		node.Handle(s.Node, "migrate", console("migrate"), s.migrate),
+		node.Handle(s.Node, "hosts", console("hosts"), s.hosts),
+		node.Handle(s.Node, "drain", console("drain"), s.drain),
 	)
 }
 
@@ -123,7 +123,7 @@ func (s *service) drain(ctx context.Context, request *schemas.DrainHost) (*empty
 	if s.roster.Get(request.Host).GetService() != catalog.HostService {
 		return nil, refusal.New(refusal.NotFound, "there is no host %q", request.Host)
 	}
-	return nil, bus.Call(ctx, s.Conn, s.Subjects.Drain(request.Host), 10*time.Second, nil, nil)
+	return nil, bus.Call(ctx, s.Bus, s.Subjects.Drain(request.Host), 10*time.Second, nil, nil)
 }
 
 // migrate moves any entity to the nearest free point inside an area of its room.
@@ -148,7 +148,7 @@ func (s *service) migrate(ctx context.Context, command *schemas.AreaCommand) (*e
 	if presence.Character {
 		source.Players = 1
 	}
-	return nil, bus.Call(ctx, s.Conn, s.Subjects.Migrate(), 3*time.Second, &pb.Migration{
+	return nil, bus.Call(ctx, s.Bus, s.Subjects.Migrate(), 3*time.Second, &pb.Migration{
 		Cause: migration.CauseTransfer, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: []*pb.Source{source}, Arrival: &pb.Arrival{Inside: true},
 	}, nil)
 }

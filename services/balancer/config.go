@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/area"
 )
@@ -27,7 +28,7 @@ func (c Config) validate() error {
 		return fmt.Errorf("AREAMESH_BALANCE_MODE: %q is not off, plan or auto", c.BalanceMode)
 	case c.BalanceInterval < 100*time.Millisecond:
 		return fmt.Errorf("AREAMESH_BALANCE_INTERVAL: %s is less than 100ms", c.BalanceInterval)
-	case c.BalanceCoolDown < 2*proc.BeatInterval:
+	case c.BalanceCoolDown < 2*node.BeatInterval:
 		return fmt.Errorf("AREAMESH_BALANCE_COOL_DOWN: %s is less than the 2s that it takes to measure an area", c.BalanceCoolDown)
 	case !(c.BalanceOverloaded > 0 && c.BalanceOverloaded <= 1):
 		return fmt.Errorf("AREAMESH_BALANCE_OVERLOADED: %g is not above 0 and at most 1", c.BalanceOverloaded)

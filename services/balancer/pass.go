@@ -14,7 +14,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -61,7 +60,7 @@ func (s *service) announce(event *schemas.BalanceEvent) {
 		s.Count("balance_events", 1)
 	}
 	s.Log.Info(verb, "room", event.Room, "area", event.Name, "host", event.Host, "reason", event.Reason)
-	bus.Publish(s.Conn, s.Subjects.Event("balance"), event)
+	bus.Publish(s.Bus, s.Subjects.Event("balance"), event)
 }
 
 // carryOut only edits the map. Hosts and entities follow it.
@@ -90,7 +89,7 @@ func (s *service) split(ctx context.Context, step *schemas.BalanceEvent) (uint64
 	load := s.loadOf(area)
 	call := &pb.HolderCall{Kind: &pb.HolderCall_MedianOfPlayers{MedianOfPlayers: float64(load.GetPlayers()) > load.GetLoad()*float64(area.MaxPlayers)}}
 	var answer pb.HolderAnswer
-	if err := bus.Call(ctx, s.Conn, s.Subjects.Area(area.Id), 2*time.Second, call, &answer); err != nil {
+	if err := bus.Call(ctx, s.Bus, s.Subjects.Area(area.Id), 2*time.Second, call, &answer); err != nil {
 		return 0, refusal.New(refusal.AreaOffline, "%s does not answer", area.Name)
 	} else if err := migration.RefusalIn(&answer); err != nil {
 		return 0, err
@@ -99,8 +98,8 @@ func (s *service) split(ctx context.Context, step *schemas.BalanceEvent) (uint64
 	if !fits {
 		return 0, refusal.New(refusal.Invalid, "%s is too small to split into halves of %g m", area.Name, s.config.MinAreaSize)
 	}
-	step.Other = proc.NewID(12)
-	return catalog.Split(ctx, &s.Store.Store, &pb.Holder{Area: area.Id, Room: step.Room}, step.Other, step.Host, cut, s.Clock.Now())
+	step.Other = s.NewID(12)
+	return catalog.Split(ctx, s.Store, &pb.Holder{Area: area.Id, Room: step.Room}, step.Other, step.Host, cut, s.Clock.Now())
 }
 
 func (s *service) loadOf(area *pb.MapArea) *pb.AreaLoad {

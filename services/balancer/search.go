@@ -13,7 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 )
 
 const (
@@ -40,7 +40,7 @@ func (s *service) serveSearches() error {
 		return result
 	})
 	s.Go(func(ctx context.Context) { s.searches.Run(ctx, world.Pause) })
-	return proc.Handle(s.Process, "search", s.Subjects.Search(), s.searches.Search)
+	return node.Handle(s.Node, "search", s.Subjects.Search(), s.searches.Search)
 }
 
 func (s *service) vault() vault.Vault {
@@ -98,7 +98,7 @@ func (w searchedWorld) Ask(ctx context.Context, hosts []string, question *pb.Sea
 	for _, host := range hosts {
 		calls.Go(func() {
 			answer := &pb.HostReport{}
-			if bus.Call(ctx, w.s.Conn, w.s.Subjects.Report(host), reportTimeout, question, answer) != nil {
+			if bus.Call(ctx, w.s.Bus, w.s.Subjects.Report(host), reportTimeout, question, answer) != nil {
 				// The search notices which areas are missing.
 				return
 			}

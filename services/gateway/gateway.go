@@ -15,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
 	"github.com/areamesh/areamesh/internal/process/hugepage"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/internal/protocol/udp"
@@ -87,7 +88,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if err := proc.Handle(p, "token", p.Subjects.Token(p.ID), g.token); err != nil {
+	if err := node.Handle(p.Node, "token", p.Subjects.Token(p.ID), g.token); err != nil {
 		return err
 	}
 	if err := g.hearRotations(); err != nil {

@@ -69,5 +69,5 @@ func (g *gateway) turned(took time.Duration) {
 	m.udpIn.add(m.received.packets, m.received.bytes)
 	m.udpOut.add(m.sent.packets, m.sent.bytes)
 	m.received, m.sent = tally{}, tally{}
-	g.LoopTurned()
+	g.Platform.LoopTurned()
 }

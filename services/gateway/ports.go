@@ -11,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/proc"
 )
 
@@ -20,6 +21,7 @@ const callTimeout = 10 * time.Second
 type ports struct {
 	*proc.Process
 	bus.Publisher
+	data  *nats.Conn
 	world func() *worldfile.World
 	atlas *catalog.Atlas
 	// messages is one queue for all subscriptions, which keeps an area's frames ahead of its updates.
@@ -30,13 +32,14 @@ type ports struct {
 
 func newPorts(ctx context.Context, process *proc.Process) (p *ports, err error) {
 	p = &ports{Process: process, messages: make(chan *nats.Msg, 1<<15), routes: map[*nats.Subscription]func([]byte){}, results: make(chan func(), 1024)}
-	if p.Publisher.Conn, err = process.Connect(ctx, "data"); err != nil {
+	if p.data, err = process.Connect(ctx, "data"); err != nil {
 		return nil, err
 	}
-	if p.world, err = catalog.FollowWorld(ctx, process, nil); err != nil {
+	p.Publisher.Bus = natsbus.Over(p.data)
+	if p.world, err = catalog.FollowWorld(ctx, process.Node, nil); err != nil {
 		return nil, err
 	}
-	p.atlas, err = catalog.FollowMaps(ctx, process, nil)
+	p.atlas, err = catalog.FollowMaps(ctx, process.Node, nil)
 	return p, err
 }
 
@@ -57,7 +60,7 @@ func (p *ports) route(msg *nats.Msg) {
 }
 
 func (p *ports) Subscribe(subject string, receive func([]byte)) (cancel func()) {
-	sub, err := p.Publisher.Conn.ChanSubscribe(subject, p.messages)
+	sub, err := p.data.ChanSubscribe(subject, p.messages)
 	if err != nil {
 		p.Log.Error("cannot subscribe", "subject", subject, "error", err)
 		return func() {}
@@ -71,7 +74,7 @@ func (p *ports) Subscribe(subject string, receive func([]byte)) (cancel func()) 
 
 func (p *ports) Call(subject string, request, answer proto.Message, done func(error)) {
 	p.Go(func(ctx context.Context) {
-		err := bus.Call(ctx, p.Process.Conn, subject, callTimeout, request, answer)
+		err := bus.Call(ctx, p.Process.Bus, subject, callTimeout, request, answer)
 		select {
 		case p.results <- func() { done(err) }:
 		case <-ctx.Done():

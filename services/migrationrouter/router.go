@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/tracing"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
@@ -35,11 +36,11 @@ func Run(ctx context.Context, config Config) error {
 	defer p.Close()
 	s := &service{Process: p, Vault: vault.Vault{Players: p.Store.Players, Migrations: p.Store.Migrations}}
 	s.meters = newMeters(p)
-	s.router = migration.Router{Records: p.Store.Migrations, Holders: s, Now: p.Clock.Now, NewID: func() string { return proc.NewID(20) }}
+	s.router = migration.Router{Records: p.Store.Migrations, Holders: s, Now: p.Clock.Now, NewID: func() string { return s.NewID(20) }}
 	if err := s.followHolds(); err != nil {
 		return err
 	}
-	if err := proc.Handle(p, "migrate", p.Subjects.Migrate(), s.migrate); err != nil {
+	if err := node.Handle(p.Node, "migrate", p.Subjects.Migrate(), s.migrate); err != nil {
 		return err
 	}
 	p.Every(time.Second, s.sweep)
@@ -65,7 +66,7 @@ func (s *service) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnsw
 		subject = s.Subjects.Area(area)
 	}
 	answer := &pb.HolderAnswer{}
-	return answer, bus.Call(ctx, s.Conn, subject, callTimeout, call, answer)
+	return answer, bus.Call(ctx, s.Bus, subject, callTimeout, call, answer)
 }
 
 // Retired implements migration.Holders.
@@ -84,7 +85,7 @@ func (s *service) migrate(ctx context.Context, request *pb.Migration) (*emptypb.
 	describe(span, m)
 	tracing.End(span, err)
 	s.meters.decided(request.Cause, outcome, err)
-	bus.Publish(s.Conn, s.Subjects.Event("migration"), eventFor(request, outcome, err))
+	bus.Publish(s.Bus, s.Subjects.Event("migration"), eventFor(request, outcome, err))
 	s.count(request.Cause, m, err)
 	if err != nil {
 		s.Log.Debug("a migration failed", "id", m.Id, "cause", request.Cause, "error", err)

@@ -12,7 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -42,7 +42,7 @@ func (s *service) serveApply(ctx context.Context) error {
 			}
 			ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
 			defer cancel()
-			file, err := upload.Fetch(ctx, s.Conn, s.Subjects, offer)
+			file, err := upload.Fetch(ctx, s.Bus, s.Subjects, offer)
 			if err != nil {
 				return nil, err
 			}
@@ -54,8 +54,8 @@ func (s *service) serveApply(ctx context.Context) error {
 		}
 	}
 	return errors.Join(
-		proc.Handle(s.Process, "apply", s.Subjects.Console("apply"), handler(false)),
-		proc.Handle(s.Process, "preview", s.Subjects.Console("preview"), handler(true)),
+		node.Handle(s.Node, "apply", s.Subjects.Console("apply"), handler(false)),
+		node.Handle(s.Node, "preview", s.Subjects.Console("preview"), handler(true)),
 	)
 }
 
@@ -127,7 +127,7 @@ func (s *service) examine(ctx context.Context, old, file *worldfile.World, want 
 		return nil, err
 	}
 	survey := impact.NewSurvey(old, file, types)
-	if err := catalog.FillSurvey(ctx, &s.Store.Store, survey); err != nil {
+	if err := catalog.FillSurvey(ctx, s.Store, survey); err != nil {
 		return nil, refusal.New(refusal.Unavailable, "nothing was changed, since what the file would remove or displace is not known: %v", err)
 	}
 	report, err := survey.Report()
@@ -143,13 +143,13 @@ func (s *service) tryWithGame(ctx context.Context, file *worldfile.World, want i
 	if want.try != nil {
 		return want.try(file)
 	}
-	offer, withdraw, err := upload.Offer(s.Conn, s.Subjects, file.JSON())
+	offer, withdraw, err := upload.Offer(s.Bus, s.Subjects, file.JSON())
 	if err != nil {
 		return nil, err
 	}
 	defer withdraw()
 	types := &schemas.GameTypes{}
-	err = bus.Call(ctx, s.Conn, s.Subjects.Console("try"), upload.Timeout, offer, types)
+	err = bus.Call(ctx, s.Bus, s.Subjects.Console("try"), upload.Timeout, offer, types)
 	if refusal.Code(err) == refusal.Unavailable {
 		return nil, refusal.New(refusal.Unavailable, "no host could try the file with the game, so nothing was changed: %v", err)
 	}

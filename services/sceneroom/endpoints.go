@@ -16,7 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -31,23 +31,23 @@ const (
 )
 
 func (s *service) serveRooms(ctx context.Context) (err error) {
-	if s.world, err = catalog.FollowWorld(ctx, s.Process, nil); err != nil {
+	if s.world, err = catalog.FollowWorld(ctx, s.Node, nil); err != nil {
 		return err
 	}
-	if s.atlas, err = catalog.FollowMaps(ctx, s.Process, nil); err != nil {
+	if s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil); err != nil {
 		return err
 	}
-	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Process); err != nil {
+	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Node); err != nil {
 		return err
 	}
 	s.rooms.MayOpen = s.mayOpen
 	err = errors.Join(
 		s.followRooms(),
-		proc.Handle(s.Process, "journey", s.Subjects.Journey(), s.journey),
-		proc.Handle(s.Process, "open_rooms", s.Subjects.OpenRooms(), s.openRooms),
-		proc.Handle(s.Process, "rooms", s.Subjects.Console("rooms"), s.listRooms),
-		proc.Handle(s.Process, "create_room", s.Subjects.Console("create_room"), s.createRoom),
-		proc.Handle(s.Process, "close_room", s.Subjects.Console("close_room"), s.closeRoom),
+		node.Handle(s.Node, "journey", s.Subjects.Journey(), s.journey),
+		node.Handle(s.Node, "open_rooms", s.Subjects.OpenRooms(), s.openRooms),
+		node.Handle(s.Node, "rooms", s.Subjects.Console("rooms"), s.listRooms),
+		node.Handle(s.Node, "create_room", s.Subjects.Console("create_room"), s.createRoom),
+		node.Handle(s.Node, "close_room", s.Subjects.Console("close_room"), s.closeRoom),
 	)
 	s.Every(time.Second, s.refreshDirectory)
 	s.Every(time.Second, s.clearAway)
@@ -130,7 +130,7 @@ func (s *service) closeRoom(ctx context.Context, request *schemas.CloseRoom) (*e
 		return nil, refusal.New(refusal.NotFound, "there is no room %q", request.Room)
 	}
 	var answer pb.HolderAnswer
-	if err := bus.Call(ctx, s.Conn, s.Subjects.Area(m.Areas[0].Id), 2*time.Second, &pb.HolderCall{Kind: &pb.HolderCall_Close{Close: true}}, &answer); err != nil {
+	if err := bus.Call(ctx, s.Bus, s.Subjects.Area(m.Areas[0].Id), 2*time.Second, &pb.HolderCall{Kind: &pb.HolderCall_Close{Close: true}}, &answer); err != nil {
 		return nil, refusal.New(refusal.AreaOffline, "room %s is offline", m.Room)
 	}
 	return nil, migration.RefusalIn(&answer)
@@ -152,7 +152,7 @@ func (s *service) clearAway(ctx context.Context) {
 					err = catalog.MarkRetired(ctx, s.Store.Areas, m.Room, a.Id, true)
 				}
 			case pb.MapArea_RETIRED:
-				collectors.Go(func() error { return catalog.Collect(ctx, &s.Store.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
+				collectors.Go(func() error { return catalog.Collect(ctx, s.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
 			}
 			if err != nil {
 				s.Log.Debug("an area could not be cleared away yet", "area", a.Id, "error", err)

@@ -13,7 +13,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
 )
 
 // The methods below implement rooms.Ports.
@@ -25,7 +24,7 @@ const (
 
 func (s *service) World() *worldfile.World   { return s.world() }
 func (s *service) Now() time.Time            { return s.Clock.Now() }
-func (s *service) NewName(length int) string { return proc.NewID(length) }
+func (s *service) NewName(length int) string { return s.NewID(length) }
 func (s *service) NewEntityID() uint64       { return s.ids.Next() }
 
 // Map reads the store for a room that another copy may have made a moment ago.
@@ -49,7 +48,7 @@ func (s *service) Character(ctx context.Context, player string) (*pb.Character, 
 }
 
 func (s *service) Migrate(ctx context.Context, m *pb.Migration) error {
-	return bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, m, nil)
+	return bus.Call(ctx, s.Bus, s.Subjects.Migrate(), migrateTimeout, m, nil)
 }
 
 // Start picks the host itself, so that rooms open at once, and while no balancer runs.
@@ -70,7 +69,7 @@ func (s *service) Start(ctx context.Context, room, area string) error {
 	defer cancel()
 	// An area that runs answers an empty call, if only to refuse it. Each wait is short, because
 	// NATS does not report a missing responder while some tool listens to every subject.
-	for pause := time.Millisecond / 2; bus.Call(ctx, s.Conn, s.Subjects.Area(area), 10*pause+10*time.Millisecond, nil, nil) != nil; pause = min(pause*3/2, 50*time.Millisecond) {
+	for pause := time.Millisecond / 2; bus.Call(ctx, s.Bus, s.Subjects.Area(area), 10*pause+10*time.Millisecond, nil, nil) != nil; pause = min(pause*3/2, 50*time.Millisecond) {
 		select {
 		case <-ctx.Done():
 			return refusal.New(refusal.Unavailable, "no host started the room")

@@ -10,7 +10,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
@@ -98,7 +97,7 @@ func (s *service) openNormalRooms(ctx context.Context, w *worldfile.World) error
 		if errors.Is(err, store.ErrNotFound) {
 			err = s.rooms.OpenNormal(ctx, scene)
 		} else if err == nil {
-			err = catalog.Declare(ctx, &s.Store.Store, scene, func() string { return proc.NewID(12) }, s.Now())
+			err = catalog.Declare(ctx, s.Store, scene, func() string { return s.NewID(12) }, s.Now())
 		}
 		if err != nil {
 			return fmt.Errorf("opening room %s: %w", name, err)

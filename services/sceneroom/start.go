@@ -13,7 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
@@ -47,7 +47,7 @@ func (c Config) intentOfStart() intent {
 func (s *service) start(ctx context.Context, file *worldfile.World, want intent) error {
 	stored, err := catalog.ReadWorld(ctx, s.Store.Rooms)
 	if _, unreadable := errors.AsType[worldfile.Problems](err); unreadable {
-		return proc.Fatal(err)
+		return node.Fatal(err)
 	}
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -82,7 +82,7 @@ func (s *service) startWithAnother(ctx context.Context, stored catalog.StoredWor
 		return nil
 	}
 	if err := impact.Check(stored.World, file); err != nil {
-		return proc.Fatal(fmt.Errorf("the world file does not fit the stored world: %w", err))
+		return node.Fatal(fmt.Errorf("the world file does not fit the stored world: %w", err))
 	}
 	if s.succeed(ctx, file, want) != nil {
 		// Hosts may wait for this service to be ready, so it cannot wait for them.

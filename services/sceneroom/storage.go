@@ -10,13 +10,15 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // listenForOldProcesses gives one that has just lost NATS the time to reconnect and send a heartbeat.
-const listenForOldProcesses = 2 * proc.BeatInterval
+const listenForOldProcesses = 2 * node.BeatInterval
 
 // streams creates and upgrades a world's streams.
 type streams struct {
@@ -29,7 +31,7 @@ type streams struct {
 func (s *streams) open(ctx context.Context, nc *nats.Conn, world string) (*natsstore.Store, error) {
 	stored, err := natsstore.Open(ctx, nc, world)
 	if errors.Is(err, store.ErrNotProvisioned) {
-		if bus.FindProcess(ctx, nc, world) == nil {
+		if natsbus.FindProcess(ctx, nc, world) == nil {
 			return nil, fmt.Errorf("NATS has lost the world %s, whose services are still running: give NATS its data back or "+
 				"restore a backup; to make a new world instead, stop those services", world)
 		}
@@ -55,7 +57,7 @@ func checkStopped(ctx context.Context, nc *nats.Conn, world string, heartbeats s
 	}
 	found := strings.Join(beating, ", ")
 	if found == "" {
-		switch err := bus.FindProcess(ctx, nc, world); {
+		switch err := natsbus.FindProcess(ctx, nc, world); {
 		case errors.Is(err, nats.ErrNoResponders):
 			return nil
 		case err == nil:
@@ -67,7 +69,7 @@ func checkStopped(ctx context.Context, nc *nats.Conn, world string, heartbeats s
 			return err
 		}
 	}
-	return proc.Fatal(fmt.Errorf("the world %s cannot be upgraded to format %d while a process of release 0.1 is running (%s); "+
+	return node.Fatal(fmt.Errorf("the world %s cannot be upgraded to format %d while a process of release 0.1 is running (%s); "+
 		"stop them all, and start scene-room again", world, store.Format, found))
 }
 
@@ -103,10 +105,10 @@ func (s *streams) tend(ctx context.Context, p *proc.Process) error {
 		p.Log.Warn("the world is upgraded, and release 0.1 can no longer open it", "from_format", s.upgradedFrom, "to_format", store.Format)
 	}
 	return p.Await(ctx, "copies of the world's streams", func() error {
-		had, has, err := p.Store.Replicate(ctx, s.replicas)
+		had, has, err := p.Streams.Replicate(ctx, s.replicas)
 		switch {
 		case errors.Is(err, natsstore.ErrTooFewNodes):
-			return proc.Fatal(fmt.Errorf("the world's streams have %d copies, and %w; add nodes, or accept that with AREAMESH_REPLICAS=%d", had, err, had))
+			return node.Fatal(fmt.Errorf("the world's streams have %d copies, and %w; add nodes, or accept that with AREAMESH_REPLICAS=%d", had, err, had))
 		case err != nil:
 			return err
 		case has > had:

@@ -11,7 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -26,8 +26,8 @@ const (
 func (s *service) serveCharacters() error {
 	s.Go(s.keepPeak)
 	return errors.Join(
-		proc.Handle(s.Process, "player", s.Subjects.Console("player"), s.player),
-		proc.Handle(s.Process, "kick", s.Subjects.Console("kick"), s.kickOut),
+		node.Handle(s.Node, "player", s.Subjects.Console("player"), s.player),
+		node.Handle(s.Node, "kick", s.Subjects.Console("kick"), s.kickOut),
 	)
 }
 
@@ -158,7 +158,7 @@ func (s *service) kickOut(ctx context.Context, request *schemas.PlayerRequest) (
 	if err != nil {
 		return nil, err
 	}
-	bus.Publish(s.Conn, s.Subjects.Kick(), &pb.Kick{
+	bus.Publish(s.Bus, s.Subjects.Kick(), &pb.Kick{
 		Account: account, BeforeSession: session.Number + 1, Reason: refusal.Kicked, Message: "an operator has ended this session",
 	})
 	s.announce("kick", session)

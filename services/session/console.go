@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/base/oneline"
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -104,7 +105,7 @@ func (pending moves) targetOf(player string, character *pb.Character) string {
 // may name an area that it has left, and a transfer could overtake one that was asked for earlier.
 func (s *service) awaitRest(ctx context.Context, session *pb.Session) (*pb.Character, error) {
 	until := s.Clock.Uptime() + transferPatience
-	for backoff := new(store.Backoff); ; {
+	for backoff := new(task.Backoff); ; {
 		pending, err := s.readMoves(ctx)
 		if err != nil {
 			return nil, err
@@ -162,7 +163,7 @@ func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest
 		source := sourceOf(character)
 		// A normal room is named after its scene.
 		source.PlayerIds, source.Remember = []string{session.Player}, s.world().Scenes[character.Room] != nil
-		err = bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, &pb.Migration{
+		err = bus.Call(ctx, s.Bus, s.Subjects.Migrate(), migrateTimeout, &pb.Migration{
 			Cause: migration.CauseTransfer, Target: &pb.Holder{Area: area.Id, Room: room.Room},
 			Sources: []*pb.Source{source}, Arrival: &pb.Arrival{Inside: true},
 		}, nil)
@@ -188,7 +189,7 @@ func (s *service) broadcast(_ context.Context, request *schemas.Broadcast) (*emp
 	}
 	data, err := json.Marshal(map[string]string{"text": text})
 	if err == nil {
-		bus.Publish(s.Conn, s.Subjects.WorldEvent(), &schemas.GameEvent{Name: wire.BroadcastEvent, Data: data, Priority: schemas.Priority_PRIORITY_HIGH})
+		bus.Publish(s.Bus, s.Subjects.WorldEvent(), &schemas.GameEvent{Name: wire.BroadcastEvent, Data: data, Priority: schemas.Priority_PRIORITY_HIGH})
 	}
 	return nil, err
 }

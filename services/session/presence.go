@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -47,7 +48,7 @@ func (s *service) follow(ctx context.Context, player string, step func(context.C
 	ctx, cancel := context.WithTimeout(ctx, followTimeout)
 	defer cancel()
 	began := s.Clock.Uptime()
-	for backoff := new(store.Backoff); ; {
+	for backoff := new(task.Backoff); ; {
 		character, err := s.vault.Get(ctx, player)
 		if err == nil && (character.Escrow != nil || len(character.Seats) > 0) && s.Clock.Uptime()-began > ticketPatience {
 			_ = s.vault.SettleTickets(ctx, player, character)
@@ -110,7 +111,7 @@ func (s *service) createCharacter(ctx context.Context, session *pb.Session) erro
 func (s *service) attach(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
 	call := &pb.HolderCall{Kind: &pb.HolderCall_Attach{Attach: &pb.Attach{Entity: character.Entity, Connection: presence.Connection}}}
 	var answer pb.HolderAnswer
-	if err := bus.Call(ctx, s.Conn, s.Subjects.Area(character.Area), time.Second, call, &answer); err != nil {
+	if err := bus.Call(ctx, s.Bus, s.Subjects.Area(character.Area), time.Second, call, &answer); err != nil {
 		return refusal.New(refusal.AreaOffline, "the character's area is offline")
 	}
 	return migration.RefusalIn(&answer)
@@ -120,7 +121,7 @@ func (s *service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 	return rooms.Login{
 		World: s.world(), Map: s.atlas.Get, Presence: presence, Character: character, SpawnPoint: character.Entity,
 		Migrate: func(m *pb.Migration) error {
-			return bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout, m, nil)
+			return bus.Call(ctx, s.Bus, s.Subjects.Migrate(), migrateTimeout, m, nil)
 		},
 	}.Enter()
 }
@@ -140,7 +141,7 @@ func (s *service) leave(ctx context.Context, presence *pb.Presence) (*emptypb.Em
 		source := sourceOf(character)
 		source.Session = presence.Connection.Session
 		source.Kicked = session.GetKicked()
-		return bus.Call(ctx, s.Conn, s.Subjects.Migrate(), migrateTimeout,
+		return bus.Call(ctx, s.Bus, s.Subjects.Migrate(), migrateTimeout,
 			&pb.Migration{Cause: migration.CauseLogout, Target: &pb.Holder{Vault: presence.Player}, Sources: []*pb.Source{source}}, nil)
 	})
 	if refusal.Code(err) == refusal.LogoutDelayed {

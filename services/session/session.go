@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
@@ -89,12 +90,12 @@ func Run(ctx context.Context, config Config) error {
 		s.Every(time.Second, func(ctx context.Context) { s.verifier.Refresh(ctx, s.Log) })
 	}
 	err = errors.Join(
-		proc.Handle(s.Process, "vault", s.Subjects.Vault(), s.vault.Call),
-		proc.Handle(s.Process, "join", s.Subjects.Join(), s.join),
-		proc.Handle(s.Process, "leave", s.Subjects.Leave(), s.leave),
-		proc.Handle(s.Process, "players", s.Subjects.Console("players"), s.players),
-		proc.Handle(s.Process, "transfer", s.Subjects.Console("transfer"), s.transfer),
-		proc.Handle(s.Process, "broadcast", s.Subjects.Console("broadcast"), s.broadcast),
+		node.Handle(s.Node, "vault", s.Subjects.Vault(), s.vault.Call),
+		node.Handle(s.Node, "join", s.Subjects.Join(), s.join),
+		node.Handle(s.Node, "leave", s.Subjects.Leave(), s.leave),
+		node.Handle(s.Node, "players", s.Subjects.Console("players"), s.players),
+		node.Handle(s.Node, "transfer", s.Subjects.Console("transfer"), s.transfer),
+		node.Handle(s.Node, "broadcast", s.Subjects.Console("broadcast"), s.broadcast),
 		s.serveCharacters(),
 		s.Ready(ctx, listener.Addr().String()),
 	)
@@ -120,18 +121,18 @@ func newService(config Config) (s *service, err error) {
 
 func (s *service) load(ctx context.Context) (err error) {
 	s.vault = vault.Vault{Players: s.Store.Players, Migrations: s.Store.Migrations}
-	if s.ids, err = catalog.NewIDs(ctx, s.Process); err != nil {
+	if s.ids, err = catalog.NewIDs(ctx, s.Node); err != nil {
 		return err
 	}
-	if s.world, err = catalog.FollowWorld(ctx, s.Process, nil); err != nil {
+	if s.world, err = catalog.FollowWorld(ctx, s.Node, nil); err != nil {
 		return err
 	}
-	if s.atlas, err = catalog.FollowMaps(ctx, s.Process, nil); err != nil {
+	if s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil); err != nil {
 		return err
 	}
-	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Process); err != nil {
+	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Node); err != nil {
 		return err
 	}
-	s.sessions, err = catalog.Follow(ctx, s.Process, s.Store.Players, sessionPrefix+"*", decodeSession, nil)
+	s.sessions, err = catalog.Follow(ctx, s.Node, s.Store.Players, sessionPrefix+"*", decodeSession, nil)
 	return err
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/tracing"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
@@ -40,7 +39,7 @@ func decodeSession(entry store.Entry) (*pb.Session, error) {
 // editSession changes an account's session by compare-and-set. edit gets nil if there is none,
 // and returns nil to leave things as they are.
 func (s *service) editSession(ctx context.Context, account string, edit func(*pb.Session) (*pb.Session, error)) (*pb.Session, error) {
-	nonce := proc.NewID(12)
+	nonce := s.NewID(12)
 	entry, err := store.Update(ctx, s.Store.Players, sessionPrefix+account, func(current store.Entry) (_ []byte, err error) {
 		var session *pb.Session
 		if current.Value != nil {
@@ -123,7 +122,7 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 	}
 	if previous != nil && previous.Player != who.player {
 		old := &pb.Presence{Player: previous.Player, Connection: &pb.Connection{Account: who.account, Session: previous.Number}}
-		bus.Publish(s.Conn, s.Subjects.Leave(), old)
+		bus.Publish(s.Bus, s.Subjects.Leave(), old)
 	}
 	answer, err := s.issueToken(ctx, gateways, who.account, session, previous != nil)
 	if err != nil {
@@ -192,12 +191,12 @@ func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswe
 }
 
 func (s *service) kick(account string, newest *pb.Session) {
-	bus.Publish(s.Conn, s.Subjects.Kick(), &pb.Kick{Account: account, BeforeSession: newest.Number, Reason: errReplaced.Code, Message: errReplaced.Message})
+	bus.Publish(s.Bus, s.Subjects.Kick(), &pb.Kick{Account: account, BeforeSession: newest.Number, Reason: errReplaced.Code, Message: errReplaced.Message})
 }
 
 func (s *service) announce(kind string, session *pb.Session) {
 	s.Count(kind+"s", 1)
-	bus.Publish(s.Conn, s.Subjects.Event("session"), &schemas.SessionEvent{Kind: kind, Player: session.Player, Name: session.Name})
+	bus.Publish(s.Bus, s.Subjects.Event("session"), &schemas.SessionEvent{Kind: kind, Player: session.Player, Name: session.Name})
 }
 
 // expire frees the places of logins that never connected, and of logouts that a crash cut short.

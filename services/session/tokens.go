@@ -5,11 +5,11 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 var errNoGateway = refusal.New(refusal.Unavailable, "no gateway is running")
@@ -20,7 +20,7 @@ func (s *service) gateways(ctx context.Context) (ids []string, err error) {
 	// A gateway that has only just started may not be in the roster yet.
 	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 	defer cancel()
-	for backoff := new(store.Backoff); ; {
+	for backoff := new(task.Backoff); ; {
 		for _, beat := range catalog.Fresh(s.roster, s.Clock.Now()) {
 			if beat.Service == "gateway" {
 				ids = append(ids, beat.Id)
@@ -46,7 +46,7 @@ func (s *service) issueToken(ctx context.Context, gateways []string, account str
 	var refused error = errNoGateway
 	for _, gateway := range gateways {
 		var token pb.Token
-		err := bus.Call(ctx, s.Conn, s.Subjects.Token(gateway), time.Second, request, &token)
+		err := bus.Call(ctx, s.Bus, s.Subjects.Token(gateway), time.Second, request, &token)
 		if err == nil {
 			return &loginAnswer{PlayerID: session.Player, Token: token.Token, WebsocketURL: token.WebsocketUrl}, nil
 		} else if refusal.Code(err) != refusal.Unavailable {

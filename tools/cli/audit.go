@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
@@ -48,7 +48,7 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	if err != nil {
 		return found, err
 	}
-	alarm, err := bus.AskAlarm(ctx, client.Conn, client.World)
+	alarm, err := natsbus.AskAlarm(ctx, client.Conn, client.World)
 	if err != nil {
 		return found, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/tools/internal/ops/backup"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
@@ -63,7 +63,7 @@ Services wait until a restore is whole, and one that was cut short can be run ag
 		if err != nil {
 			return err
 		}
-		nc, err := bus.Connect(t.natsURL, "areamesh restore", slog.New(slog.DiscardHandler))
+		nc, err := natsbus.Connect(t.natsURL, "areamesh restore", slog.New(slog.DiscardHandler))
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/ops/dashboard"
@@ -96,7 +96,7 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 		return err
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s play=%s dashboard=%s\n",
-		world.Name, world.Gateway, bus.Redact(world.NatsURL), world.LoginURL, world.PagesURL, world.DashboardURL)
+		world.Name, world.Gateway, natsbus.Redact(world.NatsURL), world.LoginURL, world.PagesURL, world.DashboardURL)
 	fmt.Fprintf(cmd.ErrOrStderr(), "Open %s in a browser to play, and %s to watch.\n", world.PagesURL, world.DashboardURL)
 	if world.GeneratedPassword != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "For this run, the dashboard takes any user name and the password %s\n", world.GeneratedPassword)

@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
@@ -53,12 +53,12 @@ func (t *target) resolve(portGiven bool) error {
 		source, t.natsURL = "AREAMESH_NATS_URL", os.Getenv("AREAMESH_NATS_URL")
 	}
 	t.natsURL = cmp.Or(t.natsURL, fmt.Sprintf("nats://127.0.0.1:%d", t.port+dev.NATSOffset))
-	if err := bus.CheckURLs(t.natsURL); err != nil {
+	if err := natsbus.CheckURLs(t.natsURL); err != nil {
 		return usagef("%s: %w", source, err)
 	}
 	t.loginURL = cmp.Or(strings.TrimRight(t.loginURL, "/"), fmt.Sprintf("http://127.0.0.1:%d", t.port+dev.LoginOffset))
 	if u, err := url.Parse(t.loginURL); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return usagef("--login: %q is not a URL such as http://127.0.0.1:27022", bus.Redact(t.loginURL))
+		return usagef("--login: %q is not a URL such as http://127.0.0.1:27022", natsbus.Redact(t.loginURL))
 	}
 	t.worldName = cmp.Or(t.worldName, os.Getenv("AREAMESH_WORLD_NAME"))
 	return nil
@@ -73,8 +73,8 @@ func checkPort(port, lowest int) error {
 
 // connect finds the world. The caller closes the client's Conn.
 func (t *target) connect(ctx context.Context) (console.Client, error) {
-	nc, err := bus.Connect(t.natsURL, "areamesh console", slog.New(slog.DiscardHandler))
-	if errors.Is(err, bus.ErrAccess) {
+	nc, err := natsbus.Connect(t.natsURL, "areamesh console", slog.New(slog.DiscardHandler))
+	if errors.Is(err, natsbus.ErrAccess) {
 		return console.Client{}, err
 	} else if err != nil {
 		return console.Client{}, fmt.Errorf("%w; is the world running?", err)
@@ -93,7 +93,7 @@ func (t *target) chooseWorld(ctx context.Context, nc *nats.Conn) (string, error)
 	case err != nil:
 		return "", err
 	case len(names) == 0:
-		return "", fmt.Errorf("NATS at %s holds no world yet; scene-room creates it", bus.Redact(t.natsURL))
+		return "", fmt.Errorf("NATS at %s holds no world yet; scene-room creates it", natsbus.Redact(t.natsURL))
 	case t.worldName == "" && len(names) > 1:
 		return "", usagef("NATS holds the worlds %s; choose one with --world-name", strings.Join(names, ", "))
 	case t.worldName != "" && !slices.Contains(names, t.worldName):

@@ -10,7 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -18,7 +18,7 @@ import (
 type Atlas = Cache[pb.RoomMap]
 
 // FollowMaps returns the atlas. notify is as for Follow.
-func FollowMaps(ctx context.Context, p *proc.Process, notify func(room string)) (*Atlas, error) {
+func FollowMaps(ctx context.Context, p *node.Node, notify func(room string)) (*Atlas, error) {
 	return Follow(ctx, p, p.Store.Areas, "", Decode[pb.RoomMap], notify)
 }
 
@@ -80,7 +80,7 @@ func UntilTick(tickRate int, now time.Time) time.Duration {
 type Roster = Cache[pb.Heartbeat]
 
 // FollowHeartbeats returns the roster.
-func FollowHeartbeats(ctx context.Context, p *proc.Process) (*Roster, error) {
+func FollowHeartbeats(ctx context.Context, p *node.Node) (*Roster, error) {
 	return Follow(ctx, p, p.Store.Heartbeats, "", Decode[pb.Heartbeat], nil)
 }
 

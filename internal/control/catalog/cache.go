@@ -7,10 +7,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -28,6 +30,7 @@ type Cache[T any] struct {
 	// seen is the highest revision that the watcher has delivered.
 	seen    uint64
 	changed chan struct{}
+	signal  task.Signal
 	notify  func(key string)
 }
 
@@ -47,11 +50,11 @@ func Decode[T any, PT interface {
 
 // Follow returns a cache once it is loaded. notify, if not nil, hears of every key that changes,
 // those of the first load included, on some other goroutine.
-func Follow[T any](ctx context.Context, p *proc.Process, bucket Watchable, filter string,
+func Follow[T any](ctx context.Context, p *node.Node, bucket Watchable, filter string,
 	decode func(store.Entry) (*T, error), notify func(key string),
 ) (*Cache[T], error) {
 	c := &Cache[T]{entries: map[string]cached[T]{}, changed: make(chan struct{}), notify: notify}
-	loaded := make(chan struct{})
+	var loaded atomic.Bool
 	apply := func(entry store.Entry) {
 		var value *T
 		if !entry.Deleted {
@@ -63,13 +66,15 @@ func Follow[T any](ctx context.Context, p *proc.Process, bucket Watchable, filte
 		}
 		c.put(entry.Key, value, entry.Revision, true)
 	}
-	p.Go(func(ctx context.Context) { bucket.Watch(ctx, filter, apply, sync.OnceFunc(func() { close(loaded) })) })
-	select {
-	case <-loaded:
-		return c, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	synced := func() {
+		loaded.Store(true)
+		c.signal.Raise()
 	}
+	p.Go(func(ctx context.Context) { bucket.Watch(ctx, filter, apply, synced) })
+	if err := c.signal.Until(ctx, loaded.Load); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 func (c *Cache[T]) put(key string, value *T, revision uint64, watched bool) {
@@ -89,6 +94,7 @@ func (c *Cache[T]) put(key string, value *T, revision uint64, watched bool) {
 	close(c.changed)
 	c.changed = make(chan struct{})
 	c.lock.Unlock()
+	c.signal.Raise()
 	if fresh && c.notify != nil {
 		c.notify(key)
 	}
@@ -142,17 +148,14 @@ func (c *Cache[T]) Changed() <-chan struct{} {
 
 // Reach waits until the watcher has delivered a revision.
 func (c *Cache[T]) Reach(ctx context.Context, revision uint64) error {
-	for {
+	return c.Until(ctx, func() bool {
 		c.lock.RLock()
-		seen, changed := c.seen, c.changed
-		c.lock.RUnlock()
-		if seen >= revision {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		defer c.lock.RUnlock()
+		return c.seen >= revision
+	})
+}
+
+// Until waits for a condition, which it looks at after each change of the cache.
+func (c *Cache[T]) Until(ctx context.Context, holds func() bool) error {
+	return c.signal.Until(ctx, holds)
 }

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -17,7 +17,7 @@ const idBlock = 1 << 20
 // IDs hands out entity ids from blocks of the world's counter. A block is reserved before any of
 // its ids is used and dies with its process, so no id is ever issued twice.
 type IDs struct {
-	process   *proc.Process
+	process   *node.Node
 	lock      sync.Mutex
 	next, end uint64
 	spare     uint64
@@ -25,7 +25,7 @@ type IDs struct {
 }
 
 // NewIDs waits for a first block.
-func NewIDs(ctx context.Context, p *proc.Process) (*IDs, error) {
+func NewIDs(ctx context.Context, p *node.Node) (*IDs, error) {
 	ids := &IDs{process: p}
 	return ids, ids.reserve(ctx)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -95,13 +95,13 @@ func WriteHeader(ctx context.Context, rooms store.Bucket, header *pb.WorldFile, 
 
 // FollowWorld waits for the world file and returns a function that gives the one in force.
 // notify, if not nil, hears of each later one.
-func FollowWorld(ctx context.Context, p *proc.Process, notify func()) (func() *worldfile.World, error) {
+func FollowWorld(ctx context.Context, p *node.Node, notify func()) (func() *worldfile.World, error) {
 	var current atomic.Pointer[StoredWorld]
 	load := func(ctx context.Context) error {
 		return p.Await(ctx, "the world file", func() error {
 			stored, err := ReadWorld(ctx, p.Store.Rooms)
 			if _, unreadable := errors.AsType[worldfile.Problems](err); unreadable {
-				return proc.Fatal(err)
+				return node.Fatal(err)
 			} else if err != nil {
 				return err
 			}

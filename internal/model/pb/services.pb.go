@@ -4,7 +4,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12-devel
 // 	protoc        (unknown)
-// source: internal/pb/services.proto
+// source: internal/model/pb/services.proto
 
 package pb
 
@@ -44,7 +44,7 @@ type HolderCall struct {
 
 func (x *HolderCall) Reset() {
 	*x = HolderCall{}
-	mi := &file_internal_pb_services_proto_msgTypes[0]
+	mi := &file_internal_model_pb_services_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -56,7 +56,7 @@ func (x *HolderCall) String() string {
 func (*HolderCall) ProtoMessage() {}
 
 func (x *HolderCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[0]
+	mi := &file_internal_model_pb_services_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -69,7 +69,7 @@ func (x *HolderCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderCall.ProtoReflect.Descriptor instead.
 func (*HolderCall) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{0}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *HolderCall) GetHolder() *Holder {
@@ -210,7 +210,7 @@ type ReleaseCall struct {
 
 func (x *ReleaseCall) Reset() {
 	*x = ReleaseCall{}
-	mi := &file_internal_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -222,7 +222,7 @@ func (x *ReleaseCall) String() string {
 func (*ReleaseCall) ProtoMessage() {}
 
 func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -235,7 +235,7 @@ func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseCall.ProtoReflect.Descriptor instead.
 func (*ReleaseCall) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *ReleaseCall) GetMigration() string {
@@ -287,7 +287,7 @@ type ClaimCheck struct {
 
 func (x *ClaimCheck) Reset() {
 	*x = ClaimCheck{}
-	mi := &file_internal_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -299,7 +299,7 @@ func (x *ClaimCheck) String() string {
 func (*ClaimCheck) ProtoMessage() {}
 
 func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -312,7 +312,7 @@ func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimCheck.ProtoReflect.Descriptor instead.
 func (*ClaimCheck) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ClaimCheck) GetClaim() uint64 {
@@ -356,7 +356,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_internal_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +368,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +381,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Mail) GetOrigin() *Holder {
@@ -425,7 +425,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_internal_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -437,7 +437,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -450,7 +450,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Receipt) GetFrom() uint64 {
@@ -492,7 +492,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_internal_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +504,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +517,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Attach) GetEntity() uint64 {
@@ -550,7 +550,7 @@ type HolderAnswer struct {
 
 func (x *HolderAnswer) Reset() {
 	*x = HolderAnswer{}
-	mi := &file_internal_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +562,7 @@ func (x *HolderAnswer) String() string {
 func (*HolderAnswer) ProtoMessage() {}
 
 func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +575,7 @@ func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderAnswer.ProtoReflect.Descriptor instead.
 func (*HolderAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HolderAnswer) GetRefusal() string {
@@ -631,7 +631,7 @@ type Presence struct {
 
 func (x *Presence) Reset() {
 	*x = Presence{}
-	mi := &file_internal_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +643,7 @@ func (x *Presence) String() string {
 func (*Presence) ProtoMessage() {}
 
 func (x *Presence) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +656,7 @@ func (x *Presence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Presence.ProtoReflect.Descriptor instead.
 func (*Presence) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Presence) GetPlayer() string {
@@ -684,7 +684,7 @@ type TokenRequest struct {
 
 func (x *TokenRequest) Reset() {
 	*x = TokenRequest{}
-	mi := &file_internal_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +696,7 @@ func (x *TokenRequest) String() string {
 func (*TokenRequest) ProtoMessage() {}
 
 func (x *TokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +709,7 @@ func (x *TokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
 func (*TokenRequest) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TokenRequest) GetPresence() *Presence {
@@ -736,7 +736,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_internal_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +748,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +761,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Token) GetToken() []byte {
@@ -791,7 +791,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +803,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +816,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Kick) GetAccount() string {
@@ -871,7 +871,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +883,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +896,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -1002,7 +1002,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1014,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1027,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -1088,7 +1088,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1100,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1113,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -1137,7 +1137,7 @@ type JourneyCall struct {
 
 func (x *JourneyCall) Reset() {
 	*x = JourneyCall{}
-	mi := &file_internal_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1149,7 @@ func (x *JourneyCall) String() string {
 func (*JourneyCall) ProtoMessage() {}
 
 func (x *JourneyCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1162,7 @@ func (x *JourneyCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
 func (*JourneyCall) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *JourneyCall) GetFrom() *Holder {
@@ -1210,7 +1210,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1222,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1235,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -1255,7 +1255,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1267,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1280,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -1301,7 +1301,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1313,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1326,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -1353,7 +1353,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1365,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1378,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -1410,7 +1410,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1422,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1435,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -1494,11 +1494,11 @@ func (x *AreaReport) GetHost() string {
 	return ""
 }
 
-var File_internal_pb_services_proto protoreflect.FileDescriptor
+var File_internal_model_pb_services_proto protoreflect.FileDescriptor
 
-const file_internal_pb_services_proto_rawDesc = "" +
+const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x18internal/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xb3\x03\n" +
+	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xb3\x03\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
@@ -1617,22 +1617,22 @@ const file_internal_pb_services_proto_rawDesc = "" +
 	"\n" +
 	"ExitsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
 
 var (
-	file_internal_pb_services_proto_rawDescOnce sync.Once
-	file_internal_pb_services_proto_rawDescData []byte
+	file_internal_model_pb_services_proto_rawDescOnce sync.Once
+	file_internal_model_pb_services_proto_rawDescData []byte
 )
 
-func file_internal_pb_services_proto_rawDescGZIP() []byte {
-	file_internal_pb_services_proto_rawDescOnce.Do(func() {
-		file_internal_pb_services_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_internal_pb_services_proto_rawDesc), len(file_internal_pb_services_proto_rawDesc)))
+func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
+	file_internal_model_pb_services_proto_rawDescOnce.Do(func() {
+		file_internal_model_pb_services_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)))
 	})
-	return file_internal_pb_services_proto_rawDescData
+	return file_internal_model_pb_services_proto_rawDescData
 }
 
-var file_internal_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
-var file_internal_pb_services_proto_goTypes = []any{
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_internal_model_pb_services_proto_goTypes = []any{
 	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
 	(*ReleaseCall)(nil),        // 1: areamesh.internal.v1.ReleaseCall
 	(*ClaimCheck)(nil),         // 2: areamesh.internal.v1.ClaimCheck
@@ -1667,7 +1667,7 @@ var file_internal_pb_services_proto_goTypes = []any{
 	(*Journey)(nil),            // 31: areamesh.internal.v1.Journey
 	(*Place)(nil),              // 32: areamesh.internal.v1.Place
 }
-var file_internal_pb_services_proto_depIdxs = []int32{
+var file_internal_model_pb_services_proto_depIdxs = []int32{
 	21, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
 	22, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
@@ -1702,13 +1702,13 @@ var file_internal_pb_services_proto_depIdxs = []int32{
 	0,  // [0:27] is the sub-list for field type_name
 }
 
-func init() { file_internal_pb_services_proto_init() }
-func file_internal_pb_services_proto_init() {
-	if File_internal_pb_services_proto != nil {
+func init() { file_internal_model_pb_services_proto_init() }
+func file_internal_model_pb_services_proto_init() {
+	if File_internal_model_pb_services_proto != nil {
 		return
 	}
-	file_internal_pb_stored_proto_init()
-	file_internal_pb_services_proto_msgTypes[0].OneofWrappers = []any{
+	file_internal_model_pb_stored_proto_init()
+	file_internal_model_pb_services_proto_msgTypes[0].OneofWrappers = []any{
 		(*HolderCall_Seat)(nil),
 		(*HolderCall_Release)(nil),
 		(*HolderCall_Settle)(nil),
@@ -1721,17 +1721,17 @@ func file_internal_pb_services_proto_init() {
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_services_proto_rawDesc), len(file_internal_pb_services_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
-		GoTypes:           file_internal_pb_services_proto_goTypes,
-		DependencyIndexes: file_internal_pb_services_proto_depIdxs,
-		MessageInfos:      file_internal_pb_services_proto_msgTypes,
+		GoTypes:           file_internal_model_pb_services_proto_goTypes,
+		DependencyIndexes: file_internal_model_pb_services_proto_depIdxs,
+		MessageInfos:      file_internal_model_pb_services_proto_msgTypes,
 	}.Build()
-	File_internal_pb_services_proto = out.File
-	file_internal_pb_services_proto_goTypes = nil
-	file_internal_pb_services_proto_depIdxs = nil
+	File_internal_model_pb_services_proto = out.File
+	file_internal_model_pb_services_proto_goTypes = nil
+	file_internal_model_pb_services_proto_depIdxs = nil
 }

@@ -5,7 +5,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12-devel
 // 	protoc        (unknown)
-// source: internal/pb/stored.proto
+// source: internal/model/pb/stored.proto
 
 package pb
 
@@ -59,11 +59,11 @@ func (x Entity_Use) String() string {
 }
 
 func (Entity_Use) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[0].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[0].Descriptor()
 }
 
 func (Entity_Use) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[0]
+	return &file_internal_model_pb_stored_proto_enumTypes[0]
 }
 
 func (x Entity_Use) Number() protoreflect.EnumNumber {
@@ -72,7 +72,7 @@ func (x Entity_Use) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Entity_Use.Descriptor instead.
 func (Entity_Use) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{0, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{0, 0}
 }
 
 type Parcel_Kind int32
@@ -134,11 +134,11 @@ func (x Parcel_Kind) String() string {
 }
 
 func (Parcel_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[1].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[1].Descriptor()
 }
 
 func (Parcel_Kind) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[1]
+	return &file_internal_model_pb_stored_proto_enumTypes[1]
 }
 
 func (x Parcel_Kind) Number() protoreflect.EnumNumber {
@@ -147,7 +147,7 @@ func (x Parcel_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parcel_Kind.Descriptor instead.
 func (Parcel_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{9, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9, 0}
 }
 
 type Migration_Status int32
@@ -183,11 +183,11 @@ func (x Migration_Status) String() string {
 }
 
 func (Migration_Status) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[2].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[2].Descriptor()
 }
 
 func (Migration_Status) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[2]
+	return &file_internal_model_pb_stored_proto_enumTypes[2]
 }
 
 func (x Migration_Status) Number() protoreflect.EnumNumber {
@@ -196,7 +196,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23, 0}
 }
 
 type MapArea_State int32
@@ -238,11 +238,11 @@ func (x MapArea_State) String() string {
 }
 
 func (MapArea_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[3].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[3].Descriptor()
 }
 
 func (MapArea_State) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[3]
+	return &file_internal_model_pb_stored_proto_enumTypes[3]
 }
 
 func (x MapArea_State) Number() protoreflect.EnumNumber {
@@ -251,7 +251,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29, 0}
 }
 
 type Session_Stage int32
@@ -287,11 +287,11 @@ func (x Session_Stage) String() string {
 }
 
 func (Session_Stage) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_stored_proto_enumTypes[4].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[4].Descriptor()
 }
 
 func (Session_Stage) Type() protoreflect.EnumType {
-	return &file_internal_pb_stored_proto_enumTypes[4]
+	return &file_internal_model_pb_stored_proto_enumTypes[4]
 }
 
 func (x Session_Stage) Number() protoreflect.EnumNumber {
@@ -300,7 +300,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32, 0}
 }
 
 type Entity struct {
@@ -350,7 +350,7 @@ type Entity struct {
 
 func (x *Entity) Reset() {
 	*x = Entity{}
-	mi := &file_internal_pb_stored_proto_msgTypes[0]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +362,7 @@ func (x *Entity) String() string {
 func (*Entity) ProtoMessage() {}
 
 func (x *Entity) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[0]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +375,7 @@ func (x *Entity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entity.ProtoReflect.Descriptor instead.
 func (*Entity) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *Entity) GetId() uint64 {
@@ -593,7 +593,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +605,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +618,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Share) GetSender() string {
@@ -645,7 +645,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +657,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +670,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Timer) GetName() string {
@@ -700,7 +700,7 @@ type Mount struct {
 
 func (x *Mount) Reset() {
 	*x = Mount{}
-	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +712,7 @@ func (x *Mount) String() string {
 func (*Mount) ProtoMessage() {}
 
 func (x *Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +725,7 @@ func (x *Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mount.ProtoReflect.Descriptor instead.
 func (*Mount) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Mount) GetParent() uint64 {
@@ -760,7 +760,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +772,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +785,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Route) GetWaypoints() []*schemas.Vector {
@@ -814,7 +814,7 @@ type Footprint struct {
 
 func (x *Footprint) Reset() {
 	*x = Footprint{}
-	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +826,7 @@ func (x *Footprint) String() string {
 func (*Footprint) ProtoMessage() {}
 
 func (x *Footprint) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +839,7 @@ func (x *Footprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
 func (*Footprint) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Footprint) GetTick() uint64 {
@@ -879,7 +879,7 @@ type Sender struct {
 
 func (x *Sender) Reset() {
 	*x = Sender{}
-	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +891,7 @@ func (x *Sender) String() string {
 func (*Sender) ProtoMessage() {}
 
 func (x *Sender) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +904,7 @@ func (x *Sender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sender.ProtoReflect.Descriptor instead.
 func (*Sender) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Sender) GetId() uint64 {
@@ -972,7 +972,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +984,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +997,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Letter) GetFrom() *Sender {
@@ -1075,7 +1075,7 @@ type Heard struct {
 
 func (x *Heard) Reset() {
 	*x = Heard{}
-	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1087,7 @@ func (x *Heard) String() string {
 func (*Heard) ProtoMessage() {}
 
 func (x *Heard) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1100,7 @@ func (x *Heard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heard.ProtoReflect.Descriptor instead.
 func (*Heard) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Heard) GetFrom() uint64 {
@@ -1151,7 +1151,7 @@ type Parcel struct {
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1163,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1176,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Parcel) GetFrom() *Sender {
@@ -1274,7 +1274,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1286,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1299,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Reason) GetCode() string {
@@ -1327,7 +1327,7 @@ type Baton struct {
 
 func (x *Baton) Reset() {
 	*x = Baton{}
-	mi := &file_internal_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1339,7 @@ func (x *Baton) String() string {
 func (*Baton) ProtoMessage() {}
 
 func (x *Baton) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1352,7 @@ func (x *Baton) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baton.ProtoReflect.Descriptor instead.
 func (*Baton) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Baton) GetPlayer() uint64 {
@@ -1384,7 +1384,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1396,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1409,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Claim) GetOutcome() *Parcel {
@@ -1468,7 +1468,7 @@ type Player struct {
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1480,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1493,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Player) GetName() string {
@@ -1627,7 +1627,7 @@ type Logout struct {
 
 func (x *Logout) Reset() {
 	*x = Logout{}
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1639,7 +1639,7 @@ func (x *Logout) String() string {
 func (*Logout) ProtoMessage() {}
 
 func (x *Logout) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1652,7 +1652,7 @@ func (x *Logout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Logout.ProtoReflect.Descriptor instead.
 func (*Logout) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Logout) GetSinceUnixMs() int64 {
@@ -1679,7 +1679,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +1691,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +1704,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Place) GetRoom() string {
@@ -1747,7 +1747,7 @@ type Journey struct {
 
 func (x *Journey) Reset() {
 	*x = Journey{}
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +1759,7 @@ func (x *Journey) String() string {
 func (*Journey) ProtoMessage() {}
 
 func (x *Journey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +1772,7 @@ func (x *Journey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journey.ProtoReflect.Descriptor instead.
 func (*Journey) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Journey) GetId() uint64 {
@@ -1858,7 +1858,7 @@ type RoomState struct {
 
 func (x *RoomState) Reset() {
 	*x = RoomState{}
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +1870,7 @@ func (x *RoomState) String() string {
 func (*RoomState) ProtoMessage() {}
 
 func (x *RoomState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +1883,7 @@ func (x *RoomState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
 func (*RoomState) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RoomState) GetOwner() string {
@@ -1959,7 +1959,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +1971,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +1984,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -2057,7 +2057,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2069,7 +2069,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2082,7 +2082,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -2183,7 +2183,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2195,7 +2195,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2208,7 +2208,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Seat) GetMigration() string {
@@ -2258,7 +2258,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2270,7 +2270,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2283,7 +2283,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -2327,7 +2327,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +2339,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +2352,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Holder) GetArea() string {
@@ -2395,7 +2395,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2407,7 +2407,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2420,7 +2420,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Migration) GetId() string {
@@ -2517,7 +2517,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2529,7 +2529,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2542,7 +2542,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -2648,7 +2648,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2660,7 +2660,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2673,7 +2673,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -2708,7 +2708,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2720,7 +2720,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2733,7 +2733,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -2766,7 +2766,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2778,7 +2778,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2791,7 +2791,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -2838,7 +2838,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +2850,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +2863,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -2925,7 +2925,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2937,7 +2937,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2950,7 +2950,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *MapArea) GetId() string {
@@ -3056,7 +3056,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3068,7 +3068,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3081,7 +3081,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3136,7 +3136,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3148,7 +3148,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3161,7 +3161,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -3200,7 +3200,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3212,7 +3212,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3225,7 +3225,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -3339,7 +3339,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3351,7 +3351,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3364,7 +3364,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -3453,7 +3453,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3465,7 +3465,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3478,7 +3478,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -3581,7 +3581,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3593,7 +3593,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3606,7 +3606,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -3686,11 +3686,11 @@ func (x *AreaLoad) GetTickPeakMs() float64 {
 	return 0
 }
 
-var File_internal_pb_stored_proto protoreflect.FileDescriptor
+var File_internal_model_pb_stored_proto protoreflect.FileDescriptor
 
-const file_internal_pb_stored_proto_rawDesc = "" +
+const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x9f\t\n" +
+	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x9f\t\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -4046,23 +4046,23 @@ const file_internal_pb_stored_proto_rawDesc = "" +
 	" \x01(\x01R\n" +
 	"tickMeanMs\x12 \n" +
 	"\ftick_peak_ms\x18\v \x01(\x01R\n" +
-	"tickPeakMsB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"tickPeakMsB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
 
 var (
-	file_internal_pb_stored_proto_rawDescOnce sync.Once
-	file_internal_pb_stored_proto_rawDescData []byte
+	file_internal_model_pb_stored_proto_rawDescOnce sync.Once
+	file_internal_model_pb_stored_proto_rawDescData []byte
 )
 
-func file_internal_pb_stored_proto_rawDescGZIP() []byte {
-	file_internal_pb_stored_proto_rawDescOnce.Do(func() {
-		file_internal_pb_stored_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_internal_pb_stored_proto_rawDesc), len(file_internal_pb_stored_proto_rawDesc)))
+func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
+	file_internal_model_pb_stored_proto_rawDescOnce.Do(func() {
+		file_internal_model_pb_stored_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)))
 	})
-	return file_internal_pb_stored_proto_rawDescData
+	return file_internal_model_pb_stored_proto_rawDescData
 }
 
-var file_internal_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
-var file_internal_pb_stored_proto_goTypes = []any{
+var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
 	(Migration_Status)(0),             // 2: areamesh.internal.v1.Migration.Status
@@ -4117,7 +4117,7 @@ var file_internal_pb_stored_proto_goTypes = []any{
 	(*schemas.Request_RoomEnter)(nil), // 51: areamesh.v1.Request.RoomEnter
 	(*schemas.RoomInfo)(nil),          // 52: areamesh.v1.RoomInfo
 }
-var file_internal_pb_stored_proto_depIdxs = []int32{
+var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	42, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
 	43, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
 	18, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
@@ -4188,27 +4188,27 @@ var file_internal_pb_stored_proto_depIdxs = []int32{
 	0,  // [0:63] is the sub-list for field type_name
 }
 
-func init() { file_internal_pb_stored_proto_init() }
-func file_internal_pb_stored_proto_init() {
-	if File_internal_pb_stored_proto != nil {
+func init() { file_internal_model_pb_stored_proto_init() }
+func file_internal_model_pb_stored_proto_init() {
+	if File_internal_model_pb_stored_proto != nil {
 		return
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_stored_proto_rawDesc), len(file_internal_pb_stored_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
 			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
-		GoTypes:           file_internal_pb_stored_proto_goTypes,
-		DependencyIndexes: file_internal_pb_stored_proto_depIdxs,
-		EnumInfos:         file_internal_pb_stored_proto_enumTypes,
-		MessageInfos:      file_internal_pb_stored_proto_msgTypes,
+		GoTypes:           file_internal_model_pb_stored_proto_goTypes,
+		DependencyIndexes: file_internal_model_pb_stored_proto_depIdxs,
+		EnumInfos:         file_internal_model_pb_stored_proto_enumTypes,
+		MessageInfos:      file_internal_model_pb_stored_proto_msgTypes,
 	}.Build()
-	File_internal_pb_stored_proto = out.File
-	file_internal_pb_stored_proto_goTypes = nil
-	file_internal_pb_stored_proto_depIdxs = nil
+	File_internal_model_pb_stored_proto = out.File
+	file_internal_model_pb_stored_proto_goTypes = nil
+	file_internal_model_pb_stored_proto_depIdxs = nil
 }

@@ -4,7 +4,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12-devel
 // 	protoc        (unknown)
-// source: internal/pb/tape.proto
+// source: internal/model/pb/tape.proto
 
 package pb
 
@@ -133,11 +133,11 @@ func (x TapeStep_Kind) String() string {
 }
 
 func (TapeStep_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_pb_tape_proto_enumTypes[0].Descriptor()
+	return file_internal_model_pb_tape_proto_enumTypes[0].Descriptor()
 }
 
 func (TapeStep_Kind) Type() protoreflect.EnumType {
-	return &file_internal_pb_tape_proto_enumTypes[0]
+	return &file_internal_model_pb_tape_proto_enumTypes[0]
 }
 
 func (x TapeStep_Kind) Number() protoreflect.EnumNumber {
@@ -146,7 +146,7 @@ func (x TapeStep_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TapeStep_Kind.Descriptor instead.
 func (TapeStep_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{3, 0}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{3, 0}
 }
 
 // A recorder's wish, which it must repeat.
@@ -161,7 +161,7 @@ type TapeLease struct {
 
 func (x *TapeLease) Reset() {
 	*x = TapeLease{}
-	mi := &file_internal_pb_tape_proto_msgTypes[0]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -173,7 +173,7 @@ func (x *TapeLease) String() string {
 func (*TapeLease) ProtoMessage() {}
 
 func (x *TapeLease) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[0]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -186,7 +186,7 @@ func (x *TapeLease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeLease.ProtoReflect.Descriptor instead.
 func (*TapeLease) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{0}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *TapeLease) GetRecorder() string {
@@ -227,7 +227,7 @@ type TapePiece struct {
 
 func (x *TapePiece) Reset() {
 	*x = TapePiece{}
-	mi := &file_internal_pb_tape_proto_msgTypes[1]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -239,7 +239,7 @@ func (x *TapePiece) String() string {
 func (*TapePiece) ProtoMessage() {}
 
 func (x *TapePiece) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[1]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -252,7 +252,7 @@ func (x *TapePiece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapePiece.ProtoReflect.Descriptor instead.
 func (*TapePiece) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *TapePiece) GetVersion() uint32 {
@@ -306,7 +306,7 @@ type TapeSteps struct {
 
 func (x *TapeSteps) Reset() {
 	*x = TapeSteps{}
-	mi := &file_internal_pb_tape_proto_msgTypes[2]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -318,7 +318,7 @@ func (x *TapeSteps) String() string {
 func (*TapeSteps) ProtoMessage() {}
 
 func (x *TapeSteps) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[2]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -331,7 +331,7 @@ func (x *TapeSteps) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeSteps.ProtoReflect.Descriptor instead.
 func (*TapeSteps) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TapeSteps) GetSteps() []*TapeStep {
@@ -358,7 +358,7 @@ type TapeStep struct {
 
 func (x *TapeStep) Reset() {
 	*x = TapeStep{}
-	mi := &file_internal_pb_tape_proto_msgTypes[3]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +370,7 @@ func (x *TapeStep) String() string {
 func (*TapeStep) ProtoMessage() {}
 
 func (x *TapeStep) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[3]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +383,7 @@ func (x *TapeStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeStep.ProtoReflect.Descriptor instead.
 func (*TapeStep) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TapeStep) GetKind() TapeStep_Kind {
@@ -442,7 +442,7 @@ type TapeStart struct {
 
 func (x *TapeStart) Reset() {
 	*x = TapeStart{}
-	mi := &file_internal_pb_tape_proto_msgTypes[4]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +454,7 @@ func (x *TapeStart) String() string {
 func (*TapeStart) ProtoMessage() {}
 
 func (x *TapeStart) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[4]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +467,7 @@ func (x *TapeStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeStart.ProtoReflect.Descriptor instead.
 func (*TapeStart) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TapeStart) GetMap() []byte {
@@ -516,7 +516,7 @@ type TapeSetting struct {
 
 func (x *TapeSetting) Reset() {
 	*x = TapeSetting{}
-	mi := &file_internal_pb_tape_proto_msgTypes[5]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -528,7 +528,7 @@ func (x *TapeSetting) String() string {
 func (*TapeSetting) ProtoMessage() {}
 
 func (x *TapeSetting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[5]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -541,7 +541,7 @@ func (x *TapeSetting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeSetting.ProtoReflect.Descriptor instead.
 func (*TapeSetting) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TapeSetting) GetSceneFile() uint64 {
@@ -570,7 +570,7 @@ type TapeCheck struct {
 
 func (x *TapeCheck) Reset() {
 	*x = TapeCheck{}
-	mi := &file_internal_pb_tape_proto_msgTypes[6]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +582,7 @@ func (x *TapeCheck) String() string {
 func (*TapeCheck) ProtoMessage() {}
 
 func (x *TapeCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[6]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +595,7 @@ func (x *TapeCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeCheck.ProtoReflect.Descriptor instead.
 func (*TapeCheck) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TapeCheck) GetArea() string {
@@ -634,7 +634,7 @@ type TapeState struct {
 
 func (x *TapeState) Reset() {
 	*x = TapeState{}
-	mi := &file_internal_pb_tape_proto_msgTypes[7]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -646,7 +646,7 @@ func (x *TapeState) String() string {
 func (*TapeState) ProtoMessage() {}
 
 func (x *TapeState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[7]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -659,7 +659,7 @@ func (x *TapeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeState.ProtoReflect.Descriptor instead.
 func (*TapeState) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TapeState) GetDigest() uint64 {
@@ -708,7 +708,7 @@ type TapeState_Newcomer struct {
 
 func (x *TapeState_Newcomer) Reset() {
 	*x = TapeState_Newcomer{}
-	mi := &file_internal_pb_tape_proto_msgTypes[8]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +720,7 @@ func (x *TapeState_Newcomer) String() string {
 func (*TapeState_Newcomer) ProtoMessage() {}
 
 func (x *TapeState_Newcomer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_pb_tape_proto_msgTypes[8]
+	mi := &file_internal_model_pb_tape_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +733,7 @@ func (x *TapeState_Newcomer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TapeState_Newcomer.ProtoReflect.Descriptor instead.
 func (*TapeState_Newcomer) Descriptor() ([]byte, []int) {
-	return file_internal_pb_tape_proto_rawDescGZIP(), []int{7, 0}
+	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *TapeState_Newcomer) GetPlace() uint32 {
@@ -757,11 +757,11 @@ func (x *TapeState_Newcomer) GetType() string {
 	return ""
 }
 
-var File_internal_pb_tape_proto protoreflect.FileDescriptor
+var File_internal_model_pb_tape_proto protoreflect.FileDescriptor
 
-const file_internal_pb_tape_proto_rawDesc = "" +
+const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
-	"\x16internal/pb/tape.proto\x12\x14areamesh.internal.v1\"Q\n" +
+	"\x1cinternal/model/pb/tape.proto\x12\x14areamesh.internal.v1\"Q\n" +
 	"\tTapeLease\x12\x1a\n" +
 	"\brecorder\x18\x01 \x01(\tR\brecorder\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
@@ -843,23 +843,23 @@ const file_internal_pb_tape_proto_rawDesc = "" +
 	"\bNewcomer\x12\x14\n" +
 	"\x05place\x18\x01 \x01(\rR\x05place\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x12\n" +
-	"\x04type\x18\x03 \x01(\tR\x04typeB*Z(github.com/areamesh/areamesh/internal/pbb\x06proto3"
+	"\x04type\x18\x03 \x01(\tR\x04typeB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
 
 var (
-	file_internal_pb_tape_proto_rawDescOnce sync.Once
-	file_internal_pb_tape_proto_rawDescData []byte
+	file_internal_model_pb_tape_proto_rawDescOnce sync.Once
+	file_internal_model_pb_tape_proto_rawDescData []byte
 )
 
-func file_internal_pb_tape_proto_rawDescGZIP() []byte {
-	file_internal_pb_tape_proto_rawDescOnce.Do(func() {
-		file_internal_pb_tape_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_internal_pb_tape_proto_rawDesc), len(file_internal_pb_tape_proto_rawDesc)))
+func file_internal_model_pb_tape_proto_rawDescGZIP() []byte {
+	file_internal_model_pb_tape_proto_rawDescOnce.Do(func() {
+		file_internal_model_pb_tape_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_internal_model_pb_tape_proto_rawDesc), len(file_internal_model_pb_tape_proto_rawDesc)))
 	})
-	return file_internal_pb_tape_proto_rawDescData
+	return file_internal_model_pb_tape_proto_rawDescData
 }
 
-var file_internal_pb_tape_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_pb_tape_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
-var file_internal_pb_tape_proto_goTypes = []any{
+var file_internal_model_pb_tape_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_internal_model_pb_tape_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_internal_model_pb_tape_proto_goTypes = []any{
 	(TapeStep_Kind)(0),         // 0: areamesh.internal.v1.TapeStep.Kind
 	(*TapeLease)(nil),          // 1: areamesh.internal.v1.TapeLease
 	(*TapePiece)(nil),          // 2: areamesh.internal.v1.TapePiece
@@ -871,7 +871,7 @@ var file_internal_pb_tape_proto_goTypes = []any{
 	(*TapeState)(nil),          // 8: areamesh.internal.v1.TapeState
 	(*TapeState_Newcomer)(nil), // 9: areamesh.internal.v1.TapeState.Newcomer
 }
-var file_internal_pb_tape_proto_depIdxs = []int32{
+var file_internal_model_pb_tape_proto_depIdxs = []int32{
 	4, // 0: areamesh.internal.v1.TapeSteps.steps:type_name -> areamesh.internal.v1.TapeStep
 	0, // 1: areamesh.internal.v1.TapeStep.kind:type_name -> areamesh.internal.v1.TapeStep.Kind
 	6, // 2: areamesh.internal.v1.TapeStart.setting:type_name -> areamesh.internal.v1.TapeSetting
@@ -883,28 +883,28 @@ var file_internal_pb_tape_proto_depIdxs = []int32{
 	0, // [0:4] is the sub-list for field type_name
 }
 
-func init() { file_internal_pb_tape_proto_init() }
-func file_internal_pb_tape_proto_init() {
-	if File_internal_pb_tape_proto != nil {
+func init() { file_internal_model_pb_tape_proto_init() }
+func file_internal_model_pb_tape_proto_init() {
+	if File_internal_model_pb_tape_proto != nil {
 		return
 	}
-	file_internal_pb_tape_proto_msgTypes[6].OneofWrappers = []any{}
+	file_internal_model_pb_tape_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_pb_tape_proto_rawDesc), len(file_internal_pb_tape_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_tape_proto_rawDesc), len(file_internal_model_pb_tape_proto_rawDesc)),
 			NumEnums:      1,
 			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
-		GoTypes:           file_internal_pb_tape_proto_goTypes,
-		DependencyIndexes: file_internal_pb_tape_proto_depIdxs,
-		EnumInfos:         file_internal_pb_tape_proto_enumTypes,
-		MessageInfos:      file_internal_pb_tape_proto_msgTypes,
+		GoTypes:           file_internal_model_pb_tape_proto_goTypes,
+		DependencyIndexes: file_internal_model_pb_tape_proto_depIdxs,
+		EnumInfos:         file_internal_model_pb_tape_proto_enumTypes,
+		MessageInfos:      file_internal_model_pb_tape_proto_msgTypes,
 	}.Build()
-	File_internal_pb_tape_proto = out.File
-	file_internal_pb_tape_proto_goTypes = nil
-	file_internal_pb_tape_proto_depIdxs = nil
+	File_internal_model_pb_tape_proto = out.File
+	file_internal_model_pb_tape_proto_goTypes = nil
+	file_internal_model_pb_tape_proto_depIdxs = nil
 }

@@ -1,4 +1,3 @@
-// Package bus is how processes talk over NATS: the subjects, and requests with Protocol Buffers.
 package bus
 
 import (
@@ -107,3 +106,13 @@ func (s Subjects) OpenRooms() string { return s.join("svc.rooms.list") }
 
 // Drain asks a host to hand its areas over.
 func (s Subjects) Drain(host string) string { return s.join("svc.drain." + host) }
+
+// Alarm is answered, with a refusal that gives the reason, by each process that has a storage alarm.
+// It lies among the pings, where no process id can take its place, since every id holds a dash.
+func (s Subjects) Alarm() string { return s.Ping("alarm") }
+
+// TapeLease carries pb.TapeLease to every host.
+func (s Subjects) TapeLease() string { return s.join("tape.lease") }
+
+// Tape carries pb.TapePiece to one recorder.
+func (s Subjects) Tape(recorder string) string { return s.join("tape.to." + recorder) }

@@ -12,29 +12,29 @@ import (
 	"github.com/areamesh/areamesh/internal/process/bus"
 )
 
-// Clock is the world's time. It is set once and then only counts, so a step of any machine's
+// clock is the world's time. It is set once and then only counts, so a step of any machine's
 // wall clock disturbs neither ticks nor sessions.
-type Clock struct {
+type clock struct {
 	base    time.Time
 	started time.Time
 }
 
 // Now returns the world's time.
-func (c *Clock) Now() time.Time { return c.base.Add(c.Uptime()) }
+func (c *clock) Now() time.Time { return c.base.Add(c.Uptime()) }
 
 // Uptime returns how long ago the clock was set.
-func (c *Clock) Uptime() time.Duration { return time.Since(c.started) }
+func (c *clock) Uptime() time.Duration { return time.Since(c.started) }
 
 // setClock takes NATS's time, unless that has been stepped since the world's other processes took it.
 func (p *Process) setClock(ctx context.Context) error {
-	now, err := p.Store.Now(ctx)
+	now, err := p.Streams.Now(ctx)
 	if err != nil {
 		return err
 	}
 	if p.config.WallClock != nil {
 		now = p.config.WallClock()
 	}
-	p.Clock = &Clock{base: now.Round(0), started: time.Now()}
+	p.clock = clock{base: now.Round(0), started: time.Now()}
 	// One peer that is slow or suspended must not leave this process with a time of its own.
 	for timeout := 250 * time.Millisecond; timeout <= time.Second; timeout += 250 * time.Millisecond {
 		if err := p.followPeer(ctx, timeout); err == nil || errors.Is(err, nats.ErrNoResponders) {
@@ -58,15 +58,15 @@ func (p *Process) followPeer(ctx context.Context, timeout time.Duration) error {
 		return err
 	}
 	theirs := time.Unix(0, peer.UnixNs).Add(-asked - roundTrip/2)
-	if theirs.Sub(p.Clock.base).Abs() > roundTrip+10*time.Millisecond {
-		p.Clock.base = theirs
+	if theirs.Sub(p.clock.base).Abs() > roundTrip+10*time.Millisecond {
+		p.clock.base = theirs
 	}
 	return nil
 }
 
 func (p *Process) shareClock() error {
 	_, err := p.Conn.QueueSubscribe(p.Subjects.Clock(), "q", func(m *nats.Msg) {
-		bus.Publish(p.Conn, m.Reply, &pb.Time{UnixNs: p.Clock.Now().UnixNano()})
+		bus.Publish(p.Bus, m.Reply, &pb.Time{UnixNs: p.Clock.Now().UnixNano()})
 	})
 	return err
 }

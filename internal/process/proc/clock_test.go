@@ -9,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
@@ -18,7 +19,7 @@ func TestAProcessTakesItsPeersTimeEvenIfTheFirstQuestionGoesUnanswered(t *testin
 	peer, asked := natstest.Connect(t, url), 0
 	_, err := peer.Subscribe(bus.Subjects("w").Clock(), func(m *nats.Msg) {
 		if asked++; asked > 1 {
-			bus.Publish(peer, m.Reply, &pb.Time{UnixNs: time.Now().UnixNano()})
+			bus.Publish(natsbus.Over(peer), m.Reply, &pb.Time{UnixNs: time.Now().UnixNano()})
 		}
 	})
 	if err != nil || peer.Flush() != nil {

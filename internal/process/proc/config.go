@@ -17,7 +17,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 )
 
@@ -29,7 +29,7 @@ type Config struct {
 	LogFile   string `split_words:"true" desc:"A file to append the log to, instead of standard error"`
 	LogFormat string `split_words:"true" default:"text" desc:"text, or json for one object a line"`
 
-	bus.Access
+	natsbus.Access
 	telemetry.Outputs
 
 	// Log replaces the logger that LogLevel, LogFile and LogFormat describe.
@@ -42,7 +42,7 @@ type Config struct {
 
 // Validate names the first setting that is wrong.
 func (c Config) Validate() error {
-	if err := bus.CheckURLs(c.NatsURL); err != nil {
+	if err := natsbus.CheckURLs(c.NatsURL); err != nil {
 		return fmt.Errorf("AREAMESH_NATS_URL: %w", err)
 	}
 	if c.WorldName != "" && !worldfile.ValidName(c.WorldName) {

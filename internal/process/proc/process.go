@@ -2,19 +2,18 @@ package proc
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
+	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -23,40 +22,25 @@ import (
 // Version is the release, as service discovery reports it.
 const Version = "0.2.0-dev"
 
-// finishTimeout is how long Close lets requests under way go on.
-const finishTimeout = time.Second
-
-// Process is one run of one service.
+// Process is a node that is a real process, on NATS.
 type Process struct {
-	// ID is new for every run.
-	ID       string
-	Service  string
-	Log      *slog.Logger
-	Subjects bus.Subjects
-	// Conn carries requests and storage.
-	Conn      *nats.Conn
-	Store     *natsstore.Store
-	Clock     *Clock
+	*node.Node
+	// Conn carries the node's bus and storage.
+	Conn *nats.Conn
+	// Streams is the node's store, with what only JetStream can do.
+	Streams   *natsstore.Store
 	Telemetry *telemetry.Telemetry
 
 	config    Config
-	ctx       context.Context
-	stop      context.CancelFunc
-	work      sync.WaitGroup
+	clock     clock
 	closers   []func()
 	endpoints micro.Service
-	// handling counts the requests that endpoints are working on.
-	handling atomic.Int64
-	vitals   vitals
-	storage  storageWatch
-	heart
+	vitals    vitals
+	storage   storageWatch
 }
 
 // Opener binds to a world's store, or creates it.
 type Opener func(ctx context.Context, nc *nats.Conn, world string) (*natsstore.Store, error)
-
-// NewID returns a random token that is safe in subjects and keys.
-func NewID(length int) string { return strings.ToLower(rand.Text()[:length]) }
 
 // Start waits for NATS and for the world's store. The process then lives until Close, not until
 // ctx ends, so that a service can finish its work first.
@@ -68,9 +52,12 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{ID: service + "-" + NewID(8), Service: service, config: config, closers: []func(){closeLog}}
+	p := &Process{Node: node.New(ctx, service), config: config, closers: []func(){closeLog}}
+	p.Platform = &platform{process: p}
+	// Until the world's time is known, the clock only measures waits.
+	p.clock.started = time.Now()
+	p.Clock = &p.clock
 	p.Log = log.With("process", p.ID)
-	p.ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		if err != nil {
 			p.Close()
@@ -79,9 +66,10 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 	if err = p.startTelemetry(ctx); err != nil {
 		return nil, err
 	}
-	if p.Conn, err = p.Connect(ctx, "control"); err != nil {
+	if p.Conn, err = p.dial(ctx, "control"); err != nil {
 		return nil, err
 	}
+	p.Bus = natsbus.Over(p.Conn)
 	if err = p.Await(ctx, "the world", func() error { return p.openStore(ctx, open) }); err != nil {
 		return nil, err
 	}
@@ -94,24 +82,32 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 	if err != nil {
 		return nil, err
 	}
+	p.countMessages(p.Conn)
 	p.watchStorage(ctx)
 	return p, p.shareClock()
 }
 
 // Connect waits for another connection, which Close closes. Bulk traffic gets its own, so that
 // it cannot hold up requests and storage.
-func (p *Process) Connect(ctx context.Context, purpose string) (nc *nats.Conn, err error) {
+func (p *Process) Connect(ctx context.Context, purpose string) (*nats.Conn, error) {
+	nc, err := p.dial(ctx, purpose)
+	if err == nil {
+		p.countMessages(nc)
+	}
+	return nc, err
+}
+
+func (p *Process) dial(ctx context.Context, purpose string) (nc *nats.Conn, err error) {
 	err = p.Await(ctx, "NATS", func() error {
 		nc, err = p.config.Dial(p.config.NatsURL, p.ID+" "+purpose, p.Log)
-		if errors.Is(err, bus.ErrAccess) {
-			return Fatal(err)
+		if errors.Is(err, natsbus.ErrAccess) {
+			return node.Fatal(err)
 		}
 		return err
 	})
 	if err == nil {
 		p.closers = append(p.closers, nc.Close)
 		p.watchConnection(nc)
-		p.countMessages(nc)
 	}
 	return nc, err
 }
@@ -126,79 +122,37 @@ func (p *Process) openStore(ctx context.Context, open Opener) (err error) {
 		case len(names) == 0:
 			return errors.New("NATS holds no world yet; scene-room creates it")
 		case len(names) > 1:
-			return Fatal(fmt.Errorf("NATS holds the worlds %s; choose one with AREAMESH_WORLD_NAME", strings.Join(names, ", ")))
+			return node.Fatal(fmt.Errorf("NATS holds the worlds %s; choose one with AREAMESH_WORLD_NAME", strings.Join(names, ", ")))
 		}
 		name = names[0]
 	}
 	p.Subjects = bus.Subjects(name)
-	p.Store, err = open(ctx, p.Conn, name)
+	p.Streams, err = open(ctx, p.Conn, name)
 	if errors.Is(err, store.ErrNewerFormat) {
-		return Fatal(err)
+		return node.Fatal(err)
 	}
 	if err != nil {
 		return err
 	}
-	if err := requireFormat(p.Store); err != nil {
+	if err := requireFormat(p.Streams); err != nil {
 		return err
 	}
-	p.storage.guard, err = p.Store.Guard(ctx)
+	p.Store = &p.Streams.Store
+	p.storage.guard, err = p.Streams.Guard(ctx)
 	return err
 }
 
-type fatalError struct{ error }
-
-// Fatal marks an error that waiting cannot cure.
-func Fatal(err error) error { return fatalError{err} }
-
-// Await repeats try until it succeeds, fails with a Fatal error, or ctx ends.
-// It logs why it waits, and a different reason at most once a minute: a network error names the
-// local port, so it differs on every try.
-func (p *Process) Await(ctx context.Context, what string, try func() error) error {
-	logged, quietUntil := "", time.Time{}
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if fatal, ok := errors.AsType[fatalError](err); ok {
-			return fatal.error
-		}
-		// A wait of a moment is usual when services start together.
-		if reason := err.Error(); reason != logged && pause >= 250*time.Millisecond && ctx.Err() == nil && time.Now().After(quietUntil) {
-			logged, quietUntil = reason, time.Now().Add(time.Minute)
-			p.Log.Warn("waiting for "+what, "reason", reason)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
+// Ready starts the heartbeat, and reports readiness. A service calls it once its endpoints are in place.
+func (p *Process) Ready(ctx context.Context, address string) error {
+	if err := p.StartHeartbeat(ctx, address); err != nil {
+		return err
 	}
-}
-
-// Go runs work in the background. Close cancels its context and waits for it.
-func (p *Process) Go(work func(ctx context.Context)) {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	if p.ctx.Err() == nil {
-		p.work.Go(func() { work(p.ctx) })
+	p.vitals.ready.Store(true)
+	p.Log.Info("ready", "world", string(p.Subjects), "address", address)
+	if p.config.Ready != nil {
+		p.config.Ready(p.ID, address)
 	}
-}
-
-// Every runs work at an interval, in the background.
-func (p *Process) Every(interval time.Duration, work func(ctx context.Context)) {
-	p.Go(func(ctx context.Context) {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-				work(ctx)
-			}
-		}
-	})
+	return nil
 }
 
 // Close stops the endpoints and background work, withdraws the heartbeat and disconnects.
@@ -206,18 +160,10 @@ func (p *Process) Close() {
 	p.vitals.closing.Store(true)
 	if p.endpoints != nil {
 		_ = p.endpoints.Stop()
-		_ = p.Conn.FlushTimeout(finishTimeout / 4)
+		_ = p.Conn.FlushTimeout(250 * time.Millisecond)
 	}
-	// A migration or a login that is cut short is safe, but its player would notice.
-	for began := time.Now(); p.handling.Load() > 0 && time.Since(began) < finishTimeout; {
-		time.Sleep(time.Millisecond)
-	}
-	p.lock.Lock()
-	p.stop()
-	p.lock.Unlock()
-	p.work.Wait()
-	p.withdraw()
-	for i := len(p.closers) - 1; i >= 0; i-- {
-		p.closers[i]()
+	p.Stop()
+	for _, closer := range slices.Backward(p.closers) {
+		closer()
 	}
 }

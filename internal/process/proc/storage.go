@@ -101,7 +101,7 @@ func (p *Process) raiseAlarm(alarm error) {
 	// Only a process with an alarm listens here, so that an audit of a sound world waits for nobody.
 	questions, err := p.Conn.Subscribe(p.Subjects.Alarm(), func(m *nats.Msg) {
 		if alarm := p.storageAlarm(); alarm != nil {
-			bus.Respond(p.Conn, m.Reply, nil, refusal.New(refusal.Internal, "%s: %v", p.ID, alarm))
+			bus.Respond(p.Bus, m.Reply, nil, refusal.New(refusal.Internal, "%s: %v", p.ID, alarm))
 		}
 	})
 	if err != nil {
@@ -127,9 +127,4 @@ func (p *Process) storageAlarm() error {
 		return *alarm
 	}
 	return nil
-}
-
-// ReportLoss raises the storage alarm for a loss of acknowledged writes that a service has found itself.
-func (p *Process) ReportLoss(finding error) {
-	p.storage.guard.Condemn(fmt.Errorf("%w: %w", natsstore.ErrRolledBack, finding))
 }

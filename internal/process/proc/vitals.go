@@ -6,12 +6,13 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 	"github.com/areamesh/areamesh/internal/process/usage"
 )
@@ -22,7 +23,8 @@ type vitals struct {
 	// turnedAt is the time since began, and 0 in a process whose loop does not report here.
 	turnedAt       atomic.Int64
 	ready, closing atomic.Bool
-	// conns is guarded by the process's lock.
+	// lock guards conns.
+	lock             sync.Mutex
 	conns            []*nats.Conn
 	events, requests *telemetry.Counter
 }
@@ -80,34 +82,21 @@ func (p *Process) Expect(names ...string) {
 	}
 }
 
-// LoopTurned says that the service's loop is running. Once called, health fails if the calls stop.
-func (p *Process) LoopTurned() { p.vitals.turnedAt.Store(int64(time.Since(p.vitals.began))) }
-
-// ReportedAreas returns what ReportAreas was last given, which must not be changed.
-func (p *Process) ReportedAreas() []*pb.AreaLoad {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	return p.areas
-}
-
 func (p *Process) health() error {
-	if at := time.Duration(p.vitals.turnedAt.Load()); at != 0 && time.Since(p.vitals.began)-at > stuckAfter {
+	if at := time.Duration(p.vitals.turnedAt.Load()); at != 0 && time.Since(p.vitals.began)-at > node.StuckAfter {
 		return errors.New("the tick loop is stuck")
 	}
 	return nil
 }
 
 func (p *Process) readiness(stopping bool) error {
-	p.lock.Lock()
-	draining := p.draining
-	p.lock.Unlock()
 	alarm := p.storageAlarm()
 	switch {
 	case stopping || p.vitals.closing.Load():
 		return errors.New("stopping")
 	case alarm != nil:
 		return alarm
-	case draining:
+	case p.Draining():
 		return errors.New("draining")
 	case !p.connected():
 		return errors.New("not connected to NATS")
@@ -118,14 +107,14 @@ func (p *Process) readiness(stopping bool) error {
 }
 
 func (p *Process) watchConnection(nc *nats.Conn) {
-	p.lock.Lock()
-	defer p.lock.Unlock()
+	p.vitals.lock.Lock()
+	defer p.vitals.lock.Unlock()
 	p.vitals.conns = append(p.vitals.conns, nc)
 }
 
 func (p *Process) connections() []*nats.Conn {
-	p.lock.Lock()
-	defer p.lock.Unlock()
+	p.vitals.lock.Lock()
+	defer p.vitals.lock.Unlock()
 	return slices.Clone(p.vitals.conns)
 }
 

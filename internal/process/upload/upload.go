@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -27,25 +26,25 @@ const (
 func subject(subjects bus.Subjects, id string) string { return subjects.Console("upload." + id) }
 
 // Offer returns the request for a file's text, and serves the rest of it until withdraw is called.
-func Offer(nc *nats.Conn, subjects bus.Subjects, text []byte) (file *schemas.WorldFile, withdraw func(), err error) {
+func Offer(b bus.Bus, subjects bus.Subjects, text []byte) (file *schemas.WorldFile, withdraw func(), err error) {
 	part := func(offset uint64) []byte {
 		rest := text[min(offset, uint64(len(text))):]
 		return rest[:min(len(rest), partBytes)]
 	}
 	file = &schemas.WorldFile{Text: part(0), Size: uint64(len(text)), Upload: rand.Text()}
-	sub, err := nc.Subscribe(subject(subjects, file.Upload), func(msg *nats.Msg) {
+	withdraw, err = b.Subscribe(subject(subjects, file.Upload), "", func(msg bus.Message) {
 		if request := new(schemas.PartRequest); proto.Unmarshal(msg.Data, request) == nil {
-			bus.Publish(nc, msg.Reply, &schemas.Part{Text: part(request.Offset)})
+			bus.Publish(b, msg.Reply, &schemas.Part{Text: part(request.Offset)})
 		}
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	return file, func() { _ = sub.Unsubscribe() }, nil
+	return file, withdraw, nil
 }
 
 // Fetch returns the world that a request offers. Every error is a refusal.
-func Fetch(ctx context.Context, nc *nats.Conn, subjects bus.Subjects, file *schemas.WorldFile) (*worldfile.World, error) {
+func Fetch(ctx context.Context, b bus.Bus, subjects bus.Subjects, file *schemas.WorldFile) (*worldfile.World, error) {
 	if file.Size > worldfile.MaxFileBytes {
 		return nil, refusal.New(refusal.TooLarge, "the world file has %d bytes; the limit is 16 MiB", file.Size)
 	}
@@ -55,7 +54,7 @@ func Fetch(ctx context.Context, nc *nats.Conn, subjects bus.Subjects, file *sche
 			return nil, refusal.New(refusal.Invalid, "the request holds %d of %d bytes, and no valid upload id for the rest", len(text), file.Size)
 		}
 		var part schemas.Part
-		err := bus.Call(ctx, nc, subject(subjects, file.Upload), partTimeout, &schemas.PartRequest{Offset: uint64(len(text))}, &part)
+		err := bus.Call(ctx, b, subject(subjects, file.Upload), partTimeout, &schemas.PartRequest{Offset: uint64(len(text))}, &part)
 		if err != nil {
 			return nil, refusal.New(refusal.Unavailable, "fetching the world file from its sender: %v", err)
 		}

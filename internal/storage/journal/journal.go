@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -92,7 +93,7 @@ func ReadAll(ctx context.Context, log store.Log) (map[string]History, error) {
 }
 
 func reread[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for attempt := 1; ; attempt++ {
 		result, err := read()
 		if !errors.Is(err, errGap) || attempt == readAttempts {

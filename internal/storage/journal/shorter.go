@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 var errShorter = errors.New("the journal is shorter than this host left it")
@@ -30,5 +30,5 @@ func (s *ShorterStreak) Note(reason error, now time.Duration) bool {
 		s.first = now
 	}
 	s.last = now
-	return now-s.first > natsstore.DoubtPatience
+	return now-s.first > store.DoubtPatience
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/storage/memstore"
-	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -37,7 +36,7 @@ func TestAJournalThatStaysShorterThanItsHostLeftItIsALoss(t *testing.T) {
 	}
 	var streak ShorterStreak
 	for _, from := range []time.Duration{0, time.Minute} {
-		if got := lostAfter(&streak, from); got != natsstore.DoubtPatience+time.Second {
+		if got := lostAfter(&streak, from); got != store.DoubtPatience+time.Second {
 			t.Errorf("%v is a loss after %v", reason, got)
 		}
 	}

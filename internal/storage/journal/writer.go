@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -31,15 +31,15 @@ type Writer struct {
 	purgeBefore uint64 // 0 unless a purge is under way
 }
 
-func newWriter(log store.Log, area string, epoch uint64) *Writer {
-	return &Writer{log: log, area: area, epoch: epoch, id: rand.Uint64(), chunkSize: chunkBytes}
+func newWriter(ctx context.Context, log store.Log, area string, epoch uint64) *Writer {
+	return &Writer{log: log, area: area, epoch: epoch, id: task.Uint64(ctx), chunkSize: chunkBytes}
 }
 
 // Create writes an area's first entry, a checkpoint of epoch 0. It replaces a
 // first entry that was left half-written; otherwise, if the area has a journal,
 // it changes nothing and gives ErrExists.
 func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) error {
-	w := newWriter(log, area, 0)
+	w := newWriter(ctx, log, area, 0)
 	_, err := w.writeEntry(ctx, kindCheckpoint, checkpoint)
 	if errors.Is(err, ErrFenced) && w.sequence == 0 {
 		var last header
@@ -60,7 +60,7 @@ func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) 
 // Mark writes a journal that holds nothing, and returns its sequence. The journal has
 // the first version, so that it disturbs no process of a world that is not upgraded yet.
 func Mark(ctx context.Context, log store.Log, name string) (uint64, error) {
-	w := newWriter(log, name, 0)
+	w := newWriter(ctx, log, name, 0)
 	h := header{kind: kindCheckpoint, writer: w.id, chunks: 1}
 	data := encode(h, nil)
 	data[0] = firstVersion
@@ -72,13 +72,13 @@ func Mark(ctx context.Context, log store.Log, name string) (uint64, error) {
 // any half-written entry. It gives ErrFenced unless epoch is above the
 // journal's, and waits out failures as Append does.
 func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*Writer, History, error) {
-	w := newWriter(log, area, epoch)
+	w := newWriter(ctx, log, area, epoch)
 	// Fencing needs only the last message. Doing it before the long read keeps
 	// the race with a host that still appends down to one round trip.
 	if err := w.fence(ctx); err != nil {
 		return nil, History{}, about(area, err)
 	}
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for {
 		history, err := Read(ctx, log, area)
 		switch {
@@ -96,7 +96,7 @@ func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*W
 }
 
 func (w *Writer) fence(ctx context.Context) error {
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for tried := uint64(0); ; {
 		last, sequence, err := w.readLast(ctx)
 		switch {
@@ -117,7 +117,7 @@ func (w *Writer) fence(ctx context.Context) error {
 		}
 		// Waiting does not help against a host that keeps appending.
 		if sequence != tried {
-			tried, backoff = sequence, store.Backoff{}
+			tried, backoff = sequence, task.Backoff{}
 		}
 		if err := w.wait(ctx, &backoff, err); err != nil {
 			return err
@@ -173,7 +173,7 @@ func (w *Writer) writeEntry(ctx context.Context, entryKind kind, payload []byte)
 
 // writeChunk repeats one and the same append, so at most one copy lands.
 func (w *Writer) writeChunk(ctx context.Context, h header, data []byte) error {
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for {
 		sequence, err := w.log.Append(ctx, w.area, data, w.sequence)
 		if errors.Is(err, store.ErrConflict) {
@@ -209,7 +209,7 @@ func (w *Writer) explainConflict(ctx context.Context, h header) (uint64, error) 
 }
 
 func (w *Writer) readLast(ctx context.Context) (header, uint64, error) {
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for {
 		message, err := w.log.Last(ctx, w.area)
 		if err == nil {
@@ -226,7 +226,7 @@ func (w *Writer) readLast(ctx context.Context) (header, uint64, error) {
 }
 
 // wait pauses before another attempt, or returns the reason not to make one.
-func (w *Writer) wait(ctx context.Context, backoff *store.Backoff, cause error) error {
+func (w *Writer) wait(ctx context.Context, backoff *task.Backoff, cause error) error {
 	if !errors.Is(cause, store.ErrUnknown) && !errors.Is(cause, store.ErrBusy) &&
 		!errors.Is(cause, store.ErrFull) && !errors.Is(cause, store.ErrConflict) {
 		return cause
@@ -246,14 +246,14 @@ func (w *Writer) startPurge(ctx context.Context, before uint64) {
 	w.purgeMutex.Lock()
 	defer w.purgeMutex.Unlock()
 	if w.purgeBefore == 0 {
-		go w.purge(ctx, before)
+		task.Go(ctx, func() { w.purge(ctx, before) })
 	}
 	w.purgeBefore = before
 }
 
 func (w *Writer) purge(ctx context.Context, before uint64) {
 	for before != 0 {
-		attempt, cancel := context.WithTimeout(ctx, purgeTimeout)
+		attempt, cancel := task.WithTimeout(ctx, purgeTimeout)
 		_ = w.log.Purge(attempt, w.area, before)
 		cancel()
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/base/wildcard"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -18,8 +20,7 @@ type Bucket struct {
 	mutex    sync.Mutex
 	entries  map[string]store.Entry
 	revision uint64
-	// written, if not nil, is closed by the next write.
-	written chan struct{}
+	written  task.Signal
 }
 
 var _ store.Bucket = (*Bucket)(nil)
@@ -69,10 +70,7 @@ func (b *Bucket) write(ctx context.Context, entry store.Entry, expected uint64) 
 	b.revision++
 	entry.Revision = b.revision
 	b.entries[entry.Key] = entry
-	if b.written != nil {
-		close(b.written)
-		b.written = nil
-	}
+	b.written.Raise()
 	return entry.Revision, nil
 }
 
@@ -91,9 +89,10 @@ func (b *Bucket) List(ctx context.Context, filter string) ([]store.Entry, error)
 func (b *Bucket) Watch(ctx context.Context, filter string, apply func(store.Entry), synced func()) {
 	live := map[string]bool{}
 	for cursor := uint64(0); ctx.Err() == nil; {
-		entries, written := b.since(filter, cursor)
+		var entries []store.Entry
+		entries, cursor = b.since(filter, cursor)
 		for _, entry := range entries {
-			if cursor = entry.Revision; !entry.Deleted || live[entry.Key] {
+			if !entry.Deleted || live[entry.Key] {
 				live[entry.Key] = !entry.Deleted
 				apply(entry)
 			}
@@ -102,43 +101,29 @@ func (b *Bucket) Watch(ctx context.Context, filter string, apply func(store.Entr
 			synced()
 			synced = nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-written:
-		}
+		// The loop's own condition notices the end of ctx.
+		_ = b.written.Until(ctx, func() bool { return b.latest() > cursor })
 	}
 }
 
-// since returns the matching entries above a revision, oldest first, and a signal of the next write.
-func (b *Bucket) since(filter string, revision uint64) (entries []store.Entry, written <-chan struct{}) {
+func (b *Bucket) latest() uint64 {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.revision
+}
+
+// since returns the matching entries above a revision, oldest first, and the bucket's latest revision.
+func (b *Bucket) since(filter string, revision uint64) (entries []store.Entry, latest uint64) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	for key, entry := range b.entries {
-		if entry.Revision > revision && matches(filter, key) {
+		if entry.Revision > revision && wildcard.Matches(cmp.Or(filter, ">"), key) {
 			entry.Value = slices.Clone(entry.Value)
 			entries = append(entries, entry)
 		}
 	}
 	slices.SortFunc(entries, func(a, b store.Entry) int { return cmp.Compare(a.Revision, b.Revision) })
-	if b.written == nil {
-		b.written = make(chan struct{})
-	}
-	return entries, b.written
-}
-
-func matches(filter, key string) bool {
-	wanted, tokens := strings.Split(cmp.Or(filter, ">"), "."), strings.Split(key, ".")
-	for i, want := range wanted {
-		switch {
-		case i == len(tokens):
-			return false
-		case want == ">":
-			return true
-		case want != "*" && want != tokens[i]:
-			return false
-		}
-	}
-	return len(wanted) == len(tokens)
+	return entries, b.revision
 }
 
 func unanswered(ctx context.Context) error {

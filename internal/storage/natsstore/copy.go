@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -100,7 +101,7 @@ func (c *LogCopy) CatchUp(ctx context.Context, mark uint64) error {
 
 // scanPast moves a cursor to the stream's end, and does not believe in an end before mark.
 func (s *stream) scanPast(ctx context.Context, cursor *uint64, mark uint64, visit func(record)) error {
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for began := time.Now(); ; {
 		err := s.scan(ctx, ">", *cursor, func(r record) {
 			*cursor = r.sequence

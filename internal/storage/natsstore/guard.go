@@ -19,8 +19,6 @@ var (
 )
 
 const (
-	// DoubtPatience outlasts an election, during which a node of a cluster may answer with an old state.
-	DoubtPatience = 10 * time.Second
 	// confirmTimeout is short because a write waits for it, and can be tried again.
 	confirmTimeout = time.Second
 )
@@ -85,7 +83,7 @@ func (g *Guard) Check(ctx context.Context) error {
 		return g.verdict
 	}
 	for _, s := range g.streams {
-		if s.doubt != nil && (!s.replicated || time.Since(s.doubtSince) > DoubtPatience) {
+		if s.doubt != nil && (!s.replicated || time.Since(s.doubtSince) > store.DoubtPatience) {
 			return s.doubt
 		}
 	}

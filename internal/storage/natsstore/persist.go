@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -13,7 +14,7 @@ import (
 func persist(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for {
 		err := try(ctx)
 		if !store.Transient(err) {

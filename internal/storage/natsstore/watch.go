@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -45,11 +46,11 @@ func (b *bucket) Watch(ctx context.Context, filter string, apply func(store.Entr
 		<-ctx.Done()
 		return
 	}
-	var backoff store.Backoff
+	var backoff task.Backoff
 	for {
 		// Every failure has the same cure, and the connection reports outages.
 		_ = w.run(ctx, func() {
-			backoff = store.Backoff{}
+			backoff = task.Backoff{}
 			if synced != nil {
 				synced()
 			}

@@ -8,10 +8,14 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // Format is the version of what this release stores. docs/compatibility.md says when it rises.
 const Format = 2
+
+// DoubtPatience outlasts an election, during which a node of a cluster may answer with an old state.
+const DoubtPatience = 10 * time.Second
 
 // Errors that callers tell apart with errors.Is. A write that fails with any
 // error but ErrUnknown was not applied and never will be.

@@ -124,7 +124,7 @@ func (t *task) sleep(delay millis) { t.await(delay, func(func()) {}) }
 
 var closed = func() chan struct{} { c := make(chan struct{}); close(c); return c }()
 
-// Done is where store.Backoff waits. Sleeping here and returning a closed channel, while Err stays
+// Done is where task.Backoff waits. Sleeping here and returning a closed channel, while Err stays
 // nil, puts that wait on the simulated clock and makes its own random timer irrelevant.
 func (t *task) Done() <-chan struct{} {
 	t.sleep(2 + t.s.random.Int64N(60))

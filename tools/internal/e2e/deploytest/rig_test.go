@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
@@ -109,8 +110,8 @@ func (d *deployment) startNATS(t *testing.T) {
 	}
 }
 
-func access(user string) bus.Access {
-	return bus.Access{NatsUser: user, NatsPasswordFile: "secrets/nats-" + user + ".secret", NatsCA: "secrets/ca.pem"}
+func access(user string) natsbus.Access {
+	return natsbus.Access{NatsUser: user, NatsPasswordFile: "secrets/nats-" + user + ".secret", NatsCA: "secrets/ca.pem"}
 }
 
 func (d *deployment) environment(user string) []string {

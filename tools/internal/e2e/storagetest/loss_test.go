@@ -10,7 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/tools/internal/ops/backup"
@@ -40,7 +40,7 @@ func (s *service) awaitAlarm(words string) {
 	// A supervisor that restarted the service would silence the alarm.
 	s.awaitPage("/healthz", "status 200")
 	nc := natstest.Connect(s.t, s.config.NatsURL)
-	awaitWords(s.t, words, func() string { return must(bus.AskAlarm(s.t.Context(), nc, world)) })
+	awaitWords(s.t, words, func() string { return must(natsbus.AskAlarm(s.t.Context(), nc, world)) })
 }
 
 func TestServicesOfAnEmptiedNATSRaiseAnAlarmAndLeaveRoomForARestore(t *testing.T) {
@@ -68,7 +68,7 @@ func TestTheAlarmEndsWhenNATSHasItsDataBack(t *testing.T) {
 	witness.awaitAlarm("NATS has lost the stream")
 	server.Swap(data)
 	witness.awaitReady()
-	if alarm := must(bus.AskAlarm(t.Context(), natstest.Connect(t, server.URL()), world)); alarm != "" {
+	if alarm := must(natsbus.AskAlarm(t.Context(), natstest.Connect(t, server.URL()), world)); alarm != "" {
 		t.Errorf("an audit would still hear %q", alarm)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
@@ -83,7 +84,7 @@ func startRouter(w *World) *gatedRouter {
 	}
 	w.t.Cleanup(p.Close)
 	r := &gatedRouter{Process: p, Vault: vault.Vault{Players: p.Store.Players, Migrations: p.Store.Migrations}}
-	err = proc.Handle(p, "migrate", p.Subjects.Migrate(), func(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {
+	err = node.Handle(p.Node, "migrate", p.Subjects.Migrate(), func(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {
 		_, err := r.routerFor(request).Move(ctx, request)
 		return nil, err
 	})
@@ -105,7 +106,7 @@ func startRouter(w *World) *gatedRouter {
 
 func (r *gatedRouter) routerFor(request *pb.Migration) *migration.Router {
 	return &migration.Router{
-		Records: r.Store.Migrations, Holders: gatedHolders{r, request}, Now: r.Clock.Now, NewID: func() string { return proc.NewID(20) },
+		Records: r.Store.Migrations, Holders: gatedHolders{r, request}, Now: r.Clock.Now, NewID: func() string { return r.NewID(20) },
 	}
 }
 
@@ -123,7 +124,7 @@ func (h gatedHolders) Call(ctx context.Context, call *pb.HolderCall) (*pb.Holder
 		subject = h.Subjects.Area(area)
 	}
 	answer := &pb.HolderAnswer{}
-	err := bus.Call(ctx, h.Conn, subject, callTimeout, call, answer)
+	err := bus.Call(ctx, h.Bus, subject, callTimeout, call, answer)
 	if err == nil && answer.Refusal == "" {
 		h.pass(ctx, after)
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/schemas"
@@ -88,7 +88,7 @@ func Start(t testing.TB, o Options) *World {
 			t.Errorf("stopping the world: %v", err)
 		}
 	})
-	nc, err := bus.Connect(running.NatsURL, "test", log)
+	nc, err := natsbus.Connect(running.NatsURL, "test", log)
 	if err != nil {
 		t.Fatal(err)
 	}

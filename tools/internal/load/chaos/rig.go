@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
@@ -176,7 +176,7 @@ func (r *rig) checkNATS(ctx context.Context) (err error) {
 		}
 	}
 	if r.conn == nil {
-		if r.conn, err = (bus.Access{}).Dial(r.NatsURL, "areamesh chaos", slog.New(slog.DiscardHandler)); err != nil {
+		if r.conn, err = (natsbus.Access{}).Dial(r.NatsURL, "areamesh chaos", slog.New(slog.DiscardHandler)); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -103,7 +103,7 @@ func BenchmarkEnter(b *testing.B) {
 func BenchmarkChurn(b *testing.B) {
 	const players = 64
 	w, all := startInProcess(b, players)
-	nc, err := bus.Connect(w.NatsURL, "benchmark", slog.New(slog.DiscardHandler))
+	nc, err := natsbus.Connect(w.NatsURL, "benchmark", slog.New(slog.DiscardHandler))
 	check(b, err)
 	defer nc.Close()
 	js, err := jetstream.New(nc)

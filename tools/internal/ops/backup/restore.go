@@ -12,7 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/vault"
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
@@ -71,7 +71,7 @@ func discardUnplayed(ctx context.Context, nc *nats.Conn, world string) error {
 	if err != nil {
 		return err
 	}
-	if err := bus.FindProcess(ctx, nc, world); !errors.Is(err, nats.ErrNoResponders) {
+	if err := natsbus.FindProcess(ctx, nc, world); !errors.Is(err, nats.ErrNoResponders) {
 		return fmt.Errorf("a service of the world %s is running or paused, or something else listens to its subjects; stop that first", world)
 	}
 	characters, err := existing.Players.List(ctx, vault.KeyPrefix+">")

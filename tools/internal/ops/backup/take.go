@@ -11,11 +11,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -122,7 +123,7 @@ func (c *copier) readBuckets(ctx context.Context) (changed bool, err error) {
 
 // readJournals writes a journal that no map names, and reads until it has seen that one.
 func (c *copier) readJournals(ctx context.Context) error {
-	log, mark := c.store.Journal, "backup-"+proc.NewID(12)
+	log, mark := c.store.Journal, "backup-"+task.NewID(ctx, 12)
 	// One that stays behind is a few bytes that nothing reads.
 	defer func() { _ = log.Purge(context.WithoutCancel(ctx), mark, 0) }()
 	written, err := journal.Mark(ctx, log, mark)
@@ -133,7 +134,7 @@ func (c *copier) readJournals(ctx context.Context) error {
 }
 
 func (c *copier) hold(lease time.Duration) {
-	bus.Publish(c.conn, c.subjects.Hold(), durationpb.New(lease))
+	bus.Publish(natsbus.Over(c.conn), c.subjects.Hold(), durationpb.New(lease))
 }
 
 // cutUnderHold reads the journals between two reads of the buckets. If the second finds nothing new,

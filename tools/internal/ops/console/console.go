@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -29,7 +30,7 @@ func (c Client) call(ctx context.Context, service, name string, request, answer 
 }
 
 func (c Client) callWithin(ctx context.Context, timeout time.Duration, service, name string, request, answer proto.Message) error {
-	err := bus.Call(ctx, c.Conn, bus.Subjects(c.World).Console(name), timeout, request, answer)
+	err := bus.Call(ctx, natsbus.Over(c.Conn), bus.Subjects(c.World).Console(name), timeout, request, answer)
 	if refusal.Code(err) == refusal.Unavailable {
 		return fmt.Errorf("asking the %s service of world %s: %w", service, c.World, err)
 	}

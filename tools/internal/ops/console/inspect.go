@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -24,7 +24,7 @@ func (c Client) Kick(ctx context.Context, player string) (*schemas.PlayerInfo, e
 // Player returns a player with their entity, from its area or from the vault.
 func (c Client) Player(ctx context.Context, player string) (*schemas.PlayerDetail, error) {
 	began := time.Now()
-	for backoff := new(store.Backoff); ; {
+	for backoff := new(task.Backoff); ; {
 		detail := &schemas.PlayerDetail{}
 		err := c.call(ctx, "session", "player", &schemas.PlayerRequest{Player: player}, detail)
 		if err != nil || detail.Entity != nil {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -101,7 +102,7 @@ func (l *live) await(ctx context.Context, natsURL, world string, log *slog.Logge
 
 func (l *live) connect(ctx context.Context, natsURL, world string, log *slog.Logger) (err error) {
 	if l.conn == nil || l.conn.IsClosed() {
-		if l.conn, err = bus.Connect(natsURL, "areamesh dashboard", log); err != nil {
+		if l.conn, err = natsbus.Connect(natsURL, "areamesh dashboard", log); err != nil {
 			return err
 		}
 	}
@@ -179,7 +180,7 @@ func (l *live) tend() {
 			l.followed[room], _ = l.subscribe(l.subjects.WholeFeed(room), l.subjects.Beacon(room))
 		}
 		if request != nil {
-			bus.Publish(l.conn, l.subjects.Keyframe(room), request)
+			bus.Publish(natsbus.Over(l.conn), l.subjects.Keyframe(room), request)
 		}
 	}
 }
@@ -212,10 +213,10 @@ func (l *live) poll(ctx context.Context, q question) {
 
 func (l *live) ask(ctx context.Context, name string, answer proto.Message) error {
 	subject := l.subjects.Console(name)
-	err := bus.Call(ctx, l.conn, subject, pollTimeout, nil, answer)
+	err := bus.Call(ctx, natsbus.Over(l.conn), subject, pollTimeout, nil, answer)
 	for list, _ := answer.(*schemas.AreaList); err == nil && list.GetNext() != "" && len(list.Areas) < keptAreas; {
 		var page schemas.AreaList
-		if err = bus.Call(ctx, l.conn, subject, pollTimeout, &schemas.Page{After: list.Next}, &page); len(page.Areas) == 0 {
+		if err = bus.Call(ctx, natsbus.Over(l.conn), subject, pollTimeout, &schemas.Page{After: list.Next}, &page); len(page.Areas) == 0 {
 			break
 		}
 		list.Areas, list.Next = append(list.Areas, page.Areas...), page.Next

@@ -10,6 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/natsd"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -21,13 +22,13 @@ func TestFollowsAWatchedRoomAndSaysWhatIsAway(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer server.Close()
-	area, err := bus.Connect(server.URL(), "area", log)
+	area, err := natsbus.Connect(server.URL(), "area", log)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer area.Close()
 	frame := &schemas.Frame{Area: "a", Keyframe: true, Entered: []*schemas.EntityState{{Id: 1, Position: &schemas.Vector{}}}}
-	_, err = area.Subscribe(subjects.Keyframe("r"), func(*nats.Msg) { bus.Publish(area, subjects.Feed("r", feed.Cell{}), frame) })
+	_, err = area.Subscribe(subjects.Keyframe("r"), func(*nats.Msg) { bus.Publish(natsbus.Over(area), subjects.Feed("r", feed.Cell{}), frame) })
 	if err != nil || area.Flush() != nil {
 		t.Fatal("cannot subscribe:", err)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/sim/replay"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
@@ -69,7 +70,7 @@ func (r *recorder) listen(ctx context.Context) error {
 	nc, room := r.client.Conn, r.lease.Room
 	defer func() {
 		r.lease.Ended = true
-		bus.Publish(nc, r.subjects.TapeLease(), r.lease)
+		bus.Publish(natsbus.Over(nc), r.subjects.TapeLease(), r.lease)
 		_ = nc.FlushTimeout(time.Second)
 	}()
 	for _, subject := range []string{r.subjects.Tape(r.lease.Recorder), r.subjects.WholeFeed(room), r.subjects.Beacon(room), r.subjects.Event(">")} {
@@ -83,8 +84,8 @@ func (r *recorder) listen(ctx context.Context) error {
 			_ = sub.Unsubscribe()
 		}()
 	}
-	bus.Publish(nc, r.subjects.Keyframe(room), &schemas.KeyframeRequest{})
-	bus.Publish(nc, r.subjects.TapeLease(), r.lease)
+	bus.Publish(natsbus.Over(nc), r.subjects.Keyframe(room), &schemas.KeyframeRequest{})
+	bus.Publish(natsbus.Over(nc), r.subjects.TapeLease(), r.lease)
 
 	var polling sync.WaitGroup
 	defer polling.Wait()
@@ -100,7 +101,7 @@ func (r *recorder) listen(ctx context.Context) error {
 		case msg := <-r.messages:
 			err = r.write(msg)
 		case <-renewal.C:
-			bus.Publish(nc, r.subjects.TapeLease(), r.lease)
+			bus.Publish(natsbus.Over(nc), r.subjects.TapeLease(), r.lease)
 			if err = r.file.Flush(); err == nil && nc.IsClosed() {
 				err = fmt.Errorf("the connection to NATS has ended: %w", nats.ErrConnectionClosed)
 			}

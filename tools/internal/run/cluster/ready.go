@@ -10,6 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
@@ -120,7 +121,7 @@ func (c *Cluster) Heartbeat(ctx context.Context, m *Member) (*pb.Heartbeat, erro
 		return nil, err
 	}
 	beat := &pb.Heartbeat{}
-	if err := bus.Call(ctx, world.Conn, bus.Subjects(world.World).Ping(ready["process"]), pingTimeout, nil, beat); err != nil {
+	if err := bus.Call(ctx, natsbus.Over(world.Conn), bus.Subjects(world.World).Ping(ready["process"]), pingTimeout, nil, beat); err != nil {
 		return nil, fmt.Errorf("%s: %w", m.Name, err)
 	}
 	return beat, nil
@@ -134,7 +135,7 @@ func (c *Cluster) Connect(ctx context.Context) (_ console.Client, _ *natsstore.S
 	if c.store != nil {
 		return c.console, c.store, nil
 	}
-	nc, err := bus.Access{}.Dial(c.NatsURL, "areamesh cluster", slog.New(slog.DiscardHandler))
+	nc, err := natsbus.Access{}.Dial(c.NatsURL, "areamesh cluster", slog.New(slog.DiscardHandler))
 	if err != nil {
 		return console.Client{}, nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/natsd"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -132,14 +133,14 @@ func Start(ctx context.Context, o Options) (*World, error) {
 }
 
 func (w *World) start(ctx context.Context, p *plan, dataDir string) error {
-	nc, err := bus.Connect(w.NatsURL, "areamesh dev", w.log)
+	nc, err := natsbus.Connect(w.NatsURL, "areamesh dev", w.log)
 	if err != nil {
 		return err
 	}
 	defer nc.Close()
 	names, err := natsstore.Worlds(ctx, nc)
 	if err != nil {
-		return fmt.Errorf("NATS at %s: %w", bus.Redact(w.NatsURL), err)
+		return fmt.Errorf("NATS at %s: %w", natsbus.Redact(w.NatsURL), err)
 	}
 	if w.nats != nil && len(names) > 0 && !slices.Contains(names, w.Name) {
 		return fmt.Errorf("data folder %q holds the world %s, not %s; use that world's file or another folder", dataDir, names[0], w.Name)
@@ -222,7 +223,7 @@ func (w *World) checkAreas(ctx context.Context, nc *nats.Conn) error {
 		}
 		// The heartbeat of a host that was killed a moment ago still says that its areas are online.
 		if !alive[a.Host] {
-			if err := bus.Call(ctx, nc, bus.Subjects(w.Name).Ping(a.Host), pingTimeout, nil, nil); err != nil {
+			if err := bus.Call(ctx, natsbus.Over(nc), bus.Subjects(w.Name).Ping(a.Host), pingTimeout, nil, nil); err != nil {
 				return fmt.Errorf("the host of area %s: %w", a.Name, err)
 			}
 			alive[a.Host] = true

@@ -10,7 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -110,7 +110,7 @@ func (o Options) validate() error {
 	case o.DataDir != "":
 		return errors.New("an outside NATS keeps the world's data, so a data folder cannot be used with it")
 	}
-	if err := bus.CheckURLs(o.NatsURL); err != nil {
+	if err := natsbus.CheckURLs(o.NatsURL); err != nil {
 		return fmt.Errorf("AREAMESH_NATS_URL: %w", err)
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
@@ -38,7 +38,7 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 	if path == "" {
 		return nil
 	}
-	nc, err := bus.Connect(w.NatsURL, "areamesh dev", slog.New(slog.DiscardHandler))
+	nc, err := natsbus.Connect(w.NatsURL, "areamesh dev", slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}

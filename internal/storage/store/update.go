@@ -4,27 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"time"
+
+	"github.com/areamesh/areamesh/internal/base/task"
 )
-
-const (
-	firstPause   = 2 * time.Millisecond
-	longestPause = 250 * time.Millisecond
-)
-
-// Backoff spaces attempts out. The zero value is ready to use.
-type Backoff struct{ pause time.Duration }
-
-// Wait pauses, for about twice as long as last time, or fails when ctx ends.
-func (b *Backoff) Wait(ctx context.Context) error {
-	b.pause = min(max(2*b.pause, firstPause), longestPause)
-	select {
-	case <-ctx.Done():
-	case <-time.After(b.pause/2 + rand.N(b.pause/2)):
-	}
-	return ctx.Err()
-}
 
 // Update reads a key, passes it to change and swaps the result in, until that
 // succeeds or ctx ends. current.Value is nil if the key is absent. If change
@@ -34,7 +16,7 @@ func (b *Backoff) Wait(ctx context.Context) error {
 // earlier result and must be idempotent. If Update fails after such a swap, its
 // error matches ErrUnknown.
 func Update(ctx context.Context, b Bucket, key string, change func(current Entry) ([]byte, error)) (Entry, error) {
-	var backoff Backoff
+	var backoff task.Backoff
 	unanswered := false
 	fail := func(err error) (Entry, error) {
 		if unanswered && !errors.Is(err, ErrUnknown) {

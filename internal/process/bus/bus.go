@@ -1,0 +1,49 @@
+// Package bus is how processes talk: the subjects, and requests with Protocol Buffers.
+// Package natsbus carries the messages over NATS, and package membus in memory.
+package bus
+
+import (
+	"context"
+	"errors"
+
+	"github.com/areamesh/areamesh/internal/model/refusal"
+)
+
+// ErrNoResponders means that nobody listens on a request's subject.
+var ErrNoResponders = errors.New("no responders")
+
+// Message is what a bus carries.
+type Message struct {
+	Subject string
+	// Reply is where an answer goes, if one is wanted.
+	Reply string
+	Data  []byte
+	// Trace lets the receiver continue the sender's trace.
+	Trace string
+	// Refusal is set on an answer that refuses.
+	Refusal *refusal.Error
+}
+
+// Bus is one connection. Delivery is at most once, and in order from one sender.
+type Bus interface {
+	// Send reports no failure, since receivers must notice loss anyway. It does not keep the message's data.
+	Send(m Message)
+	// Request sends a message and waits for the first answer, until ctx ends.
+	Request(ctx context.Context, m Message) (Message, error)
+	// Subscribe has receive called, on any goroutine, until cancel. It must not wait.
+	// Of the subscribers that name one group, only one gets each message.
+	Subscribe(subject, group string, receive func(Message)) (cancel func(), err error)
+	// Flush waits until the subscriptions made so far are in force.
+	Flush(ctx context.Context) error
+	// NewInbox returns an inbox that drops what comes while it holds size messages.
+	NewInbox(size int) Inbox
+}
+
+// Inbox queues the messages of many subscriptions, in order of arrival, until a loop asks for them.
+// That saves waking the loop for each. It is for one goroutine.
+type Inbox interface {
+	// Subscribe has receive called from Deliver, until cancel.
+	Subscribe(subject string, receive func(Message)) (cancel func(), err error)
+	// Deliver hands over what has arrived since the last call.
+	Deliver()
+}
