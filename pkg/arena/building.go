@@ -216,7 +216,8 @@ func (b *building) declareMoving(g *game.Game) {
 			return err
 		}
 		plan := b.blueprints[c.Self().Type()]
-		if to, err = plan.site(c, builder, to); err == nil {
+		to, err = plan.site(c, builder, to)
+		if err == nil {
 			moving.Take(c, motion.Standing(to, plan.size), to)
 		}
 		return err

@@ -75,7 +75,8 @@ func TestEveryEndOfATrade(t *testing.T) {
 // wantConserved requires that the gem was sold for 30 wood, or that nothing changed hands.
 func (r rig) wantConserved(ada, bo *gametest.Player) (traded bool) {
 	r.t.Helper()
-	if traded = r.carried(bo)["gem"] > 0; traded {
+	traded = r.carried(bo)["gem"] > 0
+	if traded {
 		r.wantCarried(ada, Goods{"wood": 130})
 		r.wantCarried(bo, Goods{"wood": 70, "gem": 1})
 	} else {
@@ -141,7 +142,8 @@ func TestATradeConservesGoodsWhateverHappensAtAnyTick(t *testing.T) {
 				r.Run(2 * time.Second)
 				_ = ada.Call("trade_cancel", nil, nil)
 				r.settle()
-				if r.wantConserved(ada, bo); over {
+				r.wantConserved(ada, bo)
+				if over {
 					return
 				}
 				if tick == 60 {

@@ -81,7 +81,8 @@ func declareHealth(g *game.Game, board *scoreboard) *health {
 // updateStance copies death into the motion, which is all that a step can read.
 func (h *health) updateStance(c *game.Context) {
 	state := c.Self().Motion()
-	if state.Stance &^= Dead; h.dead(c) {
+	state.Stance &^= Dead
+	if h.dead(c) {
 		state.Stance |= Dead
 	}
 	c.SetMotion(state)

@@ -242,7 +242,8 @@ func (t *trading) dropExpired(c *game.Context) {
 
 func (t *trading) takeInvitation(c *game.Context, id TradeID) (Trade, bool) {
 	trade, held := t.invitations.Get(c, id.From.String())
-	if held = held && trade.TradeID == id; held {
+	held = held && trade.TradeID == id
+	if held {
 		t.invitations.Remove(c, id.From.String())
 	}
 	return trade, held

@@ -155,7 +155,8 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	}
 	c := &Client{options: options, born: time.Now(), done: make(chan struct{}), replica: clientcore.New(), requests: newRequests()}
 	var err error
-	if c.login, err = c.logIn(ctx); err != nil {
+	c.login, err = c.logIn(ctx)
+	if err != nil {
 		return nil, err
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))

@@ -35,12 +35,15 @@ type connection struct {
 // connect plays until the connection ends. It reports whether the player got into the world.
 func (c *Client) connect(ctx context.Context, token []byte, playing func()) (played bool, err error) {
 	conn := &connection{Client: c, heardAt: c.now()}
-	if conn.netcode, err = netcode.NewClient(token, conn.write, c.born.Add(c.now())); err != nil {
+	conn.netcode, err = netcode.NewClient(token, conn.write, c.born.Add(c.now()))
+	if err != nil {
 		return false, err
 	}
 	defer conn.closeSocket()
 	next := clientcore.New()
-	next.OnMessage, next.OnSnapshot, next.Step = conn.onMessage, conn.onSnapshot, c.options.Step
+	next.OnMessage = conn.onMessage
+	next.OnSnapshot = conn.onSnapshot
+	next.Step = c.options.Step
 	c.lock.Lock()
 	c.replaceReplica(next)
 	c.lock.Unlock()
@@ -50,7 +53,8 @@ func (c *Client) connect(ctx context.Context, token []byte, playing func()) (pla
 		c.lock.Lock()
 		err := conn.step(datagram)
 		started, calls := next.Playing(), c.calls
-		if c.calls = nil; ctx.Err() != nil {
+		c.calls = nil
+		if ctx.Err() != nil {
 			// Only this goodbye logs the player out. A connection that is being replaced stays silent.
 			conn.netcode.Close(c.born.Add(c.now()))
 			err = ctx.Err()
@@ -77,7 +81,8 @@ func (conn *connection) step(datagram []byte) error {
 	if len(datagram) > 0 {
 		conn.stats.BytesDown += uint64(len(datagram))
 		payload := link.Receive(at, datagram)
-		if conn.heardAt = now; payload != nil {
+		conn.heardAt = now
+		if payload != nil {
 			if err := conn.replica.Receive(now, payload); err != nil {
 				return err
 			}
@@ -124,7 +129,9 @@ func (conn *connection) write(to netip.AddrPort, datagram []byte) {
 	if conn.socket == nil || to != conn.address {
 		conn.closeSocket()
 		socket, err := conn.options.Dial(to)
-		if conn.address, conn.unreachable = to, err; err != nil {
+		conn.address = to
+		conn.unreachable = err
+		if err != nil {
 			return
 		}
 		conn.socket = socket

@@ -21,7 +21,8 @@ func (c *Client) run(ctx context.Context, playing func()) {
 		if played {
 			try = 0
 		}
-		if gaveUp = retry.Off || try == retry.Tries; gaveUp {
+		gaveUp = retry.Off || try == retry.Tries
+		if gaveUp {
 			break
 		}
 		c.setState(Reconnecting, err)
@@ -29,7 +30,8 @@ func (c *Client) run(ctx context.Context, playing func()) {
 			break
 		}
 		var token []byte
-		if token, err = c.resume(ctx); err == nil {
+		token, err = c.resume(ctx)
+		if err == nil {
 			played, err = c.connect(ctx, token, playing)
 		} else {
 			played = false

@@ -76,7 +76,8 @@ func (p *Pending) Wait(ctx context.Context) (*schemas.Response, error) {
 }
 
 func (p *Pending) finish(response *schemas.Response, err error) {
-	p.response, p.err = response, err
+	p.response = response
+	p.err = err
 	close(p.done)
 }
 
@@ -117,7 +118,8 @@ func (c *Client) Send(request *schemas.Request) *Pending {
 			c.complete(i, nil, ErrTimeout)
 		})
 		if i := slices.IndexFunc(c.timedOut, func(d doubt) bool { return d.id == p.ID() }); i >= 0 {
-			p.sentAs, p.repeat = c.timedOut[i].sentAs, true
+			p.sentAs = c.timedOut[i].sentAs
+			p.repeat = true
 		}
 	}
 	return p
@@ -195,7 +197,10 @@ func (c *Client) sendRequests(now time.Duration) {
 	}
 }
 
-func (r *requests) restartRequests() { r.sent, r.allowance = 0, wire.RequestWindow }
+func (r *requests) restartRequests() {
+	r.sent = 0
+	r.allowance = wire.RequestWindow
+}
 
 func (r *requests) answered(response *schemas.Response) {
 	var err error
@@ -211,7 +216,8 @@ func (r *requests) complete(i int, response *schemas.Response, err error) {
 	}
 	r.waiting[i].timer.Stop()
 	r.waiting[i].finish(response, err)
-	if r.waiting = slices.Delete(r.waiting, i, i+1); i < r.sent {
+	r.waiting = slices.Delete(r.waiting, i, i+1)
+	if i < r.sent {
 		r.sent--
 	}
 }

@@ -62,10 +62,12 @@ func Follow(ctx context.Context, nc *nats.Conn, world, room string) (_ *Room, er
 			err = fmt.Errorf("feed: following room %s of world %s: %w", room, world, err)
 		}
 	}()
-	if r.frames, err = nc.ChanSubscribe(subjects.WholeFeed(room), r.queue); err != nil {
+	r.frames, err = nc.ChanSubscribe(subjects.WholeFeed(room), r.queue)
+	if err != nil {
 		return nil, err
 	}
-	if r.beacons, err = nc.ChanSubscribe(subjects.Beacon(room), r.queue); err != nil {
+	r.beacons, err = nc.ChanSubscribe(subjects.Beacon(room), r.queue)
+	if err != nil {
 		return nil, err
 	}
 	bus.Publish(natsbus.Over(nc), r.keyframes, &schemas.KeyframeRequest{})

@@ -131,7 +131,8 @@ func (c *Context) setAudience(players []string, only bool) {
 		return
 	}
 	e := c.turn().EditHeader()
-	if e.Audience = nil; only || len(players) > 0 {
+	e.Audience = nil
+	if only || len(players) > 0 {
 		e.Audience = &schemas.Audience{Players: slices.Clone(players), Only: only}
 	}
 }

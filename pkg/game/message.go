@@ -112,7 +112,8 @@ func (m *Message[T]) SendToAreas(c *Context, data T) { m.post(c, &pb.Letter{}, d
 
 func (m *Message[T]) post(c *Context, letter *pb.Letter, value T) {
 	var err error
-	if letter.Data, err = encodeBounded(m.name, value); err != nil {
+	letter.Data, err = encodeBounded(m.name, value)
+	if err != nil {
 		c.Fail(err)
 		return
 	}

@@ -32,7 +32,9 @@ func (c *Context) Teleport(to motion.Vec) {
 		to.Y = max(to.Y, c.Geometry().Ground(to))
 	}
 	m := &e.Motion
-	m.Position, m.Velocity, m.Teleports = to, motion.Vec{}, m.Teleports+1
+	m.Position = to
+	m.Velocity = motion.Vec{}
+	m.Teleports = m.Teleports + 1
 	if e.Player != nil && to.Y > c.Geometry().Ground(to) {
 		m.Stance |= motion.Airborne
 	}
@@ -92,7 +94,8 @@ func (c *Context) mount(parent ID, offset motion.Vec, controls bool) {
 		return
 	}
 	e := c.turn().Edit(entity.ChangedDurable | entity.ChangedMount)
-	e.Mount, e.Route = &pb.Mount{Parent: uint64(parent), Offset: geo.Vector(offset), Controls: controls}, nil
+	e.Mount = &pb.Mount{Parent: uint64(parent), Offset: geo.Vector(offset), Controls: controls}
+	e.Route = nil
 }
 
 // Parent returns what the entity is attached to, or 0.

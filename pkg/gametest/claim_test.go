@@ -47,7 +47,8 @@ func TestOfOverlappingClaimsExactlyOneWins(t *testing.T) {
 			calls := 0
 			if slow {
 				slowCalls(w, func() {
-					if calls++; calls == 3*crashAt {
+					calls++
+					if calls == 3*crashAt {
 						w.Crash()
 					}
 				})
@@ -55,7 +56,8 @@ func TestOfOverlappingClaimsExactlyOneWins(t *testing.T) {
 			first := ann.Send(0, "build", places[0])
 			w.Step(gap)
 			second := bob.Send(0, "build", places[1])
-			if w.Step(crashAt); !slow && crashAt > 0 {
+			w.Step(crashAt)
+			if !slow && crashAt > 0 {
 				w.Crash()
 			}
 			want(t, "refusals", code(first.Wait(nil))+code(second.Wait(nil)), "overlap")

@@ -26,7 +26,8 @@ func atEveryCall(t *testing.T, play func(t *testing.T, arm func(*gametest.World)
 				calls = 0
 				play(t, func(w *gametest.World) {
 					w.Room().Faults.Call = func(*pb.HolderCall) error {
-						if calls++; calls == moment {
+						calls++
+						if calls == moment {
 							return fault(w)
 						}
 						return nil
@@ -43,7 +44,8 @@ func newParty(t *testing.T) (w *gametest.World, party []*gametest.Player) {
 	trips := game.NewTrait(g, "trips", 0)
 	g.Player().With(trips)
 	game.OnRequest(g, "go", func(c *game.Context, to *game.Destination) (int, error) {
-		if add(c, trips, 1); to == nil {
+		add(c, trips, 1)
+		if to == nil {
 			c.LeaveRoom("bob", "cy")
 		} else {
 			c.EnterRoom(*to, "bob", "cy")

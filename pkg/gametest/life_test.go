@@ -46,7 +46,8 @@ func TestPresenceHooksRunInOrder(t *testing.T) {
 		}
 		g.Player().With(log).OnSpawn(note("spawn"))
 		g.OnJoin(func(c *game.Context, claims map[string]any) error {
-			if note("join")(c); claims["banned"] == true {
+			note("join")(c)
+			if claims["banned"] == true {
 				return game.Refuse("banned", "go away")
 			}
 			c.Teleport(at(-50, -50))

@@ -30,7 +30,8 @@ func TestAReturnedMessageTellsWhy(t *testing.T) {
 		w := open(t, g, cut)
 		addressees, reasons := map[string]game.ID{"not_found": 9999}, map[string]string{"not_found": "not_found"}
 		for _, name := range []string{"vow", "internal", "too_large", "no_handler"} {
-			addressees[name], reasons[name] = w.Spawn(name, at(-10, 10)), name
+			addressees[name] = w.Spawn(name, at(-10, 10))
+			reasons[name] = name
 		}
 		for _, stays := range []bool{true, false} {
 			w.Do(w.Spawn("post", at(10, 10)), func(c *game.Context) {

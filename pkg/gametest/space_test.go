@@ -85,7 +85,8 @@ func TestAttachmentsCountTowardsAnEntitysSize(t *testing.T) {
 func TestACustomStepKeepsItsPredictedStateAcrossBorders(t *testing.T) {
 	onCuts(t, func(t *testing.T, cut int) {
 		dash := func(s motion.State, in motion.Input, tickRate int, g *motion.Geometry) motion.State {
-			if in.Sprint = in.Buttons&1 != 0 && s.Predicted[0] < 150; in.Sprint {
+			in.Sprint = in.Buttons&1 != 0 && s.Predicted[0] < 150
+			if in.Sprint {
 				s.Predicted[0]++
 			}
 			return motion.Step(s, in, tickRate, g)
@@ -179,7 +180,8 @@ func TestRaysRewindGhostsAndNeverHitMidTeleport(t *testing.T) {
 		for i := range 180 {
 			w.Step(1)
 			now := w.Tick()
-			if past[now] = bob.Entity().Position().X; i < 40 {
+			past[now] = bob.Entity().Position().X
+			if i < 40 {
 				continue
 			}
 			want(t, "a hit 200 ms back, at "+strconv.Itoa(i), hits(past[now-12], now-12), true)

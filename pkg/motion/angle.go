@@ -54,7 +54,8 @@ func heading(way Vec) float64 {
 	for _, term := range [...]float64{1.0 / 7, 1.0 / 5, 1.0 / 3, 1} {
 		sum = term - float64(square*sum)
 	}
-	if angle += float64(sum * tangent); x > z {
+	angle += float64(sum * tangent)
+	if x > z {
 		angle = math.Pi/2 - angle
 	}
 	if way.Z < 0 {

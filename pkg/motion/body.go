@@ -41,7 +41,8 @@ func (b *body) place(g *Geometry, p Vec, crouch bool) {
 	if near := g.obstacles.near(p); len(near) > 0 {
 		if !fits(near, p, standingHeight) {
 			var free bool
-			if p, free = g.escape(p, crouchingHeight, g.Bounds); !free {
+			p, free = g.escape(p, crouchingHeight, g.Bounds)
+			if !free {
 				b.obstacles = nil
 			}
 			floor, near = g.land(p), b.obstacles.near(p)
@@ -52,7 +53,8 @@ func (b *body) place(g *Geometry, p Vec, crouch bool) {
 	if crouch {
 		b.height = crouchingHeight
 	}
-	b.at, b.grounded = p, p.Y == floor
+	b.at = p
+	b.grounded = p.Y == floor
 }
 
 // travel makes a level move in strides.
@@ -98,7 +100,8 @@ func (b *body) try(way Vec) (moved bool, steep Vec) {
 	floor := b.g.level()
 	if b.g.terrain != nil {
 		var slope Vec
-		if floor, slope = b.g.terrain.at(to); floor > feet && tooSteep(slope) {
+		floor, slope = b.g.terrain.at(to)
+		if floor > feet && tooSteep(slope) {
 			return false, slope
 		} else if floor > feet+StepHeight {
 			return false, Vec{}
@@ -112,7 +115,8 @@ func (b *body) try(way Vec) (moved bool, steep Vec) {
 	if to.Y > feet && to.Y >= b.g.Bounds.Max.Y || !fits(near, to, b.height) {
 		return false, Vec{}
 	}
-	b.at, b.grounded = to, grounded
+	b.at = to
+	b.grounded = grounded
 	return true, Vec{}
 }
 
@@ -154,7 +158,9 @@ func (b *body) fall(speed, rate float64) float64 {
 		y, next = ceiling, min(next, 0)
 	}
 	if floor := b.floor(); y <= floor {
-		y, next, b.grounded = floor, 0, true
+		y = floor
+		next = 0
+		b.grounded = true
 	}
 	b.at.Y = y
 	return next

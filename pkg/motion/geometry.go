@@ -92,7 +92,8 @@ func (g *Geometry) Blocked(b Box) bool {
 // Free returns a point within a box where a character fits: not in an obstacle nor under the ground.
 // It is the nearest to p along one of the axes. If there is none, it is the point of the box nearest to p.
 func (g *Geometry) Free(p Vec, within Box) Vec {
-	if p = within.Clamp(p.Snap()); g.weightless {
+	p = within.Clamp(p.Snap())
+	if g.weightless {
 		return p
 	}
 	p.Y = max(p.Y, min(g.land(p), highest(within)))

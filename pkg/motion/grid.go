@@ -55,7 +55,8 @@ func newGrid(boxes []Box) *grid {
 // layOut counts columns and rows, and reports whether cells of this size keep the index small.
 func (g *grid) layOut(obstacles []obstacle) bool {
 	span := g.extent.Max.Sub(g.extent.Min)
-	g.columns, g.rows = int(span.X/g.size)+1, int(span.Z/g.size)+1
+	g.columns = int(span.X/g.size) + 1
+	g.rows = int(span.Z/g.size) + 1
 	var entries int64
 	for i := range obstacles {
 		b := obstacles[i].hull.Grow(gridMargin)

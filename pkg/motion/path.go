@@ -61,7 +61,8 @@ func (g *Geometry) searchPath(from, goal Vec) (waypoints []Vec, ok bool) {
 	s := search{g: g, goal: goal, work: searchWork}
 	var start body
 	start.place(g, from, false)
-	start.at.Y, start.grounded = start.floor(), true
+	start.at.Y = start.floor()
+	start.grounded = true
 	if end, _ := s.trace(start, goal); s.isGoal(end.at) {
 		return []Vec{goal}, true
 	}
@@ -108,7 +109,10 @@ type leg struct {
 }
 
 func (s *search) run(start body) (waypoints []Vec, ok bool) {
-	s.work, s.legs, s.queued, s.visited = searchWork, nil, map[leg]bool{}, map[Vec]bool{}
+	s.work = searchWork
+	s.legs = nil
+	s.queued = map[leg]bool{}
+	s.visited = map[Vec]bool{}
 	s.branch(s.note(stop{body: start, previous: -1}), true)
 	for len(s.legs) > 0 && s.work > 0 && !ok {
 		l := heap.Pop(&s.legs).(leg)
@@ -152,7 +156,8 @@ func (s *search) note(next stop) int {
 
 func (s *search) branch(from int, toGoal bool) {
 	at := s.stops[from].body.at
-	if s.visited[storey(at)] = true; toGoal {
+	s.visited[storey(at)] = true
+	if toGoal {
 		s.queue(from, s.goal.X, s.goal.Z)
 	}
 	if s.spacing > 0 {
@@ -211,7 +216,8 @@ func (s *search) trace(b body, to Vec) (end body, reached bool) {
 	strides := math.Ceil(max(math.Abs(way.X), math.Abs(way.Z)) / maxStride)
 	after := func(i float64) Vec { return from.Add(way.Scale(i / strides).Snap()) }
 	for i, look := 0.0, 0.0; i < strides; i++ {
-		if s.work--; s.work < 0 {
+		s.work--
+		if s.work < 0 {
 			return b, false
 		}
 		if i >= look && !s.g.steep() {
@@ -229,7 +235,8 @@ func (s *search) trace(b body, to Vec) (end body, reached bool) {
 			return b, false
 		}
 		if !moved.grounded {
-			moved.at.Y, moved.grounded = moved.floor(), true
+			moved.at.Y = moved.floor()
+			moved.grounded = true
 		}
 		b = moved
 	}

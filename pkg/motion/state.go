@@ -71,7 +71,8 @@ func (s *State) Pose() uint64 {
 // SetPose is the inverse of [State.Pose].
 func (s *State) SetPose(pose uint64) {
 	s.Yaw, s.Pitch, s.Roll = UnpackAngle(uint16(pose)), UnpackAngle(uint16(pose>>16)), UnpackAngle(uint16(pose>>32))
-	s.Stance, s.Teleports = Stance(pose>>48), uint8(pose>>56)
+	s.Stance = Stance(pose >> 48)
+	s.Teleports = uint8(pose >> 56)
 }
 
 // Input is what a player does during one tick.

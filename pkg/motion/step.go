@@ -36,7 +36,8 @@ func Step(s State, in Input, tickRate int, g *Geometry) State {
 	direction := Vec{X: float64(forward*sin) + float64(right*cos), Z: float64(forward*cos) - float64(right*sin)}
 	rate := float64(tickRate)
 	s.advance(direction.Scale(speed/rate).Snap(), in.Jump, in.Crouch, rate, g)
-	s.Yaw, s.Pitch = in.Yaw, in.Pitch
+	s.Yaw = in.Yaw
+	s.Pitch = in.Pitch
 	return s
 }
 
@@ -54,7 +55,8 @@ func Walk(s State, to Vec, speed float64, tickRate int, g *Geometry) (next State
 	}
 	if s.Velocity.Y <= 0 {
 		// A walker that drops off a ledge still steers, or it would overshoot.
-		s.Velocity.X, s.Velocity.Z = 0, 0
+		s.Velocity.X = 0
+		s.Velocity.Z = 0
 	}
 	s.advance(way.Snap(), false, s.Stance&Crouched != 0, rate, g)
 	return s, s.Position.X == to.X && s.Position.Z == to.Z
@@ -66,7 +68,8 @@ func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
 	if g.weightless {
 		from := g.Bounds.Clamp(s.Position.Snap())
 		s.Position = g.Bounds.Clamp(from.Add(way))
-		if s.Velocity = s.Position.Sub(from).Scale(rate); crouch {
+		s.Velocity = s.Position.Sub(from).Scale(rate)
+		if crouch {
 			s.Stance |= Crouched
 		}
 		return
@@ -74,21 +77,24 @@ func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
 	var b body
 	b.place(g, s.Position, crouch)
 	from, rise := b.at, limit(s.Velocity.Y, maxSpeed)
-	if b.grounded = b.grounded && rise <= 0; b.grounded {
+	b.grounded = b.grounded && rise <= 0
+	if b.grounded {
 		rise = 0
 	} else if drift := (Vec{X: s.Velocity.X, Z: s.Velocity.Z}); way == (Vec{}) || drift.Dot(drift) > SprintSpeed*SprintSpeed+1 {
 		way = Vec{X: limit(drift.X, maxSpeed) / rate, Z: limit(drift.Z, maxSpeed) / rate}.Snap()
 	}
 	if !b.slip(rate) {
 		if jump && b.grounded {
-			rise, b.grounded = JumpSpeed, false
+			rise = JumpSpeed
+			b.grounded = false
 		}
 		b.travel(way)
 	}
 	if !b.grounded {
 		rise = b.fall(rise, rate)
 	}
-	s.Position, s.Velocity = b.at, Vec{float64((b.at.X - from.X) * rate), rise, float64((b.at.Z - from.Z) * rate)}
+	s.Position = b.at
+	s.Velocity = Vec{float64((b.at.X - from.X) * rate), rise, float64((b.at.Z - from.Z) * rate)}
 	if !b.grounded {
 		s.Stance |= Airborne
 	}

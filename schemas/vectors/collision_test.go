@@ -54,8 +54,10 @@ func TestCollisions(t *testing.T) {
 		s, steps := c.from.Snap(), []object{}
 		for tick := range 16 {
 			raw := c.in
-			raw.Forward, raw.Yaw = math.Min(float64(15-tick), 1), 0.4
-			raw.Jump, raw.Crouch = raw.Jump && tick == 0, raw.Crouch && tick < 6
+			raw.Forward = math.Min(float64(15-tick), 1)
+			raw.Yaw = 0.4
+			raw.Jump = raw.Jump && tick == 0
+			raw.Crouch = raw.Crouch && tick < 6
 			in := must(raw.Normalize())
 			s = motion.Step(s, in, rate, g)
 			steps = append(steps, object{"input": inputJSON(in), "position": s.Position, "velocity": s.Velocity, "stance": s.Stance})

@@ -79,7 +79,8 @@ func (s *session) Send(packet []byte) {
 	s.messages = []json.RawMessage{}
 	sequence, body, err := s.client.Receive(s.now, packet)
 	must(0, err)
-	if noted["messages"] = s.messages; len(body) == 0 {
+	noted["messages"] = s.messages
+	if len(body) == 0 {
 		return
 	}
 	var h wire.Header
@@ -89,7 +90,8 @@ func (s *session) Send(packet []byte) {
 		"visit": h.Visit, "arrivals": h.Arrivals, "queuedInputs": h.QueuedInputs, "tick": h.Tick, "lastInput": h.LastInput,
 		"motion": stateJSON(own), "entries": readEntries(s.t, &s.tracks, entries, sequence, h.Tick),
 	}
-	s.visit, s.run = h.Visit, wire.Run{First: h.LastInput + 1, Inputs: s.run.Inputs[h.LastInput+1-s.run.First:]}
+	s.visit = h.Visit
+	s.run = wire.Run{First: h.LastInput + 1, Inputs: s.run.Inputs[h.LastInput+1-s.run.First:]}
 }
 
 func (s *session) note(from string, sequence uint64, packet []byte) object {
@@ -108,7 +110,8 @@ func (s *session) clientSends(message *schemas.ClientMessage) {
 		packet = wire.AppendInputs(packet, s.visit, s.run)
 	}
 	noted := s.note("client", sequence, packet)
-	if noted["messages"] = messages; len(s.run.Inputs) > 0 {
+	noted["messages"] = messages
+	if len(s.run.Inputs) > 0 {
 		noted["body"] = runJSON(s.visit, s.run)
 	}
 	s.conn.Receive(packet)

@@ -204,7 +204,8 @@ func TestLink(t *testing.T) {
 		var body []byte
 		if !step.lost {
 			var err error
-			if _, body, err = ends[1-step.from].Receive(now, packet); err != nil {
+			_, body, err = ends[1-step.from].Receive(now, packet)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

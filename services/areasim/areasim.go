@@ -40,11 +40,13 @@ func Run(ctx context.Context, config Config) error {
 	defer p.Close()
 	h := newHost(p, config.Grace)
 	defer close(h.stopped)
-	if h.dataConn, err = p.Connect(ctx, "data"); err != nil {
+	h.dataConn, err = p.Connect(ctx, "data")
+	if err != nil {
 		return err
 	}
 	h.data.Bus = natsbus.Over(h.dataConn)
-	if h.ids, err = catalog.NewIDs(ctx, p.Node); err != nil {
+	h.ids, err = catalog.NewIDs(ctx, p.Node)
+	if err != nil {
 		return err
 	}
 	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
@@ -53,11 +55,13 @@ func Run(ctx context.Context, config Config) error {
 	if err := h.followWorld(ctx, entity.RulesOf(config.Game)); err != nil {
 		return err
 	}
-	if h.atlas, err = catalog.FollowMaps(ctx, p.Node, h.changes.Add); err != nil {
+	h.atlas, err = catalog.FollowMaps(ctx, p.Node, h.changes.Add)
+	if err != nil {
 		return err
 	}
 	h.startMeters()
-	if h.roster, err = catalog.FollowHeartbeats(ctx, p.Node); err != nil {
+	h.roster, err = catalog.FollowHeartbeats(ctx, p.Node)
+	if err != nil {
 		return err
 	}
 	if err := node.Handle(p.Node, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {

@@ -72,11 +72,13 @@ func (h *host) answer(a *hosted, query *schemas.AreaQuery) (*schemas.AreaAnswer,
 	answer := &schemas.AreaAnswer{}
 	switch kind := query.Kind.(type) {
 	case *schemas.AreaQuery_Clients:
-		if answer.Clients = a.Clients(after, consolePage, h.Clock.Now()); len(answer.Clients) == consolePage {
+		answer.Clients = a.Clients(after, consolePage, h.Clock.Now())
+		if len(answer.Clients) == consolePage {
 			answer.Next = strconv.FormatUint(answer.Clients[consolePage-1].Entity, 10)
 		}
 	case *schemas.AreaQuery_Entities:
-		if answer.Entities = a.Entities(after, consolePage); len(answer.Entities) == consolePage {
+		answer.Entities = a.Entities(after, consolePage)
+		if len(answer.Entities) == consolePage {
 			answer.Next = strconv.FormatUint(answer.Entities[consolePage-1].Id, 10)
 		}
 	case *schemas.AreaQuery_Entity:

@@ -56,7 +56,8 @@ func (h *host) resume(a *hosted, f func()) {
 		if a.stopped {
 			return
 		}
-		if f(); !a.stopped {
+		f()
+		if !a.stopped {
 			h.drain(a)
 		}
 	})
@@ -71,7 +72,8 @@ func (h *host) append(a *hosted, payload []byte, checkpoint bool) {
 				return
 			}
 			a.Appended()
-			if a.doubts = max(0, a.doubts-1); a.doubts > 0 {
+			a.doubts = max(0, a.doubts-1)
+			if a.doubts > 0 {
 				a.Probe()
 			}
 		})

@@ -26,7 +26,8 @@ func (h *host) handOver(a *hosted, next string) {
 	}
 	h.wake(a)
 	h.unplug(a)
-	a.leaving, a.next = true, next
+	a.leaving = true
+	a.next = next
 	a.Suspend()
 	h.publishFeed(a)
 	h.drain(a)
@@ -118,7 +119,8 @@ func (h *host) endReshape(a *hosted) {
 		_ = h.atlas.Reach(ctx, revision)
 		h.post(func() {
 			h.followMap(a.room)
-			a.tidying, h.reportSoon = false, true
+			a.tidying = false
+			h.reportSoon = true
 		})
 	})
 }

@@ -147,7 +147,8 @@ func (h *host) tick() {
 	}
 	now, began := h.Clock.Now(), h.Clock.Uptime()
 	newSecond := now.Unix() != h.second
-	if h.second = now.Unix(); newSecond {
+	h.second = now.Unix()
+	if newSecond {
 		h.wakeAll()
 	}
 	for _, a := range h.awake {
@@ -158,7 +159,8 @@ func (h *host) tick() {
 		h.publishFeed(a)
 		ended := h.Clock.Uptime()
 		a.noteTicks(ended - began)
-		a.busy, began = a.busy+ended-began, ended
+		a.busy = a.busy + ended - began
+		began = ended
 	}
 	// Every area's frames go before any update, since an update sets snapshots off.
 	for _, a := range h.awake {
@@ -197,7 +199,11 @@ func (h *host) publishFeed(a *hosted) {
 
 func (h *host) receiveInputs(a *hosted, msg *nats.Msg) {
 	b := &h.batch
-	b.Entities, b.Sessions, b.FromOldest, b.Runs, b.Requests = b.Entities[:0], b.Sessions[:0], b.FromOldest[:0], nil, nil
+	b.Entities = b.Entities[:0]
+	b.Sessions = b.Sessions[:0]
+	b.FromOldest = b.FromOldest[:0]
+	b.Runs = nil
+	b.Requests = nil
 	h.batchRest = packedpb.Peel(h.batchRest[:0], msg.Data, func(field protowire.Number, value []byte) bool {
 		if field == 4 {
 			b.Runs = value

@@ -94,7 +94,8 @@ func (h *host) followMap(room string) {
 			kept = append(kept, h.takeOver(m, placed))
 		}
 	}
-	if h.rooms[room] = kept; len(kept) == 0 {
+	h.rooms[room] = kept
+	if len(kept) == 0 {
 		delete(h.rooms, room)
 	}
 }
@@ -134,7 +135,8 @@ func (h *host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hosted {
 
 func (h *host) start(a *hosted, config area.Config, history journal.History) (err error) {
 	tick := catalog.TickAt(config.Map, config.Scene.TickRate, h.Clock.Now())
-	if a.Area, err = h.deck.Restore(config, history.Payloads(), tick); err != nil {
+	a.Area, err = h.deck.Restore(config, history.Payloads(), tick)
+	if err != nil {
 		return err
 	}
 	stalledAt := -time.Hour
@@ -153,7 +155,9 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 			h.Log.Warn("a journal is not answering", "area", a.id, "error", err)
 		}
 	}
-	h.running, h.awake, h.reportSoon = append(h.running, a), append(h.awake, a), true
+	h.running = append(h.running, a)
+	h.awake = append(h.awake, a)
+	h.reportSoon = true
 	// The map or the world file may have changed while the journal was read.
 	h.changes.Add(a.room)
 	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
@@ -212,7 +216,8 @@ func (h *host) stop(a *hosted) {
 	a.end()
 	a.EndTape()
 	h.unplug(a)
-	a.stopped, h.reportSoon = true, true
+	a.stopped = true
+	h.reportSoon = true
 }
 
 // unplug ends an area's ticks and messages.
@@ -221,7 +226,8 @@ func (h *host) unplug(a *hosted) {
 		h.unsubscribe(sub)
 	}
 	clear(a.cells)
-	a.subscriptions, a.asleep = nil, false
+	a.subscriptions = nil
+	a.asleep = false
 	same := func(other *hosted) bool { return other == a }
 	h.running, h.awake = slices.DeleteFunc(h.running, same), slices.DeleteFunc(h.awake, same)
 }

@@ -55,7 +55,8 @@ func (h *host) report(now time.Duration) {
 			loads = append(loads, load)
 		}
 	}
-	h.reportedAt, h.reportSoon = now, false
+	h.reportedAt = now
+	h.reportSoon = false
 	h.ReportAreas(loads)
 	h.spans.expire(now)
 }
@@ -63,8 +64,11 @@ func (h *host) report(now time.Duration) {
 // measure returns the share of time that the area's ticks took, over at least half a second.
 func (a *hosted) measure(now time.Duration) float64 {
 	if elapsed := now - a.measuredAt; elapsed >= time.Second/2 {
-		a.load, a.busy, a.measuredAt = float64(a.busy)/float64(elapsed), 0, now
-		a.timing.recent, a.timing.running = a.timing.running, tickTimes{}
+		a.load = float64(a.busy) / float64(elapsed)
+		a.busy = 0
+		a.measuredAt = now
+		a.timing.recent = a.timing.running
+		a.timing.running = tickTimes{}
 	}
 	return a.load
 }

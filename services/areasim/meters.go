@@ -43,7 +43,8 @@ func sumByArea(rooms []*pb.RoomMap, loads []*pb.AreaLoad, value func(*pb.AreaLoa
 	for _, room := range rooms {
 		for _, a := range room.Areas {
 			// A normal room is named after its scene.
-			if labels[a.Id] = (areaLabel{room.Scene, allClones}); room.Room == room.Scene {
+			labels[a.Id] = (areaLabel{room.Scene, allClones})
+			if room.Room == room.Scene {
 				labels[a.Id] = areaLabel{room.Scene, a.Name}
 			}
 		}
@@ -60,7 +61,8 @@ func sumByArea(rooms []*pb.RoomMap, loads []*pb.AreaLoad, value func(*pb.AreaLoa
 // timedTick leaves out the passes of an idle host, which would hide the others.
 func (h *host) timedTick() {
 	began, idle := time.Now(), len(h.awake) == 0
-	if h.tick(); !idle {
+	h.tick()
+	if !idle {
 		h.meters.ticks.Since(began)
 	}
 }

@@ -11,7 +11,8 @@ const pauseLimit = catalog.SilenceLimit / 2
 func (h *host) wake(a *hosted) {
 	if a.asleep && !a.stopped {
 		a.Tick(catalog.TickAt(a.Map, a.Scene.TickRate, h.Clock.Now()))
-		a.asleep, h.awake = false, append(h.awake, a)
+		a.asleep = false
+		h.awake = append(h.awake, a)
 	}
 }
 
@@ -25,7 +26,8 @@ func (h *host) wakeAll() {
 func (h *host) putIdleToSleep() {
 	h.awake = h.awake[:0]
 	for _, a := range h.running {
-		if a.asleep = a.Idle(); !a.asleep {
+		a.asleep = a.Idle()
+		if !a.asleep {
 			h.awake = append(h.awake, a)
 		}
 	}
@@ -46,7 +48,8 @@ func (h *host) doubtAll() {
 	h.wakeAll()
 	for _, a := range h.running {
 		// An entry in flight may have been acknowledged before the pause.
-		if a.doubts = 1; a.Writing() {
+		a.doubts = 1
+		if a.Writing() {
 			a.doubts = 2
 		}
 		a.Probe()

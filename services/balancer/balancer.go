@@ -35,17 +35,21 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	s := &service{config: config}
-	if s.Process, err = proc.Start(ctx, "balancer", config.Config, natsstore.Open); err != nil {
+	s.Process, err = proc.Start(ctx, "balancer", config.Config, natsstore.Open)
+	if err != nil {
 		return err
 	}
 	defer s.Close()
-	if s.world, err = catalog.FollowWorld(ctx, s.Node, nil); err != nil {
+	s.world, err = catalog.FollowWorld(ctx, s.Node, nil)
+	if err != nil {
 		return err
 	}
-	if s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil); err != nil {
+	s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil)
+	if err != nil {
 		return err
 	}
-	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Node); err != nil {
+	s.roster, err = catalog.FollowHeartbeats(ctx, s.Node)
+	if err != nil {
 		return err
 	}
 	s.startMeters()
@@ -122,7 +126,8 @@ func (s *service) canJudge() bool {
 		return false
 	}
 	if s.deaf {
-		s.deaf, s.hearingSince = false, now
+		s.deaf = false
+		s.hearingSince = now
 	}
 	return now.Sub(s.hearingSince) >= catalog.SilenceLimit
 }
@@ -170,7 +175,8 @@ func (s *service) assign(ctx context.Context, room string, assignments []balance
 	}
 	for _, a := range applied {
 		event := &schemas.BalanceEvent{Kind: "place", Room: room, Area: a.Area, Host: a.Host, Reason: a.Reason, Applied: true}
-		if event.Name = geo.AreaByID(s.atlas.Get(room), a.Area).GetName(); a.Host == "" {
+		event.Name = geo.AreaByID(s.atlas.Get(room), a.Area).GetName()
+		if a.Host == "" {
 			event.Kind = "offline"
 		}
 		s.announce(event)

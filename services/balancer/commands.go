@@ -48,7 +48,8 @@ func (s *service) command(plan commandPlanner) func(context.Context, *schemas.Ar
 		if err != nil {
 			return nil, err
 		}
-		step.Room, step.Reason = room.Room, byOperator
+		step.Room = room.Room
+		step.Reason = byOperator
 		if err := s.carryOut(ctx, step); err != nil {
 			return nil, err
 		}

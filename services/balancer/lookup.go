@@ -42,7 +42,8 @@ func (s *service) pending(ctx context.Context, page *schemas.Page) (*schemas.Pen
 		if entry.Key <= page.After || err != nil {
 			continue
 		}
-		if list.Migrations = append(list.Migrations, describeMigration(m, s.Clock.Now())); len(list.Migrations) == pendingPageSize {
+		list.Migrations = append(list.Migrations, describeMigration(m, s.Clock.Now()))
+		if len(list.Migrations) == pendingPageSize {
 			list.Next = entry.Key
 			break
 		}
@@ -57,7 +58,8 @@ func describeMigration(m *pb.Migration, now time.Time) *schemas.PendingMigration
 		AgeMs: float64(max(0, now.UnixMilli()-cmp.Or(m.OpenedUnixMs, now.UnixMilli()))),
 	}
 	for _, source := range m.Sources {
-		pending.Sources, pending.Entities = append(pending.Sources, migration.HolderName(source.Holder)), append(pending.Entities, source.Entities...)
+		pending.Sources = append(pending.Sources, migration.HolderName(source.Holder))
+		pending.Entities = append(pending.Entities, source.Entities...)
 	}
 	pending.EntityCount = uint32(len(pending.Entities))
 	pending.Entities = pending.Entities[:min(len(pending.Entities), listedEntities)]

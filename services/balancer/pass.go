@@ -75,7 +75,8 @@ func (s *service) carryOut(ctx context.Context, step *schemas.BalanceEvent) (err
 	default:
 		revision, err = catalog.TryMap(ctx, s.Store.Areas, step.Room, func(m *pb.RoomMap) error { return balance.Move(m, step.Area, step.Host, now) })
 	}
-	if step.Applied = err == nil; step.Applied {
+	step.Applied = err == nil
+	if step.Applied {
 		_ = s.atlas.Reach(ctx, revision)
 	}
 	return err

@@ -85,7 +85,8 @@ func (w searchedWorld) Maps(ctx context.Context) ([]*pb.RoomMap, error) {
 	}
 	rooms := make([]*pb.RoomMap, len(entries))
 	for i, entry := range entries {
-		if rooms[i], err = catalog.Decode[pb.RoomMap](entry); err != nil {
+		rooms[i], err = catalog.Decode[pb.RoomMap](entry)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -64,7 +64,8 @@ func resolve(ctx context.Context, setting, list string) (addrs []netip.AddrPort,
 		if ip, err := netip.ParseAddr(host); err == nil {
 			ips[0] = ip
 		} else if host != "" {
-			if ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", host); err != nil {
+			ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", setting, err)
 			}
 		}
@@ -82,7 +83,8 @@ func (c Config) publicAddresses(ctx context.Context, listen []netip.AddrPort) (p
 	const setting = "AREAMESH_GATEWAY_PUBLIC"
 	told := listen
 	if strings.TrimSpace(c.GatewayPublic) != "" {
-		if public, err = resolve(ctx, setting, c.GatewayPublic); err != nil {
+		public, err = resolve(ctx, setting, c.GatewayPublic)
+		if err != nil {
 			return nil, err
 		}
 		told = public

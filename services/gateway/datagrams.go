@@ -18,8 +18,10 @@ type arrivals struct {
 func (g *gateway) drainDatagrams() {
 	a := &g.arrivals
 	g.socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) {
-		a.from[a.count], a.data[a.count] = from, append(a.data[a.count][:0], datagram...)
-		if a.count++; a.count == len(a.from) {
+		a.from[a.count] = from
+		a.data[a.count] = append(a.data[a.count][:0], datagram...)
+		a.count++
+		if a.count == len(a.from) {
 			g.receiveArrivals()
 		}
 	})

@@ -68,7 +68,8 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	if g.ports, err = newPorts(ctx, p); err != nil {
+	g.ports, err = newPorts(ctx, p)
+	if err != nil {
 		return err
 	}
 	g.startMeters()

@@ -21,7 +21,8 @@ func (g *gateway) listen(ctx context.Context) (err error) {
 	if err := g.config.validate(); err != nil {
 		return err
 	}
-	if g.front, err = g.config.Load(); err != nil {
+	g.front, err = g.config.Load()
+	if err != nil {
 		return err
 	}
 	addrs, err := resolve(ctx, "AREAMESH_GATEWAY_LISTEN", g.config.GatewayListen)
@@ -29,7 +30,8 @@ func (g *gateway) listen(ctx context.Context) (err error) {
 		return err
 	}
 	// A wildcard without a public address is refused before anything is opened.
-	if g.public, err = g.config.publicAddresses(ctx, addrs); err != nil {
+	g.public, err = g.config.publicAddresses(ctx, addrs)
+	if err != nil {
 		return err
 	}
 	if err := g.checkPlaintext(slices.Concat(addrs, g.public)); err != nil {
@@ -72,7 +74,8 @@ func (g *gateway) checkPlaintext(addrs []netip.AddrPort) error {
 }
 
 func (g *gateway) bind(addrs []netip.AddrPort) (err error) {
-	if g.socket, err = udp.Listen(addrs); err != nil {
+	g.socket, err = udp.Listen(addrs)
+	if err != nil {
 		return err
 	}
 	for _, addr := range g.socket.Addrs() {

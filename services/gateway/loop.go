@@ -36,7 +36,8 @@ func (g *gateway) turn() {
 	g.setTime()
 	g.pollIfDue()
 	g.deliver()
-	if g.hub.SendSnapshots(); g.tickOwed {
+	g.hub.SendSnapshots()
+	if g.tickOwed {
 		g.tick()
 	}
 	g.socket.Flush()
@@ -51,7 +52,8 @@ func (g *gateway) setTime() {
 // await returns when a poll is due, or snapshots are.
 func (g *gateway) await() {
 	// What arrived during the last turn has waited long enough.
-	if g.deliver(); g.hub.SnapshotsDue() {
+	g.deliver()
+	if g.hub.SnapshotsDue() {
 		return
 	}
 	g.alarm.Reset(g.pollAt - g.Clock.Uptime())
@@ -75,7 +77,8 @@ func (g *gateway) pollIfDue() {
 		return
 	}
 	g.setTime()
-	g.pollAt, g.tickOwed = now+catalog.UntilTick(pollRate, g.now.Add(pollLead)), true
+	g.pollAt = now + catalog.UntilTick(pollRate, g.now.Add(pollLead))
+	g.tickOwed = true
 	g.server.Update(g.now)
 	g.drainDatagrams()
 	g.drainWebSockets()

@@ -68,6 +68,7 @@ func (g *gateway) turned(took time.Duration) {
 	m.polls.Record(took)
 	m.udpIn.add(m.received.packets, m.received.bytes)
 	m.udpOut.add(m.sent.packets, m.sent.bytes)
-	m.received, m.sent = tally{}, tally{}
+	m.received = tally{}
+	m.sent = tally{}
 	g.Platform.LoopTurned()
 }

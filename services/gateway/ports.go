@@ -32,11 +32,13 @@ type ports struct {
 
 func newPorts(ctx context.Context, process *proc.Process) (p *ports, err error) {
 	p = &ports{Process: process, messages: make(chan *nats.Msg, 1<<15), routes: map[*nats.Subscription]func([]byte){}, results: make(chan func(), 1024)}
-	if p.data, err = process.Connect(ctx, "data"); err != nil {
+	p.data, err = process.Connect(ctx, "data")
+	if err != nil {
 		return nil, err
 	}
 	p.Publisher.Bus = natsbus.Over(p.data)
-	if p.world, err = catalog.FollowWorld(ctx, process.Node, nil); err != nil {
+	p.world, err = catalog.FollowWorld(ctx, process.Node, nil)
+	if err != nil {
 		return nil, err
 	}
 	p.atlas, err = catalog.FollowMaps(ctx, process.Node, nil)

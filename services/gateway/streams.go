@@ -74,6 +74,7 @@ func (g *gateway) admit(s *webSocket) *refusal.Error {
 	if err != nil || presence == nil {
 		return refusal.New(refusal.Unauthorized, "the token is not this gateway's, or has been used; log in or resume again")
 	}
-	s.conn, g.webSockets.playing = g.hub.ConnectStream(presence, s), append(g.webSockets.playing, s)
+	s.conn = g.hub.ConnectStream(presence, s)
+	g.webSockets.playing = append(g.webSockets.playing, s)
 	return nil
 }

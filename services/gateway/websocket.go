@@ -108,7 +108,8 @@ func (s *webSocket) greet(ctx context.Context, arrivals chan<- *webSocket) *refu
 	patience, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
 	first, _ := s.readFrame(patience)
-	if s.hello = first.Hello; first.Refusal != nil {
+	s.hello = first.Hello
+	if first.Refusal != nil {
 		return first.Refusal
 	} else if s.hello == nil {
 		return refusal.New(refusal.Invalid, "the first frame must be hello")
@@ -207,7 +208,8 @@ func (s *webSocket) keepWriting(ctx context.Context) {
 				return
 			}
 		}
-		if s.written.Add(1); s.halfFull() {
+		s.written.Add(1)
+		if s.halfFull() {
 			select {
 			case s.pingNow <- struct{}{}:
 			default:
@@ -226,7 +228,8 @@ func (s *webSocket) keepPinging(ctx context.Context) {
 		written, began := s.written.Load(), time.Now()
 		patience, cancel := context.WithTimeout(ctx, stallLimit)
 		err := s.ws.Ping(patience)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return
 		}
 		window.Pong(written-s.read.Swap(written), time.Since(began))

@@ -31,13 +31,16 @@ const (
 )
 
 func (s *service) serveRooms(ctx context.Context) (err error) {
-	if s.world, err = catalog.FollowWorld(ctx, s.Node, nil); err != nil {
+	s.world, err = catalog.FollowWorld(ctx, s.Node, nil)
+	if err != nil {
 		return err
 	}
-	if s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil); err != nil {
+	s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil)
+	if err != nil {
 		return err
 	}
-	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Node); err != nil {
+	s.roster, err = catalog.FollowHeartbeats(ctx, s.Node)
+	if err != nil {
 		return err
 	}
 	s.rooms.MayOpen = s.mayOpen
@@ -148,7 +151,8 @@ func (s *service) clearAway(ctx context.Context) {
 			var err error
 			switch now := s.Clock.Uptime(); a.State {
 			case pb.MapArea_OPENING:
-				if opening[a.Id] = cmp.Or(s.opening[a.Id], now); now-opening[a.Id] > openingLife {
+				opening[a.Id] = cmp.Or(s.opening[a.Id], now)
+				if now-opening[a.Id] > openingLife {
 					err = catalog.MarkRetired(ctx, s.Store.Areas, m.Room, a.Id, true)
 				}
 			case pb.MapArea_RETIRED:

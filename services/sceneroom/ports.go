@@ -59,7 +59,9 @@ func (s *service) Start(ctx context.Context, room, area string) error {
 		if a == nil || a.State != pb.MapArea_OPENING {
 			return false
 		}
-		a.State, a.Host, a.Epoch = pb.MapArea_ACTIVE, host, 1
+		a.State = pb.MapArea_ACTIVE
+		a.Host = host
+		a.Epoch = 1
 		return true
 	})
 	if err != nil {

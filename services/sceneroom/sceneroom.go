@@ -56,7 +56,8 @@ func Run(ctx context.Context, config Config) error {
 	}
 	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, quota: quota{maxRooms: config.MaxRooms, perMinute: config.LingeringPerMinute}}
 	s.rooms = &rooms.Service{Ports: s, Areas: p.Store.Areas, Journal: p.Store.Journal}
-	if s.ids, err = catalog.NewIDs(ctx, p.Node); err != nil {
+	s.ids, err = catalog.NewIDs(ctx, p.Node)
+	if err != nil {
 		return err
 	}
 	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file, config.intentOfStart()) }); err != nil {

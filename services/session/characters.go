@@ -83,7 +83,8 @@ func (s *service) noteName(session *pb.Session) {
 
 // findCharacter resolves an id or a name. Of namesakes, one who is logged in wins.
 func (s *service) findCharacter(ctx context.Context, query string) (player string, session *pb.Session, err error) {
-	if session, err = s.findPlayer(query); refusal.Code(err) != refusal.NotFound {
+	session, err = s.findPlayer(query)
+	if refusal.Code(err) != refusal.NotFound {
 		return session.GetPlayer(), session, err
 	}
 	if isDigest(query) {
@@ -132,7 +133,8 @@ func (s *service) player(ctx context.Context, request *schemas.PlayerRequest) (*
 		if err != nil {
 			return nil, err
 		}
-		detail.Entity, detail.Player.Area = resting.Detail(), ""
+		detail.Entity = resting.Detail()
+		detail.Player.Area = ""
 	}
 	return detail, nil
 }

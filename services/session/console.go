@@ -171,7 +171,8 @@ func (s *service) transfer(ctx context.Context, request *schemas.TransferRequest
 	if code := refusal.Code(err); code == refusal.Busy || code == refusal.NotHere {
 		return nil, errMigrating(session)
 	}
-	character.Room, character.Area = room.Room, area.Id
+	character.Room = room.Room
+	character.Area = area.Id
 	return describe(session, character, ""), err
 }
 

@@ -30,7 +30,8 @@ func FuzzLoginBody(f *testing.F) {
 			who, err = s.identify(t.Context(), request)
 		}
 		if err != nil {
-			if writeAnswer(w, nil, err); w.Code/100 != 4 || !json.Valid(w.Body.Bytes()) {
+			writeAnswer(w, nil, err)
+			if w.Code/100 != 4 || !json.Valid(w.Body.Bytes()) {
 				t.Fatalf("refused with %d %s", w.Code, w.Body)
 			}
 		} else if !isDigest(who.account) || !isDigest(who.player) || who.name == "" || !utf8.ValidString(who.name) ||

@@ -85,7 +85,8 @@ func (s *service) routes(origins httpserver.Origins) http.Handler {
 func forPages(origins httpserver.Origins, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		origin := r.Header.Get("Origin")
-		if w.Header().Set("Vary", "Origin"); origin != "" {
+		w.Header().Set("Vary", "Origin")
+		if origin != "" {
 			// Any page may read its own refusal, which says what to set.
 			w.Header().Set("Access-Control-Allow-Origin", origin)
 			w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
@@ -108,7 +109,8 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request loginRequest, 
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return request, refusal.New(refusal.TooLarge, "the body is over %d bytes", maxBodyBytes)
 	}
-	if request.authorization = r.Header.Values("Authorization"); err == nil && len(body) == 0 && request.authorization != nil {
+	request.authorization = r.Header.Values("Authorization")
+	if err == nil && len(body) == 0 && request.authorization != nil {
 		return request, nil
 	}
 	if err == nil && !utf8.Valid(body) {

@@ -23,7 +23,8 @@ func newLimits(c Config) (l limits, err error) {
 			return l, fmt.Errorf("AREAMESH_LOGINS_PER_%s: %d is not from 0 to %d", name, value, maxPerMinute)
 		}
 	}
-	if l.proxies, err = auth.ParseProxies(c.TrustedProxies); err != nil {
+	l.proxies, err = auth.ParseProxies(c.TrustedProxies)
+	if err != nil {
 		return l, fmt.Errorf("AREAMESH_TRUSTED_PROXIES: %w", err)
 	}
 	l.byAddress, l.byAccount = auth.NewLimiter(c.LoginsPerAddress), auth.NewLimiter(c.LoginsPerAccount)

@@ -73,7 +73,8 @@ func (s *service) join(ctx context.Context, presence *pb.Presence) (_ *emptypb.E
 	}
 	ctx, span := s.traceJoin(ctx, session)
 	defer func() { tracing.End(span, err) }()
-	presence.Connection.Login, presence.Connection.Claims = session.Login, session.Claims
+	presence.Connection.Login = session.Login
+	presence.Connection.Claims = session.Claims
 	presence.Connection.Name = session.Name
 	connect := func(ctx context.Context, character *pb.Character) error {
 		if err := s.rename(ctx, session, character); err != nil {

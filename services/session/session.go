@@ -77,7 +77,8 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)
 	}
 	defer listener.Close()
-	if s.Process, err = proc.Start(ctx, "session", config.Config, natsstore.Open); err != nil {
+	s.Process, err = proc.Start(ctx, "session", config.Config, natsstore.Open)
+	if err != nil {
 		return err
 	}
 	defer s.Close()
@@ -109,7 +110,8 @@ func newService(config Config) (s *service, err error) {
 	s = &service{config: config}
 	if config.TakesJWTs() {
 		// The issuer goes by the wall clock, from which the world's may have drifted.
-		if s.verifier, err = auth.NewVerifier(config.JWTSettings, time.Now); err != nil {
+		s.verifier, err = auth.NewVerifier(config.JWTSettings, time.Now)
+		if err != nil {
 			return nil, err
 		}
 	} else if !config.Guests && !config.TrustNames {
@@ -121,16 +123,20 @@ func newService(config Config) (s *service, err error) {
 
 func (s *service) load(ctx context.Context) (err error) {
 	s.vault = vault.Vault{Players: s.Store.Players, Migrations: s.Store.Migrations}
-	if s.ids, err = catalog.NewIDs(ctx, s.Node); err != nil {
+	s.ids, err = catalog.NewIDs(ctx, s.Node)
+	if err != nil {
 		return err
 	}
-	if s.world, err = catalog.FollowWorld(ctx, s.Node, nil); err != nil {
+	s.world, err = catalog.FollowWorld(ctx, s.Node, nil)
+	if err != nil {
 		return err
 	}
-	if s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil); err != nil {
+	s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil)
+	if err != nil {
 		return err
 	}
-	if s.roster, err = catalog.FollowHeartbeats(ctx, s.Node); err != nil {
+	s.roster, err = catalog.FollowHeartbeats(ctx, s.Node)
+	if err != nil {
 		return err
 	}
 	s.sessions, err = catalog.Follow(ctx, s.Node, s.Store.Players, sessionPrefix+"*", decodeSession, nil)

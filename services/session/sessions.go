@@ -43,11 +43,13 @@ func (s *service) editSession(ctx context.Context, account string, edit func(*pb
 	entry, err := store.Update(ctx, s.Store.Players, sessionPrefix+account, func(current store.Entry) (_ []byte, err error) {
 		var session *pb.Session
 		if current.Value != nil {
-			if session, err = decodeSession(current); err != nil || session.Nonce == nonce {
+			session, err = decodeSession(current)
+			if err != nil || session.Nonce == nonce {
 				return nil, err
 			}
 		}
-		if session, err = edit(session); err != nil || session == nil {
+		session, err = edit(session)
+		if err != nil || session == nil {
 			return nil, err
 		}
 		if session.Number == 0 {
@@ -67,7 +69,8 @@ func (s *service) endSession(ctx context.Context, account string, over func(*pb.
 	entry, err := s.Store.Players.Get(ctx, sessionPrefix+account)
 	if err == nil {
 		var session *pb.Session
-		if session, err = decodeSession(entry); err == nil && over(session) {
+		session, err = decodeSession(entry)
+		if err == nil && over(session) {
 			err = s.Store.Players.Remove(ctx, entry.Key, entry.Revision)
 		}
 	}
@@ -102,7 +105,8 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 	resumeDigest := sha256.Sum256([]byte(secret))
 	var previous *pb.Session
 	session, err := s.editSession(ctx, who.account, func(current *pb.Session) (*pb.Session, error) {
-		if previous = current; current == nil && s.sessions.Len() >= limit {
+		previous = current
+		if current == nil && s.sessions.Len() >= limit {
 			return nil, full
 		}
 		return &pb.Session{Admitted: current.GetAdmitted(), Player: who.player, Name: who.name, Claims: who.claims, ResumeDigest: resumeDigest[:]}, nil
@@ -132,7 +136,8 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 		return nil, err
 	}
 	s.announce("login", session)
-	answer.ResumeToken, answer.GuestKey = who.account+"."+secret, who.guestKey
+	answer.ResumeToken = who.account + "." + secret
+	answer.GuestKey = who.guestKey
 	return answer, nil
 }
 
@@ -175,7 +180,8 @@ func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswe
 		case subtle.ConstantTimeCompare(current.ResumeDigest, resumeDigest[:]) != 1:
 			return nil, errReplaced
 		}
-		current.Number, current.Stage = 0, pb.Session_WAITING
+		current.Number = 0
+		current.Stage = pb.Session_WAITING
 		return current, nil
 	})
 	if err != nil {

@@ -27,7 +27,8 @@ type areaRow struct {
 func areaIDs(t *testing.T, s *server) (ids []string) {
 	t.Helper()
 	for _, a := range runJSON[[]areaRow](t, "world", "areas", "--nats", s.ready["nats"]) {
-		if ids = append(ids, a.ID); !a.Online {
+		ids = append(ids, a.ID)
+		if !a.Online {
 			t.Errorf("area %s is offline after the ready line", a.ID)
 		}
 	}

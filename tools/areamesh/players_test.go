@@ -24,7 +24,8 @@ func TestTransferMovesAPlayer(t *testing.T) {
 	defer ada.Close()
 	var players []playerRow
 	for tries := 0; len(players) == 0; tries++ {
-		if players = runJSON[[]playerRow](t, "world", "players", nats); tries == 100 {
+		players = runJSON[[]playerRow](t, "world", "players", nats)
+		if tries == 100 {
 			t.Fatal("Ada is not listed")
 		}
 	}
@@ -37,7 +38,8 @@ func TestTransferMovesAPlayer(t *testing.T) {
 	if moved := runJSON[playerRow](t, "world", "transfer", "Ada", want.Area, nats); moved != want {
 		t.Errorf("transfer printed %+v, want %+v", moved, want)
 	}
-	if players = runJSON[[]playerRow](t, "world", "players", nats); len(players) != 1 || players[0] != want {
+	players = runJSON[[]playerRow](t, "world", "players", nats)
+	if len(players) != 1 || players[0] != want {
 		t.Errorf("the players are %+v, want %+v", players, want)
 	}
 }

@@ -58,7 +58,8 @@ func run(t *testing.T, wantStatus int, args ...string) (stdout, stderr string) {
 	t.Helper()
 	var out, errs bytes.Buffer
 	cmd := command(t, args...)
-	cmd.Stdout, cmd.Stderr = &out, &errs
+	cmd.Stdout = &out
+	cmd.Stderr = &errs
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != wantStatus {
 		t.Fatalf("%q ended with %v, want status %d\n%s%s", args, err, wantStatus, &out, &errs)
 	}

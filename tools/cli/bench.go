@@ -37,16 +37,19 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 	syncs := addSync(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		options.NoSync = !*syncs
-		if options.ServerCPUs, err = cluster.ParseCPUs(*serverCPUs); err != nil {
+		options.ServerCPUs, err = cluster.ParseCPUs(*serverCPUs)
+		if err != nil {
 			return usagef("--server-cpus: %w", err)
 		}
-		if options.BotCPUs, err = cluster.ParseCPUs(*botCPUs); err != nil {
+		options.BotCPUs, err = cluster.ParseCPUs(*botCPUs)
+		if err != nil {
 			return usagef("--bot-cpus: %w", err)
 		}
 		if err := options.Check(); err != nil {
 			return usagef("--%w", err)
 		}
-		if options.Areamesh, err = os.Executable(); err != nil {
+		options.Areamesh, err = os.Executable()
+		if err != nil {
 			return err
 		}
 		options.Progress = cmd.ErrOrStderr()

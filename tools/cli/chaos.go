@@ -28,7 +28,8 @@ It exits with 1 after a duplicate, a loss, or a world that does not recover, and
 		if err := options.Check(); err != nil {
 			return usagef("--%w", err)
 		}
-		if options.Areamesh, err = os.Executable(); err != nil {
+		options.Areamesh, err = os.Executable()
+		if err != nil {
 			return err
 		}
 		options.Progress = cmd.ErrOrStderr()

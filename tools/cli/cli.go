@@ -91,7 +91,8 @@ func execute(ctx context.Context, root *cobra.Command) (status int) {
 // prepare makes every command note that it ran and check its settings, and every group insist on one of its members.
 func prepare(cmd *cobra.Command, ran *bool) {
 	if cmd.RunE == nil {
-		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseGroup
+		cmd.Args = cobra.ArbitraryArgs
+		cmd.RunE = refuseGroup
 	}
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

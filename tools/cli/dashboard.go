@@ -22,7 +22,8 @@ type dashboardConfig struct {
 func dashboardCommand() (cmd *cobra.Command) {
 	cmd = serviceCommand("dashboard", "Show the world in a browser", func(_ context.Context, config dashboardConfig) error {
 		shared := proc.Defaults[proc.Config]()
-		shared.NatsURL, shared.WorldName = config.NatsURL, config.WorldName
+		shared.NatsURL = config.NatsURL
+		shared.WorldName = config.WorldName
 		if err := shared.Validate(); err != nil {
 			return err
 		}

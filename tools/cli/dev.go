@@ -83,7 +83,8 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 	if err != nil {
 		return err
 	}
-	if options.DashboardPassword, err = access.Password(); err != nil {
+	options.DashboardPassword, err = access.Password()
+	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(cmd.Context())

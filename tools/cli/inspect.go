@@ -37,7 +37,8 @@ func areaStatus(ctx context.Context, client console.Client, args []string) (foun
 	}
 	a := s.Area
 	status := areaStatusReport{describeArea(a), s.Epoch, s.Asleep, s.UptimeSeconds, s.Ticks, s.Cpu, s.MemoryMib, s.MigrationsIn, s.MigrationsOut}
-	status.TickMeanMs, status.TickPeakMs = s.TickMeanMs, s.TickPeakMs
+	status.TickMeanMs = s.TickMeanMs
+	status.TickPeakMs = s.TickPeakMs
 	found.value = status
 	state := "awake"
 	if s.Asleep {
@@ -219,7 +220,8 @@ func worldLocateCommand() *cobra.Command {
 		}
 		for i := 0; err == nil && i < len(at); i++ {
 			text := strings.TrimSpace(args[i])
-			if at[i], err = strconv.ParseFloat(text, 64); err != nil || math.IsNaN(at[i]) || math.IsInf(at[i], 0) {
+			at[i], err = strconv.ParseFloat(text, 64)
+			if err != nil || math.IsNaN(at[i]) || math.IsInf(at[i], 0) {
 				err = usagef("%q is not a coordinate", text)
 			}
 		}

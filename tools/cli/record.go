@@ -41,7 +41,8 @@ The file holds the room's whole state, hidden traits included, but of a JWT's cl
 			return err
 		}
 		defer client.Conn.Close()
-		if *room, err = roomToRecord(cmd.Context(), client, *room); err != nil {
+		*room, err = roomToRecord(cmd.Context(), client, *room)
+		if err != nil {
 			return err
 		}
 		found, err := record(cmd, client, *room, args[0], *duration)

@@ -34,7 +34,8 @@ func Clean(text string) string {
 	words := strings.FieldsFunc(strings.Map(dropNeverShown, text), isBlank)
 	var kept []string
 	for _, word := range words {
-		if word = cleanWord(norm.NFC.String(word)); word != "" {
+		word = cleanWord(norm.NFC.String(word))
+		if word != "" {
 			kept = append(kept, word)
 		}
 	}

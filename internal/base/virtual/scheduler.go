@@ -64,7 +64,10 @@ func (s *Scheduler) StepUntil(uptime time.Duration) bool {
 	s.uptime = max(s.uptime, next.at)
 	// An event or a task may itself step the scheduler, as a test does to make one call take time.
 	inEvent, current := s.inEvent, s.current
-	defer func() { s.inEvent, s.current = inEvent, current }()
+	defer func() {
+		s.inEvent = inEvent
+		s.current = current
+	}()
 	s.inEvent = true
 	s.current = nil
 	next.run()

@@ -51,7 +51,8 @@ func Declare(m *pb.RoomMap, scene *worldfile.Scene, ids map[string]string, now t
 		}
 		covered := geo.Box(parts[0].Box)
 		for _, part := range parts {
-			covered, part.MaxPlayers = union(covered, geo.Box(part.Box)), uint32(declared.MaxPlayers)
+			covered = union(covered, geo.Box(part.Box))
+			part.MaxPlayers = uint32(declared.MaxPlayers)
 		}
 		if covered == declaredBox(declared) {
 			continue

@@ -27,7 +27,8 @@ type Cut struct {
 }
 
 func (c Cut) halves(box motion.Box) (low, high motion.Box) {
-	if low, high = box, box; c.AlongX {
+	low, high = box, box
+	if c.AlongX {
 		low.Max.X, high.Min.X = c.At, c.At
 	} else {
 		low.Max.Z, high.Min.Z = c.At, c.At
@@ -48,7 +49,8 @@ func CutAt(box motion.Box, median motion.Vec, minSize float64) (Cut, bool) {
 }
 
 func setLineage(a *pb.MapArea, lineage string) {
-	a.Lineage, a.Name = lineage, a.Declared
+	a.Lineage = lineage
+	a.Name = a.Declared
 	// Trailing zeros are left out, so that an area keeps its name when it is split.
 	if path := strings.TrimRight(lineage, "0"); path != "" {
 		a.Name += "." + path
@@ -134,7 +136,8 @@ func Halves(m *pb.RoomMap, a *pb.MapArea) (stays, goes *pb.MapArea) {
 		}
 		return m.Areas[i]
 	}
-	if stays, goes = find("0"), find("1"); stays == nil || goes == nil {
+	stays, goes = find("0"), find("1")
+	if stays == nil || goes == nil {
 		return nil, nil
 	}
 	return stays, goes

@@ -54,7 +54,8 @@ func (hosts Hosts) Give(load float64) string {
 		return ""
 	}
 	h := hosts.lightest()
-	h.load, h.areas = h.load+load, h.areas+1
+	h.load = h.load + load
+	h.areas = h.areas + 1
 	return h.id
 }
 

@@ -30,7 +30,9 @@ func (a Assignment) Apply(room *pb.RoomMap) bool {
 	if area == nil || area.Epoch != a.Epoch {
 		return false
 	}
-	area.Host, area.NextHost, area.Epoch = a.Host, "", a.Epoch+1
+	area.Host = a.Host
+	area.NextHost = ""
+	area.Epoch = a.Epoch + 1
 	return true
 }
 
@@ -61,16 +63,20 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 			case owner == nil && len(hosts) == 0:
 				next.Reason = "its host is dead and there is no other"
 			case owner == nil:
-				if next.Host, next.Reason = hosts.Give(smallLoad), "it has no host"; area.Host != "" {
+				next.Host = hosts.Give(smallLoad)
+				next.Reason = "it has no host"
+				if area.Host != "" {
 					next.Reason = "its host is dead"
 				}
 			case running[owner.id][key]:
 				continue
 			default:
-				if disagreeing[key] = cmp.Or(p.disagreeing[key], now); now.Sub(disagreeing[key]) < Disagreement {
+				disagreeing[key] = cmp.Or(p.disagreeing[key], now)
+				if now.Sub(disagreeing[key]) < Disagreement {
 					continue
 				}
-				next.Host, next.Reason = owner.id, "its host is not running it"
+				next.Host = owner.id
+				next.Reason = "its host is not running it"
 				// The fault may be the host's own.
 				if others := slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return h == owner }); len(others) > 0 {
 					next.Host = others.Give(smallLoad)
@@ -88,7 +94,8 @@ func weighByMap(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (takers Hosts, byID 
 	byID = map[string]*host{}
 	for _, beat := range alive {
 		h := &host{id: beat.Id, load: TickLoad(beat)}
-		if byID[h.id] = h; !beat.Draining {
+		byID[h.id] = h
+		if !beat.Draining {
 			takers = append(takers, h)
 		}
 	}

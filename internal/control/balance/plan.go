@@ -84,7 +84,8 @@ func (p *planner) survey(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Ti
 			}
 			a.host.areas++
 			a.free = a.load.GetRunning() && Settled(area) == nil && now.Sub(time.UnixMilli(area.ChangedUnixMs)) >= p.CoolDown
-			p.areas, p.byID[area.Id] = append(p.areas, a), a
+			p.areas = append(p.areas, a)
+			p.byID[area.Id] = a
 		}
 	}
 	slices.SortFunc(p.areas, func(a, b *planned) int {

@@ -59,7 +59,8 @@ func (m *model) declare(areas map[string]*worldfile.Area) {
 	for _, name := range scene.AreaNames() {
 		ids[name] = m.id()
 	}
-	if balance.OpenDeclared(m.room, scene, ids); !balance.Declare(m.room, scene, ids, m.now) {
+	balance.OpenDeclared(m.room, scene, ids)
+	if !balance.Declare(m.room, scene, ids, m.now) {
 		m.t.Fatal("the scene was not declared")
 	}
 }
@@ -85,7 +86,8 @@ func (m *model) split(a *pb.MapArea, host string, median motion.Vec) {
 func (m *model) settle() {
 	m.room.Areas = slices.DeleteFunc(m.room.Areas, func(a *pb.MapArea) bool { return a.State == pb.MapArea_DRAINING })
 	for _, a := range m.room.Areas {
-		if a.Was = nil; a.NextHost != "" {
+		a.Was = nil
+		if a.NextHost != "" {
 			balance.Assignment{Area: a.Id, Epoch: a.Epoch, Host: a.NextHost}.Apply(m.room)
 		}
 	}
@@ -211,7 +213,8 @@ func TestSplitsStopAtTheSmallestSize(t *testing.T) {
 func TestANewHostIsPutToUseUnlessItIsDraining(t *testing.T) {
 	m := newModel(t, map[string]*worldfile.Area{"a": strip(0, 100), "b": strip(100, 200)}, "h1")
 	m.want(m.pass(time.Minute), "")
-	m.hosts, m.draining = []string{"h1", "h2"}, "h2"
+	m.hosts = []string{"h1", "h2"}
+	m.draining = "h2"
 	m.want(m.pass(time.Minute), "")
 	m.draining = ""
 	m.want(m.pass(time.Minute), "move")
@@ -221,7 +224,8 @@ func TestANewHostIsPutToUseUnlessItIsDraining(t *testing.T) {
 func TestACostlyAreaSplitsOnlyOntoAnotherHost(t *testing.T) {
 	m := newModel(t, map[string]*worldfile.Area{"a": strip(0, 200)}, "h1", "h2")
 	m.crowd(4, 30, 30)
-	m.cost, m.draining = 0.25, "h2"
+	m.cost = 0.25
+	m.draining = "h2"
 	m.want(m.pass(time.Minute), "")
 	m.draining = ""
 	m.want(m.pass(time.Minute), "split")

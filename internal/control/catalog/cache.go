@@ -59,7 +59,8 @@ func Follow[T any](ctx context.Context, p *node.Node, bucket Watchable, filter s
 		var value *T
 		if !entry.Deleted {
 			var err error
-			if value, err = decode(entry); err != nil {
+			value, err = decode(entry)
+			if err != nil {
 				p.Log.Error("a stored value cannot be read", "key", entry.Key, "error", err)
 				return
 			}

@@ -44,7 +44,8 @@ func (ids *IDs) reserve(ctx context.Context) error {
 		})
 		if err == nil {
 			ids.lock.Lock()
-			ids.spare, ids.fetching = block*idBlock, false
+			ids.spare = block * idBlock
+			ids.fetching = false
 			ids.lock.Unlock()
 		}
 		return err
@@ -59,7 +60,9 @@ func (ids *IDs) Next() uint64 {
 		if ids.spare == 0 {
 			return 0
 		}
-		ids.next, ids.end, ids.spare = ids.spare, ids.spare+idBlock, 0
+		ids.next = ids.spare
+		ids.end = ids.spare + idBlock
+		ids.spare = 0
 	}
 	if ids.end-ids.next < idBlock/2 && ids.spare == 0 && !ids.fetching {
 		ids.fetching = true

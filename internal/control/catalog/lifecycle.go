@@ -23,7 +23,8 @@ func MarkRetired(ctx context.Context, areas store.Bucket, room, area string, onl
 		if a == nil || a.State == pb.MapArea_RETIRED || onlyIfOpening && a.State != pb.MapArea_OPENING {
 			return false
 		}
-		a.State, a.Host = pb.MapArea_RETIRED, ""
+		a.State = pb.MapArea_RETIRED
+		a.Host = ""
 		return true
 	})
 	return err
@@ -57,7 +58,8 @@ func Collect(ctx context.Context, s *store.Store, area *pb.Holder) error {
 	if err != nil || decodeErr != nil || geo.AreaByID(m, area.Area) == nil {
 		return ignore(errors.Join(err, decodeErr), store.ErrNotFound)
 	}
-	if m.Areas = slices.DeleteFunc(m.Areas, func(a *pb.MapArea) bool { return a.Id == area.Area }); len(m.Areas) == 0 {
+	m.Areas = slices.DeleteFunc(m.Areas, func(a *pb.MapArea) bool { return a.Id == area.Area })
+	if len(m.Areas) == 0 {
 		return ignore(s.Areas.Remove(ctx, area.Room, entry.Revision), store.ErrConflict)
 	}
 	value, err := proto.Marshal(m)

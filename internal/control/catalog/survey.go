@@ -157,7 +157,8 @@ func ListMaps(ctx context.Context, areas store.Bucket) ([]*pb.RoomMap, error) {
 	}
 	rooms := make([]*pb.RoomMap, len(entries))
 	for i, entry := range entries {
-		if rooms[i], err = Decode[pb.RoomMap](entry); err != nil {
+		rooms[i], err = Decode[pb.RoomMap](entry)
+		if err != nil {
 			return nil, fmt.Errorf("the map of room %s: %w", entry.Key, err)
 		}
 	}

@@ -37,7 +37,8 @@ func ReadWorld(ctx context.Context, rooms store.Bucket) (StoredWorld, error) {
 	if err != nil {
 		return stored, fmt.Errorf("the world file: %w", err)
 	}
-	if stored.Header, err = Decode[pb.WorldFile](entry); err != nil {
+	stored.Header, err = Decode[pb.WorldFile](entry)
+	if err != nil {
 		return stored, err
 	}
 	var text []byte

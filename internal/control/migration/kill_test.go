@@ -88,7 +88,9 @@ func (f *faulty) NoteArrival(ctx context.Context, traveller *pb.Traveller, at *p
 
 func (f *faulty) move(from, to string) error {
 	router := f.w.router()
-	f.Bucket, router.Records, router.Holders = router.Records, f, f
+	f.Bucket = router.Records
+	router.Records = f
+	router.Holders = f
 	_, err := router.Move(f.w.Context(), request(from, to))
 	return err
 }

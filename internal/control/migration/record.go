@@ -83,10 +83,12 @@ func Decode(entry store.Entry) (*pb.Migration, error) {
 func Decide(ctx context.Context, records store.Bucket, id string) (*pb.Migration, uint64, error) {
 	var m *pb.Migration
 	entry, err := store.Update(ctx, records, id, func(current store.Entry) (_ []byte, err error) {
-		if m, err = Decode(current); err != nil || m.Status != pb.Migration_OPEN {
+		m, err = Decode(current)
+		if err != nil || m.Status != pb.Migration_OPEN {
 			return nil, err
 		}
-		m.Id, m.Status = id, pb.Migration_ABORTED
+		m.Id = id
+		m.Status = pb.Migration_ABORTED
 		return proto.Marshal(m)
 	})
 	if err != nil {

@@ -73,7 +73,8 @@ func (r *Router) Move(ctx context.Context, request *pb.Migration) (Outcome, erro
 	}
 	if err != nil {
 		var undecided error
-		if decided, revision, undecided = Decide(ctx, r.Records, m.Id); undecided != nil {
+		decided, revision, undecided = Decide(ctx, r.Records, m.Id)
+		if undecided != nil {
 			return outcome, refusal.From(undecided)
 		}
 	}
@@ -126,7 +127,8 @@ func (r *Router) collectTickets(ctx context.Context, m *pb.Migration) (frozenAt 
 	room := maxStateBytes
 	for _, source := range m.Sources {
 		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(room, 0)), ToVault: m.Target.Vault != "", ToOtherRoom: m.Target.Room != source.Holder.Room}
-		if answer, err = r.ask(ctx, &pb.HolderCall{Holder: source.Holder, Kind: &pb.HolderCall_Release{Release: release}}); err != nil {
+		answer, err = r.ask(ctx, &pb.HolderCall{Holder: source.Holder, Kind: &pb.HolderCall_Release{Release: release}})
+		if err != nil {
 			return frozenAt, err
 		}
 		source.Release = answer.Release
@@ -197,7 +199,8 @@ func (r *Router) Survey(ctx context.Context) (stale []*pb.Migration, pending int
 	entries, err := r.Records.List(ctx, "")
 	for _, entry := range entries {
 		if m, err := Decode(entry); err == nil && r.Now().Sub(time.UnixMilli(m.OpenedUnixMs)) >= sweepAge {
-			m.Id, stale = entry.Key, append(stale, m)
+			m.Id = entry.Key
+			stale = append(stale, m)
 		}
 	}
 	return stale, len(entries), err

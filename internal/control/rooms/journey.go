@@ -51,10 +51,13 @@ func (s *Service) gather(ctx context.Context, call *pb.JourneyCall) (p party, er
 		}
 		i := slices.IndexFunc(p.sources, func(source *pb.Source) bool { return source.Holder.Area == at.Area })
 		if i < 0 {
-			i, p.sources = len(p.sources), append(p.sources, &pb.Source{Holder: at})
+			i = len(p.sources)
+			p.sources = append(p.sources, &pb.Source{Holder: at})
 		}
 		source := p.sources[i]
-		source.Entities, source.PlayerIds, source.Players = append(source.Entities, id), append(source.PlayerIds, player), source.Players+1
+		source.Entities = append(source.Entities, id)
+		source.PlayerIds = append(source.PlayerIds, player)
+		source.Players = source.Players + 1
 		p.players = append(p.players, player)
 	}
 	p.sources[0].Journey, p.since = call.Journey.GetId(), time.UnixMilli(call.Journey.GetSinceUnixMs())
@@ -74,7 +77,8 @@ func (s *Service) Travel(ctx context.Context, call *pb.JourneyCall) (string, err
 	var room *pb.RoomMap
 	name := enter.Scene
 	if enter.Room != "" {
-		if room = s.Map(ctx, enter.Room); room != nil {
+		room = s.Map(ctx, enter.Room)
+		if room != nil {
 			name = cmp.Or(name, room.Scene)
 		}
 	}
@@ -106,7 +110,8 @@ func (s *Service) Travel(ctx context.Context, call *pb.JourneyCall) (string, err
 			return "", err
 		}
 	}
-	if room, err = s.OpenClone(ctx, scene, p.players, enter.ByInvitation, unusedLife); err != nil {
+	room, err = s.OpenClone(ctx, scene, p.players, enter.ByInvitation, unusedLife)
+	if err != nil {
 		return "", err
 	}
 	return room.Room, s.move(ctx, p, room, at, false)
@@ -169,7 +174,8 @@ func (s *Service) move(ctx context.Context, p party, room *pb.RoomMap, at motion
 	for _, source := range p.sources {
 		if source.Holder.Room != room.Room {
 			// A normal room is named after its scene.
-			source.Remember, newcomers = !returning && w.Scenes[source.Holder.Room] != nil, newcomers+int(source.Players)
+			source.Remember = !returning && w.Scenes[source.Holder.Room] != nil
+			newcomers = newcomers + int(source.Players)
 		}
 	}
 	if scene.Kind == worldfile.Normal && scene.MaxPlayers > 0 && !returning {

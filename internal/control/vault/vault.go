@@ -147,7 +147,8 @@ func seat(c *pb.Character, m *pb.Migration) (uint64, error) {
 		s.Sender = m.Sources[0].Sender
 	}
 	c.LastTicket++
-	s.Ticket, c.Seats = c.LastTicket, append(c.Seats, s)
+	s.Ticket = c.LastTicket
+	c.Seats = append(c.Seats, s)
 	return s.Ticket, nil
 }
 
@@ -191,8 +192,11 @@ func settle(c *pb.Character, player string, m *pb.Migration) error {
 		}
 		// The character's return proves that any escrow still here was committed.
 		if !forMail(c.Seats[i]) {
-			c.Resting, c.Escrow = nil, nil
-			c.Area, c.Room, c.Generation = "", m.Sources[0].Holder.Room, arrived[0].Generation+1
+			c.Resting = nil
+			c.Escrow = nil
+			c.Area = ""
+			c.Room = m.Sources[0].Holder.Room
+			c.Generation = arrived[0].Generation + 1
 		}
 		for _, e := range arrived {
 			e.Generation++
@@ -217,7 +221,9 @@ func note(c *pb.Character, generation uint64, at *pb.Holder) bool {
 	if generation <= c.Generation {
 		return false
 	}
-	c.Area, c.Room, c.Generation = at.Area, at.Room, generation
+	c.Area = at.Area
+	c.Room = at.Room
+	c.Generation = generation
 	return true
 }
 

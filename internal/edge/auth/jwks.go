@@ -98,7 +98,8 @@ func (s *keySet) refresh(ctx context.Context) (err error) {
 	if s.now().Sub(s.fetched) >= keysLife {
 		s.update(ctx)
 	}
-	err, s.unreported = s.unreported, nil
+	err = s.unreported
+	s.unreported = nil
 	return err
 }
 

@@ -102,7 +102,8 @@ func NewVerifier(settings JWTSettings, now func() time.Time) (*Verifier, error) 
 	}
 	if settings.JwksURL != "" {
 		v.methods = slices.Concat(v.methods, publicMethods)
-		if v.keys, err = newKeySet(settings.JwksURL, now); err != nil {
+		v.keys, err = newKeySet(settings.JwksURL, now)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -157,7 +158,8 @@ func (v *Verifier) Verify(ctx context.Context, token string) (subject string, cl
 	if _, critical := parsed.Header["crit"]; critical {
 		return "", nil, unauthorized("needs an extension (crit) that is not supported")
 	}
-	if subject, _ = all.GetSubject(); subject == "" {
+	subject, _ = all.GetSubject()
+	if subject == "" {
 		return "", nil, unauthorized("names no account: sub must be a string")
 	}
 	return subject, all, nil

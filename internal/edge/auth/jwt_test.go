@@ -45,7 +45,8 @@ type rig struct {
 
 func newRig(t *testing.T, settings JWTSettings) *rig {
 	r := &rig{T: t, now: time.Unix(1_800_000_000, 0)}
-	settings.JWTIssuer, settings.JWTAudience = "accounts", "valley"
+	settings.JWTIssuer = "accounts"
+	settings.JWTAudience = "valley"
 	r.verifier = must(NewVerifier(settings, func() time.Time { return r.now }))
 	return r
 }
@@ -156,7 +157,8 @@ func TestKeySet(t *testing.T) {
 
 	serve("RS256", "EdDSA")
 	r.want(token("EdDSA"), "does not list")
-	if r.refresh(); fetches.Load() != 1 {
+	r.refresh()
+	if fetches.Load() != 1 {
 		t.Errorf("%d fetches within %v", fetches.Load(), fetchSpacing)
 	}
 	r.now = r.now.Add(fetchSpacing)

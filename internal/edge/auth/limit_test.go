@@ -23,7 +23,8 @@ func TestLimiter(t *testing.T) {
 		}
 	}
 	for i := range 2 * maxTracked {
-		if l.Take(strconv.Itoa(i), now); l.Take("a", now) == 0 {
+		l.Take(strconv.Itoa(i), now)
+		if l.Take("a", now) == 0 {
 			t.Fatal("a crowd of keys freed one that kept trying")
 		}
 	}

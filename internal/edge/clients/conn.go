@@ -90,7 +90,8 @@ func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
 	presence.Connection.Gateway = h.ID
 	*c = Conn{hub: h, channel: via, presence: presence, session: presence.Connection.Session, budget: *link.NewBudget(h.SendBudget), deadline: h.now + helloTimeout, connectedAt: h.now}
 	c.first = 1
-	h.conns, h.bySession[presence.Connection.Session] = append(h.conns, c), c
+	h.conns = append(h.conns, c)
+	h.bySession[presence.Connection.Session] = c
 }
 
 func (c *Conn) hello(hello *schemas.Hello) {
@@ -119,7 +120,8 @@ func (c *Conn) join() {
 		case code == refusal.Unavailable || code == refusal.Busy:
 			c.deadline = c.hub.now + lookUpAfter/4
 		default:
-			if c.Disconnect(refusal.From(err)); c.entity == 0 {
+			c.Disconnect(refusal.From(err))
+			if c.entity == 0 {
 				c.leave()
 			}
 		}
@@ -134,10 +136,12 @@ func (c *Conn) Closed(onPurpose bool) {
 	if c.closed {
 		return
 	}
-	if c.loggedOut = onPurpose && !c.closing; c.loggedOut && !c.joining {
+	c.loggedOut = onPurpose && !c.closing
+	if c.loggedOut && !c.joining {
 		c.leave()
 	}
-	c.closing, c.closed = true, true
+	c.closing = true
+	c.closed = true
 	if c.viewer != nil {
 		c.viewer.Close()
 	}
@@ -149,7 +153,8 @@ func (c *Conn) Disconnect(why *refusal.Error) {
 	if c.closing {
 		return
 	}
-	c.closing, c.deadline = true, c.hub.now+farewellTimeout
+	c.closing = true
+	c.deadline = c.hub.now + farewellTimeout
 	farewell := &schemas.ServerMessage{Kind: &schemas.ServerMessage_Disconnect{Disconnect: &schemas.Disconnect{Reason: why.Code, Message: why.Message}}}
 	if encoded, err := proto.Marshal(farewell); err == nil {
 		c.channel.queue(encoded)
@@ -200,7 +205,8 @@ func (c *Conn) tellWhere() {
 	}
 	c.toldScene = c.room.scene
 	if physics := c.room.scene.SettingsOf(area.Declared).Physics; c.toldArea != c.route.area || c.toldPhysics != physics {
-		c.toldArea, c.toldPhysics = c.route.area, physics
+		c.toldArea = c.route.area
+		c.toldPhysics = physics
 		changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !physics}
 		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: changed}})
 	}

@@ -59,7 +59,8 @@ func (c *DatagramConn) Warm(level int) {
 }
 
 func (c *DatagramConn) warm(level int) {
-	if c.link.Warm(level); c.warmer != nil {
+	c.link.Warm(level)
+	if c.warmer != nil {
 		c.warmer.Warm(level)
 	}
 }
@@ -84,7 +85,8 @@ func (c *DatagramConn) Receive(packet []byte) {
 	if err == nil && len(body) > 0 && c.room != nil && !c.closing {
 		var visit uint8
 		// Inputs that were meant for an earlier scene move nobody.
-		if visit, err = wire.ReadInputs(body, c.nextInput(), &h.run); err == nil && visit == c.visit {
+		visit, err = wire.ReadInputs(body, c.nextInput(), &h.run)
+		if err == nil && visit == c.visit {
 			c.takeInputs(h.run)
 		}
 	}

@@ -60,9 +60,11 @@ func (c *Conn) update(l *line) {
 		c.await(l)
 		return
 	}
-	c.awaited, c.deadline = nil, c.hub.now+lookUpAfter
+	c.awaited = nil
+	c.deadline = c.hub.now + lookUpAfter
 	c.hub.strain.noteSnapshot(l.tick-c.updatedTick, c.room)
-	c.updatedAt, c.updatedTick = c.hub.now, l.tick
+	c.updatedAt = c.hub.now
+	c.updatedTick = l.tick
 	c.acknowledge(l.lastInput)
 	if l.route() != c.route {
 		c.route = l.route()
@@ -132,7 +134,9 @@ func (c *Conn) introduce(l *line) bool {
 
 func (c *Conn) changeScene(room *room, l *line) {
 	c.viewer.Leave()
-	c.room, c.toldMap, c.toldArea = room, nil, noArea
+	c.room = room
+	c.toldMap = nil
+	c.toldArea = noArea
 	c.visit++
 	c.dropInputs(len(c.inputs))
 	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{

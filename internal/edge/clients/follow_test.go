@@ -108,7 +108,9 @@ func (g *guest) queueLine(room string, generation, tick uint64, notices ...*pb.N
 		n.Session = g.session
 	}
 	if generation != 0 {
-		u.Entities, u.Sessions, u.Generations = []uint64{g.session}, []uint64{g.session}, []uint64{generation}
+		u.Entities = []uint64{g.session}
+		u.Sessions = []uint64{g.session}
+		u.Generations = []uint64{generation}
 		u.LastInputs, u.QueuedInputs, u.Motions = []uint64{0}, []uint32{0}, wire.AppendMotion(nil, &motion.State{})
 	}
 	data, _ := proto.Marshal(u)

@@ -80,7 +80,8 @@ func (c *Conn) takeInputs(run wire.Run) {
 
 func (c *Conn) dropInputs(n int) {
 	c.inputs = wire.DropInputs(c.inputs, n)
-	c.first, c.forwarded = c.first+uint64(n), max(0, c.forwarded-n)
+	c.first = c.first + uint64(n)
+	c.forwarded = max(0, c.forwarded-n)
 }
 
 func (c *Conn) acknowledge(applied uint64) {
@@ -114,13 +115,16 @@ func (c *Conn) answered(number uint64, answer []byte) {
 		c.hurry()
 		c.requestsMovedAt = c.hub.now
 	}
-	c.requests, c.requestsForwarded = slices.Delete(c.requests, 0, done), max(0, c.requestsForwarded-done)
+	c.requests = slices.Delete(c.requests, 0, done)
+	c.requestsForwarded = max(0, c.requestsForwarded-done)
 }
 
 // resend starts again from the oldest that is unacknowledged, as for a new owner.
 func (c *Conn) resend() {
-	c.forwarded, c.requestsForwarded = 0, 0
-	c.inputsMovedAt, c.requestsMovedAt = c.hub.now, c.hub.now
+	c.forwarded = 0
+	c.requestsForwarded = 0
+	c.inputsMovedAt = c.hub.now
+	c.requestsMovedAt = c.hub.now
 	c.list()
 }
 
@@ -135,7 +139,8 @@ func (c *Conn) checkForwarding() {
 
 func (c *Conn) list() {
 	if !c.listed {
-		c.listed, c.hub.due = true, append(c.hub.due, c)
+		c.listed = true
+		c.hub.due = append(c.hub.due, c)
 	}
 }
 
@@ -144,7 +149,8 @@ func (h *Hub) Forward() {
 	for i, c := range h.due {
 		prefetch.Value(h.due[min(i+prefetch.Group, len(h.due)-1)])
 		prefetch.Slice(h.due[min(i+prefetch.Group/2, len(h.due)-1)].inputs, 0)
-		if c.listed = false; c.route.area != noArea && !c.closing {
+		c.listed = false
+		if c.route.area != noArea && !c.closing {
 			c.addTo(h.batchFor(c.route.area))
 		}
 	}
@@ -172,15 +178,24 @@ func (h *Hub) batchFor(area areaID) *batch {
 
 func (h *Hub) sendBatch(b *batch) {
 	h.ports.Publish(b.subject, &b.InputBatch)
-	b.Entities, b.Sessions, b.FromOldest, b.Runs, b.Requests = b.Entities[:0], b.Sessions[:0], b.FromOldest[:0], b.Runs[:0], nil
-	b.bytes, b.usedAt = 0, h.now
+	b.Entities = b.Entities[:0]
+	b.Sessions = b.Sessions[:0]
+	b.FromOldest = b.FromOldest[:0]
+	b.Runs = b.Runs[:0]
+	b.Requests = nil
+	b.bytes = 0
+	b.usedAt = h.now
 }
 
 func (c *Conn) addTo(b *batch) {
 	session := c.session
-	b.Entities, b.Sessions, b.FromOldest = append(b.Entities, c.entity), append(b.Sessions, session), append(b.FromOldest, c.forwarded == 0)
+	b.Entities = append(b.Entities, c.entity)
+	b.Sessions = append(b.Sessions, session)
+	b.FromOldest = append(b.FromOldest, c.forwarded == 0)
 	b.Runs = wire.AppendRun(b.Runs, wire.Run{First: c.first + uint64(c.forwarded), Inputs: c.inputs[c.forwarded:]})
-	c.forwarded, c.forwardedAt, b.bytes = len(c.inputs), c.hub.now, b.bytes+20
+	c.forwarded = len(c.inputs)
+	c.forwardedAt = c.hub.now
+	b.bytes = b.bytes + 20
 	for ; c.requestsForwarded < len(c.requests) && b.bytes < 2*batchBytes; c.requestsForwarded++ {
 		if pending := c.requests[c.requestsForwarded]; pending.request != nil {
 			request := &schemas.NumberedRequest{Entity: c.entity, Session: session, Number: pending.number, Oldest: c.requests[0].number, Request: pending.request}

@@ -92,7 +92,8 @@ func newFuzzRig(t *testing.T, playing bool) *fuzzRig {
 	r.conn = r.hub.Connect(&pb.Presence{Player: "ann", Connection: &pb.Connection{Session: 1}}, r)
 	if playing {
 		r.send(encodeSeed(t, helloSeed), nil)
-		if r.run(2); !r.welcomed {
+		r.run(2)
+		if !r.welcomed {
 			t.Fatal("the client was not welcomed")
 		}
 	}
@@ -103,7 +104,8 @@ func (r *fuzzRig) send(message, body []byte) {
 	_ = r.client.Queue(message)
 	for range 40 {
 		packet, _ := r.client.Begin(r.now, nil, 1000)
-		if r.conn.Receive(append(packet, body...)); r.client.Unsent() == 0 {
+		r.conn.Receive(append(packet, body...))
+		if r.client.Unsent() == 0 {
 			return
 		}
 	}

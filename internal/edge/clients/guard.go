@@ -34,7 +34,8 @@ type bucket struct {
 
 // add reports whether the amount fitted.
 func (b *bucket) add(now time.Duration, amount, leakPerSecond, capacity float64) bool {
-	b.level, b.at = max(0, b.level-(now-b.at).Seconds()*leakPerSecond), now
+	b.level = max(0, b.level-(now-b.at).Seconds()*leakPerSecond)
+	b.at = now
 	if b.level+amount > capacity {
 		return false
 	}
@@ -76,7 +77,8 @@ func (c *Conn) violation(kind string) {
 	if c.closing {
 		return
 	}
-	if c.violations++; h.Violated != nil {
+	c.violations++
+	if h.Violated != nil {
 		h.Violated(kind)
 	}
 	limit := float64(h.MaxViolations)

@@ -45,7 +45,8 @@ func (c *Conn) listRooms(id string, request *schemas.Request_RoomList) *refusal.
 		}
 		if err != nil {
 			refused := refusal.From(err)
-			response.Error, response.Message = refused.Code, refused.Message
+			response.Error = refused.Code
+			response.Message = refused.Message
 		}
 		c.respond(response)
 	})

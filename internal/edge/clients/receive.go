@@ -18,7 +18,8 @@ func (c *Conn) receiveRequest(request *schemas.Request, size int) {
 	case refused != nil:
 		c.violation(violationMalformed)
 	case request.GetRoomList() != nil:
-		if refused = c.listRooms(request.Id, request.GetRoomList()); refused == nil {
+		refused = c.listRooms(request.Id, request.GetRoomList())
+		if refused == nil {
 			return
 		}
 	case len(c.requests) >= wire.RequestWindow:

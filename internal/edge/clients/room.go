@@ -45,7 +45,8 @@ func (h *Hub) room(id string) *room {
 	r.setLayout(layout)
 	r.cancels = append(r.cancels, h.ports.Subscribe(h.Subjects.Beacon(id), r.receiveBeacon))
 	if r.Unlimited() {
-		r.cancels, r.fresh = append(r.cancels, h.ports.Subscribe(h.Subjects.WholeFeed(id), r.receiveFrame)), true
+		r.cancels = append(r.cancels, h.ports.Subscribe(h.Subjects.WholeFeed(id), r.receiveFrame))
+		r.fresh = true
 	}
 	h.rooms[id] = r
 	return r
@@ -66,11 +67,13 @@ func (h *Hub) geometry(scene *worldfile.Scene) *schemas.Geometry {
 }
 
 func (r *room) setLayout(layout *pb.RoomMap) {
-	r.layout, r.areaMap = layout, &schemas.AreaMap{}
+	r.layout = layout
+	r.areaMap = &schemas.AreaMap{}
 	heard := r.epochs
 	r.epochs = map[string]uint64{}
 	for _, a := range layout.Areas {
-		if r.epochs[a.Id] = heard[a.Id]; a.State != pb.MapArea_ACTIVE {
+		r.epochs[a.Id] = heard[a.Id]
+		if a.State != pb.MapArea_ACTIVE {
 			continue
 		}
 		r.areaMap.Areas = append(r.areaMap.Areas, &schemas.AreaMap_Area{Id: a.Id, Name: a.Name, Host: a.Host, Box: a.Box})
@@ -104,7 +107,8 @@ func (h *Hub) requestKeyframes() {
 	for _, r := range h.rooms {
 		request := r.Mirror.Request()
 		if r.fresh {
-			request, r.fresh = &schemas.KeyframeRequest{}, false
+			request = &schemas.KeyframeRequest{}
+			r.fresh = false
 		}
 		if request != nil {
 			h.ports.Publish(h.Subjects.Keyframe(r.id), request)
@@ -115,7 +119,8 @@ func (h *Hub) requestKeyframes() {
 func (h *Hub) sweepRooms() {
 	for id, r := range h.rooms {
 		layout, scene := h.ports.Room(id)
-		if r.Sweep(h.now); r.Empty() || !r.follow(scene) {
+		r.Sweep(h.now)
+		if r.Empty() || !r.follow(scene) {
 			r.close()
 		} else if layout != nil && layout != r.layout {
 			r.setLayout(layout)
@@ -143,7 +148,8 @@ func (r *room) close() {
 		cancel()
 	}
 	r.closed = true
-	if delete(r.hub.rooms, r.id); len(r.hub.rooms) == 0 {
+	delete(r.hub.rooms, r.id)
+	if len(r.hub.rooms) == 0 {
 		clear(r.hub.geometries)
 	}
 }

@@ -39,7 +39,8 @@ var errTooSlow = refusal.New(refusal.TooSlow, "the client does not take messages
 func (c *Conn) Send(message *schemas.ServerMessage) {
 	h := c.hub
 	var err error
-	if h.encoded, err = (proto.MarshalOptions{}).MarshalAppend(h.encoded[:0], message); err != nil {
+	h.encoded, err = (proto.MarshalOptions{}).MarshalAppend(h.encoded[:0], message)
+	if err != nil {
 		c.Disconnect(refusal.New(refusal.Internal, "a message could not be encoded: %v", err))
 	}
 	c.Queue(h.encoded)
@@ -61,7 +62,8 @@ func (c *Conn) hurry() {
 
 func (h *Hub) sendHurried() {
 	for _, c := range h.hurried {
-		if c.hurried = false; !c.closed {
+		c.hurried = false
+		if !c.closed {
 			c.channel.flush(false)
 		}
 	}

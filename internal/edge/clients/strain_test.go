@@ -12,7 +12,8 @@ func TestOverloadFollowsMissedSnapshots(t *testing.T) {
 	// play runs two windows, so that the second holds nothing else. Of every period snapshots one is missed.
 	play := func(period int) {
 		for i := 1; i <= int(2*strainWindow/sweepEvery); i++ {
-			if tick += 3; period == 0 || i%period != 0 {
+			tick += 3
+			if period == 0 || i%period != 0 {
 				for _, g := range guests {
 					g.hearFrom("home", 1, tick)
 				}
@@ -35,7 +36,8 @@ func TestOverloadFollowsMissedSnapshots(t *testing.T) {
 		for len(guests) < step.clients {
 			guests = append(guests, s.admit(uint64(len(guests)+1), "home"))
 		}
-		if play(step.every); s.Overloaded() != step.want {
+		play(step.every)
+		if s.Overloaded() != step.want {
 			t.Fatalf("%s: overloaded is %v", step.name, !step.want)
 		}
 	}
@@ -48,13 +50,15 @@ func TestOverloadFollowsMissedSnapshots(t *testing.T) {
 		tick += 150
 		s.pass(2500 * time.Millisecond)
 	}
-	if s.pass(strainWindow); !s.Overloaded() {
+	s.pass(strainWindow)
+	if !s.Overloaded() {
 		t.Error("a gateway that is seconds behind, and then stalls, is not overloaded")
 	}
 	play(0)
 	tick += 60 * 3
 	s.pass(3 * time.Second)
-	if play(0); s.Overloaded() {
+	play(0)
+	if s.Overloaded() {
 		t.Error("a failover counted as overload")
 	}
 }

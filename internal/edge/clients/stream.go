@@ -65,7 +65,8 @@ func (c *StreamConn) Receive(frame *wsproto.Frame) {
 		c.receiveRequest(frame.Request, frame.Size)
 	case frame.Sequence != 0 && allowed && c.room != nil && (frame.Visit == nil || *frame.Visit == c.visit):
 		run := &c.hub.run
-		run.First, run.Inputs = frame.Sequence, append(run.Inputs[:0], frame.Input)
+		run.First = frame.Sequence
+		run.Inputs = append(run.Inputs[:0], frame.Input)
 		c.takeInputs(*run)
 	}
 }
@@ -85,7 +86,8 @@ func (c *StreamConn) queue(message []byte) bool {
 		return false
 	}
 	c.waiting = append(c.waiting, slices.Clone(message))
-	c.waitingBytes, c.unpaid = c.waitingBytes+len(message), min(c.unpaid+len(message), maxBacklog)
+	c.waitingBytes = c.waitingBytes + len(message)
+	c.unpaid = min(c.unpaid+len(message), maxBacklog)
 	return true
 }
 
@@ -119,5 +121,6 @@ func (c *StreamConn) flush(bool) {
 func (c *StreamConn) transmit(snapshot []byte) {
 	c.stream.Send(wsproto.Batch{Messages: c.waiting, Snapshot: snapshot})
 	c.sentAt, c.messagesSent = c.hub.now, c.queued()
-	c.waiting, c.waitingBytes = nil, 0
+	c.waiting = nil
+	c.waitingBytes = 0
 }

@@ -108,7 +108,8 @@ func (h *Hub) SendSnapshots() {
 	for i, c := range h.owners {
 		if c != nil && c.dueLine == int32(i+1) {
 			cell := feed.CellAt(h.lines[i].at)
-			c.dueLine, h.order = 0, append(h.order, uint64(uint16(cell.X))<<48|uint64(uint16(cell.Z))<<32|uint64(i))
+			c.dueLine = 0
+			h.order = append(h.order, uint64(uint16(cell.X))<<48|uint64(uint16(cell.Z))<<32|uint64(i))
 		}
 	}
 	h.strain.skipped += uint64(len(h.lines) - len(h.order))
@@ -128,8 +129,11 @@ func (h *Hub) SendSnapshots() {
 	}
 	clear(h.owners)
 	clear(h.lines)
-	if h.lines, h.owners = h.lines[:0], h.owners[:0]; cap(h.lines) > 4*h.Len()+1024 {
-		h.lines, h.owners = nil, nil
+	h.lines = h.lines[:0]
+	h.owners = h.owners[:0]
+	if cap(h.lines) > 4*h.Len()+1024 {
+		h.lines = nil
+		h.owners = nil
 	}
 }
 

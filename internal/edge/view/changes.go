@@ -109,7 +109,8 @@ func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
 			if n.waitingSince[p] == 0 {
 				n.waitingSince[p] = v.tick
 			}
-			r.changes, listed = append(r.changes, change{slot: i, priority: p, score: v.score(p, n.waitingSince[p], v.distance(i))}), true
+			r.changes = append(r.changes, change{slot: i, priority: p, score: v.score(p, n.waitingSince[p], v.distance(i))})
+			listed = true
 		}
 	}
 	if !listed {
@@ -154,7 +155,8 @@ func (v *Viewer) listEvents() {
 func (v *Viewer) SendChanges(room int) {
 	r := v.room
 	if v.first != nil {
-		if room = v.sendFirstView(room); v.first != nil {
+		room = v.sendFirstView(room)
+		if v.first != nil {
 			return
 		}
 		r.changes = r.changes[:0]
@@ -225,14 +227,16 @@ func (v *Viewer) addAllFields(b *batch, i int) {
 // announce returns the message by which a slot's entity enters. The caller must send it.
 func (v *Viewer) announce(i int) []byte {
 	s := &v.slots[i]
-	s.announced, s.motionState = true, motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
+	s.announced = true
+	s.motionState = motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
 	return v.room.enterMessage(s.subject, i, v.notes[i].owner)
 }
 
 func (v *Viewer) addFields(b *batch, i, priority int) {
 	s, n := &v.slots[i], &v.notes[i]
 	told := n.told[priority]
-	n.told[priority], n.waitingSince[priority] = s.copy.Version, 0
+	n.told[priority] = s.copy.Version
+	n.waitingSince[priority] = 0
 	if s.latestFor(s.owned)[priority] <= told {
 		return
 	}

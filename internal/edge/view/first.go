@@ -77,7 +77,9 @@ func (v *Viewer) listFirstView() {
 	slices.SortStableFunc(all, func(a, b occupant) int {
 		return cmp.Or(kind(a)-kind(b), cmp.Compare(v.distance(a.slot), v.distance(b.slot)))
 	})
-	v.first.toEnter, v.first.toDescribe, v.first.listed = all, all, true
+	v.first.toEnter = all
+	v.first.toDescribe = all
+	v.first.listed = true
 }
 
 // sendFirstView queues about room bytes of it, and returns the room that is left.
@@ -93,7 +95,8 @@ func (v *Viewer) sendFirstView(room int) int {
 	pressed := len(v.events) >= maxWaitingEvents/2
 	for {
 		if pressed || f.bytes >= firstViewBytes {
-			f.toEnter, f.toDescribe = nil, nil
+			f.toEnter = nil
+			f.toDescribe = nil
 		}
 		switch {
 		case len(f.toDescribe)+len(f.records) == 0:

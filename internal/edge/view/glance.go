@@ -32,7 +32,8 @@ type watch struct {
 func (g *glances) add() uint32 {
 	if n := len(g.free); n > 0 {
 		index := g.free[n-1]
-		g.free, g.all[index] = g.free[:n-1], glance{}
+		g.free = g.free[:n-1]
+		g.all[index] = glance{}
 		return index
 	}
 	g.all = append(g.all, glance{})

@@ -35,7 +35,12 @@ func (c *composer) compose(message *schemas.ServerMessage) []byte {
 
 func (c *composer) enterMessage(s *subject, slot int, owner string) []byte {
 	e := c.enter.Enter
-	e.Entity, e.Slot, e.Type, e.Owner, e.Player, e.Track = s.copy.ID, uint32(slot), s.copy.Type, owner, s.copy.Player != nil, e.Track[:0]
+	e.Entity = s.copy.ID
+	e.Slot = uint32(slot)
+	e.Type = s.copy.Type
+	e.Owner = owner
+	e.Player = s.copy.Player != nil
+	e.Track = e.Track[:0]
 	if !s.placeless {
 		e.Track = wire.AppendTrack(e.Track, &s.track)
 	}
@@ -44,7 +49,8 @@ func (c *composer) enterMessage(s *subject, slot int, owner string) []byte {
 }
 
 func (c *composer) leaveMessage(s *subject) []byte {
-	c.leave.Leave.Entity, c.message.Kind = s.copy.ID, &c.leave
+	c.leave.Leave.Entity = s.copy.ID
+	c.message.Kind = &c.leave
 	return c.compose(&c.message)
 }
 
@@ -92,5 +98,6 @@ func (b *batch) reset() *batch {
 }
 
 func (b *batch) add(group int, message []byte) {
-	b.groups[group], b.bytes = append(b.groups[group], message), b.bytes+len(message)+framingBytes
+	b.groups[group] = append(b.groups[group], message)
+	b.bytes = b.bytes + len(message) + framingBytes
 }

@@ -75,7 +75,8 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 		}
 		wire.WriteEntry(&w, entry, delta)
 		s.sends++
-		s.sentAt, next = v.tick, m.slot+1
+		s.sentAt = v.tick
+		next = m.slot + 1
 		log.entries = append(log.entries, sentEntry{m.slot, s.version, s.sends})
 	}
 	log.close(packet)
@@ -99,7 +100,8 @@ func (v *Viewer) choose(packet uint64, room int) {
 	for i := 0; i < len(r.moves) && total <= room; i++ {
 		total += cost(r.moves[i])
 	}
-	if v.crowded = total > room; !v.crowded {
+	v.crowded = total > room
+	if !v.crowded {
 		return
 	}
 	if v.nearbyAt != v.refreshed {
@@ -114,11 +116,13 @@ func (v *Viewer) choose(packet uint64, room int) {
 		} else if distance <= v.nearby {
 			score *= nearestBoost
 		}
-		r.order, r.moves[i].skipped = append(r.order, rank(score, i)), true
+		r.order = append(r.order, rank(score, i))
+		r.moves[i].skipped = true
 	}
 	for ranked := range ascending(r.order) {
 		m := &r.moves[uint32(ranked)]
-		if room -= cost(*m); room < 0 {
+		room -= cost(*m)
+		if room < 0 {
 			return
 		}
 		m.skipped = false
@@ -136,7 +140,9 @@ func (v *Viewer) findNearest() {
 	}
 	count := 0
 	for ranked := range ascending(r.order) {
-		if v.nearby, count = math.Float32frombits(uint32(ranked>>32)), count+1; count == nearest {
+		v.nearby = math.Float32frombits(uint32(ranked >> 32))
+		count = count + 1
+		if count == nearest {
 			break
 		}
 	}

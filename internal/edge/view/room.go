@@ -65,7 +65,8 @@ type watchedCell struct {
 
 // nextRefresh leaves no glance marked.
 func (r *Room) nextRefresh() {
-	if r.refreshes++; r.refreshes == 0 {
+	r.refreshes++
+	if r.refreshes == 0 {
 		for i := range r.glances.all {
 			r.glances.all[i].mark = 0
 		}
@@ -87,7 +88,8 @@ func (r *Room) list(c *watchedCell) {
 func NewRoom(settings Settings, source Feed) *Room {
 	r := &Room{Settings: settings, feed: source, cells: map[feed.Cell]*watchedCell{}, glances: glances{all: make([]glance, 1)}}
 	r.composer = newComposer()
-	if r.leaveDistance = r.ViewDistance + max(2, r.ViewDistance/20); r.Unlimited() {
+	r.leaveDistance = r.ViewDistance + max(2, r.ViewDistance/20)
+	if r.Unlimited() {
 		r.leaveDistance = math.Inf(1)
 	}
 	r.Mirror = feed.NewMirror(observer{r}, r.Unlimited())
@@ -104,12 +106,14 @@ func (r *Room) watch(cell feed.Cell, v *Viewer) *watchedCell {
 	c := r.cells[cell]
 	if c == nil {
 		c = &watchedCell{cell: cell}
-		if r.cells[cell] = c; !r.Unlimited() {
+		r.cells[cell] = c
+		if !r.Unlimited() {
 			r.feed.Subscribe(cell)
 			r.Mirror.Watch(cell)
 		}
 	}
-	c.viewers, c.idleSince = append(c.viewers, v), 0
+	c.viewers = append(c.viewers, v)
+	c.idleSince = 0
 	return c
 }
 
@@ -127,7 +131,8 @@ func (r *Room) Sweep(now time.Duration) {
 		case c.idleSince == 0:
 			c.idleSince = now
 		case now-c.idleSince > cellLinger:
-			if delete(r.cells, cell); !r.Unlimited() {
+			delete(r.cells, cell)
+			if !r.Unlimited() {
 				r.feed.Unsubscribe(cell)
 				r.Mirror.Unwatch(cell)
 			}
@@ -167,7 +172,8 @@ type observer struct{ *Room }
 
 func (o observer) Entered(c *feed.Copy) {
 	s := newSubject(c, o.glances.add())
-	c.Attachment, o.glances.all[s.glance].position = s, c.Motion.Position
+	c.Attachment = s
+	o.glances.all[s.glance].position = c.Motion.Position
 	o.glances.touch(s.glance)
 	o.noteNews(c)
 }
@@ -177,7 +183,8 @@ func (o observer) Moved(c *feed.Copy) {
 	if c.Motion.Teleports != s.track.Teleports {
 		o.noteNews(c)
 	}
-	if o.glances.all[s.glance].position = c.Motion.Position; s.follow(o.TickRate) {
+	o.glances.all[s.glance].position = c.Motion.Position
+	if s.follow(o.TickRate) {
 		o.glances.all[s.glance].mobile = true
 		o.glances.touch(s.glance)
 	}
@@ -196,8 +203,10 @@ func (observer) Warm(c *feed.Copy, level int) {
 func (o observer) Changed(c *feed.Copy) {
 	s := subjectOf(c)
 	o.glances.touch(s.glance)
-	if s.noteFields(); c.HeaderVersion > s.header {
-		s.header, s.reheaded = c.HeaderVersion, true
+	s.noteFields()
+	if c.HeaderVersion > s.header {
+		s.header = c.HeaderVersion
+		s.reheaded = true
 		o.noteNews(c)
 	}
 }

@@ -27,7 +27,8 @@ type sentEntry struct {
 
 // close gives the entries since the last call to a packet.
 func (l *sentLog) close(packet uint64) {
-	l.latest, l.packets = packet, append(l.packets, sentPacket{packet, len(l.entries)})
+	l.latest = packet
+	l.packets = append(l.packets, sentPacket{packet, len(l.entries)})
 	l.forget(max(len(l.packets)-keptPackets, 0))
 }
 
@@ -36,7 +37,8 @@ func (l *sentLog) forget(packets int) {
 		return
 	}
 	entries := l.packets[packets-1].end
-	l.packets, l.entries = append(l.packets[:0], l.packets[packets:]...), append(l.entries[:0], l.entries[entries:]...)
+	l.packets = append(l.packets[:0], l.packets[packets:]...)
+	l.entries = append(l.entries[:0], l.entries[entries:]...)
 	for i := range l.packets {
 		l.packets[i].end -= entries
 	}
@@ -62,7 +64,9 @@ func (v *Viewer) applyAcks() {
 		if l.acks.mask>>(l.acks.newest-p.sequence)&1 != 0 {
 			for _, e := range l.entries[start:p.end] {
 				if s := &v.slots[e.slot]; s.announced && p.sequence >= s.firstPacket && p.sequence > s.basePacket {
-					s.acked, s.baseSend, s.basePacket = e.version, e.send, p.sequence
+					s.acked = e.version
+					s.baseSend = e.send
+					s.basePacket = p.sequence
 				}
 			}
 		}

@@ -99,7 +99,8 @@ func (s *subject) replaceTrack(next wire.Track) {
 	if s.past == nil {
 		s.past = &pastTracks{}
 	}
-	s.past.tracks[s.version%keptTracks], s.track = s.track, next
+	s.past.tracks[s.version%keptTracks] = s.track
+	s.track = next
 	s.version++
 }
 
@@ -114,7 +115,8 @@ func (s *subject) delta(back uint32, tickRate int) *wire.Delta {
 	cached := s.past.cached(back)
 	if cached.version != s.version {
 		base := &wire.Track{}
-		if cached.version = s.version; back > 0 {
+		cached.version = s.version
+		if back > 0 {
 			base = &s.past.tracks[(s.version-back)%keptTracks]
 		}
 		cached.Encode(base, &s.track, tickRate)
@@ -138,7 +140,8 @@ func (s *subject) noteFields() {
 	for i := range s.copy.Records {
 		note(&s.copy.Records[i].Field)
 	}
-	s.everywhere, s.placeless = s.copy.Everywhere, s.copy.Placeless
+	s.everywhere = s.copy.Everywhere
+	s.placeless = s.copy.Placeless
 	s.traitMessages = s.traitMessages[:0]
 	s.fields++
 }

@@ -123,12 +123,18 @@ func (v *Viewer) Close() {
 	for _, c := range v.cells {
 		c.unwatch(v)
 	}
-	v.room, v.cells, v.first = nil, nil, nil
+	v.room = nil
+	v.cells = nil
+	v.first = nil
 }
 
 // Enter starts the view of a room, in which the player has arrived with that generation.
 func (v *Viewer) Enter(room *Room, tick, generation uint64, at motion.Vec) {
-	v.room, v.tick, v.generation, v.center, v.refreshed = room, tick, generation, at, 0
+	v.room = room
+	v.tick = tick
+	v.generation = generation
+	v.center = at
+	v.refreshed = 0
 	v.first = &firstView{enteredAt: tick}
 	for i := range v.events {
 		v.events[i].since = tick
@@ -200,7 +206,8 @@ func (v *Viewer) Look(tick uint64, from motion.Vec) {
 	v.tick, v.center, v.room.tick = tick, from, tick
 	if v.awaitsFeed() {
 		v.watchSurroundings()
-		v.room.changes, v.room.moves = v.room.changes[:0], v.room.moves[:0]
+		v.room.changes = v.room.changes[:0]
+		v.room.moves = v.room.moves[:0]
 		return
 	}
 	var news uint64
@@ -210,7 +217,8 @@ func (v *Viewer) Look(tick uint64, from motion.Vec) {
 	// A tick before the last refresh wraps around, and so counts as late.
 	late := float64(tick-v.refreshed) >= refreshSeconds*float64(v.room.TickRate)
 	if late || news != v.news || v.refreshed == 0 || jumped.Dot(jumped) > lookAhead*lookAhead {
-		v.news, v.refreshed = news, tick
+		v.news = news
+		v.refreshed = tick
 		v.refresh()
 	}
 	v.findPending()
@@ -303,11 +311,13 @@ func (v *Viewer) admit(c *feed.Copy) {
 		return
 	}
 	for len(v.cooling) > 0 && v.cooling[0].message <= v.out.Delivered() {
-		v.free, v.cooling = append(v.free, v.cooling[0].slot), v.cooling[1:]
+		v.free = append(v.free, v.cooling[0].slot)
+		v.cooling = v.cooling[1:]
 	}
 	i := len(v.slots)
 	if n := len(v.free); n > 0 {
-		i, v.free = int(v.free[n-1]), v.free[:n-1]
+		i = int(v.free[n-1])
+		v.free = v.free[:n-1]
 	} else if i == wire.MaxSlots {
 		return
 	} else {
@@ -333,7 +343,8 @@ func (v *Viewer) vacate(i int) {
 	} else {
 		v.free = append(v.free, uint16(i))
 	}
-	v.slots[i], v.watches[i] = slot{}, watch{}
+	v.slots[i] = slot{}
+	v.watches[i] = watch{}
 }
 
 // unsettled lists slots in the room's scratch. A crowd's are too many for Warm, and are fetched here.
@@ -341,7 +352,8 @@ func (v *Viewer) unsettled() []int {
 	glances, slots := v.room.glances.all, v.room.slots[:0]
 	for i, w := range v.watches {
 		if glances[w.glance].stamp != w.settled {
-			if slots = append(slots, i); i >= warmSlots {
+			slots = append(slots, i)
+			if i >= warmSlots {
 				prefetch.Value(&v.slots[i])
 			}
 		}
@@ -353,7 +365,8 @@ func (v *Viewer) unsettled() []int {
 // findPending sorts the slots that are not settled into the two lanes: changes and motion.
 func (v *Viewer) findPending() {
 	r := v.room
-	r.changes, r.moves = r.changes[:0], r.moves[:0]
+	r.changes = r.changes[:0]
+	r.moves = r.moves[:0]
 	for _, i := range v.unsettled() {
 		s, stamp := &v.slots[i], r.glances.all[v.watches[i].glance].stamp
 		// A refresh is not enough: the entity may have been hidden, or teleported, to a cell that this viewer does not watch.

@@ -154,7 +154,8 @@ func (f *fields) fill(frame *Frame) (refused *refusal.Error) {
 		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary"}
 	default:
 		request := &schemas.Request{Id: frame.RequestID}
-		if refused = f.fillRequest(request); refused == nil {
+		refused = f.fillRequest(request)
+		if refused == nil {
 			frame.Request = request
 		}
 	}
@@ -176,7 +177,9 @@ func (f *fields) fillInput(frame *Frame) *refusal.Error {
 	if err != nil {
 		return invalid("%v", err)
 	}
-	frame.Sequence, frame.Visit, frame.Input = f.Sequence, f.Visit, input
+	frame.Sequence = f.Sequence
+	frame.Visit = f.Visit
+	frame.Input = input
 	return nil
 }
 

@@ -66,7 +66,8 @@ func (e *Encoder) Encode(batch Batch, write func(binary bool, frame []byte)) err
 	var entries []byte
 	if batch.Snapshot != nil {
 		var err error
-		if entries, err = wire.ReadHeader(batch.Snapshot, &header, &own); err != nil {
+		entries, err = wire.ReadHeader(batch.Snapshot, &header, &own)
+		if err != nil {
 			return err
 		}
 		e.tick = header.Tick
@@ -102,7 +103,8 @@ func (e *Encoder) Encode(batch Batch, write func(binary bool, frame []byte)) err
 func (e *Encoder) message(message *schemas.ServerMessage) object {
 	switch m := message.Kind.(type) {
 	case *schemas.ServerMessage_Welcome:
-		e.welcome, e.self = m.Welcome, m.Welcome.Entity
+		e.welcome = m.Welcome
+		e.self = m.Welcome.Entity
 	case *schemas.ServerMessage_Manifest:
 		frame := fieldsOf(protoJSON(m.Manifest))
 		frame["type"] = "manifest"

@@ -36,7 +36,8 @@ func (f *follower) follow(entity uint64, slot uint32, track wire.Track) {
 	for int(slot) >= len(f.slots) {
 		f.slots = append(f.slots, followed{})
 	}
-	f.slotOf[entity], f.slots[slot] = slot, followed{entity: entity, track: track}
+	f.slotOf[entity] = slot
+	f.slots[slot] = followed{entity: entity, track: track}
 }
 
 func (f *follower) forget(entity uint64) {
@@ -52,7 +53,8 @@ func (f *follower) snapshot(header wire.Header, own motion.State, entries []byte
 	f.packets++
 	err := f.tracks.Read(entries, f.packets, header.Tick, f.tickRate, func(slot uint32, track wire.Track) {
 		if int(slot) < len(f.slots) {
-			f.slots[slot].track, f.slots[slot].changed = track, true
+			f.slots[slot].track = track
+			f.slots[slot].changed = true
 		}
 	})
 	text := strconv.AppendUint(append(f.text[:0], `{"type":"snapshot","tick":`...), header.Tick, 10)

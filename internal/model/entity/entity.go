@@ -154,7 +154,8 @@ func DecodeAll(stored [][]byte) ([]*Entity, error) {
 	all := make([]*Entity, len(stored))
 	for i, data := range stored {
 		var err error
-		if all[i], err = Decode(data); err != nil {
+		all[i], err = Decode(data)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -184,7 +185,9 @@ const ClaimReach = 16
 
 // Detach lets go of the parent, and leaves the entity to gravity.
 func (e *Entity) Detach() {
-	e.Mount, e.Motion.Velocity, e.Motion.Stance = nil, motion.Vec{}, e.Motion.Stance&^motion.Attached|motion.Airborne
+	e.Mount = nil
+	e.Motion.Velocity = motion.Vec{}
+	e.Motion.Stance = e.Motion.Stance&^motion.Attached | motion.Airborne
 }
 
 // StoredID reads only the id of an encoded entity, which Encode puts first. It gives 0 for other bytes.

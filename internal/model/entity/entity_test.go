@@ -44,7 +44,8 @@ func TestStoredFormKeepsEverything(t *testing.T) {
 		string(got.Trait("gold").Value) != "12" || got.Trait("gold").Visibility != gold.Visibility || string(got.Record("bag").Row("sword")) != "1" {
 		t.Fatalf("got %+v, want %+v", got, e)
 	}
-	if entity.NewRules().Adopt(got); got.Trait("gold") == nil || got.Record("bag") == nil {
+	entity.NewRules().Adopt(got)
+	if got.Trait("gold") == nil || got.Record("bag") == nil {
 		t.Fatal("a game dropped the fields that it does not know")
 	}
 	for _, damaged := range [][]byte{nil, {0xff}, stored[:len(stored)-1]} {
@@ -74,7 +75,8 @@ func TestReadersAtAnyLagCatchUp(t *testing.T) {
 			for i, lag := range lags {
 				if step%lag == 0 {
 					readers[i].Merge(e.FieldsSince(versions[i], nil))
-					if versions[i] = e.Version; !bytes.Equal(readers[i].Encode(), e.Encode()) {
+					versions[i] = e.Version
+					if !bytes.Equal(readers[i].Encode(), e.Encode()) {
 						t.Fatalf("seed %d, step %d: the reader with lag %d differs", seed, step, lag)
 					}
 				}

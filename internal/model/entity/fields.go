@@ -113,7 +113,8 @@ func (e *Entity) EnsureRecord(field Field) *Record {
 	r := &e.Records[i]
 	if !ok || !r.sameDeclaration(field) {
 		field.Version = e.nextVersion()
-		r.Field, r.floor = field, field.Version
+		r.Field = field
+		r.floor = field.Version
 	}
 	return r
 }
@@ -155,7 +156,8 @@ func (e *Entity) putRow(r *Record, key string, value []byte) {
 	case value == nil:
 		r.Rows = slices.Delete(r.Rows, i, i+1)
 		if len(r.removed) == keptRemovals {
-			r.floor, r.removed = max(r.floor, r.removed[0].version), r.removed[1:]
+			r.floor = max(r.floor, r.removed[0].version)
+			r.removed = r.removed[1:]
 		}
 		r.removed = append(slices.Clip(r.removed), row)
 	case ok:

@@ -69,7 +69,8 @@ func NewRules() *Rules {
 		Stranded: map[string]Handler{}, Claims: map[string]ClaimHooks{},
 	}
 	r.Types[PlayerType].Size = motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
-	r.Types[SceneType].Everywhere, r.Types[SceneType].Placeless = true, true
+	r.Types[SceneType].Everywhere = true
+	r.Types[SceneType].Placeless = true
 	return r
 }
 
@@ -188,7 +189,8 @@ func (r *Rules) Adopt(e *Entity) *Type {
 	for _, declared := range kind.Records {
 		e.EnsureRecord(declared.Field)
 	}
-	e.Everywhere, e.Placeless = kind.Everywhere, kind.Placeless
+	e.Everywhere = kind.Everywhere
+	e.Placeless = kind.Placeless
 	return kind
 }
 

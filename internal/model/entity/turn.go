@@ -171,9 +171,14 @@ func (t *Turn) Explain(err error) { t.failure = err }
 
 // Run runs a hook on an entity and, if it succeeds, its effects. Effects must not start a turn.
 func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
-	t.self, t.name, t.changed, t.failure = self, name, 0, nil
-	t.upgrade, t.plainMessage = false, false
-	t.sender, t.returned = nil, nil
+	t.self = self
+	t.name = name
+	t.changed = 0
+	t.failure = nil
+	t.upgrade = false
+	t.plainMessage = false
+	t.sender = nil
+	t.returned = nil
 	t.call(hook)
 	if t.failure == nil && t.changed != 0 {
 		t.checkResult()
@@ -185,10 +190,13 @@ func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	} else if t.changed != 0 {
 		traits, records := append(self.Traits[:0], t.traits...), append(self.Records[:0], t.records...)
 		*self = t.saved
-		self.Traits, self.Records, t.changed = traits, records, 0
+		self.Traits = traits
+		self.Records = records
+		t.changed = 0
 	}
 	clear(t.effects)
-	t.effects, t.self = t.effects[:0], nil
+	t.effects = t.effects[:0]
+	t.self = nil
 	return t.changed, t.failure
 }
 
@@ -209,7 +217,8 @@ func (k *Type) TryStep(from *motion.State, in *motion.Input, tickRate int, g *mo
 			err = panicked(cause)
 		}
 	}()
-	if next = k.Step(*from, *in, tickRate, g); !next.Valid() {
+	next = k.Step(*from, *in, tickRate, g)
+	if !next.Valid() {
 		return next, errWildMotion
 	}
 	return next.Snap(), nil

@@ -18,7 +18,9 @@ type Decoder struct {
 // Decode returns a frame that is valid until the next call, or nil if the data is not one.
 func (d *Decoder) Decode(data []byte) *schemas.Frame {
 	m := &d.motions
-	m.Ids, m.Vectors, m.Poses = m.Ids[:0], m.Vectors[:0], m.Poses[:0]
+	m.Ids = m.Ids[:0]
+	m.Vectors = m.Vectors[:0]
+	m.Poses = m.Poses[:0]
 	d.frame = schemas.Frame{Moved: m}
 	d.rest = packedpb.Peel(d.rest[:0], data, d.takeMotions)
 	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(d.rest, &d.frame) != nil {
@@ -39,7 +41,9 @@ func (d *Decoder) takeMotions(field protowire.Number, moved []byte) bool {
 			field == 3 && packedpb.Fixed64s(&m.Poses, packed)
 	})
 	if len(others) > 0 {
-		m.Ids, m.Vectors, m.Poses = ids, vectors, poses
+		m.Ids = ids
+		m.Vectors = vectors
+		m.Poses = poses
 	}
 	return len(others) == 0
 }

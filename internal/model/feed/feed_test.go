@@ -56,7 +56,8 @@ func (r *room) Entered(c *feed.Copy) {
 }
 
 func (r *room) Left(c *feed.Copy) {
-	if delete(r.shown, c.ID); r.truth[c.ID] != nil {
+	delete(r.shown, c.ID)
+	if r.truth[c.ID] != nil {
 		r.dropped++
 	}
 }
@@ -123,7 +124,8 @@ func (r *room) change() {
 		o.SetRow(entity.Field{Name: "bag", Batched: o.ID%2 == 0}, fmt.Sprint(n), nil)
 	case 9:
 		o.Version++
-		o.Owner, o.HeaderVersion = string(value), o.Version
+		o.Owner = string(value)
+		o.HeaderVersion = o.Version
 	}
 	publisher.Touch(o.listing)
 }

@@ -102,7 +102,8 @@ func NewMirror(observer Observer, whole bool) *Mirror {
 // Watch starts on a cell. The caller subscribes to it before sending the next Request.
 func (m *Mirror) Watch(cell Cell) {
 	if m.cells[cell] == nil {
-		m.cells[cell], m.wanted[cell] = &mirrorCell{cell: cell}, true
+		m.cells[cell] = &mirrorCell{cell: cell}
+		m.wanted[cell] = true
 	}
 }
 
@@ -170,7 +171,8 @@ func (m *Mirror) area(id string, epoch uint64, now time.Duration) *mirrorArea {
 	if epoch < area.epoch {
 		return nil
 	}
-	area.epoch, area.heard = epoch, now
+	area.epoch = epoch
+	area.heard = now
 	return area
 }
 
@@ -193,7 +195,8 @@ func (m *Mirror) source(area *mirrorArea, cell Cell) *source {
 func (m *Mirror) resync(s *source, cell Cell, now time.Duration) {
 	s.synced = false
 	if now >= s.askAt {
-		s.askAt, m.wanted[cell] = now+askAgain, true
+		s.askAt = now + askAgain
+		m.wanted[cell] = true
 	}
 }
 
@@ -209,12 +212,14 @@ func (m *Mirror) Apply(frame *schemas.Frame, now time.Duration) {
 		return
 	}
 	if frame.Keyframe {
-		s.synced, s.inKeyframe = true, true
+		s.synced = true
+		s.inKeyframe = true
 		s.round++
 	} else if s.epoch != frame.Epoch || s.number+1 != frame.Number || !s.synced {
 		m.resync(s, cell, now)
 	}
-	s.epoch, s.number = frame.Epoch, frame.Number
+	s.epoch = frame.Epoch
+	s.number = frame.Number
 	for _, id := range frame.Left {
 		if c := m.copies[id]; c != nil && c.source == s {
 			m.remove(c)
@@ -234,7 +239,8 @@ func (m *Mirror) Apply(frame *schemas.Frame, now time.Duration) {
 		m.change(frame, s)
 	}
 	if s.inKeyframe && !frame.More {
-		if s.inKeyframe = false; s.synced {
+		s.inKeyframe = false
+		if s.synced {
 			m.orphanUnlisted(s, cell, now)
 		}
 	}
@@ -264,9 +270,14 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 		c.Version++
 		c.HeaderVersion = c.Version
 	}
-	c.Generation, c.Owner, c.Audience, c.Area = state.Generation, state.Owner, state.Audience, frame.Area
-	c.Everywhere, c.Placeless = cell.cell == Everywhere, state.Position == nil
-	c.source, c.round = s, s.round
+	c.Generation = state.Generation
+	c.Owner = state.Owner
+	c.Audience = state.Audience
+	c.Area = frame.Area
+	c.Everywhere = cell.cell == Everywhere
+	c.Placeless = state.Position == nil
+	c.source = s
+	c.round = s.round
 	c.setMotion(frame.Tick, geo.Vec(state.Position), geo.Vec(state.Velocity), state.Pose)
 	c.Replace(state.Traits, state.Records)
 	if known {
@@ -323,7 +334,10 @@ func (m *Mirror) change(frame *schemas.Frame, s *source) {
 }
 
 func (c *Copy) setMotion(tick uint64, position, velocity motion.Vec, pose uint64) {
-	c.Tick, c.Pose, c.Motion.Position, c.Motion.Velocity = tick, pose, position, velocity
+	c.Tick = tick
+	c.Pose = pose
+	c.Motion.Position = position
+	c.Motion.Velocity = velocity
 	c.Motion.SetPose(pose)
 }
 
@@ -366,7 +380,8 @@ func (m *Mirror) orphanUnlisted(s *source, cell Cell, now time.Duration) {
 }
 
 func (m *Mirror) orphan(c *Copy, now time.Duration) {
-	c.source, c.orphaned = nil, now
+	c.source = nil
+	c.orphaned = now
 	m.orphans = append(m.orphans, c)
 }
 
@@ -401,7 +416,9 @@ func (c *Copy) unlink() {
 	}
 	copies := c.cell.copies
 	last := copies[len(copies)-1]
-	copies[c.index], last.index = last, c.index
+	copies[c.index] = last
+	last.index = c.index
 	copies[len(copies)-1] = nil
-	c.cell.copies, c.cell = copies[:len(copies)-1], nil
+	c.cell.copies = copies[:len(copies)-1]
+	c.cell = nil
 }

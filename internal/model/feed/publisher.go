@@ -172,9 +172,11 @@ func (p *Publisher) schedule(ch *channel) {
 
 func (ch *channel) drop(l *Listing) {
 	last := ch.members[len(ch.members)-1]
-	ch.members[l.index], last.index = last, l.index
+	ch.members[l.index] = last
+	last.index = l.index
 	ch.members[len(ch.members)-1] = nil
-	ch.members, l.channel = ch.members[:len(ch.members)-1], nil
+	ch.members = ch.members[:len(ch.members)-1]
+	l.channel = nil
 }
 
 // HomeCell returns the cell that an entity is published in.
@@ -211,7 +213,9 @@ func (p *Publisher) assign(l *Listing) {
 			p.schedule(old)
 		}
 		ch := p.channel(cell)
-		l.channel, l.index, l.fresh = ch, len(ch.members), true
+		l.channel = ch
+		l.index = len(ch.members)
+		l.fresh = true
 		ch.members = append(ch.members, l)
 	}
 	l.channel.touched = append(l.channel.touched, l)
@@ -221,7 +225,9 @@ func (p *Publisher) assign(l *Listing) {
 func (p *Publisher) flushCell(ch *channel, tick uint64, send func(Cell, *schemas.Frame)) {
 	frame := &p.frame
 	p.startFrame(ch, tick)
-	frame.Keyframe, frame.Left, frame.Departed = ch.keyframe, ch.left, ch.departed
+	frame.Keyframe = ch.keyframe
+	frame.Left = ch.left
+	frame.Departed = ch.departed
 	cutIfFull := func() {
 		if p.frameSize >= frameBytes {
 			frame.More = ch.keyframe
@@ -254,15 +260,22 @@ func (p *Publisher) flushCell(ch *channel, tick uint64, send func(Cell, *schemas
 		p.sendFrame(ch, send)
 	}
 	clear(ch.touched)
-	ch.touched, ch.departed, ch.events, ch.keyframe = ch.touched[:0], nil, nil, false
-	if ch.left, ch.leaving = ch.leaving, nil; len(ch.left) > 0 {
+	ch.touched = ch.touched[:0]
+	ch.departed = nil
+	ch.events = nil
+	ch.keyframe = false
+	ch.left = ch.leaving
+	ch.leaving = nil
+	if len(ch.left) > 0 {
 		p.schedule(ch)
 	}
 }
 
 func (p *Publisher) startFrame(ch *channel, tick uint64) {
 	m := &p.motions
-	m.Ids, m.Vectors, m.Poses = m.Ids[:0], m.Vectors[:0], m.Poses[:0]
+	m.Ids = m.Ids[:0]
+	m.Vectors = m.Vectors[:0]
+	m.Poses = m.Poses[:0]
 	p.frame = schemas.Frame{Area: p.area, Epoch: p.epoch, Tick: tick, Cell: ch.message, Moved: m}
 	p.frameSize = 0
 }
@@ -276,7 +289,11 @@ func (p *Publisher) sendFrame(ch *channel, send func(Cell, *schemas.Frame)) {
 func (p *Publisher) addWhole(l *Listing, tick uint64) {
 	e := l.entity
 	l.position, l.velocity, l.pose = e.Motion.Position, e.Motion.Velocity, e.Motion.Pose()
-	l.immediate, l.batched, l.header, l.batchedAtTick, l.fresh = e.Version, e.Version, e.Version, tick, false
+	l.immediate = e.Version
+	l.batched = e.Version
+	l.header = e.Version
+	l.batchedAtTick = tick
+	l.fresh = false
 	state := &schemas.EntityState{
 		Id: e.ID, Generation: e.Generation, Type: e.Type, Owner: e.Owner, Player: e.Player != nil,
 		Pose: l.pose, Audience: e.Audience,
@@ -293,9 +310,12 @@ func (p *Publisher) addChanges(l *Listing, tick uint64) {
 	e := l.entity
 	at, velocity, pose := e.Motion.Position, e.Motion.Velocity, e.Motion.Pose()
 	if at != l.position || velocity != l.velocity || pose != l.pose || velocity != (motion.Vec{}) {
-		l.position, l.velocity, l.pose = at, velocity, pose
+		l.position = at
+		l.velocity = velocity
+		l.pose = pose
 		m := &p.motions
-		m.Ids, m.Poses = append(m.Ids, e.ID), append(m.Poses, pose)
+		m.Ids = append(m.Ids, e.ID)
+		m.Poses = append(m.Poses, pose)
 		m.Vectors = append(m.Vectors, at.X, at.Y, at.Z, velocity.X, velocity.Y, velocity.Z)
 		p.frameSize += motionBytes
 	}
@@ -307,8 +327,10 @@ func (p *Publisher) addChanges(l *Listing, tick uint64) {
 	l.immediate = e.Version
 	if tick >= l.batchedAtTick+p.batchTicks {
 		traits, records := e.FieldsSince(l.batched, func(f *entity.Field) bool { return f.Batched })
-		change.Traits, change.Records = append(change.Traits, traits...), append(change.Records, records...)
-		l.batched, l.batchedAtTick = e.Version, tick
+		change.Traits = append(change.Traits, traits...)
+		change.Records = append(change.Records, records...)
+		l.batched = e.Version
+		l.batchedAtTick = tick
 	}
 	if len(change.Traits)+len(change.Records) > 0 {
 		p.frame.Changed = append(p.frame.Changed, change)
@@ -323,7 +345,8 @@ func (p *Publisher) Beacon(tick uint64) *schemas.Beacon {
 	for _, cell := range slices.SortedFunc(maps.Keys(p.cells), Cell.Compare) {
 		ch := p.cells[cell]
 		if len(ch.members) == 0 && !ch.due {
-			if ch.idleBeacons++; ch.idleBeacons > keptBeacons {
+			ch.idleBeacons++
+			if ch.idleBeacons > keptBeacons {
 				p.forgotten = max(p.forgotten, ch.number)
 				delete(p.cells, cell)
 				p.cellsVersion++
@@ -331,7 +354,8 @@ func (p *Publisher) Beacon(tick uint64) *schemas.Beacon {
 			}
 		}
 		if ch.number > 0 {
-			beacon.Cells, beacon.Numbers = append(beacon.Cells, ch.message), append(beacon.Numbers, ch.number)
+			beacon.Cells = append(beacon.Cells, ch.message)
+			beacon.Numbers = append(beacon.Numbers, ch.number)
 		}
 	}
 	return beacon

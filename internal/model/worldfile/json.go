@@ -45,7 +45,9 @@ func (p *jsonParser) node() (*yaml.Node, error) {
 	case json.Number:
 		n.Tag, n.Value = "!!float", t.String()
 	case string:
-		n.Tag, n.Value, n.Style = "!!str", t, yaml.DoubleQuotedStyle
+		n.Tag = "!!str"
+		n.Value = t
+		n.Style = yaml.DoubleQuotedStyle
 	case json.Delim:
 		n.Kind = yaml.SequenceNode
 		if t == '{' {

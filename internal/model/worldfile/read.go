@@ -172,7 +172,8 @@ func readOwned(v value, s *Scene) {
 func (s *Scene) isClone() bool { return s.Kind == SingleClone || s.Kind == MultiClone }
 
 func readRates(tick, send value, s *Scene) {
-	s.TickRate, s.SendRate = defaultTickRate, defaultSendRate
+	s.TickRate = defaultTickRate
+	s.SendRate = defaultSendRate
 	tickValid := tick.integer(&s.TickRate, 1, maxTickRate)
 	if !send.given() {
 		for s.TickRate%s.SendRate != 0 {
@@ -191,7 +192,8 @@ func readAreas(v value, s *Scene) bool {
 	if len(entries) == 0 {
 		const reach = defaultAreaReach
 		a := newArea(s)
-		a.Min, a.Max = Point{-reach, -reach, -reach}, Point{reach, reach, reach}
+		a.Min = Point{-reach, -reach, -reach}
+		a.Max = Point{reach, reach, reach}
 		s.Areas[defaultAreaName] = a
 	}
 	if s.isClone() && len(entries) > 1 {

@@ -41,7 +41,8 @@ func asJSON(t *testing.T, text string) any {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if doc, err = jsonschema.UnmarshalJSON(bytes.NewReader(data)); err != nil {
+	doc, err = jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return doc

@@ -42,7 +42,8 @@ func readScript(v value) *Script {
 		return nil
 	}
 	// Each use of a script is stored in full.
-	if v.report.scriptBytes += len(s.Source); v.report.scriptBytes > MaxFileBytes {
+	v.report.scriptBytes += len(s.Source)
+	if v.report.scriptBytes > MaxFileBytes {
 		v.fail("with this script, the world is larger than the limit of 16 MiB")
 		return nil
 	}
@@ -67,7 +68,8 @@ func readScriptFile(v value, s *Script) bool {
 		return v.fail("expected a file's path; a script's own text goes under source")
 	}
 	// One spelling, so that a world is the same on every system.
-	if s.File = path.Clean(strings.ReplaceAll(s.File, `\`, "/")); absolutePath.MatchString(s.File) {
+	s.File = path.Clean(strings.ReplaceAll(s.File, `\`, "/"))
+	if absolutePath.MatchString(s.File) {
 		return v.fail("%s is absolute; give the path from the world file's folder", quote(s.File))
 	}
 	if v.report.open == nil {
@@ -79,7 +81,8 @@ func readScriptFile(v value, s *Script) bool {
 	}
 	var encoding report
 	var ok bool
-	if s.Source, ok = decodeText(&encoding, data); !ok {
+	s.Source, ok = decodeText(&encoding, data)
+	if !ok {
 		return v.fail("%s, line %d: %s", quote(s.File), encoding.problems[0].Line, encoding.problems[0].Message)
 	}
 	return true

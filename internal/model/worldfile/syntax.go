@@ -17,7 +17,8 @@ func parseDocument(r *report, text string) *yaml.Node {
 	var jsonErr error
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		var root *yaml.Node
-		if root, jsonErr = parseJSON(text); jsonErr == nil {
+		root, jsonErr = parseJSON(text)
+		if jsonErr == nil {
 			return root
 		}
 	}
@@ -124,7 +125,8 @@ func checkExpansion(r *report, root *yaml.Node) bool {
 		if outerAlias != nil {
 			line = outerAlias.Line
 		}
-		if budget -= len(n.Value) + 1; budget < 0 {
+		budget -= len(n.Value) + 1
+		if budget < 0 {
 			r.add(line, "", "with its aliases expanded, the file is larger than the limit of 16 MiB")
 			return false
 		}

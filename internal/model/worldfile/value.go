@@ -132,7 +132,8 @@ func (v value) mergeSources() (sources []*yaml.Node) {
 		nodes = v.node.Content
 	}
 	for _, n := range nodes {
-		if v.node = resolve(n); v.node.Kind == yaml.MappingNode {
+		v.node = resolve(n)
+		if v.node.Kind == yaml.MappingNode {
 			sources = append(sources, v.node)
 		} else {
 			v.mismatch("a mapping to merge")
@@ -282,7 +283,8 @@ func (v value) numeric(dst *float64, lo, hi int, whole bool) bool {
 		return v.failOctal()
 	}
 	if valid && float64(lo) <= f && f <= float64(hi) && (!whole || f == math.Trunc(f)) {
-		if *dst = f; f == 0 {
+		*dst = f
+		if f == 0 {
 			*dst = 0 // -0 would give the same world a second stored form
 		}
 		return true

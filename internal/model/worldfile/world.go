@@ -92,7 +92,8 @@ func (s *Scene) Bounds() (lo, hi Point) {
 			lo, hi, first = a.Min, a.Max, false
 		}
 		for i := range lo {
-			lo[i], hi[i] = min(lo[i], a.Min[i]), max(hi[i], a.Max[i])
+			lo[i] = min(lo[i], a.Min[i])
+			hi[i] = max(hi[i], a.Max[i])
 		}
 	}
 	return lo, hi

@@ -35,7 +35,8 @@ type Front struct {
 
 // Load names the first setting that is wrong.
 func (c Settings) Load() (f Front, err error) {
-	if f.Origins, err = ParseOrigins(c.AllowedOrigins); err != nil || c.TLSCert == "" && c.TLSKey == "" {
+	f.Origins, err = ParseOrigins(c.AllowedOrigins)
+	if err != nil || c.TLSCert == "" && c.TLSKey == "" {
 		return f, err
 	}
 	if c.TLSCert == "" || c.TLSKey == "" {
@@ -67,7 +68,8 @@ func (f Front) Serve(handler http.Handler, log *slog.Logger, connections int, li
 	}
 	var serving sync.WaitGroup
 	for _, listener := range listeners {
-		if listener = netutil.LimitListener(listener, connections); f.Secure() {
+		listener = netutil.LimitListener(listener, connections)
+		if f.Secure() {
 			listener = tls.NewListener(listener, &tls.Config{GetCertificate: renewed, NextProtos: []string{"http/1.1"}})
 		}
 		serving.Go(func() { _ = server.Serve(listener) })

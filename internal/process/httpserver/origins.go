@@ -30,7 +30,8 @@ func ParseOrigins(list string) (origins Origins, err error) {
 }
 
 func compileOrigin(scheme string, subdomains bool, host, port string) *regexp.Regexp {
-	if host = regexp.QuoteMeta(host); subdomains {
+	host = regexp.QuoteMeta(host)
+	if subdomains {
 		host = `([a-z0-9_-]+\.)+` + host
 	}
 	switch scheme + port {

@@ -49,7 +49,8 @@ func (a Access) options(urls string) (options []nats.Option, user string, err er
 		}
 		user, password, file, source = inURL.Username(), given, "", "the password in the NATS URL"
 	}
-	if password, err = secret.Read(source, password, file); err != nil {
+	password, err = secret.Read(source, password, file)
+	if err != nil {
 		return nil, "", err
 	}
 	switch {

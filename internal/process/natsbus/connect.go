@@ -61,7 +61,8 @@ func Redact(urls string) string {
 	for i, part := range parts {
 		if at := strings.LastIndex(part, "@"); at >= 0 {
 			scheme, _, found := strings.Cut(part[:at], "://")
-			if parts[i] = part[at+1:]; found {
+			parts[i] = part[at+1:]
+			if found {
 				parts[i] = scheme + "://" + parts[i]
 			}
 		}
@@ -82,7 +83,8 @@ func CheckURLs(urls string) error {
 }
 
 func parseURL(text string) (*url.URL, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		text = "nats://" + text
 	}
 	return url.Parse(text)

@@ -37,7 +37,8 @@ func openFolder(path string) (*folder, error) {
 	f := &folder{path: path, temporary: path == ""}
 	if f.temporary {
 		var err error
-		if f.path, err = os.MkdirTemp("", "areamesh-nats-"); err != nil {
+		f.path, err = os.MkdirTemp("", "areamesh-nats-")
+		if err != nil {
 			return nil, fmt.Errorf("cannot create a temporary data folder: %w", err)
 		}
 	}

@@ -18,7 +18,8 @@ func TestAProcessTakesItsPeersTimeEvenIfTheFirstQuestionGoesUnanswered(t *testin
 	url := natstest.Single(t)
 	peer, asked := natstest.Connect(t, url), 0
 	_, err := peer.Subscribe(bus.Subjects("w").Clock(), func(m *nats.Msg) {
-		if asked++; asked > 1 {
+		asked++
+		if asked > 1 {
 			bus.Publish(natsbus.Over(peer), m.Reply, &pb.Time{UnixNs: time.Now().UnixNano()})
 		}
 	})

@@ -66,7 +66,8 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 	if err = p.startTelemetry(ctx); err != nil {
 		return nil, err
 	}
-	if p.Conn, err = p.dial(ctx, "control"); err != nil {
+	p.Conn, err = p.dial(ctx, "control")
+	if err != nil {
 		return nil, err
 	}
 	p.Bus = natsbus.Over(p.Conn)

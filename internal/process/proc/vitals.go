@@ -40,7 +40,8 @@ func (p *Process) startTelemetry(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	p.Telemetry, p.closers = t, append(p.closers, t.Close)
+	p.Telemetry = t
+	p.closers = append(p.closers, t.Close)
 	p.vitals.events = t.Counter(telemetry.Metric{Name: "events", Help: "The counters that the console's status sums.", Labels: []string{"event"}})
 	p.vitals.requests = t.Counter(telemetry.Metric{Name: "requests", Help: "NATS requests handled.", Labels: []string{"endpoint", "outcome"}})
 	t.Gauge(telemetry.Metric{Name: "ready", Help: "1 if /readyz passes."}, func(report telemetry.Report) { report(oneIf(readiness() == nil)) })

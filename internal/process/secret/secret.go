@@ -75,7 +75,8 @@ func readFile(path string) ([]string, error) {
 	}
 	var secrets []string
 	for i, line := range strings.Split(text, "\n") {
-		if line = trim(line); line == "" {
+		line = trim(line)
+		if line == "" {
 			continue
 		}
 		if err := check(line); err != nil {

@@ -53,7 +53,8 @@ func (t *Telemetry) joinAdmin(outputs Outputs) error {
 	t.leaveAdmin = sync.OnceFunc(func() {
 		admins.Lock()
 		defer admins.Unlock()
-		if a.members = slices.DeleteFunc(a.members, func(member *Telemetry) bool { return member == t }); len(a.members) == 0 {
+		a.members = slices.DeleteFunc(a.members, func(member *Telemetry) bool { return member == t })
+		if len(a.members) == 0 {
 			delete(admins.byAddress, outputs.AdminListen)
 			a.stop()
 		}

@@ -101,7 +101,8 @@ func Start(ctx context.Context, outputs Outputs, service Service) (_ *Telemetry,
 		}
 		provider := sdktrace.NewTracerProvider(sdktrace.WithResource(identity), sdktrace.WithBatcher(exporter),
 			sdktrace.WithSampler(sdktrace.ParentBased(sdktrace.TraceIDRatioBased(outputs.TraceSample))))
-		t.tracer, t.flushers = provider.Tracer(tracing.Scope), append(t.flushers, provider.Shutdown)
+		t.tracer = provider.Tracer(tracing.Scope)
+		t.flushers = append(t.flushers, provider.Shutdown)
 	}
 	if outputs.AdminListen != "" {
 		err = t.joinAdmin(outputs)
@@ -130,7 +131,8 @@ func (t *Telemetry) startMetrics(ctx context.Context, outputs Outputs, identity 
 	}
 	if len(readers) > 0 {
 		provider := sdkmetric.NewMeterProvider(append(readers, sdkmetric.WithResource(identity))...)
-		t.meter, t.flushers = provider.Meter(tracing.Scope), append(t.flushers, provider.Shutdown)
+		t.meter = provider.Meter(tracing.Scope)
+		t.flushers = append(t.flushers, provider.Shutdown)
 	}
 	return nil
 }

@@ -28,7 +28,8 @@ func (m *Meter) CPU() float64 {
 		if !m.at.IsZero() {
 			m.share = float64(spent-m.spent) / float64(elapsed) / Cores(os.DirFS("/"), runtime.NumCPU())
 		}
-		m.at, m.spent = now, spent
+		m.at = now
+		m.spent = spent
 	}
 	return m.share
 }

@@ -44,7 +44,8 @@ func (r *Replica) enter(enter *schemas.EntityEnter) error {
 		}
 		e.tracks = append(e.tracks, track)
 	}
-	r.Entities[enter.Entity], r.slots[enter.Slot] = e, e
+	r.Entities[enter.Entity] = e
+	r.slots[enter.Slot] = e
 	return nil
 }
 
@@ -96,7 +97,8 @@ func (r *Replica) follow(e *Entity, track wire.Track) {
 	for len(e.tracks) == keptTracks || len(e.tracks) > 1 && float64(e.tracks[1].Tick) <= view {
 		e.tracks = slices.Delete(e.tracks, 0, 1)
 	}
-	if e.tracks = append(e.tracks, track); late {
+	e.tracks = append(e.tracks, track)
+	if late {
 		e.late.add(r.now, before, r.motionAt(e, view))
 	}
 }
@@ -111,7 +113,8 @@ func (r *Replica) motionAt(e *Entity, tick float64) motion.State {
 		i--
 	}
 	track := &e.tracks[i]
-	if tick = max(tick, float64(track.Tick)); i == len(e.tracks)-1 {
+	tick = max(tick, float64(track.Tick))
+	if i == len(e.tracks)-1 {
 		return track.State(tick, rate)
 	}
 	next := &e.tracks[i+1]

@@ -64,7 +64,8 @@ func (f *fade) add(now time.Duration, from, to motion.State) {
 	if from.Teleports != to.Teleports || offset.Length() > snapDistance {
 		offset = motion.Vec{}
 	}
-	f.offset, f.since = offset, now
+	f.offset = offset
+	f.since = now
 }
 
 // Inputs counts the inputs made so far.
@@ -101,7 +102,9 @@ func (r *Replica) runTicks(input func() motion.Input) {
 func (r *Replica) step(s motion.State, in motion.Input) motion.State {
 	if s.Stance&motion.Attached != 0 {
 		// A passenger can only guess that the carrier goes on as it is.
-		s.Position, s.Yaw, s.Pitch = s.Position.Add(s.Velocity.Scale(1/float64(r.Scene.TickRate)).Snap()), in.Yaw, in.Pitch
+		s.Position = s.Position.Add(s.Velocity.Scale(1 / float64(r.Scene.TickRate)).Snap())
+		s.Yaw = in.Yaw
+		s.Pitch = in.Pitch
 		return s
 	}
 	geometry := r.Geometry
@@ -117,13 +120,16 @@ func (r *Replica) step(s motion.State, in motion.Input) motion.State {
 // encodeInputs repeats every unacknowledged input, or the newest that fit.
 func (r *Replica) encodeInputs() []byte {
 	for pending := r.pending; ; pending = pending[(len(pending)+3)/4:] {
-		r.run.First, r.run.Inputs = r.next-uint64(len(pending)), r.run.Inputs[:0]
+		r.run.First = r.next - uint64(len(pending))
+		r.run.Inputs = r.run.Inputs[:0]
 		for i := range pending {
-			if r.run.Inputs = append(r.run.Inputs, pending[i].input); pending[i].sentAt == 0 {
+			r.run.Inputs = append(r.run.Inputs, pending[i].input)
+			if pending[i].sentAt == 0 {
 				pending[i].sentAt = r.now
 			}
 		}
-		if r.body = wire.AppendInputs(r.body[:0], uint8(r.Scene.Visit), r.run); len(r.body) <= inputBytes {
+		r.body = wire.AppendInputs(r.body[:0], uint8(r.Scene.Visit), r.run)
+		if len(r.body) <= inputBytes {
 			return r.body
 		}
 	}
@@ -132,17 +138,22 @@ func (r *Replica) encodeInputs() []byte {
 func (r *Replica) reconcile(header wire.Header, own motion.State, snapshot *Snapshot) {
 	r.queued += (float64(header.QueuedInputs) - r.queued) / 8
 	if !r.started {
-		r.started, r.tickAt, r.Confirmed, r.Predicted = true, r.now, own, own
+		r.started = true
+		r.tickAt = r.now
+		r.Confirmed = own
+		r.Predicted = own
 		return
 	}
 	expected, first := r.Confirmed, r.next-uint64(len(r.pending))
 	applied := int(min(max(header.LastInput+1, first)-first, uint64(len(r.pending))))
 	r.delays = r.delays[:0]
 	for _, p := range r.pending[:applied] {
-		expected, r.delays = p.result, append(r.delays, r.now-p.sentAt)
+		expected = p.result
+		r.delays = append(r.delays, r.now-p.sentAt)
 	}
 	r.pending = r.pending[:copy(r.pending, r.pending[applied:])]
-	r.Confirmed, snapshot.InputDelays = own, r.delays
+	r.Confirmed = own
+	snapshot.InputDelays = r.delays
 	if own == expected {
 		return
 	}

@@ -132,7 +132,8 @@ func (r *Replica) apply(message *schemas.ServerMessage) error {
 			return errors.New("the scene's rates are impossible")
 		}
 		r.Scene, r.Geometry, r.Map, r.Area = m.Scene, geo.Geometry(m.Scene.Geometry), nil, nil
-		r.predictor, r.timeline = predictor{next: r.next, ticksUntilSend: r.ticksUntilSend}, timeline{}
+		r.predictor = predictor{next: r.next, ticksUntilSend: r.ticksUntilSend}
+		r.timeline = timeline{}
 	case *schemas.ServerMessage_AreaMap:
 		r.Map = m.AreaMap
 	case *schemas.ServerMessage_AreaChanged:
@@ -160,7 +161,8 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	if r.Scene == nil || header.Visit != uint8(r.Scene.Visit) {
 		return nil
 	}
-	if r.observe(r.now, header.Tick, r.Scene); r.Blind {
+	r.observe(r.now, header.Tick, r.Scene)
+	if r.Blind {
 		entries = nil
 	}
 	err = r.tracks.Read(entries, sequence, header.Tick, int(r.Scene.TickRate), func(slot uint32, track wire.Track) {
@@ -173,9 +175,11 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	}
 	snapshot := Snapshot{Tick: header.Tick, LastInput: header.LastInput, Motion: own}
 	if r.snapshotAt != 0 {
-		snapshot.Handoff, snapshot.Gap = header.Arrivals != r.arrivals, r.now-r.snapshotAt
+		snapshot.Handoff = header.Arrivals != r.arrivals
+		snapshot.Gap = r.now - r.snapshotAt
 	}
-	r.arrivals, r.snapshotAt = header.Arrivals, r.now
+	r.arrivals = header.Arrivals
+	r.snapshotAt = r.now
 	r.reconcile(header, own, &snapshot)
 	if r.OnSnapshot != nil {
 		r.OnSnapshot(snapshot)

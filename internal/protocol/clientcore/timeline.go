@@ -33,7 +33,8 @@ func (t *timeline) observe(now time.Duration, tick uint64, scene *schemas.SceneC
 	if t.rate == 0 || math.Abs(sample-t.offset) > rate {
 		*t = timeline{rate: rate, offset: sample, shown: sample - 1.5*period, shownAt: now}
 	} else {
-		t.shown, t.shownAt = t.shownOffset(now), now
+		t.shown = t.shownOffset(now)
+		t.shownAt = now
 	}
 	t.Tick = tick
 	t.jitter += (math.Abs(sample-t.offset) - t.jitter) / 16

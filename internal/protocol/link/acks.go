@@ -52,7 +52,8 @@ type backlog [historySize / 64]uint64
 func (b *backlog) push() {
 	carry := uint64(1)
 	for i, word := range b {
-		b[i], carry = word<<1|carry, word>>63
+		b[i] = word<<1 | carry
+		carry = word >> 63
 	}
 }
 

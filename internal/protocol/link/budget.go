@@ -41,7 +41,9 @@ func NewBudget(bytesPerSecond int) *Budget {
 // or nil for a transport that handles congestion itself.
 func (b *Budget) Available(now time.Duration, e *Endpoint) int {
 	if !b.started {
-		b.started, b.filledAt, b.reviewedAt = true, now, now
+		b.started = true
+		b.filledAt = now
+		b.reviewedAt = now
 	}
 	if now > b.filledAt {
 		b.tokens += b.rate * (now - b.filledAt).Seconds()
@@ -50,7 +52,9 @@ func (b *Budget) Available(now time.Duration, e *Endpoint) int {
 	// A change of rate takes a round trip to show.
 	if elapsed := now - b.reviewedAt; e != nil && elapsed >= max(reviewPeriod, min(e.RTT(), time.Second)) {
 		b.review(elapsed, e)
-		b.reviewedAt, b.judged, b.lost = now, e.sent.judged, e.sent.lost
+		b.reviewedAt = now
+		b.judged = e.sent.judged
+		b.lost = e.sent.lost
 	}
 	b.tokens = min(b.tokens, b.burst())
 	return int(max(b.tokens, 0))

@@ -43,7 +43,8 @@ func TestBudgetFollowsABottleneck(t *testing.T) {
 	for _, queue := range []time.Duration{20 * ms, 3 * time.Second} {
 		n, b := newNetwork(t, 1, path{delay: 40 * ms}), NewBudget(testRate)
 		saturate(n, b, 5)
-		n.a.path.rate, n.a.path.queue = bottleneck, queue
+		n.a.path.rate = bottleneck
+		n.a.path.queue = queue
 		saturate(n, b, 15)
 		rate, rtt := saturate(n, b, 120)
 		t.Logf("queue %v: %d bytes a second, RTT %v", queue, rate, rtt)
@@ -51,7 +52,8 @@ func TestBudgetFollowsABottleneck(t *testing.T) {
 			t.Errorf("queue %v: %d bytes a second, RTT %v", queue, rate, rtt)
 		}
 		n.a.path.rate = 0
-		if saturate(n, b, 25); b.Rate() != testRate {
+		saturate(n, b, 25)
+		if b.Rate() != testRate {
 			t.Errorf("queue %v: recovered to %d", queue, b.Rate())
 		}
 	}
@@ -60,7 +62,8 @@ func TestBudgetFollowsABottleneck(t *testing.T) {
 func TestBudgetStopsAtItsFloor(t *testing.T) {
 	for limit, want := range map[int]int{testRate: floorRate, 1000: 1000} {
 		n, b := newNetwork(t, 1, path{loss: 1}), NewBudget(limit)
-		if saturate(n, b, 10); b.Rate() != want {
+		saturate(n, b, 10)
+		if b.Rate() != want {
 			t.Errorf("limit %d: rate %d, want %d", limit, b.Rate(), want)
 		}
 	}

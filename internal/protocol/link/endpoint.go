@@ -152,7 +152,8 @@ func (e *Endpoint) Receive(now time.Duration, packet []byte) (sequence uint64, b
 	body = segments
 	for more := h.segments; more; {
 		var s segment
-		if s, body, err = parseSegment(body, limit); err != nil {
+		s, body, err = parseSegment(body, limit)
+		if err != nil {
 			return 0, nil, fmt.Errorf("%w (packet %d)", err, h.sequence)
 		}
 		more = s.more
@@ -166,10 +167,12 @@ func (e *Endpoint) Receive(now time.Duration, packet []byte) (sequence uint64, b
 	for more := h.segments; more; {
 		var s segment
 		s, segments, _ = parseSegment(segments, limit) // checked above
-		if e.broken = e.in.add(s.offset, s.data); e.broken != nil {
+		e.broken = e.in.add(s.offset, s.data)
+		if e.broken != nil {
 			return 0, nil, e.broken
 		}
-		e.owesAck, more = true, s.more
+		e.owesAck = true
+		more = s.more
 	}
 	if late || len(body) == 0 {
 		body = nil

@@ -78,11 +78,13 @@ func parseHeader(packet []byte, newestReceived, newestSent uint64) (h header, re
 	}
 	flags, rest := packet[0], packet[minHeader:]
 	h.segments = flags&flagSegments != 0
-	if h.delay = flags >> delayShift; h.delay == delayLong {
+	h.delay = flags >> delayShift
+	if h.delay == delayLong {
 		if len(rest) == 0 {
 			return h, nil, errShortHeader
 		}
-		h.delay, rest = rest[0], rest[1:]
+		h.delay = rest[0]
+		rest = rest[1:]
 	}
 	size := ackSizes[flags>>ackSizeShift&3]
 	if len(rest) < size {

@@ -86,7 +86,8 @@ func (in *inbox) consume(data []byte) error {
 			if err := in.readPrefix(data[0]); err != nil {
 				return err
 			}
-			if data = data[1:]; !in.inMessage {
+			data = data[1:]
+			if !in.inMessage {
 				continue
 			}
 		}
@@ -96,11 +97,15 @@ func (in *inbox) consume(data []byte) error {
 		if n < int(in.length) {
 			in.partial = append(in.partial, message...)
 			in.peak = max(in.peak, len(in.partial))
-			if message = in.partial; len(message) < int(in.length) {
+			message = in.partial
+			if len(message) < int(in.length) {
 				break
 			}
 		}
-		in.length, in.prefixSize, in.inMessage, in.partial = 0, 0, false, in.partial[:0]
+		in.length = 0
+		in.prefixSize = 0
+		in.inMessage = false
+		in.partial = in.partial[:0]
 		in.deliver(message)
 	}
 	return nil

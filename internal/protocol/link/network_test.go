@@ -66,7 +66,8 @@ func (n *network) newPeer(route path) *peer {
 			if p.unread[sequence] || p.acked[sequence] || sequence <= p.lastAcked {
 				n.t.Fatalf("packet %d was acknowledged unread, twice or out of order", sequence)
 			}
-			p.acked[sequence], p.lastAcked = true, sequence
+			p.acked[sequence] = true
+			p.lastAcked = sequence
 		},
 	})
 	return p
@@ -153,5 +154,7 @@ func (n *network) drain(room int) {
 func (p *peer) startAt(count uint64) {
 	p.sent.newest, p.sent.newestAck, p.sent.judged, p.received.newest = count, count, count, count
 	p.out.origin, p.out.head, p.out.next, p.in.next = count, count, count, count
-	p.out.queued, p.out.delivered, p.got = count, count, count
+	p.out.queued = count
+	p.out.delivered = count
+	p.got = count
 }

@@ -58,7 +58,8 @@ func (o *outbox) queue(message []byte) error {
 	}
 	// Waiting until half is spent keeps the copying linear.
 	if spent := int(o.head - o.origin); spent > 0 && spent >= len(o.buffer)/2 {
-		o.buffer, o.origin = append(o.buffer[:0], o.buffer[spent:]...), o.head
+		o.buffer = append(o.buffer[:0], o.buffer[spent:]...)
+		o.origin = o.head
 	}
 	o.buffer = binary.AppendUvarint(o.buffer, uint64(len(message)))
 	o.buffer = append(o.buffer, message...)
@@ -110,12 +111,14 @@ func (o *outbox) write(dst []byte, room int, sequence uint64, now time.Duration,
 		if pending.data != nil {
 			dst = appendSegment(dst, pending)
 		}
-		pending.offset, pending.data = start, o.buffer[start-o.origin:][:length]
+		pending.offset = start
+		pending.data = o.buffer[start-o.origin:][:length]
 		room -= segmentSize(length)
 	}
 	for i := 0; i < len(o.spans); {
 		first, after, length := o.lostRun(i, d)
-		if length = min(length, segmentCapacity(room)); length == 0 {
+		length = min(length, segmentCapacity(room))
+		if length == 0 {
 			break
 		}
 		take(o.spans[first].start, length)
@@ -139,12 +142,14 @@ func (o *outbox) write(dst []byte, room int, sequence uint64, now time.Duration,
 func (o *outbox) resent(i, length int, sequence uint64, now time.Duration) {
 	for end := o.spans[i].start + uint64(length); i < len(o.spans) && o.spans[i].start < end; i++ {
 		if rest := o.spans[i]; rest.end > end {
-			rest.start, o.spans[i].end = end, end
+			rest.start = end
+			o.spans[i].end = end
 			o.spans = slices.Insert(o.spans, i+1, rest)
 		}
 		s := &o.spans[i]
 		s.carriers = s.carriers<<(sequence-s.sequence) | 1
-		s.sequence, s.sentAt = sequence, now
+		s.sequence = sequence
+		s.sentAt = now
 	}
 }
 
@@ -170,7 +175,8 @@ func (o *outbox) acknowledge(ack, acked uint64) {
 func (o *outbox) trim() {
 	live := o.buffer[o.head-o.origin:]
 	if cap(o.buffer) > max(keptBytes, 4*o.peak) {
-		o.buffer, o.origin = append([]byte(nil), live...), o.head
+		o.buffer = append([]byte(nil), live...)
+		o.origin = o.head
 	}
 	if o.peak == 0 && cap(o.spans) > keptSpans {
 		o.spans = nil

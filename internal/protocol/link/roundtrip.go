@@ -23,7 +23,9 @@ type roundTrip struct {
 
 func (r *roundTrip) add(now, sample time.Duration) {
 	if !r.measured {
-		r.measured, r.smoothed, r.deviation = true, sample, sample/4
+		r.measured = true
+		r.smoothed = sample
+		r.deviation = sample / 4
 		r.slotStart = now - minimumSlots*minimumSlot
 	}
 	r.latest = sample

@@ -146,7 +146,8 @@ func (c *codec) open(key cipher.AEAD, accepted typeSet, window *replayWindow, da
 type ciphers struct{ toServer, toClient cipher.AEAD }
 
 func newCiphers(toServer, toClient Key) (c ciphers, err error) {
-	if c.toServer, err = chacha20poly1305.New(toServer[:]); err != nil {
+	c.toServer, err = chacha20poly1305.New(toServer[:])
+	if err != nil {
 		return c, err
 	}
 	c.toClient, err = chacha20poly1305.New(toClient[:])

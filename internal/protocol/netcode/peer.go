@@ -91,7 +91,8 @@ func (p *Peer) receive(now time.Time, datagram []byte) {
 		p.drop(false)
 		return
 	}
-	p.lastReceived, p.confirmed = now, true
+	p.lastReceived = now
+	p.confirmed = true
 	if deliver := p.server.config.Payload; t == packetPayload && deliver != nil {
 		deliver(p, body)
 	}

@@ -24,7 +24,8 @@ func TestReplayWindowAgreesWithASet(t *testing.T) {
 			}
 			if !want {
 				window.mark(sequence)
-				arrived[offset], newest = true, max(newest, offset)
+				arrived[offset] = true
+				newest = max(newest, offset)
 			}
 		}
 		if newest != span {

@@ -105,10 +105,12 @@ func NewServer(config ServerConfig) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("netcode server: read random bytes: %w", err)
 	}
-	if s.challengeKey, err = chacha20poly1305.New(challengeKey[:]); err != nil {
+	s.challengeKey, err = chacha20poly1305.New(challengeKey[:])
+	if err != nil {
 		return nil, fmt.Errorf("netcode server: %w", err)
 	}
-	if s.tokenKey, err = chacha20poly1305.NewX(config.Key[:]); err != nil {
+	s.tokenKey, err = chacha20poly1305.NewX(config.Key[:])
+	if err != nil {
 		return nil, fmt.Errorf("netcode server: %w", err)
 	}
 	return s, nil
@@ -159,13 +161,15 @@ func (s *Server) full() bool { return len(s.byAddr) >= s.config.MaxClients }
 
 func (s *Server) add(p *Peer) {
 	if n := len(s.freeSlots); n > 0 {
-		p.slot, s.freeSlots = s.freeSlots[n-1], s.freeSlots[:n-1]
+		p.slot = s.freeSlots[n-1]
+		s.freeSlots = s.freeSlots[:n-1]
 		s.slots[p.slot] = p
 	} else {
 		p.slot = len(s.slots)
 		s.slots = append(s.slots, p)
 	}
-	s.byAddr[p.Addr], s.byID[p.ClientID] = p, p
+	s.byAddr[p.Addr] = p
+	s.byID[p.ClientID] = p
 }
 
 func (s *Server) remove(p *Peer) {

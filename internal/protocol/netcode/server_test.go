@@ -40,8 +40,11 @@ func TestBadRequestsDrawNoReply(t *testing.T) {
 		"prefix": flipped(good, 0), "version": flipped(good, 5), "extended expiry": flipped(good, 27),
 		"nonce": flipped(good, 30), "private part": flipped(good, 500),
 		"no addresses": resealed(12, 0), "too many addresses": resealed(12, 33), "address type": resealed(16, 3),
-		"protocol":         request(2, func(s *TokenSpec) { s.ProtocolID++ }),
-		"expired":          request(2, func(s *TokenSpec) { s.Created, s.Expires = epoch.Add(-time.Minute), epoch }),
+		"protocol": request(2, func(s *TokenSpec) { s.ProtocolID++ }),
+		"expired": request(2, func(s *TokenSpec) {
+			s.Created = epoch.Add(-time.Minute)
+			s.Expires = epoch
+		}),
 		"other server":     request(2, func(s *TokenSpec) { s.Addresses[0] = otherAddr }),
 		"client id in use": request(1),
 	} {
@@ -252,7 +255,8 @@ func echo(t testing.TB, size int) func() {
 	r.server.config.Send = func(_ netip.AddrPort, d []byte) { received = len(p.Receive(r.now, d)) }
 	return func() {
 		received = 0
-		if p.Send(r.now, payload); received != size {
+		p.Send(r.now, payload)
+		if received != size {
 			t.Fatal("the payload did not come back")
 		}
 	}

@@ -224,7 +224,8 @@ func (s sealedToken) open(key cipher.AEAD, scratch []byte) (*grant, error) {
 	}
 	r := reader(plain)
 	g := &grant{id: tokenID(s.private[privateBytes-macBytes:]), expires: s.expires, clientID: r.uint64()}
-	if g.terms, err = r.terms(); err != nil {
+	g.terms, err = r.terms()
+	if err != nil {
 		return nil, err
 	}
 	copy(g.userData[:], r)

@@ -12,7 +12,10 @@ import (
 func TestTokenHoldsTheLongestAddressList(t *testing.T) {
 	r := newRig(t, 1)
 	addresses := append(slices.Repeat([]netip.AddrPort{otherAddr}, maxAddresses-1), serverAddr)
-	token := r.token(1, func(s *TokenSpec) { s.Addresses, s.Timeout = addresses, 1500*time.Millisecond })
+	token := r.token(1, func(s *TokenSpec) {
+		s.Addresses = addresses
+		s.Timeout = 1500 * time.Millisecond
+	})
 	parsed, err := parseToken(token)
 	r.check(err == nil && slices.Equal(parsed.addresses, addresses) && parsed.timeout() == 2*time.Second, "got %+v, %v", parsed.terms, err)
 	r.check(bytes.HasPrefix(token[1093:], []byte{0: addressIPv6, 15: 1, 17: 0x8d, 18: 0x69}), "IPv6 address is %x", token[1093:1112])

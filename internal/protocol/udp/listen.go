@@ -75,7 +75,8 @@ func (s system) bindAll(c *Conn, addrs []netip.AddrPort) error {
 		e, err := s.open(addr)
 		switch {
 		case err == nil:
-			c.endpoints, c.addrs = append(c.endpoints, e), append(c.addrs, e.addr)
+			c.endpoints = append(c.endpoints, e)
+			c.addrs = append(c.addrs, e.addr)
 		case ip == netip.IPv6Loopback() && lacksAddress(err):
 			skipped = describe(addr, err)
 		default:

@@ -34,7 +34,9 @@ func newBatch() *batch {
 		b.vectors[i].Base = &b.data[i][0]
 		b.vectors[i].SetLen(maxDatagram)
 		h := &b.messages[i].header
-		h.Name, h.Namelen, h.Iov = &b.names[i][0], unix.SizeofSockaddrInet6, &b.vectors[i]
+		h.Name = &b.names[i][0]
+		h.Namelen = unix.SizeofSockaddrInet6
+		h.Iov = &b.vectors[i]
 		h.SetIovlen(1)
 	}
 	return b
@@ -93,7 +95,8 @@ func (s *batchSocket) queue(to netip.AddrPort, datagram []byte) {
 	i := s.queued
 	s.out.names[i].set(to, s.ipv6)
 	s.out.vectors[i].SetLen(copy(s.out.data[i][:], datagram))
-	if s.queued++; s.queued == batchSize {
+	s.queued++
+	if s.queued == batchSize {
 		s.flush()
 	}
 }

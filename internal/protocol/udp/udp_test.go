@@ -122,7 +122,8 @@ func failingIPv6(errno syscall.Errno, times int) system {
 		if addr.Addr().Is4() {
 			return bind(addr)
 		}
-		if times--; times < 0 {
+		times--
+		if times < 0 {
 			errno = syscall.EADDRNOTAVAIL
 		}
 		return nil, &net.OpError{Op: "listen", Err: os.NewSyscallError("bind", errno)}

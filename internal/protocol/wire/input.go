@@ -91,7 +91,8 @@ func ReadRun(src []byte, run *Run) ([]byte, error) { return readRun(src, 0, run)
 
 func readRun(src []byte, from uint64, run *Run) ([]byte, error) {
 	r := reader{rest: src}
-	run.First, run.Inputs = r.unsigned(MaxSequence), run.Inputs[:0]
+	run.First = r.unsigned(MaxSequence)
+	run.Inputs = run.Inputs[:0]
 	var in motion.Input
 	for range r.unsigned(MaxRun) {
 		if mask := r.byte(); mask != 0 {
@@ -121,7 +122,10 @@ func (r *reader) input(mask byte, in *motion.Input) {
 	}
 	if mask&changedFlags != 0 {
 		flags := r.byte()
-		in.Jump, in.Sprint, in.Crouch, in.Fire = flags&1 != 0, flags&2 != 0, flags&4 != 0, flags&8 != 0
+		in.Jump = flags&1 != 0
+		in.Sprint = flags&2 != 0
+		in.Crouch = flags&4 != 0
+		in.Fire = flags&8 != 0
 	}
 	if mask&changedViewTick != 0 {
 		in.ViewTick = min(max(in.ViewTick+float64(r.signed(1<<52))/256, 0), 1<<44)

@@ -20,7 +20,8 @@ func CheckJSON(data []byte) *refusal.Error {
 		case b == ']' || b == '}':
 			depth--
 		case b == '[' || b == '{':
-			if depth++; depth > MaxNesting {
+			depth++
+			if depth > MaxNesting {
 				return refusal.New(refusal.TooLarge, "JSON nests at most %d deep", MaxNesting)
 			}
 		}

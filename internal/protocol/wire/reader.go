@@ -23,7 +23,8 @@ type reader struct {
 }
 
 func (r *reader) fail() {
-	r.rest, r.failed = nil, true
+	r.rest = nil
+	r.failed = true
 }
 
 func (r *reader) bytes(n int) []byte {

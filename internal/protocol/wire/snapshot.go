@@ -71,7 +71,8 @@ var shortCodes = func() (codes [64]struct{ code, bits uint16 }) {
 	for value := range codes {
 		var w BitWriter
 		w.Unsigned(uint64(value), 0)
-		codes[value].code, codes[value].bits = uint16(w.pending), uint16(w.count)
+		codes[value].code = uint16(w.pending)
+		codes[value].bits = uint16(w.count)
 	}
 	return codes
 }()

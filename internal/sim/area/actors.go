@@ -40,7 +40,8 @@ func (r *resident) coasting() bool {
 
 func (a *Area) enlist(r *resident) {
 	if !r.acting && r.acts() {
-		r.acting, a.newActors = true, append(a.newActors, r)
+		r.acting = true
+		a.newActors = append(a.newActors, r)
 	}
 }
 
@@ -52,7 +53,8 @@ func (a *Area) admitActors() {
 	for before, r := range slices.Backward(a.newActors) {
 		at, _ := indexByID(a.actors[:end], r.ID)
 		copy(a.actors[at+before+1:], a.actors[at:end])
-		a.actors[at+before], end = r, at
+		a.actors[at+before] = r
+		end = at
 	}
 	a.newActors = nil
 }
@@ -134,7 +136,8 @@ func (a *Area) walk(r *resident) {
 	if r.leg.of == route {
 		next, arrived := motion.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, a.geometry())
 		stuck := next.Position == r.Motion.Position
-		if a.move(r, &next); !arrived && !stuck {
+		a.move(r, &next)
+		if !arrived && !stuck {
 			return
 		}
 	}
@@ -159,13 +162,16 @@ func (a *Area) fly(r *resident) {
 	to := next.Position.Add(next.Velocity.Scale(dt))
 	hit, stopped := a.raycast(next.Position, to, 0, func(e *entity.Entity) bool { return e.ID == r.ID || e.ID == r.Origin })
 	if limit := a.box.Grow(Margin); !stopped && !limit.Contains(to) && (r.held != "" || geo.AreaAt(a.Map, to) == nil) {
-		hit.Point, stopped = limit.Clamp(to), true
+		hit.Point = limit.Clamp(to)
+		stopped = true
 	}
-	if next.Position = hit.Point; stopped {
+	next.Position = hit.Point
+	if stopped {
 		next.Velocity = motion.Vec{}
 	}
 	next = next.Snap()
-	if a.move(r, &next); stopped {
+	a.move(r, &next)
+	if stopped {
 		_ = a.runHook(r, "hit", "", func(t *entity.Turn) error { return r.kind.Hit(t, hit) })
 	}
 }

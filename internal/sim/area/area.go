@@ -174,12 +174,16 @@ func newArea(config Config) *Area {
 
 // SetMap tells the area how its room is cut now.
 func (a *Area) SetMap(room *pb.RoomMap) {
-	a.Map, a.rewatch = room, true
+	a.Map = room
+	a.rewatch = true
 	own := geo.AreaByID(room, a.ID)
 	if own != nil {
 		before := a.box
-		a.box, a.maxPlayers, a.draining = geo.Box(own.Box), int(own.MaxPlayers), own.State == pb.MapArea_DRAINING
-		a.reshaped, a.wasWider = a.reshaped || a.draining || a.box != before, own.Was != nil
+		a.box = geo.Box(own.Box)
+		a.maxPlayers = int(own.MaxPlayers)
+		a.draining = own.State == pb.MapArea_DRAINING
+		a.reshaped = a.reshaped || a.draining || a.box != before
+		a.wasWider = own.Was != nil
 	}
 	a.reshaped = a.reshaped || isShrinking(room)
 	a.settings = a.Scene.SettingsOf(cmp.Or(own.GetDeclared(), own.GetName()))
@@ -205,7 +209,8 @@ func (a *Area) Change(setting Setting) {
 }
 
 func (a *Area) adoptRules() {
-	a.desk.kind, a.widest = a.Rules.TypeOf(a.desk.Entity), 0
+	a.desk.kind = a.Rules.TypeOf(a.desk.Entity)
+	a.widest = 0
 	for _, kind := range a.Rules.Types {
 		a.widest = max(a.widest, kind.Size.X/2, kind.Size.Z/2)
 	}
@@ -217,8 +222,10 @@ func (a *Area) adoptRules() {
 func (a *Area) readopt(r *resident) {
 	version := r.Version
 	a.unindex(&r.body)
-	r.kind, r.thinkAt = a.Rules.Adopt(r.Entity), 0
-	if a.register(r); r.Version != version {
+	r.kind = a.Rules.Adopt(r.Entity)
+	r.thinkAt = 0
+	a.register(r)
+	if r.Version != version {
 		a.changed(r, entity.ChangedVolatile)
 	}
 }
@@ -256,7 +263,8 @@ func (a *Area) Tick(tick uint64) {
 	}
 	a.ticksRun++
 	previous := a.tick
-	if a.tick = tick; tick-previous > a.ticks(deafSeconds) {
+	a.tick = tick
+	if tick-previous > a.ticks(deafSeconds) {
 		a.forgiveSilence()
 	}
 	a.noticeOutage(previous)
@@ -306,14 +314,17 @@ func (a *Area) ticks(seconds float64) uint64 {
 
 func (a *Area) add(e *entity.Entity) *resident {
 	r := &resident{body: body{Entity: e, kind: a.Rules.Adopt(e)}, addedAt: a.tick, rosterIndex: len(a.roster)}
-	a.residents[e.ID], a.roster = r, append(a.roster, r)
+	a.residents[e.ID] = r
+	a.roster = append(a.roster, r)
 	a.unpack(r)
 	switch {
 	case e.Parcel != nil:
-		r.courier, a.parcels = &courier{}, append(a.parcels, r)
+		r.courier = &courier{}
+		a.parcels = append(a.parcels, r)
 		return r
 	case e.Claim != nil:
-		r.canvass, a.claims = &canvass{}, append(a.claims, r)
+		r.canvass = &canvass{}
+		a.claims = append(a.claims, r)
 	case !turnedAway(e.Player):
 		r.listing = a.feed.Add(e)
 	}
@@ -354,12 +365,14 @@ func (a *Area) drop(r *resident, departed bool) {
 	a.unindex(&r.body)
 	a.setAlarm(r)
 	a.unlist(r, departed)
-	a.removed, a.urgent = append(a.removed, r.ID), true
+	a.removed = append(a.removed, r.ID)
+	a.urgent = true
 	if r.Parcel == nil {
 		a.noteExit(r.ID)
 	}
 	if r.Player != nil {
-		if a.players = deleteByID(a.players, r); !departed {
+		a.players = deleteByID(a.players, r)
+		if !departed {
 			a.memberWent(r.Owner)
 		}
 	}
@@ -374,7 +387,8 @@ func (a *Area) unlist(r *resident, departed bool) {
 
 // remove ends an entity's life.
 func (a *Area) remove(r *resident) {
-	if a.drop(r, false); r.Parcel == nil {
+	a.drop(r, false)
+	if r.Parcel == nil {
 		a.noteRemoved(r.ID)
 	}
 	a.balance--
@@ -392,10 +406,12 @@ func (a *Area) changed(r *resident, change entity.Change) {
 		a.checkBorder(r)
 		a.grid.Place(&r.spot, r.Motion.Position)
 		if !r.hasWalked {
-			r.hasWalked, a.walked = true, append(a.walked, r)
+			r.hasWalked = true
+			a.walked = append(a.walked, r)
 		}
 		if r.Volume != nil && !keepsVolume(r.Entity) {
-			r.Volume, change = nil, change|entity.ChangedDurable
+			r.Volume = nil
+			change = change | entity.ChangedDurable
 		}
 	}
 	if change&entity.ChangedTimers != 0 {

@@ -22,7 +22,9 @@ func (a *Area) packedSize(r *resident) int {
 // pack gives a departing entity what the area kept for it.
 func (a *Area) pack(r *resident) {
 	a.noteFooting(r)
-	r.Outbox, r.Trail, r.encoded = nil, nil, nil
+	r.Outbox = nil
+	r.Trail = nil
+	r.encoded = nil
 	letters, _ := a.lettersFrom(r.ID)
 	for _, l := range letters {
 		l.travelled, r.Outbox = true, append(r.Outbox, proto.CloneOf(l.Letter))
@@ -37,14 +39,16 @@ func (a *Area) unpack(r *resident) {
 	for _, f := range r.Trail {
 		r.trail.Add(spatial.Footprint{Tick: f.Tick, Position: geo.Vec(f.Position), Teleports: uint8(f.Teleports)}, 0)
 	}
-	r.Outbox, r.Trail = nil, nil
+	r.Outbox = nil
+	r.Trail = nil
 }
 
 func (a *Area) arrive(m *pb.Migration) error {
 	arrivals := make([][]*entity.Entity, len(m.Sources))
 	for i, source := range m.Sources {
 		var err error
-		if arrivals[i], err = entity.DecodeAll(source.Release.GetState()); err != nil {
+		arrivals[i], err = entity.DecodeAll(source.Release.GetState())
+		if err != nil {
 			return err
 		}
 	}
@@ -64,10 +68,12 @@ func (a *Area) arrive(m *pb.Migration) error {
 			a.place(e, m.Arrival, arrivals[i], source.Holder.Room == a.Map.Room)
 			r := a.add(e)
 			// It was sent by a map that has changed since.
-			if r.stray = a.isStray(r); r.stray {
+			r.stray = a.isStray(r)
+			if r.stray {
 				a.reshaped = true
 			}
-			if arrived[i] = append(arrived[i], r); r.Player == nil && source.Holder.Vault != "" {
+			arrived[i] = append(arrived[i], r)
+			if r.Player == nil && source.Holder.Vault != "" {
 				a.balance++
 			}
 			a.noteUnsaved(r, entity.ChangedDurable)
@@ -75,7 +81,8 @@ func (a *Area) arrive(m *pb.Migration) error {
 	}
 	for i, source := range m.Sources {
 		for _, r := range arrived[i] {
-			if a.remount(r, arrivals[i]); r.Player != nil {
+			a.remount(r, arrivals[i])
+			if r.Player != nil {
 				a.receiveTraveller(r, m, source)
 			} else {
 				a.bringToLife(r)
@@ -117,9 +124,11 @@ func (a *Area) place(e *entity.Entity, arrival *pb.Arrival, company []*entity.En
 	if arrival.Near != nil {
 		near = geo.Vec(arrival.Near)
 	}
-	e.Motion.Position, e.Motion.Velocity = a.geometry().Free(geo.Inside(a.box, near), a.box), motion.Vec{}
+	e.Motion.Position = a.geometry().Free(geo.Inside(a.box, near), a.box)
+	e.Motion.Velocity = motion.Vec{}
 	e.Motion.Teleports++
-	e.Route, e.Trail = nil, nil
+	e.Route = nil
+	e.Trail = nil
 	if e.Volume != nil && !keepsVolume(e) {
 		e.Volume = nil
 	}

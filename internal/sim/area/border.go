@@ -49,7 +49,8 @@ func (a *Area) checkBorder(r *resident) {
 	}
 	at := r.Motion.Position
 	if a.box.Contains(at) {
-		r.target, r.held = nil, ""
+		r.target = nil
+		r.held = ""
 		return
 	}
 	limit := a.box.Grow(Margin)
@@ -74,7 +75,8 @@ func (a *Area) checkBorder(r *resident) {
 func (a *Area) hold(r *resident) {
 	at := a.box.Grow(Margin).Clamp(r.Motion.Position)
 	if at != r.Motion.Position {
-		r.Motion.Position, r.Motion.Velocity = at, motion.Vec{}
+		r.Motion.Position = at
+		r.Motion.Velocity = motion.Vec{}
 	}
 }
 
@@ -118,7 +120,8 @@ func (a *Area) requestCrossings() {
 			}
 			a.effects.Moves = append(a.effects.Moves, move)
 		}
-		source.Entities, source.Players = append(source.Entities, r.ID), source.Players+players
+		source.Entities = append(source.Entities, r.ID)
+		source.Players = source.Players + players
 		if slices.ContainsFunc(family, holdsVolume) {
 			source.WithoutVolumes = false
 		}
@@ -156,7 +159,8 @@ func (a *Area) MoveDone(move *pb.Migration, err error) {
 			a.parcelRefused(r, err)
 		case err != nil && r.standsByItself() && a.isStray(r):
 			// It was put there, which may have been acknowledged. Holding it at the margin would undo that.
-			r.stray, a.reshaped = true, true
+			r.stray = true
+			a.reshaped = true
 		case code == "" || code == refusal.Busy || code == refusal.NotHere:
 			// It was left out of the group, or something else is moving it.
 			if !r.frozen {
@@ -183,6 +187,7 @@ func (a *Area) refused(r *resident, target string, why *refusal.Error) {
 
 // sendTo lists a resident for the next request to the router.
 func (a *Area) sendTo(r *resident, to *pb.Holder) {
-	r.target, r.listed = to, true
+	r.target = to
+	r.listed = true
 	a.outside = append(a.outside, r)
 }

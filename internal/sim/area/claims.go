@@ -153,7 +153,8 @@ func (a *Area) pursueClaim(r *resident) {
 		a.endClaim(r, nil)
 		return
 	}
-	c.before, c.clear = c.clear, map[string]uint64{}
+	c.before = c.clear
+	c.clear = map[string]uint64{}
 	a.askNeighbours(c, check)
 }
 
@@ -213,7 +214,8 @@ func (a *Area) endClaim(r *resident, lost error) {
 		a.remove(r)
 	case r.Claim.MarkerFor != 0:
 		r.Claim = proto.CloneOf(r.Claim)
-		r.Claim.Outcome, r.Claim.SinceUnixMs = nil, 0
+		r.Claim.Outcome = nil
+		r.Claim.SinceUnixMs = 0
 		a.noteUnsaved(r, entity.ChangedDurable)
 	default:
 		r.Claim, r.listing = nil, a.feed.Add(r.Entity)

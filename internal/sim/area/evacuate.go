@@ -27,7 +27,8 @@ func (a *Area) evacuate() {
 	if a.tick < a.lookAt {
 		return
 	}
-	a.lookAt, a.reshaped = a.tick+a.ticks(0.05), a.draining
+	a.lookAt = a.tick + a.ticks(0.05)
+	a.reshaped = a.draining
 	if a.Map.Closing {
 		return
 	}

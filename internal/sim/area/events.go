@@ -43,7 +43,8 @@ func (a *Area) emit(from *entity.Entity, to entity.Listeners, event *schemas.Gam
 	case !a.promising:
 		deliver()
 	case len(a.waiting.events) < maxWaitingNotices:
-		a.waiting.events, a.urgent = append(a.waiting.events, deliver), true
+		a.waiting.events = append(a.waiting.events, deliver)
+		a.urgent = true
 	default:
 		a.dropEvent(from, event)
 	}

@@ -13,7 +13,8 @@ func TestAReliableEventPastTheLimitIsReported(t *testing.T) {
 	for range maxWorldEvents {
 		a.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "ring"})
 	}
-	if a.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "hum", Droppable: true}); len(a.effects.Failures) > 0 {
+	a.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "hum", Droppable: true})
+	if len(a.effects.Failures) > 0 {
 		t.Fatalf("too early: %v", a.effects.Failures)
 	}
 	a.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "ring"})

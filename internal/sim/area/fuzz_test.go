@@ -34,7 +34,8 @@ func FuzzReplay(f *testing.F) {
 		r := &rig{T: t, journal: [][]byte{checkpoint, entry}}
 		_, replayErr := area.Replay(r.journal)
 		var err error
-		if r.Area, err = area.Restore(newConfig(1), r.journal, 1000); err != nil {
+		r.Area, err = area.Restore(newConfig(1), r.journal, 1000)
+		if err != nil {
 			return
 		} else if replayErr != nil {
 			t.Fatalf("restored despite %v", replayErr)

@@ -67,7 +67,8 @@ func (a *Area) ReceiveBeacon(beacon *schemas.Beacon) {
 // has a resident, so that an empty border costs nothing.
 func (a *Area) watchNeighbours() {
 	if version := a.feed.CellsVersion(); version != a.watchedFor || a.rewatch {
-		a.watchedFor, a.rewatch = version, false
+		a.watchedFor = version
+		a.rewatch = false
 		wanted := a.wantedCells()
 		for _, cell := range slices.SortedFunc(maps.Keys(a.watched), feed.Cell.Compare) {
 			if !wanted[cell] {
@@ -120,18 +121,21 @@ func (a *Area) wantedCells() map[feed.Cell]bool {
 
 func (a *Area) addGhost(g *ghost) {
 	if old := a.ghosts[g.ID]; old != nil {
-		if a.removeGhost(old); old.copy == nil {
+		a.removeGhost(old)
+		if old.copy == nil {
 			g.trail = old.trail
 		}
 	}
-	g.ghost, a.ghosts[g.ID] = true, g
+	g.ghost = true
+	a.ghosts[g.ID] = g
 	a.index(&g.body)
 }
 
 func (a *Area) removeGhost(g *ghost) {
 	if a.ghosts[g.ID] == g {
 		delete(a.ghosts, g.ID)
-		if a.unindex(&g.body); g.copy != nil {
+		a.unindex(&g.body)
+		if g.copy != nil {
 			g.copy.Attachment = nil
 		}
 	}
@@ -147,7 +151,8 @@ func (a *Area) leaveShade(r *resident, destination string) {
 	}
 	shade := &ghost{body: body{Entity: r.Entity, kind: r.kind}, area: destination, until: a.tick + a.ticks(shadeSeconds)}
 	a.addGhost(shade)
-	shade.trail, a.shades = r.trail, append(a.shades, shade)
+	shade.trail = r.trail
+	a.shades = append(a.shades, shade)
 }
 
 type ghostObserver struct{ *Area }
@@ -157,7 +162,8 @@ func (o ghostObserver) Entered(c *feed.Copy) { o.Moved(c) }
 func (o ghostObserver) Moved(c *feed.Copy) {
 	g, _ := c.Attachment.(*ghost)
 	if g == nil {
-		if g = o.ghosts[c.ID]; g != nil && g.Generation >= c.Generation && g.copy == nil || o.wasRemoved[c.ID] {
+		g = o.ghosts[c.ID]
+		if g != nil && g.Generation >= c.Generation && g.copy == nil || o.wasRemoved[c.ID] {
 			return
 		}
 		g = &ghost{body: body{Entity: &c.Entity, kind: o.Rules.TypeOf(&c.Entity)}, copy: c}

@@ -76,7 +76,8 @@ func (a *Area) Call(call *pb.HolderCall, replyTo string) {
 	if err != nil {
 		answer = migration.Refused(err)
 	}
-	a.waiting.answers, a.urgent = append(a.waiting.answers, Answer{replyTo, answer}), true
+	a.waiting.answers = append(a.waiting.answers, Answer{replyTo, answer})
+	a.urgent = true
 }
 
 // newTicket is unique because every takeover raises the epoch.
@@ -141,7 +142,9 @@ func (a *Area) release(call *pb.ReleaseCall) (*pb.Release, error) {
 		a.pack(r)
 		encoded := r.encode()
 		a.noteUnsaved(r, entity.ChangedDurable)
-		r.frozen, r.encoded, e.Entities = true, encoded, append(e.Entities, r.ID)
+		r.frozen = true
+		r.encoded = encoded
+		e.Entities = append(e.Entities, r.ID)
 		a.setAlarm(r)
 	}
 	a.escrows = append(a.escrows, e)
@@ -157,7 +160,8 @@ func (a *Area) chooseLeaving(call *pb.ReleaseCall) (leaving []*resident, err err
 			continue
 		}
 		var family []*resident
-		if family, err = a.familyOf(id, call); err == nil {
+		family, err = a.familyOf(id, call)
+		if err == nil {
 			family = slices.DeleteFunc(family, func(r *resident) bool { return chosen[r.ID] })
 			size := 0
 			for _, r := range family {
@@ -227,7 +231,8 @@ func (a *Area) Settle(m *pb.Migration) error {
 	// The escrow goes first, for a migration from an area to itself.
 	if i := slices.IndexFunc(a.escrows, func(e *escrow) bool { return e.Migration == m.Id }); i >= 0 {
 		a.settleEscrow(a.escrows[i], m)
-		a.escrows, a.urgent = slices.Delete(a.escrows, i, i+1), true
+		a.escrows = slices.Delete(a.escrows, i, i+1)
+		a.urgent = true
 	}
 	if i := slices.IndexFunc(a.seats, func(s *seat) bool { return s.Migration == m.Id }); i >= 0 {
 		if migration.NamesSeat(m, a.seats[i].Ticket) {
@@ -235,7 +240,8 @@ func (a *Area) Settle(m *pb.Migration) error {
 				return refusal.New(refusal.Internal, "migration %s: %v", m.Id, err)
 			}
 		}
-		a.seats, a.urgent = slices.Delete(a.seats, i, i+1), true
+		a.seats = slices.Delete(a.seats, i, i+1)
+		a.urgent = true
 	}
 	return nil
 }
@@ -245,14 +251,17 @@ func (a *Area) settleEscrow(e *escrow, m *pb.Migration) {
 	for _, id := range e.Entities {
 		r := a.residents[id]
 		if !moved {
-			r.frozen, r.Outbox, r.Trail = false, nil, nil
+			r.frozen = false
+			r.Outbox = nil
+			r.Trail = nil
 			a.readopt(r)
 			// The border check left it alone while it was frozen, and it may never move again by itself.
 			a.changed(r, entity.ChangedMotion)
 			continue
 		}
 		sameRoom := m.Target.Room == a.Map.Room
-		if a.depart(r, e, sameRoom); sameRoom && !m.Arrival.GetInside() {
+		a.depart(r, e, sameRoom)
+		if sameRoom && !m.Arrival.GetInside() {
 			a.leaveShade(r, m.Target.Area)
 		}
 	}
@@ -266,7 +275,8 @@ func (a *Area) settleEscrow(e *escrow, m *pb.Migration) {
 
 func (a *Area) depart(r *resident, e *escrow, sameRoom bool) {
 	a.departed++
-	if a.drop(r, sameRoom); e.ToVault && r.Player == nil {
+	a.drop(r, sameRoom)
+	if e.ToVault && r.Player == nil {
 		a.balance--
 	}
 }

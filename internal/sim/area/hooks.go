@@ -55,7 +55,8 @@ func (a *Area) runHook(r *resident, hook, name string, run entity.Hook) error {
 func (a *Area) flush() {
 	for len(a.newborn)+len(a.doomed) > 0 {
 		newborn, doomed := a.newborn, a.doomed
-		a.newborn, a.doomed = nil, nil
+		a.newborn = nil
+		a.doomed = nil
 		a.depth++
 		for _, e := range newborn {
 			r := a.add(e)
@@ -72,7 +73,8 @@ func (a *Area) flush() {
 			}
 		}
 	}
-	a.chain, a.depth = 0, 0
+	a.chain = 0
+	a.depth = 0
 }
 
 func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
@@ -84,7 +86,8 @@ func (a *Area) takeTurn(r *resident, hook, name string, run entity.Hook) error {
 		}
 		return errDormant
 	}
-	a.current, a.seeded = r, false
+	a.current = r
+	a.seeded = false
 	a.fromOutside = comesFromOutside(hook, name)
 	a.Watch.begin(a.ID, r, hook, name)
 	change, err := a.turn.Run(r.Entity, name, run)
@@ -117,8 +120,10 @@ func (a *Area) awaken(r *resident) {
 	switch {
 	case r.Hidden() || kind.Name == "":
 	case r.Unborn:
-		r.Unborn, r.TypeVersion = false, kind.Version
-		if a.noteUnsaved(r, entity.ChangedDurable); kind.Spawn != nil {
+		r.Unborn = false
+		r.TypeVersion = kind.Version
+		a.noteUnsaved(r, entity.ChangedDurable)
+		if kind.Spawn != nil {
 			_ = a.takeTurn(r, "spawn", "", kind.Spawn)
 		}
 	case r.dormant():
@@ -136,7 +141,8 @@ func (a *Area) bringToLife(r *resident) {
 	a.regainFooting(r)
 	if !r.gone {
 		at := r.Motion.Position
-		if a.checkBorder(r); at != r.Motion.Position {
+		a.checkBorder(r)
+		if at != r.Motion.Position {
 			a.changed(r, entity.ChangedMotion)
 		}
 		a.enlist(r)
@@ -153,7 +159,8 @@ func (a *Area) reload(r *resident) {
 
 func (a *Area) newID() (uint64, error) {
 	if a.depth > 0 {
-		if a.chain++; a.chain > maxChain || a.depth > maxChainDepth {
+		a.chain++
+		if a.chain > maxChain || a.depth > maxChainDepth {
 			return 0, fmt.Errorf("spawn and remove hooks may make %d entities, %d generations deep; use a timer for more", maxChain, maxChainDepth)
 		}
 	}
@@ -170,9 +177,11 @@ func (a *Area) spawn(e *entity.Entity) {
 	switch {
 	case e.Claim != nil:
 		e.Claim.SinceUnixMs = a.time()
-		e.Claim.Outcome.Baton, a.baton = a.baton, nil
+		e.Claim.Outcome.Baton = a.baton
+		a.baton = nil
 	case e.Parcel != nil:
-		if e.Parcel.SinceUnixMs = a.time(); e.Parcel.From != nil {
+		e.Parcel.SinceUnixMs = a.time()
+		if e.Parcel.From != nil {
 			e.Parcel.From.Area = a.name()
 		}
 	}

@@ -31,10 +31,12 @@ func (w hookWorld) AttachedBytes() int { return w.a.attachedBytes(w.a.current) }
 func (w hookWorld) Rand() *rand.Rand {
 	if a, r := w.a, w.a.current; !a.seeded {
 		if r.drewAt != a.tick {
-			r.drewAt, r.draws = a.tick, 0
+			r.drewAt = a.tick
+			r.draws = 0
 		}
 		a.source.Seed(r.Seed, a.tick<<16+r.draws)
-		r.draws, a.seeded = r.draws+1, true
+		r.draws = r.draws + 1
+		a.seeded = true
 	}
 	return w.a.random
 }

@@ -45,7 +45,8 @@ func (a *Area) Do(id uint64, hook entity.Hook) error {
 
 // DoAtDesk is Do for a hook of no entity, whose randomness comes from the seed.
 func (a *Area) DoAtDesk(seed uint64, hook entity.Hook) {
-	a.desk.Seed, a.desk.draws = seed, 0
+	a.desk.Seed = seed
+	a.desk.draws = 0
 	_ = a.runHook(a.desk, "do", "", hook)
 	a.desk.Seed = a.desk.ID
 	a.requestCrossings()
@@ -71,7 +72,8 @@ func lowest(ids iter.Seq[uint64], after uint64, limit int) []uint64 {
 		if id <= after || id > ceiling {
 			continue
 		}
-		if kept = append(kept, id); len(kept) == 2*limit {
+		kept = append(kept, id)
+		if len(kept) == 2*limit {
 			slices.Sort(kept)
 			kept, ceiling = kept[:limit], kept[limit-1]
 		}

@@ -14,7 +14,8 @@ func TestPagesOfTheLowestIDsListEachOnce(t *testing.T) {
 	for page := lowest(slices.Values(ids), 0, 7); len(page) > 0; page = lowest(slices.Values(ids), page[len(page)-1], 7) {
 		paged = append(paged, page...)
 	}
-	if slices.Sort(ids); !slices.Equal(paged, ids) {
+	slices.Sort(ids)
+	if !slices.Equal(paged, ids) {
 		t.Errorf("the pages hold %v", paged)
 	}
 }

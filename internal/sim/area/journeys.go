@@ -84,10 +84,12 @@ func (a *Area) travel(p *resident, journey *pb.Journey) {
 		a.finishRequest(p, respond(response.Id, nil, errSentElsewhere))
 	}
 	if requested {
-		journey.Response, a.baton = a.baton.Response, nil
+		journey.Response = a.baton.Response
+		a.baton = nil
 	}
 	journey.Id, journey.SinceUnixMs = a.nextNumber(p.Entity), a.time()
-	p.Player.Journey, p.link.journeyAt = journey, 0
+	p.Player.Journey = journey
+	p.link.journeyAt = 0
 	a.noteUnsaved(p, entity.ChangedDurable)
 }
 
@@ -125,7 +127,8 @@ func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
 		return
 	}
 	journey := p.Player.Journey
-	if p.link.asking = false; journey.GetId() != call.Journey.Id {
+	p.link.asking = false
+	if journey.GetId() != call.Journey.Id {
 		return
 	}
 	passing := refusal.PassingOrOffline(err)
@@ -168,11 +171,13 @@ func (a *Area) changeRoom(e *entity.Entity, m *pb.Migration, source *pb.Source) 
 // endJourney answers in the same journal entry as the arrival.
 func (a *Area) endJourney(p *resident, source *pb.Source) {
 	journey := p.Player.Journey
-	if p.Player.Journey = nil; journey.GetResponse() == nil {
+	p.Player.Journey = nil
+	if journey.GetResponse() == nil {
 		return
 	}
 	response := proto.CloneOf(journey.Response)
-	if response.Room = a.Map.Room; journey.Id != source.Journey {
+	response.Room = a.Map.Room
+	if journey.Id != source.Journey {
 		response = respond(response.Id, nil, errSentElsewhere)
 	}
 	a.finishRequest(p, response)

@@ -51,7 +51,8 @@ func (l *ledger) noteUnsaved(r *resident, change entity.Change) {
 		l.volatile = append(l.volatile, r)
 	}
 	if change&^r.unsaved&entity.ChangedDurable != 0 {
-		l.durable, l.urgent = append(l.durable, r), true
+		l.durable = append(l.durable, r)
+		l.urgent = true
 	}
 	r.unsaved |= change
 	r.encoded = nil
@@ -101,7 +102,9 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 	}
 	payload = marshal(entry)
 	a.countEntry(payload, checkpoint)
-	a.durable, a.removed, a.urgent = nil, nil, false
+	a.durable = nil
+	a.removed = nil
+	a.urgent = false
 	a.waiting, a.writing, a.inFlight = promises{}, a.waiting, true
 	a.cutAt = a.tick
 	a.writingExits = a.countExits()
@@ -141,7 +144,8 @@ func (a *Area) listLetters(entry *pb.Entry) {
 func (l *ledger) countEntry(payload []byte, checkpoint bool) {
 	l.bytesSince += max(len(payload), entryWeight)
 	if checkpoint {
-		l.checkpointBytes, l.bytesSince = len(payload), 0
+		l.checkpointBytes = len(payload)
+		l.bytesSince = 0
 	}
 }
 
@@ -174,7 +178,9 @@ func (a *Area) Appended() {
 	}
 	a.reportSilent(a.writing.silent)
 	a.savedExits = a.writingExits
-	a.writing, a.inFlight, a.storageFull = promises{}, false, false
+	a.writing = promises{}
+	a.inFlight = false
+	a.storageFull = false
 }
 
 // marshal cannot fail: all text in these messages was checked on its way in.
@@ -188,7 +194,11 @@ func marshal(m proto.Message) []byte {
 
 // Suspend makes the next entry the area's last on this host: a checkpoint, with the letters that
 // are still on their way. The host then ticks it no more.
-func (a *Area) Suspend() { a.suspended, a.urgent, a.sendDue = true, true, true }
+func (a *Area) Suspend() {
+	a.suspended = true
+	a.urgent = true
+	a.sendDue = true
+}
 
 // Probe asks for an append, whose acknowledgement shows that the area is still this host's.
 func (a *Area) Probe() { a.urgent = true }

@@ -46,11 +46,13 @@ func TestRequestIsAnsweredOnlyOnceJournaled(t *testing.T) {
 	r := newRig(t, 0)
 	r.stalled = true
 	r.sendNote("1")
-	if r.repeat(10); len(r.told) > 0 {
+	r.repeat(10)
+	if len(r.told) > 0 {
 		t.Fatal("answered before the append")
 	}
 	r.stalled = false
-	if r.repeat(3); len(r.told) != 1 || r.stored().Entities[playerID].Trait("note") == nil {
+	r.repeat(3)
+	if len(r.told) != 1 || r.stored().Entities[playerID].Trait("note") == nil {
 		t.Fatalf("after the append the player was told %v", r.told)
 	}
 }

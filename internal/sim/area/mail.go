@@ -179,7 +179,8 @@ func (a *Area) deliverMail() {
 			continue
 		}
 		key := keyOf(l.Letter)
-		if l.After = previous[key]; l.After >= l.Number {
+		l.After = previous[key]
+		if l.After >= l.Number {
 			l.After = 0
 		}
 		if a.addressee(l.Letter) != nil {
@@ -276,5 +277,6 @@ func (a *Area) noteRemoved(id uint64) {
 		delete(a.wasRemoved, a.removedLately[0])
 		a.removedLately = a.removedLately[1:]
 	}
-	a.removedLately, a.wasRemoved[id] = append(a.removedLately, id), true
+	a.removedLately = append(a.removedLately, id)
+	a.wasRemoved[id] = true
 }

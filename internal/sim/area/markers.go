@@ -26,7 +26,8 @@ func (a *Area) reportClaim(r, claimant *resident) {
 			return
 		}
 		var err error
-		if heldID, err = a.newID(); err != nil {
+		heldID, err = a.newID()
+		if err != nil {
 			// The next tick tries again.
 			return
 		}

@@ -19,14 +19,17 @@ const (
 // noteMount keeps mounted and carried true of a resident.
 func (a *Area) noteMount(r *resident) {
 	if old := r.listedUnder; old != 0 {
-		a.mounted, r.listedUnder = deleteByID(a.mounted, r), 0
-		if a.carried[old] = deleteByID(a.carried[old], r); len(a.carried[old]) == 0 {
+		a.mounted = deleteByID(a.mounted, r)
+		r.listedUnder = 0
+		a.carried[old] = deleteByID(a.carried[old], r)
+		if len(a.carried[old]) == 0 {
 			delete(a.carried, old)
 		}
 	}
 	if parent := r.Mount.GetParent(); parent != 0 && !r.gone {
 		a.mounted, a.carried[parent] = insertByID(a.mounted, r), insertByID(a.carried[parent], r)
-		r.listedUnder, r.parentSeen = parent, a.tick
+		r.listedUnder = parent
+		r.parentSeen = a.tick
 	}
 }
 
@@ -62,7 +65,8 @@ func (a *Area) remount(r *resident, company []*entity.Entity) {
 	case r.Mount.Controls:
 		// Or the vehicle would coast, unpredicted, until the gateway's inputs find this area.
 		if vehicle := a.driven(r); vehicle != nil && !a.isDriven(vehicle) {
-			vehicle.driver, vehicle.drivenAt = r.ID, a.tick
+			vehicle.driver = r.ID
+			vehicle.drivenAt = a.tick
 		}
 	}
 }
@@ -119,8 +123,10 @@ func (a *Area) carry(r *resident, depth int) {
 	offset, next := geo.Vec(r.Mount.Offset), r.Motion
 	sin, cos := motion.SinCos(parent.Motion.Yaw)
 	turned := motion.Vec{X: float64(offset.X*cos) + float64(offset.Z*sin), Y: offset.Y, Z: float64(offset.Z*cos) - float64(offset.X*sin)}
-	next.Position, next.Velocity = a.geometry().Bounds.Clamp(parent.Motion.Position.Add(turned).Snap()), parent.Motion.Velocity
-	if next.Stance = next.Stance&^motion.Airborne | motion.Attached; r.Player == nil {
+	next.Position = a.geometry().Bounds.Clamp(parent.Motion.Position.Add(turned).Snap())
+	next.Velocity = parent.Motion.Velocity
+	next.Stance = next.Stance&^motion.Airborne | motion.Attached
+	if r.Player == nil {
 		next.Yaw = parent.Motion.Yaw
 	}
 	a.move(r, &next)
@@ -150,11 +156,14 @@ func (a *Area) steer(p *resident, in motion.Input) {
 	target := a.driven(p)
 	if target != p {
 		aimed := p.Motion
-		aimed.Yaw, aimed.Pitch = in.Yaw, in.Pitch
-		if a.move(p, &aimed); target == nil || target.driver != p.ID && a.isDriven(target) {
+		aimed.Yaw = in.Yaw
+		aimed.Pitch = in.Pitch
+		a.move(p, &aimed)
+		if target == nil || target.driver != p.ID && a.isDriven(target) {
 			return
 		}
-		target.driver, target.drivenAt = p.ID, a.tick
+		target.driver = p.ID
+		target.drivenAt = a.tick
 	}
 	a.step(target, in)
 }

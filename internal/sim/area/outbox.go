@@ -94,14 +94,18 @@ func (a *Area) PublishUpdates(send func(gateway string, updates *pb.PlayerUpdate
 		}
 		return idle && a.sendDue
 	})
-	a.notices, a.sendDue, a.freshPlayers = nil, false, false
+	a.notices = nil
+	a.sendDue = false
+	a.freshPlayers = false
 }
 
 func (a *Area) listPlayer(p *resident, send func(string, *pb.PlayerUpdates)) {
 	p.link.fresh = false
 	u := a.updatesFor(p.link.gateway.Value(), send)
-	u.Entities, u.Sessions = append(u.Entities, p.ID), append(u.Sessions, p.link.session)
-	u.Generations, u.LastInputs = append(u.Generations, p.Generation), append(u.LastInputs, p.Player.LastInput)
+	u.Entities = append(u.Entities, p.ID)
+	u.Sessions = append(u.Sessions, p.link.session)
+	u.Generations = append(u.Generations, p.Generation)
+	u.LastInputs = append(u.LastInputs, p.Player.LastInput)
 	u.QueuedInputs = append(u.QueuedInputs, uint32(len(p.link.inputs)))
 	own := a.predicted(p)
 	u.Motions = wire.AppendMotion(u.Motions, &own)
@@ -123,10 +127,19 @@ func (a *Area) updatesFor(gateway string, send func(string, *pb.PlayerUpdates)) 
 }
 
 func (a *Area) sendUpdates(u *gatewayUpdates, send func(string, *pb.PlayerUpdates)) {
-	u.Area, u.Epoch, u.Room, u.Tick = a.ID, a.Epoch, a.Map.Room, a.tick
+	u.Area = a.ID
+	u.Epoch = a.Epoch
+	u.Room = a.Map.Room
+	u.Tick = a.tick
 	if u.gateway != "" {
 		send(u.gateway, &u.PlayerUpdates)
 	}
-	u.Entities, u.Sessions, u.Generations, u.LastInputs = u.Entities[:0], u.Sessions[:0], u.Generations[:0], u.LastInputs[:0]
-	u.QueuedInputs, u.Motions, u.Notices, u.size = u.QueuedInputs[:0], u.Motions[:0], nil, 0
+	u.Entities = u.Entities[:0]
+	u.Sessions = u.Sessions[:0]
+	u.Generations = u.Generations[:0]
+	u.LastInputs = u.LastInputs[:0]
+	u.QueuedInputs = u.QueuedInputs[:0]
+	u.Motions = u.Motions[:0]
+	u.Notices = nil
+	u.size = 0
 }

@@ -63,7 +63,8 @@ func (a *Area) Receive(batch *schemas.InputBatch) {
 	runs := batch.Runs
 	for i, p := range warmed(senders, warmForInputs) {
 		var err error
-		if runs, err = wire.ReadRun(runs, &a.run); err != nil {
+		runs, err = wire.ReadRun(runs, &a.run)
+		if err != nil {
 			break
 		}
 		if a.hears(p, batch.Sessions[i]) {
@@ -84,7 +85,8 @@ func (a *Area) hears(p *resident, session uint64) bool {
 	if p == nil || p.link == nil || p.link.session != session || p.link.refused || p.link.ended {
 		return false
 	}
-	p.link.heard, p.link.spoke = a.tick, true
+	p.link.heard = a.tick
+	p.link.spoke = true
 	return true
 }
 
@@ -123,12 +125,14 @@ func (a *Area) applyInputs(p *resident) {
 		in := &link.inputs[used]
 		used++
 		player.SpentTick++
-		player.LastInput, link.applied = in.sequence, a.tick
+		player.LastInput = in.sequence
+		link.applied = a.tick
 		p.encoded = nil
 		if p.loading() && !onlyLooks(in.Input) {
 			a.endLoading(p)
 		}
-		if a.steer(p, in.Input); p.kind.Input != nil {
+		a.steer(p, in.Input)
+		if p.kind.Input != nil {
 			_ = a.runHook(p, "input", "", func(t *entity.Turn) error { return p.kind.Input(t, &in.Input) })
 		}
 	}

@@ -20,7 +20,8 @@ func (a *Area) welcome(p *resident, connection *pb.Connection, sameClock bool) {
 	if !sameClock {
 		p.Player.SpentTick = a.tick - min(a.tick, a.ticks(idleSeconds))
 	}
-	p.link.fresh, a.freshPlayers = true, true
+	p.link.fresh = true
+	a.freshPlayers = true
 }
 
 func (a *Area) connect(p *resident, connection *pb.Connection, inPlay bool) {
@@ -39,7 +40,10 @@ func (a *Area) connect(p *resident, connection *pb.Connection, inPlay bool) {
 		p.link.disconnectedAt = 0
 		p.noteConnection()
 		player.PendingNumber = 0
-		player.LastInput, player.LastRequest, p.link.inputs, p.link.requests = 0, 0, nil, nil
+		player.LastInput = 0
+		player.LastRequest = 0
+		p.link.inputs = nil
+		p.link.requests = nil
 	}
 	if player.JoinedLogin != connection.Login {
 		a.join(p, connection, inPlay)
@@ -79,7 +83,9 @@ func (a *Area) join(p *resident, connection *pb.Connection, inPlay bool) {
 	}
 	p.link.refused = err != nil
 	if err == nil {
-		p.Player.JoinedLogin, p.Player.Dropped, p.Player.Left = connection.Login, false, false
+		p.Player.JoinedLogin = connection.Login
+		p.Player.Dropped = false
+		p.Player.Left = false
 		if p.listing == nil {
 			p.listing = a.feed.Add(p.Entity)
 		}
@@ -102,12 +108,14 @@ func (a *Area) rename(p *resident, name string) {
 }
 
 func (a *Area) resume(p *resident) {
-	p.Player.Dropped, p.Player.Left = false, false
+	p.Player.Dropped = false
+	p.Player.Left = false
 	a.presenceHook(p, "resume", p.kind.Resume)
 }
 
 func (a *Area) presenceHook(p *resident, name string, hook entity.Hook) {
-	if a.noteUnsaved(p, entity.ChangedVolatile); hook != nil {
+	a.noteUnsaved(p, entity.ChangedVolatile)
+	if hook != nil {
 		_ = a.runHook(p, name, "", hook)
 	}
 }
@@ -158,7 +166,8 @@ func (a *Area) findSilent() {
 		}
 		if a.logoutDue(p) && a.tick >= p.link.reportAt {
 			p.link.reportAt = a.tick + a.ticks(2)
-			a.waiting.silent, a.urgent = append(a.waiting.silent, p), true
+			a.waiting.silent = append(a.waiting.silent, p)
+			a.urgent = true
 		}
 	}
 }

@@ -72,14 +72,16 @@ func (a *Area) applyRequests(p *resident) {
 // It is not remembered, so it may be sent again.
 func (a *Area) refuseUnsaved(p *resident) {
 	request := p.link.requests[0]
-	p.Player.LastRequest, p.link.requests = request.Number, p.link.requests[1:]
+	p.Player.LastRequest = request.Number
+	p.link.requests = p.link.requests[1:]
 	a.sendStorageFull(p, request)
 }
 
 func (a *Area) sendStorageFull(p *resident, request *schemas.NumberedRequest) {
 	response := respond(request.Request.Id, nil, refusal.New(refusal.StorageFull, "the world's storage is full, so nothing can be changed just now"))
 	n := noticeFor(p)
-	n.RequestNumber, n.AtOnce = request.Number, true
+	n.RequestNumber = request.Number
+	n.AtOnce = true
 	n.Message = forClient(response)
 	a.notices = append(a.notices, n)
 }
@@ -90,12 +92,15 @@ func (a *Area) finishRequest(p *resident, response *schemas.Response) {
 		return
 	}
 	var number uint64
-	if p.remember(response); p.Player.PendingRequest == response.Id {
-		number, p.Player.PendingRequest = p.Player.PendingNumber, ""
+	p.remember(response)
+	if p.Player.PendingRequest == response.Id {
+		number = p.Player.PendingNumber
+		p.Player.PendingRequest = ""
 	}
 	a.noteUnsaved(p, entity.ChangedDurable)
 	if queue := p.link.requests; len(queue) > 0 && queue[0].Request.Id == response.Id {
-		number, p.link.requests = queue[0].Number, queue[1:]
+		number = queue[0].Number
+		p.link.requests = queue[1:]
 	}
 	if number != 0 {
 		p.Player.LastRequest = number
@@ -150,7 +155,8 @@ func (a *Area) perform(target *resident, from *pb.Sender, request *schemas.Reque
 		err = a.runHook(target, "request", name, func(t *entity.Turn) error {
 			t.ChargeTo(from)
 			data, err := handle(t)
-			baton.Response, a.baton = respond(request.Id, data, nil), baton
+			baton.Response = respond(request.Id, data, nil)
+			a.baton = baton
 			return cmp.Or(err, entity.CheckForClients("the answer", data))
 		})
 		baton, a.baton, a.promising = a.baton, nil, false
@@ -189,5 +195,6 @@ func (a *Area) answer(p *resident, number uint64, response *schemas.Response) {
 	n := noticeFor(p)
 	n.RequestNumber = number
 	n.Message = forClient(response)
-	a.waiting.notices, a.urgent = append(a.waiting.notices, n), true
+	a.waiting.notices = append(a.waiting.notices, n)
+	a.urgent = true
 }

@@ -44,7 +44,8 @@ func TestARefusalForFullStorageIsRepeatedIfItWasLost(t *testing.T) {
 	}
 	r.SetStorageFull()
 	for try := range 2 {
-		r.requests, r.told = 0, nil
+		r.requests = 0
+		r.told = nil
 		r.sendNote("hello")
 		r.repeat(6)
 		if codes := r.codesOfFirstRequest(); !slices.Equal(codes, []string{refusal.StorageFull}) {

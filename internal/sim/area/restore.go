@@ -66,7 +66,8 @@ func (s *Stored) apply(payload []byte) error {
 	motions := s.Last.Motions
 	for _, id := range s.Last.Moved {
 		var state motion.State
-		if motions, err = wire.ReadMotion(motions, &state); err != nil {
+		motions, err = wire.ReadMotion(motions, &state)
+		if err != nil {
 			return err
 		}
 		if e := s.Entities[id]; e != nil {
@@ -88,9 +89,11 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	}
 	a := newArea(config)
 	a.tick, a.balance = tick, stored.Last.GetBalance()
-	a.room, a.retired = stored.Last.Room, stored.Last.Retired
+	a.room = stored.Last.Room
+	a.retired = stored.Last.Retired
 	a.unknown = stored.Last.ProtoReflect().GetUnknown()
-	a.effects.RoomChanged, a.effects.Retired = a.room != nil, a.retired
+	a.effects.RoomChanged = a.room != nil
+	a.effects.Retired = a.retired
 	for i, payload := range payloads {
 		a.countEntry(payload, i == 0)
 	}
@@ -104,7 +107,8 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 		r.stray = a.isStray(r)
 	}
 	for _, p := range a.players {
-		p.link.fresh, a.freshPlayers = true, true
+		p.link.fresh = true
+		a.freshPlayers = true
 	}
 	if err := errors.Join(a.restoreLetters(stored.Last), a.restoreTickets(stored.Last)); err != nil {
 		return nil, err
@@ -119,7 +123,8 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 
 func (a *Area) restoreLetters(last *pb.Entry) error {
 	if desk, err := entity.Decode(last.Desk); err == nil {
-		a.desk.Heard, a.desk.LastLetter = desk.Heard, desk.LastLetter
+		a.desk.Heard = desk.Heard
+		a.desk.LastLetter = desk.LastLetter
 		a.desk.Unknown = desk.Unknown
 	}
 	for _, letter := range last.Letters {

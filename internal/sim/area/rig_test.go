@@ -71,7 +71,8 @@ func newRoomRig(t *testing.T, x float64, room *pb.RoomState) *rig {
 
 func (r *rig) restore(epoch, tick uint64) {
 	var err error
-	if r.Area, err = area.Restore(newConfig(epoch), r.journal, tick); err != nil {
+	r.Area, err = area.Restore(newConfig(epoch), r.journal, tick)
+	if err != nil {
 		r.Fatal(err)
 	}
 }
@@ -79,7 +80,8 @@ func (r *rig) restore(epoch, tick uint64) {
 func (r *rig) write() {
 	payload, checkpoint := r.NextEntry()
 	if checkpoint {
-		r.journal, r.checkpoints = nil, r.checkpoints+1
+		r.journal = nil
+		r.checkpoints = r.checkpoints + 1
 	}
 	if payload != nil {
 		r.journal = append(r.journal, payload)
@@ -95,7 +97,8 @@ func (r *rig) step(inputs ...motion.Input) {
 		if err != nil {
 			r.Fatal(err)
 		}
-		run.Inputs, r.inputs = append(run.Inputs, normal), r.inputs+1
+		run.Inputs = append(run.Inputs, normal)
+		r.inputs = r.inputs + 1
 	}
 	r.Receive(&schemas.InputBatch{Entities: []uint64{playerID}, Sessions: []uint64{1}, FromOldest: []bool{true}, Runs: wire.AppendRun(nil, run)})
 	r.Tick(r.Now() + 1)

@@ -34,7 +34,8 @@ func (a *Area) Room() *schemas.RoomInfo {
 
 func (a *Area) roomChanged() {
 	a.roomVersion++
-	a.urgent, a.effects.RoomChanged = true, true
+	a.urgent = true
+	a.effects.RoomChanged = true
 }
 
 // admit decides on players who come from another room or the vault. occupancy counts them, too.
@@ -132,7 +133,9 @@ func (a *Area) memberWent(player string) {
 	room.Members = without(room.Members, player)
 	if room.Owner == player && a.Scene.Kind == worldfile.MultiClone {
 		// The owner was never invited, and may come back.
-		if room.Invited, room.Owner = with(room.Invited, player), ""; len(room.Members) > 0 {
+		room.Invited = with(room.Invited, player)
+		room.Owner = ""
+		if len(room.Members) > 0 {
 			room.Owner = room.Members[0]
 		}
 	}

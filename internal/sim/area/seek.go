@@ -146,7 +146,8 @@ func (a *Area) requestSearch() {
 			}
 			ids = append(ids, r.Parcel.To)
 		}
-		c.wantsSearch, c.searched = false, true
+		c.wantsSearch = false
+		c.searched = true
 	}
 	if len(ids) > 0 {
 		a.searching = true

@@ -40,7 +40,8 @@ func TestHostThatCouldNotHearReportsNobody(t *testing.T) {
 		reports += r.silentFor(300)
 		r.Appended()
 		r.stalled = false
-		if reports += r.silentFor(300); reports != 0 {
+		reports += r.silentFor(300)
+		if reports != 0 {
 			t.Fatalf("%d reports", reports)
 		}
 	})

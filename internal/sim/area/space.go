@@ -37,7 +37,8 @@ type surroundings struct {
 }
 
 func (a *Area) index(b *body) {
-	if b.spot.Item = b; !b.Placeless {
+	b.spot.Item = b
+	if !b.Placeless {
 		a.grid.Place(&b.spot, b.Motion.Position)
 	}
 	if b.Everywhere && !slices.Contains(a.everywhere, b) {
@@ -145,7 +146,9 @@ func (a *Area) raycast(from, to motion.Vec, tick float64, ignore func(*entity.En
 		}
 		share, met := b.shapeAt(at).Raycast(from, to)
 		if met && (share < nearest || share == nearest && hit.Entity != nil && b.ID < hit.Entity.ID) && a.seen(b) && !ignore(b.Entity) {
-			nearest, hit.Entity, ok = share, b.Entity, true
+			nearest = share
+			hit.Entity = b.Entity
+			ok = true
 		}
 	})
 	hit.Point = from.Add(to.Sub(from).Scale(nearest))

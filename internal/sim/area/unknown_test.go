@@ -44,7 +44,8 @@ func newLaterRig(t *testing.T, room *pb.RoomState, more ...*entity.Entity) *rig 
 	config := newConfig(1)
 	config.Scene.AI = true
 	var err error
-	if r.Area, err = area.Restore(config, r.journal, r.Now()); err != nil {
+	r.Area, err = area.Restore(config, r.journal, r.Now())
+	if err != nil {
 		t.Fatal(err)
 	}
 	return r

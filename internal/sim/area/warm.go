@@ -30,7 +30,8 @@ func warmed(players []*resident, deep func(*resident)) iter.Seq2[int, *resident]
 				}
 			}
 			for _, p := range group {
-				if i++; !yield(i-1, p) {
+				i++
+				if !yield(i-1, p) {
 					return
 				}
 			}
@@ -40,7 +41,8 @@ func warmed(players []*resident, deep func(*resident)) iter.Seq2[int, *resident]
 
 func (a *Area) warmForStep(p *resident) {
 	prefetch.Slice(p.link.inputs, 0)
-	if prefetch.Value(p.listing); a.sendTick {
+	prefetch.Value(p.listing)
+	if a.sendTick {
 		prefetch.Slice(p.trail, 1)
 	}
 }

@@ -60,7 +60,8 @@ func operator(v starlark.Value) syntax.Token {
 }
 
 func charge(t *starlark.Thread, steps int64) error {
-	if t.Steps += uint64(steps); t.Steps >= stepBudget {
+	t.Steps += uint64(steps)
+	if t.Steps >= stepBudget {
 		return errBudget
 	}
 	return nil
@@ -94,13 +95,15 @@ func (s scale) add(sum int64, v starlark.Value, depth int) int64 {
 		}
 	case *starlark.Dict:
 		for key, value := range v.Entries() {
-			if sum = s.add(s.add(sum+1, key, depth+1), value, depth+1); sum >= stepBudget {
+			sum = s.add(s.add(sum+1, key, depth+1), value, depth+1)
+			if sum >= stepBudget {
 				break
 			}
 		}
 	case starlark.Iterable:
 		for element := range starlark.Elements(v) {
-			if sum = s.add(sum+1, element, depth+1); sum >= stepBudget {
+			sum = s.add(sum+1, element, depth+1)
+			if sum >= stepBudget {
 				break
 			}
 		}

@@ -65,7 +65,8 @@ func (p *portals) declare(rules *entity.Rules) {
 	p.name, p.to = game.NewTrait(g, "portal_name", ""), game.NewTrait(g, "portal_to", "")
 	p.size = game.NewTrait(g, "portal_size", motion.Vec{})
 	p.settled = game.NewTrait(g, reserved+"settled", int64(0), game.ServerOnly)
-	if p.kind = g.Lookup(portalType); p.kind == nil {
+	p.kind = g.Lookup(portalType)
+	if p.kind == nil {
 		p.kind = g.Type(portalType)
 	}
 	kind := rules.Types[portalType]

@@ -59,7 +59,8 @@ func loadScripts(w *worldfile.World) (all scripts, err error) {
 			if name == entity.SceneType {
 				return all, errors.New("types.scene.script: a scene's script belongs under that scene")
 			}
-			if all.types[name], err = load(source); err != nil {
+			all.types[name], err = load(source)
+			if err != nil {
 				return all, err
 			}
 			if hook := all.types[name].hooks["on_stranded"]; hook != nil {
@@ -69,7 +70,8 @@ func loadScripts(w *worldfile.World) (all scripts, err error) {
 	}
 	for _, name := range w.SceneNames() {
 		if source := w.Scenes[name].Script; source != nil {
-			if all.scenes[name], err = load(source); err != nil {
+			all.scenes[name], err = load(source)
+			if err != nil {
 				return all, err
 			}
 		}

@@ -223,7 +223,8 @@ func TestAGamesTraitKeepsItsDeclaration(t *testing.T) {
 		t.Fatal(err)
 	}
 	rat := &entity.Entity{Type: "rat"}
-	if rules.Adopt(rat); string(rat.Trait("n").Value) != "5" || rat.Trait("n").Visibility != before.Visibility {
+	rules.Adopt(rat)
+	if string(rat.Trait("n").Value) != "5" || rat.Trait("n").Visibility != before.Visibility {
 		t.Fatalf("%+v", rat.Trait("n"))
 	}
 	if first := entity.RulesOf(g).Types["rat"].Traits[0].Default; string(first) != "1" {

@@ -62,7 +62,8 @@ func freeGround(c *game.Context, center motion.Vec, radius float64) motion.Vec {
 		// Drawn from a square, as sines differ between processors and would spoil a replay.
 		offset := motion.Vec{X: c.Rand().Float64() - 0.5, Z: c.Rand().Float64() - 0.5}.Scale(2)
 		p := center.Add(offset.Scale(radius))
-		if p.Y = g.Ground(p); offset.Length() <= 1 && g.Bounds.Contains(p) && !g.Blocked(motion.Standing(p, body)) {
+		p.Y = g.Ground(p)
+		if offset.Length() <= 1 && g.Bounds.Contains(p) && !g.Blocked(motion.Standing(p, body)) {
 			return p
 		}
 	}

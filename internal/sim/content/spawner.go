@@ -277,7 +277,8 @@ func (s *spawners) fill(c *game.Context) {
 		// Either word of the change is on the way, or this host has yet to hear of the new file.
 		return
 	}
-	if c.Cancel(retryTimer); !aiAt(turnOf(c).World().Scene(), p.At) {
+	c.Cancel(retryTimer)
+	if !aiAt(turnOf(c).World().Scene(), p.At) {
 		return
 	}
 	for ; len(d.Due) > 0 && d.Due[0] <= c.Now().UnixMilli(); d.Due = d.Due[1:] {

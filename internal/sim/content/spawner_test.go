@@ -127,7 +127,8 @@ func TestSwitchingAIOffStopsSpawnersAndWalks(t *testing.T) {
 		return e.Position() != at
 	}
 	w.Run(10 * time.Second)
-	if expectCount(t, w, "rat", 1); moved() {
+	expectCount(t, w, "rat", 1)
+	if moved() {
 		t.Fatal("the rat moved")
 	}
 	apply(t, w, types, spawns)

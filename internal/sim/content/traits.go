@@ -57,7 +57,8 @@ func addTrait(rules *entity.Rules, kind *entity.Type, name string, t *worldfile.
 		wanted.Kind = kindOf(wanted.Default)
 		// The trait has no Go type, so its kind is all that its values must fit.
 		wanted.Fits = nil
-		declared, rules.Traits[name] = wanted, wanted
+		declared = wanted
+		rules.Traits[name] = wanted
 	} else if len(options) > 0 && (declared.Field != wanted.Field || declared.Volatile != wanted.Volatile) {
 		return fmt.Errorf("%s: the game or another type declares this trait with other options; give only its value", name)
 	}

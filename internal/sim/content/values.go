@@ -55,7 +55,8 @@ func fromGo(value any) (_ starlark.Value, err error) {
 	case []any:
 		elements := make([]starlark.Value, len(v))
 		for i := range v {
-			if elements[i], err = fromGo(v[i]); err != nil {
+			elements[i], err = fromGo(v[i])
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -111,7 +112,8 @@ func toGo(value starlark.Value) (_ any, err error) {
 		list := v.(starlark.Indexable)
 		elements := make([]any, list.Len())
 		for i := range elements {
-			if elements[i], err = toGo(list.Index(i)); err != nil {
+			elements[i], err = toGo(list.Index(i))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -123,7 +125,8 @@ func toGo(value starlark.Value) (_ any, err error) {
 			if !ok {
 				return nil, fmt.Errorf("a key must be a string, not %s", key.Type())
 			}
-			if object[name], err = toGo(element); err != nil {
+			object[name], err = toGo(element)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -147,7 +150,8 @@ type amount float64
 func (a *amount) Unpack(v starlark.Value) error {
 	const most = 1e9
 	f, ok := starlark.AsFloat(v)
-	if *a = amount(f); !ok || !(f >= 0 && f <= most) {
+	*a = amount(f)
+	if !ok || !(f >= 0 && f <= most) {
 		return fmt.Errorf("got %.32s, want a number from 0 to %g", v, most)
 	}
 	return nil
@@ -165,7 +169,8 @@ func (p *place) Unpack(v starlark.Value) error {
 			part = list.Index(i)
 		}
 		var ok bool
-		if *axis, ok = starlark.AsFloat(part); !ok || !motion.Vec(*p).Valid() {
+		*axis, ok = starlark.AsFloat(part)
+		if !ok || !motion.Vec(*p).Valid() {
 			return fmt.Errorf("got %.64s, want (x, y, z) within ±1,000 km", v)
 		}
 	}
@@ -187,7 +192,8 @@ func (r *reference) Unpack(v starlark.Value) error {
 		text = number.String()
 	}
 	id, err := strconv.ParseUint(text, 10, 64)
-	if *r = reference(id); err != nil || id == 0 {
+	*r = reference(id)
+	if err != nil || id == 0 {
 		return fmt.Errorf("got %.32s, want an entity or its id", v)
 	}
 	return nil
@@ -198,7 +204,8 @@ type label string
 
 func (l *label) Unpack(v starlark.Value) error {
 	text, ok := starlark.AsString(v)
-	if *l = label(text); !ok || strings.HasPrefix(text, reserved) {
+	*l = label(text)
+	if !ok || strings.HasPrefix(text, reserved) {
 		return fmt.Errorf("got %.64s, want a name that does not start with %s", v, reserved)
 	}
 	return nil

@@ -158,7 +158,8 @@ func (w *World) followFile() error {
 func (w *World) declare(room *pb.RoomMap, scene *worldfile.Scene) error {
 	if room == w.Map {
 		var err error
-		if scene, err = asCut(scene, w.cut); err != nil {
+		scene, err = asCut(scene, w.cut)
+		if err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,8 @@ func (w *World) Audit() error {
 			if holder[id] != "" {
 				problems = append(problems, fmt.Errorf("entity %d is in both %s and %s", id, holder[id], h.ID))
 			}
-			if holder[id] = h.ID; e.Player == nil {
+			holder[id] = h.ID
+			if e.Player == nil {
 				others++
 			}
 			balance += e.Parcel.GetBalance()

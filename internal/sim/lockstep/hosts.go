@@ -70,7 +70,8 @@ func (w *World) restore(h *host) error {
 		// The journal may not have the end of their loading.
 		p.loaded = 0
 	}
-	h.Area, h.cells = restored, map[feed.Cell]bool{}
+	h.Area = restored
+	h.cells = map[feed.Cell]bool{}
 	return nil
 }
 
@@ -253,9 +254,11 @@ func (s holders) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswe
 		return w.vault.Call(ctx, call)
 	}
 	if h := w.host(call.Holder.GetArea()); h != nil {
-		h.asked, h.answer = h.asked+1, nil
+		h.asked = h.asked + 1
+		h.answer = nil
 		h.Call(proto.CloneOf(call), strconv.Itoa(h.asked))
-		if w.drain(h); h.answer != nil {
+		w.drain(h)
+		if h.answer != nil {
 			return h.answer, nil
 		}
 	}

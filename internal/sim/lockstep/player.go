@@ -58,7 +58,8 @@ func (p *Player) Online() bool { return p.online }
 
 // Request queues a request, and gives it its id.
 func (p *Player) Request(request *schemas.Request) *Pending {
-	p.requests, p.numbered = p.requests+1, p.numbered+1
+	p.requests = p.requests + 1
+	p.numbered = p.numbered + 1
 	// A bare number would belong to this login, and the request may be sent again in the next.
 	request.Id = "r" + strconv.FormatUint(p.requests, 10)
 	pending := &Pending{request: request, number: p.numbered}
@@ -74,7 +75,11 @@ func (p *Player) TakeEvents() []*schemas.GameEvent {
 }
 
 func (p *Player) open(connection *pb.Connection) {
-	p.connection, p.online, p.refused, p.sequence, p.numbered = connection, true, nil, 0, 0
+	p.connection = connection
+	p.online = true
+	p.refused = nil
+	p.sequence = 0
+	p.numbered = 0
 	for _, pending := range p.pending {
 		p.numbered++
 		pending.number = p.numbered
@@ -85,7 +90,8 @@ func (p *Player) finishLoading() {
 	if h := p.world.owner(p.Entity); h != nil && !p.LoadsSlowly && h.Resident(p.Entity).Generation != p.loaded {
 		// If the player is migrating just now, the next step tries again.
 		_ = h.Do(p.Entity, func(t *entity.Turn) error {
-			if p.loaded = t.Self().Generation; t.Self().Motion.Stance&motion.Loading != 0 {
+			p.loaded = t.Self().Generation
+			if t.Self().Motion.Stance&motion.Loading != 0 {
 				t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
 			}
 			return nil

@@ -140,7 +140,8 @@ func (s ports) Start(ctx context.Context, id, _ string) error {
 		if err != nil {
 			return err
 		}
-		place.State, place.Host = pb.MapArea_ACTIVE, hostName
+		place.State = pb.MapArea_ACTIVE
+		place.Host = hostName
 		h := &host{room: room, place: place, journal: [][]byte{history.Entries[0].Payload}}
 		if err := errors.Join(w.restore(h), w.rooms.Journal.Purge(ctx, place.Id, 0)); err != nil {
 			return err

@@ -64,7 +64,9 @@ func (p *Player) Drop() { p.online = false }
 func (p *Player) connect(connection *pb.Connection) error {
 	w := p.world
 	w.lastSession++
-	connection.Session, connection.Gateway, connection.Account = w.lastSession, "gateway", p.ID
+	connection.Session = w.lastSession
+	connection.Gateway = "gateway"
+	connection.Account = p.ID
 	p.open(connection)
 	p.leaving = false
 	character, err := p.character()
@@ -78,7 +80,8 @@ func (p *Player) connect(connection *pb.Connection) error {
 		answer, err = holders{w}.Call(context.Background(), &pb.HolderCall{Holder: &pb.Holder{Area: character.Area}, Kind: attach})
 		err = cmp.Or(err, migration.RefusalIn(answer))
 	}
-	if w.settle(); p.refused != nil {
+	w.settle()
+	if p.refused != nil {
 		return errors.Join(p.refused, p.Leave())
 	}
 	p.finishLoading()

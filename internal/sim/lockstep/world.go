@@ -88,7 +88,8 @@ func New(config Config) (*World, error) {
 	}
 	w := &World{game: config.Game, cut: config.Cut, retired: map[string]bool{}, settings: map[string]area.Setting{}}
 	w.adopt(first)
-	if w.Map, err = layOut(w.Scene, config.Cut); err != nil {
+	w.Map, err = layOut(w.Scene, config.Cut)
+	if err != nil {
 		return nil, err
 	}
 	w.tick, w.maps = uint64(w.Scene.TickRate), map[string]*pb.RoomMap{w.Map.Room: w.Map}

@@ -53,7 +53,8 @@ func (a *Area) addCall(kind pb.TapeStep_Kind, m proto.Message, err error) {
 	step.Message = marshal(m)
 	if err != nil {
 		refused := refusal.From(err)
-		step.ErrorCode, step.ErrorMessage = refused.Code, refused.Message
+		step.ErrorCode = refused.Code
+		step.ErrorMessage = refused.Message
 	}
 	a.reel.add(step)
 }

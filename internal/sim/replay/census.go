@@ -24,7 +24,8 @@ func (c *census) take(a *area.Area) *pb.TapeState {
 	state := &pb.TapeState{}
 	state.Digest = a.Digest(func(e *entity.Entity, digest uint64) {
 		place, now := state.Entities, counted{e.ID, e.Type, uint32(digest)}
-		if state.Entities++; int(place) == len(*c) {
+		state.Entities++
+		if int(place) == len(*c) {
 			*c = append(*c, counted{})
 		}
 		before := (*c)[place]

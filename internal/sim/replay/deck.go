@@ -87,7 +87,8 @@ func (d *Deck) Restore(config area.Config, journal [][]byte, tick uint64) (*Area
 		}
 	}
 	var err error
-	if a.Area, err = area.Restore(config, journal, tick); err != nil {
+	a.Area, err = area.Restore(config, journal, tick)
+	if err != nil {
 		return nil, err
 	}
 	a.flush()
@@ -122,7 +123,8 @@ func (a *Area) flush() {
 	if r == nil {
 		return
 	}
-	if r.listeners = slices.DeleteFunc(r.listeners, r.deck.lapsed); len(r.listeners) == 0 {
+	r.listeners = slices.DeleteFunc(r.listeners, r.deck.lapsed)
+	if len(r.listeners) == 0 {
 		a.reel = nil
 		return
 	}

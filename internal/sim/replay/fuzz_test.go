@@ -45,7 +45,8 @@ func taped(t testing.TB, script []byte) (pieces []*pb.TapePiece, ticks int) {
 	a := s.start(t, 2)
 	for _, b := range script {
 		before := a.Now()
-		if calls[int(b)%len(calls)](a); a.Now() != before {
+		calls[int(b)%len(calls)](a)
+		if a.Now() != before {
 			ticks++
 		}
 	}

@@ -115,7 +115,8 @@ func TestTapingEndsWithTheLease(t *testing.T) {
 	run(a, 60)
 	sent := len(s.pieces["r"])
 	s.now += leaseLife
-	if run(a, 60); sent < 3 || len(s.pieces["r"]) != sent || len(s.pieces) != 1 || a.reel != nil {
+	run(a, 60)
+	if sent < 3 || len(s.pieces["r"]) != sent || len(s.pieces) != 1 || a.reel != nil {
 		t.Errorf("%d pieces, then %d, for %d recorders", sent, len(s.pieces["r"]), len(s.pieces))
 	}
 	if !s.Renew(lease) {

@@ -76,7 +76,8 @@ func (v *Verifier) Take(piece *pb.TapePiece) error {
 	t := v.tapes[id]
 	if t == nil {
 		t = &playing{player: &player{id: id.area, epoch: id.epoch, settings: v.setting}}
-		v.tapes[id], v.Areas[id.area] = t, true
+		v.tapes[id] = t
+		v.Areas[id.area] = true
 	}
 	switch {
 	case t.player == nil:
@@ -87,7 +88,9 @@ func (v *Verifier) Take(piece *pb.TapePiece) error {
 	case len(t.joined) > maxJoinedBytes:
 		return fmt.Errorf("area %s has a step of over %d bytes", id.area, maxJoinedBytes)
 	}
-	if t.next, t.joined = t.next+1, append(t.joined, piece.Data...); piece.More {
+	t.next = t.next + 1
+	t.joined = append(t.joined, piece.Data...)
+	if piece.More {
 		return nil
 	}
 	return v.play(t, piece.Version)
@@ -95,7 +98,9 @@ func (v *Verifier) Take(piece *pb.TapePiece) error {
 
 func (v *Verifier) play(t *playing, version uint32) error {
 	err := t.play(t.joined)
-	v.Ticks, t.ticks, t.joined = v.Ticks+t.ticks, 0, nil
+	v.Ticks = v.Ticks + t.ticks
+	t.ticks = 0
+	t.joined = nil
 	switch {
 	case errors.Is(err, errNoFile):
 		v.lose(t)
@@ -116,7 +121,9 @@ func (v *Verifier) lose(t *playing) {
 	if t.area != nil {
 		gap.AfterTick = t.area.Now()
 	}
-	v.Gaps, t.player, t.joined = append(v.Gaps, gap), nil, nil
+	v.Gaps = append(v.Gaps, gap)
+	t.player = nil
+	t.joined = nil
 }
 
 // takeFile joins a world file. Every host sends it, so their pieces may come mixed.
@@ -125,11 +132,13 @@ func (v *Verifier) takeFile(piece *pb.TapePiece) (err error) {
 	if v.files[digest] != nil || piece.Number*pieceBytes != uint64(len(text)) {
 		return nil
 	}
-	if v.texts[digest] = append(text, piece.Data...); piece.More {
+	v.texts[digest] = append(text, piece.Data...)
+	if piece.More {
 		return nil
 	}
 	text = v.texts[digest]
-	if delete(v.texts, digest); xxhash.Sum64(text) == digest {
+	delete(v.texts, digest)
+	if xxhash.Sum64(text) == digest {
 		v.files[digest], err = worldfile.Parse("the recorded world file", text)
 	}
 	return err
@@ -141,7 +150,8 @@ func (v *Verifier) setting(name string, files *pb.TapeSetting) (area.Setting, er
 	if s.SceneFile == nil || s.RulesFile == nil {
 		return s, errNoFile
 	}
-	if s.Scene = s.SceneFile.Scenes[name]; s.Scene == nil {
+	s.Scene = s.SceneFile.Scenes[name]
+	if s.Scene == nil {
 		return s, fmt.Errorf("the recorded world file has no scene %q", name)
 	}
 	if v.rules[files.RulesFile] == nil {

@@ -46,7 +46,9 @@ func (g *Grid[T]) Place(s *Spot[T], at motion.Vec) {
 		b = &bucket[T]{}
 		g.buckets[k] = b
 	}
-	s.bucket, s.key, s.index = b, k, len(b.spots)
+	s.bucket = b
+	s.key = k
+	s.index = len(b.spots)
 	b.spots = append(b.spots, s)
 }
 

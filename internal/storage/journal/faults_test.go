@@ -128,7 +128,8 @@ func (f *faultyLog) Last(ctx context.Context, area string) (last store.Message, 
 // Read drops a stretch from every other read, as a purge does that overtakes it.
 func (f *faultyLog) Read(ctx context.Context, area string) ([]store.Message, error) {
 	messages, err := f.Log.Read(ctx, area)
-	if f.torn = !f.torn; f.torn && len(messages) > 2 {
+	f.torn = !f.torn
+	if f.torn && len(messages) > 2 {
 		end := 1 + f.random.IntN(len(messages)-1)
 		messages = slices.Delete(messages, f.random.IntN(end), end)
 	}

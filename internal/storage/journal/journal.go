@@ -122,9 +122,11 @@ func assemble(messages []store.Message) (History, error) {
 			return History{}, fmt.Errorf("%w: message %d goes back from epoch %d to %d", ErrDamaged, message.Sequence, history.Epoch, h.epoch)
 		}
 		if i > 0 && !follows(h, previous) {
-			history.Entries, parts = nil, nil
+			history.Entries = nil
+			parts = nil
 		}
-		history.Epoch, previous = h.epoch, h
+		history.Epoch = h.epoch
+		previous = h
 		if h.chunk == 0 {
 			parts = [][]byte{payload}
 		} else if parts != nil {

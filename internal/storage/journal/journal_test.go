@@ -106,7 +106,8 @@ func testBusyHost(t *testing.T, log store.Log) {
 				stopped <- err
 				return
 			}
-			if acknowledged++; acknowledged == backlog+2 {
+			acknowledged++
+			if acknowledged == backlog+2 {
 				stopped <- nil
 			}
 		}
@@ -167,7 +168,8 @@ func testFaults(t *testing.T, log store.Log, seed uint64) {
 		var found History
 		countdown := 1 + random.IntN(25)
 		faulty.beforeAppend = func() {
-			if countdown--; countdown == 0 {
+			countdown--
+			if countdown == 0 {
 				var err error
 				next, found, err = TakeOver(ctx, faulty, "faulty", epoch)
 				want(t, err, nil)
@@ -177,7 +179,8 @@ func testFaults(t *testing.T, log store.Log, seed uint64) {
 		var inFlight []string
 		for {
 			payload, checkpoint := fmt.Sprint(random.Uint64()>>random.IntN(64)), random.IntN(3) == 0
-			if inFlight = []string{payload}; !checkpoint {
+			inFlight = []string{payload}
+			if !checkpoint {
 				inFlight = append(slices.Clone(expected), payload)
 			}
 			if err := w.Append(ctx, []byte(payload), checkpoint); err != nil {

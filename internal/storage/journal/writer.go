@@ -43,7 +43,8 @@ func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) 
 	_, err := w.writeEntry(ctx, kindCheckpoint, checkpoint)
 	if errors.Is(err, ErrFenced) && w.sequence == 0 {
 		var last header
-		if last, w.sequence, err = w.readLast(ctx); err != nil {
+		last, w.sequence, err = w.readLast(ctx)
+		if err != nil {
 			return about(area, err)
 		}
 		if !last.midCreation() {
@@ -103,7 +104,8 @@ func (w *Writer) fence(ctx context.Context) error {
 		case err != nil:
 			return err
 		case last.writer == w.id && last.epoch == w.epoch: // an unanswered attempt landed
-			w.index, w.sequence = last.nextIndex(), sequence
+			w.index = last.nextIndex()
+			w.sequence = sequence
 			return nil
 		case last.midCreation():
 			return ErrNoJournal
@@ -111,7 +113,8 @@ func (w *Writer) fence(ctx context.Context) error {
 			return fencedBy(last.epoch)
 		}
 		h := header{kind: kindTakeover, epoch: w.epoch, index: last.nextIndex(), writer: w.id, chunks: 1}
-		if w.sequence, err = w.log.Append(ctx, w.area, encode(h, nil), sequence); err == nil {
+		w.sequence, err = w.log.Append(ctx, w.area, encode(h, nil), sequence)
+		if err == nil {
 			w.index = h.nextIndex()
 			return nil
 		}

@@ -38,7 +38,9 @@ func (c *BucketCopy) CatchUp(ctx context.Context) (changed bool, err error) {
 	b, began := c.bucket, time.Now()
 	// A tombstone may have come and expired unseen.
 	if c.live == nil || began.Sub(c.readAt) > b.tombstoneLife/2 {
-		c.live, c.cursor, changed = map[string]store.Entry{}, 0, true
+		c.live = map[string]store.Entry{}
+		c.cursor = 0
+		changed = true
 	}
 	var mark uint64
 	err = persist(ctx, readPatience, func(ctx context.Context) (err error) {
@@ -54,7 +56,8 @@ func (c *BucketCopy) CatchUp(ctx context.Context) (changed bool, err error) {
 		if entry.Key == markKey || c.ignore != nil && c.ignore(entry.Key) {
 			return
 		}
-		if changed = true; entry.Deleted {
+		changed = true
+		if entry.Deleted {
 			delete(c.live, entry.Key)
 		} else {
 			c.live[entry.Key] = entry

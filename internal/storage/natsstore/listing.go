@@ -37,7 +37,10 @@ func (l *listing) refresh(ctx context.Context, b *bucket) (map[string]store.Entr
 		instance := info.Config.Metadata[instanceKey]
 		whole := instance != l.instance || l.live == nil || l.stale(b)
 		if whole {
-			l.instance, l.cursor, l.readAt, l.live = instance, 0, began, map[string]store.Entry{}
+			l.instance = instance
+			l.cursor = 0
+			l.readAt = began
+			l.live = map[string]store.Entry{}
 		}
 		if info.State.LastSequence > l.cursor {
 			if err := b.scan(ctx, ">", l.cursor, func(r record) { l.apply(b.entry(r)) }); err != nil {
@@ -55,7 +58,8 @@ func (l *listing) refresh(ctx context.Context, b *bucket) (map[string]store.Entr
 func (l *listing) stale(b *bucket) bool { return time.Since(l.readAt) > b.tombstoneLife/2 }
 
 func (l *listing) apply(entry store.Entry) {
-	if l.cursor = entry.Revision; entry.Deleted {
+	l.cursor = entry.Revision
+	if entry.Deleted {
 		delete(l.live, entry.Key)
 	} else {
 		l.live[entry.Key] = entry

@@ -231,7 +231,8 @@ func (p part) check(ctx context.Context) (format int, written bool, err error) {
 	if err != nil {
 		return 0, false, err
 	}
-	if format, err = readFormat(p.name, info.Config.Metadata); err != nil {
+	format, err = readFormat(p.name, info.Config.Metadata)
+	if err != nil {
 		return 0, false, err
 	}
 	if info.Config.Metadata[restoringKey] != "" {
@@ -251,7 +252,8 @@ func (p part) create(ctx context.Context, replicas int) error {
 	config.Metadata = map[string]string{formatKey: strconv.Itoa(store.Format), instanceKey: rand.Text()}
 	maps.Copy(config.Metadata, p.config.Metadata)
 	var err error
-	if config.Replicas, err = p.replicas(replicas); err != nil {
+	config.Replicas, err = p.replicas(replicas)
+	if err != nil {
 		return err
 	}
 	_, err = p.call(ctx, "CREATE", config)

@@ -109,11 +109,13 @@ func (r *Restoration) checkOwn(ctx context.Context) error {
 // Append adds a message to an area's journal exactly once, waiting out lost answers.
 func (r *Restoration) Append(ctx context.Context, area string, data []byte, expected uint64) (sequence uint64, err error) {
 	err = persist(ctx, provisionPatience, func(ctx context.Context) error {
-		if sequence, err = r.Journal.Append(ctx, area, data, expected); !errors.Is(err, store.ErrConflict) {
+		sequence, err = r.Journal.Append(ctx, area, data, expected)
+		if !errors.Is(err, store.ErrConflict) {
 			return err
 		}
 		last, readErr := r.Journal.Last(ctx, area)
-		if sequence = last.Sequence; readErr == nil && bytes.Equal(last.Data, data) {
+		sequence = last.Sequence
+		if readErr == nil && bytes.Equal(last.Data, data) {
 			return nil
 		}
 		return err

@@ -74,7 +74,8 @@ func (s *stream) page(ctx context.Context, filter string, after, head uint64) (p
 		next.NextOf = filter
 	}
 	if filter != ">" || head-after > fewMessages {
-		if page, drained = s.replicaPage(ctx, next); len(page) > 0 {
+		page, drained = s.replicaPage(ctx, next)
+		if len(page) > 0 {
 			return page, drained, nil
 		}
 	}
@@ -90,7 +91,8 @@ func (s *stream) page(ctx context.Context, filter string, after, head uint64) (p
 
 // replicaPage reads a batch from any replica. A failure only makes it shorter.
 func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drained bool) {
-	q.Batch, q.MaxBytes = pageMessages, pageBytes
+	q.Batch = pageMessages
+	q.MaxBytes = pageBytes
 	request, err := json.Marshal(q)
 	if err != nil {
 		return nil, false

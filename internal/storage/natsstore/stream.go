@@ -138,7 +138,8 @@ func (s *stream) get(ctx context.Context, q query) (record, error) {
 	stored := answer.Message
 	found := record{subject: stored.Subject, sequence: stored.Sequence, data: stored.Data}
 	if len(stored.Header) > 0 {
-		if found.header, err = nats.DecodeHeadersMsg(stored.Header); err != nil {
+		found.header, err = nats.DecodeHeadersMsg(stored.Header)
+		if err != nil {
 			return record{}, fmt.Errorf("%s: message %d: %w", s.name, stored.Sequence, err)
 		}
 	}

@@ -120,7 +120,8 @@ func (w *watcher) reload(ctx context.Context) error {
 		}
 	}
 	if recreated {
-		w.instance, w.cursor = instance, 0
+		w.instance = instance
+		w.cursor = 0
 	}
 	byRevision := func(a, b store.Entry) int { return cmp.Compare(a.Revision, b.Revision) }
 	for _, entry := range slices.SortedFunc(maps.Values(latest), byRevision) {

@@ -30,7 +30,8 @@ func mirror(t *testing.T, watch func(context.Context, string, func(store.Entry),
 			if e.Revision <= revisions[e.Key] {
 				t.Errorf("%+v follows revision %d", e, revisions[e.Key])
 			}
-			values[e.Key], revisions[e.Key] = string(e.Value), e.Revision
+			values[e.Key] = string(e.Value)
+			revisions[e.Key] = e.Revision
 			if e.Deleted {
 				delete(values, e.Key)
 			}
@@ -100,7 +101,8 @@ func testBeats(t *testing.T, w world) {
 		if c.MaxAge != 15*time.Second {
 			t.Errorf("heartbeats live for %v", c.MaxAge)
 		}
-		c.MaxAge, c.Duplicates = time.Second, time.Second
+		c.MaxAge = time.Second
+		c.Duplicates = time.Second
 	})
 	await(nil)
 }

@@ -36,7 +36,8 @@ func Update(ctx context.Context, b Bucket, key string, change func(current Entry
 				return current, nil
 			}
 			var revision uint64
-			if revision, err = b.Swap(ctx, key, value, current.Revision); err == nil {
+			revision, err = b.Swap(ctx, key, value, current.Revision)
+			if err == nil {
 				return Entry{Key: key, Value: value, Revision: revision}, nil
 			}
 			unanswered = unanswered || errors.Is(err, ErrUnknown)

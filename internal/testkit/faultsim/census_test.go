@@ -81,7 +81,8 @@ func (w *simulation) chunkLanded(id string, data []byte) {
 	if data[kindAt] == kindTakeover {
 		return
 	}
-	if h.partial = append(h.partial, data[headerBytes:]...); chunk+1 < binary.BigEndian.Uint32(data[chunksAt:]) {
+	h.partial = append(h.partial, data[headerBytes:]...)
+	if chunk+1 < binary.BigEndian.Uint32(data[chunksAt:]) {
 		w.interruptCheckpoint(id)
 		return
 	}
@@ -93,7 +94,10 @@ func (w *simulation) chunkLanded(id string, data []byte) {
 		delete(h.coins, removed)
 	}
 	addCoins(h.coins, entry.Entities)
-	h.seats, h.escrows, h.retired, h.partial = entry.Seats, entry.Escrows, entry.Retired, nil
+	h.seats = entry.Seats
+	h.escrows = entry.Escrows
+	h.retired = entry.Retired
+	h.partial = nil
 	w.census()
 }
 
@@ -104,7 +108,8 @@ func (w *simulation) characterLanded(key string, value []byte) {
 	}
 	c := decode[pb.Character](value)
 	h := &holding{at: &pb.Holder{Vault: player, Room: room}, coins: map[uint64]int{}, seats: c.Seats}
-	if addCoins(h.coins, c.Resting); c.Escrow != nil {
+	addCoins(h.coins, c.Resting)
+	if c.Escrow != nil {
 		c.Escrow.Entities = slices.Collect(maps.Keys(h.coins))
 		h.escrows = []*pb.Escrow{c.Escrow}
 	}
@@ -114,12 +119,14 @@ func (w *simulation) characterLanded(key string, value []byte) {
 
 func (w *simulation) recordLanded(id string, value []byte) {
 	m := decode[pb.Migration](value)
-	if w.onRecord[id] = m.Status == pb.Migration_COMMITTED; w.onRecord[id] {
+	w.onRecord[id] = m.Status == pb.Migration_COMMITTED
+	if w.onRecord[id] {
 		w.commits[id] = commit{m, map[uint64]int{}}
 		for _, source := range m.Sources {
 			addCoins(w.commits[id].coins, source.Release.State)
 		}
-		if w.reached[m.Cause] = true; len(m.Sources) > 1 {
+		w.reached[m.Cause] = true
+		if len(m.Sources) > 1 {
 			w.reached["party"] = true
 		}
 	}
@@ -192,7 +199,8 @@ func (w *simulation) unsettled() error {
 			if e.Parcel != nil || live == nil || coinsOf(live) != coinsOf(e) {
 				return fmt.Errorf("entity %d is not at rest in %s", id, placed.Id)
 			}
-			if coins += coinsOf(e); e.Player != nil && w.character(e.Owner).Area != placed.Id {
+			coins += coinsOf(e)
+			if e.Player != nil && w.character(e.Owner).Area != placed.Id {
 				return fmt.Errorf("the vault does not know that %s is in %s", e.Owner, placed.Id)
 			}
 		}

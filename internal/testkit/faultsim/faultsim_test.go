@@ -31,7 +31,8 @@ func TestSeeds(t *testing.T) {
 		w := simulate(seed, "")
 		if w.err != nil {
 			t.Errorf("%v\nrepeat with: go test ./internal/testkit/faultsim -run Seeds -seed %d", w.err, seed)
-			if failures++; failures == 5 {
+			failures++
+			if failures == 5 {
 				t.FailNow()
 			}
 		}

@@ -71,15 +71,18 @@ func (w *simulation) takeOver(t *task, h *host, placed *pb.MapArea) {
 		w.fail(err)
 		return
 	}
-	r.lastEntry, w.running = history.Entries[len(history.Entries)-1].Payload, append(w.running, r)
+	r.lastEntry = history.Entries[len(history.Entries)-1].Payload
+	w.running = append(w.running, r)
 	for ; !r.stopped && !r.leaving; t.sleep(100) {
-		if r.stopped = !w.followMap(r); r.stopped {
+		r.stopped = !w.followMap(r)
+		if r.stopped {
 			return
 		}
 		if !r.leaving {
 			r.Tick(w.tick())
 		}
-		if w.drain(r); w.faulty > 0 && !r.leaving && !r.Writing() && w.random.IntN(4) == 0 {
+		w.drain(r)
+		if w.faulty > 0 && !r.leaving && !r.Writing() && w.random.IntN(4) == 0 {
 			w.play(r)
 			w.drain(r)
 		}
@@ -95,7 +98,8 @@ func (w *simulation) followMap(r *running) bool {
 	if r.Map != r.host.roomMap {
 		r.SetMap(r.host.roomMap)
 	}
-	if r.leaving = placed.NextHost != ""; r.leaving {
+	r.leaving = placed.NextHost != ""
+	if r.leaving {
 		r.Suspend()
 	} else if r.Evacuated() && !r.tidying {
 		r.tidying = true
@@ -157,7 +161,8 @@ func (w *simulation) write(t *task, r *running, payload []byte, checkpoint bool)
 		payload = inflate(payload)
 	}
 	if err := r.writer.Append(t, payload, checkpoint); err != nil {
-		if r.stopped = true; !errors.Is(err, journal.ErrFenced) {
+		r.stopped = true
+		if !errors.Is(err, journal.ErrFenced) {
 			w.fail(err)
 		}
 		return
@@ -167,8 +172,10 @@ func (w *simulation) write(t *task, r *running, payload []byte, checkpoint bool)
 		w.after(w.latency(), func() { w.fail(w.log.Log.Purge(direct, r.ID, before)) })
 	}
 	r.Appended()
-	if w.drain(r); r.leaving && !r.Writing() {
-		r.stopped, w.reached["hand-over"] = true, true
+	w.drain(r)
+	if r.leaving && !r.Writing() {
+		r.stopped = true
+		w.reached["hand-over"] = true
 		_ = catalog.HandOver(t, w.store.Areas, &pb.Holder{Area: r.ID, Room: room}, r.Epoch, geo.AreaByID(r.Map, r.ID).NextHost)
 	}
 }

@@ -36,7 +36,8 @@ func (w network) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswe
 	t.await(1000, func(wake func()) {
 		address := w.newName("reply")
 		w.replies[address] = func(a *pb.HolderAnswer) {
-			if a = proto.CloneOf(a); !w.fault() {
+			a = proto.CloneOf(a)
+			if !w.fault() {
 				w.after(w.latency(), func() { answer = a; wake() })
 			}
 		}
@@ -76,7 +77,8 @@ func (w network) deliver(call *pb.HolderCall, address string) {
 			}
 			call := proto.CloneOf(call)
 			if settle, ok := call.Kind.(*pb.HolderCall_Settle); ok {
-				if settle.Settle = w.asSeenBy(r, settle.Settle); w.broken == answerFromMemory {
+				settle.Settle = w.asSeenBy(r, settle.Settle)
+				if w.broken == answerFromMemory {
 					w.replies[address](&pb.HolderAnswer{})
 				}
 			}

@@ -36,7 +36,8 @@ func (s *scheduler) after(delay millis, run func()) {
 
 func (s *scheduler) step() {
 	next := s.events[len(s.events)-1]
-	s.events, s.now = s.events[:len(s.events)-1], next.at
+	s.events = s.events[:len(s.events)-1]
+	s.now = next.at
 	next.run()
 }
 
@@ -100,7 +101,8 @@ func (s *scheduler) spawn(p *process, body func(*task)) {
 		t.yield = yield
 		body(t)
 	})
-	t.resume, s.stops = func() { next() }, append(s.stops, stop)
+	t.resume = func() { next() }
+	s.stops = append(s.stops, stop)
 	s.on(p, 0, t.resume)
 }
 

@@ -135,7 +135,8 @@ func (w *simulation) direct(t *task) {
 	t.sleep(600)
 	w.faulty = pick(&w.scheduler, []float64{0.005, 0.02, 0.05, 0.1})
 	for w.now < faultsLast {
-		if w.spawn(t.process, w.travel); w.random.IntN(8) == 0 {
+		w.spawn(t.process, w.travel)
+		if w.random.IntN(8) == 0 {
 			w.disrupt()
 		}
 		t.sleep(w.random.Int64N(400))
@@ -161,7 +162,8 @@ func (w *simulation) disrupt() {
 	case 0:
 		w.hosts[i].dead, w.hosts[i] = true, w.newHost()
 	case 1:
-		w.hosts[i].pausedUntil, w.hosts[i].unheardUntil = until, until+500
+		w.hosts[i].pausedUntil = until
+		w.hosts[i].unheardUntil = until + 500
 	case 2, 3:
 		w.hosts[i].unheardUntil = until
 	case 4:
@@ -179,7 +181,8 @@ func (w *simulation) disrupt() {
 func (w *simulation) interruptCheckpoint(id string) {
 	for _, r := range w.running {
 		if r.ID == id && r.live() && w.faulty > 0 && w.random.IntN(2) == 0 {
-			r.host.pausedUntil, r.host.unheardUntil = w.now+1500, w.now+1500
+			r.host.pausedUntil = w.now + 1500
+			r.host.unheardUntil = w.now + 1500
 		}
 	}
 }
@@ -198,7 +201,9 @@ func (w *simulation) travel(t *task) {
 		m.Cause, m.Sources = migration.CauseLogin, []*pb.Source{{Holder: own, Entities: []uint64{id}, Players: 1}}
 		m.Arrival.Connection = &pb.Connection{Session: w.newID(), Login: w.newID(), Gateway: "gateway", Account: own.Vault}
 	case w.random.IntN(3) == 0:
-		m.Cause, m.Target, m.Arrival = migration.CauseLogout, own, nil
+		m.Cause = migration.CauseLogout
+		m.Target = own
+		m.Arrival = nil
 		m.Sources = []*pb.Source{{Holder: &pb.Holder{Area: c.Area, Room: room}, Entities: []uint64{id}, Players: 1}}
 	default:
 		for _, placed := range w.latest.Areas {

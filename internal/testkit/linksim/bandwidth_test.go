@@ -113,7 +113,8 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 					}
 					snapshots++
 					for i, id := range c.byDistance(snapshot.Motion.Position) {
-						if worst = max(worst, c.errorOf(id)); i < 20 {
+						worst = max(worst, c.errorOf(id))
+						if i < 20 {
 							worstNear = max(worstNear, c.errorOf(id))
 						}
 					}

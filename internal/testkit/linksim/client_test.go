@@ -51,7 +51,8 @@ func (p *pipe) send(s *sim, data []byte) {
 	if len(data) > netcode.MaxPayload {
 		s.Fatalf("a packet of %d bytes does not fit in a datagram", len(data))
 	}
-	if p.bytes += size; p.bottleneck > 0 {
+	p.bytes += size
+	if p.bottleneck > 0 {
 		if p.freeAt > s.now+time.Second {
 			return
 		}
@@ -110,7 +111,8 @@ type transport struct{ *client }
 func (t transport) Send(packet []byte) { t.down.send(t.sim, packet) }
 
 func (t transport) Close() {
-	if t.closed = true; !t.mayClose {
+	t.closed = true
+	if !t.mayClose {
 		t.sim.Fatalf("the hub dropped %s", t.name)
 	}
 }
@@ -158,7 +160,8 @@ func (c *client) check(m *schemas.ServerMessage) {
 	s := c.sim
 	switch {
 	case m.GetResponse() != nil:
-		if c.answers++; m.GetResponse().Id != fmt.Sprint(c.answers) {
+		c.answers++
+		if m.GetResponse().Id != fmt.Sprint(c.answers) {
 			s.Fatalf("%s: answer %d is %v", c.name, c.answers, m)
 		}
 	case m.GetDisconnect() != nil && !c.mayClose:
@@ -287,7 +290,8 @@ func (s *sim) roam(reach float64) walk {
 	var heading float64
 	var left int
 	return func(at motion.Vec) motion.Input {
-		if left--; left <= 0 {
+		left--
+		if left <= 0 {
 			heading, left = 2*math.Pi*s.random.Float64(), tickRate+s.random.IntN(2*tickRate)
 		}
 		heading = s.turnBack(at, heading, reach)
@@ -308,7 +312,8 @@ func (s *sim) steer(reach float64) walk {
 
 func (s *sim) turnBack(at motion.Vec, heading, reach float64) float64 {
 	sin, cos := math.Sincos(heading)
-	if at = at.Sub(s.centre); (math.Abs(at.X+sin) < reach || at.X*sin < 0) && (math.Abs(at.Z+cos) < reach || at.Z*cos < 0) {
+	at = at.Sub(s.centre)
+	if (math.Abs(at.X+sin) < reach || at.X*sin < 0) && (math.Abs(at.Z+cos) < reach || at.Z*cos < 0) {
 		return heading
 	}
 	return math.Atan2(-at.X, -at.Z) + math.Pi/2*(s.random.Float64()-0.5)

@@ -116,7 +116,9 @@ func (t *testGame) obey(c *game.Context, o order) error {
 func (t *testGame) hide(c *game.Context, next *cloak) {
 	worn := t.cloak.Get(c)
 	if next != nil {
-		if worn.Players, worn.Only = next.Players, next.Only; worn.Only {
+		worn.Players = next.Players
+		worn.Only = next.Only
+		if worn.Only {
 			c.ShowOnlyTo(worn.Players...)
 		} else {
 			c.HideFrom(worn.Players...)

@@ -151,7 +151,8 @@ func TestJoiningAmongTwoThousand(t *testing.T) {
 	s.await(time.Minute, "all to enter", func() bool { return c.described() == 2001 })
 	t.Logf("the first view was complete after %s and %d bytes", s.now-time.Second, c.down.bytes)
 	s.run(2 * time.Second)
-	if s.checkViews(); c.trait(1001, "label") != largest {
+	s.checkViews()
+	if c.trait(1001, "label") != largest {
 		t.Error("the largest trait did not arrive")
 	}
 }
@@ -164,7 +165,8 @@ func TestAStalledReaderAndABurstOfSpawnsHurtNobodyElse(t *testing.T) {
 	}
 	s.join()
 	stalled, healthy := s.clients[0], s.clients[1:]
-	stalled.down.loss, stalled.mayClose = 1, true
+	stalled.down.loss = 1
+	stalled.mayClose = true
 	for _, c := range healthy[:2] {
 		c.do(c.id, order{Spawn: 2500, Type: "pebble"})
 	}

@@ -47,12 +47,14 @@ func TestAnEntityWakesAfterLongIdleness(t *testing.T) {
 	c.do(crate, teleport(21, 1))
 	s.run(2 * time.Second)
 	told := c.record()
-	if s.run(70_000 * tickLength); len(*told) > 0 {
+	s.run(70_000 * tickLength)
+	if len(*told) > 0 {
 		t.Fatalf("an idle world said %q", *told)
 	}
 	c.do(crate, order{Set: set("label", "awake").Set, Teleport: &motion.Vec{X: 30}})
 	s.run(2 * time.Second)
-	if s.checkViews(); len(*told) != 1 || c.latest(crate).X != 30 {
+	s.checkViews()
+	if len(*told) != 1 || c.latest(crate).X != 30 {
 		t.Errorf("the client was told %q, and has the crate at %v", *told, c.latest(crate))
 	}
 }
@@ -142,7 +144,8 @@ func TestASlowWalkIsTheSameEverywhereAndRestIsStill(t *testing.T) {
 		s.join()
 		left := 10 * tickRate
 		walker.walk = func(motion.Vec) motion.Input {
-			if left--; left < 0 {
+			left--
+			if left < 0 {
 				return motion.Input{Yaw: 1}
 			}
 			return motion.Input{Forward: 0.1 / motion.WalkSpeed, Yaw: 1}
@@ -194,7 +197,8 @@ func TestOthersAreDrawnSmoothlyOnAPoorLink(t *testing.T) {
 		for name, ids := range groups {
 			for _, id := range ids {
 				shown, _ := watcher.Motion(watcher.Entities[id], s.now)
-				if errors[name] = append(errors[name], shown.Position.Distance(s.positionAt(id, watcher.ViewTick(s.now)))); frame > 0 {
+				errors[name] = append(errors[name], shown.Position.Distance(s.positionAt(id, watcher.ViewTick(s.now))))
+				if frame > 0 {
 					strides[name] = append(strides[name], shown.Position.Distance(drawn[id])*tickRate/motion.WalkSpeed)
 				}
 				drawn[id] = shown.Position
@@ -276,7 +280,8 @@ func TestNothingIsDrawnBetweenTheEndsOfATeleport(t *testing.T) {
 			for range tickRate {
 				s.step()
 				shown, _ := watcher.Motion(watcher.Entities[mover.id], s.now)
-				if x = shown.Position.X; min(math.Abs(x-ends[0]), math.Abs(x-ends[1])) > accuracy {
+				x = shown.Position.X
+				if min(math.Abs(x-ends[0]), math.Abs(x-ends[1])) > accuracy {
 					t.Fatalf("jump %d is drawn at %.2f", jump, x)
 				}
 			}

@@ -124,7 +124,8 @@ func TestTheBudgetShrinksBehindABottleneckAndRecovers(t *testing.T) {
 	}
 	watcher.down.bottleneck = 0
 	flood(20 * time.Second)
-	if rate, _ = flood(2 * time.Second); rate < 0.85*defaultBudget {
+	rate, _ = flood(2 * time.Second)
+	if rate < 0.85*defaultBudget {
 		t.Errorf("the rate recovered only to %.0f B/s", rate)
 	}
 }

@@ -31,7 +31,8 @@ func TestViewsSettleOnTheTruth(t *testing.T) {
 			for _, c := range s.clients {
 				c.walk = stand
 			}
-			s.puppets, s.feedLoss = nil, 0
+			s.puppets = nil
+			s.feedLoss = 0
 			s.await(20*time.Second, "all answers", func() bool {
 				return !slices.ContainsFunc(s.clients, func(c *client) bool { return !c.answered() })
 			})

@@ -201,7 +201,9 @@ func (s *sim) movePuppets() {
 		in, err := p.walk(s.position(p.id)).Normalize()
 		s.must(err)
 		p.inputs++
-		batch.Entities, batch.Sessions, batch.FromOldest = append(batch.Entities, p.id), append(batch.Sessions, p.id), append(batch.FromOldest, true)
+		batch.Entities = append(batch.Entities, p.id)
+		batch.Sessions = append(batch.Sessions, p.id)
+		batch.FromOldest = append(batch.FromOldest, true)
 		batch.Runs = wire.AppendRun(batch.Runs, wire.Run{First: p.inputs, Inputs: []motion.Input{in}})
 	}
 	s.host.offer(batch)

@@ -128,7 +128,8 @@ func (b Behaviour) withDefaults() Behaviour {
 		b.IsTarget = func(_ *game.Context, other game.Entity) bool { return other.IsPlayer() }
 	}
 	if b.Chase != nil {
-		if b.Chase = new(*b.Chase); b.Chase.Speed == 0 {
+		b.Chase = new(*b.Chase)
+		if b.Chase.Speed == 0 {
 			b.Chase.Speed = b.Speed
 		}
 		if b.Chase.GiveUp == 0 {
@@ -136,7 +137,8 @@ func (b Behaviour) withDefaults() Behaviour {
 		}
 	}
 	if b.Attack != nil {
-		if b.Attack = new(*b.Attack); b.Attack.Every == 0 {
+		b.Attack = new(*b.Attack)
+		if b.Attack.Every == 0 {
 			b.Attack.Every = time.Second
 		}
 	}

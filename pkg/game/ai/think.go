@@ -25,7 +25,8 @@ func (m *Mind) think(c *game.Context) {
 	b := &m.behaviour
 	_, walking := c.WalkingTo()
 	if b.Chase != nil || b.Attack != nil {
-		if m.settle(c); m.fight(c, walking) {
+		m.settle(c)
+		if m.fight(c, walking) {
 			return
 		}
 	}

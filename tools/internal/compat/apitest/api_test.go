@@ -34,7 +34,8 @@ func TestTheListingIsTheAPI(t *testing.T) {
 	check(t, err)
 	var listed []string
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			listed = append(listed, line)
 		}
 	}

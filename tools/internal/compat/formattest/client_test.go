@@ -81,7 +81,8 @@ func readInputs(body []byte) *inputs {
 func wantMessage(t *testing.T, got proto.Message, text []byte) {
 	t.Helper()
 	want := got.ProtoReflect().New().Interface()
-	if try(protojson.Unmarshal(text, want)); !proto.Equal(got, want) {
+	try(protojson.Unmarshal(text, want))
+	if !proto.Equal(got, want) {
 		t.Errorf("got {%v}, want %s", got, text)
 	}
 }

@@ -164,7 +164,8 @@ func checkNewerVersionsAreRefused(t *testing.T, s samples) {
 	server.Close()
 
 	try(os.WriteFile(filepath.Join(folder, "areamesh.format"), []byte("99\n"), 0o600))
-	if server, err = natsd.Start(natsd.Options{DataDir: folder}); err == nil {
+	server, err = natsd.Start(natsd.Options{DataDir: folder})
+	if err == nil {
 		server.Close()
 	}
 	refused("a data folder", err)

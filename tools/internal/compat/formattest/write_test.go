@@ -139,7 +139,8 @@ func (s samples) play(t *testing.T, url string) (known, store.Entry) {
 		for _, e := range ada.Entities() {
 			ids[e.Type] = e.ID
 		}
-		k.Tree, k.Chest = ids["spruce-tree"], ids["chest"]
+		k.Tree = ids["spruce-tree"]
+		k.Chest = ids["chest"]
 		return worldtest.Unless(k.Tree != 0 && k.Chest != 0, "Ada sees %v", ids)
 	})
 	try(ada.SetTrait(ctx, k.Tree, "label", label))

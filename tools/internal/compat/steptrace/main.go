@@ -118,7 +118,8 @@ func (d dice) terrain(center motion.Vec, half float64) *schemas.Geometry_Terrain
 	relief, last := 1.5*spacing*d.Float64(), int32(0)
 	for range columns * rows {
 		height := millimetres(center.Y + d.around(relief))
-		t.Rises, last = append(t.Rises, height-last), height
+		t.Rises = append(t.Rises, height-last)
+		last = height
 	}
 	return t
 }

@@ -104,7 +104,8 @@ func TestWatchDecodesALoginAndAFailover(t *testing.T) {
 	seen := map[string]bool{}
 	for {
 		line := must(watcher.Next(ctx))(t)
-		if seen[line.Type] = true; line.Problem != "" && line.Dropped == 0 {
+		seen[line.Type] = true
+		if line.Problem != "" && line.Dropped == 0 {
 			t.Errorf("%s: %s", line.Subject, line.Problem)
 		}
 		if fields, _ := line.Message.(map[string]any); line.Type == "FailoverEvent" && fields["area"] == town.Id {
@@ -135,7 +136,8 @@ func TestWatchCountsWhatItDrops(t *testing.T) {
 	shown, dropped := 0, 0
 	for shown+dropped < sent {
 		line := must(watcher.Next(ctx))(t)
-		if dropped += line.Dropped; line.Subject != "" {
+		dropped += line.Dropped
+		if line.Subject != "" {
 			shown++
 		}
 	}

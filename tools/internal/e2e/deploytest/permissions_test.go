@@ -113,7 +113,8 @@ func (d *deployment) replicated(t *testing.T) {
 	check(t, err)
 	count := 0
 	for info := range js.ListStreams(patiently(t)).Info() {
-		if count++; info.Config.Replicas != 3 || info.Config.Storage != jetstream.FileStorage {
+		count++
+		if info.Config.Replicas != 3 || info.Config.Storage != jetstream.FileStorage {
 			t.Errorf("%s has %d replicas in %v", info.Config.Name, info.Config.Replicas, info.Config.Storage)
 		}
 	}

@@ -152,7 +152,8 @@ func (d *deployment) run(t *testing.T, user string, args ...string) []byte {
 	t.Helper()
 	cmd := exec.CommandContext(patiently(t), filepath.Join(d.bin, "areamesh"), args...)
 	var complaints bytes.Buffer
-	cmd.Env, cmd.Stderr = d.environment(user), &complaints
+	cmd.Env = d.environment(user)
+	cmd.Stderr = &complaints
 	output, err := cmd.Output()
 	fmt.Fprintf(&d.printed, "%s%s", output, &complaints)
 	if err != nil {

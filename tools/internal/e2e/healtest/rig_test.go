@@ -184,8 +184,11 @@ func shuttle() func(motion.State) motion.Input {
 func (w *world) join(options client.Options) *player {
 	w.t.Helper()
 	p := &player{t: w.t}
-	options.URL, options.Name, options.RequestTimeout = w.LoginURL, "Guest", patience
-	options.Reconnect.Off, options.Reconnect.Silence = options.Reconnect.Tries == 0, patience
+	options.URL = w.LoginURL
+	options.Name = "Guest"
+	options.RequestTimeout = patience
+	options.Reconnect.Off = options.Reconnect.Tries == 0
+	options.Reconnect.Silence = patience
 	options.On.Offline = func(string, string) { p.offline.Add(1) }
 	await(w.t, func() (err error) {
 		p.Client, err = client.Connect(patiently(w.t), options)

@@ -30,13 +30,15 @@ const patience = time.Minute
 var binaries string
 
 func TestMain(m *testing.M) {
-	if binaries = os.Getenv(parentVariable); binaries != "" {
+	binaries = os.Getenv(parentVariable)
+	if binaries != "" {
 		actAsParent()
 		return
 	}
 	testload.TakeTurn()
 	var err error
-	if binaries, err = os.MkdirTemp("", "areamesh-binaries-"); err != nil {
+	binaries, err = os.MkdirTemp("", "areamesh-binaries-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binaries)
@@ -179,7 +181,8 @@ func (w *world) hosts() (forest, town *cluster.Member) {
 	for _, m := range w.Members(cluster.Host) {
 		byID[w.id(m)] = m
 	}
-	if forest, town = byID[w.area("forest").Host], byID[w.area("town").Host]; forest == nil || town == nil || forest == town {
+	forest, town = byID[w.area("forest").Host], byID[w.area("town").Host]
+	if forest == nil || town == nil || forest == town {
 		w.t.Fatalf("the areas are not on two hosts: %v and %v", w.area("forest"), w.area("town"))
 	}
 	return forest, town

@@ -42,7 +42,9 @@ func startHalls(t *testing.T) *world {
 }
 
 func (w *world) connect(options client.Options) (*client.Client, error) {
-	options.URL, options.Name, options.RequestTimeout = w.LoginURL, "Guest", patience
+	options.URL = w.LoginURL
+	options.Name = "Guest"
+	options.RequestTimeout = patience
 	options.Reconnect = client.Reconnect{Off: true, Silence: patience}
 	c, err := client.Connect(patiently(w.t), options)
 	if err == nil {
@@ -65,7 +67,8 @@ func (w *world) crowd(size int, options client.Options) []*client.Client {
 func (w *world) killSceneRoomAt(n int) {
 	victim := w.Members(cluster.SceneRoom)[0]
 	_, err := w.console.Conn.Subscribe(bus.Subjects(w.console.World).Journey(), func(*nats.Msg) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			victim.Kill()
 		}
 	})

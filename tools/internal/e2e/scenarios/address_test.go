@@ -90,7 +90,9 @@ func TestAnEmptyOrWildcardPublicAddressStopsStartUp(t *testing.T) {
 	} {
 		ctx, stop := context.WithCancel(t.Context())
 		config := proc.Defaults[gateway.Config]()
-		config.NatsURL, config.GatewayListen, config.GatewayPublic = w.NatsURL, c.listen, c.public
+		config.NatsURL = w.NatsURL
+		config.GatewayListen = c.listen
+		config.GatewayPublic = c.public
 		config.Ready = func(_, _ string) { stop() }
 		if err := gateway.Run(ctx, config); err == nil || !strings.Contains(err.Error(), "AREAMESH_GATEWAY_PUBLIC") {
 			t.Errorf("listening on %q with the public address %q gave %v", c.listen, c.public, err)

@@ -95,7 +95,8 @@ func zigzag(turns int, done chan<- struct{}) worldtest.Steering {
 			return motion.Input{}
 		}
 		if self.Position.X*sign > 2 {
-			if sign, turns = -sign, turns-1; turns == 0 {
+			sign, turns = -sign, turns-1
+			if turns == 0 {
 				done <- struct{}{}
 			}
 		}

@@ -37,7 +37,8 @@ func TestAWallClockThatIsAnHourWrongDisturbsNeitherSessionsNorTicks(t *testing.T
 					c.Host.WallClock, c.Session.WallClock, c.Gateway.WallClock = wrong, wrong, wrong
 					c.Session.LoginListen = w.Services("session")[0].Address
 				})
-				if mustStop(t, old); name == "gateway" {
+				mustStop(t, old)
+				if name == "gateway" {
 					w.Gateway = fresh.Address
 				}
 				earn(t, ada, 1, i+1)

@@ -85,7 +85,9 @@ func TestRequestsPastTheRateAreRefusedReportedAndInTheEndDisconnect(t *testing.T
 	t.Parallel()
 	options := playground()
 	options.Tweak = func(c *dev.Configs) {
-		c.Gateway.RequestRate, c.Gateway.RequestBurst, c.Gateway.MaxViolations = 2, 5, 30
+		c.Gateway.RequestRate = 2
+		c.Gateway.RequestBurst = 5
+		c.Gateway.MaxViolations = 30
 	}
 	w := worldtest.Start(t, options)
 	cheats, err := w.Console.Conn.SubscribeSync(bus.Subjects(w.Name).Event("cheat"))

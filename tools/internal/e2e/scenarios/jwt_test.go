@@ -96,7 +96,10 @@ func TestEachCharacterOfAnAccountKeepsItsOwnEntity(t *testing.T) {
 func TestLoginsAreLimitedButAGenuineResumeIsNotHeldToItsAddress(t *testing.T) {
 	t.Parallel()
 	options := valley(roomy)
-	options.Tweak = func(c *dev.Configs) { c.Session.LoginsPerAddress, c.Session.LoginsPerAccount = 2, 2 }
+	options.Tweak = func(c *dev.Configs) {
+		c.Session.LoginsPerAddress = 2
+		c.Session.LoginsPerAccount = 2
+	}
 	w := worldtest.Start(t, options)
 	ada, bo := post(t, w, "login", `{"name": "Ada"}`), post(t, w, "login", `{"name": "Bo"}`)
 	_, err := w.Connect(client.Options{Name: "Cy"})
@@ -120,7 +123,10 @@ func TestBotsEnterAWorldWithoutGuestsThroughItsRateLimit(t *testing.T) {
 	t.Parallel()
 	accounts, options := newAccounts(), valley(roomy)
 	options.Tweak = func(c *dev.Configs) {
-		c.Session.JWTSettings, c.Session.TrustNames, c.Session.Guests, c.Session.LoginsPerAddress = accounts, false, false, 60
+		c.Session.JWTSettings = accounts
+		c.Session.TrustNames = false
+		c.Session.Guests = false
+		c.Session.LoginsPerAddress = 60
 	}
 	w := worldtest.Start(t, options)
 	got := post(t, w, "login", `{"name": "Ada"}`)
@@ -147,7 +153,8 @@ func TestNoSecretReachesADebugLogOrARefusal(t *testing.T) {
 	log := slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	accounts, options := newAccounts(), valley(roomy)
 	options.Tweak = func(c *dev.Configs) {
-		c.Session.JWTSettings, c.Session.TrustNames = accounts, false
+		c.Session.JWTSettings = accounts
+		c.Session.TrustNames = false
 		c.Session.Log, c.Gateway.Log, c.Host.Log, c.Router.Log, c.SceneRoom.Log, c.Balancer.Log = log, log, log, log, log, log
 	}
 	w := worldtest.Start(t, options)

@@ -82,7 +82,8 @@ func TestAPlayerWhoseSourcePortChangesGoesOnAndLosesNothing(t *testing.T) {
 	watcher.follow(ada)
 	var sent []*client.Pending
 	for i := range 20 {
-		if sent = append(sent, ada.Send(rawCall("", "earn", 1))); i == 10 {
+		sent = append(sent, ada.Send(rawCall("", "earn", 1)))
+		if i == 10 {
 			wantAnswer(t, sent[0], 1)
 			relay.Rebind()
 		}
@@ -108,7 +109,8 @@ func TestAClientResumesThroughAnotherGateway(t *testing.T) {
 			var toFirst worldtest.Cable
 			var dialled atomic.Value
 			dial := func(to netip.AddrPort) (net.Conn, error) {
-				if dialled.Store(to.String()); to.String() == first.Address {
+				dialled.Store(to.String())
+				if to.String() == first.Address {
 					return toFirst.Dial(to)
 				}
 				return net.Dial("udp", to.String())

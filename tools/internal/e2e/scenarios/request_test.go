@@ -23,7 +23,9 @@ func wantAnswer(t *testing.T, request *client.Pending, want int) {
 func TestChangesOnBothSidesOfACrossingSurviveTheOldHostsLateWrites(t *testing.T) {
 	t.Parallel()
 	options := playground()
-	options.Gated, options.Hosts, options.Proxied = true, 3, "area-sim"
+	options.Gated = true
+	options.Hosts = 3
+	options.Proxied = "area-sim"
 	w := worldtest.Start(t, options)
 	host := w.Area("forest").Host
 	if host == w.Area("town").Host {

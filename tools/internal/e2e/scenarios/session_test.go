@@ -107,7 +107,8 @@ func TestLogoutAndLoginReturnToTheSamePlace(t *testing.T) {
 		ada.LogOut()
 		again := w.Join("Ada")
 		wantSame(t, ada, again)
-		if ada = again; ada.Position() != left {
+		ada = again
+		if ada.Position() != left {
 			t.Errorf("Ada left at %v and returned at %v", left, ada.Position())
 		}
 	}

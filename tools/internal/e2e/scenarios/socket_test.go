@@ -41,7 +41,8 @@ func joinByScript(t *testing.T, w *worldtest.World, name string) *script {
 func (s *script) enter() *script {
 	s.t.Helper()
 	s.send(frame{"type": "hello", "token": s.login.Token, "snapshots": "json"})
-	if s.welcome = s.next(); s.welcome["type"] != "welcome" {
+	s.welcome = s.next()
+	if s.welcome["type"] != "welcome" {
 		s.t.Fatalf("the first frame is %v", s.welcome)
 	}
 	return s

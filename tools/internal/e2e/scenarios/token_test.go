@@ -55,7 +55,8 @@ func (c caller) wantSilenceSoFar(after string) {
 	reply := make([]byte, 2048)
 	_ = c.socket.SetReadDeadline(time.Now().Add(time.Minute))
 	n, err := c.socket.Read(reply)
-	if handshake.Receive(time.Now(), reply[:n]); handshake.State() != netcode.SendingConnectionResponse || n >= len(request) {
+	handshake.Receive(time.Now(), reply[:n])
+	if handshake.State() != netcode.SendingConnectionResponse || n >= len(request) {
 		c.t.Fatalf("after %s came a datagram of %d bytes (error: %v)", after, n, err)
 	}
 }
@@ -104,7 +105,8 @@ func TestAForgedExpiredReusedOrOtherWorldTokenLetsNobodyIn(t *testing.T) {
 	for _, size := range []int{0, 1, 18, 26, 326, 333, 1077, 1078, 1079, 1200, 1478} {
 		for prefix := range 256 {
 			noise[0] = byte(prefix)
-			if c.send(noise[:size]); prefix%32 == 31 {
+			c.send(noise[:size])
+			if prefix%32 == 31 {
 				c.wantSilenceSoFar("noise")
 			}
 		}

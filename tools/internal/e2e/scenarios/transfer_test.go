@@ -82,7 +82,8 @@ func transferDuringAnother(t *testing.T, w *worldtest.World, p *worldtest.Player
 	if second == nil {
 		return target
 	}
-	if wantRefusal(t, second, refusal.Busy); first != nil {
+	wantRefusal(t, second, refusal.Busy)
+	if first != nil {
 		return "forest"
 	}
 	return "town"

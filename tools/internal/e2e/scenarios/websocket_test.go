@@ -189,7 +189,9 @@ func TestTLSAndOrigins(t *testing.T) {
 	}
 	options := valley(roomy)
 	options.Tweak = func(c *dev.Configs) {
-		c.Gateway.TLSCert, c.Gateway.TLSKey, c.Gateway.AllowedOrigins = file, file, "https://*.game.example"
+		c.Gateway.TLSCert = file
+		c.Gateway.TLSKey = file
+		c.Gateway.AllowedOrigins = "https://*.game.example"
 		c.Session.Settings = c.Gateway.Settings
 	}
 	w := worldtest.Start(t, options)

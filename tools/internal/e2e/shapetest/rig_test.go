@@ -65,7 +65,9 @@ func roadGame() *game.Game {
 
 func start(t testing.TB, g *game.Game, mode, areas string) *worldtest.World {
 	return worldtest.Start(t, worldtest.Options{Game: g, File: road(areas), Hosts: 4, Tweak: func(c *dev.Configs) {
-		c.Balancer.BalanceMode, c.Balancer.BalanceInterval, c.Balancer.BalanceCoolDown = mode, 200*time.Millisecond, 2*time.Second
+		c.Balancer.BalanceMode = mode
+		c.Balancer.BalanceInterval = 200 * time.Millisecond
+		c.Balancer.BalanceCoolDown = 2 * time.Second
 	}})
 }
 

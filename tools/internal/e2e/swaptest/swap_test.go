@@ -142,7 +142,8 @@ func (p *witness) checkIsolation() {
 		if json.Unmarshal(text, &from) != nil || from == "" {
 			continue
 		}
-		if checked++; strings.TrimSpace(from) != room {
+		checked++
+		if strings.TrimSpace(from) != room {
 			p.t.Errorf("in room %s, %s was sent {%v}", room, p.ID, m)
 		}
 	}
@@ -160,7 +161,8 @@ func TestNothingCrossesBetweenRooms(t *testing.T) {
 			if scene != "field" {
 				p.enter(client.Destination{Scene: scene})
 			}
-			if residents = append(residents, p); scene != "home" {
+			residents = append(residents, p)
+			if scene != "home" {
 				tour = append(tour, client.Destination{Scene: scene, Room: p.Self().Room})
 			}
 		}

@@ -49,7 +49,8 @@ func (w *World) ConnectBare(token []byte, skew time.Duration) *Bare {
 		}
 		b.messages = append(b.messages, message)
 	}})
-	if b.netcode, err = netcode.NewClient(token, func(_ netip.AddrPort, datagram []byte) { _, _ = socket.Write(datagram) }, b.clock()); err != nil {
+	b.netcode, err = netcode.NewClient(token, func(_ netip.AddrPort, datagram []byte) { _, _ = socket.Write(datagram) }, b.clock())
+	if err != nil {
 		w.t.Fatal(err)
 	}
 	work.Go(func() {
@@ -77,7 +78,8 @@ func (b *Bare) receive(datagram []byte) {
 func (b *Bare) send() {
 	b.lock.Lock()
 	defer b.lock.Unlock()
-	if b.netcode.Update(b.clock()); b.netcode.State() == netcode.Connected {
+	b.netcode.Update(b.clock())
+	if b.netcode.State() == netcode.Connected {
 		packet, _ := b.link.Begin(time.Since(b.born), nil, netcode.MaxPayload-link.MaxHeader)
 		b.netcode.Send(b.clock(), packet)
 	}

@@ -37,12 +37,14 @@ func (w *World) Connect(options client.Options) (*Player, error) {
 	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
 	defer cancel()
 	var err error
-	if p.Client, err = client.Connect(ctx, options); err != nil {
+	p.Client, err = client.Connect(ctx, options)
+	if err != nil {
 		return nil, err
 	}
 	w.t.Cleanup(p.Close)
 	self := p.Self()
-	p.ID, p.EntityID = self.Player, self.Entity
+	p.ID = self.Player
+	p.EntityID = self.Entity
 	return p, nil
 }
 

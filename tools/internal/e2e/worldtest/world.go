@@ -94,7 +94,8 @@ func Start(t testing.TB, o Options) *World {
 	}
 	t.Cleanup(nc.Close)
 	w := &World{World: running, Console: console.Client{Conn: nc, World: running.Name}, t: t, proxies: proxies}
-	if w.store, err = natsstore.Open(t.Context(), nc, w.Name); err != nil {
+	w.store, err = natsstore.Open(t.Context(), nc, w.Name)
+	if err != nil {
 		t.Fatal(err)
 	}
 	if o.Gated {

@@ -81,14 +81,16 @@ func (q *queue) poll(now time.Time) (data []byte, wait time.Duration, err error)
 	defer q.lock.Unlock()
 	wait = time.Hour
 	if len(q.packets) > 0 {
-		if wait = q.packets[0].due.Sub(now); wait <= 0 {
+		wait = q.packets[0].due.Sub(now)
+		if wait <= 0 {
 			data = q.packets[0].data
 			q.packets = slices.Delete(q.packets, 0, 1)
 			return data, 0, nil
 		}
 	}
 	if !q.deadline.IsZero() {
-		if wait = min(wait, q.deadline.Sub(now)); wait <= 0 {
+		wait = min(wait, q.deadline.Sub(now))
+		if wait <= 0 {
 			return nil, 0, os.ErrDeadlineExceeded
 		}
 	}

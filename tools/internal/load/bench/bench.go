@@ -118,7 +118,8 @@ func Run(ctx context.Context, o Options) (report Report, err error) {
 		return report, err
 	}
 	r := &rig{Options: o, dir: dir}
-	if report, err = r.run(ctx); err != nil && ctx.Err() == nil {
+	report, err = r.run(ctx)
+	if err != nil && ctx.Err() == nil {
 		return report, fmt.Errorf("%w; the logs are in %s", err, dir)
 	}
 	return report, errors.Join(err, os.RemoveAll(dir))
@@ -158,7 +159,8 @@ func (r *rig) run(ctx context.Context) (report Report, err error) {
 	load.Measure = func(ctx context.Context) { measuring.Go(func() { measureErr = r.measure(ctx, &report) }) }
 	played, err := bots.Run(ctx, load)
 	measuring.Wait()
-	report.Report, report.Pattern = played, r.Pattern
+	report.Report = played
+	report.Pattern = r.Pattern
 	report.perPlayer()
 	return report, cmp.Or(r.cluster.FirstEnded(), err, measureErr)
 }

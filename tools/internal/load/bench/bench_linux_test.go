@@ -18,7 +18,8 @@ func TestAShortRunCountsEveryProcess(t *testing.T) {
 	}
 	var rss float64
 	for _, name := range []string{"nats", "gateway", "session", "area-sim", "migration-router", "balancer", "scene-room"} {
-		if rss += r.Services[name].RSSMiB; r.Services[name].RSSMiB == 0 {
+		rss += r.Services[name].RSSMiB
+		if r.Services[name].RSSMiB == 0 {
 			t.Errorf("%s was not measured", name)
 		}
 	}

@@ -99,7 +99,8 @@ func (b *bot) enter(ctx context.Context) (ending, error) {
 		return d, err
 	}
 	c, err := b.run.enter(ctx, ctx, *b.options)
-	if b.connection = &b.logins; err == nil {
+	b.connection = &b.logins
+	if err == nil {
 		b.logins.begin(c)
 	}
 	return c, err
@@ -128,7 +129,8 @@ func (b *bot) onMessage(message *schemas.ServerMessage) {
 	if scene := message.GetScene(); scene != nil {
 		b.place.tick = 1 / float64(max(1, scene.TickRate))
 	} else if areas := message.GetAreaMap().GetAreas(); len(areas) > 0 {
-		b.place.areas, b.replan = b.run.boxesOf(areas), true
+		b.place.areas = b.run.boxesOf(areas)
+		b.replan = true
 	}
 }
 

@@ -112,7 +112,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	if o.Ordeal != nil {
 		r.http = o.Ordeal.HTTP
 	}
-	if r.origin.Store(o.Origin); o.Swarm {
+	r.origin.Store(o.Origin)
+	if o.Swarm {
 		swarm, stop, err := r.startSwarm()
 		if err != nil {
 			return Report{}, err
@@ -187,7 +188,8 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 		case <-timeUp:
 			over = true
 		case <-ctx.Done():
-			if over = true; r.Duration > 0 {
+			over = true
+			if r.Duration > 0 {
 				err = context.Cause(ctx)
 			}
 		}

@@ -16,7 +16,8 @@ func crowd(p place) (walk, error) {
 	var secondsLeft float64
 	return func(at motion.Vec) motion.Input {
 		// Going by time also frees a bot whose way is blocked.
-		if secondsLeft -= p.tick; secondsLeft <= 0 {
+		secondsLeft -= p.tick
+		if secondsLeft <= 0 {
 			goal = ahead(p.origin, p.anyHeading(), crowdRadius*math.Sqrt(p.random.Float64()))
 			if !p.contains(goal) {
 				goal = p.origin

@@ -42,19 +42,24 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*drone, error) {
 		return nil, err
 	}
 	d := &drone{bot: b, swarm: s, replica: clientcore.New(), done: make(chan struct{})}
-	if d.netcode, err = netcode.NewClient(token, d.write, time.Now()); err != nil {
+	d.netcode, err = netcode.NewClient(token, d.write, time.Now())
+	if err != nil {
 		return nil, err
 	}
 	if s.isWitness(b.number) {
 		d.witness = &witness{}
 	}
 	r := d.replica
-	r.Blind, r.Step, r.OnMessage, r.OnSnapshot = d.witness == nil, arena.Step, d.onMessage, d.onSnapshot
+	r.Blind = d.witness == nil
+	r.Step = arena.Step
+	r.OnMessage = d.onMessage
+	r.OnSnapshot = d.onSnapshot
 	d.nextInput = func() motion.Input { return b.input(r.Predicted) }
 	d.send = func(packet []byte) { d.netcode.Send(s.now, packet) }
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	if d.socket, err = s.sockets.dial(d.netcode.Server(), b.number-1); err != nil {
+	d.socket, err = s.sockets.dial(d.netcode.Server(), b.number-1)
+	if err != nil {
 		return nil, err
 	}
 	s.drones[b.number-1] = d
@@ -113,7 +118,8 @@ func (d *drone) end(cause error) {
 	if d.ended != nil {
 		return
 	}
-	if d.ended = cause; d.walk != nil && !errors.Is(cause, client.ErrClosed) {
+	d.ended = cause
+	if d.walk != nil && !errors.Is(cause, client.ErrClosed) {
 		d.run.disconnects.add(cause)
 	}
 	close(d.done)
@@ -130,7 +136,8 @@ func (d *drone) onMessage(message *schemas.ServerMessage) {
 }
 
 func (d *drone) onSnapshot(s clientcore.Snapshot) {
-	if d.stats.Snapshots++; s.Corrected {
+	d.stats.Snapshots++
+	if s.Corrected {
 		d.stats.Corrections++
 	}
 	if s.Handoff {
@@ -166,11 +173,13 @@ func (d *drone) addTo(s *sample) {
 	d.swarm.lock.Lock()
 	defer d.swarm.lock.Unlock()
 	d.stats.Inputs = d.replica.Inputs()
-	if s.count(d.stats); d.ended == nil {
+	s.count(d.stats)
+	if d.ended == nil {
 		s.running++
 	}
 	if w := d.witness; w != nil {
-		s.seeing, s.visible = s.seeing+1, s.visible+max(0, len(d.replica.Entities)-1)
+		s.seeing = s.seeing + 1
+		s.visible = s.visible + max(0, len(d.replica.Entities)-1)
 		s.sight.add(w.sight)
 	}
 }

@@ -31,7 +31,8 @@ func (r *run) enter(ctx, attempts context.Context, options client.Options) (*cli
 
 func (r *run) attempt(ctx context.Context, options client.Options) (_ *client.Client, err error) {
 	if r.SignJWT != nil {
-		if options.JWT, err = r.SignJWT(options.Name, time.Now().Add(jwtLife)); err != nil {
+		options.JWT, err = r.SignJWT(options.Name, time.Now().Add(jwtLife))
+		if err != nil {
 			return nil, err
 		}
 	}

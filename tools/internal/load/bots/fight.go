@@ -17,10 +17,12 @@ func fight(p place) (walk, error) {
 	seconds := levelEvery * p.random.Float64()
 	return func(at motion.Vec) motion.Input {
 		in := mill(at)
-		if seconds += p.tick; seconds >= levelEvery {
+		seconds += p.tick
+		if seconds >= levelEvery {
 			seconds = 0
 		}
-		if in.Fire = true; seconds >= levelFor {
+		in.Fire = true
+		if seconds >= levelFor {
 			in.Pitch = overHeads
 		}
 		return in

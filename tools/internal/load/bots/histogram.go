@@ -48,7 +48,8 @@ func (h *Histogram) Percentiles() Percentiles {
 func (h *Histogram) percentile(percent uint64) float64 {
 	found, seen := h.highest, uint64(0)
 	for bucket, count := range &h.counts {
-		if seen += count; seen*100 >= h.total*percent {
+		seen += count
+		if seen*100 >= h.total*percent {
 			found = bucket
 			break
 		}

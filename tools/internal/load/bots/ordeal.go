@@ -81,7 +81,8 @@ func (a *actor) tend(ctx context.Context) {
 			return
 		}
 	}
-	w.Tree, a.grove = a.grove[0], a.grove[1:]
+	w.Tree = a.grove[0]
+	a.grove = a.grove[1:]
 	switch choice := a.random.IntN(fellOneIn); {
 	case choice == 0 && len(a.grove) == groveSize-1:
 		w.Kind = writelog.Remove

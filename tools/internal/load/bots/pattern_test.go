@@ -84,7 +84,8 @@ func TestBorderCrossesTheNearestAndSpreadsAlongIt(t *testing.T) {
 				side, crossings = -side, crossings+1
 			}
 		}
-		if ends = append(ends, states[len(states)-1].Position.X); crossings < 8 {
+		ends = append(ends, states[len(states)-1].Position.X)
+		if crossings < 8 {
 			t.Errorf("seed %d crossed %d times", seed, crossings)
 		}
 	}

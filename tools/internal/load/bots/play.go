@@ -37,7 +37,8 @@ func init() { patterns[playPattern] = stroll }
 func stroll(p place) (walk, error) {
 	goal, secondsLeft := p.start, 0.0
 	return func(at motion.Vec) motion.Input {
-		if secondsLeft -= p.tick; secondsLeft <= 0 || at.Distance(goal) < 1 {
+		secondsLeft -= p.tick
+		if secondsLeft <= 0 || at.Distance(goal) < 1 {
 			goal, secondsLeft = ahead(p.origin, p.anyHeading(), p.between(0, playRadius)), p.between(1, 3)
 		}
 		return forward(p.turnBack(at, headingTo(at, goal)))
@@ -152,7 +153,8 @@ func (a *actor) onEvent(event *schemas.GameEvent) {
 	case "shot":
 		var shot struct{ Shooter, Hit game.ID }
 		if json.Unmarshal(event.Data, &shot) == nil && shot.Shooter == self {
-			if a.did("shots"); shot.Hit != 0 {
+			a.did("shots")
+			if shot.Hit != 0 {
 				a.did("hits")
 			}
 		}

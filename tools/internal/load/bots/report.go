@@ -145,7 +145,11 @@ type measurement struct {
 	leastRate float64
 }
 
-func (m *measurement) begin(now time.Time, s sample) { m.start, m.first, m.last = now, s, s }
+func (m *measurement) begin(now time.Time, s sample) {
+	m.start = now
+	m.first = s
+	m.last = s
+}
 
 func (m *measurement) add(now time.Time, s sample) {
 	if seconds := (now.Sub(m.start) - m.elapsed).Seconds(); seconds > sampleEvery.Seconds()/2 {
@@ -153,7 +157,8 @@ func (m *measurement) add(now time.Time, s sample) {
 			m.leastRate = rate
 		}
 	}
-	m.elapsed, m.last = now.Sub(m.start), s
+	m.elapsed = now.Sub(m.start)
+	m.last = s
 	m.visible += s.visible
 	m.views += s.seeing
 }
@@ -178,8 +183,10 @@ func (f *failures) add(err error) {
 	}
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	if f.count++; f.count == 1 {
-		f.first, f.reasons = err, map[string]int{}
+	f.count++
+	if f.count == 1 {
+		f.first = err
+		f.reasons = map[string]int{}
 	}
 	if f.reasons[reason] == 0 && len(f.reasons) >= maxReasons {
 		reason = "other"

@@ -8,7 +8,8 @@ func init() { patterns["roam"] = roam }
 func roam(p place) (walk, error) {
 	var heading, secondsLeft float64
 	return func(at motion.Vec) motion.Input {
-		if secondsLeft -= p.tick; secondsLeft <= 0 {
+		secondsLeft -= p.tick
+		if secondsLeft <= 0 {
 			heading, secondsLeft = p.anyHeading(), p.between(1, 3)
 		}
 		heading = p.turnBack(at, heading)

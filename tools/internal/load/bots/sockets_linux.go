@@ -60,7 +60,8 @@ func openSocket(at *unix.SockaddrInet4) (int, error) {
 
 func openSockets() (s *sockets, err error) {
 	s = &sockets{}
-	if s.sender, err = openSocket(&unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+	s.sender, err = openSocket(&unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
+	if err != nil {
 		return nil, err
 	}
 	// Datagrams that may not be fragmented need no id, which would cost the kernel a hash each.
@@ -76,9 +77,12 @@ func openSockets() (s *sockets, err error) {
 	}
 	for i := range s.letters {
 		l, h := &s.letters[i], &s.messages[i].header
-		l.control.Level, l.control.Type, l.vector.Base = unix.IPPROTO_IP, unix.IP_PKTINFO, &l.data[0]
+		l.control.Level = unix.IPPROTO_IP
+		l.control.Type = unix.IP_PKTINFO
+		l.vector.Base = &l.data[0]
 		l.control.SetLen(unix.CmsgLen(unix.SizeofInet4Pktinfo))
-		h.Name, h.Namelen = (*byte)(unsafe.Pointer(&l.to)), unix.SizeofSockaddrInet4
+		h.Name = (*byte)(unsafe.Pointer(&l.to))
+		h.Namelen = unix.SizeofSockaddrInet4
 		h.Iov, h.Control = &l.vector, (*byte)(unsafe.Pointer(&l.control))
 		h.SetIovlen(1)
 		h.SetControllen(unix.CmsgLen(unix.SizeofInet4Pktinfo))
@@ -99,7 +103,8 @@ func (s *sockets) dial(to netip.AddrPort, index int) (socket, error) {
 	c := socket{all: s, from: [4]byte{127, 1, byte(index >> 8), byte(index)}, to: unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: to.Addr().As4()}}
 	binary.BigEndian.PutUint16((*[2]byte)(unsafe.Pointer(&c.to.Port))[:], to.Port())
 	var err error
-	if c.fd, err = openSocket(&unix.SockaddrInet4{Addr: c.from, Port: s.port}); err != nil {
+	c.fd, err = openSocket(&unix.SockaddrInet4{Addr: c.from, Port: s.port})
+	if err != nil {
 		return c, err
 	}
 	if err = unix.Connect(c.fd, &unix.SockaddrInet4{Addr: c.to.Addr, Port: int(to.Port())}); err == nil {
@@ -144,9 +149,11 @@ func (s *socket) read(buffer []byte) []byte {
 // write queues a datagram for flush.
 func (s *socket) write(datagram []byte) {
 	l := &s.all.letters[s.all.queued]
-	l.from.Spec_dst, l.to = s.from, s.to
+	l.from.Spec_dst = s.from
+	l.to = s.to
 	l.vector.SetLen(copy(l.data[:], datagram))
-	if s.all.queued++; s.all.queued == sendBatch {
+	s.all.queued++
+	if s.all.queued == sendBatch {
 		s.all.flush()
 	}
 }

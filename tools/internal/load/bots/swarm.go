@@ -49,7 +49,8 @@ type swarm struct {
 // startSwarm runs it until stop.
 func (r *run) startSwarm() (s *swarm, stop func(), err error) {
 	s = &swarm{run: r, began: time.Now(), drones: make([]*drone, r.Count), due: make([]time.Duration, r.Count), truth: newTruth(r.Count)}
-	if s.sockets, err = openSockets(); err != nil {
+	s.sockets, err = openSockets()
+	if err != nil {
 		return nil, nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -60,7 +61,8 @@ func (r *run) startSwarm() (s *swarm, stop func(), err error) {
 		for turnAt := time.Now(); ctx.Err() == nil; runtime.Gosched() {
 			ready := s.sockets.wait(time.Until(turnAt))
 			s.lock.Lock()
-			if s.each(ready, (*drone).receive); !time.Now().Before(turnAt) {
+			s.each(ready, (*drone).receive)
+			if !time.Now().Before(turnAt) {
 				turnAt, due = time.Now().Add(wheelEvery), s.findDue(due[:0])
 				s.each(due, (*drone).advance)
 			}

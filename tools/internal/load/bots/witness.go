@@ -74,13 +74,15 @@ type view struct {
 
 func (w *witness) look(s clientcore.Snapshot, r *clientcore.Replica, t *truth) {
 	v := &w.views[w.snapshots%judgeAfter]
-	if w.snapshots++; v.seen == nil {
+	w.snapshots++
+	if v.seen == nil {
 		v.seen = map[uint64]motion.Vec{}
 	} else {
 		w.judge(v, r, t)
 	}
 	clear(v.seen)
-	v.tick, v.center = s.Tick, s.Motion.Position
+	v.tick = s.Tick
+	v.center = s.Motion.Position
 	for id, e := range r.Entities {
 		if e.Player {
 			v.seen[id] = r.Latest(e).Position
@@ -106,8 +108,11 @@ func (w *witness) judge(v *view, r *clientcore.Replica, t *truth) {
 		if at, seen := v.seen[n.entity]; seen && at.Distance(n.at) <= tolerance {
 			right = 1
 		}
-		if w.all, w.allRight = w.all+1, w.allRight+right; i < nearest {
-			w.near, w.nearRight = w.near+1, w.nearRight+right
+		w.all = w.all + 1
+		w.allRight = w.allRight + right
+		if i < nearest {
+			w.near = w.near + 1
+			w.nearRight = w.nearRight + right
 		}
 	}
 }

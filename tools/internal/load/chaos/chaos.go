@@ -110,7 +110,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	if err = errors.Join(r.report.err(), err); err == nil && len(r.report.Crashes) == 0 {
 		return r.report, os.RemoveAll(dir)
 	}
-	if r.report.Logs = dir; err != nil {
+	r.report.Logs = dir
+	if err != nil {
 		err = fmt.Errorf("%w; the logs are in %s", err, dir)
 	}
 	return r.report, err
@@ -119,7 +120,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 func (r *run) execute(ctx context.Context, dir string) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if r.rig, err = newRig(ctx, r.options.Areamesh, dir); err != nil {
+	r.rig, err = newRig(ctx, r.options.Areamesh, dir)
+	if err != nil {
 		return err
 	}
 	defer r.close()
@@ -128,7 +130,8 @@ func (r *run) execute(ctx context.Context, dir string) (err error) {
 	if err := r.start(ctx); err != nil {
 		return err
 	}
-	if r.console, r.store, err = r.Connect(ctx); err != nil {
+	r.console, r.store, err = r.Connect(ctx)
+	if err != nil {
 		return err
 	}
 	stopBots := r.startBots(ctx)

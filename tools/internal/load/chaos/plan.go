@@ -55,7 +55,8 @@ func deal(random *rand.Rand) []fault {
 		f := &deck[i]
 		f.calm, f.length, f.pick = between(time.Second, 3*time.Second), between(time.Second/2, 7*time.Second), random.IntN(1<<20)
 		if i > 0 && random.IntN(2) == 0 {
-			f.reshape, turn = reshapes[turn%len(reshapes)], turn+1
+			f.reshape = reshapes[turn%len(reshapes)]
+			turn = turn + 1
 		}
 	}
 	return deck

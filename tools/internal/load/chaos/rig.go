@@ -50,13 +50,16 @@ func newRig(ctx context.Context, areamesh, dir string) (r *rig, err error) {
 	deadEnd.cut.Store(true)
 	for i := range r.nodes {
 		node := &r.nodes[i]
-		if node.Port, err = cluster.FreePort(); err != nil {
+		node.Port, err = cluster.FreePort()
+		if err != nil {
 			return nil, err
 		}
-		if node.ClusterPort, err = cluster.FreePort(); err != nil {
+		node.ClusterPort, err = cluster.FreePort()
+		if err != nil {
 			return nil, err
 		}
-		if node.Advertise, err = proxy(ctx, loopback(node.ClusterPort), deadEnd); err != nil {
+		node.Advertise, err = proxy(ctx, loopback(node.ClusterPort), deadEnd)
+		if err != nil {
 			return nil, err
 		}
 		r.cables[cluster.NATS] = append(r.cables[cluster.NATS], &cable{})
@@ -127,7 +130,8 @@ func (r *rig) close() {
 // RoundTrip sends each login to the next session service, as a load balancer would.
 func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	request.URL.Host, request.Close = r.sessions[r.logins.Add(1)%copies], true
+	request.URL.Host = r.sessions[r.logins.Add(1)%copies]
+	request.Close = true
 	return http.DefaultTransport.RoundTrip(request)
 }
 
@@ -176,7 +180,8 @@ func (r *rig) checkNATS(ctx context.Context) (err error) {
 		}
 	}
 	if r.conn == nil {
-		if r.conn, err = (natsbus.Access{}).Dial(r.NatsURL, "areamesh chaos", slog.New(slog.DiscardHandler)); err != nil {
+		r.conn, err = (natsbus.Access{}).Dial(r.NatsURL, "areamesh chaos", slog.New(slog.DiscardHandler))
+		if err != nil {
 			return err
 		}
 	}

@@ -93,7 +93,8 @@ func (r *run) verify(ctx context.Context) error {
 		// An audit that has doubts takes longer than one try is given.
 		ctx, cancel := context.WithTimeout(ctx, patience/3)
 		defer cancel()
-		if counted, err = audit.Run(ctx, &r.store.Store); err != nil {
+		counted, err = audit.Run(ctx, &r.store.Store)
+		if err != nil {
 			return err
 		}
 		trees, migrating, err := readTrees(ctx, r.store)
@@ -113,7 +114,10 @@ func (r *run) verify(ctx context.Context) error {
 		duplicates[d.Entity] = fmt.Sprintf("entity %d is %v", d.Entity, d.Places)
 	}
 	report := &r.report
-	report.Entities, report.Duplicates, report.Lost, report.AckedWritesLost = counted.Entities, len(duplicates), counted.Lost, len(r.lostWrites)
+	report.Entities = counted.Entities
+	report.Duplicates = len(duplicates)
+	report.Lost = counted.Lost
+	report.AckedWritesLost = len(r.lostWrites)
 	report.Problems = slices.Concat(report.Problems, slices.Sorted(maps.Values(duplicates)), slices.Sorted(maps.Values(r.lostWrites)))
 	for _, c := range counted.LostCharacters {
 		report.Problems = append(report.Problems, fmt.Sprintf("entity %d of player %s is lost", c.Entity, c.Player))

@@ -43,7 +43,8 @@ func connect(b *testing.B, c *cluster.Cluster, players int, then func(*client.Cl
 	check(b, worldtest.Together(players, func(i int) (err error) {
 		turns <- struct{}{}
 		defer func() { <-turns }()
-		if all[i], err = client.Connect(b.Context(), client.Options{URL: c.LoginURL, Name: "Guest"}); err != nil {
+		all[i], err = client.Connect(b.Context(), client.Options{URL: c.LoginURL, Name: "Guest"})
+		if err != nil {
 			return err
 		}
 		b.Cleanup(all[i].Close)

@@ -72,7 +72,8 @@ func Run(ctx context.Context, s *store.Store) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		if v.add(t); v.settled() || v.rounds == maxRounds {
+		v.add(t)
+		if v.settled() || v.rounds == maxRounds {
 			break
 		}
 		if err := wait(ctx); err != nil {

@@ -66,7 +66,8 @@ func (s *snapshot) setAreas(before, after []store.Entry, histories map[string]jo
 	s.areas = map[string]area.Stored{}
 	for id := range later {
 		if history, ok := histories[id]; ok {
-			if s.areas[id], err = area.Replay(history.Payloads()); err != nil {
+			s.areas[id], err = area.Replay(history.Payloads())
+			if err != nil {
 				return fmt.Errorf("area %s: %w", id, err)
 			}
 		} else if state, known := earlier[id]; known && state != pb.MapArea_OPENING {

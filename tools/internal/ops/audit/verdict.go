@@ -21,12 +21,16 @@ type verdict struct {
 
 func (v *verdict) add(t tally) {
 	if v.rounds == 0 {
-		v.duplicates, v.misses, v.shortfall = map[uint64]Duplicate{}, map[Character]int{}, t.shortfall
+		v.duplicates = map[uint64]Duplicate{}
+		v.misses = map[Character]int{}
+		v.shortfall = t.shortfall
 		for _, character := range slices.AppendSeq(slices.Clone(t.unjudged), maps.Keys(t.found)) {
 			v.misses[character] = 0
 		}
 	}
-	v.rounds, v.last, v.shortfall = v.rounds+1, t, min(v.shortfall, t.shortfall)
+	v.rounds = v.rounds + 1
+	v.last = t
+	v.shortfall = min(v.shortfall, t.shortfall)
 	for _, d := range t.duplicates {
 		v.duplicates[d.Entity] = d
 	}

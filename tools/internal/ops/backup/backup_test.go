@@ -113,7 +113,8 @@ func TestBackupsTakenWhileBotsPlayRestoreWhole(t *testing.T) {
 			return worldtest.Unless(w.Counter("migrations") > migrated || len(played) == 2, "nobody migrates")
 		})
 		path, _ := save(t, w)
-		if paths, migrated = append(paths, path), w.Counter("migrations"); len(paths) == 3 {
+		paths, migrated = append(paths, path), w.Counter("migrations")
+		if len(paths) == 3 {
 			// The bots also sit out the longest hold that there is.
 			must(newCopier(t.Context(), w.Console.Conn, w.Name)).hold(migration.MaxHold)
 			w.Join("Ada").Close()

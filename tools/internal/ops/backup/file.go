@@ -53,7 +53,8 @@ func NewDraft(path string, replace bool) (*Draft, error) {
 		return nil, err
 	}
 	var err error
-	if d.file, err = os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.part"); err != nil {
+	d.file, err = os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.part")
+	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return d, nil

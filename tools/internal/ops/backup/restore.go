@@ -117,7 +117,8 @@ func (im *Image) fill(ctx context.Context, s *store.Store, add appender) error {
 		work.Go(func() (err error) {
 			var sequence uint64
 			for _, data := range messages {
-				if sequence, err = add(ctx, id, data, sequence); err != nil {
+				sequence, err = add(ctx, id, data, sequence)
+				if err != nil {
 					return err
 				}
 			}

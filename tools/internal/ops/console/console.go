@@ -78,7 +78,8 @@ func allPages[T any](ask func(*schemas.Page) (items []T, next string, err error)
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, items...); next == "" {
+		all = append(all, items...)
+		if next == "" {
 			return all, nil
 		}
 		if next == after {

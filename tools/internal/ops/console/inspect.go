@@ -34,7 +34,8 @@ func (c Client) Player(ctx context.Context, player string) (*schemas.PlayerDetai
 			err = refusal.New(refusal.NotHere, "%q is leaving the vault; try again", player)
 		} else {
 			var answer *schemas.AreaAnswer
-			if answer, err = c.askArea(ctx, at.Area, &schemas.AreaQuery{Kind: &schemas.AreaQuery_Entity{Entity: at.Entity}}); len(answer.Entities) > 0 {
+			answer, err = c.askArea(ctx, at.Area, &schemas.AreaQuery{Kind: &schemas.AreaQuery_Entity{Entity: at.Entity}})
+			if len(answer.Entities) > 0 {
 				detail.Entity = answer.Entities[0]
 			}
 		}

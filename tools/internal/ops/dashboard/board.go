@@ -57,7 +57,8 @@ func (b *Board) join(room string) (a *audience) {
 		if b.viewers == maxViewers {
 			return
 		}
-		if a = b.audiences[room]; a == nil {
+		a = b.audiences[room]
+		if a == nil {
 			a = &audience{}
 			b.audiences[room] = a
 		}
@@ -70,7 +71,8 @@ func (b *Board) join(room string) (a *audience) {
 func (b *Board) leave(room string) {
 	b.locked(func() {
 		b.viewers--
-		if b.audiences[room].viewers--; b.audiences[room].viewers == 0 {
+		b.audiences[room].viewers--
+		if b.audiences[room].viewers == 0 {
 			delete(b.audiences, room)
 		}
 	})

@@ -53,7 +53,8 @@ func (l *eventLog) add(e event) {
 func (l *eventLog) nameTargets(areas map[string]*schemas.AreaInfo) {
 	for i := range l.routine {
 		if e := &l.routine[i]; areas[e.unnamed] != nil {
-			e.Text, e.unnamed = strings.Replace(e.Text, "→ "+e.unnamed, "→ "+areas[e.unnamed].Name, 1), ""
+			e.Text = strings.Replace(e.Text, "→ "+e.unnamed, "→ "+areas[e.unnamed].Name, 1)
+			e.unnamed = ""
 		}
 	}
 }
@@ -137,7 +138,8 @@ func (s *state) describeMigration(m *schemas.MigrationEvent) event {
 		e.unnamed = m.Target
 	}
 	if m.Error != "" {
-		e.Kind, e.Text = "refused", e.Text+") failed: "+m.Error
+		e.Kind = "refused"
+		e.Text = e.Text + ") failed: " + m.Error
 		return e
 	}
 	e.Text += fmt.Sprintf(", %.1f ms)", m.FreezeMs)

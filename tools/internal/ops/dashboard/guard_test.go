@@ -18,7 +18,8 @@ const (
 // request is handed straight to a handler: its addresses are only labels.
 func request(t *testing.T, peer, host, path string, headers ...string) *http.Request {
 	r := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil)
-	r.RemoteAddr, r.Host = peer, host
+	r.RemoteAddr = peer
+	r.Host = host
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
@@ -68,7 +69,8 @@ func TestGuessesAreLimited(t *testing.T) {
 	expect := func(password string, want int) {
 		t.Helper()
 		w := httptest.NewRecorder()
-		if g.admits(w, withPassword(request(t, remote, "ops.example", Path), password)); w.Code != want {
+		g.admits(w, withPassword(request(t, remote, "ops.example", Path), password))
+		if w.Code != want {
 			t.Fatalf("status %d, want %d", w.Code, want)
 		}
 	}
@@ -100,7 +102,8 @@ func TestServeNeedsAPasswordAwayFromLoopback(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _ = answer.Body.Close(); answer.StatusCode != want {
+		_ = answer.Body.Close()
+		if answer.StatusCode != want {
 			t.Errorf("%s: status %d, want %d", path, answer.StatusCode, want)
 		}
 	}

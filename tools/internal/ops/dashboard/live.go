@@ -102,7 +102,8 @@ func (l *live) await(ctx context.Context, natsURL, world string, log *slog.Logge
 
 func (l *live) connect(ctx context.Context, natsURL, world string, log *slog.Logger) (err error) {
 	if l.conn == nil || l.conn.IsClosed() {
-		if l.conn, err = natsbus.Connect(natsURL, "areamesh dashboard", log); err != nil {
+		l.conn, err = natsbus.Connect(natsURL, "areamesh dashboard", log)
+		if err != nil {
 			return err
 		}
 	}
@@ -151,7 +152,8 @@ func (l *live) tend() {
 	connected := l.conn.IsConnected()
 	requests := map[string]*schemas.KeyframeRequest{}
 	l.locked(func() {
-		if l.troubles[aboutNATS] = ""; !connected {
+		l.troubles[aboutNATS] = ""
+		if !connected {
 			l.troubles[aboutNATS] = "NATS cannot be reached. This is the last that was heard of the world."
 		}
 		l.state.advance(time.Since(l.state.began))
@@ -219,7 +221,8 @@ func (l *live) ask(ctx context.Context, name string, answer proto.Message) error
 		if err = bus.Call(ctx, natsbus.Over(l.conn), subject, pollTimeout, &schemas.Page{After: list.Next}, &page); len(page.Areas) == 0 {
 			break
 		}
-		list.Areas, list.Next = append(list.Areas, page.Areas...), page.Next
+		list.Areas = append(list.Areas, page.Areas...)
+		list.Next = page.Next
 	}
 	return err
 }

@@ -38,7 +38,8 @@ func TestFollowsAWatchedRoomAndSaysWhatIsAway(t *testing.T) {
 	await := func(what string, holds func() bool) {
 		t.Helper()
 		for held, began := false, time.Now(); !held; time.Sleep(10 * time.Millisecond) {
-			if board.locked(func() { held = holds() }); !held && time.Since(began) > 20*time.Second {
+			board.locked(func() { held = holds() })
+			if !held && time.Since(began) > 20*time.Second {
 				t.Fatal("still waiting for", what)
 			}
 		}

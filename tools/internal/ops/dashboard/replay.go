@@ -54,7 +54,8 @@ type playback struct {
 
 // Replay plays a recording while a page watches, until stop. All pages share one position.
 func Replay(ctx context.Context, path string) (board *Board, extent Extent, stop func(), err error) {
-	if extent, err = measure(ctx, path); err != nil {
+	extent, err = measure(ctx, path)
+	if err != nil {
 		return nil, extent, nil, err
 	}
 	b := newBoard(nil)
@@ -69,7 +70,8 @@ func Replay(ctx context.Context, path string) (board *Board, extent Extent, stop
 			elapsed := time.Since(last)
 			last, wait = time.Now(), step/4
 			b.locked(func() {
-				if b.play(elapsed); b.player.behind {
+				b.play(elapsed)
+				if b.player.behind {
 					wait = 0
 				}
 			})
@@ -110,7 +112,8 @@ func (b *Board) rewind() error {
 	if p.reader != nil {
 		_ = p.reader.Close()
 	}
-	p.reader, p.next = reader, recording.Record{}
+	p.reader = reader
+	p.next = recording.Record{}
 	b.state = newState(reader.Header.World, reader.Header.Began)
 	b.state.follow(reader.Header.Room)
 	return nil
@@ -123,18 +126,22 @@ func (b *Board) play(elapsed time.Duration) {
 		p.paused = p.position == p.extent.Length
 	}
 	if p.position < b.state.now {
-		if p.failure = b.rewind(); p.failure != nil {
-			p.position, p.paused = b.state.now, true
+		p.failure = b.rewind()
+		if p.failure != nil {
+			p.position = b.state.now
+			p.paused = true
 		}
 	}
 	for range recordsPerTurn {
 		if p.next.Subject == "" {
 			var err error
-			if p.next, err = p.reader.Next(); err != nil {
+			p.next, err = p.reader.Next()
+			if err != nil {
 				p.next = recording.Record{At: p.position + 1}
 			}
 		}
-		if p.behind = p.next.At <= p.position; !p.behind {
+		p.behind = p.next.At <= p.position
+		if !p.behind {
 			b.state.advance(p.position)
 			return
 		}
@@ -180,7 +187,8 @@ func (b *Board) steer(w http.ResponseWriter, r *http.Request) {
 	}
 	b.locked(func() {
 		if query.Has("position") {
-			p.position, p.behind = min(time.Duration(position*float64(time.Second)), p.extent.Length), true
+			p.position = min(time.Duration(position*float64(time.Second)), p.extent.Length)
+			p.behind = true
 			p.jumps++
 		}
 		if query.Has("speed") {

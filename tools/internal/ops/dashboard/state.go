@@ -119,7 +119,8 @@ func (s *state) takeAreas(list *schemas.AreaList) {
 		if a.Online && (len(history) == 0 || now-history[len(history)-1][0] >= 0.5) {
 			history = append(history, tickSample{now, rounded(a.TickMeanMs), rounded(a.TickPeakMs)})
 		}
-		s.areaByID[a.Id], s.ticks[a.Id] = a, history
+		s.areaByID[a.Id] = a
+		s.ticks[a.Id] = history
 	}
 	s.log.nameTargets(s.areaByID)
 }

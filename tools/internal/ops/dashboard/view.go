@@ -83,7 +83,8 @@ func bounded[T any](v *worldView, name string, list []T, limit int, nextPage str
 
 // roomRows puts the normal rooms first. Without the console's list, the areas tell which rooms there are.
 func (s *state) roomRows() (rooms []*schemas.RoomInfo) {
-	if rooms = slices.Clone(s.rooms.GetRooms()); s.rooms == nil {
+	rooms = slices.Clone(s.rooms.GetRooms())
+	if s.rooms == nil {
 		byID := map[string]*schemas.RoomInfo{}
 		for _, a := range s.areas.GetAreas() {
 			if byID[a.Room] == nil {

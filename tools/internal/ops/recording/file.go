@@ -188,7 +188,8 @@ func (r *Reader) field() (field []byte) {
 		r.err = ErrDamaged
 		return nil
 	}
-	field, r.block = r.block[:size:size], r.block[size:]
+	field = r.block[:size:size]
+	r.block = r.block[size:]
 	return field
 }
 

@@ -35,7 +35,8 @@ func readWithin(t *testing.T, limit int, file []byte) (header Header, records []
 	r := &Reader{in: bufio.NewReader(bytes.NewReader(file))}
 	for err = r.readHeader(); err == nil; {
 		var record Record
-		if record, err = r.Next(); err == nil {
+		record, err = r.Next()
+		if err == nil {
 			records = append(records, record)
 		}
 	}

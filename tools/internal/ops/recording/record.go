@@ -53,7 +53,8 @@ func Capture(ctx context.Context, client console.Client, room string, out io.Wri
 		client: client, subjects: bus.Subjects(client.World), lease: &pb.TapeLease{Recorder: rand.Text(), Room: room},
 		began: time.Now(), messages: make(chan *nats.Msg, backlog),
 	}
-	if r.file, err = NewWriter(out, Header{World: client.World, Room: room, Began: r.began.UTC()}); err != nil {
+	r.file, err = NewWriter(out, Header{World: client.World, Room: room, Began: r.began.UTC()})
+	if err != nil {
 		return r.Summary, err
 	}
 	if err := r.listen(ctx); err != nil {
@@ -114,7 +115,8 @@ func (r *recorder) listen(ctx context.Context) error {
 func (r *recorder) write(msg *nats.Msg) error {
 	subject := strings.TrimPrefix(msg.Subject, r.client.World+".v1.")
 	if strings.HasPrefix(subject, tapeSubject+".") {
-		subject, r.Taped = tapeSubject, true
+		subject = tapeSubject
+		r.Taped = true
 	}
 	r.Messages++
 	return r.file.Write(Record{At: time.Since(r.began), Subject: subject, Data: msg.Data})

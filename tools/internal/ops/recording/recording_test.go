@@ -120,7 +120,8 @@ func TestARecordingOfPlay(t *testing.T) {
 		file, seen := must(recording.Open(path)), ""
 		defer func() { _ = file.Close() }()
 		for record, err := file.Next(); !errors.Is(err, io.EOF); record, err = file.Next() {
-			if must(record, err); !strings.Contains(seen, record.Subject) {
+			must(record, err)
+			if !strings.Contains(seen, record.Subject) {
 				seen += " " + record.Subject
 			}
 		}

@@ -71,7 +71,8 @@ func Verify(ctx context.Context, path string, g *game.Game) (Verdict, error) {
 	heard := beacons{}
 	for err == nil {
 		var record Record
-		if record, err = file.Next(); err != nil {
+		record, err = file.Next()
+		if err != nil {
 			break
 		}
 		verdict.Seconds = record.At.Seconds()
@@ -83,7 +84,8 @@ func Verify(ctx context.Context, path string, g *game.Game) (Verdict, error) {
 			heard.add(record)
 		}
 	}
-	if verdict.CutOff = errors.Is(err, ErrCutOff); !verdict.CutOff && !errors.Is(err, io.EOF) {
+	verdict.CutOff = errors.Is(err, ErrCutOff)
+	if !verdict.CutOff && !errors.Is(err, io.EOF) {
 		return verdict, fmt.Errorf("%s, after %.1f s: %w", path, verdict.Seconds, err)
 	}
 	for _, id := range slices.Sorted(maps.Keys(heard)) {
@@ -91,7 +93,9 @@ func Verify(ctx context.Context, path string, g *game.Game) (Verdict, error) {
 			verdict.Untaped = append(verdict.Untaped, id)
 		}
 	}
-	verdict.Areas, verdict.Ticks, verdict.Mismatch = len(verifier.Areas), verifier.Ticks, verifier.Mismatch
+	verdict.Areas = len(verifier.Areas)
+	verdict.Ticks = verifier.Ticks
+	verdict.Mismatch = verifier.Mismatch
 	verdict.Gaps = append([]replay.Gap{}, verifier.Gaps...)
 	verdict.OK = verdict.Err() == nil
 	return verdict, nil
@@ -106,7 +110,8 @@ func (b beacons) add(record Record) {
 		return
 	}
 	span, known := b[beacon.Area]
-	if span.last = record.At; !known {
+	span.last = record.At
+	if !known {
 		span.first = record.At
 	}
 	b[beacon.Area] = span

@@ -61,7 +61,8 @@ func Start(nc *nats.Conn, world, filter string) (*Watcher, error) {
 	}
 	subject := w.prefix + strings.TrimPrefix(strings.TrimPrefix(filter, w.prefix), "*.v1.")
 	var err error
-	if w.sub, err = nc.SubscribeSync(subject); err == nil {
+	w.sub, err = nc.SubscribeSync(subject)
+	if err == nil {
 		err = errors.Join(w.sub.SetPendingLimits(queuedMessages, queuedBytes), nc.FlushTimeout(flushTimeout))
 	}
 	// The server refuses a subscription only afterwards.
@@ -104,7 +105,9 @@ func (w *Watcher) Next(ctx context.Context) (Line, error) {
 			return Line{}, err
 		}
 		line := Decode(strings.TrimPrefix(msg.Subject, w.prefix), msg.Data)
-		line.Time, line.Subject, line.Request = time.Now(), msg.Subject, msg.Reply != ""
+		line.Time = time.Now()
+		line.Subject = msg.Subject
+		line.Request = msg.Reply != ""
 		return line, nil
 	}
 }

@@ -96,10 +96,12 @@ func New(options Options) (c *Cluster, err error) {
 		return nil, err
 	}
 	c = &Cluster{options: options}
-	if c.natsPort, err = FreePort(); err != nil {
+	c.natsPort, err = FreePort()
+	if err != nil {
 		return nil, err
 	}
-	if c.loginPort, err = FreePort(); err != nil {
+	c.loginPort, err = FreePort()
+	if err != nil {
 		return nil, err
 	}
 	c.NatsURL, c.LoginURL = "nats://"+loopback(c.natsPort), "http://"+loopback(c.loginPort)

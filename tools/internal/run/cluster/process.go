@@ -55,12 +55,15 @@ func Launch(command Command) (*Process, error) {
 	}
 	defer log.Close()
 	p := &Process{Command: command, done: make(chan struct{})}
-	if p.logStart, err = log.Seek(0, io.SeekEnd); err != nil {
+	p.logStart, err = log.Seek(0, io.SeekEnd)
+	if err != nil {
 		return nil, fmt.Errorf("the log of %s: %w", command.Name, err)
 	}
 	cmd := exec.Command(command.Args[0], command.Args[1:]...)
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "AREAMESH_") })
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(inherited, command.Env...), log, log
+	cmd.Env = append(inherited, command.Env...)
+	cmd.Stdout = log
+	cmd.Stderr = log
 	started := make(chan error)
 	go p.supervise(cmd, started)
 	if err := <-started; err != nil {

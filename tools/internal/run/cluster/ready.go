@@ -155,7 +155,8 @@ func (c *Cluster) Connect(ctx context.Context) (_ console.Client, _ *natsstore.S
 	if err != nil {
 		return console.Client{}, nil, err
 	}
-	c.console, c.store = console.Client{Conn: nc, World: names[0]}, opened
+	c.console = console.Client{Conn: nc, World: names[0]}
+	c.store = opened
 	return c.console, c.store, nil
 }
 

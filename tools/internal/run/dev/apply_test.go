@@ -192,7 +192,8 @@ func TestAStoredEntitySurvivesATraitComingAndGoing(t *testing.T) {
 		ada.LogOut()
 		apply(t, w, worldFile("traits: {"+traits+marker+": 0}", ""))
 		awaitTrait(w, bob, bob.EntityID, marker, "0")
-		if ada = w.Join("Ada"); ada.EntityID != id {
+		ada = w.Join("Ada")
+		if ada.EntityID != id {
 			t.Fatalf("Ada is entity %d, but was %d", ada.EntityID, id)
 		}
 		awaitTrait(w, ada, id, marker, "0")

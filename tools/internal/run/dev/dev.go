@@ -118,7 +118,8 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), failed: make(chan error, 1),
 	}
 	if w.NatsURL == "" {
-		if w.nats, err = natsd.Start(natsd.Options{Port: p.natsPort, DataDir: o.DataDir, NoSync: o.NoSync, Log: w.log}); err != nil {
+		w.nats, err = natsd.Start(natsd.Options{Port: p.natsPort, DataDir: o.DataDir, NoSync: o.NoSync, Log: w.log})
+		if err != nil {
 			return nil, err
 		}
 		w.NatsURL = w.nats.URL()
@@ -188,7 +189,8 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 	if err := w.awaitServices(ctx); err != nil {
 		return err
 	}
-	w.LoginURL, w.Gateway = "http://"+login.Address, door.Address
+	w.LoginURL = "http://" + login.Address
+	w.Gateway = door.Address
 	if c.Session.TLSCert != "" {
 		w.LoginURL = "https://" + login.Address
 	}

@@ -28,7 +28,8 @@ func (w *World) servePages(p *plan) error {
 			w.GeneratedPassword = password
 		}
 		board, stop := dashboard.Follow(w.NatsURL, w.Name, w.log)
-		w.DashboardURL, w.stopPages = w.PagesURL+dashboard.Path, append(w.stopPages, stop)
+		w.DashboardURL = w.PagesURL + dashboard.Path
+		w.stopPages = append(w.stopPages, stop)
 		page, stopData, err := board.Open(dashboard.Site{Address: listener.Addr().String(), Password: password, BesidePlay: true}, w.log)
 		if err != nil {
 			_ = listener.Close()

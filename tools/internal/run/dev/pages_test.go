@@ -29,7 +29,8 @@ func TestAwayFromLoopbackTheDashboardGetsAPassword(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _ = answer.Body.Close(); answer.StatusCode != c.want {
+		_ = answer.Body.Close()
+		if answer.StatusCode != c.want {
 			t.Errorf("%+v: status %d", c, answer.StatusCode)
 		}
 	}

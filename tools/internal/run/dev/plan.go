@@ -63,10 +63,13 @@ func newPlan(o Options) (_ *plan, err error) {
 	if err := c.load(o.FromEnvironment); err != nil {
 		return nil, err
 	}
-	c.SceneRoom.WorldFile, c.SceneRoom.BuiltIn = cmp.Or(o.WorldFile, c.SceneRoom.WorldFile), o.BuiltIn
+	c.SceneRoom.WorldFile = cmp.Or(o.WorldFile, c.SceneRoom.WorldFile)
+	c.SceneRoom.BuiltIn = o.BuiltIn
 	c.Host.Game = o.Game
-	c.Session.TrustNames, c.Session.Guests = true, true
-	c.Session.LoginsPerAddress, c.Session.LoginsPerAccount = 0, 0
+	c.Session.TrustNames = true
+	c.Session.Guests = true
+	c.Session.LoginsPerAddress = 0
+	c.Session.LoginsPerAccount = 0
 
 	ports := ports{ip: ip, first: o.Port, embedsNATS: o.NatsURL == ""}
 	var gatewayAddresses []string
@@ -74,7 +77,8 @@ func newPlan(o Options) (_ *plan, err error) {
 		gatewayAddresses = append(gatewayAddresses, address.String())
 	}
 	c.Gateway.GatewayListen, c.Session.LoginListen = strings.Join(gatewayAddresses, ","), ports.at(ip, LoginOffset).String()
-	if p.natsPort = int(ports.at(loopback, NATSOffset).Port()); ports.hasLocalLogin() {
+	p.natsPort = int(ports.at(loopback, NATSOffset).Port())
+	if ports.hasLocalLogin() {
 		p.localLogin = ports.at(loopback, LoginOffset).String()
 	}
 	p.pages = ports.at(ip, PagesOffset).String()
@@ -91,7 +95,8 @@ func newPlan(o Options) (_ *plan, err error) {
 		return nil, err
 	}
 	p.digest = catalog.Digest(file)
-	if p.name, err = worldName(c.SceneRoom, file); err != nil {
+	p.name, err = worldName(c.SceneRoom, file)
+	if err != nil {
 		return nil, err
 	}
 	return p, ports.check()
@@ -124,7 +129,8 @@ func (c *Configs) load(fromEnvironment bool) error {
 }
 
 func load[C any](config *C, fromEnvironment bool) (err error) {
-	if *config = proc.Defaults[C](); fromEnvironment {
+	*config = proc.Defaults[C]()
+	if fromEnvironment {
 		*config, err = proc.FromEnvironment[C]()
 	}
 	return err

@@ -26,7 +26,8 @@ var loopback = netip.MustParseAddr("127.0.0.1")
 // any name, so it must not be one that the internet reaches.
 func ParseListen(text string) (netip.Addr, error) {
 	ip, err := netip.ParseAddr(text)
-	if ip = ip.Unmap(); err != nil || ip.Zone() != "" || !ip.IsLoopback() && !ip.IsPrivate() {
+	ip = ip.Unmap()
+	if err != nil || ip.Zone() != "" || !ip.IsLoopback() && !ip.IsPrivate() {
 		return netip.Addr{}, fmt.Errorf("%q is not a loopback or private IP address, such as 192.168.1.20", text)
 	}
 	return ip, nil

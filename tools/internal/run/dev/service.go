@@ -37,7 +37,8 @@ func launch[C any](w *World, name string, config *C, shared *proc.Config, run fu
 	// A variable that is set but empty overrides the default.
 	shared.LogLevel = cmp.Or(shared.LogLevel, "warn")
 	shared.Ready = func(id, address string) {
-		s.ID, s.Address = id, address
+		s.ID = id
+		s.Address = address
 		close(s.ready)
 	}
 	go func(config C) {

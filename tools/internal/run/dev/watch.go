@@ -58,7 +58,8 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 		}
 		// An editor may save in several steps, so the files must hold still first.
 		before := seen
-		if seen = stampsOf(paths); !slices.Equal(seen, before) || slices.Equal(seen, tried) {
+		seen = stampsOf(paths)
+		if !slices.Equal(seen, before) || slices.Equal(seen, tried) {
 			continue
 		}
 		file, scripts, err := worldfile.LoadWithPaths(path)
