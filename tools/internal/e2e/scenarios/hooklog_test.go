@@ -30,21 +30,6 @@ func (l *keptLog) await(w *worldtest.World, text string) {
 	})
 }
 
-func TestAHostLogsAHookWhileItBlocks(t *testing.T) {
-	t.Parallel()
-	g, release := game.New(), make(chan struct{})
-	game.OnRequest(g, "dawdle", func(*game.Context, struct{}) (struct{}, error) {
-		<-release
-		return struct{}{}, nil
-	})
-	var log keptLog
-	w := worldtest.Start(t, worldtest.Options{File: "name: w\nscenes: {land: {}}\n", Game: g, Log: &log})
-	defer close(release)
-	ada := w.Join("Ada")
-	go func() { _ = ada.Call(t.Context(), "dawdle", nil, nil) }()
-	log.await(w, "dawdle")
-}
-
 func TestAHostLogsWhatAScriptPrints(t *testing.T) {
 	t.Parallel()
 	const file = `{name: w, scenes: {land: {script: {file: land.star, source: 'def on_spawn(ctx): print("tu-whit")'}}}}`

@@ -3,13 +3,10 @@ package scenarios
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"testing"
 	"time"
 
 	"github.com/coder/websocket"
-
-	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
 type frame map[string]any
@@ -31,11 +28,6 @@ func dial(t *testing.T, login answer, options *websocket.DialOptions) *script {
 	}
 	t.Cleanup(func() { _ = conn.CloseNow() })
 	return &script{t: t, Conn: conn, login: login}
-}
-
-func joinByScript(t *testing.T, w *worldtest.World, name string) *script {
-	t.Helper()
-	return dial(t, post(t, w, "login", fmt.Sprintf(`{"name": %q}`, name)), nil).enter()
 }
 
 func (s *script) enter() *script {
@@ -99,14 +91,6 @@ func (f frame) has(fields frame) bool {
 		}
 	}
 	return true
-}
-
-// ask returns the response to a request.
-func (s *script) ask(id string, request frame) frame {
-	s.t.Helper()
-	request["requestId"] = id
-	s.send(request)
-	return s.await(frame{"type": "response", "requestId": id})
 }
 
 // place returns an entity's line of a snapshot, or nil.

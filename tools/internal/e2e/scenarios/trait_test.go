@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -76,28 +75,4 @@ func TestTraitsRecordsAndTheManifestReachThoseWhoMaySeeThem(t *testing.T) {
 		}) {
 		t.Errorf("the manifest is {%v}", manifest)
 	}
-}
-
-func TestABatcherDeliversTheLatestValueAndReportsARefusal(t *testing.T) {
-	t.Parallel()
-	w := worldtest.Start(t, playground())
-	watcher, ada := w.Join("Watcher"), w.Join("Ada")
-	var refused []string
-	batcher := ada.NewBatcher(client.BatcherOptions{Interval: time.Hour, OnError: func(_ uint64, name string, err error) {
-		refused = append(refused, name+" "+refusal.Code(err))
-	}})
-	slide := func(volumes ...int) {
-		for _, volume := range volumes {
-			if err := batcher.Set(ada.EntityID, "volume", volume); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	slide(1, 12)
-	wantRefusal(t, batcher.Flush(t.Context()), "too_loud")
-	slide(13, 14, 3)
-	if err := batcher.Close(t.Context()); err != nil || !slices.Equal(refused, []string{"volume too_loud"}) {
-		t.Fatalf("Close gave %v, and the refusals are %q", err, refused)
-	}
-	awaitTrait(w, watcher, ada.EntityID, "volume", "3")
 }

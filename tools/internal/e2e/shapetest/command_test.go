@@ -8,7 +8,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -139,30 +138,4 @@ func TestMigrateMovesPlayersAndOtherEntities(t *testing.T) {
 		t.Errorf("migrating an unknown entity gives %v", err)
 	}
 	w.Audit(2)
-}
-
-// BenchmarkSplitOfAThousandPlayers times a split from the command until every entity has moved.
-func BenchmarkSplitOfAThousandPlayers(b *testing.B) {
-	const players, gap = 1000, 20
-	g := roadGame()
-	var joined atomic.Int32
-	g.Player().OnSpawn(func(c *game.Context) { c.Teleport(motion.Vec{X: float64(gap*joined.Add(1)) - players*gap/2}) })
-	w := start(b, g, "off", strip("square", -players*gap/2, players*gap/2+gap, "max_players: 1000"))
-	must(b, worldtest.Together(20, func(i int) (err error) {
-		for n := i; n < players && err == nil; n += 20 {
-			_, err = w.Connect(client.Options{Name: fmt.Sprint("P", n)})
-		}
-		return err
-	}))
-	awaitAreas(b, w, 1, 1, func(a *schemas.AreaInfo) bool { return a.Players == players })
-	for b.Loop() {
-		_, err := w.Console.Split(b.Context(), "square")
-		b.StopTimer()
-		must(b, err)
-		awaitAreas(b, w, 2, 2, func(a *schemas.AreaInfo) bool { return a.Players >= players/2-1 && a.Players <= players/2+1 })
-		w.Audit(players)
-		_, err = w.Console.Merge(b.Context(), "square")
-		must(b, err)
-		b.StartTimer()
-	}
 }

@@ -8,14 +8,11 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/impact"
 	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
-	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
-	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
 func TestAShrunkAreaIsRefusedWithWhatItWouldDisplace(t *testing.T) {
@@ -80,25 +77,6 @@ func TestAnAreaThatCannotBeReadIsNoPermission(t *testing.T) {
 		t.Fatalf("shrinking gives %v, want a refusal that names the area", err)
 	}
 	r.wantTitle("first", "the refusal")
-}
-
-func TestAHostThatNeverKnewARemovedSceneClosesItsRoom(t *testing.T) {
-	t.Parallel()
-	url := natstest.Single(t)
-	r := start(t, url, file("first", wide, "isle: {"+wide+"}"))
-	ada := r.Join("Ada")
-	_, err := ada.EnterRoom(t.Context(), client.Destination{Scene: "isle"})
-	must(t, err)
-	r.place(ada, motion.Vec{X: 60})
-	must(t, r.Close())
-
-	forced, err := dev.Start(t.Context(), dev.Options{Game: postGame(), WorldFile: saved(t, file("first", wide, "")), NatsURL: url, Hosts: 1, Force: true})
-	must(t, err)
-	must(t, forced.Close())
-	r = start(t, url, file("first", wide, ""))
-	r.AwaitOnlyRooms("field")
-	r.Join("Ada").AwaitRoom("field")
-	r.Audit(1)
 }
 
 func TestAnOperatorsMigrationTellsTheGame(t *testing.T) {

@@ -1,4 +1,4 @@
-package scenarios
+package playtest
 
 import (
 	"sync/atomic"

@@ -1,0 +1,105 @@
+package playtest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+)
+
+type answer struct {
+	Status                int `json:"-"`
+	PlayerID, ResumeToken string
+	WebsocketURL          string
+	Error, Message        string
+	Token                 []byte
+}
+
+// post may be called from any goroutine.
+func post(t *testing.T, w *worldtest.World, route, body string) (a answer) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, w.LoginURL+"/v1/"+route, strings.NewReader(body))
+	if err != nil {
+		t.Error(err)
+		return a
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Error(err)
+		return a
+	}
+	defer response.Body.Close()
+	if err := json.NewDecoder(response.Body).Decode(&a); err != nil {
+		t.Errorf("the answer to %q: %v", body, err)
+	}
+	a.Status = response.StatusCode
+	return a
+}
+
+func resume(t *testing.T, w *worldtest.World, login answer) answer {
+	t.Helper()
+	return post(t, w, "resume", fmt.Sprintf(`{"resumeToken": %q}`, login.ResumeToken))
+}
+
+func TestAResumeNeverDisplacesANewerLogin(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, valley(roomy))
+	old := post(t, w, "login", `{"name": "Ada"}`)
+	if got := resume(t, w, old); got.Status != http.StatusOK || got.PlayerID != old.PlayerID {
+		t.Fatalf("resuming the newest login gave %+v", got)
+	}
+	var cable worldtest.Cable
+	cutOff := w.JoinWith(client.Options{Name: "Ada", Dial: cable.Dial})
+	cable.Cut()
+	newest := w.JoinWith(client.Options{Name: "Ada", Reconnect: client.Reconnect{Off: true}})
+
+	if got := resume(t, w, old); got.Status != http.StatusConflict || got.Error != refusal.Replaced {
+		t.Fatalf("resuming an older login gave %+v", got)
+	}
+	// This client missed the news, and learns it by trying to resume.
+	wantReplaced(t, cutOff)
+	wantSame(t, cutOff, newest)
+	earn(t, newest, 1, 1)
+}
+
+func TestBadLoginBodiesAreRefusedWithTheCause(t *testing.T) {
+	t.Parallel()
+	w := worldtest.Start(t, valley(seats{world: 1, forest: 1, town: 1, hills: 1}))
+	for _, c := range []struct {
+		route, body string
+		status      int
+		cause       string
+	}{
+		{"login", ``, 400, "JSON object"},
+		{"login", `name=Ada`, 400, "JSON object"},
+		{"login", `["Ada"]`, 400, "JSON object"},
+		{"login", `{"name": "Ada"`, 400, "JSON object"},
+		{"login", `{"name": "Ada"} {}`, 400, "JSON object"},
+		{"login", "{\"name\": \"\xff\"}", 400, "UTF-8"},
+		{"login", `null`, 400, "name is missing"},
+		{"login", `{"name": "  "}`, 400, "name is missing"},
+		{"login", `{"name": 7}`, 400, "name must be a string"},
+		{"login", `{"name": "Ada", "character": {}}`, 400, "character must be a string"},
+		{"login", `{"name": "A\r\nda"}`, 400, "control character"},
+		{"login", `{"name": "` + strings.Repeat("é", 65) + `"}`, 400, "longer than 64"},
+		{"login", `{"name": "` + strings.Repeat("a", 5000) + `"}`, 413, "4096 bytes"},
+		{"resume", `{}`, 401, "resumeToken"},
+		{"resume", `{"resumeToken": "*.>"}`, 401, "resumeToken"},
+		{"resume", `{"resumeToken": "aaaaaaaaaaaaaaaaaaaa.b"}`, 401, "log in again"},
+	} {
+		if got := post(t, w, c.route, c.body); got.Status != c.status || got.Error == "" || !strings.Contains(got.Message, c.cause) {
+			t.Errorf("%s with %.40q gave %+v, want %d and %q", c.route, c.body, got, c.status, c.cause)
+		}
+	}
+
+	// None of those took the world's one place, and a name may hold what a subject may not.
+	const name = "Åda *.> 李"
+	if p := w.Join(name); w.Players()[p.ID].GetName() != name {
+		t.Errorf("the console lists %v", w.Players())
+	}
+}
