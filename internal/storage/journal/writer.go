@@ -31,8 +31,15 @@ type Writer struct {
 	purgeBefore uint64 // 0 unless a purge is under way
 }
 
+// SmallChunks is a log that wants shorter messages than NATS takes. 0 asks for the usual size.
+type SmallChunks interface{ ChunkBytes() int }
+
 func newWriter(ctx context.Context, log store.Log, area string, epoch uint64) *Writer {
-	return &Writer{log: log, area: area, epoch: epoch, id: task.Uint64(ctx), chunkSize: chunkBytes}
+	w := &Writer{log: log, area: area, epoch: epoch, id: task.Uint64(ctx), chunkSize: chunkBytes}
+	if small, ok := log.(SmallChunks); ok && small.ChunkBytes() > 0 {
+		w.chunkSize = small.ChunkBytes()
+	}
+	return w
 }
 
 // Create writes an area's first entry, a checkpoint of epoch 0. It replaces a
