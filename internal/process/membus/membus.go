@@ -13,6 +13,9 @@ import (
 	"github.com/areamesh/areamesh/internal/process/bus"
 )
 
+// ReplyPrefix starts the subject of every answer.
+const ReplyPrefix = "_INBOX."
+
 // Network stands for the NATS server. The zero value delivers every message at once.
 type Network struct {
 	// Carry, if set, takes each message on its way to each receiver. It may call deliver at any time, any
@@ -106,7 +109,7 @@ func (c *Conn) receivers(subject string) (chosen []*subscription) {
 // Request implements bus.Bus.
 func (c *Conn) Request(ctx context.Context, m bus.Message) (bus.Message, error) {
 	c.network.requests++
-	m.Reply = "_INBOX." + strconv.FormatUint(c.network.requests, 10)
+	m.Reply = ReplyPrefix + strconv.FormatUint(c.network.requests, 10)
 	var answer *bus.Message
 	var answered task.Signal
 	cancel := c.subscribe(m.Reply, "", func(reply bus.Message) {

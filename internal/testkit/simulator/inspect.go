@@ -1,0 +1,103 @@
+package simulator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// Decode reads a message that the world has stored or sent, and panics if it is of another kind.
+func Decode[T any, PT interface {
+	*T
+	proto.Message
+}](data []byte) *T {
+	m := new(T)
+	if err := proto.Unmarshal(data, PT(m)); err != nil {
+		panic(err)
+	}
+	return m
+}
+
+// must is for reads of Storage.Direct, which do not fail.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Maps returns the stored map of every room, sorted by room.
+func (w *World) Maps() (maps []*pb.RoomMap) {
+	for _, entry := range must(w.Storage.Direct.Areas.List(direct, "")) {
+		maps = append(maps, Decode[pb.RoomMap](entry.Value))
+	}
+	return maps
+}
+
+// Map returns a room's stored map, or nil.
+func (w *World) Map(room string) *pb.RoomMap {
+	entry, err := w.Storage.Direct.Areas.Get(direct, room)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return Decode[pb.RoomMap](entry.Value)
+}
+
+// Area returns the first area on any map that has an id or a name, or nil.
+func (w *World) Area(idOrName string) *pb.MapArea {
+	for _, room := range w.Maps() {
+		for _, area := range room.Areas {
+			if area.Id == idOrName || area.Name == idOrName {
+				return area
+			}
+		}
+	}
+	return nil
+}
+
+// HostOf returns the process to which the map gives an area, or nil.
+func (w *World) HostOf(idOrName string) *Process { return w.ProcessByID(w.Area(idOrName).GetHost()) }
+
+// Heartbeat returns the process's stored heartbeat, or nil.
+func (p *Process) Heartbeat() *pb.Heartbeat {
+	entries := must(p.world.Storage.Direct.Heartbeats.List(direct, p.ID))
+	if len(entries) == 0 {
+		return nil
+	}
+	return Decode[pb.Heartbeat](entries[0].Value)
+}
+
+// Load returns what an area's host last said of it, or nil if that host is dead or has not said anything.
+func (w *World) Load(area *pb.MapArea) *pb.AreaLoad {
+	host := w.ProcessByID(area.GetHost())
+	if host == nil || !host.Running() {
+		return nil
+	}
+	loads := host.Heartbeat().GetAreas()
+	i := slices.IndexFunc(loads, func(l *pb.AreaLoad) bool { return l.Id == area.Id && l.Epoch == area.Epoch })
+	if i < 0 {
+		return nil
+	}
+	return loads[i]
+}
+
+// AreasAtRest names an area that is not running, or is being moved, split or merged, if there is one.
+func (w *World) AreasAtRest() error {
+	rooms := w.Maps()
+	if len(rooms) == 0 {
+		return errors.New("no room is open")
+	}
+	for _, room := range rooms {
+		for _, area := range room.Areas {
+			if area.State != pb.MapArea_ACTIVE || area.Was != nil || area.NextHost != "" || !w.Load(area).GetRunning() {
+				return fmt.Errorf("area %s of room %s is not at rest: %v", area.Name, room.Room, area)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package simulator
+
+import (
+	"context"
+	"slices"
+)
+
+// Service is a service's name, as in its heartbeat.
+type Service string
+
+// The services.
+const (
+	SceneRoom Service = "scene-room"
+	Host      Service = "area-sim"
+	Router    Service = "migration-router"
+	Balancer  Service = "balancer"
+	Session   Service = "session"
+	Gateway   Service = "gateway"
+)
+
+// Configs holds each service's configuration.
+type Configs struct{}
+
+// defaultConfigs gives each service the defaults that it has in production.
+func defaultConfigs(Options) Configs { return Configs{} }
+
+// service says how to run one. run returns once ctx has ended and the service has finished its work.
+type service struct {
+	name   Service
+	copies int
+	run    func(ctx context.Context, p *Process, configs Configs) error
+}
+
+// services is in the order of starting.
+var services = []service{}
+
+func serviceNamed(name Service) service {
+	i := slices.IndexFunc(services, func(s service) bool { return s.name == name })
+	if i < 0 {
+		panic("there is no service " + name)
+	}
+	return services[i]
+}
