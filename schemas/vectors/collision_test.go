@@ -42,10 +42,10 @@ func TestCollisions(t *testing.T) {
 		{name: "slip", terrain: hills(4), from: motion.State{Position: motion.Vec{Z: 3.3}}},
 		{name: "no physics", obstacles: corner, from: motion.State{Position: motion.Vec{Y: 1}}, in: motion.Input{Jump: true}, noPhysics: true},
 	} {
-		message := geo.SceneGeometry(&worldfile.Scene{
+		message := (&worldfile.Scene{
 			Obstacles: c.obstacles, Terrain: c.terrain,
 			Areas: map[string]*worldfile.Area{"main": {Min: worldfile.Point{-20, -20, -20}, Max: worldfile.Point{20, 20, 20}}},
-		})
+		}).Geometry()
 		g := geo.Geometry(message)
 		if c.noPhysics {
 			g = g.WithoutPhysics()

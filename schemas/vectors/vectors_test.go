@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -144,7 +145,7 @@ func TestMotionAndTracks(t *testing.T) {
 	var exact, whole []object
 	for i, s := range states {
 		track := wire.NewTrack(uint64(i)*1_000_000, s.Position, s.Velocity, s.Pose())
-		exact = append(exact, object{"hex": hex.EncodeToString(wire.AppendMotion(nil, &s)), "state": stateJSON(s)})
+		exact = append(exact, object{"hex": hex.EncodeToString(motioncodec.Append(nil, &s)), "state": stateJSON(s)})
 		whole = append(whole, object{"hex": hex.EncodeToString(wire.AppendTrack(nil, &track)), "track": trackJSON(track)})
 	}
 	check(t, "motion.json", "Exact motion.", exact)

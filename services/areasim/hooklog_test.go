@@ -35,7 +35,7 @@ func startOwls(t *testing.T, owls uint64, script string) (*area.Area, *hookLog, 
 	}
 	var out bytes.Buffer
 	log := newHookLog(slog.New(slog.NewTextHandler(&out, nil)))
-	geometry := geo.Geometry(geo.SceneGeometry(file.Scenes["main"]))
+	geometry := geo.Geometry(file.Scenes["main"].Geometry())
 	a, err := area.Restore(area.Config{
 		ID: "wood", Epoch: 1, Watch: &log.watch, Setting: area.Setting{Scene: file.Scenes["main"], Rules: rules, Geometry: geometry},
 		Map: &pb.RoomMap{Room: "main", Areas: []*pb.MapArea{{Id: "wood", Box: geo.BoxMessage(geometry.Bounds)}}},

@@ -63,7 +63,7 @@ func (h *host) setting(room *pb.RoomMap) area.Setting {
 	}
 	scene := file.Scenes[name]
 	if h.scenes[name].Scene != scene && scene != nil {
-		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene)), SceneFile: file, RulesFile: h.rulesFile}
+		h.scenes[name] = area.Setting{Scene: scene, Rules: h.rules, Geometry: geo.Geometry(scene.Geometry()), SceneFile: file, RulesFile: h.rulesFile}
 	}
 	return h.scenes[name]
 }

@@ -82,5 +82,5 @@ func losesSpace(was, now *worldfile.Scene) bool {
 }
 
 func sameGeometry(was, now *worldfile.Scene) bool {
-	return proto.Equal(geo.SceneGeometry(was), geo.SceneGeometry(now))
+	return proto.Equal(was.Geometry(), now.Geometry())
 }

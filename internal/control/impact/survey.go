@@ -67,7 +67,7 @@ func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes) *Survey {
 			s.shrunk[name] = true
 		}
 		if now != nil && !sameGeometry(was, now) {
-			s.regraded[name] = geometries{geo.Geometry(geo.SceneGeometry(was)), geo.Geometry(geo.SceneGeometry(now))}
+			s.regraded[name] = geometries{geo.Geometry(was.Geometry()), geo.Geometry(now.Geometry())}
 		}
 	}
 	return s

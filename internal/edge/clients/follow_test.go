@@ -9,10 +9,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -111,7 +111,7 @@ func (g *guest) queueLine(room string, generation, tick uint64, notices ...*pb.N
 		u.Entities = []uint64{g.session}
 		u.Sessions = []uint64{g.session}
 		u.Generations = []uint64{generation}
-		u.LastInputs, u.QueuedInputs, u.Motions = []uint64{0}, []uint32{0}, wire.AppendMotion(nil, &motion.State{})
+		u.LastInputs, u.QueuedInputs, u.Motions = []uint64{0}, []uint32{0}, motioncodec.Append(nil, &motion.State{})
 	}
 	data, _ := proto.Marshal(u)
 	g.stage.receiveUpdates(data)

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/edge/clients"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/protocol/link"
@@ -118,7 +119,7 @@ func (r *fuzzRig) run(steps int) {
 		r.hub.SetTime(r.now)
 		r.receivers[r.hub.Subjects.Updates(r.hub.ID)](encodeSeed(r.t, &pb.PlayerUpdates{
 			Area: "west", Room: "room", Tick: uint64(r.now.Seconds() * 60), Entities: []uint64{1}, Sessions: []uint64{1},
-			Generations: []uint64{1}, LastInputs: []uint64{0}, QueuedInputs: []uint32{0}, Motions: wire.AppendMotion(nil, &motion.State{}),
+			Generations: []uint64{1}, LastInputs: []uint64{0}, QueuedInputs: []uint32{0}, Motions: motioncodec.Append(nil, &motion.State{}),
 		}))
 		r.hub.Tick()
 		calls := r.calls

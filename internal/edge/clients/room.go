@@ -5,7 +5,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/edge/view"
 	"github.com/areamesh/areamesh/internal/model/feed"
-	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/schemas"
@@ -60,7 +59,7 @@ type sceneGeometry struct {
 func (h *Hub) geometry(scene *worldfile.Scene) *schemas.Geometry {
 	g := h.geometries[scene.Name]
 	if g.scene != scene {
-		g = sceneGeometry{scene, geo.SceneGeometry(scene)}
+		g = sceneGeometry{scene, scene.Geometry()}
 		h.geometries[scene.Name] = g
 	}
 	return g.message

@@ -4,15 +4,15 @@ import (
 	"slices"
 	"unique"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/packedpb"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // dueSnapshots holds the areas' lines until all that has arrived is read.
@@ -77,7 +77,7 @@ func (h *Hub) receiveUpdates(data []byte) {
 	motions, known := u.Motions, len(h.lines)
 	for i := range min(len(u.Entities), len(u.Sessions), len(u.Generations), len(u.LastInputs), len(u.QueuedInputs)) {
 		var state motion.State
-		rest, err := wire.ReadMotion(motions, &state)
+		rest, err := motioncodec.Read(motions, &state)
 		if err != nil {
 			break
 		}

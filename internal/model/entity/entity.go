@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -104,7 +104,7 @@ func (e *Entity) Encode() []byte {
 	}
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(e.Unknown.addTo(&pb.Entity{
 		Id: e.ID, Generation: e.Generation, Type: e.Type, Owner: e.Owner,
-		Motion: wire.AppendMotion(nil, &e.Motion), Traits: traits, Records: records,
+		Motion: motioncodec.Append(nil, &e.Motion), Traits: traits, Records: records,
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
@@ -138,7 +138,7 @@ func Decode(data []byte) (*Entity, error) {
 	if stored.Volume != nil {
 		e.Volume = new(geo.Box(stored.Volume))
 	}
-	rest, err := wire.ReadMotion(stored.Motion, &e.Motion)
+	rest, err := motioncodec.Read(stored.Motion, &e.Motion)
 	if err != nil {
 		return nil, fmt.Errorf("motion of stored entity %d: %w", e.ID, err)
 	}

@@ -6,8 +6,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/internal/testkit/pbtest"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -36,7 +36,7 @@ func encodeStored(t *testing.T, stored *pb.Entity) []byte {
 }
 
 func TestFieldsOfALaterReleaseAreKeptInEveryPart(t *testing.T) {
-	stored := &pb.Entity{Id: 7, Motion: wire.AppendMotion(nil, &motion.State{})}
+	stored := &pb.Entity{Id: 7, Motion: motioncodec.Append(nil, &motion.State{})}
 	addEveryPart(stored.ProtoReflect(), 3)
 	stored.Records[0].Rows[0].Value = []byte("1")
 	e, err := Decode(encodeStored(t, pbtest.Later(stored)))
@@ -63,7 +63,7 @@ func TestFieldsOfALaterReleaseAreKeptInEveryPart(t *testing.T) {
 }
 
 func TestMotionThatIsLongerThanThisReleaseReadsIsRefused(t *testing.T) {
-	longer := append(wire.AppendMotion(nil, &motion.State{}), 1)
+	longer := append(motioncodec.Append(nil, &motion.State{}), 1)
 	if _, err := Decode(encodeStored(t, &pb.Entity{Id: 7, Motion: longer})); err == nil {
 		t.Error("the entity is read, and would be stored without the rest of its motion")
 	}

@@ -862,7 +862,7 @@ type PlayerUpdates struct {
 	LastInputs     []uint64 `protobuf:"varint,9,rep,packed,name=last_inputs,json=lastInputs,proto3" json:"last_inputs,omitempty"`
 	// How many inputs wait their turn.
 	QueuedInputs []uint32 `protobuf:"varint,10,rep,packed,name=queued_inputs,json=queuedInputs,proto3" json:"queued_inputs,omitempty"`
-	// wire.AppendMotion, back to back.
+	// motioncodec.Append, back to back.
 	Motions       []byte    `protobuf:"bytes,11,opt,name=motions,proto3" json:"motions,omitempty"`
 	Notices       []*Notice `protobuf:"bytes,12,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields

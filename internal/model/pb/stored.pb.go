@@ -309,7 +309,7 @@ type Entity struct {
 	Generation uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	Type       string                 `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"`
 	Owner      string                 `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
-	// wire.AppendMotion.
+	// motioncodec.Append.
 	Motion     []byte            `protobuf:"bytes,5,opt,name=motion,proto3" json:"motion,omitempty"`
 	Traits     []*schemas.Trait  `protobuf:"bytes,6,rep,name=traits,proto3" json:"traits,omitempty"`
 	Records    []*schemas.Record `protobuf:"bytes,7,rep,name=records,proto3" json:"records,omitempty"`

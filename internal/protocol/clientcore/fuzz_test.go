@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
@@ -25,7 +26,7 @@ func FuzzReceive(f *testing.F) {
 	}
 	track := wire.NewTrack(100, motion.Vec{X: 3}, motion.Vec{Z: 5}, 1<<14)
 	snapshot := func(tick, lastInput uint64) []byte {
-		w := wire.NewBitWriter(wire.AppendHeader(nil, wire.Header{Visit: 1, Tick: tick, LastInput: lastInput}, wire.AppendMotion(nil, &motion.State{})))
+		w := wire.NewBitWriter(wire.AppendHeader(nil, wire.Header{Visit: 1, Tick: tick, LastInput: lastInput}, motioncodec.Append(nil, &motion.State{})))
 		var delta wire.Delta
 		delta.Encode(&wire.Track{}, &track, 60)
 		wire.WriteEntry(&w, wire.Entry{}, &delta)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -39,25 +40,25 @@ func FuzzInputs(f *testing.F) {
 }
 
 func FuzzMotion(f *testing.F) {
-	f.Add(AppendMotion(nil, &fuzzedState))
+	f.Add(motioncodec.Append(nil, &fuzzedState))
 	f.Add([]byte{0})
-	f.Add(binary.AppendVarint([]byte{1}, maxUnits+1))
+	f.Add(binary.AppendVarint([]byte{1}, int64(motion.MaxCoordinate/motion.Unit)+1))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var state, again motion.State
-		if _, err := ReadMotion(data, &state); err != nil {
+		if _, err := motioncodec.Read(data, &state); err != nil {
 			return
 		}
 		if !state.Valid() || state.Snap() != state {
 			t.Fatalf("%+v is not a valid, snapped state", state)
 		}
-		if rest, err := ReadMotion(AppendMotion(nil, &state), &again); err != nil || len(rest) > 0 || again != state {
+		if rest, err := motioncodec.Read(motioncodec.Append(nil, &state), &again); err != nil || len(rest) > 0 || again != state {
 			t.Fatalf("%+v came back as %+v, %v", state, again, err)
 		}
 	})
 }
 
 func FuzzHeader(f *testing.F) {
-	f.Add(append(AppendHeader(nil, Header{Visit: 1, Arrivals: 2, Tick: MaxSequence, LastInput: 4, QueuedInputs: 5}, AppendMotion(nil, &fuzzedState)), 7))
+	f.Add(append(AppendHeader(nil, Header{Visit: 1, Arrivals: 2, Tick: MaxSequence, LastInput: 4, QueuedInputs: 5}, motioncodec.Append(nil, &fuzzedState)), 7))
 	f.Add([]byte{1, 2, 3})
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var header, again Header
@@ -66,7 +67,7 @@ func FuzzHeader(f *testing.F) {
 		if err != nil {
 			return
 		}
-		rest, err := ReadHeader(append(AppendHeader(nil, header, AppendMotion(nil, &own)), entries...), &again, &ownAgain)
+		rest, err := ReadHeader(append(AppendHeader(nil, header, motioncodec.Append(nil, &own)), entries...), &again, &ownAgain)
 		if err != nil || again != header || ownAgain != own || !bytes.Equal(rest, entries) {
 			t.Fatalf("%+v came back as %+v, %v", header, again, err)
 		}

@@ -1,10 +1,11 @@
-// Package wire encodes what is too frequent for Protocol Buffers: inputs, exact motion and
-// snapshots. docs/protocol.md lays the bytes out.
+// Package wire encodes what is too frequent for Protocol Buffers: inputs and snapshots.
+// docs/protocol.md lays the bytes out.
 package wire
 
 import (
 	"encoding/binary"
-	"errors"
+
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 )
 
 // Version is the protocol version that this code speaks.
@@ -14,7 +15,7 @@ const Version = 1
 const ProtocolID uint64 = 0x6873656d61657261 // "areamesh", little-endian
 
 // ErrMalformed is returned for bytes that no encoder here writes.
-var ErrMalformed = errors.New("malformed packet body")
+var ErrMalformed = motioncodec.ErrMalformed
 
 // reader yields zeros after its first failure, so that decoders check once, at the end.
 type reader struct {

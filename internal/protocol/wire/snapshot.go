@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -26,7 +27,7 @@ type Header struct {
 	QueuedInputs uint8
 }
 
-// AppendHeader encodes a header and the player's motion, which AppendMotion encoded.
+// AppendHeader encodes a header and the player's motion, which motioncodec.Append encoded.
 func AppendHeader(dst []byte, h Header, own []byte) []byte {
 	dst = append(dst, h.Visit, h.Arrivals, h.QueuedInputs)
 	dst = binary.AppendUvarint(dst, h.Tick)
@@ -39,8 +40,10 @@ func ReadHeader(body []byte, h *Header, own *motion.State) (entries []byte, err 
 	r := reader{rest: body}
 	h.Visit, h.Arrivals, h.QueuedInputs = r.byte(), r.byte(), r.byte()
 	h.Tick, h.LastInput = r.unsigned(MaxSequence), r.unsigned(MaxSequence)
-	r.motion(own)
-	return r.finish()
+	if r.failed {
+		return nil, ErrMalformed
+	}
+	return motioncodec.Read(r.rest, own)
 }
 
 // Entry says which track a slot follows from now on.

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -24,7 +25,7 @@ func encodeSeed(f *testing.F, m proto.Message) []byte {
 // FuzzReplay demands that a journal which restores also runs, and replays after that.
 func FuzzReplay(f *testing.F) {
 	genesis := area.Genesis([]*entity.Entity{{ID: playerID, Type: entity.PlayerType, Player: &pb.Player{}}, {ID: 2, Type: "crate"}})
-	f.Add(genesis, encodeSeed(f, &pb.Entry{Moved: []uint64{playerID}, Motions: wire.AppendMotion(nil, &motion.State{Position: motion.Vec{X: 200}}), Removed: []uint64{2}}))
+	f.Add(genesis, encodeSeed(f, &pb.Entry{Moved: []uint64{playerID}, Motions: motioncodec.Append(nil, &motion.State{Position: motion.Vec{X: 200}}), Removed: []uint64{2}}))
 	f.Add(genesis, encodeSeed(f, &pb.Entry{
 		Seats: []*pb.Seat{{Migration: "in", Ticket: 1, Players: 1}}, Escrows: []*pb.Escrow{{Migration: "out", Ticket: 2, Entities: []uint64{playerID}}},
 	}))

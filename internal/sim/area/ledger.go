@@ -4,8 +4,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 )
 
 // A checkpoint is due once the entries since the last one outweigh it twice. However small an entry
@@ -154,7 +154,7 @@ func save(entry *pb.Entry, residents []*resident) {
 		switch {
 		case r.gone || r.unsaved == 0:
 		case r.unsaved == entity.ChangedMotion:
-			entry.Moved, entry.Motions = append(entry.Moved, r.ID), wire.AppendMotion(entry.Motions, &r.Motion)
+			entry.Moved, entry.Motions = append(entry.Moved, r.ID), motioncodec.Append(entry.Motions, &r.Motion)
 		default:
 			entry.Entities = append(entry.Entities, r.encode())
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
@@ -108,7 +109,7 @@ func (a *Area) listPlayer(p *resident, send func(string, *pb.PlayerUpdates)) {
 	u.LastInputs = append(u.LastInputs, p.Player.LastInput)
 	u.QueuedInputs = append(u.QueuedInputs, uint32(len(p.link.inputs)))
 	own := a.predicted(p)
-	u.Motions = wire.AppendMotion(u.Motions, &own)
+	u.Motions = motioncodec.Append(u.Motions, &own)
 	u.size += 128
 }
 

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -66,7 +66,7 @@ func (s *Stored) apply(payload []byte) error {
 	motions := s.Last.Motions
 	for _, id := range s.Last.Moved {
 		var state motion.State
-		motions, err = wire.ReadMotion(motions, &state)
+		motions, err = motioncodec.Read(motions, &state)
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ func compile(game *entity.Rules, text []byte, start string) (edition, error) {
 // adopt keeps the settings of removed scenes, for their rooms to close under.
 func (w *World) adopt(next edition) {
 	for name, scene := range next.file.Scenes {
-		w.settings[name] = area.Setting{Scene: scene, Rules: next.rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}
+		w.settings[name] = area.Setting{Scene: scene, Rules: next.rules, Geometry: geo.Geometry(scene.Geometry())}
 	}
 	w.file = next.file
 	w.Setting = w.settings[next.file.Start]

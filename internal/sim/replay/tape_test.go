@@ -72,7 +72,7 @@ func (s *studio) startWith(t testing.TB, game *entity.Rules, seeded []*entity.En
 	a, err := s.Restore(area.Config{
 		ID: "a", Epoch: 1, NewID: func() uint64 { return 0 },
 		Map:     &pb.RoomMap{Room: "field", Scene: "field", Areas: []*pb.MapArea{{Id: "a", Box: geo.BoxMessage(motion.Box{Min: corner.Scale(-1), Max: corner})}}},
-		Setting: area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(geo.SceneGeometry(scene)), SceneFile: file, RulesFile: file},
+		Setting: area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(scene.Geometry()), SceneFile: file, RulesFile: file},
 	}, [][]byte{area.Genesis(seeded)}, 1)
 	if err != nil {
 		t.Fatal(err)

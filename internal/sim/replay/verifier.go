@@ -161,6 +161,6 @@ func (v *Verifier) setting(name string, files *pb.TapeSetting) (area.Setting, er
 		}
 		v.rules[files.RulesFile] = rules
 	}
-	s.Rules, s.Geometry = v.rules[files.RulesFile], geo.Geometry(geo.SceneGeometry(s.Scene))
+	s.Rules, s.Geometry = v.rules[files.RulesFile], geo.Geometry(s.Scene.Geometry())
 	return s, nil
 }

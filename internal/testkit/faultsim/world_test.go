@@ -37,7 +37,7 @@ var setting = func() area.Setting {
 	file := must(worldfile.Parse("world.yaml", []byte(`{"version": 1, "name": "test", "start": "main", "scenes": {"main": {"spawn_points": [[0, 0, 0]]}}}`)))
 	rules, scene := entity.NewRules(), file.Scenes[room]
 	rules.Types["crate"] = entity.NewType("crate")
-	return area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(geo.SceneGeometry(scene))}
+	return area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(scene.Geometry())}
 }()
 
 // simulation is the run of one seed.

@@ -47,7 +47,7 @@ func newHost(s *sim, seeded []*entity.Entity) *host {
 		journal := [][]byte{area.Genesis(own)}
 		core, err := area.Restore(area.Config{
 			ID: place.Id, Epoch: 1, Map: s.layout, GraceSeconds: 1e6, NewID: newID,
-			Setting: area.Setting{Scene: s.scene, Rules: s.game.rules, Geometry: geo.Geometry(geo.SceneGeometry(s.scene))},
+			Setting: area.Setting{Scene: s.scene, Rules: s.game.rules, Geometry: geo.Geometry(s.scene.Geometry())},
 		}, journal, s.tick)
 		s.must(err)
 		h.areas = append(h.areas, &hostedArea{core, journal})

@@ -1,7 +1,11 @@
-package wire
+// Package motioncodec encodes an entity's exact motion, as journals store it and as snapshots carry
+// the player's own. docs/protocol.md lays the bytes out.
+package motioncodec
 
 import (
 	"encoding/binary"
+	"errors"
+	"math/bits"
 
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -12,8 +16,11 @@ const motionFields = 15
 
 const maxUnits = int64(motion.MaxCoordinate / motion.Unit)
 
-// AppendMotion encodes a snapped state exactly. Journals store this encoding, too.
-func AppendMotion(dst []byte, s *motion.State) []byte {
+// ErrMalformed is returned for bytes that Append does not write.
+var ErrMalformed = errors.New("malformed packet body")
+
+// Append encodes a snapped state exactly.
+func Append(dst []byte, s *motion.State) []byte {
 	units := func(x float64) int64 { return int64(x / motion.Unit) }
 	angle := func(x float64) int64 { return int64(int16(motion.PackAngle(x))) }
 	fields := [motionFields]int64{
@@ -36,19 +43,21 @@ func AppendMotion(dst []byte, s *motion.State) []byte {
 	return dst
 }
 
-// ReadMotion decodes a state and returns the bytes after it.
-func ReadMotion(src []byte, s *motion.State) ([]byte, error) {
-	r := reader{rest: src}
-	r.motion(s)
-	return r.finish()
-}
-
-func (r *reader) motion(s *motion.State) {
+// Read decodes a state and returns the bytes after it.
+func Read(src []byte, s *motion.State) ([]byte, error) {
+	mask, size := binary.Uvarint(src)
+	if size <= 0 || mask >= 1<<motionFields {
+		return nil, ErrMalformed
+	}
+	src = src[size:]
 	var fields [motionFields]int64
-	for i, mask := 0, r.unsigned(1<<motionFields-1); mask != 0; i, mask = i+1, mask>>1 {
-		if mask&1 != 0 {
-			fields[i] = r.signed(maxUnits)
+	for ; mask != 0; mask &= mask - 1 {
+		value, size := binary.Varint(src)
+		if size <= 0 || value < -maxUnits || value > maxUnits {
+			return nil, ErrMalformed
 		}
+		fields[bits.TrailingZeros64(mask)] = value
+		src = src[size:]
 	}
 	metres := func(i int) float64 { return float64(fields[i]) * motion.Unit }
 	angle := func(i int) float64 { return motion.UnpackAngle(uint16(fields[i])) }
@@ -59,4 +68,5 @@ func (r *reader) motion(s *motion.State) {
 		Stance: motion.Stance(fields[9]), Teleports: uint8(fields[6]),
 		Predicted: [4]float64{metres(11), metres(12), metres(13), metres(14)},
 	}
+	return src, nil
 }
