@@ -9,9 +9,12 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
@@ -46,8 +49,8 @@ type portals struct {
 }
 
 func addPortals(rules *entity.Rules, w *worldfile.World) (*portals, error) {
-	g, p := gameOf(rules), &portals{}
-	return p, declaring("portals", func() {
+	g, p := untyped.GameOf(rules), &portals{}
+	return p, untyped.Declare("portals", func() {
 		p.posts = game.NewRecord[post](g, reserved+"portals", game.ServerOnly)
 		refused := game.NewEvent[roomRefusal]("room_refused")
 		g.OnTurnedAway(func(c *game.Context, code, message string) { refused.ToSelf(c, roomRefusal{code, message}) })
@@ -61,7 +64,7 @@ func addPortals(rules *entity.Rules, w *worldfile.World) (*portals, error) {
 }
 
 func (p *portals) declare(rules *entity.Rules) {
-	g := gameOf(rules)
+	g := untyped.GameOf(rules)
 	p.name, p.to = game.NewTrait(g, "portal_name", ""), game.NewTrait(g, "portal_to", "")
 	p.size = game.NewTrait(g, "portal_size", motion.Vec{})
 	p.settled = game.NewTrait(g, reserved+"settled", int64(0), game.ServerOnly)
@@ -93,7 +96,7 @@ func (p *portals) declare(rules *entity.Rules) {
 }
 
 func portalsOf(c *game.Context) map[string]*worldfile.Portal {
-	return turnOf(c).World().Scene().Portals
+	return untyped.TurnOf(c).World().Scene().Portals
 }
 
 // pending reports whether the room has portals, or is to have some.
@@ -126,7 +129,7 @@ func (p *portals) reconcile(c *game.Context, retire *game.Message[struct{}]) {
 func portalFoot(c *game.Context, portal *worldfile.Portal) motion.Vec {
 	g := c.Geometry()
 	foot := geo.Point(portal.At)
-	if turnOf(c).World().Settings().Physics {
+	if untyped.TurnOf(c).World().Settings().Physics {
 		foot.Y = g.Ground(foot.Add(motion.Vec{Y: motion.StepHeight}))
 	}
 	nearest := g.Stand(foot)
@@ -137,7 +140,7 @@ func portalFoot(c *game.Context, portal *worldfile.Portal) motion.Vec {
 }
 
 func playerBody(c *game.Context, at motion.Vec) motion.Box {
-	return motion.Standing(at, turnOf(c).World().Rules().Types[entity.PlayerType].Size)
+	return motion.Standing(at, untyped.TurnOf(c).World().Rules().Types[entity.PlayerType].Size)
 }
 
 // portalDigest covers what the entity holds. The rest is read from the scene at each passage.
@@ -166,7 +169,7 @@ func (p *portals) arrive(c *game.Context) {
 func (p *portals) pass(c *game.Context, from game.Sender, through passage) error {
 	portal := portalsOf(c)[through.Portal]
 	// The message follows a player who has left the room meanwhile.
-	if portal == nil || from.Type != portalType || through.Room != c.Room() || turnOf(c).Self().Player.GetJourney() != nil {
+	if portal == nil || from.Type != portalType || through.Room != c.Room() || untyped.TurnOf(c).Self().Player.GetJourney() != nil {
 		return nil
 	}
 	switch entered := c.EnteredRoom(); {
@@ -177,4 +180,19 @@ func (p *portals) pass(c *game.Context, from game.Sender, through passage) error
 		travelThrough(c, through.Portal, portal)
 	}
 	return nil
+}
+
+// travelThrough sends the hook's player through a portal. Walking into it was their own choice, so
+// the game may refuse the journey.
+func travelThrough(c *game.Context, name string, portal *worldfile.Portal) {
+	journey := &pb.Journey{Portal: name, NeedsConsent: true}
+	if portal.To != worldfile.Back {
+		journey.Enter = &schemas.Request_RoomEnter{Scene: portal.To, AnyRoom: portal.Room == "any"}
+	}
+	if portal.Arrive != nil {
+		journey.At = geo.Vector(geo.Point(*portal.Arrive))
+	}
+	turn := untyped.TurnOf(c)
+	area, player := turn.World(), turn.Self()
+	turn.Later(func() { area.Travel(player, journey) })
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/testkit/contenttest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -39,9 +40,9 @@ func deposit(t *testing.T, p *gametest.Player, chest game.ID) {
 
 func TestEditingASpawnKeepsWhatPlayersChanged(t *testing.T) {
 	g, gold := chestGame()
-	w := start(t, g, "", chests("at: [-9, 0, 9], count: 1"))
+	w := contenttest.Start(t, g, "", chests("at: [-9, 0, 9], count: 1"))
 	w.Run(time.Second)
-	rich := ids(w, "chest")[0]
+	rich := contenttest.IDs(w, "chest")[0]
 	deposit(t, w.Join("Ada"), rich)
 	for _, edit := range []struct {
 		keys  string
@@ -55,8 +56,8 @@ func TestEditingASpawnKeepsWhatPlayersChanged(t *testing.T) {
 		{"at: [40, 0, 40], count: 3, traits: {gold: 5}", 3},
 		{"at: [40, 0, 40], count: 1", 1},
 	} {
-		before := ids(w, "chest")
-		apply(t, w, "", chests(edit.keys))
+		before := contenttest.IDs(w, "chest")
+		contenttest.Apply(t, w, "", chests(edit.keys))
 		for range 4 {
 			w.Step(2)
 			w.Crash()
@@ -65,8 +66,8 @@ func TestEditingASpawnKeepsWhatPlayersChanged(t *testing.T) {
 		if e, exists := w.Entity(rich); !exists || gold.Get(e) != 100 || e.Position() != (motion.Vec{X: -9, Z: 9}) {
 			t.Fatalf("with %s, the chest with the gold is gone or has changed", edit.keys)
 		}
-		expectCount(t, w, "chest", edit.count)
-		if slices.ContainsFunc(ids(w, "chest"), func(id game.ID) bool { return id != rich && slices.Contains(before, id) }) {
+		contenttest.ExpectCount(t, w, "chest", edit.count)
+		if slices.ContainsFunc(contenttest.IDs(w, "chest"), func(id game.ID) bool { return id != rich && slices.Contains(before, id) }) {
 			t.Fatalf("with %s, a chest that no player changed was not replaced", edit.keys)
 		}
 	}
@@ -74,16 +75,16 @@ func TestEditingASpawnKeepsWhatPlayersChanged(t *testing.T) {
 
 func TestALowerCountKeepsChangedEntitiesUntilTheyGo(t *testing.T) {
 	g, _ := chestGame()
-	w := start(t, g, "", chests("at: [9, 0, 9], count: 3, respawn: 1"))
+	w := contenttest.Start(t, g, "", chests("at: [9, 0, 9], count: 3, respawn: 1"))
 	w.Run(time.Second)
-	ada, all := w.Join("Ada"), ids(w, "chest")
+	ada, all := w.Join("Ada"), contenttest.IDs(w, "chest")
 	for _, id := range all {
 		deposit(t, ada, id)
 	}
-	apply(t, w, "", chests("at: [9, 0, 9], count: 1, respawn: 1"))
+	contenttest.Apply(t, w, "", chests("at: [9, 0, 9], count: 1, respawn: 1"))
 	for i, want := range []int{3, 2, 1, 1} {
 		w.Run(3 * time.Second)
-		expectCount(t, w, "chest", want)
+		contenttest.ExpectCount(t, w, "chest", want)
 		if i < len(all) {
 			w.Do(all[i], (*game.Context).Remove)
 		}
@@ -92,14 +93,14 @@ func TestALowerCountKeepsChangedEntitiesUntilTheyGo(t *testing.T) {
 
 func TestEditingASpawnDoesNotBringBackWhatWasTakenForGood(t *testing.T) {
 	g, _ := chestGame()
-	w := start(t, g, "", chests("at: [9, 0, 9], count: 2, respawn: 0"))
+	w := contenttest.Start(t, g, "", chests("at: [9, 0, 9], count: 2, respawn: 0"))
 	w.Run(time.Second)
-	w.Do(ids(w, "chest")[0], (*game.Context).Remove)
+	w.Do(contenttest.IDs(w, "chest")[0], (*game.Context).Remove)
 	w.Run(time.Second)
 	for i, edit := range []struct{ count, respawn, want int }{{2, 0, 1}, {3, 0, 2}, {3, 5, 3}} {
-		apply(t, w, "", chests(fmt.Sprintf("at: [%d, 0, 9], count: %d, respawn: %d", 10+i, edit.count, edit.respawn)))
+		contenttest.Apply(t, w, "", chests(fmt.Sprintf("at: [%d, 0, 9], count: %d, respawn: %d", 10+i, edit.count, edit.respawn)))
 		w.Run(7 * time.Second)
-		expectCount(t, w, "chest", edit.want)
+		contenttest.ExpectCount(t, w, "chest", edit.want)
 	}
 }
 
@@ -107,36 +108,36 @@ func TestLosingAChangedEntityTakesForce(t *testing.T) {
 	const types, crate = "crate: {traits: {gold: 0}}", "spawns: {chests: {type: crate, at: [9, 0, 9]}}"
 	for name, spawns := range map[string]string{"removing the spawn": "", "changing its type": crate} {
 		g, _ := chestGame()
-		w := start(t, g, types, chests("at: [9, 0, 9], count: 2"))
+		w := contenttest.Start(t, g, types, chests("at: [9, 0, 9], count: 2"))
 		w.Run(3 * time.Second)
-		apply(t, w, types, spawns)
-		apply(t, w, types, chests("at: [9, 0, 9], count: 2"))
+		contenttest.Apply(t, w, types, spawns)
+		contenttest.Apply(t, w, types, chests("at: [9, 0, 9], count: 2"))
 		w.Run(3 * time.Second)
-		rich := ids(w, "chest")[0]
+		rich := contenttest.IDs(w, "chest")[0]
 		deposit(t, w.Join("Ada"), rich)
-		err := w.Apply(file(types, spawns))
+		err := w.Apply(contenttest.File(types, spawns))
 		if gametest.Code(err) != "needs_force" || strings.Count(err.Error(), "would be removed") != 1 || !strings.Contains(err.Error(), "chest "+rich.String()) {
 			t.Fatalf("%s gives %v, want a refusal that names only chest %s", name, err, rich)
 		}
-		if err := w.ForceApply(file(types, spawns)); err != nil {
+		if err := w.ForceApply(contenttest.File(types, spawns)); err != nil {
 			t.Fatal(err)
 		}
 		w.Run(3 * time.Second)
-		expectCount(t, w, "chest", 0)
+		contenttest.ExpectCount(t, w, "chest", 0)
 	}
 }
 
 func TestRemovingTheTypeOfAPlayersThingTakesForce(t *testing.T) {
-	w := start(t, game.New(), "hut: {}", "")
+	w := contenttest.Start(t, game.New(), "hut: {}", "")
 	w.Spawn("hut", motion.Vec{X: 9}, game.OwnedBy(w.Join("Ada").Entity().Owner()))
-	if err := w.Apply(file("", "")); gametest.Code(err) != "needs_force" || !strings.Contains(err.Error(), "types.hut is removed") {
+	if err := w.Apply(contenttest.File("", "")); gametest.Code(err) != "needs_force" || !strings.Contains(err.Error(), "types.hut is removed") {
 		t.Fatalf("got %v", err)
 	}
 }
 
 // forgetUse makes every chest what it would be had format 1 stored it.
 func forgetUse(w *gametest.World) {
-	for _, id := range ids(w, "chest") {
+	for _, id := range contenttest.IDs(w, "chest") {
 		w.Do(id, func(c *game.Context) { (*entity.Turn)(c).Self().Use = pb.Entity_UNKNOWN })
 	}
 }
@@ -145,37 +146,37 @@ func TestEntitiesOfFormatOneAreJudgedByTheirValues(t *testing.T) {
 	const types = "chest: {traits: {gold: 0}, ai: {wander: 1}}"
 	g := game.New()
 	gold := game.NewTrait(g, "gold", 0)
-	w := start(t, g, types, chests("at: [9, 0, 9], count: 2, traits: {gold: 50}"))
+	w := contenttest.Start(t, g, types, chests("at: [9, 0, 9], count: 2, traits: {gold: 50}"))
 	w.Run(time.Second)
-	before := ids(w, "chest")
+	before := contenttest.IDs(w, "chest")
 	w.Do(before[0], func(c *game.Context) { gold.Set(c, 0) })
 	forgetUse(w)
-	if err := w.Apply(file(types, "")); gametest.Code(err) != "needs_force" || strings.Count(err.Error(), "would be removed") != 1 {
+	if err := w.Apply(contenttest.File(types, "")); gametest.Code(err) != "needs_force" || strings.Count(err.Error(), "would be removed") != 1 {
 		t.Fatalf("removing the spawn gives %v, want a refusal for the emptied chest alone", err)
 	}
-	apply(t, w, types, chests("at: [10, 0, 9], count: 2, traits: {gold: 50}"))
+	contenttest.Apply(t, w, types, chests("at: [10, 0, 9], count: 2, traits: {gold: 50}"))
 	w.Run(time.Second)
-	if after := ids(w, "chest"); len(after) != 2 || after[0] != before[0] || after[1] == before[1] {
+	if after := contenttest.IDs(w, "chest"); len(after) != 2 || after[0] != before[0] || after[1] == before[1] {
 		t.Fatalf("the chests were %v, and are %v; only the first should stay", before, after)
 	}
 }
 
 func TestAUsedUpSpawnOfFormatOneStaysSoAtItsFirstEdit(t *testing.T) {
 	g, _ := chestGame()
-	w := start(t, g, "", chests("at: [9, 0, 9], count: 2, respawn: 0"))
+	w := contenttest.Start(t, g, "", chests("at: [9, 0, 9], count: 2, respawn: 0"))
 	w.Run(time.Second)
-	for _, id := range ids(w, "chest") {
+	for _, id := range contenttest.IDs(w, "chest") {
 		w.Do(id, (*game.Context).Remove)
 	}
 	w.Run(time.Second)
 	// Format 1 did not count what was gone for good.
-	w.Do(ids(w, "areamesh.spawner")[0], func(c *game.Context) {
+	w.Do(contenttest.IDs(w, "areamesh.spawner")[0], func(c *game.Context) {
 		duty := (*entity.Turn)(c).Self().Trait("areamesh.duty")
 		duty.Value = bytes.Replace(duty.Value, []byte(`,"spent":2`), nil, 1)
 	})
 	for i, edit := range []struct{ count, want int }{{2, 0}, {3, 1}} {
-		apply(t, w, "", chests(fmt.Sprintf("at: [%d, 0, 9], count: %d, respawn: 0", 10+i, edit.count)))
+		contenttest.Apply(t, w, "", chests(fmt.Sprintf("at: [%d, 0, 9], count: %d, respawn: 0", 10+i, edit.count)))
 		w.Run(3 * time.Second)
-		expectCount(t, w, "chest", edit.want)
+		contenttest.ExpectCount(t, w, "chest", edit.want)
 	}
 }

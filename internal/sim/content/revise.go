@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -53,7 +54,7 @@ func (s *spawners) revise(c *game.Context, _ game.Sender, edit revision) error {
 		// This is a spawner of stored format 1 that countSpent could not help. All that it made is gone for good.
 		d.Spent = share
 	}
-	d.resize(alive, share, c.Now().UnixMilli(), seconds(edit.Respawn).Milliseconds())
+	d.resize(alive, share, c.Now().UnixMilli(), untyped.Seconds(edit.Respawn).Milliseconds())
 	s.duty.Set(c, d)
 	c.Teleport(geo.Point(edit.At))
 	s.arm(c)
@@ -79,8 +80,8 @@ func (d *duty) resize(alive, share int, nowMs, respawnMs int64) {
 // makeWay removes an entity of an edited spawn, for its spawner to replace at once. One that players
 // own or have changed stays as it is, unless the spawn is now of another type.
 func (s *spawners) makeWay(c *game.Context, spawner game.ID, edit revision) {
-	self := turnOf(c).Self()
-	first := FirstValues(turnOf(c).World().Rules().TypeOf(self))
+	self := untyped.TurnOf(c).Self()
+	first := FirstValues(untyped.TurnOf(c).World().Rules().TypeOf(self))
 	if p := s.plans[edit.Scene][edit.Spawn]; p != nil {
 		first = first.With(p.Spawn)
 	}

@@ -13,12 +13,13 @@ import (
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 const (
-	// spawnerType is the type of the hidden entities that keep a scene's spawns alive.
-	spawnerType = reserved + "spawner"
+	spawnerType = untyped.SpawnerType
 	// broodSize bounds what one spawner tracks, and so spawns in a tick. A larger count is a chain of them.
 	broodSize = 200
 	retryWait = 2 * time.Second
@@ -35,8 +36,8 @@ const (
 // plan is one of a scene's spawns. Its digest tells whether it has changed.
 type plan struct {
 	*worldfile.Spawn
-	mould  *mould
-	digest string
+	template *untyped.Template
+	digest   string
 }
 
 // post is the scene entity's note of a spawner, or of a portal.
@@ -99,7 +100,7 @@ type spawners struct {
 
 func addSpawners(rules *entity.Rules, w *worldfile.World, doors *portals) error {
 	s := &spawners{portals: doors, plans: map[string]map[string]*plan{}}
-	if err := declaring("names that start with "+reserved+" are reserved", func() { s.declare(rules) }); err != nil {
+	if err := untyped.Declare("names that start with "+reserved+" are reserved", func() { s.declare(rules) }); err != nil {
 		return err
 	}
 	for _, scene := range w.SceneNames() {
@@ -117,12 +118,12 @@ func addSpawners(rules *entity.Rules, w *worldfile.World, doors *portals) error 
 }
 
 func newPlan(rules *entity.Rules, spawn *worldfile.Spawn) (*plan, error) {
-	m, err := newMould(rules, spawn.Type)
+	m, err := untyped.NewTemplate(rules, spawn.Type)
 	if err != nil {
 		return nil, err
 	}
 	for _, trait := range sortedKeys(spawn.Traits) {
-		if err := m.set(rules, trait, spawn.Traits[trait]); err != nil {
+		if err := m.Set(rules, trait, spawn.Traits[trait]); err != nil {
 			return nil, err
 		}
 	}
@@ -131,15 +132,15 @@ func newPlan(rules *entity.Rules, spawn *worldfile.Spawn) (*plan, error) {
 	if err := json.NewEncoder(hash).Encode([]any{spawn.Type, spawn.At, spawn.Count, spawn.Radius, spawn.Respawn}); err != nil {
 		return nil, err
 	}
-	for _, t := range m.traits {
-		_, _ = fmt.Fprintf(hash, "%s=%s\n", t.field.Name, t.value)
+	for _, t := range m.Traits {
+		_, _ = fmt.Fprintf(hash, "%s=%s\n", t.Field.Name, t.Value)
 	}
-	m.traits = append(m.traits, firstValue{rules.Traits[spawnedTrait].Field, []byte("true")})
+	m.Traits = append(m.Traits, untyped.FirstValue{Field: rules.Traits[spawnedTrait].Field, Value: []byte("true")})
 	return &plan{spawn, m, strconv.FormatUint(hash.Sum64(), 36)}, nil
 }
 
 func (s *spawners) declare(rules *entity.Rules) {
-	g := gameOf(rules)
+	g := untyped.GameOf(rules)
 	s.posts = game.NewRecord[spawnPost](g, reserved+"spawners", game.ServerOnly)
 	s.brood = game.NewRecord[game.ID](g, reserved+"brood", game.ServerOnly)
 	s.duty = game.NewTrait(g, dutyTrait, duty{}, game.ServerOnly)
@@ -176,8 +177,8 @@ func (s *spawners) declare(rules *entity.Rules) {
 
 func (s *spawners) makeSpawnable(kind *entity.Type) {
 	kind.Messages[retireMessage] = func(turn *entity.Turn, _ *pb.Sender, _ []byte) error {
-		s.spawned.Set(contextOf(turn), false)
-		contextOf(turn).Remove()
+		s.spawned.Set(untyped.ContextOf(turn), false)
+		untyped.ContextOf(turn).Remove()
 		return nil
 	}
 	kind.Messages[revisionMessage] = func(turn *entity.Turn, from *pb.Sender, data []byte) error {
@@ -185,12 +186,12 @@ func (s *spawners) makeSpawnable(kind *entity.Type) {
 		if err := json.Unmarshal(data, &edit); err != nil {
 			return err
 		}
-		s.makeWay(contextOf(turn), game.ID(from.GetId()), edit)
+		s.makeWay(untyped.ContextOf(turn), game.ID(from.GetId()), edit)
 		return nil
 	}
 	own := kind.Remove
 	kind.Remove = func(turn *entity.Turn) error {
-		if c := contextOf(turn); s.spawned.Has(c) && s.spawned.Get(c) {
+		if c := untyped.ContextOf(turn); s.spawned.Has(c) && s.spawned.Get(c) {
 			if err := reportGone(turn); err != nil {
 				return err
 			}
@@ -228,7 +229,7 @@ func (s *spawners) schedule(c *game.Context) {
 	for range s.posts.Rows(c) {
 		pending = true
 	}
-	if turn := turnOf(c); pending {
+	if turn := untyped.TurnOf(c); pending {
 		turn.World().Send(turn.Self(), &pb.Letter{To: turn.Self().ID, Name: checkMessage, Data: []byte("{}")})
 	}
 }
@@ -278,11 +279,11 @@ func (s *spawners) fill(c *game.Context) {
 		return
 	}
 	c.Cancel(retryTimer)
-	if !aiAt(turnOf(c).World().Scene(), p.At) {
+	if !aiAt(untyped.TurnOf(c).World().Scene(), p.At) {
 		return
 	}
 	for ; len(d.Due) > 0 && d.Due[0] <= c.Now().UnixMilli(); d.Due = d.Due[1:] {
-		id, err := p.mould.spawn(turnOf(c), freeGround(c, geo.Point(p.At), p.Radius))
+		id, err := p.template.Spawn(untyped.TurnOf(c), freeGround(c, geo.Point(p.At), p.Radius))
 		if err != nil {
 			c.Fail(fmt.Errorf("spawn %s: %w", d.Spawn, err))
 			return
@@ -322,7 +323,7 @@ func (s *spawners) mourn(c *game.Context, from game.Sender, why departure) error
 	case p.Respawn == 0:
 		d.Spent++
 	default:
-		d.Due = append(d.Due, c.Now().Add(seconds(p.Respawn)).UnixMilli())
+		d.Due = append(d.Due, c.Now().Add(untyped.Seconds(p.Respawn)).UnixMilli())
 	}
 	slices.Sort(d.Due)
 	s.duty.Set(c, d)
@@ -336,4 +337,20 @@ func (s *spawners) disband(c *game.Context, _ game.Sender, _ struct{}) error {
 	}
 	c.Remove()
 	return nil
+}
+
+// freeGround picks a place within a radius where a character can stand.
+func freeGround(c *game.Context, center motion.Vec, radius float64) motion.Vec {
+	const tries = 32
+	g, body := c.Geometry(), motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
+	for range tries {
+		// Drawn from a square, as sines differ between processors and would spoil a replay.
+		offset := motion.Vec{X: c.Rand().Float64() - 0.5, Z: c.Rand().Float64() - 0.5}.Scale(2)
+		p := center.Add(offset.Scale(radius))
+		p.Y = g.Ground(p)
+		if offset.Length() <= 1 && g.Bounds.Contains(p) && !g.Blocked(motion.Standing(p, body)) {
+			return p
+		}
+	}
+	return g.Free(g.Bounds.Clamp(center), g.Bounds)
 }

@@ -1,4 +1,4 @@
-package content
+package script
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 )
 
 // readVersion takes the number that a script with an on_upgrade hook gives its type's stored form.
@@ -64,7 +65,7 @@ func (c *call) stored() {
 		return
 	}
 	c.result = otherwise
-	if stored := turnOf(c.Context).Self().Trait(name); stored != nil {
+	if stored := untyped.TurnOf(c.Context).Self().Trait(name); stored != nil {
 		value, err := readValue(c.thread, stored.Value)
 		if c.ok(err) {
 			c.result = value
@@ -79,7 +80,7 @@ func (c *call) storedRows() {
 	}
 	rows := starlark.NewDict(0)
 	c.result = rows
-	record := turnOf(c.Context).Self().Record(name)
+	record := untyped.TurnOf(c.Context).Self().Record(name)
 	if record == nil {
 		return
 	}

@@ -1,9 +1,11 @@
-package content
+package script
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -205,8 +208,8 @@ type label string
 func (l *label) Unpack(v starlark.Value) error {
 	text, ok := starlark.AsString(v)
 	*l = label(text)
-	if !ok || strings.HasPrefix(text, reserved) {
-		return fmt.Errorf("got %.64s, want a name that does not start with %s", v, reserved)
+	if !ok || strings.HasPrefix(text, entity.ReservedPrefix) {
+		return fmt.Errorf("got %.64s, want a name that does not start with %s", v, entity.ReservedPrefix)
 	}
 	return nil
 }
@@ -272,8 +275,10 @@ func (v entityValue) get(t *starlark.Thread, _ *starlark.Builtin, args starlark.
 	if stored == nil {
 		return otherwise, nil
 	}
-	if err := checkStored(t.Local(rulesKey).(*entity.Rules), v.e, name); err != nil {
+	if err := untyped.CheckStored(t.Local(rulesKey).(*entity.Rules), v.e, name); err != nil {
 		return nil, err
 	}
 	return readValue(t, stored.Value)
 }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

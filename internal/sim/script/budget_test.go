@@ -1,9 +1,10 @@
-package content_test
+package script_test
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/testkit/contenttest"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -21,7 +22,7 @@ func TestWhatFunctionsHoldOrReturnIsWeighed(t *testing.T) {
 		"max([2000000000], key=range)":                                             "budget",
 		"def make(n): return lambda x, y=[1]: x + n\nf = make(1)\nmax([1], key=f)": "",
 	} {
-		_, err := rulesFor(t, game.New(), "", script(huge+source))
+		_, err := contenttest.Rules(t, game.New(), "", contenttest.Script(huge+source))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}

@@ -1,4 +1,4 @@
-package content
+package script
 
 import (
 	"encoding/json"
@@ -10,6 +10,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -36,7 +37,7 @@ func (s scriptContext) AttrNames() []string {
 }
 
 func (s scriptContext) Attr(name string) (starlark.Value, error) {
-	c := contextOf(s.turn)
+	c := untyped.ContextOf(s.turn)
 	switch name {
 	case "now":
 		return starlark.Float(float64(c.Now().UnixMilli()) / 1000), nil
@@ -62,7 +63,7 @@ func (s scriptContext) Attr(name string) (starlark.Value, error) {
 			return nil, err
 		}
 		// Messages and events are declared as they are used, and a bad name panics.
-		if err := declaring(name, func() { method(call) }); err != nil {
+		if err := untyped.Declare(name, func() { method(call) }); err != nil {
 			return nil, err
 		}
 		return call.result, s.turn.Failure()
@@ -90,7 +91,7 @@ func (c *call) takes(pairs ...any) bool {
 	return c.ok(starlark.UnpackArgs(c.method, c.args, c.named, pairs...))
 }
 
-func (c *call) world() entity.World { return turnOf(c.Context).World() }
+func (c *call) world() entity.World { return untyped.TurnOf(c.Context).World() }
 
 var methods = map[string]func(*call){
 	"set": (*call).set, "after": (*call).after, "cancel": (*call).cancel, "waiting": (*call).waiting,
@@ -108,12 +109,12 @@ func (c *call) set() {
 	if !c.takes("trait", &name, "value", &value) {
 		return
 	}
-	turn, rules := turnOf(c.Context), c.world().Rules()
-	d, err := traitFor(rules, name, value)
-	if !c.ok(err) || !c.ok(checkNewValue(d, value)) {
+	turn, rules := untyped.TurnOf(c.Context), c.world().Rules()
+	d, err := untyped.TraitFor(rules, name, value)
+	if !c.ok(err) || !c.ok(untyped.CheckNewValue(d, value)) {
 		return
 	}
-	if turn.IsUpgrade() || c.ok(checkStored(rules, turn.Self(), name)) {
+	if turn.IsUpgrade() || c.ok(untyped.CheckStored(rules, turn.Self(), name)) {
 		turn.SetTrait(d, value)
 	}
 }
@@ -122,7 +123,7 @@ func (c *call) after() {
 	var name label
 	var wait amount
 	if c.takes("name", &name, "seconds", &wait) {
-		c.After(string(name), seconds(float64(wait)))
+		c.After(string(name), untyped.Seconds(float64(wait)))
 	}
 }
 
@@ -163,7 +164,7 @@ func (c *call) nearby() {
 	all := c.world().Nearby(motion.Vec(center), min(float64(radius), maxNearby))
 	var found []starlark.Value
 	for _, e := range all {
-		if e.ID != uint64(c.ID()) && e.Type != spawnerType && (kind == "" || e.Type == kind) {
+		if e.ID != uint64(c.ID()) && e.Type != untyped.SpawnerType && (kind == "" || e.Type == kind) {
 			found = append(found, entityValue{e})
 		}
 	}
@@ -227,18 +228,18 @@ func (c *call) spawn() {
 		return
 	}
 	rules := c.world().Rules()
-	m, err := newMould(rules, kind)
+	m, err := untyped.NewTemplate(rules, kind)
 	if !c.ok(err) {
 		return
 	}
 	for key, value := range traits.Entries() {
 		name, _ := starlark.AsString(key)
 		data, err := toJSON(value)
-		if !c.ok(err) || !c.ok(m.set(rules, name, data)) || !c.ok(checkFirstValue(rules, kind, name, data)) {
+		if !c.ok(err) || !c.ok(m.Set(rules, name, data)) || !c.ok(untyped.CheckFirstValue(rules, kind, name, data)) {
 			return
 		}
 	}
-	if id, err := m.spawn(turnOf(c.Context), c.Geometry().Bounds.Clamp(motion.Vec(at))); c.ok(err) {
+	if id, err := m.Spawn(untyped.TurnOf(c.Context), c.Geometry().Bounds.Clamp(motion.Vec(at))); c.ok(err) {
 		c.result = idValue(uint64(id))
 	}
 }
@@ -257,7 +258,7 @@ func (c *call) send() {
 	if !c.takes("to", &to, "name", &name, "data?", &data, "durable?", &durable) {
 		return
 	}
-	message := game.NewMessage[json.RawMessage](gameOf(c.world().Rules()), string(name))
+	message := game.NewMessage[json.RawMessage](untyped.GameOf(c.world().Rules()), string(name))
 	if durable {
 		message.SendDurable(c.Context, game.ID(to), json.RawMessage(data))
 	} else {

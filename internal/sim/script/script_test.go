@@ -1,4 +1,4 @@
-package content_test
+package script_test
 
 import (
 	"fmt"
@@ -7,17 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/testkit/contenttest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
-
-func script(source string) string {
-	return fmt.Sprintf("script: {file: test.star, source: %q}", source)
-}
 
 func counting() (*game.Game, *game.Trait[int]) {
 	g := game.New()
@@ -35,7 +29,7 @@ func expect(t *testing.T, w *gametest.World, n *game.Trait[int], id game.ID, wan
 
 func TestAChestGivesOnceAcrossABorder(t *testing.T) {
 	g, n := counting()
-	w := start(t, g, "chest: {traits: {n: 7}, "+script(`
+	w := contenttest.Start(t, g, "chest: {traits: {n: 7}, "+contenttest.Script(`
 def on_request(ctx, sender, name, data):
     if not ctx.get("n"):
         ctx.refuse("empty", "the chest is empty")
@@ -43,7 +37,7 @@ def on_request(ctx, sender, name, data):
     ctx.emit("opened", data, to=sender)
     ctx.set("n", 0)
     return [name, len(ctx.nearby(30, type="player"))]
-`)+"}, player: {traits: {n: 1}, "+script(`
+`)+"}, player: {traits: {n: 1}, "+contenttest.Script(`
 def on_message(ctx, sender, name, data):
     ctx.set("n", ctx.get("n") + data["n"])
 `)+"}", "")
@@ -65,15 +59,15 @@ def on_message(ctx, sender, name, data):
 
 func TestASceneFurnishesItsRoomAndTriggersFire(t *testing.T) {
 	g, n := counting()
-	w := start(t, g, "plate: {traits: {n: 0}, trigger: [4, 2, 4], "+script(`
+	w := contenttest.Start(t, g, "plate: {traits: {n: 0}, trigger: [4, 2, 4], "+contenttest.Script(`
 def on_enter(ctx, other): ctx.set("n", ctx.get("n") + other.get("n", 10))
 def on_exit(ctx, id): ctx.walk_to((10, 0, 20), speed=20)
 def on_arrive(ctx): ctx.remove()
-`)+"}", script(`def on_spawn(ctx): ctx.spawn("plate", (-20, 0, 20), traits={"n": 5})`))
+`)+"}", contenttest.Script(`def on_spawn(ctx): ctx.spawn("plate", (-20, 0, 20), traits={"n": 5})`))
 	p := w.Join("Ada")
 	p.Teleport(motion.Vec{X: -20, Z: 20})
 	w.Run(time.Second)
-	expect(t, w, n, ids(w, "plate")[0], 15)
+	expect(t, w, n, contenttest.IDs(w, "plate")[0], 15)
 	p.Teleport(motion.Vec{X: -40})
 	w.Until(func() bool { return len(w.Entities("plate")) == 0 })
 }
@@ -84,7 +78,7 @@ func TestTheFilesAttackSendsItsMessage(t *testing.T) {
 		n.Set(c, n.Get(c)+damage)
 		return nil
 	})
-	w := start(t, g, "wolf: {ai: {chase: {range: 30}, attack: {range: 2, every: 100, message: bite, data: 9}}}", "spawns: {wolf: {type: wolf, at: [10, 0, 5]}}")
+	w := contenttest.Start(t, g, "wolf: {ai: {chase: {range: 30}, attack: {range: 2, every: 100, message: bite, data: 9}}}", "spawns: {wolf: {type: wolf, at: [10, 0, 5]}}")
 	p := w.Join("Ada")
 	w.Run(20 * time.Second)
 	expect(t, w, n, p.ID(), 9)
@@ -92,7 +86,7 @@ func TestTheFilesAttackSendsItsMessage(t *testing.T) {
 
 func TestApplyReplacesAScriptAndSwitchesScripting(t *testing.T) {
 	clock := func(by string) string {
-		return "clock: {traits: {n: 0}, " + script(`
+		return "clock: {traits: {n: 0}, " + contenttest.Script(`
 def on_spawn(ctx): ctx.after("tick", 1)
 def on_request(ctx, sender, name, data): pass
 def on_timer(ctx, name):
@@ -101,21 +95,21 @@ def on_timer(ctx, name):
 `) + "}"
 	}
 	g, n := counting()
-	w := start(t, g, clock("1"), "")
+	w := contenttest.Start(t, g, clock("1"), "")
 	id := w.Spawn("clock", motion.Vec{X: -9, Z: 9})
 	w.Run(1500 * time.Millisecond)
-	if err := w.Apply(file(clock("nonsense"), "")); err == nil || !strings.Contains(err.Error(), "test.star:5") {
+	if err := w.Apply(contenttest.File(clock("nonsense"), "")); err == nil || !strings.Contains(err.Error(), "test.star:5") {
 		t.Fatal(err)
 	}
 	w.Run(time.Second)
 	expect(t, w, n, id, 2)
-	apply(t, w, clock("100"), "scripting: false")
+	contenttest.Apply(t, w, clock("100"), "scripting: false")
 	w.Run(3 * time.Second)
 	expect(t, w, n, id, 2)
 	if err := w.Join("Ada").CallEntity(id, "read", nil, nil); gametest.Code(err) != "unavailable" {
 		t.Fatal(err)
 	}
-	apply(t, w, clock("100"), "")
+	contenttest.Apply(t, w, clock("100"), "")
 	w.Run(time.Second)
 	expect(t, w, n, id, 102)
 }
@@ -147,29 +141,20 @@ func TestAFailingScriptNamesItsLineAndChangesNothing(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			g, n := counting()
-			w := start(t, g, "gem: {}, bad: {traits: {n: 0}, "+script("SEEN = []\ndef on_spawn(ctx):\n  s, big = 'aa', 3; ctx.set('n', 1); ctx.spawn('gem')\n  "+line)+"}", "")
+			w := contenttest.Start(t, g, "gem: {}, bad: {traits: {n: 0}, "+contenttest.Script("SEEN = []\ndef on_spawn(ctx):\n  s, big = 'aa', 3; ctx.set('n', 1); ctx.spawn('gem')\n  "+line)+"}", "")
 			id := w.Spawn("bad", motion.Vec{X: 9, Z: 9})
 			w.Step(2)
 			if failures := fmt.Sprint(w.Failures()); !strings.Contains(failures, "test.star:4:") || !strings.Contains(failures, want) {
 				t.Fatal(failures)
 			}
 			expect(t, w, n, id, 0)
-			expectCount(t, w, "gem", 0)
+			contenttest.ExpectCount(t, w, "gem", 0)
 		})
 	}
 }
 
-func rulesFor(t *testing.T, g *game.Game, types, scene string) (*entity.Rules, error) {
-	t.Helper()
-	w, err := worldfile.Parse("world.yaml", file(types, scene))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return content.Rules(entity.RulesOf(g), w)
-}
-
 func TestMeteringKeepsTheLanguagesMeaning(t *testing.T) {
-	if _, err := rulesFor(t, game.New(), "", script(`
+	if _, err := contenttest.Rules(t, game.New(), "", contenttest.Script(`
 def same(got, want):
     if got != want: fail(got, want)
 def check(a=1 + 1, *rest, **named):
@@ -196,38 +181,20 @@ check(*[2, 3], **{"z": 1})
 
 func TestMistakesNameTheirLineOrKey(t *testing.T) {
 	for _, c := range [][3]string{
-		{"", script("\nload('a', 'b')"), "test.star:2:1: a script cannot load"},
-		{"", script("\n\ndef on_spawn(ctx)"), "test.star:3"},
-		{"", script("def on_spwan(ctx): pass"), "test.star:1:1: there is no hook on_spwan"},
-		{"", script("def on_timer(ctx): pass"), "takes (ctx, name)"},
-		{"", script("\nwhile True: pass"), "test.star:2"},
-		{"", script("x = time.now()"), "undefined: time"},
+		{"", contenttest.Script("\nload('a', 'b')"), "test.star:2:1: a script cannot load"},
+		{"", contenttest.Script("\n\ndef on_spawn(ctx)"), "test.star:3"},
+		{"", contenttest.Script("def on_spwan(ctx): pass"), "test.star:1:1: there is no hook on_spwan"},
+		{"", contenttest.Script("def on_timer(ctx): pass"), "takes (ctx, name)"},
+		{"", contenttest.Script("\nwhile True: pass"), "test.star:2"},
+		{"", contenttest.Script("x = time.now()"), "undefined: time"},
 		{"", "spawns: {a: {type: dragon, at: [0, 0, 0]}}", "scenes.field.spawns.a: neither"},
 		{"rat: {}", "spawns: {a: {type: rat, at: [0, 0, 0], traits: {n: 1.5}}}", "kind integer"},
 		{"rat: {traits: {n: text}}", "", "types.rat.traits.n"},
 		{"rat: {traits: {n: {default: 1, visibility: server}}}", "", "other options"},
 	} {
 		g, _ := counting()
-		if _, err := rulesFor(t, g, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := contenttest.Rules(t, g, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s%s: got %v, want %s", c[0], c[1], err, c[2])
 		}
-	}
-}
-
-func TestAGamesTraitKeepsItsDeclaration(t *testing.T) {
-	g := game.New()
-	g.Type("rat", game.NewTrait(g, "n", 1, game.ServerOnly))
-	before := *entity.RulesOf(g).Traits["n"]
-	rules, err := rulesFor(t, g, "rat: {traits: {n: 5}}", "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	rat := &entity.Entity{Type: "rat"}
-	rules.Adopt(rat)
-	if string(rat.Trait("n").Value) != "5" || rat.Trait("n").Visibility != before.Visibility {
-		t.Fatalf("%+v", rat.Trait("n"))
-	}
-	if first := entity.RulesOf(g).Types["rat"].Traits[0].Default; string(first) != "1" {
-		t.Fatalf("the game's own rules now say %s", first)
 	}
 }

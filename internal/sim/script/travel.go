@@ -1,16 +1,12 @@
-package content
+package script
 
 import (
 	"fmt"
 
 	"go.starlark.net/starlark"
 
-	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 // party is a list of player ids.
@@ -54,19 +50,4 @@ func (c *call) leaveRoom() {
 	if c.takes("party?", &others) {
 		c.LeaveRoom(others...)
 	}
-}
-
-// travelThrough sends the hook's player through a portal. Walking into it was their own choice, so
-// the game may refuse the journey.
-func travelThrough(c *game.Context, name string, portal *worldfile.Portal) {
-	journey := &pb.Journey{Portal: name, NeedsConsent: true}
-	if portal.To != worldfile.Back {
-		journey.Enter = &schemas.Request_RoomEnter{Scene: portal.To, AnyRoom: portal.Room == "any"}
-	}
-	if portal.Arrive != nil {
-		journey.At = geo.Vector(geo.Point(*portal.Arrive))
-	}
-	turn := turnOf(c)
-	area, player := turn.World(), turn.Self()
-	turn.Later(func() { area.Travel(player, journey) })
 }

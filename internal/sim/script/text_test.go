@@ -1,14 +1,15 @@
-package content_test
+package script_test
 
 import (
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/testkit/contenttest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 func TestAScriptCleansTextAsLoginDoes(t *testing.T) {
-	w := start(t, game.New(), "sign: {"+script(`
+	w := contenttest.Start(t, game.New(), "sign: {"+contenttest.Script(`
 def on_request(ctx, sender, name, data):
     return clean_text(data)
 `)+"}", "")

@@ -1,4 +1,4 @@
-package content
+package script
 
 import (
 	"go.starlark.net/starlark"
@@ -20,7 +20,7 @@ func reasonValue(turn *entity.Turn) starlark.Value {
 }
 
 // bindStranded gives scenes' scripts the durable messages that neither addressee nor sender took.
-func (all scripts) bindStranded(rules *entity.Rules) {
+func (all Set) bindStranded(rules *entity.Rules) {
 	for scene, s := range all.scenes {
 		if s.hooks["on_stranded"] == nil {
 			continue

@@ -1,4 +1,4 @@
-package content_test
+package script_test
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/testkit/contenttest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -36,13 +37,13 @@ def on_request(ctx, sender, name, data):
 `
 
 func TestATraitWhoseKindTheFileChangedIsKept(t *testing.T) {
-	w := start(t, game.New(), "chest: {traits: {gold: 5000}}", "")
+	w := contenttest.Start(t, game.New(), "chest: {traits: {gold: 5000}}", "")
 	chest := w.Spawn("chest", motion.Vec{X: 9, Z: 9})
-	apply(t, w, "chest: {traits: {gold: none}, "+script(chestRequests)+"}", "")
+	contenttest.Apply(t, w, "chest: {traits: {gold: none}, "+contenttest.Script(chestRequests)+"}", "")
 	misfit := fmt.Sprintf("trait gold of chest %d no longer fits its type: trait gold is of kind string, which 5000 is not", chest)
 	expectIn(t, ask(w, chest, "get", `["gold"]`), misfit)
 	expectIn(t, ask(w, chest, "set", `["gold", "lots"]`), misfit)
-	apply(t, w, "chest: {traits: {gold: 0}, "+script(chestRequests)+"}", "")
+	contenttest.Apply(t, w, "chest: {traits: {gold: 0}, "+contenttest.Script(chestRequests)+"}", "")
 	expectIn(t, ask(w, chest, "get", `["gold"]`), "[5000]")
 }
 
@@ -50,10 +51,10 @@ func TestAScriptUpgradesItsEntitiesOnce(t *testing.T) {
 	g := game.New()
 	bag := game.NewRecord[int](g, "bag")
 	g.Type("chest", bag)
-	w := start(t, g, "chest: {traits: {gold: 5000, dust: 3}}", "")
+	w := contenttest.Start(t, g, "chest: {traits: {gold: 5000, dust: 3}}", "")
 	chest := w.Spawn("chest", motion.Vec{X: 9, Z: 9})
 	w.Do(chest, func(c *game.Context) { bag.Set(c, "gem", 2) })
-	apply(t, w, "chest: {traits: {gold: none}, "+script(chestRequests+`
+	contenttest.Apply(t, w, "chest: {traits: {gold: none}, "+contenttest.Script(chestRequests+`
 version = 1
 def on_upgrade(ctx, old):
     ctx.set("gold", "%d+%d+%d from %d" % (ctx.stored("gold"), ctx.stored("dust"), ctx.stored_rows("bag")["gem"], old))
@@ -73,16 +74,16 @@ def on_upgrade(ctx, old):
 func TestAScriptsVersionMustBeClear(t *testing.T) {
 	g := game.New()
 	g.Player().Version(2, func(*game.Context, uint32) {})
-	w := start(t, g, "", "")
+	w := contenttest.Start(t, g, "", "")
 	const hook = "def on_upgrade(ctx, old): pass\n"
-	expectIn(t, fmt.Sprint(w.Apply(file("rat: {"+script(hook)+"}", ""))), "on_upgrade needs a global such as version = 1")
-	expectIn(t, fmt.Sprint(w.Apply(file("player: {"+script(hook+"version = 3")+"}", ""))), "version is 3, but type player has version 2")
+	expectIn(t, fmt.Sprint(w.Apply(contenttest.File("rat: {"+contenttest.Script(hook)+"}", ""))), "on_upgrade needs a global such as version = 1")
+	expectIn(t, fmt.Sprint(w.Apply(contenttest.File("player: {"+contenttest.Script(hook+"version = 3")+"}", ""))), "version is 3, but type player has version 2")
 }
 
 func TestAScriptWritesOnlyWhatItsReadersCanRead(t *testing.T) {
 	g := game.New()
 	g.Type("chest", game.NewTrait(g, "purse", struct{ Gold int }{}))
-	w := start(t, g, "rat: {traits: {fleas: 0}}, chest: {traits: {serial: 0, seed: {default: 0, visibility: server}}, "+script(chestRequests)+"}", "")
+	w := contenttest.Start(t, g, "rat: {traits: {fleas: 0}}, chest: {traits: {serial: 0, seed: {default: 0, visibility: server}}, "+contenttest.Script(chestRequests)+"}", "")
 	chest := w.Spawn("chest", motion.Vec{X: 9, Z: 9})
 	expectIn(t, ask(w, chest, "set", `["purse", {"Gold": "lots"}]`), "trait purse: Gold must be a whole number")
 	expectIn(t, ask(w, chest, "set", `["fleas", 1]`), "a chest has no trait fleas")
@@ -92,7 +93,7 @@ func TestAScriptWritesOnlyWhatItsReadersCanRead(t *testing.T) {
 }
 
 func TestAScriptGetsWholeNumbersAsIntegers(t *testing.T) {
-	w := start(t, game.New(), "chest: {"+script(`
+	w := contenttest.Start(t, game.New(), "chest: {"+contenttest.Script(`
 def on_request(ctx, sender, name, data):
     return [list(range(data["count"])), type(data["share"]), ctx.find(data["id"]).type]
 `)+"}", "")

@@ -1,4 +1,4 @@
-package content
+package script
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -18,7 +19,8 @@ const (
 	snooze = time.Second
 )
 
-func (all scripts) bind(rules *entity.Rules) error {
+// Bind adds the scripts' hooks to the rules, which must already hold the world file's types.
+func (all Set) Bind(rules *entity.Rules) error {
 	for _, name := range sortedKeys(all.types) {
 		s := all.types[name]
 		own := binding{[]*script{s}, func(*entity.Turn) *script { return s }}
@@ -54,7 +56,7 @@ func scripting(turn *entity.Turn) bool { return turn.World().Settings().Scriptin
 
 // run calls a hook that may be skipped. It returns the hook's result, or None if there is none.
 func (b binding) run(c *game.Context, hook string, arguments ...starlark.Value) starlark.Value {
-	turn := turnOf(c)
+	turn := untyped.TurnOf(c)
 	s := b.pick(turn)
 	if s == nil || s.hooks[hook] == nil || !scripting(turn) || turn.Failure() != nil {
 		return starlark.None
@@ -88,7 +90,7 @@ func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []
 }
 
 func (b binding) attach(rules *entity.Rules, name string) error {
-	t, kind := gameOf(rules).Lookup(name), rules.Types[name]
+	t, kind := untyped.GameOf(rules).Lookup(name), rules.Types[name]
 	for hook, on := range map[string]func(func(*game.Context)) *game.Type{
 		"on_spawn": t.OnSpawn, "on_remove": t.OnRemove, "on_reload": t.OnReload, "on_displace": t.OnDisplace, "on_arrive": t.OnArrive,
 		"on_think": func(think func(*game.Context)) *game.Type { return t.OnThink(thinkEvery, think) },
@@ -99,7 +101,7 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 	}
 	if b.defines("on_enter") {
 		t.OnEnter(func(c *game.Context, other game.Entity) {
-			if e := turnOf(c).World().Find(uint64(other.ID())); e != nil {
+			if e := untyped.TurnOf(c).World().Find(uint64(other.ID())); e != nil {
 				b.run(c, "on_enter", entityValue{e})
 			}
 		})
@@ -107,7 +109,7 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 	if b.defines("on_exit") {
 		t.OnExit(func(c *game.Context, other game.ID) { b.run(c, "on_exit", starlark.String(other.String())) })
 	}
-	b.attachToPlayer(gameOf(rules))
+	b.attachToPlayer(untyped.GameOf(rules))
 	if b.defines("on_timer") {
 		kind.Timers[""] = b.ring
 	}
@@ -130,9 +132,9 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 
 func (b binding) ring(turn *entity.Turn) error {
 	if scripting(turn) {
-		b.run(contextOf(turn), "on_timer", starlark.String(turn.Name()))
+		b.run(untyped.ContextOf(turn), "on_timer", starlark.String(turn.Name()))
 	} else {
-		contextOf(turn).After(turn.Name(), snooze)
+		untyped.ContextOf(turn).After(turn.Name(), snooze)
 	}
 	return nil
 }

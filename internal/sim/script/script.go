@@ -1,4 +1,5 @@
-package content
+// Package script runs a world file's Starlark scripts as hooks, each within a budget of steps.
+package script
 
 import (
 	"errors"
@@ -49,11 +50,12 @@ type script struct {
 	printed []entity.Printed
 }
 
-// scripts holds a world's scripts, by the name of their type or scene.
-type scripts struct{ types, scenes map[string]*script }
+// Set holds a world's scripts, by the name of their type or scene.
+type Set struct{ types, scenes map[string]*script }
 
-func loadScripts(w *worldfile.World) (all scripts, err error) {
-	all = scripts{map[string]*script{}, map[string]*script{}}
+// Load compiles and runs every script of a world file. It needs no game.
+func Load(w *worldfile.World) (all Set, err error) {
+	all = Set{map[string]*script{}, map[string]*script{}}
 	for _, name := range sortedKeys(w.Types) {
 		if source := w.Types[name].Script; source != nil {
 			if name == entity.SceneType {

@@ -1,4 +1,4 @@
-package content_test
+package script_test
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/testkit/contenttest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -26,7 +27,7 @@ func wantRefusal(t *testing.T, err error, code, message string) {
 }
 
 func TestThePlayersScriptRefusesDelaysAndDisconnects(t *testing.T) {
-	w := gametest.New(t, game.New(), gametest.Options{World: walledWorld("player: {traits: {waited: false}, " + script(`
+	w := gametest.New(t, game.New(), gametest.Options{World: walledWorld("player: {traits: {waited: false}, " + contenttest.Script(`
 def on_any_request(ctx, request):
     if request.name != "curse":
         ctx.refuse("hush", "%s %s %s" % (request.to == ctx.id, request.name, request.writes_trait))
@@ -68,7 +69,7 @@ def on_logout(ctx):
 }
 
 func TestMistakesInThePlayersHooksAreNamed(t *testing.T) {
-	file, err := worldfile.Parse("world.yaml", walledWorld("chest: {"+script("def on_travel(ctx, journey): pass")+"}"))
+	file, err := worldfile.Parse("world.yaml", walledWorld("chest: {"+contenttest.Script("def on_travel(ctx, journey): pass")+"}"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +77,7 @@ func TestMistakesInThePlayersHooksAreNamed(t *testing.T) {
 		t.Errorf("a chest's on_travel gave %v", err)
 	}
 
-	w := gametest.New(t, game.New(), gametest.Options{World: walledWorld("player: {" + script(`def on_logout(ctx): return "soon"`) + "}")})
+	w := gametest.New(t, game.New(), gametest.Options{World: walledWorld("player: {" + contenttest.Script(`def on_logout(ctx): return "soon"`) + "}")})
 	w.Join("ada").Leave()
 	if failures := w.Failures(); len(failures) != 1 || !strings.Contains(failures[0].Error(), `test.star:1:1: on_logout returned "soon"`) {
 		t.Errorf("a delay that is no number gave %v", failures)
@@ -87,7 +88,7 @@ func TestAScriptSeesOverAKerbButNotThroughAWall(t *testing.T) {
 	g := game.New()
 	const hidden = 1 << 6
 	g.Player().OutOfPlay(hidden)
-	w := gametest.New(t, g, gametest.Options{World: walledWorld("chest: {" + script(`
+	w := gametest.New(t, g, gametest.Options{World: walledWorld("chest: {" + contenttest.Script(`
 def on_request(ctx, sender, name, data):
     if name == "stare":
         for _ in range(100):

@@ -1,4 +1,4 @@
-package content
+package script
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -16,7 +17,7 @@ import (
 var playerHooks = []string{"on_any_request", "on_logout", "on_room_action", "on_travel"}
 
 // checkPlayerHooks refuses such a hook in any other script, where it would never run.
-func (all scripts) checkPlayerHooks() error {
+func (all Set) checkPlayerHooks() error {
 	var others []*script
 	for _, name := range sortedKeys(all.types) {
 		if name != entity.PlayerType {
@@ -83,11 +84,11 @@ func (b binding) logoutDelay(c *game.Context) time.Duration {
 	}
 	delay, isNumber := starlark.AsFloat(result)
 	if !isNumber || math.IsNaN(delay) {
-		hook := b.pick(turnOf(c)).hooks["on_logout"]
+		hook := b.pick(untyped.TurnOf(c)).hooks["on_logout"]
 		c.Fail(fmt.Errorf("%s: on_logout returned %.32s, want a number of seconds or None", hook.Position(), result))
 		return 0
 	}
-	return seconds(min(max(delay, 0), game.MaxLogoutDelay.Seconds()))
+	return untyped.Seconds(min(max(delay, 0), game.MaxLogoutDelay.Seconds()))
 }
 
 func (c *call) disconnect() {

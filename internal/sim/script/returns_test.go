@@ -1,9 +1,10 @@
-package content_test
+package script_test
 
 import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/testkit/contenttest"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -14,10 +15,10 @@ def on_spawn(ctx):
 
 func TestOnReturnMayTakeTheReason(t *testing.T) {
 	g, n := counting()
-	w := start(t, g, "plain: {traits: {n: 0}, "+script(sendsToNobody+`
+	w := contenttest.Start(t, g, "plain: {traits: {n: 0}, "+contenttest.Script(sendsToNobody+`
 def on_return(ctx, addressee, name, data):
     ctx.set("n", data["n"])
-`)+"}, curious: {traits: {n: 0}, "+script(sendsToNobody+`
+`)+"}, curious: {traits: {n: 0}, "+contenttest.Script(sendsToNobody+`
 def on_return(ctx, addressee, name, data, reason):
     if reason.code == "not_found" and "9999" in reason.message:
         ctx.set("n", data["n"])
@@ -30,7 +31,7 @@ def on_return(ctx, addressee, name, data, reason):
 
 func TestAScenesScriptTakesStrandedMessages(t *testing.T) {
 	g, n := counting()
-	w := start(t, g, "pile: {traits: {n: 0}}, mayfly: {"+script(sendsToNobody+"    ctx.remove()\n")+"}", script(`
+	w := contenttest.Start(t, g, "pile: {traits: {n: 0}}, mayfly: {"+contenttest.Script(sendsToNobody+"    ctx.remove()\n")+"}", contenttest.Script(`
 def on_stranded(ctx, name, data, reason):
     if name == "gift" and reason.code == "not_found":
         ctx.spawn("pile", traits=data)

@@ -3,14 +3,14 @@ package content
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/script"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/game/ai"
 )
@@ -22,7 +22,7 @@ const reserved = entity.ReservedPrefix
 func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
 	rules := base.Clone()
 	rules.Scenes = w.SceneNames()
-	scripts, err := loadScripts(w)
+	scripts, err := script.Load(w)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
 	if err := addTraits(rules, w); err != nil {
 		return nil, err
 	}
-	if err := scripts.bind(rules); err != nil {
+	if err := scripts.Bind(rules); err != nil {
 		return nil, err
 	}
 	if err := addSpawners(rules, w, doors); err != nil {
@@ -47,34 +47,15 @@ func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
 
 // Check reports the first script that does not compile and load. It needs no game.
 func Check(w *worldfile.World) error {
-	_, err := loadScripts(w)
+	_, err := script.Load(w)
 	return err
 }
 
-func gameOf(rules *entity.Rules) *game.Game     { return entity.GameOf(rules).(*game.Game) }
-func contextOf(turn *entity.Turn) *game.Context { return (*game.Context)(turn) }
-func turnOf(c *game.Context) *entity.Turn       { return (*entity.Turn)(c) }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
-// declaring turns the panic of a mistaken declaration into an error about a key.
-func declaring(key string, declare func()) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s: %v", key, cause)
-		}
-	}()
-	declare()
-	return nil
-}
-
 func addTypes(rules *entity.Rules, w *worldfile.World) error {
-	g := gameOf(rules)
+	g := untyped.GameOf(rules)
 	for _, name := range sortedKeys(w.Types) {
 		declared := w.Types[name]
-		err := declaring("types."+name, func() {
+		err := untyped.Declare("types."+name, func() {
 			t := g.Lookup(name)
 			if t == nil {
 				t = g.Type(name)
@@ -87,7 +68,7 @@ func addTypes(rules *entity.Rules, w *worldfile.World) error {
 			}
 		})
 		if err == nil && declared.AI != nil {
-			err = declaring("types."+name+".ai", func() { ai.Add(g, g.Lookup(name), behaviourOf(g, declared.AI)) })
+			err = untyped.Declare("types."+name+".ai", func() { ai.Add(g, g.Lookup(name), behaviourOf(g, declared.AI)) })
 		}
 		if err != nil {
 			return err
@@ -106,9 +87,11 @@ func behaviourOf(g *game.Game, declared *worldfile.AI) ai.Behaviour {
 	}
 	if attack := declared.Attack; attack != nil {
 		message := game.NewMessage[json.RawMessage](g, attack.Message)
-		b.Attack = &ai.Attack{Range: attack.Range, Every: seconds(attack.Every), Strike: func(c *game.Context, target game.Entity) {
+		b.Attack = &ai.Attack{Range: attack.Range, Every: untyped.Seconds(attack.Every), Strike: func(c *game.Context, target game.Entity) {
 			message.Send(c, target.ID(), attack.Data)
 		}}
 	}
 	return b
 }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,31 @@
+// Package untyped is what the world file and scripts have in common. Where a game in Go holds typed handles, they
+// name types and traits by text and give values as JSON, so each name and each value must be checked.
+package untyped
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/pkg/game"
+)
+
+// SpawnerType is the type of the hidden entities that keep a scene's spawns alive.
+const SpawnerType = entity.ReservedPrefix + "spawner"
+
+func GameOf(rules *entity.Rules) *game.Game     { return entity.GameOf(rules).(*game.Game) }
+func ContextOf(turn *entity.Turn) *game.Context { return (*game.Context)(turn) }
+func TurnOf(c *game.Context) *entity.Turn       { return (*entity.Turn)(c) }
+
+func Seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+// Declare turns the panic of a mistaken declaration into an error about a key.
+func Declare(key string, declare func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s: %v", key, cause)
+		}
+	}()
+	declare()
+	return nil
+}
