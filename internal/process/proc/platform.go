@@ -14,14 +14,13 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/tracing"
-	"github.com/areamesh/areamesh/internal/process/usage"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
 
 // platform is what a process adds to its node. It implements node.Platform.
 type platform struct {
 	process *Process
-	meter   usage.Meter
+	meter   cpuMeter
 }
 
 // Serve makes an endpoint that NATS's service discovery lists.
@@ -68,7 +67,7 @@ func (p *platform) Vouch(beat *pb.Heartbeat) error {
 		return refusal.New(refusal.Unavailable, "%v", alarm)
 	}
 	beat.Cpu = p.meter.CPU()
-	beat.MemoryBytes = usage.Memory()
+	beat.MemoryBytes = heldMemory()
 	// The node's own figure is the difference of two readings, and so may waver.
 	beat.StartedUnixMs = p.process.clock.base.UnixMilli()
 	return nil

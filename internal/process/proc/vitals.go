@@ -14,7 +14,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
-	"github.com/areamesh/areamesh/internal/process/usage"
 )
 
 // vitals is what a process keeps for its health and metrics.
@@ -55,13 +54,13 @@ func (p *Process) startTelemetry(ctx context.Context) (err error) {
 		report(float64(reconnects))
 	})
 	t.Total(telemetry.Metric{Name: "cpu", Unit: telemetry.Seconds, Help: "CPU time used by the process."}, func(report telemetry.Report) {
-		report(usage.TotalCPU().Seconds())
+		report(cpuTime().Seconds())
 	})
 	t.Gauge(telemetry.Metric{Name: "cpu.cores", Help: "Cores that the process may use."}, func(report telemetry.Report) {
-		report(usage.Cores(os.DirFS("/"), runtime.NumCPU()))
+		report(usableCores(os.DirFS("/"), runtime.NumCPU()))
 	})
 	t.Gauge(telemetry.Metric{Name: "memory", Unit: telemetry.Bytes, Help: "Memory held by the Go runtime."}, func(report telemetry.Report) {
-		report(float64(usage.Memory()))
+		report(float64(heldMemory()))
 	})
 	t.Gauge(telemetry.Metric{Name: "goroutines", Help: "Goroutines in the process."}, func(report telemetry.Report) {
 		report(float64(runtime.NumGoroutine()))

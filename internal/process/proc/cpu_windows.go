@@ -1,10 +1,11 @@
-package usage
+package proc
 
 import (
 	"syscall"
 	"time"
 )
 
+// cpuTime returns the CPU time that the process has used since it began.
 func cpuTime() time.Duration {
 	var created, exited, kernel, user syscall.Filetime
 	process, _ := syscall.GetCurrentProcess()

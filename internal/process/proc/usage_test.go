@@ -1,4 +1,4 @@
-package usage
+package proc
 
 import (
 	"testing"
@@ -15,7 +15,7 @@ func TestCoresFollowTheTightestQuota(t *testing.T) {
 		for name, text := range files {
 			root[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		if got := Cores(root, 8); got != want {
+		if got := usableCores(root, 8); got != want {
 			t.Errorf("%v gives %g cores, want %g", files, got, want)
 		}
 	}

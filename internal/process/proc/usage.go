@@ -1,5 +1,4 @@
-// Package usage measures this process's CPU and memory.
-package usage
+package proc
 
 import (
 	"io/fs"
@@ -12,8 +11,8 @@ import (
 	"time"
 )
 
-// Meter measures CPU between two readings. The zero value is ready to use.
-type Meter struct {
+// cpuMeter measures CPU between two readings. The zero value is ready to use.
+type cpuMeter struct {
 	at    time.Time
 	spent time.Duration
 	share float64
@@ -21,12 +20,12 @@ type Meter struct {
 
 // CPU returns the share of the process's quota that it has used since the last reading.
 // Readings closer than half a second repeat the last one.
-func (m *Meter) CPU() float64 {
+func (m *cpuMeter) CPU() float64 {
 	now := time.Now()
 	if elapsed := now.Sub(m.at); elapsed >= time.Second/2 {
 		spent := cpuTime()
 		if !m.at.IsZero() {
-			m.share = float64(spent-m.spent) / float64(elapsed) / Cores(os.DirFS("/"), runtime.NumCPU())
+			m.share = float64(spent-m.spent) / float64(elapsed) / usableCores(os.DirFS("/"), runtime.NumCPU())
 		}
 		m.at = now
 		m.spent = spent
@@ -34,8 +33,8 @@ func (m *Meter) CPU() float64 {
 	return m.share
 }
 
-// Cores returns how many cores a process may use: those it can run on, or fewer under a Linux cgroup's quota.
-func Cores(root fs.FS, available int) float64 {
+// usableCores returns how many cores a process may use: those it can run on, or fewer under a Linux cgroup's quota.
+func usableCores(root fs.FS, available int) float64 {
 	cores := float64(available)
 	read := func(name string) string {
 		text, _ := fs.ReadFile(root, name)
@@ -63,8 +62,8 @@ func Cores(root fs.FS, available int) float64 {
 	return cores
 }
 
-// Memory returns the bytes that the Go runtime holds and has not given back.
-func Memory() uint64 {
+// heldMemory returns the bytes that the Go runtime holds and has not given back.
+func heldMemory() uint64 {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)
 	return samples[0].Value.Uint64() - samples[1].Value.Uint64()
