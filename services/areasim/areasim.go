@@ -7,7 +7,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/process/hugepage"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
@@ -80,7 +79,6 @@ func Run(ctx context.Context, config Config) error {
 	if err := p.Ready(ctx, machine); err != nil {
 		return err
 	}
-	p.Go(hugepage.Keep)
 	p.Go(h.hookLog.watchForBlocking)
 	h.run(ctx)
 	return nil

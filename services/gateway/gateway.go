@@ -14,7 +14,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
-	"github.com/areamesh/areamesh/internal/process/hugepage"
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
@@ -99,7 +98,6 @@ func Run(ctx context.Context, config Config) error {
 	if err := p.Ready(ctx, g.socket.Addrs()[0].String()); err != nil {
 		return err
 	}
-	p.Go(hugepage.Keep)
 	g.run(ctx)
 	return nil
 }

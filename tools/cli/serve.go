@@ -110,7 +110,6 @@ func serveNATS(cmd *cobra.Command, options natsd.Options) error {
 	}
 	defer closeLog()
 	options.Log = log
-	proc.CalmTimers()
 	server, err := natsd.Start(options)
 	if err != nil {
 		return err

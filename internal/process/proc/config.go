@@ -115,7 +115,6 @@ func Defaults[C any]() C {
 
 // Serve runs a service, configured by the environment, until ctx ends.
 func Serve[C any](ctx context.Context, run func(context.Context, C) error) error {
-	CalmTimers()
 	config, err := FromEnvironment[C]()
 	if err != nil {
 		return err

@@ -15,7 +15,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/process/hugepage"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
 
@@ -54,7 +53,6 @@ func (r *run) startSwarm() (s *swarm, stop func(), err error) {
 		return nil, nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	go hugepage.Keep(ctx)
 	go func() {
 		defer s.sockets.close()
 		var due []int

@@ -1,6 +1,0 @@
-//go:build !linux
-
-package proc
-
-// CalmTimers does nothing here.
-func CalmTimers() {}
