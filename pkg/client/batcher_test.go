@@ -17,7 +17,7 @@ import (
 type outbox chan *Pending
 
 func (o outbox) send(request *schemas.Request) *Pending {
-	p := &Pending{request: request, done: make(chan struct{})}
+	p := &Pending{request: request}
 	o <- p
 	return p
 }

@@ -11,8 +11,10 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -128,10 +130,16 @@ type Handlers struct {
 // Client is a player's connection to a world.
 type Client struct {
 	options Options
-	born    time.Time
-	stop    context.CancelCauseFunc
-	done    chan struct{}
 	login   credentials
+	// clock tells the time, which is virtual in a simulation.
+	clock func() time.Time
+	born  time.Time
+	// life ends when the client is told to stop, and done is closed when it has.
+	life context.Context
+	stop context.CancelFunc
+	done chan struct{}
+	// changed is raised when the player gets into the world, and when done is closed.
+	changed task.Signal
 
 	lock    sync.Mutex
 	replica *clientcore.Replica
@@ -153,32 +161,46 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	if options.Dial == nil {
 		options.Dial = func(to netip.AddrPort) (net.Conn, error) { return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to)) }
 	}
-	c := &Client{options: options, born: time.Now(), done: make(chan struct{}), replica: clientcore.New(), requests: newRequests()}
+	clock := task.Clock(ctx)
+	c := &Client{options: options, clock: clock, born: clock(), done: make(chan struct{}), replica: clientcore.New(), requests: newRequests(ctx)}
 	var err error
 	c.login, err = c.logIn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	c.stop = stop
-	playing := make(chan struct{})
-	go c.run(life, sync.OnceFunc(func() { close(playing) }))
-	select {
-	case <-playing:
-		return c, nil
-	case <-c.done:
-		return nil, c.err
-	case <-ctx.Done():
+	c.life, c.stop = task.WithCancel(context.WithoutCancel(ctx))
+	var played atomic.Bool
+	task.Go(c.life, func() {
+		c.run(c.life, func() {
+			played.Store(true)
+			c.changed.Raise()
+		})
+	})
+	if err := c.changed.Until(ctx, func() bool { return played.Load() || c.stopped() }); err != nil {
 		c.Close()
-		return nil, ctx.Err()
+		return nil, err
 	}
+	if !played.Load() {
+		return nil, c.err
+	}
+	return c, nil
 }
 
 // Close logs the player out and waits until the client has stopped. Handlers must not call it.
 // While the client is reconnecting, the player instead leaves when the grace runs out.
 func (c *Client) Close() {
-	c.stop(ErrClosed)
-	<-c.done
+	c.stop()
+	// Nothing ends this context, so the wait cannot fail.
+	_ = c.changed.Until(context.WithoutCancel(c.life), c.stopped)
+}
+
+func (c *Client) stopped() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // Done is closed when the client has stopped for good.
@@ -207,4 +229,4 @@ func (c *Client) SetInput(in motion.Input) error {
 }
 
 // now is monotonic, so the wall clock may be wrong or be stepped.
-func (c *Client) now() time.Duration { return time.Since(c.born) }
+func (c *Client) now() time.Duration { return c.clock().Sub(c.born) }

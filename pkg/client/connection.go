@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
@@ -154,7 +155,8 @@ func (conn *connection) read(buffer []byte) []byte {
 		}
 		conn.unreachable = err
 	}
-	time.Sleep(time.Until(deadline))
+	// The caller notices the end of the client for itself.
+	_ = task.Sleep(conn.life, deadline.Sub(conn.clock()))
 	return nil
 }
 

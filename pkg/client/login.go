@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
@@ -48,7 +49,7 @@ func (c *Client) resume(ctx context.Context) ([]byte, error) {
 }
 
 func (c *Client) post(ctx context.Context, path, token string, fields map[string]string) (credentials, error) {
-	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	ctx, cancel := task.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	body, _ := json.Marshal(fields)
 	url := strings.TrimSuffix(c.options.URL, "/") + path

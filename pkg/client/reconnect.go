@@ -1,13 +1,13 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 )
@@ -26,7 +26,7 @@ func (c *Client) run(ctx context.Context, playing func()) {
 			break
 		}
 		c.setState(Reconnecting, err)
-		if try > 0 && !sleep(ctx, max(retry.Base<<min(try-1, 16), retryAfter(err))) {
+		if try > 0 && task.Sleep(ctx, max(retry.Base<<min(try-1, 16), retryAfter(err))) != nil {
 			break
 		}
 		var token []byte
@@ -38,7 +38,11 @@ func (c *Client) run(ctx context.Context, playing func()) {
 		}
 		gaveUp = !played
 	}
-	c.finish(cmp.Or(context.Cause(ctx), err), gaveUp && ctx.Err() == nil)
+	if ctx.Err() != nil {
+		c.finish(ErrClosed, false)
+		return
+	}
+	c.finish(err, gaveUp)
 }
 
 // resumable is false where the server has said that this login is over.
@@ -54,15 +58,6 @@ func retryAfter(err error) time.Duration {
 	return 0
 }
 
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 func (c *Client) setState(state State, cause error) {
 	c.lock.Lock()
 	changed := c.state != state
@@ -74,7 +69,7 @@ func (c *Client) setState(state State, cause error) {
 }
 
 func (c *Client) finish(cause error, gaveUp bool) {
-	c.stop(cause)
+	c.stop()
 	c.lock.Lock()
 	c.err = cause
 	c.failRequests(cause)
@@ -84,6 +79,7 @@ func (c *Client) finish(cause error, gaveUp bool) {
 	}
 	c.setState(Closed, cause)
 	close(c.done)
+	c.changed.Raise()
 }
 
 // replaceReplica starts a new connection's view. Call it with the lock held.

@@ -3,15 +3,16 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
@@ -22,8 +23,12 @@ import (
 // after 128 later requests, the repeat is refused with "answer_expired".
 var ErrTimeout = errors.New("the request timed out")
 
-// maxRequests bounds the requests that wait to be sent or answered.
-const maxRequests = 1024
+const (
+	// maxRequests bounds the requests that wait to be sent or answered.
+	maxRequests = 1024
+	// maxTimedOut bounds those that are remembered after they have timed out.
+	maxTimedOut = 4 * maxRequests
+)
 
 // requests keeps each request until it is answered, across connections.
 type requests struct {
@@ -33,7 +38,7 @@ type requests struct {
 	// transmitted counts sendings. timedOut holds that count at the first sending of each request that
 	// timed out since, oldest first.
 	transmitted uint64
-	timedOut    []doubt
+	timedOut    []unanswered
 	idPrefix    string
 	lastID      uint64
 	// allowance paces sending to stay within the gateway's rate limit.
@@ -41,25 +46,31 @@ type requests struct {
 	allowanceAt time.Duration
 }
 
-type doubt struct {
+// unanswered is a request that was sent and timed out, and so may or may not have taken effect.
+type unanswered struct {
 	id     string
 	sentAs uint64
 	// content is the request's digest.
 	content uint32
 }
 
-func newRequests() requests { return requests{idPrefix: rand.Text()[:10] + "-"} }
+func newRequests(ctx context.Context) requests {
+	return requests{idPrefix: task.Secret(ctx)[:10] + "-"}
+}
 
 // Pending is a request that has been made.
 type Pending struct {
 	request *schemas.Request
-	timer   *time.Timer
-	done    chan struct{}
+	// stopTimer calls the timeout off.
+	stopTimer func()
 	// sentAs is the count of sendings at this id's first, or 0.
-	sentAs   uint64
-	repeat   bool
+	sentAs uint64
+	repeat bool
+	// response and err are set before finished is, and then changed is raised.
 	response *schemas.Response
 	err      error
+	finished atomic.Bool
+	changed  task.Signal
 }
 
 // ID returns the request's id.
@@ -67,18 +78,17 @@ func (p *Pending) ID() string { return p.request.Id }
 
 // Wait returns the answer. A refusal is an *Error. Ending ctx ends the wait, not the request.
 func (p *Pending) Wait(ctx context.Context) (*schemas.Response, error) {
-	select {
-	case <-p.done:
-		return p.response, p.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := p.changed.Until(ctx, p.finished.Load); err != nil {
+		return nil, err
 	}
+	return p.response, p.err
 }
 
 func (p *Pending) finish(response *schemas.Response, err error) {
 	p.response = response
 	p.err = err
-	close(p.done)
+	p.finished.Store(true)
+	p.changed.Raise()
 }
 
 // Send makes a request without waiting for its answer. Requests take effect once each and in
@@ -87,7 +97,7 @@ func (p *Pending) finish(response *schemas.Response, err error) {
 func (c *Client) Send(request *schemas.Request) *Pending {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	p := &Pending{request: proto.CloneOf(request), done: make(chan struct{})}
+	p := &Pending{request: proto.CloneOf(request)}
 	if p.request.Id == "" {
 		c.lastID++
 		p.request.Id = c.idPrefix + strconv.FormatUint(c.lastID, 36)
@@ -108,16 +118,8 @@ func (c *Client) Send(request *schemas.Request) *Pending {
 		p.finish(nil, refusal.New(refusal.Busy, "%d requests are waiting already", maxRequests))
 	default:
 		c.waiting = append(c.waiting, p)
-		p.timer = time.AfterFunc(c.options.RequestTimeout, func() {
-			c.lock.Lock()
-			defer c.lock.Unlock()
-			i := slices.Index(c.waiting, p)
-			if i >= 0 && p.sentAs != 0 {
-				c.timedOut = append(c.timedOut[max(0, len(c.timedOut)+1-4*maxRequests):], doubt{p.ID(), p.sentAs, wire.RequestDigest(p.request)})
-			}
-			c.complete(i, nil, ErrTimeout)
-		})
-		if i := slices.IndexFunc(c.timedOut, func(d doubt) bool { return d.id == p.ID() }); i >= 0 {
+		p.stopTimer = task.AfterFunc(c.life, c.options.RequestTimeout, func() { c.timeOut(p) })
+		if i := slices.IndexFunc(c.timedOut, func(u unanswered) bool { return u.id == p.ID() }); i >= 0 {
 			p.sentAs = c.timedOut[i].sentAs
 			p.repeat = true
 		}
@@ -125,12 +127,24 @@ func (c *Client) Send(request *schemas.Request) *Pending {
 	return p
 }
 
+// timeOut gives up on a request, unless it has just been answered.
+func (c *Client) timeOut(p *Pending) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	i := slices.Index(c.waiting, p)
+	if i >= 0 && p.sentAs != 0 {
+		excess := max(0, len(c.timedOut)+1-maxTimedOut)
+		c.timedOut = append(c.timedOut[excess:], unanswered{p.ID(), p.sentAs, wire.RequestDigest(p.request)})
+	}
+	c.complete(i, nil, ErrTimeout)
+}
+
 // takesAnothersID reports whether a different request may still be answered under this one's id.
 // That answer would be taken for this one's.
 func (r *requests) takesAnothersID(request *schemas.Request) bool {
 	content := wire.RequestDigest(request)
 	waiting := func(p *Pending) bool { return p.ID() == request.Id && wire.RequestDigest(p.request) != content }
-	timedOut := func(d doubt) bool { return d.id == request.Id && d.content != content }
+	timedOut := func(u unanswered) bool { return u.id == request.Id && u.content != content }
 	return slices.ContainsFunc(r.waiting, waiting) || slices.ContainsFunc(r.timedOut, timedOut)
 }
 
@@ -214,7 +228,7 @@ func (r *requests) complete(i int, response *schemas.Response, err error) {
 	if i < 0 {
 		return
 	}
-	r.waiting[i].timer.Stop()
+	r.waiting[i].stopTimer()
 	r.waiting[i].finish(response, err)
 	r.waiting = slices.Delete(r.waiting, i, i+1)
 	if i < r.sent {

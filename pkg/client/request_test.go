@@ -13,7 +13,7 @@ func TestAnAnswerIsNotTakenForThatOfAnotherRequestWithItsID(t *testing.T) {
 	buy := func(what string) *schemas.Request {
 		return &schemas.Request{Id: "1", Kind: &schemas.Request_Call_{Call: &schemas.Request_Call{Name: what}}}
 	}
-	c := &Client{options: Options{RequestTimeout: time.Hour}}
+	c := &Client{life: t.Context(), options: Options{RequestTimeout: time.Hour}}
 	wantRefused := func(when string) {
 		t.Helper()
 		if err := c.Send(buy("shield")).err; refusal.Code(err) != "id_reused" {
@@ -24,7 +24,7 @@ func TestAnAnswerIsNotTakenForThatOfAnotherRequestWithItsID(t *testing.T) {
 	first.sentAs = 1
 	wantRefused("while the first waits")
 
-	first.timer.Reset(0)
+	c.timeOut(first)
 	if _, err := first.Wait(t.Context()); !errors.Is(err, ErrTimeout) {
 		t.Fatal(err)
 	}

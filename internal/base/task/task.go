@@ -17,6 +17,8 @@ import (
 
 // Scheduler stands in for Go's own. Package virtual has the one implementation.
 type Scheduler interface {
+	// Now returns the time.
+	Now() time.Time
 	// Go starts work, which may wait.
 	Go(work func())
 	// After calls f, which must not wait, once a delay has passed.
@@ -39,6 +41,30 @@ func WithScheduler(ctx context.Context, s Scheduler) context.Context {
 func schedulerOf(ctx context.Context) Scheduler {
 	s, _ := ctx.Value(schedulerKey{}).(Scheduler)
 	return s
+}
+
+// Clock returns the function that tells the time, for code that has no node to ask.
+func Clock(ctx context.Context) (now func() time.Time) {
+	if s := schedulerOf(ctx); s != nil {
+		return s.Now
+	}
+	return time.Now
+}
+
+// AfterFunc calls f, which must not wait, once a delay has passed, unless stop was called before. The end of ctx does not stop it.
+func AfterFunc(ctx context.Context, delay time.Duration, f func()) (stop func()) {
+	s := schedulerOf(ctx)
+	if s == nil {
+		timer := time.AfterFunc(delay, f)
+		return func() { timer.Stop() }
+	}
+	stopped := false
+	s.After(delay, func() {
+		if !stopped {
+			f()
+		}
+	})
+	return func() { stopped = true }
 }
 
 // Go starts work beside the caller.

@@ -60,6 +60,9 @@ func (p *Process) Await(ctx context.Context, start func(wake func())) {
 	p.scheduler.await(ctx, p, start)
 }
 
+// Now implements task.Scheduler.
+func (p *Process) Now() time.Time { return p.scheduler.Now() }
+
 // Cancelled implements task.Scheduler.
 func (p *Process) Cancelled() { p.scheduler.cancelled = true }
 

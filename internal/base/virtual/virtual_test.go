@@ -37,6 +37,20 @@ func TestASeedDecidesTheOrderOfTasks(t *testing.T) {
 	}
 }
 
+func TestAfterFuncRunsOnTheVirtualClockUnlessStopped(t *testing.T) {
+	s, ctx := open(t, 1)
+	var ranAt []int64
+	note := func() { ranAt = append(ranAt, task.Clock(ctx)().Unix()) }
+	task.AfterFunc(ctx, 3*time.Second, note)
+	stop := task.AfterFunc(ctx, 2*time.Second, note)
+	s.Advance(time.Second)
+	stop()
+	s.Advance(time.Minute)
+	if !slices.Equal(ranAt, []int64{3}) {
+		t.Fatalf("the calls came at %v s, want only one at 3 s", ranAt)
+	}
+}
+
 func TestATimeoutAndACancellationWakeTheirTasks(t *testing.T) {
 	s, ctx := open(t, 1)
 	timed, cancel := task.WithTimeout(ctx, time.Minute)

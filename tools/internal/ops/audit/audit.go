@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -76,7 +77,7 @@ func Run(ctx context.Context, s *store.Store) (Result, error) {
 		if v.settled() || v.rounds == maxRounds {
 			break
 		}
-		if err := wait(ctx); err != nil {
+		if err := task.Sleep(ctx, pause); err != nil {
 			return Result{}, err
 		}
 	}
@@ -104,17 +105,8 @@ func lastingKeys(ctx context.Context, bucket store.Bucket) (keys []string, err e
 		if len(keys) == 0 || check == pendingChecks {
 			return keys, nil
 		}
-		if err := wait(ctx); err != nil {
+		if err := task.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
-	}
-}
-
-func wait(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
 	}
 }

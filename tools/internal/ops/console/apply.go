@@ -5,7 +5,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -30,7 +29,7 @@ func (c Client) Preview(ctx context.Context, file *worldfile.World) (*schemas.Ap
 }
 
 func (c Client) offer(ctx context.Context, name string, file *worldfile.World, options ApplyOptions) (*schemas.Applied, error) {
-	offer, withdraw, err := upload.Offer(natsbus.Over(c.Conn), bus.Subjects(c.World), file.JSON())
+	offer, withdraw, err := upload.Offer(c.bus(), bus.Subjects(c.World), file.JSON())
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,15 @@ const timeout = 12 * time.Second
 type Client struct {
 	Conn  *nats.Conn
 	World string
+	// Bus, if set, carries the requests in place of Conn. Only RotateKeys needs Conn then.
+	Bus bus.Bus
+}
+
+func (c Client) bus() bus.Bus {
+	if c.Bus != nil {
+		return c.Bus
+	}
+	return natsbus.Over(c.Conn)
 }
 
 // call names the service that should have answered, since that is what an operator can fix.
@@ -30,7 +39,7 @@ func (c Client) call(ctx context.Context, service, name string, request, answer 
 }
 
 func (c Client) callWithin(ctx context.Context, timeout time.Duration, service, name string, request, answer proto.Message) error {
-	err := bus.Call(ctx, natsbus.Over(c.Conn), bus.Subjects(c.World).Console(name), timeout, request, answer)
+	err := bus.Call(ctx, c.bus(), bus.Subjects(c.World).Console(name), timeout, request, answer)
 	if refusal.Code(err) == refusal.Unavailable {
 		return fmt.Errorf("asking the %s service of world %s: %w", service, c.World, err)
 	}

@@ -23,7 +23,8 @@ func (c Client) Kick(ctx context.Context, player string) (*schemas.PlayerInfo, e
 
 // Player returns a player with their entity, from its area or from the vault.
 func (c Client) Player(ctx context.Context, player string) (*schemas.PlayerDetail, error) {
-	began := time.Now()
+	now := task.Clock(ctx)
+	began := now()
 	for backoff := new(task.Backoff); ; {
 		detail := &schemas.PlayerDetail{}
 		err := c.call(ctx, "session", "player", &schemas.PlayerRequest{Player: player}, detail)
@@ -39,7 +40,7 @@ func (c Client) Player(ctx context.Context, player string) (*schemas.PlayerDetai
 				detail.Entity = answer.Entities[0]
 			}
 		}
-		if refusal.Code(err) != refusal.NotHere || time.Since(began) > chaseTimeout || backoff.Wait(ctx) != nil {
+		if refusal.Code(err) != refusal.NotHere || now().Sub(began) > chaseTimeout || backoff.Wait(ctx) != nil {
 			return detail, err
 		}
 	}
