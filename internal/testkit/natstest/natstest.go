@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/areamesh/areamesh/internal/process/natsd"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 )
 
 const clusterSize = 3
@@ -28,12 +29,18 @@ func Single(t testing.TB) string {
 	return server.URL()
 }
 
-// Each runs test against one server, then against a cluster. Subtests can
+// Each runs test against one server, and beside that against a cluster. Subtests can
 // share either by using different world names.
 func Each(t *testing.T, test func(t *testing.T, url string, replicas int)) {
 	t.Helper()
-	t.Run("single", func(t *testing.T) { test(t, Single(t), 1) })
-	t.Run("cluster", func(t *testing.T) { test(t, Cluster(t).URL(), clusterSize) })
+	t.Run("single", func(t *testing.T) {
+		testload.Parallel(t, testload.Light)
+		test(t, Single(t), 1)
+	})
+	t.Run("cluster", func(t *testing.T) {
+		testload.Parallel(t, testload.Medium)
+		test(t, Cluster(t).URL(), clusterSize)
+	})
 }
 
 // Connect opens a connection that reconnects quickly and closes with the test.

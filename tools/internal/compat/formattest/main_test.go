@@ -7,6 +7,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testload.TakeTurn()
+	testload.SideBySide()
 	m.Run()
 }

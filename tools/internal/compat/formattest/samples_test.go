@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 )
 
 var freeze = flag.String("freeze", "", "keep today's samples in this new folder of testdata, such as v2")
@@ -63,7 +64,7 @@ func (s samples) check(t *testing.T) {
 }
 
 func TestFrozenSamples(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Medium)
 	folders := must(filepath.Glob("testdata/v*"))
 	if len(folders) == 0 {
 		t.Fatal("testdata holds no samples")
@@ -75,7 +76,7 @@ func TestFrozenSamples(t *testing.T) {
 
 // Fresh samples are made on every run, so that the writer still works when a release needs it.
 func TestTodaysSamples(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Medium)
 	s, folder := samples(t.TempDir()), filepath.Join("testdata", *freeze)
 	if _, err := os.Stat(folder); *freeze != "" && err == nil {
 		t.Fatalf("%s exists, and samples are written only once", folder)

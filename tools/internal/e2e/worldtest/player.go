@@ -34,7 +34,7 @@ func (w *World) Connect(options client.Options) (*Player, error) {
 	p.Stand()
 	options.URL = w.LoginURL
 	options.Input = func(self motion.State) motion.Input { return (*p.steering.Load())(self) }
-	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(w.t.Context(), Patience)
 	defer cancel()
 	var err error
 	p.Client, err = client.Connect(ctx, options)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -14,7 +13,7 @@ import (
 )
 
 // Rooms returns the rooms that the console lists, by id.
-func (w *World) Rooms() map[string]*schemas.RoomInfo {
+func (w *Operator) Rooms() map[string]*schemas.RoomInfo {
 	w.t.Helper()
 	rooms := map[string]*schemas.RoomInfo{}
 	w.Await(func() error {
@@ -28,9 +27,9 @@ func (w *World) Rooms() map[string]*schemas.RoomInfo {
 }
 
 // AwaitOnlyRooms waits until no other room is listed, or has a map or a journal.
-func (w *World) AwaitOnlyRooms(rooms ...string) {
+func (w *Operator) AwaitOnlyRooms(rooms ...string) {
 	w.t.Helper()
-	w.Await(func() error { return OnlyRooms(w.t.Context(), w.store, rooms...) })
+	w.Await(func() error { return OnlyRooms(w.t.Context(), w.Store, rooms...) })
 	w.Await(func() error {
 		listed := w.Rooms()
 		return Unless(len(listed) == len(rooms), "the console lists %v, want only %v", slices.Collect(maps.Keys(listed)), rooms)
@@ -62,22 +61,6 @@ func OnlyRooms(ctx context.Context, s *natsstore.Store, rooms ...string) error {
 		}
 	}
 	return err
-}
-
-// Together runs n jobs at once, and returns the first of their errors.
-func Together(n int, job func(i int) error) error {
-	failures := make(chan error, n+1)
-	var work sync.WaitGroup
-	for i := range n {
-		work.Go(func() {
-			if err := job(i); err != nil {
-				failures <- fmt.Errorf("number %d: %w", i, err)
-			}
-		})
-	}
-	work.Wait()
-	close(failures)
-	return <-failures
 }
 
 // AwaitRoom waits until the client says that it is in a room.

@@ -1,28 +1,19 @@
-// Package worldtest runs a whole world for a test, over real NATS and UDP on loopback.
+// Package worldtest is the harness of the tests that run whole worlds, over real NATS and UDP on loopback.
+// Start runs one in the test's process, and StartProcesses runs one as separate processes.
 // Whatever takes no error fails the test instead, and so belongs on the test's goroutine.
 package worldtest
 
 import (
-	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
-	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
-)
-
-const (
-	// patience is long enough for a loaded machine. Only a failing test waits it out.
-	patience     = time.Minute
-	pollInterval = 10 * time.Millisecond
 )
 
 // Options describe a test's world.
@@ -48,10 +39,8 @@ type Options struct {
 // World is a running world, which ends with its test.
 type World struct {
 	*dev.World
-	Console console.Client
+	Operator
 
-	t       testing.TB
-	store   *natsstore.Store
 	router  *gatedRouter
 	proxies *proxies
 }
@@ -93,8 +82,9 @@ func Start(t testing.TB, o Options) *World {
 		t.Fatal(err)
 	}
 	t.Cleanup(nc.Close)
-	w := &World{World: running, Console: console.Client{Conn: nc, World: running.Name}, t: t, proxies: proxies}
-	w.store, err = natsstore.Open(t.Context(), nc, w.Name)
+	w := &World{World: running, proxies: proxies}
+	w.Operator = Operator{Console: console.Client{Conn: nc, World: running.Name}, t: t}
+	w.Store, err = natsstore.Open(t.Context(), nc, w.Name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,90 +102,4 @@ func (w *World) Launch(name string, tweak func(*dev.Configs)) *dev.Service {
 		w.t.Fatalf("starting another %s: %v", name, err)
 	}
 	return s
-}
-
-// Await repeats check until it returns nil. If it never does, its last error fails the test.
-func (w *World) Await(check func() error) {
-	w.t.Helper()
-	for began := time.Now(); ; time.Sleep(pollInterval) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Since(began) > patience {
-			w.t.Fatalf("after %v: %v", patience, err)
-		}
-	}
-}
-
-// Unless returns the described error unless ok, for a check given to Await.
-func Unless(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
-}
-
-// Receive waits for a channel to give a value or be closed.
-func Receive[T any](t testing.TB, what string, from <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-from:
-	case <-time.After(patience):
-		t.Fatalf("waited %v for %s", patience, what)
-	}
-	return value
-}
-
-// Area returns what the console says of the area with that name.
-func (w *World) Area(name string) *schemas.AreaInfo {
-	w.t.Helper()
-	areas, err := w.Console.Areas(w.t.Context())
-	i := slices.IndexFunc(areas, func(a *schemas.AreaInfo) bool { return a.Name == name })
-	if i < 0 {
-		w.t.Fatalf("the console lists no area %q (error: %v)", name, err)
-	}
-	return areas[i]
-}
-
-// Players returns the players who are in an area, by id.
-func (w *World) Players() map[string]*schemas.PlayerInfo {
-	w.t.Helper()
-	list, err := w.Console.Players(w.t.Context())
-	if err != nil {
-		w.t.Fatal(err)
-	}
-	players := map[string]*schemas.PlayerInfo{}
-	for _, p := range list {
-		players[p.Id] = p
-	}
-	return players
-}
-
-// Counter returns one of the world's counters, as of the latest heartbeats.
-func (w *World) Counter(name string) uint64 {
-	w.t.Helper()
-	status, err := w.Console.Status(w.t.Context())
-	if err != nil {
-		w.t.Fatal(err)
-	}
-	return status.Counters[name]
-}
-
-// Audit waits until no migration is pending, and requires that many entities, each exactly once,
-// beside the scene entity of the world's one room.
-func (w *World) Audit(entities int) {
-	w.t.Helper()
-	entities++
-	w.Await(func() error {
-		result, err := audit.Run(w.t.Context(), &w.store.Store)
-		if err != nil {
-			return err
-		}
-		if err := result.Err(); err != nil {
-			w.t.Fatalf("%v: %+v", err, result)
-		}
-		return Unless(result.Entities == entities && result.Pending == 0 && result.Unchecked == 0,
-			"the audit gives %+v, want %d entities at rest", result, entities)
-	})
 }

@@ -6,28 +6,12 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
-
-func TestAShortRunLosesNothing(t *testing.T) {
-	areamesh := filepath.Join(t.TempDir(), "areamesh.exe")
-	if out, err := exec.Command("go", "build", "-o", areamesh, "../../../areamesh").CombinedOutput(); err != nil {
-		t.Fatalf("building the command: %v\n%s", err, out)
-	}
-	report, err := Run(t.Context(), Options{Areamesh: areamesh, Seed: 1, Duration: 12 * time.Second, Bots: 8, Progress: t.Output()})
-	if err != nil {
-		t.Fatalf("%v\n%+v", err, report)
-	}
-	if report.Faults == 0 || report.Handoffs == 0 || report.AckedWrites == 0 || report.RecoveryMs.Samples == 0 || len(report.Crashes) > 0 {
-		t.Errorf("want faults, handoffs, writes, a recovery and no crash, got %+v", report)
-	}
-}
 
 func TestASeedDealsEveryHarmToEveryKindOfProcess(t *testing.T) {
 	deck := deal(rand.New(rand.NewPCG(7, 0)))

@@ -1,0 +1,126 @@
+package deploy
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+)
+
+const (
+	journal      = world + "_journal"
+	spareJournal = world + ".v1.journal.spare"
+)
+
+// storageWrites are subjects that change or reveal what only the world's owners may.
+var storageWrites = []string{
+	spareJournal, "$KV." + world + "_areas.spare", "$KV." + world + "_players.spare", "$KV." + world + "_migrations.spare",
+	"$JS.API.STREAM.PURGE." + journal, "$JS.API.STREAM.DELETE." + journal, "$JS.API.STREAM.UPDATE." + journal,
+	"$JS.API.STREAM.CREATE.spare", "$JS.API.CONSUMER.CREATE." + journal, "$JS.API.DIRECT.GET." + journal,
+	subjects.Area("spare"), subjects.Vault(), subjects.Migrate(),
+}
+
+func commands() (all []string) {
+	for name := range strings.FieldsSeq("balance split merge move migrate drain transfer broadcast create_room close_room apply preview try kick rotate_keys") {
+		all = append(all, subjects.Console(name))
+	}
+	return all
+}
+
+func expectDenied(t *testing.T, nc *nats.Conn, denied []string) {
+	t.Helper()
+	for _, subject := range denied {
+		worldtest.Check(t, nc.Publish(subject, nil))
+		mapped := strings.Replace(subject, "$JS.API.", "js.", 1)
+		// The server's refusal comes before its answer to the flush.
+		worldtest.Check(t, nc.Flush())
+		if err := nc.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), strconv.Quote(mapped)) {
+			t.Errorf("%s may publish to %s", nc.Opts.User, subject)
+		}
+	}
+}
+
+func (d *deployment) expectNoSpareJournal(t *testing.T) {
+	t.Helper()
+	stored, err := natsstore.Open(worldtest.Patiently(t), d.connect(t, "operator"), world)
+	worldtest.Check(t, err)
+	if message, err := stored.Journal.Last(worldtest.Patiently(t), "spare"); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("a journal was written: %q, %v", message.Data, err)
+	}
+}
+
+func (d *deployment) monitorOnlyLooks(t *testing.T) {
+	nc := d.connect(t, "monitor")
+	expectDenied(t, nc, storageWrites)
+	expectDenied(t, nc, commands())
+	expectDenied(t, nc, []string{
+		subjects.Input("spare"), subjects.WorldEvent(), subjects.Beacon("spare"), subjects.Kick(), subjects.Token("spare"),
+		"$KV." + world + "_heartbeats.spare", "$JS.API.STREAM.INFO." + journal, "$SYS.REQ.SERVER.PING", "_INBOX.session.spare",
+	})
+
+	// Hosts may write journals. Their answers must reach the monitor's own account, and not the stream.
+	answers, err := nc.SubscribeSync(spareJournal)
+	worldtest.Check(t, err)
+	worldtest.Check(t, nc.PublishRequest("$SRV.PING", spareJournal, nil))
+	for _, service := range d.services {
+		if service.Running() {
+			_, err := answers.NextMsg(worldtest.Patience)
+			worldtest.Check(t, err)
+		}
+	}
+	worldtest.Check(t, nc.PublishRequest("$JS.API.STREAM.NAMES", spareJournal, nil))
+	for names := false; !names; {
+		answer, err := answers.NextMsg(worldtest.Patience)
+		worldtest.Check(t, err)
+		names = strings.Contains(string(answer.Data), journal)
+	}
+	d.expectNoSpareJournal(t)
+}
+
+func (d *deployment) gatewayCannotWrite(t *testing.T) {
+	nc := d.connect(t, "gateway")
+	expectDenied(t, nc, storageWrites)
+	expectDenied(t, nc, commands())
+
+	// Nor can it have NATS or a service write there for it.
+	answers, err := nc.SubscribeSync(spareJournal)
+	worldtest.Check(t, err)
+	for _, subject := range []string{"$JS.API.STREAM.INFO." + journal, subjects.OpenRooms()} {
+		worldtest.Check(t, nc.PublishRequest(subject, spareJournal, nil))
+		_, err = answers.NextMsg(worldtest.Patience)
+		worldtest.Check(t, err)
+	}
+	d.expectNoSpareJournal(t)
+}
+
+// Session tries the next gateway at once if one is gone, which must work across accounts too.
+func (d *deployment) absenceIsTold(t *testing.T) {
+	for user, subject := range map[string]string{"session": subjects.Token("gone"), "gateway": subjects.Manifest(1), "monitor": subjects.AreaConsole("gone")} {
+		if _, err := d.connect(t, user).Request(subject, nil, worldtest.Patience/10); !errors.Is(err, nats.ErrNoResponders) {
+			t.Errorf("%s asked %s: %v", user, subject, err)
+		}
+	}
+}
+
+func (d *deployment) replicated(t *testing.T) {
+	js, err := jetstream.New(d.connect(t, "operator"))
+	worldtest.Check(t, err)
+	count := 0
+	for info := range js.ListStreams(worldtest.Patiently(t)).Info() {
+		count++
+		if info.Config.Replicas != 3 || info.Config.Storage != jetstream.FileStorage {
+			t.Errorf("%s has %d replicas in %v", info.Config.Name, info.Config.Replicas, info.Config.Storage)
+		}
+	}
+	if count < 6 {
+		t.Errorf("NATS lists %d streams", count)
+	}
+	awaitLine(t, d.launch(t, append(d.environment("scene-room"), "AREAMESH_REPLICAS=5"), "scene-room"), "the world's streams have 3")
+}

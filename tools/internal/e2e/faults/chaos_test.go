@@ -1,0 +1,21 @@
+package faults
+
+import (
+	"testing"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/testkit/testload"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/load/chaos"
+)
+
+func TestAShortChaosRunLosesNothing(t *testing.T) {
+	testload.Parallel(t, testload.Heavy)
+	report, err := chaos.Run(t.Context(), chaos.Options{Areamesh: worldtest.Binary("areamesh"), Seed: 1, Duration: 12 * time.Second, Bots: 8, Progress: t.Output()})
+	if err != nil {
+		t.Fatalf("%v\n%+v", err, report)
+	}
+	if report.Faults == 0 || report.Handoffs == 0 || report.AckedWrites == 0 || report.RecoveryMs.Samples == 0 || len(report.Crashes) > 0 {
+		t.Errorf("want faults, handoffs, writes, a recovery and no crash, got %+v", report)
+	}
+}

@@ -1,0 +1,25 @@
+// Package faults tests how worlds outlive processes that are killed, paused or replaced, and storage that is full, lost or of another format.
+package faults
+
+import (
+	"os"
+	"testing"
+
+	"github.com/areamesh/areamesh/tools/cli"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/run/cluster"
+)
+
+// TestMain lets the test binary stand in for two other programs: the command of coinGame, and a parent of processes.
+func TestMain(m *testing.M) {
+	switch {
+	case len(os.Args) > 1 && os.Args[1] == "serve":
+		cli.Main(coinGame(os.Getenv(buildVariable) == "new"), []byte(coinWorldFile))
+	case os.Getenv(parentVariable) != "":
+		actAsParent()
+	default:
+		worldtest.Main(m)
+	}
+}
+
+var twoHosts = map[cluster.Service]int{cluster.Host: 2}

@@ -1,2 +1,0 @@
-// Package telemetrytest tests what a running world tells Prometheus, an OTLP collector and health probes.
-package telemetrytest

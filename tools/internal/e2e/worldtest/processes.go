@@ -1,0 +1,156 @@
+package worldtest
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/tools/internal/run/cluster"
+)
+
+// TwoAreas is a world file: forest where x < 0, with the spawn point, and town. It has no spawns, so
+// under the stock game its entities are the players, the Scoreboard and the scene entity.
+const TwoAreas = `
+name: greenvale
+scenes:
+  overworld:
+    spawn_points: [[-10, 0, 0]]
+    areas:
+      forest: {min: [-500, -100, -500], max: [0, 400, 500], max_players: 500}
+      town: {min: [0, -100, -500], max: [500, 400, 500], max_players: 500}
+`
+
+// Scoreboard counts the one entity that the stock game adds to a world without spawns.
+const Scoreboard = 1
+
+// ProcessOptions describe a world of separate processes.
+type ProcessOptions struct {
+	// File is the text of the world file, by default TwoAreas.
+	File string
+	// Command is a program whose `serve` runs the services, by default areamesh.
+	Command string
+	// OwnBinaries has each service run as its own binary instead.
+	OwnBinaries bool
+	// Copies says of which services StartProcesses starts more than one.
+	Copies map[cluster.Service]int
+	// Env holds NAME=VALUE pairs for every process.
+	Env []string
+}
+
+// Processes is a world in which NATS and every service is a process. It ends with its test.
+type Processes struct {
+	*cluster.Cluster
+	// Operator can be used once the world has been ready.
+	Operator
+}
+
+// NewProcesses starts nothing. If the test fails, it shows the end of each log.
+func NewProcesses(t testing.TB, o ProcessOptions) *Processes {
+	t.Helper()
+	dir := t.TempDir()
+	file := WriteFile(t, filepath.Join(dir, "world.yaml"), cmp.Or(o.File, TwoAreas))
+	options := cluster.Options{
+		Areamesh: cmp.Or(o.Command, Binary("areamesh")),
+		Dir:      dir,
+		Env:      append([]string{"AREAMESH_WORLD_FILE=" + file}, o.Env...),
+	}
+	if o.OwnBinaries {
+		options.Binaries = Binaries()
+	}
+	c, err := cluster.New(options)
+	Check(t, err)
+	t.Cleanup(func() {
+		c.Close()
+		if !t.Failed() {
+			return
+		}
+		for _, m := range c.Members() {
+			log, _ := os.ReadFile(m.LogFile)
+			t.Logf("%s:\n%s", m.Name, strings.TrimSpace(string(log[max(0, len(log)-2000):])))
+		}
+	})
+	return &Processes{Cluster: c, Operator: Operator{t: t}}
+}
+
+// StartProcesses returns once every area is online.
+func StartProcesses(t testing.TB, o ProcessOptions) *Processes {
+	t.Helper()
+	w := NewProcesses(t, o)
+	Check(t, w.StartWorld(Patiently(t), o.Copies))
+	w.connect()
+	return w
+}
+
+// AwaitReady waits until every process answers and every area is online.
+func (w *Processes) AwaitReady() {
+	w.t.Helper()
+	Check(w.t, w.WaitReady(Patiently(w.t)))
+	w.connect()
+}
+
+func (w *Processes) connect() {
+	w.t.Helper()
+	var err error
+	w.Console, w.Store, err = w.Connect(Patiently(w.t))
+	Check(w.t, err)
+}
+
+// Begin adds a process, and does not wait for it.
+func (w *Processes) Begin(service cluster.Service, env ...string) *cluster.Member {
+	w.t.Helper()
+	m, err := w.Start(service, env...)
+	Check(w.t, err)
+	return m
+}
+
+// Launch adds a process, and returns once it is ready.
+func (w *Processes) Launch(service cluster.Service, env ...string) *cluster.Member {
+	w.t.Helper()
+	m := w.Begin(service, env...)
+	w.Beat(m)
+	return m
+}
+
+// Relaunch puts a new run in a process's place, and returns once the whole world is ready.
+func (w *Processes) Relaunch(old *cluster.Member) *cluster.Member {
+	w.t.Helper()
+	m, err := w.Restart(old)
+	Check(w.t, err)
+	w.AwaitReady()
+	return m
+}
+
+// Beat asks a process for its heartbeat, until it answers.
+func (w *Processes) Beat(m *cluster.Member) (beat *pb.Heartbeat) {
+	w.t.Helper()
+	w.Await(func() (err error) {
+		beat, err = w.Heartbeat(Patiently(w.t), m)
+		return err
+	})
+	return beat
+}
+
+// TwoHosts returns the processes that run the forest and the town of TwoAreas, which must differ.
+func (w *Processes) TwoHosts() (forest, town *cluster.Member) {
+	w.t.Helper()
+	byID := map[string]*cluster.Member{}
+	for _, m := range w.Members(cluster.Host) {
+		byID[w.Beat(m).Id] = m
+	}
+	forest, town = byID[w.Area("forest").Host], byID[w.Area("town").Host]
+	if forest == nil || town == nil || forest == town {
+		w.t.Fatalf("the areas are not on two hosts: %v and %v", w.Area("forest"), w.Area("town"))
+	}
+	return forest, town
+}
+
+// Lines returns what a process has printed.
+func Lines(t testing.TB, p *cluster.Process) []string {
+	t.Helper()
+	printed, err := p.Lines()
+	Check(t, err)
+	return printed
+}
