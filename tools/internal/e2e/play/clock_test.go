@@ -1,10 +1,11 @@
-package playtest
+package play
 
 import (
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -15,7 +16,7 @@ func TestAWallClockThatIsAnHourWrongDisturbsNeitherSessionsNorTicks(t *testing.T
 	t.Parallel()
 	for _, skew := range []time.Duration{time.Hour, -time.Hour} {
 		t.Run(skew.String(), func(t *testing.T) {
-			t.Parallel()
+			testload.Parallel(t, testload.Light)
 			options := playground()
 			options.Hosts = 1
 			w := worldtest.Start(t, options)

@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"crypto/rand"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/edge/auth"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -41,7 +42,7 @@ func signed(t *testing.T, by auth.JWTSettings, changes jwt.MapClaims) string {
 }
 
 func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	accounts, options := newAccounts(), valley(roomy)
 	accounts.JWTNameClaim = "name"
 	joins := make(chan map[string]any, 16)
@@ -61,10 +62,10 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 		signed(t, accounts, jwt.MapClaims{"aud": "desert"}), signed(t, accounts, jwt.MapClaims{"iss": "others"}), "null", " ",
 	} {
 		_, err := w.Connect(client.Options{Name: "Ada", JWT: token})
-		wantRefusal(t, err, refusal.Unauthorized)
+		worldtest.WantRefusal(t, err, refusal.Unauthorized)
 	}
 	_, err := w.Connect(client.Options{JWT: signed(t, accounts, jwt.MapClaims{"pad": strings.Repeat("x", 4100)})})
-	wantRefusal(t, err, refusal.TooLarge)
+	worldtest.WantRefusal(t, err, refusal.TooLarge)
 	earn(t, ada, 1, 1)
 
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, w.LoginURL+"/v1/login", nil)
@@ -81,7 +82,7 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 }
 
 func TestLoginsAreLimitedButAGenuineResumeIsNotHeldToItsAddress(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	options := valley(roomy)
 	options.Tweak = func(c *dev.Configs) {
 		c.Session.LoginsPerAddress = 2
@@ -90,7 +91,7 @@ func TestLoginsAreLimitedButAGenuineResumeIsNotHeldToItsAddress(t *testing.T) {
 	w := worldtest.Start(t, options)
 	ada, bo := post(t, w, "login", `{"name": "Ada"}`), post(t, w, "login", `{"name": "Bo"}`)
 	_, err := w.Connect(client.Options{Name: "Cy"})
-	wantRefusal(t, err, refusal.RateLimited)
+	worldtest.WantRefusal(t, err, refusal.RateLimited)
 	if limited, ok := errors.AsType[*client.RateLimitError](err); !ok || limited.RetryAfter < 2*time.Second || limited.RetryAfter > 30*time.Second {
 		t.Fatalf("the refusal is %#v", err)
 	}
@@ -107,7 +108,7 @@ func TestLoginsAreLimitedButAGenuineResumeIsNotHeldToItsAddress(t *testing.T) {
 }
 
 func TestBotsEnterAWorldWithoutGuestsThroughItsRateLimit(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	accounts, options := newAccounts(), valley(roomy)
 	options.Tweak = func(c *dev.Configs) {
 		c.Session.JWTSettings = accounts
@@ -131,7 +132,7 @@ func TestBotsEnterAWorldWithoutGuestsThroughItsRateLimit(t *testing.T) {
 }
 
 func TestNoSecretReachesADebugLogOrARefusal(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	if err != nil {
 		t.Fatal(err)

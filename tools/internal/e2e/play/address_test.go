@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/services/gateway"
@@ -37,7 +38,7 @@ func onlyFamily(ipv6 bool) func(netip.AddrPort) (net.Conn, error) {
 
 // The world is told to listen on ::1 too, so on a machine without IPv6 this shows that it starts.
 func TestOneGatewayIsReachedByEveryLoopbackAddress(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(roomy))
 	port := netip.MustParseAddrPort(w.Gateway).Port()
 	players := []*worldtest.Player{
@@ -61,7 +62,7 @@ func TestAGatewayIsReachedAtItsPublicAddress(t *testing.T) {
 	t.Parallel()
 	for _, host := range []string{"127.0.0.1", "localhost"} {
 		t.Run(host, func(t *testing.T) {
-			t.Parallel()
+			testload.Parallel(t, testload.Light)
 			mapping := worldtest.NewRelay(t)
 			options := valley(roomy)
 			options.Tweak = func(c *dev.Configs) { c.Gateway.GatewayPublic = fmt.Sprint(host, ":", mapping.Address.Port()) }
@@ -81,7 +82,7 @@ func TestAGatewayIsReachedAtItsPublicAddress(t *testing.T) {
 }
 
 func TestAnEmptyOrWildcardPublicAddressStopsStartUp(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(roomy))
 	for _, c := range []struct{ listen, public string }{
 		{"0.0.0.0:0", ""}, {"[::]:0", " "}, {":0", ""},

@@ -1,16 +1,17 @@
-package playtest
+package play
 
 import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
 func TestTheGamesReasonForADisconnectReachesBothKindsOfClient(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	options := valley(roomy)
 	game.OnRequest(options.Game, "curse", func(c *game.Context, _ struct{}) (struct{}, error) {
 		c.Disconnect("rude", "mind your language")
@@ -27,7 +28,7 @@ func TestTheGamesReasonForADisconnectReachesBothKindsOfClient(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.Await(func() error { return worldtest.Unless(ada.Err() != nil, "Ada is still connected") })
-	wantRefusal(t, ada.Err(), "rude")
+	worldtest.WantRefusal(t, ada.Err(), "rude")
 
 	bo := joinByScript(t, w, "Bo")
 	expect(t, bo.ask("1", frame{"type": "rpc", "name": "curse"}), frame{"success": true})

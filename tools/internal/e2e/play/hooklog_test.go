@@ -1,10 +1,11 @@
-package playtest
+package play
 
 import (
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
@@ -30,7 +31,7 @@ func (l *keptLog) await(w *worldtest.World, text string) {
 }
 
 func TestAHostLogsAHookWhileItBlocks(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	g, release := game.New(), make(chan struct{})
 	game.OnRequest(g, "dawdle", func(*game.Context, struct{}) (struct{}, error) {
 		<-release

@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"math/rand/v2"
@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -52,7 +53,7 @@ func (c *tap) spoiled(random *rand.Rand) []byte {
 }
 
 func TestAGatewayServesItsPlayerThroughGarbage(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, playground())
 	dial := func() net.Conn {
 		socket, err := net.Dial("udp", w.Gateway)

@@ -1,15 +1,16 @@
-package playtest
+package play
 
 import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
 func TestAreaLeavesAHostWhoseHookHangs(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	g, release := game.New(), make(chan struct{})
 	var hang atomic.Bool
 	g.Player().OnTick(func(*game.Context) {

@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"encoding/json"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
@@ -47,7 +48,7 @@ func resume(t *testing.T, w *worldtest.World, login answer) answer {
 }
 
 func TestAResumeNeverDisplacesANewerLogin(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(roomy))
 	old := post(t, w, "login", `{"name": "Ada"}`)
 	if got := resume(t, w, old); got.Status != http.StatusOK || got.PlayerID != old.PlayerID {
@@ -68,7 +69,7 @@ func TestAResumeNeverDisplacesANewerLogin(t *testing.T) {
 }
 
 func TestBadLoginBodiesAreRefusedWithTheCause(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(seats{world: 1, forest: 1, town: 1, hills: 1}))
 	for _, c := range []struct {
 		route, body string

@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"slices"
@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
 func TestABatcherDeliversTheLatestValueAndReportsARefusal(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, playground())
 	watcher, ada := w.Join("Watcher"), w.Join("Ada")
 	var refused []string
@@ -26,7 +27,7 @@ func TestABatcherDeliversTheLatestValueAndReportsARefusal(t *testing.T) {
 		}
 	}
 	slide(1, 12)
-	wantRefusal(t, batcher.Flush(t.Context()), "too_loud")
+	worldtest.WantRefusal(t, batcher.Flush(t.Context()), "too_loud")
 	slide(13, 14, 3)
 	if err := batcher.Close(t.Context()); err != nil || !slices.Equal(refused, []string{"volume too_loud"}) {
 		t.Fatalf("Close gave %v, and the refusals are %q", err, refused)

@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
@@ -72,6 +73,7 @@ func (c caller) wantRefused(name string, token []byte, gateway answer) {
 	}
 }
 
+// It takes no share and so begins at once, since nearly all of its time is a wait for a token to expire.
 func TestAForgedExpiredReusedOrOtherWorldTokenLetsNobodyIn(t *testing.T) {
 	t.Parallel()
 	w, other := worldtest.Start(t, valley(roomy)), worldtest.Start(t, valley(roomy))
@@ -122,7 +124,7 @@ func TestAForgedExpiredReusedOrOtherWorldTokenLetsNobodyIn(t *testing.T) {
 }
 
 func TestEveryGatewayRotatesItsKeyAndNobodyNotices(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(roomy))
 	playing := w.JoinWith(client.Options{Name: "Ada", Reconnect: client.Reconnect{Off: true}})
 	used, unused := joinByScript(t, w, "Bo"), post(t, w, "login", `{"name": "Cy"}`)

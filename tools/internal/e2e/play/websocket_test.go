@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"bytes"
@@ -19,6 +19,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -34,7 +35,7 @@ func expect(t *testing.T, got, want frame) {
 }
 
 func TestAScriptPlaysWithJSONAlone(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, worldtest.Options{File: string(arena.World()), Game: arena.New()})
 	bo, s := w.Join("Bo"), joinByScript(t, w, "Ada")
 	expect(t, s.welcome, frame{"playerId": s.login.PlayerID, "tickRate": 60.0})
@@ -91,7 +92,7 @@ func TestAScriptPlaysWithJSONAlone(t *testing.T) {
 }
 
 func TestBadFramesGetACodeAndDisturbNobody(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(roomy))
 	bystander, s := joinByScript(t, w, "Bo"), joinByScript(t, w, "Ada")
 	nested := func(depth int) string {
@@ -126,7 +127,7 @@ func TestBadFramesGetACodeAndDisturbNobody(t *testing.T) {
 }
 
 func TestOnlyAnUnusedTokenOpensAWebSocket(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(roomy))
 	used := joinByScript(t, w, "Ada")
 	forged := post(t, w, "login", `{"name": "Bo"}`)
@@ -147,7 +148,7 @@ func TestOnlyAnUnusedTokenOpensAWebSocket(t *testing.T) {
 }
 
 func TestASlowReaderGetsTheNewestSnapshot(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, valley(roomy))
 	clock, slow := joinByScript(t, w, "Bo"), joinByScript(t, w, "Ada")
 	tick := func(s *script) float64 { return s.await(frame{"type": "snapshot"})["tick"].(float64) }
@@ -176,7 +177,7 @@ func TestASlowReaderGetsTheNewestSnapshot(t *testing.T) {
 }
 
 func TestTLSAndOrigins(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	// Its certificate is good for 127.0.0.1.
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()

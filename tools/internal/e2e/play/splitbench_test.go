@@ -1,4 +1,4 @@
-package playtest
+package play
 
 import (
 	"fmt"
@@ -60,13 +60,6 @@ func startRoad(t testing.TB, g *game.Game, mode, areas string) *worldtest.World 
 	}})
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // awaitAreas waits until there are from least to most areas, all online, and each as wanted.
 func awaitAreas(t testing.TB, w *worldtest.World, least, most int, wanted func(*schemas.AreaInfo) bool) (areas []*schemas.AreaInfo) {
 	t.Helper()
@@ -88,7 +81,7 @@ func BenchmarkSplitOfAThousandPlayers(b *testing.B) {
 	var joined atomic.Int32
 	g.Player().OnSpawn(func(c *game.Context) { c.Teleport(motion.Vec{X: float64(gap*joined.Add(1)) - players*gap/2}) })
 	w := startRoad(b, g, "off", strip("square", -players*gap/2, players*gap/2+gap, "max_players: 1000"))
-	must(b, worldtest.Together(20, func(i int) (err error) {
+	worldtest.Check(b, worldtest.Together(20, func(i int) (err error) {
 		for n := i; n < players && err == nil; n += 20 {
 			_, err = w.Connect(client.Options{Name: fmt.Sprint("P", n)})
 		}
@@ -98,11 +91,11 @@ func BenchmarkSplitOfAThousandPlayers(b *testing.B) {
 	for b.Loop() {
 		_, err := w.Console.Split(b.Context(), "square")
 		b.StopTimer()
-		must(b, err)
+		worldtest.Check(b, err)
 		awaitAreas(b, w, 2, 2, func(a *schemas.AreaInfo) bool { return a.Players >= players/2-1 && a.Players <= players/2+1 })
 		w.Audit(players)
 		_, err = w.Console.Merge(b.Context(), "square")
-		must(b, err)
+		worldtest.Check(b, err)
 		b.StartTimer()
 	}
 }

@@ -1,22 +1,15 @@
-// Package playtest tests what players meet that needs real sockets, HTTP or NATS.
-package playtest
+package play
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
-
-func TestMain(m *testing.M) {
-	testload.TakeTurn()
-	testload.Worlds(6)
-	os.Exit(m.Run())
-}
 
 // seats limits the players of a world and of each of its areas.
 type seats struct{ world, forest, town, hills int }
@@ -57,13 +50,6 @@ func earn(t *testing.T, p *worldtest.Player, amount, total int) {
 	}
 }
 
-func wantRefusal(t *testing.T, err error, code string) {
-	t.Helper()
-	if refusal.Code(err) != code {
-		t.Fatalf("got %q (%v), want the refusal %q", refusal.Code(err), err, code)
-	}
-}
-
 // wantSame requires that a later login plays the entity of an earlier one.
 func wantSame(t *testing.T, earlier, later *worldtest.Player) {
 	t.Helper()
@@ -78,4 +64,35 @@ func transfer(t *testing.T, w *worldtest.World, p *worldtest.Player, area string
 		t.Fatalf("transfer to %s: %v", area, err)
 	}
 	p.AwaitArea(area)
+}
+
+// wantPlaying requires that a player still has their entity and can move it.
+func wantPlaying(t *testing.T, p *worldtest.Player, to motion.Vec) {
+	t.Helper()
+	p.WalkTo(to)
+	if got := p.Self().Entity; got != p.EntityID {
+		t.Fatalf("entity %d has become %d", p.EntityID, got)
+	}
+}
+
+func mustStop(t *testing.T, s *dev.Service) {
+	t.Helper()
+	if err := s.Stop(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantReplaced(t *testing.T, p *worldtest.Player) {
+	t.Helper()
+	worldtest.Receive(t, "the older session to end", p.Done())
+	worldtest.WantRefusal(t, p.Err(), refusal.Replaced)
+}
+
+// awaitEmpty waits until only the room's scene entity is left.
+func awaitEmpty(w *worldtest.World) {
+	w.Await(func() error {
+		held := w.Area("forest").Entities + w.Area("town").Entities + w.Area("hills").Entities
+		players := w.Players()
+		return worldtest.Unless(held == 1 && len(players) == 0, "the areas hold %d entities, and the console lists %v", held, players)
+	})
 }
