@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -29,7 +29,10 @@ type bucket struct {
 	stream
 	notices       string // prefix of the subjects on which the leader announces writes
 	tombstoneLife time.Duration
-	listing       *listing // nil if every List reads all
+	// listed, if not nil, remembers the entries from one List to the next. That suits a bucket
+	// that is listed often and holds mostly tombstones. listedLock guards it.
+	listed     *reader
+	listedLock task.Lock
 }
 
 func (b *bucket) Get(ctx context.Context, key string) (store.Entry, error) {
@@ -89,18 +92,26 @@ func (b *bucket) List(ctx context.Context, filter string) ([]store.Entry, error)
 	if err := checkFilter(filter); err != nil {
 		return nil, err
 	}
-	var latest map[string]store.Entry
-	var err error
-	if b.listing != nil && filter == ">" {
-		latest, err = b.listing.refresh(ctx, b)
-	} else {
-		latest, err = b.load(ctx, filter)
+	if b.listed != nil && filter == ">" {
+		return b.listAgain(ctx)
 	}
+	latest, err := b.load(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
 	maps.DeleteFunc(latest, func(_ string, e store.Entry) bool { return e.Deleted })
-	return slices.SortedFunc(maps.Values(latest), func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) }), nil
+	return sortedByKey(latest), nil
+}
+
+func (b *bucket) listAgain(ctx context.Context) ([]store.Entry, error) {
+	if err := b.listedLock.Acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer b.listedLock.Release()
+	if _, err := b.listed.catchUp(ctx, b.tombstoneLife/2); err != nil {
+		return nil, err
+	}
+	return sortedByKey(b.listed.live), nil
 }
 
 // load returns each matching key's latest entry, tombstones included.

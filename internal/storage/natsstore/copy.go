@@ -3,8 +3,6 @@ package natsstore
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,29 +17,19 @@ import (
 const markKey = "backup=mark"
 
 // BucketCopy keeps a bucket's live entries in memory, reading only what is new each time.
-type BucketCopy struct {
-	bucket *bucket
-	ignore func(key string) bool
-	live   map[string]store.Entry
-	cursor uint64
-	readAt time.Time
-}
+type BucketCopy struct{ reader *reader }
 
 // CopyBucket starts an empty copy of a bucket from Open, without the keys that ignore, if not nil, picks.
 func CopyBucket(b store.Bucket, ignore func(key string) bool) *BucketCopy {
-	return &BucketCopy{bucket: b.(*bucket), ignore: ignore}
+	r := newReader(b.(*bucket), ">")
+	r.ignore = func(key string) bool { return key == markKey || ignore != nil && ignore(key) }
+	return &BucketCopy{r}
 }
 
 // CatchUp reads every write that was acknowledged before the call, and reports whether there was any.
 // It writes a mark and reads until it has seen that, so no lagging replica or deposed leader can hide one.
 func (c *BucketCopy) CatchUp(ctx context.Context) (changed bool, err error) {
-	b, began := c.bucket, time.Now()
-	// A tombstone may have come and expired unseen.
-	if c.live == nil || began.Sub(c.readAt) > b.tombstoneLife/2 {
-		c.live = map[string]store.Entry{}
-		c.cursor = 0
-		changed = true
-	}
+	r, b := c.reader, c.reader.bucket
 	var mark uint64
 	err = persist(ctx, readPatience, func(ctx context.Context) (err error) {
 		header := nats.Header{operationHeader: {removal}, jetstream.MsgTTLHeader: {b.tombstoneLife.String()}}
@@ -51,34 +39,27 @@ func (c *BucketCopy) CatchUp(ctx context.Context) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	err = b.scanPast(ctx, &c.cursor, mark, func(r record) {
-		entry := b.entry(r)
-		if entry.Key == markKey || c.ignore != nil && c.ignore(entry.Key) {
-			return
-		}
-		changed = true
-		if entry.Deleted {
-			delete(c.live, entry.Key)
-		} else {
-			c.live[entry.Key] = entry
-		}
+	writesBefore, instance := r.writes, r.instance
+	err = b.readPast(ctx, mark, func() (uint64, error) {
+		reloaded, err := r.catchUp(ctx, b.tombstoneLife/2)
+		changed = changed || reloaded || r.writes != writesBefore
+		return r.cursor, err
 	})
-	if err == nil {
-		c.readAt = began
+	// The copies of a world's other streams would not fit this one.
+	if instance != "" && r.instance != instance {
+		return false, fmt.Errorf("%w: the stream %s is not the one that this copy began with", ErrReplaced, b.name)
 	}
 	return changed, err
 }
 
 // Len counts the live entries.
-func (c *BucketCopy) Len() int { return len(c.live) }
+func (c *BucketCopy) Len() int { return len(c.reader.live) }
 
 // Revision is the highest that has been read, of any key.
-func (c *BucketCopy) Revision() uint64 { return c.cursor }
+func (c *BucketCopy) Revision() uint64 { return c.reader.cursor }
 
 // Entries returns the live entries, sorted by key.
-func (c *BucketCopy) Entries() []store.Entry {
-	return slices.SortedFunc(maps.Values(c.live), func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
-}
+func (c *BucketCopy) Entries() []store.Entry { return sortedByKey(c.reader.live) }
 
 // LogCopy keeps a log's messages in memory, those that were purged since they were read included.
 type LogCopy struct {
@@ -96,25 +77,27 @@ func CopyLog(l store.Log) *LogCopy {
 
 // CatchUp reads to the log's end, which it requires to lie at or past the sequence mark.
 func (c *LogCopy) CatchUp(ctx context.Context, mark uint64) error {
-	return c.log.scanPast(ctx, &c.cursor, mark, func(r record) {
-		area := strings.TrimPrefix(r.subject, c.log.prefix)
-		c.Areas[area] = append(c.Areas[area], r.data)
+	return c.log.readPast(ctx, mark, func() (uint64, error) {
+		err := c.log.scan(ctx, ">", c.cursor, func(r record) {
+			c.cursor = r.sequence
+			area := strings.TrimPrefix(r.subject, c.log.prefix)
+			c.Areas[area] = append(c.Areas[area], r.data)
+		})
+		return c.cursor, err
 	})
 }
 
-// scanPast moves a cursor to the stream's end, and does not believe in an end before mark.
-func (s *stream) scanPast(ctx context.Context, cursor *uint64, mark uint64, visit func(record)) error {
+// readPast repeats a read to the stream's end until it has reached mark, a sequence that NATS has acknowledged.
+func (s *stream) readPast(ctx context.Context, mark uint64, read func() (reached uint64, err error)) error {
 	var backoff task.Backoff
-	for began := time.Now(); ; {
-		err := s.scan(ctx, ">", *cursor, func(r record) {
-			*cursor = r.sequence
-			visit(r)
-		})
+	began := time.Now()
+	for {
+		reached, err := read()
 		switch {
-		case err != nil || *cursor >= mark:
+		case err != nil || reached >= mark:
 			return err
 		case time.Since(began) > readPatience:
-			return fmt.Errorf("%s acknowledged message %d, but reads end at %d", s.name, mark, *cursor)
+			return fmt.Errorf("%s acknowledged message %d, but reads end at %d", s.name, mark, reached)
 		}
 		if err := backoff.Wait(ctx); err != nil {
 			return err

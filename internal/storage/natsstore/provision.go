@@ -183,7 +183,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 	}
 	journal := &streamLog{stream{conn: nc, name: world + journalSuffix, prefix: world + journalInfix}}
 	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
-	migrations.listing = newListing()
+	migrations.listed = newReader(migrations, ">")
 	s := &Store{
 		Store: store.Store{
 			Areas:      areas,

@@ -2,6 +2,7 @@ package natsstore
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"strconv"
 	"strings"
@@ -78,16 +79,47 @@ func testReload(t *testing.T, w world) {
 	get(store.Update(ctx, b, "kept", set("1")))
 	gone := get(store.Update(ctx, b, "gone", set("1")))
 	var seen []store.Entry
-	watch := &watcher{bucket: b, filter: ">", live: map[string]uint64{}, apply: func(e store.Entry) { seen = append(seen, e) }}
-	want(t, watch.reload(ctx), nil)
+	watch := newReader(b, ">")
+	watch.report = func(e store.Entry) { seen = append(seen, e) }
+	reload := func() {
+		if !get(watch.catchUp(ctx, -time.Second)) {
+			t.Fatal("a reader that was absent for too long did not reload")
+		}
+	}
+	reload()
 	get(b.call(ctx, "PURGE", jetstream.StreamPurgeRequest{Subject: b.prefix + "gone"}))
 	eventually(t, "the key vanishes", func() bool {
-		want(t, watch.reload(ctx), nil)
+		reload()
 		return len(seen) > 2
 	})
 	if e := seen[2]; len(seen) != 3 || e.Key != "gone" || !e.Deleted || e.Revision <= gone.Revision {
 		t.Fatalf("saw %+v", seen)
 	}
+}
+
+func testCopy(t *testing.T, w world) {
+	ctx, b := t.Context(), w.Players
+	get(store.Update(ctx, b, "kept", set("1")))
+	c := CopyBucket(b, func(key string) bool { return key == "ignored" })
+	expect := func(after string, changed bool, keys int) {
+		t.Helper()
+		if got := get(c.CatchUp(ctx)); got != changed || c.Len() != keys {
+			t.Fatalf("after %s: changed is %v, and the copy holds %v", after, got, c.Entries())
+		}
+	}
+	expect("the first read", true, 1)
+	get(store.Update(ctx, b, "ignored", set("1")))
+	expect("a write of an ignored key", false, 1)
+	want(t, b.Remove(ctx, "brief", get(store.Update(ctx, b, "brief", set("1"))).Revision), nil)
+	expect("a key that came and went", true, 1)
+	get(store.Update(ctx, b, "new", set("1")))
+	expect("a new key", true, 2)
+
+	w.reconfigure(t, "KV_copy_players", func(config *jetstream.StreamConfig) { config.Metadata[instanceKey] = "another" })
+	eventually(t, "the copy notices that its bucket was replaced", func() bool {
+		_, err := c.CatchUp(ctx)
+		return errors.Is(err, ErrReplaced)
+	})
 }
 
 func testBeats(t *testing.T, w world) {

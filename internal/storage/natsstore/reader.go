@@ -1,0 +1,133 @@
+package natsstore
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// reader keeps a bucket's live entries in memory, and brings them up to date by reading only what
+// has been written since. Watches, backups and the List of a busy bucket all use one.
+type reader struct {
+	bucket *bucket
+	filter string
+	// ignore, if not nil, picks keys to leave out.
+	ignore func(key string) bool
+	// report, if not nil, hears of each change to live.
+	report func(store.Entry)
+
+	live map[string]store.Entry
+	// instance tells a recreated bucket, whose revisions start again.
+	instance string
+	// cursor is the highest revision read.
+	cursor uint64
+	// writes counts the entries read, tombstones included, but not those ignored.
+	writes int
+	// caughtUpAt is when the last successful catchUp began. If it is zero, the next one reloads.
+	caughtUpAt time.Time
+}
+
+func newReader(b *bucket, filter string) *reader {
+	return &reader{bucket: b, filter: filter, live: map[string]store.Entry{}}
+}
+
+// catchUp reads to the bucket's end. It reloads the whole bucket if that was recreated, or if the reader
+// has not caught up for longestAbsence: a tombstone may have come and expired meanwhile.
+func (r *reader) catchUp(ctx context.Context, longestAbsence time.Duration) (reloaded bool, err error) {
+	absent := func() bool { return time.Since(r.caughtUpAt) > longestAbsence }
+	for {
+		began := time.Now()
+		info, err := r.bucket.info(ctx)
+		if err != nil {
+			return false, err
+		}
+		instance := info.Config.Metadata[instanceKey]
+		reloaded = instance != r.instance || absent()
+		if reloaded {
+			err = r.reload(ctx, instance)
+		} else if info.State.LastSequence > r.cursor {
+			err = r.bucket.scan(ctx, r.filter, r.cursor, func(found record) { r.take(r.bucket.entry(found)) })
+		}
+		if err != nil {
+			return false, err
+		}
+		// The read itself may have taken long enough to miss a tombstone.
+		if reloaded || !absent() {
+			r.caughtUpAt = began
+			return reloaded, nil
+		}
+	}
+}
+
+func (r *reader) reload(ctx context.Context, instance string) error {
+	latest, err := r.bucket.load(ctx, r.filter)
+	if err != nil {
+		return err
+	}
+	// A reader that reports must not go back to revisions that it has reported already.
+	afresh := instance != r.instance || r.report == nil
+	for _, key := range slices.Sorted(maps.Keys(r.live)) {
+		if _, kept := latest[key]; !kept || afresh {
+			// The lowest revision that its tombstone can have had.
+			r.apply(store.Entry{Key: key, Revision: r.live[key].Revision + 1, Deleted: true})
+		}
+	}
+	if afresh {
+		r.instance = instance
+		r.cursor = 0
+	}
+	byRevision := func(a, b store.Entry) int { return cmp.Compare(a.Revision, b.Revision) }
+	for _, entry := range slices.SortedFunc(maps.Values(latest), byRevision) {
+		r.take(entry)
+	}
+	return nil
+}
+
+// readTo reads up to a revision that is known to exist, which saves asking where the bucket ends.
+func (r *reader) readTo(ctx context.Context, revision uint64) error {
+	for r.cursor < revision {
+		page, _, err := r.bucket.page(ctx, r.filter, r.cursor, revision)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		for _, found := range page {
+			r.take(r.bucket.entry(found))
+		}
+	}
+	return nil
+}
+
+// take moves the cursor to an entry and applies it, unless it has been read before.
+func (r *reader) take(entry store.Entry) {
+	if entry.Revision <= r.cursor {
+		return
+	}
+	r.cursor = entry.Revision
+	if r.ignore != nil && r.ignore(entry.Key) {
+		return
+	}
+	r.writes++
+	if _, known := r.live[entry.Key]; known || !entry.Deleted {
+		r.apply(entry)
+	}
+}
+
+func (r *reader) apply(entry store.Entry) {
+	if entry.Deleted {
+		delete(r.live, entry.Key)
+	} else {
+		r.live[entry.Key] = entry
+	}
+	if r.report != nil {
+		r.report(entry)
+	}
+}
+
+func sortedByKey(entries map[string]store.Entry) []store.Entry {
+	return slices.SortedFunc(maps.Values(entries), func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
+}
