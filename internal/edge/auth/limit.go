@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
 )
 
 // maxTracked bounds a limiter's memory. Beyond it, the key that has been quiet longest is forgotten.
@@ -12,33 +13,34 @@ const maxTracked = 1 << 16
 
 // Limiter allows each key so many attempts a minute, all at once if it likes.
 type Limiter struct {
-	cost time.Duration
-	lock sync.Mutex
-	// repaid is when each key has its whole allowance again.
-	repaid *simplelru.LRU[string, time.Time]
+	perMinute int
+	lock      sync.Mutex
+	buckets   *simplelru.LRU[string, *rate.Limiter]
 }
 
 // NewLimiter returns a limiter, which with 0 allows everything.
 func NewLimiter(perMinute int) *Limiter {
-	if perMinute <= 0 {
-		return &Limiter{}
-	}
-	repaid, _ := simplelru.NewLRU[string, time.Time](maxTracked, nil)
-	return &Limiter{cost: time.Minute / time.Duration(perMinute), repaid: repaid}
+	buckets, _ := simplelru.NewLRU[string, *rate.Limiter](maxTracked, nil) // fails only for a size of 0
+	return &Limiter{perMinute: perMinute, buckets: buckets}
 }
 
 // Take counts an attempt and returns 0, or refuses it at no cost and returns how long to wait.
 func (l *Limiter) Take(key string, now time.Time) (wait time.Duration) {
-	if l.cost == 0 {
+	if l.perMinute <= 0 {
 		return 0
 	}
+	interval := time.Minute / time.Duration(l.perMinute)
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	repaid, _ := l.repaid.Get(key)
-	debt := max(repaid.Sub(now), 0) + l.cost
-	if debt > time.Minute {
-		return debt - time.Minute
+	bucket, known := l.buckets.Get(key)
+	if !known {
+		bucket = rate.NewLimiter(rate.Every(interval), l.perMinute)
+		l.buckets.Add(key, bucket)
 	}
-	l.repaid.Add(key, now.Add(debt))
-	return 0
+	if bucket.AllowN(now, 1) {
+		return 0
+	}
+	// Rounding keeps a float's error from adding a second to a wait that is shown in whole seconds.
+	wait = time.Duration((1 - bucket.TokensAt(now)) * float64(interval)).Round(time.Microsecond)
+	return max(wait, time.Microsecond)
 }

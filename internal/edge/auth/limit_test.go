@@ -28,8 +28,8 @@ func TestLimiter(t *testing.T) {
 			t.Fatal("a crowd of keys freed one that kept trying")
 		}
 	}
-	if l.repaid.Len() != maxTracked {
-		t.Errorf("%d keys are tracked", l.repaid.Len())
+	if l.buckets.Len() != maxTracked {
+		t.Errorf("%d keys are tracked", l.buckets.Len())
 	}
 }
 
