@@ -2,8 +2,6 @@ package auth
 
 import (
 	"context"
-	"crypto/rsa"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -23,14 +20,12 @@ import (
 const (
 	// keysLife is how often the keys are fetched.
 	keysLife = 5 * time.Minute
-	// keysMaxAge is how long they outlast an issuer that does not answer, and may have withdrawn them.
+	// keysMaxAge is how long they stay in force while the issuer, which may have withdrawn them, does not answer.
 	keysMaxAge = time.Hour
 	// fetchSpacing keeps made-up key ids from becoming requests to the issuer.
 	fetchSpacing   = 10 * time.Second
 	fetchTimeout   = 4 * time.Second
 	maxKeySetBytes = 256 << 10
-	maxKeys        = 64
-	minRSABits     = 2048
 )
 
 // keySet is the cached content of a JWKS URL.
@@ -40,13 +35,15 @@ type keySet struct {
 	keys atomic.Pointer[fetchedKeys]
 
 	// fetching guards the fields below. A login whose key is known never takes it.
-	fetching       sync.Mutex
+	fetching sync.Mutex
+	// tried is when the last fetch began, and fetched when the last good one did.
 	tried, fetched time.Time
-	unreported     error
+	// unreported is the last fetch's failure, until refresh has returned it.
+	unreported error
 }
 
 type fetchedKeys struct {
-	list    []jose.JSONWebKey
+	list    []signingKey
 	expires time.Time
 }
 
@@ -63,6 +60,7 @@ func isLoopback(host string) bool {
 	return host == "localhost" || ip.IsLoopback()
 }
 
+// find returns the keys that a token with this header may be signed with. If there is none, it fetches the set again.
 func (s *keySet) find(ctx context.Context, id, algorithm string) ([]jwt.VerificationKey, error) {
 	if found := s.matching(id, algorithm); found != nil {
 		return found, nil
@@ -74,7 +72,8 @@ func (s *keySet) find(ctx context.Context, id, algorithm string) ([]jwt.Verifica
 	s.fetching.Unlock()
 	if found := s.matching(id, algorithm); found != nil {
 		return found, nil
-	} else if !reachable {
+	}
+	if !reachable {
 		return nil, refusal.New(refusal.Unavailable, "the issuer's keys cannot be fetched just now")
 	}
 	return nil, unauthorized("names a key that the issuer does not list for its algorithm")
@@ -83,8 +82,8 @@ func (s *keySet) find(ctx context.Context, id, algorithm string) ([]jwt.Verifica
 func (s *keySet) matching(id, algorithm string) (found []jwt.VerificationKey) {
 	if keys := s.keys.Load(); keys != nil && s.now().Before(keys.expires) {
 		for _, key := range keys.list {
-			if (id == "" || key.KeyID == id) && (key.Algorithm == "" || key.Algorithm == algorithm) {
-				found = append(found, key.Key)
+			if (id == "" || key.id == id) && (key.algorithm == "" || key.algorithm == algorithm) {
+				found = append(found, key.public)
 			}
 		}
 	}
@@ -116,7 +115,7 @@ func (s *keySet) update(ctx context.Context) {
 	}
 }
 
-func (s *keySet) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
+func (s *keySet) fetch(ctx context.Context) ([]signingKey, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
 	if err != nil {
 		return nil, withoutURL(err)
@@ -134,7 +133,8 @@ func (s *keySet) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxKeySetBytes+1))
 	if err != nil {
 		return nil, err
-	} else if len(body) > maxKeySetBytes {
+	}
+	if len(body) > maxKeySetBytes {
 		return nil, fmt.Errorf("its answer is over %d bytes", maxKeySetBytes)
 	}
 	return parseKeys(body)
@@ -146,26 +146,4 @@ func withoutURL(err error) error {
 		return failed.Err
 	}
 	return err
-}
-
-// parseKeys skips what is not a public signing key, so that one odd entry does not spoil the rest.
-// A set with no keys is no failure: that is how an issuer withdraws its last one.
-func parseKeys(body []byte) (keys []jose.JSONWebKey, err error) {
-	var set struct{ Keys []json.RawMessage }
-	if json.Unmarshal(body, &set) != nil || set.Keys == nil {
-		return nil, errors.New("its answer is not a JSON key set")
-	}
-	for _, entry := range set.Keys {
-		var key jose.JSONWebKey
-		if key.UnmarshalJSON(entry) != nil || !key.IsPublic() || !key.Valid() || key.Use != "" && key.Use != "sig" {
-			continue
-		}
-		if public, ok := key.Key.(*rsa.PublicKey); !ok || public.N.BitLen() >= minRSABits {
-			keys = append(keys, key)
-		}
-	}
-	if len(keys) > maxKeys {
-		return nil, fmt.Errorf("it lists %d usable signing keys, which is more than %d", len(keys), maxKeys)
-	}
-	return keys, nil
 }

@@ -26,7 +26,7 @@ const (
 	maxSecrets     = 8
 	// leeway allows for the issuer's clock being ahead. Expiry gets none.
 	leeway = 30 * time.Second
-	// secretsMaxAge is how long secrets outlast a file that is missing or bad, as one is while it is replaced.
+	// secretsMaxAge is how long secrets stay in force while their file is missing or bad, as it may be during a replacement.
 	secretsMaxAge = time.Minute
 )
 
@@ -92,7 +92,7 @@ type Verifier struct {
 // NewVerifier checks the settings and reads the secrets. It fetches nothing yet.
 func NewVerifier(settings JWTSettings, now func() time.Time) (*Verifier, error) {
 	secrets, err := settings.readSecrets()
-	if err = cmp.Or(err, settings.check()); err != nil {
+	if err := cmp.Or(err, settings.check()); err != nil {
 		return nil, err
 	}
 	v := &Verifier{settings: settings, now: now, secretsRead: now()}
@@ -152,6 +152,7 @@ func (v *Verifier) Verify(ctx context.Context, token string) (subject string, cl
 	if err != nil {
 		return "", nil, v.explain(err)
 	}
+	// The library allows the leeway for expiry too.
 	if expires, _ := all.GetExpirationTime(); expires == nil || !v.now().Before(expires.Time) {
 		return "", nil, v.explain(jwt.ErrTokenExpired)
 	}
@@ -211,7 +212,7 @@ func (s JWTSettings) Signer() (func(subject string, expires time.Time) (string, 
 	if err == nil && len(secrets) == 0 {
 		err = errors.New("signing a JWT needs AREAMESH_JWT_SECRET or AREAMESH_JWT_SECRET_FILE")
 	}
-	if err = cmp.Or(err, s.check()); err != nil {
+	if err := cmp.Or(err, s.check()); err != nil {
 		return nil, err
 	}
 	return func(subject string, expires time.Time) (string, error) {

@@ -9,7 +9,6 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
-	"encoding/json"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -21,7 +20,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -78,6 +76,9 @@ func TestSharedSecret(t *testing.T) {
 	for _, method := range sharedMethods {
 		r.want(r.sign(method, "", key, nil), "")
 	}
+	shortest := key[:minSecretBytes]
+	lenient := newRig(t, JWTSettings{JWTSecret: string(shortest)})
+	lenient.want(lenient.sign("HS512", "", shortest, nil), "")
 	now := r.now.Unix()
 	for _, c := range []struct {
 		claim string
@@ -136,11 +137,11 @@ func TestKeySet(t *testing.T) {
 		"ES256": must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), "EdDSA": ed25519.NewKeyFromSeed([]byte(newSecret()[:32])),
 	}
 	serve := func(ids ...string) {
-		list := []any{map[string]string{"kty": "future"}, jose.JSONWebKey{KeyID: "shared", Key: []byte("public knowledge")}}
+		list := []map[string]string{{"kty": "future"}, listed("shared", "", []byte("public knowledge"))}
 		for _, id := range ids {
-			list = append(list, jose.JSONWebKey{KeyID: id, Algorithm: id, Key: keys[id].Public()})
+			list = append(list, listed(id, id, keys[id].Public()))
 		}
-		served.Store(must(json.Marshal(map[string]any{"keys": list})))
+		served.Store(keySetOf(list...))
 	}
 	r := newRig(t, JWTSettings{JwksURL: issuer.URL + "?key=hush", JWTSecret: newSecret()})
 	token := func(id string) string { return r.sign(id, id, keys[id], nil) }

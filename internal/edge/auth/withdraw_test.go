@@ -2,7 +2,6 @@ package auth
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
-
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
@@ -20,7 +17,7 @@ import (
 func withIssuer(t *testing.T) (r *rig, token string, answer *atomic.Value) {
 	key := ed25519.NewKeyFromSeed([]byte(newSecret()[:32]))
 	answer = new(atomic.Value)
-	answer.Store(string(must(json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{KeyID: "k", Key: key.Public()}}}))))
+	answer.Store(string(keySetOf(listed("k", "", key.Public()))))
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write([]byte(answer.Load().(string)))
 	}))
