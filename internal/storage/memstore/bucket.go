@@ -33,7 +33,8 @@ func (b *Bucket) Get(ctx context.Context, key string) (store.Entry, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	entry, found := b.entries[key]
-	entry.Key, entry.Value = key, slices.Clone(entry.Value)
+	entry.Key = key
+	entry.Value = slices.Clone(entry.Value)
 	if !found || entry.Deleted {
 		return entry, fmt.Errorf("key %q: %w", key, store.ErrNotFound)
 	}

@@ -45,6 +45,8 @@ type Delivery struct {
 	// Message may be changed, but its Data only replaced, since receivers share it.
 	bus.Message
 	From, To *Process
+	// OnArrival, if set, runs in the receiver when it gets the message.
+	OnArrival func()
 
 	network *Network
 	deliver func(bus.Message)
@@ -119,8 +121,12 @@ func (d *Delivery) keepOrder(latency time.Duration) time.Duration {
 }
 
 func (d *Delivery) arrive() {
-	if d.network.reaches(d.To) {
-		d.deliver(d.Message)
+	if !d.network.reaches(d.To) {
+		return
+	}
+	d.deliver(d.Message)
+	if d.OnArrival != nil {
+		d.To.After(0, d.OnArrival)
 	}
 }
 
