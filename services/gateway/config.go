@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/areamesh/areamesh/internal/edge/gatewaycore"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
 	"github.com/areamesh/areamesh/internal/process/proc"
 )
@@ -30,8 +31,12 @@ type Config struct {
 	MaxViolations int    `split_words:"true" default:"500" desc:"Violations within about a minute that end a connection; 0 only reports them"`
 }
 
-// slots leaves some for connections that replace others, and tokens issued while there was room.
-func (c Config) slots() int { return c.MaxClients + c.MaxClients/8 + 16 }
+func (c Config) settings() gatewaycore.Settings {
+	return gatewaycore.Settings{
+		MaxClients: c.MaxClients, SendBudget: c.SendBudget, RequestRate: c.RequestRate, RequestBurst: c.RequestBurst,
+		MaxViolations: c.MaxViolations, PollRate: gatewaycore.DefaultPollRate,
+	}
+}
 
 func (c Config) validate() error {
 	if u, err := url.Parse(c.WebsocketURL); c.WebsocketURL != "" && (err != nil || u.Hostname() == "" || u.Scheme != "ws" && u.Scheme != "wss") {

@@ -1,11 +1,10 @@
 package gateway
 
 import (
-	"net/netip"
 	"sync/atomic"
-	"time"
 
 	"github.com/areamesh/areamesh/internal/edge/clients"
+	"github.com/areamesh/areamesh/internal/edge/gatewaycore"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 )
 
@@ -17,18 +16,14 @@ func (f flow) add(packets, bytes int) {
 	f.bytes.Add(int64(bytes))
 }
 
-// tally is a flow within one poll.
-type tally struct{ packets, bytes int }
-
 type meters struct {
 	polls                                    *telemetry.Histogram
 	violations                               *telemetry.Counter
 	udpIn, udpOut, webSocketIn, webSocketOut flow
-	received, sent                           tally
 }
 
-func (g *gateway) startMeters() {
-	t, labels := g.Telemetry, []string{"transport", "direction"}
+func (g *gateway) startMeters(t *telemetry.Telemetry) {
+	labels := []string{"transport", "direction"}
 	packets := t.Counter(telemetry.Metric{Name: "gateway.packets", Help: "Datagrams and WebSocket messages.", Labels: labels})
 	bytes := t.Counter(telemetry.Metric{Name: "gateway.traffic", Unit: telemetry.Bytes, Help: "Their payloads.", Labels: labels})
 	flowOf := func(labels ...string) flow { return flow{packets.With(labels...), bytes.With(labels...)} }
@@ -42,7 +37,7 @@ func (g *gateway) startMeters() {
 		g.meters.violations.With(kind)
 	}
 	t.Gauge(telemetry.Metric{Name: "gateway.clients", Help: "Connected clients."}, func(report telemetry.Report) {
-		report(float64(g.clients.Load()))
+		report(float64(g.core.Clients()))
 	})
 	t.Gauge(telemetry.Metric{Name: "gateway.max_clients", Help: "The gateway's limit of clients."}, func(report telemetry.Report) {
 		report(float64(g.config.MaxClients))
@@ -51,24 +46,8 @@ func (g *gateway) startMeters() {
 
 func (m *meters) violated(kind string) { m.violations.With(kind).Add(1) }
 
-func (g *gateway) receiveDatagram(from netip.AddrPort, datagram []byte) {
-	g.meters.received.packets++
-	g.meters.received.bytes += len(datagram)
-	g.server.Receive(g.now, from, datagram)
-}
-
-func (g *gateway) sendDatagram(to netip.AddrPort, datagram []byte) {
-	g.meters.sent.packets++
-	g.meters.sent.bytes += len(datagram)
-	g.socket.Queue(to, datagram)
-}
-
-func (g *gateway) turned(took time.Duration) {
-	m := &g.meters
-	m.polls.Record(took)
-	m.udpIn.add(m.received.packets, m.received.bytes)
-	m.udpOut.add(m.sent.packets, m.sent.bytes)
-	m.received = tally{}
-	m.sent = tally{}
-	g.Platform.LoopTurned()
+func (m *meters) turned(turn gatewaycore.Turn) {
+	m.polls.Record(turn.Took)
+	m.udpIn.add(turn.Received.Packets, turn.Received.Bytes)
+	m.udpOut.add(turn.Sent.Packets, turn.Sent.Bytes)
 }

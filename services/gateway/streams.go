@@ -2,7 +2,7 @@ package gateway
 
 import (
 	"context"
-	"errors"
+	"log/slog"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/edge/wsproto"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
 
 // maxArrivals bounds the WebSockets beyond the clients' limit: those that have yet to show a token.
@@ -25,10 +24,11 @@ type webSockets struct {
 }
 
 // serveWebSockets returns what ends them, once their farewells have had a moment to leave.
-func (g *gateway) serveWebSockets() (stop func()) {
+func (g *gateway) serveWebSockets(log *slog.Logger) (stop func()) {
 	life, end := context.WithCancel(context.Background())
-	g.webSockets.life, g.webSockets.arrivals = life, make(chan *webSocket, maxArrivals)
-	stopListening := g.front.Serve(http.HandlerFunc(g.serveWebSocket), g.Log, g.config.slots()+maxArrivals, g.listeners...)
+	g.webSockets.life = life
+	g.webSockets.arrivals = make(chan *webSocket, maxArrivals)
+	stopListening := g.front.Serve(http.HandlerFunc(g.serveWebSocket), log, g.config.settings().Slots()+maxArrivals, g.listeners...)
 	return func() {
 		stopListening()
 		for began := time.Now(); g.webSockets.open.Load() > 0 && time.Since(began) < time.Second; {
@@ -66,15 +66,11 @@ func (g *gateway) drainWebSockets() {
 }
 
 func (g *gateway) admit(s *webSocket) *refusal.Error {
-	_, userData, err := g.server.Redeem(g.now, s.hello.Token)
-	if errors.Is(err, netcode.ErrTokenExpired) {
-		return refusal.New(refusal.Unauthorized, "the token is over %s old; log in or resume again", tokenLife)
+	presence, refused := g.core.Redeem(s.hello.Token)
+	if refused != nil {
+		return refused
 	}
-	presence := presenceIn(&userData)
-	if err != nil || presence == nil {
-		return refusal.New(refusal.Unauthorized, "the token is not this gateway's, or has been used; log in or resume again")
-	}
-	s.conn = g.hub.ConnectStream(presence, s)
+	s.conn = g.core.Hub.ConnectStream(presence, s)
 	g.webSockets.playing = append(g.webSockets.playing, s)
 	return nil
 }

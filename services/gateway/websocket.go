@@ -48,18 +48,18 @@ type webSocket struct {
 	conn      *clients.StreamConn
 }
 
-// Ready implements hub.Stream.
+// Ready implements clients.Stream.
 func (s *webSocket) Ready() bool {
 	return len(s.batches) < batchesAhead && s.sent-s.read.Load() < s.window.Load()
 }
 
-// Send implements hub.Stream.
+// Send implements clients.Stream.
 func (s *webSocket) Send(batch wsproto.Batch) {
 	s.sent++
 	s.batches <- batch
 }
 
-// Close implements hub.Stream. The channel has one place more than Ready lets Send use.
+// Close implements clients.Stream. The channel has one place more than Ready lets Send use.
 func (s *webSocket) Close(last wsproto.Batch) {
 	s.batches <- last
 	close(s.batches)

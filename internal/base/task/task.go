@@ -101,6 +101,11 @@ func Sleep(ctx context.Context, delay time.Duration) error {
 		s.Await(ctx, func(wake func()) { s.After(delay, wake) })
 		return ctx.Err()
 	}
+	// A sleep that nothing can end needs no timer to be allocated.
+	if ctx.Done() == nil {
+		time.Sleep(delay)
+		return nil
+	}
 	select {
 	case <-time.After(delay):
 	case <-ctx.Done():

@@ -8,6 +8,14 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
+var (
+	frameArea      = packedpb.Number(&schemas.Frame{}, "area")
+	frameMoved     = packedpb.Number(&schemas.Frame{}, "moved")
+	motionsIDs     = packedpb.Number(&schemas.Motions{}, "ids")
+	motionsVectors = packedpb.Number(&schemas.Motions{}, "vectors")
+	motionsPoses   = packedpb.Number(&schemas.Motions{}, "poses")
+)
+
 // Decoder reads frames into memory that it reuses.
 type Decoder struct {
 	frame   schemas.Frame
@@ -31,14 +39,21 @@ func (d *Decoder) Decode(data []byte) *schemas.Frame {
 
 // takeMotions leaves Frame.moved to the library unless it is just the three packed columns.
 func (d *Decoder) takeMotions(field protowire.Number, moved []byte) bool {
-	if field != 9 {
+	if field != frameMoved {
 		return false
 	}
 	m := &d.motions
 	ids, vectors, poses := m.Ids, m.Vectors, m.Poses
 	others := packedpb.Peel(nil, moved, func(field protowire.Number, packed []byte) bool {
-		return field == 1 && packedpb.Fixed64s(&m.Ids, packed) || field == 2 && packedpb.Doubles(&m.Vectors, packed) ||
-			field == 3 && packedpb.Fixed64s(&m.Poses, packed)
+		switch field {
+		case motionsIDs:
+			return packedpb.Fixed64s(&m.Ids, packed)
+		case motionsVectors:
+			return packedpb.Doubles(&m.Vectors, packed)
+		case motionsPoses:
+			return packedpb.Fixed64s(&m.Poses, packed)
+		}
+		return false
 	})
 	if len(others) > 0 {
 		m.Ids = ids
@@ -50,7 +65,7 @@ func (d *Decoder) takeMotions(field protowire.Number, moved []byte) bool {
 
 // AreaOf peeks at an encoded frame's area, which encoders put first. It returns "" if it is not there.
 func AreaOf(data []byte) string {
-	if number, kind, n := protowire.ConsumeTag(data); n > 0 && number == 1 && kind == protowire.BytesType {
+	if number, kind, n := protowire.ConsumeTag(data); n > 0 && number == frameArea && kind == protowire.BytesType {
 		area, _ := protowire.ConsumeBytes(data[n:])
 		return string(area)
 	}

@@ -61,6 +61,8 @@ type Mirror struct {
 	observer Observer
 	copies   map[uint64]*Copy
 	cells    map[Cell]*mirrorCell
+	// cellList holds the same cells, oldest first, so that All does not depend on the order of a map.
+	cellList []*mirrorCell
 	areas    map[string]*mirrorArea
 	orphans  []*Copy
 	version  uint64
@@ -102,9 +104,15 @@ func NewMirror(observer Observer, whole bool) *Mirror {
 // Watch starts on a cell. The caller subscribes to it before sending the next Request.
 func (m *Mirror) Watch(cell Cell) {
 	if m.cells[cell] == nil {
-		m.cells[cell] = &mirrorCell{cell: cell}
+		m.addCell(cell)
 		m.wanted[cell] = true
 	}
+}
+
+func (m *Mirror) addCell(cell Cell) {
+	c := &mirrorCell{cell: cell}
+	m.cells[cell] = c
+	m.cellList = append(m.cellList, c)
 }
 
 // Unwatch forgets a cell and its entities.
@@ -113,6 +121,7 @@ func (m *Mirror) Unwatch(cell Cell) {
 		m.remove(m.In(cell)[0])
 	}
 	delete(m.cells, cell)
+	m.cellList = slices.DeleteFunc(m.cellList, func(c *mirrorCell) bool { return c.cell == cell })
 	delete(m.wanted, cell)
 	for _, area := range m.areas {
 		delete(area.sources, cell)
@@ -133,8 +142,16 @@ func (m *Mirror) In(cell Cell) []*Copy {
 // Version changes whenever In would, for any cell.
 func (m *Mirror) Version() uint64 { return m.version }
 
-// All yields every entity, in no order.
-func (m *Mirror) All(yield func(*Copy) bool) { maps.Values(m.copies)(yield) }
+// All yields every entity, cell by cell. The mirror must not change meanwhile.
+func (m *Mirror) All(yield func(*Copy) bool) {
+	for _, cell := range m.cellList {
+		for _, c := range cell.copies {
+			if !yield(c) {
+				return
+			}
+		}
+	}
+}
 
 // Lagging reports whether a keyframe is known to be missing for a cell that matters.
 func (m *Mirror) Lagging(matters func(Cell) bool) bool {
@@ -184,7 +201,7 @@ func (m *Mirror) source(area *mirrorArea, cell Cell) *source {
 			if !m.whole {
 				return nil
 			}
-			m.cells[cell] = &mirrorCell{cell: cell}
+			m.addCell(cell)
 		}
 		s = &source{}
 		area.sources[cell] = s
@@ -393,13 +410,19 @@ func (m *Mirror) Expire(now time.Duration) {
 		}
 		return c.source != nil || c.cell == nil
 	})
+	var silent []string
 	for id, area := range m.areas {
 		if now-area.heard > areaLife {
-			for cell := range area.sources {
-				m.dropSource(area, cell, now)
-			}
-			delete(m.areas, id)
+			silent = append(silent, id)
 		}
+	}
+	slices.Sort(silent)
+	for _, id := range silent {
+		area := m.areas[id]
+		for _, cell := range slices.SortedFunc(maps.Keys(area.sources), Cell.Compare) {
+			m.dropSource(area, cell, now)
+		}
+		delete(m.areas, id)
 	}
 }
 

@@ -7,12 +7,20 @@ import (
 	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
+
+// Number looks up a field's number by its name in the .proto file. It panics if there is no such field.
+func Number(message proto.Message, field protoreflect.Name) protowire.Number {
+	return message.ProtoReflect().Descriptor().Fields().ByName(field).Number()
+}
 
 // Peel offers take each length-delimited field of a message, and appends to rest the fields that it
 // declines and all others, for proto.Unmarshal. What is malformed goes there too, and fails there.
 // A field that was left once is not offered again, which keeps a column's values in order.
 func Peel(rest, message []byte, take func(field protowire.Number, value []byte) bool) []byte {
+	// left has a bit for each field that went to rest.
 	var left uint64
 	for len(message) > 0 {
 		field, kind, tag := protowire.ConsumeTag(message)
@@ -25,7 +33,8 @@ func Peel(rest, message []byte, take func(field protowire.Number, value []byte) 
 		}
 		value, _ := protowire.ConsumeBytes(message[tag:])
 		if bit := uint64(1) << field; kind != protowire.BytesType || left&bit != 0 || !take(field, value) {
-			rest, left = append(rest, message[:tag+size]...), left|bit
+			rest = append(rest, message[:tag+size]...)
+			left |= bit
 		}
 		message = message[tag+size:]
 	}
@@ -59,7 +68,8 @@ func Varints[T uint32 | uint64](column *[]T, packed []byte) bool {
 		if size < 0 {
 			return false
 		}
-		*column, packed = append(*column, T(value)), packed[size:]
+		*column = append(*column, T(value))
+		packed = packed[size:]
 	}
 	return true
 }

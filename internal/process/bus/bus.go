@@ -5,6 +5,7 @@ package bus
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
@@ -46,4 +47,7 @@ type Inbox interface {
 	Subscribe(subject string, receive func(Message)) (cancel func(), err error)
 	// Deliver hands over what has arrived since the last call.
 	Deliver()
+	// DeliverUntil waits, and hands messages over as they arrive. It returns true once enough does
+	// after a delivery, or false when the timeout has passed.
+	DeliverUntil(timeout time.Duration, enough func() bool) bool
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/base/virtual"
@@ -165,6 +166,8 @@ type inbox struct {
 	conn  *Conn
 	size  int
 	queue []func()
+	// wake ends the wait of DeliverUntil, if there is one.
+	wake func()
 }
 
 func (in *inbox) Subscribe(subject string, receive func(bus.Message)) (func(), error) {
@@ -178,6 +181,9 @@ func (in *inbox) Subscribe(subject string, receive func(bus.Message)) (func(), e
 				receive(m)
 			}
 		})
+		if in.wake != nil {
+			in.wake()
+		}
 	})
 	return func() {
 		cancelled = true
@@ -191,4 +197,26 @@ func (in *inbox) Deliver() {
 	for _, deliver := range queue {
 		deliver()
 	}
+}
+
+func (in *inbox) DeliverUntil(timeout time.Duration, enough func() bool) bool {
+	process, expired := in.conn.Process, false
+	process.After(timeout, func() {
+		expired = true
+		if in.wake != nil {
+			in.wake()
+		}
+	})
+	for !expired {
+		if len(in.queue) == 0 {
+			process.Await(process.Context(), func(wake func()) { in.wake = wake })
+			in.wake = nil
+			continue
+		}
+		in.Deliver()
+		if enough() {
+			return true
+		}
+	}
+	return false
 }

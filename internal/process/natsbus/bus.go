@@ -64,6 +64,8 @@ type inbox struct {
 	nc        *nats.Conn
 	queue     chan *nats.Msg
 	receivers map[*nats.Subscription]func(bus.Message)
+	// timer is reused by DeliverUntil.
+	timer *time.Timer
 }
 
 func (in *inbox) Subscribe(subject string, receive func(bus.Message)) (func(), error) {
@@ -80,10 +82,32 @@ func (in *inbox) Subscribe(subject string, receive func(bus.Message)) (func(), e
 
 func (in *inbox) Deliver() {
 	for range len(in.queue) {
-		msg := <-in.queue
-		if receive := in.receivers[msg.Sub]; receive != nil {
-			receive(Decode(msg))
+		in.deliver(<-in.queue)
+	}
+}
+
+func (in *inbox) DeliverUntil(timeout time.Duration, enough func() bool) bool {
+	if in.timer == nil {
+		in.timer = time.NewTimer(timeout)
+	} else {
+		in.timer.Reset(timeout)
+	}
+	for {
+		select {
+		case <-in.timer.C:
+			return false
+		case msg := <-in.queue:
+			in.deliver(msg)
+			if enough() {
+				return true
+			}
 		}
+	}
+}
+
+func (in *inbox) deliver(msg *nats.Msg) {
+	if receive := in.receivers[msg.Sub]; receive != nil {
+		receive(Decode(msg))
 	}
 }
 

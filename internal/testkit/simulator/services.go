@@ -3,6 +3,8 @@ package simulator
 import (
 	"context"
 	"slices"
+
+	"github.com/areamesh/areamesh/internal/edge/gatewaycore"
 )
 
 // Service is a service's name, as in its heartbeat.
@@ -19,10 +21,12 @@ const (
 )
 
 // Configs holds each service's configuration.
-type Configs struct{}
+type Configs struct {
+	Gateway gatewaycore.Settings
+}
 
 // defaultConfigs gives each service the defaults that it has in production.
-func defaultConfigs(Options) Configs { return Configs{} }
+func defaultConfigs(Options) Configs { return Configs{Gateway: defaultGateway()} }
 
 // service says how to run one. run returns once ctx has ended and the service has finished its work.
 type service struct {
@@ -32,7 +36,9 @@ type service struct {
 }
 
 // services is in the order of starting.
-var services = []service{}
+var services = []service{
+	{Gateway, 1, runGateway},
+}
 
 func serviceNamed(name Service) service {
 	i := slices.IndexFunc(services, func(s service) bool { return s.name == name })

@@ -65,10 +65,11 @@ type World struct {
 	Options  Options
 	Subjects bus.Subjects
 	// Configs is what the next process of each service is started with.
-	Configs Configs
-	Network *Network
-	Storage *Storage
-	Logs    *Logs
+	Configs   Configs
+	Network   *Network
+	Datagrams *Datagrams
+	Storage   *Storage
+	Logs      *Logs
 	// Operator is the test's own process. Faults spare it.
 	Operator *Process
 
@@ -87,6 +88,7 @@ func New(options Options) *World {
 	w.Subjects = w.cluster.Subjects
 	w.Network = newNetwork(w)
 	w.cluster.Network.Carry = w.Network.carry
+	w.Datagrams = newDatagrams(w)
 	w.Storage = newStorage(w)
 	w.Logs = &Logs{world: w}
 	w.Operator = w.NewProcess("operator")

@@ -1,4 +1,4 @@
-package gateway
+package gatewaycore
 
 import (
 	"net/netip"
@@ -8,16 +8,19 @@ import (
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
 
-// arrivals gathers datagrams, so that their connections can be fetched together.
+// maxDatagrams bounds one poll's reading, so that a flood cannot hold snapshots up for long.
+const maxDatagrams = 1 << 14
+
+// arrivals gathers datagrams, so that their connections can be prefetched together.
 type arrivals struct {
 	count int
 	from  [2 * prefetch.Group]netip.AddrPort
 	data  [2 * prefetch.Group][]byte
 }
 
-func (g *gateway) drainDatagrams() {
+func (g *Gateway) drainDatagrams() {
 	a := &g.arrivals
-	g.socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) {
+	g.config.Socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) {
 		a.from[a.count] = from
 		a.data[a.count] = append(a.data[a.count][:0], datagram...)
 		a.count++
@@ -28,7 +31,8 @@ func (g *gateway) drainDatagrams() {
 	g.receiveArrivals()
 }
 
-func (g *gateway) receiveArrivals() {
+// receiveArrivals gives the gathered datagrams to netcode, which decrypts them and calls receivePacket.
+func (g *Gateway) receiveArrivals() {
 	a := &g.arrivals
 	known := make([]*netcode.Peer, 0, len(a.from))
 	for _, from := range a.from[:a.count] {
@@ -45,20 +49,30 @@ func (g *gateway) receiveArrivals() {
 		connOf(peer).Warm(1)
 	}
 	for i, from := range a.from[:a.count] {
-		g.receiveDatagram(from, a.data[i])
+		g.traffic.Received.add(a.data[i])
+		g.server.Receive(g.now, from, a.data[i])
 	}
 	a.count = 0
 }
 
 func connOf(peer *netcode.Peer) *clients.DatagramConn { return peer.Attachment.(*clients.DatagramConn) }
 
-func (g *gateway) connected(peer *netcode.Peer) {
+func (g *Gateway) connected(peer *netcode.Peer) {
 	presence := presenceIn(&peer.UserData)
 	if presence == nil {
 		peer.Close(g.now)
 		return
 	}
-	peer.Attachment = g.hub.Connect(presence, udpTransport{peer})
+	peer.Attachment = g.Hub.Connect(presence, udpTransport{peer})
+}
+
+func (g *Gateway) receivePacket(peer *netcode.Peer, packet []byte) { connOf(peer).Receive(packet) }
+
+func (g *Gateway) disconnected(peer *netcode.Peer, timedOut bool) { connOf(peer).Closed(!timedOut) }
+
+func (g *Gateway) sendDatagram(to netip.AddrPort, datagram []byte) {
+	g.traffic.Sent.add(datagram)
+	g.config.Socket.Queue(to, datagram)
 }
 
 // udpTransport is one pointer wide, so an interface holds it without a further one.

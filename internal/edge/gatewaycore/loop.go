@@ -1,0 +1,130 @@
+package gatewaycore
+
+import (
+	"context"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+)
+
+const (
+	// pollLead is how long before a tick the clients are polled, for their inputs to reach the hosts.
+	pollLead = 5 * time.Millisecond
+	// feedLead is how long snapshots wait for the frames of the same tick from other hosts.
+	feedLead = 2 * time.Millisecond
+	// stopTimeout is how long a stopping gateway waits for its clients to hear why.
+	stopTimeout = 2 * time.Second
+)
+
+// Turn describes one turn of the loop.
+type Turn struct {
+	Took           time.Duration
+	Received, Sent Traffic
+}
+
+// Traffic counts datagrams and their bytes.
+type Traffic struct{ Packets, Bytes int }
+
+func (t *Traffic) add(datagram []byte) {
+	t.Packets++
+	t.Bytes += len(datagram)
+}
+
+// Run takes turns until ctx ends, and then tells the clients to resume elsewhere.
+func (g *Gateway) Run(ctx context.Context) {
+	// No wait is longer than a poll's interval, so none needs to be cut short.
+	waiting := context.WithoutCancel(ctx)
+	snapshotsDue := func() bool {
+		g.ports.deliver()
+		return g.Hub.SnapshotsDue()
+	}
+	awaitAndTurn := func() {
+		g.await(waiting, snapshotsDue)
+		g.turn()
+	}
+	for ctx.Err() == nil {
+		awaitAndTurn()
+	}
+	g.stopping.Store(true)
+	deadline := g.node.Clock.Uptime() + stopTimeout
+	for g.Hub.Len() > 0 && g.node.Clock.Uptime() < deadline {
+		g.Hub.DisconnectAll(refusal.New(refusal.Restarting, "the gateway is stopping; resume to go on"))
+		awaitAndTurn()
+	}
+}
+
+// await returns when a poll is due, or snapshots are. A datagram does not end the wait, since
+// waking for it would cost more than handling it.
+func (g *Gateway) await(ctx context.Context, snapshotsDue func() bool) {
+	// What arrived during the last turn has waited long enough.
+	if snapshotsDue() {
+		return
+	}
+	if g.ports.inbox.DeliverUntil(g.untilPoll(), snapshotsDue) {
+		_ = task.Sleep(ctx, min(feedLead, g.untilPoll()))
+	}
+}
+
+func (g *Gateway) untilPoll() time.Duration { return g.pollAt - g.node.Clock.Uptime() }
+
+// turn forwards what clients have sent, sends them snapshots, and does the hub's periodic work.
+func (g *Gateway) turn() {
+	began := g.node.Clock.Now()
+	g.setTime()
+	g.pollIfDue()
+	g.ports.deliver()
+	g.Hub.SendSnapshots()
+	if g.tickOwed {
+		g.tick()
+	}
+	g.config.Socket.Flush()
+
+	g.traffic.Took = g.node.Clock.Now().Sub(began)
+	if g.config.Turned != nil {
+		g.config.Turned(g.traffic)
+	}
+	g.traffic = Turn{}
+	g.node.Platform.LoopTurned()
+}
+
+func (g *Gateway) setTime() {
+	g.now = g.node.Clock.Now()
+	g.Hub.SetTime(g.node.Clock.Uptime())
+}
+
+// pollIfDue reads what clients have sent, and forwards it to their areas. It also interrupts a long
+// round of snapshots: late inputs would make players stutter, and their stutter the next round longer still.
+func (g *Gateway) pollIfDue() {
+	began := g.node.Clock.Uptime()
+	if began < g.pollAt {
+		return
+	}
+	g.setTime()
+	g.pollAt = began + catalog.UntilTick(g.config.PollRate, g.now.Add(pollLead))
+	g.tickOwed = true
+	g.server.Update(g.now)
+	g.drainDatagrams()
+	if g.config.PollStreams != nil {
+		g.config.PollStreams()
+	}
+	g.Hub.Forward()
+	// A flood gets half the time at most, or a round of snapshots would never end.
+	ended := g.node.Clock.Uptime()
+	g.pollAt = max(g.pollAt, ended+(ended-began))
+	if g.config.Forwarded != nil {
+		g.config.Forwarded()
+	}
+}
+
+func (g *Gateway) tick() {
+	g.tickOwed = false
+	g.Hub.Tick()
+	g.rotateKeyIfDue()
+	g.clients.Store(int64(g.Hub.Len()))
+	if overloaded := g.Hub.Overloaded(); overloaded != g.overloaded.Load() {
+		g.overloaded.Store(overloaded)
+		g.node.Log.Warn("the refusal of logins for overload has changed", "refusing", overloaded, "clients", g.Hub.Len())
+	}
+}
