@@ -11,10 +11,10 @@ import (
 
 	"github.com/areamesh/areamesh/internal/edge/clients"
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
@@ -45,9 +45,9 @@ type session struct {
 func (s *session) Publish(_ string, m proto.Message) {
 	switch m := proto.Clone(m).(type) {
 	case *schemas.InputBatch:
-		s.area.Receive(m)
+		s.area.Step(area.Inputs(m))
 	case *schemas.KeyframeRequest:
-		s.area.RequestKeyframes(m)
+		s.area.Step(area.RequestKeyframes(m))
 	}
 }
 
@@ -123,15 +123,18 @@ func (s *session) serverTicks() {
 			receive(must(proto.Marshal(m)))
 		}
 	}
-	s.area.Tick(s.area.Now() + 1)
-	if payload, _ := s.area.NextEntry(); payload != nil {
-		s.area.Appended()
+	s.area.Step(area.Tick(s.area.Now() + 1))
+	if s.area.Ready(area.WantEntry).Entry != nil {
+		s.area.Step(area.Appended())
 	}
-	s.area.PublishFeed(func(cell feed.Cell, f *schemas.Frame) { deliver(s.hub.Subjects.Feed("field", cell), f) })
-	s.area.PublishUpdates(func(gateway string, u *pb.PlayerUpdates) {
-		u.ManifestDigest = 1
-		deliver(s.hub.Subjects.Updates(gateway), u)
-	})
+	published := s.area.Ready(area.WantFeed)
+	for _, f := range published.Frames {
+		deliver(s.hub.Subjects.Feed("field", f.Cell), f.Frame)
+	}
+	for _, update := range s.area.Ready(area.WantUpdates).Updates {
+		update.Updates.ManifestDigest = 1
+		deliver(s.hub.Subjects.Updates(update.Gateway), update.Updates)
+	}
 	s.hub.Tick()
 	for _, f := range s.later {
 		f()
@@ -153,7 +156,7 @@ func newSession(t *testing.T) *session {
 		}
 	}
 	// Ann is the client. Bob circles nearby, and Cy runs out of her view.
-	genesis := area.Genesis([]*entity.Entity{player(1, "ann", "here", 60), player(2, "bob", "there", 65), player(3, "cy", "there", 67)})
+	genesis := saved.Genesis([]*entity.Entity{player(1, "ann", "here", 60), player(2, "bob", "there", 65), player(3, "cy", "there", 67)})
 	box := motion.Box{}.Grow(500)
 	s.area = must(area.Restore(area.Config{
 		ID: "a1", Epoch: 1, GraceSeconds: 30,
@@ -193,7 +196,7 @@ func TestSession(t *testing.T) {
 		for _, in := range []motion.Input{{Forward: 1, Yaw: float64(tick) / 10}, {Right: 1, Sprint: true}} {
 			runs = wire.AppendRun(runs, wire.Run{First: tick + 1, Inputs: []motion.Input{must(in.Normalize())}})
 		}
-		s.area.Receive(&schemas.InputBatch{Entities: []uint64{2, 3}, Sessions: []uint64{2, 3}, FromOldest: []bool{true, true}, Runs: runs})
+		s.area.Step(area.Inputs(&schemas.InputBatch{Entities: []uint64{2, 3}, Sessions: []uint64{2, 3}, FromOldest: []bool{true, true}, Runs: runs}))
 		if tick == 52 {
 			s.conn.Disconnect(refusal.New(refusal.Restarting, "the gateway is stopping"))
 		}

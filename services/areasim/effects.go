@@ -7,6 +7,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
 // moveTimeout is how long an entity may run on past the margin while its router says nothing.
@@ -15,15 +16,17 @@ const moveTimeout = 2 * time.Second
 // drain carries out all that an area asks for.
 func (h *host) drain(a *hosted) {
 	if a.doubts == 0 {
-		a.PublishUpdates(func(gateway string, updates *pb.PlayerUpdates) {
-			updates.ManifestDigest = h.manifestDigest
-			h.data.Publish(h.Subjects.Updates(gateway), updates)
-		})
+		for _, update := range a.Ready(area.WantUpdates).Updates {
+			update.Updates.ManifestDigest = h.manifestDigest
+			h.data.Publish(h.Subjects.Updates(update.Gateway), update.Updates)
+		}
 	}
-	if payload, checkpoint := a.NextEntry(); payload != nil {
+	ready := a.Ready(area.WantEntry)
+	payload, checkpoint := ready.Entry, ready.Checkpoint
+	if payload != nil {
 		h.append(a, payload, checkpoint)
 	}
-	effects := a.TakeEffects()
+	effects := a.Ready(area.WantEffects).Effects
 	h.tendRoom(a, &effects)
 	for _, answer := range effects.Answers {
 		h.spans.answered(answer)
@@ -71,10 +74,10 @@ func (h *host) append(a *hosted, payload []byte, checkpoint bool) {
 				h.fail(a, err)
 				return
 			}
-			a.Appended()
+			a.Step(area.Appended())
 			a.doubts = max(0, a.doubts-1)
 			if a.doubts > 0 {
-				a.Probe()
+				a.Step(area.Probe())
 			}
 		})
 	})
@@ -86,7 +89,7 @@ func (h *host) move(a *hosted, move *pb.Migration) {
 	}
 	h.background(a, func(ctx context.Context) {
 		err := bus.Call(ctx, h.Bus, h.Subjects.Migrate(), moveTimeout, move, nil)
-		h.resume(a, func() { a.MoveDone(move, err) })
+		h.resume(a, func() { a.Step(area.MoveDone(move, err)) })
 	})
 }
 
@@ -100,7 +103,7 @@ func (h *host) decide(a *hosted, id string) {
 		h.resume(a, func() {
 			delete(a.deciding, id)
 			if err == nil {
-				err = a.Settle(m)
+				err = a.Step(area.Settle(m))
 			}
 			if err != nil {
 				h.Log.Warn("an overdue migration could not be settled", "area", a.id, "migration", id, "error", err)

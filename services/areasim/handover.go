@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
 // stopDeadline bounds the handing over of areas when the process is told to stop.
@@ -28,7 +29,7 @@ func (h *host) handOver(a *hosted, next string) {
 	h.unplug(a)
 	a.leaving = true
 	a.next = next
-	a.Suspend()
+	a.Step(area.Suspend())
 	h.publishFeed(a)
 	h.drain(a)
 }

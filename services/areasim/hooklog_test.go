@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
@@ -39,7 +40,7 @@ func startOwls(t *testing.T, owls uint64, script string) (*area.Area, *hookLog, 
 	a, err := area.Restore(area.Config{
 		ID: "wood", Epoch: 1, Watch: &log.watch, Setting: area.Setting{Scene: file.Scenes["main"], Rules: rules, Geometry: geometry},
 		Map: &pb.RoomMap{Room: "main", Areas: []*pb.MapArea{{Id: "wood", Box: geo.BoxMessage(geometry.Bounds)}}},
-	}, [][]byte{area.Genesis(seeded)}, 1)
+	}, [][]byte{saved.Genesis(seeded)}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +49,7 @@ func startOwls(t *testing.T, owls uint64, script string) (*area.Area, *hookLog, 
 
 func TestEveryFailureIsCountedAndPrintsReachTheLogAsText(t *testing.T) {
 	a, log, out := startOwls(t, 100, `def on_reload(ctx): print("hoo\nlevel=ERROR", "o" * 5000); fail("no mice")`)
-	effects := a.TakeEffects()
+	effects := a.Ready(area.WantEffects).Effects
 	if failed := len(effects.Failures) + effects.UnlistedFailures; failed != 100 {
 		t.Errorf("%d failures are counted", failed)
 	}
@@ -72,12 +73,12 @@ func TestAHookThatBlocksIsLoggedWhileItDoes(t *testing.T) {
 		go log.watchForBlocking(ctx)
 		// logAfter runs a hook that takes its time, and returns what was logged before it ended.
 		logAfter := func(wait time.Duration) (logged string) {
-			err := a.Do(1, func(*entity.Turn) error {
+			err := a.Step(area.Do(1, func(*entity.Turn) error {
 				time.Sleep(wait)
 				synctest.Wait()
 				logged = out.String()
 				return nil
-			})
+			}))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -36,7 +36,7 @@ type host struct {
 	changes  *catalog.Changes
 	data     bus.Publisher
 	dataConn *nats.Conn
-	deck     *replay.Deck
+	deck     *replay.Recorders
 
 	// rooms holds every area that the maps give this host; running, those that are ticking.
 	rooms   map[string][]*hosted
@@ -183,7 +183,7 @@ func (h *host) advance(a *hosted, to uint64) {
 		from = to + 1 - maxCatchUp
 	}
 	for tick := from; tick <= to; tick++ {
-		a.Tick(tick)
+		a.Step(area.Tick(tick))
 	}
 }
 
@@ -191,8 +191,11 @@ func (h *host) publishFeed(a *hosted) {
 	if a.doubts > 0 {
 		return
 	}
-	a.PublishFeed(func(cell feed.Cell, frame *schemas.Frame) { h.data.Publish(h.Subjects.Feed(a.Map.Room, cell), frame) })
-	if beacon := a.Beacon(); beacon != nil {
+	published := a.Ready(area.WantFeed)
+	for _, f := range published.Frames {
+		h.data.Publish(h.Subjects.Feed(a.Map.Room, f.Cell), f.Frame)
+	}
+	if beacon := published.Beacon; beacon != nil {
 		h.data.Publish(h.Subjects.Beacon(a.Map.Room), beacon)
 	}
 }
@@ -211,6 +214,6 @@ func (h *host) receiveInputs(a *hosted, msg *nats.Msg) {
 		return field == 4 || field == 1 && packedpb.Fixed64s(&b.Entities, value) || field == 2 && packedpb.Varints(&b.Sessions, value)
 	})
 	if (proto.UnmarshalOptions{Merge: true, DiscardUnknown: true}).Unmarshal(h.batchRest, b) == nil {
-		a.Receive(b)
+		a.Step(area.Inputs(b))
 	}
 }

@@ -25,7 +25,8 @@ import (
 // hosted is one epoch of one area on this host.
 type hosted struct {
 	// Area is nil while the journal is being read.
-	*replay.Area
+	*area.Area
+	tape          *replay.Tape
 	id, room      string
 	epoch         uint64
 	writer        *journal.Writer
@@ -79,8 +80,8 @@ func (h *host) followMap(room string) {
 		}
 		if a.Area != nil && !a.leaving && !a.stopped {
 			h.wake(a)
-			a.SetMap(m)
-			a.Change(h.setting(m))
+			a.Step(area.SetMap(m))
+			a.Step(area.Change(h.setting(m)))
 			if placed.NextHost != "" {
 				h.handOver(a, placed.NextHost)
 			}
@@ -135,10 +136,11 @@ func (h *host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hosted {
 
 func (h *host) start(a *hosted, config area.Config, history journal.History) (err error) {
 	tick := catalog.TickAt(config.Map, config.Scene.TickRate, h.Clock.Now())
-	a.Area, err = h.deck.Restore(config, history.Payloads(), tick)
+	loaded, err := area.Load(config, history.Payloads(), tick)
 	if err != nil {
 		return err
 	}
+	a.Area, a.tape = h.deck.Start(loaded)
 	stalledAt := -time.Hour
 	a.measuredAt = h.Clock.Uptime()
 	var shorter journal.ShorterStreak
@@ -148,7 +150,7 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 		}
 		h.Count("journal_stalls", 1)
 		if errors.Is(err, store.ErrFull) {
-			h.resume(a, a.SetStorageFull)
+			h.resume(a, func() { a.Step(area.StorageFull()) })
 		}
 		if now := h.Clock.Uptime(); now-stalledAt > 10*time.Second {
 			stalledAt = now
@@ -166,19 +168,19 @@ func (h *host) start(a *hosted, config area.Config, history journal.History) (er
 		h.subscribe(a, h.dataConn, h.Subjects.Input(a.id), h.traffic, func(msg *nats.Msg) { h.receiveInputs(a, msg) }),
 		h.subscribe(a, h.dataConn, h.Subjects.Keyframe(a.room), h.traffic, func(msg *nats.Msg) {
 			if request := new(schemas.KeyframeRequest); proto.Unmarshal(msg.Data, request) == nil {
-				a.RequestKeyframes(request)
+				a.Step(area.RequestKeyframes(request))
 			}
 		}),
 		h.subscribe(a, h.dataConn, h.Subjects.Beacon(a.room), h.traffic, func(msg *nats.Msg) {
 			if beacon := new(schemas.Beacon); len(a.cells) > 0 && proto.Unmarshal(msg.Data, beacon) == nil {
-				a.ReceiveBeacon(beacon)
+				a.Step(area.ReceiveBeacon(beacon))
 			}
 		}),
 		h.subscribe(a, h.dataConn, h.Subjects.Mail(a.id), h.traffic, func(msg *nats.Msg) { receiveMail(msg, a) }),
 		h.subscribe(a, h.Conn, h.Subjects.Area(a.id), h.calls, func(msg *nats.Msg) {
 			if call := new(pb.HolderCall); proto.Unmarshal(msg.Data, call) == nil {
 				h.traceCall(a, call, msg)
-				a.Call(call, msg.Reply)
+				a.Step(area.Call(call, msg.Reply))
 				h.drain(a)
 			}
 		}),
@@ -214,7 +216,7 @@ func (h *host) fail(a *hosted, err error) {
 
 func (h *host) stop(a *hosted) {
 	a.end()
-	a.EndTape()
+	a.tape.End()
 	h.unplug(a)
 	a.stopped = true
 	h.reportSoon = true

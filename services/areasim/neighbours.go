@@ -40,7 +40,7 @@ func (h *host) reachNeighbours(a *hosted, effects *area.Effects) {
 			if bus.Call(ctx, h.Bus, h.Subjects.Area(check.Area), time.Second, check.Call, answer) != nil {
 				answer = nil
 			}
-			h.resume(a, func() { a.Checked(check, answer) })
+			h.resume(a, func() { a.Step(area.Checked(check, answer)) })
 		})
 	}
 }
@@ -56,7 +56,7 @@ func (h *host) watch(a *hosted, cell feed.Cell) {
 			return
 		}
 		if frame := h.frames.Decode(msg.Data); frame != nil {
-			a.ReceiveFrame(frame)
+			a.Step(area.ReceiveFrame(frame))
 		}
 	}
 }
@@ -78,7 +78,7 @@ func (h *host) listenForMail() error {
 func receiveMail(msg *nats.Msg, areas ...*hosted) {
 	if mail := new(pb.Mail); proto.Unmarshal(msg.Data, mail) == nil {
 		for _, a := range areas {
-			a.ReceiveMail(mail)
+			a.Step(area.ReceiveMail(mail))
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // listenForRecorders has a room's areas taped while a recorder asks for it.
 func (h *host) listenForRecorders() error {
-	h.deck = replay.NewDeck(h.Clock.Uptime, func(recorder string, piece *pb.TapePiece) { h.data.Publish(h.Subjects.Tape(recorder), piece) })
+	h.deck = replay.NewRecorders(h.Clock.Uptime, func(recorder string, piece *pb.TapePiece) { h.data.Publish(h.Subjects.Tape(recorder), piece) })
 	sub, err := h.Conn.ChanSubscribe(h.Subjects.TapeLease(), h.calls)
 	h.routes[sub] = func(msg *nats.Msg) {
 		if lease := new(pb.TapeLease); proto.Unmarshal(msg.Data, lease) == nil && h.deck.Renew(lease) {

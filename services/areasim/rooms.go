@@ -27,7 +27,7 @@ func (h *host) tendRoom(a *hosted, effects *area.Effects) {
 	for _, call := range effects.Journeys {
 		h.background(a, func(ctx context.Context) {
 			err := h.askForJourney(ctx, a, call)
-			h.resume(a, func() { a.JourneyDone(call, err) })
+			h.resume(a, func() { a.Step(area.JourneyDone(call, err)) })
 		})
 	}
 	if !effects.Retired {

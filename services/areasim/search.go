@@ -30,13 +30,13 @@ func (h *host) search(a *hosted, question *pb.Search) {
 			// The parcels go on waiting, and ask again.
 			result = &pb.SearchResult{}
 		}
-		h.resume(a, func() { a.Searched(result) })
+		h.resume(a, func() { a.Step(area.Searched(result)) })
 	})
 }
 
 func (h *host) rememberRetired(a *hosted) {
 	h.forgetRetired()
-	h.retired = append(h.retired, retiredArea{a.Area.Area, h.Clock.Uptime() + retiredLife})
+	h.retired = append(h.retired, retiredArea{a.Area, h.Clock.Uptime() + retiredLife})
 }
 
 func (h *host) forgetRetired() {

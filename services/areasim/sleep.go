@@ -2,6 +2,7 @@ package areasim
 
 import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
 // pauseLimit is how long the host may stand still before another could have its areas.
@@ -10,7 +11,7 @@ const pauseLimit = catalog.SilenceLimit / 2
 // wake brings a sleeping area to the present tick, and keeps it ticking for up to a second.
 func (h *host) wake(a *hosted) {
 	if a.asleep && !a.stopped {
-		a.Tick(catalog.TickAt(a.Map, a.Scene.TickRate, h.Clock.Now()))
+		a.Step(area.Tick(catalog.TickAt(a.Map, a.Scene.TickRate, h.Clock.Now())))
 		a.asleep = false
 		h.awake = append(h.awake, a)
 	}
@@ -52,6 +53,6 @@ func (h *host) doubtAll() {
 		if a.Writing() {
 			a.doubts = 2
 		}
-		a.Probe()
+		a.Step(area.Probe())
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
@@ -37,7 +37,7 @@ func Split(ctx context.Context, s *store.Store, at *pb.Holder, half, host string
 	if _, err := TryMap(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.OpenHalf(m, at.Area, half, cut) }); err != nil {
 		return 0, err
 	}
-	if err = journal.Create(ctx, s.Journal, half, area.Genesis(nil)); err == nil {
+	if err = journal.Create(ctx, s.Journal, half, saved.Genesis(nil)); err == nil {
 		revision, err = TryMap(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.Split(m, at.Area, half, host, cut, now) })
 	}
 	if err != nil {
@@ -65,7 +65,7 @@ func Declare(ctx context.Context, s *store.Store, scene *worldfile.Scene, newID 
 	})
 	for _, id := range added {
 		if err == nil {
-			err = journal.Create(ctx, s.Journal, id, area.Genesis(nil))
+			err = journal.Create(ctx, s.Journal, id, saved.Genesis(nil))
 		}
 	}
 	if err != nil {

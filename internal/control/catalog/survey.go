@@ -13,7 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
@@ -80,7 +80,7 @@ func (r *surveyReader) readArea(ctx context.Context, room *pb.RoomMap, id string
 		}
 		return err
 	}
-	stored, err := area.Replay(history.Payloads())
+	stored, err := saved.Replay(history.Payloads())
 	if err != nil {
 		return err
 	}

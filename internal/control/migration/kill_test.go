@@ -9,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -73,7 +74,7 @@ func (f *faulty) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Hold
 	call = proto.CloneOf(call)
 	err = f.step(ctx, func(ctx context.Context) (err error) {
 		if a := f.w.areas[call.Holder.Area]; a != nil && f.steps == f.at && f.fate == unjournaled {
-			a.Call(call, "router")
+			a.Step(area.Call(call, "router"))
 			return nil
 		}
 		answer, err = f.w.Call(ctx, call)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
 func TestFullOrSilentTargetNeverFreezes(t *testing.T) {
@@ -18,7 +19,7 @@ func TestFullOrSilentTargetNeverFreezes(t *testing.T) {
 				w.silent = "east"
 			} else {
 				w.room.Areas[1].MaxPlayers = 0
-				w.areas["east"].SetMap(w.room)
+				w.areas["east"].Step(area.SetMap(w.room))
 			}
 			w.calls = nil
 			if err := w.move(from, "east"); refusal.Code(err) != code {

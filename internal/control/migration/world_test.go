@@ -15,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
@@ -56,7 +57,7 @@ func newWorld(t *testing.T, start string) *testWorld {
 	for i, id := range areaIDs {
 		box := motion.Box{Min: motion.Vec{X: float64(100 * i)}, Max: motion.Vec{X: float64(100*i + 100), Y: 10, Z: 100}}
 		w.room.Areas = append(w.room.Areas, &pb.MapArea{Id: id, Name: id, Box: geo.BoxMessage(box), MaxPlayers: 4})
-		w.must(journal.Create(t.Context(), &w.log, id, area.Genesis(nil)))
+		w.must(journal.Create(t.Context(), &w.log, id, saved.Genesis(nil)))
 		w.restore(id)
 	}
 	e := &entity.Entity{ID: playerID, Type: entity.PlayerType, Owner: player, Player: &pb.Player{Name: player}}
@@ -91,11 +92,13 @@ func (w *testWorld) restore(id string) {
 }
 
 func (w *testWorld) flush(id string) area.Effects {
-	if payload, checkpoint := w.areas[id].NextEntry(); payload != nil {
+	ready := w.areas[id].Ready(area.WantEntry)
+	payload, checkpoint := ready.Entry, ready.Checkpoint
+	if payload != nil {
 		w.must(w.writers[id].Append(w.Context(), payload, checkpoint))
-		w.areas[id].Appended()
+		w.areas[id].Step(area.Appended())
 	}
-	return w.areas[id].TakeEffects()
+	return w.areas[id].Ready(area.WantEffects).Effects
 }
 
 func (w *testWorld) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error) {
@@ -108,7 +111,7 @@ func (w *testWorld) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAn
 	if id == w.silent {
 		return nil, errors.New("no answer")
 	}
-	w.areas[id].Call(call, "router")
+	w.areas[id].Step(area.Call(call, "router"))
 	answers := w.flush(id).Answers
 	return answers[len(answers)-1].Answer, nil
 }
@@ -158,11 +161,11 @@ func (w *testWorld) sweep() {
 func (w *testWorld) outwait() {
 	w.tick += 2 * tickRate
 	for _, id := range areaIDs {
-		w.areas[id].Tick(w.tick)
+		w.areas[id].Step(area.Tick(w.tick))
 		for _, overdue := range w.flush(id).Overdue {
 			m, _, err := migration.Decide(w.Context(), w.vault.Migrations, overdue)
 			w.must(err)
-			w.must(w.areas[id].Settle(m))
+			w.must(w.areas[id].Step(area.Settle(m)))
 		}
 		w.flush(id)
 	}
@@ -188,7 +191,7 @@ func (w *testWorld) onlyCopy() (place string, e *entity.Entity) {
 	for _, id := range areaIDs {
 		history, err := journal.Read(w.Context(), &w.log, id)
 		w.must(err)
-		stored, err := area.Replay(history.Payloads())
+		stored, err := saved.Replay(history.Payloads())
 		w.must(err)
 		if len(stored.Last.Seats)+len(stored.Last.Escrows) > 0 {
 			w.Fatalf("%s holds escrows %v and seats %v", id, stored.Last.Escrows, stored.Last.Seats)

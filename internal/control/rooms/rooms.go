@@ -13,8 +13,8 @@ import (
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -79,7 +79,7 @@ func (s *Service) seed(ctx context.Context, m *pb.RoomMap, scene *worldfile.Scen
 			// Each clone draws its own random numbers.
 			seeded = append(seeded, entity.NewScene(id, m.Room))
 		}
-		if err := journal.Create(ctx, s.Journal, a.Id, area.RoomGenesis(seeded, state)); err != nil {
+		if err := journal.Create(ctx, s.Journal, a.Id, saved.RoomGenesis(seeded, state)); err != nil {
 			return err
 		}
 	}

@@ -29,19 +29,14 @@ const (
 	TapeStep_UNKNOWN TapeStep_Kind = 0
 	TapeStep_START   TapeStep_Kind = 1
 	TapeStep_END     TapeStep_Kind = 2
-	// The call before drew the id in number.
+	// The step before drew the id in number.
 	TapeStep_NEW_ID TapeStep_Kind = 3
 	// The tick before left the TapeState in message.
 	TapeStep_STATE             TapeStep_Kind = 4
 	TapeStep_TICK              TapeStep_Kind = 5
 	TapeStep_RECEIVE           TapeStep_Kind = 6
 	TapeStep_CALL              TapeStep_Kind = 7
-	TapeStep_NEXT_ENTRY        TapeStep_Kind = 8
 	TapeStep_APPENDED          TapeStep_Kind = 9
-	TapeStep_TAKE_EFFECTS      TapeStep_Kind = 10
-	TapeStep_PUBLISH_FEED      TapeStep_Kind = 11
-	TapeStep_BEACON            TapeStep_Kind = 12
-	TapeStep_PUBLISH_UPDATES   TapeStep_Kind = 13
 	TapeStep_SET_MAP           TapeStep_Kind = 14
 	TapeStep_CHANGE            TapeStep_Kind = 15
 	TapeStep_MOVE_DONE         TapeStep_Kind = 16
@@ -56,6 +51,18 @@ const (
 	TapeStep_SET_STORAGE_FULL  TapeStep_Kind = 25
 	TapeStep_SUSPEND           TapeStep_Kind = 26
 	TapeStep_SEARCHED          TapeStep_Kind = 30
+	// The host took the area.Parts in number.
+	TapeStep_READY TapeStep_Kind = 31
+	// Only tests give an area these. The last two cannot be played.
+	TapeStep_SAVE_ALL   TapeStep_Kind = 32
+	TapeStep_DO         TapeStep_Kind = 33
+	TapeStep_DO_AT_AREA TapeStep_Kind = 34
+	// Version 1 has these in place of READY.
+	TapeStep_NEXT_ENTRY      TapeStep_Kind = 8
+	TapeStep_TAKE_EFFECTS    TapeStep_Kind = 10
+	TapeStep_PUBLISH_FEED    TapeStep_Kind = 11
+	TapeStep_BEACON          TapeStep_Kind = 12
+	TapeStep_PUBLISH_UPDATES TapeStep_Kind = 13
 )
 
 // Enum value maps for TapeStep_Kind.
@@ -69,12 +76,7 @@ var (
 		5:  "TICK",
 		6:  "RECEIVE",
 		7:  "CALL",
-		8:  "NEXT_ENTRY",
 		9:  "APPENDED",
-		10: "TAKE_EFFECTS",
-		11: "PUBLISH_FEED",
-		12: "BEACON",
-		13: "PUBLISH_UPDATES",
 		14: "SET_MAP",
 		15: "CHANGE",
 		16: "MOVE_DONE",
@@ -89,6 +91,15 @@ var (
 		25: "SET_STORAGE_FULL",
 		26: "SUSPEND",
 		30: "SEARCHED",
+		31: "READY",
+		32: "SAVE_ALL",
+		33: "DO",
+		34: "DO_AT_AREA",
+		8:  "NEXT_ENTRY",
+		10: "TAKE_EFFECTS",
+		11: "PUBLISH_FEED",
+		12: "BEACON",
+		13: "PUBLISH_UPDATES",
 	}
 	TapeStep_Kind_value = map[string]int32{
 		"UNKNOWN":           0,
@@ -99,12 +110,7 @@ var (
 		"TICK":              5,
 		"RECEIVE":           6,
 		"CALL":              7,
-		"NEXT_ENTRY":        8,
 		"APPENDED":          9,
-		"TAKE_EFFECTS":      10,
-		"PUBLISH_FEED":      11,
-		"BEACON":            12,
-		"PUBLISH_UPDATES":   13,
 		"SET_MAP":           14,
 		"CHANGE":            15,
 		"MOVE_DONE":         16,
@@ -119,6 +125,15 @@ var (
 		"SET_STORAGE_FULL":  25,
 		"SUSPEND":           26,
 		"SEARCHED":          30,
+		"READY":             31,
+		"SAVE_ALL":          32,
+		"DO":                33,
+		"DO_AT_AREA":        34,
+		"NEXT_ENTRY":        8,
+		"TAKE_EFFECTS":      10,
+		"PUBLISH_FEED":      11,
+		"BEACON":            12,
+		"PUBLISH_UPDATES":   13,
 	}
 )
 
@@ -341,13 +356,13 @@ func (x *TapeSteps) GetSteps() []*TapeStep {
 	return nil
 }
 
-// One call of an area's method, or what came of the call before it.
+// One event of an area, one taking of its output, or what came of the step before.
 type TapeStep struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Kind    TapeStep_Kind          `protobuf:"varint,1,opt,name=kind,proto3,enum=areamesh.internal.v1.TapeStep_Kind" json:"kind,omitempty"`
 	Number  uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
 	Message []byte                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
-	// The refusal that the call was given, if any.
+	// The refusal that came with the event, if any.
 	ErrorCode    string `protobuf:"bytes,4,opt,name=error_code,json=errorCode,proto3" json:"error_code,omitempty"`
 	ErrorMessage string `protobuf:"bytes,5,opt,name=error_message,json=errorMessage,proto3" json:"error_message,omitempty"`
 	// The claims of a login that were taken out of message, though the game's join hook was given them.
@@ -558,30 +573,31 @@ func (x *TapeSetting) GetRulesFile() uint64 {
 	return 0
 }
 
-type TapeCheck struct {
+// What a neighbour said to a claim's check.
+type CheckOutcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Area  string                 `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
-	// A HolderCall, and a HolderAnswer if one came.
-	Call          []byte `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
-	Answer        []byte `protobuf:"bytes,3,opt,name=answer,proto3,oneof" json:"answer,omitempty"`
+	Call  *HolderCall            `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
+	// Not set if none came.
+	Answer        *HolderAnswer `protobuf:"bytes,3,opt,name=answer,proto3" json:"answer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *TapeCheck) Reset() {
-	*x = TapeCheck{}
+func (x *CheckOutcome) Reset() {
+	*x = CheckOutcome{}
 	mi := &file_internal_model_pb_tape_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *TapeCheck) String() string {
+func (x *CheckOutcome) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*TapeCheck) ProtoMessage() {}
+func (*CheckOutcome) ProtoMessage() {}
 
-func (x *TapeCheck) ProtoReflect() protoreflect.Message {
+func (x *CheckOutcome) ProtoReflect() protoreflect.Message {
 	mi := &file_internal_model_pb_tape_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -593,26 +609,26 @@ func (x *TapeCheck) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use TapeCheck.ProtoReflect.Descriptor instead.
-func (*TapeCheck) Descriptor() ([]byte, []int) {
+// Deprecated: Use CheckOutcome.ProtoReflect.Descriptor instead.
+func (*CheckOutcome) Descriptor() ([]byte, []int) {
 	return file_internal_model_pb_tape_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *TapeCheck) GetArea() string {
+func (x *CheckOutcome) GetArea() string {
 	if x != nil {
 		return x.Area
 	}
 	return ""
 }
 
-func (x *TapeCheck) GetCall() []byte {
+func (x *CheckOutcome) GetCall() *HolderCall {
 	if x != nil {
 		return x.Call
 	}
 	return nil
 }
 
-func (x *TapeCheck) GetAnswer() []byte {
+func (x *CheckOutcome) GetAnswer() *HolderAnswer {
 	if x != nil {
 		return x.Answer
 	}
@@ -761,7 +777,7 @@ var File_internal_model_pb_tape_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
-	"\x1cinternal/model/pb/tape.proto\x12\x14areamesh.internal.v1\"Q\n" +
+	"\x1cinternal/model/pb/tape.proto\x12\x14areamesh.internal.v1\x1a internal/model/pb/services.proto\"Q\n" +
 	"\tTapeLease\x12\x1a\n" +
 	"\brecorder\x18\x01 \x01(\tR\brecorder\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
@@ -774,7 +790,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x12\n" +
 	"\x04more\x18\x06 \x01(\bR\x04more\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\x86\x05\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xb7\x05\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -782,7 +798,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
 	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\x12'\n" +
-	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xa1\x03\n" +
+	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xd2\x03\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -792,16 +808,8 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x05STATE\x10\x04\x12\b\n" +
 	"\x04TICK\x10\x05\x12\v\n" +
 	"\aRECEIVE\x10\x06\x12\b\n" +
-	"\x04CALL\x10\a\x12\x0e\n" +
-	"\n" +
-	"NEXT_ENTRY\x10\b\x12\f\n" +
-	"\bAPPENDED\x10\t\x12\x10\n" +
-	"\fTAKE_EFFECTS\x10\n" +
-	"\x12\x10\n" +
-	"\fPUBLISH_FEED\x10\v\x12\n" +
-	"\n" +
-	"\x06BEACON\x10\f\x12\x13\n" +
-	"\x0fPUBLISH_UPDATES\x10\r\x12\v\n" +
+	"\x04CALL\x10\a\x12\f\n" +
+	"\bAPPENDED\x10\t\x12\v\n" +
 	"\aSET_MAP\x10\x0e\x12\n" +
 	"\n" +
 	"\x06CHANGE\x10\x0f\x12\r\n" +
@@ -817,7 +825,20 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x05PROBE\x10\x18\x12\x14\n" +
 	"\x10SET_STORAGE_FULL\x10\x19\x12\v\n" +
 	"\aSUSPEND\x10\x1a\x12\f\n" +
-	"\bSEARCHED\x10\x1e\"\xad\x01\n" +
+	"\bSEARCHED\x10\x1e\x12\t\n" +
+	"\x05READY\x10\x1f\x12\f\n" +
+	"\bSAVE_ALL\x10 \x12\x06\n" +
+	"\x02DO\x10!\x12\x0e\n" +
+	"\n" +
+	"DO_AT_AREA\x10\"\x12\x0e\n" +
+	"\n" +
+	"NEXT_ENTRY\x10\b\x12\x10\n" +
+	"\fTAKE_EFFECTS\x10\n" +
+	"\x12\x10\n" +
+	"\fPUBLISH_FEED\x10\v\x12\n" +
+	"\n" +
+	"\x06BEACON\x10\f\x12\x13\n" +
+	"\x0fPUBLISH_UPDATES\x10\r\"\xad\x01\n" +
 	"\tTapeStart\x12\x10\n" +
 	"\x03map\x18\x01 \x01(\fR\x03map\x12;\n" +
 	"\asetting\x18\x02 \x01(\v2!.areamesh.internal.v1.TapeSettingR\asetting\x12#\n" +
@@ -828,12 +849,11 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"scene_file\x18\x01 \x01(\x06R\tsceneFile\x12\x1d\n" +
 	"\n" +
-	"rules_file\x18\x02 \x01(\x06R\trulesFile\"[\n" +
-	"\tTapeCheck\x12\x12\n" +
-	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
-	"\x04call\x18\x02 \x01(\fR\x04call\x12\x1b\n" +
-	"\x06answer\x18\x03 \x01(\fH\x00R\x06answer\x88\x01\x01B\t\n" +
-	"\a_answer\"\xff\x01\n" +
+	"rules_file\x18\x02 \x01(\x06R\trulesFile\"\x94\x01\n" +
+	"\fCheckOutcome\x12\x12\n" +
+	"\x04area\x18\x01 \x01(\tR\x04area\x124\n" +
+	"\x04call\x18\x02 \x01(\v2 .areamesh.internal.v1.HolderCallR\x04call\x12:\n" +
+	"\x06answer\x18\x03 \x01(\v2\".areamesh.internal.v1.HolderAnswerR\x06answer\"\xff\x01\n" +
 	"\tTapeState\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\x06R\x06digest\x12\x1a\n" +
 	"\bentities\x18\x02 \x01(\rR\bentities\x12\x16\n" +
@@ -867,20 +887,24 @@ var file_internal_model_pb_tape_proto_goTypes = []any{
 	(*TapeStep)(nil),           // 4: areamesh.internal.v1.TapeStep
 	(*TapeStart)(nil),          // 5: areamesh.internal.v1.TapeStart
 	(*TapeSetting)(nil),        // 6: areamesh.internal.v1.TapeSetting
-	(*TapeCheck)(nil),          // 7: areamesh.internal.v1.TapeCheck
+	(*CheckOutcome)(nil),       // 7: areamesh.internal.v1.CheckOutcome
 	(*TapeState)(nil),          // 8: areamesh.internal.v1.TapeState
 	(*TapeState_Newcomer)(nil), // 9: areamesh.internal.v1.TapeState.Newcomer
+	(*HolderCall)(nil),         // 10: areamesh.internal.v1.HolderCall
+	(*HolderAnswer)(nil),       // 11: areamesh.internal.v1.HolderAnswer
 }
 var file_internal_model_pb_tape_proto_depIdxs = []int32{
-	4, // 0: areamesh.internal.v1.TapeSteps.steps:type_name -> areamesh.internal.v1.TapeStep
-	0, // 1: areamesh.internal.v1.TapeStep.kind:type_name -> areamesh.internal.v1.TapeStep.Kind
-	6, // 2: areamesh.internal.v1.TapeStart.setting:type_name -> areamesh.internal.v1.TapeSetting
-	9, // 3: areamesh.internal.v1.TapeState.newcomers:type_name -> areamesh.internal.v1.TapeState.Newcomer
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	4,  // 0: areamesh.internal.v1.TapeSteps.steps:type_name -> areamesh.internal.v1.TapeStep
+	0,  // 1: areamesh.internal.v1.TapeStep.kind:type_name -> areamesh.internal.v1.TapeStep.Kind
+	6,  // 2: areamesh.internal.v1.TapeStart.setting:type_name -> areamesh.internal.v1.TapeSetting
+	10, // 3: areamesh.internal.v1.CheckOutcome.call:type_name -> areamesh.internal.v1.HolderCall
+	11, // 4: areamesh.internal.v1.CheckOutcome.answer:type_name -> areamesh.internal.v1.HolderAnswer
+	9,  // 5: areamesh.internal.v1.TapeState.newcomers:type_name -> areamesh.internal.v1.TapeState.Newcomer
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_tape_proto_init() }
@@ -888,7 +912,7 @@ func file_internal_model_pb_tape_proto_init() {
 	if File_internal_model_pb_tape_proto != nil {
 		return
 	}
-	file_internal_model_pb_tape_proto_msgTypes[6].OneofWrappers = []any{}
+	file_internal_model_pb_services_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

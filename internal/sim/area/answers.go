@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -76,7 +77,7 @@ func (p *resident) withKey(numbered *schemas.NumberedRequest) *schemas.NumberedR
 func forClient(response *schemas.Response) []byte {
 	response = proto.CloneOf(response)
 	response.Id = parseRequestKey(response.Id).id
-	return marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Response{Response: response}})
+	return saved.Marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Response{Response: response}})
 }
 
 var errIDReused = refusal.New(refusal.IDReused, "another request of this login had the same id, so this one was not done; give each request its own id")

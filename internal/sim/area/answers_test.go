@@ -5,7 +5,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -19,7 +19,7 @@ func TestAnAnswerStoredWithoutItsContentLastsAsLongAsItsLogin(t *testing.T) {
 			player := &entity.Entity{ID: playerID, Type: entity.PlayerType, Owner: "ann", Player: &pb.Player{
 				Connection: &pb.Connection{Login: 1, Gateway: "gateway"}, JoinedLogin: 1, Answers: []*schemas.Response{{Id: "1"}},
 			}}
-			r := &rig{T: t, journal: [][]byte{area.Genesis([]*entity.Entity{player})}}
+			r := &rig{T: t, journal: [][]byte{saved.Genesis([]*entity.Entity{player})}}
 			r.restore(1, 1000)
 			attach := &pb.Attach{Entity: playerID, Connection: &pb.Connection{Session: 1, Login: test.login, Gateway: "gateway"}}
 			r.ask(&pb.HolderCall{Kind: &pb.HolderCall_Attach{Attach: attach}})

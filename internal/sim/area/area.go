@@ -16,7 +16,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 // MaxEntities bounds the entities of one area, those on their way in included.
@@ -86,7 +85,9 @@ type Area struct {
 	ledger
 	border
 	outbox
-	effects Effects
+	effects  Effects
+	ready    Ready
+	recorder Recorder
 }
 
 // resident is an entity that the area owns. What every step of an actor touches comes first, to
@@ -121,36 +122,6 @@ type resident struct {
 	canvass       *canvass
 }
 
-// Effects is what the area's host must do for it.
-type Effects struct {
-	// Answers are ready to send: the journal has acknowledged them.
-	Answers []Answer
-	// Moves go to a router; the outcome comes back through MoveDone.
-	// An empty target stands for any area that will stay.
-	Moves []*pb.Migration
-	// Overdue names migrations to decide by force; the record comes back through Settle.
-	Overdue []string
-	// Silent lists players whose grace has run out.
-	Silent []*pb.Presence
-	Mail   []Mail
-	Checks []Check
-	// Search, if set, goes to the balancer; the result comes back through Searched.
-	Search *pb.Search
-	// WorldEvents are for every player.
-	WorldEvents []*schemas.GameEvent
-	// Watch and Unwatch change the cells whose frames go to ReceiveFrame. Keyframes follow them.
-	Watch, Unwatch []feed.Cell
-	Keyframes      []*schemas.KeyframeRequest
-	// Journeys go to scene-room; the outcome comes back through JourneyDone.
-	Journeys []*pb.JourneyCall
-	// RoomChanged says that Room has news. Retired says that the journal has the area's last entry.
-	RoomChanged, Retired bool
-	Failures             []Failure
-	Prints               []Print
-	// These count the failures and prints that the lists had no room for.
-	UnlistedFailures, UnlistedPrints int
-}
-
 // Failure is a hook that failed or panicked.
 type Failure struct {
 	Entity uint64
@@ -167,13 +138,13 @@ func newArea(config Config) *Area {
 	// The top bit keeps the desk's id, by which its letters are numbered, apart from every entity's.
 	id := xxhash.Sum64String(a.ID) | 1<<63
 	a.desk = &resident{body: body{Entity: &entity.Entity{ID: id, Seed: id, Type: entity.AreaType}}}
-	a.SetMap(config.Map)
+	a.setMap(config.Map)
 	a.adoptRules()
 	return a
 }
 
-// SetMap tells the area how its room is cut now.
-func (a *Area) SetMap(room *pb.RoomMap) {
+// setMap tells the area how its room is cut now.
+func (a *Area) setMap(room *pb.RoomMap) {
 	a.Map = room
 	a.rewatch = true
 	own := geo.AreaByID(room, a.ID)
@@ -189,15 +160,15 @@ func (a *Area) SetMap(room *pb.RoomMap) {
 	a.settings = a.Scene.SettingsOf(cmp.Or(own.GetDeclared(), own.GetName()))
 }
 
-// Change puts a new world file or new scripts in force.
-func (a *Area) Change(setting Setting) {
+// changeSetting puts a new world file or new scripts in force.
+func (a *Area) changeSetting(setting Setting) {
 	if setting == a.Setting {
 		return
 	}
 	a.noteFootings(a.roster)
 	before := a.geometry()
 	a.Setting = setting
-	a.SetMap(a.Map)
+	a.setMap(a.Map)
 	a.adoptRules()
 	for _, id := range slices.Sorted(maps.Keys(a.residents)) {
 		if r := a.residents[id]; r != nil && !r.frozen {
@@ -240,13 +211,6 @@ func (a *Area) geometry() *motion.Geometry {
 // time is the world's time at this tick, in Unix milliseconds.
 func (a *Area) time() int64 { return a.Map.OpenedUnixMs + a.elapsed().Milliseconds() }
 
-// TakeEffects returns the effects since the last call.
-func (a *Area) TakeEffects() Effects {
-	effects := a.effects
-	a.effects = Effects{}
-	return effects
-}
-
 // Now returns the latest tick.
 func (a *Area) Now() uint64 { return a.tick }
 
@@ -256,8 +220,8 @@ func (a *Area) Traffic() (arrived, departed uint64) { return a.arrived, a.depart
 // Population counts the area's players, and all its entities.
 func (a *Area) Population() (players, entities int) { return len(a.players), len(a.residents) }
 
-// Tick runs one step and sets the clock to tick. Ticks that were skipped are not made up for.
-func (a *Area) Tick(tick uint64) {
+// runTick runs one step and sets the clock to tick. Ticks that were skipped are not made up for.
+func (a *Area) runTick(tick uint64) {
 	if tick <= a.tick {
 		return
 	}
@@ -303,6 +267,7 @@ func (a *Area) Tick(tick uint64) {
 	if a.sendTick {
 		a.leaveFootprints()
 		a.watchNeighbours()
+		a.feedDue = true
 		a.sendDue = true
 	}
 }

@@ -143,8 +143,8 @@ func (r *resident) standsByItself() bool {
 	return r.Player == nil && r.Claim == nil && r.Route == nil && r.held == "" && r.Motion.Velocity == motion.Vec{}
 }
 
-// MoveDone reports the outcome of a move from Effects. err is nil if the migration was committed.
-func (a *Area) MoveDone(move *pb.Migration, err error) {
+// moveDone reports the outcome of a move from Effects. err is nil if the migration was committed.
+func (a *Area) moveDone(move *pb.Migration, err error) {
 	a.moves--
 	for _, id := range move.Sources[0].Entities {
 		r := a.residents[id]

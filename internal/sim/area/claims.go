@@ -176,8 +176,9 @@ func (a *Area) askNeighbours(c *canvass, check *pb.ClaimCheck) (done bool) {
 	return done
 }
 
-// Checked takes a neighbour's answer, which is nil if none came.
-func (a *Area) Checked(check Check, answer *pb.HolderAnswer) {
+// checked takes a neighbour's answer, which is nil if none came.
+func (a *Area) checked(check *pb.CheckOutcome) {
+	answer := check.Answer
 	r := a.residents[check.Call.GetCheck().Claim]
 	if r == nil || r.canvass == nil || !slices.Contains(r.canvass.asking, check.Area) {
 		return

@@ -6,6 +6,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
 // Digest hashes the area's entities, tickets, room and waiting letters, and changes nothing.
@@ -18,7 +19,7 @@ func (a *Area) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
 	rest, sent := a.newEntry(), map[uint64][]byte{}
 	for _, l := range a.letters {
 		rest.Letters = append(rest.Letters, l.Letter)
-		sent[l.From.GetId()] = append(sent[l.From.GetId()], marshal(l.Letter)...)
+		sent[l.From.GetId()] = append(sent[l.From.GetId()], saved.Marshal(l.Letter)...)
 	}
 	for _, r := range a.roster {
 		// Filling the cache would make a recorded area behave unlike any other.
@@ -33,6 +34,6 @@ func (a *Area) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
 		each(r.Entity, digest)
 		_, _ = whole.Write(binary.LittleEndian.AppendUint64(word[:0], digest))
 	}
-	_, _ = whole.Write(marshal(rest))
+	_, _ = whole.Write(saved.Marshal(rest))
 	return whole.Sum64()
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -17,7 +18,7 @@ func TestTheMedianLiesBetweenPlayers(t *testing.T) {
 				ID: uint64(i + 1), Type: entity.PlayerType, Player: &pb.Player{}, Motion: motion.State{Position: motion.Vec{X: at}},
 			})
 		}
-		a, err := area.Restore(newConfig(1), [][]byte{area.Genesis(players)}, 0)
+		a, err := area.Restore(newConfig(1), [][]byte{saved.Genesis(players)}, 0)
 		if err != nil {
 			t.Fatal(err)
 		}

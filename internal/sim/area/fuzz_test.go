@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -24,7 +25,7 @@ func encodeSeed(f *testing.F, m proto.Message) []byte {
 
 // FuzzReplay demands that a journal which restores also runs, and replays after that.
 func FuzzReplay(f *testing.F) {
-	genesis := area.Genesis([]*entity.Entity{{ID: playerID, Type: entity.PlayerType, Player: &pb.Player{}}, {ID: 2, Type: "crate"}})
+	genesis := saved.Genesis([]*entity.Entity{{ID: playerID, Type: entity.PlayerType, Player: &pb.Player{}}, {ID: 2, Type: "crate"}})
 	f.Add(genesis, encodeSeed(f, &pb.Entry{Moved: []uint64{playerID}, Motions: motioncodec.Append(nil, &motion.State{Position: motion.Vec{X: 200}}), Removed: []uint64{2}}))
 	f.Add(genesis, encodeSeed(f, &pb.Entry{
 		Seats: []*pb.Seat{{Migration: "in", Ticket: 1, Players: 1}}, Escrows: []*pb.Escrow{{Migration: "out", Ticket: 2, Entities: []uint64{playerID}}},
@@ -33,7 +34,7 @@ func FuzzReplay(f *testing.F) {
 	f.Add(genesis[:9], []byte{0xff})
 	f.Fuzz(func(t *testing.T, checkpoint, entry []byte) {
 		r := &rig{T: t, journal: [][]byte{checkpoint, entry}}
-		_, replayErr := area.Replay(r.journal)
+		_, replayErr := saved.Replay(r.journal)
 		var err error
 		r.Area, err = area.Restore(newConfig(1), r.journal, 1000)
 		if err != nil {
@@ -67,7 +68,7 @@ func FuzzReceive(f *testing.F) {
 		const ticks = 6
 		r := newRig(t, 0)
 		for range ticks {
-			r.Receive(&batch)
+			r.Step(area.Inputs(&batch))
 			r.step()
 		}
 		if moved := r.position().Length(); moved > ticks*motion.SprintSpeed/60.0+0.001 {

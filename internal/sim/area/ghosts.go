@@ -49,15 +49,15 @@ func (a *Area) elapsed() time.Duration {
 	return time.Duration(a.tick/rate)*time.Second + time.Duration(a.tick%rate)*time.Second/time.Duration(rate)
 }
 
-// ReceiveFrame takes a frame of a watched cell.
-func (a *Area) ReceiveFrame(frame *schemas.Frame) {
+// receiveFrame takes a frame of a watched cell.
+func (a *Area) receiveFrame(frame *schemas.Frame) {
 	if frame.Area != a.ID {
 		a.mirror.Apply(frame, a.elapsed())
 	}
 }
 
-// ReceiveBeacon takes a beacon of the room.
-func (a *Area) ReceiveBeacon(beacon *schemas.Beacon) {
+// receiveBeacon takes a beacon of the room.
+func (a *Area) receiveBeacon(beacon *schemas.Beacon) {
 	if beacon.Area != a.ID {
 		a.mirror.Beacon(beacon, a.elapsed())
 	}

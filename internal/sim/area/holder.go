@@ -46,9 +46,9 @@ type Answer struct {
 	Answer  *pb.HolderAnswer
 }
 
-// Call handles a router's or session's question between two ticks. Even a refusal is answered
+// call handles a router's or session's question between two ticks. Even a refusal is answered
 // only after the next append, so that a host that has been replaced answers nothing.
-func (a *Area) Call(call *pb.HolderCall, replyTo string) {
+func (a *Area) call(call *pb.HolderCall, replyTo string) {
 	if len(a.waiting.answers) >= maxWaitingAnswers {
 		return
 	}
@@ -60,7 +60,7 @@ func (a *Area) Call(call *pb.HolderCall, replyTo string) {
 	case *pb.HolderCall_Release:
 		answer.Release, err = a.release(kind.Release)
 	case *pb.HolderCall_Settle:
-		err = a.Settle(kind.Settle)
+		err = a.settle(kind.Settle)
 	case *pb.HolderCall_Attach:
 		err = a.attach(kind.Attach)
 	case *pb.HolderCall_Close:
@@ -223,8 +223,8 @@ func (a *Area) describe(e *escrow) *pb.Release {
 	return release
 }
 
-// Settle acts on a decided migration. It does nothing where the area holds no ticket of it.
-func (a *Area) Settle(m *pb.Migration) error {
+// settle acts on a decided migration. It does nothing where the area holds no ticket of it.
+func (a *Area) settle(m *pb.Migration) error {
 	if m.Status == pb.Migration_OPEN {
 		return refusal.New(refusal.Invalid, "migration %s is not decided", m.Id)
 	}

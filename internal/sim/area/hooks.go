@@ -167,7 +167,11 @@ func (a *Area) newID() (uint64, error) {
 	if len(a.residents)+len(a.newborn) >= MaxEntities {
 		return 0, refusal.New(refusal.AreaFull, "an area holds at most %d entities", MaxEntities)
 	}
-	if id := a.NewID(); id != 0 {
+	id := a.NewID()
+	if a.recorder != nil {
+		a.recorder.DrewID(id)
+	}
+	if id != 0 {
 		return id, nil
 	}
 	return 0, refusal.New(refusal.Unavailable, "the host has run out of entity ids and cannot reach NATS for more")

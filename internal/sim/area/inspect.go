@@ -29,8 +29,8 @@ func (a *Area) Residents(yield func(*entity.Entity) bool) {
 	}
 }
 
-// Do runs a hook on a resident between two ticks. A failure is in the effects, like any hook's.
-func (a *Area) Do(id uint64, hook entity.Hook) error {
+// do runs a hook on a resident between two ticks. A failure is in the effects, like any hook's.
+func (a *Area) do(id uint64, hook entity.Hook) error {
 	r := a.residents[id]
 	switch {
 	case r == nil || r.Hidden():
@@ -43,8 +43,8 @@ func (a *Area) Do(id uint64, hook entity.Hook) error {
 	return nil
 }
 
-// DoAtDesk is Do for a hook of no entity, whose randomness comes from the seed.
-func (a *Area) DoAtDesk(seed uint64, hook entity.Hook) {
+// doAtDesk is Do for a hook of no entity, whose randomness comes from the seed.
+func (a *Area) doAtDesk(seed uint64, hook entity.Hook) {
 	a.desk.Seed = seed
 	a.desk.draws = 0
 	_ = a.runHook(a.desk, "do", "", hook)

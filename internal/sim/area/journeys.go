@@ -120,8 +120,8 @@ func (a *Area) seekConsent(p *resident) {
 	}
 }
 
-// JourneyDone reports scene-room's answer to a journey from Effects.
-func (a *Area) JourneyDone(call *pb.JourneyCall, err error) {
+// journeyDone reports scene-room's answer to a journey from Effects.
+func (a *Area) journeyDone(call *pb.JourneyCall, err error) {
 	p := a.residents[call.Entity]
 	if p == nil {
 		return

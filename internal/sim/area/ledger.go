@@ -1,11 +1,10 @@
 package area
 
 import (
-	"google.golang.org/protobuf/proto"
-
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
 // A checkpoint is due once the entries since the last one outweigh it twice. However small an entry
@@ -68,12 +67,12 @@ func (r *resident) encode() []byte {
 // Writing reports whether an entry is in flight.
 func (a *Area) Writing() bool { return a.inFlight }
 
-// SaveAll makes the next entry hold the volatile state too, for tests that read the world from its journals.
-func (a *Area) SaveAll() { a.volatileAt = 0 }
+// saveAll makes the next entry hold the volatile state too, for tests that read the world from its journals.
+func (a *Area) saveAll() { a.volatileAt = 0 }
 
-// NextEntry cuts a journal entry, or returns nil if none is due or one is in flight.
+// nextEntry cuts a journal entry, or returns nil if none is due or one is in flight.
 // The host appends it and then calls Appended.
-func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
+func (a *Area) nextEntry() (payload []byte, checkpoint bool) {
 	volatileDue := len(a.volatile) > 0 && a.tick >= a.volatileAt
 	if a.inFlight || !a.urgent && !volatileDue {
 		return nil, false
@@ -100,7 +99,7 @@ func (a *Area) NextEntry() (payload []byte, checkpoint bool) {
 		}
 		a.volatile, a.volatileAt = nil, a.tick+a.ticks(1)
 	}
-	payload = marshal(entry)
+	payload = saved.Marshal(entry)
 	a.countEntry(payload, checkpoint)
 	a.durable = nil
 	a.removed = nil
@@ -162,8 +161,8 @@ func save(entry *pb.Entry, residents []*resident) {
 	}
 }
 
-// Appended reports that the journal has acknowledged the entry in flight.
-func (a *Area) Appended() {
+// appended reports that the journal has acknowledged the entry in flight.
+func (a *Area) appended() {
 	a.effects.Answers = append(a.effects.Answers, a.writing.answers...)
 	a.notices = append(a.notices, a.writing.notices...)
 	a.effects.Retired = a.effects.Retired || a.writing.retired
@@ -183,25 +182,17 @@ func (a *Area) Appended() {
 	a.storageFull = false
 }
 
-// marshal cannot fail: all text in these messages was checked on its way in.
-func marshal(m proto.Message) []byte {
-	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
-// Suspend makes the next entry the area's last on this host: a checkpoint, with the letters that
+// suspend makes the next entry the area's last on this host: a checkpoint, with the letters that
 // are still on their way. The host then ticks it no more.
-func (a *Area) Suspend() {
+func (a *Area) suspend() {
 	a.suspended = true
 	a.urgent = true
+	a.feedDue = true
 	a.sendDue = true
 }
 
-// Probe asks for an append, whose acknowledgement shows that the area is still this host's.
-func (a *Area) Probe() { a.urgent = true }
+// probe asks for an append, whose acknowledgement shows that the area is still this host's.
+func (a *Area) probe() { a.urgent = true }
 
-// SetStorageFull says that the journal has no room, until the entry in flight is acknowledged.
-func (a *Area) SetStorageFull() { a.storageFull = a.inFlight }
+// setStorageFull says that the journal has no room, until the entry in flight is acknowledged.
+func (a *Area) setStorageFull() { a.storageFull = a.inFlight }

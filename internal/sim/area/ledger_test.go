@@ -21,22 +21,22 @@ func TestCallIsAnsweredOnlyByAnAppendCutAfterIt(t *testing.T) {
 	expect := func(want ...string) {
 		t.Helper()
 		var got []string
-		for _, answer := range r.TakeEffects().Answers {
+		for _, answer := range r.Ready(area.WantEffects).Answers {
 			got = append(got, answer.ReplyTo)
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("answered %q, want %q", got, want)
 		}
 	}
-	r.Call(seatCall("m"), "first")
-	r.NextEntry()
-	r.Call(seatCall("m"), "repeat")
-	r.Call(&pb.HolderCall{}, "refused")
-	if payload, _ := r.NextEntry(); payload != nil {
+	r.Step(area.Call(seatCall("m"), "first"))
+	r.Ready(area.WantEntry)
+	r.Step(area.Call(seatCall("m"), "repeat"))
+	r.Step(area.Call(&pb.HolderCall{}, "refused"))
+	if r.Ready(area.WantEntry).Entry != nil {
 		t.Fatal("two entries are in flight")
 	}
 	expect()
-	r.Appended()
+	r.Step(area.Appended())
 	expect("first")
 	r.write()
 	expect("repeat", "refused")
@@ -90,7 +90,7 @@ func play(t *testing.T, seed uint64) [][]byte {
 		if random.IntN(10) > 0 {
 			continue
 		}
-		r.SaveAll()
+		r.Step(area.SaveAll())
 		r.write()
 		r.restore(r.Epoch+1, r.Now())
 		restored, err := entity.DecodeAll(r.ask(releaseCall("look")).Release.GetState())

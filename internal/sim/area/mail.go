@@ -131,8 +131,8 @@ func (a *Area) repost(r *resident) {
 	}
 }
 
-// ReceiveMail takes another area's letters and receipts, for the next tick.
-func (a *Area) ReceiveMail(mail *pb.Mail) {
+// receiveMail takes another area's letters and receipts, for the next tick.
+func (a *Area) receiveMail(mail *pb.Mail) {
 	// A host that was cut off can still have mail in its socket when it is replaced.
 	if len(mail.Letters) > 0 && mail.Epoch < geo.AreaByID(a.Map, mail.Origin.GetArea()).GetEpoch() {
 		return

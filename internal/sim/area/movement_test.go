@@ -40,11 +40,11 @@ func TestOneSecondOfMovement(t *testing.T) {
 func crossing(t *testing.T) (*rig, *pb.Migration) {
 	r := newRig(t, borderX-0.01)
 	r.repeat(48, east)
-	if moves := r.TakeEffects().Moves; len(moves) > 0 {
+	if moves := r.Ready(area.WantEffects).Moves; len(moves) > 0 {
 		t.Fatalf("within the margin, at %v: %v", r.position(), moves)
 	}
 	r.repeat(12, east)
-	moves := r.TakeEffects().Moves
+	moves := r.Ready(area.WantEffects).Moves
 	if len(moves) != 1 || moves[0].Target.Area != "east" || !slices.Equal(moves[0].Sources[0].Entities, []uint64{playerID}) {
 		t.Fatalf("past the margin: %v", moves)
 	}
@@ -54,13 +54,13 @@ func crossing(t *testing.T) (*rig, *pb.Migration) {
 func TestRefusedPlayerIsHeldAtTheMarginAndToldOnce(t *testing.T) {
 	r, move := crossing(t)
 	for range 3 {
-		r.MoveDone(move, refusal.New(refusal.AreaFull, "full"))
+		r.Step(area.MoveDone(move, refusal.New(refusal.AreaFull, "full")))
 		r.repeat(20, east)
-		if moves := r.TakeEffects().Moves; len(moves) > 0 {
+		if moves := r.Ready(area.WantEffects).Moves; len(moves) > 0 {
 			t.Fatal("the area asked again without a pause")
 		}
 		r.repeat(20, east)
-		moves := r.TakeEffects().Moves
+		moves := r.Ready(area.WantEffects).Moves
 		if x := r.position().X; len(moves) != 1 || x != borderX+area.Margin-motion.Unit {
 			t.Fatalf("at x = %v, with %d new attempts", x, len(moves))
 		}
@@ -80,10 +80,10 @@ func TestEntityThawedPastTheMarginIsNotForgotten(t *testing.T) {
 	r, move := crossing(t)
 	r.step(motion.Input{})
 	r.ask(releaseCall("m"))
-	r.MoveDone(move, refusal.New(refusal.Unavailable, "no router answers"))
+	r.Step(area.MoveDone(move, refusal.New(refusal.Unavailable, "no router answers")))
 	r.abort("m")
 	r.repeat(60)
-	if x := r.position().X; x >= borderX+area.Margin && len(r.TakeEffects().Moves) == 0 {
+	if x := r.position().X; x >= borderX+area.Margin && len(r.Ready(area.WantEffects).Moves) == 0 {
 		t.Fatalf("the player stands at x = %v, neither held nor migrating", x)
 	}
 }

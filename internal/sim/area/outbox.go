@@ -1,11 +1,10 @@
 package area
 
 import (
-	"slices"
-
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -16,14 +15,17 @@ const updateBytes = 256 << 10
 // outbox is what the area publishes at its scene's send rate.
 type outbox struct {
 	feed         *feed.Publisher
+	feedDue      bool
 	sendDue      bool
 	freshPlayers bool
 	beaconAt     uint64
 	notices      []notice
 	// These are reused from tick to tick.
-	updates []*gatewayUpdates
-	run     wire.Run
-	senders []*resident
+	frames      []*schemas.Frame
+	updates     []*gatewayUpdates
+	updatesUsed int
+	run         wire.Run
+	senders     []*resident
 }
 
 type notice struct {
@@ -44,24 +46,36 @@ func noticeFor(p *resident) notice {
 
 func (a *Area) tell(p *resident, message *schemas.ServerMessage) {
 	n := noticeFor(p)
-	n.Message = marshal(message)
+	n.Message = saved.Marshal(message)
 	a.notices = append(a.notices, n)
 }
 
-// RequestKeyframes makes the next frames of some cells whole.
-func (a *Area) RequestKeyframes(request *schemas.KeyframeRequest) { a.feed.RequestKeyframes(request) }
+// requestKeyframes makes the next frames of some cells whole.
+func (a *Area) requestKeyframes(request *schemas.KeyframeRequest) { a.feed.RequestKeyframes(request) }
 
-// PublishFeed sends the frames that are due. A frame is valid only during the call.
-func (a *Area) PublishFeed(send func(feed.Cell, *schemas.Frame)) {
-	if a.sendDue {
-		a.feed.Flush(a.tick, send)
-	}
+// takeFrames lists the frames that are due. The publisher reuses its frame, so each is copied.
+func (a *Area) takeFrames(ready *Ready) {
+	a.feed.Flush(a.tick, func(cell feed.Cell, frame *schemas.Frame) {
+		if len(ready.Frames) == len(a.frames) {
+			a.frames = append(a.frames, &schemas.Frame{Moved: &schemas.Motions{}})
+		}
+		kept := a.frames[len(ready.Frames)]
+		moved := kept.Moved
+		moved.Ids = append(moved.Ids[:0], frame.Moved.Ids...)
+		moved.Vectors = append(moved.Vectors[:0], frame.Moved.Vectors...)
+		moved.Poses = append(moved.Poses[:0], frame.Moved.Poses...)
+		*kept = schemas.Frame{
+			Area: frame.Area, Epoch: frame.Epoch, Tick: frame.Tick, Cell: frame.Cell, Number: frame.Number,
+			Keyframe: frame.Keyframe, More: frame.More, Entered: frame.Entered, Moved: moved, Changed: frame.Changed,
+			Left: frame.Left, Departed: frame.Departed, Events: frame.Events,
+		}
+		ready.Frames = append(ready.Frames, Frame{cell, kept})
+	})
 }
 
-// Beacon returns the area's beacon if one is due, or nil. Call it after PublishFeed.
-func (a *Area) Beacon() *schemas.Beacon {
-	// Off a send tick, a new epoch's beacon would come before its keyframes, and list nothing.
-	if !a.sendDue || a.tick < a.beaconAt {
+// beacon returns the area's beacon if one is due, or nil.
+func (a *Area) beacon() *schemas.Beacon {
+	if a.tick < a.beaconAt {
 		return nil
 	}
 	a.beaconAt = a.tick + a.ticks(0.5)
@@ -72,37 +86,34 @@ func (a *Area) Beacon() *schemas.Beacon {
 	return a.feed.Beacon(a.tick)
 }
 
-// PublishUpdates sends each gateway its players' own state and notices, and ends the send tick.
-// It comes after the feed, so that a gateway builds snapshots from this tick's frames.
-// An update is valid only during the call.
-func (a *Area) PublishUpdates(send func(gateway string, updates *pb.PlayerUpdates)) {
+// takeUpdates lists for each gateway its players' own state and notices, and ends the send tick.
+func (a *Area) takeUpdates(ready *Ready) {
 	if !a.sendDue && !a.freshPlayers {
 		return
 	}
 	for _, p := range warmed(a.players, warmNoFurther) {
 		if (a.sendDue || p.link.fresh) && !p.link.refused && !p.link.ended {
-			a.listPlayer(p, send)
+			a.listPlayer(p)
 		}
 	}
 	for _, n := range a.notices {
-		u := a.updatesFor(n.gateway, send)
+		u := a.updatesFor(n.gateway)
 		u.Notices, u.size = append(u.Notices, n.Notice), u.size+32+len(n.Message)+len(n.Event.GetData())
 	}
-	a.updates = slices.DeleteFunc(a.updates, func(u *gatewayUpdates) bool {
-		idle := u.size == 0
-		if !idle {
-			a.sendUpdates(u, send)
+	for _, u := range a.updates[:a.updatesUsed] {
+		if u.gateway != "" {
+			ready.Updates = append(ready.Updates, Update{u.gateway, &u.PlayerUpdates})
 		}
-		return idle && a.sendDue
-	})
+	}
+	a.updatesUsed = 0
 	a.notices = nil
 	a.sendDue = false
 	a.freshPlayers = false
 }
 
-func (a *Area) listPlayer(p *resident, send func(string, *pb.PlayerUpdates)) {
+func (a *Area) listPlayer(p *resident) {
 	p.link.fresh = false
-	u := a.updatesFor(p.link.gateway.Value(), send)
+	u := a.updatesFor(p.link.gateway.Value())
 	u.Entities = append(u.Entities, p.ID)
 	u.Sessions = append(u.Sessions, p.link.session)
 	u.Generations = append(u.Generations, p.Generation)
@@ -113,34 +124,23 @@ func (a *Area) listPlayer(p *resident, send func(string, *pb.PlayerUpdates)) {
 	u.size += 128
 }
 
-func (a *Area) updatesFor(gateway string, send func(string, *pb.PlayerUpdates)) *gatewayUpdates {
-	for _, u := range a.updates {
-		if u.gateway == gateway {
-			if u.size >= updateBytes {
-				a.sendUpdates(u, send)
-			}
+func (a *Area) updatesFor(gateway string) *gatewayUpdates {
+	for _, u := range a.updates[:a.updatesUsed] {
+		if u.gateway == gateway && u.size < updateBytes {
 			return u
 		}
 	}
-	u := &gatewayUpdates{gateway: gateway}
-	a.updates = append(a.updates, u)
-	return u
-}
-
-func (a *Area) sendUpdates(u *gatewayUpdates, send func(string, *pb.PlayerUpdates)) {
-	u.Area = a.ID
-	u.Epoch = a.Epoch
-	u.Room = a.Map.Room
-	u.Tick = a.tick
-	if u.gateway != "" {
-		send(u.gateway, &u.PlayerUpdates)
+	if a.updatesUsed == len(a.updates) {
+		a.updates = append(a.updates, &gatewayUpdates{})
 	}
-	u.Entities = u.Entities[:0]
-	u.Sessions = u.Sessions[:0]
-	u.Generations = u.Generations[:0]
-	u.LastInputs = u.LastInputs[:0]
-	u.QueuedInputs = u.QueuedInputs[:0]
-	u.Motions = u.Motions[:0]
-	u.Notices = nil
+	u := a.updates[a.updatesUsed]
+	a.updatesUsed++
+	u.gateway = gateway
 	u.size = 0
+	u.PlayerUpdates = pb.PlayerUpdates{
+		Area: a.ID, Epoch: a.Epoch, Room: a.Map.Room, Tick: a.tick,
+		Entities: u.Entities[:0], Sessions: u.Sessions[:0], Generations: u.Generations[:0],
+		LastInputs: u.LastInputs[:0], QueuedInputs: u.QueuedInputs[:0], Motions: u.Motions[:0],
+	}
+	return u
 }

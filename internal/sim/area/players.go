@@ -54,8 +54,8 @@ type numberedInput struct {
 	motion.Input
 }
 
-// Receive queues a gateway's inputs and requests for the coming ticks.
-func (a *Area) Receive(batch *schemas.InputBatch) {
+// receiveInputs queues a gateway's inputs and requests for the coming ticks.
+func (a *Area) receiveInputs(batch *schemas.InputBatch) {
 	senders := a.senders[:0]
 	for _, id := range batch.Entities[:min(len(batch.Entities), len(batch.Sessions), len(batch.FromOldest))] {
 		senders = append(senders, a.residents[id])

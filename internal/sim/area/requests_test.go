@@ -8,6 +8,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -38,11 +39,11 @@ func TestARoomActionOfNoKnownKindIsRefused(t *testing.T) {
 func TestARefusalForFullStorageIsRepeatedIfItWasLost(t *testing.T) {
 	r := newRig(t, 0)
 	r.stalled = true
-	r.Probe()
-	if payload, _ := r.NextEntry(); payload == nil {
+	r.Step(area.Probe())
+	if r.Ready(area.WantEntry).Entry == nil {
 		t.Fatal("no entry is in flight")
 	}
-	r.SetStorageFull()
+	r.Step(area.StorageFull())
 	for try := range 2 {
 		r.requests = 0
 		r.told = nil

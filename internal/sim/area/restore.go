@@ -6,84 +6,37 @@ import (
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
-// Genesis returns the first entry of a new area's journal.
-func Genesis(seeded []*entity.Entity) []byte { return RoomGenesis(seeded, nil) }
-
-// RoomGenesis is Genesis for an area that may be a clone's.
-func RoomGenesis(seeded []*entity.Entity, room *pb.RoomState) []byte {
-	entry := &pb.Entry{Tick: 1, Balance: int64(len(seeded)), Room: room}
-	for _, e := range seeded {
-		entry.Entities = append(entry.Entities, e.Encode())
-	}
-	return marshal(entry)
-}
-
-// Stored is the state that a journal describes.
-type Stored struct {
-	Entities map[uint64]*entity.Entity
-	// Last is the newest entry, which has the tick, seats, escrows and balance.
-	Last *pb.Entry
-	// encoded holds the stored form of each entity that has not moved since it was written.
-	encoded map[uint64][]byte
-}
-
-// Replay folds a checkpoint and the entries after it.
-func Replay(payloads [][]byte) (Stored, error) {
-	stored := Stored{Entities: map[uint64]*entity.Entity{}, encoded: map[uint64][]byte{}}
-	for i, payload := range payloads {
-		if err := stored.apply(payload); err != nil {
-			return Stored{}, fmt.Errorf("journal entry %d after the checkpoint: %w", i, err)
-		}
-	}
-	return stored, nil
-}
-
-func (s *Stored) apply(payload []byte) error {
-	s.Last = &pb.Entry{}
-	if err := proto.Unmarshal(payload, s.Last); err != nil {
-		return err
-	}
-	// Removals come first: an entity may have left and come back within one entry.
-	for _, id := range s.Last.Removed {
-		delete(s.Entities, id)
-		delete(s.encoded, id)
-	}
-	entities, err := entity.DecodeAll(s.Last.Entities)
+// Restore is Load and then Start, with no recorder.
+func Restore(config Config, journal [][]byte, tick uint64) (*Area, error) {
+	loaded, err := Load(config, journal, tick)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for i, e := range entities {
-		s.Entities[e.ID], s.encoded[e.ID] = e, s.Last.Entities[i]
-	}
-	motions := s.Last.Motions
-	for _, id := range s.Last.Moved {
-		var state motion.State
-		motions, err = motioncodec.Read(motions, &state)
-		if err != nil {
-			return err
-		}
-		if e := s.Entities[id]; e != nil {
-			e.Motion = state
-			delete(s.encoded, id)
-		}
-	}
-	return nil
+	return loaded.Start(nil), nil
 }
 
-// Restore brings an area back from its journal, with its clock at tick.
-func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
+// Loaded is an area that has been read from its journal, and has yet to run any game code.
+type Loaded struct {
+	// These are what Load was given.
+	Config  Config
+	Journal [][]byte
+	Tick    uint64
+
+	area *Area
+}
+
+// Load reads an area from its journal, with its clock at tick. It only reads what config points to,
+// and calls none of its functions, so any goroutine may run it.
+func Load(config Config, payloads [][]byte, tick uint64) (*Loaded, error) {
 	if len(payloads) == 0 {
 		return nil, errors.New("the journal has no checkpoint")
 	}
-	stored, err := Replay(payloads)
+	stored, err := saved.Replay(payloads)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +54,7 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	// Keeping the stored form spares the first checkpoint from encoding every entity. It also keeps
 	// an escrow as it was, though adding an entity fits it to this host's rules.
 	for _, id := range ids {
-		a.add(stored.Entities[id]).encoded = stored.encoded[id]
+		a.add(stored.Entities[id]).encoded = stored.Encoded[id]
 	}
 	for _, r := range a.roster {
 		r.stray = a.isStray(r)
@@ -113,12 +66,19 @@ func Restore(config Config, payloads [][]byte, tick uint64) (*Area, error) {
 	if err := errors.Join(a.restoreLetters(stored.Last), a.restoreTickets(stored.Last)); err != nil {
 		return nil, err
 	}
-	for _, id := range ids {
-		if r := a.residents[id]; r != nil && !r.frozen {
+	return &Loaded{Config: config, Journal: payloads, Tick: tick, area: a}, nil
+}
+
+// Start runs the entities' spawn, upgrade and reload hooks. The recorder may be nil.
+func (l *Loaded) Start(recorder Recorder) *Area {
+	a := l.area
+	a.recorder = recorder
+	for _, r := range slices.Clone(a.roster) {
+		if !r.gone && !r.frozen {
 			a.reload(r)
 		}
 	}
-	return a, nil
+	return a
 }
 
 func (a *Area) restoreLetters(last *pb.Entry) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -64,7 +65,7 @@ func newRoomRig(t *testing.T, x float64, room *pb.RoomState) *rig {
 	for id := range uint64(20) {
 		seeded = append(seeded, &entity.Entity{ID: 100 + id, Type: "crate"})
 	}
-	r := &rig{T: t, journal: [][]byte{area.RoomGenesis(seeded, room)}}
+	r := &rig{T: t, journal: [][]byte{saved.RoomGenesis(seeded, room)}}
 	r.restore(1, start)
 	return r
 }
@@ -78,14 +79,15 @@ func (r *rig) restore(epoch, tick uint64) {
 }
 
 func (r *rig) write() {
-	payload, checkpoint := r.NextEntry()
+	ready := r.Ready(area.WantEntry)
+	payload, checkpoint := ready.Entry, ready.Checkpoint
 	if checkpoint {
 		r.journal = nil
 		r.checkpoints = r.checkpoints + 1
 	}
 	if payload != nil {
 		r.journal = append(r.journal, payload)
-		r.Appended()
+		r.Step(area.Appended())
 	}
 }
 
@@ -100,12 +102,14 @@ func (r *rig) step(inputs ...motion.Input) {
 		run.Inputs = append(run.Inputs, normal)
 		r.inputs = r.inputs + 1
 	}
-	r.Receive(&schemas.InputBatch{Entities: []uint64{playerID}, Sessions: []uint64{1}, FromOldest: []bool{true}, Runs: wire.AppendRun(nil, run)})
-	r.Tick(r.Now() + 1)
+	r.Step(area.Inputs(&schemas.InputBatch{Entities: []uint64{playerID}, Sessions: []uint64{1}, FromOldest: []bool{true}, Runs: wire.AppendRun(nil, run)}))
+	r.Step(area.Tick(r.Now() + 1))
 	if !r.stalled {
 		r.write()
 	}
-	r.PublishUpdates(func(_ string, updates *pb.PlayerUpdates) { r.told = append(r.told, updates.Notices...) })
+	for _, update := range r.Ready(area.WantUpdates).Updates {
+		r.told = append(r.told, update.Updates.Notices...)
+	}
 }
 
 func (r *rig) repeat(ticks int, inputs ...motion.Input) {
@@ -121,13 +125,13 @@ func (r *rig) sendNote(text string) {
 func (r *rig) send(request *schemas.Request) {
 	r.requests++
 	request.Id = fmt.Sprint(r.requests)
-	r.Receive(&schemas.InputBatch{Requests: []*schemas.NumberedRequest{{
+	r.Step(area.Inputs(&schemas.InputBatch{Requests: []*schemas.NumberedRequest{{
 		Entity: playerID, Session: 1, Number: r.requests, Oldest: r.requests, Request: request,
-	}}})
+	}}}))
 }
 
-func (r *rig) stored() area.Stored {
-	stored, err := area.Replay(r.journal)
+func (r *rig) stored() saved.State {
+	stored, err := saved.Replay(r.journal)
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -135,7 +139,7 @@ func (r *rig) stored() area.Stored {
 }
 
 func (r *rig) position() motion.Vec {
-	r.SaveAll()
+	r.Step(area.SaveAll())
 	r.write()
 	return r.stored().Entities[playerID].Motion.Position
 }
@@ -151,13 +155,13 @@ func seatCall(id string) *pb.HolderCall {
 }
 
 func (r *rig) ask(call *pb.HolderCall) *pb.HolderAnswer {
-	r.Call(call, "router")
+	r.Step(area.Call(call, "router"))
 	r.write()
-	return r.TakeEffects().Answers[0].Answer
+	return r.Ready(area.WantEffects).Answers[0].Answer
 }
 
 func (r *rig) abort(id string) {
-	if err := r.Settle(&pb.Migration{Id: id, Status: pb.Migration_ABORTED}); err != nil {
+	if err := r.Step(area.Settle(&pb.Migration{Id: id, Status: pb.Migration_ABORTED})); err != nil {
 		r.Fatal(err)
 	}
 }

@@ -155,8 +155,8 @@ func (a *Area) requestSearch() {
 	}
 }
 
-// Searched takes the result of the search in Effects. It is empty if the search failed.
-func (a *Area) Searched(result *pb.SearchResult) {
+// searched takes the result of the search in Effects. It is empty if the search failed.
+func (a *Area) searched(result *pb.SearchResult) {
 	a.searching = false
 	known := map[uint64]*pb.Whereabouts{}
 	for _, w := range result.Entities {

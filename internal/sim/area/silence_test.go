@@ -1,16 +1,20 @@
 package area_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/areamesh/areamesh/internal/sim/area"
+)
 
 const graceTicks = 30 * 60
 
 func (r *rig) silentFor(ticks int) (reports int) {
 	for range ticks {
-		r.Tick(r.Now() + 1)
+		r.Step(area.Tick(r.Now() + 1))
 		if !r.stalled {
 			r.write()
 		}
-		reports += len(r.TakeEffects().Silent)
+		reports += len(r.Ready(area.WantEffects).Silent)
 	}
 	return reports
 }
@@ -25,7 +29,7 @@ func TestSilentPlayerIsReportedAfterTheGrace(t *testing.T) {
 func TestHostThatCouldNotHearReportsNobody(t *testing.T) {
 	t.Run("suspended", func(t *testing.T) {
 		r := newRig(t, 0)
-		r.Tick(r.Now() + 2*graceTicks)
+		r.Step(area.Tick(r.Now() + 2*graceTicks))
 		if reports := r.silentFor(60); reports != 0 {
 			t.Fatalf("%d reports", reports)
 		}
@@ -34,11 +38,11 @@ func TestHostThatCouldNotHearReportsNobody(t *testing.T) {
 		r := newRig(t, 0)
 		r.stalled = true
 		reports := r.silentFor(graceTicks + 30)
-		if payload, _ := r.NextEntry(); payload == nil {
+		if r.Ready(area.WantEntry).Entry == nil {
 			t.Fatal("the area did not try its journal")
 		}
 		reports += r.silentFor(300)
-		r.Appended()
+		r.Step(area.Appended())
 		r.stalled = false
 		reports += r.silentFor(300)
 		if reports != 0 {

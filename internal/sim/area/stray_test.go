@@ -5,22 +5,23 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
 func TestTeleportedThingStaysPutWhileItsNewAreaRefuses(t *testing.T) {
 	const crate, x = 100, borderX + 20
 	r := newRig(t, 0)
-	err := r.Do(crate, func(turn *entity.Turn) error {
+	err := r.Step(area.Do(crate, func(turn *entity.Turn) error {
 		turn.Edit(entity.ChangedMotion | entity.ChangedDurable).Motion.Position.X = x
 		return nil
-	})
+	}))
 	if err != nil {
 		t.Fatal(err)
 	}
 	tries := 0
 	for range 120 {
-		for _, move := range r.TakeEffects().Moves {
-			r.MoveDone(move, refusal.New(refusal.AreaOffline, "east does not answer"))
+		for _, move := range r.Ready(area.WantEffects).Moves {
+			r.Step(area.MoveDone(move, refusal.New(refusal.AreaOffline, "east does not answer")))
 			tries++
 		}
 		r.step()

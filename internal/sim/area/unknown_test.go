@@ -60,7 +60,7 @@ func TestAnAreaKeepsTheFieldsOfALaterRelease(t *testing.T) {
 	pbtest.WantAllKept(t, r.stored().Last)
 
 	// A checkpoint then replaces all that the later release wrote.
-	r.Suspend()
+	r.Step(area.Suspend())
 	r.write()
 	stored := r.stored()
 	pbtest.WantAllKept(t, stored.Last)

@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
@@ -89,7 +90,7 @@ func (w *World) Apply(text []byte, force bool) error {
 	}
 	w.adopt(next)
 	for _, h := range w.hosts {
-		h.Change(w.settings[h.room.Scene])
+		h.Step(area.Change(w.settings[h.room.Scene]))
 	}
 	return w.followFile()
 }
@@ -149,7 +150,7 @@ func (w *World) followFile() error {
 		}
 	}
 	for _, h := range w.hosts {
-		h.SetMap(h.room)
+		h.Step(area.SetMap(h.room))
 	}
 	return w.openNormalRooms()
 }
@@ -177,7 +178,7 @@ func (w *World) declare(room *pb.RoomMap, scene *worldfile.Scene) error {
 			continue
 		}
 		place.Host = hostName
-		h := &host{room: room, place: place, journal: [][]byte{area.Genesis(nil)}}
+		h := &host{room: room, place: place, journal: [][]byte{saved.Genesis(nil)}}
 		if err := w.restore(h); err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
 // Audit checks from the journals that no entity is duplicated or lost. Migrations must be settled.
@@ -14,7 +14,7 @@ func (w *World) Audit() error {
 	var balance, others int64
 	holder := map[uint64]string{}
 	for _, h := range w.hosts {
-		stored, err := area.Replay(h.journal)
+		stored, err := saved.Replay(h.journal)
 		if err != nil {
 			return err
 		}

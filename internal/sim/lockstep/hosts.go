@@ -15,7 +15,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 // maxDepth bounds the errands under way at once, when Faults.Call steps the world in the middle of one.
@@ -80,7 +79,8 @@ func (w *World) write(h *host) {
 		return
 	}
 	if !h.Writing() {
-		h.inFlight, h.isCheckpoint = h.NextEntry()
+		ready := h.Ready(area.WantEntry)
+		h.inFlight, h.isCheckpoint = ready.Entry, ready.Checkpoint
 	}
 	if !h.Writing() || w.Faults.HoldAppend != nil && w.Faults.HoldAppend(h.ID) {
 		return
@@ -89,26 +89,27 @@ func (w *World) write(h *host) {
 		h.journal = nil
 	}
 	h.journal = append(h.journal, h.inFlight)
-	h.Appended()
+	h.Step(area.Appended())
 }
 
 func (w *World) publishFeed(from *host) {
-	from.PublishFeed(func(cell feed.Cell, frame *schemas.Frame) {
+	published := from.Ready(area.WantFeed)
+	for _, f := range published.Frames {
 		for _, h := range w.hosts {
-			if h != from && h.room == from.room && h.cells[cell] {
-				h.ReceiveFrame(proto.CloneOf(frame))
+			if h != from && h.room == from.room && h.cells[f.Cell] {
+				h.Step(area.ReceiveFrame(proto.CloneOf(f.Frame)))
 			}
 		}
-		for _, event := range frame.Events {
+		for _, event := range f.Frame.Events {
 			for _, p := range w.players {
-				p.overhear(from.room, cell, event)
+				p.overhear(from.room, f.Cell, event)
 			}
 		}
-	})
-	if beacon := from.Beacon(); beacon != nil {
+	}
+	if beacon := published.Beacon; beacon != nil {
 		for _, h := range w.hosts {
 			if h.room == from.room && len(h.cells) > 0 {
-				h.ReceiveBeacon(beacon)
+				h.Step(area.ReceiveBeacon(beacon))
 			}
 		}
 	}
@@ -133,14 +134,14 @@ func (w *World) settle() {
 
 func (w *World) drain(h *host) {
 	w.write(h)
-	h.PublishUpdates(func(_ string, updates *pb.PlayerUpdates) {
-		for _, notice := range updates.Notices {
+	for _, update := range h.Ready(area.WantUpdates).Updates {
+		for _, notice := range update.Updates.Notices {
 			for _, p := range w.players {
 				p.notice(notice)
 			}
 		}
-	})
-	effects := h.TakeEffects()
+	}
+	effects := h.Ready(area.WantEffects).Effects
 	for _, answer := range effects.Answers {
 		if answer.ReplyTo == strconv.Itoa(h.asked) {
 			h.answer = answer.Answer
@@ -153,7 +154,7 @@ func (w *World) drain(h *host) {
 	w.queueErrands(h.Area, &effects)
 	if h.Evacuated() {
 		h.place.Was = nil
-		h.SetMap(h.room)
+		h.Step(area.SetMap(h.room))
 	}
 	if effects.Retired {
 		w.clearAway(h)
@@ -170,12 +171,12 @@ func (w *World) reachNeighbours(from *host, effects *area.Effects) {
 	for _, h := range w.hosts {
 		for _, request := range effects.Keyframes {
 			if h.room == from.room {
-				h.RequestKeyframes(request)
+				h.Step(area.RequestKeyframes(request))
 			}
 		}
 		for _, mail := range effects.Mail {
 			if (mail.To == "" || mail.To == h.ID) && (w.Faults.LoseMail == nil || !w.Faults.LoseMail(h.ID, mail.Mail)) {
-				h.ReceiveMail(proto.CloneOf(mail.Mail))
+				h.Step(area.ReceiveMail(proto.CloneOf(mail.Mail)))
 			}
 		}
 	}
@@ -192,7 +193,7 @@ func (w *World) queueErrands(core *area.Area, effects *area.Effects) {
 	for _, call := range effects.Journeys {
 		w.errands = append(w.errands, func() {
 			_, err := w.rooms.Travel(ctx, proto.CloneOf(call))
-			core.JourneyDone(call, err)
+			core.Step(area.JourneyDone(call, err))
 		})
 	}
 	for _, move := range effects.Moves {
@@ -201,14 +202,14 @@ func (w *World) queueErrands(core *area.Area, effects *area.Effects) {
 		}
 		w.errands = append(w.errands, func() {
 			_, err := w.router.Move(ctx, proto.CloneOf(move))
-			core.MoveDone(move, err)
+			core.Step(area.MoveDone(move, err))
 		})
 	}
 	for _, id := range effects.Overdue {
 		w.errands = append(w.errands, func() {
 			m, _, err := migration.Decide(ctx, w.vault.Migrations, id)
 			if err == nil {
-				err = core.Settle(m)
+				err = core.Step(area.Settle(m))
 			}
 			w.fail(err)
 		})
@@ -216,7 +217,7 @@ func (w *World) queueErrands(core *area.Area, effects *area.Effects) {
 	for _, check := range effects.Checks {
 		w.errands = append(w.errands, func() {
 			answer, _ := holders{w}.Call(ctx, &pb.HolderCall{Holder: &pb.Holder{Area: check.Area}, Kind: check.Call.Kind})
-			core.Checked(check, answer)
+			core.Step(area.Checked(check, answer))
 		})
 	}
 	if effects.Search != nil {
@@ -256,7 +257,7 @@ func (s holders) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswe
 	if h := w.host(call.Holder.GetArea()); h != nil {
 		h.asked = h.asked + 1
 		h.answer = nil
-		h.Call(proto.CloneOf(call), strconv.Itoa(h.asked))
+		h.Step(area.Call(proto.CloneOf(call), strconv.Itoa(h.asked)))
 		w.drain(h)
 		if h.answer != nil {
 			return h.answer, nil

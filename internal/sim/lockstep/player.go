@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -89,13 +90,13 @@ func (p *Player) open(connection *pb.Connection) {
 func (p *Player) finishLoading() {
 	if h := p.world.owner(p.Entity); h != nil && !p.LoadsSlowly && h.Resident(p.Entity).Generation != p.loaded {
 		// If the player is migrating just now, the next step tries again.
-		_ = h.Do(p.Entity, func(t *entity.Turn) error {
+		_ = h.Step(area.Do(p.Entity, func(t *entity.Turn) error {
 			p.loaded = t.Self().Generation
 			if t.Self().Motion.Stance&motion.Loading != 0 {
 				t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
 			}
 			return nil
-		})
+		}))
 	}
 }
 
@@ -113,7 +114,7 @@ func (p *Player) transmit(h *host) {
 			Entity: p.Entity, Session: p.connection.Session, Number: pending.number, Oldest: p.pending[0].number, Request: pending.request,
 		})
 	}
-	h.Receive(batch)
+	h.Step(area.Inputs(batch))
 }
 
 func (p *Player) notice(n *pb.Notice) {

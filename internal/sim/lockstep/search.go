@@ -15,7 +15,7 @@ func (w *World) queueSearch(core *area.Area, question *pb.Search) {
 	w.errands = append(w.errands, func() {
 		// An error only says why nothing was proven.
 		result, _ := search.Finder{World: searchedWorld{w}, Vault: w.vault}.Find(context.Background(), question.Entities)
-		core.Searched(result)
+		core.Step(area.Searched(result))
 	})
 }
 

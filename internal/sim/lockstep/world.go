@@ -15,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
@@ -104,7 +105,7 @@ func New(config Config) (*World, error) {
 		if geo.Box(place.Box).Contains(geo.Point(w.Scene.SpawnPoints[0])) {
 			seeded = append(seeded, entity.NewScene(w.newID(), w.Scene.Name))
 		}
-		w.hosts = append(w.hosts, &host{room: w.Map, place: place, journal: [][]byte{area.Genesis(seeded)}})
+		w.hosts = append(w.hosts, &host{room: w.Map, place: place, journal: [][]byte{saved.Genesis(seeded)}})
 	}
 	if err := w.Crash(); err != nil {
 		return nil, err
@@ -129,7 +130,7 @@ func (w *World) Step() {
 	w.tick++
 	for _, h := range w.hosts {
 		// Each room has its own tick rate.
-		for due := w.tickOf(h.room); h.Now() < due; h.Tick(h.Now() + 1) {
+		for due := w.tickOf(h.room); h.Now() < due; h.Step(area.Tick(h.Now() + 1)) {
 			for _, p := range w.players {
 				p.transmit(h)
 			}
@@ -208,7 +209,7 @@ func (w *World) Do(id uint64, hook entity.Hook) error {
 		return fmt.Errorf("there is no entity %d in any room", id)
 	}
 	defer w.settle()
-	return h.Do(id, hook)
+	return h.Step(area.Do(id, hook))
 }
 
 // DoAt runs a hook of no entity in the first room's area that holds a point.
@@ -224,7 +225,7 @@ func (w *World) DoIn(room string, at motion.Vec, hook entity.Hook) error {
 		return fmt.Errorf("%v is outside every area", at)
 	}
 	w.lastSeed++
-	h.DoAtDesk(w.lastSeed, hook)
+	h.Step(area.DoAtArea(w.lastSeed, hook))
 	w.settle()
 	return nil
 }

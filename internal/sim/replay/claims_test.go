@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -26,20 +27,20 @@ func rankingGame() *game.Game {
 
 // recordLogin records a login by each way that it can reach an area, and verifies the tape.
 func recordLogin(t *testing.T, g *game.Game) (tape []byte, v *Verifier) {
-	s := newStudio()
+	s := newTestHost()
 	s.Renew(&pb.TapeLease{Recorder: "r", Room: "field"})
 	a := s.startWith(t, entity.RulesOf(g), []*entity.Entity{entity.NewPlayer(1, "ada", "Ada")})
 	run(a, 1)
 	connection := &pb.Connection{Session: 1, Login: 1, Claims: []byte(loginClaims)}
-	a.Call(&pb.HolderCall{Kind: &pb.HolderCall_Attach{Attach: &pb.Attach{Entity: 1, Connection: connection}}}, "")
+	a.Step(area.Call(&pb.HolderCall{Kind: &pb.HolderCall_Attach{Attach: &pb.Attach{Entity: 1, Connection: connection}}}, ""))
 	login := &pb.Migration{Id: "m", Status: pb.Migration_ABORTED, Arrival: &pb.Arrival{Connection: connection}}
-	a.Call(&pb.HolderCall{Kind: &pb.HolderCall_Seat{Seat: login}}, "")
-	a.Call(&pb.HolderCall{Kind: &pb.HolderCall_Settle{Settle: login}}, "")
-	if err := a.Settle(login); err != nil || string(connection.Claims) != loginClaims {
+	a.Step(area.Call(&pb.HolderCall{Kind: &pb.HolderCall_Seat{Seat: login}}, ""))
+	a.Step(area.Call(&pb.HolderCall{Kind: &pb.HolderCall_Settle{Settle: login}}, ""))
+	if err := a.Step(area.Settle(login)); err != nil || string(connection.Claims) != loginClaims {
 		t.Fatalf("the area itself got %s (%v)", connection.Claims, err)
 	}
 	run(a, 2)
-	a.EndTape()
+	s.tape.End()
 	v = NewVerifier(entity.RulesOf(g))
 	for _, piece := range s.pieces["r"] {
 		tape = append(tape, piece.Data...)

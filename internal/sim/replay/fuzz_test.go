@@ -7,40 +7,42 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/schemas"
 )
 
-var calls = []func(*Area){
-	func(a *Area) { a.Tick(a.Now() + 1) },
-	func(a *Area) { a.Tick(a.Now() + 1000) },
-	func(a *Area) {
-		if payload, _ := a.NextEntry(); payload != nil {
-			a.Appended()
+var calls = []func(*area.Area){
+	func(a *area.Area) { a.Step(area.Tick(a.Now() + 1)) },
+	func(a *area.Area) { a.Step(area.Tick(a.Now() + 1000)) },
+	func(a *area.Area) {
+		if a.Ready(area.WantEntry).Entry != nil {
+			a.Step(area.Appended())
 		}
 	},
-	func(a *Area) { a.SetMap(a.Map) },
-	func(a *Area) { a.Receive(&schemas.InputBatch{Entities: []uint64{1}, Sessions: []uint64{1}}) },
-	func(a *Area) { a.ReceiveFrame(&schemas.Frame{Area: "b", Epoch: 1}) },
-	func(a *Area) { a.ReceiveBeacon(&schemas.Beacon{Area: "b", Epoch: 1}) },
-	func(a *Area) {
-		a.ReceiveMail(&pb.Mail{Letters: []*pb.Letter{{From: &pb.Sender{Id: 9}, To: 1, Number: 1}}})
+	func(a *area.Area) { a.Step(area.SetMap(a.Map)) },
+	func(a *area.Area) {
+		a.Step(area.Inputs(&schemas.InputBatch{Entities: []uint64{1}, Sessions: []uint64{1}}))
 	},
-	func(a *Area) { a.RequestKeyframes(&schemas.KeyframeRequest{}) },
-	func(a *Area) { _ = a.Settle(&pb.Migration{Id: "m", Status: pb.Migration_ABORTED}) },
-	func(a *Area) { a.PublishFeed(func(feed.Cell, *schemas.Frame) {}) },
-	func(a *Area) { a.PublishUpdates(func(string, *pb.PlayerUpdates) {}) },
-	func(a *Area) { a.Beacon() },
-	func(a *Area) { a.TakeEffects() },
-	(*Area).Probe,
-	(*Area).SetStorageFull,
-	(*Area).Suspend,
+	func(a *area.Area) { a.Step(area.ReceiveFrame(&schemas.Frame{Area: "b", Epoch: 1})) },
+	func(a *area.Area) { a.Step(area.ReceiveBeacon(&schemas.Beacon{Area: "b", Epoch: 1})) },
+	func(a *area.Area) {
+		a.Step(area.ReceiveMail(&pb.Mail{Letters: []*pb.Letter{{From: &pb.Sender{Id: 9}, To: 1, Number: 1}}}))
+	},
+	func(a *area.Area) { a.Step(area.RequestKeyframes(&schemas.KeyframeRequest{})) },
+	func(a *area.Area) { _ = a.Step(area.Settle(&pb.Migration{Id: "m", Status: pb.Migration_ABORTED})) },
+	func(a *area.Area) { a.Ready(area.WantFeed) },
+	func(a *area.Area) { a.Ready(area.WantUpdates) },
+	func(a *area.Area) { a.Ready(area.All) },
+	func(a *area.Area) { a.Ready(area.WantEffects) },
+	func(a *area.Area) { a.Step(area.Probe()) },
+	func(a *area.Area) { a.Step(area.StorageFull()) },
+	func(a *area.Area) { a.Step(area.Suspend()) },
 }
 
 // taped makes the call that each byte of a script picks. The first piece is the world file.
 func taped(t testing.TB, script []byte) (pieces []*pb.TapePiece, ticks int) {
-	s := newStudio()
+	s := newTestHost()
 	s.Renew(&pb.TapeLease{Recorder: "r", Room: "field"})
 	a := s.start(t, 2)
 	for _, b := range script {
@@ -50,7 +52,7 @@ func taped(t testing.TB, script []byte) (pieces []*pb.TapePiece, ticks int) {
 			ticks++
 		}
 	}
-	a.EndTape()
+	s.tape.End()
 	return s.pieces["r"], ticks
 }
 

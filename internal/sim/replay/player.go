@@ -8,18 +8,16 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/sim/area"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 // unrecordedIDs is where the ids begin that a replay draws and the recording did not.
 const unrecordedIDs = 1 << 62
 
-// player makes one tape's calls on an area of its own.
+// player gives one tape's events to an area of its own.
 type player struct {
 	id       string
 	epoch    uint64
@@ -45,7 +43,9 @@ func (p *player) play(data []byte) (err error) {
 			err = fmt.Errorf("a step cannot be played: %v", cause)
 		}
 	}()
-	err = with(data, func(batch *pb.TapeSteps) { p.steps = batch.Steps })
+	var batch pb.TapeSteps
+	err = proto.Unmarshal(data, &batch)
+	p.steps = batch.Steps
 	for err == nil && len(p.steps) > 0 && p.mismatch == nil {
 		step := p.steps[0]
 		p.steps = p.steps[1:]
@@ -54,17 +54,13 @@ func (p *player) play(data []byte) (err error) {
 	return err
 }
 
-// with decodes a message for use.
-func with[T any, PT interface {
-	*T
-	proto.Message
-}](data []byte, use func(PT)) error {
-	m := PT(new(T))
-	if err := proto.Unmarshal(data, m); err != nil {
-		return err
-	}
-	use(m)
-	return nil
+// partsInVersion1 says what the host took at the steps that version 1 has in place of READY.
+var partsInVersion1 = map[pb.TapeStep_Kind]area.Parts{
+	pb.TapeStep_PUBLISH_FEED:    area.WantFeed,
+	pb.TapeStep_BEACON:          area.WantFeed,
+	pb.TapeStep_PUBLISH_UPDATES: area.WantUpdates,
+	pb.TapeStep_NEXT_ENTRY:      area.WantEntry,
+	pb.TapeStep_TAKE_EFFECTS:    area.WantEffects,
 }
 
 func (p *player) step(step *pb.TapeStep) error {
@@ -73,69 +69,50 @@ func (p *player) step(step *pb.TapeStep) error {
 		return errors.New("the tape has no start, or two")
 	}
 	p.withheld = append(p.withheld, step.WithheldClaims...)
-	var outcome error
-	if step.ErrorCode != "" {
-		outcome = &refusal.Error{Code: step.ErrorCode, Message: step.ErrorMessage}
+	if parts, ok := partsInVersion1[step.Kind]; ok {
+		a.Ready(parts)
+		return nil
 	}
 	switch step.Kind {
 	case pb.TapeStep_START:
 		return p.start(data)
 	case pb.TapeStep_STATE:
 		return p.check(data)
-	case pb.TapeStep_CHANGE:
-		return p.change(data)
-	case pb.TapeStep_CHECKED:
-		return p.checked(data)
-	case pb.TapeStep_RECEIVE:
-		return with(data, a.Receive)
-	case pb.TapeStep_RECEIVE_FRAME:
-		return with(data, a.ReceiveFrame)
-	case pb.TapeStep_RECEIVE_BEACON:
-		return with(data, a.ReceiveBeacon)
-	case pb.TapeStep_RECEIVE_MAIL:
-		return with(data, a.ReceiveMail)
-	case pb.TapeStep_REQUEST_KEYFRAMES:
-		return with(data, a.RequestKeyframes)
-	case pb.TapeStep_SET_MAP:
-		return with(data, a.SetMap)
-	case pb.TapeStep_SEARCHED:
-		return with(data, a.Searched)
-	case pb.TapeStep_CALL:
-		return with(data, func(call *pb.HolderCall) { a.Call(call, "") })
-	case pb.TapeStep_SETTLE:
-		return with(data, func(m *pb.Migration) { _ = a.Settle(m) })
-	case pb.TapeStep_MOVE_DONE:
-		return with(data, func(move *pb.Migration) { a.MoveDone(move, outcome) })
-	case pb.TapeStep_JOURNEY_DONE:
-		return with(data, func(call *pb.JourneyCall) { a.JourneyDone(call, outcome) })
-	case pb.TapeStep_TICK:
-		a.Tick(step.Number)
-	case pb.TapeStep_NEXT_ENTRY:
-		a.NextEntry()
-	case pb.TapeStep_APPENDED:
-		a.Appended()
-	case pb.TapeStep_TAKE_EFFECTS:
-		a.TakeEffects()
-	case pb.TapeStep_PUBLISH_FEED:
-		a.PublishFeed(func(feed.Cell, *schemas.Frame) {})
-	case pb.TapeStep_BEACON:
-		a.Beacon()
-	case pb.TapeStep_PUBLISH_UPDATES:
-		a.PublishUpdates(func(string, *pb.PlayerUpdates) {})
-	case pb.TapeStep_PROBE:
-		a.Probe()
-	case pb.TapeStep_SET_STORAGE_FULL:
-		a.SetStorageFull()
-	case pb.TapeStep_SUSPEND:
-		a.Suspend()
+	case pb.TapeStep_READY:
+		a.Ready(area.Parts(step.Number))
 	case pb.TapeStep_NEW_ID:
 		// The replay did not draw it. If that matters, the next state shows it.
 	case pb.TapeStep_END:
 		p.ended = true
+	case pb.TapeStep_DO, pb.TapeStep_DO_AT_AREA:
+		return errors.New("a test ran code of its own in the area, which no tape can hold")
 	default:
-		return fmt.Errorf("this program does not know step %d; use a newer one", step.Kind)
+		event, err := p.eventOf(step)
+		if err != nil {
+			return err
+		}
+		// An event that fails here failed in the recording too, or the next state shows the difference.
+		_ = a.Step(event)
 	}
 	return nil
+}
+
+// eventOf is the inverse of Tape.Stepping.
+func (p *player) eventOf(step *pb.TapeStep) (event area.Event, err error) {
+	if step.Kind == pb.TapeStep_CHANGE {
+		files := &pb.TapeSetting{}
+		if err := proto.Unmarshal(step.Message, files); err != nil {
+			return event, err
+		}
+		setting, err := p.settings(p.area.Map.Scene, files)
+		return area.Change(setting), err
+	}
+	event = area.Event{Kind: step.Kind, Number: step.Number}
+	if step.ErrorCode != "" {
+		event.Err = &refusal.Error{Code: step.ErrorCode, Message: step.ErrorMessage}
+	}
+	event.Message, err = area.DecodeMessage(step.Kind, step.Message)
+	return event, err
 }
 
 // newID never gives 0 of its own accord: a spawn that failed would hide that it was tried.
@@ -164,34 +141,6 @@ func (p *player) start(data []byte) error {
 	config := area.Config{ID: p.id, Epoch: p.epoch, Map: room, Setting: setting, GraceSeconds: start.GraceSeconds, NewID: p.newID}
 	p.area, err = area.Restore(config, start.Journal, start.Tick)
 	return err
-}
-
-func (p *player) change(data []byte) error {
-	files := &pb.TapeSetting{}
-	if err := proto.Unmarshal(data, files); err != nil {
-		return err
-	}
-	setting, err := p.settings(p.area.Map.Scene, files)
-	if err == nil {
-		p.area.Change(setting)
-	}
-	return err
-}
-
-func (p *player) checked(data []byte) error {
-	noted, call := &pb.TapeCheck{}, &pb.HolderCall{}
-	if err := proto.Unmarshal(data, noted); err != nil {
-		return err
-	}
-	if err := proto.Unmarshal(noted.Call, call); err != nil {
-		return err
-	}
-	check := area.Check{Area: noted.Area, Call: call}
-	if noted.Answer == nil {
-		p.area.Checked(check, nil)
-		return nil
-	}
-	return with(noted.Answer, func(answer *pb.HolderAnswer) { p.area.Checked(check, answer) })
 }
 
 func (p *player) check(data []byte) error {

@@ -1,9 +1,6 @@
 package replay
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,45 +10,37 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-func TestEveryMethodOfAnAreaIsNotedOrOnlyReads(t *testing.T) {
-	known := strings.Fields(`Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic Writing`)
-	// Only tests and pkg/gametest call these.
-	known = append(known, "Do", "DoAtDesk", "SaveAll")
-	file, err := parser.ParseFile(token.NewFileSet(), "area.go", nil, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, declared := range file.Decls {
-		if f, ok := declared.(*ast.FuncDecl); ok {
-			known = append(known, f.Name.Name)
-		}
-	}
+func TestAnAreaChangesOnlyByStepAndReady(t *testing.T) {
+	queries := strings.Fields(`Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic Writing`)
 	for method := range reflect.TypeFor[*area.Area]().Methods() {
-		if !slices.Contains(known, method.Name) {
-			t.Errorf("note Area.%s in area.go and play it in player.go, or list it here if it changes nothing", method.Name)
+		if method.Name != "Step" && method.Name != "Ready" && !slices.Contains(queries, method.Name) {
+			t.Errorf("make Area.%s an event, or list it here if it changes nothing", method.Name)
 		}
 	}
 }
 
-type studio struct {
-	*Deck
+type testHost struct {
+	*Recorders
+	// tape is that of the latest area.
+	tape   *Tape
 	now    time.Duration
 	pieces map[string][]*pb.TapePiece
 }
 
-func newStudio() *studio {
-	s := &studio{pieces: map[string][]*pb.TapePiece{}}
-	s.Deck = NewDeck(func() time.Duration { return s.now }, func(to string, piece *pb.TapePiece) { s.pieces[to] = append(s.pieces[to], piece) })
+func newTestHost() *testHost {
+	s := &testHost{pieces: map[string][]*pb.TapePiece{}}
+	s.Recorders = NewRecorders(func() time.Duration { return s.now }, func(to string, piece *pb.TapePiece) { s.pieces[to] = append(s.pieces[to], piece) })
 	return s
 }
 
-func (s *studio) start(t testing.TB, rocks int) *Area {
+func (s *testHost) start(t testing.TB, rocks int) *area.Area {
 	var seeded []*entity.Entity
 	for id := range uint64(rocks) {
 		seeded = append(seeded, &entity.Entity{ID: id + 1, Type: "rock"})
@@ -59,7 +48,7 @@ func (s *studio) start(t testing.TB, rocks int) *Area {
 	return s.startWith(t, entity.NewRules(), seeded)
 }
 
-func (s *studio) startWith(t testing.TB, game *entity.Rules, seeded []*entity.Entity) *Area {
+func (s *testHost) startWith(t testing.TB, game *entity.Rules, seeded []*entity.Entity) *area.Area {
 	file, err := worldfile.Parse("w.yaml", []byte("name: w\nstart: field\ntypes: {rock: {}}\nscenes: {field: {kind: normal, areas: {all: {min: [-9, -9, -9], max: [9, 9, 9]}}}}"))
 	if err != nil {
 		t.Fatal(err)
@@ -69,30 +58,32 @@ func (s *studio) startWith(t testing.TB, game *entity.Rules, seeded []*entity.En
 		t.Fatal(err)
 	}
 	scene, corner := file.Scenes["field"], motion.Vec{X: 9, Y: 9, Z: 9}
-	a, err := s.Restore(area.Config{
+	loaded, err := area.Load(area.Config{
 		ID: "a", Epoch: 1, NewID: func() uint64 { return 0 },
 		Map:     &pb.RoomMap{Room: "field", Scene: "field", Areas: []*pb.MapArea{{Id: "a", Box: geo.BoxMessage(motion.Box{Min: corner.Scale(-1), Max: corner})}}},
 		Setting: area.Setting{Scene: scene, Rules: rules, Geometry: geo.Geometry(scene.Geometry()), SceneFile: file, RulesFile: file},
-	}, [][]byte{area.Genesis(seeded)}, 1)
+	}, [][]byte{saved.Genesis(seeded)}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
+	a, tape := s.Start(loaded)
+	s.tape = tape
 	return a
 }
 
-func run(a *Area, ticks int) {
+func run(a *area.Area, ticks int) {
 	for range ticks {
-		a.Tick(a.Now() + 1)
-		a.TakeEffects()
+		a.Step(area.Tick(a.Now() + 1))
+		a.Ready(area.WantEffects)
 	}
 }
 
 func TestALargeStartComesInPieces(t *testing.T) {
-	s := newStudio()
+	s := newTestHost()
 	s.Renew(&pb.TapeLease{Recorder: "r", Room: "field"})
 	a := s.start(t, 20_000)
 	run(a, 3)
-	a.EndTape()
+	s.tape.End()
 	v := NewVerifier(entity.NewRules())
 	for _, piece := range s.pieces["r"] {
 		if err := v.Take(piece); err != nil || len(piece.Data) > pieceBytes {
@@ -105,7 +96,7 @@ func TestALargeStartComesInPieces(t *testing.T) {
 }
 
 func TestTapingEndsWithTheLease(t *testing.T) {
-	s := newStudio()
+	s := newTestHost()
 	lease := &pb.TapeLease{Recorder: "r", Room: "field"}
 	if !s.Renew(lease) || s.Renew(lease) || s.Renew(&pb.TapeLease{Recorder: "a.>", Room: "field"}) {
 		t.Fatal("only the first lease of a well-named recorder is new")
@@ -116,7 +107,7 @@ func TestTapingEndsWithTheLease(t *testing.T) {
 	sent := len(s.pieces["r"])
 	s.now += leaseLife
 	run(a, 60)
-	if sent < 3 || len(s.pieces["r"]) != sent || len(s.pieces) != 1 || a.reel != nil {
+	if sent < 3 || len(s.pieces["r"]) != sent || len(s.pieces) != 1 || !s.tape.ended() {
 		t.Errorf("%d pieces, then %d, for %d recorders", sent, len(s.pieces["r"]), len(s.pieces))
 	}
 	if !s.Renew(lease) {
@@ -125,9 +116,9 @@ func TestTapingEndsWithTheLease(t *testing.T) {
 }
 
 func TestAnUnrecordedAreaAllocatesNothingMore(t *testing.T) {
-	a := newStudio().start(t, 1)
+	a := newTestHost().start(t, 1)
 	mail := &pb.Mail{}
-	if n := testing.AllocsPerRun(10, func() { a.ReceiveMail(mail); a.TakeEffects() }); n != 0 {
+	if n := testing.AllocsPerRun(10, func() { a.Step(area.ReceiveMail(mail)); a.Ready(area.WantEffects) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

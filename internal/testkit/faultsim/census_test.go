@@ -14,7 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 )
 
@@ -190,7 +190,7 @@ func (w *simulation) unsettled() error {
 		if i < 0 || placed.State != pb.MapArea_ACTIVE || placed.Was != nil || placed.NextHost != "" {
 			return fmt.Errorf("area %s is not at rest: %v", placed.Id, placed)
 		}
-		stored := must(area.Replay(must(journal.Read(direct, &w.log.Log, placed.Id)).Payloads()))
+		stored := must(saved.Replay(must(journal.Read(direct, &w.log.Log, placed.Id)).Payloads()))
 		if _, n := w.running[i].Population(); n != len(stored.Entities) {
 			return fmt.Errorf("area %s runs %d entities, and its journal has %d", placed.Id, n, len(stored.Entities))
 		}

@@ -79,7 +79,7 @@ func (w *simulation) takeOver(t *task, h *host, placed *pb.MapArea) {
 			return
 		}
 		if !r.leaving {
-			r.Tick(w.tick())
+			r.Step(area.Tick(w.tick()))
 		}
 		w.drain(r)
 		if w.faulty > 0 && !r.leaving && !r.Writing() && w.random.IntN(4) == 0 {
@@ -96,11 +96,11 @@ func (w *simulation) followMap(r *running) bool {
 		return false
 	}
 	if r.Map != r.host.roomMap {
-		r.SetMap(r.host.roomMap)
+		r.Step(area.SetMap(r.host.roomMap))
 	}
 	r.leaving = placed.NextHost != ""
 	if r.leaving {
-		r.Suspend()
+		r.Step(area.Suspend())
 	} else if r.Evacuated() && !r.tidying {
 		r.tidying = true
 		w.spawn(&r.host.process, func(t *task) {
@@ -124,11 +124,13 @@ func (w *simulation) drain(r *running) {
 		return
 	}
 	p := &r.host.process
-	if payload, checkpoint := r.NextEntry(); payload != nil {
+	ready := r.Ready(area.WantEntry)
+	payload, checkpoint := ready.Entry, ready.Checkpoint
+	if payload != nil {
 		r.lastEntry = payload
 		w.spawn(p, func(t *task) { w.write(t, r, payload, checkpoint) })
 	}
-	effects := r.TakeEffects()
+	effects := r.Ready(area.WantEffects).Effects
 	for _, answer := range effects.Answers {
 		w.replies[answer.ReplyTo](answer.Answer)
 	}
@@ -139,12 +141,12 @@ func (w *simulation) drain(r *running) {
 		if move.Target.Area == "" {
 			move.Target = &pb.Holder{Area: firstArea, Room: room}
 		}
-		w.spawn(p, func(t *task) { r.MoveDone(move, w.move(t, move)) })
+		w.spawn(p, func(t *task) { r.Step(area.MoveDone(move, w.move(t, move))) })
 	}
 	for _, id := range effects.Overdue {
 		w.spawn(p, func(t *task) {
 			if m, err := w.decide(t, id); err == nil && !r.leaving {
-				w.fail(r.Settle(w.asSeenBy(r, m)))
+				w.fail(r.Step(area.Settle(w.asSeenBy(r, m))))
 				w.drain(r)
 			}
 		})
@@ -171,7 +173,7 @@ func (w *simulation) write(t *task, r *running, payload []byte, checkpoint bool)
 		before := <-w.log.purges
 		w.after(w.latency(), func() { w.fail(w.log.Log.Purge(direct, r.ID, before)) })
 	}
-	r.Appended()
+	r.Step(area.Appended())
 	w.drain(r)
 	if r.leaving && !r.Writing() {
 		r.stopped = true
@@ -198,7 +200,7 @@ func (w *simulation) play(r *running) {
 		return
 	}
 	self, other := free[pick(&w.scheduler, ids)], free[pick(&w.scheduler, ids)]
-	w.fail(r.Do(self.ID, func(t *entity.Turn) error {
+	w.fail(r.Step(area.Do(self.ID, func(t *entity.Turn) error {
 		switch action := w.random.IntN(3); {
 		case action == 0 && coinsOf(self) > 1:
 			crate := setCoins(&entity.Entity{ID: w.newID(), Type: "crate", Motion: self.Motion}, 1)
@@ -214,5 +216,5 @@ func (w *simulation) play(r *running) {
 			at.X, at.Z = float64(w.random.IntN(120)-60), float64(w.random.IntN(120)-60)
 		}
 		return nil
-	}))
+	})))
 }

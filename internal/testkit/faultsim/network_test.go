@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -82,7 +83,7 @@ func (w network) deliver(call *pb.HolderCall, address string) {
 					w.replies[address](&pb.HolderAnswer{})
 				}
 			}
-			r.Call(call, address)
+			r.Step(area.Call(call, address))
 			w.drain(r)
 		})
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
@@ -118,7 +119,7 @@ func (w *simulation) populate(t *task) {
 	for i, name := range []string{firstArea, "east"} {
 		box := motion.Box{Min: motion.Vec{X: float64(64*i - 64), Y: -16, Z: -64}, Max: motion.Vec{X: float64(64 * i), Y: 16, Z: 64}}
 		m.Areas = append(m.Areas, &pb.MapArea{Id: name, Name: name, Declared: name, Box: geo.BoxMessage(box), MaxPlayers: players})
-		w.fail(journal.Create(t, w.log, name, area.Genesis(nil)))
+		w.fail(journal.Create(t, w.log, name, saved.Genesis(nil)))
 	}
 	must(areas.Swap(t, room, must(proto.Marshal(m)), 0))
 	for id := uint64(1); id <= players; id++ {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
 	"github.com/areamesh/areamesh/schemas"
@@ -44,15 +44,15 @@ func newHost(s *sim, seeded []*entity.Entity) *host {
 				own = append(own, e)
 			}
 		}
-		journal := [][]byte{area.Genesis(own)}
+		journal := [][]byte{saved.Genesis(own)}
 		core, err := area.Restore(area.Config{
 			ID: place.Id, Epoch: 1, Map: s.layout, GraceSeconds: 1e6, NewID: newID,
 			Setting: area.Setting{Scene: s.scene, Rules: s.game.rules, Geometry: geo.Geometry(s.scene.Geometry())},
 		}, journal, s.tick)
 		s.must(err)
 		h.areas = append(h.areas, &hostedArea{core, journal})
-		s.Subscribe(subjects.Input(place.Id), func(data []byte) { core.Receive(decode(s, data, &schemas.InputBatch{})) })
-		s.Subscribe(subjects.Keyframe(roomID), func(data []byte) { core.RequestKeyframes(decode(s, data, &schemas.KeyframeRequest{})) })
+		s.Subscribe(subjects.Input(place.Id), func(data []byte) { core.Step(area.Inputs(decode(s, data, &schemas.InputBatch{}))) })
+		s.Subscribe(subjects.Keyframe(roomID), func(data []byte) { core.Step(area.RequestKeyframes(decode(s, data, &schemas.KeyframeRequest{}))) })
 	}
 	return h
 }
@@ -63,47 +63,51 @@ func decode[M proto.Message](s *sim, data []byte, m M) M {
 }
 
 func (a *hostedArea) write() {
-	payload, checkpoint := a.NextEntry()
+	ready := a.Ready(area.WantEntry)
+	payload, checkpoint := ready.Entry, ready.Checkpoint
 	if checkpoint {
 		a.journal = nil
 	}
 	if payload != nil {
 		a.journal = append(a.journal, payload)
-		a.Appended()
+		a.Step(area.Appended())
 	}
 }
 
 func (h *host) runTick() {
 	s := h.sim
 	for _, a := range h.areas {
-		a.Tick(s.tick)
+		a.Step(area.Tick(s.tick))
 		a.write()
-		a.PublishFeed(func(cell feed.Cell, frame *schemas.Frame) {
-			s.noteTruth(frame)
-			s.publishLossy(subjects.Feed(roomID, cell), frame)
-		})
-		if beacon := a.Beacon(); beacon != nil {
+		published := a.Ready(area.WantFeed)
+		for _, f := range published.Frames {
+			s.noteTruth(f.Frame)
+			s.publishLossy(subjects.Feed(roomID, f.Cell), f.Frame)
+		}
+		if beacon := published.Beacon; beacon != nil {
 			s.publishLossy(subjects.Beacon(roomID), beacon)
 		}
 	}
 	var moves []func()
 	for _, a := range h.areas {
-		a.PublishUpdates(func(gateway string, u *pb.PlayerUpdates) { s.Publish(subjects.Updates(gateway), u) })
-		effects := a.TakeEffects()
+		for _, update := range a.Ready(area.WantUpdates).Updates {
+			s.Publish(subjects.Updates(update.Gateway), update.Updates)
+		}
+		effects := a.Ready(area.WantEffects).Effects
 		for _, failure := range effects.Failures {
 			s.Errorf("a hook failed: %+v", failure)
 		}
 		for _, mail := range effects.Mail {
 			for _, other := range h.areas {
 				if mail.To == "" || mail.To == other.ID {
-					other.ReceiveMail(mail.Mail)
+					other.Step(area.ReceiveMail(mail.Mail))
 				}
 			}
 		}
 		for _, move := range effects.Moves {
 			moves = append(moves, func() {
 				_, err := h.router.Move(s.Context(), move)
-				a.MoveDone(move, err)
+				a.Step(area.MoveDone(move, err))
 				h.crossings++
 			})
 		}
@@ -117,9 +121,9 @@ func (h *host) runTick() {
 func (h *host) Call(_ context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error) {
 	for _, a := range h.areas {
 		if a.ID == call.Holder.Area {
-			a.Call(proto.CloneOf(call), "router")
+			a.Step(area.Call(proto.CloneOf(call), "router"))
 			a.write()
-			return a.TakeEffects().Answers[0].Answer, nil
+			return a.Ready(area.WantEffects).Answers[0].Answer, nil
 		}
 	}
 	return nil, fmt.Errorf("there is no area %q", call.Holder.Area)
@@ -131,7 +135,7 @@ func (*host) NoteArrival(context.Context, *pb.Traveller, *pb.Holder) error { ret
 // offer hands a batch to every area. Each takes what is its own.
 func (h *host) offer(batch *schemas.InputBatch) {
 	for _, a := range h.areas {
-		a.Receive(batch)
+		a.Step(area.Inputs(batch))
 	}
 }
 
@@ -139,9 +143,9 @@ func (h *host) offer(batch *schemas.InputBatch) {
 func (h *host) entities() map[uint64]*entity.Entity {
 	all := map[uint64]*entity.Entity{}
 	for _, a := range h.areas {
-		a.SaveAll()
+		a.Step(area.SaveAll())
 		a.write()
-		stored, err := area.Replay(a.journal)
+		stored, err := saved.Replay(a.journal)
 		h.sim.must(err)
 		for id, e := range stored.Entities {
 			h.sim.game.rules.Adopt(e)

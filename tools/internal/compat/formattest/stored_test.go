@@ -14,8 +14,8 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/process/natsd"
-	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -55,7 +55,7 @@ func describe(t *testing.T, s *store.Store) storedWorld {
 			for _, payload := range payloads {
 				decodeWhole(t, payload, &pb.Entry{})
 			}
-			stored := must(area.Replay(payloads))
+			stored := must(saved.Replay(payloads))
 			last := stored.Last
 			w.Areas[a.Id] = fmt.Sprintf("%s of room %s (%s), x %v to %v, epoch %d, tick %d, %d seats, %d escrows, owner %q, members %v, invited %v",
 				a.Name, room.Room, room.Scene, a.Box.Min.X, a.Box.Max.X, a.Epoch, last.Tick, len(last.Seats), len(last.Escrows),

@@ -9,7 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/load/writelog"
@@ -37,7 +37,7 @@ func readTrees(ctx context.Context, s *natsstore.Store) (trees []writelog.Tree, 
 			if !written || a.State == pb.MapArea_RETIRED {
 				continue
 			}
-			stored, err := area.Replay(history.Payloads())
+			stored, err := saved.Replay(history.Payloads())
 			if err != nil {
 				return nil, 0, fmt.Errorf("area %s: %w", a.Id, err)
 			}
@@ -51,7 +51,7 @@ func readTrees(ctx context.Context, s *natsstore.Store) (trees []writelog.Tree, 
 	return trees, migrating, nil
 }
 
-func treesOf(id string, stored area.Stored) (trees []writelog.Tree, frozen int, err error) {
+func treesOf(id string, stored saved.State) (trees []writelog.Tree, frozen int, err error) {
 	for _, e := range stored.Entities {
 		if e.Type != "spruce-tree" || e.Owner == "" || e.Hidden() {
 			continue

@@ -9,7 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -30,7 +30,7 @@ func TestRunFindsWhatWasPlantedInAStore(t *testing.T) {
 		must(bucket.Swap(ctx, key, must(proto.Marshal(m)), 0))
 	}
 	for id, seeded := range map[string][]*entity.Entity{"east": {tree(1)}, "west": nil, "unmapped": {tree(1)}, "copy": {tree(1)}} {
-		if err := journal.Create(ctx, s.Journal, id, area.Genesis(seeded)); err != nil {
+		if err := journal.Create(ctx, s.Journal, id, saved.Genesis(seeded)); err != nil {
 			t.Fatal(err)
 		}
 	}

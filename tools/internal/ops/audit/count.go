@@ -9,13 +9,13 @@ import (
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
 // snapshot is one reading of a world. The areas are a consistent cut; the buckets were read
 // before and after it.
 type snapshot struct {
-	areas map[string]area.Stored
+	areas map[string]saved.State
 	// noJournal lists areas that a map named as open throughout and the cut lacks.
 	noJournal []string
 	// steady holds the characters that were the same in both reads, and so at the cut; by player id.
@@ -106,7 +106,7 @@ func (c *census) stateIn(escrow *pb.Escrow, holder *pb.Holder) state {
 	return frozen
 }
 
-func (c *census) addArea(id string, stored area.Stored) error {
+func (c *census) addArea(id string, stored saved.State) error {
 	holder, place := &pb.Holder{Area: id}, "area "+id
 	c.owed += stored.Last.GetBalance()
 	escrows := map[uint64]*pb.Escrow{}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
 var (
@@ -27,9 +27,9 @@ func tree(generation uint64) *entity.Entity {
 type stage struct{ snapshot }
 
 func newStage(e *entity.Entity) stage {
-	s := stage{snapshot{areas: map[string]area.Stored{}, steady: map[string]*pb.Character{}, migrations: map[string]*pb.Migration{}}}
+	s := stage{snapshot{areas: map[string]saved.State{}, steady: map[string]*pb.Character{}, migrations: map[string]*pb.Migration{}}}
 	for _, id := range []string{"east", "west"} {
-		s.areas[id] = area.Stored{Entities: map[uint64]*entity.Entity{}, Last: &pb.Entry{}}
+		s.areas[id] = saved.State{Entities: map[uint64]*entity.Entity{}, Last: &pb.Entry{}}
 	}
 	if e.Player != nil {
 		s.steady["ada"] = &pb.Character{Entity: e.ID}

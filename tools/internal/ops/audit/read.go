@@ -10,7 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
@@ -63,10 +63,10 @@ func (s *snapshot) setAreas(before, after []store.Entry, histories map[string]jo
 	if err != nil {
 		return err
 	}
-	s.areas = map[string]area.Stored{}
+	s.areas = map[string]saved.State{}
 	for id := range later {
 		if history, ok := histories[id]; ok {
-			s.areas[id], err = area.Replay(history.Payloads())
+			s.areas[id], err = saved.Replay(history.Payloads())
 			if err != nil {
 				return fmt.Errorf("area %s: %w", id, err)
 			}

@@ -17,8 +17,8 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -30,7 +30,7 @@ func smallImage(f *testing.F) *Image {
 	if err := catalog.WriteWorld(ctx, rooms, file, catalog.StoredWorld{}.HeaderFor(file, catalog.Named), catalog.StoredWorld{}); err != nil {
 		f.Fatal(err)
 	}
-	if err := journal.Create(ctx, log, "a", area.Genesis([]*entity.Entity{{ID: 2, Type: "crate"}})); err != nil {
+	if err := journal.Create(ctx, log, "a", saved.Genesis([]*entity.Entity{{ID: 2, Type: "crate"}})); err != nil {
 		f.Fatal(err)
 	}
 	ada := (&entity.Entity{ID: 1, Type: entity.PlayerType, Owner: "ada", Player: &pb.Player{}}).Encode()

@@ -1,0 +1,106 @@
+package area
+
+import (
+	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// Parts says what a host can take just now. What it does not ask for waits in the area.
+// Recordings hold these values.
+type Parts uint8
+
+// The parts of a Ready.
+const (
+	// WantFeed asks for Frames and Beacon.
+	WantFeed Parts = 1 << iota
+	// WantUpdates asks for Updates. A gateway builds snapshots when an update comes, so any frames
+	// that are still due come too.
+	WantUpdates
+	// WantEntry asks for Entry and Checkpoint.
+	WantEntry
+	WantEffects
+
+	All = WantFeed | WantUpdates | WantEntry | WantEffects
+)
+
+// Ready is what the area's host must do for it, in the order of the fields.
+type Ready struct {
+	Frames []Frame
+	// Beacon is nil unless one is due.
+	Beacon  *schemas.Beacon
+	Updates []Update
+	// Entry, if not nil, goes to the journal, and is the host's to keep. The area cuts no other until
+	// it has been given Appended. Checkpoint says that it replaces all earlier entries.
+	Entry      []byte
+	Checkpoint bool
+	Effects
+}
+
+// Frame is a frame of the feed, for the readers of a cell.
+type Frame struct {
+	Cell  feed.Cell
+	Frame *schemas.Frame
+}
+
+// Update is news of a gateway's own players.
+type Update struct {
+	Gateway string
+	Updates *pb.PlayerUpdates
+}
+
+// Effects is the rest of a Ready. The messages that it points to are the host's to keep.
+type Effects struct {
+	// Answers are ready to send: the journal has acknowledged them.
+	Answers []Answer
+	// Moves go to a router; the outcome comes back through MoveDone.
+	// An empty target stands for any area that will stay.
+	Moves []*pb.Migration
+	// Overdue names migrations to decide by force; the record comes back through Settle.
+	Overdue []string
+	// Silent lists players whose grace has run out.
+	Silent []*pb.Presence
+	Mail   []Mail
+	Checks []Check
+	// Search, if set, goes to the balancer; the result comes back through Searched.
+	Search *pb.Search
+	// WorldEvents are for every player.
+	WorldEvents []*schemas.GameEvent
+	// Watch and Unwatch change the cells whose frames go to ReceiveFrame. Keyframes follow them.
+	Watch, Unwatch []feed.Cell
+	Keyframes      []*schemas.KeyframeRequest
+	// Journeys go to scene-room; the outcome comes back through JourneyDone.
+	Journeys []*pb.JourneyCall
+	// RoomChanged says that Room has news. Retired says that the journal has the area's last entry.
+	RoomChanged, Retired bool
+	Failures             []Failure
+	Prints               []Print
+	// These count the failures and prints that the lists had no room for.
+	UnlistedFailures, UnlistedPrints int
+}
+
+// Ready is the one way out of an area. The result, with its lists, frames and updates, is reused by
+// the next call. Until then it stays as it is, whatever events the area is given.
+func (a *Area) Ready(parts Parts) *Ready {
+	if a.recorder != nil {
+		a.recorder.Took(a, parts)
+	}
+	ready := &a.ready
+	*ready = Ready{Frames: ready.Frames[:0], Updates: ready.Updates[:0]}
+	if parts&(WantFeed|WantUpdates) != 0 && a.feedDue {
+		a.feedDue = false
+		a.takeFrames(ready)
+		ready.Beacon = a.beacon()
+	}
+	if parts&WantUpdates != 0 {
+		a.takeUpdates(ready)
+	}
+	if parts&WantEntry != 0 {
+		ready.Entry, ready.Checkpoint = a.nextEntry()
+	}
+	if parts&WantEffects != 0 {
+		ready.Effects = a.effects
+		a.effects = Effects{}
+	}
+	return ready
+}

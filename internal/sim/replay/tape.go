@@ -1,0 +1,124 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/area"
+)
+
+const (
+	// flushesPerSecond trades the number of messages against what a dying host takes with it.
+	flushesPerSecond = 10
+	// maxPendingSteps matters to an area that is held still, and yet receives.
+	maxPendingSteps = 4096
+)
+
+// Tape is the list of events of one epoch of an area, while it is written. It implements area.Recorder.
+type Tape struct {
+	recorders *Recorders
+	// listeners is empty once the taping has ended.
+	listeners []*lease
+	area      string
+	epoch     uint64
+	// pieces counts the messages sent, and pending holds the steps since the last, which was on tick flushedAt.
+	pieces    uint64
+	pending   pb.TapeSteps
+	flushedAt uint64
+	census    census
+	// ticking is set while the area runs a tick.
+	ticking bool
+}
+
+func (t *Tape) ended() bool { return len(t.listeners) == 0 }
+
+func (t *Tape) add(step *pb.TapeStep) {
+	if !t.ended() {
+		t.pending.Steps = append(t.pending.Steps, step)
+	}
+}
+
+// Stepping notes an event, unless it is a tick or a setting that the area has had already.
+func (t *Tape) Stepping(a *area.Area, e area.Event) {
+	if t.ended() || e.Kind == pb.TapeStep_TICK && e.Number <= a.Now() || e.Setting != nil && *e.Setting == a.Setting {
+		return
+	}
+	t.ticking = e.Kind == pb.TapeStep_TICK
+	step := &pb.TapeStep{Kind: e.Kind, Number: e.Number}
+	if e.Setting != nil {
+		e.Message = t.describe(*e.Setting)
+	}
+	if len(loginIn(e.Message).GetClaims()) > 0 {
+		e.Message, step.WithheldClaims = withoutPrivateClaims(e.Message, a.Rules)
+	}
+	step.Message = marshal(e.Message)
+	if e.Err != nil {
+		refused := refusal.From(e.Err)
+		step.ErrorCode = refused.Code
+		step.ErrorMessage = refused.Message
+	}
+	t.add(step)
+}
+
+// Stepped notes the state that a tick has left.
+func (t *Tape) Stepped(a *area.Area) {
+	if t.ticking {
+		t.ticking = false
+		t.add(&pb.TapeStep{Kind: pb.TapeStep_STATE, Message: marshal(t.census.take(a))})
+	}
+}
+
+// Took also sends the steps so far, now and then.
+func (t *Tape) Took(a *area.Area, parts area.Parts) {
+	if t.ended() {
+		return
+	}
+	t.add(&pb.TapeStep{Kind: pb.TapeStep_READY, Number: uint64(parts)})
+	if (a.Now()-t.flushedAt)*flushesPerSecond >= uint64(a.Scene.TickRate) || len(t.pending.Steps) > maxPendingSteps {
+		t.flushedAt = a.Now()
+		t.flush()
+	}
+}
+
+// DrewID notes the id, for a replay to draw the same.
+func (t *Tape) DrewID(id uint64) { t.add(&pb.TapeStep{Kind: pb.TapeStep_NEW_ID, Number: id}) }
+
+// End sends the rest of the tape of an area that has stopped. The tape may be nil.
+func (t *Tape) End() {
+	if t != nil {
+		t.add(&pb.TapeStep{Kind: pb.TapeStep_END})
+		t.flush()
+		t.listeners = nil
+	}
+}
+
+// flush sends the steps so far to those whose leases still run.
+func (t *Tape) flush() {
+	t.listeners = slices.DeleteFunc(t.listeners, t.recorders.lapsed)
+	data, first := marshal(&t.pending), t.pieces
+	for _, l := range t.listeners {
+		t.pieces = t.recorders.send(l, t.area, t.epoch, first, data)
+	}
+	t.pending.Steps = nil
+}
+
+// describe first sends a setting's world files to those who lack them.
+func (t *Tape) describe(setting area.Setting) *pb.TapeSetting {
+	return &pb.TapeSetting{SceneFile: t.share(setting.SceneFile), RulesFile: t.share(setting.RulesFile)}
+}
+
+func (t *Tape) share(file *worldfile.World) (digest uint64) {
+	for _, l := range t.listeners {
+		if _, sent := l.files[file]; !sent {
+			text := file.JSON()
+			l.files[file] = xxhash.Sum64(text)
+			t.recorders.send(l, "", l.files[file], 0, text)
+		}
+		digest = l.files[file]
+	}
+	return digest
+}
