@@ -101,7 +101,7 @@ func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 		return worldtest.Unless(ada.Self().Area != forest, "Ada has not crossed: %+v", ada.Self())
 	})
 	worldtest.Await(t, func() error {
-		found, err := audit.Run(worldtest.Patiently(t), &w.Store.Store)
+		found, err := audit.Run(worldtest.Patiently(t), w.Store)
 		if err != nil {
 			return err
 		}

@@ -5,33 +5,37 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
-const (
-	// Patience bounds a wait that has gone wrong. It is long enough for a loaded machine, and says nothing of speed.
-	Patience     = time.Minute
-	pollInterval = 20 * time.Millisecond
+// These are package driver's, so that a test of a real world needs only this package.
+type (
+	Player   = driver.Player
+	Steering = driver.Steering
+	Bare     = driver.Bare
 )
+
+// So are these.
+var (
+	Check       = driver.Check
+	WantRefusal = driver.WantRefusal
+	Unless      = driver.Unless
+	Until       = driver.Until
+	OnlyRooms   = driver.OnlyRooms
+)
+
+// Patience bounds a wait that has gone wrong.
+const Patience = driver.Patience
 
 // Patiently returns a context that ends with the test, or after Patience.
 func Patiently(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-// Check ends the test if there is an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Must returns the value, and panics if there is an error.
@@ -50,46 +54,16 @@ func WantError(t testing.TB, err error, words string) {
 	}
 }
 
-// WantRefusal ends the test unless the error is a refusal with that code.
-func WantRefusal(t testing.TB, err error, code string) {
-	t.Helper()
-	if refusal.Code(err) != code {
-		t.Fatalf("got %q (%v), want the refusal %q", refusal.Code(err), err, code)
-	}
-}
-
-// Until repeats check until it returns nil. If ctx ends first, it returns the last error.
-func Until(ctx context.Context, check func() error) error {
-	for {
-		if err := check(); err == nil || ctx.Err() != nil {
-			return err
-		}
-		time.Sleep(pollInterval)
-	}
-}
-
 // Await repeats check until it returns nil. If it never does, its last error fails the test.
 func Await(t testing.TB, check func() error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
-	defer cancel()
-	if err := Until(ctx, check); err != nil {
-		t.Fatalf("after %v: %v", Patience, err)
-	}
+	driver.Await(t.Context(), t, check)
 }
 
 // Eventually is Await for a condition that needs no more explaining than what it is.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	Await(t, func() error { return Unless(holds(), "gave up waiting until %s", what) })
-}
-
-// Unless returns the described error unless ok, for a check given to Await.
-func Unless(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
 }
 
 // Receive waits for a channel to give a value or be closed.
@@ -105,18 +79,7 @@ func Receive[T any](t testing.TB, what string, from <-chan T) (value T) {
 
 // Together runs n jobs at once, and returns the first of their errors.
 func Together(n int, job func(i int) error) error {
-	failures := make(chan error, n+1)
-	var work sync.WaitGroup
-	for i := range n {
-		work.Go(func() {
-			if err := job(i); err != nil {
-				failures <- fmt.Errorf("number %d: %w", i, err)
-			}
-		})
-	}
-	work.Wait()
-	close(failures)
-	return <-failures
+	return driver.Together(context.Background(), n, job)
 }
 
 // FreeAddress returns a loopback address that no outgoing connection can take before the test listens on it.

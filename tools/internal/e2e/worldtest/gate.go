@@ -47,9 +47,9 @@ type Gate struct {
 
 // Hold stops the entity's next migration of that cause after a step. The world must be Gated.
 func (w *World) Hold(entity uint64, cause string, step Step) *Gate {
-	w.t.Helper()
+	w.T.Helper()
 	if w.router == nil {
-		w.t.Fatal("Hold needs Options.Gated")
+		w.T.Fatal("Hold needs Options.Gated")
 	}
 	g := &Gate{w, entity, cause, step, make(chan struct{}), make(chan struct{})}
 	w.router.lock.Lock()
@@ -60,8 +60,8 @@ func (w *World) Hold(entity uint64, cause string, step Step) *Gate {
 
 // Await returns once a migration is held.
 func (g *Gate) Await() {
-	g.world.t.Helper()
-	Receive(g.world.t, "a "+g.cause+" migration to be "+string(g.step), g.reached)
+	g.world.T.Helper()
+	Receive(g.world.T, "a "+g.cause+" migration to be "+string(g.step), g.reached)
 }
 
 // Open lets the migration go on.
@@ -76,23 +76,23 @@ type gatedRouter struct {
 }
 
 func startRouter(w *World) *gatedRouter {
-	w.t.Helper()
+	w.T.Helper()
 	config := proc.Config{NatsURL: w.NatsURL, WorldName: w.Name, LogLevel: "error"}
-	p, err := proc.Start(w.t.Context(), "migration-router", config, natsstore.Open)
+	p, err := proc.Start(w.T.Context(), "migration-router", config, natsstore.Open)
 	if err != nil {
-		w.t.Fatal(err)
+		w.T.Fatal(err)
 	}
-	w.t.Cleanup(p.Close)
+	w.T.Cleanup(p.Close)
 	r := &gatedRouter{Process: p, Vault: vault.Vault{Players: p.Store.Players, Migrations: p.Store.Migrations}}
 	err = node.Handle(p.Node, "migrate", p.Subjects.Migrate(), func(ctx context.Context, request *pb.Migration) (*emptypb.Empty, error) {
 		_, err := r.routerFor(request).Move(ctx, request)
 		return nil, err
 	})
 	if err == nil {
-		err = p.Ready(w.t.Context(), "")
+		err = p.Ready(w.T.Context(), "")
 	}
 	if err != nil {
-		w.t.Fatal(err)
+		w.T.Fatal(err)
 	}
 	p.Every(time.Second, func(ctx context.Context) {
 		sweeper := r.routerFor(nil)

@@ -95,7 +95,7 @@ func (r *Relay) Forward(w *World) {
 			if backs[from] == nil {
 				back, err := net.Dial("udp", w.Gateway)
 				if err != nil {
-					w.t.Errorf("the relay cannot reach the gateway: %v", err)
+					w.T.Errorf("the relay cannot reach the gateway: %v", err)
 					break
 				}
 				backs[from] = back

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
@@ -44,7 +45,7 @@ type ProcessOptions struct {
 type Processes struct {
 	*cluster.Cluster
 	// Operator can be used once the world has been ready.
-	Operator
+	driver.Operator
 }
 
 // NewProcesses starts nothing. If the test fails, it shows the end of each log.
@@ -72,7 +73,7 @@ func NewProcesses(t testing.TB, o ProcessOptions) *Processes {
 			t.Logf("%s:\n%s", m.Name, strings.TrimSpace(string(log[max(0, len(log)-2000):])))
 		}
 	})
-	return &Processes{Cluster: c, Operator: Operator{t: t}}
+	return &Processes{Cluster: c, Operator: driver.NewOperator(t.Context(), t)}
 }
 
 // StartProcesses returns once every area is online.
@@ -86,29 +87,30 @@ func StartProcesses(t testing.TB, o ProcessOptions) *Processes {
 
 // AwaitReady waits until every process answers and every area is online.
 func (w *Processes) AwaitReady() {
-	w.t.Helper()
-	Check(w.t, w.WaitReady(Patiently(w.t)))
+	w.T.Helper()
+	Check(w.T, w.WaitReady(Patiently(w.T)))
 	w.connect()
 }
 
 func (w *Processes) connect() {
-	w.t.Helper()
-	var err error
-	w.Console, w.Store, err = w.Connect(Patiently(w.t))
-	Check(w.t, err)
+	w.T.Helper()
+	client, stored, err := w.Connect(Patiently(w.T))
+	Check(w.T, err)
+	w.Console = client
+	w.Store = &stored.Store
 }
 
 // Begin adds a process, and does not wait for it.
 func (w *Processes) Begin(service cluster.Service, env ...string) *cluster.Member {
-	w.t.Helper()
+	w.T.Helper()
 	m, err := w.Start(service, env...)
-	Check(w.t, err)
+	Check(w.T, err)
 	return m
 }
 
 // Launch adds a process, and returns once it is ready.
 func (w *Processes) Launch(service cluster.Service, env ...string) *cluster.Member {
-	w.t.Helper()
+	w.T.Helper()
 	m := w.Begin(service, env...)
 	w.Beat(m)
 	return m
@@ -116,18 +118,18 @@ func (w *Processes) Launch(service cluster.Service, env ...string) *cluster.Memb
 
 // Relaunch puts a new run in a process's place, and returns once the whole world is ready.
 func (w *Processes) Relaunch(old *cluster.Member) *cluster.Member {
-	w.t.Helper()
+	w.T.Helper()
 	m, err := w.Restart(old)
-	Check(w.t, err)
+	Check(w.T, err)
 	w.AwaitReady()
 	return m
 }
 
 // Beat asks a process for its heartbeat, until it answers.
 func (w *Processes) Beat(m *cluster.Member) (beat *pb.Heartbeat) {
-	w.t.Helper()
+	w.T.Helper()
 	w.Await(func() (err error) {
-		beat, err = w.Heartbeat(Patiently(w.t), m)
+		beat, err = w.Heartbeat(Patiently(w.T), m)
 		return err
 	})
 	return beat
@@ -135,14 +137,14 @@ func (w *Processes) Beat(m *cluster.Member) (beat *pb.Heartbeat) {
 
 // TwoHosts returns the processes that run the forest and the town of TwoAreas, which must differ.
 func (w *Processes) TwoHosts() (forest, town *cluster.Member) {
-	w.t.Helper()
+	w.T.Helper()
 	byID := map[string]*cluster.Member{}
 	for _, m := range w.Members(cluster.Host) {
 		byID[w.Beat(m).Id] = m
 	}
 	forest, town = byID[w.Area("forest").Host], byID[w.Area("town").Host]
 	if forest == nil || town == nil || forest == town {
-		w.t.Fatalf("the areas are not on two hosts: %v and %v", w.Area("forest"), w.Area("town"))
+		w.T.Fatalf("the areas are not on two hosts: %v and %v", w.Area("forest"), w.Area("town"))
 	}
 	return forest, town
 }

@@ -25,13 +25,13 @@ func (p *Proxy) Stall() { p.Delay(time.Hour) }
 
 // Proxy returns the proxy of a process of the service that Options.Proxied names.
 func (w *World) Proxy(process string) *Proxy {
-	w.t.Helper()
+	w.T.Helper()
 	for i, s := range w.Services(w.proxies.service) {
 		if s.ID == process {
 			return w.proxies.all[i]
 		}
 	}
-	w.t.Fatalf("%q is not a copy of the proxied service %q", process, w.proxies.service)
+	w.T.Fatalf("%q is not a copy of the proxied service %q", process, w.proxies.service)
 	return nil
 }
 
@@ -98,7 +98,7 @@ func (p *Proxy) serve(front net.Conn, server string) {
 	})
 	for c := range held {
 		for time.Since(c.at) < time.Duration(p.delay.Load()) {
-			time.Sleep(pollInterval)
+			time.Sleep(10 * time.Millisecond)
 		}
 		_, _ = back.Write(c.data)
 	}

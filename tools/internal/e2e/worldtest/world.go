@@ -11,7 +11,9 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
@@ -39,7 +41,7 @@ type Options struct {
 // World is a running world, which ends with its test.
 type World struct {
 	*dev.World
-	Operator
+	driver.Driver
 
 	router  *gatedRouter
 	proxies *proxies
@@ -83,10 +85,14 @@ func Start(t testing.TB, o Options) *World {
 	}
 	t.Cleanup(nc.Close)
 	w := &World{World: running, proxies: proxies}
-	w.Operator = Operator{Console: console.Client{Conn: nc, World: running.Name}, t: t}
-	w.Store, err = natsstore.Open(t.Context(), nc, w.Name)
-	if err != nil {
-		t.Fatal(err)
+	w.Operator = driver.NewOperator(t.Context(), t)
+	w.Console = console.Client{Conn: nc, World: running.Name}
+	stored, err := natsstore.Open(t.Context(), nc, w.Name)
+	Check(t, err)
+	w.Store = &stored.Store
+	w.Equip = func(options client.Options) client.Options {
+		options.URL = w.LoginURL
+		return options
 	}
 	if o.Gated {
 		w.router = startRouter(w)
@@ -96,10 +102,10 @@ func Start(t testing.TB, o Options) *World {
 
 // Launch starts another copy of a service.
 func (w *World) Launch(name string, tweak func(*dev.Configs)) *dev.Service {
-	w.t.Helper()
-	s, err := w.Add(w.t.Context(), name, tweak)
+	w.T.Helper()
+	s, err := w.Add(w.T.Context(), name, tweak)
 	if err != nil {
-		w.t.Fatalf("starting another %s: %v", name, err)
+		w.T.Fatalf("starting another %s: %v", name, err)
 	}
 	return s
 }

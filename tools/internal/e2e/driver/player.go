@@ -1,16 +1,23 @@
-package worldtest
+package driver
 
 import (
-	"context"
 	"math"
 	"sync/atomic"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 // reach is more than one tick's sprint, so that a player who has arrived does not dither.
 const reach = 0.2
+
+// Driver is an operator who can also bring players into the world.
+type Driver struct {
+	Operator
+	// Equip gives a client its way to the world: the URL, and a Dial or an HTTPClient where the defaults do not lead there.
+	Equip func(client.Options) client.Options
+}
 
 // Steering chooses each tick's input from the predicted state.
 type Steering func(self motion.State) motion.Input
@@ -22,26 +29,26 @@ type Player struct {
 	ID       string
 	EntityID uint64
 
-	world    *World
+	world    *Driver
 	name     string
 	steering atomic.Pointer[Steering]
 }
 
-// Connect logs in and waits until the player is in the world. It sets the options' URL and Input,
+// Connect logs in and waits until the player is in the world. It equips the options and sets their Input,
 // and may be called from any goroutine.
-func (w *World) Connect(options client.Options) (*Player, error) {
+func (w *Driver) Connect(options client.Options) (*Player, error) {
 	p := &Player{world: w, name: options.Name}
 	p.Stand()
-	options.URL = w.LoginURL
+	options = w.Equip(options)
 	options.Input = func(self motion.State) motion.Input { return (*p.steering.Load())(self) }
-	ctx, cancel := context.WithTimeout(w.t.Context(), Patience)
+	ctx, cancel := task.WithTimeout(w.ctx, Patience)
 	defer cancel()
 	var err error
 	p.Client, err = client.Connect(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	w.t.Cleanup(p.Close)
+	w.T.Cleanup(p.Close)
 	self := p.Self()
 	p.ID = self.Player
 	p.EntityID = self.Entity
@@ -49,17 +56,17 @@ func (w *World) Connect(options client.Options) (*Player, error) {
 }
 
 // Join connects a player by name.
-func (w *World) Join(name string) *Player {
-	w.t.Helper()
+func (w *Driver) Join(name string) *Player {
+	w.T.Helper()
 	return w.JoinWith(client.Options{Name: name})
 }
 
 // JoinWith is Connect for a login that must succeed.
-func (w *World) JoinWith(options client.Options) *Player {
-	w.t.Helper()
+func (w *Driver) JoinWith(options client.Options) *Player {
+	w.T.Helper()
 	p, err := w.Connect(options)
 	if err != nil {
-		w.t.Fatalf("connecting %s: %v", options.Name, err)
+		w.T.Fatalf("connecting %s: %v", options.Name, err)
 	}
 	return p
 }
@@ -86,7 +93,7 @@ func (p *Player) HeadFor(to motion.Vec) {
 
 // WalkTo returns once the server has the player at rest by a point, and says exactly where.
 func (p *Player) WalkTo(to motion.Vec) motion.Vec {
-	p.world.t.Helper()
+	p.world.T.Helper()
 	p.HeadFor(to)
 	var at motion.State
 	p.world.Await(func() error {
@@ -101,7 +108,7 @@ func (p *Player) WalkTo(to motion.Vec) motion.Vec {
 
 // AwaitArea waits until both the client and the console have the player settled in an area.
 func (p *Player) AwaitArea(name string) {
-	p.world.t.Helper()
+	p.world.T.Helper()
 	p.world.Await(func() error {
 		self, listed := p.Self(), p.world.Players()[p.ID]
 		return Unless(self.AreaName == name && listed.GetArea() == self.Area && listed.GetPendingArea() == "",
@@ -111,7 +118,7 @@ func (p *Player) AwaitArea(name string) {
 
 // AwaitSight waits until the player sees another where the server has that one.
 func (p *Player) AwaitSight(other *Player) {
-	p.world.t.Helper()
+	p.world.T.Helper()
 	p.world.Await(func() error {
 		seen, visible := p.Entity(other.EntityID)
 		return Unless(visible && seen.Latest.Position.Distance(other.Position()) < reach,
@@ -121,7 +128,7 @@ func (p *Player) AwaitSight(other *Player) {
 
 // LogOut returns once the player's entity is in the vault.
 func (p *Player) LogOut() {
-	p.world.t.Helper()
+	p.world.T.Helper()
 	p.Close()
 	p.world.Await(func() error { return Unless(p.world.Players()[p.ID] == nil, "%s is still in the world", p.name) })
 }

@@ -1,4 +1,4 @@
-package worldtest
+package driver
 
 import (
 	"context"
@@ -8,16 +8,16 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 )
 
 // Rooms returns the rooms that the console lists, by id.
 func (w *Operator) Rooms() map[string]*schemas.RoomInfo {
-	w.t.Helper()
+	w.T.Helper()
 	rooms := map[string]*schemas.RoomInfo{}
 	w.Await(func() error {
-		list, err := w.Console.Rooms(w.t.Context())
+		list, err := w.Console.Rooms(w.ctx)
 		for _, room := range list {
 			rooms[room.Id] = room
 		}
@@ -28,8 +28,8 @@ func (w *Operator) Rooms() map[string]*schemas.RoomInfo {
 
 // AwaitOnlyRooms waits until no other room is listed, or has a map or a journal.
 func (w *Operator) AwaitOnlyRooms(rooms ...string) {
-	w.t.Helper()
-	w.Await(func() error { return OnlyRooms(w.t.Context(), w.Store, rooms...) })
+	w.T.Helper()
+	w.Await(func() error { return OnlyRooms(w.ctx, w.Store, rooms...) })
 	w.Await(func() error {
 		listed := w.Rooms()
 		return Unless(len(listed) == len(rooms), "the console lists %v, want only %v", slices.Collect(maps.Keys(listed)), rooms)
@@ -37,7 +37,7 @@ func (w *Operator) AwaitOnlyRooms(rooms ...string) {
 }
 
 // OnlyRooms names a map or a journal that belongs to none of the rooms.
-func OnlyRooms(ctx context.Context, s *natsstore.Store, rooms ...string) error {
+func OnlyRooms(ctx context.Context, s *store.Store, rooms ...string) error {
 	entries, err := s.Areas.List(ctx, "")
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func OnlyRooms(ctx context.Context, s *natsstore.Store, rooms ...string) error {
 
 // AwaitRoom waits until the client says that it is in a room.
 func (p *Player) AwaitRoom(room string) {
-	p.world.t.Helper()
+	p.world.T.Helper()
 	p.world.Await(func() error {
 		self := p.Self()
 		return Unless(self.Room == room, "%s is %s in room %q, want %s", p.name, self.State, self.Room, room)
