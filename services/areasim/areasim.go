@@ -5,11 +5,11 @@ import (
 	"errors"
 	"os"
 
-	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
-	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/sim/host"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 )
@@ -37,49 +37,24 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	h := newHost(p, config.Grace)
-	defer close(h.stopped)
-	h.dataConn, err = p.Connect(ctx, "data")
+	bulk, err := p.Connect(ctx, "data")
 	if err != nil {
 		return err
 	}
-	h.data.Bus = natsbus.Over(h.dataConn)
-	h.ids, err = catalog.NewIDs(ctx, p.Node)
+	var watch area.HookWatch
+	h, err := host.Start(ctx, p.Node, host.Config{
+		Game: entity.RulesOf(config.Game), Grace: config.Grace, Bulk: natsbus.Over(bulk), Observer: newMeters(p), Watch: &watch,
+	})
 	if err != nil {
 		return err
 	}
-	if err := h.serveTry(ctx, entity.RulesOf(config.Game)); err != nil {
-		return err
-	}
-	if err := h.followWorld(ctx, entity.RulesOf(config.Game)); err != nil {
-		return err
-	}
-	h.atlas, err = catalog.FollowMaps(ctx, p.Node, h.changes.Add)
-	if err != nil {
-		return err
-	}
-	h.startMeters()
-	h.roster, err = catalog.FollowHeartbeats(ctx, p.Node)
-	if err != nil {
-		return err
-	}
-	if err := node.Handle(p.Node, "drain", p.Subjects.Drain(p.ID), h.serveDrain); err != nil {
-		return err
-	}
-	if err := node.Handle(p.Node, "report", p.Subjects.Report(p.ID), h.serveReport); err != nil {
-		return err
-	}
-	if err := h.listenForRecorders(); err != nil {
-		return err
-	}
-	if err := h.listenForMail(); err != nil {
-		return err
-	}
+	addAreaGauges(p, h.Maps())
+	// Without a name the console only shows less.
 	machine, _ := os.Hostname()
 	if err := p.Ready(ctx, machine); err != nil {
 		return err
 	}
-	p.Go(h.hookLog.watchForBlocking)
-	h.run(ctx)
+	p.Go(func(ctx context.Context) { logBlockingHooks(ctx, &watch, p.Log) })
+	h.Run(ctx)
 	return nil
 }

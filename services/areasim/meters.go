@@ -1,31 +1,41 @@
 package areasim
 
 import (
-	"context"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
+	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
 // allClones stands for the area of every clone of a scene. A host may run a thousand of them.
 const allClones = "*"
 
+// meters implements host.Observer.
 type meters struct {
 	ticks, appends *telemetry.Histogram
 }
 
-// startMeters needs the atlas.
-func (h *host) startMeters() {
-	t := h.Telemetry
-	h.meters = meters{
-		ticks:   t.Histogram("tick", "Time that a host takes to tick all its awake areas once."),
-		appends: t.Histogram("journal.append", "Time until a journal entry is acknowledged."),
+func newMeters(p *proc.Process) meters {
+	p.Expect("ticks_skipped", "hooks_failed", "journal_stalls")
+	return meters{
+		ticks:   p.Telemetry.Histogram("tick", "Time that a host takes to tick all its awake areas once."),
+		appends: p.Telemetry.Histogram("journal.append", "Time until a journal entry is acknowledged."),
 	}
-	h.Expect("ticks_skipped", "hooks_failed", "journal_stalls")
+}
+
+func (m meters) Ticked(took time.Duration)   { m.ticks.Record(took) }
+func (m meters) Appended(took time.Duration) { m.appends.Record(took) }
+
+// HookFailed has nothing to add: the host counts and logs failures itself.
+func (meters) HookFailed(string, area.Failure) {}
+
+func addAreaGauges(p *proc.Process, maps *catalog.Atlas) {
 	perArea := func(name, help string, value func(*pb.AreaLoad) float64) {
-		t.Gauge(telemetry.Metric{Name: name, Help: help, Labels: []string{"scene", "area"}}, func(report telemetry.Report) {
-			for label, sum := range sumByArea(h.atlas.Values(), h.ReportedAreas(), value) {
+		p.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help, Labels: []string{"scene", "area"}}, func(report telemetry.Report) {
+			for label, sum := range sumByArea(maps.Values(), p.ReportedAreas(), value) {
 				report(sum, label.scene, label.area)
 			}
 		})
@@ -43,7 +53,7 @@ func sumByArea(rooms []*pb.RoomMap, loads []*pb.AreaLoad, value func(*pb.AreaLoa
 	for _, room := range rooms {
 		for _, a := range room.Areas {
 			// A normal room is named after its scene.
-			labels[a.Id] = (areaLabel{room.Scene, allClones})
+			labels[a.Id] = areaLabel{room.Scene, allClones}
 			if room.Room == room.Scene {
 				labels[a.Id] = areaLabel{room.Scene, a.Name}
 			}
@@ -56,18 +66,4 @@ func sumByArea(rooms []*pb.RoomMap, loads []*pb.AreaLoad, value func(*pb.AreaLoa
 		}
 	}
 	return sums
-}
-
-// timedTick leaves out the passes of an idle host, which would hide the others.
-func (h *host) timedTick() {
-	began, idle := time.Now(), len(h.awake) == 0
-	h.tick()
-	if !idle {
-		h.meters.ticks.Since(began)
-	}
-}
-
-func (h *host) timedAppend(ctx context.Context, a *hosted, payload []byte, checkpoint bool) error {
-	defer h.meters.appends.Since(time.Now())
-	return a.writer.Append(ctx, payload, checkpoint)
 }

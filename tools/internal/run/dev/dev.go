@@ -19,6 +19,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/natsd"
+	"github.com/areamesh/areamesh/internal/sim/host"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/schemas"
@@ -162,7 +163,7 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 	c.SceneRoom.Development = &sceneroom.Development{
 		Force: p.force,
 		Try: func(file *worldfile.World) (*schemas.GameTypes, error) {
-			return areasim.Try(entity.RulesOf(c.Host.Game), file)
+			return host.Try(entity.RulesOf(c.Host.Game), file)
 		},
 	}
 	w.startedWith = p.digest

@@ -1,4 +1,4 @@
-package areasim
+package host
 
 import (
 	"context"
@@ -17,55 +17,52 @@ const (
 	retiredLife = 5 * time.Second
 )
 
+// retiredArea is an area that has lately retired on this host.
 type retiredArea struct {
 	*area.Area
 	until time.Duration
 }
 
-// search asks the balancer where the addressees of an area's parcels are.
-func (h *host) search(a *hosted, question *pb.Search) {
+// askForSearch asks the balancer where the addressees of an area's parcels are.
+func (h *Host) askForSearch(a *hostedArea, question *pb.Search) {
 	h.background(a, func(ctx context.Context) {
 		result := &pb.SearchResult{}
 		if bus.Call(ctx, h.Bus, h.Subjects.Search(), searchTimeout, question, result) != nil {
 			// The parcels go on waiting, and ask again.
 			result = &pb.SearchResult{}
 		}
-		h.resume(a, func() { a.Step(area.Searched(result)) })
+		h.resume(a, func() { a.step(area.Searched(result)) })
 	})
 }
 
-func (h *host) rememberRetired(a *hosted) {
-	h.forgetRetired()
+func (h *Host) rememberRetired(a *hostedArea) {
+	h.forgetOldRetired()
 	h.retired = append(h.retired, retiredArea{a.Area, h.Clock.Uptime() + retiredLife})
 }
 
-func (h *host) forgetRetired() {
+func (h *Host) forgetOldRetired() {
 	now := h.Clock.Uptime()
 	h.retired = slices.DeleteFunc(h.retired, func(r retiredArea) bool { return r.until < now })
 }
 
 // serveReport answers a search for all of the host's areas at once. It wakes none, and writes nothing.
-func (h *host) serveReport(ctx context.Context, question *pb.Search) (*pb.HostReport, error) {
+func (h *Host) serveReport(ctx context.Context, question *pb.Search) (*pb.HostReport, error) {
 	wanted := map[uint64]bool{}
 	for _, id := range question.Entities {
 		wanted[id] = true
 	}
-	answer := make(chan *pb.HostReport, 1)
-	h.post(func() {
-		report := &pb.HostReport{}
+	report := &pb.HostReport{}
+	err := h.onLoop(ctx, func() {
 		for _, a := range h.running {
 			report.Areas = append(report.Areas, a.Report(wanted))
 		}
-		h.forgetRetired()
+		h.forgetOldRetired()
 		for _, a := range h.retired {
 			report.Areas = append(report.Areas, a.Report(wanted))
 		}
-		answer <- report
 	})
-	select {
-	case report := <-answer:
-		return report, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err != nil {
+		return nil, err
 	}
+	return report, nil
 }

@@ -1,16 +1,16 @@
-package areasim
+package host
 
 import (
 	"context"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/tracing"
 	"github.com/areamesh/areamesh/internal/sim/area"
 )
@@ -32,17 +32,15 @@ type openSpan struct {
 	began time.Duration
 }
 
-func (h *host) traceCall(a *hosted, call *pb.HolderCall, msg *nats.Msg) {
-	parent := msg.Header.Get(tracing.Header)
-	if parent == "" || len(h.spans) >= maxOpenSpans {
+// traceCall opens a span, if a call is part of a trace.
+func (h *Host) traceCall(a *hostedArea, call *pb.HolderCall, m bus.Message) {
+	if m.Trace == "" || len(h.spans) >= maxOpenSpans {
 		return
 	}
-	if _, span := h.Telemetry.Continue(context.Background(), parent, callName(call)); span.IsRecording() {
+	_, span := h.Platform.Continue(context.Background(), m.Trace, callName(call))
+	if span.IsRecording() {
 		span.SetAttributes(a.attributes()...)
-		if h.spans == nil {
-			h.spans = openSpans{}
-		}
-		h.spans[msg.Reply] = openSpan{span, h.Clock.Uptime()}
+		h.spans[m.Reply] = openSpan{span, h.Clock.Uptime()}
 	}
 }
 
@@ -54,7 +52,7 @@ func callName(call *pb.HolderCall) string {
 	return "call"
 }
 
-func (a *hosted) attributes() []attribute.KeyValue {
+func (a *hostedArea) attributes() []attribute.KeyValue {
 	return []attribute.KeyValue{attribute.String("areamesh.area", a.id), attribute.String("areamesh.room", a.room)}
 }
 

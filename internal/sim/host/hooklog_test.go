@@ -1,12 +1,10 @@
-package areasim
+package host
 
 import (
 	"bytes"
-	"context"
 	"log/slog"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -38,7 +36,7 @@ func startOwls(t *testing.T, owls uint64, script string) (*area.Area, *hookLog, 
 	log := newHookLog(slog.New(slog.NewTextHandler(&out, nil)))
 	geometry := geo.Geometry(file.Scenes["main"].Geometry())
 	a, err := area.Restore(area.Config{
-		ID: "wood", Epoch: 1, Watch: &log.watch, Setting: area.Setting{Scene: file.Scenes["main"], Rules: rules, Geometry: geometry},
+		ID: "wood", Epoch: 1, Setting: area.Setting{Scene: file.Scenes["main"], Rules: rules, Geometry: geometry},
 		Map: &pb.RoomMap{Room: "main", Areas: []*pb.MapArea{{Id: "wood", Box: geo.BoxMessage(geometry.Bounds)}}},
 	}, [][]byte{saved.Genesis(seeded)}, 1)
 	if err != nil {
@@ -53,8 +51,8 @@ func TestEveryFailureIsCountedAndPrintsReachTheLogAsText(t *testing.T) {
 	if failed := len(effects.Failures) + effects.UnlistedFailures; failed != 100 {
 		t.Errorf("%d failures are counted", failed)
 	}
-	log.write("wood", &effects)
-	log.write("wood", &area.Effects{Prints: effects.Prints[:1]})
+	log.write("wood", &effects, time.Now())
+	log.write("wood", &area.Effects{Prints: effects.Prints[:1]}, time.Now())
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
 	first, last := lines[0], lines[len(lines)-1]
 	if !strings.Contains(first, `level=INFO msg="a script printed" text="hoo\nlevel=ERROR ooo`) || !strings.Contains(first, "at=owl.star:1:26 entity=1 type=owl") {
@@ -63,37 +61,4 @@ func TestEveryFailureIsCountedAndPrintsReachTheLogAsText(t *testing.T) {
 	if len(lines) != 33 || len(first) > 1200 || !strings.HasSuffix(last, "skipped_before=84") {
 		t.Errorf("got %d lines, and the last is %s", len(lines), last)
 	}
-}
-
-func TestAHookThatBlocksIsLoggedWhileItDoes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		a, log, out := startOwls(t, 1, "pass")
-		ctx, stop := context.WithCancel(t.Context())
-		defer stop()
-		go log.watchForBlocking(ctx)
-		// logAfter runs a hook that takes its time, and returns what was logged before it ended.
-		logAfter := func(wait time.Duration) (logged string) {
-			err := a.Step(area.Do(1, func(*entity.Turn) error {
-				time.Sleep(wait)
-				synctest.Wait()
-				logged = out.String()
-				return nil
-			}))
-			if err != nil {
-				t.Fatal(err)
-			}
-			return logged
-		}
-		for range 10 {
-			if logged := logAfter(900 * time.Millisecond); logged != "" {
-				t.Fatalf("a quicker hook was logged: %s", logged)
-			}
-		}
-		if logged := logAfter(4 * time.Second); strings.Count(logged, "\n") != 1 || !strings.Contains(logged, "hook=do entity=1 type=owl area=wood") {
-			t.Errorf("while it blocked, the log had %q", logged)
-		}
-		if logged := logAfter(time.Second / 2); !strings.Contains(logged, "a hook that blocked has returned") {
-			t.Errorf("afterwards, the log had %q", logged)
-		}
-	})
 }

@@ -1,0 +1,220 @@
+// Package host runs the areas that the rooms' maps give to one process, and carries out what they ask for.
+// Its clock, bus and storage come with its node, so production, gametest and the simulator all run this code.
+//
+// One task, the loop, steps every area and so runs all game code. Areas need no locks, and their output
+// leaves in one burst. Whatever waits or takes long runs in another task, and posts its result to the loop.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/node"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/sim/replay"
+)
+
+// Config is what a host needs besides its node. Only Game and Grace must be set.
+type Config struct {
+	Game *entity.Rules
+	// Grace is how long a silent player's entity waits for a resume.
+	Grace time.Duration
+	// Bulk carries inputs, frames, updates and mail, so that they hold no request up. The default is the node's bus.
+	Bulk     bus.Bus
+	Observer Observer
+	// Watch is told which game code is running.
+	Watch *area.HookWatch
+	// NewID gives entity ids. By default they come from the world's counter.
+	NewID func() uint64
+	// Compile replaces [Compile], so that a simulation can use one build for many runs.
+	Compile func(game *entity.Rules, file *worldfile.World) (*Build, error)
+}
+
+// Observer hears what a host's counters and log do not tell.
+type Observer interface {
+	// Ticked hears how long it took to tick every awake area once.
+	Ticked(took time.Duration)
+	// Appended hears, on any goroutine, how long a journal took to answer.
+	Appended(took time.Duration)
+	HookFailed(areaID string, failure area.Failure)
+}
+
+type unobserved struct{}
+
+func (unobserved) Ticked(time.Duration)            {}
+func (unobserved) Appended(time.Duration)          {}
+func (unobserved) HookFailed(string, area.Failure) {}
+
+// Host is a process's areas. Unless a field's comment says otherwise, only the loop may touch it.
+type Host struct {
+	*node.Node
+	config Config
+	loop   *task.Loop
+	// load is area.Load, unless a test makes it take time.
+	load func(area.Config, [][]byte, uint64) (*area.Loaded, error)
+	// serving ends when the loop does.
+	serving     context.Context
+	stopServing context.CancelFunc
+
+	// Any task may use these three.
+	maps         *catalog.Atlas
+	heartbeats   *catalog.Roster
+	changedRooms changedRooms
+
+	build *Build
+	// scenes holds each scene's latest setting. A scene that has left the world file keeps it, for its rooms to close under.
+	scenes map[string]area.Setting
+
+	// rooms holds every area that the maps give this host, by room.
+	rooms map[string][]*hostedArea
+	// running holds those that have started and still take messages, and awake those of them that are not asleep.
+	running, awake []*hostedArea
+	retired        []retiredArea
+
+	// inbox keeps bulk traffic until the next tick, which saves a wake-up for each message.
+	inbox     bus.Inbox
+	publisher bus.Publisher
+	inputs    feed.InputDecoder
+	frames    feed.Decoder
+	// waitingCalls counts the messages that are posted to the loop. Any task may use it.
+	waitingCalls atomic.Int64
+
+	// second is the Unix time of the latest tick, and activeAt the uptime of the latest event.
+	second   int64
+	activeAt time.Duration
+	// midTick is set while a [Manual] host is between simulating a tick and publishing it.
+	midTick bool
+
+	shutdown   shutdown
+	reportedAt time.Duration
+	reportSoon bool
+	recorders  *replay.Recorders
+	hookLog    *hookLog
+	spans      openSpans
+}
+
+// Run is Start, the node's heartbeat and [Host.Run].
+func Run(ctx context.Context, n *node.Node, config Config) error {
+	h, err := Start(ctx, n, config)
+	if err != nil {
+		return err
+	}
+	if err := n.StartHeartbeat(ctx, ""); err != nil {
+		return err
+	}
+	h.Run(ctx)
+	return nil
+}
+
+// Start waits for the world file and the maps, and puts the host's endpoints in place. No area runs before [Host.Run].
+func Start(ctx context.Context, n *node.Node, config Config) (*Host, error) {
+	h := newHost(n, config)
+	if config.NewID == nil {
+		ids, err := catalog.NewIDs(ctx, n)
+		if err != nil {
+			return nil, err
+		}
+		h.config.NewID = ids.Next
+	}
+	if err := h.serveTry(ctx); err != nil {
+		return nil, err
+	}
+	if err := h.followWorldFile(ctx); err != nil {
+		return nil, err
+	}
+	if err := h.serveAreas(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	h.heartbeats, err = catalog.FollowHeartbeats(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	return h, errors.Join(node.Handle(n, "drain", n.Subjects.Drain(n.ID), h.serveDrain), h.listenForRecorders())
+}
+
+func newHost(n *node.Node, config Config) *Host {
+	config.Bulk = cmp.Or(config.Bulk, n.Bus)
+	config.Observer = cmp.Or[Observer](config.Observer, unobserved{})
+	if config.Compile == nil {
+		config.Compile = Compile
+	}
+	h := &Host{
+		Node:      n,
+		config:    config,
+		loop:      task.NewLoop(n.Life()),
+		load:      area.Load,
+		scenes:    map[string]area.Setting{},
+		rooms:     map[string][]*hostedArea{},
+		inbox:     config.Bulk.NewInbox(inboxSize),
+		publisher: bus.Publisher{Bus: config.Bulk},
+		hookLog:   newHookLog(n.Log),
+		spans:     openSpans{},
+	}
+	h.serving, h.stopServing = task.WithCancel(n.Life())
+	h.recorders = replay.NewRecorders(n.Clock.Uptime, h.sendToRecorder)
+	return h
+}
+
+// serveAreas follows the maps, and takes the messages that are for all of the host's areas.
+func (h *Host) serveAreas(ctx context.Context) (err error) {
+	h.maps, err = catalog.FollowMaps(ctx, h.Node, h.noteChangedMap)
+	if err != nil {
+		return err
+	}
+	return errors.Join(node.Handle(h.Node, "report", h.Subjects.Report(h.ID), h.serveReport), h.listenForMail())
+}
+
+// Run is the loop. Once ctx has ended it hands the areas to other hosts, or saves them if there is none, and returns.
+func (h *Host) Run(ctx context.Context) {
+	defer h.stopServing()
+	h.stopAfter(ctx)
+	h.loop.SetTimer(0)
+	for !h.hasStopped() {
+		wasIdle := len(h.awake) == 0
+		work := h.loop.Next()
+		h.noticePause()
+		if work != nil {
+			work()
+		} else {
+			h.tick()
+		}
+		h.shedAreas()
+		// While nothing was awake, the timer was set for much later.
+		if work == nil || wasIdle && len(h.awake) > 0 {
+			h.loop.SetTimer(h.untilNextTick())
+		}
+	}
+}
+
+// onLoop has the loop run a function, and waits for that. After an error the function may still run.
+func (h *Host) onLoop(ctx context.Context, f func()) error {
+	return task.Await(ctx, func(wake func()) {
+		h.loop.Post(func() {
+			f()
+			wake()
+		})
+	})
+}
+
+// Maps returns the host's view of the rooms' maps. Any task may use it.
+func (h *Host) Maps() *catalog.Atlas { return h.maps }
+
+// Areas yields the running areas, in the order in which they started.
+// It is for simulations, in which the loop stands still while any other task runs.
+func (h *Host) Areas(yield func(*area.Area) bool) {
+	for _, a := range h.running {
+		if !yield(a.Area) {
+			return
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/sim/replay"
+	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// stallLogEvery spaces the log lines about one journal that does not answer.
+const stallLogEvery = 10 * time.Second
+
+// stage is how far an area's time on this host has come. It only ever rises.
+type stage int
+
+const (
+	// stageRestoring lasts while the journal is read and decoded.
+	stageRestoring stage = iota
+	stageRunning
+	// stageLeaving lasts while the area writes its last entry, before it goes to its next host.
+	stageLeaving
+	stageStopped
+)
+
+// hostedArea is one epoch of one area on this host.
+type hostedArea struct {
+	// Area is nil until the area has started.
+	*area.Area
+	id, room string
+	epoch    uint64
+	stage    stage
+	asleep   bool
+	// life ends when the host lets the area go.
+	life context.Context
+	end  context.CancelFunc
+
+	writer *journal.Writer
+	// tape is nil unless the area is recorded.
+	tape *replay.Tape
+	// subscriptions holds the functions that cancel them, and watchedCells those of the cells that bring ghosts.
+	subscriptions []func()
+	watchedCells  map[feed.Cell]func()
+
+	// nextHost is where a leaving area goes.
+	nextHost string
+	// appendsToProve counts the appends that must succeed, after a pause, before the area may act again.
+	appendsToProve int
+	// endingReshape is set while the map is told that the area's entities are all within its new box.
+	endingReshape bool
+	// deciding holds the overdue migrations that are being looked up.
+	deciding map[string]bool
+	meter    tickMeter
+}
+
+// step is Step for the events that cannot fail.
+func (a *hostedArea) step(event area.Event) { _ = a.Step(event) }
+
+func (a *hostedArea) tickAt(now time.Time) uint64 {
+	return catalog.TickAt(a.Map, a.Scene.TickRate, now)
+}
+
+func (a *hostedArea) holder() *pb.Holder { return &pb.Holder{Area: a.id, Room: a.room} }
+
+// background runs work that waits. Its context ends when the area stops.
+func (h *Host) background(a *hostedArea, work func(context.Context)) {
+	h.Go(func(context.Context) { work(a.life) })
+}
+
+// resume has the loop hand the result of background work to an area, unless that has stopped.
+func (h *Host) resume(a *hostedArea, handOn func()) {
+	h.loop.Post(func() {
+		if a.stage == stageStopped {
+			return
+		}
+		handOn()
+		if a.stage != stageStopped {
+			h.flush(a)
+		}
+	})
+}
+
+// takeOver fences an area's previous host and restores the area. That takes long if it is large, so the
+// loop goes on meanwhile, and only starts the area.
+func (h *Host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hostedArea {
+	a := &hostedArea{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}, watchedCells: map[feed.Cell]func(){}}
+	a.life, a.end = task.WithCancel(h.Life())
+	config := area.Config{
+		ID: a.id, Epoch: a.epoch, Map: m, Setting: h.settingOf(m),
+		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch,
+	}
+	h.reportSoon = true
+	h.background(a, func(ctx context.Context) {
+		loaded, writer, err := h.restore(ctx, config)
+		h.loop.Post(func() {
+			if err == nil && a.stage == stageRestoring {
+				err = h.start(a, loaded, writer)
+			}
+			if err != nil {
+				h.giveUp(a, err)
+			}
+		})
+	})
+	return a
+}
+
+// restore runs off the loop.
+func (h *Host) restore(ctx context.Context, config area.Config) (*area.Loaded, *journal.Writer, error) {
+	writer, history, err := journal.TakeOver(ctx, h.Store.Journal, config.ID, config.Epoch)
+	if err != nil {
+		return nil, nil, err
+	}
+	loaded, err := h.load(config, history.Payloads(), catalog.TickAt(config.Map, config.Scene.TickRate, h.Clock.Now()))
+	return loaded, writer, err
+}
+
+// start runs a restored area's first hooks, and lets ticks and messages reach it.
+func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer) error {
+	a.Area, a.tape = h.recorders.Start(loaded)
+	a.writer = writer
+	a.writer.Stalled = h.stallHandler(a)
+	a.stage = stageRunning
+	a.meter = newTickMeter(h.Clock.Uptime())
+	h.running = append(h.running, a)
+	h.awake = append(h.awake, a)
+	h.reportSoon = true
+	// The map or the world file may have changed while the journal was read.
+	h.noteChangedMap(a.room)
+	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
+	return h.subscribe(a)
+}
+
+// stallHandler returns what hears, off the loop, why an append must be tried again.
+func (h *Host) stallHandler(a *hostedArea) func(error) {
+	loggedAt := -time.Hour
+	var shorter journal.ShorterStreak
+	return func(err error) {
+		now := h.Clock.Uptime()
+		if shorter.Note(err, now) {
+			h.Platform.ReportLoss(fmt.Errorf("area %s: %s", a.id, err.Error()))
+		}
+		h.Count("journal_stalls", 1)
+		if errors.Is(err, store.ErrFull) {
+			h.resume(a, func() { a.step(area.StorageFull()) })
+		}
+		if now-loggedAt > stallLogEvery {
+			loggedAt = now
+			h.Log.Warn("a journal is not answering", "area", a.id, "error", err)
+		}
+	}
+}
+
+// giveUp stops an area that has failed. Heartbeats stop listing it, so the balancer places it again.
+func (h *Host) giveUp(a *hostedArea, err error) {
+	if a.stage == stageStopped {
+		return
+	}
+	if errors.Is(err, journal.ErrFenced) {
+		h.Log.Info("another host has taken an area over", "area", a.id)
+	} else {
+		h.Log.Error("giving an area up", "area", a.id, "error", err)
+	}
+	h.stop(a)
+}
+
+// stop lets an area go, and saves nothing.
+func (h *Host) stop(a *hostedArea) {
+	if a.stage == stageStopped {
+		return
+	}
+	a.end()
+	a.tape.End()
+	h.disconnect(a)
+	a.stage = stageStopped
+	h.reportSoon = true
+}
+
+// disconnect ends an area's ticks and messages.
+func (h *Host) disconnect(a *hostedArea) {
+	a.unsubscribe()
+	a.asleep = false
+	isThis := func(other *hostedArea) bool { return other == a }
+	h.running = slices.DeleteFunc(h.running, isThis)
+	h.awake = slices.DeleteFunc(h.awake, isThis)
+}

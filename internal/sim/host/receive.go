@@ -1,0 +1,149 @@
+package host
+
+import (
+	"errors"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// These bound the messages that wait for the next tick, and those that wait for the loop. Any more are dropped.
+const (
+	inboxSize       = 16384
+	maxWaitingCalls = 4096
+)
+
+// subscribe lets an area's messages reach it. Calls and the console are served at once, and the rest with the next tick.
+func (h *Host) subscribe(a *hostedArea) error {
+	keep := func(cancel func(), err error) error {
+		if err == nil {
+			a.subscriptions = append(a.subscriptions, cancel)
+		}
+		return err
+	}
+	console := &console{host: h, area: a}
+	return errors.Join(
+		keep(h.Bus.Subscribe(h.Subjects.AreaConsole(a.id), "", console.receive)),
+		keep(h.inbox.Subscribe(h.Subjects.Input(a.id), func(m bus.Message) { h.receiveInputs(a, m) })),
+		keep(h.inbox.Subscribe(h.Subjects.Keyframe(a.room), func(m bus.Message) { h.receiveKeyframeRequest(a, m) })),
+		keep(h.inbox.Subscribe(h.Subjects.Beacon(a.room), a.receiveBeacon)),
+		keep(h.inbox.Subscribe(h.Subjects.Mail(a.id), func(m bus.Message) { h.receiveMail(a, m) })),
+		keep(h.subscribeOnLoop(h.Subjects.Area(a.id), func(m bus.Message) { h.receiveCall(a, m) })),
+	)
+}
+
+func (a *hostedArea) unsubscribe() {
+	for _, cancel := range a.subscriptions {
+		cancel()
+	}
+	a.subscriptions = nil
+	for cell := range a.watchedCells {
+		a.unwatch(cell)
+	}
+}
+
+// subscribeOnLoop wakes the loop for each message. One that is posted already still comes after cancel.
+func (h *Host) subscribeOnLoop(subject string, receive func(bus.Message)) (cancel func(), err error) {
+	return h.Bus.Subscribe(subject, "", func(m bus.Message) {
+		if h.waitingCalls.Add(1) > maxWaitingCalls {
+			h.waitingCalls.Add(-1)
+			return
+		}
+		h.loop.Post(func() {
+			h.waitingCalls.Add(-1)
+			receive(m)
+		})
+	})
+}
+
+// receiveCall takes a step of a migration, a login or a neighbour's claim.
+func (h *Host) receiveCall(a *hostedArea, m bus.Message) {
+	call := &pb.HolderCall{}
+	if a.stage != stageRunning || proto.Unmarshal(m.Data, call) != nil {
+		return
+	}
+	h.wake(a)
+	h.traceCall(a, call, m)
+	a.step(area.Call(call, m.Reply))
+	h.flush(a)
+}
+
+func (h *Host) receiveInputs(a *hostedArea, m bus.Message) {
+	h.wake(a)
+	if batch := h.inputs.Decode(m.Data); batch != nil {
+		a.step(area.Inputs(batch))
+	}
+}
+
+func (h *Host) receiveKeyframeRequest(a *hostedArea, m bus.Message) {
+	h.wake(a)
+	request := &schemas.KeyframeRequest{}
+	if proto.Unmarshal(m.Data, request) == nil {
+		a.step(area.RequestKeyframes(request))
+	}
+}
+
+// receiveBeacon does not wake the area, whose own beacon comes back to it.
+func (a *hostedArea) receiveBeacon(m bus.Message) {
+	if len(a.watchedCells) == 0 {
+		return
+	}
+	beacon := &schemas.Beacon{}
+	if proto.Unmarshal(m.Data, beacon) == nil {
+		a.step(area.ReceiveBeacon(beacon))
+	}
+}
+
+func (h *Host) receiveMail(a *hostedArea, m bus.Message) {
+	h.wake(a)
+	mail := &pb.Mail{}
+	if proto.Unmarshal(m.Data, mail) == nil {
+		a.step(area.ReceiveMail(mail))
+	}
+}
+
+// listenForMail takes the letters whose senders do not know where the addressee is. They wake only an area that they concern.
+func (h *Host) listenForMail() error {
+	_, err := h.inbox.Subscribe(h.Subjects.Mail(""), func(m bus.Message) {
+		mail := &pb.Mail{}
+		if proto.Unmarshal(m.Data, mail) != nil {
+			return
+		}
+		for _, a := range h.running {
+			a.step(area.ReceiveMail(mail))
+			if a.asleep && !a.Idle() {
+				h.wake(a)
+			}
+		}
+	})
+	return err
+}
+
+// watch brings an area the frames that its neighbours publish for a cell.
+func (h *Host) watch(a *hostedArea, cell feed.Cell) {
+	cancel, err := h.inbox.Subscribe(h.Subjects.Feed(a.room, cell), func(m bus.Message) {
+		if feed.AreaOf(m.Data) == a.id {
+			return
+		}
+		if frame := h.frames.Decode(m.Data); frame != nil {
+			a.step(area.ReceiveFrame(frame))
+		}
+	})
+	if err != nil {
+		h.Log.Error("cannot subscribe to a neighbour's cell", "area", a.id, "error", err)
+		return
+	}
+	a.watchedCells[cell] = cancel
+}
+
+func (a *hostedArea) unwatch(cell feed.Cell) {
+	if cancel := a.watchedCells[cell]; cancel != nil {
+		cancel()
+		delete(a.watchedCells, cell)
+	}
+}
