@@ -88,7 +88,7 @@ func (n *Network) carry(from, to *membus.Conn, m bus.Message, deliver func(bus.M
 			return
 		}
 	}
-	d.Release()
+	d.From.transmit(d.Release)
 }
 
 // Release sends the message on, past any other hooks. It may be called more than once.

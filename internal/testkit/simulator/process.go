@@ -24,6 +24,7 @@ type Process struct {
 	stop         context.CancelFunc
 	cutOffUntil  time.Duration
 	unheardUntil time.Duration
+	lag          lag
 }
 
 // NewProcess returns a process that is connected to the bus and to storage, and runs nothing yet.

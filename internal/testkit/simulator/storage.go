@@ -160,9 +160,11 @@ func (s *Storage) send(ctx context.Context, r Request, apply func(r *Request) er
 	if ended == nil {
 		ended = task.Await(ctx, func(wake func()) {
 			w.After(s.Timeout, wake)
-			if s.reaches(r.By) && !w.Chance(faults.Loss) {
-				w.After(w.latency(faults), func() { arrive(wake) })
-			}
+			r.By.transmit(func() {
+				if s.reaches(r.By) && !w.Chance(faults.Loss) {
+					w.After(w.latency(faults), func() { arrive(wake) })
+				}
+			})
 		})
 	}
 	switch {

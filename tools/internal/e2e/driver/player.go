@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"math"
 	"sync/atomic"
 
@@ -70,6 +71,9 @@ func (w *Driver) JoinWith(options client.Options) *Player {
 	}
 	return p
 }
+
+// Context is the one for the player's calls.
+func (p *Player) Context() context.Context { return p.world.ctx }
 
 // Position is the server's latest word on where the player is.
 func (p *Player) Position() motion.Vec { return p.Self().Confirmed.Position }
