@@ -32,7 +32,7 @@ func (m meters) Appended(took time.Duration) { m.appends.Record(took) }
 // HookFailed has nothing to add: the host counts and logs failures itself.
 func (meters) HookFailed(string, area.Failure) {}
 
-func addAreaGauges(p *proc.Process, maps *catalog.Atlas) {
+func addAreaGauges(p *proc.Process, maps *catalog.Maps) {
 	perArea := func(name, help string, value func(*pb.AreaLoad) float64) {
 		p.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help, Labels: []string{"scene", "area"}}, func(report telemetry.Report) {
 			for label, sum := range sumByArea(maps.Values(), p.ReportedAreas(), value) {

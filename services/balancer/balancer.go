@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -83,8 +84,8 @@ type service struct {
 	config   Config
 	passing  sync.Mutex
 	world    func() *worldfile.World
-	atlas    *catalog.Atlas
-	roster   *catalog.Roster
+	atlas    *catalog.Maps
+	roster   *catalog.Heartbeats
 	placer   balance.Placer
 	// peak is the last that was read, for when storage does not answer.
 	peak atomic.Uint32
@@ -165,7 +166,7 @@ func (s *service) assign(ctx context.Context, room string, assignments []balance
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	var applied []balance.Assignment
-	revision, err := catalog.EditMap(ctx, s.Store.Areas, room, func(m *pb.RoomMap) bool {
+	revision, err := mapedit.Edit(ctx, s.Store.Areas, room, func(m *pb.RoomMap) bool {
 		applied = slices.DeleteFunc(slices.Clone(assignments), func(a balance.Assignment) bool { return !a.Apply(m) })
 		return len(applied) > 0
 	})

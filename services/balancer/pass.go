@@ -9,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -71,9 +72,9 @@ func (s *service) carryOut(ctx context.Context, step *schemas.BalanceEvent) (err
 	case balance.KindSplit:
 		revision, err = s.split(ctx, step)
 	case balance.KindMerge:
-		revision, err = catalog.TryMap(ctx, s.Store.Areas, step.Room, func(m *pb.RoomMap) error { return balance.Merge(m, step.Other, now) })
+		revision, err = mapedit.Try(ctx, s.Store.Areas, step.Room, func(m *pb.RoomMap) error { return balance.Merge(m, step.Other, now) })
 	default:
-		revision, err = catalog.TryMap(ctx, s.Store.Areas, step.Room, func(m *pb.RoomMap) error { return balance.Move(m, step.Area, step.Host, now) })
+		revision, err = mapedit.Try(ctx, s.Store.Areas, step.Room, func(m *pb.RoomMap) error { return balance.Move(m, step.Area, step.Host, now) })
 	}
 	step.Applied = err == nil
 	if step.Applied {
@@ -100,7 +101,7 @@ func (s *service) split(ctx context.Context, step *schemas.BalanceEvent) (uint64
 		return 0, refusal.New(refusal.Invalid, "%s is too small to split into halves of %g m", area.Name, s.config.MinAreaSize)
 	}
 	step.Other = s.NewID(12)
-	return catalog.Split(ctx, s.Store, &pb.Holder{Area: area.Id, Room: step.Room}, step.Other, step.Host, cut, s.Clock.Now())
+	return mapedit.Split(ctx, s.Store, &pb.Holder{Area: area.Id, Room: step.Room}, step.Other, step.Host, cut, s.Clock.Now())
 }
 
 func (s *service) loadOf(area *pb.MapArea) *pb.AreaLoad {

@@ -127,7 +127,7 @@ func (s *service) examine(ctx context.Context, old, file *worldfile.World, want 
 		return nil, err
 	}
 	survey := impact.NewSurvey(old, file, types)
-	if err := catalog.FillSurvey(ctx, s.Store, survey); err != nil {
+	if err := impact.FillSurvey(ctx, s.Store, survey); err != nil {
 		return nil, refusal.New(refusal.Unavailable, "nothing was changed, since what the file would remove or displace is not known: %v", err)
 	}
 	report, err := survey.Report()

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -153,10 +154,10 @@ func (s *service) clearAway(ctx context.Context) {
 			case pb.MapArea_OPENING:
 				opening[a.Id] = cmp.Or(s.opening[a.Id], now)
 				if now-opening[a.Id] > openingLife {
-					err = catalog.MarkRetired(ctx, s.Store.Areas, m.Room, a.Id, true)
+					err = mapedit.MarkRetired(ctx, s.Store.Areas, m.Room, a.Id, true)
 				}
 			case pb.MapArea_RETIRED:
-				collectors.Go(func() error { return catalog.Collect(ctx, s.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
+				collectors.Go(func() error { return mapedit.Collect(ctx, s.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
 			}
 			if err != nil {
 				s.Log.Debug("an area could not be cleared away yet", "area", a.Id, "error", err)

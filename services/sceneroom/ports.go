@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -54,7 +55,7 @@ func (s *service) Migrate(ctx context.Context, m *pb.Migration) error {
 // Start picks the host itself, so that rooms open at once, and while no balancer runs.
 func (s *service) Start(ctx context.Context, room, area string) error {
 	host := s.pickHost()
-	_, err := catalog.EditMap(ctx, s.Store.Areas, room, func(m *pb.RoomMap) bool {
+	_, err := mapedit.Edit(ctx, s.Store.Areas, room, func(m *pb.RoomMap) bool {
 		a := geo.AreaByID(m, area)
 		if a == nil || a.State != pb.MapArea_OPENING {
 			return false

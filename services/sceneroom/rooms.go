@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -73,7 +74,7 @@ func (s *service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, kno
 		return err
 	}
 	for _, suspect := range suspects {
-		_, err := catalog.EditMap(ctx, s.Store.Areas, suspect.Room, func(m *pb.RoomMap) bool {
+		_, err := mapedit.Edit(ctx, s.Store.Areas, suspect.Room, func(m *pb.RoomMap) bool {
 			// The scene may have come back since, with a new room of the same name.
 			closes := !m.Closing && m.OpenedUnixMs == suspect.OpenedUnixMs
 			m.Closing = true
@@ -97,7 +98,7 @@ func (s *service) openNormalRooms(ctx context.Context, w *worldfile.World) error
 		if errors.Is(err, store.ErrNotFound) {
 			err = s.rooms.OpenNormal(ctx, scene)
 		} else if err == nil {
-			err = catalog.Declare(ctx, s.Store, scene, func() string { return s.NewID(12) }, s.Now())
+			err = mapedit.Declare(ctx, s.Store, scene, func() string { return s.NewID(12) }, s.Now())
 		}
 		if err != nil {
 			return fmt.Errorf("opening room %s: %w", name, err)

@@ -98,8 +98,8 @@ type service struct {
 	*proc.Process
 	ids           *catalog.IDs
 	world         func() *worldfile.World
-	atlas         *catalog.Atlas
-	roster        *catalog.Roster
+	atlas         *catalog.Maps
+	roster        *catalog.Heartbeats
 	rooms         *rooms.Service
 	directory     directory
 	emptyRoomLife time.Duration

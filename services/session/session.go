@@ -45,8 +45,8 @@ type service struct {
 	vault    vault.Vault
 	ids      *catalog.IDs
 	world    func() *worldfile.World
-	atlas    *catalog.Atlas
-	roster   *catalog.Roster
+	atlas    *catalog.Maps
+	roster   *catalog.Heartbeats
 	sessions *catalog.Cache[pb.Session]
 }
 

@@ -1,5 +1,5 @@
-// Package impact works out what a new world file would do to the entities that exist. It is pure:
-// its caller shows it the entities, wherever those are kept.
+// Package impact works out what a new world file would do to the entities that exist.
+// A survey is shown the entities one by one, or reads them from the store.
 package impact
 
 import (

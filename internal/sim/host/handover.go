@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -49,7 +50,7 @@ func (h *Host) finishHandOver(a *hostedArea) {
 	h.Go(func(ctx context.Context) {
 		ctx, cancel := task.WithTimeout(ctx, stopDeadline)
 		defer cancel()
-		if err := catalog.HandOver(ctx, h.Store.Areas, a.holder(), a.epoch, a.nextHost); err != nil {
+		if err := mapedit.HandOver(ctx, h.Store.Areas, a.holder(), a.epoch, a.nextHost); err != nil {
 			h.Log.Warn("an area is saved, but the balancer must place it", "area", a.id, "error", err)
 		}
 		h.loop.Post(func() { h.shutdown.handOvers-- })

@@ -66,8 +66,8 @@ type Host struct {
 	stopServing context.CancelFunc
 
 	// Any task may use these three.
-	maps         *catalog.Atlas
-	heartbeats   *catalog.Roster
+	maps         *catalog.Maps
+	heartbeats   *catalog.Heartbeats
 	changedRooms changedRooms
 
 	build *Build
@@ -207,7 +207,7 @@ func (h *Host) onLoop(ctx context.Context, f func()) error {
 }
 
 // Maps returns the host's view of the rooms' maps. Any task may use it.
-func (h *Host) Maps() *catalog.Atlas { return h.maps }
+func (h *Host) Maps() *catalog.Maps { return h.maps }
 
 // Areas yields the running areas, in the order in which they started.
 // It is for simulations, in which the loop stands still while any other task runs.

@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/areamesh/areamesh/internal/base/task"
-	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -59,9 +59,9 @@ func (h *Host) clearAway(a *hostedArea) {
 	h.Go(func(ctx context.Context) {
 		ctx, cancel := task.WithTimeout(ctx, clearingTimeout)
 		defer cancel()
-		err := catalog.MarkRetired(ctx, h.Store.Areas, a.room, a.id, false)
+		err := mapedit.MarkRetired(ctx, h.Store.Areas, a.room, a.id, false)
 		if err == nil {
-			err = catalog.Collect(ctx, h.Store, a.holder())
+			err = mapedit.Collect(ctx, h.Store, a.holder())
 		}
 		if err != nil {
 			h.Log.Debug("a retired area is left for others to clear away", "area", a.id, "error", err)
@@ -75,7 +75,7 @@ func (h *Host) endReshape(a *hostedArea) {
 	box := geo.Box(geo.AreaByID(a.Map, a.id).Box)
 	h.background(a, func(ctx context.Context) {
 		// If either call fails, the map still has the old box, and the next flush tries again.
-		revision, _ := catalog.EditMap(ctx, h.Store.Areas, a.room, func(m *pb.RoomMap) bool {
+		revision, _ := mapedit.Edit(ctx, h.Store.Areas, a.room, func(m *pb.RoomMap) bool {
 			placed := geo.AreaByID(m, a.id)
 			if placed.GetWas() == nil || placed.Epoch != a.epoch || geo.Box(placed.Box) != box {
 				return false

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -104,7 +104,7 @@ func (w *simulation) followMap(r *running) bool {
 	} else if r.Evacuated() && !r.tidying {
 		r.tidying = true
 		w.spawn(&r.host.process, func(t *task) {
-			_, _ = catalog.EditMap(t, w.store.Areas, room, func(m *pb.RoomMap) bool {
+			_, _ = mapedit.Edit(t, w.store.Areas, room, func(m *pb.RoomMap) bool {
 				now := geo.AreaByID(m, r.ID)
 				if now.GetWas() == nil || now.Epoch != r.Epoch || geo.Box(now.Box) != geo.Box(placed.Box) {
 					return false
@@ -154,7 +154,7 @@ func (w *simulation) drain(r *running) {
 	if effects.Retired {
 		// The host lets go at once. If the map misses the news, the placer has the area restored.
 		r.stopped = true
-		w.spawn(p, func(t *task) { _ = catalog.MarkRetired(t, w.store.Areas, room, r.ID, false) })
+		w.spawn(p, func(t *task) { _ = mapedit.MarkRetired(t, w.store.Areas, room, r.ID, false) })
 	}
 }
 
@@ -178,7 +178,7 @@ func (w *simulation) write(t *task, r *running, payload []byte, checkpoint bool)
 	if r.leaving && !r.Writing() {
 		r.stopped = true
 		w.reached["hand-over"] = true
-		_ = catalog.HandOver(t, w.store.Areas, &pb.Holder{Area: r.ID, Room: room}, r.Epoch, geo.AreaByID(r.Map, r.ID).NextHost)
+		_ = mapedit.HandOver(t, w.store.Areas, &pb.Holder{Area: r.ID, Room: room}, r.Epoch, geo.AreaByID(r.Map, r.ID).NextHost)
 	}
 }
 

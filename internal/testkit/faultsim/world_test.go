@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/control/balance"
-	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -237,7 +237,7 @@ func (w *simulation) startBalancer() {
 	w.spawn(w.balancer, func(t *task) {
 		for placer := new(balance.Placer); ; t.sleep(300) {
 			for _, assignment := range placer.Plan([]*pb.RoomMap{w.latest}, w.heartbeats(), w.clock()) {
-				w.spawn(t.process, func(t *task) { _, _ = catalog.EditMap(t, w.store.Areas, room, assignment.Apply) })
+				w.spawn(t.process, func(t *task) { _, _ = mapedit.Edit(t, w.store.Areas, room, assignment.Apply) })
 			}
 		}
 	})
@@ -246,9 +246,9 @@ func (w *simulation) startBalancer() {
 			for _, placed := range w.latest.Areas {
 				switch placed.State {
 				case pb.MapArea_OPENING:
-					_ = catalog.MarkRetired(t, w.store.Areas, room, placed.Id, true)
+					_ = mapedit.MarkRetired(t, w.store.Areas, room, placed.Id, true)
 				case pb.MapArea_RETIRED:
-					_ = catalog.Collect(t, w.store, &pb.Holder{Area: placed.Id, Room: room})
+					_ = mapedit.Collect(t, w.store, &pb.Holder{Area: placed.Id, Room: room})
 				}
 			}
 			if w.faulty > 0 {
@@ -262,10 +262,10 @@ func (w *simulation) startBalancer() {
 func (w *simulation) reshape(t *task) {
 	placed, to := pick(&w.scheduler, w.latest.Areas), pick(&w.scheduler, w.hosts).id
 	if w.random.IntN(3) == 0 {
-		_, _ = catalog.TryMap(t, w.store.Areas, room, func(m *pb.RoomMap) error { return balance.Move(m, placed.Id, to, w.clock()) })
+		_, _ = mapedit.Try(t, w.store.Areas, room, func(m *pb.RoomMap) error { return balance.Move(m, placed.Id, to, w.clock()) })
 	} else if _, goes := balance.Halves(w.latest, placed); goes != nil {
-		_, _ = catalog.TryMap(t, w.store.Areas, room, func(m *pb.RoomMap) error { return balance.Merge(m, goes.Id, w.clock()) })
+		_, _ = mapedit.Try(t, w.store.Areas, room, func(m *pb.RoomMap) error { return balance.Merge(m, goes.Id, w.clock()) })
 	} else if cut, ok := balance.CutAt(geo.Box(placed.Box), motion.Vec{}, 16); ok {
-		_, _ = catalog.Split(t, w.store, &pb.Holder{Area: placed.Id, Room: room}, w.newName("half"), to, cut, w.clock())
+		_, _ = mapedit.Split(t, w.store, &pb.Holder{Area: placed.Id, Room: room}, w.newName("half"), to, cut, w.clock())
 	}
 }

@@ -1,44 +1,27 @@
-package catalog
+package mapedit
 
 import (
 	"context"
 	"errors"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
-// TryMap is EditMap for an edit that may refuse. It writes only if the edit changed something.
-func TryMap(ctx context.Context, areas store.Bucket, room string, edit func(*pb.RoomMap) error) (revision uint64, err error) {
-	var refused error = refusal.New(refusal.NotFound, "there is no room %q", room)
-	revision, err = EditMap(ctx, areas, room, func(m *pb.RoomMap) bool {
-		before := proto.CloneOf(m)
-		refused = edit(m)
-		return refused == nil && !proto.Equal(before, m)
-	})
-	if err != nil {
-		return 0, err
-	}
-	return revision, refused
-}
-
 // Split cuts an area in two. half is the new half's id, which must never have been used.
 // If this fails halfway the half stays opening, and is cleared away.
 func Split(ctx context.Context, s *store.Store, at *pb.Holder, half, host string, cut balance.Cut, now time.Time) (revision uint64, err error) {
-	if _, err := TryMap(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.OpenHalf(m, at.Area, half, cut) }); err != nil {
+	if _, err := Try(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.OpenHalf(m, at.Area, half, cut) }); err != nil {
 		return 0, err
 	}
 	if err = journal.Create(ctx, s.Journal, half, saved.Genesis(nil)); err == nil {
-		revision, err = TryMap(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.Split(m, at.Area, half, host, cut, now) })
+		revision, err = Try(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.Split(m, at.Area, half, host, cut, now) })
 	}
 	if err != nil {
 		_ = MarkRetired(ctx, s.Areas, at.Room, half, true)
@@ -53,7 +36,7 @@ func Declare(ctx context.Context, s *store.Store, scene *worldfile.Scene, newID 
 		ids[name] = newID()
 	}
 	var added []string
-	_, err := TryMap(ctx, s.Areas, scene.Name, func(m *pb.RoomMap) error {
+	_, err := Try(ctx, s.Areas, scene.Name, func(m *pb.RoomMap) error {
 		balance.OpenDeclared(m, scene, ids)
 		added = nil
 		for _, name := range scene.AreaNames() {
@@ -71,7 +54,7 @@ func Declare(ctx context.Context, s *store.Store, scene *worldfile.Scene, newID 
 	if err != nil {
 		return err
 	}
-	_, err = TryMap(ctx, s.Areas, scene.Name, func(m *pb.RoomMap) error {
+	_, err = Try(ctx, s.Areas, scene.Name, func(m *pb.RoomMap) error {
 		if !balance.Declare(m, scene, ids, now) {
 			return errors.New("the room's map changed meanwhile")
 		}
@@ -82,6 +65,6 @@ func Declare(ctx context.Context, s *store.Store, scene *worldfile.Scene, newID 
 
 // HandOver gives an area to its next host, if it is still at the epoch that the last one ran it under.
 func HandOver(ctx context.Context, areas store.Bucket, at *pb.Holder, epoch uint64, host string) error {
-	_, err := EditMap(ctx, areas, at.Room, balance.Assignment{Area: at.Area, Epoch: epoch, Host: host}.Apply)
+	_, err := Edit(ctx, areas, at.Room, balance.Assignment{Area: at.Area, Epoch: epoch, Host: host}.Apply)
 	return err
 }

@@ -1,4 +1,4 @@
-package catalog
+package impact
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/areamesh/areamesh/internal/control/impact"
+	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/geo"
@@ -24,7 +24,7 @@ const journalReaders = 8
 // FillSurvey shows a survey the stored entities that it concerns. It reads journals rather than
 // asking hosts, so it sees all that was acknowledged, in areas that are offline too.
 // Whatever it cannot read is an error.
-func FillSurvey(ctx context.Context, s *store.Store, survey *impact.Survey) error {
+func FillSurvey(ctx context.Context, s *store.Store, survey *Survey) error {
 	r := &surveyReader{store: s, survey: survey, scenes: map[string]string{}}
 	// An entity that migrates can slip between the reads of two holders. It is then in its
 	// migration's record, which is removed only once the target has it, for the second round to find.
@@ -42,11 +42,11 @@ type surveyReader struct {
 	scenes map[string]string
 	// lock guards the survey while journals are read.
 	lock   sync.Mutex
-	survey *impact.Survey
+	survey *Survey
 }
 
 func (r *surveyReader) readAreas(ctx context.Context) error {
-	rooms, err := ListMaps(ctx, r.store.Areas)
+	rooms, err := catalog.ListMaps(ctx, r.store.Areas)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (r *surveyReader) readArea(ctx context.Context, room *pb.RoomMap, id string
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	for _, e := range stored.Entities {
-		r.survey.Add(e, impact.Place{Room: room.Room, Scene: room.Scene})
+		r.survey.Add(e, Place{Room: room.Room, Scene: room.Scene})
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ func (r *surveyReader) hasEnded(ctx context.Context, room, id string) bool {
 	if err != nil {
 		return errors.Is(err, store.ErrNotFound)
 	}
-	m, err := Decode[pb.RoomMap](entry)
+	m, err := catalog.Decode[pb.RoomMap](entry)
 	return err == nil && holdsNothing(geo.AreaByID(m, id))
 }
 
@@ -146,21 +146,5 @@ func (r *surveyReader) readMigrations(ctx context.Context) error {
 }
 
 func (r *surveyReader) add(encoded [][]byte, room string, resting bool) error {
-	return r.survey.AddStored(encoded, impact.Place{Room: room, Scene: r.scenes[room], Resting: resting})
-}
-
-// ListMaps reads every room's map from the store.
-func ListMaps(ctx context.Context, areas store.Bucket) ([]*pb.RoomMap, error) {
-	entries, err := areas.List(ctx, "")
-	if err != nil {
-		return nil, fmt.Errorf("the rooms' maps: %w", err)
-	}
-	rooms := make([]*pb.RoomMap, len(entries))
-	for i, entry := range entries {
-		rooms[i], err = Decode[pb.RoomMap](entry)
-		if err != nil {
-			return nil, fmt.Errorf("the map of room %s: %w", entry.Key, err)
-		}
-	}
-	return rooms, nil
+	return r.survey.AddStored(encoded, Place{Room: room, Scene: r.scenes[room], Resting: resting})
 }

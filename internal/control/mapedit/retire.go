@@ -1,4 +1,4 @@
-package catalog
+package mapedit
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -18,7 +19,7 @@ import (
 
 // MarkRetired notes that an area has journaled its retirement, or will never open.
 func MarkRetired(ctx context.Context, areas store.Bucket, room, area string, onlyIfOpening bool) error {
-	_, err := EditMap(ctx, areas, room, func(m *pb.RoomMap) bool {
+	_, err := Edit(ctx, areas, room, func(m *pb.RoomMap) bool {
 		a := geo.AreaByID(m, area)
 		if a == nil || a.State == pb.MapArea_RETIRED || onlyIfOpening && a.State != pb.MapArea_OPENING {
 			return false
@@ -30,20 +31,10 @@ func MarkRetired(ctx context.Context, areas store.Bucket, room, area string, onl
 	return err
 }
 
-// IsRetired reports whether the map says so. A stale read can only say no.
-func IsRetired(ctx context.Context, areas store.Bucket, area *pb.Holder) bool {
-	entry, err := areas.Get(ctx, area.Room)
-	if err != nil {
-		return false
-	}
-	m, err := Decode[pb.RoomMap](entry)
-	return err == nil && geo.AreaByID(m, area.Area).GetState() == pb.MapArea_RETIRED
-}
-
 // Collect purges a retired area and takes it off the map, and the map with its last area.
 // It does nothing while a committed migration names the area, whose router needs to see it retired.
 func Collect(ctx context.Context, s *store.Store, area *pb.Holder) error {
-	if !IsRetired(ctx, s.Areas, area) {
+	if !catalog.IsRetired(ctx, s.Areas, area) {
 		return nil
 	}
 	records, err := s.Migrations.List(ctx, "")
@@ -54,7 +45,7 @@ func Collect(ctx context.Context, s *store.Store, area *pb.Holder) error {
 		return err
 	}
 	entry, err := s.Areas.Get(ctx, area.Room)
-	m, decodeErr := Decode[pb.RoomMap](entry)
+	m, decodeErr := catalog.Decode[pb.RoomMap](entry)
 	if err != nil || decodeErr != nil || geo.AreaByID(m, area.Area) == nil {
 		return ignore(errors.Join(err, decodeErr), store.ErrNotFound)
 	}

@@ -1,0 +1,76 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/node"
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// Maps caches every room's map, by room id.
+type Maps = Cache[pb.RoomMap]
+
+// FollowMaps returns the maps once they are loaded. notify is as for Follow.
+func FollowMaps(ctx context.Context, p *node.Node, notify func(room string)) (*Maps, error) {
+	return Follow(ctx, p, p.Store.Areas, "", Decode[pb.RoomMap], notify)
+}
+
+// FindArea resolves what an operator typed: an id, a name, or ROOM/NAME.
+// Of areas with the same name, one in the preferred room wins.
+func FindArea(rooms []*pb.RoomMap, query, preferredRoom string) (*pb.RoomMap, *pb.MapArea, error) {
+	var foundRoom *pb.RoomMap
+	var found *pb.MapArea
+	var choices []string
+	for _, room := range rooms {
+		for _, area := range room.Areas {
+			if area.State != pb.MapArea_ACTIVE && area.Id != query {
+				continue
+			}
+			full := room.Room + "/" + area.Name
+			if area.Id == query || full == query || area.Name == query && room.Room == preferredRoom {
+				return room, area, nil
+			}
+			if area.Name == query {
+				foundRoom, found, choices = room, area, append(choices, full)
+			}
+		}
+	}
+	switch {
+	case len(choices) > 1:
+		return nil, nil, refusal.New(refusal.Invalid, "%q could be any of %s", query, strings.Join(choices, ", "))
+	case found == nil:
+		return nil, nil, refusal.New(refusal.NotFound, "there is no area %q", query)
+	}
+	return foundRoom, found, nil
+}
+
+// ListMaps reads every room's map from the store.
+func ListMaps(ctx context.Context, areas store.Bucket) ([]*pb.RoomMap, error) {
+	entries, err := areas.List(ctx, "")
+	if err != nil {
+		return nil, fmt.Errorf("the rooms' maps: %w", err)
+	}
+	rooms := make([]*pb.RoomMap, len(entries))
+	for i, entry := range entries {
+		rooms[i], err = Decode[pb.RoomMap](entry)
+		if err != nil {
+			return nil, fmt.Errorf("the map of room %s: %w", entry.Key, err)
+		}
+	}
+	return rooms, nil
+}
+
+// IsRetired reports whether the map says so. A stale read can only say no.
+func IsRetired(ctx context.Context, areas store.Bucket, area *pb.Holder) bool {
+	entry, err := areas.Get(ctx, area.Room)
+	if err != nil {
+		return false
+	}
+	m, err := Decode[pb.RoomMap](entry)
+	return err == nil && geo.AreaByID(m, area.Area).GetState() == pb.MapArea_RETIRED
+}
