@@ -9,10 +9,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -43,7 +43,7 @@ func sameArea(was, now *worldfile.Scene) bool {
 func Types(rules *entity.Rules) *schemas.GameTypes {
 	described := &schemas.GameTypes{Types: map[string]*schemas.GameType{}}
 	for name, kind := range rules.Types {
-		described.Types[name] = &schemas.GameType{Size: geo.Vector(kind.Size), FirstValues: content.FirstValues(kind)}
+		described.Types[name] = &schemas.GameType{Size: geo.Vector(kind.Size), FirstValues: belonging.FirstValues(kind)}
 	}
 	return described
 }

@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -141,10 +141,10 @@ func rank(found *schemas.Impact) int {
 // judge returns nil for an entity that the change leaves alone.
 func (s *Survey) judge(e sighting) (*schemas.Impact, error) {
 	from, err := s.spawnOf(e)
-	if err != nil || content.IsSpawner(e.Entity) {
+	if err != nil || belonging.IsSpawner(e.Entity) {
 		return nil, err
 	}
-	theirs := content.BelongsToPlayers(e.Entity, s.firstValues(e.Type, from.was))
+	theirs := belonging.ToPlayers(e.Entity, s.firstValues(e.Type, from.was))
 	effect, reason := s.fate(e, from, theirs)
 	if effect == "" || e.Type == entity.SceneType && !theirs {
 		return nil, nil
@@ -163,10 +163,10 @@ type origin struct {
 
 func (s *Survey) spawnOf(e sighting) (from origin, err error) {
 	spawner, found := s.seen[e.Origin]
-	if !found || !content.IsSpawner(spawner.Entity) || s.old.Scenes[spawner.Scene] == nil {
+	if !found || !belonging.IsSpawner(spawner.Entity) || s.old.Scenes[spawner.Scene] == nil {
 		return from, nil
 	}
-	name, err := content.SpawnOf(spawner.Entity)
+	name, err := belonging.SpawnOf(spawner.Entity)
 	if err != nil {
 		return from, fmt.Errorf("spawner %d in room %s: %w", spawner.ID, spawner.Room, err)
 	}
@@ -182,8 +182,8 @@ func (s *Survey) spawnOf(e sighting) (from origin, err error) {
 }
 
 // firstValues returns what an entity started with under the old file.
-func (s *Survey) firstValues(kind string, spawn *worldfile.Spawn) content.Values {
-	first := content.Values{}
+func (s *Survey) firstValues(kind string, spawn *worldfile.Spawn) belonging.Values {
+	first := belonging.Values{}
 	maps.Copy(first, s.types.Types[kind].GetFirstValues())
 	if declared := s.old.Types[kind]; declared != nil {
 		for name, trait := range declared.Traits {

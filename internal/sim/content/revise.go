@@ -3,6 +3,7 @@ package content
 import (
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -81,11 +82,11 @@ func (d *duty) resize(alive, share int, nowMs, respawnMs int64) {
 // own or have changed stays as it is, unless the spawn is now of another type.
 func (s *spawners) makeWay(c *game.Context, spawner game.ID, edit revision) {
 	self := untyped.TurnOf(c).Self()
-	first := FirstValues(untyped.TurnOf(c).World().Rules().TypeOf(self))
+	first := belonging.FirstValues(untyped.TurnOf(c).World().Rules().TypeOf(self))
 	if p := s.plans[edit.Scene][edit.Spawn]; p != nil {
 		first = first.With(p.Spawn)
 	}
-	if self.Type == edit.Type && BelongsToPlayers(self, first) {
+	if self.Type == edit.Type && belonging.ToPlayers(self, first) {
 		return
 	}
 	s.spawned.Set(c, false)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -19,14 +20,14 @@ import (
 )
 
 const (
-	spawnerType = untyped.SpawnerType
+	spawnerType = belonging.SpawnerType
 	// broodSize bounds what one spawner tracks, and so spawns in a tick. A larger count is a chain of them.
 	broodSize = 200
 	retryWait = 2 * time.Second
 
 	fillTimer, retryTimer = reserved + "fill", reserved + "retry"
 	spawnedTrait          = reserved + "spawned"
-	dutyTrait             = reserved + "duty"
+	dutyTrait             = belonging.SpawnerTrait
 	checkMessage          = reserved + "check"
 	goneMessage           = reserved + "gone"
 	retireMessage         = reserved + "retire"

@@ -9,6 +9,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -164,7 +165,7 @@ func (c *call) nearby() {
 	all := c.world().Nearby(motion.Vec(center), min(float64(radius), maxNearby))
 	var found []starlark.Value
 	for _, e := range all {
-		if e.ID != uint64(c.ID()) && e.Type != untyped.SpawnerType && (kind == "" || e.Type == kind) {
+		if e.ID != uint64(c.ID()) && e.Type != belonging.SpawnerType && (kind == "" || e.Type == kind) {
 			found = append(found, entityValue{e})
 		}
 	}

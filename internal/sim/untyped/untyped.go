@@ -10,9 +10,6 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-// SpawnerType is the type of the hidden entities that keep a scene's spawns alive.
-const SpawnerType = entity.ReservedPrefix + "spawner"
-
 func GameOf(rules *entity.Rules) *game.Game     { return entity.GameOf(rules).(*game.Game) }
 func ContextOf(turn *entity.Turn) *game.Context { return (*game.Context)(turn) }
 func TurnOf(c *game.Context) *entity.Turn       { return (*entity.Turn)(c) }

@@ -1,4 +1,6 @@
-package content
+// Package belonging tells what players own or have changed from what a world file has made.
+// A change of the file may replace only the latter.
+package belonging
 
 import (
 	"bytes"
@@ -10,6 +12,12 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+)
+
+// The stored names of the hidden entities that keep a scene's spawns alive, and of the trait that says which spawn.
+const (
+	SpawnerType  = entity.ReservedPrefix + "spawner"
+	SpawnerTrait = entity.ReservedPrefix + "duty"
 )
 
 // Values holds the JSON values of traits, by name.
@@ -34,9 +42,9 @@ func (v Values) With(spawn *worldfile.Spawn) Values {
 	return merged
 }
 
-// BelongsToPlayers reports whether a player owns an entity or has changed it. An entity of stored
+// ToPlayers reports whether a player owns an entity or has changed it. An entity of stored
 // format 1 has no note of that, and counts as changed if it differs from its first values.
-func BelongsToPlayers(e *entity.Entity, first Values) bool {
+func ToPlayers(e *entity.Entity, first Values) bool {
 	switch {
 	case e.Owner != "" || e.Use == pb.Entity_CHANGED:
 		return true
@@ -50,20 +58,22 @@ func BelongsToPlayers(e *entity.Entity, first Values) bool {
 
 // isBookkeeping is true of the fields in which spawners, portals and AI keep their own state.
 func isBookkeeping(field string) bool {
-	return strings.HasPrefix(field, reserved) || strings.HasPrefix(field, "ai.") ||
+	return strings.HasPrefix(field, entity.ReservedPrefix) || strings.HasPrefix(field, "ai.") ||
 		field == "portal_name" || field == "portal_to" || field == "portal_size"
 }
 
 // IsSpawner reports whether an entity is a spawner.
-func IsSpawner(e *entity.Entity) bool { return e.Type == spawnerType }
+func IsSpawner(e *entity.Entity) bool { return e.Type == SpawnerType }
 
 // SpawnOf returns the name of the spawn that a spawner serves.
 func SpawnOf(spawner *entity.Entity) (string, error) {
-	var d duty
+	var state struct {
+		Spawn string `json:"spawn"`
+	}
 	var stored []byte
-	if t := spawner.Trait(dutyTrait); t != nil {
+	if t := spawner.Trait(SpawnerTrait); t != nil {
 		stored = t.Value
 	}
-	err := json.Unmarshal(stored, &d)
-	return d.Spawn, err
+	err := json.Unmarshal(stored, &state)
+	return state.Spawn, err
 }
