@@ -13,7 +13,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/node"
-	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
@@ -40,9 +39,9 @@ func (s *service) serveApply(ctx context.Context) error {
 			case <-waiting.Done():
 				return nil, refusal.New(refusal.Busy, "another world file is being applied")
 			}
-			ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
+			ctx, cancel := context.WithTimeout(ctx, bus.FileTimeout)
 			defer cancel()
-			file, err := upload.Fetch(ctx, s.Bus, s.Subjects, offer)
+			file, err := bus.FetchFile(ctx, s.Bus, s.Subjects, offer)
 			if err != nil {
 				return nil, err
 			}
@@ -143,13 +142,13 @@ func (s *service) tryWithGame(ctx context.Context, file *worldfile.World, want i
 	if want.try != nil {
 		return want.try(file)
 	}
-	offer, withdraw, err := upload.Offer(s.Bus, s.Subjects, file.JSON())
+	offer, withdraw, err := bus.OfferFile(ctx, s.Bus, s.Subjects, file.JSON())
 	if err != nil {
 		return nil, err
 	}
 	defer withdraw()
 	types := &schemas.GameTypes{}
-	err = bus.Call(ctx, s.Bus, s.Subjects.Console("try"), upload.Timeout, offer, types)
+	err = bus.Call(ctx, s.Bus, s.Subjects.Console("try"), bus.FileTimeout, offer, types)
 	if refusal.Code(err) == refusal.Unavailable {
 		return nil, refusal.New(refusal.Unavailable, "no host could try the file with the game, so nothing was changed: %v", err)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/upload"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -43,7 +43,7 @@ func (s *service) checkScenesAreFree(ctx context.Context, old, file *worldfile.W
 
 // closeForgottenRooms finishes a removal whose scene-room died, and closes a clone that opened just as its scene went.
 func (s *service) closeForgottenRooms(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, bus.FileTimeout)
 	defer cancel()
 	if err := s.closeRemovedRooms(ctx, s.atlas.Values(), s.World()); err != nil {
 		s.Log.Warn("the rooms of a removed scene could not be closed yet", "error", err)

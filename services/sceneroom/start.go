@@ -13,8 +13,8 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/node"
-	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -114,7 +114,7 @@ func whyKeep(stored catalog.StoredWorld, file *worldfile.World, want intent) str
 
 // succeed puts a start's file in force as an apply would. It returns an error only if another try may do better.
 func (s *service) succeed(ctx context.Context, file *worldfile.World, want intent) error {
-	ctx, cancel := context.WithTimeout(ctx, upload.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, bus.FileTimeout)
 	defer cancel()
 	stored, err := catalog.ReadWorld(ctx, s.Store.Rooms)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/node"
-	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -139,9 +138,9 @@ func (h *Host) serveTry(ctx context.Context) error {
 		}
 		defer trying.Release()
 		// A large file may take longer than a request is given.
-		ctx, cancel := task.WithTimeout(ctx, upload.Timeout)
+		ctx, cancel := task.WithTimeout(ctx, bus.FileTimeout)
 		defer cancel()
-		file, err := upload.Fetch(ctx, h.Bus, h.Subjects, offer)
+		file, err := bus.FetchFile(ctx, h.Bus, h.Subjects, offer)
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/upload"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -29,7 +28,7 @@ func (c Client) Preview(ctx context.Context, file *worldfile.World) (*schemas.Ap
 }
 
 func (c Client) offer(ctx context.Context, name string, file *worldfile.World, options ApplyOptions) (*schemas.Applied, error) {
-	offer, withdraw, err := upload.Offer(c.bus(), bus.Subjects(c.World), file.JSON())
+	offer, withdraw, err := bus.OfferFile(ctx, c.bus(), bus.Subjects(c.World), file.JSON())
 	if err != nil {
 		return nil, err
 	}
@@ -37,5 +36,5 @@ func (c Client) offer(ctx context.Context, name string, file *worldfile.World, o
 	offer.Force = options.Force
 	offer.AsStart = options.AsStart
 	answer := &schemas.Applied{}
-	return answer, c.callWithin(ctx, upload.Timeout+timeout, "scene-room", name, offer, answer)
+	return answer, c.callWithin(ctx, bus.FileTimeout+timeout, "scene-room", name, offer, answer)
 }

@@ -1,40 +1,40 @@
-// Package upload passes a world file in a request, although it may be larger than a NATS message.
-// The receiver fetches what did not fit from the sender, so nothing is left behind if either dies.
-package upload
+package bus
 
 import (
 	"context"
-	"crypto/rand"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/schemas"
 )
+
+// A world file may be larger than a NATS message. So a request holds its first part, and the receiver
+// fetches the others from the sender. Nothing is left behind if either dies.
 
 const (
 	partBytes   = 256 << 10
 	partTimeout = 10 * time.Second
 
-	// Timeout is how long a service works on one file.
-	Timeout = time.Minute
+	// FileTimeout is how long a service works on one file.
+	FileTimeout = time.Minute
 )
 
-func subject(subjects bus.Subjects, id string) string { return subjects.Console("upload." + id) }
+func (s Subjects) upload(id string) string { return s.Console("upload." + id) }
 
-// Offer returns the request for a file's text, and serves the rest of it until withdraw is called.
-func Offer(b bus.Bus, subjects bus.Subjects, text []byte) (file *schemas.WorldFile, withdraw func(), err error) {
+// OfferFile returns the request for a file's text, and serves the rest of it until withdraw is called.
+func OfferFile(ctx context.Context, b Bus, subjects Subjects, text []byte) (file *schemas.WorldFile, withdraw func(), err error) {
 	part := func(offset uint64) []byte {
 		rest := text[min(offset, uint64(len(text))):]
 		return rest[:min(len(rest), partBytes)]
 	}
-	file = &schemas.WorldFile{Text: part(0), Size: uint64(len(text)), Upload: rand.Text()}
-	withdraw, err = b.Subscribe(subject(subjects, file.Upload), "", func(msg bus.Message) {
+	file = &schemas.WorldFile{Text: part(0), Size: uint64(len(text)), Upload: task.Secret(ctx)}
+	withdraw, err = b.Subscribe(subjects.upload(file.Upload), "", func(msg Message) {
 		if request := new(schemas.PartRequest); proto.Unmarshal(msg.Data, request) == nil {
-			bus.Publish(b, msg.Reply, &schemas.Part{Text: part(request.Offset)})
+			Publish(b, msg.Reply, &schemas.Part{Text: part(request.Offset)})
 		}
 	})
 	if err != nil {
@@ -43,8 +43,8 @@ func Offer(b bus.Bus, subjects bus.Subjects, text []byte) (file *schemas.WorldFi
 	return file, withdraw, nil
 }
 
-// Fetch returns the world that a request offers. Every error is a refusal.
-func Fetch(ctx context.Context, b bus.Bus, subjects bus.Subjects, file *schemas.WorldFile) (*worldfile.World, error) {
+// FetchFile returns the world that a request offers. Every error is a refusal.
+func FetchFile(ctx context.Context, b Bus, subjects Subjects, file *schemas.WorldFile) (*worldfile.World, error) {
 	if file.Size > worldfile.MaxFileBytes {
 		return nil, refusal.New(refusal.TooLarge, "the world file has %d bytes; the limit is 16 MiB", file.Size)
 	}
@@ -54,7 +54,7 @@ func Fetch(ctx context.Context, b bus.Bus, subjects bus.Subjects, file *schemas.
 			return nil, refusal.New(refusal.Invalid, "the request holds %d of %d bytes, and no valid upload id for the rest", len(text), file.Size)
 		}
 		var part schemas.Part
-		err := bus.Call(ctx, b, subject(subjects, file.Upload), partTimeout, &schemas.PartRequest{Offset: uint64(len(text))}, &part)
+		err := Call(ctx, b, subjects.upload(file.Upload), partTimeout, &schemas.PartRequest{Offset: uint64(len(text))}, &part)
 		if err != nil {
 			return nil, refusal.New(refusal.Unavailable, "fetching the world file from its sender: %v", err)
 		}
