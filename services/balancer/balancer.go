@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
@@ -45,11 +46,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil)
+	s.atlas, err = catalog.FollowMaps(ctx, s.Node, func(string) { s.changed.Raise() })
 	if err != nil {
 		return err
 	}
-	s.roster, err = catalog.FollowHeartbeats(ctx, s.Node)
+	s.roster, err = catalog.Follow(ctx, s.Node, s.Store.Heartbeats, "", catalog.Decode[pb.Heartbeat], func(string) { s.changed.Raise() })
 	if err != nil {
 		return err
 	}
@@ -65,14 +66,14 @@ func Run(ctx context.Context, config Config) (err error) {
 	)
 	s.Every(config.BalanceInterval, s.timedPass)
 	for err == nil && ctx.Err() == nil {
-		changed := s.atlas.Changed()
+		version := s.atlas.Version()
 		s.place(ctx)
-		select {
-		case <-ctx.Done():
-		case <-changed:
+		interval, cancel := task.WithTimeout(ctx, watchEvery)
+		changed := s.atlas.AwaitChange(interval, version) == nil
+		cancel()
+		if changed {
 			// Rooms that open and close would otherwise keep it planning.
-			time.Sleep(watchEvery / 5)
-		case <-time.After(watchEvery):
+			_ = task.Sleep(ctx, watchEvery/5)
 		}
 	}
 	return err
@@ -86,7 +87,9 @@ type service struct {
 	world    func() *worldfile.World
 	atlas    *catalog.Maps
 	roster   *catalog.Heartbeats
-	placer   balance.Placer
+	// changed is raised when a map or a heartbeat changes.
+	changed task.Signal
+	placer  balance.Placer
 	// peak is the last that was read, for when storage does not answer.
 	peak atomic.Uint32
 	// hearingSince is when the balancer's own heartbeats began to come back without a gap.

@@ -59,20 +59,15 @@ func (s *service) command(plan commandPlanner) func(context.Context, *schemas.Ar
 }
 
 func (s *service) awaitRest(ctx context.Context, step *schemas.BalanceEvent) error {
-	for {
-		mapChanged, hostsChanged := s.atlas.Changed(), s.roster.Changed()
+	atRest := func() bool {
 		m := s.atlas.Get(step.Room)
 		area, other := geo.AreaByID(m, step.Area), geo.AreaByID(m, step.Other)
-		if area == nil || balance.Settled(area) == nil && s.loadOf(area).GetRunning() && other.GetState() != pb.MapArea_DRAINING {
-			return nil
-		}
-		select {
-		case <-mapChanged:
-		case <-hostsChanged:
-		case <-ctx.Done():
-			return refusal.New(refusal.Timeout, "the %s has begun, but is not over yet", step.Kind)
-		}
+		return area == nil || balance.Settled(area) == nil && s.loadOf(area).GetRunning() && other.GetState() != pb.MapArea_DRAINING
 	}
+	if s.changed.Until(ctx, atRest) != nil {
+		return refusal.New(refusal.Timeout, "the %s has begun, but is not over yet", step.Kind)
+	}
+	return nil
 }
 
 func (s *service) planSplit(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {

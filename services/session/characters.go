@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -33,21 +34,15 @@ func (s *service) serveCharacters() error {
 
 func (s *service) keepPeak(ctx context.Context) {
 	for peak := 0; ctx.Err() == nil; {
-		changed := s.sessions.Changed()
+		version := s.sessions.Version()
 		var err error
 		if s.sessions.Len() > peak {
 			peak, err = s.raisePeak(ctx, peak)
 		}
 		if err == nil {
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
+			_ = s.sessions.AwaitChange(ctx, version)
 		}
-		select {
-		case <-time.After(peakEvery):
-		case <-ctx.Done():
-		}
+		_ = task.Sleep(ctx, peakEvery)
 	}
 }
 

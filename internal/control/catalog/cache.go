@@ -28,9 +28,10 @@ type Cache[T any] struct {
 	// sorted holds the keys in order, or is nil after one came or went.
 	sorted []string
 	// seen is the highest revision that the watcher has delivered.
-	seen    uint64
-	changed chan struct{}
-	signal  task.Signal
+	seen uint64
+	// version counts the changes, each of which raises changed.
+	version uint64
+	changed task.Signal
 	notify  func(key string)
 }
 
@@ -53,7 +54,7 @@ func Decode[T any, PT interface {
 func Follow[T any](ctx context.Context, p *node.Node, bucket Watchable, filter string,
 	decode func(store.Entry) (*T, error), notify func(key string),
 ) (*Cache[T], error) {
-	c := &Cache[T]{entries: map[string]cached[T]{}, changed: make(chan struct{}), notify: notify}
+	c := &Cache[T]{entries: map[string]cached[T]{}, notify: notify}
 	var loaded atomic.Bool
 	apply := func(entry store.Entry) {
 		var value *T
@@ -65,38 +66,36 @@ func Follow[T any](ctx context.Context, p *node.Node, bucket Watchable, filter s
 				return
 			}
 		}
-		c.put(entry.Key, value, entry.Revision, true)
+		c.put(entry.Key, value, entry.Revision)
 	}
 	synced := func() {
 		loaded.Store(true)
-		c.signal.Raise()
+		c.changed.Raise()
 	}
 	p.Go(func(ctx context.Context) { bucket.Watch(ctx, filter, apply, synced) })
-	if err := c.signal.Until(ctx, loaded.Load); err != nil {
+	if err := c.changed.Until(ctx, loaded.Load); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Cache[T]) put(key string, value *T, revision uint64, watched bool) {
+// put notes a key's value, or with nil that the key is gone.
+func (c *Cache[T]) put(key string, value *T, revision uint64) {
 	c.lock.Lock()
-	if watched {
-		c.seen = max(c.seen, revision)
-	}
-	fresh := value == nil || revision > c.entries[key].revision
+	c.seen = max(c.seen, revision)
+	c.version++
+	isNews := value == nil || revision > c.entries[key].revision
 	if value == nil || c.entries[key].value == nil {
 		c.sorted = nil
 	}
 	if value == nil {
 		delete(c.entries, key)
-	} else if fresh {
+	} else if isNews {
 		c.entries[key] = cached[T]{value, revision}
 	}
-	close(c.changed)
-	c.changed = make(chan struct{})
 	c.lock.Unlock()
-	c.signal.Raise()
-	if fresh && c.notify != nil {
+	c.changed.Raise()
+	if isNews && c.notify != nil {
 		c.notify(key)
 	}
 }
@@ -140,11 +139,16 @@ func (c *Cache[T]) inOrder() []string {
 	return c.sorted
 }
 
-// Changed returns a channel that is closed at the next change.
-func (c *Cache[T]) Changed() <-chan struct{} {
+// Version returns a number that rises with every change.
+func (c *Cache[T]) Version() uint64 {
 	c.lock.RLock()
 	defer c.lock.RUnlock()
-	return c.changed
+	return c.version
+}
+
+// AwaitChange waits until the cache is no longer at a version.
+func (c *Cache[T]) AwaitChange(ctx context.Context, version uint64) error {
+	return c.Until(ctx, func() bool { return c.Version() != version })
 }
 
 // Reach waits until the watcher has delivered a revision.
@@ -158,5 +162,5 @@ func (c *Cache[T]) Reach(ctx context.Context, revision uint64) error {
 
 // Until waits for a condition, which it looks at after each change of the cache.
 func (c *Cache[T]) Until(ctx context.Context, holds func() bool) error {
-	return c.signal.Until(ctx, holds)
+	return c.changed.Until(ctx, holds)
 }

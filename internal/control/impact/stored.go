@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
@@ -50,23 +49,29 @@ func (r *surveyReader) readAreas(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(journalReaders)
+	ctx, cancel := task.WithCancel(ctx)
+	defer cancel()
+	// The first failure stops the other readers, whose errors then say nothing.
+	var failure error
+	var failed sync.Once
+	readers := task.Group{Limit: journalReaders}
 	for _, room := range rooms {
 		r.scenes[room.Room] = room.Scene
 		if !r.survey.Concerns(room.Scene) {
 			continue
 		}
 		for _, placed := range room.Areas {
-			readers.Go(func() error {
+			readers.Go(ctx, func() error {
 				if err := r.readArea(ctx, room, placed.Id); err != nil {
-					return fmt.Errorf("area %s of room %s: %w", placed.Name, room.Room, err)
+					failed.Do(func() { failure = fmt.Errorf("area %s of room %s: %w", placed.Name, room.Room, err) })
+					cancel()
 				}
 				return nil
 			})
 		}
 	}
-	return readers.Wait()
+	_ = readers.Wait(ctx)
+	return failure
 }
 
 func (r *surveyReader) readArea(ctx context.Context, room *pb.RoomMap, id string) error {

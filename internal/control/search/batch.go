@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
@@ -18,21 +20,22 @@ const maxBatch = 1024
 type Batcher struct {
 	find func(context.Context, []uint64) *pb.SearchResult
 	lock sync.Mutex
-	// next gathers questions. It is nil while there are none.
-	next *batch
-	wake chan struct{}
+	// next gathers questions. It is nil while there are none, and asked is raised when there are.
+	next  *batch
+	asked task.Signal
 }
 
 type batch struct {
-	ids  map[uint64]bool
-	done chan struct{}
-	// known is filled before done is closed.
-	known map[uint64]*pb.Whereabouts
+	ids map[uint64]bool
+	// known is filled before isDone is set and done is raised.
+	known  map[uint64]*pb.Whereabouts
+	isDone atomic.Bool
+	done   task.Signal
 }
 
 // NewBatcher returns a batcher that answers nothing until Run.
 func NewBatcher(find func(context.Context, []uint64) *pb.SearchResult) *Batcher {
-	return &Batcher{find: find, wake: make(chan struct{}, 1)}
+	return &Batcher{find: find}
 }
 
 // Search waits for the next search, and returns its part of the result.
@@ -41,10 +44,8 @@ func (b *Batcher) Search(ctx context.Context, question *pb.Search) (*pb.SearchRe
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case <-joined.done:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := joined.done.Until(ctx, joined.isDone.Load); err != nil {
+		return nil, err
 	}
 	result := &pb.SearchResult{}
 	for _, id := range question.Entities {
@@ -59,9 +60,8 @@ func (b *Batcher) join(ids []uint64) (*batch, error) {
 	b.lock.Lock()
 	defer b.lock.Unlock()
 	if b.next == nil {
-		b.next = &batch{ids: map[uint64]bool{}, done: make(chan struct{}), known: map[uint64]*pb.Whereabouts{}}
-		// Run takes this before it clears next, so there is always room.
-		b.wake <- struct{}{}
+		b.next = &batch{ids: map[uint64]bool{}, known: map[uint64]*pb.Whereabouts{}}
+		b.asked.Raise()
 	}
 	if len(b.next.ids)+len(ids) > maxBatch {
 		return nil, refusal.New(refusal.Busy, "a search is for at most %d entities, and the next is full", maxBatch)
@@ -74,20 +74,20 @@ func (b *Batcher) join(ids []uint64) (*batch, error) {
 
 // Run searches until ctx ends, and calls rest after each search.
 func (b *Batcher) Run(ctx context.Context, rest func(context.Context)) {
-	for {
-		select {
-		case <-b.wake:
-		case <-ctx.Done():
-			return
-		}
+	var current *batch
+	take := func() bool {
 		b.lock.Lock()
-		current := b.next
+		defer b.lock.Unlock()
+		current = b.next
 		b.next = nil
-		b.lock.Unlock()
+		return current != nil
+	}
+	for ctx.Err() == nil && b.asked.Until(ctx, take) == nil {
 		for _, whereabouts := range b.find(ctx, slices.Sorted(maps.Keys(current.ids))).Entities {
 			current.known[whereabouts.Entity] = whereabouts
 		}
-		close(current.done)
+		current.isDone.Store(true)
+		current.done.Raise()
 		rest(ctx)
 	}
 }
