@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"sync/atomic"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/areamesh/areamesh/internal/control/migration"
-	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
@@ -16,6 +12,7 @@ import (
 
 const committed = "committed"
 
+// meters implements router.Observer.
 type meters struct {
 	migrations *telemetry.Counter
 	freeze     *telemetry.Histogram
@@ -44,21 +41,14 @@ func newMeters(p *proc.Process) *meters {
 	return m
 }
 
-func (m *meters) decided(cause string, outcome migration.Outcome, err error) {
+func (m *meters) Decided(cause string, outcome migration.Outcome, err error) {
 	m.migrations.With(cause, cmp.Or(refusal.Code(err), committed)).Add(1)
 	if err == nil {
 		m.freeze.Record(outcome.Freeze)
 	}
 }
 
-func describe(span trace.Span, m *pb.Migration) {
-	if !span.IsRecording() {
-		return
-	}
-	var sources []string
-	for _, source := range m.Sources {
-		sources = append(sources, migration.HolderName(source.GetHolder()))
-	}
-	span.SetAttributes(attribute.String("areamesh.migration", m.Id), attribute.String("areamesh.cause", m.Cause),
-		attribute.StringSlice("areamesh.sources", sources), attribute.String("areamesh.target", migration.HolderName(m.Target)))
+func (m *meters) Surveyed(pending, overdue int) {
+	m.pending.Store(int64(pending))
+	m.overdue.Store(int64(overdue))
 }

@@ -1,4 +1,4 @@
-package migrationrouter
+package router
 
 import (
 	"slices"

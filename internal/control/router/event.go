@@ -1,4 +1,4 @@
-package migrationrouter
+package router
 
 import (
 	"github.com/areamesh/areamesh/internal/control/migration"
@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
+// eventFor describes a decided migration to whoever watches the world.
 func eventFor(request *pb.Migration, outcome migration.Outcome, err error) *schemas.MigrationEvent {
 	event := &schemas.MigrationEvent{
 		Id: outcome.Record.Id, Cause: request.Cause, Target: migration.HolderName(request.Target), Error: refusal.Code(err),
