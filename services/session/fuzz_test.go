@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/areamesh/areamesh/internal/base/oneline"
+	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
 )
@@ -34,8 +35,8 @@ func FuzzLoginBody(f *testing.F) {
 			if w.Code/100 != 4 || !json.Valid(w.Body.Bytes()) {
 				t.Fatalf("refused with %d %s", w.Code, w.Body)
 			}
-		} else if !isDigest(who.account) || !isDigest(who.player) || who.name == "" || !utf8.ValidString(who.name) ||
-			utf8.RuneCountInString(who.name) > maxNameLength || oneline.Clean(who.name) != who.name {
+		} else if !login.IsDigest(who.Account) || !login.IsDigest(who.Player) || who.Name == "" || !utf8.ValidString(who.Name) ||
+			utf8.RuneCountInString(who.Name) > maxNameLength || oneline.Clean(who.Name) != who.Name {
 			t.Fatalf("admitted %+v", who)
 		}
 	})

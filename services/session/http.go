@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
 )
@@ -79,6 +80,41 @@ func (s *service) routes(origins httpserver.Origins) http.Handler {
 	mux.Handle("POST /v1/login", route(s.login))
 	mux.Handle("POST /v1/resume", route(s.resume))
 	return forPages(origins, mux)
+}
+
+func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer, error) {
+	if err := s.limitAddress(request); err != nil {
+		return nil, err
+	}
+	who, err := s.identify(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.limitAccount(who.Account); err != nil {
+		return nil, err
+	}
+	admission, err := s.logins.Login(ctx, who.Identity)
+	if err != nil {
+		return nil, err
+	}
+	answer := answerFor(admission)
+	answer.GuestKey = who.guestKey
+	return answer, nil
+}
+
+func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswer, error) {
+	if err := s.limitResume(request); err != nil {
+		return nil, err
+	}
+	admission, err := s.logins.Resume(ctx, request.ResumeToken)
+	if err != nil {
+		return nil, err
+	}
+	return answerFor(admission), nil
+}
+
+func answerFor(a *login.Admission) *loginAnswer {
+	return &loginAnswer{PlayerID: a.Presence.Player, Token: a.Token, ResumeToken: a.ResumeToken, WebsocketURL: a.WebsocketURL}
 }
 
 // forPages lets the listed pages read answers, and turns the others away before they change anything.

@@ -3,13 +3,12 @@ package session
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/base32"
 	"encoding/json"
 	"errors"
 	"maps"
 	"strings"
 
+	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/edge/auth"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -17,12 +16,10 @@ import (
 
 const maxClaimsBytes = 4 << 10
 
-// identity is who a login turned out to be.
+// identity is who a login turned out to be. guestKey is empty unless that is a guest.
 type identity struct {
-	account, player, name string
-	guestKey              string
-	// claims is a JSON object, for the game's join hook.
-	claims []byte
+	login.Identity
+	guestKey string
 }
 
 // proof is what a login's credentials show.
@@ -49,17 +46,17 @@ func (s *service) identify(ctx context.Context, request loginRequest) (identity,
 		return identity{}, err
 	}
 	who := identity{guestKey: proved.guestKey}
-	who.account, who.player = proved.ids(spelling)
+	who.Account, who.Player = proved.ids(spelling)
 	shown := typed.cleaned()
 	// The subject is no fallback, because it may be an email address.
-	name := cmp.Or(proved.name, shown.name, "player-"+who.account[:6])
-	who.name = cmp.Or(shown.character, name)
+	name := cmp.Or(proved.name, shown.name, "player-"+who.Account[:6])
+	who.Name = cmp.Or(shown.character, name)
 
 	claims := map[string]any{}
 	maps.Copy(claims, proved.claims)
 	maps.Copy(claims, map[string]any{"name": name, "character": spelling.character, "guest": who.guestKey != "", "clientVersion": request.ClientVersion})
-	who.claims, err = json.Marshal(claims)
-	if len(who.claims) > maxClaimsBytes {
+	who.Claims, err = json.Marshal(claims)
+	if len(who.Claims) > maxClaimsBytes {
 		return identity{}, refusal.New(refusal.TooLarge, "the login's claims are over %d bytes", maxClaimsBytes)
 	}
 	return who, err
@@ -79,7 +76,7 @@ func (s *service) prove(ctx context.Context, request loginRequest, name string) 
 		return proof{}, refusal.New(refusal.Unauthorized, "guestKey is not one that a login gave")
 	}
 	key := cmp.Or(request.GuestKey, auth.NewGuestKey())
-	return proof{account: digest("guest", key), guestKey: key}, nil
+	return proof{account: login.Digest("guest", key), guestKey: key}, nil
 }
 
 func (s *service) proveBearer(ctx context.Context, authorization string) (proof, error) {
@@ -93,7 +90,7 @@ func (s *service) proveBearer(ctx context.Context, authorization string) (proof,
 	if err != nil {
 		return proof{}, err
 	}
-	proved := proof{account: digest("jwt", subject), claims: claims}
+	proved := proof{account: login.Digest("jwt", subject), claims: claims}
 	if s.config.JWTNameClaim != "" {
 		claimed, _ := claims[s.config.JWTNameClaim].(string)
 		proved.name = fitName(claimed)
@@ -102,8 +99,8 @@ func (s *service) proveBearer(ctx context.Context, authorization string) (proof,
 }
 
 func (p proof) ids(spelling names) (account, player string) {
-	account = cmp.Or(p.account, digest("name", spelling.name))
-	return account, digest(account, spelling.character)
+	account = cmp.Or(p.account, login.Digest("name", spelling.name))
+	return account, login.Digest(account, spelling.character)
 }
 
 // chooseSpelling returns the names that the ids are made of. Those are the cleaned ones, so that names
@@ -125,17 +122,4 @@ func (s *service) chooseSpelling(ctx context.Context, proved proof, typed names)
 		return names{}, refusal.New(refusal.Invalid, "character holds nothing that can be seen")
 	}
 	return cleaned, nil
-}
-
-// digestLength gives 100 bits: nobody can find a name with another's id.
-const digestLength = 20
-
-// digest makes an id that is safe in keys and subjects out of anyone's text.
-func digest(kind, text string) string {
-	sum := sha256.Sum256([]byte(kind + "\x00" + text))
-	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:digestLength])
-}
-
-func isDigest(text string) bool {
-	return len(text) == digestLength && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz234567") == ""
 }

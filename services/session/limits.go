@@ -1,7 +1,6 @@
 package session
 
 import (
-	"crypto/subtle"
 	"fmt"
 	"time"
 
@@ -27,7 +26,8 @@ func newLimits(c Config) (l limits, err error) {
 	if err != nil {
 		return l, fmt.Errorf("AREAMESH_TRUSTED_PROXIES: %w", err)
 	}
-	l.byAddress, l.byAccount = auth.NewLimiter(c.LoginsPerAddress), auth.NewLimiter(c.LoginsPerAccount)
+	l.byAddress = auth.NewLimiter(c.LoginsPerAddress)
+	l.byAccount = auth.NewLimiter(c.LoginsPerAccount)
 	return l, nil
 }
 
@@ -50,8 +50,8 @@ func (s *service) limitAccount(account string) error {
 
 // limitResume spares a genuine resume the address's limit: when a gateway dies, everyone behind
 // one NAT comes back at once.
-func (s *service) limitResume(request loginRequest, account string, resumeDigest []byte) error {
-	if subtle.ConstantTimeCompare(s.sessions.Get(sessionPrefix+account).GetResumeDigest(), resumeDigest) == 1 {
+func (s *service) limitResume(request loginRequest) error {
+	if account, genuine := s.logins.AccountResumedBy(request.ResumeToken); genuine {
 		return s.limitAccount(account)
 	}
 	return s.limitAddress(request)

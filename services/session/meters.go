@@ -1,14 +1,9 @@
 package session
 
 import (
-	"context"
 	"net/http"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
-
-	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 	"github.com/areamesh/areamesh/internal/process/tracing"
@@ -33,7 +28,7 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 	logins := t.Counter(telemetry.Metric{Name: "logins", Help: "Logins and resumes, ok or with the code of their refusal.", Labels: []string{"kind", "outcome"}})
 	took := t.Histogram("login", "Time to answer a login or resume that succeeds.")
 	t.Gauge(telemetry.Metric{Name: "sessions", Help: "The world's accounts that are logged in."}, func(report telemetry.Report) {
-		report(float64(s.sessions.Len()))
+		report(float64(s.logins.SessionCount()))
 	})
 	s.Expect("logins", "resumes", "joins", "leaves")
 	kinds := map[string]string{"/v1/login": "login", "/v1/resume": "resume"}
@@ -48,7 +43,8 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 			routes.ServeHTTP(w, r)
 			return
 		}
-		began, answer := time.Now(), &watchedAnswer{ResponseWriter: w}
+		began := time.Now()
+		answer := &watchedAnswer{ResponseWriter: w}
 		ctx, span := t.Trace(r.Context(), kind)
 		routes.ServeHTTP(answer, r.WithContext(ctx))
 		tracing.End(span, answer.refused)
@@ -59,14 +55,4 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 		logins.With(kind, "ok").Add(1)
 		took.Since(began)
 	}
-}
-
-// traceJoin goes on with the trace of the login or resume that gave the session its token.
-func (s *service) traceJoin(ctx context.Context, session *pb.Session) (context.Context, trace.Span) {
-	if session.Stage == pb.Session_PLAYING {
-		return ctx, tracing.None
-	}
-	ctx, span := s.Telemetry.Continue(ctx, session.Trace, "join")
-	span.SetAttributes(attribute.String("areamesh.player", session.Player))
-	return ctx, span
 }

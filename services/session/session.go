@@ -7,13 +7,10 @@ import (
 	"net"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/edge/auth"
-	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
-	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 )
@@ -43,11 +40,7 @@ type service struct {
 	// verifier is nil if the world takes no JWTs.
 	verifier *auth.Verifier
 	vault    vault.Vault
-	ids      *catalog.IDs
-	world    func() *worldfile.World
-	atlas    *catalog.Maps
-	roster   *catalog.Heartbeats
-	sessions *catalog.Cache[pb.Session]
+	logins   *login.Service
 }
 
 // Run runs the service until ctx ends.
@@ -82,28 +75,20 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer s.Close()
-	if err := s.load(ctx); err != nil {
+	s.vault = vault.Vault{Players: s.Store.Players}
+	s.logins, err = login.Start(ctx, s.Node, login.Config{Grace: config.Grace})
+	if err != nil {
 		return err
 	}
 	defer public.Serve(s.observe(s.routes(public.Origins)), s.Log, maxConnections, listener)()
-	s.Every(time.Second, s.expire)
 	if s.verifier != nil {
 		s.Every(time.Second, func(ctx context.Context) { s.verifier.Refresh(ctx, s.Log) })
 	}
-	err = errors.Join(
-		node.Handle(s.Node, "vault", s.Subjects.Vault(), s.vault.Call),
-		node.Handle(s.Node, "join", s.Subjects.Join(), s.join),
-		node.Handle(s.Node, "leave", s.Subjects.Leave(), s.leave),
-		node.Handle(s.Node, "players", s.Subjects.Console("players"), s.players),
-		node.Handle(s.Node, "transfer", s.Subjects.Console("transfer"), s.transfer),
-		node.Handle(s.Node, "broadcast", s.Subjects.Console("broadcast"), s.broadcast),
-		s.serveCharacters(),
-		s.Ready(ctx, listener.Addr().String()),
-	)
-	if err == nil {
-		<-ctx.Done()
+	if err := s.Ready(ctx, listener.Addr().String()); err != nil {
+		return err
 	}
-	return err
+	<-ctx.Done()
+	return nil
 }
 
 func newService(config Config) (s *service, err error) {
@@ -119,26 +104,4 @@ func newService(config Config) (s *service, err error) {
 	}
 	s.limits, err = newLimits(config)
 	return s, err
-}
-
-func (s *service) load(ctx context.Context) (err error) {
-	s.vault = vault.Vault{Players: s.Store.Players, Migrations: s.Store.Migrations}
-	s.ids, err = catalog.NewIDs(ctx, s.Node)
-	if err != nil {
-		return err
-	}
-	s.world, err = catalog.FollowWorld(ctx, s.Node, nil)
-	if err != nil {
-		return err
-	}
-	s.atlas, err = catalog.FollowMaps(ctx, s.Node, nil)
-	if err != nil {
-		return err
-	}
-	s.roster, err = catalog.FollowHeartbeats(ctx, s.Node)
-	if err != nil {
-		return err
-	}
-	s.sessions, err = catalog.Follow(ctx, s.Node, s.Store.Players, sessionPrefix+"*", decodeSession, nil)
-	return err
 }

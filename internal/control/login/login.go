@@ -1,0 +1,163 @@
+package login
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"strings"
+
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/bus"
+)
+
+// Identity is who a login has proved to be.
+type Identity struct {
+	// Account has one session at a time, and Player is the id of one of its characters.
+	Account, Player string
+	// Name is what other players see.
+	Name string
+	// Claims is a JSON object for the game's join hook, or nil.
+	Claims []byte
+}
+
+// Admission is the answer to a login or a resume.
+type Admission struct {
+	// Presence names the player and their session. It is what Token holds.
+	Presence *pb.Presence
+	// Token lets the client connect to one gateway, which takes WebSockets at WebsocketURL.
+	Token        []byte
+	WebsocketURL string
+	// ResumeToken is the account and a secret, with a dot between them.
+	ResumeToken string
+}
+
+// Login starts a session, in place of any that the account has.
+func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
+	// This comes first, so that a login which cannot succeed replaces no session.
+	gateways, err := s.config.Gateways.Live(ctx)
+	if err != nil {
+		return nil, err
+	}
+	secret := task.Secret(ctx)
+	session, previous, err := s.admit(ctx, who, secret)
+	if err != nil {
+		return nil, err
+	}
+	if previous != nil {
+		s.disconnectOlder(who.Account, session)
+	}
+	if previous != nil && previous.Player != who.Player {
+		bus.Publish(s.node.Bus, s.node.Subjects.Leave(), presenceOf(who.Account, previous))
+	}
+	admission, err := s.issueToken(ctx, gateways, &pb.TokenRequest{Presence: presenceOf(who.Account, session), Replaces: previous != nil})
+	if err != nil {
+		if previous == nil {
+			_ = s.endSession(ctx, who.Account, numbered(session.Number))
+		}
+		return nil, err
+	}
+	s.announce("login", session)
+	admission.ResumeToken = who.Account + "." + secret
+	return admission, nil
+}
+
+// admit stores a new session if the world has room for it. previous is the one that it replaced, or nil.
+func (s *Service) admit(ctx context.Context, who Identity, secret string) (session, previous *pb.Session, err error) {
+	limit := s.world().MaxPlayers
+	full := refusal.New(refusal.WorldFull, "the world is full: it holds %d players", limit)
+	session, err = s.editSession(ctx, who.Account, func(current *pb.Session) (*pb.Session, error) {
+		previous = current
+		if current == nil && s.sessions.Len() >= limit {
+			return nil, full
+		}
+		return &pb.Session{Admitted: current.GetAdmitted(), Player: who.Player, Name: who.Name, Claims: who.Claims, ResumeDigest: resumeDigest(secret)}, nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	// A session that has not connected may be a racing login's, which is about to be turned away.
+	if previous == nil || previous.Stage == pb.Session_WAITING {
+		if admitted, err := s.withinLimit(ctx, session, limit); !admitted {
+			_ = s.endSession(ctx, who.Account, numbered(session.Number))
+			return nil, nil, cmp.Or(err, error(full))
+		}
+	}
+	return session, previous, nil
+}
+
+// withinLimit orders racing logins by the revision that admitted them, so that all copies of the
+// service agree on who came too late.
+func (s *Service) withinLimit(ctx context.Context, session *pb.Session, limit int) (bool, error) {
+	if err := s.sessions.Reach(ctx, session.Admitted); err != nil {
+		return false, err
+	}
+	if s.sessions.Len() <= limit {
+		return true, nil
+	}
+	earlier := 0
+	for _, other := range s.sessions.Values() {
+		if other.Admitted < session.Admitted {
+			earlier++
+		}
+	}
+	return earlier < limit, nil
+}
+
+// Resume gives a session a new number and connect token.
+// It keeps the login's secret, so that a client whose answer was lost can ask again.
+func (s *Service) Resume(ctx context.Context, resumeToken string) (*Admission, error) {
+	account, secret, _ := strings.Cut(resumeToken, ".")
+	if !s.config.IsID(account) {
+		return nil, refusal.New(refusal.Unauthorized, "resumeToken is not one that a login gave")
+	}
+	gateways, err := s.config.Gateways.Live(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session, err := s.editSession(ctx, account, func(current *pb.Session) (*pb.Session, error) {
+		switch {
+		case current == nil || current.Stage == pb.Session_LEAVING:
+			return nil, errExpired
+		case !hasSecret(current, secret):
+			return nil, errReplaced
+		}
+		// The revision of this write becomes the number.
+		current.Number = 0
+		current.Stage = pb.Session_WAITING
+		return current, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.disconnectOlder(account, session)
+	admission, err := s.issueToken(ctx, gateways, &pb.TokenRequest{Presence: presenceOf(account, session), Replaces: true})
+	if err != nil {
+		return nil, err
+	}
+	s.announce("resume", session)
+	admission.ResumeToken = resumeToken
+	return admission, nil
+}
+
+// AccountResumedBy returns the account of a resume token, and whether the token fits its session as last heard of.
+func (s *Service) AccountResumedBy(resumeToken string) (account string, genuine bool) {
+	account, secret, _ := strings.Cut(resumeToken, ".")
+	return account, hasSecret(s.sessions.Get(sessionPrefix+account), secret)
+}
+
+func resumeDigest(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+func hasSecret(session *pb.Session, secret string) bool {
+	return subtle.ConstantTimeCompare(session.GetResumeDigest(), resumeDigest(secret)) == 1
+}
+
+// disconnectOlder has every gateway drop the account's connections from before a session.
+func (s *Service) disconnectOlder(account string, newest *pb.Session) {
+	bus.Publish(s.node.Bus, s.node.Subjects.Kick(), &pb.Kick{Account: account, BeforeSession: newest.Number, Reason: errReplaced.Code, Message: errReplaced.Message})
+}
