@@ -40,23 +40,23 @@ func (g *gateway) serveWebSockets(log *slog.Logger) (stop func()) {
 
 // drainWebSockets takes a bounded number of frames from each, so that none can hold up the others.
 func (g *gateway) drainWebSockets() {
-	w := &g.webSockets
+	w, hub := &g.webSockets, g.core.Hub
 	for range len(w.arrivals) {
 		s := <-w.arrivals
 		s.admitted <- g.admit(s)
 	}
 	w.playing = slices.DeleteFunc(w.playing, func(s *webSocket) (ended bool) {
 		if s.answered.Swap(false) {
-			s.conn.Receive(&wsproto.Frame{})
+			hub.ReceiveFrame(s.conn, &wsproto.Frame{})
 		}
 		for range framesAhead {
 			select {
 			case frame, open := <-s.frames:
 				if !open {
-					s.conn.Ended(s.loggedOut)
+					hub.StreamEnded(s.conn, s.loggedOut)
 					return true
 				}
-				s.conn.Receive(&frame)
+				hub.ReceiveFrame(s.conn, &frame)
 			default:
 				return false
 			}

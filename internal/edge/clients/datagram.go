@@ -1,17 +1,15 @@
 package clients
 
 import (
-	"errors"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
-	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -31,133 +29,125 @@ type warmTransport interface{ Warm(level int) }
 // DatagramConn is a connection whose packets may be lost or reordered.
 type DatagramConn struct {
 	Conn
-	transport Transport
-	// warmer is nil unless the transport is one.
-	warmer warmTransport
-	link   link.Endpoint
+	channel datagramChannel
 }
 
 // Connect adds a client whose token carried the presence.
 func (h *Hub) Connect(presence *pb.Presence, transport Transport) *DatagramConn {
-	c := &DatagramConn{transport: transport}
-	c.warmer, _ = transport.(warmTransport)
-	c.link = *link.New(link.Config{MaxMessage: wire.MaxClientFrame, MaxBacklog: maxBacklog, Message: c.receiveMessage, Acked: c.acked})
-	h.add(&c.Conn, presence, c)
+	c := &DatagramConn{channel: datagramChannel{transport: transport, budget: *link.NewBudget(h.SendBudget), packet: h.packet}}
+	c.channel.warmer, _ = transport.(warmTransport)
+	c.channel.link = *link.New(link.Config{MaxMessage: wire.MaxClientFrame, MaxBacklog: maxBacklog, Message: c.channel.decode, Acked: c.out.acked})
+	h.add(&c.Conn, presence, &c.channel)
 	return c
 }
 
-// Warm prefetches what Receive touches: at level 0 the connection, and at level 1 what that leads to.
+// Warm prefetches what ReceivePacket touches: at level 0 the connection, and at level 1 what that leads to.
 func (c *DatagramConn) Warm(level int) {
 	if c == nil {
 		return
-	} else if c.link.Warm(level); level == 0 {
-		prefetch.Span(&c.Conn, &c.warmer)
+	}
+	c.channel.link.Warm(level)
+	if level == 0 {
+		prefetch.Span(&c.Conn, &c.channel.messages)
 	} else {
-		prefetch.Slice(c.inputs, 2)
-		c.viewer.WarmForAck()
+		prefetch.Slice(c.inputs.pending, 2)
+		c.out.viewer.WarmForAck()
 	}
 }
 
-func (c *DatagramConn) warm(level int) {
-	c.link.Warm(level)
-	if c.warmer != nil {
-		c.warmer.Warm(level)
+// datagramChannel is a channel over a link, which sends messages again until they are acknowledged.
+type datagramChannel struct {
+	// warmer is the transport if that can prefetch, or else nil.
+	warmer warmTransport
+	// messages holds those that the packet being received has completed.
+	messages  []clientMessage
+	transport Transport
+	// packet is where packets are built. All of a hub's channels share it.
+	packet []byte
+	budget link.Budget
+	link   link.Endpoint
+}
+
+// clientMessage is a reliable message and the size that it came in. ClientMessage is nil if it could not be decoded.
+type clientMessage struct {
+	*schemas.ClientMessage
+	size int
+}
+
+// receive returns the messages that a packet completes, even with an error, and its unreliable body.
+func (d *datagramChannel) receive(now time.Duration, packet []byte) (messages []clientMessage, body []byte, err error) {
+	_, body, err = d.link.Receive(now, packet)
+	messages = d.messages
+	d.messages = nil
+	return messages, body, err
+}
+
+func (d *datagramChannel) decode(data []byte) {
+	message := &schemas.ClientMessage{}
+	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, message) != nil {
+		message = nil
+	}
+	d.messages = append(d.messages, clientMessage{message, len(data)})
+}
+
+func (d *datagramChannel) queue(message []byte, _ bool) bool { return d.link.Queue(message) == nil }
+func (d *datagramChannel) queued() uint64                    { return d.link.Queued() }
+func (d *datagramChannel) delivered() uint64                 { return d.link.Delivered() }
+func (d *datagramChannel) unsent() int                       { return d.link.Unsent() }
+func (d *datagramChannel) close()                            { d.transport.Close() }
+
+func (d *datagramChannel) warm(level int) {
+	d.link.Warm(level)
+	if level == 0 {
+		prefetch.Span(&d.transport, &d.budget)
+	}
+	if d.warmer != nil {
+		d.warmer.Warm(level)
 	}
 }
 
-func (c *DatagramConn) acked(packet uint64) {
-	if c.viewer != nil {
-		c.viewer.Acked(packet)
-	}
+// available returns the payload that the budget allows now, which may be more than fits in a packet.
+func (d *datagramChannel) available(now time.Duration) int {
+	return d.budget.Available(now, &d.link) - netcode.Overhead
 }
 
-// Receive takes a packet from the client.
-func (c *DatagramConn) Receive(packet []byte) {
-	h := c.hub
-	if c.closed || !c.allowBytes(len(packet)) {
-		return
-	}
-	c.heardAt = h.now
-	_, body, err := c.link.Receive(h.now, packet)
-	if errors.Is(err, link.ErrTooLarge) {
-		c.Disconnect(wire.ErrTooLarge)
-	}
-	if err == nil && len(body) > 0 && c.room != nil && !c.closing {
-		var visit uint8
-		// Inputs that were meant for an earlier scene move nobody.
-		visit, err = wire.ReadInputs(body, c.nextInput(), &h.run)
-		if err == nil && visit == c.visit {
-			c.takeInputs(h.run)
-		}
-	}
-	if err != nil {
-		c.violation(violationMalformed)
-	}
-}
-
-func (c *DatagramConn) receiveMessage(data []byte) {
-	if c.closing {
-		return
-	}
-	var message schemas.ClientMessage
-	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, &message) != nil {
-		c.violation(violationMalformed)
-		return
-	}
-	switch hello, request := message.GetHello(), message.GetRequest(); {
-	case hello != nil && !c.greeted:
-		c.hello(hello)
-	case !c.greeted:
-		c.Disconnect(refusal.New(refusal.Invalid, "the first message must be hello"))
-	case request != nil:
-		c.receiveRequest(request, len(data))
-	default:
-		c.violation(violationMalformed)
-	}
-}
-
-func (c *DatagramConn) queue(message []byte) bool { return c.link.Queue(message) == nil }
-func (c *DatagramConn) queued() uint64            { return c.link.Queued() }
-func (c *DatagramConn) delivered() uint64         { return c.link.Delivered() }
-func (c *DatagramConn) unsent() int               { return c.link.Unsent() }
-func (c *DatagramConn) close()                    { c.transport.Close() }
-
-func (c *DatagramConn) sendSnapshot(header wire.Header, at motion.Vec, own []byte) {
-	h := c.hub
-	available := c.budget.Available(h.now, &c.link) - netcode.Overhead
-	fixed := link.MaxHeader + snapshotHeaderBytes + len(own)
+func (d *datagramChannel) snapshotSpace(now time.Duration, headerBytes int) (space, bool) {
+	available := d.available(now)
+	headerBytes += link.MaxHeader
+	total := min(available, netcode.MaxPayload)
 	// A header sent on credit would leave nothing for anything else, for good.
-	if available < 2*fixed {
-		return
-	}
-	limit := min(available, netcode.MaxPayload)
-	packet, sequence := c.link.Begin(h.now, h.packet[:0], c.look(header.Tick, at, max(limit-fixed, 0), available-limit))
-	packet = wire.AppendHeader(packet, header, own)
+	return space{total: total, content: max(total-headerBytes, 0), spare: available - total}, available >= 2*headerBytes
+}
+
+func (d *datagramChannel) sendSnapshot(now time.Duration, s snapshot) {
+	packet, sequence := d.link.Begin(now, d.packet, s.messageRoom)
+	packet = wire.AppendHeader(packet, s.header, s.motion)
+	limit := s.space.total
 	// Entries are read at the scene's tick rate, so they wait until the client knows the scene.
-	if c.link.Delivered() < c.sceneMessage {
+	if d.link.Delivered() < s.sceneMessage {
 		limit = 0
 	}
-	c.transmit(c.viewer.AppendEntries(packet, sequence, limit))
-	if available > netcode.MaxPayload+worthwhileBytes {
-		c.flush(false)
+	d.transmit(s.viewer.AppendEntries(packet, sequence, limit))
+	if s.space.spare > worthwhileBytes {
+		d.flush(now, false)
 	}
 }
 
 // flush sends due reliable data as far as the budget goes, and when idle any acknowledgement owed.
-func (c *DatagramConn) flush(idle bool) {
-	h := c.hub
-	for mustAck := idle && c.link.OwesAck(); mustAck || c.link.Due(h.now) > 0; mustAck = false {
-		room := min(c.budget.Available(h.now, &c.link)-netcode.Overhead, netcode.MaxPayload) - link.MaxHeader
-		if !mustAck && room < min(worthwhileBytes, c.link.Due(h.now)) {
-			return
+func (d *datagramChannel) flush(now time.Duration, idle bool) (sent bool) {
+	for mustAck := idle && d.link.OwesAck(); mustAck || d.link.Due(now) > 0; mustAck = false {
+		room := min(d.available(now), netcode.MaxPayload) - link.MaxHeader
+		if !mustAck && room < min(worthwhileBytes, d.link.Due(now)) {
+			break
 		}
-		packet, _ := c.link.Begin(h.now, h.packet[:0], max(room, 0))
-		c.transmit(packet)
+		packet, _ := d.link.Begin(now, d.packet, max(room, 0))
+		d.transmit(packet)
+		sent = true
 	}
+	return sent
 }
 
-func (c *DatagramConn) transmit(packet []byte) {
-	c.sentAt = c.hub.now
-	c.budget.Spend(len(packet) + netcode.Overhead)
-	c.transport.Send(packet)
+func (d *datagramChannel) transmit(packet []byte) {
+	d.budget.Spend(len(packet) + netcode.Overhead)
+	d.transport.Send(packet)
 }

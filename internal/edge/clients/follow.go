@@ -1,191 +1,146 @@
 package clients
 
 import (
-	"slices"
 	"time"
+	"unique"
 
 	"github.com/areamesh/areamesh/internal/edge/view"
-	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
-	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
-const (
-	// A notice from another room is kept this long, among this many. An answer that is dropped
-	// comes again, since its request is still being resent.
-	heldLife = 5 * time.Second
-	// offlineAfter is how overdue an area's update may be.
-	offlineAfter = time.Second
-	maxHeld      = wire.RequestWindow
-)
+// areaID compares without reading any text.
+type areaID = unique.Handle[string]
 
-// origin is what the lines of one update share.
-type origin struct {
-	area                  areaID
-	room                  string
-	epoch, tick, manifest uint64
+var noArea areaID
+
+// route names the area that has the player's entity. The entity's generation rises with each
+// migration, and the area's epoch with each change of host.
+type route struct {
+	area              areaID
+	generation, epoch uint64
 }
-
-// line is one player's part of an area's updates.
-type line struct {
-	*origin
-	generation, entity, lastInput uint64
-	queuedInputs                  uint32
-	at                            motion.Vec
-	// own is the player's encoded motion.
-	own []byte
-}
-
-type heldNotice struct {
-	*pb.Notice
-	room  string
-	since time.Duration
-}
-
-func (l *line) route() route { return route{l.area, l.generation, l.epoch} }
 
 func (r route) before(other route) bool {
 	return r.generation < other.generation || r.generation == other.generation && r.epoch < other.epoch
 }
 
-// update follows the player to wherever the line is from, and sends a snapshot.
-func (c *Conn) update(l *line) {
-	if c.closing || !c.greeted || l.route().before(c.route) || c.awaited != nil && l.route().before(c.awaited.route()) {
-		return
-	}
-	if (c.room == nil || c.room.closed || c.room.id != l.room || c.toldManifest != l.manifest) && !c.introduce(l) {
-		c.await(l)
-		return
-	}
-	c.awaited = nil
-	c.deadline = c.hub.now + lookUpAfter
-	c.hub.strain.noteSnapshot(l.tick-c.updatedTick, c.room)
-	c.updatedAt = c.hub.now
-	c.updatedTick = l.tick
-	c.acknowledge(l.lastInput)
-	if l.route() != c.route {
-		c.route = l.route()
-		c.resend()
-	}
-	c.tellWhere()
-	c.releaseHeld()
-	c.channel.sendSnapshot(wire.Header{
-		Visit: c.visit, Arrivals: uint8(l.generation), Tick: l.tick,
-		LastInput: c.lastApplied, QueuedInputs: uint8(min(l.queuedInputs, 255)),
-	}, l.at, l.own)
+// location is where a connection's player is, by the newest update from any area.
+type location struct {
+	route route
+	// room is nil until the first update has been applied. visit counts the rooms entered.
+	room  *room
+	visit uint8
+	// updatedAt is when the area was last heard, and updatedTick what its clock said.
+	updatedAt   time.Duration
+	updatedTick uint64
+	// awaited is the player's newest update from a room that the gateway does not know yet, or nil.
+	awaited *playerUpdate
 }
 
-// checkArea tells the client that its area has stopped. That shows here before any map does.
-func (c *Conn) checkArea() {
-	if c.toldArea == noArea || c.hub.now-c.updatedAt < offlineAfter+time.Second/time.Duration(c.room.SendRate) {
-		return
-	}
-	offline := &schemas.AreaOffline{Area: c.toldArea.Value(), Name: geo.AreaByID(c.room.layout, c.toldArea.Value()).GetName()}
-	c.toldArea = noArea
-	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaOffline{AreaOffline: offline}})
+// hasPassed reports whether an update comes from an area or a host that the player has left.
+func (l *location) hasPassed(u *playerUpdate) bool {
+	return u.route().before(l.route) || l.awaited != nil && u.route().before(l.awaited.route())
 }
 
-// await keeps a line to try again on each tick, rather than wait for the area's next.
-func (c *Conn) await(l *line) {
-	if c.awaited == nil {
-		c.hub.arriving = append(c.hub.arriving, c)
+func (l *location) isIn(room string) bool { return l.room != nil && l.room.id == room }
+
+// moveTo takes on an update from the present room, and reports whether its route is new.
+func (l *location) moveTo(now time.Duration, u *playerUpdate) (rerouted bool) {
+	rerouted = u.route() != l.route
+	l.route = u.route()
+	l.updatedAt = now
+	l.updatedTick = u.tick
+	l.awaited = nil
+	return rerouted
+}
+
+// applyUpdate follows the player to wherever an update is from, and sends the client a snapshot.
+func (h *Hub) applyUpdate(c *Conn, u *playerUpdate) {
+	at := &c.location
+	if c.out.closing || !c.life.greeted || at.hasPassed(u) {
+		return
 	}
-	c.awaited = new(*l)
+	introduced := at.isIn(u.room) && !at.room.closed && c.told.manifest == u.manifest
+	if !introduced && !h.introduce(c, u) {
+		h.retryLater(c, u)
+		return
+	}
+	c.life.deadline = h.now + lookUpAfter
+	h.overload.noteSnapshot(u.tick-at.updatedTick, at.room.Settings)
+	c.inputs.acknowledge(h.now, u.lastInput)
+	if at.moveTo(h.now, u) {
+		h.forwarder.resend(h.now, c)
+	}
+	h.send(c, c.told.mapChange(at))
+	h.send(c, c.told.areaChange(at))
+	for _, n := range c.held.take(u.room) {
+		h.receiveNotice(c, u.room, n)
+	}
+	header := wire.Header{
+		Visit: at.visit, Arrivals: uint8(u.generation), Tick: u.tick,
+		LastInput: c.inputs.lastApplied, QueuedInputs: uint8(min(u.queuedInputs, 255)),
+	}
+	c.out.sendSnapshot(h.now, header, u.position, u.motion)
+}
+
+// retryLater keeps an update to try again on each tick, rather than wait for the area's next.
+func (h *Hub) retryLater(c *Conn, u *playerUpdate) {
+	if c.location.awaited == nil {
+		h.arriving = append(h.arriving, c)
+	}
+	c.location.awaited = new(*u)
 }
 
 func (h *Hub) retryArrivals() {
 	arriving := h.arriving
 	h.arriving = nil
 	for _, c := range arriving {
-		if l := c.awaited; l != nil {
-			c.awaited = nil
-			c.update(l)
+		if u := c.location.awaited; u != nil {
+			c.location.awaited = nil
+			h.applyUpdate(c, u)
 		}
 	}
 }
 
-// introduce tells the client what it needs before it can follow an area. It returns false
-// if the gateway does not know all of that yet.
-func (c *Conn) introduce(l *line) bool {
-	h := c.hub
-	manifest, room := h.manifest(l.manifest), h.room(l.room)
+// introduce tells the client what it needs before it can follow an area: the welcome, the manifest
+// and the scene. It returns false if the gateway does not know all of that yet.
+func (h *Hub) introduce(c *Conn, u *playerUpdate) bool {
+	manifest := h.manifests.get(h.now, u.manifest)
+	room := h.rooms.open(u.room)
+	welcomed := c.out.viewer != nil
 	// A client that is playing already goes on with its old manifest until the new one is here.
-	if room == nil || manifest == nil && c.viewer == nil {
+	if room == nil || manifest == nil && !welcomed {
 		return false
 	}
-	if c.viewer == nil {
-		c.entity, c.viewer = l.entity, view.NewViewer(c.presence.Player, l.entity, c)
-		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
-			Version: wire.Version, Player: c.presence.Player, Entity: l.entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
+	if !welcomed {
+		c.entity = u.entity
+		c.out.viewer = view.NewViewer(c.presence.Player, u.entity, &c.out)
+		h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
+			Version: wire.Version, Player: c.presence.Player, Entity: u.entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
 		}}})
 	}
-	if manifest != nil && c.toldManifest != l.manifest {
-		c.toldManifest = l.manifest
-		c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Manifest{Manifest: manifest}})
+	if manifest != nil && c.told.manifest != u.manifest {
+		c.told.manifest = u.manifest
+		h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Manifest{Manifest: manifest}})
 	}
-	if c.room != room {
-		c.changeScene(room, l)
+	if c.location.room != room {
+		h.changeScene(c, room, u)
 	}
 	return true
 }
 
-func (c *Conn) changeScene(room *room, l *line) {
-	c.viewer.Leave()
-	c.room = room
-	c.toldMap = nil
-	c.toldArea = noArea
-	c.visit++
-	c.dropInputs(len(c.inputs))
-	c.Send(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{
-		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.visit), Geometry: room.geometry,
+func (h *Hub) changeScene(c *Conn, room *room, u *playerUpdate) {
+	c.out.viewer.Leave()
+	c.location.room = room
+	c.location.visit++
+	c.told.forgetRoom()
+	c.inputs.clear()
+	h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{
+		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.location.visit), Geometry: room.geometry,
 		TickRate: uint32(room.TickRate), SendRate: uint32(room.SendRate), ViewDistance: room.ViewDistance,
 	}}})
-	c.sceneMessage = c.Queued()
-	c.viewer.Enter(room.Room, l.tick, l.generation, l.at)
-	c.hurry()
-}
-
-// notice passes on only what comes from the client's room. So the answer to room_enter, which
-// comes from the new room, follows the scene change.
-func (c *Conn) notice(room string, n *pb.Notice) {
-	switch {
-	case n.Refusal != nil:
-		c.Disconnect(refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message))
-		c.leave()
-	case c.room == nil || c.room.id != room:
-		if len(c.held) < maxHeld {
-			c.held = append(c.held, heldNotice{n, room, c.hub.now})
-		}
-	case n.Event != nil:
-		c.viewer.Tell(n.Event)
-	case n.AtOnce:
-		// A resent request is refused again.
-		if c.awaits(n.RequestNumber) {
-			c.Queue(n.Message)
-			c.answered(n.RequestNumber, nil)
-		}
-	case n.RequestNumber != 0:
-		c.answered(n.RequestNumber, n.Message)
-	default:
-		c.Queue(n.Message)
-	}
-}
-
-func (c *Conn) releaseHeld() {
-	c.held = slices.DeleteFunc(c.held, func(n heldNotice) bool {
-		if n.room == c.room.id {
-			c.notice(n.room, n.Notice)
-		}
-		return n.room == c.room.id
-	})
-}
-
-// expireHeld spares the notices of a room that the client is known to be on its way to.
-func (c *Conn) expireHeld() {
-	c.held = slices.DeleteFunc(c.held, func(n heldNotice) bool {
-		return c.hub.now-n.since > heldLife && (c.awaited == nil || c.awaited.room != n.room)
-	})
+	c.out.sceneMessage = c.out.Queued()
+	c.out.viewer.Enter(room.Room, u.tick, u.generation, u.position)
+	h.hurry(c)
 }

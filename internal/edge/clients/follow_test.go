@@ -17,8 +17,8 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// stage plays the rest of the world, one message at a time.
-type stage struct {
+// rig plays the rest of the world, one message at a time.
+type rig struct {
 	*Hub
 	t             *testing.T
 	scene         *worldfile.Scene
@@ -27,82 +27,82 @@ type stage struct {
 	calls         []func(error)
 }
 
-func newStage(t *testing.T) *stage {
-	s := &stage{t: t, scene: &worldfile.Scene{Name: "home", TickRate: 60, SendRate: 20}, maps: map[string]*pb.RoomMap{}}
+func newRig(t *testing.T) *rig {
+	s := &rig{t: t, scene: &worldfile.Scene{Name: "home", TickRate: 60, SendRate: 20}, maps: map[string]*pb.RoomMap{}}
 	s.Hub = New(Config{ID: "g", Subjects: "w", SendBudget: 24 << 10, RequestRate: 30, RequestBurst: 100}, s)
-	s.manifests[0] = &manifest{message: &schemas.Manifest{}}
+	s.manifests.byDigest[0] = &cachedManifest{message: &schemas.Manifest{}}
 	s.SetTime(time.Second)
 	return s
 }
 
-func (*stage) Publish(string, proto.Message) {}
+func (*rig) Publish(string, proto.Message) {}
 
-func (s *stage) Subscribe(string, func([]byte)) func() {
+func (s *rig) Subscribe(string, func([]byte)) func() {
 	s.subscriptions++
 	return func() { s.subscriptions-- }
 }
 
-func (s *stage) Call(_ string, _, _ proto.Message, done func(error)) { s.calls = append(s.calls, done) }
+func (s *rig) Call(_ string, _, _ proto.Message, done func(error)) { s.calls = append(s.calls, done) }
 
-func (s *stage) Room(id string) (*pb.RoomMap, *worldfile.Scene) { return s.maps[id], s.scene }
+func (s *rig) Room(id string) (*pb.RoomMap, *worldfile.Scene) { return s.maps[id], s.scene }
 
-func (s *stage) open(room string) { s.maps[room] = &pb.RoomMap{Room: room} }
+func (s *rig) open(room string) { s.maps[room] = &pb.RoomMap{Room: room} }
 
-func (s *stage) pass(d time.Duration) {
+func (s *rig) pass(d time.Duration) {
 	s.SetTime(s.now + d)
 	s.Tick()
 }
 
-type guest struct {
+type testClient struct {
 	*clientcore.Replica
-	stage   *stage
+	rig     *rig
 	conn    *DatagramConn
 	session uint64
 	heard   []string
 }
 
-type guestTransport struct{ *guest }
+type testTransport struct{ *testClient }
 
-func (g guestTransport) Send(packet []byte) {
-	if err := g.Receive(g.stage.now, packet); err != nil {
-		g.stage.t.Fatal(err)
+func (g testTransport) Send(packet []byte) {
+	if err := g.Receive(g.rig.now, packet); err != nil {
+		g.rig.t.Fatal(err)
 	}
 }
 
-func (guestTransport) Close() {}
+func (testTransport) Close() {}
 
-func (s *stage) admit(session uint64, room string) *guest {
-	g := &guest{Replica: clientcore.New(), stage: s, session: session}
+func (s *rig) admit(session uint64, room string) *testClient {
+	g := &testClient{Replica: clientcore.New(), rig: s, session: session}
 	g.OnMessage = func(m *schemas.ServerMessage) {
 		if text := m.GetScene().GetRoom() + m.GetEvent().GetName() + m.GetResponse().GetId() + m.GetResponse().GetError(); text != "" {
 			g.heard = append(g.heard, text)
 		}
 	}
-	g.conn = s.Connect(&pb.Presence{Connection: &pb.Connection{Session: session}}, guestTransport{g})
+	g.conn = s.Connect(&pb.Presence{Connection: &pb.Connection{Session: session}}, testTransport{g})
 	g.speak()
 	s.open(room)
 	g.hearFrom(room, 1, 100)
 	return g
 }
 
-func (g *guest) speak() {
-	g.Advance(g.stage.now, func() motion.Input { return motion.Input{} }, g.conn.Receive)
+func (g *testClient) speak() {
+	g.Advance(g.rig.now, func() motion.Input { return motion.Input{} }, func(packet []byte) { g.rig.ReceivePacket(g.conn, packet) })
 }
 
-func (g *guest) ask(request *schemas.Request) {
+func (g *testClient) ask(request *schemas.Request) {
 	if err := g.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Request{Request: request}}); err != nil {
-		g.stage.t.Fatal(err)
+		g.rig.t.Fatal(err)
 	}
 	g.speak()
 }
 
-// hearFrom delivers a room's notices and, unless generation is 0, the player's line.
-func (g *guest) hearFrom(room string, generation, tick uint64, notices ...*pb.Notice) {
-	g.queueLine(room, generation, tick, notices...)
-	g.stage.SendSnapshots()
+// hearFrom delivers a room's notices and, unless generation is 0, the player's update.
+func (g *testClient) hearFrom(room string, generation, tick uint64, notices ...*pb.Notice) {
+	g.queueUpdate(room, generation, tick, notices...)
+	g.rig.SendSnapshots()
 }
 
-func (g *guest) queueLine(room string, generation, tick uint64, notices ...*pb.Notice) {
+func (g *testClient) queueUpdate(room string, generation, tick uint64, notices ...*pb.Notice) {
 	u := &pb.PlayerUpdates{Area: room, Room: room, Tick: tick, Notices: notices}
 	for _, n := range notices {
 		n.Session = g.session
@@ -114,13 +114,13 @@ func (g *guest) queueLine(room string, generation, tick uint64, notices ...*pb.N
 		u.LastInputs, u.QueuedInputs, u.Motions = []uint64{0}, []uint32{0}, motioncodec.Append(nil, &motion.State{})
 	}
 	data, _ := proto.Marshal(u)
-	g.stage.receiveUpdates(data)
+	g.rig.receiveUpdates(data)
 }
 
-func (g *guest) expect(want ...string) {
-	g.stage.t.Helper()
+func (g *testClient) expect(want ...string) {
+	g.rig.t.Helper()
 	if !slices.Equal(g.heard, want) {
-		g.stage.t.Fatalf("the client heard %q, want %q", g.heard, want)
+		g.rig.t.Fatalf("the client heard %q, want %q", g.heard, want)
 	}
 	g.heard = nil
 }
@@ -133,7 +133,7 @@ func answerNotice(number uint64, id string) *pb.Notice {
 }
 
 func TestNoticesStayOnTheirSideOfASceneChange(t *testing.T) {
-	s := newStage(t)
+	s := newRig(t)
 	g := s.admit(1, "old")
 	s.pass(time.Millisecond)
 	g.ask(&schemas.Request{Id: "answer", Kind: &schemas.Request_RoomLeave_{RoomLeave: &schemas.Request_RoomLeave{}}})
@@ -153,7 +153,7 @@ func TestNoticesStayOnTheirSideOfASceneChange(t *testing.T) {
 }
 
 func TestAnAnswerGoesInTheTickThatBringsIt(t *testing.T) {
-	s := newStage(t)
+	s := newRig(t)
 	g := s.admit(1, "room")
 	s.pass(time.Millisecond)
 	for i, id := range []string{"first", "second"} {
@@ -166,7 +166,7 @@ func TestAnAnswerGoesInTheTickThatBringsIt(t *testing.T) {
 }
 
 func TestARefusalThatCrossesAResendIsHeardOnce(t *testing.T) {
-	s := newStage(t)
+	s := newRig(t)
 	g := s.admit(1, "room")
 	s.pass(time.Millisecond)
 	g.heard = nil
@@ -180,7 +180,7 @@ func TestARefusalThatCrossesAResendIsHeardOnce(t *testing.T) {
 }
 
 func TestRoomListsAreBounded(t *testing.T) {
-	s := newStage(t)
+	s := newRig(t)
 	g := s.admit(1, "room")
 	list := func(id, scene string) {
 		g.ask(&schemas.Request{Id: id, Kind: &schemas.Request_RoomList_{RoomList: &schemas.Request_RoomList{Scene: scene}}})
@@ -188,7 +188,7 @@ func TestRoomListsAreBounded(t *testing.T) {
 	}
 	s.calls = nil
 	list("long:", strings.Repeat("x", maxName+1))
-	for i := range maxClientListings + 1 {
+	for i := range maxClientLists + 1 {
 		list(fmt.Sprint(i, ":"), "home")
 	}
 	s.calls[0](nil)
@@ -198,21 +198,21 @@ func TestRoomListsAreBounded(t *testing.T) {
 
 func TestPrivateRoomsCostLittleAndGoAway(t *testing.T) {
 	const rooms = 1000
-	s := newStage(t)
+	s := newRig(t)
 	idle := s.subscriptions
 	for i := range uint64(rooms) {
 		s.admit(i+1, fmt.Sprint("room", i))
 	}
-	if got := s.subscriptions - idle; got != 2*rooms || s.rooms["room0"].geometry != s.rooms["room1"].geometry {
+	if got := s.subscriptions - idle; got != 2*rooms || s.rooms.byID["room0"].geometry != s.rooms.byID["room1"].geometry {
 		t.Errorf("%d rooms have %d subscriptions; want two each, and one geometry for all", rooms, got)
 	}
 	for _, c := range s.conns {
-		c.Closed(false)
+		s.Closed(c, false)
 	}
 	for range 7 {
 		s.pass(time.Second)
 	}
-	if left := len(s.rooms) + len(s.conns) + len(s.batches) + len(s.geometries) + s.subscriptions - idle; left != 0 {
+	if left := len(s.rooms.all) + len(s.rooms.byID) + len(s.conns) + len(s.forwarder.batches) + len(s.forwarder.byArea) + len(s.rooms.geometries) + s.subscriptions - idle; left != 0 {
 		t.Errorf("%d things outlived the rooms", left)
 	}
 }

@@ -3,9 +3,10 @@ package clients
 import (
 	"time"
 
-	"github.com/areamesh/areamesh/internal/model/refusal"
+	"golang.org/x/time/rate"
+
+	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
@@ -19,6 +20,7 @@ const (
 	packetBytes = 128
 	// inputSlack allows for a fast clock, and for a client that is making up time.
 	inputSlack = 1.25
+	inputBurst = 2 * wire.MaxRun
 )
 
 // Violations lists the ways in which a client can break the limits.
@@ -26,69 +28,48 @@ func Violations() []string {
 	return []string{violationInputRate, violationRequestRate, violationByteRate, violationMalformed}
 }
 
-// bucket is a leaky bucket. The zero value is empty.
-type bucket struct {
-	level float64
-	at    time.Duration
-}
-
-// add reports whether the amount fitted.
-func (b *bucket) add(now time.Duration, amount, leakPerSecond, capacity float64) bool {
-	b.level = max(0, b.level-(now-b.at).Seconds()*leakPerSecond)
-	b.at = now
-	if b.level+amount > capacity {
-		return false
-	}
-	b.level += amount
-	return true
-}
-
-// guard holds a connection's rate limits.
+// guard holds a connection's rate limits, and counts how often it has broken them.
 type guard struct {
-	byteLimit, requestLimit, inputLimit, violationLimit bucket
-
+	bytes, inputs link.Bucket
+	requests      *rate.Limiter
+	// tolerance is nil if no number of violations ends the connection.
+	tolerance  *rate.Limiter
 	violations uint64
-	reportAt   time.Duration
+	// reportAt is the earliest time of the next report of cheating.
+	reportAt time.Duration
 }
 
-func (c *Conn) allow(b *bucket, amount, rate, burst float64, violation string) bool {
-	allowed := b.add(c.hub.now, amount, rate, burst)
-	if !allowed {
-		c.violation(violation)
+func newGuard(config *Config) guard {
+	g := guard{
+		bytes: link.NewBucket(byteRate), inputs: link.NewBucket(inputBurst),
+		requests: rate.NewLimiter(rate.Limit(config.RequestRate), config.RequestBurst),
 	}
-	return allowed
+	if config.MaxViolations > 0 {
+		g.tolerance = rate.NewLimiter(rate.Limit(config.MaxViolations)/60, config.MaxViolations)
+	}
+	return g
 }
 
-func (c *Conn) allowBytes(n int) bool {
-	return c.allow(&c.byteLimit, float64(n+packetBytes), byteRate, byteRate, violationByteRate)
-}
+func asTime(now time.Duration) time.Time { return time.Unix(0, int64(now)) }
 
-func (c *Conn) allowRequest() bool {
-	return c.allow(&c.requestLimit, 1, float64(c.hub.RequestRate), float64(c.hub.RequestBurst), violationRequestRate)
+func (g *guard) allowPacket(now time.Duration, bytes int) bool {
+	return g.bytes.Allow(now, float64(bytes+packetBytes), byteRate, byteRate)
 }
 
 // allowInputs only spares areas a flood. It is the area's time budget that limits speed.
-func (c *Conn) allowInputs(n int) bool {
-	return c.allow(&c.inputLimit, float64(n), inputSlack*float64(c.room.TickRate), 2*wire.MaxRun, violationInputRate)
+func (g *guard) allowInputs(now time.Duration, count, tickRate int) bool {
+	return g.inputs.Allow(now, float64(count), inputSlack*float64(tickRate), inputBurst)
 }
 
-func (c *Conn) violation(kind string) {
-	h := c.hub
-	if c.closing {
-		return
+func (g *guard) allowRequest(now time.Duration) bool { return g.requests.AllowN(asTime(now), 1) }
+
+// noteViolation says whether to report this one, which is so once a second, and whether it is one too many.
+func (g *guard) noteViolation(now time.Duration) (report, tooMany bool) {
+	g.violations++
+	tooMany = g.tolerance != nil && !g.tolerance.AllowN(asTime(now), 1)
+	report = tooMany || now >= g.reportAt
+	if report {
+		g.reportAt = now + time.Second
 	}
-	c.violations++
-	if h.Violated != nil {
-		h.Violated(kind)
-	}
-	limit := float64(h.MaxViolations)
-	tooMany := limit > 0 && !c.violationLimit.add(h.now, 1, limit/60, limit)
-	if tooMany || h.now >= c.reportAt {
-		c.reportAt = h.now + time.Second
-		h.ports.Publish(h.Subjects.Event("cheat"), &schemas.CheatEvent{Player: c.presence.Player, Violation: kind, Count: c.violations, Disconnected: tooMany})
-	}
-	if tooMany {
-		c.Disconnect(refusal.New(refusal.Cheating, "the client broke the limits %d times, last by %s", c.violations, kind))
-		c.leave()
-	}
+	return report, tooMany
 }

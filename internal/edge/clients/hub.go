@@ -1,6 +1,11 @@
-// Package clients is a gateway without its sockets. It checks what clients send and keeps it until
-// their areas have acknowledged it, and it builds what they are sent. It is used from one
-// goroutine, and time is passed in.
+// Package clients is what a gateway does for its clients, without sockets or a bus. It checks what
+// they send and keeps it until their areas have acknowledged it, and it builds what they are sent.
+// It is used from one goroutine, and time is passed in.
+//
+// A [Conn] is only state, in parts that know nothing of each other or of the [Hub]. The hub calls
+// them in turn. An input goes through receive.go, inputs.go and forward.go to its area. The area's
+// answer comes through updates.go, snapshots.go and follow.go to outbox.go, and leaves by
+// datagram.go or stream.go.
 package clients
 
 import (
@@ -11,7 +16,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/edge/view"
-	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -22,9 +26,6 @@ import (
 
 // sweepEvery spaces the work that need not be done on every tick.
 const sweepEvery = 50 * time.Millisecond
-
-// maxManifests bounds the cache, which grows with each world file. Those still in use are fetched again.
-const maxManifests = 64
 
 // Ports is the rest of the world. No method may block, or call the hub before it returns.
 type Ports interface {
@@ -58,42 +59,40 @@ type Config struct {
 // Hub holds a gateway's connections.
 type Hub struct {
 	Config
-	ports Ports
-	now   time.Duration
+	ports   Ports
+	now     time.Duration
+	sweptAt time.Duration
+
 	// conns is in order of arrival. Session numbers are unique in a world, and so key bySession.
 	conns     []*Conn
 	bySession map[uint64]*Conn
-	rooms     map[string]*room
-	manifests map[uint64]*manifest
-	// geometries is by scene name, so that a scene's rooms share one.
-	geometries map[string]sceneGeometry
-	sweptAt    time.Duration
-	// arriving holds the connections that await a room, and hurried those with news that must not
-	// wait for a snapshot.
-	arriving, hurried []*Conn
-	// listings counts the room lists that are being fetched.
-	listings int
-	strain   strain
-	forwarder
-	dueSnapshots
+	// arriving holds the connections whose player is in a room that the gateway does not know yet.
+	arriving []*Conn
+	// hurried holds the connections with messages that must not wait for a snapshot.
+	hurried []*Conn
+	// roomLists counts the room lists that are being fetched.
+	roomLists int
+
+	forwarder forwarder
+	updates   updateDecoder
+	round     snapshotRound
+	rooms     rooms
+	manifests manifests
+	overload  overloadDetector
 
 	// These are reused from message to message.
 	run     wire.Run
-	frames  feed.Decoder
 	packet  []byte
 	encoded []byte
-}
-
-type manifest struct {
-	message *schemas.Manifest
-	askAt   time.Duration
 }
 
 // New returns a hub that is listening for its areas' updates.
 func New(config Config, ports Ports) *Hub {
 	h := &Hub{
-		Config: config, ports: ports, bySession: map[uint64]*Conn{}, rooms: map[string]*room{}, manifests: map[uint64]*manifest{},
-		geometries: map[string]sceneGeometry{}, packet: make([]byte, 0, 2048), forwarder: forwarder{batches: map[areaID]*batch{}},
+		Config: config, ports: ports, bySession: map[uint64]*Conn{}, packet: make([]byte, 0, 2048),
+		forwarder: newForwarder(ports, config.Subjects),
+		rooms:     newRooms(ports, config.Subjects),
+		manifests: newManifests(ports, config.Subjects),
 	}
 	ports.Subscribe(h.Subjects.Updates(h.ID), h.receiveUpdates)
 	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
@@ -102,10 +101,27 @@ func New(config Config, ports Ports) *Hub {
 }
 
 // SetTime sets the time for the calls that follow. It never goes back.
-func (h *Hub) SetTime(now time.Duration) { h.now = now }
+func (h *Hub) SetTime(now time.Duration) {
+	h.now = now
+	h.rooms.reader.now = now
+}
 
 // Len counts the connections.
 func (h *Hub) Len() int { return len(h.bySession) }
+
+// Backlog counts the messages that a session's client has been sent, or is yet to be, and has not acknowledged.
+func (h *Hub) Backlog(session uint64) uint64 {
+	if c := h.bySession[session]; c != nil {
+		return c.out.Queued() - c.out.Delivered()
+	}
+	return 0
+}
+
+// Overloaded reports that clients get too few snapshots for more to be let in.
+func (h *Hub) Overloaded() bool { return h.overload.overloaded }
+
+// Forward sends the areas what clients have sent since the last call. Tick calls it too.
+func (h *Hub) Forward() { h.forwarder.forward(h.now) }
 
 // Tick does what is due. Call it once a tick, after passing on what has arrived.
 func (h *Hub) Tick() {
@@ -114,22 +130,22 @@ func (h *Hub) Tick() {
 	if h.now-h.sweptAt >= sweepEvery {
 		h.sweptAt = h.now
 		h.sweepConns()
-		h.sweepRooms()
-		h.strain.review(h.now, h.Len())
+		h.rooms.sweep(h.now)
+		h.overload.review(h.now, h.Len())
 	}
 	h.retryArrivals()
 	h.Forward()
-	h.requestKeyframes()
+	h.rooms.requestKeyframes()
 	h.sendHurried()
 }
 
 func (h *Hub) sweepConns() {
 	for i, c := range h.conns {
 		prefetch.Value(h.conns[(i+prefetch.Group)%len(h.conns)])
-		c.sweep()
+		h.sweep(c)
 	}
 	if len(h.conns) != len(h.bySession) {
-		h.conns = slices.DeleteFunc(h.conns, func(c *Conn) bool { return c.closed })
+		h.conns = slices.DeleteFunc(h.conns, func(c *Conn) bool { return c.life.closed })
 	}
 }
 
@@ -146,7 +162,7 @@ func (h *Hub) receiveKick(data []byte) {
 		return
 	}
 	for _, c := range h.conns {
-		if connection := c.presence.Connection; connection.Account == kick.Account && connection.Session < kick.BeforeSession {
+		if c.presence.Connection.Account == kick.Account && c.session < kick.BeforeSession {
 			c.Disconnect(refusal.New(kick.Reason, "%s", kick.Message))
 		}
 	}
@@ -159,30 +175,8 @@ func (h *Hub) receiveWorldEvent(data []byte) {
 	}
 	tell := view.Worldwide(event)
 	for _, c := range h.conns {
-		if c.viewer != nil && !c.closing {
-			tell(c.viewer)
+		if c.out.viewer != nil && !c.out.closing {
+			tell(c.out.viewer)
 		}
 	}
-}
-
-// manifest returns nil until some host has answered.
-func (h *Hub) manifest(digest uint64) *schemas.Manifest {
-	m := h.manifests[digest]
-	if m == nil {
-		if len(h.manifests) >= maxManifests {
-			clear(h.manifests)
-		}
-		m = &manifest{}
-		h.manifests[digest] = m
-	}
-	if m.message == nil && h.now >= m.askAt {
-		m.askAt = h.now + time.Second
-		answer := &schemas.Manifest{}
-		h.ports.Call(h.Subjects.Manifest(digest), nil, answer, func(err error) {
-			if err == nil {
-				m.message = answer
-			}
-		})
-	}
-	return m.message
 }

@@ -1,8 +1,12 @@
 package clients
 
 import (
+	"errors"
+
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/edge/wsproto"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -10,32 +14,146 @@ import (
 // maxName bounds the names in room requests, which areas journal and repeat in refusals.
 const maxName = 128
 
-func (c *Conn) receiveRequest(request *schemas.Request, size int) {
-	refused := checkRequest(request, size)
-	switch {
-	case !c.allowRequest():
-		refused = refusal.New(refusal.RateLimited, "a client may send %d requests a second, in bursts of %d", c.hub.RequestRate, c.hub.RequestBurst)
-	case refused != nil:
-		c.violation(violationMalformed)
-	case request.GetRoomList() != nil:
-		refused = c.listRooms(request.Id, request.GetRoomList())
-		if refused == nil {
-			return
-		}
-	case len(c.requests) >= wire.RequestWindow:
-		refused = refusal.New(refusal.Busy, "%d requests are unanswered already", wire.RequestWindow)
-	default:
-		c.takeRequest(request)
+var errByteRate = refusal.New(refusal.RateLimited, "a client may send %d bytes a second", byteRate)
+
+// ReceivePacket takes a packet from a client: its reliable messages, and then its inputs.
+func (h *Hub) ReceivePacket(conn *DatagramConn, packet []byte) {
+	c := &conn.Conn
+	if c.life.closed || !h.allowPacket(c, len(packet)) {
 		return
 	}
-	c.refuse(request.Id, refused)
+	c.forwarding.heardAt = h.now
+	messages, body, err := conn.channel.receive(h.now, packet)
+	for _, message := range messages {
+		h.receiveMessage(c, message)
+	}
+	if errors.Is(err, link.ErrTooLarge) {
+		c.Disconnect(wire.ErrTooLarge)
+	}
+	if err == nil && len(body) > 0 && c.location.room != nil && !c.out.closing {
+		var visit uint8
+		visit, err = wire.ReadInputs(body, c.inputs.next(), &h.run)
+		// Inputs that were meant for an earlier scene move nobody.
+		if err == nil && visit == c.location.visit {
+			h.receiveInputs(c, h.run)
+		}
+	}
+	if err != nil {
+		h.violation(c, violationMalformed)
+	}
 }
 
-func (c *Conn) refuse(id string, why *refusal.Error) {
+func (h *Hub) receiveMessage(c *Conn, message clientMessage) {
+	switch hello, request := message.GetHello(), message.GetRequest(); {
+	case c.out.closing:
+	case message.ClientMessage == nil:
+		h.violation(c, violationMalformed)
+	case hello != nil && !c.life.greeted:
+		h.receiveHello(c, hello)
+	case !c.life.greeted:
+		c.Disconnect(refusal.New(refusal.Invalid, "the first message must be hello"))
+	case request != nil:
+		h.receiveRequest(c, request, message.size)
+	default:
+		h.violation(c, violationMalformed)
+	}
+}
+
+// ReceiveFrame takes a frame from a client's stream. An empty one only shows that the client is there.
+func (h *Hub) ReceiveFrame(conn *StreamConn, frame *wsproto.Frame) {
+	c := &conn.Conn
+	if c.out.closing {
+		return
+	}
+	c.forwarding.heardAt = h.now
+	allowed := h.allowPacket(c, frame.Size)
+	switch {
+	case frame.Size > wire.MaxClientFrame:
+		c.Disconnect(wire.ErrTooLarge)
+	case frame.Refusal != nil:
+		h.violation(c, violationMalformed)
+		h.refuse(c, frame.RequestID, frame.Refusal)
+	case frame.Hello != nil:
+		h.violation(c, violationMalformed)
+		h.refuse(c, "", refusal.New(refusal.Invalid, "hello is sent once"))
+	case frame.Request != nil && !allowed:
+		h.refuse(c, frame.RequestID, errByteRate)
+	case frame.Request != nil:
+		h.receiveRequest(c, frame.Request, frame.Size)
+	case frame.Sequence != 0 && allowed && c.location.room != nil && (frame.Visit == nil || *frame.Visit == c.location.visit):
+		h.run.First = frame.Sequence
+		h.run.Inputs = append(h.run.Inputs[:0], frame.Input)
+		h.receiveInputs(c, h.run)
+	}
+}
+
+func (h *Hub) allowPacket(c *Conn, bytes int) bool {
+	allowed := c.guard.allowPacket(h.now, bytes)
+	if !allowed {
+		h.violation(c, violationByteRate)
+	}
+	return allowed
+}
+
+// receiveInputs queues the inputs of a run that are new, for the next Forward.
+func (h *Hub) receiveInputs(c *Conn, run wire.Run) {
+	run = c.inputs.unseen(run)
+	switch {
+	case len(run.Inputs) == 0:
+	case c.guard.allowInputs(h.now, len(run.Inputs), c.location.room.TickRate):
+		c.inputs.add(h.now, run)
+		h.forwarder.schedule(c)
+	default:
+		h.violation(c, violationInputRate)
+	}
+}
+
+// receiveRequest queues a request for the next Forward, or refuses it.
+func (h *Hub) receiveRequest(c *Conn, request *schemas.Request, size int) {
+	refused := checkRequest(request, size)
+	switch {
+	case !c.guard.allowRequest(h.now):
+		h.violation(c, violationRequestRate)
+		refused = refusal.New(refusal.RateLimited, "a client may send %d requests a second, in bursts of %d", h.RequestRate, h.RequestBurst)
+	case refused != nil:
+		h.violation(c, violationMalformed)
+	case request.GetRoomList() != nil:
+		refused = h.listRooms(c, request.Id, request.GetRoomList())
+	case c.requests.len() >= wire.RequestWindow:
+		refused = refusal.New(refusal.Busy, "%d requests are unanswered already", wire.RequestWindow)
+	default:
+		c.requests.add(h.now, request)
+		h.forwarder.schedule(c)
+	}
+	if refused != nil {
+		h.refuse(c, request.Id, refused)
+	}
+}
+
+func (h *Hub) refuse(c *Conn, id string, why *refusal.Error) {
 	if len(id) > wire.MaxRequestID {
 		id = ""
 	}
-	c.respond(&schemas.Response{Id: id, Error: why.Code, Message: why.Message})
+	h.respond(c, &schemas.Response{Id: id, Error: why.Code, Message: why.Message})
+}
+
+// violation counts a broken limit against a client, and throws it out if that happens too often.
+func (h *Hub) violation(c *Conn, kind string) {
+	if c.out.closing {
+		return
+	}
+	if h.Violated != nil {
+		h.Violated(kind)
+	}
+	report, tooMany := c.guard.noteViolation(h.now)
+	if report {
+		event := &schemas.CheatEvent{Player: c.presence.Player, Violation: kind, Count: c.guard.violations, Disconnected: tooMany}
+		h.ports.Publish(h.Subjects.Event("cheat"), event)
+	}
+	if tooMany {
+		c.Disconnect(refusal.New(refusal.Cheating, "the client broke the limits %d times, last by %s", c.guard.violations, kind))
+		h.leave(c)
+	}
 }
 
 func checkRequest(request *schemas.Request, size int) *refusal.Error {

@@ -16,9 +16,9 @@ func FuzzUpdatesAgreeWithTheLibrary(f *testing.F) {
 	f.Add(updates)
 	f.Add(updates[:len(updates)-1])
 	f.Add([]byte{7 << 3, 1, 7<<3 | 2, 1, 2})
-	var decoder dueSnapshots
+	var decoder updateDecoder
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, want := decoder.decodeUpdates(data), &pb.PlayerUpdates{}
+		got, want := decoder.decode(data), &pb.PlayerUpdates{}
 		if err := proto.Unmarshal(data, want); (got == nil) != (err != nil) || got != nil && !proto.Equal(got, want) {
 			t.Fatalf("got %v, want %v, %v", got, want, err)
 		}

@@ -66,9 +66,13 @@ func (g *Gateway) connected(peer *netcode.Peer) {
 	peer.Attachment = g.Hub.Connect(presence, udpTransport{peer})
 }
 
-func (g *Gateway) receivePacket(peer *netcode.Peer, packet []byte) { connOf(peer).Receive(packet) }
+func (g *Gateway) receivePacket(peer *netcode.Peer, packet []byte) {
+	g.Hub.ReceivePacket(connOf(peer), packet)
+}
 
-func (g *Gateway) disconnected(peer *netcode.Peer, timedOut bool) { connOf(peer).Closed(!timedOut) }
+func (g *Gateway) disconnected(peer *netcode.Peer, timedOut bool) {
+	g.Hub.Closed(&connOf(peer).Conn, !timedOut)
+}
 
 func (g *Gateway) sendDatagram(to netip.AddrPort, datagram []byte) {
 	g.traffic.Sent.add(datagram)

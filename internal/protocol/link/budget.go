@@ -22,18 +22,20 @@ const (
 // its rate, and at least 1,200 bytes. The rate shrinks by 30%, at most once a
 // round trip, while the link is congested. It stops at 3 KiB/s and recovers linearly.
 type Budget struct {
-	limit, rate, tokens  float64
-	started              bool
-	filledAt, reviewedAt time.Duration
-	judged, lost         uint64  // the endpoint's counts at the last review
-	excessLoss           float64 // packets lost beyond the tolerance, less those spared since
+	bucket Bucket
+	// limit is the configured rate, and rate the present one.
+	limit, rate  float64
+	started      bool
+	reviewedAt   time.Duration
+	judged, lost uint64  // the endpoint's counts at the last review
+	excessLoss   float64 // packets lost beyond the tolerance, less those spared since
 }
 
 // NewBudget returns a full bucket whose rate never exceeds bytesPerSecond.
 func NewBudget(bytesPerSecond int) *Budget {
 	b := &Budget{limit: float64(max(bytesPerSecond, 0))}
 	b.rate = b.limit
-	b.tokens = b.burst()
+	b.bucket = NewBucket(b.burst())
 	return b
 }
 
@@ -42,13 +44,11 @@ func NewBudget(bytesPerSecond int) *Budget {
 func (b *Budget) Available(now time.Duration, e *Endpoint) int {
 	if !b.started {
 		b.started = true
-		b.filledAt = now
+		b.bucket.filledAt = now
 		b.reviewedAt = now
 	}
-	if now > b.filledAt {
-		b.tokens += b.rate * (now - b.filledAt).Seconds()
-		b.filledAt = now
-	}
+	// The time that has passed is paid at the rate that held during it.
+	pastRate := b.rate
 	// A change of rate takes a round trip to show.
 	if elapsed := now - b.reviewedAt; e != nil && elapsed >= max(reviewPeriod, min(e.RTT(), time.Second)) {
 		b.review(elapsed, e)
@@ -56,12 +56,11 @@ func (b *Budget) Available(now time.Duration, e *Endpoint) int {
 		b.judged = e.sent.judged
 		b.lost = e.sent.lost
 	}
-	b.tokens = min(b.tokens, b.burst())
-	return int(max(b.tokens, 0))
+	return int(max(b.bucket.Refill(now, pastRate, b.burst()), 0))
 }
 
 // Spend records bytes sent. Spending more than is available is a debt, which is paid first.
-func (b *Budget) Spend(bytes int) { b.tokens -= float64(max(bytes, 0)) }
+func (b *Budget) Spend(bytes int) { b.bucket.Spend(float64(max(bytes, 0))) }
 
 // Rate returns the current rate in bytes a second.
 func (b *Budget) Rate() int { return int(b.rate) }

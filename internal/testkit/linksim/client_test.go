@@ -125,7 +125,7 @@ func (c *client) step() {
 	} else {
 		c.Advance(s.now, func() motion.Input { return c.walk(c.Predicted.Position) }, func(data []byte) { c.up.send(s, data) })
 	}
-	c.up.deliver(s.now, c.conn.Receive)
+	c.up.deliver(s.now, func(data []byte) { s.hub.ReceivePacket(c.conn, data) })
 }
 
 // do has the client's character, or an entity that it owns, carry out an order.

@@ -178,7 +178,7 @@ func TestAStalledReaderAndABurstOfSpawnsHurtNobodyElse(t *testing.T) {
 			return len(c.Entities) < 5020
 		})
 	})
-	if waiting := stalled.conn.Queued() - stalled.conn.Delivered(); waiting > 2500 {
+	if waiting := s.hub.Backlog(stalled.id); waiting > 2500 {
 		t.Errorf("%d messages are queued for the stalled client", waiting)
 	}
 }

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	maxClientListings  = 4
-	maxGatewayListings = 256
-	// listingBacklog is the unsent bytes past which a client gets no more lists, which are large.
-	listingBacklog = 64 << 10
+	maxClientLists  = 4
+	maxGatewayLists = 256
+	// listBacklog is the unsent bytes past which a client gets no more lists, which are large.
+	listBacklog = 64 << 10
 )
 
 type listedRoom struct {
@@ -25,20 +25,19 @@ type listedRoom struct {
 
 // listRooms asks scene-room directly. A list changes nothing, so it takes no turn among the
 // requests that go to the area.
-func (c *Conn) listRooms(id string, request *schemas.Request_RoomList) *refusal.Error {
-	h := c.hub
-	if c.listings >= maxClientListings || c.channel.unsent() > listingBacklog {
+func (h *Hub) listRooms(c *Conn, id string, request *schemas.Request_RoomList) *refusal.Error {
+	if c.roomLists >= maxClientLists || c.out.channel.unsent() > listBacklog {
 		return refusal.New(refusal.Busy, "earlier lists or other messages are still on their way to this client")
 	}
-	if h.listings >= maxGatewayListings {
-		return refusal.New(refusal.Busy, "the gateway is fetching %d lists already", maxGatewayListings)
+	if h.roomLists >= maxGatewayLists {
+		return refusal.New(refusal.Busy, "the gateway is fetching %d lists already", maxGatewayLists)
 	}
-	c.listings++
-	h.listings++
+	c.roomLists++
+	h.roomLists++
 	list := &schemas.RoomList{}
 	h.ports.Call(h.Subjects.OpenRooms(), request, list, func(err error) {
-		c.listings--
-		h.listings--
+		c.roomLists--
+		h.roomLists--
 		response := &schemas.Response{Id: id}
 		if err == nil {
 			response.Data, err = encodeRooms(list)
@@ -48,7 +47,7 @@ func (c *Conn) listRooms(id string, request *schemas.Request_RoomList) *refusal.
 			response.Error = refused.Code
 			response.Message = refused.Message
 		}
-		c.respond(response)
+		h.respond(c, response)
 	})
 	return nil
 }

@@ -6,15 +6,15 @@ import (
 )
 
 func TestOverloadFollowsMissedSnapshots(t *testing.T) {
-	s := newStage(t)
-	var guests []*guest
+	s := newRig(t)
+	var players []*testClient
 	tick := uint64(100)
 	// play runs two windows, so that the second holds nothing else. Of every period snapshots one is missed.
 	play := func(period int) {
-		for i := 1; i <= int(2*strainWindow/sweepEvery); i++ {
+		for i := 1; i <= int(2*overloadWindow/sweepEvery); i++ {
 			tick += 3
 			if period == 0 || i%period != 0 {
-				for _, g := range guests {
+				for _, g := range players {
 					g.hearFrom("home", 1, tick)
 				}
 			}
@@ -26,15 +26,15 @@ func TestOverloadFollowsMissedSnapshots(t *testing.T) {
 		clients, every int
 		want           bool
 	}{
-		{"few clients", leastStrained - 1, 2, false},
-		{"all arrive", leastStrained, 0, false},
-		{"a few missed", leastStrained, 13, false},
-		{"many missed", leastStrained, 4, true},
-		{"still a few missed", leastStrained, 13, true},
-		{"recovered", leastStrained, 0, false},
+		{"few clients", overloadClients - 1, 2, false},
+		{"all arrive", overloadClients, 0, false},
+		{"a few missed", overloadClients, 13, false},
+		{"many missed", overloadClients, 4, true},
+		{"still a few missed", overloadClients, 13, true},
+		{"recovered", overloadClients, 0, false},
 	} {
-		for len(guests) < step.clients {
-			guests = append(guests, s.admit(uint64(len(guests)+1), "home"))
+		for len(players) < step.clients {
+			players = append(players, s.admit(uint64(len(players)+1), "home"))
 		}
 		play(step.every)
 		if s.Overloaded() != step.want {
@@ -42,15 +42,15 @@ func TestOverloadFollowsMissedSnapshots(t *testing.T) {
 		}
 	}
 	for range 2 {
-		for _, g := range guests {
+		for _, g := range players {
 			for behind := range uint64(50) {
-				g.queueLine("home", 1, tick+3*behind)
+				g.queueUpdate("home", 1, tick+3*behind)
 			}
 		}
 		tick += 150
 		s.pass(2500 * time.Millisecond)
 	}
-	s.pass(strainWindow)
+	s.pass(overloadWindow)
 	if !s.Overloaded() {
 		t.Error("a gateway that is seconds behind, and then stalls, is not overloaded")
 	}

@@ -1,0 +1,100 @@
+package clients
+
+import (
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/base/prefetch"
+	"github.com/areamesh/areamesh/internal/model/feed"
+)
+
+// warmLevels is how many pointers deep a connection's state lies.
+const warmLevels = 4
+
+// snapshotRound holds the players' updates until all that has arrived is read.
+type snapshotRound struct {
+	updates []playerUpdate
+	// conns has the connection for each update, or nil if there is none.
+	conns []*Conn
+	order []sortKey
+}
+
+// sortKey has a player's cell in its upper half, and the index of an update in its lower.
+type sortKey uint64
+
+func (k sortKey) index() uint32 { return uint32(k) }
+
+// choose returns each connection's newest update, sorted by cell. Neighbours see the same entities,
+// which stay in the cache if their snapshots are built one after the other.
+func (r *snapshotRound) choose() []sortKey {
+	for i, c := range r.conns {
+		if c != nil && (c.newestUpdate == 0 || !r.updates[i].route().before(r.updates[c.newestUpdate-1].route())) {
+			c.newestUpdate = int32(i + 1)
+		}
+	}
+	r.order = r.order[:0]
+	for i, c := range r.conns {
+		if c != nil && c.newestUpdate == int32(i+1) {
+			c.newestUpdate = 0
+			cell := feed.CellAt(r.updates[i].position)
+			r.order = append(r.order, sortKey(uint16(cell.X))<<48|sortKey(uint16(cell.Z))<<32|sortKey(i))
+		}
+	}
+	slices.Sort(r.order)
+	return r.order
+}
+
+// reset empties the round, and gives back the memory that a stall needed.
+func (r *snapshotRound) reset(clients int) {
+	clear(r.updates)
+	clear(r.conns)
+	r.updates = r.updates[:0]
+	r.conns = r.conns[:0]
+	if cap(r.updates) > 4*clients+1024 {
+		r.updates = nil
+		r.conns = nil
+	}
+}
+
+// SnapshotsDue reports that areas' updates have arrived since SendSnapshots.
+func (h *Hub) SnapshotsDue() bool { return len(h.round.updates) > 0 }
+
+// SendSnapshots sends each client one, from the newest of its updates, so a gateway that has fallen
+// behind does less. Tick calls it too.
+func (h *Hub) SendSnapshots() {
+	round := &h.round
+	chosen := round.choose()
+	h.overload.noteSkipped(len(round.updates) - len(chosen))
+	for group := range slices.Chunk(chosen, prefetch.Group) {
+		for level := range warmLevels {
+			for _, key := range group {
+				round.conns[key.index()].warmForSnapshot(level, &round.updates[key.index()])
+			}
+		}
+		for _, key := range group {
+			h.applyUpdate(round.conns[key.index()], &round.updates[key.index()])
+		}
+		if h.Interlude != nil {
+			h.Interlude()
+		}
+	}
+	round.reset(h.Len())
+}
+
+// warmForSnapshot prefetches one level of what applyUpdate touches.
+func (c *Conn) warmForSnapshot(level int, u *playerUpdate) {
+	switch level {
+	case 0:
+		prefetch.Value(c)
+		prefetch.Value(u)
+		return
+	case 1:
+		prefetch.Slice(u.motion, 0)
+		prefetch.Slice(c.inputs.pending, 0)
+	}
+	if level <= 2 {
+		c.out.channel.warm(level - 1)
+	}
+	if c.out.viewer != nil {
+		c.out.viewer.Warm(level - 1)
+	}
+}

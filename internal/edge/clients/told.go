@@ -1,0 +1,66 @@
+package clients
+
+import (
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// offlineAfter is how overdue an area's update may be before its clients are told.
+const offlineAfter = time.Second
+
+// toldState is what a client was last told about its surroundings. Its methods return the message
+// that brings the client up to date, which the caller must send, or nil if none is needed.
+type toldState struct {
+	// manifest is a digest.
+	manifest uint64
+	areaMap  *schemas.AreaMap
+	area     areaID
+	physics  bool
+	// scene is the version of the scene that physics was last checked against.
+	scene *worldfile.Scene
+}
+
+func (t *toldState) forgetRoom() {
+	t.areaMap = nil
+	t.area = noArea
+}
+
+func (t *toldState) mapChange(at *location) *schemas.ServerMessage {
+	if t.areaMap == at.room.areaMap {
+		return nil
+	}
+	t.areaMap = at.room.areaMap
+	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaMap{AreaMap: t.areaMap}}
+}
+
+func (t *toldState) areaChange(at *location) *schemas.ServerMessage {
+	if t.area == at.route.area && t.scene == at.room.scene {
+		return nil
+	}
+	area := geo.AreaByID(at.room.layout, at.route.area.Value())
+	if area == nil {
+		return nil
+	}
+	t.scene = at.room.scene
+	physics := t.scene.SettingsOf(area.Declared).Physics
+	if t.area == at.route.area && t.physics == physics {
+		return nil
+	}
+	t.area = at.route.area
+	t.physics = physics
+	changed := &schemas.AreaChanged{Area: area.Id, Name: area.Name, NoPhysics: !physics}
+	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaChanged{AreaChanged: changed}}
+}
+
+// areaOffline says that the player's area has stopped. Its silence shows that before any map does.
+func (t *toldState) areaOffline(now time.Duration, at *location) *schemas.ServerMessage {
+	if t.area == noArea || now-at.updatedAt < offlineAfter+time.Second/time.Duration(at.room.SendRate) {
+		return nil
+	}
+	offline := &schemas.AreaOffline{Area: t.area.Value(), Name: geo.AreaByID(at.room.layout, t.area.Value()).GetName()}
+	t.area = noArea
+	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaOffline{AreaOffline: offline}}
+}
