@@ -1,14 +1,9 @@
 package game
 
 import (
-	"encoding/json"
-	"fmt"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/base/jsonvalue"
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 // then makes a hook run after those that are in the slot already, in the same turn.
@@ -101,71 +96,7 @@ func (t *Type) OnExit(hook func(c *Context, other ID)) *Type {
 	return t
 }
 
-// Version numbers the type's stored form. upgrade runs once on each entity that was saved under
-// a lower one, and reads old values with [StoredTrait] and [StoredRows]. Adding a trait, or a field of
-// a struct, needs no new version. An entity whose upgrade fails, or that was saved under a higher
-// version, is kept as it is, and none of its hooks runs.
-func (t *Type) Version(version uint32, upgrade func(c *Context, from uint32)) *Type {
-	t.kind.Version, t.kind.Upgrade = version, func(turn *entity.Turn, from uint32) error {
-		upgrade(contextOf(turn), from)
-		return nil
-	}
-	return t
-}
-
-// OnInput runs on a player after each of their inputs has moved them.
-func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
-	thenWith(&g.Player().kind.Input, func(c *Context, in *motion.Input) error {
-		hook(c, *in)
-		return nil
-	})
-}
-
-// OnJoin runs on a player at each login, before anyone sees them. It may teleport them, or turn
-// them away with [Refuse]. claims is what the login proved. An integer in it that a float64 would
-// round, such as a Steam id, is a string of its digits.
-func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
-	thenWith(&g.Player().kind.Join, func(c *Context, encoded []byte) error {
-		claims := map[string]any{}
-		if err := json.Unmarshal(jsonvalue.QuoteInexact(encoded), &claims); err != nil && len(encoded) > 0 {
-			return fmt.Errorf("the login's claims: %w", err)
-		}
-		return hook(c, claims)
-	})
-}
-
-// OnDrop runs on a player whose client has been silent for 2 s. They stay for the grace.
-func (g *Game) OnDrop(hook func(c *Context)) { g.Player().then(&g.Player().kind.Drop, hook) }
-
-// OnResume runs on a player whose client is heard again, or has connected again.
-func (g *Game) OnResume(hook func(c *Context)) { g.Player().then(&g.Player().kind.Resume, hook) }
-
-// OnLeave runs on a player just before they go to the vault.
-func (g *Game) OnLeave(hook func(c *Context)) { g.Player().then(&g.Player().kind.Leave, hook) }
-
-// OnRequest handles a client's request by name, as a hook of the client's own character.
-// Each request takes effect once, and is answered when that is durable.
-func OnRequest[In, Out any](g *Game, name string, hook func(c *Context, in In) (Out, error)) {
-	OnEntityRequest(g.Player(), name, func(c *Context, from Sender, in In) (out Out, err error) {
-		if from.ID != c.ID() {
-			return out, Refuse("forbidden", "%s is a request for your own character", name)
-		}
-		return hook(c, in)
-	})
-}
-
-// OnEntityRequest handles a request that a client addresses to an entity of a type, wherever that
-// is. Any player may send one, so the hook should check from's position or owner.
-func OnEntityRequest[In, Out any](t *Type, name string, hook func(c *Context, from Sender, in In) (Out, error)) {
-	declare("request", name, t.kind.Requests, func(turn *entity.Turn, from *pb.Sender, data []byte) ([]byte, error) {
-		in, err := decodeFromClient[In](name, data)
-		if err != nil {
-			return nil, err
-		}
-		out, err := hook(contextOf(turn), senderOf(from), in)
-		if err != nil {
-			return nil, err
-		}
-		return encode(name, out)
-	})
-}
+// OnDisplace runs when something other than the game has moved an entity that is no player's
+// character: a change of the world file, or an operator's `area migrate`. It is the place to bring
+// a stored copy of the position up to date.
+func (t *Type) OnDisplace(hook func(c *Context)) *Type { return t.then(&t.kind.Displaced, hook) }

@@ -74,3 +74,15 @@ func decodeRow[T any](e *entity.Entity, record, key string, data []byte) (row T)
 	}
 	return row
 }
+
+// Version numbers the type's stored form. upgrade runs once on each entity that was saved under
+// a lower one, and reads old values with [StoredTrait] and [StoredRows]. Adding a trait, or a field of
+// a struct, needs no new version. An entity whose upgrade fails, or that was saved under a higher
+// version, is kept as it is, and none of its hooks runs.
+func (t *Type) Version(version uint32, upgrade func(c *Context, from uint32)) *Type {
+	t.kind.Version, t.kind.Upgrade = version, func(turn *entity.Turn, from uint32) error {
+		upgrade(contextOf(turn), from)
+		return nil
+	}
+	return t
+}

@@ -1,5 +1,13 @@
 package motion
 
+import "math"
+
+// Box is the set of points with Min <= p < Max on every axis.
+type Box struct {
+	Min Vec `json:"min"`
+	Max Vec `json:"max"`
+}
+
 // Standing returns the box of a size that stands on a position, centred on it.
 func Standing(position, size Vec) Box {
 	half := Vec{X: size.X / 2, Z: size.Z / 2}
@@ -29,4 +37,30 @@ func (b Box) Raycast(from, to Vec) (share float64, hit bool) {
 	}
 	hit = within(from.X, to.X, b.Min.X, b.Max.X) && within(from.Z, to.Z, b.Min.Z, b.Max.Z) && within(from.Y, to.Y, b.Min.Y, b.Max.Y)
 	return enter, hit
+}
+
+// Contains reports whether p is in the box.
+func (b Box) Contains(p Vec) bool {
+	return p.X >= b.Min.X && p.X < b.Max.X && p.Y >= b.Min.Y && p.Y < b.Max.Y && p.Z >= b.Min.Z && p.Z < b.Max.Z
+}
+
+// Grow moves every face outwards by the given distance.
+func (b Box) Grow(by float64) Box {
+	d := Vec{by, by, by}
+	return Box{b.Min.Sub(d), b.Max.Add(d)}
+}
+
+// Clamp returns the point of the box that is nearest to p, among multiples of [Unit].
+func (b Box) Clamp(p Vec) Vec {
+	return Vec{clampAxis(p.X, b.Min.X, b.Max.X), clampAxis(p.Y, b.Min.Y, b.Max.Y), clampAxis(p.Z, b.Min.Z, b.Max.Z)}
+}
+
+func clampAxis(x, low, high float64) float64 {
+	switch {
+	case x < low:
+		return float64(math.Ceil(low/Unit)*Unit) + 0
+	case x >= high:
+		return float64(math.Ceil(high/Unit)*Unit) - Unit
+	}
+	return x
 }

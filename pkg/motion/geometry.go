@@ -158,9 +158,3 @@ func (g *Geometry) level() float64 {
 }
 
 func highest(b Box) float64 { return gridAbove(b.Max.Y) - Unit }
-
-func gridAbove(x float64) float64 { return float64(math.Ceil(x/Unit)*Unit) + 0 }
-
-func gridBelow(x float64) float64 { return float64(math.Floor(x/Unit)*Unit) + 0 }
-
-func finite(v Vec) bool { return v.Dot(v) <= math.MaxFloat64 }

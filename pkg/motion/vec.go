@@ -41,34 +41,8 @@ func (v Vec) Snap() Vec { return Vec{snap(v.X), snap(v.Y), snap(v.Z)} }
 // Adding 0 turns −0 into 0, so that equal states have equal bits.
 func snap(x float64) float64 { return float64(math.Trunc(x/Unit)*Unit) + 0 }
 
-// Box is the set of points with Min <= p < Max on every axis.
-type Box struct {
-	Min Vec `json:"min"`
-	Max Vec `json:"max"`
-}
+func gridAbove(x float64) float64 { return float64(math.Ceil(x/Unit)*Unit) + 0 }
 
-// Contains reports whether p is in the box.
-func (b Box) Contains(p Vec) bool {
-	return p.X >= b.Min.X && p.X < b.Max.X && p.Y >= b.Min.Y && p.Y < b.Max.Y && p.Z >= b.Min.Z && p.Z < b.Max.Z
-}
+func gridBelow(x float64) float64 { return float64(math.Floor(x/Unit)*Unit) + 0 }
 
-// Grow moves every face outwards by the given distance.
-func (b Box) Grow(by float64) Box {
-	d := Vec{by, by, by}
-	return Box{b.Min.Sub(d), b.Max.Add(d)}
-}
-
-// Clamp returns the point of the box that is nearest to p, among multiples of [Unit].
-func (b Box) Clamp(p Vec) Vec {
-	return Vec{clampAxis(p.X, b.Min.X, b.Max.X), clampAxis(p.Y, b.Min.Y, b.Max.Y), clampAxis(p.Z, b.Min.Z, b.Max.Z)}
-}
-
-func clampAxis(x, low, high float64) float64 {
-	switch {
-	case x < low:
-		return float64(math.Ceil(low/Unit)*Unit) + 0
-	case x >= high:
-		return float64(math.Ceil(high/Unit)*Unit) - Unit
-	}
-	return x
-}
+func finite(v Vec) bool { return v.Dot(v) <= math.MaxFloat64 }

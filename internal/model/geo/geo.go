@@ -2,7 +2,6 @@
 package geo
 
 import (
-	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -24,26 +23,6 @@ func BoxMessage(b motion.Box) *schemas.Box {
 	return &schemas.Box{Min: Vector(b.Min), Max: Vector(b.Max)}
 }
 
-// AreaAt returns the active area that holds a point, or nil.
-func AreaAt(room *pb.RoomMap, p motion.Vec) *pb.MapArea {
-	for _, area := range room.GetAreas() {
-		if area.State == pb.MapArea_ACTIVE && Box(area.Box).Contains(p) {
-			return area
-		}
-	}
-	return nil
-}
-
-// AreaByID returns an area of the map, or nil.
-func AreaByID(room *pb.RoomMap, id string) *pb.MapArea {
-	for _, area := range room.GetAreas() {
-		if area.Id == id {
-			return area
-		}
-	}
-	return nil
-}
-
 // Inside returns p if the box holds it, or else the nearest point a metre clear of the box's sides.
 func Inside(box motion.Box, p motion.Vec) motion.Vec {
 	if !box.Contains(p) {
@@ -53,3 +32,6 @@ func Inside(box motion.Box, p motion.Vec) motion.Vec {
 	}
 	return box.Clamp(p.Snap())
 }
+
+// Coordinates converts to a point of the world file.
+func Coordinates(v motion.Vec) [3]float64 { return [3]float64{v.X, v.Y, v.Z} }

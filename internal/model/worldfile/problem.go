@@ -1,7 +1,9 @@
 package worldfile
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -69,4 +71,33 @@ func suggest(got string, choices []string) string {
 		return "expected one of " + strings.Join(choices[:longestList], ", ") + ", ..."
 	}
 	return "expected one of " + strings.Join(choices, ", ")
+}
+
+// report collects the mistakes of one file, and holds what its readers share.
+type report struct {
+	file     string
+	problems Problems
+	omitted  int
+	// open reads a script. It is nil for a world that is not on disk.
+	open        func(name string) ([]byte, error)
+	scriptBytes int
+	// links are the portals, whose ends can be judged only once every scene is read.
+	links []link
+}
+
+func (r *report) add(line int, key, format string, args ...any) {
+	if len(r.problems) == maxProblems {
+		r.omitted++
+		return
+	}
+	r.problems = append(r.problems, Problem{r.file, line, key, fmt.Sprintf(format, args...)})
+}
+
+func (r *report) sorted() Problems {
+	ps := r.problems
+	slices.SortStableFunc(ps, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	if r.omitted > 0 {
+		ps = append(ps, Problem{r.file, ps[len(ps)-1].Line, "", fmt.Sprintf("%d more mistakes are not listed", r.omitted)})
+	}
+	return ps
 }

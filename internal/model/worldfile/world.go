@@ -119,3 +119,14 @@ func (s *Scene) SettingsOf(area string) *Area {
 	}
 	return &Area{Physics: s.Physics, AI: s.AI, Scripting: s.Scripting}
 }
+
+func (s *Scene) isClone() bool { return s.Kind == SingleClone || s.Kind == MultiClone }
+
+func (s *Scene) contains(p Point) bool {
+	for _, a := range s.Areas {
+		if a.Contains(p) {
+			return true
+		}
+	}
+	return false
+}

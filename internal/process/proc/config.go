@@ -3,18 +3,11 @@
 package proc
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
-	"os/signal"
-	"reflect"
-	"syscall"
 	"time"
-
-	"github.com/kelseyhightower/envconfig"
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
@@ -80,72 +73,15 @@ func (c Config) OpenLog() (*slog.Logger, func(), error) {
 	return slog.New(slog.NewTextHandler(out, options)), closeLog, nil
 }
 
-// FromEnvironment reads a service's configuration from AREAMESH_* variables.
-func FromEnvironment[C any]() (C, error) {
-	var config C
-	if err := CheckEnvironment(); err != nil {
-		return config, err
-	}
-	err := envconfig.Process("AREAMESH", &config)
-	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
-		err = fmt.Errorf("%s: %q is not %s", bad.KeyName, bad.Value, describeType(bad.TypeName))
-	}
-	return config, err
+// Patience is the setting that session and area-sim must agree on.
+type Patience struct {
+	Grace time.Duration `default:"30s" desc:"How long a place is kept for a login to connect, or a silent player to resume; the same in session and area-sim"`
 }
 
-func describeType(name string) string {
-	switch name {
-	case reflect.TypeFor[time.Duration]().String():
-		return "a duration such as 30s"
-	case "bool":
-		return "true or false"
-	case "int":
-		return "a whole number"
+// CheckGrace refuses a grace that is out of range.
+func (p Patience) CheckGrace() error {
+	if p.Grace < time.Second || p.Grace > time.Hour {
+		return fmt.Errorf("AREAMESH_GRACE: %s is not from 1s to 1h", p.Grace)
 	}
-	return "a number"
-}
-
-// Defaults returns a service's configuration as an empty environment gives it.
-func Defaults[C any]() C {
-	var config C
-	// No variable's name can hold "=".
-	envconfig.MustProcess("=", &config)
-	return config
-}
-
-// Serve runs a service, configured by the environment, until ctx ends.
-func Serve[C any](ctx context.Context, run func(context.Context, C) error) error {
-	config, err := FromEnvironment[C]()
-	if err != nil {
-		return err
-	}
-	err = Run(ctx, config, run)
-	if errors.Is(err, context.Canceled) {
-		return nil
-	}
-	return err
-}
-
-// Main is the whole of a service's binary.
-func Main[C any](service string, run func(context.Context, C) error) {
-	if len(os.Args) == 2 && os.Args[1] == "--version" {
-		fmt.Printf("%s version %s\n", service, Version)
-		return
-	}
-	if len(os.Args) > 1 {
-		fmt.Fprintf(os.Stderr, "%s takes no arguments but --help and --version. It reads these variables:\n\n", service)
-		const row = "{{range .}}{{usage_key .}}{{with usage_default .}}={{.}}{{end}}\n    {{usage_description .}}\n{{end}}"
-		_ = envconfig.Usagef("AREAMESH", new(C), os.Stderr, row)
-		if os.Args[1] == "--help" || os.Args[1] == "-h" {
-			return
-		}
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
-	if err := Serve(ctx, run); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", service, err)
-		os.Exit(1)
-	}
+	return nil
 }

@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
 
 	"github.com/areamesh/areamesh/internal/base/spelling"
 )
@@ -55,4 +59,37 @@ func nearest(name string, known []string) string {
 	return slices.MinFunc(known, func(a, b string) int {
 		return cmp.Compare(spelling.Distance(name, a), spelling.Distance(name, b))
 	})
+}
+
+// FromEnvironment reads a service's configuration from AREAMESH_* variables.
+func FromEnvironment[C any]() (C, error) {
+	var config C
+	if err := CheckEnvironment(); err != nil {
+		return config, err
+	}
+	err := envconfig.Process("AREAMESH", &config)
+	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
+		err = fmt.Errorf("%s: %q is not %s", bad.KeyName, bad.Value, describeType(bad.TypeName))
+	}
+	return config, err
+}
+
+func describeType(name string) string {
+	switch name {
+	case reflect.TypeFor[time.Duration]().String():
+		return "a duration such as 30s"
+	case "bool":
+		return "true or false"
+	case "int":
+		return "a whole number"
+	}
+	return "a number"
+}
+
+// Defaults returns a service's configuration as an empty environment gives it.
+func Defaults[C any]() C {
+	var config C
+	// No variable's name can hold "=".
+	envconfig.MustProcess("=", &config)
+	return config
 }

@@ -168,3 +168,12 @@ func (p *Process) Close() {
 		closer()
 	}
 }
+
+// requireFormat makes a service wait until the world has been upgraded.
+func requireFormat(s *natsstore.Store) error {
+	if lowest, _ := s.Formats(); lowest < store.Format {
+		return fmt.Errorf("the world has format %d, and this release needs format %d: stop every process of release 0.1, "+
+			"then start this release's scene-room, which upgrades the world", lowest, store.Format)
+	}
+	return nil
+}

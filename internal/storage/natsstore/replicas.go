@@ -54,3 +54,10 @@ func (p part) replicas(wanted int) (int, error) {
 	}
 	return 1, nil
 }
+
+func checkReplicas(replicas int) error {
+	if replicas < 0 || replicas > maxReplicas {
+		return fmt.Errorf("%d replicas: NATS allows 1 to %d", replicas, maxReplicas)
+	}
+	return nil
+}

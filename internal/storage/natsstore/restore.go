@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -131,32 +130,4 @@ func (r *Restoration) Finish(ctx context.Context) error {
 	return persist(ctx, provisionPatience, func(ctx context.Context) error {
 		return r.parts[0].reconfigure(ctx, func(config *jetstream.StreamConfig) { delete(config.Metadata, restoringKey) })
 	})
-}
-
-// reconfigure lets edit change a stream's metadata and its number of copies.
-func (p part) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig)) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
-	js, err := jetstream.New(p.conn)
-	if err != nil {
-		return err
-	}
-	found, err := js.Stream(ctx, p.name)
-	if err != nil {
-		return classify(err)
-	}
-	was := found.CachedInfo().Config
-	config := was
-	config.Metadata = maps.Clone(was.Metadata)
-	edit(&config)
-	// An update that changes nothing could still undo another process's.
-	if config.Replicas == was.Replicas && maps.Equal(config.Metadata, was.Metadata) {
-		return nil
-	}
-	_, err = js.UpdateStream(ctx, config)
-	if errors.Is(err, context.DeadlineExceeded) {
-		// NATS does not answer a request that it forbids.
-		err = fmt.Errorf("%w; check that this NATS user may publish to $JS.API.STREAM.UPDATE.%s", err, p.name)
-	}
-	return classify(err)
 }

@@ -1,7 +1,19 @@
 // Package natsstore keeps a world's durable state in JetStream, behind the interfaces of package store.
 package natsstore
 
-import "github.com/areamesh/areamesh/internal/storage/store"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
 
 // Store is a world's streams.
 type Store struct {
@@ -11,4 +23,102 @@ type Store struct {
 	parts []part
 
 	lowestFormat, highestFormat int
+}
+
+// Open binds to a world's streams, or gives ErrNotProvisioned.
+func Open(ctx context.Context, nc *nats.Conn, world string) (*Store, error) {
+	s, err := layout(nc, world)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.bind(ctx); err != nil {
+		return nil, fmt.Errorf("world %q: %w", world, err)
+	}
+	return s, nil
+}
+
+// bind checks that every stream is there, and notes their formats.
+func (s *Store) bind(ctx context.Context) error {
+	found, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if len(found.missing) > 0 {
+		return fmt.Errorf("%w: NATS has no stream %s", store.ErrNotProvisioned, found.missing[0].name)
+	}
+	s.lowestFormat, s.highestFormat = slices.Min(found.formats), slices.Max(found.formats)
+	return nil
+}
+
+// holdings is what NATS has of a world.
+type holdings struct {
+	missing []part
+	// formats has one for each stream that exists.
+	formats []int
+	// inUse is set if anything was ever written to one of them.
+	inUse bool
+}
+
+func (s *Store) survey(ctx context.Context) (holdings, error) {
+	var found holdings
+	for _, p := range s.parts {
+		format, written, err := p.check(ctx)
+		switch {
+		case errors.Is(err, store.ErrNotProvisioned):
+			found.missing = append(found.missing, p)
+		case err != nil:
+			return found, err
+		default:
+			found.formats = append(found.formats, format)
+			found.inUse = found.inUse || written
+		}
+	}
+	return found, nil
+}
+
+// Worlds returns the sorted names of the worlds that NATS holds.
+func Worlds(ctx context.Context, nc *nats.Conn) ([]string, error) {
+	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return nil, err
+	}
+	var worlds []string
+	err = persist(ctx, readPatience, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		worlds = nil
+		names := js.StreamNames(ctx, jetstream.WithStreamListSubject("*"+journalInfix+"*"))
+		for name := range names.Name() {
+			if world, ok := strings.CutSuffix(name, journalSuffix); ok {
+				worlds = append(worlds, world)
+			}
+		}
+		return classify(names.Err())
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list worlds: %w", err)
+	}
+	slices.Sort(worlds)
+	return worlds, nil
+}
+
+// Now returns the time by a NATS server's clock, which all of a world's
+// processes can share. It trusts the quickest of three round trips.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	if s.clock == nil {
+		return time.Time{}, errors.New("this store has no NATS server to tell the time")
+	}
+	var serverTime, midway time.Time
+	var quickest time.Duration
+	for i := range 3 {
+		sent := time.Now()
+		info, err := s.clock.info(ctx)
+		if err != nil {
+			return time.Time{}, err
+		}
+		if trip := time.Since(sent); i == 0 || trip < quickest {
+			quickest, serverTime, midway = trip, info.Time, sent.Add(trip/2)
+		}
+	}
+	return serverTime.Add(time.Since(midway)), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -144,4 +145,21 @@ func (s *stream) get(ctx context.Context, q query) (record, error) {
 		}
 	}
 	return found, nil
+}
+
+// persist repeats an operation that is safe to repeat while it fails for a
+// passing reason, and gives up after patience.
+func persist(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var backoff task.Backoff
+	for {
+		err := try(ctx)
+		if !store.Transient(err) {
+			return err
+		}
+		if ended := backoff.Wait(ctx); ended != nil {
+			return fmt.Errorf("%w: %w", ended, err)
+		}
+	}
 }

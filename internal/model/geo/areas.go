@@ -15,3 +15,23 @@ func NearestAreas(room *pb.RoomMap, p motion.Vec) []*pb.MapArea {
 	slices.SortStableFunc(areas, func(a, b *pb.MapArea) int { return cmp.Compare(distance(a), distance(b)) })
 	return areas
 }
+
+// AreaAt returns the active area that holds a point, or nil.
+func AreaAt(room *pb.RoomMap, p motion.Vec) *pb.MapArea {
+	for _, area := range room.GetAreas() {
+		if area.State == pb.MapArea_ACTIVE && Box(area.Box).Contains(p) {
+			return area
+		}
+	}
+	return nil
+}
+
+// AreaByID returns an area of the map, or nil.
+func AreaByID(room *pb.RoomMap, id string) *pb.MapArea {
+	for _, area := range room.GetAreas() {
+		if area.Id == id {
+			return area
+		}
+	}
+	return nil
+}

@@ -122,3 +122,13 @@ func (p *Process) connected() bool {
 	conns := p.connections()
 	return len(conns) > 0 && !slices.ContainsFunc(conns, func(nc *nats.Conn) bool { return !nc.IsConnected() })
 }
+
+// countMessages keeps the counter of messages received, at no cost to any one of them.
+func (p *Process) countMessages(nc *nats.Conn) {
+	var counted uint64
+	p.Every(node.BeatInterval, func(context.Context) {
+		received := nc.Stats().InMsgs
+		p.Count("messages", int(received-counted))
+		counted = received
+	})
+}

@@ -1,15 +1,54 @@
 package game
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
+
+// OnInput runs on a player after each of their inputs has moved them.
+func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
+	thenWith(&g.Player().kind.Input, func(c *Context, in *motion.Input) error {
+		hook(c, *in)
+		return nil
+	})
+}
+
+// OnJoin runs on a player at each login, before anyone sees them. It may teleport them, or turn
+// them away with [Refuse]. claims is what the login proved. An integer in it that a float64 would
+// round, such as a Steam id, is a string of its digits.
+func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
+	thenWith(&g.Player().kind.Join, func(c *Context, encoded []byte) error {
+		claims := map[string]any{}
+		if err := json.Unmarshal(jsonvalue.QuoteInexact(encoded), &claims); err != nil && len(encoded) > 0 {
+			return fmt.Errorf("the login's claims: %w", err)
+		}
+		return hook(c, claims)
+	})
+}
+
+// OnDrop runs on a player whose client has been silent for 2 s. They stay for the grace.
+func (g *Game) OnDrop(hook func(c *Context)) { g.Player().then(&g.Player().kind.Drop, hook) }
+
+// OnResume runs on a player whose client is heard again, or has connected again.
+func (g *Game) OnResume(hook func(c *Context)) { g.Player().then(&g.Player().kind.Resume, hook) }
+
+// OnLeave runs on a player just before they go to the vault.
+func (g *Game) OnLeave(hook func(c *Context)) { g.Player().then(&g.Player().kind.Leave, hook) }
+
+// RecordClaims names the claims of a JWT that [Game.OnJoin] acts on. Recordings keep these, so that a
+// replay can repeat the hook, and leave out the rest, which may say who a person is.
+func (g *Game) RecordClaims(names ...string) {
+	g.rules.RecordedClaims = append(g.rules.RecordedClaims, names...)
+}
 
 // MaxLogoutDelay is the longest that [Game.OnLogout] keeps a player in the world.
 const MaxLogoutDelay = entity.MaxLogoutDelay

@@ -34,30 +34,6 @@ type storageWatch struct {
 	questions *nats.Subscription
 }
 
-// endKey finds, in the context that Run gives a service, the function that ends the service.
-type endKey struct{}
-
-// Run runs a service until ctx ends, or until its world is replaced or raised to a format that this
-// release may not use. That is an error: the service must start again to forget what it knew.
-func Run[C any](ctx context.Context, config C, run func(context.Context, C) error) error {
-	running, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	err := run(context.WithValue(running, endKey{}, end), config)
-	if ctx.Err() == nil && running.Err() != nil {
-		return context.Cause(running)
-	}
-	return err
-}
-
-// requireFormat makes a service wait until the world has been upgraded.
-func requireFormat(s *natsstore.Store) error {
-	if lowest, _ := s.Formats(); lowest < store.Format {
-		return fmt.Errorf("the world has format %d, and this release needs format %d: stop every process of release 0.1, "+
-			"then start this release's scene-room, which upgrades the world", lowest, store.Format)
-	}
-	return nil
-}
-
 func (p *Process) watchStorage(ctx context.Context) {
 	p.Telemetry.Gauge(telemetry.Metric{Name: "storage.alarm", Help: "1 while NATS has lost the world, or writes that it acknowledged."},
 		func(report telemetry.Report) { report(oneIf(p.storageAlarm() != nil)) })

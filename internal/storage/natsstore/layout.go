@@ -1,0 +1,144 @@
+package natsstore
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// part is one of a world's streams, with the settings that set it apart.
+type part struct {
+	*stream
+	config jetstream.StreamConfig
+}
+
+// layout names a world's streams. The journal comes last, so that Worlds lists
+// only complete worlds.
+func layout(nc *nats.Conn, world string) (*Store, error) {
+	if err := checkWorld(world); err != nil {
+		return nil, err
+	}
+	var parts []part
+	addBucket := func(name string, life time.Duration) *bucket {
+		b := &bucket{
+			stream:        stream{conn: nc, name: "KV_" + world + "_" + name, prefix: "$KV." + world + "_" + name + "."},
+			notices:       world + ".v1.store." + name + ".",
+			tombstoneLife: tombstoneLife,
+		}
+		// Room for a second value lets a rollup, not the limit, drop the first. Heartbeats just expire.
+		history := int64(2)
+		if life > 0 {
+			history = 1
+		}
+		parts = append(parts, part{&b.stream, jetstream.StreamConfig{
+			MaxMsgsPerSubject: history,
+			AllowMsgTTL:       true,
+			AllowRollup:       true,
+			MaxAge:            life,
+			// The server's expiry marker can erase a value written just before
+			// it. Only heartbeats can afford that. Elsewhere this is 0, and an
+			// expired tombstone is dropped by sequence, touching nothing else.
+			SubjectDeleteMarkerTTL: life,
+			RePublish:              &jetstream.RePublish{Source: b.prefix + ">", Destination: b.notices + ">", HeadersOnly: true},
+		}})
+		return b
+	}
+	journal := &streamLog{stream{conn: nc, name: world + journalSuffix, prefix: world + journalInfix}}
+	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
+	migrations.listed = newReader(migrations, ">")
+	s := &Store{
+		Store: store.Store{
+			Areas:      areas,
+			Migrations: migrations,
+			Rooms:      addBucket("rooms", 0),
+			Players:    addBucket("players", 0),
+			Heartbeats: addBucket("heartbeats", heartbeatLife),
+			Journal:    journal,
+		},
+		clock: &journal.stream,
+	}
+	s.parts = append(parts, part{stream: &journal.stream})
+	return s, nil
+}
+
+// check fails unless the stream exists and this release may use it.
+func (p part) check(ctx context.Context) (format int, written bool, err error) {
+	info, err := p.info(ctx)
+	if err != nil {
+		return 0, false, err
+	}
+	format, err = readFormat(p.name, info.Config.Metadata)
+	if err != nil {
+		return 0, false, err
+	}
+	if info.Config.Metadata[restoringKey] != "" {
+		return 0, false, ErrRestoring
+	}
+	return format, info.State.LastSequence > 0, nil
+}
+
+func (p part) create(ctx context.Context, replicas int) error {
+	config := p.config
+	config.Name = p.name
+	config.Subjects = []string{p.prefix + ">"}
+	config.Storage = jetstream.FileStorage
+	config.Discard = jetstream.DiscardNew
+	config.DenyDelete = true
+	config.AllowDirect = true
+	config.Metadata = map[string]string{formatKey: strconv.Itoa(store.Format), instanceKey: rand.Text()}
+	maps.Copy(config.Metadata, p.config.Metadata)
+	var err error
+	config.Replicas, err = p.replicas(replicas)
+	if err != nil {
+		return err
+	}
+	_, err = p.call(ctx, "CREATE", config)
+	if hasCode(err, jetstream.JSErrCodeStreamNameInUse) || hasCode(err, codeSubjectOverlap) {
+		// Another caller was quicker, unless the subjects belong to a stranger.
+		_, _, found := p.check(ctx)
+		if !errors.Is(found, store.ErrNotProvisioned) {
+			return found
+		}
+		if !hasCode(err, codeSubjectOverlap) {
+			return fmt.Errorf("%w: %w", store.ErrBusy, err)
+		}
+	}
+	return err
+}
+
+// reconfigure lets edit change a stream's metadata and its number of copies.
+func (p part) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig)) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	js, err := jetstream.New(p.conn)
+	if err != nil {
+		return err
+	}
+	found, err := js.Stream(ctx, p.name)
+	if err != nil {
+		return classify(err)
+	}
+	was := found.CachedInfo().Config
+	config := was
+	config.Metadata = maps.Clone(was.Metadata)
+	edit(&config)
+	// An update that changes nothing could still undo another process's.
+	if config.Replicas == was.Replicas && maps.Equal(config.Metadata, was.Metadata) {
+		return nil
+	}
+	_, err = js.UpdateStream(ctx, config)
+	if errors.Is(err, context.DeadlineExceeded) {
+		// NATS does not answer a request that it forbids.
+		err = fmt.Errorf("%w; check that this NATS user may publish to $JS.API.STREAM.UPDATE.%s", err, p.name)
+	}
+	return classify(err)
+}
