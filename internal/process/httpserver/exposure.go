@@ -15,8 +15,8 @@ type Exposure struct {
 // sharedSpace is used within carriers' networks and by VPNs. The internet does not route it.
 var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
 
-// CheckPlaintext is for a server with neither TLS nor a proxy. It refuses to let that face any public
-// one of the hosts, where "" is every interface. proxySetting is what would say that there is a proxy.
+// CheckPlaintext is for a server with neither TLS nor a proxy. It fails if one of the hosts that it listens on is
+// public; "" is every interface. proxySetting names, for the error, the setting that declares a proxy.
 func (e Exposure) CheckPlaintext(proxySetting string, hosts ...string) error {
 	if _, err := netip.ParseAddr(strings.Trim(e.PublishIP, "[]")); err != nil && e.PublishIP != "" {
 		return fmt.Errorf("AREAMESH_PUBLISH_IP: %q is not an IP address", e.PublishIP)

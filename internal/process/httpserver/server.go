@@ -26,7 +26,7 @@ type Settings struct {
 	Exposure
 }
 
-// Front holds checked Settings.
+// Front is a server's checked Settings. The zero value serves plain HTTP, and allows no page of another origin.
 type Front struct {
 	Origins Origins
 	// certificate is nil without TLS.
@@ -100,7 +100,7 @@ func (c *certificate) at(now time.Time) (*tls.Certificate, error) {
 	if err == nil {
 		c.pair = &pair
 	}
-	// The path is the key itself, if the setting was given the file's content.
+	// The path is left out, since it is the secret key itself if the setting was given the file's content by mistake.
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == c.keyFile {
 		err = fmt.Errorf("cannot read the key's file: %w", failed.Err)
 	}

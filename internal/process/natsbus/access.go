@@ -37,17 +37,22 @@ func accessFromEnvironment() Access {
 	}
 }
 
-// options also returns the user, who may be named in the URLs.
+// options returns what nats.Connect needs for this access, and the user, who may be named in the URLs.
 func (a Access) options(urls string) (options []nats.Option, user string, err error) {
-	user, password := a.NatsUser, a.NatsPassword
-	file, source := a.NatsPasswordFile, "AREAMESH_NATS_PASSWORD"
+	user, password, file := a.NatsUser, a.NatsPassword, a.NatsPasswordFile
+	// source is what an error calls the password.
+	source := "AREAMESH_NATS_PASSWORD"
 	// nats.go prefers a URL's credentials to any others.
 	if inURL := credentials(urls); inURL != nil {
 		given, hasPassword := inURL.Password()
+		// A name without a password is a token, which nats.go sends by itself.
 		if !hasPassword {
-			return a.trust(nil, "")
+			return a.withCA(nil, "")
 		}
-		user, password, file, source = inURL.Username(), given, "", "the password in the NATS URL"
+		user = inURL.Username()
+		password = given
+		file = ""
+		source = "the password in the NATS URL"
 	}
 	password, err = secret.Read(source, password, file)
 	if err != nil {
@@ -55,7 +60,7 @@ func (a Access) options(urls string) (options []nats.Option, user string, err er
 	}
 	switch {
 	case user == "" && password == "":
-		return a.trust(nil, "")
+		return a.withCA(nil, "")
 	case user == "":
 		return nil, "", errors.New("a NATS password is set, but not AREAMESH_NATS_USER")
 	case !userPattern.MatchString(user):
@@ -63,10 +68,11 @@ func (a Access) options(urls string) (options []nats.Option, user string, err er
 	case password == "":
 		return nil, "", fmt.Errorf("the user %s needs AREAMESH_NATS_PASSWORD or AREAMESH_NATS_PASSWORD_FILE", user)
 	}
-	return a.trust([]nats.Option{nats.UserInfo(user, password), nats.CustomInboxPrefix("_INBOX." + user)}, user)
+	return a.withCA([]nats.Option{nats.UserInfo(user, password), nats.CustomInboxPrefix("_INBOX." + user)}, user)
 }
 
-func (a Access) trust(options []nats.Option, user string) ([]nats.Option, string, error) {
+// withCA adds the option that makes TLS a must, if an authority is set. It passes user through.
+func (a Access) withCA(options []nats.Option, user string) ([]nats.Option, string, error) {
 	if a.NatsCA == "" {
 		return options, user, nil
 	}

@@ -49,7 +49,8 @@ func (a Access) Dial(urls, name string, log *slog.Logger, extra ...nats.Option) 
 	nc, err := nats.Connect(urls, append(options, extra...)...)
 	if why := explain(err, user); why != "" {
 		return nil, fmt.Errorf("%w at %s: %s (%w)", ErrAccess, Redact(urls), why, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot reach NATS at %s: %w", Redact(urls), err)
 	}
 	return nc, nil

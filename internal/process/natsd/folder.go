@@ -43,20 +43,20 @@ func openFolder(path string) (*folder, error) {
 		}
 	}
 	f.lock = flock.New(filepath.Join(f.path, lockFile))
-	if err := f.claim(); err != nil {
+	if err := f.lockAndCheck(); err != nil {
 		f.close()
 		return nil, fmt.Errorf("data folder %q %w", f.path, err)
 	}
 	return f, nil
 }
 
-// claim's errors continue a sentence that starts with the folder's name.
-func (f *folder) claim() error {
+// lockAndCheck makes the folder this process's. Its errors continue a sentence that starts with the folder's name.
+func (f *folder) lockAndCheck() error {
 	if err := disk.MakeFolder(f.path, 0o700); err != nil {
 		return fmt.Errorf("is not writable: %w", err)
 	}
 	// Locking creates a file, so look first.
-	if err := f.inspect(); err != nil {
+	if err := f.checkFormat(); err != nil {
 		return err
 	}
 	locked, err := f.lock.TryLock()
@@ -67,7 +67,7 @@ func (f *folder) claim() error {
 		return errors.New("is in use by another process")
 	}
 	// The lock's previous holder may have upgraded the folder meanwhile.
-	if err := f.inspect(); err != nil {
+	if err := f.checkFormat(); err != nil {
 		return err
 	}
 	if err := f.writeFormat(); err != nil {
@@ -76,7 +76,7 @@ func (f *folder) claim() error {
 	return nil
 }
 
-func (f *folder) inspect() error {
+func (f *folder) checkFormat() error {
 	text, err := os.ReadFile(filepath.Join(f.path, formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.checkEmpty()
@@ -128,7 +128,7 @@ func (f *folder) writeFormat() error {
 	return f.sync()
 }
 
-// sync puts the names in a folder that is kept on disk.
+// sync puts the names of the folder's files on disk, unless the folder is temporary.
 func (f *folder) sync() error {
 	if f.temporary {
 		return nil

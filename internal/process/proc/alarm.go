@@ -29,8 +29,9 @@ type storageWatch struct {
 	guard *natsstore.Guard
 	// alarm is nil while all is well.
 	alarm atomic.Pointer[error]
-	// loggedAt and questions belong to the goroutine that checks.
-	loggedAt  time.Time
+	// The rest belongs to the goroutine that checks.
+	loggedAt time.Time
+	// questions lets an audit ask for the alarm. It is nil while there is none.
 	questions *nats.Subscription
 }
 

@@ -15,6 +15,7 @@ import (
 // clock is the world's time. It is set once and then only counts, so a step of any machine's
 // wall clock disturbs neither ticks nor sessions.
 type clock struct {
+	// base is the world's time at the moment started, which is on this machine's monotonic clock.
 	base    time.Time
 	started time.Time
 }
@@ -25,7 +26,8 @@ func (c *clock) Now() time.Time { return c.base.Add(c.Uptime()) }
 // Uptime returns how long ago the clock was set.
 func (c *clock) Uptime() time.Duration { return time.Since(c.started) }
 
-// setClock takes NATS's time, unless that has been stepped since the world's other processes took it.
+// setClock takes NATS's time, and then that of another process of the world if the two differ:
+// NATS's wall clock may have been stepped since the others started.
 func (p *Process) setClock(ctx context.Context) error {
 	now, err := p.Streams.Now(ctx)
 	if err != nil {
@@ -44,6 +46,7 @@ func (p *Process) setClock(ctx context.Context) error {
 	return nil
 }
 
+// followPeer asks any process for its time, and adopts that if it differs by more than the round trip explains.
 func (p *Process) followPeer(ctx context.Context, timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -64,6 +67,7 @@ func (p *Process) followPeer(ctx context.Context, timeout time.Duration) error {
 	return nil
 }
 
+// shareClock answers the processes that start later.
 func (p *Process) shareClock() error {
 	_, err := p.Conn.QueueSubscribe(p.Subjects.Clock(), "q", func(m *nats.Msg) {
 		bus.Publish(p.Bus, m.Reply, &pb.Time{UnixNs: p.Clock.Now().UnixNano()})

@@ -64,7 +64,8 @@ func (c Config) OpenLog() (*slog.Logger, func(), error) {
 		if err != nil {
 			return nil, nil, fmt.Errorf("AREAMESH_LOG_FILE: %w", err)
 		}
-		out, closeLog = file, func() { _ = file.Close() }
+		out = file
+		closeLog = func() { _ = file.Close() }
 	}
 	options := &slog.HandlerOptions{Level: level}
 	if c.LogFormat == "json" {
@@ -73,7 +74,7 @@ func (c Config) OpenLog() (*slog.Logger, func(), error) {
 	return slog.New(slog.NewTextHandler(out, options)), closeLog, nil
 }
 
-// Patience is the setting that session and area-sim must agree on.
+// Patience holds the setting that session and area-sim must agree on: how long they wait for a client.
 type Patience struct {
 	Grace time.Duration `default:"30s" desc:"How long a place is kept for a login to connect, or a silent player to resume; the same in session and area-sim"`
 }

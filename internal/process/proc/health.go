@@ -19,7 +19,7 @@ import (
 // vitals is what a process keeps for its health and metrics.
 type vitals struct {
 	began time.Time
-	// turnedAt is the time since began, and 0 in a process whose loop does not report here.
+	// turnedAt is when the service's loop last ran, counted from began. It is 0 in a service without a loop.
 	turnedAt       atomic.Int64
 	ready, closing atomic.Bool
 	// lock guards conns.
@@ -75,7 +75,7 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
-// Expect exports counters of Count as 0 until their first event.
+// Expect makes the named counters of [node.Node.Count] appear in the metrics, as 0, before their first event.
 func (p *Process) Expect(names ...string) {
 	for _, name := range names {
 		p.vitals.events.With(name)
@@ -123,7 +123,7 @@ func (p *Process) connected() bool {
 	return len(conns) > 0 && !slices.ContainsFunc(conns, func(nc *nats.Conn) bool { return !nc.IsConnected() })
 }
 
-// countMessages keeps the counter of messages received, at no cost to any one of them.
+// countMessages adds to the counter of messages received from the connection's own statistics, which costs nothing per message.
 func (p *Process) countMessages(nc *nats.Conn) {
 	var counted uint64
 	p.Every(node.BeatInterval, func(context.Context) {

@@ -68,12 +68,12 @@ func (p *platform) Vouch(beat *pb.Heartbeat) error {
 	}
 	beat.Cpu = p.meter.CPU()
 	beat.MemoryBytes = heldMemory()
-	// The node's own figure is the difference of two readings, and so may waver.
+	// The node computes this from two readings of the clock, so its figure can differ from one heartbeat to the next.
 	beat.StartedUnixMs = p.process.clock.base.UnixMilli()
 	return nil
 }
 
 // ReportLoss raises the storage alarm.
 func (p *platform) ReportLoss(finding error) {
-	p.process.storage.guard.Condemn(fmt.Errorf("%w: %w", natsstore.ErrRolledBack, finding))
+	p.process.storage.guard.ReportLoss(fmt.Errorf("%w: %w", natsstore.ErrRolledBack, finding))
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -31,8 +30,9 @@ type Process struct {
 	Streams   *natsstore.Store
 	Telemetry *telemetry.Telemetry
 
-	config    Config
-	clock     clock
+	config Config
+	clock  clock
+	// closers are called by Close, last first.
 	closers   []func()
 	endpoints micro.Service
 	vitals    vitals
@@ -63,7 +63,7 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 			p.Close()
 		}
 	}()
-	if err = p.startTelemetry(ctx); err != nil {
+	if err := p.startTelemetry(ctx); err != nil {
 		return nil, err
 	}
 	p.Conn, err = p.dial(ctx, "control")
@@ -71,10 +71,10 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 		return nil, err
 	}
 	p.Bus = natsbus.Over(p.Conn)
-	if err = p.Await(ctx, "the world", func() error { return p.openStore(ctx, open) }); err != nil {
+	if err := p.Await(ctx, "the world", func() error { return p.openStore(ctx, open) }); err != nil {
 		return nil, err
 	}
-	if err = p.Await(ctx, "the world's clock", func() error { return p.setClock(ctx) }); err != nil {
+	if err := p.Await(ctx, "the world's clock", func() error { return p.setClock(ctx) }); err != nil {
 		return nil, err
 	}
 	p.endpoints, err = micro.AddService(p.Conn, micro.Config{
@@ -116,16 +116,13 @@ func (p *Process) dial(ctx context.Context, purpose string) (nc *nats.Conn, err 
 func (p *Process) openStore(ctx context.Context, open Opener) (err error) {
 	name := p.config.WorldName
 	if name == "" {
-		names, err := natsstore.Worlds(ctx, p.Conn)
-		switch {
-		case err != nil:
-			return err
-		case len(names) == 0:
-			return errors.New("NATS holds no world yet; scene-room creates it")
-		case len(names) > 1:
-			return node.Fatal(fmt.Errorf("NATS holds the worlds %s; choose one with AREAMESH_WORLD_NAME", strings.Join(names, ", ")))
+		name, err = natsstore.OnlyWorld(ctx, p.Conn)
+		if _, several := errors.AsType[natsstore.SeveralWorldsError](err); several {
+			return node.Fatal(err)
 		}
-		name = names[0]
+		if err != nil {
+			return err
+		}
 	}
 	p.Subjects = bus.Subjects(name)
 	p.Streams, err = open(ctx, p.Conn, name)

@@ -28,6 +28,7 @@ var admins = struct {
 	byAddress map[string]*admin
 }{byAddress: map[string]*admin{}}
 
+// admin is the HTTP server of health, metrics and profiles on one address.
 type admin struct {
 	address net.Addr
 	stop    func()
@@ -35,6 +36,7 @@ type admin struct {
 	members []*Telemetry
 }
 
+// joinAdmin adds the service to the server on its admin address, and starts that if it is the first.
 func (t *Telemetry) joinAdmin(outputs Outputs) error {
 	admins.Lock()
 	defer admins.Unlock()
@@ -62,7 +64,7 @@ func (t *Telemetry) joinAdmin(outputs Outputs) error {
 	return nil
 }
 
-func (a *admin) present() []*Telemetry {
+func (a *admin) currentMembers() []*Telemetry {
 	admins.Lock()
 	defer admins.Unlock()
 	return slices.Clone(a.members)
@@ -85,7 +87,7 @@ func (a *admin) routes(withPprof bool) http.Handler {
 
 func (a *admin) gather() ([]*dto.MetricFamily, error) {
 	var all prometheus.Gatherers
-	for _, member := range a.present() {
+	for _, member := range a.currentMembers() {
 		all = append(all, member.registry)
 	}
 	return all.Gather()
@@ -95,7 +97,7 @@ func (a *admin) gather() ([]*dto.MetricFamily, error) {
 func (a *admin) probe(check func(Service) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		var reasons []string
-		for _, member := range a.present() {
+		for _, member := range a.currentMembers() {
 			if err := check(member.service); err != nil {
 				reasons = append(reasons, member.service.ID+": "+err.Error())
 			}

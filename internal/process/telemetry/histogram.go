@@ -64,7 +64,7 @@ func (hs *histograms) Produce(context.Context) ([]metricdata.ScopeMetrics, error
 		for i := range h.buckets {
 			count := h.buckets[i].Load()
 			point.BucketCounts = append(point.BucketCounts, count)
-			point.Count = point.Count + count
+			point.Count += count
 		}
 		scope.Metrics = append(scope.Metrics, metricdata.Metrics{
 			Name: h.name, Description: h.help, Unit: Seconds,

@@ -15,18 +15,18 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// failures keeps an exporter's errors from the SDK, which would print each outside the service's log.
-type failures struct {
+// failureLog keeps an exporter's errors from the SDK, which would print each outside the service's log.
+type failureLog struct {
 	log       *slog.Logger
 	what      string
 	sometimes *rate.Sometimes
 }
 
-func newFailures(log *slog.Logger, what string) failures {
-	return failures{log: log, what: what, sometimes: &rate.Sometimes{Interval: time.Minute}}
+func newFailureLog(log *slog.Logger, what string) failureLog {
+	return failureLog{log: log, what: what, sometimes: &rate.Sometimes{Interval: time.Minute}}
 }
 
-func (f failures) note(err error) {
+func (f failureLog) note(err error) {
 	if err != nil {
 		f.sometimes.Do(func() { f.log.Warn("the OTLP collector did not take "+f.what, "error", err) })
 	}
@@ -34,7 +34,7 @@ func (f failures) note(err error) {
 
 type spanExporter struct {
 	sdktrace.SpanExporter
-	failures
+	failureLog
 }
 
 func newSpanExporter(ctx context.Context, endpoint string, log *slog.Logger) (sdktrace.SpanExporter, error) {
@@ -42,7 +42,7 @@ func newSpanExporter(ctx context.Context, endpoint string, log *slog.Logger) (sd
 	if err != nil {
 		return nil, fmt.Errorf("AREAMESH_OTLP_ENDPOINT: %w", err)
 	}
-	return spanExporter{exporter, newFailures(log, "spans")}, nil
+	return spanExporter{exporter, newFailureLog(log, "spans")}, nil
 }
 
 func (e spanExporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
@@ -52,7 +52,7 @@ func (e spanExporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnly
 
 type metricExporter struct {
 	sdkmetric.Exporter
-	failures
+	failureLog
 }
 
 func newMetricExporter(ctx context.Context, endpoint string, log *slog.Logger) (sdkmetric.Exporter, error) {
@@ -60,7 +60,7 @@ func newMetricExporter(ctx context.Context, endpoint string, log *slog.Logger) (
 	if err != nil {
 		return nil, fmt.Errorf("AREAMESH_OTLP_ENDPOINT: %w", err)
 	}
-	return metricExporter{exporter, newFailures(log, "metrics")}, nil
+	return metricExporter{exporter, newFailureLog(log, "metrics")}, nil
 }
 
 func (e metricExporter) Export(ctx context.Context, metrics *metricdata.ResourceMetrics) error {

@@ -18,8 +18,8 @@ import (
 //	chunks   4 bytes
 //	payload  the rest
 //
-// Both versions have this layout. A host that reads only the first drops fields that it does not know,
-// and the second keeps it from taking over a journal that may hold any.
+// Both versions have this layout. A host of version 1 drops the payload's fields that it does not know,
+// so version 2 exists to make such a host refuse the journal.
 const (
 	firstVersion = 1
 	version      = 2
@@ -46,8 +46,8 @@ type header struct {
 
 func (h header) endsEntry() bool { return h.chunk == h.chunks-1 }
 
-// midCreation reports whether a journal that ends with h lacks its first entry.
-func (h header) midCreation() bool { return h.index == 0 && !h.endsEntry() }
+// firstEntryIncomplete reports whether a journal that ends with h was left while it was being created.
+func (h header) firstEntryIncomplete() bool { return h.index == 0 && !h.endsEntry() }
 
 // nextIndex is the index of an entry that starts after h. An entry that is
 // abandoned half-written passes its index on.
@@ -95,7 +95,7 @@ type Chunk struct {
 	// Kind is change, checkpoint or takeover.
 	Kind         string
 	Epoch, Index uint64
-	// Number counts from 0 up to Chunks. Only the only chunk of an entry holds a whole payload.
+	// Number counts from 0 up to Chunks. Payload is a whole entry only if Chunks is 1.
 	Number, Chunks uint32
 	Payload        []byte
 }

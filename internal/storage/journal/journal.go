@@ -58,7 +58,7 @@ func Read(ctx context.Context, log store.Log, area string) (History, error) {
 		}
 		return assemble(messages)
 	})
-	return history, about(area, err)
+	return history, naming(area, err)
 }
 
 // ReadAll returns every area's history as of one moment. It leaves out a
@@ -84,7 +84,7 @@ func ReadAll(ctx context.Context, log store.Log) (map[string]History, error) {
 				}
 			}
 			if err != nil {
-				return nil, about(area, err)
+				return nil, naming(area, err)
 			}
 			histories[area] = history
 		}
@@ -92,6 +92,7 @@ func ReadAll(ctx context.Context, log store.Log) (map[string]History, error) {
 	})
 }
 
+// reread repeats a read that found a gap, as one does that races with a purge.
 func reread[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	var backoff task.Backoff
 	for attempt := 1; ; attempt++ {
@@ -142,7 +143,7 @@ func assemble(messages []store.Message) (History, error) {
 			history.Entries = append(history.Entries, entry)
 		}
 	}
-	if len(messages) == 0 || previous.midCreation() {
+	if len(messages) == 0 || previous.firstEntryIncomplete() {
 		return History{}, ErrNoJournal
 	}
 	if history.Entries == nil {
@@ -151,6 +152,7 @@ func assemble(messages []store.Message) (History, error) {
 	return history, nil
 }
 
+// follows reports whether h is the chunk that comes directly after previous.
 func follows(h, previous header) bool {
 	if h.chunk == 0 {
 		return h.index == previous.nextIndex()
@@ -159,7 +161,8 @@ func follows(h, previous header) bool {
 	return h == previous
 }
 
-func about(area string, err error) error {
+// naming puts the area in front of an error, which may be nil.
+func naming(area string, err error) error {
 	if err == nil {
 		return nil
 	}

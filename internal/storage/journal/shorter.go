@@ -12,8 +12,9 @@ var errShorter = errors.New("the journal is shorter than this host left it")
 // maxStreakGap is several times the longest pause between a writer's attempts.
 const maxStreakGap = 2 * time.Second
 
-// ShorterStreak tells a journal that has lost acknowledged entries from a stale read of one, which
-// looks the same but ends with the election that caused it. The zero value is ready to use.
+// ShorterStreak tells whether a journal that seems shorter than its writer left it has really lost entries.
+// During an election NATS may answer with an old state, so the finding counts only once it has been
+// made without a break for longer than an election takes. The zero value is ready to use.
 type ShorterStreak struct {
 	begun       bool
 	first, last time.Duration

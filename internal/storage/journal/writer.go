@@ -18,14 +18,16 @@ type Writer struct {
 	// Stalled, if set, hears why Append waits, before each new attempt.
 	Stalled func(error)
 
-	log       store.Log
-	area      string
-	epoch, id uint64
+	log   store.Log
+	area  string
+	epoch uint64
+	// id is in each chunk, so that the writer can tell whether an unanswered append landed.
+	id        uint64
 	chunkSize int
 
 	index    uint64 // of the next entry
 	sequence uint64 // of the message that the next one follows
-	stopped  error
+	stopped  error  // why every Append fails, once one has
 
 	purgeMutex  sync.Mutex
 	purgeBefore uint64 // 0 unless a purge is under way
@@ -52,28 +54,28 @@ func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) 
 		var last header
 		last, w.sequence, err = w.readLast(ctx)
 		if err != nil {
-			return about(area, err)
+			return naming(area, err)
 		}
-		if !last.midCreation() {
-			return about(area, ErrExists)
+		if !last.firstEntryIncomplete() {
+			return naming(area, ErrExists)
 		}
 		_, err = w.writeEntry(ctx, kindCheckpoint, checkpoint)
 	}
 	if errors.Is(err, ErrFenced) {
 		err = ErrExists
 	}
-	return about(area, err)
+	return naming(area, err)
 }
 
-// Mark writes a journal that holds nothing, and returns its sequence. The journal has
-// the first version, so that it disturbs no process of a world that is not upgraded yet.
+// Mark writes a journal that holds nothing, and returns its sequence: a reader that has got that far has seen
+// every earlier append. It uses the first chunk version, so that a world that is not upgraded yet can read it.
 func Mark(ctx context.Context, log store.Log, name string) (uint64, error) {
 	w := newWriter(ctx, log, name, 0)
 	h := header{kind: kindCheckpoint, writer: w.id, chunks: 1}
 	data := encode(h, nil)
 	data[0] = firstVersion
 	err := w.writeChunk(ctx, h, data)
-	return w.sequence, about(name, err)
+	return w.sequence, naming(name, err)
 }
 
 // TakeOver fences the area's previous host and returns all that it wrote, less
@@ -84,7 +86,7 @@ func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*W
 	// Fencing needs only the last message. Doing it before the long read keeps
 	// the race with a host that still appends down to one round trip.
 	if err := w.fence(ctx); err != nil {
-		return nil, History{}, about(area, err)
+		return nil, History{}, naming(area, err)
 	}
 	var backoff task.Backoff
 	for {
@@ -93,9 +95,9 @@ func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*W
 		case err == nil && history.Epoch == epoch:
 			return w, history, nil
 		case err == nil && history.Epoch > epoch:
-			return nil, History{}, about(area, fencedBy(history.Epoch))
+			return nil, History{}, naming(area, fencedBy(history.Epoch))
 		case err == nil:
-			err = about(area, fmt.Errorf("%w: the read ended before our takeover", store.ErrBusy))
+			err = naming(area, fmt.Errorf("%w: the read ended before our takeover", store.ErrBusy))
 		}
 		if err := w.wait(ctx, &backoff, err); err != nil {
 			return nil, History{}, err
@@ -103,9 +105,12 @@ func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*W
 	}
 }
 
+// fence appends a takeover entry after the journal's last message, which makes the previous host's next append fail.
 func (w *Writer) fence(ctx context.Context) error {
 	var backoff task.Backoff
-	for tried := uint64(0); ; {
+	// tried is the end of the journal that the last attempt was to follow.
+	var tried uint64
+	for {
 		last, sequence, err := w.readLast(ctx)
 		switch {
 		case err != nil:
@@ -114,7 +119,7 @@ func (w *Writer) fence(ctx context.Context) error {
 			w.index = last.nextIndex()
 			w.sequence = sequence
 			return nil
-		case last.midCreation():
+		case last.firstEntryIncomplete():
 			return ErrNoJournal
 		case last.epoch >= w.epoch:
 			return fencedBy(last.epoch)
@@ -125,9 +130,10 @@ func (w *Writer) fence(ctx context.Context) error {
 			w.index = h.nextIndex()
 			return nil
 		}
-		// Waiting does not help against a host that keeps appending.
+		// If the journal has grown, its old host is still appending, and longer pauses would only lose more races.
 		if sequence != tried {
-			tried, backoff = sequence, task.Backoff{}
+			tried = sequence
+			backoff = task.Backoff{}
 		}
 		if err := w.wait(ctx, &backoff, err); err != nil {
 			return err
@@ -151,8 +157,8 @@ func (w *Writer) Append(ctx context.Context, payload []byte, checkpoint bool) er
 	}
 	first, err := w.writeEntry(ctx, entryKind, payload)
 	if err != nil {
-		w.stopped = about(w.area, fmt.Errorf("%w after a failed append: %s", ErrFenced, err.Error()))
-		return about(w.area, err)
+		w.stopped = naming(w.area, fmt.Errorf("%w after a failed append: %s", ErrFenced, err.Error()))
+		return naming(w.area, err)
 	}
 	if checkpoint {
 		w.startPurge(context.WithoutCancel(ctx), first)
@@ -237,8 +243,7 @@ func (w *Writer) readLast(ctx context.Context) (header, uint64, error) {
 
 // wait pauses before another attempt, or returns the reason not to make one.
 func (w *Writer) wait(ctx context.Context, backoff *task.Backoff, cause error) error {
-	if !errors.Is(cause, store.ErrUnknown) && !errors.Is(cause, store.ErrBusy) &&
-		!errors.Is(cause, store.ErrFull) && !errors.Is(cause, store.ErrConflict) {
+	if !store.Transient(cause) && !errors.Is(cause, store.ErrFull) && !errors.Is(cause, store.ErrConflict) {
 		return cause
 	}
 	if w.Stalled != nil && ctx.Err() == nil {

@@ -75,8 +75,9 @@ func (b *bucket) Delete(ctx context.Context, key string) error {
 	return err
 }
 
-// write replaces a value by a rollup, which the server records on disk. A value that it drops for
-// the limit per subject is found again after a crash, and is live once its tombstone has expired.
+// write stores a value, and has it roll up the earlier one, which the server records on disk. If the limit of
+// messages per subject dropped the earlier value instead, a crash would bring it back, and it would be
+// live again once the key's tombstone had expired.
 func (b *bucket) write(ctx context.Context, key string, header nats.Header, value []byte) (uint64, error) {
 	if err := checkKey(key); err != nil {
 		return 0, err

@@ -31,7 +31,7 @@ func CopyBucket(b store.Bucket, ignore func(key string) bool) *BucketCopy {
 func (c *BucketCopy) CatchUp(ctx context.Context) (changed bool, err error) {
 	r, b := c.reader, c.reader.bucket
 	var mark uint64
-	err = persist(ctx, readPatience, func(ctx context.Context) (err error) {
+	err = retry(ctx, readPatience, func(ctx context.Context) (err error) {
 		header := nats.Header{operationHeader: {removal}, jetstream.MsgTTLHeader: {b.tombstoneLife.String()}}
 		mark, err = b.write(ctx, markKey, header, nil)
 		return err

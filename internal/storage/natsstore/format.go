@@ -49,7 +49,7 @@ func (s *Store) Formats() (lowest, highest int) { return s.lowestFormat, s.highe
 func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) error) error {
 	// Raising the first stream keeps old processes from starting. The second check finds one that
 	// started just before that. New processes wait until the last stream is raised.
-	for _, parts := range [][]part{s.parts[:1], s.parts[1:]} {
+	for _, specs := range [][]streamSpec{s.specs[:1], s.specs[1:]} {
 		running := checkStopped(ctx)
 		// If another process has finished the upgrade meanwhile, what was found running is not old.
 		if err := s.bind(ctx); err != nil || s.lowestFormat >= store.Format {
@@ -58,7 +58,7 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 		if running != nil {
 			return running
 		}
-		for _, p := range parts {
+		for _, p := range specs {
 			if err := p.reconfigure(ctx, raiseFormat); err != nil {
 				return err
 			}

@@ -18,10 +18,8 @@ var (
 	ErrRolledBack = errors.New("NATS has lost writes that it acknowledged")
 )
 
-const (
-	// confirmTimeout is short because a write waits for it, and can be tried again.
-	confirmTimeout = time.Second
-)
+// confirmTimeout is short because a write waits for it, and can be tried again.
+const confirmTimeout = time.Second
 
 // Guard notices when NATS stops holding the world that a process has been using. What the process
 // remembers, such as its block of ids, is then false, so the guard refuses its writes with ErrBusy.
@@ -29,8 +27,8 @@ type Guard struct {
 	streams []*guardedStream
 
 	mutex sync.Mutex
-	// verdict is a finding that is certain. It is never withdrawn.
-	verdict error
+	// proven is what is known for certain to be wrong, or nil. It is never withdrawn.
+	proven error
 }
 
 // guardedStream is what a guard knows of one stream. The guard's mutex covers the fields that change.
@@ -41,20 +39,21 @@ type guardedStream struct {
 	// expires is set for heartbeats, whose loss does no harm.
 	expires bool
 
+	// replicated is set if the stream has several copies, one of which may answer with an old state.
 	replicated bool
 	// highest is the highest sequence that NATS has acknowledged or reported.
 	highest uint64
 	// reconnects is the connection's count when NATS last confirmed that it has this stream.
 	reconnects uint64
-	// doubt is a finding that may yet pass, and doubtSince is when it was first made.
-	doubt      error
-	doubtSince time.Time
+	// suspicion is what seems wrong but may be an old answer during an election, and suspectedSince is when it was first seen.
+	suspicion      error
+	suspectedSince time.Time
 }
 
 // Guard starts guarding the store. It must be called before anything else uses the store.
 func (s *Store) Guard(ctx context.Context) (*Guard, error) {
 	g := &Guard{}
-	for _, p := range s.parts {
+	for _, p := range s.specs {
 		reconnects := p.conn.Stats().Reconnects
 		info, err := p.info(ctx)
 		if err != nil {
@@ -79,28 +78,28 @@ func (g *Guard) Check(ctx context.Context) error {
 	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.verdict != nil {
-		return g.verdict
+	if g.proven != nil {
+		return g.proven
 	}
 	for _, s := range g.streams {
-		if s.doubt != nil && (!s.replicated || time.Since(s.doubtSince) > store.DoubtPatience) {
-			return s.doubt
+		if s.suspicion != nil && (!s.replicated || time.Since(s.suspectedSince) > store.DoubtPatience) {
+			return s.suspicion
 		}
 	}
 	return nil
 }
 
-// Condemn records a loss that the caller has proved, and stops all writes.
-func (g *Guard) Condemn(finding error) {
+// ReportLoss records a loss that the caller has proved, and stops all writes.
+func (g *Guard) ReportLoss(finding error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	g.condemn(finding)
+	g.recordProven(finding)
 }
 
-// condemn keeps the first finding, unless the world turns out to be replaced, which explains any other.
-func (g *Guard) condemn(finding error) {
-	if g.verdict == nil || errors.Is(finding, ErrReplaced) {
-		g.verdict = finding
+// recordProven keeps the first finding, unless the world turns out to be replaced, which explains any other.
+func (g *Guard) recordProven(finding error) {
+	if g.proven == nil || errors.Is(finding, ErrReplaced) {
+		g.proven = finding
 	}
 }
 
@@ -118,47 +117,47 @@ func (s *guardedStream) confirm(ctx context.Context) error {
 	s.guard.mutex.Lock()
 	defer s.guard.mutex.Unlock()
 	if errors.Is(err, store.ErrNotProvisioned) {
-		s.noteDoubt(fmt.Errorf("%w: NATS has lost the stream %s", store.ErrNotProvisioned, s.stream.name))
+		s.suspect(fmt.Errorf("%w: NATS has lost the stream %s", store.ErrNotProvisioned, s.stream.name))
 	}
 	if err != nil {
 		return err
 	}
 	s.reconnects = reconnects
-	s.judge(info, floor)
+	s.compare(info, floor)
 	return nil
 }
 
-// judge compares a stream's state with floor, a sequence that the stream had before it was asked.
-func (s *guardedStream) judge(info reply, floor uint64) {
+// compare checks a stream's state against floor, a sequence that the stream had reached before it was asked.
+func (s *guardedStream) compare(info reply, floor uint64) {
 	metadata := info.Config.Metadata
 	if metadata[instanceKey] != s.instance || metadata[restoringKey] != "" {
-		s.guard.condemn(fmt.Errorf("%w: the stream %s is not the one that this process started with", ErrReplaced, s.stream.name))
+		s.guard.recordProven(fmt.Errorf("%w: the stream %s is not the one that this process started with", ErrReplaced, s.stream.name))
 		return
 	}
 	if _, err := readFormat(s.stream.name, metadata); err != nil {
-		s.guard.condemn(err)
+		s.guard.recordProven(err)
 		return
 	}
 	s.replicated = info.Config.Replicas > 1
 	last := info.State.LastSequence
 	if last >= floor || s.expires {
 		s.highest = max(s.highest, last)
-		s.doubt = nil
+		s.suspicion = nil
 		return
 	}
 	finding := fmt.Errorf("%w: the stream %s had reached message %d, and now ends at %d", ErrRolledBack, s.stream.name, floor, last)
 	if s.replicated {
-		s.noteDoubt(finding)
+		s.suspect(finding)
 	} else {
-		s.guard.condemn(finding)
+		s.guard.recordProven(finding)
 	}
 }
 
-func (s *guardedStream) noteDoubt(finding error) {
-	if s.doubt == nil {
-		s.doubtSince = time.Now()
+func (s *guardedStream) suspect(finding error) {
+	if s.suspicion == nil {
+		s.suspectedSince = time.Now()
 	}
-	s.doubt = finding
+	s.suspicion = finding
 }
 
 // permit decides whether a write may be sent, and returns the sequence that its acknowledgement must
@@ -169,18 +168,18 @@ func (s *guardedStream) permit(ctx context.Context) (floor uint64, err error) {
 	}
 	reconnects := s.stream.conn.Stats().Reconnects
 	s.guard.mutex.Lock()
-	unsure := s.guard.verdict == nil && (s.reconnects != reconnects || s.doubt != nil)
+	unsure := s.guard.proven == nil && (s.reconnects != reconnects || s.suspicion != nil)
 	s.guard.mutex.Unlock()
 	if unsure {
 		err = s.confirm(ctx)
 	}
 	s.guard.mutex.Lock()
 	defer s.guard.mutex.Unlock()
-	if s.guard.verdict != nil {
-		err = s.guard.verdict
+	if s.guard.proven != nil {
+		err = s.guard.proven
 	}
 	if err != nil {
-		// The cause is not wrapped, because this write was not sent whatever became of the question.
+		// The cause is not wrapped: it may match ErrUnknown, but this write was certainly not sent.
 		return 0, fmt.Errorf("%w: writes are held: %s", store.ErrBusy, err.Error())
 	}
 	return s.highest, nil
@@ -198,6 +197,6 @@ func (s *guardedStream) acknowledged(sequence, floor uint64) error {
 		return nil
 	}
 	finding := fmt.Errorf("%w: the stream %s had reached message %d, and has now stored another as %d", ErrRolledBack, s.stream.name, floor, sequence)
-	s.guard.condemn(finding)
+	s.guard.recordProven(finding)
 	return fmt.Errorf("%w: %w", store.ErrUnknown, finding)
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
-// part is one of a world's streams, with the settings that set it apart.
-type part struct {
+// streamSpec is one of a world's streams, with the settings that set it apart.
+type streamSpec struct {
 	*stream
 	config jetstream.StreamConfig
 }
@@ -27,7 +27,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 	if err := checkWorld(world); err != nil {
 		return nil, err
 	}
-	var parts []part
+	var specs []streamSpec
 	addBucket := func(name string, life time.Duration) *bucket {
 		b := &bucket{
 			stream:        stream{conn: nc, name: "KV_" + world + "_" + name, prefix: "$KV." + world + "_" + name + "."},
@@ -39,7 +39,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 		if life > 0 {
 			history = 1
 		}
-		parts = append(parts, part{&b.stream, jetstream.StreamConfig{
+		specs = append(specs, streamSpec{&b.stream, jetstream.StreamConfig{
 			MaxMsgsPerSubject: history,
 			AllowMsgTTL:       true,
 			AllowRollup:       true,
@@ -66,12 +66,12 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 		},
 		clock: &journal.stream,
 	}
-	s.parts = append(parts, part{stream: &journal.stream})
+	s.specs = append(specs, streamSpec{stream: &journal.stream})
 	return s, nil
 }
 
 // check fails unless the stream exists and this release may use it.
-func (p part) check(ctx context.Context) (format int, written bool, err error) {
+func (p streamSpec) check(ctx context.Context) (format int, written bool, err error) {
 	info, err := p.info(ctx)
 	if err != nil {
 		return 0, false, err
@@ -86,7 +86,7 @@ func (p part) check(ctx context.Context) (format int, written bool, err error) {
 	return format, info.State.LastSequence > 0, nil
 }
 
-func (p part) create(ctx context.Context, replicas int) error {
+func (p streamSpec) create(ctx context.Context, replicas int) error {
 	config := p.config
 	config.Name = p.name
 	config.Subjects = []string{p.prefix + ">"}
@@ -103,7 +103,7 @@ func (p part) create(ctx context.Context, replicas int) error {
 	}
 	_, err = p.call(ctx, "CREATE", config)
 	if hasCode(err, jetstream.JSErrCodeStreamNameInUse) || hasCode(err, codeSubjectOverlap) {
-		// Another caller was quicker, unless the subjects belong to a stranger.
+		// Another process has just made the stream, unless the subjects belong to a stream that is not ours.
 		_, _, found := p.check(ctx)
 		if !errors.Is(found, store.ErrNotProvisioned) {
 			return found
@@ -116,7 +116,7 @@ func (p part) create(ctx context.Context, replicas int) error {
 }
 
 // reconfigure lets edit change a stream's metadata and its number of copies.
-func (p part) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig)) error {
+func (p streamSpec) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig)) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	js, err := jetstream.New(p.conn)

@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	// instanceKey is in a stream's metadata, with a random value that tells it from another stream of its name.
 	instanceKey = "areamesh.instance"
 
 	journalSuffix = "_journal"
@@ -30,13 +31,14 @@ func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (
 	if err != nil {
 		return nil, err
 	}
-	err = persist(ctx, provisionPatience, func(ctx context.Context) error {
-		// All are checked first, so that a newer world gains nothing of ours.
+	err = retry(ctx, provisionPatience, func(ctx context.Context) error {
+		// Every stream is checked before any is made, so that none is added to a later release's world.
 		found, err := s.survey(ctx)
 		if err != nil {
 			return err
 		}
 		for _, p := range found.missing {
+			// Heartbeats expire, so theirs is the only stream that may be made again in a world that is in use.
 			if found.inUse && p.config.MaxAge == 0 {
 				// It may have been made since the survey began, by the process that is using the world.
 				if _, err := p.info(ctx); err != nil {

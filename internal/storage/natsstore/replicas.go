@@ -17,18 +17,18 @@ var ErrTooFewNodes = errors.New("NATS has too few nodes with room")
 // It returns how many the least copied stream had before, and how many it has now.
 func (s *Store) Replicate(ctx context.Context, replicas int) (had, has int, err error) {
 	had = maxReplicas
-	for _, p := range s.parts {
+	for _, p := range s.specs {
 		info, err := p.info(ctx)
 		if err != nil {
 			return 0, 0, err
 		}
 		had = min(had, info.Config.Replicas)
 	}
-	wanted, err := s.parts[0].replicas(replicas)
+	wanted, err := s.specs[0].replicas(replicas)
 	if err != nil || had >= wanted {
 		return had, had, err
 	}
-	for _, p := range s.parts {
+	for _, p := range s.specs {
 		err := p.reconfigure(ctx, func(config *jetstream.StreamConfig) { config.Replicas = max(config.Replicas, wanted) })
 		if hasCode(err, codeReplicasNeedCluster) || hasCode(err, codeNoPeers) || hasCode(err, codeServerFull) {
 			return had, had, fmt.Errorf("%w for %d", ErrTooFewNodes, wanted)
@@ -41,7 +41,7 @@ func (s *Store) Replicate(ctx context.Context, replicas int) (had, has int, err 
 }
 
 // replicas turns 0 into 3 in a cluster, and into 1 otherwise.
-func (p part) replicas(wanted int) (int, error) {
+func (p streamSpec) replicas(wanted int) (int, error) {
 	if wanted != 0 {
 		return wanted, nil
 	}

@@ -37,21 +37,21 @@ func BeginRestore(ctx context.Context, nc *nats.Conn, world string, replicas int
 		return nil, err
 	}
 	r := &Restoration{Store: s, token: rand.Text()}
-	if err := persist(ctx, provisionPatience, func(ctx context.Context) error { return r.begin(ctx, replicas, firstRevision) }); err != nil {
+	if err := retry(ctx, provisionPatience, func(ctx context.Context) error { return r.begin(ctx, replicas, firstRevision) }); err != nil {
 		return nil, fmt.Errorf("world %q: %w", world, err)
 	}
 	return r, nil
 }
 
-// Discard gives the world up to the next restore, as if one had been cut short. Services wait until that is whole.
+// Discard marks the world as an unfinished restore, so that the next restore may replace it. Services wait until that is done.
 func (s *Store) Discard(ctx context.Context) error {
-	return s.parts[0].reconfigure(ctx, func(config *jetstream.StreamConfig) { config.Metadata[restoringKey] = rand.Text() })
+	return s.specs[0].reconfigure(ctx, func(config *jetstream.StreamConfig) { config.Metadata[restoringKey] = rand.Text() })
 }
 
 func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uint64) error {
-	first, rest := r.parts[0], r.parts[1:]
+	first, rest := r.specs[0], r.specs[1:]
 	if _, _, err := first.check(ctx); !errors.Is(err, ErrRestoring) {
-		for _, p := range r.parts {
+		for _, p := range r.specs {
 			if _, err := p.info(ctx); err == nil {
 				return fmt.Errorf("NATS holds it already (stream %s); restore into an empty NATS before any scene-room starts there, or under another name; "+
 					"--force replaces a world that no player has entered", p.name)
@@ -97,8 +97,9 @@ func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uin
 	return nil
 }
 
+// checkOwn fails unless the world's first stream still carries this restore's token.
 func (r *Restoration) checkOwn(ctx context.Context) error {
-	info, err := r.parts[0].info(ctx)
+	info, err := r.specs[0].info(ctx)
 	if err == nil && info.Config.Metadata[restoringKey] != r.token {
 		return errors.New("a scene-room or another restore took the world meanwhile")
 	}
@@ -107,7 +108,7 @@ func (r *Restoration) checkOwn(ctx context.Context) error {
 
 // Append adds a message to an area's journal exactly once, waiting out lost answers.
 func (r *Restoration) Append(ctx context.Context, area string, data []byte, expected uint64) (sequence uint64, err error) {
-	err = persist(ctx, provisionPatience, func(ctx context.Context) error {
+	err = retry(ctx, provisionPatience, func(ctx context.Context) error {
 		sequence, err = r.Journal.Append(ctx, area, data, expected)
 		if !errors.Is(err, store.ErrConflict) {
 			return err
@@ -127,7 +128,7 @@ func (r *Restoration) Finish(ctx context.Context) error {
 	if err := r.checkOwn(ctx); err != nil {
 		return err
 	}
-	return persist(ctx, provisionPatience, func(ctx context.Context) error {
-		return r.parts[0].reconfigure(ctx, func(config *jetstream.StreamConfig) { delete(config.Metadata, restoringKey) })
+	return retry(ctx, provisionPatience, func(ctx context.Context) error {
+		return r.specs[0].reconfigure(ctx, func(config *jetstream.StreamConfig) { delete(config.Metadata, restoringKey) })
 	})
 }

@@ -20,7 +20,7 @@ type Store struct {
 	store.Store
 
 	clock *stream // the one whose leader tells the time
-	parts []part
+	specs []streamSpec
 
 	lowestFormat, highestFormat int
 }
@@ -46,22 +46,23 @@ func (s *Store) bind(ctx context.Context) error {
 	if len(found.missing) > 0 {
 		return fmt.Errorf("%w: NATS has no stream %s", store.ErrNotProvisioned, found.missing[0].name)
 	}
-	s.lowestFormat, s.highestFormat = slices.Min(found.formats), slices.Max(found.formats)
+	s.lowestFormat = slices.Min(found.formats)
+	s.highestFormat = slices.Max(found.formats)
 	return nil
 }
 
-// holdings is what NATS has of a world.
-type holdings struct {
-	missing []part
+// surveyResult is what NATS has of a world.
+type surveyResult struct {
+	missing []streamSpec
 	// formats has one for each stream that exists.
 	formats []int
 	// inUse is set if anything was ever written to one of them.
 	inUse bool
 }
 
-func (s *Store) survey(ctx context.Context) (holdings, error) {
-	var found holdings
-	for _, p := range s.parts {
+func (s *Store) survey(ctx context.Context) (surveyResult, error) {
+	var found surveyResult
+	for _, p := range s.specs {
 		format, written, err := p.check(ctx)
 		switch {
 		case errors.Is(err, store.ErrNotProvisioned):
@@ -83,7 +84,7 @@ func Worlds(ctx context.Context, nc *nats.Conn) ([]string, error) {
 		return nil, err
 	}
 	var worlds []string
-	err = persist(ctx, readPatience, func(ctx context.Context) error {
+	err = retry(ctx, readPatience, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		worlds = nil
@@ -102,6 +103,27 @@ func Worlds(ctx context.Context, nc *nats.Conn) ([]string, error) {
 	return worlds, nil
 }
 
+// SeveralWorldsError lists the worlds among which OnlyWorld could not choose.
+type SeveralWorldsError []string
+
+func (e SeveralWorldsError) Error() string {
+	return fmt.Sprintf("NATS holds the worlds %s; choose one with AREAMESH_WORLD_NAME", strings.Join(e, ", "))
+}
+
+// OnlyWorld returns the name of the world that NATS holds, and fails if there is none or there are several.
+func OnlyWorld(ctx context.Context, nc *nats.Conn) (string, error) {
+	names, err := Worlds(ctx, nc)
+	switch {
+	case err != nil:
+		return "", err
+	case len(names) == 0:
+		return "", errors.New("NATS holds no world yet; scene-room creates it")
+	case len(names) > 1:
+		return "", SeveralWorldsError(names)
+	}
+	return names[0], nil
+}
+
 // Now returns the time by a NATS server's clock, which all of a world's
 // processes can share. It trusts the quickest of three round trips.
 func (s *Store) Now(ctx context.Context) (time.Time, error) {
@@ -117,7 +139,9 @@ func (s *Store) Now(ctx context.Context) (time.Time, error) {
 			return time.Time{}, err
 		}
 		if trip := time.Since(sent); i == 0 || trip < quickest {
-			quickest, serverTime, midway = trip, info.Time, sent.Add(trip/2)
+			quickest = trip
+			serverTime = info.Time
+			midway = sent.Add(trip / 2)
 		}
 	}
 	return serverTime.Add(time.Since(midway)), nil

@@ -119,7 +119,7 @@ func (s *stream) call(ctx context.Context, operation string, request any) (reply
 
 // ask repeats a call that changes nothing until it is answered.
 func (s *stream) ask(ctx context.Context, operation string, request any) (answer reply, err error) {
-	err = persist(ctx, readPatience, func(ctx context.Context) (err error) {
+	err = retry(ctx, readPatience, func(ctx context.Context) (err error) {
 		answer, err = s.call(ctx, operation, request)
 		return err
 	})
@@ -147,9 +147,9 @@ func (s *stream) get(ctx context.Context, q query) (record, error) {
 	return found, nil
 }
 
-// persist repeats an operation that is safe to repeat while it fails for a
+// retry repeats an operation that is safe to repeat while it fails for a
 // passing reason, and gives up after patience.
-func persist(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
+func retry(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var backoff task.Backoff

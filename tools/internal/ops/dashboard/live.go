@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -108,16 +107,10 @@ func (l *live) connect(ctx context.Context, natsURL, world string, log *slog.Log
 		}
 	}
 	if world == "" {
-		names, err := natsstore.Worlds(ctx, l.conn)
-		switch {
-		case err != nil:
+		world, err = natsstore.OnlyWorld(ctx, l.conn)
+		if err != nil {
 			return err
-		case len(names) == 0:
-			return errors.New("NATS holds no world yet; scene-room creates it")
-		case len(names) > 1:
-			return fmt.Errorf("NATS holds the worlds %s; choose one with AREAMESH_WORLD_NAME", strings.Join(names, ", "))
 		}
-		world = names[0]
 	}
 	l.subjects = bus.Subjects(world)
 	l.locked(func() { l.state.world = world })
