@@ -52,7 +52,7 @@ func (r rig) wantStanding(trees []game.ID, within motion.Box) {
 		if !exists || !within.Contains(tree.Position()) || r.building.position.Get(tree) != tree.Position() {
 			r.t.Fatalf("tree %s stands at %v, and its trait says %v", id, tree.Position(), r.building.position.Get(tree))
 		}
-		volume := motion.Standing(tree.Position(), r.building.blueprints["spruce-tree"].size)
+		volume := motion.Standing(tree.Position(), r.building.placeables["spruce-tree"].size)
 		for _, other := range taken {
 			if other.Overlaps(volume) {
 				r.t.Fatalf("tree %s at %v overlaps another", id, tree.Position())

@@ -56,10 +56,11 @@ type Created struct {
 
 func above(at motion.Vec, height float64) motion.Vec { return at.Add(motion.Vec{Y: height}) }
 
+// chest returns the middle of a character that stands at a place.
 func chest(feet motion.Vec) motion.Vec { return above(feet, motion.CharacterHeight/2) }
 
-// walled reports whether the scene is in the way between two points.
-func walled(c *game.Context, from, to motion.Vec) bool {
+// wallBetween reports whether the scene is in the way between two points.
+func wallBetween(c *game.Context, from, to motion.Vec) bool {
 	share, hit := c.Geometry().Raycast(from, to)
 	return hit && share < 1
 }

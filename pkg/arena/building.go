@@ -42,17 +42,17 @@ type placed struct {
 	PlacedBy string `json:"placedBy"`
 }
 
-// order is a placement whose claim is undecided. By then its player may be in another room.
-type order struct {
+// pendingPlacement is a placement whose claim is undecided. By then its player may be in another room.
+type pendingPlacement struct {
 	placed
 	InClone bool `json:"inClone,omitempty"`
 }
 
-// inClone reports whether the room will end, and its things with it: a normal one has its scene's name.
+// inClone reports whether the room is a clone, which will end and take its things with it. A normal room has its scene's name.
 func inClone(c *game.Context) bool { return c.Room() != c.Scene() }
 
-// blueprint is something that players can place.
-type blueprint struct {
+// placeable is something that players can place.
+type placeable struct {
 	kind *game.Type
 	size motion.Vec
 	cost Goods
@@ -61,7 +61,7 @@ type blueprint struct {
 type building struct {
 	inventory  *inventory
 	health     *health
-	blueprints map[string]blueprint
+	placeables map[string]placeable
 
 	label    *game.Trait[string]
 	position *game.Trait[motion.Vec]
@@ -69,13 +69,13 @@ type building struct {
 	// standing counts a player's things in normal rooms, those whose claim is undecided included.
 	standing *game.Trait[int]
 
-	placing *game.Claim[order]
+	placing *game.Claim[pendingPlacement]
 	removed *game.Message[done]
 }
 
 func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 	b := &building{
-		inventory: v, health: h, blueprints: map[string]blueprint{},
+		inventory: v, health: h, placeables: map[string]placeable{},
 		label:    game.NewTrait(g, "label", ""),
 		position: game.NewTrait(g, "position", motion.Vec{}),
 		standing: game.NewTrait(g, "placed", 0, game.OwnerOnly),
@@ -86,13 +86,13 @@ func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 	g.Player().With(b.standing)
 	b.declarePlacing(g)
 	b.declareMoving(g)
-	b.addBlueprint(g, "spruce-tree", motion.Vec{X: 1, Y: 4, Z: 1}, Goods{"wood": 5})
+	b.addPlaceable(g, "spruce-tree", motion.Vec{X: 1, Y: 4, Z: 1}, Goods{"wood": 5})
 	return b
 }
 
-func (b *building) addBlueprint(g *game.Game, name string, size motion.Vec, cost Goods) {
+func (b *building) addPlaceable(g *game.Game, name string, size motion.Vec, cost Goods) {
 	kind := g.Type(name, b.label, b.position, b.yaw).Size(size)
-	b.blueprints[name] = blueprint{kind, size, cost}
+	b.placeables[name] = placeable{kind, size, cost}
 	notePosition := func(c *game.Context) { b.position.Set(c, c.Position()) }
 	kind.OnSpawn(notePosition).OnDisplace(notePosition).OnReload(notePosition)
 	kind.OnRemove(func(c *game.Context) {
@@ -112,9 +112,9 @@ func (b *building) addBlueprint(g *game.Game, name string, size motion.Vec, cost
 
 func (b *building) declarePlacing(g *game.Game) {
 	announcement := game.NewEvent[placed]("entity_placed")
-	won := func(c *game.Context, p order) { announcement.ToWatchersOf(c, p.EntityID, p.Vec, p.placed) }
-	lost := func(c *game.Context, p order) {
-		b.inventory.give(c, b.blueprints[p.EntityType].cost)
+	won := func(c *game.Context, p pendingPlacement) { announcement.ToWatchersOf(c, p.EntityID, p.Vec, p.placed) }
+	lost := func(c *game.Context, p pendingPlacement) {
+		b.inventory.give(c, b.placeables[p.EntityType].cost)
 		if !p.InClone {
 			b.freeQuota(c)
 		}
@@ -129,14 +129,14 @@ func (b *building) declarePlacing(g *game.Game) {
 
 func (b *building) freeQuota(c *game.Context) { b.standing.Set(c, max(0, b.standing.Get(c)-1)) }
 
-// quotaUsed counts a clone's things where they stand. They vanish with the room and tell nobody, so a
-// count on the player would never come down again.
+// quotaUsed returns how many things the player has standing. In a clone it counts those in the room: they vanish
+// with it and send no message, so a count on the player would never come down again.
 func (b *building) quotaUsed(c *game.Context) (used int) {
 	if !inClone(c) {
 		return b.standing.Get(c)
 	}
 	for _, e := range c.Nearby(cloneReach) {
-		if _, built := b.blueprints[e.Type()]; built && e.Owner() == c.Owner() {
+		if _, built := b.placeables[e.Type()]; built && e.Owner() == c.Owner() {
 			used++
 		}
 	}
@@ -145,7 +145,7 @@ func (b *building) quotaUsed(c *game.Context) (used int) {
 
 // place pays first and is refunded if the claim is lost, so nothing is spent twice in between.
 func (b *building) place(c *game.Context, p Placement) (Created, error) {
-	plan, known := b.blueprints[p.EntityType]
+	thing, known := b.placeables[p.EntityType]
 	switch {
 	case !known:
 		return Created{}, game.Refuse("unknown_type", "%.48q is not something that can be placed", p.EntityType)
@@ -160,23 +160,25 @@ func (b *building) place(c *game.Context, p Placement) (Created, error) {
 	} else if at.Valid() {
 		at.Y = c.Geometry().Ground(chest(at))
 	}
-	at, err := plan.site(c, c.Self(), at)
+	at, err := thing.checkSite(c, c.Self(), at)
 	if err != nil {
 		return Created{}, err
 	}
-	if err := b.inventory.take(c, plan.cost); err != nil {
+	if err := b.inventory.take(c, thing.cost); err != nil {
 		return Created{}, err
 	}
 	if !inClone(c) {
 		b.standing.Set(c, b.standing.Get(c)+1)
 	}
-	describe := func(id game.ID) order { return order{placed{id, p.EntityType, at, c.Owner()}, inClone(c)} }
-	return Created{b.placing.Spawn(c, motion.Standing(at, plan.size), plan.kind, at, describe, game.OwnedBy(c.Owner()))}, nil
+	describe := func(id game.ID) pendingPlacement {
+		return pendingPlacement{placed{id, p.EntityType, at, c.Owner()}, inClone(c)}
+	}
+	return Created{b.placing.Spawn(c, motion.Standing(at, thing.size), thing.kind, at, describe, game.OwnedBy(c.Owner()))}, nil
 }
 
-// site checks a place against all but other players' things, which is the claim's job.
-// It puts one that is under the ground, or just above it, on the ground.
-func (p blueprint) site(c *game.Context, builder game.Entity, at motion.Vec) (motion.Vec, error) {
+// checkSite checks a place against everything but other placed things, which the claim will check.
+// It returns the place on the ground, if the given one is under it or just above it.
+func (p placeable) checkSite(c *game.Context, builder game.Entity, at motion.Vec) (motion.Vec, error) {
 	if builder.Position().Distance(at) > buildReach {
 		return at, errTooFar
 	}
@@ -194,7 +196,7 @@ func (p blueprint) site(c *game.Context, builder game.Entity, at motion.Vec) (mo
 		return at, errOutOfBounds
 	case scene.Blocked(volume):
 		return at, game.Refuse("overlap", "an obstacle has that place")
-	case walled(c, eyes(builder.Motion()), chest(at)):
+	case wallBetween(c, eyes(builder.Motion()), chest(at)):
 		return at, game.Refuse("out_of_reach", "there is a wall between you and that place")
 	case occupied(c, volume):
 		return at, game.Refuse("overlap", "a player stands in that place")
@@ -215,10 +217,10 @@ func (b *building) declareMoving(g *game.Game) {
 		if err != nil {
 			return err
 		}
-		plan := b.blueprints[c.Self().Type()]
-		to, err = plan.site(c, builder, to)
+		thing := b.placeables[c.Self().Type()]
+		to, err = thing.checkSite(c, builder, to)
 		if err == nil {
-			moving.Take(c, motion.Standing(to, plan.size), to)
+			moving.Take(c, motion.Standing(to, thing.size), to)
 		}
 		return err
 	})

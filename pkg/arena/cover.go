@@ -22,21 +22,22 @@ func occupied(c *game.Context, volume motion.Box) bool {
 
 // volume returns the space that an entity takes up, if it is a placed thing.
 func (b *building) volume(e game.Entity) (motion.Box, bool) {
-	plan, isPlaced := b.blueprints[e.Type()]
-	return motion.Standing(e.Position(), plan.size), isPlaced
+	thing, isPlaced := b.placeables[e.Type()]
+	return motion.Standing(e.Position(), thing.size), isPlaced
 }
 
 func (b *building) isPlaced(e game.Entity) bool {
-	_, isPlaced := b.blueprints[e.Type()]
+	_, isPlaced := b.placeables[e.Type()]
 	return isPlaced
 }
 
-// reachInside carries a hit on a placed thing on to someone who stands in it. Characters walk
-// through placed things, so these are cover only for those behind them.
+// reachInside returns a hit on whoever stands inside the placed thing that a ray hit, or else the hit as it is.
+// Characters walk through placed things, so one is cover only for those behind it.
 func (b *building) reachInside(c *game.Context, ray game.Ray, hit game.Hit) game.Hit {
 	if !hit.IsEntity || !b.isPlaced(hit.Entity) {
 		return hit
 	}
+	// passing casts the ray again, through the entities that passes picks.
 	passing := func(passes func(game.Entity) bool) game.Hit {
 		further := ray
 		further.Ignore = func(e game.Entity) bool { return passes(e) || ray.Ignore(e) }
@@ -58,7 +59,7 @@ func (b *building) reachInside(c *game.Context, ray game.Ray, hit game.Hit) game
 	return hit
 }
 
-// shelters reports whether a placed thing that the hook's player is not in lies between two points.
+// shelters reports whether a placed thing lies between two points, other than one that the hook's player or the second point is in.
 func (b *building) shelters(c *game.Context, from, to motion.Vec) bool {
 	hit, _ := c.Raycast(game.Ray{From: from, To: to, Ignore: func(e game.Entity) bool {
 		volume, isPlaced := b.volume(e)

@@ -88,7 +88,7 @@ func (h *health) updateStance(c *game.Context) {
 	c.SetMotion(state)
 }
 
-// makeMortal lets the victim decide its own death, so that two last blows make one kill.
+// makeMortal gives a type health. The victim's own hook decides that it dies, so two last blows make one kill.
 func (h *health) makeMortal(t *game.Type, die func(c *game.Context, killer contestant)) {
 	h.damage.On(t.With(h.points), func(c *game.Context, from game.Sender, d damage) error {
 		if d.Amount <= 0 || h.dead(c) || c.Self().Motion().Stance&motion.Loading != 0 {

@@ -54,7 +54,7 @@ func eyes(s motion.State) motion.Vec {
 	return above(s.Position, motion.CharacterHeight-eyeDepth)
 }
 
-// aim uses motion's sines, which unlike math's are the same on every machine.
+// aim returns the unit vector that an input aims along. It uses motion's sines, which unlike math's are the same on every machine.
 func aim(in motion.Input) motion.Vec {
 	x, z := motion.SinCos(in.Yaw)
 	rise, level := motion.SinCos(in.Pitch)

@@ -23,7 +23,7 @@ type Goods map[string]int
 
 var goodsName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,31}$`)
 
-// names fixes an order, because a hook must do the same each time that it is replayed.
+// names returns the names in order, because a hook must do the same each time that it is replayed.
 func (g Goods) names() []string { return slices.Sorted(maps.Keys(g)) }
 
 func (g Goods) check() error {
@@ -79,9 +79,10 @@ func declareInventory(g *game.Game) *inventory {
 	return v
 }
 
-// give cannot fail, so neither can a refund: what does not fit lands at the player's feet.
+// give adds goods to the player's. What does not fit lands at their feet, so it cannot fail, and neither can a refund.
 func (v *inventory) give(c *game.Context, goods Goods) {
-	kinds, spilled := len(maps.Collect(v.carried.Rows(c))), Goods{}
+	kinds := len(maps.Collect(v.carried.Rows(c)))
+	spilled := Goods{}
 	for _, name := range goods.names() {
 		held, known := v.carried.Get(c, name)
 		if !known && kinds >= maxKinds || held+goods[name] > maxStack {
@@ -96,7 +97,7 @@ func (v *inventory) give(c *game.Context, goods Goods) {
 	v.drop(c, spilled)
 }
 
-// take may stop halfway. The hook returns its error, which undoes everything that the hook did.
+// take removes goods from the player's. It may fail halfway, so the hook must return its error, which undoes the hook.
 func (v *inventory) take(c *game.Context, goods Goods) error {
 	for _, name := range goods.names() {
 		switch held, _ := v.carried.Get(c, name); {

@@ -9,7 +9,7 @@ const pickUpReach = 3
 // of two players who grab it the first gets it, and the second finds it gone.
 func declarePickUp(v *inventory, h *health) {
 	game.OnEntityRequest(v.item, "pick_up", func(c *game.Context, from game.Sender, _ done) (Goods, error) {
-		if from.Position.Distance(c.Position()) > pickUpReach || walled(c, chest(from.Position), chest(c.Position())) {
+		if from.Position.Distance(c.Position()) > pickUpReach || wallBetween(c, chest(from.Position), chest(c.Position())) {
 			return nil, game.Refuse("out_of_reach", "an item must be within %d m, with no wall between", pickUpReach)
 		}
 		if player, seen := c.Find(from.ID); seen && h.dead(player) {

@@ -31,7 +31,7 @@ func (l Launch) check(c *game.Context, b *building) error {
 	switch {
 	case l.Direction.Length() < motion.Unit:
 		return game.Refuse("invalid", "the direction has no length")
-	case from.Distance(l.Origin) > originTolerance || walled(c, from, l.Origin) || b.shelters(c, from, l.Origin):
+	case from.Distance(l.Origin) > originTolerance || wallBetween(c, from, l.Origin) || b.shelters(c, from, l.Origin):
 		return game.Refuse("out_of_reach", "the origin must be within %d m of you, with no wall or tree between", originTolerance)
 	case !c.Geometry().Bounds.Contains(l.Origin):
 		return errOutOfBounds

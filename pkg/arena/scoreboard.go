@@ -88,13 +88,13 @@ func (b *scoreboard) report(c *game.Context, k kill) {
 func (b *scoreboard) add(c *game.Context, who contestant, kills, deaths int) {
 	score, listed := b.scores.Get(c, who.Player)
 	if !listed {
-		b.makeRoom(c)
+		b.dropWorstIfFull(c)
 	}
 	b.scores.Set(c, who.Player, Score{cmp.Or(who.Name, score.Name), score.Kills + kills, score.Deaths + deaths})
 }
 
-// makeRoom drops the worst row of a full board.
-func (b *scoreboard) makeRoom(c *game.Context) {
+// dropWorstIfFull drops the worst row of a full board.
+func (b *scoreboard) dropWorstIfFull(c *game.Context) {
 	rows := maps.Collect(b.scores.Rows(c))
 	if len(rows) >= maxScores {
 		b.scores.Remove(c, slices.MinFunc(slices.Sorted(maps.Keys(rows)), func(x, y string) int {

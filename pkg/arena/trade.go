@@ -108,7 +108,7 @@ func (t *trading) declareOfferer(g *game.Game) {
 	player.OnTimer("offer", func(c *game.Context) { t.withdraw(c, "expired") })
 
 	turnedDown := func(c *game.Context, by game.Sender, id TradeID) {
-		if t.open(c, id, by) != nil {
+		if t.openTrade(c, id, by) != nil {
 			t.withdraw(c, "declined")
 		}
 	}
@@ -149,8 +149,8 @@ func checkPartner(c *game.Context, id game.ID) error {
 	return nil
 }
 
-// open returns the trade in escrow, if it is that one and with that partner.
-func (t *trading) open(c *game.Context, id TradeID, partner game.Sender) *Trade {
+// openTrade returns the trade in escrow, if it is that one and with that partner.
+func (t *trading) openTrade(c *game.Context, id TradeID, partner game.Sender) *Trade {
 	if trade := t.escrow.Get(c); trade != nil && trade.TradeID == id && trade.To == partner.ID {
 		return trade
 	}
@@ -158,7 +158,7 @@ func (t *trading) open(c *game.Context, id TradeID, partner game.Sender) *Trade 
 }
 
 func (t *trading) settle(c *game.Context, from game.Sender, p payment) error {
-	trade := t.open(c, p.TradeID, from)
+	trade := t.openTrade(c, p.TradeID, from)
 	if trade == nil {
 		return errNoOffer
 	}

@@ -51,7 +51,8 @@ func (cl *Claim[T]) Take(c *Context, volume motion.Box, data T) {
 	c.create(&entity.Entity{Type: entity.MarkerType}, middle, SpawnOption{func(e *entity.Entity) error {
 		err := cl.attach(c, e, volume, data)
 		if err == nil {
-			e.Claim.MarkerFor, e.Claim.Outcome.Volume = c.state().ID, geo.BoxMessage(volume)
+			e.Claim.MarkerFor = c.state().ID
+			e.Claim.Outcome.Volume = geo.BoxMessage(volume)
 		}
 		return err
 	}})
@@ -60,13 +61,15 @@ func (cl *Claim[T]) Take(c *Context, volume motion.Box, data T) {
 func (cl *Claim[T]) attach(c *Context, e *entity.Entity, volume motion.Box, value T) error {
 	at := e.Motion.Position
 	reach := motion.Box{Min: at, Max: at}.Grow(entity.ClaimReach)
-	if !reach.Contains(volume.Min) || !reach.Contains(volume.Max) || !volume.Overlaps(volume) {
+	empty := !volume.Overlaps(volume)
+	if !reach.Contains(volume.Min) || !reach.Contains(volume.Max) || empty {
 		return refusal.New(refusal.Invalid, "a claim's volume must not be empty, and must lie within %d m of its entity", entity.ClaimReach)
 	}
 	if !c.world().Geometry().Bounds.Contains(at) {
 		return refusal.New(refusal.Invalid, "that place is outside the scene")
 	}
 	data, err := encodeBounded(cl.name, value)
-	e.Volume, e.Claim = &volume, &pb.Claim{Outcome: &pb.Parcel{To: c.state().ID, Name: cl.name, Data: data}}
+	e.Volume = &volume
+	e.Claim = &pb.Claim{Outcome: &pb.Parcel{To: c.state().ID, Name: cl.name, Data: data}}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// Context is a running hook's hold on its own entity and on the world. It is valid until the hook
+// Context gives a running hook its own entity and the world. It is valid until the hook
 // returns. If the hook fails or panics, nothing that it did takes effect.
 type Context entity.Turn
 
@@ -100,7 +100,7 @@ func checkPlayers(players ...string) error {
 		return errors.New("an audience names at most 1,024 players")
 	}
 	for _, player := range players {
-		if player != "" && !validName.MatchString("p"+player) {
+		if !validID(player) {
 			return refusal.New(refusal.Invalid, "%q is not a player id", player)
 		}
 	}

@@ -18,7 +18,7 @@ type Event[T any] struct {
 
 // NewEvent declares an event. Its options are Droppable, High and Low.
 func NewEvent[T any](name string, options ...Option) *Event[T] {
-	declare("event", name, map[string]bool{}, true)
+	checkName("event", name)
 	return &Event[T]{name, options}
 }
 
@@ -44,7 +44,7 @@ func (e *Event[T]) ToPlayer(c *Context, character ID, data T) {
 // ToWatchersOf tells everyone who sees a place about an entity there, after it has entered their view.
 func (e *Event[T]) ToWatchersOf(c *Context, about ID, at motion.Vec, data T) {
 	if !at.Valid() {
-		c.Fail(errImpossible)
+		c.Fail(errBadPosition)
 		return
 	}
 	e.emitFrom(c, &entity.Entity{ID: uint64(about), Motion: motion.State{Position: at}}, entity.ToNearby, data)

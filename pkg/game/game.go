@@ -34,15 +34,24 @@ type Field interface{ addTo(*entity.Type) }
 
 var validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,47}$`)
 
-func declare[T any](what, name string, declared map[string]T, value T) {
+// checkName panics unless a declaration may have the name.
+func checkName(what, name string) {
 	if !validName.MatchString(name) {
 		panic(fmt.Sprintf("game: %s name %q is not a letter followed by up to 47 letters, digits, _, . or -", what, name))
 	}
+}
+
+// declare adds a value under a name. It panics if the name is not valid, or is taken.
+func declare[T any](what, name string, declared map[string]T, value T) {
+	checkName(what, name)
 	if _, taken := declared[name]; taken {
 		panic(fmt.Sprintf("game: %s %q is declared twice", what, name))
 	}
 	declared[name] = value
 }
+
+// validID reports whether a text may be a player's id or an area's name, which may also start with a digit. "" passes.
+func validID(id string) bool { return validName.MatchString("x" + id) }
 
 // Type declares a kind of entity. Entities are stored under the name, so keep it.
 func (g *Game) Type(name string, fields ...Field) *Type {

@@ -6,8 +6,8 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 )
 
-// then makes a hook run after those that are in the slot already, in the same turn.
-func (t *Type) then(slot *entity.Hook, hook func(*Context)) *Type {
+// addHook makes a hook run after those that are in the slot already, in the same turn.
+func (t *Type) addHook(slot *entity.Hook, hook func(*Context)) *Type {
 	before := *slot
 	*slot = func(turn *entity.Turn) error {
 		if before != nil {
@@ -21,8 +21,8 @@ func (t *Type) then(slot *entity.Hook, hook func(*Context)) *Type {
 	return t
 }
 
-// thenWith is then for hooks with an argument.
-func thenWith[A any](slot *func(*entity.Turn, A) error, hook func(*Context, A) error) {
+// addHookWith is addHook for hooks that take an argument and may fail.
+func addHookWith[A any](slot *func(*entity.Turn, A) error, hook func(*Context, A) error) {
 	before := *slot
 	*slot = func(turn *entity.Turn, argument A) error {
 		if before != nil {
@@ -36,16 +36,16 @@ func thenWith[A any](slot *func(*entity.Turn, A) error, hook func(*Context, A) e
 
 // OnSpawn runs once in an entity's life, when it is made. Like most hooks it may be given more
 // than once, and all run in order.
-func (t *Type) OnSpawn(hook func(c *Context)) *Type { return t.then(&t.kind.Spawn, hook) }
+func (t *Type) OnSpawn(hook func(c *Context)) *Type { return t.addHook(&t.kind.Spawn, hook) }
 
 // OnRemove runs just before an entity's life ends.
-func (t *Type) OnRemove(hook func(c *Context)) *Type { return t.then(&t.kind.Remove, hook) }
+func (t *Type) OnRemove(hook func(c *Context)) *Type { return t.addHook(&t.kind.Remove, hook) }
 
 // OnReload runs when the world file has changed, and when the entity's area starts on a host.
-func (t *Type) OnReload(hook func(c *Context)) *Type { return t.then(&t.kind.Reload, hook) }
+func (t *Type) OnReload(hook func(c *Context)) *Type { return t.addHook(&t.kind.Reload, hook) }
 
 // OnTick runs on every tick. Timers and OnThink cost less.
-func (t *Type) OnTick(hook func(c *Context)) *Type { return t.then(&t.kind.Tick, hook) }
+func (t *Type) OnTick(hook func(c *Context)) *Type { return t.addHook(&t.kind.Tick, hook) }
 
 // OnThink runs at an interval, spread evenly over the ticks, wherever AI is switched on.
 // A type has one interval: the shortest that it was given.
@@ -53,16 +53,16 @@ func (t *Type) OnThink(every time.Duration, hook func(c *Context)) *Type {
 	if t.kind.Think == nil || every.Seconds() < t.kind.ThinkSeconds {
 		t.kind.ThinkSeconds = max(0, every.Seconds())
 	}
-	return t.then(&t.kind.Think, hook)
+	return t.addHook(&t.kind.Think, hook)
 }
 
 // OnArrive runs when a walk ends, at its destination or because the way is blocked.
-func (t *Type) OnArrive(hook func(c *Context)) *Type { return t.then(&t.kind.Arrive, hook) }
+func (t *Type) OnArrive(hook func(c *Context)) *Type { return t.addHook(&t.kind.Arrive, hook) }
 
 // OnTimer runs when a timer of that name rings. See [Context.After].
 func (t *Type) OnTimer(name string, hook func(c *Context)) *Type {
 	var slot entity.Hook
-	t.then(&slot, hook)
+	t.addHook(&slot, hook)
 	declare("timer", name, t.kind.Timers, slot)
 	return t
 }
@@ -71,7 +71,7 @@ func (t *Type) OnTimer(name string, hook func(c *Context)) *Type {
 // down by gravity in m/s², and stops at the first obstacle or sized entity other than its origin.
 func (t *Type) OnHit(gravity float64, hook func(c *Context, hit Hit)) *Type {
 	t.kind.Gravity = gravity
-	thenWith(&t.kind.Hit, func(c *Context, hit entity.Hit) error {
+	addHookWith(&t.kind.Hit, func(c *Context, hit entity.Hit) error {
 		hook(c, hitOf(hit))
 		return nil
 	})
@@ -80,7 +80,7 @@ func (t *Type) OnHit(gravity float64, hook func(c *Context, hit Hit)) *Type {
 
 // OnEnter runs when an entity that has a size comes into the type's [Type.Trigger].
 func (t *Type) OnEnter(hook func(c *Context, other Entity)) *Type {
-	thenWith(&t.kind.Enter, func(c *Context, other *entity.Entity) error {
+	addHookWith(&t.kind.Enter, func(c *Context, other *entity.Entity) error {
 		hook(c, Entity{other})
 		return nil
 	})
@@ -89,7 +89,7 @@ func (t *Type) OnEnter(hook func(c *Context, other Entity)) *Type {
 
 // OnExit runs when such an entity has left it, or is gone.
 func (t *Type) OnExit(hook func(c *Context, other ID)) *Type {
-	thenWith(&t.kind.Exit, func(c *Context, other uint64) error {
+	addHookWith(&t.kind.Exit, func(c *Context, other uint64) error {
 		hook(c, ID(other))
 		return nil
 	})
@@ -99,4 +99,4 @@ func (t *Type) OnExit(hook func(c *Context, other ID)) *Type {
 // OnDisplace runs when something other than the game has moved an entity that is no player's
 // character: a change of the world file, or an operator's `area migrate`. It is the place to bring
 // a stored copy of the position up to date.
-func (t *Type) OnDisplace(hook func(c *Context)) *Type { return t.then(&t.kind.Displaced, hook) }
+func (t *Type) OnDisplace(hook func(c *Context)) *Type { return t.addHook(&t.kind.Displaced, hook) }

@@ -19,7 +19,7 @@ type Message[T any] struct {
 
 // NewMessage declares a message. Durable ones are stored under the name, so keep it.
 func NewMessage[T any](g *Game, name string) *Message[T] {
-	declare("message", name, map[string]bool{}, true)
+	checkName("message", name)
 	return &Message[T]{name: name, game: g}
 }
 
@@ -100,7 +100,7 @@ func (m *Message[T]) Send(c *Context, to ID, data T) {
 
 // SendToArea delivers the message to the room's area of that name.
 func (m *Message[T]) SendToArea(c *Context, area string, data T) {
-	if !validName.MatchString("a"+area) || area == "" {
+	if area == "" || !validID(area) {
 		c.Fail(errors.New("SendToArea needs an area's name"))
 		return
 	}

@@ -34,7 +34,7 @@ func (c *Context) Teleport(to motion.Vec) {
 	m := &e.Motion
 	m.Position = to
 	m.Velocity = motion.Vec{}
-	m.Teleports = m.Teleports + 1
+	m.Teleports++
 	if e.Player != nil && to.Y > c.Geometry().Ground(to) {
 		m.Stance |= motion.Airborne
 	}

@@ -16,7 +16,7 @@ import (
 
 // OnInput runs on a player after each of their inputs has moved them.
 func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
-	thenWith(&g.Player().kind.Input, func(c *Context, in *motion.Input) error {
+	addHookWith(&g.Player().kind.Input, func(c *Context, in *motion.Input) error {
 		hook(c, *in)
 		return nil
 	})
@@ -26,7 +26,7 @@ func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
 // them away with [Refuse]. claims is what the login proved. An integer in it that a float64 would
 // round, such as a Steam id, is a string of its digits.
 func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
-	thenWith(&g.Player().kind.Join, func(c *Context, encoded []byte) error {
+	addHookWith(&g.Player().kind.Join, func(c *Context, encoded []byte) error {
 		claims := map[string]any{}
 		if err := json.Unmarshal(jsonvalue.QuoteInexact(encoded), &claims); err != nil && len(encoded) > 0 {
 			return fmt.Errorf("the login's claims: %w", err)
@@ -36,13 +36,13 @@ func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
 }
 
 // OnDrop runs on a player whose client has been silent for 2 s. They stay for the grace.
-func (g *Game) OnDrop(hook func(c *Context)) { g.Player().then(&g.Player().kind.Drop, hook) }
+func (g *Game) OnDrop(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Drop, hook) }
 
 // OnResume runs on a player whose client is heard again, or has connected again.
-func (g *Game) OnResume(hook func(c *Context)) { g.Player().then(&g.Player().kind.Resume, hook) }
+func (g *Game) OnResume(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Resume, hook) }
 
 // OnLeave runs on a player just before they go to the vault.
-func (g *Game) OnLeave(hook func(c *Context)) { g.Player().then(&g.Player().kind.Leave, hook) }
+func (g *Game) OnLeave(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Leave, hook) }
 
 // RecordClaims names the claims of a JWT that [Game.OnJoin] acts on. Recordings keep these, so that a
 // replay can repeat the hook, and leave out the rest, which may say who a person is.

@@ -21,7 +21,7 @@ func (c *Context) Nearby(radius float64) []Entity { return c.Around(c.Position()
 // Around returns the other entities within a radius of a point, nearest first.
 func (c *Context) Around(center motion.Vec, radius float64) []Entity {
 	if !center.Valid() || !(radius >= 0) {
-		c.Fail(errImpossible)
+		c.Fail(errBadPosition)
 		return nil
 	}
 	return c.others(c.world().Nearby(center, min(radius, maxReach)))

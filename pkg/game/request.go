@@ -49,7 +49,7 @@ type Request struct {
 // changes stands even if the request then fails. Requests about rooms go to [Game.OnTravel] and
 // [Game.OnRoomAction] instead.
 func (g *Game) OnAnyRequest(hook func(c *Context, request Request) error) {
-	thenWith(&g.Player().kind.AnyRequest, func(c *Context, request *schemas.Request) error {
+	addHookWith(&g.Player().kind.AnyRequest, func(c *Context, request *schemas.Request) error {
 		call, update := request.GetCall(), request.GetTraitUpdate()
 		return hook(c, Request{
 			To:          cmp.Or(ID(call.GetEntity()), ID(update.GetEntity()), c.ID()),

@@ -95,14 +95,16 @@ func (g *Game) OnRoomClose(hook func(c *Context)) { g.Scene().OnRemove(hook) }
 
 // OnAdmit may turn players away from a room with [Refuse]; they stay where they are. It should only
 // read, since the entry can still fail. In a clone it runs on the scene entity.
-func (g *Game) OnAdmit(hook func(c *Context, players []string) error) { thenWith(&g.rules.Admit, hook) }
+func (g *Game) OnAdmit(hook func(c *Context, players []string) error) {
+	addHookWith(&g.rules.Admit, hook)
+}
 
 // OnRoomEnter runs on a player who has come into a room, by a login too.
-func (g *Game) OnRoomEnter(hook func(c *Context)) { g.Player().then(&g.Player().kind.Entered, hook) }
+func (g *Game) OnRoomEnter(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Entered, hook) }
 
 // OnTurnedAway runs on a player who could not enter or leave a room, with the refusal's code and text.
 func (g *Game) OnTurnedAway(hook func(c *Context, code, message string)) {
-	thenWith(&g.rules.Turned, func(c *Context, why error) error {
+	addHookWith(&g.rules.Turned, func(c *Context, why error) error {
 		hook(c, refusal.Code(why), why.Error())
 		return nil
 	})
@@ -122,7 +124,7 @@ type Journey struct {
 // portal. It may [Refuse], and the player stays. The journey can still fail afterwards, so charge a
 // fee in [Game.OnRoomEnter]. It is not asked about journeys that game code or an operator starts.
 func (g *Game) OnTravel(hook func(c *Context, journey Journey) error) {
-	thenWith(&g.Player().kind.Travel, func(c *Context, stored *pb.Journey) error {
+	addHookWith(&g.Player().kind.Travel, func(c *Context, stored *pb.Journey) error {
 		journey := Journey{Back: stored.Enter == nil, Portal: stored.Portal}
 		if enter := stored.Enter; enter != nil {
 			scene := cmp.Or(enter.Scene, c.world().Rules().SceneOf(enter.Room))
@@ -142,7 +144,7 @@ type RoomAction struct {
 
 // OnRoomAction runs on a room's owner whose client asks to invite, expel or close, and may [Refuse].
 func (g *Game) OnRoomAction(hook func(c *Context, action RoomAction) error) {
-	thenWith(&g.Player().kind.RoomAction, func(c *Context, action *schemas.Request_RoomAction) error {
+	addHookWith(&g.Player().kind.RoomAction, func(c *Context, action *schemas.Request_RoomAction) error {
 		return hook(c, RoomAction{Kind: strings.ToLower(action.Kind.String()), Player: action.Player})
 	})
 }

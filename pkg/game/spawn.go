@@ -51,7 +51,9 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 	world := c.world()
 	var err error
 	e.ID, err = world.NewID()
-	e.Seed, e.Origin, e.Motion.Position = c.Rand().Uint64(), c.state().ID, at
+	e.Seed = c.Rand().Uint64()
+	e.Origin = c.state().ID
+	e.Motion.Position = at
 	for _, option := range options {
 		err = errors.Join(err, option.apply(e))
 	}
@@ -59,7 +61,7 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 		err = errors.Join(err, world.Rules().TypeOf(e).CheckHasTrait(trait.Name))
 	}
 	if !e.Motion.Valid() {
-		err = errImpossible
+		err = errBadPosition
 	} else if e.Size() > entity.MaxEntityBytes {
 		err = entity.ErrTooLarge
 	}
@@ -72,7 +74,7 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 	return ID(e.ID)
 }
 
-var errImpossible = refusal.New(refusal.Invalid, "a position must be finite and within ±1,000 km")
+var errBadPosition = refusal.New(refusal.Invalid, "a position must be finite and within ±1,000 km")
 
 // Remove ends the entity once the hook has ended. A player's character cannot be removed.
 func (c *Context) Remove() {

@@ -33,7 +33,9 @@ const (
 
 func newDeclaration[T any](name string, options []Option) *entity.Declaration {
 	d := &entity.Declaration{Kind: kindOf[T](), Volatile: slices.Contains(options, Volatile)}
-	d.Name, d.Batched, d.Priority = name, slices.Contains(options, Batched), priorityOf(options)
+	d.Name = name
+	d.Batched = slices.Contains(options, Batched)
+	d.Priority = priorityOf(options)
 	if slices.Contains(options, ServerOnly) {
 		d.Visibility = schemas.Visibility_VISIBILITY_SERVER
 	} else if slices.Contains(options, OwnerOnly) {
@@ -55,7 +57,7 @@ func priorityOf(options []Option) schemas.Priority {
 // Trait is a handle on a named value of entities. T is anything that encoding/json can carry.
 type Trait[T any] struct {
 	declared *entity.Declaration
-	// shared is set when a decoded value can be handed out twice, having nothing to alias.
+	// shared is set if a decoded value may be cached and returned again: it holds no slice, map or pointer that a hook could change.
 	shared bool
 }
 

@@ -46,11 +46,15 @@ func sine(packed uint16) float64 {
 // heading returns the yaw that faces along a level direction, with the same bits on every machine.
 func heading(way Vec) float64 {
 	x, z := math.Abs(way.X), math.Abs(way.Z)
-	tangent, angle := min(x, z)/max(x, z), 0.0
+	// The arctangent's series is summed for an angle of up to π/8, and the rest follows by symmetry.
+	tangent := min(x, z) / max(x, z)
+	angle := 0.0
 	if tangent > math.Sqrt2-1 {
-		tangent, angle = (tangent-1)/(tangent+1), math.Pi/4
+		tangent = (tangent - 1) / (tangent + 1)
+		angle = math.Pi / 4
 	}
-	square, sum := float64(tangent*tangent), 1.0/9
+	square := float64(tangent * tangent)
+	sum := 1.0 / 9
 	for _, term := range [...]float64{1.0 / 7, 1.0 / 5, 1.0 / 3, 1} {
 		sum = term - float64(square*sum)
 	}

@@ -18,7 +18,7 @@ const (
 	bodyRadius      = 26215 * Unit
 	standingHeight  = 117965 * Unit
 	crouchingHeight = 78644 * Unit
-	// maxStride is the longest move along an axis between collision tests. Every hull is wider.
+	// maxStride is the longest move along an axis between collision tests. Every hull is wider, so none is skipped.
 	maxStride = 0.25
 )
 
@@ -28,16 +28,18 @@ type body struct {
 	at       Vec
 	height   float64
 	grounded bool
-	// obstacles is nil for a body with no way out of them, so that it can still walk.
+	// obstacles is nil if the body is stuck inside them with no way out. It then walks through them.
 	obstacles *grid
 }
 
-// place puts the body in bounds, above the ground and out of obstacles, upright if it may and can be.
+// place puts the body in bounds, above the ground and out of obstacles. It crouches if asked to, or if it does not fit upright.
 func (b *body) place(g *Geometry, p Vec, crouch bool) {
 	p = g.Bounds.Clamp(p.Snap())
 	floor := g.land(p)
 	p.Y = max(p.Y, floor)
-	b.g, b.height, b.obstacles = g, standingHeight, g.obstacles
+	b.g = g
+	b.height = standingHeight
+	b.obstacles = g.obstacles
 	if near := g.obstacles.near(p); len(near) > 0 {
 		if !fits(near, p, standingHeight) {
 			var free bool
@@ -45,7 +47,8 @@ func (b *body) place(g *Geometry, p Vec, crouch bool) {
 			if !free {
 				b.obstacles = nil
 			}
-			floor, near = g.land(p), b.obstacles.near(p)
+			floor = g.land(p)
+			near = b.obstacles.near(p)
 			crouch = crouch || !fits(near, p, standingHeight)
 		}
 		floor = max(floor, topBelow(near, p, p.Y))
@@ -88,10 +91,12 @@ func (b *body) stride(way Vec) {
 	}
 }
 
-// try makes a short move as far as walls allow, unless it ends in a steep slope, which it returns,
-// or under too low a ceiling.
+// try makes a short move as far as walls allow. It does not move if that would end on too steep a slope,
+// which it then returns, or under too low a ceiling.
 func (b *body) try(way Vec) (moved bool, steep Vec) {
-	feet, reach := b.at.Y, b.at.Y
+	feet := b.at.Y
+	// reach is the highest top that the body can step onto.
+	reach := feet
 	if b.grounded {
 		reach += StepHeight
 	}
@@ -103,7 +108,8 @@ func (b *body) try(way Vec) (moved bool, steep Vec) {
 		floor, slope = b.g.terrain.at(to)
 		if floor > feet && tooSteep(slope) {
 			return false, slope
-		} else if floor > feet+StepHeight {
+		}
+		if floor > feet+StepHeight {
 			return false, Vec{}
 		}
 	}
@@ -120,8 +126,8 @@ func (b *body) try(way Vec) (moved bool, steep Vec) {
 	return true, Vec{}
 }
 
-// slip slides a body down steep terrain, and reports whether it got lower. One that did not has a
-// footing, as at the bottom of a gully.
+// slip slides a body down steep terrain, and reports whether it got lower. If it could not, as at the
+// bottom of a gully, it stays where it is and may walk.
 func (b *body) slip(rate float64) bool {
 	if !b.grounded || b.g.terrain == nil || !b.g.terrain.steep {
 		return false
@@ -139,6 +145,7 @@ func (b *body) slip(rate float64) bool {
 	return true
 }
 
+// floor returns the height of the ground or the obstacle that is under the body.
 func (b *body) floor() float64 {
 	return max(b.g.land(b.at), topBelow(b.obstacles.near(b.at), b.at, b.at.Y))
 }
@@ -148,14 +155,15 @@ func (b *body) fall(speed, rate float64) float64 {
 	next := snap(max(speed-Gravity/rate, -maxFallSpeed))
 	// The mean of the two speeds makes a jump as high at any tick rate.
 	y := b.at.Y + snap((speed+next)/(2*rate))
-	ceiling := highest(b.g.Bounds)
+	ceiling := topOf(b.g.Bounds)
 	for _, o := range b.obstacles.near(b.at) {
 		if o.covers(b.at) && o.hull.Min.Y >= b.at.Y+b.height {
 			ceiling = min(ceiling, o.hull.Min.Y-b.height)
 		}
 	}
 	if y > ceiling {
-		y, next = ceiling, min(next, 0)
+		y = ceiling
+		next = min(next, 0)
 	}
 	if floor := b.floor(); y <= floor {
 		y = floor

@@ -15,7 +15,8 @@ type Geometry struct {
 	obstacles  *grid
 	terrain    *heightmap
 	weightless bool
-	bare       atomic.Pointer[Geometry]
+	// withoutPhysics caches what WithoutPhysics returns.
+	withoutPhysics atomic.Pointer[Geometry]
 }
 
 // NewGeometry copies and indexes obstacles and a terrain, either of which may be nil.
@@ -33,7 +34,7 @@ func NewGeometry(bounds Box, obstacles []Box, terrain *Terrain) (*Geometry, erro
 		if err := terrain.check(); err != nil {
 			return nil, err
 		}
-		g.terrain = newHeightmap(terrain, gridAbove(bounds.Min.Y), highest(bounds))
+		g.terrain = newHeightmap(terrain, snapUp(bounds.Min.Y), topOf(bounds))
 	}
 	return g, nil
 }
@@ -43,10 +44,10 @@ func (g *Geometry) WithoutPhysics() *Geometry {
 	if g.weightless {
 		return g
 	}
-	if g.bare.Load() == nil {
-		g.bare.CompareAndSwap(nil, &Geometry{Bounds: g.Bounds, weightless: true})
+	if g.withoutPhysics.Load() == nil {
+		g.withoutPhysics.CompareAndSwap(nil, &Geometry{Bounds: g.Bounds, weightless: true})
 	}
-	return g.bare.Load()
+	return g.withoutPhysics.Load()
 }
 
 // Raycast returns the share of the way from one point to another at which it first meets an obstacle or the ground.
@@ -60,11 +61,13 @@ func (g *Geometry) Raycast(from, to Vec) (share float64, hit bool) {
 	} else if level := g.level(); from.Y < level {
 		return 0, true
 	} else if to.Y < level {
-		share, hit = (from.Y-level)/(from.Y-to.Y), true
+		share = (from.Y - level) / (from.Y - to.Y)
+		hit = true
 	}
 	for o := range g.obstacles.along(from, to) {
 		if s, met := o.box.Raycast(from, to); met {
-			share, hit = min(share, s), true
+			share = min(share, s)
+			hit = true
 		}
 	}
 	return share, hit
@@ -76,7 +79,7 @@ func (g *Geometry) Ground(p Vec) float64 {
 	if g.weightless {
 		return p.Y
 	}
-	return max(g.land(p), topBelow(g.obstacles.near(p), p, gridAbove(p.Y)))
+	return max(g.land(p), topBelow(g.obstacles.near(p), p, snapUp(p.Y)))
 }
 
 // Blocked reports whether a box overlaps an obstacle.
@@ -96,7 +99,7 @@ func (g *Geometry) Free(p Vec, within Box) Vec {
 	if g.weightless {
 		return p
 	}
-	p.Y = max(p.Y, min(g.land(p), highest(within)))
+	p.Y = max(p.Y, min(g.land(p), topOf(within)))
 	p, _ = g.escape(p, standingHeight, within)
 	return p
 }
@@ -109,7 +112,7 @@ func (g *Geometry) Stand(p Vec) Vec {
 	return p
 }
 
-var exits = [...]Vec{{Y: 1}, {X: 1}, {X: -1}, {Z: 1}, {Z: -1}, {Y: -1}}
+var escapeDirections = [...]Vec{{Y: 1}, {X: 1}, {X: -1}, {Z: 1}, {Z: -1}, {Y: -1}}
 
 // escape returns the nearest place along an axis where a body is in no obstacle, or else p.
 func (g *Geometry) escape(p Vec, height float64, within Box) (Vec, bool) {
@@ -117,7 +120,7 @@ func (g *Geometry) escape(p Vec, height float64, within Box) (Vec, bool) {
 		return p, true
 	}
 	best, least := p, math.Inf(1)
-	for _, direction := range exits {
+	for _, direction := range escapeDirections {
 		for q := p; within.Contains(q); {
 			next := q
 			for _, o := range g.obstacles.near(q) {
@@ -150,11 +153,13 @@ func (g *Geometry) land(p Vec) float64 {
 	return height
 }
 
+// level is the height of the flat ground of a geometry without terrain.
 func (g *Geometry) level() float64 {
 	if g.Bounds.Min.Y <= 0 && g.Bounds.Max.Y > 0 {
 		return 0
 	}
-	return gridAbove(g.Bounds.Min.Y)
+	return snapUp(g.Bounds.Min.Y)
 }
 
-func highest(b Box) float64 { return gridAbove(b.Max.Y) - Unit }
+// topOf returns the greatest height within a box that is a multiple of [Unit].
+func topOf(b Box) float64 { return snapUp(b.Max.Y) - Unit }

@@ -15,7 +15,7 @@ const (
 // grid lists the obstacles near each square of the ground. A nil grid is empty.
 type grid struct {
 	extent        Box
-	size          float64
+	size          float64 // of a cell's side, in metres
 	columns, rows int
 	// Cell i lists entries[starts[i]:starts[i+1]].
 	starts  []int32
@@ -33,6 +33,7 @@ func newGrid(boxes []Box) *grid {
 	for !g.layOut(obstacles) {
 		g.size *= 2
 	}
+	// A counting sort: starts first holds where each cell ends, and is counted down as the cell is filled.
 	g.starts = make([]int32, g.columns*g.rows+1)
 	for i := range obstacles {
 		for cell := range g.cells(obstacles[i].hull.Grow(gridMargin)) {

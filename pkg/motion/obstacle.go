@@ -8,8 +8,8 @@ type obstacle struct{ box, hull Box }
 
 func newObstacle(b Box) obstacle {
 	return obstacle{b, Box{
-		Vec{gridBelow(b.Min.X) - bodyRadius, gridBelow(b.Min.Y), gridBelow(b.Min.Z) - bodyRadius},
-		Vec{gridAbove(b.Max.X) + bodyRadius, gridAbove(b.Max.Y), gridAbove(b.Max.Z) + bodyRadius},
+		Vec{snapDown(b.Min.X) - bodyRadius, snapDown(b.Min.Y), snapDown(b.Min.Z) - bodyRadius},
+		Vec{snapUp(b.Max.X) + bodyRadius, snapUp(b.Max.Y), snapUp(b.Max.Z) + bodyRadius},
 	}}
 }
 
@@ -18,8 +18,10 @@ func (o *obstacle) covers(p Vec) bool {
 	return o.hull.Min.X < p.X && p.X < o.hull.Max.X && o.hull.Min.Z < p.Z && p.Z < o.hull.Max.Z
 }
 
+// spans reports whether any of the hull lies between two heights.
 func (o *obstacle) spans(low, high float64) bool { return o.hull.Max.Y > low && o.hull.Min.Y < high }
 
+// holds reports whether a body of that height, with its feet at p, is inside the hull.
 func (o *obstacle) holds(p Vec, height float64) bool { return o.covers(p) && o.spans(p.Y, p.Y+height) }
 
 // beyond moves a body along an axis until it is past the obstacle.
@@ -41,6 +43,7 @@ func (o *obstacle) beyond(p, direction Vec, height float64) Vec {
 	return p
 }
 
+// fits reports whether a body of that height, with its feet at p, is clear of the obstacles.
 func fits(near []*obstacle, p Vec, height float64) bool {
 	for _, o := range near {
 		if o.holds(p, height) {
@@ -76,6 +79,7 @@ func sweep(near []*obstacle, from, to Vec, low, high float64) Vec {
 	return to
 }
 
+// stopAt shortens a move along one axis so that it does not enter the range from low to high.
 func stopAt(from, to, low, high float64) float64 {
 	switch {
 	case from <= low:

@@ -10,10 +10,10 @@ import (
 const (
 	// searchWork bounds the strides tried and the legs queued by one search.
 	searchWork = 20_000
-	// cornerRoom keeps a path off the corners that it turns at.
-	cornerRoom = 1.0 / 32
-	// haste favours legs that near the goal, for far less work and slightly longer paths.
-	haste = 1.25
+	// cornerClearance keeps a path off the corners that it turns at.
+	cornerClearance = 1.0 / 32
+	// goalBias weights the distance that is left, which saves much work and makes paths slightly longer.
+	goalBias = 1.25
 )
 
 // Path returns waypoints that lead a character from one point to another around obstacles and steep
@@ -63,11 +63,11 @@ func (g *Geometry) searchPath(from, goal Vec) (waypoints []Vec, ok bool) {
 	start.place(g, from, false)
 	start.at.Y = start.floor()
 	start.grounded = true
-	if end, _ := s.trace(start, goal); s.isGoal(end.at) {
+	if end, _ := s.walkStraight(start, goal); s.isGoal(end.at) {
 		return []Vec{goal}, true
 	}
 	waypoints, ok = s.run(start)
-	// Corners show neither the way round a slope, nor the way onto a platform or off one.
+	// Corners do not lead round a slope, or onto a platform or off one, so the second search adds a lattice.
 	if !ok && (g.steep() || goal.Y > g.land(goal) || start.at.Y > g.land(start.at)) {
 		s.spacing = max(1, math.Floor(levelDistance(start.at, goal)/32))
 		waypoints, ok = s.run(start)
@@ -84,10 +84,12 @@ func levelDistance(a, b Vec) float64 { return Vec{X: a.X - b.X, Z: a.Z - b.Z}.Le
 // search is A* over straight legs, each tested by walking it only when its turn comes. Legs lead
 // to the goal, to the corners of what stopped other legs and, with a spacing, to points of a lattice.
 type search struct {
-	g       *Geometry
-	goal    Vec
+	g    *Geometry
+	goal Vec
+	// spacing is that of the lattice, or 0 for none.
 	spacing float64
-	work    int
+	// work is what is left of searchWork.
+	work int
 
 	stops   []stop
 	legs    legs
@@ -97,12 +99,14 @@ type search struct {
 	nearest int
 }
 
+// stop is a place that the search has walked to, from the stop with the index previous.
 type stop struct {
 	body     body
 	previous int
 	walked   float64
 }
 
+// leg is a straight walk, not tried yet, from a stop to x and z. estimate is the length of the whole path by way of it.
 type leg struct {
 	from           int
 	x, z, estimate float64
@@ -113,26 +117,26 @@ func (s *search) run(start body) (waypoints []Vec, ok bool) {
 	s.legs = nil
 	s.queued = map[leg]bool{}
 	s.visited = map[Vec]bool{}
-	s.branch(s.note(stop{body: start, previous: -1}), true)
+	s.branch(s.addStop(stop{body: start, previous: -1}), true)
 	for len(s.legs) > 0 && s.work > 0 && !ok {
 		l := heap.Pop(&s.legs).(leg)
 		from := s.stops[l.from]
 		to := Vec{l.x, from.body.at.Y, l.z}
-		if s.visited[storey(to)] {
+		if s.visited[withStorey(to)] {
 			continue
 		}
-		end, reached := s.trace(from.body, to)
+		end, reached := s.walkStraight(from.body, to)
 		next := stop{end, l.from, from.walked + levelDistance(from.body.at, end.at)}
 		switch {
 		case s.isGoal(end.at):
-			s.note(next)
+			s.addStop(next)
 			ok = true
 		case !reached:
-			s.note(next)
+			s.addStop(next)
 			s.queueCorners(l.from, end)
-		case !s.visited[storey(end.at)]:
+		case !s.visited[withStorey(end.at)]:
 			onLattice := s.spacing > 0 && s.lattice(l.x) == l.x && s.lattice(l.z) == l.z
-			s.branch(s.note(next), !onLattice || levelDistance(to, s.goal) < 3*s.spacing)
+			s.branch(s.addStop(next), !onLattice || levelDistance(to, s.goal) < 3*s.spacing)
 		}
 	}
 	return s.straighten(), ok
@@ -140,12 +144,13 @@ func (s *search) run(start body) (waypoints []Vec, ok bool) {
 
 func (s *search) isGoal(p Vec) bool { return levelDistance(p, s.goal) == 0 && sameFloor(p, s.goal) }
 
-// storey tells a place on a bridge from the one under it.
-func storey(p Vec) Vec { return Vec{p.X, math.Floor(p.Y / standingHeight), p.Z} }
+// withStorey rounds the height to whole body heights, which still tells a place on a bridge from the one under it.
+func withStorey(p Vec) Vec { return Vec{p.X, math.Floor(p.Y / standingHeight), p.Z} }
 
+// lattice rounds a coordinate to a multiple of the spacing.
 func (s *search) lattice(x float64) float64 { return float64(math.Floor(x/s.spacing+0.5) * s.spacing) }
 
-func (s *search) note(next stop) int {
+func (s *search) addStop(next stop) int {
 	s.stops = append(s.stops, next)
 	nearer := levelDistance(next.body.at, s.goal) < levelDistance(s.stops[s.nearest].body.at, s.goal)
 	if nearer || s.isGoal(next.body.at) {
@@ -154,9 +159,10 @@ func (s *search) note(next stop) int {
 	return len(s.stops) - 1
 }
 
+// branch queues the legs that start at a stop: to the goal, if asked, and to the neighbouring points of the lattice.
 func (s *search) branch(from int, toGoal bool) {
 	at := s.stops[from].body.at
-	s.visited[storey(at)] = true
+	s.visited[withStorey(at)] = true
 	if toGoal {
 		s.queue(from, s.goal.X, s.goal.Z)
 	}
@@ -169,10 +175,11 @@ func (s *search) branch(from int, toGoal bool) {
 	}
 }
 
+// queueCorners queues legs from a stop to the corners of the obstacles that a body ran into.
 func (s *search) queueCorners(from int, stopped body) {
 	for _, o := range s.g.obstacles.near(stopped.at) {
 		if o.hull.Grow(maxStride).Overlaps(Box{stopped.at, stopped.at.Add(Vec{Y: stopped.height})}) {
-			around := o.hull.Grow(cornerRoom)
+			around := o.hull.Grow(cornerClearance)
 			for _, x := range [...]float64{around.Min.X, around.Max.X} {
 				s.queue(from, x, around.Min.Z)
 				s.queue(from, x, around.Max.Z)
@@ -184,8 +191,8 @@ func (s *search) queueCorners(from int, stopped body) {
 func (s *search) queue(from int, x, z float64) {
 	start := &s.stops[from]
 	to := Vec{x, start.body.at.Y, z}
-	l := leg{from, x, z, start.walked + levelDistance(start.body.at, to) + float64(haste*levelDistance(to, s.goal))}
-	if s.g.Bounds.Contains(to) && !s.visited[storey(to)] && !s.queued[l] {
+	l := leg{from, x, z, start.walked + levelDistance(start.body.at, to) + float64(goalBias*levelDistance(to, s.goal))}
+	if s.g.Bounds.Contains(to) && !s.visited[withStorey(to)] && !s.queued[l] {
 		s.queued[l] = true
 		s.work--
 		heap.Push(&s.legs, l)
@@ -202,32 +209,33 @@ func (s *search) straighten() []Vec {
 	s.work = searchWork
 	var waypoints []Vec
 	for last, i := 0, 1; i < len(way)-1; i++ {
-		if end, reached := s.trace(way[last], way[i+1].at); !reached || end.at != way[i+1].at {
-			waypoints, last = append(waypoints, way[i].at), i
+		if end, reached := s.walkStraight(way[last], way[i+1].at); !reached || end.at != way[i+1].at {
+			waypoints = append(waypoints, way[i].at)
+			last = i
 		}
 	}
 	return append(waypoints, way[len(way)-1].at)
 }
 
-// trace walks a body in a straight line until it arrives or is turned aside.
-func (s *search) trace(b body, to Vec) (end body, reached bool) {
+// walkStraight walks a body in a straight line until it arrives or is turned aside.
+func (s *search) walkStraight(b body, to Vec) (end body, reached bool) {
 	from := b.at
 	way := Vec{X: to.X - from.X, Z: to.Z - from.Z}
 	strides := math.Ceil(max(math.Abs(way.X), math.Abs(way.Z)) / maxStride)
 	after := func(i float64) Vec { return from.Add(way.Scale(i / strides).Snap()) }
-	for i, look := 0.0, 0.0; i < strides; i++ {
+	for i, nextSkipCheck := 0.0, 0.0; i < strides; i++ {
 		s.work--
 		if s.work < 0 {
 			return b, false
 		}
-		if i >= look && !s.g.steep() {
+		if i >= nextSkipCheck && !s.g.steep() {
 			// Open ground needs no strides.
-			if skip := math.Floor(float64(s.g.open(b.at, to)*(strides-i))) - 1; skip > 0 {
+			if skip := math.Floor(float64(s.g.openShare(b.at, to)*(strides-i))) - 1; skip > 0 {
 				i += skip
 				b.at = after(i)
 				b.at.Y = s.g.land(b.at)
 			}
-			look = i + 16
+			nextSkipCheck = i + 16
 		}
 		next, moved := after(i+1), b
 		moved.try(Vec{X: next.X - b.at.X, Z: next.Z - b.at.Z})
@@ -243,8 +251,8 @@ func (s *search) trace(b body, to Vec) (end body, reached bool) {
 	return b, true
 }
 
-// open returns the share of a line that comes before any hull, as seen from above.
-func (g *Geometry) open(from, to Vec) float64 {
+// openShare returns the share of a line that comes before any hull, as seen from above.
+func (g *Geometry) openShare(from, to Vec) float64 {
 	share := 1.0
 	for o := range g.obstacles.along(from, to) {
 		from.Y, to.Y = o.hull.Min.Y, o.hull.Min.Y

@@ -1,5 +1,8 @@
 // Package motion is the movement step that servers run and clients predict. It gives the same
 // bits on every machine: state sits on a fixed grid, and no operation depends on the platform.
+//
+// Each float64(a*b) around a product is there to forbid a fused multiply-add, which rounds differently.
+// The JavaScript SDK has the same arithmetic in the same order, so neither may be rearranged alone.
 package motion
 
 import "math"
@@ -44,7 +47,8 @@ type State struct {
 
 // Snap returns the state as it is stored and sent.
 func (s State) Snap() State {
-	s.Position, s.Velocity = s.Position.Snap(), s.Velocity.Snap()
+	s.Position = s.Position.Snap()
+	s.Velocity = s.Velocity.Snap()
 	s.SetPose(s.Pose())
 	for i, value := range s.Predicted {
 		s.Predicted[i] = snap(value)
@@ -67,7 +71,9 @@ func (s *State) Pose() uint64 {
 
 // SetPose is the inverse of [State.Pose].
 func (s *State) SetPose(pose uint64) {
-	s.Yaw, s.Pitch, s.Roll = UnpackAngle(uint16(pose)), UnpackAngle(uint16(pose>>16)), UnpackAngle(uint16(pose>>32))
+	s.Yaw = UnpackAngle(uint16(pose))
+	s.Pitch = UnpackAngle(uint16(pose >> 16))
+	s.Roll = UnpackAngle(uint16(pose >> 32))
 	s.Stance = Stance(pose >> 48)
 	s.Teleports = uint8(pose >> 56)
 }

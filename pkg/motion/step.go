@@ -45,8 +45,10 @@ func Step(s State, in Input, tickRate int, g *Geometry) State {
 // The point's height does not matter.
 func Walk(s State, to Vec, speed float64, tickRate int, g *Geometry) (next State, arrived bool) {
 	to = g.Bounds.Clamp(to.Snap())
-	way, rate := Vec{X: to.X - s.Position.X, Z: to.Z - s.Position.Z}, float64(tickRate)
-	length, stride := way.Length(), min(max(speed, 0), maxSpeed)/rate
+	way := Vec{X: to.X - s.Position.X, Z: to.Z - s.Position.Z}
+	rate := float64(tickRate)
+	length := way.Length()
+	stride := min(max(speed, 0), maxSpeed) / rate
 	if length > 0 {
 		s.Yaw = heading(way)
 	}
@@ -76,11 +78,13 @@ func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
 	}
 	var b body
 	b.place(g, s.Position, crouch)
-	from, rise := b.at, limit(s.Velocity.Y, maxSpeed)
+	from := b.at
+	rise := limit(s.Velocity.Y, maxSpeed)
 	b.grounded = b.grounded && rise <= 0
 	if b.grounded {
 		rise = 0
 	} else if drift := (Vec{X: s.Velocity.X, Z: s.Velocity.Z}); way == (Vec{}) || drift.Dot(drift) > SprintSpeed*SprintSpeed+1 {
+		// In the air a body keeps its velocity, unless it steers and is no faster than a sprint.
 		way = Vec{X: limit(drift.X, maxSpeed) / rate, Z: limit(drift.Z, maxSpeed) / rate}.Snap()
 	}
 	if !b.slip(rate) {

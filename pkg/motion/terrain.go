@@ -69,20 +69,22 @@ func tooSteep(slope Vec) bool { return slope.Dot(slope) > MaxSlope*MaxSlope }
 // at returns the height that a character stands at, and the rise per metre along x and z.
 func (m *heightmap) at(p Vec) (height float64, slope Vec) {
 	height, slope = m.surface((p.X-m.x)/m.spacing, (p.Z-m.z)/m.spacing)
-	return min(max(gridAbove(height), m.low), m.high), slope
+	return min(max(snapUp(height), m.low), m.high), slope
 }
 
-// surface takes a place measured in columns and rows.
+// surface is at for a place that is measured in columns and rows, and does not round the height.
 func (m *heightmap) surface(u, v float64) (height float64, slope Vec) {
 	column, row := indexOf(u, m.columns-2), indexOf(v, m.rows-2)
 	u, v = u-float64(column), v-float64(row)
 	s, t := min(max(u, 0), 1), min(max(v, 0), 1)
 	i := row*m.columns + column
+	// a and b are the square's corners on this row, and c and d those on the next.
 	a, b, c, d := m.heights[i], m.heights[i+1], m.heights[i+m.columns], m.heights[i+m.columns+1]
 	riseX, riseZ := b-a, d-b
 	if s < t {
 		riseX, riseZ = d-c, c-a
 	}
+	// Beyond an edge of the map, the ground is level along that axis.
 	if s == u {
 		slope.X = riseX / m.spacing
 	}
@@ -120,7 +122,8 @@ func (m *heightmap) raycast(from, to Vec) (share float64, hit bool) {
 			above = max(above, 0)
 			return share + float64((end-share)*above)/(above-next), true
 		}
-		share, above = end, next
+		share = end
+		above = next
 	}
 	return 1, false
 }

@@ -38,11 +38,13 @@ func (v Vec) Valid() bool {
 // Snap cuts v, towards zero, to multiples of [Unit].
 func (v Vec) Snap() Vec { return Vec{snap(v.X), snap(v.Y), snap(v.Z)} }
 
-// Adding 0 turns −0 into 0, so that equal states have equal bits.
+// snap rounds towards zero to a multiple of [Unit]. Adding 0 turns −0 into 0, so that equal states have equal bits.
 func snap(x float64) float64 { return float64(math.Trunc(x/Unit)*Unit) + 0 }
 
-func gridAbove(x float64) float64 { return float64(math.Ceil(x/Unit)*Unit) + 0 }
+// snapUp rounds up to a multiple of [Unit].
+func snapUp(x float64) float64 { return float64(math.Ceil(x/Unit)*Unit) + 0 }
 
-func gridBelow(x float64) float64 { return float64(math.Floor(x/Unit)*Unit) + 0 }
+// snapDown rounds down to a multiple of [Unit].
+func snapDown(x float64) float64 { return float64(math.Floor(x/Unit)*Unit) + 0 }
 
 func finite(v Vec) bool { return v.Dot(v) <= math.MaxFloat64 }

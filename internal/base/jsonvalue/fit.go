@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// fitter walks a parsed value beside the Go type that is to hold it. It respells what can only mean
-// one thing, and says where and why the rest does not fit.
+// fitter walks a parsed value beside the Go type that is to hold it. It rewrites what can only mean
+// one thing, such as [] for an empty map, and says where and why the rest does not fit.
 type fitter struct {
 	// whole refuses what the type would drop or round.
 	whole bool

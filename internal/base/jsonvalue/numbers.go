@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// MaxSafeInteger is the last integer that no other is rounded to in JavaScript, Lua or Godot.
+	// MaxSafeInteger is the greatest integer that JavaScript, Lua and Godot can tell from its neighbours.
 	MaxSafeInteger = 1<<53 - 1
-	// safeDigits is how many digits an integer can have and be safe whatever they are.
+	// safeDigits is the length up to which every integer is below MaxSafeInteger.
 	safeDigits = 15
 )
 
@@ -83,7 +83,8 @@ func QuoteInexact(data []byte) []byte {
 	return quoted
 }
 
-// hasLongNumber spares nearly every value from being parsed. It does not count the digits of a fraction.
+// hasLongNumber is a quick test that spares nearly every value from being parsed: it looks for a run of more
+// than safeDigits digits that is not a fraction.
 func hasLongNumber(data []byte) bool {
 	digits, inFraction := 0, false
 	for _, b := range data {

@@ -23,8 +23,8 @@ func Value[T any](p *T) {
 	}
 }
 
-// Span fetches the fields of one struct from *first to *last. Test the struct's pointer for nil
-// first, or the compiler does so by reading from it, and waits.
+// Span fetches the fields of one struct from *first to *last. Test the struct's pointer for nil first:
+// otherwise the compiler tests it by reading through it, and the processor waits for that very memory.
 func Span[A, B any](first *A, last *B) {
 	fetch(unsafe.Pointer(first), min(uintptr(unsafe.Pointer(last))-uintptr(unsafe.Pointer(first))+unsafe.Sizeof(*last), maxBytes))
 }

@@ -9,43 +9,60 @@ import (
 
 // Stable codes. Clients and tools match on them.
 const (
-	Invalid     = "invalid"
-	TooLarge    = "too_large"
-	NotFound    = "not_found"
-	Forbidden   = "forbidden"
-	RateLimited = "rate_limited"
-	Internal    = "internal"
+	// The request itself is wrong.
+
+	Invalid        = "invalid"
+	TooLarge       = "too_large"
+	NotFound       = "not_found"
+	Forbidden      = "forbidden"
+	UnknownRequest = "unknown_request"
+	// IDReused refuses a request that has the id of another.
+	IDReused = "id_reused"
+	// AnswerExpired means that a repeated request may have taken effect, and its answer is no longer kept.
+	AnswerExpired = "answer_expired"
+
+	// The world could not do it.
+
 	// Unavailable means that nobody answered; asking again later may work.
 	Unavailable = "unavailable"
 	// Busy means that something else has the entity or the service just now.
-	Busy         = "busy"
-	NotHere      = "not_here"
-	AreaFull     = "area_full"
-	AreaOffline  = "area_offline"
-	MailboxFull  = "mailbox_full"
-	Overlap      = "overlap"
-	Timeout      = "timeout"
+	Busy = "busy"
+	// NotHere means that the holder that was asked does not have the entity.
+	NotHere     = "not_here"
+	Aborted     = "aborted"
+	Timeout     = "timeout"
+	RateLimited = "rate_limited"
+	AreaFull    = "area_full"
+	AreaOffline = "area_offline"
+	StorageFull = "storage_full"
+	Internal    = "internal"
+	// Overlap refuses a claim on a volume that another entity has.
+	Overlap = "overlap"
+
+	// Why a durable message came back.
+
+	MailboxFull = "mailbox_full"
+	// NoHandler means that the addressee's type does not take the message.
+	NoHandler = "no_handler"
+	// Unknown is the reason of a returned message that was stored without one.
+	Unknown = "unknown"
+
+	// Why a player could not change rooms.
+
 	UnknownScene = "unknown_scene"
 	RoomFull     = "room_full"
 	RoomClosed   = "room_closed"
 	RoomPrivate  = "room_private"
 	NoWayBack    = "no_way_back"
-	StorageFull  = "storage_full"
-	WorldFull    = "world_full"
-	Aborted      = "aborted"
-	// Replaced means that the account has logged in or resumed since.
-	Replaced           = "replaced"
-	SessionExpired     = "session_expired"
+
+	// Why a login was refused, or a connection ended.
+
 	Unauthorized       = "unauthorized"
-	UnknownRequest     = "unknown_request"
-	AnswerExpired      = "answer_expired"
 	UnsupportedVersion = "unsupported_version"
-	// IDReused refuses a request that has the id of another.
-	IDReused = "id_reused"
-	// NoHandler sends a durable message back from an addressee that does not take it.
-	NoHandler = "no_handler"
-	// Unknown is the reason of a returned message that was stored without one.
-	Unknown = "unknown"
+	WorldFull          = "world_full"
+	SessionExpired     = "session_expired"
+	// Replaced means that the account has logged in or resumed since.
+	Replaced = "replaced"
 	// Cheating ends a connection that has broken the limits too often.
 	Cheating = "cheating"
 	// Kicked ends a session at an operator's word.
@@ -85,7 +102,7 @@ func From(err error) *Error {
 	return New(Unavailable, "%v", err)
 }
 
-// Passing reports whether a refusal says nothing of the request itself, so that another try may work.
+// Passing reports whether a refusal is of a kind that passes: it says nothing of the request itself, so another try may work.
 func Passing(err error) bool {
 	code := Code(err)
 	return code == Busy || code == NotHere || code == Unavailable || code == Aborted

@@ -32,6 +32,7 @@ func (v value) data() json.RawMessage {
 	return encoded
 }
 
+// plain converts the value to the maps, slices and scalars that encoding/json writes.
 func (v value) plain(depth int) any {
 	if v.node.Kind == yaml.ScalarNode {
 		return v.scalar()

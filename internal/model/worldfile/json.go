@@ -41,9 +41,11 @@ func (p *jsonParser) node() (*yaml.Node, error) {
 	case nil:
 		n.Tag = "!!null"
 	case bool:
-		n.Tag, n.Value = "!!bool", strconv.FormatBool(t)
+		n.Tag = "!!bool"
+		n.Value = strconv.FormatBool(t)
 	case json.Number:
-		n.Tag, n.Value = "!!float", t.String()
+		n.Tag = "!!float"
+		n.Value = t.String()
 	case string:
 		n.Tag = "!!str"
 		n.Value = t

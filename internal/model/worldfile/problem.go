@@ -81,8 +81,8 @@ type report struct {
 	// open reads a script. It is nil for a world that is not on disk.
 	open        func(name string) ([]byte, error)
 	scriptBytes int
-	// links are the portals, whose ends can be judged only once every scene is read.
-	links []link
+	// portalLinks are the portals, whose ends can be judged only once every scene is read.
+	portalLinks []portalLink
 }
 
 func (r *report) add(line int, key, format string, args ...any) {

@@ -62,7 +62,7 @@ func readWorld(v value) *World {
 	for _, e := range entries {
 		w.Scenes[e.key] = readScene(e)
 	}
-	for _, l := range v.report.links {
+	for _, l := range v.report.portalLinks {
 		l.check(w)
 	}
 	if start := o.get("start"); start.name(&w.Start) && len(entries) > 0 {
@@ -74,6 +74,7 @@ func readWorld(v value) *World {
 	return w
 }
 
+// resolveStart checks the scene that players start in, or chooses it if there is only one normal scene.
 func resolveStart(start value, w *World) {
 	var normal []string
 	scenesValid := true
@@ -131,8 +132,10 @@ func readScene(v value) *Scene {
 	boxesValid := readAreas(o.get("areas"), s)
 	s.Portals = readPortals(o.get("portals"), s, boxesValid)
 	readSpawnPoints(o.get("spawn_points"), s, boxesValid)
-	s.Obstacles, s.Terrain = readObstacles(o.get("obstacles")), readTerrain(o.get("terrain"))
-	s.Spawns, s.Script = readSpawns(o.get("spawns"), s, boxesValid), readScript(o.get("script"))
+	s.Obstacles = readObstacles(o.get("obstacles"))
+	s.Terrain = readTerrain(o.get("terrain"))
+	s.Spawns = readSpawns(o.get("spawns"), s, boxesValid)
+	s.Script = readScript(o.get("script"))
 	o.rejectUnknown()
 	return s
 }
@@ -158,7 +161,7 @@ func readLinger(v value, s *Scene) {
 	}
 }
 
-// readOwned keeps the default out of the stored form.
+// readOwned leaves Owned nil for the default, true, so that the stored form does not mention it.
 func readOwned(v value, s *Scene) {
 	owned := true
 	if v.boolean(&owned) && v.given() && s.Kind != MultiClone && s.Kind != "" {
@@ -169,6 +172,7 @@ func readOwned(v value, s *Scene) {
 	}
 }
 
+// readRates takes, for a send rate that is not given, the highest up to the default that divides the tick rate.
 func readRates(tick, send value, s *Scene) {
 	s.TickRate = defaultTickRate
 	s.SendRate = defaultSendRate

@@ -29,7 +29,8 @@ func readAreas(v value, s *Scene) bool {
 			}
 		}
 		s.Areas[e.key] = a
-		places, areas = append(places, e), append(areas, a)
+		places = append(places, e)
+		areas = append(areas, a)
 	}
 	return ok
 }

@@ -18,7 +18,7 @@ func readPortal(v value, s *Scene, boxesValid bool) *Portal {
 	if size := readSize(o.get("size")); size != nil {
 		p.Size = *size
 	}
-	l := link{portal: p, from: s, to: o.get("to"), room: o.get("room"), arrive: o.get("arrive")}
+	l := portalLink{portal: p, from: s, to: o.get("to"), room: o.get("room"), arrive: o.get("arrive")}
 	if room := "any"; l.room.choice(&room, "any", "new") {
 		p.Room = room
 	}
@@ -26,7 +26,7 @@ func readPortal(v value, s *Scene, boxesValid bool) *Portal {
 		p.Arrive = arrive
 	}
 	if l.to.require("name the scene that it leads to, or write back") && l.to.name(&p.To) {
-		v.report.links = append(v.report.links, l)
+		v.report.portalLinks = append(v.report.portalLinks, l)
 	}
 	if p.To == Back {
 		p.Room = ""
@@ -35,14 +35,14 @@ func readPortal(v value, s *Scene, boxesValid bool) *Portal {
 	return p
 }
 
-// link is a portal, and the keys that depend on the scene at its other end.
-type link struct {
+// portalLink is a portal, and the keys that depend on the scene at its other end.
+type portalLink struct {
 	portal           *Portal
 	from             *Scene
 	to, room, arrive value
 }
 
-func (l link) check(w *World) {
+func (l portalLink) check(w *World) {
 	p, target := l.portal, w.Scenes[l.portal.To]
 	switch {
 	case p.To == Back && target != nil:

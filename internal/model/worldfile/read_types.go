@@ -96,7 +96,8 @@ func readAI(v value) *AI {
 	if ai.Wander > 0 && len(stops) > 0 {
 		patrol.fail("an entity cannot both wander and patrol; remove one of them")
 	}
-	ai.Chase, ai.Attack = readChase(o.get("chase"), ai.Speed), readAttack(o.get("attack"))
+	ai.Chase = readChase(o.get("chase"), ai.Speed)
+	ai.Attack = readAttack(o.get("attack"))
 	o.rejectUnknown()
 	return ai
 }

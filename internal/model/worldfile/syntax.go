@@ -22,7 +22,7 @@ func parseDocument(r *report, text string) *yaml.Node {
 			return root
 		}
 	}
-	yamlText := dropIdleTabs(text)
+	yamlText := dropTabsOfEmptyLines(text)
 	docs, err := parseYAML(yamlText)
 	switch {
 	case err != nil && jsonErr != nil:
@@ -39,16 +39,18 @@ func parseDocument(r *report, text string) *yaml.Node {
 	return nil
 }
 
-// parseYAML returns the first two documents that hold anything, so a stray "---" is harmless.
+// parseYAML returns the first two documents that hold anything, so an extra "---" is harmless.
 func parseYAML(text string) ([]*yaml.Node, error) {
 	var docs []*yaml.Node
 	// The library refuses the directive of YAML 1.2, whose types it nevertheless follows.
 	decoder := yaml.NewDecoder(strings.NewReader(yamlDirective.ReplaceAllString(text, "${1}1")))
 	for len(docs) < 2 {
 		doc := new(yaml.Node)
-		if err := decoder.Decode(doc); errors.Is(err, io.EOF) {
+		err := decoder.Decode(doc)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if len(doc.Content) > 0 && doc.Content[0].ShortTag() != "!!null" {
@@ -109,6 +111,7 @@ func reportYAMLError(r *report, text string, err error) {
 func checkExpansion(r *report, root *yaml.Node) bool {
 	budget := MaxFileBytes
 	open := map[*yaml.Node]bool{}
+	// outerAlias is the first alias on the way to n, or nil. A mistake is reported at its line.
 	var walk func(n, outerAlias *yaml.Node, depth int) bool
 	walk = func(n, outerAlias *yaml.Node, depth int) bool {
 		if n.Kind == yaml.AliasNode {

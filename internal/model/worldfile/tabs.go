@@ -8,10 +8,10 @@ import (
 // blockHeader matches the end of a line after which a block of text begins, such as "source: |".
 var blockHeader = regexp.MustCompile(`(^|[\s:])[|>][-+1-9]{0,2}(\s+#.*)?\s*$`)
 
-// dropIdleTabs takes the indentation off each blank or comment line that has a tab in it. YAML allows
+// dropTabsOfEmptyLines takes the indentation off each blank or comment line that has a tab in it. YAML allows
 // such lines, and editors leave them behind, but the library refuses them. The lines of a block of text
 // are the user's own, and stay as they are.
-func dropIdleTabs(text string) string {
+func dropTabsOfEmptyLines(text string) string {
 	var out strings.Builder
 	// blockIndent is the indentation of the block of text that the last line was in, or 0.
 	blockIndent := 0
@@ -26,13 +26,13 @@ func dropIdleTabs(text string) string {
 			afterHeader = false
 		}
 		inBlock := blockIndent > 0 && spaces >= blockIndent
-		idle := blank || content[0] == '#'
-		if !inBlock && idle && spaces < len(indent) {
+		empty := blank || content[0] == '#'
+		if !inBlock && empty && spaces < len(indent) {
 			line = content
 		}
 		if !inBlock && !blank {
 			blockIndent = 0
-			afterHeader = !idle && blockHeader.MatchString(line)
+			afterHeader = !empty && blockHeader.MatchString(line)
 		}
 		out.WriteString(line)
 	}

@@ -33,11 +33,13 @@ type value struct {
 
 func (v value) given() bool { return v.node != nil }
 
+// fail reports a mistake at this place. It returns false, so that a reader can return its result.
 func (v value) fail(format string, args ...any) bool {
 	v.report.add(v.line, v.path, format, args...)
 	return false
 }
 
+// require reports an absent key as a mistake, with a hint at what to write.
 func (v value) require(hint string) bool {
 	return v.given() || v.fail("missing; %s", hint)
 }
@@ -60,6 +62,7 @@ func resolve(n *yaml.Node) *yaml.Node {
 	return n
 }
 
+// mismatch is fail for a value of the wrong kind.
 func (v value) mismatch(want string) bool {
 	var found string
 	switch tag := v.node.ShortTag(); {

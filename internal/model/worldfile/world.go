@@ -89,7 +89,8 @@ func (s *Scene) Bounds() (lo, hi Point) {
 	first := true
 	for _, a := range s.Areas {
 		if first {
-			lo, hi, first = a.Min, a.Max, false
+			lo, hi = a.Min, a.Max
+			first = false
 		}
 		for i := range lo {
 			lo[i] = min(lo[i], a.Min[i])

@@ -84,7 +84,7 @@ func Add(g *game.Game, t *game.Type, b Behaviour) *Mind {
 		returning: newMemory(g, t, "returning", false, game.Volatile),
 		readyAt:   newMemory(g, t, "ready", int64(0), game.Volatile),
 	}
-	t.OnSpawn(m.settle).OnThink(thinkEvery, m.think)
+	t.OnSpawn(m.ensureHome).OnThink(thinkEvery, m.think)
 	return m
 }
 
@@ -107,7 +107,7 @@ func newMemory[T any](g *game.Game, t *game.Type, what string, first T, options 
 	return trait
 }
 
-// traitName is the type's own, so that Add needs no state shared between types.
+// traitName names one of a type's AI traits. Each type has its own, so that Add needs no state shared between types.
 func traitName(t *game.Type, what string) string {
 	const longest = 32
 	name := t.Name()

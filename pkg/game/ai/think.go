@@ -8,14 +8,14 @@ import (
 const (
 	// restThinks is the mean pause between two strolls, in thinks.
 	restThinks = 8
-	// near is close enough to a point to count as there, and too small a move to plan again for.
-	near = 0.75
+	// closeEnough is how near to a point counts as there. A target that has moved less is no reason to plan again.
+	closeEnough = 0.75
 	// eyeHeight is where the line of sight between two entities runs.
 	eyeHeight = 1
 )
 
-// settle makes here home, unless the entity has one.
-func (m *Mind) settle(c *game.Context) {
+// ensureHome makes the entity's position its home, unless it has one.
+func (m *Mind) ensureHome(c *game.Context) {
 	if !m.home.Has(c) {
 		m.home.Set(c, c.Position())
 	}
@@ -25,7 +25,7 @@ func (m *Mind) think(c *game.Context) {
 	b := &m.behaviour
 	_, walking := c.WalkingTo()
 	if b.Chase != nil || b.Attack != nil {
-		m.settle(c)
+		m.ensureHome(c)
 		if m.fight(c, walking) {
 			return
 		}
@@ -34,7 +34,7 @@ func (m *Mind) think(c *game.Context) {
 		return
 	}
 	// An entity may be older than its type's behaviour.
-	m.settle(c)
+	m.ensureHome(c)
 	if len(b.Patrol) > 0 {
 		m.patrol(c)
 	} else if b.Wander > 0 && c.Rand().IntN(restThinks) == 0 {
@@ -68,7 +68,7 @@ func (m *Mind) patrol(c *game.Context) {
 	m.walk(c, points[leg])
 }
 
-// fight reports whether a target, or the way back from one, has the entity's attention.
+// fight chases or attacks a target, and reports whether the entity is busy with one or with the way back from one.
 func (m *Mind) fight(c *game.Context, walking bool) bool {
 	b := &m.behaviour
 	if b.Chase == nil {
@@ -87,7 +87,7 @@ func (m *Mind) fight(c *game.Context, walking bool) bool {
 	}
 	id := m.Target(c)
 	if id == 0 {
-		return m.notice(c)
+		return m.findTarget(c)
 	}
 	if target, found := c.Find(id); found && m.isTarget(c, target) && m.mayFollow(c, target) {
 		m.pursue(c, target, walking)
@@ -101,7 +101,7 @@ func (m *Mind) isTarget(c *game.Context, other game.Entity) bool {
 	return other.Motion().Stance&motion.Loading == 0 && c.InPlay(other) && m.behaviour.IsTarget(c, other)
 }
 
-func (m *Mind) notice(c *game.Context) bool {
+func (m *Mind) findTarget(c *game.Context) bool {
 	for _, other := range c.Nearby(m.behaviour.Chase.Range) {
 		if m.isTarget(c, other) && m.mayFollow(c, other) {
 			m.target.Set(c, other.ID())
@@ -115,9 +115,10 @@ func (m *Mind) notice(c *game.Context) bool {
 func (m *Mind) pursue(c *game.Context, target game.Entity, walking bool) {
 	switch to := target.Position(); {
 	case m.behaviour.Attack != nil && m.strike(c, target):
-	case level(to.Sub(c.Position())).Length() <= near:
+		// It is within reach, and has stopped to strike.
+	case level(to.Sub(c.Position())).Length() <= closeEnough:
 		c.Stop()
-	case !walking || m.goal.Get(c).Distance(to) > near:
+	case !walking || m.goal.Get(c).Distance(to) > closeEnough:
 		m.goal.Set(c, to)
 		c.WalkTo(to, m.behaviour.Chase.Speed)
 	}
@@ -144,14 +145,15 @@ func (m *Mind) strike(c *game.Context, target game.Entity) bool {
 func (m *Mind) giveUp(c *game.Context) {
 	m.target.Set(c, 0)
 	m.returning.Set(c, true)
-	var post motion.Vec
+	var station motion.Vec
 	if points := m.behaviour.Patrol; len(points) > 0 {
-		post = points[max(0, m.leg.Get(c))%len(points)]
+		station = points[max(0, m.leg.Get(c))%len(points)]
 	}
-	m.walk(c, post)
+	m.walk(c, station)
 }
 
-// mayFollow goes by where the target is, so that the entity never starts a chase it must give up at once.
+// mayFollow reports whether a target is near enough to home or to the patrol. It goes by the target's position
+// and not the entity's, so that the entity never starts a chase which it must give up at once.
 func (m *Mind) mayFollow(c *game.Context, target game.Entity) bool {
 	offset, points := level(target.Position().Sub(m.home.Get(c))), m.behaviour.Patrol
 	distance := offset.Length()
