@@ -15,9 +15,6 @@ import (
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
-// maxDetails bounds the rows of each kind in the table; --json has them all.
-const maxDetails = 20
-
 // auditCannotSee is part of every report, so that nobody takes a passed audit for more than it is.
 var auditCannotSee = []string{
 	"writes lost by a store that was put back to an earlier moment, unless a service that saw them is still running",
@@ -82,5 +79,3 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	}
 	return found, nil
 }
-
-func first[T any](details []T) []T { return details[:min(len(details), maxDetails)] }

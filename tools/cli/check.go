@@ -59,10 +59,3 @@ func (a app) check(path string) (*worldfile.World, error) {
 	}
 	return nil, problems
 }
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

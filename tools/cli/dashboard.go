@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/tools/internal/ops/dashboard"
-	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 type dashboardConfig struct {
@@ -37,29 +35,6 @@ func dashboardCommand() (cmd *cobra.Command) {
 		return serveBoard(cmd, board, config.Access, log)
 	})
 	return cmd
-}
-
-// playRecording plays a file in the dashboard until the command is interrupted.
-func playRecording(cmd *cobra.Command, path string, listen string) error {
-	access, err := proc.FromEnvironment[dashboard.Access]()
-	if err != nil {
-		return err
-	}
-	access.DashboardListen = cmp.Or(listen, access.DashboardListen)
-	log, closeLog, err := openLog("warn")
-	if err != nil {
-		return err
-	}
-	defer closeLog()
-	board, extent, stop, err := dashboard.Replay(cmd.Context(), path)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	if extent.Flaw != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s; it plays as far as it goes\n", report.Text(path), extent.Shortfall())
-	}
-	return serveBoard(cmd, board, access, log)
 }
 
 func serveBoard(cmd *cobra.Command, board *dashboard.Board, access dashboard.Access, log *slog.Logger) error {

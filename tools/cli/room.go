@@ -3,12 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/internal/base/oneline"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
@@ -86,46 +83,6 @@ func roomCreateCommand() *cobra.Command {
 		return resolve(cmd, args)
 	}
 	return cmd
-}
-
-// playerIDs resolves ids and names, and drops repeats.
-func playerIDs(ctx context.Context, client console.Client, queries []string) (ids []string, err error) {
-	if len(queries) == 0 {
-		return nil, nil
-	}
-	players, err := client.Players(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, query := range queries {
-		id, err := playerID(players, query)
-		if err != nil {
-			return nil, fmt.Errorf("--party: %w", err)
-		}
-		if !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids, nil
-}
-
-func playerID(players []*schemas.PlayerInfo, query string) (string, error) {
-	var named []string
-	name := oneline.Clean(query)
-	for _, p := range players {
-		if p.Id == query {
-			return p.Id, nil
-		} else if p.Name == name || p.Name == query {
-			named = append(named, p.Id)
-		}
-	}
-	switch len(named) {
-	case 0:
-		return "", fmt.Errorf("no player %q is in the world", query)
-	case 1:
-		return named[0], nil
-	}
-	return "", fmt.Errorf("%d players are called %q; use an id: %s", len(named), query, strings.Join(named, ", "))
 }
 
 type closeReport struct {

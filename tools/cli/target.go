@@ -110,13 +110,6 @@ func (t *target) print(cmd *cobra.Command, value any, table *report.Table) error
 	return table.Print(cmd.OutOrStdout())
 }
 
-// findings is a report in both forms. failure, if set, fails the command once that is printed.
-type findings struct {
-	value   any
-	table   report.Table
-	failure error
-}
-
 // consoleCommand makes a command that connects to a world, asks, and prints what it found.
 // use is the command's name followed by those of its arguments.
 func consoleCommand(use, short string, ask func(context.Context, console.Client, []string) (findings, error)) *cobra.Command {

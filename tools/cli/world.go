@@ -2,14 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
@@ -82,81 +84,47 @@ func worldStatus(ctx context.Context, client console.Client, _ []string) (found 
 	return found, nil
 }
 
-type areaReport struct {
-	ID         string  `json:"id"`
-	Name       string  `json:"name"`
-	Room       string  `json:"room"`
-	Host       string  `json:"host"`
-	Online     bool    `json:"online"`
-	Players    uint32  `json:"players"`
-	MaxPlayers uint32  `json:"max_players"`
-	Entities   uint32  `json:"entities"`
-	Load       float64 `json:"load"`
-	TickMeanMs float64 `json:"tick_mean_ms"`
-	TickPeakMs float64 `json:"tick_peak_ms"`
-}
-
-func describeArea(a *schemas.AreaInfo) areaReport {
-	return areaReport{a.Id, a.Name, a.Room, a.Host, a.Online, a.Players, a.MaxPlayers, a.Entities, a.Load, a.TickMeanMs, a.TickPeakMs}
-}
-
-func worldAreas(ctx context.Context, client console.Client, _ []string) (findings, error) {
-	areas, err := client.Areas(ctx)
-	_, found := describeAreas(areas...)
-	return found, err
-}
-
-func describeAreas(areas ...*schemas.AreaInfo) (list []areaReport, found findings) {
-	list = []areaReport{}
-	found.table.Row("ID", "NAME", "ROOM", "HOST", "STATE", "PLAYERS", "ENTITIES", "LOAD")
-	for _, a := range areas {
-		list = append(list, describeArea(a))
-		state := "offline"
-		if a.Online {
-			state = "online"
-		}
-		found.table.Row(a.Id, a.Name, a.Room, a.Host, state,
-			fmt.Sprintf("%d/%d", a.Players, a.MaxPlayers), a.Entities, percent(a.Load))
-	}
-	found.value = list
-	return list, found
-}
-
-type playerReport struct {
-	ID          string `json:"id"`
-	Name        string `json:"name"`
-	Entity      uint64 `json:"entity,string"`
-	Room        string `json:"room"`
-	Area        string `json:"area"`
-	PendingArea string `json:"pending_area"`
-}
-
-func describePlayers(players ...*schemas.PlayerInfo) (list []playerReport, found findings) {
-	list = []playerReport{}
-	found.table.Row("ID", "NAME", "ENTITY", "ROOM", "AREA", "PENDING AREA")
-	for _, p := range players {
-		list = append(list, playerReport{p.Id, p.Name, p.Entity, p.Room, p.Area, p.PendingArea})
-		found.table.Row(p.Id, p.Name, p.Entity, p.Room, p.Area, p.PendingArea)
-	}
-	found.value = list
-	return list, found
-}
-
-func worldPlayers(ctx context.Context, client console.Client, _ []string) (findings, error) {
-	players, err := client.Players(ctx)
-	_, found := describePlayers(players...)
-	return found, err
-}
-
-func worldTransfer(ctx context.Context, client console.Client, args []string) (findings, error) {
-	moved, err := client.Transfer(ctx, args[0], args[1])
-	list, found := describePlayers(moved)
-	found.value = list[0]
-	return found, err
-}
-
 func worldBroadcast(ctx context.Context, client console.Client, args []string) (found findings, err error) {
 	found.value = map[string]string{"text": args[0]}
 	found.table.Row("sent")
 	return found, client.Broadcast(ctx, args[0])
+}
+
+type pendingReport struct {
+	ID          string   `json:"id"`
+	Status      string   `json:"status"`
+	Cause       string   `json:"cause"`
+	Sources     []string `json:"sources"`
+	Target      string   `json:"target"`
+	Entities    []string `json:"entities"`
+	EntityCount uint32   `json:"entity_count"`
+	AgeMs       float64  `json:"age_ms"`
+}
+
+func worldPending(ctx context.Context, client console.Client, _ []string) (found findings, err error) {
+	pending, err := client.Pending(ctx)
+	list := []pendingReport{}
+	found.table.Row("ID", "STATUS", "CAUSE", "FROM", "TO", "ENTITIES", "AGE")
+	for _, m := range pending {
+		entities := make([]string, len(m.Entities))
+		for i, id := range m.Entities {
+			entities[i] = strconv.FormatUint(id, 10)
+		}
+		list = append(list, pendingReport{m.Id, m.Status, m.Cause, append([]string{}, m.Sources...), m.Target, entities, m.EntityCount, m.AgeMs})
+		found.table.Row(m.Id, m.Status, m.Cause, strings.Join(m.Sources, ","), m.Target, m.EntityCount, time.Duration(m.AgeMs)*time.Millisecond)
+	}
+	found.value = list
+	return found, err
+}
+
+func worldRotateKeys(ctx context.Context, client console.Client, _ []string) (found findings, err error) {
+	rotated, running, err := client.RotateKeys(ctx)
+	found.value = map[string]int{"rotated": rotated, "gateways": running}
+	found.table.Row(fmt.Sprintf("%d of %d gateways have a new token key", rotated, running))
+	if rotated == 0 {
+		found.failure = errors.New("no gateway answered; is one running, and may this NATS user send console.rotate_keys?")
+	} else if rotated < running {
+		found.failure = errors.New("not every gateway answered; try again")
+	}
+	return found, err
 }

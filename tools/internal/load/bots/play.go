@@ -3,7 +3,6 @@ package bots
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -205,25 +204,4 @@ func (a *actor) approach(ctx context.Context, id uint64, reach float64) bool {
 		}
 	}
 	return false
-}
-
-// actions counts deeds by name.
-type actions struct {
-	lock   sync.Mutex
-	counts map[string]int
-}
-
-func (a *actions) add(name string) {
-	a.lock.Lock()
-	defer a.lock.Unlock()
-	if a.counts == nil {
-		a.counts = map[string]int{}
-	}
-	a.counts[name]++
-}
-
-func (a *actions) read() map[string]int {
-	a.lock.Lock()
-	defer a.lock.Unlock()
-	return maps.Clone(a.counts)
 }

@@ -1,12 +1,9 @@
 package bots
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -161,49 +158,4 @@ func (m *measurement) add(now time.Time, s sample) {
 	m.last = s
 	m.visible += s.visible
 	m.views += s.seeing
-}
-
-// maxReasons bounds the codes that are told apart, since the server chooses them.
-const maxReasons = 32
-
-// failures counts errors by reason.
-type failures struct {
-	lock    sync.Mutex
-	count   int
-	reasons map[string]int
-	first   error
-}
-
-func (f *failures) add(err error) {
-	reason := "network"
-	if refused, ok := errors.AsType[*client.Error](err); ok {
-		reason = refused.Code
-	} else if errors.Is(err, context.DeadlineExceeded) {
-		reason = "timeout"
-	}
-	f.lock.Lock()
-	defer f.lock.Unlock()
-	f.count++
-	if f.count == 1 {
-		f.first = err
-		f.reasons = map[string]int{}
-	}
-	if f.reasons[reason] == 0 && len(f.reasons) >= maxReasons {
-		reason = "other"
-	}
-	f.reasons[reason]++
-}
-
-func (f *failures) total() int {
-	f.lock.Lock()
-	defer f.lock.Unlock()
-	return f.count
-}
-
-func (f *failures) read() (reasons map[string]int, first error) {
-	f.lock.Lock()
-	defer f.lock.Unlock()
-	reasons = map[string]int{}
-	maps.Copy(reasons, f.reasons)
-	return reasons, f.first
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"sync"
@@ -170,29 +169,6 @@ func (r *run) startBots(ctx context.Context) (stop func() error) {
 		cancel()
 		return <-done
 	}
-}
-
-// torment inflicts faults until the time is up, and leaves the world healed.
-func (r *run) torment(ctx context.Context) error {
-	if err := r.awaitBots(ctx); err != nil {
-		return err
-	}
-	random := rand.New(rand.NewPCG(r.options.Seed, 0))
-	var deck []fault
-	for end := time.Now().Add(r.options.Duration); time.Now().Before(end); deck = deck[1:] {
-		if len(deck) == 0 {
-			deck = deal(random)
-		}
-		sleep(ctx, deck[0].calm)
-		if err := r.inflict(ctx, deck[0]); err != nil {
-			return err
-		}
-		if err := r.settle(ctx); err != nil {
-			return err
-		}
-		r.spotCheck(ctx)
-	}
-	return r.awaitBots(ctx)
 }
 
 // awaitBots waits until every bot is seen to play.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -118,4 +119,27 @@ func (r *run) reshape(ctx context.Context, f fault, areas []*schemas.AreaInfo) {
 	}
 	r.report.Reshapes++
 	r.progress("%s %s: done", f.reshape, area.Name)
+}
+
+// torment inflicts faults until the time is up, and leaves the world healed.
+func (r *run) torment(ctx context.Context) error {
+	if err := r.awaitBots(ctx); err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(r.options.Seed, 0))
+	var deck []fault
+	for end := time.Now().Add(r.options.Duration); time.Now().Before(end); deck = deck[1:] {
+		if len(deck) == 0 {
+			deck = deal(random)
+		}
+		sleep(ctx, deck[0].calm)
+		if err := r.inflict(ctx, deck[0]); err != nil {
+			return err
+		}
+		if err := r.settle(ctx); err != nil {
+			return err
+		}
+		r.spotCheck(ctx)
+	}
+	return r.awaitBots(ctx)
 }
