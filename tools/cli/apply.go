@@ -42,7 +42,8 @@ func worldApply(ctx context.Context, client console.Client, path string, dryRun,
 		found, listErr := previewApply(ctx, client, file, path)
 		found.failure = err
 		return found, listErr
-	} else if err != nil {
+	}
+	if err != nil {
 		return findings{}, err
 	}
 	found := describeApply(applied, true)

@@ -59,16 +59,16 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	table.Row("duplicates", result.Duplicates)
 	table.Row("lost", result.Lost)
 	table.Row("pending", result.Pending)
-	for _, d := range first(result.DuplicateEntities) {
+	for _, d := range firstFew(result.DuplicateEntities) {
 		table.Row("duplicate", fmt.Sprintf("entity %d: %s", d.Entity, strings.Join(d.Places, ", ")))
 	}
-	for _, c := range first(result.LostCharacters) {
+	for _, c := range firstFew(result.LostCharacters) {
 		table.Row("lost character", fmt.Sprintf("entity %d of player %s", c.Entity, c.Player))
 	}
-	for _, id := range first(result.MissingJournals) {
+	for _, id := range firstFew(result.MissingJournals) {
 		table.Row("missing journal", "area "+id)
 	}
-	for _, id := range first(result.PendingMigrations) {
+	for _, id := range firstFew(result.PendingMigrations) {
 		table.Row("pending migration", id)
 	}
 	if result.Unchecked > 0 {

@@ -46,7 +46,7 @@ Players keep playing. Migrations wait for a moment, 2 s at the most.`
 
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "restore FILE", Short: "Put a backup into a NATS that does not hold its world", Args: takes("FILE"),
+		Use: "restore FILE", Short: "Put a backup into a NATS that does not hold its world", Args: exactArgs("FILE"),
 		Long: `Checks a backup, and writes it into a NATS that does not hold its world.
 If a scene-room has made an empty world there first, stop the services and add --force.
 Services wait until a restore is whole, and one that was cut short can be run again.`,

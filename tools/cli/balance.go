@@ -33,6 +33,7 @@ func describeSteps(events ...*schemas.BalanceEvent) (steps []stepReport, found f
 	return steps, found
 }
 
+// oneStep reports a single step of the balancer, as an object and not a list.
 func oneStep(event *schemas.BalanceEvent, err error) (findings, error) {
 	steps, found := describeSteps(event)
 	found.value = steps[0]

@@ -16,7 +16,7 @@ import (
 )
 
 func benchCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "bench", Short: "Measure what a world of its own costs under load", Args: takes()}
+	cmd := &cobra.Command{Use: "bench", Short: "Measure what a world of its own costs under load", Args: exactArgs()}
 	cmd.Long = `Starts NATS and the six services as separate processes on loopback, loads them with bots, and reports
 the CPU and memory of all of them. The world is a flat square of four areas with about 50 players in view;
 the play pattern uses the stock game's world. It needs Linux.

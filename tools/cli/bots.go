@@ -17,7 +17,7 @@ import (
 )
 
 func botsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "bots", Short: "Load a running world with real UDP clients", Args: takes()}
+	cmd := &cobra.Command{Use: "bots", Short: "Load a running world with real UDP clients", Args: exactArgs()}
 	cmd.Long = `Logs bots in, lets them play, logs them out and reports what they experienced.
 The duration and the figures count from when all are in. Bots need only the login and the gateway;
 outside dev, the world must allow guests, or --jwt must be given. They wait out the login's rate limit.
@@ -50,7 +50,8 @@ It exits with 1 if a bot could not connect or lost its connection, even if it th
 				return usagef("--jwt: %w", err)
 			}
 		}
-		options.LoginURL, options.Progress = t.loginURL, cmd.ErrOrStderr()
+		options.LoginURL = t.loginURL
+		options.Progress = cmd.ErrOrStderr()
 		result, err := bots.Run(cmd.Context(), options)
 		if err != nil && result.DurationSeconds == 0 {
 			return err

@@ -13,7 +13,7 @@ import (
 )
 
 func chaosCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "chaos", Short: "Break a world of its own, and check that it loses nothing", Args: takes()}
+	cmd := &cobra.Command{Use: "chaos", Short: "Break a world of its own, and check that it loses nothing", Args: exactArgs()}
 	cmd.Long = `Starts three NATS nodes and two of each service on loopback, with bots that play the stock game.
 It kills, terminates, pauses and cuts off one process after another, and splits, merges and moves areas.
 Then it audits the world, and checks it against every write that the bots saw acknowledged.
@@ -55,10 +55,10 @@ func chaosTable(r chaos.Report) *report.Table {
 	table.Row("acknowledged writes", r.AckedWrites)
 	table.Row("acknowledged writes lost", r.AckedWritesLost)
 	table.Row("recovery", fmt.Sprintf("p50 %d ms, max %d ms", r.RecoveryMs.P50, r.RecoveryMs.Max))
-	for _, crash := range first(r.Crashes) {
+	for _, crash := range firstFew(r.Crashes) {
 		table.Row("crash", crash)
 	}
-	for _, problem := range first(r.Problems) {
+	for _, problem := range firstFew(r.Problems) {
 		table.Row("problem", problem)
 	}
 	if r.Logs != "" {

@@ -16,14 +16,15 @@ import (
 )
 
 func checkCommand(a app) *cobra.Command {
-	cmd := &cobra.Command{Use: "check FILE", Short: "Validate a world file and its scripts against the game", Args: takes("FILE")}
+	cmd := &cobra.Command{Use: "check FILE", Short: "Validate a world file and its scripts against the game", Args: exactArgs("FILE")}
 	asJSON := cmd.Flags().Bool("json", false, `print the world with its defaults filled in, or {"problems": [...]}`)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out := cmd.OutOrStdout()
 		w, err := a.check(args[0])
 		if problems, invalid := errors.AsType[worldfile.Problems](err); invalid && *asJSON {
 			return cmp.Or(report.JSON(out, map[string]any{"problems": problems}), err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if *asJSON {

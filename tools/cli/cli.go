@@ -72,7 +72,7 @@ func execute(ctx context.Context, root *cobra.Command) (status int) {
 	root.InitDefaultCompletionCmd()
 	// Whatever cobra refuses before a command runs is wrong usage.
 	var ran bool
-	prepare(root, &ran)
+	wrapCommands(root, &ran)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -88,8 +88,9 @@ func execute(ctx context.Context, root *cobra.Command) (status int) {
 	return exitFailed
 }
 
-// prepare makes every command note that it ran and check its settings, and every group insist on one of its members.
-func prepare(cmd *cobra.Command, ran *bool) {
+// wrapCommands makes every command set ran and check the environment before it runs. A command that only
+// groups others is made to fail, with a list of them.
+func wrapCommands(cmd *cobra.Command, ran *bool) {
 	if cmd.RunE == nil {
 		cmd.Args = cobra.ArbitraryArgs
 		cmd.RunE = refuseGroup
@@ -103,7 +104,7 @@ func prepare(cmd *cobra.Command, ran *bool) {
 		return run(cmd, args)
 	}
 	for _, sub := range cmd.Commands() {
-		prepare(sub, ran)
+		wrapCommands(sub, ran)
 	}
 }
 
@@ -120,8 +121,8 @@ func refuseGroup(group *cobra.Command, args []string) error {
 	return usagef("unknown command %q; choose from %s", args[0], strings.Join(names, ", "))
 }
 
-// takes accepts exactly the named arguments.
-func takes(names ...string) cobra.PositionalArgs {
+// exactArgs accepts exactly the named arguments.
+func exactArgs(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		switch {
 		case len(args) < len(names):

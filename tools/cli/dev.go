@@ -24,7 +24,7 @@ const (
 )
 
 func devCommand(a app) *cobra.Command {
-	cmd := &cobra.Command{Use: "dev", Short: "Run a whole world in this process", Args: takes()}
+	cmd := &cobra.Command{Use: "dev", Short: "Run a whole world in this process", Args: exactArgs()}
 	cmd.Long = `Runs NATS and all six services in this process, and prints a line starting "ready" with their
 addresses once every area is online. A name is enough to log in, so this is for development only.
 The world file is applied whenever it or one of its scripts is saved.

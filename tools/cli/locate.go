@@ -23,11 +23,12 @@ func worldLocateCommand() *cobra.Command {
 		return found, err
 	})
 	cmd.Flags().StringVar(&room, "room", "", "the `ROOM` (default the one in which players start)")
+	// Cobra would take a negative coordinate for a flag.
 	cmd.DisableFlagParsing = true
 	cmd.Args = func(cmd *cobra.Command, raw []string) error {
 		args, err := parseAroundNumbers(cmd.Flags(), raw)
 		if err == nil {
-			err = takes("X", "Y", "Z")(cmd, args)
+			err = exactArgs("X", "Y", "Z")(cmd, args)
 		}
 		for i := 0; err == nil && i < len(at); i++ {
 			text := strings.TrimSpace(args[i])

@@ -11,7 +11,7 @@ import (
 )
 
 func natsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "nats", Short: "Run a NATS server with JetStream", Args: takes()}
+	cmd := &cobra.Command{Use: "nats", Short: "Run a NATS server with JetStream", Args: exactArgs()}
 	cmd.Long = `Runs a NATS server with JetStream, and prints a line starting "ready" with its URL.
 It needs either --data or --temporary.
 It has no authentication: keep it on loopback or on a network that you trust.`

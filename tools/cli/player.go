@@ -32,7 +32,8 @@ func worldPlayer(ctx context.Context, client console.Client, args []string) (fou
 	players, _ := describePlayers(detail.Player)
 	p, e := players[0], describeEntity(detail.Entity)
 	character := characterReport{
-		p, detail.LoggedIn, p.Area == "", e.X, e.Y, e.Z, e.Yaw, map[string]json.RawMessage{}, map[string]map[string]json.RawMessage{},
+		playerReport: p, LoggedIn: detail.LoggedIn, InVault: p.Area == "", X: e.X, Y: e.Y, Z: e.Z, Yaw: e.Yaw,
+		Traits: map[string]json.RawMessage{}, Records: map[string]map[string]json.RawMessage{},
 	}
 	where := fmt.Sprintf("area %s of room %s", p.Area, p.Room)
 	if character.InVault {
@@ -125,7 +126,8 @@ func playerID(players []*schemas.PlayerInfo, query string) (string, error) {
 	for _, p := range players {
 		if p.Id == query {
 			return p.Id, nil
-		} else if p.Name == name || p.Name == query {
+		}
+		if p.Name == name || p.Name == query {
 			named = append(named, p.Id)
 		}
 	}

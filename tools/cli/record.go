@@ -23,7 +23,7 @@ import (
 
 func recordCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "record FILE", Short: "Record a room to a new file, until interrupted", Args: takes("FILE"),
+		Use: "record FILE", Short: "Record a room to a new file, until interrupted", Args: exactArgs("FILE"),
 		Long: `Records a room's feed and the world's events, and all that the room's areas consume.
 Each of those areas pauses once at the start, as it does for a move to another host.
 The file holds the room's whole state, hidden traits included, but of a JWT's claims only those that the game names.`,
@@ -76,7 +76,8 @@ func record(cmd *cobra.Command, client console.Client, room, path string, durati
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return found, fmt.Errorf("%s exists already; remove it or name another file", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return found, err
 	}
 	ctx, stop := context.WithCancel(cmd.Context())

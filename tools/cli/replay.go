@@ -14,7 +14,7 @@ import (
 
 func replayCommand(a app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "replay FILE", Short: "Play a recording in the dashboard, or verify it", Args: takes("FILE"),
+		Use: "replay FILE", Short: "Play a recording in the dashboard, or verify it", Args: exactArgs("FILE"),
 		Long: `Plays a recording in the dashboard. It needs no running world.
 With --verify it simulates the recording again with this program's game, and compares every tick.
 It then exits with 1 at a difference, naming the first tick and entity, or if part cannot be verified.`,
@@ -26,7 +26,8 @@ It then exits with 1 at a difference, naming the first tick and entity, or if pa
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*verify && *asJSON {
 			return usagef("--json needs --verify")
-		} else if !*verify {
+		}
+		if !*verify {
 			return playRecording(cmd, args[0], *listen)
 		}
 		verdict, err := recording.Verify(cmd.Context(), args[0], a.game)
@@ -50,10 +51,10 @@ func verdictTable(v recording.Verdict) *report.Table {
 	if v.CutOff {
 		table.Row("cut off", "the file is torn, and was read as far as it goes")
 	}
-	for _, gap := range first(v.Gaps) {
+	for _, gap := range firstFew(v.Gaps) {
 		table.Row("gap", fmt.Sprintf("area %s, epoch %d, after tick %d", gap.Area, gap.Epoch, gap.AfterTick))
 	}
-	for _, id := range first(v.Untaped) {
+	for _, id := range firstFew(v.Untaped) {
 		table.Row("no inputs", "area "+id)
 	}
 	if v.OK {

@@ -15,6 +15,7 @@ type findings struct {
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
+// counted returns "1 area" or "2 areas".
 func counted(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -25,4 +26,5 @@ func counted(n int, noun string) string {
 // maxDetails bounds the rows of each kind in the table; --json has them all.
 const maxDetails = 20
 
-func first[T any](details []T) []T { return details[:min(len(details), maxDetails)] }
+// firstFew returns as many details as a table shows.
+func firstFew[T any](details []T) []T { return details[:min(len(details), maxDetails)] }

@@ -45,7 +45,7 @@ func serviceCommand[C any](name, short string, run func(context.Context, C) erro
 	const row = "{{range .}}\n  {{usage_key .}}{{with usage_default .}}={{.}}{{end}}\n      {{usage_description .}}{{end}}"
 	_ = envconfig.Usagef("AREAMESH", new(C), &variables, row)
 	return &cobra.Command{
-		Use: name, Short: short, Long: short + ". The service reads these variables:\n" + variables.String(), Args: takes(),
+		Use: name, Short: short, Long: short + ". The service reads these variables:\n" + variables.String(), Args: exactArgs(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return proc.Serve(cmd.Context(), run) },
 	}
 }
@@ -53,7 +53,8 @@ func serviceCommand[C any](name, short string, run func(context.Context, C) erro
 // openLog returns the log that the environment describes, at the given level unless it names one.
 func openLog(level string) (*slog.Logger, func(), error) {
 	config := proc.Defaults[proc.Config]()
-	config.LogLevel, config.LogFile = cmp.Or(os.Getenv("AREAMESH_LOG_LEVEL"), level), os.Getenv("AREAMESH_LOG_FILE")
+	config.LogLevel = cmp.Or(os.Getenv("AREAMESH_LOG_LEVEL"), level)
+	config.LogFile = os.Getenv("AREAMESH_LOG_FILE")
 	config.LogFormat = os.Getenv("AREAMESH_LOG_FORMAT")
 	if err := config.Validate(); err != nil {
 		return nil, nil, err

@@ -50,7 +50,8 @@ func (t *target) resolve(portGiven bool) error {
 	}
 	source := "--nats"
 	if t.natsURL == "" && !portGiven {
-		source, t.natsURL = "AREAMESH_NATS_URL", os.Getenv("AREAMESH_NATS_URL")
+		source = "AREAMESH_NATS_URL"
+		t.natsURL = os.Getenv("AREAMESH_NATS_URL")
 	}
 	t.natsURL = cmp.Or(t.natsURL, fmt.Sprintf("nats://127.0.0.1:%d", t.port+dev.NATSOffset))
 	if err := natsbus.CheckURLs(t.natsURL); err != nil {
@@ -76,7 +77,8 @@ func (t *target) connect(ctx context.Context) (console.Client, error) {
 	nc, err := natsbus.Connect(t.natsURL, "areamesh console", slog.New(slog.DiscardHandler))
 	if errors.Is(err, natsbus.ErrAccess) {
 		return console.Client{}, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return console.Client{}, fmt.Errorf("%w; is the world running?", err)
 	}
 	name, err := t.chooseWorld(ctx, nc)
@@ -113,7 +115,7 @@ func (t *target) print(cmd *cobra.Command, value any, table *report.Table) error
 // consoleCommand makes a command that connects to a world, asks, and prints what it found.
 // use is the command's name followed by those of its arguments.
 func consoleCommand(use, short string, ask func(context.Context, console.Client, []string) (findings, error)) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: takes(strings.Fields(use)[1:]...)}
+	cmd := &cobra.Command{Use: use, Short: short, Args: exactArgs(strings.Fields(use)[1:]...)}
 	t := addTarget(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := t.connect(cmd.Context())

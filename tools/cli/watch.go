@@ -19,7 +19,8 @@ func watchCommand() *cobra.Command {
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
-			} else if err := takes("SUBJECT")(cmd, args); err != nil {
+			}
+			if err := exactArgs("SUBJECT")(cmd, args); err != nil {
 				return err
 			}
 			filter = args[0]
@@ -46,7 +47,8 @@ func watchCommand() *cobra.Command {
 			line, err := watcher.Next(cmd.Context())
 			if cmd.Context().Err() != nil {
 				return nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			if err := printLine(cmd.OutOrStdout(), line, t.json); err != nil {

@@ -90,7 +90,8 @@ func (t ticks) since(earlier ticks) (durations bots.Percentiles, hz float64) {
 		for _, high := range slices.Sorted(maps.Keys(t.within)) {
 			if math.IsInf(high, 1) {
 				break
-			} else if count(high) >= rank && rank > 0 {
+			}
+			if count(high) >= rank && rank > 0 {
 				return round(1000 * (low + (high-low)*(rank-count(low))/(count(high)-count(low))))
 			}
 			low = high
@@ -104,7 +105,8 @@ func (t ticks) since(earlier ticks) (durations bots.Percentiles, hz float64) {
 func (r *rig) profile(ctx context.Context) error {
 	if r.Profiles == "" {
 		return nil
-	} else if err := os.MkdirAll(r.Profiles, 0o755); err != nil {
+	}
+	if err := os.MkdirAll(r.Profiles, 0o755); err != nil {
 		return err
 	}
 	cpu := fmt.Sprint("profile?seconds=", int(max(min(r.Duration*3/4, longestProfile), time.Second).Seconds()))

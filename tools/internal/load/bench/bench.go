@@ -125,6 +125,7 @@ func Run(ctx context.Context, o Options) (report Report, err error) {
 	return report, errors.Join(err, os.RemoveAll(dir))
 }
 
+// rig is one run: its options and its processes.
 type rig struct {
 	Options
 	dir     string

@@ -69,19 +69,21 @@ func (r *rig) measure(played context.Context, report *Report) error {
 		return err
 	}
 	defer func() { _ = migrations.Unsubscribe() }()
-	var chores errgroup.Group
-	chores.Go(func() error { return r.profile(played) })
-	chores.Go(func() error { return r.splitHalfway(played, world) })
+	var sideJobs errgroup.Group
+	sideJobs.Go(func() error { return r.profile(played) })
+	sideJobs.Go(func() error { return r.splitHalfway(played, world) })
 
 	first, firstErr := r.read()
 	ticksBefore, ticksErr := r.readTicks(ctx)
 	last, err := r.followMemory(played, first, report)
 	ticks, laterErr := r.readTicks(ctx)
-	if err := errors.Join(firstErr, ticksErr, err, laterErr, chores.Wait()); err != nil {
+	if err := errors.Join(firstErr, ticksErr, err, laterErr, sideJobs.Wait()); err != nil {
 		return err
 	}
 	seconds := last.at.Sub(first.at).Seconds()
-	report.RSSMiB, report.BotCores, report.Services = last.rssMiB(), round((last.bots.CPU-first.bots.CPU).Seconds()/seconds), map[string]Service{}
+	report.RSSMiB = last.rssMiB()
+	report.BotCores = round((last.bots.CPU - first.bots.CPU).Seconds() / seconds)
+	report.Services = map[string]Service{}
 	for name, used := range last.services {
 		cores := (used.CPU - first.services[name].CPU).Seconds() / seconds
 		report.ServerCores += cores
@@ -89,14 +91,16 @@ func (r *rig) measure(played context.Context, report *Report) error {
 	}
 	report.TickMs, report.TickHz = busiestTicks(ticksBefore, ticks)
 	report.MigrationsFailed = int(migrations.failed.Load())
-	report.FreezeMs, report.EntityMigrationsPerS = migrations.freezes.Percentiles(), round(float64(migrations.entities.Load())/seconds)
+	report.FreezeMs = migrations.freezes.Percentiles()
+	report.EntityMigrationsPerS = round(float64(migrations.entities.Load()) / seconds)
 	return nil
 }
 
 // perPlayer divides the CPU that measure found among the bots that got in.
 func (r *Report) perPlayer() {
 	players := float64(max(r.Connected, 1))
-	r.CPUMsPerPlayerS, r.ServerCores = round(1000*r.ServerCores/players), round(r.ServerCores)
+	r.CPUMsPerPlayerS = round(1000 * r.ServerCores / players)
+	r.ServerCores = round(r.ServerCores)
 	for name, s := range r.Services {
 		r.Services[name] = Service{round(s.CPUMsPerPlayerS / players), s.RSSMiB}
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	burst = 400 * time.Millisecond
+	burstTime = 400 * time.Millisecond
 	// aimEvery is short enough that a walking target has not left the line of fire.
 	aimEvery = 40 * time.Millisecond
 	// aimDrop is from the shooter's eyes down to the target's middle, in metres.
@@ -25,11 +26,11 @@ const (
 )
 
 func (a *actor) shoot(ctx context.Context) {
-	defer a.errand.Store(nil)
+	defer a.steering.Store(nil)
 	target, seen := a.nearest(alive)
-	for left := burst; seen && left > 0; left -= aimEvery {
+	for left := burstTime; seen && left > 0; left -= aimEvery {
 		feet := target.Motion.Position
-		a.errand.Store(new(walk(func(at motion.Vec) motion.Input {
+		a.steering.Store(new(walk(func(at motion.Vec) motion.Input {
 			way := feet.Sub(at)
 			return motion.Input{Fire: true, Yaw: headingTo(at, feet), Pitch: math.Atan2(way.Y-aimDrop, math.Hypot(way.X, way.Z))}
 		})))
@@ -50,8 +51,8 @@ func (a *actor) launch(ctx context.Context) {
 
 // build plants a tree and fells it in turns, so that a long run does not fill the world.
 func (a *actor) build(ctx context.Context) {
-	if a.run.Ordeal != nil {
-		a.tend(ctx)
+	if a.run.Chaos != nil {
+		a.writeToTree(ctx)
 		return
 	}
 	if a.tree != 0 {
@@ -85,23 +86,22 @@ func (a *actor) trade(ctx context.Context) {
 	}
 }
 
-// logOutAndIn is no disconnect, unless the bot cannot get back in.
+// logOutAndIn leaves and comes back. That counts as a disconnect only if the bot cannot get back in.
 func (a *actor) logOutAndIn(ctx context.Context) {
 	a.logins.setReturning(true)
 	defer a.logins.setReturning(false)
 	// Where guests are allowed, the name alone would open a new account.
 	a.options.GuestKey = cmp.Or(a.options.GuestKey, a.client().GuestKey())
 	a.client().Close()
-	select {
-	case <-time.After(timeAway):
-	case <-ctx.Done():
+	if task.Sleep(ctx, timeAway) != nil {
 		return
 	}
 	// The end of the run must not cut a login short, or its player would stay for the grace.
 	next, err := a.run.enter(ctx, context.WithoutCancel(ctx), *a.options)
 	if errors.Is(err, context.Canceled) {
 		return
-	} else if err != nil {
+	}
+	if err != nil {
 		a.run.disconnects.add(err)
 		return
 	}

@@ -10,8 +10,6 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-func init() { patterns["border"] = border }
-
 const (
 	// borderDepth is how far past the border a bot turns round.
 	borderDepth = area.Margin + 2
@@ -56,6 +54,10 @@ func edges(areas []motion.Box, y float64) (all []edge) {
 	return all
 }
 
+func nearestEdge(all []edge, at motion.Vec) edge {
+	return slices.MinFunc(all, func(a, b edge) int { return cmp.Compare(a.distance(at), b.distance(at)) })
+}
+
 // border crosses the nearest border back and forth, drifting along it to a lane of its own.
 func border(p place) (walk, error) {
 	if len(p.areas) == 1 {
@@ -65,12 +67,13 @@ func border(p place) (walk, error) {
 	if len(all) == 0 {
 		return nil, errors.New("the border pattern needs two areas that touch, and none in this room do at the bots' height")
 	}
-	e := slices.MinFunc(all, func(a, b edge) int { return cmp.Compare(a.distance(p.start), b.distance(p.start)) })
+	e := nearestEdge(all, p.start)
 	met := e.offset(p.start)
 	lane := p.between(max(0, met-borderSpread), min(e.length, met+borderSpread))
 	// Bots with further to go drift faster, so that they spread evenly from the start.
 	drift := max(math.Abs(lane-met)/borderSpread, 0.1)
-	side, secondsPast := -math.Copysign(1, p.start.Sub(e.start).Dot(e.across)), 0.0
+	side := -math.Copysign(1, p.start.Sub(e.start).Dot(e.across))
+	secondsPast := 0.0
 	return func(at motion.Vec) motion.Input {
 		if e.distance(at) > 2*borderDepth {
 			return forward(headingTo(at, e.point(e.offset(at))))
@@ -80,7 +83,8 @@ func border(p place) (walk, error) {
 			secondsPast += p.tick
 		}
 		if depth >= borderDepth || secondsPast > borderPatience {
-			side, secondsPast = -side, 0
+			side = -side
+			secondsPast = 0
 		}
 		sideways := min(max(lane-e.offset(at), -drift), drift)
 		return forward(headingTo(motion.Vec{}, e.across.Scale(side).Add(e.along.Scale(sideways))))

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -24,7 +25,7 @@ const connectTimeout = 30 * time.Second
 type bot struct {
 	run     *run
 	options *client.Options
-	// connection is logins, or a drone.
+	// connection is logins, or a light client.
 	connection connection
 	logins     logins
 	// actor is nil unless the pattern is play.
@@ -71,7 +72,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 		b.actor = &actor{bot: b, random: rand.New(rand.NewPCG(random.Uint64(), 0))}
 		b.options.On.Event = b.actor.onEvent
 	}
-	if r.Ordeal != nil {
+	if r.Chaos != nil {
 		b.options.Reconnect.Base = retryAfter
 	}
 	c, err := b.enter(ctx)
@@ -111,8 +112,8 @@ func (b *bot) input(self motion.State) motion.Input {
 		return motion.Input{}
 	}
 	if b.actor != nil {
-		if errand := b.actor.errand.Load(); errand != nil {
-			return (*errand)(self.Position)
+		if steering := b.actor.steering.Load(); steering != nil {
+			return (*steering)(self.Position)
 		}
 	}
 	return b.walk(self.Position)
@@ -165,7 +166,9 @@ func (b *bot) onSnapshot(s client.Snapshot) {
 // plan fits the pattern to the map. If a later map does not suit it, the bot walks on as before.
 func (b *bot) plan(at motion.Vec) {
 	b.run.origin.CompareAndSwap(nil, new(b.meetingPoint(at)))
-	b.replan, b.place.start, b.place.origin = false, at, *b.run.origin.Load()
+	b.replan = false
+	b.place.start = at
+	b.place.origin = *b.run.origin.Load()
 	next, err := b.run.pattern()(b.place)
 	switch {
 	case err == nil:
@@ -180,8 +183,8 @@ func (b *bot) plan(at motion.Vec) {
 
 const jwtLife = 10 * time.Minute
 
-// enter logs in, waiting as long as the login's rate limit asks. ctx ends that wait. Only attempts
-// ends a login that is under way.
+// enter logs in, waiting as long as the login's rate limit asks. ctx ends that wait, while a login that is
+// under way ends only with the context attempts.
 func (r *run) enter(ctx, attempts context.Context, options client.Options) (*client.Client, error) {
 	for {
 		c, err := r.attempt(attempts, options)
@@ -190,10 +193,8 @@ func (r *run) enter(ctx, attempts context.Context, options client.Options) (*cli
 			return c, err
 		}
 		r.toldOfLimit.Do(func() { r.progress("waiting for the login's rate limit: %v", err) })
-		select {
-		case <-time.After(limited.RetryAfter + rand.N(time.Second)):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := task.Sleep(ctx, limited.RetryAfter+rand.N(time.Second)); err != nil {
+			return nil, err
 		}
 	}
 }

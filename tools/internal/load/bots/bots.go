@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/load/badlink"
 )
@@ -49,15 +50,15 @@ type Options struct {
 	Seed uint64
 	// Progress, if set, gets a line every few seconds.
 	Progress io.Writer
-	// Swarm makes the bots cheap enough to measure a server with: see drone. It rules out the play
+	// Swarm makes the bots cheap enough to measure a server with: see lightClient. It rules out the play
 	// pattern, a bad link and JWTs.
 	Swarm bool
 	// Origin, if set, is where a crowd gathers, instead of where the first bot appears.
 	Origin *motion.Vec
 	// Measure, if set, is called when the warm-up is over, with a context that ends with the play. It must not block.
 	Measure func(context.Context)
-	// Ordeal, if set, prepares bots on the play pattern for a world whose processes fail.
-	Ordeal *Ordeal
+	// Chaos, if set, prepares bots on the play pattern for a world whose processes fail.
+	Chaos *Chaos
 }
 
 // Check reports the first option that is out of range. The error starts with its flag's name.
@@ -109,8 +110,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: concurrentLogins, IdleConnTimeout: time.Second}
 	defer transport.CloseIdleConnections()
 	r := &run{Options: o, name: "bot-" + strings.ToLower(rand.Text()[:8]), http: &http.Client{Transport: transport}, abort: abort}
-	if o.Ordeal != nil {
-		r.http = o.Ordeal.HTTP
+	if o.Chaos != nil {
+		r.http = o.Chaos.HTTP
 	}
 	r.origin.Store(o.Origin)
 	if o.Swarm {
@@ -164,10 +165,7 @@ func (r *run) logIn(ctx context.Context) (bots []*bot) {
 // play measures until the time is up or no bot is left.
 func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) {
 	defer startActors(ctx, bots)()
-	select {
-	case <-time.After(r.WarmUp):
-	case <-ctx.Done():
-	}
+	_ = task.Sleep(ctx, r.WarmUp) // If ctx has ended, the loop below notices.
 	var timeUp <-chan time.Time
 	if r.Duration > 0 {
 		timeUp = time.After(r.Duration)
@@ -195,7 +193,7 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 		}
 		latest := takeSample(bots)
 		m.add(time.Now(), latest)
-		over = over || latest.running == 0 && r.Ordeal == nil
+		over = over || latest.running == 0 && r.Chaos == nil
 		if m.elapsed-told >= progressEvery-sampleEvery/2 {
 			told = m.elapsed
 			r.progress("%s: %d bots, %d handoffs, %d disconnects", told.Round(time.Second), latest.running, latest.handoffs-m.first.handoffs, r.disconnects.total())

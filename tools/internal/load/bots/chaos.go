@@ -1,7 +1,6 @@
 package bots
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,14 +17,15 @@ import (
 
 const (
 	retryAfter = 250 * time.Millisecond
-	groveSize  = 4
+	keptTrees  = 4
 	// fellOneIn makes a player's wood last for about ten minutes.
 	fellOneIn = 12
 )
 
-// Ordeal makes bots meet at a border, log in again whenever they cannot resume, and note their writes.
-type Ordeal struct {
-	Ledger *writelog.Ledger
+// Chaos prepares bots for a world whose processes fail: they meet at a border, log in again whenever they
+// cannot resume, and note their writes.
+type Chaos struct {
+	Writes *writelog.Log
 	// HTTP carries the logins, and may spread them over several session services.
 	HTTP *http.Client
 	// Moved hears of each snapshot that acknowledges a new input. It must not wait.
@@ -36,68 +36,69 @@ type Ordeal struct {
 var refusals = []string{"out_of_reach", "out_of_bounds", "overlap", "invalid", "forbidden", "quota", "dead", "not_found", "cannot_afford"}
 
 func (b *bot) reportProgress(s client.Snapshot) {
-	if b.run.Ordeal == nil || s.LastInput == b.lastInput {
+	if b.run.Chaos == nil || s.LastInput == b.lastInput {
 		return
 	}
 	b.lastInput = s.LastInput
 	if c := b.logins.client(); c != nil {
-		b.run.Ordeal.Moved(b.number, c.Self().Area)
+		b.run.Chaos.Moved(b.number, c.Self().Area)
 	}
 }
 
 func (b *bot) meetingPoint(at motion.Vec) motion.Vec {
-	if b.run.Ordeal == nil {
+	if b.run.Chaos == nil {
 		return at
 	}
 	borders := edges(b.place.areas, at.Y)
 	if len(borders) == 0 {
 		return at
 	}
-	nearest := slices.MinFunc(borders, func(a, b edge) int { return cmp.Compare(a.distance(at), b.distance(at)) })
+	nearest := nearestEdge(borders, at)
 	return nearest.point(nearest.offset(at))
 }
 
-// present reports whether the bot has a client that runs. In an ordeal it logs in until it has.
-func (a *actor) present(ctx context.Context) bool {
-	for a.run.Ordeal != nil && a.client().Err() != nil && ctx.Err() == nil {
+// ensureConnected reports whether the bot has a client that runs. Under Chaos it logs in until it has.
+func (a *actor) ensureConnected(ctx context.Context) bool {
+	for a.run.Chaos != nil && a.client().Err() != nil && ctx.Err() == nil {
 		a.logOutAndIn(ctx)
 	}
 	return a.client().Err() == nil
 }
 
-// tend makes one write to the bot's trees. Those in a clone would vanish with it, so it makes none there.
-func (a *actor) tend(ctx context.Context) {
+// writeToTree makes one write to the bot's trees. Those in a clone would vanish with it, so it makes none there.
+func (a *actor) writeToTree(ctx context.Context) {
 	self := a.client().Self()
 	if self.Room == "" || self.Room != self.Scene {
 		return
 	}
 	at := ahead(self.Confirmed.Position, a.random.Float64()*2*math.Pi, 5)
 	w := writelog.Write{Kind: writelog.Place, Owner: self.Player, X: at.X, Z: at.Z}
-	if len(a.grove) < groveSize {
+	if len(a.trees) < keptTrees {
 		if placed := a.write(ctx, w); placed.Outcome == writelog.Acked {
-			a.grove = append(a.grove, placed.Tree)
+			a.trees = append(a.trees, placed.Tree)
 			return
-		} else if len(a.grove) == 0 {
+		} else if len(a.trees) == 0 {
 			return
 		}
 	}
-	w.Tree = a.grove[0]
-	a.grove = a.grove[1:]
+	w.Tree = a.trees[0]
+	a.trees = a.trees[1:]
 	switch choice := a.random.IntN(fellOneIn); {
-	case choice == 0 && len(a.grove) == groveSize-1:
+	case choice == 0 && len(a.trees) == keptTrees-1:
 		w.Kind = writelog.Remove
 	case choice%2 == 0:
 		w.Kind = writelog.Move
 	default:
-		w.Kind, w.Label = writelog.Label, fmt.Sprintf("%016x", a.random.Uint64())
+		w.Kind = writelog.Label
+		w.Label = fmt.Sprintf("%016x", a.random.Uint64())
 	}
 	if done := a.write(ctx, w); w.Kind != writelog.Remove || done.Outcome == writelog.Refused {
-		a.grove = append(a.grove, w.Tree)
+		a.trees = append(a.trees, w.Tree)
 	}
 }
 
 func (a *actor) write(ctx context.Context, w writelog.Write) writelog.Write {
-	return a.run.Ordeal.Ledger.Record(w, func(w *writelog.Write) {
+	return a.run.Chaos.Writes.Record(w, func(w *writelog.Write) {
 		var err error
 		switch c := a.client(); w.Kind {
 		case writelog.Place:

@@ -9,7 +9,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/client"
 )
 
-// actions counts deeds by name.
+// actions counts what the bots did, by name.
 type actions struct {
 	lock   sync.Mutex
 	counts map[string]int

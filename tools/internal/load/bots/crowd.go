@@ -6,8 +6,6 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-func init() { patterns["crowd"] = crowd }
-
 const crowdRadius = 50
 
 // crowd walks from one spot to the next, all near the point where the first bot appeared.

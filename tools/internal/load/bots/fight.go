@@ -2,8 +2,6 @@ package bots
 
 import "github.com/areamesh/areamesh/pkg/motion"
 
-func init() { patterns["fight"] = fight }
-
 const (
 	// A bot aims at the others for one shot's time in every few seconds, and otherwise over their
 	// heads. If every shot hit, most of the crowd would be dead, and so cost nothing.
@@ -13,10 +11,10 @@ const (
 
 // fight is crowd with the trigger held.
 func fight(p place) (walk, error) {
-	mill, err := crowd(p)
+	walkInCrowd, err := crowd(p)
 	seconds := levelEvery * p.random.Float64()
 	return func(at motion.Vec) motion.Input {
-		in := mill(at)
+		in := walkInCrowd(at)
 		seconds += p.tick
 		if seconds >= levelEvery {
 			seconds = 0

@@ -11,13 +11,15 @@ import (
 )
 
 // A pattern plans one bot's walk, or says why the room does not suit it. It is asked again when
-// the map changes. Each has a file of its own, whose init adds it to patterns.
+// the map changes. Each has a file of its own.
 type pattern func(place) (walk, error)
 
 // A walk gives each tick's input from the bot's predicted position.
 type walk func(at motion.Vec) motion.Input
 
-var patterns = map[string]pattern{}
+var patterns = map[string]pattern{
+	"border": border, "crowd": crowd, "fight": fight, playPattern: stroll, "roam": roam, "steer": steer,
+}
 
 // Patterns returns the names of the patterns, in order.
 func Patterns() []string { return slices.Sorted(maps.Keys(patterns)) }

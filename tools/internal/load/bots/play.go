@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -20,25 +21,24 @@ const (
 	playPattern = "play"
 	// playRadius keeps the bots near enough to meet, in metres.
 	playRadius = 20
-	// errandTime bounds the walk to an item or a partner.
-	errandTime = 3 * time.Second
-	glance     = 100 * time.Millisecond
-	breather   = 300 * time.Millisecond
+	// approachTime bounds the walk to an item or a partner.
+	approachTime = 3 * time.Second
+	lookEvery    = 100 * time.Millisecond
+	restTime     = 300 * time.Millisecond
 	// roundsPerLogin is how many times a bot does everything else between two logouts.
 	roundsPerLogin = 3
 	// roundsPerTrip is the same for the long way to a portal.
 	roundsPerTrip = 2 * roundsPerLogin
 )
 
-func init() { patterns[playPattern] = stroll }
-
-// stroll is how a playing bot walks between its errands.
+// stroll is how a playing bot walks between its actions.
 func stroll(p place) (walk, error) {
 	goal, secondsLeft := p.start, 0.0
 	return func(at motion.Vec) motion.Input {
 		secondsLeft -= p.tick
 		if secondsLeft <= 0 || at.Distance(goal) < 1 {
-			goal, secondsLeft = ahead(p.origin, p.anyHeading(), p.between(0, playRadius)), p.between(1, 3)
+			goal = ahead(p.origin, p.anyHeading(), p.between(0, playRadius))
+			secondsLeft = p.between(1, 3)
 		}
 		return forward(p.turnBack(at, headingTo(at, goal)))
 	}, nil
@@ -48,13 +48,13 @@ func stroll(p place) (walk, error) {
 type actor struct {
 	*bot
 	random *rand.Rand
-	// errand, if set, steers in place of the stroll.
-	errand atomic.Pointer[walk]
+	// steering, if set, steers in place of the stroll.
+	steering atomic.Pointer[walk]
 	// character is for the client's goroutine, to tell the bot's own events from others'.
 	character atomic.Uint64
 	tree      game.ID
-	// grove holds the trees that the bot tends in an ordeal, the longest untouched first.
-	grove []uint64
+	// trees holds the trees that the bot tends under Chaos, the longest untouched first.
+	trees []uint64
 }
 
 // startActors returns a function that stops them and waits.
@@ -76,27 +76,27 @@ func (a *actor) client() *client.Client { return a.logins.client() }
 
 func (a *actor) play(ctx context.Context) {
 	for round := a.random.IntN(roundsPerTrip); ; round++ {
-		deeds := []func(context.Context){a.shoot, a.launch, a.build, a.build, a.pickUp, a.trade}
-		if a.run.Ordeal != nil {
-			deeds = append(deeds, a.build, a.build, a.build)
+		todo := []func(context.Context){a.shoot, a.launch, a.build, a.build, a.pickUp, a.trade}
+		if a.run.Chaos != nil {
+			todo = append(todo, a.build, a.build, a.build)
 		}
 		switch {
 		case round%roundsPerLogin == 0:
-			deeds = append(deeds, a.logOutAndIn)
+			todo = append(todo, a.logOutAndIn)
 		case round%roundsPerTrip == 2:
-			deeds = append(deeds, a.visitByPortal)
+			todo = append(todo, a.visitByPortal)
 		default:
-			deeds = append(deeds, a.visitByRequest)
+			todo = append(todo, a.visitByRequest)
 		}
-		a.random.Shuffle(len(deeds), func(i, j int) { deeds[i], deeds[j] = deeds[j], deeds[i] })
-		for _, deed := range deeds {
-			if !a.present(ctx) || !a.pause(ctx, breather) {
+		a.random.Shuffle(len(todo), func(i, j int) { todo[i], todo[j] = todo[j], todo[i] })
+		for _, action := range todo {
+			if !a.ensureConnected(ctx) || !a.pause(ctx, restTime) {
 				return
 			}
-			if a.strayed() {
+			if a.inClone() {
 				a.goBack(ctx)
 			}
-			deed(ctx)
+			action(ctx)
 		}
 	}
 }
@@ -110,11 +110,7 @@ func (a *actor) pause(ctx context.Context, d time.Duration) bool {
 			a.call(ctx, "", 0, "trade_decline", trade.TradeID, nil)
 		}
 	}
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+	return task.Sleep(ctx, d) == nil
 }
 
 func (a *actor) self() client.Entity {
@@ -187,19 +183,19 @@ func alive(e client.Entity) bool {
 
 // approach reports whether the bot got within reach of an entity in time.
 func (a *actor) approach(ctx context.Context, id uint64, reach float64) bool {
-	defer a.errand.Store(nil)
-	for range errandTime / glance {
+	defer a.steering.Store(nil)
+	for range approachTime / lookEvery {
 		e, seen := a.client().Entity(id)
 		if !seen || a.client().Self().Confirmed.Position.Distance(e.Motion.Position) < reach {
 			return seen
 		}
-		a.errand.Store(new(walk(func(at motion.Vec) motion.Input {
+		a.steering.Store(new(walk(func(at motion.Vec) motion.Input {
 			if at.Distance(e.Motion.Position) < reach/2 {
 				return motion.Input{}
 			}
 			return motion.Input{Forward: 1, Sprint: true, Yaw: headingTo(at, e.Motion.Position)}
 		})))
-		if !a.pause(ctx, glance) {
+		if !a.pause(ctx, lookEvery) {
 			break
 		}
 	}

@@ -28,11 +28,11 @@ type sockets struct {
 		header unix.Msghdr
 		size   uint32
 	}
-	letters [sendBatch]letter
+	outgoing [sendBatch]outgoing
 }
 
-// letter is the memory that one of sendmmsg's messages points to.
-type letter struct {
+// outgoing is the memory that one of sendmmsg's messages points to.
+type outgoing struct {
 	control unix.Cmsghdr
 	from    unix.Inet4Pktinfo
 	vector  unix.Iovec
@@ -51,7 +51,8 @@ type socket struct {
 func openSocket(at *unix.SockaddrInet4) (int, error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
-		if err = unix.Bind(fd, at); err != nil {
+		err = unix.Bind(fd, at)
+		if err != nil {
 			_ = unix.Close(fd)
 		}
 	}
@@ -75,15 +76,16 @@ func openSockets() (s *sockets, err error) {
 		_ = unix.Close(s.sender)
 		return nil, err
 	}
-	for i := range s.letters {
-		l, h := &s.letters[i], &s.messages[i].header
+	for i := range s.outgoing {
+		l, h := &s.outgoing[i], &s.messages[i].header
 		l.control.Level = unix.IPPROTO_IP
 		l.control.Type = unix.IP_PKTINFO
 		l.vector.Base = &l.data[0]
 		l.control.SetLen(unix.CmsgLen(unix.SizeofInet4Pktinfo))
 		h.Name = (*byte)(unsafe.Pointer(&l.to))
 		h.Namelen = unix.SizeofSockaddrInet4
-		h.Iov, h.Control = &l.vector, (*byte)(unsafe.Pointer(&l.control))
+		h.Iov = &l.vector
+		h.Control = (*byte)(unsafe.Pointer(&l.control))
 		h.SetIovlen(1)
 		h.SetControllen(unix.CmsgLen(unix.SizeofInet4Pktinfo))
 	}
@@ -107,7 +109,8 @@ func (s *sockets) dial(to netip.AddrPort, index int) (socket, error) {
 	if err != nil {
 		return c, err
 	}
-	if err = unix.Connect(c.fd, &unix.SockaddrInet4{Addr: c.to.Addr, Port: int(to.Port())}); err == nil {
+	err = unix.Connect(c.fd, &unix.SockaddrInet4{Addr: c.to.Addr, Port: int(to.Port())})
+	if err == nil {
 		err = unix.EpollCtl(s.epoll, unix.EPOLL_CTL_ADD, c.fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(index)})
 	}
 	if err != nil {
@@ -148,7 +151,7 @@ func (s *socket) read(buffer []byte) []byte {
 
 // write queues a datagram for flush.
 func (s *socket) write(datagram []byte) {
-	l := &s.all.letters[s.all.queued]
+	l := &s.all.outgoing[s.all.queued]
 	l.from.Spec_dst = s.from
 	l.to = s.to
 	l.vector.SetLen(copy(l.data[:], datagram))

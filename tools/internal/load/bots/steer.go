@@ -6,8 +6,6 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-func init() { patterns["steer"] = steer }
-
 // Turn rates, in radians a second.
 const (
 	maxTurnRate = math.Pi

@@ -14,18 +14,19 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
 
 const (
-	// wheelEvery is how late a drone's tick may be.
-	wheelEvery     = 2 * time.Millisecond
+	// roundEvery is how late a light client's tick may be.
+	roundEvery     = 2 * time.Millisecond
 	handshakeEvery = 20 * time.Millisecond
 	patience       = 15 * time.Second
 	never          = time.Duration(math.MaxInt64)
-	// witnesses is how many of a swarm's bots decode everything.
-	witnesses = 10
+	// viewCheckers is how many of a swarm's bots decode everything.
+	viewCheckers = 10
 )
 
 // swarm runs thousands of bots on one goroutine, so that they cost little more than their sockets.
@@ -36,18 +37,18 @@ type swarm struct {
 	// admittedAt is the time of the latest login, since began.
 	admittedAt atomic.Int64
 
-	// lock covers the rest, and the drones.
-	lock   sync.Mutex
-	now    time.Time
-	drones []*drone
-	due    []time.Duration
-	truth  truth
-	buffer [netcode.MaxDatagram]byte
+	// lock covers the rest, and the light clients.
+	lock       sync.Mutex
+	now        time.Time
+	clients    []*lightClient
+	due        []time.Duration
+	truePlaces truePlaces
+	buffer     [netcode.MaxDatagram]byte
 }
 
 // startSwarm runs it until stop.
 func (r *run) startSwarm() (s *swarm, stop func(), err error) {
-	s = &swarm{run: r, began: time.Now(), drones: make([]*drone, r.Count), due: make([]time.Duration, r.Count), truth: newTruth(r.Count)}
+	s = &swarm{run: r, began: time.Now(), clients: make([]*lightClient, r.Count), due: make([]time.Duration, r.Count), truePlaces: newTruePlaces(r.Count)}
 	s.sockets, err = openSockets()
 	if err != nil {
 		return nil, nil, err
@@ -59,10 +60,11 @@ func (r *run) startSwarm() (s *swarm, stop func(), err error) {
 		for turnAt := time.Now(); ctx.Err() == nil; runtime.Gosched() {
 			ready := s.sockets.wait(time.Until(turnAt))
 			s.lock.Lock()
-			s.each(ready, (*drone).receive)
+			s.each(ready, (*lightClient).receive)
 			if !time.Now().Before(turnAt) {
-				turnAt, due = time.Now().Add(wheelEvery), s.findDue(due[:0])
-				s.each(due, (*drone).advance)
+				turnAt = time.Now().Add(roundEvery)
+				due = s.findDue(due[:0])
+				s.each(due, (*lightClient).advance)
 			}
 			s.sockets.flush()
 			s.lock.Unlock()
@@ -81,24 +83,24 @@ func (s *swarm) findDue(due []int) []int {
 	return due
 }
 
-func (s *swarm) each(indexes []int, work func(*drone)) {
+func (s *swarm) each(indexes []int, work func(*lightClient)) {
 	for group := range slices.Chunk(indexes, prefetch.Group/2) {
 		for level := range 3 {
 			for _, i := range group {
-				s.drones[i].warm(level)
+				s.clients[i].warm(level)
 			}
 		}
 		s.now = time.Now()
 		for _, i := range group {
-			if d := s.drones[i]; d != nil {
+			if d := s.clients[i]; d != nil {
 				work(d)
 			}
 		}
 	}
 }
 
-// isWitness spreads them over the order of logins, which is the gateway's order of sending too.
-func (s *swarm) isWitness(number int) bool { return (number-1)%max(1, s.Count/witnesses) == 0 }
+// checksView picks the bots that decode everything. It spreads them over the order of logins, which is the gateway's order of sending too.
+func (s *swarm) checksView(number int) bool { return (number-1)%max(1, s.Count/viewCheckers) == 0 }
 
 // logInPatiently waits out an overloaded world, for as long as that lets some bot in now and then.
 func (s *swarm) logInPatiently(ctx context.Context, name string) ([]byte, error) {
@@ -111,10 +113,8 @@ func (s *swarm) logInPatiently(ctx context.Context, name string) ([]byte, error)
 			return token, err
 		}
 		s.refusals.add(err)
-		select {
-		case <-ctx.Done():
+		if task.Sleep(ctx, time.Second+rand.N(time.Second)) != nil {
 			return nil, err
-		case <-time.After(time.Second + rand.N(time.Second)):
 		}
 	}
 }
@@ -134,7 +134,8 @@ func (s *swarm) logIn(ctx context.Context, name string) (token []byte, err error
 		Token          []byte
 		Error, Message string
 	}
-	if err = json.NewDecoder(response.Body).Decode(&answer); answer.Error != "" {
+	err = json.NewDecoder(response.Body).Decode(&answer)
+	if answer.Error != "" {
 		err = refusal.New(answer.Error, "%s", answer.Message)
 	}
 	return answer.Token, err

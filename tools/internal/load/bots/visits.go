@@ -62,7 +62,7 @@ func (a *actor) visitByPortal(ctx context.Context) {
 }
 
 func (a *actor) lookAround(ctx context.Context) {
-	if a.pause(ctx, breather) {
+	if a.pause(ctx, restTime) {
 		a.did("visits_" + a.client().Self().Scene)
 		a.shoot(ctx)
 	}
@@ -73,8 +73,8 @@ func (a *actor) goBack(ctx context.Context) {
 	a.count(ctx, "room_requests", err)
 }
 
-// strayed reports whether the bot is in a clone, whose room is not named after its scene.
-func (a *actor) strayed() bool {
+// inClone reports whether the bot is in a clone, whose room is not named after its scene.
+func (a *actor) inClone() bool {
 	self := a.client().Self()
 	return self.Room != self.Scene
 }
@@ -90,18 +90,18 @@ func (a *actor) walkThrough(ctx context.Context, p portal) bool {
 
 // runTo runs to a point and waits there, and reports whether done came true in time.
 func (a *actor) runTo(ctx context.Context, goal motion.Vec, done func(client.Self) bool) bool {
-	defer a.errand.Store(nil)
-	a.errand.Store(new(walk(func(at motion.Vec) motion.Input {
+	defer a.steering.Store(nil)
+	a.steering.Store(new(walk(func(at motion.Vec) motion.Input {
 		if at.Distance(goal) < 0.5 {
 			return motion.Input{}
 		}
 		return motion.Input{Forward: 1, Sprint: true, Yaw: headingTo(at, goal)}
 	})))
-	for range tripTime / glance {
+	for range tripTime / lookEvery {
 		if done(a.client().Self()) {
 			return true
 		}
-		if !a.pause(ctx, glance) {
+		if !a.pause(ctx, lookEvery) {
 			break
 		}
 	}

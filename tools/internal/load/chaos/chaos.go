@@ -86,9 +86,9 @@ type run struct {
 	console    console.Client
 	store      *natsstore.Store
 	began      time.Time
-	ledger     writelog.Ledger
+	writes     writelog.Log
 	lostWrites map[int]string
-	recovery   *stopwatch
+	recovery   *recoveryTimer
 	report     Report
 	printing   sync.Mutex
 }
@@ -103,10 +103,11 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := &run{options: o, began: time.Now(), lostWrites: map[int]string{}, recovery: newStopwatch()}
+	r := &run{options: o, began: time.Now(), lostWrites: map[int]string{}, recovery: newRecoveryTimer()}
 	r.report = Report{Seed: o.Seed, FaultsByKind: map[string]int{}}
 	err = r.execute(ctx, dir)
-	if err = errors.Join(r.report.err(), err); err == nil && len(r.report.Crashes) == 0 {
+	err = errors.Join(r.report.err(), err)
+	if err == nil && len(r.report.Crashes) == 0 {
 		return r.report, os.RemoveAll(dir)
 	}
 	r.report.Logs = dir
@@ -134,9 +135,10 @@ func (r *run) execute(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	stopBots := r.startBots(ctx)
-	err = errors.Join(r.torment(ctx), stopBots())
-	r.report.Handoffs, r.report.RecoveryMs = r.report.Bots.Handoffs, r.recovery.result()
-	for _, w := range r.ledger.Writes() {
+	err = errors.Join(r.injectFaults(ctx), stopBots())
+	r.report.Handoffs = r.report.Bots.Handoffs
+	r.report.RecoveryMs = r.recovery.result()
+	for _, w := range r.writes.Writes() {
 		switch w.Outcome {
 		case writelog.Acked:
 			r.report.AckedWrites++
@@ -158,8 +160,8 @@ func (r *run) startBots(ctx context.Context) (stop func() error) {
 		var err error
 		r.report.Bots, err = bots.Run(ctx, bots.Options{
 			LoginURL: "http://" + r.sessions[0], Count: r.options.Bots, Pattern: "play", Seed: r.options.Seed,
-			Ordeal: &bots.Ordeal{
-				Ledger: &r.ledger, HTTP: &http.Client{Transport: r.rig, Timeout: loginTimeout},
+			Chaos: &bots.Chaos{
+				Writes: &r.writes, HTTP: &http.Client{Transport: r.rig, Timeout: loginTimeout},
 				Moved: func(bot int, area string) { r.recovery.moved(time.Now(), bot, area) },
 			},
 		})

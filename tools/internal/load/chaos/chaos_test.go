@@ -14,13 +14,13 @@ import (
 )
 
 func TestASeedDealsEveryHarmToEveryKindOfProcess(t *testing.T) {
-	deck := deal(rand.New(rand.NewPCG(7, 0)))
-	if !slices.Equal(deck, deal(rand.New(rand.NewPCG(7, 0)))) {
+	planned := planFaults(rand.New(rand.NewPCG(7, 0)))
+	if !slices.Equal(planned, planFaults(rand.New(rand.NewPCG(7, 0)))) {
 		t.Error("one seed dealt two decks")
 	}
 	for _, service := range append([]cluster.Service{cluster.NATS}, cluster.Services...) {
-		for _, h := range harms {
-			if !slices.ContainsFunc(deck, func(f fault) bool { return f.harm == h && f.service == service }) {
+		for _, h := range faultKinds {
+			if !slices.ContainsFunc(planned, func(f fault) bool { return f.kind == h && f.service == service }) {
 				t.Errorf("the deck lacks %s %s", h, service)
 			}
 		}
@@ -37,7 +37,7 @@ func TestACutHoldsDataUntilItIsMended(t *testing.T) {
 	server, err := net.Listen("tcp", "127.0.0.1:0")
 	must(err)
 	defer server.Close()
-	var c cable
+	var c linkEnd
 	address, err := proxy(t.Context(), server.Addr().String(), &c)
 	must(err)
 	near, err := net.Dial("tcp", address)

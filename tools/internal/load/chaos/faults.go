@@ -10,39 +10,40 @@ import (
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
 const (
 	reshapeTimeout = 10 * time.Second
-	// reshapeLead lets a reshaping get under way, so that the harm falls in the middle of it.
+	// reshapeLead lets a reshaping get under way, so that the fault falls in the middle of it.
 	reshapeLead = 30 * time.Millisecond
 	exitTimeout = 30 * time.Second
 )
 
-// inflict does a fault's harm and undoes it.
-func (r *run) inflict(ctx context.Context, f fault) error {
+// inject causes a fault, waits for its length, and undoes it.
+func (r *run) inject(ctx context.Context, f fault) error {
 	areas := r.areas(ctx)
-	victim, hosted := r.Members(f.service)[f.copy], []string(nil)
+	var hosted []string
 	if f.service == cluster.Host {
 		f.copy, hosted = r.busiestHost(ctx, areas)
-		victim = r.Members(f.service)[f.copy]
 	}
+	victim := r.Members(f.service)[f.copy]
 	var reshaping sync.WaitGroup
 	defer reshaping.Wait()
 	if f.reshape != "" && len(areas) > 0 {
 		reshaping.Go(func() { r.reshape(ctx, f, areas) })
-		sleep(ctx, reshapeLead)
+		_ = task.Sleep(ctx, reshapeLead)
 	}
-	r.progress("%s %s for %s", f.harm, victim.Name, f.length.Round(100*time.Millisecond))
+	r.progress("%s %s for %s", f.kind, victim.Name, f.length.Round(100*time.Millisecond))
 	r.report.Faults++
-	r.report.FaultsByKind[fmt.Sprintf("%s %s", f.harm, f.service)]++
-	cut := func(c *cable) (mend func()) {
+	r.report.FaultsByKind[fmt.Sprintf("%s %s", f.kind, f.service)]++
+	cut := func(c *linkEnd) (mend func()) {
 		c.cut.Store(true)
 		return func() { c.cut.Store(false) }
 	}
-	switch f.harm {
+	switch f.kind {
 	case kill:
 		r.recovery.begin(time.Now(), hosted)
 		victim.Kill()
@@ -55,12 +56,12 @@ func (r *run) inflict(ctx context.Context, f fault) error {
 	case pause:
 		defer freeze(victim)()
 	case cutOff:
-		defer cut(r.cables[f.service][f.copy])()
+		defer cut(r.linkEnds[f.service][f.copy])()
 	}
-	if f.service == cluster.NATS && (f.harm == cutOff || f.harm == isolate) {
+	if f.service == cluster.NATS && (f.kind == cutOff || f.kind == isolate) {
 		defer cut(&r.routes[f.copy])()
 	}
-	if sleep(ctx, f.length) && (f.harm == kill || f.harm == terminate) {
+	if task.Sleep(ctx, f.length) == nil && (f.kind == kill || f.kind == terminate) {
 		_, err := r.Restart(victim)
 		return err
 	}
@@ -102,7 +103,8 @@ func (r *run) reshape(ctx context.Context, f fault, areas []*schemas.AreaInfo) {
 		_, err = r.console.Split(ctx, area.Id)
 	case "merge":
 		for _, area = range areas {
-			if _, err = r.console.Merge(ctx, area.Id); err == nil || ctx.Err() != nil {
+			_, err = r.console.Merge(ctx, area.Id)
+			if err == nil || ctx.Err() != nil {
 				break
 			}
 		}
@@ -121,19 +123,19 @@ func (r *run) reshape(ctx context.Context, f fault, areas []*schemas.AreaInfo) {
 	r.progress("%s %s: done", f.reshape, area.Name)
 }
 
-// torment inflicts faults until the time is up, and leaves the world healed.
-func (r *run) torment(ctx context.Context) error {
+// injectFaults causes one fault after another until the time is up, and leaves the world healed.
+func (r *run) injectFaults(ctx context.Context) error {
 	if err := r.awaitBots(ctx); err != nil {
 		return err
 	}
 	random := rand.New(rand.NewPCG(r.options.Seed, 0))
-	var deck []fault
-	for end := time.Now().Add(r.options.Duration); time.Now().Before(end); deck = deck[1:] {
-		if len(deck) == 0 {
-			deck = deal(random)
+	var planned []fault
+	for end := time.Now().Add(r.options.Duration); time.Now().Before(end); planned = planned[1:] {
+		if len(planned) == 0 {
+			planned = planFaults(random)
 		}
-		sleep(ctx, deck[0].calm)
-		if err := r.inflict(ctx, deck[0]); err != nil {
+		_ = task.Sleep(ctx, planned[0].delay)
+		if err := r.inject(ctx, planned[0]); err != nil {
 			return err
 		}
 		if err := r.settle(ctx); err != nil {

@@ -4,7 +4,7 @@ package chaos
 
 import "github.com/areamesh/areamesh/tools/internal/run/cluster"
 
-var harms = []harm{kill, terminate, pause, cutOff}
+var faultKinds = []faultKind{kill, terminate, pause, cutOff}
 
 func freeze(m *cluster.Member) (thaw func()) {
 	// Either fails only if the process has ended, which the next settling reports.

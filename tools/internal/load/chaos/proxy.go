@@ -7,14 +7,16 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/base/task"
 )
 
-// cable is one end of any number of links.
-type cable struct{ cut atomic.Bool }
+// linkEnd is one end of any number of network links. Cutting it stops them all.
+type linkEnd struct{ cut atomic.Bool }
 
-// proxy forwards a free loopback port to target until ctx ends. While one of the cables is cut it
+// proxy forwards a free loopback port to target until ctx ends. While one of the ends is cut it
 // passes nothing and tells neither end, and afterwards it delivers what it held, as a network would.
-func proxy(ctx context.Context, target string, cables ...*cable) (address string, err error) {
+func proxy(ctx context.Context, target string, linkEnds ...*linkEnd) (address string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -26,17 +28,17 @@ func proxy(ctx context.Context, target string, cables ...*cable) (address string
 			if err != nil {
 				return
 			}
-			go forward(ctx, near, target, cables)
+			go forward(ctx, near, target, linkEnds)
 		}
 	}()
 	return listener.Addr().String(), nil
 }
 
-func forward(ctx context.Context, near net.Conn, target string, cables []*cable) {
+func forward(ctx context.Context, near net.Conn, target string, linkEnds []*linkEnd) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer near.Close()
-	if !whole(ctx, cables) {
+	if !awaitUncut(ctx, linkEnds) {
 		return
 	}
 	far, err := new(net.Dialer).DialContext(ctx, "tcp", target)
@@ -49,7 +51,7 @@ func forward(ctx context.Context, near net.Conn, target string, cables []*cable)
 		buffer := make([]byte, 32<<10)
 		for {
 			n, readErr := from.Read(buffer)
-			if !whole(ctx, cables) {
+			if !awaitUncut(ctx, linkEnds) {
 				return
 			}
 			if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
@@ -62,20 +64,12 @@ func forward(ctx context.Context, near net.Conn, target string, cables []*cable)
 	<-ctx.Done()
 }
 
-// whole waits until no cable is cut, and reports whether that came before ctx ended.
-func whole(ctx context.Context, cables []*cable) bool {
-	for slices.ContainsFunc(cables, func(c *cable) bool { return c.cut.Load() }) {
-		if !sleep(ctx, 20*time.Millisecond) {
+// awaitUncut waits until no end is cut, and reports whether that came before ctx ended.
+func awaitUncut(ctx context.Context, linkEnds []*linkEnd) bool {
+	for slices.ContainsFunc(linkEnds, func(c *linkEnd) bool { return c.cut.Load() }) {
+		if task.Sleep(ctx, 20*time.Millisecond) != nil {
 			return false
 		}
 	}
 	return true
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

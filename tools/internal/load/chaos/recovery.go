@@ -16,38 +16,38 @@ type Recovery struct {
 	Samples int   `json:"samples"`
 }
 
-type sighting struct {
+type position struct {
 	area string
 	at   time.Time
 }
 
-// stopwatch times recoveries. Its methods are safe for concurrent use.
-type stopwatch struct {
+// recoveryTimer times recoveries. Its methods are safe for concurrent use.
+type recoveryTimer struct {
 	lock    sync.Mutex
-	last    map[int]sighting
-	waiting map[int]sighting
+	last    map[int]position
+	waiting map[int]position
 	samples []time.Duration
 }
 
-func newStopwatch() *stopwatch {
-	return &stopwatch{last: map[int]sighting{}, waiting: map[int]sighting{}}
+func newRecoveryTimer() *recoveryTimer {
+	return &recoveryTimer{last: map[int]position{}, waiting: map[int]position{}}
 }
 
 // begin starts the clock for the bots that are playing in the given areas.
-func (s *stopwatch) begin(now time.Time, areas []string) {
+func (s *recoveryTimer) begin(now time.Time, areas []string) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	for bot, seen := range s.last {
 		if slices.Contains(areas, seen.area) && now.Sub(seen.at) < inFlight {
-			s.waiting[bot] = sighting{seen.area, now}
+			s.waiting[bot] = position{seen.area, now}
 		}
 	}
 }
 
-func (s *stopwatch) moved(now time.Time, bot int, area string) {
+func (s *recoveryTimer) moved(now time.Time, bot int, area string) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	s.last[bot] = sighting{area, now}
+	s.last[bot] = position{area, now}
 	switch since, waits := s.waiting[bot]; {
 	case !waits:
 	case now.Sub(since.at) > inFlight:
@@ -60,7 +60,7 @@ func (s *stopwatch) moved(now time.Time, bot int, area string) {
 }
 
 // movedSince counts the bots that have played since then.
-func (s *stopwatch) movedSince(then time.Time) (bots int) {
+func (s *recoveryTimer) movedSince(then time.Time) (bots int) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	for _, seen := range s.last {
@@ -71,7 +71,7 @@ func (s *stopwatch) movedSince(then time.Time) (bots int) {
 	return bots
 }
 
-func (s *stopwatch) result() Recovery {
+func (s *recoveryTimer) result() Recovery {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	n := len(s.samples)

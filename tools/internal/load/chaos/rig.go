@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
@@ -29,9 +30,10 @@ const (
 // rig is a world whose every link to or between NATS nodes runs through a proxy.
 type rig struct {
 	*cluster.Cluster
-	// cables holds, for each process, the one to its clients or servers; routes those between nodes.
-	cables   map[cluster.Service][]*cable
-	routes   [natsNodes]cable
+	// linkEnds holds each process's end of the links between NATS and its clients.
+	linkEnds map[cluster.Service][]*linkEnd
+	// routes holds each NATS node's end of the links between the nodes.
+	routes   [natsNodes]linkEnd
 	nodes    []cluster.Node
 	sessions []string
 	logins   atomic.Uint32
@@ -44,9 +46,9 @@ func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 
 // newRig opens the proxies between nodes, which last as long as ctx, and starts nothing.
 func newRig(ctx context.Context, areamesh, dir string) (r *rig, err error) {
-	r = &rig{cables: map[cluster.Service][]*cable{}, nodes: make([]cluster.Node, natsNodes)}
+	r = &rig{linkEnds: map[cluster.Service][]*linkEnd{}, nodes: make([]cluster.Node, natsNodes)}
 	// Nodes dial the addresses that they hear of, which would take them round a cut. So they hear of a dead end.
-	deadEnd := &cable{}
+	deadEnd := &linkEnd{}
 	deadEnd.cut.Store(true)
 	for i := range r.nodes {
 		node := &r.nodes[i]
@@ -62,7 +64,7 @@ func newRig(ctx context.Context, areamesh, dir string) (r *rig, err error) {
 		if err != nil {
 			return nil, err
 		}
-		r.cables[cluster.NATS] = append(r.cables[cluster.NATS], &cable{})
+		r.linkEnds[cluster.NATS] = append(r.linkEnds[cluster.NATS], &linkEnd{})
 	}
 	for from := range r.nodes {
 		for to, node := range r.nodes {
@@ -97,11 +99,11 @@ func (r *rig) start(ctx context.Context) (err error) {
 }
 
 func (r *rig) startService(ctx context.Context, service cluster.Service) error {
-	own := &cable{}
-	r.cables[service] = append(r.cables[service], own)
+	own := &linkEnd{}
+	r.linkEnds[service] = append(r.linkEnds[service], own)
 	var urls []string
 	for i, node := range r.nodes {
-		address, err := proxy(ctx, loopback(node.Port), own, r.cables[cluster.NATS][i])
+		address, err := proxy(ctx, loopback(node.Port), own, r.linkEnds[cluster.NATS][i])
 		if err != nil {
 			return err
 		}
@@ -164,10 +166,11 @@ func (r *rig) await(ctx context.Context, check func(context.Context) error) erro
 		cancel()
 		if err == nil {
 			return nil
-		} else if last == nil || ctx.Err() == nil {
+		}
+		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if !sleep(ctx, 250*time.Millisecond) {
+		if task.Sleep(ctx, 250*time.Millisecond) != nil {
 			return fmt.Errorf("the world did not become whole: %w", last)
 		}
 	}

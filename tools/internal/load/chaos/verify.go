@@ -45,7 +45,8 @@ func readTrees(ctx context.Context, s *natsstore.Store) (trees []writelog.Tree, 
 			if err != nil {
 				return nil, 0, err
 			}
-			trees, migrating = append(trees, standing...), migrating+frozen
+			trees = append(trees, standing...)
+			migrating += frozen
 		}
 	}
 	return trees, migrating, nil
@@ -76,7 +77,7 @@ func (r *run) spotCheck(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	var trees []writelog.Tree
-	writes := r.ledger.During(func() { trees, _, _ = readTrees(ctx, r.store) })
+	writes := r.writes.During(func() { trees, _, _ = readTrees(ctx, r.store) })
 	for i, text := range writelog.Reverted(writes, trees) {
 		if r.lostWrites[i] == "" {
 			r.lostWrites[i] = text
@@ -89,8 +90,8 @@ func (r *run) spotCheck(ctx context.Context) {
 func (r *run) verify(ctx context.Context) error {
 	var counted audit.Result
 	var found writelog.Findings
-	restless := r.await(ctx, func(context.Context) (err error) {
-		// An audit that has doubts takes longer than one try is given.
+	notAtRest := r.await(ctx, func(context.Context) (err error) {
+		// An audit that has to read again takes longer than one try is given.
 		ctx, cancel := context.WithTimeout(ctx, patience/3)
 		defer cancel()
 		counted, err = audit.Run(ctx, &r.store.Store)
@@ -104,7 +105,7 @@ func (r *run) verify(ctx context.Context) error {
 		if counted.Pending > 0 || migrating > 0 {
 			return fmt.Errorf("%d trees are frozen and %d migrations pending, first %q", migrating, counted.Pending, counted.PendingMigrations[:min(3, counted.Pending)])
 		}
-		found = writelog.Check(r.ledger.Writes(), trees)
+		found = writelog.Check(r.writes.Writes(), trees)
 		return nil
 	})
 	maps.Copy(r.lostWrites, found.LostWrites)
@@ -125,5 +126,5 @@ func (r *run) verify(ctx context.Context) error {
 	for _, id := range counted.MissingJournals {
 		report.Problems = append(report.Problems, fmt.Sprintf("area %s has no journal", id))
 	}
-	return restless
+	return notAtRest
 }

@@ -16,7 +16,7 @@ type Tree struct {
 	X, Z               float64
 }
 
-// Findings is how a world departs from a ledger.
+// Findings is how a world departs from a log.
 type Findings struct {
 	// Duplicates describes, by id, each tree that stands twice or that no placement explains.
 	Duplicates map[uint64]string

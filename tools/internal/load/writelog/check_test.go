@@ -48,7 +48,7 @@ func TestCheck(t *testing.T) {
 }
 
 func TestAReadingOwesOnlyWhatWasAcknowledgedBeforeIt(t *testing.T) {
-	var l Ledger
+	var l Log
 	label := func(text string) {
 		l.Record(Write{Kind: Label, Tree: 1, Label: text}, func(w *Write) { w.Outcome = Acked })
 	}

@@ -38,17 +38,17 @@ type Write struct {
 	Outcome Outcome
 }
 
-// maxWrites bounds a ledger's memory.
+// maxWrites bounds a log's memory.
 const maxWrites = 1 << 21
 
-// Ledger lists writes in the order of their sending. Its methods are safe for concurrent use.
-type Ledger struct {
+// Log lists writes in the order of their sending. Its methods are safe for concurrent use.
+type Log struct {
 	lock   sync.Mutex
 	writes []Write
 }
 
-// Record notes a write, then has send make it and fill in what it learns. A full ledger sends nothing.
-func (l *Ledger) Record(w Write, send func(*Write)) Write {
+// Record notes a write, then has send make it and fill in what it learns. A full log sends nothing.
+func (l *Log) Record(w Write, send func(*Write)) Write {
 	l.lock.Lock()
 	at := len(l.writes)
 	if at == maxWrites {
@@ -66,7 +66,7 @@ func (l *Ledger) Record(w Write, send func(*Write)) Write {
 }
 
 // Writes returns a copy of the list.
-func (l *Ledger) Writes() []Write {
+func (l *Log) Writes() []Write {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	return slices.Clone(l.writes)
@@ -74,7 +74,7 @@ func (l *Ledger) Writes() []Write {
 
 // During returns the writes as they bear on a reading of the world that read makes meanwhile:
 // one that was answered after the reading began may or may not be in it.
-func (l *Ledger) During(read func()) []Write {
+func (l *Log) During(read func()) []Write {
 	before := l.Writes()
 	read()
 	after := l.Writes()

@@ -12,8 +12,8 @@ import (
 	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
-// snapshot is one reading of a world. The areas are a consistent cut; the buckets were read
-// before and after it.
+// snapshot is one reading of a world. The areas' journals are all as of one moment, called the cut.
+// The buckets were read both before and after it.
 type snapshot struct {
 	areas map[string]saved.State
 	// noJournal lists areas that a map named as open throughout and the cut lacks.
@@ -44,7 +44,7 @@ type state int
 
 const (
 	live state = iota
-	// frozen is in an escrow that may yet thaw.
+	// frozen is in an escrow whose migration may yet be aborted.
 	frozen
 	// departed is in an escrow that is committed: the entity itself has moved on.
 	departed
@@ -52,25 +52,26 @@ const (
 	inFlight
 )
 
-// sighting is one copy of an entity.
-type sighting struct {
+// entityCopy is one copy of an entity.
+type entityCopy struct {
 	state      state
 	generation uint64
 	place      string
 }
 
-type census struct {
+// counter collects the copies of each entity in a snapshot.
+type counter struct {
 	snapshot
-	sightings map[uint64][]sighting
-	// inAreas holds the entities other than players that the areas' balances answer for.
+	copiesOf map[uint64][]entityCopy
+	// inAreas holds the entities that were found among those that the areas' balances count: all but players and the vault's.
 	inAreas map[uint64]bool
-	// owed is how many of those there must be.
-	owed int64
+	// expected is the sum of the balances: how many of those there must be.
+	expected int64
 }
 
 // count judges a snapshot. It fails only on stored entities that cannot be decoded.
 func count(s snapshot) (tally, error) {
-	c := census{snapshot: s, sightings: map[uint64][]sighting{}, inAreas: map[uint64]bool{}}
+	c := counter{snapshot: s, copiesOf: map[uint64][]entityCopy{}, inAreas: map[uint64]bool{}}
 	for id, stored := range s.areas {
 		if err := c.addArea(id, stored); err != nil {
 			return tally{}, fmt.Errorf("area %s: %w", id, err)
@@ -84,19 +85,19 @@ func count(s snapshot) (tally, error) {
 	return c.tally(), nil
 }
 
-func (c *census) see(e *entity.Entity, state state, place string) {
-	c.sightings[e.ID] = append(c.sightings[e.ID], sighting{state, e.Generation, place})
+func (c *counter) addCopy(e *entity.Entity, state state, place string) {
+	c.copiesOf[e.ID] = append(c.copiesOf[e.ID], entityCopy{state, e.Generation, place})
 }
 
-// account counts an entity against the balances, once. A remainder carries a retired area's.
-func (c *census) account(e *entity.Entity) {
+// account notes an entity that the balances count. A remainder is a parcel that also carries the balance of a retired area.
+func (c *counter) account(e *entity.Entity) {
 	if !c.inAreas[e.ID] && e.Parcel.GetKind() == pb.Parcel_REMAINDER {
-		c.owed += e.Parcel.GetBalance()
+		c.expected += e.Parcel.GetBalance()
 	}
 	c.inAreas[e.ID] = true
 }
 
-func (c *census) stateIn(escrow *pb.Escrow, holder *pb.Holder) state {
+func (c *counter) stateIn(escrow *pb.Escrow, holder *pb.Holder) state {
 	if escrow == nil {
 		return live
 	}
@@ -106,9 +107,9 @@ func (c *census) stateIn(escrow *pb.Escrow, holder *pb.Holder) state {
 	return frozen
 }
 
-func (c *census) addArea(id string, stored saved.State) error {
+func (c *counter) addArea(id string, stored saved.State) error {
 	holder, place := &pb.Holder{Area: id}, "area "+id
-	c.owed += stored.Last.GetBalance()
+	c.expected += stored.Last.GetBalance()
 	escrows := map[uint64]*pb.Escrow{}
 	for _, escrow := range stored.Last.GetEscrows() {
 		for _, entityID := range escrow.Entities {
@@ -117,33 +118,33 @@ func (c *census) addArea(id string, stored saved.State) error {
 	}
 	for _, e := range stored.Entities {
 		state := c.stateIn(escrows[e.ID], holder)
-		c.see(e, state, place)
+		c.addCopy(e, state, place)
 		switch {
 		case e.Player != nil:
 		case state != departed:
 			c.account(e)
 		case c.migrations[escrows[e.ID].Migration].Target.GetVault() != "":
 			// The area takes this off its balance when it settles.
-			c.owed--
+			c.expected--
 		}
 	}
 	return c.addArrivals(stored.Last.GetSeats(), holder, place)
 }
 
-func (c *census) addCharacter(player string, character *pb.Character) error {
+func (c *counter) addCharacter(player string, character *pb.Character) error {
 	holder, place := &pb.Holder{Vault: player}, "the vault of "+player
 	resting, err := entity.DecodeAll(character.Resting)
 	if err != nil {
 		return err
 	}
 	for _, e := range resting {
-		c.see(e, c.stateIn(character.Escrow, holder), place)
+		c.addCopy(e, c.stateIn(character.Escrow, holder), place)
 	}
 	return c.addArrivals(character.Seats, holder, place)
 }
 
 // addArrivals finds the entities that committed records have promised to a holder's seats.
-func (c *census) addArrivals(seats []*pb.Seat, holder *pb.Holder, place string) error {
+func (c *counter) addArrivals(seats []*pb.Seat, holder *pb.Holder, place string) error {
 	for _, seat := range seats {
 		m := c.migrations[seat.Migration]
 		if m == nil || !migration.NamesSeat(m, seat.Ticket) {
@@ -155,7 +156,7 @@ func (c *census) addArrivals(seats []*pb.Seat, holder *pb.Holder, place string) 
 				return fmt.Errorf("migration %s: %w", m.Id, err)
 			}
 			for _, e := range travelling {
-				c.see(e, inFlight, place)
+				c.addCopy(e, inFlight, place)
 				if e.Player == nil && holder.Vault == "" && source.Holder.GetVault() == "" {
 					c.account(e)
 				}
@@ -165,12 +166,12 @@ func (c *census) addArrivals(seats []*pb.Seat, holder *pb.Holder, place string) 
 	return nil
 }
 
-func (c *census) tally() tally {
-	t := tally{found: map[Character]bool{}, shortfall: int(max(0, c.owed-int64(len(c.inAreas)))), noJournal: c.noJournal}
+func (c *counter) tally() tally {
+	t := tally{found: map[Character]bool{}, shortfall: int(max(0, c.expected-int64(len(c.inAreas)))), noJournal: c.noJournal}
 	exists := map[uint64]bool{}
-	for _, id := range slices.Sorted(maps.Keys(c.sightings)) {
-		copies := c.sightings[id]
-		if slices.ContainsFunc(copies, func(s sighting) bool { return s.state != departed }) {
+	for _, id := range slices.Sorted(maps.Keys(c.copiesOf)) {
+		copies := c.copiesOf[id]
+		if slices.ContainsFunc(copies, func(s entityCopy) bool { return s.state != departed }) {
 			exists[id] = true
 		}
 		if duplicated(copies) {
@@ -188,10 +189,10 @@ func (c *census) tally() tally {
 	return t
 }
 
-func duplicated(copies []sighting) bool {
+func duplicated(copies []entityCopy) bool {
 	for i, a := range copies {
 		for j, b := range copies {
-			if i != j && excludes(a, b) {
+			if i != j && conflicts(a, b) {
 				return true
 			}
 		}
@@ -199,9 +200,9 @@ func duplicated(copies []sighting) bool {
 	return false
 }
 
-// excludes reports whether b cannot exist beside a. Every arrival raises the generation, so
+// conflicts reports whether b cannot exist beside a. Every arrival raises the generation, so
 // what a migration leaves behind is always older than the entity.
-func excludes(a, b sighting) bool {
+func conflicts(a, b entityCopy) bool {
 	switch {
 	case a.state == inFlight:
 		return false
@@ -214,7 +215,7 @@ func excludes(a, b sighting) bool {
 	return a.generation == b.generation
 }
 
-func describe(copies []sighting) (places []string) {
+func describe(copies []entityCopy) (places []string) {
 	verbs := map[state]string{frozen: "frozen in", departed: "frozen in", inFlight: "in flight to"}
 	for _, s := range copies {
 		places = append(places, fmt.Sprintf("%s %s (generation %d)", cmp.Or(verbs[s.state], "in"), s.place, s.generation))

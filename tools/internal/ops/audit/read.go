@@ -22,14 +22,21 @@ func read(ctx context.Context, s *store.Store) (snapshot, error) {
 	var before, after buckets
 	var histories map[string]journal.History
 	list := func(into *[]store.Entry, bucket store.Bucket, filter string) func() error {
-		return func() (err error) { *into, err = bucket.List(ctx, filter); return err }
+		return func() (err error) {
+			*into, err = bucket.List(ctx, filter)
+			return err
+		}
+	}
+	readJournals := func() (err error) {
+		histories, err = journal.ReadAll(ctx, s.Journal)
+		return err
 	}
 	// What changes fastest is read closest to the cut.
 	for _, step := range []func() error{
 		list(&before.maps, s.Areas, ""),
 		list(&before.characters, s.Players, vault.KeyPrefix+">"),
 		list(&before.migrations, s.Migrations, ""),
-		func() (err error) { histories, err = journal.ReadAll(ctx, s.Journal); return err },
+		readJournals,
 		list(&after.migrations, s.Migrations, ""),
 		list(&after.characters, s.Players, vault.KeyPrefix+">"),
 		list(&after.maps, s.Areas, ""),
@@ -52,8 +59,8 @@ func assemble(before buckets, histories map[string]journal.History, after bucket
 	return s, s.setMigrations(slices.Concat(before.migrations, after.migrations))
 }
 
-// setAreas keeps the areas that outlived the reading. The journal of any other never opened, or
-// may have been purged halfway through the read, which would show a past that is not the cut's.
+// setAreas keeps the areas that are still in a map, and not retired, after the reading. Any other area's journal
+// may have been purged halfway through the read, and would then show an earlier moment than the cut.
 func (s *snapshot) setAreas(before, after []store.Entry, histories map[string]journal.History) error {
 	earlier, err := unretired(before)
 	if err != nil {
@@ -98,7 +105,8 @@ func (s *snapshot) setCharacters(before, after []store.Entry) error {
 	for _, entry := range before {
 		revisions[entry.Key] = entry.Revision
 	}
-	s.steady, s.changed = map[string]*pb.Character{}, map[string]*pb.Character{}
+	s.steady = map[string]*pb.Character{}
+	s.changed = map[string]*pb.Character{}
 	for _, entry := range after {
 		character, err := vault.Decode(entry)
 		if err != nil {

@@ -28,7 +28,7 @@ func (v *verdict) add(t tally) {
 			v.misses[character] = 0
 		}
 	}
-	v.rounds = v.rounds + 1
+	v.rounds++
 	v.last = t
 	v.shortfall = min(v.shortfall, t.shortfall)
 	for _, d := range t.duplicates {

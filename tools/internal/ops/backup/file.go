@@ -35,7 +35,7 @@ const (
 	// maxFieldBytes is the most that NATS takes in a message.
 	maxFieldBytes = 64 << 20
 	maxImageBytes = 16 << 30
-	// trustedFieldBytes is the most that is allocated on a length's word, before the bytes are there.
+	// trustedFieldBytes is the most that is allocated for a stated length before the bytes have been read.
 	trustedFieldBytes = 1 << 20
 )
 
@@ -82,10 +82,11 @@ func (d *Draft) Discard() {
 
 // Save writes an image, gives the file its name, and returns its size.
 func (d *Draft) Save(im *Image) (size int64, err error) {
-	if err = im.encode(d.file); err == nil {
+	err = im.encode(d.file)
+	if err == nil {
 		size, err = d.file.Seek(0, io.SeekCurrent)
 	}
-	if err = errors.Join(err, d.file.Sync(), d.file.Close()); err != nil {
+	if err := errors.Join(err, d.file.Sync(), d.file.Close()); err != nil {
 		return 0, fmt.Errorf("writing %s: %w", d.path, err)
 	}
 	// A link cannot replace a file that appeared meanwhile, but not every file system has links.
@@ -178,7 +179,9 @@ func verify(file io.ReaderAt, size int64) (io.Reader, byte, error) {
 	if found > format {
 		return nil, 0, fmt.Errorf("has format %d, but this release reads up to format %d; upgrade areamesh", found, format)
 	}
-	end, sum, stated := max(0, size-sha256.Size), sha256.New(), make([]byte, sha256.Size)
+	end := max(0, size-sha256.Size)
+	sum := sha256.New()
+	stated := make([]byte, sha256.Size)
 	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, end)); err != nil {
 		return nil, 0, fmt.Errorf("cannot be read: %w", err)
 	}
@@ -195,7 +198,9 @@ func decode(body io.Reader) (*Image, error) {
 	}
 	im := &Image{journals: map[string][][]byte{}}
 	buckets := im.buckets(&store.Store{})
-	for in, total := bufio.NewReader(unpacked), int64(0); total <= maxImageBytes; {
+	in := bufio.NewReader(unpacked)
+	var total int64
+	for total <= maxImageBytes {
 		letter, err := in.ReadByte()
 		if errors.Is(err, io.EOF) && im.World != "" {
 			return im, nil

@@ -20,8 +20,9 @@ import (
 const (
 	writers       = 64
 	writePatience = time.Minute
-	// revisionLead also passes the sessions that the old world opened after the backup.
-	revisionLead = 1 << 32
+	// revisionGap is added to the last revision in the backup, so that new session numbers are also above
+	// those that the old world gave out after the backup was taken.
+	revisionGap = 1 << 32
 )
 
 // Restore audits an image and writes it into a NATS that does not hold the world. With a name,
@@ -50,11 +51,12 @@ func restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replica
 			return Summary{}, err
 		}
 	}
-	r, err := natsstore.BeginRestore(ctx, nc, im.World, replicas, im.LastRevision+revisionLead)
+	r, err := natsstore.BeginRestore(ctx, nc, im.World, replicas, im.LastRevision+revisionGap)
 	if err != nil {
 		return Summary{}, err
 	}
-	if err = im.fill(ctx, &r.Store.Store, r.Append); err == nil {
+	err = im.fill(ctx, &r.Store.Store, r.Append)
+	if err == nil {
 		err = r.Finish(ctx)
 	}
 	if err != nil {
@@ -133,6 +135,7 @@ func (im *Image) fill(ctx context.Context, s *store.Store, add appender) error {
 	return work.Wait()
 }
 
+// put creates a key. If that fails, as when its answer is lost, it writes the value whatever is there.
 func put(ctx context.Context, b store.Bucket, entry store.Entry) error {
 	if _, err := b.Swap(ctx, entry.Key, entry.Value, 0); err == nil {
 		return nil

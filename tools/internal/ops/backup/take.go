@@ -23,15 +23,16 @@ import (
 )
 
 const (
+	// A hold is a moment in which the routers start no migration, so that the copy can settle.
 	maxHolds = 5
 	// betweenHolds lets the migrations that waited go through.
 	betweenHolds = 2 * time.Second
-	// settlePatience is how long a hold waits for migrations under way, before the copy carries them.
+	// settlePatience is how long a hold waits for migrations under way, before they are copied unfinished.
 	settlePatience = 300 * time.Millisecond
 	sessionPrefix  = "session."
 )
 
-var errRestless = errors.New("migrations, maps or characters kept changing while migrations were held; " +
+var errKeptChanging = errors.New("migrations, maps or characters kept changing while migrations were held; " +
 	"the world may be overloaded, a migration-router of an older release, or this NATS user not the operator")
 
 // Report says how a backup went.
@@ -79,10 +80,8 @@ func Take(ctx context.Context, nc *nats.Conn, world string) (*Image, Report, err
 		if report.Holds == maxHolds {
 			return nil, report, fmt.Errorf("no sound copy after %d tries: %w", maxHolds, err)
 		}
-		select {
-		case <-ctx.Done():
-			return nil, report, ctx.Err()
-		case <-time.After(betweenHolds):
+		if err := task.Sleep(ctx, betweenHolds); err != nil {
+			return nil, report, err
 		}
 	}
 }
@@ -115,7 +114,10 @@ func (c *copier) readBuckets(ctx context.Context) (changed bool, err error) {
 	var readers errgroup.Group
 	var changes [3]bool
 	for i, b := range []*natsstore.BucketCopy{c.maps, c.migrations, c.players} {
-		readers.Go(func() (err error) { changes[i], err = b.CatchUp(ctx); return err })
+		readers.Go(func() (err error) {
+			changes[i], err = b.CatchUp(ctx)
+			return err
+		})
 	}
 	err = readers.Wait()
 	return changes != [3]bool{}, err
@@ -124,7 +126,7 @@ func (c *copier) readBuckets(ctx context.Context) (changed bool, err error) {
 // readJournals writes a journal that no map names, and reads until it has seen that one.
 func (c *copier) readJournals(ctx context.Context) error {
 	log, mark := c.store.Journal, "backup-"+task.NewID(ctx, 12)
-	// One that stays behind is a few bytes that nothing reads.
+	// A mark that cannot be purged is a few bytes that nothing reads.
 	defer func() { _ = log.Purge(context.WithoutCancel(ctx), mark, 0) }()
 	written, err := journal.Mark(ctx, log, mark)
 	if err != nil {
@@ -133,6 +135,7 @@ func (c *copier) readJournals(ctx context.Context) error {
 	return c.journals.CatchUp(ctx, written)
 }
 
+// hold asks the routers to start no migration for that long. 0 ends a hold.
 func (c *copier) hold(lease time.Duration) {
 	bus.Publish(natsbus.Over(c.conn), c.subjects.Hold(), durationpb.New(lease))
 }
@@ -157,7 +160,7 @@ func (c *copier) cutUnderHold(ctx context.Context) error {
 		case !changed && (c.migrations.Len() == 0 || held > settlePatience):
 			return nil
 		case held > migration.MaxHold:
-			return errRestless
+			return errKeptChanging
 		}
 	}
 }

@@ -34,9 +34,11 @@ func (c Client) RotateKeys(ctx context.Context) (rotated, running int, err error
 			// Only a gateway that is too new to be counted can still answer.
 			wait /= 10
 		}
-		if _, err := answers.NextMsg(wait); errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders) {
+		_, err := answers.NextMsg(wait)
+		if errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return rotated, running, err
 		}
 	}

@@ -12,10 +12,10 @@ import (
 
 const (
 	maxViewers = 32
-	// A page is sent entities at each step, and the rest at every few.
-	step          = 100 * time.Millisecond
-	stepsPerWorld = 3
-	writeTimeout  = 15 * time.Second
+	// A page is sent the entities at this interval, and the rest at every third.
+	streamInterval        = 100 * time.Millisecond
+	intervalsPerWorldView = 3
+	writeTimeout          = 15 * time.Second
 )
 
 // Board is a world's state and the pages that watch it. Follow and Replay make one.
@@ -25,7 +25,7 @@ type Board struct {
 	viewers int
 	// audiences are by room. The room "" is for pages that have yet to choose.
 	audiences map[string]*audience
-	// troubles are by what they concern.
+	// troubles holds the warnings that pages show, by service or under aboutNATS.
 	troubles map[string]string
 	// player is nil for a live world.
 	player *player
@@ -95,12 +95,12 @@ func (b *Board) stream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Accel-Buffering", "no")
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Time{})
-	ticker := time.NewTicker(step)
+	ticker := time.NewTicker(streamInterval)
 	defer ticker.Stop()
 	for i := 0; ; i++ {
 		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
 		_, _ = w.Write(b.encode(&a.entities, "entities", func() any { return b.state.mapView(room) }))
-		if i%stepsPerWorld == 0 {
+		if i%intervalsPerWorldView == 0 {
 			_, _ = w.Write(b.encode(&a.world, "world", func() any { return b.worldView(room) }))
 		}
 		if control.Flush() != nil {
@@ -114,7 +114,7 @@ func (b *Board) stream(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// validRoom keeps wildcards and dots out of subjects. A clone's id is longer than its scene's name.
+// validRoom keeps wildcards and dots out of subjects. It checks each character, since a clone's id may be too long for a name.
 func validRoom(id string) bool {
 	for _, r := range id {
 		if !worldfile.ValidName("a" + string(r)) {
@@ -127,7 +127,7 @@ func validRoom(id string) bool {
 func (b *Board) encode(last *encoded, name string, view func() any) []byte {
 	b.lock.Lock()
 	defer b.lock.Unlock()
-	if time.Since(last.at) > step/2 {
+	if time.Since(last.at) > streamInterval/2 {
 		data, err := json.Marshal(view())
 		if err != nil {
 			name = "world"
@@ -144,12 +144,12 @@ func (b *Board) worldView(room string) *worldView {
 		v.Playback, v.Troubles = b.player.report()
 		return v
 	}
-	// Without NATS, that no service answers goes without saying.
+	// Without NATS no service answers, so that is the only warning worth showing.
 	if trouble := b.troubles[aboutNATS]; trouble != "" {
 		v.Troubles = []string{trouble}
 		return v
 	}
-	for _, q := range questions {
+	for _, q := range polled {
 		if trouble := b.troubles[q.service]; trouble != "" {
 			v.Troubles = append(v.Troubles, trouble)
 		}

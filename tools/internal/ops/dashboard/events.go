@@ -31,8 +31,8 @@ type event struct {
 	Routine  bool     `json:"routine"`
 	Areas    []string `json:"areas,omitempty"`
 	Entities []string `json:"entities,omitempty"`
-	// unnamed is a migration's target that the console had yet to list, as after a split.
-	unnamed string
+	// unnamedTarget is a migration's target that the console had yet to list, as after a split.
+	unnamedTarget string
 }
 
 type eventLog struct {
@@ -42,7 +42,8 @@ type eventLog struct {
 
 func (l *eventLog) add(e event) {
 	l.count++
-	e.Number, e.Text = l.count, clipped(e.Text)
+	e.Number = l.count
+	e.Text = clipped(e.Text)
 	kept := &l.notable
 	if e.Routine {
 		kept = &l.routine
@@ -52,9 +53,9 @@ func (l *eventLog) add(e event) {
 
 func (l *eventLog) nameTargets(areas map[string]*schemas.AreaInfo) {
 	for i := range l.routine {
-		if e := &l.routine[i]; areas[e.unnamed] != nil {
-			e.Text = strings.Replace(e.Text, "→ "+e.unnamed, "→ "+areas[e.unnamed].Name, 1)
-			e.unnamed = ""
+		if e := &l.routine[i]; areas[e.unnamedTarget] != nil {
+			e.Text = strings.Replace(e.Text, "→ "+e.unnamedTarget, "→ "+areas[e.unnamedTarget].Name, 1)
+			e.unnamedTarget = ""
 		}
 	}
 }
@@ -135,11 +136,11 @@ func (s *state) describeMigration(m *schemas.MigrationEvent) event {
 	}
 	e.Text = fmt.Sprintf("%s: %s → %s (%s", who, source, s.areaName(m.Target), m.Cause)
 	if s.areaByID[m.Target] == nil {
-		e.unnamed = m.Target
+		e.unnamedTarget = m.Target
 	}
 	if m.Error != "" {
 		e.Kind = "refused"
-		e.Text = e.Text + ") failed: " + m.Error
+		e.Text += ") failed: " + m.Error
 		return e
 	}
 	e.Text += fmt.Sprintf(", %.1f ms)", m.FreezeMs)
@@ -153,11 +154,14 @@ func (s *state) areaName(id string) string { return cmp.Or(s.areaByID[id].GetNam
 
 func (s *state) entityName(id uint64, cause string) string {
 	for _, mirror := range s.mirrors {
-		if c := mirror.Find(id); c != nil && c.Player != nil {
-			return s.playerName(c)
-		} else if c != nil {
-			return c.Type
+		c := mirror.Find(id)
+		if c == nil {
+			continue
 		}
+		if c.Player != nil {
+			return s.playerName(c)
+		}
+		return c.Type
 	}
 	for _, p := range s.players.GetPlayers() {
 		if p.Entity == id {

@@ -34,7 +34,7 @@ type guard struct {
 
 	lock sync.Mutex
 	seed maphash.Seed
-	// Addresses share a fixed number of allowances, so that many of them gain neither memory nor guesses.
+	// Addresses are hashed to a fixed number of limiters, so that a flood of them costs no memory and gains no guesses.
 	guesses [1024]*rate.Limiter
 }
 
@@ -64,7 +64,7 @@ func (g *guard) admits(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, "the dashboard does not answer other sites", http.StatusForbidden)
 	case !g.open:
 		return g.checkPassword(w, r)
-	// Another site can point its own name at 127.0.0.1, and is then not another site to the browser.
+	// The host's name is checked too: another site can point its own at 127.0.0.1, and the browser then sees one origin.
 	case !peer.Addr().IsLoopback() || !httpserver.IsLoopback((&url.URL{Host: r.Host}).Hostname()):
 		http.Error(w, "without AREAMESH_DASHBOARD_PASSWORD, the dashboard answers only on localhost", http.StatusForbidden)
 	case r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != "":
@@ -85,7 +85,7 @@ func (g *guard) fromOwnPage(r *http.Request) bool {
 	return cmp.Or(origin.Port(), usualPorts[origin.Scheme]) == g.pagePort
 }
 
-// crossSite lets another site link to the page, which holds no data, and do nothing else.
+// crossSite reports whether another site made a request. A link to the page, which holds no data, does not count.
 func crossSite(r *http.Request) bool {
 	switch r.Header.Get("Sec-Fetch-Site") {
 	case "same-origin", "none":
@@ -115,7 +115,7 @@ func (g *guard) checkPassword(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-// try refuses even the right password past the limit, or guessing could go on.
+// try checks a password. Past the limit it refuses even the right one, since the answer would still tell a guesser.
 func (g *guard) try(password, client string) (right, limited bool) {
 	digest := sha256.Sum256([]byte(password))
 	g.lock.Lock()

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
@@ -27,13 +28,16 @@ const (
 	pendingMessages, pendingBytes = 20_000, 16 << 20
 )
 
-// question is the console requests that one service answers.
-type question struct {
-	service, stale string
-	answers        map[string]proto.Message
+// serviceRequests is the console requests that one service answers.
+type serviceRequests struct {
+	service string
+	// stale names what is out of date while the service does not answer.
+	stale string
+	// answers holds the type of each answer, by the request's name.
+	answers map[string]proto.Message
 }
 
-var questions = []question{
+var polled = []serviceRequests{
 	{"balancer", "areas, hosts, totals and pending migrations", map[string]proto.Message{
 		"areas": &schemas.AreaList{}, "hosts": &schemas.HostList{}, "status": &schemas.WorldStatus{}, "pending": &schemas.PendingList{},
 	}},
@@ -61,25 +65,16 @@ func Follow(natsURL, world string, log *slog.Logger) (board *Board, stop func())
 		if !l.await(ctx, natsURL, world, log) {
 			return
 		}
-		for _, q := range questions {
+		for _, q := range polled {
 			work.Go(func() { l.poll(ctx, q) })
 		}
-		for pause(ctx, step) {
-			l.tend()
+		for task.Sleep(ctx, streamInterval) == nil {
+			l.followWatchedRooms()
 		}
 	})
 	return l.Board, func() {
 		cancel()
 		work.Wait()
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
 	}
 }
 
@@ -93,7 +88,7 @@ func (l *live) await(ctx context.Context, natsURL, world string, log *slog.Logge
 			log.Warn("the dashboard is waiting for the world", "reason", err)
 		}
 		l.locked(func() { l.troubles[aboutNATS] = "Waiting for the world: " + err.Error() })
-		if !pause(ctx, pollEvery) {
+		if task.Sleep(ctx, pollEvery) != nil {
 			return false
 		}
 	}
@@ -122,7 +117,7 @@ func (l *live) subscribe(subjects ...string) (all []*nats.Subscription, err erro
 	prefix := string(l.subjects) + ".v1."
 	for _, subject := range subjects {
 		sub, err := l.conn.Subscribe(subject, func(msg *nats.Msg) {
-			l.locked(func() { l.state.hear(strings.TrimPrefix(msg.Subject, prefix), msg.Data) })
+			l.locked(func() { l.state.receive(strings.TrimPrefix(msg.Subject, prefix), msg.Data) })
 		})
 		if err != nil {
 			unsubscribe(all)
@@ -140,8 +135,8 @@ func unsubscribe(all []*nats.Subscription) {
 	}
 }
 
-// tend follows the rooms that are watched and no others. It talks to NATS outside the lock, since that may stall.
-func (l *live) tend() {
+// followWatchedRooms follows the rooms that are watched and no others. It talks to NATS outside the lock, since that may stall.
+func (l *live) followWatchedRooms() {
 	connected := l.conn.IsConnected()
 	requests := map[string]*schemas.KeyframeRequest{}
 	l.locked(func() {
@@ -181,15 +176,16 @@ func (l *live) tend() {
 }
 
 // poll asks only for the areas while nobody watches: the plots and the log need those.
-func (l *live) poll(ctx context.Context, q question) {
+func (l *live) poll(ctx context.Context, q serviceRequests) {
 	var asked time.Time
-	for wasWatched := false; pause(ctx, step); {
+	for wasWatched := false; task.Sleep(ctx, streamInterval) == nil; {
 		var watched bool
 		l.locked(func() { watched = l.viewers > 0 })
 		if watched == wasWatched && time.Since(asked) < pollEvery {
 			continue
 		}
-		asked, wasWatched = time.Now(), watched
+		asked = time.Now()
+		wasWatched = watched
 		trouble := ""
 		for name, kind := range q.answers {
 			if !watched && name != "areas" {
@@ -206,16 +202,22 @@ func (l *live) poll(ctx context.Context, q question) {
 	}
 }
 
+// ask makes a console request. Of the areas it fetches further pages too, up to keptAreas.
 func (l *live) ask(ctx context.Context, name string, answer proto.Message) error {
-	subject := l.subjects.Console(name)
-	err := bus.Call(ctx, natsbus.Over(l.conn), subject, pollTimeout, nil, answer)
-	for list, _ := answer.(*schemas.AreaList); err == nil && list.GetNext() != "" && len(list.Areas) < keptAreas; {
+	call := func(request, answer proto.Message) error {
+		return bus.Call(ctx, natsbus.Over(l.conn), l.subjects.Console(name), pollTimeout, request, answer)
+	}
+	if err := call(nil, answer); err != nil {
+		return err
+	}
+	list, _ := answer.(*schemas.AreaList)
+	for list.GetNext() != "" && len(list.Areas) < keptAreas {
 		var page schemas.AreaList
-		if err = bus.Call(ctx, natsbus.Over(l.conn), subject, pollTimeout, &schemas.Page{After: list.Next}, &page); len(page.Areas) == 0 {
-			break
+		if err := call(&schemas.Page{After: list.Next}, &page); err != nil || len(page.Areas) == 0 {
+			return err
 		}
 		list.Areas = append(list.Areas, page.Areas...)
 		list.Next = page.Next
 	}
-	return err
+	return nil
 }

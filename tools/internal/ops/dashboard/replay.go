@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/tools/internal/ops/recording"
 )
 
@@ -36,9 +37,10 @@ type player struct {
 	position time.Duration
 	speed    float64
 	paused   bool
-	behind   bool
-	jumps    int
-	failure  error
+	// behind is set while records before position have yet to be read, as after a seek.
+	behind  bool
+	jumps   int
+	failure error
 }
 
 type playback struct {
@@ -66,9 +68,10 @@ func Replay(ctx context.Context, path string) (board *Board, extent Extent, stop
 	ctx, cancel := context.WithCancel(ctx)
 	var playing sync.WaitGroup
 	playing.Go(func() {
-		for last, wait := time.Now(), step; pause(ctx, wait); {
+		for last, wait := time.Now(), streamInterval; task.Sleep(ctx, wait) == nil; {
 			elapsed := time.Since(last)
-			last, wait = time.Now(), step/4
+			last = time.Now()
+			wait = streamInterval / 4
 			b.locked(func() {
 				b.play(elapsed)
 				if b.player.behind {
@@ -146,7 +149,7 @@ func (b *Board) play(elapsed time.Duration) {
 			return
 		}
 		b.state.advance(max(b.state.now, p.next.At))
-		b.state.hear(p.next.Subject, p.next.Data)
+		b.state.receive(p.next.Subject, p.next.Data)
 		p.next = recording.Record{}
 	}
 }
@@ -164,8 +167,8 @@ func (p *player) report() (_ *playback, troubles []string) {
 // Shortfall describes the flaw.
 func (e Extent) Shortfall() string { return fmt.Sprintf("%v after %.1f s", e.Flaw, e.Length.Seconds()) }
 
-// steer takes any of the parameters paused, position (in seconds) and speed.
-func (b *Board) steer(w http.ResponseWriter, r *http.Request) {
+// controlPlayback takes any of the parameters paused, position (in seconds) and speed.
+func (b *Board) controlPlayback(w http.ResponseWriter, r *http.Request) {
 	query, p := r.URL.Query(), b.player
 	number := func(name string, low, high float64) (float64, error) {
 		value, err := strconv.ParseFloat(query.Get(name), 64)

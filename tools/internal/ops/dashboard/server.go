@@ -157,6 +157,6 @@ func (b *Board) localDataHandler(site Site) http.Handler {
 func (b *Board) routeData(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+Path+"stream", b.stream)
 	if b.player != nil {
-		mux.HandleFunc("POST "+Path+"playback", b.steer)
+		mux.HandleFunc("POST "+Path+"playback", b.controlPlayback)
 	}
 }

@@ -54,8 +54,8 @@ func (s *state) advance(now time.Duration) {
 	}
 }
 
-// hear takes a message whose subject lacks "WORLD.v1.". It ignores what it does not know or cannot read.
-func (s *state) hear(subject string, data []byte) {
+// receive takes a message whose subject lacks "WORLD.v1.". It ignores what it does not know or cannot read.
+func (s *state) receive(subject string, data []byte) {
 	kind, rest, _ := strings.Cut(subject, ".")
 	room, _, _ := strings.Cut(rest, ".")
 	switch mirror := s.mirrors[room]; {
@@ -109,7 +109,9 @@ func (s *state) take(message proto.Message) {
 
 func (s *state) takeAreas(list *schemas.AreaList) {
 	before := s.ticks
-	s.areas, s.areaByID, s.ticks = list, map[string]*schemas.AreaInfo{}, map[string][]tickSample{}
+	s.areas = list
+	s.areaByID = map[string]*schemas.AreaInfo{}
+	s.ticks = map[string][]tickSample{}
 	now := float32(s.now.Seconds())
 	for _, a := range list.Areas {
 		history := before[a.Id]
@@ -125,7 +127,7 @@ func (s *state) takeAreas(list *schemas.AreaList) {
 	s.log.nameTargets(s.areaByID)
 }
 
-// unobserved suits a mirror that is read whole, and not told of.
+// unobserved is the observer of a mirror whose changes need no handling, since it is read whole.
 type unobserved struct{}
 
 func (unobserved) Entered(*feed.Copy)                  {}

@@ -16,7 +16,7 @@ func tell(t *testing.T, s *state, subject string, m proto.Message) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.hear(subject, data)
+	s.receive(subject, data)
 }
 
 func TestACrowdedMapKeepsItsPlayers(t *testing.T) {
@@ -40,7 +40,7 @@ func TestACrowdedMapKeepsItsPlayers(t *testing.T) {
 func TestMigrationsDoNotPushAFailoverOutOfTheLog(t *testing.T) {
 	s := newState("w", time.Time{})
 	tell(t, s, "event.failover", &schemas.FailoverEvent{Area: "a", Name: "town", FromHost: "one", ToHost: "two"})
-	s.hear("event.migration", []byte{0xff})
+	s.receive("event.migration", []byte{0xff})
 	for range 10 * keptEvents {
 		tell(t, s, "event.migration", &schemas.MigrationEvent{Cause: "border"})
 	}

@@ -145,11 +145,11 @@ func (s *state) playerName(c *feed.Copy) string {
 
 // mapView is a room's entities.
 type mapView struct {
-	Entities []dot `json:"entities"`
-	Total    int   `json:"total"`
+	Entities []mapEntity `json:"entities"`
+	Total    int         `json:"total"`
 }
 
-type dot struct {
+type mapEntity struct {
 	ID   string  `json:"id"`
 	Type string  `json:"type"`
 	X    float32 `json:"x"`
@@ -170,10 +170,10 @@ func (s *state) mapView(room string) mapView {
 	slices.SortFunc(placed, func(a, b *feed.Copy) int {
 		return cmp.Or(trueFirst(a.Player != nil, b.Player != nil), cmp.Compare(a.ID, b.ID))
 	})
-	v := mapView{Total: len(placed), Entities: make([]dot, min(len(placed), maxEntities))}
+	v := mapView{Total: len(placed), Entities: make([]mapEntity, min(len(placed), maxEntities))}
 	for i := range v.Entities {
 		c := placed[i]
-		v.Entities[i] = dot{ID: strconv.FormatUint(c.ID, 10), Type: c.Type, X: rounded(c.Motion.Position.X), Z: rounded(c.Motion.Position.Z)}
+		v.Entities[i] = mapEntity{ID: strconv.FormatUint(c.ID, 10), Type: c.Type, X: rounded(c.Motion.Position.X), Z: rounded(c.Motion.Position.Z)}
 		if c.Player != nil && i < maxNamed {
 			v.Entities[i].Name = s.playerName(c)
 		}

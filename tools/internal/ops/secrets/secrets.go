@@ -85,7 +85,7 @@ func makePrivate(dir string) error {
 	return err
 }
 
-// newSecret has 260 random bits, and by no chance a word that the services take for a placeholder.
+// newSecret returns 260 random bits. It draws again if they happen to spell a word that the services take for a placeholder.
 func newSecret() string {
 	for {
 		if text, err := secret.Read("", rand.Text()+rand.Text(), ""); err == nil {
@@ -139,7 +139,8 @@ func (f *folder) write(pending file) error {
 		return err
 	}
 	_, err = out.Write(pending.data)
-	if err = errors.Join(err, out.Chmod(pending.mode), out.Sync(), out.Close()); err != nil {
+	err = errors.Join(err, out.Chmod(pending.mode), out.Sync(), out.Close())
+	if err != nil {
 		_ = os.Remove(path)
 	}
 	return err

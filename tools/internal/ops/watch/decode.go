@@ -59,7 +59,8 @@ func decodeAs(kind proto.Message, data []byte) (map[string]any, bool) {
 
 func decodeChunk(kind proto.Message, data []byte) (fields map[string]any, ok bool) {
 	chunk, err := journal.Inspect(data)
-	fields, ok = map[string]any{}, err == nil
+	fields = map[string]any{}
+	ok = err == nil
 	if ok && chunk.Chunks == 1 {
 		fields, ok = decodeAs(kind, chunk.Payload)
 	}

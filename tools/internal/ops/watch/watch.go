@@ -91,7 +91,8 @@ func (w *Watcher) Next(ctx context.Context) (Line, error) {
 	for {
 		if dropped, _ := w.sub.Dropped(); dropped > w.dropped {
 			line := Line{Time: time.Now(), Dropped: dropped - w.dropped}
-			w.dropped, line.Problem = dropped, fmt.Sprintf("dropped %d messages that came faster than they were printed", line.Dropped)
+			w.dropped = dropped
+			line.Problem = fmt.Sprintf("dropped %d messages that came faster than they were printed", line.Dropped)
 			return line, nil
 		}
 		if reconnects := w.conn.Stats().Reconnects; reconnects > w.reconnects {
@@ -101,7 +102,8 @@ func (w *Watcher) Next(ctx context.Context) (Line, error) {
 		msg, err := w.sub.NextMsgWithContext(ctx)
 		if errors.Is(err, nats.ErrSlowConsumer) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return Line{}, err
 		}
 		line := Decode(strings.TrimPrefix(msg.Subject, w.prefix), msg.Data)

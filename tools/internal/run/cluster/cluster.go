@@ -104,7 +104,8 @@ func New(options Options) (c *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.NatsURL, c.LoginURL = "nats://"+loopback(c.natsPort), "http://"+loopback(c.loginPort)
+	c.NatsURL = "nats://" + loopback(c.natsPort)
+	c.LoginURL = "http://" + loopback(c.loginPort)
 	if len(options.Nodes) > 0 {
 		var urls []string
 		for _, node := range options.Nodes {
@@ -194,7 +195,8 @@ func (c *Cluster) Restart(old *Member) (*Member, error) {
 	at := slices.Index(c.members, old)
 	if c.closed {
 		return nil, errClosed
-	} else if at < 0 {
+	}
+	if at < 0 {
 		return nil, fmt.Errorf("this run of %s has been replaced already", old.Name)
 	}
 	old.Kill()

@@ -25,8 +25,8 @@ func (c *Cluster) StartWorld(ctx context.Context, copies map[Service]int) error 
 
 // StartWorldWith also gives each process the NAME=VALUE pairs that env returns for it.
 func (c *Cluster) StartWorldWith(ctx context.Context, copies map[Service]int, env func(Service) ([]string, error)) error {
-	for _, stage := range [][]Service{{NATS}, {SceneRoom, Host, Router, Session, Gateway}, {Balancer}} {
-		for _, service := range stage {
+	for _, group := range [][]Service{{NATS}, {SceneRoom, Host, Router, Session, Gateway}, {Balancer}} {
+		for _, service := range group {
 			for range max(copies[service], 1) {
 				own, err := env(service)
 				if err == nil {
@@ -37,7 +37,7 @@ func (c *Cluster) StartWorldWith(ctx context.Context, copies map[Service]int, en
 				}
 			}
 		}
-		for _, m := range c.Members(stage...) {
+		for _, m := range c.Members(group...) {
 			if _, err := m.ReadyLine(ctx); err != nil {
 				return err
 			}

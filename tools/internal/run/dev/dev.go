@@ -186,12 +186,12 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 		c.Session.LoginListen = p.localLogin
 		launch(w, "session", &c.Session, &c.Session.Config, session.Run)
 	}
-	door := launch(w, "gateway", &c.Gateway, &c.Gateway.Config, gateway.Run)
+	firstGateway := launch(w, "gateway", &c.Gateway, &c.Gateway.Config, gateway.Run)
 	if err := w.awaitServices(ctx); err != nil {
 		return err
 	}
 	w.LoginURL = "http://" + login.Address
-	w.Gateway = door.Address
+	w.Gateway = firstGateway.Address
 	if c.Session.TLSCert != "" {
 		w.LoginURL = "https://" + login.Address
 	}

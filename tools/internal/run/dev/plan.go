@@ -76,13 +76,16 @@ func newPlan(o Options) (_ *plan, err error) {
 	for _, address := range ports.gateway() {
 		gatewayAddresses = append(gatewayAddresses, address.String())
 	}
-	c.Gateway.GatewayListen, c.Session.LoginListen = strings.Join(gatewayAddresses, ","), ports.at(ip, LoginOffset).String()
+	c.Gateway.GatewayListen = strings.Join(gatewayAddresses, ",")
+	c.Session.LoginListen = ports.at(ip, LoginOffset).String()
 	p.natsPort = int(ports.at(loopback, NATSOffset).Port())
 	if ports.hasLocalLogin() {
 		p.localLogin = ports.at(loopback, LoginOffset).String()
 	}
 	p.pages = ports.at(ip, PagesOffset).String()
-	p.dashboard, p.dashboardPassword, p.onLoopback = o.Dashboard, o.DashboardPassword, ip.IsLoopback()
+	p.dashboard = o.Dashboard
+	p.dashboardPassword = o.DashboardPassword
+	p.onLoopback = ip.IsLoopback()
 	// Any port, so that a game's own page works from its development server.
 	own := ",http://localhost:*,http://127.0.0.1:*,http://[::1]:*,http://" + net.JoinHostPort(ip.String(), "*")
 	c.Session.AllowedOrigins += own

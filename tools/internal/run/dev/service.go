@@ -30,7 +30,9 @@ func launch[C any](w *World, name string, config *C, shared *proc.Config, run fu
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Service{name: name, cancel: cancel, ready: make(chan struct{}), done: make(chan struct{})}
 	w.services = append(w.services, s)
-	shared.NatsURL, shared.WorldName, shared.Log = w.NatsURL, w.Name, cmp.Or(shared.Log, w.log)
+	shared.NatsURL = w.NatsURL
+	shared.WorldName = w.Name
+	shared.Log = cmp.Or(shared.Log, w.log)
 	if w.natsURLFor != nil {
 		shared.NatsURL = w.natsURLFor(name, w.NatsURL)
 	}

@@ -17,17 +17,17 @@ import (
 
 const watchInterval = 200 * time.Millisecond
 
-// stamp changes when a file is saved. It is zero for one that is missing.
-type stamp struct{ size, modified int64 }
+// fileVersion changes when a file is saved. It is zero for one that is missing.
+type fileVersion struct{ size, modified int64 }
 
-func stampsOf(paths []string) []stamp {
-	stamps := make([]stamp, len(paths))
+func versionsOf(paths []string) []fileVersion {
+	versions := make([]fileVersion, len(paths))
 	for i, path := range paths {
 		if info, err := os.Stat(path); err == nil {
-			stamps[i] = stamp{info.Size(), info.ModTime().UnixNano()}
+			versions[i] = fileVersion{info.Size(), info.ModTime().UnixNano()}
 		}
 	}
-	return stamps
+	return versions
 }
 
 // Watch applies the world file whenever it or one of its scripts is saved, until ctx ends.
@@ -46,9 +46,11 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 	client := console.Client{Conn: nc, World: w.Name}
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
-	// Nothing counts as tried at first: the file may have been saved since the world started.
-	paths, lastFailure := []string{path}, ""
-	var seen, tried []stamp
+	paths := []string{path}
+	lastFailure := ""
+	// seen is the files at the last look, and tried at the last attempt to apply them. Nothing counts as
+	// tried at first, since they may have been saved while the world started.
+	var seen, tried []fileVersion
 	edited := false
 	for {
 		select {
@@ -58,7 +60,7 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 		}
 		// An editor may save in several steps, so the files must hold still first.
 		before := seen
-		seen = stampsOf(paths)
+		seen = versionsOf(paths)
 		if !slices.Equal(seen, before) || slices.Equal(seen, tried) {
 			continue
 		}
@@ -66,7 +68,7 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 		paths = append([]string{path}, scripts...)
 		tried = seen
 		changed := false
-		// The start has dealt with the unedited file, and may have had reason to leave another in force.
+		// Until the file is edited it is not applied: scene-room saw it at its start, and may have kept another on purpose.
 		edited = edited || err != nil || catalog.Digest(file) != w.startedWith
 		if err == nil && edited {
 			var applied *schemas.Applied

@@ -17,12 +17,12 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// drone is a bot's connection in a swarm. It sends, decrypts, acknowledges and predicts as the Go
-// client does, but has no timer of its own and never resumes. Only a witness decodes the others.
-type drone struct {
+// lightClient is a bot's connection in a swarm. It sends, decrypts, acknowledges and predicts as the Go
+// client does, but has no timer of its own and never resumes. Only a view checker decodes the others.
+type lightClient struct {
 	*bot
-	swarm   *swarm
-	witness *witness
+	swarm       *swarm
+	viewChecker *viewChecker
 
 	socket  socket
 	netcode *netcode.Client
@@ -30,27 +30,27 @@ type drone struct {
 	stats   client.Stats
 	ended   error
 	done    chan struct{}
-	// These are made once, since the wheel would allocate them on every turn.
+	// These are made once, since the swarm would otherwise allocate them in every round.
 	nextInput func() motion.Input
 	send      func([]byte)
 }
 
-// launch returns once the drone has its token and is on the wheel.
-func (s *swarm) launch(ctx context.Context, b *bot) (*drone, error) {
+// launch returns once the light client has its token, and the swarm runs it.
+func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
 	token, err := s.logInPatiently(ctx, b.options.Name)
 	if err != nil {
 		return nil, err
 	}
-	d := &drone{bot: b, swarm: s, replica: clientcore.New(), done: make(chan struct{})}
+	d := &lightClient{bot: b, swarm: s, replica: clientcore.New(), done: make(chan struct{})}
 	d.netcode, err = netcode.NewClient(token, d.write, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	if s.isWitness(b.number) {
-		d.witness = &witness{}
+	if s.checksView(b.number) {
+		d.viewChecker = &viewChecker{}
 	}
 	r := d.replica
-	r.Blind = d.witness == nil
+	r.Blind = d.viewChecker == nil
 	r.Step = arena.Step
 	r.OnMessage = d.onMessage
 	r.OnSnapshot = d.onSnapshot
@@ -62,16 +62,16 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*drone, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.drones[b.number-1] = d
+	s.clients[b.number-1] = d
 	return d, nil
 }
 
-func (d *drone) write(_ netip.AddrPort, datagram []byte) {
+func (d *lightClient) write(_ netip.AddrPort, datagram []byte) {
 	d.stats.BytesUp += uint64(len(datagram))
 	d.socket.write(datagram)
 }
 
-func (d *drone) warm(level int) {
+func (d *lightClient) warm(level int) {
 	switch {
 	case d == nil:
 	case level == 0:
@@ -86,7 +86,7 @@ func (d *drone) warm(level int) {
 	}
 }
 
-func (d *drone) receive() {
+func (d *lightClient) receive() {
 	s := d.swarm
 	datagram := d.socket.read(s.buffer[:])
 	d.stats.BytesDown += uint64(len(datagram))
@@ -97,7 +97,7 @@ func (d *drone) receive() {
 	}
 }
 
-func (d *drone) advance() {
+func (d *lightClient) advance() {
 	s := d.swarm
 	now, due := s.now.Sub(s.began), &s.due[d.number-1]
 	switch state := d.netcode.State(); {
@@ -114,7 +114,7 @@ func (d *drone) advance() {
 	d.netcode.Update(s.now)
 }
 
-func (d *drone) end(cause error) {
+func (d *lightClient) end(cause error) {
 	if d.ended != nil {
 		return
 	}
@@ -125,9 +125,9 @@ func (d *drone) end(cause error) {
 	close(d.done)
 }
 
-func (d *drone) onMessage(message *schemas.ServerMessage) {
-	if farewell := message.GetDisconnect(); farewell != nil {
-		d.end(refusal.New(farewell.Reason, "%s", farewell.Message))
+func (d *lightClient) onMessage(message *schemas.ServerMessage) {
+	if disconnect := message.GetDisconnect(); disconnect != nil {
+		d.end(refusal.New(disconnect.Reason, "%s", disconnect.Message))
 	} else if scene := message.GetScene(); scene != nil {
 		loaded := &schemas.Request{Id: fmt.Sprint("loaded-", scene.Visit), Kind: &schemas.Request_SceneLoaded_{SceneLoaded: &schemas.Request_SceneLoaded{Room: scene.Room}}}
 		_ = d.replica.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Request{Request: loaded}})
@@ -135,7 +135,7 @@ func (d *drone) onMessage(message *schemas.ServerMessage) {
 	d.bot.onMessage(message)
 }
 
-func (d *drone) onSnapshot(s clientcore.Snapshot) {
+func (d *lightClient) onSnapshot(s clientcore.Snapshot) {
 	d.stats.Snapshots++
 	if s.Corrected {
 		d.stats.Corrections++
@@ -144,32 +144,32 @@ func (d *drone) onSnapshot(s clientcore.Snapshot) {
 		d.stats.Handoffs++
 	}
 	d.bot.onSnapshot(client.Snapshot(s))
-	d.swarm.truth.note(s.Tick, d.number-1, d.replica.Welcome.GetEntity(), s.Motion.Position)
-	if d.witness != nil && d.run.measuring.Load() {
-		d.witness.look(s, d.replica, &d.swarm.truth)
+	d.swarm.truePlaces.note(s.Tick, d.number-1, d.replica.Welcome.GetEntity(), s.Motion.Position)
+	if d.viewChecker != nil && d.run.measuring.Load() {
+		d.viewChecker.look(s, d.replica, &d.swarm.truePlaces)
 	}
 }
 
-func (d *drone) Done() <-chan struct{} { return d.done }
+func (d *lightClient) Done() <-chan struct{} { return d.done }
 
-func (d *drone) Err() error {
+func (d *lightClient) Err() error {
 	d.swarm.lock.Lock()
 	defer d.swarm.lock.Unlock()
 	return d.ended
 }
 
 // Close logs out.
-func (d *drone) Close() {
+func (d *lightClient) Close() {
 	d.swarm.lock.Lock()
 	defer d.swarm.lock.Unlock()
 	d.end(client.ErrClosed)
 	d.netcode.Close(time.Now())
 	d.swarm.sockets.flush()
 	d.socket.close()
-	d.swarm.drones[d.number-1] = nil
+	d.swarm.clients[d.number-1] = nil
 }
 
-func (d *drone) addTo(s *sample) {
+func (d *lightClient) addTo(s *sample) {
 	d.swarm.lock.Lock()
 	defer d.swarm.lock.Unlock()
 	d.stats.Inputs = d.replica.Inputs()
@@ -177,9 +177,9 @@ func (d *drone) addTo(s *sample) {
 	if d.ended == nil {
 		s.running++
 	}
-	if w := d.witness; w != nil {
-		s.seeing = s.seeing + 1
-		s.visible = s.visible + max(0, len(d.replica.Entities)-1)
+	if w := d.viewChecker; w != nil {
+		s.seeing++
+		s.visible += max(0, len(d.replica.Entities)-1)
 		s.sight.add(w.sight)
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A witness judges a snapshot this many later, when all the bots have heard of its tick.
+	// A view checker judges a snapshot this many later, when all the bots have heard of its tick.
 	judgeAfter = 8
 	keptTicks  = 64
 	nearest    = 20
@@ -21,29 +21,29 @@ const (
 	beyondView = 1.2
 )
 
-// truth holds each bot's exact place at recent ticks, as the server told that bot itself.
-type truth struct {
-	ticks [keptTicks][]whereabouts
+// truePlaces holds each bot's exact place at recent ticks, as the server told that bot itself.
+type truePlaces struct {
+	ticks [keptTicks][]truePlace
 }
 
-type whereabouts struct {
+type truePlace struct {
 	tick, entity uint64
 	at           motion.Vec
 }
 
-func newTruth(bots int) (t truth) {
+func newTruePlaces(bots int) (t truePlaces) {
 	for i := range t.ticks {
-		t.ticks[i] = make([]whereabouts, bots)
+		t.ticks[i] = make([]truePlace, bots)
 	}
 	return t
 }
 
-func (t *truth) note(tick uint64, bot int, entity uint64, at motion.Vec) {
-	t.ticks[tick%keptTicks][bot] = whereabouts{tick, entity, at}
+func (t *truePlaces) note(tick uint64, bot int, entity uint64, at motion.Vec) {
+	t.ticks[tick%keptTicks][bot] = truePlace{tick, entity, at}
 }
 
 // around appends the bots within reach of a place at a tick.
-func (t *truth) around(found []whereabouts, tick uint64, center motion.Vec, reach float64) []whereabouts {
+func (t *truePlaces) around(found []truePlace, tick uint64, center motion.Vec, reach float64) []truePlace {
 	for _, w := range t.ticks[tick%keptTicks] {
 		if d := w.at.Sub(center); w.tick == tick && (reach == 0 || d.Dot(d) <= reach*reach) {
 			found = append(found, w)
@@ -52,18 +52,22 @@ func (t *truth) around(found []whereabouts, tick uint64, center motion.Vec, reac
 	return found
 }
 
-// sight counts the neighbours that witnesses should have seen, and those that they saw in the right place.
+// sight counts the neighbours that view checkers should have seen, and those that they saw in the right place.
 type sight struct{ snapshots, all, allRight, near, nearRight int }
 
 func (s *sight) add(more sight) {
-	*s = sight{s.snapshots + more.snapshots, s.all + more.all, s.allRight + more.allRight, s.near + more.near, s.nearRight + more.nearRight}
+	s.snapshots += more.snapshots
+	s.all += more.all
+	s.allRight += more.allRight
+	s.near += more.near
+	s.nearRight += more.nearRight
 }
 
-// witness compares what one bot sees of the others with the truth.
-type witness struct {
+// viewChecker compares what one bot sees of the others with the truth.
+type viewChecker struct {
 	sight
 	views      [judgeAfter]view
-	neighbours []whereabouts
+	neighbours []truePlace
 }
 
 type view struct {
@@ -72,7 +76,7 @@ type view struct {
 	seen   map[uint64]motion.Vec
 }
 
-func (w *witness) look(s clientcore.Snapshot, r *clientcore.Replica, t *truth) {
+func (w *viewChecker) look(s clientcore.Snapshot, r *clientcore.Replica, t *truePlaces) {
 	v := &w.views[w.snapshots%judgeAfter]
 	w.snapshots++
 	if v.seen == nil {
@@ -90,29 +94,33 @@ func (w *witness) look(s clientcore.Snapshot, r *clientcore.Replica, t *truth) {
 	}
 }
 
-func (w *witness) judge(v *view, r *clientcore.Replica, t *truth) {
+func (w *viewChecker) judge(v *view, r *clientcore.Replica, t *truePlaces) {
 	reach := r.Scene.ViewDistance
 	if reach != 0 {
 		reach = max(reach-edgeOfView, reach/2)
 	}
+	// A bot that is still shown long after it has left the view counts as seen wrongly.
 	for _, other := range t.ticks[v.tick%keptTicks] {
 		if _, seen := v.seen[other.entity]; seen && reach != 0 && other.tick == v.tick && other.at.Distance(v.center) > beyondView*r.Scene.ViewDistance {
 			w.all++
 		}
 	}
-	w.neighbours = slices.DeleteFunc(t.around(w.neighbours[:0], v.tick, v.center, reach), func(n whereabouts) bool { return n.entity == r.Welcome.Entity })
-	distance := func(n whereabouts) float64 { d := n.at.Sub(v.center); return d.Dot(d) }
-	slices.SortFunc(w.neighbours, func(a, b whereabouts) int { return cmp.Compare(distance(a), distance(b)) })
+	w.neighbours = slices.DeleteFunc(t.around(w.neighbours[:0], v.tick, v.center, reach), func(n truePlace) bool { return n.entity == r.Welcome.Entity })
+	distance := func(n truePlace) float64 {
+		d := n.at.Sub(v.center)
+		return d.Dot(d)
+	}
+	slices.SortFunc(w.neighbours, func(a, b truePlace) int { return cmp.Compare(distance(a), distance(b)) })
 	for i, n := range w.neighbours {
 		right := 0
 		if at, seen := v.seen[n.entity]; seen && at.Distance(n.at) <= tolerance {
 			right = 1
 		}
-		w.all = w.all + 1
-		w.allRight = w.allRight + right
+		w.all++
+		w.allRight += right
 		if i < nearest {
-			w.near = w.near + 1
-			w.nearRight = w.nearRight + right
+			w.near++
+			w.nearRight += right
 		}
 	}
 }
