@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/balancing"
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -24,7 +25,7 @@ type Config struct {
 
 func (c Config) validate() error {
 	switch {
-	case c.BalanceMode != modeOff && c.BalanceMode != modePlan && c.BalanceMode != modeAuto:
+	case c.BalanceMode != balancing.ModeOff && c.BalanceMode != balancing.ModePlan && c.BalanceMode != balancing.ModeAuto:
 		return fmt.Errorf("AREAMESH_BALANCE_MODE: %q is not off, plan or auto", c.BalanceMode)
 	case c.BalanceInterval < 100*time.Millisecond:
 		return fmt.Errorf("AREAMESH_BALANCE_INTERVAL: %s is less than 100ms", c.BalanceInterval)

@@ -1,22 +1,25 @@
 package balancer
 
 import (
+	"github.com/areamesh/areamesh/internal/control/balancing"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 )
 
 // startMeters reports on the whole world, as every copy of the balancer does.
-func (s *service) startMeters() {
-	s.Expect("balance_place", "balance_offline", "balance_move", "balance_split", "balance_merge", "failovers")
-	s.watchForOutdated()
+func startMeters(p *proc.Process, s *balancing.Service) {
+	p.Expect("balance_place", "balance_offline", "balance_move", "balance_split", "balance_merge", "failovers")
+	watchForOutdated(p, s)
 	gauge := func(name, help string, read func() int) {
-		s.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help}, func(report telemetry.Report) { report(float64(read())) })
+		p.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help}, func(report telemetry.Report) { report(float64(read())) })
 	}
-	gauge("world.rooms", "Rooms in the world.", s.atlas.Len)
-	gauge("world.hosts", "Hosts that take areas.", func() int { return len(catalog.Hosts(s.roster, s.Clock.Now())) })
-	gauge("world.max_players", "The world's limit of players.", func() int { return s.world().MaxPlayers })
-	s.Telemetry.Gauge(telemetry.Metric{Name: "world.areas", Help: "Areas that a host runs, or should.", Labels: []string{"state"}}, func(report telemetry.Report) {
-		areas, online := s.describeAreas(), 0
+	gauge("world.rooms", "Rooms in the world.", s.Maps().Len)
+	gauge("world.hosts", "Hosts that take areas.", func() int { return len(catalog.Hosts(s.Heartbeats(), p.Clock.Now())) })
+	gauge("world.max_players", "The world's limit of players.", func() int { return s.World().MaxPlayers })
+	p.Telemetry.Gauge(telemetry.Metric{Name: "world.areas", Help: "Areas that a host runs, or should.", Labels: []string{"state"}}, func(report telemetry.Report) {
+		areas := s.Areas()
+		online := 0
 		for _, area := range areas {
 			if area.Online {
 				online++

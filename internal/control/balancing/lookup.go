@@ -1,4 +1,4 @@
-package balancer
+package balancing
 
 import (
 	"cmp"
@@ -19,14 +19,15 @@ const (
 	listedEntities  = 100
 )
 
-func (s *service) areaAt(_ context.Context, request *schemas.LocateRequest) (*schemas.AreaInfo, error) {
+func (s *Service) areaAt(_ context.Context, request *schemas.LocateRequest) (*schemas.AreaInfo, error) {
 	name := cmp.Or(request.Room, s.world().Start)
-	room, at := s.atlas.Get(name), geo.Vec(request.Position)
+	room := s.maps.Get(name)
 	if room == nil {
 		return nil, refusal.New(refusal.NotFound, "there is no room %q", name)
 	}
+	at := geo.Vec(request.Position)
 	id := geo.AreaAt(room, at).GetId()
-	for _, area := range s.describeAreas() {
+	for _, area := range s.Areas() {
 		if area.Id == id {
 			return area, nil
 		}
@@ -34,15 +35,15 @@ func (s *service) areaAt(_ context.Context, request *schemas.LocateRequest) (*sc
 	return nil, refusal.New(refusal.NotFound, "no area of room %s holds (%g, %g, %g)", name, at.X, at.Y, at.Z)
 }
 
-func (s *service) pending(ctx context.Context, page *schemas.Page) (*schemas.PendingList, error) {
-	entries, err := s.Store.Migrations.List(ctx, "")
+func (s *Service) pending(ctx context.Context, page *schemas.Page) (*schemas.PendingList, error) {
+	entries, err := s.node.Store.Migrations.List(ctx, "")
 	list := &schemas.PendingList{}
 	for _, entry := range entries {
 		m, err := migration.Decode(entry)
 		if entry.Key <= page.After || err != nil {
 			continue
 		}
-		list.Migrations = append(list.Migrations, describeMigration(m, s.Clock.Now()))
+		list.Migrations = append(list.Migrations, describeMigration(m, s.node.Clock.Now()))
 		if len(list.Migrations) == pendingPageSize {
 			list.Next = entry.Key
 			break

@@ -1,8 +1,7 @@
-package balancer
+package balancing
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -16,31 +15,18 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/schemas"
 )
 
 const byOperator = "an operator asked"
 
-func (s *service) serveCommands() error {
-	console := s.Subjects.Console
-	return errors.Join(
-		node.Handle(s.Node, "balance", console("balance"), s.pass),
-		node.Handle(s.Node, "split", console("split"), s.command(s.planSplit)),
-		node.Handle(s.Node, "merge", console("merge"), s.command(s.planMerge)),
-		node.Handle(s.Node, "move", console("move"), s.command(s.planMove)),
-		node.Handle(s.Node, "migrate", console("migrate"), s.migrate),
-		node.Handle(s.Node, "hosts", console("hosts"), s.hosts),
-		node.Handle(s.Node, "drain", console("drain"), s.drain),
-	)
-}
-
+// commandPlanner turns an operator's command about an area into a step, or refuses it.
 type commandPlanner func(*pb.RoomMap, *pb.MapArea, *schemas.AreaCommand) (*schemas.BalanceEvent, error)
 
 // command carries out one step in any mode, and answers when the areas are at rest again.
-func (s *service) command(plan commandPlanner) func(context.Context, *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+func (s *Service) command(plan commandPlanner) func(context.Context, *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
 	return func(ctx context.Context, command *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
-		room, area, err := catalog.FindArea(s.atlas.Values(), command.Area, "")
+		room, area, err := catalog.FindArea(s.maps.Values(), command.Area, "")
 		if err != nil {
 			return nil, err
 		}
@@ -58,10 +44,12 @@ func (s *service) command(plan commandPlanner) func(context.Context, *schemas.Ar
 	}
 }
 
-func (s *service) awaitRest(ctx context.Context, step *schemas.BalanceEvent) error {
+// awaitRest waits until a step's area runs, and its entities are where the new map has them.
+func (s *Service) awaitRest(ctx context.Context, step *schemas.BalanceEvent) error {
 	atRest := func() bool {
-		m := s.atlas.Get(step.Room)
-		area, other := geo.AreaByID(m, step.Area), geo.AreaByID(m, step.Other)
+		m := s.maps.Get(step.Room)
+		area := geo.AreaByID(m, step.Area)
+		other := geo.AreaByID(m, step.Other)
 		return area == nil || balance.Settled(area) == nil && s.loadOf(area).GetRunning() && other.GetState() != pb.MapArea_DRAINING
 	}
 	if s.changed.Until(ctx, atRest) != nil {
@@ -70,18 +58,18 @@ func (s *service) awaitRest(ctx context.Context, step *schemas.BalanceEvent) err
 	return nil
 }
 
-func (s *service) planSplit(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+func (s *Service) planSplit(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
 	if scene := s.world().Scenes[room.Scene]; scene == nil || scene.Kind != worldfile.Normal {
 		return nil, refusal.New(refusal.Invalid, "%s is a clone, which is always one area", room.Room)
 	}
-	hosts := catalog.Hosts(s.roster, s.Clock.Now())
+	hosts := catalog.Hosts(s.beats, s.node.Clock.Now())
 	if len(hosts) == 0 {
 		return nil, refusal.New(refusal.Unavailable, "there is no host for the new half")
 	}
 	return &schemas.BalanceEvent{Kind: balance.KindSplit, Area: area.Id, Name: area.Name, Host: balance.Weigh(hosts...).Give(0)}, nil
 }
 
-func (s *service) planMerge(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+func (s *Service) planMerge(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
 	stays, goes := balance.Halves(room, area)
 	if stays == nil {
 		return nil, refusal.New(refusal.Invalid, "%s is not half of a split, or its other half must be merged first", area.Name)
@@ -89,46 +77,33 @@ func (s *service) planMerge(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaC
 	if players := s.loadOf(stays).GetPlayers() + s.loadOf(goes).GetPlayers(); players > stays.MaxPlayers {
 		return nil, refusal.New(refusal.AreaFull, "the halves have %d players, and one area holds %d", players, stays.MaxPlayers)
 	}
-	if entities, limit := s.loadOf(stays).GetEntities()+s.loadOf(goes).GetEntities(), s.config.policy().MaxEntities; int(entities) > limit {
+	if entities, limit := s.loadOf(stays).GetEntities()+s.loadOf(goes).GetEntities(), s.config.Policy.MaxEntities; int(entities) > limit {
 		return nil, refusal.New(refusal.AreaFull, "the halves have %d entities, and one area holds %d", entities, limit)
 	}
 	return &schemas.BalanceEvent{Kind: balance.KindMerge, Area: stays.Id, Name: stays.Name, Other: goes.Id, Host: stays.Host}, nil
 }
 
-func (s *service) planMove(_ *pb.RoomMap, area *pb.MapArea, command *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
-	if !slices.ContainsFunc(catalog.Hosts(s.roster, s.Clock.Now()), func(h *pb.Heartbeat) bool { return h.Id == command.Host }) {
+func (s *Service) planMove(_ *pb.RoomMap, area *pb.MapArea, command *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+	if !slices.ContainsFunc(catalog.Hosts(s.beats, s.node.Clock.Now()), func(h *pb.Heartbeat) bool { return h.Id == command.Host }) {
 		return nil, refusal.New(refusal.NotFound, "there is no host %q that takes areas", command.Host)
 	}
 	return &schemas.BalanceEvent{Kind: balance.KindMove, Area: area.Id, Name: area.Name, Host: command.Host}, nil
 }
 
-func (s *service) hosts(context.Context, *emptypb.Empty) (*schemas.HostList, error) {
-	list := &schemas.HostList{}
-	for _, beat := range catalog.Fresh(s.roster, s.Clock.Now()) {
-		if beat.Service == catalog.HostService {
-			list.Hosts = append(list.Hosts, &schemas.HostInfo{
-				Id: beat.Id, Address: beat.Address, Cpu: beat.Cpu, MemoryMib: float64(beat.MemoryBytes) / (1 << 20),
-				Areas: uint32(len(beat.Areas)), Load: balance.TickLoad(beat), Draining: beat.Draining,
-			})
-		}
-	}
-	return list, nil
-}
-
-func (s *service) drain(ctx context.Context, request *schemas.DrainHost) (*emptypb.Empty, error) {
-	if s.roster.Get(request.Host).GetService() != catalog.HostService {
+func (s *Service) drain(ctx context.Context, request *schemas.DrainHost) (*emptypb.Empty, error) {
+	if s.beats.Get(request.Host).GetService() != catalog.HostService {
 		return nil, refusal.New(refusal.NotFound, "there is no host %q", request.Host)
 	}
-	return nil, bus.Call(ctx, s.Bus, s.Subjects.Drain(request.Host), 10*time.Second, nil, nil)
+	return nil, bus.Call(ctx, s.node.Bus, s.node.Subjects.Drain(request.Host), 10*time.Second, nil, nil)
 }
 
 // migrate moves any entity to the nearest free point inside an area of its room.
-func (s *service) migrate(ctx context.Context, command *schemas.AreaCommand) (*emptypb.Empty, error) {
+func (s *Service) migrate(ctx context.Context, command *schemas.AreaCommand) (*emptypb.Empty, error) {
 	at, err := s.locate(ctx, command.Entity)
 	if err != nil {
 		return nil, err
 	}
-	room, area, err := catalog.FindArea(s.atlas.Values(), command.Area, at.Room)
+	room, area, err := catalog.FindArea(s.maps.Values(), command.Area, at.Room)
 	switch {
 	case err != nil || area.Id == at.Area:
 		return nil, err
@@ -144,7 +119,7 @@ func (s *service) migrate(ctx context.Context, command *schemas.AreaCommand) (*e
 	if presence.Character {
 		source.Players = 1
 	}
-	return nil, bus.Call(ctx, s.Bus, s.Subjects.Migrate(), 3*time.Second, &pb.Migration{
+	return nil, bus.Call(ctx, s.node.Bus, s.node.Subjects.Migrate(), 3*time.Second, &pb.Migration{
 		Cause: migration.CauseTransfer, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: []*pb.Source{source}, Arrival: &pb.Arrival{Inside: true},
 	}, nil)
 }

@@ -1,12 +1,11 @@
-package balancer
+package balancing
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/control/vault"
@@ -27,28 +26,28 @@ const (
 )
 
 // serveSearches answers the areas whose durable messages and requests cannot find their addressee.
-func (s *service) serveSearches() error {
+func (s *Service) serveSearches() error {
 	world := searchedWorld{s}
 	finder := search.Finder{World: world, Vault: s.vault()}
 	s.searches = search.NewBatcher(func(ctx context.Context, ids []uint64) *pb.SearchResult {
-		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+		ctx, cancel := task.WithTimeout(ctx, searchTimeout)
 		defer cancel()
 		result, err := finder.Find(ctx, ids)
 		if err != nil {
-			s.Log.Debug("a search could prove no entity gone", "error", err)
+			s.node.Log.Debug("a search could prove no entity gone", "error", err)
 		}
 		return result
 	})
-	s.Go(func(ctx context.Context) { s.searches.Run(ctx, world.Pause) })
-	return node.Handle(s.Node, "search", s.Subjects.Search(), s.searches.Search)
+	s.node.Go(func(ctx context.Context) { s.searches.Run(ctx, world.Pause) })
+	return node.Handle(s.node, "search", s.node.Subjects.Search(), s.searches.Search)
 }
 
-func (s *service) vault() vault.Vault {
-	return vault.Vault{Players: s.Store.Players, Migrations: s.Store.Migrations}
+func (s *Service) vault() vault.Vault {
+	return vault.Vault{Players: s.node.Store.Players, Migrations: s.node.Store.Migrations}
 }
 
 // locate returns the area that has an entity.
-func (s *service) locate(ctx context.Context, entity uint64) (*pb.Holder, error) {
+func (s *Service) locate(ctx context.Context, entity uint64) (*pb.Holder, error) {
 	for range locateTries {
 		result, err := s.searches.Search(ctx, &pb.Search{Entities: []uint64{entity}})
 		switch {
@@ -65,59 +64,33 @@ func (s *service) locate(ctx context.Context, entity uint64) (*pb.Holder, error)
 }
 
 // searchedWorld implements search.World.
-type searchedWorld struct{ s *service }
+type searchedWorld struct{ s *Service }
 
-func (w searchedWorld) Hosts() []string {
-	hosts := map[string]bool{}
-	for _, room := range w.s.atlas.Values() {
-		for _, area := range room.Areas {
-			hosts[area.Host] = true
-		}
-	}
-	delete(hosts, "")
-	return slices.Collect(maps.Keys(hosts))
-}
+func (w searchedWorld) Hosts() []string { return hostsOf(w.s.maps.Values()) }
 
 func (w searchedWorld) Maps(ctx context.Context) ([]*pb.RoomMap, error) {
-	entries, err := w.s.Store.Areas.List(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	rooms := make([]*pb.RoomMap, len(entries))
-	for i, entry := range entries {
-		rooms[i], err = catalog.Decode[pb.RoomMap](entry)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return rooms, nil
+	return catalog.ListMaps(ctx, w.s.node.Store.Areas)
 }
 
-func (w searchedWorld) Ask(ctx context.Context, hosts []string, question *pb.Search) (reports []*pb.AreaReport) {
-	var lock sync.Mutex
-	var calls sync.WaitGroup
-	for _, host := range hosts {
-		calls.Go(func() {
+func (w searchedWorld) Ask(ctx context.Context, hosts []string, question *pb.Search) []*pb.AreaReport {
+	reports := make([][]*pb.AreaReport, len(hosts))
+	var calls task.Group
+	for i, host := range hosts {
+		calls.Go(ctx, func() error {
 			answer := &pb.HostReport{}
-			if bus.Call(ctx, w.s.Bus, w.s.Subjects.Report(host), reportTimeout, question, answer) != nil {
-				// The search notices which areas are missing.
-				return
+			if err := bus.Call(ctx, w.s.node.Bus, w.s.node.Subjects.Report(host), reportTimeout, question, answer); err != nil {
+				return err
 			}
-			lock.Lock()
-			defer lock.Unlock()
 			for _, report := range answer.Areas {
 				report.Host = host
-				reports = append(reports, report)
 			}
+			reports[i] = answer.Areas
+			return nil
 		})
 	}
-	calls.Wait()
-	return reports
+	// The search notices which areas are missing.
+	_ = calls.Wait(ctx)
+	return slices.Concat(reports...)
 }
 
-func (searchedWorld) Pause(ctx context.Context) {
-	select {
-	case <-time.After(searchPause):
-	case <-ctx.Done():
-	}
-}
+func (searchedWorld) Pause(ctx context.Context) { _ = task.Sleep(ctx, searchPause) }

@@ -1,4 +1,4 @@
-package balancer
+package balancing
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/schemas"
@@ -16,20 +18,20 @@ import (
 // pageSize keeps a list's answer within one NATS message.
 const pageSize = 2000
 
-func (s *service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldStatus, error) {
-	w, now := s.world(), s.Clock.Now()
+func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldStatus, error) {
+	w, now := s.world(), s.node.Clock.Now()
 	status := &schemas.WorldStatus{
-		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.atlas.Len()),
+		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.maps.Len()),
 		Services: map[string]uint32{}, Counters: map[string]uint64{}, PeakPlayers: s.readPeak(ctx),
 	}
-	for _, beat := range catalog.Fresh(s.roster, now) {
+	for _, beat := range catalog.Fresh(s.beats, now) {
 		status.Services[beat.Service]++
 		status.UptimeSeconds = max(status.UptimeSeconds, now.Sub(time.UnixMilli(beat.StartedUnixMs)).Seconds())
 		for name, count := range beat.Counters {
 			status.Counters[name] += count
 		}
 	}
-	for _, area := range s.describeAreas() {
+	for _, area := range s.Areas() {
 		status.Areas++
 		if area.Online {
 			status.AreasOnline++
@@ -45,17 +47,17 @@ func (s *service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldS
 	return status, nil
 }
 
-func (s *service) readPeak(ctx context.Context) uint32 {
-	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+func (s *Service) readPeak(ctx context.Context) uint32 {
+	ctx, cancel := task.WithTimeout(ctx, 500*time.Millisecond)
 	defer cancel()
-	if peak, err := catalog.ReadPeak(ctx, s.Store.Players); err == nil {
+	if peak, err := catalog.ReadPeak(ctx, s.node.Store.Players); err == nil {
 		s.peak.Store(uint32(peak))
 	}
 	return s.peak.Load()
 }
 
-func (s *service) areas(_ context.Context, page *schemas.Page) (*schemas.AreaList, error) {
-	list := &schemas.AreaList{Areas: slices.DeleteFunc(s.describeAreas(), func(a *schemas.AreaInfo) bool { return sortKey(a) <= page.After })}
+func (s *Service) listAreas(_ context.Context, page *schemas.Page) (*schemas.AreaList, error) {
+	list := &schemas.AreaList{Areas: slices.DeleteFunc(s.Areas(), func(a *schemas.AreaInfo) bool { return sortKey(a) <= page.After })}
 	slices.SortFunc(list.Areas, func(a, b *schemas.AreaInfo) int { return cmp.Compare(sortKey(a), sortKey(b)) })
 	if len(list.Areas) > pageSize {
 		list.Areas = list.Areas[:pageSize]
@@ -66,15 +68,16 @@ func (s *service) areas(_ context.Context, page *schemas.Page) (*schemas.AreaLis
 
 func sortKey(a *schemas.AreaInfo) string { return a.Room + " " + a.Name + " " + a.Id }
 
-func (s *service) describeAreas() (areas []*schemas.AreaInfo) {
+// Areas describes the areas that a host runs, or should.
+func (s *Service) Areas() (areas []*schemas.AreaInfo) {
 	type placed struct{ host, area string }
 	loads := map[placed]*pb.AreaLoad{}
-	for _, beat := range catalog.Fresh(s.roster, s.Clock.Now()) {
+	for _, beat := range catalog.Fresh(s.beats, s.node.Clock.Now()) {
 		for _, load := range beat.Areas {
 			loads[placed{beat.Id, load.Id}] = load
 		}
 	}
-	for _, room := range s.atlas.Values() {
+	for _, room := range s.maps.Values() {
 		for _, area := range room.Areas {
 			if area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED {
 				continue
@@ -89,4 +92,17 @@ func (s *service) describeAreas() (areas []*schemas.AreaInfo) {
 		}
 	}
 	return areas
+}
+
+func (s *Service) hosts(context.Context, *emptypb.Empty) (*schemas.HostList, error) {
+	list := &schemas.HostList{}
+	for _, beat := range catalog.Fresh(s.beats, s.node.Clock.Now()) {
+		if beat.Service == catalog.HostService {
+			list.Hosts = append(list.Hosts, &schemas.HostInfo{
+				Id: beat.Id, Address: beat.Address, Cpu: beat.Cpu, MemoryMib: float64(beat.MemoryBytes) / (1 << 20),
+				Areas: uint32(len(beat.Areas)), Load: balance.TickLoad(beat), Draining: beat.Draining,
+			})
+		}
+	}
+	return list, nil
 }
