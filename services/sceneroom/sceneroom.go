@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
@@ -12,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 // Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
@@ -28,6 +28,14 @@ type Config struct {
 	BuiltIn []byte `ignored:"true"`
 	// Development is nil except under the dev command.
 	Development *Development `ignored:"true"`
+}
+
+// Development is set by the dev command, whose user edits the world file between runs.
+type Development struct {
+	// Try does what a host would, so that the file is in force before the first host starts.
+	Try func(*worldfile.World) (*schemas.GameTypes, error)
+	// Force is that of `world apply`.
+	Force bool
 }
 
 // Run runs the service until ctx ends.
@@ -54,19 +62,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := storage.tend(ctx, p); err != nil {
 		return err
 	}
-	s := &service{Process: p, nameInFile: nameInFile, emptyRoomLife: config.EmptyRoomLife, quota: quota{maxRooms: config.MaxRooms, perMinute: config.LingeringPerMinute}}
-	s.rooms = &rooms.Service{Ports: s, Areas: p.Store.Areas, Journal: p.Store.Journal}
-	s.ids, err = catalog.NewIDs(ctx, p.Node)
-	if err != nil {
+	if _, err := rooms.Start(ctx, p.Node, config.forRooms(file, nameInFile)); err != nil {
 		return err
 	}
-	if err := p.Await(ctx, "storage", func() error { return s.start(ctx, file, config.intentOfStart()) }); err != nil {
-		return err
-	}
-	if err := errors.Join(s.serveRooms(ctx), s.serveApply(ctx)); err != nil {
-		return err
-	}
-	p.Every(time.Second, s.closeForgottenRooms)
 	if err := p.Ready(ctx, ""); err != nil {
 		return err
 	}
@@ -94,20 +92,17 @@ func (c Config) load() (*worldfile.World, error) {
 	return file, err
 }
 
-type service struct {
-	*proc.Process
-	ids           *catalog.IDs
-	world         func() *worldfile.World
-	atlas         *catalog.Maps
-	roster        *catalog.Heartbeats
-	rooms         *rooms.Service
-	directory     directory
-	emptyRoomLife time.Duration
-	quota         quota
-	// matching holds, by scene, a channel that is full while a journey looks for any open room.
-	matching sync.Map
-	// opening holds when each area was first seen opening.
-	opening map[string]time.Duration
-	// nameInFile differs from the world's name if AREAMESH_WORLD_NAME replaced it.
-	nameInFile string
+func (c Config) forRooms(file *worldfile.World, nameInFile string) rooms.Config {
+	config := rooms.Config{
+		File: file, Source: catalog.Named, Path: c.WorldFile, NameInFile: nameInFile, CheckScripts: content.Check,
+		EmptyRoomLife: c.EmptyRoomLife, MaxRooms: c.MaxRooms, LingeringPerMinute: c.LingeringPerMinute,
+	}
+	if c.WorldFile == "" {
+		config.Source = catalog.BuiltIn
+	}
+	if c.Development != nil {
+		config.Try = c.Development.Try
+		config.Force = c.Development.Force
+	}
+	return config
 }

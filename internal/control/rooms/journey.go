@@ -34,14 +34,14 @@ type party struct {
 }
 
 // gather finds where everyone is. The leader's area is taken from the call, if it has one.
-func (s *Service) gather(ctx context.Context, call *pb.JourneyCall) (p party, err error) {
+func (c *Core) gather(ctx context.Context, call *pb.JourneyCall) (p party, err error) {
 	for _, player := range append([]string{call.Player}, call.Journey.GetParty()...) {
 		if slices.Contains(p.players, player) {
 			continue
 		}
 		at, id := call.From, call.Entity
 		if player != call.Player || at == nil {
-			character, err := s.Character(ctx, player)
+			character, err := c.Character(ctx, player)
 			if errors.Is(err, store.ErrNotFound) || err == nil && character.Area == "" {
 				return p, refusal.New(refusal.NotFound, "player %s is not in the world", player)
 			} else if err != nil {
@@ -65,24 +65,24 @@ func (s *Service) gather(ctx context.Context, call *pb.JourneyCall) (p party, er
 }
 
 // Travel takes a player and their party on a journey, in one migration. It returns the room's id.
-func (s *Service) Travel(ctx context.Context, call *pb.JourneyCall) (string, error) {
-	p, err := s.gather(ctx, call)
+func (c *Core) Travel(ctx context.Context, call *pb.JourneyCall) (string, error) {
+	p, err := c.gather(ctx, call)
 	if err != nil {
 		return "", err
 	}
 	enter := call.Journey.GetEnter()
 	if enter == nil {
-		return s.goBack(ctx, call, p)
+		return c.goBack(ctx, call, p)
 	}
 	var room *pb.RoomMap
 	name := enter.Scene
 	if enter.Room != "" {
-		room = s.Map(ctx, enter.Room)
+		room = c.Map(ctx, enter.Room)
 		if room != nil {
 			name = cmp.Or(name, room.Scene)
 		}
 	}
-	scene := s.World().Scenes[name]
+	scene := c.World().Scenes[name]
 	switch {
 	case scene == nil && (name != "" || enter.Room == ""):
 		return "", refusal.New(refusal.UnknownScene, "there is no scene %q", name)
@@ -91,30 +91,30 @@ func (s *Service) Travel(ctx context.Context, call *pb.JourneyCall) (string, err
 	case scene.MaxPlayers > 0 && len(p.players) > scene.MaxPlayers:
 		return "", refusal.New(refusal.RoomFull, "a room of %s holds %d players", name, scene.MaxPlayers)
 	case scene.Kind == worldfile.Normal:
-		room = s.Map(ctx, name)
+		room = c.Map(ctx, name)
 	}
 	at := spawnPoint(scene, p)
 	if call.Journey.At != nil {
 		at = geo.Vec(call.Journey.At)
 	}
 	if room != nil || scene.Kind == worldfile.Normal {
-		return room.GetRoom(), s.move(ctx, p, room, at, false)
+		return room.GetRoom(), c.move(ctx, p, room, at, false)
 	}
 	if enter.AnyRoom && !enter.ByInvitation {
-		if id, err := s.joinAny(ctx, p, scene, at); id != "" {
+		if id, err := c.joinAny(ctx, p, scene, at); id != "" {
 			return id, err
 		}
 	}
-	if s.MayOpen != nil {
-		if err := s.MayOpen(call, scene); err != nil {
+	if c.MayOpen != nil {
+		if err := c.MayOpen(call, scene); err != nil {
 			return "", err
 		}
 	}
-	room, err = s.OpenClone(ctx, scene, p.players, enter.ByInvitation, unusedLife)
+	room, err = c.OpenClone(ctx, scene, p.players, enter.ByInvitation, unusedLife)
 	if err != nil {
 		return "", err
 	}
-	return room.Room, s.move(ctx, p, room, at, false)
+	return room.Room, c.move(ctx, p, room, at, false)
 }
 
 func spawnPoint(scene *worldfile.Scene, p party) motion.Vec {
@@ -122,8 +122,8 @@ func spawnPoint(scene *worldfile.Scene, p party) motion.Vec {
 }
 
 // Open returns the rooms of a scene that anyone may ask to enter, fullest first.
-func (s *Service) Open(scene string) []*schemas.RoomInfo {
-	open := slices.DeleteFunc(s.Rooms(scene), func(r *schemas.RoomInfo) bool {
+func (c *Core) Open(scene string) []*schemas.RoomInfo {
+	open := slices.DeleteFunc(c.Rooms(scene), func(r *schemas.RoomInfo) bool {
 		return r.Closing || r.ByInvitation || r.Kind == string(worldfile.SingleClone)
 	})
 	slices.SortFunc(open, func(a, b *schemas.RoomInfo) int {
@@ -133,40 +133,40 @@ func (s *Service) Open(scene string) []*schemas.RoomInfo {
 }
 
 // joinAny returns "" if no open room took the party.
-func (s *Service) joinAny(ctx context.Context, p party, scene *worldfile.Scene, at motion.Vec) (string, error) {
-	candidates := slices.DeleteFunc(s.Open(scene.Name), func(r *schemas.RoomInfo) bool {
+func (c *Core) joinAny(ctx context.Context, p party, scene *worldfile.Scene, at motion.Vec) (string, error) {
+	candidates := slices.DeleteFunc(c.Open(scene.Name), func(r *schemas.RoomInfo) bool {
 		return int(r.Players)+len(p.players) > scene.MaxPlayers || r.Id == p.sources[0].Holder.Room
 	})
 	for _, candidate := range candidates[:min(len(candidates), maxTries)] {
-		room := s.Map(ctx, candidate.Id)
+		room := c.Map(ctx, candidate.Id)
 		if room == nil {
 			continue
 		}
-		if err := s.move(ctx, p, room, at, false); err == nil || refusal.Passing(err) {
+		if err := c.move(ctx, p, room, at, false); err == nil || refusal.Passing(err) {
 			return room.Room, err
 		}
 	}
 	return "", nil
 }
 
-func (s *Service) goBack(ctx context.Context, call *pb.JourneyCall, p party) (string, error) {
-	w := s.World()
-	room, at := s.Map(ctx, call.WayBack.GetRoom()), geo.Vec(call.WayBack.GetPosition())
+func (c *Core) goBack(ctx context.Context, call *pb.JourneyCall, p party) (string, error) {
+	w := c.World()
+	room, at := c.Map(ctx, call.WayBack.GetRoom()), geo.Vec(call.WayBack.GetPosition())
 	if here := p.sources[0].Holder.Room; room == nil || room.Closing || room.Room == here {
 		if here == w.Start {
 			return "", refusal.New(refusal.NoWayBack, "the player did not come here from another room")
 		}
-		room, at = s.Map(ctx, w.Start), spawnPoint(w.Scenes[w.Start], p)
+		room, at = c.Map(ctx, w.Start), spawnPoint(w.Scenes[w.Start], p)
 	}
-	return room.GetRoom(), s.move(ctx, p, room, at, true)
+	return room.GetRoom(), c.move(ctx, p, room, at, true)
 }
 
 // move tries the area that holds the point, and then the nearest ones.
-func (s *Service) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Vec, returning bool) error {
+func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Vec, returning bool) error {
 	if room == nil {
 		return refusal.New(refusal.Unavailable, "the room is not open yet")
 	}
-	w := s.World()
+	w := c.World()
 	scene, newcomers := w.Scenes[room.Scene], 0
 	if scene == nil {
 		return refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
@@ -179,7 +179,7 @@ func (s *Service) move(ctx context.Context, p party, room *pb.RoomMap, at motion
 		}
 	}
 	if scene.Kind == worldfile.Normal && scene.MaxPlayers > 0 && !returning {
-		for _, info := range s.Rooms(scene.Name) {
+		for _, info := range c.Rooms(scene.Name) {
 			if newcomers > 0 && int(info.Players)+newcomers > scene.MaxPlayers {
 				return refusal.New(refusal.RoomFull, "%s is full: it holds %d players", room.Room, scene.MaxPlayers)
 			}
@@ -187,11 +187,11 @@ func (s *Service) move(ctx context.Context, p party, room *pb.RoomMap, at motion
 	}
 	var err error = refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
 	for _, area := range geo.NearestAreas(room, at) {
-		err = s.Migrate(ctx, &pb.Migration{
+		err = c.Migrate(ctx, &pb.Migration{
 			Cause: migration.CauseRoom, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: p.sources,
 			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(at), Returning: returning},
 		})
-		if code := refusal.Code(err); code != refusal.AreaFull && (code != refusal.AreaOffline || s.Now().Sub(p.since) < patience) {
+		if code := refusal.Code(err); code != refusal.AreaFull && (code != refusal.AreaOffline || c.Now().Sub(p.since) < patience) {
 			return err
 		}
 	}

@@ -65,7 +65,7 @@ type World struct {
 	cut      int
 	file     *worldfile.World
 	settings map[string]area.Setting
-	rooms    rooms.Service
+	rooms    rooms.Core
 	maps     map[string]*pb.RoomMap
 	retired  map[string]bool
 	hosts    []*host
@@ -94,7 +94,7 @@ func New(config Config) (*World, error) {
 		return nil, err
 	}
 	w.tick, w.maps = uint64(w.Scene.TickRate), map[string]*pb.RoomMap{w.Map.Room: w.Map}
-	w.rooms = rooms.Service{Ports: ports{w}, Areas: &memstore.Bucket{}, Journal: &memstore.Log{}}
+	w.rooms = rooms.Core{Ports: ports{w}, Areas: &memstore.Bucket{}, Journal: &memstore.Log{}}
 	w.vault = vault.Vault{Players: &memstore.Bucket{}, Migrations: &memstore.Bucket{}}
 	w.router = migration.Router{Records: w.vault.Migrations, Holders: holders{w}, Now: w.now, NewID: func() string {
 		w.lastMigration++

@@ -1,4 +1,4 @@
-package sceneroom
+package rooms
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -16,11 +17,11 @@ import (
 )
 
 // followFile makes the rooms match a file that is in force.
-func (s *service) followFile(ctx context.Context, file *worldfile.World) error {
+func (s *Service) followFile(ctx context.Context, file *worldfile.World) error {
 	if err := s.openNormalRooms(ctx, file); err != nil {
 		return err
 	}
-	open, err := catalog.ListMaps(ctx, s.Store.Areas)
+	open, err := catalog.ListMaps(ctx, s.node.Store.Areas)
 	if err != nil {
 		return err
 	}
@@ -28,8 +29,8 @@ func (s *service) followFile(ctx context.Context, file *worldfile.World) error {
 }
 
 // checkScenesAreFree refuses to add a scene while the rooms of a removed one of that name are closing.
-func (s *service) checkScenesAreFree(ctx context.Context, old, file *worldfile.World) error {
-	open, err := catalog.ListMaps(ctx, s.Store.Areas)
+func (s *Service) checkScenesAreFree(ctx context.Context, old, file *worldfile.World) error {
+	open, err := catalog.ListMaps(ctx, s.node.Store.Areas)
 	if err != nil {
 		return err
 	}
@@ -42,22 +43,23 @@ func (s *service) checkScenesAreFree(ctx context.Context, old, file *worldfile.W
 }
 
 // closeForgottenRooms finishes a removal whose scene-room died, and closes a clone that opened just as its scene went.
-func (s *service) closeForgottenRooms(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, bus.FileTimeout)
+func (s *Service) closeForgottenRooms(ctx context.Context) {
+	ctx, cancel := task.WithTimeout(ctx, bus.FileTimeout)
 	defer cancel()
-	if err := s.closeRemovedRooms(ctx, s.atlas.Values(), s.World()); err != nil {
-		s.Log.Warn("the rooms of a removed scene could not be closed yet", "error", err)
+	if err := s.closeRemovedRooms(ctx, s.maps.Values(), s.world()); err != nil {
+		s.node.Log.Warn("the rooms of a removed scene could not be closed yet", "error", err)
 	}
 }
 
 // closeRemovedRooms marks the rooms whose scene has left the world file. Their areas do the rest.
-// known only spares the reading: it may be older than a room, so the stored file decides.
-func (s *service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, known *worldfile.World) error {
+// known is a file that was in force lately. It may be older than a room, so it only says which rooms to
+// suspect, and the stored file decides.
+func (s *Service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, known *worldfile.World) error {
 	suspects := slices.DeleteFunc(slices.Clone(open), func(m *pb.RoomMap) bool { return m.Closing || known.Scenes[m.Scene] != nil })
 	if len(suspects) == 0 {
 		return nil
 	}
-	stored, err := catalog.ReadWorld(ctx, s.Store.Rooms)
+	stored, err := catalog.ReadWorld(ctx, s.node.Store.Rooms)
 	if err != nil {
 		return err
 	}
@@ -66,7 +68,7 @@ func (s *service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, kno
 		return nil
 	}
 	// A read may be stale, and closing cannot be undone. Only a write proves that this file is the one in force.
-	err = catalog.WriteHeader(ctx, s.Store.Rooms, stored.Header, stored)
+	err = catalog.WriteHeader(ctx, s.node.Store.Rooms, stored.Header, stored)
 	if errors.Is(err, store.ErrConflict) {
 		// The next round of closeForgottenRooms reads the file again.
 		return nil
@@ -74,7 +76,7 @@ func (s *service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, kno
 		return err
 	}
 	for _, suspect := range suspects {
-		_, err := mapedit.Edit(ctx, s.Store.Areas, suspect.Room, func(m *pb.RoomMap) bool {
+		_, err := mapedit.Edit(ctx, s.node.Store.Areas, suspect.Room, func(m *pb.RoomMap) bool {
 			// The scene may have come back since, with a new room of the same name.
 			closes := !m.Closing && m.OpenedUnixMs == suspect.OpenedUnixMs
 			m.Closing = true
@@ -88,17 +90,17 @@ func (s *service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, kno
 }
 
 // openNormalRooms makes sure that each normal scene has its one room, named after it.
-func (s *service) openNormalRooms(ctx context.Context, w *worldfile.World) error {
+func (s *Service) openNormalRooms(ctx context.Context, w *worldfile.World) error {
 	for _, name := range w.SceneNames() {
 		scene := w.Scenes[name]
 		if scene.Kind != worldfile.Normal {
 			continue
 		}
-		_, err := s.Store.Areas.Get(ctx, name)
+		_, err := s.node.Store.Areas.Get(ctx, name)
 		if errors.Is(err, store.ErrNotFound) {
-			err = s.rooms.OpenNormal(ctx, scene)
+			err = s.core.OpenNormal(ctx, scene)
 		} else if err == nil {
-			err = mapedit.Declare(ctx, s.Store, scene, func() string { return s.NewID(12) }, s.Now())
+			err = mapedit.Declare(ctx, s.node.Store, scene, func() string { return s.node.NewID(12) }, s.node.Clock.Now())
 		}
 		if err != nil {
 			return fmt.Errorf("opening room %s: %w", name, err)

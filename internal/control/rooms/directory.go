@@ -1,15 +1,16 @@
-package sceneroom
+package rooms
 
 import (
 	"context"
+	"maps"
 	"sync"
 
-	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -34,40 +35,40 @@ func (d *directory) get(room string) *schemas.RoomInfo {
 	return d.clones[room]
 }
 
-func (s *service) followRooms() error {
+// forget drops the rooms that are gone.
+func (d *directory) forget(isGone func(room string) bool) {
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	maps.DeleteFunc(d.clones, func(room string, _ *schemas.RoomInfo) bool { return isGone(room) })
+}
+
+func (s *Service) followDirectory(ctx context.Context) error {
 	s.directory.clones = map[string]*schemas.RoomInfo{}
-	_, err := s.Conn.Subscribe(s.Subjects.Event("room"), func(msg *nats.Msg) {
-		if info := new(schemas.RoomInfo); proto.Unmarshal(msg.Data, info) == nil {
+	_, err := s.node.Bus.Subscribe(s.node.Subjects.Event("room"), "", func(m bus.Message) {
+		if info := new(schemas.RoomInfo); proto.Unmarshal(m.Data, info) == nil {
 			s.directory.note(info)
 		}
 	})
-	s.refreshDirectory(context.Background())
+	s.refreshDirectory(ctx)
 	return err
 }
 
-func (s *service) refreshDirectory(context.Context) {
-	for _, beat := range s.roster.Values() {
+func (s *Service) refreshDirectory(context.Context) {
+	for _, beat := range s.beats.Values() {
 		for _, load := range beat.Areas {
 			s.directory.note(load.Room)
 		}
 	}
-	d := &s.directory
-	d.lock.Lock()
-	defer d.lock.Unlock()
-	for id := range d.clones {
-		if s.atlas.Get(id) == nil {
-			delete(d.clones, id)
-		}
-	}
+	s.directory.forget(func(room string) bool { return s.maps.Get(room) == nil })
 }
 
-// Rooms implements rooms.Ports. With "" it describes the rooms of every scene, in order of id.
-func (s *service) Rooms(scene string) (all []*schemas.RoomInfo) {
-	scenes := s.World().Scenes
+// Rooms describes the rooms of a scene, or with "" of every scene, in order of id. It may be behind.
+func (s *Service) Rooms(scene string) (all []*schemas.RoomInfo) {
+	scenes := s.world().Scenes
 	var candidates []*pb.RoomMap
 	if declared := scenes[scene]; declared == nil || declared.Kind != worldfile.Normal {
-		candidates = s.atlas.Values()
-	} else if m := s.atlas.Get(scene); m != nil {
+		candidates = s.maps.Values()
+	} else if m := s.maps.Get(scene); m != nil {
 		// Every journey to a normal room asks, so it must not cost a walk over all the clones.
 		candidates = append(candidates, m)
 	}
@@ -88,8 +89,8 @@ func (s *service) Rooms(scene string) (all []*schemas.RoomInfo) {
 	return all
 }
 
-func (s *service) playersIn(m *pb.RoomMap) (players uint32) {
-	for _, beat := range catalog.Fresh(s.roster, s.Clock.Now()) {
+func (s *Service) playersIn(m *pb.RoomMap) (players uint32) {
+	for _, beat := range catalog.Fresh(s.beats, s.node.Clock.Now()) {
 		for _, area := range m.Areas {
 			for _, load := range beat.Areas {
 				if area.Host == beat.Id && load.Id == area.Id {

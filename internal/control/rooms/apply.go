@@ -1,4 +1,4 @@
-package sceneroom
+package rooms
 
 import (
 	"context"
@@ -7,13 +7,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/impact"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/node"
-	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -29,19 +29,16 @@ type intent struct {
 }
 
 // serveApply works on one file at a time, until ctx ends. A large one takes longer than other requests may.
-func (s *service) serveApply(ctx context.Context) error {
-	turn := make(chan struct{}, 1)
+func (s *Service) serveApply(ctx context.Context) error {
 	handler := func(dryRun bool) func(context.Context, *schemas.WorldFile) (*schemas.Applied, error) {
 		return func(waiting context.Context, offer *schemas.WorldFile) (*schemas.Applied, error) {
-			select {
-			case turn <- struct{}{}:
-				defer func() { <-turn }()
-			case <-waiting.Done():
+			if s.applying.Acquire(waiting) != nil {
 				return nil, refusal.New(refusal.Busy, "another world file is being applied")
 			}
-			ctx, cancel := context.WithTimeout(ctx, bus.FileTimeout)
+			defer s.applying.Release()
+			ctx, cancel := task.WithTimeout(ctx, bus.FileTimeout)
 			defer cancel()
-			file, err := bus.FetchFile(ctx, s.Bus, s.Subjects, offer)
+			file, err := bus.FetchFile(ctx, s.node.Bus, s.node.Subjects, offer)
 			if err != nil {
 				return nil, err
 			}
@@ -53,18 +50,18 @@ func (s *service) serveApply(ctx context.Context) error {
 		}
 	}
 	return errors.Join(
-		node.Handle(s.Node, "apply", s.Subjects.Console("apply"), handler(false)),
-		node.Handle(s.Node, "preview", s.Subjects.Console("preview"), handler(true)),
+		node.Handle(s.node, "apply", s.node.Subjects.Console("apply"), handler(false)),
+		node.Handle(s.node, "preview", s.node.Subjects.Console("preview"), handler(true)),
 	)
 }
 
 // apply puts a file in force in the running world, unless it fails a check.
-func (s *service) apply(ctx context.Context, file *worldfile.World, want intent) (*schemas.Applied, error) {
-	stored, err := catalog.ReadWorld(ctx, s.Store.Rooms)
+func (s *Service) apply(ctx context.Context, file *worldfile.World, want intent) (*schemas.Applied, error) {
+	stored, err := catalog.ReadWorld(ctx, s.node.Store.Rooms)
 	if err != nil {
 		return nil, err
 	}
-	if file.Name != stored.Name && file.Name != s.nameInFile {
+	if file.Name != stored.Name && file.Name != s.config.NameInFile {
 		return nil, refusal.New(refusal.Invalid, "the file describes the world %s, but this is %s; a world's name cannot change", file.Name, stored.Name)
 	}
 	file.Name = stored.Name
@@ -84,16 +81,16 @@ func (s *service) apply(ctx context.Context, file *worldfile.World, want intent)
 }
 
 // noteSource records that the file in force has come again, from a source that later starts must respect.
-func (s *service) noteSource(ctx context.Context, stored catalog.StoredWorld, from catalog.Source) error {
+func (s *Service) noteSource(ctx context.Context, stored catalog.StoredWorld, from catalog.Source) error {
 	header := stored.HeaderFor(stored.World, from)
 	if from == catalog.BuiltIn || proto.Equal(header, stored.Header) {
 		return nil
 	}
-	return catalog.WriteHeader(ctx, s.Store.Rooms, header, stored)
+	return catalog.WriteHeader(ctx, s.node.Store.Rooms, header, stored)
 }
 
 // replace is the one way in which a world's file changes.
-func (s *service) replace(ctx context.Context, stored catalog.StoredWorld, file *worldfile.World, want intent) (*schemas.Applied, error) {
+func (s *Service) replace(ctx context.Context, stored catalog.StoredWorld, file *worldfile.World, want intent) (*schemas.Applied, error) {
 	report, err := s.examine(ctx, stored.World, file, want)
 	if err != nil || want.dryRun {
 		return report, err
@@ -101,21 +98,21 @@ func (s *service) replace(ctx context.Context, stored catalog.StoredWorld, file 
 	if err := impact.Refusal(report); err != nil && !want.force {
 		return nil, err
 	}
-	err = catalog.WriteWorld(ctx, s.Store.Rooms, file, stored.HeaderFor(file, want.source), stored)
+	err = catalog.WriteWorld(ctx, s.node.Store.Rooms, file, stored.HeaderFor(file, want.source), stored)
 	if errors.Is(err, store.ErrConflict) {
 		return nil, refusal.New(refusal.Busy, "another world file was applied meanwhile")
 	} else if err != nil {
 		return nil, fmt.Errorf("the file may or may not be in force, so apply it again: %w", err)
 	}
 	// A warning, so that it is on record at every usual log level.
-	s.Log.Warn("replaced the world file", "by", want.by, "was", fmt.Sprintf("%016x", stored.Header.Digest),
+	s.node.Log.Warn("replaced the world file", "by", want.by, "was", fmt.Sprintf("%016x", stored.Header.Digest),
 		"now", fmt.Sprintf("%016x", catalog.Digest(file)), "entities_affected", report.Affected, "harmed_by_force", report.NeedForce)
 	return report, nil
 }
 
 // examine runs every check on a change, and says what it would do to the entities that exist.
-func (s *service) examine(ctx context.Context, old, file *worldfile.World, want intent) (*schemas.Applied, error) {
-	if err := errors.Join(impact.Check(old, file), content.Check(file)); err != nil {
+func (s *Service) examine(ctx context.Context, old, file *worldfile.World, want intent) (*schemas.Applied, error) {
+	if err := errors.Join(impact.Check(old, file), s.config.CheckScripts(file)); err != nil {
 		return nil, refusal.New(refusal.Invalid, "%v", err)
 	}
 	if err := s.checkScenesAreFree(ctx, old, file); err != nil {
@@ -126,7 +123,7 @@ func (s *service) examine(ctx context.Context, old, file *worldfile.World, want 
 		return nil, err
 	}
 	survey := impact.NewSurvey(old, file, types)
-	if err := impact.FillSurvey(ctx, s.Store, survey); err != nil {
+	if err := impact.FillSurvey(ctx, s.node.Store, survey); err != nil {
 		return nil, refusal.New(refusal.Unavailable, "nothing was changed, since what the file would remove or displace is not known: %v", err)
 	}
 	report, err := survey.Report()
@@ -138,17 +135,17 @@ func (s *service) examine(ctx context.Context, old, file *worldfile.World, want 
 }
 
 // tryWithGame asks a host, because only hosts have the game.
-func (s *service) tryWithGame(ctx context.Context, file *worldfile.World, want intent) (*schemas.GameTypes, error) {
+func (s *Service) tryWithGame(ctx context.Context, file *worldfile.World, want intent) (*schemas.GameTypes, error) {
 	if want.try != nil {
 		return want.try(file)
 	}
-	offer, withdraw, err := bus.OfferFile(ctx, s.Bus, s.Subjects, file.JSON())
+	offer, withdraw, err := bus.OfferFile(ctx, s.node.Bus, s.node.Subjects, file.JSON())
 	if err != nil {
 		return nil, err
 	}
 	defer withdraw()
 	types := &schemas.GameTypes{}
-	err = bus.Call(ctx, s.Bus, s.Subjects.Console("try"), bus.FileTimeout, offer, types)
+	err = bus.Call(ctx, s.node.Bus, s.node.Subjects.Console("try"), bus.FileTimeout, offer, types)
 	if refusal.Code(err) == refusal.Unavailable {
 		return nil, refusal.New(refusal.Unavailable, "no host could try the file with the game, so nothing was changed: %v", err)
 	}

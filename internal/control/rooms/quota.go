@@ -1,4 +1,4 @@
-package sceneroom
+package rooms
 
 import (
 	"context"
@@ -13,8 +13,6 @@ import (
 // quota keeps players from filling the world with rooms. Only those that linger can pile up
 // behind one player: any other goes when it is left.
 type quota struct {
-	maxRooms, perMinute int
-
 	lock sync.Mutex
 	// opened holds, by player, the ids of the journeys that have opened a room this minute.
 	opened map[string][]uint64
@@ -26,23 +24,24 @@ func (q *quota) reset(context.Context) {
 	q.opened = nil
 }
 
-func (s *service) mayOpen(call *pb.JourneyCall, scene *worldfile.Scene) error {
+func (s *Service) mayOpen(call *pb.JourneyCall, scene *worldfile.Scene) error {
 	q := &s.quota
-	if s.atlas.Len() >= q.maxRooms {
-		return refusal.New(refusal.WorldFull, "the world is full: it holds %d rooms", q.maxRooms)
+	if s.maps.Len() >= s.config.MaxRooms {
+		return refusal.New(refusal.WorldFull, "the world is full: it holds %d rooms", s.config.MaxRooms)
 	} else if scene.Linger == 0 {
 		return nil
 	}
 	q.lock.Lock()
 	defer q.lock.Unlock()
-	journey, opened := call.Journey.GetId(), q.opened[call.Player]
+	journey := call.Journey.GetId()
+	opened := q.opened[call.Player]
 	// A journey that is tried again counts once: the rooms of its failed tries close unused.
 	// The console's journeys have no id, and each counts.
 	if journey != 0 && slices.Contains(opened, journey) {
 		return nil
 	}
-	if len(opened) >= q.perMinute {
-		return refusal.New(refusal.RateLimited, "a player may open %d rooms a minute that stay when they are empty", q.perMinute)
+	if len(opened) >= s.config.LingeringPerMinute {
+		return refusal.New(refusal.RateLimited, "a player may open %d rooms a minute that stay when they are empty", s.config.LingeringPerMinute)
 	}
 	if q.opened == nil {
 		q.opened = map[string][]uint64{}

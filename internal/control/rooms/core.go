@@ -1,0 +1,37 @@
+package rooms
+
+import (
+	"context"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// Ports is the rest of the world, as a Core sees it.
+type Ports interface {
+	World() *worldfile.World
+	Now() time.Time
+	// NewName returns random letters and digits, and NewEntityID an unused id or 0.
+	NewName(length int) string
+	NewEntityID() uint64
+	// Map returns a room's map, or nil if there is no such room.
+	Map(ctx context.Context, room string) *pb.RoomMap
+	// Rooms describes a scene's rooms as last heard. It may be behind.
+	Rooms(scene string) []*schemas.RoomInfo
+	// Start has a host run a new room's area, and waits until it does.
+	Start(ctx context.Context, room, area string) error
+	Character(ctx context.Context, player string) (*pb.Character, error)
+	Migrate(ctx context.Context, m *pb.Migration) error
+}
+
+// Core opens rooms (open.go) and takes players to them (journey.go). It has no state, and needs no node.
+type Core struct {
+	Ports
+	Areas   store.Bucket
+	Journal store.Log
+	// MayOpen, if set, can refuse a player another new room.
+	MayOpen func(call *pb.JourneyCall, scene *worldfile.Scene) error
+}

@@ -1,0 +1,109 @@
+// Package rooms is the logic of the scene-room service. It puts world files in force, opens rooms and takes
+// players to them. It keeps no state that matters: a clone's own area decides who enters, so any copy of
+// the service may die at any step.
+package rooms
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/node"
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// Config is what the service is given besides its node.
+type Config struct {
+	// File is the world file that this start brings, under the world's name. Source is catalog.Named or
+	// catalog.BuiltIn, and Path is where a named one was read.
+	File   *worldfile.World
+	Source catalog.Source
+	Path   string
+	// NameInFile is the name that File had, if the world runs under another. A later file may have either.
+	NameInFile string
+	// Try, if set, does what a host would with File, so that it is in force before the first host starts.
+	// Force is that of `world apply`. Both are for development, where the file is edited between runs.
+	Try   func(*worldfile.World) (*schemas.GameTypes, error)
+	Force bool
+	// CheckScripts reports a script of a file that does not compile.
+	CheckScripts func(*worldfile.World) error
+
+	// EmptyRoomLife is how long a room made from the console waits for its first player.
+	EmptyRoomLife time.Duration
+	// MaxRooms is how many rooms the world may have before players are refused new ones.
+	MaxRooms int
+	// LingeringPerMinute is how many rooms of scenes that linger one player may open in a minute.
+	LingeringPerMinute int
+}
+
+// Service is a running copy of the service.
+type Service struct {
+	node   *node.Node
+	config Config
+	core   Core
+	ids    *catalog.IDs
+	world  func() *worldfile.World
+	maps   *catalog.Maps
+	beats  *catalog.Heartbeats
+
+	directory directory
+	quota     quota
+	// applying is held while a world file is fetched, checked and put in force.
+	applying task.Lock
+	// matching holds a *task.Lock for each scene, which a journey takes while it looks for any open room.
+	matching sync.Map
+	// openingSince holds when clearAway first saw each area opening.
+	openingSince map[string]time.Duration
+}
+
+// Start gives a new world its file and opens its normal rooms. It then serves requests, and clears away
+// what others have left half done, until the node stops. The end of ctx also cuts an apply short.
+func Start(ctx context.Context, n *node.Node, config Config) (s *Service, err error) {
+	s = &Service{node: n, config: config}
+	s.core = Core{Ports: ports{s}, Areas: n.Store.Areas, Journal: n.Store.Journal, MayOpen: s.mayOpen}
+	s.ids, err = catalog.NewIDs(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.Await(ctx, "storage", func() error { return s.startWith(ctx, config.File, config.intentOfStart()) }); err != nil {
+		return nil, err
+	}
+	if err := s.followCatalog(ctx); err != nil {
+		return nil, err
+	}
+	console := n.Subjects.Console
+	err = errors.Join(
+		s.followDirectory(ctx),
+		node.Handle(n, "journey", n.Subjects.Journey(), s.journey),
+		node.Handle(n, "open_rooms", n.Subjects.OpenRooms(), s.openRooms),
+		node.Handle(n, "rooms", console("rooms"), s.listRooms),
+		node.Handle(n, "create_room", console("create_room"), s.createRoom),
+		node.Handle(n, "close_room", console("close_room"), s.closeRoom),
+		s.serveApply(ctx),
+	)
+	if err != nil {
+		return nil, err
+	}
+	n.Every(time.Second, s.refreshDirectory)
+	n.Every(time.Second, s.clearAway)
+	n.Every(time.Second, s.closeForgottenRooms)
+	n.Every(time.Minute, s.quota.reset)
+	return s, nil
+}
+
+func (s *Service) followCatalog(ctx context.Context) (err error) {
+	s.world, err = catalog.FollowWorld(ctx, s.node, nil)
+	if err != nil {
+		return err
+	}
+	s.maps, err = catalog.FollowMaps(ctx, s.node, nil)
+	if err != nil {
+		return err
+	}
+	s.beats, err = catalog.FollowHeartbeats(ctx, s.node)
+	return err
+}
