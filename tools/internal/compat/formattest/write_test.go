@@ -29,6 +29,7 @@ import (
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -155,9 +156,9 @@ func (s samples) play(t *testing.T, url string) (known, store.Entry) {
 	})
 
 	try(w.Services("balancer")[0].Stop())
-	gate := w.Hold(cy.EntityID, migration.CauseBorder, worldtest.Committed)
+	held := w.Hold(cy.EntityID, migration.CauseBorder, gate.Committed)
 	cy.HeadFor(motion.Vec{X: 8})
-	gate.Await()
+	w.AwaitGate(held)
 	committed := must(stored.Migrations.List(ctx, ""))[0]
 	// Given a second, the areas would settle it by themselves.
 	hosts := w.Services("area-sim")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
@@ -41,6 +42,14 @@ func (w *Operator) patiently() context.Context {
 func (w *Operator) Await(check func() error) {
 	w.T.Helper()
 	Await(w.ctx, w.T, check)
+}
+
+// AwaitGate returns once a migration is held at the gate.
+func (w *Operator) AwaitGate(g *gate.Gate) {
+	w.T.Helper()
+	if g.Await(w.patiently()) != nil {
+		w.T.Fatalf("no migration came to the gate in %v", Patience)
+	}
 }
 
 // Area returns what the console says of the area with that name.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"sync/atomic"
+	"testing"
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -29,6 +30,7 @@ type Player struct {
 	// ID and EntityID stay known after the connection has ended.
 	ID       string
 	EntityID uint64
+	T        testing.TB
 
 	world    *Driver
 	name     string
@@ -38,7 +40,7 @@ type Player struct {
 // Connect logs in and waits until the player is in the world. It equips the options and sets their Input,
 // and may be called from any goroutine.
 func (w *Driver) Connect(options client.Options) (*Player, error) {
-	p := &Player{world: w, name: options.Name}
+	p := &Player{T: w.T, world: w, name: options.Name}
 	p.Stand()
 	options = w.Equip(options)
 	options.Input = func(self motion.State) motion.Input { return (*p.steering.Load())(self) }
@@ -97,7 +99,7 @@ func (p *Player) HeadFor(to motion.Vec) {
 
 // WalkTo returns once the server has the player at rest by a point, and says exactly where.
 func (p *Player) WalkTo(to motion.Vec) motion.Vec {
-	p.world.T.Helper()
+	p.T.Helper()
 	p.HeadFor(to)
 	var at motion.State
 	p.world.Await(func() error {
@@ -112,7 +114,7 @@ func (p *Player) WalkTo(to motion.Vec) motion.Vec {
 
 // AwaitArea waits until both the client and the console have the player settled in an area.
 func (p *Player) AwaitArea(name string) {
-	p.world.T.Helper()
+	p.T.Helper()
 	p.world.Await(func() error {
 		self, listed := p.Self(), p.world.Players()[p.ID]
 		return Unless(self.AreaName == name && listed.GetArea() == self.Area && listed.GetPendingArea() == "",
@@ -122,7 +124,7 @@ func (p *Player) AwaitArea(name string) {
 
 // AwaitSight waits until the player sees another where the server has that one.
 func (p *Player) AwaitSight(other *Player) {
-	p.world.T.Helper()
+	p.T.Helper()
 	p.world.Await(func() error {
 		seen, visible := p.Entity(other.EntityID)
 		return Unless(visible && seen.Latest.Position.Distance(other.Position()) < reach,
@@ -132,7 +134,7 @@ func (p *Player) AwaitSight(other *Player) {
 
 // LogOut returns once the player's entity is in the vault.
 func (p *Player) LogOut() {
-	p.world.T.Helper()
+	p.T.Helper()
 	p.Close()
 	p.world.Await(func() error { return Unless(p.world.Players()[p.ID] == nil, "%s is still in the world", p.name) })
 }

@@ -65,7 +65,7 @@ func OnlyRooms(ctx context.Context, s *store.Store, rooms ...string) error {
 
 // AwaitRoom waits until the client says that it is in a room.
 func (p *Player) AwaitRoom(room string) {
-	p.world.T.Helper()
+	p.T.Helper()
 	p.world.Await(func() error {
 		self := p.Self()
 		return Unless(self.Room == room, "%s is %s in room %q, want %s", p.name, self.State, self.Room, room)

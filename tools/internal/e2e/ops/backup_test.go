@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/arena"
@@ -207,9 +208,9 @@ func TestAMigrationThatCannotSettleIsCarried(t *testing.T) {
 	w := worldtest.Start(t, worldtest.Options{File: frontier, Game: arena.New(), Gated: true, NatsURL: natstest.Single(t)})
 	ada := w.Join("Ada")
 	w.Audit(1 + worldtest.Scoreboard)
-	gate := w.Hold(ada.EntityID, migration.CauseBorder, worldtest.Committed)
+	held := w.Hold(ada.EntityID, migration.CauseBorder, gate.Committed)
 	ada.HeadFor(motion.Vec{X: 8})
-	gate.Await()
+	w.AwaitGate(held)
 	records := worldtest.Must(natsstore.Open(t.Context(), w.Console.Conn, w.Name)).Migrations
 	committed := worldtest.Must(records.List(t.Context(), ""))[0]
 	if err := w.Close(); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/schemas"
@@ -140,16 +141,16 @@ func TestAHeldMigrationIsPending(t *testing.T) {
 	options.Gated = true
 	w := worldtest.Start(t, options)
 	ada, forest, town := w.Join("Ada"), w.Area("forest"), w.Area("town")
-	gate := w.Hold(ada.EntityID, migration.CauseTransfer, worldtest.Committed)
+	held := w.Hold(ada.EntityID, migration.CauseTransfer, gate.Committed)
 	go func() { _, _ = w.Console.Transfer(t.Context(), "Ada", "town") }()
-	gate.Await()
+	w.AwaitGate(held)
 	pending := worldtest.Must(w.Console.Pending(t.Context()))
 	if !slices.ContainsFunc(pending, func(m *schemas.PendingMigration) bool {
 		return m.Status == "committed" && m.Target == town.Id && slices.Equal(m.Sources, []string{forest.Id}) && slices.Equal(m.Entities, []uint64{ada.EntityID})
 	}) {
 		t.Errorf("pending are %v", pending)
 	}
-	gate.Open()
+	held.Open()
 	w.Await(func() error {
 		pending = worldtest.Must(w.Console.Pending(t.Context()))
 		return worldtest.Unless(len(pending) == 0, "pending are %v", pending)

@@ -1,48 +1,19 @@
 package ops
 
 import (
-	"fmt"
 	"path/filepath"
 	"testing"
 
-	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
-	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/ops/backup"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
-
-// The areas of a wide field, and of one that has lost all that lay east of x = 20.
-const (
-	wide   = "areas: {west: {min: [-90, -9, -90], max: [0, 9, 90]}, east: {min: [0, -9, -90], max: [90, 9, 90]}}"
-	narrow = "areas: {west: {min: [-90, -9, -90], max: [0, 9, 90]}, east: {min: [0, -9, -90], max: [20, 9, 90]}}"
-)
-
-// fieldFile returns a world file that its title tells apart, with these keys in its first scene, and these other scenes.
-func fieldFile(title, keys, others string) string {
-	return fmt.Sprintf("name: w\nstart: field\nscenes:\n  field: {title: %s, spawn_points: [[-5, 0, 0]], %s}\n  %s\n", title, keys, others)
-}
-
-// postGame lets a player put up a post anywhere, or a fence of them in the east.
-func postGame() *game.Game {
-	g := game.New()
-	post := g.Type("post").Size(motion.Vec{X: 1, Y: 2, Z: 1})
-	game.OnRequest(g, "place", func(c *game.Context, at motion.Vec) (game.ID, error) {
-		return c.Spawn(post, at, game.OwnedBy(c.Owner())), nil
-	})
-	game.OnRequest(g, "fence", func(c *game.Context, posts int) (int, error) {
-		for i := range posts {
-			c.Spawn(post, motion.Vec{X: 30 + float64(i)/3, Z: 9}, game.OwnedBy(c.Owner()))
-		}
-		return posts, nil
-	})
-	return g
-}
 
 func parse(t *testing.T, text string) *worldfile.World {
 	t.Helper()
@@ -55,7 +26,7 @@ func savedFile(t *testing.T, text string) string {
 	return worldtest.WriteFile(t, filepath.Join(t.TempDir(), "w.yaml"), text)
 }
 
-// fieldWorld runs postGame on a file from fieldFile.
+// fieldWorld runs fixture.PostGame on a file from fixture.Field.
 type fieldWorld struct {
 	*worldtest.World
 	t *testing.T
@@ -67,7 +38,7 @@ func startField(t *testing.T, natsURL, text string) fieldWorld {
 }
 
 func startFieldWith(t *testing.T, natsURL string, tweak func(*dev.Configs)) fieldWorld {
-	w := worldtest.Start(t, worldtest.Options{Game: postGame(), File: fieldFile("builtin", wide, ""), Hosts: 1, NatsURL: natsURL, Tweak: tweak})
+	w := worldtest.Start(t, worldtest.Options{Game: fixture.PostGame(), File: fixture.Field("builtin", fixture.Wide, ""), Hosts: 1, NatsURL: natsURL, Tweak: tweak})
 	return fieldWorld{w, t}
 }
 
@@ -76,40 +47,20 @@ func (r fieldWorld) apply(text string) error {
 	return err
 }
 
-func (r fieldWorld) place(p *worldtest.Player, at motion.Vec) (id game.ID) {
-	r.t.Helper()
-	worldtest.Check(r.t, p.Call(r.t.Context(), "place", at, &id))
-	return id
-}
-
-func (r fieldWorld) title() string {
-	r.t.Helper()
-	stored, err := catalog.ReadWorld(r.t.Context(), r.Store.Rooms)
-	worldtest.Check(r.t, err)
-	return stored.Scenes["field"].Title
-}
-
-func (r fieldWorld) wantTitle(want, after string) {
-	r.t.Helper()
-	if got := r.title(); got != want {
-		r.t.Fatalf("after %s, the file %q is in force, want %q", after, got, want)
-	}
-}
-
 func TestAHostThatNeverKnewARemovedSceneClosesItsRoom(t *testing.T) {
 	testload.Parallel(t, testload.Light)
 	url := natstest.Single(t)
-	r := startField(t, url, fieldFile("first", wide, "isle: {"+wide+"}"))
+	r := startField(t, url, fixture.Field("first", fixture.Wide, "isle: {"+fixture.Wide+"}"))
 	ada := r.Join("Ada")
 	_, err := ada.EnterRoom(t.Context(), client.Destination{Scene: "isle"})
 	worldtest.Check(t, err)
-	r.place(ada, motion.Vec{X: 60})
+	fixture.PlacePost(ada, motion.Vec{X: 60})
 	worldtest.Check(t, r.Close())
 
-	forced, err := dev.Start(t.Context(), dev.Options{Game: postGame(), WorldFile: savedFile(t, fieldFile("first", wide, "")), NatsURL: url, Hosts: 1, Force: true})
+	forced, err := dev.Start(t.Context(), dev.Options{Game: fixture.PostGame(), WorldFile: savedFile(t, fixture.Field("first", fixture.Wide, "")), NatsURL: url, Hosts: 1, Force: true})
 	worldtest.Check(t, err)
 	worldtest.Check(t, forced.Close())
-	r = startField(t, url, fieldFile("first", wide, ""))
+	r = startField(t, url, fixture.Field("first", fixture.Wide, ""))
 	r.AwaitOnlyRooms("field")
 	r.Join("Ada").AwaitRoom("field")
 	r.Audit(1)
@@ -118,9 +69,9 @@ func TestAHostThatNeverKnewARemovedSceneClosesItsRoom(t *testing.T) {
 func TestDevTakesUpOfflineEditsAndNothingElse(t *testing.T) {
 	testload.Parallel(t, testload.Light)
 	url := natstest.Single(t)
-	r := startField(t, url, fieldFile("first", wide, ""))
+	r := startField(t, url, fixture.Field("first", fixture.Wide, ""))
 	ada := r.Join("Ada")
-	r.place(ada, motion.Vec{X: 60})
+	fixture.PlacePost(ada, motion.Vec{X: 60})
 	ada.LogOut()
 	restart := func(tweak func(*dev.Configs)) {
 		worldtest.Check(t, r.Close())
@@ -130,23 +81,23 @@ func TestDevTakesUpOfflineEditsAndNothingElse(t *testing.T) {
 		return func(c *dev.Configs) { c.SceneRoom.WorldFile = savedFile(t, text) }
 	}
 	restart(nil)
-	r.wantTitle("first", "a run without a world file")
-	worldtest.Check(t, r.apply(fieldFile("applied", wide, "")))
-	restart(with(fieldFile("first", wide, "")))
-	r.wantTitle("applied", "a run with the unchanged file")
-	restart(with(fieldFile("edited", wide, "")))
-	r.wantTitle("edited", "an edit")
-	restart(with(fieldFile("first", wide, "")))
-	r.wantTitle("first", "undoing the edit")
-	restart(with(fieldFile("shrunk", narrow, "")))
-	r.wantTitle("first", "an edit that displaces a player's post")
+	fixture.WantTitle(&r.Operator, "first", "a run without a world file")
+	worldtest.Check(t, r.apply(fixture.Field("applied", fixture.Wide, "")))
+	restart(with(fixture.Field("first", fixture.Wide, "")))
+	fixture.WantTitle(&r.Operator, "applied", "a run with the unchanged file")
+	restart(with(fixture.Field("edited", fixture.Wide, "")))
+	fixture.WantTitle(&r.Operator, "edited", "an edit")
+	restart(with(fixture.Field("first", fixture.Wide, "")))
+	fixture.WantTitle(&r.Operator, "first", "undoing the edit")
+	restart(with(fixture.Field("shrunk", fixture.Narrow, "")))
+	fixture.WantTitle(&r.Operator, "first", "an edit that displaces a player's post")
 }
 
 func TestARestoreUnderANewNameKeepsTheAppliedFile(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	first := fieldFile("first", wide, "")
+	first := fixture.Field("first", fixture.Wide, "")
 	r := startField(t, "", first)
-	worldtest.Check(t, r.apply(fieldFile("applied", wide, "")))
+	worldtest.Check(t, r.apply(fixture.Field("applied", fixture.Wide, "")))
 	image, _, err := backup.Take(t.Context(), r.Console.Conn, r.Name)
 	worldtest.Check(t, err)
 	url := natstest.Single(t)
@@ -156,5 +107,5 @@ func TestARestoreUnderANewNameKeepsTheAppliedFile(t *testing.T) {
 		c.SceneRoom.WorldFile = savedFile(t, first)
 		c.SceneRoom.WorldName = "copy"
 	})
-	restored.wantTitle("applied", "a start of the restored world")
+	fixture.WantTitle(&restored.Operator, "applied", "a start of the restored world")
 }

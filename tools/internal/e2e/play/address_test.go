@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/services/gateway"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
@@ -39,7 +40,7 @@ func onlyFamily(ipv6 bool) func(netip.AddrPort) (net.Conn, error) {
 // The world is told to listen on ::1 too, so on a machine without IPv6 this shows that it starts.
 func TestOneGatewayIsReachedByEveryLoopbackAddress(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(roomy))
+	w := worldtest.Start(t, valley(fixture.Roomy))
 	port := netip.MustParseAddrPort(w.Gateway).Port()
 	players := []*worldtest.Player{
 		w.JoinWith(client.Options{Name: "Four", Dial: onlyFamily(false)}),
@@ -64,7 +65,7 @@ func TestAGatewayIsReachedAtItsPublicAddress(t *testing.T) {
 		t.Run(host, func(t *testing.T) {
 			testload.Parallel(t, testload.Light)
 			mapping := worldtest.NewRelay(t)
-			options := valley(roomy)
+			options := valley(fixture.Roomy)
 			options.Tweak = func(c *dev.Configs) { c.Gateway.GatewayPublic = fmt.Sprint(host, ":", mapping.Address.Port()) }
 			w := worldtest.Start(t, options)
 			mapping.Forward(w)
@@ -76,14 +77,14 @@ func TestAGatewayIsReachedAtItsPublicAddress(t *testing.T) {
 			}})
 			ada.WalkTo(motion.Vec{X: 6})
 			ada.AwaitArea("town")
-			earn(t, ada, 1, 1)
+			fixture.Earn(ada, 1, 1)
 		})
 	}
 }
 
 func TestAnEmptyOrWildcardPublicAddressStopsStartUp(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(roomy))
+	w := worldtest.Start(t, valley(fixture.Roomy))
 	for _, c := range []struct{ listen, public string }{
 		{"0.0.0.0:0", ""}, {"[::]:0", " "}, {":0", ""},
 		{"127.0.0.1:0", "0.0.0.0:27020"}, {"127.0.0.1:0", "[::]:27020"}, {"127.0.0.1:0", ":27020"},

@@ -8,6 +8,8 @@ import (
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
@@ -32,26 +34,26 @@ func TestAWallClockThatIsAnHourWrongDisturbsNeitherSessionsNorTicks(t *testing.T
 			for i, name := range []string{"area-sim", "session", "gateway"} {
 				old := w.Services(name)[0]
 				if name == "session" {
-					mustStop(t, old)
+					worldtest.Check(t, old.Stop())
 				}
 				fresh := w.Launch(name, func(c *dev.Configs) {
 					c.Host.WallClock, c.Session.WallClock, c.Gateway.WallClock = wrong, wrong, wrong
 					c.Session.LoginListen = w.Services("session")[0].Address
 				})
-				mustStop(t, old)
+				worldtest.Check(t, old.Stop())
 				if name == "gateway" {
 					w.Gateway = fresh.Address
 				}
-				earn(t, ada, 1, i+1)
-				wantPlaying(t, ada, motion.Vec{X: -2, Z: float64(i + 1)})
+				fixture.Earn(ada, 1, i+1)
+				ada.WantPlaying(motion.Vec{X: -2, Z: float64(i + 1)})
 			}
-			transfer(t, w, ada, "town")
+			ada.TransferTo("town")
 
 			// This client's clock is wrong the other way.
 			bob := w.ConnectBare(post(t, w, "login", `{"name": "Bob"}`).Token, -skew)
 			entity := bob.Enter().Entity
-			bob.Send(rawCall("first", "earn", 3))
-			awaitTrait(w, ada, entity, "coins", "3")
+			bob.Send(driver.RawCall("first", "earn", 3))
+			ada.AwaitTrait(entity, "coins", "3")
 			w.Audit(2)
 		})
 	}

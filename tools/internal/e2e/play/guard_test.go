@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
@@ -83,8 +84,8 @@ func TestAGatewayServesItsPlayerThroughGarbage(t *testing.T) {
 		for range 10 {
 			broken.SendPacket(own.spoiled(random))
 		}
-		earn(t, ada, 1, round+1)
+		fixture.Earn(ada, 1, round+1)
 	}
-	wantPlaying(t, ada, motion.Vec{X: -2, Z: 2})
+	ada.WantPlaying(motion.Vec{X: -2, Z: 2})
 	w.Join("Bob").AwaitSight(ada)
 }

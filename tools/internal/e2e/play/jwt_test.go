@@ -21,6 +21,7 @@ import (
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
@@ -43,7 +44,7 @@ func signed(t *testing.T, by auth.JWTSettings, changes jwt.MapClaims) string {
 
 func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	accounts, options := newAccounts(), valley(roomy)
+	accounts, options := newAccounts(), valley(fixture.Roomy)
 	accounts.JWTNameClaim = "name"
 	joins := make(chan map[string]any, 16)
 	options.Game.OnJoin(func(_ *game.Context, claims map[string]any) error { joins <- claims; return nil })
@@ -66,7 +67,7 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 	}
 	_, err := w.Connect(client.Options{JWT: signed(t, accounts, jwt.MapClaims{"pad": strings.Repeat("x", 4100)})})
 	worldtest.WantRefusal(t, err, refusal.TooLarge)
-	earn(t, ada, 1, 1)
+	fixture.Earn(ada, 1, 1)
 
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, w.LoginURL+"/v1/login", nil)
 	request.Header.Set("Authorization", "bearer "+signed(t, accounts, nil))
@@ -78,12 +79,12 @@ func TestAJWTIsAnAccountOfItsOwnAndABadOneIsNoGuest(t *testing.T) {
 	if response.StatusCode != http.StatusOK {
 		t.Fatalf("a login with no body gave %s", response.Status)
 	}
-	wantReplaced(t, ada)
+	ada.WantReplaced()
 }
 
 func TestLoginsAreLimitedButAGenuineResumeIsNotHeldToItsAddress(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	options := valley(roomy)
+	options := valley(fixture.Roomy)
 	options.Tweak = func(c *dev.Configs) {
 		c.Session.LoginsPerAddress = 2
 		c.Session.LoginsPerAccount = 2
@@ -109,7 +110,7 @@ func TestLoginsAreLimitedButAGenuineResumeIsNotHeldToItsAddress(t *testing.T) {
 
 func TestBotsEnterAWorldWithoutGuestsThroughItsRateLimit(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	accounts, options := newAccounts(), valley(roomy)
+	accounts, options := newAccounts(), valley(fixture.Roomy)
 	options.Tweak = func(c *dev.Configs) {
 		c.Session.JWTSettings = accounts
 		c.Session.TrustNames = false
@@ -139,7 +140,7 @@ func TestNoSecretReachesADebugLogOrARefusal(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = file.Close() })
 	log := slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	accounts, options := newAccounts(), valley(roomy)
+	accounts, options := newAccounts(), valley(fixture.Roomy)
 	options.Tweak = func(c *dev.Configs) {
 		c.Session.JWTSettings = accounts
 		c.Session.TrustNames = false

@@ -10,7 +10,9 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
 type answer struct {
@@ -49,7 +51,7 @@ func resume(t *testing.T, w *worldtest.World, login answer) answer {
 
 func TestAResumeNeverDisplacesANewerLogin(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(roomy))
+	w := worldtest.Start(t, valley(fixture.Roomy))
 	old := post(t, w, "login", `{"name": "Ada"}`)
 	if got := resume(t, w, old); got.Status != http.StatusOK || got.PlayerID != old.PlayerID {
 		t.Fatalf("resuming the newest login gave %+v", got)
@@ -63,14 +65,14 @@ func TestAResumeNeverDisplacesANewerLogin(t *testing.T) {
 		t.Fatalf("resuming an older login gave %+v", got)
 	}
 	// This client missed the news, and learns it by trying to resume.
-	wantReplaced(t, cutOff)
-	wantSame(t, cutOff, newest)
-	earn(t, newest, 1, 1)
+	cutOff.WantReplaced()
+	newest.WantSameAs(cutOff)
+	fixture.Earn(newest, 1, 1)
 }
 
 func TestBadLoginBodiesAreRefusedWithTheCause(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(seats{world: 1, forest: 1, town: 1, hills: 1}))
+	w := worldtest.Start(t, valley(fixture.Seats{World: 1, Forest: 1, Town: 1, Hills: 1}))
 	for _, c := range []struct {
 		route, body string
 		status      int
@@ -103,4 +105,42 @@ func TestBadLoginBodiesAreRefusedWithTheCause(t *testing.T) {
 	if p := w.Join(name); w.Players()[p.ID].GetName() != name {
 		t.Errorf("the console lists %v", w.Players())
 	}
+}
+
+func TestEachCharacterOfAnAccountKeepsItsOwnEntity(t *testing.T) {
+	testload.Parallel(t, testload.Light)
+	w := worldtest.Start(t, valley(fixture.Roomy))
+	knight := w.JoinWith(client.Options{Name: "Ada", Character: "knight"})
+	fixture.Earn(knight, 3, 3)
+	knight.LogOut()
+	mage := w.JoinWith(client.Options{Name: "Ada", Character: "mage"})
+	fixture.Earn(mage, 1, 1)
+	mage.LogOut()
+	fixture.Earn(w.JoinWith(client.Options{Name: "Ada", Character: "knight"}), 1, 4)
+	w.Audit(2)
+}
+
+func TestAGuestAccountBelongsToItsKeyAndNotToItsName(t *testing.T) {
+	testload.Parallel(t, testload.Light)
+	options := valley(fixture.Roomy)
+	options.Tweak = func(c *dev.Configs) { c.Session.TrustNames = false }
+	w := worldtest.Start(t, options)
+	ada := w.Join("Ada")
+	fixture.Earn(ada, 5, 5)
+
+	namesake := w.Join("Ada")
+	if namesake.ID == ada.ID || namesake.EntityID == ada.EntityID || namesake.GuestKey() == ada.GuestKey() {
+		t.Fatal("two guests of one name share an account")
+	}
+	fixture.Earn(namesake, 1, 1)
+	_, err := w.Connect(client.Options{Name: "Ada", GuestKey: ada.ID})
+	worldtest.WantRefusal(t, err, refusal.Unauthorized)
+	fixture.Earn(ada, 1, 6)
+
+	again := w.JoinWith(client.Options{Name: "Ada", GuestKey: ada.GuestKey()})
+	ada.WantReplaced()
+	again.WantSameAs(ada)
+	fixture.Earn(again, 1, 7)
+	fixture.Earn(namesake, 1, 2)
+	w.Audit(2)
 }

@@ -7,12 +7,13 @@ import (
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
 func TestTheGamesReasonForADisconnectReachesBothKindsOfClient(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	options := valley(roomy)
+	options := valley(fixture.Roomy)
 	game.OnRequest(options.Game, "curse", func(c *game.Context, _ struct{}) (struct{}, error) {
 		c.Disconnect("rude", "mind your language")
 		return struct{}{}, nil
@@ -33,9 +34,9 @@ func TestTheGamesReasonForADisconnectReachesBothKindsOfClient(t *testing.T) {
 	bo := joinByScript(t, w, "Bo")
 	expect(t, bo.ask("1", frame{"type": "rpc", "name": "curse"}), frame{"success": true})
 	expect(t, bo.await(frame{"type": "disconnect"}), frame{"reason": "rude", "message": "mind your language"})
-	awaitEmpty(w)
+	fixture.AwaitEmptyValley(&w.Operator)
 	if got := resume(t, w, bo.login); got.Error != refusal.SessionExpired {
 		t.Errorf("resuming gave %+v", got)
 	}
-	earn(t, w.Join("Ada"), 1, 1)
+	fixture.Earn(w.Join("Ada"), 1, 1)
 }

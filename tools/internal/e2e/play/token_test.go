@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
@@ -76,7 +77,7 @@ func (c caller) wantRefused(name string, token []byte, gateway answer) {
 // It takes no share and so begins at once, since nearly all of its time is a wait for a token to expire.
 func TestAForgedExpiredReusedOrOtherWorldTokenLetsNobodyIn(t *testing.T) {
 	t.Parallel()
-	w, other := worldtest.Start(t, valley(roomy)), worldtest.Start(t, valley(roomy))
+	w, other := worldtest.Start(t, valley(fixture.Roomy)), worldtest.Start(t, valley(fixture.Roomy))
 	stale, staleAt := post(t, w, "login", `{"name": "Late"}`), time.Now().Add(31*time.Second)
 	c := newCaller(t, w)
 
@@ -125,7 +126,7 @@ func TestAForgedExpiredReusedOrOtherWorldTokenLetsNobodyIn(t *testing.T) {
 
 func TestEveryGatewayRotatesItsKeyAndNobodyNotices(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(roomy))
+	w := worldtest.Start(t, valley(fixture.Roomy))
 	playing := w.JoinWith(client.Options{Name: "Ada", Reconnect: client.Reconnect{Off: true}})
 	used, unused := joinByScript(t, w, "Bo"), post(t, w, "login", `{"name": "Cy"}`)
 	w.Launch("gateway", nil)
@@ -140,6 +141,6 @@ func TestEveryGatewayRotatesItsKeyAndNobodyNotices(t *testing.T) {
 	again := dial(t, used.login, nil)
 	again.send(frame{"type": "hello", "token": used.login.Token})
 	expect(t, again.next(), frame{"type": "disconnect", "reason": "unauthorized"})
-	earn(t, w.Join("Di"), 1, 1)
-	earn(t, playing, 1, 1)
+	fixture.Earn(w.Join("Di"), 1, 1)
+	fixture.Earn(playing, 1, 1)
 }

@@ -32,5 +32,5 @@ func TestABatcherDeliversTheLatestValueAndReportsARefusal(t *testing.T) {
 	if err := batcher.Close(t.Context()); err != nil || !slices.Equal(refused, []string{"volume too_loud"}) {
 		t.Fatalf("Close gave %v, and the refusals are %q", err, refused)
 	}
-	awaitTrait(w, watcher, ada.EntityID, "volume", "3")
+	watcher.AwaitTrait(ada.EntityID, "volume", "3")
 }

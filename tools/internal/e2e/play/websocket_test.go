@@ -23,6 +23,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
@@ -93,7 +94,7 @@ func TestAScriptPlaysWithJSONAlone(t *testing.T) {
 
 func TestBadFramesGetACodeAndDisturbNobody(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(roomy))
+	w := worldtest.Start(t, valley(fixture.Roomy))
 	bystander, s := joinByScript(t, w, "Bo"), joinByScript(t, w, "Ada")
 	nested := func(depth int) string {
 		return `{"type":"rpc","requestId":"r","name":"earn","data":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
@@ -128,7 +129,7 @@ func TestBadFramesGetACodeAndDisturbNobody(t *testing.T) {
 
 func TestOnlyAnUnusedTokenOpensAWebSocket(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(roomy))
+	w := worldtest.Start(t, valley(fixture.Roomy))
 	used := joinByScript(t, w, "Ada")
 	forged := post(t, w, "login", `{"name": "Bo"}`)
 	forged.Token[100] ^= 1
@@ -149,7 +150,7 @@ func TestOnlyAnUnusedTokenOpensAWebSocket(t *testing.T) {
 
 func TestASlowReaderGetsTheNewestSnapshot(t *testing.T) {
 	testload.Parallel(t, testload.Light)
-	w := worldtest.Start(t, valley(roomy))
+	w := worldtest.Start(t, valley(fixture.Roomy))
 	clock, slow := joinByScript(t, w, "Bo"), joinByScript(t, w, "Ada")
 	tick := func(s *script) float64 { return s.await(frame{"type": "snapshot"})["tick"].(float64) }
 	from := tick(slow)
@@ -188,7 +189,7 @@ func TestTLSAndOrigins(t *testing.T) {
 	if err != nil || os.WriteFile(file, both, 0o600) != nil {
 		t.Fatal("cannot write the certificate", err)
 	}
-	options := valley(roomy)
+	options := valley(fixture.Roomy)
 	options.Tweak = func(c *dev.Configs) {
 		c.Gateway.TLSCert = file
 		c.Gateway.TLSKey = file

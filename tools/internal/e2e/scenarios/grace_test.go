@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -42,17 +43,17 @@ func TestAClientThatVanishesAtAnyStepOfAMigrationEndsInTheVault(t *testing.T) {
 			options.Grace = 3 * time.Second
 			w := worldtest.Start(t, options)
 			vanished := map[string]*worldtest.Player{}
-			for _, step := range worldtest.Steps {
+			for _, step := range gate.Steps {
 				var cable worldtest.Cable
 				name := string(step)
 				p := w.JoinWith(onCable(name, &cable))
 				earn(t, p, 5, 5)
-				gate := w.Hold(p.EntityID, cause, step)
+				held := w.Hold(p.EntityID, cause, step)
 				begin(w, p, onCable(name, &cable))
-				gate.Await()
+				w.AwaitGate(held)
 				cable.Cut()
 				p.Close()
-				gate.Open()
+				held.Open()
 				vanished[name] = p
 			}
 			awaitEmpty(w)

@@ -11,7 +11,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
-	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
 type answer struct {
@@ -87,29 +86,4 @@ func TestConcurrentLoginsFillTheWorldExactly(t *testing.T) {
 			w.Audit(limit + 1)
 		})
 	}
-}
-
-func TestAGuestAccountBelongsToItsKeyAndNotToItsName(t *testing.T) {
-	t.Parallel()
-	options := valley(roomy)
-	options.Tweak = func(c *dev.Configs) { c.Session.TrustNames = false }
-	w := worldtest.Start(t, options)
-	ada := w.Join("Ada")
-	earn(t, ada, 5, 5)
-
-	namesake := w.Join("Ada")
-	if namesake.ID == ada.ID || namesake.EntityID == ada.EntityID || namesake.GuestKey() == ada.GuestKey() {
-		t.Fatal("two guests of one name share an account")
-	}
-	earn(t, namesake, 1, 1)
-	_, err := w.Connect(client.Options{Name: "Ada", GuestKey: ada.ID})
-	wantRefusal(t, err, refusal.Unauthorized)
-	earn(t, ada, 1, 6)
-
-	again := w.JoinWith(client.Options{Name: "Ada", GuestKey: ada.GuestKey()})
-	wantReplaced(t, ada)
-	wantSame(t, ada, again)
-	earn(t, again, 1, 7)
-	earn(t, namesake, 1, 2)
-	w.Audit(2)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -36,12 +37,12 @@ func TestAJourneyThatIsTriedAgainCountsOnceAndLeavesOneRoom(t *testing.T) {
 	})
 	ada, den := w.Join("Ada"), client.Destination{Scene: "den"}
 	// The gate stays shut, so the first try opens a room and then times out.
-	gate := w.Hold(ada.EntityID, migration.CauseRoom, worldtest.Opened)
+	held := w.Hold(ada.EntityID, migration.CauseRoom, gate.Opened)
 	room, err := ada.EnterRoom(t.Context(), den)
 	if err != nil {
 		t.Fatal(err)
 	}
-	gate.Await()
+	w.AwaitGate(held)
 	w.AwaitOnlyRooms("land", room)
 	_, err = ada.EnterRoom(t.Context(), den)
 	wantRefusal(t, err, "rate_limited")

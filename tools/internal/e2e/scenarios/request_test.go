@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
@@ -34,12 +35,12 @@ func TestChangesOnBothSidesOfACrossingSurviveTheOldHostsLateWrites(t *testing.T)
 	old, ada := w.Proxy(host), w.JoinWith(client.Options{Name: "Ada", RequestTimeout: time.Minute})
 
 	old.Delay(60 * time.Millisecond)
-	gate := w.Hold(ada.EntityID, migration.CauseBorder, worldtest.Committed)
+	held := w.Hold(ada.EntityID, migration.CauseBorder, gate.Committed)
 	first := ada.Send(rawCall("", "earn", 5))
 	ada.Send(rawCall("", "jump", `{"x": 10}`))
-	gate.Await()
+	w.AwaitGate(held)
 	old.Stall()
-	gate.Open()
+	held.Open()
 	wantAnswer(t, first, 5)
 	earn(t, ada, 7, 12)
 
@@ -67,12 +68,12 @@ func TestFiveHundredRequestsThroughTwentyCrossingsTakeEffectOnceInOrder(t *testi
 		}
 	}
 	for crossing := range 20 {
-		gate := w.Hold(ada.EntityID, migration.CauseBorder, worldtest.Steps[crossing%len(worldtest.Steps)])
+		held := w.Hold(ada.EntityID, migration.CauseBorder, gate.Steps[crossing%len(gate.Steps)])
 		ada.Send(rawCall("", "jump", fmt.Sprintf(`{"x": %d}`, 10-crossing%2*20)))
 		send(10)
-		gate.Await()
+		w.AwaitGate(held)
 		send(15)
-		gate.Open()
+		held.Open()
 		ada.AwaitArea([]string{"town", "forest"}[crossing%2])
 	}
 	for before, request := range sent {

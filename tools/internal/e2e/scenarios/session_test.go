@@ -7,6 +7,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -45,25 +46,25 @@ func TestASecondLoginAtAnyStepOfAMigrationRollsNothingBack(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
 			w := worldtest.Start(t, gatedValley())
-			for _, step := range worldtest.Steps {
+			for _, step := range gate.Steps {
 				logInAgainDuring(t, w, cause, step)
 			}
-			w.Audit(len(worldtest.Steps))
+			w.Audit(len(gate.Steps))
 		})
 	}
 }
 
-func logInAgainDuring(t *testing.T, w *worldtest.World, cause string, step worldtest.Step) {
+func logInAgainDuring(t *testing.T, w *worldtest.World, cause string, step gate.Step) {
 	first := w.Join(string(step))
 	earn(t, first, 5, 5)
-	gate := w.Hold(first.EntityID, cause, step)
+	held := w.Hold(first.EntityID, cause, step)
 	reached := first.Position()
 	if cause == migration.CauseLogout {
 		first.Close()
-		gate.Await()
+		w.AwaitGate(held)
 	} else {
 		first.HeadFor(motion.Vec{X: 6})
-		gate.Await()
+		w.AwaitGate(held)
 		reached = first.Position()
 	}
 
@@ -79,7 +80,7 @@ func logInAgainDuring(t *testing.T, w *worldtest.World, cause string, step world
 	if cause != migration.CauseLogout {
 		wantReplaced(t, first)
 	}
-	gate.Open()
+	held.Open()
 
 	result := worldtest.Receive(t, "the second login", connected)
 	if result.err != nil {

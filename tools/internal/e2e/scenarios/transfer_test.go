@@ -6,6 +6,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
@@ -46,7 +47,7 @@ func TestASecondTransferWaitsOrIsRefusedWhileOneIsUnderWay(t *testing.T) {
 			t.Parallel()
 			w := worldtest.Start(t, gatedValley())
 			watcher := w.Join("Watcher")
-			for _, step := range worldtest.Steps {
+			for _, step := range gate.Steps {
 				p := w.Join(string(step))
 				p.AwaitArea("forest")
 				p.AwaitArea(transferDuringAnother(t, w, p, step, target))
@@ -54,25 +55,25 @@ func TestASecondTransferWaitsOrIsRefusedWhileOneIsUnderWay(t *testing.T) {
 				transfer(t, w, p, target)
 				watcher.AwaitSight(p)
 			}
-			w.Audit(1 + len(worldtest.Steps))
+			w.Audit(1 + len(gate.Steps))
 		})
 	}
 }
 
 // transferDuringAnother returns where the two answers say that the player is.
-func transferDuringAnother(t *testing.T, w *worldtest.World, p *worldtest.Player, step worldtest.Step, target string) string {
-	gate := w.Hold(p.EntityID, migration.CauseTransfer, step)
+func transferDuringAnother(t *testing.T, w *worldtest.World, p *worldtest.Player, step gate.Step, target string) string {
+	held := w.Hold(p.EntityID, migration.CauseTransfer, step)
 	answer := make(chan error, 1)
 	go func() {
 		_, err := w.Console.Transfer(t.Context(), p.ID, "town")
 		answer <- err
 	}()
-	gate.Await()
-	if listed := w.Players()[p.ID]; step == worldtest.Opened && listed.GetPendingArea() != w.Area("town").Id {
+	w.AwaitGate(held)
+	if listed := w.Players()[p.ID]; step == gate.Opened && listed.GetPendingArea() != w.Area("town").Id {
 		t.Errorf("the console does not show the transfer under way: %v", listed)
 	}
 	_, second := w.Console.Transfer(t.Context(), p.ID, target)
-	gate.Open()
+	held.Open()
 
 	// On a slow machine the holders can lose patience with the gate, and call the first off.
 	first := worldtest.Receive(t, "the first transfer", answer)

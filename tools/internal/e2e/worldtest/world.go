@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
@@ -25,7 +26,7 @@ type Options struct {
 	Game *game.Game
 	// Grace replaces the 30 s that a silent player is waited for.
 	Grace time.Duration
-	// Gated replaces the router service with one that Hold can stop. It keeps no counters.
+	// Gated replaces the router service with one that Hold can stop.
 	Gated bool
 	// NatsURL names a NATS to use instead of an embedded one.
 	NatsURL string
@@ -43,7 +44,7 @@ type World struct {
 	*dev.World
 	driver.Driver
 
-	router  *gatedRouter
+	gates   *gate.Set
 	proxies *proxies
 }
 
@@ -95,7 +96,7 @@ func Start(t testing.TB, o Options) *World {
 		return options
 	}
 	if o.Gated {
-		w.router = startRouter(w)
+		w.startGatedRouter()
 	}
 	return w
 }

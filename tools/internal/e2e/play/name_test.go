@@ -1,4 +1,4 @@
-package scenarios
+package play
 
 import (
 	"crypto/sha256"
@@ -12,9 +12,10 @@ import (
 	"github.com/areamesh/areamesh/internal/edge/auth"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
@@ -28,7 +29,7 @@ type namesWorld struct {
 }
 
 func startNamesWorld(t *testing.T, tweak func(*dev.Configs)) *namesWorld {
-	w, options := &namesWorld{t: t, joined: make(chan string, 16)}, valley(roomy)
+	w, options := &namesWorld{t: t, joined: make(chan string, 16)}, valley(fixture.Roomy)
 	options.Game.OnJoin(func(c *game.Context, _ map[string]any) error {
 		w.joined <- c.Name()
 		return nil
@@ -68,13 +69,10 @@ func releasedID(kind, text string) string {
 func (w *namesWorld) storeReleased(account, character, name string) string {
 	w.t.Helper()
 	ctx, player := w.t.Context(), releasedID(account, character)
-	stored, err := natsstore.Open(ctx, w.Console.Conn, w.Name)
+	w.stored++
+	_, err := vault.Vault{Players: w.Store.Players}.Create(ctx, entity.NewPlayer(1<<50+w.stored, player, name))
 	if err == nil {
-		w.stored++
-		_, err = vault.Vault{Players: stored.Players}.Create(ctx, entity.NewPlayer(1<<50+w.stored, player, name))
-	}
-	if err == nil {
-		_, err = stored.Players.Swap(ctx, "name."+releasedID("character name", name)+"."+player, []byte(player), 0)
+		_, err = w.Store.Players.Swap(ctx, "name."+releasedID("character name", name)+"."+player, []byte(player), 0)
 	}
 	if err != nil {
 		w.t.Fatal(err)
@@ -83,7 +81,7 @@ func (w *namesWorld) storeReleased(account, character, name string) string {
 }
 
 func TestAClaimIsShownOnlyIfTheOperatorNamesIt(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	const address = "ada@example.com"
 	accounts := newAccounts()
 	token := signed(t, accounts, jwt.MapClaims{"name": address, "nickname": "\u202eCountess\nAda"})
@@ -102,7 +100,7 @@ func TestAClaimIsShownOnlyIfTheOperatorNamesIt(t *testing.T) {
 		t.Errorf("the vault has %v (%v)", detail, err)
 	}
 	_, err := w.Console.Player(t.Context(), address)
-	wantRefusal(t, err, refusal.NotFound)
+	worldtest.WantRefusal(t, err, refusal.NotFound)
 
 	named := startNamesWorld(t, func(c *dev.Configs) {
 		c.Session.JWTSettings = accounts
@@ -112,13 +110,13 @@ func TestAClaimIsShownOnlyIfTheOperatorNamesIt(t *testing.T) {
 }
 
 func TestWhatCannotBeSeenIsNoPartOfAName(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := startNamesWorld(t, nil)
 	for _, blank := range []string{"\u200b", "\u3164", "\u2800\u200d", "\u202e"} {
 		_, err := w.Connect(client.Options{Name: blank})
-		wantRefusal(t, err, refusal.Invalid)
+		worldtest.WantRefusal(t, err, refusal.Invalid)
 		_, err = w.Connect(client.Options{Name: "Ada", Character: blank})
-		wantRefusal(t, err, refusal.Invalid)
+		worldtest.WantRefusal(t, err, refusal.Invalid)
 	}
 	zoe := w.joinAs("Zoë L", client.Options{Name: "Zoë L"})
 	const disguised = " Zoe\u200b\u0308\u2028\u202eL\u200b"
@@ -132,11 +130,11 @@ func TestWhatCannotBeSeenIsNoPartOfAName(t *testing.T) {
 		t.Errorf("the console does not read a name as login does: %v", err)
 	}
 	w.wantFound(disguised, zoe.ID)
-	wantRefusal(t, w.Console.Broadcast(t.Context(), "\u200b\u3164"), refusal.Invalid)
+	worldtest.WantRefusal(t, w.Console.Broadcast(t.Context(), "\u200b\u3164"), refusal.Invalid)
 }
 
 func TestAnAccountWithAnUncleanNameStillLogsIn(t *testing.T) {
-	t.Parallel()
+	testload.Parallel(t, testload.Light)
 	w := startNamesWorld(t, nil)
 	for _, c := range []struct{ name, character, shown string }{
 		{"Ada\u200b", "", "Ada"}, {"\u3164", "", "player-"}, {"Bo", "knight\u202e", "knight"}, {"Cy", "\u200b", "Cy"},
