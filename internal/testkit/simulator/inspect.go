@@ -8,6 +8,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/sim/host"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -84,6 +86,20 @@ func (w *World) Load(area *pb.MapArea) *pb.AreaLoad {
 		return nil
 	}
 	return loads[i]
+}
+
+// RunningArea returns the area that runs under a map's host and epoch, or nil. It is only to be read.
+func (w *World) RunningArea(placed *pb.MapArea) *area.Area {
+	p := w.ProcessByID(placed.GetHost())
+	if p == nil || !p.Running() || p.Instance == nil {
+		return nil
+	}
+	for running := range p.Instance.(*host.Host).Areas {
+		if running.ID == placed.Id && running.Epoch == placed.Epoch {
+			return running
+		}
+	}
+	return nil
 }
 
 // AreasAtRest names an area that is not running, or is being moved, split or merged, if there is one.

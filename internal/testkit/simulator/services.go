@@ -1,10 +1,24 @@
 package simulator
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/balancing"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/login"
+	"github.com/areamesh/areamesh/internal/control/rooms"
+	"github.com/areamesh/areamesh/internal/control/router"
 	"github.com/areamesh/areamesh/internal/edge/gatewaycore"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/sim/host"
+	"github.com/areamesh/areamesh/pkg/game"
 )
 
 // Service is a service's name, as in its heartbeat.
@@ -22,11 +36,37 @@ const (
 
 // Configs holds each service's configuration.
 type Configs struct {
-	Gateway gatewaycore.Settings
+	SceneRoom rooms.Config
+	Host      host.Config
+	Router    router.Config
+	Balancer  balancing.Config
+	Session   login.Config
+	Gateway   gatewaycore.Settings
+}
+
+// SetGrace sets the grace of hosts and of session, which must agree.
+func (c *Configs) SetGrace(grace time.Duration) {
+	c.Host.Grace = grace
+	c.Session.Grace = grace
 }
 
 // defaultConfigs gives each service the defaults that it has in production.
-func defaultConfigs(Options) Configs { return Configs{Gateway: defaultGateway()} }
+func defaultConfigs(options Options) Configs {
+	configs := Configs{
+		SceneRoom: rooms.Config{
+			File: options.File, Source: catalog.Named, Path: "world.yaml", NameInFile: options.File.Name, CheckScripts: content.Check,
+			EmptyRoomLife: 5 * time.Minute, MaxRooms: 20_000, LingeringPerMinute: 10,
+		},
+		Host: host.Config{Game: entity.RulesOf(cmp.Or(options.Game, game.New()))},
+		Balancer: balancing.Config{
+			Mode: balancing.ModeAuto, Interval: 30 * time.Second,
+			Policy: balance.Policy{Overloaded: 0.8, Underloaded: 0.3, CoolDown: 20 * time.Second, MinSize: 24, MaxEntities: area.MaxEntities},
+		},
+		Gateway: defaultGateway(),
+	}
+	configs.SetGrace(30 * time.Second)
+	return configs
+}
 
 // service says how to run one. run returns once ctx has ended and the service has finished its work.
 type service struct {
@@ -37,6 +77,17 @@ type service struct {
 
 // services is in the order of starting.
 var services = []service{
+	{SceneRoom, 1, untilStopped(func(ctx context.Context, p *Process, c Configs) (any, error) {
+		return rooms.Start(ctx, p.Node, c.SceneRoom)
+	})},
+	{Host, 2, runHost},
+	{Router, 1, untilStopped(func(_ context.Context, p *Process, c Configs) (any, error) { return router.Start(p.Node, c.Router) })},
+	{Balancer, 1, untilStopped(func(ctx context.Context, p *Process, c Configs) (any, error) {
+		return balancing.Start(ctx, p.Node, c.Balancer)
+	})},
+	{Session, 1, untilStopped(func(ctx context.Context, p *Process, c Configs) (any, error) {
+		return login.Start(ctx, p.Node, c.Session)
+	})},
 	{Gateway, 1, runGateway},
 }
 
@@ -46,4 +97,34 @@ func serviceNamed(name Service) service {
 		panic("there is no service " + name)
 	}
 	return services[i]
+}
+
+// untilStopped runs a service that has no loop of its own. Instance is what start returns.
+func untilStopped(start func(context.Context, *Process, Configs) (any, error)) func(context.Context, *Process, Configs) error {
+	return func(ctx context.Context, p *Process, configs Configs) error {
+		instance, err := start(ctx, p, configs)
+		if err != nil {
+			return err
+		}
+		p.Instance = instance
+		if err := p.StartHeartbeat(ctx, ""); err != nil {
+			return err
+		}
+		task.AwaitEnd(ctx)
+		return nil
+	}
+}
+
+// runHost makes Instance the *host.Host.
+func runHost(ctx context.Context, p *Process, configs Configs) error {
+	h, err := host.Start(ctx, p.Node, configs.Host)
+	if err != nil {
+		return err
+	}
+	p.Instance = h
+	if err := p.StartHeartbeat(ctx, ""); err != nil {
+		return err
+	}
+	h.Run(ctx)
+	return nil
 }

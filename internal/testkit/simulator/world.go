@@ -34,7 +34,7 @@ const (
 // Epoch is the time at which every world starts.
 var Epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// Options describes a world. Only Game and File are required.
+// Options describes a world. Only File is required.
 type Options struct {
 	Seed uint64
 	Game *game.Game

@@ -138,3 +138,13 @@ func TestAWatchCatchesUpAfterACutOff(t *testing.T) {
 	}
 	w.Await(t, "the change", func() bool { return seen == "v" })
 }
+
+func TestAWorldStartsAndReplacesItsHosts(t *testing.T) {
+	w := simulator.Run(t, simulator.Options{File: simulator.ParseFile("name: small\nscenes: {main: {tick_rate: 10}}")})
+	w.Start(simulator.Host)
+	for _, end := range []func(*simulator.Process){(*simulator.Process).Stop, (*simulator.Process).Kill} {
+		first := w.HostOf("main")
+		end(first)
+		w.Await(t, "another host", func() bool { return !first.Running() && w.RunningArea(w.Area("main")) != nil })
+	}
+}
