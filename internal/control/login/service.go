@@ -33,6 +33,10 @@ type Config struct {
 	IsID func(text string) bool
 	// Gateways issue connect tokens. By default they are found by their heartbeats, and asked over the bus.
 	Gateways Gateways
+	// NewSessionNumber returns a number above all before it. By default a session's number is the revision that stores it.
+	NewSessionNumber func() uint64
+	// World returns the world file in force. By default that is the stored one.
+	World func() *worldfile.World
 }
 
 // Service is a running copy of the service. Its methods may be called side by side.
@@ -61,9 +65,12 @@ func New(ctx context.Context, n *node.Node, config Config) (s *Service, err erro
 	if err != nil {
 		return nil, err
 	}
-	s.world, err = catalog.FollowWorld(ctx, n, nil)
-	if err != nil {
-		return nil, err
+	s.world = config.World
+	if s.world == nil {
+		s.world, err = catalog.FollowWorld(ctx, n, nil)
+		if err != nil {
+			return nil, err
+		}
 	}
 	s.maps, err = catalog.FollowMaps(ctx, n, nil)
 	if err != nil {

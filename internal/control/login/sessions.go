@@ -63,6 +63,10 @@ func (s *Service) editSession(ctx context.Context, account string, edit func(*pb
 		}
 		if session.Number == 0 {
 			session.Trace = tracing.Parent(ctx)
+			if s.config.NewSessionNumber != nil {
+				session.Number = s.config.NewSessionNumber()
+				session.Login = cmp.Or(session.Login, session.Number)
+			}
 		}
 		session.Nonce = nonce
 		session.SinceUnixMs = s.node.Clock.Now().UnixMilli()
