@@ -49,6 +49,7 @@ func New(t T, g *game.Game, options Options) *World {
 	w := &World{t, room}
 	w.must(err)
 	t.Cleanup(func() {
+		room.Close()
 		for _, err := range w.Failures() {
 			t.Errorf("gametest: %v", err)
 		}
@@ -104,7 +105,7 @@ func (w *World) Entity(id game.ID) (game.Entity, bool) {
 
 // Entities returns snapshots of the first room's entities of a type, in order of id.
 func (w *World) Entities(typeName string) []game.Entity {
-	return w.EntitiesIn(w.room.Map.Room, typeName)
+	return w.EntitiesIn(w.room.Scene.Name, typeName)
 }
 
 // EntitiesIn is Entities in any room.
@@ -135,7 +136,7 @@ func (w *World) Do(id game.ID, hook func(*game.Context)) {
 // other areas see it within a quarter of a second.
 func (w *World) Spawn(typeName string, at motion.Vec, options ...game.SpawnOption) game.ID {
 	w.t.Helper()
-	return w.SpawnIn(w.room.Map.Room, typeName, at, options...)
+	return w.SpawnIn(w.room.Scene.Name, typeName, at, options...)
 }
 
 // SpawnIn is Spawn in any room.

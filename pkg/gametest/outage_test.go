@@ -150,7 +150,7 @@ func TestAPlainMessageOutlastsAnOutageOfNATS(t *testing.T) {
 	w.Step(3)
 	want(t, "messages before the outage", got, 1)
 	w.Room().Faults.LoseMail = func(string, *pb.Mail) bool { return true }
-	w.Room().Faults.HoldAppend = func(area string) bool { return area == "east" }
+	w.Room().Faults.StallJournal = func(area string) bool { return area == "east" }
 	w.Do(other, func(c *game.Context) { ping.Send(c, to, none{}) })
 	w.Run(time.Minute)
 	w.Room().Faults = lockstep.Faults{}

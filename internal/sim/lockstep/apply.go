@@ -2,78 +2,72 @@ package lockstep
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"maps"
-	"slices"
 
-	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/impact"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
-	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/sim/host"
 )
 
-// edition is a world file with the rules that go with it.
-type edition struct {
-	file  *worldfile.World
-	rules *entity.Rules
-}
+const flatWorld = `{"version": 1, "name": "test", "start": "main", "scenes": {"main": {"spawn_points": [[0, 0, 0]]}}}`
 
 // compile makes start, or else the file's own start, a normal scene in which players begin.
-func compile(game *entity.Rules, text []byte, start string) (edition, error) {
+func compile(game *entity.Rules, text []byte, start string) (*host.Build, error) {
 	if len(text) == 0 {
 		text = []byte(flatWorld)
 	}
 	file, err := worldfile.Parse("world.yaml", text)
 	if err != nil {
-		return edition{}, err
+		return nil, err
 	}
 	file.Start = cmp.Or(start, file.Start)
 	if file.Scenes[file.Start] == nil {
-		return edition{}, fmt.Errorf("the world file has no scene %q", start)
+		return nil, fmt.Errorf("the world file has no scene %q", start)
 	}
 	rules, err := content.Rules(game, file)
 	if err == nil {
 		err = content.CheckValues(rules, file)
 	}
 	if err != nil {
-		return edition{}, err
+		return nil, err
 	}
 	file.Scenes[file.Start].Kind = worldfile.Normal
-	return edition{file, rules}, nil
+	return &host.Build{File: file, Rules: rules}, nil
 }
 
-// adopt keeps the settings of removed scenes, for their rooms to close under.
-func (w *World) adopt(next edition) {
-	for name, scene := range next.file.Scenes {
-		w.settings[name] = area.Setting{Scene: scene, Rules: next.rules, Geometry: geo.Geometry(scene.Geometry())}
-	}
-	w.file = next.file
-	w.Setting = w.settings[next.file.Start]
+func (w *World) setBuild(build *host.Build) {
+	w.build = build
+	w.Setting = build.Setting(build.File.Start)
+}
+
+// adopt puts a build in force in the running areas, and in all that start later.
+func (w *World) adopt(build *host.Build) {
+	w.setBuild(build)
+	w.host.Adopt(build)
 }
 
 // prepare returns a world file that the running world can follow.
-func (w *World) prepare(game *entity.Rules, text []byte) (edition, error) {
+func (w *World) prepare(game *entity.Rules, text []byte) (*host.Build, error) {
 	next, err := compile(game, text, w.Scene.Name)
 	if err != nil {
-		return next, err
+		return nil, err
 	}
-	if err := impact.Check(w.file, next.file); err != nil {
-		return next, err
+	if err := impact.Check(w.build.File, next.File); err != nil {
+		return nil, err
 	}
-	for _, room := range w.maps {
-		if room.Closing && next.file.Scenes[room.Scene] != nil {
-			return next, refusal.New(refusal.Busy, "scene %s cannot come back until its rooms have closed", room.Scene)
+	for _, room := range w.roomMaps() {
+		if room.Closing && next.File.Scenes[room.Scene] != nil {
+			return nil, refusal.New(refusal.Busy, "scene %s cannot come back until its rooms have closed", room.Scene)
 		}
 	}
-	_, err = layOut(next.file.Scenes[next.file.Start], w.cut)
+	_, err = layOut(next.File.Scenes[next.File.Start], w.cut)
 	return next, err
 }
 
@@ -89,9 +83,6 @@ func (w *World) Apply(text []byte, force bool) error {
 		}
 	}
 	w.adopt(next)
-	for _, h := range w.hosts {
-		h.Step(area.Change(w.settings[h.room.Scene]))
-	}
 	return w.followFile()
 }
 
@@ -102,21 +93,20 @@ func (w *World) Deploy(game *entity.Rules, text []byte) error {
 		return err
 	}
 	w.game = game
-	w.adopt(next)
-	if err := w.Crash(); err != nil {
+	if err := w.restartAreas(func() { w.adopt(next) }); err != nil {
 		return err
 	}
 	return w.followFile()
 }
 
-func (w *World) checkHarm(next edition) error {
-	survey := impact.NewSurvey(w.file, next.file, impact.Types(next.rules))
-	for _, h := range w.hosts {
-		for e := range h.Residents {
-			survey.Add(e, impact.Place{Room: h.room.Room, Scene: h.room.Scene})
+func (w *World) checkHarm(next *host.Build) error {
+	survey := impact.NewSurvey(w.build.File, next.File, impact.Types(next.Rules))
+	for a := range w.host.Areas {
+		for e := range a.Residents {
+			survey.Add(e, impact.Place{Room: a.Map.Room, Scene: a.Map.Scene})
 		}
 	}
-	entries, err := w.vault.Players.List(context.Background(), vault.KeyPrefix+">")
+	entries, err := w.vault.Players.List(w.ctx, vault.KeyPrefix+">")
 	if err != nil {
 		return err
 	}
@@ -125,7 +115,7 @@ func (w *World) checkHarm(next edition) error {
 		if err != nil {
 			return err
 		}
-		if err := survey.AddStored(character.Resting, impact.Place{Room: character.Room, Scene: w.maps[character.Room].GetScene(), Resting: true}); err != nil {
+		if err := survey.AddStored(character.Resting, impact.Place{Room: character.Room, Scene: w.roomMap(character.Room).GetScene(), Resting: true}); err != nil {
 			return err
 		}
 	}
@@ -138,53 +128,47 @@ func (w *World) checkHarm(next edition) error {
 
 // followFile closes the rooms of removed scenes, fits the normal rooms' areas to their scenes, and opens new rooms.
 func (w *World) followFile() error {
-	for _, id := range slices.Sorted(maps.Keys(w.maps)) {
-		room := w.maps[id]
-		switch scene := w.file.Scenes[room.Scene]; {
-		case scene == nil:
-			room.Closing = true
-		case scene.Kind == worldfile.Normal:
-			if err := w.declare(room, scene); err != nil {
-				return err
-			}
-		}
+	if err := w.collectRetired(); err != nil {
+		return err
 	}
-	for _, h := range w.hosts {
-		h.Step(area.SetMap(h.room))
+	for _, room := range w.roomMaps() {
+		var err error
+		switch scene := w.build.File.Scenes[room.Scene]; {
+		case scene == nil:
+			err = w.editMap(room.Room, func(m *pb.RoomMap) { m.Closing = true })
+		case scene.Kind == worldfile.Normal:
+			err = w.declare(scene)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return w.openNormalRooms()
 }
 
-// declare adds, resizes and drains a room's areas.
-func (w *World) declare(room *pb.RoomMap, scene *worldfile.Scene) error {
-	if room == w.Map {
-		var err error
+// declare adds, resizes and drains the areas of a normal scene's room.
+func (w *World) declare(scene *worldfile.Scene) (err error) {
+	isFirst := scene == w.Scene
+	if isFirst {
 		scene, err = asCut(scene, w.cut)
 		if err != nil {
 			return err
 		}
 	}
-	ids := map[string]string{}
-	for _, name := range scene.AreaNames() {
-		ids[name] = name
-		if room != w.Map || w.host(name) != nil || w.retired[name] {
-			ids[name] = ports{w}.NewName(12)
+	// Declare asks for an id for each area, in the order of their names.
+	names := scene.AreaNames()
+	newID := func() string {
+		name := names[0]
+		names = names[1:]
+		if isFirst && !w.usedAreaIDs[name] {
+			return name
 		}
+		return ports{w}.NewName(12)
 	}
-	balance.OpenDeclared(room, scene, ids)
-	balance.Declare(room, scene, ids, w.now())
-	for _, place := range room.Areas {
-		if w.host(place.Id) != nil {
-			continue
-		}
-		place.Host = hostName
-		h := &host{room: room, place: place, journal: [][]byte{saved.Genesis(nil)}}
-		if err := w.restore(h); err != nil {
-			return err
-		}
-		w.hosts = append(w.hosts, h)
+	if err := mapedit.Declare(w.ctx, w.node.Store, scene, newID, w.now); err != nil {
+		return err
 	}
-	return nil
+	return w.startNewAreas(scene.Name)
 }
 
 // asCut returns a copy of a scene whose areas are those of its cut.

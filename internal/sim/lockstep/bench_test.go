@@ -64,6 +64,7 @@ func populate(b testing.TB, wandering, idle int) *lockstep.World {
 	if err != nil {
 		b.Fatal(err)
 	}
+	b.Cleanup(w.Close)
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range wandering + idle {
 		kind, at := tree, w.Geometry.Free(motion.Vec{X: random.Float64()*950 - 475, Z: random.Float64()*950 - 475}, w.Geometry.Bounds)

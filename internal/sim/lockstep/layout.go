@@ -12,15 +12,17 @@ import (
 // cutMaxPlayers is high, so that how a scene is cut does not decide who gets in.
 const cutMaxPlayers = 10_000
 
+// layOut returns the map of the first room.
 func layOut(scene *worldfile.Scene, cut int) (*pb.RoomMap, error) {
 	room := &pb.RoomMap{Room: scene.Name, Scene: scene.Name, OpenedUnixMs: openedUnixMs}
 	add := func(name string, box motion.Box, maxPlayers int) {
-		room.Areas = append(room.Areas, &pb.MapArea{Id: name, Name: name, Declared: name, Host: hostName, Box: geo.BoxMessage(box), MaxPlayers: uint32(maxPlayers)})
+		room.Areas = append(room.Areas, &pb.MapArea{Id: name, Name: name, Declared: name, Box: geo.BoxMessage(box), MaxPlayers: uint32(maxPlayers)})
 	}
 	low, high := scene.Bounds()
 	whole := motion.Box{Min: geo.Point(low), Max: geo.Point(high)}
 	west, east := whole, whole
-	west.Max.X, east.Min.X = 0, 0
+	west.Max.X = 0
+	east.Min.X = 0
 	switch cut {
 	case 0:
 		for _, name := range scene.AreaNames() {
@@ -35,7 +37,8 @@ func layOut(scene *worldfile.Scene, cut int) (*pb.RoomMap, error) {
 	case 4:
 		quarter := func(name string, half motion.Box) {
 			south, north := half, half
-			south.Max.Z, north.Min.Z = 0, 0
+			south.Max.Z = 0
+			north.Min.Z = 0
 			add("south"+name, south, cutMaxPlayers)
 			add("north"+name, north, cutMaxPlayers)
 		}

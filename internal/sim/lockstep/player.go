@@ -1,17 +1,9 @@
 package lockstep
 
 import (
-	"slices"
 	"strconv"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/feed"
-	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -20,7 +12,7 @@ import (
 // maxEvents bounds the events that a player keeps until they are taken. The oldest go first.
 const maxEvents = 1 << 16
 
-// Player is a client together with its gateway.
+// Player is a client.
 type Player struct {
 	// ID is the player's id, and Entity the character's.
 	ID     string
@@ -30,14 +22,13 @@ type Player struct {
 	// LoadsSlowly leaves it to a request to say that a scene has loaded. Otherwise that takes no time.
 	LoadsSlowly bool
 
-	world      *World
-	spawnPoint int
-	connection *pb.Connection
-	online     bool
-	refused    error
-	sequence   uint64
-	// leaving is set while the game delays the player's logout.
-	leaving bool
+	world *World
+	name  string
+	// session numbers the latest connection, and sequence the latest input of that.
+	session, sequence uint64
+	resumeToken       string
+	online            bool
+	refused           error
 	// loaded is the generation whose arrival the client has last dealt with.
 	loaded uint64
 	// requests counts all that were ever made; numbered, those of this session.
@@ -59,8 +50,8 @@ func (p *Player) Online() bool { return p.online }
 
 // Request queues a request, and gives it its id.
 func (p *Player) Request(request *schemas.Request) *Pending {
-	p.requests = p.requests + 1
-	p.numbered = p.numbered + 1
+	p.requests++
+	p.numbered++
 	// A bare number would belong to this login, and the request may be sent again in the next.
 	request.Id = "r" + strconv.FormatUint(p.requests, 10)
 	pending := &Pending{request: request, number: p.numbered}
@@ -75,8 +66,9 @@ func (p *Player) TakeEvents() []*schemas.GameEvent {
 	return events
 }
 
-func (p *Player) open(connection *pb.Connection) {
-	p.connection = connection
+// open starts a connection, which numbers its inputs and requests from 1.
+func (p *Player) open(session uint64) {
+	p.session = session
 	p.online = true
 	p.refused = nil
 	p.sequence = 0
@@ -87,64 +79,20 @@ func (p *Player) open(connection *pb.Connection) {
 	}
 }
 
+// finishLoading ends the loading of a player who has arrived somewhere.
 func (p *Player) finishLoading() {
-	if h := p.world.owner(p.Entity); h != nil && !p.LoadsSlowly && h.Resident(p.Entity).Generation != p.loaded {
-		// If the player is migrating just now, the next step tries again.
-		_ = h.Step(area.Do(p.Entity, func(t *entity.Turn) error {
-			p.loaded = t.Self().Generation
-			if t.Self().Motion.Stance&motion.Loading != 0 {
-				t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
-			}
-			return nil
-		}))
-	}
-}
-
-func (p *Player) transmit(h *host) {
-	if !p.online || h.Resident(p.Entity) == nil || p.world.owner(p.Entity) != h {
+	a := p.world.owner(p.Entity)
+	if a == nil || p.LoadsSlowly || a.Resident(p.Entity).Generation == p.loaded {
 		return
 	}
-	p.sequence++
-	batch := &schemas.InputBatch{
-		Entities: []uint64{p.Entity}, Sessions: []uint64{p.connection.Session}, FromOldest: []bool{true},
-		Runs: wire.AppendRun(nil, wire.Run{First: p.sequence, Inputs: []motion.Input{p.Input}}),
-	}
-	for _, pending := range p.pending[:min(len(p.pending), wire.RequestWindow)] {
-		batch.Requests = append(batch.Requests, &schemas.NumberedRequest{
-			Entity: p.Entity, Session: p.connection.Session, Number: pending.number, Oldest: p.pending[0].number, Request: pending.request,
-		})
-	}
-	h.Step(area.Inputs(batch))
-}
-
-func (p *Player) notice(n *pb.Notice) {
-	if n.Entity != p.Entity || n.Session != p.connection.GetSession() || !p.online {
-		return
-	}
-	switch {
-	case n.Refusal != nil:
-		p.hangUp(refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message))
-	case n.Event != nil:
-		p.hear(n.Event)
-	case n.RequestNumber != 0:
-		var message schemas.ServerMessage
-		p.world.fail(proto.Unmarshal(n.Message, &message))
-		if i := slices.IndexFunc(p.pending, func(pending *Pending) bool { return pending.number == n.RequestNumber }); i >= 0 {
-			p.pending[i].Response = message.GetResponse()
-			p.pending = slices.Delete(p.pending, i, i+1)
+	// If the player is migrating just now, the next step tries again.
+	_ = a.Step(area.Do(p.Entity, func(t *entity.Turn) error {
+		p.loaded = t.Self().Generation
+		if t.Self().Motion.Stance&motion.Loading != 0 {
+			t.Edit(entity.ChangedMotion).Motion.Stance &^= motion.Loading
 		}
-	}
-}
-
-// overhear takes an event of the feed, if the player is in its room and audience, and in range.
-func (p *Player) overhear(room *pb.RoomMap, cell feed.Cell, event *schemas.GameEvent) {
-	h := p.world.owner(p.Entity)
-	if h == nil || h.room != room || !entity.Includes(event.Audience, p.ID) && event.Entity != p.Entity {
-		return
-	}
-	if view := h.Scene.ViewDistance; cell == feed.Everywhere || view == 0 || geo.Vec(event.Position).Distance(h.Resident(p.Entity).Motion.Position) <= view {
-		p.hear(event)
-	}
+		return nil
+	}))
 }
 
 func (p *Player) hear(event *schemas.GameEvent) {

@@ -2,43 +2,37 @@ package lockstep
 
 import (
 	"context"
-	"maps"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/process/bus"
 )
 
-// queueSearch stands in for the balancer.
-func (w *World) queueSearch(core *area.Area, question *pb.Search) {
-	w.errands = append(w.errands, func() {
-		// An error only says why nothing was proven.
-		result, _ := search.Finder{World: searchedWorld{w}, Vault: w.vault}.Find(context.Background(), question.Entities)
-		core.Step(area.Searched(result))
-	})
+// serveSearch stands in for the balancer.
+func (w *World) serveSearch(ctx context.Context, question *pb.Search) (*pb.SearchResult, error) {
+	// An error only says why nothing was proven.
+	result, _ := search.Finder{World: searchedWorld{w}, Vault: w.vault}.Find(ctx, question.Entities)
+	return result, nil
 }
 
 // searchedWorld implements search.World.
 type searchedWorld struct{ w *World }
 
-func (searchedWorld) Hosts() []string       { return []string{hostName} }
+func (s searchedWorld) Hosts() []string     { return []string{s.w.host.ID} }
 func (searchedWorld) Pause(context.Context) {}
 
-func (s searchedWorld) Maps(context.Context) ([]*pb.RoomMap, error) {
-	return slices.Collect(maps.Values(s.w.maps)), nil
+func (s searchedWorld) Maps(ctx context.Context) ([]*pb.RoomMap, error) {
+	return catalog.ListMaps(ctx, s.w.node.Store.Areas)
 }
 
 // Ask leaves out the areas that mail does not reach.
-func (s searchedWorld) Ask(_ context.Context, _ []string, question *pb.Search) (reports []*pb.AreaReport) {
-	wanted := map[uint64]bool{}
-	for _, id := range question.Entities {
-		wanted[id] = true
-	}
-	for _, h := range s.w.hosts {
-		if lose := s.w.Faults.LoseMail; lose == nil || !lose(h.ID, &pb.Mail{}) {
-			reports = append(reports, h.Report(wanted))
-		}
-	}
-	return reports
+func (s searchedWorld) Ask(ctx context.Context, _ []string, question *pb.Search) []*pb.AreaReport {
+	w := s.w
+	var report pb.HostReport
+	w.fail(bus.Call(ctx, w.node.Bus, w.node.Subjects.Report(w.host.ID), requestTimeout, question, &report))
+	return slices.DeleteFunc(report.Areas, func(r *pb.AreaReport) bool {
+		return w.Faults.LoseMail != nil && w.Faults.LoseMail(r.Area.GetArea(), &pb.Mail{})
+	})
 }

@@ -1,23 +1,57 @@
 package lockstep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/areamesh/areamesh/internal/base/oneline"
-	"github.com/areamesh/areamesh/internal/control/migration"
-	"github.com/areamesh/areamesh/internal/control/rooms"
+	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 )
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
+
+// loginConfig makes names serve as ids, has new characters take the spawn points in turn, and lifts the world's player limit.
+func (w *World) loginConfig() login.Config {
+	return login.Config{
+		Grace:       grace,
+		NewEntityID: w.newID,
+		IsID:        plainName.MatchString,
+		Gateways:    oneGateway{},
+		// Journals hold these numbers, and a journal's size decides when a checkpoint saves the volatile state.
+		// If they were revisions, every write to the vault could change what a crash loses.
+		NewSessionNumber: func() uint64 {
+			w.lastSession++
+			return w.lastSession
+		},
+		SpawnPoint: func(character uint64) uint64 {
+			return uint64(slices.IndexFunc(w.players, func(p *Player) bool { return p.Entity == character }))
+		},
+		World: func() *worldfile.World {
+			file := *w.build.File
+			file.MaxPlayers = math.MaxInt
+			return &file
+		},
+	}
+}
+
+// oneGateway implements login.Gateways.
+type oneGateway struct{}
+
+func (oneGateway) Live(context.Context) ([]string, error) { return []string{gatewayID}, nil }
+
+func (oneGateway) Seal(context.Context, string, *pb.TokenRequest) (*pb.Token, error) {
+	return &pb.Token{}, nil
+}
 
 func (w *World) player(id string) *Player {
 	for _, p := range w.players {
@@ -39,47 +73,46 @@ func (w *World) Player(name string) (*Player, error) {
 	if p := w.player(id); p != nil {
 		return p, nil
 	}
-	p := &Player{world: w, ID: id, Entity: w.newID(), spawnPoint: len(w.players)}
+	character, err := w.login.CreateCharacter(w.ctx, id, name)
+	if err != nil {
+		return nil, err
+	}
+	p := &Player{world: w, ID: id, name: name, Entity: character.Entity}
 	w.players = append(w.players, p)
-	_, err := w.vault.Create(context.Background(), entity.NewPlayer(p.Entity, id, name))
-	return p, err
+	return p, nil
 }
 
 // Join logs the player in, with claims as a JSON object or nil. It returns the game's refusal, if any.
 func (p *Player) Join(claims []byte) error {
-	return p.connect(&pb.Connection{Login: p.world.lastSession + 1, Claims: claims})
+	w := p.world
+	admission, err := w.login.Login(w.ctx, login.Identity{Account: p.ID, Player: p.ID, Name: p.name, Claims: claims})
+	if err != nil {
+		return err
+	}
+	return p.connect(admission)
 }
 
 // Resume connects again under the same login.
 func (p *Player) Resume() error {
-	if p.connection == nil || p.leaving {
+	if p.resumeToken == "" {
 		return refusal.New(refusal.SessionExpired, "%s is not logged in", p.ID)
 	}
-	return p.connect(&pb.Connection{Login: p.connection.Login, Claims: p.connection.Claims})
+	admission, err := p.world.login.Resume(p.world.ctx, p.resumeToken)
+	if err != nil {
+		return err
+	}
+	return p.connect(admission)
 }
 
 // Drop makes the client fall silent.
 func (p *Player) Drop() { p.online = false }
 
-func (p *Player) connect(connection *pb.Connection) error {
+// connect does what a gateway does when a client comes with its token.
+func (p *Player) connect(admission *login.Admission) error {
 	w := p.world
-	w.lastSession++
-	connection.Session = w.lastSession
-	connection.Gateway = "gateway"
-	connection.Account = p.ID
-	p.open(connection)
-	p.leaving = false
-	character, err := p.character()
-	switch {
-	case err != nil:
-	case len(character.Resting) > 0:
-		err = p.leaveVault(character)
-	default:
-		var answer *pb.HolderAnswer
-		attach := &pb.HolderCall_Attach{Attach: &pb.Attach{Entity: p.Entity, Connection: connection}}
-		answer, err = holders{w}.Call(context.Background(), &pb.HolderCall{Holder: &pb.Holder{Area: character.Area}, Kind: attach})
-		err = cmp.Or(err, migration.RefusalIn(answer))
-	}
+	p.resumeToken = admission.ResumeToken
+	p.open(admission.Presence.Connection.Session)
+	err := w.login.Join(w.ctx, p.presence())
 	w.settle()
 	if p.refused != nil {
 		return errors.Join(p.refused, p.Leave())
@@ -89,69 +122,46 @@ func (p *Player) connect(connection *pb.Connection) error {
 	return err
 }
 
-// character reads the vault, having settled whatever a failed migration left there.
-func (p *Player) character() (*pb.Character, error) {
-	ctx, v := context.Background(), p.world.vault
-	character, err := v.Get(ctx, p.ID)
-	if err == nil {
-		err = v.SettleTickets(ctx, p.ID, character)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return v.Get(ctx, p.ID)
-}
-
-func (p *Player) leaveVault(character *pb.Character) error {
-	return rooms.Login{
-		World: p.world.file, Map: func(room string) *pb.RoomMap { return p.world.maps[room] },
-		Migrate:  func(m *pb.Migration) error { return ports{p.world}.Migrate(context.Background(), m) },
-		Presence: &pb.Presence{Player: p.ID, Connection: p.connection}, Character: character, SpawnPoint: uint64(p.spawnPoint),
-	}.Enter()
+func (p *Player) presence() *pb.Presence {
+	return &pb.Presence{Player: p.ID, Connection: &pb.Connection{Account: p.ID, Session: p.session, Gateway: gatewayID}}
 }
 
 // Leave logs the player out, at once or when the game's delay is over. After an error it may be tried again.
-func (p *Player) Leave() error { return p.leave(false) }
+func (p *Player) Leave() error {
+	w := p.world
+	p.online = false
+	err := w.login.Leave(w.ctx, p.presence())
+	w.settle()
+	return err
+}
 
 // Kick ends the player's session as an operator does.
 func (p *Player) Kick() error {
+	w := p.world
 	p.refused = refusal.New(refusal.Kicked, "an operator has ended this session")
-	return p.leave(true)
+	p.online = false
+	_, err := w.login.Kick(w.ctx, p.ID)
+	w.settle()
+	if refusal.Code(err) == refusal.NotFound {
+		// The player is out already.
+		return nil
+	}
+	return err
 }
 
 // Disconnected returns the reason for which the server has ended the player's latest connection, or nil.
 func (p *Player) Disconnected() error { return p.refused }
 
-// hangUp is what a gateway does when an area ends a connection.
-func (p *Player) hangUp(why error) {
-	p.refused = why
-	p.online = false
-	session := p.connection.GetSession()
-	p.world.errands = append(p.world.errands, func() {
-		if p.connection.GetSession() == session {
-			// The area reports the player if this fails.
-			_ = p.Leave()
+// queueLogout ends a session whose connection an area has ended or found silent.
+// If that fails, the area reports the player again.
+func (w *World) queueLogout(presence *pb.Presence) {
+	w.queueJob(func() {
+		if p := w.player(presence.Player); p.session == presence.Connection.Session {
+			p.online = false
 		}
+		_ = w.login.Leave(w.ctx, presence)
+		w.settle()
 	})
-}
-
-func (p *Player) leave(kicked bool) error {
-	w := p.world
-	p.online = false
-	character, err := p.character()
-	if err == nil && len(character.Resting) == 0 {
-		source := &pb.Source{Holder: &pb.Holder{Area: character.Area, Room: character.Room}, Entities: []uint64{p.Entity}, Players: 1, Session: p.connection.GetSession(), Kicked: kicked}
-		_, err = w.router.Move(context.Background(), &pb.Migration{Cause: migration.CauseLogout, Target: &pb.Holder{Vault: p.ID}, Sources: []*pb.Source{source}})
-	}
-	if err == nil {
-		p.connection = nil
-	} else if refusal.Code(err) == refusal.LogoutDelayed {
-		// The area reports the player when the time is up.
-		p.leaving = true
-		err = nil
-	}
-	w.settle()
-	return err
 }
 
 // State returns a snapshot of the player's character, in a room or in the vault.
@@ -159,7 +169,7 @@ func (p *Player) State() (*entity.Entity, error) {
 	if e, _ := p.world.Find(p.Entity); e != nil {
 		return e, nil
 	}
-	character, err := p.world.vault.Get(context.Background(), p.ID)
+	character, err := p.world.vault.Get(p.world.ctx, p.ID)
 	if err != nil {
 		return nil, err
 	}

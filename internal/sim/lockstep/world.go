@@ -1,34 +1,34 @@
-// Package lockstep runs a world's rooms, the router and the vault in memory, one tick at a time.
-// It stands in for NATS, the hosts, session and a gateway. It starts no goroutine and reads no
-// clock, so the same calls always give the same world.
+// Package lockstep runs a world in memory, one tick at a time: the real host, router and login, on a virtual
+// scheduler where nothing takes time. It stands in for the gateway and the balancer, and lays rooms out itself.
+// The same calls always give the same world.
 package lockstep
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"log/slog"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/base/virtual"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/control/rooms"
+	"github.com/areamesh/areamesh/internal/control/router"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/saved"
-	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/process/memnode"
+	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/sim/area"
-	"github.com/areamesh/areamesh/internal/storage/memstore"
-	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/internal/sim/host"
 )
 
 const (
 	// openedUnixMs is tick 0 of the first room: the start of 2030.
 	openedUnixMs = 1_893_456_000_000
-	graceSeconds = 30
-	// maxFailures bounds the failures kept until someone takes them.
-	maxFailures = 100
-	flatWorld   = `{"version": 1, "name": "test", "start": "main", "scenes": {"main": {"spawn_points": [[0, 0, 0]]}}}`
+	grace        = 30 * time.Second
 )
 
 // Config describes the world to run.
@@ -42,190 +42,169 @@ type Config struct {
 	Cut int
 }
 
-// Faults makes the world unreliable. Any of its fields may be nil.
-type Faults struct {
-	// Call runs before each call to a holder, and loses the call by returning an error. It may step
-	// or crash the world, which is how a migration comes to take time.
-	Call func(*pb.HolderCall) error
-	// LoseMail is asked about each piece of mail for each area.
-	LoseMail func(to string, mail *pb.Mail) bool
-	// StallJournal keeps an area from writing for as long as it returns true.
-	StallJournal func(area string) bool
-	// HoldAppend keeps an area's entry in flight, with no answer, for as long as it returns true.
-	HoldAppend func(area string) bool
-}
-
-// World is a running world. Map and Setting are the first room's, whose areas' ids are their names.
+// World is a running world. Setting is that of the first room, which is named after its scene, and whose areas' ids are their names.
 type World struct {
 	Faults Faults
-	Map    *pb.RoomMap
 	area.Setting
 
-	game     *entity.Rules
-	cut      int
-	file     *worldfile.World
-	settings map[string]area.Setting
-	rooms    rooms.Core
-	maps     map[string]*pb.RoomMap
-	retired  map[string]bool
-	hosts    []*host
+	game  *entity.Rules
+	cut   int
+	build *host.Build
+
+	scheduler *virtual.Scheduler
+	// now is the world's time, and tick the first room's tick at that time.
+	now  time.Time
+	tick uint64
+
+	// host runs every area. All else runs on node, under ctx.
+	host   host.Manual
+	node   *node.Node
+	ctx    context.Context
+	router *router.Service
+	login  *login.Service
+	rooms  rooms.Core
+	vault  vault.Vault
+	// jobs wait for their turn, and jobsRunning counts those that have begun.
+	jobs        []func()
+	jobsRunning int
+	// faultsChanged wakes the appends that Faults.StallJournal holds.
+	faultsChanged task.Signal
+
+	bulk     *bulkBus
+	frames   feed.Decoder
 	players  []*Player
-	router   migration.Router
-	vault    vault.Vault
-	tick     uint64
 	failures []error
-	// errands wait for the router or session; depth counts those that are under way.
-	errands []func()
-	depth   int
+	// usedAreaIDs holds the id of every area that has ever started.
+	usedAreaIDs map[string]bool
 
 	lastID, lastMigration, lastSession, lastSeed, lastName uint64
 }
 
-// New opens the normal scenes' rooms.
+// New opens the normal scenes' rooms. The world must be closed.
 func New(config Config) (*World, error) {
-	first, err := compile(config.Game, config.World, config.Scene)
+	build, err := compile(config.Game, config.World, config.Scene)
 	if err != nil {
 		return nil, err
 	}
-	w := &World{game: config.Game, cut: config.Cut, retired: map[string]bool{}, settings: map[string]area.Setting{}}
-	w.adopt(first)
-	w.Map, err = layOut(w.Scene, config.Cut)
-	if err != nil {
+	w := &World{game: config.Game, cut: config.Cut, usedAreaIDs: map[string]bool{}}
+	w.setBuild(build)
+	w.tick = uint64(w.Scene.TickRate)
+	w.now = w.timeOfTick()
+	w.scheduler = virtual.New(0, w.now)
+	if err := w.open(); err != nil {
+		w.Close()
 		return nil, err
 	}
-	w.tick, w.maps = uint64(w.Scene.TickRate), map[string]*pb.RoomMap{w.Map.Room: w.Map}
-	w.rooms = rooms.Core{Ports: ports{w}, Areas: &memstore.Bucket{}, Journal: &memstore.Log{}}
-	w.vault = vault.Vault{Players: &memstore.Bucket{}, Migrations: &memstore.Bucket{}}
-	w.router = migration.Router{Records: w.vault.Migrations, Holders: holders{w}, Now: w.now, NewID: func() string {
-		w.lastMigration++
-		return fmt.Sprintf("m%012d", w.lastMigration)
-	}}
-	for _, place := range w.Map.Areas {
-		var seeded []*entity.Entity
-		if geo.Box(place.Box).Contains(geo.Point(w.Scene.SpawnPoints[0])) {
-			seeded = append(seeded, entity.NewScene(w.newID(), w.Scene.Name))
-		}
-		w.hosts = append(w.hosts, &host{room: w.Map, place: place, journal: [][]byte{saved.Genesis(seeded)}})
-	}
-	if err := w.Crash(); err != nil {
-		return nil, err
-	}
-	return w, w.openNormalRooms()
+	return w, nil
 }
+
+func (w *World) open() error {
+	cluster := memnode.NewCluster(w.scheduler, "lockstep")
+	cluster.Store.Journal = stallingLog{cluster.Store.Journal, w}
+	if err := errors.Join(w.startServices(cluster), w.startHost(cluster)); err != nil {
+		return err
+	}
+	if err := w.openFirstRoom(); err != nil {
+		return err
+	}
+	return w.openNormalRooms()
+}
+
+func (w *World) startServices(cluster *memnode.Cluster) (err error) {
+	n, conn := cluster.NewNode("services")
+	n.Clock = clock{w}
+	n.Bus = callBus{conn, w}
+	w.node = n
+	w.ctx = conn.Process.Context()
+	w.vault = vault.Vault{Players: n.Store.Players, Migrations: n.Store.Migrations}
+	w.rooms = rooms.Core{Ports: ports{w}, Areas: n.Store.Areas, Journal: n.Store.Journal}
+	w.router, err = router.New(n, router.Config{NewID: w.newMigrationID})
+	if err != nil {
+		return err
+	}
+	w.login, err = login.New(w.ctx, n, w.loginConfig())
+	return errors.Join(
+		err,
+		node.Handle(n, "journey", n.Subjects.Journey(), w.serveJourney),
+		node.Handle(n, "search", n.Subjects.Search(), w.serveSearch),
+	)
+}
+
+func (w *World) startHost(cluster *memnode.Cluster) (err error) {
+	n, conn := cluster.NewNode(catalog.HostService)
+	n.Clock = clock{w}
+	n.Bus = queuedBus{conn, w}
+	n.Log = slog.New(failureLog{slog.DiscardHandler, w})
+	w.bulk = newBulkBus(w, conn)
+	config := host.Config{Game: w.game, Grace: grace, Bulk: w.bulk, Observer: failureObserver{w}, NewID: w.newID}
+	w.host, err = host.StartManual(conn.Process.Context(), n, config, w.build)
+	return err
+}
+
+// Close ends the world's tasks, each of which holds a goroutine.
+func (w *World) Close() { w.scheduler.Close() }
 
 func (w *World) newID() uint64 {
 	w.lastID++
 	return w.lastID
 }
 
-func (w *World) now() time.Time {
-	return time.UnixMilli(openedUnixMs + int64(w.tick)*1000/int64(w.Scene.TickRate))
+func (w *World) newMigrationID() string {
+	w.lastMigration++
+	return fmt.Sprintf("m%012d", w.lastMigration)
+}
+
+// clock shows the world's time, which only Step and Outage move. Waits and timeouts go by the scheduler's
+// own, so a login that backs off and tries again still takes none of the world's.
+type clock struct{ w *World }
+
+func (c clock) Now() time.Time        { return c.w.now }
+func (c clock) Uptime() time.Duration { return c.w.scheduler.Uptime() }
+
+// timeOfTick returns the first nanosecond of the latest tick.
+func (w *World) timeOfTick() time.Time {
+	tick, rate := int64(w.tick), int64(w.Scene.TickRate)
+	return time.Unix(openedUnixMs/1000+tick/rate, (tick%rate*int64(time.Second)+rate-1)/rate)
 }
 
 // Tick returns the first room's latest tick.
 func (w *World) Tick() uint64 { return w.tick }
 
-// Step runs one tick of every area, and carries out all that they ask for.
+// Step runs one tick of the first room and all that falls due in the others, and carries out all that the areas ask for.
 func (w *World) Step() {
 	w.tick++
-	for _, h := range w.hosts {
-		// Each room has its own tick rate.
-		for due := w.tickOf(h.room); h.Now() < due; h.Step(area.Tick(h.Now() + 1)) {
-			for _, p := range w.players {
-				p.transmit(h)
-			}
-		}
-	}
-	for _, h := range w.hosts {
-		w.write(h)
-		w.publishFeed(h)
-	}
-	if w.tick%uint64(w.Scene.TickRate) == 0 {
-		w.errands = append(w.errands, w.sweep)
+	w.simulateUntil(w.timeOfTick())
+	newSecond := w.tick%uint64(w.Scene.TickRate) == 0
+	if newSecond {
+		w.jobs = append(w.jobs, w.sweep)
 	}
 	w.settle()
 	for _, p := range w.players {
 		p.finishLoading()
 	}
-}
-
-func (w *World) fail(err error) {
-	if err != nil && len(w.failures) < maxFailures {
-		w.failures = append(w.failures, err)
+	// This clears the timers of finished requests away. During a job it would make that job time out.
+	if newSecond && w.jobsRunning == 0 {
+		w.scheduler.Advance(time.Second)
 	}
 }
 
-// TakeFailures returns the hooks that have failed since the last call.
-func (w *World) TakeFailures() []error {
-	failures := w.failures
-	w.failures = nil
-	return failures
-}
-
-// owner returns the host that has an entity's latest generation, or nil.
-func (w *World) owner(id uint64) (found *host) {
-	for _, h := range w.hosts {
-		if e := h.Resident(id); e != nil && (found == nil || e.Generation > found.Resident(id).Generation) {
-			found = h
+// simulateUntil stops at every tick of every room, since each room has its own rate and each tick needs its inputs.
+func (w *World) simulateUntil(end time.Time) {
+	for w.now.Before(end) {
+		wait := end.Sub(w.now)
+		for a := range w.host.Areas {
+			wait = min(wait, catalog.UntilTick(a.Scene.TickRate, w.now))
 		}
-	}
-	return found
-}
-
-// Find returns a snapshot of an entity and the name of its area, or nil.
-func (w *World) Find(id uint64) (*entity.Entity, string) {
-	if h := w.owner(id); h != nil && !h.Resident(id).Hidden() {
-		return snapshot(h.Resident(id)), h.place.Name
-	}
-	return nil, ""
-}
-
-// OfType returns snapshots of the first room's entities of a type, in order of id.
-func (w *World) OfType(name string) []*entity.Entity { return w.OfTypeIn(w.Map.Room, name) }
-
-// OfTypeIn is OfType in any room.
-func (w *World) OfTypeIn(room, name string) (found []*entity.Entity) {
-	for _, h := range w.hosts {
-		for e := range h.Residents {
-			if h.room.Room == room && e.Type == name && !e.Hidden() && w.owner(e.ID) == h {
-				found = append(found, snapshot(e))
-			}
+		w.now = w.now.Add(wait)
+		for _, p := range w.players {
+			p.sendInput()
 		}
+		w.host.Simulate()
 	}
-	slices.SortFunc(found, func(x, y *entity.Entity) int { return cmp.Compare(x.ID, y.ID) })
-	return found
 }
 
-func snapshot(e *entity.Entity) *entity.Entity {
-	s := *e
-	s.Traits, s.Records = slices.Clone(e.Traits), slices.Clone(e.Records)
-	return &s
-}
-
-// Do runs a hook on an entity, between two ticks.
-func (w *World) Do(id uint64, hook entity.Hook) error {
-	h := w.owner(id)
-	if h == nil {
-		return fmt.Errorf("there is no entity %d in any room", id)
-	}
-	defer w.settle()
-	return h.Step(area.Do(id, hook))
-}
-
-// DoAt runs a hook of no entity in the first room's area that holds a point.
-func (w *World) DoAt(at motion.Vec, hook entity.Hook) error { return w.DoIn(w.Map.Room, at, hook) }
-
-// DoIn is DoAt in any room.
-func (w *World) DoIn(room string, at motion.Vec, hook entity.Hook) error {
-	if w.maps[room] == nil {
-		return fmt.Errorf("there is no room %q", room)
-	}
-	h := w.host(geo.AreaAt(w.maps[room], at).GetId())
-	if h == nil {
-		return fmt.Errorf("%v is outside every area", at)
-	}
-	w.lastSeed++
-	h.Step(area.DoAtArea(w.lastSeed, hook))
-	w.settle()
-	return nil
+// sweep finishes the migrations that a fault has cut short, and clears away the areas that had to wait for them.
+func (w *World) sweep() {
+	w.router.Sweep(w.ctx)
+	w.fail(w.collectRetired())
 }

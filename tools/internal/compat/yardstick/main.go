@@ -57,6 +57,7 @@ func play(cut int, seed uint64) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer world.Close()
 	r := &run{world: world, random: rand.New(rand.NewPCG(seed, 0)), digest: xxhash.New()}
 	for i := range players {
 		p, err := world.Player(fmt.Sprint("player", i))
