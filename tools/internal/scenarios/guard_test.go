@@ -7,25 +7,27 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
-	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
-	"github.com/areamesh/areamesh/tools/internal/run/dev"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 )
+
+func rawTrait(entity uint64, name, value string) *schemas.Request {
+	update := &schemas.Request_TraitUpdate{Entity: entity, Name: name, Value: []byte(value)}
+	return &schemas.Request{Kind: &schemas.Request_TraitUpdate_{TraitUpdate: update}}
+}
 
 func TestNumbersThatAreNotFiniteAndImpossiblePlacesAreRefused(t *testing.T) {
 	t.Parallel()
-	w := worldtest.Start(t, playground())
+	w := start(t, playground())
 	watcher, ada := w.Join("Watcher"), w.Join("Ada")
 	at := ada.Position()
-	awaitTrait(w, watcher, ada.EntityID, "coins", "0")
+	watcher.AwaitTrait(ada.EntityID, "coins", "0")
 	before, _ := watcher.Entity(ada.EntityID)
 
 	for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
@@ -35,28 +37,28 @@ func TestNumbersThatAreNotFiniteAndImpossiblePlacesAreRefused(t *testing.T) {
 			}
 			ada.Steer(func(motion.State) motion.Input { return in })
 			inputs := ada.Stats().Inputs
-			w.Await(func() error { return worldtest.Unless(ada.Stats().Inputs > inputs, "Ada makes no inputs") })
+			w.Await(func() error { return driver.Unless(ada.Stats().Inputs > inputs, "Ada makes no inputs") })
 		}
 	}
 	requests := []*schemas.Request{}
 	for _, bad := range []string{"NaN", "Infinity", "-Infinity", "1e999", "-1e999", `"NaN"`} {
-		requests = append(requests, rawCall("", "divide", bad), rawTrait(ada.EntityID, "volume", bad))
+		requests = append(requests, driver.RawCall("", "divide", bad), rawTrait(ada.EntityID, "volume", bad))
 	}
 	for _, bad := range []string{"NaN", "-Infinity", "1e999", "1e300", "-2e6"} {
 		place := fmt.Sprintf(`{"x": 1, "z": %s}`, bad)
-		requests = append(requests, rawCall("", "jump", place), rawTrait(ada.EntityID, "home", place))
+		requests = append(requests, driver.RawCall("", "jump", place), rawTrait(ada.EntityID, "home", place))
 	}
 	for _, request := range requests {
-		if _, err := ada.Send(request).Wait(t.Context()); refusal.Code(err) != refusal.Invalid {
+		if _, err := ada.Send(request).Wait(w.Context()); refusal.Code(err) != refusal.Invalid {
 			t.Errorf("{%v} gave %v, want the refusal invalid", request, err)
 		}
 	}
 	// Here the game itself makes the infinity.
-	wantRefusal(t, ada.Call(t.Context(), "divide", 0, nil), refusal.Internal)
+	driver.WantRefusal(t, ada.Call(w.Context(), "divide", 0, nil), refusal.Internal)
 
 	wantUnchanged := func(coins string) {
 		t.Helper()
-		awaitTrait(w, watcher, ada.EntityID, "coins", coins)
+		watcher.AwaitTrait(ada.EntityID, "coins", coins)
 		after, _ := watcher.Entity(ada.EntityID)
 		for _, name := range []string{"volume", "home", "count"} {
 			if !bytes.Equal(after.Traits[name], before.Traits[name]) {
@@ -67,44 +69,42 @@ func TestNumbersThatAreNotFiniteAndImpossiblePlacesAreRefused(t *testing.T) {
 			t.Errorf("Ada was at %v, is at %v and is seen at %v", at, ada.Position(), after.Latest.Position)
 		}
 	}
-	earn(t, ada, 1, 1)
+	fixture.Earn(ada, 1, 1)
 	wantUnchanged("1")
 	ada.LogOut()
 	ada = w.Join("Ada")
-	earn(t, ada, 1, 2)
+	fixture.Earn(ada, 1, 2)
 	wantUnchanged("2")
 }
 
 func TestRequestsPastTheRateAreRefusedReportedAndInTheEndDisconnect(t *testing.T) {
 	t.Parallel()
 	options := playground()
-	options.Tweak = func(c *dev.Configs) {
+	options.Configure = func(c *simulator.Configs) {
 		c.Gateway.RequestRate = 2
 		c.Gateway.RequestBurst = 5
 		c.Gateway.MaxViolations = 30
 	}
-	w := worldtest.Start(t, options)
-	cheats, err := w.Console.Conn.SubscribeSync(bus.Subjects(w.Name).Event("cheat"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	w := start(t, options)
+	cheats := w.overhear(w.sim.Subjects.Event("cheat"))
 	// pkg/client paces itself, so that the first event below is not about this player.
 	honest := w.Join("Honest")
 	for i := range 6 {
-		earn(t, honest, 1, i+1)
+		fixture.Earn(honest, 1, i+1)
 	}
-	hasty := w.ConnectBare(post(t, w, "login", `{"name": "Hasty"}`).Token, 0)
+	hasty := w.ConnectBare(w.logIn("Hasty").Token, 0)
 	welcome := hasty.Enter()
 	nextCheat := func() *schemas.CheatEvent {
-		event := &schemas.CheatEvent{}
-		message, err := cheats.NextMsg(time.Minute)
-		if err != nil || proto.Unmarshal(message.Data, event) != nil || event.Player != welcome.Player || event.Violation != "request_rate" {
-			t.Fatalf("got the event {%v} and error %v, want request_rate by %s", event, err, welcome.Player)
+		w.until("a cheat is reported", func() bool { return len(*cheats) > 0 })
+		event := simulator.Decode[schemas.CheatEvent]((*cheats)[0])
+		*cheats = (*cheats)[1:]
+		if event.Player != welcome.Player || event.Violation != "request_rate" {
+			t.Fatalf("got the event {%v}, want request_rate by %s", event, welcome.Player)
 		}
 		return event
 	}
 	for i := range 20 {
-		hasty.Send(rawCall(strconv.Itoa(i), "earn", 1))
+		hasty.Send(driver.RawCall(strconv.Itoa(i), "earn", 1))
 	}
 	accepted := 0
 	for i := range 20 {
@@ -114,13 +114,13 @@ func TestRequestsPastTheRateAreRefusedReportedAndInTheEndDisconnect(t *testing.T
 			t.Fatalf("request %d gave {%v}", i, got)
 		}
 	}
-	if event := nextCheat(); event.Disconnected || accepted == 20 {
+	if event := nextCheat(); event.Disconnected || accepted != 5 {
 		t.Fatalf("%d requests were taken, and the first event is {%v}", accepted, event)
 	}
-	awaitTrait(w, honest, welcome.Entity, "coins", strconv.Itoa(accepted))
+	honest.AwaitTrait(welcome.Entity, "coins", strconv.Itoa(accepted))
 
 	for i := range 200 {
-		hasty.Send(rawCall(fmt.Sprint("more", i), "earn", 1))
+		hasty.Send(driver.RawCall(fmt.Sprint("more", i), "earn", 1))
 	}
 	if got := hasty.Farewell(); got.Reason != refusal.Cheating || !strings.Contains(got.Message, "request_rate") {
 		t.Fatalf("the connection ended with {%v}", got)
@@ -129,16 +129,16 @@ func TestRequestsPastTheRateAreRefusedReportedAndInTheEndDisconnect(t *testing.T
 		event = nextCheat()
 	}
 	w.Await(func() error {
-		return worldtest.Unless(w.Players()[welcome.Player] == nil, "Hasty is still in the world")
+		return driver.Unless(w.Players()[welcome.Player] == nil, "Hasty is still in the world")
 	})
-	earn(t, honest, 1, 7)
+	fixture.Earn(honest, 1, 7)
 }
 
 func TestTheProtocolVersionIsNegotiated(t *testing.T) {
 	t.Parallel()
-	w := worldtest.Start(t, playground())
-	offer := func(lowest, highest uint32) *worldtest.Bare {
-		b := w.ConnectBare(post(t, w, "login", `{"name": "Ada"}`).Token, 0)
+	w := start(t, playground())
+	offer := func(lowest, highest uint32) *driver.Bare {
+		b := w.ConnectBare(w.logIn("Ada").Token, 0)
 		b.Hello(lowest, highest)
 		return b
 	}

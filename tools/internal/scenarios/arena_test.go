@@ -13,7 +13,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 )
 
 const frontierFile = `
@@ -36,9 +36,9 @@ scenes:
 `
 
 // frontier has Ada in the forest and Bo in the town, on different hosts and 4 m apart.
-func frontier(t *testing.T) (w *worldtest.World, ada, bo *worldtest.Player) {
+func frontier(t *testing.T) (w *world, ada, bo *driver.Player) {
 	t.Parallel()
-	w = worldtest.Start(t, worldtest.Options{File: frontierFile, Game: arena.New()})
+	w = start(t, setup{File: frontierFile, Game: arena.New()})
 	if host := w.Area("forest").Host; host == w.Area("town").Host {
 		t.Fatalf("both areas are on %s", host)
 	}
@@ -51,7 +51,7 @@ func frontier(t *testing.T) (w *worldtest.World, ada, bo *worldtest.Player) {
 	return w, ada, bo
 }
 
-func own(p *worldtest.Player) client.Entity {
+func own(p *driver.Player) client.Entity {
 	e, _ := p.Entity(p.EntityID)
 	return e
 }
@@ -61,9 +61,9 @@ func number(data []byte) int {
 	return n
 }
 
-func carried(p *worldtest.Player, name string) int { return number(own(p).Records["inventory"][name]) }
+func carried(p *driver.Player, name string) int { return number(own(p).Records["inventory"][name]) }
 
-func sight(w *worldtest.World, p *worldtest.Player, kind string) (found client.Entity) {
+func sight(w *world, p *driver.Player, kind string) (found client.Entity) {
 	w.Await(func() error {
 		for _, found = range p.Entities() {
 			if found.Type == kind {
@@ -80,10 +80,10 @@ func TestAProjectileAndShotsKillAcrossABorder(t *testing.T) {
 	bo.WalkTo(motion.Vec{X: 12})
 	ada.AwaitSight(bo)
 	launch := arena.Launch{Origin: ada.Position().Add(motion.Vec{Y: 1}), Direction: bo.Position().Sub(ada.Position())}
-	wantRefusal(t, ada.Call(t.Context(), "projectile_fire", launch, nil), "")
+	driver.WantRefusal(t, ada.Call(w.Context(), "projectile_fire", launch, nil), "")
 	w.Await(func() error {
 		health := number(own(bo).Traits["health"])
-		return worldtest.Unless(health == 50, "Bo has %d health", health)
+		return driver.Unless(health == 50, "Bo has %d health", health)
 	})
 	ada.Steer(func(motion.State) motion.Input {
 		return motion.Input{Fire: true, Yaw: math.Atan2(launch.Direction.X, launch.Direction.Z)}
@@ -92,7 +92,7 @@ func TestAProjectileAndShotsKillAcrossABorder(t *testing.T) {
 		var score arena.Score
 		rows := sight(w, bo, "scoreboard").Records["scores"]
 		_ = json.Unmarshal(rows[ada.ID], &score)
-		return worldtest.Unless(score == arena.Score{Name: "Ada", Kills: 1} && rows[bo.ID] != nil, "the scores are %s", rows)
+		return driver.Unless(score == arena.Score{Name: "Ada", Kills: 1} && rows[bo.ID] != nil, "the scores are %s", rows)
 	})
 }
 
@@ -103,11 +103,11 @@ func TestAWolfChasesAcrossABorder(t *testing.T) {
 	bo.WalkTo(motion.Vec{X: 12, Z: 12})
 	w.Await(func() error {
 		e, _ := ada.Entity(wolf)
-		return worldtest.Unless(e.Latest.Position.X > 8, "the wolf is at %v", e.Latest.Position)
+		return driver.Unless(e.Latest.Position.X > 8, "the wolf is at %v", e.Latest.Position)
 	})
 	before := number(own(bo).Traits["health"])
 	w.Await(func() error {
-		return worldtest.Unless(number(own(bo).Traits["health"]) < before, "the wolf does not bite in the town")
+		return driver.Unless(number(own(bo).Traits["health"]) < before, "the wolf does not bite in the town")
 	})
 }
 
@@ -116,17 +116,17 @@ func request(id string, entity uint64, name, data string) *schemas.Request {
 }
 
 // race sends a request from two players at once. Exactly one must succeed, and the other be refused with the code.
-func race(t *testing.T, ada, bo *worldtest.Player, code string, r func() *schemas.Request) (*worldtest.Player, *schemas.Response) {
+func race(t *testing.T, ada, bo *driver.Player, code string, r func() *schemas.Request) (*driver.Player, *schemas.Response) {
 	t.Helper()
 	first, second := ada.Send(r()), bo.Send(r())
-	adaAnswer, adaErr := first.Wait(t.Context())
-	boAnswer, boErr := second.Wait(t.Context())
+	adaAnswer, adaErr := first.Wait(ada.Context())
+	boAnswer, boErr := second.Wait(bo.Context())
 	if adaErr == nil {
-		wantRefusal(t, boErr, code)
+		driver.WantRefusal(t, boErr, code)
 		return ada, adaAnswer
 	}
-	wantRefusal(t, adaErr, code)
-	wantRefusal(t, boErr, "")
+	driver.WantRefusal(t, adaErr, code)
+	driver.WantRefusal(t, boErr, "")
 	return bo, boAnswer
 }
 
@@ -136,14 +136,14 @@ func TestTwoWhoGrabAnItemFromOppositeSidesGetOne(t *testing.T) {
 	winner, _ := race(t, ada, bo, refusal.NotFound, func() *schemas.Request { return request("grab", gem, "pick_up", "{}") })
 	w.Await(func() error {
 		_, lies := ada.Entity(gem)
-		return worldtest.Unless(!lies && carried(winner, "gem") == 1 && carried(ada, "gem")+carried(bo, "gem") == 1, "the gem is not with the winner alone")
+		return driver.Unless(!lies && carried(winner, "gem") == 1 && carried(ada, "gem")+carried(bo, "gem") == 1, "the gem is not with the winner alone")
 	})
 }
 
 func TestAnItemIsPickedUpFromOverTheBorder(t *testing.T) {
 	w, ada, _ := frontier(t)
-	wantRefusal(t, ada.CallEntity(t.Context(), sight(w, ada, "item").ID, "pick_up", nil, nil), "")
-	w.Await(func() error { return worldtest.Unless(carried(ada, "gem") == 1, "Ada has no gem") })
+	driver.WantRefusal(t, ada.CallEntity(w.Context(), sight(w, ada, "item").ID, "pick_up", nil, nil), "")
+	w.Await(func() error { return driver.Unless(carried(ada, "gem") == 1, "Ada has no gem") })
 }
 
 func TestOfTwoTreesOnTheBorderOneStands(t *testing.T) {
@@ -152,13 +152,13 @@ func TestOfTwoTreesOnTheBorderOneStands(t *testing.T) {
 		return request("plant", 0, "entity_place", `{"entityType": "spruce-tree", "x": 0, "z": -3}`)
 	}
 	winner, answer := race(t, ada, bo, refusal.Overlap, plant)
-	again, err := winner.Send(plant()).Wait(t.Context())
+	again, err := winner.Send(plant()).Wait(w.Context())
 	if want := fmt.Sprintf(`{"entityId":"%d"}`, sight(w, ada, "spruce-tree").ID); err != nil || string(answer.Data) != want || string(again.Data) != want {
 		t.Fatalf("got %v, then %v and %v; want %s", answer, again, err, want)
 	}
 	w.Await(func() error {
 		wood := carried(ada, "wood") + carried(bo, "wood")
-		return worldtest.Unless(wood == 195 && carried(winner, "wood") == 95, "%d wood is left", wood)
+		return driver.Unless(wood == 195 && carried(winner, "wood") == 95, "%d wood is left", wood)
 	})
 }
 
@@ -171,27 +171,27 @@ func TestATradeAcrossABorderSurvivesALogoutAtEachStep(t *testing.T) {
 			for _, step := range []string{"offered", "invited", "accepting", "accepted", "never"} {
 				var id arena.TradeID
 				w.Await(func() error {
-					return ada.Call(t.Context(), "trade_offer", arena.Offer{To: game.ID(bo.EntityID), Give: arena.Goods{"wood": 10}, Want: arena.Goods{"wood": 3}}, &id)
+					return ada.Call(w.Context(), "trade_offer", arena.Offer{To: game.ID(bo.EntityID), Give: arena.Goods{"wood": 10}, Want: arena.Goods{"wood": 3}}, &id)
 				})
 				if step != "offered" {
 					w.Await(func() error {
 						var trade arena.Trade
 						_ = json.Unmarshal(own(bo).Records["invitations"][id.From.String()], &trade)
-						return worldtest.Unless(trade.TradeID == id, "Bo has no invitation")
+						return driver.Unless(trade.TradeID == id, "Bo has no invitation")
 					})
 				}
 				switch step {
 				case "accepting":
 					bo.Send(request(step, 0, "trade_accept", fmt.Sprintf(`{"from": "%s", "number": %d}`, id.From, id.Number)))
 				case "accepted", "never":
-					w.Await(func() error { return bo.Call(t.Context(), "trade_accept", id, nil) })
+					w.Await(func() error { return bo.Call(w.Context(), "trade_accept", id, nil) })
 				}
 				if step != "never" {
-					p := map[string]**worldtest.Player{"Ada": &ada, "Bo": &bo}[leaver]
+					p := map[string]**driver.Player{"Ada": &ada, "Bo": &bo}[leaver]
 					(*p).LogOut()
 					*p = w.Join(leaver)
 					// An invitation that reached Bo in the vault is still open.
-					_ = ada.Call(t.Context(), "trade_cancel", nil, nil)
+					_ = ada.Call(w.Context(), "trade_cancel", nil, nil)
 				}
 				w.Await(func() error {
 					a, b := carried(ada, "wood"), carried(bo, "wood")

@@ -1,19 +1,19 @@
 package scenarios
 
 import (
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
-	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 )
 
 // delayLogouts makes the game keep players a second at a time, for as long as keep says. It counts how often the game is asked.
-func delayLogouts(g *game.Game, keep func() bool) *atomic.Int32 {
-	var asked atomic.Int32
+func delayLogouts(g *game.Game, keep func() bool) *int {
+	asked := 0
 	g.OnLogout(func(*game.Context) time.Duration {
-		asked.Add(1)
+		asked++
 		if keep() {
 			return time.Second
 		}
@@ -22,48 +22,48 @@ func delayLogouts(g *game.Game, keep func() bool) *atomic.Int32 {
 	return &asked
 }
 
-func awaitAsked(w *worldtest.World, asked *atomic.Int32, times int32) {
+func awaitAsked(w *world, asked *int, times int) {
 	w.Await(func() error {
-		return worldtest.Unless(asked.Load() >= times, "the game was asked %d times", asked.Load())
+		return driver.Unless(*asked >= times, "the game was asked %d times", *asked)
 	})
 }
 
 func TestALoginCancelsADelayedLogoutWhichOtherwiseEndsByItself(t *testing.T) {
 	t.Parallel()
-	options := valley(roomy)
-	var released, left atomic.Bool
-	asked := delayLogouts(options.Game, func() bool { return !released.Load() })
-	options.Game.OnLeave(func(*game.Context) { left.Store(true) })
-	w := worldtest.Start(t, options)
+	options := valley(fixture.Roomy)
+	var released, left bool
+	asked := delayLogouts(options.Game, func() bool { return !released })
+	options.Game.OnLeave(func(*game.Context) { left = true })
+	w := start(t, options)
 
 	ada := w.Join("Ada")
 	ada.Close()
 	awaitAsked(w, asked, 1)
 	again := w.Join("Ada")
-	wantSame(t, ada, again)
-	earn(t, again, 1, 1)
-	if left.Load() {
+	again.WantSameAs(ada)
+	fixture.Earn(again, 1, 1)
+	if left {
 		t.Error("Ada left the world between her logins")
 	}
 
-	before := asked.Load()
+	before := *asked
 	again.Close()
 	awaitAsked(w, asked, before+1)
-	released.Store(true)
-	awaitEmpty(w)
+	released = true
+	fixture.AwaitEmptyValley(&w.Operator)
 	w.Audit(1)
 }
 
 func TestAKickEndsADelayedLogoutEvenAfterTheGrace(t *testing.T) {
 	t.Parallel()
-	options := valley(roomy)
+	options := valley(fixture.Roomy)
 	options.Grace = 3 * time.Second
 	asked := delayLogouts(options.Game, func() bool { return true })
-	w := worldtest.Start(t, options)
+	w := start(t, options)
 
 	w.Join("Ada").Close()
 	awaitAsked(w, asked, 6)
-	kicked, err := w.Console.Kick(t.Context(), "Ada")
+	kicked, err := w.Console.Kick(w.Context(), "Ada")
 	if err != nil || kicked.Area != "" {
 		t.Fatalf("after the kick Ada is {%v}: %v", kicked, err)
 	}

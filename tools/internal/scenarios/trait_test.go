@@ -10,50 +10,50 @@ import (
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 )
 
 func TestTraitsRecordsAndTheManifestReachThoseWhoMaySeeThem(t *testing.T) {
 	t.Parallel()
-	w := worldtest.Start(t, playground())
-	join := func(name string, hidden ...string) *worldtest.Player {
+	w := start(t, playground())
+	join := func(name string, hidden ...string) *driver.Player {
 		return w.JoinWith(client.Options{Name: name, On: client.Handlers{Trait: func(_ uint64, trait string, value []byte) {
 			if slices.ContainsFunc(hidden, func(word string) bool { return bytes.Contains(value, []byte(word)) }) {
 				t.Errorf("%s was sent %s = %s", name, trait, value)
 			}
 		}}})
 	}
-	awaitBag := func(viewer *worldtest.Player, entity uint64, want string) {
+	awaitBag := func(viewer *driver.Player, entity uint64, want string) {
 		w.Await(func() error {
 			e, _ := viewer.Entity(entity)
 			got := fmt.Sprintf("%s", e.Records["bag"])
-			return worldtest.Unless(got == want, "the bag is seen as %s, want %s", got, want)
+			return driver.Unless(got == want, "the bag is seen as %s, want %s", got, want)
 		})
 	}
 	ada, early := join("Ada", "classified"), join("Early", "classified", "private")
-	mustCall(t, ada, "wake", "<é> 世界")
-	mustCall(t, ada, "pack", map[string]int{"apple": 1, "rope": 2})
+	ada.MustCall("wake", "<é> 世界")
+	ada.MustCall("pack", map[string]int{"apple": 1, "rope": 2})
 	awaitBag(early, ada.EntityID, "map[apple:1 rope:2]")
-	mustCall(t, ada, "pack", map[string]int{"apple": 3, "rope": 0, "torch": 4})
+	ada.MustCall("pack", map[string]int{"apple": 3, "rope": 0, "torch": 4})
 	for name, value := range map[string]any{"volume": 2.25, "home": motion.Vec{X: 1, Y: 2, Z: -3}} {
-		if err := ada.SetTrait(t.Context(), ada.EntityID, name, value); err != nil {
+		if err := ada.SetTrait(w.Context(), ada.EntityID, name, value); err != nil {
 			t.Fatal(err)
 		}
 	}
-	wantRefusal(t, ada.SetTrait(t.Context(), ada.EntityID, "volume", 12), "too_loud")
-	wantRefusal(t, ada.SetTrait(t.Context(), ada.EntityID, "coins", 99), refusal.Forbidden)
-	wantRefusal(t, early.SetTrait(t.Context(), ada.EntityID, "volume", 1), refusal.Forbidden)
+	driver.WantRefusal(t, ada.SetTrait(w.Context(), ada.EntityID, "volume", 12), "too_loud")
+	driver.WantRefusal(t, ada.SetTrait(w.Context(), ada.EntityID, "coins", 99), refusal.Forbidden)
+	driver.WantRefusal(t, early.SetTrait(w.Context(), ada.EntityID, "volume", 1), refusal.Forbidden)
 
-	for _, viewer := range []*worldtest.Player{ada, early, join("Late", "classified", "private")} {
+	for _, viewer := range []*driver.Player{ada, early, join("Late", "classified", "private")} {
 		for name, want := range map[string]string{
 			"awake": "true", "count": "9007199254740991", "volume": "2.25", "motto": `"<é> 世界"`, "coins": "0",
 			"badge": `"AP8="`, "home": `{"x":1,"y":2,"z":-3}`, "outfit": `{"Hat":"cap","Size":7.5}`,
 		} {
-			awaitTrait(w, viewer, ada.EntityID, name, want)
+			viewer.AwaitTrait(ada.EntityID, name, want)
 		}
 		awaitBag(viewer, ada.EntityID, "map[apple:3 torch:4]")
 	}
-	awaitTrait(w, ada, ada.EntityID, "diary", `"private"`)
+	ada.AwaitTrait(ada.EntityID, "diary", `"private"`)
 
 	manifest, fields := early.Manifest(), map[string]*schemas.Manifest_Field{}
 	for _, field := range slices.Concat(manifest.Traits, manifest.Records) {

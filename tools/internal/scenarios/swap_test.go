@@ -1,4 +1,4 @@
-package swaptest
+package scenarios
 
 import (
 	"encoding/json"
@@ -7,22 +7,25 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/testkit/simulator"
+	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
-	"github.com/areamesh/areamesh/tools/internal/load/badlink"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 )
 
 // story spells the messages from the nth on: p and o for a player and an object leaving, S for
 // the scene, P and O for their entering, T for a trait and R for a record.
-func (p *witness) story(from int) string {
+func (p *listener) story(from int) string {
 	var story []byte
 	players := map[uint64]bool{}
-	for i, m := range p.messages() {
+	for i, m := range p.log {
 		var letter byte
 		switch {
 		case m.GetEnter().GetPlayer():
-			letter, players[m.GetEnter().Entity] = 'P', true
+			letter = 'P'
+			players[m.GetEnter().Entity] = true
 		case m.GetEnter() != nil:
 			letter = 'O'
 		case players[m.GetLeave().GetEntity()]:
@@ -43,45 +46,45 @@ func (p *witness) story(from int) string {
 	return string(story)
 }
 
-func (p *witness) awaitStory(from int, pattern string) {
-	p.t.Helper()
+func (p *listener) awaitStory(from int, pattern string) {
+	p.T.Helper()
 	p.world.Await(func() error {
 		story := p.story(from)
-		return worldtest.Unless(regexp.MustCompile("^"+pattern+"$").MatchString(story), "%s was told %s, want %s", p.ID, story, pattern)
+		return driver.Unless(regexp.MustCompile("^"+pattern+"$").MatchString(story), "%s was told %s, want %s", p.ID, story, pattern)
 	})
 }
 
-func onEachLink(t *testing.T, test func(*testing.T, *worldtest.World, badlink.Options)) {
+func onEachLink(t *testing.T, test func(*testing.T, *world, simulator.Conditions)) {
 	t.Parallel()
 	for name, link := range links {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, worldtest.Start(t, worldtest.Options{File: worldFile, Game: newGame()}), link)
+			test(t, start(t, setup{File: swapsFile, Game: labelGame()}), link)
 		})
 	}
 }
 
 func TestASwapReachesThreeClientsInOrder(t *testing.T) {
-	onEachLink(t, func(t *testing.T, w *worldtest.World, link badlink.Options) {
+	onEachLink(t, func(t *testing.T, w *world, link simulator.Conditions) {
 		// The crates lie in several cells, and fill many snapshots.
 		const crates = 100
-		stayer, mover, host := join(t, w, "stayer", link), join(t, w, "mover", link), join(t, w, "host", link)
+		stayer, mover, host := newListener(w, "stayer", link), newListener(w, "mover", link), newListener(w, "host", link)
 		room := host.enter(client.Destination{Scene: "dungeon"})
 		stayer.write(strings.Repeat("f", 40), crates)
 		host.write(strings.Repeat("d", 40), crates)
 		mover.write("mover", 0)
-		settle := func(inField, inDungeon int, with *witness) (stayerAt, moverAt, hostAt int) {
+		settle := func(inField, inDungeon int, with *listener) (stayerAt, moverAt, hostAt int) {
 			stayer.awaitView(inField, crates)
 			host.awaitView(inDungeon, crates)
 			mover.awaitView(2, crates)
 			mover.AwaitSight(with.Player)
 			// An answer follows all that was sent before it, so the logs are complete up to here.
-			for _, p := range []*witness{stayer, mover, host} {
-				if _, err := p.Rooms(t.Context(), "dungeon"); err != nil {
+			for _, p := range []*listener{stayer, mover, host} {
+				if _, err := p.Rooms(w.Context(), "dungeon"); err != nil {
 					t.Fatal(err)
 				}
 			}
-			return len(stayer.messages()), len(mover.messages()), len(host.messages())
+			return len(stayer.log), len(mover.log), len(host.log)
 		}
 		const swap = "po{100,}SPO{100,}T{102,}R{102}"
 
@@ -92,12 +95,12 @@ func TestASwapReachesThreeClientsInOrder(t *testing.T) {
 		host.awaitStory(hostAt, "PT+R")
 		want := []client.Room{{ID: room, Scene: "dungeon", Kind: "multi_clone", Owner: host.ID, Players: 2, MaxPlayers: 5}}
 		w.Await(func() error {
-			rooms, err := stayer.Rooms(t.Context(), "dungeon")
-			return worldtest.Unless(slices.Equal(rooms, want), "the list is %+v, %v; want %+v", rooms, err, want)
+			rooms, err := stayer.Rooms(w.Context(), "dungeon")
+			return driver.Unless(slices.Equal(rooms, want), "the list is %+v, %v; want %+v", rooms, err, want)
 		})
 
 		stayerAt, moverAt, hostAt = settle(1, 2, host)
-		if _, err := mover.LeaveRoom(t.Context()); err != nil {
+		if _, err := mover.LeaveRoom(w.Context()); err != nil {
 			t.Fatal(err)
 		}
 		mover.awaitStory(moverAt, swap)
@@ -110,23 +113,20 @@ func TestASwapReachesThreeClientsInOrder(t *testing.T) {
 }
 
 // chatter writes a room's id on the player and a crate, again and again, until the test ends.
-func (p *witness) chatter() {
+func (p *listener) chatter() {
 	room := p.Self().Room
 	p.write(room, 1)
-	done := make(chan struct{})
-	p.t.Cleanup(func() { <-done })
-	go func() {
-		defer close(done)
-		for i := 0; p.Call(p.t.Context(), "write", order{Text: room + strings.Repeat(" ", i%2)}, nil) == nil; i++ {
+	task.Go(p.Context(), func() {
+		for i := 0; p.Call(p.Context(), "write", order{Text: room + strings.Repeat(" ", i%2)}, nil) == nil; i++ {
 		}
-	}()
+	})
 }
 
 // checkIsolation requires each text that came from another entity to name the room that the client was in.
-func (p *witness) checkIsolation() {
+func (p *listener) checkIsolation() {
 	var room string
 	var checked int
-	for _, m := range p.messages() {
+	for _, m := range p.log {
 		var text []byte
 		switch {
 		case m.GetScene() != nil:
@@ -144,20 +144,20 @@ func (p *witness) checkIsolation() {
 		}
 		checked++
 		if strings.TrimSpace(from) != room {
-			p.t.Errorf("in room %s, %s was sent {%v}", room, p.ID, m)
+			p.T.Errorf("in room %s, %s was sent {%v}", room, p.ID, m)
 		}
 	}
 	if checked == 0 {
-		p.t.Errorf("%s heard nothing to check", p.ID)
+		p.T.Errorf("%s heard nothing to check", p.ID)
 	}
 }
 
 func TestNothingCrossesBetweenRooms(t *testing.T) {
-	onEachLink(t, func(t *testing.T, w *worldtest.World, link badlink.Options) {
-		var residents []*witness
+	onEachLink(t, func(t *testing.T, w *world, link simulator.Conditions) {
+		var residents []*listener
 		var tour []client.Destination
 		for i, scene := range []string{"home", "dungeon", "dungeon", "field"} {
-			p := join(t, w, string(rune('a'+i)), link)
+			p := newListener(w, string(rune('a'+i)), link)
 			if scene != "field" {
 				p.enter(client.Destination{Scene: scene})
 			}
@@ -169,7 +169,7 @@ func TestNothingCrossesBetweenRooms(t *testing.T) {
 		for _, p := range residents {
 			p.chatter()
 		}
-		tourist := join(t, w, "tourist", link)
+		tourist := newListener(w, "tourist", link)
 		for lap := range 2 {
 			for i, to := range tour {
 				tourist.enter(to)
@@ -178,7 +178,7 @@ func TestNothingCrossesBetweenRooms(t *testing.T) {
 					tourist.AwaitSight(residents[i+1].Player)
 					w.Await(func() error {
 						seen, _ := tourist.Entity(residents[i+1].EntityID)
-						return worldtest.Unless(len(seen.Records["notes"]) == 1, "the resident's notes have not come")
+						return driver.Unless(len(seen.Records["notes"]) == 1, "the resident's notes have not come")
 					})
 				}
 			}
@@ -186,8 +186,30 @@ func TestNothingCrossesBetweenRooms(t *testing.T) {
 		for _, p := range append(residents, tourist) {
 			p.checkIsolation()
 		}
-		if slices.ContainsFunc(residents[0].messages(), func(m *schemas.ServerMessage) bool { return m.GetEnter().GetEntity() == tourist.EntityID }) {
+		if slices.ContainsFunc(residents[0].log, func(m *schemas.ServerMessage) bool { return m.GetEnter().GetEntity() == tourist.EntityID }) {
 			t.Error("the player at home saw the tourist")
 		}
 	})
+}
+
+func TestAPlacementIsAnsweredBeforeItIsAnnounced(t *testing.T) {
+	t.Parallel()
+	w := start(t, setup{File: swapsFile, Game: arena.New()})
+	p := newListener(w, "builder", links["lossy"])
+	for _, x := range []int{-6, -3, 3, 6} {
+		from := len(p.log)
+		if err := p.Call(w.Context(), "entity_place", map[string]any{"entityType": "spruce-tree", "x": x, "z": 3}, nil); err != nil {
+			t.Fatal(err)
+		}
+		var before []*schemas.ServerMessage
+		w.Await(func() error {
+			log := p.log[from:]
+			i := slices.IndexFunc(log, func(m *schemas.ServerMessage) bool { return m.GetEvent().GetName() == "entity_placed" })
+			before = log[:max(i, 0)]
+			return driver.Unless(i >= 0, "no entity_placed came")
+		})
+		if !slices.ContainsFunc(before, func(m *schemas.ServerMessage) bool { return len(m.GetResponse().GetData()) > 0 }) {
+			t.Errorf("entity_placed came before the answer, after %v", before)
+		}
+	}
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 )
 
 // wantNearest requires that the player is inside an area, within a step of the point.
-func wantNearest(t *testing.T, w *worldtest.World, p *worldtest.Player, area string, point motion.Vec) {
+func wantNearest(t *testing.T, w *world, p *driver.Player, area string, point motion.Vec) {
 	t.Helper()
 	p.AwaitArea(area)
 	if at := p.Position(); !geo.Box(w.Area(area).Box).Contains(at) || at.Distance(point) > 1.5 {
@@ -22,20 +23,20 @@ func wantNearest(t *testing.T, w *worldtest.World, p *worldtest.Player, area str
 
 func TestATransferLandsAtTheNearestPointInside(t *testing.T) {
 	t.Parallel()
-	w := worldtest.Start(t, valley(roomy))
+	w := start(t, valley(fixture.Roomy))
 	ada := w.Join("Ada")
 	ada.WalkTo(motion.Vec{X: -7, Z: 5})
-	earn(t, ada, 2, 2)
-	transfer(t, w, ada, "hills")
+	fixture.Earn(ada, 2, 2)
+	ada.TransferTo("hills")
 	wantNearest(t, w, ada, "hills", motion.Vec{X: -7, Z: 50})
-	transfer(t, w, ada, "town")
+	ada.TransferTo("town")
 	wantNearest(t, w, ada, "town", motion.Vec{Z: 50})
-	earn(t, ada, 1, 3)
+	fixture.Earn(ada, 1, 3)
 
-	_, err := w.Console.Transfer(t.Context(), "Nobody", "town")
-	wantRefusal(t, err, refusal.NotFound)
-	_, err = w.Console.Transfer(t.Context(), "Ada", "nowhere")
-	wantRefusal(t, err, refusal.NotFound)
+	_, err := w.Console.Transfer(w.Context(), "Nobody", "town")
+	driver.WantRefusal(t, err, refusal.NotFound)
+	_, err = w.Console.Transfer(w.Context(), "Ada", "nowhere")
+	driver.WantRefusal(t, err, refusal.NotFound)
 	w.Audit(1)
 }
 
@@ -45,14 +46,14 @@ func TestASecondTransferWaitsOrIsRefusedWhileOneIsUnderWay(t *testing.T) {
 	for _, target := range []string{"hills", "forest"} {
 		t.Run(target, func(t *testing.T) {
 			t.Parallel()
-			w := worldtest.Start(t, gatedValley())
+			w := start(t, valley(fixture.Roomy))
 			watcher := w.Join("Watcher")
 			for _, step := range gate.Steps {
 				p := w.Join(string(step))
 				p.AwaitArea("forest")
 				p.AwaitArea(transferDuringAnother(t, w, p, step, target))
 				watcher.AwaitSight(p)
-				transfer(t, w, p, target)
+				p.TransferTo(target)
 				watcher.AwaitSight(p)
 			}
 			w.Audit(1 + len(gate.Steps))
@@ -61,29 +62,28 @@ func TestASecondTransferWaitsOrIsRefusedWhileOneIsUnderWay(t *testing.T) {
 }
 
 // transferDuringAnother returns where the two answers say that the player is.
-func transferDuringAnother(t *testing.T, w *worldtest.World, p *worldtest.Player, step gate.Step, target string) string {
-	held := w.Hold(p.EntityID, migration.CauseTransfer, step)
-	answer := make(chan error, 1)
-	go func() {
-		_, err := w.Console.Transfer(t.Context(), p.ID, "town")
-		answer <- err
-	}()
+func transferDuringAnother(t *testing.T, w *world, p *driver.Player, step gate.Step, target string) string {
+	held := w.gates.Hold(p.EntityID, migration.CauseTransfer, step)
+	answer := w.inBackground(func() error {
+		_, err := w.Console.Transfer(w.Context(), p.ID, "town")
+		return err
+	})
 	w.AwaitGate(held)
 	if listed := w.Players()[p.ID]; step == gate.Opened && listed.GetPendingArea() != w.Area("town").Id {
 		t.Errorf("the console does not show the transfer under way: %v", listed)
 	}
-	_, second := w.Console.Transfer(t.Context(), p.ID, target)
+	_, second := w.Console.Transfer(w.Context(), p.ID, target)
 	held.Open()
 
-	// On a slow machine the holders can lose patience with the gate, and call the first off.
-	first := worldtest.Receive(t, "the first transfer", answer)
+	// While the second waits, the holders can lose patience with the gate, and call the first off.
+	first := answer()
 	if first != nil && refusal.Code(first) != refusal.Aborted {
 		t.Fatalf("the transfer that was held when %s was overtaken: %v", step, first)
 	}
 	if second == nil {
 		return target
 	}
-	wantRefusal(t, second, refusal.Busy)
+	driver.WantRefusal(t, second, refusal.Busy)
 	if first != nil {
 		return "forest"
 	}

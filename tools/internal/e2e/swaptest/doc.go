@@ -1,2 +1,0 @@
-// Package swaptest checks what clients receive as players change rooms, over real NATS and UDP.
-package swaptest

@@ -1,2 +1,0 @@
-// Package worldfiletest tests how a running world's file changes: by a start, and by `world apply`.
-package worldfiletest
