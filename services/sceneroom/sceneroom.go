@@ -59,7 +59,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	if err := storage.tend(ctx, p); err != nil {
+	if err := storage.finishOpening(ctx, p); err != nil {
 		return err
 	}
 	if _, err := rooms.Start(ctx, p.Node, config.forRooms(file, nameInFile)); err != nil {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/node"
@@ -84,10 +84,8 @@ func listenForHeartbeats(ctx context.Context, heartbeats store.Beats) ([]string,
 	for _, beat := range before {
 		newest = max(newest, beat.Revision)
 	}
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(listenForOldProcesses):
+	if err := task.Sleep(ctx, listenForOldProcesses); err != nil {
+		return nil, err
 	}
 	after, err := heartbeats.List(ctx, "")
 	var ids []string
@@ -99,8 +97,8 @@ func listenForHeartbeats(ctx context.Context, heartbeats store.Beats) ([]string,
 	return ids, err
 }
 
-// tend does what needs the process's log: it reports an upgrade, and gives the streams their copies.
-func (s *streams) tend(ctx context.Context, p *proc.Process) error {
+// finishOpening does what needs the process's log: it reports an upgrade, and gives the streams their copies.
+func (s *streams) finishOpening(ctx context.Context, p *proc.Process) error {
 	if s.upgradedFrom != 0 {
 		p.Log.Warn("the world is upgraded, and release 0.1 can no longer open it", "from_format", s.upgradedFrom, "to_format", store.Format)
 	}

@@ -15,6 +15,7 @@ func declaredBox(a *worldfile.Area) motion.Box {
 	return motion.Box{Min: geo.Point(a.Min), Max: geo.Point(a.Max)}
 }
 
+// partsOf returns the active areas into which a declared area is split, which may be just itself.
 func partsOf(m *pb.RoomMap, declared string) []*pb.MapArea {
 	return slices.DeleteFunc(slices.Clone(m.Areas), func(a *pb.MapArea) bool { return a.Declared != declared || a.State != pb.MapArea_ACTIVE })
 }
@@ -41,13 +42,15 @@ func Declare(m *pb.RoomMap, scene *worldfile.Scene, ids map[string]string, now t
 		}
 	}
 	for _, name := range scene.AreaNames() {
-		declared, parts := scene.Areas[name], partsOf(m, name)
+		declared := scene.Areas[name]
+		parts := partsOf(m, name)
 		if len(parts) == 0 {
 			added := geo.AreaByID(m, ids[name])
 			if added.GetState() != pb.MapArea_OPENING {
 				return false
 			}
-			added.State, parts = pb.MapArea_ACTIVE, []*pb.MapArea{added}
+			added.State = pb.MapArea_ACTIVE
+			parts = []*pb.MapArea{added}
 		}
 		covered := geo.Box(parts[0].Box)
 		for _, part := range parts {
@@ -57,6 +60,7 @@ func Declare(m *pb.RoomMap, scene *worldfile.Scene, ids map[string]string, now t
 		if covered == declaredBox(declared) {
 			continue
 		}
+		// The part that stayed in every split takes the whole new box.
 		for _, part := range parts {
 			if strings.Contains(part.Lineage, "1") {
 				part.State = pb.MapArea_DRAINING

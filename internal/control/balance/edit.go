@@ -22,16 +22,18 @@ const maxLineage = 16
 type Cut struct {
 	AlongX bool
 	At     float64
-	// of is the box that CutAt was given.
-	of motion.Box
+	// planned is the box that CutAt was given. The cut is void if the area has another by now.
+	planned motion.Box
 }
 
 func (c Cut) halves(box motion.Box) (low, high motion.Box) {
 	low, high = box, box
 	if c.AlongX {
-		low.Max.X, high.Min.X = c.At, c.At
+		low.Max.X = c.At
+		high.Min.X = c.At
 	} else {
-		low.Max.Z, high.Min.Z = c.At, c.At
+		low.Max.Z = c.At
+		high.Min.Z = c.At
 	}
 	return low, high
 }
@@ -44,7 +46,7 @@ func CutAt(box motion.Box, median motion.Vec, minSize float64) (Cut, bool) {
 		cut, low, high = Cut{At: median.Z}, box.Min.Z, box.Max.Z
 	}
 	cut.At = min(max(cut.At, low+minSize), high-minSize)
-	cut.of = box
+	cut.planned = box
 	return cut, high-low >= 2*minSize
 }
 
@@ -81,7 +83,10 @@ func OpenHalf(m *pb.RoomMap, area, half string, cut Cut) error {
 		return refusal.New(refusal.Invalid, "%s has been halved %d times already", a.Name, maxLineage)
 	}
 	low, high := cut.halves(geo.Box(a.Box))
-	if !low.Overlaps(low) || !high.Overlaps(high) || cut.of != (motion.Box{}) && cut.of != geo.Box(a.Box) {
+	// Only an empty box does not overlap itself.
+	leavesEmptyHalf := !low.Overlaps(low) || !high.Overlaps(high)
+	resized := cut.planned != (motion.Box{}) && cut.planned != geo.Box(a.Box)
+	if leavesEmptyHalf || resized {
 		return refusal.New(refusal.Busy, "%s has changed meanwhile", a.Name)
 	}
 	added := &pb.MapArea{Id: half, Declared: a.Declared, Box: geo.BoxMessage(high), MaxPlayers: a.MaxPlayers, State: pb.MapArea_OPENING}
@@ -104,17 +109,22 @@ func Split(m *pb.RoomMap, area, half, host string, cut Cut, now time.Time) error
 	}
 	Reshape(a, low, now)
 	setLineage(a, a.Lineage+"0")
-	b.State, b.Host, b.Epoch, b.ChangedUnixMs = pb.MapArea_ACTIVE, host, 1, now.UnixMilli()
+	b.State = pb.MapArea_ACTIVE
+	b.Host = host
+	b.Epoch = 1
+	b.ChangedUnixMs = now.UnixMilli()
 	return nil
 }
 
-// Reshape gives an area a new box. Was covers wherever its entities may be until they have moved on.
+// Reshape gives an area a new box. Its Was field then covers the old box too, until the entities there have moved on.
 func Reshape(a *pb.MapArea, box motion.Box, now time.Time) {
 	was := geo.Box(a.Box)
 	if a.Was != nil {
 		was = union(was, geo.Box(a.Was))
 	}
-	a.Was, a.Box, a.ChangedUnixMs = geo.BoxMessage(was), geo.BoxMessage(box), now.UnixMilli()
+	a.Was = geo.BoxMessage(was)
+	a.Box = geo.BoxMessage(box)
+	a.ChangedUnixMs = now.UnixMilli()
 }
 
 func union(a, b motion.Box) motion.Box {
@@ -158,7 +168,8 @@ func Merge(m *pb.RoomMap, drained string, now time.Time) error {
 			return err
 		}
 	}
-	stays.Box, stays.ChangedUnixMs = geo.BoxMessage(union(geo.Box(stays.Box), geo.Box(goes.Box))), now.UnixMilli()
+	stays.Box = geo.BoxMessage(union(geo.Box(stays.Box), geo.Box(goes.Box)))
+	stays.ChangedUnixMs = now.UnixMilli()
 	setLineage(stays, stays.Lineage[:len(stays.Lineage)-1])
 	goes.State = pb.MapArea_DRAINING
 	return nil
@@ -172,6 +183,7 @@ func Move(m *pb.RoomMap, area, host string, now time.Time) error {
 	} else if err := Settled(a); err != nil {
 		return err
 	}
-	a.NextHost, a.ChangedUnixMs = host, now.UnixMilli()
+	a.NextHost = host
+	a.ChangedUnixMs = now.UnixMilli()
 	return nil
 }

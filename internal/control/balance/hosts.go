@@ -54,8 +54,8 @@ func (hosts Hosts) Give(load float64) string {
 		return ""
 	}
 	h := hosts.lightest()
-	h.load = h.load + load
-	h.areas = h.areas + 1
+	h.load += load
+	h.areas++
 	return h.id
 }
 

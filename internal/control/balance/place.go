@@ -36,7 +36,8 @@ func (a Assignment) Apply(room *pb.RoomMap) bool {
 	return true
 }
 
-// Placer keeps every area on a live host. Its only memory is of how long each has disagreed.
+// Placer keeps every area on a live host. It remembers only since when a host has not been running
+// an area that the map gives it.
 type Placer struct {
 	disagreeing map[areaEpoch]time.Time
 }
@@ -53,7 +54,8 @@ func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time)
 	disagreeing := map[areaEpoch]time.Time{}
 	for _, room := range rooms {
 		for _, area := range room.Areas {
-			key, owner := areaEpoch{area.Id, area.Epoch}, byID[area.Host]
+			key := areaEpoch{area.Id, area.Epoch}
+			owner := byID[area.Host]
 			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch, From: area.Host}
 			switch {
 			case area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED:

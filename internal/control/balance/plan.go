@@ -34,6 +34,7 @@ type Policy struct {
 	MaxEntities int
 }
 
+// planned is an active area on a host that takes areas.
 type planned struct {
 	*pb.MapArea
 	room *pb.RoomMap
@@ -65,8 +66,10 @@ func Plan(policy Policy, rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Ti
 	return p.steps
 }
 
+// survey fills in the hosts and the areas, the heaviest area first.
 func (p *planner) survey(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) {
-	hosts, loads := map[string]*host{}, map[areaEpoch]*pb.AreaLoad{}
+	hosts := map[string]*host{}
+	loads := map[areaEpoch]*pb.AreaLoad{}
 	for _, beat := range alive {
 		if !beat.Draining {
 			hosts[beat.Id] = &host{id: beat.Id, load: HostLoad(beat)}
@@ -93,6 +96,7 @@ func (p *planner) survey(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Ti
 	})
 }
 
+// add appends a step, unless the pass is full.
 func (p *planner) add(kind string, a *planned, other, host, reason string, args ...any) bool {
 	if len(p.steps) == maxSteps {
 		return false
@@ -104,17 +108,22 @@ func (p *planner) add(kind string, a *planned, other, host, reason string, args 
 	return true
 }
 
+// shift counts an area of that load against another host.
 func shift(load float64, from, to *host) {
-	from.load, to.load, to.areas = from.load-load, to.load+load, to.areas+1
+	from.load -= load
+	to.load += load
+	to.areas++
 }
 
+// split halves the areas that are near a limit, and gives each new half to the lightest host.
 func (p *planner) split() {
 	for _, a := range p.areas {
 		_, largeEnough := CutAt(geo.Box(a.Box), motion.Vec{}, p.MinSize)
 		if !a.free || a.load.Room != nil || !largeEnough || len(a.Lineage) == maxLineage {
 			continue
 		}
-		to, added := p.hosts.lightest(), false
+		to := p.hosts.lightest()
+		added := false
 		switch load := a.load; {
 		case float64(load.Players) > p.Overloaded*float64(a.MaxPlayers) && load.Players > 1:
 			added = p.add(KindSplit, a, "", to.id, "it has %d of its %d players", load.Players, a.MaxPlayers)
@@ -138,14 +147,21 @@ func (p *planner) merge() {
 		if stays != a.MapArea || !a.free || b == nil || !b.free {
 			continue
 		}
-		load, players := a.load.Load+b.load.Load, a.load.Players+b.load.Players
+		load := a.load.Load + b.load.Load
+		players := a.load.Players + b.load.Players
 		quiet := load < p.Underloaded && float64(players) < p.Underloaded*float64(a.MaxPlayers) &&
 			float64(a.load.Entities+b.load.Entities) < p.Underloaded*float64(p.MaxEntities)
 		fits := a.host == b.host || a.host.load+b.load.Load < p.Overloaded
-		if quiet && fits && p.add(KindMerge, a, b.Id, a.Host, "both halves together have %d players and %.0f%% load", players, 100*load) {
+		if !quiet || !fits {
+			continue
+		}
+		added := p.add(KindMerge, a, b.Id, a.Host, "both halves together have %d players and %.0f%% load", players, 100*load)
+		if added {
 			b.free = false
 			shift(b.load.Load, b.host, a.host)
-			a.host.areas, b.host.areas = a.host.areas-1, b.host.areas-1
+			// The half that stays gains load, but its host gains no area.
+			a.host.areas--
+			b.host.areas--
 		}
 	}
 }

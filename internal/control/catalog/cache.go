@@ -1,5 +1,6 @@
 // Package catalog gives typed, cached access to what a world keeps in its buckets: the world
 // file, the rooms' maps and the heartbeats. A cache is a hint; it never decides who owns what.
+// Package mapedit changes the maps.
 package catalog
 
 import (
@@ -51,7 +52,7 @@ func Decode[T any, PT interface {
 
 // Follow returns a cache once it is loaded. notify, if not nil, hears of every key that changes,
 // those of the first load included, on some other goroutine.
-func Follow[T any](ctx context.Context, p *node.Node, bucket Watchable, filter string,
+func Follow[T any](ctx context.Context, n *node.Node, bucket Watchable, filter string,
 	decode func(store.Entry) (*T, error), notify func(key string),
 ) (*Cache[T], error) {
 	c := &Cache[T]{entries: map[string]cached[T]{}, notify: notify}
@@ -62,7 +63,7 @@ func Follow[T any](ctx context.Context, p *node.Node, bucket Watchable, filter s
 			var err error
 			value, err = decode(entry)
 			if err != nil {
-				p.Log.Error("a stored value cannot be read", "key", entry.Key, "error", err)
+				n.Log.Error("a stored value cannot be read", "key", entry.Key, "error", err)
 				return
 			}
 		}
@@ -72,7 +73,7 @@ func Follow[T any](ctx context.Context, p *node.Node, bucket Watchable, filter s
 		loaded.Store(true)
 		c.changed.Raise()
 	}
-	p.Go(func(ctx context.Context) { bucket.Watch(ctx, filter, apply, synced) })
+	n.Go(func(ctx context.Context) { bucket.Watch(ctx, filter, apply, synced) })
 	if err := c.changed.Until(ctx, loaded.Load); err != nil {
 		return nil, err
 	}

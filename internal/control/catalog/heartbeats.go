@@ -13,14 +13,14 @@ import (
 type Heartbeats = Cache[pb.Heartbeat]
 
 // FollowHeartbeats returns the heartbeats once they are loaded.
-func FollowHeartbeats(ctx context.Context, p *node.Node) (*Heartbeats, error) {
-	return Follow(ctx, p, p.Store.Heartbeats, "", Decode[pb.Heartbeat], nil)
+func FollowHeartbeats(ctx context.Context, n *node.Node) (*Heartbeats, error) {
+	return Follow(ctx, n, n.Store.Heartbeats, "", Decode[pb.Heartbeat], nil)
 }
 
-// SilenceLimit is how old a heartbeat may be before its process is in doubt.
+// SilenceLimit is how old a heartbeat may be before its process may be dead.
 const SilenceLimit = 3 * time.Second
 
-// Fresh returns the heartbeats that are not in doubt, less those of outdated processes, which are given no work.
+// Fresh returns the heartbeats that are younger than SilenceLimit, less those of outdated processes, which are given no work.
 func Fresh(beats *Heartbeats, now time.Time) []*pb.Heartbeat {
 	return slices.DeleteFunc(beats.Values(), func(beat *pb.Heartbeat) bool {
 		return IsOutdated(beat) || isSilent(beat, now)

@@ -17,23 +17,25 @@ const idBlock = 1 << 20
 // IDs hands out entity ids from blocks of the world's counter. A block is reserved before any of
 // its ids is used and dies with its process, so no id is ever issued twice.
 type IDs struct {
-	process   *node.Node
-	lock      sync.Mutex
+	node *node.Node
+	lock sync.Mutex
+	// next and end are the unused part of the current block.
 	next, end uint64
-	spare     uint64
-	fetching  bool
+	// spare is the first id of the block after it, or 0. fetching is set while that is being reserved.
+	spare    uint64
+	fetching bool
 }
 
 // NewIDs waits for a first block.
-func NewIDs(ctx context.Context, p *node.Node) (*IDs, error) {
-	ids := &IDs{process: p}
+func NewIDs(ctx context.Context, n *node.Node) (*IDs, error) {
+	ids := &IDs{node: n}
 	return ids, ids.reserve(ctx)
 }
 
 func (ids *IDs) reserve(ctx context.Context) error {
-	return ids.process.Await(ctx, "entity ids", func() error {
+	return ids.node.Await(ctx, "entity ids", func() error {
 		var block uint64
-		_, err := store.Update(ctx, ids.process.Store.Rooms, "ids", func(current store.Entry) ([]byte, error) {
+		_, err := store.Update(ctx, ids.node.Store.Rooms, "ids", func(current store.Entry) ([]byte, error) {
 			counter, err := Decode[pb.IDCounter](current)
 			if err != nil {
 				return nil, err
@@ -66,7 +68,7 @@ func (ids *IDs) Next() uint64 {
 	}
 	if ids.end-ids.next < idBlock/2 && ids.spare == 0 && !ids.fetching {
 		ids.fetching = true
-		ids.process.Go(func(ctx context.Context) { _ = ids.reserve(ctx) })
+		ids.node.Go(func(ctx context.Context) { _ = ids.reserve(ctx) })
 	}
 	ids.next++
 	return ids.next - 1

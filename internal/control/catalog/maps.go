@@ -16,8 +16,8 @@ import (
 type Maps = Cache[pb.RoomMap]
 
 // FollowMaps returns the maps once they are loaded. notify is as for Follow.
-func FollowMaps(ctx context.Context, p *node.Node, notify func(room string)) (*Maps, error) {
-	return Follow(ctx, p, p.Store.Areas, "", Decode[pb.RoomMap], notify)
+func FollowMaps(ctx context.Context, n *node.Node, notify func(room string)) (*Maps, error) {
+	return Follow(ctx, n, n.Store.Areas, "", Decode[pb.RoomMap], notify)
 }
 
 // FindArea resolves what an operator typed: an id, a name, or ROOM/NAME.

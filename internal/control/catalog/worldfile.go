@@ -96,11 +96,11 @@ func WriteHeader(ctx context.Context, rooms store.Bucket, header *pb.WorldFile, 
 
 // FollowWorld waits for the world file and returns a function that gives the one in force.
 // notify, if not nil, hears of each later one.
-func FollowWorld(ctx context.Context, p *node.Node, notify func()) (func() *worldfile.World, error) {
+func FollowWorld(ctx context.Context, n *node.Node, notify func()) (func() *worldfile.World, error) {
 	var current atomic.Pointer[StoredWorld]
 	load := func(ctx context.Context) error {
-		return p.Await(ctx, "the world file", func() error {
-			stored, err := ReadWorld(ctx, p.Store.Rooms)
+		return n.Await(ctx, "the world file", func() error {
+			stored, err := ReadWorld(ctx, n.Store.Rooms)
 			if _, unreadable := errors.AsType[worldfile.Problems](err); unreadable {
 				return node.Fatal(err)
 			} else if err != nil {
@@ -117,13 +117,13 @@ func FollowWorld(ctx context.Context, p *node.Node, notify func()) (func() *worl
 	if err := load(ctx); err != nil {
 		return nil, err
 	}
-	p.Go(func(ctx context.Context) {
-		p.Store.Rooms.Watch(ctx, worldKey, func(entry store.Entry) {
+	n.Go(func(ctx context.Context) {
+		n.Store.Rooms.Watch(ctx, worldKey, func(entry store.Entry) {
 			if entry.Deleted || entry.Revision <= current.Load().Revision {
 				return
 			}
 			if err := load(ctx); err != nil && ctx.Err() == nil {
-				p.Log.Error("keeping the previous world file", "error", err)
+				n.Log.Error("keeping the previous world file", "error", err)
 			} else if err == nil && notify != nil {
 				notify()
 			}

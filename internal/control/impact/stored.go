@@ -20,11 +20,11 @@ import (
 // journalReaders bounds the journals that a survey reads at once.
 const journalReaders = 8
 
-// FillSurvey shows a survey the stored entities that it concerns. It reads journals rather than
+// AddFromStore shows the survey the stored entities that it concerns. It reads journals rather than
 // asking hosts, so it sees all that was acknowledged, in areas that are offline too.
 // Whatever it cannot read is an error.
-func FillSurvey(ctx context.Context, s *store.Store, survey *Survey) error {
-	r := &surveyReader{store: s, survey: survey, scenes: map[string]string{}}
+func (s *Survey) AddFromStore(ctx context.Context, from *store.Store) error {
+	r := &surveyReader{store: from, survey: s, scenes: map[string]string{}}
 	// An entity that migrates can slip between the reads of two holders. It is then in its
 	// migration's record, which is removed only once the target has it, for the second round to find.
 	for _, read := range []func(context.Context) error{r.readAreas, r.readVault, r.readMigrations, r.readAreas, r.readVault} {

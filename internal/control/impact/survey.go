@@ -26,8 +26,8 @@ const (
 	Kept     = "kept"
 )
 
-// footing is how far above the ground a thing may be and still stand on it, in metres.
-const footing = 0.05
+// standingHeight is how far above the ground a thing may be and still stand on it, in metres.
+const standingHeight = 0.05
 
 // Survey collects the entities that a change may concern.
 type Survey struct {
@@ -35,10 +35,10 @@ type Survey struct {
 	types     *schemas.GameTypes
 	// everywhere is set if the change can reach entities in any room, and in the vault.
 	everywhere bool
-	// shrunk holds the scenes that are removed or lose space, and regraded those whose geometry changes.
-	shrunk   map[string]bool
-	regraded map[string]geometries
-	seen     map[uint64]sighting
+	// shrunk holds the scenes that are removed or lose space, and newGeometry those whose geometry changes.
+	shrunk      map[string]bool
+	newGeometry map[string]geometries
+	seen        map[uint64]foundEntity
 }
 
 type geometries struct{ before, after *motion.Geometry }
@@ -50,7 +50,7 @@ type Place struct {
 	Resting bool
 }
 
-type sighting struct {
+type foundEntity struct {
 	*entity.Entity
 	Place
 }
@@ -59,7 +59,7 @@ type sighting struct {
 func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes) *Survey {
 	s := &Survey{
 		old: old, next: next, types: types, everywhere: losesContent(old, next, types),
-		shrunk: map[string]bool{}, regraded: map[string]geometries{}, seen: map[uint64]sighting{},
+		shrunk: map[string]bool{}, newGeometry: map[string]geometries{}, seen: map[uint64]foundEntity{},
 	}
 	for name, was := range old.Scenes {
 		now := next.Scenes[name]
@@ -67,7 +67,7 @@ func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes) *Survey {
 			s.shrunk[name] = true
 		}
 		if now != nil && !sameGeometry(was, now) {
-			s.regraded[name] = geometries{geo.Geometry(was.Geometry()), geo.Geometry(now.Geometry())}
+			s.newGeometry[name] = geometries{geo.Geometry(was.Geometry()), geo.Geometry(now.Geometry())}
 		}
 	}
 	return s
@@ -75,8 +75,8 @@ func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes) *Survey {
 
 // Concerns reports whether the survey must be shown the entities of a scene's rooms.
 func (s *Survey) Concerns(scene string) bool {
-	_, regraded := s.regraded[scene]
-	return s.old.Scenes[scene] != nil && (s.everywhere || s.shrunk[scene] || regraded)
+	_, geometryChanges := s.newGeometry[scene]
+	return s.old.Scenes[scene] != nil && (s.everywhere || s.shrunk[scene] || geometryChanges)
 }
 
 // ConcernsVault reports whether it must be shown offline characters, with all that they carry.
@@ -87,10 +87,10 @@ func (s *Survey) Add(e *entity.Entity, at Place) {
 	if known, ok := s.seen[e.ID]; e.Hidden() || ok && known.Generation > e.Generation {
 		return
 	}
-	s.seen[e.ID] = sighting{e, at}
+	s.seen[e.ID] = foundEntity{e, at}
 	// Characters are most of a world, and few of them are affected.
 	if e.Player != nil {
-		if effect, _ := s.fateOfCharacter(s.seen[e.ID]); effect == "" {
+		if effect, _ := s.effectOnCharacter(s.seen[e.ID]); effect == "" {
 			delete(s.seen, e.ID)
 		}
 	}
@@ -110,7 +110,7 @@ func (s *Survey) Report() (*schemas.Applied, error) {
 	var all []*schemas.Impact
 	report := &schemas.Applied{}
 	for _, id := range slices.Sorted(maps.Keys(s.seen)) {
-		found, err := s.judge(s.seen[id])
+		found, err := s.impactOn(s.seen[id])
 		if err != nil {
 			return nil, err
 		}
@@ -138,14 +138,14 @@ func rank(found *schemas.Impact) int {
 	return 2
 }
 
-// judge returns nil for an entity that the change leaves alone.
-func (s *Survey) judge(e sighting) (*schemas.Impact, error) {
+// impactOn returns nil for an entity that the change leaves alone.
+func (s *Survey) impactOn(e foundEntity) (*schemas.Impact, error) {
 	from, err := s.spawnOf(e)
 	if err != nil || belonging.IsSpawner(e.Entity) {
 		return nil, err
 	}
 	theirs := belonging.ToPlayers(e.Entity, s.firstValues(e.Type, from.was))
-	effect, reason := s.fate(e, from, theirs)
+	effect, reason := s.effectOn(e, from, theirs)
 	if effect == "" || e.Type == entity.SceneType && !theirs {
 		return nil, nil
 	}
@@ -161,7 +161,7 @@ type origin struct {
 	was, now *worldfile.Spawn
 }
 
-func (s *Survey) spawnOf(e sighting) (from origin, err error) {
+func (s *Survey) spawnOf(e foundEntity) (from origin, err error) {
 	spawner, found := s.seen[e.Origin]
 	if !found || !belonging.IsSpawner(spawner.Entity) || s.old.Scenes[spawner.Scene] == nil {
 		return from, nil
@@ -199,12 +199,12 @@ func (s *Survey) firstValues(kind string, spawn *worldfile.Spawn) belonging.Valu
 	return first
 }
 
-// fate gives the gravest effect that applies, or "".
-func (s *Survey) fate(e sighting, from origin, theirs bool) (effect, reason string) {
+// effectOn gives the gravest effect that applies, or "".
+func (s *Survey) effectOn(e foundEntity, from origin, theirs bool) (effect, reason string) {
 	edited := from.was != nil && !reflect.DeepEqual(from.was, from.now)
 	switch {
 	case e.Player != nil:
-		return s.fateOfCharacter(e)
+		return s.effectOnCharacter(e)
 	case s.removesScene(e.Scene) && !e.Resting && !s.ridesOnCharacter(e):
 		return Removed, "scenes." + e.Scene + " is removed"
 	case edited && from.now == nil:
@@ -230,12 +230,12 @@ func (s *Survey) removesScene(name string) bool {
 }
 
 // ridesOnCharacter is true of what leaves a room with the player who carries it.
-func (s *Survey) ridesOnCharacter(e sighting) bool {
+func (s *Survey) ridesOnCharacter(e foundEntity) bool {
 	return s.seen[e.Mount.GetParent()].Entity != nil && s.seen[e.Mount.GetParent()].Player != nil
 }
 
-// fateOfCharacter leaves obstacles out, since a character steps out of one by itself.
-func (s *Survey) fateOfCharacter(e sighting) (effect, reason string) {
+// effectOnCharacter leaves obstacles out, since a character steps out of one by itself.
+func (s *Survey) effectOnCharacter(e foundEntity) (effect, reason string) {
 	switch {
 	case s.removesScene(e.Scene):
 		return Displaced, "scenes." + e.Scene + " is removed"
@@ -245,7 +245,7 @@ func (s *Survey) fateOfCharacter(e sighting) (effect, reason string) {
 	return "", ""
 }
 
-func (s *Survey) losesItsPlace(e sighting) bool {
+func (s *Survey) losesItsPlace(e foundEntity) bool {
 	if !s.shrunk[e.Scene] || s.removesScene(e.Scene) {
 		return false
 	}
@@ -257,21 +257,21 @@ func (s *Survey) losesItsPlace(e sighting) bool {
 	return true
 }
 
-func (s *Survey) whyDisplaced(e sighting) string {
+func (s *Survey) whyDisplaced(e foundEntity) string {
 	if e.Placeless || e.Mount != nil || e.Resting {
 		return ""
 	}
 	if s.losesItsPlace(e) {
 		return "no area holds its place"
 	}
-	g, regraded := s.regraded[e.Scene]
-	if !regraded {
+	g, geometryChanges := s.newGeometry[e.Scene]
+	if !geometryChanges {
 		return ""
 	}
 	at := e.Motion.Position
 	body := e.Extent(geo.Vec(s.types.Types[e.Type].GetSize()))
 	groundBefore, groundAfter := g.before.Ground(at), g.after.Ground(at)
-	stood := at.Y <= groundBefore+footing
+	stood := at.Y <= groundBefore+standingHeight
 	switch {
 	case g.after.Blocked(body) && !g.before.Blocked(body):
 		return "a new obstacle covers it"

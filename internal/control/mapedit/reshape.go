@@ -20,7 +20,8 @@ func Split(ctx context.Context, s *store.Store, at *pb.Holder, half, host string
 	if _, err := Try(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.OpenHalf(m, at.Area, half, cut) }); err != nil {
 		return 0, err
 	}
-	if err = journal.Create(ctx, s.Journal, half, saved.Genesis(nil)); err == nil {
+	err = journal.Create(ctx, s.Journal, half, saved.Genesis(nil))
+	if err == nil {
 		revision, err = Try(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.Split(m, at.Area, half, host, cut, now) })
 	}
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 // An area is in its room's map from before its journal exists until after that is purged.
 // So whoever dies halfway, the map shows what is left to clear away.
 
-// MarkRetired notes that an area has journaled its retirement, or will never open.
+// MarkRetired notes that an area has journaled its retirement or, with onlyIfOpening, that it will never open.
 func MarkRetired(ctx context.Context, areas store.Bucket, room, area string, onlyIfOpening bool) error {
 	_, err := Edit(ctx, areas, room, func(m *pb.RoomMap) bool {
 		a := geo.AreaByID(m, area)
@@ -60,6 +60,7 @@ func Collect(ctx context.Context, s *store.Store, area *pb.Holder) error {
 	return ignore(err, store.ErrConflict)
 }
 
+// commits reports whether a record is of a committed migration that names an area, or may be.
 func commits(entry store.Entry, area string) bool {
 	m, err := migration.Decode(entry)
 	names := func(s *pb.Source) bool { return s.Holder.GetArea() == area }

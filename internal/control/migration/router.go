@@ -107,6 +107,7 @@ func check(m *pb.Migration) error {
 	return nil
 }
 
+// named reports whether a holder is an area or a vault, and not both.
 func named(holder *pb.Holder) bool { return (holder.GetArea() == "") != (holder.GetVault() == "") }
 
 func (r *Router) write(ctx context.Context, m *pb.Migration, expected uint64) (uint64, error) {
@@ -123,16 +124,17 @@ func (r *Router) collectTickets(ctx context.Context, m *pb.Migration) (frozenAt 
 	if err != nil {
 		return frozenAt, err
 	}
-	m.Seat, frozenAt = answer.Seat, r.Now()
-	room := maxStateBytes
+	m.Seat = answer.Seat
+	frozenAt = r.Now()
+	bytesLeft := maxStateBytes
 	for _, source := range m.Sources {
-		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(room, 0)), ToVault: m.Target.Vault != "", ToOtherRoom: m.Target.Room != source.Holder.Room}
+		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(bytesLeft, 0)), ToVault: m.Target.Vault != "", ToOtherRoom: m.Target.Room != source.Holder.Room}
 		answer, err = r.ask(ctx, &pb.HolderCall{Holder: source.Holder, Kind: &pb.HolderCall_Release{Release: release}})
 		if err != nil {
 			return frozenAt, err
 		}
 		source.Release = answer.Release
-		room -= proto.Size(answer.Release)
+		bytesLeft -= proto.Size(answer.Release)
 	}
 	return frozenAt, nil
 }
@@ -148,6 +150,7 @@ func (r *Router) ask(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer
 	return nil, refusal.New(refusal.AreaOffline, "area %s does not answer", call.Holder.GetArea())
 }
 
+// settle tells a holder the decision, and reports whether it has acted on that.
 func (r *Router) settle(ctx context.Context, m *pb.Migration, holder *pb.Holder) bool {
 	_, err := r.ask(ctx, &pb.HolderCall{Holder: holder, Kind: &pb.HolderCall_Settle{Settle: m}})
 	return err == nil || m.Status == pb.Migration_COMMITTED && holder.Area != "" && r.Holders.Retired(ctx, holder)

@@ -123,7 +123,7 @@ func (s *Service) examine(ctx context.Context, old, file *worldfile.World, want 
 		return nil, err
 	}
 	survey := impact.NewSurvey(old, file, types)
-	if err := impact.FillSurvey(ctx, s.node.Store, survey); err != nil {
+	if err := survey.AddFromStore(ctx, s.node.Store); err != nil {
 		return nil, refusal.New(refusal.Unavailable, "nothing was changed, since what the file would remove or displace is not known: %v", err)
 	}
 	report, err := survey.Report()

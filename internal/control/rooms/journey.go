@@ -30,7 +30,8 @@ const (
 type party struct {
 	players []string
 	sources []*pb.Source
-	since   time.Time
+	// since is when the journey was first asked for.
+	since time.Time
 }
 
 // gather finds where everyone is. The leader's area is taken from the call, if it has one.
@@ -39,7 +40,8 @@ func (c *Core) gather(ctx context.Context, call *pb.JourneyCall) (p party, err e
 		if slices.Contains(p.players, player) {
 			continue
 		}
-		at, id := call.From, call.Entity
+		at := call.From
+		id := call.Entity
 		if player != call.Player || at == nil {
 			character, err := c.Character(ctx, player)
 			if errors.Is(err, store.ErrNotFound) || err == nil && character.Area == "" {
@@ -47,7 +49,8 @@ func (c *Core) gather(ctx context.Context, call *pb.JourneyCall) (p party, err e
 			} else if err != nil {
 				return p, err
 			}
-			at, id = &pb.Holder{Area: character.Area, Room: character.Room}, character.Entity
+			at = &pb.Holder{Area: character.Area, Room: character.Room}
+			id = character.Entity
 		}
 		i := slices.IndexFunc(p.sources, func(source *pb.Source) bool { return source.Holder.Area == at.Area })
 		if i < 0 {
@@ -57,10 +60,11 @@ func (c *Core) gather(ctx context.Context, call *pb.JourneyCall) (p party, err e
 		source := p.sources[i]
 		source.Entities = append(source.Entities, id)
 		source.PlayerIds = append(source.PlayerIds, player)
-		source.Players = source.Players + 1
+		source.Players++
 		p.players = append(p.players, player)
 	}
-	p.sources[0].Journey, p.since = call.Journey.GetId(), time.UnixMilli(call.Journey.GetSinceUnixMs())
+	p.sources[0].Journey = call.Journey.GetId()
+	p.since = time.UnixMilli(call.Journey.GetSinceUnixMs())
 	return p, nil
 }
 
@@ -149,14 +153,17 @@ func (c *Core) joinAny(ctx context.Context, p party, scene *worldfile.Scene, at 
 	return "", nil
 }
 
+// goBack takes a party to where its leader came from, or else to the start.
 func (c *Core) goBack(ctx context.Context, call *pb.JourneyCall, p party) (string, error) {
 	w := c.World()
-	room, at := c.Map(ctx, call.WayBack.GetRoom()), geo.Vec(call.WayBack.GetPosition())
+	room := c.Map(ctx, call.WayBack.GetRoom())
+	at := geo.Vec(call.WayBack.GetPosition())
 	if here := p.sources[0].Holder.Room; room == nil || room.Closing || room.Room == here {
 		if here == w.Start {
 			return "", refusal.New(refusal.NoWayBack, "the player did not come here from another room")
 		}
-		room, at = c.Map(ctx, w.Start), spawnPoint(w.Scenes[w.Start], p)
+		room = c.Map(ctx, w.Start)
+		at = spawnPoint(w.Scenes[w.Start], p)
 	}
 	return room.GetRoom(), c.move(ctx, p, room, at, true)
 }
@@ -167,15 +174,16 @@ func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Ve
 		return refusal.New(refusal.Unavailable, "the room is not open yet")
 	}
 	w := c.World()
-	scene, newcomers := w.Scenes[room.Scene], 0
+	scene := w.Scenes[room.Scene]
 	if scene == nil {
 		return refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
 	}
+	newcomers := 0
 	for _, source := range p.sources {
 		if source.Holder.Room != room.Room {
-			// A normal room is named after its scene.
+			// Only a normal room, which is named after its scene, is remembered as the way back.
 			source.Remember = !returning && w.Scenes[source.Holder.Room] != nil
-			newcomers = newcomers + int(source.Players)
+			newcomers += int(source.Players)
 		}
 	}
 	if scene.Kind == worldfile.Normal && scene.MaxPlayers > 0 && !returning {
@@ -191,7 +199,9 @@ func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Ve
 			Cause: migration.CauseRoom, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: p.sources,
 			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(at), Returning: returning},
 		})
-		if code := refusal.Code(err); code != refusal.AreaFull && (code != refusal.AreaOffline || c.Now().Sub(p.since) < patience) {
+		code := refusal.Code(err)
+		tryNext := code == refusal.AreaFull || code == refusal.AreaOffline && c.Now().Sub(p.since) >= patience
+		if !tryNext {
 			return err
 		}
 	}

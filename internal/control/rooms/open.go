@@ -70,10 +70,13 @@ func (c *Core) OpenNormal(ctx context.Context, scene *worldfile.Scene) error {
 		}
 		return proto.Marshal(m)
 	})
-	if err = errors.Join(err, proto.Unmarshal(entry.Value, opened)); err != nil || geo.AreaByID(opened, m.Areas[0].Id) != nil {
+	if err := errors.Join(err, proto.Unmarshal(entry.Value, opened)); err != nil {
 		return err
 	}
-	// No map will ever name these journals.
+	if geo.AreaByID(opened, m.Areas[0].Id) != nil {
+		return nil
+	}
+	// Another caller has won, and no map will ever name these journals.
 	for _, a := range m.Areas {
 		err = errors.Join(err, c.Journal.Purge(ctx, a.Id, 0))
 	}
