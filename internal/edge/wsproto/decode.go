@@ -57,8 +57,7 @@ type fields struct {
 	Jump, Sprint, Crouch, Fire           bool
 	Buttons                              uint32
 
-	Name, EntityType, TraitName string
-	X, Y, Z                     *float64
+	Name, TraitName string
 
 	Scene, Room, Action, PlayerID string
 	AnyRoom, ByInvitation         bool
@@ -84,7 +83,7 @@ func Decode(text []byte) Frame {
 	frame.RequestID, refused = requestID(f.RequestID)
 	frame.Refusal = cmp.Or(frame.Refusal, refused)
 	if frame.Refusal == nil {
-		frame.Refusal = f.fill(&frame)
+		frame.Refusal = f.fill(&frame, text)
 	}
 	return frame
 }
@@ -138,7 +137,7 @@ func (f *fields) entity() (entity uint64, ok bool) {
 	return entity, err == nil
 }
 
-func (f *fields) fill(frame *Frame) (refused *refusal.Error) {
+func (f *fields) fill(frame *Frame, text []byte) (refused *refusal.Error) {
 	switch f.Type {
 	case "input":
 		return f.fillInput(frame)
@@ -154,7 +153,7 @@ func (f *fields) fill(frame *Frame) (refused *refusal.Error) {
 		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary"}
 	default:
 		request := &schemas.Request{Id: frame.RequestID}
-		refused = f.fillRequest(request)
+		refused = f.fillRequest(request, text)
 		if refused == nil {
 			frame.Request = request
 		}
@@ -183,9 +182,9 @@ func (f *fields) fillInput(frame *Frame) *refusal.Error {
 	return nil
 }
 
-func (f *fields) fillRequest(r *schemas.Request) *refusal.Error {
+func (f *fields) fillRequest(r *schemas.Request, text []byte) *refusal.Error {
 	entity, ok := f.entity()
-	needed := f.Type == "entity_remove" || f.Type == "entity_trait_update"
+	needed := f.Type == removeFrame || f.Type == "entity_trait_update"
 	if !ok || needed && entity == 0 {
 		return invalid("entityId must be an entity's id, as a string or a whole number below 2^53")
 	}
@@ -195,17 +194,10 @@ func (f *fields) fillRequest(r *schemas.Request) *refusal.Error {
 	switch f.Type {
 	case "rpc":
 		call(f.Name, f.Data)
-	case "entity_remove":
+	case removeFrame:
 		call(f.Type, nil)
-	case "entity_place":
-		if f.X == nil || f.Z == nil {
-			return invalid("entity_place needs x and z")
-		}
-		place := object{"entityType": f.EntityType, "x": f.X, "z": f.Z}
-		if f.Y != nil {
-			place["y"] = f.Y
-		}
-		call(f.Type, encode(place))
+	case placeFrame:
+		call(f.Type, argumentsOf(text))
 	case "entity_trait_update":
 		if len(f.TraitData) == 0 {
 			return invalid("entity_trait_update needs traitData")

@@ -38,6 +38,13 @@ func TestAFramesRefusalNamesItsFieldAndRequest(t *testing.T) {
 	}
 }
 
+func TestAShorthandFramePassesItsFieldsToTheGame(t *testing.T) {
+	f := Decode([]byte(`{"Type": "entity_place", "requestId": "r", "x": 1.0, "y": null, "colour": "red"}`))
+	if call := f.Request.GetCall(); call.GetName() != "entity_place" || string(call.GetData()) != `{"colour":"red","x":1}` {
+		t.Errorf("got %+v", f)
+	}
+}
+
 func encodeMessage(t *testing.T, message *schemas.ServerMessage) (frames string) {
 	data, err := proto.Marshal(message)
 	if err == nil {

@@ -223,7 +223,7 @@ func response(m *schemas.Response) object {
 }
 
 func event(m *schemas.GameEvent) object {
-	if m.Name == "entity_placed" || m.Name == wire.BroadcastEvent {
+	if hasOwnFrame(m.Name) {
 		if frame := fieldsOf(m.Data); len(frame) > 0 {
 			frame["type"] = m.Name
 			return frame
