@@ -157,7 +157,9 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	options.RequestTimeout = cmp.Or(options.RequestTimeout, 10*time.Second)
 	options.HTTPClient = cmp.Or(options.HTTPClient, http.DefaultClient)
 	retry := &options.Reconnect
-	retry.Base, retry.Tries, retry.Silence = cmp.Or(retry.Base, 2*time.Second), cmp.Or(retry.Tries, 5), cmp.Or(retry.Silence, 2*time.Second)
+	retry.Base = cmp.Or(retry.Base, 2*time.Second)
+	retry.Tries = cmp.Or(retry.Tries, 5)
+	retry.Silence = cmp.Or(retry.Silence, 2*time.Second)
 	if options.Dial == nil {
 		options.Dial = func(to netip.AddrPort) (net.Conn, error) { return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to)) }
 	}

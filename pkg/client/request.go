@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/task"
@@ -41,9 +42,8 @@ type requests struct {
 	timedOut    []unanswered
 	idPrefix    string
 	lastID      uint64
-	// allowance paces sending to stay within the gateway's rate limit.
-	allowance   float64
-	allowanceAt time.Duration
+	// pace keeps sending within the gateway's rate limit. It is nil until a connection's first request.
+	pace *rate.Limiter
 }
 
 // unanswered is a request that was sent and timed out, and so may or may not have taken effect.
@@ -191,9 +191,11 @@ func (c *Client) sendRequests(now time.Duration) {
 		return
 	}
 	burst := max(1, min(float64(welcome.RequestBurst), wire.RequestWindow)/2)
-	c.allowance = min(burst, c.allowance+(now-c.allowanceAt).Seconds()*float64(welcome.RequestRate)*0.97)
-	c.allowanceAt = now
-	for c.sent < len(c.waiting) && float64(c.sent) < burst && c.allowance >= 1 {
+	if c.pace == nil {
+		c.pace = rate.NewLimiter(0.97*rate.Limit(welcome.RequestRate), int(burst))
+	}
+	at := c.born.Add(now)
+	for c.sent < len(c.waiting) && float64(c.sent) < burst && c.pace.TokensAt(at) >= 1 {
 		p := c.waiting[c.sent]
 		if p.repeat && c.transmitted-p.sentAs >= wire.RequestWindow {
 			c.complete(c.sent, nil, refusal.New(refusal.AnswerExpired, "request %s may have taken effect, and is too old to repeat safely", p.ID()))
@@ -207,13 +209,13 @@ func (c *Client) sendRequests(now time.Duration) {
 			p.sentAs = c.transmitted
 		}
 		c.sent++
-		c.allowance--
+		c.pace.AllowN(at, 1)
 	}
 }
 
 func (r *requests) restartRequests() {
 	r.sent = 0
-	r.allowance = wire.RequestWindow
+	r.pace = nil
 }
 
 func (r *requests) answered(response *schemas.Response) {

@@ -131,8 +131,12 @@ func (c *Client) Stats() Stats {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	r, now, stats := c.replica, c.now(), c.stats
-	stats.RTT, stats.Loss, stats.Delay, stats.Visible = r.Link.RTT(), r.Link.Loss(), r.Delay(), len(r.Entities)
-	stats.ServerTick, stats.ViewTick = r.ServerTick(now), r.ViewTick(now)
+	stats.RTT = r.Link.RTT()
+	stats.Loss = r.Link.Loss()
+	stats.Delay = r.Delay()
+	stats.Visible = len(r.Entities)
+	stats.ServerTick = r.ServerTick(now)
+	stats.ViewTick = r.ViewTick(now)
 	stats.Inputs += r.Inputs()
 	return stats
 }

@@ -111,7 +111,9 @@ func (g *testClient) queueUpdate(room string, generation, tick uint64, notices .
 		u.Entities = []uint64{g.session}
 		u.Sessions = []uint64{g.session}
 		u.Generations = []uint64{generation}
-		u.LastInputs, u.QueuedInputs, u.Motions = []uint64{0}, []uint32{0}, motioncodec.Append(nil, &motion.State{})
+		u.LastInputs = []uint64{0}
+		u.QueuedInputs = []uint32{0}
+		u.Motions = motioncodec.Append(nil, &motion.State{})
 	}
 	data, _ := proto.Marshal(u)
 	g.rig.receiveUpdates(data)

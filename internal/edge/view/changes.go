@@ -5,16 +5,9 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
-	maxWaitingEvents = 1024
-	// partingBytes bounds the events that go ahead of a scene change.
-	partingBytes = 64 << 10
-	// droppableSeconds is how long a droppable event stays worth sending.
-	droppableSeconds = 0.5
 	// nearness is added to every distance, so that the very closest do not take everything.
 	nearness = 10
 	// framingBytes is what the link adds to a message, about.
@@ -43,49 +36,6 @@ const (
 	entering = -1
 	noSlot   = -1
 )
-
-type waitingEvent struct {
-	*schemas.GameEvent
-	message []byte
-	since   uint64
-	// worldwide is set on an event that belongs to no room.
-	worldwide bool
-}
-
-// Tell queues an event of the present room for the client.
-func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, eventMessage(event), false) }
-
-// Worldwide returns a function that queues an event which follows clients from room to room.
-// All share one encoding.
-func Worldwide(event *schemas.GameEvent) (tell func(*Viewer)) {
-	message := eventMessage(event)
-	return func(v *Viewer) { v.queueEvent(event, message, true) }
-}
-
-func (v *Viewer) queueEvent(event *schemas.GameEvent, message []byte, worldwide bool) {
-	switch {
-	case event.Droppable && len(v.events) >= maxWaitingEvents/4:
-	case len(v.events) >= maxWaitingEvents:
-		v.overrun = true
-	default:
-		v.events = append(v.events, waitingEvent{event, message, v.tick, worldwide})
-	}
-}
-
-// settleEvents leaves none of the room's events waiting. Reliable ones for the player or the whole
-// room go now, up to a bound; the rest are about a view that is ending.
-func (v *Viewer) settleEvents() {
-	room := partingBytes
-	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
-		if !e.worldwide && !e.Droppable && e.Position == nil && room > 0 {
-			room -= v.send(e.message)
-		}
-		return !e.worldwide
-	})
-}
-
-// Overrun reports that the client has missed an event that must not be dropped.
-func (v *Viewer) Overrun() bool { return v.overrun }
 
 // score grows without bound as a thing waits, so that nothing starves.
 func (v *Viewer) score(priority int, since uint64, distance float32) float32 {
@@ -119,37 +69,6 @@ func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
 	return listed
 }
 
-func (v *Viewer) listEvents() {
-	r := v.room
-	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
-		return e.Droppable && float64(v.tick-min(e.since, v.tick)) > droppableSeconds*float64(r.TickRate)
-	})
-	// Events of one priority keep their order: none scores above an earlier one.
-	ceiling := [priorities]float32{math.MaxFloat32, math.MaxFloat32, math.MaxFloat32}
-	// An event about an entity that is still to enter goes no sooner than that does.
-	var enterScores map[uint64]float32
-	for _, c := range r.changes {
-		if c.priority == entering {
-			if enterScores == nil {
-				enterScores = map[uint64]float32{}
-			}
-			enterScores[v.slots[c.slot].copy.ID] = c.score
-		}
-	}
-	for i, e := range v.events {
-		var distance float32
-		if e.Position != nil {
-			distance = float32(geo.Vec(e.Position).Distance(v.center))
-		}
-		p := priorityIndex(e.Priority)
-		ceiling[p] = min(ceiling[p], v.score(p, e.since, distance))
-		if score, entering := enterScores[e.Entity]; entering {
-			ceiling[p] = min(ceiling[p], score)
-		}
-		r.changes = append(r.changes, change{slot: noSlot, event: i, score: ceiling[p]})
-	}
-}
-
 // SendChanges queues the most pressing reliable messages, until they fill about room bytes.
 // What must wait stays unsent, so that only its latest value ever goes.
 func (v *Viewer) SendChanges(room int) {
@@ -161,7 +80,7 @@ func (v *Viewer) SendChanges(room int) {
 		}
 		r.changes = r.changes[:0]
 		for i := range v.slots {
-			if s := &v.slots[i]; s.subject != nil && !s.foreign {
+			if s := &v.slots[i]; s.sharedEntity != nil && !s.fromLastRoom {
 				v.listChanges(i, s)
 			}
 		}
@@ -229,7 +148,7 @@ func (v *Viewer) announce(i int) []byte {
 	s := &v.slots[i]
 	s.announced = true
 	s.motionState = motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
-	return v.room.enterMessage(s.subject, i, v.notes[i].owner)
+	return v.room.enterMessage(s.sharedEntity, i, v.notes[i].owner)
 }
 
 func (v *Viewer) addFields(b *batch, i, priority int) {
@@ -250,7 +169,7 @@ func (v *Viewer) addFields(b *batch, i, priority int) {
 	}
 	for i := range s.copy.Records {
 		if record := &s.copy.Records[i]; due(&record.Field) {
-			b.add(groupRecords, v.room.recordMessage(s.subject, record.Since(told)))
+			b.add(groupRecords, v.room.recordMessage(s.sharedEntity, record.Since(told)))
 		}
 	}
 }

@@ -33,7 +33,7 @@ func (c *composer) compose(message *schemas.ServerMessage) []byte {
 	return c.text[start:]
 }
 
-func (c *composer) enterMessage(s *subject, slot int, owner string) []byte {
+func (c *composer) enterMessage(s *sharedEntity, slot int, owner string) []byte {
 	e := c.enter.Enter
 	e.Entity = s.copy.ID
 	e.Slot = uint32(slot)
@@ -48,13 +48,13 @@ func (c *composer) enterMessage(s *subject, slot int, owner string) []byte {
 	return c.compose(&c.message)
 }
 
-func (c *composer) leaveMessage(s *subject) []byte {
+func (c *composer) leaveMessage(s *sharedEntity) []byte {
 	c.leave.Leave.Entity = s.copy.ID
 	c.message.Kind = &c.leave
 	return c.compose(&c.message)
 }
 
-func (c *composer) recordMessage(s *subject, record *schemas.Record) []byte {
+func (c *composer) recordMessage(s *sharedEntity, record *schemas.Record) []byte {
 	return c.compose(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Record{Record: &schemas.RecordSync{Entity: s.copy.ID, Record: record}}})
 }
 
@@ -63,7 +63,7 @@ func eventMessage(event *schemas.GameEvent) []byte {
 }
 
 // traitMessage takes an index into the copy's traits.
-func (s *subject) traitMessage(i int) []byte {
+func (s *sharedEntity) traitMessage(i int) []byte {
 	if len(s.traitMessages) == 0 {
 		s.traitMessages = append(s.traitMessages, make([][]byte, len(s.copy.Traits))...)
 	}
@@ -99,5 +99,5 @@ func (b *batch) reset() *batch {
 
 func (b *batch) add(group int, message []byte) {
 	b.groups[group] = append(b.groups[group], message)
-	b.bytes = b.bytes + len(message) + framingBytes
+	b.bytes += len(message) + framingBytes
 }

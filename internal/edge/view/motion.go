@@ -134,14 +134,14 @@ func (v *Viewer) findNearest() {
 	r := v.room
 	r.order = r.order[:0]
 	for i, w := range v.watches {
-		if g := &r.glances.all[w.glance]; g.mobile {
+		if g := &r.summaries.all[w.summary]; g.mobile {
 			r.order = append(r.order, uint64(math.Float32bits(float32(g.position.Distance(v.center))))<<32|uint64(i))
 		}
 	}
 	count := 0
 	for ranked := range ascending(r.order) {
 		v.nearby = math.Float32frombits(uint32(ranked >> 32))
-		count = count + 1
+		count++
 		if count == nearest {
 			break
 		}

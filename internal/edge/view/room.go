@@ -45,7 +45,7 @@ type Room struct {
 	cells     map[feed.Cell]*watchedCell
 	tick      uint64
 	refreshes uint16
-	glances   glances
+	summaries summaries
 	// haltedAt is the tick of the last look for entities that have fallen silent.
 	haltedAt uint64
 	scratch
@@ -54,31 +54,36 @@ type Room struct {
 type watchedCell struct {
 	cell    feed.Cell
 	viewers []*Viewer
-	// news counts the entities that turned up in the cell, rather than walked in.
-	news      uint64
+	// arrivals counts the entities that spawned or teleported into the cell, or changed who may see them.
+	// Viewers look for those at once, and for walkers only now and then.
+	arrivals  uint64
 	idleSince time.Duration
-	// glances lists those of the mirror's copies in the cell, in its order, as of the mirror's version listedAt.
-	glances  []uint32
-	copies   []*feed.Copy
-	listedAt uint64
+	// copies caches the mirror's entities in the cell, and summaries the index of each one's summary.
+	// Both are valid while the mirror's version is listedAt.
+	summaries []uint32
+	copies    []*feed.Copy
+	listedAt  uint64
 }
 
-// nextRefresh leaves no glance marked.
+// nextRefresh takes a number that no summary's mark has.
 func (r *Room) nextRefresh() {
 	r.refreshes++
 	if r.refreshes == 0 {
-		for i := range r.glances.all {
-			r.glances.all[i].mark = 0
+		for i := range r.summaries.all {
+			r.summaries.all[i].mark = 0
 		}
 		r.refreshes++
 	}
 }
 
+// list brings a cell's cache of its entities up to date.
 func (r *Room) list(c *watchedCell) {
 	if version := r.Mirror.Version(); c.listedAt != version {
-		c.listedAt, c.copies, c.glances = version, r.Mirror.In(c.cell), c.glances[:0]
+		c.listedAt = version
+		c.copies = r.Mirror.In(c.cell)
+		c.summaries = c.summaries[:0]
 		for _, member := range c.copies {
-			c.glances = append(c.glances, subjectOf(member).glance)
+			c.summaries = append(c.summaries, sharedOf(member).summary)
 		}
 	}
 }
@@ -86,7 +91,7 @@ func (r *Room) list(c *watchedCell) {
 // NewRoom returns a room with no viewers. If the view is unlimited, the caller subscribes to
 // every cell and source is never called.
 func NewRoom(settings Settings, source Feed) *Room {
-	r := &Room{Settings: settings, feed: source, cells: map[feed.Cell]*watchedCell{}, glances: glances{all: make([]glance, 1)}}
+	r := &Room{Settings: settings, feed: source, cells: map[feed.Cell]*watchedCell{}, summaries: summaries{all: make([]summary, 1)}}
 	r.composer = newComposer()
 	r.leaveDistance = r.ViewDistance + max(2, r.ViewDistance/20)
 	if r.Unlimited() {
@@ -145,9 +150,9 @@ func (r *Room) Sweep(now time.Duration) {
 	r.haltedAt = r.tick
 	for c := range r.Mirror.All {
 		if c.Tick+patience < r.tick {
-			if s := subjectOf(c); s.track.Moving() {
+			if s := sharedOf(c); s.track.Moving() {
 				s.halt(r.tick)
-				r.glances.touch(s.glance)
+				r.summaries.touch(s.summary)
 			}
 		}
 	}
@@ -160,40 +165,41 @@ func (r *Room) watched(cell feed.Cell) *watchedCell {
 	return r.cells[cell]
 }
 
-func (r *Room) noteNews(c *feed.Copy) {
+func (r *Room) noteArrival(c *feed.Copy) {
 	if cell := r.watched(feed.HomeCell(&c.Entity)); cell != nil {
-		cell.news++
+		cell.arrivals++
 	}
 }
 
-func subjectOf(c *feed.Copy) *subject { return c.Attachment.(*subject) }
+func sharedOf(c *feed.Copy) *sharedEntity { return c.Attachment.(*sharedEntity) }
 
+// observer keeps the shared entities and their summaries up to date with the mirror.
 type observer struct{ *Room }
 
 func (o observer) Entered(c *feed.Copy) {
-	s := newSubject(c, o.glances.add())
+	s := newSharedEntity(c, o.summaries.add())
 	c.Attachment = s
-	o.glances.all[s.glance].position = c.Motion.Position
-	o.glances.touch(s.glance)
-	o.noteNews(c)
+	o.summaries.all[s.summary].position = c.Motion.Position
+	o.summaries.touch(s.summary)
+	o.noteArrival(c)
 }
 
 func (o observer) Moved(c *feed.Copy) {
-	s := subjectOf(c)
+	s := sharedOf(c)
 	if c.Motion.Teleports != s.track.Teleports {
-		o.noteNews(c)
+		o.noteArrival(c)
 	}
-	o.glances.all[s.glance].position = c.Motion.Position
+	o.summaries.all[s.summary].position = c.Motion.Position
 	if s.follow(o.TickRate) {
-		o.glances.all[s.glance].mobile = true
-		o.glances.touch(s.glance)
+		o.summaries.all[s.summary].mobile = true
+		o.summaries.touch(s.summary)
 	}
 }
 
 // Warm implements feed.Warmer.
 func (observer) Warm(c *feed.Copy, level int) {
-	if s := subjectOf(c); level == 0 && s != nil {
-		prefetch.Span(&s.glance, &s.copy)
+	if s := sharedOf(c); level == 0 && s != nil {
+		prefetch.Span(&s.summary, &s.copy)
 	} else if s.past != nil && c.Pose != s.pose {
 		prefetch.Value(&s.past.tracks[s.version%keptTracks])
 		prefetch.Value(&s.past.deltas[1])
@@ -201,20 +207,20 @@ func (observer) Warm(c *feed.Copy, level int) {
 }
 
 func (o observer) Changed(c *feed.Copy) {
-	s := subjectOf(c)
-	o.glances.touch(s.glance)
+	s := sharedOf(c)
+	o.summaries.touch(s.summary)
 	s.noteFields()
 	if c.HeaderVersion > s.header {
 		s.header = c.HeaderVersion
-		s.reheaded = true
-		o.noteNews(c)
+		s.headerChanged = true
+		o.noteArrival(c)
 	}
 }
 
 func (o observer) Left(c *feed.Copy) {
-	s := subjectOf(c)
+	s := sharedOf(c)
 	s.gone = true
-	o.glances.remove(s.glance)
+	o.summaries.remove(s.summary)
 }
 
 func (o observer) Event(cell feed.Cell, event *schemas.GameEvent) {

@@ -49,7 +49,8 @@ func (l *sentLog) forget(packets int) {
 func (v *Viewer) Acked(packet uint64) {
 	a := &v.sent.acks
 	if packet > a.newest {
-		a.newest, a.mask = packet, a.mask<<(packet-a.newest)
+		a.mask = a.mask << (packet - a.newest)
+		a.newest = packet
 	}
 	a.mask |= 1 << (a.newest - packet)
 }
@@ -70,7 +71,8 @@ func (v *Viewer) applyAcks() {
 				}
 			}
 		}
-		done, start = done+1, p.end
+		done++
+		start = p.end
 	}
 	l.forget(done)
 }

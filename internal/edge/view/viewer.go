@@ -1,15 +1,9 @@
 package view
 
 import (
-	"slices"
-
 	"github.com/areamesh/areamesh/internal/base/prefetch"
-	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
-	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
@@ -42,22 +36,23 @@ type Viewer struct {
 	span   feed.Span
 	center motion.Vec
 	tick   uint64
-	// news and refreshed are the cells' news and the tick at the last refresh.
-	news, refreshed uint64
+	// refreshed is the tick at which the entities in sight were last sought, and arrivals the sum of the cells' arrivals then.
+	arrivals, refreshed uint64
 
-	// watches and notes go with slots, index by index.
+	// A slot is the number by which snapshots name an entity. These three are indexed by it. They are
+	// apart because every look reads all watches, few slots and fewer notes.
 	watches []watch
 	slots   []slot
 	notes   []slotNotes
-	// free slots may be reused; those in cooling only once the client has heard of the leave.
+	// Free slots may be reused. A vacated one becomes free once the client has heard that its entity left.
 	free    []uint16
-	cooling []cooled
+	vacated []vacatedSlot
 	events  []waitingEvent
 	// overrun is set once an event that must not be dropped found the queue full.
 	overrun bool
 	// crowded is set while snapshots cannot hold every change.
 	crowded bool
-	// nearby is how far the nearest neighbours of a crowd are, as of the tick nearbyAt.
+	// In a crowd, nearby is the distance within which entities get priority. It was measured at the tick nearbyAt.
 	nearby   float32
 	nearbyAt uint64
 	// generation is the player's on entering the room. A copy of a lower one is from an earlier visit.
@@ -68,21 +63,23 @@ type Viewer struct {
 
 // slot is what the client knows of one entity, as far as a snapshot with news of it needs.
 type slot struct {
-	*subject
-	// settledFields is the subject's count of fields at which none was left to send.
+	*sharedEntity
+	// settledFields equals the shared entity's fields while the client has been sent all its traits and records.
 	settledFields uint32
 	motionState
+	// announced is set once the client has been told that the entity entered.
 	announced bool
 	// described is set once the first traits and records have gone, which they do together.
-	described   bool
+	described bool
+	// self marks the player's own entity, and owned any that the player owns.
 	self, owned bool
-	// nowhere repeats the subject's placeless, which is a cache miss away.
-	nowhere bool
-	// foreign is set while the player's own slot still has its copy from the last room.
-	foreign bool
+	// noPlace repeats the shared entity's placeless, which is a cache miss away.
+	noPlace bool
+	// fromLastRoom is set while the player's own slot still has its copy from the last room.
+	fromLastRoom bool
 }
 
-// slotNotes is the rest, which matters only when fields change.
+// slotNotes is the rest of a slot, which is read only when traits or records change.
 type slotNotes struct {
 	owner string
 	// told holds, by priority, the version up to which fields have been sent,
@@ -90,8 +87,9 @@ type slotNotes struct {
 	told, waitingSince [priorities]uint64
 }
 
-type cooled struct {
-	slot    uint16
+type vacatedSlot struct {
+	slot uint16
+	// message counts the client's messages up to the one that says that the entity left.
 	message uint64
 }
 
@@ -103,16 +101,16 @@ func NewViewer(player string, self uint64, out Outbox) *Viewer {
 // Leave ends the view of the present room. The client is told that the other players, then the
 // other entities, have left.
 func (v *Viewer) Leave() {
-	v.settleEvents()
+	v.flushRoomEvents()
 	for _, players := range [...]bool{true, false} {
 		for i := range v.slots {
-			if s := &v.slots[i]; s.subject != nil && !s.self && (s.copy.Player != nil) == players {
+			if s := &v.slots[i]; s.sharedEntity != nil && !s.self && (s.copy.Player != nil) == players {
 				v.vacate(i)
 			}
 		}
 	}
 	for i := range v.slots {
-		v.slots[i].foreign = v.slots[i].subject != nil
+		v.slots[i].fromLastRoom = v.slots[i].sharedEntity != nil
 	}
 	clear(v.watches)
 	v.Close()
@@ -144,29 +142,6 @@ func (v *Viewer) Enter(room *Room, tick, generation uint64, at motion.Vec) {
 	v.watchSurroundings()
 }
 
-func (v *Viewer) watchSurroundings() {
-	if v.room.Unlimited() {
-		return
-	}
-	span := feed.SpanAround(v.center, v.room.leaveDistance+lookAhead)
-	if span == v.span {
-		return
-	}
-	v.cells = slices.DeleteFunc(v.cells, func(c *watchedCell) bool {
-		if c.cell == feed.Everywhere || span.Contains(c.cell) {
-			return false
-		}
-		c.unwatch(v)
-		return true
-	})
-	for cell := range span.Cells {
-		if !v.span.Contains(cell) {
-			v.cells = append(v.cells, v.room.watch(cell, v))
-		}
-	}
-	v.span = span
-}
-
 // Warm prefetches what Look touches, from the viewer at level 0 to its unsettled slots at level 2.
 func (v *Viewer) Warm(level int) {
 	switch level {
@@ -181,9 +156,9 @@ func (v *Viewer) Warm(level int) {
 		if v.room == nil {
 			return
 		}
-		glances := v.room.glances.all
+		summaries := v.room.summaries.all
 		for i, w := range v.watches[:min(len(v.watches), warmSlots)] {
-			if glances[w.glance].stamp != w.settled {
+			if summaries[w.summary].stamp != w.settled {
 				prefetch.Value(&v.slots[i])
 			}
 		}
@@ -203,21 +178,23 @@ func (v *Viewer) Look(tick uint64, from motion.Vec) {
 	v.applyAcks()
 	v.room.text = v.room.text[:0]
 	jumped := from.Sub(v.center)
-	v.tick, v.center, v.room.tick = tick, from, tick
+	v.tick = tick
+	v.center = from
+	v.room.tick = tick
 	if v.awaitsFeed() {
 		v.watchSurroundings()
 		v.room.changes = v.room.changes[:0]
 		v.room.moves = v.room.moves[:0]
 		return
 	}
-	var news uint64
+	var arrivals uint64
 	for _, c := range v.cells {
-		news += c.news
+		arrivals += c.arrivals
 	}
 	// A tick before the last refresh wraps around, and so counts as late.
 	late := float64(tick-v.refreshed) >= refreshSeconds*float64(v.room.TickRate)
-	if late || news != v.news || v.refreshed == 0 || jumped.Dot(jumped) > lookAhead*lookAhead {
-		v.news = news
+	if late || arrivals != v.arrivals || v.refreshed == 0 || jumped.Dot(jumped) > lookAhead*lookAhead {
+		v.arrivals = arrivals
 		v.refreshed = tick
 		v.refresh()
 	}
@@ -230,128 +207,19 @@ func (v *Viewer) within(at *motion.Vec, distance float64) bool {
 }
 
 func (v *Viewer) distance(slot int) float32 {
-	// The player's own slot may still have the last room's subject.
-	if s := &v.slots[slot]; s.nowhere || s.self {
+	// The player's own slot may still have the last room's entity.
+	if s := &v.slots[slot]; s.noPlace || s.self {
 		return 0
 	}
-	return float32(v.room.glances.all[v.watches[slot].glance].position.Distance(v.center))
+	return float32(v.room.summaries.all[v.watches[slot].summary].position.Distance(v.center))
 }
 
-func (v *Viewer) refresh() {
-	r := v.room
-	v.watchSurroundings()
-	r.nextRefresh()
-	for i, w := range v.watches {
-		if g := &r.glances.all[w.glance]; w.glance != 0 && g.stamp == w.settled && v.within(&g.position, r.leaveDistance) {
-			g.mark = r.refreshes
-			continue
-		}
-		switch s := &v.slots[i]; {
-		case s.subject == nil:
-		case s.self:
-			v.rebindSelf(i)
-		case v.lost(i):
-			v.vacate(i)
-		default:
-			r.glances.all[w.glance].mark = r.refreshes
-		}
-	}
-	if r.Unlimited() {
-		for c := range r.Mirror.All {
-			v.admit(c)
-		}
-	} else {
-		v.admitNearby()
-	}
-}
-
-// rebindSelf keeps the player's own slot through teleports and scene changes, which give it a new copy.
-func (v *Viewer) rebindSelf(i int) {
-	s := &v.slots[i]
-	// A copy that has not gone is still the mirror's.
-	if s.gone || s.foreign {
-		if c := v.room.Mirror.Find(v.self); c != nil && c.Generation >= v.generation {
-			*s, v.notes[i] = slot{subject: subjectOf(c), announced: s.announced, self: true, owned: true}, slotNotes{owner: v.player}
-			v.watches[i] = watch{glance: s.glance}
-		}
-	}
-	if !s.gone && !s.foreign {
-		v.room.glances.all[s.glance].mark = v.room.refreshes
-	}
-}
-
-// lost reports whether an entity must leave the view. One with a new owner must: entering again
-// is how the client learns of that.
-func (v *Viewer) lost(i int) bool {
-	s := v.slots[i].subject
-	return s.gone || !v.within(&v.room.glances.all[s.glance].position, v.room.leaveDistance) && !s.everywhere ||
-		s.reheaded && (!s.copy.VisibleTo(v.player) || s.copy.Owner != v.notes[i].owner)
-}
-
-func (v *Viewer) admitNearby() {
-	r := v.room
-	sight := feed.SpanAround(v.center, r.ViewDistance)
-	for _, cell := range v.cells {
-		everywhere := cell.cell == feed.Everywhere
-		if !everywhere && !sight.Contains(cell.cell) {
-			continue
-		}
-		r.list(cell)
-		for i, index := range cell.glances {
-			if g := &r.glances.all[index]; g.mark != r.refreshes && (everywhere || v.within(&g.position, r.ViewDistance)) {
-				v.admit(cell.copies[i])
-			}
-		}
-	}
-}
-
-func (v *Viewer) admit(c *feed.Copy) {
-	s := subjectOf(c)
-	if v.room.glances.all[s.glance].mark == v.room.refreshes || !c.VisibleTo(v.player) {
-		return
-	}
-	for len(v.cooling) > 0 && v.cooling[0].message <= v.out.Delivered() {
-		v.free = append(v.free, v.cooling[0].slot)
-		v.cooling = v.cooling[1:]
-	}
-	i := len(v.slots)
-	if n := len(v.free); n > 0 {
-		i = int(v.free[n-1])
-		v.free = v.free[:n-1]
-	} else if i == wire.MaxSlots {
-		return
-	} else {
-		v.slots, v.watches, v.notes = extend(v.slots), extend(v.watches), extend(v.notes)
-	}
-	v.slots[i] = slot{subject: s, self: c.ID == v.self, owned: c.Owner == v.player, nowhere: c.Placeless}
-	v.watches[i] = watch{glance: s.glance}
-	v.notes[i] = slotNotes{owner: c.Owner, waitingSince: [priorities]uint64{v.tick}}
-}
-
-// extend grows by a quarter where append would double: slots are most of a client's memory.
-func extend[T any](s []T) []T {
-	if len(s) == cap(s) {
-		s = append(make([]T, 0, len(s)+len(s)/4+4), s...)
-	}
-	return s[:len(s)+1]
-}
-
-func (v *Viewer) vacate(i int) {
-	if s := &v.slots[i]; s.announced {
-		v.send(v.room.leaveMessage(s.subject))
-		v.cooling = append(v.cooling, cooled{uint16(i), v.out.Queued()})
-	} else {
-		v.free = append(v.free, uint16(i))
-	}
-	v.slots[i] = slot{}
-	v.watches[i] = watch{}
-}
-
-// unsettled lists slots in the room's scratch. A crowd's are too many for Warm, and are fetched here.
+// unsettled returns the slots whose entity has changed since the client was last up to date on it.
+// It prefetches those beyond the first warmSlots, which Warm leaves out.
 func (v *Viewer) unsettled() []int {
-	glances, slots := v.room.glances.all, v.room.slots[:0]
+	summaries, slots := v.room.summaries.all, v.room.slots[:0]
 	for i, w := range v.watches {
-		if glances[w.glance].stamp != w.settled {
+		if summaries[w.summary].stamp != w.settled {
 			slots = append(slots, i)
 			if i >= warmSlots {
 				prefetch.Value(&v.slots[i])
@@ -362,13 +230,13 @@ func (v *Viewer) unsettled() []int {
 	return slots
 }
 
-// findPending sorts the slots that are not settled into the two lanes: changes and motion.
+// findPending lists, in the room's scratch, the reliable changes and the moves that the client lacks.
 func (v *Viewer) findPending() {
 	r := v.room
 	r.changes = r.changes[:0]
 	r.moves = r.moves[:0]
 	for _, i := range v.unsettled() {
-		s, stamp := &v.slots[i], r.glances.all[v.watches[i].glance].stamp
+		s, stamp := &v.slots[i], r.summaries.all[v.watches[i].summary].stamp
 		// A refresh is not enough: the entity may have been hidden, or teleported, to a cell that this viewer does not watch.
 		if !s.self && v.lost(i) {
 			v.vacate(i)
@@ -382,12 +250,4 @@ func (v *Viewer) findPending() {
 			v.watches[i].settled = stamp
 		}
 	}
-}
-
-func (v *Viewer) hears(cell feed.Cell, event *schemas.GameEvent, audience *schemas.Audience) bool {
-	if event.Entity == v.self {
-		return true
-	}
-	inRange := cell == feed.Everywhere || v.room.Unlimited() || geo.Vec(event.Position).Distance(v.center) <= v.room.ViewDistance
-	return inRange && entity.Includes(audience, v.player)
 }

@@ -180,7 +180,10 @@ func (e *Encoder) enter(m *schemas.EntityEnter) object {
 		return frame
 	}
 	at := track.State(float64(e.tick), e.tickRate)
-	frame["x"], frame["y"], frame["z"], frame["yaw"] = rounded(at.Position.X), rounded(at.Position.Y), rounded(at.Position.Z), rounded(at.Yaw)
+	frame["x"] = rounded(at.Position.X)
+	frame["y"] = rounded(at.Position.Y)
+	frame["z"] = rounded(at.Position.Z)
+	frame["yaw"] = rounded(at.Yaw)
 	if e.Binary {
 		frame["track"] = m.Track
 	} else {
@@ -208,7 +211,8 @@ func response(m *schemas.Response) object {
 		return nil
 	}
 	if m.Error != "" {
-		frame["error"], frame["message"] = m.Error, m.Message
+		frame["error"] = m.Error
+		frame["message"] = m.Message
 	}
 	if m.Room != "" {
 		frame["room"] = m.Room

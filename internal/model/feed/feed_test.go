@@ -176,7 +176,8 @@ func (r *room) expectTruth() {
 			r.Fatalf("entity %d of area %d:\n got %.500v\nwant %.500v", id, o.area, fmt.Sprint(c), fmt.Sprint(o.Entity))
 		}
 		if !cells[cell] {
-			cells[cell], listed = true, listed+len(r.mirror.In(cell))
+			cells[cell] = true
+			listed = listed + len(r.mirror.In(cell))
 		}
 	}
 	if all := len(slices.Collect(r.mirror.All)); all != len(r.truth) || listed != all || len(r.shown) != all {

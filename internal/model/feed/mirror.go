@@ -277,7 +277,8 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 	if c.cell != cell {
 		m.version++
 		c.unlink()
-		c.cell, c.index = cell, len(cell.copies)
+		c.cell = cell
+		c.index = len(cell.copies)
 		cell.copies = append(cell.copies, c)
 	}
 	if state.Player && c.Player == nil {
@@ -313,7 +314,8 @@ func (m *Mirror) move(frame *schemas.Frame, s *source) {
 				c.setMotion(frame.Tick, motion.Vec{X: v[0], Y: v[1], Z: v[2]}, motion.Vec{X: v[3], Y: v[4], Z: v[5]}, poses[0])
 				m.observer.Moved(c)
 			}
-			vectors, poses = vectors[6:], poses[1:]
+			vectors = vectors[6:]
+			poses = poses[1:]
 		}
 	}
 }

@@ -127,7 +127,9 @@ func (r *Replica) motionAt(e *Entity, tick float64) motion.State {
 	to, share := next.State(end, rate), (tick-start)/(end-start)
 	turn := func(a, b float64) float64 { return a + math.Remainder(b-a, 2*math.Pi)*share }
 	from.Position = from.Position.Add(to.Position.Sub(from.Position).Scale(share))
-	from.Yaw, from.Pitch, from.Roll = turn(from.Yaw, to.Yaw), turn(from.Pitch, to.Pitch), turn(from.Roll, to.Roll)
+	from.Yaw = turn(from.Yaw, to.Yaw)
+	from.Pitch = turn(from.Pitch, to.Pitch)
+	from.Roll = turn(from.Roll, to.Roll)
 	return from
 }
 

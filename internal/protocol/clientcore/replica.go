@@ -9,9 +9,11 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/packedpb"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
@@ -101,9 +103,13 @@ func (r *Replica) Receive(now time.Duration, packet []byte) error {
 	return errors.Join(err, r.failure)
 }
 
-// aboutOthers has a bit for each field of ServerMessage that a blind replica skips: enter, leave,
-// trait, record and event.
-const aboutOthers = 1<<1 | 1<<2 | 1<<3 | 1<<4 | 1<<6
+// aboutOthers has a bit for the number of each field of ServerMessage that a blind replica skips.
+var aboutOthers = func() (bits uint64) {
+	for _, name := range []protoreflect.Name{"enter", "leave", "trait", "record", "event"} {
+		bits |= 1 << packedpb.Number(&schemas.ServerMessage{}, name)
+	}
+	return bits
+}()
 
 func (r *Replica) receiveMessage(data []byte) {
 	if field, _, _ := protowire.ConsumeTag(data); r.Blind && field > 0 && aboutOthers>>field&1 != 0 {
@@ -131,7 +137,10 @@ func (r *Replica) apply(message *schemas.ServerMessage) error {
 		if m.Scene.TickRate == 0 || m.Scene.TickRate > 1000 || m.Scene.SendRate == 0 {
 			return errors.New("the scene's rates are impossible")
 		}
-		r.Scene, r.Geometry, r.Map, r.Area = m.Scene, geo.Geometry(m.Scene.Geometry), nil, nil
+		r.Scene = m.Scene
+		r.Geometry = geo.Geometry(m.Scene.Geometry)
+		r.Map = nil
+		r.Area = nil
 		r.predictor = predictor{next: r.next, ticksUntilSend: r.ticksUntilSend}
 		r.timeline = timeline{}
 	case *schemas.ServerMessage_AreaMap:

@@ -47,8 +47,10 @@ type network struct {
 
 func newNetwork(t *testing.T, seed uint64, p path) *network {
 	n := &network{t: t, rng: rand.New(rand.NewPCG(seed, 0)), now: -time.Second}
-	n.a, n.b = n.newPeer(p), n.newPeer(p)
-	n.a.other, n.b.other = n.b, n.a
+	n.a = n.newPeer(p)
+	n.b = n.newPeer(p)
+	n.a.other = n.b
+	n.b.other = n.a
 	return n
 }
 
@@ -152,8 +154,14 @@ func (n *network) drain(room int) {
 
 // startAt makes an endpoint look as if it had exchanged count packets, bytes and messages.
 func (p *peer) startAt(count uint64) {
-	p.sent.newest, p.sent.newestAck, p.sent.judged, p.received.newest = count, count, count, count
-	p.out.origin, p.out.head, p.out.next, p.in.next = count, count, count, count
+	p.sent.newest = count
+	p.sent.newestAck = count
+	p.sent.judged = count
+	p.received.newest = count
+	p.out.origin = count
+	p.out.head = count
+	p.out.next = count
+	p.in.next = count
 	p.out.queued = count
 	p.out.delivered = count
 	p.got = count

@@ -185,7 +185,9 @@ func (c *Client) abandonAddress(now time.Time, failure State) {
 
 // enter restarts the timeout and makes the next Update send.
 func (c *Client) enter(now time.Time, state State) {
-	c.state, c.lastReceived, c.lastSent = state, now, now.Add(-sendInterval)
+	c.state = state
+	c.lastReceived = now
+	c.lastSent = now.Add(-sendInterval)
 }
 
 func (c *Client) send(now time.Time, t packetType, body []byte) {

@@ -175,7 +175,8 @@ func (r *reader) terms() (terms, error) {
 		}
 		t.addresses = append(t.addresses, netip.AddrPortFrom(ip, le.Uint16(r.take(2))))
 	}
-	t.toServer, t.toClient = Key(r.take(len(Key{}))), Key(r.take(len(Key{})))
+	t.toServer = Key(r.take(len(Key{})))
+	t.toClient = Key(r.take(len(Key{})))
 	return t, nil
 }
 

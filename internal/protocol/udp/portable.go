@@ -88,7 +88,8 @@ func (s *portableSocket) receive(limit int, each func(netip.AddrPort, []byte)) i
 
 func (s *portableSocket) queue(to netip.AddrPort, datagram []byte) {
 	p := packets.Get().(*packet)
-	p.addr, p.size = to, copy(p.data[:], datagram)
+	p.addr = to
+	p.size = copy(p.data[:], datagram)
 	offer(s.outbox, p)
 }
 

@@ -49,28 +49,36 @@ func appendInput(dst []byte, was, in *motion.Input) []byte {
 	dst = append(dst, 0)
 	var mask byte
 	if in.Forward != was.Forward {
-		mask, dst = mask|changedForward, binary.AppendVarint(dst, int64(math.Round(in.Forward*1000)))
+		mask |= changedForward
+		dst = binary.AppendVarint(dst, int64(math.Round(in.Forward*1000)))
 	}
 	if in.Right != was.Right {
-		mask, dst = mask|changedRight, binary.AppendVarint(dst, int64(math.Round(in.Right*1000)))
+		mask |= changedRight
+		dst = binary.AppendVarint(dst, int64(math.Round(in.Right*1000)))
 	}
 	if in.Yaw != was.Yaw {
-		mask, dst = mask|changedYaw, binary.LittleEndian.AppendUint16(dst, motion.PackAngle(in.Yaw))
+		mask |= changedYaw
+		dst = binary.LittleEndian.AppendUint16(dst, motion.PackAngle(in.Yaw))
 	}
 	if in.Pitch != was.Pitch {
-		mask, dst = mask|changedPitch, binary.LittleEndian.AppendUint16(dst, motion.PackAngle(in.Pitch))
+		mask |= changedPitch
+		dst = binary.LittleEndian.AppendUint16(dst, motion.PackAngle(in.Pitch))
 	}
 	if in.Jump != was.Jump || in.Sprint != was.Sprint || in.Crouch != was.Crouch || in.Fire != was.Fire {
-		mask, dst = mask|changedFlags, append(dst, flagsOf(in))
+		mask |= changedFlags
+		dst = append(dst, flagsOf(in))
 	}
 	if in.ViewTick != was.ViewTick {
-		mask, dst = mask|changedViewTick, binary.AppendVarint(dst, int64((in.ViewTick-was.ViewTick)*256))
+		mask |= changedViewTick
+		dst = binary.AppendVarint(dst, int64((in.ViewTick-was.ViewTick)*256))
 	}
 	if in.Buttons != was.Buttons {
-		mask, dst = mask|changedButtons, binary.AppendUvarint(dst, uint64(in.Buttons))
+		mask |= changedButtons
+		dst = binary.AppendUvarint(dst, uint64(in.Buttons))
 	}
 	if in.Data != was.Data {
-		mask, dst = mask|changedData, append(append(dst, byte(len(in.Data))), in.Data...)
+		mask |= changedData
+		dst = append(append(dst, byte(len(in.Data))), in.Data...)
 	}
 	dst[at] = mask
 	return dst

@@ -38,8 +38,11 @@ func AppendHeader(dst []byte, h Header, own []byte) []byte {
 // ReadHeader decodes a snapshot up to its entries, and returns those.
 func ReadHeader(body []byte, h *Header, own *motion.State) (entries []byte, err error) {
 	r := reader{rest: body}
-	h.Visit, h.Arrivals, h.QueuedInputs = r.byte(), r.byte(), r.byte()
-	h.Tick, h.LastInput = r.unsigned(MaxSequence), r.unsigned(MaxSequence)
+	h.Visit = r.byte()
+	h.Arrivals = r.byte()
+	h.QueuedInputs = r.byte()
+	h.Tick = r.unsigned(MaxSequence)
+	h.LastInput = r.unsigned(MaxSequence)
 	if r.failed {
 		return nil, ErrMalformed
 	}

@@ -176,7 +176,8 @@ func (r *bitReader) track(base *Track, tick uint64, tickRate int) Track {
 		turn(2, 0)
 	}
 	if r.bool() {
-		t.Stance, t.Teleports = uint8(r.read(8)), uint8(r.read(8))
+		t.Stance = uint8(r.read(8))
+		t.Teleports = uint8(r.read(8))
 	}
 	return t
 }

@@ -31,8 +31,8 @@ type firstView struct {
 
 // occupant names a slot for as long as it holds the same entity.
 type occupant struct {
-	slot    int
-	subject *subject
+	slot         int
+	sharedEntity *sharedEntity
 }
 
 type heldRecord struct {
@@ -61,15 +61,15 @@ func (v *Viewer) follows(cell feed.Cell) bool {
 func (v *Viewer) listFirstView() {
 	var all []occupant
 	for i := range v.slots {
-		if s := &v.slots[i]; s.subject != nil && !s.foreign {
-			all = append(all, occupant{i, s.subject})
+		if s := &v.slots[i]; s.sharedEntity != nil && !s.fromLastRoom {
+			all = append(all, occupant{i, s.sharedEntity})
 		}
 	}
 	kind := func(o occupant) int {
 		switch {
-		case o.subject.copy.ID == v.self:
+		case o.sharedEntity.copy.ID == v.self:
 			return 0
-		case o.subject.copy.Player != nil:
+		case o.sharedEntity.copy.Player != nil:
 			return 1
 		}
 		return 2
@@ -92,9 +92,9 @@ func (v *Viewer) sendFirstView(room int) int {
 		v.listFirstView()
 	}
 	// Holding events any longer would cost the client its connection.
-	pressed := len(v.events) >= maxWaitingEvents/2
+	eventsPileUp := len(v.events) >= maxWaitingEvents/2
 	for {
-		if pressed || f.bytes >= firstViewBytes {
+		if eventsPileUp || f.bytes >= firstViewBytes {
 			f.toEnter = nil
 			f.toDescribe = nil
 		}
@@ -102,7 +102,7 @@ func (v *Viewer) sendFirstView(room int) int {
 		case len(f.toDescribe)+len(f.records) == 0:
 			v.first = nil
 			return room
-		case room <= 0 && !pressed:
+		case room <= 0 && !eventsPileUp:
 			return room
 		case len(f.toEnter) > 0:
 			room -= v.sendEnter(f.toEnter[0])
@@ -120,11 +120,11 @@ func (v *Viewer) sendFirstView(room int) int {
 }
 
 func (v *Viewer) knows(o occupant) bool {
-	return v.slots[o.slot].subject == o.subject && v.slots[o.slot].announced
+	return v.slots[o.slot].sharedEntity == o.sharedEntity && v.slots[o.slot].announced
 }
 
 func (v *Viewer) sendEnter(o occupant) (bytes int) {
-	if s := &v.slots[o.slot]; s.subject == o.subject && !s.announced {
+	if s := &v.slots[o.slot]; s.sharedEntity == o.sharedEntity && !s.announced {
 		bytes = v.send(v.announce(o.slot))
 		v.first.bytes += bytes
 	}

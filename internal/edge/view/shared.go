@@ -17,17 +17,18 @@ const (
 	priorities = 3
 )
 
-// subject is what all viewers of one entity share, so that its motion is judged and encoded once.
+// sharedEntity is what all viewers of one entity share, so that its motion is judged and encoded once.
 // What an entry of a snapshot needs comes first, in one cache line.
-type subject struct {
-	glance uint32
+type sharedEntity struct {
+	// summary is an index into the room's summaries.
+	summary uint32
 	// fields changes with the traits and records.
 	fields uint32
 	// version counts the entity's tracks.
 	version uint32
-	// reheaded is set once the audience or the owner has changed.
-	gone, reheaded bool
-	// These repeat the copy's.
+	// headerChanged is set once the audience or the owner has changed.
+	gone, headerChanged bool
+	// everywhere and placeless repeat the copy's, which are a cache miss away.
 	everywhere, placeless bool
 	// past is nil until the track first changes, since most entities never move.
 	past  *pastTracks
@@ -67,8 +68,8 @@ func (p *pastTracks) cached(back uint32) *cachedDelta {
 	return &p.olderDeltas[int(back)-len(p.deltas)]
 }
 
-func newSubject(c *feed.Copy, glance uint32) *subject {
-	s := &subject{copy: c, glance: glance, version: 1, track: trackOf(c), header: c.HeaderVersion}
+func newSharedEntity(c *feed.Copy, summary uint32) *sharedEntity {
+	s := &sharedEntity{copy: c, summary: summary, version: 1, track: trackOf(c), header: c.HeaderVersion}
 	s.noteFields()
 	return s
 }
@@ -78,7 +79,7 @@ func trackOf(c *feed.Copy) wire.Track {
 }
 
 // follow replaces the track if clients would go wrong by extending it.
-func (s *subject) follow(tickRate int) (replaced bool) {
+func (s *sharedEntity) follow(tickRate int) (replaced bool) {
 	s.pose = s.copy.Pose
 	next, old := trackOf(s.copy), &s.track
 	if next.Velocity == old.Velocity && next.Angles == old.Angles && next.Stance == old.Stance && next.Teleports == old.Teleports {
@@ -91,11 +92,11 @@ func (s *subject) follow(tickRate int) (replaced bool) {
 }
 
 // halt stops an entity of which nothing more is heard.
-func (s *subject) halt(tick uint64) {
+func (s *sharedEntity) halt(tick uint64) {
 	s.replaceTrack(wire.NewTrack(tick, s.copy.Motion.Position, motion.Vec{}, s.copy.Pose))
 }
 
-func (s *subject) replaceTrack(next wire.Track) {
+func (s *sharedEntity) replaceTrack(next wire.Track) {
 	if s.past == nil {
 		s.past = &pastTracks{}
 	}
@@ -104,14 +105,14 @@ func (s *subject) replaceTrack(next wire.Track) {
 	s.version++
 }
 
-func (s *subject) warmDelta(back uint32) {
+func (s *sharedEntity) warmDelta(back uint32) {
 	if past := s.past; past != nil && int(back) < len(past.deltas) {
 		prefetch.Value(&past.deltas[back].version)
 	}
 }
 
 // delta encodes the track against the one that many versions back, or with 0 against none.
-func (s *subject) delta(back uint32, tickRate int) *wire.Delta {
+func (s *sharedEntity) delta(back uint32, tickRate int) *wire.Delta {
 	cached := s.past.cached(back)
 	if cached.version != s.version {
 		base := &wire.Track{}
@@ -124,7 +125,7 @@ func (s *subject) delta(back uint32, tickRate int) *wire.Delta {
 	return &cached.Delta
 }
 
-func (s *subject) noteFields() {
+func (s *sharedEntity) noteFields() {
 	note := func(f *entity.Field) {
 		p := priorityIndex(f.Priority)
 		if shown(f, false) {
@@ -146,7 +147,7 @@ func (s *subject) noteFields() {
 	s.fields++
 }
 
-func (s *subject) latestFor(owner bool) *[priorities]uint64 {
+func (s *sharedEntity) latestFor(owner bool) *[priorities]uint64 {
 	if owner {
 		return &s.latestOwned
 	}
