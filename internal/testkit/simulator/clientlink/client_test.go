@@ -1,4 +1,4 @@
-package linksim
+package clientlink
 
 import (
 	"encoding/json"

@@ -1,3 +1,0 @@
-// Package linksim tests the whole client link on a virtual clock: real areas, a hub and replicas,
-// joined by seeded bad networks. It has only tests.
-package linksim
