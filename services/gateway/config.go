@@ -34,7 +34,7 @@ type Config struct {
 func (c Config) settings() gatewaycore.Settings {
 	return gatewaycore.Settings{
 		MaxClients: c.MaxClients, SendBudget: c.SendBudget, RequestRate: c.RequestRate, RequestBurst: c.RequestBurst,
-		MaxViolations: c.MaxViolations, PollRate: gatewaycore.DefaultPollRate,
+		MaxViolations: c.MaxViolations, PollRate: gatewaycore.DefaultPollRate, SilenceLimit: gatewaycore.DefaultSilenceLimit,
 	}
 }
 

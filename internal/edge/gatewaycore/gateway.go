@@ -19,8 +19,12 @@ import (
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 )
 
-// DefaultPollRate matches the tick rate that most scenes have.
-const DefaultPollRate = 60
+const (
+	// DefaultPollRate matches the tick rate that most scenes have.
+	DefaultPollRate = 60
+	// DefaultSilenceLimit is what docs/protocol.md tells clients.
+	DefaultSilenceLimit = 5 * time.Second
+)
 
 // Settings are a gateway's limits and its pace.
 type Settings struct {
@@ -33,6 +37,8 @@ type Settings struct {
 	MaxViolations int
 	// PollRate is how many times a second the clients' packets are read.
 	PollRate int
+	// SilenceLimit ends a connection at both ends. The player's entity stays for the grace.
+	SilenceLimit time.Duration
 }
 
 // Slots is how many connections are accepted. It exceeds MaxClients to leave room for connections
@@ -132,6 +138,9 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	}
 	return g, g.listenForRotations()
 }
+
+// Unsendable counts the packets that the hub has built and no datagram could hold. Any is a fault.
+func (g *Gateway) Unsendable() int { return g.server.Unsendable() }
 
 // Clients counts the connections as of the last tick. Any goroutine may call it.
 func (g *Gateway) Clients() int { return int(g.clients.Load()) }

@@ -13,11 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 )
 
-const (
-	tokenLife = 30 * time.Second
-	// silenceLimit ends a connection at both ends. The player's entity stays for the grace.
-	silenceLimit = 5 * time.Second
-)
+const tokenLife = 30 * time.Second
 
 // issueToken answers a login's request for a connect token. It runs beside the loop.
 func (g *Gateway) issueToken(_ context.Context, request *pb.TokenRequest) (*pb.Token, error) {
@@ -38,7 +34,7 @@ func (g *Gateway) issueToken(_ context.Context, request *pb.TokenRequest) (*pb.T
 	now := g.node.Clock.Now()
 	spec := netcode.TokenSpec{
 		ProtocolID: wire.ProtocolID, ClientID: presence.Connection.Session,
-		Created: now, Expires: now.Add(tokenLife), Timeout: silenceLimit, Addresses: g.config.Public,
+		Created: now, Expires: now.Add(tokenLife), Timeout: g.config.SilenceLimit, Addresses: g.config.Public,
 	}
 	spec.UserData[0] = byte(len(encoded))
 	copy(spec.UserData[1:], encoded)

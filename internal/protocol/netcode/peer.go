@@ -46,7 +46,11 @@ func (p *Peer) Now() time.Time { return p.server.now }
 // Send sends a payload of 1 to MaxPayload bytes. It reports false, and sends
 // nothing, for any other size or if the connection has ended.
 func (p *Peer) Send(now time.Time, payload []byte) bool {
-	if p.closed || !sendable(payload) {
+	if !sendable(payload) {
+		p.server.unsendable++
+		return false
+	}
+	if p.closed {
 		return false
 	}
 	if !p.confirmed {

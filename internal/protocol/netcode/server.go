@@ -69,6 +69,7 @@ type Server struct {
 	byAddr    map[netip.AddrPort]*Peer
 	byID      map[uint64]*Peer
 
+	unsendable                        int
 	now, lastPeerScan, lastExpiryScan time.Time
 }
 
@@ -130,6 +131,9 @@ func (s *Server) Receive(now time.Time, from netip.AddrPort, datagram []byte) {
 
 // Peer returns the peer at an address, or nil.
 func (s *Server) Peer(at netip.AddrPort) *Peer { return s.byAddr[at] }
+
+// Unsendable counts the payloads that Peer.Send has refused for their size.
+func (s *Server) Unsendable() int { return s.unsendable }
 
 // Update sends keep-alives and drops what has timed out or expired.
 // Most calls return at once, so it can run every tick.

@@ -15,7 +15,7 @@ const socketBuffer = 1 << 14
 func defaultGateway() gatewaycore.Settings {
 	return gatewaycore.Settings{
 		MaxClients: 4096, SendBudget: 24 << 10, RequestRate: 30, RequestBurst: 100, MaxViolations: 500,
-		PollRate: gatewaycore.DefaultPollRate,
+		PollRate: gatewaycore.DefaultPollRate, SilenceLimit: gatewaycore.DefaultSilenceLimit,
 	}
 }
 

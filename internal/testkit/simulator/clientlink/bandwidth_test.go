@@ -18,11 +18,11 @@ const accuracy = 0.02
 func (s *sim) downRate(d time.Duration, clients ...*client) float64 {
 	sent := 0
 	for _, c := range clients {
-		sent -= c.down.bytes
+		sent -= c.down.Bytes
 	}
 	s.run(d)
 	for _, c := range clients {
-		sent += c.down.bytes
+		sent += c.down.Bytes
 	}
 	return float64(sent) / d.Seconds() / float64(len(clients))
 }
@@ -40,7 +40,7 @@ func TestFiftyInViewFitInAFewKilobytes(t *testing.T) {
 	}{
 		"roam": {(*sim).roam, clean, 2500}, "steer": {(*sim).steer, clean, 5000},
 		// A longer round trip means older bases, and each track repeated until it is acknowledged.
-		"roam, far away": {(*sim).roam, network{delay: 75 * ms}, 3000}, "steer, far away": {(*sim).steer, network{delay: 75 * ms}, 6000},
+		"roam, far away": {(*sim).roam, network{Delay: 75 * ms}, 3000}, "steer, far away": {(*sim).steer, network{Delay: 75 * ms}, 6000},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -93,7 +93,7 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 			t.Parallel()
 			const players, reach, seconds = 500, 35, 4
 			s := newSim(t, setup{budget: test.budget})
-			for _, link := range []network{clean, {delay: 75 * ms}} {
+			for _, link := range []network{clean, {Delay: 75 * ms}} {
 				s.addClient(s.anywhere(reach), link).walk = test.walk(s, reach)
 			}
 			for range players - len(s.clients) {
@@ -102,7 +102,7 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 			s.await(30*time.Second, "the crowd to enter", func() bool {
 				return s.clients[0].described() == players && s.clients[1].described() == players
 			})
-			t.Logf("the first view was complete after %s", s.now-time.Second)
+			t.Logf("the first view was complete after %s", s.now()-s.startedAt)
 			s.run(time.Second)
 			var snapshots int
 			var worstNear, worst float64

@@ -1,3 +1,3 @@
-// Package clientlink tests the whole client link on a virtual clock: real areas, a hub and replicas,
-// joined by seeded bad networks. It has only tests.
+// Package clientlink tests the way from an area to a client's screen and back, in the simulator: a
+// real host, router and gateway, and clients' cores behind seeded bad links. It has only tests.
 package clientlink

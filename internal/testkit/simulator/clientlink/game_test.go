@@ -45,6 +45,7 @@ func cloaks(value []byte, player string) bool {
 }
 
 type testGame struct {
+	*game.Game
 	rules   *entity.Rules
 	cloak   *game.Trait[cloak]
 	traits  map[string]*game.Trait[string]
@@ -56,7 +57,7 @@ type testGame struct {
 func newTestGame() *testGame {
 	g := game.New()
 	t := &testGame{
-		cloak: game.NewTrait(g, "cloak", cloak{}), traits: map[string]*game.Trait[string]{}, records: map[string]*game.Record[string]{},
+		Game: g, cloak: game.NewTrait(g, "cloak", cloak{}), traits: map[string]*game.Trait[string]{}, records: map[string]*game.Record[string]{},
 		events: map[string]*game.Event[string]{"news": game.NewEvent[string]("news"), "spark": game.NewEvent[string]("spark", game.Droppable)},
 	}
 	options := map[string][]game.Option{

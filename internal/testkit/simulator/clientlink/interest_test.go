@@ -44,14 +44,17 @@ func TestAMoverComesAndGoesWhileTheWatcherIsPaused(t *testing.T) {
 	watcher, mover := s.addClient(motion.Vec{X: 10}, poor), s.addClient(motion.Vec{X: 20}, clean)
 	s.join()
 	told := watcher.record()
-	mover.walk, watcher.down.held, watcher.up.held = east, true, true
+	mover.walk = east
+	watcher.down.Hold()
+	watcher.up.Hold()
 	for range 3 {
 		for _, x := range []float64{-400, 20} {
 			mover.do(mover.id, teleport(x, 0))
 			s.run(time.Second)
 		}
 	}
-	watcher.down.held, watcher.up.held = false, false
+	watcher.down.Release()
+	watcher.up.Release()
 	s.run(3 * time.Second)
 	if enters, leaves := len(starting(*told, "enter")), len(starting(*told, "leave")); enters == 0 || enters != leaves {
 		t.Errorf("the mover entered %d times and left %d times", enters, leaves)
@@ -104,11 +107,12 @@ func TestTheLastChangeSurvivesItsLoss(t *testing.T) {
 		t.Run(where, func(t *testing.T) {
 			t.Parallel()
 			s := newSim(t, setup{})
-			watcher, mover := s.addClient(motion.Vec{X: 10}, network{delay: 75 * ms}), s.addClient(motion.Vec{X: 20}, clean)
+			watcher, mover := s.addClient(motion.Vec{X: 10}, network{Delay: 75 * ms}), s.addClient(motion.Vec{X: 20}, clean)
 			mover.walk = east
 			s.join()
-			loss := map[string]*float64{"link": &watcher.down.loss, "feed": &s.feedLoss}[where]
-			*loss, mover.walk = 1, stand
+			loss := map[string]*float64{"link": &watcher.down.Loss, "feed": &s.feedLoss}[where]
+			*loss = 1
+			mover.walk = stand
 			mover.do(mover.id, order{Set: set("label", "last").Set, Rows: setRow("tags", "k", "last").Rows})
 			s.run(500 * ms)
 			if watcher.trait(mover.id, "label") != `""` {
@@ -149,7 +153,7 @@ func TestJoiningAmongTwoThousand(t *testing.T) {
 	largest := `"` + strings.Repeat("x", entity.MaxValueBytes-2) + `"`
 	s.seeded[1000].SetTrait(s.game.rules.Traits["label"].Field, []byte(largest))
 	s.await(time.Minute, "all to enter", func() bool { return c.described() == 2001 })
-	t.Logf("the first view was complete after %s and %d bytes", s.now-time.Second, c.down.bytes)
+	t.Logf("the first view was complete after %s and %d bytes", s.now()-s.startedAt, c.down.Bytes)
 	s.run(2 * time.Second)
 	s.checkViews()
 	if c.trait(1001, "label") != largest {
@@ -165,7 +169,7 @@ func TestAStalledReaderAndABurstOfSpawnsHurtNobodyElse(t *testing.T) {
 	}
 	s.join()
 	stalled, healthy := s.clients[0], s.clients[1:]
-	stalled.down.loss = 1
+	stalled.down.Loss = 1
 	stalled.mayClose = true
 	for _, c := range healthy[:2] {
 		c.do(c.id, order{Spawn: 2500, Type: "pebble"})
@@ -178,7 +182,7 @@ func TestAStalledReaderAndABurstOfSpawnsHurtNobodyElse(t *testing.T) {
 			return len(c.Entities) < 5020
 		})
 	})
-	if waiting := s.hub.Backlog(stalled.id); waiting > 2500 {
+	if waiting := s.gatewayCore().Hub.Backlog(stalled.id); waiting == 0 || waiting > 2500 {
 		t.Errorf("%d messages are queued for the stalled client", waiting)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
@@ -15,18 +16,14 @@ import (
 
 // sendRaw replaces the client's pacing: each tick it sends that many inputs, numbered on from first.
 func (c *client) sendRaw(first uint64, perTick int, w walk) {
-	var tick uint64
 	c.transmit = func() {
 		s := c.sim
-		if tick == s.tick {
-			return
-		}
 		in, err := w(c.Confirmed.Position).Normalize()
 		s.must(err)
 		body := wire.AppendInputs(nil, uint8(c.Scene.Visit), wire.Run{First: first, Inputs: slices.Repeat([]motion.Input{in}, perTick)})
-		header, _ := c.Link.Begin(s.now, nil, netcode.MaxPayload/2)
-		c.up.send(s, append(header, body...))
-		tick, first = s.tick, first+uint64(perTick)
+		header, _ := c.Link.Begin(s.now(), nil, netcode.MaxPayload/2)
+		c.send(append(header, body...))
+		first += uint64(perTick)
 	}
 }
 
@@ -74,7 +71,7 @@ func TestCountersPassPowersOfTwo(t *testing.T) {
 			for range 6 * tickRate {
 				watcher.do(watcher.id, set("aim", fmt.Sprint(s.tick)))
 				s.step()
-				if shown, _ := watcher.Motion(watcher.Entities[runner.id], s.now); shown.Position.Distance(s.position(runner.id)) > 2 {
+				if shown, _ := watcher.Motion(watcher.Entities[runner.id], s.now()); shown.Position.Distance(s.position(runner.id)) > 2 {
 					t.Fatalf("at tick %d the runner is drawn at %v, far from %v", s.tick, shown.Position, s.position(runner.id))
 				}
 			}
@@ -109,28 +106,28 @@ func TestAFloodOfInputsIsNoFaster(t *testing.T) {
 		s.step()
 		covered += s.position(c.id).Distance(from)
 	}
-	if covered > seconds*motion.SprintSpeed+allowance || covered < seconds*motion.SprintSpeed/2 || s.host.crossings < 4 {
-		t.Errorf("the cheat covered %.1f m in %d s, with %d crossings", covered, seconds, s.host.crossings)
+	if covered > seconds*motion.SprintSpeed+allowance || covered < seconds*motion.SprintSpeed/2 || s.crossings < 4 {
+		t.Errorf("the cheat covered %.1f m in %d s, with %d crossings", covered, seconds, s.crossings)
 	}
 }
 
 func TestInputsThatBunchUpAreNotPunished(t *testing.T) {
 	t.Parallel()
 	s := newSim(t, setup{})
-	c := s.addClient(motion.Vec{X: -30, Z: 50}, network{delay: 40 * ms})
-	s.Subscribe(subjects.Event("cheat"), func([]byte) { t.Error("an honest client was reported") })
+	c := s.addClient(motion.Vec{X: -30, Z: 50}, network{Delay: 40 * ms})
+	s.subscribe(s.world.Subjects.Event("cheat"), func(bus.Message) { t.Error("an honest client was reported") })
 	s.join()
 	c.walk = east
 	c.forbidCorrections()
 	for range 6 {
 		s.run(2 * time.Second)
-		c.up.held = true
+		c.up.Hold()
 		s.run(500 * ms)
-		c.up.held = false
+		c.up.Release()
 	}
 	s.run(time.Second)
-	if behind := c.Predicted.Position.Distance(c.Confirmed.Position); behind > 1.2 || s.host.crossings != 1 {
-		t.Errorf("the server is %.2f m behind, after %d crossings", behind, s.host.crossings)
+	if behind := c.Predicted.Position.Distance(c.Confirmed.Position); behind > 1.2 || s.crossings != 1 {
+		t.Errorf("the server is %.2f m behind, after %d crossings", behind, s.crossings)
 	}
 }
 
@@ -158,11 +155,11 @@ func TestASlowWalkIsTheSameEverywhereAndRestIsStill(t *testing.T) {
 		}
 		s.run(12 * time.Second)
 		distances = append(distances, s.position(walker.id).Distance(start))
-		seen, _ := watcher.Motion(watcher.Entities[walker.id], s.now)
-		own := walker.Shown(s.now)
+		seen, _ := watcher.Motion(watcher.Entities[walker.id], s.now())
+		own := walker.Shown(s.now())
 		for range tickRate {
 			s.step()
-			if now, _ := watcher.Motion(watcher.Entities[walker.id], s.now); now != seen || walker.Shown(s.now) != own {
+			if now, _ := watcher.Motion(watcher.Entities[walker.id], s.now()); now != seen || walker.Shown(s.now()) != own {
 				t.Fatalf("around %v the walker shakes at rest", centre)
 			}
 		}
@@ -196,8 +193,8 @@ func TestOthersAreDrawnSmoothlyOnAPoorLink(t *testing.T) {
 		s.step()
 		for name, ids := range groups {
 			for _, id := range ids {
-				shown, _ := watcher.Motion(watcher.Entities[id], s.now)
-				errors[name] = append(errors[name], shown.Position.Distance(s.positionAt(id, watcher.ViewTick(s.now))))
+				shown, _ := watcher.Motion(watcher.Entities[id], s.now())
+				errors[name] = append(errors[name], shown.Position.Distance(s.positionAt(id, watcher.ViewTick(s.now()))))
 				if frame > 0 {
 					strides[name] = append(strides[name], shown.Position.Distance(drawn[id])*tickRate/motion.WalkSpeed)
 				}
@@ -223,10 +220,10 @@ func TestExtrapolationStops(t *testing.T) {
 			c, runner := s.addClient(motion.Vec{X: 10}, clean), s.addPuppet(motion.Vec{X: 10}, east)
 			s.join()
 			last := s.position(runner.id)
-			*map[string]*float64{"link": &c.down.loss, "feed": &s.feedLoss}[where] = 1
+			*map[string]*float64{"link": &c.down.Loss, "feed": &s.feedLoss}[where] = 1
 			for range 5 * tickRate {
 				s.step()
-				if shown, _ := c.Motion(c.Entities[runner.id], s.now); shown.Position.X-last.X > 0.4*motion.WalkSpeed {
+				if shown, _ := c.Motion(c.Entities[runner.id], s.now()); shown.Position.X-last.X > 0.4*motion.WalkSpeed {
 					t.Fatalf("the runner is drawn %.2f m past the last news", shown.Position.X-last.X)
 				}
 			}
@@ -239,7 +236,7 @@ func TestInputsWaitLittleAtTheServer(t *testing.T) {
 		link network
 		// The most that the median and the 99th percentile may take beyond the round trip.
 		usual, worst time.Duration
-	}{"clean": {clean, 60 * ms, 90 * ms}, "a little jitter": {network{delay: 4 * ms, jitter: 4 * ms}, 70 * ms, 110 * ms}, "poor": {poor, 100 * ms, 190 * ms}} {
+	}{"clean": {clean, 60 * ms, 90 * ms}, "a little jitter": {network{Delay: 4 * ms, Jitter: 4 * ms}, 70 * ms, 110 * ms}, "poor": {poor, 100 * ms, 190 * ms}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSim(t, setup{})
@@ -253,12 +250,12 @@ func TestInputsWaitLittleAtTheServer(t *testing.T) {
 					t.Errorf("corrected at tick %d", snapshot.Tick)
 				}
 				for _, d := range snapshot.InputDelays {
-					waits = append(waits, float64(d-2*test.link.delay))
+					waits = append(waits, float64(d-2*test.link.Delay))
 				}
 			}
 			s.run(30 * time.Second)
 			usual, worst := time.Duration(quantile(waits, 0.5)), time.Duration(quantile(waits, 0.99))
-			t.Logf("beyond the round trip, p50 %s and p99 %s; %d crossings", usual, worst, s.host.crossings)
+			t.Logf("beyond the round trip, p50 %s and p99 %s; %d crossings", usual, worst, s.crossings)
 			if usual > test.usual || worst > test.worst || len(waits) < 29*tickRate {
 				t.Errorf("%d inputs were acknowledged; want p50 within %s and p99 within %s", len(waits), test.usual, test.worst)
 			}
@@ -279,7 +276,7 @@ func TestNothingIsDrawnBetweenTheEndsOfATeleport(t *testing.T) {
 			var x float64
 			for range tickRate {
 				s.step()
-				shown, _ := watcher.Motion(watcher.Entities[mover.id], s.now)
+				shown, _ := watcher.Motion(watcher.Entities[mover.id], s.now())
 				x = shown.Position.X
 				if min(math.Abs(x-ends[0]), math.Abs(x-ends[1])) > accuracy {
 					t.Fatalf("jump %d is drawn at %.2f", jump, x)

@@ -115,14 +115,14 @@ func TestTheBudgetShrinksBehindABottleneckAndRecovers(t *testing.T) {
 		}
 		return rate, worstLag
 	}
-	watcher.down.bottleneck = bottleneck
+	watcher.down.Bottleneck = bottleneck
 	flood(10 * time.Second)
 	rate, lag := flood(25 * time.Second)
 	t.Logf("behind %d B/s: %.0f B/s, snapshots up to %d ticks old", bottleneck, rate, lag)
 	if rate > bottleneck || rate < bottleneck/2 || lag > tickRate*2/3 {
 		t.Error("the rate does not fit the bottleneck")
 	}
-	watcher.down.bottleneck = 0
+	watcher.down.Bottleneck = 0
 	flood(20 * time.Second)
 	rate, _ = flood(2 * time.Second)
 	if rate < 0.85*defaultBudget {

@@ -38,8 +38,8 @@ func TestViewsSettleOnTheTruth(t *testing.T) {
 			})
 			s.run(8 * time.Second)
 			s.checkViews()
-			if s.host.crossings < 10 {
-				t.Errorf("there were only %d crossings", s.host.crossings)
+			if s.crossings < 10 {
+				t.Errorf("there were only %d crossings", s.crossings)
 			}
 		})
 	}
