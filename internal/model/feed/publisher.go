@@ -30,9 +30,12 @@ type Publisher struct {
 	cellsVersion uint64
 	due, spare   []*channel
 	touched      []*Listing
-	frame        schemas.Frame
-	motions      schemas.Motions
-	frameSize    int
+	// frames are reused from flush to flush. The first sent of them have gone out in this one.
+	frames []*schemas.Frame
+	sent   int
+	// frame is the next of frames, while it is being filled.
+	frame     *schemas.Frame
+	frameSize int
 	// forgotten is the highest frame number of any forgotten cell. New cells count on from it,
 	// or a reader could take a lost frame for one that it had.
 	forgotten uint64
@@ -187,8 +190,13 @@ func HomeCell(e *entity.Entity) Cell {
 	return CellAt(e.Motion.Position)
 }
 
-// Flush publishes all that changed. A frame is valid only during the call to send.
+// Flush publishes all that changed. A frame is valid until the next flush.
 func (p *Publisher) Flush(tick uint64, send func(Cell, *schemas.Frame)) {
+	// A keyframe would otherwise hold its memory until a flush needs as many frames again.
+	for _, frame := range p.frames[:p.sent] {
+		*frame = schemas.Frame{Moved: frame.Moved}
+	}
+	p.sent = 0
 	for _, l := range p.touched {
 		l.touched = false
 		if !l.removed {
@@ -223,14 +231,13 @@ func (p *Publisher) assign(l *Listing) {
 }
 
 func (p *Publisher) flushCell(ch *channel, tick uint64, send func(Cell, *schemas.Frame)) {
-	frame := &p.frame
 	p.startFrame(ch, tick)
-	frame.Keyframe = ch.keyframe
-	frame.Left = ch.left
-	frame.Departed = ch.departed
+	p.frame.Keyframe = ch.keyframe
+	p.frame.Left = ch.left
+	p.frame.Departed = ch.departed
 	cutIfFull := func() {
 		if p.frameSize >= frameBytes {
-			frame.More = ch.keyframe
+			p.frame.More = ch.keyframe
 			p.sendFrame(ch, send)
 			p.startFrame(ch, tick)
 		}
@@ -253,10 +260,10 @@ func (p *Publisher) flushCell(ch *channel, tick uint64, send func(Cell, *schemas
 	}
 	for _, event := range ch.events {
 		cutIfFull()
-		frame.Events = append(frame.Events, event)
+		p.frame.Events = append(p.frame.Events, event)
 		p.frameSize += proto.Size(event)
 	}
-	if p.frameSize > 0 || ch.keyframe || len(frame.Left)+len(frame.Departed) > 0 {
+	if p.frameSize > 0 || ch.keyframe || len(p.frame.Left)+len(p.frame.Departed) > 0 {
 		p.sendFrame(ch, send)
 	}
 	clear(ch.touched)
@@ -272,18 +279,23 @@ func (p *Publisher) flushCell(ch *channel, tick uint64, send func(Cell, *schemas
 }
 
 func (p *Publisher) startFrame(ch *channel, tick uint64) {
-	m := &p.motions
+	if p.sent == len(p.frames) {
+		p.frames = append(p.frames, &schemas.Frame{Moved: &schemas.Motions{}})
+	}
+	p.frame = p.frames[p.sent]
+	m := p.frame.Moved
 	m.Ids = m.Ids[:0]
 	m.Vectors = m.Vectors[:0]
 	m.Poses = m.Poses[:0]
-	p.frame = schemas.Frame{Area: p.area, Epoch: p.epoch, Tick: tick, Cell: ch.message, Moved: m}
+	*p.frame = schemas.Frame{Area: p.area, Epoch: p.epoch, Tick: tick, Cell: ch.message, Moved: m}
 	p.frameSize = 0
 }
 
 func (p *Publisher) sendFrame(ch *channel, send func(Cell, *schemas.Frame)) {
 	ch.number++
 	p.frame.Number = ch.number
-	send(ch.cell, &p.frame)
+	p.sent++
+	send(ch.cell, p.frame)
 }
 
 func (p *Publisher) addWhole(l *Listing, tick uint64) {
@@ -313,7 +325,7 @@ func (p *Publisher) addChanges(l *Listing, tick uint64) {
 		l.position = at
 		l.velocity = velocity
 		l.pose = pose
-		m := &p.motions
+		m := p.frame.Moved
 		m.Ids = append(m.Ids, e.ID)
 		m.Poses = append(m.Poses, pose)
 		m.Vectors = append(m.Vectors, at.X, at.Y, at.Z, velocity.X, velocity.Y, velocity.Z)
