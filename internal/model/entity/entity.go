@@ -165,6 +165,9 @@ func DecodeAll(stored [][]byte) ([]*Entity, error) {
 // Hidden reports whether the entity is machinery, which neither the feed nor hooks see.
 func (e *Entity) Hidden() bool { return e.Parcel != nil || e.Claim != nil }
 
+// GrantsVolume reports whether a parcel tells a claimant that it has won a volume for itself.
+func GrantsVolume(p *pb.Parcel) bool { return p.Kind == pb.Parcel_CLAIM_WON && p.Volume != nil }
+
 // NewScene returns the entity that a room is created with. No client sees it until its hooks say so.
 func NewScene(id uint64, scene string) *Entity {
 	return &Entity{ID: id, Type: SceneType, Unborn: true, Seed: xxhash.Sum64String(scene), Audience: &schemas.Audience{Only: true}}

@@ -24,6 +24,8 @@ const (
 	holderReach = 3 * entity.ClaimReach
 )
 
+// claims decides which entity gets a volume, across borders.
+//
 // A claim is an entity, journaled in the area where it stands before any neighbour is asked.
 // So of two that overlap, at least one sees the other. The later id then gives way, and the
 // earlier waits to see what the later does: exactly one wins, and no other area keeps any state.
@@ -31,9 +33,18 @@ const (
 // A volume's holder may be migrating meanwhile. Its source counts it while it is in escrow, and its
 // target makes the claim wait while it has a seat. It could still leave an area that is yet to be
 // asked for one that has answered, so several neighbours are asked until two rounds agree.
+type claims struct {
+	area *Area
+	// list holds the undecided claims and the markers.
+	list []*resident
+	// volumesGained counts the volumes that have arrived or been granted under this epoch.
+	volumesGained uint64
+	// seatsWithoutVolumes holds the seats that no claim need wait for. A restored seat is not among them.
+	seatsWithoutVolumes map[*pb.Seat]bool
+}
 
-// canvass is a claim's round of its neighbours. None of it is stored.
-type canvass struct {
+// claimRound is a claim's round of its neighbours. None of it is stored.
+type claimRound struct {
 	// asking lists area ids.
 	asking []string
 	// clear holds the volume stamps of the areas that found nothing in this round, and before those of the last.
@@ -50,16 +61,30 @@ type Check struct {
 
 var errOverlap = refusal.New(refusal.Overlap, "something else has that place")
 
+// begin stamps a claim that a hook has just made. If that was a request's, the claim's outcome is its answer.
+func (cl *claims) begin(claim *pb.Claim) {
+	requests := &cl.area.core.Requests
+	claim.SinceUnixMs = cl.area.clock.UnixMs()
+	claim.Outcome.Baton = requests.PendingAnswer
+	requests.PendingAnswer = nil
+}
+
+func (cl *claims) add(r *resident) {
+	r.round = &claimRound{}
+	cl.list = append(cl.list, r)
+}
+
 // obstacle returns errOverlap, or Busy if the claim must wait, or nil.
-func (a *Area) obstacle(check *pb.ClaimCheck) (err error) {
+func (cl *claims) obstacle(check *pb.ClaimCheck) (err error) {
+	a := cl.area
 	volume := geo.Box(check.Volume)
-	if slices.ContainsFunc(a.seats, func(s *seat) bool { return !s.withoutVolumes }) {
+	if slices.ContainsFunc(a.core.Tickets.Seats(), func(s *pb.Seat) bool { return !cl.seatsWithoutVolumes[s] }) {
 		err = refusal.New(refusal.Busy, "something that may hold that place is arriving")
 	}
-	if slices.ContainsFunc(a.areasNear(volume), func(id string) bool { return !slices.Contains(check.Areas, id) }) {
+	if slices.ContainsFunc(cl.areasNear(volume), func(id string) bool { return !slices.Contains(check.Areas, id) }) {
 		err = refusal.New(refusal.Busy, "the areas at that place are changing")
 	}
-	a.grid.Visit(volume.Grow(holderReach), func(b *body) {
+	a.space.grid.Visit(volume.Grow(holderReach), func(b *body) {
 		if b.ghost || b.Volume == nil || b.ID == check.Claim || !b.Volume.Overlaps(volume) {
 			return
 		}
@@ -75,8 +100,8 @@ func (a *Area) obstacle(check *pb.ClaimCheck) (err error) {
 }
 
 // areasNear lists the areas that can have a holder of any part of a volume.
-func (a *Area) areasNear(volume motion.Box) (ids []string) {
-	for _, other := range a.Map.Areas {
+func (cl *claims) areasNear(volume motion.Box) (ids []string) {
+	for _, other := range cl.area.Map.Areas {
 		if mayHold(other, volume.Grow(holderReach+Margin)) {
 			ids = append(ids, other.Id)
 		}
@@ -85,105 +110,114 @@ func (a *Area) areasNear(volume motion.Box) (ids []string) {
 }
 
 // volumeStamp changes whenever the area gains a volume from elsewhere, and with each new host.
-func (a *Area) volumeStamp() uint64 { return a.Epoch<<40 | a.volumesGained }
+func (cl *claims) volumeStamp() uint64 { return cl.area.Epoch<<40 | cl.volumesGained }
 
 // holdsVolume is false of a claim that is undecided, which starts again wherever it arrives.
 func holdsVolume(r *resident) bool { return r.Volume != nil && r.Claim.GetOutcome() == nil }
 
-// bringsNoVolumes reports whether a migration cannot add to the volumes that are held here.
+// noteSeat finds out whether a new seat's migration can add to the volumes that are held here.
 // Entities that come from another room or the vault give theirs up.
-func (a *Area) bringsNoVolumes(m *pb.Migration) bool {
-	return !slices.ContainsFunc(m.Sources, func(source *pb.Source) bool {
-		return source.Holder.GetRoom() == a.Map.Room && !source.WithoutVolumes
+func (cl *claims) noteSeat(seat *pb.Seat, m *pb.Migration) {
+	cl.seatsWithoutVolumes[seat] = !slices.ContainsFunc(m.Sources, func(source *pb.Source) bool {
+		return source.Holder.GetRoom() == cl.area.Map.Room && !source.WithoutVolumes
 	})
 }
 
+func (cl *claims) forgetEndedSeats() {
+	seats := cl.area.core.Tickets.Seats()
+	maps.DeleteFunc(cl.seatsWithoutVolumes, func(s *pb.Seat, _ bool) bool { return !slices.Contains(seats, s) })
+}
+
 // receiveVolume runs on each arrival. Nothing held its volume while it was out of the room.
-func (a *Area) receiveVolume(e *entity.Entity, from *pb.Holder) {
-	if from.Room != a.Map.Room {
+func (cl *claims) receiveVolume(e *entity.Entity, from *pb.Holder) {
+	if from.Room != cl.area.Map.Room {
 		e.Volume = nil
 	} else if e.Volume != nil && e.Claim.GetOutcome() == nil {
-		a.volumesGained++
+		cl.volumesGained++
 	}
 }
 
-func (a *Area) decideClaims() {
-	for i := 0; i < len(a.claims); i++ {
-		switch r := a.claims[i]; {
-		case r.gone || r.frozen || r.Claim == nil:
+func (cl *claims) decide() {
+	a := cl.area
+	for i := 0; i < len(cl.list); i++ {
+		switch r := cl.list[i]; {
+		case r.Gone || r.Frozen || r.Claim == nil:
 		case r.Claim.Outcome == nil:
-			if since := r.Claim.SinceUnixMs; since != 0 && a.waitedMs(since) > markerMs {
-				a.remove(r)
+			if since := r.Claim.SinceUnixMs; since != 0 && a.clock.WaitedMs(since) > markerMs {
+				a.core.Remove(&r.Resident)
 			}
-		case a.waitedMs(a.arrivalTime(r)) > claimMs:
-			a.endClaim(r, refusal.New(refusal.AreaOffline, "an area at that place does not answer"))
-		case !r.listed && !a.draining && a.box.Grow(Margin).Contains(r.Motion.Position):
-			a.pursueClaim(r)
+		case a.clock.WaitedMs(a.clock.UnixMsAt(r.AddedAt)) > claimMs:
+			cl.end(r, refusal.New(refusal.AreaOffline, "an area at that place does not answer"))
+		case !r.MovePending && !a.evacuation.draining && a.box.Grow(Margin).Contains(r.Motion.Position):
+			cl.pursue(r)
 		case r.held == refusal.AreaOffline || r.held == refusal.Unavailable || r.held == refusal.Aborted:
 			// That area may be half of a split, and only just starting.
-			if a.tick >= r.retryAt {
+			if a.clock.Tick >= r.retryAt {
 				r.held = ""
-				a.checkBorder(r)
+				a.border.check(r)
 			}
 		case r.held != "":
-			a.endClaim(r, refusal.New(r.held, "no area takes a claim at that place"))
+			cl.end(r, refusal.New(r.held, "no area takes a claim at that place"))
 		}
 	}
-	a.claims = slices.DeleteFunc(a.claims, func(r *resident) bool { return r.gone || r.Claim == nil })
+	cl.list = slices.DeleteFunc(cl.list, func(r *resident) bool { return r.Gone || r.Claim == nil })
 }
 
-func (a *Area) pursueClaim(r *resident) {
-	c := r.canvass
+func (cl *claims) pursue(r *resident) {
+	a := cl.area
+	c := r.round
 	if c.clear == nil {
-		c.clear, c.before = map[string]uint64{}, map[string]uint64{a.ID: a.volumeStamp()}
+		c.clear = map[string]uint64{}
+		c.before = map[string]uint64{a.ID: cl.volumeStamp()}
 	}
-	check := &pb.ClaimCheck{Claim: r.ID, MarkerFor: r.Claim.MarkerFor, Volume: geo.BoxMessage(*r.Volume), Areas: a.areasNear(*r.Volume)}
-	err := a.obstacle(check)
+	check := &pb.ClaimCheck{Claim: r.ID, MarkerFor: r.Claim.MarkerFor, Volume: geo.BoxMessage(*r.Volume), Areas: cl.areasNear(*r.Volume)}
+	err := cl.obstacle(check)
 	if c.lost != nil || refusal.Code(err) == refusal.Overlap {
-		a.endClaim(r, errOverlap)
+		cl.end(r, errOverlap)
 		return
 	}
-	if !a.askNeighbours(c, check) || err != nil {
+	if !cl.askNeighbours(c, check) || err != nil {
 		return
 	}
-	c.clear[a.ID] = a.volumeStamp()
+	c.clear[a.ID] = cl.volumeStamp()
 	// The claim's own area is watched all the time, so one neighbour's answer needs no second round.
 	const ownAndOneNeighbour = 2
 	if maps.Equal(c.clear, c.before) || len(c.clear) <= ownAndOneNeighbour && c.clear[a.ID] == c.before[a.ID] {
-		a.endClaim(r, nil)
+		cl.end(r, nil)
 		return
 	}
 	c.before = c.clear
 	c.clear = map[string]uint64{}
-	a.askNeighbours(c, check)
+	cl.askNeighbours(c, check)
 }
 
 // askNeighbours asks those that have not answered in this round, and reports whether all have.
-func (a *Area) askNeighbours(c *canvass, check *pb.ClaimCheck) (done bool) {
+func (cl *claims) askNeighbours(c *claimRound, check *pb.ClaimCheck) (done bool) {
+	a := cl.area
 	done = true
 	for _, id := range check.Areas {
 		if _, answered := c.clear[id]; answered || id == a.ID {
 			continue
 		}
 		done = false
-		if a.tick >= c.nextAt && !slices.Contains(c.asking, id) {
+		if a.clock.Tick >= c.nextAt && !slices.Contains(c.asking, id) {
 			c.asking = append(c.asking, id)
 			call := &pb.HolderCall{Kind: &pb.HolderCall_Check{Check: check}}
-			a.waiting.checks = append(a.waiting.checks, Check{id, call})
-			a.urgent = true
+			a.core.Journal.OnceSaved(func() { a.effects.Checks = append(a.effects.Checks, Check{id, call}) })
 		}
 	}
 	return done
 }
 
 // checked takes a neighbour's answer, which is nil if none came.
-func (a *Area) checked(check *pb.CheckOutcome) {
+func (cl *claims) checked(check *pb.CheckOutcome) {
+	a := cl.area
 	answer := check.Answer
-	r := a.residents[check.Call.GetCheck().Claim]
-	if r == nil || r.canvass == nil || !slices.Contains(r.canvass.asking, check.Area) {
+	r := a.resident(check.Call.GetCheck().Claim)
+	if r == nil || r.round == nil || !slices.Contains(r.round.asking, check.Area) {
 		return
 	}
-	c := r.canvass
+	c := r.round
 	c.asking = slices.DeleteFunc(c.asking, func(id string) bool { return id == check.Area })
 	switch err := migration.RefusalIn(answer); {
 	case answer != nil && err == nil:
@@ -191,38 +225,40 @@ func (a *Area) checked(check *pb.CheckOutcome) {
 	case refusal.Code(err) == refusal.Overlap:
 		c.lost = err
 	default:
-		c.nextAt = a.tick + a.ticks(0.05)
+		c.nextAt = a.clock.Tick + a.clock.Ticks(0.05)
 	}
 }
 
-// endClaim brings the claim's entity to life or removes it, and tells the claimant.
-func (a *Area) endClaim(r *resident, lost error) {
+// end brings the claim's entity to life or removes it, and tells the claimant.
+func (cl *claims) end(r *resident, lost error) {
+	a := cl.area
 	outcome := proto.CloneOf(r.Claim.Outcome)
 	outcome.Kind = pb.Parcel_CLAIM_WON
 	if lost != nil {
 		outcome.Kind = pb.Parcel_CLAIM_LOST
 		outcome.Volume = nil
-		outcome.Baton = refuseBaton(outcome.Baton, lost)
+		outcome.Baton = refuseAnswer(outcome.Baton, lost)
 	} else if r.Claim.MarkerFor != 0 {
 		outcome.From = &pb.Sender{Id: r.ID}
 	}
-	if a.newParcel(outcome, r.Entity) != nil {
+	if a.core.Parcels.Spawn(outcome, r.Entity) != nil {
 		return
 	}
-	r.canvass = nil
+	r.round = nil
 	switch {
 	case lost != nil:
-		a.remove(r)
+		a.core.Remove(&r.Resident)
 	case r.Claim.MarkerFor != 0:
 		r.Claim = proto.CloneOf(r.Claim)
 		r.Claim.Outcome = nil
 		r.Claim.SinceUnixMs = 0
-		a.noteUnsaved(r, entity.ChangedDurable)
+		a.core.Journal.MarkUnsaved(&r.Resident, entity.ChangedDurable)
 	default:
-		r.Claim, r.listing = nil, a.feed.Add(r.Entity)
-		a.bringToLife(r)
+		r.Claim = nil
+		a.publisher.list(r)
+		a.core.Hooks.BringToLife(&r.Resident)
 	}
-	a.flush()
+	a.core.Hooks.Flush()
 }
 
 // keepsVolume is false once an entity has gone too far from its volume for checks to find it.

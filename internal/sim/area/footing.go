@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/sim/holder"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -15,71 +16,72 @@ import (
 const footingSlack = 0.01
 
 // isGrounded is true of what the ground can bear: neither a projectile, nor anything where physics is off.
-func (a *Area) isGrounded(e *entity.Entity, kind *entity.Type) bool {
-	return a.settings.Physics && kind.Hit == nil && e.Mount == nil && !e.Placeless
+func (pl *placement) isGrounded(e *entity.Entity, kind *entity.Type) bool {
+	return pl.area.settings.Physics && kind.Hit == nil && e.Mount == nil && !e.Placeless
 }
 
-func (a *Area) stands(p motion.Vec) bool {
-	return math.Abs(p.Y-a.Geometry.Ground(p)) <= footingSlack && !a.isWalledIn(p)
+func (pl *placement) stands(p motion.Vec) bool {
+	return math.Abs(p.Y-pl.area.Geometry.Ground(p)) <= footingSlack && !pl.isWalledIn(p)
 }
 
-func (a *Area) isWalledIn(p motion.Vec) bool {
+func (pl *placement) isWalledIn(p motion.Vec) bool {
 	const side = 0.001
-	return a.Geometry.Blocked(motion.Standing(p.Add(motion.Vec{Y: footingSlack}), motion.Vec{X: side, Y: side, Z: side}))
+	return pl.area.Geometry.Blocked(motion.Standing(p.Add(motion.Vec{Y: footingSlack}), motion.Vec{X: side, Y: side, Z: side}))
 }
 
-func (a *Area) noteFootings(residents []*resident) {
+func (pl *placement) noteFootings(residents []*holder.Resident) {
 	for _, r := range residents {
-		a.noteFooting(r)
+		pl.noteFooting(residentOf(r))
 	}
 }
 
 // noteFooting records whether a thing stands on the ground. It is called before the thing is
 // stored or sent, and before the scene changes.
-func (a *Area) noteFooting(r *resident) {
-	if r.gone || r.frozen || !isThing(r.Entity) && !r.Standing {
+func (pl *placement) noteFooting(r *resident) {
+	if r.Gone || r.Frozen || !isThing(r.Entity) && !r.Standing {
 		return
 	}
-	standing := a.isGrounded(r.Entity, r.kind) && a.stands(r.Motion.Position)
+	standing := pl.isGrounded(r.Entity, r.Kind) && pl.stands(r.Motion.Position)
 	if standing != r.Standing {
 		r.Standing = standing
-		a.noteUnsaved(r, entity.ChangedVolatile)
+		pl.area.core.Journal.MarkUnsaved(&r.Resident, entity.ChangedVolatile)
 	}
 }
 
 // regainFooting puts a thing back on the ground after the scene has changed under it.
-func (a *Area) regainFooting(r *resident) {
-	if r.gone || !isThing(r.Entity) || !a.isGrounded(r.Entity, r.kind) {
+func (pl *placement) regainFooting(r *resident) {
+	if r.Gone || !isThing(r.Entity) || !pl.isGrounded(r.Entity, r.Kind) {
 		return
 	}
 	at := r.Motion.Position
-	ground := motion.Vec{X: at.X, Y: a.Geometry.Ground(at), Z: at.Z}
+	ground := motion.Vec{X: at.X, Y: pl.area.Geometry.Ground(at), Z: at.Z}
 	// A type with a step of its own may burrow on purpose.
-	buried := at.Y < ground.Y-footingSlack && r.kind.Step == nil
+	buried := at.Y < ground.Y-footingSlack && r.Kind.Step == nil
 	switch {
-	case a.stands(at) || !r.Standing && !buried:
-	case a.isWalledIn(at) || a.isWalledIn(ground):
-		a.displace(r, at)
+	case pl.stands(at) || !r.Standing && !buried:
+	case pl.isWalledIn(at) || pl.isWalledIn(ground):
+		pl.displace(r, at)
 	default:
-		a.relocate(r, ground)
+		pl.relocate(r, ground)
 	}
-	a.noteFooting(r)
+	pl.noteFooting(r)
 }
 
 // regainPlayersFooting frees a buried character, or starts the fall of one whom the ground has left.
 // Any step does that, but a player who stands still and sends no input takes none.
-func (a *Area) regainPlayersFooting(p *resident) {
+func (pl *placement) regainPlayersFooting(p *resident) {
 	moving := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
-	if p.Player == nil || moving || !a.isGrounded(p.Entity, p.kind) || a.stands(p.Motion.Position) {
+	if p.Player == nil || moving || !pl.isGrounded(p.Entity, p.Kind) || pl.stands(p.Motion.Position) {
 		return
 	}
-	a.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
+	pl.area.actors.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
 }
 
 // unbury lifts a thing that is spawned under the ground onto it, with the volume that it claims.
-func (a *Area) unbury(e *entity.Entity) {
+func (pl *placement) unbury(e *entity.Entity) {
+	a := pl.area
 	kind := a.Rules.TypeOf(e)
-	if e.Type == entity.MarkerType || kind.Placeless || !a.isGrounded(e, kind) {
+	if e.Type == entity.MarkerType || kind.Placeless || !pl.isGrounded(e, kind) {
 		return
 	}
 	lift := motion.Vec{Y: a.Geometry.Ground(e.Motion.Position) - e.Motion.Position.Y}

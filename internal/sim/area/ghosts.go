@@ -3,7 +3,6 @@ package area
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/feed"
@@ -14,25 +13,28 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// shadeSeconds is how long a departed entity stands in for its ghost, which is a frame away.
-const shadeSeconds = 0.5
+// placeholderSeconds is how long a departed entity stands in for its ghost, which is a frame away.
+const placeholderSeconds = 0.5
 
-// neighbourhood is the area's view of other areas' entities.
-type neighbourhood struct {
+// ghosts is the area's view of other areas' entities, which it reads from their feeds.
+type ghosts struct {
+	area   *Area
 	mirror *feed.Mirror
-	ghosts map[uint64]*ghost
-	shades []*ghost
-	// watched is the cells that the mirror follows, as of watchedFor.
+	byID   map[uint64]*ghost
+	// placeholders lists the ghosts that departed residents have left behind, oldest first.
+	placeholders []*ghost
+	// watched is the cells that the mirror follows. They are chosen again when the map has changed,
+	// or the version of the area's own cells is no longer watchedFor.
 	watched    map[feed.Cell]bool
 	watchedFor uint64
-	rewatch    bool
+	mapChanged bool
 }
 
 type ghost struct {
 	body
-	// copy is nil in a shade, which is what a departed resident leaves behind.
+	// copy is nil in a placeholder, which is what a departed resident leaves behind.
 	copy *feed.Copy
-	// area and until are a shade's destination and last tick.
+	// area and until are a placeholder's destination and last tick.
 	area  string
 	until uint64
 }
@@ -44,57 +46,62 @@ func (g *ghost) owner() string {
 	return g.area
 }
 
-func (a *Area) elapsed() time.Duration {
-	rate := uint64(a.Scene.TickRate)
-	return time.Duration(a.tick/rate)*time.Second + time.Duration(a.tick%rate)*time.Second/time.Duration(rate)
+func (gs *ghosts) adoptRules() {
+	for _, g := range gs.byID {
+		g.Kind = gs.area.Rules.TypeOf(g.Entity)
+	}
 }
 
 // receiveFrame takes a frame of a watched cell.
-func (a *Area) receiveFrame(frame *schemas.Frame) {
+func (gs *ghosts) receiveFrame(frame *schemas.Frame) {
+	a := gs.area
 	if frame.Area != a.ID {
-		a.mirror.Apply(frame, a.elapsed())
+		gs.mirror.Apply(frame, a.clock.Elapsed())
 	}
 }
 
 // receiveBeacon takes a beacon of the room.
-func (a *Area) receiveBeacon(beacon *schemas.Beacon) {
+func (gs *ghosts) receiveBeacon(beacon *schemas.Beacon) {
+	a := gs.area
 	if beacon.Area != a.ID {
-		a.mirror.Beacon(beacon, a.elapsed())
+		gs.mirror.Beacon(beacon, a.clock.Elapsed())
 	}
 }
 
 // watchNeighbours follows the cells of other areas that are within ghost range of a cell that
 // has a resident, so that an empty border costs nothing.
-func (a *Area) watchNeighbours() {
-	if version := a.feed.CellsVersion(); version != a.watchedFor || a.rewatch {
-		a.watchedFor = version
-		a.rewatch = false
-		wanted := a.wantedCells()
-		for _, cell := range slices.SortedFunc(maps.Keys(a.watched), feed.Cell.Compare) {
+func (gs *ghosts) watchNeighbours() {
+	a := gs.area
+	if version := a.publisher.feed.CellsVersion(); version != gs.watchedFor || gs.mapChanged {
+		gs.watchedFor = version
+		gs.mapChanged = false
+		wanted := gs.wantedCells()
+		for _, cell := range slices.SortedFunc(maps.Keys(gs.watched), feed.Cell.Compare) {
 			if !wanted[cell] {
-				a.mirror.Unwatch(cell)
+				gs.mirror.Unwatch(cell)
 				a.effects.Unwatch = append(a.effects.Unwatch, cell)
 			}
 		}
 		for _, cell := range slices.SortedFunc(maps.Keys(wanted), feed.Cell.Compare) {
-			if !a.watched[cell] {
-				a.mirror.Watch(cell)
+			if !gs.watched[cell] {
+				gs.mirror.Watch(cell)
 				a.effects.Watch = append(a.effects.Watch, cell)
 			}
 		}
-		a.watched = wanted
+		gs.watched = wanted
 	}
-	a.mirror.Expire(a.elapsed())
-	if request := a.mirror.Request(); request != nil {
+	gs.mirror.Expire(a.clock.Elapsed())
+	if request := gs.mirror.Request(); request != nil {
 		a.effects.Keyframes = append(a.effects.Keyframes, request)
 	}
-	for len(a.shades) > 0 && a.shades[0].until < a.tick {
-		a.removeGhost(a.shades[0])
-		a.shades = a.shades[1:]
+	for len(gs.placeholders) > 0 && gs.placeholders[0].until < a.clock.Tick {
+		gs.remove(gs.placeholders[0])
+		gs.placeholders = gs.placeholders[1:]
 	}
 }
 
-func (a *Area) wantedCells() map[feed.Cell]bool {
+func (gs *ghosts) wantedCells() map[feed.Cell]bool {
+	a := gs.area
 	wanted := map[feed.Cell]bool{}
 	reach := a.Scene.GhostRange
 	for _, other := range a.Map.Areas {
@@ -107,7 +114,7 @@ func (a *Area) wantedCells() map[feed.Cell]bool {
 			continue
 		}
 		strip := feed.Span{Low: feed.CellAt(near.Clamp(theirs.Min)), High: feed.CellAt(near.Clamp(theirs.Max))}
-		for own := range a.feed.Cells {
+		for own := range a.publisher.feed.Cells {
 			middle := motion.Vec{X: (float64(own.X) + 0.5) * feed.CellSize, Z: (float64(own.Z) + 0.5) * feed.CellSize}
 			for cell := range feed.SpanAround(middle, feed.CellSize/2+reach).Cells {
 				if strip.Contains(cell) {
@@ -119,60 +126,71 @@ func (a *Area) wantedCells() map[feed.Cell]bool {
 	return wanted
 }
 
-func (a *Area) addGhost(g *ghost) {
-	if old := a.ghosts[g.ID]; old != nil {
-		a.removeGhost(old)
+func (gs *ghosts) add(g *ghost) {
+	if old := gs.byID[g.ID]; old != nil {
+		gs.remove(old)
 		if old.copy == nil {
 			g.trail = old.trail
 		}
 	}
 	g.ghost = true
-	a.ghosts[g.ID] = g
-	a.index(&g.body)
+	gs.byID[g.ID] = g
+	gs.area.space.index(&g.body)
 }
 
-func (a *Area) removeGhost(g *ghost) {
-	if a.ghosts[g.ID] == g {
-		delete(a.ghosts, g.ID)
-		a.unindex(&g.body)
+func (gs *ghosts) remove(g *ghost) {
+	if gs.byID[g.ID] == g {
+		delete(gs.byID, g.ID)
+		gs.area.space.unindex(&g.body)
 		if g.copy != nil {
 			g.copy.Attachment = nil
 		}
 	}
 }
 
-// leaveShade keeps a departed resident in sight, unless its new owner has been heard already.
-func (a *Area) leaveShade(r *resident, destination string) {
-	if g := a.ghosts[r.ID]; r.Hidden() || a.Scene.GhostRange == 0 && !r.Everywhere {
-		return
-	} else if g != nil && g.Generation > r.Generation {
-		g.inherit(r.trail)
-		return
+// forgetOlderThan removes the ghost from before a resident came here, which would be seen again now that it has left.
+func (gs *ghosts) forgetOlderThan(r *resident) {
+	if g := gs.byID[r.ID]; g != nil && g.Generation < r.Generation {
+		gs.remove(g)
 	}
-	shade := &ghost{body: body{Entity: r.Entity, kind: r.kind}, area: destination, until: a.tick + a.ticks(shadeSeconds)}
-	a.addGhost(shade)
-	shade.trail = r.trail
-	a.shades = append(a.shades, shade)
 }
 
-type ghostObserver struct{ *Area }
+// leavePlaceholder keeps a departed resident in sight, unless its new owner has been heard already.
+func (gs *ghosts) leavePlaceholder(r *resident, destination string) {
+	a := gs.area
+	if r.Hidden() || a.Scene.GhostRange == 0 && !r.Everywhere {
+		return
+	}
+	if g := gs.byID[r.ID]; g != nil && g.Generation > r.Generation {
+		g.inherit(r.body.trail)
+		return
+	}
+	placeholder := &ghost{body: body{Entity: r.Entity, Kind: r.Kind}, area: destination, until: a.clock.Tick + a.clock.Ticks(placeholderSeconds)}
+	gs.add(placeholder)
+	placeholder.trail = r.body.trail
+	gs.placeholders = append(gs.placeholders, placeholder)
+}
+
+// ghostObserver turns the mirror's copies into ghosts. It implements feed.Observer.
+type ghostObserver struct{ ghosts *ghosts }
 
 func (o ghostObserver) Entered(c *feed.Copy) { o.Moved(c) }
 
 func (o ghostObserver) Moved(c *feed.Copy) {
+	a := o.ghosts.area
 	g, _ := c.Attachment.(*ghost)
 	if g == nil {
-		g = o.ghosts[c.ID]
-		if g != nil && g.Generation >= c.Generation && g.copy == nil || o.wasRemoved[c.ID] {
+		g = o.ghosts.byID[c.ID]
+		if g != nil && g.Generation >= c.Generation && g.copy == nil || a.core.Exits.WasRemoved(c.ID) {
 			return
 		}
-		g = &ghost{body: body{Entity: &c.Entity, kind: o.Rules.TypeOf(&c.Entity)}, copy: c}
-		o.addGhost(g)
+		g = &ghost{body: body{Entity: &c.Entity, Kind: a.Rules.TypeOf(&c.Entity)}, copy: c}
+		o.ghosts.add(g)
 		c.Attachment = g
 	}
 	if !g.Placeless {
-		o.grid.Place(&g.spot, c.Motion.Position)
-		o.leaveFootprint(&g.body, c.Tick)
+		a.space.grid.Place(&g.spot, c.Motion.Position)
+		a.space.leaveFootprint(&g.body, c.Tick)
 	}
 }
 
@@ -186,8 +204,8 @@ func (ghostObserver) Warm(c *feed.Copy, level int) {
 }
 
 func (o ghostObserver) Left(c *feed.Copy) {
-	if g := o.ghosts[c.ID]; g != nil && g.copy == c {
-		o.removeGhost(g)
+	if g := o.ghosts.byID[c.ID]; g != nil && g.copy == c {
+		o.ghosts.remove(g)
 	}
 }
 

@@ -16,106 +16,132 @@ const (
 	strandedSeconds = 2
 )
 
-// noteMount keeps mounted and carried true of a resident.
-func (a *Area) noteMount(r *resident) {
-	if old := r.listedUnder; old != 0 {
-		a.mounted = deleteByID(a.mounted, r)
-		r.listedUnder = 0
-		a.carried[old] = deleteByID(a.carried[old], r)
-		if len(a.carried[old]) == 0 {
-			delete(a.carried, old)
+// mounts keeps entities that are attached to others with their parents, and lets riders steer.
+type mounts struct {
+	area *Area
+	// mounted lists the residents that have a parent, and carried lists them by parent. All are sorted by id.
+	mounted []*resident
+	carried map[uint64][]*resident
+}
+
+// attachment is what mounts keeps for each resident.
+type attachment struct {
+	// driver is the player whose input last moved it, on tick drivenAt.
+	driver, drivenAt uint64
+	// listedParent is the key under which mounts.carried lists it, or 0. It lags behind its Mount until relist.
+	listedParent uint64
+	// parentSeen is the last tick on which its parent was a resident here.
+	parentSeen uint64
+}
+
+// relist brings mounted and carried up to date with a resident.
+func (mt *mounts) relist(r *resident) {
+	if old := r.listedParent; old != 0 {
+		mt.mounted = deleteByID(mt.mounted, r)
+		r.listedParent = 0
+		mt.carried[old] = deleteByID(mt.carried[old], r)
+		if len(mt.carried[old]) == 0 {
+			delete(mt.carried, old)
 		}
 	}
-	if parent := r.Mount.GetParent(); parent != 0 && !r.gone {
-		a.mounted, a.carried[parent] = insertByID(a.mounted, r), insertByID(a.carried[parent], r)
-		r.listedUnder = parent
-		r.parentSeen = a.tick
+	if parent := r.Mount.GetParent(); parent != 0 && !r.Gone {
+		mt.mounted = insertByID(mt.mounted, r)
+		mt.carried[parent] = insertByID(mt.carried[parent], r)
+		r.listedParent = parent
+		r.parentSeen = mt.area.clock.Tick
 	}
 }
 
 // attachedBytes is the size of all that is joined to a resident by attachments, other than itself.
-func (a *Area) attachedBytes(r *resident) (bytes int) {
+func (mt *mounts) attachedBytes(r *resident) (bytes int) {
 	// entityBytes allows for what is neither trait nor record, and so bounds the count as well.
 	const entityBytes = 256
-	if r.Mount == nil && a.carried[r.ID] == nil {
+	if r.Mount == nil && mt.carried[r.ID] == nil {
 		return 0
 	}
 	root := r
-	for depth := 0; depth < maxDepth && a.parentOf(root) != nil; depth++ {
-		root = a.parentOf(root)
+	for depth := 0; depth < maxDepth && mt.parentOf(root) != nil; depth++ {
+		root = mt.parentOf(root)
 	}
 	// A running hook may just have attached it, so that the root does not list it yet.
 	counted := map[*resident]bool{r: true}
-	for _, member := range append(a.withAttached(root, true), a.withAttached(r, true)...) {
+	for _, member := range append(mt.withAttached(root, true), mt.withAttached(r, true)...) {
 		if !counted[member] {
-			counted[member], bytes = true, bytes+member.Size()+entityBytes
+			counted[member] = true
+			bytes += member.Size() + entityBytes
 		}
 	}
 	return bytes
 }
 
+func hasParent(e *entity.Entity, company []*entity.Entity) bool {
+	return slices.ContainsFunc(company, func(other *entity.Entity) bool { return other.ID == e.Mount.Parent })
+}
+
 // remount takes up an arrival's attachment.
-func (a *Area) remount(r *resident, company []*entity.Entity) {
+func (mt *mounts) remount(r *resident, company []*entity.Entity) {
+	a := mt.area
 	switch {
-	case r.Mount == nil || r.gone:
-	case !hasParent(r.Entity, company) && r.Size()+a.attachedBytes(r) > entity.MaxEntityBytes:
+	case r.Mount == nil || r.Gone:
+	case !hasParent(r.Entity, company) && r.Size()+mt.attachedBytes(r) > entity.MaxEntityBytes:
 		// It attached to a ghost, whose load was not known there.
-		a.fail(r.ID, r.Type, "attach", entity.ErrTooLarge)
-		a.detach(r)
+		a.core.Hooks.Fail(r.ID, r.Type, "attach", entity.ErrTooLarge)
+		mt.detach(r)
 	case r.Mount.Controls:
 		// Or the vehicle would coast, unpredicted, until the gateway's inputs find this area.
-		if vehicle := a.driven(r); vehicle != nil && !a.isDriven(vehicle) {
+		if vehicle := mt.driven(r); vehicle != nil && !mt.isDriven(vehicle) {
 			vehicle.driver = r.ID
-			vehicle.drivenAt = a.tick
+			vehicle.drivenAt = a.clock.Tick
 		}
 	}
 }
 
-func (a *Area) detach(r *resident) {
+func (mt *mounts) detach(r *resident) {
 	r.Detach()
-	a.changed(r, entity.ChangedDurable|entity.ChangedMotion)
+	mt.area.core.Changed(&r.Resident, entity.ChangedDurable|entity.ChangedMotion)
 }
 
-func (a *Area) parentOf(r *resident) *resident { return a.residents[r.Mount.GetParent()] }
+func (mt *mounts) parentOf(r *resident) *resident { return mt.area.resident(r.Mount.GetParent()) }
 
 // driven returns what a player's inputs move: a vehicle that is here, the player, or nothing.
-func (a *Area) driven(p *resident) *resident {
+func (mt *mounts) driven(p *resident) *resident {
 	if p.Mount == nil {
 		return p
 	}
-	if vehicle := a.parentOf(p); p.Mount.Controls && vehicle != nil && !vehicle.frozen && vehicle.Mount == nil && vehicle.Player == nil {
+	if vehicle := mt.parentOf(p); p.Mount.Controls && vehicle != nil && !vehicle.Frozen && vehicle.Mount == nil && vehicle.Player == nil {
 		return vehicle
 	}
 	return nil
 }
 
-// carryMounted puts attached entities where their parents now are.
-func (a *Area) carryMounted() {
+// carryAll puts attached entities where their parents now are.
+func (mt *mounts) carryAll() {
 	// Some may come loose on the way, and leave the list.
-	for _, r := range slices.Clone(a.mounted) {
-		a.carry(r, 0)
+	for _, r := range slices.Clone(mt.mounted) {
+		mt.carry(r, 0)
 	}
 }
 
-func (a *Area) carry(r *resident, depth int) {
-	if r.frozen || r.Mount == nil {
+func (mt *mounts) carry(r *resident, depth int) {
+	a := mt.area
+	if r.Frozen || r.Mount == nil {
 		return
 	}
-	parent := a.find(r.Mount.Parent)
+	parent := a.space.find(r.Mount.Parent)
 	if parent != nil && !parent.ghost {
-		r.parentSeen = a.tick
+		r.parentSeen = a.clock.Tick
 	}
-	if depth == maxDepth || a.wasRemoved[r.Mount.Parent] || a.tick-r.parentSeen > a.ticks(strandedSeconds) {
-		a.detach(r)
+	if depth == maxDepth || a.core.Exits.WasRemoved(r.Mount.Parent) || a.clock.Tick-r.parentSeen > a.clock.Ticks(strandedSeconds) {
+		mt.detach(r)
 		return
 	}
 	if parent == nil {
 		return
 	}
 	if !parent.ghost {
-		a.carry(a.parentOf(r), depth+1)
-	} else if !r.listed && a.tick >= r.retryAt {
-		a.sendTo(r, &pb.Holder{Area: a.ghosts[parent.ID].owner(), Room: a.Map.Room})
+		mt.carry(mt.parentOf(r), depth+1)
+	} else if !r.MovePending && a.clock.Tick >= r.retryAt {
+		a.core.Departures.Send(&r.Resident, &pb.Holder{Area: a.ghosts.byID[parent.ID].owner(), Room: a.Map.Room})
 	}
 	if r.Mount == nil {
 		return
@@ -129,16 +155,16 @@ func (a *Area) carry(r *resident, depth int) {
 	if r.Player == nil {
 		next.Yaw = parent.Motion.Yaw
 	}
-	a.move(r, &next)
+	a.actors.move(r, &next)
 }
 
 // withAttached returns a resident and all that is attached to it. Other players are left out
 // where they must not follow, and so is what the whole room sees, since it belongs to the room.
-func (a *Area) withAttached(r *resident, players bool) []*resident {
+func (mt *mounts) withAttached(r *resident, players bool) []*resident {
 	family := []*resident{r}
 	for i := 0; i < len(family); i++ {
-		for _, child := range a.carried[family[i].ID] {
-			if child.Mount.GetParent() == family[i].ID && !child.gone && (players || child.Player == nil && !child.kind.Everywhere) && !slices.Contains(family, child) {
+		for _, child := range mt.carried[family[i].ID] {
+			if child.Mount.GetParent() == family[i].ID && !child.Gone && (players || child.Player == nil && !child.Kind.Everywhere) && !slices.Contains(family, child) {
 				family = append(family, child)
 			}
 		}
@@ -146,31 +172,33 @@ func (a *Area) withAttached(r *resident, players bool) []*resident {
 	return family
 }
 
-func (a *Area) isDriven(r *resident) bool {
-	return r.driver != 0 && a.tick-r.drivenAt <= a.ticks(idleSeconds)
+func (mt *mounts) isDriven(r *resident) bool {
+	a := mt.area
+	return r.driver != 0 && a.clock.Tick-r.drivenAt <= a.clock.Ticks(idleSeconds)
 }
 
 // steer applies a player's input to whatever it moves. A vehicle obeys one driver at a time,
 // or it would go faster with two.
-func (a *Area) steer(p *resident, in motion.Input) {
-	target := a.driven(p)
+func (mt *mounts) steer(p *resident, in motion.Input) {
+	a := mt.area
+	target := mt.driven(p)
 	if target != p {
 		aimed := p.Motion
 		aimed.Yaw = in.Yaw
 		aimed.Pitch = in.Pitch
-		a.move(p, &aimed)
-		if target == nil || target.driver != p.ID && a.isDriven(target) {
+		a.actors.move(p, &aimed)
+		if target == nil || target.driver != p.ID && mt.isDriven(target) {
 			return
 		}
 		target.driver = p.ID
-		target.drivenAt = a.tick
+		target.drivenAt = a.clock.Tick
 	}
-	a.step(target, in)
+	a.actors.step(target, in)
 }
 
 // predicted returns the state that a player's client predicts from.
-func (a *Area) predicted(p *resident) motion.State {
-	target := a.driven(p)
+func (mt *mounts) predicted(p *resident) motion.State {
+	target := mt.driven(p)
 	if target == nil || target == p {
 		return p.Motion
 	}

@@ -23,17 +23,28 @@ const (
 	idleSeconds = 0.25
 )
 
+// players takes in the inputs and requests of the area's players, and applies them.
+type players struct {
+	area *Area
+	// list is sorted by id. byID finds a player without reading the resident, which may not be in the cache yet.
+	list []*resident
+	byID map[uint64]*resident
+	// These are reused from batch to batch.
+	inputRun wire.Run
+	senders  []*resident
+}
+
 // playerLink is what the area knows of a player's connection. None of it is stored:
 // the gateway keeps inputs and requests until they are acknowledged.
 type playerLink struct {
 	// session and gateway repeat the player's Connection, which is two pointers further away.
-	session  uint64
-	gateway  unique.Handle[string]
-	inputs   []numberedInput
-	requests []*schemas.NumberedRequest
+	session uint64
+	gateway unique.Handle[string]
+	inputs  []numberedInput
 	// heard and applied are the ticks of the last sign of life and the last input.
 	heard, applied uint64
-	reportAt       uint64
+	// reportAt is the first tick on which the player may be reported as silent again.
+	reportAt uint64
 	// fresh asks for an update at once, so that the gateway learns of an arrival.
 	fresh bool
 	// spoke is set when the client has been heard since the last look.
@@ -54,45 +65,75 @@ type numberedInput struct {
 	motion.Input
 }
 
-// receiveInputs queues a gateway's inputs and requests for the coming ticks.
-func (a *Area) receiveInputs(batch *schemas.InputBatch) {
-	senders := a.senders[:0]
+func (ps *players) add(p *resident) {
+	tick := ps.area.clock.Tick
+	p.link = &playerLink{heard: tick, applied: tick, refused: turnedAway(p.Player)}
+	p.noteConnection()
+	// Another host's clock may have been ahead.
+	p.Player.SpentTick = min(p.Player.SpentTick, tick)
+	ps.list = insertByID(ps.list, p)
+	ps.byID[p.ID] = p
+}
+
+func (ps *players) remove(p *resident) {
+	ps.list = deleteByID(ps.list, p)
+	delete(ps.byID, p.ID)
+}
+
+// run is the players' part of a tick.
+func (ps *players) run() {
+	a := ps.area
+	// Hooks cannot add or remove players, so the list holds still.
+	for _, p := range warmed(ps.list, ps.warmForStep) {
+		if !p.Frozen && !p.link.refused {
+			ps.applyInputs(p)
+			a.core.Requests.Apply(&p.Resident)
+			a.journeys.pursue(p)
+		}
+	}
+}
+
+// receive queues a gateway's inputs and requests for the coming ticks.
+func (ps *players) receive(batch *schemas.InputBatch) {
+	senders := ps.senders[:0]
 	for _, id := range batch.Entities[:min(len(batch.Entities), len(batch.Sessions), len(batch.FromOldest))] {
-		senders = append(senders, a.residents[id])
+		senders = append(senders, ps.byID[id])
 	}
 	runs := batch.Runs
 	for i, p := range warmed(senders, warmForInputs) {
 		var err error
-		runs, err = wire.ReadRun(runs, &a.run)
+		runs, err = wire.ReadRun(runs, &ps.inputRun)
 		if err != nil {
 			break
 		}
-		if a.hears(p, batch.Sessions[i]) {
-			p.queueInputs(a.run, batch.FromOldest[i])
+		if ps.hears(p, batch.Sessions[i]) {
+			p.queueInputs(ps.inputRun, batch.FromOldest[i])
 		}
 	}
 	clear(senders)
-	a.senders = senders
+	ps.senders = senders
 	for _, request := range batch.Requests {
-		if p := a.residents[request.Entity]; a.hears(p, request.Session) {
-			a.queueRequest(p, request)
+		if p := ps.byID[request.Entity]; ps.hears(p, request.Session) {
+			ps.area.core.Requests.Queue(&p.Resident, request)
 		}
 	}
 }
 
 // hears reports whether p is a player whose session that is, and notes that they are alive.
-func (a *Area) hears(p *resident, session uint64) bool {
-	if p == nil || p.link == nil || p.link.session != session || p.link.refused || p.link.ended {
+func (ps *players) hears(p *resident, session uint64) bool {
+	if p == nil || p.link.session != session || p.link.refused || p.link.ended {
 		return false
 	}
-	p.link.heard = a.tick
+	p.link.heard = ps.area.clock.Tick
 	p.link.spoke = true
 	return true
 }
 
+// noteConnection follows a change to a player's Connection, Logout or Disconnect.
 func (p *resident) noteConnection() {
-	p.link.session, p.link.gateway = p.Player.Connection.GetSession(), unique.Make(p.Player.Connection.GetGateway())
-	p.link.ended = p.Player.Logout != nil || p.Player.Disconnect != nil
+	p.link.session = p.Player.Connection.GetSession()
+	p.link.gateway = unique.Make(p.Player.Connection.GetGateway())
+	p.link.ended = p.LoginEnded()
 }
 
 func (p *resident) queueInputs(run wire.Run, maySkip bool) {
@@ -114,30 +155,30 @@ func (p *resident) queueInputs(run wire.Run, maySkip bool) {
 
 // applyInputs spends one tick of the room's clock on each input, so that no rate of sending
 // moves a player faster than time passes.
-func (a *Area) applyInputs(p *resident) {
+func (ps *players) applyInputs(p *resident) {
+	a := ps.area
 	link, player := p.link, p.Player
-	player.SpentTick = max(player.SpentTick, a.tick-min(a.tick, a.ticks(creditSeconds)))
+	player.SpentTick = max(player.SpentTick, a.clock.Tick-min(a.clock.Tick, a.clock.Ticks(creditSeconds)))
 	used := 0
-	for used < min(len(link.inputs), maxInputsPerTick) && player.SpentTick < a.tick && !link.ended {
+	for used < min(len(link.inputs), maxInputsPerTick) && player.SpentTick < a.clock.Tick && !link.ended {
 		if used > 0 && len(link.inputs)-used < calmQueue {
 			break
 		}
 		in := &link.inputs[used]
 		used++
 		player.SpentTick++
-		player.LastInput = in.sequence
-		link.applied = a.tick
-		p.encoded = nil
+		p.Edit().Player.LastInput = in.sequence
+		link.applied = a.clock.Tick
 		if p.loading() && !onlyLooks(in.Input) {
-			a.endLoading(p)
+			a.journeys.endLoading(p)
 		}
-		a.steer(p, in.Input)
-		if p.kind.Input != nil {
-			_ = a.runHook(p, "input", "", func(t *entity.Turn) error { return p.kind.Input(t, &in.Input) })
+		a.mounts.steer(p, in.Input)
+		if p.Kind.Input != nil {
+			_ = a.core.Hooks.Run(&p.Resident, "input", "", func(t *entity.Turn) error { return p.Kind.Input(t, &in.Input) })
 		}
 	}
 	// With the credit spent, a backlog would stay for good, and show as lag. Its oldest part is skipped.
-	if backlog := len(link.inputs) - used; player.SpentTick >= a.tick && backlog > calmQueue+int(a.ticks(idleSeconds)) {
+	if backlog := len(link.inputs) - used; player.SpentTick >= a.clock.Tick && backlog > calmQueue+int(a.clock.Ticks(idleSeconds)) {
 		used += backlog - calmQueue
 		player.LastInput = link.inputs[used-1].sequence
 	}
@@ -146,7 +187,7 @@ func (a *Area) applyInputs(p *resident) {
 	}
 	link.inputs = wire.DropInputs(link.inputs, used)
 	unsettled := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
-	if unsettled && p.Mount == nil && a.tick-link.applied > a.ticks(idleSeconds) {
-		a.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
+	if unsettled && p.Mount == nil && a.clock.Tick-link.applied > a.clock.Ticks(idleSeconds) {
+		a.actors.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
 	}
 }

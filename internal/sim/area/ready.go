@@ -3,6 +3,7 @@ package area
 import (
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/holder"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -51,21 +52,11 @@ type Update struct {
 
 // Effects is the rest of a Ready. The messages that it points to are the host's to keep.
 type Effects struct {
-	// Answers are ready to send: the journal has acknowledged them.
-	Answers []Answer
-	// Moves go to a router; the outcome comes back through MoveDone.
-	// An empty target stands for any area that will stay.
-	Moves []*pb.Migration
-	// Overdue names migrations to decide by force; the record comes back through Settle.
-	Overdue []string
+	// The outcomes of these come back as MoveDone, Settle and Searched.
+	holder.Effects
 	// Silent lists players whose grace has run out.
 	Silent []*pb.Presence
-	Mail   []Mail
 	Checks []Check
-	// Search, if set, goes to the balancer; the result comes back through Searched.
-	Search *pb.Search
-	// WorldEvents are for every player.
-	WorldEvents []*schemas.GameEvent
 	// Watch and Unwatch change the cells whose frames go to ReceiveFrame. Keyframes follow them.
 	Watch, Unwatch []feed.Cell
 	Keyframes      []*schemas.KeyframeRequest
@@ -73,10 +64,6 @@ type Effects struct {
 	Journeys []*pb.JourneyCall
 	// RoomChanged says that Room has news. Retired says that the journal has the area's last entry.
 	RoomChanged, Retired bool
-	Failures             []Failure
-	Prints               []Print
-	// These count the failures and prints that the lists had no room for.
-	UnlistedFailures, UnlistedPrints int
 }
 
 // Ready is the one way out of an area. The result, with its lists, frames and updates, is reused by
@@ -87,18 +74,17 @@ func (a *Area) Ready(parts Parts) *Ready {
 	}
 	ready := &a.ready
 	*ready = Ready{Frames: ready.Frames[:0], Updates: ready.Updates[:0]}
-	if parts&(WantFeed|WantUpdates) != 0 && a.feedDue {
-		a.feedDue = false
-		a.takeFrames(ready)
-		ready.Beacon = a.beacon()
+	if parts&(WantFeed|WantUpdates) != 0 {
+		a.publisher.takeFeed(ready)
 	}
 	if parts&WantUpdates != 0 {
-		a.takeUpdates(ready)
+		a.publisher.takeUpdates(ready)
 	}
 	if parts&WantEntry != 0 {
-		ready.Entry, ready.Checkpoint = a.nextEntry()
+		ready.Entry, ready.Checkpoint = a.core.Journal.NextEntry()
 	}
 	if parts&WantEffects != 0 {
+		a.effects.Effects = a.core.TakeEffects()
 		ready.Effects = a.effects
 		a.effects = Effects{}
 	}

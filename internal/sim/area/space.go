@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/holder"
 	"github.com/areamesh/areamesh/internal/sim/spatial"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -19,14 +22,15 @@ const (
 // body is a resident or a ghost, as spatial queries see it.
 type body struct {
 	*entity.Entity
-	kind  *entity.Type
+	Kind  *entity.Type
 	ghost bool
 	spot  spatial.Spot[*body]
 	trail spatial.Trail
 }
 
-// surroundings indexes all that the area's hooks can see.
-type surroundings struct {
+// space indexes the residents and ghosts by position, and answers hooks' questions about them.
+type space struct {
+	area *Area
 	grid spatial.Grid[*body]
 	// everywhere holds the bodies that the whole room sees.
 	everywhere []*body
@@ -36,51 +40,68 @@ type surroundings struct {
 	walked []*resident
 }
 
-func (a *Area) index(b *body) {
+func (sp *space) adoptRules() {
+	sp.widest = 0
+	for _, kind := range sp.area.Rules.Types {
+		sp.widest = max(sp.widest, kind.Size.X/2, kind.Size.Z/2)
+	}
+}
+
+func (sp *space) index(b *body) {
 	b.spot.Item = b
 	if !b.Placeless {
-		a.grid.Place(&b.spot, b.Motion.Position)
+		sp.grid.Place(&b.spot, b.Motion.Position)
 	}
-	if b.Everywhere && !slices.Contains(a.everywhere, b) {
-		a.everywhere = append(a.everywhere, b)
-	}
-}
-
-func (a *Area) unindex(b *body) {
-	a.grid.Remove(&b.spot)
-	if i := slices.Index(a.everywhere, b); i >= 0 {
-		a.everywhere = slices.Delete(a.everywhere, i, i+1)
+	if b.Everywhere && !slices.Contains(sp.everywhere, b) {
+		sp.everywhere = append(sp.everywhere, b)
 	}
 }
 
-// seen is false of machinery, of what is out of play, and of the ghost of an entity that has since arrived here.
-func (a *Area) seen(b *body) bool {
-	if b.Motion.Stance&b.kind.OutOfPlay != 0 {
+func (sp *space) unindex(b *body) {
+	sp.grid.Remove(&b.spot)
+	if i := slices.Index(sp.everywhere, b); i >= 0 {
+		sp.everywhere = slices.Delete(sp.everywhere, i, i+1)
+	}
+}
+
+func (sp *space) moved(r *resident) {
+	sp.grid.Place(&r.body.spot, r.Motion.Position)
+	if !r.hasWalked {
+		r.hasWalked = true
+		sp.walked = append(sp.walked, r)
+	}
+}
+
+// seen reports whether queries find a body. They overlook parcels and claims, what is out of play, and
+// the ghost of an entity that has since arrived here.
+func (sp *space) seen(b *body) bool {
+	if b.Motion.Stance&b.Kind.OutOfPlay != 0 {
 		return false
 	}
 	if b.ghost {
-		return a.residents[b.ID] == nil
+		return sp.area.core.Find(b.ID) == nil
 	}
 	return !b.Hidden() && !turnedAway(b.Player)
 }
 
-func (a *Area) find(id uint64) *body {
-	if r := a.residents[id]; r != nil {
+func (sp *space) find(id uint64) *body {
+	a := sp.area
+	if r := a.resident(id); r != nil {
 		return &r.body
-	} else if g := a.ghosts[id]; g != nil {
+	} else if g := a.ghosts.byID[id]; g != nil {
 		return &g.body
 	}
 	return nil
 }
 
-func (a *Area) nearby(center motion.Vec, radius float64) []*entity.Entity {
+func (sp *space) nearby(center motion.Vec, radius float64) []*entity.Entity {
 	var found []*entity.Entity
 	distance := func(e *entity.Entity) float64 {
 		d := e.Motion.Position.Sub(center)
 		return d.Dot(d)
 	}
-	a.grid.Visit(motion.Box{Min: center, Max: center}.Grow(radius), func(b *body) {
-		if distance(b.Entity) <= radius*radius && a.seen(b) {
+	sp.grid.Visit(motion.Box{Min: center, Max: center}.Grow(radius), func(b *body) {
+		if distance(b.Entity) <= radius*radius && sp.seen(b) {
 			found = append(found, b.Entity)
 		}
 	})
@@ -90,9 +111,9 @@ func (a *Area) nearby(center motion.Vec, radius float64) []*entity.Entity {
 	return found
 }
 
-func (a *Area) everywhereOf(kind string) (found []*entity.Entity) {
-	for _, b := range a.everywhere {
-		if b.Type == kind && a.seen(b) {
+func (sp *space) everywhereOf(kind string) (found []*entity.Entity) {
+	for _, b := range sp.everywhere {
+		if b.Type == kind && sp.seen(b) {
 			found = append(found, b.Entity)
 		}
 	}
@@ -100,44 +121,77 @@ func (a *Area) everywhereOf(kind string) (found []*entity.Entity) {
 	return found
 }
 
-func (a *Area) sendPeriod() uint64 { return uint64(a.Scene.TickRate / a.Scene.SendRate) }
+// sceneEntity returns the room's scene entity if this area has it and it is not migrating, or nil.
+func (sp *space) sceneEntity() *holder.Resident {
+	for _, e := range sp.everywhereOf(entity.SceneType) {
+		if r := sp.area.core.Find(e.ID); r != nil && !r.Frozen {
+			return r
+		}
+	}
+	return nil
+}
 
-func (a *Area) leaveFootprint(b *body, tick uint64) {
-	if b.kind.Size != (motion.Vec{}) {
-		b.trail.Add(spatial.Footprint{Tick: tick, Position: b.Motion.Position, Teleports: b.Motion.Teleports}, tick-min(tick, a.ticks(maxRewindSeconds)))
+// leaveFootprint notes where a body is, for rays that look into the past.
+func (sp *space) leaveFootprint(b *body, tick uint64) {
+	if b.Kind.Size != (motion.Vec{}) {
+		b.trail.Add(spatial.Footprint{Tick: tick, Position: b.Motion.Position, Teleports: b.Motion.Teleports}, tick-min(tick, sp.area.clock.Ticks(maxRewindSeconds)))
 	}
 }
 
-func (a *Area) leaveFootprints() {
-	for _, r := range a.walked {
+func (sp *space) leaveFootprints() {
+	for _, r := range sp.walked {
 		r.hasWalked = false
-		a.leaveFootprint(&r.body, a.tick)
+		sp.leaveFootprint(&r.body, sp.area.clock.Tick)
 	}
-	clear(a.walked)
-	a.walked = a.walked[:0]
+	clear(sp.walked)
+	sp.walked = sp.walked[:0]
+}
+
+// packTrail puts the footprints into the entity, so that they migrate with it.
+func (b *body) packTrail() {
+	b.Trail = nil
+	for _, f := range b.trail {
+		b.Trail = append(b.Trail, &pb.Footprint{Tick: f.Tick, Position: geo.Vector(f.Position), Teleports: uint32(f.Teleports)})
+	}
+}
+
+func (b *body) unpackTrail() {
+	for _, f := range b.Trail {
+		b.trail.Add(spatial.Footprint{Tick: f.Tick, Position: geo.Vec(f.Position), Teleports: uint8(f.Teleports)}, 0)
+	}
+	b.Trail = nil
 }
 
 // shapeAt returns the box that a body stands in at a position.
 func (b *body) shapeAt(position motion.Vec) motion.Box {
-	size := b.kind.Size
+	size := b.Kind.Size
 	if b.Motion.Stance&motion.Crouched != 0 {
 		size.Y *= motion.CrouchHeight / motion.CharacterHeight
 	}
 	return motion.Standing(position, size)
 }
 
+// extentAt returns the space that a body would take up at a position.
+func (b *body) extentAt(position motion.Vec) motion.Box {
+	now, shift := b.Extent(b.Kind.Size), position.Sub(b.Motion.Position)
+	return motion.Box{Min: now.Min.Add(shift), Max: now.Max.Add(shift)}
+}
+
 // raycast looks into the past if tick is not 0, by no more than the limit.
-func (a *Area) raycast(from, to motion.Vec, tick float64, ignore func(*entity.Entity) bool) (hit entity.Hit, ok bool) {
+func (sp *space) raycast(from, to motion.Vec, tick float64, ignore func(*entity.Entity) bool) (hit entity.Hit, ok bool) {
+	a := sp.area
 	nearest := 1.0
 	if share, blocked := a.geometry().Raycast(from, to); blocked {
-		nearest, ok = share, true
+		nearest = share
+		ok = true
 	}
-	reach := a.widest
+	reach := sp.widest
 	if tick != 0 {
-		tick, reach = max(tick, float64(a.tick)-maxRewindSeconds*float64(a.Scene.TickRate)), reach+rewindReach
+		tick = max(tick, float64(a.clock.Tick)-maxRewindSeconds*float64(a.Scene.TickRate))
+		reach += rewindReach
 	}
-	a.grid.Visit(motion.Spanning(from, to).Grow(reach), func(b *body) {
-		if b.kind.Size == (motion.Vec{}) || b.Motion.Stance&motion.Loading != 0 {
+	sp.grid.Visit(motion.Spanning(from, to).Grow(reach), func(b *body) {
+		if b.Kind.Size == (motion.Vec{}) || b.Motion.Stance&motion.Loading != 0 {
 			return
 		}
 		at := b.Motion.Position
@@ -145,7 +199,7 @@ func (a *Area) raycast(from, to motion.Vec, tick float64, ignore func(*entity.En
 			at = b.trail.At(tick, float64(a.sendPeriod()))
 		}
 		share, met := b.shapeAt(at).Raycast(from, to)
-		if met && (share < nearest || share == nearest && hit.Entity != nil && b.ID < hit.Entity.ID) && a.seen(b) && !ignore(b.Entity) {
+		if met && (share < nearest || share == nearest && hit.Entity != nil && b.ID < hit.Entity.ID) && sp.seen(b) && !ignore(b.Entity) {
 			nearest = share
 			hit.Entity = b.Entity
 			ok = true

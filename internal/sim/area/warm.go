@@ -14,7 +14,7 @@ func warmed(players []*resident, deep func(*resident)) iter.Seq2[int, *resident]
 		for group := range slices.Chunk(players, prefetch.Group) {
 			for _, p := range group {
 				if p != nil {
-					prefetch.Span(&p.Entity, &p.held)
+					prefetch.Span(&p.body, &p.MoveTarget)
 				}
 			}
 			for _, p := range group {
@@ -39,11 +39,11 @@ func warmed(players []*resident, deep func(*resident)) iter.Seq2[int, *resident]
 	}
 }
 
-func (a *Area) warmForStep(p *resident) {
+func (ps *players) warmForStep(p *resident) {
 	prefetch.Slice(p.link.inputs, 0)
 	prefetch.Value(p.listing)
-	if a.sendTick {
-		prefetch.Slice(p.trail, 1)
+	if ps.area.sendTick {
+		prefetch.Slice(p.body.trail, 1)
 	}
 }
 

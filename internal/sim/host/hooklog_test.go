@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/sim/holder"
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
@@ -52,7 +53,7 @@ func TestEveryFailureIsCountedAndPrintsReachTheLogAsText(t *testing.T) {
 		t.Errorf("%d failures are counted", failed)
 	}
 	log.write("wood", &effects, time.Now())
-	log.write("wood", &area.Effects{Prints: effects.Prints[:1]}, time.Now())
+	log.write("wood", &area.Effects{Effects: holder.Effects{Prints: effects.Prints[:1]}}, time.Now())
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
 	first, last := lines[0], lines[len(lines)-1]
 	if !strings.Contains(first, `level=INFO msg="a script printed" text="hoo\nlevel=ERROR ooo`) || !strings.Contains(first, "at=owl.star:1:26 entity=1 type=owl") {

@@ -59,8 +59,11 @@ func (g *Grid[T]) Remove(s *Spot[T]) {
 		return
 	}
 	last := len(b.spots) - 1
-	b.spots[s.index], b.spots[last].index = b.spots[last], s.index
-	b.spots[last], b.spots, s.bucket = nil, b.spots[:last], nil
+	b.spots[last].index = s.index
+	b.spots[s.index] = b.spots[last]
+	b.spots[last] = nil
+	b.spots = b.spots[:last]
+	s.bucket = nil
 	if last == 0 {
 		delete(g.buckets, s.key)
 	}

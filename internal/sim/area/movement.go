@@ -1,0 +1,98 @@
+package area
+
+import (
+	"math"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// This file has the ways in which a resident moves: by an input, along a route, and as a projectile.
+
+// leg is the start of a route, kept beside its walker: following the route's pointers on every
+// tick costs three cache misses.
+type leg struct {
+	of    *pb.Route
+	to    motion.Vec
+	speed float64
+}
+
+func (as *actors) move(r *resident, next *motion.State) {
+	if *next != r.Motion {
+		r.Motion = *next
+		as.area.core.Changed(&r.Resident, entity.ChangedMotion)
+	}
+}
+
+// step applies an input by the type's own step, which is game code and may fail.
+func (as *actors) step(r *resident, in motion.Input) {
+	a := as.area
+	if r.Kind.Step == nil {
+		next := motion.Step(r.Motion, in, a.Scene.TickRate, a.geometry())
+		as.move(r, &next)
+		return
+	}
+	a.Watch.Begin(a.ID, &r.Resident, "step", "")
+	next, err := r.Kind.TryStep(&r.Motion, &in, a.Scene.TickRate, a.geometry())
+	a.Watch.End()
+	if err != nil {
+		a.core.Hooks.Fail(r.ID, r.Type, "step", err)
+		return
+	}
+	as.move(r, &next)
+}
+
+func (as *actors) walk(r *resident) {
+	a := as.area
+	route := r.Route
+	if r.leg.of != route && len(route.Waypoints) > 0 {
+		r.leg = leg{of: route, to: geo.Vec(route.Waypoints[0]), speed: route.Speed}
+	}
+	if r.leg.of == route {
+		next, arrived := motion.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, a.geometry())
+		stuck := next.Position == r.Motion.Position
+		as.move(r, &next)
+		if !arrived && !stuck {
+			return
+		}
+	}
+	a.core.Journal.MarkUnsaved(&r.Resident, entity.ChangedVolatile)
+	if len(route.Waypoints) > 1 {
+		r.Route = &pb.Route{Waypoints: route.Waypoints[1:], Speed: route.Speed}
+		r.Route.ProtoReflect().SetUnknown(route.ProtoReflect().GetUnknown())
+		return
+	}
+	r.Route = nil
+	if r.Kind.Arrive != nil {
+		_ = a.core.Hooks.Run(&r.Resident, "arrive", "", r.Kind.Arrive)
+	}
+}
+
+// fly sweeps a projectile along its whole step, so that no speed passes through anything.
+func (as *actors) fly(r *resident) {
+	a := as.area
+	next, dt := r.Motion, 1/float64(a.Scene.TickRate)
+	if next.Velocity == (motion.Vec{}) {
+		return
+	}
+	if a.settings.Physics {
+		next.Velocity.Y = math.Max(next.Velocity.Y-float64(r.Kind.Gravity*dt), -motion.MaxCoordinate)
+	}
+	to := next.Position.Add(next.Velocity.Scale(dt))
+	hit, stopped := a.space.raycast(next.Position, to, 0, func(e *entity.Entity) bool { return e.ID == r.ID || e.ID == r.Origin })
+	if limit := a.box.Grow(Margin); !stopped && !limit.Contains(to) && (r.held != "" || geo.AreaAt(a.Map, to) == nil) {
+		hit.Point = limit.Clamp(to)
+		stopped = true
+	}
+	next.Position = hit.Point
+	if stopped {
+		next.Velocity = motion.Vec{}
+	}
+	next = next.Snap()
+	as.move(r, &next)
+	if stopped {
+		_ = a.core.Hooks.Run(&r.Resident, "hit", "", func(t *entity.Turn) error { return r.Kind.Hit(t, hit) })
+	}
+}

@@ -1,0 +1,210 @@
+package holder
+
+import (
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/motioncodec"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
+)
+
+// A checkpoint is due once the entries since the last one outweigh it twice. However small an entry
+// is, reading it costs about as much as entryWeight bytes.
+const (
+	checkpointMinBytes = 256 << 10
+	entryWeight        = 256
+)
+
+// Journal tracks what the holder's journal does not have yet, cuts it into entries, and holds back
+// whatever must not be told until they are acknowledged.
+type Journal struct {
+	holder *Holder
+	// volatile lists the residents with unsaved changes, and durable those of them whose changes cannot wait.
+	durable, volatile []*Resident
+	dropped           []uint64
+	// urgent is set when the next entry must not wait for volatileAt, the tick on which volatile changes are due.
+	urgent     bool
+	volatileAt uint64
+	// waiting needs the next entry; writing needs the one in flight, which was cut on tick cutAt.
+	waiting, writing heldBack
+	inFlight         bool
+	cutAt            uint64
+	// suspended is set when the holder is being handed over, and storageFull while the journal has no room.
+	suspended, storageFull bool
+
+	checkpointBytes, bytesSince int
+	// unknown holds the fields that a later release put in the last entry. Every entry repeats them.
+	unknown []byte
+}
+
+// heldBack may go out only once the journal has what it tells of.
+type heldBack struct {
+	answers []Answer
+	notices []Notice
+	// events come from requests, so that they never run ahead of the answer.
+	events []func()
+	// actions come from OnceSaved.
+	actions []func()
+}
+
+// MarkUnsaved lists a change to a resident for an entry.
+func (j *Journal) MarkUnsaved(r *Resident, change entity.Change) {
+	if r.unsaved == 0 {
+		j.volatile = append(j.volatile, r)
+	}
+	if change&^r.unsaved&entity.ChangedDurable != 0 {
+		j.durable = append(j.durable, r)
+		j.Hurry()
+	}
+	r.unsaved |= change
+	r.encoded = nil
+}
+
+func (j *Journal) markDropped(id uint64) {
+	j.dropped = append(j.dropped, id)
+	j.Hurry()
+}
+
+// Hurry makes an entry due, even if nothing has changed.
+func (j *Journal) Hurry() { j.urgent = true }
+
+// OnceSaved runs an action when the journal has acknowledged all that has happened so far.
+func (j *Journal) OnceSaved(action func()) {
+	j.waiting.actions = append(j.waiting.actions, action)
+	j.Hurry()
+}
+
+// SaveAll makes volatile changes due at once.
+func (j *Journal) SaveAll() { j.volatileAt = 0 }
+
+// Suspend makes the next entry the holder's last on this host: a checkpoint, with the letters that are still on their way.
+func (j *Journal) Suspend() {
+	j.suspended = true
+	j.Hurry()
+}
+
+// SetStorageFull says that the journal has no room, until the entry in flight is acknowledged.
+func (j *Journal) SetStorageFull() { j.storageFull = j.inFlight }
+
+// Writing reports whether an entry is in flight.
+func (j *Journal) Writing() bool { return j.inFlight }
+
+// TicksInFlight is the age of the entry in flight, or 0 if there is none.
+func (j *Journal) TicksInFlight() uint64 {
+	if !j.inFlight {
+		return 0
+	}
+	return j.holder.Clock.Tick - j.cutAt
+}
+
+// NextEntry cuts a journal entry, or returns nil if none is due or one is in flight.
+// The host appends it and then calls Appended.
+func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
+	h := j.holder
+	volatileDue := len(j.volatile) > 0 && h.Clock.Tick >= j.volatileAt
+	if j.inFlight || !j.urgent && !volatileDue {
+		return nil, false
+	}
+	checkpoint = j.suspended || j.bytesSince > max(checkpointMinBytes, 2*j.checkpointBytes)
+	h.extend.Entities.Saving(j.durable)
+	if checkpoint || volatileDue {
+		h.extend.Entities.Saving(j.volatile)
+	}
+	entry := j.newEntry()
+	if checkpoint {
+		j.listAll(entry)
+		j.listLetters(entry)
+	} else {
+		entry.Removed = j.dropped
+		save(entry, j.durable)
+		if volatileDue {
+			save(entry, j.volatile)
+		}
+	}
+	if checkpoint || volatileDue {
+		for _, r := range j.volatile {
+			r.unsaved = 0
+		}
+		j.volatile = nil
+		j.volatileAt = h.Clock.Tick + h.Clock.Ticks(1)
+	}
+	payload = saved.Marshal(entry)
+	j.countEntry(payload, checkpoint)
+	j.durable = nil
+	j.dropped = nil
+	j.urgent = false
+	j.writing = j.waiting
+	j.waiting = heldBack{}
+	j.inFlight = true
+	j.cutAt = h.Clock.Tick
+	h.Exits.writingExits = h.Exits.count()
+	return payload, checkpoint
+}
+
+// newEntry returns what every entry has in full.
+func (j *Journal) newEntry() *pb.Entry {
+	h := j.holder
+	entry := &pb.Entry{Tick: h.Clock.Tick, Balance: h.Balance, Seats: h.Tickets.held.Seats, Escrows: h.Tickets.held.Escrows}
+	entry.ProtoReflect().SetUnknown(j.unknown)
+	h.extend.Entities.FillEntry(entry)
+	return entry
+}
+
+func (j *Journal) listAll(entry *pb.Entry) {
+	h := j.holder
+	entry.Entities = make([][]byte, 0, len(h.ordered))
+	for _, r := range h.ordered {
+		entry.Entities = append(entry.Entities, r.encode())
+	}
+}
+
+// listLetters keeps messages once and in order through a planned move.
+func (j *Journal) listLetters(entry *pb.Entry) {
+	h := j.holder
+	if !j.suspended {
+		return
+	}
+	entry.Desk = h.StandIn.Encode()
+	for _, l := range h.Mail.letters {
+		entry.Letters = append(entry.Letters, l.Letter)
+	}
+}
+
+func (j *Journal) countEntry(payload []byte, checkpoint bool) {
+	j.bytesSince += max(len(payload), entryWeight)
+	if checkpoint {
+		j.checkpointBytes = len(payload)
+		j.bytesSince = 0
+	}
+}
+
+// save adds the unsaved changes of some residents to an entry. Of one that has only moved, it adds only the motion.
+func save(entry *pb.Entry, residents []*Resident) {
+	for _, r := range residents {
+		switch {
+		case r.Gone || r.unsaved == 0:
+		case r.unsaved == entity.ChangedMotion:
+			entry.Moved = append(entry.Moved, r.ID)
+			entry.Motions = motioncodec.Append(entry.Motions, &r.Motion)
+		default:
+			entry.Entities = append(entry.Entities, r.encode())
+		}
+		r.unsaved = 0
+	}
+}
+
+// Appended reports that the journal has acknowledged the entry in flight, and lets out what was waiting for it.
+func (j *Journal) Appended() {
+	h := j.holder
+	h.effects.Answers = append(h.effects.Answers, j.writing.answers...)
+	h.Outbox.release(j.writing.notices)
+	for _, emit := range j.writing.events {
+		emit()
+	}
+	for _, action := range j.writing.actions {
+		action()
+	}
+	h.Exits.savedExits = h.Exits.writingExits
+	j.writing = heldBack{}
+	j.inFlight = false
+	j.storageFull = false
+}

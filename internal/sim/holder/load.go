@@ -1,0 +1,51 @@
+package holder
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
+)
+
+// Load fills a new holder from its journal, which is a checkpoint and the entries after it. It runs no hook.
+// It returns the last entry, for the extension to take its own state from.
+func (h *Holder) Load(journal [][]byte) (*pb.Entry, error) {
+	if len(journal) == 0 {
+		return nil, errors.New("the journal has no checkpoint")
+	}
+	state, err := saved.Replay(journal)
+	if err != nil {
+		return nil, err
+	}
+	h.Balance = state.Last.Balance
+	h.Journal.unknown = state.Last.ProtoReflect().GetUnknown()
+	for i, payload := range journal {
+		h.Journal.countEntry(payload, i == 0)
+	}
+	// Keeping the stored form spares the first checkpoint from encoding every entity. It also keeps
+	// an escrow as it was, though adding an entity fits it to this host's rules.
+	for _, id := range slices.Sorted(maps.Keys(state.Entities)) {
+		h.Add(state.Entities[id]).encoded = state.Encoded[id]
+	}
+	return state.Last, errors.Join(h.Mail.restore(state.Last), h.Tickets.restore(state.Last))
+}
+
+func (po *PostOffice) restore(last *pb.Entry) error {
+	h := po.holder
+	if standIn, err := entity.Decode(last.Desk); err == nil {
+		h.StandIn.Heard = standIn.Heard
+		h.StandIn.LastLetter = standIn.LastLetter
+		h.StandIn.Unknown = standIn.Unknown
+	}
+	for _, letter := range last.Letters {
+		if letter.From == nil {
+			return fmt.Errorf("the journal's message %q has no sender", letter.Name)
+		}
+		po.post(letter, true)
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package holder
+
+import (
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+)
+
+// Parcels delivers parcels. A parcel is a hidden entity that migrates to its addressee and is consumed
+// there, so it arrives exactly once. It carries a durable message, a request, an answer or the outcome of a claim.
+type Parcels struct {
+	holder *Holder
+	all    []*Resident
+	// searching is set while a search is under way.
+	searching bool
+}
+
+// Len counts the parcels, with those that have gone since the last Deliver.
+func (ps *Parcels) Len() int { return len(ps.all) }
+
+func (ps *Parcels) add(r *Resident) {
+	r.delivery = &delivery{}
+	ps.all = append(ps.all, r)
+}
+
+// Spawn makes a parcel beside an entity, to be added by the next Hooks.Flush.
+func (ps *Parcels) Spawn(parcel *pb.Parcel, at *entity.Entity) error {
+	id, err := ps.holder.Hooks.NewID()
+	if err == nil {
+		ps.SpawnWithID(id, parcel, at)
+	}
+	return err
+}
+
+// SpawnWithID is Spawn for an id from Hooks.NewID, and so cannot fail.
+func (ps *Parcels) SpawnWithID(id uint64, parcel *pb.Parcel, at *entity.Entity) {
+	e := &entity.Entity{ID: id, Type: entity.ParcelType, Parcel: parcel}
+	e.Motion.Position = at.Motion.Position
+	ps.holder.Hooks.spawn(e)
+}
+
+// Deliver consumes the parcels whose addressee is here, and moves the others towards theirs.
+func (ps *Parcels) Deliver() {
+	// Answers and outcomes made on the way are delivered in this same pass.
+	for i := 0; i < len(ps.all); i++ {
+		if r := ps.all[i]; !r.Gone && !r.Frozen && !r.MovePending {
+			ps.deliverOne(r)
+		}
+	}
+	ps.all = slices.DeleteFunc(ps.all, func(r *Resident) bool { return r.Gone })
+	ps.requestSearch()
+}
+
+func (ps *Parcels) deliverOne(r *Resident) {
+	p := r.Parcel
+	// Like a letter, a message takes a tick even to a resident.
+	early := p.Kind == pb.Parcel_MESSAGE && p.SinceUnixMs == ps.holder.Clock.UnixMs()
+	switch to := ps.recipient(p); {
+	case p.Kind == pb.Parcel_REMAINDER:
+		ps.settleRemainder(r)
+	case ps.isKept(r):
+		ps.tendKept(r)
+	case p.Kind == pb.Parcel_STRANDED:
+		ps.strand(r)
+	case to == nil:
+		ps.seek(r)
+	case !to.Frozen && !early:
+		ps.consume(r, to)
+	}
+}
+
+// recipient returns a parcel's addressee if that is here. A hidden entity takes nothing but a marker's end.
+func (ps *Parcels) recipient(p *pb.Parcel) *Resident {
+	to := ps.holder.Find(p.To)
+	if to == nil || to.Hidden() && p.Kind != pb.Parcel_CLAIM_ENDED {
+		return nil
+	}
+	return to
+}
+
+// consume drops the parcel in the same journal entry as its effect.
+func (ps *Parcels) consume(r, to *Resident) {
+	h := ps.holder
+	switch p := r.Parcel; p.Kind {
+	case pb.Parcel_MESSAGE:
+		ps.handleMessage(r, to)
+	case pb.Parcel_RETURNED:
+		ps.handleReturn(r, to)
+	case pb.Parcel_REQUEST:
+		ps.Redirect(r, h.Requests.perform(to, p.From, p.Request))
+	case pb.Parcel_ANSWER:
+		h.Requests.Finish(to, p.Baton.GetResponse())
+		h.Remove(r)
+	default:
+		h.extend.Messages.ConsumeParcel(r, to)
+	}
+}
+
+// Redirect makes a parcel carry the answer to a request, or removes it if the answer is nil.
+func (ps *Parcels) Redirect(r *Resident, answer *pb.Baton) {
+	if answer == nil {
+		ps.holder.Remove(r)
+		return
+	}
+	ps.Forward(r, &pb.Parcel{Kind: pb.Parcel_ANSWER, To: answer.Player, Baton: answer})
+}
+
+// Forward is Readdress for a parcel that a resident takes at once, rather than on the next tick.
+func (ps *Parcels) Forward(r *Resident, parcel *pb.Parcel) {
+	ps.Readdress(r, parcel)
+	if to := ps.recipient(parcel); to != nil && !to.Frozen {
+		ps.consume(r, to)
+	}
+}
+
+// Readdress replaces what a parcel carries, and starts its delivery again.
+func (ps *Parcels) Readdress(r *Resident, parcel *pb.Parcel) {
+	h := ps.holder
+	parcel.SinceUnixMs = h.Clock.UnixMs()
+	parcel.Home = r.Parcel.Home
+	r.Parcel = parcel
+	r.delivery = &delivery{}
+	h.Journal.MarkUnsaved(r, entity.ChangedDurable)
+}
+
+// giveUp deals with a parcel that cannot reach its addressee.
+func (ps *Parcels) giveUp(r *Resident, why *refusal.Error) {
+	h := ps.holder
+	switch p := r.Parcel; p.Kind {
+	case pb.Parcel_MESSAGE:
+		if why.Code == refusal.MailboxFull {
+			h.Hooks.Fail(p.From.GetId(), p.From.GetType(), "send "+p.Name, why)
+			ps.waitOrSendBack(r, &pb.Sender{Id: p.To}, why)
+			return
+		}
+		ps.sendBack(r, &pb.Sender{Id: p.To}, why)
+	case pb.Parcel_RETURNED:
+		ps.abandon(r)
+	case pb.Parcel_REQUEST:
+		ps.Redirect(r, &pb.Baton{Player: p.From.GetId(), Response: Respond(p.Request.GetId(), nil, why)})
+	case pb.Parcel_ANSWER:
+		h.Remove(r)
+	default:
+		if !h.extend.Messages.GiveUpParcel(r) {
+			ps.Redirect(r, p.Baton)
+		}
+	}
+}
+
+// HandOnBalance puts the Balance of a holder that is about to be purged in a parcel, which takes it to one that stays.
+func (ps *Parcels) HandOnBalance() {
+	h := ps.holder
+	// The parcel is one more entity that was made here.
+	remainder := &pb.Parcel{Kind: pb.Parcel_REMAINDER, Balance: h.Balance + 1}
+	if ps.Spawn(remainder, h.StandIn.Entity) == nil {
+		h.Hooks.Flush()
+		h.Balance = 0
+	}
+}
+
+// settleRemainder leaves the choice of a holder to the host, which knows the world's other rooms.
+func (ps *Parcels) settleRemainder(r *Resident) {
+	h := ps.holder
+	if !h.extend.Messages.Leaving() {
+		h.Balance += r.Parcel.Balance
+		h.Remove(r)
+	} else if h.Clock.Tick >= r.delivery.nextAt {
+		r.delivery.nextAt = h.Clock.Tick + h.Clock.Ticks(0.25)
+		h.Departures.Send(r, &pb.Holder{})
+	}
+}
