@@ -33,7 +33,9 @@ func (c *census) take(a *area.Area) *pb.TapeState {
 			state.Newcomers = append(state.Newcomers, &pb.TapeState_Newcomer{Place: place, Id: now.id, Type: now.kind})
 		}
 		if before != now {
-			state.Places, state.Digests, (*c)[place] = append(state.Places, place), append(state.Digests, now.digest), now
+			state.Places = append(state.Places, place)
+			state.Digests = append(state.Digests, now.digest)
+			(*c)[place] = now
 		}
 	})
 	*c = (*c)[:state.Entities]
@@ -50,7 +52,8 @@ func (c *census) follow(state *pb.TapeState) error {
 	}
 	*c = (*c)[:state.Entities]
 	for _, n := range state.Newcomers {
-		(*c)[n.Place].id, (*c)[n.Place].kind = n.Id, n.Type
+		(*c)[n.Place].id = n.Id
+		(*c)[n.Place].kind = n.Type
 	}
 	for i, place := range state.Places {
 		(*c)[place].digest = state.Digests[i]

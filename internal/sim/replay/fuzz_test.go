@@ -72,9 +72,9 @@ func FuzzTake(f *testing.F) {
 	}
 	f.Add(start.Data, marshal(&pb.TapePiece{Version: Version, Epoch: 1, Data: []byte("{"), More: true}), pieces[2].Data)
 	f.Add(start.Data, marshal(&pb.TapePiece{Version: Version, Area: "a", Epoch: 1, Number: 5}), pieces[2].Data)
-	f.Fuzz(func(t *testing.T, first, stray, rest []byte) {
+	f.Fuzz(func(t *testing.T, first, extra, rest []byte) {
 		between := &pb.TapePiece{}
-		if proto.Unmarshal(stray, between) != nil {
+		if proto.Unmarshal(extra, between) != nil {
 			return
 		}
 		var before, after runtime.MemStats
@@ -92,7 +92,7 @@ func FuzzTake(f *testing.F) {
 			}
 		}
 		runtime.ReadMemStats(&after)
-		size := uint64(len(first) + len(stray) + len(rest))
+		size := uint64(len(first) + len(extra) + len(rest))
 		if used := after.TotalAlloc - before.TotalAlloc; used > 16<<20+size<<12 {
 			t.Fatalf("a tape of %d bytes took %d to play", size, used)
 		}

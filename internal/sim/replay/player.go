@@ -154,7 +154,9 @@ func (p *player) check(data []byte) error {
 		return nil
 	}
 	m := compare(p.recorded, p.replayed)
-	m.Tick, m.Area, m.AreaName = p.area.Now(), p.id, cmp.Or(geo.AreaByID(p.area.Map, p.id).GetName(), p.id)
+	m.Tick = p.area.Now()
+	m.Area = p.id
+	m.AreaName = cmp.Or(geo.AreaByID(p.area.Map, p.id).GetName(), p.id)
 	m.WithheldClaims = slices.Compact(slices.Sorted(slices.Values(p.withheld)))
 	p.mismatch = m
 	return nil

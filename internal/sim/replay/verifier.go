@@ -88,7 +88,7 @@ func (v *Verifier) Take(piece *pb.TapePiece) error {
 	case len(t.joined) > maxJoinedBytes:
 		return fmt.Errorf("area %s has a step of over %d bytes", id.area, maxJoinedBytes)
 	}
-	t.next = t.next + 1
+	t.next++
 	t.joined = append(t.joined, piece.Data...)
 	if piece.More {
 		return nil
@@ -98,7 +98,7 @@ func (v *Verifier) Take(piece *pb.TapePiece) error {
 
 func (v *Verifier) play(t *playing, version uint32) error {
 	err := t.play(t.joined)
-	v.Ticks = v.Ticks + t.ticks
+	v.Ticks += t.ticks
 	t.ticks = 0
 	t.joined = nil
 	switch {
@@ -161,6 +161,7 @@ func (v *Verifier) setting(name string, files *pb.TapeSetting) (area.Setting, er
 		}
 		v.rules[files.RulesFile] = rules
 	}
-	s.Rules, s.Geometry = v.rules[files.RulesFile], geo.Geometry(s.Scene.Geometry())
+	s.Rules = v.rules[files.RulesFile]
+	s.Geometry = geo.Geometry(s.Scene.Geometry())
 	return s, nil
 }
