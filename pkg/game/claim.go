@@ -32,7 +32,7 @@ func NewClaim[T any](g *Game, name string, won, lost func(c *Context, data T)) *
 			return err
 		}
 	}
-	declare("claim", name, g.rules.Claims, entity.ClaimHooks{Won: adapt(won), Lost: adapt(lost)})
+	declare("claim", name, g.rules().Claims, entity.ClaimHooks{Won: adapt(won), Lost: adapt(lost)})
 	return &Claim[T]{name}
 }
 

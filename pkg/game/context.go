@@ -24,7 +24,7 @@ func (c *Context) state() *entity.Entity   { return c.turn().Self() }
 func (c *Context) world() entity.World     { return c.turn().World() }
 
 // Self returns the hook's own entity.
-func (c *Context) Self() Entity { return Entity{c.state()} }
+func (c *Context) Self() Entity { return viewOf(c.state()) }
 
 // ID returns the entity's id.
 func (c *Context) ID() ID { return c.Self().ID() }

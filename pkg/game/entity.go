@@ -42,30 +42,32 @@ type Readable interface{ state() *entity.Entity }
 
 // Entity is a read-only view of an entity, valid until the hook returns. One that another area
 // owns is a snapshot behind. To change an entity, send it a message.
-type Entity struct{ e *entity.Entity }
+type Entity entity.View
 
-func (e Entity) state() *entity.Entity { return e.e }
+func viewOf(e *entity.Entity) Entity { return Entity(entity.ViewOf(e)) }
+
+func (e Entity) state() *entity.Entity { return entity.View(e).Entity() }
 
 // ID returns the entity's id.
-func (e Entity) ID() ID { return ID(e.e.ID) }
+func (e Entity) ID() ID { return ID(e.state().ID) }
 
 // Type returns the name of the entity's type.
-func (e Entity) Type() string { return e.e.Type }
+func (e Entity) Type() string { return e.state().Type }
 
 // Is reports whether the entity is of a type.
-func (e Entity) Is(t *Type) bool { return e.e.Type == t.kind.Name }
+func (e Entity) Is(t *Type) bool { return e.state().Type == t.kind.Name }
 
 // IsPlayer reports whether the entity is a player's character.
-func (e Entity) IsPlayer() bool { return e.e.Player != nil }
+func (e Entity) IsPlayer() bool { return e.state().Player != nil }
 
 // Owner returns the id of the player who owns the entity, or "". Players own their characters.
-func (e Entity) Owner() string { return e.e.Owner }
+func (e Entity) Owner() string { return e.state().Owner }
 
 // Position returns where the entity stands.
-func (e Entity) Position() motion.Vec { return e.e.Motion.Position }
+func (e Entity) Position() motion.Vec { return e.state().Motion.Position }
 
 // Motion returns the entity's position, velocity, angles and stance.
-func (e Entity) Motion() motion.State { return e.e.Motion }
+func (e Entity) Motion() motion.State { return e.state().Motion }
 
 // Sender is the entity that a message or request came from, as it was then.
 type Sender struct {

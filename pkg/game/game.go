@@ -15,16 +15,14 @@ import (
 )
 
 // Game is a set of rules.
-type Game struct{ rules *entity.Rules }
+type Game entity.Game
 
-func init() {
-	entity.RulesOf = func(g any) *entity.Rules { return g.(*Game).rules }
-	entity.GameOf = func(rules *entity.Rules) any { return &Game{rules} }
-	entity.View = func(e *entity.Entity) any { return Entity{e} }
-}
+func gameOf(rules *entity.Rules) *Game { return (*Game)(entity.GameOf(rules)) }
+
+func (g *Game) rules() *entity.Rules { return entity.RulesOf(g) }
 
 // New returns a game whose players can walk and nothing else.
-func New() *Game { return &Game{entity.NewRules()} }
+func New() *Game { return gameOf(entity.NewRules()) }
 
 // Type is a kind of entity.
 type Type struct{ kind *entity.Type }
@@ -56,20 +54,20 @@ func validID(id string) bool { return validName.MatchString("x" + id) }
 // Type declares a kind of entity. Entities are stored under the name, so keep it.
 func (g *Game) Type(name string, fields ...Field) *Type {
 	t := &Type{entity.NewType(name)}
-	declare("type", name, g.rules.Types, t.kind)
+	declare("type", name, g.rules().Types, t.kind)
 	return t.With(fields...)
 }
 
 // Player returns the type of players' characters, named "player".
-func (g *Game) Player() *Type { return &Type{g.rules.Types[entity.PlayerType]} }
+func (g *Game) Player() *Type { return &Type{g.rules().Types[entity.PlayerType]} }
 
 // Scene returns the type of the one placeless entity that every room starts with, named "scene".
 // Its spawn hook is where a room is furnished. No client sees it unless it calls [Context.HideFrom].
-func (g *Game) Scene() *Type { return &Type{g.rules.Types[entity.SceneType]} }
+func (g *Game) Scene() *Type { return &Type{g.rules().Types[entity.SceneType]} }
 
 // Lookup returns a type by name, or nil.
 func (g *Game) Lookup(name string) *Type {
-	if kind := g.rules.Types[name]; kind != nil && name != entity.AreaType {
+	if kind := g.rules().Types[name]; kind != nil && name != entity.AreaType {
 		return &Type{kind}
 	}
 	return nil

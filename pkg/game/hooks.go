@@ -81,7 +81,7 @@ func (t *Type) OnHit(gravity float64, hook func(c *Context, hit Hit)) *Type {
 // OnEnter runs when an entity that has a size comes into the type's [Type.Trigger].
 func (t *Type) OnEnter(hook func(c *Context, other Entity)) *Type {
 	addHookWith(&t.kind.Enter, func(c *Context, other *entity.Entity) error {
-		hook(c, Entity{other})
+		hook(c, viewOf(other))
 		return nil
 	})
 	return t

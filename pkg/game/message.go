@@ -79,14 +79,14 @@ func (m *Message[T]) OnReturn(t *Type, hook func(c *Context, addressee Sender, d
 // The context stands where the message was sent from, and can spawn and send but keeps no state.
 // Without this hook the message is logged and dropped, unless a failure of its handler sent it back.
 func (m *Message[T]) OnStranded(hook func(c *Context, data T)) *Message[T] {
-	declare("stranded handler of message", m.name, m.game.rules.Stranded, m.infallible(func(c *Context, _ Sender, data T) { hook(c, data) }))
+	declare("stranded handler of message", m.name, m.game.rules().Stranded, m.infallible(func(c *Context, _ Sender, data T) { hook(c, data) }))
 	return m
 }
 
 // OnArea handles the message when it is sent to an area. from.Area is the area that it came from.
 // The context can query, spawn and send, but keeps no state.
 func (m *Message[T]) OnArea(hook func(c *Context, from Sender, data T)) *Message[T] {
-	declare("area handler of message", m.name, m.game.rules.Types[entity.AreaType].Messages, m.infallible(hook))
+	declare("area handler of message", m.name, m.game.rules().Types[entity.AreaType].Messages, m.infallible(hook))
 	return m
 }
 

@@ -22,5 +22,5 @@ func (t *Type) OutOfPlay(stances motion.Stance) *Type {
 
 // InPlay is false of an entity that has one of its type's [Type.OutOfPlay] stances.
 func (c *Context) InPlay(e Entity) bool {
-	return e.Motion().Stance&c.world().Rules().TypeOf(e.e).OutOfPlay == 0
+	return e.Motion().Stance&c.world().Rules().TypeOf(e.state()).OutOfPlay == 0
 }

@@ -47,7 +47,7 @@ func (g *Game) OnLeave(hook func(c *Context)) { g.Player().addHook(&g.Player().k
 // RecordClaims names the claims of a JWT that [Game.OnJoin] acts on. Recordings keep these, so that a
 // replay can repeat the hook, and leave out the rest, which may say who a person is.
 func (g *Game) RecordClaims(names ...string) {
-	g.rules.RecordedClaims = append(g.rules.RecordedClaims, names...)
+	g.rules().RecordedClaims = append(g.rules().RecordedClaims, names...)
 }
 
 // MaxLogoutDelay is the longest that [Game.OnLogout] keeps a player in the world.

@@ -12,7 +12,7 @@ const maxReach = 1000
 // Find returns an entity, if it is in this area, within ghost range, or seen by the whole room.
 func (c *Context) Find(id ID) (Entity, bool) {
 	e := c.world().Find(uint64(id))
-	return Entity{e}, e != nil
+	return viewOf(e), e != nil
 }
 
 // Nearby returns the other entities within a radius of the hook's own, nearest first.
@@ -34,7 +34,7 @@ func (c *Context) others(found []*entity.Entity) []Entity {
 	others := make([]Entity, 0, len(found))
 	for _, e := range found {
 		if e != c.state() {
-			others = append(others, Entity{e})
+			others = append(others, viewOf(e))
 		}
 	}
 	return others
@@ -48,7 +48,7 @@ type Hit struct {
 	IsEntity bool
 }
 
-func hitOf(hit entity.Hit) Hit { return Hit{hit.Point, Entity{hit.Entity}, hit.Entity != nil} }
+func hitOf(hit entity.Hit) Hit { return Hit{hit.Point, viewOf(hit.Entity), hit.Entity != nil} }
 
 // Ray is a line to test against the scene and against entities that have a size.
 type Ray struct {
@@ -67,7 +67,7 @@ func (c *Context) Raycast(ray Ray) (Hit, bool) {
 		return Hit{}, false
 	}
 	hit, ok := c.world().Raycast(ray.From, ray.To, ray.ViewTick, func(e *entity.Entity) bool {
-		return e == c.state() || ray.Ignore != nil && ray.Ignore(Entity{e})
+		return e == c.state() || ray.Ignore != nil && ray.Ignore(viewOf(e))
 	})
 	return hitOf(hit), ok
 }

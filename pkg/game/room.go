@@ -96,7 +96,7 @@ func (g *Game) OnRoomClose(hook func(c *Context)) { g.Scene().OnRemove(hook) }
 // OnAdmit may turn players away from a room with [Refuse]; they stay where they are. It should only
 // read, since the entry can still fail. In a clone it runs on the scene entity.
 func (g *Game) OnAdmit(hook func(c *Context, players []string) error) {
-	addHookWith(&g.rules.Admit, hook)
+	addHookWith(&g.rules().Admit, hook)
 }
 
 // OnRoomEnter runs on a player who has come into a room, by a login too.
@@ -104,7 +104,7 @@ func (g *Game) OnRoomEnter(hook func(c *Context)) { g.Player().addHook(&g.Player
 
 // OnTurnedAway runs on a player who could not enter or leave a room, with the refusal's code and text.
 func (g *Game) OnTurnedAway(hook func(c *Context, code, message string)) {
-	addHookWith(&g.rules.Turned, func(c *Context, why error) error {
+	addHookWith(&g.rules().Turned, func(c *Context, why error) error {
 		hook(c, refusal.Code(why), why.Error())
 		return nil
 	})

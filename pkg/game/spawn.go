@@ -36,7 +36,7 @@ func Launched(velocity motion.Vec) SpawnOption {
 }
 
 // Lookup returns a type by name, such as one from the world file, or nil.
-func (c *Context) Lookup(name string) *Type { return (&Game{c.world().Rules()}).Lookup(name) }
+func (c *Context) Lookup(name string) *Type { return gameOf(c.world().Rules()).Lookup(name) }
 
 // Spawn makes an entity anywhere in the room. It exists once the hook has ended.
 func (c *Context) Spawn(t *Type, at motion.Vec, options ...SpawnOption) ID {

@@ -73,7 +73,7 @@ func NewTrait[T any](g *Game, name string, first T, options ...Option) *Trait[T]
 	if err != nil {
 		panic("game: the first value of " + err.Error())
 	}
-	declare("trait", name, g.rules.Traits, d)
+	declare("trait", name, g.rules().Traits, d)
 	return &Trait[T]{declared: d, shared: d.Kind != "structured" && d.Kind != "bytes"}
 }
 

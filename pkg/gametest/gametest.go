@@ -95,7 +95,7 @@ func (w *World) until(otherwise string, done func() bool) {
 	}
 }
 
-func view(e *entity.Entity) game.Entity { return entity.View(e).(game.Entity) }
+func view(e *entity.Entity) game.Entity { return game.Entity(entity.ViewOf(e)) }
 
 // Entity returns a snapshot of an entity, if it is in any room.
 func (w *World) Entity(id game.ID) (game.Entity, bool) {

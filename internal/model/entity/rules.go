@@ -50,12 +50,19 @@ type RequestHandler = func(t *Turn, from *pb.Sender, data []byte) ([]byte, error
 // Clone returns rules that can be added to without changing these.
 func (r *Rules) Clone() *Rules {
 	clone := new(*r)
-	clone.Types, clone.Traits, clone.Records = map[string]*Type{}, maps.Clone(r.Traits), maps.Clone(r.Records)
-	clone.Stranded, clone.Claims = maps.Clone(r.Stranded), maps.Clone(r.Claims)
+	clone.Types = map[string]*Type{}
+	clone.Traits = maps.Clone(r.Traits)
+	clone.Records = maps.Clone(r.Records)
+	clone.Stranded = maps.Clone(r.Stranded)
+	clone.Claims = maps.Clone(r.Claims)
 	for name, kind := range r.Types {
 		t := *kind
-		t.Traits, t.Records = slices.Clone(t.Traits), slices.Clone(t.Records)
-		t.Timers, t.Requests, t.Messages, t.Returned = maps.Clone(t.Timers), maps.Clone(t.Requests), maps.Clone(t.Messages), maps.Clone(t.Returned)
+		t.Traits = slices.Clone(t.Traits)
+		t.Records = slices.Clone(t.Records)
+		t.Timers = maps.Clone(t.Timers)
+		t.Requests = maps.Clone(t.Requests)
+		t.Messages = maps.Clone(t.Messages)
+		t.Returned = maps.Clone(t.Returned)
 		clone.Types[name] = &t
 	}
 	return clone
@@ -229,12 +236,3 @@ func shownNames(declared []*Declaration) (names []string) {
 	}
 	return names
 }
-
-// RulesOf returns the rules of a *game.Game. pkg/game sets it, and so need not export them.
-var RulesOf func(game any) *Rules
-
-// GameOf is the inverse of RulesOf, and View returns a game.Entity. pkg/game sets them, too.
-var (
-	GameOf func(*Rules) any
-	View   func(*Entity) any
-)

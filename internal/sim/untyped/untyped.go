@@ -10,7 +10,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-func GameOf(rules *entity.Rules) *game.Game     { return entity.GameOf(rules).(*game.Game) }
+func GameOf(rules *entity.Rules) *game.Game     { return (*game.Game)(entity.GameOf(rules)) }
 func ContextOf(turn *entity.Turn) *game.Context { return (*game.Context)(turn) }
 func TurnOf(c *game.Context) *entity.Turn       { return (*entity.Turn)(c) }
 
