@@ -83,8 +83,12 @@ func (ps *players) remove(p *resident) {
 // run is the players' part of a tick.
 func (ps *players) run() {
 	a := ps.area
+	warm := warmForTick
+	if a.sendTick {
+		warm = warmForSendTick
+	}
 	// Hooks cannot add or remove players, so the list holds still.
-	for _, p := range warmed(ps.list, ps.warmForStep) {
+	for _, p := range warmed(ps.list, warm) {
 		if !p.Frozen && !p.link.refused {
 			ps.applyInputs(p)
 			a.core.Requests.Apply(&p.Resident)

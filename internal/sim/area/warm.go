@@ -39,12 +39,14 @@ func warmed(players []*resident, deep func(*resident)) iter.Seq2[int, *resident]
 	}
 }
 
-func (ps *players) warmForStep(p *resident) {
+func warmForTick(p *resident) {
 	prefetch.Slice(p.link.inputs, 0)
 	prefetch.Value(p.listing)
-	if ps.area.sendTick {
-		prefetch.Slice(p.body.trail, 1)
-	}
+}
+
+func warmForSendTick(p *resident) {
+	warmForTick(p)
+	prefetch.Slice(p.body.trail, 1)
 }
 
 func warmForInputs(p *resident) { prefetch.Slice(p.link.inputs, 2) }
