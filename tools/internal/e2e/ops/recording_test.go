@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -57,17 +58,20 @@ func capture(t *testing.T, w *worldtest.World) func() []byte {
 func recordPlay(t *testing.T) (whole, late []byte) {
 	w := worldtest.Start(t, worldtest.Options{File: string(arena.World()), Game: arena.New()})
 	ctx, stop := context.WithCancel(t.Context())
-	played := make(chan struct{})
-	go func() {
-		defer close(played)
-		_, _ = bots.Run(ctx, bots.Options{LoginURL: w.LoginURL, Count: 12, Pattern: "play", Seed: 1})
-	}()
-	defer func() { stop(); <-played }()
+	var playing sync.WaitGroup
+	defer playing.Wait()
+	defer stop()
+	// Bots that play cross a border only by chance, so two others do nothing else.
+	for pattern, count := range map[string]int{"play": 12, "border": 2} {
+		playing.Go(func() {
+			_, _ = bots.Run(ctx, bots.Options{LoginURL: w.LoginURL, Count: count, Pattern: pattern, Seed: 1})
+		})
+	}
 	awaitCrossings := func() {
 		before := w.Counter("handoffs")
 		w.Await(func() error { return worldtest.Unless(w.Counter("handoffs") >= before+2, "the bots do not cross") })
 	}
-	w.Await(func() error { return worldtest.Unless(len(w.Players()) == 12, "the bots are not in") })
+	w.Await(func() error { return worldtest.Unless(len(w.Players()) == 14, "the bots are not in") })
 
 	endWhole := capture(t, w)
 	awaitCrossings()

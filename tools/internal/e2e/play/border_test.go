@@ -71,13 +71,13 @@ func TestBotsCrossBetweenSeparateProcesses(t *testing.T) {
 		updates[gateway.Name] = sub
 	}
 
-	// A slow machine takes more than one round.
+	// A round has time for six crossings by each bot. A slow machine takes more than one round.
 	guests, handoffs := 0, 0
 	for handoffs <= 1000 {
 		if guests == 4*borderBots {
 			t.Fatalf("only %d handoffs in four rounds", handoffs)
 		}
-		report := runBorderBots(t, w, 15*time.Second)
+		report := runBorderBots(t, w, 16*time.Second)
 		t.Logf("%d handoffs, handoff_gap_ms %+v, input_ack_ms %+v", report.Handoffs, report.HandoffGapMs, report.InputAckMs)
 		guests, handoffs = guests+borderBots, handoffs+report.Handoffs
 	}
