@@ -2,11 +2,6 @@
 // them about ten times.
 package testload
 
-import (
-	"flag"
-	"strconv"
-)
-
 // Seeds returns how many of a simulation's seeds to run. A simulation is one goroutine, so a few
 // show the detector all that the rest would.
 func Seeds(all uint64) uint64 {
@@ -22,15 +17,4 @@ func Crowd(all int) int {
 		return max(all/4, 1)
 	}
 	return all
-}
-
-// Worlds is for a TestMain whose tests each run a world in real time. They mostly wait, so more can
-// run at once than the machine has cores; but under the detector even an idle world keeps a core busy.
-func Worlds(atOnce int) {
-	if racing {
-		return
-	}
-	if err := flag.Set("test.parallel", strconv.Itoa(atOnce)); err != nil {
-		panic(err)
-	}
 }

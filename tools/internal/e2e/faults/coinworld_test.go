@@ -1,21 +1,22 @@
 package faults
 
 import (
-	"fmt"
 	"os"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
-// coinWorld runs coinGame, with the test binary as every process.
+// buildVariable set to "new" gives the game one more trait.
+const buildVariable = "FAULTS_BUILD"
+
+// coinWorld runs PurseGame, with the test binary as every process.
 type coinWorld struct {
 	*worldtest.Processes
 	t testing.TB
@@ -25,7 +26,7 @@ func startCoinWorld(t testing.TB, hosts int) *coinWorld {
 	t.Helper()
 	self, err := os.Executable()
 	worldtest.Check(t, err)
-	options := worldtest.ProcessOptions{File: coinWorldFile, Command: self, Copies: map[cluster.Service]int{cluster.Host: hosts}}
+	options := worldtest.ProcessOptions{File: fixture.PurseFile, Command: self, Copies: map[cluster.Service]int{cluster.Host: hosts}}
 	return &coinWorld{Processes: worldtest.StartProcesses(t, options), t: t}
 }
 
@@ -81,33 +82,11 @@ func (w *coinWorld) hosts(area string) (its, other *cluster.Member) {
 	return its, other
 }
 
-// add raises a counter, and fails unless that gives the wanted sum.
 func (p *player) add(counter string, n, want int) error {
-	var sum int
-	if err := p.Call(p.t.Context(), "add_"+counter, n, &sum); err != nil {
-		return fmt.Errorf("adding to %s: %w", counter, err)
-	}
-	return worldtest.Unless(sum == want, "%s is %d, want %d", counter, sum, want)
+	return fixture.Add(p.t.Context(), p.Client, counter, n, want)
 }
 
-// keepEarning adds coins one by one until stop, which fails if any was lost or counted twice.
-func (p *player) keepEarning() (stop func() int) {
-	var stopped atomic.Bool
-	coins, done := 0, make(chan error, 1)
-	worldtest.Check(p.t, p.add("coins", 0, 0))
-	go func() {
-		var err error
-		for last := false; err == nil && !last; time.Sleep(50 * time.Millisecond) {
-			last = stopped.Load()
-			coins++
-			err = p.add("coins", 1, coins)
-		}
-		done <- err
-	}()
-	return func() int {
-		p.t.Helper()
-		stopped.Store(true)
-		worldtest.Check(p.t, <-done)
-		return coins
-	}
+func (p *player) keepEarning() (stop func()) {
+	p.t.Helper()
+	return fixture.KeepEarning(p.t.Context(), p.t, p.Client)
 }

@@ -1,16 +1,13 @@
 package faults
 
 import (
-	"context"
-	"fmt"
 	"math"
 	"path/filepath"
-	"sync"
 	"testing"
 
-	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
@@ -31,7 +28,7 @@ func TestKilledDevKeepsThePlayer(t *testing.T) {
 	}
 	dev, ada := enter()
 	// Far enough that neither the spawn point nor the place of the handoff would pass.
-	worldtest.Check(t, ada.SetInput(east))
+	worldtest.Check(t, ada.SetInput(fixture.East))
 	ada.until("Ada is well inside town", func() bool { return ada.at().X > 12 })
 	dev.Kill()
 	before := ada.Self()
@@ -52,62 +49,6 @@ func TestKilledDevKeepsThePlayer(t *testing.T) {
 	ada.walkNorth(1)
 }
 
-// killMidMigration kills a router as a record appears, and reports whether it left any unfinished.
-func killMidMigration(t testing.TB, w *worldtest.Processes, router *cluster.Member) bool {
-	ctx, cancel := context.WithCancel(worldtest.Patiently(t))
-	defer cancel()
-	w.Store.Migrations.Watch(ctx, "", func(entry store.Entry) {
-		if !entry.Deleted {
-			router.Kill()
-			cancel()
-		}
-	}, nil)
-	if router.Running() {
-		t.Fatal("no migration began")
-	}
-	left, err := w.Store.Migrations.List(worldtest.Patiently(t), "")
-	worldtest.Check(t, err)
-	return len(left) > 0
-}
-
-func TestKilledRouterLosesNobody(t *testing.T) {
-	testload.Parallel(t, testload.Medium)
-	w := worldtest.StartProcesses(t, worldtest.ProcessOptions{Copies: twoHosts})
-	w.TwoHosts()
-	var players []*player
-	for i := range testload.Crowd(24) {
-		players = append(players, join(t, client.Options{URL: w.LoginURL, Name: fmt.Sprint("walker ", i), Input: shuttle(5 + float64(i)/12)}))
-	}
-	allCross := func() {
-		var wanted []uint64
-		for _, p := range players {
-			wanted = append(wanted, p.Stats().Handoffs+1)
-		}
-		for i, p := range players {
-			p.until("every player has crossed", func() bool { return p.Stats().Handoffs >= wanted[i] })
-		}
-	}
-	allCross()
-	router := w.Members(cluster.Router)[0]
-	interrupted := 0
-	worldtest.Eventually(t, "three kills have interrupted a migration", func() bool {
-		if killMidMigration(t, w, router) {
-			interrupted++
-		}
-		router = w.Relaunch(router)
-		// Otherwise the next kill would be set off by this one's records.
-		w.AuditAtRest(len(players) + worldtest.Scoreboard)
-		return interrupted == 3
-	})
-	allCross()
-	var leaving sync.WaitGroup
-	for _, p := range players {
-		leaving.Go(p.Close)
-	}
-	leaving.Wait()
-	w.AuditAtRest(len(players) + worldtest.Scoreboard)
-}
-
 func TestKilledHostsAreaIsRestoredOnTheOther(t *testing.T) {
 	testload.Parallel(t, testload.Medium)
 	w := worldtest.StartProcesses(t, worldtest.ProcessOptions{Copies: twoHosts})
@@ -123,10 +64,39 @@ func TestKilledHostsAreaIsRestoredOnTheOther(t *testing.T) {
 		return forest.Online && forest.Host == survivor
 	})
 	ada.walkNorth(2)
-	worldtest.Check(t, ada.SetInput(east))
+	worldtest.Check(t, ada.SetInput(fixture.East))
 	ada.until("Ada has crossed from the restored area", func() bool { return ada.Self().AreaName == "town" })
 	if now := ada.Self().Entity; now != entity {
 		t.Errorf("Ada was entity %d and is now %d", entity, now)
 	}
 	w.AuditAtRest(1 + worldtest.Scoreboard)
+}
+
+func TestARoomSurvivesItsHost(t *testing.T) {
+	testload.Parallel(t, testload.Medium)
+	w := worldtest.StartProcesses(t, worldtest.ProcessOptions{
+		File: fixture.TwoAreas + fixture.HallScene, OwnBinaries: true, Copies: map[cluster.Service]int{cluster.Host: 2, cluster.SceneRoom: 2},
+	})
+	ctx := worldtest.Patiently(t)
+	ada := join(t, client.Options{URL: w.LoginURL, Name: "Ada"})
+	bob := join(t, client.Options{URL: w.LoginURL, Name: "Bob"})
+	room, err := ada.EnterRoom(ctx, client.Destination{Scene: "hall", ByInvitation: true})
+	worldtest.Check(t, err)
+	worldtest.Check(t, ada.Invite(ctx, bob.Self().Player))
+	host := w.Area("inside").Host
+	for _, m := range w.Members(cluster.Host) {
+		if w.Beat(m).Id == host {
+			m.Kill()
+		}
+	}
+	ada.walkNorth(1)
+	if now := w.Area("inside"); now.Host == host || ada.Self().Room != room {
+		t.Fatalf("Ada is in %q, and the room's area is {%v} after host %s was killed", ada.Self().Room, now, host)
+	}
+	_, err = bob.EnterRoom(ctx, client.Destination{Room: room})
+	worldtest.Check(t, err)
+	worldtest.Check(t, ada.CloseRoom(ctx))
+	worldtest.Check(t, fixture.StandsAt(ctx, bob.Client, "overworld", -10))
+	w.AwaitOnlyRooms("overworld")
+	w.AuditAtRest(2 + worldtest.Scoreboard)
 }

@@ -6,15 +6,16 @@ import (
 	"testing"
 
 	"github.com/areamesh/areamesh/tools/cli"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
-// TestMain lets the test binary stand in for two other programs: the command of coinGame, and a parent of processes.
+// TestMain lets the test binary stand in for two other programs: the command of PurseGame, and a parent of processes.
 func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) > 1 && os.Args[1] == "serve":
-		cli.Main(coinGame(os.Getenv(buildVariable) == "new"), []byte(coinWorldFile))
+		cli.Main(fixture.PurseGame(os.Getenv(buildVariable) == "new"), []byte(fixture.PurseFile))
 	case os.Getenv(parentVariable) != "":
 		actAsParent()
 	default:

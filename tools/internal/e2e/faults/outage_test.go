@@ -13,55 +13,9 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
-	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
-
-func TestPlayersOutliveEveryHost(t *testing.T) {
-	testload.Parallel(t, testload.Medium)
-	w := startCoinWorld(t, 2)
-	ada := w.join(client.Options{})
-	stop, area := ada.keepEarning(), ada.Self().Area
-	first, second := w.hosts(area)
-	ada.walkNorth(2)
-	first.Kill()
-	ada.awaitOffline()
-	ada.walkNorth(2)
-
-	ada.offline.Store(0)
-	second.Kill()
-	ada.awaitOffline()
-	worldtest.Await(t, func() error {
-		placed := w.placements()[area]
-		return worldtest.Unless(placed.host == "", "with no host left the area is at %+v", placed)
-	})
-	w.Launch(cluster.Host)
-	ada.walkNorth(2)
-	stop()
-	w.Audit(1)
-}
-
-func TestAnItemCarriedOverTheBorderExistsOnce(t *testing.T) {
-	testload.Parallel(t, testload.Medium)
-	w := startCoinWorld(t, 2)
-	ada := w.join(client.Options{})
-	forest := ada.Self().Area
-	host, _ := w.hosts(forest)
-	var purse game.ID
-	worldtest.Check(t, ada.Call(t.Context(), "drop", 1, &purse))
-	worldtest.Check(t, ada.CallEntity(t.Context(), uint64(purse), "pick_up", nothing{}, nil))
-	worldtest.Check(t, ada.SetInput(east))
-	worldtest.Await(t, func() error { return worldtest.Unless(ada.Self().Area != forest, "Ada has not crossed") })
-	host.Kill()
-	worldtest.Check(t, ada.SetInput(west))
-	worldtest.Await(t, func() error { return worldtest.Unless(ada.Self().Area == forest, "Ada has not come back") })
-	if ada.CallEntity(t.Context(), uint64(purse), "pick_up", nothing{}, nil) == nil {
-		t.Error("the purse was picked up twice")
-	}
-	worldtest.Check(t, ada.add("coins", 0, 1))
-	w.Audit(1)
-}
 
 func TestNobodyIsDeclaredDeadWhileNATSIsDown(t *testing.T) {
 	testload.Parallel(t, testload.Medium)

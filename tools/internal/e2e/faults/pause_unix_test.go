@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
@@ -29,7 +30,7 @@ func TestStoppedTargetLeavesThePlayerInItsSource(t *testing.T) {
 	worldtest.Check(t, balancer.Terminate(worldtest.Patiently(t)))
 	worldtest.Check(t, townHost.Pause())
 
-	worldtest.Check(t, ada.SetInput(east))
+	worldtest.Check(t, ada.SetInput(fixture.East))
 	ada.until("Ada is told why she is held", func() bool { return ada.held.Load() != nil })
 	if why := ada.held.Load(); why.Code != refusal.Unavailable && why.Code != refusal.AreaOffline {
 		t.Errorf("Ada is held because of %s: %v", why.Code, why)
@@ -41,7 +42,7 @@ func TestStoppedTargetLeavesThePlayerInItsSource(t *testing.T) {
 	}
 
 	worldtest.Check(t, townHost.Resume())
-	worldtest.Check(t, ada.SetInput(east))
+	worldtest.Check(t, ada.SetInput(fixture.East))
 	ada.until("Ada has crossed", func() bool { return ada.Self().AreaName == "town" })
 	w.Relaunch(balancer)
 	worldtest.Eventually(t, "the failure is counted", func() bool { return failures() > failedBefore })

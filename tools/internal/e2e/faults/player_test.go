@@ -2,33 +2,14 @@ package faults
 
 import (
 	"cmp"
-	"math"
 	"sync/atomic"
 	"testing"
 
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
-
-var (
-	north = motion.Input{Forward: 1}
-	east  = motion.Input{Forward: 1, Yaw: math.Pi / 2}
-	west  = motion.Input{Forward: 1, Yaw: -math.Pi / 2}
-)
-
-// shuttle walks back and forth over the border, turning at the given distance from it.
-func shuttle(turnAt float64) func(motion.State) motion.Input {
-	heading := east
-	return func(self motion.State) motion.Input {
-		if self.Position.X > turnAt {
-			heading = west
-		} else if self.Position.X < -turnAt {
-			heading = east
-		}
-		return heading
-	}
-}
 
 // player stays on one connection unless its options allow retries, so a fault that ends the connection fails the test.
 type player struct {
@@ -36,8 +17,6 @@ type player struct {
 	t testing.TB
 	// held is why the player was last held at a border.
 	held atomic.Pointer[client.Error]
-	// offline counts the notices that the player's area is offline.
-	offline atomic.Int32
 }
 
 // connect may be called from any goroutine.
@@ -48,7 +27,6 @@ func connect(t testing.TB, options client.Options) (*player, error) {
 	options.Reconnect.Off = options.Reconnect.Tries == 0
 	options.Reconnect.Silence = worldtest.Patience
 	options.On.Held = p.held.Store
-	options.On.Offline = func(string, string) { p.offline.Add(1) }
 	var err error
 	p.Client, err = client.Connect(worldtest.Patiently(t), options)
 	if err != nil {
@@ -81,11 +59,6 @@ func (p *player) until(what string, holds func() bool) {
 func (p *player) walkNorth(metres float64) {
 	p.t.Helper()
 	goal := p.at().Z + metres
-	worldtest.Check(p.t, p.SetInput(north))
+	worldtest.Check(p.t, p.SetInput(fixture.North))
 	p.until("the player has walked north", func() bool { return p.at().Z >= goal })
-}
-
-func (p *player) awaitOffline() {
-	p.t.Helper()
-	worldtest.Eventually(p.t, "the player is told that the area is offline", func() bool { return p.offline.Load() > 0 })
 }

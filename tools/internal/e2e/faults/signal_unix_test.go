@@ -3,7 +3,6 @@
 package faults
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,37 +13,11 @@ import (
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
-
-func TestAReplacedHostChangesNothingWhenItWakes(t *testing.T) {
-	testload.Parallel(t, testload.Medium)
-	w := startCoinWorld(t, 2)
-	ada, bob := w.join(client.Options{}), w.join(client.Options{})
-	stop := ada.keepEarning()
-	host, _ := w.hosts(ada.Self().Area)
-	ada.walkNorth(1)
-	worldtest.Check(t, host.Pause())
-	ada.awaitOffline()
-	ada.walkNorth(8)
-	before, id := w.placements(), ada.Self().Entity
-	// The sleeper remembers Ada well south of here.
-	floor := ada.at().Z - 4
-	worldtest.Check(t, host.Resume())
-	worldtest.Await(t, func() error {
-		if seen, ok := bob.Entity(id); !ok || seen.Latest.Position.Z < floor || ada.at().Z < floor {
-			t.Fatalf("Ada is at %v and Bob sees her (%t) at %v, want both north of %v", ada.at(), ok, seen.Latest.Position, floor)
-		}
-		return worldtest.Unless(ada.at().Z > floor+10 && len(w.Beat(host).Areas) == 0, "the woken host still lists areas")
-	})
-	stop()
-	if after := w.placements(); !maps.Equal(before, after) {
-		t.Errorf("the areas were at %v and are now at %v", before, after)
-	}
-	w.Audit(2)
-}
 
 func TestASuspendedHostSkipsTicksAndCarriesOn(t *testing.T) {
 	testload.Parallel(t, testload.Medium)
@@ -88,7 +61,7 @@ func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 	router := w.Members(cluster.Router)[0]
 	calls, err := w.Console.Conn.SubscribeSync(bus.Subjects(w.Console.World).Migrate())
 	worldtest.Check(t, err)
-	worldtest.Check(t, ada.SetInput(east))
+	worldtest.Check(t, ada.SetInput(fixture.East))
 	_, err = calls.NextMsg(worldtest.Patience)
 	worldtest.Check(t, err)
 	worldtest.Check(t, router.Pause())
@@ -135,7 +108,7 @@ func TestAWholeWorldStopsAtOnceAndComesBack(t *testing.T) {
 	restart()
 
 	cable := new(worldtest.Cable)
-	walker, stalled := w.join(client.Options{Input: shuttle(6)}), w.join(client.Options{Dial: cable.Dial})
+	walker, stalled := w.join(client.Options{Input: fixture.Shuttle(6)}), w.join(client.Options{Dial: cable.Dial})
 	worldtest.Check(t, walker.add("coins", 3, 3))
 	worldtest.Check(t, stalled.add("coins", 7, 7))
 	cable.Deafen()
@@ -150,9 +123,9 @@ func TestEveryProcessIsUpgradedAndRolledBackUnderLoad(t *testing.T) {
 	testload.Parallel(t, testload.Medium)
 	w := startCoinWorld(t, 2)
 	var players []*player
-	var stops []func() int
+	var stops []func()
 	for range 4 {
-		p := w.join(client.Options{Input: shuttle(6), Reconnect: client.Reconnect{Tries: 100, Base: 50 * time.Millisecond}})
+		p := w.join(client.Options{Input: fixture.Shuttle(6), Reconnect: client.Reconnect{Tries: 100, Base: 50 * time.Millisecond}})
 		players, stops = append(players, p), append(stops, p.keepEarning())
 	}
 	replace := func(build string, services ...cluster.Service) {

@@ -9,27 +9,16 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
-
-// TwoAreas is a world file: forest where x < 0, with the spawn point, and town. It has no spawns, so
-// under the stock game its entities are the players, the Scoreboard and the scene entity.
-const TwoAreas = `
-name: greenvale
-scenes:
-  overworld:
-    spawn_points: [[-10, 0, 0]]
-    areas:
-      forest: {min: [-500, -100, -500], max: [0, 400, 500], max_players: 500}
-      town: {min: [0, -100, -500], max: [500, 400, 500], max_players: 500}
-`
 
 // Scoreboard counts the one entity that the stock game adds to a world without spawns.
 const Scoreboard = 1
 
 // ProcessOptions describe a world of separate processes.
 type ProcessOptions struct {
-	// File is the text of the world file, by default TwoAreas.
+	// File is the text of the world file, by default fixture.TwoAreas.
 	File string
 	// Command is a program whose `serve` runs the services, by default areamesh.
 	Command string
@@ -52,7 +41,7 @@ type Processes struct {
 func NewProcesses(t testing.TB, o ProcessOptions) *Processes {
 	t.Helper()
 	dir := t.TempDir()
-	file := WriteFile(t, filepath.Join(dir, "world.yaml"), cmp.Or(o.File, TwoAreas))
+	file := WriteFile(t, filepath.Join(dir, "world.yaml"), cmp.Or(o.File, fixture.TwoAreas))
 	options := cluster.Options{
 		Areamesh: cmp.Or(o.Command, Binary("areamesh")),
 		Dir:      dir,
@@ -135,7 +124,7 @@ func (w *Processes) Beat(m *cluster.Member) (beat *pb.Heartbeat) {
 	return beat
 }
 
-// TwoHosts returns the processes that run the forest and the town of TwoAreas, which must differ.
+// TwoHosts returns the processes that run the forest and the town of fixture.TwoAreas, which must differ.
 func (w *Processes) TwoHosts() (forest, town *cluster.Member) {
 	w.T.Helper()
 	byID := map[string]*cluster.Member{}
