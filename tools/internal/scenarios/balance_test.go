@@ -66,7 +66,7 @@ func TestCostlyCodeSplitsItsAreaOverHosts(t *testing.T) {
 	w = startRoad(t, g, "auto", fixture.Strip("square", 0, 400, "max_players: 50"))
 	players := line(t, w, 50, 150, 250, 350)
 	costly = true
-	areas := fixture.AwaitAreas(&w.Operator, 2, 4, func(a *schemas.AreaInfo) bool { return a.Players < 4 && a.Load < 0.8 })
+	areas := fixture.AwaitAreas(&w.Operator, 2, 2, func(a *schemas.AreaInfo) bool { return a.Players < 4 && a.Load < 0.8 })
 	if !slices.ContainsFunc(areas, func(a *schemas.AreaInfo) bool { return a.Host != areas[0].Host }) {
 		t.Errorf("all areas are on one host: %v", areas)
 	}

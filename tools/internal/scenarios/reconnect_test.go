@@ -95,8 +95,7 @@ func TestAClientResumesThroughAnotherGateway(t *testing.T) {
 				w.until("the connection has broken", func() bool { return len(breaks) > 0 })
 				driver.WantRefusal(t, breaks[0], refusal.Restarting)
 			} else {
-				// Nobody hears from it again, though it still listens.
-				first.Stall()
+				// NATS has not noticed the death, so requests to it go unanswered.
 				first.Pause(time.Hour)
 			}
 			fixture.Earn(ada, 1, 2)
@@ -134,7 +133,7 @@ func TestAClientBacksOffAndGivesUp(t *testing.T) {
 		tries  int
 		states []client.State
 	}{
-		{"Default", client.Reconnect{Base: 200 * time.Millisecond}, 5, []client.State{client.Connected, client.Reconnecting, client.Closed}},
+		{"Default", client.Reconnect{}, 5, []client.State{client.Connected, client.Reconnecting, client.Closed}},
 		{"AtOnce", client.Reconnect{Base: time.Hour, Tries: 1}, 1, []client.State{client.Connected, client.Reconnecting, client.Closed}},
 		{"Off", client.Reconnect{Off: true}, 0, []client.State{client.Connected, client.Closed}},
 	} {
@@ -143,7 +142,7 @@ func TestAClientBacksOffAndGivesUp(t *testing.T) {
 		var states []client.State
 		var causes []error
 		c.retry.Silence = time.Second
-		p := w.JoinWith(client.Options{Name: c.name, Dial: machine.Dial, Reconnect: c.retry, HTTPClient: &http.Client{Transport: resumes}, On: client.Handlers{
+		p := w.JoinWith(client.Options{Name: c.name, Dial: machine.Dial, Reconnect: c.retry, RequestTimeout: time.Hour, HTTPClient: &http.Client{Transport: resumes}, On: client.Handlers{
 			State:  func(state client.State, _ error) { states = append(states, state) },
 			GaveUp: func(cause error) { causes = append(causes, cause) },
 		}})
@@ -158,7 +157,7 @@ func TestAClientBacksOffAndGivesUp(t *testing.T) {
 			t.Errorf("%s: the waiting request gave %v, want %v", c.name, err, causes[0])
 		}
 		for i := 1; i < len(tries); i++ {
-			if waited, want := tries[i].Sub(tries[i-1]), c.retry.Base<<(i-1); waited != want {
+			if waited, want := tries[i].Sub(tries[i-1]), (2*time.Second)<<(i-1); waited != want {
 				t.Errorf("%s: wait %d was %v, want %v", c.name, i, waited, want)
 			}
 		}

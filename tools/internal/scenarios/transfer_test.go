@@ -75,17 +75,12 @@ func transferDuringAnother(t *testing.T, w *world, p *driver.Player, step gate.S
 	_, second := w.Console.Transfer(w.Context(), p.ID, target)
 	held.Open()
 
-	// While the second waits, the holders can lose patience with the gate, and call the first off.
-	first := answer()
-	if first != nil && refusal.Code(first) != refusal.Aborted {
-		t.Fatalf("the transfer that was held when %s was overtaken: %v", step, first)
+	if err := answer(); err != nil {
+		t.Fatalf("the transfer that was held when %s was overtaken: %v", step, err)
 	}
 	if second == nil {
 		return target
 	}
 	driver.WantRefusal(t, second, refusal.Busy)
-	if first != nil {
-		return "forest"
-	}
 	return "town"
 }

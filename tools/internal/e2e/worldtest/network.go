@@ -57,9 +57,8 @@ type Relay struct {
 	// Address is known before the relay has anywhere to forward to.
 	Address netip.AddrPort
 
-	front  *net.UDPConn
-	work   sync.WaitGroup
-	rebind atomic.Bool
+	front *net.UDPConn
+	work  sync.WaitGroup
 }
 
 // NewRelay opens a relay, which is closed when the test ends.
@@ -86,12 +85,6 @@ func (r *Relay) Forward(w *World) {
 			if err != nil {
 				break
 			}
-			if r.rebind.Swap(false) {
-				for _, back := range backs {
-					_ = back.Close()
-				}
-				clear(backs)
-			}
 			if backs[from] == nil {
 				back, err := net.Dial("udp", w.Gateway)
 				if err != nil {
@@ -108,12 +101,6 @@ func (r *Relay) Forward(w *World) {
 		}
 	})
 }
-
-// Rebind gives every client a new source port, as a home router may.
-func (r *Relay) Rebind() { r.rebind.Store(true) }
-
-// Dial opens a socket to the relay, whatever the token names. Use it in client.Options.
-func (r *Relay) Dial(netip.AddrPort) (net.Conn, error) { return net.Dial("udp", r.Address.String()) }
 
 func (r *Relay) answer(back net.Conn, to netip.AddrPort) {
 	for buffer := make([]byte, 2048); ; {
