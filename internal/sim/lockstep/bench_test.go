@@ -15,8 +15,8 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// BenchmarkTick times one area's whole tick at 60 Hz: the simulation, and the cutting of feed frames
-// and of journal entries and checkpoints. The area is 1 km across, with 900 obstacles.
+// BenchmarkTick times one area's whole tick at 60 Hz: the simulation, the encoding of feed frames, and
+// the cutting and appending of journal entries and checkpoints. The area is 1 km across, with 900 obstacles.
 func BenchmarkTick(b *testing.B) {
 	const most = area.MaxEntities - 1 // The scene is an entity, too.
 	for _, size := range []struct{ wandering, idle int }{{0, 0}, {0, most}, {10_000, 0}, {10_000, most - 10_000}} {

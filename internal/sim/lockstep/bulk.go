@@ -19,10 +19,17 @@ type bulkBus struct {
 	receivers map[string][]*func(bus.Message)
 	// mailPrefix starts the subject of each area's mail, and is that of every host's.
 	mailPrefix string
+	// These are what the gateway listens to.
+	updatesSubject, eventSubject, feedPrefix string
 }
 
 func newBulkBus(w *World, rest bus.Bus) *bulkBus {
-	b := &bulkBus{Bus: rest, w: w, receivers: map[string][]*func(bus.Message){}, mailPrefix: w.node.Subjects.Mail("")}
+	subjects := w.node.Subjects
+	b := &bulkBus{
+		Bus: rest, w: w, receivers: map[string][]*func(bus.Message){}, mailPrefix: subjects.Mail(""),
+		updatesSubject: subjects.Updates(gatewayID), eventSubject: subjects.WorldEvent(),
+		feedPrefix: strings.TrimSuffix(subjects.WholeFeed(""), ".>"),
+	}
 	b.publisher.Bus = b
 	return b
 }

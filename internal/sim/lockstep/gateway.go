@@ -49,13 +49,12 @@ func (w *World) receiveAsGateway(m bus.Message) {
 	if len(w.players) == 0 {
 		return
 	}
-	subjects := w.node.Subjects
 	switch {
-	case m.Subject == subjects.Updates(gatewayID):
+	case m.Subject == w.bulk.updatesSubject:
 		w.receiveUpdates(m.Data)
-	case m.Subject == subjects.WorldEvent():
+	case m.Subject == w.bulk.eventSubject:
 		w.receiveWorldEvent(m.Data)
-	case strings.HasPrefix(m.Subject, strings.TrimSuffix(subjects.WholeFeed(""), ".>")):
+	case strings.HasPrefix(m.Subject, w.bulk.feedPrefix):
 		w.receiveFrame(m.Data)
 	}
 }
@@ -86,7 +85,7 @@ func (w *World) receiveFrame(data []byte) {
 		room := w.area(frame.Area).Map.Room
 		for _, p := range w.players {
 			if p.canHear(room, feed.CellOf(frame.Cell), event) {
-				p.hear(proto.CloneOf(event))
+				p.hear(event)
 			}
 		}
 	}

@@ -128,6 +128,9 @@ func (p *Player) presence() *pb.Presence {
 
 // Leave logs the player out, at once or when the game's delay is over. After an error it may be tried again.
 func (p *Player) Leave() error {
+	if p.session == 0 {
+		return nil
+	}
 	w := p.world
 	p.online = false
 	err := w.login.Leave(w.ctx, p.presence())
