@@ -75,10 +75,10 @@ func TestAClaimWaitsForAnAreaThatIsOnlyJustStarting(t *testing.T) {
 	g, _ := newBuilding()
 	w := open(t, g, 4)
 	ann := w.Join("ann")
-	// A new area still looks for strays, which would carry the claim over by another way.
+	// A new area still looks for entities outside its box, which would carry the claim over by another way.
 	w.Run(time.Second)
 	unanswered, startsAt := 0, w.Tick()+60
-	w.Room().Faults.Call = func(call *pb.HolderCall) error {
+	w.Lockstep().Faults.Call = func(call *pb.HolderCall) error {
 		if call.GetSeat() != nil && w.Tick() < startsAt {
 			unanswered++
 			return errors.New("no answer")
@@ -118,7 +118,7 @@ func TestAClaimWhereNoAreaAnswersIsLost(t *testing.T) {
 	w := open(t, g, 0, "areas: {a: {min: [0, -9, 0], max: [100, 9, 100]}, b: {min: [-100, -9, -100], max: [0, 9, 100]}}")
 	ann := w.Join("ann")
 	want(t, "between areas", code(ann.Call("build", at(50, -50), nil)), "invalid")
-	w.Room().Faults.Call = func(*pb.HolderCall) error { return errors.New("offline") }
+	w.Lockstep().Faults.Call = func(*pb.HolderCall) error { return errors.New("offline") }
 	for _, place := range []motion.Vec{at(-50, 50), at(-8, 50), at(5, 50)} {
 		want(t, "in or beside an offline area", code(ann.Call("build", place, nil)), "area_offline")
 	}

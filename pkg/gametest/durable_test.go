@@ -59,13 +59,13 @@ func playGifts(t *testing.T, cut int, disturb func(w *gametest.World, moment int
 		b.give(c, monk, 32)
 		c.Remove()
 	})
-	w.Room().Faults.Call = func(*pb.HolderCall) error { moments++; return disturb(w, moments) }
+	w.Lockstep().Faults.Call = func(*pb.HolderCall) error { moments++; return disturb(w, moments) }
 	for range 12 {
 		w.Step(1)
 		moments++
 		_ = disturb(w, moments)
 	}
-	w.Room().Faults.Call = nil
+	w.Lockstep().Faults.Call = nil
 	w.Run(25 * time.Second)
 	w.Join("away")
 	w.Run(time.Second)
@@ -83,10 +83,10 @@ func TestDurableMessagesTakeEffectOnceWhateverFails(t *testing.T) {
 		"crash":     func(w *gametest.World) error { w.Crash(); return nil },
 		"lost call": func(*gametest.World) error { return errors.New("lost") },
 		"crash with an unwritten tick": func(w *gametest.World) error {
-			w.Room().Faults.StallJournal = func(string) bool { return true }
+			w.Lockstep().Faults.StallJournal = func(string) bool { return true }
 			w.Step(1)
 			w.Crash()
-			w.Room().Faults.StallJournal = nil
+			w.Lockstep().Faults.StallJournal = nil
 			return nil
 		},
 	}

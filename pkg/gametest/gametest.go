@@ -38,18 +38,18 @@ type Options struct {
 
 // World is a running world. It is not safe for concurrent use.
 type World struct {
-	t    T
-	room *lockstep.World
+	t        T
+	lockstep *lockstep.World
 }
 
-// New starts a world of the game.
+// New starts a world of the game, which ends with the test.
 func New(t T, g *game.Game, options Options) *World {
 	t.Helper()
-	room, err := lockstep.New(lockstep.Config{Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut})
-	w := &World{t, room}
+	running, err := lockstep.New(lockstep.Config{Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut})
+	w := &World{t, running}
 	w.must(err)
 	t.Cleanup(func() {
-		room.Close()
+		running.Close()
 		for _, err := range w.Failures() {
 			t.Errorf("gametest: %v", err)
 		}
@@ -65,18 +65,18 @@ func (w *World) must(err error) {
 }
 
 // Tick returns the first room's latest tick.
-func (w *World) Tick() uint64 { return w.room.Tick() }
+func (w *World) Tick() uint64 { return w.lockstep.Tick() }
 
 // Step runs a number of ticks.
 func (w *World) Step(ticks int) {
 	for range ticks {
-		w.room.Step()
+		w.lockstep.Step()
 	}
 }
 
 // Run runs for a length of the world's time, rounded up to a tick.
 func (w *World) Run(d time.Duration) {
-	w.Step(int((d*time.Duration(w.room.Scene.TickRate) + time.Second - 1) / time.Second))
+	w.Step(int((d*time.Duration(w.lockstep.Scene.TickRate) + time.Second - 1) / time.Second))
 }
 
 // Until steps until a condition holds, and fails the test if that takes 60 s of the world's time.
@@ -87,11 +87,11 @@ func (w *World) Until(done func() bool) {
 
 func (w *World) until(otherwise string, done func() bool) {
 	w.t.Helper()
-	for left := patienceSeconds * w.room.Scene.TickRate; !done(); left-- {
+	for left := patienceSeconds * w.lockstep.Scene.TickRate; !done(); left-- {
 		if left == 0 {
 			w.t.Fatalf("gametest: %s within %d s", otherwise, patienceSeconds)
 		}
-		w.room.Step()
+		w.lockstep.Step()
 	}
 }
 
@@ -99,18 +99,18 @@ func view(e *entity.Entity) game.Entity { return game.Entity(entity.ViewOf(e)) }
 
 // Entity returns a snapshot of an entity, if it is in any room.
 func (w *World) Entity(id game.ID) (game.Entity, bool) {
-	e, _ := w.room.Find(uint64(id))
+	e, _ := w.lockstep.Find(uint64(id))
 	return view(e), e != nil
 }
 
 // Entities returns snapshots of the first room's entities of a type, in order of id.
 func (w *World) Entities(typeName string) []game.Entity {
-	return w.EntitiesIn(w.room.Scene.Name, typeName)
+	return w.EntitiesIn(w.lockstep.Scene.Name, typeName)
 }
 
 // EntitiesIn is Entities in any room.
 func (w *World) EntitiesIn(room, typeName string) (found []game.Entity) {
-	for _, e := range w.room.OfTypeIn(room, typeName) {
+	for _, e := range w.lockstep.OfTypeIn(room, typeName) {
 		found = append(found, view(e))
 	}
 	return found
@@ -119,14 +119,14 @@ func (w *World) EntitiesIn(room, typeName string) (found []game.Entity) {
 // AreaOf returns the name of the area that owns an entity, or "". An entity changes hands once it
 // is 4 m past a border.
 func (w *World) AreaOf(id game.ID) string {
-	_, area := w.room.Find(uint64(id))
+	_, area := w.lockstep.Find(uint64(id))
 	return area
 }
 
 // Do runs a function as a hook of an entity. It takes no time.
 func (w *World) Do(id game.ID, hook func(*game.Context)) {
 	w.t.Helper()
-	w.must(w.room.Do(uint64(id), func(turn *entity.Turn) error {
+	w.must(w.lockstep.Do(uint64(id), func(turn *entity.Turn) error {
 		hook((*game.Context)(turn))
 		return nil
 	}))
@@ -136,16 +136,16 @@ func (w *World) Do(id game.ID, hook func(*game.Context)) {
 // other areas see it within a quarter of a second.
 func (w *World) Spawn(typeName string, at motion.Vec, options ...game.SpawnOption) game.ID {
 	w.t.Helper()
-	return w.SpawnIn(w.room.Scene.Name, typeName, at, options...)
+	return w.SpawnIn(w.lockstep.Scene.Name, typeName, at, options...)
 }
 
 // SpawnIn is Spawn in any room.
 func (w *World) SpawnIn(room, typeName string, at motion.Vec, options ...game.SpawnOption) (id game.ID) {
 	w.t.Helper()
-	if w.room.Rules.Types[typeName] == nil {
+	if w.lockstep.Rules.Types[typeName] == nil {
 		w.t.Fatalf("gametest: the game has no type %q", typeName)
 	}
-	w.must(w.room.DoIn(room, at, func(turn *entity.Turn) error {
+	w.must(w.lockstep.DoIn(room, at, func(turn *entity.Turn) error {
 		c := (*game.Context)(turn)
 		id = c.Spawn(c.Lookup(typeName), at, options...)
 		return nil
@@ -157,22 +157,22 @@ func (w *World) SpawnIn(room, typeName string, at motion.Vec, options ...game.Sp
 // Up to a second of motion and volatile traits is lost, with any messages that are not durable.
 func (w *World) Crash() {
 	w.t.Helper()
-	w.must(w.room.Crash())
+	w.must(w.lockstep.Crash())
 }
 
 // Apply puts another world file in force, or returns why it cannot. Like `world apply`, it refuses
 // one that would remove or displace what players own or have changed, with the code "needs_force".
-func (w *World) Apply(worldFile []byte) error { return w.room.Apply(worldFile, false) }
+func (w *World) Apply(worldFile []byte) error { return w.lockstep.Apply(worldFile, false) }
 
 // ForceApply is Apply as `world apply --force` does it.
-func (w *World) ForceApply(worldFile []byte) error { return w.room.Apply(worldFile, true) }
+func (w *World) ForceApply(worldFile []byte) error { return w.lockstep.Apply(worldFile, true) }
 
 // Deploy restarts every area on another build of the game and its world file, which may be nil
 // as in [Options], to show what becomes of stored entities.
 func (w *World) Deploy(g *game.Game, worldFile []byte) {
 	w.t.Helper()
-	w.must(w.room.Deploy(entity.RulesOf(g), worldFile))
+	w.must(w.lockstep.Deploy(entity.RulesOf(g), worldFile))
 }
 
 // Failures takes the errors and panics of hooks since the last call.
-func (w *World) Failures() []error { return w.room.TakeFailures() }
+func (w *World) Failures() []error { return w.lockstep.TakeFailures() }

@@ -51,7 +51,7 @@ func TestAWorldLeavesNoGoroutineBehind(t *testing.T) {
 		w := gametest.New(t, game.New(), gametest.Options{Cut: 2})
 		ann := w.Join("ann")
 		// The test ends while an append waits.
-		w.Room().Faults.StallJournal = func(string) bool { return true }
+		w.Lockstep().Faults.StallJournal = func(string) bool { return true }
 		ann.Teleport(at(-100, 0))
 	})
 	want(t, "errors", errors, nil)
@@ -59,8 +59,8 @@ func TestAWorldLeavesNoGoroutineBehind(t *testing.T) {
 
 func TestAHookMayEndTheTest(t *testing.T) {
 	hooks := map[string]func(g *game.Game, hook func(*game.Context)){
-		"tick":  func(g *game.Game, hook func(*game.Context)) { g.Player().OnTick(hook) },
-		"spawn": func(g *game.Game, hook func(*game.Context)) { g.Player().OnSpawn(hook) },
+		"tick":   func(g *game.Game, hook func(*game.Context)) { g.Player().OnTick(hook) },
+		"spawn":  func(g *game.Game, hook func(*game.Context)) { g.Player().OnSpawn(hook) },
 		"reload": func(g *game.Game, hook func(*game.Context)) { g.Player().OnReload(hook) },
 	}
 	for name, declare := range hooks {

@@ -25,7 +25,7 @@ func atEveryCall(t *testing.T, play func(t *testing.T, arm func(*gametest.World)
 			t.Run(fmt.Sprintf("%s at %d", name, moment), func(t *testing.T) {
 				calls = 0
 				play(t, func(w *gametest.World) {
-					w.Room().Faults.Call = func(*pb.HolderCall) error {
+					w.Lockstep().Faults.Call = func(*pb.HolderCall) error {
 						calls++
 						if calls == moment {
 							return fault(w)
@@ -103,7 +103,7 @@ func TestARefusedPartyStaysWhereItIs(t *testing.T) {
 		refused(cave, refusal.AreaOffline)
 		wantAt(t, party[2], "main", at(-50, -50))
 	}
-	w.Room().Faults.Call = nil
+	w.Lockstep().Faults.Call = nil
 	party[2].Leave()
 	refused(cave, "not_found")
 	w.Until(destroyed(w, "cave"))
@@ -142,7 +142,7 @@ func TestEachJourneyIsAnsweredOnce(t *testing.T) {
 	pending := ada.Send(0, "dither", none{})
 	w.Step(2)
 	w.Do(ada.ID(), func(c *game.Context) { c.EnterRoom(town) })
-	w.Room().Faults.Call = nil
+	w.Lockstep().Faults.Call = nil
 	want(t, "the replaced journey", code(pending.Wait(nil)), refusal.Aborted)
 	w.Until(func() bool { return ada.Room() == "town" })
 
@@ -152,7 +152,7 @@ func TestEachJourneyIsAnsweredOnce(t *testing.T) {
 	must(t, ada.CloseRoom())
 	w.Step(2)
 	ada.Leave()
-	w.Room().Faults.Call = nil
+	w.Lockstep().Faults.Call = nil
 	entered = 0
 	_, err := w.JoinWith("ada", map[string]any{"new": true})
 	must(t, err)

@@ -38,7 +38,7 @@ func TestMessagesArriveOnceAndInOrderWhileBothEndsCross(t *testing.T) {
 			})
 			w := open(t, g, cut)
 			w.Spawn("talker", corners[0], to.Is(w.Spawn("listener", corners[1])))
-			w.Room().Faults.LoseMail = func(string, *pb.Mail) bool { return seed%3 > 0 && random.IntN(4) == 0 }
+			w.Lockstep().Faults.LoseMail = func(string, *pb.Mail) bool { return seed%3 > 0 && random.IntN(4) == 0 }
 			if seed%2 == 1 {
 				slowCalls(w, func() {})
 			}
@@ -57,7 +57,7 @@ func TestABurstOfLargeMessagesSurvivesItsSendersCrossing(t *testing.T) {
 	text := game.NewMessage[string](g, "text").On(post, func(*game.Context, game.Sender, string) error { got++; return nil })
 	w := open(t, g, 4)
 	from, to := w.Spawn("post", at(10, 10)), w.Spawn("post", at(-10, 10))
-	w.Room().Faults.LoseMail = func(string, *pb.Mail) bool { return true }
+	w.Lockstep().Faults.LoseMail = func(string, *pb.Mail) bool { return true }
 	w.Do(from, func(c *game.Context) {
 		for range 20 {
 			text.Send(c, to, strings.Repeat("x", 8000))
@@ -66,7 +66,7 @@ func TestABurstOfLargeMessagesSurvivesItsSendersCrossing(t *testing.T) {
 	})
 	w.Do(from, func(c *game.Context) { text.Send(c, to, "last") })
 	w.Step(2)
-	w.Room().Faults.LoseMail = nil
+	w.Lockstep().Faults.LoseMail = nil
 	w.Run(2 * time.Second)
 	want(t, "messages", got, 21)
 }

@@ -14,16 +14,16 @@ import (
 // cutOff keeps calls and mail from reaching an area, until the returned function is called.
 func cutOff(w *gametest.World, area string) (restore func()) {
 	failCalls(w, func(call *pb.HolderCall) bool { return call.Holder.GetArea() == area })
-	w.Room().Faults.LoseMail = func(to string, _ *pb.Mail) bool { return to == area }
+	w.Lockstep().Faults.LoseMail = func(to string, _ *pb.Mail) bool { return to == area }
 	return func() {
-		w.Room().Faults.Call = nil
-		w.Room().Faults.LoseMail = nil
+		w.Lockstep().Faults.Call = nil
+		w.Lockstep().Faults.LoseMail = nil
 	}
 }
 
 func outage(t *testing.T, w *gametest.World, length time.Duration) {
 	t.Helper()
-	if err := w.Room().Outage(length); err != nil {
+	if err := w.Lockstep().Outage(length); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -126,12 +126,12 @@ func TestARemovalThatIsNotSavedProvesNothing(t *testing.T) {
 	b := newBank()
 	w := open(t, b.Game, 2)
 	giver, chest := w.Spawn("chest", at(400, 400), b.coins.Is(1)), w.Spawn("chest", at(-400, -400))
-	w.Room().Faults.StallJournal = func(area string) bool { return area == "west" }
+	w.Lockstep().Faults.StallJournal = func(area string) bool { return area == "west" }
 	w.Do(chest, func(c *game.Context) { c.Remove() })
 	w.Do(giver, func(c *game.Context) { b.give(c, chest, 1) })
 	w.Run(12 * time.Second)
 	w.Crash()
-	w.Room().Faults.StallJournal = nil
+	w.Lockstep().Faults.StallJournal = nil
 	w.Run(3 * time.Second)
 	want(t, "delivered to the chest that the crash brought back", b.coins.Get(get(t, w, chest)), 1)
 }
@@ -149,11 +149,11 @@ func TestAPlainMessageOutlastsAnOutageOfNATS(t *testing.T) {
 	w.Do(from, func(c *game.Context) { ping.Send(c, to, none{}) })
 	w.Step(3)
 	want(t, "messages before the outage", got, 1)
-	w.Room().Faults.LoseMail = func(string, *pb.Mail) bool { return true }
-	w.Room().Faults.StallJournal = func(area string) bool { return area == "east" }
+	w.Lockstep().Faults.LoseMail = func(string, *pb.Mail) bool { return true }
+	w.Lockstep().Faults.StallJournal = func(area string) bool { return area == "east" }
 	w.Do(other, func(c *game.Context) { ping.Send(c, to, none{}) })
 	w.Run(time.Minute)
-	w.Room().Faults = lockstep.Faults{}
+	w.Lockstep().Faults = lockstep.Faults{}
 	w.Run(3 * time.Second)
 	want(t, "messages after it", got, 2)
 }
@@ -168,7 +168,7 @@ func TestAJourneyUnderWayOutlastsAnOutage(t *testing.T) {
 	outage(t, w, time.Minute)
 	// The other room starts a little later.
 	w.Run(time.Second)
-	w.Room().Faults.Call = nil
+	w.Lockstep().Faults.Call = nil
 	w.Run(3 * time.Second)
 	want(t, "her room", ann.Room(), "cave")
 }

@@ -31,7 +31,7 @@ func (w *World) Join(name string) *Player {
 // JoinWith is Join for a login that has claims, or that the game may refuse.
 func (w *World) JoinWith(name string, claims map[string]any) (*Player, error) {
 	w.t.Helper()
-	client, err := w.room.Player(name)
+	client, err := w.lockstep.Player(name)
 	w.must(err)
 	var encoded []byte
 	if claims != nil {
@@ -52,6 +52,16 @@ func (p *Player) Leave() {
 	p.world.t.Helper()
 	p.world.must(p.client.Leave())
 }
+
+// Kick logs the player out as an operator does, which the game cannot delay.
+func (p *Player) Kick() {
+	p.world.t.Helper()
+	p.world.must(p.client.Kick())
+}
+
+// Disconnected returns why the server has ended the player's latest connection, or nil if it has not.
+// [Code] gives its code. The game's disconnect takes up to 250 ms to arrive.
+func (p *Player) Disconnected() error { return p.client.Disconnected() }
 
 // Drop makes the client fall silent. After 30 s without a Resume, the player is logged out.
 func (p *Player) Drop() { p.client.Drop() }
@@ -84,9 +94,9 @@ func (p *Player) WalkTo(to motion.Vec) {
 	const closeEnough = 0.05
 	w := p.world
 	w.t.Helper()
-	room, setting := w.room.RoomOf(p.client.Entity)
+	room, setting := w.lockstep.RoomOf(p.client.Entity)
 	// One step of the world may be several of this room's ticks.
-	stride := motion.WalkSpeed / float64(min(w.room.Scene.TickRate, setting.Scene.TickRate))
+	stride := motion.WalkSpeed / float64(min(w.lockstep.Scene.TickRate, setting.Scene.TickRate))
 	waypoints, complete := setting.Geometry.Path(p.Entity().Position(), to)
 	if !complete {
 		waypoints = append(waypoints, to)

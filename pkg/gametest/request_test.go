@@ -32,7 +32,7 @@ func newShop(t *testing.T, cut int) *shop {
 
 // earn sends a request under an id of the test's choosing. The result waits for the total, or the refusal's code.
 func (s *shop) earn(id string, to game.ID, data string) func() string {
-	client, _ := s.Room().Player("ann")
+	client, _ := s.Lockstep().Player("ann")
 	request := &schemas.Request{Kind: &schemas.Request_Call_{Call: &schemas.Request_Call{Name: "earn", Entity: uint64(to), Data: []byte(data)}}}
 	pending := client.Request(request)
 	request.Id = id

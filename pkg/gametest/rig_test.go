@@ -34,7 +34,7 @@ func open(t *testing.T, g *game.Game, cut int, sceneKeys ...string) *gametest.Wo
 	file := "{version: 1, name: test, start: main, scenes: {main: {" + strings.Join(append(sceneKeys, "spawn_points: [[10, 0, 10]]"), ", ") + "}}}"
 	w := gametest.New(t, g, gametest.Options{World: []byte(file), Cut: cut})
 	t.Cleanup(func() {
-		if err := w.Room().Audit(); err != nil && !t.Failed() {
+		if err := w.Lockstep().Audit(); err != nil && !t.Failed() {
 			t.Error(err)
 		}
 	})
@@ -43,12 +43,12 @@ func open(t *testing.T, g *game.Game, cut int, sceneKeys ...string) *gametest.Wo
 
 // slowCalls makes each step of a migration take a tick, until the returned function is called.
 func slowCalls(w *gametest.World, each func()) (stop func()) {
-	w.Room().Faults.Call = func(*pb.HolderCall) error {
+	w.Lockstep().Faults.Call = func(*pb.HolderCall) error {
 		w.Step(1)
 		each()
 		return nil
 	}
-	return func() { w.Room().Faults.Call = nil }
+	return func() { w.Lockstep().Faults.Call = nil }
 }
 
 func want[T any](t *testing.T, what string, got, wanted T) {
@@ -95,7 +95,7 @@ func heard(p *gametest.Player) string {
 }
 
 func failCalls(w *gametest.World, which func(*pb.HolderCall) bool) {
-	w.Room().Faults.Call = func(call *pb.HolderCall) error {
+	w.Lockstep().Faults.Call = func(call *pb.HolderCall) error {
 		if which(call) {
 			return errors.New("lost")
 		}

@@ -14,7 +14,7 @@ type Room struct {
 // Rooms describes a scene's rooms, or with "" every room, in order of id. Private rooms are
 // included, and closed ones until they are destroyed.
 func (w *World) Rooms(scene string) (all []Room) {
-	for _, info := range w.room.Rooms(scene) {
+	for _, info := range w.lockstep.Rooms(scene) {
 		all = append(all, Room{info.Id, info.Scene, info.Owner, int(info.Players)})
 	}
 	return all
@@ -22,7 +22,7 @@ func (w *World) Rooms(scene string) (all []Room) {
 
 // RoomOf returns the id of the room that an entity is in, or "".
 func (w *World) RoomOf(id game.ID) string {
-	room, _ := w.room.RoomOf(uint64(id))
+	room, _ := w.lockstep.RoomOf(uint64(id))
 	return room
 }
 
@@ -30,13 +30,13 @@ func (w *World) RoomOf(id game.ID) string {
 // It closes unless somebody enters within a minute.
 func (w *World) CreateRoom(scene string) string {
 	w.t.Helper()
-	id, err := w.room.CreateRoom(scene)
+	id, err := w.lockstep.CreateRoom(scene)
 	w.must(err)
 	return id
 }
 
 // CloseRoom closes a clone, as an operator would. Its players leave on the next steps.
-func (w *World) CloseRoom(id string) error { return w.room.CloseRoom(id) }
+func (w *World) CloseRoom(id string) error { return w.lockstep.CloseRoom(id) }
 
 // Room returns the id of the player's room, or "" while they are in the vault.
 func (p *Player) Room() string { return p.world.RoomOf(p.ID()) }

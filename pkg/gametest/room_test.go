@@ -33,7 +33,7 @@ func openRooms(t *testing.T, g *game.Game) *gametest.World {
 	w := gametest.New(t, g, gametest.Options{World: []byte(roomsFile), Cut: 4})
 	t.Cleanup(func() {
 		w.Run(time.Second)
-		if err := w.Room().Audit(); err != nil && !t.Failed() {
+		if err := w.Lockstep().Audit(); err != nil && !t.Failed() {
 			t.Error(err)
 		}
 	})

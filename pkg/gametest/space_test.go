@@ -99,7 +99,7 @@ func TestACustomStepKeepsItsPredictedStateAcrossBorders(t *testing.T) {
 		ann.SetInput(in)
 		predicted := ann.Entity().Motion()
 		for range 300 {
-			predicted = dash(predicted, in, 60, w.Room().Geometry)
+			predicted = dash(predicted, in, 60, w.Lockstep().Geometry)
 			w.Step(1)
 		}
 		want(t, "state", ann.Entity().Motion(), predicted)

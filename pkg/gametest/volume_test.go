@@ -58,7 +58,7 @@ func TestAVolumeIsHeldWhileItsHolderIsBetweenAreas(t *testing.T) {
 	})
 	teleport(w, hut, at(-5, 30))
 	want(t, "a second build", code(ann.Call("build", at(1, 30), nil)), "overlap")
-	w.Room().Faults.Call = nil
+	w.Lockstep().Faults.Call = nil
 	w.Run(4 * time.Second)
 	want(t, "huts", len(w.Entities("hut")), 1)
 }
@@ -74,7 +74,7 @@ func TestAVolumeCannotSlipBetweenTwoAreasThatAreAskedInTurn(t *testing.T) {
 	// Each area finds the hut gone when it is asked.
 	elsewhere := map[string]motion.Vec{"northwest": at(-6, -6), "southwest": at(-6, 6)}
 	dodges := 0
-	w.Room().Faults.Call = func(call *pb.HolderCall) error {
+	w.Lockstep().Faults.Call = func(call *pb.HolderCall) error {
 		if area := call.Holder.Area; call.GetCheck() != nil && w.AreaOf(hut) == area && dodges < 4 {
 			dodges++
 			teleport(w, hut, elsewhere[area])
@@ -155,7 +155,7 @@ func TestAWonVolumeIsKeptHoweverLongItsClaimantTakesToGetThere(t *testing.T) {
 	bob := w.Join("bob")
 	bob.Teleport(at(-100, 10))
 	hut := w.Spawn("hut", at(100, 10))
-	w.Room().Faults.Call = func(call *pb.HolderCall) error {
+	w.Lockstep().Faults.Call = func(call *pb.HolderCall) error {
 		if seat := call.GetSeat(); seat != nil && seat.Sources[0].Entities[0] == uint64(hut) {
 			return errors.New("no answer")
 		}
@@ -166,7 +166,7 @@ func TestAWonVolumeIsKeptHoweverLongItsClaimantTakesToGetThere(t *testing.T) {
 	want(t, "its claim, and its area", []any{e.outcomes, w.AreaOf(hut)}, []any{[]string{"won"}, "east"})
 	want(t, "a build while it is held up", code(bob.Call("build", at(-100, 30), nil)), "overlap")
 
-	w.Room().Faults.Call = nil
+	w.Lockstep().Faults.Call = nil
 	w.Run(3 * time.Second)
 	want(t, "a build once it is there", code(bob.Call("build", at(-100, 30), nil)), "overlap")
 	w.Do(hut, func(c *game.Context) { c.Remove() })
