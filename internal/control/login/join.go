@@ -9,7 +9,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
-	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -76,13 +75,4 @@ func (s *Service) attach(ctx context.Context, presence *pb.Presence, character *
 		return refusal.New(refusal.AreaOffline, "the character's area is offline")
 	}
 	return migration.RefusalIn(&answer)
-}
-
-func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
-	return rooms.Login{
-		World: s.world(), Map: s.maps.Get, Presence: presence, Character: character, SpawnPoint: s.config.SpawnPoint(character.Entity),
-		Migrate: func(m *pb.Migration) error {
-			return s.migrate(ctx, m)
-		},
-	}.Enter()
 }

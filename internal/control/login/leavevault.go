@@ -1,0 +1,67 @@
+package login
+
+import (
+	"context"
+
+	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+)
+
+// leaveVault brings a resting character back to where it left. If that room is gone or will not have it,
+// it goes to where it entered the room from, or else to a spawn point.
+func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
+	e, err := entity.Decode(character.Resting[0])
+	if err != nil {
+		return refusal.New(refusal.Internal, "%v", err)
+	}
+	world := s.world()
+	points := world.Scenes[world.Start].SpawnPoints
+	spawnPoint := points[s.config.SpawnPoint(character.Entity)%uint64(len(points))]
+	for i, place := range []*pb.Place{
+		{Room: character.Room, Position: geo.Vector(e.Motion.Position)},
+		e.Player.GetWayBack(),
+		{Room: world.Start, Position: geo.Vector(geo.Point(spawnPoint))},
+	} {
+		room := s.maps.Get(place.GetRoom())
+		scene := world.Scenes[room.GetScene()]
+		if scene == nil || room.Closing || scene.Kind == worldfile.SingleClone {
+			continue
+		}
+		arrival := &pb.Arrival{Inside: true, Near: place.Position, Connection: presence.Connection, Returning: i > 0}
+		err = s.enterRoom(ctx, presence.Player, character.Entity, room, arrival)
+		// Only a clone's refusal sends the character elsewhere.
+		if err == nil || refusal.Passing(err) || scene.Kind == worldfile.Normal {
+			return err
+		}
+	}
+	return refusal.New(refusal.AreaOffline, "the world's first room is not open yet")
+}
+
+// enterRoom tries the area that holds the point of arrival, and then the nearest ones.
+func (s *Service) enterRoom(ctx context.Context, player string, character uint64, room *pb.RoomMap, arrival *pb.Arrival) error {
+	areas := geo.NearestAreas(room, geo.Vec(arrival.Near))
+	full := 0
+	source := &pb.Source{Holder: &pb.Holder{Vault: player}, Entities: []uint64{character}, Players: 1, PlayerIds: []string{player}}
+	for _, area := range areas {
+		if area.Host == "" {
+			continue
+		}
+		err := s.migrate(ctx, &pb.Migration{
+			Cause: migration.CauseLogin, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: []*pb.Source{source},
+			Arrival: arrival,
+		})
+		if code := refusal.Code(err); code == refusal.AreaFull {
+			full++
+		} else if code != refusal.AreaOffline {
+			return err
+		}
+	}
+	if full > 0 && full == len(areas) {
+		return refusal.New(refusal.AreaFull, "every area of %s is full", room.Room)
+	}
+	return refusal.New(refusal.AreaOffline, "no area with room is online")
+}
