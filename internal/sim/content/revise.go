@@ -3,7 +3,6 @@ package content
 import (
 	"slices"
 
-	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -76,22 +75,6 @@ func (d *duty) resize(alive, share int, nowMs, respawnMs int64) {
 	wanted := vacant - d.Spent
 	kept := d.Due[:min(len(d.Due), wanted)]
 	d.Due = slices.Concat(make([]int64, wanted-len(kept)), kept)
-}
-
-// makeWay removes an entity of an edited spawn, for its spawner to replace at once. One that players
-// own or have changed stays as it is, unless the spawn is now of another type.
-func (s *spawners) makeWay(c *game.Context, spawner game.ID, edit revision) {
-	self := untyped.TurnOf(c).Self()
-	first := belonging.FirstValues(untyped.TurnOf(c).World().Rules().TypeOf(self))
-	if p := s.plans[edit.Scene][edit.Spawn]; p != nil {
-		first = first.With(p.Spawn)
-	}
-	if self.Type == edit.Type && belonging.ToPlayers(self, first) {
-		return
-	}
-	s.spawned.Set(c, false)
-	s.gone.SendDurable(c, spawner, departure{MadeWay: true})
-	c.Remove()
 }
 
 // countSpent works out how many entities are gone for good, which stored format 1 did not note.

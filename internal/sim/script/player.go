@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
@@ -73,10 +72,6 @@ func (b binding) attachToPlayer(g *game.Game) {
 	}
 }
 
-func record(name string, fields starlark.StringDict) starlark.Value {
-	return starlarkstruct.FromStringDict(starlark.String(name), fields)
-}
-
 func (b binding) logoutDelay(c *game.Context) time.Duration {
 	result := b.run(c, "on_logout")
 	if result == starlark.None {
@@ -89,11 +84,4 @@ func (b binding) logoutDelay(c *game.Context) time.Duration {
 		return 0
 	}
 	return untyped.Seconds(min(max(delay, 0), game.MaxLogoutDelay.Seconds()))
-}
-
-func (c *call) disconnect() {
-	var code, message string
-	if c.takes("code", &code, "message", &message) {
-		c.Disconnect(code, "%s", message)
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
@@ -16,7 +15,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -138,82 +136,6 @@ func toGo(value starlark.Value) (_ any, err error) {
 	return nil, fmt.Errorf("a %s cannot be stored or sent", value.Type())
 }
 
-// The types below unpack the arguments of the context's methods.
-
-type payload json.RawMessage
-
-func (p *payload) Unpack(v starlark.Value) (err error) {
-	*p, err = toJSON(v)
-	return err
-}
-
-// amount is a distance, a speed or a number of seconds.
-type amount float64
-
-func (a *amount) Unpack(v starlark.Value) error {
-	const most = 1e9
-	f, ok := starlark.AsFloat(v)
-	*a = amount(f)
-	if !ok || !(f >= 0 && f <= most) {
-		return fmt.Errorf("got %.32s, want a number from 0 to %g", v, most)
-	}
-	return nil
-}
-
-// place is (x, y, z), or the dict that a Go game's vector becomes.
-type place motion.Vec
-
-func (p *place) Unpack(v starlark.Value) error {
-	for i, axis := range []*float64{&p.X, &p.Y, &p.Z} {
-		var part starlark.Value = starlark.None
-		if dict, ok := v.(*starlark.Dict); ok {
-			part, _, _ = dict.Get(starlark.String("xyz"[i : i+1]))
-		} else if list, ok := v.(starlark.Indexable); ok && list.Len() == 3 {
-			part = list.Index(i)
-		}
-		var ok bool
-		*axis, ok = starlark.AsFloat(part)
-		if !ok || !motion.Vec(*p).Valid() {
-			return fmt.Errorf("got %.64s, want (x, y, z) within ±1,000 km", v)
-		}
-	}
-	return nil
-}
-
-// reference is an entity's id, or anything that has one.
-type reference game.ID
-
-func (r *reference) Unpack(v starlark.Value) error {
-	if holder, ok := v.(starlark.HasAttrs); ok {
-		if id, _ := holder.Attr("id"); id != nil {
-			v = id
-		}
-	}
-	text, _ := starlark.AsString(v)
-	if number, ok := v.(starlark.Int); ok {
-		// A client may have sent the id as a number.
-		text = number.String()
-	}
-	id, err := strconv.ParseUint(text, 10, 64)
-	*r = reference(id)
-	if err != nil || id == 0 {
-		return fmt.Errorf("got %.32s, want an entity or its id", v)
-	}
-	return nil
-}
-
-// label is the name of a timer, a message or an event.
-type label string
-
-func (l *label) Unpack(v starlark.Value) error {
-	text, ok := starlark.AsString(v)
-	*l = label(text)
-	if !ok || strings.HasPrefix(text, entity.ReservedPrefix) {
-		return fmt.Errorf("got %.64s, want a name that does not start with %s", v, entity.ReservedPrefix)
-	}
-	return nil
-}
-
 func idValue(id uint64) starlark.Value {
 	if id == 0 {
 		return starlark.None
@@ -232,53 +154,8 @@ func senderValue(s *pb.Sender) starlark.Value {
 	})
 }
 
-// entityValue is a read-only view. Globals are frozen, so no script can keep one past its hook.
-type entityValue struct{ e *entity.Entity }
-
-func (v entityValue) String() string        { return fmt.Sprintf("<%s %d>", v.e.Type, v.e.ID) }
-func (v entityValue) Type() string          { return "entity" }
-func (v entityValue) Freeze()               {}
-func (v entityValue) Truth() starlark.Bool  { return true }
-func (v entityValue) Hash() (uint32, error) { return uint32(v.e.ID), nil }
-
-func (v entityValue) AttrNames() []string {
-	return []string{"get", "id", "is_player", "owner", "position", "type", "yaw"}
-}
-
-func (v entityValue) Attr(name string) (starlark.Value, error) {
-	switch name {
-	case "id":
-		return idValue(v.e.ID), nil
-	case "type":
-		return starlark.String(v.e.Type), nil
-	case "owner":
-		return starlark.String(v.e.Owner), nil
-	case "is_player":
-		return starlark.Bool(v.e.Player != nil), nil
-	case "position":
-		return placeValue(v.e.Motion.Position), nil
-	case "yaw":
-		return starlark.Float(v.e.Motion.Yaw), nil
-	case "get":
-		return starlark.NewBuiltin(name, v.get), nil
-	}
-	return nil, starlark.NoSuchAttrError(fmt.Sprintf("there is no .%s", name))
-}
-
-func (v entityValue) get(t *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
-	var name string
-	var otherwise starlark.Value = starlark.None
-	if err := starlark.UnpackArgs("get", args, named, "trait", &name, "default?", &otherwise); err != nil {
-		return nil, err
-	}
-	stored := v.e.Trait(name)
-	if stored == nil {
-		return otherwise, nil
-	}
-	if err := untyped.CheckStored(t.Local(rulesKey).(*entity.Rules), v.e, name); err != nil {
-		return nil, err
-	}
-	return readValue(t, stored.Value)
-}
-
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func record(name string, fields starlark.StringDict) starlark.Value {
+	return starlarkstruct.FromStringDict(starlark.String(name), fields)
+}

@@ -9,24 +9,6 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// party is a list of player ids.
-type party []string
-
-func (p *party) Unpack(v starlark.Value) error {
-	list, ok := v.(*starlark.List)
-	if !ok {
-		return fmt.Errorf("got %s, want a list of player ids", v.Type())
-	}
-	for member := range list.Elements() {
-		id, ok := member.(starlark.String)
-		if !ok {
-			return fmt.Errorf("got %s in the list, want a player id, such as a character's owner", member.Type())
-		}
-		*p = append(*p, string(id))
-	}
-	return nil
-}
-
 func (c *call) enterRoom() {
 	var to game.Destination
 	var at starlark.Value

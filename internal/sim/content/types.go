@@ -1,0 +1,55 @@
+package content
+
+import (
+	"encoding/json"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/untyped"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/game/ai"
+)
+
+func addTypes(rules *entity.Rules, w *worldfile.World) error {
+	g := untyped.GameOf(rules)
+	for _, name := range sortedKeys(w.Types) {
+		declared := w.Types[name]
+		err := untyped.Declare("types."+name, func() {
+			t := g.Lookup(name)
+			if t == nil {
+				t = g.Type(name)
+			}
+			if declared.Size != nil {
+				t.Size(geo.Point(*declared.Size))
+			}
+			if declared.Trigger != nil {
+				t.Trigger(geo.Point(*declared.Trigger))
+			}
+		})
+		if err == nil && declared.AI != nil {
+			err = untyped.Declare("types."+name+".ai", func() { ai.Add(g, g.Lookup(name), behaviourOf(g, declared.AI)) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func behaviourOf(g *game.Game, declared *worldfile.AI) ai.Behaviour {
+	b := ai.Behaviour{Speed: declared.Speed, Wander: declared.Wander}
+	for _, point := range declared.Patrol {
+		b.Patrol = append(b.Patrol, geo.Point(point))
+	}
+	if chase := declared.Chase; chase != nil {
+		b.Chase = &ai.Chase{Range: chase.Range, Speed: chase.Speed, GiveUp: chase.GiveUp}
+	}
+	if attack := declared.Attack; attack != nil {
+		message := game.NewMessage[json.RawMessage](g, attack.Message)
+		b.Attack = &ai.Attack{Range: attack.Range, Every: untyped.Seconds(attack.Every), Strike: func(c *game.Context, target game.Entity) {
+			message.Send(c, target.ID(), attack.Data)
+		}}
+	}
+	return b
+}

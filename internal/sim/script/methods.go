@@ -1,0 +1,156 @@
+package script
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"go.starlark.net/starlark"
+
+	"github.com/areamesh/areamesh/internal/sim/untyped"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+var methods = map[string]func(*call){
+	"set": (*call).set, "after": (*call).after, "cancel": (*call).cancel, "waiting": (*call).waiting,
+	"random": (*call).random, "nearby": (*call).nearby, "find": (*call).find, "distance": (*call).distance,
+	"walk_to": (*call).walkTo, "stop": (*call).stop, "teleport": (*call).teleport, "face": (*call).face,
+	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,
+	"stored": (*call).stored, "stored_rows": (*call).storedRows, "remove_trait": (*call).removeTrait, "remove_record": (*call).removeRecord,
+	"enter_room": (*call).enterRoom, "leave_room": (*call).leaveRoom, "disconnect": (*call).disconnect,
+	"can_see": (*call).canSee, "line_of_sight": (*call).lineOfSight, "in_play": (*call).inPlay,
+}
+
+func (c *call) set() {
+	var name string
+	var value payload
+	if !c.takes("trait", &name, "value", &value) {
+		return
+	}
+	turn, rules := untyped.TurnOf(c.Context), c.world().Rules()
+	d, err := untyped.TraitFor(rules, name, value)
+	if !c.ok(err) || !c.ok(untyped.CheckNewValue(d, value)) {
+		return
+	}
+	if turn.IsUpgrade() || c.ok(untyped.CheckStored(rules, turn.Self(), name)) {
+		turn.SetTrait(d, value)
+	}
+}
+
+func (c *call) after() {
+	var name label
+	var wait amount
+	if c.takes("name", &name, "seconds", &wait) {
+		c.After(string(name), untyped.Seconds(float64(wait)))
+	}
+}
+
+func (c *call) cancel() {
+	var name label
+	if c.takes("name", &name) {
+		c.Cancel(string(name))
+	}
+}
+
+func (c *call) waiting() {
+	var name label
+	if c.takes("name", &name) {
+		c.result = starlark.Bool(c.Waiting(string(name)))
+	}
+}
+
+func (c *call) random() {
+	below := 0
+	switch {
+	case !c.takes("below?", &below):
+	case len(c.args)+len(c.named) == 0:
+		c.result = starlark.Float(c.Rand().Float64())
+	case below > 0:
+		c.result = starlark.MakeInt(c.Rand().IntN(below))
+	default:
+		c.Fail(errors.New("random: below must be above 0"))
+	}
+}
+
+func (c *call) spawn() {
+	var kind string
+	at, traits := place(c.Position()), new(starlark.Dict)
+	if !c.takes("type", &kind, "at?", &at, "traits?", &traits) {
+		return
+	}
+	rules := c.world().Rules()
+	m, err := untyped.NewTemplate(rules, kind)
+	if !c.ok(err) {
+		return
+	}
+	for key, value := range traits.Entries() {
+		name, _ := starlark.AsString(key)
+		data, err := toJSON(value)
+		if !c.ok(err) || !c.ok(m.Set(rules, name, data)) || !c.ok(untyped.CheckFirstValue(rules, kind, name, data)) {
+			return
+		}
+	}
+	if id, err := m.Spawn(untyped.TurnOf(c.Context), c.Geometry().Bounds.Clamp(motion.Vec(at))); c.ok(err) {
+		c.result = idValue(uint64(id))
+	}
+}
+
+func (c *call) remove() {
+	if c.takes() {
+		c.Remove()
+	}
+}
+
+func (c *call) send() {
+	var to reference
+	var name label
+	var data payload
+	var durable bool
+	if !c.takes("to", &to, "name", &name, "data?", &data, "durable?", &durable) {
+		return
+	}
+	message := game.NewMessage[json.RawMessage](untyped.GameOf(c.world().Rules()), string(name))
+	if durable {
+		message.SendDurable(c.Context, game.ID(to), json.RawMessage(data))
+	} else {
+		message.Send(c.Context, game.ID(to), json.RawMessage(data))
+	}
+}
+
+func (c *call) emit() {
+	var name label
+	var data payload
+	var to starlark.Value = starlark.String("nearby")
+	if !c.takes("name", &name, "data?", &data, "to?", &to) {
+		return
+	}
+	event := game.NewEvent[json.RawMessage](string(name))
+	audiences := map[string]func(*game.Context, json.RawMessage){"self": event.ToSelf, "nearby": event.ToNearby, "room": event.ToRoom, "world": event.ToWorld}
+	var player reference
+	if audience, _ := starlark.AsString(to); audiences[audience] != nil {
+		audiences[audience](c.Context, json.RawMessage(data))
+	} else if player.Unpack(to) == nil {
+		event.ToPlayer(c.Context, game.ID(player), json.RawMessage(data))
+	} else {
+		c.Fail(fmt.Errorf(`emit: got %.32s, want "self", "nearby", "room", "world" or a player`, to))
+	}
+}
+
+func (c *call) refuse() {
+	var code, message string
+	switch {
+	case !c.takes("code", &code, "message", &message):
+	case refusalCode.MatchString(code):
+		c.Fail(game.Refuse(code, "%s", message))
+	default:
+		c.Fail(fmt.Errorf("refuse: the code %.64q is not up to 48 small letters, digits and _", code))
+	}
+}
+
+func (c *call) disconnect() {
+	var code, message string
+	if c.takes("code", &code, "message", &message) {
+		c.Disconnect(code, "%s", message)
+	}
+}

@@ -1,0 +1,107 @@
+package script
+
+import (
+	"fmt"
+
+	"go.starlark.net/starlark"
+
+	"github.com/areamesh/areamesh/internal/model/belonging"
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// sightSteps is what a line of sight costs, besides a step for each metre of it.
+const sightSteps = 100
+
+func (c *call) payForSight(from, to motion.Vec) bool {
+	return c.ok(charge(c.thread, sightSteps+int64(min(from.Distance(to), maxNearby))))
+}
+
+func (c *call) canSee() {
+	var to place
+	if c.takes("to", &to) && c.payForSight(c.Position(), motion.Vec(to)) {
+		c.result = starlark.Bool(c.CanSee(motion.Vec(to)))
+	}
+}
+
+func (c *call) lineOfSight() {
+	var start, end place
+	if c.takes("start", &start, "end", &end) && c.payForSight(motion.Vec(start), motion.Vec(end)) {
+		c.result = starlark.Bool(c.LineOfSight(motion.Vec(start), motion.Vec(end)))
+	}
+}
+
+func (c *call) inPlay() {
+	var id reference
+	if c.takes("id", &id) {
+		e, found := c.Find(game.ID(id))
+		c.result = starlark.Bool(found && c.InPlay(e))
+	}
+}
+
+func (c *call) nearby() {
+	var radius amount
+	var kind string
+	center := place(c.Position())
+	if !c.takes("radius", &radius, "type?", &kind, "at?", &center) {
+		return
+	}
+	all := c.world().Nearby(motion.Vec(center), min(float64(radius), maxNearby))
+	var found []starlark.Value
+	for _, e := range all {
+		if e.ID != uint64(c.ID()) && e.Type != belonging.SpawnerType && (kind == "" || e.Type == kind) {
+			found = append(found, entityValue{e})
+		}
+	}
+	c.result = starlark.NewList(found)
+	c.ok(charge(c.thread, int64(len(all))+int64(min(radius, maxNearby))))
+}
+
+func (c *call) find() {
+	var id reference
+	if c.takes("id", &id) {
+		if e := c.world().Find(uint64(id)); e != nil {
+			c.result = entityValue{e}
+		}
+	}
+}
+
+func (c *call) distance() {
+	var to place
+	if c.takes("to", &to) {
+		c.result = starlark.Float(c.Position().Distance(motion.Vec(to)))
+	}
+}
+
+func (c *call) walkTo() {
+	var to place
+	speed := amount(2)
+	if c.takes("to", &to, "speed?", &speed) && c.ok(charge(c.thread, pathSteps)) {
+		c.result = starlark.Bool(c.WalkTo(motion.Vec(to), float64(speed)))
+	}
+}
+
+func (c *call) stop() {
+	if c.takes() {
+		c.Stop()
+	}
+}
+
+func (c *call) teleport() {
+	var to place
+	if c.takes("to", &to) {
+		c.Teleport(motion.Vec(to))
+	}
+}
+
+func (c *call) face() {
+	var angle starlark.Value
+	if !c.takes("yaw", &angle) {
+		return
+	}
+	if yaw, ok := starlark.AsFloat(angle); ok && (motion.Vec{X: yaw}).Valid() {
+		c.Face(yaw)
+	} else {
+		c.Fail(fmt.Errorf("face: got %.32s, want an angle in radians", angle))
+	}
+}
