@@ -1,4 +1,5 @@
-// Package content adds what the world file declares to a game's rules: types, AI, spawners, portals and scripts.
+// Package content adds what the world file declares to a game's rules: types, AI, spawners and portals,
+// and by way of package script, its scripts.
 package content
 
 import (
@@ -21,7 +22,7 @@ func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	doors, err := addPortals(rules, w)
+	portals, err := addPortals(rules, w)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,7 @@ func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
 	if err := scripts.Bind(rules); err != nil {
 		return nil, err
 	}
-	if err := addSpawners(rules, w, doors); err != nil {
+	if err := addSpawners(rules, w, portals); err != nil {
 		return nil, err
 	}
 	return rules, nil

@@ -24,8 +24,8 @@ const (
 	noticeTime = 2 * time.Second
 )
 
-// passage is a portal's word to a player who came into it.
-type passage struct {
+// portalEntry is the message from a portal to a player who has come into it.
+type portalEntry struct {
 	Room   string `json:"room"`
 	Portal string `json:"portal"`
 }
@@ -38,20 +38,23 @@ type roomRefusal struct {
 
 // portals keeps each room's portal entities in step with its scene.
 type portals struct {
-	posts *game.Record[post]
+	listings *game.Record[listing]
 
 	// The rest is declared only if the world has a portal, so that other games keep these names.
 	kind     *game.Type
 	name, to *game.Trait[string]
 	size     *game.Trait[motion.Vec]
-	// settled is the latest arrival of a player that no portal has still to overlook, in Unix milliseconds.
-	settled *game.Trait[int64]
+	// arrivalHandled is on a player. One who arrives in a room inside a portal must not be sent straight through
+	// it, so their first entry is ignored. Once that is done, or known to be needless, this holds the time of
+	// the arrival, in Unix milliseconds.
+	arrivalHandled *game.Trait[int64]
 }
 
 func addPortals(rules *entity.Rules, w *worldfile.World) (*portals, error) {
-	g, p := untyped.GameOf(rules), &portals{}
+	g := untyped.GameOf(rules)
+	p := &portals{}
 	return p, untyped.Declare("portals", func() {
-		p.posts = game.NewRecord[post](g, reserved+"portals", game.ServerOnly)
+		p.listings = game.NewRecord[listing](g, reserved+"portals", game.ServerOnly)
 		refused := game.NewEvent[roomRefusal]("room_refused")
 		g.OnTurnedAway(func(c *game.Context, code, message string) { refused.ToSelf(c, roomRefusal{code, message}) })
 		for _, scene := range w.Scenes {
@@ -65,9 +68,10 @@ func addPortals(rules *entity.Rules, w *worldfile.World) (*portals, error) {
 
 func (p *portals) declare(rules *entity.Rules) {
 	g := untyped.GameOf(rules)
-	p.name, p.to = game.NewTrait(g, "portal_name", ""), game.NewTrait(g, "portal_to", "")
+	p.name = game.NewTrait(g, "portal_name", "")
+	p.to = game.NewTrait(g, "portal_to", "")
 	p.size = game.NewTrait(g, "portal_size", motion.Vec{})
-	p.settled = game.NewTrait(g, reserved+"settled", int64(0), game.ServerOnly)
+	p.arrivalHandled = game.NewTrait(g, reserved+"settled", int64(0), game.ServerOnly)
 	p.kind = g.Lookup(portalType)
 	if p.kind == nil {
 		p.kind = g.Type(portalType)
@@ -86,10 +90,10 @@ func (p *portals) declare(rules *entity.Rules) {
 		}
 		return kind.TriggerSize
 	}
-	pass := game.NewMessage[passage](g, reserved+"pass").On(g.Player(), p.pass)
+	pass := game.NewMessage[portalEntry](g, reserved+"pass").On(g.Player(), p.pass)
 	p.kind.With(p.name, p.to, p.size).OnEnter(func(c *game.Context, other game.Entity) {
 		if other.IsPlayer() {
-			pass.Send(c, other.ID(), passage{c.Room(), p.name.Get(c)})
+			pass.Send(c, other.ID(), portalEntry{c.Room(), p.name.Get(c)})
 		}
 	})
 	g.OnRoomEnter(p.arrive)
@@ -101,7 +105,7 @@ func portalsOf(c *game.Context) map[string]*worldfile.Portal {
 
 // pending reports whether the room has portals, or is to have some.
 func (p *portals) pending(c *game.Context) bool {
-	for range p.posts.Rows(c) {
+	for range p.listings.Rows(c) {
 		return true
 	}
 	return len(portalsOf(c)) > 0
@@ -109,17 +113,17 @@ func (p *portals) pending(c *game.Context) bool {
 
 func (p *portals) reconcile(c *game.Context, retire *game.Message[struct{}]) {
 	wanted := portalsOf(c)
-	for name, made := range p.posts.Rows(c) {
+	for name, made := range p.listings.Rows(c) {
 		if wanted[name] == nil || portalDigest(c, wanted[name]) != made.Digest {
-			retire.SendDurable(c, made.Spawner, struct{}{})
-			p.posts.Remove(c, name)
+			retire.SendDurable(c, made.Entity, struct{}{})
+			p.listings.Remove(c, name)
 		}
 	}
 	for _, name := range sortedKeys(wanted) {
-		if _, made := p.posts.Get(c, name); !made && p.kind != nil {
+		if _, made := p.listings.Get(c, name); !made && p.kind != nil {
 			portal := wanted[name]
 			id := c.Spawn(p.kind, portalFoot(c, portal), p.name.Is(name), p.to.Is(portal.To), p.size.Is(geo.Point(portal.Size)))
-			p.posts.Set(c, name, post{id, portalDigest(c, portal)})
+			p.listings.Set(c, name, listing{id, portalDigest(c, portal)})
 		}
 	}
 }
@@ -143,7 +147,7 @@ func playerBody(c *game.Context, at motion.Vec) motion.Box {
 	return motion.Standing(at, untyped.TurnOf(c).World().Rules().Types[entity.PlayerType].Size)
 }
 
-// portalDigest covers what the entity holds. The rest is read from the scene at each passage.
+// portalDigest covers what a portal's entity holds. The rest is read from the scene each time that a player enters.
 func portalDigest(c *game.Context, portal *worldfile.Portal) string {
 	foot := portalFoot(c, portal)
 	data, _ := json.Marshal([]any{worldfile.Point{foot.X, foot.Y, foot.Z}, portal.Size, portal.To}) // a world's numbers are finite
@@ -153,7 +157,8 @@ func portalDigest(c *game.Context, portal *worldfile.Portal) string {
 // arrive lets a player who comes in clear of every portal use one at once.
 func (p *portals) arrive(c *game.Context) {
 	// A player who arrives in the air is about to land.
-	body, landed := playerBody(c, c.Position()), playerBody(c, c.Geometry().Stand(c.Position()))
+	body := playerBody(c, c.Position())
+	landed := playerBody(c, c.Geometry().Stand(c.Position()))
 	body.Min.Y = min(body.Min.Y, landed.Min.Y)
 	all := portalsOf(c)
 	for _, portal := range all {
@@ -162,23 +167,24 @@ func (p *portals) arrive(c *game.Context) {
 		}
 	}
 	if len(all) > 0 {
-		p.settled.Set(c, c.EnteredRoom().UnixMilli())
+		p.arrivalHandled.Set(c, c.EnteredRoom().UnixMilli())
 	}
 }
 
-func (p *portals) pass(c *game.Context, from game.Sender, through passage) error {
+// pass runs on a player who has come into a portal, and sends them through it.
+func (p *portals) pass(c *game.Context, from game.Sender, through portalEntry) error {
 	portal := portalsOf(c)[through.Portal]
 	// The message follows a player who has left the room meanwhile.
 	if portal == nil || from.Type != portalType || through.Room != c.Room() || untyped.TurnOf(c).Self().Player.GetJourney() != nil {
 		return nil
 	}
-	switch entered := c.EnteredRoom(); {
-	case c.Now().Sub(entered) < noticeTime && p.settled.Get(c) != entered.UnixMilli():
-		// The way back ends inside the portal that the player left by.
-		p.settled.Set(c, entered.UnixMilli())
-	default:
-		travelThrough(c, through.Portal, portal)
+	entered := c.EnteredRoom()
+	if c.Now().Sub(entered) < noticeTime && p.arrivalHandled.Get(c) != entered.UnixMilli() {
+		// The player has arrived inside the portal, as one does who comes back by the way they left.
+		p.arrivalHandled.Set(c, entered.UnixMilli())
+		return nil
 	}
+	travelThrough(c, through.Portal, portal)
 	return nil
 }
 

@@ -24,70 +24,72 @@ type revision struct {
 	Respawn float64    `json:"respawn"`
 }
 
-// revise fits a spawner to its edited spawn. Each entity then decides for itself whether it makes
-// way for a new one, so a player's change cannot slip in between the decision and the removal.
+// revise fits a spawner to its edited spawn, and passes the edit on. Each child then decides for itself whether to
+// be replaced, so a player's change cannot slip in between the decision and the removal.
 func (s *spawners) revise(c *game.Context, _ game.Sender, edit revision) error {
-	d := s.duty.Get(c)
-	if edit.Number <= d.Revision {
+	state := s.state.Get(c)
+	if edit.Number <= state.Revision {
 		return nil
 	}
-	uncounted := d.Revision == 0 && d.Spent == 0
-	d.Digest = edit.Digest
-	d.Revision = edit.Number
-	share := min(edit.Count, broodSize)
+	// Stored format 1 kept neither of these figures.
+	uncounted := state.Revision == 0 && state.Spent == 0
+	state.Digest = edit.Digest
+	state.Revision = edit.Number
+	share := min(edit.Count, maxChildren)
 	edit.Count -= share
 	alive := 0
-	for _, id := range s.brood.Rows(c) {
+	for _, id := range s.children.Rows(c) {
 		// A spawner of stored format 1 did not note the next of its chain, which stands beside it.
 		if other, seen := c.Find(id); seen && other.Type() == spawnerType {
-			d.Next = id
+			state.Next = id
 		}
-		if id != d.Next {
+		if id != state.Next {
 			alive++
 		}
 		s.revision.SendDurable(c, id, edit)
 	}
-	if d.Next == 0 {
-		d.Rest = edit.Count
+	if state.Next == 0 {
+		state.Rest = edit.Count
 	}
-	if uncounted && alive == 0 && len(d.Due) == 0 {
-		// This is a spawner of stored format 1 that countSpent could not help. All that it made is gone for good.
-		d.Spent = share
+	if uncounted && alive == 0 && len(state.Due) == 0 {
+		// countSpent could not tell for this spawner of stored format 1, but with nothing alive or due, all is spent.
+		state.Spent = share
 	}
-	d.resize(alive, share, c.Now().UnixMilli(), untyped.Seconds(edit.Respawn).Milliseconds())
-	s.duty.Set(c, d)
+	state.resize(alive, share, c.Now().UnixMilli(), untyped.Seconds(edit.Respawn).Milliseconds())
+	s.state.Set(c, state)
 	c.Teleport(geo.Point(edit.At))
-	s.arm(c)
+	s.scheduleFill(c)
 	return nil
 }
 
-// resize makes the living, the due and the spent add up to share, plus a surplus if too many live.
-func (d *duty) resize(alive, share int, nowMs, respawnMs int64) {
+// resize makes the living children, those that are due and the spent add up to share, the spawner's part of
+// the count. If more than that are alive, the rest are the surplus.
+func (state *spawnerState) resize(alive, share int, nowMs, respawnMs int64) {
 	if respawnMs > 0 {
-		d.Spent = 0
-		for i, due := range d.Due {
-			d.Due[i] = min(due, nowMs+respawnMs)
+		state.Spent = 0
+		for i, due := range state.Due {
+			state.Due[i] = min(due, nowMs+respawnMs)
 		}
 	}
-	d.Surplus = max(0, alive-share)
+	state.Surplus = max(0, alive-share)
 	vacant := max(0, share-alive)
-	d.Spent = min(d.Spent, vacant)
-	wanted := vacant - d.Spent
-	kept := d.Due[:min(len(d.Due), wanted)]
-	d.Due = slices.Concat(make([]int64, wanted-len(kept)), kept)
+	state.Spent = min(state.Spent, vacant)
+	wanted := vacant - state.Spent
+	kept := state.Due[:min(len(state.Due), wanted)]
+	state.Due = slices.Concat(make([]int64, wanted-len(kept)), kept)
 }
 
-// countSpent works out how many entities are gone for good, which stored format 1 did not note.
-// That takes the count from before any edit, and a spawner that has the whole of it.
+// countSpent works out how many children are gone for good, which stored format 1 did not note. It can
+// do so only while the spawn is unedited, and if this one spawner has the whole count.
 func (s *spawners) countSpent(c *game.Context) {
-	d := s.duty.Get(c)
-	p := s.plans[c.Scene()][d.Spawn]
-	if p == nil || p.digest != d.Digest || p.Respawn > 0 || p.Count > broodSize || d.Revision > 0 {
+	state := s.state.Get(c)
+	p := s.plans[c.Scene()][state.Spawn]
+	if p == nil || p.digest != state.Digest || p.Respawn > 0 || p.Count > maxChildren || state.Revision > 0 {
 		return
 	}
-	d.Spent = p.Count - len(d.Due)
-	for range s.brood.Rows(c) {
-		d.Spent--
+	state.Spent = p.Count - len(state.Due)
+	for range s.children.Rows(c) {
+		state.Spent--
 	}
-	s.duty.Set(c, d)
+	s.state.Set(c, state)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
+// makeSpawnable lets a type's entities be a spawner's children: they obey retire and revision, and report their end.
 func (s *spawners) makeSpawnable(kind *entity.Type) {
 	kind.Messages[retireMessage] = func(turn *entity.Turn, _ *pb.Sender, _ []byte) error {
 		s.spawned.Set(untyped.ContextOf(turn), false)
@@ -21,7 +22,7 @@ func (s *spawners) makeSpawnable(kind *entity.Type) {
 		if err := json.Unmarshal(data, &edit); err != nil {
 			return err
 		}
-		s.makeWay(untyped.ContextOf(turn), game.ID(from.GetId()), edit)
+		s.removeForEdit(untyped.ContextOf(turn), game.ID(from.GetId()), edit)
 		return nil
 	}
 	own := kind.Remove
@@ -38,7 +39,8 @@ func (s *spawners) makeSpawnable(kind *entity.Type) {
 	}
 }
 
-// reportGone does not wait for the turn to succeed: the entity goes even if its own remove hook fails.
+// reportGone sends the spawner a durable message. It does not wait for the turn to succeed, as SendDurable
+// would, because the entity goes even if its own remove hook fails.
 func reportGone(turn *entity.Turn) error {
 	self := turn.Self()
 	id, err := turn.World().NewID()
@@ -51,9 +53,9 @@ func reportGone(turn *entity.Turn) error {
 	return err
 }
 
-// makeWay removes an entity of an edited spawn, for its spawner to replace at once. One that players
+// removeForEdit removes an entity of an edited spawn, for its spawner to replace at once. One that players
 // own or have changed stays as it is, unless the spawn is now of another type.
-func (s *spawners) makeWay(c *game.Context, spawner game.ID, edit revision) {
+func (s *spawners) removeForEdit(c *game.Context, spawner game.ID, edit revision) {
 	self := untyped.TurnOf(c).Self()
 	first := belonging.FirstValues(untyped.TurnOf(c).World().Rules().TypeOf(self))
 	if p := s.plans[edit.Scene][edit.Spawn]; p != nil {
@@ -63,6 +65,6 @@ func (s *spawners) makeWay(c *game.Context, spawner game.ID, edit revision) {
 		return
 	}
 	s.spawned.Set(c, false)
-	s.gone.SendDurable(c, spawner, departure{MadeWay: true})
+	s.gone.SendDurable(c, spawner, goneReport{MadeWay: true})
 	c.Remove()
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// duty is a spawner's state.
-type duty struct {
+// spawnerState is a spawner's state.
+type spawnerState struct {
 	Spawn  string `json:"spawn"`
 	Digest string `json:"digest"`
 	// Due holds when each missing entity is to be spawned, in Unix milliseconds, earliest first.
@@ -26,59 +26,62 @@ type duty struct {
 	Revision int `json:"revision,omitempty"`
 	// Spent counts the entities that are gone and, with a respawn of 0, never come back.
 	Spent int `json:"spent,omitempty"`
-	// Surplus counts the entities that outlive a lowered count. So many are not replaced when they go.
+	// Surplus counts the entities that outlive a lowered count. That many are not replaced when they go.
 	Surplus int `json:"surplus,omitempty"`
 }
 
-func newDuty(spawn, digest string, count int) duty {
-	own := min(count, broodSize)
-	return duty{Spawn: spawn, Digest: digest, Due: make([]int64, own), Rest: count - own}
+func newSpawnerState(spawn, digest string, count int) spawnerState {
+	own := min(count, maxChildren)
+	return spawnerState{Spawn: spawn, Digest: digest, Due: make([]int64, own), Rest: count - own}
 }
 
-// departure tells a spawner that one of its entities is gone.
-type departure struct {
+// goneReport tells a spawner that one of its entities is gone.
+type goneReport struct {
 	// MadeWay is set if it went only because the spawn was edited.
 	MadeWay bool `json:"made_way,omitempty"`
 }
 
-func (s *spawners) arm(c *game.Context) {
-	switch d := s.duty.Get(c); {
-	case d.Rest > 0:
-		attempt(c, 0)
-	case len(d.Due) > 0:
-		attempt(c, time.Duration(max(0, d.Due[0]-c.Now().UnixMilli()))*time.Millisecond)
+// scheduleFill sets a spawner's timers for when it next has something to make.
+func (s *spawners) scheduleFill(c *game.Context) {
+	switch state := s.state.Get(c); {
+	case state.Rest > 0:
+		setFillTimers(c, 0)
+	case len(state.Due) > 0:
+		setFillTimers(c, time.Duration(max(0, state.Due[0]-c.Now().UnixMilli()))*time.Millisecond)
 	}
 }
 
+// fill makes the children that are due, and the next spawner of the chain if one is needed.
 func (s *spawners) fill(c *game.Context) {
-	d := s.duty.Get(c)
-	p := s.plans[c.Scene()][d.Spawn]
-	if p == nil || p.digest != d.Digest {
-		// Either word of the change is on the way, or this host has yet to hear of the new file.
+	state := s.state.Get(c)
+	p := s.plans[c.Scene()][state.Spawn]
+	if p == nil || p.digest != state.Digest {
+		// Either a revision is on its way here, or this host has yet to load the new file. The retry timer stays set.
 		return
 	}
 	c.Cancel(retryTimer)
 	if !aiAt(untyped.TurnOf(c).World().Scene(), p.At) {
 		return
 	}
-	for ; len(d.Due) > 0 && d.Due[0] <= c.Now().UnixMilli(); d.Due = d.Due[1:] {
+	for ; len(state.Due) > 0 && state.Due[0] <= c.Now().UnixMilli(); state.Due = state.Due[1:] {
 		id, err := p.template.Spawn(untyped.TurnOf(c), freeGround(c, geo.Point(p.At), p.Radius))
 		if err != nil {
-			c.Fail(fmt.Errorf("spawn %s: %w", d.Spawn, err))
+			c.Fail(fmt.Errorf("spawn %s: %w", state.Spawn, err))
 			return
 		}
-		s.brood.Set(c, id.String(), id)
+		s.children.Set(c, id.String(), id)
 	}
-	if d.Rest > 0 {
-		d.Next = c.Spawn(s.kind, c.Position(), s.duty.Is(newDuty(d.Spawn, d.Digest, d.Rest)))
-		s.brood.Set(c, d.Next.String(), d.Next)
-		d.Rest = 0
+	if state.Rest > 0 {
+		state.Next = c.Spawn(s.kind, c.Position(), s.state.Is(newSpawnerState(state.Spawn, state.Digest, state.Rest)))
+		s.children.Set(c, state.Next.String(), state.Next)
+		state.Rest = 0
 	}
-	s.duty.Set(c, d)
-	s.arm(c)
+	s.state.Set(c, state)
+	s.scheduleFill(c)
 }
 
-// aiAt goes by place, since a new spawner may not yet have migrated to the area that it stands in.
+// aiAt reports whether AI is switched on at a place. The spawner's own area cannot say, since a new spawner
+// may not yet have migrated to the area that it stands in.
 func aiAt(scene *worldfile.Scene, at worldfile.Point) bool {
 	for _, area := range scene.Areas {
 		if area.Contains(at) {
@@ -104,30 +107,31 @@ func freeGround(c *game.Context, center motion.Vec, radius float64) motion.Vec {
 	return g.Free(g.Bounds.Clamp(center), g.Bounds)
 }
 
-func (s *spawners) mourn(c *game.Context, from game.Sender, why departure) error {
-	if _, ours := s.brood.Get(c, from.ID.String()); !ours {
+// childGone notes the end of a child, and when it is to be replaced, if ever.
+func (s *spawners) childGone(c *game.Context, from game.Sender, why goneReport) error {
+	if _, ours := s.children.Get(c, from.ID.String()); !ours {
 		return nil
 	}
-	s.brood.Remove(c, from.ID.String())
-	d := s.duty.Get(c)
-	switch p := s.plans[c.Scene()][d.Spawn]; {
-	case d.Surplus > 0:
-		d.Surplus--
+	s.children.Remove(c, from.ID.String())
+	state := s.state.Get(c)
+	switch p := s.plans[c.Scene()][state.Spawn]; {
+	case state.Surplus > 0:
+		state.Surplus--
 	case why.MadeWay || p == nil:
-		d.Due = append(d.Due, c.Now().UnixMilli())
+		state.Due = append(state.Due, c.Now().UnixMilli())
 	case p.Respawn == 0:
-		d.Spent++
+		state.Spent++
 	default:
-		d.Due = append(d.Due, c.Now().Add(untyped.Seconds(p.Respawn)).UnixMilli())
+		state.Due = append(state.Due, c.Now().Add(untyped.Seconds(p.Respawn)).UnixMilli())
 	}
-	slices.Sort(d.Due)
-	s.duty.Set(c, d)
-	s.arm(c)
+	slices.Sort(state.Due)
+	s.state.Set(c, state)
+	s.scheduleFill(c)
 	return nil
 }
 
-func (s *spawners) disband(c *game.Context, _ game.Sender, _ struct{}) error {
-	for _, id := range s.brood.Rows(c) {
+func (s *spawners) retireWithChildren(c *game.Context, _ game.Sender, _ struct{}) error {
+	for _, id := range s.children.Rows(c) {
 		s.retire.SendDurable(c, id, struct{}{})
 	}
 	c.Remove()

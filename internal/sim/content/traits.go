@@ -11,7 +11,8 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-// addTraits takes the traits with options first: a bare value joins whatever declaration there is.
+// addTraits declares the file's traits. Those with options go first, since one that is only a value takes the
+// options of any declaration of its name.
 func addTraits(rules *entity.Rules, w *worldfile.World) error {
 	for _, bare := range []bool{false, true} {
 		for _, kind := range sortedKeys(w.Types) {
@@ -43,7 +44,9 @@ func optionsOf(t *worldfile.Trait) (options []game.Option) {
 }
 
 func addTrait(rules *entity.Rules, kind *entity.Type, name string, t *worldfile.Trait) error {
-	scratch, options := game.New(), optionsOf(t)
+	// Declaring the trait in an empty game checks its name, and turns the options into a declaration.
+	scratch := game.New()
+	options := optionsOf(t)
 	if err := untyped.Declare(name, func() { game.NewTrait[json.RawMessage](scratch, name, nil, options...) }); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 
 // The types of this file unpack the arguments of the context's methods.
 
+// payload is any value that can be stored or sent, as JSON.
 type payload json.RawMessage
 
 func (p *payload) Unpack(v starlark.Value) (err error) {

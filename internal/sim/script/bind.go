@@ -15,8 +15,8 @@ import (
 
 const (
 	thinkEvery = 250 * time.Millisecond
-	// snooze puts off a timer that rings where scripting is off, so that it survives a walk through there.
-	snooze = time.Second
+	// timerPostponement is how long a timer is put off if it rings where scripting is off, so that it is not lost.
+	timerPostponement = time.Second
 )
 
 // Bind adds the scripts' hooks to the rules, which must already hold the world file's types.
@@ -39,10 +39,11 @@ func (all Set) Bind(rules *entity.Rules) error {
 // binding joins a type to its scripts. Only the scene type has several: one for each scene.
 type binding struct {
 	scripts []*script
-	pick    func(*entity.Turn) *script
+	// pick returns the script for a running hook, or nil.
+	pick func(*entity.Turn) *script
 }
 
-// defines lets a type without a hook cost nothing for it.
+// defines reports whether any of the scripts has a hook. One that none has is not bound, and so costs nothing.
 func (b binding) defines(hook string) bool {
 	for _, s := range b.scripts {
 		if s.hooks[hook] != nil {
@@ -89,6 +90,7 @@ func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []
 	return s.call(turn, hook, arguments...)
 }
 
+// attach gives a type the hooks that its scripts define. A handler under the name "" takes every name that has no other.
 func (b binding) attach(rules *entity.Rules, name string) error {
 	t, kind := untyped.GameOf(rules).Lookup(name), rules.Types[name]
 	for hook, on := range map[string]func(func(*game.Context)) *game.Type{
@@ -111,10 +113,10 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 	}
 	b.attachToPlayer(untyped.GameOf(rules))
 	if b.defines("on_timer") {
-		kind.Timers[""] = b.ring
+		kind.Timers[""] = b.onTimer
 	}
 	if b.defines("on_request") {
-		kind.Requests[""] = b.answer
+		kind.Requests[""] = b.onRequest
 	}
 	for hook, handlers := range map[string]map[string]entity.Handler{"on_message": kind.Messages, "on_return": kind.Returned} {
 		if b.defines(hook) {
@@ -130,16 +132,16 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 	return b.attachUpgrade(kind)
 }
 
-func (b binding) ring(turn *entity.Turn) error {
+func (b binding) onTimer(turn *entity.Turn) error {
 	if scripting(turn) {
 		b.run(untyped.ContextOf(turn), "on_timer", starlark.String(turn.Name()))
 	} else {
-		untyped.ContextOf(turn).After(turn.Name(), snooze)
+		untyped.ContextOf(turn).After(turn.Name(), timerPostponement)
 	}
 	return nil
 }
 
-func (b binding) answer(turn *entity.Turn, from *pb.Sender, data []byte) ([]byte, error) {
+func (b binding) onRequest(turn *entity.Turn, from *pb.Sender, data []byte) ([]byte, error) {
 	if self := turn.Self(); self.Player != nil && from.GetId() != self.ID {
 		return nil, game.Refuse("forbidden", "%q is a request for your own character", turn.Name())
 	}

@@ -18,8 +18,18 @@ const (
 
 var errBudget = fmt.Errorf("over the budget of %d steps", stepBudget)
 
-// The meters' names, which no script can spell.
-const meterBinary, meterUpdate, meterCallee, meterValue = "$binary", "$update", "$callee", "$value"
+// A meter is a built-in function that charges for an operation before it is done. [instrument] puts calls of
+// them into a script, under names that no script can spell.
+const (
+	// meterBinary(op, x, y) returns x op y.
+	meterBinary = "$binary"
+	// meterUpdate(op, x, y) returns y, for x op= y.
+	meterUpdate = "$update"
+	// meterCallee(f) returns f, wrapped if it is a built-in so that it charges for its work.
+	meterCallee = "$callee"
+	// meterValue(x) returns x, having charged for its size.
+	meterValue = "$value"
+)
 
 var meters = starlark.StringDict{
 	meterValue: meter(func(t *starlark.Thread, args starlark.Tuple) (starlark.Value, error) {
@@ -59,6 +69,7 @@ func operator(v starlark.Value) syntax.Token {
 	return syntax.Token(n)
 }
 
+// charge adds to the steps that a hook has spent, and fails once they reach the budget.
 func charge(t *starlark.Thread, steps int64) error {
 	t.Steps += uint64(steps)
 	if t.Steps >= stepBudget {
@@ -69,14 +80,14 @@ func charge(t *starlark.Thread, steps int64) error {
 
 // weigh returns the steps that it takes to walk a value, counting a shared part each time it is met.
 // It stops at the budget.
-func weigh(v starlark.Value) int64 { return scale{}.add(0, v, 0) }
+func weigh(v starlark.Value) int64 { return weigher{}.add(0, v, 0) }
 
-// weighFreezing is weigh for Freeze, the one walk that also goes into functions and methods.
-func weighFreezing(v starlark.Value) int64 { return scale{opensFunctions: true}.add(0, v, 0) }
+// weighFreezing is weigh for Freeze, which unlike any other operation also walks what functions and methods hold.
+func weighFreezing(v starlark.Value) int64 { return weigher{opensFunctions: true}.add(0, v, 0) }
 
-type scale struct{ opensFunctions bool }
+type weigher struct{ opensFunctions bool }
 
-func (s scale) add(sum int64, v starlark.Value, depth int) int64 {
+func (s weigher) add(sum int64, v starlark.Value, depth int) int64 {
 	if depth > maxDepth {
 		return stepBudget
 	}
@@ -184,8 +195,7 @@ func meterBuiltin(v starlark.Value) starlark.Value {
 	})
 }
 
-// meterKey makes a key function pay for its results. The library calls it and compares them, out of
-// sight of instrumented code.
+// meterKey makes the key function of a sort pay for its results. The library compares those itself, where no meter sees it.
 func meterKey(key starlark.Value) starlark.Value {
 	if _, callable := key.(starlark.Callable); !callable {
 		return key
@@ -208,7 +218,7 @@ func isLookup(b *starlark.Builtin) bool {
 func callCost(b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) int64 {
 	cost := weigh(args)
 	for _, pair := range named {
-		cost = scale{}.add(cost, pair, 0)
+		cost = weigher{}.add(cost, pair, 0)
 	}
 	receiver := b.Receiver()
 	text, isText := receiver.(starlark.String)

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// methodSteps and pathSteps are what a call into the area costs, and one that plans a path.
-	methodSteps, pathSteps = 20, 5000
-	maxNearby              = 1000
+	// methodSteps is what any call of a method costs, and pathSteps what planning a path adds.
+	methodSteps = 20
+	pathSteps   = 5000
+	// maxNearby bounds the radius of a query, in metres.
+	maxNearby = 1000
 )
 
 var refusalCode = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
@@ -77,6 +79,7 @@ type call struct {
 	result starlark.Value
 }
 
+// ok fails the hook if there is an error, and reports whether there was none.
 func (c *call) ok(err error) bool {
 	if err != nil {
 		c.Fail(err)
@@ -84,7 +87,8 @@ func (c *call) ok(err error) bool {
 	return err == nil
 }
 
-func (c *call) takes(pairs ...any) bool {
+// unpack reads the method's arguments into pairs of a name and a pointer, and reports whether they were right.
+func (c *call) unpack(pairs ...any) bool {
 	return c.ok(starlark.UnpackArgs(c.method, c.args, c.named, pairs...))
 }
 

@@ -12,14 +12,10 @@ import (
 // entityValue is a read-only view. Globals are frozen, so no script can keep one past its hook.
 type entityValue struct{ e *entity.Entity }
 
-func (v entityValue) String() string { return fmt.Sprintf("<%s %d>", v.e.Type, v.e.ID) }
-
-func (v entityValue) Type() string { return "entity" }
-
-func (v entityValue) Freeze() {}
-
-func (v entityValue) Truth() starlark.Bool { return true }
-
+func (v entityValue) String() string        { return fmt.Sprintf("<%s %d>", v.e.Type, v.e.ID) }
+func (v entityValue) Type() string          { return "entity" }
+func (v entityValue) Freeze()               {}
+func (v entityValue) Truth() starlark.Bool  { return true }
 func (v entityValue) Hash() (uint32, error) { return uint32(v.e.ID), nil }
 
 func (v entityValue) AttrNames() []string {

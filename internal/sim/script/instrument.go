@@ -77,7 +77,7 @@ func (r *rewriter) expression(e syntax.Expr) syntax.Expr {
 func (r *rewriter) statement(s syntax.Stmt) (rewritten []syntax.Stmt) {
 	r.children(s)
 	if loop, ok := s.(*syntax.WhileStmt); ok {
-		// This changes no truth value, but gives even an empty loop a line to be blamed.
+		// The call changes nothing, but gives even an empty loop a line for the budget's error to name.
 		loop.Cond = metered(meterCallee, loop.While, loop.Cond)
 	}
 	assign, ok := s.(*syntax.AssignStmt)

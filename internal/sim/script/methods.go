@@ -25,7 +25,7 @@ var methods = map[string]func(*call){
 func (c *call) set() {
 	var name string
 	var value payload
-	if !c.takes("trait", &name, "value", &value) {
+	if !c.unpack("trait", &name, "value", &value) {
 		return
 	}
 	turn, rules := untyped.TurnOf(c.Context), c.world().Rules()
@@ -41,21 +41,21 @@ func (c *call) set() {
 func (c *call) after() {
 	var name label
 	var wait amount
-	if c.takes("name", &name, "seconds", &wait) {
+	if c.unpack("name", &name, "seconds", &wait) {
 		c.After(string(name), untyped.Seconds(float64(wait)))
 	}
 }
 
 func (c *call) cancel() {
 	var name label
-	if c.takes("name", &name) {
+	if c.unpack("name", &name) {
 		c.Cancel(string(name))
 	}
 }
 
 func (c *call) waiting() {
 	var name label
-	if c.takes("name", &name) {
+	if c.unpack("name", &name) {
 		c.result = starlark.Bool(c.Waiting(string(name)))
 	}
 }
@@ -63,7 +63,7 @@ func (c *call) waiting() {
 func (c *call) random() {
 	below := 0
 	switch {
-	case !c.takes("below?", &below):
+	case !c.unpack("below?", &below):
 	case len(c.args)+len(c.named) == 0:
 		c.result = starlark.Float(c.Rand().Float64())
 	case below > 0:
@@ -76,7 +76,7 @@ func (c *call) random() {
 func (c *call) spawn() {
 	var kind string
 	at, traits := place(c.Position()), new(starlark.Dict)
-	if !c.takes("type", &kind, "at?", &at, "traits?", &traits) {
+	if !c.unpack("type", &kind, "at?", &at, "traits?", &traits) {
 		return
 	}
 	rules := c.world().Rules()
@@ -97,7 +97,7 @@ func (c *call) spawn() {
 }
 
 func (c *call) remove() {
-	if c.takes() {
+	if c.unpack() {
 		c.Remove()
 	}
 }
@@ -107,7 +107,7 @@ func (c *call) send() {
 	var name label
 	var data payload
 	var durable bool
-	if !c.takes("to", &to, "name", &name, "data?", &data, "durable?", &durable) {
+	if !c.unpack("to", &to, "name", &name, "data?", &data, "durable?", &durable) {
 		return
 	}
 	message := game.NewMessage[json.RawMessage](untyped.GameOf(c.world().Rules()), string(name))
@@ -122,7 +122,7 @@ func (c *call) emit() {
 	var name label
 	var data payload
 	var to starlark.Value = starlark.String("nearby")
-	if !c.takes("name", &name, "data?", &data, "to?", &to) {
+	if !c.unpack("name", &name, "data?", &data, "to?", &to) {
 		return
 	}
 	event := game.NewEvent[json.RawMessage](string(name))
@@ -140,7 +140,7 @@ func (c *call) emit() {
 func (c *call) refuse() {
 	var code, message string
 	switch {
-	case !c.takes("code", &code, "message", &message):
+	case !c.unpack("code", &code, "message", &message):
 	case refusalCode.MatchString(code):
 		c.Fail(game.Refuse(code, "%s", message))
 	default:
@@ -150,7 +150,7 @@ func (c *call) refuse() {
 
 func (c *call) disconnect() {
 	var code, message string
-	if c.takes("code", &code, "message", &message) {
+	if c.unpack("code", &code, "message", &message) {
 		c.Disconnect(code, "%s", message)
 	}
 }

@@ -13,7 +13,7 @@ func (c *call) enterRoom() {
 	var to game.Destination
 	var at starlark.Value
 	var others party
-	if !c.takes("scene", &to.Scene, "room?", &to.Room, "any_room?", &to.AnyRoom, "by_invitation?", &to.ByInvitation, "at??", &at, "party?", &others) {
+	if !c.unpack("scene", &to.Scene, "room?", &to.Room, "any_room?", &to.AnyRoom, "by_invitation?", &to.ByInvitation, "at??", &at, "party?", &others) {
 		return
 	}
 	if at != nil {
@@ -29,7 +29,7 @@ func (c *call) enterRoom() {
 
 func (c *call) leaveRoom() {
 	var others party
-	if c.takes("party?", &others) {
+	if c.unpack("party?", &others) {
 		c.LeaveRoom(others...)
 	}
 }

@@ -19,21 +19,21 @@ func (c *call) payForSight(from, to motion.Vec) bool {
 
 func (c *call) canSee() {
 	var to place
-	if c.takes("to", &to) && c.payForSight(c.Position(), motion.Vec(to)) {
+	if c.unpack("to", &to) && c.payForSight(c.Position(), motion.Vec(to)) {
 		c.result = starlark.Bool(c.CanSee(motion.Vec(to)))
 	}
 }
 
 func (c *call) lineOfSight() {
 	var start, end place
-	if c.takes("start", &start, "end", &end) && c.payForSight(motion.Vec(start), motion.Vec(end)) {
+	if c.unpack("start", &start, "end", &end) && c.payForSight(motion.Vec(start), motion.Vec(end)) {
 		c.result = starlark.Bool(c.LineOfSight(motion.Vec(start), motion.Vec(end)))
 	}
 }
 
 func (c *call) inPlay() {
 	var id reference
-	if c.takes("id", &id) {
+	if c.unpack("id", &id) {
 		e, found := c.Find(game.ID(id))
 		c.result = starlark.Bool(found && c.InPlay(e))
 	}
@@ -43,7 +43,7 @@ func (c *call) nearby() {
 	var radius amount
 	var kind string
 	center := place(c.Position())
-	if !c.takes("radius", &radius, "type?", &kind, "at?", &center) {
+	if !c.unpack("radius", &radius, "type?", &kind, "at?", &center) {
 		return
 	}
 	all := c.world().Nearby(motion.Vec(center), min(float64(radius), maxNearby))
@@ -59,7 +59,7 @@ func (c *call) nearby() {
 
 func (c *call) find() {
 	var id reference
-	if c.takes("id", &id) {
+	if c.unpack("id", &id) {
 		if e := c.world().Find(uint64(id)); e != nil {
 			c.result = entityValue{e}
 		}
@@ -68,7 +68,7 @@ func (c *call) find() {
 
 func (c *call) distance() {
 	var to place
-	if c.takes("to", &to) {
+	if c.unpack("to", &to) {
 		c.result = starlark.Float(c.Position().Distance(motion.Vec(to)))
 	}
 }
@@ -76,27 +76,27 @@ func (c *call) distance() {
 func (c *call) walkTo() {
 	var to place
 	speed := amount(2)
-	if c.takes("to", &to, "speed?", &speed) && c.ok(charge(c.thread, pathSteps)) {
+	if c.unpack("to", &to, "speed?", &speed) && c.ok(charge(c.thread, pathSteps)) {
 		c.result = starlark.Bool(c.WalkTo(motion.Vec(to), float64(speed)))
 	}
 }
 
 func (c *call) stop() {
-	if c.takes() {
+	if c.unpack() {
 		c.Stop()
 	}
 }
 
 func (c *call) teleport() {
 	var to place
-	if c.takes("to", &to) {
+	if c.unpack("to", &to) {
 		c.Teleport(motion.Vec(to))
 	}
 }
 
 func (c *call) face() {
 	var angle starlark.Value
-	if !c.takes("yaw", &angle) {
+	if !c.unpack("yaw", &angle) {
 		return
 	}
 	if yaw, ok := starlark.AsFloat(angle); ok && (motion.Vec{X: yaw}).Valid() {

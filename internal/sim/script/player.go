@@ -40,7 +40,7 @@ func (all Set) checkPlayerHooks() error {
 func (b binding) attachToPlayer(g *game.Game) {
 	if b.defines("on_any_request") {
 		g.OnAnyRequest(func(c *game.Context, request game.Request) error {
-			b.run(c, "on_any_request", record("request", starlark.StringDict{
+			b.run(c, "on_any_request", structValue("request", starlark.StringDict{
 				"to":           idValue(uint64(request.To)),
 				"name":         starlark.String(request.Name),
 				"writes_trait": starlark.Bool(request.WritesTrait),
@@ -50,7 +50,7 @@ func (b binding) attachToPlayer(g *game.Game) {
 	}
 	if b.defines("on_travel") {
 		g.OnTravel(func(c *game.Context, journey game.Journey) error {
-			b.run(c, "on_travel", record("journey", starlark.StringDict{
+			b.run(c, "on_travel", structValue("journey", starlark.StringDict{
 				"scene":         starlark.String(journey.To.Scene),
 				"room":          starlark.String(journey.To.Room),
 				"any_room":      starlark.Bool(journey.To.AnyRoom),

@@ -2,7 +2,6 @@ package script
 
 import (
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -14,7 +13,7 @@ const returnParameters = 4
 
 // reasonValue tells a script why the running hook's message came back.
 func reasonValue(turn *entity.Turn) starlark.Value {
-	return starlarkstruct.FromStringDict(starlark.String("reason"), starlark.StringDict{
+	return structValue("reason", starlark.StringDict{
 		"code": starlark.String(turn.Returned().GetCode()), "message": starlark.String(turn.Returned().GetMessage()),
 	})
 }

@@ -55,7 +55,7 @@ type Set struct{ types, scenes map[string]*script }
 
 // Load compiles and runs every script of a world file. It needs no game.
 func Load(w *worldfile.World) (all Set, err error) {
-	all = Set{map[string]*script{}, map[string]*script{}}
+	all = Set{types: map[string]*script{}, scenes: map[string]*script{}}
 	for _, name := range sortedKeys(w.Types) {
 		if source := w.Types[name].Script; source != nil {
 			if name == entity.SceneType {

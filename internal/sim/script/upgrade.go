@@ -61,7 +61,7 @@ func (b binding) attachUpgrade(kind *entity.Type) error {
 func (c *call) stored() {
 	var name string
 	var otherwise starlark.Value = starlark.None
-	if !c.takes("trait", &name, "default?", &otherwise) {
+	if !c.unpack("trait", &name, "default?", &otherwise) {
 		return
 	}
 	c.result = otherwise
@@ -75,7 +75,7 @@ func (c *call) stored() {
 
 func (c *call) storedRows() {
 	var name string
-	if !c.takes("record", &name) {
+	if !c.unpack("record", &name) {
 		return
 	}
 	rows := starlark.NewDict(0)
@@ -94,14 +94,14 @@ func (c *call) storedRows() {
 
 func (c *call) removeTrait() {
 	var name label
-	if c.takes("trait", &name) {
+	if c.unpack("trait", &name) {
 		c.RemoveTrait(string(name))
 	}
 }
 
 func (c *call) removeRecord() {
 	var name label
-	if c.takes("record", &name) {
+	if c.unpack("record", &name) {
 		c.RemoveRecord(string(name))
 	}
 }

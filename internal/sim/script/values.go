@@ -148,7 +148,7 @@ func placeValue(v motion.Vec) starlark.Value {
 }
 
 func senderValue(s *pb.Sender) starlark.Value {
-	return starlarkstruct.FromStringDict(starlark.String("sender"), starlark.StringDict{
+	return structValue("sender", starlark.StringDict{
 		"id": idValue(s.GetId()), "type": starlark.String(s.GetType()), "owner": starlark.String(s.GetOwner()),
 		"is_player": starlark.Bool(s.GetPlayer()), "position": placeValue(geo.Vec(s.GetPosition())),
 	})
@@ -156,6 +156,7 @@ func senderValue(s *pb.Sender) starlark.Value {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-func record(name string, fields starlark.StringDict) starlark.Value {
+// structValue returns a read-only value with named fields.
+func structValue(name string, fields starlark.StringDict) starlark.Value {
 	return starlarkstruct.FromStringDict(starlark.String(name), fields)
 }

@@ -9,17 +9,19 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// Template is a type and the traits that its entities start with, known only by name.
+// Template is a type, and the traits that the entities spawned from it start with.
 type Template struct {
 	kind   string
 	Traits []FirstValue
 }
 
+// FirstValue is the JSON that a trait starts with.
 type FirstValue struct {
 	Field entity.Field
 	Value []byte
 }
 
+// NewTemplate fails unless the type is one that may be spawned.
 func NewTemplate(rules *entity.Rules, kind string) (*Template, error) {
 	if GameOf(rules).Lookup(kind) == nil || strings.HasPrefix(kind, entity.ReservedPrefix) {
 		return nil, fmt.Errorf("neither the game nor the world file declares a type %.64q", kind)
@@ -30,25 +32,26 @@ func NewTemplate(rules *entity.Rules, kind string) (*Template, error) {
 	return &Template{kind: kind}, nil
 }
 
-func (m *Template) Set(rules *entity.Rules, trait string, value []byte) error {
+// Set adds a trait, if the value suits it.
+func (t *Template) Set(rules *entity.Rules, trait string, value []byte) error {
 	d, err := TraitFor(rules, trait, value)
 	if err == nil {
-		m.Traits = append(m.Traits, FirstValue{d.Field, value})
+		t.Traits = append(t.Traits, FirstValue{d.Field, value})
 	}
 	return err
 }
 
 // Spawn is game.Context.Spawn for traits that have no typed handle.
-func (m *Template) Spawn(turn *entity.Turn, at motion.Vec) (game.ID, error) {
+func (t *Template) Spawn(turn *entity.Turn, at motion.Vec) (game.ID, error) {
 	area := turn.World()
 	id, err := area.NewID()
 	if err != nil {
 		return 0, err
 	}
-	e := &entity.Entity{ID: id, Type: m.kind, Unborn: true, Seed: area.Rand().Uint64(), Origin: turn.Self().ID}
+	e := &entity.Entity{ID: id, Type: t.kind, Unborn: true, Seed: area.Rand().Uint64(), Origin: turn.Self().ID}
 	e.Motion.Position = at.Snap()
-	for _, t := range m.Traits {
-		e.SetTrait(t.Field, t.Value)
+	for _, first := range t.Traits {
+		e.SetTrait(first.Field, first.Value)
 	}
 	turn.Later(func() { area.Spawn(e) })
 	return game.ID(id), nil

@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
+// IsNull reports whether a JSON value is null.
 func IsNull(value []byte) bool { return string(value) == "null" }
 
 // KindOf names a JSON value's kind as the manifest does.

@@ -10,13 +10,19 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-func GameOf(rules *entity.Rules) *game.Game     { return (*game.Game)(entity.GameOf(rules)) }
-func ContextOf(turn *entity.Turn) *game.Context { return (*game.Context)(turn) }
-func TurnOf(c *game.Context) *entity.Turn       { return (*entity.Turn)(c) }
+// GameOf returns the game that declares into rules.
+func GameOf(rules *entity.Rules) *game.Game { return (*game.Game)(entity.GameOf(rules)) }
 
+// ContextOf returns the context that a hook in Go would be given.
+func ContextOf(turn *entity.Turn) *game.Context { return (*game.Context)(turn) }
+
+// TurnOf is the inverse of ContextOf.
+func TurnOf(c *game.Context) *entity.Turn { return (*entity.Turn)(c) }
+
+// Seconds converts the unit of time that files and scripts use.
 func Seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-// Declare turns the panic of a mistaken declaration into an error about a key.
+// Declare runs declarations of package game. It turns the panic of a mistaken one into an error about a key.
 func Declare(key string, declare func()) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
