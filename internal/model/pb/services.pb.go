@@ -197,6 +197,7 @@ func (*HolderCall_Close) isHolderCall_Kind() {}
 
 func (*HolderCall_MedianOfPlayers) isHolderCall_Kind() {}
 
+// Asks a migration's source to freeze entities and hand over their state.
 type ReleaseCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
@@ -412,6 +413,7 @@ func (x *Mail) GetEpoch() uint64 {
 	return 0
 }
 
+// Tells a letter's sender that it need not send the letter again.
 type Receipt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	From   uint64                 `protobuf:"fixed64,1,opt,name=from,proto3" json:"from,omitempty"`
@@ -847,7 +849,8 @@ func (x *Kick) GetMessage() string {
 	return ""
 }
 
-// An area's news for the players of one gateway, in columns. Being listed announces an arrival.
+// An area's news for the players of one gateway, in columns. A gateway learns that a player has
+// arrived in an area by finding them listed here.
 type PlayerUpdates struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Area  string                 `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
@@ -862,7 +865,7 @@ type PlayerUpdates struct {
 	LastInputs     []uint64 `protobuf:"varint,9,rep,packed,name=last_inputs,json=lastInputs,proto3" json:"last_inputs,omitempty"`
 	// How many inputs wait their turn.
 	QueuedInputs []uint32 `protobuf:"varint,10,rep,packed,name=queued_inputs,json=queuedInputs,proto3" json:"queued_inputs,omitempty"`
-	// motioncodec.Append, back to back.
+	// As motioncodec.Append encodes them, back to back.
 	Motions       []byte    `protobuf:"bytes,11,opt,name=motions,proto3" json:"motions,omitempty"`
 	Notices       []*Notice `protobuf:"bytes,12,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -983,6 +986,7 @@ func (x *PlayerUpdates) GetNotices() []*Notice {
 	return nil
 }
 
+// Something for one player's client that must be sent reliably.
 type Notice struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Entity  uint64                 `protobuf:"fixed64,1,opt,name=entity,proto3" json:"entity,omitempty"`
@@ -994,7 +998,7 @@ type Notice struct {
 	Event   *schemas.GameEvent `protobuf:"bytes,5,opt,name=event,proto3" json:"event,omitempty"`
 	// The game refuses the login.
 	Refusal *schemas.Disconnect `protobuf:"bytes,6,opt,name=refusal,proto3" json:"refusal,omitempty"`
-	// The answer does not wait for those before it, which are stuck.
+	// Send the answer without waiting for those to earlier requests, which are stuck.
 	AtOnce        bool `protobuf:"varint,7,opt,name=at_once,json=atOnce,proto3" json:"at_once,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1290,6 +1294,7 @@ func (x *SearchResult) GetEntities() []*Whereabouts {
 	return nil
 }
 
+// The holder that has an entity.
 type Whereabouts struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Entity uint64                 `protobuf:"fixed64,1,opt,name=entity,proto3" json:"entity,omitempty"`

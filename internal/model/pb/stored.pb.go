@@ -303,13 +303,15 @@ func (Session_Stage) EnumDescriptor() ([]byte, []int) {
 	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32, 0}
 }
 
+// An entity as journals, migration records and the vault store it.
 type Entity struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Id         uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
-	Generation uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
-	Type       string                 `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"`
-	Owner      string                 `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
-	// motioncodec.Append.
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Rises with every migration. Of two copies, the higher generation is the entity.
+	Generation uint64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Type       string `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"`
+	Owner      string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	// As motioncodec.Append encodes it.
 	Motion     []byte            `protobuf:"bytes,5,opt,name=motion,proto3" json:"motion,omitempty"`
 	Traits     []*schemas.Trait  `protobuf:"bytes,6,rep,name=traits,proto3" json:"traits,omitempty"`
 	Records    []*schemas.Record `protobuf:"bytes,7,rep,name=records,proto3" json:"records,omitempty"`
@@ -327,18 +329,20 @@ type Entity struct {
 	Timers []*Timer `protobuf:"bytes,16,rep,name=timers,proto3" json:"timers,omitempty"`
 	Mount  *Mount   `protobuf:"bytes,17,opt,name=mount,proto3" json:"mount,omitempty"`
 	Route  *Route   `protobuf:"bytes,18,opt,name=route,proto3" json:"route,omitempty"`
-	// Who is inside its trigger.
+	// The entities that are inside its trigger.
 	Inside []uint64 `protobuf:"fixed64,19,rep,packed,name=inside,proto3" json:"inside,omitempty"`
 	// The volume that it has claimed.
-	Volume     *schemas.Box `protobuf:"bytes,20,opt,name=volume,proto3" json:"volume,omitempty"`
-	Claim      *Claim       `protobuf:"bytes,21,opt,name=claim,proto3" json:"claim,omitempty"`
-	Parcel     *Parcel      `protobuf:"bytes,22,opt,name=parcel,proto3" json:"parcel,omitempty"`
-	LastLetter uint64       `protobuf:"varint,23,opt,name=last_letter,json=lastLetter,proto3" json:"last_letter,omitempty"`
-	Heard      []*Heard     `protobuf:"bytes,24,rep,name=heard,proto3" json:"heard,omitempty"`
-	// These two are filled in only for a migration.
+	Volume *schemas.Box `protobuf:"bytes,20,opt,name=volume,proto3" json:"volume,omitempty"`
+	Claim  *Claim       `protobuf:"bytes,21,opt,name=claim,proto3" json:"claim,omitempty"`
+	Parcel *Parcel      `protobuf:"bytes,22,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	// The number of the last Letter that it sent.
+	LastLetter uint64 `protobuf:"varint,23,opt,name=last_letter,json=lastLetter,proto3" json:"last_letter,omitempty"`
+	// The last letter that it applied from each sender, so that a repeat is not applied again.
+	Heard []*Heard `protobuf:"bytes,24,rep,name=heard,proto3" json:"heard,omitempty"`
+	// Its letters that have no receipt yet, and its recent places. Both are filled in only for a migration.
 	Outbox []*Letter    `protobuf:"bytes,25,rep,name=outbox,proto3" json:"outbox,omitempty"`
 	Trail  []*Footprint `protobuf:"bytes,26,rep,name=trail,proto3" json:"trail,omitempty"`
-	// Who has filled the second half of its room, smallest share first.
+	// How many bytes each sender has added since the entity was half full, smallest share first.
 	Shares []*Share `protobuf:"bytes,30,rep,name=shares,proto3" json:"shares,omitempty"`
 	// Whether players have changed it, so that an edit of the world file must spare it.
 	Use Entity_Use `protobuf:"varint,40,opt,name=use,proto3,enum=areamesh.internal.v1.Entity_Use" json:"use,omitempty"`
@@ -1134,12 +1138,13 @@ type Parcel struct {
 	// JSON.
 	Data    []byte           `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
 	Request *schemas.Request `protobuf:"bytes,6,opt,name=request,proto3" json:"request,omitempty"`
-	Baton   *Baton           `protobuf:"bytes,7,opt,name=baton,proto3" json:"baton,omitempty"`
+	// The request whose answer waits for this parcel.
+	Baton *Baton `protobuf:"bytes,7,opt,name=baton,proto3" json:"baton,omitempty"`
 	// What a won claim grants its addressee.
 	Volume *schemas.Box `protobuf:"bytes,8,opt,name=volume,proto3" json:"volume,omitempty"`
-	// When it set out on its present way.
+	// When it began to look for its present addressee.
 	SinceUnixMs int64 `protobuf:"varint,9,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
-	// A retiring area's balance, which a REMAINDER takes to one that stays.
+	// For a REMAINDER: the Entry.balance of an area that retires, on its way to one that stays.
 	Balance int64 `protobuf:"zigzag64,10,opt,name=balance,proto3" json:"balance,omitempty"`
 	// Why a RETURNED message was not taken.
 	Reason *Reason `protobuf:"bytes,11,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -1316,7 +1321,7 @@ func (x *Reason) GetMessage() string {
 	return ""
 }
 
-// A request that is not answered yet, and its answer so far.
+// A pending answer: a player's request that is not answered yet, and its answer so far.
 type Baton struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Player        uint64                 `protobuf:"fixed64,1,opt,name=player,proto3" json:"player,omitempty"`
@@ -1439,7 +1444,7 @@ type Player struct {
 	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Connection *Connection            `protobuf:"bytes,2,opt,name=connection,proto3" json:"connection,omitempty"`
 	LastInput  uint64                 `protobuf:"varint,3,opt,name=last_input,json=lastInput,proto3" json:"last_input,omitempty"`
-	// The tick up to which inputs have used up their time.
+	// Each input takes a tick. This is the tick up to which the inputs so far have taken them.
 	SpentTick   uint64              `protobuf:"varint,4,opt,name=spent_tick,json=spentTick,proto3" json:"spent_tick,omitempty"`
 	LastRequest uint64              `protobuf:"varint,5,opt,name=last_request,json=lastRequest,proto3" json:"last_request,omitempty"`
 	Answers     []*schemas.Response `protobuf:"bytes,6,rep,name=answers,proto3" json:"answers,omitempty"`
@@ -1721,7 +1726,7 @@ func (x *Place) GetPosition() *schemas.Vector {
 	return nil
 }
 
-// A player's wish to change rooms. Whichever area has the player pursues it.
+// A player's wish to change rooms. Whichever area has the player keeps asking scene-room for it.
 type Journey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unique among the player's journeys.
@@ -1838,7 +1843,7 @@ func (x *Journey) GetPortal() string {
 	return ""
 }
 
-// A clone has one area, which journals who may enter along with its seats.
+// Who may enter a clone. A clone has one area, which journals this along with its seats.
 type RoomState struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Owner        string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
@@ -1942,6 +1947,7 @@ func (x *RoomState) GetOwnerless() bool {
 	return false
 }
 
+// The session that plays a character, and the gateway that it is connected to.
 type Connection struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Session uint64                 `protobuf:"varint,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -2039,7 +2045,7 @@ type Entry struct {
 	// Motion of entities that changed in nothing else.
 	Moved   []uint64 `protobuf:"fixed64,4,rep,packed,name=moved,proto3" json:"moved,omitempty"`
 	Motions []byte   `protobuf:"bytes,5,opt,name=motions,proto3" json:"motions,omitempty"`
-	// The rest is whole in every entry.
+	// The fields from here on are not changes: every entry holds them in full.
 	Seats   []*Seat   `protobuf:"bytes,6,rep,name=seats,proto3" json:"seats,omitempty"`
 	Escrows []*Escrow `protobuf:"bytes,7,rep,name=escrows,proto3" json:"escrows,omitempty"`
 	// Entities other than players that were made here or came from the vault, less those that
@@ -2048,7 +2054,8 @@ type Entry struct {
 	Room    *RoomState `protobuf:"bytes,9,opt,name=room,proto3" json:"room,omitempty"`
 	// The area holds nothing and never will again.
 	Retired bool `protobuf:"varint,10,opt,name=retired,proto3" json:"retired,omitempty"`
-	// Only in the last entry before a planned move: letters on their way, and the Entity that hears the area's own.
+	// Only in the last entry before a planned move: letters on their way, and the encoded Entity
+	// that receives the messages sent to the area itself.
 	Letters       []*Letter `protobuf:"bytes,11,rep,name=letters,proto3" json:"letters,omitempty"`
 	Desk          []byte    `protobuf:"bytes,12,opt,name=desk,proto3" json:"desk,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2169,6 +2176,7 @@ func (x *Entry) GetDesk() []byte {
 	return nil
 }
 
+// Room that a migration's target has reserved for the entities that are to arrive.
 type Seat struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Migration string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
@@ -2246,6 +2254,7 @@ func (x *Seat) GetSender() string {
 	return ""
 }
 
+// Entities that a migration's source has frozen, until it learns whether they have moved.
 type Escrow struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Migration     string                 `protobuf:"bytes,1,opt,name=migration,proto3" json:"migration,omitempty"`
@@ -2376,7 +2385,7 @@ func (x *Holder) GetVault() string {
 	return ""
 }
 
-// Bucket migrations, key ID.
+// The record that decides a migration. Bucket migrations, key ID.
 type Migration struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Id           string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2486,6 +2495,7 @@ func (x *Migration) GetTrace() string {
 	return ""
 }
 
+// A holder that a migration takes entities from.
 type Source struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Holder   *Holder                `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
@@ -2496,7 +2506,7 @@ type Source struct {
 	Partial bool `protobuf:"varint,4,opt,name=partial,proto3" json:"partial,omitempty"`
 	// When set, release a player only if their session is no later than this.
 	Session uint64 `protobuf:"varint,5,opt,name=session,proto3" json:"session,omitempty"`
-	// Filled in by the decision.
+	// Filled in when the migration is committed.
 	Release *Release `protobuf:"bytes,6,opt,name=release,proto3" json:"release,omitempty"`
 	// The players' ids, for a target that decides whom it admits.
 	PlayerIds []string `protobuf:"bytes,7,rep,name=player_ids,json=playerIds,proto3" json:"player_ids,omitempty"`
@@ -2636,6 +2646,7 @@ func (x *Source) GetAddressee() uint64 {
 	return 0
 }
 
+// A source's answer to a request for its entities. The ticket names the escrow that holds them.
 type Release struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ticket uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -2697,6 +2708,7 @@ func (x *Release) GetTravellers() []*Traveller {
 	return nil
 }
 
+// A player among the released entities.
 type Traveller struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Player string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
@@ -3048,7 +3060,7 @@ type WorldFile struct {
 	BuiltIn bool `protobuf:"varint,4,opt,name=built_in,json=builtIn,proto3" json:"built_in,omitempty"`
 	// The files that were in force before, oldest first. No start brings one of them back.
 	Earlier []uint64 `protobuf:"fixed64,5,rep,packed,name=earlier,proto3" json:"earlier,omitempty"`
-	// Set after a restore under another name: the name under which started_with and earlier are digested.
+	// Set after a restore under another name: the world's name when the digests started_with and earlier were taken.
 	FirstName     string `protobuf:"bytes,6,opt,name=first_name,json=firstName,proto3" json:"first_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3174,9 +3186,10 @@ func (x *IDCounter) GetBlocks() uint64 {
 // Bucket players, key session.ACCOUNT, while the account is logged in.
 type Session struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Rises with every login and resume. It is the revision that first stored it, and 0 in that one.
+	// Rises with every login and resume. It is the revision of the write that began the session.
+	// That write cannot know its own revision, and stores 0.
 	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	// The revision that gave the account its place under the world's limit, likewise.
+	// The revision that gave the account its place under the world's limit. It too is 0 in that write.
 	Admitted uint64 `protobuf:"varint,2,opt,name=admitted,proto3" json:"admitted,omitempty"`
 	Player   string `protobuf:"bytes,3,opt,name=player,proto3" json:"player,omitempty"`
 	Name     string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
@@ -3186,11 +3199,12 @@ type Session struct {
 	SinceUnixMs  int64         `protobuf:"varint,8,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	// Tells a writer whether a write of unknown outcome landed.
 	Nonce string `protobuf:"bytes,9,opt,name=nonce,proto3" json:"nonce,omitempty"`
-	// The number that the login began with, likewise 0 at first.
+	// The number that the login began with, which resumes keep. It too is 0 in that write.
 	Login  uint64 `protobuf:"varint,10,opt,name=login,proto3" json:"login,omitempty"`
 	Claims []byte `protobuf:"bytes,11,opt,name=claims,proto3" json:"claims,omitempty"`
-	// These say of a session that is leaving that an operator has ended it, and that the game has delayed its logout.
-	Kicked        bool `protobuf:"varint,12,opt,name=kicked,proto3" json:"kicked,omitempty"`
+	// Set on a session that is leaving because an operator has ended it.
+	Kicked bool `protobuf:"varint,12,opt,name=kicked,proto3" json:"kicked,omitempty"`
+	// Set on a session that is leaving, once the game has delayed its logout.
 	LogoutDelayed bool `protobuf:"varint,13,opt,name=logout_delayed,json=logoutDelayed,proto3" json:"logout_delayed,omitempty"`
 	// The W3C traceparent of the latest login or resume, for the join. Empty while tracing is off.
 	Trace         string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
