@@ -18,11 +18,11 @@ import (
 )
 
 // lightClient is a bot's connection in a swarm. It sends, decrypts, acknowledges and predicts as the Go
-// client does, but has no timer of its own and never resumes. Only a view checker decodes the others.
+// client does, but has no timer of its own and never resumes. Only a witness decodes the others.
 type lightClient struct {
 	*bot
-	swarm       *swarm
-	viewChecker *viewChecker
+	swarm   *swarm
+	witness *witness
 
 	socket  socket
 	netcode *netcode.Client
@@ -46,11 +46,11 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.checksView(b.number) {
-		d.viewChecker = &viewChecker{}
+	if s.isWitness(b.number) {
+		d.witness = &witness{}
 	}
 	r := d.replica
-	r.Blind = d.viewChecker == nil
+	r.Blind = d.witness == nil
 	r.Step = arena.Step
 	r.OnMessage = d.onMessage
 	r.OnSnapshot = d.onSnapshot
@@ -145,8 +145,8 @@ func (d *lightClient) onSnapshot(s clientcore.Snapshot) {
 	}
 	d.bot.onSnapshot(client.Snapshot(s))
 	d.swarm.truePlaces.note(s.Tick, d.number-1, d.replica.Welcome.GetEntity(), s.Motion.Position)
-	if d.viewChecker != nil && d.run.measuring.Load() {
-		d.viewChecker.look(s, d.replica, &d.swarm.truePlaces)
+	if d.witness != nil && d.run.measuring.Load() {
+		d.witness.look(s, d.replica, &d.swarm.truePlaces)
 	}
 }
 
@@ -177,7 +177,7 @@ func (d *lightClient) addTo(s *sample) {
 	if d.ended == nil {
 		s.running++
 	}
-	if w := d.viewChecker; w != nil {
+	if w := d.witness; w != nil {
 		s.seeing++
 		s.visible += max(0, len(d.replica.Entities)-1)
 		s.sight.add(w.sight)

@@ -25,8 +25,8 @@ const (
 	handshakeEvery = 20 * time.Millisecond
 	patience       = 15 * time.Second
 	never          = time.Duration(math.MaxInt64)
-	// viewCheckers is how many of a swarm's bots decode everything.
-	viewCheckers = 10
+	// witnesses is how many of a swarm's bots decode everything.
+	witnesses = 10
 )
 
 // swarm runs thousands of bots on one goroutine, so that they cost little more than their sockets.
@@ -99,8 +99,8 @@ func (s *swarm) each(indexes []int, work func(*lightClient)) {
 	}
 }
 
-// checksView picks the bots that decode everything. It spreads them over the order of logins, which is the gateway's order of sending too.
-func (s *swarm) checksView(number int) bool { return (number-1)%max(1, s.Count/viewCheckers) == 0 }
+// isWitness picks the bots that decode everything. It spreads them over the order of logins, which is the gateway's order of sending too.
+func (s *swarm) isWitness(number int) bool { return (number-1)%max(1, s.Count/witnesses) == 0 }
 
 // logInPatiently waits out an overloaded world, for as long as that lets some bot in now and then.
 func (s *swarm) logInPatiently(ctx context.Context, name string) ([]byte, error) {

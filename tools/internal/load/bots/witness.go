@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A view checker judges a snapshot this many later, when all the bots have heard of its tick.
+	// A witness judges a snapshot this many later, when all the bots have heard of its tick.
 	judgeAfter = 8
 	keptTicks  = 64
 	nearest    = 20
@@ -52,7 +52,7 @@ func (t *truePlaces) around(found []truePlace, tick uint64, center motion.Vec, r
 	return found
 }
 
-// sight counts the neighbours that view checkers should have seen, and those that they saw in the right place.
+// sight counts the neighbours that witnesses should have seen, and those that they saw in the right place.
 type sight struct{ snapshots, all, allRight, near, nearRight int }
 
 func (s *sight) add(more sight) {
@@ -63,8 +63,8 @@ func (s *sight) add(more sight) {
 	s.nearRight += more.nearRight
 }
 
-// viewChecker compares what one bot sees of the others with the truth.
-type viewChecker struct {
+// witness compares what one bot sees of the others with the truth.
+type witness struct {
 	sight
 	views      [judgeAfter]view
 	neighbours []truePlace
@@ -76,7 +76,7 @@ type view struct {
 	seen   map[uint64]motion.Vec
 }
 
-func (w *viewChecker) look(s clientcore.Snapshot, r *clientcore.Replica, t *truePlaces) {
+func (w *witness) look(s clientcore.Snapshot, r *clientcore.Replica, t *truePlaces) {
 	v := &w.views[w.snapshots%judgeAfter]
 	w.snapshots++
 	if v.seen == nil {
@@ -94,7 +94,7 @@ func (w *viewChecker) look(s clientcore.Snapshot, r *clientcore.Replica, t *true
 	}
 }
 
-func (w *viewChecker) judge(v *view, r *clientcore.Replica, t *truePlaces) {
+func (w *witness) judge(v *view, r *clientcore.Replica, t *truePlaces) {
 	reach := r.Scene.ViewDistance
 	if reach != 0 {
 		reach = max(reach-edgeOfView, reach/2)
