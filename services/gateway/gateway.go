@@ -22,7 +22,7 @@ type gateway struct {
 	webSockets webSockets
 
 	// listen sets the rest.
-	front        httpserver.Front
+	front        httpserver.Server
 	socket       *udp.Conn
 	listeners    []net.Listener
 	public       []netip.AddrPort

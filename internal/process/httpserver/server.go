@@ -26,41 +26,41 @@ type Settings struct {
 	Exposure
 }
 
-// Front is a server's checked Settings. The zero value serves plain HTTP, and allows no page of another origin.
-type Front struct {
+// Server is a server's checked Settings. The zero value serves plain HTTP, and allows no page of another origin.
+type Server struct {
 	Origins Origins
 	// certificate is nil without TLS.
 	certificate *certificate
 }
 
 // Load names the first setting that is wrong.
-func (c Settings) Load() (f Front, err error) {
-	f.Origins, err = ParseOrigins(c.AllowedOrigins)
+func (c Settings) Load() (s Server, err error) {
+	s.Origins, err = ParseOrigins(c.AllowedOrigins)
 	if err != nil || c.TLSCert == "" && c.TLSKey == "" {
-		return f, err
+		return s, err
 	}
 	if c.TLSCert == "" || c.TLSKey == "" {
-		return f, errors.New("AREAMESH_TLS_CERT and AREAMESH_TLS_KEY are set together")
+		return s, errors.New("AREAMESH_TLS_CERT and AREAMESH_TLS_KEY are set together")
 	}
-	f.certificate = &certificate{certFile: c.TLSCert, keyFile: c.TLSKey}
-	if _, err := f.certificate.at(time.Now()); err != nil {
-		return f, fmt.Errorf("AREAMESH_TLS_CERT, AREAMESH_TLS_KEY: %w", err)
+	s.certificate = &certificate{certFile: c.TLSCert, keyFile: c.TLSKey}
+	if _, err := s.certificate.at(time.Now()); err != nil {
+		return s, fmt.Errorf("AREAMESH_TLS_CERT, AREAMESH_TLS_KEY: %w", err)
 	}
-	return f, nil
+	return s, nil
 }
 
 // Secure reports whether players are served over TLS.
-func (f Front) Secure() bool { return f.certificate != nil }
+func (s Server) Secure() bool { return s.certificate != nil }
 
 // Serve serves at most that many connections on each listener, until stop. Those that a handler
 // has taken over are the handler's to end.
-func (f Front) Serve(handler http.Handler, log *slog.Logger, connections int, listeners ...net.Listener) (stop func()) {
+func (s Server) Serve(handler http.Handler, log *slog.Logger, connections int, listeners ...net.Listener) (stop func()) {
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), MaxHeaderBytes: 16 << 10,
 		ReadTimeout: 10 * time.Second, WriteTimeout: 20 * time.Second, IdleTimeout: 30 * time.Second,
 	}
 	renewed := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		pair, err := f.certificate.at(time.Now())
+		pair, err := s.certificate.at(time.Now())
 		if err != nil {
 			log.Warn("the certificate could not be read again; the last one stays in use", "error", err)
 		}
@@ -69,7 +69,7 @@ func (f Front) Serve(handler http.Handler, log *slog.Logger, connections int, li
 	var serving sync.WaitGroup
 	for _, listener := range listeners {
 		listener = netutil.LimitListener(listener, connections)
-		if f.Secure() {
+		if s.Secure() {
 			listener = tls.NewListener(listener, &tls.Config{GetCertificate: renewed, NextProtos: []string{"http/1.1"}})
 		}
 		serving.Go(func() { _ = server.Serve(listener) })

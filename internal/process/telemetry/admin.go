@@ -47,7 +47,7 @@ func (t *Telemetry) joinAdmin(outputs Outputs) error {
 			return fmt.Errorf("cannot serve health and metrics on %s (AREAMESH_ADMIN_LISTEN): %w", outputs.AdminListen, err)
 		}
 		a = &admin{address: listener.Addr()}
-		a.stop = httpserver.Front{}.Serve(a.routes(outputs.Pprof), t.service.Log, maxAdminConnections, listener)
+		a.stop = httpserver.Server{}.Serve(a.routes(outputs.Pprof), t.service.Log, maxAdminConnections, listener)
 		admins.byAddress[outputs.AdminListen] = a
 		t.service.Log.Info("serving health and metrics", "admin", a.address.String(), "pprof", outputs.Pprof)
 	}

@@ -31,5 +31,5 @@ func (s *ShorterStreak) Note(reason error, now time.Duration) bool {
 		s.first = now
 	}
 	s.last = now
-	return now-s.first > store.DoubtPatience
+	return now-s.first > store.ElectionPatience
 }

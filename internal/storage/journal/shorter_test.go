@@ -36,7 +36,7 @@ func TestAJournalThatStaysShorterThanItsHostLeftItIsALoss(t *testing.T) {
 	}
 	var streak ShorterStreak
 	for _, from := range []time.Duration{0, time.Minute} {
-		if got := lostAfter(&streak, from); got != store.DoubtPatience+time.Second {
+		if got := lostAfter(&streak, from); got != store.ElectionPatience+time.Second {
 			t.Errorf("%v is a loss after %v", reason, got)
 		}
 	}

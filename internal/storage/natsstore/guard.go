@@ -82,7 +82,7 @@ func (g *Guard) Check(ctx context.Context) error {
 		return g.proven
 	}
 	for _, s := range g.streams {
-		if s.suspicion != nil && (!s.replicated || time.Since(s.suspectedSince) > store.DoubtPatience) {
+		if s.suspicion != nil && (!s.replicated || time.Since(s.suspectedSince) > store.ElectionPatience) {
 			return s.suspicion
 		}
 	}

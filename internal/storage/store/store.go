@@ -14,9 +14,9 @@ import (
 // Format is the version of what this release stores. docs/compatibility.md says when it rises.
 const Format = 2
 
-// DoubtPatience is how long writes must stay missing before they count as lost. It outlasts an election,
+// ElectionPatience is how long writes must stay missing before they count as lost. It outlasts an election,
 // during which a node of a cluster may answer with an old state.
-const DoubtPatience = 10 * time.Second
+const ElectionPatience = 10 * time.Second
 
 // Errors that callers tell apart with errors.Is. A write that fails with any
 // error but ErrUnknown was not applied and never will be.

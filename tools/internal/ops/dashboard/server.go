@@ -119,7 +119,7 @@ func (b *Board) Open(site Site, log *slog.Logger) (page http.Handler, stop func(
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot serve the dashboard's data: %w", err)
 	}
-	stop = httpserver.Front{}.Serve(b.localDataHandler(site), log, maxConnections, listener)
+	stop = httpserver.Server{}.Serve(b.localDataHandler(site), log, maxConnections, listener)
 	return b.pageHandler(site, "http://"+listener.Addr().String()+Path), stop, nil
 }
 

@@ -38,6 +38,6 @@ func (w *World) servePages(p *plan) error {
 		w.stopPages = append(w.stopPages, stopData)
 		mux.Handle(dashboard.Path, page)
 	}
-	w.stopPages = append(w.stopPages, httpserver.Front{}.Serve(mux, w.log, maxPageConnections, listener))
+	w.stopPages = append(w.stopPages, httpserver.Server{}.Serve(mux, w.log, maxPageConnections, listener))
 	return nil
 }
