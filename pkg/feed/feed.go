@@ -26,8 +26,8 @@ const (
 	// queueLength bounds the messages that wait for Next. Keyframes make up for any more.
 	queueLength = 8192
 	tidyEvery   = 100 * time.Millisecond
-	// firstWord outlasts a failover; a running area is heard every second.
-	firstWord = 8 * time.Second
+	// firstNewsTimeout outlasts a failover; a running area is heard every second.
+	firstNewsTimeout = 8 * time.Second
 )
 
 // ErrClosed is Next's error once the room or its connection has been closed.
@@ -75,7 +75,7 @@ func Follow(ctx context.Context, nc *nats.Conn, world, room string) (_ *Room, er
 	case msg := <-r.queue:
 		r.receive(msg)
 		return r, nil
-	case <-time.After(firstWord):
+	case <-time.After(firstNewsTimeout):
 		return nil, errors.Join(errors.New("none of its areas is heard; is there such a room?"), nc.LastError())
 	case <-ctx.Done():
 		return nil, ctx.Err()

@@ -48,12 +48,14 @@ type Listing struct {
 	index   int
 	touched bool
 	removed bool
-	// What readers were last told.
-	position, velocity    motion.Vec
-	pose                  uint64
-	immediate, batched    uint64
-	header, batchedAtTick uint64
-	fresh                 bool
+	// The motion that readers were last told.
+	position, velocity motion.Vec
+	pose               uint64
+	// The entity's version when its immediate fields, its batched fields, and its owner and audience were last published.
+	immediate, batched, header uint64
+	batchedAtTick              uint64
+	// fresh is set until the entity has been published whole in its present cell.
+	fresh bool
 }
 
 // channel is one cell's series of frames.
@@ -206,7 +208,8 @@ func (p *Publisher) Flush(tick uint64, send func(Cell, *schemas.Frame)) {
 	clear(p.touched)
 	p.touched = p.touched[:0]
 	due := p.due
-	p.due, p.spare = p.spare[:0], due
+	p.due = p.spare[:0]
+	p.spare = due
 	for _, ch := range due {
 		ch.due = false
 		p.flushCell(ch, tick, send)
@@ -300,7 +303,9 @@ func (p *Publisher) sendFrame(ch *channel, send func(Cell, *schemas.Frame)) {
 
 func (p *Publisher) addWhole(l *Listing, tick uint64) {
 	e := l.entity
-	l.position, l.velocity, l.pose = e.Motion.Position, e.Motion.Velocity, e.Motion.Pose()
+	l.position = e.Motion.Position
+	l.velocity = e.Motion.Velocity
+	l.pose = e.Motion.Pose()
 	l.immediate = e.Version
 	l.batched = e.Version
 	l.header = e.Version
@@ -311,7 +316,8 @@ func (p *Publisher) addWhole(l *Listing, tick uint64) {
 		Pose: l.pose, Audience: e.Audience,
 	}
 	if !e.Placeless {
-		state.Position, state.Velocity = geo.Vector(l.position), geo.Vector(l.velocity)
+		state.Position = geo.Vector(l.position)
+		state.Velocity = geo.Vector(l.velocity)
 	}
 	state.Traits, state.Records = e.FieldsSince(0, nil)
 	p.frame.Entered = append(p.frame.Entered, state)
