@@ -19,16 +19,18 @@ type arrivals struct {
 }
 
 func (g *Gateway) drainDatagrams() {
-	a := &g.arrivals
-	g.config.Socket.Drain(maxDatagrams, func(from netip.AddrPort, datagram []byte) {
-		a.from[a.count] = from
-		a.data[a.count] = append(a.data[a.count][:0], datagram...)
-		a.count++
-		if a.count == len(a.from) {
-			g.receiveArrivals()
-		}
-	})
+	g.config.Socket.Drain(maxDatagrams, g.gather)
 	g.receiveArrivals()
+}
+
+func (g *Gateway) gatherDatagram(from netip.AddrPort, datagram []byte) {
+	a := &g.arrivals
+	a.from[a.count] = from
+	a.data[a.count] = append(a.data[a.count][:0], datagram...)
+	a.count++
+	if a.count == len(a.from) {
+		g.receiveArrivals()
+	}
 }
 
 // receiveArrivals gives the gathered datagrams to netcode, which decrypts them and calls receivePacket.

@@ -92,6 +92,8 @@ type Gateway struct {
 	keys   tokenKeys
 
 	arrivals arrivals
+	// gather is gatherDatagram, bound once so that a poll allocates nothing.
+	gather func(netip.AddrPort, []byte)
 	// now is the time at which the present turn or poll began.
 	now time.Time
 	// pollAt is when the next poll is due, in uptime.
@@ -112,6 +114,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	config.Bulk = cmp.Or(config.Bulk, n.Bus)
 	config.Random = cmp.Or(config.Random, rand.Reader)
 	g := &Gateway{node: n, config: config}
+	g.gather = g.gatherDatagram
 	g.ports, err = newPorts(ctx, n, config.Bulk)
 	if err != nil {
 		return nil, err
