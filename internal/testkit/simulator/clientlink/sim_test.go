@@ -3,14 +3,14 @@ package clientlink
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
@@ -31,6 +31,12 @@ const (
 	viewDistance  = 100
 	ms            = time.Millisecond
 )
+
+func TestMain(m *testing.M) {
+	// These worlds are small and make much garbage, so the default would collect all the time.
+	debug.SetGCPercent(800)
+	m.Run()
+}
 
 // setup describes a square room that is cut into four areas at its centre.
 type setup struct {
@@ -165,24 +171,30 @@ func (s *sim) join() {
 	s.run(time.Second)
 }
 
-// movePuppets offers one batch to every area. Each takes what is its own.
+// movePuppets offers each puppet's input to every area that may have it. Only the one that does takes it.
 func (s *sim) movePuppets() {
-	if len(s.puppets) == 0 {
-		return
-	}
-	batch := &schemas.InputBatch{}
+	// An area keeps an entity until it is 4 m outside, and its published position is a few ticks old.
+	const reach = 6
+	batches := make([]schemas.InputBatch, len(s.layout.Areas))
 	for _, p := range s.puppets {
-		in, err := p.walk(s.position(p.id)).Normalize()
+		at := s.position(p.id)
+		in, err := p.walk(at).Normalize()
 		s.must(err)
 		p.inputs++
-		batch.Entities = append(batch.Entities, p.id)
-		batch.Sessions = append(batch.Sessions, p.id)
-		batch.FromOldest = append(batch.FromOldest, true)
-		batch.Runs = wire.AppendRun(batch.Runs, wire.Run{First: p.inputs, Inputs: []motion.Input{in}})
+		for i, area := range s.layout.Areas {
+			if !geo.Box(area.Box).Grow(reach).Contains(at) {
+				continue
+			}
+			b := &batches[i]
+			b.Entities = append(b.Entities, p.id)
+			b.Sessions = append(b.Sessions, p.id)
+			b.FromOldest = append(b.FromOldest, true)
+			b.Runs = wire.AppendRun(b.Runs, wire.Run{First: p.inputs, Inputs: []motion.Input{in}})
+		}
 	}
-	data, err := proto.Marshal(batch)
-	s.must(err)
-	for _, area := range s.layout.Areas {
-		s.world.Operator.Bus.Send(bus.Message{Subject: s.world.Subjects.Input(area.Id), Data: data})
+	for i, area := range s.layout.Areas {
+		if len(batches[i].Entities) > 0 {
+			bus.Publish(s.world.Operator.Bus, s.world.Subjects.Input(area.Id), &batches[i])
+		}
 	}
 }
