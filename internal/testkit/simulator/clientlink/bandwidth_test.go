@@ -33,6 +33,7 @@ func (c *client) errorOf(id uint64) float64 {
 }
 
 func TestFiftyInViewFitInAFewKilobytes(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		walk  func(*sim, float64) walk
 		link  network
@@ -85,6 +86,7 @@ func TestFiftyInViewFitInAFewKilobytes(t *testing.T) {
 }
 
 func TestInACrowdTheNearestStayRight(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		walk   func(*sim, float64) walk
 		budget int

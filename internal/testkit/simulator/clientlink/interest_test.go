@@ -103,6 +103,7 @@ func TestChangesAroundEnteringArriveOnceAndInOrder(t *testing.T) {
 }
 
 func TestTheLastChangeSurvivesItsLoss(t *testing.T) {
+	t.Parallel()
 	for _, where := range []string{"link", "feed"} {
 		t.Run(where, func(t *testing.T) {
 			t.Parallel()

@@ -57,6 +57,7 @@ func TestAnEntityWakesAfterLongIdleness(t *testing.T) {
 }
 
 func TestCountersPassPowersOfTwo(t *testing.T) {
+	t.Parallel()
 	for _, limit := range []uint64{1 << 31, 1 << 32} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
 			t.Parallel()
@@ -213,6 +214,7 @@ func TestOthersAreDrawnSmoothlyOnAPoorLink(t *testing.T) {
 }
 
 func TestExtrapolationStops(t *testing.T) {
+	t.Parallel()
 	for _, where := range []string{"link", "feed"} {
 		t.Run(where, func(t *testing.T) {
 			t.Parallel()
@@ -232,6 +234,7 @@ func TestExtrapolationStops(t *testing.T) {
 }
 
 func TestInputsWaitLittleAtTheServer(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		link network
 		// The most that the median and the 99th percentile may take beyond the round trip.

@@ -81,6 +81,7 @@ func TestWaitingChangesCollapse(t *testing.T) {
 }
 
 func TestOnlyDroppableEventsAreDropped(t *testing.T) {
+	t.Parallel()
 	for budget, dropping := range map[int]bool{shortBudget: true, defaultBudget: false} {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
 			s, watcher, writer := newPair(t, budget)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestViewsSettleOnTheTruth(t *testing.T) {
+	t.Parallel()
 	for seed := range testload.Seeds(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
