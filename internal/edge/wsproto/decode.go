@@ -197,7 +197,11 @@ func (f *fields) fillRequest(r *schemas.Request, text []byte) *refusal.Error {
 	case removeFrame:
 		call(f.Type, nil)
 	case placeFrame:
-		call(f.Type, argumentsOf(text))
+		arguments, refused := argumentsOf(text)
+		if refused != nil {
+			return refused
+		}
+		call(f.Type, arguments)
 	case "entity_trait_update":
 		if len(f.TraitData) == 0 {
 			return invalid("entity_trait_update needs traitData")

@@ -25,6 +25,7 @@ func TestAFramesRefusalNamesItsFieldAndRequest(t *testing.T) {
 	for fields, want := range map[string]string{
 		`"type": "input", "sequence": 1, "visit": 256`:          "visit must be a whole number from 0 to 255",
 		`"type": "input", "sequence": 1.5`:                      "sequence must be a whole number",
+		`"type": "entity_place", "x": 1e999`:                    "a number in the frame is too large",
 		`"type": "room_enter", "anyRoom": 1`:                    "anyRoom must be true or false",
 		`"type": "entity_remove", "entityId": 1.5`:              "entityId must be an entity's id",
 		`"type": "entity_remove", "entityId": 0`:                "entityId must be an entity's id",

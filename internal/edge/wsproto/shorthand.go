@@ -1,10 +1,12 @@
 package wsproto
 
 import (
+	"encoding/json"
 	"maps"
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 )
 
@@ -23,12 +25,15 @@ func hasOwnFrame(event string) bool { return event == placedEvent || event == wi
 
 // argumentsOf returns a frame's fields as a JSON object, less those that are null or that address the request.
 // The frame is known to be an object.
-func argumentsOf(frame []byte) []byte {
+func argumentsOf(frame []byte) ([]byte, *refusal.Error) {
+	if json.Unmarshal(frame, new(any)) != nil {
+		return nil, invalid("a number in the frame is too large")
+	}
 	parsed, _ := jsonvalue.Parse(frame)
 	arguments, _ := parsed.(map[string]any)
 	maps.DeleteFunc(arguments, func(name string, value any) bool {
 		return value == nil || strings.EqualFold(name, "type") || strings.EqualFold(name, "requestId") || strings.EqualFold(name, "entityId")
 	})
 	data, _ := jsonvalue.Encode(arguments)
-	return data
+	return data, nil
 }
