@@ -94,7 +94,7 @@ func (w *Writer) Flush() error {
 	w.packed.Write(make([]byte, 4))
 	w.packer.Reset(&w.packed)
 	_, err := w.packer.Write(w.block)
-	if err = errors.Join(err, w.packer.Close()); err != nil {
+	if err := errors.Join(err, w.packer.Close()); err != nil {
 		return err
 	}
 	w.block = w.block[:0]

@@ -103,7 +103,8 @@ func (r *recorder) listen(ctx context.Context) error {
 			err = r.write(msg)
 		case <-renewal.C:
 			bus.Publish(natsbus.Over(nc), r.subjects.TapeLease(), r.lease)
-			if err = r.file.Flush(); err == nil && nc.IsClosed() {
+			err = r.file.Flush()
+			if err == nil && nc.IsClosed() {
 				err = fmt.Errorf("the connection to NATS has ended: %w", nats.ErrConnectionClosed)
 			}
 		case <-ctx.Done():

@@ -77,7 +77,8 @@ func Verify(ctx context.Context, path string, g *game.Game) (Verdict, error) {
 		}
 		verdict.Seconds = record.At.Seconds()
 		if piece := new(pb.TapePiece); record.Subject == tapeSubject {
-			if err = errors.Join(ctx.Err(), proto.Unmarshal(record.Data, piece)); err == nil {
+			err = errors.Join(ctx.Err(), proto.Unmarshal(record.Data, piece))
+			if err == nil {
 				err = verifier.Take(piece)
 			}
 		} else if strings.HasPrefix(record.Subject, "beacon.") {
