@@ -17,5 +17,7 @@ linters:
     rules:
       - {linters: [forbidigo], path-except: "^(internal/(sim|control|model|edge/(clients|view)|protocol/wire|process/(bus|node))|pkg/(game|motion|arena))/"}
       - {linters: [forbidigo], path: _test\.go$}
+      # Only two kinds of event can fail, and tests check those.
+      - {linters: [errcheck], path: _test\.go$, text: "\\.Step` is not checked"}
 formatters:
   enable: [gofmt]
