@@ -158,6 +158,28 @@ func TestAPlainMessageOutlastsAnOutageOfNATS(t *testing.T) {
 	want(t, "messages after it", got, 2)
 }
 
+func TestAPlainMessageOutlastsAnOutageAfterWhichItsSenderMigrates(t *testing.T) {
+	g, got := game.New(), ""
+	word := game.NewMessage[string](g, "word").On(g.Type("post"), func(_ *game.Context, _ game.Sender, text string) error {
+		got += text
+		return nil
+	})
+	w := open(t, g, 2, "tick_rate: 20")
+	from, to := w.Spawn("post", at(400, 0)), w.Spawn("post", at(-400, 0))
+	w.Lockstep().Faults.LoseMail = func(string, *pb.Mail) bool { return true }
+	w.Lockstep().Faults.StallJournal = func(area string) bool { return area == "east" }
+	w.Do(from, func(c *game.Context) { word.Send(c, to, "first ") })
+	w.Run(15 * time.Second)
+	w.Lockstep().Faults.StallJournal = nil
+	teleport(w, from, at(-300, 0))
+	w.Until(func() bool { return w.AreaOf(from) == "west" })
+	w.Do(from, func(c *game.Context) { word.Send(c, to, "second") })
+	w.Step(3)
+	w.Lockstep().Faults = lockstep.Faults{}
+	w.Run(3 * time.Second)
+	want(t, "the messages", got, "first second")
+}
+
 func TestAJourneyUnderWayOutlastsAnOutage(t *testing.T) {
 	const scenes = "{version: 1, name: test, start: main, scenes: {main: {spawn_points: [[0, 0, 0]]}, cave: {spawn_points: [[0, 0, 0]]}}}"
 	w := gametest.New(t, game.New(), gametest.Options{World: []byte(scenes)})

@@ -40,6 +40,9 @@ func (tk *Tickets) receive(e *entity.Entity, m *pb.Migration, source *pb.Source,
 	}
 	e.Generation++
 	tk.Arrived++
+	if source.Holder.Vault == "" {
+		h.Mail.takeOn(e, h.Clock.UnixMs()+arrivalGraceMs)
+	}
 	r := h.extend.Migrations.Receive(e, m, source, company)
 	if r.Player == nil && source.Holder.Vault != "" {
 		h.Balance++

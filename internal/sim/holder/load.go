@@ -45,7 +45,7 @@ func (po *PostOffice) restore(last *pb.Entry) error {
 		if letter.From == nil {
 			return fmt.Errorf("the journal's message %q has no sender", letter.Name)
 		}
-		po.post(letter, true)
+		po.post(&posted{Letter: letter, travelled: true})
 	}
 	return nil
 }

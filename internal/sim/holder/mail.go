@@ -16,6 +16,9 @@ const (
 	// letterMs is how long a letter looks for its addressee, wherever its sender takes it. It outlasts a
 	// failover, and starts again after an outage.
 	letterMs = 10_000
+	// arrivalGraceMs is the least that a letter goes on looking once its sender has come from another area.
+	// An outage there may have kept it for longer than letterMs, and the letters after it must not overtake it.
+	arrivalGraceMs = 2000
 	// clockShift makes room in a letter's number, below the millisecond of its sending, for a count.
 	clockShift = 10
 	// quietTries is how often a letter goes unanswered before the holder checks that it can reach NATS.
@@ -40,6 +43,8 @@ type posted struct {
 	*pb.Letter
 	sendAt uint64
 	tries  int
+	// keepUntil is a time in Unix milliseconds before which it does not give up, or 0.
+	keepUntil int64
 	// travelled is set once another holder may have a copy, so that the addressee must watch for repeats.
 	travelled, done bool
 }
@@ -66,7 +71,7 @@ func (po *PostOffice) Undelivered() int { return len(po.letters) }
 func (po *PostOffice) send(from *entity.Entity, letter *pb.Letter) {
 	letter.From = po.describeSender(from)
 	letter.Number = po.NextNumber(from)
-	po.post(letter, false)
+	po.post(&posted{Letter: letter})
 }
 
 // NextNumber numbers a letter or a journey. It is taken from the clock, so that a sender whose
@@ -82,12 +87,12 @@ func (po *PostOffice) describeSender(e *entity.Entity) *pb.Sender {
 	return sender
 }
 
-func (po *PostOffice) post(letter *pb.Letter, travelled bool) {
+func (po *PostOffice) post(letter *posted) {
 	if len(po.letters) == maxLetters {
 		po.holder.Hooks.Fail(letter.From.Id, letter.From.Type, "send "+letter.Name, errors.New("the area has too many undelivered messages; this one is dropped"))
 		return
 	}
-	po.letters = append(po.letters, &posted{Letter: letter, travelled: travelled})
+	po.letters = append(po.letters, letter)
 }
 
 // lettersFrom returns what a migrating sender takes along. The holder goes on sending it, too.
@@ -113,23 +118,26 @@ func (po *PostOffice) pack(r *Resident) {
 }
 
 // takeOn goes on sending an arrival's letters, except those that the holder is still sending from its last stay.
-func (po *PostOffice) takeOn(r *Resident) {
-	if len(r.Outbox) == 0 {
+// keepUntil is 0 unless it comes straight from another area.
+func (po *PostOffice) takeOn(e *entity.Entity, keepUntil int64) {
+	if len(e.Outbox) == 0 {
 		return
 	}
 	sending := map[uint64]bool{}
 	for _, l := range po.letters {
-		if l.From.Id == r.ID {
+		if l.From.Id == e.ID {
 			sending[l.Number] = true
+			l.keepUntil = max(l.keepUntil, keepUntil)
 		}
 	}
-	for _, letter := range r.Outbox {
-		// Older ones have been in the vault, and the holder that they were sent from has seen to them.
-		if letter.From != nil && !sending[letter.Number] && po.holder.Clock.UnixMs()-sentAt(letter) <= letterMs {
-			po.post(letter, true)
+	for _, letter := range e.Outbox {
+		// The holder that it was sent from has seen to a letter that has grown old in the vault.
+		isStale := keepUntil == 0 && po.holder.Clock.UnixMs()-sentAt(letter) > letterMs
+		if letter.From != nil && !sending[letter.Number] && !isStale {
+			po.post(&posted{Letter: letter, travelled: true, keepUntil: keepUntil})
 		}
 	}
-	r.Outbox = nil
+	e.Outbox = nil
 }
 
 // Receive takes another holder's letters and receipts, for the next tick.
@@ -198,7 +206,8 @@ func (po *PostOffice) deliverOwn(letters []*posted, receipts map[receiptKey]bool
 	// previous holds the last letter still under way from each sender to each addressee, which the next must not overtake.
 	previous := map[letterKey]uint64{}
 	for _, l := range letters {
-		l.done = receipts[receiptKey{l.From.Id, l.To, l.Number}] || h.Clock.WaitedMs(sentAt(l.Letter)) > letterMs
+		givesUp := h.Clock.WaitedMs(sentAt(l.Letter)) > letterMs && h.Clock.UnixMs() >= l.keepUntil
+		l.done = receipts[receiptKey{l.From.Id, l.To, l.Number}] || givesUp
 		if l.done {
 			continue
 		}

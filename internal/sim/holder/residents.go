@@ -74,7 +74,7 @@ func (h *Holder) Add(e *entity.Entity) *Resident {
 	r.index = len(h.ordered)
 	h.byID[e.ID] = r
 	h.ordered = append(h.ordered, r)
-	h.Mail.takeOn(r)
+	h.Mail.takeOn(e, 0)
 	if e.Parcel != nil {
 		h.Parcels.add(r)
 	}
