@@ -23,20 +23,19 @@ type brokenRule struct {
 	apply func(*run)
 	// harm is what the checkers must find.
 	harm error
-	// knownSeed is where the search for a seed that finds it starts. It only saves time.
-	knownSeed uint64
 }
 
 var brokenRules = []brokenRule{
-	{"the journal is not fenced", (*run).skipTheFence, errCensus, 1},
-	{"the opening write is repeated", (*run).openTwice, errCensus, 1},
-	{"the decision is no compare-and-set", (*run).commitBlindly, errCensus, 1},
-	{"a holder acts on another ticket's commit", (*run).ignoreTickets, errCensus, 1},
-	{"a missing record is taken for an abort", (*run).trustAbsence, errCensus, 1},
-	{"a holder answers before its append", (*run).answerFromMemory, errCensus, 1},
-	{"a record goes before its sources have settled", (*run).removeRecordsEarly, errCensus, 1},
-	{"a claim does not wait for arrivals", (*run).hideArrivingVolumes, errOverlap, 1},
-	{"a message's patience counts from a stored time", (*run).giveUpByTheClock, errGivenUp, 1},
+	{"the journal is not fenced", (*run).skipTheFence, errCensus},
+	{"the opening write is repeated", (*run).openTwice, errCensus},
+	{"the decision is no compare-and-set", (*run).commitBlindly, errCensus},
+	{"a holder acts on another ticket's commit", (*run).ignoreTickets, errCensus},
+	{"a missing record is taken for an abort", (*run).trustAbsence, errCensus},
+	{"a holder answers before its append", (*run).answerFromMemory, errCensus},
+	{"a record goes before its sources have settled", (*run).removeRecordsEarly, errCensus},
+	{"a claim does not wait for arrivals", (*run).hideArrivingVolumes, errOverlap},
+	{"a message's patience counts from a stored time", (*run).giveUpByTheClock, errGivenUp},
+	{"a letter's patience runs on through an outage", (*run).hideOutages, errNotes},
 }
 
 // onAreaCall lets change see and rewrite every call to an area.
@@ -195,4 +194,12 @@ func (r *run) giveUpByTheClock() {
 		}
 		return true
 	})
+}
+
+// hideOutages lets storage answer during the long outage. A silent journal is how an area notices one,
+// so its letters count their time as if it had no such rule.
+func (r *run) hideOutages() {
+	r.startOutage = func(length time.Duration) {
+		r.After(length, r.Network.Intercept(">", func(*simulator.Delivery) bool { return false }))
+	}
 }

@@ -40,7 +40,7 @@ func (r *run) playWithFaults(rate float64, withLongOutage bool) {
 	}
 	r.playFor(playLasts * 2 / 3)
 	if withLongOutage {
-		r.Network.Outage(longOutage)
+		r.startOutage(longOutage)
 		r.advance(longOutage)
 		r.reach("long outage")
 	}

@@ -29,6 +29,7 @@ type run struct {
 	// faultRate is the chance of a fault for each message, and disruptionRate for each step of the play.
 	faultRate, disruptionRate float64
 	playIsOver                bool
+	startOutage               func(length time.Duration)
 
 	census *census
 	notes  notes
@@ -79,6 +80,7 @@ func newRun(seed uint64) *run {
 		Seed: seed, Game: newGame(r).Game, File: worldFile, Copies: map[simulator.Service]int{simulator.Host: 3}, Configure: configure,
 	})
 	r.favourite = pick(r, []actionKind{jump, drop, give, give, sendNote, build, build, build, occupy, enterHall})
+	r.startOutage = r.Network.Outage
 	r.Storage.Timeout = 500 * time.Millisecond
 	r.Storage.TombstoneLife[simulator.Migrations] = tombstoneLife
 	// Most checkpoints then have several chunks, and most other entries one.

@@ -97,11 +97,12 @@ func TestASeedRepeatsExactly(t *testing.T) {
 }
 
 func TestEachBrokenRuleIsCaught(t *testing.T) {
-	const within = 1000
-	for _, rule := range brokenRules {
+	// Each is usually caught within twenty seeds.
+	const within = 500
+	for _, rule := range brokenRules[:testload.Seeds(uint64(len(brokenRules)))] {
 		t.Run(rule.name, func(t *testing.T) {
 			var caught *run
-			forSeeds(rule.knownSeed, within, rule.apply, func(r *run) bool {
+			forSeeds(1, within, rule.apply, func(r *run) bool {
 				if errors.Is(r.err, rule.harm) {
 					caught = r
 				}
