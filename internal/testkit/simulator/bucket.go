@@ -53,7 +53,7 @@ func (b *bucket) get(r *Request) error {
 	w := b.storage.world
 	// A missing key shows in the entry.
 	entry, _ := b.data.Get(direct, r.Key)
-	if earlier := b.history[r.Key].earlier; len(earlier) > 0 && b.by != w.Operator && w.Chance(b.storage.StaleReads) {
+	if earlier := b.history[r.Key].earlier; len(earlier) > 0 && b.by != w.Operator && !r.Fresh && w.Chance(b.storage.StaleReads) {
 		entry = earlier[w.Random.IntN(len(earlier))]
 		b.storage.StaleReadsServed++
 	}

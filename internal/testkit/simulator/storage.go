@@ -48,6 +48,8 @@ type Request struct {
 	// Revision is that of what a Write has stored or a Get has found.
 	Revision uint64
 	Err      error
+	// Fresh keeps a Get from being stale.
+	Fresh bool
 	// Unanswered loses the answer.
 	Unanswered bool
 }

@@ -1,10 +1,7 @@
 // Package simulator runs a whole world in one goroutine: the real services, on a network, a store and a
 // clock that one seed decides. A run takes no real time, and repeats exactly.
 //
-// A world has no faults until a test causes them. The package's own tests draw them from the seed:
-//
-//	go test ./internal/testkit/simulator -run Seeds -seeds 10000
-//	go test ./internal/testkit/simulator -run Seeds -seed 42 -v
+// A world has no faults until a test causes them. Package seeded, below this one, draws them from the seed.
 package simulator
 
 import (

@@ -87,6 +87,7 @@ func newRun(seed uint64) *run {
 	r.Storage.ChunkBytes = 768
 	r.Storage.OnChange(r.changeLanded)
 	r.Storage.Intercept(r.noteFencing)
+	r.Storage.Intercept(keepSearchesFresh)
 	must(r.Operator.Bus.Subscribe(r.Subjects.Event("balance"), "", r.noteBalancing))
 	must(r.Operator.Bus.Subscribe(r.Subjects.Event("session"), "", func(m bus.Message) {
 		r.reach(simulator.Decode[schemas.SessionEvent](m.Data).Kind)

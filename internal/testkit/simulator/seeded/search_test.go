@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/testkit/simulator"
 )
 
 // keepSearching asks the balancer for every crate there has been. A search must not call one gone
@@ -26,6 +27,12 @@ func (r *run) keepSearching(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// keepSearchesFresh gives a search the one thing that docs/guarantees.md assumes of reads: that it sees the vault as it is.
+func keepSearchesFresh(request *simulator.Request, serve func()) {
+	request.Fresh = request.Stream == simulator.Players && request.By.Service == string(simulator.Balancer)
+	serve()
 }
 
 func (r *run) searchCalledGone(crate uint64) {

@@ -97,7 +97,7 @@ func TestASeedRepeatsExactly(t *testing.T) {
 }
 
 func TestEachBrokenRuleIsCaught(t *testing.T) {
-	// Each is usually caught within twenty seeds.
+	// Each is usually caught within forty seeds.
 	const within = 500
 	for _, rule := range brokenRules[:testload.Seeds(uint64(len(brokenRules)))] {
 		t.Run(rule.name, func(t *testing.T) {
