@@ -84,7 +84,7 @@ func under(path string, folders ...string) bool {
 // readImports returns each package's imports, less those of its tests. The module's own are named by their folders.
 func readImports(t *testing.T) map[string][]string {
 	imports := map[string][]string{}
-	for _, top := range []string{"internal", "pkg", "schemas", "services"} {
+	for _, top := range []string{"internal", "pkg", "schemas", "services", "tools/internal"} {
 		err := fs.WalkDir(os.DirFS(".."), top, func(folder string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.IsDir() {
 				return err
