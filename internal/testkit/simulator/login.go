@@ -35,7 +35,9 @@ func (w *World) Login(ctx context.Context, who login.Identity) (*login.Admission
 
 // Resume is Login for a session that has begun.
 func (w *World) Resume(ctx context.Context, resumeToken string) (*login.Admission, error) {
-	return w.askSession(ctx, func(ctx context.Context, s *login.Service) (*login.Admission, error) { return s.Resume(ctx, resumeToken) })
+	return w.askSession(ctx, func(ctx context.Context, s *login.Service) (*login.Admission, error) {
+		return s.Resume(ctx, resumeToken)
+	})
 }
 
 // askSession runs a request in a session process that the seed picks, so that it pauses and dies with that process.
