@@ -132,7 +132,7 @@ func hostsOf(rooms []*pb.RoomMap) []string {
 	return slices.Sorted(maps.Keys(hosts))
 }
 
-// assign writes the assignments of one room into its map, less those that it has overtaken.
+// assign writes the assignments of one room into its map, less those whose areas have changed since they were planned.
 func (s *Service) assign(ctx context.Context, room string, assignments []balance.Assignment) {
 	ctx, cancel := task.WithTimeout(ctx, assignTimeout)
 	defer cancel()

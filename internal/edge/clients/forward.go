@@ -88,7 +88,7 @@ func (f *forwarder) forward(now time.Duration) {
 		prefetch.Slice(f.due[min(i+prefetch.Group/2, len(f.due)-1)].inputs.pending, 0)
 		c.forwarding.scheduled = false
 		if area := c.location.route.area; area != noArea && !c.out.closing {
-			f.batchWithRoom(now, area).add(c)
+			f.batchFor(now, area).add(c)
 			c.forwarding.forwardedAt = now
 		}
 	}
@@ -106,8 +106,8 @@ func (f *forwarder) forward(now time.Duration) {
 	}
 }
 
-// batchWithRoom returns an area's batch, having published what it held if it was full.
-func (f *forwarder) batchWithRoom(now time.Duration, area areaID) *batch {
+// batchFor returns an area's batch, having published what it held if it was full.
+func (f *forwarder) batchFor(now time.Duration, area areaID) *batch {
 	b := f.byArea[area]
 	if b == nil {
 		b = &batch{area: area, subject: f.subjects.Input(area.Value())}

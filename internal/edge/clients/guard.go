@@ -63,7 +63,7 @@ func (g *guard) allowInputs(now time.Duration, count, tickRate int) bool {
 
 func (g *guard) allowRequest(now time.Duration) bool { return g.requests.AllowN(asTime(now), 1) }
 
-// noteViolation says whether to report this one, which is so once a second, and whether it is one too many.
+// noteViolation counts a violation. It says whether to report it, as at most one is each second, and whether it is one too many.
 func (g *guard) noteViolation(now time.Duration) (report, tooMany bool) {
 	g.violations++
 	tooMany = g.tolerance != nil && !g.tolerance.AllowN(asTime(now), 1)

@@ -12,7 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/sim/holder"
 )
 
-// migrations is the area's part in the core's migrations: whom it admits, what goes along with an entity,
+// migrations is what the area adds to its holder's migrations: whom it admits, what goes along with an entity,
 // and where an arrival stands. It implements holder.MigrationExtension.
 type migrations struct{ area *Area }
 
@@ -90,7 +90,7 @@ func (mg migrations) checkLimits(m *pb.Migration, seat *pb.Seat, occupancy int) 
 	if ownWayBack(m) && m.Cause == migration.CauseRoom {
 		return nil
 	}
-	full := a.core.Tickets.CheckRoom(seat)
+	full := a.core.Tickets.CheckCapacity(seat)
 	if seat.Players > 0 && occupancy > a.maxPlayers && a.clone.state == nil {
 		full = refusal.New(refusal.AreaFull, "%s is full: it holds %d players", a.core.Name, a.maxPlayers)
 	}
@@ -100,8 +100,8 @@ func (mg migrations) checkLimits(m *pb.Migration, seat *pb.Seat, occupancy int) 
 	return a.core.Tickets.CheckSeats()
 }
 
-// ownWayBack is true of one player going back, whom nothing may refuse. A party goes its leader's way,
-// which is not the others' own.
+// ownWayBack is true of one player going back, whom nothing may refuse. A party of several can be refused,
+// since it goes back to where its leader came from, and the others may never have been there.
 func ownWayBack(m *pb.Migration) bool {
 	return m.Arrival.GetReturning() && len(m.Sources) == 1 && m.Sources[0].Players == 1
 }
@@ -141,7 +141,7 @@ func (mg migrations) Party(leader *holder.Resident) (party holder.Party) {
 		}
 		party.HoldsVolume = party.HoldsVolume || holdsVolume(member)
 	}
-	// A player who was refused asks alone, since one seat may be all there is.
+	// A player who was refused asks alone, since the target may have a place for only one more.
 	party.Alone = party.Players > 0 && r.held != ""
 	return party
 }

@@ -59,7 +59,7 @@ type MessageExtension interface {
 type MigrationExtension interface {
 	// Answer fills in the answer to a call that is not about tickets, or returns ErrUnknownCall.
 	Answer(call *pb.HolderCall, answer *pb.HolderAnswer) error
-	// Admit refuses a seat, or returns nil. It is for the extension to apply Tickets.CheckRoom and CheckSeats.
+	// Admit refuses a seat, or returns nil. It is for the extension to apply Tickets.CheckCapacity and CheckSeats.
 	Admit(m *pb.Migration, seat *pb.Seat) error
 	// Receive readies an arrival and gives it to Holder.Add. Welcome comes once all the arrivals
 	// are residents, and must give each to Hooks.BringToLife. company is all that came from that source.

@@ -96,7 +96,7 @@ func (*noExtension) Closing() bool                                              
 func (*noExtension) Answer(*pb.HolderCall, *pb.HolderAnswer) error { return ErrUnknownCall }
 
 func (n *noExtension) Admit(_ *pb.Migration, seat *pb.Seat) error {
-	return cmp.Or(n.Holder.Tickets.CheckRoom(seat), n.Holder.Tickets.CheckSeats())
+	return cmp.Or(n.Holder.Tickets.CheckCapacity(seat), n.Holder.Tickets.CheckSeats())
 }
 
 func (n *noExtension) Receive(e *entity.Entity, _ *pb.Migration, _ *pb.Source, _ []*entity.Entity) *Resident {

@@ -92,8 +92,8 @@ func (tk *Tickets) seat(m *pb.Migration) (uint64, error) {
 	return ticket, err
 }
 
-// CheckRoom refuses a new seat that could take the holder past MaxEntities.
-func (tk *Tickets) CheckRoom(seat *pb.Seat) error {
+// CheckCapacity refuses a new seat that could take the holder past MaxEntities.
+func (tk *Tickets) CheckCapacity(seat *pb.Seat) error {
 	entities := len(tk.holder.ordered) + int(seat.Entities)
 	for _, s := range tk.held.Seats {
 		entities += int(s.Entities)

@@ -76,7 +76,7 @@ func (ts *Timers) dueWithin(ms int64) bool {
 	return len(ts.heap) > 0 && ts.heap[0].timerDue-ts.holder.Clock.UnixMs() < ms
 }
 
-// Ring runs the timers that are due. It ends because a timer that a hook sets is due on a later tick.
+// Ring runs the timers that are due. A hook cannot keep the loop going, since a timer that it sets is due on a later tick.
 func (ts *Timers) Ring() {
 	h := ts.holder
 	for len(ts.heap) > 0 && ts.heap[0].timerDue <= h.Clock.UnixMs() {
@@ -91,7 +91,8 @@ func (ts *Timers) Ring() {
 	}
 }
 
-// ringLater sets a timer again whose hook met a value that no longer fits, so that it outlasts the wait for an upgrade.
+// ringLater sets a timer again after its hook met a stored value that the game's type cannot read.
+// The timer so waits for a build of the game that can, and is not lost.
 func (ts *Timers) ringLater(r *Resident, timer *pb.Timer) {
 	h := ts.holder
 	const retryMs = 5000

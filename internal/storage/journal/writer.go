@@ -68,7 +68,7 @@ func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) 
 }
 
 // Mark writes a journal that holds nothing, and returns its sequence: a reader that has got that far has seen
-// every earlier append. It uses the first chunk version, so that a world that is not upgraded yet can read it.
+// every earlier append. It writes version 1 of the format, so that a world that is not upgraded yet can read it.
 func Mark(ctx context.Context, log store.Log, name string) (uint64, error) {
 	w := newWriter(ctx, log, name, 0)
 	h := header{kind: kindCheckpoint, writer: w.id, chunks: 1}
