@@ -36,8 +36,11 @@ func TestAServiceThatWaitsIsHealthyButNotReady(t *testing.T) {
 	stopNATS := sync.OnceFunc(server.Close)
 	defer stopNATS()
 	config := proc.Defaults[migrationrouter.Config]()
-	config.NatsURL, config.AdminListen, config.Pprof = server.URL(), worldtest.FreeAddress(t), true
-	config.LogFormat, config.LogFile = "json", filepath.Join(t.TempDir(), "log")
+	config.NatsURL = server.URL()
+	config.AdminListen = worldtest.FreeAddress(t)
+	config.Pprof = true
+	config.LogFormat = "json"
+	config.LogFile = filepath.Join(t.TempDir(), "log")
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() { done <- migrationrouter.Run(ctx, config) }()
@@ -65,7 +68,9 @@ func TestAServiceIsNotReadyOnceToldToStop(t *testing.T) {
 	testload.Parallel(t, testload.Light)
 	w := worldtest.Start(t, observedValley(telemetry.Outputs{}))
 	config := proc.Defaults[proc.Config]()
-	config.NatsURL, config.AdminListen, config.LogLevel = w.NatsURL, worldtest.FreeAddress(t), "error"
+	config.NatsURL = w.NatsURL
+	config.AdminListen = worldtest.FreeAddress(t)
+	config.LogLevel = "error"
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	p, err := proc.Start(ctx, "probe", config, natsstore.Open)

@@ -37,7 +37,9 @@ func TestAWallClockThatIsAnHourWrongDisturbsNeitherSessionsNorTicks(t *testing.T
 					worldtest.Check(t, old.Stop())
 				}
 				fresh := w.Launch(name, func(c *dev.Configs) {
-					c.Host.WallClock, c.Session.WallClock, c.Gateway.WallClock = wrong, wrong, wrong
+					c.Host.WallClock = wrong
+					c.Session.WallClock = wrong
+					c.Gateway.WallClock = wrong
 					c.Session.LoginListen = w.Services("session")[0].Address
 				})
 				worldtest.Check(t, old.Stop())

@@ -144,7 +144,12 @@ func TestNoSecretReachesADebugLogOrARefusal(t *testing.T) {
 	options.Tweak = func(c *dev.Configs) {
 		c.Session.JWTSettings = accounts
 		c.Session.TrustNames = false
-		c.Session.Log, c.Gateway.Log, c.Host.Log, c.Router.Log, c.SceneRoom.Log, c.Balancer.Log = log, log, log, log, log, log
+		c.Session.Log = log
+		c.Gateway.Log = log
+		c.Host.Log = log
+		c.Router.Log = log
+		c.SceneRoom.Log = log
+		c.Balancer.Log = log
 	}
 	w := worldtest.Start(t, options)
 	good, bad := signed(t, accounts, nil), signed(t, newAccounts(), nil)

@@ -62,7 +62,8 @@ func Start(t testing.TB, o Options) *World {
 		NatsURL: o.NatsURL,
 		Tweak: func(c *dev.Configs) {
 			if o.Grace != 0 {
-				c.Host.Grace, c.Session.Grace = o.Grace, o.Grace
+				c.Host.Grace = o.Grace
+				c.Session.Grace = o.Grace
 			}
 			if o.Tweak != nil {
 				o.Tweak(c)
