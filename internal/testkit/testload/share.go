@@ -28,8 +28,10 @@ const (
 	Light Shares = 1
 	// Medium is for a world of separate processes, a NATS cluster, or a dozen bots.
 	Medium Shares = 2
-	// Heavy is for a crowd, or for many processes that are kept busy.
+	// Heavy is for many processes that are kept busy.
 	Heavy Shares = 6
+	// All is for a crowd. The system shares time out by thread, so beside its busy processes a test with only one would stall.
+	All Shares = 1 << 20
 )
 
 // SideBySide is for the TestMain of a package whose tests call Parallel. It lifts go test's limit of

@@ -1,4 +1,5 @@
-// Package deploy runs the real binaries on three NATS servers that load the files of deploy/nats.
+// Package deploy runs the six services as they are deployed, each as its own binary: under a crowd,
+// and on three NATS servers that load the files of deploy/nats.
 package deploy
 
 import (

@@ -74,8 +74,9 @@ func (c caller) wantRefused(name string, token []byte, gateway answer) {
 	}
 }
 
-// It takes no share and so begins at once, since nearly all of its time is a wait for a token to expire.
 func TestAForgedExpiredReusedOrOtherWorldTokenLetsNobodyIn(t *testing.T) {
+	// It takes its share ahead of the other tests, so that they run during its long wait for a token to expire.
+	testload.Reserve(t, testload.Light)
 	t.Parallel()
 	w, other := worldtest.Start(t, valley(fixture.Roomy)), worldtest.Start(t, valley(fixture.Roomy))
 	stale, staleAt := post(t, w, "login", `{"name": "Late"}`), time.Now().Add(31*time.Second)

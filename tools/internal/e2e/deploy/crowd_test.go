@@ -1,4 +1,4 @@
-package play
+package deploy
 
 import (
 	"encoding/json"
@@ -60,7 +60,7 @@ func runBorderBots(t testing.TB, w *worldtest.Processes, duration time.Duration)
 }
 
 func TestBotsCrossBetweenSeparateProcesses(t *testing.T) {
-	testload.Parallel(t, testload.Heavy)
+	testload.Reserve(t, testload.All)
 	w := startBackwards(t)
 	// Areas send a gateway updates only about players who are connected to it.
 	updates := map[string]*nats.Subscription{}
