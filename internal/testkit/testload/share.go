@@ -17,7 +17,7 @@ import (
 type Shares int
 
 const (
-	sharesPerCore = 10
+	sharesPerCore = 7
 	// raceFactor is how many times as much a test needs under the race detector.
 	raceFactor = 3
 )
@@ -29,7 +29,7 @@ const (
 	// Medium is for a world of separate processes, a NATS cluster, or a dozen bots.
 	Medium Shares = 2
 	// Heavy is for many processes that are kept busy.
-	Heavy Shares = 6
+	Heavy Shares = 4
 	// All is for a crowd. The system shares time out by thread, so beside its busy processes a test with only one would stall.
 	All Shares = 1 << 20
 )
@@ -106,7 +106,31 @@ func (s stock) take(need Shares) (release func(), err error) {
 			held = append(held, share)
 		}
 	}
+	awaitCalm()
 	return release, nil
+}
+
+// awaitCalm returns once this process keeps up with the clock, or has been given long enough to.
+// So worlds start one after another, and fewer run at once on a machine that has other work too.
+func awaitCalm() {
+	const (
+		nap       = 5 * time.Millisecond
+		tolerance = 10 * time.Millisecond
+		calmNaps  = 10
+		longest   = 5 * time.Second
+	)
+	deadline := time.Now().Add(longest)
+	for calm := 0; calm < calmNaps && time.Now().Before(deadline); {
+		began := time.Now()
+		time.Sleep(nap)
+		// A goroutine that a timer wakes runs first. This puts it behind all others that are waiting to run.
+		runtime.Gosched()
+		if time.Since(began) < nap+tolerance {
+			calm++
+		} else {
+			calm = 0
+		}
+	}
 }
 
 // tryOne returns nil if every share is taken.
