@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 )
 
 // Group runs jobs side by side, and keeps the first error. The zero value is ready to use.
@@ -55,21 +54,4 @@ func (g *Group) Wait(ctx context.Context) (err error) {
 		return g.running == 0
 	})
 	return err
-}
-
-// Lock is a mutex that may be held while waiting. The zero value is unlocked.
-type Lock struct {
-	held  atomic.Bool
-	freed Signal
-}
-
-// Acquire takes the lock, or fails when ctx ends.
-func (l *Lock) Acquire(ctx context.Context) error {
-	return l.freed.Until(ctx, func() bool { return l.held.CompareAndSwap(false, true) })
-}
-
-// Release frees the lock.
-func (l *Lock) Release() {
-	l.held.Store(false)
-	l.freed.Raise()
 }

@@ -12,13 +12,20 @@ type Signal struct {
 	waiters []*waiter
 }
 
-type waiter struct{ wake func() }
+type waiter struct {
+	wake func()
+	// raised is set once Raise has taken the waiter off the list, which then need not be searched for it.
+	raised bool
+}
 
 // Raise makes every waiting task look at its condition again. Call it after the change.
 func (s *Signal) Raise() {
 	s.lock.Lock()
 	waiters := s.waiters
 	s.waiters = nil
+	for _, w := range waiters {
+		w.raised = true
+	}
 	s.lock.Unlock()
 	for _, w := range waiters {
 		w.wake()
@@ -57,5 +64,7 @@ func (s *Signal) add(w *waiter) {
 func (s *Signal) remove(w *waiter) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
+	if !w.raised {
+		s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
+	}
 }
