@@ -28,7 +28,7 @@ type reader struct {
 	cursor uint64
 	// writes counts the entries read, tombstones included, but not those ignored.
 	writes int
-	// caughtUpAt is when the last successful catchUp began. If it is zero, the next one reloads.
+	// caughtUpAt is when the reader was last known to have missed nothing. If it is zero, the next catchUp reloads.
 	caughtUpAt time.Time
 }
 

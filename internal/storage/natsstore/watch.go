@@ -63,6 +63,8 @@ func (r *reader) follow(ctx context.Context, synced func()) error {
 	poll := func() error {
 		reloaded, err := r.catchUp(ctx, longestWatchAbsence)
 		if reloaded {
+			// Absence counts from the end of a load, or one slow load would lead to the next.
+			r.caughtUpAt = time.Now()
 			synced()
 		}
 		return err

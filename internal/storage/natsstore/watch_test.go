@@ -97,6 +97,19 @@ func testReload(t *testing.T, w world) {
 	}
 }
 
+func testSlowLoad(t *testing.T, w world) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	get(store.Update(ctx, w.Areas, "key", set("1")))
+	watch := newReader(w.Areas.(*bucket), ">")
+	var reportedAt time.Time
+	watch.report = func(store.Entry) { reportedAt = time.Now() }
+	want(t, watch.follow(ctx, cancel), context.Canceled)
+	if watch.caughtUpAt.Before(reportedAt) {
+		t.Error("the time that a load took counts as absence, so a slow one would be repeated for ever")
+	}
+}
+
 func testCopy(t *testing.T, w world) {
 	ctx, b := t.Context(), w.Players
 	get(store.Update(ctx, b, "kept", set("1")))
