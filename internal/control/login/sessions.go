@@ -87,7 +87,9 @@ func (s *Service) setStage(ctx context.Context, presence *pb.Presence, stage pb.
 		switch {
 		case current.GetNumber() > presence.Connection.Session:
 			return nil, errReplaced
-		case current.GetNumber() != presence.Connection.Session || current.Stage == pb.Session_LEAVING && stage != pb.Session_LEAVING:
+		case current == nil || current.Number != presence.Connection.Session:
+			return nil, errExpired
+		case current.Stage == pb.Session_LEAVING && stage != pb.Session_LEAVING:
 			return nil, errExpired
 		}
 		current.Stage = max(current.Stage, stage)
