@@ -87,6 +87,8 @@ type Host struct {
 	frames    feed.Decoder
 	// waitingCalls counts the messages that are posted to the loop. Any task may use it.
 	waitingCalls atomic.Int64
+	// droppingCalls is set from the first call that is dropped until half of those waiting are served. Any task may use it.
+	droppingCalls atomic.Bool
 
 	// second is the Unix time of the latest tick, and activeAt the uptime of the latest event.
 	second   int64

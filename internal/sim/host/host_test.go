@@ -1,7 +1,10 @@
 package host
 
 import (
+	"bytes"
 	"context"
+	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +18,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/memnode"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
@@ -114,6 +118,23 @@ func TestAnAreaThatWasTakenOverDuringAPauseRunsNoMore(t *testing.T) {
 	r.Advance(6 * time.Second)
 	if r.ticks[lost] != before || r.ticks[kept] < before+tickRate {
 		t.Errorf("from %d ticks each, the lost area came to %d and the other to %d", before, r.ticks[lost], r.ticks[kept])
+	}
+}
+
+func TestCallsThatFindTheLoopsQueueFullAreLoggedOnce(t *testing.T) {
+	r := newRig(t)
+	r.open("busy", 1)
+	r.Advance(time.Second)
+	var out bytes.Buffer
+	r.Log = slog.New(slog.NewTextHandler(&out, nil))
+	r.loop.Post(func() { r.must(task.Sleep(r.process.Context(), 100*time.Millisecond)) })
+	r.Advance(0)
+	for range maxWaitingCalls + 10 {
+		r.Bus.Send(bus.Message{Subject: r.Subjects.Area("busy")})
+	}
+	r.Advance(time.Second)
+	if got := strings.Count(out.String(), "dropping calls"); got != 1 {
+		t.Errorf("the log has %d such lines:\n%s", got, &out)
 	}
 }
 

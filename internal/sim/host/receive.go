@@ -52,10 +52,16 @@ func (h *Host) subscribeOnLoop(subject string, receive func(bus.Message)) (cance
 	return h.Bus.Subscribe(subject, "", func(m bus.Message) {
 		if h.waitingCalls.Add(1) > maxWaitingCalls {
 			h.waitingCalls.Add(-1)
+			if h.droppingCalls.CompareAndSwap(false, true) {
+				h.Log.Warn("dropping calls: too many are waiting for the tick loop", "subject", subject, "waiting", maxWaitingCalls)
+			}
 			return
 		}
 		h.loop.Post(func() {
-			h.waitingCalls.Add(-1)
+			stillWaiting := h.waitingCalls.Add(-1)
+			if stillWaiting < maxWaitingCalls/2 {
+				h.droppingCalls.Store(false)
+			}
 			receive(m)
 		})
 	})
