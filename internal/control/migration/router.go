@@ -188,16 +188,7 @@ func (r *Router) finishCommitted(ctx context.Context, m *pb.Migration, revision 
 	}
 }
 
-// Stale lists the migrations that are old enough to have lost their router.
-func (r *Router) Stale(ctx context.Context) (ids []string, err error) {
-	stale, _, err := r.Survey(ctx)
-	for _, m := range stale {
-		ids = append(ids, m.Id)
-	}
-	return ids, err
-}
-
-// Survey returns the records of the Stale migrations, and how many records there are in all.
+// Survey returns the migrations that are old enough to have lost their router, and how many records there are in all.
 func (r *Router) Survey(ctx context.Context) (stale []*pb.Migration, pending int, err error) {
 	entries, err := r.Records.List(ctx, "")
 	for _, entry := range entries {

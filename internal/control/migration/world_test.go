@@ -150,10 +150,10 @@ func (w *testWorld) move(from, to string) error {
 // sweep is another router's round, three seconds later. No holder's clock runs meanwhile.
 func (w *testWorld) sweep() {
 	w.tick += 3 * tickRate
-	ids, err := w.router().Stale(w.Context())
+	stale, _, err := w.router().Survey(w.Context())
 	w.must(err)
-	for _, id := range ids {
-		w.must(w.router().Finish(w.Context(), id))
+	for _, m := range stale {
+		w.must(w.router().Finish(w.Context(), m.Id))
 	}
 }
 
