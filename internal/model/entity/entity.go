@@ -12,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
+	"github.com/areamesh/areamesh/internal/model/packedpb"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -193,10 +194,12 @@ func (e *Entity) Detach() {
 	e.Motion.Stance = e.Motion.Stance&^motion.Attached | motion.Airborne
 }
 
+var idField = packedpb.Number(&pb.Entity{}, "id")
+
 // StoredID reads only the id of an encoded entity, which Encode puts first. It gives 0 for other bytes.
 func StoredID(data []byte) uint64 {
 	field, kind, size := protowire.ConsumeTag(data)
-	if size < 0 || field != 1 || kind != protowire.Fixed64Type {
+	if size < 0 || field != idField || kind != protowire.Fixed64Type {
 		return 0
 	}
 	id, _ := protowire.ConsumeFixed64(data[size:])
