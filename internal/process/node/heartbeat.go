@@ -98,7 +98,7 @@ func (n *Node) heartbeat() (*pb.Heartbeat, error) {
 		Id: n.ID, Service: n.Service, Address: h.address, Counters: maps.Clone(h.counters), Areas: h.areas, Draining: h.draining,
 		Format: store.Format, StartedUnixMs: now.Add(-n.Clock.Uptime()).UnixMilli(), SentUnixMs: now.UnixMilli(),
 	}
-	if err := n.Platform.Vouch(beat); err != nil {
+	if err := n.Platform.CompleteHeartbeat(beat); err != nil {
 		return nil, err
 	}
 	if !h.reportedAt.IsZero() && now.Sub(h.reportedAt) > StuckAfter {

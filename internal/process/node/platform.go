@@ -23,8 +23,8 @@ type Platform interface {
 	Continue(ctx context.Context, parent, name string) (context.Context, trace.Span)
 	// LoopTurned says that the service's loop is running.
 	LoopTurned()
-	// Vouch adds what only a real process knows to a heartbeat, or says why none may be sent.
-	Vouch(beat *pb.Heartbeat) error
+	// CompleteHeartbeat adds what only a real process knows to a heartbeat, or says why none may be sent.
+	CompleteHeartbeat(beat *pb.Heartbeat) error
 	// ReportLoss hears that storage has lost writes which it had acknowledged.
 	ReportLoss(finding error)
 }
@@ -61,8 +61,8 @@ func (Bare) Continue(ctx context.Context, _, _ string) (context.Context, trace.S
 // LoopTurned implements Platform.
 func (Bare) LoopTurned() {}
 
-// Vouch implements Platform.
-func (Bare) Vouch(*pb.Heartbeat) error { return nil }
+// CompleteHeartbeat implements Platform.
+func (Bare) CompleteHeartbeat(*pb.Heartbeat) error { return nil }
 
 // ReportLoss implements Platform.
 func (b Bare) ReportLoss(finding error) {

@@ -62,7 +62,7 @@ func (p *platform) LoopTurned() {
 	vitals.turnedAt.Store(int64(time.Since(vitals.began)))
 }
 
-func (p *platform) Vouch(beat *pb.Heartbeat) error {
+func (p *platform) CompleteHeartbeat(beat *pb.Heartbeat) error {
 	if alarm := p.process.storageAlarm(); alarm != nil {
 		return refusal.New(refusal.Unavailable, "%v", alarm)
 	}
