@@ -47,6 +47,10 @@ func NewProcesses(t testing.TB, o ProcessOptions) *Processes {
 		Dir:      dir,
 		Env:      append([]string{"AREAMESH_WORLD_FILE=" + file}, o.Env...),
 	}
+	// Only a power cut loses what is not synced, and worlds that all sync wait for each other's writes.
+	// A benchmark runs alone, and measures the default.
+	_, isBenchmark := t.(*testing.B)
+	options.NoSync = !isBenchmark
 	if o.OwnBinaries {
 		options.Binaries = Binaries()
 	}
