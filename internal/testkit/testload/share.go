@@ -49,6 +49,7 @@ func Parallel(t *testing.T, need Shares) {
 }
 
 // Reserve waits until that many shares are free, and holds them until the test ends. Its subtests must not ask for more.
+// A package's longest test may call it before t.Parallel, to be first. If two did, the second could wait for ever.
 //
 // go test runs packages side by side, and on a machine that has too much to do, clients rightly time out.
 // So all test processes draw on one stock. Each share is a file's lock, which ends with its process.
