@@ -55,7 +55,12 @@ func ListMaps(ctx context.Context, areas store.Bucket) ([]*pb.RoomMap, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the rooms' maps: %w", err)
 	}
-	rooms := make([]*pb.RoomMap, len(entries))
+	return DecodeMaps(entries)
+}
+
+// DecodeMaps reads entries of the bucket of maps.
+func DecodeMaps(entries []store.Entry) (rooms []*pb.RoomMap, err error) {
+	rooms = make([]*pb.RoomMap, len(entries))
 	for i, entry := range entries {
 		rooms[i], err = Decode[pb.RoomMap](entry)
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 
 // An area is in its room's map from before its journal exists until after that is purged.
 // So whoever dies halfway, the map shows what is left to clear away.
+// Only a first entry that lands late escapes that, and PurgeUnmapped deals with it.
 
 // MarkRetired notes that an area has journaled its retirement or, with onlyIfOpening, that it will never open.
 func MarkRetired(ctx context.Context, areas store.Bucket, room, area string, onlyIfOpening bool) error {

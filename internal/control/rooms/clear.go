@@ -3,6 +3,7 @@ package rooms
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
@@ -16,6 +17,8 @@ const (
 	clearTimeout = 10 * time.Second
 	// maxCollectors bounds the retired areas that are purged at once.
 	maxCollectors = 16
+	// maxSwept bounds the journals that one sweep examines.
+	maxSwept = 256
 )
 
 // clearAway finishes what a host or a scene-room left half done when it died:
@@ -46,4 +49,40 @@ func (s *Service) clearAway(ctx context.Context) {
 		s.node.Log.Debug("a retired area could not be cleared away yet", "error", err)
 	}
 	s.openingSince = openingSince
+}
+
+// sweepJournals purges the unused journals that are on no map. The cached maps only say which to suspect,
+// and a journal is suspected once they have lacked it in two sweeps. So most sweeps cost one request.
+func (s *Service) sweepJournals(ctx context.Context) {
+	ctx, cancel := task.WithTimeout(ctx, clearTimeout)
+	defer cancel()
+	journals, err := s.node.Store.Journal.Areas(ctx)
+	if err == nil {
+		err = mapedit.PurgeUnmapped(ctx, s.node.Store, s.world().Start, s.updateSuspects(ctx, journals))
+	}
+	if err != nil {
+		s.node.Log.Debug("the journals that are on no map could not be cleared away yet", "error", err)
+	}
+}
+
+// updateSuspects notes which journals are on no cached map, and returns some of those that were not last time either.
+func (s *Service) updateSuspects(ctx context.Context, journals []string) (suspects []string) {
+	mapped := map[string]bool{}
+	for _, m := range s.maps.Values() {
+		for _, a := range m.Areas {
+			mapped[a.Id] = true
+		}
+	}
+	before := s.unmapped
+	s.unmapped = slices.DeleteFunc(journals, func(area string) bool { return mapped[area] })
+	for _, area := range s.unmapped {
+		if _, found := slices.BinarySearch(before, area); found {
+			suspects = append(suspects, area)
+		}
+	}
+	if excess := len(suspects) - maxSwept; excess > 0 {
+		// Chosen at random, so that those which must be kept do not hide the others.
+		return suspects[task.IntN(ctx, excess+1):][:maxSwept]
+	}
+	return suspects
 }

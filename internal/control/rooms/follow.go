@@ -96,15 +96,25 @@ func (s *Service) openNormalRooms(ctx context.Context, w *worldfile.World) error
 		if scene.Kind != worldfile.Normal {
 			continue
 		}
-		_, err := s.node.Store.Areas.Get(ctx, name)
-		if errors.Is(err, store.ErrNotFound) {
-			err = s.core.OpenNormal(ctx, scene)
-		} else if err == nil {
-			err = mapedit.Declare(ctx, s.node.Store, scene, func() string { return s.node.NewID(12) }, s.node.Clock.Now())
-		}
-		if err != nil {
+		if err := s.openOrDeclare(ctx, scene); err != nil {
 			return fmt.Errorf("opening room %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+func (s *Service) openOrDeclare(ctx context.Context, scene *worldfile.Scene) error {
+	entry, err := s.node.Store.Areas.Get(ctx, scene.Name)
+	if errors.Is(err, store.ErrNotFound) {
+		return s.core.OpenNormal(ctx, scene)
+	} else if err != nil {
+		return err
+	}
+	m, err := catalog.Decode[pb.RoomMap](entry)
+	if err != nil {
+		return err
+	} else if !hasOpened(m) {
+		return s.core.OpenNormal(ctx, scene)
+	}
+	return mapedit.Declare(ctx, s.node.Store, scene, func() string { return s.node.NewID(12) }, s.node.Clock.Now())
 }

@@ -170,7 +170,8 @@ func (c *Core) goBack(ctx context.Context, call *pb.JourneyCall, p party) (strin
 
 // move tries the area that holds the point, and then the nearest ones.
 func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Vec, returning bool) error {
-	if room == nil {
+	// Only a normal room has the name of its scene.
+	if room == nil || room.Room == room.Scene && !hasOpened(room) {
 		return refusal.New(refusal.Unavailable, "the room is not open yet")
 	}
 	w := c.World()

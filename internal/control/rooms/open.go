@@ -2,11 +2,13 @@ package rooms
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -57,30 +59,67 @@ func (c *Core) seed(ctx context.Context, m *pb.RoomMap, scene *worldfile.Scene, 
 	return nil
 }
 
-// OpenNormal opens a normal scene's room, named after it. Of several callers, one wins.
+// OpenNormal opens a normal scene's room, named after it. Each caller puts areas of its own on the map as opening,
+// and then writes their journals. The first to finish wins, so none waits for another that may have died.
 func (c *Core) OpenNormal(ctx context.Context, scene *worldfile.Scene) error {
-	m := c.newMap(scene.Name, scene)
-	if err := c.seed(ctx, m, scene, nil); err != nil {
-		return err
+	own := c.newMap(scene.Name, scene)
+	for _, a := range own.Areas {
+		a.State = pb.MapArea_OPENING
 	}
-	opened := &pb.RoomMap{}
-	entry, err := store.Update(ctx, c.Areas, m.Room, func(current store.Entry) ([]byte, error) {
-		if current.Value != nil {
+	lost := false
+	_, err := store.Update(ctx, c.Areas, own.Room, func(current store.Entry) ([]byte, error) {
+		if current.Value == nil {
+			lost = false
+			return proto.Marshal(own)
+		}
+		m, err := catalog.Decode[pb.RoomMap](current)
+		if err != nil {
+			return nil, err
+		}
+		lost = hasOpened(m)
+		if lost || geo.AreaByID(m, own.Areas[0].Id) != nil {
 			return nil, nil
 		}
+		m.Areas = slices.Concat(own.Areas, m.Areas)
 		return proto.Marshal(m)
 	})
-	if err := errors.Join(err, proto.Unmarshal(entry.Value, opened)); err != nil {
+	if err != nil || lost {
 		return err
 	}
-	if geo.AreaByID(opened, m.Areas[0].Id) != nil {
-		return nil
+	if err := c.seed(ctx, own, scene, nil); err != nil {
+		return err
 	}
-	// Another caller has won, and no map will ever name these journals.
-	for _, a := range m.Areas {
-		err = errors.Join(err, c.Journal.Purge(ctx, a.Id, 0))
+	_, err = mapedit.Try(ctx, c.Areas, own.Room, func(m *pb.RoomMap) error { return finishOpening(m, own) })
+	if refusal.Code(err) == refusal.NotFound {
+		return errClearedAway
 	}
 	return err
+}
+
+var errClearedAway = refusal.New(refusal.Unavailable, "the room took so long to open that it was cleared away")
+
+// hasOpened is false of a normal room until a call of OpenNormal has finished.
+func hasOpened(m *pb.RoomMap) bool {
+	return m.Closing || slices.ContainsFunc(m.Areas, func(a *pb.MapArea) bool {
+		return a.State != pb.MapArea_OPENING && a.State != pb.MapArea_RETIRED
+	})
+}
+
+// finishOpening starts one caller's areas and retires those of the others, unless the room has opened.
+func finishOpening(m, own *pb.RoomMap) error {
+	if hasOpened(m) {
+		return nil
+	}
+	if slices.ContainsFunc(own.Areas, func(a *pb.MapArea) bool { return geo.AreaByID(m, a.Id).GetState() != pb.MapArea_OPENING }) {
+		return errClearedAway
+	}
+	for _, a := range m.Areas {
+		a.State = pb.MapArea_RETIRED
+		if geo.AreaByID(own, a.Id) != nil {
+			a.State = pb.MapArea_ACTIVE
+		}
+	}
+	return nil
 }
 
 // OpenClone opens a room for a party, whose first player owns it if the scene has owners. A shared

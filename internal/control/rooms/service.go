@@ -4,6 +4,7 @@
 package rooms
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -38,6 +39,8 @@ type Config struct {
 	MaxRooms int
 	// LingeringPerMinute is how many rooms of scenes that linger one player may open in a minute.
 	LingeringPerMinute int
+	// SweepInterval is the time between looks for journals that are on no map. 0 means a minute.
+	SweepInterval time.Duration
 }
 
 // Service is a running copy of the service.
@@ -58,6 +61,8 @@ type Service struct {
 	matching sync.Map
 	// openingSince holds when clearAway first saw each area opening.
 	openingSince map[string]time.Duration
+	// unmapped holds the journals that the last sweep found on no map, sorted.
+	unmapped []string
 }
 
 // Start gives a new world its file and opens its normal rooms. It then serves requests, and clears away
@@ -91,6 +96,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (s *Service, err er
 	n.Every(time.Second, s.refreshDirectory)
 	n.Every(time.Second, s.clearAway)
 	n.Every(time.Second, s.closeForgottenRooms)
+	n.Every(cmp.Or(config.SweepInterval, time.Minute), s.sweepJournals)
 	n.Every(time.Minute, s.quota.reset)
 	return s, nil
 }

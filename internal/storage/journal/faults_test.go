@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -53,6 +54,11 @@ func (m *memoryLog) Read(ctx context.Context, area string) ([]store.Message, err
 func (m *memoryLog) ReadAfter(ctx context.Context, area string, after uint64) ([]store.Message, error) {
 	areas, err := m.ReadAll(ctx)
 	return slices.DeleteFunc(areas[area], func(m store.Message) bool { return m.Sequence <= after }), err
+}
+
+func (m *memoryLog) Areas(ctx context.Context) ([]string, error) {
+	areas, err := m.ReadAll(ctx)
+	return slices.Sorted(maps.Keys(areas)), err
 }
 
 func (m *memoryLog) ReadAll(context.Context) (map[string][]store.Message, error) {

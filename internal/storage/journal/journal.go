@@ -92,6 +92,22 @@ func ReadAll(ctx context.Context, log store.Log) (map[string]History, error) {
 	})
 }
 
+// Unused reports whether a journal holds no more than its first entry, and gives the sequence at which it ends.
+// It is false of what may be a Mark, and of what this release cannot read.
+func Unused(ctx context.Context, log store.Log, area string) (end uint64, unused bool, err error) {
+	last, err := log.Last(ctx, area)
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, false, nil
+	} else if err != nil {
+		return 0, false, naming(area, err)
+	}
+	h, payload, unreadable := decode(last.Data)
+	if unreadable != nil || last.Data[0] == firstVersion && len(payload) == 0 {
+		return last.Sequence, false, nil
+	}
+	return last.Sequence, h.epoch == 0 && h.index == 0, nil
+}
+
 // reread repeats a read that found a gap, as one does that races with a purge.
 func reread[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	var backoff task.Backoff

@@ -3,6 +3,7 @@ package memstore
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -94,6 +95,16 @@ func (l *Log) ReadAll(ctx context.Context) (map[string][]store.Message, error) {
 		all[area] = l.copyAfter(area, 0)
 	}
 	return all, nil
+}
+
+// Areas implements store.Log.
+func (l *Log) Areas(ctx context.Context) ([]string, error) {
+	if err := unanswered(ctx); err != nil {
+		return nil, err
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Sorted(maps.Keys(l.areas)), nil
 }
 
 // Purge implements store.Log.

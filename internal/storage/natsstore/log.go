@@ -2,6 +2,7 @@ package natsstore
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -55,6 +56,23 @@ func (l *streamLog) ReadAll(ctx context.Context) (map[string][]store.Message, er
 		return nil, err
 	}
 	return areas, nil
+}
+
+// Areas asks for the stream's subjects, and reads no message. NATS gives up to 100,000 in an answer.
+func (l *streamLog) Areas(ctx context.Context) (areas []string, err error) {
+	for {
+		page, err := l.ask(ctx, "INFO", map[string]any{"subjects_filter": l.prefix + ">", "offset": len(areas)})
+		if err != nil {
+			return nil, err
+		}
+		for subject := range page.State.Subjects {
+			areas = append(areas, strings.TrimPrefix(subject, l.prefix))
+		}
+		if len(page.State.Subjects) == 0 || len(areas) >= page.Total {
+			slices.Sort(areas)
+			return slices.Compact(areas), nil
+		}
+	}
 }
 
 func (l *streamLog) Purge(ctx context.Context, area string, before uint64) error {

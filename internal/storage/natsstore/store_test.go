@@ -265,7 +265,10 @@ func testLog(t *testing.T, w world) {
 		areas := get(log.ReadAll(ctx))
 		return len(areas["a"]) == 1 && len(areas["b"]) == 5
 	})
+	eventually(t, "both areas are listed", func() bool { return slices.Equal(get(log.Areas(ctx)), []string{"a", "b"}) })
 	want(t, log.Purge(ctx, "b", 0), nil)
+	want(t, log.Purge(ctx, "a", a+1), nil)
+	eventually(t, "no area is listed", func() bool { return len(get(log.Areas(ctx))) == 0 })
 	_, err = log.Append(ctx, "b", nil, b)
 	want(t, err, store.ErrConflict)
 }

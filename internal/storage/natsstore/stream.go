@@ -49,8 +49,11 @@ type reply struct {
 		Replicas int               `json:"num_replicas"`
 	} `json:"config"`
 	State struct {
-		LastSequence uint64 `json:"last_seq"`
+		LastSequence uint64            `json:"last_seq"`
+		Subjects     map[string]uint64 `json:"subjects"`
 	} `json:"state"`
+	// Total counts the subjects on all pages.
+	Total   int `json:"total"`
 	Message struct {
 		Subject  string `json:"subject"`
 		Sequence uint64 `json:"seq"`

@@ -105,6 +105,8 @@ type Log interface {
 	// ReadAll returns every area's messages up to one sequence: all that the log
 	// held at that point, and perhaps some that were purged during the read.
 	ReadAll(ctx context.Context) (map[string][]Message, error)
+	// Areas lists the areas that have messages, sorted. It may miss some while others come and go.
+	Areas(ctx context.Context) ([]string, error)
 	// Purge drops the area's messages below a sequence; 0 drops them all.
 	Purge(ctx context.Context, area string, before uint64) error
 }

@@ -98,6 +98,7 @@ func newRun(seed uint64) *run {
 // configure makes the services impatient, so that a short run sees much. Two players split an area.
 func configure(c *simulator.Configs) {
 	c.SetGrace(4 * time.Second)
+	c.SceneRoom.SweepInterval = 2 * time.Second
 	c.Balancer.Interval = time.Second
 	c.Balancer.Policy.CoolDown = 2 * time.Second
 	c.Balancer.Policy.Overloaded = 0.6

@@ -89,12 +89,7 @@ func (r *run) noRoomIsLeft() error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.census.holdings)) {
-		switch h := r.census.holdings[name]; {
-		case h.at.Area == "" || r.Area(name) != nil:
-		case h.epoch == 0:
-			// No host has ever run it. docs/guarantees.md says how such a journal comes to be left.
-			r.reach("known fault: an unused journal is left")
-		default:
+		if r.census.holdings[name].at.Area != "" && r.Area(name) == nil {
 			return fmt.Errorf("the journal of area %s is left behind", name)
 		}
 	}
