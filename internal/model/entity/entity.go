@@ -70,9 +70,11 @@ type Entity struct {
 	// Standing says that it stood on the ground when it was last stored.
 	Standing bool
 	// Use says whether players have changed it.
-	Use    pb.Entity_Use
-	Timers []*pb.Timer
-	Inside []uint64
+	Use pb.Entity_Use
+	// Reclaim is the volume that a displaced thing is claiming. It is replaced, never changed.
+	Reclaim *pb.Reclaim
+	Timers  []*pb.Timer
+	Inside  []uint64
 	// Shares says who has filled the entity, once it is half full.
 	Shares []*pb.Share
 	// Outbox and Trail are set only on the way through a migration.
@@ -109,7 +111,7 @@ func (e *Entity) Encode() []byte {
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
-		Use: e.Use, Standing: e.Standing,
+		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim,
 		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
 	}))
 	if err != nil {
@@ -132,7 +134,7 @@ func Decode(data []byte) (*Entity, error) {
 		Everywhere: stored.Everywhere, Placeless: stored.Placeless, Unborn: stored.Unborn,
 		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
-		Use: stored.Use, Standing: stored.Standing,
+		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim,
 		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
 	}
 	e.Unknown = collectUnknown(&stored)

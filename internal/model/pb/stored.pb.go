@@ -147,7 +147,7 @@ func (x Parcel_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parcel_Kind.Descriptor instead.
 func (Parcel_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type Migration_Status int32
@@ -196,7 +196,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24, 0}
 }
 
 type MapArea_State int32
@@ -251,7 +251,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30, 0}
 }
 
 type Session_Stage int32
@@ -300,7 +300,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33, 0}
 }
 
 // An entity as journals, migration records and the vault store it.
@@ -347,7 +347,9 @@ type Entity struct {
 	// Whether players have changed it, so that an edit of the world file must spare it.
 	Use Entity_Use `protobuf:"varint,40,opt,name=use,proto3,enum=areamesh.internal.v1.Entity_Use" json:"use,omitempty"`
 	// Whether it stood on the ground when it was stored, and so is to follow an edit of the scene.
-	Standing      bool `protobuf:"varint,50,opt,name=standing,proto3" json:"standing,omitempty"`
+	Standing bool `protobuf:"varint,50,opt,name=standing,proto3" json:"standing,omitempty"`
+	// Set in place of volume, from when the area moves a holder until it has won a volume at its new place.
+	Reclaim       *Reclaim `protobuf:"bytes,51,opt,name=reclaim,proto3" json:"reclaim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -585,6 +587,76 @@ func (x *Entity) GetStanding() bool {
 	return false
 }
 
+func (x *Entity) GetReclaim() *Reclaim {
+	if x != nil {
+		return x.Reclaim
+	}
+	return nil
+}
+
+// What a displaced thing is claiming.
+type Reclaim struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Volume *schemas.Box           `protobuf:"bytes,1,opt,name=volume,proto3" json:"volume,omitempty"`
+	// The claim that is under way, or 0.
+	Marker uint64 `protobuf:"fixed64,2,opt,name=marker,proto3" json:"marker,omitempty"`
+	// How many claims it has lost, up to a bound.
+	Losses        uint32 `protobuf:"varint,3,opt,name=losses,proto3" json:"losses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reclaim) Reset() {
+	*x = Reclaim{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reclaim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reclaim) ProtoMessage() {}
+
+func (x *Reclaim) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reclaim.ProtoReflect.Descriptor instead.
+func (*Reclaim) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Reclaim) GetVolume() *schemas.Box {
+	if x != nil {
+		return x.Volume
+	}
+	return nil
+}
+
+func (x *Reclaim) GetMarker() uint64 {
+	if x != nil {
+		return x.Marker
+	}
+	return 0
+}
+
+func (x *Reclaim) GetLosses() uint32 {
+	if x != nil {
+		return x.Losses
+	}
+	return 0
+}
+
 // The bytes that one sender has added to an entity.
 type Share struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -597,7 +669,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +681,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +694,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Share) GetSender() string {
@@ -649,7 +721,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +733,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +746,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Timer) GetName() string {
@@ -704,7 +776,7 @@ type Mount struct {
 
 func (x *Mount) Reset() {
 	*x = Mount{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -716,7 +788,7 @@ func (x *Mount) String() string {
 func (*Mount) ProtoMessage() {}
 
 func (x *Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -729,7 +801,7 @@ func (x *Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mount.ProtoReflect.Descriptor instead.
 func (*Mount) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Mount) GetParent() uint64 {
@@ -764,7 +836,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +848,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +861,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Route) GetWaypoints() []*schemas.Vector {
@@ -818,7 +890,7 @@ type Footprint struct {
 
 func (x *Footprint) Reset() {
 	*x = Footprint{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +902,7 @@ func (x *Footprint) String() string {
 func (*Footprint) ProtoMessage() {}
 
 func (x *Footprint) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +915,7 @@ func (x *Footprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
 func (*Footprint) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Footprint) GetTick() uint64 {
@@ -883,7 +955,7 @@ type Sender struct {
 
 func (x *Sender) Reset() {
 	*x = Sender{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +967,7 @@ func (x *Sender) String() string {
 func (*Sender) ProtoMessage() {}
 
 func (x *Sender) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +980,7 @@ func (x *Sender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sender.ProtoReflect.Descriptor instead.
 func (*Sender) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Sender) GetId() uint64 {
@@ -976,7 +1048,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1060,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1073,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Letter) GetFrom() *Sender {
@@ -1079,7 +1151,7 @@ type Heard struct {
 
 func (x *Heard) Reset() {
 	*x = Heard{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1091,7 +1163,7 @@ func (x *Heard) String() string {
 func (*Heard) ProtoMessage() {}
 
 func (x *Heard) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,7 +1176,7 @@ func (x *Heard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heard.ProtoReflect.Descriptor instead.
 func (*Heard) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Heard) GetFrom() uint64 {
@@ -1156,7 +1228,7 @@ type Parcel struct {
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1240,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1253,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Parcel) GetFrom() *Sender {
@@ -1279,7 +1351,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1291,7 +1363,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1304,7 +1376,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Reason) GetCode() string {
@@ -1332,7 +1404,7 @@ type Baton struct {
 
 func (x *Baton) Reset() {
 	*x = Baton{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1416,7 @@ func (x *Baton) String() string {
 func (*Baton) ProtoMessage() {}
 
 func (x *Baton) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1429,7 @@ func (x *Baton) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baton.ProtoReflect.Descriptor instead.
 func (*Baton) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Baton) GetPlayer() uint64 {
@@ -1389,7 +1461,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1473,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1486,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Claim) GetOutcome() *Parcel {
@@ -1473,7 +1545,7 @@ type Player struct {
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1485,7 +1557,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1498,7 +1570,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Player) GetName() string {
@@ -1632,7 +1704,7 @@ type Logout struct {
 
 func (x *Logout) Reset() {
 	*x = Logout{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1644,7 +1716,7 @@ func (x *Logout) String() string {
 func (*Logout) ProtoMessage() {}
 
 func (x *Logout) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1657,7 +1729,7 @@ func (x *Logout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Logout.ProtoReflect.Descriptor instead.
 func (*Logout) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Logout) GetSinceUnixMs() int64 {
@@ -1684,7 +1756,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1696,7 +1768,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1709,7 +1781,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Place) GetRoom() string {
@@ -1752,7 +1824,7 @@ type Journey struct {
 
 func (x *Journey) Reset() {
 	*x = Journey{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +1836,7 @@ func (x *Journey) String() string {
 func (*Journey) ProtoMessage() {}
 
 func (x *Journey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +1849,7 @@ func (x *Journey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journey.ProtoReflect.Descriptor instead.
 func (*Journey) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Journey) GetId() uint64 {
@@ -1863,7 +1935,7 @@ type RoomState struct {
 
 func (x *RoomState) Reset() {
 	*x = RoomState{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1875,7 +1947,7 @@ func (x *RoomState) String() string {
 func (*RoomState) ProtoMessage() {}
 
 func (x *RoomState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1888,7 +1960,7 @@ func (x *RoomState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
 func (*RoomState) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RoomState) GetOwner() string {
@@ -1965,7 +2037,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1977,7 +2049,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1990,7 +2062,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -2064,7 +2136,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2076,7 +2148,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2089,7 +2161,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -2191,7 +2263,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2203,7 +2275,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2216,7 +2288,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Seat) GetMigration() string {
@@ -2267,7 +2339,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2279,7 +2351,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2292,7 +2364,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -2336,7 +2408,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2348,7 +2420,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2361,7 +2433,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Holder) GetArea() string {
@@ -2404,7 +2476,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2416,7 +2488,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2429,7 +2501,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Migration) GetId() string {
@@ -2527,7 +2599,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2539,7 +2611,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2552,7 +2624,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -2659,7 +2731,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2671,7 +2743,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2684,7 +2756,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -2720,7 +2792,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2732,7 +2804,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2745,7 +2817,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -2778,7 +2850,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2790,7 +2862,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2803,7 +2875,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -2850,7 +2922,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2862,7 +2934,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2875,7 +2947,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -2937,7 +3009,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2949,7 +3021,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2962,7 +3034,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *MapArea) GetId() string {
@@ -3068,7 +3140,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3080,7 +3152,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3093,7 +3165,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3148,7 +3220,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3160,7 +3232,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3173,7 +3245,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -3214,7 +3286,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3226,7 +3298,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3239,7 +3311,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -3353,7 +3425,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3365,7 +3437,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3378,7 +3450,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -3467,7 +3539,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3479,7 +3551,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3492,7 +3564,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -3595,7 +3667,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3607,7 +3679,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3620,7 +3692,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -3704,7 +3776,7 @@ var File_internal_model_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x9f\t\n" +
+	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\xd8\t\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -3740,11 +3812,16 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x05trail\x18\x1a \x03(\v2\x1f.areamesh.internal.v1.FootprintR\x05trail\x123\n" +
 	"\x06shares\x18\x1e \x03(\v2\x1b.areamesh.internal.v1.ShareR\x06shares\x122\n" +
 	"\x03use\x18( \x01(\x0e2 .areamesh.internal.v1.Entity.UseR\x03use\x12\x1a\n" +
-	"\bstanding\x182 \x01(\bR\bstanding\".\n" +
+	"\bstanding\x182 \x01(\bR\bstanding\x127\n" +
+	"\areclaim\x183 \x01(\v2\x1d.areamesh.internal.v1.ReclaimR\areclaim\".\n" +
 	"\x03Use\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\r\n" +
 	"\tUNTOUCHED\x10\x01\x12\v\n" +
-	"\aCHANGED\x10\x02\"5\n" +
+	"\aCHANGED\x10\x02\"c\n" +
+	"\aReclaim\x12(\n" +
+	"\x06volume\x18\x01 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x12\x16\n" +
+	"\x06marker\x18\x02 \x01(\x06R\x06marker\x12\x16\n" +
+	"\x06losses\x18\x03 \x01(\rR\x06losses\"5\n" +
 	"\x05Share\x12\x16\n" +
 	"\x06sender\x18\x01 \x01(\tR\x06sender\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\rR\x05bytes\";\n" +
@@ -4075,7 +4152,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -4083,123 +4160,126 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(MapArea_State)(0),                // 3: areamesh.internal.v1.MapArea.State
 	(Session_Stage)(0),                // 4: areamesh.internal.v1.Session.Stage
 	(*Entity)(nil),                    // 5: areamesh.internal.v1.Entity
-	(*Share)(nil),                     // 6: areamesh.internal.v1.Share
-	(*Timer)(nil),                     // 7: areamesh.internal.v1.Timer
-	(*Mount)(nil),                     // 8: areamesh.internal.v1.Mount
-	(*Route)(nil),                     // 9: areamesh.internal.v1.Route
-	(*Footprint)(nil),                 // 10: areamesh.internal.v1.Footprint
-	(*Sender)(nil),                    // 11: areamesh.internal.v1.Sender
-	(*Letter)(nil),                    // 12: areamesh.internal.v1.Letter
-	(*Heard)(nil),                     // 13: areamesh.internal.v1.Heard
-	(*Parcel)(nil),                    // 14: areamesh.internal.v1.Parcel
-	(*Reason)(nil),                    // 15: areamesh.internal.v1.Reason
-	(*Baton)(nil),                     // 16: areamesh.internal.v1.Baton
-	(*Claim)(nil),                     // 17: areamesh.internal.v1.Claim
-	(*Player)(nil),                    // 18: areamesh.internal.v1.Player
-	(*Logout)(nil),                    // 19: areamesh.internal.v1.Logout
-	(*Place)(nil),                     // 20: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 21: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 22: areamesh.internal.v1.RoomState
-	(*Connection)(nil),                // 23: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 24: areamesh.internal.v1.Entry
-	(*Seat)(nil),                      // 25: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 26: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 27: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 28: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 29: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 30: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 31: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 32: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 33: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 34: areamesh.internal.v1.MapArea
-	(*WorldFile)(nil),                 // 35: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 36: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 37: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 38: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 39: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 40: areamesh.internal.v1.AreaLoad
-	nil,                               // 41: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 42: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 43: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 44: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 45: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 46: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 47: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 48: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 49: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 50: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 51: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 52: areamesh.v1.RoomInfo
+	(*Reclaim)(nil),                   // 6: areamesh.internal.v1.Reclaim
+	(*Share)(nil),                     // 7: areamesh.internal.v1.Share
+	(*Timer)(nil),                     // 8: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 9: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 10: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 11: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 12: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 13: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 14: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 15: areamesh.internal.v1.Parcel
+	(*Reason)(nil),                    // 16: areamesh.internal.v1.Reason
+	(*Baton)(nil),                     // 17: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 18: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 19: areamesh.internal.v1.Player
+	(*Logout)(nil),                    // 20: areamesh.internal.v1.Logout
+	(*Place)(nil),                     // 21: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 22: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 23: areamesh.internal.v1.RoomState
+	(*Connection)(nil),                // 24: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 25: areamesh.internal.v1.Entry
+	(*Seat)(nil),                      // 26: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 27: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 28: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 29: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 30: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 31: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 32: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 33: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 34: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 35: areamesh.internal.v1.MapArea
+	(*WorldFile)(nil),                 // 36: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 37: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 38: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 39: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 40: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 41: areamesh.internal.v1.AreaLoad
+	nil,                               // 42: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 43: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 44: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 45: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 46: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 47: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 48: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 49: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 50: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 51: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 52: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 53: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	42, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	43, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	18, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	44, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	7,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	8,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	9,  // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	45, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	17, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	14, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	13, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	12, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	10, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	6,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
+	43, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	44, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	19, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	45, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	8,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	9,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	10, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	46, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	18, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	15, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	14, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	13, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	11, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	7,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
-	46, // 15: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	46, // 16: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	46, // 17: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	46, // 18: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	11, // 19: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	47, // 20: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	11, // 21: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	1,  // 22: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	48, // 23: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	16, // 24: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	45, // 25: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	15, // 26: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	27, // 27: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	49, // 28: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	14, // 29: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	23, // 30: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	49, // 31: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	21, // 32: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	20, // 33: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	19, // 34: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	50, // 35: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	46, // 36: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	51, // 37: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	46, // 38: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	49, // 39: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	25, // 40: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	26, // 41: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	22, // 42: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	12, // 43: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	2,  // 44: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	27, // 45: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	29, // 46: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	32, // 47: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	27, // 48: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	30, // 49: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	31, // 50: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	46, // 51: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	23, // 52: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	34, // 53: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	45, // 54: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 55: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	45, // 56: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	4,  // 57: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	26, // 58: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	25, // 59: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	41, // 60: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	40, // 61: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	52, // 62: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	63, // [63:63] is the sub-list for method output_type
-	63, // [63:63] is the sub-list for method input_type
-	63, // [63:63] is the sub-list for extension type_name
-	63, // [63:63] is the sub-list for extension extendee
-	0,  // [0:63] is the sub-list for field type_name
+	6,  // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
+	46, // 16: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	47, // 17: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	47, // 18: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	47, // 19: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	47, // 20: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	12, // 21: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	48, // 22: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	12, // 23: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	1,  // 24: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	49, // 25: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	17, // 26: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	46, // 27: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	16, // 28: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	28, // 29: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	50, // 30: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	15, // 31: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	24, // 32: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	50, // 33: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	22, // 34: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	21, // 35: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	20, // 36: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	51, // 37: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	47, // 38: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	52, // 39: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	47, // 40: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	50, // 41: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	26, // 42: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	27, // 43: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	23, // 44: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	13, // 45: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	2,  // 46: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	28, // 47: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	30, // 48: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	33, // 49: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	28, // 50: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	31, // 51: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	32, // 52: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	47, // 53: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	24, // 54: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	35, // 55: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	46, // 56: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 57: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	46, // 58: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	4,  // 59: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	27, // 60: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	26, // 61: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	42, // 62: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	41, // 63: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	53, // 64: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	65, // [65:65] is the sub-list for method output_type
+	65, // [65:65] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -4213,7 +4293,7 @@ func file_internal_model_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   37,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

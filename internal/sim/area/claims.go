@@ -37,6 +37,8 @@ type claims struct {
 	area *Area
 	// list holds the undecided claims and the markers.
 	list []*resident
+	// reclaimers holds the displaced things that want a volume.
+	reclaimers []*resident
 	// volumesGained counts the volumes that have arrived or been granted under this epoch.
 	volumesGained uint64
 	// seatsWithoutVolumes holds the seats that no claim need wait for. A restored seat is not among them.
@@ -132,6 +134,7 @@ func (cl *claims) forgetEndedSeats() {
 func (cl *claims) receiveVolume(e *entity.Entity, from *pb.Holder) {
 	if from.Room != cl.area.Map.Room {
 		e.Volume = nil
+		e.Reclaim = nil
 	} else if e.Volume != nil && e.Claim.GetOutcome() == nil {
 		cl.volumesGained++
 	}
@@ -139,6 +142,7 @@ func (cl *claims) receiveVolume(e *entity.Entity, from *pb.Holder) {
 
 func (cl *claims) decide() {
 	a := cl.area
+	cl.startReclaims()
 	for i := 0; i < len(cl.list); i++ {
 		switch r := cl.list[i]; {
 		case r.Gone || r.Frozen || r.Claim == nil:
@@ -238,6 +242,9 @@ func (cl *claims) end(r *resident, lost error) {
 		outcome.Kind = pb.Parcel_CLAIM_LOST
 		outcome.Volume = nil
 		outcome.Baton = refuseAnswer(outcome.Baton, lost)
+		if isReclaim(outcome) && refusal.Code(lost) == refusal.Overlap {
+			outcome.Name = reclaimOverlappedName
+		}
 	} else if r.Claim.MarkerFor != 0 {
 		outcome.From = &pb.Sender{Id: r.ID}
 	}
@@ -262,10 +269,11 @@ func (cl *claims) end(r *resident, lost error) {
 }
 
 // keepsVolume is false once an entity has gone too far from its volume for checks to find it.
-func keepsVolume(e *entity.Entity) bool {
+func keepsVolume(e *entity.Entity) bool { return withinReach(e, *e.Volume) }
+
+func withinReach(e *entity.Entity, volume motion.Box) bool {
 	at := e.Motion.Position
-	reach := motion.Box{Min: at, Max: at}.Grow(entity.ClaimReach)
-	return reach.Overlaps(*e.Volume)
+	return motion.Box{Min: at, Max: at}.Grow(entity.ClaimReach).Overlaps(volume)
 }
 
 // mayHold reports whether an area can have an entity in a box.

@@ -85,6 +85,10 @@ func (cl *claims) report(r, claimant *resident) {
 
 func (cl *claims) runOutcomeHook(claimant *resident, p *pb.Parcel) error {
 	a := cl.area
+	if isReclaim(p) {
+		cl.reclaimDecided(claimant, p)
+		return nil
+	}
 	hooks := a.Rules.Claims[p.Name]
 	hook := hooks.Lost
 	if p.Kind == pb.Parcel_CLAIM_WON {
@@ -92,7 +96,9 @@ func (cl *claims) runOutcomeHook(claimant *resident, p *pb.Parcel) error {
 	}
 	return a.core.Hooks.RunHoldingEvents(&claimant.Resident, "claim", p.Name, func(t *entity.Turn) error {
 		if p.Volume != nil {
-			t.Edit(entity.ChangedDurable).Volume = new(geo.Box(p.Volume))
+			e := t.Edit(entity.ChangedDurable)
+			e.Volume = new(geo.Box(p.Volume))
+			e.Reclaim = nil
 		}
 		if hook == nil {
 			return nil

@@ -50,25 +50,51 @@ func (pl *placement) placeArrival(e *entity.Entity, arrival *pb.Arrival, company
 
 // displace puts a thing that cannot stay where it is on free ground in this area, as near as it finds some.
 func (pl *placement) displace(r *resident, near motion.Vec) {
+	near = geo.Inside(pl.area.box, near)
+	place, _ := pl.findPlace(r, near, 1, rand.New(rand.NewPCG(r.Seed, r.ID)))
+	pl.putAt(r, place)
+}
+
+// moveOn displaces a thing whose place has turned out to be taken. What took it may be out of sight
+// and of any size, so each loss sends it further. It stays where it is if no place looks free.
+func (pl *placement) moveOn(r *resident, losses uint32) {
+	wanted := r.body.wanted()
+	size := wanted.Max.Sub(wanted.Min)
+	reach := max(size.X, size.Z, 1) * float64(losses)
+	random := rand.New(rand.NewPCG(r.Seed+pl.area.clock.Tick, r.ID))
+	if place, found := pl.findPlace(r, drawNear(r.Motion.Position, reach, random), reach, random); found {
+		pl.putAt(r, place)
+	}
+}
+
+// findPlace looks for free ground at near, and then ever further around it. If it finds none, it returns its last try.
+func (pl *placement) findPlace(r *resident, near motion.Vec, reach float64, random *rand.Rand) (place motion.Vec, found bool) {
 	a := pl.area
 	g := a.geometry()
-	near = geo.Inside(a.box, near)
-	random := rand.New(rand.NewPCG(r.Seed, r.ID))
-	place, reach := near, 1.0
+	place = near
 	for range placeTries {
 		place = g.Free(geo.Inside(a.box, place), a.box)
 		place.Y = g.Ground(place)
 		if a.box.Contains(place) && pl.hasRoomFor(r, place) {
-			break
+			return place, true
 		}
-		// Drawn from a square, as sines differ between processors and would spoil a replay.
-		offset := motion.Vec{X: random.Float64() - 0.5, Z: random.Float64() - 0.5}
-		place = near.Add(offset.Scale(2 * reach))
+		place = drawNear(near, reach, random)
 		reach *= placeGrowth
 	}
+	return place, false
+}
+
+// drawNear draws from a square, as sines differ between processors and would spoil a replay.
+func drawNear(middle motion.Vec, reach float64, random *rand.Rand) motion.Vec {
+	offset := motion.Vec{X: random.Float64() - 0.5, Z: random.Float64() - 0.5}
+	return middle.Add(offset.Scale(2 * reach))
+}
+
+// putAt stops a thing, and relocates it to a place in this area.
+func (pl *placement) putAt(r *resident, place motion.Vec) {
 	r.Motion.Velocity = motion.Vec{}
 	r.Route = nil
-	pl.relocate(r, a.box.Clamp(place.Snap()))
+	pl.relocate(r, pl.area.box.Clamp(place.Snap()))
 }
 
 // takeIn finds a place for a thing that an operator sent here, or whose own place has left the map.
@@ -87,27 +113,26 @@ func (pl *placement) clearNewObstacles(r *resident, before *motion.Geometry) {
 	if r.Gone || !isThing(r.Entity) {
 		return
 	}
-	if extent := r.Extent(r.Kind.Size); pl.area.geometry().Blocked(extent) && !before.Blocked(extent) {
+	if extent := r.body.wanted(); pl.area.geometry().Blocked(extent) && !before.Blocked(extent) {
 		pl.displace(r, r.Motion.Position)
 	}
 }
 
 func (pl *placement) hasRoomFor(r *resident, place motion.Vec) bool {
 	a := pl.area
-	wanted := r.body.extentAt(place)
+	wanted := r.body.wantedAt(place)
 	free := !a.geometry().Blocked(wanted)
 	a.space.grid.Visit(wanted.Grow(max(a.space.widest, entity.ClaimReach)), func(other *body) {
-		free = free && (other.ID == r.ID || !other.Extent(other.Kind.Size).Overlaps(wanted))
+		own := other.ID == r.ID || other.Claim.GetMarkerFor() == r.ID
+		free = free && (own || !other.wanted().Overlaps(wanted))
 	})
 	return free
 }
 
-// relocate moves a thing that did not ask for it, with the volume that it holds, and tells the game.
+// relocate moves a thing that did not ask for it, and tells the game. If it held a volume, it claims one there.
 func (pl *placement) relocate(r *resident, to motion.Vec) {
 	a := pl.area
-	if r.Volume != nil {
-		r.Volume = new(r.body.extentAt(to))
-	}
+	a.claims.reclaimAt(r, to)
 	r.Motion.Position = to
 	r.Motion.Teleports++
 	a.core.Changed(&r.Resident, entity.ChangedMotion|entity.ChangedDurable)

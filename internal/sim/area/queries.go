@@ -38,7 +38,7 @@ func (a *Area) Evacuated() bool { return a.evacuation.wasWider && !a.evacuation.
 
 // Idle reports whether the area can go unticked for a second, unless something reaches it.
 func (a *Area) Idle() bool {
-	if !a.core.Idle() || len(a.players.list)+len(a.claims.list) > 0 || a.evacuation.reshaped || a.retirement.leaving() {
+	if !a.core.Idle() || len(a.players.list)+len(a.claims.list)+len(a.claims.reclaimers) > 0 || a.evacuation.reshaped || a.retirement.leaving() {
 		return false
 	}
 	if room := a.clone.state; room != nil {

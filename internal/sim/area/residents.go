@@ -15,6 +15,9 @@ import (
 type resident struct {
 	// round is set on an undecided claim.
 	round *claimRound
+	// reclaiming says that it is in claims.reclaimers, and reclaimTick is when it may next claim.
+	reclaiming  bool
+	reclaimTick uint64
 	// leg and thinkAt are the actors'.
 	leg     leg
 	thinkAt uint64
@@ -82,6 +85,9 @@ func (l lifecycle) Added(added *holder.Resident) {
 	}
 	if r.Player != nil {
 		a.players.add(r)
+	}
+	if r.Reclaim != nil {
+		a.claims.addReclaimer(r)
 	}
 	a.space.leaveFootprint(&r.body, a.clock.Tick)
 	l.register(r)

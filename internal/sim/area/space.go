@@ -171,10 +171,19 @@ func (b *body) shapeAt(position motion.Vec) motion.Box {
 	return motion.Standing(position, size)
 }
 
-// extentAt returns the space that a body would take up at a position.
-func (b *body) extentAt(position motion.Vec) motion.Box {
-	now, shift := b.Extent(b.Kind.Size), position.Sub(b.Motion.Position)
-	return motion.Box{Min: now.Min.Add(shift), Max: now.Max.Add(shift)}
+// wanted returns the space that a body takes up, or will once it has its volume back.
+func (b *body) wanted() motion.Box {
+	if b.Reclaim != nil {
+		return geo.Box(b.Reclaim.Volume)
+	}
+	return b.Extent(b.Kind.Size)
+}
+
+// wantedAt is wanted for a body that is moved to a position.
+func (b *body) wantedAt(position motion.Vec) motion.Box {
+	box := b.wanted()
+	shift := position.Sub(b.Motion.Position)
+	return motion.Box{Min: box.Min.Add(shift), Max: box.Max.Add(shift)}
 }
 
 // raycast looks into the past if tick is not 0, by no more than the limit.

@@ -221,6 +221,12 @@ func (hk *Hooks) NewID() (uint64, error) {
 	return 0, refusal.New(refusal.Unavailable, "the host has run out of entity ids and cannot reach NATS for more")
 }
 
+// Introduce adds an entity that no hook has made, at once. Its id is from NewID.
+func (hk *Hooks) Introduce(e *entity.Entity) {
+	hk.spawned = append(hk.spawned, e)
+	hk.Flush()
+}
+
 // spawn lists an entity for the next Flush.
 func (hk *Hooks) spawn(e *entity.Entity) {
 	h := hk.holder

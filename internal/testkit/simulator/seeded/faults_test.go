@@ -131,8 +131,6 @@ func (r *run) transfer(ctx context.Context) {
 		}
 		if len(things) > 0 && r.Chance(0.75) {
 			source := &pb.Source{Holder: &pb.Holder{Area: area.Id, Room: mainRoom}, Entities: []uint64{pick(r, things)}}
-			// A transfer moves a volume without a claim, for which docs/guarantees.md promises nothing.
-			source.WithoutVolumes = true
 			m.Sources = append(m.Sources, source)
 		}
 	}

@@ -75,7 +75,7 @@ func (r *run) nothingIsMoving() error {
 		}
 	}
 	for _, e := range r.census.owned {
-		if area := e.owner.at.Area; area != "" && (e.Parcel != nil || e.Claim != nil || e.Player != nil) {
+		if area := e.owner.at.Area; area != "" && (e.Parcel != nil || e.Claim != nil || e.Reclaim != nil || e.Player != nil) {
 			return fmt.Errorf("%s %d is still in area %s: %v %v", e.Type, e.ID, area, e.Parcel, e.Claim)
 		}
 	}
