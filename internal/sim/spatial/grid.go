@@ -77,7 +77,12 @@ func (g *Grid[T]) Visit(box motion.Box, visit func(T)) {
 			visit(s.Item)
 		}
 	}
-	if (int64(high.x-low.x)+1)*(int64(high.z-low.z)+1) > int64(len(g.buckets)) {
+	// The keys of a box that is not finite are arbitrary, and counting in integers could overflow.
+	columns, rows := float64(high.x)-float64(low.x)+1, float64(high.z)-float64(low.z)+1
+	if columns < 1 || rows < 1 {
+		return
+	}
+	if columns*rows > float64(len(g.buckets)) || max(high.x, high.z) == math.MaxInt32 {
 		for k, b := range g.buckets {
 			if k.x >= low.x && k.x <= high.x && k.z >= low.z && k.z <= high.z {
 				each(b)
