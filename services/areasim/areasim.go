@@ -24,6 +24,10 @@ type Config struct {
 	Game *game.Game `ignored:"true"`
 }
 
+func (c Config) hostConfig() host.Config {
+	return host.Config{Game: entity.RulesOf(c.Game), Grace: c.Grace}
+}
+
 // Run runs the service until ctx ends, and then hands its areas to other hosts, or saves them if there is none.
 func Run(ctx context.Context, config Config) error {
 	if err := config.CheckGrace(); err != nil {
@@ -42,9 +46,11 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	var watch area.HookWatch
-	h, err := host.Start(ctx, p.Node, host.Config{
-		Game: entity.RulesOf(config.Game), Grace: config.Grace, Bulk: natsbus.Over(bulk), Observer: newMeters(p), Watch: &watch,
-	})
+	hosting := config.hostConfig()
+	hosting.Bulk = natsbus.Over(bulk)
+	hosting.Observer = newMeters(p)
+	hosting.Watch = &watch
+	h, err := host.Start(ctx, p.Node, hosting)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	s, err := balancing.New(ctx, p.Node, balancing.Config{Mode: config.BalanceMode, Interval: config.BalanceInterval, Policy: config.policy()})
+	s, err := balancing.New(ctx, p.Node, config.balancingConfig())
 	if err != nil {
 		return err
 	}

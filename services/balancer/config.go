@@ -41,6 +41,9 @@ func (c Config) validate() error {
 	return nil
 }
 
-func (c Config) policy() balance.Policy {
-	return balance.Policy{Overloaded: c.BalanceOverloaded, Underloaded: c.BalanceUnderloaded, CoolDown: c.BalanceCoolDown, MinSize: c.MinAreaSize, MaxEntities: area.MaxEntities}
+func (c Config) balancingConfig() balancing.Config {
+	return balancing.Config{Mode: c.BalanceMode, Interval: c.BalanceInterval, Policy: balance.Policy{
+		Overloaded: c.BalanceOverloaded, Underloaded: c.BalanceUnderloaded, CoolDown: c.BalanceCoolDown,
+		MinSize: c.MinAreaSize, MaxEntities: area.MaxEntities,
+	}}
 }

@@ -43,6 +43,8 @@ type service struct {
 	logins   *login.Service
 }
 
+func (c Config) loginConfig() login.Config { return login.Config{Grace: c.Grace} }
+
 // Run runs the service until ctx ends.
 func Run(ctx context.Context, config Config) error {
 	s, err := newService(config)
@@ -76,7 +78,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer s.Close()
 	s.vault = vault.Vault{Players: s.Store.Players}
-	s.logins, err = login.Start(ctx, s.Node, login.Config{Grace: config.Grace})
+	s.logins, err = login.Start(ctx, s.Node, config.loginConfig())
 	if err != nil {
 		return err
 	}
