@@ -59,8 +59,8 @@ func Start(ctx context.Context, n *node.Node, config Config) (*Service, error) {
 }
 
 // New waits for the world file, and then serves searches and the console until the node stops.
-func New(ctx context.Context, n *node.Node, config Config) (s *Service, err error) {
-	s = &Service{node: n, config: config}
+func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err error) {
+	s := &Service{node: n, config: config}
 	s.world, err = catalog.FollowWorld(ctx, n, nil)
 	if err != nil {
 		return nil, err

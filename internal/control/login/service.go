@@ -59,8 +59,8 @@ func Start(ctx context.Context, n *node.Node, config Config) (*Service, error) {
 }
 
 // New waits for the world file, and then serves requests until the node stops.
-func New(ctx context.Context, n *node.Node, config Config) (s *Service, err error) {
-	s = &Service{node: n, vault: vault.Vault{Players: n.Store.Players, Migrations: n.Store.Migrations}}
+func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err error) {
+	s := &Service{node: n, vault: vault.Vault{Players: n.Store.Players, Migrations: n.Store.Migrations}}
 	s.config, err = config.withDefaults(ctx, n)
 	if err != nil {
 		return nil, err

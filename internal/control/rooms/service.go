@@ -67,8 +67,8 @@ type Service struct {
 
 // Start gives a new world its file and opens its normal rooms. It then serves requests, and clears away
 // what others have left half done, until the node stops. The end of ctx also cuts an apply short.
-func Start(ctx context.Context, n *node.Node, config Config) (s *Service, err error) {
-	s = &Service{node: n, config: config}
+func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err error) {
+	s := &Service{node: n, config: config}
 	s.core = Core{Ports: ports{s}, Areas: n.Store.Areas, Journal: n.Store.Journal, MayOpen: s.mayOpen}
 	s.ids, err = catalog.NewIDs(ctx, n)
 	if err != nil {

@@ -33,8 +33,8 @@ type ports struct {
 	results []func()
 }
 
-func newPorts(ctx context.Context, n *node.Node, bulk bus.Bus) (p *ports, err error) {
-	p = &ports{Publisher: bus.Publisher{Bus: bulk}, node: n, inbox: bulk.NewInbox(inboxSize)}
+func newPorts(ctx context.Context, n *node.Node, bulk bus.Bus) (_ *ports, err error) {
+	p := &ports{Publisher: bus.Publisher{Bus: bulk}, node: n, inbox: bulk.NewInbox(inboxSize)}
 	p.world, err = catalog.FollowWorld(ctx, n, nil)
 	if err != nil {
 		return nil, err
