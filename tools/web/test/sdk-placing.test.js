@@ -95,8 +95,9 @@ describe("optimistic placement", { timeout: 120_000 }, () => {
       const [entity] = trees(client);
       assert.equal(entity.pending, true);
       link.cut();
-      await until(() => client.state === "reconnecting" || client.stats.resumes);
+      // At once, or a quick resume would lose its welcome too.
       link.heal();
+      await until(() => client.stats.resumes);
       await until(() => client.serverPose(entity) && wood(client) === 95);
       const [first, again] = placings(link);
       assert.deepEqual(again, first);
