@@ -13,7 +13,7 @@ func TestAShortChaosRunLosesNothing(t *testing.T) {
 	// It is the longest, so it takes its shares ahead of the other tests.
 	testload.Reserve(t, testload.Heavy)
 	t.Parallel()
-	report, err := chaos.Run(t.Context(), chaos.Options{Areamesh: worldtest.Binary("areamesh"), Seed: 1, Duration: 12 * time.Second, Bots: 8, Progress: t.Output()})
+	report, err := chaos.Run(t.Context(), chaos.Options{Areamesh: worldtest.Binary("areamesh"), Seed: 1, Duration: 12 * time.Second, Bots: 14, Progress: t.Output()})
 	if err != nil {
 		t.Fatalf("%v\n%+v", err, report)
 	}
