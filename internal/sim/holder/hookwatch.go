@@ -13,16 +13,23 @@ type RunningHook struct {
 }
 
 // HookWatch lets another goroutine see which game code is running, since a holder that is stuck in a hook
-// can report nothing itself. Holders that share a goroutine may share one. It changes no result, and may be nil.
+// can report nothing itself. Only holders that share a goroutine may share one.
+// It changes no result, and may be nil.
 type HookWatch struct {
-	lock    sync.Mutex
+	// The holders' goroutine keeps lock between hooks, and lets go of it while one runs. That is half
+	// the locking that a lock around each change would be, and it is paid twice for every input.
+	lock sync.Mutex
+	// locked says that the holders' goroutine has the lock. No other reads it.
+	locked  bool
 	calls   uint64
 	running RunningHook
 }
 
-// Running returns the call that is under way.
+// Running returns the call that is under way. Only one goroutine may call it.
 func (w *HookWatch) Running() RunningHook {
-	w.lock.Lock()
+	if !w.lock.TryLock() {
+		return RunningHook{}
+	}
 	defer w.lock.Unlock()
 	return w.running
 }
@@ -32,18 +39,23 @@ func (w *HookWatch) Begin(area string, r *Resident, hook, name string) {
 	if w == nil {
 		return
 	}
-	w.lock.Lock()
+	w.takeLock()
 	w.calls++
 	w.running = RunningHook{Serial: w.calls, Area: area, Entity: r.ID, Type: r.Type, Hook: hook, Name: name}
+	w.locked = false
 	w.lock.Unlock()
 }
 
 // End notes that it has returned.
 func (w *HookWatch) End() {
-	if w == nil {
-		return
+	if w != nil {
+		w.takeLock()
 	}
-	w.lock.Lock()
-	w.running.Serial = 0
-	w.lock.Unlock()
+}
+
+func (w *HookWatch) takeLock() {
+	if !w.locked {
+		w.lock.Lock()
+		w.locked = true
+	}
 }
