@@ -24,6 +24,7 @@ func (a Access) Dial(urls, name string, log *slog.Logger, extra ...nats.Option) 
 	}
 	options = append(options,
 		nats.Name(name),
+		directSockets,
 		nats.MaxReconnects(-1),
 		// A node that is restarted with other passwords must not end the connection for good.
 		nats.IgnoreAuthErrorAbort(),
