@@ -54,10 +54,11 @@ func TestTheDeployedWorld(t *testing.T) {
 }
 
 func (d *deployment) play(t *testing.T) {
-	players := d.launch(t, nil, "areamesh", "bots", "--login", d.loginURL, "--pattern", "play", "--count", "8", "--duration", "0", "--json")
 	watch := d.launch(t, d.environment("monitor"), "areamesh", "watch")
-	d.joinByWebSocket(t)
+	// The bots come after the visit: they shoot, and the wounded may not travel.
 	d.visitARoom(t)
+	players := d.launch(t, nil, "areamesh", "bots", "--login", d.loginURL, "--pattern", "play", "--count", "8", "--duration", "0", "--json")
+	d.joinByWebSocket(t)
 	d.run(t, "operator", "area", "split", "town")
 	awaitLine(t, watch, "balance")
 	d.run(t, "operator", "world", "transfer", "Socket", "town")
