@@ -67,8 +67,8 @@ func (g *Geometry) searchPath(from, goal Vec) (waypoints []Vec, ok bool) {
 		return []Vec{goal}, true
 	}
 	waypoints, ok = s.run(start)
-	// Corners do not lead round a slope, or onto a platform or off one, so the second search adds a lattice.
-	if !ok && (g.steep() || goal.Y > g.land(goal) || start.at.Y > g.land(start.at)) {
+	// Corners do not lead round a slope, or off a platform or onto one, so the second search adds a lattice.
+	if !ok && (g.steep() || start.at.Y > g.land(start.at) || goal.Y > g.land(goal) && !g.isOutOfReach(goal)) {
 		s.spacing = max(1, math.Floor(levelDistance(start.at, goal)/32))
 		waypoints, ok = s.run(start)
 	}

@@ -1,0 +1,62 @@
+package motion
+
+import "slices"
+
+// roofWork bounds the obstacles, and for each the heights of the terrain, that isOutOfReach looks at.
+const roofWork = 1024
+
+// isOutOfReach reports that a point is on top of an obstacle to which no walk leads from the land.
+// It says false when in doubt. Any place inside a house stands for such a roof, and a search would
+// use up all its work to learn that there are no stairs.
+func (g *Geometry) isOutOfReach(goal Vec) bool {
+	if g.weightless {
+		return false
+	}
+	// tops holds the obstacles under the goal, and then those from which one can step or fall onto them.
+	var tops []*obstacle
+	for _, o := range g.obstacles.near(goal) {
+		if o.covers(goal) && sameFloor(o.hull.Max, goal) {
+			tops = append(tops, o)
+		}
+	}
+	work := roofWork
+	for i := 0; i < len(tops); i++ {
+		around := tops[i].hull.Grow(maxStride)
+		// The stride is a margin for rounding and for slopes.
+		lowestStep := tops[i].hull.Max.Y - StepHeight - maxStride
+		if g.landMayReach(lowestStep, around) {
+			return false
+		}
+		around.Min.Y = lowestStep
+		around.Max.Y = MaxCoordinate
+		for o := range g.obstacles.under(around) {
+			work--
+			if work < 0 {
+				return false
+			}
+			if o.hull.Overlaps(around) && !slices.Contains(tops, o) {
+				tops = append(tops, o)
+			}
+		}
+	}
+	return len(tops) > 0
+}
+
+// landMayReach reports false only if the land under a box is everywhere below a height.
+func (g *Geometry) landMayReach(height float64, under Box) bool {
+	m := g.terrain
+	if m == nil {
+		return g.level() >= height
+	}
+	firstColumn, lastColumn := indexOf((under.Min.X-m.x)/m.spacing, m.columns-2), indexOf((under.Max.X-m.x)/m.spacing, m.columns-2)+1
+	firstRow, lastRow := indexOf((under.Min.Z-m.z)/m.spacing, m.rows-2), indexOf((under.Max.Z-m.z)/m.spacing, m.rows-2)+1
+	if (lastColumn-firstColumn+1)*(lastRow-firstRow+1) > roofWork {
+		return true
+	}
+	for row := firstRow; row <= lastRow; row++ {
+		if slices.Max(m.heights[row*m.columns:][firstColumn:lastColumn+1]) >= height {
+			return true
+		}
+	}
+	return false
+}
