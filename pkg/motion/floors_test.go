@@ -23,6 +23,8 @@ func TestAPathEndsOnTheFloorThatWasAskedFor(t *testing.T) {
 		{"no stairs", build(t, nil, deck), vec{}, upstairs, downstairs, false},
 		{"no stairs, from right below", build(t, nil, deck), downstairs, upstairs, downstairs, false},
 		{"a little inside the deck", build(t, nil, deck), vec{}, vec{Y: 2.99, Z: 10}, downstairs, false},
+		{"inside a block, by its far wall", build(t, nil, box(-5, 0, 2, 5, 3, 12)), vec{}, vec{Z: 11}, vec{Z: 12.43}, false},
+		{"inside a block, by a side wall", build(t, nil, box(-5, 0, 2, 5, 3, 12)), vec{}, vec{X: 4, Z: 8}, vec{X: 5.43, Z: 8}, false},
 		{"under the deck", build(t, nil, deck), vec{}, downstairs, downstairs, true},
 		{"up the stairs", build(t, nil, withStairs...), vec{}, upstairs, upstairs, true},
 		{"up the stairs, from right below", build(t, nil, withStairs...), downstairs, upstairs, upstairs, true},

@@ -67,12 +67,18 @@ func (g *Geometry) searchPath(from, goal Vec) (waypoints []Vec, ok bool) {
 		return []Vec{goal}, true
 	}
 	waypoints, ok = s.run(start)
-	// Corners do not lead round a slope, or off a platform or onto one, so the second search adds a lattice.
-	if !ok && (g.steep() || start.at.Y > g.land(start.at) || goal.Y > g.land(goal) && !g.isOutOfReach(goal)) {
-		s.spacing = max(1, math.Floor(levelDistance(start.at, goal)/32))
-		waypoints, ok = s.run(start)
+	onEasyLand := !g.steep() && start.at.Y <= g.land(start.at)
+	if ok || onEasyLand && goal.Y <= g.land(goal) {
+		return waypoints, ok
 	}
-	return waypoints, ok
+	if onEasyLand && g.isOutOfReach(goal) {
+		// All that is left to find is the wall that is nearest to the goal.
+		s.sides = g.sidesOfRoof(goal)
+	} else {
+		// Corners do not lead round a slope, or onto a platform or off one.
+		s.spacing = max(1, math.Floor(levelDistance(start.at, goal)/32))
+	}
+	return s.run(start)
 }
 
 func sameFloor(a, b Vec) bool { return math.Abs(a.Y-b.Y) <= StepHeight }
@@ -88,6 +94,8 @@ type search struct {
 	goal Vec
 	// spacing is that of the lattice, or 0 for none.
 	spacing float64
+	// sides holds places to try along with a goal that cannot be reached.
+	sides []Vec
 	// work is what is left of searchWork.
 	work int
 
@@ -165,6 +173,9 @@ func (s *search) branch(from int, toGoal bool) {
 	s.visited[withStorey(at)] = true
 	if toGoal {
 		s.queue(from, s.goal.X, s.goal.Z)
+		for _, side := range s.sides {
+			s.queue(from, side.X, side.Z)
+		}
 	}
 	if s.spacing > 0 {
 		for _, dx := range [...]float64{-s.spacing, 0, s.spacing} {

@@ -2,12 +2,12 @@ package motion
 
 import "slices"
 
-// roofWork bounds the obstacles, and for each the heights of the terrain, that isOutOfReach looks at.
+// roofWork bounds both how often isOutOfReach looks at an obstacle, and how many heights of the terrain it reads under one.
 const roofWork = 1024
 
 // isOutOfReach reports that a point is on top of an obstacle to which no walk leads from the land.
-// It says false when in doubt. Any place inside a house stands for such a roof, and a search would
-// use up all its work to learn that there are no stairs.
+// It says false when in doubt. Such goals are common, since floorOf lifts any place inside an obstacle
+// to its roof, and a search would use up all its work to learn that there are no stairs.
 func (g *Geometry) isOutOfReach(goal Vec) bool {
 	if g.weightless {
 		return false
@@ -40,6 +40,17 @@ func (g *Geometry) isOutOfReach(goal Vec) bool {
 		}
 	}
 	return len(tops) > 0
+}
+
+// sidesOfRoof returns, for each wall of the obstacles under a point, the nearest place just outside it.
+func (g *Geometry) sidesOfRoof(p Vec) (sides []Vec) {
+	for _, o := range g.obstacles.near(p) {
+		if o.covers(p) {
+			walls := o.hull.Grow(cornerClearance)
+			sides = append(sides, Vec{X: walls.Min.X, Z: p.Z}, Vec{X: walls.Max.X, Z: p.Z}, Vec{X: p.X, Z: walls.Min.Z}, Vec{X: p.X, Z: walls.Max.Z})
+		}
+	}
+	return sides
 }
 
 // landMayReach reports false only if the land under a box is everywhere below a height.
