@@ -22,6 +22,7 @@ func directSockets(options *nats.Options) error {
 	return nil
 }
 
+// directDialer gives each address of a server's name the whole timeout, where nats.go's own dialer divides it.
 type directDialer struct{}
 
 func (directDialer) Dial(network, address string) (net.Conn, error) {
@@ -39,6 +40,7 @@ func (directDialer) Dial(network, address string) (net.Conn, error) {
 }
 
 // directConn leaves waiting to the runtime's poller, so deadlines and Close work as usual.
+// Writes at the same time may interleave, but nats.go makes one at a time.
 type directConn struct {
 	net.Conn
 	raw syscall.RawConn
@@ -48,7 +50,7 @@ func (c *directConn) Read(buffer []byte) (int, error) {
 	if len(buffer) == 0 {
 		return 0, nil
 	}
-	n, err := transfer(c.raw.Read, unix.SYS_READ, buffer)
+	n, err := c.transfer(c.raw.Read, unix.SYS_READ, buffer)
 	if n == 0 && err == nil {
 		return 0, io.EOF
 	}
@@ -57,7 +59,7 @@ func (c *directConn) Read(buffer []byte) (int, error) {
 
 func (c *directConn) Write(data []byte) (written int, err error) {
 	for written < len(data) {
-		n, err := transfer(c.raw.Write, unix.SYS_WRITE, data[written:])
+		n, err := c.transfer(c.raw.Write, unix.SYS_WRITE, data[written:])
 		if err != nil {
 			return written, err
 		}
@@ -68,7 +70,7 @@ func (c *directConn) Write(data []byte) (written int, err error) {
 
 // transfer makes one read or write of bytes, which must not be empty.
 // whenReady calls its argument again each time the socket is ready, until that returns true.
-func transfer(whenReady func(func(fd uintptr) bool) error, call uintptr, bytes []byte) (int, error) {
+func (c *directConn) transfer(whenReady func(func(fd uintptr) bool) error, call uintptr, bytes []byte) (int, error) {
 	var moved uintptr
 	var errno syscall.Errno
 	err := whenReady(func(fd uintptr) bool {
@@ -83,7 +85,7 @@ func transfer(whenReady func(func(fd uintptr) bool) error, call uintptr, bytes [
 		return 0, err
 	}
 	if errno != 0 {
-		return 0, errno
+		return 0, &net.OpError{Op: "use", Net: "tcp", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: errno}
 	}
 	return int(moved), nil
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -86,7 +87,7 @@ func TestADirectSocketReportsAReset(t *testing.T) {
 	if err := errors.Join(other.SetLinger(0), other.Close()); err != nil {
 		t.Fatal(err)
 	}
-	if n, err := direct.Read(make([]byte, 1)); n != 0 || !errors.Is(err, syscall.ECONNRESET) {
+	if n, err := direct.Read(make([]byte, 1)); n != 0 || !errors.Is(err, syscall.ECONNRESET) || !strings.Contains(err.Error(), direct.RemoteAddr().String()) {
 		t.Errorf("the read gave %d, %v", n, err)
 	}
 	if n, err := direct.Write([]byte{1}); n != 0 || !errors.Is(err, syscall.EPIPE) {

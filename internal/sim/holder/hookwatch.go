@@ -16,8 +16,8 @@ type RunningHook struct {
 // can report nothing itself. Only holders that share a goroutine may share one.
 // It changes no result, and may be nil.
 type HookWatch struct {
-	// The holders' goroutine keeps lock between hooks, and lets go of it while one runs. That is half
-	// the locking that a lock around each change would be, and it is paid twice for every input.
+	// The holders' goroutine keeps lock between hooks, and lets go of it while one runs. Every input runs
+	// game code, and a lock around each change would take twice the locking.
 	lock sync.Mutex
 	// locked says that the holders' goroutine has the lock. No other reads it.
 	locked  bool
@@ -25,7 +25,8 @@ type HookWatch struct {
 	running RunningHook
 }
 
-// Running returns the call that is under way. Only one goroutine may call it.
+// Running returns the call that is under way. A lock that is taken means that there is none,
+// so only one goroutine may call it.
 func (w *HookWatch) Running() RunningHook {
 	if !w.lock.TryLock() {
 		return RunningHook{}
