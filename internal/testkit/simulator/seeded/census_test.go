@@ -54,6 +54,8 @@ type holding struct {
 	retired  bool
 	// epoch is 0 until a host has taken the journal over.
 	epoch uint64
+	// lastChunk is the sequence at which the journal ends.
+	lastChunk uint64
 	// partial is the start of an entry whose last chunk has not landed.
 	partial     []byte
 	partialKind byte
@@ -90,8 +92,8 @@ func (c *census) follow(r *simulator.Request) bool {
 	isWrite := r.Operation == simulator.Write
 	switch {
 	case r.Stream == simulator.Journal && isWrite:
-		return c.chunkLanded(r.Key, r.Value)
-	case r.Stream == simulator.Journal && r.Expected == 0:
+		return c.chunkLanded(r.Key, r.Revision, r.Value)
+	case r.Stream == simulator.Journal && c.purgesAll(r.Key, r.Expected):
 		c.journalPurged(r.Key)
 		return true
 	case r.Stream == simulator.Migrations:
@@ -147,13 +149,14 @@ func listIn[T any](e *stored, name string) (list []T) {
 }
 
 // chunkLanded reports whether the chunk completes an entry.
-func (c *census) chunkLanded(area string, chunk []byte) bool {
+func (c *census) chunkLanded(area string, sequence uint64, chunk []byte) bool {
 	h := c.holdings[area]
 	if h == nil {
 		h = &holding{at: &pb.Holder{Area: area, Room: c.rooms[area]}, entities: map[uint64]*stored{}}
 		c.holdings[area] = h
 	}
 	h.epoch = epochOf(chunk)
+	h.lastChunk = sequence
 	kind, index := chunk[kindAt], binary.BigEndian.Uint32(chunk[chunkAt:])
 	if kind == kindTakeover && h.partial != nil && h.partialKind == kindCheckpoint {
 		c.run.reach("takeover during a checkpoint")
@@ -188,6 +191,12 @@ func (c *census) chunkLanded(area string, chunk []byte) bool {
 
 func isLastChunk(chunk []byte) bool {
 	return binary.BigEndian.Uint32(chunk[chunkAt:])+1 == binary.BigEndian.Uint32(chunk[chunksAt:])
+}
+
+// purgesAll reports whether a purge of what lies before a sequence, or of everything for 0, leaves nothing of a journal.
+func (c *census) purgesAll(area string, before uint64) bool {
+	h := c.holdings[area]
+	return before == 0 || h != nil && before > h.lastChunk
 }
 
 func (c *census) journalPurged(area string) {
