@@ -9,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
@@ -56,11 +57,12 @@ func TestTwoRunsCrossTheBorderOverABadLink(t *testing.T) {
 func TestPlayDoesEverything(t *testing.T) {
 	testload.Parallel(t, testload.Medium)
 	world := startStockGame(t, arena.World())
-	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 8, Duration: 12 * time.Second, Pattern: "play"})
+	actions := []string{"shots", "hits", "projectiles", "placements", "removals", "pick_ups", "trades", "logins"}
+	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 8, Until: actions, Duration: worldtest.Patience, Pattern: "play"})
 	if err != nil || r.Err() != nil || r.Connected != 8 || r.Disconnects != 0 || r.Refusals["internal"]+r.Refusals["invalid"] != 0 {
 		t.Errorf("%+v: %v, %v", r, err, r.Err())
 	}
-	for _, action := range []string{"shots", "hits", "projectiles", "placements", "removals", "pick_ups", "trades", "logins"} {
+	for _, action := range actions {
 		if r.Actions[action] == 0 {
 			t.Errorf("no %s among %v; refused: %v", action, r.Actions, r.Refusals)
 		}
@@ -71,11 +73,12 @@ func TestPlayVisitsRoomsByPortalAndByRequest(t *testing.T) {
 	testload.Parallel(t, testload.Medium)
 	// Nearer portals make for a shorter run.
 	world := startStockGame(t, []byte(strings.NewReplacer("[-22, 0, -58]", "[-20, 0, -14]", "[-34, 0, -55]", "[-26, 0, -8]").Replace(string(arena.World()))))
-	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 12, Duration: 14 * time.Second, Pattern: "play"})
+	actions := []string{"portals", "room_requests", "visits_home", "visits_dungeon"}
+	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 12, Until: actions, Duration: worldtest.Patience, Pattern: "play"})
 	if err != nil || r.Err() != nil || r.Disconnects != 0 || r.Refusals["internal"]+r.Refusals["invalid"] != 0 {
 		t.Errorf("%+v: %v, %v", r, err, r.Err())
 	}
-	for _, action := range []string{"portals", "room_requests", "visits_home", "visits_dungeon"} {
+	for _, action := range actions {
 		if r.Actions[action] == 0 {
 			t.Errorf("no %s among %v; refused: %v", action, r.Actions, r.Refusals)
 		}

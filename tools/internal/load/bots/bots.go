@@ -41,6 +41,8 @@ type Options struct {
 	WarmUp time.Duration
 	// Duration counts from the end of the warm-up. With 0 the run lasts until ctx ends.
 	Duration time.Duration
+	// Until, if set, ends the run early once the bots have done each of these actions.
+	Until []string
 	// Pattern is one of Patterns, or empty for DefaultPattern.
 	Pattern string
 	// Delay, Jitter and LossPercent apply to each direction of each bot's UDP link.
@@ -194,6 +196,7 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 		latest := takeSample(bots)
 		m.add(time.Now(), latest)
 		over = over || latest.running == 0 && r.Chaos == nil
+		over = over || len(r.Until) > 0 && r.actions.include(r.Until)
 		if m.elapsed-told >= progressEvery-sampleEvery/2 {
 			told = m.elapsed
 			r.progress("%s: %d bots, %d handoffs, %d disconnects", told.Round(time.Second), latest.running, latest.handoffs-m.first.handoffs, r.disconnects.total())

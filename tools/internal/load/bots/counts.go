@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/areamesh/areamesh/pkg/client"
@@ -22,6 +23,12 @@ func (a *actions) add(name string) {
 		a.counts = map[string]int{}
 	}
 	a.counts[name]++
+}
+
+// include reports whether each of the named actions has been done.
+func (a *actions) include(names []string) bool {
+	done := a.read()
+	return !slices.ContainsFunc(names, func(name string) bool { return done[name] == 0 })
 }
 
 func (a *actions) read() map[string]int {
