@@ -22,6 +22,8 @@ const (
 	// holderReach is how far from any part of its volume a holder can stand: ClaimReach from the
 	// near side of a volume that is twice as wide.
 	holderReach = 3 * entity.ClaimReach
+	// ownAndOneNeighbour is the most areas among which a claim needs only one round.
+	ownAndOneNeighbour = 2
 )
 
 // claims decides which entity gets a volume, across borders.
@@ -51,8 +53,10 @@ type claimRound struct {
 	asking []string
 	// clear holds the volume stamps of the areas that found nothing in this round, and before those of the last.
 	clear, before map[string]uint64
-	nextAt        uint64
-	lost          error
+	// several is set once there has been more than one neighbour to ask, even if one has since left the map.
+	several bool
+	nextAt  uint64
+	lost    error
 }
 
 // Check is a question for a neighbour. Its answer comes back through Checked.
@@ -185,8 +189,7 @@ func (cl *claims) pursue(r *resident) {
 	}
 	c.clear[a.ID] = cl.volumeStamp()
 	// The claim's own area is watched all the time, so one neighbour's answer needs no second round.
-	const ownAndOneNeighbour = 2
-	if maps.Equal(c.clear, c.before) || len(c.clear) <= ownAndOneNeighbour && c.clear[a.ID] == c.before[a.ID] {
+	if maps.Equal(c.clear, c.before) || !c.several && len(c.clear) <= ownAndOneNeighbour && c.clear[a.ID] == c.before[a.ID] {
 		cl.end(r, nil)
 		return
 	}
@@ -198,6 +201,7 @@ func (cl *claims) pursue(r *resident) {
 // askNeighbours asks those that have not answered in this round, and reports whether all have.
 func (cl *claims) askNeighbours(c *claimRound, check *pb.ClaimCheck) (done bool) {
 	a := cl.area
+	c.several = c.several || len(check.Areas) > ownAndOneNeighbour
 	done = true
 	for _, id := range check.Areas {
 		if _, answered := c.clear[id]; answered || id == a.ID {
