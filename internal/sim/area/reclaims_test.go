@@ -55,13 +55,13 @@ func (d *displacedTree) blockTree() {
 	}
 }
 
-// run answers for east, and wants the stored tree clear of east's volume after each tick.
+// run answers for east alone, and wants the stored tree clear of east's volume after each tick.
 func (d *displacedTree) run(ticks int) {
 	for range ticks {
 		d.step()
 		for _, check := range d.Ready(area.WantEffects).Checks {
 			answer := &pb.HolderAnswer{}
-			if d.eastIsSilent {
+			if d.eastIsSilent || check.Area != "east" {
 				answer = nil
 			} else if geo.Box(check.Call.GetCheck().Volume).Overlaps(d.eastHolds) {
 				answer.Refusal = refusal.Overlap
@@ -121,4 +121,17 @@ func TestADisplacedThingGetsItsVolumeBack(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAClaimAsksAgainWhenAnUnheardNeighbourRetires(t *testing.T) {
+	d := newDisplacedTree(t, motion.Standing(motion.Vec{X: 200}, treeSize))
+	merging := newConfig(1).Map
+	merging.Areas = append(merging.Areas, &pb.MapArea{Id: "half", Box: merging.Areas[1].Box, State: pb.MapArea_DRAINING})
+	d.Step(area.SetMap(merging))
+	d.run(30)
+	// East has answered that the place is free. Now the half hands it what holds the place, and retires.
+	d.eastHolds = motion.Standing(d.Resident(tree).Motion.Position, treeSize)
+	d.Step(area.SetMap(newConfig(1).Map))
+	d.run(600)
+	d.expectVolume()
 }
