@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/areamesh/areamesh/internal/base/logrepeat"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/node"
@@ -37,6 +38,7 @@ type Process struct {
 	endpoints micro.Service
 	vitals    vitals
 	storage   storageWatch
+	drops     natsbus.Drops
 }
 
 // Opener binds to a world's store, or creates it.
@@ -52,7 +54,8 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{Node: node.New(ctx, service), config: config, closers: []func(){closeLog}}
+	log, flushLog := logrepeat.Wrap(log)
+	p := &Process{Node: node.New(ctx, service), config: config, closers: []func(){closeLog, flushLog}}
 	p.Platform = &platform{process: p}
 	// Until the world's time is known, the clock only measures waits.
 	p.clock.started = time.Now()
@@ -84,7 +87,9 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 		return nil, err
 	}
 	p.countMessages(p.Conn)
+	p.countDrops()
 	p.watchStorage(ctx)
+	p.Every(clockCheckInterval, p.catchUpWithPeer)
 	return p, p.shareClock()
 }
 
@@ -109,6 +114,7 @@ func (p *Process) dial(ctx context.Context, purpose string) (nc *nats.Conn, err 
 	if err == nil {
 		p.closers = append(p.closers, nc.Close)
 		p.watchConnection(nc)
+		p.drops.Watch(nc)
 	}
 	return nc, err
 }
