@@ -54,7 +54,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	addAreaGauges(p, h.Maps())
+	addAreaGauges(p, h.Loads())
 	// Without a name the console only shows less.
 	machine, _ := os.Hostname()
 	if err := p.Ready(ctx, machine); err != nil {

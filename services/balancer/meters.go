@@ -18,14 +18,8 @@ func startMeters(p *proc.Process, s *balancing.Service) {
 	gauge("world.hosts", "Hosts that take areas.", func() int { return len(catalog.Hosts(s.Heartbeats(), p.Clock.Now())) })
 	gauge("world.max_players", "The world's limit of players.", func() int { return s.World().MaxPlayers })
 	p.Telemetry.Gauge(telemetry.Metric{Name: "world.areas", Help: "Areas that a host runs, or should.", Labels: []string{"state"}}, func(report telemetry.Report) {
-		areas := s.Areas()
-		online := 0
-		for _, area := range areas {
-			if area.Online {
-				online++
-			}
-		}
+		all, online := s.CountAreas()
 		report(float64(online), "online")
-		report(float64(len(areas)-online), "offline")
+		report(float64(all-online), "offline")
 	})
 }

@@ -19,11 +19,11 @@ const (
 func HostLoad(beat *pb.Heartbeat) float64 { return max(TickLoad(beat), beat.Cpu) }
 
 // TickLoad is the share of a host's time that its areas' ticks take.
-func TickLoad(beat *pb.Heartbeat) (load float64) {
-	for _, area := range beat.Areas {
-		load += area.Load
-	}
-	return load
+func TickLoad(beat *pb.Heartbeat) float64 { return beat.TickLoad }
+
+// IsIdleClone reports whether a load is that of an empty clone which is too light to be worth a move.
+func IsIdleClone(load *pb.AreaLoad) bool {
+	return load.GetRoom() != nil && load.Players == 0 && load.Load <= smallLoad
 }
 
 type host struct {
@@ -43,7 +43,7 @@ type Hosts []*host
 // Weigh returns the hosts as their heartbeats describe them.
 func Weigh(beats ...*pb.Heartbeat) (hosts Hosts) {
 	for _, beat := range beats {
-		hosts = append(hosts, &host{id: beat.Id, load: HostLoad(beat), areas: len(beat.Areas)})
+		hosts = append(hosts, &host{id: beat.Id, load: HostLoad(beat), areas: int(beat.AreaCount)})
 	}
 	return hosts
 }

@@ -20,7 +20,7 @@ func roomOn(hosts ...string) *pb.RoomMap {
 }
 
 func TestPlacement(t *testing.T) {
-	busy := &pb.Heartbeat{Id: "h1", Areas: []*pb.AreaLoad{{Id: "a", Epoch: 1, Load: 0.5}}}
+	busy := &pb.Heartbeat{Id: "h1", TickLoad: 0.5, Areas: []*pb.AreaLoad{{Id: "a", Epoch: 1, Load: 0.5}}}
 	for name, c := range map[string]struct {
 		before, after []string
 		alive         []*pb.Heartbeat

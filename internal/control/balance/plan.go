@@ -52,10 +52,22 @@ type planner struct {
 	steps []*schemas.BalanceEvent
 }
 
-// Plan returns the steps of one pass. It is a pure function of the maps and the live hosts' heartbeats.
-func Plan(policy Policy, rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) []*schemas.BalanceEvent {
+// Survey is what a pass knows of the world.
+type Survey struct {
+	// Rooms may leave out idle clones, which no step concerns unless a host has no area.
+	// LeftOut then says how many of them each host has.
+	Rooms   []*pb.RoomMap
+	LeftOut map[string]int
+	// Hosts holds the live hosts' heartbeats.
+	Hosts []*pb.Heartbeat
+	// LoadOf returns what an area's host has said of it, or nil.
+	LoadOf func(*pb.MapArea) *pb.AreaLoad
+}
+
+// Plan returns the steps of one pass. It is a pure function of the survey.
+func Plan(policy Policy, world Survey, now time.Time) []*schemas.BalanceEvent {
 	p := &planner{Policy: policy, byID: map[string]*planned{}}
-	p.survey(rooms, alive, now)
+	p.survey(world, now)
 	if len(p.hosts) == 0 {
 		return nil
 	}
@@ -67,21 +79,17 @@ func Plan(policy Policy, rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Ti
 }
 
 // survey fills in the hosts and the areas, the heaviest area first.
-func (p *planner) survey(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) {
+func (p *planner) survey(world Survey, now time.Time) {
 	hosts := map[string]*host{}
-	loads := map[areaEpoch]*pb.AreaLoad{}
-	for _, beat := range alive {
+	for _, beat := range world.Hosts {
 		if !beat.Draining {
-			hosts[beat.Id] = &host{id: beat.Id, load: HostLoad(beat)}
+			hosts[beat.Id] = &host{id: beat.Id, load: HostLoad(beat), areas: world.LeftOut[beat.Id]}
 			p.hosts = append(p.hosts, hosts[beat.Id])
 		}
-		for _, load := range beat.Areas {
-			loads[areaEpoch{load.Id, load.Epoch}] = load
-		}
 	}
-	for _, room := range rooms {
+	for _, room := range world.Rooms {
 		for _, area := range room.Areas {
-			a := &planned{MapArea: area, room: room, load: loads[areaEpoch{area.Id, area.Epoch}], host: hosts[area.Host]}
+			a := &planned{MapArea: area, room: room, load: world.LoadOf(area), host: hosts[area.Host]}
 			if a.host == nil || area.State != pb.MapArea_ACTIVE {
 				continue
 			}

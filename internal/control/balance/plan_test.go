@@ -97,17 +97,20 @@ func (m *model) settle() {
 func (m *model) pass(wait time.Duration) string {
 	m.now = m.now.Add(wait)
 	var alive []*pb.Heartbeat
+	loads := map[*pb.MapArea]*pb.AreaLoad{}
 	for _, host := range m.hosts {
 		beat := &pb.Heartbeat{Id: host, Draining: host == m.draining}
 		for _, a := range m.room.Areas {
 			if n := uint32(len(m.playersIn(a))); a.Host == host {
-				beat.Areas = append(beat.Areas, &pb.AreaLoad{Id: a.Id, Epoch: a.Epoch, Running: true, Players: n, Entities: n, Load: float64(n) * m.cost})
+				loads[a] = &pb.AreaLoad{Id: a.Id, Epoch: a.Epoch, Running: true, Players: n, Entities: n, Load: float64(n) * m.cost}
+				beat.TickLoad += loads[a].Load
 			}
 		}
 		alive = append(alive, beat)
 	}
 	var kinds []string
-	for _, step := range balance.Plan(policy, []*pb.RoomMap{m.room}, alive, m.now) {
+	world := balance.Survey{Rooms: []*pb.RoomMap{m.room}, Hosts: alive, LoadOf: func(a *pb.MapArea) *pb.AreaLoad { return loads[a] }}
+	for _, step := range balance.Plan(policy, world, m.now) {
 		switch kinds = append(kinds, step.Kind); step.Kind {
 		case balance.KindSplit:
 			a := geo.AreaByID(m.room, step.Area)
@@ -179,10 +182,7 @@ func TestALoneEntityIsNotSplitHoweverCostly(t *testing.T) {
 }
 
 func TestSleepingRoomsWeighLessThanABusyArea(t *testing.T) {
-	busy, sleepy := &pb.Heartbeat{Id: "busy", Areas: []*pb.AreaLoad{{Load: 0.6}}}, &pb.Heartbeat{Id: "sleepy"}
-	for range 1000 {
-		sleepy.Areas = append(sleepy.Areas, &pb.AreaLoad{})
-	}
+	busy, sleepy := &pb.Heartbeat{Id: "busy", AreaCount: 1, TickLoad: 0.6}, &pb.Heartbeat{Id: "sleepy", AreaCount: 1000}
 	if got := balance.Weigh(busy, sleepy).Give(0); got != "sleepy" {
 		t.Errorf("the area went to %q", got)
 	}

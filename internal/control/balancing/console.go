@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/base/task"
-	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// pageSize keeps a list's answer within one NATS message.
-const pageSize = 2000
+// pageSize keeps a list's answer far below NATS's limit.
+const pageSize = 500
 
 func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldStatus, error) {
 	w, now := s.world(), s.node.Clock.Now()
@@ -24,24 +24,22 @@ func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldS
 		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.maps.Len()),
 		Services: map[string]uint32{}, Counters: map[string]uint64{}, PeakPlayers: s.readPeak(ctx),
 	}
-	for _, beat := range catalog.Fresh(s.beats, now) {
+	fresh := catalog.Fresh(s.beats, now)
+	for _, beat := range fresh {
 		status.Services[beat.Service]++
 		status.UptimeSeconds = max(status.UptimeSeconds, now.Sub(time.UnixMilli(beat.StartedUnixMs)).Seconds())
 		for name, count := range beat.Counters {
 			status.Counters[name] += count
 		}
 	}
-	for _, area := range s.Areas() {
-		status.Areas++
-		if area.Online {
-			status.AreasOnline++
-			status.AverageLoad += area.Load
-			if area.Players > 0 {
-				status.AreasActive++
-			}
-		}
-		status.Players += area.Players
-		status.Entities += uint64(area.Entities)
+	areas, running := s.placements.totals(fresh)
+	status.Areas = uint32(areas)
+	for _, totals := range running {
+		status.AreasOnline += uint32(totals.Running)
+		status.AreasActive += uint32(totals.Occupied)
+		status.AverageLoad += totals.Load()
+		status.Players += uint32(totals.Players)
+		status.Entities += uint64(totals.Entities)
 	}
 	status.AverageLoad /= float64(max(status.AreasOnline, 1))
 	return status, nil
@@ -56,42 +54,61 @@ func (s *Service) readPeak(ctx context.Context) uint32 {
 	return s.peak.Load()
 }
 
+// CountAreas returns how many areas a host runs or should, and how many of those are online.
+func (s *Service) CountAreas() (all, online int) {
+	all, running := s.placements.totals(catalog.Fresh(s.beats, s.node.Clock.Now()))
+	for _, totals := range running {
+		online += totals.Running
+	}
+	return all, online
+}
+
 func (s *Service) listAreas(_ context.Context, page *schemas.Page) (*schemas.AreaList, error) {
-	list := &schemas.AreaList{Areas: slices.DeleteFunc(s.Areas(), func(a *schemas.AreaInfo) bool { return sortKey(a) <= page.After })}
-	slices.SortFunc(list.Areas, func(a, b *schemas.AreaInfo) int { return cmp.Compare(sortKey(a), sortKey(b)) })
-	if len(list.Areas) > pageSize {
-		list.Areas = list.Areas[:pageSize]
-		list.Next = sortKey(list.Areas[pageSize-1])
+	list := &schemas.AreaList{}
+	describe := s.describer()
+	firstRoom, _, _ := strings.Cut(page.After, " ")
+	for _, room := range s.maps.From(firstRoom) {
+		for _, area := range areasAfter(room, page.After) {
+			if len(list.Areas) == pageSize {
+				last := list.Areas[pageSize-1]
+				list.Next = sortKey(last.Room, last.Name, last.Id)
+				return list, nil
+			}
+			list.Areas = append(list.Areas, describe(room, area))
+		}
 	}
 	return list, nil
 }
 
-func sortKey(a *schemas.AreaInfo) string { return a.Room + " " + a.Name + " " + a.Id }
+// sortKey orders areas by room first, since a space comes before every character of a name.
+func sortKey(room, name, id string) string { return room + " " + name + " " + id }
 
-// Areas describes the areas that a host runs, or should.
-func (s *Service) Areas() (areas []*schemas.AreaInfo) {
-	type placed struct{ host, area string }
-	loads := map[placed]*pb.AreaLoad{}
-	for _, beat := range catalog.Fresh(s.beats, s.node.Clock.Now()) {
-		for _, load := range beat.Areas {
-			loads[placed{beat.Id, load.Id}] = load
-		}
-	}
-	for _, room := range s.maps.Values() {
-		for _, area := range room.Areas {
-			if area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED {
-				continue
-			}
-			load := loads[placed{area.Host, area.Id}]
-			areas = append(areas, &schemas.AreaInfo{
-				Id: area.Id, Name: area.Name, Room: room.Room, Host: area.Host, MaxPlayers: area.MaxPlayers, Box: area.Box,
-				Online:  load.GetRunning() && load.Epoch == area.Epoch,
-				Players: load.GetPlayers(), Entities: load.GetEntities(), Load: load.GetLoad(),
-				TickMeanMs: load.GetTickMeanMs(), TickPeakMs: load.GetTickPeakMs(),
-			})
-		}
-	}
+// areasAfter returns, in order, those of a room's areas that a host runs or should, and that follow a sort key.
+func areasAfter(room *pb.RoomMap, after string) []*pb.MapArea {
+	areas := slices.DeleteFunc(slices.Clone(room.Areas), func(a *pb.MapArea) bool {
+		return !needsHost(a) || sortKey(room.Room, a.Name, a.Id) <= after
+	})
+	slices.SortFunc(areas, func(a, b *pb.MapArea) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Id, b.Id)) })
 	return areas
+}
+
+// describer returns a function that describes areas. Those of a host that is silent by now are offline.
+func (s *Service) describer() func(*pb.RoomMap, *pb.MapArea) *schemas.AreaInfo {
+	alive := map[string]bool{}
+	for _, beat := range catalog.Fresh(s.beats, s.node.Clock.Now()) {
+		alive[beat.Id] = true
+	}
+	return func(room *pb.RoomMap, area *pb.MapArea) *schemas.AreaInfo {
+		var load *pb.AreaLoad
+		if alive[area.Host] {
+			load = s.loadOf(area)
+		}
+		return &schemas.AreaInfo{
+			Id: area.Id, Name: area.Name, Room: room.Room, Host: area.Host, MaxPlayers: area.MaxPlayers, Box: area.Box,
+			Online: load.GetRunning(), Players: load.GetPlayers(), Entities: load.GetEntities(), Load: load.GetLoad(),
+			TickMeanMs: load.GetTickMeanMs(), TickPeakMs: load.GetTickPeakMs(),
+		}
+	}
 }
 
 func (s *Service) hosts(context.Context, *emptypb.Empty) (*schemas.HostList, error) {
@@ -100,7 +117,7 @@ func (s *Service) hosts(context.Context, *emptypb.Empty) (*schemas.HostList, err
 		if beat.Service == catalog.HostService {
 			list.Hosts = append(list.Hosts, &schemas.HostInfo{
 				Id: beat.Id, Address: beat.Address, Cpu: beat.Cpu, MemoryMib: float64(beat.MemoryBytes) / (1 << 20),
-				Areas: uint32(len(beat.Areas)), Load: balance.TickLoad(beat), Draining: beat.Draining,
+				Areas: beat.AreaCount, Load: beat.TickLoad, Draining: beat.Draining,
 			})
 		}
 	}

@@ -26,11 +26,8 @@ func (s *Service) areaAt(_ context.Context, request *schemas.LocateRequest) (*sc
 		return nil, refusal.New(refusal.NotFound, "there is no room %q", name)
 	}
 	at := geo.Vec(request.Position)
-	id := geo.AreaAt(room, at).GetId()
-	for _, area := range s.Areas() {
-		if area.Id == id {
-			return area, nil
-		}
+	if area := geo.AreaAt(room, at); area != nil && needsHost(area) {
+		return s.describer()(room, area), nil
 	}
 	return nil, refusal.New(refusal.NotFound, "no area of room %s holds (%g, %g, %g)", name, at.X, at.Y, at.Z)
 }

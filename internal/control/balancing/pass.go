@@ -39,7 +39,7 @@ func (s *Service) pass(ctx context.Context, _ *emptypb.Empty) (*schemas.BalanceP
 	}
 	defer s.passing.Release()
 	now := s.node.Clock.Now()
-	for _, step := range balance.Plan(s.config.Policy, s.maps.Values(), catalog.Hosts(s.beats, now), now) {
+	for _, step := range balance.Plan(s.config.Policy, s.survey(now), now) {
 		if result.Mode == ModeAuto {
 			if err := s.carryOut(ctx, step); err != nil {
 				s.node.Log.Info("a planned step was not taken", "kind", step.Kind, "area", step.Name, "error", err)
@@ -50,6 +50,17 @@ func (s *Service) pass(ctx context.Context, _ *emptypb.Empty) (*schemas.BalanceP
 		result.Events = append(result.Events, step)
 	}
 	return result, nil
+}
+
+// survey leaves the idle clones out, unless a host could do with one.
+func (s *Service) survey(now time.Time) balance.Survey {
+	world := balance.Survey{Hosts: catalog.Hosts(s.beats, now), LoadOf: s.loadOf}
+	if slices.ContainsFunc(world.Hosts, func(beat *pb.Heartbeat) bool { return s.placements.Count(beat.Id) == 0 }) {
+		world.Rooms = s.maps.Values()
+	} else {
+		world.Rooms, world.LeftOut = s.placements.notableRooms()
+	}
+	return world
 }
 
 // announce logs, counts and publishes a step, whether it was taken or only planned.
@@ -108,10 +119,4 @@ func (s *Service) split(ctx context.Context, step *schemas.BalanceEvent) (uint64
 }
 
 // loadOf returns what an area's host last reported of it, or nil.
-func (s *Service) loadOf(area *pb.MapArea) *pb.AreaLoad {
-	loads := s.beats.Get(area.Host).GetAreas()
-	if i := slices.IndexFunc(loads, func(l *pb.AreaLoad) bool { return l.Id == area.Id && l.Epoch == area.Epoch }); i >= 0 {
-		return loads[i]
-	}
-	return nil
-}
+func (s *Service) loadOf(area *pb.MapArea) *pb.AreaLoad { return s.loads.Of(area) }

@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/loads"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -40,7 +41,10 @@ type Service struct {
 	world  func() *worldfile.World
 	maps   *catalog.Maps
 	beats  *catalog.Heartbeats
-	// changed is raised when a map or a heartbeat changes.
+	loads  *loads.Follower
+	// placements joins the maps and the loads.
+	placements *placements
+	// changed is raised when a map, a heartbeat or a load changes.
 	changed task.Signal
 	// passing is held for the whole of a pass.
 	passing  task.Lock
@@ -74,6 +78,10 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	if err != nil {
 		return nil, err
 	}
+	s.loads = loads.NewFollower(n, s.noteLoad)
+	s.placements = newPlacements(s.loads.Of)
+	s.maps.Observe(s.placements.setMap)
+	s.loads.Start(ctx, s.beats)
 	console := n.Subjects.Console
 	return s, errors.Join(
 		node.Handle(n, "status", console("status"), s.status),
@@ -91,6 +99,11 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	)
 }
 
+func (s *Service) noteLoad(load *pb.AreaLoad) {
+	s.placements.refreshLoad(load.Id)
+	s.changed.Raise()
+}
+
 // StartUpkeep places areas and runs passes until the node stops. Nothing is placed until the node's heartbeat has started.
 func (s *Service) StartUpkeep() {
 	s.node.Every(s.config.Interval, s.timedPass)
@@ -105,3 +118,6 @@ func (s *Service) Maps() *catalog.Maps { return s.maps }
 
 // Heartbeats returns the heartbeats, as the balancer follows them.
 func (s *Service) Heartbeats() *catalog.Heartbeats { return s.beats }
+
+// Loads returns the areas' loads, as the balancer follows them.
+func (s *Service) Loads() *loads.Follower { return s.loads }

@@ -5,6 +5,7 @@ package catalog
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -26,8 +27,9 @@ type Watchable interface {
 type Cache[T any] struct {
 	lock    sync.RWMutex
 	entries map[string]cached[T]
-	// sorted holds the keys in order, or is nil after one came or went.
-	sorted []string
+	// sorted holds the keys in order. It is nil until somebody asks for them.
+	sorted    []string
+	observers []func(key string, value *T)
 	// seen is the highest revision that the watcher has delivered.
 	seen uint64
 	// version counts the changes, each of which raises changed.
@@ -86,18 +88,42 @@ func (c *Cache[T]) put(key string, value *T, revision uint64) {
 	c.seen = max(c.seen, revision)
 	c.version++
 	isNews := value == nil || revision > c.entries[key].revision
-	if value == nil || c.entries[key].value == nil {
-		c.sorted = nil
-	}
-	if value == nil {
-		delete(c.entries, key)
-	} else if isNews {
-		c.entries[key] = cached[T]{value, revision}
+	if isNews {
+		c.store(key, value, revision)
 	}
 	c.lock.Unlock()
 	c.changed.Raise()
 	if isNews && c.notify != nil {
 		c.notify(key)
+	}
+}
+
+func (c *Cache[T]) store(key string, value *T, revision uint64) {
+	place, known := slices.BinarySearch(c.sorted, key)
+	if value == nil {
+		delete(c.entries, key)
+		if known {
+			c.sorted = slices.Delete(c.sorted, place, place+1)
+		}
+	} else {
+		c.entries[key] = cached[T]{value, revision}
+		if !known && c.sorted != nil {
+			c.sorted = slices.Insert(c.sorted, place, key)
+		}
+	}
+	for _, observe := range c.observers {
+		observe(key, value)
+	}
+}
+
+// Observe shows a function every value, and from then on each change; nil means that the key is gone.
+// It runs under the cache's lock, so what it builds is never behind the cache. It must not wait, or use the cache.
+func (c *Cache[T]) Observe(observe func(key string, value *T)) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.observers = append(c.observers, observe)
+	for _, key := range c.inOrder() {
+		observe(key, c.entries[key].value)
 	}
 }
 
@@ -131,6 +157,28 @@ func (c *Cache[T]) Values() []*T {
 		values[i] = c.entries[key].value
 	}
 	return values
+}
+
+// From yields the keys from first on, in order, with their values. It costs only as much as is taken of it,
+// and the cache may change meanwhile.
+func (c *Cache[T]) From(first string) iter.Seq2[string, *T] {
+	return func(yield func(string, *T) bool) {
+		// No key lies between one and the same with a zero byte added.
+		for key, value := c.atOrAfter(first); value != nil && yield(key, value); {
+			key, value = c.atOrAfter(key + "\x00")
+		}
+	}
+}
+
+func (c *Cache[T]) atOrAfter(key string) (string, *T) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	keys := c.inOrder()
+	place, _ := slices.BinarySearch(keys, key)
+	if place == len(keys) {
+		return "", nil
+	}
+	return keys[place], c.entries[keys[place]].value
 }
 
 func (c *Cache[T]) inOrder() []string {

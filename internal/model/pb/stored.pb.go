@@ -3532,7 +3532,12 @@ type Heartbeat struct {
 	// A host that takes no more areas.
 	Draining bool `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`
 	// The stored format that the process writes. Release 0.1 gives none.
-	Format        uint32 `protobuf:"varint,11,opt,name=format,proto3" json:"format,omitempty"`
+	Format uint32 `protobuf:"varint,11,opt,name=format,proto3" json:"format,omitempty"`
+	// A host's areas, and the share of its time that their ticks take.
+	AreaCount uint32  `protobuf:"varint,12,opt,name=area_count,json=areaCount,proto3" json:"area_count,omitempty"`
+	TickLoad  float64 `protobuf:"fixed64,13,opt,name=tick_load,json=tickLoad,proto3" json:"tick_load,omitempty"`
+	// How far the host's ledger of loads has come. Whoever is behind sends it a LoadRequest.
+	LoadsVersion  uint64 `protobuf:"varint,14,opt,name=loads_version,json=loadsVersion,proto3" json:"loads_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3640,6 +3645,27 @@ func (x *Heartbeat) GetDraining() bool {
 func (x *Heartbeat) GetFormat() uint32 {
 	if x != nil {
 		return x.Format
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetAreaCount() uint32 {
+	if x != nil {
+		return x.AreaCount
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetTickLoad() float64 {
+	if x != nil {
+		return x.TickLoad
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetLoadsVersion() uint64 {
+	if x != nil {
+		return x.LoadsVersion
 	}
 	return 0
 }
@@ -4105,7 +4131,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06escrow\x18\a \x01(\v2\x1c.areamesh.internal.v1.EscrowR\x06escrow\x120\n" +
 	"\x05seats\x18\b \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x12\x1f\n" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
-	"lastTicket\"\xc0\x03\n" +
+	"lastTicket\"\xa1\x04\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -4119,7 +4145,11 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\fmemory_bytes\x18\t \x01(\x04R\vmemoryBytes\x12\x1a\n" +
 	"\bdraining\x18\n" +
 	" \x01(\bR\bdraining\x12\x16\n" +
-	"\x06format\x18\v \x01(\rR\x06format\x1a;\n" +
+	"\x06format\x18\v \x01(\rR\x06format\x12\x1d\n" +
+	"\n" +
+	"area_count\x18\f \x01(\rR\tareaCount\x12\x1b\n" +
+	"\ttick_load\x18\r \x01(\x01R\btickLoad\x12#\n" +
+	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xb9\x02\n" +

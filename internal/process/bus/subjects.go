@@ -81,6 +81,9 @@ func (s Subjects) Manifest(digest uint64) string {
 // Ping answers pb.Heartbeat.
 func (s Subjects) Ping(process string) string { return s.join("svc.ping." + process) }
 
+// Loads takes pb.LoadRequest and answers pb.LoadPage.
+func (s Subjects) Loads(host string) string { return s.join("svc.loads." + host) }
+
 // Clock answers pb.Time.
 func (s Subjects) Clock() string { return s.join("svc.clock") }
 

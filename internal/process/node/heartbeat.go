@@ -25,12 +25,22 @@ const StuckAfter = 3 * time.Second
 
 var errStuck = refusal.New(refusal.Unavailable, "the host's tick loop is stuck")
 
+// HostSummary is what a host's heartbeats say of its areas. Package loads carries the figures of each.
+type HostSummary struct {
+	Areas int
+	// TickLoad is the share of time that their ticks take.
+	TickLoad float64
+	// LoadsVersion rises whenever the load of one changes.
+	LoadsVersion uint64
+	List         []*pb.AreaLoad
+}
+
 // heart is what a node's heartbeats say.
 type heart struct {
 	lock     sync.Mutex
 	counters map[string]uint64
-	areas    []*pb.AreaLoad
-	// reportedAt is when areas was set. It is zero in a process that has no areas to report.
+	host     HostSummary
+	// reportedAt is when host was set. It is zero in a process that has no areas to report.
 	reportedAt        time.Time
 	address           string
 	beating, draining bool
@@ -55,21 +65,14 @@ func (n *Node) Count(name string, by int) {
 	n.heart.counters[name] += uint64(by)
 }
 
-// ReportAreas sets the areas that heartbeats list, and sends one soon.
-func (n *Node) ReportAreas(areas []*pb.AreaLoad) {
+// ReportAreas sets what heartbeats say of a host's areas, and sends one soon.
+func (n *Node) ReportAreas(summary HostSummary) {
 	n.Platform.LoopTurned()
 	n.heart.lock.Lock()
 	defer n.heart.lock.Unlock()
-	n.heart.areas = areas
+	n.heart.host = summary
 	n.heart.reportedAt = n.Clock.Now()
 	n.heart.beatSoon()
-}
-
-// ReportedAreas returns what ReportAreas was last given, which must not be changed.
-func (n *Node) ReportedAreas() []*pb.AreaLoad {
-	n.heart.lock.Lock()
-	defer n.heart.lock.Unlock()
-	return n.heart.areas
 }
 
 // SetDraining makes heartbeats say that the process takes no more work.
@@ -95,7 +98,8 @@ func (n *Node) heartbeat() (*pb.Heartbeat, error) {
 	defer h.lock.Unlock()
 	now := n.Clock.Now()
 	beat := &pb.Heartbeat{
-		Id: n.ID, Service: n.Service, Address: h.address, Counters: maps.Clone(h.counters), Areas: h.areas, Draining: h.draining,
+		Id: n.ID, Service: n.Service, Address: h.address, Counters: maps.Clone(h.counters), Draining: h.draining,
+		AreaCount: uint32(h.host.Areas), TickLoad: h.host.TickLoad, LoadsVersion: h.host.LoadsVersion, Areas: h.host.List,
 		Format: store.Format, StartedUnixMs: now.Add(-n.Clock.Uptime()).UnixMilli(), SentUnixMs: now.UnixMilli(),
 	}
 	if err := n.Platform.CompleteHeartbeat(beat); err != nil {
@@ -127,6 +131,7 @@ func (n *Node) StartHeartbeat(ctx context.Context, address string) error {
 }
 
 func (n *Node) keepBeating(ctx context.Context) {
+	var missed missedBeats
 	for {
 		interval, cancel := task.WithTimeout(ctx, BeatInterval)
 		// The end of the interval is as good a reason to beat as news is.
@@ -135,9 +140,35 @@ func (n *Node) keepBeating(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err := n.beat(ctx); err != nil {
-			n.Log.Debug("a heartbeat was not stored", "error", err)
+		err := n.beat(ctx)
+		if ctx.Err() == nil {
+			missed.note(n, err)
 		}
+	}
+}
+
+// missedBeats logs a run of heartbeats that were not stored: at its start, once a minute, and at its end.
+type missedBeats struct {
+	count      int
+	quietUntil time.Duration
+	logged     bool
+}
+
+func (m *missedBeats) note(n *Node, err error) {
+	if err == nil {
+		if m.logged {
+			n.Log.Info("heartbeats are stored again", "missed", m.count)
+		}
+		*m = missedBeats{}
+		return
+	}
+	m.count++
+	n.Count("heartbeats_missed", 1)
+	// One that is lost on the way does no harm, but a refusal will not pass by itself.
+	if now := n.Clock.Uptime(); now >= m.quietUntil && (m.count > 1 || !store.Transient(err)) {
+		n.Log.Warn("a heartbeat was not stored, so this process may be taken for dead", "missed", m.count, "error", err)
+		m.logged = true
+		m.quietUntil = now + time.Minute
 	}
 }
 

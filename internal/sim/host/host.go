@@ -96,12 +96,11 @@ type Host struct {
 	// midTick is set while a [Manual] host is between simulating a tick and publishing it.
 	midTick bool
 
-	shutdown   shutdown
-	reportedAt time.Duration
-	reportSoon bool
-	recorders  *replay.Recorders
-	hookLog    *hookLog
-	spans      openSpans
+	shutdown  shutdown
+	reports   loadReports
+	recorders *replay.Recorders
+	hookLog   *hookLog
+	spans     openSpans
 }
 
 // Run is Start, the node's heartbeat and [Host.Run].
@@ -141,7 +140,11 @@ func Start(ctx context.Context, n *node.Node, config Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h, errors.Join(node.Handle(n, "drain", n.Subjects.Drain(n.ID), h.serveDrain), h.listenForRecorders())
+	return h, errors.Join(
+		node.Handle(n, "drain", n.Subjects.Drain(n.ID), h.serveDrain),
+		node.Handle(n, "loads", n.Subjects.Loads(n.ID), h.serveLoads),
+		h.listenForRecorders(),
+	)
 }
 
 func newHost(n *node.Node, config Config) *Host {

@@ -60,6 +60,7 @@ type hostedArea struct {
 	// deciding holds the overdue migrations that are being looked up.
 	deciding map[string]bool
 	meter    tickMeter
+	report   areaReport
 }
 
 // step is Step for the events that cannot fail.
@@ -98,7 +99,7 @@ func (h *Host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hostedArea {
 		ID: a.id, Epoch: a.epoch, Map: m, Setting: h.settingOf(m),
 		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch,
 	}
-	h.reportSoon = true
+	h.reportChange(a)
 	h.background(a, func(ctx context.Context) {
 		loaded, writer, err := h.restore(ctx, config)
 		h.loop.Post(func() {
@@ -132,7 +133,7 @@ func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer)
 	a.meter = newTickMeter(h.Clock.Uptime())
 	h.running = append(h.running, a)
 	h.awake = append(h.awake, a)
-	h.reportSoon = true
+	h.reportChange(a)
 	// The map or the world file may have changed while the journal was read.
 	h.noteChangedMap(a.room)
 	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
@@ -159,7 +160,7 @@ func (h *Host) stallHandler(a *hostedArea) func(error) {
 	}
 }
 
-// giveUp stops an area that has failed. Heartbeats stop listing it, so the balancer places it again.
+// giveUp stops an area that has failed. The ledger stops listing it, so the balancer places it again.
 func (h *Host) giveUp(a *hostedArea, err error) {
 	if a.stage == stageStopped {
 		return
@@ -181,7 +182,7 @@ func (h *Host) stop(a *hostedArea) {
 	a.tape.End()
 	h.disconnect(a)
 	a.stage = stageStopped
-	h.reportSoon = true
+	h.reportChange(a)
 }
 
 // disconnect ends an area's ticks and messages.

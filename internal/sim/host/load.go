@@ -1,16 +1,27 @@
 package host
 
 import (
-	"maps"
+	"context"
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/control/loads"
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/node"
 )
 
-// shortestSpan is the least time that a load is measured over.
-const shortestSpan = time.Second / 2
+const (
+	// shortestSpan is the least time that a load is measured over.
+	shortestSpan = time.Second / 2
+	// restingLoad is the least load that is reported of a sleeping area.
+	restingLoad = 0.001
+	// In metrics, manyAreas stands for all of a scene's clones, and for all areas of a room that has more than maxLabelledAreas.
+	manyAreas        = "*"
+	maxLabelledAreas = 256
+)
 
 // tickTimes is what an area's ticks took over some span.
 type tickTimes struct {
@@ -62,42 +73,129 @@ func (m *tickMeter) endSpan(now time.Duration) {
 	m.thisSpan = tickTimes{}
 }
 
-// reportIfDue gives the heartbeat the list of areas and their loads: for every beat, and soon after a change.
-func (h *Host) reportIfDue() {
-	now := h.Clock.Uptime()
-	interval := node.BeatInterval * 9 / 10
-	if h.reportSoon {
-		// A long list is worth fewer reports.
-		interval = min(interval, 50*time.Millisecond+time.Duration(len(h.running))*time.Millisecond)
+// resume lets the span of an area that has slept for long begin no earlier than the others'.
+func (m *tickMeter) resume(now time.Duration) { m.spanBeganAt = max(m.spanBeganAt, now-shortestSpan) }
+
+// loadReports is what the host tells others of its areas. Only the areas that have done something are measured.
+type loadReports struct {
+	// ledger may be used by any task.
+	ledger loads.Ledger
+	// active holds the areas whose loads may differ from the ledger's.
+	active     []*hostedArea
+	reportedAt time.Duration
+	// soon is set when an area has come, started or gone.
+	soon bool
+}
+
+// areaReport is an area's part in loadReports.
+type areaReport struct {
+	active bool
+	// load and label are what the ledger has.
+	load  *pb.AreaLoad
+	label loads.Label
+}
+
+// Loads returns the host's ledger. Any task may use it.
+func (h *Host) Loads() *loads.Ledger { return &h.reports.ledger }
+
+func (h *Host) serveLoads(_ context.Context, request *pb.LoadRequest) (*pb.LoadPage, error) {
+	return h.reports.ledger.Page(request.After), nil
+}
+
+// noteActivity has an area measured for the next report.
+func (h *Host) noteActivity(a *hostedArea) {
+	if !a.report.active {
+		a.report.active = true
+		a.meter.resume(h.Clock.Uptime())
+		h.reports.active = append(h.reports.active, a)
 	}
-	if now-h.reportedAt < interval {
+}
+
+// reportChange tells others soon that an area has come, started or gone.
+func (h *Host) reportChange(a *hostedArea) {
+	h.reports.soon = true
+	if a.stage == stageStopped {
+		h.reports.ledger.Remove(a.id)
 		return
 	}
-	var loads []*pb.AreaLoad
-	for _, room := range slices.Sorted(maps.Keys(h.rooms)) {
-		for _, a := range h.rooms[room] {
-			if a.stage != stageStopped {
-				loads = append(loads, a.measureLoad(now))
+	h.noteActivity(a)
+	h.updateLedger(a)
+}
+
+// reportIfDue brings the ledger and the heartbeat up to date: for every beat, and soon after a change.
+func (h *Host) reportIfDue() {
+	r := &h.reports
+	now := h.Clock.Uptime()
+	interval := node.BeatInterval * 9 / 10
+	if r.soon {
+		// A long list is worth fewer reports.
+		interval = min(interval, 50*time.Millisecond+time.Duration(len(r.active))*time.Millisecond)
+	}
+	if now-r.reportedAt < interval {
+		return
+	}
+	r.reportedAt = now
+	r.soon = false
+	tickLoad := 0.0
+	for _, a := range r.active {
+		a.report.active = false
+		if a.stage == stageRestoring || a.stage == stageStopped {
+			continue
+		}
+		a.meter.endSpan(now)
+		tickLoad += a.meter.load
+		h.updateLedger(a)
+		a.report.active = a.meter.busy > 0 || !a.isResting()
+	}
+	r.active = slices.DeleteFunc(r.active, func(a *hostedArea) bool { return !a.report.active })
+	var list []*pb.AreaLoad
+	for page := (&pb.LoadPage{More: true}); page.More; {
+		page = r.ledger.Page(page.Version)
+		for _, slot := range page.Slots {
+			if slot.Load != nil {
+				list = append(list, slot.Load)
 			}
 		}
 	}
-	h.reportedAt = now
-	h.reportSoon = false
-	h.ReportAreas(loads)
+	h.ReportAreas(node.HostSummary{Areas: r.ledger.Len(), TickLoad: tickLoad, LoadsVersion: r.ledger.Version(), List: list})
 	h.spans.expire(now)
 }
 
-func (a *hostedArea) measureLoad(now time.Duration) *pb.AreaLoad {
+func (h *Host) updateLedger(a *hostedArea) {
+	load, label := a.describeLoad(), a.label()
+	if label != a.report.label || !proto.Equal(load, a.report.load) {
+		a.report.load = load
+		a.report.label = label
+		h.reports.ledger.Put(load, label)
+	}
+}
+
+// isResting reports whether an area costs too little to tell. Its times are then given as 0, since
+// the odd tick of a sleeping area would otherwise make news of every one.
+func (a *hostedArea) isResting() bool { return a.asleep && a.meter.load < restingLoad }
+
+func (a *hostedArea) describeLoad() *pb.AreaLoad {
 	if a.stage == stageRestoring {
 		return &pb.AreaLoad{Id: a.id, Epoch: a.epoch}
 	}
-	a.meter.endSpan(now)
 	players, entities := a.Population()
-	load := &pb.AreaLoad{
-		Id: a.id, Epoch: a.epoch, Running: true, Room: a.Room(),
-		Players: uint32(players), Entities: uint32(entities), Load: a.meter.load,
-	}
+	load := &pb.AreaLoad{Id: a.id, Epoch: a.epoch, Running: true, Room: a.Room(), Players: uint32(players), Entities: uint32(entities)}
 	load.Arrived, load.Departed = a.Traffic()
-	load.TickMeanMs, load.TickPeakMs = a.meter.lastSpan.milliseconds()
+	if !a.isResting() {
+		load.Load = a.meter.load
+		load.TickMeanMs, load.TickPeakMs = a.meter.lastSpan.milliseconds()
+	}
 	return load
+}
+
+// label names the series of metrics that an area counts towards.
+func (a *hostedArea) label() loads.Label {
+	if a.stage == stageRestoring {
+		return loads.Label{}
+	}
+	// A normal room is named after its scene.
+	if a.room != a.Map.Scene || len(a.Map.Areas) > maxLabelledAreas {
+		return loads.Label{Scene: a.Map.Scene, Area: manyAreas}
+	}
+	return loads.Label{Scene: a.Map.Scene, Area: geo.AreaByID(a.Map, a.id).GetName()}
 }

@@ -28,6 +28,7 @@ func (h *Host) flush(a *hostedArea) {
 	if h.midTick {
 		return
 	}
+	h.noteActivity(a)
 	parts := area.All
 	if a.inDoubt() {
 		parts = area.WantEntry | area.WantEffects

@@ -87,7 +87,7 @@ func (h *Host) endReshape(a *hostedArea) {
 		h.loop.Post(func() {
 			h.followMap(a.room)
 			a.endingReshape = false
-			h.reportSoon = true
+			h.reports.soon = true
 		})
 	})
 }

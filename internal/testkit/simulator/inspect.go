@@ -3,10 +3,10 @@ package simulator
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/control/balancing"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/host"
@@ -76,16 +76,11 @@ func (p *Process) Heartbeat() *pb.Heartbeat {
 
 // Load returns what an area's host last said of it, or nil if that host is dead or has not said anything.
 func (w *World) Load(area *pb.MapArea) *pb.AreaLoad {
-	host := w.ProcessByID(area.GetHost())
-	if host == nil || !host.Running() {
+	p := w.ProcessByID(area.GetHost())
+	if p == nil || !p.Running() || p.Instance == nil {
 		return nil
 	}
-	loads := host.Heartbeat().GetAreas()
-	i := slices.IndexFunc(loads, func(l *pb.AreaLoad) bool { return l.Id == area.Id && l.Epoch == area.Epoch })
-	if i < 0 {
-		return nil
-	}
-	return loads[i]
+	return p.Instance.(*host.Host).Loads().Of(area)
 }
 
 // RunningArea returns the area that runs under a map's host and epoch, or nil. It is only to be read.
@@ -110,10 +105,20 @@ func (w *World) AreasAtRest() error {
 	}
 	for _, room := range rooms {
 		for _, area := range room.Areas {
-			if area.State != pb.MapArea_ACTIVE || area.Was != nil || area.NextHost != "" || !w.Load(area).GetRunning() {
+			if area.State != pb.MapArea_ACTIVE || area.Was != nil || area.NextHost != "" || !w.Load(area).GetRunning() || !w.balancersSeeRunning(area) {
 				return fmt.Errorf("area %s of room %s is not at rest: %v", area.Name, room.Room, area)
 			}
 		}
 	}
 	return nil
+}
+
+// balancersSeeRunning reports whether the console would show an area as online.
+func (w *World) balancersSeeRunning(area *pb.MapArea) bool {
+	for _, p := range w.Processes(Balancer) {
+		if s, started := p.Instance.(*balancing.Service); started && p.Running() && !s.Loads().Of(area).GetRunning() {
+			return false
+		}
+	}
+	return true
 }

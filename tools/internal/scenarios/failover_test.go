@@ -136,7 +136,7 @@ func TestAReplacedHostChangesNothingWhenItWakes(t *testing.T) {
 			t.Fatalf("Ada is at %v and Bob sees her (%t) at %v, want both north of %v", ada.Position(), ok, seen.Latest.Position, floor)
 		}
 		beat := sleeper.Heartbeat()
-		return ada.Position().Z > floor+10 && beat != nil && len(beat.Areas) == 0
+		return ada.Position().Z > floor+10 && beat != nil && beat.AreaCount == 0
 	})
 	stopEarning()
 	if after := placements(w); after != before {

@@ -57,6 +57,7 @@ var payloads = map[string]proto.Message{
 	"svc.drain":          &emptypb.Empty{},
 	"svc.gateway":        &pb.PlayerUpdates{},
 	"svc.gateways.kick":  &pb.Kick{},
+	"svc.loads":          &pb.LoadRequest{},
 	"svc.mail":           &pb.Mail{},
 	"svc.manifest":       &emptypb.Empty{},
 	"svc.ping":           &emptypb.Empty{},

@@ -1,0 +1,196 @@
+package balancing
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/loads"
+	"github.com/areamesh/areamesh/internal/model/pb"
+)
+
+// placements joins the maps with the hosts' loads, and sorts the areas by host and by what they need.
+// It is kept up to date a change at a time, so that no periodic work has to walk the whole world.
+// It holds the areas that a host runs or should: all but those that are opening or have retired.
+type placements struct {
+	loadOf func(*pb.MapArea) *pb.AreaLoad
+
+	lock  sync.Mutex
+	rooms map[string]*pb.RoomMap
+	areas placedAreas
+	// hosts has the areas that have no host under "".
+	hosts map[string]*hostShare
+	// notable holds all areas but the idle clones.
+	notable placedAreas
+}
+
+type placedArea struct {
+	*pb.MapArea
+	room *pb.RoomMap
+	// load is nil if the host has not reported the area under this epoch.
+	load *pb.AreaLoad
+}
+
+// placedAreas is by id.
+type placedAreas map[string]*placedArea
+
+// hostShare is what the maps give to one host.
+type hostShare struct {
+	areas placedAreas
+	// unconfirmed holds those that the host has not said it is running.
+	unconfirmed placedAreas
+	idleClones  int
+	totals      loads.Totals
+}
+
+func newPlacements(loadOf func(*pb.MapArea) *pb.AreaLoad) *placements {
+	return &placements{
+		loadOf: loadOf, rooms: map[string]*pb.RoomMap{}, areas: placedAreas{}, hosts: map[string]*hostShare{}, notable: placedAreas{},
+	}
+}
+
+func needsHost(area *pb.MapArea) bool {
+	return area.State != pb.MapArea_OPENING && area.State != pb.MapArea_RETIRED
+}
+
+// setMap takes a room's new map, or nil if the room is gone.
+func (p *placements) setMap(room string, m *pb.RoomMap) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	for _, area := range p.rooms[room].GetAreas() {
+		if a := p.areas[area.Id]; a != nil {
+			p.remove(a)
+		}
+	}
+	if m == nil {
+		delete(p.rooms, room)
+		return
+	}
+	p.rooms[room] = m
+	for _, area := range m.Areas {
+		if needsHost(area) {
+			p.add(&placedArea{MapArea: area, room: m, load: p.loadOf(area)})
+		}
+	}
+}
+
+// refreshLoad looks an area's load up again.
+func (p *placements) refreshLoad(area string) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if a := p.areas[area]; a != nil {
+		p.remove(a)
+		a.load = p.loadOf(a.MapArea)
+		p.add(a)
+	}
+}
+
+func (p *placements) add(a *placedArea) {
+	share := p.hosts[a.Host]
+	if share == nil {
+		share = &hostShare{areas: placedAreas{}, unconfirmed: placedAreas{}}
+		p.hosts[a.Host] = share
+	}
+	p.areas[a.Id] = a
+	share.areas[a.Id] = a
+	share.totals.Add(a.load, 1)
+	if !a.load.GetRunning() {
+		share.unconfirmed[a.Id] = a
+	}
+	if balance.IsIdleClone(a.load) {
+		share.idleClones++
+	} else {
+		p.notable[a.Id] = a
+	}
+}
+
+func (p *placements) remove(a *placedArea) {
+	share := p.hosts[a.Host]
+	delete(p.areas, a.Id)
+	delete(share.areas, a.Id)
+	share.totals.Add(a.load, -1)
+	share.unconfirmed.drop(a.Id)
+	if balance.IsIdleClone(a.load) {
+		share.idleClones--
+	} else {
+		p.notable.drop(a.Id)
+	}
+	if len(share.areas) == 0 {
+		delete(p.hosts, a.Host)
+	}
+}
+
+// drop replaces a set that has become empty. A walk over a Go map costs as much as the map once held.
+func (set *placedAreas) drop(area string) {
+	delete(*set, area)
+	if len(*set) == 0 {
+		*set = placedAreas{}
+	}
+}
+
+// Hosts returns the hosts that the maps name, in order.
+func (p *placements) Hosts() []string {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.hosts)), func(host string) bool { return host == "" })
+}
+
+// Count returns how many areas the maps give to a host.
+func (p *placements) Count(host string) int {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if share := p.hosts[host]; share != nil {
+		return len(share.areas)
+	}
+	return 0
+}
+
+// RoomsInDoubt returns, in order, the rooms with an area that no live host is known to be running.
+func (p *placements) RoomsInDoubt(isAlive func(host string) bool) []*pb.RoomMap {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	var doubtful []placedAreas
+	for host, share := range p.hosts {
+		if isAlive(host) {
+			doubtful = append(doubtful, share.unconfirmed)
+		} else {
+			doubtful = append(doubtful, share.areas)
+		}
+	}
+	return roomsOf(doubtful...)
+}
+
+// notableRooms returns, in order, all rooms but the idle clones, and how many of those each host has.
+func (p *placements) notableRooms() (rooms []*pb.RoomMap, idleClones map[string]int) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	idleClones = map[string]int{}
+	for host, share := range p.hosts {
+		idleClones[host] = share.idleClones
+	}
+	return roomsOf(p.notable), idleClones
+}
+
+func roomsOf(sets ...placedAreas) []*pb.RoomMap {
+	rooms := map[*pb.RoomMap]bool{}
+	for _, set := range sets {
+		for _, a := range set {
+			rooms[a.room] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(rooms), func(a, b *pb.RoomMap) int { return cmp.Compare(a.Room, b.Room) })
+}
+
+// totals returns how many areas there are, and the sums of those that run on each of some hosts.
+func (p *placements) totals(hosts []*pb.Heartbeat) (areas int, running []loads.Totals) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	for _, beat := range hosts {
+		if share := p.hosts[beat.Id]; share != nil {
+			running = append(running, share.totals)
+		}
+	}
+	return len(p.areas), running
+}
