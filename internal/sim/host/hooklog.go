@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/areamesh/areamesh/internal/base/logrepeat"
 	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
@@ -18,7 +19,7 @@ type hookLog struct {
 }
 
 func newHookLog(log *slog.Logger) *hookLog {
-	return &hookLog{log: log, failures: rate.NewLimiter(2, 20), prints: rate.NewLimiter(20, 200)}
+	return &hookLog{log: logrepeat.Unwrap(log), failures: rate.NewLimiter(2, 20), prints: rate.NewLimiter(20, 200)}
 }
 
 // reportHooks counts and logs what an area's hooks have printed, and how they have failed.

@@ -48,6 +48,8 @@ type script struct {
 	version uint32
 	// printed is what it printed as it loaded.
 	printed []entity.Printed
+	// loadSteps is what its top level took to run and to freeze.
+	loadSteps uint64
 }
 
 // Set holds a world's scripts, by the name of their type or scene.
@@ -107,11 +109,14 @@ func load(source *worldfile.Script) (*script, error) {
 	if err != nil {
 		return nil, s.locate(err)
 	}
+	s.loadSteps = thread.ExecutionSteps()
 	for _, name := range globals.Keys() {
 		// Freezing walks a value, which sharing can make far larger than it was to build.
-		if weighFreezing(globals[name]) >= stepBudget {
+		weight := weighFreezing(globals[name])
+		if weight >= stepBudget {
 			return nil, fmt.Errorf("%s: global %s is too large, or contains itself", s.file, name)
 		}
+		s.loadSteps += uint64(weight)
 		if strings.HasPrefix(name, "on_") {
 			if err := s.addHook(name, globals[name]); err != nil {
 				return nil, err
