@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/areamesh/areamesh/internal/process/natsd"
+	"github.com/areamesh/areamesh/tools/internal/load/fulldisk"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
@@ -14,6 +15,7 @@ func natsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "nats", Short: "Run a NATS server with JetStream", Args: exactArgs()}
 	cmd.Long = `Runs a NATS server with JetStream, and prints a line starting "ready" with its URL.
 It needs either --data or --temporary.
+While its disk is full it carries messages and stores nothing, and it goes on by itself once there is room.
 It has no authentication: keep it on loopback or on a network that you trust.`
 	var options natsd.Options
 	flags := cmd.Flags()
@@ -27,6 +29,9 @@ It has no authentication: keep it on loopback or on a network that you trust.`
 	flags.IntVar(&options.ClusterPort, "cluster-port", 0, "the port that the other nodes connect to")
 	flags.StringSliceVar(&options.Routes, "routes", nil, "the nodes' cluster addresses, as `host:port,...`")
 	flags.StringVar(&options.ClusterAdvertise, "cluster-advertise", "", "behind a proxy, the `host:port` that other nodes are told; clients are then told none")
+	// This is how the chaos command fills a node's disk.
+	fullWhile := flags.String("full-while", "", "make every write to a file fail while this `file` exists")
+	flags.Lookup("full-while").Hidden = true
 	cmd.MarkFlagsRequiredTogether("name", "cluster-name", "cluster-port", "routes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkPort(*port, 0); err != nil {
@@ -45,6 +50,14 @@ It has no authentication: keep it on loopback or on a network that you trust.`
 			return usagef("--data and --temporary cannot be used together")
 		}
 		options.NoSync = !*syncs
+		options.StartWhenFull = true
+		if *fullWhile != "" {
+			stop, err := fulldisk.Follow(*fullWhile, &options)
+			if err != nil {
+				return err
+			}
+			defer stop()
+		}
 		return serveNATS(cmd, options)
 	}
 	return cmd
@@ -75,6 +88,10 @@ func serveNATS(cmd *cobra.Command, options natsd.Options) error {
 		log.Warn("NATS has no authentication: whoever can reach it controls its worlds", "address", ip)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "ready nats=%s\n", server.URL())
-	<-cmd.Context().Done()
-	return nil
+	select {
+	case <-cmd.Context().Done():
+		return nil
+	case err := <-server.Failed():
+		return err
+	}
 }

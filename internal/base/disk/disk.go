@@ -1,4 +1,4 @@
-// Package disk makes the names of new files and folders survive a power cut.
+// Package disk measures free space, and makes the names of new files and folders survive a power cut.
 // Syncing a file saves its contents, but its name is part of the folder that holds it.
 package disk
 

@@ -1,6 +1,7 @@
 package natsd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,17 +21,21 @@ const (
 	formatFile   = "areamesh.format"
 	draftFile    = "areamesh.format.new"
 	lockFile     = "areamesh.lock"
+	probeFile    = "areamesh.probe"
+	probeBytes   = 256 << 10
 )
 
 // leftovers do not make a folder someone else's: an interrupted first start or
 // the operating system puts them there.
-var leftovers = []string{lockFile, draftFile, "lost+found", ".DS_Store"}
+var leftovers = []string{lockFile, draftFile, probeFile, "lost+found", ".DS_Store"}
 
 // folder is a data folder that this process has locked.
 type folder struct {
 	path      string
 	lock      *flock.Flock
 	temporary bool
+	// wasFull is set if the disk had no room for the format file when the folder was opened.
+	wasFull bool
 }
 
 func openFolder(path string) (*folder, error) {
@@ -70,7 +75,9 @@ func (f *folder) lockAndCheck() error {
 	if err := f.checkFormat(); err != nil {
 		return err
 	}
-	if err := f.writeFormat(); err != nil {
+	err = f.writeFormat()
+	f.wasFull = disk.IsFull(err)
+	if err != nil && !f.wasFull {
 		return fmt.Errorf("is not writable: %w", err)
 	}
 	return nil
@@ -126,6 +133,20 @@ func (f *folder) writeFormat() error {
 	}
 	// A folder that came back from a power cut with NATS's files but without this one would be refused.
 	return f.sync()
+}
+
+// tryWriting fails unless the disk takes a write. Free space alone does not show a quota, a lack of inodes or a broken disk.
+func (f *folder) tryWriting() error {
+	probe, err := os.Create(filepath.Join(f.path, probeFile))
+	if err != nil {
+		return err
+	}
+	_, err = probe.Write(make([]byte, probeBytes))
+	if err := cmp.Or(err, probe.Sync(), probe.Close(), os.Remove(probe.Name())); err != nil {
+		return err
+	}
+	// A folder that was opened on a full disk may not have this yet.
+	return f.writeFormat()
 }
 
 // sync puts the names of the folder's files on disk, unless the folder is temporary.

@@ -1,5 +1,8 @@
 // Package natsd runs a NATS server with JetStream inside this process, for
 // development and tests. Services never import it.
+//
+// NATS by itself does not survive a full disk: after one failed write a stream takes no more until the
+// server is restarted. So a keeper (keeper.go) watches the disk, tells the services, and does the restarting.
 package natsd
 
 import (
@@ -12,12 +15,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/areamesh/areamesh/internal/base/disk"
 )
 
-const startTimeout = time.Minute
+// noStoreLimit is more than any disk holds.
+const noStoreLimit = 1 << 60
 
 // Options configure a server. The zero value is a temporary one on loopback.
 type Options struct {
@@ -37,11 +42,16 @@ type Options struct {
 	// A temporary server never syncs, since nothing reads its folder again.
 	NoSync bool
 	Log    *slog.Logger // nil discards
+
+	// StartWhenFull lets the server start on a full disk. It then carries messages, and stores once there is room.
+	StartWhenFull bool
+	// Space replaces disk.SpaceOf, for tests.
+	Space func(folder string) (disk.Space, error)
 }
 
 // Server is a running NATS server.
 type Server struct {
-	nats      *server.Server
+	keeper    *keeper
 	folder    *folder
 	url       string
 	closeOnce sync.Once
@@ -65,55 +75,35 @@ func Start(o Options) (*Server, error) {
 		return nil, err
 	}
 	config.StoreDir = data.path
-	inner, err := server.NewServer(config)
-	if err != nil {
+	k := newKeeper(config, data, o)
+	if err := k.start(o.StartWhenFull); err != nil {
 		data.close()
-		return nil, fmt.Errorf("cannot start NATS: %w", err)
+		return nil, err
 	}
-	s := &Server{nats: inner, folder: data}
-	log := &logger{log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), fatal: make(chan string, 1)}
-	inner.SetLogger(log, false, false)
-	inner.Start()
-	if err := s.awaitReady(log.fatal); err != nil {
-		s.Close()
-		return nil, fmt.Errorf("cannot start NATS: %w", err)
-	}
-	if err := data.sync(); err != nil {
+	s := &Server{keeper: k, folder: data, url: k.current.Load().nats.ClientURL()}
+	if err := data.sync(); err != nil && !disk.IsFull(err) {
 		s.Close()
 		return nil, fmt.Errorf("data folder %q is not writable: %w", data.path, err)
 	}
 	if !data.temporary && !config.SyncAlways {
-		log.log.Warn("writes are acknowledged before they are on disk: a power cut can lose two minutes of them", "folder", data.path)
+		k.log.Warn("writes are acknowledged before they are on disk: a power cut can lose two minutes of them", "folder", data.path)
 	}
-	s.url = inner.ClientURL()
 	return s, nil
 }
 
 // URL is the address that clients connect to.
 func (s *Server) URL() string { return s.url }
 
+// Failed receives the reason if the server can store nothing more, and waiting will not change that.
+// It must then be closed.
+func (s *Server) Failed() <-chan error { return s.keeper.failed }
+
 // Close stops the server and releases its folder. It may be called again.
 func (s *Server) Close() {
 	s.closeOnce.Do(func() {
-		s.nats.Shutdown()
-		s.nats.WaitForShutdown()
+		s.keeper.close()
 		s.folder.close()
 	})
-}
-
-func (s *Server) awaitReady(fatal <-chan string) error {
-	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
-		ready := s.nats.ReadyForConnections(50 * time.Millisecond)
-		select {
-		case reason := <-fatal:
-			return errors.New(reason)
-		default:
-		}
-		if ready {
-			return nil
-		}
-	}
-	return fmt.Errorf("not ready after %v", startTimeout)
 }
 
 func (o Options) serverOptions() (*server.Options, error) {
@@ -129,6 +119,8 @@ func (o Options) serverOptions() (*server.Options, error) {
 		JetStream:  true,
 		SyncAlways: o.DataDir != "" && !o.NoSync,
 		NoSigs:     true,
+		// NATS would take a share of what is free when it starts, and keep to that whatever becomes of the disk.
+		JetStreamMaxStore: noStoreLimit,
 	}
 	if o.ClusterName == "" && o.ClusterPort == 0 && len(o.Routes) == 0 {
 		return config, nil
@@ -166,24 +158,4 @@ func checkPort(host string, port int) error {
 		return fmt.Errorf("cannot use port %d for NATS: %w", port, err)
 	}
 	return listener.Close()
-}
-
-// logger passes the server's log to slog, and a fatal error to Start.
-type logger struct {
-	log   *slog.Logger
-	fatal chan string
-}
-
-func (l *logger) Tracef(string, ...any)           {}
-func (l *logger) Debugf(string, ...any)           {}
-func (l *logger) Noticef(format string, v ...any) { l.log.Debug(fmt.Sprintf(format, v...)) }
-func (l *logger) Warnf(format string, v ...any)   { l.log.Warn(fmt.Sprintf(format, v...)) }
-func (l *logger) Errorf(format string, v ...any)  { l.log.Error(fmt.Sprintf(format, v...)) }
-
-func (l *logger) Fatalf(format string, v ...any) {
-	l.Errorf(format, v...)
-	select {
-	case l.fatal <- fmt.Sprintf(format, v...):
-	default:
-	}
 }

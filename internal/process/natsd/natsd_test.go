@@ -95,7 +95,7 @@ func TestAFolderThatIsKeptIsSyncedUnlessToldOtherwise(t *testing.T) {
 		"temporary": {Options{}, false},
 	} {
 		s, _ := start(t, c.options)
-		if got := s.nats.JetStreamConfig().SyncAlways; got != c.want {
+		if got := s.keeper.current.Load().nats.JetStreamConfig().SyncAlways; got != c.want {
 			t.Errorf("%s: every write is synced: %t, want %t", name, got, c.want)
 		}
 	}

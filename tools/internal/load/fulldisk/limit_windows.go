@@ -1,0 +1,5 @@
+package fulldisk
+
+const canFailWrites = false
+
+func failWrites(bool) error { return nil }
