@@ -40,6 +40,7 @@ func (m *Mirror) source(area *mirrorArea, cell Cell) *source {
 		}
 		s = &source{}
 		area.sources[cell] = s
+		m.suppliers[area.id] = area
 	}
 	return s
 }
@@ -223,7 +224,7 @@ func (m *Mirror) dropSource(area *mirrorArea, cell Cell, now time.Duration) {
 	s := area.sources[cell]
 	s.round++
 	m.orphanUnlisted(s, cell, now)
-	delete(area.sources, cell)
+	m.forgetSource(area, cell)
 }
 
 // orphanUnlisted orphans the entities of a source that its latest keyframe did not list.

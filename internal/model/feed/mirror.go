@@ -54,6 +54,15 @@ type Observer interface {
 	Event(cell Cell, event *schemas.GameEvent)
 }
 
+// Unobserved is the Observer of a mirror that is only read.
+type Unobserved struct{}
+
+func (Unobserved) Entered(*Copy)                  {}
+func (Unobserved) Moved(*Copy)                    {}
+func (Unobserved) Changed(*Copy)                  {}
+func (Unobserved) Left(*Copy)                     {}
+func (Unobserved) Event(Cell, *schemas.GameEvent) {}
+
 // Mirror keeps one copy of each entity in the cells of one room that it watches.
 type Mirror struct {
 	observer Observer
@@ -61,9 +70,13 @@ type Mirror struct {
 	cells    map[Cell]*mirrorCell
 	// cellList holds the same cells, oldest first, so that All does not depend on the order of a map.
 	cellList []*mirrorCell
-	areas    map[string]*mirrorArea
-	orphans  []*Copy
-	version  uint64
+	// areas holds all that have been heard, and suppliers those of them with frames in a watched cell.
+	// A large room has thousands of the first, and few of the second.
+	areas, suppliers map[string]*mirrorArea
+	// noSilenceBefore is the earliest time at which an area can have been silent for too long.
+	noSilenceBefore time.Duration
+	orphans         []*Copy
+	version         uint64
 	// whole is set when every cell is watched.
 	whole bool
 	// wanted holds the cells whose keyframes the next Request asks for.
@@ -100,7 +113,8 @@ type source struct {
 func NewMirror(observer Observer, whole bool) *Mirror {
 	return &Mirror{
 		observer: observer, whole: whole,
-		copies: map[uint64]*Copy{}, cells: map[Cell]*mirrorCell{}, areas: map[string]*mirrorArea{}, wanted: map[Cell]bool{},
+		copies: map[uint64]*Copy{}, cells: map[Cell]*mirrorCell{}, wanted: map[Cell]bool{},
+		areas: map[string]*mirrorArea{}, suppliers: map[string]*mirrorArea{},
 	}
 }
 
@@ -109,6 +123,13 @@ func (m *Mirror) Watch(cell Cell) {
 	if m.cells[cell] == nil {
 		m.addCell(cell)
 		m.wanted[cell] = true
+	}
+}
+
+// Expect is Watch for a cell whose keyframes come without being asked for.
+func (m *Mirror) Expect(cell Cell) {
+	if m.cells[cell] == nil {
+		m.addCell(cell)
 	}
 }
 
@@ -126,8 +147,15 @@ func (m *Mirror) Unwatch(cell Cell) {
 	delete(m.cells, cell)
 	m.cellList = slices.DeleteFunc(m.cellList, func(c *mirrorCell) bool { return c.cell == cell })
 	delete(m.wanted, cell)
-	for _, area := range m.areas {
-		delete(area.sources, cell)
+	for _, area := range m.suppliers {
+		m.forgetSource(area, cell)
+	}
+}
+
+func (m *Mirror) forgetSource(area *mirrorArea, cell Cell) {
+	delete(area.sources, cell)
+	if len(area.sources) == 0 {
+		delete(m.suppliers, area.id)
 	}
 }
 
@@ -158,7 +186,7 @@ func (m *Mirror) All(yield func(*Copy) bool) {
 
 // Lagging reports whether a keyframe is known to be missing for a cell that matters.
 func (m *Mirror) Lagging(matters func(Cell) bool) bool {
-	for _, area := range m.areas {
+	for _, area := range m.suppliers {
 		for cell, s := range area.sources {
 			if (!s.synced || s.inKeyframe) && matters(cell) {
 				return true
@@ -166,6 +194,29 @@ func (m *Mirror) Lagging(matters func(Cell) bool) bool {
 		}
 	}
 	return false
+}
+
+// Settled reports that the mirror waits for nothing, so that Request and Expire can be left until it is next given something.
+func (m *Mirror) Settled() bool {
+	return len(m.wanted)+len(m.orphans) == 0 && !m.Lagging(func(Cell) bool { return true })
+}
+
+// Keyframes returns frames that bring another mirror to the same state in a cell, so that it can take the frames that follow.
+func (m *Mirror) Keyframes(cell Cell) (frames []*schemas.Frame) {
+	frameOf := map[*source]*schemas.Frame{}
+	for _, id := range slices.Sorted(maps.Keys(m.suppliers)) {
+		if s := m.suppliers[id].sources[cell]; s != nil {
+			frameOf[s] = &schemas.Frame{Area: id, Epoch: s.epoch, Number: s.number, Cell: cell.Message(), Keyframe: true}
+			frames = append(frames, frameOf[s])
+		}
+	}
+	for _, c := range m.In(cell) {
+		if frame := frameOf[c.source]; frame != nil {
+			frame.Tick = max(frame.Tick, c.Tick)
+			frame.Entered = append(frame.Entered, stateOf(&c.Entity, c.Pose))
+		}
+	}
+	return frames
 }
 
 // Request returns the keyframes to ask for, or nil.
@@ -189,10 +240,19 @@ func (m *Mirror) Expire(now time.Duration) {
 		}
 		return c.source != nil || c.cell == nil
 	})
+	if now > m.noSilenceBefore {
+		m.dropSilentAreas(now)
+	}
+}
+
+func (m *Mirror) dropSilentAreas(now time.Duration) {
+	m.noSilenceBefore = now + areaLife
 	var silent []string
 	for id, area := range m.areas {
 		if now-area.heard > areaLife {
 			silent = append(silent, id)
+		} else {
+			m.noSilenceBefore = min(m.noSilenceBefore, area.heard+areaLife)
 		}
 	}
 	slices.Sort(silent)

@@ -142,17 +142,21 @@ func (p *Publisher) RequestKeyframes(request *schemas.KeyframeRequest) {
 	}
 }
 
-// Pending reports whether a flush has anything to look at.
-func (p *Publisher) Pending() bool { return len(p.touched)+len(p.due) > 0 }
-
-// Cells yields, in no order, the cells of the grid that have or lately had an entity.
-func (p *Publisher) Cells(yield func(Cell) bool) {
-	for cell := range p.cells {
-		if cell != Everywhere && !yield(cell) {
-			return
+// Settled reports that a flush has nothing to look at, and that no empty cell waits to be forgotten.
+func (p *Publisher) Settled() bool {
+	if len(p.touched)+len(p.due) > 0 {
+		return false
+	}
+	for _, ch := range p.cells {
+		if len(ch.members) == 0 {
+			return false
 		}
 	}
+	return true
 }
+
+// Cells yields, in no order, the cells that have or lately had an entity or an event.
+func (p *Publisher) Cells(yield func(Cell) bool) { maps.Keys(p.cells)(yield) }
 
 // CellsVersion changes whenever Cells would.
 func (p *Publisher) CellsVersion() uint64 { return p.cellsVersion }
@@ -311,17 +315,22 @@ func (p *Publisher) addWhole(l *Listing, tick uint64) {
 	l.header = e.Version
 	l.batchedAtTick = tick
 	l.fresh = false
-	state := &schemas.EntityState{
-		Id: e.ID, Generation: e.Generation, Type: e.Type, Owner: e.Owner, Player: e.Player != nil,
-		Pose: l.pose, Audience: e.Audience,
-	}
-	if !e.Placeless {
-		state.Position = geo.Vector(l.position)
-		state.Velocity = geo.Vector(l.velocity)
-	}
-	state.Traits, state.Records = e.FieldsSince(0, nil)
+	state := stateOf(e, l.pose)
 	p.frame.Entered = append(p.frame.Entered, state)
 	p.frameSize += proto.Size(state)
+}
+
+func stateOf(e *entity.Entity, pose uint64) *schemas.EntityState {
+	state := &schemas.EntityState{
+		Id: e.ID, Generation: e.Generation, Type: e.Type, Owner: e.Owner, Player: e.Player != nil,
+		Pose: pose, Audience: e.Audience,
+	}
+	if !e.Placeless {
+		state.Position = geo.Vector(e.Motion.Position)
+		state.Velocity = geo.Vector(e.Motion.Velocity)
+	}
+	state.Traits, state.Records = e.FieldsSince(0, nil)
+	return state
 }
 
 func (p *Publisher) addChanges(l *Listing, tick uint64) {
@@ -356,22 +365,28 @@ func (p *Publisher) addChanges(l *Listing, tick uint64) {
 	}
 }
 
-// Beacon lists each cell's latest frame number, and forgets cells that have long been empty.
+// Beacon forgets the cells that have long been empty, and returns LatestNumbers.
 func (p *Publisher) Beacon(tick uint64) *schemas.Beacon {
 	const keptBeacons = 10
+	for cell, ch := range p.cells {
+		if len(ch.members) > 0 || ch.due {
+			continue
+		}
+		ch.idleBeacons++
+		if ch.idleBeacons > keptBeacons {
+			p.forgotten = max(p.forgotten, ch.number)
+			delete(p.cells, cell)
+			p.cellsVersion++
+		}
+	}
+	return p.LatestNumbers(tick)
+}
+
+// LatestNumbers lists each cell's latest frame number.
+func (p *Publisher) LatestNumbers(tick uint64) *schemas.Beacon {
 	beacon := &schemas.Beacon{Area: p.area, Epoch: p.epoch, Tick: tick}
 	for _, cell := range slices.SortedFunc(maps.Keys(p.cells), Cell.Compare) {
-		ch := p.cells[cell]
-		if len(ch.members) == 0 && !ch.due {
-			ch.idleBeacons++
-			if ch.idleBeacons > keptBeacons {
-				p.forgotten = max(p.forgotten, ch.number)
-				delete(p.cells, cell)
-				p.cellsVersion++
-				continue
-			}
-		}
-		if ch.number > 0 {
+		if ch := p.cells[cell]; ch.number > 0 {
 			beacon.Cells = append(beacon.Cells, ch.message)
 			beacon.Numbers = append(beacon.Numbers, ch.number)
 		}

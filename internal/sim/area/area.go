@@ -43,6 +43,8 @@ type Config struct {
 	Epoch uint64
 	// Map must hold the area.
 	Map *pb.RoomMap
+	// Index is of Map. The areas of a room should share one; if it is nil, the area makes its own.
+	Index *geo.Index
 	Setting
 	// GraceSeconds is how long a silent player's entity waits for a resume.
 	GraceSeconds float64
@@ -97,6 +99,7 @@ type Area struct {
 
 func newArea(config Config, tick uint64) *Area {
 	a := &Area{Config: config}
+	a.Index = indexOf(a.Map, a.Index)
 	world := &hookWorld{area: a}
 	a.core = holder.New(
 		holder.Config{ID: a.ID, Epoch: a.Epoch, NewID: a.drawID, Watch: a.Watch},
@@ -119,7 +122,7 @@ func newArea(config Config, tick uint64) *Area {
 	a.clone = clone{area: a}
 	a.retirement = retirement{area: a}
 	a.publisher = publisher{area: a, feed: feed.NewPublisher(a.ID, a.Epoch, a.Scene.TickRate)}
-	a.setMap(config.Map)
+	a.setMap(a.Index)
 	a.space.adoptRules()
 	return a
 }
@@ -134,9 +137,11 @@ func (a *Area) drawID() uint64 {
 
 // runTick is the order of all that happens in a tick.
 func (a *Area) runTick(tick uint64) {
+	before := a.clock.Elapsed()
 	if !a.clock.Advance(tick) {
 		return
 	}
+	a.ghosts.noteTick(a.clock.Elapsed() - before)
 	if tick-a.clock.Previous > a.clock.Ticks(deafSeconds) {
 		a.logins.forgiveSilence()
 	}
@@ -171,26 +176,35 @@ func (a *Area) runTick(tick uint64) {
 	}
 }
 
+// indexOf makes an index of a map, unless the host has given one.
+func indexOf(room *pb.RoomMap, given *geo.Index) *geo.Index {
+	if given != nil {
+		return given
+	}
+	return geo.NewIndex(room)
+}
+
 // setMap follows the room's map, and the setting in force.
-func (a *Area) setMap(room *pb.RoomMap) {
-	a.Map = room
-	own := geo.AreaByID(room, a.ID)
+func (a *Area) setMap(index *geo.Index) {
+	a.Map = index.Map()
+	a.Index = index
+	own := index.ByID(a.ID)
 	if own != nil {
 		a.evacuation.follow(own)
 		a.box = geo.Box(own.Box)
 		a.maxPlayers = int(own.MaxPlayers)
 	}
-	if isShrinking(room) {
+	if a.evacuation.bordersOnShrinking() {
 		a.evacuation.reshaped = true
 	}
-	a.ghosts.mapChanged = true
+	a.ghosts.followMap()
 	a.settings = a.Scene.SettingsOf(cmp.Or(own.GetDeclared(), own.GetName()))
 	a.core.Configure(a.coreSetting())
 }
 
 func (a *Area) coreSetting() holder.Setting {
 	name := a.ID
-	if own := geo.AreaByID(a.Map, a.ID); own != nil {
+	if own := a.Index.ByID(a.ID); own != nil {
 		name = own.Name
 	}
 	return holder.Setting{Name: name, Room: a.Map.Room, Scene: a.Scene.Name, Rules: a.Rules, TickRate: a.Scene.TickRate, OpenedUnixMs: a.Map.OpenedUnixMs}
@@ -204,7 +218,7 @@ func (a *Area) changeSetting(setting Setting) {
 	a.placement.noteFootings(a.core.Residents())
 	before := a.geometry()
 	a.Setting = setting
-	a.setMap(a.Map)
+	a.setMap(a.Index)
 	a.space.adoptRules()
 	a.ghosts.adoptRules()
 	for _, id := range slices.Sorted(a.core.IDs()) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/saved"
@@ -47,7 +46,7 @@ func (bd *border) check(r *resident) {
 	if limit.Contains(at) {
 		return
 	}
-	next := geo.AreaAt(a.Map, at)
+	next := a.Index.At(at)
 	switch {
 	case next != nil && r.held == "":
 	case r.Claim == nil:
@@ -101,7 +100,7 @@ func (bd *border) refused(r *resident, target string, why *refusal.Error) {
 	a := bd.area
 	for _, member := range a.mounts.withAttached(r, true) {
 		if member.Player != nil && r.held != why.Code {
-			held := &schemas.Held{Area: target, Name: geo.AreaByID(a.Map, target).GetName(), Reason: why.Code, Message: why.Message}
+			held := &schemas.Held{Area: target, Name: a.Index.ByID(target).GetName(), Reason: why.Code, Message: why.Message}
 			n := holder.NoticeFor(&member.Resident)
 			n.Message = saved.Marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Held{Held: held}})
 			a.core.Outbox.Notify(n)

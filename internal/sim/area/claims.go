@@ -107,8 +107,9 @@ func (cl *claims) obstacle(check *pb.ClaimCheck) (err error) {
 
 // areasNear lists the areas that can have a holder of any part of a volume.
 func (cl *claims) areasNear(volume motion.Box) (ids []string) {
-	for _, other := range cl.area.Map.Areas {
-		if mayHold(other, volume.Grow(holderReach+Margin)) {
+	reach := volume.Grow(holderReach + Margin)
+	for _, other := range cl.area.Index.Near(reach) {
+		if mayHold(other, reach) {
 			ids = append(ids, other.Id)
 		}
 	}

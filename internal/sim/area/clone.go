@@ -152,22 +152,21 @@ func (cn *clone) close() error {
 	return nil
 }
 
-// hasLingered reports whether an empty room's time is up. Nobody could come back during an outage,
-// so a room whose time ran out in one lingers again.
-func (cn *clone) hasLingered() bool {
+// closeAt returns when an empty room's time is up, in Unix milliseconds. Nobody could come back during
+// an outage, so a room whose time ran out in one lingers again.
+func (cn *clone) closeAt() int64 {
 	a := cn.area
-	closeAt := cn.state.CloseUnixMs
-	if closeAt < a.clock.WorkingSince {
-		closeAt = a.clock.WorkingSince + int64(a.Scene.Linger*1000)
+	if cn.state.CloseUnixMs < a.clock.WorkingSince {
+		return a.clock.WorkingSince + int64(a.Scene.Linger*1000)
 	}
-	return a.clock.UnixMs() >= closeAt
+	return cn.state.CloseUnixMs
 }
 
 // tend closes a room that has stood empty, and sends back those who may not stay.
 func (cn *clone) tend() {
 	a := cn.area
 	room := cn.state
-	if !room.Closing && len(a.players.list)+len(a.core.Tickets.Seats()) == 0 && cn.hasLingered() {
+	if !room.Closing && len(a.players.list)+len(a.core.Tickets.Seats()) == 0 && a.clock.UnixMs() >= cn.closeAt() {
 		_ = cn.close()
 	}
 	if !a.Scene.HasOwners() && !room.Ownerless {

@@ -46,11 +46,11 @@ func (ev *evacuation) run() {
 	if a.Map.Closing {
 		return
 	}
-	shrinking := isShrinking(a.Map)
+	shrinking := ev.bordersOnShrinking()
 	var homeless []*resident
 	for r := range a.residents {
 		r.misplaced = ev.isMisplaced(r)
-		outside := shrinking && isThing(r.Entity) && !a.box.Contains(r.Motion.Position) && geo.AreaAt(a.Map, r.Motion.Position) == nil
+		outside := shrinking && isThing(r.Entity) && !a.box.Contains(r.Motion.Position) && a.Index.At(r.Motion.Position) == nil
 		if !r.misplaced && !outside {
 			continue
 		}
@@ -72,10 +72,13 @@ func (ev *evacuation) run() {
 	}
 }
 
-// isShrinking is true while any area of a room is giving up space. That space may hold things of a
-// neighbour too, which stand in its margin.
-func isShrinking(room *pb.RoomMap) bool {
-	return slices.ContainsFunc(room.Areas, func(a *pb.MapArea) bool { return a.State == pb.MapArea_DRAINING || a.Was != nil })
+// bordersOnShrinking is true while this area or one beside it is giving up space. A neighbour's space may hold
+// things of this area too, which stand in its margin.
+func (ev *evacuation) bordersOnShrinking() bool {
+	a := ev.area
+	return slices.ContainsFunc(a.Index.Near(a.box.Grow(Margin)), func(other *pb.MapArea) bool {
+		return other.State == pb.MapArea_DRAINING || other.Was != nil
+	})
 }
 
 func (ev *evacuation) isMisplaced(r *resident) bool {
@@ -92,7 +95,7 @@ func (ev *evacuation) isMisplaced(r *resident) bool {
 // destination returns the area that holds a misplaced entity's place, or else the nearest, or nil.
 func (ev *evacuation) destination(r *resident) *pb.MapArea {
 	a := ev.area
-	if next := geo.AreaAt(a.Map, r.Motion.Position); next != nil {
+	if next := a.Index.At(r.Motion.Position); next != nil {
 		return next
 	}
 	nearest := geo.NearestAreas(a.Map, r.Motion.Position)
@@ -123,6 +126,6 @@ func (ev *evacuation) sendOn(r *resident, next *pb.MapArea) {
 
 // bringsMisplaced reports whether a migration brings misplaced entities of the room, which must be taken in even past a limit.
 func (ev *evacuation) bringsMisplaced(m *pb.Migration) bool {
-	from := geo.AreaByID(ev.area.Map, m.Sources[0].Holder.GetArea())
+	from := ev.area.Index.ByID(m.Sources[0].Holder.GetArea())
 	return m.Cause == migration.CauseBorder && (from.GetState() == pb.MapArea_DRAINING || from.GetWas() != nil)
 }

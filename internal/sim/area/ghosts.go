@@ -3,6 +3,7 @@ package area
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/feed"
@@ -28,6 +29,9 @@ type ghosts struct {
 	watched    map[feed.Cell]bool
 	watchedFor uint64
 	mapChanged bool
+	// asleep is set from the area's falling asleep until its next tick, and slept is the length of all its sleeps.
+	asleep bool
+	slept  time.Duration
 }
 
 type ghost struct {
@@ -52,11 +56,51 @@ func (gs *ghosts) adoptRules() {
 	}
 }
 
+// now is the mirror's clock. It stands still while the area sleeps, so that no neighbour seems to have been silent.
+func (gs *ghosts) now() time.Duration { return gs.area.clock.Elapsed() - gs.slept }
+
+// settled reports that the ghosts need no tick until a frame, a beacon or a map changes that.
+func (gs *ghosts) settled() bool {
+	return !gs.mustChooseCells() && len(gs.placeholders) == 0 && gs.mirror.Settled()
+}
+
+// sleep drops the entities that the whole room sees, lest every change of one wake all the room's areas.
+func (gs *ghosts) sleep() {
+	gs.asleep = true
+	gs.mirror.Unwatch(feed.Everywhere)
+}
+
+// resumeEverywhere undoes what sleep did to the mirror.
+func (gs *ghosts) resumeEverywhere() {
+	if gs.asleep && gs.watched[feed.Everywhere] {
+		gs.mirror.Expect(feed.Everywhere)
+	}
+}
+
+// noteTick is told the time since the tick before.
+func (gs *ghosts) noteTick(gap time.Duration) {
+	if gs.asleep {
+		gs.resumeEverywhere()
+		gs.asleep = false
+		gs.slept += gap
+	}
+}
+
+// followMap notes whether a new map or scene gives the area other cells to watch.
+func (gs *ghosts) followMap() {
+	gs.mapChanged = !maps.Equal(gs.wantedCells(), gs.watched)
+}
+
+func (gs *ghosts) mustChooseCells() bool {
+	return gs.mapChanged || gs.watchedFor != gs.area.publisher.feed.CellsVersion()
+}
+
 // receiveFrame takes a frame of a watched cell.
 func (gs *ghosts) receiveFrame(frame *schemas.Frame) {
 	a := gs.area
 	if frame.Area != a.ID {
-		gs.mirror.Apply(frame, a.clock.Elapsed())
+		gs.resumeEverywhere()
+		gs.mirror.Apply(frame, gs.now())
 	}
 }
 
@@ -64,7 +108,7 @@ func (gs *ghosts) receiveFrame(frame *schemas.Frame) {
 func (gs *ghosts) receiveBeacon(beacon *schemas.Beacon) {
 	a := gs.area
 	if beacon.Area != a.ID {
-		gs.mirror.Beacon(beacon, a.clock.Elapsed())
+		gs.mirror.Beacon(beacon, gs.now())
 	}
 }
 
@@ -72,8 +116,8 @@ func (gs *ghosts) receiveBeacon(beacon *schemas.Beacon) {
 // has a resident, so that an empty border costs nothing.
 func (gs *ghosts) watchNeighbours() {
 	a := gs.area
-	if version := a.publisher.feed.CellsVersion(); version != gs.watchedFor || gs.mapChanged {
-		gs.watchedFor = version
+	if gs.mustChooseCells() {
+		gs.watchedFor = a.publisher.feed.CellsVersion()
 		gs.mapChanged = false
 		wanted := gs.wantedCells()
 		for _, cell := range slices.SortedFunc(maps.Keys(gs.watched), feed.Cell.Compare) {
@@ -84,13 +128,12 @@ func (gs *ghosts) watchNeighbours() {
 		}
 		for _, cell := range slices.SortedFunc(maps.Keys(wanted), feed.Cell.Compare) {
 			if !gs.watched[cell] {
-				gs.mirror.Watch(cell)
-				a.effects.Watch = append(a.effects.Watch, cell)
+				gs.watch(cell)
 			}
 		}
 		gs.watched = wanted
 	}
-	gs.mirror.Expire(a.clock.Elapsed())
+	gs.mirror.Expire(gs.now())
 	if request := gs.mirror.Request(); request != nil {
 		a.effects.Keyframes = append(a.effects.Keyframes, request)
 	}
@@ -100,21 +143,38 @@ func (gs *ghosts) watchNeighbours() {
 	}
 }
 
+func (gs *ghosts) watch(cell feed.Cell) {
+	a := gs.area
+	if cell == feed.Everywhere {
+		// The host has its keyframes. If each area asked for them, each answer would go to all of them.
+		gs.mirror.Expect(cell)
+	} else {
+		gs.mirror.Watch(cell)
+	}
+	a.effects.Watch = append(a.effects.Watch, cell)
+}
+
 func (gs *ghosts) wantedCells() map[feed.Cell]bool {
 	a := gs.area
-	wanted := map[feed.Cell]bool{}
+	if !a.Index.HasOthers(a.ID) {
+		return nil
+	}
+	wanted := map[feed.Cell]bool{feed.Everywhere: true}
 	reach := a.Scene.GhostRange
-	for _, other := range a.Map.Areas {
-		if other.Id == a.ID || other.State == pb.MapArea_RETIRED {
-			continue
-		}
-		wanted[feed.Everywhere] = true
-		theirs, near := geo.Box(other.Box).Grow(Margin), a.box.Grow(Margin+reach)
-		if reach == 0 || !theirs.Overlaps(near) {
+	if reach == 0 {
+		return wanted
+	}
+	near := a.box.Grow(Margin + reach)
+	for _, other := range a.Index.Near(near.Grow(Margin)) {
+		theirs := geo.Box(other.Box).Grow(Margin)
+		if other.Id == a.ID || other.State == pb.MapArea_RETIRED || !theirs.Overlaps(near) {
 			continue
 		}
 		strip := feed.Span{Low: feed.CellAt(near.Clamp(theirs.Min)), High: feed.CellAt(near.Clamp(theirs.Max))}
 		for own := range a.publisher.feed.Cells {
+			if own == feed.Everywhere {
+				continue
+			}
 			middle := motion.Vec{X: (float64(own.X) + 0.5) * feed.CellSize, Z: (float64(own.Z) + 0.5) * feed.CellSize}
 			for cell := range feed.SpanAround(middle, feed.CellSize/2+reach).Cells {
 				if strip.Contains(cell) {

@@ -4,7 +4,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/holder"
@@ -47,7 +46,7 @@ func (w *hookWorld) Raycast(from, to motion.Vec, tick float64, ignore func(*enti
 
 // Send also takes a letter for the areas of a name, or for all the room's, and sends each a copy.
 func (w *hookWorld) Send(from *entity.Entity, letter *pb.Letter) {
-	if letter.To != 0 || geo.AreaByID(w.area.Map, letter.ToArea) != nil {
+	if letter.To != 0 || w.area.Index.ByID(letter.ToArea) != nil {
 		w.World.Send(from, letter)
 		return
 	}

@@ -54,7 +54,7 @@ func (ms messaging) Closing() bool { return ms.area.clone.state.GetClosing() }
 
 // receiveMail drops the letters of a host that has been replaced. One that was cut off can still have mail in its socket.
 func (a *Area) receiveMail(mail *pb.Mail) {
-	if len(mail.Letters) == 0 || mail.Epoch >= geo.AreaByID(a.Map, mail.Origin.GetArea()).GetEpoch() {
+	if len(mail.Letters) == 0 || mail.Epoch >= a.Index.ByID(mail.Origin.GetArea()).GetEpoch() {
 		a.core.Mail.Receive(mail)
 	}
 }

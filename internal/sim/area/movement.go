@@ -82,7 +82,7 @@ func (as *actors) fly(r *resident) {
 	}
 	to := next.Position.Add(next.Velocity.Scale(dt))
 	hit, stopped := a.space.raycast(next.Position, to, 0, func(e *entity.Entity) bool { return e.ID == r.ID || e.ID == r.Origin })
-	if limit := a.box.Grow(Margin); !stopped && !limit.Contains(to) && (r.held != "" || geo.AreaAt(a.Map, to) == nil) {
+	if limit := a.box.Grow(Margin); !stopped && !limit.Contains(to) && (r.held != "" || a.Index.At(to) == nil) {
 		hit.Point = limit.Clamp(to)
 		stopped = true
 	}

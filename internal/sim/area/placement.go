@@ -103,7 +103,7 @@ func (pl *placement) takeIn(r *resident, m *pb.Migration, source *pb.Source) {
 	if r.Gone || !isThing(r.Entity) || source.Holder.Room != a.Map.Room {
 		return
 	}
-	if m.Arrival.GetInside() || a.evacuation.bringsMisplaced(m) && geo.AreaAt(a.Map, r.Motion.Position) == nil {
+	if m.Arrival.GetInside() || a.evacuation.bringsMisplaced(m) && a.Index.At(r.Motion.Position) == nil {
 		pl.displace(r, r.Motion.Position)
 	}
 }

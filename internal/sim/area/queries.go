@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -36,18 +37,11 @@ func (a *Area) Population() (players, entities int) {
 // Evacuated reports that the map still allows for entities outside the area's new box, and there are none.
 func (a *Area) Evacuated() bool { return a.evacuation.wasWider && !a.evacuation.reshaped }
 
-// Idle reports whether the area can go unticked for a second, unless something reaches it.
-func (a *Area) Idle() bool {
-	if !a.core.Idle() || len(a.players.list)+len(a.claims.list)+len(a.claims.reclaimers) > 0 || a.evacuation.reshaped || a.retirement.leaving() {
-		return false
-	}
-	if room := a.clone.state; room != nil {
-		// In a clone with no player, entities other than their timers stand still.
-		return room.CloseUnixMs-a.clock.UnixMs() >= 1000
-	}
-	moving := len(a.actors.list) + len(a.actors.joining) + len(a.mounts.mounted)
-	return moving+len(a.ghosts.watched) == 0 && !a.publisher.feed.Pending()
-}
+// Cells yields, in no order, the cells that the area publishes.
+func (a *Area) Cells(yield func(feed.Cell) bool) { a.publisher.feed.Cells(yield) }
+
+// CellsVersion changes whenever Cells would.
+func (a *Area) CellsVersion() uint64 { return a.publisher.feed.CellsVersion() }
 
 // Room describes the clone that the area is, or returns nil.
 func (a *Area) Room() *schemas.RoomInfo {

@@ -58,6 +58,7 @@ type Effects struct {
 	Silent []*pb.Presence
 	Checks []Check
 	// Watch and Unwatch change the cells whose frames go to ReceiveFrame. Keyframes follow them.
+	// The area does not ask for those of feed.Everywhere, which the host keeps for all its areas.
 	Watch, Unwatch []feed.Cell
 	Keyframes      []*schemas.KeyframeRequest
 	// Journeys go to scene-room; the outcome comes back through JourneyDone.

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -20,8 +21,9 @@ type Event struct {
 	Err     error
 	Setting *Setting
 
-	// replyTo only comes back with the answer, and hook is for tests. Neither is recorded.
+	// None of these is recorded. replyTo only comes back with the answer, index can be made from the map, and hook is for tests.
 	replyTo string
+	index   *geo.Index
 	hook    entity.Hook
 }
 
@@ -52,6 +54,15 @@ func Suspend() Event { return Event{Kind: pb.TapeStep_SUSPEND} }
 
 // SetMap says how the area's room is cut now.
 func SetMap(room *pb.RoomMap) Event { return Event{Kind: pb.TapeStep_SET_MAP, Message: room} }
+
+// SetIndexedMap is SetMap for a host that has many areas of the room, which then share the index.
+func SetIndexedMap(index *geo.Index) Event {
+	return Event{Kind: pb.TapeStep_SET_MAP, Message: index.Map(), index: index}
+}
+
+// Sleep tells an idle area that it gets no tick until WakeAt, unless something reaches it. It also misses the
+// frames of the room's cell feed.Everywhere, so the host gives it that cell's keyframes before the next tick.
+func Sleep() Event { return Event{Kind: pb.TapeStep_SLEEP} }
 
 // Change puts a new world file or new scripts in force.
 func Change(setting Setting) Event { return Event{Kind: pb.TapeStep_CHANGE, Setting: &setting} }
@@ -163,7 +174,8 @@ var handlers = [...]handler{
 	pb.TapeStep_PROBE:             plain(func(a *Area, _ Event) { a.core.Journal.Hurry() }),
 	pb.TapeStep_SET_STORAGE_FULL:  plain(func(a *Area, _ Event) { a.core.Journal.SetStorageFull() }),
 	pb.TapeStep_SUSPEND:           plain(func(a *Area, _ Event) { a.suspend() }),
-	pb.TapeStep_SET_MAP:           withMessage(func(a *Area, _ Event, m *pb.RoomMap) { a.setMap(m) }),
+	pb.TapeStep_SET_MAP:           withMessage(func(a *Area, e Event, m *pb.RoomMap) { a.setMap(indexOf(m, e.index)) }),
+	pb.TapeStep_SLEEP:             plain(func(a *Area, _ Event) { a.sleep() }),
 	pb.TapeStep_CHANGE:            plain(func(a *Area, e Event) { a.changeSetting(*e.Setting) }),
 	pb.TapeStep_MOVE_DONE:         withMessage(func(a *Area, e Event, m *pb.Migration) { a.core.Departures.Done(m, e.Err) }),
 	pb.TapeStep_SETTLE:            {func(a *Area, e Event) error { return a.core.Tickets.Settle(e.Message.(*pb.Migration)) }, (*pb.Migration)(nil)},

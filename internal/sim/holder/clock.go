@@ -3,7 +3,7 @@ package holder
 import "time"
 
 // outageSeconds without a tick, or without an answer from the journal, are an outage.
-// An idle holder sleeps for a second at a time, which is not one.
+// A sleep that ends in time is not one.
 const outageSeconds = 2
 
 // Clock is a holder's time, which moves only when it is told to.
@@ -15,6 +15,8 @@ type Clock struct {
 	TicksRun uint64
 	// WorkingSince is the time at which the holder started, or its last outage ended.
 	WorkingSince int64
+	// sleepsUntil is the tick before which none is expected, or 0.
+	sleepsUntil uint64
 }
 
 // Advance moves the clock to a later tick. It reports false for any other.
@@ -26,10 +28,17 @@ func (c *Clock) Advance(tick uint64) bool {
 	c.Previous = c.Tick
 	c.Tick = tick
 	limit := c.Ticks(outageSeconds)
-	if c.TicksRun == 1 || tick-c.Previous > limit || c.holder.Journal.TicksInFlight() > limit {
+	expected := max(c.Previous, c.sleepsUntil)
+	c.sleepsUntil = 0
+	if c.TicksRun == 1 || tick > expected+limit || c.holder.Journal.TicksInFlight() > limit {
 		c.WorkingSince = c.UnixMs()
 	}
 	return true
+}
+
+// SleepUntil says that the next tick may not come until a time, in Unix milliseconds.
+func (c *Clock) SleepUntil(unixMs int64) {
+	c.sleepsUntil = c.Tick + c.Ticks(float64(max(unixMs-c.UnixMs(), 0))/1000)
 }
 
 // Ticks converts seconds to at least one tick.

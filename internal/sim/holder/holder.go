@@ -127,5 +127,5 @@ func (h *Holder) TakeEffects() Effects {
 // Idle reports whether the holder has nothing to do in the coming second, unless something reaches it.
 func (h *Holder) Idle() bool {
 	underWay := len(h.Mail.letters) + len(h.Mail.received) + h.Parcels.Len() + len(h.Departures.waiting) + h.Tickets.Len()
-	return underWay == 0 && !h.Timers.dueWithin(1000)
+	return underWay == 0 && h.Journal.holdsBack() == 0 && !h.Timers.dueWithin(1000)
 }

@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/task"
-	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/schemas"
@@ -128,7 +127,7 @@ func (h *Host) answer(a *hostedArea, query *schemas.AreaQuery) (*schemas.AreaAns
 }
 
 func (h *Host) status(a *hostedArea) *schemas.AreaStatus {
-	placed := geo.AreaByID(a.Map, a.id)
+	placed := a.Index.ByID(a.id)
 	beat := h.heartbeats.Get(h.ID)
 	players, entities := a.Population()
 	status := &schemas.AreaStatus{

@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/node"
@@ -79,12 +80,21 @@ type Host struct {
 	// running holds those that have started and still take messages, and awake those of them that are not asleep.
 	running, awake []*hostedArea
 	retired        []retiredArea
+	// started counts the areas that have ever started here.
+	started uint64
+	// These two hold the sleeping areas.
+	alarms      alarms
+	addressBook addressBook
+	// feeds and indexes are by room. An index is of the map that the room's areas were last given.
+	feeds   map[string]*roomFeed
+	indexes map[string]*geo.Index
 
 	// inbox keeps bulk traffic until the next tick, which saves a wake-up for each message.
-	inbox     bus.Inbox
-	publisher bus.Publisher
-	inputs    feed.InputDecoder
-	frames    feed.Decoder
+	// Inputs have their own, so that nothing else can crowd them out.
+	inbox, inputInbox bus.Inbox
+	publisher         bus.Publisher
+	inputs            feed.InputDecoder
+	frames            feed.Decoder
 	// waitingCalls counts the messages that are posted to the loop. Any task may use it.
 	waitingCalls atomic.Int64
 	// droppingCalls is set from the first call that is dropped until half of those waiting are served. Any task may use it.
@@ -93,6 +103,8 @@ type Host struct {
 	// second is the Unix time of the latest tick, and activeAt the uptime of the latest event.
 	second   int64
 	activeAt time.Duration
+	// pauses counts the times that the host has stood still for too long.
+	pauses int
 	// midTick is set while a [Manual] host is between simulating a tick and publishing it.
 	midTick bool
 
@@ -154,16 +166,19 @@ func newHost(n *node.Node, config Config) *Host {
 		config.Compile = Compile
 	}
 	h := &Host{
-		Node:      n,
-		config:    config,
-		loop:      task.NewLoop(n.Life()),
-		load:      area.Load,
-		scenes:    map[string]area.Setting{},
-		rooms:     map[string][]*hostedArea{},
-		inbox:     config.Bulk.NewInbox(inboxSize),
-		publisher: bus.Publisher{Bus: config.Bulk},
-		hookLog:   newHookLog(n.Log),
-		spans:     openSpans{},
+		Node:       n,
+		config:     config,
+		loop:       task.NewLoop(n.Life()),
+		load:       area.Load,
+		scenes:     map[string]area.Setting{},
+		rooms:      map[string][]*hostedArea{},
+		inbox:      config.Bulk.NewInbox(inboxSize),
+		inputInbox: config.Bulk.NewInbox(inboxSize),
+		feeds:      map[string]*roomFeed{},
+		indexes:    map[string]*geo.Index{},
+		publisher:  bus.Publisher{Bus: config.Bulk},
+		hookLog:    newHookLog(n.Log),
+		spans:      openSpans{},
 	}
 	h.serving, h.stopServing = task.WithCancel(n.Life())
 	h.recorders = replay.NewRecorders(n.Clock.Uptime, h.sendToRecorder)

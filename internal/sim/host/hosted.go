@@ -9,7 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
-	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/replay"
@@ -39,7 +39,11 @@ type hostedArea struct {
 	id, room string
 	epoch    uint64
 	stage    stage
-	asleep   bool
+	// startNumber is the host's count of started areas when this one started.
+	startNumber uint64
+	sleepState
+	addressBookEntry
+	feedPlace
 	// life ends when the host lets the area go.
 	life context.Context
 	end  context.CancelFunc
@@ -47,9 +51,8 @@ type hostedArea struct {
 	writer *journal.Writer
 	// tape is nil unless the area is recorded.
 	tape *replay.Tape
-	// subscriptions holds the functions that cancel them, and watchedCells those of the cells that bring ghosts.
+	// subscriptions holds the functions that cancel them.
 	subscriptions []func()
-	watchedCells  map[feed.Cell]func()
 
 	// nextHost is where a leaving area goes.
 	nextHost string
@@ -85,6 +88,7 @@ func (h *Host) resume(a *hostedArea, handOn func()) {
 		}
 		handOn()
 		if a.stage != stageStopped {
+			h.wakeIfBusy(a)
 			h.flush(a)
 		}
 	})
@@ -92,11 +96,12 @@ func (h *Host) resume(a *hostedArea, handOn func()) {
 
 // takeOver fences an area's previous host and restores the area. That takes long if it is large, so the
 // loop goes on meanwhile, and only starts the area.
-func (h *Host) takeOver(m *pb.RoomMap, placed *pb.MapArea) *hostedArea {
-	a := &hostedArea{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}, watchedCells: map[feed.Cell]func(){}}
+func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
+	m := index.Map()
+	a := &hostedArea{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}}
 	a.life, a.end = task.WithCancel(h.Life())
 	config := area.Config{
-		ID: a.id, Epoch: a.epoch, Map: m, Setting: h.settingOf(m),
+		ID: a.id, Epoch: a.epoch, Map: m, Index: index, Setting: h.settingOf(m),
 		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch,
 	}
 	h.reportChange(a)
@@ -131,13 +136,18 @@ func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer)
 	a.writer.Stalled = h.stallHandler(a)
 	a.stage = stageRunning
 	a.meter = newTickMeter(h.Clock.Uptime())
+	h.started++
+	a.startNumber = h.started
 	h.running = append(h.running, a)
 	h.awake = append(h.awake, a)
 	h.reportChange(a)
-	// The map or the world file may have changed while the journal was read.
-	h.noteChangedMap(a.room)
 	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
-	return h.subscribe(a)
+	if err := h.subscribe(a); err != nil {
+		return err
+	}
+	// The map or the world file may have changed while the journal was read.
+	h.bringUpToDate(a, h.indexes[a.room])
+	return nil
 }
 
 // stallHandler returns what hears, off the loop, why an append must be tried again.
@@ -188,8 +198,14 @@ func (h *Host) stop(a *hostedArea) {
 // disconnect ends an area's ticks and messages.
 func (h *Host) disconnect(a *hostedArea) {
 	a.unsubscribe()
-	a.asleep = false
-	isThis := func(other *hostedArea) bool { return other == a }
-	h.running = slices.DeleteFunc(h.running, isThis)
-	h.awake = slices.DeleteFunc(h.awake, isThis)
+	i, isRunning := slices.BinarySearchFunc(h.running, a, compareStarts)
+	if !isRunning {
+		return
+	}
+	h.running = slices.Delete(h.running, i, i+1)
+	if a.asleep {
+		h.endSleep(a)
+	} else {
+		h.awake = without(h.awake, a)
+	}
 }

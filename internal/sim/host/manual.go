@@ -37,7 +37,7 @@ func (m Manual) Adopt(build *Build) { m.adopt(build) }
 // Simulate delivers the bulk traffic, and brings every area to the present. Nothing goes out until Publish.
 func (m Manual) Simulate() {
 	m.midTick = true
-	m.inbox.Deliver()
+	m.deliver()
 	now := m.Clock.Now()
 	for _, a := range m.awake {
 		m.advance(a, now)

@@ -51,34 +51,57 @@ func (h *Host) noteChangedMap(room string) {
 // followMap starts and stops areas until the host runs what a room's map gives it.
 func (h *Host) followMap(room string) {
 	m := h.maps.Get(room)
+	isOwn := func(placed *pb.MapArea) bool { return placed.GetHost() == h.ID }
+	if len(h.rooms[room]) == 0 && !slices.ContainsFunc(m.GetAreas(), isOwn) {
+		return
+	}
+	index := h.indexes[room]
+	if index == nil || index.Map() != m {
+		index = geo.NewIndex(m)
+		h.indexes[room] = index
+	}
 	var kept []*hostedArea
+	isKept := map[string]bool{}
 	for _, a := range h.rooms[room] {
-		placed := geo.AreaByID(m, a.id)
-		if placed.GetHost() != h.ID || placed.Epoch != a.epoch {
+		placed := index.ByID(a.id)
+		if !isOwn(placed) || placed.Epoch != a.epoch {
 			h.stop(a)
 			continue
 		}
 		kept = append(kept, a)
-		if a.stage != stageRunning {
-			continue
-		}
-		h.wake(a)
-		a.step(area.SetMap(m))
-		a.step(area.Change(h.settingOf(m)))
-		if placed.NextHost != "" {
-			h.handOver(a, placed.NextHost)
+		isKept[a.id] = true
+		if a.stage == stageRunning {
+			h.bringUpToDate(a, index)
 		}
 	}
 	for _, placed := range m.GetAreas() {
-		isPlaced := func(a *hostedArea) bool { return a.id == placed.Id }
 		// Without its scene the map is ahead of the world file, whose arrival brings us here again.
-		if placed.Host == h.ID && !slices.ContainsFunc(kept, isPlaced) && h.settingOf(m).Scene != nil {
-			kept = append(kept, h.takeOver(m, placed))
+		if isOwn(placed) && !isKept[placed.Id] && h.settingOf(m).Scene != nil {
+			kept = append(kept, h.takeOver(index, placed))
 		}
 	}
 	h.rooms[room] = kept
 	if len(kept) == 0 {
 		delete(h.rooms, room)
+		delete(h.indexes, room)
+	}
+	if f := h.feeds[room]; f != nil {
+		f.forgetAreasNotIn(index)
+	}
+}
+
+// bringUpToDate gives a running area its room's map and its scene's setting. A change far away leaves it asleep.
+func (h *Host) bringUpToDate(a *hostedArea, index *geo.Index) {
+	if a.Index != index {
+		a.step(area.SetIndexedMap(index))
+	}
+	if setting := h.settingOf(index.Map()); setting != a.Setting {
+		h.wake(a)
+		a.step(area.Change(setting))
+	}
+	h.wakeIfBusy(a)
+	if nextHost := index.ByID(a.id).NextHost; nextHost != "" {
+		h.handOver(a, nextHost)
 	}
 }
 

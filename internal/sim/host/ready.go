@@ -54,6 +54,7 @@ func (h *Host) publishFeed(a *hostedArea) { h.publish(a, a.Ready(area.WantFeed))
 
 // publish sends frames to whoever watches their cells, and updates to the players' gateways.
 func (h *Host) publish(a *hostedArea, ready *area.Ready) {
+	a.noteOwnCells()
 	for _, frame := range ready.Frames {
 		h.publisher.Publish(h.Subjects.Feed(a.room, frame.Cell), frame.Frame)
 	}

@@ -5,14 +5,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/sim/area"
-	"github.com/areamesh/areamesh/schemas"
 )
 
-// These bound the messages that wait for the next tick, and those that wait for the loop. Any more are dropped.
+// These bound the messages that wait in each inbox for the next tick, and those that wait for the loop. Any more are dropped.
 const (
 	inboxSize       = 16384
 	maxWaitingCalls = 4096
@@ -29,9 +27,8 @@ func (h *Host) subscribe(a *hostedArea) error {
 	console := &console{host: h, area: a}
 	return errors.Join(
 		keep(h.Bus.Subscribe(h.Subjects.AreaConsole(a.id), "", console.receive)),
-		keep(h.inbox.Subscribe(h.Subjects.Input(a.id), func(m bus.Message) { h.receiveInputs(a, m) })),
-		keep(h.inbox.Subscribe(h.Subjects.Keyframe(a.room), func(m bus.Message) { h.receiveKeyframeRequest(a, m) })),
-		keep(h.inbox.Subscribe(h.Subjects.Beacon(a.room), a.receiveBeacon)),
+		keep(h.inputInbox.Subscribe(h.Subjects.Input(a.id), func(m bus.Message) { h.receiveInputs(a, m) })),
+		h.joinFeed(a),
 		keep(h.inbox.Subscribe(h.Subjects.Mail(a.id), func(m bus.Message) { h.receiveMail(a, m) })),
 		keep(h.subscribeOnLoop(h.Subjects.Area(a.id), func(m bus.Message) { h.receiveCall(a, m) })),
 	)
@@ -42,9 +39,13 @@ func (a *hostedArea) unsubscribe() {
 		cancel()
 	}
 	a.subscriptions = nil
-	for cell := range a.watchedCells {
-		a.unwatch(cell)
-	}
+	a.leaveFeed()
+}
+
+// deliver hands the areas the bulk traffic that has come since the last tick.
+func (h *Host) deliver() {
+	h.inputInbox.Deliver()
+	h.inbox.Deliver()
 }
 
 // subscribeOnLoop wakes the loop for each message. One that is posted already still comes after cancel.
@@ -86,25 +87,6 @@ func (h *Host) receiveInputs(a *hostedArea, m bus.Message) {
 	}
 }
 
-func (h *Host) receiveKeyframeRequest(a *hostedArea, m bus.Message) {
-	h.wake(a)
-	request := &schemas.KeyframeRequest{}
-	if proto.Unmarshal(m.Data, request) == nil {
-		a.step(area.RequestKeyframes(request))
-	}
-}
-
-// receiveBeacon does not wake the area, whose own beacon comes back to it.
-func (a *hostedArea) receiveBeacon(m bus.Message) {
-	if len(a.watchedCells) == 0 {
-		return
-	}
-	beacon := &schemas.Beacon{}
-	if proto.Unmarshal(m.Data, beacon) == nil {
-		a.step(area.ReceiveBeacon(beacon))
-	}
-}
-
 func (h *Host) receiveMail(a *hostedArea, m bus.Message) {
 	h.wake(a)
 	mail := &pb.Mail{}
@@ -120,36 +102,10 @@ func (h *Host) listenForMail() error {
 		if proto.Unmarshal(m.Data, mail) != nil {
 			return
 		}
-		for _, a := range h.running {
+		for _, a := range distinct(append(h.addressBook.find(mail), h.awake...)) {
 			a.step(area.ReceiveMail(mail))
-			if a.asleep && !a.Idle() {
-				h.wake(a)
-			}
+			h.wakeIfBusy(a)
 		}
 	})
 	return err
-}
-
-// watch brings an area the frames that its neighbours publish for a cell.
-func (h *Host) watch(a *hostedArea, cell feed.Cell) {
-	cancel, err := h.inbox.Subscribe(h.Subjects.Feed(a.room, cell), func(m bus.Message) {
-		if feed.AreaOf(m.Data) == a.id {
-			return
-		}
-		if frame := h.frames.Decode(m.Data); frame != nil {
-			a.step(area.ReceiveFrame(frame))
-		}
-	})
-	if err != nil {
-		h.Log.Error("cannot subscribe to a neighbour's cell", "area", a.id, "error", err)
-		return
-	}
-	a.watchedCells[cell] = cancel
-}
-
-func (a *hostedArea) unwatch(cell feed.Cell) {
-	if cancel := a.watchedCells[cell]; cancel != nil {
-		cancel()
-		delete(a.watchedCells, cell)
-	}
 }

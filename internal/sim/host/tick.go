@@ -31,13 +31,11 @@ func (h *Host) untilNextTick() time.Duration {
 func (h *Host) tick() {
 	began := h.Clock.Uptime()
 	wasIdle := len(h.awake) == 0
-	h.inbox.Deliver()
+	h.deliver()
 	now := h.Clock.Now()
 	newSecond := now.Unix() != h.second
 	h.second = now.Unix()
-	if newSecond {
-		h.wakeAll()
-	}
+	h.wakeDue()
 	// Every area's frames go before any update, since an update makes a gateway build snapshots.
 	h.advanceAndPublishFeeds(now)
 	h.flushAll()

@@ -1,0 +1,55 @@
+package host
+
+import "github.com/areamesh/areamesh/internal/model/pb"
+
+// maxListedAddressees bounds what it costs an area to fall asleep and to wake.
+const maxListedAddressees = 64
+
+// addressBook finds the sleeping areas that a letter to every host may concern, without asking them all.
+type addressBook struct {
+	byAddressee map[uint64][]*hostedArea
+	// unlisted holds the areas with too many entities to list, which are shown every letter.
+	unlisted []*hostedArea
+}
+
+// addressBookEntry is an area's part in the book.
+type addressBookEntry struct {
+	addressees []uint64
+	listed     bool
+}
+
+func (b *addressBook) add(a *hostedArea) {
+	a.addressees, a.listed = a.Addressees(maxListedAddressees)
+	if !a.listed {
+		b.unlisted = append(b.unlisted, a)
+		return
+	}
+	if b.byAddressee == nil {
+		b.byAddressee = map[uint64][]*hostedArea{}
+	}
+	for _, id := range a.addressees {
+		b.byAddressee[id] = append(b.byAddressee[id], a)
+	}
+}
+
+func (b *addressBook) remove(a *hostedArea) {
+	if !a.listed {
+		b.unlisted = without(b.unlisted, a)
+	}
+	for _, id := range a.addressees {
+		b.byAddressee[id] = without(b.byAddressee[id], a)
+		if len(b.byAddressee[id]) == 0 {
+			delete(b.byAddressee, id)
+		}
+	}
+	a.addressees = nil
+}
+
+// find may name an area more than once. It ignores receipts, since no area sleeps while it waits for one.
+func (b *addressBook) find(mail *pb.Mail) (areas []*hostedArea) {
+	areas = append(areas, b.unlisted...)
+	for _, letter := range mail.Letters {
+		areas = append(areas, b.byAddressee[letter.To]...)
+	}
+	return areas
+}
