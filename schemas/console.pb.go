@@ -169,10 +169,12 @@ func (x *WorldStatus) GetAverageLoad() float64 {
 
 // Asks for one page of a list. An answer with a next value has more pages.
 type Page struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	After         string                 `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	After string                 `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
+	// For console.areas and console.rooms: leaves out the clones in which nobody plays, which may be thousands.
+	WithoutIdleClones bool `protobuf:"varint,2,opt,name=without_idle_clones,json=withoutIdleClones,proto3" json:"without_idle_clones,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Page) Reset() {
@@ -210,6 +212,13 @@ func (x *Page) GetAfter() string {
 		return x.After
 	}
 	return ""
+}
+
+func (x *Page) GetWithoutIdleClones() bool {
+	if x != nil {
+		return x.WithoutIdleClones
+	}
+	return false
 }
 
 // console.areas; the request is a Page.
@@ -1922,9 +1931,10 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\x1c\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"L\n" +
 	"\x04Page\x12\x14\n" +
-	"\x05after\x18\x01 \x01(\tR\x05after\"K\n" +
+	"\x05after\x18\x01 \x01(\tR\x05after\x12.\n" +
+	"\x13without_idle_clones\x18\x02 \x01(\bR\x11withoutIdleClones\"K\n" +
 	"\bAreaList\x12+\n" +
 	"\x05areas\x18\x01 \x03(\v2\x15.areamesh.v1.AreaInfoR\x05areas\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\tR\x04next\"\xc1\x02\n" +

@@ -21,10 +21,8 @@ func HostLoad(beat *pb.Heartbeat) float64 { return max(TickLoad(beat), beat.Cpu)
 // TickLoad is the share of a host's time that its areas' ticks take.
 func TickLoad(beat *pb.Heartbeat) float64 { return beat.TickLoad }
 
-// IsIdleClone reports whether a load is that of an empty clone which is too light to be worth a move.
-func IsIdleClone(load *pb.AreaLoad) bool {
-	return load.GetRoom() != nil && load.Players == 0 && load.Load <= smallLoad
-}
+// IsIdle reports whether an area has no player, and is too light to be worth a move. Its load may be nil.
+func IsIdle(load *pb.AreaLoad) bool { return load.GetPlayers() == 0 && load.GetLoad() <= smallLoad }
 
 type host struct {
 	id    string

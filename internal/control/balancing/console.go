@@ -3,6 +3,7 @@ package balancing
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -66,8 +67,7 @@ func (s *Service) CountAreas() (all, online int) {
 func (s *Service) listAreas(_ context.Context, page *schemas.Page) (*schemas.AreaList, error) {
 	list := &schemas.AreaList{}
 	describe := s.describer()
-	firstRoom, _, _ := strings.Cut(page.After, " ")
-	for _, room := range s.maps.From(firstRoom) {
+	for room := range s.roomsOf(page) {
 		for _, area := range areasAfter(room, page.After) {
 			if len(list.Areas) == pageSize {
 				last := list.Areas[pageSize-1]
@@ -78,6 +78,22 @@ func (s *Service) listAreas(_ context.Context, page *schemas.Page) (*schemas.Are
 		}
 	}
 	return list, nil
+}
+
+// roomsOf yields, in order, the rooms whose areas may be on a page or after it.
+func (s *Service) roomsOf(page *schemas.Page) iter.Seq[*pb.RoomMap] {
+	first, _, _ := strings.Cut(page.After, " ")
+	if page.WithoutIdleClones {
+		rooms, _ := s.placements.notableRooms()
+		return slices.Values(slices.DeleteFunc(rooms, func(room *pb.RoomMap) bool { return room.Room < first }))
+	}
+	return func(yield func(*pb.RoomMap) bool) {
+		for _, room := range s.maps.From(first) {
+			if !yield(room) {
+				return
+			}
+		}
+	}
 }
 
 // sortKey orders areas by room first, since a space comes before every character of a name.

@@ -33,6 +33,9 @@ type placedArea struct {
 	load *pb.AreaLoad
 }
 
+// isIdleClone is also true of a clone that is not running. A normal room is named after its scene.
+func (a *placedArea) isIdleClone() bool { return a.room.Room != a.room.Scene && balance.IsIdle(a.load) }
+
 // placedAreas is by id.
 type placedAreas map[string]*placedArea
 
@@ -99,7 +102,7 @@ func (p *placements) add(a *placedArea) {
 	if !a.load.GetRunning() {
 		share.unconfirmed[a.Id] = a
 	}
-	if balance.IsIdleClone(a.load) {
+	if a.isIdleClone() {
 		share.idleClones++
 	} else {
 		p.notable[a.Id] = a
@@ -112,7 +115,7 @@ func (p *placements) remove(a *placedArea) {
 	delete(share.areas, a.Id)
 	share.totals.Add(a.load, -1)
 	share.unconfirmed.drop(a.Id)
-	if balance.IsIdleClone(a.load) {
+	if a.isIdleClone() {
 		share.idleClones--
 	} else {
 		p.notable.drop(a.Id)

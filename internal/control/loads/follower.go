@@ -32,9 +32,11 @@ type Follower struct {
 type ledgerCopy struct {
 	bySlot map[uint32]*pb.AreaLoad
 	byArea map[string]*pb.AreaLoad
-	// version is how far the copy has come, and announced what the host's latest heartbeat says.
-	version, announced uint64
-	fetching           bool
+	// cursor is the last change that was read, and announced the last that the host's heartbeat knows of.
+	cursor, announced uint64
+	// version is the latest at which the copy was whole. Between two pages it is not.
+	version  uint64
+	fetching bool
 }
 
 // NewFollower returns a follower that knows nothing until Start. notify hears, on some other goroutine, of each
@@ -74,7 +76,7 @@ func (f *Follower) Of(area *pb.MapArea) *pb.AreaLoad {
 	return nil
 }
 
-// Version returns how far the copy of a host's ledger has come.
+// Version returns a version of a host's ledger up to which notify has heard of every change.
 func (f *Follower) Version(host string) uint64 {
 	f.lock.RLock()
 	defer f.lock.RUnlock()
@@ -101,7 +103,7 @@ func (f *Follower) hear(beat *pb.Heartbeat) {
 	}
 	c.fetching = true
 	f.fetching++
-	after := c.version
+	after := c.cursor
 	f.node.Go(func(ctx context.Context) { f.fetch(ctx, beat.Id, c, after) })
 }
 
@@ -128,7 +130,7 @@ func (f *Follower) fetch(ctx context.Context, host string, c *ledgerCopy, after 
 		err := bus.Call(ctx, f.node.Bus, f.node.Subjects.Loads(host), pageTimeout, &pb.LoadRequest{After: after}, page)
 		if err != nil {
 			f.node.Log.Debug("a host did not give its areas' loads", "host", host, "error", err)
-			page = &pb.LoadPage{Version: after}
+			page = &pb.LoadPage{Version: after, More: true}
 		}
 		for _, load := range f.take(c, page) {
 			f.notify(load)
@@ -163,7 +165,10 @@ func (f *Follower) take(c *ledgerCopy, page *pb.LoadPage) (changed []*pb.AreaLoa
 func (f *Follower) endsFetch(c *ledgerCopy, page *pb.LoadPage, advanced bool) bool {
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	c.version = page.Version
+	c.cursor = page.Version
+	if !page.More {
+		c.version = page.Version
+	}
 	if advanced && (page.More || c.version < c.announced) {
 		return false
 	}

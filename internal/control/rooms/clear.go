@@ -28,7 +28,7 @@ func (s *Service) clearAway(ctx context.Context) {
 	defer cancel()
 	openingSince := map[string]time.Duration{}
 	collectors := task.Group{Limit: maxCollectors}
-	for _, m := range s.maps.Values() {
+	for _, m := range s.chores.halfDoneRooms() {
 		for _, a := range m.Areas {
 			switch a.State {
 			case pb.MapArea_OPENING:
@@ -52,10 +52,15 @@ func (s *Service) clearAway(ctx context.Context) {
 }
 
 // sweepJournals purges the unused journals that are on no map. The cached maps only say which to suspect,
-// and a journal is suspected once they have lacked it in two sweeps. So most sweeps cost one request.
+// and a journal is suspected once they have lacked it in two sweeps. Journals are listed only if there are more of them
+// than of areas, so most sweeps cost one small request.
 func (s *Service) sweepJournals(ctx context.Context) {
 	ctx, cancel := task.WithTimeout(ctx, clearTimeout)
 	defer cancel()
+	count, err := s.node.Store.Journal.Count(ctx)
+	if err != nil || count <= s.chores.areaCount() {
+		return
+	}
 	journals, err := s.node.Store.Journal.Areas(ctx)
 	if err == nil {
 		err = mapedit.PurgeUnmapped(ctx, s.node.Store, s.world().Start, s.updateSuspects(ctx, journals))

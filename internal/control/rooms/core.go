@@ -19,8 +19,10 @@ type Ports interface {
 	NewEntityID() uint64
 	// Map returns a room's map, or nil if there is no such room.
 	Map(ctx context.Context, room string) *pb.RoomMap
-	// Rooms describes a scene's rooms as last heard. It may be behind.
-	Rooms(scene string) []*schemas.RoomInfo
+	// OpenClones returns the fullest clones of a scene that anyone may ask to enter, among those that have
+	// no more than some number of players. PlayersIn counts those of a normal room. Both may be behind.
+	OpenClones(scene string, mostPlayers uint32, limit int) []*schemas.RoomInfo
+	PlayersIn(room *pb.RoomMap) uint32
 	// Start has a host run a new room's area, and waits until it does.
 	Start(ctx context.Context, room, area string) error
 	Character(ctx context.Context, player string) (*pb.Character, error)

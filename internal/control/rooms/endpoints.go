@@ -16,14 +16,8 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-const (
-	// pageSize keeps a list's answer within one NATS message.
-	pageSize = 2000
-	// maxOpenRooms bounds the list that a client gets.
-	maxOpenRooms = 100
-	// requestLife bounds the work on a request that may open a room. Its sender has given up by then.
-	requestLife = 4 * time.Second
-)
+// requestLife bounds the work on a request that may open a room. Its sender has given up by then.
+const requestLife = 4 * time.Second
 
 func (s *Service) journey(ctx context.Context, call *pb.JourneyCall) (*emptypb.Empty, error) {
 	ctx, cancel := task.WithTimeout(ctx, requestLife)
@@ -47,23 +41,6 @@ func (s *Service) scene(name string) (*worldfile.Scene, error) {
 		return scene, nil
 	}
 	return nil, refusal.New(refusal.UnknownScene, "there is no scene %q", name)
-}
-
-func (s *Service) openRooms(_ context.Context, request *schemas.Request_RoomList) (*schemas.RoomList, error) {
-	if _, err := s.scene(request.Scene); err != nil && request.Scene != "" {
-		return nil, err
-	}
-	open := s.core.Open(request.Scene)
-	return &schemas.RoomList{Rooms: open[:min(len(open), maxOpenRooms)]}, nil
-}
-
-func (s *Service) listRooms(_ context.Context, page *schemas.Page) (*schemas.RoomList, error) {
-	list := &schemas.RoomList{Rooms: slices.DeleteFunc(s.Rooms(""), func(r *schemas.RoomInfo) bool { return r.Id <= page.After })}
-	if len(list.Rooms) > pageSize {
-		list.Rooms = list.Rooms[:pageSize]
-		list.Next = list.Rooms[pageSize-1].Id
-	}
-	return list, nil
 }
 
 func (s *Service) createRoom(ctx context.Context, request *schemas.CreateRoom) (*schemas.RoomInfo, error) {

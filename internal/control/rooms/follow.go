@@ -46,7 +46,8 @@ func (s *Service) checkScenesAreFree(ctx context.Context, old, file *worldfile.W
 func (s *Service) closeForgottenRooms(ctx context.Context) {
 	ctx, cancel := task.WithTimeout(ctx, bus.FileTimeout)
 	defer cancel()
-	if err := s.closeRemovedRooms(ctx, s.maps.Values(), s.world()); err != nil {
+	file := s.world()
+	if err := s.closeRemovedRooms(ctx, s.chores.roomsWithoutScene(file), file); err != nil {
 		s.node.Log.Warn("the rooms of a removed scene could not be closed yet", "error", err)
 	}
 }

@@ -125,22 +125,14 @@ func spawnPoint(scene *worldfile.Scene, p party) motion.Vec {
 	return geo.Point(scene.SpawnPoints[p.sources[0].Entities[0]%uint64(len(scene.SpawnPoints))])
 }
 
-// Open returns the rooms of a scene that anyone may ask to enter, fullest first.
-func (c *Core) Open(scene string) []*schemas.RoomInfo {
-	open := slices.DeleteFunc(c.Rooms(scene), func(r *schemas.RoomInfo) bool {
-		return r.Closing || r.ByInvitation || r.Kind == string(worldfile.SingleClone)
-	})
-	slices.SortFunc(open, func(a, b *schemas.RoomInfo) int {
-		return cmp.Or(cmp.Compare(b.Players, a.Players), cmp.Compare(a.Id, b.Id))
-	})
-	return open
-}
-
 // joinAny returns "" if no open room took the party.
 func (c *Core) joinAny(ctx context.Context, p party, scene *worldfile.Scene, at motion.Vec) (string, error) {
-	candidates := slices.DeleteFunc(c.Open(scene.Name), func(r *schemas.RoomInfo) bool {
-		return int(r.Players)+len(p.players) > scene.MaxPlayers || r.Id == p.sources[0].Holder.Room
-	})
+	if len(p.players) > scene.MaxPlayers {
+		return "", nil
+	}
+	// One of them may be the room that the party is in.
+	candidates := c.OpenClones(scene.Name, uint32(scene.MaxPlayers-len(p.players)), maxTries+1)
+	candidates = slices.DeleteFunc(candidates, func(r *schemas.RoomInfo) bool { return r.Id == p.sources[0].Holder.Room })
 	for _, candidate := range candidates[:min(len(candidates), maxTries)] {
 		room := c.Map(ctx, candidate.Id)
 		if room == nil {
@@ -187,12 +179,9 @@ func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Ve
 			newcomers += int(source.Players)
 		}
 	}
-	if scene.Kind == worldfile.Normal && scene.MaxPlayers > 0 && !returning {
-		for _, info := range c.Rooms(scene.Name) {
-			if newcomers > 0 && int(info.Players)+newcomers > scene.MaxPlayers {
-				return refusal.New(refusal.RoomFull, "%s is full: it holds %d players", room.Room, scene.MaxPlayers)
-			}
-		}
+	isLimited := scene.Kind == worldfile.Normal && scene.MaxPlayers > 0 && !returning
+	if isLimited && newcomers > 0 && int(c.PlayersIn(room))+newcomers > scene.MaxPlayers {
+		return refusal.New(refusal.RoomFull, "%s is full: it holds %d players", room.Room, scene.MaxPlayers)
 	}
 	var err error = refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
 	for _, area := range geo.NearestAreas(room, at) {

@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
@@ -28,6 +29,12 @@ func (s ports) World() *worldfile.World   { return s.world() }
 func (s ports) Now() time.Time            { return s.node.Clock.Now() }
 func (s ports) NewName(length int) string { return s.node.NewID(length) }
 func (s ports) NewEntityID() uint64       { return s.ids.Next() }
+
+func (s ports) PlayersIn(room *pb.RoomMap) uint32 { return s.playersIn(room) }
+
+func (s ports) OpenClones(scene string, mostPlayers uint32, limit int) []*schemas.RoomInfo {
+	return s.directory.fullest(scene, mostPlayers, limit)
+}
 
 // Map reads the store for a room that another copy may have made a moment ago.
 func (s ports) Map(ctx context.Context, room string) *pb.RoomMap {

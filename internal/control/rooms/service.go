@@ -12,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/loads"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/schemas"
@@ -52,8 +53,10 @@ type Service struct {
 	world  func() *worldfile.World
 	maps   *catalog.Maps
 	beats  *catalog.Heartbeats
+	loads  *loads.Follower
 
-	directory directory
+	directory *directory
+	chores    *chores
 	quota     quota
 	// applying is held while a world file is fetched, checked and put in force.
 	applying task.Lock
@@ -93,7 +96,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err er
 	if err != nil {
 		return nil, err
 	}
-	n.Every(time.Second, s.refreshDirectory)
+	n.Every(time.Second, func(context.Context) { s.directory.forgetEarly() })
 	n.Every(time.Second, s.clearAway)
 	n.Every(time.Second, s.closeForgottenRooms)
 	n.Every(cmp.Or(config.SweepInterval, time.Minute), s.sweepJournals)
@@ -110,6 +113,8 @@ func (s *Service) followCatalog(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.chores = newChores()
+	s.maps.Observe(s.chores.setMap)
 	s.beats, err = catalog.FollowHeartbeats(ctx, s.node)
 	return err
 }

@@ -13,6 +13,9 @@ import (
 // ErrNoResponders means that nobody listens on a request's subject.
 var ErrNoResponders = errors.New("no responders")
 
+// ErrTooLarge means that a message is over the bus's limit, and was not sent.
+var ErrTooLarge = errors.New("the message is too large")
+
 // Message is what a bus carries.
 type Message struct {
 	Subject string
@@ -36,6 +39,8 @@ type Bus interface {
 	Subscribe(subject, group string, receive func(Message)) (cancel func(), err error)
 	// Flush waits until the subscriptions made so far are in force.
 	Flush(ctx context.Context) error
+	// MaxBytes returns the size of the largest message that can be sent, or 0 if there is no limit or it is not known.
+	MaxBytes() int
 	// NewInbox returns an inbox that drops what comes while it holds size messages.
 	NewInbox(size int) Inbox
 }

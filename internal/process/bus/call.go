@@ -75,6 +75,11 @@ func Respond(b Bus, subject string, answer proto.Message, err error) {
 	if err == nil {
 		reply.Data, err = proto.Marshal(answer)
 	}
+	// The bus would drop it, and the caller would wait in vain.
+	if size, limit := len(reply.Data), b.MaxBytes(); limit > 0 && size > limit {
+		reply.Data = nil
+		err = refusal.New(refusal.Internal, "the answer has %d bytes, and NATS carries at most %d", size, limit)
+	}
 	if err != nil {
 		reply.Refusal = refusal.From(err)
 	}

@@ -22,6 +22,8 @@ type Network struct {
 	// Carry, if set, takes each message on its way to each receiver. It may call deliver at any time, any
 	// number of times, and with another message. It must not change m's data, which receivers share.
 	Carry func(from, to *Conn, m bus.Message, deliver func(bus.Message))
+	// MaxBytes, if not 0, is the size of the largest message that is sent, like NATS's max_payload.
+	MaxBytes int
 
 	// exact holds subscriptions by subject, and patterns those with a wildcard.
 	exact    map[string][]*subscription
@@ -54,9 +56,14 @@ func (n *Network) Connect(name string, p *virtual.Process) *Conn {
 // Send implements bus.Bus.
 func (c *Conn) Send(m bus.Message) { c.send(m) }
 
+// MaxBytes implements bus.Bus.
+func (c *Conn) MaxBytes() int { return c.network.MaxBytes }
+
+func (c *Conn) isTooLarge(m bus.Message) bool { return c.MaxBytes() > 0 && len(m.Data) > c.MaxBytes() }
+
 // send reports whether anybody listens.
 func (c *Conn) send(m bus.Message) bool {
-	if c.Process.Dead() {
+	if c.Process.Dead() || c.isTooLarge(m) {
 		return false
 	}
 	receivers := c.receivers(m.Subject)
@@ -122,6 +129,9 @@ func (c *Conn) Request(ctx context.Context, m bus.Message) (bus.Message, error) 
 	defer cancel()
 	if err := ctx.Err(); err != nil {
 		return bus.Message{}, err
+	}
+	if c.isTooLarge(m) {
+		return bus.Message{}, bus.ErrTooLarge
 	}
 	if !c.send(m) {
 		return bus.Message{}, bus.ErrNoResponders

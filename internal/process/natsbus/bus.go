@@ -4,6 +4,7 @@ package natsbus
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -24,17 +25,33 @@ func Over(nc *nats.Conn) bus.Bus { return connection{nc} }
 type connection struct{ nc *nats.Conn }
 
 func (c connection) Send(m bus.Message) {
+	var err error
 	if m.Reply == "" && m.Trace == "" && m.Refusal == nil {
-		_ = c.nc.Publish(m.Subject, m.Data)
-		return
+		err = c.nc.Publish(m.Subject, m.Data)
+	} else {
+		err = c.nc.PublishMsg(encode(m))
 	}
-	_ = c.nc.PublishMsg(encode(m))
+	// Any other failure is an outage, which the connection reports by itself.
+	if errors.Is(err, nats.ErrMaxPayload) {
+		if report := c.nc.ErrorHandler(); report != nil {
+			report(c.nc, nil, tooLarge(c, m))
+		}
+	}
 }
+
+func tooLarge(c connection, m bus.Message) error {
+	return fmt.Errorf("%w: %s has %d bytes, and NATS carries at most %d", bus.ErrTooLarge, m.Subject, len(m.Data), c.MaxBytes())
+}
+
+func (c connection) MaxBytes() int { return int(c.nc.MaxPayload()) }
 
 func (c connection) Request(ctx context.Context, m bus.Message) (bus.Message, error) {
 	reply, err := c.nc.RequestMsgWithContext(ctx, encode(m))
 	if errors.Is(err, nats.ErrNoResponders) {
 		return bus.Message{}, bus.ErrNoResponders
+	}
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return bus.Message{}, tooLarge(c, m)
 	}
 	if err != nil {
 		return bus.Message{}, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -221,8 +222,18 @@ func (s ports) World() *worldfile.World                        { return s.w.buil
 func (s ports) Now() time.Time                                 { return s.w.now }
 func (s ports) NewEntityID() uint64                            { return s.w.newID() }
 func (s ports) Map(_ context.Context, room string) *pb.RoomMap { return s.w.roomMap(room) }
-func (s ports) Rooms(scene string) []*schemas.RoomInfo         { return s.w.Rooms(scene) }
 func (s ports) Start(_ context.Context, room, _ string) error  { return s.w.startNewAreas(room) }
+
+func (s ports) OpenClones(scene string, mostPlayers uint32, limit int) []*schemas.RoomInfo {
+	return rooms.Fullest(s.w.Rooms(scene), mostPlayers, limit)
+}
+
+func (s ports) PlayersIn(room *pb.RoomMap) (players uint32) {
+	for _, info := range s.w.Rooms(room.Scene) {
+		players += info.Players
+	}
+	return players
+}
 
 func (s ports) NewName(length int) string {
 	s.w.lastName++

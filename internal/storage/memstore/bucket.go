@@ -86,6 +86,15 @@ func (b *Bucket) List(ctx context.Context, filter string) ([]store.Entry, error)
 	return entries, nil
 }
 
+// Since implements store.Bucket.
+func (b *Bucket) Since(ctx context.Context, revision uint64) ([]store.Entry, error) {
+	if err := unanswered(ctx); err != nil {
+		return nil, err
+	}
+	entries, _ := b.since("", revision)
+	return entries, nil
+}
+
 // Watch implements store.Bucket. As with NATS, a slow watcher sees only a key's latest value.
 func (b *Bucket) Watch(ctx context.Context, filter string, apply func(store.Entry), synced func()) {
 	live := map[string]bool{}

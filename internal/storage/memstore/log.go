@@ -107,6 +107,12 @@ func (l *Log) Areas(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(l.areas)), nil
 }
 
+// Count implements store.Log.
+func (l *Log) Count(ctx context.Context) (int, error) {
+	areas, err := l.Areas(ctx)
+	return len(areas), err
+}
+
 // Purge implements store.Log.
 func (l *Log) Purge(ctx context.Context, area string, before uint64) error {
 	if err := unanswered(ctx); err != nil {

@@ -115,6 +115,11 @@ func (b *bucket) listAgain(ctx context.Context) ([]store.Entry, error) {
 	return sortedByKey(b.listed.live), nil
 }
 
+func (b *bucket) Since(ctx context.Context, revision uint64) (entries []store.Entry, err error) {
+	err = b.scan(ctx, ">", revision, func(r record) { entries = append(entries, b.entry(r)) })
+	return entries, err
+}
+
 // load returns each matching key's latest entry, tombstones included.
 func (b *bucket) load(ctx context.Context, filter string) (map[string]store.Entry, error) {
 	latest := map[string]store.Entry{}

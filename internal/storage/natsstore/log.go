@@ -75,6 +75,11 @@ func (l *streamLog) Areas(ctx context.Context) (areas []string, err error) {
 	}
 }
 
+func (l *streamLog) Count(ctx context.Context) (int, error) {
+	info, err := l.info(ctx)
+	return info.State.SubjectCount, err
+}
+
 func (l *streamLog) Purge(ctx context.Context, area string, before uint64) error {
 	if err := checkArea(area); err != nil {
 		return err

@@ -50,6 +50,7 @@ type reply struct {
 	} `json:"config"`
 	State struct {
 		LastSequence uint64            `json:"last_seq"`
+		SubjectCount int               `json:"num_subjects"`
 		Subjects     map[string]uint64 `json:"subjects"`
 	} `json:"state"`
 	// Total counts the subjects on all pages.

@@ -67,6 +67,8 @@ type Bucket interface {
 	Remove(ctx context.Context, key string, revision uint64) error
 	// List returns every live entry that matches, sorted by key, or an error.
 	List(ctx context.Context, filter string) ([]Entry, error)
+	// Since returns the entries above a revision, oldest first, with the tombstones that have not expired.
+	Since(ctx context.Context, revision uint64) ([]Entry, error)
 	// Watch calls apply with the live entries and then with changes, in rising
 	// revisions per key, until ctx ends. It restarts itself after a failure and
 	// then reports keys that vanished meanwhile as Deleted. It calls synced, if
@@ -107,6 +109,8 @@ type Log interface {
 	ReadAll(ctx context.Context) (map[string][]Message, error)
 	// Areas lists the areas that have messages, sorted. It may miss some while others come and go.
 	Areas(ctx context.Context) ([]string, error)
+	// Count returns how many areas have messages.
+	Count(ctx context.Context) (int, error)
 	// Purge drops the area's messages below a sequence; 0 drops them all.
 	Purge(ctx context.Context, area string, before uint64) error
 }

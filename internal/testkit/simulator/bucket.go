@@ -102,6 +102,13 @@ func (b *bucket) List(ctx context.Context, filter string) ([]store.Entry, error)
 	return read(ctx, b.storage, b.request(List, filter, nil, 0), func() ([]store.Entry, error) { return b.data.List(direct, filter) })
 }
 
+func (b *bucket) Since(ctx context.Context, revision uint64) ([]store.Entry, error) {
+	return read(ctx, b.storage, b.request(List, "", nil, revision), func() ([]store.Entry, error) {
+		entries, err := b.data.Since(direct, revision)
+		return slices.DeleteFunc(entries, b.isExpiredTombstone), err
+	})
+}
+
 // Watch reports a change a message's time after it, or once the process can reach storage again.
 func (b *bucket) Watch(ctx context.Context, filter string, apply func(store.Entry), synced func()) {
 	s, w := b.storage, b.storage.world

@@ -55,6 +55,10 @@ func (l *journalLog) Areas(ctx context.Context) ([]string, error) {
 	return read(ctx, l.storage, l.request(List, "", nil, 0), func() ([]string, error) { return l.data.Areas(direct) })
 }
 
+func (l *journalLog) Count(ctx context.Context) (int, error) {
+	return read(ctx, l.storage, l.request(List, "", nil, 0), func() (int, error) { return l.data.Count(direct) })
+}
+
 func (l *journalLog) Purge(ctx context.Context, area string, before uint64) error {
 	return l.storage.send(ctx, l.request(Remove, area, nil, before), func(r *Request) error { return l.data.Purge(direct, area, r.Expected) }).Err
 }

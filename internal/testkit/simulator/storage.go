@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
@@ -146,6 +147,9 @@ func (s *Storage) faultsFor(p *Process) Faults {
 // send takes a request to storage, where apply carries it out, and returns it with its result.
 func (s *Storage) send(ctx context.Context, r Request, apply func(r *Request) error) Request {
 	w, faults := s.world, s.faultsFor(r.By)
+	if len(r.Value) > w.Options.MaxBytes {
+		return Request{Err: fmt.Errorf("%w: %s of %s has %d bytes", bus.ErrTooLarge, r.Key, r.Stream, len(r.Value))}
+	}
 	answered := false
 	arrive := func(wake func()) {
 		// This stands unless the request is served or a hook refuses it.

@@ -41,6 +41,8 @@ type Options struct {
 	Copies map[Service]int
 	// Latency is the time from one process to another, or to storage. The default is 1 ms.
 	Latency time.Duration
+	// MaxBytes is the largest message or stored value, like NATS's max_payload. The default is the same 1 MiB.
+	MaxBytes int
 	// LogLevel is the lowest level that is captured.
 	LogLevel slog.Level
 	// Configure may change what the services are started with.
@@ -77,6 +79,7 @@ type World struct {
 // New returns a world in which no service runs yet. The caller must Close it.
 func New(options Options) *World {
 	options.Latency = cmp.Or(options.Latency, time.Millisecond)
+	options.MaxBytes = cmp.Or(options.MaxBytes, 1<<20)
 	w := &World{Scheduler: virtual.New(options.Seed, Epoch), Options: options, Configs: defaultConfigs(options)}
 	if options.Configure != nil {
 		options.Configure(&w.Configs)
@@ -85,6 +88,7 @@ func New(options Options) *World {
 	w.Subjects = w.cluster.Subjects
 	w.Network = newNetwork(w)
 	w.cluster.Network.Carry = w.Network.carry
+	w.cluster.Network.MaxBytes = options.MaxBytes
 	w.Datagrams = newDatagrams(w)
 	w.Storage = newStorage(w)
 	w.Logs = &Logs{world: w}
