@@ -12,15 +12,17 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/sim/script"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 func checkCommand(a app) *cobra.Command {
 	cmd := &cobra.Command{Use: "check FILE", Short: "Validate a world file and its scripts against the game", Args: exactArgs("FILE")}
 	asJSON := cmd.Flags().Bool("json", false, `print the world with its defaults filled in, or {"problems": [...]}`)
+	large := cmd.Flags().Bool("large", false, "read the file to its end, whatever time and memory that takes")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out := cmd.OutOrStdout()
-		w, err := a.check(args[0])
+		w, err := a.check(args[0], *large)
 		if problems, invalid := errors.AsType[worldfile.Problems](err); invalid && *asJSON {
 			return cmp.Or(report.JSON(out, map[string]any{"problems": problems}), err)
 		}
@@ -41,15 +43,19 @@ func checkCommand(a app) *cobra.Command {
 	return cmd
 }
 
-// check gives Problems for any mistake in the file.
-func (a app) check(path string) (*worldfile.World, error) {
-	w, err := worldfile.Load(path)
+// check gives Problems for any mistake in the file. Unless the file is said to be large, it bounds its own work.
+func (a app) check(path string, large bool) (*worldfile.World, error) {
+	loadFile, loadScripts := worldfile.LoadQuickly, script.LoadQuickly
+	if large {
+		loadFile, loadScripts = worldfile.Load, script.Load
+	}
+	w, err := loadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	rules, err := content.Rules(entity.RulesOf(a.game), w)
-	if err == nil {
-		err = content.CheckValues(rules, w)
+	err = a.checkAgainstGame(w, loadScripts)
+	if errors.Is(err, script.ErrSlowToLoad) {
+		err = fmt.Errorf("%w; %s", err, worldfile.LargeFileAdvice)
 	}
 	if _, listed := errors.AsType[worldfile.Problems](err); err == nil || listed {
 		return w, err
@@ -59,4 +65,16 @@ func (a app) check(path string) (*worldfile.World, error) {
 		problems = append(problems, worldfile.Problem{File: path, Message: line})
 	}
 	return nil, problems
+}
+
+func (a app) checkAgainstGame(w *worldfile.World, loadScripts func(*worldfile.World) (script.Set, error)) error {
+	scripts, err := loadScripts(w)
+	if err != nil {
+		return err
+	}
+	rules, err := content.RulesWithScripts(entity.RulesOf(a.game), w, scripts)
+	if err != nil {
+		return err
+	}
+	return content.CheckValues(rules, w)
 }

@@ -30,7 +30,7 @@ func TestCheckRefusesValuesThatWouldBeMisread(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := (app{game: g}).check(path); !strings.Contains(fmt.Sprint(err), test.want) {
+		if _, err := (app{game: g}).check(path, false); !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%+v: got %v", test, err)
 		}
 		// A world that has such a file stored already must go on starting.

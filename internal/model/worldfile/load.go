@@ -21,14 +21,33 @@ func Load(path string) (*World, error) {
 	return w, err
 }
 
+// LargeFileAdvice ends the problem with which `areamesh check` gives up.
+const LargeFileAdvice = "if the file is meant to be that large, check it with --large"
+
+// LoadQuickly is Load in bounded time and memory, for `areamesh check`. It gives up on a file of too many values, valid or not.
+func LoadQuickly(path string) (*World, error) {
+	r := &report{file: path, allowance: &allowance{left: quickValues}}
+	w, _, err := load(r)
+	if r.allowance.isSpent() {
+		tooLarge := fmt.Sprintf("the check stops here, at its limit of about %d values; %s", quickValues, LargeFileAdvice)
+		return nil, append(r.sorted(), Problem{File: path, Line: r.allowance.spentAt, Message: tooLarge})
+	}
+	return w, err
+}
+
 // LoadWithPaths is Load that also returns the paths of the scripts it looked for, even if it fails.
 func LoadWithPaths(path string) (w *World, scripts []string, err error) {
-	data, err := readAtMost(path, MaxFileBytes+1)
+	return load(&report{file: path})
+}
+
+func load(r *report) (w *World, scripts []string, err error) {
+	data, err := readAtMost(r.file, MaxFileBytes+1)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read world file: %w", err)
 	}
-	beside := &folder{dir: filepath.Dir(path)}
-	w, err = parseAll(&report{file: path, open: beside.open}, data)
+	beside := &folder{dir: filepath.Dir(r.file)}
+	r.open = beside.open
+	w, err = parseAll(r, data)
 	slices.Sort(beside.paths)
 	return w, slices.Compact(beside.paths), err
 }
@@ -70,7 +89,7 @@ func parse(r *report, data []byte) *World {
 	}
 	w := readWorld(value{report: r, node: root, line: root.Line})
 	// The stored form is read back by Parse, so it has to meet the limit too.
-	if len(r.problems) == 0 && len(w.JSON()) > MaxFileBytes {
+	if len(r.problems) == 0 && !r.allowance.isSpent() && len(w.JSON()) > MaxFileBytes {
 		r.add(1, "", "with its defaults filled in, the world is larger than the limit of 16 MiB")
 	}
 	return w

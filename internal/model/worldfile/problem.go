@@ -45,7 +45,7 @@ func (ps Problems) Error() string {
 // quote makes the file's own text short and safe for a one-line message.
 func quote(s string) string {
 	const longest = 64
-	if utf8.RuneCountInString(s) > longest {
+	if len(s) > longest*utf8.UTFMax || utf8.RuneCountInString(s) > longest {
 		return fmt.Sprintf("%.*q...", longest, s)
 	}
 	return strconv.Quote(s)
@@ -78,6 +78,8 @@ type report struct {
 	file     string
 	problems Problems
 	omitted  int
+	// allowance is nil for a file that is read whatever it takes.
+	allowance *allowance
 	// open reads a script. It is nil for a world that is not on disk.
 	open        func(name string) ([]byte, error)
 	scriptBytes int
@@ -86,15 +88,31 @@ type report struct {
 }
 
 func (r *report) add(line int, key, format string, args ...any) {
-	if len(r.problems) == maxProblems {
+	// Readers then see nothing more of the file, and would find keys missing.
+	if r.allowance.isSpent() {
+		return
+	}
+	if r.isFull() {
 		r.omitted++
 		return
 	}
 	r.problems = append(r.problems, Problem{r.file, line, key, fmt.Sprintf(format, args...)})
 }
 
+func (r *report) isFull() bool { return len(r.problems) == maxProblems }
+
+// suggest proposes one of the sorted choices for a mistake at this place, unless nobody would read that.
+func (v value) suggest(got string, choices func() []string) string {
+	if v.report.isFull() || v.report.allowance.isSpent() {
+		return ""
+	}
+	all := choices()
+	v.report.allowance.spend(v.line, len(all)*(1+len(got)/comparedBytesPerValue))
+	return suggest(got, all)
+}
+
 func (r *report) sorted() Problems {
-	ps := r.problems
+	ps := slices.Clone(r.problems)
 	slices.SortStableFunc(ps, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	if r.omitted > 0 {
 		ps = append(ps, Problem{r.file, ps[len(ps)-1].Line, "", fmt.Sprintf("%d more mistakes are not listed", r.omitted)})

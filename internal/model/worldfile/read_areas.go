@@ -104,7 +104,7 @@ func readSpawnPoints(v value, s *Scene, boxesValid bool) {
 }
 
 func checkInside(v value, s *Scene, p Point) {
-	if !s.contains(p) {
+	if v.report.allowance.spend(v.line, len(s.Areas)/boxesPerValue) && !s.contains(p) {
 		v.fail("[%v, %v, %v] is outside every area (an area includes its min but not its max)", p[0], p[1], p[2])
 	}
 }

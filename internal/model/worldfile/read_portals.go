@@ -54,7 +54,7 @@ func (l portalLink) check(w *World) {
 			}
 		}
 	case target == nil:
-		l.to.fail("there is no scene %q; %s", p.To, suggest(p.To, append(w.SceneNames(), Back)))
+		l.to.fail("there is no scene %q; %s", p.To, l.to.suggest(p.To, func() []string { return append(w.SceneNames(), Back) }))
 	case target.Kind == Normal && target == l.from:
 		l.to.fail("a portal leads to another room, but %q has only this one; a script can teleport within it", p.To)
 	case target.Kind == Normal && p.Room == "new":

@@ -1,5 +1,10 @@
 package worldfile
 
+import (
+	"math"
+	"strconv"
+)
+
 const (
 	maxObstacles   = 4096
 	maxTerrainSide = 257
@@ -49,19 +54,39 @@ func readHeights(v value) (heights [][]float64) {
 		v.fail("needs at least 2 rows, but has %d", len(rows))
 	}
 	for _, row := range rows {
-		items, ok := row.list(maxTerrainSide)
-		switch {
-		case !ok:
-		case len(items) < 2:
-			row.fail("needs at least 2 heights, but has %d", len(items))
-		case len(heights) > 0 && len(items) != len(heights[0]):
-			row.fail("has %d heights, but the rows before it have %d", len(items), len(heights[0]))
+		if !row.isList(maxTerrainSide) {
+			continue
+		}
+		switch count := countItems(row.node); {
+		case count < 2:
+			row.fail("needs at least 2 heights, but has %d", count)
+		case len(heights) > 0 && count != len(heights[0]):
+			row.fail("has %d heights, but the rows before it have %d", count, len(heights[0]))
 		default:
-			line := make([]float64, len(items))
-			for i, item := range items {
-				item.number(&line[i], -maxCoordinate, maxCoordinate)
+			heights = append(heights, readRow(row, count))
+		}
+	}
+	return heights
+}
+
+// readRow reads plain numbers directly, since a world can have millions. Any other goes the usual way.
+func readRow(row value, count int) []float64 {
+	allowance := row.report.allowance
+	if !allowance.spend(row.line, len(row.node.Content)+count/heightsPerValue) {
+		return nil
+	}
+	heights := make([]float64, count)
+	for i, n := range eachItem(row.node) {
+		isPlain := (n.Tag == "!!float" || n.Tag == "!!int" && n.Style == 0) && endOfNumber(n.Value, 0) == len(n.Value)
+		height, err := strconv.ParseFloat(n.Value, 64)
+		switch {
+		case isPlain && err == nil && math.Abs(height) <= maxCoordinate:
+			// -0 would give the same world a second stored form.
+			if height != 0 {
+				heights[i] = height
 			}
-			heights = append(heights, line)
+		case allowance.spend(n.Line, 1+len(resolve(n).Value)/numberBytesPerValue):
+			row.item(i, n).number(&heights[i], -maxCoordinate, maxCoordinate)
 		}
 	}
 	return heights

@@ -41,7 +41,8 @@ func readScript(v value) *Script {
 		v.fail("the script is larger than the limit of 256 KiB")
 		return nil
 	}
-	// Each use of a script is stored in full.
+	// Each use of a script is compiled, and stored in full.
+	v.report.allowance.spend(v.line, len(s.Source)/scriptBytesPerValue)
 	v.report.scriptBytes += len(s.Source)
 	if v.report.scriptBytes > MaxFileBytes {
 		v.fail("with this script, the world is larger than the limit of 16 MiB")
@@ -75,7 +76,13 @@ func readScriptFile(v value, s *Script) bool {
 	if v.report.open == nil {
 		return v.fail("this world was not read from a file, so %s cannot be found; give the script as {file, source}", quote(s.File))
 	}
+	if v.report.allowance.isSpent() {
+		return false
+	}
 	data, err := v.report.open(s.File)
+	if !v.report.allowance.spend(v.line, len(data)/textBytesPerValue) {
+		return false
+	}
 	if err != nil {
 		return v.fail("cannot read %s: %v", quote(s.File), err)
 	}

@@ -24,7 +24,7 @@ func readDeclared[T any](v value, limit int, read func(value) T) map[string]T {
 		v.fail("has %d entries; the limit is %d", len(entries), limit)
 		return nil
 	}
-	if len(entries) == 0 {
+	if len(entries) == 0 || !v.report.allowance.spend(v.line, valuesPerDeclaration*len(entries)) {
 		return nil
 	}
 	all := map[string]T{}

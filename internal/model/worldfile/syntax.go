@@ -3,8 +3,6 @@ package worldfile
 import (
 	"errors"
 	"io"
-	"regexp"
-	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -14,36 +12,46 @@ const maxDepth = 64
 
 // parseDocument returns the root of the file's one document, or nil.
 func parseDocument(r *report, text string) *yaml.Node {
+	var asJSON foldedText
 	var jsonErr error
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		asJSON = foldRuns(text, true)
+		if !r.allowance.admitsParsing(asJSON.text) {
+			return nil
+		}
 		var root *yaml.Node
-		root, jsonErr = parseJSON(text)
+		root, jsonErr = parseJSON(asJSON.text)
 		if jsonErr == nil {
+			asJSON.unfold(root)
 			return root
 		}
 	}
-	yamlText := dropTabsOfEmptyLines(text)
-	docs, err := parseYAML(yamlText)
+	asYAML := foldRuns(asYAML11(dropTabsOfEmptyLines(text)), false)
+	if !r.allowance.admitsParsing(asYAML.text) {
+		return nil
+	}
+	source := &lineReader{text: asYAML.text}
+	docs, err := parseYAML(source)
 	switch {
 	case err != nil && jsonErr != nil:
-		reportJSONError(r, text, jsonErr)
+		reportJSONError(r, asJSON.text, jsonErr)
 	case err != nil:
-		reportYAMLError(r, yamlText, err)
+		reportYAMLError(r, source, err)
 	case len(docs) == 0:
 		r.add(1, "", "the file is empty; a world needs a name and scenes")
 	case len(docs) > 1:
 		r.add(docs[1].Line, "", "a second document starts here; a world file holds only one")
 	default:
+		asYAML.unfold(docs[0])
 		return docs[0].Content[0]
 	}
 	return nil
 }
 
 // parseYAML returns the first two documents that hold anything, so an extra "---" is harmless.
-func parseYAML(text string) ([]*yaml.Node, error) {
+func parseYAML(text io.Reader) ([]*yaml.Node, error) {
 	var docs []*yaml.Node
-	// The library refuses the directive of YAML 1.2, whose types it nevertheless follows.
-	decoder := yaml.NewDecoder(strings.NewReader(yamlDirective.ReplaceAllString(text, "${1}1")))
+	decoder := yaml.NewDecoder(text)
 	for len(docs) < 2 {
 		doc := new(yaml.Node)
 		err := decoder.Decode(doc)
@@ -60,50 +68,19 @@ func parseYAML(text string) ([]*yaml.Node, error) {
 	return docs, nil
 }
 
-var (
-	yamlDirective   = regexp.MustCompile(`\A((?:#.*\n|\n)*%YAML 1\.)2`)
-	yamlErrorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	tabIndent       = regexp.MustCompile(`^[ -]*\t`)
-)
-
-// pastedText is what commonly breaks a file that was copied from elsewhere.
-// The parser may stumble over it only some lines later.
-var pastedText = []struct {
-	pattern *regexp.Regexp
-	message string
-}{
-	{regexp.MustCompile("(?m)^```"), "the line is a Markdown code fence; remove it"},
-	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "JSON has no comments, and in YAML they start with #"},
-	{regexp.MustCompile(`(?m)^[ -]*([\w-]+:)?\x{a0}`), "the line has a no-break space (U+00A0); replace it with a plain space"},
-}
-
-// reportYAMLError finds the line by bisection, as the first at which the text
-// fails in the same way. The library names the enclosing block's line, or none.
-func reportYAMLError(r *report, text string, err error) {
-	failure := func(prefix string) string {
-		// On the first line, the library's message would vary with the prefix's length.
-		if _, err := parseYAML("\n" + prefix); err != nil {
-			return err.Error()
-		}
-		return ""
-	}
-	starts := []int{0}
+// asYAML11 changes the directive of YAML 1.2, which the library refuses although it follows that version's types.
+func asYAML11(text string) string {
+	at := 0
 	for line := range strings.Lines(text) {
-		starts = append(starts, starts[len(starts)-1]+len(line))
-	}
-	whole := failure(text)
-	i := sort.Search(len(starts)-2, func(i int) bool { return failure(text[:starts[i+1]]) == whole })
-	for _, pasted := range pastedText {
-		if at := pasted.pattern.FindStringIndex(text[:starts[i+1]]); at != nil {
-			r.add(lastLine(text[:at[0]]), "", "%s", pasted.message)
-			return
+		if line[0] != '#' && line != "\n" {
+			break
 		}
+		at += len(line)
 	}
-	if tabIndent.MatchString(text[starts[i]:]) {
-		r.add(i+1, "", "the line is indented with a tab; YAML needs spaces")
-		return
+	if rest, found := strings.CutPrefix(text[at:], "%YAML 1.2"); found {
+		return text[:at] + "%YAML 1.1" + rest
 	}
-	r.add(i+1, "", "invalid YAML: %.200s", yamlErrorPrefix.ReplaceAllString(err.Error(), ""))
+	return text
 }
 
 // checkExpansion bounds the document's size and depth with its aliases

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -69,7 +70,7 @@ func (v value) mismatch(want string) bool {
 	case v.node.Kind == yaml.MappingNode:
 		found = "a mapping"
 	case v.node.Kind == yaml.SequenceNode:
-		found = fmt.Sprintf("a list of %d", len(v.node.Content))
+		found = fmt.Sprintf("a list of %d", countItems(v.node))
 	case tag == "!!null":
 		found = "no value"
 	case tag == "!!str":
@@ -98,6 +99,9 @@ func (v value) entries() (entries []value, ok bool) {
 	taken := map[string]bool{}
 	var collect func(mapping *yaml.Node)
 	collect = func(mapping *yaml.Node) {
+		if !v.report.allowance.spend(mapping.Line, costOfReading(mapping)) {
+			return
+		}
 		var merge value
 		firstLine := map[string]int{}
 		for pair := range slices.Chunk(mapping.Content, 2) {
@@ -123,19 +127,32 @@ func (v value) entries() (entries []value, ok bool) {
 		}
 	}
 	collect(v.node)
-	return entries, true
+	return entries, !v.report.allowance.isSpent()
+}
+
+// costOfReading returns what a mapping's entries or a list's items take of the allowance.
+func costOfReading(n *yaml.Node) int {
+	cost := countItems(n)
+	for _, child := range n.Content {
+		if child := resolve(child); child.Tag != "!!str" {
+			cost += len(child.Value) / numberBytesPerValue
+		} else {
+			cost += len(child.Value) / textBytesPerValue
+		}
+	}
+	return cost
 }
 
 func (v value) mergeSources() (sources []*yaml.Node) {
 	if !v.given() {
 		return nil
 	}
-	nodes := []*yaml.Node{v.node}
+	items := []value{v}
 	if v.node.Kind == yaml.SequenceNode {
-		nodes = v.node.Content
+		items, _ = v.list(MaxFileBytes)
 	}
-	for _, n := range nodes {
-		v.node = resolve(n)
+	for _, item := range items {
+		v.node = item.node
 		if v.node.Kind == yaml.MappingNode {
 			sources = append(sources, v.node)
 		} else {
@@ -147,7 +164,7 @@ func (v value) mergeSources() (sources []*yaml.Node) {
 
 // hasKey reports whether the value is a mapping with one of the keys.
 func (v value) hasKey(keys ...string) bool {
-	v.report = &report{} // whoever reads the value reports its mistakes
+	v.report = &report{allowance: v.report.allowance} // whoever reads the value reports its mistakes
 	entries, _ := v.entries()
 	return slices.ContainsFunc(entries, func(e value) bool { return slices.Contains(keys, e.key) })
 }
@@ -165,19 +182,32 @@ func (v value) named(limit int) ([]value, bool) {
 }
 
 func (v value) list(limit int) ([]value, bool) {
-	switch {
-	case !v.given():
+	if !v.given() {
 		return nil, true
-	case v.node.Kind != yaml.SequenceNode:
-		return nil, v.mismatch("a list")
-	case len(v.node.Content) > limit:
-		return nil, v.fail("has %d entries; the limit is %d", len(v.node.Content), limit)
 	}
-	items := make([]value, len(v.node.Content))
-	for i, n := range v.node.Content {
-		items[i] = v.child(strconv.Itoa(i), n.Line, n)
+	if !v.isList(limit) || !v.report.allowance.spend(v.line, costOfReading(v.node)) {
+		return nil, false
+	}
+	items := make([]value, countItems(v.node))
+	for i, n := range eachItem(v.node) {
+		items[i] = v.item(i, n)
 	}
 	return items, true
+}
+
+// isList reports a value that is no list, or too long a one, as a mistake.
+func (v value) isList(limit int) bool {
+	if v.node.Kind != yaml.SequenceNode {
+		return v.mismatch("a list")
+	}
+	count := countItems(v.node)
+	return count <= limit || v.fail("has %d entries; the limit is %d", count, limit)
+}
+
+// item returns the value of a node that eachItem has yielded.
+func (v value) item(index int, n *yaml.Node) value {
+	kept := *n
+	return value{report: v.report, node: resolve(&kept), path: v.path + "." + strconv.Itoa(index), line: n.Line}
 }
 
 // object is a mapping with fixed keys: those that its reader asks for.
@@ -206,7 +236,7 @@ func (o *object) get(key string) value {
 func (o *object) rejectUnknown() {
 	for _, f := range o.fields {
 		if !o.known[f.key] {
-			f.fail("unknown key; %s", suggest(f.key, slices.Sorted(maps.Keys(o.known))))
+			f.fail("unknown key; %s", f.suggest(f.key, func() []string { return slices.Sorted(maps.Keys(o.known)) }))
 		}
 	}
 }
@@ -219,7 +249,7 @@ func (v value) text(dst *string, longest int) bool {
 		return v.mismatch("text (put it in quotes)")
 	case !v.isScalar("!!str", "!!timestamp"):
 		return v.mismatch("text")
-	case len([]rune(v.node.Value)) > longest:
+	case utf8.RuneCountInString(v.node.Value) > longest:
 		return v.fail("is longer than the limit of %d characters", longest)
 	}
 	*dst = v.node.Value
@@ -315,7 +345,7 @@ func (v value) numbers(dst []float64, want string, lo, hi int) bool {
 	if !v.given() {
 		return true
 	}
-	if v.node.Kind != yaml.SequenceNode || len(v.node.Content) != len(dst) {
+	if v.node.Kind != yaml.SequenceNode || countItems(v.node) != len(dst) {
 		return v.mismatch(want)
 	}
 	items, ok := v.list(len(dst))

@@ -16,12 +16,17 @@ const reserved = entity.ReservedPrefix
 
 // Rules returns a game's rules with the world file's added. It changes neither argument.
 func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
-	rules := base.Clone()
-	rules.Scenes = w.SceneNames()
 	scripts, err := script.Load(w)
 	if err != nil {
 		return nil, err
 	}
+	return RulesWithScripts(base, w, scripts)
+}
+
+// RulesWithScripts is Rules for a caller that has loaded the world file's scripts.
+func RulesWithScripts(base *entity.Rules, w *worldfile.World, scripts script.Set) (*entity.Rules, error) {
+	rules := base.Clone()
+	rules.Scenes = w.SceneNames()
 	portals, err := addPortals(rules, w)
 	if err != nil {
 		return nil, err

@@ -56,7 +56,9 @@ type script struct {
 type Set struct{ types, scenes map[string]*script }
 
 // Load compiles and runs every script of a world file. It needs no game.
-func Load(w *worldfile.World) (all Set, err error) {
+func Load(w *worldfile.World) (Set, error) { return loadAll(w, load) }
+
+func loadAll(w *worldfile.World, load func(*worldfile.Script) (*script, error)) (all Set, err error) {
 	all = Set{types: map[string]*script{}, scenes: map[string]*script{}}
 	for _, name := range sortedKeys(w.Types) {
 		if source := w.Types[name].Script; source != nil {
