@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/edge/gatewaycore"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
 	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/protocol/udp"
 )
 
 // Config is the service's configuration. [proc.Main] reads it from AREAMESH_* variables, with the defaults
@@ -25,6 +26,7 @@ type Config struct {
 	GatewayPublic string `split_words:"true" desc:"The addresses that clients are told, if they differ; a host name stands for all its addresses"`
 	WebsocketURL  string `split_words:"true" desc:"The ws:// or wss:// URL that leads to this gateway, if not its public address"`
 	MaxClients    int    `split_words:"true" default:"4096" desc:"Connections that this gateway takes"`
+	SocketBuffer  int    `split_words:"true" desc:"Bytes that each UDP socket asks for, each way, if not enough for all clients; smaller buffers make for more sockets"`
 	SendBudget    int    `split_words:"true" default:"24576" desc:"Bytes a second that one client may be sent"`
 	RequestRate   int    `split_words:"true" default:"30" desc:"Requests a second that one client may send"`
 	RequestBurst  int    `split_words:"true" default:"100" desc:"Requests that one client may send at once"`
@@ -48,7 +50,12 @@ func (c Config) validate() error {
 		}
 		return nil
 	}
+	var bufferErr error
+	if c.SocketBuffer != 0 {
+		bufferErr = within("SOCKET_BUFFER", c.SocketBuffer, udp.LeastBuffer, 1<<29)
+	}
 	return errors.Join(
+		bufferErr,
 		within("MAX_CLIENTS", c.MaxClients, 1, 1<<16),
 		within("SEND_BUDGET", c.SendBudget, 4<<10, 1<<20),
 		within("REQUEST_RATE", c.RequestRate, 1, 10_000),

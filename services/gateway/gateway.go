@@ -45,20 +45,27 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	logBuffers(p.Log, g.socket.Buffers())
+	losses := newLossWatch(g.socket, &g.meters, p.Log)
 	g.core, err = gatewaycore.Start(ctx, p.Node, gatewaycore.Config{
 		Settings: config.settings(), Socket: g.socket, Public: g.public, WebSocketURL: g.webSocketURL, Bulk: natsbus.Over(bulk),
 		Hooks: gatewaycore.Hooks{
 			PollStreams: g.drainWebSockets,
 			// NATS's client writes from a goroutine of its own, which on one core has to be let in.
 			Forwarded: runtime.Gosched,
-			Turned:    g.meters.turned,
-			Violated:  g.meters.violated,
+			Turned: func(turn gatewaycore.Turn) {
+				g.meters.turned(turn)
+				losses.readIfDue()
+			},
+			Violated: g.meters.violated,
 		},
 	})
 	if err != nil {
 		return err
 	}
 	g.startMeters(p.Telemetry)
+	p.Expect("connections_evicted")
+	g.front.Evicted = func() { p.Count("connections_evicted", 1) }
 	stopWebSockets := g.serveWebSockets(p.Log)
 	defer stopWebSockets()
 	if err := p.Ready(ctx, g.socket.Addrs()[0].String()); err != nil {

@@ -74,7 +74,7 @@ func (g *gateway) checkPlaintext(addrs []netip.AddrPort) error {
 }
 
 func (g *gateway) bind(addrs []netip.AddrPort) (err error) {
-	g.socket, err = udp.Listen(addrs)
+	g.socket, err = udp.Listen(addrs, udp.Options{Clients: g.config.MaxClients, Buffer: g.config.SocketBuffer})
 	if err != nil {
 		return err
 	}

@@ -20,18 +20,21 @@ type meters struct {
 	polls                                    *telemetry.Histogram
 	violations                               *telemetry.Counter
 	udpIn, udpOut, webSocketIn, webSocketOut flow
+	udpDropped, udpUnsent                    *atomic.Int64
 }
 
 func (g *gateway) startMeters(t *telemetry.Telemetry) {
 	labels := []string{"transport", "direction"}
-	packets := t.Counter(telemetry.Metric{Name: "gateway.packets", Help: "Datagrams and WebSocket messages.", Labels: labels})
+	packets := t.Counter(telemetry.Metric{Name: "gateway.packets", Help: "Datagrams, WebSocket messages, and the other frames that clients send.", Labels: labels})
 	bytes := t.Counter(telemetry.Metric{Name: "gateway.traffic", Unit: telemetry.Bytes, Help: "Their payloads.", Labels: labels})
+	lost := t.Counter(telemetry.Metric{Name: "gateway.datagrams_lost", Help: "Datagrams that the sockets dropped on arrival, or failed to send.", Labels: []string{"direction"}})
 	flowOf := func(labels ...string) flow { return flow{packets.With(labels...), bytes.With(labels...)} }
 	g.meters = meters{
 		polls:      t.Histogram("gateway.poll", "Time that a gateway takes to poll its clients, or to send them a round of snapshots."),
 		violations: t.Counter(telemetry.Metric{Name: "gateway.violations", Help: "Times that clients broke a limit.", Labels: []string{"violation"}}),
 		udpIn:      flowOf("udp", "in"), udpOut: flowOf("udp", "out"),
 		webSocketIn: flowOf("websocket", "in"), webSocketOut: flowOf("websocket", "out"),
+		udpDropped: lost.With("in"), udpUnsent: lost.With("out"),
 	}
 	for _, kind := range clients.Violations() {
 		g.meters.violations.With(kind)
@@ -41,6 +44,15 @@ func (g *gateway) startMeters(t *telemetry.Telemetry) {
 	})
 	t.Gauge(telemetry.Metric{Name: "gateway.max_clients", Help: "The gateway's limit of clients."}, func(report telemetry.Report) {
 		report(float64(g.config.MaxClients))
+	})
+	buffers := g.socket.Buffers()
+	t.Gauge(telemetry.Metric{Name: "gateway.sockets", Help: "UDP sockets that share each address."}, func(report telemetry.Report) {
+		report(float64(buffers.Sockets))
+	})
+	buffer := telemetry.Metric{Name: "gateway.socket_buffer", Unit: telemetry.Bytes, Help: "Each one's buffer, as the system reports it.", Labels: []string{"direction"}}
+	t.Gauge(buffer, func(report telemetry.Report) {
+		report(float64(buffers.Receive), "in")
+		report(float64(buffers.Send), "out")
 	})
 }
 

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -15,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/edge/clients"
 	"github.com/areamesh/areamesh/internal/edge/wsproto"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/httpserver"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 )
 
@@ -23,14 +25,21 @@ const (
 	// stallLimit ends a connection whose ping goes unanswered, or whose write is blocked.
 	stallLimit = 15 * time.Second
 	pingEvery  = 500 * time.Millisecond
+	// closeTimeout is how long a client has to answer a close frame.
+	closeTimeout = 5 * time.Second
+	// earlyFrames bounds the pings, pongs and fragments that may come until hello is complete.
+	earlyFrames = 64
 	// These bound what waits between a connection's goroutines and the poll.
 	framesAhead  = 64
 	batchesAhead = 4
 )
 
+var errEarlyFrames = refusal.New(refusal.RateLimited, "over %d pings, pongs and fragments came before hello", earlyFrames)
+
 // webSocket joins one connection's goroutines to the poll, which alone touches conn.
 type webSocket struct {
 	ws      *websocket.Conn
+	metered *meteredConn
 	meters  *meters
 	hello   *wsproto.Hello
 	frames  chan wsproto.Frame
@@ -40,9 +49,11 @@ type webSocket struct {
 	// sent, written and read count batches, and window bounds those sent but not read.
 	sent                  uint64
 	written, read, window atomic.Uint64
-	// pingNow is signalled when half the window is used, and answered is set by each pong.
-	pingNow  chan struct{}
-	answered atomic.Bool
+	// pingNow is signalled when half the window is used.
+	pingNow chan struct{}
+	// playing is nil until the client has been admitted, and extraFrames counts until then. Both are the reader's.
+	playing     context.Context
+	extraFrames int
 	// loggedOut is set before frames is closed.
 	loggedOut bool
 	conn      *clients.StreamConn
@@ -61,6 +72,7 @@ func (s *webSocket) Send(batch wsproto.Batch) {
 
 // Close implements clients.Stream. The channel has one place more than Ready lets Send use.
 func (s *webSocket) Close(last wsproto.Batch) {
+	s.metered.beginEnding()
 	s.batches <- last
 	close(s.batches)
 }
@@ -73,7 +85,12 @@ func (g *gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this page's origin is not in AREAMESH_ALLOWED_ORIGINS", http.StatusForbidden)
 		return
 	}
-	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	s := &webSocket{
+		meters: &g.meters, frames: make(chan wsproto.Frame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead+1),
+		admitted: make(chan *refusal.Error, 1), pingNow: make(chan struct{}, 1),
+	}
+	upgrade := &meteredUpgrade{ResponseWriter: w, extraFrame: s.noteExtraFrame}
+	ws, err := websocket.Accept(upgrade, r, &websocket.AcceptOptions{InsecureSkipVerify: true, OnPingReceived: s.answersPing})
 	if err != nil {
 		return
 	}
@@ -82,10 +99,8 @@ func (g *gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	defer func() { _ = ws.CloseNow() }()
 	// readFrame has the bound, and can say why the connection ends.
 	ws.SetReadLimit(-1)
-	s := &webSocket{
-		ws: ws, meters: &g.meters, frames: make(chan wsproto.Frame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead+1),
-		admitted: make(chan *refusal.Error, 1), pingNow: make(chan struct{}, 1),
-	}
+	s.ws = ws
+	s.metered = upgrade.conn
 	s.window.Store(1)
 	ctx, cancel := context.WithCancel(g.webSockets.life)
 	defer cancel()
@@ -93,12 +108,50 @@ func (g *gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		s.turnAway(ctx, why)
 		return
 	}
+	httpserver.Keep(r)
 	s.play(ctx)
 }
 
+// noteExtraFrame counts a ping, a pong or a fragment against the client's limits, like any message.
+// It also shows the hub that the client is there, which keeps a hidden tab's player in the world.
+func (s *webSocket) noteExtraFrame(size int) error {
+	s.meters.webSocketIn.add(1, size)
+	if s.playing != nil {
+		return s.passOn(s.playing, wsproto.Frame{Size: size})
+	}
+	s.extraFrames++
+	if s.extraFrames > earlyFrames {
+		return errEarlyFrames
+	}
+	return nil
+}
+
+// answersPing says no once the connection is ending. A pong after the close frame would fail, and the
+// library would then close at once, which can destroy the farewell.
+func (s *webSocket) answersPing(context.Context, []byte) bool { return !s.metered.ending.Load() }
+
+// passOn waits while the poll is behind, so that a client is read no faster than it is judged.
+func (s *webSocket) passOn(ctx context.Context, frame wsproto.Frame) error {
+	select {
+	case s.frames <- frame:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// hangUp sends a close frame, and waits a bounded time for the client's.
+func (s *webSocket) hangUp(status websocket.StatusCode, reason string) {
+	// The library's own timeout does not cover a frame that the client leaves unfinished.
+	overdue := time.AfterFunc(closeTimeout, func() { _ = s.metered.Close() })
+	defer overdue.Stop()
+	_ = s.ws.Close(status, reason)
+}
+
 func (s *webSocket) turnAway(ctx context.Context, why *refusal.Error) {
+	s.metered.beginEnding()
 	_ = s.write(ctx, websocket.MessageText, wsproto.Farewell(why))
-	_ = s.ws.Close(websocket.StatusPolicyViolation, why.Code)
+	s.hangUp(websocket.StatusPolicyViolation, why.Code)
 }
 
 func (s *webSocket) greet(ctx context.Context, arrivals chan<- *webSocket) *refusal.Error {
@@ -107,7 +160,10 @@ func (s *webSocket) greet(ctx context.Context, arrivals chan<- *webSocket) *refu
 	defer late.Stop()
 	patience, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
-	first, _ := s.readFrame(patience)
+	first, err := s.readFrame(patience)
+	if errors.Is(err, errEarlyFrames) {
+		return errEarlyFrames
+	}
 	s.hello = first.Hello
 	if first.Refusal != nil {
 		return first.Refusal
@@ -132,6 +188,7 @@ func (s *webSocket) greet(ctx context.Context, arrivals chan<- *webSocket) *refu
 // play returns once the connection has ended, from either side.
 func (s *webSocket) play(ctx context.Context) {
 	ctx, end := context.WithCancel(ctx)
+	s.playing = ctx
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer end()
@@ -150,9 +207,7 @@ func (s *webSocket) play(ctx context.Context) {
 			s.loggedOut = websocket.CloseStatus(err) == websocket.StatusNormalClosure
 			return
 		}
-		select {
-		case s.frames <- frame:
-		case <-ctx.Done():
+		if s.passOn(ctx, frame) != nil {
 			return
 		}
 		if frame.Size > wire.MaxClientFrame {
@@ -202,7 +257,7 @@ func (s *webSocket) keepWriting(ctx context.Context) {
 			return
 		case batch, open := <-s.batches:
 			if !open {
-				_ = s.ws.Close(websocket.StatusGoingAway, "")
+				s.hangUp(websocket.StatusGoingAway, "")
 				return
 			} else if encoder.Encode(batch, write) != nil {
 				return
@@ -220,7 +275,7 @@ func (s *webSocket) keepWriting(ctx context.Context) {
 
 func (s *webSocket) halfFull() bool { return 2*(s.written.Load()-s.read.Load()) >= s.window.Load() }
 
-// keepPinging finds out how far the client has read. A pong also keeps its player in the world.
+// keepPinging finds out how far the client has read.
 func (s *webSocket) keepPinging(ctx context.Context) {
 	var window wsproto.Window
 	s.window.Store(window.Size())
@@ -234,7 +289,6 @@ func (s *webSocket) keepPinging(ctx context.Context) {
 		}
 		window.Pong(written-s.read.Swap(written), time.Since(began))
 		s.window.Store(window.Size())
-		s.answered.Store(true)
 		for next := time.After(pingEvery); next != nil && !s.halfFull(); {
 			select {
 			case <-ctx.Done():

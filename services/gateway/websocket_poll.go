@@ -8,11 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/edge/wsproto"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
-// maxArrivals bounds the WebSockets beyond the clients' limit: those that have yet to show a token.
+// maxArrivals is the room beyond the clients' limit, for WebSockets that have yet to show a token.
 const maxArrivals = 1024
 
 // webSockets is the poll's side of the WebSocket connections.
@@ -46,9 +45,6 @@ func (g *gateway) drainWebSockets() {
 		s.admitted <- g.admit(s)
 	}
 	w.playing = slices.DeleteFunc(w.playing, func(s *webSocket) (ended bool) {
-		if s.answered.Swap(false) {
-			hub.ReceiveFrame(s.conn, &wsproto.Frame{})
-		}
 		for range framesAhead {
 			select {
 			case frame, open := <-s.frames:

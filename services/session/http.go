@@ -12,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
 	"github.com/areamesh/areamesh/internal/control/login"
+	"github.com/areamesh/areamesh/internal/edge/auth"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
 )
@@ -19,6 +20,8 @@ import (
 const (
 	maxBodyBytes   = 4 << 10
 	requestTimeout = 8 * time.Second
+	// stopGrace is how long a stopping service waits for the logins under way.
+	stopGrace = requestTimeout + 2*time.Second
 	// maxLogins bounds the logins and resumes that are worked on at once.
 	maxLogins      = 1024
 	maxConnections = 8 * maxLogins
@@ -33,7 +36,7 @@ type loginRequest struct {
 
 	// authorization is nil only if the header is absent.
 	authorization []string
-	address       string
+	caller        auth.Caller
 }
 
 type loginAnswer struct {
@@ -63,10 +66,11 @@ func (s *service) routes(origins httpserver.Origins) http.Handler {
 				writeAnswer(w, nil, err)
 				return
 			}
-			request.address = s.limits.proxies.Client(r.RemoteAddr, r.Header.Values("X-Forwarded-For"))
+			request.caller = s.limits.proxies.Caller(r)
 			select {
 			case working <- struct{}{}:
 				defer func() { <-working }()
+				httpserver.Keep(r)
 				ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 				defer cancel()
 				answer, err := handle(ctx, request)
@@ -83,14 +87,14 @@ func (s *service) routes(origins httpserver.Origins) http.Handler {
 }
 
 func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer, error) {
-	if err := s.limitAddress(request); err != nil {
+	if err := s.limits.takeForAddress(request.caller, s.Clock.Now()); err != nil {
 		return nil, err
 	}
 	who, err := s.identify(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.limitAccount(who.Account); err != nil {
+	if err := s.limits.takeForAccount(who.Account, s.Clock.Now()); err != nil {
 		return nil, err
 	}
 	admission, err := s.logins.Login(ctx, who.Identity)

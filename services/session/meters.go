@@ -21,6 +21,20 @@ func noteRefusal(w http.ResponseWriter, err error) {
 	}
 }
 
+// observeLimits gives the limits their log and their metric.
+func (s *service) observeLimits() {
+	limited := s.Telemetry.Counter(telemetry.Metric{Name: "logins.limited", Help: "Logins and resumes that a rate limit refused.", Labels: []string{"cause"}})
+	limited.With(causeAccount)
+	for cause := range adviceByCause {
+		limited.With(cause)
+	}
+	s.limits.log = s.Log
+	s.limits.refused = func(cause string) {
+		limited.With(cause).Add(1)
+		s.Count("logins_limited", 1)
+	}
+}
+
 // observe counts, times and traces the login routes. It takes no trace context from players,
 // who could otherwise decide what is sampled.
 func (s *service) observe(routes http.Handler) http.HandlerFunc {
@@ -30,7 +44,7 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 	t.Gauge(telemetry.Metric{Name: "sessions", Help: "The world's accounts that are logged in."}, func(report telemetry.Report) {
 		report(float64(s.logins.SessionCount()))
 	})
-	s.Expect("logins", "resumes", "joins", "leaves")
+	s.Expect("logins", "resumes", "joins", "leaves", "connections_evicted")
 	kinds := map[string]string{"/v1/login": "login", "/v1/resume": "resume"}
 	for _, kind := range kinds {
 		for _, outcome := range []string{"ok", refusal.Invalid, refusal.Unauthorized, refusal.RateLimited, refusal.WorldFull, refusal.Unavailable} {

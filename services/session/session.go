@@ -45,7 +45,7 @@ type service struct {
 
 func (c Config) loginConfig() login.Config { return login.Config{Grace: c.Grace} }
 
-// Run runs the service until ctx ends.
+// Run runs the service until ctx ends, and then answers the logins that are under way.
 func Run(ctx context.Context, config Config) error {
 	s, err := newService(config)
 	if err != nil {
@@ -82,6 +82,10 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	s.observeLimits()
+	public.Grace = stopGrace
+	public.Evicted = func() { s.Count("connections_evicted", 1) }
+	// This is deferred last, so that the logins under way finish while the process still has NATS.
 	defer public.Serve(s.observe(s.routes(public.Origins)), s.Log, maxConnections, listener)()
 	if s.verifier != nil {
 		s.Every(time.Second, func(ctx context.Context) { s.verifier.Refresh(ctx, s.Log) })

@@ -2,9 +2,12 @@ package auth
 
 import (
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/areamesh/areamesh/internal/process/httpserver"
 )
 
 // Proxies are the networks whose X-Forwarded-For is believed.
@@ -24,21 +27,69 @@ func ParseProxies(list string) (proxies Proxies, err error) {
 	return proxies, nil
 }
 
-// Client returns whom a request counts against: an IPv4 address or an IPv6 /64. It reads
-// X-Forwarded-For from the right, because a client can write whatever it likes on the left.
-func (p Proxies) Client(remote string, forwardedFor []string) string {
-	client := parseHop(remote)
-	for _, hop := range slices.Backward(strings.Split(strings.Join(forwardedFor, ","), ",")) {
+// Caller is whom a request counts against.
+type Caller struct {
+	// Address is an IPv4 address or an IPv6 /64.
+	Address string
+	// Private is set if the internet does not route it, so that it cannot be a stranger's.
+	Private bool
+	// Sharing is empty unless the address seems to be a proxy's, and so to stand for all of its clients.
+	Sharing Sharing
+}
+
+// Sharing is why a proxy's clients cannot be told apart. Anyone can forge the headers that suggest it,
+// so it only ever explains a refusal, and decides none.
+type Sharing string
+
+const (
+	// UnlistedProxy means that the address forwards for others, and is not believed.
+	UnlistedProxy Sharing = "unlisted_proxy"
+	// NoForwardedFor means that it is a listed proxy, and has not said for whom it forwards.
+	NoForwardedFor Sharing = "no_forwarded_for"
+)
+
+// Explain returns a sentence for a refusal. It names no address, since anyone may read it.
+func (s Sharing) Explain() string {
+	switch s {
+	case UnlistedProxy:
+		return "the request came through a proxy that AREAMESH_TRUSTED_PROXIES does not list, so all of its clients count as one"
+	case NoForwardedFor:
+		return "a proxy that AREAMESH_TRUSTED_PROXIES lists sent no address in X-Forwarded-For, so all of its clients count as one"
+	}
+	return ""
+}
+
+// Caller reads X-Forwarded-For from the right, because a client can write whatever it likes on the left.
+func (p Proxies) Caller(r *http.Request) Caller {
+	client := parseHop(r.RemoteAddr)
+	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
+	unbelieved := len(hops)
+	for _, hop := range slices.Backward(hops) {
 		earlier := parseHop(hop)
-		if !earlier.IsValid() || !slices.ContainsFunc(p, func(network netip.Prefix) bool { return network.Contains(client) }) {
+		if !earlier.IsValid() || !p.lists(client) {
 			break
 		}
 		client = earlier
+		unbelieved--
 	}
+	caller := Caller{Address: client.String(), Private: httpserver.IsPrivate(client.String())}
 	if client.Is6() {
-		return netip.PrefixFrom(client, 64).Masked().String()
+		caller.Address = netip.PrefixFrom(client, 64).Masked().String()
 	}
-	return client.String()
+	// A listed proxy may add these headers itself, so they count only if the sender is not one.
+	direct := unbelieved == len(hops)
+	otherSigns := direct && (r.Header.Get("Forwarded") != "" || r.Header.Get("X-Real-Ip") != "")
+	switch {
+	case p.lists(client) && unbelieved > 0:
+		caller.Sharing = NoForwardedFor
+	case unbelieved > 0 && parseHop(hops[unbelieved-1]).IsValid() || otherSigns:
+		caller.Sharing = UnlistedProxy
+	}
+	return caller
+}
+
+func (p Proxies) lists(ip netip.Addr) bool {
+	return slices.ContainsFunc(p, func(network netip.Prefix) bool { return network.Contains(ip) })
 }
 
 func parseHop(text string) netip.Addr {

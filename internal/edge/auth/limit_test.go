@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -38,17 +39,31 @@ func TestClientAddress(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range []struct{ remote, forwarded, want string }{
-		{"192.0.2.1:9", "198.51.100.1", "192.0.2.1"},
-		{"[::ffff:192.0.2.1]:9", "", "192.0.2.1"},
-		{"[2001:db8:0:1:2:3:4:5]:9", "", "2001:db8:0:1::/64"},
-		{"10.0.0.1:9", "", "10.0.0.1"},
-		{"10.0.0.1:9", "198.51.100.1, unknown", "10.0.0.1"},
-		{"[::1]:9", "198.51.100.1, 192.0.2.1:77, 10.0.0.2", "192.0.2.1"},
-		{"10.0.0.1:9", "198.51.100.1\n192.0.2.1", "192.0.2.1"},
+	for _, c := range []struct {
+		remote, forwarded string
+		want              Caller
+	}{
+		{"192.0.2.1:9", "198.51.100.1", Caller{Address: "192.0.2.1", Sharing: UnlistedProxy}},
+		{"192.168.0.1:9", "198.51.100.1", Caller{Address: "192.168.0.1", Private: true, Sharing: UnlistedProxy}},
+		{"[::ffff:192.0.2.1]:9", "", Caller{Address: "192.0.2.1"}},
+		{"[2001:db8:0:1:2:3:4:5]:9", "", Caller{Address: "2001:db8:0:1::/64"}},
+		{"10.0.0.1:9", "", Caller{Address: "10.0.0.1", Private: true, Sharing: NoForwardedFor}},
+		{"10.0.0.1:9", "198.51.100.1, unknown", Caller{Address: "10.0.0.1", Private: true, Sharing: NoForwardedFor}},
+		{"10.0.0.1:9", "192.0.2.1", Caller{Address: "192.0.2.1"}},
+		// A player may be within the proxies' network.
+		{"10.0.0.1:9", "10.0.0.7", Caller{Address: "10.0.0.7", Private: true}},
+		{"[::1]:9", "198.51.100.1, 192.0.2.1:77, 10.0.0.2", Caller{Address: "192.0.2.1", Sharing: UnlistedProxy}},
+		{"10.0.0.1:9", "198.51.100.1\n192.0.2.1", Caller{Address: "192.0.2.1", Sharing: UnlistedProxy}},
 	} {
-		if got := proxies.Client(c.remote, strings.Split(c.forwarded, "\n")); got != c.want {
-			t.Errorf("%+v gave %s", c, got)
+		request := &http.Request{RemoteAddr: c.remote, Header: http.Header{"X-Forwarded-For": strings.Split(c.forwarded, "\n")}}
+		if got := proxies.Caller(request); got != c.want {
+			t.Errorf("%+v gave %+v", c, got)
+		}
+	}
+	for _, header := range []string{"Forwarded", "X-Real-Ip"} {
+		request := &http.Request{RemoteAddr: "192.0.2.1:9", Header: http.Header{header: {"198.51.100.1"}}}
+		if got := proxies.Caller(request); got != (Caller{Address: "192.0.2.1", Sharing: UnlistedProxy}) {
+			t.Errorf("%s gave %+v", header, got)
 		}
 	}
 	if _, err := ParseProxies("proxy.example"); err == nil {

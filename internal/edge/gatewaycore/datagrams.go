@@ -13,9 +13,9 @@ const maxDatagrams = 1 << 14
 
 // arrivals gathers datagrams, so that their connections can be prefetched together.
 type arrivals struct {
-	count int
-	from  [2 * prefetch.Group]netip.AddrPort
-	data  [2 * prefetch.Group][]byte
+	count    int
+	from, to [2 * prefetch.Group]netip.AddrPort
+	data     [2 * prefetch.Group][]byte
 }
 
 func (g *Gateway) drainDatagrams() {
@@ -23,9 +23,10 @@ func (g *Gateway) drainDatagrams() {
 	g.receiveArrivals()
 }
 
-func (g *Gateway) gatherDatagram(from netip.AddrPort, datagram []byte) {
+func (g *Gateway) gatherDatagram(from, to netip.AddrPort, datagram []byte) {
 	a := &g.arrivals
 	a.from[a.count] = from
+	a.to[a.count] = to
 	a.data[a.count] = append(a.data[a.count][:0], datagram...)
 	a.count++
 	if a.count == len(a.from) {
@@ -52,7 +53,7 @@ func (g *Gateway) receiveArrivals() {
 	}
 	for i, from := range a.from[:a.count] {
 		g.traffic.Received.add(a.data[i])
-		g.server.Receive(g.now, from, a.data[i])
+		g.server.Receive(g.now, from, a.to[i], a.data[i])
 	}
 	a.count = 0
 }
@@ -76,9 +77,9 @@ func (g *Gateway) disconnected(peer *netcode.Peer, timedOut bool) {
 	g.Hub.Closed(&connOf(peer).Conn, !timedOut)
 }
 
-func (g *Gateway) sendDatagram(to netip.AddrPort, datagram []byte) {
+func (g *Gateway) sendDatagram(from, to netip.AddrPort, datagram []byte) {
 	g.traffic.Sent.add(datagram)
-	g.config.Socket.Queue(to, datagram)
+	g.config.Socket.Queue(from, to, datagram)
 }
 
 // udpTransport is one pointer wide, so an interface holds it without a further one.

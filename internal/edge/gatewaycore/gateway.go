@@ -48,9 +48,9 @@ func (s Settings) Slots() int { return s.MaxClients + s.MaxClients/8 + 16 }
 // Socket carries the clients' datagrams. No method may wait.
 type Socket interface {
 	// Drain passes on up to limit datagrams that have arrived, and returns how many it read.
-	Drain(limit int, each func(from netip.AddrPort, datagram []byte)) int
-	// Queue copies a datagram, which the next Flush sends at the latest.
-	Queue(to netip.AddrPort, datagram []byte)
+	Drain(limit int, each func(from, to netip.AddrPort, datagram []byte)) int
+	// Queue copies a datagram, which the next Flush sends at the latest. from is an address that Drain has given as to.
+	Queue(from, to netip.AddrPort, datagram []byte)
 	Flush()
 }
 
@@ -93,7 +93,7 @@ type Gateway struct {
 
 	arrivals arrivals
 	// gather is gatherDatagram, bound once so that a poll allocates nothing.
-	gather func(netip.AddrPort, []byte)
+	gather func(from, to netip.AddrPort, datagram []byte)
 	// now is the time at which the present turn or poll began.
 	now time.Time
 	// pollAt is when the next poll is due, in uptime.

@@ -25,7 +25,7 @@ func (e Exposure) CheckPlaintext(proxySetting string, hosts ...string) error {
 		if isWildcard(host) {
 			host = strings.Trim(e.PublishIP, "[]")
 		}
-		if e.Plaintext || isPrivate(host) {
+		if e.Plaintext || IsPrivate(host) {
 			continue
 		}
 		if isWildcard(host) {
@@ -42,8 +42,9 @@ func isWildcard(host string) bool {
 	return host == "" || ip.Unmap().IsUnspecified()
 }
 
-// isPrivate takes any name but localhost for public: where a name leads can change at any time.
-func isPrivate(host string) bool {
+// IsPrivate reports whether the internet cannot reach a host.
+// It takes any name but localhost for public: where a name leads can change at any time.
+func IsPrivate(host string) bool {
 	ip, _ := netip.ParseAddr(host)
 	ip = ip.Unmap()
 	return IsLoopback(host) || ip.IsPrivate() || ip.IsLinkLocalUnicast() || sharedSpace.Contains(ip)

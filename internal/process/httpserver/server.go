@@ -1,4 +1,5 @@
-// Package httpserver is what the HTTP servers that face players have in common: TLS, and which pages may call them.
+// Package httpserver is what the HTTP servers have in common: TLS, which pages may call them,
+// and a bound on connections that no client can use to keep the others out.
 package httpserver
 
 import (
@@ -7,12 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
-	"net/http"
 	"sync"
 	"time"
-
-	"golang.org/x/net/netutil"
 )
 
 // renewEvery is how often the certificate's files are read again.
@@ -29,6 +26,10 @@ type Settings struct {
 // Server is a server's checked Settings. The zero value serves plain HTTP, and allows no page of another origin.
 type Server struct {
 	Origins Origins
+	// Grace is how long stopping waits for the requests under way. With 0, they are cut.
+	Grace time.Duration
+	// Evicted, if set, hears of each connection that is closed to make room for another.
+	Evicted func()
 	// certificate is nil without TLS.
 	certificate *certificate
 }
@@ -52,13 +53,7 @@ func (c Settings) Load() (s Server, err error) {
 // Secure reports whether players are served over TLS.
 func (s Server) Secure() bool { return s.certificate != nil }
 
-// Serve serves at most that many connections on each listener, until stop. Those that a handler
-// has taken over are the handler's to end.
-func (s Server) Serve(handler http.Handler, log *slog.Logger, connections int, listeners ...net.Listener) (stop func()) {
-	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), MaxHeaderBytes: 16 << 10,
-		ReadTimeout: 10 * time.Second, WriteTimeout: 20 * time.Second, IdleTimeout: 30 * time.Second,
-	}
+func (s Server) tlsConfig(log *slog.Logger) *tls.Config {
 	renewed := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		pair, err := s.certificate.at(time.Now())
 		if err != nil {
@@ -66,18 +61,7 @@ func (s Server) Serve(handler http.Handler, log *slog.Logger, connections int, l
 		}
 		return pair, nil
 	}
-	var serving sync.WaitGroup
-	for _, listener := range listeners {
-		listener = netutil.LimitListener(listener, connections)
-		if s.Secure() {
-			listener = tls.NewListener(listener, &tls.Config{GetCertificate: renewed, NextProtos: []string{"http/1.1"}})
-		}
-		serving.Go(func() { _ = server.Serve(listener) })
-	}
-	return func() {
-		_ = server.Close()
-		serving.Wait()
-	}
+	return &tls.Config{GetCertificate: renewed, NextProtos: []string{"http/1.1"}}
 }
 
 type certificate struct {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxAdminConnections = 64
+	maxAdminConnections = 256
 	maxScrapes          = 4
 )
 

@@ -39,7 +39,7 @@ func TestClientTriesEachAddress(t *testing.T) {
 func TestClientWorksWithAnyClock(t *testing.T) {
 	for _, now := range []time.Time{{}, time.Unix(0, 0), epoch.AddDate(500, 0, 0)} {
 		r := newRig(t, 1)
-		c, err := NewClient(r.token(1), func(_ netip.AddrPort, d []byte) { r.server.Receive(r.now, clientAddr(1), d) }, now)
+		c, err := NewClient(r.token(1), func(_ netip.AddrPort, d []byte) { r.server.Receive(r.now, clientAddr(1), serverAddr, d) }, now)
 		r.check(err == nil, "NewClient: %v", err)
 		for range 2 {
 			c.Update(now)

@@ -65,7 +65,7 @@ func (s *Server) verify(now time.Time, token sealedToken) (*grant, error) {
 	return g, nil
 }
 
-func (s *Server) receiveRequest(now time.Time, from netip.AddrPort, token sealedToken) {
+func (s *Server) receiveRequest(now time.Time, from, to netip.AddrPort, token sealedToken) {
 	g, err := s.verify(now, token)
 	if err != nil || s.byID[g.clientID] != nil {
 		return
@@ -79,7 +79,7 @@ func (s *Server) receiveRequest(now time.Time, from netip.AddrPort, token sealed
 		return
 	}
 	if claimErr != nil || s.full() {
-		s.reply(from, keys, packetDenied, nil)
+		s.reply(to, from, keys, packetDenied, nil)
 		return
 	}
 	h := s.pending[from]
@@ -91,7 +91,7 @@ func (s *Server) receiveRequest(now time.Time, from netip.AddrPort, token sealed
 		s.pending[from] = h
 	}
 	h.lastRequest = now
-	s.reply(from, keys, packetChallenge, h.challenge[:])
+	s.reply(to, from, keys, packetChallenge, h.challenge[:])
 }
 
 func (s *Server) newHandshake(g *grant, keys ciphers) *handshake {
@@ -109,13 +109,13 @@ func (s *Server) lapsed(now time.Time, h *handshake) bool {
 	return now.Sub(h.lastRequest) > h.grant.timeout() || s.history.expired(now, h.grant.expires)
 }
 
-func (s *Server) receiveResponse(now time.Time, from netip.AddrPort, h *handshake, datagram []byte) {
+func (s *Server) receiveResponse(now time.Time, from, to netip.AddrPort, h *handshake, datagram []byte) {
 	_, echo, ok := s.codec.open(h.keys.toServer, 1<<packetResponse, nil, datagram)
 	if !ok || subtle.ConstantTimeCompare(echo, h.challenge[:]) != 1 || s.lapsed(now, h) || s.byID[h.grant.clientID] != nil {
 		return
 	}
 	if s.full() {
-		s.reply(from, h.keys, packetDenied, nil)
+		s.reply(to, from, h.keys, packetDenied, nil)
 		return
 	}
 	delete(s.pending, from)
@@ -124,7 +124,7 @@ func (s *Server) receiveResponse(now time.Time, from netip.AddrPort, h *handshak
 	}
 	p := &Peer{
 		ClientID: h.grant.clientID, UserData: h.grant.userData, Addr: from,
-		server: s, keys: h.keys, timeout: h.grant.timeout(), lastReceived: now,
+		server: s, dialled: to, keys: h.keys, timeout: h.grant.timeout(), lastReceived: now,
 	}
 	s.add(p)
 	p.sendKeepAlive(now)
@@ -135,8 +135,8 @@ func (s *Server) receiveResponse(now time.Time, from netip.AddrPort, h *handshak
 
 // reply answers an address that may be forged. Denials and challenges are
 // smaller than the packets that draw them, so they amplify nothing.
-func (s *Server) reply(to netip.AddrPort, keys ciphers, t packetType, body []byte) {
+func (s *Server) reply(from, to netip.AddrPort, keys ciphers, t packetType, body []byte) {
 	datagram := s.codec.seal(keys.toClient, t, s.handshakeSequence, body)
 	s.handshakeSequence++
-	s.config.Send(to, datagram)
+	s.config.Send(from, to, datagram)
 }

@@ -43,20 +43,20 @@ func TestOnlyAGenuineRequestDrawsAReplyAndThatOnce(t *testing.T) {
 	pending := r.player(1, r.token(1))
 	for _, from := range []int{0, 1} {
 		if from == 1 {
-			r.server.Receive(r.now, pending.addr, pending.request)
+			r.server.Receive(r.now, pending.addr, serverAddr, pending.request)
 			r.take(pending.addr)
 		}
 		datagram := append(flipped(pending.request, 500), make([]byte, 500)...)
 		for prefix := range 256 {
 			datagram[0] = byte(prefix)
 			for size := range len(datagram) {
-				r.server.Receive(r.now, clientAddr(from), datagram[:size])
+				r.server.Receive(r.now, clientAddr(from), serverAddr, datagram[:size])
 			}
 		}
 		r.check(len(r.sent) == 0, "an unauthenticated datagram was answered")
 	}
 	// Whoever overhears a request can send it again under a victim's address.
-	r.server.Receive(r.now, pending.addr, pending.request)
+	r.server.Receive(r.now, pending.addr, serverAddr, pending.request)
 	for range 600 {
 		r.wait(sendInterval)
 	}

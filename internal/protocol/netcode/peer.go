@@ -23,6 +23,8 @@ type Peer struct {
 	// confirmed means that the client is known to have finished the handshake.
 	confirmed bool
 	closed    bool
+	// dialled is the server's address at which the handshake was finished.
+	dialled netip.AddrPort
 
 	// Addr, ClientID and UserData are read-only.
 	Addr     netip.AddrPort
@@ -76,7 +78,7 @@ func (p *Peer) send(now time.Time, t packetType, body []byte) {
 	datagram := p.server.codec.seal(p.keys.toClient, t, p.sequence, body)
 	p.sequence++
 	p.lastSent = now
-	p.server.config.Send(p.Addr, datagram)
+	p.server.config.Send(p.dialled, p.Addr, datagram)
 }
 
 func (p *Peer) sendKeepAlive(now time.Time) {

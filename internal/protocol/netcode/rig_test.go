@@ -37,7 +37,7 @@ func newRig(t testing.TB, maxClients int) *rig {
 	var err error
 	r.server, err = NewServer(ServerConfig{
 		ProtocolID: testProtocol, Key: testKey, Public: []netip.AddrPort{serverAddr}, MaxClients: maxClients, Random: r.random,
-		Send:         func(to netip.AddrPort, d []byte) { r.sent[to] = append(r.sent[to], bytes.Clone(d)) },
+		Send:         func(_, to netip.AddrPort, d []byte) { r.sent[to] = append(r.sent[to], bytes.Clone(d)) },
 		Connected:    func(p *Peer) { r.peers = append(r.peers, p) },
 		Payload:      func(_ *Peer, b []byte) { r.payloads = append(r.payloads, string(b)) },
 		Disconnected: func(_ *Peer, timedOut bool) { r.timedOut = append(r.timedOut, timedOut) },
@@ -77,7 +77,7 @@ func (r *rig) take(addr netip.AddrPort) [][]byte {
 
 // ask returns the server's replies to one datagram.
 func (r *rig) ask(from netip.AddrPort, datagram []byte) [][]byte {
-	r.server.Receive(r.now, from, datagram)
+	r.server.Receive(r.now, from, serverAddr, datagram)
 	return r.take(from)
 }
 
@@ -110,7 +110,7 @@ func (r *rig) player(n int, token []byte) *player {
 func (p *player) exchange() *player {
 	p.Update(p.rig.now)
 	for _, d := range p.outbox {
-		p.rig.server.Receive(p.rig.now, p.addr, d)
+		p.rig.server.Receive(p.rig.now, p.addr, serverAddr, d)
 	}
 	p.outbox = nil
 	for _, d := range p.rig.take(p.addr) {

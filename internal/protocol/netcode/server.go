@@ -40,8 +40,8 @@ type ServerConfig struct {
 	// Random defaults to crypto/rand.
 	Random io.Reader
 
-	// Send must copy the datagram to keep it.
-	Send      func(to netip.AddrPort, datagram []byte)
+	// Send must copy the datagram to keep it. from is the server's address that the client has dialled.
+	Send      func(from, to netip.AddrPort, datagram []byte)
 	Connected func(*Peer)
 	// Payload must copy the payload to keep it.
 	Payload func(*Peer, []byte)
@@ -117,15 +117,15 @@ func NewServer(config ServerConfig) (*Server, error) {
 	return s, nil
 }
 
-// Receive handles one datagram, which it neither changes nor keeps.
-// Whatever is invalid is ignored in silence.
-func (s *Server) Receive(now time.Time, from netip.AddrPort, datagram []byte) {
+// Receive handles one datagram, which it neither changes nor keeps. to is the server's address at which
+// it arrived. Whatever is invalid is ignored in silence.
+func (s *Server) Receive(now time.Time, from, to netip.AddrPort, datagram []byte) {
 	if p := s.byAddr[from]; p != nil {
 		p.receive(now, datagram)
 	} else if request, ok := parseRequest(datagram); ok {
-		s.receiveRequest(now, from, request)
+		s.receiveRequest(now, from, to, request)
 	} else if h := s.pending[from]; h != nil {
-		s.receiveResponse(now, from, h, datagram)
+		s.receiveResponse(now, from, to, h, datagram)
 	}
 }
 

@@ -91,7 +91,7 @@ func TestBadSessionPacketsAreIgnored(t *testing.T) {
 		"short keep-alive":    p.craft(packetKeepAlive, 15, make([]byte, 7)),
 		"long disconnect":     p.craft(packetDisconnect, 16, []byte{0}),
 	} {
-		r.server.Receive(epoch.Add(time.Second), p.addr, datagram)
+		r.server.Receive(epoch.Add(time.Second), p.addr, serverAddr, datagram)
 		r.check(len(r.payloads)+len(r.timedOut) == 0 && r.peers[0].lastReceived.Equal(epoch), "%s: accepted", name)
 	}
 	for _, datagram := range [][]byte{good, good, p.craft(packetPayload, math.MaxUint64, make([]byte, 1200))} {
@@ -238,7 +238,7 @@ func TestCloseInsideCallbacks(t *testing.T) {
 }
 
 func TestNewServerRefusesBadConfig(t *testing.T) {
-	send, public := func(netip.AddrPort, []byte) {}, []netip.AddrPort{serverAddr}
+	send, public := func(_, _ netip.AddrPort, _ []byte) {}, []netip.AddrPort{serverAddr}
 	for i, config := range []ServerConfig{{Send: send, Public: public}, {MaxClients: 1, Public: public}, {MaxClients: 1, Send: send}} {
 		if _, err := NewServer(config); err == nil {
 			t.Errorf("config %d was accepted", i)
@@ -250,9 +250,9 @@ func TestNewServerRefusesBadConfig(t *testing.T) {
 func echo(t testing.TB, size int) func() {
 	r := newRig(t, 1)
 	p, payload, received := r.connect(1), make([]byte, size), 0
-	p.transmit = func(_ netip.AddrPort, d []byte) { r.server.Receive(r.now, p.addr, d) }
+	p.transmit = func(_ netip.AddrPort, d []byte) { r.server.Receive(r.now, p.addr, serverAddr, d) }
 	r.server.config.Payload = func(peer *Peer, b []byte) { peer.Send(r.now, b) }
-	r.server.config.Send = func(_ netip.AddrPort, d []byte) { received = len(p.Receive(r.now, d)) }
+	r.server.config.Send = func(_, _ netip.AddrPort, d []byte) { received = len(p.Receive(r.now, d)) }
 	return func() {
 		received = 0
 		p.Send(r.now, payload)

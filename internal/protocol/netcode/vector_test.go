@@ -48,7 +48,7 @@ func TestReferenceClientVector(t *testing.T) {
 	server, err := NewServer(ServerConfig{
 		ProtocolID: v.ProtocolID, Key: Key(v.Key), Public: []netip.AddrPort{v.Server}, MaxClients: v.MaxClients,
 		Random: bytes.NewReader(v.ChallengeKey),
-		Send:   func(_ netip.AddrPort, d []byte) { replies = append(replies, bytes.Clone(d)) },
+		Send:   func(_, _ netip.AddrPort, d []byte) { replies = append(replies, bytes.Clone(d)) },
 		Payload: func(p *Peer, b []byte) {
 			payloads = append(payloads, bytes.Clone(b))
 			p.Send(now, b)
@@ -65,7 +65,7 @@ func TestReferenceClientVector(t *testing.T) {
 	client.Update(now)
 	for i, exchange := range v.Exchanges {
 		now, replies = time.UnixMilli(exchange.UnixMilli), nil
-		server.Receive(now, v.Client, exchange.Datagram)
+		server.Receive(now, v.Client, serverAddr, exchange.Datagram)
 		if !same(replies, exchange.Replies) {
 			t.Fatalf("exchange %d: replied %x, want %x", i, replies, exchange.Replies)
 		}

@@ -7,16 +7,25 @@ import (
 	"slices"
 )
 
-// maxDatagram is Ethernet's MTU. Larger datagrams are dropped in both directions.
-const maxDatagram = 1500
+const (
+	// maxDatagram is Ethernet's MTU. Larger datagrams are dropped in both directions.
+	maxDatagram = 1500
+	// batchSize is the most datagrams that one socket moves in one turn.
+	batchSize = 64
+)
+
+// receiver takes a datagram that was sent from a remote address to a local one.
+type receiver = func(from, to netip.AddrPort, datagram []byte)
 
 // socket is one bound address. No method blocks, except briefly close.
 type socket interface {
-	// receive reads up to limit datagrams and returns how many it read,
-	// oversized ones included. Zero means that none are waiting.
-	receive(limit int, each func(netip.AddrPort, []byte)) int
-	queue(to netip.AddrPort, datagram []byte)
+	// receive takes a turn at reading, of at most limit datagrams. It returns how many it read,
+	// oversized ones included, and whether more may be waiting.
+	receive(limit int, each receiver) (count int, more bool)
+	// queue needs from only if the socket is bound to a wildcard.
+	queue(from netip.Addr, to netip.AddrPort, datagram []byte)
 	flush()
+	losses() Losses
 	close()
 }
 
@@ -24,6 +33,24 @@ type endpoint struct {
 	socket
 	addr       netip.AddrPort
 	ipv4, ipv6 bool
+	buffers    Buffers
+}
+
+// serves reports whether datagrams for a local address come to this endpoint.
+func (e *endpoint) serves(addr netip.AddrPort) bool {
+	if e.addr == addr {
+		return true
+	}
+	family := addr.Addr().Is4() && e.ipv4 || addr.Addr().Is6() && e.ipv6
+	return family && e.addr.Port() == addr.Port() && e.addr.Addr().IsUnspecified()
+}
+
+// Losses counts the datagrams that were lost on this machine.
+type Losses struct {
+	// Dropped arrived while there was no room for them.
+	Dropped uint64
+	// Unsent were queued, and then refused for their destination or for want of room.
+	Unsent uint64
 }
 
 // Conn is a set of sockets. It is not safe for concurrent use.
@@ -31,63 +58,68 @@ type Conn struct {
 	endpoints []endpoint
 	addrs     []netip.AddrPort
 	turn      int
+	// unsendable counts the datagrams that Queue has given to no socket.
+	unsendable uint64
 }
 
 // Addrs returns the bound addresses, in the order given to Listen.
 func (c *Conn) Addrs() []netip.AddrPort { return slices.Clone(c.addrs) }
 
+// Buffers returns what the system has granted for the first address. The others get the same.
+func (c *Conn) Buffers() Buffers { return c.endpoints[0].buffers }
+
+// Losses returns the totals since Listen. It costs a system call for each socket.
+func (c *Conn) Losses() Losses {
+	total := Losses{Unsent: c.unsendable}
+	for i := range c.endpoints {
+		lost := c.endpoints[i].losses()
+		total.Dropped += lost.Dropped
+		total.Unsent += lost.Unsent
+	}
+	return total
+}
+
 // Drain reads up to limit waiting datagrams and returns how many it read.
-// It passes each one, unless oversized, to a callback that must copy it to keep
-// it and may call any method but Drain. IPv4 sources are never IPv6-mapped.
-func (c *Conn) Drain(limit int, each func(from netip.AddrPort, datagram []byte)) int {
+// It passes each one, unless oversized, to a callback that must copy it to keep it and may call any
+// method but Drain. The callback's to is the address that was dialled. IPv4 addresses are never IPv6-mapped.
+func (c *Conn) Drain(limit int, each func(from, to netip.AddrPort, datagram []byte)) int {
 	total := 0
 	// Sockets take turns, so that a flood on one cannot starve the others.
-	for idle := 0; idle < len(c.endpoints) && total < limit; {
+	for emptied := 0; emptied < len(c.endpoints) && total < limit; {
 		c.turn = (c.turn + 1) % len(c.endpoints)
-		n := c.endpoints[c.turn].receive(min(limit-total, batchSize), each)
-		total += n
-		if n == 0 {
-			idle++
+		count, more := c.endpoints[c.turn].receive(limit-total, each)
+		total += count
+		if more {
+			emptied = 0
 		} else {
-			idle = 0
+			emptied++
 		}
 	}
 	return total
 }
 
-// batchSize is the most datagrams that one socket moves in one turn.
-const batchSize = 64
-
-// Queue copies a datagram, to be sent by the next Flush at the latest.
-// It is dropped if it is oversized or no socket has the destination's family.
-func (c *Conn) Queue(to netip.AddrPort, datagram []byte) {
-	ip := to.Addr().Unmap()
-	if s := c.route(ip); s != nil && len(datagram) <= maxDatagram {
-		s.queue(netip.AddrPortFrom(ip, to.Port()), datagram)
-	}
-}
-
-// route picks the first socket of the family, preferring loopback for
-// loopback only: such a socket reaches no other machine.
-func (c *Conn) route(to netip.Addr) socket {
-	var fallback socket
-	for i := range c.endpoints {
-		e := &c.endpoints[i]
-		if reaches := to.Is4() && e.ipv4 || to.Is6() && e.ipv6; !reaches {
-			continue
-		}
-		if e.addr.Addr().IsLoopback() == to.IsLoopback() {
-			return e.socket
-		}
-		if fallback == nil {
-			fallback = e.socket
+// Queue copies a datagram, to be sent by the next Flush at the latest. A client takes answers only
+// from the address that it dialled, so from should be one that Drain has given.
+// The datagram is lost if it is oversized, or no socket has that address.
+func (c *Conn) Queue(from, to netip.AddrPort, datagram []byte) {
+	to = unmapped(to)
+	sameFamily := from.Addr().BitLen() == to.Addr().BitLen()
+	if sameFamily && len(datagram) <= maxDatagram {
+		for i := range c.endpoints {
+			if e := &c.endpoints[i]; e.serves(from) {
+				e.queue(from.Addr(), to, datagram)
+				return
+			}
 		}
 	}
-	return fallback
+	c.unsendable++
 }
 
-// Flush sends what is queued. A datagram that the system refuses, for its
-// destination or for want of buffer space, is dropped alone.
+func unmapped(addr netip.AddrPort) netip.AddrPort {
+	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
+}
+
+// Flush sends what is queued. A datagram that the system refuses for its destination is lost alone.
 func (c *Conn) Flush() {
 	for i := range c.endpoints {
 		c.endpoints[i].flush()

@@ -10,10 +10,6 @@ import (
 )
 
 const (
-	// Between two polls, datagrams have nowhere to wait but the kernel's buffer.
-	wantedBufferBytes = 8 << 20
-	leastBufferBytes  = 256 << 10
-
 	// A port that the system picked for one address can be taken on another.
 	sharedPortAttempts = 8
 
@@ -26,28 +22,31 @@ const (
 // ErrInUse marks an address that another socket holds.
 var ErrInUse = errors.New("address already in use")
 
-// Listen binds one socket for each address. Those with port 0 share the port
-// of the first socket. A wildcard serves both families where the system can.
-// The IPv6 loopback address is skipped on a machine that lacks it, provided
-// that another address is bound.
-func Listen(addrs []netip.AddrPort) (*Conn, error) {
-	return system{bind: bind, adopt: adoptSocket}.listen(addrs)
+// Listen binds each address. Those with port 0 share the port of the first.
+// A wildcard serves both families where the system can. On Linux it serves every address of the
+// machine, and elsewhere those that the machine has now.
+// The IPv6 loopback address is skipped on a machine that lacks it, provided that another address is bound.
+func Listen(addrs []netip.AddrPort, options Options) (*Conn, error) {
+	return native.listen(addrs, options)
 }
 
 // system is what Listen needs of the machine.
 type system struct {
 	bind func(netip.AddrPort) (*net.UDPConn, error)
-	// adopt takes the connection over, also when it fails.
-	adopt func(*net.UDPConn) (socket, error)
+	// adopt takes the connection over, also when it fails. It notes any sockets that it adds.
+	adopt func(*net.UDPConn, Options, *Buffers) (socket, error)
+	// machineAddrs is set if the sockets cannot tell which address a datagram was sent to.
+	// Each of these addresses is then bound in place of a wildcard.
+	machineAddrs func() ([]netip.Addr, error)
 }
 
-func (s system) listen(addrs []netip.AddrPort) (*Conn, error) {
+func (s system) listen(addrs []netip.AddrPort, options Options) (*Conn, error) {
 	if len(addrs) == 0 {
 		return nil, errors.New("listen on UDP: no address given")
 	}
 	for attempt := 1; ; attempt++ {
 		c := new(Conn)
-		err := s.bindAll(c, addrs)
+		err := s.bindAll(c, addrs, options)
 		if err == nil {
 			return c, nil
 		}
@@ -58,7 +57,7 @@ func (s system) listen(addrs []netip.AddrPort) (*Conn, error) {
 	}
 }
 
-func (s system) bindAll(c *Conn, addrs []netip.AddrPort) error {
+func (s system) bindAll(c *Conn, addrs []netip.AddrPort, options Options) error {
 	var skipped error
 	for _, addr := range addrs {
 		ip, port := addr.Addr().Unmap(), addr.Port()
@@ -69,14 +68,17 @@ func (s system) bindAll(c *Conn, addrs []netip.AddrPort) error {
 			port = c.addrs[0].Port()
 		}
 		addr = netip.AddrPortFrom(ip, port)
-		if slices.ContainsFunc(c.endpoints, func(e endpoint) bool { return e.covers(addr) }) {
+		if c.serves(addr) {
 			continue
 		}
-		e, err := s.open(addr)
+		open := s.open
+		if ip.IsUnspecified() && s.machineAddrs != nil {
+			open = s.openEach
+		}
+		port, err := open(c, addr, options)
 		switch {
 		case err == nil:
-			c.endpoints = append(c.endpoints, e)
-			c.addrs = append(c.addrs, e.addr)
+			c.addrs = append(c.addrs, netip.AddrPortFrom(ip, port))
 		case ip == netip.IPv6Loopback() && lacksAddress(err):
 			skipped = describe(addr, err)
 		default:
@@ -89,42 +91,71 @@ func (s system) bindAll(c *Conn, addrs []netip.AddrPort) error {
 	return nil
 }
 
-// covers reports whether binding addr as well could only collide with e.
-func (e endpoint) covers(addr netip.AddrPort) bool {
-	family := addr.Addr().Is4() && e.ipv4 || addr.Addr().Is6() && e.ipv6
-	return e.addr == addr || e.addr.Port() == addr.Port() && e.addr.Addr().IsUnspecified() && family
+// serves reports whether binding addr as well could only collide with what is bound.
+func (c *Conn) serves(addr netip.AddrPort) bool {
+	if addr.Addr().IsUnspecified() {
+		isSame := func(bound netip.AddrPort) bool { return bound.Addr().IsUnspecified() && bound.Port() == addr.Port() }
+		return slices.ContainsFunc(c.addrs, isSame)
+	}
+	return slices.ContainsFunc(c.endpoints, func(e endpoint) bool { return e.serves(addr) })
 }
 
-func (s system) open(addr netip.AddrPort) (endpoint, error) {
+// open adds an endpoint, and returns its port.
+func (s system) open(c *Conn, addr netip.AddrPort, options Options) (port uint16, err error) {
 	conn, err := s.bind(addr)
 	if err != nil {
-		return endpoint{}, err
+		return 0, err
 	}
-	growBuffer(conn.SetReadBuffer)
-	growBuffer(conn.SetWriteBuffer)
 	local := conn.LocalAddr().(*net.UDPAddr).AddrPort()
 	ipv4 := local.Addr().Unmap().Is4()
 	e := endpoint{
-		addr: netip.AddrPortFrom(addr.Addr(), local.Port()),
+		addr: unmapped(local),
 		ipv4: ipv4 || addr.Addr().IsUnspecified(),
 		ipv6: !ipv4,
 	}
-	e.socket, err = s.adopt(conn)
-	return e, err
+	e.buffers, err = growBuffers(conn, options.bufferToAsk())
+	if err != nil {
+		return 0, errors.Join(err, conn.Close())
+	}
+	e.socket, err = s.adopt(conn, options, &e.buffers)
+	if err != nil {
+		return 0, err
+	}
+	c.endpoints = append(c.endpoints, e)
+	return local.Port(), nil
+}
+
+// openEach stands in for a wildcard with an endpoint for each of the machine's addresses, and returns their port.
+func (s system) openEach(c *Conn, wildcard netip.AddrPort, options Options) (port uint16, err error) {
+	ips, err := s.machineAddrs()
+	if err != nil {
+		return 0, err
+	}
+	port = wildcard.Port()
+	failure := errors.New("this machine has no address")
+	for _, ip := range ips {
+		addr := netip.AddrPortFrom(ip, port)
+		if c.serves(addr) {
+			failure = nil
+			continue
+		}
+		bound, err := s.open(c, addr, options)
+		// An address may be listed although it cannot be used, as while its interface is down.
+		if lacksAddress(err) {
+			continue
+		}
+		if err != nil {
+			return 0, err
+		}
+		port = bound
+		failure = nil
+	}
+	return port, failure
 }
 
 // bind relies on network "udp" making a wildcard dual-stack where it can.
 func bind(addr netip.AddrPort) (*net.UDPConn, error) {
 	return net.ListenUDP("udp", net.UDPAddrFromAddrPort(addr))
-}
-
-// growBuffer backs off because macOS refuses a size that Linux would cap.
-func growBuffer(set func(bytes int) error) {
-	for size := wantedBufferBytes; size >= leastBufferBytes; size /= 2 {
-		if set(size) == nil {
-			return
-		}
-	}
 }
 
 func lacksAddress(err error) bool {

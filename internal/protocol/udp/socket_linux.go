@@ -1,15 +1,14 @@
 package udp
 
 import (
-	"encoding/binary"
-	"errors"
-	"net"
 	"net/netip"
-	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
+
+// native keeps a wildcard as it is, since its sockets learn which address each datagram was sent to.
+var native = system{bind: bind, adopt: adoptSocket}
 
 // message is the kernel's struct mmsghdr. Go pads it as C does.
 type message struct {
@@ -17,18 +16,16 @@ type message struct {
 	size   uint32
 }
 
-// sockaddr has room for a sockaddr_in or a sockaddr_in6.
-type sockaddr [unix.SizeofSockaddrInet6]byte
-
 // batch is the memory of one recvmmsg or sendmmsg call, wired up once.
 type batch struct {
 	messages [batchSize]message
 	vectors  [batchSize]unix.Iovec
 	names    [batchSize]sockaddr
+	infos    [batchSize]packetInfo
 	data     [batchSize][maxDatagram]byte
 }
 
-func newBatch() *batch {
+func newBatch(wildcard, ipv6 bool) *batch {
 	b := new(batch)
 	for i := range b.messages {
 		b.vectors[i].Base = &b.data[i][0]
@@ -38,62 +35,86 @@ func newBatch() *batch {
 		h.Namelen = unix.SizeofSockaddrInet6
 		h.Iov = &b.vectors[i]
 		h.SetIovlen(1)
+		if wildcard {
+			b.infos[i] = newPacketInfo(ipv6)
+			h.Control = (*byte)(unsafe.Pointer(&b.infos[i]))
+			// Receiving writes back the length that was used, which is this again.
+			h.SetControllen(int(b.infos[i].header.Len))
+		}
 	}
 	return b
 }
 
-// batchSocket owns a descriptor that Go's poller does not watch, so an
-// arriving datagram wakes no thread.
+// batchSocket is the group of sockets that is bound to one address.
 type batchSocket struct {
-	fd      int
-	ipv6    bool
-	in, out *batch
-	queued  int
+	addr           netip.AddrPort
+	wildcard, ipv6 bool
+	members        []member
+	// reader is the member that was read last, and writer the one that sends.
+	reader, writer int
+	in, out        *batch
+	queued         int
+	lost           Losses
+	// transfer is the function of that name, except in tests.
+	transfer func(call uintptr, fd int, messages []message) (int, unix.Errno)
 }
 
-func adoptSocket(conn *net.UDPConn) (socket, error) {
-	// Closing the original takes the socket out of the poller; the duplicate keeps it bound.
-	defer conn.Close()
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	s := &batchSocket{ipv6: conn.LocalAddr().(*net.UDPAddr).IP.To4() == nil, in: newBatch(), out: newBatch()}
-	var dupErr error
-	err = raw.Control(func(fd uintptr) { s.fd, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
-	if err := errors.Join(err, dupErr); err != nil {
-		return nil, err
-	}
-	return s, nil
+func newBatchSocket(addr netip.AddrPort) *batchSocket {
+	addr = unmapped(addr)
+	s := &batchSocket{addr: addr, wildcard: addr.Addr().IsUnspecified(), ipv6: addr.Addr().Is6(), transfer: transfer}
+	s.in = newBatch(s.wildcard, s.ipv6)
+	s.out = newBatch(s.wildcard, s.ipv6)
+	return s
 }
 
-// transfer returns how many messages the call moved, which is zero if the first failed.
-func (s *batchSocket) transfer(call uintptr, messages []message) int {
+// transfer returns how many messages the call moved, or else why the first failed.
+func transfer(call uintptr, fd int, messages []message) (int, unix.Errno) {
 	for {
 		// It cannot block, and telling the scheduler would have a long batch lose its processor.
-		n, _, errno := unix.RawSyscall6(call, uintptr(s.fd), uintptr(unsafe.Pointer(&messages[0])), uintptr(len(messages)), unix.MSG_DONTWAIT, 0, 0)
+		n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(&messages[0])), uintptr(len(messages)), unix.MSG_DONTWAIT, 0, 0)
 		if errno == 0 {
-			return int(n)
+			return int(n), 0
 		}
 		if errno != unix.EINTR {
-			return 0
+			return 0, errno
 		}
 	}
 }
 
-func (s *batchSocket) receive(limit int, each func(netip.AddrPort, []byte)) int {
-	n := s.transfer(unix.SYS_RECVMMSG, s.in.messages[:limit])
-	for i := 0; i < n && s.fd >= 0; i++ {
-		if m := &s.in.messages[i]; m.header.Flags&unix.MSG_TRUNC == 0 {
-			each(s.in.names[i].get(s.ipv6), s.in.data[i][:m.size])
+// receive reads one batch from each member.
+func (s *batchSocket) receive(limit int, each receiver) (count int, more bool) {
+	// The callback may close the socket, which leaves it without members.
+	for visited := 0; visited < len(s.members) && count < limit; visited++ {
+		s.reader = (s.reader + 1) % len(s.members)
+		room := min(limit-count, batchSize)
+		n, _ := s.transfer(unix.SYS_RECVMMSG, s.members[s.reader].fd, s.in.messages[:room])
+		for i := 0; i < n && s.members != nil; i++ {
+			s.deliver(i, each)
 		}
+		count += n
+		more = more || n == room
 	}
-	return n
+	return count, more
 }
 
-func (s *batchSocket) queue(to netip.AddrPort, datagram []byte) {
+// deliver passes on one datagram of the batch that was just read.
+func (s *batchSocket) deliver(i int, each receiver) {
+	m := &s.in.messages[i]
+	to := s.addr
+	if s.wildcard {
+		to = netip.AddrPortFrom(s.in.infos[i].get(s.ipv6), to.Port())
+	}
+	if m.header.Flags&unix.MSG_TRUNC == 0 {
+		each(s.in.names[i].get(s.ipv6), to, s.in.data[i][:m.size])
+	}
+}
+
+func (s *batchSocket) queue(from netip.Addr, to netip.AddrPort, datagram []byte) {
 	i := s.queued
 	s.out.names[i].set(to, s.ipv6)
+	if s.wildcard {
+		s.out.infos[i].set(from, s.ipv6)
+	}
 	s.out.vectors[i].SetLen(copy(s.out.data[i][:], datagram))
 	s.queued++
 	if s.queued == batchSize {
@@ -101,45 +122,38 @@ func (s *batchSocket) queue(to netip.AddrPort, datagram []byte) {
 	}
 }
 
+// flush sends through one member until its buffer is full, and then through the next. A datagram takes room
+// there until the network card has sent it, and a round of snapshots can come faster than that.
 func (s *batchSocket) flush() {
-	for next := 0; next < s.queued; {
-		// The kernel stops at a message that it refuses. Step over that one.
-		next += max(1, s.transfer(unix.SYS_SENDMMSG, s.out.messages[next:s.queued]))
+	unsent := s.out.messages[:s.queued]
+	for full := 0; len(unsent) > 0 && full < len(s.members); {
+		sent, errno := s.transfer(unix.SYS_SENDMMSG, s.members[s.writer].fd, unsent)
+		switch {
+		case sent > 0:
+			unsent = unsent[sent:]
+		case errno == unix.EAGAIN:
+			s.writer = (s.writer + 1) % len(s.members)
+			full++
+		default:
+			// The kernel stops at a message that it refuses. Step over that one.
+			unsent = unsent[1:]
+			s.lost.Unsent++
+		}
 	}
+	s.lost.Unsent += uint64(len(unsent))
 	s.queued = 0
 }
 
+func (s *batchSocket) losses() Losses {
+	for i := range s.members {
+		s.lost.Dropped += uint64(s.members[i].newDrops())
+	}
+	return s.lost
+}
+
 func (s *batchSocket) close() {
-	_ = unix.Close(s.fd) // The descriptor is gone whatever the result.
-	s.fd = -1
-}
-
-func (a *sockaddr) get(ipv6 bool) netip.AddrPort {
-	port := binary.BigEndian.Uint16(a[2:])
-	if !ipv6 {
-		return netip.AddrPortFrom(netip.AddrFrom4([4]byte(a[4:8])), port)
+	for _, m := range s.members {
+		_ = unix.Close(m.fd) // The descriptor is gone whatever the result.
 	}
-	ip := netip.AddrFrom16([16]byte(a[8:24])).Unmap()
-	if scope := binary.NativeEndian.Uint32(a[24:]); scope != 0 {
-		ip = ip.WithZone(strconv.FormatUint(uint64(scope), 10))
-	}
-	return netip.AddrPortFrom(ip, port)
-}
-
-// set understands the numeric zones that get returns.
-func (a *sockaddr) set(addr netip.AddrPort, ipv6 bool) {
-	*a = sockaddr{}
-	binary.BigEndian.PutUint16(a[2:], addr.Port())
-	if !ipv6 {
-		binary.NativeEndian.PutUint16(a[:], unix.AF_INET)
-		*(*[4]byte)(a[4:8]) = addr.Addr().As4()
-		return
-	}
-	binary.NativeEndian.PutUint16(a[:], unix.AF_INET6)
-	*(*[16]byte)(a[8:24]) = addr.Addr().As16()
-	if zone := addr.Addr().Zone(); zone != "" {
-		if scope, err := strconv.ParseUint(zone, 10, 32); err == nil {
-			binary.NativeEndian.PutUint32(a[24:], uint32(scope))
-		}
-	}
+	s.members = nil
 }

@@ -2,6 +2,4 @@
 
 package udp
 
-import "net"
-
-func adoptSocket(conn *net.UDPConn) (socket, error) { return adoptPortable(conn) }
+var native = portable

@@ -16,19 +16,20 @@ import (
 var (
 	loopback4 = netip.MustParseAddrPort("127.0.0.1:0")
 	loopback6 = netip.MustParseAddrPort("[::1]:0")
-	native    = system{bind, adoptSocket}
 )
+
+func ignore(_, _ netip.AddrPort, _ []byte) {}
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func eachSystem(t *testing.T, test func(*testing.T, system)) {
 	t.Run("native", func(t *testing.T) { test(t, native) })
-	t.Run("portable", func(t *testing.T) { test(t, system{bind, adoptPortable}) })
+	t.Run("portable", func(t *testing.T) { test(t, portable) })
 }
 
 func open(t testing.TB, s system, addrs ...netip.AddrPort) *Conn {
 	t.Helper()
-	c, err := s.listen(addrs)
+	c, err := s.listen(addrs, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,12 +37,21 @@ func open(t testing.TB, s system, addrs ...netip.AddrPort) *Conn {
 	return c
 }
 
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(10 * time.Second); !done(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
 // expect drains, a few at a time, until the datagrams have come in order.
 func expect(t *testing.T, c *Conn, sender netip.AddrPort, want ...[]byte) {
 	t.Helper()
 	const limit = 7
 	for deadline := time.Now().Add(10 * time.Second); len(want) > 0; {
-		n := c.Drain(limit, func(from netip.AddrPort, got []byte) {
+		n := c.Drain(limit, func(from, _ netip.AddrPort, got []byte) {
 			if len(want) == 0 || from != sender || !bytes.Equal(got, want[0]) {
 				t.Fatalf("unexpected datagram %x from %v", got, from)
 			}
@@ -67,13 +77,13 @@ func TestDatagramsCrossInEachFamily(t *testing.T) {
 			reused := make([]byte, 1)
 			for n := range batchSize + 10 {
 				reused[0] = byte(n)
-				a.Queue(to, reused)
+				a.Queue(a.Addrs()[i], to, reused)
 				want = append(want, bytes.Clone(reused))
 			}
 			a.Flush()
 			expect(t, b, a.Addrs()[i], want...)
 		}
-		if n := b.Drain(10, func(netip.AddrPort, []byte) {}); n != 0 {
+		if n := b.Drain(10, ignore); n != 0 {
 			t.Fatalf("drained %d from idle sockets", n)
 		}
 	})
@@ -82,7 +92,7 @@ func TestDatagramsCrossInEachFamily(t *testing.T) {
 func TestBadDatagramsAreDroppedAlone(t *testing.T) {
 	eachSystem(t, func(t *testing.T, s system) {
 		a, b := open(t, s, loopback4), open(t, s, loopback4)
-		to, largest := b.Addrs()[0], make([]byte, maxDatagram)
+		from, to, largest := a.Addrs()[0], b.Addrs()[0], make([]byte, maxDatagram)
 		plain, err := bind(loopback4)
 		if err != nil {
 			t.Fatal(err)
@@ -91,14 +101,16 @@ func TestBadDatagramsAreDroppedAlone(t *testing.T) {
 		if _, err := plain.WriteToUDPAddrPort(make([]byte, maxDatagram+1), to); err != nil {
 			t.Fatal(err)
 		}
-		a.Queue(to, []byte("first"))
+		a.Queue(from, to, []byte("first"))
 		for _, bad := range []netip.AddrPort{loopback4, loopback6, {}} {
-			a.Queue(bad, []byte("lost"))
+			a.Queue(from, bad, []byte("lost"))
 		}
-		a.Queue(to, make([]byte, maxDatagram+1))
-		a.Queue(netip.AddrPortFrom(netip.AddrFrom16(to.Addr().As16()), to.Port()), largest)
+		a.Queue(from, to, make([]byte, maxDatagram+1))
+		a.Queue(from, netip.AddrPortFrom(netip.AddrFrom16(to.Addr().As16()), to.Port()), largest)
+		a.Flush()
+		await(t, "four failed sends", func() bool { return a.Losses() == Losses{Unsent: 4} })
 		a.Close()
-		a.Queue(to, []byte("after closing"))
+		a.Queue(from, to, []byte("after closing"))
 		expect(t, b, a.Addrs()[0], []byte("first"), largest)
 	})
 }
@@ -107,7 +119,7 @@ func TestBusyPortIsNamedAndFreedByClose(t *testing.T) {
 	eachSystem(t, func(t *testing.T, s system) {
 		holder := open(t, s, loopback4)
 		addr := holder.Addrs()[0]
-		_, err := s.listen(holder.Addrs())
+		_, err := s.listen(holder.Addrs(), Options{})
 		if !errors.Is(err, ErrInUse) || err.Error() != "listen on UDP "+addr.String()+": address already in use" {
 			t.Fatalf("got %v", err)
 		}
@@ -118,7 +130,7 @@ func TestBusyPortIsNamedAndFreedByClose(t *testing.T) {
 
 // failingIPv6 fails that many binds of an IPv6 address, then reports that there is no IPv6.
 func failingIPv6(errno syscall.Errno, times int) system {
-	return system{adopt: adoptSocket, bind: func(addr netip.AddrPort) (*net.UDPConn, error) {
+	return system{adopt: native.adopt, bind: func(addr netip.AddrPort) (*net.UDPConn, error) {
 		if addr.Addr().Is4() {
 			return bind(addr)
 		}
@@ -137,7 +149,7 @@ func TestListenWithoutIPv6(t *testing.T) {
 		}
 	}
 	for _, addrs := range [][]netip.AddrPort{nil, {{}}, {loopback6}, {loopback4, netip.MustParseAddrPort("[2001:db8::1]:0")}} {
-		if c, err := failingIPv6(0, 0).listen(addrs); err == nil {
+		if c, err := failingIPv6(0, 0).listen(addrs, Options{}); err == nil {
 			c.Close()
 			t.Errorf("%v: no error", addrs)
 		}
@@ -146,7 +158,7 @@ func TestListenWithoutIPv6(t *testing.T) {
 
 func TestSharedPortIsPickedAgainWhenTaken(t *testing.T) {
 	open(t, failingIPv6(syscall.EADDRINUSE, 2), loopback4, loopback6)
-	if _, err := failingIPv6(syscall.EADDRINUSE, sharedPortAttempts).listen([]netip.AddrPort{loopback4, loopback6}); !errors.Is(err, ErrInUse) {
+	if _, err := failingIPv6(syscall.EADDRINUSE, sharedPortAttempts).listen([]netip.AddrPort{loopback4, loopback6}, Options{}); !errors.Is(err, ErrInUse) {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -154,17 +166,15 @@ func TestSharedPortIsPickedAgainWhenTaken(t *testing.T) {
 // floodedSocket always has datagrams, and counts its use.
 type floodedSocket struct {
 	socket
-	read, queued int
+	read int
 }
 
-func (f *floodedSocket) receive(limit int, _ func(netip.AddrPort, []byte)) int {
-	f.read += limit
-	return limit
+func (f *floodedSocket) receive(limit int, _ receiver) (int, bool) {
+	f.read += min(limit, batchSize)
+	return min(limit, batchSize), true
 }
 
-func (f *floodedSocket) queue(netip.AddrPort, []byte) { f.queued++ }
-
-func TestSocketsShareDrainAndSplitDestinations(t *testing.T) {
+func TestSocketsShareDrain(t *testing.T) {
 	local, wide := new(floodedSocket), new(floodedSocket)
 	c := Conn{endpoints: []endpoint{
 		{socket: local, addr: loopback4, ipv4: true},
@@ -173,24 +183,18 @@ func TestSocketsShareDrainAndSplitDestinations(t *testing.T) {
 	if n := c.Drain(2*batchSize, nil); n != 2*batchSize || local.read != wide.read {
 		t.Errorf("read %d and %d", local.read, wide.read)
 	}
-	for _, to := range []string{"127.0.0.1:1", "192.0.2.1:1", "[::1]:1"} {
-		c.Queue(netip.MustParseAddrPort(to), nil)
-	}
-	if local.queued != 1 || wide.queued != 2 {
-		t.Errorf("queued %d on loopback and %d on the wildcard", local.queued, wide.queued)
-	}
 }
 
 // relay returns a function that moves one batch between two sockets.
 func relay(t testing.TB) func() {
 	a, b := open(t, native, loopback4), open(t, native, loopback4)
-	to, datagram := b.Addrs()[0], make([]byte, 300)
+	from, to, datagram := a.Addrs()[0], b.Addrs()[0], make([]byte, 300)
 	return func() {
 		for range batchSize {
-			a.Queue(to, datagram)
+			a.Queue(from, to, datagram)
 		}
 		deadline := time.Now().Add(10 * time.Second)
-		for n := 0; n < batchSize; n += b.Drain(batchSize, func(netip.AddrPort, []byte) {}) {
+		for n := 0; n < batchSize; n += b.Drain(batchSize, ignore) {
 			if time.Now().After(deadline) {
 				t.Fatal("a full batch was not sent")
 			}

@@ -53,15 +53,15 @@ func (s *gatewaySocket) receive(from netip.AddrPort, data []byte) {
 	}
 }
 
-func (s *gatewaySocket) Drain(limit int, each func(netip.AddrPort, []byte)) int {
+func (s *gatewaySocket) Drain(limit int, each func(from, to netip.AddrPort, data []byte)) int {
 	count := min(limit, len(s.waiting))
 	for _, d := range s.waiting[:count] {
-		each(d.from, d.data)
+		each(d.from, s.address, d.data)
 	}
 	s.waiting = append(s.waiting[:0], s.waiting[count:]...)
 	return count
 }
 
-func (s *gatewaySocket) Queue(to netip.AddrPort, data []byte) { s.datagrams.Send(s.address, to, data) }
+func (s *gatewaySocket) Queue(from, to netip.AddrPort, data []byte) { s.datagrams.Send(from, to, data) }
 
 func (*gatewaySocket) Flush() {}

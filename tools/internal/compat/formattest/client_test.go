@@ -105,12 +105,12 @@ func checkHandshake(t *testing.T, s samples) {
 	server := must(netcode.NewServer(netcode.ServerConfig{
 		ProtocolID: v.ProtocolID, Key: netcode.Key(v.Key), Public: []netip.AddrPort{v.Server}, MaxClients: v.MaxClients,
 		Random:       bytes.NewReader(v.ChallengeKey),
-		Send:         func(netip.AddrPort, []byte) {},
+		Send:         func(_, _ netip.AddrPort, _ []byte) {},
 		Payload:      func(_ *netcode.Peer, data []byte) { payloads = append(payloads, bytes.Clone(data)) },
 		Disconnected: func(*netcode.Peer, bool) { left = true },
 	}))
 	for _, exchange := range v.Exchanges {
-		server.Receive(time.UnixMilli(exchange.UnixMilli), v.Client, exchange.Datagram)
+		server.Receive(time.UnixMilli(exchange.UnixMilli), v.Client, v.Server, exchange.Datagram)
 	}
 	wantEqual(t, "the payloads", payloads, v.Payloads)
 	wantEqual(t, "the client has left", left, true)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/httpserver"
 )
 
 const (
@@ -91,6 +92,7 @@ func (b *Board) stream(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer b.leave(room)
+	httpserver.Keep(r)
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	control := http.NewResponseController(w)

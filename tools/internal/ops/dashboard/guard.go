@@ -100,13 +100,18 @@ func crossSite(r *http.Request) bool {
 
 func (g *guard) checkPassword(w http.ResponseWriter, r *http.Request) bool {
 	if _, password, given := r.BasicAuth(); given {
-		right, limited := g.try(password, g.proxies.Client(r.RemoteAddr, r.Header.Values("X-Forwarded-For")))
+		caller := g.proxies.Caller(r)
+		right, limited := g.try(password, caller.Address)
 		if right {
 			return true
 		}
 		if limited {
 			w.Header().Set("Retry-After", "2")
-			http.Error(w, "too many wrong passwords; wait a moment", http.StatusTooManyRequests)
+			message := "too many wrong passwords; wait a moment"
+			if caller.Sharing != "" {
+				message += " (" + caller.Sharing.Explain() + ")"
+			}
+			http.Error(w, message, http.StatusTooManyRequests)
 			return false
 		}
 	}

@@ -59,7 +59,7 @@ func (p ports) hasLocalLogin() bool { return p.ip != loopback && p.first != 0 }
 
 // check names the first address that cannot be bound.
 func (p ports) check() error {
-	conn, err := udp.Listen(p.gateway())
+	conn, err := udp.Listen(p.gateway(), udp.Options{})
 	if err != nil {
 		return fmt.Errorf("cannot open the gateway's port: %w", err)
 	}
