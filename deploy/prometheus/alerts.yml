@@ -112,6 +112,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.service_instance_id }} holds over 90% of its clients."
+      - alert: AreameshGatewayLosingDatagrams
+        expr: |
+          sum by (service_instance_id, direction) (rate(areamesh_gateway_datagrams_lost_total[5m]))
+          > 0.01 * sum by (service_instance_id, direction) (rate(areamesh_gateway_packets_total{transport="udp"}[5m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The sockets of {{ $labels.service_instance_id }} lose over 1% of the datagrams going {{ $labels.direction }}."
+      - alert: AreameshLoginsShareALimit
+        expr: sum by (cause) (rate(areamesh_logins_limited_total{cause=~"unlisted_proxy|no_forwarded_for"}[1m])) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Players behind a proxy may share one limit of logins. Session's log names the address; check AREAMESH_TRUSTED_PROXIES."
       - alert: AreameshGatewaySlow
         expr: histogram_quantile(0.99, sum by (le, service_instance_id) (rate(areamesh_gateway_poll_seconds_bucket[5m]))) > 0.04
         for: 5m
