@@ -52,7 +52,7 @@ func (c Config) validate() error {
 	}
 	var bufferErr error
 	if c.SocketBuffer != 0 {
-		bufferErr = within("SOCKET_BUFFER", c.SocketBuffer, udp.LeastBuffer, 1<<29)
+		bufferErr = within("SOCKET_BUFFER", c.SocketBuffer, udp.LeastBuffer, udp.LargestBuffer)
 	}
 	return errors.Join(
 		bufferErr,

@@ -12,8 +12,9 @@ const (
 	// have nowhere else to wait. Linux grants double what it is asked, and charges a small datagram
 	// from 832 bytes to over 2 KiB, so this holds the input of 50 to 150 ms.
 	BytesPerClient = 2 << 10
-	// LeastBuffer is the smallest Options.Buffer.
-	LeastBuffer = 64 << 10
+	// LeastBuffer and LargestBuffer bound Options.Buffer.
+	LeastBuffer   = 64 << 10
+	LargestBuffer = 512 << 20
 
 	usualBuffer = 8 << 20
 )

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/protocol/udp"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
@@ -44,6 +45,8 @@ type Options struct {
 	Split bool
 	// NoSync has NATS acknowledge writes before they are on disk.
 	NoSync bool
+	// SocketBuffer is the gateways' AREAMESH_SOCKET_BUFFER.
+	SocketBuffer int
 	// ServerCPUs and BotCPUs are empty for any.
 	ServerCPUs, BotCPUs []int
 	// Profiles, if set, is a folder for the services' CPU and heap profiles.
@@ -62,6 +65,8 @@ func (o Options) Check() error {
 		return fmt.Errorf("hosts: %d is not from 1 to %d", o.Hosts, MaxCopies)
 	case o.Gateways < 1 || o.Gateways > MaxCopies:
 		return fmt.Errorf("gateways: %d is not from 1 to %d", o.Gateways, MaxCopies)
+	case o.SocketBuffer != 0 && (o.SocketBuffer < udp.LeastBuffer || o.SocketBuffer > udp.LargestBuffer):
+		return fmt.Errorf("socket-buffer: %d is not from %d to %d", o.SocketBuffer, udp.LeastBuffer, udp.LargestBuffer)
 	case o.NPCs < 0 || o.NPCs > MaxNPCs || o.NPCs > 0 && o.Pattern == playPattern:
 		return fmt.Errorf("npcs: %d is not from 0 to %d, or the pattern is play", o.NPCs, MaxNPCs)
 	}
@@ -93,6 +98,7 @@ type Report struct {
 	BotCores    float64            `json:"bot_cores"`
 	Services    map[string]Service `json:"services"`
 	Timeline    []Moment           `json:"timeline"`
+	Sockets     Sockets            `json:"sockets"`
 }
 
 // Service is the share of all copies of one service.
@@ -141,6 +147,7 @@ func (r *rig) run(ctx context.Context) (report Report, err error) {
 	}
 	r.cluster, err = cluster.New(cluster.Options{Areamesh: r.Areamesh, Dir: r.dir, CPUs: r.ServerCPUs, NoSync: r.NoSync, Env: []string{
 		"AREAMESH_WORLD_FILE=" + worldFile, fmt.Sprint("AREAMESH_MAX_CLIENTS=", 2*r.Players), fmt.Sprint("AREAMESH_PPROF=", r.Profiles != ""),
+		fmt.Sprint("AREAMESH_SOCKET_BUFFER=", r.SocketBuffer),
 	}})
 	if err != nil {
 		return report, err
@@ -171,7 +178,7 @@ func (r *rig) start(ctx context.Context) error {
 	defer cancel()
 	r.admins = map[cluster.Service][]string{}
 	return r.cluster.StartWorldWith(ctx, map[cluster.Service]int{cluster.Host: r.Hosts, cluster.Gateway: r.Gateways}, func(service cluster.Service) ([]string, error) {
-		if service != cluster.Host && (r.Profiles == "" || service == cluster.NATS) {
+		if service != cluster.Host && service != cluster.Gateway && (r.Profiles == "" || service == cluster.NATS) {
 			return nil, nil
 		}
 		port, err := cluster.FreePort()

@@ -77,10 +77,12 @@ func (r *rig) measure(played context.Context, report *Report) error {
 	ticksBefore, ticksErr := r.readTicks(ctx)
 	last, err := r.followMemory(played, first, report)
 	ticks, laterErr := r.readTicks(ctx)
-	if err := errors.Join(firstErr, ticksErr, err, laterErr, sideJobs.Wait()); err != nil {
+	sockets, socketsErr := r.readSockets(ctx)
+	if err := errors.Join(firstErr, ticksErr, err, laterErr, socketsErr, sideJobs.Wait()); err != nil {
 		return err
 	}
 	seconds := last.at.Sub(first.at).Seconds()
+	report.Sockets = sockets
 	report.RSSMiB = last.rssMiB()
 	report.BotCores = round((last.bots.CPU - first.bots.CPU).Seconds() / seconds)
 	report.Services = map[string]Service{}
