@@ -102,6 +102,9 @@ type Type struct {
 	Traits, Records       []*Declaration
 	Everywhere, Placeless bool
 
+	// Scripted is set if any of its hooks may run a script.
+	Scripted bool
+
 	Version uint32
 	// Size is the box that rays, projectiles and triggers meet, standing on the position. Zero is none.
 	Size motion.Vec

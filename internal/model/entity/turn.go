@@ -98,6 +98,8 @@ type Turn struct {
 	changed Change
 	effects []func()
 	failure error
+	// steps is what scripts have spent in the turn.
+	steps uint64
 	// upgrade and plainMessage say what kind of hook is running, where values are treated differently.
 	upgrade, plainMessage bool
 	// sender, if set, answers for what the hook adds to its entity.
@@ -135,6 +137,12 @@ func (t *Turn) SetReturned(reason *pb.Reason) { t.returned = reason }
 
 // Returned gives that reason, or nil in any other hook.
 func (t *Turn) Returned() *pb.Reason { return t.returned }
+
+// AddSteps notes what a script has spent, whether or not it has succeeded.
+func (t *Turn) AddSteps(steps uint64) { t.steps += steps }
+
+// Steps returns what scripts have spent in the latest turn.
+func (t *Turn) Steps() uint64 { return t.steps }
 
 // Edit returns the entity for changing, having saved it for an undo.
 func (t *Turn) Edit(change Change) *Entity {
@@ -175,6 +183,7 @@ func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	t.name = name
 	t.changed = 0
 	t.failure = nil
+	t.steps = 0
 	t.upgrade = false
 	t.plainMessage = false
 	t.sender = nil

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/pace"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -23,6 +24,9 @@ const (
 
 // Publisher turns an area's changes into frames.
 type Publisher struct {
+	// Pace, if set, lets a flush be paused between entities.
+	Pace *pace.Pace
+
 	area         string
 	epoch        uint64
 	batchTicks   uint64
@@ -204,6 +208,7 @@ func (p *Publisher) Flush(tick uint64, send func(Cell, *schemas.Frame)) {
 	}
 	p.sent = 0
 	for _, l := range p.touched {
+		p.Pace.Item()
 		l.touched = false
 		if !l.removed {
 			p.assign(l)
@@ -254,6 +259,7 @@ func (p *Publisher) flushCell(ch *channel, tick uint64, send func(Cell, *schemas
 		listings = ch.members
 	}
 	for _, l := range listings {
+		p.Pace.Item()
 		cutIfFull()
 		if ch.keyframe || l.fresh || l.entity.HeaderVersion > l.header {
 			p.addWhole(l, tick)

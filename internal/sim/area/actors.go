@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/sim/holder"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -16,6 +17,8 @@ type actors struct {
 	list []*resident
 	// joining are added at the next tick, so that the list holds still while it is walked.
 	joining []*resident
+	// putOff holds those whose thinking the scripts' budget has put off.
+	putOff holder.Line
 }
 
 func (r *resident) acts() bool {
@@ -54,7 +57,9 @@ func (as *actors) run() {
 	if len(as.joining) > 0 {
 		as.admitJoining()
 	}
+	as.thinkPutOff()
 	as.list = slices.DeleteFunc(as.list, func(r *resident) bool {
+		as.area.Pace.Item()
 		if !r.Frozen && !r.Gone {
 			as.act(r)
 		}
@@ -67,7 +72,7 @@ func (as *actors) act(r *resident) {
 	a := as.area
 	k := r.Kind
 	if k.Think != nil && a.settings.AI && a.clock.Tick >= r.thinkAt && as.planThink(r) {
-		_ = a.core.Hooks.Run(&r.Resident, "think", "", k.Think)
+		as.think(r)
 	}
 	if k.Tick != nil && !r.Gone {
 		_ = a.core.Hooks.Run(&r.Resident, "tick", "", k.Tick)
@@ -86,6 +91,27 @@ func (as *actors) act(r *resident) {
 	if a.sendTick && k.TriggerSize != (motion.Vec{}) && !r.Gone && a.settings.Physics {
 		as.checkTrigger(r)
 	}
+}
+
+// think runs the think hook, or puts it off. One that is still waiting is not owed a second time.
+func (as *actors) think(r *resident) {
+	core := as.area.core
+	if core.Budget.PutsOff(&r.Resident) {
+		as.putOff.Join(&r.Resident)
+		return
+	}
+	_ = core.Hooks.Run(&r.Resident, "think", "", r.Kind.Think)
+}
+
+func (as *actors) thinkPutOff() {
+	a := as.area
+	a.core.Budget.BeginPart()
+	as.putOff.Serve(&a.core.Budget, func(r *holder.Resident) {
+		// The rules may have changed since.
+		if r.Kind.Think != nil && a.settings.AI {
+			_ = a.core.Hooks.Run(r, "think", "", r.Kind.Think)
+		}
+	})
 }
 
 // planThink sets an entity's next tick to think on, and reports whether this is one too.

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/base/pace"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
@@ -26,6 +27,8 @@ type (
 	Mail = holder.Mail
 	// Failure is a hook that failed or panicked.
 	Failure = holder.Failure
+	// BackOff says that a hook has begun to be backed off, or is not any more.
+	BackOff = holder.BackOff
 	// Print is a line that an entity's script printed.
 	Print = holder.Print
 	// HookWatch lets another goroutine see which game code is running.
@@ -52,6 +55,8 @@ type Config struct {
 	NewID func() uint64
 	// Watch, if set, is told which game code is running.
 	Watch *HookWatch
+	// Pace, if set, is told of the points at which Start, Step and Ready can be paused. While one is, the area may only be read.
+	Pace *pace.Pace
 }
 
 // Setting is what an area takes from the world file and the game. A scene's areas may share one.
@@ -102,7 +107,7 @@ func newArea(config Config, tick uint64) *Area {
 	a.Index = indexOf(a.Map, a.Index)
 	world := &hookWorld{area: a}
 	a.core = holder.New(
-		holder.Config{ID: a.ID, Epoch: a.Epoch, NewID: a.drawID, Watch: a.Watch},
+		holder.Config{ID: a.ID, Epoch: a.Epoch, NewID: a.drawID, Watch: a.Watch, Pace: a.Pace},
 		a.coreSetting(),
 		holder.Extensions{World: world, Entities: lifecycle{a}, Messages: messaging{a}, Migrations: migrations{a}},
 		tick)
@@ -122,6 +127,7 @@ func newArea(config Config, tick uint64) *Area {
 	a.clone = clone{area: a}
 	a.retirement = retirement{area: a}
 	a.publisher = publisher{area: a, feed: feed.NewPublisher(a.ID, a.Epoch, a.Scene.TickRate)}
+	a.publisher.feed.Pace = a.Pace
 	a.setMap(a.Index)
 	a.space.adoptRules()
 	return a
@@ -232,6 +238,7 @@ func (a *Area) changeSetting(setting Setting) {
 
 // reload starts a resident that has been restored, or whose rules have changed.
 func (a *Area) reload(r *resident) {
+	a.Pace.Item()
 	a.core.Hooks.BringToLife(&r.Resident)
 	a.placement.regainPlayersFooting(r)
 	a.core.Hooks.Reload(&r.Resident)

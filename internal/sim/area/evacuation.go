@@ -49,6 +49,7 @@ func (ev *evacuation) run() {
 	shrinking := ev.bordersOnShrinking()
 	var homeless []*resident
 	for r := range a.residents {
+		a.Pace.Item()
 		r.misplaced = ev.isMisplaced(r)
 		outside := shrinking && isThing(r.Entity) && !a.box.Contains(r.Motion.Position) && a.Index.At(r.Motion.Position) == nil
 		if !r.misplaced && !outside {

@@ -31,6 +31,7 @@ func (pl *placement) isWalledIn(p motion.Vec) bool {
 
 func (pl *placement) noteFootings(residents []*holder.Resident) {
 	for _, r := range residents {
+		pl.area.Pace.Item()
 		pl.noteFooting(residentOf(r))
 	}
 }

@@ -118,6 +118,7 @@ func (mt *mounts) driven(p *resident) *resident {
 func (mt *mounts) carryAll() {
 	// Some may come loose on the way, and leave the list.
 	for _, r := range slices.Clone(mt.mounted) {
+		mt.area.Pace.Item()
 		mt.carry(r, 0)
 	}
 }

@@ -87,8 +87,10 @@ func (ps *players) run() {
 	if a.sendTick {
 		warm = warmForSendTick
 	}
+	a.core.Requests.ApplyPutOff()
 	// Hooks cannot add or remove players, so the list holds still.
 	for _, p := range warmed(ps.list, warm) {
+		a.Pace.Item()
 		if !p.Frozen && !p.link.refused {
 			ps.applyInputs(p)
 			a.core.Requests.Apply(&p.Resident)

@@ -140,6 +140,7 @@ func (sp *space) leaveFootprint(b *body, tick uint64) {
 
 func (sp *space) leaveFootprints() {
 	for _, r := range sp.walked {
+		sp.area.Pace.Item()
 		r.hasWalked = false
 		sp.leaveFootprint(&r.body, sp.area.clock.Tick)
 	}

@@ -22,6 +22,7 @@ func (h *Holder) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
 		sent[l.From.GetId()] = append(sent[l.From.GetId()], saved.Marshal(l.Letter)...)
 	}
 	for _, r := range h.ordered {
+		h.Pace.Item()
 		// Filling the cache would make a recorded holder behave unlike any other.
 		encoded := r.encoded
 		if encoded == nil {

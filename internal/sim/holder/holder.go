@@ -8,6 +8,7 @@ package holder
 import (
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/areamesh/areamesh/internal/base/pace"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/schemas"
@@ -24,6 +25,8 @@ type Config struct {
 	NewID func() uint64
 	// Watch, if set, is told which game code is running.
 	Watch *HookWatch
+	// Pace, if set, is told of the points at which long work can be paused.
+	Pace *pace.Pace
 }
 
 // Setting is what may change while a holder runs.
@@ -43,6 +46,8 @@ type Holder struct {
 
 	Clock      Clock
 	Hooks      Hooks
+	Budget     Budget
+	BackOffs   BackOffs
 	Timers     Timers
 	Requests   Requests
 	Outbox     Outbox
@@ -82,6 +87,9 @@ type Effects struct {
 	WorldEvents []*schemas.GameEvent
 	Failures    []Failure
 	Prints      []Print
+	BackOffs    []BackOff
+	// BackedOff counts the failures after which a hook was made to wait.
+	BackedOff int
 	// These count the failures and prints that the lists had no room for.
 	UnlistedFailures, UnlistedPrints int
 }
@@ -91,6 +99,8 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h := &Holder{Config: config, extend: extend, byID: map[uint64]*Resident{}}
 	h.Clock = Clock{holder: h, Tick: tick}
 	h.Hooks = newHooks(h)
+	h.Budget.beginTick()
+	h.BackOffs = BackOffs{holder: h, byHook: map[typeAndHook]*failingHook{}}
 	h.Timers = Timers{holder: h}
 	h.Requests = Requests{holder: h}
 	h.Outbox = Outbox{holder: h}
@@ -127,5 +137,6 @@ func (h *Holder) TakeEffects() Effects {
 // Idle reports whether the holder has nothing to do in the coming second, unless something reaches it.
 func (h *Holder) Idle() bool {
 	underWay := len(h.Mail.letters) + len(h.Mail.received) + h.Parcels.Len() + len(h.Departures.waiting) + h.Tickets.Len()
+	underWay += len(h.Mail.putOff) + h.Timers.putOff.Len()
 	return underWay == 0 && h.Journal.holdsBack() == 0 && !h.Timers.dueWithin(1000)
 }

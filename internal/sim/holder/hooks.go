@@ -109,6 +109,7 @@ func (hk *Hooks) Flush() {
 		hk.removed = nil
 		hk.depth++
 		for _, e := range spawned {
+			h.Pace.Item()
 			r := h.Add(e)
 			h.Balance++
 			h.Changed(r, entity.ChangedDurable|entity.ChangedMotion)
@@ -137,17 +138,24 @@ func (hk *Hooks) takeTurn(r *Resident, hook, name string, run entity.Hook) error
 		}
 		return ErrDormant
 	}
+	if h.BackOffs.holds(r, hook) {
+		return errBackedOff
+	}
+	h.Pace.Hook()
 	hk.current = r
 	hk.seeded = false
 	hk.fromOutside = comesFromOutside(hook, name)
 	h.Watch.Begin(h.ID, r, hook, name)
 	change, err := hk.turn.Run(r.Entity, name, run)
 	h.Watch.End()
+	h.Budget.spent += hk.turn.Steps()
 	if change != 0 {
 		h.Changed(r, change)
 		hk.noteUse(r, hook, change)
 	}
-	if err != nil {
+	if isOldNews := h.BackOffs.note(r, hook, err); isOldNews {
+		h.effects.UnlistedFailures++
+	} else if err != nil {
 		// A refusal is an answer, not a fault, where somebody hears it.
 		_, refused := errors.AsType[*refusal.Error](err)
 		if !refused || hook != "request" && hook != "join" && hook != "admit" && hook != "message" {

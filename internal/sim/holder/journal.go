@@ -115,9 +115,9 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 		j.listLetters(entry)
 	} else {
 		entry.Removed = j.dropped
-		save(entry, j.durable)
+		j.save(entry, j.durable)
 		if volatileDue {
-			save(entry, j.volatile)
+			j.save(entry, j.volatile)
 		}
 	}
 	if checkpoint || volatileDue {
@@ -153,6 +153,7 @@ func (j *Journal) listAll(entry *pb.Entry) {
 	h := j.holder
 	entry.Entities = make([][]byte, 0, len(h.ordered))
 	for _, r := range h.ordered {
+		h.Pace.Item()
 		entry.Entities = append(entry.Entities, r.encode())
 	}
 }
@@ -178,8 +179,9 @@ func (j *Journal) countEntry(payload []byte, checkpoint bool) {
 }
 
 // save adds the unsaved changes of some residents to an entry. Of one that has only moved, it adds only the motion.
-func save(entry *pb.Entry, residents []*Resident) {
+func (j *Journal) save(entry *pb.Entry, residents []*Resident) {
 	for _, r := range residents {
+		j.holder.Pace.Item()
 		switch {
 		case r.Gone || r.unsaved == 0:
 		case r.unsaved == entity.ChangedMotion:

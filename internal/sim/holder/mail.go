@@ -36,6 +36,16 @@ type PostOffice struct {
 	letters []*posted
 	// received holds others' mail until the next tick.
 	received []*pb.Mail
+	// putOff holds others' letters that the scripts' budget has kept from their addressees, oldest first, and isPutOff has their keys.
+	// Their senders might give up before their turn comes.
+	putOff   []receivedLetter
+	isPutOff map[receiptKey]bool
+}
+
+// receivedLetter is a letter, and the holder that sent it.
+type receivedLetter struct {
+	*pb.Letter
+	origin string
 }
 
 // posted is a letter that is under way.
@@ -167,7 +177,7 @@ type receiptKey struct{ from, to, number uint64 }
 
 // Deliver handles the mail that has come, and then the holder's own letters. It is for each tick.
 func (po *PostOffice) Deliver() {
-	if len(po.received)+len(po.letters) == 0 {
+	if len(po.received)+len(po.letters)+len(po.putOff) == 0 {
 		return
 	}
 	// What hooks send from here on waits for the next tick.
@@ -180,13 +190,11 @@ func (po *PostOffice) Deliver() {
 func (po *PostOffice) deliverReceived() map[receiptKey]bool {
 	h := po.holder
 	receipts := map[receiptKey]bool{}
+	h.Budget.BeginPart()
+	po.deliverPutOff()
 	for _, mail := range po.received {
 		for _, l := range mail.Letters {
-			gone := po.addressee(l) == nil && h.Exits.removedForGood(l.To)
-			if gone || l.From != nil && po.deliver(l, true) {
-				m := po.mailTo(mail.Origin.GetArea(), 32)
-				m.Receipts = append(m.Receipts, &pb.Receipt{From: l.From.GetId(), To: l.To, Number: l.Number, Gone: gone})
-			}
+			po.takeIn(receivedLetter{l, mail.Origin.GetArea()})
 		}
 		for _, receipt := range mail.Receipts {
 			if receipt.Number == 0 {
@@ -200,12 +208,62 @@ func (po *PostOffice) deliverReceived() map[receiptKey]bool {
 	return receipts
 }
 
+// takeIn delivers another holder's letter and sends its receipt, or puts that off.
+func (po *PostOffice) takeIn(l receivedLetter) {
+	h := po.holder
+	h.Pace.Item()
+	if po.mustWait(l.Letter) {
+		po.keepForLater(l)
+		return
+	}
+	gone := po.addressee(l.Letter) == nil && h.Exits.removedForGood(l.To)
+	if gone || l.From != nil && po.deliver(l.Letter, true) {
+		m := po.mailTo(l.origin, 32)
+		m.Receipts = append(m.Receipts, &pb.Receipt{From: l.From.GetId(), To: l.To, Number: l.Number, Gone: gone})
+	}
+}
+
+// mustWait reports whether the scripts' budget puts a letter off.
+func (po *PostOffice) mustWait(l *pb.Letter) bool {
+	budget := &po.holder.Budget
+	if !budget.isSpent() || l.Probe {
+		return false
+	}
+	to := po.addressee(l)
+	return to != nil && budget.PutsOff(to)
+}
+
+// keepForLater leaves a letter to its sender, who repeats it, if too many are kept.
+func (po *PostOffice) keepForLater(l receivedLetter) {
+	key := receiptKey{l.From.GetId(), l.To, l.Number}
+	if len(po.putOff) == maxLetters || po.isPutOff[key] {
+		return
+	}
+	if po.isPutOff == nil {
+		po.isPutOff = map[receiptKey]bool{}
+	}
+	po.isPutOff[key] = true
+	po.putOff = append(po.putOff, l)
+}
+
+func (po *PostOffice) deliverPutOff() {
+	for len(po.putOff) > 0 && !po.holder.Budget.isSpent() {
+		l := po.putOff[0]
+		po.putOff[0] = receivedLetter{}
+		po.putOff = po.putOff[1:]
+		delete(po.isPutOff, receiptKey{l.From.GetId(), l.To, l.Number})
+		po.takeIn(l)
+	}
+}
+
 // deliverOwn marks each letter done, or else sends it again when that is due.
 func (po *PostOffice) deliverOwn(letters []*posted, receipts map[receiptKey]bool) {
 	h := po.holder
 	// previous holds the last letter still under way from each sender to each addressee, which the next must not overtake.
 	previous := map[letterKey]uint64{}
+	h.Budget.BeginPart()
 	for _, l := range letters {
+		h.Pace.Item()
 		givesUp := h.Clock.WaitedMs(sentAt(l.Letter)) > letterMs && h.Clock.UnixMs() >= l.keepUntil
 		l.done = receipts[receiptKey{l.From.Id, l.To, l.Number}] || givesUp
 		if l.done {
@@ -217,6 +275,9 @@ func (po *PostOffice) deliverOwn(letters []*posted, receipts map[receiptKey]bool
 			l.After = 0
 		}
 		switch {
+		case po.mustWait(l.Letter):
+			// It has found its addressee, so this time does not count against it.
+			l.keepUntil = h.Clock.UnixMs() + letterMs
 		case po.addressee(l.Letter) != nil:
 			l.done = po.deliver(l.Letter, l.travelled)
 		case h.Exits.WasRemoved(l.To):

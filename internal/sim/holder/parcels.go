@@ -43,8 +43,10 @@ func (ps *Parcels) SpawnWithID(id uint64, parcel *pb.Parcel, at *entity.Entity) 
 
 // Deliver consumes the parcels whose addressee is here, and moves the others towards theirs.
 func (ps *Parcels) Deliver() {
+	ps.holder.Budget.BeginPart()
 	// Answers and outcomes made on the way are delivered in this same pass.
 	for i := 0; i < len(ps.all); i++ {
+		ps.holder.Pace.Item()
 		if r := ps.all[i]; !r.Gone && !r.Frozen && !r.MovePending {
 			ps.deliverOne(r)
 		}
@@ -66,6 +68,8 @@ func (ps *Parcels) deliverOne(r *Resident) {
 		ps.strand(r)
 	case to == nil:
 		ps.seek(r)
+	case p.Kind != pb.Parcel_ANSWER && ps.holder.Budget.PutsOff(to):
+		// The oldest parcels come first in the next tick too.
 	case !to.Frozen && !early:
 		ps.consume(r, to)
 	}

@@ -24,6 +24,8 @@ type Requests struct {
 	// PendingAnswer is set while the effects of a request's hook are carried out. A claim or a journey that
 	// the hook has started may take it, by setting it to nil, and give the answer when it ends.
 	PendingAnswer *pb.Baton
+	// putOff holds the players whose next request the scripts' budget has put off.
+	putOff Line
 }
 
 // LoginEnded reports whether a player is logging out or being disconnected, so that their client no longer has a say.
@@ -53,11 +55,37 @@ func (rq *Requests) Queue(p *Resident, request *schemas.NumberedRequest) {
 	}
 }
 
+// ApplyPutOff comes before a tick's calls of Apply. It gives one request each to the players who were left waiting.
+func (rq *Requests) ApplyPutOff() {
+	rq.holder.Budget.BeginPart()
+	rq.putOff.Serve(&rq.holder.Budget, func(p *Resident) { rq.applyUpTo(p, 1) })
+}
+
 // Apply performs a player's next few requests. It is for each tick.
-func (rq *Requests) Apply(p *Resident) {
+func (rq *Requests) Apply(p *Resident) { rq.applyUpTo(p, requestsPerTick) }
+
+// isPutOff reports whether the budget keeps a request waiting, since it may run a script.
+func (rq *Requests) isPutOff(p *Resident, request *schemas.Request) bool {
 	h := rq.holder
-	for range min(len(p.Requests), requestsPerTick) {
-		if h.Outbox.Backlogged() || p.LoginEnded() {
+	if !h.Budget.isSpent() {
+		return false
+	}
+	target := h.Find(targetOf(p, request))
+	return h.Budget.PutsOff(p) || target != nil && h.Budget.PutsOff(target)
+}
+
+func targetOf(p *Resident, request *schemas.Request) uint64 {
+	return cmp.Or(request.GetCall().GetEntity(), request.GetTraitUpdate().GetEntity(), p.ID)
+}
+
+func (rq *Requests) applyUpTo(p *Resident, most int) {
+	h := rq.holder
+	for range min(len(p.Requests), most) {
+		if h.Outbox.Backlogged() || p.LoginEnded() || h.BackOffs.holds(p, playersRequests) {
+			return
+		}
+		if rq.isPutOff(p, p.Requests[0].Request) {
+			rq.putOff.Join(p)
 			return
 		}
 		player, request := p.Player, p.Requests[0].Request
@@ -105,6 +133,7 @@ func (rq *Requests) Finish(p *Resident, response *schemas.Response) {
 	if p.Player == nil || response == nil {
 		return
 	}
+	rq.holder.BackOffs.noteAnswer(p, response)
 	var number uint64
 	p.remember(response)
 	if p.Player.PendingRequest == response.Id {
@@ -132,7 +161,7 @@ func (rq *Requests) begin(p *Resident, request *schemas.Request) *pb.Baton {
 	if err := rq.mayRequest(p, request); err != nil {
 		return &pb.Baton{Response: Respond(request.Id, nil, err)}
 	}
-	id := cmp.Or(request.GetCall().GetEntity(), request.GetTraitUpdate().GetEntity(), p.ID)
+	id := targetOf(p, request)
 	from := h.Mail.describeSender(p.Entity)
 	if target := h.Find(id); target != nil && !target.Frozen && !target.Hidden() {
 		return rq.perform(target, from, request)

@@ -41,6 +41,8 @@ type Resident struct {
 	draws, drewAt uint64
 	// delivery is set on a parcel.
 	delivery *delivery
+	// failing lists the hooks that failed when they last ran, of those that can be backed off.
+	failing []*failingRun
 }
 
 func (r *Resident) encode() []byte {
@@ -86,6 +88,7 @@ func (h *Holder) Add(e *entity.Entity) *Resident {
 // Readopt fits a resident to the rules in force.
 func (h *Holder) Readopt(r *Resident) {
 	version := r.Version
+	h.BackOffs.forget(r)
 	r.Kind = h.Rules.Adopt(r.Entity)
 	h.extend.Entities.Readopted(r)
 	h.Timers.schedule(r)
@@ -118,6 +121,7 @@ func (h *Holder) Remove(r *Resident) {
 // drop takes a resident out. sameRoom says that another holder of the room has it now.
 func (h *Holder) drop(r *Resident, sameRoom bool) {
 	r.Gone = true
+	h.BackOffs.forget(r)
 	delete(h.byID, r.ID)
 	last := len(h.ordered) - 1
 	h.ordered[last].index = r.index

@@ -16,6 +16,8 @@ import (
 type Timers struct {
 	holder *Holder
 	heap   timerHeap
+	// putOff holds the residents whose timers the scripts' budget has kept from ringing. They need not be in the heap.
+	putOff Line
 }
 
 // timerHeap holds the residents that have timers, by their earliest.
@@ -79,15 +81,33 @@ func (ts *Timers) dueWithin(ms int64) bool {
 // Ring runs the timers that are due. A hook cannot keep the loop going, since a timer that it sets is due on a later tick.
 func (ts *Timers) Ring() {
 	h := ts.holder
+	h.Budget.BeginPart()
+	ts.putOff.Serve(&h.Budget, ts.ringFirst)
 	for len(ts.heap) > 0 && ts.heap[0].timerDue <= h.Clock.UnixMs() {
+		h.Pace.Item()
 		r := ts.heap[0]
-		due := r.dueTimer()
-		r.Timers = slices.DeleteFunc(slices.Clone(r.Timers), func(t *pb.Timer) bool { return t == due })
-		h.Changed(r, entity.ChangedDurable|entity.ChangedTimers)
-		err := h.Hooks.Run(r, "timer", due.Name, entity.Named(r.Kind.Timers, due.Name))
-		if errors.Is(err, entity.ErrUnreadable) {
-			ts.ringLater(r, due)
+		if h.Budget.PutsOff(r) {
+			heap.Pop(&ts.heap)
+			ts.putOff.Join(r)
+		} else {
+			ts.ringFirst(r)
 		}
+	}
+}
+
+// ringFirst runs a resident's earliest timer. One that was put off may have been cancelled since.
+func (ts *Timers) ringFirst(r *Resident) {
+	h := ts.holder
+	due := r.dueTimer()
+	if due == nil || due.DueUnixMs > h.Clock.UnixMs() {
+		ts.schedule(r)
+		return
+	}
+	r.Timers = slices.DeleteFunc(slices.Clone(r.Timers), func(t *pb.Timer) bool { return t == due })
+	h.Changed(r, entity.ChangedDurable|entity.ChangedTimers)
+	err := h.Hooks.Run(r, "timer", due.Name, entity.Named(r.Kind.Timers, due.Name))
+	if errors.Is(err, entity.ErrUnreadable) {
+		ts.ringLater(r, due)
 	}
 }
 

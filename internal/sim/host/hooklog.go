@@ -12,14 +12,14 @@ import (
 
 // hookLog writes what game code does to a host's log, at a bounded rate.
 type hookLog struct {
-	log              *slog.Logger
-	failures, prints *rate.Limiter
+	log                        *slog.Logger
+	failures, prints, backOffs *rate.Limiter
 	// These count the lines left out since the last of their kind was written.
-	skippedFailures, skippedPrints int
+	skippedFailures, skippedPrints, skippedBackOffs int
 }
 
 func newHookLog(log *slog.Logger) *hookLog {
-	return &hookLog{log: logrepeat.Unwrap(log), failures: rate.NewLimiter(2, 20), prints: rate.NewLimiter(20, 200)}
+	return &hookLog{log: logrepeat.Unwrap(log), failures: rate.NewLimiter(2, 20), prints: rate.NewLimiter(20, 200), backOffs: rate.NewLimiter(2, 20)}
 }
 
 // reportHooks counts and logs what an area's hooks have printed, and how they have failed.
@@ -31,7 +31,10 @@ func (h *Host) reportHooks(a *hostedArea, effects *area.Effects) {
 	for _, failure := range effects.Failures {
 		h.config.Observer.HookFailed(a.id, failure)
 	}
-	if failed+len(effects.Prints)+effects.UnlistedPrints > 0 {
+	if effects.BackedOff > 0 {
+		h.Count("hooks_backed_off", effects.BackedOff)
+	}
+	if failed+len(effects.Prints)+effects.UnlistedPrints+len(effects.BackOffs) > 0 {
 		h.hookLog.write(a.id, effects, h.Clock.Now())
 	}
 }
@@ -56,6 +59,24 @@ func (l *hookLog) write(areaID string, effects *area.Effects, now time.Time) {
 		l.skippedFailures = 0
 	}
 	l.skippedFailures += effects.UnlistedFailures
+	for _, b := range effects.BackOffs {
+		l.writeBackOff(areaID, b, now)
+	}
+}
+
+// writeBackOff has a limit of its own, since the failures that lead to a back-off use theirs up.
+func (l *hookLog) writeBackOff(areaID string, b area.BackOff, now time.Time) {
+	if !l.backOffs.AllowN(now, 1) {
+		l.skippedBackOffs++
+		return
+	}
+	log := l.log.With("hook", b.Hook, "type", b.Type, "area", areaID)
+	if b.Ended {
+		log.Info("a hook is no longer backed off", skipped(l.skippedBackOffs))
+	} else {
+		log.Error("a hook keeps failing, and is backed off", "entity", b.Entity, "error", b.Err, skipped(l.skippedBackOffs))
+	}
+	l.skippedBackOffs = 0
 }
 
 // skipped is an empty attribute, which is not written, unless lines were left out.

@@ -2,7 +2,8 @@
 // Its clock, bus and storage come with its node, so production, gametest and the simulator all run this code.
 //
 // One task, the loop, steps every area and so runs all game code. Areas need no locks, and their output
-// leaves in one burst. Whatever waits or takes long runs in another task, and posts its result to the loop.
+// leaves in one burst. Whatever waits runs in another task, and posts its result to the loop.
+// A step that takes long is paused between two hooks, so that a slow area slows only itself.
 package host
 
 import (
@@ -108,6 +109,7 @@ type Host struct {
 	// midTick is set while a [Manual] host is between simulating a tick and publishing it.
 	midTick bool
 
+	sharing   timeSharing
 	shutdown  shutdown
 	reports   loadReports
 	recorders *replay.Recorders
@@ -180,6 +182,7 @@ func newHost(n *node.Node, config Config) *Host {
 		hookLog:    newHookLog(n.Log),
 		spans:      openSpans{},
 	}
+	h.sharing.pace.Look = h.look
 	h.serving, h.stopServing = task.WithCancel(n.Life())
 	h.recorders = replay.NewRecorders(n.Clock.Uptime, h.sendToRecorder)
 	return h
@@ -197,11 +200,13 @@ func (h *Host) serveAreas(ctx context.Context) (err error) {
 // Run is the loop. Once ctx has ended it hands the areas to other hosts, or saves them if there is none, and returns.
 func (h *Host) Run(ctx context.Context) {
 	defer h.stopServing()
+	defer h.stopWorkers()
 	h.stopAfter(ctx)
 	h.loop.SetTimer(0)
 	for !h.hasStopped() {
 		wasIdle := len(h.awake) == 0
 		work := h.loop.Next()
+		h.beginEvent()
 		h.noticePause()
 		if work != nil {
 			work()

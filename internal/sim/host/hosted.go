@@ -36,6 +36,7 @@ const (
 type hostedArea struct {
 	// Area is nil until the area has started.
 	*area.Area
+	host     *Host
 	id, room string
 	epoch    uint64
 	stage    stage
@@ -64,10 +65,10 @@ type hostedArea struct {
 	deciding map[string]bool
 	meter    tickMeter
 	report   areaReport
+	backlog  backlog
+	share    timeShare
+	timing   tickTiming
 }
-
-// step is Step for the events that cannot fail.
-func (a *hostedArea) step(event area.Event) { _ = a.Step(event) }
 
 func (a *hostedArea) tickAt(now time.Time) uint64 {
 	return catalog.TickAt(a.Map, a.Scene.TickRate, now)
@@ -98,22 +99,24 @@ func (h *Host) resume(a *hostedArea, handOn func()) {
 // loop goes on meanwhile, and only starts the area.
 func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 	m := index.Map()
-	a := &hostedArea{id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}}
+	a := &hostedArea{host: h, id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}}
 	a.life, a.end = task.WithCancel(h.Life())
 	config := area.Config{
 		ID: a.id, Epoch: a.epoch, Map: m, Index: index, Setting: h.settingOf(m),
-		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch,
+		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch, Pace: h.pace(),
 	}
 	h.reportChange(a)
 	h.background(a, func(ctx context.Context) {
 		loaded, writer, err := h.restore(ctx, config)
 		h.loop.Post(func() {
-			if err == nil && a.stage == stageRestoring {
-				err = h.start(a, loaded, writer)
-			}
-			if err != nil {
-				h.giveUp(a, err)
-			}
+			h.perform(a, func() {
+				if err == nil {
+					err = h.start(a, loaded, writer)
+				}
+				if err != nil {
+					h.giveUp(a, err)
+				}
+			})
 		})
 	})
 	return a
@@ -129,7 +132,7 @@ func (h *Host) restore(ctx context.Context, config area.Config) (*area.Loaded, *
 	return loaded, writer, err
 }
 
-// start runs a restored area's first hooks, and lets ticks and messages reach it.
+// start runs a restored area's first hooks, which may take many slices. Then it lets ticks and messages reach the area.
 func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer) error {
 	a.Area, a.tape = h.recorders.Start(loaded)
 	a.writer = writer
@@ -189,6 +192,7 @@ func (h *Host) stop(a *hostedArea) {
 		return
 	}
 	a.end()
+	h.dropWork(a)
 	a.tape.End()
 	h.disconnect(a)
 	a.stage = stageStopped

@@ -51,9 +51,8 @@ type tickMeter struct {
 
 func newTickMeter(now time.Duration) tickMeter { return tickMeter{startedAt: now, spanBeganAt: now} }
 
-// add shares a turn of the loop among the ticks that the area has run since the last.
-func (m *tickMeter) add(ticksSoFar uint64, took time.Duration) {
-	m.busy += took
+// addTicks shares a time among the ticks that the area has run since the last call.
+func (m *tickMeter) addTicks(ticksSoFar uint64, took time.Duration) {
 	if ticks := ticksSoFar - m.overall.ticks; ticks > 0 {
 		m.overall.add(ticks, took)
 		m.thisSpan.add(ticks, took)

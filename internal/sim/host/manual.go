@@ -19,6 +19,7 @@ type Manual struct{ *Host }
 func StartManual(ctx context.Context, n *node.Node, config Config, build *Build) (Manual, error) {
 	h := newHost(n, config)
 	h.build = build
+	h.sharing.off = true
 	if err := h.serveAreas(ctx); err != nil {
 		return Manual{}, err
 	}

@@ -23,11 +23,8 @@ func (h *Host) flushAll() {
 	}
 }
 
-// flush carries out all that an area asks for.
-func (h *Host) flush(a *hostedArea) {
-	if h.midTick {
-		return
-	}
+// carryOut does all that an area asks for. It is the part of the area's backlog that flush adds.
+func (h *Host) carryOut(a *hostedArea) {
 	h.noteActivity(a)
 	parts := area.All
 	if a.inDoubt() {
@@ -43,7 +40,8 @@ func (h *Host) flush(a *hostedArea) {
 	if ready.Retired {
 		h.clearAway(a)
 	}
-	if a.stage == stageLeaving && !a.Writing() {
+	// A job that has yet to run may be the one that asks for the last entry.
+	if a.stage == stageLeaving && !a.Writing() && len(a.backlog.jobs) == 0 {
 		h.finishHandOver(a)
 	} else if a.Evacuated() && !a.endingReshape {
 		h.endReshape(a)
@@ -56,6 +54,8 @@ func (h *Host) publishFeed(a *hostedArea) { h.publish(a, a.Ready(area.WantFeed))
 func (h *Host) publish(a *hostedArea, ready *area.Ready) {
 	a.noteOwnCells()
 	for _, frame := range ready.Frames {
+		// Encoding a full frame takes a millisecond or more.
+		h.pace().Hook()
 		h.publisher.Publish(h.Subjects.Feed(a.room, frame.Cell), frame.Frame)
 	}
 	if ready.Beacon != nil {
@@ -160,12 +160,14 @@ func (h *Host) decideOverdue(a *hostedArea, id string) {
 		m, _, err := migration.Decide(ctx, h.Store.Migrations, id)
 		h.resume(a, func() {
 			delete(a.deciding, id)
-			if err == nil {
-				err = a.Step(area.Settle(m))
-			}
-			if err != nil {
-				h.Log.Warn("an overdue migration could not be settled", "area", a.id, "migration", id, "error", err)
-			}
+			h.perform(a, func() {
+				if err == nil {
+					err = a.Step(area.Settle(m))
+				}
+				if err != nil {
+					h.Log.Warn("an overdue migration could not be settled", "area", a.id, "migration", id, "error", err)
+				}
+			})
 		})
 	})
 }

@@ -84,7 +84,11 @@ func (h *Host) wake(a *hostedArea) {
 
 // wakeIfBusy follows an event that an area can take in its sleep, and that seldom gives it work.
 func (h *Host) wakeIfBusy(a *hostedArea) {
-	if a.asleep && !a.Idle() {
+	switch {
+	case !a.asleep:
+	case a.isBehind():
+		h.perform(a, func() { h.wakeIfBusy(a) })
+	case !a.Idle():
 		h.wake(a)
 	}
 }

@@ -93,6 +93,7 @@ func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []
 // attach gives a type the hooks that its scripts define. A handler under the name "" takes every name that has no other.
 func (b binding) attach(rules *entity.Rules, name string) error {
 	t, kind := untyped.GameOf(rules).Lookup(name), rules.Types[name]
+	kind.Scripted = len(b.scripts) > 0
 	for hook, on := range map[string]func(func(*game.Context)) *game.Type{
 		"on_spawn": t.OnSpawn, "on_remove": t.OnRemove, "on_reload": t.OnReload, "on_displace": t.OnDisplace, "on_arrive": t.OnArrive,
 		"on_think": func(think func(*game.Context)) *game.Type { return t.OnThink(thinkEvery, think) },

@@ -174,6 +174,8 @@ func (s *script) call(turn *entity.Turn, hook string, arguments ...starlark.Valu
 	thread := newThread(turn.World().Print)
 	thread.SetLocal(rulesKey, turn.World().Rules())
 	result, err := starlark.Call(thread, s.hooks[hook], append(starlark.Tuple{scriptContext{turn}}, arguments...), nil)
+	// An operation that was refused for its price has been charged, but not done.
+	turn.AddSteps(min(thread.ExecutionSteps(), stepBudget))
 	if err != nil {
 		err = s.locate(err)
 		turn.Explain(err)
