@@ -12,8 +12,9 @@ spec:
         - name: service
           ports:
             - {name: admin, containerPort: 9090}
+          # A full disk strikes every pod at once. They stay in their Services, so that players are told why.
           readinessProbe:
-            httpGet: {path: /readyz, port: admin}
+            httpGet: {path: "/readyz?exclude=storage", port: admin}
             periodSeconds: 2
           livenessProbe:
             httpGet: {path: /healthz, port: admin}

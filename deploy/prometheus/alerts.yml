@@ -32,6 +32,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.service_instance_id }} has seen NATS lose the world or acknowledged writes. Read its log before you restart it."
+      - alert: AreameshStorageFull
+        expr: max(areamesh_storage_state{state=~"low|scarce|full"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "NATS is out of room, so requests and logins are refused. Free its disk or raise its limit; `areamesh world status` says which."
+      - alert: AreameshStorageStopped
+        expr: max(areamesh_storage_state{state=~"silent|given_up"}) == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "NATS carries messages but stores nothing. `areamesh world status` says whether it must be restarted."
+      - alert: AreameshStorageCopyMissing
+        expr: min(areamesh_storage_copies_missing) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A NATS node is down, behind or out of room. Losing another may stop the world."
       - alert: AreameshOutdatedProcess
         expr: max(areamesh_world_outdated_processes) > 0
         labels: {severity: critical}

@@ -1,6 +1,7 @@
 package sceneroom
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,10 +26,15 @@ type streams struct {
 	replicas int
 	// upgradedFrom is 0 unless the world had an older format.
 	upgradedFrom int
+	// lacked is nil unless a stream's settings had to be put right.
+	lacked error
 }
 
 // open is a proc.Opener.
 func (s *streams) open(ctx context.Context, nc *nats.Conn, world string) (*natsstore.Store, error) {
+	if err := natsstore.CheckServers(ctx, nc); err != nil {
+		return nil, err
+	}
 	stored, err := natsstore.Open(ctx, nc, world)
 	if errors.Is(err, store.ErrNotProvisioned) {
 		if natsbus.FindProcess(ctx, nc, world) == nil {
@@ -38,6 +44,10 @@ func (s *streams) open(ctx context.Context, nc *nats.Conn, world string) (*natss
 		stored, err = natsstore.Provision(ctx, nc, world, s.replicas)
 	}
 	if err != nil {
+		return nil, err
+	}
+	s.lacked = cmp.Or(s.lacked, stored.CheckSettings())
+	if err := stored.RepairSettings(ctx); err != nil {
 		return nil, err
 	}
 	format, _ := stored.Formats()
@@ -97,11 +107,16 @@ func listenForHeartbeats(ctx context.Context, heartbeats store.Beats) ([]string,
 	return ids, err
 }
 
-// finishOpening does what needs the process's log: it reports an upgrade, and gives the streams their copies.
+// finishOpening does what needs the process's log: it reports an upgrade, starts watching NATS's limits,
+// and gives the streams their copies.
 func (s *streams) finishOpening(ctx context.Context, p *proc.Process) error {
 	if s.upgradedFrom != 0 {
 		p.Log.Warn("the world is upgraded, and release 0.1 can no longer open it", "from_format", s.upgradedFrom, "to_format", store.Format)
 	}
+	if s.lacked != nil {
+		p.Log.Warn("the settings of the world's streams are put right", "found", s.lacked)
+	}
+	p.WatchLimits()
 	return p.Await(ctx, "copies of the world's streams", func() error {
 		had, has, err := p.Streams.Replicate(ctx, s.replicas)
 		switch {

@@ -25,6 +25,9 @@ func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldS
 		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.maps.Len()),
 		Services: map[string]uint32{}, Counters: map[string]uint64{}, PeakPlayers: s.readPeak(ctx),
 	}
+	storage := s.node.Storage()
+	status.Storage = storage.State.String()
+	status.StorageReason = storage.Reason
 	fresh := catalog.Fresh(s.beats, now)
 	for _, beat := range fresh {
 		status.Services[beat.Service]++

@@ -7,6 +7,7 @@ import (
 	"context"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -76,6 +77,7 @@ func Follow[T any](ctx context.Context, n *node.Node, bucket Watchable, filter s
 		c.changed.Raise()
 	}
 	n.Go(func(ctx context.Context) { bucket.Watch(ctx, filter, apply, synced) })
+	defer n.Waiting("the first reading of the stored " + reflect.TypeFor[T]().Name() + " values")()
 	if err := c.changed.Until(ctx, loaded.Load); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // Identity is who a login has proved to be.
@@ -36,7 +37,10 @@ type Admission struct {
 
 // Login starts a session, in place of any that the account has.
 func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
-	// This comes first, so that a login which cannot succeed replaces no session.
+	// These two come first, so that a login which cannot succeed replaces no session.
+	if why := s.node.Storage().State.Refusal(); why != nil {
+		return nil, why
+	}
 	gateways, err := s.config.Gateways.Live(ctx)
 	if err != nil {
 		return nil, err
@@ -44,7 +48,7 @@ func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
 	secret := task.Secret(ctx)
 	session, previous, err := s.admit(ctx, who, secret)
 	if err != nil {
-		return nil, err
+		return nil, s.node.NameFullStorage(err)
 	}
 	if previous != nil {
 		s.disconnectOlder(who.Account, session)
@@ -112,6 +116,10 @@ func (s *Service) Resume(ctx context.Context, resumeToken string) (*Admission, e
 	account, secret, _ := strings.Cut(resumeToken, ".")
 	if !s.config.IsID(account) {
 		return nil, refusal.New(refusal.Unauthorized, "resumeToken is not one that a login gave")
+	}
+	// A resume adds nothing to the world, so it goes on while room is only short. Clients try again after this code.
+	if state := s.node.Storage().State; state > store.Scarce {
+		return nil, refusal.New(refusal.Unavailable, "%v", state.Refusal())
 	}
 	gateways, err := s.config.Gateways.Live(ctx)
 	if err != nil {

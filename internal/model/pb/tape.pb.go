@@ -52,6 +52,7 @@ const (
 	TapeStep_SUSPEND           TapeStep_Kind = 26
 	TapeStep_SLEEP             TapeStep_Kind = 27
 	TapeStep_SEARCHED          TapeStep_Kind = 30
+	TapeStep_REFUSE_REQUESTS   TapeStep_Kind = 50
 	// The host took the area.Parts in number.
 	TapeStep_READY TapeStep_Kind = 31
 	// Only tests give an area these. The last two cannot be played.
@@ -93,6 +94,7 @@ var (
 		26: "SUSPEND",
 		27: "SLEEP",
 		30: "SEARCHED",
+		50: "REFUSE_REQUESTS",
 		31: "READY",
 		32: "SAVE_ALL",
 		33: "DO",
@@ -128,6 +130,7 @@ var (
 		"SUSPEND":           26,
 		"SLEEP":             27,
 		"SEARCHED":          30,
+		"REFUSE_REQUESTS":   50,
 		"READY":             31,
 		"SAVE_ALL":          32,
 		"DO":                33,
@@ -793,7 +796,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x12\n" +
 	"\x04more\x18\x06 \x01(\bR\x04more\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xc2\x05\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xd7\x05\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -801,7 +804,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
 	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\x12'\n" +
-	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xdd\x03\n" +
+	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xf2\x03\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -829,7 +832,8 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x10SET_STORAGE_FULL\x10\x19\x12\v\n" +
 	"\aSUSPEND\x10\x1a\x12\t\n" +
 	"\x05SLEEP\x10\x1b\x12\f\n" +
-	"\bSEARCHED\x10\x1e\x12\t\n" +
+	"\bSEARCHED\x10\x1e\x12\x13\n" +
+	"\x0fREFUSE_REQUESTS\x102\x12\t\n" +
 	"\x05READY\x10\x1f\x12\f\n" +
 	"\bSAVE_ALL\x10 \x12\x06\n" +
 	"\x02DO\x10!\x12\x0e\n" +

@@ -103,6 +103,7 @@ func (k *keeper) start(whenFull bool) error {
 func (k *keeper) close() {
 	k.stop()
 	k.running.Wait()
+	close(k.failed)
 	k.current.Load().stop()
 	k.flushLog()
 }

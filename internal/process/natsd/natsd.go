@@ -95,7 +95,7 @@ func Start(o Options) (*Server, error) {
 func (s *Server) URL() string { return s.url }
 
 // Failed receives the reason if the server can store nothing more, and waiting will not change that.
-// It must then be closed.
+// The server must then be closed, which closes the channel.
 func (s *Server) Failed() <-chan error { return s.keeper.failed }
 
 // Close stops the server and releases its folder. It may be called again.

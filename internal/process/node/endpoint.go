@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,9 @@ func Handle[Q any, PQ interface {
 		defer cancel()
 		ctx, span := n.Platform.Continue(ctx, m.Trace, name)
 		answer, err := handle(ctx, request)
+		if strings.HasPrefix(subject, n.Subjects.Console("")) {
+			err = n.NameFullStorage(err)
+		}
 		tracing.End(span, err)
 		n.Platform.Answered(name, err != nil)
 		bus.Respond(n.Bus, m.Reply, answer, err)

@@ -183,7 +183,9 @@ func (n *Node) beat(ctx context.Context) error {
 	}
 	ctx, cancel := task.WithTimeout(ctx, BeatInterval)
 	defer cancel()
-	return n.Store.Heartbeats.Put(ctx, n.ID, value)
+	err = n.Store.Heartbeats.Put(ctx, n.ID, value)
+	n.storage.noteBeat(err)
+	return err
 }
 
 func (n *Node) withdrawHeartbeat() {

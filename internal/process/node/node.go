@@ -47,6 +47,8 @@ type Node struct {
 	// handling counts the requests that endpoints are working on.
 	handling atomic.Int64
 	heart    heart
+	storage  storageView
+	waits    waitList
 }
 
 // New returns a node that lives until Stop, not until ctx ends, so that a service can finish its work first.
@@ -112,6 +114,8 @@ func (n *Node) Await(ctx context.Context, what string, try func() error) error {
 	var backoff task.Backoff
 	var logged string
 	var quietUntil time.Duration
+	wait := n.waits.add(what)
+	defer n.waits.remove(wait)
 	for {
 		err := try()
 		if err == nil {
@@ -120,6 +124,7 @@ func (n *Node) Await(ctx context.Context, what string, try func() error) error {
 		if fatal, ok := errors.AsType[fatalError](err); ok {
 			return fatal.error
 		}
+		n.waits.explain(wait, err)
 		// A wait of a moment is usual when services start together.
 		if reason := err.Error(); reason != logged && backoff.AtLongest() && ctx.Err() == nil && n.Clock.Uptime() >= quietUntil {
 			logged = reason

@@ -26,7 +26,6 @@ const (
 // storageWatch raises an alarm while NATS does not hold the world that the process started with.
 // The process stays up meanwhile: it may be the only witness, and a restart would forget the loss.
 type storageWatch struct {
-	guard *natsstore.Guard
 	// alarm is nil while all is well.
 	alarm atomic.Pointer[error]
 	// The rest belongs to the goroutine that checks.
@@ -40,7 +39,8 @@ func (p *Process) watchStorage(ctx context.Context) {
 		func(report telemetry.Report) { report(oneIf(p.storageAlarm() != nil)) })
 	end, _ := ctx.Value(endKey{}).(context.CancelCauseFunc)
 	p.Every(storageCheckInterval, func(ctx context.Context) {
-		finding := p.storage.guard.Check(ctx)
+		defer p.judgeStorage()
+		finding := p.sources.guard.Load().Check(ctx)
 		if finding == nil {
 			p.clearAlarm()
 			return

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // vitals is what a process keeps for its health and metrics.
@@ -32,9 +34,10 @@ type vitals struct {
 // The service counts as stopping once ctx ends.
 func (p *Process) startTelemetry(ctx context.Context) (err error) {
 	p.vitals.began = time.Now()
-	readiness := func() error { return p.readiness(ctx.Err() != nil) }
+	readiness := func() error { return cmp.Or(p.readiness(ctx.Err() != nil), p.storageTrouble()) }
 	t, err := telemetry.Start(ctx, p.config.Outputs, telemetry.Service{
-		Name: p.Service, ID: p.ID, Version: Version, Log: p.Log, Healthy: p.health, Ready: readiness,
+		Name: p.Service, ID: p.ID, Version: Version, Log: p.Log, Healthy: p.health,
+		Ready: func() error { return p.readiness(ctx.Err() != nil) }, Storage: p.storageTrouble,
 	})
 	if err != nil {
 		return err
@@ -90,20 +93,25 @@ func (p *Process) health() error {
 }
 
 func (p *Process) readiness(stopping bool) error {
-	alarm := p.storageAlarm()
 	switch {
 	case stopping || p.vitals.closing.Load():
 		return errors.New("stopping")
-	case alarm != nil:
-		return alarm
 	case p.Draining():
 		return errors.New("draining")
 	case !p.connected():
 		return errors.New("not connected to NATS")
 	case !p.vitals.ready.Load():
-		return errors.New("starting")
+		return p.whyStarting()
 	}
 	return p.health()
+}
+
+// storageTrouble is the part of readiness that all of a world's processes fail together.
+func (p *Process) storageTrouble() error {
+	if condition := p.Storage(); condition.State != store.Sound {
+		return errors.New(condition.Reason)
+	}
+	return nil
 }
 
 func (p *Process) watchConnection(nc *nats.Conn) {

@@ -75,5 +75,5 @@ func (p *platform) CompleteHeartbeat(beat *pb.Heartbeat) error {
 
 // ReportLoss raises the storage alarm.
 func (p *platform) ReportLoss(finding error) {
-	p.process.storage.guard.ReportLoss(fmt.Errorf("%w: %w", natsstore.ErrRolledBack, finding))
+	p.process.sources.guard.Load().ReportLoss(fmt.Errorf("%w: %w", natsstore.ErrRolledBack, finding))
 }

@@ -38,6 +38,7 @@ type Process struct {
 	endpoints micro.Service
 	vitals    vitals
 	storage   storageWatch
+	sources   storageSources
 	drops     natsbus.Drops
 }
 
@@ -69,12 +70,16 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 	if err := p.startTelemetry(ctx); err != nil {
 		return nil, err
 	}
+	p.Go(p.logSilentWaits)
 	p.Conn, err = p.dial(ctx, "control")
 	if err != nil {
 		return nil, err
 	}
 	p.Bus = natsbus.Over(p.Conn)
-	if err := p.Await(ctx, "the world", func() error { return p.openStore(ctx, open) }); err != nil {
+	if err := p.followDisks(); err != nil {
+		return nil, err
+	}
+	if err := p.Await(ctx, "the world", func() error { return markFatal(p.openStore(ctx, open)) }); err != nil {
 		return nil, err
 	}
 	if err := p.Await(ctx, "the world's clock", func() error { return p.setClock(ctx) }); err != nil {
@@ -123,26 +128,33 @@ func (p *Process) openStore(ctx context.Context, open Opener) (err error) {
 	name := p.config.WorldName
 	if name == "" {
 		name, err = natsstore.OnlyWorld(ctx, p.Conn)
-		if _, several := errors.AsType[natsstore.SeveralWorldsError](err); several {
-			return node.Fatal(err)
-		}
 		if err != nil {
 			return err
 		}
 	}
 	p.Subjects = bus.Subjects(name)
 	p.Streams, err = open(ctx, p.Conn, name)
-	if errors.Is(err, store.ErrNewerFormat) {
-		return node.Fatal(err)
-	}
 	if err != nil {
 		return err
 	}
 	if err := requireFormat(p.Streams); err != nil {
 		return err
 	}
+	if err := p.Streams.CheckSettings(); err != nil {
+		return fmt.Errorf("%w; scene-room puts that right when it starts", err)
+	}
 	p.Store = &p.Streams.Store
-	p.storage.guard, err = p.Streams.Guard(ctx)
+	guard, err := p.Streams.Guard(ctx)
+	p.sources.guard.Store(guard)
+	return err
+}
+
+// markFatal picks out the failures to open a store that waiting cannot cure.
+func markFatal(err error) error {
+	_, several := errors.AsType[natsstore.SeveralWorldsError](err)
+	if several || errors.Is(err, store.ErrNewerFormat) || errors.Is(err, natsstore.ErrOldServer) {
+		return node.Fatal(err)
+	}
 	return err
 }
 

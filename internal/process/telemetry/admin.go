@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -73,7 +74,7 @@ func (a *admin) currentMembers() []*Telemetry {
 func (a *admin) routes(withPprof bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", a.probe(func(s Service) error { return s.Healthy() }))
-	mux.Handle("GET /readyz", a.probe(func(s Service) error { return s.Ready() }))
+	mux.HandleFunc("GET /readyz", a.serveReadiness)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(a.gather), promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	if withPprof {
 		// Not cmdline, which may hold a NATS password.
@@ -93,13 +94,29 @@ func (a *admin) gather() ([]*dto.MetricFamily, error) {
 	return all.Gather()
 }
 
+// serveReadiness lets a load balancer ask with ?exclude=storage. Trouble with storage strikes every copy of a
+// service at once, and taking them all away would leave players without even a refusal.
+func (a *admin) serveReadiness(w http.ResponseWriter, r *http.Request) {
+	exclude := r.URL.Query().Get("exclude")
+	if exclude != "" && exclude != "storage" {
+		http.Error(w, "only storage can be excluded", http.StatusBadRequest)
+		return
+	}
+	a.probe(func(s Service) error {
+		if s.Storage == nil || exclude != "" {
+			return s.Ready()
+		}
+		return errors.Join(s.Ready(), s.Storage())
+	})(w, r)
+}
+
 // probe answers 200 if every service passes, and otherwise 503 with a line for each that does not.
 func (a *admin) probe(check func(Service) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		var reasons []string
 		for _, member := range a.currentMembers() {
 			if err := check(member.service); err != nil {
-				reasons = append(reasons, member.service.ID+": "+err.Error())
+				reasons = append(reasons, member.service.ID+": "+strings.ReplaceAll(err.Error(), "\n", "; "))
 			}
 		}
 		if len(reasons) > 0 {

@@ -66,6 +66,8 @@ type Service struct {
 	Log               *slog.Logger
 	// Healthy says why the service should be restarted, and Ready why it should get no work.
 	Healthy, Ready func() error
+	// Storage, if not nil, says why the world's storage takes no changes. That fails readiness too, unless the prober leaves it out.
+	Storage func() error
 }
 
 // Telemetry belongs to one service. Its methods work, and export nothing, if no output is set.

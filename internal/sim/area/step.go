@@ -48,6 +48,9 @@ func Probe() Event { return Event{Kind: pb.TapeStep_PROBE} }
 // StorageFull says that the journal has no room, until the entry in flight is acknowledged.
 func StorageFull() Event { return Event{Kind: pb.TapeStep_SET_STORAGE_FULL} }
 
+// RefuseRequests says why storage takes no changes, or with nil that it does again.
+func RefuseRequests(why error) Event { return Event{Kind: pb.TapeStep_REFUSE_REQUESTS, Err: why} }
+
 // Suspend makes the next entry the area's last on this host: a checkpoint, with the letters that
 // are still on their way. The host then ticks it no more.
 func Suspend() Event { return Event{Kind: pb.TapeStep_SUSPEND} }
@@ -173,6 +176,7 @@ var handlers = [...]handler{
 	pb.TapeStep_APPENDED:          plain(func(a *Area, _ Event) { a.appended() }),
 	pb.TapeStep_PROBE:             plain(func(a *Area, _ Event) { a.core.Journal.Hurry() }),
 	pb.TapeStep_SET_STORAGE_FULL:  plain(func(a *Area, _ Event) { a.core.Journal.SetStorageFull() }),
+	pb.TapeStep_REFUSE_REQUESTS:   plain(func(a *Area, e Event) { a.core.Requests.Refuse(e.Err) }),
 	pb.TapeStep_SUSPEND:           plain(func(a *Area, _ Event) { a.suspend() }),
 	pb.TapeStep_SET_MAP:           withMessage(func(a *Area, e Event, m *pb.RoomMap) { a.setMap(indexOf(m, e.index)) }),
 	pb.TapeStep_SLEEP:             plain(func(a *Area, _ Event) { a.sleep() }),

@@ -30,6 +30,8 @@ type Journal struct {
 	cutAt            uint64
 	// suspended is set when the holder is being handed over, and storageFull while the journal has no room.
 	suspended, storageFull bool
+	// needsCheckpoint is set when dropped no longer lists every removal.
+	needsCheckpoint bool
 
 	checkpointBytes, bytesSince int
 	// unknown holds the fields that a later release put in the last entry. Every entry repeats them.
@@ -61,6 +63,7 @@ func (j *Journal) MarkUnsaved(r *Resident, change entity.Change) {
 
 func (j *Journal) markDropped(id uint64) {
 	j.dropped = append(j.dropped, id)
+	j.boundRemovals()
 	j.Hurry()
 }
 
@@ -104,7 +107,7 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	if j.inFlight || !j.urgent && !volatileDue {
 		return nil, false
 	}
-	checkpoint = j.suspended || j.bytesSince > max(checkpointMinBytes, 2*j.checkpointBytes)
+	checkpoint = j.suspended || j.needsCheckpoint || j.bytesSince > max(checkpointMinBytes, 2*j.checkpointBytes)
 	h.extend.Entities.Saving(j.durable)
 	if checkpoint || volatileDue {
 		h.extend.Entities.Saving(j.volatile)
@@ -132,6 +135,7 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	j.durable = nil
 	j.dropped = nil
 	j.urgent = false
+	j.needsCheckpoint = false
 	j.writing = j.waiting
 	j.waiting = heldBack{}
 	j.inFlight = true

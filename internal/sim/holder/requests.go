@@ -26,6 +26,9 @@ type Requests struct {
 	PendingAnswer *pb.Baton
 	// putOff holds the players whose next request the scripts' budget has put off.
 	putOff Line
+	// refusing is set while storage takes no changes, and whyRefused is the latest reason for that.
+	refusing   bool
+	whyRefused *refusal.Error
 }
 
 // LoginEnded reports whether a player is logging out or being disconnected, so that their client no longer has a say.
@@ -44,10 +47,13 @@ func (rq *Requests) Queue(p *Resident, request *schemas.NumberedRequest) {
 	switch {
 	case request.Number <= p.Player.LastRequest:
 		request = p.withKey(request)
-		// Only refuseUnsaved passes a request without remembering its answer.
-		if answer := p.recall(request.Request.Id); answer == nil {
-			rq.sendStorageFull(p, request)
-		} else if !rq.holder.Outbox.Backlogged() {
+		// Only refuseNext passes a request without remembering its answer.
+		answer := p.recall(request.Request.Id)
+		// Behind a journal that has no room, copies of an answer would only pile up.
+		stalled := rq.isRefusing() && rq.holder.Journal.inFlight
+		if answer == nil {
+			rq.sendRefusal(p, request)
+		} else if !stalled && !rq.holder.Outbox.Backlogged() {
 			rq.sendAnswer(p, request.Number, answer)
 		}
 	case request.Number == next || request.Number > next && request.Number == request.Oldest:
@@ -81,6 +87,9 @@ func targetOf(p *Resident, request *schemas.Request) uint64 {
 func (rq *Requests) applyUpTo(p *Resident, most int) {
 	h := rq.holder
 	for range min(len(p.Requests), most) {
+		if rq.refuseUnsaved(p) {
+			continue
+		}
 		if h.Outbox.Backlogged() || p.LoginEnded() || h.BackOffs.holds(p, playersRequests) {
 			return
 		}
@@ -96,8 +105,6 @@ func (rq *Requests) applyUpTo(p *Resident, most int) {
 			rq.Finish(p, Respond(player.PendingRequest, nil, refusal.New(refusal.Timeout, "no answer came in time; the request may still take effect")))
 		} else if response := p.recall(request.Id); response != nil {
 			rq.Finish(p, response)
-		} else if h.Journal.storageFull {
-			rq.refuseUnsaved(p)
 		} else if answer := rq.begin(p, request); answer != nil {
 			rq.Finish(p, answer.Response)
 		} else {
@@ -108,24 +115,6 @@ func (rq *Requests) applyUpTo(p *Resident, most int) {
 			return
 		}
 	}
-}
-
-// refuseUnsaved turns the next request away without the journal, which has no room for it.
-// It is not remembered, so it may be sent again.
-func (rq *Requests) refuseUnsaved(p *Resident) {
-	request := p.Requests[0]
-	p.Player.LastRequest = request.Number
-	p.Requests = p.Requests[1:]
-	rq.sendStorageFull(p, request)
-}
-
-func (rq *Requests) sendStorageFull(p *Resident, request *schemas.NumberedRequest) {
-	response := Respond(request.Request.Id, nil, refusal.New(refusal.StorageFull, "the world's storage is full, so nothing can be changed just now"))
-	n := NoticeFor(p)
-	n.RequestNumber = request.Number
-	n.AtOnce = true
-	n.Message = forClient(response)
-	rq.holder.Outbox.Notify(n)
 }
 
 // Finish remembers an answer, and sends it if the gateway is waiting for it.

@@ -27,6 +27,8 @@ type Resident struct {
 	encoded []byte
 	// Requests holds a player's requests that have not been answered, oldest first.
 	Requests []*schemas.NumberedRequest
+	// lastRefused, while it is among them, is the last that was refused ahead of its turn.
+	lastRefused *schemas.NumberedRequest
 	// MoveTarget is where the entity must go. Setting it to nil calls off a move that is yet to be asked for.
 	MoveTarget *pb.Holder
 

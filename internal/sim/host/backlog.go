@@ -63,7 +63,8 @@ func (a *hostedArea) step(event area.Event) {
 
 // isAlwaysBrief is true of the frequent events that only take note of something, and so are not worth a slice.
 func isAlwaysBrief(kind pb.TapeStep_Kind) bool {
-	return kind == pb.TapeStep_RECEIVE || kind == pb.TapeStep_RECEIVE_BEACON || kind == pb.TapeStep_RECEIVE_MAIL
+	return kind == pb.TapeStep_RECEIVE || kind == pb.TapeStep_RECEIVE_BEACON || kind == pb.TapeStep_RECEIVE_MAIL ||
+		kind == pb.TapeStep_REFUSE_REQUESTS
 }
 
 // mayBeLost is true of the events whose senders repeat them, or whose loss the area notices.

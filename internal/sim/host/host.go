@@ -23,6 +23,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/node"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/replay"
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // Config is what a host needs besides its node. Only Game and Grace must be set.
@@ -109,6 +110,9 @@ type Host struct {
 	// midTick is set while a [Manual] host is between simulating a tick and publishing it.
 	midTick bool
 
+	// storageState is what the areas have been told of the storage.
+	storageState store.State
+
 	sharing   timeSharing
 	shutdown  shutdown
 	reports   loadReports
@@ -133,6 +137,7 @@ func Run(ctx context.Context, n *node.Node, config Config) error {
 // Start waits for the world file and the maps, and puts the host's endpoints in place. No area runs before [Host.Run].
 func Start(ctx context.Context, n *node.Node, config Config) (*Host, error) {
 	h := newHost(n, config)
+	n.Go(h.followStorage)
 	if config.NewID == nil {
 		ids, err := catalog.NewIDs(ctx, n)
 		if err != nil {

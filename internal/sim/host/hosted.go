@@ -144,6 +144,7 @@ func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer)
 	h.running = append(h.running, a)
 	h.awake = append(h.awake, a)
 	h.reportChange(a)
+	h.heedStorage(a)
 	h.Log.Debug("running an area", "area", a.id, "room", a.room, "epoch", a.epoch)
 	if err := h.subscribe(a); err != nil {
 		return err
@@ -164,6 +165,7 @@ func (h *Host) stallHandler(a *hostedArea) func(error) {
 		}
 		h.Count("journal_stalls", 1)
 		if errors.Is(err, store.ErrFull) {
+			h.NoteNoRoom()
 			h.resume(a, func() { a.step(area.StorageFull()) })
 		}
 		if now-loggedAt > stallLogEvery {

@@ -17,6 +17,9 @@ const purgeTimeout = 5 * time.Second
 type Writer struct {
 	// Stalled, if set, hears why Append waits, before each new attempt.
 	Stalled func(error)
+	// HoldChanges, if set, makes Append wait as for full storage while it returns true. A checkpoint
+	// does not wait, since the purge that follows it frees more than it takes.
+	HoldChanges func() bool
 
 	log   store.Log
 	area  string
@@ -151,19 +154,30 @@ func (w *Writer) Append(ctx context.Context, payload []byte, checkpoint bool) er
 	if w.stopped != nil {
 		return w.stopped
 	}
+	var backoff task.Backoff
+	for !checkpoint && w.HoldChanges != nil && w.HoldChanges() {
+		if err := w.wait(ctx, &backoff, store.ErrFull); err != nil {
+			return w.stop(err)
+		}
+	}
 	entryKind := kindChange
 	if checkpoint {
 		entryKind = kindCheckpoint
 	}
 	first, err := w.writeEntry(ctx, entryKind, payload)
 	if err != nil {
-		w.stopped = naming(w.area, fmt.Errorf("%w after a failed append: %s", ErrFenced, err.Error()))
-		return naming(w.area, err)
+		return w.stop(err)
 	}
 	if checkpoint {
 		w.startPurge(context.WithoutCancel(ctx), first)
 	}
 	return nil
+}
+
+// stop makes every later Append fail, and returns the error of this one.
+func (w *Writer) stop(err error) error {
+	w.stopped = naming(w.area, fmt.Errorf("%w after a failed append: %s", ErrFenced, err.Error()))
+	return naming(w.area, err)
 }
 
 // writeEntry returns the sequence of the entry's first chunk.

@@ -23,7 +23,8 @@ const (
 func readFormat(name string, metadata map[string]string) (int, error) {
 	stored, err := strconv.Atoi(metadata[formatKey])
 	if err != nil {
-		return 0, fmt.Errorf("stream %s was not made by areamesh; choose another world name", name)
+		return 0, fmt.Errorf("stream %s was not made by areamesh, or was made on NATS 2.9, where no world ever ran; "+
+			"choose another world name, or delete the stream", name)
 	}
 	needs, err := strconv.Atoi(metadata[needsKey])
 	if err != nil {

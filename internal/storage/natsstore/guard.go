@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
-// What a Guard can find, besides ErrNotProvisioned and ErrNewerFormat.
+// What a Guard can find, besides ErrNotProvisioned, ErrNewerFormat and ErrOldServer.
 var (
 	// ErrReplaced means that NATS holds another world under the same name, such as a restored one.
 	ErrReplaced = errors.New("the world was replaced")
@@ -25,10 +26,17 @@ const confirmTimeout = time.Second
 // remembers, such as its block of ids, is then false, so the guard refuses its writes with ErrBusy.
 type Guard struct {
 	streams []*guardedStream
+	stopped atomic.Bool
+	// Tests shorten these.
+	writePatience, silencePatience time.Duration
+	// greetedAt belongs to the caller of Check.
+	greetedAt time.Time
 
 	mutex sync.Mutex
 	// proven is what is known for certain to be wrong, or nil. It is never withdrawn.
 	proven error
+	// turnedOff holds the addresses of the servers without JetStream, while storage is silent.
+	turnedOff []string
 }
 
 // guardedStream is what a guard knows of one stream. The guard's mutex covers the fields that change.
@@ -48,11 +56,12 @@ type guardedStream struct {
 	// suspicion is what seems wrong but may be an old answer during an election, and suspectedSince is when it was first seen.
 	suspicion      error
 	suspectedSince time.Time
+	signs          signs
 }
 
 // Guard starts guarding the store. It must be called before anything else uses the store.
 func (s *Store) Guard(ctx context.Context) (*Guard, error) {
-	g := &Guard{}
+	g := &Guard{writePatience: writePatience, silencePatience: store.ElectionPatience}
 	for _, p := range s.specs {
 		reconnects := p.conn.Stats().Reconnects
 		info, err := p.info(ctx)
@@ -63,19 +72,21 @@ func (s *Store) Guard(ctx context.Context) (*Guard, error) {
 			guard: g, stream: p.stream, instance: info.Config.Metadata[instanceKey], expires: p.config.MaxAge > 0,
 			replicated: info.Config.Replicas > 1, highest: info.State.LastSequence, reconnects: reconnects,
 		}
+		p.guarded.noteAnswer(info, nil, false)
 		g.streams = append(g.streams, p.guarded)
 	}
 	return g, nil
 }
 
 // Check asks NATS about every stream, and returns what is wrong with the world. A NATS that does not
-// answer changes nothing: the connection reports outages.
+// answer changes nothing here: Condition tells of that. Calls must not overlap.
 func (g *Guard) Check(ctx context.Context) error {
 	for _, s := range g.streams {
 		if err := s.confirm(ctx); store.Transient(err) {
 			break
 		}
 	}
+	g.explainSilence(ctx)
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if g.proven != nil {
@@ -116,6 +127,11 @@ func (s *guardedStream) confirm(ctx context.Context) error {
 
 	s.guard.mutex.Lock()
 	defer s.guard.mutex.Unlock()
+	s.noteAnswer(info, err, reconnects != s.reconnects)
+	if err == nil && info.Config.Metadata[versionKey] == "" {
+		err = fmt.Errorf("%w, and an older server now leads the stream %s; upgrade it", ErrOldServer, s.stream.name)
+		s.suspect(err)
+	}
 	if errors.Is(err, store.ErrNotProvisioned) {
 		s.suspect(fmt.Errorf("%w: NATS has lost the stream %s", store.ErrNotProvisioned, s.stream.name))
 	}
@@ -165,6 +181,9 @@ func (s *guardedStream) suspect(finding error) {
 func (s *guardedStream) permit(ctx context.Context) (floor uint64, err error) {
 	if s == nil {
 		return 0, nil
+	}
+	if err := s.checkStopped(); err != nil {
+		return 0, err
 	}
 	reconnects := s.stream.conn.Stats().Reconnects
 	s.guard.mutex.Lock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"strconv"
 	"time"
 
@@ -71,19 +72,22 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 }
 
 // check fails unless the stream exists and this release may use it.
-func (p streamSpec) check(ctx context.Context) (format int, written bool, err error) {
-	info, err := p.info(ctx)
+func (p streamSpec) check(ctx context.Context) (format int, info reply, err error) {
+	info, err = p.info(ctx)
 	if err != nil {
-		return 0, false, err
+		return 0, info, err
+	}
+	if info.Config.Metadata[versionKey] == "" {
+		return 0, info, fmt.Errorf("%w, and an older server leads the stream %s; upgrade it", ErrOldServer, p.name)
 	}
 	format, err = readFormat(p.name, info.Config.Metadata)
 	if err != nil {
-		return 0, false, err
+		return 0, info, err
 	}
 	if info.Config.Metadata[restoringKey] != "" {
-		return 0, false, ErrRestoring
+		return 0, info, ErrRestoring
 	}
-	return format, info.State.LastSequence > 0, nil
+	return format, info, nil
 }
 
 func (p streamSpec) create(ctx context.Context, replicas int) error {
@@ -101,7 +105,10 @@ func (p streamSpec) create(ctx context.Context, replicas int) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.call(ctx, "CREATE", config)
+	created, err := p.call(ctx, "CREATE", config)
+	if err == nil {
+		return p.lacking(created.Config)
+	}
 	if hasCode(err, jetstream.JSErrCodeStreamNameInUse) || hasCode(err, codeSubjectOverlap) {
 		// Another process has just made the stream, unless the subjects belong to a stream that is not ours.
 		_, _, found := p.check(ctx)
@@ -115,7 +122,7 @@ func (p streamSpec) create(ctx context.Context, replicas int) error {
 	return err
 }
 
-// reconfigure lets edit change a stream's metadata and its number of copies.
+// reconfigure lets edit change a stream's configuration.
 func (p streamSpec) reconfigure(ctx context.Context, edit func(*jetstream.StreamConfig)) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
@@ -132,7 +139,7 @@ func (p streamSpec) reconfigure(ctx context.Context, edit func(*jetstream.Stream
 	config.Metadata = maps.Clone(was.Metadata)
 	edit(&config)
 	// An update that changes nothing could still undo another process's.
-	if config.Replicas == was.Replicas && maps.Equal(config.Metadata, was.Metadata) {
+	if reflect.DeepEqual(config, was) {
 		return nil
 	}
 	_, err = js.UpdateStream(ctx, config)

@@ -31,6 +31,9 @@ func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (
 	if err != nil {
 		return nil, err
 	}
+	if err := CheckServers(ctx, nc); err != nil {
+		return nil, err
+	}
 	err = retry(ctx, provisionPatience, func(ctx context.Context) error {
 		// Every stream is checked before any is made, so that none is added to a later release's world.
 		found, err := s.survey(ctx)

@@ -91,7 +91,7 @@ func (r *reader) reload(ctx context.Context, instance string) error {
 // readTo reads up to a revision that is known to exist, which saves asking where the bucket ends.
 func (r *reader) readTo(ctx context.Context, revision uint64) error {
 	for r.cursor < revision {
-		page, _, err := r.bucket.page(ctx, r.filter, r.cursor, revision)
+		page, _, err := r.bucket.page(ctx, r.filter, r.cursor, r.bucket.areFew(r.filter, revision-r.cursor))
 		if err != nil || len(page) == 0 {
 			return err
 		}

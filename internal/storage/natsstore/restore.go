@@ -36,6 +36,9 @@ func BeginRestore(ctx context.Context, nc *nats.Conn, world string, replicas int
 	if err != nil {
 		return nil, err
 	}
+	if err := CheckServers(ctx, nc); err != nil {
+		return nil, err
+	}
 	r := &Restoration{Store: s, token: rand.Text()}
 	if err := retry(ctx, provisionPatience, func(ctx context.Context) error { return r.begin(ctx, replicas, firstRevision) }); err != nil {
 		return nil, fmt.Errorf("world %q: %w", world, err)

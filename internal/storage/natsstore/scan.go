@@ -1,6 +1,7 @@
 package natsstore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,10 +17,11 @@ import (
 const (
 	pageMessages = 2048
 	// For a batch the server first counts what is pending, at a cost that grows with the stream's
-	// subjects. Up to this many messages are cheaper read one by one.
-	fewMessages = 16
-	pageBytes   = 4 << 20
-	// After this much silence from a replica, the leader is asked instead.
+	// subjects. Up to this many messages are cheaper read one by one, if that takes no longer than fewMessagesTime.
+	fewMessages     = 16
+	fewMessagesTime = 50 * time.Millisecond
+	pageBytes       = 4 << 20
+	// After this much silence from a replica, beyond two round trips, the leader is asked instead.
 	replicaTimeout = 500 * time.Millisecond
 
 	pendingHeader = "Nats-Num-Pending"
@@ -33,12 +35,16 @@ const (
 // It uses no consumer: one may be placed on a server that has just died, and
 // then stays silent for many seconds.
 func (s *stream) scan(ctx context.Context, filter string, after uint64, visit func(record)) error {
+	var firstHead uint64
 	for {
 		head, err := s.head(ctx, filter)
 		if err != nil || head <= after {
 			return err
 		}
-		page, drained, err := s.page(ctx, filter, after, head)
+		// One by one, a reader may never reach the end of a stream that is growing. A batch gets there in one request.
+		firstHead = cmp.Or(firstHead, head)
+		oneByOne := head == firstHead && s.areFew(filter, head-after)
+		page, drained, err := s.page(ctx, filter, after, oneByOne)
 		if err != nil || len(page) == 0 {
 			return err
 		}
@@ -65,15 +71,23 @@ func (s *stream) head(ctx context.Context, filter string) (uint64, error) {
 	return last.sequence, err
 }
 
+// areFew reports whether that many messages are best read one by one.
+func (s *stream) areFew(filter string, messages uint64) bool {
+	if filter != ">" || messages > fewMessages {
+		return false
+	}
+	return time.Duration(messages-1)*time.Duration(s.roundTrip.Load()) <= fewMessagesTime
+}
+
 // page returns the next messages, and whether the server that sent them had no
 // more. Any replica may supply messages, but only the leader may say there are none.
-func (s *stream) page(ctx context.Context, filter string, after, head uint64) (page []record, drained bool, err error) {
+func (s *stream) page(ctx context.Context, filter string, after uint64, oneByOne bool) (page []record, drained bool, err error) {
 	next := query{NextOf: s.prefix + filter, From: after + 1}
 	if filter == ">" {
 		// The server counts what is pending subject by subject, unless it is asked for all of them.
 		next.NextOf = filter
 	}
-	if filter != ">" || head-after > fewMessages {
+	if !oneByOne {
 		page, drained = s.replicaPage(ctx, next)
 		if len(page) > 0 {
 			return page, drained, nil
@@ -107,7 +121,7 @@ func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drain
 	}
 	var previous uint64
 	for {
-		msg, err := nextMessage(ctx, inbox)
+		msg, err := s.nextMessage(ctx, inbox)
 		// Each message names the one before it, which exposes a lost one.
 		if err != nil || number(msg.Header, jetstream.LastSequenceHeader) != previous {
 			return page, false
@@ -121,8 +135,8 @@ func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drain
 	}
 }
 
-func nextMessage(ctx context.Context, inbox *nats.Subscription) (*nats.Msg, error) {
-	ctx, cancel := context.WithTimeout(ctx, replicaTimeout)
+func (s *stream) nextMessage(ctx context.Context, inbox *nats.Subscription) (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(ctx, replicaTimeout+2*time.Duration(s.roundTrip.Load()))
 	defer cancel()
 	return inbox.NextMsgWithContext(ctx)
 }

@@ -2,6 +2,7 @@
 package natsstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type Store struct {
 	specs []streamSpec
 
 	lowestFormat, highestFormat int
+	// lacking is nil if every stream has its settings.
+	lacking error
 }
 
 // Open binds to a world's streams, or gives ErrNotProvisioned.
@@ -46,6 +49,7 @@ func (s *Store) bind(ctx context.Context) error {
 	if len(found.missing) > 0 {
 		return fmt.Errorf("%w: NATS has no stream %s", store.ErrNotProvisioned, found.missing[0].name)
 	}
+	s.lacking = found.lacking
 	s.lowestFormat = slices.Min(found.formats)
 	s.highestFormat = slices.Max(found.formats)
 	return nil
@@ -58,12 +62,17 @@ type surveyResult struct {
 	formats []int
 	// inUse is set if anything was ever written to one of them.
 	inUse bool
+	// lacking tells of the first that lacks settings.
+	lacking error
 }
 
 func (s *Store) survey(ctx context.Context) (surveyResult, error) {
 	var found surveyResult
+	if err := checkConnected(s.clock.conn); err != nil {
+		return found, err
+	}
 	for _, p := range s.specs {
-		format, written, err := p.check(ctx)
+		format, info, err := p.check(ctx)
 		switch {
 		case errors.Is(err, store.ErrNotProvisioned):
 			found.missing = append(found.missing, p)
@@ -71,7 +80,8 @@ func (s *Store) survey(ctx context.Context) (surveyResult, error) {
 			return found, err
 		default:
 			found.formats = append(found.formats, format)
-			found.inUse = found.inUse || written
+			found.inUse = found.inUse || info.State.LastSequence > 0
+			found.lacking = cmp.Or(found.lacking, p.lacking(info.Config))
 		}
 	}
 	return found, nil
@@ -79,6 +89,9 @@ func (s *Store) survey(ctx context.Context) (surveyResult, error) {
 
 // Worlds returns the sorted names of the worlds that NATS holds.
 func Worlds(ctx context.Context, nc *nats.Conn) ([]string, error) {
+	if err := checkConnected(nc); err != nil {
+		return nil, err
+	}
 	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,6 +30,8 @@ type stream struct {
 	prefix string // of its subjects, with the final dot
 	// guarded is nil unless the store has a Guard.
 	guarded *guardedStream
+	// roundTrip is how long the latest read took to be answered, in nanoseconds.
+	roundTrip atomic.Int64
 }
 
 // record is a stored message.
@@ -41,13 +44,16 @@ type record struct {
 
 // reply holds the fields that we use of any of the API's answers.
 type reply struct {
-	Error    *jetstream.APIError `json:"error"`
-	Sequence uint64              `json:"seq"`
-	Time     time.Time           `json:"ts"`
-	Config   struct {
-		Metadata map[string]string `json:"metadata"`
-		Replicas int               `json:"num_replicas"`
-	} `json:"config"`
+	Error    *jetstream.APIError    `json:"error"`
+	Sequence uint64                 `json:"seq"`
+	Time     time.Time              `json:"ts"`
+	Config   jetstream.StreamConfig `json:"config"`
+	Cluster  struct {
+		// Replicas leaves the leader out.
+		Replicas []struct {
+			Current bool `json:"current"`
+		} `json:"replicas"`
+	} `json:"cluster"`
 	State struct {
 		LastSequence uint64            `json:"last_seq"`
 		SubjectCount int               `json:"num_subjects"`
@@ -74,6 +80,9 @@ type query struct {
 
 // send makes exactly one request.
 func (s *stream) send(ctx context.Context, msg *nats.Msg) (reply, error) {
+	if err := s.guarded.checkStopped(); err != nil {
+		return reply{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var answer reply
@@ -96,6 +105,7 @@ func (s *stream) publish(ctx context.Context, name string, header nats.Header, d
 		return 0, err
 	}
 	answer, err := s.send(ctx, &nats.Msg{Subject: s.prefix + name, Header: header, Data: data})
+	s.guarded.noteWrite(err)
 	if err != nil {
 		return 0, err
 	}
@@ -124,7 +134,11 @@ func (s *stream) call(ctx context.Context, operation string, request any) (reply
 // ask repeats a call that changes nothing until it is answered.
 func (s *stream) ask(ctx context.Context, operation string, request any) (answer reply, err error) {
 	err = retry(ctx, readPatience, func(ctx context.Context) (err error) {
+		sent := time.Now()
 		answer, err = s.call(ctx, operation, request)
+		if err == nil {
+			s.roundTrip.Store(int64(time.Since(sent)))
+		}
 		return err
 	})
 	return answer, err

@@ -64,7 +64,7 @@ type Storage struct {
 	Faults Faults
 	// StaleReads is the chance that a Get of a key gives an earlier state.
 	StaleReads float64
-	// Full refuses every Write.
+	// Full refuses every Write without warning, as NATS does at a limit.
 	Full bool
 	// Timeout is how long a process waits for an answer.
 	Timeout time.Duration
@@ -79,6 +79,7 @@ type Storage struct {
 	histories map[Stream]history
 	hooks     []*storageHook
 	downUntil time.Duration
+	reported  store.Condition
 }
 
 type storageHook struct {
@@ -98,6 +99,7 @@ func newStorage(w *World) *Storage {
 }
 
 func (s *Storage) seenBy(p *Process) *store.Store {
+	p.ReportStorage(s.reported)
 	remote := func(stream Stream, data store.Bucket) *bucket {
 		return &bucket{storage: s, by: p, stream: stream, data: data, history: s.histories[stream]}
 	}
@@ -132,6 +134,17 @@ func (s *Storage) OnChange(landed func(r *Request)) (remove func()) {
 
 // Outage leaves every request unanswered for a while, as in an election. The bus goes on working. 0 ends that.
 func (s *Storage) Outage(length time.Duration) { s.downUntil = s.world.Uptime() + length }
+
+// Report tells every process of a condition, as a real one learns it from NATS. In the state store.Full the
+// disk is full to the last byte, and every request fails, reads too. The zero Condition ends that.
+func (s *Storage) Report(condition store.Condition) {
+	s.reported = condition
+	for _, p := range s.world.processes {
+		if p.Running() {
+			p.ReportStorage(condition)
+		}
+	}
+}
 
 func (s *Storage) reaches(p *Process) bool {
 	return s.world.Uptime() >= s.downUntil && s.world.Network.reaches(p)
@@ -186,7 +199,7 @@ func (s *Storage) serve(r *Request, hooks []*storageHook, apply func(r *Request)
 	switch {
 	case len(hooks) > 0:
 		hooks[0].handle(r, func() { s.serve(r, hooks[1:], apply) })
-	case s.Full && r.Operation == Write:
+	case s.Full && r.Operation == Write, s.reported.State == store.Full:
 		r.Err = store.ErrFull
 	default:
 		r.Err = apply(r)

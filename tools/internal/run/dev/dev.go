@@ -124,6 +124,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 			return nil, err
 		}
 		w.NatsURL = w.nats.URL()
+		go w.passOnNATSFailure()
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %v", startTimeout))
 	defer cancel()
@@ -132,6 +133,15 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		return nil, err
 	}
 	return w, nil
+}
+
+func (w *World) passOnNATSFailure() {
+	for err := range w.nats.Failed() {
+		select {
+		case w.failed <- err:
+		default:
+		}
+	}
 }
 
 func (w *World) start(ctx context.Context, p *plan, dataDir string) error {
@@ -235,7 +245,7 @@ func (w *World) checkAreas(ctx context.Context, nc *nats.Conn) error {
 	return nil
 }
 
-// Failed receives the reason if a service stops by itself.
+// Failed receives the reason if a service stops by itself, or NATS can store nothing more.
 func (w *World) Failed() <-chan error { return w.failed }
 
 // Close stops the gateway first and NATS last, so that the hosts can save their areas.
