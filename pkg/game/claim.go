@@ -32,6 +32,8 @@ func NewClaim[T any](g *Game, name string, won, lost func(c *Context, data T)) *
 			return err
 		}
 	}
+	noteSharedHook(g, "claim", name, won)
+	noteSharedHook(g, "claim", name, lost)
 	declare("claim", name, g.rules().Claims, entity.ClaimHooks{Won: adapt(won), Lost: adapt(lost)})
 	return &Claim[T]{name}
 }

@@ -25,7 +25,10 @@ func (g *Game) rules() *entity.Rules { return entity.RulesOf(g) }
 func New() *Game { return gameOf(entity.NewRules()) }
 
 // Type is a kind of entity.
-type Type struct{ kind *entity.Type }
+type Type struct {
+	kind  *entity.Type
+	rules *entity.Rules
+}
 
 // Field is a trait or a record.
 type Field interface{ addTo(*entity.Type) }
@@ -53,22 +56,22 @@ func validID(id string) bool { return validName.MatchString("x" + id) }
 
 // Type declares a kind of entity. Entities are stored under the name, so keep it.
 func (g *Game) Type(name string, fields ...Field) *Type {
-	t := &Type{entity.NewType(name)}
+	t := &Type{entity.NewType(name), g.rules()}
 	declare("type", name, g.rules().Types, t.kind)
 	return t.With(fields...)
 }
 
 // Player returns the type of players' characters, named "player".
-func (g *Game) Player() *Type { return &Type{g.rules().Types[entity.PlayerType]} }
+func (g *Game) Player() *Type { return &Type{g.rules().Types[entity.PlayerType], g.rules()} }
 
 // Scene returns the type of the one placeless entity that every room starts with, named "scene".
 // Its spawn hook is where a room is furnished. No client sees it unless it calls [Context.HideFrom].
-func (g *Game) Scene() *Type { return &Type{g.rules().Types[entity.SceneType]} }
+func (g *Game) Scene() *Type { return &Type{g.rules().Types[entity.SceneType], g.rules()} }
 
 // Lookup returns a type by name, or nil.
 func (g *Game) Lookup(name string) *Type {
 	if kind := g.rules().Types[name]; kind != nil && name != entity.AreaType {
-		return &Type{kind}
+		return &Type{kind, g.rules()}
 	}
 	return nil
 }
@@ -99,6 +102,7 @@ func (t *Type) Trigger(size motion.Vec) *Type {
 // Step replaces [motion.Step] for players, or for a vehicle that players control. It must be a pure
 // function, and clients must predict with the same one.
 func (t *Type) Step(step motion.StepFunc) *Type {
+	noteHook(t, "step", "", step)
 	t.kind.Step = step
 	return t
 }

@@ -65,12 +65,14 @@ func (m *Message[T]) infallible(hook func(*Context, Sender, T)) entity.Handler {
 // On handles the message on entities of a type. An error undoes the hook, and sends a durable message back.
 // If the error is no refusal and the game has no hook to take the message back, it is offered again later.
 func (m *Message[T]) On(t *Type, hook func(c *Context, from Sender, data T) error) *Message[T] {
+	noteHook(t, "message", m.name, hook)
 	declare("handler of message", m.name, t.kind.Messages, m.handler(hook))
 	return m
 }
 
 // OnReturn runs on the sender of a durable message that was refused, or whose addressee is gone.
 func (m *Message[T]) OnReturn(t *Type, hook func(c *Context, addressee Sender, data T)) *Message[T] {
+	noteHook(t, "return", m.name, hook)
 	declare("return handler of message", m.name, t.kind.Returned, m.infallible(hook))
 	return m
 }
@@ -79,6 +81,7 @@ func (m *Message[T]) OnReturn(t *Type, hook func(c *Context, addressee Sender, d
 // The context stands where the message was sent from, and can spawn and send but keeps no state.
 // Without this hook the message is logged and dropped, unless a failure of its handler sent it back.
 func (m *Message[T]) OnStranded(hook func(c *Context, data T)) *Message[T] {
+	noteSharedHook(m.game, "stranded", m.name, hook)
 	declare("stranded handler of message", m.name, m.game.rules().Stranded, m.infallible(func(c *Context, _ Sender, data T) { hook(c, data) }))
 	return m
 }
@@ -86,7 +89,9 @@ func (m *Message[T]) OnStranded(hook func(c *Context, data T)) *Message[T] {
 // OnArea handles the message when it is sent to an area. from.Area is the area that it came from.
 // The context can query, spawn and send, but keeps no state.
 func (m *Message[T]) OnArea(hook func(c *Context, from Sender, data T)) *Message[T] {
-	declare("area handler of message", m.name, m.game.rules().Types[entity.AreaType].Messages, m.infallible(hook))
+	area := &Type{m.game.rules().Types[entity.AreaType], m.game.rules()}
+	noteHook(area, "message", m.name, hook)
+	declare("area handler of message", m.name, area.kind.Messages, m.infallible(hook))
 	return m
 }
 

@@ -16,6 +16,7 @@ import (
 
 // OnInput runs on a player after each of their inputs has moved them.
 func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
+	noteHook(g.Player(), "input", "", hook)
 	addHookWith(&g.Player().kind.Input, func(c *Context, in *motion.Input) error {
 		hook(c, *in)
 		return nil
@@ -26,6 +27,7 @@ func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
 // them away with [Refuse]. claims is what the login proved. An integer in it that a float64 would
 // round, such as a Steam id, is a string of its digits.
 func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
+	noteHook(g.Player(), "join", "", hook)
 	addHookWith(&g.Player().kind.Join, func(c *Context, encoded []byte) error {
 		claims := map[string]any{}
 		if err := json.Unmarshal(jsonvalue.QuoteInexact(encoded), &claims); err != nil && len(encoded) > 0 {
@@ -36,13 +38,15 @@ func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
 }
 
 // OnDrop runs on a player whose client has been silent for 2 s. They stay for the grace.
-func (g *Game) OnDrop(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Drop, hook) }
+func (g *Game) OnDrop(hook func(c *Context)) { g.Player().on("drop", &g.Player().kind.Drop, hook) }
 
 // OnResume runs on a player whose client is heard again, or has connected again.
-func (g *Game) OnResume(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Resume, hook) }
+func (g *Game) OnResume(hook func(c *Context)) {
+	g.Player().on("resume", &g.Player().kind.Resume, hook)
+}
 
 // OnLeave runs on a player just before they go to the vault.
-func (g *Game) OnLeave(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Leave, hook) }
+func (g *Game) OnLeave(hook func(c *Context)) { g.Player().on("leave", &g.Player().kind.Leave, hook) }
 
 // RecordClaims names the claims of a JWT that [Game.OnJoin] acts on. Recordings keep these, so that a
 // replay can repeat the hook, and leave out the rest, which may say who a person is.
@@ -60,6 +64,7 @@ const MaxLogoutDelay = entity.MaxLogoutDelay
 // The player stands there without a client, and a login meanwhile takes them up where they are.
 // An operator's kick does not ask the hook.
 func (g *Game) OnLogout(hook func(c *Context) time.Duration) {
+	noteHook(g.Player(), "logout", "", hook)
 	kind := g.Player().kind
 	before := kind.Logout
 	kind.Logout = func(turn *entity.Turn) time.Duration {

@@ -11,7 +11,8 @@ import (
 // OnRequest handles a client's request by name, as a hook of the client's own character.
 // Each request takes effect once, and is answered when that is durable.
 func OnRequest[In, Out any](g *Game, name string, hook func(c *Context, in In) (Out, error)) {
-	OnEntityRequest(g.Player(), name, func(c *Context, from Sender, in In) (out Out, err error) {
+	noteHook(g.Player(), "request", name, hook)
+	addRequest(g.Player(), name, func(c *Context, from Sender, in In) (out Out, err error) {
 		if from.ID != c.ID() {
 			return out, Refuse("forbidden", "%s is a request for your own character", name)
 		}
@@ -22,6 +23,11 @@ func OnRequest[In, Out any](g *Game, name string, hook func(c *Context, in In) (
 // OnEntityRequest handles a request that a client addresses to an entity of a type, wherever that
 // is. Any player may send one, so the hook should check from's position or owner.
 func OnEntityRequest[In, Out any](t *Type, name string, hook func(c *Context, from Sender, in In) (Out, error)) {
+	noteHook(t, "request", name, hook)
+	addRequest(t, name, hook)
+}
+
+func addRequest[In, Out any](t *Type, name string, hook func(c *Context, from Sender, in In) (Out, error)) {
 	declare("request", name, t.kind.Requests, func(turn *entity.Turn, from *pb.Sender, data []byte) ([]byte, error) {
 		in, err := decodeFromClient[In](name, data)
 		if err != nil {
@@ -49,6 +55,7 @@ type Request struct {
 // changes stands even if the request then fails. Requests about rooms go to [Game.OnTravel] and
 // [Game.OnRoomAction] instead.
 func (g *Game) OnAnyRequest(hook func(c *Context, request Request) error) {
+	noteHook(g.Player(), "request", entity.AnyRequestName, hook)
 	addHookWith(&g.Player().kind.AnyRequest, func(c *Context, request *schemas.Request) error {
 		call, update := request.GetCall(), request.GetTraitUpdate()
 		return hook(c, Request{

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -96,14 +97,18 @@ func (g *Game) OnRoomClose(hook func(c *Context)) { g.Scene().OnRemove(hook) }
 // OnAdmit may turn players away from a room with [Refuse]; they stay where they are. It should only
 // read, since the entry can still fail. In a clone it runs on the scene entity.
 func (g *Game) OnAdmit(hook func(c *Context, players []string) error) {
+	noteSharedHook(g, "admit", "", hook)
 	addHookWith(&g.rules().Admit, hook)
 }
 
 // OnRoomEnter runs on a player who has come into a room, by a login too.
-func (g *Game) OnRoomEnter(hook func(c *Context)) { g.Player().addHook(&g.Player().kind.Entered, hook) }
+func (g *Game) OnRoomEnter(hook func(c *Context)) {
+	g.Player().on("entered", &g.Player().kind.Entered, hook)
+}
 
 // OnTurnedAway runs on a player who could not enter or leave a room, with the refusal's code and text.
 func (g *Game) OnTurnedAway(hook func(c *Context, code, message string)) {
+	noteHook(g.Player(), "turned away", "", hook)
 	addHookWith(&g.rules().Turned, func(c *Context, why error) error {
 		hook(c, refusal.Code(why), why.Error())
 		return nil
@@ -124,6 +129,7 @@ type Journey struct {
 // portal. It may [Refuse], and the player stays. The journey can still fail afterwards, so charge a
 // fee in [Game.OnRoomEnter]. It is not asked about journeys that game code or an operator starts.
 func (g *Game) OnTravel(hook func(c *Context, journey Journey) error) {
+	noteHook(g.Player(), "request", entity.TravelName, hook)
 	addHookWith(&g.Player().kind.Travel, func(c *Context, stored *pb.Journey) error {
 		journey := Journey{Back: stored.Enter == nil, Portal: stored.Portal}
 		if enter := stored.Enter; enter != nil {
@@ -144,6 +150,7 @@ type RoomAction struct {
 
 // OnRoomAction runs on a room's owner whose client asks to invite, expel or close, and may [Refuse].
 func (g *Game) OnRoomAction(hook func(c *Context, action RoomAction) error) {
+	noteHook(g.Player(), "request", entity.RoomActionName, hook)
 	addHookWith(&g.Player().kind.RoomAction, func(c *Context, action *schemas.Request_RoomAction) error {
 		return hook(c, RoomAction{Kind: strings.ToLower(action.Kind.String()), Player: action.Player})
 	})

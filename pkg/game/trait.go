@@ -56,6 +56,7 @@ func priorityOf(options []Option) schemas.Priority {
 
 // Trait is a handle on a named value of entities. T is anything that encoding/json can carry.
 type Trait[T any] struct {
+	game     *Game
 	declared *entity.Declaration
 	// shared is set if a decoded value may be cached and returned again: it holds no slice, map or pointer that a hook could change.
 	shared bool
@@ -74,7 +75,7 @@ func NewTrait[T any](g *Game, name string, first T, options ...Option) *Trait[T]
 		panic("game: the first value of " + err.Error())
 	}
 	declare("trait", name, g.rules().Traits, d)
-	return &Trait[T]{declared: d, shared: d.Kind != "structured" && d.Kind != "bytes"}
+	return &Trait[T]{game: g, declared: d, shared: d.Kind != "structured" && d.Kind != "bytes"}
 }
 
 func (t *Trait[T]) addTo(kind *entity.Type) {
@@ -86,7 +87,8 @@ func (t *Trait[T]) addTo(kind *entity.Type) {
 // OwnerWrites lets an entity's owner set the trait from a client. validate runs as a hook of
 // that entity, before the value is set, and refuses it by returning an error.
 func (t *Trait[T]) OwnerWrites(validate func(c *Context, value T) error) *Trait[T] {
-	return t.OwnerAsks(func(c *Context, value T) error {
+	noteSharedHook(t.game, "request", t.declared.Name, validate)
+	return t.onOwnerWrite(func(c *Context, value T) error {
 		err := validate(c, value)
 		if err == nil {
 			t.Set(c, value)
@@ -97,6 +99,11 @@ func (t *Trait[T]) OwnerWrites(validate func(c *Context, value T) error) *Trait[
 
 // OwnerAsks is OwnerWrites for a hook that sets the trait itself, perhaps once a claim is won.
 func (t *Trait[T]) OwnerAsks(hook func(c *Context, value T) error) *Trait[T] {
+	noteSharedHook(t.game, "request", t.declared.Name, hook)
+	return t.onOwnerWrite(hook)
+}
+
+func (t *Trait[T]) onOwnerWrite(hook func(c *Context, value T) error) *Trait[T] {
 	t.declared.OwnerWrite = func(turn *entity.Turn, data []byte) error {
 		value, err := decodeFromClient[T](t.declared.Name, data)
 		if err != nil {

@@ -80,6 +80,7 @@ func decodeRow[T any](e *entity.Entity, record, key string, data []byte) (row T)
 // a struct, needs no new version. An entity whose upgrade fails, or that was saved under a higher
 // version, is kept as it is, and none of its hooks runs.
 func (t *Type) Version(version uint32, upgrade func(c *Context, from uint32)) *Type {
+	noteHook(t, "upgrade", "", upgrade)
 	t.kind.Version = version
 	t.kind.Upgrade = func(turn *entity.Turn, from uint32) error {
 		upgrade(contextOf(turn), from)

@@ -29,6 +29,8 @@ type Rules struct {
 	RecordedClaims []string
 	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
 	Unknown *Type
+	// Functions lists what the hooks call, in the order of their declarations.
+	Functions []Function
 	// Printed holds the first lines that scripts printed as they loaded.
 	Printed []Printed
 }

@@ -36,6 +36,8 @@ const (
 	AreaOffline = "area_offline"
 	StorageFull = "storage_full"
 	Internal    = "internal"
+	// Quarantined means that the game's code for the request has hung before, and is not run.
+	Quarantined = "quarantined"
 	// Overlap refuses a claim on a volume that another entity has.
 	Overlap = "overlap"
 
