@@ -62,7 +62,7 @@ func rootCommand(a app) *cobra.Command {
 		replayCommand(a),
 		watchCommand(),
 		benchCommand(),
-		chaosCommand(),
+		chaosCommand(a),
 		secretsCommand(),
 	)
 	return root

@@ -4,10 +4,9 @@ package chaos
 
 import "github.com/areamesh/areamesh/tools/internal/run/cluster"
 
-var faultKinds = []faultKind{kill, terminate, pause, cutOff}
+// processKinds lists the faults that can be done to any process.
+var processKinds = []faultKind{kill, terminate, pause, cutOff}
 
-func freeze(m *cluster.Member) (thaw func()) {
-	// Either fails only if the process has ended, which the next settling reports.
-	_ = m.Pause()
-	return func() { _ = m.Resume() }
-}
+func freeze(m *cluster.Member) error { return m.Pause() }
+
+func thaw(m *cluster.Member) error { return m.Resume() }

@@ -1,8 +1,14 @@
 package chaos
 
-import "github.com/areamesh/areamesh/tools/internal/run/cluster"
+import (
+	"errors"
 
-// Windows can neither pause a process nor ask it to end.
-var faultKinds = []faultKind{kill, cutOff}
+	"github.com/areamesh/areamesh/tools/internal/run/cluster"
+)
 
-func freeze(*cluster.Member) (thaw func()) { panic("a pause was planned on Windows") }
+// processKinds lists the faults that can be done to any process. Windows can neither pause one nor ask it to end.
+var processKinds = []faultKind{kill, cutOff}
+
+func freeze(*cluster.Member) error { return errors.ErrUnsupported }
+
+func thaw(*cluster.Member) error { return errors.ErrUnsupported }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,11 +11,40 @@ import (
 )
 
 // linkEnd is one end of any number of network links. Cutting it stops them all.
-type linkEnd struct{ cut atomic.Bool }
+type linkEnd struct {
+	// holding and resetting count the cuts in force, of either sort.
+	holding, resetting atomic.Int32
+	// stopped counts the times that a cut kept something from passing.
+	stopped atomic.Uint64
+}
 
-// proxy forwards a free loopback port to target until ctx ends. While one of the ends is cut it
-// passes nothing and tells neither end, and afterwards it delivers what it held, as a network would.
+// cut stops the links until mend is called, which reports whether anything tried to pass meanwhile.
+// With resets, a connection is closed as soon as it is used. Otherwise its data is held back.
+func (e *linkEnd) cut(resets bool) (mend func() (felt bool)) {
+	cuts := &e.holding
+	if resets {
+		cuts = &e.resetting
+	}
+	before := e.stopped.Load()
+	cuts.Add(1)
+	return func() bool {
+		cuts.Add(-1)
+		return e.stopped.Load() > before
+	}
+}
+
+// proxy forwards a free loopback port to target until ctx ends. While one of the ends holds data back it
+// passes nothing and tells neither side, and afterwards it delivers what it held, as a network would.
 func proxy(ctx context.Context, target string, linkEnds ...*linkEnd) (address string, err error) {
+	return serve(ctx, func(near net.Conn) { forward(ctx, near, target, linkEnds) })
+}
+
+// deadEnd returns an address that takes connections until ctx ends, and never answers.
+func deadEnd(ctx context.Context) (address string, err error) {
+	return serve(ctx, func(near net.Conn) { _, _ = io.Copy(io.Discard, near) })
+}
+
+func serve(ctx context.Context, handle func(net.Conn)) (address string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -28,7 +56,10 @@ func proxy(ctx context.Context, target string, linkEnds ...*linkEnd) (address st
 			if err != nil {
 				return
 			}
-			go forward(ctx, near, target, linkEnds)
+			go func() {
+				defer near.Close()
+				handle(near)
+			}()
 		}
 	}()
 	return listener.Addr().String(), nil
@@ -37,7 +68,6 @@ func proxy(ctx context.Context, target string, linkEnds ...*linkEnd) (address st
 func forward(ctx context.Context, near net.Conn, target string, linkEnds []*linkEnd) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer near.Close()
 	if !awaitUncut(ctx, linkEnds) {
 		return
 	}
@@ -64,12 +94,23 @@ func forward(ctx context.Context, near net.Conn, target string, linkEnds []*link
 	<-ctx.Done()
 }
 
-// awaitUncut waits until no end is cut, and reports whether that came before ctx ended.
+// awaitUncut waits until no end is cut. It returns false if the connection is to be closed instead.
 func awaitUncut(ctx context.Context, linkEnds []*linkEnd) bool {
-	for slices.ContainsFunc(linkEnds, func(c *linkEnd) bool { return c.cut.Load() }) {
+	for {
+		var held, reset bool
+		for _, end := range linkEnds {
+			holds, resets := end.holding.Load() > 0, end.resetting.Load() > 0
+			if holds || resets {
+				end.stopped.Add(1)
+			}
+			held = held || holds
+			reset = reset || resets
+		}
+		if reset || !held {
+			return !reset
+		}
 		if task.Sleep(ctx, 20*time.Millisecond) != nil {
 			return false
 		}
 	}
-	return true
 }

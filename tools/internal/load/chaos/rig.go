@@ -2,10 +2,11 @@ package chaos
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,8 @@ const (
 	patience     = 90 * time.Second
 	tryTimeout   = 3 * time.Second
 	loginTimeout = 5 * time.Second
+	// tellEvery is how often a long wait says what it is for.
+	tellEvery = 10 * time.Second
 )
 
 // rig is a world whose every link to or between NATS nodes runs through a proxy.
@@ -33,55 +36,74 @@ type rig struct {
 	// linkEnds holds each process's end of the links between NATS and its clients.
 	linkEnds map[cluster.Service][]*linkEnd
 	// routes holds each NATS node's end of the links between the nodes.
-	routes   [natsNodes]linkEnd
+	routes [natsNodes]linkEnd
+	// pairs holds a further end for the links of each two nodes.
+	pairs    [natsNodes][natsNodes]linkEnd
 	nodes    []cluster.Node
 	sessions []string
 	logins   atomic.Uint32
 	conn     *nats.Conn
-	// crashes describes the processes that ended unasked.
-	crashes []string
+	// streams names every stream that NATS has been seen to hold.
+	streams []string
+	// releases gives back the ports that were reserved.
+	releases []func()
+	progress func(format string, args ...any)
 }
 
 func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 
-// newRig opens the proxies between nodes, which last as long as ctx, and starts nothing.
-func newRig(ctx context.Context, areamesh, dir string) (r *rig, err error) {
-	r = &rig{linkEnds: map[cluster.Service][]*linkEnd{}, nodes: make([]cluster.Node, natsNodes)}
-	// Nodes dial the addresses that they hear of, which would take them round a cut. So they hear of a dead end.
-	deadEnd := &linkEnd{}
-	deadEnd.cut.Store(true)
+// open opens the proxies between nodes, which last as long as ctx, and starts nothing.
+func (r *rig) open(ctx context.Context, options cluster.Options) (err error) {
+	r.linkEnds = map[cluster.Service][]*linkEnd{}
+	r.nodes = make([]cluster.Node, natsNodes)
 	for i := range r.nodes {
 		node := &r.nodes[i]
-		node.Port, err = cluster.FreePort()
+		node.Port, err = r.reservePort()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		node.ClusterPort, err = cluster.FreePort()
+		node.ClusterPort, err = r.reservePort()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		node.Advertise, err = proxy(ctx, loopback(node.ClusterPort), deadEnd)
+		// Nodes dial the addresses that they hear of, which would take them round a cut.
+		node.Advertise, err = deadEnd(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		r.linkEnds[cluster.NATS] = append(r.linkEnds[cluster.NATS], &linkEnd{})
 	}
 	for from := range r.nodes {
 		for to, node := range r.nodes {
-			route, err := proxy(ctx, loopback(node.ClusterPort), &r.routes[from], &r.routes[to])
+			ends := []*linkEnd{&r.routes[from], &r.routes[to], r.between(from, to)}
+			if from == to {
+				ends = nil
+			}
+			route, err := proxy(ctx, loopback(node.ClusterPort), ends...)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			r.nodes[from].Routes = append(r.nodes[from].Routes, route)
 		}
 	}
-	r.Cluster, err = cluster.New(cluster.Options{Areamesh: areamesh, Dir: dir, Nodes: r.nodes})
-	return r, err
+	options.Nodes = r.nodes
+	r.Cluster, err = cluster.New(options)
+	return err
+}
+
+// reservePort returns a port that no other run takes while its process is down.
+func (r *rig) reservePort() (int, error) {
+	port, release, err := cluster.ReservePort()
+	if err == nil {
+		r.releases = append(r.releases, release)
+	}
+	return port, err
 }
 
 func (r *rig) start(ctx context.Context) (err error) {
 	for range natsNodes {
-		if _, err := r.Start(cluster.NATS); err != nil {
+		// At this level NATS logs its elections.
+		if _, err := r.Start(cluster.NATS, "AREAMESH_LOG_LEVEL=debug"); err != nil {
 			return err
 		}
 	}
@@ -95,7 +117,11 @@ func (r *rig) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	return r.settle(ctx)
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	// Only now is it certain that every stream exists.
+	return r.await(ctx, r.checkNATS)
 }
 
 func (r *rig) startService(ctx context.Context, service cluster.Service) error {
@@ -111,7 +137,7 @@ func (r *rig) startService(ctx context.Context, service cluster.Service) error {
 	}
 	env := []string{"AREAMESH_NATS_URL=" + strings.Join(urls, ",")}
 	if service == cluster.Session {
-		port, err := cluster.FreePort()
+		port, err := r.reservePort()
 		if err != nil {
 			return err
 		}
@@ -126,7 +152,12 @@ func (r *rig) close() {
 	if r.conn != nil {
 		r.conn.Close()
 	}
-	r.Close()
+	if r.Cluster != nil {
+		r.Close()
+	}
+	for _, release := range r.releases {
+		release()
+	}
 }
 
 // RoundTrip sends each login to the next session service, as a load balancer would.
@@ -147,20 +178,13 @@ func (r *rig) settle(ctx context.Context) error {
 	})
 }
 
-// await repeats check until it passes. Meanwhile it restarts whatever ends, as a supervisor would.
+// await repeats check until it passes.
 func (r *rig) await(ctx context.Context, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var last error
+	told := time.Now()
 	for {
-		for _, m := range r.Members() {
-			if !m.Running() {
-				r.crashes = append(r.crashes, m.Terminate(ctx).Error())
-				if _, err := r.Restart(m); err != nil {
-					return err
-				}
-			}
-		}
 		try, cancel := context.WithTimeout(ctx, tryTimeout)
 		err := check(try)
 		cancel()
@@ -170,8 +194,12 @@ func (r *rig) await(ctx context.Context, check func(context.Context) error) erro
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
+		if time.Since(told) > tellEvery {
+			told = time.Now()
+			r.progress("still waiting: %v", last)
+		}
 		if task.Sleep(ctx, 250*time.Millisecond) != nil {
-			return fmt.Errorf("the world did not become whole: %w", last)
+			return fmt.Errorf("gave up waiting: %w", last)
 		}
 	}
 }
@@ -196,12 +224,24 @@ func (r *rig) checkNATS(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	streams := js.ListStreams(ctx)
+	groups := map[string]*jetstream.ClusterInfo{}
 	for info := range streams.Info() {
-		if !replicated(info.Cluster) {
-			err = fmt.Errorf("stream %s lacks a current copy on some node", info.Config.Name)
+		groups[info.Config.Name] = info.Cluster
+		if !slices.Contains(r.streams, info.Config.Name) {
+			r.streams = append(r.streams, info.Config.Name)
 		}
 	}
-	return errors.Join(err, streams.Err())
+	if err := streams.Err(); err != nil {
+		return fmt.Errorf("NATS does not list its streams: %w", err)
+	}
+	// NATS leaves a stream without a leader off the list.
+	for _, name := range r.streams {
+		if !replicated(groups[name]) {
+			state, _ := json.Marshal(groups[name])
+			return fmt.Errorf("stream %s lacks a leader, or a current copy on some node: %s", name, state)
+		}
+	}
+	return nil
 }
 
 func replicated(group *jetstream.ClusterInfo) bool {
@@ -209,9 +249,11 @@ func replicated(group *jetstream.ClusterInfo) bool {
 		return false
 	}
 	for _, peer := range group.Replicas {
-		if !peer.Current || peer.Offline {
+		if !isCurrent(peer) {
 			return false
 		}
 	}
 	return true
 }
+
+func isCurrent(peer *jetstream.PeerInfo) bool { return peer.Current && !peer.Offline }

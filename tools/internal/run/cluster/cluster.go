@@ -41,6 +41,8 @@ type Options struct {
 	Areamesh string
 	// Binaries is a folder with the six services' own binaries. Without it, `areamesh serve` runs them.
 	Binaries string
+	// HostArgs, if set, replaces `serve area-sim`.
+	HostArgs []string
 	// Dir takes the logs and NATS's data. The caller removes it.
 	Dir string
 	// Env holds NAME=VALUE pairs for every process.
@@ -140,18 +142,21 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 	number := len(c.only(service)) + 1
 	name := fmt.Sprintf("%s-%d", service, number)
 	args := []string{c.options.Areamesh, "serve", string(service)}
+	isNode := service == NATS && number <= len(c.options.Nodes)
 	switch {
-	case service == NATS && number <= len(c.options.Nodes):
+	case isNode:
 		node := c.options.Nodes[number-1]
 		args = append(args, "--port", strconv.Itoa(node.Port-dev.NATSOffset), "--data", filepath.Join(c.options.Dir, name),
 			"--name", name, "--cluster-name", "areamesh", "--cluster-port", strconv.Itoa(node.ClusterPort),
-			"--routes", strings.Join(node.Routes, ","), "--cluster-advertise", node.Advertise)
+			"--routes", strings.Join(node.Routes, ","), "--cluster-advertise", node.Advertise, "--full-while", c.FullDiskFile(name))
 	case service == NATS && number > 1:
 		return Command{}, errors.New("the cluster has its NATS already")
 	case service == NATS:
 		args = append(args, "--port", strconv.Itoa(c.natsPort-dev.NATSOffset), "--data", filepath.Join(c.options.Dir, "data"))
 	case !slices.Contains(Services, service):
 		return Command{}, fmt.Errorf("there is no service %q", service)
+	case service == Host && len(c.options.HostArgs) > 0:
+		args = append([]string{c.options.Areamesh}, c.options.HostArgs...)
 	case c.options.Binaries != "":
 		args = []string{filepath.Join(c.options.Binaries, string(service))}
 	}
@@ -166,7 +171,8 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 		"AREAMESH_NATS_URL=" + c.NatsURL, "AREAMESH_GUESTS=true", "AREAMESH_LOGINS_PER_ADDRESS=0", "AREAMESH_LOGINS_PER_ACCOUNT=0",
 		"AREAMESH_LOGIN_LISTEN=" + login, "AREAMESH_GATEWAY_LISTEN=" + loopback(0),
 	}, c.options.Env, env)
-	return Command{Name: name, Args: args, Env: env, CPUs: c.options.CPUs, LogFile: filepath.Join(c.options.Dir, name+".log")}, checkLogSettings(env)
+	logFile := filepath.Join(c.options.Dir, name+".log")
+	return Command{Name: name, Args: args, Env: env, CPUs: c.options.CPUs, LogFile: logFile, PipeLog: isNode}, checkLogSettings(env)
 }
 
 // checkLogSettings refuses what would hide the line that tells a process's id.
@@ -207,6 +213,12 @@ func (c *Cluster) Restart(old *Member) (*Member, error) {
 	c.members[at] = &Member{p, old.Service}
 	return c.members[at], nil
 }
+
+// DataDir returns the folder of one of several NATS nodes.
+func (c *Cluster) DataDir(node *Member) string { return filepath.Join(c.options.Dir, node.Name) }
+
+// FullDiskFile returns the path of a file. While that exists, the named one of several NATS nodes finds its disk full.
+func (c *Cluster) FullDiskFile(node string) string { return filepath.Join(c.options.Dir, node+".full") }
 
 // Members returns the latest run of each process of the given services, or of all, ended or not.
 func (c *Cluster) Members(services ...Service) []*Member {

@@ -32,6 +32,8 @@ type Command struct {
 	CPUs []int
 	// LogFile has standard output and standard error appended to it.
 	LogFile string
+	// PipeLog has the parent write that file, for a process whose own writes to files may fail.
+	PipeLog bool
 }
 
 // Process is one run of a command. It ends, at the latest, when its parent does.
@@ -53,19 +55,26 @@ func Launch(command Command) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the log of %s: %w", command.Name, err)
 	}
-	defer log.Close()
 	p := &Process{Command: command, done: make(chan struct{})}
 	p.logStart, err = log.Seek(0, io.SeekEnd)
 	if err != nil {
+		_ = log.Close()
 		return nil, fmt.Errorf("the log of %s: %w", command.Name, err)
 	}
 	cmd := exec.Command(command.Args[0], command.Args[1:]...)
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "AREAMESH_") })
 	cmd.Env = append(inherited, command.Env...)
 	cmd.Stdout = log
-	cmd.Stderr = log
+	if command.PipeLog {
+		// Package exec makes a pipe for any writer that is not a file.
+		cmd.Stdout = struct{ io.Writer }{log}
+	}
+	cmd.Stderr = cmd.Stdout
 	started := make(chan error)
-	go p.supervise(cmd, started)
+	go func() {
+		defer log.Close()
+		p.supervise(cmd, started)
+	}()
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("starting %s: %w", command.Name, err)
 	}
@@ -131,13 +140,13 @@ func (p *Process) Kill() {
 // Windows has no such signal, so there it is the same as Kill.
 func (p *Process) Terminate(ctx context.Context) error {
 	if !p.Running() {
-		return p.ended()
+		return p.Ended()
 	}
 	orderly := askToEnd(p.child)
 	select {
 	case <-p.done:
 		if orderly && !p.state.Success() {
-			return p.ended()
+			return p.Ended()
 		}
 		return nil
 	case <-ctx.Done():
@@ -146,7 +155,8 @@ func (p *Process) Terminate(ctx context.Context) error {
 	}
 }
 
-func (p *Process) ended() error {
+// Ended describes how a process has ended.
+func (p *Process) Ended() error {
 	return fmt.Errorf("%s ended with %s; its last line in %s is %q", p.Name, p.state, p.LogFile, p.lastLine())
 }
 
@@ -175,7 +185,7 @@ func (p *Process) ReadyLine(ctx context.Context) (map[string]string, error) {
 	fields := map[string]string{}
 	err := poll(ctx, func() error {
 		if !p.Running() {
-			return final{p.ended()}
+			return final{p.Ended()}
 		}
 		lines, err := p.Lines()
 		at := slices.IndexFunc(lines, func(line string) bool {

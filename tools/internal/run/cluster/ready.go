@@ -80,7 +80,7 @@ func (c *Cluster) WaitReady(ctx context.Context) error {
 func (c *Cluster) FirstEnded() error {
 	for _, m := range c.Members() {
 		if !m.Running() {
-			return m.ended()
+			return m.Ended()
 		}
 	}
 	return nil
