@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/areamesh/areamesh/internal/base/oneline"
 	"github.com/areamesh/areamesh/schemas"
@@ -137,5 +136,5 @@ func playerID(players []*schemas.PlayerInfo, query string) (string, error) {
 	case 1:
 		return named[0], nil
 	}
-	return "", fmt.Errorf("%d players are called %q; use an id: %s", len(named), query, strings.Join(named, ", "))
+	return "", fmt.Errorf("%d players are called %q; use an id: %s", len(named), query, oneline.List(named))
 }

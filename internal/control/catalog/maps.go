@@ -3,8 +3,8 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"strings"
 
+	"github.com/areamesh/areamesh/internal/base/oneline"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -42,7 +42,7 @@ func FindArea(rooms []*pb.RoomMap, query, preferredRoom string) (*pb.RoomMap, *p
 	}
 	switch {
 	case len(choices) > 1:
-		return nil, nil, refusal.New(refusal.Invalid, "%q could be any of %s", query, strings.Join(choices, ", "))
+		return nil, nil, refusal.New(refusal.Invalid, "%q could be any of %s", query, oneline.List(choices))
 	case found == nil:
 		return nil, nil, refusal.New(refusal.NotFound, "there is no area %q", query)
 	}

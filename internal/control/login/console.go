@@ -28,10 +28,15 @@ func (s *Service) players(ctx context.Context, page *schemas.Page) (*schemas.Pla
 		return nil, err
 	}
 	list := &schemas.PlayerList{}
-	keys := slices.DeleteFunc(s.sessions.Keys(), func(key string) bool { return key <= page.After })
-	if len(keys) > pageSize {
-		keys = keys[:pageSize]
-		list.Next = keys[pageSize-1]
+	var keys []string
+	for key := range s.sessions.From(page.After) {
+		if len(keys) == pageSize {
+			list.Next = keys[pageSize-1]
+			break
+		}
+		if key != page.After {
+			keys = append(keys, key)
+		}
 	}
 	list.Players = make([]*schemas.PlayerInfo, len(keys))
 	reads := task.Group{Limit: maxReaders}

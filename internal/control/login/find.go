@@ -3,7 +3,6 @@ package login
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/areamesh/areamesh/internal/base/oneline"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -57,5 +56,5 @@ func (s *Service) findCharacter(ctx context.Context, query string) (player strin
 }
 
 func errNamesakes(name string, ids []string) error {
-	return refusal.New(refusal.Invalid, "%d players are called %q; use an id: %s", len(ids), name, strings.Join(ids, ", "))
+	return refusal.New(refusal.Invalid, "%d players are called %q; use an id: %s", len(ids), name, oneline.List(ids))
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
-	"github.com/areamesh/areamesh/internal/model/pb"
 )
 
 // peakEvery spaces the counts of a crowd that is logging in.
@@ -29,12 +28,7 @@ func (s *Service) keepPeak(ctx context.Context) {
 
 // raisePeak counts the players, and returns the peak, which it stores if they are more than known.
 func (s *Service) raisePeak(ctx context.Context, known int) (int, error) {
-	playing := 0
-	for _, session := range s.sessions.Values() {
-		if session.Stage == pb.Session_PLAYING {
-			playing++
-		}
-	}
+	playing := s.stages.countPlaying()
 	if playing <= known {
 		return known, nil
 	}

@@ -47,6 +47,7 @@ type Service struct {
 	world    func() *worldfile.World
 	maps     *catalog.Maps
 	sessions *catalog.Cache[pb.Session]
+	stages   *stages
 }
 
 // Start is New and then StartUpkeep.
@@ -80,6 +81,8 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	if err != nil {
 		return nil, err
 	}
+	s.stages = newStages()
+	s.sessions.Observe(s.stages.note)
 	return s, errors.Join(
 		node.Handle(n, "vault", n.Subjects.Vault(), s.vault.Call),
 		node.Handle(n, "join", n.Subjects.Join(), withEmptyAnswer(s.Join)),

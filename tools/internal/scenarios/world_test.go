@@ -31,7 +31,9 @@ type setup struct {
 	// Copies says of which services there are not as many as usual: two hosts, and one of the rest.
 	Copies map[simulator.Service]int
 	// Grace replaces the 30 s that a silent player is waited for.
-	Grace     time.Duration
+	Grace time.Duration
+	// MaxBytes replaces the 1 MiB that a message may have.
+	MaxBytes  int
 	Configure func(*simulator.Configs)
 }
 
@@ -54,7 +56,7 @@ type world struct {
 func start(t *testing.T, s setup) *world {
 	t.Helper()
 	sim := simulator.Run(t, simulator.Options{
-		Seed: *seed, Game: s.Game, File: simulator.ParseFile(s.File), Copies: s.Copies,
+		Seed: *seed, Game: s.Game, File: simulator.ParseFile(s.File), Copies: s.Copies, MaxBytes: s.MaxBytes,
 		Configure: func(c *simulator.Configs) {
 			if s.Grace != 0 {
 				c.SetGrace(s.Grace)

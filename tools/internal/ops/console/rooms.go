@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"slices"
 
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -24,4 +25,22 @@ func (c Client) CreateRoom(ctx context.Context, request *schemas.CreateRoom) (*s
 // CloseRoom sends a clone's players back, and destroys it.
 func (c Client) CloseRoom(ctx context.Context, id string) error {
 	return c.call(ctx, "scene-room", "close_room", &schemas.CloseRoom{Room: id}, nil)
+}
+
+// AreasOf returns the areas of a room, for a tool that asks often. If all the world's areas fit a page, it returns those.
+func (c Client) AreasOf(ctx context.Context, room string) ([]*schemas.AreaInfo, error) {
+	var first schemas.AreaList
+	if err := c.call(ctx, "balancer", "areas", &schemas.Page{}, &first); err != nil || first.Next == "" {
+		return first.Areas, err
+	}
+	return allPages(func(page *schemas.Page) ([]*schemas.AreaInfo, string, error) {
+		// The list is in order of room, and a room's id comes just before its first area.
+		page.After = max(page.After, room)
+		var list schemas.AreaList
+		err := c.call(ctx, "balancer", "areas", page, &list)
+		if end := slices.IndexFunc(list.Areas, func(a *schemas.AreaInfo) bool { return a.Room != room }); end >= 0 {
+			return list.Areas[:end], "", err
+		}
+		return list.Areas, list.Next, err
+	})
 }

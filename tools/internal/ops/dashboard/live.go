@@ -22,8 +22,6 @@ const (
 	aboutNATS   = "NATS"
 	pollEvery   = time.Second
 	pollTimeout = 3 * time.Second
-	// keptAreas bounds the one list that is read past its first page.
-	keptAreas = 5000
 	// A subscription drops what is past this; the mirror notices, and asks for keyframes.
 	pendingMessages, pendingBytes = 20_000, 16 << 20
 )
@@ -200,24 +198,4 @@ func (l *live) poll(ctx context.Context, q serviceRequests) {
 		}
 		l.locked(func() { l.troubles[q.service] = trouble })
 	}
-}
-
-// ask makes a console request. Of the areas it fetches further pages too, up to keptAreas.
-func (l *live) ask(ctx context.Context, name string, answer proto.Message) error {
-	call := func(request, answer proto.Message) error {
-		return bus.Call(ctx, natsbus.Over(l.conn), l.subjects.Console(name), pollTimeout, request, answer)
-	}
-	if err := call(nil, answer); err != nil {
-		return err
-	}
-	list, _ := answer.(*schemas.AreaList)
-	for list.GetNext() != "" && len(list.Areas) < keptAreas {
-		var page schemas.AreaList
-		if err := call(&schemas.Page{After: list.Next}, &page); err != nil || len(page.Areas) == 0 {
-			return err
-		}
-		list.Areas = append(list.Areas, page.Areas...)
-		list.Next = page.Next
-	}
-	return nil
 }

@@ -81,7 +81,8 @@ func bounded[T any](v *worldView, name string, list []T, limit int, nextPage str
 	return list[:min(len(list), limit)]
 }
 
-// roomRows puts the normal rooms first. Without the console's list, the areas tell which rooms there are.
+// roomRows puts the normal rooms first, and leaves idle clones to be cut off before any other room.
+// Without the console's list, the areas tell which rooms there are.
 func (s *state) roomRows() (rooms []*schemas.RoomInfo) {
 	rooms = slices.Clone(s.rooms.GetRooms())
 	if s.rooms == nil {
@@ -95,6 +96,9 @@ func (s *state) roomRows() (rooms []*schemas.RoomInfo) {
 		}
 	}
 	slices.SortFunc(rooms, func(a, b *schemas.RoomInfo) int {
+		return cmp.Or(trueFirst(a.Kind == "normal", b.Kind == "normal"), trueFirst(a.Players > 0, b.Players > 0), cmp.Compare(a.Id, b.Id))
+	})
+	slices.SortFunc(rooms[:min(len(rooms), maxRows)], func(a, b *schemas.RoomInfo) int {
 		return cmp.Or(trueFirst(a.Kind == "normal", b.Kind == "normal"), cmp.Compare(a.Id, b.Id))
 	})
 	return rooms

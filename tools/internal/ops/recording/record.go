@@ -135,7 +135,7 @@ func (r *recorder) poll(ctx context.Context) {
 	second := time.NewTicker(time.Second)
 	defer second.Stop()
 	for ctx.Err() == nil {
-		if areas, err := r.client.Areas(ctx); err == nil {
+		if areas, err := r.client.AreasOf(ctx, r.lease.Room); err == nil {
 			add("areas", &schemas.AreaList{Areas: areas})
 		}
 		if hosts, err := r.client.Hosts(ctx); err == nil {
