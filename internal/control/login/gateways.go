@@ -18,7 +18,10 @@ const (
 	tokenTimeout = time.Second
 )
 
-var errNoGateway = refusal.New(refusal.Unavailable, "no gateway is running")
+var (
+	errNoGateway    = refusal.New(refusal.Unavailable, "no gateway is running")
+	errNoHeartbeats = refusal.New(refusal.Unavailable, "storage is not answering")
+)
 
 // Gateways issue connect tokens. Each seals its own, so one that answers is alive, and no key is shared.
 type Gateways interface {
@@ -60,9 +63,17 @@ func (g busGateways) Live(ctx context.Context) ([]string, error) {
 		}
 		return len(ids) > 0
 	}
-	ctx, cancel := task.WithTimeout(ctx, gatewayWait)
+	wait := gatewayWait
+	// After a long outage the heartbeats have expired, and it takes a moment until all are back.
+	if g.beats.InDoubt(g.node.Clock.Now()) {
+		wait += catalog.SilenceLimit
+	}
+	ctx, cancel := task.WithTimeout(ctx, wait)
 	defer cancel()
 	if g.beats.Until(ctx, someAreLive) != nil {
+		if g.beats.InDoubt(g.node.Clock.Now()) {
+			return nil, errNoHeartbeats
+		}
 		return nil, errNoGateway
 	}
 	for i := range ids {

@@ -132,15 +132,19 @@ func (n *Node) StartHeartbeat(ctx context.Context, address string) error {
 
 func (n *Node) keepBeating(ctx context.Context) {
 	var missed missedBeats
+	wait := BeatInterval
 	for {
-		interval, cancel := task.WithTimeout(ctx, BeatInterval)
+		interval, cancel := task.WithTimeout(ctx, wait)
 		// The end of the interval is as good a reason to beat as news is.
 		_ = n.heart.news.Until(interval, func() bool { return n.heart.hasNews.Swap(false) })
 		cancel()
 		if ctx.Err() != nil {
 			return
 		}
+		began := n.Clock.Uptime()
 		err := n.beat(ctx)
+		// One that has waited in vain for storage is followed by the next at once.
+		wait = max(0, BeatInterval-(n.Clock.Uptime()-began))
 		if ctx.Err() == nil {
 			missed.note(n, err)
 		}
@@ -171,6 +175,9 @@ func (m *missedBeats) note(n *Node, err error) {
 		m.quietUntil = now + time.Minute
 	}
 }
+
+// BeatNow stores a heartbeat out of turn, which shows that the process can write.
+func (n *Node) BeatNow(ctx context.Context) error { return n.beat(ctx) }
 
 func (n *Node) beat(ctx context.Context) error {
 	beat, err := n.heartbeat()
