@@ -21,10 +21,10 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Subject: WORLD.v1.event.balance. Also what console.balance, split, merge and move answer with.
+// Subject: WORLD.v1.event.balance. Also what console.balance, split, merge, move and retry answer with.
 type BalanceEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// move, split, merge, place or offline.
+	// move, split, merge, place, offline, hold or retry.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Room string `protobuf:"bytes,2,opt,name=room,proto3" json:"room,omitempty"`
 	// The area's id and name.
@@ -181,7 +181,7 @@ func (x *BalancePass) GetEvents() []*BalanceEvent {
 	return nil
 }
 
-// console.split, console.merge, console.move and console.migrate.
+// console.split, console.merge, console.move, console.retry and console.migrate.
 type AreaCommand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An id or a name.

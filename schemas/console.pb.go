@@ -305,8 +305,10 @@ type AreaInfo struct {
 	Load float64 `protobuf:"fixed64,9,opt,name=load,proto3" json:"load,omitempty"`
 	Box  *Box    `protobuf:"bytes,10,opt,name=box,proto3" json:"box,omitempty"`
 	// Over about the last second.
-	TickMeanMs    float64 `protobuf:"fixed64,11,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
-	TickPeakMs    float64 `protobuf:"fixed64,12,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
+	TickMeanMs float64 `protobuf:"fixed64,11,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
+	TickPeakMs float64 `protobuf:"fixed64,12,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
+	// Set while the area is kept offline because it brings hosts down. It says why, and for how long.
+	HeldBack      string `protobuf:"bytes,20,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,6 +425,13 @@ func (x *AreaInfo) GetTickPeakMs() float64 {
 		return x.TickPeakMs
 	}
 	return 0
+}
+
+func (x *AreaInfo) GetHeldBack() string {
+	if x != nil {
+		return x.HeldBack
+	}
+	return ""
 }
 
 // console.locate; answered with the AreaInfo of the area that holds the position.
@@ -1956,7 +1965,7 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x13without_idle_clones\x18\x02 \x01(\bR\x11withoutIdleClones\"K\n" +
 	"\bAreaList\x12+\n" +
 	"\x05areas\x18\x01 \x03(\v2\x15.areamesh.v1.AreaInfoR\x05areas\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"\xc1\x02\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\xde\x02\n" +
 	"\bAreaInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1973,7 +1982,8 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\ftick_mean_ms\x18\v \x01(\x01R\n" +
 	"tickMeanMs\x12 \n" +
 	"\ftick_peak_ms\x18\f \x01(\x01R\n" +
-	"tickPeakMs\"T\n" +
+	"tickPeakMs\x12\x1b\n" +
+	"\theld_back\x18\x14 \x01(\tR\bheldBack\"T\n" +
 	"\rLocateRequest\x12/\n" +
 	"\bposition\x18\x01 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\"\x8d\x01\n" +

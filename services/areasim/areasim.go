@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/proc"
@@ -45,9 +47,15 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	// Without a buffer, a note is with the kernel by the time that the area runs, and outlives the process.
+	notes, err := p.Connect(ctx, "notes", nats.WriteBufferSize(1))
+	if err != nil {
+		return err
+	}
 	var watch area.HookWatch
 	hosting := config.hostConfig()
 	hosting.Bulk = natsbus.Over(bulk)
+	hosting.Notes = natsbus.Over(notes)
 	hosting.Observer = newMeters(p)
 	hosting.Watch = &watch
 	h, err := host.Start(ctx, p.Node, hosting)

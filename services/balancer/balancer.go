@@ -18,7 +18,9 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer p.Close()
-	s, err := balancing.New(ctx, p.Node, config.balancingConfig())
+	balancingConfig := config.balancingConfig()
+	balancingConfig.NATS = natsOf{p}
+	s, err := balancing.New(ctx, p.Node, balancingConfig)
 	if err != nil {
 		return err
 	}

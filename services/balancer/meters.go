@@ -9,7 +9,7 @@ import (
 
 // startMeters reports on the whole world, as every copy of the balancer does.
 func startMeters(p *proc.Process, s *balancing.Service) {
-	p.Expect("balance_place", "balance_offline", "balance_move", "balance_split", "balance_merge", "failovers")
+	p.Expect("balance_place", "balance_offline", "balance_hold", "balance_retry", "balance_move", "balance_split", "balance_merge", "failovers")
 	watchForOutdated(p, s)
 	gauge := func(name, help string, read func() int) {
 		p.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help}, func(report telemetry.Report) { report(float64(read())) })
@@ -21,5 +21,11 @@ func startMeters(p *proc.Process, s *balancing.Service) {
 		all, online := s.CountAreas()
 		report(float64(online), "online")
 		report(float64(all-online), "offline")
+	})
+	suspects := telemetry.Metric{Name: "world.suspect_areas", Help: "Areas that are thought to bring hosts down.", Labels: []string{"state"}}
+	p.Telemetry.Gauge(suspects, func(report telemetry.Report) {
+		heldBack, onTrial := s.Suspects()
+		report(float64(heldBack), "held_back")
+		report(float64(onTrial), "on_trial")
 	})
 }

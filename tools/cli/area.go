@@ -27,6 +27,9 @@ func areaCommand() *cobra.Command {
 		consoleCommand("move AREA HOST", "Give an area to another host", func(ctx context.Context, c console.Client, args []string) (findings, error) {
 			return oneStep(c.Move(ctx, args[0], args[1]))
 		}),
+		consoleCommand("retry AREA", "Run an area that is held back, even on the last host", func(ctx context.Context, c console.Client, args []string) (findings, error) {
+			return oneStep(c.Retry(ctx, args[0]))
+		}),
 		consoleCommand("migrate ENTITY AREA", "Put an entity at the nearest free point inside an area of its room", areaMigrate),
 	)
 	return cmd
@@ -148,10 +151,11 @@ type areaReport struct {
 	Load       float64 `json:"load"`
 	TickMeanMs float64 `json:"tick_mean_ms"`
 	TickPeakMs float64 `json:"tick_peak_ms"`
+	HeldBack   string  `json:"held_back,omitempty"`
 }
 
 func describeArea(a *schemas.AreaInfo) areaReport {
-	return areaReport{a.Id, a.Name, a.Room, a.Host, a.Online, a.Players, a.MaxPlayers, a.Entities, a.Load, a.TickMeanMs, a.TickPeakMs}
+	return areaReport{a.Id, a.Name, a.Room, a.Host, a.Online, a.Players, a.MaxPlayers, a.Entities, a.Load, a.TickMeanMs, a.TickPeakMs, a.HeldBack}
 }
 
 func worldAreas(ctx context.Context, client console.Client, _ []string) (findings, error) {
@@ -168,6 +172,8 @@ func describeAreas(areas ...*schemas.AreaInfo) (list []areaReport, found finding
 		state := "offline"
 		if a.Online {
 			state = "online"
+		} else if a.HeldBack != "" {
+			state = "held back"
 		}
 		found.table.Row(a.Id, a.Name, a.Room, a.Host, state,
 			fmt.Sprintf("%d/%d", a.Players, a.MaxPlayers), a.Entities, percent(a.Load))

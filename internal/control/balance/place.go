@@ -3,6 +3,7 @@ package balance
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -22,24 +23,63 @@ type Assignment struct {
 	Reason string
 	// From is the host that loses the area, if it had one.
 	From string
+	// Suspicion, unless it is nil, replaces the area's. It is stored with the epoch, so a death counts once
+	// however many balancers see it.
+	Suspicion *pb.Suspicion
 }
 
 // Apply edits a map and reports whether it did.
-func (a Assignment) Apply(room *pb.RoomMap) bool {
-	area := geo.AreaByID(room, a.Area)
+func (a Assignment) Apply(room *pb.RoomMap) bool { return a.ApplyTo(geo.AreaByID(room, a.Area)) }
+
+// ApplyTo is Apply for a caller who has looked the area up. It may be nil.
+func (a Assignment) ApplyTo(area *pb.MapArea) bool {
 	if area == nil || area.Epoch != a.Epoch {
 		return false
 	}
 	area.Host = a.Host
 	area.NextHost = ""
 	area.Epoch = a.Epoch + 1
+	area.Suspicion = cmp.Or(a.Suspicion, area.Suspicion)
 	return true
 }
 
-// Placer keeps every area on a live host. It remembers only since when a host has not been running
-// an area that the map gives it.
+// HoldsBack reports whether the assignment leaves a suspect without a host.
+func (a Assignment) HoldsBack() bool { return a.Host == "" && a.Suspicion.GetSuspect() }
+
+// LiveHost is a host that has not been found dead.
+type LiveHost struct {
+	*pb.Heartbeat
+	// Placed counts its areas by the maps, which hold the assignments that no heartbeat shows yet.
+	Placed int
+	// Doubtful is set while it does not answer. It keeps its areas, and is given no more.
+	Doubtful bool
+	// LoadsAreBehind is set while an area's missing load says nothing.
+	LoadsAreBehind bool
+}
+
+// Situation is what a Placer is told of the world.
+type Situation struct {
+	// Rooms may leave out those whose areas all run on live hosts. The first have the first choice of hosts.
+	Rooms []*pb.RoomMap
+	Hosts []LiveHost
+	// Dead has the hosts that were found dead, and Deaths those of them whose areas may be to blame.
+	// A host that is neither here nor in Hosts is yet to be looked at.
+	Dead   map[string]bool
+	Deaths map[string]Death
+	// Suspects has the suspects of all rooms.
+	Suspects []*pb.MapArea
+	// WorldFile is the digest of the world file in force.
+	WorldFile uint64
+	// LoadOf returns what an area's host has said of it, or nil.
+	LoadOf func(*pb.MapArea) *pb.AreaLoad
+}
+
+// Placer keeps every area on a live host, unless it brings hosts down. What must outlast it is in the maps.
 type Placer struct {
+	// disagreeing says since when a host has not been running an area that the map gives it.
 	disagreeing map[areaEpoch]time.Time
+	// inquests keeps each death's findings until all of the host's areas are placed, which may take many plans.
+	inquests map[string]*inquest
 }
 
 type areaEpoch struct {
@@ -47,77 +87,139 @@ type areaEpoch struct {
 	epoch uint64
 }
 
-// Plan returns the assignments that are needed now, given the hosts that are alive.
-func (p *Placer) Plan(rooms []*pb.RoomMap, alive []*pb.Heartbeat, now time.Time) (plan []Assignment) {
-	hosts, byID := weighByMap(rooms, alive)
-	running := runningOn(alive)
+// placement is the making of one plan.
+type placement struct {
+	Situation
+	now    time.Time
+	alive  map[string]LiveHost
+	takers Hosts
+	// atRisk holds the hosts that have a suspect.
+	atRisk map[string]bool
+}
+
+// Plan returns the assignments that are needed now, in the order of the rooms.
+func (p *Placer) Plan(world Situation, now time.Time) (plan []Assignment) {
+	p.holdInquests(world)
+	placing := newPlacement(world, now)
 	disagreeing := map[areaEpoch]time.Time{}
-	for _, room := range rooms {
+	for _, room := range world.Rooms {
 		for _, area := range room.Areas {
-			key := areaEpoch{area.Id, area.Epoch}
-			owner := byID[area.Host]
-			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch, From: area.Host}
+			if area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED {
+				continue
+			}
+			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch, From: area.Host, Suspicion: suspicionOf(area, now)}
+			owner, isAlive := placing.alive[area.Host]
 			switch {
-			case area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED:
-				continue
-			case owner == nil && len(hosts) == 0 && area.Host == "":
-				continue
-			case owner == nil && len(hosts) == 0:
-				next.Reason = "its host is dead and there is no other"
-			case owner == nil:
-				next.Host = hosts.Give(smallLoad)
+			case area.Host == "":
 				next.Reason = "it has no host"
-				if area.Host != "" {
-					next.Reason = "its host is dead"
+			case !isAlive && !world.Dead[area.Host]:
+				continue
+			case !isAlive:
+				next.Reason = "its host is dead"
+				if q := p.inquests[area.Host]; q != nil {
+					next.Suspicion = q.judge(area, world.LoadOf(area))
 				}
-			case running[owner.id][key]:
+			case world.LoadOf(area) != nil:
 				continue
 			default:
+				key := areaEpoch{area.Id, area.Epoch}
 				disagreeing[key] = cmp.Or(p.disagreeing[key], now)
-				if now.Sub(disagreeing[key]) < Disagreement {
+				if now.Sub(disagreeing[key]) < Disagreement || owner.Doubtful || owner.LoadsAreBehind {
 					continue
 				}
-				next.Host = owner.id
 				next.Reason = "its host is not running it"
-				// The fault may be the host's own.
-				if others := slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return h == owner }); len(others) > 0 {
-					next.Host = others.Give(smallLoad)
-				}
 			}
-			plan = append(plan, next)
+			placing.chooseHost(&next)
+			if next.Host != "" || next.From != "" {
+				plan = append(plan, next)
+			}
 		}
 	}
 	p.disagreeing = disagreeing
 	return plan
 }
 
-// weighByMap counts areas from the maps, which hold the assignments that no heartbeat shows yet.
-func weighByMap(rooms []*pb.RoomMap, alive []*pb.Heartbeat) (takers Hosts, byID map[string]*host) {
-	byID = map[string]*host{}
-	for _, beat := range alive {
-		h := &host{id: beat.Id, load: TickLoad(beat)}
-		byID[h.id] = h
-		if !beat.Draining {
-			takers = append(takers, h)
+func (p *Placer) holdInquests(world Situation) {
+	inquests := map[string]*inquest{}
+	for _, host := range slices.Sorted(maps.Keys(world.Deaths)) {
+		death := world.Deaths[host]
+		q := p.inquests[host]
+		if q == nil || !q.At.Equal(death.At) {
+			q = newInquest(host, death, world.Rooms)
 		}
+		inquests[host] = q
 	}
-	for _, room := range rooms {
-		for _, area := range room.Areas {
-			if h := byID[area.Host]; h != nil {
-				h.areas++
-			}
-		}
-	}
-	return takers, byID
+	p.inquests = inquests
 }
 
-func runningOn(alive []*pb.Heartbeat) map[string]map[areaEpoch]bool {
-	running := map[string]map[areaEpoch]bool{}
-	for _, beat := range alive {
-		running[beat.Id] = make(map[areaEpoch]bool, len(beat.Areas))
-		for _, load := range beat.Areas {
-			running[beat.Id][areaEpoch{load.Id, load.Epoch}] = true
+func newPlacement(world Situation, now time.Time) *placement {
+	p := &placement{Situation: world, now: now, alive: map[string]LiveHost{}, atRisk: map[string]bool{}}
+	for _, h := range world.Hosts {
+		p.alive[h.Id] = h
+		if !h.Draining && !h.Doubtful {
+			p.takers = append(p.takers, &host{id: h.Id, load: TickLoad(h.Heartbeat), areas: h.Placed})
 		}
 	}
-	return running
+	for _, area := range world.Suspects {
+		p.atRisk[area.Host] = true
+	}
+	return p
+}
+
+// chooseHost completes an assignment. It leaves Host empty if the area can go nowhere.
+func (p *placement) chooseHost(next *Assignment) {
+	if next.Suspicion.GetSuspect() && p.gameHasChanged(next.Suspicion) {
+		next.Suspicion = &pb.Suspicion{}
+		next.Reason = "the game has changed since it brought a host down"
+	}
+	if next.Suspicion.GetSuspect() {
+		p.chooseForSuspect(next)
+	} else {
+		p.chooseForInnocent(next)
+	}
+	if next.Host != "" {
+		next.Suspicion = placedAt(next.Suspicion, p.now)
+	}
+}
+
+// gameHasChanged waits for the last host of an old build to go, since the suspect might be given to that one.
+func (p *placement) gameHasChanged(s *pb.Suspicion) bool {
+	runsOldBuild := func(h *host) bool { return s.Build == "" }
+	return len(p.takers) > 0 && (p.WorldFile != s.WorldFile || !slices.ContainsFunc(p.takers, runsOldBuild))
+}
+
+func (p *placement) chooseForInnocent(next *Assignment) {
+	// If the host is alive and does not run the area, the fault may be its own.
+	others := p.takersThat(func(h *host) bool { return h.id != next.From })
+	safe := p.takersThat(func(h *host) bool { return h.id != next.From && !p.atRisk[h.id] })
+	_, fromIsAlive := p.alive[next.From]
+	switch {
+	case len(safe) > 0:
+		next.Host = safe.Give(smallLoad)
+	case len(others) > 0:
+		next.Host = others.Give(smallLoad)
+	case fromIsAlive:
+		next.Host = next.From
+	default:
+		next.Reason += " and there is no other"
+	}
+}
+
+func (p *placement) chooseForSuspect(next *Assignment) {
+	healthy := p.takersThat(func(h *host) bool { return !p.atRisk[h.id] })
+	willing := p.takersThat(func(h *host) bool {
+		isLast := len(healthy) == 0 || len(healthy) == 1 && healthy[0] == h
+		return mayTry(next.Area, next.Suspicion, p.alive[h.id].Heartbeat, isLast, p.now)
+	})
+	next.Host = willing.Give(smallLoad)
+	if next.Host == "" {
+		next.Reason = explain(next.Area, next.Suspicion, p.now)
+		return
+	}
+	p.atRisk[next.Host] = true
+	next.Reason = "it has waited since it was blamed for the death of " + next.Suspicion.Host
+}
+
+func (p *placement) takersThat(fit func(*host) bool) Hosts {
+	return slices.DeleteFunc(slices.Clone(p.takers), func(h *host) bool { return !fit(h) })
 }

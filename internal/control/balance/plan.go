@@ -95,6 +95,8 @@ func (p *planner) survey(world Survey, now time.Time) {
 			}
 			a.host.areas++
 			a.free = a.load.GetRunning() && Settled(area) == nil && now.Sub(time.UnixMilli(area.ChangedUnixMs)) >= p.CoolDown
+			// Any step could carry what ends a suspect's hosts to the last healthy one.
+			a.free = a.free && !IsSuspect(area, now)
 			p.areas = append(p.areas, a)
 			p.byID[area.Id] = a
 		}

@@ -21,11 +21,15 @@ func TestCutOfAnEarlierBoxIsRefused(t *testing.T) {
 }
 
 func TestAreaThatItsHostDoesNotRunGoesToAnother(t *testing.T) {
-	rooms := []*pb.RoomMap{{Areas: []*pb.MapArea{{Id: "a", Host: "old", Epoch: 1}}}}
-	hosts, began := []*pb.Heartbeat{{Id: "old"}, {Id: "new"}}, time.Unix(1000, 0)
+	world := Situation{
+		Rooms:  []*pb.RoomMap{{Areas: []*pb.MapArea{{Id: "a", Host: "old", Epoch: 1}}}},
+		Hosts:  []LiveHost{{Heartbeat: &pb.Heartbeat{Id: "old"}}, {Heartbeat: &pb.Heartbeat{Id: "new"}}},
+		LoadOf: func(*pb.MapArea) *pb.AreaLoad { return nil },
+	}
+	began := time.Unix(1000, 0)
 	var placer Placer
-	placer.Plan(rooms, hosts, began)
-	if plan := placer.Plan(rooms, hosts, began.Add(Disagreement)); len(plan) != 1 || plan[0].Host != "new" {
+	placer.Plan(world, began)
+	if plan := placer.Plan(world, began.Add(Disagreement)); len(plan) != 1 || plan[0].Host != "new" {
 		t.Fatalf("the plan is %v", plan)
 	}
 }

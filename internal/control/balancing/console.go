@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/schemas"
@@ -125,7 +126,7 @@ func (s *Service) describer() func(*pb.RoomMap, *pb.MapArea) *schemas.AreaInfo {
 		return &schemas.AreaInfo{
 			Id: area.Id, Name: area.Name, Room: room.Room, Host: area.Host, MaxPlayers: area.MaxPlayers, Box: area.Box,
 			Online: load.GetRunning(), Players: load.GetPlayers(), Entities: load.GetEntities(), Load: load.GetLoad(),
-			TickMeanMs: load.GetTickMeanMs(), TickPeakMs: load.GetTickPeakMs(),
+			TickMeanMs: load.GetTickMeanMs(), TickPeakMs: load.GetTickPeakMs(), HeldBack: balance.WhyHeldBack(area, s.node.Clock.Now()),
 		}
 	}
 }

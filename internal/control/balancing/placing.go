@@ -5,40 +5,49 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
-	"github.com/areamesh/areamesh/internal/control/mapedit"
-	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/internal/process/node"
-	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 )
 
 const (
 	// placeEvery is the longest time between two looks at the maps, and placePause the shortest.
-	placeEvery    = 250 * time.Millisecond
-	placePause    = 50 * time.Millisecond
-	pingTimeout   = 300 * time.Millisecond
-	assignTimeout = 2 * time.Second
+	placeEvery = 250 * time.Millisecond
+	placePause = 50 * time.Millisecond
 	// gathering is how long the first host waits for others, so that hosts started together share the areas.
 	gathering = 500 * time.Millisecond
-	// ownBeatLimit is how old the balancer's own heartbeat may be before it counts itself as cut off.
-	ownBeatLimit = 2 * node.BeatInterval
 )
 
 // placing is the task that keeps every area on a live host.
 type placing struct {
 	*Service
-	placer balance.Placer
-	// cutOff is set while the balancer's own heartbeats do not come back, and reconnectedAt is when they last did again.
-	cutOff        bool
-	reconnectedAt time.Time
+	link *link
+	// verdicts counts the times that a host was found dead, or alive again.
+	verdicts atomic.Uint64
+	digested atomic.Pointer[digestedFile]
+
+	// Only the task itself uses the rest.
+	placer  balance.Placer
+	probers map[string]*prober
 	// hostsSince is when the first host was seen ready. Its start may lie long before, if it had to wait.
 	hostsSince time.Time
+}
+
+// digestedFile saves working a large world file's digest out again.
+type digestedFile struct {
+	file   *worldfile.World
+	digest uint64
+}
+
+func newPlacing(s *Service) *placing {
+	s.config.NATS = cmp.Or[NATS](s.config.NATS, steadyNATS{})
+	own := &link{node: s.node, beats: s.beats, nats: s.config.NATS, reconnects: s.config.NATS.Reconnects()}
+	return &placing{Service: s, link: own, probers: map[string]*prober{}}
 }
 
 func (s *placing) run(ctx context.Context) {
@@ -47,118 +56,130 @@ func (s *placing) run(ctx context.Context) {
 	_ = s.beats.Until(first, func() bool { return s.beats.Get(s.node.ID) != nil })
 	cancel()
 	for ctx.Err() == nil {
-		version := s.maps.Version()
-		s.place(ctx)
-		interval, cancel := task.WithTimeout(ctx, placeEvery)
-		changed := s.maps.AwaitChange(interval, version) == nil
-		cancel()
-		if changed {
-			// Rooms that open and close would otherwise keep it planning.
-			_ = task.Sleep(ctx, placePause)
+		version, verdicts := s.maps.Version(), s.verdicts.Load()
+		s.keepProbers(ctx)
+		if s.link.isSound() && s.place(ctx) {
+			continue
+		}
+		// Rooms that open and close would otherwise keep it planning.
+		s.waitUpTo(ctx, placePause, func() bool { return s.verdicts.Load() != verdicts })
+		s.waitUpTo(ctx, placeEvery-placePause, func() bool { return s.verdicts.Load() != verdicts || s.maps.Version() != version })
+	}
+}
+
+func (s *placing) waitUpTo(ctx context.Context, limit time.Duration, enough func() bool) {
+	ctx, cancel := task.WithTimeout(ctx, limit)
+	defer cancel()
+	_ = s.changed.Until(ctx, enough)
+}
+
+// keepProbers has each host probed that has areas or a fresh heartbeat.
+func (s *placing) keepProbers(ctx context.Context) {
+	hosts := s.placements.Hosts()
+	for _, beat := range catalog.Fresh(s.beats, s.node.Clock.Now()) {
+		if beat.Service == catalog.HostService {
+			hosts = append(hosts, beat.Id)
+		}
+	}
+	for _, host := range hosts {
+		if s.probers[host] == nil {
+			s.probers[host] = s.startProber(ctx, host)
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(s.probers)) {
+		p := s.probers[host]
+		found := p.latestFinding()
+		switch {
+		case slices.Contains(hosts, host):
+			// Other services would go on giving the host areas for as long as its heartbeat is fresh.
+			if found.ended && s.placements.Count(host) == 0 {
+				s.withdrawHeartbeatOf(ctx, host)
+			}
+		case found.dead || s.beats.Get(host) == nil && found.doubtful:
+			p.stop()
+			delete(s.probers, host)
 		}
 	}
 }
 
-func (s *placing) place(ctx context.Context) {
-	if !s.canJudge() {
-		return
-	}
-	rooms := s.maps.Values()
-	hosts := s.liveHosts(ctx, rooms)
+func (s *placing) withdrawHeartbeatOf(ctx context.Context, host string) {
+	ctx, cancel := task.WithTimeout(ctx, placeEvery)
+	defer cancel()
+	// One that stays behind expires.
+	_ = s.node.Store.Heartbeats.Delete(ctx, host)
+}
+
+// place carries out the first part of a plan, and reports whether to go on with the rest at once.
+func (s *placing) place(ctx context.Context) (more bool) {
 	now := s.node.Clock.Now()
-	if len(hosts) == 0 {
+	world := s.situation(now)
+	if !slices.ContainsFunc(world.Hosts, func(h balance.LiveHost) bool { return !h.Doubtful }) {
 		s.hostsSince = time.Time{}
 	} else {
 		s.hostsSince = cmp.Or(s.hostsSince, now)
 		if now.Sub(s.hostsSince) < gathering {
-			return
+			return false
 		}
 	}
-	byRoom := map[string][]balance.Assignment{}
-	for _, assignment := range s.placer.Plan(rooms, hosts, now) {
-		byRoom[assignment.Room] = append(byRoom[assignment.Room], assignment)
-	}
-	for _, room := range slices.Sorted(maps.Keys(byRoom)) {
-		s.assign(ctx, room, byRoom[room])
-	}
+	return s.assign(ctx, s.placer.Plan(world, now))
 }
 
-// canJudge reports whether a host's silence means that it is dead. That is not so while the balancer's own
-// heartbeats do not come back, or for a while after: what silenced it may have silenced the hosts too.
-func (s *placing) canJudge() bool {
-	now := s.node.Clock.Now()
-	own := s.beats.Get(s.node.ID)
-	if own == nil || now.Sub(time.UnixMilli(own.SentUnixMs)) > ownBeatLimit {
-		s.cutOff = s.cutOff || s.node.Clock.Uptime() > ownBeatLimit
-		return false
+func (s *placing) situation(now time.Time) balance.Situation {
+	world := balance.Situation{
+		Dead: map[string]bool{}, Deaths: map[string]balance.Death{}, Suspects: s.suspects.list(now), WorldFile: s.worldDigest(), LoadOf: s.loadOf,
 	}
-	if s.cutOff {
-		s.cutOff = false
-		s.reconnectedAt = now
+	for _, host := range slices.Sorted(maps.Keys(s.probers)) {
+		found := s.probers[host].latestFinding()
+		if !found.dead {
+			world.Hosts = append(world.Hosts, s.describeLiveHost(host, found))
+			continue
+		}
+		world.Dead[host] = true
+		if found.death != nil {
+			world.Deaths[host] = *found.death
+		}
 	}
-	return now.Sub(s.reconnectedAt) >= catalog.SilenceLimit
+	world.Rooms = s.placements.RoomsInDoubt(func(host string) bool { return host != "" && !world.Dead[host] })
+	s.sortByUrgency(world.Rooms)
+	return world
 }
 
-// liveHosts returns the hosts that have a fresh heartbeat, or that hold areas and answer a ping.
-func (s *Service) liveHosts(ctx context.Context, rooms []*pb.RoomMap) []*pb.Heartbeat {
-	hosts := slices.DeleteFunc(catalog.Fresh(s.beats, s.node.Clock.Now()), func(h *pb.Heartbeat) bool { return h.Service != catalog.HostService })
-	silent := slices.DeleteFunc(hostsOf(rooms), func(id string) bool {
-		return slices.ContainsFunc(hosts, func(h *pb.Heartbeat) bool { return h.Id == id })
-	})
-	answers := make([]*pb.Heartbeat, len(silent))
-	var pings task.Group
-	for i, id := range silent {
-		pings.Go(ctx, func() error {
-			beat := &pb.Heartbeat{}
-			if bus.Call(ctx, s.node.Bus, s.node.Subjects.Ping(id), pingTimeout, nil, beat) == nil && !catalog.IsOutdated(beat) {
-				answers[i] = beat
-			}
-			return nil
-		})
+// worldDigest returns the digest of the world file in force. Any task may call it.
+func (s *placing) worldDigest() uint64 {
+	known := s.digested.Load()
+	if file := s.world(); known == nil || known.file != file {
+		known = &digestedFile{file: file, digest: catalog.Digest(file)}
+		s.digested.Store(known)
 	}
-	_ = pings.Wait(ctx)
-	return append(hosts, slices.DeleteFunc(answers, func(beat *pb.Heartbeat) bool { return beat == nil })...)
+	return known.digest
 }
 
-// hostsOf returns the hosts that the maps name, in order.
-func hostsOf(rooms []*pb.RoomMap) []string {
-	hosts := map[string]bool{}
+func (s *placing) describeLiveHost(host string, found finding) balance.LiveHost {
+	live := balance.LiveHost{Heartbeat: found.beat, Placed: s.placements.Count(host), Doubtful: found.doubtful}
+	if stored := s.beats.Get(host); stored.GetSentUnixMs() > found.beat.GetSentUnixMs() {
+		live.Heartbeat = stored
+	}
+	if live.Heartbeat == nil {
+		live.Heartbeat = &pb.Heartbeat{Id: host}
+	}
+	// Until its first probe has come back, only a fresh heartbeat speaks for a host.
+	isStale := s.node.Clock.Now().Sub(time.UnixMilli(live.SentUnixMs)) > catalog.SilenceLimit+probeTimeout
+	live.Doubtful = live.Doubtful || isStale || catalog.IsOutdated(live.Heartbeat)
+	live.LoadsAreBehind = !s.loads.IsCurrent(live.Heartbeat)
+	return live
+}
+
+// sortByUrgency puts the rooms first that players are waiting in, and the empty clones last.
+func (s *placing) sortByUrgency(rooms []*pb.RoomMap) {
+	const withPlayers, other, emptyClone = 0, 1, 2
+	rank := make(map[*pb.RoomMap]int, len(rooms))
 	for _, room := range rooms {
-		for _, area := range room.Areas {
-			hosts[area.Host] = true
+		rank[room] = other
+		if slices.ContainsFunc(room.Areas, func(a *pb.MapArea) bool { return s.loadOf(a).GetPlayers() > 0 }) {
+			rank[room] = withPlayers
+		} else if room.Room != room.Scene {
+			rank[room] = emptyClone
 		}
 	}
-	delete(hosts, "")
-	return slices.Sorted(maps.Keys(hosts))
-}
-
-// assign writes the assignments of one room into its map, less those whose areas have changed since they were planned.
-func (s *Service) assign(ctx context.Context, room string, assignments []balance.Assignment) {
-	ctx, cancel := task.WithTimeout(ctx, assignTimeout)
-	defer cancel()
-	var applied []balance.Assignment
-	revision, err := mapedit.Edit(ctx, s.node.Store.Areas, room, func(m *pb.RoomMap) bool {
-		applied = slices.DeleteFunc(slices.Clone(assignments), func(a balance.Assignment) bool { return !a.Apply(m) })
-		return len(applied) > 0
-	})
-	if err != nil {
-		s.node.Log.Warn("a map could not be changed", "room", room, "error", err)
-		return
-	}
-	for _, a := range applied {
-		event := &schemas.BalanceEvent{Kind: "place", Room: room, Area: a.Area, Host: a.Host, Reason: a.Reason, Applied: true}
-		event.Name = geo.AreaByID(s.maps.Get(room), a.Area).GetName()
-		if a.Host == "" {
-			event.Kind = "offline"
-		}
-		s.announce(event)
-		if a.From != "" {
-			s.node.Count("failovers", 1)
-			bus.Publish(s.node.Bus, s.node.Subjects.Event("failover"), &schemas.FailoverEvent{
-				Room: room, Area: a.Area, Name: event.Name, FromHost: a.From, ToHost: a.Host, Reason: a.Reason,
-			})
-		}
-	}
-	// The next plan must see this one, or it would count the hosts' areas wrongly.
-	_ = s.maps.Reach(ctx, revision)
+	slices.SortStableFunc(rooms, func(a, b *pb.RoomMap) int { return cmp.Compare(rank[a], rank[b]) })
 }

@@ -66,7 +66,7 @@ func (s *Service) locate(ctx context.Context, entity uint64) (*pb.Holder, error)
 // searchedWorld implements search.World.
 type searchedWorld struct{ s *Service }
 
-func (w searchedWorld) Hosts() []string { return hostsOf(w.s.maps.Values()) }
+func (w searchedWorld) Hosts() []string { return w.s.placements.Hosts() }
 
 func (w searchedWorld) Maps(ctx context.Context) ([]*pb.RoomMap, error) {
 	return catalog.ListMaps(ctx, w.s.node.Store.Areas)

@@ -32,6 +32,8 @@ type Config struct {
 	// Interval is the time between passes.
 	Interval time.Duration
 	Policy   balance.Policy
+	// NATS may be nil in a simulation.
+	NATS NATS
 }
 
 // Service is a running copy of the balancer.
@@ -44,6 +46,7 @@ type Service struct {
 	loads  *loads.Follower
 	// placements joins the maps and the loads.
 	placements *placements
+	suspects   suspects
 	// changed is raised when a map, a heartbeat or a load changes.
 	changed task.Signal
 	// passing is held for the whole of a pass.
@@ -74,13 +77,15 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	if err != nil {
 		return nil, err
 	}
-	s.beats, err = catalog.Follow(ctx, n, n.Store.Heartbeats, "", catalog.Decode[pb.Heartbeat], raiseChanged)
+	s.beats, err = catalog.FollowHeartbeats(ctx, n)
 	if err != nil {
 		return nil, err
 	}
+	s.beats.Observe(func(string, *pb.Heartbeat) { s.changed.Raise() })
 	s.loads = loads.NewFollower(n, s.noteLoad)
 	s.placements = newPlacements(s.loads.Of)
 	s.maps.Observe(s.placements.setMap)
+	s.maps.Observe(s.suspects.setMap)
 	s.loads.Start(ctx, s.beats)
 	console := n.Subjects.Console
 	return s, errors.Join(
@@ -93,6 +98,7 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 		node.Handle(n, "split", console("split"), s.command(s.planSplit)),
 		node.Handle(n, "merge", console("merge"), s.command(s.planMerge)),
 		node.Handle(n, "move", console("move"), s.command(s.planMove)),
+		node.Handle(n, "retry", console("retry"), s.retry),
 		node.Handle(n, "migrate", console("migrate"), s.migrate),
 		node.Handle(n, "hosts", console("hosts"), s.hosts),
 		node.Handle(n, "drain", console("drain"), s.drain),
@@ -107,7 +113,7 @@ func (s *Service) noteLoad(load *pb.AreaLoad) {
 // StartUpkeep places areas and runs passes until the node stops. Nothing is placed until the node's heartbeat has started.
 func (s *Service) StartUpkeep() {
 	s.node.Every(s.config.Interval, s.timedPass)
-	s.node.Go((&placing{Service: s}).run)
+	s.node.Go(newPlacing(s).run)
 }
 
 // World returns the world file in force.

@@ -8,7 +8,9 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -72,6 +74,9 @@ func (s *Service) attach(ctx context.Context, presence *pb.Presence, character *
 	call := &pb.HolderCall{Kind: &pb.HolderCall_Attach{Attach: &pb.Attach{Entity: character.Entity, Connection: presence.Connection}}}
 	var answer pb.HolderAnswer
 	if err := bus.Call(ctx, s.node.Bus, s.node.Subjects.Area(character.Area), attachTimeout, call, &answer); err != nil {
+		if balance.IsHeldBack(geo.AreaByID(s.maps.Get(character.Room), character.Area), s.node.Clock.Now()) {
+			return refusal.New(refusal.AreaOffline, "the character's area is held back, because servers fail when they run it")
+		}
 		return refusal.New(refusal.AreaOffline, "the character's area is offline")
 	}
 	return migration.RefusalIn(&answer)

@@ -1083,6 +1083,60 @@ func (x *Notice) GetAtOnce() bool {
 	return false
 }
 
+// Says which watched area a host's loop is about to run. It is empty when the loop turns to anything else.
+type RunningNote struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Area  string                 `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
+	// Set if the area takes much of the loop's time.
+	Heavy         bool `protobuf:"varint,2,opt,name=heavy,proto3" json:"heavy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunningNote) Reset() {
+	*x = RunningNote{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunningNote) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunningNote) ProtoMessage() {}
+
+func (x *RunningNote) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunningNote.ProtoReflect.Descriptor instead.
+func (*RunningNote) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *RunningNote) GetArea() string {
+	if x != nil {
+		return x.Area
+	}
+	return ""
+}
+
+func (x *RunningNote) GetHeavy() bool {
+	if x != nil {
+		return x.Heavy
+	}
+	return false
+}
+
 type Time struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	UnixNs        int64                  `protobuf:"varint,1,opt,name=unix_ns,json=unixNs,proto3" json:"unix_ns,omitempty"`
@@ -1092,7 +1146,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1158,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1171,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -1141,7 +1195,7 @@ type JourneyCall struct {
 
 func (x *JourneyCall) Reset() {
 	*x = JourneyCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1153,7 +1207,7 @@ func (x *JourneyCall) String() string {
 func (*JourneyCall) ProtoMessage() {}
 
 func (x *JourneyCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1166,7 +1220,7 @@ func (x *JourneyCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
 func (*JourneyCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *JourneyCall) GetFrom() *Holder {
@@ -1214,7 +1268,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1226,7 +1280,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1239,7 +1293,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -1259,7 +1313,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1271,7 +1325,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1284,7 +1338,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -1306,7 +1360,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1318,7 +1372,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1331,7 +1385,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -1358,7 +1412,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1370,7 +1424,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1383,7 +1437,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -1415,7 +1469,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1481,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1494,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -1589,7 +1643,10 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\amessage\x18\x04 \x01(\fR\amessage\x12,\n" +
 	"\x05event\x18\x05 \x01(\v2\x16.areamesh.v1.GameEventR\x05event\x121\n" +
 	"\arefusal\x18\x06 \x01(\v2\x17.areamesh.v1.DisconnectR\arefusal\x12\x17\n" +
-	"\aat_once\x18\a \x01(\bR\x06atOnce\"\x1f\n" +
+	"\aat_once\x18\a \x01(\bR\x06atOnce\"7\n" +
+	"\vRunningNote\x12\x12\n" +
+	"\x04area\x18\x01 \x01(\tR\x04area\x12\x14\n" +
+	"\x05heavy\x18\x02 \x01(\bR\x05heavy\"\x1f\n" +
 	"\x04Time\x12\x17\n" +
 	"\aunix_ns\x18\x01 \x01(\x03R\x06unixNs\"\xe0\x01\n" +
 	"\vJourneyCall\x120\n" +
@@ -1636,7 +1693,7 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_model_pb_services_proto_rawDescData
 }
 
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_internal_model_pb_services_proto_goTypes = []any{
 	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
 	(*ReleaseCall)(nil),        // 1: areamesh.internal.v1.ReleaseCall
@@ -1651,55 +1708,56 @@ var file_internal_model_pb_services_proto_goTypes = []any{
 	(*Kick)(nil),               // 10: areamesh.internal.v1.Kick
 	(*PlayerUpdates)(nil),      // 11: areamesh.internal.v1.PlayerUpdates
 	(*Notice)(nil),             // 12: areamesh.internal.v1.Notice
-	(*Time)(nil),               // 13: areamesh.internal.v1.Time
-	(*JourneyCall)(nil),        // 14: areamesh.internal.v1.JourneyCall
-	(*Search)(nil),             // 15: areamesh.internal.v1.Search
-	(*SearchResult)(nil),       // 16: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 17: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 18: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 19: areamesh.internal.v1.AreaReport
-	nil,                        // 20: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 21: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 22: areamesh.internal.v1.Migration
-	(*Source)(nil),             // 23: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 24: areamesh.v1.Box
-	(*Letter)(nil),             // 25: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 26: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 27: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 28: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 29: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 30: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 31: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 32: areamesh.internal.v1.Place
+	(*RunningNote)(nil),        // 13: areamesh.internal.v1.RunningNote
+	(*Time)(nil),               // 14: areamesh.internal.v1.Time
+	(*JourneyCall)(nil),        // 15: areamesh.internal.v1.JourneyCall
+	(*Search)(nil),             // 16: areamesh.internal.v1.Search
+	(*SearchResult)(nil),       // 17: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 18: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 19: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 20: areamesh.internal.v1.AreaReport
+	nil,                        // 21: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 22: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 23: areamesh.internal.v1.Migration
+	(*Source)(nil),             // 24: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 25: areamesh.v1.Box
+	(*Letter)(nil),             // 26: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 27: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 28: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 29: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 30: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 31: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 32: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 33: areamesh.internal.v1.Place
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	21, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	22, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	22, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	23, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	22, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	23, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
 	5,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
 	2,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	23, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	24, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	21, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	25, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	24, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	25, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	22, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	26, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
 	4,  // 10: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	26, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	27, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	28, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	26, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	27, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	28, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	29, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	27, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
 	7,  // 15: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
 	12, // 16: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	29, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	30, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	21, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	31, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	32, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	17, // 22: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	21, // 23: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	19, // 24: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	21, // 25: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	20, // 26: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	30, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	31, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	22, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	32, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	33, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	18, // 22: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	22, // 23: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	20, // 24: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	22, // 25: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	21, // 26: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
 	27, // [27:27] is the sub-list for method output_type
 	27, // [27:27] is the sub-list for method input_type
 	27, // [27:27] is the sub-list for extension type_name
@@ -1728,7 +1786,7 @@ func file_internal_model_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -300,7 +300,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34, 0}
 }
 
 // An entity as journals, migration records and the vault store it.
@@ -3003,6 +3003,8 @@ type MapArea struct {
 	// Set after the box has changed, until the area has sent on what lies outside it.
 	Was           *schemas.Box `protobuf:"bytes,11,opt,name=was,proto3" json:"was,omitempty"`
 	ChangedUnixMs int64        `protobuf:"varint,12,opt,name=changed_unix_ms,json=changedUnixMs,proto3" json:"changed_unix_ms,omitempty"`
+	// Set when a host has died under the area. It lapses once the area has run for some minutes.
+	Suspicion     *Suspicion `protobuf:"bytes,20,opt,name=suspicion,proto3" json:"suspicion,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3121,6 +3123,127 @@ func (x *MapArea) GetChangedUnixMs() int64 {
 	return 0
 }
 
+func (x *MapArea) GetSuspicion() *Suspicion {
+	if x != nil {
+		return x.Suspicion
+	}
+	return nil
+}
+
+// What speaks against an area whose host has died. The area is watched, and may be a suspect too.
+type Suspicion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last host that died under it, when that was last known to be alive, and the game that it ran.
+	Host       string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	DiedUnixMs int64  `protobuf:"varint,2,opt,name=died_unix_ms,json=diedUnixMs,proto3" json:"died_unix_ms,omitempty"`
+	Build      string `protobuf:"bytes,3,opt,name=build,proto3" json:"build,omitempty"`
+	WorldFile  uint64 `protobuf:"fixed64,4,opt,name=world_file,json=worldFile,proto3" json:"world_file,omitempty"`
+	// When the balancer gave it a host again. 0 while it has had none since.
+	PlacedUnixMs int64 `protobuf:"varint,5,opt,name=placed_unix_ms,json=placedUnixMs,proto3" json:"placed_unix_ms,omitempty"`
+	// How many hosts in a row have died soon after they were given it.
+	Streak uint32 `protobuf:"varint,6,opt,name=streak,proto3" json:"streak,omitempty"`
+	// How many deaths it was blamed for, and for how many of those the evidence was against it alone.
+	Blames uint32 `protobuf:"varint,7,opt,name=blames,proto3" json:"blames,omitempty"`
+	Proofs uint32 `protobuf:"varint,8,opt,name=proofs,proto3" json:"proofs,omitempty"`
+	// Set while it is thought to bring hosts down.
+	Suspect       bool `protobuf:"varint,9,opt,name=suspect,proto3" json:"suspect,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspicion) Reset() {
+	*x = Suspicion{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspicion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspicion) ProtoMessage() {}
+
+func (x *Suspicion) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
+func (*Suspicion) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *Suspicion) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Suspicion) GetDiedUnixMs() int64 {
+	if x != nil {
+		return x.DiedUnixMs
+	}
+	return 0
+}
+
+func (x *Suspicion) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *Suspicion) GetWorldFile() uint64 {
+	if x != nil {
+		return x.WorldFile
+	}
+	return 0
+}
+
+func (x *Suspicion) GetPlacedUnixMs() int64 {
+	if x != nil {
+		return x.PlacedUnixMs
+	}
+	return 0
+}
+
+func (x *Suspicion) GetStreak() uint32 {
+	if x != nil {
+		return x.Streak
+	}
+	return 0
+}
+
+func (x *Suspicion) GetBlames() uint32 {
+	if x != nil {
+		return x.Blames
+	}
+	return 0
+}
+
+func (x *Suspicion) GetProofs() uint32 {
+	if x != nil {
+		return x.Proofs
+	}
+	return 0
+}
+
+func (x *Suspicion) GetSuspect() bool {
+	if x != nil {
+		return x.Suspect
+	}
+	return false
+}
+
 // Bucket rooms, key world. The normalised file is under text.DIGEST.0 and on, in chunks.
 type WorldFile struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -3140,7 +3263,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3152,7 +3275,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3165,7 +3288,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3220,7 +3343,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3232,7 +3355,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3245,7 +3368,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -3286,7 +3409,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3298,7 +3421,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3311,7 +3434,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -3425,7 +3548,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3437,7 +3560,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3450,7 +3573,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -3544,7 +3667,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3556,7 +3679,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3569,7 +3692,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -3693,7 +3816,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3705,7 +3828,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3718,7 +3841,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -4068,7 +4191,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x0eopened_unix_ms\x18\x03 \x01(\x03R\fopenedUnixMs\x123\n" +
 	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\x12\x18\n" +
 	"\aclosing\x18\n" +
-	" \x01(\bR\aclosing\"\xb3\x03\n" +
+	" \x01(\bR\aclosing\"\xf2\x03\n" +
 	"\aMapArea\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\"\n" +
@@ -4083,13 +4206,26 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\tnext_host\x18\n" +
 	" \x01(\tR\bnextHost\x12\"\n" +
 	"\x03was\x18\v \x01(\v2\x10.areamesh.v1.BoxR\x03was\x12&\n" +
-	"\x0fchanged_unix_ms\x18\f \x01(\x03R\rchangedUnixMs\";\n" +
+	"\x0fchanged_unix_ms\x18\f \x01(\x03R\rchangedUnixMs\x12=\n" +
+	"\tsuspicion\x18\x14 \x01(\v2\x1f.areamesh.internal.v1.SuspicionR\tsuspicion\";\n" +
 	"\x05State\x12\n" +
 	"\n" +
 	"\x06ACTIVE\x10\x00\x12\v\n" +
 	"\aOPENING\x10\x01\x12\f\n" +
 	"\bDRAINING\x10\x02\x12\v\n" +
-	"\aRETIRED\x10\x03\"\xb2\x01\n" +
+	"\aRETIRED\x10\x03\"\xfe\x01\n" +
+	"\tSuspicion\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12 \n" +
+	"\fdied_unix_ms\x18\x02 \x01(\x03R\n" +
+	"diedUnixMs\x12\x14\n" +
+	"\x05build\x18\x03 \x01(\tR\x05build\x12\x1d\n" +
+	"\n" +
+	"world_file\x18\x04 \x01(\x06R\tworldFile\x12$\n" +
+	"\x0eplaced_unix_ms\x18\x05 \x01(\x03R\fplacedUnixMs\x12\x16\n" +
+	"\x06streak\x18\x06 \x01(\rR\x06streak\x12\x16\n" +
+	"\x06blames\x18\a \x01(\rR\x06blames\x12\x16\n" +
+	"\x06proofs\x18\b \x01(\rR\x06proofs\x12\x18\n" +
+	"\asuspect\x18\t \x01(\bR\asuspect\"\xb2\x01\n" +
 	"\tWorldFile\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\x06R\x06digest\x12\x16\n" +
 	"\x06chunks\x18\x02 \x01(\rR\x06chunks\x12!\n" +
@@ -4182,7 +4318,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -4220,34 +4356,35 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(*Arrival)(nil),                   // 33: areamesh.internal.v1.Arrival
 	(*RoomMap)(nil),                   // 34: areamesh.internal.v1.RoomMap
 	(*MapArea)(nil),                   // 35: areamesh.internal.v1.MapArea
-	(*WorldFile)(nil),                 // 36: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 37: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 38: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 39: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 40: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 41: areamesh.internal.v1.AreaLoad
-	nil,                               // 42: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 43: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 44: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 45: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 46: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 47: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 48: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 49: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 50: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 51: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 52: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 53: areamesh.v1.RoomInfo
+	(*Suspicion)(nil),                 // 36: areamesh.internal.v1.Suspicion
+	(*WorldFile)(nil),                 // 37: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 38: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 39: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 40: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 41: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 42: areamesh.internal.v1.AreaLoad
+	nil,                               // 43: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 44: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 45: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 46: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 47: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 48: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 49: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 50: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 51: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 52: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 53: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 54: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	43, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	44, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	44, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	45, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
 	19, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	45, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	46, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
 	8,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
 	9,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
 	10, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	46, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	47, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
 	18, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
 	15, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
 	14, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
@@ -4256,32 +4393,32 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	7,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
 	6,  // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
-	46, // 16: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	47, // 17: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	47, // 18: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	47, // 19: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	47, // 20: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	47, // 16: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	48, // 17: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	48, // 18: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	48, // 19: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	48, // 20: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
 	12, // 21: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	48, // 22: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	49, // 22: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
 	12, // 23: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
 	1,  // 24: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	49, // 25: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	50, // 25: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
 	17, // 26: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	46, // 27: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	47, // 27: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
 	16, // 28: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
 	28, // 29: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	50, // 30: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	51, // 30: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
 	15, // 31: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
 	24, // 32: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	50, // 33: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	51, // 33: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
 	22, // 34: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
 	21, // 35: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
 	20, // 36: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	51, // 37: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	47, // 38: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	52, // 39: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	47, // 40: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	50, // 41: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	52, // 37: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	48, // 38: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	53, // 39: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	48, // 40: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	51, // 41: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
 	26, // 42: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
 	27, // 43: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
 	23, // 44: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
@@ -4293,23 +4430,24 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	28, // 50: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
 	31, // 51: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
 	32, // 52: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	47, // 53: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	48, // 53: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
 	24, // 54: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
 	35, // 55: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	46, // 56: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	47, // 56: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
 	3,  // 57: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	46, // 58: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	4,  // 59: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	27, // 60: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	26, // 61: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	42, // 62: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	41, // 63: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	53, // 64: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	47, // 58: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	36, // 59: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	4,  // 60: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	27, // 61: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	26, // 62: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	43, // 63: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	42, // 64: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
+	54, // 65: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	66, // [66:66] is the sub-list for method output_type
+	66, // [66:66] is the sub-list for method input_type
+	66, // [66:66] is the sub-list for extension type_name
+	66, // [66:66] is the sub-list for extension extendee
+	0,  // [0:66] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -4323,7 +4461,7 @@ func file_internal_model_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -31,7 +31,11 @@ func (a Access) Dial(urls, name string, log *slog.Logger, extra ...nats.Option) 
 		nats.ReconnectWait(250*time.Millisecond),
 		// What was meant for a moment ago must fail rather than arrive late.
 		nats.ReconnectBufSize(-1),
-		nats.PingInterval(2*time.Second),
+		// With TLS the default would add up to a second.
+		nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
+		// A node that falls silent is left after 2 to 2.5 s, before the balancer gives up on the hosts behind it.
+		nats.PingInterval(500*time.Millisecond),
+		nats.MaxPingsOutstanding(4),
 		nats.FlusherTimeout(2*time.Second),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {

@@ -100,17 +100,17 @@ func Start(ctx context.Context, service string, config Config, open Opener) (_ *
 
 // Connect waits for another connection, which Close closes. Bulk traffic gets its own, so that
 // it cannot hold up requests and storage.
-func (p *Process) Connect(ctx context.Context, purpose string) (*nats.Conn, error) {
-	nc, err := p.dial(ctx, purpose)
+func (p *Process) Connect(ctx context.Context, purpose string, options ...nats.Option) (*nats.Conn, error) {
+	nc, err := p.dial(ctx, purpose, options...)
 	if err == nil {
 		p.countMessages(nc)
 	}
 	return nc, err
 }
 
-func (p *Process) dial(ctx context.Context, purpose string) (nc *nats.Conn, err error) {
+func (p *Process) dial(ctx context.Context, purpose string, options ...nats.Option) (nc *nats.Conn, err error) {
 	err = p.Await(ctx, "NATS", func() error {
-		nc, err = p.config.Dial(p.config.NatsURL, p.ID+" "+purpose, p.Log)
+		nc, err = p.config.Dial(p.config.NatsURL, p.ID+" "+purpose, p.Log, options...)
 		if errors.Is(err, natsbus.ErrAccess) {
 			return node.Fatal(err)
 		}

@@ -32,7 +32,9 @@ type Config struct {
 	// Grace is how long a silent player's entity waits for a resume.
 	Grace time.Duration
 	// Bulk carries inputs, frames, updates and mail, so that they hold no request up. The default is the node's bus.
-	Bulk     bus.Bus
+	Bulk bus.Bus
+	// Notes tells the balancer which area is about to run, so its Send must write at once. The default is the node's bus.
+	Notes    bus.Bus
 	Observer Observer
 	// Watch is told which game code is running.
 	Watch *area.HookWatch
@@ -118,6 +120,7 @@ type Host struct {
 	reports   loadReports
 	recorders *replay.Recorders
 	hookLog   *hookLog
+	notes     runningNotes
 	spans     openSpans
 }
 
@@ -162,12 +165,13 @@ func Start(ctx context.Context, n *node.Node, config Config) (*Host, error) {
 	return h, errors.Join(
 		node.Handle(n, "drain", n.Subjects.Drain(n.ID), h.serveDrain),
 		node.Handle(n, "loads", n.Subjects.Loads(n.ID), h.serveLoads),
-		h.listenForRecorders(),
+		h.listenForRecorders(), h.answerProbes(),
 	)
 }
 
 func newHost(n *node.Node, config Config) *Host {
 	config.Bulk = cmp.Or(config.Bulk, n.Bus)
+	config.Notes = cmp.Or(config.Notes, n.Bus)
 	config.Observer = cmp.Or[Observer](config.Observer, unobserved{})
 	if config.Compile == nil {
 		config.Compile = Compile
@@ -219,6 +223,7 @@ func (h *Host) Run(ctx context.Context) {
 			h.tick()
 		}
 		h.shedAreas()
+		h.noteRunningNothing()
 		// While nothing was awake, the timer was set for much later.
 		if work == nil || wasIdle && len(h.awake) > 0 {
 			h.loop.SetTimer(h.untilNextTick())

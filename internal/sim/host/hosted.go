@@ -55,6 +55,8 @@ type hostedArea struct {
 	// subscriptions holds the functions that cancel them.
 	subscriptions []func()
 
+	// watchedAs is the area as its map had it at the takeover. It is nil once that no longer has it watched.
+	watchedAs *pb.MapArea
 	// nextHost is where a leaving area goes.
 	nextHost string
 	// appendsToProve counts the appends that must succeed, after a pause, before the area may act again.
@@ -99,7 +101,7 @@ func (h *Host) resume(a *hostedArea, handOn func()) {
 // loop goes on meanwhile, and only starts the area.
 func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 	m := index.Map()
-	a := &hostedArea{host: h, id: placed.Id, room: m.Room, epoch: placed.Epoch, deciding: map[string]bool{}}
+	a := &hostedArea{host: h, id: placed.Id, room: m.Room, epoch: placed.Epoch, watchedAs: placed, deciding: map[string]bool{}}
 	a.life, a.end = task.WithCancel(h.Life())
 	config := area.Config{
 		ID: a.id, Epoch: a.epoch, Map: m, Index: index, Setting: h.settingOf(m),

@@ -118,6 +118,7 @@ func (h *Host) runSlice(a *hostedArea, from, until time.Duration) (ended time.Du
 	sharing.current = a
 	sharing.sliceEnds = until
 	h.planLook(from)
+	h.noteRunning(a)
 	finished := share.worker.Run()
 	sharing.current = nil
 

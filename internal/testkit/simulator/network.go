@@ -98,7 +98,8 @@ func (d *Delivery) Release() {
 	if d.From == w.Operator || d.To == w.Operator {
 		faults = Faults{}
 	}
-	if !n.reaches(d.From) || d.To.isUnheard() && d.Subject == w.Subjects.Ping(d.To.ID) {
+	asksForSignOfLife := d.To.isUnheard() && (d.Subject == w.Subjects.Ping(d.To.ID) || d.Subject == w.Subjects.Probe(d.To.ID))
+	if !n.reaches(d.From) || asksForSignOfLife {
 		return
 	}
 	if !w.Chance(faults.Loss) {

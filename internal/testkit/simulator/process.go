@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/base/virtual"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/node"
 )
 
@@ -33,9 +34,21 @@ func (w *World) NewProcess(service Service) *Process {
 	p := &Process{Node: n, Process: conn.Process, world: w}
 	n.Log = slog.New(&logHandler{logs: w.Logs, from: p})
 	n.Store = w.Storage.seenBy(p)
+	n.Platform = platform{Platform: n.Platform, startedAt: w.Now()}
 	w.Network.processes[conn] = p
 	w.processes = append(w.processes, p)
 	return p
+}
+
+// platform gives heartbeats the process's own start. The clock's uptime is that of the whole world.
+type platform struct {
+	node.Platform
+	startedAt time.Time
+}
+
+func (p platform) CompleteHeartbeat(beat *pb.Heartbeat) error {
+	beat.StartedUnixMs = p.startedAt.UnixMilli()
+	return p.Platform.CompleteHeartbeat(beat)
 }
 
 // Start starts one more process of a service. It does not wait for it to be ready.
@@ -90,7 +103,7 @@ func (p *Process) CutOff(length time.Duration) { p.cutOffUntil = p.world.Uptime(
 // IsCutOff reports whether CutOff is in force.
 func (p *Process) IsCutOff() bool { return p.world.Uptime() < p.cutOffUntil }
 
-// GoUnheard loses the process's heartbeats and pings for a while, and holds its watches back. All else works,
+// GoUnheard loses the process's heartbeats, probes and pings for a while, and holds its watches back. All else works,
 // so a host goes on running areas that the balancer has given to others. 0 ends that.
 func (p *Process) GoUnheard(length time.Duration) { p.unheardUntil = p.world.Uptime() + length }
 

@@ -76,10 +76,8 @@ func TestPlayersOutliveEveryHost(t *testing.T) {
 	ada.walkNorth(2)
 
 	w.sim.HostOf("forest").Kill()
-	ada.awaitOffline()
-	ada.walkNorth(2)
+	ada.walkNorth(8)
 
-	ada.offline = 0
 	w.sim.HostOf("forest").Kill()
 	ada.awaitOffline()
 	w.until("with no host left, the area is on none", func() bool { return w.sim.Area("forest").Host == "" })

@@ -6,41 +6,20 @@ import (
 
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
-	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
 // watchWalk follows a walker until done. It returns the longest time for which the server's word
-// on the position stood still, and the longest step back in metres.
-func (p *player) watchWalk(done func() bool) (pause time.Duration, back float64) {
+// on the position stood still.
+func (p *player) watchWalk(done func() bool) (pause time.Duration) {
 	z, moved := p.at().Z, time.Now()
 	for began := moved; !done(); time.Sleep(time.Millisecond) {
 		if now := p.at().Z; now != z {
-			pause, back = max(pause, time.Since(moved)), max(back, z-now)
+			pause = max(pause, time.Since(moved))
 			z, moved = now, time.Now()
 		}
 		worldtest.Check(p.t, worldtest.Unless(time.Since(began) < worldtest.Patience, "the player does not move again"))
 	}
-	return pause, back
-}
-
-// BenchmarkFailover reports the worst of its rounds.
-func BenchmarkFailover(b *testing.B) {
-	const metresASecond = 5
-	w := startCoinWorld(b, 2)
-	ada := w.join(client.Options{})
-	var worst time.Duration
-	var lost float64
-	for b.Loop() {
-		host, _ := w.hosts(ada.Self().Area)
-		ada.walkNorth(8)
-		goal := ada.at().Z + 3
-		host.Kill()
-		pause, back := ada.watchWalk(func() bool { return ada.at().Z > goal })
-		worst, lost = max(worst, pause), max(lost, back)
-		w.Launch(cluster.Host)
-	}
-	b.ReportMetric(worst.Seconds()*1000, "recovery_ms")
-	b.ReportMetric(lost/metresASecond*1000, "motion_lost_ms")
+	return pause
 }
 
 // BenchmarkPlannedMove reports the worst gap between a player's positions, usually 50 ms, while
@@ -62,7 +41,7 @@ func BenchmarkPlannedMove(b *testing.B) {
 			moved <- err
 		}()
 		goal := ada.at().Z + 4
-		pause, _ := ada.watchWalk(func() bool { return len(moved) > 0 && ada.at().Z > goal })
+		pause := ada.watchWalk(func() bool { return len(moved) > 0 && ada.at().Z > goal })
 		worldtest.Check(b, <-moved)
 		worldtest.Check(b, worldtest.Unless(w.placements()[area].host == to, "the area has not moved"))
 		worst = max(worst, pause)

@@ -28,6 +28,8 @@ type ProcessOptions struct {
 	Copies map[cluster.Service]int
 	// Env holds NAME=VALUE pairs for every process.
 	Env []string
+	// Nodes, if set, makes NATS a cluster.
+	Nodes []cluster.Node
 }
 
 // Processes is a world in which NATS and every service is a process. It ends with its test.
@@ -45,6 +47,7 @@ func NewProcesses(t testing.TB, o ProcessOptions) *Processes {
 	options := cluster.Options{
 		Areamesh: cmp.Or(o.Command, Binary("areamesh")),
 		Dir:      dir,
+		Nodes:    o.Nodes,
 		Env:      append([]string{"AREAMESH_WORLD_FILE=" + file}, o.Env...),
 	}
 	// Only a power cut loses what is not synced, and worlds that all sync wait for each other's writes.

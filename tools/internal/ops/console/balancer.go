@@ -32,6 +32,11 @@ func (c Client) Move(ctx context.Context, area, host string) (*schemas.BalanceEv
 	return askBalancer(ctx, c, "move", &schemas.AreaCommand{Area: area, Host: host}, &schemas.BalanceEvent{})
 }
 
+// Retry has an area that is held back placed like any other. It does not wait until the area runs.
+func (c Client) Retry(ctx context.Context, area string) (*schemas.BalanceEvent, error) {
+	return askBalancer(ctx, c, "retry", &schemas.AreaCommand{Area: area}, &schemas.BalanceEvent{})
+}
+
 // Migrate puts an entity inside an area of its room.
 func (c Client) Migrate(ctx context.Context, entity uint64, area string) error {
 	_, err := askBalancer[proto.Message](ctx, c, "migrate", &schemas.AreaCommand{Area: area, Entity: entity}, nil)

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
@@ -111,6 +112,12 @@ func (c Client) areaID(ctx context.Context, query string) (string, error) {
 	for i, a := range areas {
 		rooms[i] = &pb.RoomMap{Room: a.Room, Areas: []*pb.MapArea{{Id: a.Id, Name: a.Name}}}
 	}
-	_, area, err := catalog.FindArea(rooms, query, "")
-	return area.GetId(), err
+	room, area, err := catalog.FindArea(rooms, query, "")
+	if err != nil {
+		return "", err
+	}
+	if why := areas[slices.Index(rooms, room)].HeldBack; why != "" {
+		return "", refusal.New(refusal.AreaOffline, "%s is held back: %s", area.Name, why)
+	}
+	return area.Id, nil
 }

@@ -43,6 +43,7 @@ var payloads = map[string]proto.Message{
 	"console.pending":     &schemas.Page{},
 	"console.player":      &schemas.PlayerRequest{},
 	"console.players":     &schemas.Page{},
+	"console.retry":       &schemas.AreaCommand{},
 	"console.rooms":       &schemas.Page{},
 	"console.rotate_keys": &emptypb.Empty{},
 	"console.split":       &schemas.AreaCommand{},
