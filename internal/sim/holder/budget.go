@@ -1,8 +1,8 @@
 package holder
 
 const (
-	// tickSteps is what a holder's scripts may spend in one tick, before work is put off.
-	tickSteps = 1_000_000
+	// stepsPerSecond is what a holder's scripts may spend before work is put off. Each tick has an equal part of it.
+	stepsPerSecond = 24_000_000
 	// reservedSteps is what each part of a tick may spend, whatever those before it have.
 	reservedSteps = 100_000
 )
@@ -10,14 +10,18 @@ const (
 // Budget counts the steps that scripts take in a tick. Once it is spent, the parts of the tick put off what
 // scripted entities have to do, and do it first in a later tick. Steps do not depend on the machine, so a replay puts off the same.
 type Budget struct {
-	spent, limit uint64
+	// spent and ofTick are for the whole tick. limit is what spent may come to in the present part.
+	spent, ofTick, limit uint64
 }
 
 // beginTick forgets the last tick, and the hooks that ran after it.
-func (b *Budget) beginTick() { *b = Budget{limit: tickSteps} }
+func (b *Budget) beginTick(tickRate int) {
+	*b = Budget{ofTick: stepsPerSecond / uint64(tickRate)}
+	b.BeginPart()
+}
 
 // BeginPart comes before each part of a tick that can put work off, so that none is starved by the others.
-func (b *Budget) BeginPart() { b.limit = max(tickSteps, b.spent+reservedSteps) }
+func (b *Budget) BeginPart() { b.limit = max(b.ofTick, b.spent+reservedSteps) }
 
 // PutsOff reports whether a resident's work must wait. Once true, it stays so for the rest of the part, which keeps that work in order.
 func (b *Budget) PutsOff(r *Resident) bool { return b.isSpent() && r.Kind.Scripted }

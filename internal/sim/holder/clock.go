@@ -24,7 +24,7 @@ func (c *Clock) Advance(tick uint64) bool {
 	if tick <= c.Tick {
 		return false
 	}
-	c.holder.Budget.beginTick()
+	c.holder.Budget.beginTick(c.holder.TickRate)
 	c.TicksRun++
 	c.Previous = c.Tick
 	c.Tick = tick

@@ -99,7 +99,7 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h := &Holder{Config: config, extend: extend, byID: map[uint64]*Resident{}}
 	h.Clock = Clock{holder: h, Tick: tick}
 	h.Hooks = newHooks(h)
-	h.Budget.beginTick()
+	h.Budget.BeginPart()
 	h.BackOffs = BackOffs{holder: h, byHook: map[typeAndHook]*failingHook{}}
 	h.Timers = Timers{holder: h}
 	h.Requests = Requests{holder: h}

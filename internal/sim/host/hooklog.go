@@ -70,11 +70,11 @@ func (l *hookLog) writeBackOff(areaID string, b area.BackOff, now time.Time) {
 		l.skippedBackOffs++
 		return
 	}
-	log := l.log.With("hook", b.Hook, "type", b.Type, "area", areaID)
 	if b.Ended {
-		log.Info("a hook is no longer backed off", skipped(l.skippedBackOffs))
+		l.log.Info("a hook is no longer backed off", "hook", b.Hook, "type", b.Type, "area", areaID, skipped(l.skippedBackOffs))
 	} else {
-		log.Error("a hook keeps failing, and is backed off", "entity", b.Entity, "error", b.Err, skipped(l.skippedBackOffs))
+		l.log.Error("a hook keeps failing, and is backed off",
+			"hook", b.Hook, "entity", b.Entity, "type", b.Type, "area", areaID, "error", b.Err, skipped(l.skippedBackOffs))
 	}
 	l.skippedBackOffs = 0
 }

@@ -11,9 +11,11 @@ import (
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
-// TestMain lets the test binary stand in for two other programs: the command of PurseGame, and a parent of processes.
+// TestMain lets the test binary stand in for other programs: the commands of its games, and a parent of processes.
 func TestMain(m *testing.M) {
 	switch {
+	case os.Getenv(pitVariable) != "":
+		servePit()
 	case len(os.Args) > 1 && os.Args[1] == "serve":
 		cli.Main(fixture.PurseGame(os.Getenv(buildVariable) == "new"), []byte(fixture.PurseFile))
 	case os.Getenv(parentVariable) != "":
