@@ -43,6 +43,14 @@ type Bus interface {
 	MaxBytes() int
 	// NewInbox returns an inbox that drops what comes while it holds size messages.
 	NewInbox(size int) Inbox
+	// NewDispatcher returns a dispatcher that works until ctx ends, and drops what comes while size messages wait.
+	NewDispatcher(ctx context.Context, size int) Dispatcher
+}
+
+// Dispatcher is for thousands of subscriptions, each of which would otherwise have a goroutine of its own.
+type Dispatcher interface {
+	// Subscribe is as that of a Bus, without a group. Any task may call it.
+	Subscribe(subject string, receive func(Message)) (cancel func(), err error)
 }
 
 // Inbox queues the messages of many subscriptions, in order of arrival, until a loop asks for them.

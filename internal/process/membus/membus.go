@@ -169,6 +169,15 @@ func (c *Conn) subscribe(subject, group string, receive func(bus.Message)) (canc
 // Flush implements bus.Bus. Subscriptions are in force at once.
 func (c *Conn) Flush(ctx context.Context) error { return ctx.Err() }
 
+// NewDispatcher implements bus.Bus. Its receivers never wait, so no message does.
+func (c *Conn) NewDispatcher(context.Context, int) bus.Dispatcher { return dispatcher{c} }
+
+type dispatcher struct{ conn *Conn }
+
+func (d dispatcher) Subscribe(subject string, receive func(bus.Message)) (func(), error) {
+	return d.conn.Subscribe(subject, "", receive)
+}
+
 // NewInbox implements bus.Bus.
 func (c *Conn) NewInbox(size int) bus.Inbox { return &inbox{conn: c, size: size} }
 
