@@ -18,7 +18,7 @@ import (
 func benchCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "bench", Short: "Measure what a world of its own costs under load", Args: exactArgs()}
 	cmd.Long = `Starts NATS and the six services as separate processes on loopback, loads them with bots, and reports
-the CPU and memory of all of them. The world is a flat square of four areas with about 50 players in view;
+the CPU and memory of all of them. The world is a flat square of areas with about 50 players in view;
 the play pattern uses the stock game's world. It needs Linux.
 It exits with 1 if a server process ended, or a bot could not connect or lost its connection.`
 	var options bench.Options
@@ -28,6 +28,7 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 	flags.DurationVar(&options.Duration, "duration", 10*time.Second, "how long to measure, after a warm-up of up to 5s")
 	flags.IntVar(&options.Hosts, "hosts", 1, "how many hosts to run")
 	flags.IntVar(&options.Gateways, "gateways", 1, "how many gateways to run")
+	flags.IntVar(&options.Areas, "areas", bench.DefaultAreas, "how many areas the square is cut into: 4, 16, 36 and so on to 4096")
 	flags.IntVar(&options.NPCs, "npcs", 0, "how many NPCs stream over a border")
 	flags.BoolVar(&options.Split, "split", false, "split the fullest area halfway through")
 	flags.StringVar(&options.Profiles, "profiles", "", "a `folder` for each service's CPU and heap profile")
@@ -68,6 +69,7 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 func benchTable(r bench.Report) *report.Table {
 	table := botsTable(r.Report)
 	cost := func(cpu, rss float64) string { return fmt.Sprintf("%.3f CPU-ms per player-second, %.0f MiB", cpu, rss) }
+	table.Row("start", fmt.Sprintf("%.1f s until every area was online", r.StartSeconds))
 	table.Row("tick", fmt.Sprintf("%s, %.1f Hz", percentiles(r.TickMs), r.TickHz))
 	table.Row("freeze", percentiles(r.FreezeMs))
 	table.Row("entity migrations", fmt.Sprintf("%.0f a second; %d migrations failed", r.EntityMigrationsPerS, r.MigrationsFailed))

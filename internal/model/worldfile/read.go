@@ -9,12 +9,14 @@ import (
 	"github.com/areamesh/areamesh/internal/base/oneline"
 )
 
+// MaxAreas bounds the areas that one scene declares, so that its room's map can be stored.
+const MaxAreas = 4096
+
 const (
 	formatVersion = 1
 
 	maxPlayers      = 1_000_000
 	maxScenes       = 4096
-	maxAreas        = 4096
 	maxSpawnPoints  = 4096
 	maxTitle        = 200
 	maxTickRate     = 240

@@ -3,7 +3,7 @@ package worldfile
 // readAreas reports whether every area has a valid box.
 func readAreas(v value, s *Scene) bool {
 	s.Areas = map[string]*Area{}
-	entries, ok := v.named(maxAreas)
+	entries, ok := v.named(MaxAreas)
 	if len(entries) == 0 {
 		const reach = defaultAreaReach
 		a := newArea(s)

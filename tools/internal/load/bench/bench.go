@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/protocol/udp"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
@@ -22,7 +23,11 @@ import (
 const (
 	MaxCopies = 16
 	MaxNPCs   = 10_000
+	MaxAreas  = worldfile.MaxAreas
 )
+
+// DefaultAreas is how many areas the square has unless the options say.
+const DefaultAreas = 4
 
 const (
 	warmUp       = 5 * time.Second
@@ -39,6 +44,8 @@ type Options struct {
 	Pattern         string
 	Duration        time.Duration
 	Hosts, Gateways int
+	// Areas is the square of an even number, or 0 for DefaultAreas.
+	Areas int
 	// NPCs walk back and forth over a border.
 	NPCs int
 	// Split has the fullest area split halfway through.
@@ -67,6 +74,10 @@ func (o Options) Check() error {
 		return fmt.Errorf("gateways: %d is not from 1 to %d", o.Gateways, MaxCopies)
 	case o.SocketBuffer != 0 && (o.SocketBuffer < udp.LeastBuffer || o.SocketBuffer > udp.LargestBuffer):
 		return fmt.Errorf("socket-buffer: %d is not from %d to %d", o.SocketBuffer, udp.LeastBuffer, udp.LargestBuffer)
+	case o.Areas < 0 || o.Areas > MaxAreas || o.Areas > 0 && (o.side()%2 != 0 || o.side()*o.side() != o.Areas):
+		return fmt.Errorf("areas: %d is not one of 4, 16, 36 and so on to %d, the squares of even numbers", o.Areas, MaxAreas)
+	case o.side() != 2 && o.Pattern == playPattern:
+		return errors.New("areas: the play pattern has the stock game's world")
 	case o.NPCs < 0 || o.NPCs > MaxNPCs || o.NPCs > 0 && o.Pattern == playPattern:
 		return fmt.Errorf("npcs: %d is not from 0 to %d, or the pattern is play", o.NPCs, MaxNPCs)
 	}
@@ -84,6 +95,8 @@ func (o Options) bots(loginURL string) bots.Options {
 type Report struct {
 	bots.Report
 	Pattern string `json:"pattern"`
+	// StartSeconds is the time from starting NATS until every area was online.
+	StartSeconds float64 `json:"start_seconds"`
 	// CPUMsPerPlayerS and RSSMiB cover all server processes, NATS included.
 	CPUMsPerPlayerS float64          `json:"cpu_ms_per_player_s"`
 	RSSMiB          float64          `json:"rss_mib"`
@@ -153,9 +166,11 @@ func (r *rig) run(ctx context.Context) (report Report, err error) {
 		return report, err
 	}
 	defer r.cluster.Close()
+	began := time.Now()
 	if err := r.start(ctx); err != nil {
 		return report, err
 	}
+	report.StartSeconds = round(time.Since(began).Seconds())
 	if err := cluster.PinSelf(r.BotCPUs); err != nil {
 		return report, fmt.Errorf("--bot-cpus: %w", err)
 	}

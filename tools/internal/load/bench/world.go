@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -21,6 +22,9 @@ const (
 )
 
 func (o Options) gathers() bool { return o.Pattern == "crowd" || o.Pattern == "fight" }
+
+// side is the number of areas along each side of the square.
+func (o Options) side() int { return int(math.Sqrt(float64(cmp.Or(o.Areas, DefaultAreas)))) }
 
 func (o Options) origin() *motion.Vec {
 	if o.gathers() {
@@ -59,7 +63,7 @@ func (o Options) field() []byte {
 	case o.Pattern == "border":
 		start = func(u, v, half float64) (x, z float64) { return 6 * (2*u - 1), (2*v - 1) * (half - 1) }
 	}
-	file := bots.Field(players, start)
+	file := bots.Grid(players, o.side(), start)
 	if o.NPCs == 0 {
 		return file
 	}
