@@ -1,7 +1,6 @@
 package balance
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -15,16 +14,23 @@ func declaredBox(a *worldfile.Area) motion.Box {
 	return motion.Box{Min: geo.Point(a.Min), Max: geo.Point(a.Max)}
 }
 
-// partsOf returns the active areas into which a declared area is split, which may be just itself.
-func partsOf(m *pb.RoomMap, declared string) []*pb.MapArea {
-	return slices.DeleteFunc(slices.Clone(m.Areas), func(a *pb.MapArea) bool { return a.Declared != declared || a.State != pb.MapArea_ACTIVE })
+// activeParts returns, for each declared area, the active areas into which it is split. That may be just itself.
+func activeParts(m *pb.RoomMap) map[string][]*pb.MapArea {
+	parts := map[string][]*pb.MapArea{}
+	for _, a := range m.Areas {
+		if a.State == pb.MapArea_ACTIVE {
+			parts[a.Declared] = append(parts[a.Declared], a)
+		}
+	}
+	return parts
 }
 
 // OpenDeclared adds the scene's areas that a normal room's map lacks, under ids by name.
 // They take nothing until Declare.
 func OpenDeclared(m *pb.RoomMap, scene *worldfile.Scene, ids map[string]string) {
+	partsOf, byID := activeParts(m), geo.AreasByID(m)
 	for _, name := range scene.AreaNames() {
-		if len(partsOf(m, name)) == 0 && geo.AreaByID(m, ids[name]) == nil {
+		if len(partsOf[name]) == 0 && byID[ids[name]] == nil {
 			m.Areas = append(m.Areas, &pb.MapArea{
 				Id: ids[name], Name: name, Declared: name, Box: geo.BoxMessage(declaredBox(scene.Areas[name])), State: pb.MapArea_OPENING,
 			})
@@ -41,11 +47,12 @@ func Declare(m *pb.RoomMap, scene *worldfile.Scene, ids map[string]string, now t
 			a.State = pb.MapArea_DRAINING
 		}
 	}
+	partsOf, byID := activeParts(m), geo.AreasByID(m)
 	for _, name := range scene.AreaNames() {
 		declared := scene.Areas[name]
-		parts := partsOf(m, name)
+		parts := partsOf[name]
 		if len(parts) == 0 {
-			added := geo.AreaByID(m, ids[name])
+			added := byID[ids[name]]
 			if added.GetState() != pb.MapArea_OPENING {
 				return false
 			}
@@ -54,7 +61,7 @@ func Declare(m *pb.RoomMap, scene *worldfile.Scene, ids map[string]string, now t
 		}
 		covered := geo.Box(parts[0].Box)
 		for _, part := range parts {
-			covered = union(covered, geo.Box(part.Box))
+			covered = geo.Union(covered, geo.Box(part.Box))
 			part.MaxPlayers = uint32(declared.MaxPlayers)
 		}
 		if covered == declaredBox(declared) {

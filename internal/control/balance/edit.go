@@ -120,15 +120,11 @@ func Split(m *pb.RoomMap, area, half, host string, cut Cut, now time.Time) error
 func Reshape(a *pb.MapArea, box motion.Box, now time.Time) {
 	was := geo.Box(a.Box)
 	if a.Was != nil {
-		was = union(was, geo.Box(a.Was))
+		was = geo.Union(was, geo.Box(a.Was))
 	}
 	a.Was = geo.BoxMessage(was)
 	a.Box = geo.BoxMessage(box)
 	a.ChangedUnixMs = now.UnixMilli()
-}
-
-func union(a, b motion.Box) motion.Box {
-	return motion.Box{Min: motion.Spanning(a.Min, b.Min).Min, Max: motion.Spanning(a.Max, b.Max).Max}
 }
 
 // Halves returns the two halves of the split that made an area, if neither has been split again.
@@ -168,7 +164,7 @@ func Merge(m *pb.RoomMap, drained string, now time.Time) error {
 			return err
 		}
 	}
-	stays.Box = geo.BoxMessage(union(geo.Box(stays.Box), geo.Box(goes.Box)))
+	stays.Box = geo.BoxMessage(geo.Union(geo.Box(stays.Box), geo.Box(goes.Box)))
 	stays.ChangedUnixMs = now.UnixMilli()
 	setLineage(stays, stays.Lineage[:len(stays.Lineage)-1])
 	goes.State = pb.MapArea_DRAINING

@@ -62,7 +62,7 @@ func (r *surveyReader) readAreas(ctx context.Context) error {
 		}
 		for _, placed := range room.Areas {
 			readers.Go(ctx, func() error {
-				if err := r.readArea(ctx, room, placed.Id); err != nil {
+				if err := r.readArea(ctx, room, placed); err != nil {
 					failed.Do(func() { failure = fmt.Errorf("area %s of room %s: %w", placed.Name, room.Room, err) })
 					cancel()
 				}
@@ -74,13 +74,13 @@ func (r *surveyReader) readAreas(ctx context.Context) error {
 	return failure
 }
 
-func (r *surveyReader) readArea(ctx context.Context, room *pb.RoomMap, id string) error {
-	if holdsNothing(geo.AreaByID(room, id)) {
+func (r *surveyReader) readArea(ctx context.Context, room *pb.RoomMap, placed *pb.MapArea) error {
+	if holdsNothing(placed) {
 		return nil
 	}
-	history, err := journal.Read(ctx, r.store.Journal, id)
+	history, err := journal.Read(ctx, r.store.Journal, placed.Id)
 	if err != nil {
-		if r.hasEnded(ctx, room.Room, id) {
+		if r.hasEnded(ctx, room.Room, placed.Id) {
 			return nil
 		}
 		return err

@@ -43,10 +43,10 @@ func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 
 // enterRoom tries the area that holds the point of arrival, and then the nearest ones.
 func (s *Service) enterRoom(ctx context.Context, player string, character uint64, room *pb.RoomMap, arrival *pb.Arrival) error {
-	areas := geo.NearestAreas(room, geo.Vec(arrival.Near))
-	full := 0
+	active, full := 0, 0
 	source := &pb.Source{Holder: &pb.Holder{Vault: player}, Entities: []uint64{character}, Players: 1, PlayerIds: []string{player}}
-	for _, area := range areas {
+	for area := range geo.NearestAreas(room, geo.Vec(arrival.Near)) {
+		active++
 		if area.Host == "" {
 			continue
 		}
@@ -60,7 +60,7 @@ func (s *Service) enterRoom(ctx context.Context, player string, character uint64
 			return err
 		}
 	}
-	if full > 0 && full == len(areas) {
+	if full > 0 && full == active {
 		return refusal.New(refusal.AreaFull, "every area of %s is full", room.Room)
 	}
 	return refusal.New(refusal.AreaOffline, "no area with room is online")

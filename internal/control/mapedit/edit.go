@@ -26,12 +26,15 @@ func Edit(ctx context.Context, areas store.Bucket, room string, edit func(*pb.Ro
 	return entry.Revision, err
 }
 
-// Try is Edit for an edit that may refuse. It writes only if the edit changed something.
+// Try is Edit for an edit that may refuse. It writes only if the edit changed something, and the map still fits.
 func Try(ctx context.Context, areas store.Bucket, room string, edit func(*pb.RoomMap) error) (revision uint64, err error) {
 	var refused error = refusal.New(refusal.NotFound, "there is no room %q", room)
 	revision, err = Edit(ctx, areas, room, func(m *pb.RoomMap) bool {
 		before := proto.CloneOf(m)
 		refused = edit(m)
+		if refused == nil {
+			refused = CheckGrowth(before, m)
+		}
 		return refused == nil && !proto.Equal(before, m)
 	})
 	if err != nil {

@@ -25,7 +25,7 @@ func Split(ctx context.Context, s *store.Store, at *pb.Holder, half, host string
 		revision, err = Try(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.Split(m, at.Area, half, host, cut, now) })
 	}
 	if err != nil {
-		_ = MarkRetired(ctx, s.Areas, at.Room, half, true)
+		_ = Abandon(ctx, s.Areas, at.Room, half)
 	}
 	return revision, err
 }
@@ -40,18 +40,18 @@ func Declare(ctx context.Context, s *store.Store, scene *worldfile.Scene, newID 
 	_, err := Try(ctx, s.Areas, scene.Name, func(m *pb.RoomMap) error {
 		balance.OpenDeclared(m, scene, ids)
 		added = nil
+		byID := geo.AreasByID(m)
 		for _, name := range scene.AreaNames() {
-			if geo.AreaByID(m, ids[name]) != nil {
+			if byID[ids[name]] != nil {
 				added = append(added, ids[name])
 			}
 		}
 		return nil
 	})
-	for _, id := range added {
-		if err == nil {
-			err = journal.Create(ctx, s.Journal, id, saved.Genesis(nil))
-		}
+	if err != nil {
+		return err
 	}
+	err = ForEachJournal(ctx, added, func(id string) error { return journal.Create(ctx, s.Journal, id, saved.Genesis(nil)) })
 	if err != nil {
 		return err
 	}
@@ -61,11 +61,5 @@ func Declare(ctx context.Context, s *store.Store, scene *worldfile.Scene, newID 
 		}
 		return nil
 	})
-	return err
-}
-
-// HandOver gives an area to its next host, if it is still at the epoch that the last one ran it under.
-func HandOver(ctx context.Context, areas store.Bucket, at *pb.Holder, epoch uint64, host string) error {
-	_, err := Edit(ctx, areas, at.Room, balance.Assignment{Area: at.Area, Epoch: epoch, Host: host}.Apply)
 	return err
 }

@@ -18,54 +18,117 @@ import (
 // So whoever dies halfway, the map shows what is left to clear away.
 // Only a first entry that lands late escapes that, and PurgeUnmapped deals with it.
 
-// MarkRetired notes that an area has journaled its retirement or, with onlyIfOpening, that it will never open.
-func MarkRetired(ctx context.Context, areas store.Bucket, room, area string, onlyIfOpening bool) error {
-	_, err := Edit(ctx, areas, room, func(m *pb.RoomMap) bool {
-		a := geo.AreaByID(m, area)
-		if a == nil || a.State == pb.MapArea_RETIRED || onlyIfOpening && a.State != pb.MapArea_OPENING {
-			return false
+// maxCollected bounds one call of Collect, so that it ends in time and shows progress.
+const maxCollected = 512
+
+// retire reports whether it changed the area.
+func retire(a *pb.MapArea) bool {
+	if a.State == pb.MapArea_RETIRED {
+		return false
+	}
+	a.State = pb.MapArea_RETIRED
+	a.Host = ""
+	return true
+}
+
+// Abandon retires those of a room's areas that are still opening, so that they never will.
+func Abandon(ctx context.Context, areas store.Bucket, room string, ids ...string) error {
+	_, err := Edit(ctx, areas, room, func(m *pb.RoomMap) (changed bool) {
+		byID := geo.AreasByID(m)
+		for _, id := range ids {
+			if a := byID[id]; a.GetState() == pb.MapArea_OPENING {
+				changed = retire(a)
+			}
 		}
-		a.State = pb.MapArea_RETIRED
-		a.Host = ""
-		return true
+		return changed
 	})
 	return err
 }
 
-// Collect purges a retired area and takes it off the map, and the map with its last area.
-// It does nothing while a committed migration names the area, whose router needs to see it retired.
-func Collect(ctx context.Context, s *store.Store, area *pb.Holder) error {
-	if !catalog.IsRetired(ctx, s.Areas, area) {
+// Collect purges a room's retired areas and takes them off the map, and the map with its last area.
+// It leaves an area while a committed migration names it, whose router needs to see it retired.
+// Whatever it leaves, a later call may take.
+func Collect(ctx context.Context, s *store.Store, room string) error {
+	m, _, err := read(ctx, s.Areas, room)
+	if err != nil {
+		return ignore(err, store.ErrNotFound)
+	}
+	var retired []string
+	for _, a := range m.Areas {
+		if a.State == pb.MapArea_RETIRED {
+			retired = append(retired, a.Id)
+		}
+	}
+	if len(retired) == 0 {
 		return nil
 	}
-	records, err := s.Migrations.List(ctx, "")
-	if err != nil || slices.ContainsFunc(records, func(entry store.Entry) bool { return commits(entry, area.Area) }) {
+	// The migrations are read after the map, so none that was committed before an area retired is missed.
+	named, err := namedByCommits(ctx, s.Migrations)
+	if err != nil {
 		return err
 	}
-	if err := s.Journal.Purge(ctx, area.Area, 0); err != nil {
+	retired = slices.DeleteFunc(retired, func(id string) bool { return named[id] })
+	retired = retired[:min(len(retired), maxCollected)]
+	if err := ForEachJournal(ctx, retired, func(id string) error { return s.Journal.Purge(ctx, id, 0) }); err != nil {
 		return err
 	}
-	entry, err := s.Areas.Get(ctx, area.Room)
-	m, decodeErr := catalog.Decode[pb.RoomMap](entry)
-	if err != nil || decodeErr != nil || geo.AreaByID(m, area.Area) == nil {
-		return ignore(errors.Join(err, decodeErr), store.ErrNotFound)
+	return ignore(ignore(takeOffMap(ctx, s.Areas, room, retired), store.ErrNotFound), store.ErrConflict)
+}
+
+func read(ctx context.Context, areas store.Bucket, room string) (m *pb.RoomMap, revision uint64, err error) {
+	entry, err := areas.Get(ctx, room)
+	if err != nil {
+		return nil, 0, err
 	}
-	m.Areas = slices.DeleteFunc(m.Areas, func(a *pb.MapArea) bool { return a.Id == area.Area })
-	if len(m.Areas) == 0 {
-		return ignore(s.Areas.Remove(ctx, area.Room, entry.Revision), store.ErrConflict)
+	m, err = catalog.Decode[pb.RoomMap](entry)
+	return m, entry.Revision, err
+}
+
+// namedByCommits returns the areas that take part in committed migrations.
+func namedByCommits(ctx context.Context, migrations store.Bucket) (map[string]bool, error) {
+	records, err := migrations.List(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	named := map[string]bool{}
+	for _, record := range records {
+		m, err := migration.Decode(record)
+		if err != nil {
+			return nil, err
+		}
+		if m.Status != pb.Migration_COMMITTED {
+			continue
+		}
+		named[m.Target.GetArea()] = true
+		for _, source := range m.Sources {
+			named[source.Holder.GetArea()] = true
+		}
+	}
+	return named, nil
+}
+
+func takeOffMap(ctx context.Context, areas store.Bucket, room string, ids []string) error {
+	m, revision, err := read(ctx, areas, room)
+	if err != nil {
+		return err
+	}
+	purged := map[string]bool{}
+	for _, id := range ids {
+		purged[id] = true
+	}
+	before := len(m.Areas)
+	m.Areas = slices.DeleteFunc(m.Areas, func(a *pb.MapArea) bool { return purged[a.Id] })
+	switch len(m.Areas) {
+	case before:
+		return nil
+	case 0:
+		return areas.Remove(ctx, room, revision)
 	}
 	value, err := proto.Marshal(m)
 	if err == nil {
-		_, err = s.Areas.Swap(ctx, area.Room, value, entry.Revision)
+		_, err = areas.Swap(ctx, room, value, revision)
 	}
-	return ignore(err, store.ErrConflict)
-}
-
-// commits reports whether a record is of a committed migration that names an area, or may be.
-func commits(entry store.Entry, area string) bool {
-	m, err := migration.Decode(entry)
-	names := func(s *pb.Source) bool { return s.Holder.GetArea() == area }
-	return err != nil || m.Status == pb.Migration_COMMITTED && (m.Target.GetArea() == area || slices.ContainsFunc(m.Sources, names))
+	return err
 }
 
 func ignore(err, harmless error) error {

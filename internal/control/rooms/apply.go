@@ -10,6 +10,8 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/impact"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -118,6 +120,9 @@ func (s *Service) examine(ctx context.Context, old, file *worldfile.World, want 
 	if err := s.checkScenesAreFree(ctx, old, file); err != nil {
 		return nil, err
 	}
+	if err := s.checkMapsHaveRoom(ctx, file); err != nil {
+		return nil, err
+	}
 	types, err := s.tryWithGame(ctx, file, want)
 	if err != nil {
 		return nil, err
@@ -132,6 +137,30 @@ func (s *Service) examine(ctx context.Context, old, file *worldfile.World, want 
 	}
 	report.Changed = true
 	return report, nil
+}
+
+// checkMapsHaveRoom refuses a file that would change so many of a room's areas at once that its map could not be stored.
+func (s *Service) checkMapsHaveRoom(ctx context.Context, file *worldfile.World) error {
+	for _, name := range file.SceneNames() {
+		scene := file.Scenes[name]
+		if scene.Kind != worldfile.Normal {
+			continue
+		}
+		entry, err := s.node.Store.Areas.Get(ctx, name)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		m, err := catalog.Decode[pb.RoomMap](entry)
+		if err != nil {
+			return err
+		}
+		if err := mapedit.CheckDeclare(m, scene); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // tryWithGame asks a host, because only hosts have the game.

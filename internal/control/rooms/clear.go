@@ -13,9 +13,11 @@ import (
 
 const (
 	// openingLife is how long a room may take to open before its creator counts as dead.
-	openingLife  = requestLife + 2*time.Second
-	clearTimeout = 10 * time.Second
-	// maxCollectors bounds the retired areas that are purged at once.
+	openingLife = requestLife + 2*time.Second
+	// openingLifePerArea adds time for a room with many journals to write.
+	openingLifePerArea = 15 * time.Millisecond
+	clearTimeout       = 10 * time.Second
+	// maxCollectors bounds the rooms whose retired areas are purged at once.
 	maxCollectors = 16
 	// maxSwept bounds the journals that one sweep examines.
 	maxSwept = 256
@@ -29,20 +31,23 @@ func (s *Service) clearAway(ctx context.Context) {
 	openingSince := map[string]time.Duration{}
 	collectors := task.Group{Limit: maxCollectors}
 	for _, m := range s.chores.halfDoneRooms() {
-		for _, a := range m.Areas {
-			switch a.State {
-			case pb.MapArea_OPENING:
-				now := s.node.Clock.Uptime()
-				openingSince[a.Id] = cmp.Or(s.openingSince[a.Id], now)
-				if now-openingSince[a.Id] <= openingLife {
-					continue
-				}
-				if err := mapedit.MarkRetired(ctx, s.node.Store.Areas, m.Room, a.Id, true); err != nil {
-					s.node.Log.Debug("an area could not be cleared away yet", "area", a.Id, "error", err)
-				}
-			case pb.MapArea_RETIRED:
-				collectors.Go(ctx, func() error { return mapedit.Collect(ctx, s.node.Store, &pb.Holder{Area: a.Id, Room: m.Room}) })
+		opening := slices.DeleteFunc(slices.Clone(m.Areas), func(a *pb.MapArea) bool { return a.State != pb.MapArea_OPENING })
+		life := openingLife + time.Duration(len(opening))*openingLifePerArea
+		now := s.node.Clock.Uptime()
+		var overdue []string
+		for _, a := range opening {
+			openingSince[a.Id] = cmp.Or(s.openingSince[a.Id], now)
+			if now-openingSince[a.Id] > life {
+				overdue = append(overdue, a.Id)
 			}
+		}
+		if len(overdue) > 0 {
+			if err := mapedit.Abandon(ctx, s.node.Store.Areas, m.Room, overdue...); err != nil {
+				s.node.Log.Debug("areas that never opened could not be cleared away yet", "room", m.Room, "error", err)
+			}
+		}
+		if slices.ContainsFunc(m.Areas, func(a *pb.MapArea) bool { return a.State == pb.MapArea_RETIRED }) {
+			collectors.Go(ctx, func() error { return mapedit.Collect(ctx, s.node.Store, m.Room) })
 		}
 	}
 	if err := collectors.Wait(ctx); err != nil {

@@ -184,7 +184,7 @@ func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Ve
 		return refusal.New(refusal.RoomFull, "%s is full: it holds %d players", room.Room, scene.MaxPlayers)
 	}
 	var err error = refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
-	for _, area := range geo.NearestAreas(room, at) {
+	for area := range geo.NearestAreas(room, at) {
 		err = c.Migrate(ctx, &pb.Migration{
 			Cause: migration.CauseRoom, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: p.sources,
 			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(at), Returning: returning},

@@ -42,7 +42,7 @@ func areaLimit(scene *worldfile.Scene, name string) uint32 {
 
 // seed writes the areas' first journal entries. The scene entity goes where the first spawn point is.
 func (c *Core) seed(ctx context.Context, m *pb.RoomMap, scene *worldfile.Scene, state *pb.RoomState) error {
-	for _, a := range m.Areas {
+	return mapedit.ForEachJournal(ctx, m.Areas, func(a *pb.MapArea) error {
 		var seeded []*entity.Entity
 		if scene.Areas[a.Name].Contains(scene.SpawnPoints[0]) {
 			id := c.NewEntityID()
@@ -52,15 +52,13 @@ func (c *Core) seed(ctx context.Context, m *pb.RoomMap, scene *worldfile.Scene, 
 			// Each clone draws its own random numbers.
 			seeded = append(seeded, entity.NewScene(id, m.Room))
 		}
-		if err := journal.Create(ctx, c.Journal, a.Id, saved.RoomGenesis(seeded, state)); err != nil {
-			return err
-		}
-	}
-	return nil
+		return journal.Create(ctx, c.Journal, a.Id, saved.RoomGenesis(seeded, state))
+	})
 }
 
 // OpenNormal opens a normal scene's room, named after it. Each caller puts areas of its own on the map as opening,
-// and then writes their journals. The first to finish wins, so none waits for another that may have died.
+// and then writes their journals. The first to finish wins, so none waits for another that may have died,
+// unless the room has thousands of areas.
 func (c *Core) OpenNormal(ctx context.Context, scene *worldfile.Scene) error {
 	own := c.newMap(scene.Name, scene)
 	for _, a := range own.Areas {
@@ -81,6 +79,9 @@ func (c *Core) OpenNormal(ctx context.Context, scene *worldfile.Scene) error {
 			return nil, nil
 		}
 		m.Areas = slices.Concat(own.Areas, m.Areas)
+		if mapedit.CheckGrowth(own, m) != nil {
+			return nil, refusal.New(refusal.Busy, "another scene-room has begun to open it, and its map cannot hold the areas of both")
+		}
 		return proto.Marshal(m)
 	})
 	if err != nil || lost {
@@ -110,12 +111,13 @@ func finishOpening(m, own *pb.RoomMap) error {
 	if hasOpened(m) {
 		return nil
 	}
-	if slices.ContainsFunc(own.Areas, func(a *pb.MapArea) bool { return geo.AreaByID(m, a.Id).GetState() != pb.MapArea_OPENING }) {
+	stored, isOwn := geo.AreasByID(m), geo.AreasByID(own)
+	if slices.ContainsFunc(own.Areas, func(a *pb.MapArea) bool { return stored[a.Id].GetState() != pb.MapArea_OPENING }) {
 		return errClearedAway
 	}
 	for _, a := range m.Areas {
 		a.State = pb.MapArea_RETIRED
-		if geo.AreaByID(own, a.Id) != nil {
+		if isOwn[a.Id] != nil {
 			a.State = pb.MapArea_ACTIVE
 		}
 	}

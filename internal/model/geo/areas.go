@@ -2,18 +2,58 @@ package geo
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// NearestAreas returns a room's active areas, those nearest to a point first.
-func NearestAreas(room *pb.RoomMap, p motion.Vec) []*pb.MapArea {
-	areas := slices.DeleteFunc(slices.Clone(room.GetAreas()), func(a *pb.MapArea) bool { return a.State != pb.MapArea_ACTIVE })
-	distance := func(a *pb.MapArea) float64 { return Box(a.Box).Clamp(p).Distance(p) }
-	slices.SortStableFunc(areas, func(a, b *pb.MapArea) int { return cmp.Compare(distance(a), distance(b)) })
-	return areas
+// NearestAreas yields a room's active areas, those nearest to a point first. It sorts them only for a caller
+// who goes on past the area that holds the point.
+func NearestAreas(room *pb.RoomMap, p motion.Vec) iter.Seq[*pb.MapArea] {
+	return func(yield func(*pb.MapArea) bool) {
+		holder := AreaAt(room, p)
+		if holder != nil && !yield(holder) {
+			return
+		}
+		for _, area := range byDistance(room.GetAreas(), p) {
+			if area != holder && !yield(area) {
+				return
+			}
+		}
+	}
+}
+
+// byDistance returns the active areas of a list, those nearest to a point first.
+func byDistance(areas []*pb.MapArea, p motion.Vec) []*pb.MapArea {
+	type measured struct {
+		position int
+		distance float64
+	}
+	var order []measured
+	for i, area := range areas {
+		if area.State == pb.MapArea_ACTIVE {
+			order = append(order, measured{i, Box(area.Box).Clamp(p).Distance(p)})
+		}
+	}
+	slices.SortFunc(order, func(a, b measured) int {
+		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.position, b.position))
+	})
+	sorted := make([]*pb.MapArea, len(order))
+	for i, m := range order {
+		sorted[i] = areas[m.position]
+	}
+	return sorted
+}
+
+// AreasByID is for a caller who looks up many areas of a map that it is changing. Others can use an Index.
+func AreasByID(room *pb.RoomMap) map[string]*pb.MapArea {
+	byID := make(map[string]*pb.MapArea, len(room.GetAreas()))
+	for _, area := range room.GetAreas() {
+		byID[area.Id] = area
+	}
+	return byID
 }
 
 // AreaAt returns the active area that holds a point, or nil.

@@ -2,6 +2,7 @@ package geo
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -49,10 +50,7 @@ func NewIndex(room *pb.RoomMap) *Index {
 		}
 	}
 	if len(areas) > fewAreas {
-		x.byID = make(map[string]*pb.MapArea, len(areas))
-		for _, area := range areas {
-			x.byID[area.Id] = area
-		}
+		x.byID = AreasByID(room)
 	}
 	if len(areas) > 0 {
 		x.root = *newBranch(entries)
@@ -139,6 +137,20 @@ func (x *Index) Near(box motion.Box) []*pb.MapArea {
 		areas[i] = x.room.Areas[position]
 	}
 	return areas
+}
+
+// Nearest returns the active areas that are nearest to a point, the nearest first, and at most count of them.
+func (x *Index) Nearest(p motion.Vec, count int) []*pb.MapArea {
+	for reach := 1.0; ; reach *= 2 {
+		around := motion.Box{Min: p, Max: p}.Grow(reach)
+		nearest := byDistance(x.Near(around), p)
+		nearest = nearest[:min(len(nearest), count)]
+		// An area in a corner of the box may be further off than one that lies outside it.
+		isComplete := len(nearest) == count && Box(nearest[count-1].Box).Clamp(p).Distance(p) <= reach
+		if isComplete || Union(around, x.root.bounds) == around || math.IsInf(reach, 1) {
+			return nearest
+		}
+	}
 }
 
 // HasOthers reports whether the map has an area besides this one that has not retired.

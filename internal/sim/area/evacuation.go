@@ -99,7 +99,7 @@ func (ev *evacuation) destination(r *resident) *pb.MapArea {
 	if next := a.Index.At(r.Motion.Position); next != nil {
 		return next
 	}
-	nearest := geo.NearestAreas(a.Map, r.Motion.Position)
+	nearest := a.Index.Nearest(r.Motion.Position, 1)
 	// An undecided claim is for its own place or none, and loses by its timeout.
 	if len(nearest) == 0 || r.Claim.GetOutcome() != nil {
 		return nil

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,14 +11,17 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
-	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
-// stopDeadline bounds the handing over of areas when the process is told to stop.
-const stopDeadline = 8 * time.Second
+const (
+	// stopDeadline bounds the handing over of areas when the process is told to stop.
+	stopDeadline = 8 * time.Second
+	// shedAtOnce is how many areas a draining host stops together. The others play on until their turn.
+	shedAtOnce = 128
+)
 
 // shutdown is how far a host has come in giving its areas away.
 type shutdown struct {
@@ -25,6 +29,8 @@ type shutdown struct {
 	draining bool
 	// stopping is set once it must give them up even if there is no other host, and overdue when its time for that is up.
 	stopping, overdue bool
+	// toShed holds the areas that wait for their turn, and shedding those whose turn has come and that may not have stopped yet.
+	toShed, shedding []*hostedArea
 	// handOvers counts the areas that have stopped, and whose maps are being changed.
 	handOvers int
 }
@@ -50,7 +56,7 @@ func (h *Host) finishHandOver(a *hostedArea) {
 	h.Go(func(ctx context.Context) {
 		ctx, cancel := task.WithTimeout(ctx, stopDeadline)
 		defer cancel()
-		if err := mapedit.HandOver(ctx, h.Store.Areas, a.holder(), a.epoch, a.nextHost); err != nil {
+		if err := h.editor.HandOver(ctx, a.holder(), a.epoch, a.nextHost); err != nil {
 			h.Log.Warn("an area is saved, but the balancer must place it", "area", a.id, "error", err)
 		}
 		h.loop.Post(func() { h.shutdown.handOvers-- })
@@ -62,18 +68,37 @@ func (h *Host) otherHosts() []*pb.Heartbeat {
 	return slices.DeleteFunc(catalog.Hosts(h.heartbeats, h.Clock.Now()), func(beat *pb.Heartbeat) bool { return beat.Id == h.ID })
 }
 
-// shedAreas hands each running area of a draining host to the lightest of the other hosts.
+// shedAreas hands the running areas of a draining host to the lightest of the other hosts, those with most players first.
 func (h *Host) shedAreas() {
-	if !h.shutdown.draining || len(h.running) == 0 {
+	s := &h.shutdown
+	if !s.draining {
+		return
+	}
+	s.shedding = slices.DeleteFunc(s.shedding, func(a *hostedArea) bool { return a.stage == stageStopped })
+	if len(h.running) == 0 || len(s.shedding)+s.handOvers > shedAtOnce {
 		return
 	}
 	others := balance.Weigh(h.otherHosts()...)
-	if len(others) == 0 && !h.shutdown.stopping {
+	if len(others) == 0 && !s.stopping {
 		return
 	}
-	for _, a := range slices.Clone(h.running) {
-		h.handOver(a, others.Give(a.meter.load))
+	if len(s.toShed) == 0 {
+		s.toShed = slices.Clone(h.running)
+		slices.SortStableFunc(s.toShed, func(a, b *hostedArea) int { return cmp.Compare(b.playerCount(), a.playerCount()) })
 	}
+	count := min(len(s.toShed), shedAtOnce)
+	for _, a := range s.toShed[:count] {
+		if a.stage == stageRunning {
+			s.shedding = append(s.shedding, a)
+			h.handOver(a, others.Give(a.meter.load))
+		}
+	}
+	s.toShed = slices.Delete(s.toShed, 0, count)
+}
+
+func (a *hostedArea) playerCount() int {
+	players, _ := a.Population()
+	return players
 }
 
 func (h *Host) startDraining() {
@@ -109,12 +134,15 @@ func (h *Host) hasStopped() bool {
 
 // holdsNothing is false while the maps give the host an area that it has not let go.
 func (h *Host) holdsNothing() bool {
+	if len(h.running)+len(h.shutdown.shedding)+h.shutdown.handOvers > 0 {
+		return false
+	}
 	for _, room := range h.rooms {
 		if slices.ContainsFunc(room, func(a *hostedArea) bool { return a.stage != stageStopped }) {
 			return false
 		}
 	}
-	return h.shutdown.handOvers == 0
+	return true
 }
 
 // serveDrain answers once the host is empty. It stays up, and is given nothing more.

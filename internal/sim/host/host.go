@@ -15,6 +15,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
@@ -70,7 +71,8 @@ type Host struct {
 	serving     context.Context
 	stopServing context.CancelFunc
 
-	// Any task may use these three.
+	// Any task may use these.
+	editor       *mapedit.Editor
 	maps         *catalog.Maps
 	heartbeats   *catalog.Heartbeats
 	changedRooms changedRooms
@@ -99,6 +101,8 @@ type Host struct {
 	publisher         bus.Publisher
 	inputs            feed.InputDecoder
 	frames            feed.Decoder
+	// calls carries the areas' calls, and questions the console's.
+	calls, questions bus.Dispatcher
 	// waitingCalls counts the messages that are posted to the loop. Any task may use it.
 	waitingCalls atomic.Int64
 	// droppingCalls is set from the first call that is dropped until half of those waiting are served. Any task may use it.
@@ -193,6 +197,9 @@ func newHost(n *node.Node, config Config) *Host {
 	}
 	h.sharing.pace.Look = h.look
 	h.serving, h.stopServing = task.WithCancel(n.Life())
+	h.editor = mapedit.NewEditor(n)
+	h.calls = n.Bus.NewDispatcher(n.Life(), maxWaitingCalls)
+	h.questions = n.Bus.NewDispatcher(n.Life(), maxWaitingCalls)
 	h.recorders = replay.NewRecorders(n.Clock.Uptime, h.sendToRecorder)
 	return h
 }

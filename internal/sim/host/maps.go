@@ -48,6 +48,13 @@ func (h *Host) noteChangedMap(room string) {
 	})
 }
 
+// followNewerMap does not wait for the notice of a change, and costs nothing if the host has followed that already.
+func (h *Host) followNewerMap(room string) {
+	if index := h.indexes[room]; index == nil || index.Map() != h.maps.Get(room) {
+		h.followMap(room)
+	}
+}
+
 // followMap starts and stops areas until the host runs what a room's map gives it.
 func (h *Host) followMap(room string) {
 	m := h.maps.Get(room)

@@ -26,7 +26,7 @@ func (h *Host) subscribe(a *hostedArea) error {
 	}
 	console := &console{host: h, area: a}
 	return errors.Join(
-		keep(h.Bus.Subscribe(h.Subjects.AreaConsole(a.id), "", console.receive)),
+		keep(h.questions.Subscribe(h.Subjects.AreaConsole(a.id), console.receive)),
 		keep(h.inputInbox.Subscribe(h.Subjects.Input(a.id), func(m bus.Message) { h.receiveInputs(a, m) })),
 		h.joinFeed(a),
 		keep(h.inbox.Subscribe(h.Subjects.Mail(a.id), func(m bus.Message) { h.receiveMail(a, m) })),
@@ -50,7 +50,7 @@ func (h *Host) deliver() {
 
 // subscribeOnLoop wakes the loop for each message. One that is posted already still comes after cancel.
 func (h *Host) subscribeOnLoop(subject string, receive func(bus.Message)) (cancel func(), err error) {
-	return h.Bus.Subscribe(subject, "", func(m bus.Message) {
+	return h.calls.Subscribe(subject, func(m bus.Message) {
 		if h.waitingCalls.Add(1) > maxWaitingCalls {
 			h.waitingCalls.Add(-1)
 			if h.droppingCalls.CompareAndSwap(false, true) {

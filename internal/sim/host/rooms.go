@@ -7,7 +7,6 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/areamesh/areamesh/internal/base/task"
-	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -43,7 +42,7 @@ func (h *Host) askForJourney(a *hostedArea, call *pb.JourneyCall) {
 // lastingArea returns an area that is not going to retire, for what a retiring one must hand on, or nil.
 func (h *Host) lastingArea() *pb.Holder {
 	room := h.maps.Get(h.build.File.Start)
-	for _, candidate := range geo.NearestAreas(room, motion.Vec{}) {
+	for candidate := range geo.NearestAreas(room, motion.Vec{}) {
 		if candidate.Host != "" {
 			return &pb.Holder{Area: candidate.Id, Room: room.Room}
 		}
@@ -59,11 +58,7 @@ func (h *Host) clearAway(a *hostedArea) {
 	h.Go(func(ctx context.Context) {
 		ctx, cancel := task.WithTimeout(ctx, clearingTimeout)
 		defer cancel()
-		err := mapedit.MarkRetired(ctx, h.Store.Areas, a.room, a.id, false)
-		if err == nil {
-			err = mapedit.Collect(ctx, h.Store, a.holder())
-		}
-		if err != nil {
+		if err := h.editor.Retire(ctx, a.holder()); err != nil {
 			h.Log.Debug("a retired area is left for others to clear away", "area", a.id, "error", err)
 		}
 	})
@@ -72,20 +67,13 @@ func (h *Host) clearAway(a *hostedArea) {
 // endReshape tells the map that all of an area's entities are within its new box.
 func (h *Host) endReshape(a *hostedArea) {
 	a.endingReshape = true
-	box := geo.Box(geo.AreaByID(a.Map, a.id).Box)
+	box := geo.Box(a.Index.ByID(a.id).Box)
 	h.background(a, func(ctx context.Context) {
 		// If either call fails, the map still has the old box, and the next flush tries again.
-		revision, _ := mapedit.Edit(ctx, h.Store.Areas, a.room, func(m *pb.RoomMap) bool {
-			placed := geo.AreaByID(m, a.id)
-			if placed.GetWas() == nil || placed.Epoch != a.epoch || geo.Box(placed.Box) != box {
-				return false
-			}
-			placed.Was = nil
-			return true
-		})
+		revision, _ := h.editor.EndReshape(ctx, a.holder(), a.epoch, box)
 		_ = h.maps.Reach(ctx, revision)
 		h.loop.Post(func() {
-			h.followMap(a.room)
+			h.followNewerMap(a.room)
 			a.endingReshape = false
 			h.reports.soon = true
 		})

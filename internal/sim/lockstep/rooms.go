@@ -130,7 +130,7 @@ func (w *World) collectRetired() (err error) {
 	for _, room := range w.host.Maps().Values() {
 		for _, placed := range room.Areas {
 			if placed.State == pb.MapArea_RETIRED {
-				err = errors.Join(err, mapedit.Collect(w.ctx, w.node.Store, &pb.Holder{Area: placed.Id, Room: room.Room}))
+				err = errors.Join(err, mapedit.Collect(w.ctx, w.node.Store, room.Room))
 			}
 		}
 	}

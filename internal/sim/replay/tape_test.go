@@ -18,7 +18,8 @@ import (
 )
 
 func TestAnAreaChangesOnlyByStepAndReady(t *testing.T) {
-	queries := strings.Fields(`Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic Writing`)
+	queries := strings.Fields(`Addressees BeaconAt Cells CellsVersion IsClone WakeAt
+		Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic Writing`)
 	for method := range reflect.TypeFor[*area.Area]().Methods() {
 		if method.Name != "Step" && method.Name != "Ready" && !slices.Contains(queries, method.Name) {
 			t.Errorf("make Area.%s an event, or list it here if it changes nothing", method.Name)
