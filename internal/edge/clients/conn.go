@@ -1,6 +1,8 @@
 package clients
 
 import (
+	"slices"
+
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
@@ -43,6 +45,18 @@ func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
 	}
 	h.conns = append(h.conns, c)
 	h.bySession[c.session] = c
+	account := presence.Connection.Account
+	h.byAccount[account] = append(h.byAccount[account], c)
+}
+
+// forget keeps messages from finding a connection that has closed. The next sweep takes it out of conns.
+func (h *Hub) forget(c *Conn) {
+	delete(h.bySession, c.session)
+	account := c.presence.Connection.Account
+	h.byAccount[account] = slices.DeleteFunc(h.byAccount[account], func(other *Conn) bool { return other == c })
+	if len(h.byAccount[account]) == 0 {
+		delete(h.byAccount, account)
+	}
 }
 
 // Disconnect tells the client why, and ends the connection once it has heard.

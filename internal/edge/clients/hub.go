@@ -66,6 +66,8 @@ type Hub struct {
 	// conns is in order of arrival. Session numbers are unique in a world, and so key bySession.
 	conns     []*Conn
 	bySession map[uint64]*Conn
+	// byAccount holds the open connections too. An account has more than one only until a kick has ended the older.
+	byAccount map[string][]*Conn
 	// arriving holds the connections whose player is in a room that the gateway does not know yet.
 	arriving []*Conn
 	// hurried holds the connections with messages that must not wait for a snapshot.
@@ -89,7 +91,9 @@ type Hub struct {
 // New returns a hub that is listening for its areas' updates.
 func New(config Config, ports Ports) *Hub {
 	h := &Hub{
-		Config: config, ports: ports, bySession: map[uint64]*Conn{}, packet: make([]byte, 0, 2048),
+		Config: config, ports: ports, packet: make([]byte, 0, 2048),
+		bySession: map[uint64]*Conn{},
+		byAccount: map[string][]*Conn{},
 		forwarder: newForwarder(ports, config.Subjects),
 		rooms:     newRooms(ports, config.Subjects),
 		manifests: newManifests(ports, config.Subjects),
@@ -156,13 +160,14 @@ func (h *Hub) DisconnectAll(why *refusal.Error) {
 	}
 }
 
+// receiveKick follows every resume and logout in the world, so it must not look at other accounts' connections.
 func (h *Hub) receiveKick(data []byte) {
 	var kick pb.Kick
 	if proto.Unmarshal(data, &kick) != nil {
 		return
 	}
-	for _, c := range h.conns {
-		if c.presence.Connection.Account == kick.Account && c.session < kick.BeforeSession {
+	for _, c := range h.byAccount[kick.Account] {
+		if c.session < kick.BeforeSession {
 			c.Disconnect(refusal.New(kick.Reason, "%s", kick.Message))
 		}
 	}

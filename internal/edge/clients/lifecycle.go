@@ -99,7 +99,7 @@ func (h *Hub) Closed(c *Conn, onPurpose bool) {
 		h.leave(c)
 	}
 	c.out.abandon()
-	delete(h.bySession, c.session)
+	h.forget(c)
 }
 
 // StreamEnded is Closed, but a logout waits a moment for the requests that came just ahead of it.

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"maps"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -28,9 +29,7 @@ type room struct {
 	id       string
 	scene    *worldfile.Scene
 	geometry *schemas.Geometry
-	layout   *pb.RoomMap
-	// areaMap is layout as clients are told it.
-	areaMap *schemas.AreaMap
+	layout   layout
 	// epochs holds the highest epoch that each area has sent updates under.
 	epochs map[string]uint64
 	// cancels ends the subscriptions that are for the whole room, and cells those for one cell.
@@ -42,10 +41,10 @@ type room struct {
 	closed bool
 }
 
-func newRoom(reader *feedReader, id string, layout *pb.RoomMap, scene *worldfile.Scene, geometry *schemas.Geometry) *room {
-	r := &room{reader: reader, id: id, scene: scene, geometry: geometry, cells: map[feed.Cell]func(){}}
+func newRoom(reader *feedReader, id string, m *pb.RoomMap, scene *worldfile.Scene, geometry *schemas.Geometry) *room {
+	r := &room{reader: reader, id: id, scene: scene, geometry: geometry, epochs: map[string]uint64{}, cells: map[feed.Cell]func(){}}
 	r.Room = view.NewRoom(view.Settings{TickRate: scene.TickRate, SendRate: scene.SendRate, ViewDistance: scene.ViewDistance}, r)
-	r.setLayout(layout)
+	r.setLayout(m)
 	r.cancels = append(r.cancels, reader.ports.Subscribe(reader.subjects.Beacon(id), r.receiveBeacon))
 	if r.Unlimited() {
 		r.cancels = append(r.cancels, reader.ports.Subscribe(reader.subjects.WholeFeed(id), r.receiveFrame))
@@ -54,17 +53,9 @@ func newRoom(reader *feedReader, id string, layout *pb.RoomMap, scene *worldfile
 	return r
 }
 
-func (r *room) setLayout(layout *pb.RoomMap) {
-	r.layout = layout
-	r.areaMap = &schemas.AreaMap{}
-	heard := r.epochs
-	r.epochs = map[string]uint64{}
-	for _, a := range layout.Areas {
-		r.epochs[a.Id] = heard[a.Id]
-		if a.State == pb.MapArea_ACTIVE {
-			r.areaMap.Areas = append(r.areaMap.Areas, &schemas.AreaMap_Area{Id: a.Id, Name: a.Name, Host: a.Host, Box: a.Box})
-		}
-	}
+func (r *room) setLayout(m *pb.RoomMap) {
+	r.layout = newLayout(m)
+	maps.DeleteFunc(r.epochs, func(area string, _ uint64) bool { return r.layout.ByID(area) == nil })
 }
 
 // acceptEpoch returns false for a host that has been replaced, and may not know it yet.

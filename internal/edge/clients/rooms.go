@@ -80,7 +80,7 @@ func (rs *rooms) sweep(now time.Duration) {
 		if scene != nil {
 			r.scene = scene
 		}
-		if layout != nil && layout != r.layout {
+		if layout != nil && layout != r.layout.Map() {
 			r.setLayout(layout)
 		}
 	}

@@ -3,7 +3,8 @@ package clients
 import (
 	"time"
 
-	"github.com/areamesh/areamesh/internal/model/geo"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -29,10 +30,15 @@ func (t *toldState) forgetRoom() {
 }
 
 func (t *toldState) mapChange(at *location) *schemas.ServerMessage {
-	if t.areaMap == at.room.areaMap {
+	before, current := t.areaMap, at.room.layout.seenFrom(at.route.area)
+	if current == before || current == nil {
 		return nil
 	}
-	t.areaMap = at.room.areaMap
+	t.areaMap = current
+	// Most changes of a large map are far away.
+	if before != nil && proto.Equal(before, current) {
+		return nil
+	}
 	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaMap{AreaMap: t.areaMap}}
 }
 
@@ -40,7 +46,7 @@ func (t *toldState) areaChange(at *location) *schemas.ServerMessage {
 	if t.area == at.route.area && t.scene == at.room.scene {
 		return nil
 	}
-	area := geo.AreaByID(at.room.layout, at.route.area.Value())
+	area := at.room.layout.ByID(at.route.area.Value())
 	if area == nil {
 		return nil
 	}
@@ -60,7 +66,7 @@ func (t *toldState) areaOffline(now time.Duration, at *location) *schemas.Server
 	if t.area == noArea || now-at.updatedAt < offlineAfter+time.Second/time.Duration(at.room.SendRate) {
 		return nil
 	}
-	offline := &schemas.AreaOffline{Area: t.area.Value(), Name: geo.AreaByID(at.room.layout, t.area.Value()).GetName()}
+	offline := &schemas.AreaOffline{Area: t.area.Value(), Name: at.room.layout.ByID(t.area.Value()).GetName()}
 	t.area = noArea
 	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaOffline{AreaOffline: offline}}
 }
