@@ -109,8 +109,12 @@ type NumberedRequest struct {
 	// Counts the session's requests from 1.
 	Number uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
 	// The lowest number still unanswered.
-	Oldest        uint64   `protobuf:"varint,4,opt,name=oldest,proto3" json:"oldest,omitempty"`
-	Request       *Request `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
+	Oldest  uint64   `protobuf:"varint,4,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	Request *Request `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
+	// The area's epoch and the entity's generation, as the gateway last heard of them. An area ignores a request
+	// that was meant for an earlier owner, which may have refused it. An epoch of 0 is for whichever owner hears it.
+	Epoch         uint64 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Generation    uint64 `protobuf:"varint,7,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -180,6 +184,20 @@ func (x *NumberedRequest) GetRequest() *Request {
 	return nil
 }
 
+func (x *NumberedRequest) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *NumberedRequest) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 var File_schemas_input_proto protoreflect.FileDescriptor
 
 const file_schemas_input_proto_rawDesc = "" +
@@ -192,13 +210,17 @@ const file_schemas_input_proto_rawDesc = "" +
 	"\vfrom_oldest\x18\x03 \x03(\bR\n" +
 	"fromOldest\x12\x12\n" +
 	"\x04runs\x18\x04 \x01(\fR\x04runs\x128\n" +
-	"\brequests\x18\x05 \x03(\v2\x1c.areamesh.v1.NumberedRequestR\brequests\"\xa3\x01\n" +
+	"\brequests\x18\x05 \x03(\v2\x1c.areamesh.v1.NumberedRequestR\brequests\"\xd9\x01\n" +
 	"\x0fNumberedRequest\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12\x16\n" +
 	"\x06number\x18\x03 \x01(\x04R\x06number\x12\x16\n" +
 	"\x06oldest\x18\x04 \x01(\x04R\x06oldest\x12.\n" +
-	"\arequest\x18\x05 \x01(\v2\x14.areamesh.v1.RequestR\arequestB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"\arequest\x18\x05 \x01(\v2\x14.areamesh.v1.RequestR\arequest\x12\x14\n" +
+	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\x12\x1e\n" +
+	"\n" +
+	"generation\x18\a \x01(\x04R\n" +
+	"generationB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_input_proto_rawDescOnce sync.Once

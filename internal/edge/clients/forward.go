@@ -144,6 +144,8 @@ func (b *batch) add(c *Conn) {
 		}
 		request.Entity = c.entity
 		request.Session = c.session
+		request.Epoch = c.location.route.epoch
+		request.Generation = c.location.route.generation
 		b.Requests = append(b.Requests, request)
 		b.bytes += proto.Size(request)
 	}

@@ -31,6 +31,10 @@ type playerUpdate struct {
 
 func (u *playerUpdate) route() route { return route{u.area, u.generation, u.epoch} }
 
+func (r route) leadsTo(source *updateSource) bool {
+	return r.area == source.area && r.epoch == source.epoch
+}
+
 // receiveUpdates passes an area's notices on, and keeps its players' updates for the next round of snapshots.
 func (h *Hub) receiveUpdates(data []byte) {
 	u := h.updates.decode(data)
@@ -40,13 +44,14 @@ func (h *Hub) receiveUpdates(data []byte) {
 	if r := h.rooms.byID[u.Room]; r != nil && !r.acceptEpoch(u.Area, u.Epoch) {
 		return
 	}
+	source := &updateSource{area: unique.Make(u.Area), room: u.Room, epoch: u.Epoch, tick: u.Tick, manifest: u.ManifestDigest}
 	// Notices go first, so that they ride with this snapshot.
 	for _, n := range u.Notices {
-		if c := h.bySession[n.Session]; c != nil {
+		// A refusal that was not saved is true only if the request has gone to no later owner.
+		if c := h.bySession[n.Session]; c != nil && (!n.AtOnce || c.location.route.leadsTo(source)) {
 			h.receiveNotice(c, u.Room, n)
 		}
 	}
-	source := &updateSource{area: unique.Make(u.Area), room: u.Room, epoch: u.Epoch, tick: u.Tick, manifest: u.ManifestDigest}
 	round := &h.round
 	motions, earlier := u.Motions, len(round.updates)
 	for i := range min(len(u.Entities), len(u.Sessions), len(u.Generations), len(u.LastInputs), len(u.QueuedInputs)) {

@@ -37,7 +37,7 @@ func (p *Resident) LoginEnded() bool { return p.Player.Logout != nil || p.Player
 // Queue takes a request from a player's gateway, which sends each again until it is answered.
 func (rq *Requests) Queue(p *Resident, request *schemas.NumberedRequest) {
 	queue := p.Requests
-	if request.Request == nil || len(queue) >= wire.RequestWindow {
+	if request.Request == nil || rq.isForEarlierOwner(p, request) || len(queue) >= wire.RequestWindow {
 		return
 	}
 	next := p.Player.LastRequest + 1

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -31,6 +30,12 @@ func (rq *Requests) Refuse(why error) {
 
 func (rq *Requests) isRefusing() bool { return rq.refusing || rq.holder.Journal.storageFull }
 
+// isForEarlierOwner reports whether a request is a late copy, sent before the area changed host or the player migrated.
+// Whoever had the player then may have refused it, and left no trace of that. If not, the gateway sends it again.
+func (rq *Requests) isForEarlierOwner(p *Resident, request *schemas.NumberedRequest) bool {
+	return request.Epoch != 0 && (request.Epoch < rq.holder.Epoch || request.Generation < p.Generation)
+}
+
 // refuseUnsaved turns away those of a player's requests that must be. It reports whether the oldest was one.
 func (rq *Requests) refuseUnsaved(p *Resident) bool {
 	switch {
@@ -49,8 +54,7 @@ func (rq *Requests) refuseNext(p *Resident) {
 	request := p.Requests[0]
 	p.Player.LastRequest = request.Number
 	p.Requests = p.Requests[1:]
-	// Once this is saved, the area's next host cannot take a late copy of the request for a new one.
-	rq.holder.Journal.MarkUnsaved(p, entity.ChangedVolatile)
+	p.encoded = nil
 	rq.sendRefusal(p, request)
 }
 

@@ -1,12 +1,14 @@
 package scenarios
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -109,6 +111,25 @@ func TestARequestUnderWayIsAnsweredOnceThereIsRoom(t *testing.T) {
 	driver.Check(t, added())
 	w.Await(func() error { return ada.addCoins(0, 1) })
 	driver.Check(t, bob.addCoins(0, 1))
+}
+
+func TestALateCopyOfARefusedRequestIsNotDoneByTheNextHost(t *testing.T) {
+	t.Parallel()
+	w := start(t, purses())
+	ada := joinSurvivor(w, "Ada")
+	inputs := w.sim.Subjects.Input(w.sim.Area("forest").Id)
+	sent := w.overhear(inputs)
+	w.reportStorage(store.Full)
+	ada.wantRefusedAtOnce(refusal.StorageFull)
+	copies := slices.Clone(*sent)
+	w.sim.HostOf("forest").Kill()
+	w.reportStorage(store.Sound)
+	ada.walkNorth(5)
+	for _, batch := range copies {
+		w.sim.Operator.Bus.Send(bus.Message{Subject: inputs, Data: batch})
+	}
+	w.wait(time.Second)
+	driver.Check(t, ada.addCoins(0, 0))
 }
 
 func TestAWorldThatIsShortOfRoomStillOutlivesAHost(t *testing.T) {

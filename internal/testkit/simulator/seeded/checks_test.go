@@ -117,6 +117,11 @@ func (r *run) checkRequests(p *player) error {
 			return fmt.Errorf("%w: request %d of %s was acknowledged, but only %v are stored", errRequest, serial, p.name, done)
 		}
 	}
+	for _, serial := range p.refused {
+		if slices.Contains(done, serial) {
+			return fmt.Errorf("%w: request %d of %s was refused as storage_full, and has taken effect", errRequest, serial, p.name)
+		}
+	}
 	if len(slices.Compact(slices.Sorted(slices.Values(done)))) != len(done) {
 		return fmt.Errorf("%w: the requests of %s took effect as %v", errRequest, p.name, done)
 	}

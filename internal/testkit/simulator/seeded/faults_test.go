@@ -7,6 +7,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -90,10 +91,20 @@ func (r *run) disrupt() {
 	case 10:
 		r.Storage.Outage(length / 2)
 	case 11:
-		r.Storage.Full = true
-		r.After(length/2, func() { r.Storage.Full = false })
-		r.reach("full storage")
+		r.fillStorage(length / 2)
 	}
+}
+
+// fillStorage has NATS meet a limit without warning, or report that its disk is short of room or full.
+func (r *run) fillStorage(length time.Duration) {
+	state := pick(r, []store.State{store.Sound, store.Low, store.Scarce, store.Full})
+	r.Storage.Full = state == store.Sound
+	r.Storage.Report(store.Condition{State: state})
+	r.After(length, func() {
+		r.Storage.Full = false
+		r.Storage.Report(store.Condition{})
+	})
+	r.reach("full storage")
 }
 
 // hinderSettling often keeps a decision from an area, whether it is told or looks it up.

@@ -28,6 +28,8 @@ type player struct {
 	acknowledged []int
 	lastError    error
 	finished     bool
+	// refused holds the serials of the requests that found storage full.
+	refused []int
 }
 
 func (r *run) startPlayers() {
@@ -110,7 +112,11 @@ func (p *player) drawAction() action {
 func (p *player) ask(ctx context.Context, c *client.Client, a action) error {
 	p.lastSerial++
 	a.Serial = p.lastSerial
-	if err := c.Call(ctx, "act", a, nil); err != nil {
+	err := c.Call(ctx, "act", a, nil)
+	if refusal.Code(err) == refusal.StorageFull {
+		p.refused = append(p.refused, a.Serial)
+	}
+	if err != nil {
 		return err
 	}
 	p.acknowledged = append(p.acknowledged, a.Serial)
