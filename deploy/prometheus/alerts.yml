@@ -59,6 +59,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.service_instance_id }} keeps losing NATS."
+      - alert: AreameshAreaHeldBack
+        expr: max(max_over_time(areamesh_world_suspect_areas{state="held_back"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} areas bring hosts down, and are held back. `areamesh world areas` names them."
       - alert: AreameshAreasOffline
         expr: max(areamesh_world_areas{state="offline"}) > 0
         for: 1m

@@ -202,7 +202,7 @@ export class RoomMap {
     if (!area) return;
     const [left, top, width, height] = this.#visible(area);
     if (!width || !height) return;
-    const colour = kind === "failover" || kind === "offline" ? "#ff8a7e" : "#ffd23f";
+    const colour = kind === "failover" || kind === "offline" || kind === "hold" ? "#ff8a7e" : "#ffd23f";
     pen.save();
     pen.fillStyle = pen.strokeStyle = colour;
     pen.globalAlpha = 0.25 * (1 - age) ** 2;

@@ -121,6 +121,7 @@ func describeBalance(m *schemas.BalanceEvent) event {
 	outcomes := map[string]string{
 		"split": "was split, and its new half is on " + m.Host, "merge": "was merged with its other half",
 		"move": "was moved to " + m.Host, "place": "was placed on " + m.Host, "offline": "has no host",
+		"hold": "is held back", "retry": "is tried again",
 	}
 	return event{Kind: m.Kind, Text: because(name+" "+cmp.Or(outcomes[m.Kind], m.Kind), m.Reason), Areas: []string{m.Area, m.Other}}
 }
