@@ -31,6 +31,7 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 	flags.IntVar(&options.Areas, "areas", bench.DefaultAreas, "how many areas the square is cut into: 4, 16, 36 and so on to 4096")
 	flags.IntVar(&options.NPCs, "npcs", 0, "how many NPCs stream over a border")
 	flags.BoolVar(&options.Split, "split", false, "split the fullest area halfway through")
+	flags.IntVar(&options.SocketBuffer, "socket-buffer", 0, "the `bytes` that a gateway's sockets ask for; 212992 gives those of a stock kernel")
 	flags.StringVar(&options.Profiles, "profiles", "", "a `folder` for each service's CPU and heap profile")
 	serverCPUs := flags.String("server-cpus", "", "the CPUs of all server processes, as a `list` such as 0,2-3 (default any)")
 	botCPUs := flags.String("bot-cpus", "", "the CPUs of the bots, as a `list` (default any)")
@@ -73,6 +74,7 @@ func benchTable(r bench.Report) *report.Table {
 	table.Row("tick", fmt.Sprintf("%s, %.1f Hz", percentiles(r.TickMs), r.TickHz))
 	table.Row("freeze", percentiles(r.FreezeMs))
 	table.Row("entity migrations", fmt.Sprintf("%.0f a second; %d migrations failed", r.EntityMigrationsPerS, r.MigrationsFailed))
+	table.Row("sockets", r.Sockets.String())
 	table.Row("cores used", fmt.Sprintf("servers %.2f, bots %.2f", r.ServerCores, r.BotCores))
 	table.Row("all servers", cost(r.CPUMsPerPlayerS, r.RSSMiB))
 	for _, name := range slices.Sorted(maps.Keys(r.Services)) {
