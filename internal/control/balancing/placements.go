@@ -165,6 +165,23 @@ func (p *placements) RoomsInDoubt(isAlive func(host string) bool) []*pb.RoomMap 
 	return roomsOf(doubtful...)
 }
 
+// unconfirmed returns, for every host on the maps, the epochs of the areas that it has not said it is running.
+// It leaves out the areas that have never had a host, which hold nothing that anybody knows of.
+func (p *placements) unconfirmed() map[string]map[string]uint64 {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	byHost := map[string]map[string]uint64{}
+	for host, share := range p.hosts {
+		byHost[host] = map[string]uint64{}
+		for id, a := range share.unconfirmed {
+			if a.Epoch > 0 {
+				byHost[host][id] = a.Epoch
+			}
+		}
+	}
+	return byHost
+}
+
 // notableRooms returns, in order, all rooms but the idle clones, and how many of those each host has.
 func (p *placements) notableRooms() (rooms []*pb.RoomMap, idleClones map[string]int) {
 	p.lock.Lock()

@@ -2,11 +2,9 @@ package balancing
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
-	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -68,29 +66,30 @@ type searchedWorld struct{ s *Service }
 
 func (w searchedWorld) Hosts() []string { return w.s.placements.Hosts() }
 
-func (w searchedWorld) Maps(ctx context.Context) ([]*pb.RoomMap, error) {
-	return catalog.ListMaps(ctx, w.s.node.Store.Areas)
+func (w searchedWorld) Expected(ctx context.Context) (map[string]*pb.SecondRound, error) {
+	if err := w.s.maps.CatchUp(ctx, w.s.node.Store.Areas); err != nil {
+		return nil, err
+	}
+	// The versions are read first, so that the placements are at least as new.
+	versions := map[string]uint64{}
+	for _, host := range w.s.placements.Hosts() {
+		versions[host] = w.s.loads.Version(host)
+	}
+	expected := map[string]*pb.SecondRound{}
+	for host, areas := range w.s.placements.unconfirmed() {
+		if host != "" || len(areas) > 0 {
+			expected[host] = &pb.SecondRound{LoadsVersion: versions[host], Unconfirmed: areas}
+		}
+	}
+	return expected, nil
 }
 
-func (w searchedWorld) Ask(ctx context.Context, hosts []string, question *pb.Search) []*pb.AreaReport {
-	reports := make([][]*pb.AreaReport, len(hosts))
-	var calls task.Group
-	for i, host := range hosts {
-		calls.Go(ctx, func() error {
-			answer := &pb.HostReport{}
-			if err := bus.Call(ctx, w.s.node.Bus, w.s.node.Subjects.Report(host), reportTimeout, question, answer); err != nil {
-				return err
-			}
-			for _, report := range answer.Areas {
-				report.Host = host
-			}
-			reports[i] = answer.Areas
-			return nil
-		})
+func (w searchedWorld) Ask(ctx context.Context, host string, question *pb.Search) *pb.HostReport {
+	report := &pb.HostReport{}
+	if bus.Call(ctx, w.s.node.Bus, w.s.node.Subjects.Report(host), reportTimeout, question, report) != nil {
+		return nil
 	}
-	// The search notices which areas are missing.
-	_ = calls.Wait(ctx)
-	return slices.Concat(reports...)
+	return report
 }
 
 func (searchedWorld) Pause(ctx context.Context) { _ = task.Sleep(ctx, searchPause) }

@@ -211,6 +211,25 @@ func (c *Cache[T]) Reach(ctx context.Context, revision uint64) error {
 	})
 }
 
+// CatchUp waits until the cache has every value that its whole bucket had at the call. It reads only what
+// the watcher has yet to deliver. A key that has just been removed may still be in the cache.
+func (c *Cache[T]) CatchUp(ctx context.Context, bucket store.Bucket) error {
+	c.lock.RLock()
+	newest := c.seen
+	c.lock.RUnlock()
+	entries, err := bucket.Since(ctx, newest)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		// A watcher does not deliver the tombstone of a key that it never saw.
+		if !entry.Deleted {
+			newest = entry.Revision
+		}
+	}
+	return c.Reach(ctx, newest)
+}
+
 // Until waits for a condition, which it looks at after each change of the cache.
 func (c *Cache[T]) Until(ctx context.Context, holds func() bool) error {
 	return c.changed.Until(ctx, holds)

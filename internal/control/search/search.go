@@ -3,11 +3,15 @@
 package search
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -15,17 +19,25 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
-// secondRoundTries allows for areas that are only just starting.
-const secondRoundTries = 4
+const (
+	// secondRoundTries allows for areas that are only just starting.
+	secondRoundTries = 4
+	// maxUnconfirmed bounds the areas that a question names. More than that are starting only in a failover.
+	maxUnconfirmed = 1024
+)
+
+// NoLoads is the version of a host's loads in a question that does not rely on them.
+const NoLoads = math.MaxUint64
 
 // World is what a search asks, besides the vault.
 type World interface {
 	// Hosts lists the hosts that seem to have areas. It may be behind.
 	Hosts() []string
-	// Maps reads every room's map from the store.
-	Maps(ctx context.Context) ([]*pb.RoomMap, error)
-	// Ask returns the reports of the hosts that answer. A host also reports the areas that have lately retired on it.
-	Ask(ctx context.Context, hosts []string, question *pb.Search) []*pb.AreaReport
+	// Expected says which areas each host must have, by maps that are no older than the call.
+	// It leaves FirstMark out. Areas that have had a host and have none now are under "".
+	Expected(ctx context.Context) (map[string]*pb.SecondRound, error)
+	// Ask returns a host's report, or nil if it does not answer.
+	Ask(ctx context.Context, host string, question *pb.Search) *pb.HostReport
 	// Pause waits a moment before hosts are asked again.
 	Pause(ctx context.Context)
 }
@@ -50,14 +62,15 @@ type search struct {
 	// unseen holds the entities of which there has been no sign so far.
 	unseen map[uint64]bool
 	found  map[uint64]*pb.Holder
-	// first holds the reports of the first round.
-	first map[run]*pb.AreaReport
+	// first holds the areas' reports of the first round, and firstMarks the hosts' marks.
+	first      map[run]*pb.AreaReport
+	firstMarks map[string]uint64
 }
 
 // Find says where entities are, and which are gone. It leaves out those of which it can say neither.
 // What it returns with an error is true all the same.
 func (f Finder) Find(ctx context.Context, ids []uint64) (*pb.SearchResult, error) {
-	s := &search{Finder: f, unseen: map[uint64]bool{}, found: map[uint64]*pb.Holder{}, first: map[run]*pb.AreaReport{}}
+	s := &search{Finder: f, unseen: map[uint64]bool{}, found: map[uint64]*pb.Holder{}, first: map[run]*pb.AreaReport{}, firstMarks: map[string]uint64{}}
 	for _, id := range ids {
 		s.unseen[id] = true
 	}
@@ -91,19 +104,38 @@ func (s *search) note(id uint64, holder *pb.Holder) {
 	s.found[id] = holder
 }
 
-func (s *search) ask(ctx context.Context, hosts []string) []*pb.AreaReport {
-	reports := s.World.Ask(ctx, hosts, &pb.Search{Entities: s.unseenIDs()})
+// ask puts the question to some hosts at once, and returns their reports in the same order. One that is silent has nil.
+func (s *search) ask(ctx context.Context, hosts []string, secondRounds map[string]*pb.SecondRound) []*pb.HostReport {
+	ids := s.unseenIDs()
+	reports := make([]*pb.HostReport, len(hosts))
+	var calls task.Group
+	for i, host := range hosts {
+		calls.Go(ctx, func() error {
+			reports[i] = s.World.Ask(ctx, host, &pb.Search{Entities: ids, SecondRound: secondRounds[host]})
+			return nil
+		})
+	}
+	_ = calls.Wait(ctx)
 	for _, report := range reports {
-		for _, id := range report.Present {
-			s.note(id, report.Area)
+		for _, area := range report.GetAreas() {
+			for _, id := range area.Present {
+				s.note(id, area.Area)
+			}
 		}
 	}
 	return reports
 }
 
 func (s *search) firstRound(ctx context.Context) error {
-	for _, report := range s.ask(ctx, s.World.Hosts()) {
-		s.first[runOf(report)] = report
+	hosts := s.World.Hosts()
+	for i, report := range s.ask(ctx, hosts, nil) {
+		if report == nil {
+			continue
+		}
+		s.firstMarks[hosts[i]] = report.Mark
+		for _, area := range report.Areas {
+			s.first[runOf(area)] = area
+		}
 	}
 	return nil
 }
@@ -149,13 +181,9 @@ func (s *search) readVault(ctx context.Context) error {
 	return nil
 }
 
-// secondRound needs a report from every area that can have held an entity since the first.
+// secondRound needs every host to vouch whose areas can have held an entity since the first.
 func (s *search) secondRound(ctx context.Context) error {
-	rooms, err := s.World.Maps(ctx)
-	if err != nil {
-		return fmt.Errorf("reading the maps: %w", err)
-	}
-	awaited, err := s.runsToAsk(rooms)
+	awaited, err := s.planSecondRound(ctx)
 	if err != nil {
 		return err
 	}
@@ -163,55 +191,53 @@ func (s *search) secondRound(ctx context.Context) error {
 		if try > 0 {
 			s.World.Pause(ctx)
 		}
-		hosts := slices.Compact(slices.Sorted(maps.Values(awaited)))
-		for _, report := range s.ask(ctx, hosts) {
-			if s.covers(report) {
-				delete(awaited, runOf(report))
+		hosts := slices.Sorted(maps.Keys(awaited))
+		for i, report := range s.ask(ctx, hosts, awaited) {
+			s.noteExits(report)
+			if report.GetVouches() {
+				delete(awaited, hosts[i])
 			}
 		}
 		if len(awaited) == 0 {
 			return nil
 		}
 	}
-	return fmt.Errorf("%d areas did not answer twice", len(awaited))
+	return fmt.Errorf("%d hosts did not vouch for their areas", len(awaited))
 }
 
-// runsToAsk gives the host of each.
-func (s *search) runsToAsk(rooms []*pb.RoomMap) (map[run]string, error) {
-	awaited := map[run]string{}
-	running := map[string]bool{}
-	for _, room := range rooms {
-		for _, area := range room.Areas {
-			// An area that has never had a host holds nothing that anybody knows of.
-			if area.State == pb.MapArea_RETIRED || area.Epoch == 0 {
-				continue
-			}
-			current := run{area.Id, area.Epoch}
-			// In its first epoch an area remembers its whole life, and so needs no first report.
-			if area.Host == "" || s.first[current] == nil && area.Epoch > 1 {
-				return nil, fmt.Errorf("area %s of room %s does not answer", area.Name, room.Room)
-			}
-			awaited[current] = area.Host
-			running[area.Id] = true
-		}
+// planSecondRound gives the question for each host.
+func (s *search) planSecondRound(ctx context.Context) (map[string]*pb.SecondRound, error) {
+	awaited, err := s.World.Expected(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the maps: %w", err)
 	}
-	for earlier, report := range s.first {
-		if !running[earlier.area] && !report.Retired {
-			// It has retired since, and may have passed an entity on.
-			awaited[earlier] = report.Host
+	if awaited[""] != nil {
+		return nil, errors.New("an area has no host")
+	}
+	for host, mark := range s.firstMarks {
+		// A host that has left the maps may have had an area that retired, and passed an entity on.
+		awaited[host] = cmp.Or(awaited[host], &pb.SecondRound{LoadsVersion: NoLoads})
+		awaited[host].FirstMark = mark
+	}
+	for _, host := range slices.Sorted(maps.Keys(awaited)) {
+		if round := awaited[host]; round.FirstMark == 0 {
+			return nil, fmt.Errorf("host %s did not answer the first round", host)
+		} else if len(round.Unconfirmed) > maxUnconfirmed {
+			return nil, fmt.Errorf("host %s has yet to start %d areas", host, len(round.Unconfirmed))
 		}
 	}
 	return awaited, nil
 }
 
-// covers notes the exits since an area's first report, and reports whether the area remembers them all.
-// An exit that was not saved by then counts too, since a failover would undo it.
-func (s *search) covers(report *pb.AreaReport) bool {
-	saved := s.first[runOf(report)].GetSavedExits()
-	for id, number := range report.Exits {
-		if number > saved {
-			delete(s.unseen, id)
+// noteExits sees the entities that have left an area since its first report. An exit that was not saved by then
+// counts too, since a failover would undo it. So does every exit of an area that had nothing to report.
+func (s *search) noteExits(report *pb.HostReport) {
+	for _, area := range report.GetAreas() {
+		saved := s.first[runOf(area)].GetSavedExits()
+		for id, number := range area.Exits {
+			if number > saved {
+				delete(s.unseen, id)
+			}
 		}
 	}
-	return report.ForgottenExits <= saved
 }

@@ -1260,8 +1260,10 @@ func (x *JourneyCall) GetWayBack() *Place {
 
 // Asks the balancer where some entities are. It puts the same question to the hosts.
 type Search struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Entities      []uint64               `protobuf:"fixed64,1,rep,packed,name=entities,proto3" json:"entities,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Entities []uint64               `protobuf:"fixed64,1,rep,packed,name=entities,proto3" json:"entities,omitempty"`
+	// Set when a host is asked again.
+	SecondRound   *SecondRound `protobuf:"bytes,2,opt,name=second_round,json=secondRound,proto3" json:"second_round,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1303,6 +1305,77 @@ func (x *Search) GetEntities() []uint64 {
 	return nil
 }
 
+func (x *Search) GetSecondRound() *SecondRound {
+	if x != nil {
+		return x.SecondRound
+	}
+	return nil
+}
+
+// What a host is asked to vouch for: that it has had all of its areas on the maps since the first round.
+type SecondRound struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// That of its answer in the first round.
+	FirstMark uint64 `protobuf:"varint,1,opt,name=first_mark,json=firstMark,proto3" json:"first_mark,omitempty"`
+	// The maps' areas are those that the host's loads had running at this version, and the unconfirmed ones.
+	LoadsVersion uint64 `protobuf:"varint,2,opt,name=loads_version,json=loadsVersion,proto3" json:"loads_version,omitempty"`
+	// Epochs, by area.
+	Unconfirmed   map[string]uint64 `protobuf:"bytes,3,rep,name=unconfirmed,proto3" json:"unconfirmed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecondRound) Reset() {
+	*x = SecondRound{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecondRound) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecondRound) ProtoMessage() {}
+
+func (x *SecondRound) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
+func (*SecondRound) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *SecondRound) GetFirstMark() uint64 {
+	if x != nil {
+		return x.FirstMark
+	}
+	return 0
+}
+
+func (x *SecondRound) GetLoadsVersion() uint64 {
+	if x != nil {
+		return x.LoadsVersion
+	}
+	return 0
+}
+
+func (x *SecondRound) GetUnconfirmed() map[string]uint64 {
+	if x != nil {
+		return x.Unconfirmed
+	}
+	return nil
+}
+
 // Leaves out the entities of which nothing is known just now.
 type SearchResult struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1313,7 +1386,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1398,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1411,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -1360,7 +1433,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1445,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,7 +1458,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -1404,15 +1477,19 @@ func (x *Whereabouts) GetHolder() *Holder {
 
 // A host's answer to a Search.
 type HostReport struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Areas         []*AreaReport          `protobuf:"bytes,1,rep,name=areas,proto3" json:"areas,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only those that have one of the entities, or remember its exit.
+	Areas []*AreaReport `protobuf:"bytes,1,rep,name=areas,proto3" json:"areas,omitempty"`
+	Mark  uint64        `protobuf:"varint,2,opt,name=mark,proto3" json:"mark,omitempty"`
+	// Answers a SecondRound. No area of the host has then forgotten an exit that matters.
+	Vouches       bool `protobuf:"varint,3,opt,name=vouches,proto3" json:"vouches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1424,7 +1501,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1437,7 +1514,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -1445,6 +1522,20 @@ func (x *HostReport) GetAreas() []*AreaReport {
 		return x.Areas
 	}
 	return nil
+}
+
+func (x *HostReport) GetMark() uint64 {
+	if x != nil {
+		return x.Mark
+	}
+	return 0
+}
+
+func (x *HostReport) GetVouches() bool {
+	if x != nil {
+		return x.Vouches
+	}
+	return false
 }
 
 // What one area knows of the entities that are searched for. An exit is a removal or a departure.
@@ -1461,15 +1552,16 @@ type AreaReport struct {
 	SavedExits     uint64 `protobuf:"varint,5,opt,name=saved_exits,json=savedExits,proto3" json:"saved_exits,omitempty"`
 	ForgottenExits uint64 `protobuf:"varint,6,opt,name=forgotten_exits,json=forgottenExits,proto3" json:"forgotten_exits,omitempty"`
 	// Its journal says that it holds nothing and never will again.
-	Retired       bool   `protobuf:"varint,7,opt,name=retired,proto3" json:"retired,omitempty"`
-	Host          string `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
+	Retired bool `protobuf:"varint,7,opt,name=retired,proto3" json:"retired,omitempty"`
+	// The last exit, saved or not.
+	AllExits      uint64 `protobuf:"varint,9,opt,name=all_exits,json=allExits,proto3" json:"all_exits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1573,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1586,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -1546,11 +1638,11 @@ func (x *AreaReport) GetRetired() bool {
 	return false
 }
 
-func (x *AreaReport) GetHost() string {
+func (x *AreaReport) GetAllExits() uint64 {
 	if x != nil {
-		return x.Host
+		return x.AllExits
 	}
-	return ""
+	return 0
 }
 
 var File_internal_model_pb_services_proto protoreflect.FileDescriptor
@@ -1654,17 +1746,28 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x02 \x01(\x06R\x06entity\x12\x16\n" +
 	"\x06player\x18\x03 \x01(\tR\x06player\x127\n" +
 	"\ajourney\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.JourneyR\ajourney\x126\n" +
-	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\"$\n" +
+	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\"j\n" +
 	"\x06Search\x12\x1a\n" +
-	"\bentities\x18\x01 \x03(\x06R\bentities\"M\n" +
+	"\bentities\x18\x01 \x03(\x06R\bentities\x12D\n" +
+	"\fsecond_round\x18\x02 \x01(\v2!.areamesh.internal.v1.SecondRoundR\vsecondRound\"\xe7\x01\n" +
+	"\vSecondRound\x12\x1d\n" +
+	"\n" +
+	"first_mark\x18\x01 \x01(\x04R\tfirstMark\x12#\n" +
+	"\rloads_version\x18\x02 \x01(\x04R\floadsVersion\x12T\n" +
+	"\vunconfirmed\x18\x03 \x03(\v22.areamesh.internal.v1.SecondRound.UnconfirmedEntryR\vunconfirmed\x1a>\n" +
+	"\x10UnconfirmedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"M\n" +
 	"\fSearchResult\x12=\n" +
 	"\bentities\x18\x01 \x03(\v2!.areamesh.internal.v1.WhereaboutsR\bentities\"[\n" +
 	"\vWhereabouts\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x124\n" +
-	"\x06holder\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\"D\n" +
+	"\x06holder\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\"r\n" +
 	"\n" +
 	"HostReport\x126\n" +
-	"\x05areas\x18\x01 \x03(\v2 .areamesh.internal.v1.AreaReportR\x05areas\"\xe3\x02\n" +
+	"\x05areas\x18\x01 \x03(\v2 .areamesh.internal.v1.AreaReportR\x05areas\x12\x12\n" +
+	"\x04mark\x18\x02 \x01(\x04R\x04mark\x12\x18\n" +
+	"\avouches\x18\x03 \x01(\bR\avouches\"\xf8\x02\n" +
 	"\n" +
 	"AreaReport\x120\n" +
 	"\x04area\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x04area\x12\x14\n" +
@@ -1674,12 +1777,12 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\vsaved_exits\x18\x05 \x01(\x04R\n" +
 	"savedExits\x12'\n" +
 	"\x0fforgotten_exits\x18\x06 \x01(\x04R\x0eforgottenExits\x12\x18\n" +
-	"\aretired\x18\a \x01(\bR\aretired\x12\x12\n" +
-	"\x04host\x18\b \x01(\tR\x04host\x1a8\n" +
+	"\aretired\x18\a \x01(\bR\aretired\x12\x1b\n" +
+	"\tall_exits\x18\t \x01(\x04R\ballExits\x1a8\n" +
 	"\n" +
 	"ExitsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01J\x04\b\b\x10\tR\x04hostB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
 
 var (
 	file_internal_model_pb_services_proto_rawDescOnce sync.Once
@@ -1693,7 +1796,7 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_model_pb_services_proto_rawDescData
 }
 
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_internal_model_pb_services_proto_goTypes = []any{
 	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
 	(*ReleaseCall)(nil),        // 1: areamesh.internal.v1.ReleaseCall
@@ -1712,57 +1815,61 @@ var file_internal_model_pb_services_proto_goTypes = []any{
 	(*Time)(nil),               // 14: areamesh.internal.v1.Time
 	(*JourneyCall)(nil),        // 15: areamesh.internal.v1.JourneyCall
 	(*Search)(nil),             // 16: areamesh.internal.v1.Search
-	(*SearchResult)(nil),       // 17: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 18: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 19: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 20: areamesh.internal.v1.AreaReport
-	nil,                        // 21: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 22: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 23: areamesh.internal.v1.Migration
-	(*Source)(nil),             // 24: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 25: areamesh.v1.Box
-	(*Letter)(nil),             // 26: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 27: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 28: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 29: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 30: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 31: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 32: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 33: areamesh.internal.v1.Place
+	(*SecondRound)(nil),        // 17: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 18: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 19: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 20: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 21: areamesh.internal.v1.AreaReport
+	nil,                        // 22: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 23: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 24: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 25: areamesh.internal.v1.Migration
+	(*Source)(nil),             // 26: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 27: areamesh.v1.Box
+	(*Letter)(nil),             // 28: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 29: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 30: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 31: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 32: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 33: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 34: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 35: areamesh.internal.v1.Place
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	22, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	23, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	24, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	25, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	23, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	25, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
 	5,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
 	2,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	24, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	25, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	22, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	26, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	26, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	27, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	24, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	28, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
 	4,  // 10: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	27, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	28, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	29, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	27, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	29, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	30, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	31, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	29, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
 	7,  // 15: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
 	12, // 16: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	30, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	31, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	22, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	32, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	33, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	18, // 22: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	22, // 23: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	20, // 24: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	22, // 25: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	21, // 26: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	32, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	33, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	24, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	34, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	35, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	17, // 22: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	22, // 23: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	19, // 24: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	24, // 25: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	21, // 26: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	24, // 27: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	23, // 28: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_services_proto_init() }
@@ -1786,7 +1893,7 @@ func file_internal_model_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

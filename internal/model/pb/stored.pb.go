@@ -3648,7 +3648,6 @@ type Heartbeat struct {
 	StartedUnixMs int64                  `protobuf:"varint,4,opt,name=started_unix_ms,json=startedUnixMs,proto3" json:"started_unix_ms,omitempty"`
 	SentUnixMs    int64                  `protobuf:"varint,5,opt,name=sent_unix_ms,json=sentUnixMs,proto3" json:"sent_unix_ms,omitempty"`
 	Counters      map[string]uint64      `protobuf:"bytes,6,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Areas         []*AreaLoad            `protobuf:"bytes,7,rep,name=areas,proto3" json:"areas,omitempty"`
 	// The share of the process's CPU quota in use.
 	Cpu         float64 `protobuf:"fixed64,8,opt,name=cpu,proto3" json:"cpu,omitempty"`
 	MemoryBytes uint64  `protobuf:"varint,9,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
@@ -3733,13 +3732,6 @@ func (x *Heartbeat) GetSentUnixMs() int64 {
 func (x *Heartbeat) GetCounters() map[string]uint64 {
 	if x != nil {
 		return x.Counters
-	}
-	return nil
-}
-
-func (x *Heartbeat) GetAreas() []*AreaLoad {
-	if x != nil {
-		return x.Areas
 	}
 	return nil
 }
@@ -4267,7 +4259,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06escrow\x18\a \x01(\v2\x1c.areamesh.internal.v1.EscrowR\x06escrow\x120\n" +
 	"\x05seats\x18\b \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x12\x1f\n" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
-	"lastTicket\"\xa1\x04\n" +
+	"lastTicket\"\xf8\x03\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -4275,8 +4267,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x0fstarted_unix_ms\x18\x04 \x01(\x03R\rstartedUnixMs\x12 \n" +
 	"\fsent_unix_ms\x18\x05 \x01(\x03R\n" +
 	"sentUnixMs\x12I\n" +
-	"\bcounters\x18\x06 \x03(\v2-.areamesh.internal.v1.Heartbeat.CountersEntryR\bcounters\x124\n" +
-	"\x05areas\x18\a \x03(\v2\x1e.areamesh.internal.v1.AreaLoadR\x05areas\x12\x10\n" +
+	"\bcounters\x18\x06 \x03(\v2-.areamesh.internal.v1.Heartbeat.CountersEntryR\bcounters\x12\x10\n" +
 	"\x03cpu\x18\b \x01(\x01R\x03cpu\x12!\n" +
 	"\fmemory_bytes\x18\t \x01(\x04R\vmemoryBytes\x12\x1a\n" +
 	"\bdraining\x18\n" +
@@ -4288,7 +4279,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xb9\x02\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01J\x04\b\a\x10\bR\x05areas\"\xb9\x02\n" +
 	"\bAreaLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -4441,13 +4432,12 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	27, // 61: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
 	26, // 62: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
 	43, // 63: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	42, // 64: areamesh.internal.v1.Heartbeat.areas:type_name -> areamesh.internal.v1.AreaLoad
-	54, // 65: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	66, // [66:66] is the sub-list for method output_type
-	66, // [66:66] is the sub-list for method input_type
-	66, // [66:66] is the sub-list for extension type_name
-	66, // [66:66] is the sub-list for extension extendee
-	0,  // [0:66] is the sub-list for field type_name
+	54, // 64: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	65, // [65:65] is the sub-list for method output_type
+	65, // [65:65] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }

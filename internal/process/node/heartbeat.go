@@ -32,7 +32,6 @@ type HostSummary struct {
 	TickLoad float64
 	// LoadsVersion rises whenever the load of one changes.
 	LoadsVersion uint64
-	List         []*pb.AreaLoad
 }
 
 // heart is what a node's heartbeats say.
@@ -99,7 +98,7 @@ func (n *Node) heartbeat() (*pb.Heartbeat, error) {
 	now := n.Clock.Now()
 	beat := &pb.Heartbeat{
 		Id: n.ID, Service: n.Service, Address: h.address, Counters: maps.Clone(h.counters), Draining: h.draining,
-		AreaCount: uint32(h.host.Areas), TickLoad: h.host.TickLoad, LoadsVersion: h.host.LoadsVersion, Areas: h.host.List,
+		AreaCount: uint32(h.host.Areas), TickLoad: h.host.TickLoad, LoadsVersion: h.host.LoadsVersion,
 		Format: store.Format, StartedUnixMs: now.Add(-n.Clock.Uptime()).UnixMilli(), SentUnixMs: now.UnixMilli(),
 	}
 	if err := n.Platform.CompleteHeartbeat(beat); err != nil {

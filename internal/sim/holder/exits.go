@@ -80,7 +80,7 @@ func (ex *Exits) removedForGood(id uint64) bool {
 func (ex *Exits) Report(wanted map[uint64]bool) *pb.AreaReport {
 	h := ex.holder
 	report := &pb.AreaReport{
-		Area: &pb.Holder{Area: h.ID}, Epoch: h.Epoch, SavedExits: ex.savedExits, ForgottenExits: ex.forgottenExits,
+		Area: &pb.Holder{Area: h.ID}, Epoch: h.Epoch, SavedExits: ex.savedExits, ForgottenExits: ex.forgottenExits, AllExits: ex.count(),
 	}
 	for _, id := range commonKeys(h.byID, wanted) {
 		// Nothing can be sent to a parcel.

@@ -53,3 +53,12 @@ func (b *addressBook) find(mail *pb.Mail) (areas []*hostedArea) {
 	}
 	return areas
 }
+
+// holders returns the areas that may have some entities. It may name one more than once.
+func (b *addressBook) holders(entities []uint64) (areas []*hostedArea) {
+	areas = append(areas, b.unlisted...)
+	for _, id := range entities {
+		areas = append(areas, b.byAddressee[id]...)
+	}
+	return areas
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
+	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
@@ -85,7 +86,8 @@ type Host struct {
 	rooms map[string][]*hostedArea
 	// running holds those that have started and still take messages, and awake those of them that are not asleep.
 	running, awake []*hostedArea
-	retired        []retiredArea
+	reporter       search.Reporter
+	restores       restoreQueues
 	// started counts the areas that have ever started here.
 	started uint64
 	// These two hold the sleeping areas.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -67,9 +68,11 @@ type hostedArea struct {
 	deciding map[string]bool
 	meter    tickMeter
 	report   areaReport
-	backlog  backlog
-	share    timeShare
-	timing   tickTiming
+	// searchEntry is nil until the area has started.
+	searchEntry *search.Entry
+	backlog     backlog
+	share       timeShare
+	timing      tickTiming
 }
 
 func (a *hostedArea) tickAt(now time.Time) uint64 {
@@ -108,9 +111,16 @@ func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch, Pace: h.pace(),
 	}
 	h.reportChange(a)
+	queue := h.restores.of(m, a.epoch)
+	queue.add(func() { h.restoreAndStart(a, config, queue) })
+	return a
+}
+
+func (h *Host) restoreAndStart(a *hostedArea, config area.Config, queue *restoreQueue) {
 	h.background(a, func(ctx context.Context) {
 		loaded, writer, err := h.restore(ctx, config)
 		h.loop.Post(func() {
+			queue.done()
 			h.perform(a, func() {
 				if err == nil {
 					err = h.start(a, loaded, writer)
@@ -121,7 +131,6 @@ func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 			})
 		})
 	})
-	return a
 }
 
 // restore runs off the loop.
@@ -140,6 +149,7 @@ func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer)
 	a.writer = writer
 	a.writer.Stalled = h.stallHandler(a)
 	a.stage = stageRunning
+	a.searchEntry = h.reporter.Add(a.id, a.epoch, a.Area)
 	a.meter = newTickMeter(h.Clock.Uptime())
 	h.started++
 	a.startNumber = h.started
@@ -201,6 +211,9 @@ func (h *Host) stop(a *hostedArea) {
 	h.disconnect(a)
 	a.stage = stageStopped
 	h.reportChange(a)
+	if a.searchEntry != nil {
+		h.reporter.Remove(a.searchEntry, h.Loads().Version(), h.Clock.Uptime())
+	}
 }
 
 // disconnect ends an area's ticks and messages.

@@ -147,16 +147,7 @@ func (h *Host) reportIfDue() {
 		a.report.active = a.meter.busy > 0 || !a.isResting()
 	}
 	r.active = slices.DeleteFunc(r.active, func(a *hostedArea) bool { return !a.report.active })
-	var list []*pb.AreaLoad
-	for page := (&pb.LoadPage{More: true}); page.More; {
-		page = r.ledger.Page(page.Version)
-		for _, slot := range page.Slots {
-			if slot.Load != nil {
-				list = append(list, slot.Load)
-			}
-		}
-	}
-	h.ReportAreas(node.HostSummary{Areas: r.ledger.Len(), TickLoad: tickLoad, LoadsVersion: r.ledger.Version(), List: list})
+	h.ReportAreas(node.HostSummary{Areas: r.ledger.Len(), TickLoad: tickLoad, LoadsVersion: r.ledger.Version()})
 	h.spans.expire(now)
 }
 

@@ -52,7 +52,6 @@ func (h *Host) lastingArea() *pb.Holder {
 
 // clearAway stops an area that has retired, purges its journal and takes it off the map.
 func (h *Host) clearAway(a *hostedArea) {
-	h.rememberRetired(a)
 	// Stopping it changes the host's lists, which the caller may be walking.
 	h.loop.Post(func() { h.stop(a) })
 	h.Go(func(ctx context.Context) {

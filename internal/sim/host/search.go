@@ -2,26 +2,16 @@ package host
 
 import (
 	"context"
-	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/sim/area"
 )
 
-const (
-	// searchTimeout is how long a dead balancer can keep an area from asking another.
-	searchTimeout = 5 * time.Second
-	// retiredLife is how long a retired area still reports, for the searches that were under way.
-	retiredLife = 5 * time.Second
-)
-
-// retiredArea is an area that has lately retired on this host.
-type retiredArea struct {
-	*area.Area
-	until time.Duration
-}
+// searchTimeout is how long a dead balancer can keep an area from asking another.
+const searchTimeout = 5 * time.Second
 
 // askForSearch asks the balancer where the addressees of an area's parcels are.
 func (h *Host) askForSearch(a *hostedArea, question *pb.Search) {
@@ -35,31 +25,15 @@ func (h *Host) askForSearch(a *hostedArea, question *pb.Search) {
 	})
 }
 
-func (h *Host) rememberRetired(a *hostedArea) {
-	h.forgetOldRetired()
-	h.retired = append(h.retired, retiredArea{a.Area, h.Clock.Uptime() + retiredLife})
-}
-
-func (h *Host) forgetOldRetired() {
-	now := h.Clock.Uptime()
-	h.retired = slices.DeleteFunc(h.retired, func(r retiredArea) bool { return r.until < now })
-}
-
 // serveReport answers a search for all of the host's areas at once. It wakes none, and writes nothing.
 func (h *Host) serveReport(ctx context.Context, question *pb.Search) (*pb.HostReport, error) {
-	wanted := map[uint64]bool{}
-	for _, id := range question.Entities {
-		wanted[id] = true
-	}
-	report := &pb.HostReport{}
+	var report *pb.HostReport
 	err := h.onLoop(ctx, func() {
-		for _, a := range h.running {
-			report.Areas = append(report.Areas, a.Report(wanted))
+		var sleepers []*search.Entry
+		for _, a := range h.addressBook.holders(question.Entities) {
+			sleepers = append(sleepers, a.searchEntry)
 		}
-		h.forgetOldRetired()
-		for _, a := range h.retired {
-			report.Areas = append(report.Areas, a.Report(wanted))
-		}
+		report = h.reporter.Answer(question, sleepers, h.Clock.Uptime())
 	})
 	if err != nil {
 		return nil, err

@@ -97,6 +97,7 @@ func (h *Host) endSleep(a *hostedArea) {
 	a.asleep = false
 	heap.Remove(&h.alarms, a.alarmIndex)
 	h.addressBook.remove(a)
+	h.reporter.Wake(a.searchEntry)
 }
 
 // wakeDue wakes the areas whose time has come, and repeats the beacons that are due.
@@ -144,6 +145,7 @@ func (h *Host) putToSleep(a *hostedArea) {
 	a.planBeacon(h.Clock.Now(), firstBeaconWait)
 	heap.Push(&h.alarms, a)
 	h.addressBook.add(a)
+	h.reporter.Sleep(a.searchEntry, h.Clock.Uptime())
 }
 
 // noticePause comes before every event, since any of them may be the first after a pause.

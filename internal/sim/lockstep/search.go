@@ -23,16 +23,37 @@ type searchedWorld struct{ w *World }
 func (s searchedWorld) Hosts() []string     { return []string{s.w.host.ID} }
 func (searchedWorld) Pause(context.Context) {}
 
-func (s searchedWorld) Maps(ctx context.Context) ([]*pb.RoomMap, error) {
-	return catalog.ListMaps(ctx, s.w.node.Store.Areas)
+// Expected reads the host's loads itself.
+func (s searchedWorld) Expected(ctx context.Context) (map[string]*pb.SecondRound, error) {
+	rooms, err := catalog.ListMaps(ctx, s.w.node.Store.Areas)
+	loads := s.w.host.Loads()
+	expected := map[string]*pb.SecondRound{}
+	for _, room := range rooms {
+		for _, area := range room.Areas {
+			if area.State == pb.MapArea_RETIRED || area.Epoch == 0 {
+				continue
+			}
+			if expected[area.Host] == nil {
+				expected[area.Host] = &pb.SecondRound{LoadsVersion: loads.Version(), Unconfirmed: map[string]uint64{}}
+			}
+			if !loads.Of(area).GetRunning() {
+				expected[area.Host].Unconfirmed[area.Id] = area.Epoch
+			}
+		}
+	}
+	return expected, err
 }
 
-// Ask leaves out the areas that mail does not reach.
-func (s searchedWorld) Ask(ctx context.Context, _ []string, question *pb.Search) []*pb.AreaReport {
+// Ask leaves out the areas that mail does not reach, and nobody vouches for those.
+func (s searchedWorld) Ask(ctx context.Context, host string, question *pb.Search) *pb.HostReport {
 	w := s.w
-	var report pb.HostReport
-	w.fail(bus.Call(ctx, w.node.Bus, w.node.Subjects.Report(w.host.ID), requestTimeout, question, &report))
-	return slices.DeleteFunc(report.Areas, func(r *pb.AreaReport) bool {
-		return w.Faults.LoseMail != nil && w.Faults.LoseMail(r.Area.GetArea(), &pb.Mail{})
-	})
+	report := &pb.HostReport{}
+	w.fail(bus.Call(ctx, w.node.Bus, w.node.Subjects.Report(host), requestTimeout, question, report))
+	for a := range w.host.Areas {
+		if w.Faults.LoseMail != nil && w.Faults.LoseMail(a.ID, &pb.Mail{}) {
+			report.Areas = slices.DeleteFunc(report.Areas, func(r *pb.AreaReport) bool { return r.Area.GetArea() == a.ID })
+			report.Vouches = false
+		}
+	}
+	return report
 }
