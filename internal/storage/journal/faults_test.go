@@ -61,6 +61,11 @@ func (m *memoryLog) Areas(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(areas)), err
 }
 
+func (m *memoryLog) Count(ctx context.Context) (int, error) {
+	areas, err := m.ReadAll(ctx)
+	return len(areas), err
+}
+
 func (m *memoryLog) ReadAll(context.Context) (map[string][]store.Message, error) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

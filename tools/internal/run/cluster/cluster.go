@@ -148,7 +148,7 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 		node := c.options.Nodes[number-1]
 		args = append(args, "--port", strconv.Itoa(node.Port-dev.NATSOffset), "--data", filepath.Join(c.options.Dir, name),
 			"--name", name, "--cluster-name", "areamesh", "--cluster-port", strconv.Itoa(node.ClusterPort),
-			"--routes", strings.Join(node.Routes, ","), "--cluster-advertise", node.Advertise, "--full-while", c.FullDiskFile(name))
+			"--routes", strings.Join(node.Routes, ","), "--cluster-advertise", node.Advertise)
 	case service == NATS && number > 1:
 		return Command{}, errors.New("the cluster has its NATS already")
 	case service == NATS:
@@ -159,6 +159,9 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 		args = append([]string{c.options.Areamesh}, c.options.HostArgs...)
 	case c.options.Binaries != "":
 		args = []string{filepath.Join(c.options.Binaries, string(service))}
+	}
+	if service == NATS {
+		args = append(args, "--full-while", c.FullDiskFile(name))
 	}
 	if service == NATS && c.options.NoSync {
 		args = append(args, "--sync=false")
@@ -214,10 +217,13 @@ func (c *Cluster) Restart(old *Member) (*Member, error) {
 	return c.members[at], nil
 }
 
+// Dir returns the folder that takes the logs and NATS's data.
+func (c *Cluster) Dir() string { return c.options.Dir }
+
 // DataDir returns the folder of one of several NATS nodes.
 func (c *Cluster) DataDir(node *Member) string { return filepath.Join(c.options.Dir, node.Name) }
 
-// FullDiskFile returns the path of a file. While that exists, the named one of several NATS nodes finds its disk full.
+// FullDiskFile returns the path of a file. While that exists, the named NATS process finds its disk full.
 func (c *Cluster) FullDiskFile(node string) string { return filepath.Join(c.options.Dir, node+".full") }
 
 // Members returns the latest run of each process of the given services, or of all, ended or not.
