@@ -2,20 +2,15 @@ package chaos
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/areamesh/areamesh/internal/base/task"
-	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
@@ -107,7 +102,7 @@ func (r *rig) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := r.await(ctx, r.checkNATS); err != nil {
+	if err := r.awaitNATS(ctx); err != nil {
 		return err
 	}
 	for _, service := range cluster.Services {
@@ -121,7 +116,7 @@ func (r *rig) start(ctx context.Context) (err error) {
 		return err
 	}
 	// Only now is it certain that every stream exists.
-	return r.await(ctx, r.checkNATS)
+	return r.awaitNATS(ctx)
 }
 
 func (r *rig) startService(ctx context.Context, service cluster.Service) error {
@@ -170,12 +165,10 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // settle waits until NATS has all its copies, every process answers and every area is online.
 func (r *rig) settle(ctx context.Context) error {
-	return r.await(ctx, func(ctx context.Context) error {
-		if err := r.checkNATS(ctx); err != nil {
-			return err
-		}
-		return r.WaitReady(ctx)
-	})
+	if err := r.awaitNATS(ctx); err != nil {
+		return err
+	}
+	return r.await(ctx, r.WaitReady)
 }
 
 // await repeats check until it passes.
@@ -203,57 +196,3 @@ func (r *rig) await(ctx context.Context, check func(context.Context) error) erro
 		}
 	}
 }
-
-func (r *rig) checkNATS(ctx context.Context) (err error) {
-	for _, m := range r.Members(cluster.NATS) {
-		if _, err := m.ReadyLine(ctx); err != nil {
-			return err
-		}
-	}
-	if r.conn == nil {
-		r.conn, err = (natsbus.Access{}).Dial(r.NatsURL, "areamesh chaos", slog.New(slog.DiscardHandler))
-		if err != nil {
-			return err
-		}
-	}
-	js, err := jetstream.New(r.conn)
-	if err != nil {
-		return err
-	}
-	// A request made during an election is never answered.
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	streams := js.ListStreams(ctx)
-	groups := map[string]*jetstream.ClusterInfo{}
-	for info := range streams.Info() {
-		groups[info.Config.Name] = info.Cluster
-		if !slices.Contains(r.streams, info.Config.Name) {
-			r.streams = append(r.streams, info.Config.Name)
-		}
-	}
-	if err := streams.Err(); err != nil {
-		return fmt.Errorf("NATS does not list its streams: %w", err)
-	}
-	// NATS leaves a stream without a leader off the list.
-	for _, name := range r.streams {
-		if !replicated(groups[name]) {
-			state, _ := json.Marshal(groups[name])
-			return fmt.Errorf("stream %s lacks a leader, or a current copy on some node: %s", name, state)
-		}
-	}
-	return nil
-}
-
-func replicated(group *jetstream.ClusterInfo) bool {
-	if group == nil || group.Leader == "" || len(group.Replicas) != natsNodes-1 {
-		return false
-	}
-	for _, peer := range group.Replicas {
-		if !isCurrent(peer) {
-			return false
-		}
-	}
-	return true
-}
-
-func isCurrent(peer *jetstream.PeerInfo) bool { return peer.Current && !peer.Offline }

@@ -13,8 +13,8 @@ import (
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
-// handOverPatience bounds the wait for two nodes to hold everything. It covers a few elections.
-const handOverPatience = 30 * time.Second
+// handOverPatience bounds the wait for two nodes to hold everything. It covers several elections.
+const handOverPatience = time.Minute
 
 // wipeNode kills a NATS node and starts it again with an empty folder.
 //
@@ -29,9 +29,12 @@ func (r *run) wipeNode(ctx context.Context, node int) (ongoing, error) {
 	victim.Kill()
 	waiting, cancel := context.WithTimeout(ctx, handOverPatience)
 	defer cancel()
-	if err := r.await(waiting, func(ctx context.Context) error { return r.checkHeldWithout(ctx, victim.Name) }); err != nil {
-		// Two nodes of three have to go on by themselves, so this is more than a fault that was missed.
-		return ongoing{undo: release}, fmt.Errorf("the other nodes did not take over, so nothing was wiped: %w", err)
+	for _, stream := range r.streams {
+		err := r.await(waiting, func(ctx context.Context) error { return r.checkHeldWithout(ctx, stream, victim.Name) })
+		if err != nil {
+			// Two nodes of three have to go on by themselves, so this is more than a fault that was missed.
+			return ongoing{undo: release}, fmt.Errorf("the other nodes did not take stream %s over, so nothing was wiped: %w", stream, err)
+		}
 	}
 	if err := errors.Join(os.RemoveAll(r.DataDir(victim)), release()); err != nil {
 		return ongoing{}, err
@@ -42,31 +45,30 @@ func (r *run) wipeNode(ctx context.Context, node int) (ongoing, error) {
 	return ongoing{}, err
 }
 
-// checkHeldWithout fails unless both of the nodes that are left hold all of every stream. The named node must be down.
-func (r *rig) checkHeldWithout(ctx context.Context, down string) error {
+// checkHeldWithout fails unless both of the nodes that are left hold all of a stream. The named node must be down.
+func (r *rig) checkHeldWithout(ctx context.Context, name, down string) error {
 	js, err := jetstream.New(r.conn)
 	if err != nil {
 		return err
 	}
-	for _, name := range r.streams {
-		stream, err := js.Stream(ctx, name)
-		if err != nil {
-			return fmt.Errorf("stream %s: %w", name, err)
-		}
-		// What a leader says of its followers can be old. A purge that matches nothing changes nothing, but it is
-		// answered only when both nodes have it in their logs, and with it all that came before.
-		if err := stream.Purge(ctx, jetstream.WithPurgeSubject("areamesh-chaos.nothing")); err != nil {
-			return fmt.Errorf("stream %s: %w", name, err)
-		}
-		info, err := stream.Info(ctx)
-		if err != nil {
-			return fmt.Errorf("stream %s: %w", name, err)
-		}
-		group := info.Cluster
-		holdsAll := func(peer *jetstream.PeerInfo) bool { return peer.Name != down && isCurrent(peer) }
-		if group == nil || group.Leader == "" || group.Leader == down || !slices.ContainsFunc(group.Replicas, holdsAll) {
-			return fmt.Errorf("stream %s lacks a current copy on one of the other nodes", name)
-		}
+	stream, err := js.Stream(ctx, name)
+	if err != nil {
+		return err
+	}
+	// What a leader says of its followers can be old. A purge that matches nothing changes nothing, but it is
+	// answered only when both nodes have it in their logs, and with it all that came before.
+	if err := stream.Purge(ctx, jetstream.WithPurgeSubject("areamesh-chaos.nothing")); err != nil {
+		return err
+	}
+	// A node whose log begins with a snapshot may still be fetching the messages of that.
+	info, err := stream.Info(ctx)
+	if err != nil {
+		return err
+	}
+	group := info.Cluster
+	holdsAll := func(peer *jetstream.PeerInfo) bool { return peer.Name != down && isCurrent(peer) }
+	if group == nil || group.Leader == "" || group.Leader == down || !slices.ContainsFunc(group.Replicas, holdsAll) {
+		return errors.New("one of them lacks a current copy")
 	}
 	return nil
 }
