@@ -240,8 +240,10 @@ type TapePiece struct {
 	// From 0, without gaps.
 	Number uint64 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
 	// Joined with that of the next piece while more is set, it is a TapeSteps or the world file.
-	Data          []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
-	More          bool   `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	Data []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
+	More bool   `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	// Set if a piece without an area is of a RoomMap, and not of a world file.
+	OfMap         bool `protobuf:"varint,7,opt,name=of_map,json=ofMap,proto3" json:"of_map,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +316,13 @@ func (x *TapePiece) GetData() []byte {
 func (x *TapePiece) GetMore() bool {
 	if x != nil {
 		return x.More
+	}
+	return false
+}
+
+func (x *TapePiece) GetOfMap() bool {
+	if x != nil {
+		return x.OfMap
 	}
 	return false
 }
@@ -451,8 +460,10 @@ func (x *TapeStep) GetWithheldClaims() []string {
 
 type TapeStart struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A RoomMap.
+	// A RoomMap. That of a large room is sent once for all its tapes, and named here by its digest.
+	// The number of a SET_MAP step is such a digest too.
 	Map           []byte       `protobuf:"bytes,1,opt,name=map,proto3" json:"map,omitempty"`
+	MapDigest     uint64       `protobuf:"fixed64,6,opt,name=map_digest,json=mapDigest,proto3" json:"map_digest,omitempty"`
 	Setting       *TapeSetting `protobuf:"bytes,2,opt,name=setting,proto3" json:"setting,omitempty"`
 	GraceSeconds  float64      `protobuf:"fixed64,3,opt,name=grace_seconds,json=graceSeconds,proto3" json:"grace_seconds,omitempty"`
 	Journal       [][]byte     `protobuf:"bytes,4,rep,name=journal,proto3" json:"journal,omitempty"`
@@ -496,6 +507,13 @@ func (x *TapeStart) GetMap() []byte {
 		return x.Map
 	}
 	return nil
+}
+
+func (x *TapeStart) GetMapDigest() uint64 {
+	if x != nil {
+		return x.MapDigest
+	}
+	return 0
 }
 
 func (x *TapeStart) GetSetting() *TapeSetting {
@@ -787,14 +805,15 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\tTapeLease\x12\x1a\n" +
 	"\brecorder\x18\x01 \x01(\tR\brecorder\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
-	"\x05ended\x18\x03 \x01(\bR\x05ended\"\x8f\x01\n" +
+	"\x05ended\x18\x03 \x01(\bR\x05ended\"\xa6\x01\n" +
 	"\tTapePiece\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04area\x18\x02 \x01(\tR\x04area\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x16\n" +
 	"\x06number\x18\x04 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x12\n" +
-	"\x04more\x18\x06 \x01(\bR\x04more\"A\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\x12\x15\n" +
+	"\x06of_map\x18\a \x01(\bR\x05ofMap\"A\n" +
 	"\tTapeSteps\x124\n" +
 	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xd7\x05\n" +
 	"\bTapeStep\x127\n" +
@@ -846,9 +865,11 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\fPUBLISH_FEED\x10\v\x12\n" +
 	"\n" +
 	"\x06BEACON\x10\f\x12\x13\n" +
-	"\x0fPUBLISH_UPDATES\x10\r\"\xad\x01\n" +
+	"\x0fPUBLISH_UPDATES\x10\r\"\xcc\x01\n" +
 	"\tTapeStart\x12\x10\n" +
-	"\x03map\x18\x01 \x01(\fR\x03map\x12;\n" +
+	"\x03map\x18\x01 \x01(\fR\x03map\x12\x1d\n" +
+	"\n" +
+	"map_digest\x18\x06 \x01(\x06R\tmapDigest\x12;\n" +
 	"\asetting\x18\x02 \x01(\v2!.areamesh.internal.v1.TapeSettingR\asetting\x12#\n" +
 	"\rgrace_seconds\x18\x03 \x01(\x01R\fgraceSeconds\x12\x18\n" +
 	"\ajournal\x18\x04 \x03(\fR\ajournal\x12\x12\n" +

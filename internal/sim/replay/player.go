@@ -22,6 +22,7 @@ type player struct {
 	id       string
 	epoch    uint64
 	settings func(scene string, files *pb.TapeSetting) (area.Setting, error)
+	maps     *sharedMaps
 
 	area *area.Area
 	// steps are those not yet played.
@@ -107,6 +108,13 @@ func (p *player) eventOf(step *pb.TapeStep) (event area.Event, err error) {
 		setting, err := p.settings(p.area.Map.Scene, files)
 		return area.Change(setting), err
 	}
+	if step.Kind == pb.TapeStep_SET_MAP {
+		index, err := p.maps.find(step.Message, step.Number)
+		if err != nil {
+			return event, err
+		}
+		return area.SetIndexedMap(index), nil
+	}
 	event = area.Event{Kind: step.Kind, Number: step.Number}
 	if step.ErrorCode != "" {
 		event.Err = &refusal.Error{Code: step.ErrorCode, Message: step.ErrorMessage}
@@ -127,18 +135,20 @@ func (p *player) newID() uint64 {
 }
 
 func (p *player) start(data []byte) error {
-	start, room := &pb.TapeStart{}, &pb.RoomMap{}
+	start := &pb.TapeStart{}
 	if err := proto.Unmarshal(data, start); err != nil {
 		return err
 	}
-	if err := proto.Unmarshal(start.Map, room); err != nil {
+	index, err := p.maps.find(start.Map, start.MapDigest)
+	if err != nil {
 		return err
 	}
+	room := index.Map()
 	setting, err := p.settings(room.Scene, start.Setting)
 	if err != nil {
 		return err
 	}
-	config := area.Config{ID: p.id, Epoch: p.epoch, Map: room, Setting: setting, GraceSeconds: start.GraceSeconds, NewID: p.newID}
+	config := area.Config{ID: p.id, Epoch: p.epoch, Map: room, Index: index, Setting: setting, GraceSeconds: start.GraceSeconds, NewID: p.newID}
 	p.area, err = area.Restore(config, start.Journal, start.Tick)
 	return err
 }

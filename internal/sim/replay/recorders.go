@@ -40,6 +40,8 @@ type lease struct {
 	until          time.Duration
 	// files holds the digests of the world files that the recorder has been sent.
 	files map[*worldfile.World]uint64
+	// maps holds the latest that it has been sent, oldest first.
+	maps []sentMap
 }
 
 // NewRecorders returns a list with no recorder in it.
@@ -56,7 +58,7 @@ func (rs *Recorders) Renew(wish *pb.TapeLease) (isNew bool) {
 	case l != nil:
 		l.until = rs.now() + leaseLife
 	case !wish.Ended && len(rs.leases) < maxLeases && recorderID.MatchString(wish.Recorder):
-		rs.leases[wish.Recorder] = &lease{wish.Recorder, wish.Room, rs.now() + leaseLife, map[*worldfile.World]uint64{}}
+		rs.leases[wish.Recorder] = &lease{recorder: wish.Recorder, room: wish.Room, until: rs.now() + leaseLife, files: map[*worldfile.World]uint64{}}
 		return true
 	}
 	return false
@@ -77,19 +79,22 @@ func (rs *Recorders) Start(loaded *area.Loaded) (*area.Area, *Tape) {
 		return loaded.Start(nil), nil
 	}
 	t := &Tape{recorders: rs, listeners: listeners, area: config.ID, epoch: config.Epoch, flushedAt: loaded.Tick}
-	t.add(&pb.TapeStep{Kind: pb.TapeStep_START, Message: marshal(&pb.TapeStart{
-		Map: marshal(config.Map), Setting: t.describe(config.Setting), GraceSeconds: config.GraceSeconds, Journal: loaded.Journal, Tick: loaded.Tick,
-	})})
+	start := &pb.TapeStart{Setting: t.describe(config.Setting), GraceSeconds: config.GraceSeconds, Journal: loaded.Journal, Tick: loaded.Tick}
+	start.Map, start.MapDigest = t.shareMap(config.Map)
+	t.add(&pb.TapeStep{Kind: pb.TapeStep_START, Message: marshal(start)})
 	a := loaded.Start(t)
 	t.flush()
 	return a, t
 }
 
-// send returns the number of the piece that comes next.
-func (rs *Recorders) send(to *lease, area string, epoch, number uint64, data []byte) uint64 {
+// send cuts data into pieces that are labelled like the first, and returns the number of the piece that comes next.
+func (rs *Recorders) send(to *lease, first *pb.TapePiece, data []byte) uint64 {
+	number := first.Number
 	for part := range slices.Chunk(data, pieceBytes) {
 		data = data[len(part):]
-		rs.publish(to.recorder, &pb.TapePiece{Version: Version, Area: area, Epoch: epoch, Number: number, Data: part, More: len(data) > 0})
+		rs.publish(to.recorder, &pb.TapePiece{
+			Version: Version, Area: first.Area, Epoch: first.Epoch, OfMap: first.OfMap, Number: number, Data: part, More: len(data) > 0,
+		})
 		number++
 	}
 	return number

@@ -32,6 +32,8 @@ type Tape struct {
 	census    census
 	// ticking is set while the area runs a tick.
 	ticking bool
+	// fellAsleep is set until the steps so far are sent, which no later tick would see to.
+	fellAsleep bool
 }
 
 func (t *Tape) ended() bool { return len(t.listeners) == 0 }
@@ -55,7 +57,12 @@ func (t *Tape) Stepping(a *area.Area, e area.Event) {
 	if len(loginIn(e.Message).GetClaims()) > 0 {
 		e.Message, step.WithheldClaims = withoutPrivateClaims(e.Message, a.Rules)
 	}
-	step.Message = marshal(e.Message)
+	if e.Kind == pb.TapeStep_SET_MAP {
+		step.Message, step.Number = t.shareMap(e.Message.(*pb.RoomMap))
+	} else {
+		step.Message = marshal(e.Message)
+	}
+	t.fellAsleep = t.fellAsleep || e.Kind == pb.TapeStep_SLEEP
 	if e.Err != nil {
 		refused := refusal.From(e.Err)
 		step.ErrorCode = refused.Code
@@ -78,7 +85,8 @@ func (t *Tape) Took(a *area.Area, parts area.Parts) {
 		return
 	}
 	t.add(&pb.TapeStep{Kind: pb.TapeStep_READY, Number: uint64(parts)})
-	if (a.Now()-t.flushedAt)*flushesPerSecond >= uint64(a.Scene.TickRate) || len(t.pending.Steps) > maxPendingSteps {
+	if (a.Now()-t.flushedAt)*flushesPerSecond >= uint64(a.Scene.TickRate) || len(t.pending.Steps) > maxPendingSteps || t.fellAsleep {
+		t.fellAsleep = false
 		t.flushedAt = a.Now()
 		t.flush()
 	}
@@ -101,7 +109,7 @@ func (t *Tape) flush() {
 	t.listeners = slices.DeleteFunc(t.listeners, t.recorders.lapsed)
 	data, first := marshal(&t.pending), t.pieces
 	for _, l := range t.listeners {
-		t.pieces = t.recorders.send(l, t.area, t.epoch, first, data)
+		t.pieces = t.recorders.send(l, &pb.TapePiece{Area: t.area, Epoch: t.epoch, Number: first}, data)
 	}
 	t.pending.Steps = nil
 }
@@ -116,7 +124,7 @@ func (t *Tape) share(file *worldfile.World) (digest uint64) {
 		if _, sent := l.files[file]; !sent {
 			text := file.JSON()
 			l.files[file] = xxhash.Sum64(text)
-			t.recorders.send(l, "", l.files[file], 0, text)
+			t.recorders.send(l, &pb.TapePiece{Epoch: l.files[file]}, text)
 		}
 		digest = l.files[file]
 	}

@@ -34,6 +34,7 @@ type Verifier struct {
 	texts map[uint64][]byte
 	files map[uint64]*worldfile.World
 	rules map[uint64]*entity.Rules
+	maps  sharedMaps
 }
 
 // Gap is where a message was lost. The rest of that epoch cannot be verified.
@@ -75,7 +76,7 @@ func (v *Verifier) Take(piece *pb.TapePiece) error {
 	id := tapeID{piece.Area, piece.Epoch}
 	t := v.tapes[id]
 	if t == nil {
-		t = &playing{player: &player{id: id.area, epoch: id.epoch, settings: v.setting}}
+		t = &playing{player: &player{id: id.area, epoch: id.epoch, settings: v.setting, maps: &v.maps}}
 		v.tapes[id] = t
 		v.Areas[id.area] = true
 	}
@@ -102,7 +103,7 @@ func (v *Verifier) play(t *playing, version uint32) error {
 	t.ticks = 0
 	t.joined = nil
 	switch {
-	case errors.Is(err, errNoFile):
+	case errors.Is(err, errNoFile) || errors.Is(err, errNoMap):
 		v.lose(t)
 	case err != nil:
 		return fmt.Errorf("area %s: %w", t.id, err)
@@ -126,10 +127,10 @@ func (v *Verifier) lose(t *playing) {
 	t.joined = nil
 }
 
-// takeFile joins a world file. Every host sends it, so their pieces may come mixed.
+// takeFile joins a world file or a map. Every host sends it, so their pieces may come mixed.
 func (v *Verifier) takeFile(piece *pb.TapePiece) (err error) {
 	digest, text := piece.Epoch, v.texts[piece.Epoch]
-	if v.files[digest] != nil || piece.Number*pieceBytes != uint64(len(text)) {
+	if v.files[digest] != nil || v.maps.byDigest[digest] != nil || piece.Number*pieceBytes != uint64(len(text)) {
 		return nil
 	}
 	v.texts[digest] = append(text, piece.Data...)
@@ -138,9 +139,13 @@ func (v *Verifier) takeFile(piece *pb.TapePiece) (err error) {
 	}
 	text = v.texts[digest]
 	delete(v.texts, digest)
-	if xxhash.Sum64(text) == digest {
-		v.files[digest], err = worldfile.Parse("the recorded world file", text)
+	if xxhash.Sum64(text) != digest {
+		return nil
 	}
+	if piece.OfMap {
+		return v.maps.add(digest, text)
+	}
+	v.files[digest], err = worldfile.Parse("the recorded world file", text)
 	return err
 }
 

@@ -7,12 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/host"
+	"github.com/areamesh/areamesh/internal/sim/replay"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -359,5 +361,38 @@ func TestAClientInALargeRoomIsToldOnlyOfTheAreasAroundIt(t *testing.T) {
 	ada.TransferTo("x8-z8")
 	if len(told) != 2 || len(told[0]) != 25 || !slices.Contains(told[0], "x1-z1") || !slices.Contains(told[1], "x10-z6") {
 		t.Errorf("after a far split and a transfer to x8-z8, the client has been told of %v", told)
+	}
+}
+
+func TestARecordingOfManySleepingAreasVerifiesAndHoldsFewMaps(t *testing.T) {
+	t.Parallel()
+	const side = 6
+	p := startPlain(t, side)
+	p.plant(func(a *pb.MapArea) bool { return strings.HasSuffix(a.Name, "z1") })
+	pieces := p.overhear(p.sim.Subjects.Tape("recorder"))
+	record := func(seconds int) {
+		for range seconds {
+			bus.Publish(p.sim.Operator.Bus, p.sim.Subjects.TapeLease(), &pb.TapeLease{Recorder: "recorder", Room: "plain"})
+			p.sim.Advance(time.Second)
+		}
+	}
+	record(5)
+	p.ada.MustCall("ask", "x3-z1")
+	_, err := p.Console.Split(p.Context(), "x2-z1")
+	driver.Check(t, err)
+	record(3)
+
+	verifier, maps := replay.NewVerifier(entity.RulesOf(p.game())), 0
+	for _, data := range *pieces {
+		piece := simulator.Decode[pb.TapePiece](data)
+		driver.Check(t, verifier.Take(piece))
+		// A map has an area's name twice.
+		maps += strings.Count(string(piece.Data), "x5-z5") / 2
+	}
+	if verifier.Mismatch != nil || len(verifier.Gaps) > 0 || len(verifier.Areas) != side*side+1 {
+		t.Errorf("of %d tapes, one differs: %+v; the gaps are %v", len(verifier.Areas), verifier.Mismatch, verifier.Gaps)
+	}
+	if maps == 0 || maps >= side*side {
+		t.Errorf("the recording holds %d maps", maps)
 	}
 }
