@@ -88,10 +88,16 @@ func (h *Host) shedAreas() {
 	}
 	count := min(len(s.toShed), shedAtOnce)
 	for _, a := range s.toShed[:count] {
-		if a.stage == stageRunning {
-			s.shedding = append(s.shedding, a)
-			h.handOver(a, others.Give(a.meter.load))
+		if a.stage != stageRunning {
+			continue
 		}
+		s.shedding = append(s.shedding, a)
+		// Only the balancer may choose a suspect's host.
+		nextHost := ""
+		if !h.isSuspect(a) {
+			nextHost = others.Give(a.meter.load)
+		}
+		h.handOver(a, nextHost)
 	}
 	s.toShed = slices.Delete(s.toShed, 0, count)
 }
