@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/geo"
@@ -44,12 +45,15 @@ type planned struct {
 	free bool
 }
 
+type halfKey struct{ room, declared, lineage string }
+
 type planner struct {
 	Policy
 	hosts Hosts
 	areas []*planned
-	byID  map[string]*planned
-	steps []*schemas.BalanceEvent
+	// halves holds the areas that splits have made.
+	halves map[halfKey]*planned
+	steps  []*schemas.BalanceEvent
 }
 
 // Survey is what a pass knows of the world.
@@ -66,7 +70,7 @@ type Survey struct {
 
 // Plan returns the steps of one pass. It is a pure function of the survey.
 func Plan(policy Policy, world Survey, now time.Time) []*schemas.BalanceEvent {
-	p := &planner{Policy: policy, byID: map[string]*planned{}}
+	p := &planner{Policy: policy, halves: map[halfKey]*planned{}}
 	p.survey(world, now)
 	if len(p.hosts) == 0 {
 		return nil
@@ -98,7 +102,9 @@ func (p *planner) survey(world Survey, now time.Time) {
 			// Any step could carry what ends a suspect's hosts to the last healthy one.
 			a.free = a.free && !IsSuspect(area, now)
 			p.areas = append(p.areas, a)
-			p.byID[area.Id] = a
+			if area.Lineage != "" {
+				p.halves[halfKey{room.Room, area.Declared, area.Lineage}] = a
+			}
 		}
 	}
 	slices.SortFunc(p.areas, func(a, b *planned) int {
@@ -152,9 +158,9 @@ func (p *planner) split() {
 // merge joins halves that are underloaded even together, which is far from splitting again.
 func (p *planner) merge() {
 	for _, a := range p.areas {
-		stays, goes := Halves(a.room, a.MapArea)
-		b := p.byID[goes.GetId()]
-		if stays != a.MapArea || !a.free || b == nil || !b.free {
+		parent, stays := strings.CutSuffix(a.Lineage, "0")
+		b := p.halves[halfKey{a.room.Room, a.Declared, parent + "1"}]
+		if !stays || !a.free || b == nil || !b.free {
 			continue
 		}
 		load := a.load.Load + b.load.Load

@@ -21,6 +21,7 @@ func Edit(ctx context.Context, areas store.Bucket, room string, edit func(*pb.Ro
 		if err != nil || current.Value == nil || !edit(m) {
 			return nil, err
 		}
+		shedSuspicions(m)
 		return proto.Marshal(m)
 	})
 	return entry.Revision, err

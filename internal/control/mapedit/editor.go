@@ -54,7 +54,7 @@ func NewEditor(n *node.Node) *Editor { return &Editor{node: n, next: map[string]
 // HandOver gives an area to its next host, if it is still at the epoch that the last one ran it under.
 func (e *Editor) HandOver(ctx context.Context, at *pb.Holder, epoch uint64, host string) error {
 	_, err := e.edit(ctx, at.Room, areaEdit{area: at.Area, change: func(a *pb.MapArea) bool {
-		return balance.Assignment{Area: at.Area, Epoch: epoch, Host: host}.Apply(&pb.RoomMap{Areas: []*pb.MapArea{a}})
+		return balance.Assignment{Area: at.Area, Epoch: epoch, Host: host}.ApplyTo(a)
 	}})
 	return err
 }

@@ -17,7 +17,7 @@ import (
 const (
 	// maxMapBytes leaves room, in NATS's default limit, for headers and for the map's own fields.
 	maxMapBytes = 1<<20 - 4<<10
-	// areaBytes is the most that an area takes beside its names, its next host and its old box.
+	// areaBytes is the most that an area takes beside its names, its next host, its old box and its suspicion.
 	areaBytes   = 158
 	oldBoxBytes = 60
 )
@@ -37,6 +37,20 @@ func reservedBytes(m *pb.RoomMap) (bytes int) {
 		}
 	}
 	return bytes
+}
+
+// shedSuspicions makes a map fit, if need be, by forgetting which areas were on hosts that died. No room is reserved for that,
+// since it only speeds the search for an area that brings hosts down. What is known of suspects goes last.
+func shedSuspicions(m *pb.RoomMap) {
+	excess := proto.Size(m) - maxMapBytes
+	for _, suspects := range []bool{false, true} {
+		for _, a := range m.Areas {
+			if excess > 0 && a.Suspicion != nil && a.Suspicion.Suspect == suspects {
+				excess -= proto.Size(a.Suspicion)
+				a.Suspicion = nil
+			}
+		}
+	}
 }
 
 // CheckGrowth refuses an edit that makes a map larger, and too large.

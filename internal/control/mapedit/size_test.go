@@ -55,7 +55,7 @@ func mapAfterYears(scene *worldfile.Scene) *pb.RoomMap {
 }
 
 func TestTheLargestSceneFitsInAMessageHoweverItsAreasArePlaced(t *testing.T) {
-	if worldfile.ValidName(fmt.Sprintf("%049d", 0)) || (&pb.MapArea{}).ProtoReflect().Descriptor().Fields().Len() != 12 {
+	if worldfile.ValidName(fmt.Sprintf("%049d", 0)) || (&pb.MapArea{}).ProtoReflect().Descriptor().Fields().Len() != 13 {
 		t.Fatal("an area can take more than it did: bring this test and areaBytes up to date")
 	}
 	m := mapAfterYears(largestScene(-1.1))
@@ -114,5 +114,24 @@ func TestAFullMapRefusesToGrowAndSaysWhy(t *testing.T) {
 	wantFull("splitting 200 areas", split(200))
 	if stored, _ := areas.Get(ctx, m.Room); len(stored.Value) > natsMessageBytes {
 		t.Errorf("a map of %d bytes was stored", len(stored.Value))
+	}
+}
+
+func TestAFailoverOfTheLargestRoomIsStoredAndKeepsItsSuspects(t *testing.T) {
+	m := mapAfterYears(largestScene(-1.1))
+	ctx, areas := context.Background(), &memstore.Bucket{}
+	value, _ := proto.Marshal(m)
+	if _, err := areas.Swap(ctx, m.Room, value, 0); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Edit(ctx, areas, m.Room, func(m *pb.RoomMap) bool {
+		for i, a := range m.Areas {
+			a.Suspicion = &pb.Suspicion{Host: hostID, Build: strings.Repeat("b", 64), DiedUnixMs: time.Now().UnixMilli(), Suspect: i == 0}
+		}
+		return true
+	})
+	stored, _, _ := read(ctx, areas, m.Room)
+	if size, kept := proto.Size(stored), stored.Areas[0].Suspicion.GetSuspect(); err != nil || size > maxMapBytes || !kept {
+		t.Errorf("the map takes %d bytes; its suspect is kept: %t; error: %v", size, kept, err)
 	}
 }

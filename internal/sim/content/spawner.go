@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
@@ -60,7 +61,7 @@ func (s *spawners) fill(c *game.Context) {
 		return
 	}
 	c.Cancel(retryTimer)
-	if !aiAt(untyped.TurnOf(c).World().Scene(), p.At) {
+	if !aiAt(untyped.TurnOf(c).World(), p.At) {
 		return
 	}
 	for ; len(state.Due) > 0 && state.Due[0] <= c.Now().UnixMilli(); state.Due = state.Due[1:] {
@@ -80,9 +81,13 @@ func (s *spawners) fill(c *game.Context) {
 	s.scheduleFill(c)
 }
 
-// aiAt reports whether AI is switched on at a place. The spawner's own area cannot say, since a new spawner
+// aiAt reports whether AI is switched on at a place. The spawner's own area cannot always say, since a new spawner
 // may not yet have migrated to the area that it stands in.
-func aiAt(scene *worldfile.Scene, at worldfile.Point) bool {
+func aiAt(world entity.World, at worldfile.Point) bool {
+	if own := world.Settings(); own.Contains(at) {
+		return own.AI
+	}
+	scene := world.Scene()
 	for _, area := range scene.Areas {
 		if area.Contains(at) {
 			return area.AI
