@@ -76,9 +76,9 @@ func BenchmarkSlowNeighbour(b *testing.B) {
 				fewest = min(fewest, perSecond)
 				longest = max(longest, gap)
 			}
+			w.awaitEntities(pit.count)
 			b.ReportMetric(fewest, "snapshots/s")
 			b.ReportMetric(longest.Seconds()*1000, "longest_gap_ms")
-			b.ReportMetric(float64(w.Area("pit").Entities), "entities")
 			b.ReportMetric(float64(w.Counter("failovers")), "failovers")
 		})
 	}
