@@ -15,7 +15,7 @@ type meters struct {
 }
 
 func newMeters(p *proc.Process) meters {
-	p.Expect("ticks_skipped", "hooks_failed", "journal_stalls")
+	p.Expect("ticks_skipped", "hooks_failed", "hooks_backed_off", "journal_stalls")
 	return meters{
 		ticks:   p.Telemetry.Histogram("tick", "Time that a host takes to tick all its awake areas once."),
 		appends: p.Telemetry.Histogram("journal.append", "Time until a journal entry is acknowledged."),

@@ -69,7 +69,12 @@ func isAlwaysBrief(kind pb.TapeStep_Kind) bool {
 
 // mayBeLost is true of the events whose senders repeat them, or whose loss the area notices.
 func mayBeLost(kind pb.TapeStep_Kind) bool {
-	return isAlwaysBrief(kind) || kind == pb.TapeStep_RECEIVE_FRAME || kind == pb.TapeStep_REQUEST_KEYFRAMES || kind == pb.TapeStep_CALL
+	switch kind {
+	case pb.TapeStep_RECEIVE, pb.TapeStep_RECEIVE_FRAME, pb.TapeStep_RECEIVE_BEACON, pb.TapeStep_RECEIVE_MAIL,
+		pb.TapeStep_REQUEST_KEYFRAMES, pb.TapeStep_CALL:
+		return true
+	}
+	return false
 }
 
 // withOwnMessage copies the messages whose memory the host's decoders reuse.

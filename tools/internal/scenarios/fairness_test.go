@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -82,6 +83,12 @@ func TestLoopingScriptsSlowNoOtherScene(t *testing.T) {
 	if lines := w.sim.Logs.Containing("a hook failed"); len(lines) > 32 || w.Counter("hooks_backed_off") < 200 {
 		t.Errorf("%d failures are logged, and %d back-offs counted", len(lines), w.Counter("hooks_backed_off"))
 	}
+
+	w.slow = false
+	mended := strings.Replace(fixture.Pit("spinner", 6000), "while True: pass", "pass", 1)
+	_, err := w.Console.Apply(w.Context(), simulator.ParseFile(mended))
+	driver.Check(t, err)
+	w.until("the back-off has ended", func() bool { return len(w.sim.Logs.Containing("no longer backed off", "type=spinner")) == 1 })
 }
 
 func TestHooksThatAddUpSlowOnlyTheirOwnArea(t *testing.T) {
