@@ -3,6 +3,7 @@ package play
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func dialTCP(t *testing.T, address string) net.Conn {
 func dialRaw(t *testing.T, w *worldtest.World, name string) (*script, net.Conn) {
 	t.Helper()
 	conn := dialTCP(t, w.Gateway)
-	transport := &http.Transport{Dial: func(_, _ string) (net.Conn, error) { return conn, nil }}
+	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
 	login := post(t, w, "login", fmt.Sprintf(`{"name": %q}`, name))
 	return dial(t, login, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}}), conn
 }
