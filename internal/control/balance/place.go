@@ -130,7 +130,9 @@ func (p *Placer) Plan(world Situation, now time.Time) (plan []Assignment) {
 				next.Reason = "its host is not running it"
 			}
 			placing.chooseHost(&next)
-			if next.Host != "" || next.From != "" {
+			// A host that drains leaves a suspect without a host, and it is for the balancer to record that it is held back.
+			wasOnTrial := next.HoldsBack() && area.Suspicion.GetPlacedUnixMs() != 0
+			if next.Host != "" || next.From != "" || wasOnTrial {
 				plan = append(plan, next)
 			}
 		}
@@ -178,7 +180,10 @@ func (p *placement) chooseHost(next *Assignment) {
 		p.chooseForInnocent(next)
 	}
 	if next.Host != "" {
-		next.Suspicion = placedAt(next.Suspicion, p.now)
+		next.Suspicion = withPlacement(next.Suspicion, p.now.UnixMilli())
+	} else if next.HoldsBack() {
+		// Only time on a host clears a suspect.
+		next.Suspicion = withPlacement(next.Suspicion, 0)
 	}
 }
 

@@ -111,10 +111,7 @@ func (q *inquest) arrivedLate(s *pb.Suspicion) bool {
 // judge returns what speaks against one of the host's areas from now on. load is the host's last word on it.
 func (q *inquest) judge(area *pb.MapArea, load *pb.AreaLoad) *pb.Suspicion {
 	before := suspicionOf(area, q.At)
-	after := &pb.Suspicion{
-		Host: q.host, DiedUnixMs: q.At.UnixMilli(), Build: q.Build, WorldFile: q.WorldFile,
-		Streak: 1, Blames: before.GetBlames(), Proofs: before.GetProofs(),
-	}
+	after := &pb.Suspicion{Streak: 1, Blames: before.GetBlames(), Proofs: before.GetProofs()}
 	if before == nil {
 		return after
 	}
@@ -142,6 +139,13 @@ func (q *inquest) judge(area *pb.MapArea, load *pb.AreaLoad) *pb.Suspicion {
 	}
 	if proven {
 		after.Proofs++
+	}
+	// Only a suspect needs these, and a map of thousands of areas has no room for them all.
+	if after.Suspect {
+		after.Host = q.host
+		after.DiedUnixMs = q.At.UnixMilli()
+		after.Build = q.Build
+		after.WorldFile = q.WorldFile
 	}
 	return after
 }
@@ -180,13 +184,13 @@ func mayTry(area string, s *pb.Suspicion, host *pb.Heartbeat, isLast bool, now t
 	return s.Proofs == 0 && waited >= longestWait
 }
 
-// placedAt returns a suspicion as it is to be stored when the area is given to a host.
-func placedAt(s *pb.Suspicion, now time.Time) *pb.Suspicion {
+// withPlacement returns a suspicion, which may be nil, with another time of placement.
+func withPlacement(s *pb.Suspicion, unixMs int64) *pb.Suspicion {
 	if s == nil {
 		return nil
 	}
 	s = proto.CloneOf(s)
-	s.PlacedUnixMs = now.UnixMilli()
+	s.PlacedUnixMs = unixMs
 	return s
 }
 

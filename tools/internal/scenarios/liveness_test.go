@@ -200,9 +200,13 @@ func TestALostNATSNodeDelaysOnlyAFailoverThatComesWithIt(t *testing.T) {
 func TestAHostThatMayNotListenForProbesKeepsItsAreas(t *testing.T) {
 	t.Parallel()
 	w, nats := startOnFailingNATS(t)
-	before := placements(w)
-	nats.unknown = w.sim.Subjects.Probe(w.sim.HostOf("forest").ID)
+	deaf := w.sim.Start(simulator.Host)
+	nats.unknown = w.sim.Subjects.Probe(deaf.ID)
 	nats.unknownUntil = time.Hour
+	w.sim.Advance(time.Second)
+	_, err := w.Console.Move(w.Context(), "forest", deaf.ID)
+	driver.Check(t, err)
+	before := placements(w)
 	w.sim.Advance(10 * time.Second)
 	if after := placements(w); after != before {
 		t.Errorf("the areas were %s and are now %s", before, after)

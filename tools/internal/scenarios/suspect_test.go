@@ -380,8 +380,11 @@ func TestNoMoveCarriesASuspectToTheLastHealthyHost(t *testing.T) {
 	spare := m.launch(simulator.Host)
 	m.awaitAllOnline(2 * time.Second)
 	driver.Check(t, m.Console.Drain(m.Context(), spare.ID))
-	m.sim.Advance(5 * time.Second)
+	m.sim.Advance(balance.WatchFor + time.Second)
 	m.wantOnlyTheBadAreaHeldBack()
+	if holds := m.Counter("balance_hold"); holds != 2 {
+		t.Errorf("the area was said to be held back %d times, want after the death and after the drain", holds)
+	}
 }
 
 func TestPlayersAreToldThatTheirAreaIsHeldBack(t *testing.T) {
