@@ -58,7 +58,7 @@ func TestAFollowerThatIsCurrentHasExactlyTheLedger(t *testing.T) {
 	host.Go(func(ctx context.Context) { _ = host.StartHeartbeat(ctx, "") })
 	follower := loads.NewFollower(reader.Node, func(*pb.AreaLoad) {})
 	reader.Go(func(ctx context.Context) {
-		if beats, err := catalog.FollowHeartbeats(ctx, reader.Node, nil); err == nil {
+		if beats, err := catalog.FollowHeartbeats(ctx, reader.Node); err == nil {
 			follower.Start(ctx, beats)
 		}
 	})

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"strings"
@@ -112,11 +113,11 @@ func (w *fullHost) operate() {
 		})
 		w.timed("world-areas", func() error {
 			areas, err := w.Console.Areas(ctx)
-			return firstError(err, worldtest.Unless(len(areas) > *lingering, "the console lists %d areas", len(areas)))
+			return cmp.Or(err, worldtest.Unless(len(areas) > *lingering, "the console lists %d areas", len(areas)))
 		})
 		w.timed("room-list", func() error {
 			rooms, err := w.Console.Rooms(ctx)
-			return firstError(err, worldtest.Unless(len(rooms) > *lingering, "the console lists %d rooms", len(rooms)))
+			return cmp.Or(err, worldtest.Unless(len(rooms) > *lingering, "the console lists %d rooms", len(rooms)))
 		})
 		w.timed("search", func() error {
 			const neverWas = 1 << 60
@@ -132,13 +133,6 @@ func (w *fullHost) operate() {
 	stop()
 	// The watcher slows NATS, so these are the times that count.
 	ask()
-}
-
-func firstError(err, otherwise error) error {
-	if err != nil {
-		return err
-	}
-	return otherwise
 }
 
 // watchSizes reports the largest message on any subject, answers and writes included, until stop.
@@ -170,10 +164,11 @@ func (w *fullHost) drain() *cluster.Member {
 	first := w.Members(cluster.Host)[0]
 	second := w.Launch(cluster.Host)
 	id := w.Beat(first).Id
+	drained := make(chan error, 1)
 	w.move("drain", second, func() {
-		// The console stops waiting after 10 s, and the host goes on.
-		go func() { _ = w.Console.Drain(w.b.Context(), id) }()
+		go func() { drained <- w.Console.Drain(w.b.Context(), id) }()
 	})
+	worldtest.Check(w.b, <-drained)
 	worldtest.Check(w.b, first.Terminate(w.b.Context()))
 	return second
 }

@@ -2,9 +2,12 @@ package console
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -49,8 +52,20 @@ func (c Client) Hosts(ctx context.Context) ([]*schemas.HostInfo, error) {
 	return list.Hosts, err
 }
 
-// Drain returns once a host has handed all its areas over.
+// Drain returns once a host has handed all its areas over. Thousands take longer than one request
+// may, so it asks again for as long as they become fewer.
 func (c Client) Drain(ctx context.Context, host string) error {
-	_, err := askBalancer[proto.Message](ctx, c, "drain", &schemas.DrainHost{Host: host}, nil)
-	return err
+	for before := uint32(math.MaxUint32); ; {
+		_, err := askBalancer[proto.Message](ctx, c, "drain", &schemas.DrainHost{Host: host}, nil)
+		if code := refusal.Code(err); code != refusal.Timeout && code != refusal.Unavailable {
+			return err
+		}
+		// Without a list, the drain's own error is the one to tell.
+		hosts, _ := c.Hosts(ctx)
+		i := slices.IndexFunc(hosts, func(h *schemas.HostInfo) bool { return h.Id == host })
+		if i < 0 || !hosts[i].Draining || hosts[i].Areas >= before {
+			return err
+		}
+		before = hosts[i].Areas
+	}
 }
