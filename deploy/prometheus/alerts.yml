@@ -70,6 +70,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $value }} areas are not running on any host."
+      - alert: AreameshHookQuarantined
+        expr: max(areamesh_world_quarantines) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} hooks of the game have hung, and are not run. `areamesh quarantine list` shows their stacks."
       - alert: AreameshTicksSkipped
         expr: rate(areamesh_events_total{event="ticks_skipped"}[1m]) > 1
         for: 3m

@@ -10,7 +10,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/proc"
-	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/host"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -31,6 +30,7 @@ func (c Config) hostConfig() host.Config {
 }
 
 // Run runs the service until ctx ends, and then hands its areas to other hosts, or saves them if there is none.
+// If a hook hangs, Run quarantines it and returns an error. The hook is still running then, so the process should end.
 func Run(ctx context.Context, config Config) error {
 	if err := config.CheckGrace(); err != nil {
 		return err
@@ -52,12 +52,15 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	var watch area.HookWatch
 	hosting := config.hostConfig()
 	hosting.Bulk = natsbus.Over(bulk)
 	hosting.Notes = natsbus.Over(notes)
 	hosting.Observer = newMeters(p)
-	hosting.Watch = &watch
+	hosting.CPUTime = proc.CPUTime
+	hosting.Build, err = buildID()
+	if err != nil {
+		p.Log.Warn("this program cannot read its own file, so only a new version or commit of the game ends a quarantine", "error", err)
+	}
 	h, err := host.Start(ctx, p.Node, hosting)
 	if err != nil {
 		return err
@@ -68,7 +71,5 @@ func Run(ctx context.Context, config Config) error {
 	if err := p.Ready(ctx, machine); err != nil {
 		return err
 	}
-	p.Go(func(ctx context.Context) { logBlockingHooks(ctx, &watch, p.Log) })
-	h.Run(ctx)
-	return nil
+	return h.RunWatched(ctx)
 }

@@ -16,6 +16,7 @@ func startMeters(p *proc.Process, s *balancing.Service) {
 	}
 	gauge("world.rooms", "Rooms in the world.", s.Maps().Len)
 	gauge("world.hosts", "Hosts that take areas.", func() int { return len(catalog.Hosts(s.Heartbeats(), p.Clock.Now())) })
+	gauge("world.quarantines", "Hooks that have hung, and that hosts no longer run.", s.QuarantinesInForce)
 	gauge("world.max_players", "The world's limit of players.", func() int { return s.World().MaxPlayers })
 	p.Telemetry.Gauge(telemetry.Metric{Name: "world.areas", Help: "Areas that a host runs, or should.", Labels: []string{"state"}}, func(report telemetry.Report) {
 		all, online := s.CountAreas()

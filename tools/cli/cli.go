@@ -55,6 +55,7 @@ func rootCommand(a app) *cobra.Command {
 		areaCommand(),
 		hostCommand(),
 		roomCommand(),
+		quarantineCommand(),
 		auditCommand(),
 		backupCommand(),
 		restoreCommand(),

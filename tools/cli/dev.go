@@ -12,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/proc"
+	"github.com/areamesh/areamesh/internal/sim/host"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/ops/dashboard"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
@@ -79,6 +80,7 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 	}
 	defer closeLog()
 	options.Log = log
+	options.Hung = func(hung *host.HungError) { printHung(cmd.ErrOrStderr(), hung) }
 	access, err := proc.FromEnvironment[dashboard.Access]()
 	if err != nil {
 		return err

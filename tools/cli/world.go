@@ -49,6 +49,7 @@ type statusReport struct {
 	Entities      uint64            `json:"entities"`
 	Storage       string            `json:"storage"`
 	StorageReason string            `json:"storage_reason,omitempty"`
+	Quarantines   uint32            `json:"quarantines"`
 	Services      map[string]uint32 `json:"services"`
 	Counters      map[string]uint64 `json:"counters"`
 }
@@ -61,7 +62,7 @@ func worldStatus(ctx context.Context, client console.Client, _ []string) (found 
 	status := statusReport{
 		Name: s.Name, UptimeSeconds: s.UptimeSeconds, Players: s.Players, PeakPlayers: s.PeakPlayers, MaxPlayers: s.MaxPlayers,
 		Rooms: s.Rooms, Areas: s.Areas, AreasOnline: s.AreasOnline, AreasActive: s.AreasActive, AverageLoad: s.AverageLoad,
-		Entities: s.Entities, Storage: s.Storage, StorageReason: s.StorageReason, Services: map[string]uint32{},
+		Entities: s.Entities, Quarantines: s.Quarantines, Storage: s.Storage, StorageReason: s.StorageReason, Services: map[string]uint32{},
 		// A process reports a counter only once it has counted something.
 		Counters: map[string]uint64{
 			"migrations": 0, "migrations_failed": 0, "entities_migrated": 0, "handoffs": 0, "transfers": 0, "transfers_failed": 0,
@@ -78,6 +79,7 @@ func worldStatus(ctx context.Context, client console.Client, _ []string) (found 
 	found.table.Row("areas", fmt.Sprintf("%d of %d online, %d active", s.AreasOnline, s.Areas, s.AreasActive))
 	found.table.Row("average load", percent(s.AverageLoad))
 	found.table.Row("entities", s.Entities)
+	found.table.Row("quarantined", describeQuarantined(s.Quarantines))
 	found.table.Row("storage", cmp.Or(s.StorageReason, s.Storage))
 	for _, name := range slices.Sorted(maps.Keys(status.Services)) {
 		found.table.Row(name, fmt.Sprintf("%d running", status.Services[name]))

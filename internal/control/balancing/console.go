@@ -25,6 +25,7 @@ func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldS
 	status := &schemas.WorldStatus{
 		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.maps.Len()),
 		Services: map[string]uint32{}, Counters: map[string]uint64{}, PeakPlayers: s.readPeak(ctx),
+		Quarantines: uint32(s.QuarantinesInForce()),
 	}
 	storage := s.node.Storage()
 	status.Storage = storage.State.String()

@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/loads"
+	"github.com/areamesh/areamesh/internal/control/quarantine"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -50,8 +51,9 @@ type Service struct {
 	// changed is raised when a map, a heartbeat or a load changes.
 	changed task.Signal
 	// passing is held for the whole of a pass.
-	passing  task.Lock
-	searches *search.Batcher
+	passing    task.Lock
+	searches   *search.Batcher
+	quarantine *quarantine.Follower
 	// peak is the last that was read, for when storage does not answer.
 	peak atomic.Uint32
 }
@@ -87,6 +89,9 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	s.maps.Observe(s.placements.setMap)
 	s.maps.Observe(s.suspects.setMap)
 	s.loads.Start(ctx, s.beats)
+	if err := s.serveQuarantines(ctx); err != nil {
+		return nil, err
+	}
 	console := n.Subjects.Console
 	return s, errors.Join(
 		node.Handle(n, "status", console("status"), s.status),

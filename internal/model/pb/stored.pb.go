@@ -3655,6 +3655,8 @@ type Heartbeat struct {
 	Draining bool `protobuf:"varint,10,opt,name=draining,proto3" json:"draining,omitempty"`
 	// The stored format that the process writes. Release 0.1 gives none.
 	Format uint32 `protobuf:"varint,11,opt,name=format,proto3" json:"format,omitempty"`
+	// Identifies the game's code in a host.
+	Build string `protobuf:"bytes,24,opt,name=build,proto3" json:"build,omitempty"`
 	// A host's areas, and the share of its time that their ticks take.
 	AreaCount uint32  `protobuf:"varint,12,opt,name=area_count,json=areaCount,proto3" json:"area_count,omitempty"`
 	TickLoad  float64 `protobuf:"fixed64,13,opt,name=tick_load,json=tickLoad,proto3" json:"tick_load,omitempty"`
@@ -3762,6 +3764,13 @@ func (x *Heartbeat) GetFormat() uint32 {
 		return x.Format
 	}
 	return 0
+}
+
+func (x *Heartbeat) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
 }
 
 func (x *Heartbeat) GetAreaCount() uint32 {
@@ -4259,7 +4268,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06escrow\x18\a \x01(\v2\x1c.areamesh.internal.v1.EscrowR\x06escrow\x120\n" +
 	"\x05seats\x18\b \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x12\x1f\n" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
-	"lastTicket\"\xf8\x03\n" +
+	"lastTicket\"\x8e\x04\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -4272,7 +4281,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\fmemory_bytes\x18\t \x01(\x04R\vmemoryBytes\x12\x1a\n" +
 	"\bdraining\x18\n" +
 	" \x01(\bR\bdraining\x12\x16\n" +
-	"\x06format\x18\v \x01(\rR\x06format\x12\x1d\n" +
+	"\x06format\x18\v \x01(\rR\x06format\x12\x14\n" +
+	"\x05build\x18\x18 \x01(\tR\x05build\x12\x1d\n" +
 	"\n" +
 	"area_count\x18\f \x01(\rR\tareaCount\x12\x1b\n" +
 	"\ttick_load\x18\r \x01(\x01R\btickLoad\x12#\n" +

@@ -52,6 +52,7 @@ const (
 	TapeStep_SUSPEND           TapeStep_Kind = 26
 	TapeStep_SLEEP             TapeStep_Kind = 27
 	TapeStep_SEARCHED          TapeStep_Kind = 30
+	TapeStep_BAN               TapeStep_Kind = 40
 	TapeStep_REFUSE_REQUESTS   TapeStep_Kind = 50
 	// The host took the area.Parts in number.
 	TapeStep_READY TapeStep_Kind = 31
@@ -94,6 +95,7 @@ var (
 		26: "SUSPEND",
 		27: "SLEEP",
 		30: "SEARCHED",
+		40: "BAN",
 		50: "REFUSE_REQUESTS",
 		31: "READY",
 		32: "SAVE_ALL",
@@ -130,6 +132,7 @@ var (
 		"SUSPEND":           26,
 		"SLEEP":             27,
 		"SEARCHED":          30,
+		"BAN":               40,
 		"REFUSE_REQUESTS":   50,
 		"READY":             31,
 		"SAVE_ALL":          32,
@@ -468,6 +471,7 @@ type TapeStart struct {
 	GraceSeconds  float64      `protobuf:"fixed64,3,opt,name=grace_seconds,json=graceSeconds,proto3" json:"grace_seconds,omitempty"`
 	Journal       [][]byte     `protobuf:"bytes,4,rep,name=journal,proto3" json:"journal,omitempty"`
 	Tick          uint64       `protobuf:"varint,5,opt,name=tick,proto3" json:"tick,omitempty"`
+	Bans          *Bans        `protobuf:"bytes,10,opt,name=bans,proto3" json:"bans,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -542,6 +546,13 @@ func (x *TapeStart) GetTick() uint64 {
 		return x.Tick
 	}
 	return 0
+}
+
+func (x *TapeStart) GetBans() *Bans {
+	if x != nil {
+		return x.Bans
+	}
+	return nil
 }
 
 // Names world files by digest. They differ where a host could not build the rules of the one in force.
@@ -801,7 +812,7 @@ var File_internal_model_pb_tape_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
-	"\x1cinternal/model/pb/tape.proto\x12\x14areamesh.internal.v1\x1a internal/model/pb/services.proto\"Q\n" +
+	"\x1cinternal/model/pb/tape.proto\x12\x14areamesh.internal.v1\x1a\"internal/model/pb/quarantine.proto\x1a internal/model/pb/services.proto\"Q\n" +
 	"\tTapeLease\x12\x1a\n" +
 	"\brecorder\x18\x01 \x01(\tR\brecorder\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
@@ -815,7 +826,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x04more\x18\x06 \x01(\bR\x04more\x12\x15\n" +
 	"\x06of_map\x18\a \x01(\bR\x05ofMap\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xd7\x05\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xe0\x05\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -823,7 +834,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
 	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\x12'\n" +
-	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xf2\x03\n" +
+	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xfb\x03\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -851,7 +862,8 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x10SET_STORAGE_FULL\x10\x19\x12\v\n" +
 	"\aSUSPEND\x10\x1a\x12\t\n" +
 	"\x05SLEEP\x10\x1b\x12\f\n" +
-	"\bSEARCHED\x10\x1e\x12\x13\n" +
+	"\bSEARCHED\x10\x1e\x12\a\n" +
+	"\x03BAN\x10(\x12\x13\n" +
 	"\x0fREFUSE_REQUESTS\x102\x12\t\n" +
 	"\x05READY\x10\x1f\x12\f\n" +
 	"\bSAVE_ALL\x10 \x12\x06\n" +
@@ -865,7 +877,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\fPUBLISH_FEED\x10\v\x12\n" +
 	"\n" +
 	"\x06BEACON\x10\f\x12\x13\n" +
-	"\x0fPUBLISH_UPDATES\x10\r\"\xcc\x01\n" +
+	"\x0fPUBLISH_UPDATES\x10\r\"\xfc\x01\n" +
 	"\tTapeStart\x12\x10\n" +
 	"\x03map\x18\x01 \x01(\fR\x03map\x12\x1d\n" +
 	"\n" +
@@ -873,7 +885,9 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\asetting\x18\x02 \x01(\v2!.areamesh.internal.v1.TapeSettingR\asetting\x12#\n" +
 	"\rgrace_seconds\x18\x03 \x01(\x01R\fgraceSeconds\x12\x18\n" +
 	"\ajournal\x18\x04 \x03(\fR\ajournal\x12\x12\n" +
-	"\x04tick\x18\x05 \x01(\x04R\x04tick\"K\n" +
+	"\x04tick\x18\x05 \x01(\x04R\x04tick\x12.\n" +
+	"\x04bans\x18\n" +
+	" \x01(\v2\x1a.areamesh.internal.v1.BansR\x04bans\"K\n" +
 	"\vTapeSetting\x12\x1d\n" +
 	"\n" +
 	"scene_file\x18\x01 \x01(\x06R\tsceneFile\x12\x1d\n" +
@@ -919,21 +933,23 @@ var file_internal_model_pb_tape_proto_goTypes = []any{
 	(*CheckOutcome)(nil),       // 7: areamesh.internal.v1.CheckOutcome
 	(*TapeState)(nil),          // 8: areamesh.internal.v1.TapeState
 	(*TapeState_Newcomer)(nil), // 9: areamesh.internal.v1.TapeState.Newcomer
-	(*HolderCall)(nil),         // 10: areamesh.internal.v1.HolderCall
-	(*HolderAnswer)(nil),       // 11: areamesh.internal.v1.HolderAnswer
+	(*Bans)(nil),               // 10: areamesh.internal.v1.Bans
+	(*HolderCall)(nil),         // 11: areamesh.internal.v1.HolderCall
+	(*HolderAnswer)(nil),       // 12: areamesh.internal.v1.HolderAnswer
 }
 var file_internal_model_pb_tape_proto_depIdxs = []int32{
 	4,  // 0: areamesh.internal.v1.TapeSteps.steps:type_name -> areamesh.internal.v1.TapeStep
 	0,  // 1: areamesh.internal.v1.TapeStep.kind:type_name -> areamesh.internal.v1.TapeStep.Kind
 	6,  // 2: areamesh.internal.v1.TapeStart.setting:type_name -> areamesh.internal.v1.TapeSetting
-	10, // 3: areamesh.internal.v1.CheckOutcome.call:type_name -> areamesh.internal.v1.HolderCall
-	11, // 4: areamesh.internal.v1.CheckOutcome.answer:type_name -> areamesh.internal.v1.HolderAnswer
-	9,  // 5: areamesh.internal.v1.TapeState.newcomers:type_name -> areamesh.internal.v1.TapeState.Newcomer
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	10, // 3: areamesh.internal.v1.TapeStart.bans:type_name -> areamesh.internal.v1.Bans
+	11, // 4: areamesh.internal.v1.CheckOutcome.call:type_name -> areamesh.internal.v1.HolderCall
+	12, // 5: areamesh.internal.v1.CheckOutcome.answer:type_name -> areamesh.internal.v1.HolderAnswer
+	9,  // 6: areamesh.internal.v1.TapeState.newcomers:type_name -> areamesh.internal.v1.TapeState.Newcomer
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_tape_proto_init() }
@@ -941,6 +957,7 @@ func file_internal_model_pb_tape_proto_init() {
 	if File_internal_model_pb_tape_proto != nil {
 		return
 	}
+	file_internal_model_pb_quarantine_proto_init()
 	file_internal_model_pb_services_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -43,6 +43,9 @@ type heart struct {
 	reportedAt        time.Time
 	address           string
 	beating, draining bool
+	build             string
+	// vouchedUntil is when a stuck loop stops the heartbeats again.
+	vouchedUntil time.Time
 	// hasNews makes the next heartbeat go early, and news wakes the task that sends it.
 	hasNews atomic.Bool
 	news    task.Signal
@@ -99,12 +102,12 @@ func (n *Node) heartbeat() (*pb.Heartbeat, error) {
 	beat := &pb.Heartbeat{
 		Id: n.ID, Service: n.Service, Address: h.address, Counters: maps.Clone(h.counters), Draining: h.draining,
 		AreaCount: uint32(h.host.Areas), TickLoad: h.host.TickLoad, LoadsVersion: h.host.LoadsVersion,
-		Format: store.Format, StartedUnixMs: now.Add(-n.Clock.Uptime()).UnixMilli(), SentUnixMs: now.UnixMilli(),
+		Format: store.Format, Build: h.build, StartedUnixMs: now.Add(-n.Clock.Uptime()).UnixMilli(), SentUnixMs: now.UnixMilli(),
 	}
 	if err := n.Platform.CompleteHeartbeat(beat); err != nil {
 		return nil, err
 	}
-	if !h.reportedAt.IsZero() && now.Sub(h.reportedAt) > StuckAfter {
+	if !h.reportedAt.IsZero() && now.Sub(h.reportedAt) > StuckAfter && now.After(h.vouchedUntil) {
 		return nil, errStuck
 	}
 	return beat, nil

@@ -113,7 +113,7 @@ func (cn *clone) ownerAsks(p *resident, action *schemas.Request_RoomAction) erro
 
 // mayActAsOwner asks the game. Closing a room sends its owner back, so the travel hook is asked about that too.
 func (cn *clone) mayActAsOwner(p *resident, action *schemas.Request_RoomAction) error {
-	return cn.area.core.Requests.AskGame(&p.Resident, "of a room's owner", func(t *entity.Turn) error {
+	return cn.area.core.Requests.AskGame(&p.Resident, entity.RoomActionName, func(t *entity.Turn) error {
 		if p.Kind.RoomAction != nil {
 			if err := p.Kind.RoomAction(t, action); err != nil {
 				return err

@@ -140,7 +140,7 @@ func (js *journeys) mayTravel(p *resident, journey *pb.Journey) error {
 	if p.Kind.Travel == nil {
 		return nil
 	}
-	return js.area.core.Requests.AskGame(&p.Resident, "to travel", func(t *entity.Turn) error { return p.Kind.Travel(t, journey) })
+	return js.area.core.Requests.AskGame(&p.Resident, entity.TravelName, func(t *entity.Turn) error { return p.Kind.Travel(t, journey) })
 }
 
 // done reports scene-room's answer to a journey from Effects.

@@ -1,6 +1,8 @@
 package area
 
 import (
+	"cmp"
+
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -70,7 +72,7 @@ func (lg *logins) join(p *resident, connection *pb.Connection, inPlay bool) {
 	var err error
 	if p.Dormant() {
 		// They could do nothing, and the hooks of their coming would be left out for good.
-		err = holder.ErrDormant
+		err = cmp.Or(a.core.Quarantine.Check(&p.Resident, "join", ""), holder.ErrDormant)
 	} else if join := p.Kind.Join; join != nil {
 		err = a.core.Hooks.Run(&p.Resident, "join", "", func(t *entity.Turn) error { return join(t, connection.Claims) })
 	}

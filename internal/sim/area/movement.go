@@ -34,6 +34,9 @@ func (as *actors) step(r *resident, in motion.Input) {
 		as.move(r, &next)
 		return
 	}
+	if a.core.Quarantine.Check(&r.Resident, "step", "") != nil {
+		return
+	}
 	a.Watch.Begin(a.ID, &r.Resident, "step", "")
 	next, err := r.Kind.TryStep(&r.Motion, &in, a.Scene.TickRate, a.geometry())
 	a.Watch.End()

@@ -1,6 +1,10 @@
 package area
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/areamesh/areamesh/internal/model/pb"
+)
 
 // Restore is Load and then Start, with no recorder.
 func Restore(config Config, journal [][]byte, tick uint64) (*Area, error) {
@@ -17,6 +21,8 @@ type Loaded struct {
 	Config  Config
 	Journal [][]byte
 	Tick    uint64
+	// Bans may be set before Start, to the hooks that are quarantined by then.
+	Bans *pb.Bans
 
 	area *Area
 }
@@ -47,6 +53,7 @@ func Load(config Config, journal [][]byte, tick uint64) (*Loaded, error) {
 func (l *Loaded) Start(recorder Recorder) *Area {
 	a := l.area
 	a.recorder = recorder
+	a.core.Quarantine.Begin(l.Bans)
 	// Hooks may spawn and remove, so this walks a copy.
 	for _, r := range slices.Collect(a.residents) {
 		if !r.Gone && !r.Frozen {

@@ -70,6 +70,9 @@ func Sleep() Event { return Event{Kind: pb.TapeStep_SLEEP} }
 // Change puts a new world file or new scripts in force.
 func Change(setting Setting) Event { return Event{Kind: pb.TapeStep_CHANGE, Setting: &setting} }
 
+// Ban says which hooks are quarantined from now on. With nil, none is.
+func Ban(bans *pb.Bans) Event { return Event{Kind: pb.TapeStep_BAN, Message: bans} }
+
 // MoveDone is the outcome of one of Effects.Moves. err is nil if the migration was committed.
 func MoveDone(move *pb.Migration, err error) Event {
 	return Event{Kind: pb.TapeStep_MOVE_DONE, Message: move, Err: err}
@@ -181,6 +184,7 @@ var handlers = [...]handler{
 	pb.TapeStep_SET_MAP:           withMessage(func(a *Area, e Event, m *pb.RoomMap) { a.setMap(indexOf(m, e.index)) }),
 	pb.TapeStep_SLEEP:             plain(func(a *Area, _ Event) { a.sleep() }),
 	pb.TapeStep_CHANGE:            plain(func(a *Area, e Event) { a.changeSetting(*e.Setting) }),
+	pb.TapeStep_BAN:               withMessage(func(a *Area, _ Event, m *pb.Bans) { a.core.Quarantine.Change(m) }),
 	pb.TapeStep_MOVE_DONE:         withMessage(func(a *Area, e Event, m *pb.Migration) { a.core.Departures.Done(m, e.Err) }),
 	pb.TapeStep_SETTLE:            {func(a *Area, e Event) error { return a.core.Tickets.Settle(e.Message.(*pb.Migration)) }, (*pb.Migration)(nil)},
 	pb.TapeStep_CHECKED:           withMessage(func(a *Area, _ Event, m *pb.CheckOutcome) { a.claims.checked(m) }),

@@ -46,6 +46,7 @@ type Holder struct {
 
 	Clock      Clock
 	Hooks      Hooks
+	Quarantine Quarantine
 	Budget     Budget
 	BackOffs   BackOffs
 	Timers     Timers
@@ -99,6 +100,7 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h := &Holder{Config: config, extend: extend, byID: map[uint64]*Resident{}}
 	h.Clock = Clock{holder: h, Tick: tick}
 	h.Hooks = newHooks(h)
+	h.Quarantine = Quarantine{holder: h}
 	h.Budget.BeginPart()
 	h.BackOffs = BackOffs{holder: h, byHook: map[typeAndHook]*failingHook{}}
 	h.Timers = Timers{holder: h}

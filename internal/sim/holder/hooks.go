@@ -130,6 +130,9 @@ func (hk *Hooks) Flush() {
 
 func (hk *Hooks) takeTurn(r *Resident, hook, name string, run entity.Hook) error {
 	h := hk.holder
+	if err := h.Quarantine.Check(r, hook, name); err != nil {
+		return err
+	}
 	// Do is how a test reaches into an entity, and is no hook of the game.
 	if r.Dormant() && hook != "upgrade" && hook != "do" {
 		if hook == "leave" || hook == "remove" {
@@ -180,6 +183,7 @@ func (hk *Hooks) awaken(r *Resident) {
 	kind := r.Kind
 	switch {
 	case r.Hidden() || kind.Name == "":
+	case r.Unborn && hk.holder.Quarantine.holdsSpawn(r):
 	case r.Unborn:
 		r.Unborn = false
 		r.TypeVersion = kind.Version

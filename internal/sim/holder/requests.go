@@ -247,6 +247,5 @@ func (rq *Requests) mayRequest(p *Resident, request *schemas.Request) error {
 	if p.Kind.AnyRequest == nil {
 		return nil
 	}
-	name := cmp.Or(request.GetCall().GetName(), request.GetTraitUpdate().GetName())
-	return rq.AskGame(p, name, func(t *entity.Turn) error { return p.Kind.AnyRequest(t, request) })
+	return rq.AskGame(p, entity.AnyRequestName, func(t *entity.Turn) error { return p.Kind.AnyRequest(t, request) })
 }

@@ -22,7 +22,9 @@ type Resident struct {
 	Gone bool
 	// MovePending is set from Departures.Send until the router's answer.
 	MovePending bool
-	unsaved     entity.Change
+	// spawnHeld is set while a quarantine keeps its spawn hook from running.
+	spawnHeld bool
+	unsaved   entity.Change
 	// encoded caches Encode, so that a checkpoint of idle entities is a copy.
 	encoded []byte
 	// Requests holds a player's requests that have not been answered, oldest first.

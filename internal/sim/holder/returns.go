@@ -78,6 +78,8 @@ func (ps *Parcels) handleMessage(r, to *Resident) {
 	switch {
 	case err == nil:
 		ps.finishMessage(r, to)
+	case errors.Is(err, ErrQuarantined):
+		ps.Keep(r, err)
 	case errors.Is(err, entity.ErrUnreadable) && !ps.returnsToScript(p):
 		// Its sender's hook could not read it either.
 		ps.Keep(r, err)

@@ -10,8 +10,9 @@ import (
 // Dormant reports whether the entity is stored in another version than its type has in this build:
 // its upgrade has failed, or a newer build saved it. Hooks would misread it, so none of them runs.
 // Its timers and durable messages wait for a build that can take it.
+// One whose spawn hook is quarantined is dormant too.
 func (r *Resident) Dormant() bool {
-	return r.TypeVersion != r.Kind.Version && !r.Unborn && r.Kind.Name != ""
+	return r.spawnHeld || r.TypeVersion != r.Kind.Version && !r.Unborn && r.Kind.Name != ""
 }
 
 // ErrDormant is what comes of a hook that was not run. Clients are told the refusal.

@@ -16,10 +16,12 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
+	"github.com/areamesh/areamesh/internal/control/quarantine"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/node"
@@ -38,8 +40,12 @@ type Config struct {
 	// Notes tells the balancer which area is about to run, so its Send must write at once. The default is the node's bus.
 	Notes    bus.Bus
 	Observer Observer
-	// Watch is told which game code is running.
+	// Watch is told which game code is running. By default the host has one of its own.
 	Watch *area.HookWatch
+	// Build identifies the game's code. A hook that has hung is quarantined only on hosts of the same build.
+	Build string
+	// CPUTime returns the processor time that the process has used, so that a starved one blames no hook.
+	CPUTime func() time.Duration
 	// NewID gives entity ids. By default they come from the world's counter.
 	NewID func() uint64
 	// Compile replaces [Compile], so that a simulation can use one build for many runs.
@@ -79,6 +85,10 @@ type Host struct {
 	changedRooms changedRooms
 
 	build *Build
+	// quarantine is nil in a [Manual] host. Any task may use it, and hangs. bans is what it holds for this host's build.
+	quarantine *quarantine.Follower
+	hangs      hangs
+	bans       *pb.Bans
 	// scenes holds each scene's latest setting. A scene that has left the world file keeps it, for its rooms to close under.
 	scenes map[string]area.Setting
 
@@ -130,7 +140,7 @@ type Host struct {
 	spans     openSpans
 }
 
-// Run is Start, the node's heartbeat and [Host.Run].
+// Run is Start, the node's heartbeat and [Host.RunWatched].
 func Run(ctx context.Context, n *node.Node, config Config) error {
 	h, err := Start(ctx, n, config)
 	if err != nil {
@@ -139,8 +149,7 @@ func Run(ctx context.Context, n *node.Node, config Config) error {
 	if err := n.StartHeartbeat(ctx, ""); err != nil {
 		return err
 	}
-	h.Run(ctx)
-	return nil
+	return h.RunWatched(ctx)
 }
 
 // Start waits for the world file and the maps, and puts the host's endpoints in place. No area runs before [Host.Run].
@@ -153,6 +162,9 @@ func Start(ctx context.Context, n *node.Node, config Config) (*Host, error) {
 			return nil, err
 		}
 		h.config.NewID = ids.Next
+	}
+	if err := h.followQuarantine(ctx); err != nil {
+		return nil, err
 	}
 	if err := h.serveTry(ctx); err != nil {
 		return nil, err

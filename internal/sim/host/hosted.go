@@ -66,8 +66,11 @@ type hostedArea struct {
 	endingReshape bool
 	// deciding holds the overdue migrations that are being looked up.
 	deciding map[string]bool
-	meter    tickMeter
-	report   areaReport
+	// bans is what the area was last told of quarantined hooks. It may not start before awaitBans has returned.
+	bans      *pb.Bans
+	awaitBans func(context.Context) error
+	meter     tickMeter
+	report    areaReport
 	// searchEntry is nil until the area has started.
 	searchEntry *search.Entry
 	backlog     backlog
@@ -106,6 +109,7 @@ func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 	m := index.Map()
 	a := &hostedArea{host: h, id: placed.Id, room: m.Room, epoch: placed.Epoch, watchedAs: placed, deciding: map[string]bool{}}
 	a.life, a.end = task.WithCancel(h.Life())
+	a.awaitBans = h.confirmBans(a.epoch)
 	config := area.Config{
 		ID: a.id, Epoch: a.epoch, Map: m, Index: index, Setting: h.settingOf(m),
 		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch, Pace: h.pace(),
@@ -119,6 +123,9 @@ func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 func (h *Host) restoreAndStart(a *hostedArea, config area.Config, queue *restoreQueue) {
 	h.background(a, func(ctx context.Context) {
 		loaded, writer, err := h.restore(ctx, config)
+		if err == nil {
+			err = a.awaitBans(ctx)
+		}
 		h.loop.Post(func() {
 			queue.done()
 			h.perform(a, func() {
@@ -145,6 +152,7 @@ func (h *Host) restore(ctx context.Context, config area.Config) (*area.Loaded, *
 
 // start runs a restored area's first hooks, which may take many slices. Then it lets ticks and messages reach the area.
 func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer) error {
+	h.giveFirstBans(a, loaded)
 	a.Area, a.tape = h.recorders.Start(loaded)
 	a.writer = writer
 	a.writer.Stalled = h.stallHandler(a)

@@ -102,6 +102,7 @@ func (h *Host) bringUpToDate(a *hostedArea, index *geo.Index) {
 	if a.Index != index {
 		a.step(area.SetIndexedMap(index))
 	}
+	h.giveBans(a)
 	if setting := h.settingOf(index.Map()); setting != a.Setting {
 		h.wake(a)
 		a.step(area.Change(setting))

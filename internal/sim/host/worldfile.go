@@ -144,6 +144,6 @@ func (h *Host) serveTry(ctx context.Context) error {
 		if err != nil {
 			return nil, err
 		}
-		return Try(h.config.Game, file)
+		return h.try(ctx, file)
 	})
 }

@@ -149,8 +149,13 @@ func (p *player) start(data []byte) error {
 		return err
 	}
 	config := area.Config{ID: p.id, Epoch: p.epoch, Map: room, Index: index, Setting: setting, GraceSeconds: start.GraceSeconds, NewID: p.newID}
-	p.area, err = area.Restore(config, start.Journal, start.Tick)
-	return err
+	loaded, err := area.Load(config, start.Journal, start.Tick)
+	if err != nil {
+		return err
+	}
+	loaded.Bans = start.Bans
+	p.area = loaded.Start(nil)
+	return nil
 }
 
 func (p *player) check(data []byte) error {

@@ -80,6 +80,7 @@ func (rs *Recorders) Start(loaded *area.Loaded) (*area.Area, *Tape) {
 	}
 	t := &Tape{recorders: rs, listeners: listeners, area: config.ID, epoch: config.Epoch, flushedAt: loaded.Tick}
 	start := &pb.TapeStart{Setting: t.describe(config.Setting), GraceSeconds: config.GraceSeconds, Journal: loaded.Journal, Tick: loaded.Tick}
+	start.Bans = loaded.Bans
 	start.Map, start.MapDigest = t.shareMap(config.Map)
 	t.add(&pb.TapeStep{Kind: pb.TapeStep_START, Message: marshal(start)})
 	a := loaded.Start(t)

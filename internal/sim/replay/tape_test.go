@@ -33,6 +33,8 @@ type testHost struct {
 	tape   *Tape
 	now    time.Duration
 	pieces map[string][]*pb.TapePiece
+	// bans is what the next area starts with.
+	bans *pb.Bans
 }
 
 func newTestHost() *testHost {
@@ -67,6 +69,7 @@ func (s *testHost) startWith(t testing.TB, game *entity.Rules, seeded []*entity.
 	if err != nil {
 		t.Fatal(err)
 	}
+	loaded.Bans = s.bans
 	a, tape := s.Start(loaded)
 	s.tape = tape
 	return a

@@ -125,6 +125,5 @@ func runHost(ctx context.Context, p *Process, configs Configs) error {
 	if err := p.StartHeartbeat(ctx, ""); err != nil {
 		return err
 	}
-	h.Run(ctx)
-	return nil
+	return h.RunWatched(ctx)
 }

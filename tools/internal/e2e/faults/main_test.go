@@ -16,6 +16,8 @@ func TestMain(m *testing.M) {
 	switch {
 	case os.Getenv(pitVariable) != "":
 		servePit()
+	case os.Getenv(hangingVariable) != "":
+		cli.Main(fixture.HangingGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
 		cli.Main(fixture.PurseGame(os.Getenv(buildVariable) == "new"), []byte(fixture.PurseFile))
 	case os.Getenv(parentVariable) != "":

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/oneline"
+	"github.com/areamesh/areamesh/internal/control/quarantine"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -88,6 +89,8 @@ func (s *state) describe(message proto.Message) event {
 	case *schemas.FailoverEvent:
 		text := fmt.Sprintf("%s was taken from %s and given to %s", cmp.Or(m.Name, m.Area), m.FromHost, cmp.Or(m.ToHost, "no host"))
 		return event{Kind: "failover", Text: because(text, m.Reason), Areas: []string{m.Area}}
+	case *schemas.QuarantineEvent:
+		return describeQuarantine(m)
 	case *schemas.SessionEvent:
 		verbs := map[string]string{"login": "logged in", "resume": "resumed", "join": "joined", "kick": "was kicked", "leave": "left"}
 		return event{Kind: "session", Routine: m.Kind != "kick", Text: cmp.Or(isolated(m.Name), m.Player) + " " + cmp.Or(verbs[m.Kind], m.Kind)}
@@ -111,6 +114,16 @@ func because(text, reason string) string {
 		return text
 	}
 	return text + ": " + reason
+}
+
+func describeQuarantine(m *schemas.QuarantineEvent) event {
+	hangs := m.Quarantine.GetHangs()
+	if m.Kind != "hang" || len(hangs) == 0 {
+		return event{Kind: "cleared", Text: fmt.Sprintf("quarantine %d was cleared", m.Quarantine.GetId())}
+	}
+	hang := hangs[len(hangs)-1]
+	text := fmt.Sprintf("the hook %s hung, and is quarantined for %s", quarantine.DescribeHang(hang), quarantine.DescribeScope(m.Quarantine))
+	return event{Kind: "hang", Text: text, Areas: []string{hang.Area}}
 }
 
 func describeBalance(m *schemas.BalanceEvent) event {

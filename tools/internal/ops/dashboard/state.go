@@ -75,14 +75,15 @@ func (s *state) receive(subject string, data []byte) {
 }
 
 var messageTypes = map[string]proto.Message{
-	"console.areas":   &schemas.AreaList{},
-	"console.hosts":   &schemas.HostList{},
-	"event.migration": &schemas.MigrationEvent{},
-	"event.balance":   &schemas.BalanceEvent{},
-	"event.failover":  &schemas.FailoverEvent{},
-	"event.session":   &schemas.SessionEvent{},
-	"event.room":      &schemas.RoomInfo{},
-	"event.cheat":     &schemas.CheatEvent{},
+	"console.areas":    &schemas.AreaList{},
+	"console.hosts":    &schemas.HostList{},
+	"event.migration":  &schemas.MigrationEvent{},
+	"event.balance":    &schemas.BalanceEvent{},
+	"event.failover":   &schemas.FailoverEvent{},
+	"event.session":    &schemas.SessionEvent{},
+	"event.room":       &schemas.RoomInfo{},
+	"event.quarantine": &schemas.QuarantineEvent{},
+	"event.cheat":      &schemas.CheatEvent{},
 }
 
 // take keeps an answer of the console, or logs an event.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
@@ -23,7 +22,6 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/schemas"
-	"github.com/areamesh/areamesh/services/areasim"
 	"github.com/areamesh/areamesh/services/balancer"
 	"github.com/areamesh/areamesh/services/gateway"
 	"github.com/areamesh/areamesh/services/migrationrouter"
@@ -73,6 +71,8 @@ type Options struct {
 	DashboardPassword string
 	// WithoutRouter leaves migrations to a router that the caller runs.
 	WithoutRouter bool
+	// Hung, if set, hears on any goroutine of each host that has ended because a hook hung. That host is then started again.
+	Hung func(*host.HungError)
 	// Tweak, if set, has the last word on the services' own settings.
 	Tweak func(*Configs)
 	// NatsURLFor, if set, gives each copy of a service its way to NATS, such as a proxy.
@@ -103,6 +103,7 @@ type World struct {
 	configs     Configs
 	natsURLFor  func(service, direct string) string
 	failed      chan error
+	hung        func(*host.HungError)
 	closing     sync.Once
 	closeErr    error
 }
@@ -115,7 +116,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		return nil, err
 	}
 	w := &World{
-		Name: p.name, NatsURL: o.NatsURL, configs: p.configs, natsURLFor: o.NatsURLFor,
+		Name: p.name, NatsURL: o.NatsURL, configs: p.configs, natsURLFor: o.NatsURLFor, hung: o.Hung,
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), failed: make(chan error, 1),
 	}
 	if w.NatsURL == "" {
@@ -173,7 +174,7 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 	c.SceneRoom.Development = &sceneroom.Development{
 		Force: p.force,
 		Try: func(file *worldfile.World) (*schemas.GameTypes, error) {
-			return host.Try(entity.RulesOf(c.Host.Game), file)
+			return w.try(c.Host.Game, file)
 		},
 	}
 	w.startedWith = p.digest
@@ -182,7 +183,7 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 		return err
 	}
 	for range p.hosts {
-		launch(w, "area-sim", &c.Host, &c.Host.Config, areasim.Run)
+		launch(w, "area-sim", &c.Host, &c.Host.Config, w.runHost)
 	}
 	if err := w.awaitServices(ctx); err != nil {
 		return err

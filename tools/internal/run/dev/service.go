@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/areamesh/areamesh/internal/process/proc"
-	"github.com/areamesh/areamesh/services/areasim"
 	"github.com/areamesh/areamesh/services/balancer"
 	"github.com/areamesh/areamesh/services/gateway"
 	"github.com/areamesh/areamesh/services/sceneroom"
@@ -90,7 +89,7 @@ func (w *World) Add(ctx context.Context, name string, tweak func(*Configs)) (s *
 	}
 	switch name {
 	case "area-sim":
-		s = launch(w, name, &c.Host, &c.Host.Config, areasim.Run)
+		s = launch(w, name, &c.Host, &c.Host.Config, w.runHost)
 	case "balancer":
 		s = launch(w, name, &c.Balancer, &c.Balancer.Config, balancer.Run)
 	case "scene-room":
