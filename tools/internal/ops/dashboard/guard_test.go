@@ -80,6 +80,11 @@ func TestGuessesAreLimited(t *testing.T) {
 	}
 	expect("guess", 429)
 	expect(testPassword, 429)
+	forwarded := httptest.NewRecorder()
+	g.admits(forwarded, withPassword(request(t, remote, "ops.example", Path, "X-Forwarded-For", "198.51.100.1"), testPassword))
+	if forwarded.Code != 429 || !strings.Contains(forwarded.Body.String(), "AREAMESH_TRUSTED_PROXIES") {
+		t.Errorf("through a proxy that is not listed, got %d %s", forwarded.Code, forwarded.Body)
+	}
 	now = now.Add(guessInterval)
 	expect(testPassword, 200)
 }
