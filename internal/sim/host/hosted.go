@@ -115,8 +115,7 @@ func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch, Pace: h.pace(),
 	}
 	h.reportChange(a)
-	queue := h.restores.of(m, a.epoch)
-	queue.add(func() { h.restoreAndStart(a, config, queue) })
+	h.restoreInTurn(a, config)
 	return a
 }
 

@@ -1,8 +1,12 @@
 package host
 
-import "github.com/areamesh/areamesh/internal/model/pb"
+import (
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/sim/area"
+)
 
-// maxRestores bounds the journals that each of a host's two queues reads at once. Thousands at once would
+// maxRestores bounds the journals that each of a host's queues reads at once. Thousands at once would
 // time each other out, and hold up the appends of the areas that are running.
 const maxRestores = 64
 
@@ -10,6 +14,38 @@ const maxRestores = 64
 // host may be thousands, and mostly empty. They have a queue of their own, so that no other area waits for them.
 type restoreQueues struct {
 	movedClones, others restoreQueue
+	// withPlayers is for the areas that get inputs while they wait in one of those.
+	withPlayers restoreQueue
+}
+
+// restoreInTurn restores an area at once, or has it wait. Only its journal could tell whether it has players,
+// but their gateways go on sending it inputs, and the first of those takes it past the empty ones.
+func (h *Host) restoreInTurn(a *hostedArea, config area.Config) {
+	begun, stopListening := false, func() {}
+	joinQueue := func(queue *restoreQueue) {
+		queue.add(func() {
+			if begun {
+				queue.done()
+				return
+			}
+			begun = true
+			stopListening()
+			h.restoreAndStart(a, config, queue)
+		})
+	}
+	joinQueue(h.restores.of(config.Map, a.epoch))
+	if begun || a.epoch == 1 {
+		return
+	}
+	cancel, err := h.inputInbox.Subscribe(h.Subjects.Input(a.id), func(bus.Message) {
+		stopListening()
+		stopListening = func() {}
+		joinQueue(&h.restores.withPlayers)
+	})
+	// After an error the area just waits for its turn.
+	if err == nil {
+		stopListening = cancel
+	}
 }
 
 func (qs *restoreQueues) of(m *pb.RoomMap, epoch uint64) *restoreQueue {

@@ -396,3 +396,25 @@ func TestARecordingOfManySleepingAreasVerifiesAndHoldsFewMaps(t *testing.T) {
 		t.Errorf("the recording holds %d maps", maps)
 	}
 }
+
+func TestAnAreaWithAPlayerIsTakenOverBeforeTheEmptyOnes(t *testing.T) {
+	t.Parallel()
+	// Storage is far enough away for 400 takeovers to take a while.
+	w := start(t, setup{Game: game.New(), File: plainFile(plainScene("plain", 20, 9)), Copies: oneHost, Latency: 40 * time.Millisecond})
+	const last = "x9-z9"
+	ada := w.Join("Ada")
+	ada.TransferTo(last)
+	id, first := w.sim.Area(last).Id, w.sim.HostOf(last)
+	next := w.launch(simulator.Host)
+	var takenOver []string
+	w.sim.Storage.OnChange(func(r *simulator.Request) {
+		if r.By == next && r.Stream == simulator.Journal {
+			takenOver = append(takenOver, r.Key)
+		}
+	})
+	first.Kill()
+	w.until("the player's area is taken over", func() bool { return slices.Contains(takenOver, id) })
+	if place := slices.Index(takenOver, id); place > 200 {
+		t.Errorf("the player's area, which is last on the map, was number %d of 400", place+1)
+	}
+}

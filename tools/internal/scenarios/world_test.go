@@ -33,7 +33,9 @@ type setup struct {
 	// Grace replaces the 30 s that a silent player is waited for.
 	Grace time.Duration
 	// MaxBytes replaces the 1 MiB that a message may have.
-	MaxBytes  int
+	MaxBytes int
+	// Latency replaces the millisecond that a message takes.
+	Latency   time.Duration
 	Configure func(*simulator.Configs)
 }
 
@@ -56,7 +58,7 @@ type world struct {
 func start(t *testing.T, s setup) *world {
 	t.Helper()
 	sim := simulator.Run(t, simulator.Options{
-		Seed: *seed, Game: s.Game, File: simulator.ParseFile(s.File), Copies: s.Copies, MaxBytes: s.MaxBytes,
+		Seed: *seed, Game: s.Game, File: simulator.ParseFile(s.File), Copies: s.Copies, Latency: s.Latency, MaxBytes: s.MaxBytes,
 		Configure: func(c *simulator.Configs) {
 			if s.Grace != 0 {
 				c.SetGrace(s.Grace)
