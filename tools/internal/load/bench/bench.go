@@ -32,6 +32,8 @@ const DefaultAreas = 4
 const (
 	warmUp       = 5 * time.Second
 	startTimeout = time.Minute
+	// startTimePerArea allows for two writes to a slow disk.
+	startTimePerArea = 30 * time.Millisecond
 	// timelineSteps is how many times memory and storage are read.
 	timelineSteps = 20
 )
@@ -189,7 +191,7 @@ func (r *rig) run(ctx context.Context) (report Report, err error) {
 }
 
 func (r *rig) start(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout+time.Duration(r.Areas)*startTimePerArea)
 	defer cancel()
 	r.admins = map[cluster.Service][]string{}
 	return r.cluster.StartWorldWith(ctx, map[cluster.Service]int{cluster.Host: r.Hosts, cluster.Gateway: r.Gateways}, func(service cluster.Service) ([]string, error) {
