@@ -92,7 +92,7 @@ type Area struct {
 	Box            motion.Box
 }
 
-// Areas returns how the room is cut into areas.
+// Areas returns how the room is cut into areas. Of more than 256, it has only the 25 nearest to the player's.
 func (c *Client) Areas() (areas []Area) {
 	c.lock.Lock()
 	defer c.lock.Unlock()

@@ -26,7 +26,7 @@ const (
 	// queueLength bounds the messages that wait for Next. Keyframes make up for any more.
 	queueLength = 8192
 	tidyEvery   = 100 * time.Millisecond
-	// firstNewsTimeout outlasts a failover; a running area is heard every second.
+	// firstNewsTimeout outlasts a failover; a running room answers the request for keyframes at once.
 	firstNewsTimeout = 8 * time.Second
 )
 
