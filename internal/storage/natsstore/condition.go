@@ -19,6 +19,8 @@ const (
 	// writePatience is how long a stream with one copy may answer questions and no writes. With several it
 	// is longer by an election: a leader that has lost its majority does the same until it notices.
 	writePatience = 5 * time.Second
+	// A write counts as unanswered only if it waited for writePatience divided by this. Its caller may have had no time left.
+	waitFraction = 10
 	// writeMemory is how long unanswered writes count after the last. Then whoever held back tries again.
 	writeMemory = 30 * time.Second
 	// greetInterval spaces the looks at the servers while their storage is silent.
@@ -33,6 +35,8 @@ type signs struct {
 	firstDropped, lastDropped time.Time
 	// dropsWrites is set once a question has been answered after such a run grew too long.
 	dropsWrites bool
+	// lastSequence is where the stream ended at the last answer.
+	lastSequence uint64
 	// silentSince is the time of the first in a run of unanswered questions.
 	silentSince time.Time
 	// copies is how many the stream should have, and currentCopies how many are up to date.
@@ -42,7 +46,7 @@ type signs struct {
 }
 
 // noteWrite takes the outcome of a write that was sent.
-func (s *guardedStream) noteWrite(err error) {
+func (s *guardedStream) noteWrite(err error, waited time.Duration) {
 	if s == nil || err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return
 	}
@@ -50,6 +54,9 @@ func (s *guardedStream) noteWrite(err error) {
 	defer s.guard.mutex.Unlock()
 	if err == nil {
 		s.signs.forgetDrops()
+		return
+	}
+	if waited < s.guard.writePatience/waitFraction {
 		return
 	}
 	now := time.Now()
@@ -82,6 +89,11 @@ func (s *guardedStream) noteAnswer(info reply, err error, reconnected bool) {
 	if err != nil {
 		return
 	}
+	if info.State.LastSequence > signs.lastSequence {
+		// It stores somebody's writes, so it is slow at worst.
+		signs.forgetDrops()
+	}
+	signs.lastSequence = info.State.LastSequence
 	patience := s.guard.writePatience
 	if s.replicated {
 		patience += store.ElectionPatience

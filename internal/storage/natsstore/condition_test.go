@@ -75,28 +75,73 @@ func TestAWorldStopsShortOfALimit(t *testing.T) {
 	}
 }
 
+// dropAppends has appends to the journal neither stored nor answered until mend is called, except those of area "other".
+// To a client, this is how a stream behaves after a failed write.
+func dropAppends(t *testing.T, s *Store) (mend func()) {
+	journal := streamSpec{stream: s.clock}
+	listen := func(name string) {
+		want(t, journal.reconfigure(t.Context(), func(config *jetstream.StreamConfig) { config.Subjects = []string{journal.prefix + name} }), nil)
+	}
+	listen("other")
+	silent := get(journal.conn.SubscribeSync(journal.prefix + "a"))
+	return func() {
+		want(t, silent.Unsubscribe(), nil)
+		listen(">")
+	}
+}
+
+func appendInVain(t *testing.T, s *Store, wait time.Duration) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), wait)
+	defer cancel()
+	_, err := s.Journal.Append(ctx, "a", nil, 0)
+	want(t, err, store.ErrUnknown)
+}
+
 func TestAServerThatDropsWritesHasGivenUp(t *testing.T) {
 	t.Parallel()
-	ctx := t.Context()
 	_, s, guard := startOutside(t, 0)
 	guard.writePatience = 30 * time.Millisecond
-	acknowledge := func(on bool) {
-		want(t, s.WatchLimits().heartbeats.reconfigure(ctx, func(config *jetstream.StreamConfig) { config.NoAck = !on }), nil)
-	}
-	// To a client, this is how a stream behaves after a failed write.
-	acknowledge(false)
+	mend := dropAppends(t, s)
 	eventually(t, "the guard says so", func() bool {
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
-		defer cancel()
-		want(t, s.Heartbeats.Put(ctx, "process", nil), store.ErrUnknown)
+		appendInVain(t, s, 10*time.Millisecond)
 		want(t, guard.Check(t.Context()), nil)
 		return guard.Condition().State == store.GivenUp
 	})
-	wantWords(t, guard.Condition().Reason, "KV_w_heartbeats")
-	acknowledge(true)
-	want(t, s.Heartbeats.Put(ctx, "process", nil), nil)
+	wantWords(t, guard.Condition().Reason, "w_journal")
+	mend()
+	get(s.Journal.Append(t.Context(), "a", nil, 0))
 	if got := guard.Condition(); got.State != store.Sound {
 		t.Errorf("after a write was stored: %v", got)
+	}
+}
+
+func TestAServerThatStoresTheWritesOfOthersHasNotGivenUp(t *testing.T) {
+	t.Parallel()
+	outside, s, guard := startOutside(t, 0)
+	guard.writePatience = 30 * time.Millisecond
+	other := get(Open(t.Context(), natstest.Connect(t, outside.ClientURL()), "w"))
+	dropAppends(t, s)
+	var sequence uint64
+	for range 6 {
+		appendInVain(t, s, 10*time.Millisecond)
+		sequence = get(other.Journal.Append(t.Context(), "other", nil, sequence))
+		want(t, guard.Check(t.Context()), nil)
+		if got := guard.Condition(); got.State != store.Sound {
+			t.Fatalf("the condition is %v", got)
+		}
+	}
+}
+
+func TestAWriteWhoseCallerHadNoTimeLeftIsNoSignOfGivingUp(t *testing.T) {
+	t.Parallel()
+	_, s, guard := startOutside(t, 0)
+	guard.writePatience = time.Hour
+	appendInVain(t, s, 0)
+	for _, guarded := range guard.streams {
+		if !guarded.signs.lastDropped.IsZero() {
+			t.Errorf("a write to %s counts as dropped", guarded.stream.name)
+		}
 	}
 }
 

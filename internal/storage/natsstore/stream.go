@@ -104,8 +104,9 @@ func (s *stream) publish(ctx context.Context, name string, header nats.Header, d
 	if err != nil {
 		return 0, err
 	}
+	sentAt := time.Now()
 	answer, err := s.send(ctx, &nats.Msg{Subject: s.prefix + name, Header: header, Data: data})
-	s.guarded.noteWrite(err)
+	s.guarded.noteWrite(err, time.Since(sentAt))
 	if err != nil {
 		return 0, err
 	}
