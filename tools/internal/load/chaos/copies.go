@@ -31,9 +31,7 @@ func (r *run) compareCopies(ctx context.Context) error {
 		for range 2 {
 			held := map[string]streamCopy{}
 			for _, node := range r.Members(cluster.NATS) {
-				err := r.await(ctx, func(context.Context) (err error) {
-					ctx, cancel := context.WithTimeout(ctx, patience/3)
-					defer cancel()
+				err := r.awaitTrying(ctx, patience, func(ctx context.Context) (err error) {
 					held[node.Name], err = r.readCopy(ctx, stream, node.Name)
 					return err
 				})

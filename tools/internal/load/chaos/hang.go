@@ -43,7 +43,7 @@ func (r *run) hangHook(ctx context.Context) (ongoing, error) {
 	provoking, cancel := context.WithTimeout(ctx, provokePatience)
 	defer cancel()
 	culprit := &visitor{rig: &r.rig}
-	err := r.await(provoking, culprit.enter)
+	err := r.awaitTrying(provoking, loginPatience, culprit.enter)
 	if err != nil {
 		return ongoing{}, missed("no player could log in: %v", err)
 	}
@@ -66,7 +66,7 @@ func (r *run) hangHook(ctx context.Context) (ongoing, error) {
 // confirmQuarantine checks that the hook now fails at once, and that the console says so.
 // Then it clears the quarantine as an operator would, so that a later round can hang again.
 func (r *run) confirmQuarantine(ctx context.Context, culprit *visitor) error {
-	err := r.await(ctx, func(ctx context.Context) error {
+	err := r.awaitTrying(ctx, loginPatience, func(ctx context.Context) error {
 		if err := culprit.enter(ctx); err != nil {
 			return err
 		}

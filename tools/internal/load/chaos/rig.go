@@ -168,17 +168,23 @@ func (r *rig) settle(ctx context.Context) error {
 	if err := r.awaitNATS(ctx); err != nil {
 		return err
 	}
-	return r.await(ctx, r.WaitReady)
+	// This asks one process after another, which takes a while on a busy machine.
+	return r.awaitTrying(ctx, 4*tryTimeout, r.WaitReady)
 }
 
 // await repeats check until it passes.
 func (r *rig) await(ctx context.Context, check func(context.Context) error) error {
+	return r.awaitTrying(ctx, tryTimeout, check)
+}
+
+// awaitTrying is await with the given time for each try.
+func (r *rig) awaitTrying(ctx context.Context, perTry time.Duration, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var last error
 	told := time.Now()
 	for {
-		try, cancel := context.WithTimeout(ctx, tryTimeout)
+		try, cancel := context.WithTimeout(ctx, perTry)
 		err := check(try)
 		cancel()
 		if err == nil {

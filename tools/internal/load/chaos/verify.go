@@ -90,10 +90,8 @@ func (r *run) spotCheck(ctx context.Context) {
 func (r *run) verify(ctx context.Context) error {
 	var counted audit.Result
 	var found writelog.Findings
-	notAtRest := r.await(ctx, func(context.Context) (err error) {
-		// An audit that has to read again takes longer than one try is given.
-		ctx, cancel := context.WithTimeout(ctx, patience/3)
-		defer cancel()
+	// An audit that has to read again takes longer than a try is usually given.
+	notAtRest := r.awaitTrying(ctx, patience/3, func(ctx context.Context) (err error) {
 		counted, err = audit.Run(ctx, &r.store.Store)
 		if err != nil {
 			return err

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/areamesh/areamesh/pkg/client"
 )
+
+// loginPatience is the time that a visitor is given to get into the world.
+const loginPatience = 10 * time.Second
 
 // visitor is a player of the run's own, by whom it causes a fault or sees that one has taken effect.
 type visitor struct {
