@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// cpuTime returns the CPU time that the process has used since it began.
-func cpuTime() time.Duration {
+// CPUTime returns the CPU time that the process has used since it began.
+func CPUTime() time.Duration {
 	var created, exited, kernel, user syscall.Filetime
 	process, _ := syscall.GetCurrentProcess()
 	_ = syscall.GetProcessTimes(process, &created, &exited, &kernel, &user)

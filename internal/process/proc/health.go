@@ -57,7 +57,7 @@ func (p *Process) startTelemetry(ctx context.Context) (err error) {
 		report(float64(reconnects))
 	})
 	t.Total(telemetry.Metric{Name: "cpu", Unit: telemetry.Seconds, Help: "CPU time used by the process."}, func(report telemetry.Report) {
-		report(cpuTime().Seconds())
+		report(CPUTime().Seconds())
 	})
 	t.Gauge(telemetry.Metric{Name: "cpu.cores", Help: "Cores that the process may use."}, func(report telemetry.Report) {
 		report(usableCores(os.DirFS("/"), runtime.NumCPU()))

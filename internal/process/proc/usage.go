@@ -23,7 +23,7 @@ type cpuMeter struct {
 func (m *cpuMeter) CPU() float64 {
 	now := time.Now()
 	if elapsed := now.Sub(m.at); elapsed >= time.Second/2 {
-		spent := cpuTime()
+		spent := CPUTime()
 		if !m.at.IsZero() {
 			m.share = float64(spent-m.spent) / float64(elapsed) / usableCores(os.DirFS("/"), runtime.NumCPU())
 		}

@@ -1,7 +1,6 @@
 package holder
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,10 +20,13 @@ type quarantinedError struct{ refused *refusal.Error }
 func (e quarantinedError) Error() string   { return "it is quarantined: " + e.refused.Message }
 func (e quarantinedError) Unwrap() []error { return []error{e.refused, entity.ErrUnreadable} }
 
-// banList holds bans by their hook.
+// banList holds bans by their hook. It is nil while there are none, so that every hook's check reads no more than that.
 type banList map[string][]*pb.Ban
 
 func newBanList(bans *pb.Bans) banList {
+	if len(bans.GetBans()) == 0 {
+		return nil
+	}
 	list := banList{}
 	for _, ban := range bans.GetBans() {
 		hook := ban.Hook.GetHook()
@@ -48,7 +50,7 @@ type Quarantine struct {
 
 // Check comes before any game code. It returns ErrQuarantined, and reports a failed hook, if that must not run.
 func (q *Quarantine) Check(r *Resident, hook, name string) error {
-	if len(q.bans) == 0 {
+	if q.bans == nil {
 		return nil
 	}
 	return q.check(r, hook, name)
@@ -68,8 +70,10 @@ func (q *Quarantine) check(r *Resident, hook, name string) error {
 // If the entity lived on without that hook, a later run of it could overwrite what players have changed.
 func (q *Quarantine) holdsSpawn(r *Resident) bool {
 	wasHeld := r.spawnHeld
-	r.spawnHeld = false
-	r.spawnHeld = q.Check(r, "spawn", "") != nil
+	r.spawnHeld = q.bans.bars(r, "spawn", "")
+	if r.spawnHeld {
+		q.holder.Hooks.Fail(r.ID, r.Type, "spawn", ErrQuarantined)
+	}
 	if r.spawnHeld != wasHeld {
 		q.holder.Timers.schedule(r)
 	}
@@ -84,11 +88,11 @@ func (q *Quarantine) Change(bans *pb.Bans) {
 	h := q.holder
 	earlier := q.bans
 	q.bans = newBanList(bans)
-	if len(earlier) == 0 {
+	if earlier == nil {
 		return
 	}
 	h.Parcels.endWaits()
-	for _, id := range slices.Sorted(maps.Keys(h.byID)) {
+	for _, id := range slices.Sorted(h.IDs()) {
 		h.Pace.Item()
 		r := h.Find(id)
 		if r == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
@@ -342,6 +343,23 @@ func TestAClientCannotEndMoreHostsByOtherRequestNames(t *testing.T) {
 		driver.WantRefusal(t, ada.Call(w.Context(), name, nil, nil), refusal.Quarantined)
 	}
 	w.settle(1)
+}
+
+func TestAPlayerWhoseStepHangsStandsStillAndStaysConnected(t *testing.T) {
+	t.Parallel()
+	w := newHangWorld()
+	w.game.Player().Step(func(state motion.State, in motion.Input, rate int, g *motion.Geometry) motion.State {
+		w.hangIfBroken()
+		return motion.Step(state, in, rate, g)
+	})
+	w.start(t, 2)
+	ada := joinSurvivor(w.world, "Ada")
+	ada.walkNorth(1)
+	w.broken = true
+	w.settle(1)
+	driver.Check(t, fixture.Add(w.Context(), ada.Client, "coins", 1, 1))
+	w.mend()
+	ada.walkNorth(1)
 }
 
 // TestWhatAQuarantineHoldsBackHappensOnceAfterIt has each kind of hook that owes something hang.

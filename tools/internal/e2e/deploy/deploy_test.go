@@ -66,7 +66,7 @@ func (d *deployment) play(t *testing.T) {
 	d.viewTheDashboard(t)
 	for _, command := range []string{
 		"world status", "world areas", "world players", "world player Socket", "world pending", "world locate 1 0 1",
-		"host list", "area status forest", "area entities forest",
+		"host list", "quarantine list", "area status forest", "area entities forest",
 	} {
 		d.run(t, "monitor", strings.Fields(command)...)
 	}
@@ -75,7 +75,7 @@ func (d *deployment) play(t *testing.T) {
 		t.Errorf("apply said %q", said)
 	}
 	for _, command := range []string{
-		"world broadcast hello", "world balance", "world rotate-keys", "world kick Socket", "area merge town",
+		"world broadcast hello", "world balance", "world rotate-keys", "world kick Socket", "area merge town", "quarantine clear all",
 		"audit", "record room.tape --duration 2s", "replay room.tape --verify", "backup world.backup",
 	} {
 		d.run(t, "operator", strings.Fields(command)...)

@@ -12,10 +12,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/areamesh/areamesh/internal/control/quarantine"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 )
@@ -86,6 +88,9 @@ func TestStreamsCopiedAtDifferentMomentsAreNoticed(t *testing.T) {
 func TestAnUnfinishedRestoreIsNoWorldAndCanBeRunAgain(t *testing.T) {
 	w, ctx := start(t), t.Context()
 	w.Join("Ada")
+	hooks := []*schemas.HookName{{Type: "wolf", Hook: "think"}}
+	hang := &schemas.Quarantine{Build: "another", Hooks: hooks, Hangs: []*schemas.Hang{{Entity: 1, Host: "gone", Stack: "main.prowl"}}}
+	must(quarantine.Add(ctx, w.Store.Rooms, hang))
 	path, report := save(t, w)
 	im, nc := must(Load(path)), natstest.Connect(t, natstest.Single(t))
 
@@ -104,6 +109,10 @@ func TestAnUnfinishedRestoreIsNoWorldAndCanBeRunAgain(t *testing.T) {
 	must(Restore(ctx, nc, im, "", 0))
 	if found := sound(t, nc, w.Name); found.Entities != report.Entities {
 		t.Errorf("found %+v", found)
+	}
+	second := &schemas.Quarantine{Build: "another", Hooks: hooks, Hangs: []*schemas.Hang{{Entity: 2, Host: "next"}}}
+	if q := must(quarantine.Add(ctx, must(natsstore.Open(ctx, nc, w.Name)).Rooms, second)); !q.WholeType || q.Hangs[0].Stack != "main.prowl" {
+		t.Errorf("the restored world has forgotten the first hang: %v", q)
 	}
 	worldtest.WantError(t, dead.Finish(ctx), "another restore")
 	_, err := Restore(ctx, nc, im, "", 0)
