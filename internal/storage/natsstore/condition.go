@@ -37,7 +37,7 @@ type signs struct {
 	dropsWrites bool
 	// lastSequence is where the stream ended at the last answer.
 	lastSequence uint64
-	// silentSince is the time of the first in a run of unanswered questions.
+	// silentSince is the time of the first in a run of questions that no leader answered.
 	silentSince time.Time
 	// copies is how many the stream should have, and currentCopies how many are up to date.
 	copies, currentCopies int
@@ -81,7 +81,9 @@ func (s *guardedStream) noteAnswer(info reply, err error, reconnected bool) {
 		signs.forgetDrops()
 	}
 	explained := !conn.IsConnected() || errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrNotProvisioned)
-	if err == nil || explained {
+	// A follower answers for a stream that has long been without a leader.
+	led := err == nil && (info.Config.Replicas == 1 || info.Cluster.Leader != "")
+	if led || explained {
 		signs.silentSince = time.Time{}
 	} else if signs.silentSince.IsZero() {
 		signs.silentSince = time.Now()

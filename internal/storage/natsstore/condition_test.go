@@ -157,6 +157,21 @@ func TestAServerThatHasTurnedJetStreamOffHasGivenUp(t *testing.T) {
 	wantWords(t, guard.Condition().Reason, "turned JetStream off at "+outside.Addr().String())
 }
 
+func TestAStreamWithoutALeaderIsSilent(t *testing.T) {
+	t.Parallel()
+	// This is the answer of the last node of three.
+	conn := replacing(`"num_replicas":1`, `"num_replicas":3`).connect(t, natstest.Single(t))
+	guard := get(get(Provision(t.Context(), conn, "w", 0)).Guard(t.Context()))
+	guard.silencePatience = 0
+	eventually(t, "the guard says so", func() bool {
+		want(t, guard.Check(t.Context()), nil)
+		return guard.Condition().State == store.Silent
+	})
+	if wanted, current := guard.Copies(); wanted != 3 || current != 1 {
+		t.Errorf("%d of %d copies are current", current, wanted)
+	}
+}
+
 func TestNoRequestIsSentToStorageThatHasStopped(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()

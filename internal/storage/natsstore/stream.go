@@ -49,6 +49,7 @@ type reply struct {
 	Time     time.Time              `json:"ts"`
 	Config   jetstream.StreamConfig `json:"config"`
 	Cluster  struct {
+		Leader string `json:"leader"`
 		// Replicas leaves the leader out.
 		Replicas []struct {
 			Current bool `json:"current"`
