@@ -189,7 +189,7 @@ func (p *placement) chooseHost(next *Assignment) {
 
 // gameHasChanged waits for the last host of an old build to go, since the suspect might be given to that one.
 func (p *placement) gameHasChanged(s *pb.Suspicion) bool {
-	runsOldBuild := func(h *host) bool { return s.Build == "" }
+	runsOldBuild := func(h *host) bool { return p.alive[h.id].Build == s.Build }
 	return len(p.takers) > 0 && (p.WorldFile != s.WorldFile || !slices.ContainsFunc(p.takers, runsOldBuild))
 }
 

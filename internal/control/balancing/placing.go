@@ -135,7 +135,7 @@ func (s *placing) situation(now time.Time) balance.Situation {
 			continue
 		}
 		world.Dead[host] = true
-		if found.death != nil {
+		if found.death != nil && !s.quarantine.Explains(host) {
 			world.Deaths[host] = *found.death
 		}
 	}
@@ -155,18 +155,16 @@ func (s *placing) worldDigest() uint64 {
 }
 
 func (s *placing) describeLiveHost(host string, found finding) balance.LiveHost {
-	live := balance.LiveHost{Heartbeat: found.beat, Placed: s.placements.Count(host), Doubtful: found.doubtful}
-	if stored := s.beats.Get(host); stored.GetSentUnixMs() > found.beat.GetSentUnixMs() {
-		live.Heartbeat = stored
+	beat := cmp.Or(s.beats.Get(host), &pb.Heartbeat{Id: host})
+	if found.pong.GetSentUnixMs() > beat.SentUnixMs {
+		beat = found.pong
 	}
-	if live.Heartbeat == nil {
-		live.Heartbeat = &pb.Heartbeat{Id: host}
+	// A host that has withdrawn its heartbeat, or has not been probed yet, may be gone.
+	isStale := s.node.Clock.Now().Sub(time.UnixMilli(beat.SentUnixMs)) > catalog.SilenceLimit+probeTimeout
+	return balance.LiveHost{
+		Heartbeat: beat, Placed: s.placements.Count(host),
+		Doubtful: found.doubtful || isStale || catalog.IsOutdated(beat), LoadsAreBehind: !s.loads.IsCurrent(beat),
 	}
-	// Until its first probe has come back, only a fresh heartbeat speaks for a host.
-	isStale := s.node.Clock.Now().Sub(time.UnixMilli(live.SentUnixMs)) > catalog.SilenceLimit+probeTimeout
-	live.Doubtful = live.Doubtful || isStale || catalog.IsOutdated(live.Heartbeat)
-	live.LoadsAreBehind = !s.loads.IsCurrent(live.Heartbeat)
-	return live
 }
 
 // sortByUrgency puts the rooms first that players are waiting in, and the empty clones last.

@@ -41,8 +41,8 @@ type prober struct {
 
 // finding is what a prober has made of its host so far.
 type finding struct {
-	// beat is nil until the host has answered a probe.
-	beat     *pb.Heartbeat
+	// pong is the host's latest answer to a ping, or nil. It stands in for heartbeats that are being lost.
+	pong     *pb.Heartbeat
 	doubtful bool
 	dead     bool
 	// ended is set if it is dead because its process is gone.
@@ -128,13 +128,8 @@ func (p *prober) beatAt() time.Time { return time.UnixMilli(p.beats.Get(p.host).
 // judge brings the finding up to date with the latest probe.
 func (p *prober) judge(ctx context.Context) {
 	before := p.latestFinding()
-	found := finding{beat: before.beat}
-	if p.liveness.Latest == balance.Answered {
-		found.beat = p.beats.Get(p.host)
-		if p.pong.GetSentUnixMs() > found.beat.GetSentUnixMs() {
-			found.beat = p.pong
-		}
-	} else {
+	found := finding{pong: p.pong}
+	if p.liveness.Latest != balance.Answered {
 		found.doubtful = p.liveness.Latest != balance.Unanswered || p.node.Clock.Now().Sub(p.beatAt()) > lateBeat
 	}
 	switch {
@@ -175,7 +170,7 @@ func (p *prober) describeDeath() *balance.Death {
 	if beat == nil || beat.Draining || catalog.IsOutdated(beat) {
 		return nil
 	}
-	death := &balance.Death{At: p.beatAt(), WorldFile: p.worldDigest(), LastNote: &pb.RunningNote{}}
+	death := &balance.Death{At: time.UnixMilli(beat.SentUnixMs), Build: beat.Build, WorldFile: p.worldDigest(), LastNote: &pb.RunningNote{}}
 	if p.liveness.AnsweredAt.After(death.At) {
 		death.At = p.liveness.AnsweredAt
 	}

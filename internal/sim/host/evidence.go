@@ -14,7 +14,7 @@ import (
 // This file gives the balancer what it needs to tell that the host has died, and of what.
 
 const (
-	// notesPerSecond bounds the notes about areas that are watched and not yet suspects.
+	// notesPerSecond bounds the notes about suspects, and those about other watched areas.
 	// Those that come after go unnamed, and the balancer has only the timing of a death to go by.
 	notesPerSecond = 2000
 	// heavyLoad is the share of the loop from which it may well be chance that a host dies in an area.
@@ -31,8 +31,9 @@ func (h *Host) answerProbes() error {
 // so each note goes out before the area runs. The zero value has told nothing.
 type runningNotes struct {
 	// named is the area of the latest note, or nil.
-	named     *hostedArea
-	allowance *rate.Limiter
+	named *hostedArea
+	// The allowances are apart, so that thousands of rooms cannot use up that of a suspect.
+	forSuspects, forOthers *rate.Limiter
 }
 
 // noteRunning comes before the loop does any of an area's work.
@@ -55,10 +56,14 @@ func (h *Host) mayName(a *hostedArea, now time.Time) bool {
 		a.watchedAs = nil
 		return false
 	}
-	if h.notes.allowance == nil {
-		h.notes.allowance = rate.NewLimiter(notesPerSecond, notesPerSecond)
+	if h.notes.forOthers == nil {
+		h.notes.forSuspects = rate.NewLimiter(notesPerSecond, notesPerSecond)
+		h.notes.forOthers = rate.NewLimiter(notesPerSecond, notesPerSecond)
 	}
-	return balance.IsSuspect(a.watchedAs, now) || h.notes.allowance.AllowN(now, 1)
+	if balance.IsSuspect(a.watchedAs, now) {
+		return h.notes.forSuspects.AllowN(now, 1)
+	}
+	return h.notes.forOthers.AllowN(now, 1)
 }
 
 // noteRunningNothing comes before the loop waits.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/quarantine"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -48,6 +49,8 @@ type minefield struct {
 	fuse time.Duration
 	// supervised has a host started a second after each has ended.
 	supervised bool
+	// lastWords, if set, runs as the area ends a host.
+	lastWords func(host *simulator.Process)
 	// deaths holds the times at which the area ended a host.
 	deaths []time.Duration
 	// host has had the bad area since hostSince.
@@ -85,6 +88,9 @@ func (m *minefield) hasRunFor(length time.Duration) bool {
 
 func (m *minefield) explode() {
 	m.deaths = append(m.deaths, m.sim.Uptime())
+	if m.lastWords != nil {
+		m.lastWords(m.host)
+	}
 	m.kill(m.host)
 }
 
@@ -187,6 +193,20 @@ func TestAnAreaThatEndsHostsSparesTheLast(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADeathThatTheWatchdogExplainsDoesNotCount(t *testing.T) {
+	t.Parallel()
+	m := startMinefield(t, 3, 1)
+	m.lastWords = func(host *simulator.Process) {
+		report := &schemas.Quarantine{Build: "another", Hangs: []*schemas.Hang{{Host: host.ID}}}
+		_, err := quarantine.Add(t.Context(), m.sim.Storage.Direct.Rooms, report)
+		driver.Check(t, err)
+	}
+	m.fuse = 0
+	m.until("two hosts have ended", func() bool { return len(m.deaths) == 2 })
+	m.fuse = -1
+	m.awaitAllOnline(time.Second)
 }
 
 func TestASuspectWaitsLongerEachTime(t *testing.T) {
@@ -360,6 +380,7 @@ func TestAHeldBackAreaIsTriedAgainWhenSomethingHasChanged(t *testing.T) {
 			_, err := m.Console.Apply(m.Context(), simulator.ParseFile(strings.Replace(stripsFile(), "send_rate: 10", "send_rate: 5", 1)))
 			driver.Check(m.T, err)
 		},
+		"the last host runs another build": func(m *minefield) { m.sim.Processes(simulator.Host)[0].SetBuild("mended") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := startHeldBack(t)

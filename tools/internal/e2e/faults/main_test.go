@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 	case os.Getenv(hangingVariable) != "":
 		cli.Main(fixture.HangingGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
-		cli.Main(fixture.PurseGame(os.Getenv(buildVariable) == "new"), []byte(fixture.PurseFile))
+		cli.Main(withExit(fixture.PurseGame(os.Getenv(buildVariable) == "new")), []byte(fixture.PurseFile))
 	case os.Getenv(parentVariable) != "":
 		actAsParent()
 	default:
