@@ -2,6 +2,7 @@ package natsstore
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -160,7 +161,8 @@ func TestAServerThatHasTurnedJetStreamOffHasGivenUp(t *testing.T) {
 func TestAStreamWithoutALeaderIsSilent(t *testing.T) {
 	t.Parallel()
 	// This is the answer of the last node of three.
-	conn := replacing(`"num_replicas":1`, `"num_replicas":3`).connect(t, natstest.Single(t))
+	leaderless := strings.NewReplacer(`"num_replicas":1`, `"num_replicas":3`, `"leader":`, `"nobody":`)
+	conn := tap{rewrite: leaderless.Replace}.connect(t, natstest.Single(t))
 	guard := get(get(Provision(t.Context(), conn, "w", 0)).Guard(t.Context()))
 	guard.silencePatience = 0
 	eventually(t, "the guard says so", func() bool {

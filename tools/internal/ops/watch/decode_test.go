@@ -54,7 +54,12 @@ func TestEverySubjectOfTheBusHasAMessage(t *testing.T) {
 		for in := range call.Type().Ins() {
 			args = append(args, reflect.Zero(in))
 		}
-		if subject := call.Call(args)[0].String(); payloadOf(strings.TrimPrefix(subject, "w.v1.")) == nil {
+		subject := call.Call(args)[0].String()
+		// Probes and their notes are kept from tools.
+		if strings.HasPrefix(subject, "_HOST.") {
+			continue
+		}
+		if payloadOf(strings.TrimPrefix(subject, "w.v1.")) == nil {
 			t.Errorf("payloads lacks %s, the subject of %s", subject, method.Name)
 		}
 	}
