@@ -10,6 +10,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/base/logrepeat"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/services/areasim"
 	"github.com/areamesh/areamesh/services/balancer"
@@ -51,6 +52,7 @@ func serviceCommand[C any](name, short string, run func(context.Context, C) erro
 }
 
 // openLog returns the log that the environment describes, at the given level unless it names one.
+// It counts the lines that repeat, as a service's does.
 func openLog(level string) (*slog.Logger, func(), error) {
 	config := proc.Defaults[proc.Config]()
 	config.LogLevel = cmp.Or(os.Getenv("AREAMESH_LOG_LEVEL"), level)
@@ -59,5 +61,13 @@ func openLog(level string) (*slog.Logger, func(), error) {
 	if err := config.Validate(); err != nil {
 		return nil, nil, err
 	}
-	return config.OpenLog()
+	log, closeLog, err := config.OpenLog()
+	if err != nil {
+		return nil, nil, err
+	}
+	log, flush := logrepeat.Wrap(log)
+	return log, func() {
+		flush()
+		closeLog()
+	}, nil
 }

@@ -1,6 +1,6 @@
 // Package logrepeat bounds a log: a line that repeats is counted, and not written again.
 //
-// Lines of one level and message are a kind. A kind's first line opens a window, in which only a few
+// Lines of one level and message, digits aside, are a kind. A kind's first line opens a window, in which only a few
 // different lines are written. When the window ends, the last line that was left out is written with the
 // attribute "repeated", which says how many it stands for.
 package logrepeat
@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 const (
@@ -25,10 +26,10 @@ const (
 )
 
 // Wrap returns a logger that writes to log, and a function that writes what has been counted so far.
-// Debug lines are never counted.
+// Debug lines are never counted. If log counts too, its counter is passed by.
 func Wrap(log *slog.Logger) (counting *slog.Logger, flush func()) {
 	c := &counter{windows: map[kind]*openWindow{}}
-	return slog.New(&handler{Handler: log.Handler(), counter: c}), c.closeAll
+	return slog.New(&handler{Handler: Unwrap(log).Handler(), counter: c}), c.closeAll
 }
 
 // Unwrap returns a logger that writes every line, for a caller that has a bound of its own.
@@ -76,6 +77,17 @@ type kind struct {
 	message string
 }
 
+// kindOf leaves digits out, since libraries such as NATS's server format ports and connection numbers into their messages.
+func kindOf(record slog.Record) kind {
+	dropDigit := func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}
+	return kind{record.Level, strings.Map(dropDigit, record.Message)}
+}
+
 // counter is shared by a logger and all that are derived from it.
 type counter struct {
 	lock    sync.Mutex
@@ -95,7 +107,7 @@ type openWindow struct {
 func (c *counter) admit(h *handler, record slog.Record) bool {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	w := c.windowOf(kind{record.Level, record.Message})
+	w := c.windowOf(kindOf(record))
 	if len(w.written) < linesPerWindow {
 		line := h.describe(record)
 		if !slices.Contains(w.written, line) {

@@ -81,14 +81,41 @@ func TestALineForEachOfManyAreasIsCounted(t *testing.T) {
 
 func TestMessagesThatAllDifferAreBoundedToo(t *testing.T) {
 	withLog(t, func(t *testing.T, log *slog.Logger, flush func(), out *written) {
-		for client := range 1000 {
-			log.Warn(fmt.Sprint("client", client))
+		for length := range 1000 {
+			log.Warn(strings.Repeat("x", 1000-length))
 		}
 		if lines := out.take(); len(lines) != 220 {
 			t.Fatalf("%d lines were written, want 220", len(lines))
 		}
 		flush()
-		out.expect(t, "level=WARN msg=client999 repeated=780")
+		out.expect(t, "level=WARN msg=x repeated=780")
+	})
+}
+
+func TestMessagesThatDifferOnlyInTheirNumbersAreOneKind(t *testing.T) {
+	withLog(t, func(t *testing.T, log *slog.Logger, flush func(), out *written) {
+		for client := range 1000 {
+			log.Error(fmt.Sprintf("127.0.0.1:%d - cid:%d - authentication error", 40000+client, client))
+		}
+		if lines := out.take(); len(lines) != 20 {
+			t.Fatalf("%d lines were written, want 20", len(lines))
+		}
+		log.Error("the disk is full")
+		flush()
+		out.expect(t, `level=ERROR msg="the disk is full"`, `level=ERROR msg="127.0.0.1:40999 - cid:999 - authentication error" repeated=980`)
+	})
+}
+
+func TestALogThatIsWrappedTwiceCountsOnce(t *testing.T) {
+	withLog(t, func(t *testing.T, log *slog.Logger, _ func(), out *written) {
+		again, flush := Wrap(log)
+		for range 3 {
+			again.Warn("slow")
+			Unwrap(again).Info("printed")
+		}
+		flush()
+		printed := "level=INFO msg=printed"
+		out.expect(t, "level=WARN msg=slow", printed, printed, printed, "level=WARN msg=slow repeated=2")
 	})
 }
 

@@ -65,7 +65,7 @@ func newKeeper(config *server.Options, data *folder, o Options) *keeper {
 		config: config, folder: data, space: o.Space,
 		writeFailed: make(chan struct{}, 1), stateChanged: make(chan struct{}, 1), failed: make(chan error, 1),
 	}
-	k.log, k.flushLog = logrepeat.Wrap(logrepeat.Unwrap(cmp.Or(o.Log, slog.New(slog.DiscardHandler))))
+	k.log, k.flushLog = logrepeat.Wrap(cmp.Or(o.Log, slog.New(slog.DiscardHandler)))
 	if k.space == nil {
 		k.space = disk.SpaceOf
 	}
