@@ -2,8 +2,12 @@ package host
 
 import "github.com/areamesh/areamesh/internal/model/pb"
 
-// maxListedAddressees bounds what it costs an area to fall asleep and to wake.
-const maxListedAddressees = 64
+// These bound the addressees that are listed for one area, and so what it costs to fall asleep and to wake.
+// An area that has slept for some seconds is worth more than one that may wake at once.
+const (
+	maxListedAtOnce = 64
+	maxListedLater  = 4096
+)
 
 // addressBook finds the sleeping areas that a letter to every host may concern, without asking them all.
 type addressBook struct {
@@ -19,11 +23,26 @@ type addressBookEntry struct {
 }
 
 func (b *addressBook) add(a *hostedArea) {
-	a.addressees, a.listed = a.Addressees(maxListedAddressees)
+	a.addressees, a.listed = a.Addressees(maxListedAtOnce)
 	if !a.listed {
 		b.unlisted = append(b.unlisted, a)
+	}
+	b.list(a)
+}
+
+// listLongSleeper lists an area that had too many entities for add.
+func (b *addressBook) listLongSleeper(a *hostedArea) {
+	if a.listed {
 		return
 	}
+	a.addressees, a.listed = a.Addressees(maxListedLater)
+	if a.listed {
+		b.unlisted = without(b.unlisted, a)
+		b.list(a)
+	}
+}
+
+func (b *addressBook) list(a *hostedArea) {
 	if b.byAddressee == nil {
 		b.byAddressee = map[uint64][]*hostedArea{}
 	}

@@ -43,6 +43,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t, Scheduler: virtual.New(1, time.Unix(1000, 0)), ticks: map[game.ID]int{}, reloads: map[game.ID]int{}}
 	t.Cleanup(r.Close)
 	g := game.New()
+	g.Type("stone")
 	clock := g.Type("clock")
 	clock.OnTick(func(c *game.Context) { r.ticks[c.ID()]++ })
 	clock.OnReload(func(c *game.Context) { r.reloads[c.ID()]++ })
@@ -71,8 +72,12 @@ func (r *rig) must(err error) {
 
 // open gives the host a new area.
 func (r *rig) open(name string, clock game.ID) {
+	r.openWith(name, []*entity.Entity{{ID: uint64(clock), Type: "clock"}})
+}
+
+func (r *rig) openWith(name string, entities []*entity.Entity) {
 	ctx := r.process.Context()
-	r.must(journal.Create(ctx, r.Store.Journal, name, saved.Genesis([]*entity.Entity{{ID: uint64(clock), Type: "clock"}})))
+	r.must(journal.Create(ctx, r.Store.Journal, name, saved.Genesis(entities)))
 	placed := &pb.MapArea{Id: name, Host: r.ID, Epoch: 1, Box: geo.BoxMessage(r.build.Setting("main").Geometry.Bounds)}
 	value, err := proto.Marshal(&pb.RoomMap{Room: name, Scene: "main", Areas: []*pb.MapArea{placed}})
 	r.must(err)
@@ -121,7 +126,7 @@ func TestAnAreaThatWasTakenOverDuringAPauseRunsNoMore(t *testing.T) {
 	}
 }
 
-func TestCallsThatFindTheLoopsQueueFullAreLoggedOnce(t *testing.T) {
+func TestCallsThatFindTheLoopsQueueFullAreCountedAndLoggedOnce(t *testing.T) {
 	r := newRig(t)
 	r.open("busy", 1)
 	r.Advance(time.Second)
@@ -135,6 +140,14 @@ func TestCallsThatFindTheLoopsQueueFullAreLoggedOnce(t *testing.T) {
 	r.Advance(time.Second)
 	if got := strings.Count(out.String(), "dropping calls"); got != 1 {
 		t.Errorf("the log has %d such lines:\n%s", got, &out)
+	}
+	r.must(r.BeatNow(r.process.Context()))
+	entries, err := r.Store.Heartbeats.List(r.process.Context(), r.ID)
+	r.must(err)
+	beat, err := catalog.Decode[pb.Heartbeat](entries[0])
+	r.must(err)
+	if got := beat.Counters["messages_dropped"]; got != 10 {
+		t.Errorf("%d dropped messages are counted, want 10", got)
 	}
 }
 

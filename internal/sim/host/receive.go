@@ -53,6 +53,7 @@ func (h *Host) subscribeOnLoop(subject string, receive func(bus.Message)) (cance
 	return h.calls.Subscribe(subject, func(m bus.Message) {
 		if h.waitingCalls.Add(1) > maxWaitingCalls {
 			h.waitingCalls.Add(-1)
+			h.Count("messages_dropped", 1)
 			if h.droppingCalls.CompareAndSwap(false, true) {
 				h.Log.Warn("dropping calls: too many are waiting for the tick loop", "subject", subject, "waiting", maxWaitingCalls)
 			}

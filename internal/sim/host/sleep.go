@@ -112,6 +112,9 @@ func (h *Host) wakeDue() {
 		h.publisher.Publish(h.Subjects.Beacon(a.room), a.BeaconAt(a.tickAt(now)))
 		a.planBeacon(now, 2*a.beaconWait)
 		heap.Fix(&h.alarms, 0)
+		if a.beaconWait >= watchedBeaconWait {
+			h.addressBook.listLongSleeper(a)
+		}
 	}
 }
 
