@@ -41,20 +41,28 @@ func (r *run) injectFaults(ctx context.Context) error {
 	if err := r.awaitBots(ctx); err != nil {
 		return err
 	}
-	kinds := r.options.kinds()
-	plan := newPlanner(r.options.Seed, kinds)
+	plan := newPlanner(r.options.Seed, r.options.kinds())
 	for end := time.Now().Add(r.options.Duration); time.Now().Before(end); {
 		if err := r.playRound(ctx, plan.next()); err != nil {
 			return err
 		}
 		r.spotCheck(ctx)
 	}
-	for _, kind := range kinds {
-		if r.options.Duration >= everyKindWithin && !r.happened[kind] {
-			r.report.Problems = append(r.report.Problems, fmt.Sprintf("no fault of the kind %s happened", kind.option()))
+	r.report.Problems = append(r.report.Problems, r.options.lackingFaults(r.happened)...)
+	return nil
+}
+
+// lackingFaults says why a run in which only some kinds of fault happened does not show what was asked of it.
+func (o Options) lackingFaults(happened map[faultKind]bool) (problems []string) {
+	if len(happened) == 0 {
+		return []string{"no fault happened"}
+	}
+	for _, kind := range o.kinds() {
+		if o.Duration >= everyKindWithin && !happened[kind] {
+			problems = append(problems, fmt.Sprintf("no fault of the kind %s happened", kind.option()))
 		}
 	}
-	return nil
+	return problems
 }
 
 // playRound causes a round's faults, undoes them, and waits for the world to be whole.
