@@ -57,6 +57,10 @@ var badFiles = map[string]struct {
 	"JSON list":  {func() string { return fill(`{"name": "w", "scenes": {"s": {"obstacles": [`, "1,\n", "1]}}}") }, "the limit is 4096"},
 	"heightmap":  {func() string { return smallWorld + "    terrain: " + terrain(2000, "0") }, "has 2000 entries; the limit is 257"},
 	"block list": {func() string { return fill("", "- 1\n", "") }, stopped},
+	"odd lines":  {func() string { return fill("", "-\u0085-\u2028", "") }, stopped},
+	"odd prefix": {func() string {
+		return "\u0085%TAG ! " + strings.Repeat("x", 100_000) + "\n---\n" + strings.Repeat("- !a b\n", 10_000)
+	}, stopped},
 	"words":      {func() string { return fill("[", "a,", "a]") }, stopped},
 	"JSON lists": {func() string { return fill(`{"a": [`, "[],", "[]]}") }, stopped},
 	"keys":       {func() string { return "{" + numbered(390_000, "k%d,") + "}" }, stopped},
@@ -80,7 +84,7 @@ var badFiles = map[string]struct {
 		return "x-t: &t {traits: {" + numbered(200, "k%d: [a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t],") + "}}\ntypes:\n" + numbered(1024, "  t%d: *t\n")
 	}, stopped},
 	"traits": {func() string {
-		return "x-t: &t {traits: {" + numbered(120, "k%d: 1,") + "}}\n" + smallWorld + "    spawns: {a: {type: no-such, at: [0, 0, 0]}}\ntypes:\n" + numbered(1000, "  t%d: *t\n")
+		return "x-t: &t {traits: {" + numbered(90, "k%d: 1,") + "}}\n" + smallWorld + "    spawns: {a: {type: no-such, at: [0, 0, 0]}}\ntypes:\n" + numbered(1000, "  t%d: *t\n")
 	}, "no-such"},
 	"areas": {func() string {
 		return "x-s: &s {areas: " + areaGrid() + ", spawn_points: [" + strings.Repeat("[-1, 0, 0],", 4096) + "]}\nscenes:\n" + numbered(50, "  s%d: *s\n")
@@ -93,6 +97,15 @@ var badFiles = map[string]struct {
 		return scripted(10, "a = [{} for i in range(6000)]") + numbered(500, "  u%d: {traits: {"+numbered(100, "k%d: 1,")+"}}\n") +
 			"x-a: [" + strings.Repeat(terrain(257, "1")+",", 50) + "]\nx-b: {" + numbered(200_000, "k%d,") + "}"
 	}, "got end of file"},
+	"long paths": {func() string {
+		deep := strings.Repeat("{"+strings.Repeat("k", 64)+": ", 30) + "{" + numbered(150_000, "k%d,") + strings.Repeat("}", 31)
+		return smallWorld + "    {}\ntypes: {t: {traits: {a: " + deep + "}}}"
+	}, stopped},
+	"long sums":       {func() string { return scripted(6, `def f(a):\n return a`+strings.Repeat("+a", 125_000)) }, stopped},
+	"undefined names": {func() string { return scripted(1, numbered(15_000, `v%d=1\n`)+numbered(15_000, `w%d\n`)) }, "undefined: w0"},
+	"undefined long name": {func() string {
+		return scripted(1, strings.Repeat("ab", 60_000)+" = "+strings.Repeat("ba", 60_000))
+	}, "undefined: a name that starts with baba"},
 	"long scripts": {func() string { return scripted(50, `def f(a):\n`+strings.Repeat(` a=a+a\n`, 36_000)) }, stopped},
 	"busy scripts": {func() string { return scripted(1000, "a = [{} for i in range(9000)]") }, stopped},
 }
@@ -114,7 +127,10 @@ func mustRefuse(t testing.TB, path, want string) {
 
 // Benchmarks run all the bad files. These are the ones that are quick to make.
 func TestCheckRefusesHugeFilesWithoutParsingThem(t *testing.T) {
-	for _, name := range []string{"list", "heightmap", "words", "aliases", "busy scripts"} {
+	for _, name := range []string{
+		"list", "heightmap", "words", "odd lines", "odd prefix", "aliases", "long paths",
+		"long sums", "undefined names", "undefined long name", "busy scripts",
+	} {
 		mustRefuse(t, writeWorld(t, badFiles[name].text()), badFiles[name].want)
 	}
 }
@@ -128,6 +144,17 @@ func TestCheckTakesManyTerrainsAndAnyValidFileThatIsSaidToBeLarge(t *testing.T) 
 	manyMarks := writeWorld(t, smallWorld+"    {} # "+strings.Repeat(",", 500_000))
 	mustRefuse(t, manyMarks, stopped)
 	if _, err := checker.check(manyMarks, true); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCheckTakesAScriptThatManyTypesShare(t *testing.T) {
+	path := writeWorld(t, smallWorld+"    {}\ntypes:\n"+numbered(200, "  t%d: {script: monster.star}\n"))
+	source := "loot = [i for i in range(2000)]\n" + numbered(500, "def f%d(a):\n    while a:\n        a -= 1\n")
+	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "monster.star"), []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := (app{game: arena.New()}).check(path, false); err != nil {
 		t.Fatal(err)
 	}
 }

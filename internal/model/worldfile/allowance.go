@@ -1,6 +1,9 @@
 package worldfile
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // quickValues is about how many values [LoadQuickly] reads. The YAML library takes a microsecond and 200 bytes for each,
 // and a file of 16 MiB can hold eight million.
@@ -25,6 +28,8 @@ type allowance struct {
 	left int
 	// spentAt is the line at which the allowance ran out, or 0.
 	spentAt int
+	// compiled holds the scripts that have been paid for.
+	compiled map[Script]bool
 }
 
 // spend reports whether work of some cost may be done. Once it has said no, it always does.
@@ -37,6 +42,15 @@ func (a *allowance) spend(line, cost int) bool {
 		a.spentAt = line
 	}
 	return a.left >= 0
+}
+
+// spendOnScript pays for compiling a script, once however many types share it.
+func (a *allowance) spendOnScript(line int, s Script) {
+	if a == nil || a.compiled[s] {
+		return
+	}
+	a.compiled[s] = true
+	a.spend(line, len(s.Source)/scriptBytesPerValue)
 }
 
 func (a *allowance) isSpent() bool { return a != nil && a.left < 0 }
@@ -56,12 +70,12 @@ func (a *allowance) admitsParsing(text string) bool {
 		case ',', ':', '[', '{', '?', '#':
 			marks++
 		case '-':
-			if i+1 < len(text) && text[i+1] <= ' ' {
+			if i+1 < len(text) && maySeparate(text[i+1]) {
 				marks++
 			}
 		case '%':
 			// The library copies such a directive's prefix into every value that has its tag.
-			if strings.HasPrefix(text[i:], "%TAG") && (i == 0 || text[i-1] == '\n') {
+			if strings.HasPrefix(text[i:], "%TAG") && (i == 0 || text[i-1] == '\n' || text[i-1] >= utf8.RuneSelf) {
 				marks += a.left
 			}
 		}
@@ -70,4 +84,9 @@ func (a *allowance) admitsParsing(text string) bool {
 		}
 	}
 	return true
+}
+
+// maySeparate reports whether a byte can start white space. To the library, U+0085, U+2028 and U+2029 end a line too.
+func maySeparate(first byte) bool {
+	return first <= ' ' || first == "\u0085"[0] || first == "\u2028"[0]
 }

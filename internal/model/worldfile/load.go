@@ -26,7 +26,7 @@ const LargeFileAdvice = "if the file is meant to be that large, check it with --
 
 // LoadQuickly is Load in bounded time and memory, for `areamesh check`. It gives up on a file of too many values, valid or not.
 func LoadQuickly(path string) (*World, error) {
-	r := &report{file: path, allowance: &allowance{left: quickValues}}
+	r := &report{file: path, allowance: &allowance{left: quickValues, compiled: map[Script]bool{}}}
 	w, _, err := load(r)
 	if r.allowance.isSpent() {
 		tooLarge := fmt.Sprintf("the check stops here, at its limit of about %d values; %s", quickValues, LargeFileAdvice)

@@ -41,8 +41,8 @@ func readScript(v value) *Script {
 		v.fail("the script is larger than the limit of 256 KiB")
 		return nil
 	}
-	// Each use of a script is compiled, and stored in full.
-	v.report.allowance.spend(v.line, len(s.Source)/scriptBytesPerValue)
+	v.report.allowance.spendOnScript(v.line, *s)
+	// Each use of a script is stored in full.
 	v.report.scriptBytes += len(s.Source)
 	if v.report.scriptBytes > MaxFileBytes {
 		v.fail("with this script, the world is larger than the limit of 16 MiB")

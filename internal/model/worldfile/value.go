@@ -99,7 +99,7 @@ func (v value) entries() (entries []value, ok bool) {
 	taken := map[string]bool{}
 	var collect func(mapping *yaml.Node)
 	collect = func(mapping *yaml.Node) {
-		if !v.report.allowance.spend(mapping.Line, costOfReading(mapping)) {
+		if !v.report.allowance.spend(mapping.Line, v.costOfReading(mapping)) {
 			return
 		}
 		var merge value
@@ -131,8 +131,9 @@ func (v value) entries() (entries []value, ok bool) {
 }
 
 // costOfReading returns what a mapping's entries or a list's items take of the allowance.
-func costOfReading(n *yaml.Node) int {
-	cost := countItems(n)
+func (v value) costOfReading(n *yaml.Node) int {
+	// Each has a copy of the path.
+	cost := countItems(n) * (1 + len(v.path)/textBytesPerValue)
 	for _, child := range n.Content {
 		if child := resolve(child); child.Tag != "!!str" {
 			cost += len(child.Value) / numberBytesPerValue
@@ -185,7 +186,7 @@ func (v value) list(limit int) ([]value, bool) {
 	if !v.given() {
 		return nil, true
 	}
-	if !v.isList(limit) || !v.report.allowance.spend(v.line, costOfReading(v.node)) {
+	if !v.isList(limit) || !v.report.allowance.spend(v.line, v.costOfReading(v.node)) {
 		return nil, false
 	}
 	items := make([]value, countItems(v.node))

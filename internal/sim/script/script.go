@@ -86,22 +86,30 @@ func loadAll(w *worldfile.World, load func(*worldfile.Script) (*script, error)) 
 }
 
 func load(source *worldfile.Script) (*script, error) {
-	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true}
-	file, err := options.Parse(source.File, source.Source, 0)
+	file, err := parse(source)
 	if err != nil {
 		return nil, err
 	}
+	return loadParsed(file)
+}
+
+func parse(source *worldfile.Script) (*syntax.File, error) {
+	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true}
+	return options.Parse(source.File, source.Source, 0)
+}
+
+func loadParsed(file *syntax.File) (*script, error) {
 	for _, statement := range file.Stmts {
 		if _, loads := statement.(*syntax.LoadStmt); loads {
 			return nil, fmt.Errorf("%s: a script cannot load another", syntax.Start(statement))
 		}
 	}
 	instrument(file)
-	program, err := starlark.FileProgram(file, predeclared.Has)
+	program, err := compile(file)
 	if err != nil {
 		return nil, err
 	}
-	s := &script{file: source.File, hooks: map[string]*starlark.Function{}}
+	s := &script{file: file.Path, hooks: map[string]*starlark.Function{}}
 	thread := newThread(func(line entity.Printed) {
 		if len(s.printed) < maxLoadPrints {
 			s.printed = append(s.printed, line)
