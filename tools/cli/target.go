@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -90,7 +91,7 @@ func (t *target) connect(ctx context.Context) (console.Client, error) {
 }
 
 func (t *target) chooseWorld(ctx context.Context, nc *nats.Conn) (string, error) {
-	names, err := natsstore.Worlds(ctx, nc)
+	names, err := t.listWorlds(ctx, nc)
 	switch {
 	case err != nil:
 		return "", err
@@ -102,6 +103,22 @@ func (t *target) chooseWorld(ctx context.Context, nc *nats.Conn) (string, error)
 		return "", fmt.Errorf("NATS holds no world %q, only %s", t.worldName, strings.Join(names, ", "))
 	}
 	return cmp.Or(t.worldName, names[0]), nil
+}
+
+// listWorlds asks storage. If that does not answer soon, it settles for the worlds that are running,
+// whose services can say what is wrong.
+func (t *target) listWorlds(ctx context.Context, nc *nats.Conn) ([]string, error) {
+	soon, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	names, err := natsstore.Worlds(soon, nc)
+	if err == nil || errors.Is(err, natsstore.ErrOldServer) {
+		return names, err
+	}
+	running, err := natsbus.OverhearWorlds(ctx, nc)
+	if err == nil && len(running) > 0 && (t.worldName == "" || slices.Contains(running, t.worldName)) {
+		return running, nil
+	}
+	return natsstore.Worlds(ctx, nc)
 }
 
 // print writes a command's report: value with --json, and otherwise the table.

@@ -3,6 +3,8 @@ package natsbus
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,6 +34,31 @@ func AskAlarm(ctx context.Context, nc *nats.Conn, world string) (string, error) 
 func FindProcess(ctx context.Context, nc *nats.Conn, world string) error {
 	_, err := askAnyProcess(ctx, nc, bus.Subjects(world).Clock())
 	return err
+}
+
+// OverhearWorlds returns the sorted names of the worlds whose processes are running, without the help of storage.
+// It listens for longer than the second after which each process asks another for the time.
+func OverhearWorlds(ctx context.Context, nc *nats.Conn) ([]string, error) {
+	questions, err := nc.SubscribeSync(bus.Subjects("*").Clock())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = questions.Unsubscribe() }()
+	ctx, cancel := context.WithTimeout(ctx, 1500*time.Millisecond)
+	defer cancel()
+	var worlds []string
+	for {
+		question, err := questions.NextMsgWithContext(ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
+			slices.Sort(worlds)
+			return slices.Compact(worlds), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		world, _, _ := strings.Cut(question.Subject, ".")
+		worlds = append(worlds, world)
+	}
 }
 
 func askAnyProcess(ctx context.Context, nc *nats.Conn, subject string) (*nats.Msg, error) {

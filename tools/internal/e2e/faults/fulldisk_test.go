@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -240,6 +241,11 @@ func TestAWorldOutlivesAFullDisk(t *testing.T) {
 	w := startDiskWorld(t, 1, nil)
 	free := w.fill(0)
 	w.wantEveryoneTold()
+	// The command must first find the world, which storage cannot name just now.
+	status, err := exec.CommandContext(t.Context(), worldtest.Binary("areamesh"), "world", "status", "--nats", w.NatsURL).CombinedOutput()
+	if err != nil || !strings.Contains(string(status), "storage is full") {
+		t.Errorf("world status gave %s (%v)", status, err)
+	}
 	free()
 	w.awaitEarnings()
 	w.wantNothingLost()
