@@ -36,7 +36,7 @@ type job struct {
 func (b *backlog) isEmpty() bool { return len(b.jobs) == 0 && !b.flushDue && b.tickFor == nil }
 
 // isBehind reports whether the area waits for a slice.
-func (a *hostedArea) isBehind() bool { return a.share.place != 0 }
+func (a *hostedArea) isBehind() bool { return a.share.place != 0 || a.share.isResting }
 
 // Idle replaces the area's own, so that one with a backlog does not fall asleep.
 func (a *hostedArea) Idle() bool { return !a.isBehind() && a.Area.Idle() }

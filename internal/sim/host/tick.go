@@ -49,6 +49,7 @@ func (h *Host) leaveRound(round *tickRound) {
 // It waits for no area that takes long. Such a one sends its own when it has finished.
 func (h *Host) tick() {
 	round := &tickRound{began: h.Clock.Uptime(), left: 1, observed: len(h.awake) > 0}
+	h.endRestIfDue(round.began)
 	h.deliver()
 	now := h.Clock.Now()
 	newSecond := now.Unix() != h.second

@@ -45,6 +45,9 @@ type timeSharing struct {
 	halvings  int64
 	// inTickRound is set while tick has the areas tick, and linePosted while serveLine waits for the loop.
 	inTickRound, linePosted bool
+	// resting holds the areas that wait out of line, until the uptime restEnds.
+	resting  []*hostedArea
+	restEnds time.Duration
 }
 
 // timeShare is an area's part of that state.
@@ -58,6 +61,7 @@ type timeShare struct {
 	halvings int64
 	// suspectUntil is an uptime.
 	suspectUntil time.Duration
+	restState
 }
 
 func (s *timeShare) forgetUpTo(halvings int64) {
@@ -83,7 +87,7 @@ func (h *Host) beginEvent() {
 // serve has an area work off its backlog: at once if it may, and otherwise when its turn comes.
 func (h *Host) serve(a *hostedArea) {
 	sharing := &h.sharing
-	if a == sharing.current || a.share.place != 0 {
+	if a == sharing.current || a.isBehind() {
 		return
 	}
 	if sharing.off {
@@ -93,6 +97,8 @@ func (h *Host) serve(a *hostedArea) {
 	a.share.forgetUpTo(sharing.halvings)
 	now := h.Clock.Uptime()
 	switch {
+	case h.mustRest(a, now):
+		h.rest(a)
 	case sharing.current != nil, now >= sharing.eventEnds, len(sharing.line) > 0 && sharing.line[0].share.used < a.share.used:
 		h.getInLine(a)
 	case sharing.inTickRound:
@@ -127,6 +133,7 @@ func (h *Host) runSlice(a *hostedArea, from, until time.Duration) (ended time.Du
 	if ended >= until {
 		share.suspectUntil = ended + suspectFor
 	}
+	h.noteBlocking(a, ended-from, ended)
 	h.meterSlice(a, ended-from, ended)
 	switch {
 	case finished:
@@ -200,7 +207,12 @@ func (h *Host) postLine() {
 func (h *Host) serveLine() {
 	sharing, now := &h.sharing, h.Clock.Uptime()
 	for until := now + shortSlice; now < until && len(sharing.line) > 0; {
-		now = h.runSlice(heap.Pop(&sharing.line).(*hostedArea), now, now+shortSlice)
+		a := heap.Pop(&sharing.line).(*hostedArea)
+		if h.mustRest(a, now) {
+			h.rest(a)
+		} else {
+			now = h.runSlice(a, now, now+shortSlice)
+		}
 	}
 	sharing.linePosted = false
 	h.postLine()
@@ -209,6 +221,10 @@ func (h *Host) serveLine() {
 // dropWork forgets what a stopped area had yet to do, even in the middle of a step. Nothing of that has been saved or told.
 func (h *Host) dropWork(a *hostedArea) {
 	a.backlog = backlog{}
+	if a.share.isResting {
+		a.share.isResting = false
+		h.sharing.resting = without(h.sharing.resting, a)
+	}
 	if a.share.place != 0 {
 		heap.Remove(&h.sharing.line, a.share.place-1)
 	}
@@ -220,6 +236,9 @@ func (h *Host) dropWork(a *hostedArea) {
 
 // stopWorkers is for the end of the loop.
 func (h *Host) stopWorkers() {
+	for len(h.sharing.resting) > 0 {
+		h.dropWork(h.sharing.resting[0])
+	}
 	for len(h.sharing.line) > 0 {
 		h.dropWork(h.sharing.line[0])
 	}

@@ -105,6 +105,31 @@ func TestHooksThatAddUpSlowOnlyTheirOwnArea(t *testing.T) {
 	}
 }
 
+// Each of these hooks holds the host up for so long that its other areas must prove that they are still its own.
+func TestHooksThatAlmostHangLeaveOtherAreasHalfOfTheTime(t *testing.T) {
+	t.Parallel()
+	const length = 2 * time.Second
+	w := startPit(t, 1, "snail", 100, func(w *pitWorld) {
+		w.game.Type("snail").OnTick(func(*game.Context) {
+			if w.slow {
+				w.worked++
+				_ = task.Sleep(w.Context(), length)
+			}
+		})
+	})
+	w.slow = true
+	// The host looks at its clock only before every few hooks, until it knows that the area is slow.
+	w.sim.Advance(10 * length)
+	w.worked = 0
+	perSecond, gap := w.meter.During(func() { w.sim.Advance(10 * length) })
+	if perSecond < 8 || gap > length+200*time.Millisecond || w.worked < 4 {
+		t.Errorf("the player got %.1f snapshots a second, with a gap of %v, and %d hooks ran", perSecond, gap, w.worked)
+	}
+	w.slow = false
+	w.sim.Advance(2*length + time.Second)
+	w.expectCalm(func() { w.sim.Advance(time.Second) })
+}
+
 func TestALongTakeoverStallsNoOtherAreaAndIsMadeOnce(t *testing.T) {
 	t.Parallel()
 	w := startPit(t, 2, "relic", 6000, nil)
