@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 )
@@ -66,6 +68,8 @@ type Situation struct {
 	// A host that is neither here nor in Hosts is yet to be looked at.
 	Dead   map[string]bool
 	Deaths map[string]Death
+	// MayHangAgain has the dead hosts that were ended by a hook which is quarantined on only one entity.
+	MayHangAgain map[string]bool
 	// Suspects has the suspects of all rooms.
 	Suspects []*pb.MapArea
 	// WorldFile is the digest of the world file in force.
@@ -188,15 +192,27 @@ func (p *placement) chooseHost(next *Assignment) {
 }
 
 // gameHasChanged waits for the last host of an old build to go, since the suspect might be given to that one.
+// A new world file may have nothing to do with the suspect, and so counts only if the world can afford a try.
 func (p *placement) gameHasChanged(s *pb.Suspicion) bool {
 	runsOldBuild := func(h *host) bool { return p.alive[h.id].Build == s.Build }
-	return len(p.takers) > 0 && (p.WorldFile != s.WorldFile || !slices.ContainsFunc(p.takers, runsOldBuild))
+	return len(p.takers) > 0 && (p.WorldFile != s.WorldFile && p.canLoseAHost(s) || !slices.ContainsFunc(p.takers, runsOldBuild))
+}
+
+// canLoseAHost reports whether another healthy host would be left, or hosts have been replaced since a suspect's last death.
+func (p *placement) canLoseAHost(s *pb.Suspicion) bool {
+	healthy := p.takersThat(func(h *host) bool { return !p.atRisk[h.id] })
+	return len(healthy) > 1 || slices.ContainsFunc(healthy, func(h *host) bool { return p.alive[h.id].StartedUnixMs >= s.DiedUnixMs })
 }
 
 func (p *placement) chooseForInnocent(next *Assignment) {
 	// If the host is alive and does not run the area, the fault may be its own.
 	others := p.takersThat(func(h *host) bool { return h.id != next.From })
 	safe := p.takersThat(func(h *host) bool { return h.id != next.From && !p.atRisk[h.id] })
+	if p.MayHangAgain[next.From] {
+		// Apart, its areas could hang several hosts at once, before any of them has barred the hook from the whole type.
+		others = others.heirOf(next.From)
+		safe = safe.heirOf(next.From)
+	}
 	_, fromIsAlive := p.alive[next.From]
 	switch {
 	case len(safe) > 0:
@@ -208,6 +224,15 @@ func (p *placement) chooseForInnocent(next *Assignment) {
 	default:
 		next.Reason += " and there is no other"
 	}
+}
+
+// heirOf leaves one of the hosts, if there is any. It ignores their loads, so that every plan and every balancer picks the same.
+func (hosts Hosts) heirOf(dead string) Hosts {
+	if len(hosts) == 0 {
+		return nil
+	}
+	draw := func(h *host) uint64 { return xxhash.Sum64String(dead + " " + h.id) }
+	return Hosts{slices.MinFunc(hosts, func(a, b *host) int { return cmp.Compare(draw(a), draw(b)) })}
 }
 
 func (p *placement) chooseForSuspect(next *Assignment) {

@@ -126,7 +126,8 @@ func (s *placing) place(ctx context.Context) (more bool) {
 
 func (s *placing) situation(now time.Time) balance.Situation {
 	world := balance.Situation{
-		Dead: map[string]bool{}, Deaths: map[string]balance.Death{}, Suspects: s.suspects.list(now), WorldFile: s.worldDigest(), LoadOf: s.loadOf,
+		Dead: map[string]bool{}, Deaths: map[string]balance.Death{}, MayHangAgain: map[string]bool{},
+		Suspects: s.suspects.list(now), WorldFile: s.worldDigest(), LoadOf: s.loadOf,
 	}
 	for _, host := range slices.Sorted(maps.Keys(s.probers)) {
 		found := s.probers[host].latestFinding()
@@ -135,6 +136,7 @@ func (s *placing) situation(now time.Time) balance.Situation {
 			continue
 		}
 		world.Dead[host] = true
+		world.MayHangAgain[host] = s.quarantine.MayHangAgain(host)
 		if found.death != nil && !s.quarantine.Explains(host) {
 			world.Deaths[host] = *found.death
 		}

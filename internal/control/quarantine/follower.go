@@ -74,6 +74,11 @@ func (f *Follower) Explains(host string) bool {
 	return slices.ContainsFunc(f.List(), func(q *schemas.Quarantine) bool { return hasEnded(q, host) })
 }
 
+// MayHangAgain reports whether a host has ended because of a hook that still runs on other entities.
+func (f *Follower) MayHangAgain(host string) bool {
+	return slices.ContainsFunc(f.List(), func(q *schemas.Quarantine) bool { return !q.WholeType && hasEnded(q, host) })
+}
+
 // Confirm waits until the copy holds all that was stored before the call.
 func (f *Follower) Confirm(ctx context.Context) error { return f.StartConfirming()(ctx) }
 

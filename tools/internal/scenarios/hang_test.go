@@ -203,6 +203,20 @@ func TestAHookThatHangsForEverCostsTwoFailovers(t *testing.T) {
 	}
 }
 
+// Were the two areas given to two hosts, both would hang before either could tell the other.
+func TestAHookThatHangsInTwoAreasOfOneHostCostsTwoFailovers(t *testing.T) {
+	t.Parallel()
+	w := newHangWorld()
+	w.supervised = false
+	w.wolf.OnTick(func(*game.Context) { w.hangIfBroken() })
+	w.start(t, 3)
+	_, err := w.Console.Move(w.Context(), "moor", w.sim.HostOf("wood").ID)
+	driver.Check(t, err)
+	w.settle(0)
+	w.broken = true
+	w.settle(2)
+}
+
 func TestTwoHostsThatHangAtOnceQuarantineTheType(t *testing.T) {
 	t.Parallel()
 	w := newHangWorld()

@@ -375,11 +375,7 @@ func TestAHeldBackAreaIsTriedAgainWhenSomethingHasChanged(t *testing.T) {
 			_, err := m.Console.Retry(m.Context(), badArea)
 			driver.Check(m.T, err)
 		},
-		"a host is added": func(m *minefield) { m.launch(simulator.Host) },
-		"the world file changes": func(m *minefield) {
-			_, err := m.Console.Apply(m.Context(), simulator.ParseFile(strings.Replace(stripsFile(), "send_rate: 10", "send_rate: 5", 1)))
-			driver.Check(m.T, err)
-		},
+		"a host is added":                  func(m *minefield) { m.launch(simulator.Host) },
 		"the last host runs another build": func(m *minefield) { m.sim.Processes(simulator.Host)[0].SetBuild("mended") },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -392,6 +388,32 @@ func TestAHeldBackAreaIsTriedAgainWhenSomethingHasChanged(t *testing.T) {
 			}
 		})
 	}
+}
+
+func (m *minefield) applyAnotherFile() {
+	m.T.Helper()
+	_, err := m.Console.Apply(m.Context(), simulator.ParseFile(strings.Replace(stripsFile(), "send_rate: 10", "send_rate: 5", 1)))
+	driver.Check(m.T, err)
+}
+
+func TestANewWorldFileRisksOnlyAHostThatWouldBeReplaced(t *testing.T) {
+	t.Parallel()
+	t.Run("the last of three", func(t *testing.T) {
+		m := startHeldBack(t)
+		m.applyAnotherFile()
+		m.runFor(10 * time.Second)
+		m.wantOnlyTheBadAreaHeldBack()
+	})
+	t.Run("one supervised host", func(t *testing.T) {
+		m := startMinefield(t, 1, 1)
+		m.supervised = true
+		m.fuse = 0
+		m.runFor(20 * time.Second)
+		m.wantOnlyTheBadAreaHeldBack()
+		m.fuse = -1
+		m.applyAnotherFile()
+		m.awaitAllOnline(2 * time.Second)
+	})
 }
 
 func TestNoMoveCarriesASuspectToTheLastHealthyHost(t *testing.T) {
