@@ -46,6 +46,8 @@ func (list banList) bars(r *Resident, hook, name string) bool {
 type Quarantine struct {
 	holder *Holder
 	bans   banList
+	// listed has the hooks that have been listed as failures under these bans.
+	listed map[typeAndHook]bool
 }
 
 // Check comes before any game code. It returns ErrQuarantined, and reports a failed hook, if that must not run.
@@ -62,8 +64,22 @@ func (q *Quarantine) check(r *Resident, hook, name string) error {
 	if !held && !q.bans.bars(r, hook, name) {
 		return nil
 	}
-	q.holder.Hooks.Fail(r.ID, r.Type, strings.TrimSpace(hook+" "+name), ErrQuarantined)
+	q.fail(r, hook, name)
 	return ErrQuarantined
+}
+
+// fail lists a type's hook once, and then only counts it. A hook of every tick would crowd all other failures out of the log.
+func (q *Quarantine) fail(r *Resident, hook, name string) {
+	key := typeAndHook{r.Type, hook}
+	if q.listed[key] {
+		q.holder.effects.UnlistedFailures++
+		return
+	}
+	if q.listed == nil {
+		q.listed = map[typeAndHook]bool{}
+	}
+	q.listed[key] = true
+	q.holder.Hooks.Fail(r.ID, r.Type, strings.TrimSpace(hook+" "+name), ErrQuarantined)
 }
 
 // holdsSpawn leaves a new entity dormant if its spawn hook must not run, and reports whether it did.
@@ -72,7 +88,7 @@ func (q *Quarantine) holdsSpawn(r *Resident) bool {
 	wasHeld := r.spawnHeld
 	r.spawnHeld = q.bans.bars(r, "spawn", "")
 	if r.spawnHeld {
-		q.holder.Hooks.Fail(r.ID, r.Type, "spawn", ErrQuarantined)
+		q.fail(r, "spawn", "")
 	}
 	if r.spawnHeld != wasHeld {
 		q.holder.Timers.schedule(r)
@@ -88,6 +104,7 @@ func (q *Quarantine) Change(bans *pb.Bans) {
 	h := q.holder
 	earlier := q.bans
 	q.bans = newBanList(bans)
+	q.listed = nil
 	if earlier == nil {
 		return
 	}

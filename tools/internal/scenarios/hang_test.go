@@ -203,6 +203,21 @@ func TestAHookThatHangsForEverCostsTwoFailovers(t *testing.T) {
 	}
 }
 
+func TestAQuarantinedHookIsCountedAndNotLoggedAgain(t *testing.T) {
+	t.Parallel()
+	w := newHangWorld()
+	w.huntInWood()
+	w.start(t, 1)
+	w.broken = true
+	w.settle(2)
+	logged := func() int { return len(w.sim.Logs.Containing("a hook failed", "it is quarantined")) }
+	lines, failures := logged(), w.Counter("hooks_failed")
+	w.sim.Advance(5 * time.Second)
+	if lines == 0 || logged() != lines || w.Counter("hooks_failed") <= failures {
+		t.Errorf("the lines went from %d to %d, and the failures from %d to %d", lines, logged(), failures, w.Counter("hooks_failed"))
+	}
+}
+
 // Were the two areas given to two hosts, both would hang before either could tell the other.
 func TestAHookThatHangsInTwoAreasOfOneHostCostsTwoFailovers(t *testing.T) {
 	t.Parallel()
