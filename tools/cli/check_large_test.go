@@ -101,7 +101,13 @@ var badFiles = map[string]struct {
 		deep := strings.Repeat("{"+strings.Repeat("k", 64)+": ", 30) + "{" + numbered(150_000, "k%d,") + strings.Repeat("}", 31)
 		return smallWorld + "    {}\ntypes: {t: {traits: {a: " + deep + "}}}"
 	}, stopped},
-	"long sums":       {func() string { return scripted(6, `def f(a):\n return a`+strings.Repeat("+a", 125_000)) }, stopped},
+	"long sums": {func() string { return scripted(6, `def f(a):\n return a`+strings.Repeat("+a", 125_000)) }, stopped},
+	"many sums": {func() string {
+		return scripted(6, `def f(a):\n return [`+strings.Repeat("a"+strings.Repeat("+a", 2000)+",", 62)+"]")
+	}, stopped},
+	"closures": {func() string {
+		return scripted(6, `def f():\n `+numbered(14_000, "v%d=1;")+`\n return `+strings.Repeat("lambda:", 400)+"["+numbered(14_000, "v%d,")+"]")
+	}, stopped},
 	"undefined names": {func() string { return scripted(1, numbered(15_000, `v%d=1\n`)+numbered(15_000, `w%d\n`)) }, "undefined: w0"},
 	"undefined long name": {func() string {
 		return scripted(1, strings.Repeat("ab", 60_000)+" = "+strings.Repeat("ba", 60_000))
@@ -129,7 +135,7 @@ func mustRefuse(t testing.TB, path, want string) {
 func TestCheckRefusesHugeFilesWithoutParsingThem(t *testing.T) {
 	for _, name := range []string{
 		"list", "heightmap", "words", "odd lines", "odd prefix", "aliases", "long paths",
-		"long sums", "undefined names", "undefined long name", "busy scripts",
+		"long sums", "closures", "undefined names", "undefined long name", "busy scripts",
 	} {
 		mustRefuse(t, writeWorld(t, badFiles[name].text()), badFiles[name].want)
 	}

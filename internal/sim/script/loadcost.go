@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// quickSteps is what the top levels of all of a world's scripts may take in [LoadQuickly].
+	// quickSteps is what all of a world's scripts may take in [LoadQuickly], to compile and to run their top levels.
 	quickSteps = 1_000_000
+	// stepsPerNode is the price of compiling a node of syntax.
+	stepsPerNode = 2
 	// quickDepth bounds a chain such as a+b+c, which the parser does not. Compiling takes a kilobyte of stack for each link.
 	quickDepth = 5000
 	// longestHintedName bounds the undefined names for which a similar one is suggested.
@@ -21,6 +23,8 @@ const (
 
 // ErrSlowToLoad is why [LoadQuickly] gives up.
 var ErrSlowToLoad = errors.New("the scripts take too long to load")
+
+var errManySteps = fmt.Errorf("%w: they need over a million steps", ErrSlowToLoad)
 
 // LoadQuickly is [Load] with a bound on all scripts together. Each has its budget, but a world may have thousands.
 func LoadQuickly(w *worldfile.World) (Set, error) {
@@ -34,8 +38,13 @@ func LoadQuickly(w *worldfile.World) (Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		if isDeeper(file, quickDepth) {
+		compiling, tooDeep := weighCompiling(file)
+		if tooDeep {
 			return nil, fmt.Errorf("%w: %s has an expression of over %d operations", ErrSlowToLoad, source.File, quickDepth)
+		}
+		steps += compiling
+		if steps > quickSteps {
+			return nil, errManySteps
 		}
 		s, err := loadParsed(file)
 		if err != nil {
@@ -43,30 +52,40 @@ func LoadQuickly(w *worldfile.World) (Set, error) {
 		}
 		steps += s.loadSteps
 		if steps > quickSteps {
-			return nil, fmt.Errorf("%w: they need over a million steps", ErrSlowToLoad)
+			return nil, errManySteps
 		}
 		loaded[*source] = s
 		return s, nil
 	})
 }
 
-func isDeeper(file *syntax.File, limit int) bool {
-	depth := 0
-	deeper := false
+// weighCompiling returns how many steps take as long as compiling a file, unless its syntax is deeper than quickDepth.
+func weighCompiling(file *syntax.File) (steps uint64, tooDeep bool) {
+	// scopes has an entry for each node that is open: how many functions and comprehensions lie around its children.
+	scopes := []int{0}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		// Walk gives nil when it leaves a node that it has entered.
 		if node == nil {
-			depth--
+			scopes = scopes[:len(scopes)-1]
 			return true
 		}
-		if depth == limit {
-			deeper = true
+		if len(scopes) > quickDepth {
+			tooDeep = true
 			return false
 		}
-		depth++
+		around := scopes[len(scopes)-1]
+		steps += stepsPerNode
+		switch node.(type) {
+		case *syntax.DefStmt, *syntax.LambdaExpr, *syntax.Comprehension:
+			around++
+		case *syntax.Ident:
+			// A name of an outer function is passed down through each inner one.
+			steps += stepsPerNode * uint64(max(0, around-1))
+		}
+		scopes = append(scopes, around)
 		return true
 	})
-	return deeper
+	return steps, tooDeep
 }
 
 // compile lets the library find only one undefined name, which is all that its error tells of. It compares each
