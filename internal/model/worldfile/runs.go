@@ -34,7 +34,7 @@ type foldedText struct {
 // A marker stands between two commas of the list, so that the parser sees the same structure around it.
 // In YAML a comment may end at any line, so only in JSON do runs go on across lines.
 func foldRuns(text string, acrossLines bool) foldedText {
-	folded := foldedText{prefix: fmt.Sprintf("1%020d", rand.Uint64())}
+	folded := foldedText{prefix: fmt.Sprintf("1%020d", rand.Uint64())} //nolint:forbidigo // No result depends on the marker.
 	spaces := " "
 	if acrossLines {
 		spaces = " \t\n"
