@@ -44,7 +44,7 @@ func (r *run) fillDisks(ctx context.Context, numbers []int) (filled ongoing, err
 		err := player.enter(ctx)
 		player.leave()
 		if !isRefusal(err, refusal.StorageFull) {
-			return fmt.Errorf("a login is not refused with %s: %v", refusal.StorageFull, err)
+			return errors.Join(fmt.Errorf("a login is not refused with %s", refusal.StorageFull), err)
 		}
 		return nil
 	})

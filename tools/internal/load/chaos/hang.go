@@ -73,7 +73,7 @@ func (r *run) confirmQuarantine(ctx context.Context, culprit *visitor) error {
 		// If the first hang was cut short by another fault before it was stored, this one hangs too.
 		err := culprit.client.Call(ctx, hangRequest, r.hangKey, nil)
 		if !isRefusal(err, refusal.Quarantined) {
-			return fmt.Errorf("the hook is not quarantined: its request gives %v", err)
+			return errors.Join(errors.New("the hook's request is not refused as quarantined"), err)
 		}
 		return nil
 	})
