@@ -44,7 +44,7 @@ func (c *Context) Origin() ID { return ID(c.state().Origin) }
 // Scene returns the name of the room's scene.
 func (c *Context) Scene() string { return c.world().Scene().Name }
 
-// Room returns the room's id.
+// Room returns the room's id, or "" in no room.
 func (c *Context) Room() string { return c.world().Room() }
 
 // Tick returns the room's tick.

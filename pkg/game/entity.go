@@ -78,8 +78,13 @@ type Sender struct {
 	Position    motion.Vec
 	// Area is the name of the area that it was in.
 	Area string
+	// Key is set if it is a keyed entity. Answer that by the Sender itself, since its ID is no address.
+	Key string
 }
 
 func senderOf(s *pb.Sender) Sender {
-	return Sender{ID: ID(s.GetId()), Type: s.GetType(), Owner: s.GetOwner(), IsPlayer: s.GetPlayer(), Position: geo.Vec(s.GetPosition()), Area: s.GetArea()}
+	return Sender{
+		ID: ID(s.GetId()), Type: s.GetType(), Owner: s.GetOwner(), IsPlayer: s.GetPlayer(),
+		Position: geo.Vec(s.GetPosition()), Area: s.GetArea(), Key: s.GetKey(),
+	}
 }

@@ -127,6 +127,13 @@ func (m *Message[T]) post(c *Context, letter *pb.Letter, value T) {
 }
 
 func (c *Context) post(letter *pb.Letter) {
+	if entity.IsKeyedID(letter.To) {
+		c.Fail(errKeyedID)
+		return
+	}
+	if letter.To == 0 && !c.needRoom("send to areas") {
+		return
+	}
 	world, self := c.world(), c.state()
 	c.turn().Later(func() { world.Send(self, letter) })
 }
@@ -134,15 +141,34 @@ func (c *Context) post(letter *pb.Letter) {
 // SendDurable is for loot and trade. The message is saved together with the hook's changes, and
 // takes effect exactly once whatever crashes: on the addressee, or else back on the sender.
 // For an offline player it waits in the vault. Durable messages may overtake each other.
-func (m *Message[T]) SendDurable(c *Context, to ID, value T) {
-	data, err := encodeBounded(m.name, value)
+func (m *Message[T]) SendDurable(c *Context, to ID, value T) { m.SendTo(c, to, value) }
+
+// SendTo is [Message.SendDurable] for any addressee, such as a keyed entity or a player by their id.
+func (m *Message[T]) SendTo(c *Context, to Addressee, value T) {
+	if parcel := m.wrap(c, to, value); parcel != nil {
+		c.dispatch(parcel)
+	}
+}
+
+// wrap returns nil if it has failed the hook.
+func (m *Message[T]) wrap(c *Context, to Addressee, value T) *pb.Parcel {
+	parcel := &pb.Parcel{Name: m.name}
+	var err error
+	parcel.Data, err = encodeBounded(m.name, value)
+	if err == nil {
+		err = c.address(parcel, to)
+	}
 	if err != nil {
 		c.Fail(err)
-		return
+		return nil
 	}
+	return parcel
+}
+
+func (c *Context) dispatch(parcel *pb.Parcel) {
 	// The sender's volatile changes go into the same journal entry.
-	from := c.turn().Edit(entity.ChangedDurable).AsSender()
-	c.create(&entity.Entity{Type: entity.ParcelType, Parcel: &pb.Parcel{From: from, To: uint64(to), Name: m.name, Data: data}}, c.Position())
+	parcel.From = c.turn().Edit(entity.ChangedDurable).AsSender()
+	c.create(&entity.Entity{Type: entity.ParcelType, Parcel: parcel}, c.Position())
 }
 
 // ReturnReason says why a durable message came back.
@@ -160,7 +186,7 @@ type ReturnReason struct {
 	Message string
 }
 
-// ReturnReason tells a hook given to [Message.OnReturn] or [Message.OnStranded] why the addressee
+// ReturnReason tells a hook given to [Message.OnReturn], [Call.OnRefused] or either's OnStranded why the addressee
 // did not take the message. In any other hook it is empty.
 func (c *Context) ReturnReason() ReturnReason {
 	reason := c.turn().Returned()

@@ -2,6 +2,7 @@ package game
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -44,11 +45,18 @@ func (c *Context) Spawn(t *Type, at motion.Vec, options ...SpawnOption) ID {
 		c.Fail(errors.New("only a type that the game declares can be spawned"))
 		return 0
 	}
+	if t.kind.Keyed {
+		c.Fail(fmt.Errorf("a %s is keyed, so it is not spawned: the first message to its key makes it", t.kind.Name))
+		return 0
+	}
 	return c.create(&entity.Entity{Type: t.kind.Name, Unborn: true}, at, options...)
 }
 
 func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption) ID {
 	world := c.world()
+	if e.Parcel == nil && !c.needRoom("spawn or claim") {
+		return 0
+	}
 	var err error
 	e.ID, err = world.NewID()
 	e.Seed = c.Rand().Uint64()
@@ -77,6 +85,7 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 var errBadPosition = refusal.New(refusal.Invalid, "a position must be finite and within ±1,000 km")
 
 // Remove ends the entity once the hook has ended. A player's character cannot be removed.
+// A keyed entity loses all that it has, and the next message to its key makes a new one.
 func (c *Context) Remove() {
 	world, self := c.world(), c.state()
 	if self.Player != nil || self.Type == entity.SceneType {

@@ -56,6 +56,8 @@ type Entity struct {
 	Volume *motion.Box
 	Claim  *pb.Claim
 	Parcel *pb.Parcel
+	// Keyed is set on a keyed entity.
+	Keyed *pb.Keyed
 
 	Generation uint64
 	Type       string
@@ -111,7 +113,7 @@ func (e *Entity) Encode() []byte {
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
-		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim,
+		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim, Keyed: e.Keyed,
 		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
 	}))
 	if err != nil {
@@ -134,7 +136,7 @@ func Decode(data []byte) (*Entity, error) {
 		Everywhere: stored.Everywhere, Placeless: stored.Placeless, Unborn: stored.Unborn,
 		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
-		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim,
+		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim, Keyed: stored.Keyed,
 		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
 	}
 	e.Unknown = collectUnknown(&stored)
@@ -183,7 +185,7 @@ func NewPlayer(id uint64, player, name string) *Entity {
 
 // AsSender describes the entity to the receiver of its message.
 func (e *Entity) AsSender() *pb.Sender {
-	return &pb.Sender{Id: e.ID, Type: e.Type, Owner: e.Owner, Player: e.Player != nil, Position: geo.Vector(e.Motion.Position)}
+	return &pb.Sender{Id: e.ID, Type: e.Type, Owner: e.Owner, Player: e.Player != nil, Position: geo.Vector(e.Motion.Position), Key: e.Keyed.GetKey()}
 }
 
 // ClaimReach is how far from its position an entity's claimed volume may reach, in metres.

@@ -18,6 +18,8 @@ type Rules struct {
 	Records map[string]*Declaration
 	// Stranded handles, by name, a durable message whose addressee and sender are both gone.
 	Stranded map[string]Handler
+	// StrandedReplies does so for the outcome of a call whose caller is gone.
+	StrandedReplies map[string]ReplyHandler
 	// Admit may refuse players who are about to enter a room. Turned runs on a player whose journey failed.
 	Admit  func(t *Turn, players []string) error
 	Turned func(t *Turn, why error) error
@@ -46,8 +48,11 @@ type Hook = func(*Turn) error
 // Handler handles a message.
 type Handler = func(t *Turn, from *pb.Sender, data []byte) error
 
-// RequestHandler handles a player's request, and returns the answer.
+// RequestHandler handles a player's request or a call, and returns the answer.
 type RequestHandler = func(t *Turn, from *pb.Sender, data []byte) ([]byte, error)
+
+// ReplyHandler handles the outcome of a call. The reply has the question, and the answer or the reason for a refusal.
+type ReplyHandler = func(t *Turn, reply *pb.Parcel) error
 
 // Clone returns rules that can be added to without changing these.
 func (r *Rules) Clone() *Rules {
@@ -56,6 +61,7 @@ func (r *Rules) Clone() *Rules {
 	clone.Traits = maps.Clone(r.Traits)
 	clone.Records = maps.Clone(r.Records)
 	clone.Stranded = maps.Clone(r.Stranded)
+	clone.StrandedReplies = maps.Clone(r.StrandedReplies)
 	clone.Claims = maps.Clone(r.Claims)
 	for name, kind := range r.Types {
 		t := *kind
@@ -65,6 +71,9 @@ func (r *Rules) Clone() *Rules {
 		t.Requests = maps.Clone(t.Requests)
 		t.Messages = maps.Clone(t.Messages)
 		t.Returned = maps.Clone(t.Returned)
+		t.Calls = maps.Clone(t.Calls)
+		t.Answered = maps.Clone(t.Answered)
+		t.Refused = maps.Clone(t.Refused)
 		clone.Types[name] = &t
 	}
 	return clone
@@ -75,7 +84,7 @@ func NewRules() *Rules {
 	r := &Rules{
 		Types:  map[string]*Type{PlayerType: NewType(PlayerType), SceneType: NewType(SceneType), AreaType: NewType(AreaType)},
 		Traits: map[string]*Declaration{}, Records: map[string]*Declaration{},
-		Stranded: map[string]Handler{}, Claims: map[string]ClaimHooks{},
+		Stranded: map[string]Handler{}, StrandedReplies: map[string]ReplyHandler{}, Claims: map[string]ClaimHooks{},
 	}
 	r.Types[PlayerType].Size = motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
 	r.Types[SceneType].Everywhere = true
@@ -104,6 +113,8 @@ type Type struct {
 	Traits, Records       []*Declaration
 	Everywhere, Placeless bool
 
+	// Keyed is set if its entities are in no room, and are addressed by a key.
+	Keyed bool
 	// Scripted is set if any of its hooks may run a script.
 	Scripted bool
 
@@ -142,8 +153,9 @@ type Type struct {
 	Exit  func(t *Turn, other uint64) error
 	// These are by name. Where they lack a name, the entry "" handles it; Turn.Name tells which.
 	Timers             map[string]Hook
-	Requests           map[string]RequestHandler
+	Requests, Calls    map[string]RequestHandler
 	Messages, Returned map[string]Handler
+	Answered, Refused  map[string]ReplyHandler
 }
 
 // Hit is where a ray or a projectile ends. Entity is nil for the scene's geometry or bounds.
@@ -154,7 +166,10 @@ type Hit struct {
 
 // NewType returns a type with no fields or hooks.
 func NewType(name string) *Type {
-	return &Type{Name: name, Timers: map[string]Hook{}, Requests: map[string]RequestHandler{}, Messages: map[string]Handler{}, Returned: map[string]Handler{}}
+	return &Type{
+		Name: name, Timers: map[string]Hook{}, Requests: map[string]RequestHandler{}, Calls: map[string]RequestHandler{},
+		Messages: map[string]Handler{}, Returned: map[string]Handler{}, Answered: map[string]ReplyHandler{}, Refused: map[string]ReplyHandler{},
+	}
 }
 
 // Named returns the hook for a name, or the catch-all, or nil.

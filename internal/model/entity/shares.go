@@ -12,14 +12,12 @@ import (
 // Anyone may fill the first half of an entity. In the second half it notes who added each byte, and
 // no sender may have added more than is still free. One sender alone thus stops at three quarters.
 
-const (
-	unsharedBytes = MaxEntityBytes / 2
-	// maxShares bounds the senders that an entity remembers. The smallest shares are forgotten.
-	maxShares = 32
-)
+// maxShares bounds the senders that an entity remembers. The smallest shares are forgotten.
+const maxShares = 32
 
-var errShareTaken = refusal.New(refusal.TooLarge,
-	"this sender has filled its share of the entity's %d KiB, and the rest is kept for others", MaxEntityBytes>>10)
+func (e *Entity) errShareTaken() error {
+	return refusal.New(refusal.TooLarge, "this sender has filled its share of the entity's %d KiB, and the rest is kept for others", e.MaxBytes()>>10)
+}
 
 // SenderKey names who answers for a message: a player for all that they own, and else the entity.
 func SenderKey(from *pb.Sender) string {
@@ -40,6 +38,7 @@ func (t *Turn) ChargeTo(from *pb.Sender) {
 
 // updateShares runs after a hook has changed its entity's size, attachments included.
 func (t *Turn) updateShares(before, after int) {
+	unsharedBytes := t.self.MaxBytes() / 2
 	growth := max(after, unsharedBytes) - max(before, unsharedBytes)
 	switch {
 	case after <= unsharedBytes:
@@ -53,8 +52,8 @@ func (t *Turn) updateShares(before, after int) {
 		}
 		shares, held := growShare(t.self.Shares, key, uint32(growth))
 		// A sender's first message needs only to fit.
-		if key != "" && held > 0 && int(held)+growth > MaxEntityBytes-after {
-			t.Fail(errShareTaken)
+		if key != "" && held > 0 && int(held)+growth > t.self.MaxBytes()-after {
+			t.Fail(t.self.errShareTaken())
 		}
 		t.self.Shares = shares
 	}

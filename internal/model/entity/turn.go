@@ -1,6 +1,8 @@
 package entity
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
@@ -20,6 +22,8 @@ type World interface {
 	Rules() *Rules
 	Scene() *worldfile.Scene
 	Room() string
+	// InRoom is false in a shard, where the methods about surroundings end the hook.
+	InRoom() bool
 	// RoomOwner returns the player who owns a clone, or "".
 	RoomOwner() string
 	// Travel starts a player on a journey, and RoomAction does what a clone's owner can.
@@ -50,6 +54,8 @@ type World interface {
 	// Spawn adds an entity, which may be a parcel or a claim.
 	Spawn(e *Entity)
 	Remove(id uint64)
+	// PassOn makes the running request or call wait for the outcome of a call that is about to be spawned.
+	PassOn(call *pb.Parcel)
 	// Send posts a letter. With neither addressee nor area, it goes to every area of the room.
 	Send(from *Entity, letter *pb.Letter)
 	Emit(from *Entity, to Listeners, event *schemas.GameEvent)
@@ -106,6 +112,8 @@ type Turn struct {
 	sender *pb.Sender
 	// returned is set while a hook handles a durable message that has come back, and says why it has.
 	returned *pb.Reason
+	// cannotPass is why the hook may not leave its answer to a call, or nil.
+	cannotPass error
 }
 
 // NewTurn returns the turn for an area's hooks.
@@ -137,6 +145,21 @@ func (t *Turn) SetReturned(reason *pb.Reason) { t.returned = reason }
 
 // Returned gives that reason, or nil in any other hook.
 func (t *Turn) Returned() *pb.Reason { return t.returned }
+
+var (
+	errNothingToPass = errors.New("only the hook of a request or a call can pass it on; use Ask")
+	errPassedTwice   = errors.New("a request or a call can be passed on only once")
+)
+
+// AllowPass lets the running hook leave its answer to a call, unless there is a reason against that.
+func (t *Turn) AllowPass(unless error) { t.cannotPass = unless }
+
+// Pass takes that chance, or returns why the hook has none.
+func (t *Turn) Pass() error {
+	err := t.cannotPass
+	t.cannotPass = cmp.Or(err, errPassedTwice)
+	return err
+}
 
 // AddSteps notes what a script has spent, whether or not it has succeeded.
 func (t *Turn) AddSteps(steps uint64) { t.steps += steps }
@@ -188,6 +211,7 @@ func (t *Turn) Run(self *Entity, name string, hook Hook) (Change, error) {
 	t.plainMessage = false
 	t.sender = nil
 	t.returned = nil
+	t.cannotPass = errNothingToPass
 	t.call(hook)
 	if t.failure == nil && t.changed != 0 {
 		t.checkResult()
@@ -267,8 +291,8 @@ func (t *Turn) checkSize(attached bool) {
 		return
 	}
 	others := t.world.AttachedBytes()
-	if (attached || after > before) && after+others > MaxEntityBytes {
-		t.Fail(ErrTooLarge)
+	if (attached || after > before) && after+others > t.self.MaxBytes() {
+		t.Fail(t.self.errTooLarge())
 		return
 	}
 	t.updateShares(before+others, after+others)

@@ -37,6 +37,7 @@ type HolderCall struct {
 	//	*HolderCall_Check
 	//	*HolderCall_Close
 	//	*HolderCall_MedianOfPlayers
+	//	*HolderCall_Invoke
 	Kind          isHolderCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -149,6 +150,15 @@ func (x *HolderCall) GetMedianOfPlayers() bool {
 	return false
 }
 
+func (x *HolderCall) GetInvoke() *Invoke {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_Invoke); ok {
+			return x.Invoke
+		}
+	}
+	return nil
+}
+
 type isHolderCall_Kind interface {
 	isHolderCall_Kind()
 }
@@ -183,6 +193,10 @@ type HolderCall_MedianOfPlayers struct {
 	MedianOfPlayers bool `protobuf:"varint,8,opt,name=median_of_players,json=medianOfPlayers,proto3,oneof"`
 }
 
+type HolderCall_Invoke struct {
+	Invoke *Invoke `protobuf:"bytes,9,opt,name=invoke,proto3,oneof"`
+}
+
 func (*HolderCall_Seat) isHolderCall_Kind() {}
 
 func (*HolderCall_Release) isHolderCall_Kind() {}
@@ -196,6 +210,133 @@ func (*HolderCall_Check) isHolderCall_Kind() {}
 func (*HolderCall_Close) isHolderCall_Kind() {}
 
 func (*HolderCall_MedianOfPlayers) isHolderCall_Kind() {}
+
+func (*HolderCall_Invoke) isHolderCall_Kind() {}
+
+// Has a shard run a keyed entity's hook for a call. A service that hears no answer asks again, so it may run more than once.
+type Invoke struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	Name    string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// JSON.
+	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Invoke) Reset() {
+	*x = Invoke{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Invoke) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Invoke) ProtoMessage() {}
+
+func (x *Invoke) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Invoke.ProtoReflect.Descriptor instead.
+func (*Invoke) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Invoke) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *Invoke) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Invoke) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// A keyed entity's place on the shelf.
+type Shelved struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// The sequence of what is stored there. A write expects it.
+	Sequence uint64 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// An encoded Entity. It is empty for a blank.
+	Entity        []byte `protobuf:"bytes,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Shelved) Reset() {
+	*x = Shelved{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Shelved) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Shelved) ProtoMessage() {}
+
+func (x *Shelved) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Shelved.ProtoReflect.Descriptor instead.
+func (*Shelved) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Shelved) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *Shelved) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *Shelved) GetEntity() []byte {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
+}
 
 // Asks a migration's source to freeze entities and hand over their state.
 type ReleaseCall struct {
@@ -211,7 +352,7 @@ type ReleaseCall struct {
 
 func (x *ReleaseCall) Reset() {
 	*x = ReleaseCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -223,7 +364,7 @@ func (x *ReleaseCall) String() string {
 func (*ReleaseCall) ProtoMessage() {}
 
 func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -236,7 +377,7 @@ func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseCall.ProtoReflect.Descriptor instead.
 func (*ReleaseCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ReleaseCall) GetMigration() string {
@@ -288,7 +429,7 @@ type ClaimCheck struct {
 
 func (x *ClaimCheck) Reset() {
 	*x = ClaimCheck{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +441,7 @@ func (x *ClaimCheck) String() string {
 func (*ClaimCheck) ProtoMessage() {}
 
 func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +454,7 @@ func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimCheck.ProtoReflect.Descriptor instead.
 func (*ClaimCheck) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ClaimCheck) GetClaim() uint64 {
@@ -357,7 +498,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +510,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +523,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Mail) GetOrigin() *Holder {
@@ -427,7 +568,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -439,7 +580,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -452,7 +593,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Receipt) GetFrom() uint64 {
@@ -494,7 +635,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +647,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +660,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Attach) GetEntity() uint64 {
@@ -545,14 +686,16 @@ type HolderAnswer struct {
 	Release *Release        `protobuf:"bytes,4,opt,name=release,proto3" json:"release,omitempty"`
 	Median  *schemas.Vector `protobuf:"bytes,5,opt,name=median,proto3" json:"median,omitempty"`
 	// In the answer to a check. It changes whenever the area gains a volume, or a new host.
-	VolumeStamp   uint64 `protobuf:"varint,10,opt,name=volume_stamp,json=volumeStamp,proto3" json:"volume_stamp,omitempty"`
+	VolumeStamp uint64 `protobuf:"varint,10,opt,name=volume_stamp,json=volumeStamp,proto3" json:"volume_stamp,omitempty"`
+	// The answer to an Invoke, as JSON.
+	Data          []byte `protobuf:"bytes,11,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HolderAnswer) Reset() {
 	*x = HolderAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -564,7 +707,7 @@ func (x *HolderAnswer) String() string {
 func (*HolderAnswer) ProtoMessage() {}
 
 func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -577,7 +720,7 @@ func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderAnswer.ProtoReflect.Descriptor instead.
 func (*HolderAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HolderAnswer) GetRefusal() string {
@@ -622,6 +765,13 @@ func (x *HolderAnswer) GetVolumeStamp() uint64 {
 	return 0
 }
 
+func (x *HolderAnswer) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // A session and the character that it plays. Connect tokens carry one.
 type Presence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -633,7 +783,7 @@ type Presence struct {
 
 func (x *Presence) Reset() {
 	*x = Presence{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -645,7 +795,7 @@ func (x *Presence) String() string {
 func (*Presence) ProtoMessage() {}
 
 func (x *Presence) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -658,7 +808,7 @@ func (x *Presence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Presence.ProtoReflect.Descriptor instead.
 func (*Presence) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Presence) GetPlayer() string {
@@ -686,7 +836,7 @@ type TokenRequest struct {
 
 func (x *TokenRequest) Reset() {
 	*x = TokenRequest{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -698,7 +848,7 @@ func (x *TokenRequest) String() string {
 func (*TokenRequest) ProtoMessage() {}
 
 func (x *TokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -711,7 +861,7 @@ func (x *TokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
 func (*TokenRequest) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TokenRequest) GetPresence() *Presence {
@@ -738,7 +888,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +900,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +913,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Token) GetToken() []byte {
@@ -793,7 +943,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +955,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +968,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Kick) GetAccount() string {
@@ -874,7 +1024,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +1036,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +1049,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -1006,7 +1156,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1168,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1181,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -1095,7 +1245,7 @@ type RunningNote struct {
 
 func (x *RunningNote) Reset() {
 	*x = RunningNote{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1107,7 +1257,7 @@ func (x *RunningNote) String() string {
 func (*RunningNote) ProtoMessage() {}
 
 func (x *RunningNote) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1120,7 +1270,7 @@ func (x *RunningNote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningNote.ProtoReflect.Descriptor instead.
 func (*RunningNote) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RunningNote) GetArea() string {
@@ -1146,7 +1296,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1308,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1321,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -1195,7 +1345,7 @@ type JourneyCall struct {
 
 func (x *JourneyCall) Reset() {
 	*x = JourneyCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1357,7 @@ func (x *JourneyCall) String() string {
 func (*JourneyCall) ProtoMessage() {}
 
 func (x *JourneyCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1370,7 @@ func (x *JourneyCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
 func (*JourneyCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *JourneyCall) GetFrom() *Holder {
@@ -1270,7 +1420,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1432,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1445,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -1327,7 +1477,7 @@ type SecondRound struct {
 
 func (x *SecondRound) Reset() {
 	*x = SecondRound{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1489,7 @@ func (x *SecondRound) String() string {
 func (*SecondRound) ProtoMessage() {}
 
 func (x *SecondRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1502,7 @@ func (x *SecondRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
 func (*SecondRound) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SecondRound) GetFirstMark() uint64 {
@@ -1386,7 +1536,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1548,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1561,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -1433,7 +1583,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1595,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1608,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -1489,7 +1639,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1501,7 +1651,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1514,7 +1664,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -1561,7 +1711,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1573,7 +1723,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1586,7 +1736,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -1649,7 +1799,7 @@ var File_internal_model_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\n" +
-	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xb3\x03\n" +
+	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xeb\x03\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
@@ -1659,8 +1809,17 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x06attach\x18\x05 \x01(\v2\x1c.areamesh.internal.v1.AttachH\x00R\x06attach\x128\n" +
 	"\x05check\x18\x06 \x01(\v2 .areamesh.internal.v1.ClaimCheckH\x00R\x05check\x12\x16\n" +
 	"\x05close\x18\a \x01(\bH\x00R\x05close\x12,\n" +
-	"\x11median_of_players\x18\b \x01(\bH\x00R\x0fmedianOfPlayersB\x06\n" +
-	"\x04kind\"\xbd\x01\n" +
+	"\x11median_of_players\x18\b \x01(\bH\x00R\x0fmedianOfPlayers\x126\n" +
+	"\x06invoke\x18\t \x01(\v2\x1c.areamesh.internal.v1.InvokeH\x00R\x06invokeB\x06\n" +
+	"\x04kind\"i\n" +
+	"\x06Invoke\x127\n" +
+	"\aaddress\x18\x01 \x01(\v2\x1d.areamesh.internal.v1.AddressR\aaddress\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"v\n" +
+	"\aShelved\x127\n" +
+	"\aaddress\x18\x01 \x01(\v2\x1d.areamesh.internal.v1.AddressR\aaddress\x12\x1a\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x16\n" +
+	"\x06entity\x18\x03 \x01(\fR\x06entity\"\xbd\x01\n" +
 	"\vReleaseCall\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x124\n" +
 	"\x06source\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.SourceR\x06source\x12\x1b\n" +
@@ -1688,7 +1847,7 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12@\n" +
 	"\n" +
 	"connection\x18\x02 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"\xdf\x01\n" +
+	"connection\"\xf3\x01\n" +
 	"\fHolderAnswer\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
@@ -1696,7 +1855,8 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\arelease\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.ReleaseR\arelease\x12+\n" +
 	"\x06median\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\x06median\x12!\n" +
 	"\fvolume_stamp\x18\n" +
-	" \x01(\x04R\vvolumeStamp\"d\n" +
+	" \x01(\x04R\vvolumeStamp\x12\x12\n" +
+	"\x04data\x18\v \x01(\fR\x04data\"d\n" +
 	"\bPresence\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12@\n" +
 	"\n" +
@@ -1796,80 +1956,86 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_model_pb_services_proto_rawDescData
 }
 
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_internal_model_pb_services_proto_goTypes = []any{
 	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
-	(*ReleaseCall)(nil),        // 1: areamesh.internal.v1.ReleaseCall
-	(*ClaimCheck)(nil),         // 2: areamesh.internal.v1.ClaimCheck
-	(*Mail)(nil),               // 3: areamesh.internal.v1.Mail
-	(*Receipt)(nil),            // 4: areamesh.internal.v1.Receipt
-	(*Attach)(nil),             // 5: areamesh.internal.v1.Attach
-	(*HolderAnswer)(nil),       // 6: areamesh.internal.v1.HolderAnswer
-	(*Presence)(nil),           // 7: areamesh.internal.v1.Presence
-	(*TokenRequest)(nil),       // 8: areamesh.internal.v1.TokenRequest
-	(*Token)(nil),              // 9: areamesh.internal.v1.Token
-	(*Kick)(nil),               // 10: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),      // 11: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),             // 12: areamesh.internal.v1.Notice
-	(*RunningNote)(nil),        // 13: areamesh.internal.v1.RunningNote
-	(*Time)(nil),               // 14: areamesh.internal.v1.Time
-	(*JourneyCall)(nil),        // 15: areamesh.internal.v1.JourneyCall
-	(*Search)(nil),             // 16: areamesh.internal.v1.Search
-	(*SecondRound)(nil),        // 17: areamesh.internal.v1.SecondRound
-	(*SearchResult)(nil),       // 18: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 19: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 20: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 21: areamesh.internal.v1.AreaReport
-	nil,                        // 22: areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	nil,                        // 23: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 24: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 25: areamesh.internal.v1.Migration
-	(*Source)(nil),             // 26: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 27: areamesh.v1.Box
-	(*Letter)(nil),             // 28: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 29: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 30: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 31: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 32: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 33: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 34: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 35: areamesh.internal.v1.Place
+	(*Invoke)(nil),             // 1: areamesh.internal.v1.Invoke
+	(*Shelved)(nil),            // 2: areamesh.internal.v1.Shelved
+	(*ReleaseCall)(nil),        // 3: areamesh.internal.v1.ReleaseCall
+	(*ClaimCheck)(nil),         // 4: areamesh.internal.v1.ClaimCheck
+	(*Mail)(nil),               // 5: areamesh.internal.v1.Mail
+	(*Receipt)(nil),            // 6: areamesh.internal.v1.Receipt
+	(*Attach)(nil),             // 7: areamesh.internal.v1.Attach
+	(*HolderAnswer)(nil),       // 8: areamesh.internal.v1.HolderAnswer
+	(*Presence)(nil),           // 9: areamesh.internal.v1.Presence
+	(*TokenRequest)(nil),       // 10: areamesh.internal.v1.TokenRequest
+	(*Token)(nil),              // 11: areamesh.internal.v1.Token
+	(*Kick)(nil),               // 12: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),      // 13: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),             // 14: areamesh.internal.v1.Notice
+	(*RunningNote)(nil),        // 15: areamesh.internal.v1.RunningNote
+	(*Time)(nil),               // 16: areamesh.internal.v1.Time
+	(*JourneyCall)(nil),        // 17: areamesh.internal.v1.JourneyCall
+	(*Search)(nil),             // 18: areamesh.internal.v1.Search
+	(*SecondRound)(nil),        // 19: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 20: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 21: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 22: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 23: areamesh.internal.v1.AreaReport
+	nil,                        // 24: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 25: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 26: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 27: areamesh.internal.v1.Migration
+	(*Address)(nil),            // 28: areamesh.internal.v1.Address
+	(*Source)(nil),             // 29: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 30: areamesh.v1.Box
+	(*Letter)(nil),             // 31: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 32: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 33: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 34: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 35: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 36: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 37: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 38: areamesh.internal.v1.Place
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	24, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	25, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
-	1,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	25, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
-	5,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
-	2,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	26, // 6: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	27, // 7: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	24, // 8: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	28, // 9: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
-	4,  // 10: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	29, // 11: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	30, // 12: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	31, // 13: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	29, // 14: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	7,  // 15: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	12, // 16: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	32, // 17: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	33, // 18: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	24, // 19: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	34, // 20: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	35, // 21: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	17, // 22: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
-	22, // 23: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	19, // 24: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	24, // 25: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	21, // 26: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	24, // 27: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	23, // 28: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	26, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	27, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	3,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
+	27, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	7,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
+	4,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
+	1,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
+	28, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
+	28, // 8: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
+	29, // 9: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	30, // 10: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	26, // 11: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	31, // 12: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	6,  // 13: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
+	32, // 14: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	33, // 15: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	34, // 16: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	32, // 17: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	9,  // 18: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	14, // 19: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	35, // 20: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	36, // 21: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	26, // 22: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	37, // 23: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	38, // 24: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	19, // 25: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	24, // 26: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	21, // 27: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	26, // 28: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	23, // 29: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	26, // 30: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	25, // 31: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_services_proto_init() }
@@ -1886,6 +2052,7 @@ func file_internal_model_pb_services_proto_init() {
 		(*HolderCall_Check)(nil),
 		(*HolderCall_Close)(nil),
 		(*HolderCall_MedianOfPlayers)(nil),
+		(*HolderCall_Invoke)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1893,7 +2060,7 @@ func file_internal_model_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

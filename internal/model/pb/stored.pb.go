@@ -93,33 +93,43 @@ const (
 	Parcel_CLAIM_ENDED Parcel_Kind = 8
 	// A message that neither its addressee nor its sender took, on its way to the stranded hook.
 	Parcel_STRANDED Parcel_Kind = 9
+	// A message with an answer; the answer or the refusal, on its way to the caller; and that, once the caller is gone.
+	Parcel_CALL           Parcel_Kind = 10
+	Parcel_REPLY          Parcel_Kind = 11
+	Parcel_STRANDED_REPLY Parcel_Kind = 12
 )
 
 // Enum value maps for Parcel_Kind.
 var (
 	Parcel_Kind_name = map[int32]string{
-		0: "MESSAGE",
-		1: "RETURNED",
-		2: "REQUEST",
-		3: "ANSWER",
-		4: "CLAIM_WON",
-		5: "CLAIM_LOST",
-		6: "REMAINDER",
-		7: "CLAIM_HELD",
-		8: "CLAIM_ENDED",
-		9: "STRANDED",
+		0:  "MESSAGE",
+		1:  "RETURNED",
+		2:  "REQUEST",
+		3:  "ANSWER",
+		4:  "CLAIM_WON",
+		5:  "CLAIM_LOST",
+		6:  "REMAINDER",
+		7:  "CLAIM_HELD",
+		8:  "CLAIM_ENDED",
+		9:  "STRANDED",
+		10: "CALL",
+		11: "REPLY",
+		12: "STRANDED_REPLY",
 	}
 	Parcel_Kind_value = map[string]int32{
-		"MESSAGE":     0,
-		"RETURNED":    1,
-		"REQUEST":     2,
-		"ANSWER":      3,
-		"CLAIM_WON":   4,
-		"CLAIM_LOST":  5,
-		"REMAINDER":   6,
-		"CLAIM_HELD":  7,
-		"CLAIM_ENDED": 8,
-		"STRANDED":    9,
+		"MESSAGE":        0,
+		"RETURNED":       1,
+		"REQUEST":        2,
+		"ANSWER":         3,
+		"CLAIM_WON":      4,
+		"CLAIM_LOST":     5,
+		"REMAINDER":      6,
+		"CLAIM_HELD":     7,
+		"CLAIM_ENDED":    8,
+		"STRANDED":       9,
+		"CALL":           10,
+		"REPLY":          11,
+		"STRANDED_REPLY": 12,
 	}
 )
 
@@ -147,7 +157,7 @@ func (x Parcel_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parcel_Kind.Descriptor instead.
 func (Parcel_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13, 0}
 }
 
 type Migration_Status int32
@@ -196,7 +206,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27, 0}
 }
 
 type MapArea_State int32
@@ -251,7 +261,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33, 0}
 }
 
 type Session_Stage int32
@@ -300,7 +310,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37, 0}
 }
 
 // An entity as journals, migration records and the vault store it.
@@ -350,6 +360,7 @@ type Entity struct {
 	Standing bool `protobuf:"varint,50,opt,name=standing,proto3" json:"standing,omitempty"`
 	// Set in place of volume, from when the area moves a holder until it has won a volume at its new place.
 	Reclaim       *Reclaim `protobuf:"bytes,51,opt,name=reclaim,proto3" json:"reclaim,omitempty"`
+	Keyed         *Keyed   `protobuf:"bytes,60,opt,name=keyed,proto3" json:"keyed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -594,6 +605,191 @@ func (x *Entity) GetReclaim() *Reclaim {
 	return nil
 }
 
+func (x *Entity) GetKeyed() *Keyed {
+	if x != nil {
+		return x.Keyed
+	}
+	return nil
+}
+
+// Names a keyed entity, or with the type "player", a player by their id.
+type Address struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Key           string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Address) Reset() {
+	*x = Address{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Address) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Address) ProtoMessage() {}
+
+func (x *Address) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Address.ProtoReflect.Descriptor instead.
+func (*Address) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Address) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Address) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+// The part of an entity that only a keyed one has.
+type Keyed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Set if its spawn hook gave it something. It then exists until it is removed, even with nothing left.
+	Furnished bool `protobuf:"varint,2,opt,name=furnished,proto3" json:"furnished,omitempty"`
+	// When a page of its shard's alarms will wake it, or 0 if none is known to.
+	AlarmUnixMs   int64 `protobuf:"varint,3,opt,name=alarm_unix_ms,json=alarmUnixMs,proto3" json:"alarm_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Keyed) Reset() {
+	*x = Keyed{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Keyed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Keyed) ProtoMessage() {}
+
+func (x *Keyed) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Keyed.ProtoReflect.Descriptor instead.
+func (*Keyed) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Keyed) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Keyed) GetFurnished() bool {
+	if x != nil {
+		return x.Furnished
+	}
+	return false
+}
+
+func (x *Keyed) GetAlarmUnixMs() int64 {
+	if x != nil {
+		return x.AlarmUnixMs
+	}
+	return 0
+}
+
+// How a world's keyed entities are spread over its shards. The count and the seed never change.
+type Shards struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Count uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	Seed  []byte                 `protobuf:"bytes,2,opt,name=seed,proto3" json:"seed,omitempty"`
+	// How long an entity stays awake after its last use. 0 stands for the default.
+	IdleMs        uint32 `protobuf:"varint,3,opt,name=idle_ms,json=idleMs,proto3" json:"idle_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Shards) Reset() {
+	*x = Shards{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Shards) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Shards) ProtoMessage() {}
+
+func (x *Shards) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Shards.ProtoReflect.Descriptor instead.
+func (*Shards) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Shards) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Shards) GetSeed() []byte {
+	if x != nil {
+		return x.Seed
+	}
+	return nil
+}
+
+func (x *Shards) GetIdleMs() uint32 {
+	if x != nil {
+		return x.IdleMs
+	}
+	return 0
+}
+
 // What a displaced thing is claiming.
 type Reclaim struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -608,7 +804,7 @@ type Reclaim struct {
 
 func (x *Reclaim) Reset() {
 	*x = Reclaim{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +816,7 @@ func (x *Reclaim) String() string {
 func (*Reclaim) ProtoMessage() {}
 
 func (x *Reclaim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +829,7 @@ func (x *Reclaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reclaim.ProtoReflect.Descriptor instead.
 func (*Reclaim) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Reclaim) GetVolume() *schemas.Box {
@@ -669,7 +865,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +877,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +890,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Share) GetSender() string {
@@ -721,7 +917,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +929,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,7 +942,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Timer) GetName() string {
@@ -776,7 +972,7 @@ type Mount struct {
 
 func (x *Mount) Reset() {
 	*x = Mount{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -788,7 +984,7 @@ func (x *Mount) String() string {
 func (*Mount) ProtoMessage() {}
 
 func (x *Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -801,7 +997,7 @@ func (x *Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mount.ProtoReflect.Descriptor instead.
 func (*Mount) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Mount) GetParent() uint64 {
@@ -836,7 +1032,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +1044,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +1057,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Route) GetWaypoints() []*schemas.Vector {
@@ -890,7 +1086,7 @@ type Footprint struct {
 
 func (x *Footprint) Reset() {
 	*x = Footprint{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1098,7 @@ func (x *Footprint) String() string {
 func (*Footprint) ProtoMessage() {}
 
 func (x *Footprint) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1111,7 @@ func (x *Footprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
 func (*Footprint) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Footprint) GetTick() uint64 {
@@ -948,14 +1144,16 @@ type Sender struct {
 	Player   bool                   `protobuf:"varint,4,opt,name=player,proto3" json:"player,omitempty"`
 	Position *schemas.Vector        `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
 	// The area's name.
-	Area          string `protobuf:"bytes,6,opt,name=area,proto3" json:"area,omitempty"`
+	Area string `protobuf:"bytes,6,opt,name=area,proto3" json:"area,omitempty"`
+	// Set for a keyed entity.
+	Key           string `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Sender) Reset() {
 	*x = Sender{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1165,7 @@ func (x *Sender) String() string {
 func (*Sender) ProtoMessage() {}
 
 func (x *Sender) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1178,7 @@ func (x *Sender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sender.ProtoReflect.Descriptor instead.
 func (*Sender) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Sender) GetId() uint64 {
@@ -1025,6 +1223,13 @@ func (x *Sender) GetArea() string {
 	return ""
 }
 
+func (x *Sender) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // A message between entities. It is sent again until its receipt comes.
 type Letter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1048,7 +1253,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1265,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1278,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Letter) GetFrom() *Sender {
@@ -1151,7 +1356,7 @@ type Heard struct {
 
 func (x *Heard) Reset() {
 	*x = Heard{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1368,7 @@ func (x *Heard) String() string {
 func (*Heard) ProtoMessage() {}
 
 func (x *Heard) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1381,7 @@ func (x *Heard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heard.ProtoReflect.Descriptor instead.
 func (*Heard) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Heard) GetFrom() uint64 {
@@ -1218,17 +1423,30 @@ type Parcel struct {
 	SinceUnixMs int64 `protobuf:"varint,9,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	// For a REMAINDER: the Entry.balance of an area that retires, on its way to one that stays.
 	Balance int64 `protobuf:"zigzag64,10,opt,name=balance,proto3" json:"balance,omitempty"`
-	// Why a RETURNED message was not taken.
+	// Why a RETURNED message was not taken, or a call was refused.
 	Reason *Reason `protobuf:"bytes,11,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The area from which it first left the room that it was made in.
-	Home          *Holder `protobuf:"bytes,12,opt,name=home,proto3" json:"home,omitempty"`
+	Home *Holder `protobuf:"bytes,12,opt,name=home,proto3" json:"home,omitempty"`
+	// Names the addressee while to is 0.
+	Address *Address `protobuf:"bytes,13,opt,name=address,proto3" json:"address,omitempty"`
+	// In a REPLY without a reason: the answer, as JSON. data is still the question.
+	Answer []byte `protobuf:"bytes,14,opt,name=answer,proto3" json:"answer,omitempty"`
+	// The call that was passed on to this one, and gets its outcome.
+	Waiting *Parcel `protobuf:"bytes,15,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// How often the first call or request has been passed on.
+	Passes uint32 `protobuf:"varint,16,opt,name=passes,proto3" json:"passes,omitempty"`
+	// Whether the caller has a hook for an answer, and for a refusal. If not, that outcome does not go by way of it.
+	HearsAnswer  bool `protobuf:"varint,17,opt,name=hears_answer,json=hearsAnswer,proto3" json:"hears_answer,omitempty"`
+	HearsRefusal bool `protobuf:"varint,18,opt,name=hears_refusal,json=hearsRefusal,proto3" json:"hears_refusal,omitempty"`
+	// Has a CALL refused, rather than wake a character that is in the vault.
+	OnlineOnly    bool `protobuf:"varint,19,opt,name=online_only,json=onlineOnly,proto3" json:"online_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1240,7 +1458,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1253,7 +1471,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Parcel) GetFrom() *Sender {
@@ -1340,6 +1558,55 @@ func (x *Parcel) GetHome() *Holder {
 	return nil
 }
 
+func (x *Parcel) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *Parcel) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+func (x *Parcel) GetWaiting() *Parcel {
+	if x != nil {
+		return x.Waiting
+	}
+	return nil
+}
+
+func (x *Parcel) GetPasses() uint32 {
+	if x != nil {
+		return x.Passes
+	}
+	return 0
+}
+
+func (x *Parcel) GetHearsAnswer() bool {
+	if x != nil {
+		return x.HearsAnswer
+	}
+	return false
+}
+
+func (x *Parcel) GetHearsRefusal() bool {
+	if x != nil {
+		return x.HearsRefusal
+	}
+	return false
+}
+
+func (x *Parcel) GetOnlineOnly() bool {
+	if x != nil {
+		return x.OnlineOnly
+	}
+	return false
+}
+
 // A stable code and a sentence, as in a refusal.
 type Reason struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1351,7 +1618,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1363,7 +1630,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1376,7 +1643,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Reason) GetCode() string {
@@ -1404,7 +1671,7 @@ type Baton struct {
 
 func (x *Baton) Reset() {
 	*x = Baton{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1683,7 @@ func (x *Baton) String() string {
 func (*Baton) ProtoMessage() {}
 
 func (x *Baton) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1696,7 @@ func (x *Baton) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baton.ProtoReflect.Descriptor instead.
 func (*Baton) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Baton) GetPlayer() uint64 {
@@ -1461,7 +1728,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1740,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1753,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Claim) GetOutcome() *Parcel {
@@ -1545,7 +1812,7 @@ type Player struct {
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1557,7 +1824,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1570,7 +1837,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Player) GetName() string {
@@ -1704,7 +1971,7 @@ type Logout struct {
 
 func (x *Logout) Reset() {
 	*x = Logout{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1716,7 +1983,7 @@ func (x *Logout) String() string {
 func (*Logout) ProtoMessage() {}
 
 func (x *Logout) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1729,7 +1996,7 @@ func (x *Logout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Logout.ProtoReflect.Descriptor instead.
 func (*Logout) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Logout) GetSinceUnixMs() int64 {
@@ -1756,7 +2023,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +2035,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +2048,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Place) GetRoom() string {
@@ -1824,7 +2091,7 @@ type Journey struct {
 
 func (x *Journey) Reset() {
 	*x = Journey{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1836,7 +2103,7 @@ func (x *Journey) String() string {
 func (*Journey) ProtoMessage() {}
 
 func (x *Journey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1849,7 +2116,7 @@ func (x *Journey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journey.ProtoReflect.Descriptor instead.
 func (*Journey) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Journey) GetId() uint64 {
@@ -1935,7 +2202,7 @@ type RoomState struct {
 
 func (x *RoomState) Reset() {
 	*x = RoomState{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1947,7 +2214,7 @@ func (x *RoomState) String() string {
 func (*RoomState) ProtoMessage() {}
 
 func (x *RoomState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1960,7 +2227,7 @@ func (x *RoomState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
 func (*RoomState) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RoomState) GetOwner() string {
@@ -2037,7 +2304,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +2316,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +2329,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -2136,7 +2403,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2148,7 +2415,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2161,7 +2428,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -2263,7 +2530,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2275,7 +2542,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2288,7 +2555,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Seat) GetMigration() string {
@@ -2339,7 +2606,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2351,7 +2618,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2364,7 +2631,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -2408,7 +2675,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2420,7 +2687,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2433,7 +2700,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Holder) GetArea() string {
@@ -2476,7 +2743,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2488,7 +2755,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2501,7 +2768,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Migration) GetId() string {
@@ -2599,7 +2866,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2611,7 +2878,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2624,7 +2891,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -2731,7 +2998,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2743,7 +3010,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2756,7 +3023,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -2792,7 +3059,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2804,7 +3071,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2817,7 +3084,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -2850,7 +3117,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2862,7 +3129,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2875,7 +3142,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -2915,14 +3182,16 @@ type RoomMap struct {
 	OpenedUnixMs int64      `protobuf:"varint,3,opt,name=opened_unix_ms,json=openedUnixMs,proto3" json:"opened_unix_ms,omitempty"`
 	Areas        []*MapArea `protobuf:"bytes,4,rep,name=areas,proto3" json:"areas,omitempty"`
 	// Set once the scene has left the world file. Every area then sends its players away and retires.
-	Closing       bool `protobuf:"varint,10,opt,name=closing,proto3" json:"closing,omitempty"`
+	Closing bool `protobuf:"varint,10,opt,name=closing,proto3" json:"closing,omitempty"`
+	// Set only in the room whose areas are the world's shards.
+	Shards        *Shards `protobuf:"bytes,11,opt,name=shards,proto3" json:"shards,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2934,7 +3203,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2947,7 +3216,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -2985,6 +3254,13 @@ func (x *RoomMap) GetClosing() bool {
 	return false
 }
 
+func (x *RoomMap) GetShards() *Shards {
+	if x != nil {
+		return x.Shards
+	}
+	return nil
+}
+
 type MapArea struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -3011,7 +3287,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3023,7 +3299,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3036,7 +3312,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *MapArea) GetId() string {
@@ -3153,7 +3429,7 @@ type Suspicion struct {
 
 func (x *Suspicion) Reset() {
 	*x = Suspicion{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3165,7 +3441,7 @@ func (x *Suspicion) String() string {
 func (*Suspicion) ProtoMessage() {}
 
 func (x *Suspicion) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3178,7 +3454,7 @@ func (x *Suspicion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
 func (*Suspicion) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Suspicion) GetHost() string {
@@ -3263,7 +3539,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3275,7 +3551,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3288,7 +3564,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3343,7 +3619,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3355,7 +3631,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3368,7 +3644,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -3409,7 +3685,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3421,7 +3697,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3434,7 +3710,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -3548,7 +3824,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3560,7 +3836,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3573,7 +3849,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -3668,7 +3944,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3680,7 +3956,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3693,7 +3969,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -3817,7 +4093,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3829,7 +4105,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3842,7 +4118,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -3926,7 +4202,8 @@ var File_internal_model_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\xd8\t\n" +
+	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x8b\n" +
+	"\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -3963,11 +4240,23 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06shares\x18\x1e \x03(\v2\x1b.areamesh.internal.v1.ShareR\x06shares\x122\n" +
 	"\x03use\x18( \x01(\x0e2 .areamesh.internal.v1.Entity.UseR\x03use\x12\x1a\n" +
 	"\bstanding\x182 \x01(\bR\bstanding\x127\n" +
-	"\areclaim\x183 \x01(\v2\x1d.areamesh.internal.v1.ReclaimR\areclaim\".\n" +
+	"\areclaim\x183 \x01(\v2\x1d.areamesh.internal.v1.ReclaimR\areclaim\x121\n" +
+	"\x05keyed\x18< \x01(\v2\x1b.areamesh.internal.v1.KeyedR\x05keyed\".\n" +
 	"\x03Use\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\r\n" +
 	"\tUNTOUCHED\x10\x01\x12\v\n" +
-	"\aCHANGED\x10\x02\"c\n" +
+	"\aCHANGED\x10\x02\"/\n" +
+	"\aAddress\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"[\n" +
+	"\x05Keyed\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1c\n" +
+	"\tfurnished\x18\x02 \x01(\bR\tfurnished\x12\"\n" +
+	"\ralarm_unix_ms\x18\x03 \x01(\x03R\valarmUnixMs\"K\n" +
+	"\x06Shards\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\x12\x12\n" +
+	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x17\n" +
+	"\aidle_ms\x18\x03 \x01(\rR\x06idleMs\"c\n" +
 	"\aReclaim\x12(\n" +
 	"\x06volume\x18\x01 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x12\x16\n" +
 	"\x06marker\x18\x02 \x01(\x06R\x06marker\x12\x16\n" +
@@ -3988,14 +4277,15 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\tFootprint\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12/\n" +
 	"\bposition\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x1c\n" +
-	"\tteleports\x18\x03 \x01(\rR\tteleports\"\x9f\x01\n" +
+	"\tteleports\x18\x03 \x01(\rR\tteleports\"\xb1\x01\n" +
 	"\x06Sender\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06player\x18\x04 \x01(\bR\x06player\x12/\n" +
 	"\bposition\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x12\n" +
-	"\x04area\x18\x06 \x01(\tR\x04area\"\xfd\x01\n" +
+	"\x04area\x18\x06 \x01(\tR\x04area\x12\x10\n" +
+	"\x03key\x18\a \x01(\tR\x03key\"\xfd\x01\n" +
 	"\x06Letter\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x12\x17\n" +
@@ -4010,7 +4300,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1c\n" +
 	"\n" +
-	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xf6\x04\n" +
+	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xa9\a\n" +
 	"\x06Parcel\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x125\n" +
@@ -4024,7 +4314,15 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\abalance\x18\n" +
 	" \x01(\x12R\abalance\x124\n" +
 	"\x06reason\x18\v \x01(\v2\x1c.areamesh.internal.v1.ReasonR\x06reason\x120\n" +
-	"\x04home\x18\f \x01(\v2\x1c.areamesh.internal.v1.HolderR\x04home\"\x97\x01\n" +
+	"\x04home\x18\f \x01(\v2\x1c.areamesh.internal.v1.HolderR\x04home\x127\n" +
+	"\aaddress\x18\r \x01(\v2\x1d.areamesh.internal.v1.AddressR\aaddress\x12\x16\n" +
+	"\x06answer\x18\x0e \x01(\fR\x06answer\x126\n" +
+	"\awaiting\x18\x0f \x01(\v2\x1c.areamesh.internal.v1.ParcelR\awaiting\x12\x16\n" +
+	"\x06passes\x18\x10 \x01(\rR\x06passes\x12!\n" +
+	"\fhears_answer\x18\x11 \x01(\bR\vhearsAnswer\x12#\n" +
+	"\rhears_refusal\x18\x12 \x01(\bR\fhearsRefusal\x12\x1f\n" +
+	"\vonline_only\x18\x13 \x01(\bR\n" +
+	"onlineOnly\"\xc0\x01\n" +
 	"\x04Kind\x12\v\n" +
 	"\aMESSAGE\x10\x00\x12\f\n" +
 	"\bRETURNED\x10\x01\x12\v\n" +
@@ -4038,7 +4336,11 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"CLAIM_HELD\x10\a\x12\x0f\n" +
 	"\vCLAIM_ENDED\x10\b\x12\f\n" +
-	"\bSTRANDED\x10\t\"6\n" +
+	"\bSTRANDED\x10\t\x12\b\n" +
+	"\x04CALL\x10\n" +
+	"\x12\t\n" +
+	"\x05REPLY\x10\v\x12\x12\n" +
+	"\x0eSTRANDED_REPLY\x10\f\"6\n" +
 	"\x06Reason\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +
@@ -4185,14 +4487,15 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"connection\x18\x03 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
 	"connection\x12\x1c\n" +
-	"\treturning\x18\x04 \x01(\bR\treturning\"\xa8\x01\n" +
+	"\treturning\x18\x04 \x01(\bR\treturning\"\xde\x01\n" +
 	"\aRoomMap\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12$\n" +
 	"\x0eopened_unix_ms\x18\x03 \x01(\x03R\fopenedUnixMs\x123\n" +
 	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\x12\x18\n" +
 	"\aclosing\x18\n" +
-	" \x01(\bR\aclosing\"\xf2\x03\n" +
+	" \x01(\bR\aclosing\x124\n" +
+	"\x06shards\x18\v \x01(\v2\x1c.areamesh.internal.v1.ShardsR\x06shards\"\xf2\x03\n" +
 	"\aMapArea\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\"\n" +
@@ -4319,7 +4622,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -4327,127 +4630,134 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(MapArea_State)(0),                // 3: areamesh.internal.v1.MapArea.State
 	(Session_Stage)(0),                // 4: areamesh.internal.v1.Session.Stage
 	(*Entity)(nil),                    // 5: areamesh.internal.v1.Entity
-	(*Reclaim)(nil),                   // 6: areamesh.internal.v1.Reclaim
-	(*Share)(nil),                     // 7: areamesh.internal.v1.Share
-	(*Timer)(nil),                     // 8: areamesh.internal.v1.Timer
-	(*Mount)(nil),                     // 9: areamesh.internal.v1.Mount
-	(*Route)(nil),                     // 10: areamesh.internal.v1.Route
-	(*Footprint)(nil),                 // 11: areamesh.internal.v1.Footprint
-	(*Sender)(nil),                    // 12: areamesh.internal.v1.Sender
-	(*Letter)(nil),                    // 13: areamesh.internal.v1.Letter
-	(*Heard)(nil),                     // 14: areamesh.internal.v1.Heard
-	(*Parcel)(nil),                    // 15: areamesh.internal.v1.Parcel
-	(*Reason)(nil),                    // 16: areamesh.internal.v1.Reason
-	(*Baton)(nil),                     // 17: areamesh.internal.v1.Baton
-	(*Claim)(nil),                     // 18: areamesh.internal.v1.Claim
-	(*Player)(nil),                    // 19: areamesh.internal.v1.Player
-	(*Logout)(nil),                    // 20: areamesh.internal.v1.Logout
-	(*Place)(nil),                     // 21: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 22: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 23: areamesh.internal.v1.RoomState
-	(*Connection)(nil),                // 24: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 25: areamesh.internal.v1.Entry
-	(*Seat)(nil),                      // 26: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 27: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 28: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 29: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 30: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 31: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 32: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 33: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 34: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 35: areamesh.internal.v1.MapArea
-	(*Suspicion)(nil),                 // 36: areamesh.internal.v1.Suspicion
-	(*WorldFile)(nil),                 // 37: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 38: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 39: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 40: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 41: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 42: areamesh.internal.v1.AreaLoad
-	nil,                               // 43: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 44: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 45: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 46: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 47: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 48: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 49: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 50: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 51: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 52: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 53: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 54: areamesh.v1.RoomInfo
+	(*Address)(nil),                   // 6: areamesh.internal.v1.Address
+	(*Keyed)(nil),                     // 7: areamesh.internal.v1.Keyed
+	(*Shards)(nil),                    // 8: areamesh.internal.v1.Shards
+	(*Reclaim)(nil),                   // 9: areamesh.internal.v1.Reclaim
+	(*Share)(nil),                     // 10: areamesh.internal.v1.Share
+	(*Timer)(nil),                     // 11: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 12: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 13: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 14: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 15: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 16: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 17: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 18: areamesh.internal.v1.Parcel
+	(*Reason)(nil),                    // 19: areamesh.internal.v1.Reason
+	(*Baton)(nil),                     // 20: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 21: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 22: areamesh.internal.v1.Player
+	(*Logout)(nil),                    // 23: areamesh.internal.v1.Logout
+	(*Place)(nil),                     // 24: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 25: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 26: areamesh.internal.v1.RoomState
+	(*Connection)(nil),                // 27: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 28: areamesh.internal.v1.Entry
+	(*Seat)(nil),                      // 29: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 30: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 31: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 32: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 33: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 34: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 35: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 36: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 37: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 38: areamesh.internal.v1.MapArea
+	(*Suspicion)(nil),                 // 39: areamesh.internal.v1.Suspicion
+	(*WorldFile)(nil),                 // 40: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 41: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 42: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 43: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 44: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 45: areamesh.internal.v1.AreaLoad
+	nil,                               // 46: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 47: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 48: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 49: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 50: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 51: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 52: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 53: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 54: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 55: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 56: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 57: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	44, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	45, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	19, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	46, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	8,  // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	9,  // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	10, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	47, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	18, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	15, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	14, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	13, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	11, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	7,  // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
+	47, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	48, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	22, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	49, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	11, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	12, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	13, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	50, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	21, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	18, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	17, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	16, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	14, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	10, // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
-	6,  // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
-	47, // 16: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	48, // 17: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	48, // 18: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	48, // 19: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	48, // 20: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	12, // 21: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	49, // 22: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	12, // 23: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	1,  // 24: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	50, // 25: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	17, // 26: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	47, // 27: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	16, // 28: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	28, // 29: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	51, // 30: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	15, // 31: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	24, // 32: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	51, // 33: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	22, // 34: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	21, // 35: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	20, // 36: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	52, // 37: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	48, // 38: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	53, // 39: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	48, // 40: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	51, // 41: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	26, // 42: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	27, // 43: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	23, // 44: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	13, // 45: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	2,  // 46: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	28, // 47: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	30, // 48: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	33, // 49: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	28, // 50: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	31, // 51: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	32, // 52: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	48, // 53: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	24, // 54: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	35, // 55: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	47, // 56: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 57: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	47, // 58: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	36, // 59: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
-	4,  // 60: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	27, // 61: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	26, // 62: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	43, // 63: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	54, // 64: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	9,  // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
+	7,  // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
+	50, // 17: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	51, // 18: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	51, // 19: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	51, // 20: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	51, // 21: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	15, // 22: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	52, // 23: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	15, // 24: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	1,  // 25: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	53, // 26: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	20, // 27: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	50, // 28: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	19, // 29: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	31, // 30: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	6,  // 31: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
+	18, // 32: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
+	54, // 33: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	18, // 34: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	27, // 35: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	54, // 36: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	25, // 37: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	24, // 38: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	23, // 39: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	55, // 40: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	51, // 41: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	56, // 42: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	51, // 43: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	54, // 44: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	29, // 45: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	30, // 46: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	26, // 47: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	16, // 48: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	2,  // 49: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	31, // 50: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	33, // 51: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	36, // 52: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	31, // 53: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	34, // 54: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	35, // 55: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	51, // 56: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	27, // 57: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	38, // 58: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	8,  // 59: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
+	50, // 60: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 61: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	50, // 62: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	39, // 63: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	4,  // 64: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	30, // 65: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	29, // 66: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	46, // 67: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	57, // 68: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	69, // [69:69] is the sub-list for method output_type
+	69, // [69:69] is the sub-list for method input_type
+	69, // [69:69] is the sub-list for extension type_name
+	69, // [69:69] is the sub-list for extension extendee
+	0,  // [0:69] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -4461,7 +4771,7 @@ func file_internal_model_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   39,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

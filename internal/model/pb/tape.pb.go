@@ -54,6 +54,9 @@ const (
 	TapeStep_SEARCHED          TapeStep_Kind = 30
 	TapeStep_BAN               TapeStep_Kind = 40
 	TapeStep_REFUSE_REQUESTS   TapeStep_Kind = 50
+	TapeStep_SET_SHARDS        TapeStep_Kind = 60
+	TapeStep_TOUCHED           TapeStep_Kind = 61
+	TapeStep_SHELVED           TapeStep_Kind = 62
 	// The host took the area.Parts in number.
 	TapeStep_READY TapeStep_Kind = 31
 	// Only tests give an area these. The last two cannot be played.
@@ -97,6 +100,9 @@ var (
 		30: "SEARCHED",
 		40: "BAN",
 		50: "REFUSE_REQUESTS",
+		60: "SET_SHARDS",
+		61: "TOUCHED",
+		62: "SHELVED",
 		31: "READY",
 		32: "SAVE_ALL",
 		33: "DO",
@@ -134,6 +140,9 @@ var (
 		"SEARCHED":          30,
 		"BAN":               40,
 		"REFUSE_REQUESTS":   50,
+		"SET_SHARDS":        60,
+		"TOUCHED":           61,
+		"SHELVED":           62,
 		"READY":             31,
 		"SAVE_ALL":          32,
 		"DO":                33,
@@ -826,7 +835,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x04more\x18\x06 \x01(\bR\x04more\x12\x15\n" +
 	"\x06of_map\x18\a \x01(\bR\x05ofMap\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xe0\x05\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\x8a\x06\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -834,7 +843,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
 	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\x12'\n" +
-	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xfb\x03\n" +
+	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xa5\x04\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -864,7 +873,11 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x05SLEEP\x10\x1b\x12\f\n" +
 	"\bSEARCHED\x10\x1e\x12\a\n" +
 	"\x03BAN\x10(\x12\x13\n" +
-	"\x0fREFUSE_REQUESTS\x102\x12\t\n" +
+	"\x0fREFUSE_REQUESTS\x102\x12\x0e\n" +
+	"\n" +
+	"SET_SHARDS\x10<\x12\v\n" +
+	"\aTOUCHED\x10=\x12\v\n" +
+	"\aSHELVED\x10>\x12\t\n" +
 	"\x05READY\x10\x1f\x12\f\n" +
 	"\bSAVE_ALL\x10 \x12\x06\n" +
 	"\x02DO\x10!\x12\x0e\n" +

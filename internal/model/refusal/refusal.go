@@ -46,6 +46,8 @@ const (
 	MailboxFull = "mailbox_full"
 	// NoHandler means that the addressee's type does not take the message.
 	NoHandler = "no_handler"
+	// Offline refuses a call that may not wake a logged-out player's character.
+	Offline = "offline"
 	// Unknown is the reason of a returned message that was stored without one.
 	Unknown = "unknown"
 

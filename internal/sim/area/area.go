@@ -3,6 +3,7 @@
 // on map order.
 //
 // An area is a holder.Holder, which makes its entities durable, plus the parts that give them a place.
+// A shard comes in the same wrapping, so that hosts, tapes and the balancer need no second kind of thing to run.
 package area
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/holder"
+	"github.com/areamesh/areamesh/internal/sim/shard"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -80,6 +82,8 @@ type Area struct {
 
 	core  *holder.Holder
 	clock *holder.Clock
+	// shard is set if the area is one of the world's shards. The core is then the shard's, and the parts below stay empty.
+	shard *shard.Shard
 
 	space      space
 	ghosts     ghosts
@@ -105,13 +109,7 @@ type Area struct {
 func newArea(config Config, tick uint64) *Area {
 	a := &Area{Config: config}
 	a.Index = indexOf(a.Map, a.Index)
-	world := &hookWorld{area: a}
-	a.core = holder.New(
-		holder.Config{ID: a.ID, Epoch: a.Epoch, NewID: a.drawID, Watch: a.Watch, Pace: a.Pace},
-		a.coreSetting(),
-		holder.Extensions{World: world, Entities: lifecycle{a}, Messages: messaging{a}, Migrations: migrations{a}},
-		tick)
-	world.Holder = a.core
+	a.makeCore(tick)
 	a.clock = &a.core.Clock
 	a.space = space{area: a}
 	a.ghosts = ghosts{area: a, byID: map[uint64]*ghost{}, mirror: feed.NewMirror(ghostObserver{&a.ghosts}, false)}
@@ -133,6 +131,19 @@ func newArea(config Config, tick uint64) *Area {
 	return a
 }
 
+func (a *Area) makeCore(tick uint64) {
+	config := holder.Config{ID: a.ID, Epoch: a.Epoch, NewID: a.drawID, Watch: a.Watch, Pace: a.Pace}
+	if a.Map.Room == entity.ShardRoom {
+		a.shard = shard.New(config, a.coreSetting(), a.Map.Shards, tick)
+		a.core = a.shard.Holder
+		return
+	}
+	world := &hookWorld{area: a}
+	extend := holder.Extensions{World: world, Entities: lifecycle{a}, Messages: messaging{a}, Migrations: migrations{a}}
+	a.core = holder.New(config, a.coreSetting(), extend, tick)
+	world.Holder = a.core
+}
+
 func (a *Area) drawID() uint64 {
 	id := a.NewID()
 	if a.recorder != nil {
@@ -143,6 +154,10 @@ func (a *Area) drawID() uint64 {
 
 // runTick is the order of all that happens in a tick.
 func (a *Area) runTick(tick uint64) {
+	if a.shard != nil {
+		a.shard.Tick(tick)
+		return
+	}
 	before := a.clock.Elapsed()
 	if !a.clock.Advance(tick) {
 		return
@@ -194,6 +209,10 @@ func indexOf(room *pb.RoomMap, given *geo.Index) *geo.Index {
 func (a *Area) setMap(index *geo.Index) {
 	a.Map = index.Map()
 	a.Index = index
+	if a.shard != nil {
+		a.core.Configure(a.coreSetting())
+		return
+	}
 	own := index.ByID(a.ID)
 	if own != nil {
 		a.evacuation.follow(own)
@@ -219,6 +238,12 @@ func (a *Area) coreSetting() holder.Setting {
 // changeSetting puts a new world file or new scripts in force.
 func (a *Area) changeSetting(setting Setting) {
 	if setting == a.Setting {
+		return
+	}
+	if a.shard != nil {
+		a.Setting = setting
+		a.setMap(a.Index)
+		a.shard.Start()
 		return
 	}
 	a.placement.noteFootings(a.core.Residents())

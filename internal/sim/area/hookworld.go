@@ -17,6 +17,7 @@ type hookWorld struct {
 	area *Area
 }
 
+func (w *hookWorld) InRoom() bool               { return true }
 func (w *hookWorld) Scene() *worldfile.Scene    { return w.area.Scene }
 func (w *hookWorld) Settings() *worldfile.Area  { return w.area.settings }
 func (w *hookWorld) Geometry() *motion.Geometry { return w.area.geometry() }

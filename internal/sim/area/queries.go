@@ -117,7 +117,7 @@ func (a *Area) Entities(after uint64, limit int) []*schemas.EntityInfo {
 	ids := lowest(a.core.IDs(), after, limit)
 	list := make([]*schemas.EntityInfo, len(ids))
 	for i, id := range ids {
-		list[i] = a.resident(id).Summary()
+		list[i] = a.core.Find(id).Summary()
 	}
 	return list
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/holder"
+	"github.com/areamesh/areamesh/internal/sim/shard"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -54,6 +55,8 @@ type Update struct {
 type Effects struct {
 	// The outcomes of these come back as MoveDone, Settle and Searched.
 	holder.Effects
+	// The outcomes of these come back as Touched and Shelved.
+	Shelf shard.Effects
 	// Silent lists players whose grace has run out.
 	Silent []*pb.Presence
 	Checks []Check
@@ -86,6 +89,9 @@ func (a *Area) Ready(parts Parts) *Ready {
 	}
 	if parts&WantEffects != 0 {
 		a.effects.Effects = a.core.TakeEffects()
+		if a.shard != nil {
+			a.effects.Shelf = a.shard.TakeShelfEffects()
+		}
 		ready.Effects = a.effects
 		a.effects = Effects{}
 	}

@@ -45,8 +45,11 @@ func residentOf(r *holder.Resident) *resident {
 // resident returns the resident of an id, or nil.
 func (a *Area) resident(id uint64) *resident { return residentOf(a.core.Find(id)) }
 
-// residents yields them all, in the core's order. None may be added or removed meanwhile.
+// residents yields them all, in the core's order. None may be added or removed meanwhile. A shard has none of this kind.
 func (a *Area) residents(yield func(*resident) bool) {
+	if a.shard != nil {
+		return
+	}
 	for _, r := range a.core.Residents() {
 		if !yield(residentOf(r)) {
 			return

@@ -54,6 +54,9 @@ func (l *Loaded) Start(recorder Recorder) *Area {
 	a := l.area
 	a.recorder = recorder
 	a.core.Quarantine.Begin(l.Bans)
+	if a.shard != nil {
+		a.shard.Start()
+	}
 	// Hooks may spawn and remove, so this walks a copy.
 	for _, r := range slices.Collect(a.residents) {
 		if !r.Gone && !r.Frozen {

@@ -13,6 +13,9 @@ const longestSleep = 24 * time.Hour
 
 // Idle reports whether the area can go unticked for a second or more, unless something reaches it.
 func (a *Area) Idle() bool {
+	if a.shard != nil {
+		return a.shard.Idle()
+	}
 	busy := len(a.players.list) + len(a.claims.list) + len(a.claims.reclaimers)
 	if busy > 0 || !a.core.Idle() || a.evacuation.reshaped || a.evacuation.wasWider || a.retirement.leaving() {
 		return false
@@ -33,6 +36,9 @@ func (a *Area) WakeAt() time.Time {
 	}
 	if a.clone.state != nil {
 		due = min(due, a.clone.closeAt())
+	}
+	if a.shard != nil {
+		due = min(due, a.shard.NextChore())
 	}
 	return time.UnixMilli(due)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/sim/shard"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -175,7 +176,7 @@ type handler struct {
 var handlers = [...]handler{
 	pb.TapeStep_TICK:              plain(func(a *Area, e Event) { a.runTick(e.Number) }),
 	pb.TapeStep_RECEIVE:           withMessage(func(a *Area, _ Event, m *schemas.InputBatch) { a.players.receive(m) }),
-	pb.TapeStep_CALL:              withMessage(func(a *Area, e Event, m *pb.HolderCall) { a.core.Tickets.Call(m, e.replyTo) }),
+	pb.TapeStep_CALL:              withMessage(func(a *Area, e Event, m *pb.HolderCall) { a.receiveCall(m, e.replyTo) }),
 	pb.TapeStep_APPENDED:          plain(func(a *Area, _ Event) { a.appended() }),
 	pb.TapeStep_PROBE:             plain(func(a *Area, _ Event) { a.core.Journal.Hurry() }),
 	pb.TapeStep_SET_STORAGE_FULL:  plain(func(a *Area, _ Event) { a.core.Journal.SetStorageFull() }),
@@ -194,6 +195,9 @@ var handlers = [...]handler{
 	pb.TapeStep_RECEIVE_BEACON:    withMessage(func(a *Area, _ Event, m *schemas.Beacon) { a.ghosts.receiveBeacon(m) }),
 	pb.TapeStep_RECEIVE_MAIL:      withMessage(func(a *Area, _ Event, m *pb.Mail) { a.receiveMail(m) }),
 	pb.TapeStep_REQUEST_KEYFRAMES: withMessage(func(a *Area, _ Event, m *schemas.KeyframeRequest) { a.publisher.feed.RequestKeyframes(m) }),
+	pb.TapeStep_SET_SHARDS:        withMessage(func(a *Area, _ Event, m *pb.Shards) { a.core.Shards = m }),
+	pb.TapeStep_TOUCHED:           forShard(func(s *shard.Shard, e Event, m *pb.Shelved) { s.Touched(m, e.Err) }),
+	pb.TapeStep_SHELVED:           forShard(func(s *shard.Shard, e Event, m *pb.Shelved) { s.Shelved(m, e.Err) }),
 	pb.TapeStep_SAVE_ALL:          plain(func(a *Area, _ Event) { a.core.Journal.SaveAll() }),
 	pb.TapeStep_DO:                {handle: func(a *Area, e Event) error { return a.core.Hooks.Do(e.Number, e.hook) }},
 	pb.TapeStep_DO_AT_AREA:        plain(func(a *Area, e Event) { a.core.Hooks.DoAsStandIn(e.Number, e.hook) }),

@@ -21,6 +21,9 @@ type Departures struct {
 	waiting []*Resident
 	// moves counts the requests that have had no answer.
 	moves int
+	// batching holds the targets to which a batch of parcels is under way, where one end is a shard.
+	// Further parcels wait for it and then go together, so the busier a holder is, the less each costs.
+	batching map[string]bool
 }
 
 // Party is what a request to move a resident says of it, and of all that goes with it.
@@ -62,7 +65,7 @@ func (d *Departures) Request() {
 		}
 		source := groups[key]
 		if source == nil || len(source.Entities) >= maxGroup {
-			if d.moves == maxMoves {
+			if d.moves == maxMoves || key.mail && d.batching[key.target] {
 				return false
 			}
 			source = d.openMove(r)
@@ -88,6 +91,9 @@ func (d *Departures) openMove(r *Resident) *pb.Source {
 	move := &pb.Migration{Cause: migration.CauseBorder, Target: r.MoveTarget, Sources: []*pb.Source{source}}
 	if r.Parcel != nil {
 		move.Cause = migration.CauseMessage
+		if r.MoveTarget.Area != "" && (h.IsShard() || r.MoveTarget.Room == entity.ShardRoom) {
+			d.batching[r.MoveTarget.Area] = true
+		}
 	}
 	d.moves++
 	h.effects.Moves = append(h.effects.Moves, move)
@@ -108,5 +114,9 @@ func (d *Departures) Done(move *pb.Migration, err error) {
 		if !handled && r.Parcel != nil {
 			h.Parcels.moveRefused(r, err)
 		}
+	}
+	if target := move.Target.GetArea(); move.Cause == migration.CauseMessage && d.batching[target] {
+		delete(d.batching, target)
+		d.Request()
 	}
 }

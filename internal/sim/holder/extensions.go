@@ -6,13 +6,25 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// Extensions is how a holder reaches what is built on it. Every field must be set.
+// Extensions is how a holder reaches what is built on it. Every field but Keyed must be set.
 type Extensions struct {
 	// World is what hooks see. It embeds this package's World, which has the methods that are the holder's.
 	World      entity.World
 	Entities   EntityExtension
 	Messages   MessageExtension
 	Migrations MigrationExtension
+	// Keyed is set only for a shard.
+	Keyed KeyedExtension
+}
+
+// KeyedExtension keeps a shard's keyed entities, of which only those that are awake are residents.
+type KeyedExtension interface {
+	// Awake returns the resident that has an address, or nil.
+	Awake(address *pb.Address) *Resident
+	// Wake starts to make it one, if the shard can just now.
+	Wake(address *pb.Address)
+	// Use comes before a hook runs for something that was sent to it.
+	Use(r *Resident)
 }
 
 // EntityExtension follows the lives of residents.

@@ -1,8 +1,8 @@
 // Package holder is the durable core of anything that owns entities: their hooks, timers, mail and
 // requests, the tickets by which they migrate, and the journal entries that save all of it.
 //
-// It knows nothing of space. An area adds that through Extensions, and Spaceless is a holder with
-// nothing added. A holder owns no socket, clock or goroutine, and its results never depend on map order.
+// It knows nothing of space. An area adds that through Extensions, and a shard adds keyed
+// entities to a Spaceless one. A holder owns no socket, clock or goroutine, and its results never depend on map order.
 package holder
 
 import (
@@ -54,11 +54,14 @@ type Holder struct {
 	Outbox     Outbox
 	Mail       PostOffice
 	Parcels    Parcels
+	Calls      Calls
 	Departures Departures
 	Tickets    Tickets
 	Exits      Exits
 	Journal    Journal
 
+	// Shards is nil until the holder has been told how keyed entities are spread. What is sent to them waits until then.
+	Shards *pb.Shards
 	// StandIn is the entity that hooks run on when they are the holder's own, as for a message that is
 	// addressed to it. It is no resident.
 	StandIn *Resident
@@ -108,7 +111,8 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h.Outbox = Outbox{holder: h}
 	h.Mail = PostOffice{holder: h}
 	h.Parcels = Parcels{holder: h}
-	h.Departures = Departures{holder: h}
+	h.Calls = Calls{holder: h}
+	h.Departures = Departures{holder: h, batching: map[string]bool{}}
 	h.Tickets = newTickets(h)
 	h.Exits = Exits{holder: h}
 	h.Journal = Journal{holder: h}

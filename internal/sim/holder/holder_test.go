@@ -60,11 +60,14 @@ func (h *testHost) restore(epoch, tick uint64) {
 		lastID++
 		return lastID
 	}}
-	var err error
-	h.Spaceless, err = RestoreSpaceless(config, Setting{Name: h.id, Rules: h.rules(), TickRate: tickRate}, h.journal, tick)
-	if err != nil {
+	nothing := &NoExtension{}
+	extend := Extensions{World: nothing, Entities: nothing, Messages: nothing, Migrations: nothing}
+	nothing.Holder = New(config, Setting{Name: h.id, Rules: h.rules(), TickRate: tickRate}, extend, tick)
+	h.Spaceless = Spaceless{nothing.Holder}
+	if _, err := h.Load(h.journal); err != nil {
 		h.Fatal(err)
 	}
+	h.Start()
 }
 
 // write appends the entry that is due, if any, and returns the effects.

@@ -55,6 +55,11 @@ func newHooks(h *Holder) Hooks {
 
 // Run runs one hook, then the spawns and removals that it asked for.
 func (hk *Hooks) Run(r *Resident, hook, name string, run entity.Hook) error {
+	if r.Keyed != nil && hook != "timer" && hook != "reload" {
+		if err := hk.receiveKeyed(r); err != nil {
+			return err
+		}
+	}
 	err := hk.takeTurn(r, hook, name, run)
 	if len(hk.spawned)+len(hk.removed) > 0 {
 		hk.Flush()
@@ -120,7 +125,11 @@ func (hk *Hooks) Flush() {
 				if r.Kind.Remove != nil {
 					_ = hk.takeTurn(r, "remove", "", r.Kind.Remove)
 				}
-				h.Remove(r)
+				if r.Keyed != nil {
+					h.empty(r)
+				} else {
+					h.Remove(r)
+				}
 			}
 		}
 	}
@@ -161,7 +170,7 @@ func (hk *Hooks) takeTurn(r *Resident, hook, name string, run entity.Hook) error
 	} else if err != nil {
 		// A refusal is an answer, not a fault, where somebody hears it.
 		_, refused := errors.AsType[*refusal.Error](err)
-		if !refused || hook != "request" && hook != "join" && hook != "admit" && hook != "message" {
+		if !refused || hook != "request" && hook != "join" && hook != "admit" && hook != "message" && hook != "call" {
 			hk.Fail(r.ID, r.Type, strings.TrimSpace(hook+" "+name), err)
 		}
 	}
@@ -210,7 +219,11 @@ func (hk *Hooks) BringToLife(r *Resident) {
 
 // Reload tells a resident that it has been restored, or that the rules have changed.
 func (hk *Hooks) Reload(r *Resident) {
-	if r.Kind.Reload != nil && !r.Gone && !r.Hidden() {
+	if r.Kind.Reload == nil || r.Gone || r.Hidden() {
+		return
+	}
+	// The hooks for an unknown type are meant for what the world file has placed.
+	if r.Keyed == nil || r.Kind.Keyed && !r.IsEmpty() {
 		_ = hk.Run(r, "reload", "", r.Kind.Reload)
 	}
 }

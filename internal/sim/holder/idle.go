@@ -10,6 +10,12 @@ func (ts *Timers) NextDue() (unixMs int64, found bool) {
 	return ts.heap[0].timerDue, true
 }
 
+// NextTimer returns when the earliest of a resident's timers that this build of the game handles is due.
+func (r *Resident) NextTimer() (unixMs int64, found bool) {
+	timer := r.dueTimer()
+	return timer.GetDueUnixMs(), timer != nil
+}
+
 // holdsBack counts what the acknowledgement of an entry will set going.
 func (j *Journal) holdsBack() int {
 	return len(j.waiting.events) + len(j.waiting.actions) + len(j.writing.events) + len(j.writing.actions)

@@ -1,6 +1,7 @@
 package holder
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -9,7 +10,7 @@ import (
 )
 
 // Parcels delivers parcels. A parcel is a hidden entity that migrates to its addressee and is consumed
-// there, so it arrives exactly once. It carries a durable message, a request, an answer or the outcome of a claim.
+// there, so it arrives exactly once. It carries a durable message, a call, a request, an answer or the outcome of a claim.
 type Parcels struct {
 	holder *Holder
 	all    []*Resident
@@ -57,26 +58,40 @@ func (ps *Parcels) Deliver() {
 
 func (ps *Parcels) deliverOne(r *Resident) {
 	p := r.Parcel
-	// Like a letter, a message takes a tick even to a resident.
-	early := p.Kind == pb.Parcel_MESSAGE && p.SinceUnixMs == ps.holder.Clock.UnixMs()
 	switch to := ps.recipient(p); {
 	case p.Kind == pb.Parcel_REMAINDER:
 		ps.settleRemainder(r)
 	case ps.isKept(r):
 		ps.tendKept(r)
-	case p.Kind == pb.Parcel_STRANDED:
+	case p.Kind == pb.Parcel_STRANDED || p.Kind == pb.Parcel_STRANDED_REPLY:
 		ps.strand(r)
 	case to == nil:
 		ps.seek(r)
 	case p.Kind != pb.Parcel_ANSWER && ps.holder.Budget.PutsOff(to):
 		// The oldest parcels come first in the next tick too.
-	case !to.Frozen && !early:
+	case !to.Frozen && !ps.isEarly(r):
 		ps.consume(r, to)
 	}
 }
 
+// isEarly is true of a message or a call that was sent from here in this tick. Like a letter, it takes a tick even to a resident.
+func (ps *Parcels) isEarly(r *Resident) bool {
+	p := r.Parcel
+	isSent := p.Kind == pb.Parcel_MESSAGE || p.Kind == pb.Parcel_CALL
+	return isSent && r.Generation == 0 && p.SinceUnixMs == ps.holder.Clock.UnixMs()
+}
+
+// DeliverNow is for between two ticks, when a parcel has come that somebody is waiting for.
+func (ps *Parcels) DeliverNow() {
+	ps.Deliver()
+	ps.holder.Departures.Request()
+}
+
 // recipient returns a parcel's addressee if that is here. A hidden entity takes nothing but a marker's end.
 func (ps *Parcels) recipient(p *pb.Parcel) *Resident {
+	if keyed := ps.holder.extend.Keyed; keyed != nil && p.To == 0 && p.Address != nil {
+		return keyed.Awake(p.Address)
+	}
 	to := ps.holder.Find(p.To)
 	if to == nil || to.Hidden() && p.Kind != pb.Parcel_CLAIM_ENDED {
 		return nil
@@ -92,6 +107,10 @@ func (ps *Parcels) consume(r, to *Resident) {
 		ps.handleMessage(r, to)
 	case pb.Parcel_RETURNED:
 		ps.handleReturn(r, to)
+	case pb.Parcel_CALL:
+		h.Calls.handleCall(r, to)
+	case pb.Parcel_REPLY:
+		h.Calls.handleReply(r, to)
 	case pb.Parcel_REQUEST:
 		ps.Redirect(r, h.Requests.perform(to, p.From, p.Request))
 	case pb.Parcel_ANSWER:
@@ -123,9 +142,11 @@ func (ps *Parcels) Forward(r *Resident, parcel *pb.Parcel) {
 func (ps *Parcels) Readdress(r *Resident, parcel *pb.Parcel) {
 	h := ps.holder
 	parcel.SinceUnixMs = h.Clock.UnixMs()
-	parcel.Home = r.Parcel.Home
+	parcel.Home = cmp.Or(parcel.Home, r.Parcel.Home)
+	// What comes back from a call or a shard is most likely wanted where it set out.
+	goesHome := parcel.Home != nil && parcel.Home.Area != h.ID && (h.IsShard() || isOfCall(r.Parcel))
 	r.Parcel = parcel
-	r.delivery = &delivery{}
+	r.delivery = &delivery{triesHome: goesHome}
 	h.Journal.MarkUnsaved(r, entity.ChangedDurable)
 }
 
@@ -136,12 +157,16 @@ func (ps *Parcels) giveUp(r *Resident, why *refusal.Error) {
 	case pb.Parcel_MESSAGE:
 		if why.Code == refusal.MailboxFull {
 			h.Hooks.Fail(p.From.GetId(), p.From.GetType(), "send "+p.Name, why)
-			ps.waitOrSendBack(r, &pb.Sender{Id: p.To}, why)
+			ps.waitOrSendBack(r, addresseeOf(p), why)
 			return
 		}
-		ps.sendBack(r, &pb.Sender{Id: p.To}, why)
+		ps.sendBack(r, addresseeOf(p), why)
 	case pb.Parcel_RETURNED:
 		ps.abandon(r)
+	case pb.Parcel_CALL:
+		h.Calls.refuse(r, addresseeOf(p), why)
+	case pb.Parcel_REPLY:
+		h.Calls.abandon(r)
 	case pb.Parcel_REQUEST:
 		ps.Redirect(r, &pb.Baton{Player: p.From.GetId(), Response: Respond(p.Request.GetId(), nil, why)})
 	case pb.Parcel_ANSWER:

@@ -21,7 +21,7 @@ const (
 // Requests performs each player's requests once and in order, and answers when the journal has the result.
 type Requests struct {
 	holder *Holder
-	// PendingAnswer is set while the effects of a request's hook are carried out. A claim or a journey that
+	// PendingAnswer is set while the effects of a request's hook are carried out. A claim, a journey or a call that
 	// the hook has started may take it, by setting it to nil, and give the answer when it ends.
 	PendingAnswer *pb.Baton
 	// putOff holds the players whose next request the scripts' budget has put off.
@@ -175,13 +175,14 @@ func Respond(id string, data []byte, err error) *schemas.Response {
 	return &schemas.Response{Id: id, Error: refused.Code, Message: refused.Message}
 }
 
-// perform runs a request on its entity. It returns nil if a claim has taken the answer along.
+// perform runs a request on its entity. It returns nil if a claim or a call has taken the answer along.
 func (rq *Requests) perform(target *Resident, from *pb.Sender, request *schemas.Request) *pb.Baton {
 	answer := &pb.Baton{Player: from.GetId()}
 	name, handle, err := handlerFor(target, from, request)
 	if err == nil {
 		err = rq.holder.Hooks.RunHoldingEvents(target, "request", name, func(t *entity.Turn) error {
 			t.ChargeTo(from)
+			t.AllowPass(nil)
 			data, err := handle(t)
 			answer.Response = Respond(request.Id, data, nil)
 			rq.PendingAnswer = answer

@@ -134,7 +134,8 @@ func (h *Holder) drop(r *Resident, sameRoom bool) {
 	h.ordered = h.ordered[:last]
 	h.Timers.schedule(r)
 	h.Journal.markDropped(r.ID)
-	if r.Parcel == nil {
+	// Nobody searches for either by its id.
+	if r.Parcel == nil && r.Keyed == nil {
 		h.Exits.note(r.ID)
 	}
 	h.extend.Entities.Dropped(r, sameRoom)

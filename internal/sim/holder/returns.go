@@ -160,7 +160,7 @@ func (ps *Parcels) sendBack(r *Resident, addressee *pb.Sender, why *refusal.Erro
 	returned := proto.CloneOf(r.Parcel)
 	returned.Kind = pb.Parcel_RETURNED
 	returned.From = addressee
-	returned.To = r.Parcel.From.GetId()
+	addressTo(returned, r.Parcel.From)
 	returned.Reason = &pb.Reason{Code: why.Code, Message: why.Message}
 	ps.Readdress(r, returned)
 }
@@ -222,12 +222,16 @@ func (ps *Parcels) strand(r *Resident) {
 		}
 		return
 	}
+	h.StandIn.Motion.Position = r.Motion.Position
+	if p.Kind == pb.Parcel_STRANDED_REPLY {
+		h.Calls.handleStranded(r)
+		return
+	}
 	handle := h.Rules.StrandedHook(p.Name, h.Scene)
 	if handle == nil {
 		ps.lackStrandedHook(r)
 		return
 	}
-	h.StandIn.Motion.Position = r.Motion.Position
 	if err := ps.offerBack(p, h.StandIn, "stranded", handle); err != nil {
 		ps.Keep(r, err)
 		return

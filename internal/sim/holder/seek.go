@@ -30,6 +30,8 @@ const (
 type delivery struct {
 	tries  int
 	nextAt uint64
+	// triesHome makes the first try the holder that the parcel came from.
+	triesHome bool
 	// notInVault is set once the vault has denied having the addressee.
 	notInVault bool
 	// wantsSearch is set until the holder asks for a search, and searched from then until the result.
@@ -42,7 +44,7 @@ type delivery struct {
 // waitsInVault is false of a parcel that only makes sense while its addressee is in a room.
 func waitsInVault(p *pb.Parcel) bool {
 	switch p.Kind {
-	case pb.Parcel_REQUEST, pb.Parcel_CLAIM_HELD, pb.Parcel_CLAIM_ENDED:
+	case pb.Parcel_REQUEST, pb.Parcel_CALL, pb.Parcel_CLAIM_HELD, pb.Parcel_CLAIM_ENDED:
 		return false
 	default:
 		return !entity.GrantsVolume(p)
@@ -72,6 +74,10 @@ func (ps *Parcels) try(r *Resident) {
 	h := ps.holder
 	p, d := r.Parcel, r.delivery
 	switch likeliest, known := h.extend.Messages.Locate(p.To); {
+	case p.To == 0 && p.Address != nil:
+		ps.tryAddress(r)
+	case d.triesHome && d.tries == 0 && !known:
+		ps.send(r, p.Home)
 	case known && d.tries == 0 && r.Generation < 3:
 		// After a few hops it stops trusting guesses, since two holders can each name the other.
 		ps.send(r, &pb.Holder{Area: likeliest, Room: h.Room})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
@@ -121,7 +122,17 @@ func (tk *Tickets) Settle(m *pb.Migration) error {
 		delete(tk.overdueAt, ticket)
 		tk.holder.Journal.Hurry()
 	}
+	if len(ended) > 0 && tk.bringsAwaitedParcels(m) {
+		tk.holder.Parcels.DeliverNow()
+	}
 	return err
+}
+
+// bringsAwaitedParcels is true of parcels that come to this holder, to or from a shard.
+func (tk *Tickets) bringsAwaitedParcels(m *pb.Migration) bool {
+	h := tk.holder
+	arrived := m.Status == pb.Migration_COMMITTED && m.Cause == migration.CauseMessage && m.Target.GetArea() == h.ID
+	return arrived && (h.IsShard() || m.Sources[0].Holder.GetRoom() == entity.ShardRoom)
 }
 
 // startWaiting leaves a ticket that is waiting already as it is.

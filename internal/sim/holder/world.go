@@ -45,6 +45,9 @@ func (w *World) Spawn(e *entity.Entity) { w.Holder.Hooks.spawn(e) }
 // Remove implements entity.World.
 func (w *World) Remove(id uint64) { w.Holder.Hooks.RemoveLater(id) }
 
+// PassOn implements entity.World.
+func (w *World) PassOn(call *pb.Parcel) { w.Holder.Calls.passOn(call) }
+
 // Find implements entity.World for the holder's own residents.
 func (w *World) Find(id uint64) *entity.Entity {
 	if r := w.Holder.Find(id); r != nil && !r.Hidden() {

@@ -63,7 +63,7 @@ func Try(game *entity.Rules, file *worldfile.World) (*schemas.GameTypes, error) 
 
 // Setting returns what a scene's areas share, or the zero value if the file has no such scene.
 func (b *Build) Setting(name string) area.Setting {
-	scene := b.File.Scenes[name]
+	scene := area.SceneOf(b.File, name)
 	if scene == nil || b.settings[name].Scene != nil {
 		return b.settings[name]
 	}

@@ -89,6 +89,8 @@ type Host struct {
 	quarantine *quarantine.Follower
 	hangs      hangs
 	bans       *pb.Bans
+	// shards is nil until their room's map has come.
+	shards *pb.Shards
 	// scenes holds each scene's latest setting. A scene that has left the world file keeps it, for its rooms to close under.
 	scenes map[string]area.Setting
 

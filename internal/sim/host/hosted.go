@@ -69,8 +69,10 @@ type hostedArea struct {
 	// bans is what the area was last told of quarantined hooks. It may not start before awaitBans has returned.
 	bans      *pb.Bans
 	awaitBans func(context.Context) error
-	meter     tickMeter
-	report    areaReport
+	// shards is what the area was last told of them.
+	shards *pb.Shards
+	meter  tickMeter
+	report areaReport
 	// searchEntry is nil until the area has started.
 	searchEntry *search.Entry
 	backlog     backlog

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -58,6 +59,9 @@ func (h *Host) followNewerMap(room string) {
 // followMap starts and stops areas until the host runs what a room's map gives it.
 func (h *Host) followMap(room string) {
 	m := h.maps.Get(room)
+	if room == entity.ShardRoom {
+		h.adoptShards(m.GetShards())
+	}
 	isOwn := func(placed *pb.MapArea) bool { return placed.GetHost() == h.ID }
 	if len(h.rooms[room]) == 0 && !slices.ContainsFunc(m.GetAreas(), isOwn) {
 		return
@@ -103,6 +107,7 @@ func (h *Host) bringUpToDate(a *hostedArea, index *geo.Index) {
 		a.step(area.SetIndexedMap(index))
 	}
 	h.giveBans(a)
+	h.giveShards(a)
 	if setting := h.settingOf(index.Map()); setting != a.Setting {
 		h.wake(a)
 		a.step(area.Change(setting))

@@ -36,6 +36,7 @@ func (h *Host) carryOut(a *hostedArea) {
 	h.sendAnswers(a, &ready.Effects)
 	h.reachNeighbours(a, &ready.Effects)
 	h.askServices(a, &ready.Effects)
+	h.useShelf(a, ready.Shelf)
 	h.reportHooks(a, &ready.Effects)
 	if ready.Retired {
 		h.clearAway(a)

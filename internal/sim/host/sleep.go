@@ -119,6 +119,11 @@ func (h *Host) wakeDue() {
 }
 
 func (a *hostedArea) planBeacon(now time.Time, wait time.Duration) {
+	if a.IsShard() {
+		// It has no feed.
+		a.beaconAt = a.wakeAt
+		return
+	}
 	longest := watchedBeaconWait
 	if len(a.ownCells) == 0 || a.IsClone() {
 		longest = unwatchedBeaconWait

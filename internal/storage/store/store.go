@@ -115,9 +115,20 @@ type Log interface {
 	Purge(ctx context.Context, area string, before uint64) error
 }
 
+// Shelf holds the keyed entities that rest. It shares its sequences with the Log, so one cut covers both.
+// A name is dot-separated tokens of letters, digits and "-_".
+type Shelf interface {
+	// Get reads from the leader, or gives ErrNotFound. A blank is a message without data.
+	Get(ctx context.Context, name string) (Message, error)
+	// Swap replaces the message that has the expected sequence (0: there is none), and returns the new one.
+	// With no data it writes a blank, which expires after about a minute. It is sent exactly once.
+	Swap(ctx context.Context, name string, data []byte, expected uint64) (uint64, error)
+}
+
 // Store is the durable state of one world.
 type Store struct {
 	Areas, Migrations, Rooms, Players Bucket
 	Heartbeats                        Beats
 	Journal                           Log
+	Shelf                             Shelf
 }

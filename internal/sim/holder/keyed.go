@@ -1,0 +1,104 @@
+package holder
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+)
+
+// This file has what every holder must know of keyed entities, and what a shard needs of its holder to keep them.
+
+// IsShard reports whether the holder has keyed entities.
+func (h *Holder) IsShard() bool { return h.extend.Keyed != nil }
+
+// IsEmpty reports whether the resident is a keyed entity that has nothing, and so does not exist.
+func (r *Resident) IsEmpty() bool { return r.Keyed != nil && !r.Dormant() && r.IsEmptyAs(r.Kind) }
+
+// receiveKeyed comes before a keyed entity handles what was sent to it. If it is empty, that is what makes it.
+func (hk *Hooks) receiveKeyed(r *Resident) error {
+	h := hk.holder
+	h.extend.Keyed.Use(r)
+	if r.Kind.Spawn == nil || !r.IsEmpty() {
+		return nil
+	}
+	err := hk.takeTurn(r, "spawn", "", r.Kind.Spawn)
+	if !r.IsEmpty() {
+		// Otherwise spending all that it was given would make it new again.
+		h.EditKeyed(r, func(k *pb.Keyed) { k.Furnished = true })
+	}
+	hk.Flush()
+	return err
+}
+
+// EditKeyed changes the part of a resident that only a keyed entity has.
+func (h *Holder) EditKeyed(r *Resident, edit func(*pb.Keyed)) {
+	r.Keyed = proto.CloneOf(r.Keyed)
+	edit(r.Keyed)
+	h.Journal.MarkUnsaved(r, entity.ChangedDurable)
+}
+
+// AddEmpty makes a resident for an address at which nothing is stored.
+func (h *Holder) AddEmpty(id uint64, address *pb.Address) *Resident {
+	r := h.Add(entity.NewKeyed(id, address))
+	r.TypeVersion = r.Kind.Version
+	h.Balance++
+	h.Journal.MarkUnsaved(r, entity.ChangedDurable)
+	return r
+}
+
+// empty is Remove for a keyed entity. It stays a resident until the shelf has forgotten it too.
+func (h *Holder) empty(r *Resident) {
+	emptied := entity.NewKeyed(r.ID, r.Address())
+	emptied.Version = r.Version + 1
+	emptied.HeaderVersion = emptied.Version
+	emptied.LastLetter = r.LastLetter
+	emptied.TypeVersion = r.Kind.Version
+	*r.Entity = *emptied
+	h.Readopt(r)
+	h.Changed(r, entity.ChangedDurable)
+}
+
+// LetRest takes out a keyed entity whose place on the shelf is up to date. It still counts in the Balance, unless that is a blank.
+func (h *Holder) LetRest(r *Resident, blank bool) {
+	h.drop(r, false)
+	if blank {
+		h.Balance--
+	}
+}
+
+// tryAddress takes a parcel a step towards an addressee that is named by an address.
+func (ps *Parcels) tryAddress(r *Resident) {
+	h, address := ps.holder, r.Parcel.Address
+	if address.Type == entity.PlayerType {
+		r.delivery.unreachable = refusal.New(refusal.NotFound, "there is no player %q", address.Key)
+		return
+	}
+	if h.Shards == nil {
+		return
+	}
+	if shard := entity.ShardOf(h.Shards, address); shard.Area != h.ID {
+		ps.send(r, shard)
+	} else {
+		h.extend.Keyed.Wake(address)
+	}
+}
+
+// addressTo addresses a parcel to the sender of another.
+func addressTo(p *pb.Parcel, sender *pb.Sender) {
+	p.To = sender.GetId()
+	p.Address = nil
+	if sender.GetKey() != "" {
+		p.To = 0
+		p.Address = &pb.Address{Type: sender.Type, Key: sender.Key}
+	}
+}
+
+// addresseeOf describes an addressee that was never reached, as far as its parcel tells.
+func addresseeOf(p *pb.Parcel) *pb.Sender {
+	if p.Address.GetType() == entity.PlayerType {
+		return &pb.Sender{Id: p.To, Type: entity.PlayerType, Owner: p.Address.Key, Player: true}
+	}
+	return &pb.Sender{Id: p.To, Type: p.Address.GetType(), Key: p.Address.GetKey()}
+}
