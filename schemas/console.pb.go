@@ -506,6 +506,7 @@ type AreaQuery struct {
 	//	*AreaQuery_Clients
 	//	*AreaQuery_Entities
 	//	*AreaQuery_Entity
+	//	*AreaQuery_Keyed
 	Kind          isAreaQuery_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -575,6 +576,15 @@ func (x *AreaQuery) GetEntity() uint64 {
 	return 0
 }
 
+func (x *AreaQuery) GetKeyed() *KeyedQuery {
+	if x != nil {
+		if x, ok := x.Kind.(*AreaQuery_Keyed); ok {
+			return x.Keyed
+		}
+	}
+	return nil
+}
+
 type isAreaQuery_Kind interface {
 	isAreaQuery_Kind()
 }
@@ -592,11 +602,80 @@ type AreaQuery_Entity struct {
 	Entity uint64 `protobuf:"varint,3,opt,name=entity,proto3,oneof"`
 }
 
+type AreaQuery_Keyed struct {
+	Keyed *KeyedQuery `protobuf:"bytes,4,opt,name=keyed,proto3,oneof"`
+}
+
 func (*AreaQuery_Clients) isAreaQuery_Kind() {}
 
 func (*AreaQuery_Entities) isAreaQuery_Kind() {}
 
 func (*AreaQuery_Entity) isAreaQuery_Kind() {}
+
+func (*AreaQuery_Keyed) isAreaQuery_Kind() {}
+
+// Asks a shard for its keyed entities of one type that are awake, in order of key. It wakes none.
+type KeyedQuery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Type  string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	// If set, asks only for that one.
+	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// The next of an earlier answer.
+	After         string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyedQuery) Reset() {
+	*x = KeyedQuery{}
+	mi := &file_schemas_console_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyedQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyedQuery) ProtoMessage() {}
+
+func (x *KeyedQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_console_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyedQuery.ProtoReflect.Descriptor instead.
+func (*KeyedQuery) Descriptor() ([]byte, []int) {
+	return file_schemas_console_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *KeyedQuery) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *KeyedQuery) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *KeyedQuery) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
 
 // The field that was asked for is set.
 type AreaAnswer struct {
@@ -604,15 +683,19 @@ type AreaAnswer struct {
 	Status  *AreaStatus            `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
 	Clients []*ClientInfo          `protobuf:"bytes,2,rep,name=clients,proto3" json:"clients,omitempty"`
 	// Without traits and records, unless one entity was asked for.
-	Entities      []*EntityInfo `protobuf:"bytes,3,rep,name=entities,proto3" json:"entities,omitempty"`
-	Next          string        `protobuf:"bytes,4,opt,name=next,proto3" json:"next,omitempty"`
+	Entities []*EntityInfo `protobuf:"bytes,3,rep,name=entities,proto3" json:"entities,omitempty"`
+	Next     string        `protobuf:"bytes,4,opt,name=next,proto3" json:"next,omitempty"`
+	// In the answer to a KeyedQuery: the keys that are awake but empty, and so do not exist, whatever is still stored.
+	EmptyKeys []string `protobuf:"bytes,5,rep,name=empty_keys,json=emptyKeys,proto3" json:"empty_keys,omitempty"`
+	// In that answer too: whether the running game has such a keyed type.
+	TypeIsKeyed   bool `protobuf:"varint,6,opt,name=type_is_keyed,json=typeIsKeyed,proto3" json:"type_is_keyed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AreaAnswer) Reset() {
 	*x = AreaAnswer{}
-	mi := &file_schemas_console_proto_msgTypes[6]
+	mi := &file_schemas_console_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +707,7 @@ func (x *AreaAnswer) String() string {
 func (*AreaAnswer) ProtoMessage() {}
 
 func (x *AreaAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[6]
+	mi := &file_schemas_console_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +720,7 @@ func (x *AreaAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaAnswer.ProtoReflect.Descriptor instead.
 func (*AreaAnswer) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{6}
+	return file_schemas_console_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AreaAnswer) GetStatus() *AreaStatus {
@@ -668,6 +751,20 @@ func (x *AreaAnswer) GetNext() string {
 	return ""
 }
 
+func (x *AreaAnswer) GetEmptyKeys() []string {
+	if x != nil {
+		return x.EmptyKeys
+	}
+	return nil
+}
+
+func (x *AreaAnswer) GetTypeIsKeyed() bool {
+	if x != nil {
+		return x.TypeIsKeyed
+	}
+	return false
+}
+
 // Times and counts start when the host takes the area over.
 type AreaStatus struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -691,7 +788,7 @@ type AreaStatus struct {
 
 func (x *AreaStatus) Reset() {
 	*x = AreaStatus{}
-	mi := &file_schemas_console_proto_msgTypes[7]
+	mi := &file_schemas_console_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +800,7 @@ func (x *AreaStatus) String() string {
 func (*AreaStatus) ProtoMessage() {}
 
 func (x *AreaStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[7]
+	mi := &file_schemas_console_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +813,7 @@ func (x *AreaStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaStatus.ProtoReflect.Descriptor instead.
 func (*AreaStatus) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{7}
+	return file_schemas_console_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AreaStatus) GetArea() *AreaInfo {
@@ -815,7 +912,7 @@ type ClientInfo struct {
 
 func (x *ClientInfo) Reset() {
 	*x = ClientInfo{}
-	mi := &file_schemas_console_proto_msgTypes[8]
+	mi := &file_schemas_console_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +924,7 @@ func (x *ClientInfo) String() string {
 func (*ClientInfo) ProtoMessage() {}
 
 func (x *ClientInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[8]
+	mi := &file_schemas_console_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +937,7 @@ func (x *ClientInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClientInfo.ProtoReflect.Descriptor instead.
 func (*ClientInfo) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{8}
+	return file_schemas_console_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ClientInfo) GetId() string {
@@ -905,17 +1002,19 @@ type EntityInfo struct {
 	Type  string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	Owner string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
 	// Absent for an entity without a place.
-	Position      *Vector   `protobuf:"bytes,4,opt,name=position,proto3" json:"position,omitempty"`
-	Yaw           float64   `protobuf:"fixed64,5,opt,name=yaw,proto3" json:"yaw,omitempty"`
-	Traits        []*Trait  `protobuf:"bytes,6,rep,name=traits,proto3" json:"traits,omitempty"`
-	Records       []*Record `protobuf:"bytes,7,rep,name=records,proto3" json:"records,omitempty"`
+	Position *Vector   `protobuf:"bytes,4,opt,name=position,proto3" json:"position,omitempty"`
+	Yaw      float64   `protobuf:"fixed64,5,opt,name=yaw,proto3" json:"yaw,omitempty"`
+	Traits   []*Trait  `protobuf:"bytes,6,rep,name=traits,proto3" json:"traits,omitempty"`
+	Records  []*Record `protobuf:"bytes,7,rep,name=records,proto3" json:"records,omitempty"`
+	// Set for a keyed entity.
+	Key           string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EntityInfo) Reset() {
 	*x = EntityInfo{}
-	mi := &file_schemas_console_proto_msgTypes[9]
+	mi := &file_schemas_console_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1026,7 @@ func (x *EntityInfo) String() string {
 func (*EntityInfo) ProtoMessage() {}
 
 func (x *EntityInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[9]
+	mi := &file_schemas_console_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1039,7 @@ func (x *EntityInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityInfo.ProtoReflect.Descriptor instead.
 func (*EntityInfo) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{9}
+	return file_schemas_console_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EntityInfo) GetId() uint64 {
@@ -992,6 +1091,13 @@ func (x *EntityInfo) GetRecords() []*Record {
 	return nil
 }
 
+func (x *EntityInfo) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // console.pending; the request is a Page.
 type PendingList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1003,7 +1109,7 @@ type PendingList struct {
 
 func (x *PendingList) Reset() {
 	*x = PendingList{}
-	mi := &file_schemas_console_proto_msgTypes[10]
+	mi := &file_schemas_console_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1015,7 +1121,7 @@ func (x *PendingList) String() string {
 func (*PendingList) ProtoMessage() {}
 
 func (x *PendingList) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[10]
+	mi := &file_schemas_console_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1028,7 +1134,7 @@ func (x *PendingList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingList.ProtoReflect.Descriptor instead.
 func (*PendingList) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{10}
+	return file_schemas_console_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PendingList) GetMigrations() []*PendingMigration {
@@ -1064,7 +1170,7 @@ type PendingMigration struct {
 
 func (x *PendingMigration) Reset() {
 	*x = PendingMigration{}
-	mi := &file_schemas_console_proto_msgTypes[11]
+	mi := &file_schemas_console_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1076,7 +1182,7 @@ func (x *PendingMigration) String() string {
 func (*PendingMigration) ProtoMessage() {}
 
 func (x *PendingMigration) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[11]
+	mi := &file_schemas_console_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1089,7 +1195,7 @@ func (x *PendingMigration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingMigration.ProtoReflect.Descriptor instead.
 func (*PendingMigration) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{11}
+	return file_schemas_console_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PendingMigration) GetId() string {
@@ -1159,7 +1265,7 @@ type PlayerList struct {
 
 func (x *PlayerList) Reset() {
 	*x = PlayerList{}
-	mi := &file_schemas_console_proto_msgTypes[12]
+	mi := &file_schemas_console_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1277,7 @@ func (x *PlayerList) String() string {
 func (*PlayerList) ProtoMessage() {}
 
 func (x *PlayerList) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[12]
+	mi := &file_schemas_console_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1290,7 @@ func (x *PlayerList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerList.ProtoReflect.Descriptor instead.
 func (*PlayerList) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{12}
+	return file_schemas_console_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlayerList) GetPlayers() []*PlayerInfo {
@@ -1216,7 +1322,7 @@ type PlayerInfo struct {
 
 func (x *PlayerInfo) Reset() {
 	*x = PlayerInfo{}
-	mi := &file_schemas_console_proto_msgTypes[13]
+	mi := &file_schemas_console_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1334,7 @@ func (x *PlayerInfo) String() string {
 func (*PlayerInfo) ProtoMessage() {}
 
 func (x *PlayerInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[13]
+	mi := &file_schemas_console_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1347,7 @@ func (x *PlayerInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerInfo.ProtoReflect.Descriptor instead.
 func (*PlayerInfo) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{13}
+	return file_schemas_console_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PlayerInfo) GetId() string {
@@ -1297,7 +1403,7 @@ type PlayerRequest struct {
 
 func (x *PlayerRequest) Reset() {
 	*x = PlayerRequest{}
-	mi := &file_schemas_console_proto_msgTypes[14]
+	mi := &file_schemas_console_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1415,7 @@ func (x *PlayerRequest) String() string {
 func (*PlayerRequest) ProtoMessage() {}
 
 func (x *PlayerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[14]
+	mi := &file_schemas_console_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1428,7 @@ func (x *PlayerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerRequest.ProtoReflect.Descriptor instead.
 func (*PlayerRequest) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{14}
+	return file_schemas_console_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PlayerRequest) GetPlayer() string {
@@ -1345,7 +1451,7 @@ type PlayerDetail struct {
 
 func (x *PlayerDetail) Reset() {
 	*x = PlayerDetail{}
-	mi := &file_schemas_console_proto_msgTypes[15]
+	mi := &file_schemas_console_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1463,7 @@ func (x *PlayerDetail) String() string {
 func (*PlayerDetail) ProtoMessage() {}
 
 func (x *PlayerDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[15]
+	mi := &file_schemas_console_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1476,7 @@ func (x *PlayerDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerDetail.ProtoReflect.Descriptor instead.
 func (*PlayerDetail) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{15}
+	return file_schemas_console_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PlayerDetail) GetPlayer() *PlayerInfo {
@@ -1407,7 +1513,7 @@ type TransferRequest struct {
 
 func (x *TransferRequest) Reset() {
 	*x = TransferRequest{}
-	mi := &file_schemas_console_proto_msgTypes[16]
+	mi := &file_schemas_console_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1525,7 @@ func (x *TransferRequest) String() string {
 func (*TransferRequest) ProtoMessage() {}
 
 func (x *TransferRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[16]
+	mi := &file_schemas_console_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1538,7 @@ func (x *TransferRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRequest.ProtoReflect.Descriptor instead.
 func (*TransferRequest) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{16}
+	return file_schemas_console_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TransferRequest) GetPlayer() string {
@@ -1460,7 +1566,7 @@ type Broadcast struct {
 
 func (x *Broadcast) Reset() {
 	*x = Broadcast{}
-	mi := &file_schemas_console_proto_msgTypes[17]
+	mi := &file_schemas_console_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1472,7 +1578,7 @@ func (x *Broadcast) String() string {
 func (*Broadcast) ProtoMessage() {}
 
 func (x *Broadcast) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[17]
+	mi := &file_schemas_console_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1485,7 +1591,7 @@ func (x *Broadcast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Broadcast.ProtoReflect.Descriptor instead.
 func (*Broadcast) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{17}
+	return file_schemas_console_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Broadcast) GetText() string {
@@ -1515,7 +1621,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_schemas_console_proto_msgTypes[18]
+	mi := &file_schemas_console_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1633,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[18]
+	mi := &file_schemas_console_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1646,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{18}
+	return file_schemas_console_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WorldFile) GetText() []byte {
@@ -1593,7 +1699,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_schemas_console_proto_msgTypes[19]
+	mi := &file_schemas_console_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1711,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[19]
+	mi := &file_schemas_console_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1724,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{19}
+	return file_schemas_console_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Applied) GetChanged() bool {
@@ -1668,7 +1774,7 @@ type Impact struct {
 
 func (x *Impact) Reset() {
 	*x = Impact{}
-	mi := &file_schemas_console_proto_msgTypes[20]
+	mi := &file_schemas_console_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1680,7 +1786,7 @@ func (x *Impact) String() string {
 func (*Impact) ProtoMessage() {}
 
 func (x *Impact) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[20]
+	mi := &file_schemas_console_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1693,7 +1799,7 @@ func (x *Impact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Impact.ProtoReflect.Descriptor instead.
 func (*Impact) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{20}
+	return file_schemas_console_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Impact) GetEntity() uint64 {
@@ -1762,7 +1868,7 @@ type GameTypes struct {
 
 func (x *GameTypes) Reset() {
 	*x = GameTypes{}
-	mi := &file_schemas_console_proto_msgTypes[21]
+	mi := &file_schemas_console_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1774,7 +1880,7 @@ func (x *GameTypes) String() string {
 func (*GameTypes) ProtoMessage() {}
 
 func (x *GameTypes) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[21]
+	mi := &file_schemas_console_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1787,7 +1893,7 @@ func (x *GameTypes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GameTypes.ProtoReflect.Descriptor instead.
 func (*GameTypes) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{21}
+	return file_schemas_console_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GameTypes) GetTypes() map[string]*GameType {
@@ -1808,7 +1914,7 @@ type GameType struct {
 
 func (x *GameType) Reset() {
 	*x = GameType{}
-	mi := &file_schemas_console_proto_msgTypes[22]
+	mi := &file_schemas_console_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1820,7 +1926,7 @@ func (x *GameType) String() string {
 func (*GameType) ProtoMessage() {}
 
 func (x *GameType) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[22]
+	mi := &file_schemas_console_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1833,7 +1939,7 @@ func (x *GameType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GameType.ProtoReflect.Descriptor instead.
 func (*GameType) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{22}
+	return file_schemas_console_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GameType) GetSize() *Vector {
@@ -1860,7 +1966,7 @@ type PartRequest struct {
 
 func (x *PartRequest) Reset() {
 	*x = PartRequest{}
-	mi := &file_schemas_console_proto_msgTypes[23]
+	mi := &file_schemas_console_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1872,7 +1978,7 @@ func (x *PartRequest) String() string {
 func (*PartRequest) ProtoMessage() {}
 
 func (x *PartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[23]
+	mi := &file_schemas_console_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1885,7 +1991,7 @@ func (x *PartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartRequest.ProtoReflect.Descriptor instead.
 func (*PartRequest) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{23}
+	return file_schemas_console_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PartRequest) GetOffset() uint64 {
@@ -1905,7 +2011,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_schemas_console_proto_msgTypes[24]
+	mi := &file_schemas_console_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +2023,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_console_proto_msgTypes[24]
+	mi := &file_schemas_console_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2036,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_schemas_console_proto_rawDescGZIP(), []int{24}
+	return file_schemas_console_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Part) GetText() []byte {
@@ -1996,18 +2102,27 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\theld_back\x18\x14 \x01(\tR\bheldBack\"T\n" +
 	"\rLocateRequest\x12/\n" +
 	"\bposition\x18\x01 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x12\n" +
-	"\x04room\x18\x02 \x01(\tR\x04room\"\x8d\x01\n" +
+	"\x04room\x18\x02 \x01(\tR\x04room\"\xbe\x01\n" +
 	"\tAreaQuery\x12-\n" +
 	"\aclients\x18\x01 \x01(\v2\x11.areamesh.v1.PageH\x00R\aclients\x12/\n" +
 	"\bentities\x18\x02 \x01(\v2\x11.areamesh.v1.PageH\x00R\bentities\x12\x18\n" +
-	"\x06entity\x18\x03 \x01(\x04H\x00R\x06entityB\x06\n" +
-	"\x04kind\"\xb9\x01\n" +
+	"\x06entity\x18\x03 \x01(\x04H\x00R\x06entity\x12/\n" +
+	"\x05keyed\x18\x04 \x01(\v2\x17.areamesh.v1.KeyedQueryH\x00R\x05keyedB\x06\n" +
+	"\x04kind\"H\n" +
+	"\n" +
+	"KeyedQuery\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\"\xfc\x01\n" +
 	"\n" +
 	"AreaAnswer\x12/\n" +
 	"\x06status\x18\x01 \x01(\v2\x17.areamesh.v1.AreaStatusR\x06status\x121\n" +
 	"\aclients\x18\x02 \x03(\v2\x17.areamesh.v1.ClientInfoR\aclients\x123\n" +
 	"\bentities\x18\x03 \x03(\v2\x17.areamesh.v1.EntityInfoR\bentities\x12\x12\n" +
-	"\x04next\x18\x04 \x01(\tR\x04next\"\xe3\x02\n" +
+	"\x04next\x18\x04 \x01(\tR\x04next\x12\x1d\n" +
+	"\n" +
+	"empty_keys\x18\x05 \x03(\tR\temptyKeys\x12\"\n" +
+	"\rtype_is_keyed\x18\x06 \x01(\bR\vtypeIsKeyed\"\xe3\x02\n" +
 	"\n" +
 	"AreaStatus\x12)\n" +
 	"\x04area\x18\x01 \x01(\v2\x15.areamesh.v1.AreaInfoR\x04area\x12\x14\n" +
@@ -2035,7 +2150,7 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x0esilent_seconds\x18\x06 \x01(\x01R\rsilentSeconds\x12\x1d\n" +
 	"\n" +
 	"last_input\x18\a \x01(\x04R\tlastInput\x12\x18\n" +
-	"\adropped\x18\b \x01(\bR\adropped\"\xe4\x01\n" +
+	"\adropped\x18\b \x01(\bR\adropped\"\xf6\x01\n" +
 	"\n" +
 	"EntityInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
@@ -2044,7 +2159,8 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\bposition\x18\x04 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x10\n" +
 	"\x03yaw\x18\x05 \x01(\x01R\x03yaw\x12*\n" +
 	"\x06traits\x18\x06 \x03(\v2\x12.areamesh.v1.TraitR\x06traits\x12-\n" +
-	"\arecords\x18\a \x03(\v2\x13.areamesh.v1.RecordR\arecords\"`\n" +
+	"\arecords\x18\a \x03(\v2\x13.areamesh.v1.RecordR\arecords\x12\x10\n" +
+	"\x03key\x18\b \x01(\tR\x03key\"`\n" +
 	"\vPendingList\x12=\n" +
 	"\n" +
 	"migrations\x18\x01 \x03(\v2\x1d.areamesh.v1.PendingMigrationR\n" +
@@ -2133,7 +2249,7 @@ func file_schemas_console_proto_rawDescGZIP() []byte {
 	return file_schemas_console_proto_rawDescData
 }
 
-var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_schemas_console_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_schemas_console_proto_goTypes = []any{
 	(*WorldStatus)(nil),      // 0: areamesh.v1.WorldStatus
 	(*Page)(nil),             // 1: areamesh.v1.Page
@@ -2141,64 +2257,66 @@ var file_schemas_console_proto_goTypes = []any{
 	(*AreaInfo)(nil),         // 3: areamesh.v1.AreaInfo
 	(*LocateRequest)(nil),    // 4: areamesh.v1.LocateRequest
 	(*AreaQuery)(nil),        // 5: areamesh.v1.AreaQuery
-	(*AreaAnswer)(nil),       // 6: areamesh.v1.AreaAnswer
-	(*AreaStatus)(nil),       // 7: areamesh.v1.AreaStatus
-	(*ClientInfo)(nil),       // 8: areamesh.v1.ClientInfo
-	(*EntityInfo)(nil),       // 9: areamesh.v1.EntityInfo
-	(*PendingList)(nil),      // 10: areamesh.v1.PendingList
-	(*PendingMigration)(nil), // 11: areamesh.v1.PendingMigration
-	(*PlayerList)(nil),       // 12: areamesh.v1.PlayerList
-	(*PlayerInfo)(nil),       // 13: areamesh.v1.PlayerInfo
-	(*PlayerRequest)(nil),    // 14: areamesh.v1.PlayerRequest
-	(*PlayerDetail)(nil),     // 15: areamesh.v1.PlayerDetail
-	(*TransferRequest)(nil),  // 16: areamesh.v1.TransferRequest
-	(*Broadcast)(nil),        // 17: areamesh.v1.Broadcast
-	(*WorldFile)(nil),        // 18: areamesh.v1.WorldFile
-	(*Applied)(nil),          // 19: areamesh.v1.Applied
-	(*Impact)(nil),           // 20: areamesh.v1.Impact
-	(*GameTypes)(nil),        // 21: areamesh.v1.GameTypes
-	(*GameType)(nil),         // 22: areamesh.v1.GameType
-	(*PartRequest)(nil),      // 23: areamesh.v1.PartRequest
-	(*Part)(nil),             // 24: areamesh.v1.Part
-	nil,                      // 25: areamesh.v1.WorldStatus.ServicesEntry
-	nil,                      // 26: areamesh.v1.WorldStatus.CountersEntry
-	nil,                      // 27: areamesh.v1.GameTypes.TypesEntry
-	nil,                      // 28: areamesh.v1.GameType.FirstValuesEntry
-	(*Box)(nil),              // 29: areamesh.v1.Box
-	(*Vector)(nil),           // 30: areamesh.v1.Vector
-	(*Trait)(nil),            // 31: areamesh.v1.Trait
-	(*Record)(nil),           // 32: areamesh.v1.Record
+	(*KeyedQuery)(nil),       // 6: areamesh.v1.KeyedQuery
+	(*AreaAnswer)(nil),       // 7: areamesh.v1.AreaAnswer
+	(*AreaStatus)(nil),       // 8: areamesh.v1.AreaStatus
+	(*ClientInfo)(nil),       // 9: areamesh.v1.ClientInfo
+	(*EntityInfo)(nil),       // 10: areamesh.v1.EntityInfo
+	(*PendingList)(nil),      // 11: areamesh.v1.PendingList
+	(*PendingMigration)(nil), // 12: areamesh.v1.PendingMigration
+	(*PlayerList)(nil),       // 13: areamesh.v1.PlayerList
+	(*PlayerInfo)(nil),       // 14: areamesh.v1.PlayerInfo
+	(*PlayerRequest)(nil),    // 15: areamesh.v1.PlayerRequest
+	(*PlayerDetail)(nil),     // 16: areamesh.v1.PlayerDetail
+	(*TransferRequest)(nil),  // 17: areamesh.v1.TransferRequest
+	(*Broadcast)(nil),        // 18: areamesh.v1.Broadcast
+	(*WorldFile)(nil),        // 19: areamesh.v1.WorldFile
+	(*Applied)(nil),          // 20: areamesh.v1.Applied
+	(*Impact)(nil),           // 21: areamesh.v1.Impact
+	(*GameTypes)(nil),        // 22: areamesh.v1.GameTypes
+	(*GameType)(nil),         // 23: areamesh.v1.GameType
+	(*PartRequest)(nil),      // 24: areamesh.v1.PartRequest
+	(*Part)(nil),             // 25: areamesh.v1.Part
+	nil,                      // 26: areamesh.v1.WorldStatus.ServicesEntry
+	nil,                      // 27: areamesh.v1.WorldStatus.CountersEntry
+	nil,                      // 28: areamesh.v1.GameTypes.TypesEntry
+	nil,                      // 29: areamesh.v1.GameType.FirstValuesEntry
+	(*Box)(nil),              // 30: areamesh.v1.Box
+	(*Vector)(nil),           // 31: areamesh.v1.Vector
+	(*Trait)(nil),            // 32: areamesh.v1.Trait
+	(*Record)(nil),           // 33: areamesh.v1.Record
 }
 var file_schemas_console_proto_depIdxs = []int32{
-	25, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
-	26, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
+	26, // 0: areamesh.v1.WorldStatus.services:type_name -> areamesh.v1.WorldStatus.ServicesEntry
+	27, // 1: areamesh.v1.WorldStatus.counters:type_name -> areamesh.v1.WorldStatus.CountersEntry
 	3,  // 2: areamesh.v1.AreaList.areas:type_name -> areamesh.v1.AreaInfo
-	29, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
-	30, // 4: areamesh.v1.LocateRequest.position:type_name -> areamesh.v1.Vector
+	30, // 3: areamesh.v1.AreaInfo.box:type_name -> areamesh.v1.Box
+	31, // 4: areamesh.v1.LocateRequest.position:type_name -> areamesh.v1.Vector
 	1,  // 5: areamesh.v1.AreaQuery.clients:type_name -> areamesh.v1.Page
 	1,  // 6: areamesh.v1.AreaQuery.entities:type_name -> areamesh.v1.Page
-	7,  // 7: areamesh.v1.AreaAnswer.status:type_name -> areamesh.v1.AreaStatus
-	8,  // 8: areamesh.v1.AreaAnswer.clients:type_name -> areamesh.v1.ClientInfo
-	9,  // 9: areamesh.v1.AreaAnswer.entities:type_name -> areamesh.v1.EntityInfo
-	3,  // 10: areamesh.v1.AreaStatus.area:type_name -> areamesh.v1.AreaInfo
-	30, // 11: areamesh.v1.EntityInfo.position:type_name -> areamesh.v1.Vector
-	31, // 12: areamesh.v1.EntityInfo.traits:type_name -> areamesh.v1.Trait
-	32, // 13: areamesh.v1.EntityInfo.records:type_name -> areamesh.v1.Record
-	11, // 14: areamesh.v1.PendingList.migrations:type_name -> areamesh.v1.PendingMigration
-	13, // 15: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
-	13, // 16: areamesh.v1.PlayerDetail.player:type_name -> areamesh.v1.PlayerInfo
-	9,  // 17: areamesh.v1.PlayerDetail.entity:type_name -> areamesh.v1.EntityInfo
-	20, // 18: areamesh.v1.Applied.impacts:type_name -> areamesh.v1.Impact
-	30, // 19: areamesh.v1.Impact.position:type_name -> areamesh.v1.Vector
-	27, // 20: areamesh.v1.GameTypes.types:type_name -> areamesh.v1.GameTypes.TypesEntry
-	30, // 21: areamesh.v1.GameType.size:type_name -> areamesh.v1.Vector
-	28, // 22: areamesh.v1.GameType.first_values:type_name -> areamesh.v1.GameType.FirstValuesEntry
-	22, // 23: areamesh.v1.GameTypes.TypesEntry.value:type_name -> areamesh.v1.GameType
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	6,  // 7: areamesh.v1.AreaQuery.keyed:type_name -> areamesh.v1.KeyedQuery
+	8,  // 8: areamesh.v1.AreaAnswer.status:type_name -> areamesh.v1.AreaStatus
+	9,  // 9: areamesh.v1.AreaAnswer.clients:type_name -> areamesh.v1.ClientInfo
+	10, // 10: areamesh.v1.AreaAnswer.entities:type_name -> areamesh.v1.EntityInfo
+	3,  // 11: areamesh.v1.AreaStatus.area:type_name -> areamesh.v1.AreaInfo
+	31, // 12: areamesh.v1.EntityInfo.position:type_name -> areamesh.v1.Vector
+	32, // 13: areamesh.v1.EntityInfo.traits:type_name -> areamesh.v1.Trait
+	33, // 14: areamesh.v1.EntityInfo.records:type_name -> areamesh.v1.Record
+	12, // 15: areamesh.v1.PendingList.migrations:type_name -> areamesh.v1.PendingMigration
+	14, // 16: areamesh.v1.PlayerList.players:type_name -> areamesh.v1.PlayerInfo
+	14, // 17: areamesh.v1.PlayerDetail.player:type_name -> areamesh.v1.PlayerInfo
+	10, // 18: areamesh.v1.PlayerDetail.entity:type_name -> areamesh.v1.EntityInfo
+	21, // 19: areamesh.v1.Applied.impacts:type_name -> areamesh.v1.Impact
+	31, // 20: areamesh.v1.Impact.position:type_name -> areamesh.v1.Vector
+	28, // 21: areamesh.v1.GameTypes.types:type_name -> areamesh.v1.GameTypes.TypesEntry
+	31, // 22: areamesh.v1.GameType.size:type_name -> areamesh.v1.Vector
+	29, // 23: areamesh.v1.GameType.first_values:type_name -> areamesh.v1.GameType.FirstValuesEntry
+	23, // 24: areamesh.v1.GameTypes.TypesEntry.value:type_name -> areamesh.v1.GameType
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_schemas_console_proto_init() }
@@ -2211,6 +2329,7 @@ func file_schemas_console_proto_init() {
 		(*AreaQuery_Clients)(nil),
 		(*AreaQuery_Entities)(nil),
 		(*AreaQuery_Entity)(nil),
+		(*AreaQuery_Keyed)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2218,7 +2337,7 @@ func file_schemas_console_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_console_proto_rawDesc), len(file_schemas_console_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

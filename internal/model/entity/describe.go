@@ -7,8 +7,8 @@ import (
 
 // Summary is the entity as the console lists it.
 func (e *Entity) Summary() *schemas.EntityInfo {
-	info := &schemas.EntityInfo{Id: e.ID, Type: e.Type, Owner: e.Owner, Yaw: e.Motion.Yaw}
-	if !e.Placeless {
+	info := &schemas.EntityInfo{Id: e.ID, Type: e.Type, Owner: e.Owner, Yaw: e.Motion.Yaw, Key: e.Keyed.GetKey()}
+	if !e.Placeless && e.Keyed == nil {
 		info.Position = geo.Vector(e.Motion.Position)
 	}
 	return info

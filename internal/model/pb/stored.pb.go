@@ -2395,8 +2395,10 @@ type Entry struct {
 	Retired bool `protobuf:"varint,10,opt,name=retired,proto3" json:"retired,omitempty"`
 	// Only in the last entry before a planned move: letters on their way, and the encoded Entity
 	// that receives the messages sent to the area itself.
-	Letters       []*Letter `protobuf:"bytes,11,rep,name=letters,proto3" json:"letters,omitempty"`
-	Desk          []byte    `protobuf:"bytes,12,opt,name=desk,proto3" json:"desk,omitempty"`
+	Letters []*Letter `protobuf:"bytes,11,rep,name=letters,proto3" json:"letters,omitempty"`
+	Desk    []byte    `protobuf:"bytes,12,opt,name=desk,proto3" json:"desk,omitempty"`
+	// In every entry of a shard: how many of its keyed entities are on the shelf, and not in this journal.
+	Resting       int64 `protobuf:"zigzag64,130,opt,name=resting,proto3" json:"resting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2513,6 +2515,13 @@ func (x *Entry) GetDesk() []byte {
 		return x.Desk
 	}
 	return nil
+}
+
+func (x *Entry) GetResting() int64 {
+	if x != nil {
+		return x.Resting
+	}
+	return 0
 }
 
 // Room that a migration's target has reserved for the entities that are to arrive.
@@ -4085,8 +4094,11 @@ type AreaLoad struct {
 	Arrived  uint64 `protobuf:"varint,8,opt,name=arrived,proto3" json:"arrived,omitempty"`
 	Departed uint64 `protobuf:"varint,9,opt,name=departed,proto3" json:"departed,omitempty"`
 	// Over the same time as the load.
-	TickMeanMs    float64 `protobuf:"fixed64,10,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
-	TickPeakMs    float64 `protobuf:"fixed64,11,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
+	TickMeanMs float64 `protobuf:"fixed64,10,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
+	TickPeakMs float64 `protobuf:"fixed64,11,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
+	// A shard's keyed entities.
+	Awake         uint32 `protobuf:"varint,130,opt,name=awake,proto3" json:"awake,omitempty"`
+	Resting       uint64 `protobuf:"varint,131,opt,name=resting,proto3" json:"resting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4194,6 +4206,20 @@ func (x *AreaLoad) GetTickMeanMs() float64 {
 func (x *AreaLoad) GetTickPeakMs() float64 {
 	if x != nil {
 		return x.TickPeakMs
+	}
+	return 0
+}
+
+func (x *AreaLoad) GetAwake() uint32 {
+	if x != nil {
+		return x.Awake
+	}
+	return 0
+}
+
+func (x *AreaLoad) GetResting() uint64 {
+	if x != nil {
+		return x.Resting
 	}
 	return 0
 }
@@ -4409,7 +4435,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\aaccount\x18\x03 \x01(\tR\aaccount\x12\x14\n" +
 	"\x05login\x18\x04 \x01(\x04R\x05login\x12\x16\n" +
 	"\x06claims\x18\x05 \x01(\fR\x06claims\x12\x12\n" +
-	"\x04name\x18\t \x01(\tR\x04name\"\xa0\x03\n" +
+	"\x04name\x18\t \x01(\tR\x04name\"\xbb\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +
@@ -4423,7 +4449,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\aretired\x18\n" +
 	" \x01(\bR\aretired\x126\n" +
 	"\aletters\x18\v \x03(\v2\x1c.areamesh.internal.v1.LetterR\aletters\x12\x12\n" +
-	"\x04desk\x18\f \x01(\fR\x04desk\"\x8a\x01\n" +
+	"\x04desk\x18\f \x01(\fR\x04desk\x12\x19\n" +
+	"\aresting\x18\x82\x01 \x01(\x12R\aresting\"\x8a\x01\n" +
 	"\x04Seat\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x18\n" +
@@ -4592,7 +4619,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01J\x04\b\a\x10\bR\x05areas\"\xb9\x02\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01J\x04\b\a\x10\bR\x05areas\"\xeb\x02\n" +
 	"\bAreaLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -4607,7 +4634,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	" \x01(\x01R\n" +
 	"tickMeanMs\x12 \n" +
 	"\ftick_peak_ms\x18\v \x01(\x01R\n" +
-	"tickPeakMsB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
+	"tickPeakMs\x12\x15\n" +
+	"\x05awake\x18\x82\x01 \x01(\rR\x05awake\x12\x19\n" +
+	"\aresting\x18\x83\x01 \x01(\x04R\arestingB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
 
 var (
 	file_internal_model_pb_stored_proto_rawDescOnce sync.Once

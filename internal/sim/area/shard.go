@@ -7,8 +7,10 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/shard"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 // This file has what an area needs to be a shard, or to send to one.
@@ -28,6 +30,22 @@ func Shelved(put *pb.Shelved, err error) Event {
 
 // IsShard reports whether the area is one of the world's shards.
 func (a *Area) IsShard() bool { return a.shard != nil }
+
+// CountKeyed counts a shard's keyed entities.
+func (a *Area) CountKeyed() (awake uint32, resting uint64) {
+	if a.shard == nil {
+		return 0, 0
+	}
+	return uint32(a.shard.CountAwake()), uint64(max(a.core.Resting, 0))
+}
+
+// DescribeKeyed answers an operator's question to a shard, with up to limit entities.
+func (a *Area) DescribeKeyed(query *schemas.KeyedQuery, limit int) (*schemas.AreaAnswer, error) {
+	if a.shard == nil {
+		return nil, refusal.New(refusal.Invalid, "area %s is no shard, so it has no keyed entities", a.ID)
+	}
+	return a.shard.Describe(query, limit), nil
+}
 
 // SceneOf returns a world file's scene, or nil. The shards have one that no file declares, and that gives them only a tick rate.
 func SceneOf(file *worldfile.World, name string) *worldfile.Scene {

@@ -84,6 +84,7 @@ func (cs *Calls) handleCall(r, to *Resident) {
 	case passedOn:
 		cs.holder.Remove(r)
 	default:
+		cs.holder.effects.CallsAnswered++
 		cs.reply(r, p, &pb.Parcel{From: addressee, Answer: answer})
 	}
 }
@@ -135,6 +136,7 @@ func (cs *Calls) passOn(call *pb.Parcel) {
 }
 
 func (cs *Calls) refuse(r *Resident, addressee *pb.Sender, why *refusal.Error) {
+	cs.holder.effects.CallsRefused++
 	cs.reply(r, r.Parcel, &pb.Parcel{From: addressee, Reason: &pb.Reason{Code: why.Code, Message: why.Message}})
 }
 

@@ -68,6 +68,8 @@ type Holder struct {
 	// Balance counts the entities other than players that were made here or came from the vault, less those
 	// that were removed here or went to the vault. The audit compares the world's sum with its entities.
 	Balance int64
+	// Resting counts those of them that a shard has on the shelf.
+	Resting int64
 
 	byID map[uint64]*Resident
 	// ordered lists the residents in an order that can be repeated, so that a checkpoint need not sort.
@@ -94,6 +96,8 @@ type Effects struct {
 	BackOffs    []BackOff
 	// BackedOff counts the failures after which a hook was made to wait.
 	BackedOff int
+	// CallsAnswered and CallsRefused count the calls that got their outcome here.
+	CallsAnswered, CallsRefused int
 	// These count the failures and prints that the lists had no room for.
 	UnlistedFailures, UnlistedPrints int
 }

@@ -147,7 +147,7 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 // newEntry returns what every entry has in full.
 func (j *Journal) newEntry() *pb.Entry {
 	h := j.holder
-	entry := &pb.Entry{Tick: h.Clock.Tick, Balance: h.Balance, Seats: h.Tickets.held.Seats, Escrows: h.Tickets.held.Escrows}
+	entry := &pb.Entry{Tick: h.Clock.Tick, Balance: h.Balance, Resting: h.Resting, Seats: h.Tickets.held.Seats, Escrows: h.Tickets.held.Escrows}
 	entry.ProtoReflect().SetUnknown(j.unknown)
 	h.extend.Entities.FillEntry(entry)
 	return entry

@@ -65,6 +65,8 @@ func (h *Holder) LetRest(r *Resident, blank bool) {
 	h.drop(r, false)
 	if blank {
 		h.Balance--
+	} else {
+		h.Resting++
 	}
 }
 

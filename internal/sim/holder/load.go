@@ -22,6 +22,7 @@ func (h *Holder) Load(journal [][]byte) (*pb.Entry, error) {
 		return nil, err
 	}
 	h.Balance = state.Last.Balance
+	h.Resting = state.Last.Resting
 	h.Journal.unknown = state.Last.ProtoReflect().GetUnknown()
 	for i, payload := range journal {
 		h.Journal.countEntry(payload, i == 0)

@@ -120,6 +120,8 @@ func (h *Host) answer(a *hostedArea, query *schemas.AreaQuery) (*schemas.AreaAns
 			return nil, refusal.New(refusal.NotHere, "entity %d is not in area %s", kind.Entity, a.id)
 		}
 		answer.Entities = []*schemas.EntityInfo{e.Detail()}
+	case *schemas.AreaQuery_Keyed:
+		return a.DescribeKeyed(kind.Keyed, consolePage)
 	default:
 		answer.Status = h.status(a)
 	}

@@ -171,6 +171,7 @@ func (a *hostedArea) describeLoad() *pb.AreaLoad {
 	players, entities := a.Population()
 	load := &pb.AreaLoad{Id: a.id, Epoch: a.epoch, Running: true, Room: a.Room(), Players: uint32(players), Entities: uint32(entities)}
 	load.Arrived, load.Departed = a.Traffic()
+	load.Awake, load.Resting = a.CountKeyed()
 	if !a.isResting() {
 		load.Load = a.meter.load
 		load.TickMeanMs, load.TickPeakMs = a.meter.lastSpan.milliseconds()

@@ -61,9 +61,23 @@ func (h *Host) askShelf(a *hostedArea, address *pb.Address, outcome func(*pb.She
 			result = &pb.Shelved{Address: address}
 			// A conflict is routine: a blank has expired.
 			if ctx.Err() == nil && (bounded.Err() != nil || !errors.Is(err, store.ErrConflict)) {
+				h.Count("shelf_failures", 1)
 				h.Log.Warn("a keyed entity cannot be read or stored just now", "type", address.Type, "key", address.Key, "error", err)
 			}
 		}
 		h.resume(a, func() { a.step(outcome(result, err)) })
 	})
+}
+
+// countKeyed adds what an area has done to the host's counters.
+func (h *Host) countKeyed(effects *area.Effects) {
+	count := func(name string, n int) {
+		if n > 0 {
+			h.Count(name, n)
+		}
+	}
+	count("wakes", effects.Shelf.Woken)
+	count("rests", effects.Shelf.Rested)
+	count("calls_answered", effects.CallsAnswered)
+	count("calls_refused", effects.CallsRefused)
 }

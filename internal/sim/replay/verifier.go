@@ -155,7 +155,7 @@ func (v *Verifier) setting(name string, files *pb.TapeSetting) (area.Setting, er
 	if s.SceneFile == nil || s.RulesFile == nil {
 		return s, errNoFile
 	}
-	s.Scene = s.SceneFile.Scenes[name]
+	s.Scene = area.SceneOf(s.SceneFile, name)
 	if s.Scene == nil {
 		return s, fmt.Errorf("the recorded world file has no scene %q", name)
 	}

@@ -91,6 +91,9 @@ func (rs *resting) advance(t *tenant) {
 	wanted := describe(t.stored.sequence, encoded)
 	if *wanted == *t.stored {
 		s.LetRest(&t.Resident, encoded == nil)
+		if encoded != nil {
+			s.effects.Rested++
+		}
 		return
 	}
 	rs.setBusy(t, true)

@@ -29,6 +29,8 @@ type Effects struct {
 	Touches []*pb.Address
 	// Puts are for shelf.Put. Each outcome goes to Shelved.
 	Puts []*pb.Shelved
+	// Woken and Rested count the entities that have come from the shelf, and gone there.
+	Woken, Rested int
 }
 
 // tenant is a resident of a shard. Its other fields are used only for a keyed entity.

@@ -78,6 +78,8 @@ func (w *waking) takeIn(found *pb.Shelved) bool {
 		return false
 	}
 	r := s.Add(e)
+	s.Resting--
+	s.effects.Woken++
 	tenantOf(r).stored = describe(found.Sequence, found.Entity)
 	s.Journal.MarkUnsaved(r, entity.ChangedDurable)
 	s.Hooks.BringToLife(r)
