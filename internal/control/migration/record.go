@@ -26,6 +26,9 @@ const (
 	CauseLogin    = "login"
 	CauseLogout   = "logout"
 	CauseTransfer = "transfer"
+	// CauseWake takes an offline character from the vault to a shard, and CauseRest back.
+	CauseWake = "wake"
+	CauseRest = "rest"
 )
 
 // MaxHold is the longest that routers hold migrations for a backup which has died.

@@ -24,6 +24,68 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Sighting_State int32
+
+const (
+	// It could not be read, or is on its way out of the vault.
+	Sighting_UNKNOWN      Sighting_State = 0
+	Sighting_NO_CHARACTER Sighting_State = 1
+	Sighting_IN_ROOM      Sighting_State = 2
+	// In the vault, or woken from there.
+	Sighting_RESTING Sighting_State = 3
+	// In the vault, and has never been in a room.
+	Sighting_UNBORN Sighting_State = 4
+	// The entity is no character, but rests in the vault with one.
+	Sighting_CARRIED Sighting_State = 5
+)
+
+// Enum value maps for Sighting_State.
+var (
+	Sighting_State_name = map[int32]string{
+		0: "UNKNOWN",
+		1: "NO_CHARACTER",
+		2: "IN_ROOM",
+		3: "RESTING",
+		4: "UNBORN",
+		5: "CARRIED",
+	}
+	Sighting_State_value = map[string]int32{
+		"UNKNOWN":      0,
+		"NO_CHARACTER": 1,
+		"IN_ROOM":      2,
+		"RESTING":      3,
+		"UNBORN":       4,
+		"CARRIED":      5,
+	}
+)
+
+func (x Sighting_State) Enum() *Sighting_State {
+	p := new(Sighting_State)
+	*p = x
+	return p
+}
+
+func (x Sighting_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Sighting_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_model_pb_services_proto_enumTypes[0].Descriptor()
+}
+
+func (Sighting_State) Type() protoreflect.EnumType {
+	return &file_internal_model_pb_services_proto_enumTypes[0]
+}
+
+func (x Sighting_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Sighting_State.Descriptor instead.
+func (Sighting_State) EnumDescriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21, 0}
+}
+
 // A question to a holder. It is answered only after a write that succeeded since it was asked.
 type HolderCall struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1408,6 +1470,254 @@ func (x *JourneyCall) GetWayBack() *Place {
 	return nil
 }
 
+// Asks session what the vault's records say of some characters.
+type Lookup struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sought        []*Sought              `protobuf:"bytes,1,rep,name=sought,proto3" json:"sought,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lookup) Reset() {
+	*x = Lookup{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lookup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lookup) ProtoMessage() {}
+
+func (x *Lookup) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
+func (*Lookup) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Lookup) GetSought() []*Sought {
+	if x != nil {
+		return x.Sought
+	}
+	return nil
+}
+
+// Names a player, an entity, or both.
+type Sought struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Player string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	Entity uint64                 `protobuf:"fixed64,2,opt,name=entity,proto3" json:"entity,omitempty"`
+	// Asks that NO_CHARACTER be given only on proof.
+	NeedsProof bool `protobuf:"varint,3,opt,name=needs_proof,json=needsProof,proto3" json:"needs_proof,omitempty"`
+	// Set once the asker has waited long. Session then clears away an escrow that no router will.
+	Overdue       bool `protobuf:"varint,4,opt,name=overdue,proto3" json:"overdue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sought) Reset() {
+	*x = Sought{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sought) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sought) ProtoMessage() {}
+
+func (x *Sought) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sought.ProtoReflect.Descriptor instead.
+func (*Sought) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Sought) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *Sought) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *Sought) GetNeedsProof() bool {
+	if x != nil {
+		return x.NeedsProof
+	}
+	return false
+}
+
+func (x *Sought) GetOverdue() bool {
+	if x != nil {
+		return x.Overdue
+	}
+	return false
+}
+
+// Has a sighting for each that was sought, in the same order.
+type LookupResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sightings     []*Sighting            `protobuf:"bytes,1,rep,name=sightings,proto3" json:"sightings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LookupResult) Reset() {
+	*x = LookupResult{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LookupResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LookupResult) ProtoMessage() {}
+
+func (x *LookupResult) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LookupResult.ProtoReflect.Descriptor instead.
+func (*LookupResult) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *LookupResult) GetSightings() []*Sighting {
+	if x != nil {
+		return x.Sightings
+	}
+	return nil
+}
+
+// Where a character was a moment ago.
+type Sighting struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	State  Sighting_State         `protobuf:"varint,1,opt,name=state,proto3,enum=areamesh.internal.v1.Sighting_State" json:"state,omitempty"`
+	Player string                 `protobuf:"bytes,2,opt,name=player,proto3" json:"player,omitempty"`
+	Entity uint64                 `protobuf:"fixed64,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	Name   string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// Set for IN_ROOM.
+	Holder *Holder `protobuf:"bytes,5,opt,name=holder,proto3" json:"holder,omitempty"`
+	// Set while a login waits for a character that is RESTING.
+	Awaited       bool `protobuf:"varint,6,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sighting) Reset() {
+	*x = Sighting{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sighting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sighting) ProtoMessage() {}
+
+func (x *Sighting) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
+func (*Sighting) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Sighting) GetState() Sighting_State {
+	if x != nil {
+		return x.State
+	}
+	return Sighting_UNKNOWN
+}
+
+func (x *Sighting) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *Sighting) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *Sighting) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Sighting) GetHolder() *Holder {
+	if x != nil {
+		return x.Holder
+	}
+	return nil
+}
+
+func (x *Sighting) GetAwaited() bool {
+	if x != nil {
+		return x.Awaited
+	}
+	return false
+}
+
 // Asks the balancer where some entities are. It puts the same question to the hosts.
 type Search struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1420,7 +1730,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1432,7 +1742,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1445,7 +1755,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -1477,7 +1787,7 @@ type SecondRound struct {
 
 func (x *SecondRound) Reset() {
 	*x = SecondRound{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +1799,7 @@ func (x *SecondRound) String() string {
 func (*SecondRound) ProtoMessage() {}
 
 func (x *SecondRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +1812,7 @@ func (x *SecondRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
 func (*SecondRound) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SecondRound) GetFirstMark() uint64 {
@@ -1536,7 +1846,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1548,7 +1858,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1561,7 +1871,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -1583,7 +1893,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1595,7 +1905,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1608,7 +1918,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -1639,7 +1949,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1961,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1974,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -1711,7 +2021,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1723,7 +2033,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1736,7 +2046,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -1906,7 +2216,32 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x02 \x01(\x06R\x06entity\x12\x16\n" +
 	"\x06player\x18\x03 \x01(\tR\x06player\x127\n" +
 	"\ajourney\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.JourneyR\ajourney\x126\n" +
-	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\"j\n" +
+	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\">\n" +
+	"\x06Lookup\x124\n" +
+	"\x06sought\x18\x01 \x03(\v2\x1c.areamesh.internal.v1.SoughtR\x06sought\"s\n" +
+	"\x06Sought\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\tR\x06player\x12\x16\n" +
+	"\x06entity\x18\x02 \x01(\x06R\x06entity\x12\x1f\n" +
+	"\vneeds_proof\x18\x03 \x01(\bR\n" +
+	"needsProof\x12\x18\n" +
+	"\aoverdue\x18\x04 \x01(\bR\aoverdue\"L\n" +
+	"\fLookupResult\x12<\n" +
+	"\tsightings\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.SightingR\tsightings\"\xb5\x02\n" +
+	"\bSighting\x12:\n" +
+	"\x05state\x18\x01 \x01(\x0e2$.areamesh.internal.v1.Sighting.StateR\x05state\x12\x16\n" +
+	"\x06player\x18\x02 \x01(\tR\x06player\x12\x16\n" +
+	"\x06entity\x18\x03 \x01(\x06R\x06entity\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x124\n" +
+	"\x06holder\x18\x05 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x12\x18\n" +
+	"\aawaited\x18\x06 \x01(\bR\aawaited\"Y\n" +
+	"\x05State\x12\v\n" +
+	"\aUNKNOWN\x10\x00\x12\x10\n" +
+	"\fNO_CHARACTER\x10\x01\x12\v\n" +
+	"\aIN_ROOM\x10\x02\x12\v\n" +
+	"\aRESTING\x10\x03\x12\n" +
+	"\n" +
+	"\x06UNBORN\x10\x04\x12\v\n" +
+	"\aCARRIED\x10\x05\"j\n" +
 	"\x06Search\x12\x1a\n" +
 	"\bentities\x18\x01 \x03(\x06R\bentities\x12D\n" +
 	"\fsecond_round\x18\x02 \x01(\v2!.areamesh.internal.v1.SecondRoundR\vsecondRound\"\xe7\x01\n" +
@@ -1956,86 +2291,96 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_model_pb_services_proto_rawDescData
 }
 
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_internal_model_pb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_internal_model_pb_services_proto_goTypes = []any{
-	(*HolderCall)(nil),         // 0: areamesh.internal.v1.HolderCall
-	(*Invoke)(nil),             // 1: areamesh.internal.v1.Invoke
-	(*Shelved)(nil),            // 2: areamesh.internal.v1.Shelved
-	(*ReleaseCall)(nil),        // 3: areamesh.internal.v1.ReleaseCall
-	(*ClaimCheck)(nil),         // 4: areamesh.internal.v1.ClaimCheck
-	(*Mail)(nil),               // 5: areamesh.internal.v1.Mail
-	(*Receipt)(nil),            // 6: areamesh.internal.v1.Receipt
-	(*Attach)(nil),             // 7: areamesh.internal.v1.Attach
-	(*HolderAnswer)(nil),       // 8: areamesh.internal.v1.HolderAnswer
-	(*Presence)(nil),           // 9: areamesh.internal.v1.Presence
-	(*TokenRequest)(nil),       // 10: areamesh.internal.v1.TokenRequest
-	(*Token)(nil),              // 11: areamesh.internal.v1.Token
-	(*Kick)(nil),               // 12: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),      // 13: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),             // 14: areamesh.internal.v1.Notice
-	(*RunningNote)(nil),        // 15: areamesh.internal.v1.RunningNote
-	(*Time)(nil),               // 16: areamesh.internal.v1.Time
-	(*JourneyCall)(nil),        // 17: areamesh.internal.v1.JourneyCall
-	(*Search)(nil),             // 18: areamesh.internal.v1.Search
-	(*SecondRound)(nil),        // 19: areamesh.internal.v1.SecondRound
-	(*SearchResult)(nil),       // 20: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 21: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 22: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 23: areamesh.internal.v1.AreaReport
-	nil,                        // 24: areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	nil,                        // 25: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 26: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 27: areamesh.internal.v1.Migration
-	(*Address)(nil),            // 28: areamesh.internal.v1.Address
-	(*Source)(nil),             // 29: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 30: areamesh.v1.Box
-	(*Letter)(nil),             // 31: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 32: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 33: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 34: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 35: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 36: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 37: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 38: areamesh.internal.v1.Place
+	(Sighting_State)(0),        // 0: areamesh.internal.v1.Sighting.State
+	(*HolderCall)(nil),         // 1: areamesh.internal.v1.HolderCall
+	(*Invoke)(nil),             // 2: areamesh.internal.v1.Invoke
+	(*Shelved)(nil),            // 3: areamesh.internal.v1.Shelved
+	(*ReleaseCall)(nil),        // 4: areamesh.internal.v1.ReleaseCall
+	(*ClaimCheck)(nil),         // 5: areamesh.internal.v1.ClaimCheck
+	(*Mail)(nil),               // 6: areamesh.internal.v1.Mail
+	(*Receipt)(nil),            // 7: areamesh.internal.v1.Receipt
+	(*Attach)(nil),             // 8: areamesh.internal.v1.Attach
+	(*HolderAnswer)(nil),       // 9: areamesh.internal.v1.HolderAnswer
+	(*Presence)(nil),           // 10: areamesh.internal.v1.Presence
+	(*TokenRequest)(nil),       // 11: areamesh.internal.v1.TokenRequest
+	(*Token)(nil),              // 12: areamesh.internal.v1.Token
+	(*Kick)(nil),               // 13: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),      // 14: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),             // 15: areamesh.internal.v1.Notice
+	(*RunningNote)(nil),        // 16: areamesh.internal.v1.RunningNote
+	(*Time)(nil),               // 17: areamesh.internal.v1.Time
+	(*JourneyCall)(nil),        // 18: areamesh.internal.v1.JourneyCall
+	(*Lookup)(nil),             // 19: areamesh.internal.v1.Lookup
+	(*Sought)(nil),             // 20: areamesh.internal.v1.Sought
+	(*LookupResult)(nil),       // 21: areamesh.internal.v1.LookupResult
+	(*Sighting)(nil),           // 22: areamesh.internal.v1.Sighting
+	(*Search)(nil),             // 23: areamesh.internal.v1.Search
+	(*SecondRound)(nil),        // 24: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 25: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 26: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 27: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 28: areamesh.internal.v1.AreaReport
+	nil,                        // 29: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 30: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 31: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 32: areamesh.internal.v1.Migration
+	(*Address)(nil),            // 33: areamesh.internal.v1.Address
+	(*Source)(nil),             // 34: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 35: areamesh.v1.Box
+	(*Letter)(nil),             // 36: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 37: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 38: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 39: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 40: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 41: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 42: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 43: areamesh.internal.v1.Place
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	26, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	27, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
-	3,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	27, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
-	7,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
-	4,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	1,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
-	28, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
-	28, // 8: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
-	29, // 9: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	30, // 10: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	26, // 11: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	31, // 12: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
-	6,  // 13: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	32, // 14: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	33, // 15: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	34, // 16: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	32, // 17: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	9,  // 18: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	14, // 19: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	35, // 20: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	36, // 21: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	26, // 22: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	37, // 23: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	38, // 24: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	19, // 25: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
-	24, // 26: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	21, // 27: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	26, // 28: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	23, // 29: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	26, // 30: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	25, // 31: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	31, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	32, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	4,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
+	32, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	8,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
+	5,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
+	2,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
+	33, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
+	33, // 8: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
+	34, // 9: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	35, // 10: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	31, // 11: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	36, // 12: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	7,  // 13: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
+	37, // 14: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	38, // 15: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	39, // 16: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	37, // 17: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	10, // 18: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	15, // 19: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	40, // 20: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	41, // 21: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	31, // 22: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	42, // 23: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	43, // 24: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	20, // 25: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
+	22, // 26: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
+	0,  // 27: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
+	31, // 28: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
+	24, // 29: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	29, // 30: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	26, // 31: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	31, // 32: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	28, // 33: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	31, // 34: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	30, // 35: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_services_proto_init() }
@@ -2059,13 +2404,14 @@ func file_internal_model_pb_services_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   26,
+			NumEnums:      1,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_internal_model_pb_services_proto_goTypes,
 		DependencyIndexes: file_internal_model_pb_services_proto_depIdxs,
+		EnumInfos:         file_internal_model_pb_services_proto_enumTypes,
 		MessageInfos:      file_internal_model_pb_services_proto_msgTypes,
 	}.Build()
 	File_internal_model_pb_services_proto = out.File

@@ -1439,7 +1439,11 @@ type Parcel struct {
 	HearsAnswer  bool `protobuf:"varint,17,opt,name=hears_answer,json=hearsAnswer,proto3" json:"hears_answer,omitempty"`
 	HearsRefusal bool `protobuf:"varint,18,opt,name=hears_refusal,json=hearsRefusal,proto3" json:"hears_refusal,omitempty"`
 	// Has a CALL refused, rather than wake a character that is in the vault.
-	OnlineOnly    bool `protobuf:"varint,19,opt,name=online_only,json=onlineOnly,proto3" json:"online_only,omitempty"`
+	OnlineOnly bool `protobuf:"varint,19,opt,name=online_only,json=onlineOnly,proto3" json:"online_only,omitempty"`
+	// Makes a CALL a question whether its addressee is online. The vault's record answers it, and no hook.
+	AsksPresence bool `protobuf:"varint,160,opt,name=asks_presence,json=asksPresence,proto3" json:"asks_presence,omitempty"`
+	// Set if the caller was a woken character, which the REPLY then wakes again.
+	CallerWoken   bool `protobuf:"varint,161,opt,name=caller_woken,json=callerWoken,proto3" json:"caller_woken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1603,6 +1607,20 @@ func (x *Parcel) GetHearsRefusal() bool {
 func (x *Parcel) GetOnlineOnly() bool {
 	if x != nil {
 		return x.OnlineOnly
+	}
+	return false
+}
+
+func (x *Parcel) GetAsksPresence() bool {
+	if x != nil {
+		return x.AsksPresence
+	}
+	return false
+}
+
+func (x *Parcel) GetCallerWoken() bool {
+	if x != nil {
+		return x.CallerWoken
 	}
 	return false
 }
@@ -1805,7 +1823,9 @@ type Player struct {
 	// Set once the game has delayed the logout of the present session.
 	Logout *Logout `protobuf:"bytes,16,opt,name=logout,proto3" json:"logout,omitempty"`
 	// Set once the game has ended the present login.
-	Disconnect    *schemas.Disconnect `protobuf:"bytes,17,opt,name=disconnect,proto3" json:"disconnect,omitempty"`
+	Disconnect *schemas.Disconnect `protobuf:"bytes,17,opt,name=disconnect,proto3" json:"disconnect,omitempty"`
+	// While the character is woken in a shard: the size of what it carries, which has stayed in the vault.
+	CarriedBytes  uint32 `protobuf:"varint,160,opt,name=carried_bytes,json=carriedBytes,proto3" json:"carried_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1957,6 +1977,13 @@ func (x *Player) GetDisconnect() *schemas.Disconnect {
 		return x.Disconnect
 	}
 	return nil
+}
+
+func (x *Player) GetCarriedBytes() uint32 {
+	if x != nil {
+		return x.CarriedBytes
+	}
+	return 0
 }
 
 // A logout that the game has delayed.
@@ -2867,8 +2894,10 @@ type Source struct {
 	// Promises the target that no entity holds a claimed volume. One that does is not released.
 	WithoutVolumes bool `protobuf:"varint,20,opt,name=without_volumes,json=withoutVolumes,proto3" json:"without_volumes,omitempty"`
 	// Of a durable message for the vault: its sender, as entity.SenderKey gives it, and its addressee.
-	Sender        string `protobuf:"bytes,21,opt,name=sender,proto3" json:"sender,omitempty"`
-	Addressee     uint64 `protobuf:"fixed64,22,opt,name=addressee,proto3" json:"addressee,omitempty"`
+	Sender    string `protobuf:"bytes,21,opt,name=sender,proto3" json:"sender,omitempty"`
+	Addressee uint64 `protobuf:"fixed64,22,opt,name=addressee,proto3" json:"addressee,omitempty"`
+	// Has the vault release only the character, and keep its mail and what it carries.
+	Wakes         bool `protobuf:"varint,160,opt,name=wakes,proto3" json:"wakes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2992,6 +3021,13 @@ func (x *Source) GetAddressee() uint64 {
 		return x.Addressee
 	}
 	return 0
+}
+
+func (x *Source) GetWakes() bool {
+	if x != nil {
+		return x.Wakes
+	}
+	return false
 }
 
 // A source's answer to a request for its entities. The ticket names the escrow that holds them.
@@ -3823,12 +3859,16 @@ type Character struct {
 	Room       string `protobuf:"bytes,4,opt,name=room,proto3" json:"room,omitempty"`
 	Generation uint64 `protobuf:"varint,5,opt,name=generation,proto3" json:"generation,omitempty"`
 	// Encoded Entity messages, the character first, while they are in the vault.
-	Resting       [][]byte `protobuf:"bytes,6,rep,name=resting,proto3" json:"resting,omitempty"`
-	Escrow        *Escrow  `protobuf:"bytes,7,opt,name=escrow,proto3" json:"escrow,omitempty"`
-	Seats         []*Seat  `protobuf:"bytes,8,rep,name=seats,proto3" json:"seats,omitempty"`
-	LastTicket    uint64   `protobuf:"varint,9,opt,name=last_ticket,json=lastTicket,proto3" json:"last_ticket,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Resting    [][]byte `protobuf:"bytes,6,rep,name=resting,proto3" json:"resting,omitempty"`
+	Escrow     *Escrow  `protobuf:"bytes,7,opt,name=escrow,proto3" json:"escrow,omitempty"`
+	Seats      []*Seat  `protobuf:"bytes,8,rep,name=seats,proto3" json:"seats,omitempty"`
+	LastTicket uint64   `protobuf:"varint,9,opt,name=last_ticket,json=lastTicket,proto3" json:"last_ticket,omitempty"`
+	// The shard in which the character is woken. resting[0] is then only a copy, of how it was before.
+	WokenIn string `protobuf:"bytes,160,opt,name=woken_in,json=wokenIn,proto3" json:"woken_in,omitempty"`
+	// Until then a login waits for the character, so it is not woken again.
+	AwaitedUntilUnixMs int64 `protobuf:"varint,161,opt,name=awaited_until_unix_ms,json=awaitedUntilUnixMs,proto3" json:"awaited_until_unix_ms,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Character) Reset() {
@@ -3920,6 +3960,20 @@ func (x *Character) GetSeats() []*Seat {
 func (x *Character) GetLastTicket() uint64 {
 	if x != nil {
 		return x.LastTicket
+	}
+	return 0
+}
+
+func (x *Character) GetWokenIn() string {
+	if x != nil {
+		return x.WokenIn
+	}
+	return ""
+}
+
+func (x *Character) GetAwaitedUntilUnixMs() int64 {
+	if x != nil {
+		return x.AwaitedUntilUnixMs
 	}
 	return 0
 }
@@ -4326,7 +4380,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1c\n" +
 	"\n" +
-	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xa9\a\n" +
+	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xf3\a\n" +
 	"\x06Parcel\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x125\n" +
@@ -4348,7 +4402,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\fhears_answer\x18\x11 \x01(\bR\vhearsAnswer\x12#\n" +
 	"\rhears_refusal\x18\x12 \x01(\bR\fhearsRefusal\x12\x1f\n" +
 	"\vonline_only\x18\x13 \x01(\bR\n" +
-	"onlineOnly\"\xc0\x01\n" +
+	"onlineOnly\x12$\n" +
+	"\rasks_presence\x18\xa0\x01 \x01(\bR\fasksPresence\x12\"\n" +
+	"\fcaller_woken\x18\xa1\x01 \x01(\bR\vcallerWoken\"\xc0\x01\n" +
 	"\x04Kind\x12\v\n" +
 	"\aMESSAGE\x10\x00\x12\f\n" +
 	"\bRETURNED\x10\x01\x12\v\n" +
@@ -4377,7 +4433,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\aoutcome\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.ParcelR\aoutcome\x12\x1d\n" +
 	"\n" +
 	"marker_for\x18\x02 \x01(\x06R\tmarkerFor\x12\"\n" +
-	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\"\xc1\x05\n" +
+	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\"\xe7\x05\n" +
 	"\x06Player\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\n" +
@@ -4402,7 +4458,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06logout\x18\x10 \x01(\v2\x1c.areamesh.internal.v1.LogoutR\x06logout\x127\n" +
 	"\n" +
 	"disconnect\x18\x11 \x01(\v2\x17.areamesh.v1.DisconnectR\n" +
-	"disconnect\"P\n" +
+	"disconnect\x12$\n" +
+	"\rcarried_bytes\x18\xa0\x01 \x01(\rR\fcarriedBytes\"P\n" +
 	"\x06Logout\x12\"\n" +
 	"\rsince_unix_ms\x18\x01 \x01(\x03R\vsinceUnixMs\x12\"\n" +
 	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMs\"L\n" +
@@ -4480,7 +4537,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
-	"\aABORTED\x10\x02\"\xad\x03\n" +
+	"\aABORTED\x10\x02\"\xc4\x03\n" +
 	"\x06Source\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\x06R\bentities\x12\x18\n" +
@@ -4496,7 +4553,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	" \x01(\bR\x06kicked\x12'\n" +
 	"\x0fwithout_volumes\x18\x14 \x01(\bR\x0ewithoutVolumes\x12\x16\n" +
 	"\x06sender\x18\x15 \x01(\tR\x06sender\x12\x1c\n" +
-	"\taddressee\x18\x16 \x01(\x06R\taddressee\"x\n" +
+	"\taddressee\x18\x16 \x01(\x06R\taddressee\x12\x15\n" +
+	"\x05wakes\x18\xa0\x01 \x01(\bR\x05wakes\"x\n" +
 	"\aRelease\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05state\x18\x02 \x03(\fR\x05state\x12?\n" +
@@ -4585,7 +4643,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x05Stage\x12\v\n" +
 	"\aWAITING\x10\x00\x12\v\n" +
 	"\aPLAYING\x10\x01\x12\v\n" +
-	"\aLEAVING\x10\x02\"\xa2\x02\n" +
+	"\aLEAVING\x10\x02\"\xf2\x02\n" +
 	"\tCharacter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -4598,7 +4656,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06escrow\x18\a \x01(\v2\x1c.areamesh.internal.v1.EscrowR\x06escrow\x120\n" +
 	"\x05seats\x18\b \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x12\x1f\n" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
-	"lastTicket\"\x8e\x04\n" +
+	"lastTicket\x12\x1a\n" +
+	"\bwoken_in\x18\xa0\x01 \x01(\tR\awokenIn\x122\n" +
+	"\x15awaited_until_unix_ms\x18\xa1\x01 \x01(\x03R\x12awaitedUntilUnixMs\"\x8e\x04\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +

@@ -57,6 +57,7 @@ const (
 	TapeStep_SET_SHARDS        TapeStep_Kind = 60
 	TapeStep_TOUCHED           TapeStep_Kind = 61
 	TapeStep_SHELVED           TapeStep_Kind = 62
+	TapeStep_LOOKED_UP         TapeStep_Kind = 160
 	// The host took the area.Parts in number.
 	TapeStep_READY TapeStep_Kind = 31
 	// Only tests give an area these. The last two cannot be played.
@@ -74,44 +75,45 @@ const (
 // Enum value maps for TapeStep_Kind.
 var (
 	TapeStep_Kind_name = map[int32]string{
-		0:  "UNKNOWN",
-		1:  "START",
-		2:  "END",
-		3:  "NEW_ID",
-		4:  "STATE",
-		5:  "TICK",
-		6:  "RECEIVE",
-		7:  "CALL",
-		9:  "APPENDED",
-		14: "SET_MAP",
-		15: "CHANGE",
-		16: "MOVE_DONE",
-		17: "SETTLE",
-		18: "CHECKED",
-		19: "RECEIVE_FRAME",
-		20: "RECEIVE_BEACON",
-		21: "RECEIVE_MAIL",
-		22: "REQUEST_KEYFRAMES",
-		23: "JOURNEY_DONE",
-		24: "PROBE",
-		25: "SET_STORAGE_FULL",
-		26: "SUSPEND",
-		27: "SLEEP",
-		30: "SEARCHED",
-		40: "BAN",
-		50: "REFUSE_REQUESTS",
-		60: "SET_SHARDS",
-		61: "TOUCHED",
-		62: "SHELVED",
-		31: "READY",
-		32: "SAVE_ALL",
-		33: "DO",
-		34: "DO_AT_AREA",
-		8:  "NEXT_ENTRY",
-		10: "TAKE_EFFECTS",
-		11: "PUBLISH_FEED",
-		12: "BEACON",
-		13: "PUBLISH_UPDATES",
+		0:   "UNKNOWN",
+		1:   "START",
+		2:   "END",
+		3:   "NEW_ID",
+		4:   "STATE",
+		5:   "TICK",
+		6:   "RECEIVE",
+		7:   "CALL",
+		9:   "APPENDED",
+		14:  "SET_MAP",
+		15:  "CHANGE",
+		16:  "MOVE_DONE",
+		17:  "SETTLE",
+		18:  "CHECKED",
+		19:  "RECEIVE_FRAME",
+		20:  "RECEIVE_BEACON",
+		21:  "RECEIVE_MAIL",
+		22:  "REQUEST_KEYFRAMES",
+		23:  "JOURNEY_DONE",
+		24:  "PROBE",
+		25:  "SET_STORAGE_FULL",
+		26:  "SUSPEND",
+		27:  "SLEEP",
+		30:  "SEARCHED",
+		40:  "BAN",
+		50:  "REFUSE_REQUESTS",
+		60:  "SET_SHARDS",
+		61:  "TOUCHED",
+		62:  "SHELVED",
+		160: "LOOKED_UP",
+		31:  "READY",
+		32:  "SAVE_ALL",
+		33:  "DO",
+		34:  "DO_AT_AREA",
+		8:   "NEXT_ENTRY",
+		10:  "TAKE_EFFECTS",
+		11:  "PUBLISH_FEED",
+		12:  "BEACON",
+		13:  "PUBLISH_UPDATES",
 	}
 	TapeStep_Kind_value = map[string]int32{
 		"UNKNOWN":           0,
@@ -143,6 +145,7 @@ var (
 		"SET_SHARDS":        60,
 		"TOUCHED":           61,
 		"SHELVED":           62,
+		"LOOKED_UP":         160,
 		"READY":             31,
 		"SAVE_ALL":          32,
 		"DO":                33,
@@ -835,7 +838,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x04more\x18\x06 \x01(\bR\x04more\x12\x15\n" +
 	"\x06of_map\x18\a \x01(\bR\x05ofMap\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\x8a\x06\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\x9a\x06\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -843,7 +846,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
 	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\x12'\n" +
-	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xa5\x04\n" +
+	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xb5\x04\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -877,7 +880,8 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"SET_SHARDS\x10<\x12\v\n" +
 	"\aTOUCHED\x10=\x12\v\n" +
-	"\aSHELVED\x10>\x12\t\n" +
+	"\aSHELVED\x10>\x12\x0e\n" +
+	"\tLOOKED_UP\x10\xa0\x01\x12\t\n" +
 	"\x05READY\x10\x1f\x12\f\n" +
 	"\bSAVE_ALL\x10 \x12\x06\n" +
 	"\x02DO\x10!\x12\x0e\n" +
