@@ -971,7 +971,9 @@ type Request_RoomEnter struct {
 	// Joins the fullest open room that has a place, and makes one only if none has.
 	AnyRoom bool `protobuf:"varint,3,opt,name=any_room,json=anyRoom,proto3" json:"any_room,omitempty"`
 	// Makes a new room that admits only those whom its owner invites.
-	ByInvitation  bool `protobuf:"varint,4,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	ByInvitation bool `protobuf:"varint,4,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	// Names a kept room of a multi_clone scene, and makes it if there is none. 1 to 128 bytes.
+	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1032,6 +1034,13 @@ func (x *Request_RoomEnter) GetByInvitation() bool {
 		return x.ByInvitation
 	}
 	return false
+}
+
+func (x *Request_RoomEnter) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
 }
 
 // Goes back to where the player came from.
@@ -1532,7 +1541,7 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\bpriority\x18\x04 \x01(\x0e2\x15.areamesh.v1.PriorityR\bpriority\x12\x16\n" +
 	"\x06entity\x18\x05 \x01(\x04R\x06entity\x12/\n" +
 	"\bposition\x18\x06 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x121\n" +
-	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xe2\a\n" +
+	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xf5\a\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +
@@ -1544,12 +1553,13 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\troom_list\x18\x06 \x01(\v2\x1d.areamesh.v1.Request.RoomListH\x00R\broomList\x12B\n" +
 	"\vroom_action\x18\a \x01(\v2\x1f.areamesh.v1.Request.RoomActionH\x00R\n" +
 	"roomAction\x12E\n" +
-	"\fscene_loaded\x18\b \x01(\v2 .areamesh.v1.Request.SceneLoadedH\x00R\vsceneLoaded\x1au\n" +
+	"\fscene_loaded\x18\b \x01(\v2 .areamesh.v1.Request.SceneLoadedH\x00R\vsceneLoaded\x1a\x87\x01\n" +
 	"\tRoomEnter\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x19\n" +
 	"\bany_room\x18\x03 \x01(\bR\aanyRoom\x12#\n" +
-	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\x1a\v\n" +
+	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\x1a\v\n" +
 	"\tRoomLeave\x1a \n" +
 	"\bRoomList\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x1a\x99\x01\n" +

@@ -199,8 +199,10 @@ type Page struct {
 	After string                 `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
 	// For console.areas and console.rooms: leaves out the clones in which nobody plays, which may be thousands.
 	WithoutIdleClones bool `protobuf:"varint,2,opt,name=without_idle_clones,json=withoutIdleClones,proto3" json:"without_idle_clones,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// For console.rooms: lists the kept rooms, stowed ones included, and no others.
+	Kept          bool `protobuf:"varint,120,opt,name=kept,proto3" json:"kept,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Page) Reset() {
@@ -243,6 +245,13 @@ func (x *Page) GetAfter() string {
 func (x *Page) GetWithoutIdleClones() bool {
 	if x != nil {
 		return x.WithoutIdleClones
+	}
+	return false
+}
+
+func (x *Page) GetKept() bool {
+	if x != nil {
+		return x.Kept
 	}
 	return false
 }
@@ -2075,10 +2084,11 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"L\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"`\n" +
 	"\x04Page\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\tR\x05after\x12.\n" +
-	"\x13without_idle_clones\x18\x02 \x01(\bR\x11withoutIdleClones\"K\n" +
+	"\x13without_idle_clones\x18\x02 \x01(\bR\x11withoutIdleClones\x12\x12\n" +
+	"\x04kept\x18x \x01(\bR\x04kept\"K\n" +
 	"\bAreaList\x12+\n" +
 	"\x05areas\x18\x01 \x03(\v2\x15.areamesh.v1.AreaInfoR\x05areas\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\tR\x04next\"\xde\x02\n" +

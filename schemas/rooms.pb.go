@@ -38,7 +38,11 @@ type RoomInfo struct {
 	// Set from when it stops admitting players until it is gone.
 	Closing bool `protobuf:"varint,8,opt,name=closing,proto3" json:"closing,omitempty"`
 	// Of two reports of a room, the one with the higher version is the later.
-	Version       uint64 `protobuf:"varint,9,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint64 `protobuf:"varint,9,opt,name=version,proto3" json:"version,omitempty"`
+	// Set for a kept room.
+	Key string `protobuf:"bytes,10,opt,name=key,proto3" json:"key,omitempty"`
+	// Set while a kept room is empty, and on no host.
+	Stowed        bool `protobuf:"varint,11,opt,name=stowed,proto3" json:"stowed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,6 +140,20 @@ func (x *RoomInfo) GetVersion() uint64 {
 	return 0
 }
 
+func (x *RoomInfo) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *RoomInfo) GetStowed() bool {
+	if x != nil {
+		return x.Stowed
+	}
+	return false
+}
+
 // console.rooms; the request is a Page.
 type RoomList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -194,8 +212,10 @@ type CreateRoom struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Scene string                 `protobuf:"bytes,1,opt,name=scene,proto3" json:"scene,omitempty"`
 	// Player ids, to take in all together. The first owns the room.
-	Party         []string `protobuf:"bytes,2,rep,name=party,proto3" json:"party,omitempty"`
-	ByInvitation  bool     `protobuf:"varint,3,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	Party        []string `protobuf:"bytes,2,rep,name=party,proto3" json:"party,omitempty"`
+	ByInvitation bool     `protobuf:"varint,3,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	// Names a kept room, which is made if there is none.
+	Key           string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -251,6 +271,13 @@ func (x *CreateRoom) GetByInvitation() bool {
 	return false
 }
 
+func (x *CreateRoom) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // console.close_room; the answer is empty.
 type CloseRoom struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -296,11 +323,65 @@ func (x *CloseRoom) GetRoom() string {
 	return ""
 }
 
+// console.delete_room. It destroys kept rooms, which takes a moment. The answer is a RoomList of those that are not gone yet.
+type DeleteRoom struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of these: a room's id, or the id of a player, for all the kept rooms that they own.
+	Room          string `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Owner         string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteRoom) Reset() {
+	*x = DeleteRoom{}
+	mi := &file_schemas_rooms_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteRoom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteRoom) ProtoMessage() {}
+
+func (x *DeleteRoom) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_rooms_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteRoom.ProtoReflect.Descriptor instead.
+func (*DeleteRoom) Descriptor() ([]byte, []int) {
+	return file_schemas_rooms_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *DeleteRoom) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *DeleteRoom) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 var File_schemas_rooms_proto protoreflect.FileDescriptor
 
 const file_schemas_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x13schemas/rooms.proto\x12\vareamesh.v1\"\xee\x01\n" +
+	"\x13schemas/rooms.proto\x12\vareamesh.v1\"\x98\x02\n" +
 	"\bRoomInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12\x12\n" +
@@ -311,17 +392,25 @@ const file_schemas_rooms_proto_rawDesc = "" +
 	"maxPlayers\x12#\n" +
 	"\rby_invitation\x18\a \x01(\bR\fbyInvitation\x12\x18\n" +
 	"\aclosing\x18\b \x01(\bR\aclosing\x12\x18\n" +
-	"\aversion\x18\t \x01(\x04R\aversion\"K\n" +
+	"\aversion\x18\t \x01(\x04R\aversion\x12\x10\n" +
+	"\x03key\x18\n" +
+	" \x01(\tR\x03key\x12\x16\n" +
+	"\x06stowed\x18\v \x01(\bR\x06stowed\"K\n" +
 	"\bRoomList\x12+\n" +
 	"\x05rooms\x18\x01 \x03(\v2\x15.areamesh.v1.RoomInfoR\x05rooms\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"]\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"o\n" +
 	"\n" +
 	"CreateRoom\x12\x14\n" +
 	"\x05scene\x18\x01 \x01(\tR\x05scene\x12\x14\n" +
 	"\x05party\x18\x02 \x03(\tR\x05party\x12#\n" +
-	"\rby_invitation\x18\x03 \x01(\bR\fbyInvitation\"\x1f\n" +
+	"\rby_invitation\x18\x03 \x01(\bR\fbyInvitation\x12\x10\n" +
+	"\x03key\x18\x04 \x01(\tR\x03key\"\x1f\n" +
 	"\tCloseRoom\x12\x12\n" +
-	"\x04room\x18\x01 \x01(\tR\x04roomB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"\x04room\x18\x01 \x01(\tR\x04room\"6\n" +
+	"\n" +
+	"DeleteRoom\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05ownerB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_rooms_proto_rawDescOnce sync.Once
@@ -335,12 +424,13 @@ func file_schemas_rooms_proto_rawDescGZIP() []byte {
 	return file_schemas_rooms_proto_rawDescData
 }
 
-var file_schemas_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_schemas_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_schemas_rooms_proto_goTypes = []any{
 	(*RoomInfo)(nil),   // 0: areamesh.v1.RoomInfo
 	(*RoomList)(nil),   // 1: areamesh.v1.RoomList
 	(*CreateRoom)(nil), // 2: areamesh.v1.CreateRoom
 	(*CloseRoom)(nil),  // 3: areamesh.v1.CloseRoom
+	(*DeleteRoom)(nil), // 4: areamesh.v1.DeleteRoom
 }
 var file_schemas_rooms_proto_depIdxs = []int32{
 	0, // 0: areamesh.v1.RoomList.rooms:type_name -> areamesh.v1.RoomInfo
@@ -362,7 +452,7 @@ func file_schemas_rooms_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_rooms_proto_rawDesc), len(file_schemas_rooms_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

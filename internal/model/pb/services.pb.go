@@ -1718,6 +1718,69 @@ func (x *Sighting) GetAwaited() bool {
 	return false
 }
 
+// Asks scene-room for a room's running area, and is answered with a Holder.
+type OpenCall struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With only its room set, it reopens a kept room and makes none.
+	Opening *RoomOpening `protobuf:"bytes,1,opt,name=opening,proto3" json:"opening,omitempty"`
+	// The parcel that waits for the room, and for its holder, the answer.
+	Parcel        uint64  `protobuf:"fixed64,2,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	Opened        *Holder `protobuf:"bytes,3,opt,name=opened,proto3" json:"opened,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenCall) Reset() {
+	*x = OpenCall{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenCall) ProtoMessage() {}
+
+func (x *OpenCall) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenCall.ProtoReflect.Descriptor instead.
+func (*OpenCall) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *OpenCall) GetOpening() *RoomOpening {
+	if x != nil {
+		return x.Opening
+	}
+	return nil
+}
+
+func (x *OpenCall) GetParcel() uint64 {
+	if x != nil {
+		return x.Parcel
+	}
+	return 0
+}
+
+func (x *OpenCall) GetOpened() *Holder {
+	if x != nil {
+		return x.Opened
+	}
+	return nil
+}
+
 // Asks the balancer where some entities are. It puts the same question to the hosts.
 type Search struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1730,7 +1793,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +1805,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1755,7 +1818,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -1787,7 +1850,7 @@ type SecondRound struct {
 
 func (x *SecondRound) Reset() {
 	*x = SecondRound{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1799,7 +1862,7 @@ func (x *SecondRound) String() string {
 func (*SecondRound) ProtoMessage() {}
 
 func (x *SecondRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1812,7 +1875,7 @@ func (x *SecondRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
 func (*SecondRound) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SecondRound) GetFirstMark() uint64 {
@@ -1846,7 +1909,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1858,7 +1921,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1871,7 +1934,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -1893,7 +1956,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1905,7 +1968,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1918,7 +1981,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -1949,7 +2012,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +2024,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1974,7 +2037,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -2021,7 +2084,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2033,7 +2096,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2046,7 +2109,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -2241,7 +2304,11 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\aRESTING\x10\x03\x12\n" +
 	"\n" +
 	"\x06UNBORN\x10\x04\x12\v\n" +
-	"\aCARRIED\x10\x05\"j\n" +
+	"\aCARRIED\x10\x05\"\x95\x01\n" +
+	"\bOpenCall\x12;\n" +
+	"\aopening\x18\x01 \x01(\v2!.areamesh.internal.v1.RoomOpeningR\aopening\x12\x16\n" +
+	"\x06parcel\x18\x02 \x01(\x06R\x06parcel\x124\n" +
+	"\x06opened\x18\x03 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06opened\"j\n" +
 	"\x06Search\x12\x1a\n" +
 	"\bentities\x18\x01 \x03(\x06R\bentities\x12D\n" +
 	"\fsecond_round\x18\x02 \x01(\v2!.areamesh.internal.v1.SecondRoundR\vsecondRound\"\xe7\x01\n" +
@@ -2292,7 +2359,7 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_internal_model_pb_services_proto_goTypes = []any{
 	(Sighting_State)(0),        // 0: areamesh.internal.v1.Sighting.State
 	(*HolderCall)(nil),         // 1: areamesh.internal.v1.HolderCall
@@ -2317,70 +2384,74 @@ var file_internal_model_pb_services_proto_goTypes = []any{
 	(*Sought)(nil),             // 20: areamesh.internal.v1.Sought
 	(*LookupResult)(nil),       // 21: areamesh.internal.v1.LookupResult
 	(*Sighting)(nil),           // 22: areamesh.internal.v1.Sighting
-	(*Search)(nil),             // 23: areamesh.internal.v1.Search
-	(*SecondRound)(nil),        // 24: areamesh.internal.v1.SecondRound
-	(*SearchResult)(nil),       // 25: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 26: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 27: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 28: areamesh.internal.v1.AreaReport
-	nil,                        // 29: areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	nil,                        // 30: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 31: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 32: areamesh.internal.v1.Migration
-	(*Address)(nil),            // 33: areamesh.internal.v1.Address
-	(*Source)(nil),             // 34: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 35: areamesh.v1.Box
-	(*Letter)(nil),             // 36: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 37: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 38: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 39: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 40: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 41: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 42: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 43: areamesh.internal.v1.Place
+	(*OpenCall)(nil),           // 23: areamesh.internal.v1.OpenCall
+	(*Search)(nil),             // 24: areamesh.internal.v1.Search
+	(*SecondRound)(nil),        // 25: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 26: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 27: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 28: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 29: areamesh.internal.v1.AreaReport
+	nil,                        // 30: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 31: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 32: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 33: areamesh.internal.v1.Migration
+	(*Address)(nil),            // 34: areamesh.internal.v1.Address
+	(*Source)(nil),             // 35: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 36: areamesh.v1.Box
+	(*Letter)(nil),             // 37: areamesh.internal.v1.Letter
+	(*Connection)(nil),         // 38: areamesh.internal.v1.Connection
+	(*Release)(nil),            // 39: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 40: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 41: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 42: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 43: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 44: areamesh.internal.v1.Place
+	(*RoomOpening)(nil),        // 45: areamesh.internal.v1.RoomOpening
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	31, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	32, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	32, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	33, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	4,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	32, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	33, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
 	8,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
 	5,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
 	2,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
-	33, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
-	33, // 8: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
-	34, // 9: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	35, // 10: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	31, // 11: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	36, // 12: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	34, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
+	34, // 8: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
+	35, // 9: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	36, // 10: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	32, // 11: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	37, // 12: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
 	7,  // 13: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	37, // 14: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	38, // 15: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	39, // 16: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	37, // 17: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	38, // 14: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	39, // 15: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	40, // 16: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	38, // 17: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
 	10, // 18: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
 	15, // 19: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	40, // 20: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	41, // 21: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	31, // 22: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	42, // 23: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	43, // 24: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	41, // 20: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	42, // 21: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	32, // 22: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	43, // 23: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	44, // 24: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
 	20, // 25: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
 	22, // 26: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
 	0,  // 27: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
-	31, // 28: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
-	24, // 29: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
-	29, // 30: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	26, // 31: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	31, // 32: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	28, // 33: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	31, // 34: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	30, // 35: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	32, // 28: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
+	45, // 29: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
+	32, // 30: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
+	25, // 31: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	30, // 32: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	27, // 33: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	32, // 34: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	29, // 35: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	32, // 36: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	31, // 37: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_services_proto_init() }
@@ -2405,7 +2476,7 @@ func file_internal_model_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -206,7 +206,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29, 0}
 }
 
 type MapArea_State int32
@@ -219,21 +219,25 @@ const (
 	MapArea_DRAINING MapArea_State = 2
 	// It has journaled that it is empty. It stays until no migration names it.
 	MapArea_RETIRED MapArea_State = 3
+	// It is a kept room's, and needs no host. Its journal holds no player, ticket or parcel.
+	MapArea_STOWED MapArea_State = 120
 )
 
 // Enum value maps for MapArea_State.
 var (
 	MapArea_State_name = map[int32]string{
-		0: "ACTIVE",
-		1: "OPENING",
-		2: "DRAINING",
-		3: "RETIRED",
+		0:   "ACTIVE",
+		1:   "OPENING",
+		2:   "DRAINING",
+		3:   "RETIRED",
+		120: "STOWED",
 	}
 	MapArea_State_value = map[string]int32{
 		"ACTIVE":   0,
 		"OPENING":  1,
 		"DRAINING": 2,
 		"RETIRED":  3,
+		"STOWED":   120,
 	}
 )
 
@@ -261,7 +265,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35, 0}
 }
 
 type Session_Stage int32
@@ -310,7 +314,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39, 0}
 }
 
 // An entity as journals, migration records and the vault store it.
@@ -1440,6 +1444,8 @@ type Parcel struct {
 	HearsRefusal bool `protobuf:"varint,18,opt,name=hears_refusal,json=hearsRefusal,proto3" json:"hears_refusal,omitempty"`
 	// Has a CALL refused, rather than wake a character that is in the vault.
 	OnlineOnly bool `protobuf:"varint,19,opt,name=online_only,json=onlineOnly,proto3" json:"online_only,omitempty"`
+	// Set on a CALL that goes to a room, and opens it.
+	Opening *RoomOpening `protobuf:"bytes,120,opt,name=opening,proto3" json:"opening,omitempty"`
 	// Makes a CALL a question whether its addressee is online. The vault's record answers it, and no hook.
 	AsksPresence bool `protobuf:"varint,160,opt,name=asks_presence,json=asksPresence,proto3" json:"asks_presence,omitempty"`
 	// Set if the caller was a woken character, which the REPLY then wakes again.
@@ -1609,6 +1615,13 @@ func (x *Parcel) GetOnlineOnly() bool {
 		return x.OnlineOnly
 	}
 	return false
+}
+
+func (x *Parcel) GetOpening() *RoomOpening {
+	if x != nil {
+		return x.Opening
+	}
+	return nil
 }
 
 func (x *Parcel) GetAsksPresence() bool {
@@ -2222,7 +2235,9 @@ type RoomState struct {
 	CloseUnixMs int64 `protobuf:"varint,6,opt,name=close_unix_ms,json=closeUnixMs,proto3" json:"close_unix_ms,omitempty"`
 	Closing     bool  `protobuf:"varint,7,opt,name=closing,proto3" json:"closing,omitempty"`
 	// No member ever comes to own the room.
-	Ownerless     bool `protobuf:"varint,8,opt,name=ownerless,proto3" json:"ownerless,omitempty"`
+	Ownerless bool `protobuf:"varint,8,opt,name=ownerless,proto3" json:"ownerless,omitempty"`
+	// Set until the parcel for which the room was made has come. So far it has no scene entity, and admits no player.
+	Blank         bool `protobuf:"varint,120,opt,name=blank,proto3" json:"blank,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2313,6 +2328,188 @@ func (x *RoomState) GetOwnerless() bool {
 	return false
 }
 
+func (x *RoomState) GetBlank() bool {
+	if x != nil {
+		return x.Blank
+	}
+	return false
+}
+
+// A room that a hook has asked for.
+type RoomOpening struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Room  string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Scene string                 `protobuf:"bytes,2,opt,name=scene,proto3" json:"scene,omitempty"`
+	// Set for a kept room.
+	Key          string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	Owner        string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	ByInvitation bool   `protobuf:"varint,5,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	// How long it waits for its first player.
+	WaitMs int64 `protobuf:"varint,6,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
+	// An encoded Entity, with its starting values.
+	SceneEntity []byte `protobuf:"bytes,7,opt,name=scene_entity,json=sceneEntity,proto3" json:"scene_entity,omitempty"`
+	// Calls to the players who are to come, which the room sends once it is open.
+	Summons       []*Parcel `protobuf:"bytes,8,rep,name=summons,proto3" json:"summons,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoomOpening) Reset() {
+	*x = RoomOpening{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoomOpening) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoomOpening) ProtoMessage() {}
+
+func (x *RoomOpening) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoomOpening.ProtoReflect.Descriptor instead.
+func (*RoomOpening) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *RoomOpening) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *RoomOpening) GetScene() string {
+	if x != nil {
+		return x.Scene
+	}
+	return ""
+}
+
+func (x *RoomOpening) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *RoomOpening) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *RoomOpening) GetByInvitation() bool {
+	if x != nil {
+		return x.ByInvitation
+	}
+	return false
+}
+
+func (x *RoomOpening) GetWaitMs() int64 {
+	if x != nil {
+		return x.WaitMs
+	}
+	return 0
+}
+
+func (x *RoomOpening) GetSceneEntity() []byte {
+	if x != nil {
+		return x.SceneEntity
+	}
+	return nil
+}
+
+func (x *RoomOpening) GetSummons() []*Parcel {
+	if x != nil {
+		return x.Summons
+	}
+	return nil
+}
+
+// What a kept room's map says of it. None of it ever changes.
+type Kept struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The player whose journey made it, if one did.
+	Maker         string `protobuf:"bytes,2,opt,name=maker,proto3" json:"maker,omitempty"`
+	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	ByInvitation  bool   `protobuf:"varint,4,opt,name=by_invitation,json=byInvitation,proto3" json:"by_invitation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Kept) Reset() {
+	*x = Kept{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Kept) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Kept) ProtoMessage() {}
+
+func (x *Kept) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Kept.ProtoReflect.Descriptor instead.
+func (*Kept) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Kept) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Kept) GetMaker() string {
+	if x != nil {
+		return x.Maker
+	}
+	return ""
+}
+
+func (x *Kept) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Kept) GetByInvitation() bool {
+	if x != nil {
+		return x.ByInvitation
+	}
+	return false
+}
+
 // The session that plays a character, and the gateway that it is connected to.
 type Connection struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2331,7 +2528,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2343,7 +2540,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2356,7 +2553,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -2432,7 +2629,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2444,7 +2641,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2457,7 +2654,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -2566,7 +2763,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2578,7 +2775,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2591,7 +2788,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Seat) GetMigration() string {
@@ -2642,7 +2839,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2654,7 +2851,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2667,7 +2864,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -2711,7 +2908,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2723,7 +2920,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2736,7 +2933,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Holder) GetArea() string {
@@ -2779,7 +2976,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2791,7 +2988,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2804,7 +3001,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Migration) GetId() string {
@@ -2904,7 +3101,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2916,7 +3113,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2929,7 +3126,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -3043,7 +3240,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3055,7 +3252,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3068,7 +3265,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -3104,7 +3301,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3116,7 +3313,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3129,7 +3326,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -3162,7 +3359,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3174,7 +3371,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3187,7 +3384,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -3229,14 +3426,16 @@ type RoomMap struct {
 	// Set once the scene has left the world file. Every area then sends its players away and retires.
 	Closing bool `protobuf:"varint,10,opt,name=closing,proto3" json:"closing,omitempty"`
 	// Set only in the room whose areas are the world's shards.
-	Shards        *Shards `protobuf:"bytes,11,opt,name=shards,proto3" json:"shards,omitempty"`
+	Shards *Shards `protobuf:"bytes,11,opt,name=shards,proto3" json:"shards,omitempty"`
+	// Set for a clone that outlasts its players.
+	Kept          *Kept `protobuf:"bytes,120,opt,name=kept,proto3" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3248,7 +3447,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3261,7 +3460,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -3306,6 +3505,13 @@ func (x *RoomMap) GetShards() *Shards {
 	return nil
 }
 
+func (x *RoomMap) GetKept() *Kept {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
+}
+
 type MapArea struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -3325,14 +3531,18 @@ type MapArea struct {
 	Was           *schemas.Box `protobuf:"bytes,11,opt,name=was,proto3" json:"was,omitempty"`
 	ChangedUnixMs int64        `protobuf:"varint,12,opt,name=changed_unix_ms,json=changedUnixMs,proto3" json:"changed_unix_ms,omitempty"`
 	// Set when a host has died under the area. It lapses once the area has run for some minutes.
-	Suspicion     *Suspicion `protobuf:"bytes,20,opt,name=suspicion,proto3" json:"suspicion,omitempty"`
+	Suspicion *Suspicion `protobuf:"bytes,20,opt,name=suspicion,proto3" json:"suspicion,omitempty"`
+	// While it is stowed: the ids of its entities in order, each as a varint of its distance from the one before.
+	StowedEntities []byte `protobuf:"bytes,120,opt,name=stowed_entities,json=stowedEntities,proto3" json:"stowed_entities,omitempty"`
+	// The epoch that last ended its being stowed.
+	ReopenedEpoch uint64 `protobuf:"varint,121,opt,name=reopened_epoch,json=reopenedEpoch,proto3" json:"reopened_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3344,7 +3554,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3357,7 +3567,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *MapArea) GetId() string {
@@ -3451,6 +3661,20 @@ func (x *MapArea) GetSuspicion() *Suspicion {
 	return nil
 }
 
+func (x *MapArea) GetStowedEntities() []byte {
+	if x != nil {
+		return x.StowedEntities
+	}
+	return nil
+}
+
+func (x *MapArea) GetReopenedEpoch() uint64 {
+	if x != nil {
+		return x.ReopenedEpoch
+	}
+	return 0
+}
+
 // What speaks against an area whose host has died. The area is watched, and may be a suspect too.
 type Suspicion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3474,7 +3698,7 @@ type Suspicion struct {
 
 func (x *Suspicion) Reset() {
 	*x = Suspicion{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3486,7 +3710,7 @@ func (x *Suspicion) String() string {
 func (*Suspicion) ProtoMessage() {}
 
 func (x *Suspicion) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3499,7 +3723,7 @@ func (x *Suspicion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
 func (*Suspicion) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Suspicion) GetHost() string {
@@ -3584,7 +3808,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3596,7 +3820,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3609,7 +3833,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3664,7 +3888,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3676,7 +3900,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3689,7 +3913,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -3730,7 +3954,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3742,7 +3966,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3755,7 +3979,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -3873,7 +4097,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3885,7 +4109,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3898,7 +4122,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -4007,7 +4231,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4019,7 +4243,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4032,7 +4256,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -4159,7 +4383,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4171,7 +4395,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4184,7 +4408,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -4380,7 +4604,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1c\n" +
 	"\n" +
-	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xf3\a\n" +
+	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xb0\b\n" +
 	"\x06Parcel\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x125\n" +
@@ -4402,7 +4626,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\fhears_answer\x18\x11 \x01(\bR\vhearsAnswer\x12#\n" +
 	"\rhears_refusal\x18\x12 \x01(\bR\fhearsRefusal\x12\x1f\n" +
 	"\vonline_only\x18\x13 \x01(\bR\n" +
-	"onlineOnly\x12$\n" +
+	"onlineOnly\x12;\n" +
+	"\aopening\x18x \x01(\v2!.areamesh.internal.v1.RoomOpeningR\aopening\x12$\n" +
 	"\rasks_presence\x18\xa0\x01 \x01(\bR\fasksPresence\x12\"\n" +
 	"\fcaller_woken\x18\xa1\x01 \x01(\bR\vcallerWoken\"\xc0\x01\n" +
 	"\x04Kind\x12\v\n" +
@@ -4475,7 +4700,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06forced\x18\x06 \x01(\bR\x06forced\x12\"\n" +
 	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\x12#\n" +
 	"\rneeds_consent\x18\b \x01(\bR\fneedsConsent\x12\x16\n" +
-	"\x06portal\x18\t \x01(\tR\x06portal\"\xf2\x01\n" +
+	"\x06portal\x18\t \x01(\tR\x06portal\"\x88\x02\n" +
 	"\tRoomState\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12#\n" +
 	"\rby_invitation\x18\x02 \x01(\bR\fbyInvitation\x12\x18\n" +
@@ -4484,7 +4709,22 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\amembers\x18\x05 \x03(\tR\amembers\x12\"\n" +
 	"\rclose_unix_ms\x18\x06 \x01(\x03R\vcloseUnixMs\x12\x18\n" +
 	"\aclosing\x18\a \x01(\bR\aclosing\x12\x1c\n" +
-	"\townerless\x18\b \x01(\bR\townerless\"\x9c\x01\n" +
+	"\townerless\x18\b \x01(\bR\townerless\x12\x14\n" +
+	"\x05blank\x18x \x01(\bR\x05blank\"\xf8\x01\n" +
+	"\vRoomOpening\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
+	"\x05scene\x18\x02 \x01(\tR\x05scene\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\x12\x14\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\x12#\n" +
+	"\rby_invitation\x18\x05 \x01(\bR\fbyInvitation\x12\x17\n" +
+	"\await_ms\x18\x06 \x01(\x03R\x06waitMs\x12!\n" +
+	"\fscene_entity\x18\a \x01(\fR\vsceneEntity\x126\n" +
+	"\asummons\x18\b \x03(\v2\x1c.areamesh.internal.v1.ParcelR\asummons\"i\n" +
+	"\x04Kept\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05maker\x18\x02 \x01(\tR\x05maker\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12#\n" +
+	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\"\x9c\x01\n" +
 	"\n" +
 	"Connection\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x04R\asession\x12\x18\n" +
@@ -4572,7 +4812,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"connection\x18\x03 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
 	"connection\x12\x1c\n" +
-	"\treturning\x18\x04 \x01(\bR\treturning\"\xde\x01\n" +
+	"\treturning\x18\x04 \x01(\bR\treturning\"\x8e\x02\n" +
 	"\aRoomMap\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
 	"\x05scene\x18\x02 \x01(\tR\x05scene\x12$\n" +
@@ -4580,7 +4820,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x05areas\x18\x04 \x03(\v2\x1d.areamesh.internal.v1.MapAreaR\x05areas\x12\x18\n" +
 	"\aclosing\x18\n" +
 	" \x01(\bR\aclosing\x124\n" +
-	"\x06shards\x18\v \x01(\v2\x1c.areamesh.internal.v1.ShardsR\x06shards\"\xf2\x03\n" +
+	"\x06shards\x18\v \x01(\v2\x1c.areamesh.internal.v1.ShardsR\x06shards\x12.\n" +
+	"\x04kept\x18x \x01(\v2\x1a.areamesh.internal.v1.KeptR\x04kept\"\xce\x04\n" +
 	"\aMapArea\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\"\n" +
@@ -4596,13 +4837,17 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	" \x01(\tR\bnextHost\x12\"\n" +
 	"\x03was\x18\v \x01(\v2\x10.areamesh.v1.BoxR\x03was\x12&\n" +
 	"\x0fchanged_unix_ms\x18\f \x01(\x03R\rchangedUnixMs\x12=\n" +
-	"\tsuspicion\x18\x14 \x01(\v2\x1f.areamesh.internal.v1.SuspicionR\tsuspicion\";\n" +
+	"\tsuspicion\x18\x14 \x01(\v2\x1f.areamesh.internal.v1.SuspicionR\tsuspicion\x12'\n" +
+	"\x0fstowed_entities\x18x \x01(\fR\x0estowedEntities\x12%\n" +
+	"\x0ereopened_epoch\x18y \x01(\x04R\rreopenedEpoch\"G\n" +
 	"\x05State\x12\n" +
 	"\n" +
 	"\x06ACTIVE\x10\x00\x12\v\n" +
 	"\aOPENING\x10\x01\x12\f\n" +
 	"\bDRAINING\x10\x02\x12\v\n" +
-	"\aRETIRED\x10\x03\"\xfe\x01\n" +
+	"\aRETIRED\x10\x03\x12\n" +
+	"\n" +
+	"\x06STOWED\x10x\"\xfe\x01\n" +
 	"\tSuspicion\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12 \n" +
 	"\fdied_unix_ms\x18\x02 \x01(\x03R\n" +
@@ -4711,7 +4956,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -4740,47 +4985,49 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(*Place)(nil),                     // 24: areamesh.internal.v1.Place
 	(*Journey)(nil),                   // 25: areamesh.internal.v1.Journey
 	(*RoomState)(nil),                 // 26: areamesh.internal.v1.RoomState
-	(*Connection)(nil),                // 27: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 28: areamesh.internal.v1.Entry
-	(*Seat)(nil),                      // 29: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 30: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 31: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 32: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 33: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 34: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 35: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 36: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 37: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 38: areamesh.internal.v1.MapArea
-	(*Suspicion)(nil),                 // 39: areamesh.internal.v1.Suspicion
-	(*WorldFile)(nil),                 // 40: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 41: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 42: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 43: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 44: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 45: areamesh.internal.v1.AreaLoad
-	nil,                               // 46: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 47: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 48: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 49: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 50: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 51: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 52: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 53: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 54: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 55: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 56: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 57: areamesh.v1.RoomInfo
+	(*RoomOpening)(nil),               // 27: areamesh.internal.v1.RoomOpening
+	(*Kept)(nil),                      // 28: areamesh.internal.v1.Kept
+	(*Connection)(nil),                // 29: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 30: areamesh.internal.v1.Entry
+	(*Seat)(nil),                      // 31: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 32: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 33: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 34: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 35: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 36: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 37: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 38: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 39: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 40: areamesh.internal.v1.MapArea
+	(*Suspicion)(nil),                 // 41: areamesh.internal.v1.Suspicion
+	(*WorldFile)(nil),                 // 42: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 43: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 44: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 45: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 46: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 47: areamesh.internal.v1.AreaLoad
+	nil,                               // 48: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 49: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 50: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 51: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 52: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 53: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 54: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 55: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 56: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 57: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 58: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 59: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	47, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	48, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	49, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	50, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
 	22, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	49, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	51, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
 	11, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
 	12, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
 	13, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	50, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	52, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
 	21, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
 	18, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
 	17, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
@@ -4790,63 +5037,66 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
 	9,  // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
 	7,  // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
-	50, // 17: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	51, // 18: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	51, // 19: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	51, // 20: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	51, // 21: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	52, // 17: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	53, // 18: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	53, // 19: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	53, // 20: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	53, // 21: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
 	15, // 22: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	52, // 23: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	54, // 23: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
 	15, // 24: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
 	1,  // 25: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	53, // 26: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	55, // 26: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
 	20, // 27: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	50, // 28: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	52, // 28: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
 	19, // 29: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	31, // 30: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	33, // 30: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
 	6,  // 31: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
 	18, // 32: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
-	54, // 33: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	18, // 34: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	27, // 35: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	54, // 36: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	25, // 37: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	24, // 38: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	23, // 39: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	55, // 40: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	51, // 41: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	56, // 42: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	51, // 43: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	54, // 44: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	29, // 45: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	30, // 46: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	26, // 47: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	16, // 48: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	2,  // 49: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	31, // 50: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	33, // 51: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	36, // 52: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	31, // 53: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	34, // 54: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	35, // 55: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	51, // 56: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	27, // 57: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	38, // 58: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	8,  // 59: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
-	50, // 60: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 61: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	50, // 62: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	39, // 63: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
-	4,  // 64: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	30, // 65: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	29, // 66: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	46, // 67: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	57, // 68: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	69, // [69:69] is the sub-list for method output_type
-	69, // [69:69] is the sub-list for method input_type
-	69, // [69:69] is the sub-list for extension type_name
-	69, // [69:69] is the sub-list for extension extendee
-	0,  // [0:69] is the sub-list for field type_name
+	27, // 33: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
+	56, // 34: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	18, // 35: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	29, // 36: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	56, // 37: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	25, // 38: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	24, // 39: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	23, // 40: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	57, // 41: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	53, // 42: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	58, // 43: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	53, // 44: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	56, // 45: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	18, // 46: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
+	31, // 47: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	32, // 48: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	26, // 49: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	16, // 50: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	2,  // 51: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	33, // 52: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	35, // 53: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	38, // 54: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	33, // 55: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	36, // 56: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	37, // 57: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	53, // 58: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	29, // 59: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	40, // 60: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	8,  // 61: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
+	28, // 62: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
+	52, // 63: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 64: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	52, // 65: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	41, // 66: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	4,  // 67: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	32, // 68: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	31, // 69: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	48, // 70: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	59, // 71: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	72, // [72:72] is the sub-list for method output_type
+	72, // [72:72] is the sub-list for method input_type
+	72, // [72:72] is the sub-list for extension type_name
+	72, // [72:72] is the sub-list for extension extendee
+	0,  // [0:72] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -4860,7 +5110,7 @@ func file_internal_model_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   42,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
