@@ -67,8 +67,8 @@ func remember(c *core.Copy) {
 		k.traits[trait.Name] = trait.Value
 	}
 	for _, record := range c.Records {
-		k.records[record.Name] = make(map[string]json.RawMessage, len(record.Rows))
-		for _, row := range record.Rows {
+		k.records[record.Name] = make(map[string]json.RawMessage, record.Rows.Len())
+		for row := range record.Rows.All() {
 			k.records[record.Name][row.Key] = row.Value
 		}
 	}

@@ -23,12 +23,12 @@ func StoredTrait[Old any](of Readable, name string) (value Old, ok bool) {
 // were when it was called, so the loop may set each under its new type.
 func StoredRows[Old any](of Readable, name string) iter.Seq2[string, Old] {
 	e := of.state()
-	var rows []entity.Row
+	var rows entity.Table
 	if stored := e.Record(name); stored != nil {
 		rows = stored.Rows
 	}
 	return func(yield func(string, Old) bool) {
-		for _, row := range rows {
+		for row := range rows.All() {
 			if !yield(row.Key, decodeRow[Old](e, name, row.Key, row.Value)) {
 				return
 			}

@@ -52,7 +52,7 @@ func ToPlayers(e *entity.Entity, first Values) bool {
 		return false
 	}
 	differs := func(t entity.Trait) bool { return !isBookkeeping(t.Name) && !bytes.Equal(t.Value, first[t.Name]) }
-	hasRows := func(r entity.Record) bool { return !isBookkeeping(r.Name) && len(r.Rows) > 0 }
+	hasRows := func(r entity.Record) bool { return !isBookkeeping(r.Name) && r.Rows.Len() > 0 }
 	return e.Mount != nil || slices.ContainsFunc(e.Traits, differs) || slices.ContainsFunc(e.Records, hasRows)
 }
 

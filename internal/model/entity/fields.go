@@ -36,11 +36,10 @@ type Trait struct {
 	Decoded any
 }
 
-// Record is a named table. Its slices are never changed in place, so a shallow copy is a snapshot.
+// Record is a named table. Nothing that it leads to is changed in place, so a shallow copy is a snapshot.
 type Record struct {
 	Field
-	// Rows is sorted by key.
-	Rows    []Row
+	Rows    Table
 	removed []Row
 	// floor is the version before which changes are no longer known.
 	floor uint64
@@ -119,15 +118,11 @@ func (e *Entity) EnsureRecord(field Field) *Record {
 	return r
 }
 
-func rowIndex(rows []Row, key string) (int, bool) {
-	return slices.BinarySearchFunc(rows, key, func(r Row, key string) int { return strings.Compare(r.Key, key) })
-}
-
 // Row returns a row's value, or nil. The record may be nil.
 func (r *Record) Row(key string) []byte {
 	if r != nil {
-		if i, ok := rowIndex(r.Rows, key); ok {
-			return r.Rows[i].Value
+		if found := r.Rows.find(key); found != nil {
+			return found.Value
 		}
 	}
 	return nil
@@ -135,45 +130,58 @@ func (r *Record) Row(key string) []byte {
 
 // SetRow adds or updates a row, or removes it if value is nil. It reports whether anything changed.
 func (e *Entity) SetRow(field Field, key string, value []byte) bool {
-	r := e.EnsureRecord(field)
+	return e.putRow(e.EnsureRecord(field), key, value)
+}
+
+func (e *Entity) putRow(r *Record, key string, value []byte) bool {
 	if bytes.Equal(r.Row(key), value) {
 		return false
 	}
-	r.Rows = slices.Clone(r.Rows)
-	e.putRow(r, key, value)
+	r.Version = e.nextVersion()
+	row := Row{key, value, r.Version}
+	if value != nil {
+		r.Rows = r.Rows.with(row)
+		return true
+	}
+	r.Rows = r.Rows.without(key)
+	if len(r.removed) == keptRemovals {
+		r.floor = max(r.floor, r.removed[0].version)
+		r.removed = r.removed[1:]
+	}
+	r.removed = append(slices.Clip(r.removed), row)
 	return true
 }
 
-// putRow needs r.Rows to be the caller's own copy.
-func (e *Entity) putRow(r *Record, key string, value []byte) {
-	i, ok := rowIndex(r.Rows, key)
-	if ok && bytes.Equal(r.Rows[i].Value, value) || !ok && value == nil {
-		return
+// fillRecord is a quicker putRow for all the rows of an empty record. It reports false, and does nothing, unless they are in order.
+func (e *Entity) fillRecord(r *Record, rows []*schemas.Row) bool {
+	nodes := make([]node, len(rows))
+	for i, row := range rows {
+		if len(row.Value) == 0 || i > 0 && row.Key <= rows[i-1].Key {
+			return false
+		}
+		nodes[i] = newNode(Row{row.Key, row.Value, e.Version + 1})
 	}
 	r.Version = e.nextVersion()
-	row := Row{key, value, r.Version}
-	switch {
-	case value == nil:
-		r.Rows = slices.Delete(r.Rows, i, i+1)
-		if len(r.removed) == keptRemovals {
-			r.floor = max(r.floor, r.removed[0].version)
-			r.removed = r.removed[1:]
-		}
-		r.removed = append(slices.Clip(r.removed), row)
-	case ok:
-		r.Rows[i] = row
-	default:
-		r.Rows = slices.Insert(r.Rows, i, row)
-	}
+	r.Rows = tableOf(nodes)
+	return true
 }
+
+// message returns the record with no rows.
+func (r *Record) message() *schemas.Record {
+	return &schemas.Record{Name: r.Name, Visibility: r.Visibility, Priority: r.Priority}
+}
+
+func (r Row) message() *schemas.Row { return &schemas.Row{Key: r.Key, Value: r.Value} }
 
 // Since returns the changes after a version, or all rows if those are no longer known.
 func (r *Record) Since(version uint64) *schemas.Record {
-	out := &schemas.Record{Name: r.Name, Whole: version < r.floor, Visibility: r.Visibility, Priority: r.Priority}
-	for _, row := range r.Rows {
-		if out.Whole || row.version > version {
-			out.Rows = append(out.Rows, &schemas.Row{Key: row.Key, Value: row.Value})
-		}
+	out := r.message()
+	if version < r.floor {
+		out.Whole = true
+		version = 0
+	}
+	for row := range r.Rows.changedAfter(version) {
+		out.Rows = append(out.Rows, row.message())
 	}
 	for _, row := range r.removed {
 		if !out.Whole && row.version > version && r.Row(row.Key) == nil && !slices.Contains(out.Removed, row.Key) {
@@ -205,11 +213,13 @@ func (e *Entity) Merge(traits []*schemas.Trait, records []*schemas.Record) {
 	}
 	for _, change := range records {
 		r := e.EnsureRecord(Field{Name: change.Name, Visibility: change.Visibility, Priority: change.Priority})
+		if r.Rows.Len() == 0 && len(change.Rows) > 0 && e.fillRecord(r, change.Rows) {
+			continue
+		}
 		removed := change.Removed
 		if change.Whole {
 			removed = missingKeys(r.Rows, change.Rows)
 		}
-		r.Rows = slices.Clone(r.Rows)
 		for _, key := range removed {
 			e.putRow(r, key, nil)
 		}
@@ -230,15 +240,15 @@ func (e *Entity) Replace(traits []*schemas.Trait, records []*schemas.Record) {
 	e.Merge(traits, records)
 }
 
-func missingKeys(had []Row, have []*schemas.Row) (missing []string) {
-	if len(had) == 0 {
+func missingKeys(had Table, have []*schemas.Row) (missing []string) {
+	if had.Len() == 0 {
 		return nil
 	}
 	kept := make(map[string]bool, len(have))
 	for _, row := range have {
 		kept[row.Key] = true
 	}
-	for _, row := range had {
+	for row := range had.All() {
 		if !kept[row.Key] {
 			missing = append(missing, row.Key)
 		}
@@ -255,10 +265,8 @@ func sizeOf(traits []Trait, records []Record) (size int) {
 		size += framing + len(traits[i].Name) + len(traits[i].Value)
 	}
 	for i := range records {
-		size += framing + len(records[i].Name)
-		for _, row := range records[i].Rows {
-			size += framing + len(row.Key) + len(row.Value)
-		}
+		rows := records[i].Rows
+		size += framing + len(records[i].Name) + framing*rows.Len() + rows.contentBytes()
 	}
 	return size
 }

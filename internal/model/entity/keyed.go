@@ -87,5 +87,5 @@ func (e *Entity) IsEmptyAs(kind *Type) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(e.Records, func(r Record) bool { return len(r.Rows) > 0 })
+	return !slices.ContainsFunc(e.Records, func(r Record) bool { return r.Rows.Len() > 0 })
 }

@@ -206,7 +206,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30, 0}
 }
 
 type MapArea_State int32
@@ -265,7 +265,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36, 0}
 }
 
 type Session_Stage int32
@@ -314,7 +314,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40, 0}
 }
 
 // An entity as journals, migration records and the vault store it.
@@ -2608,6 +2608,10 @@ type Entry struct {
 	// Motion of entities that changed in nothing else.
 	Moved   []uint64 `protobuf:"fixed64,4,rep,packed,name=moved,proto3" json:"moved,omitempty"`
 	Motions []byte   `protobuf:"bytes,5,opt,name=motions,proto3" json:"motions,omitempty"`
+	// Changes to entities that the journal has already. Format 1 has none.
+	Deltas []*Delta `protobuf:"bytes,13,rep,name=deltas,proto3" json:"deltas,omitempty"`
+	// Stands in for room, if that is what the entry before has.
+	SameRoom bool `protobuf:"varint,14,opt,name=same_room,json=sameRoom,proto3" json:"same_room,omitempty"`
 	// The fields from here on are not changes: every entry holds them in full.
 	Seats   []*Seat   `protobuf:"bytes,6,rep,name=seats,proto3" json:"seats,omitempty"`
 	Escrows []*Escrow `protobuf:"bytes,7,rep,name=escrows,proto3" json:"escrows,omitempty"`
@@ -2692,6 +2696,20 @@ func (x *Entry) GetMotions() []byte {
 	return nil
 }
 
+func (x *Entry) GetDeltas() []*Delta {
+	if x != nil {
+		return x.Deltas
+	}
+	return nil
+}
+
+func (x *Entry) GetSameRoom() bool {
+	if x != nil {
+		return x.SameRoom
+	}
+	return false
+}
+
 func (x *Entry) GetSeats() []*Seat {
 	if x != nil {
 		return x.Seats
@@ -2748,6 +2766,77 @@ func (x *Entry) GetResting() int64 {
 	return 0
 }
 
+// Turns the Entity that a journal last had, in entities or by a Delta, into the present one. Entry.moved does not count.
+type Delta struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	// For all its encoded fields but records, as package protopatch makes it.
+	Patch []byte `protobuf:"bytes,2,opt,name=patch,proto3" json:"patch,omitempty"`
+	// The records that are new or changed, each with the rows that are.
+	Records        []*schemas.Record `protobuf:"bytes,3,rep,name=records,proto3" json:"records,omitempty"`
+	RemovedRecords []string          `protobuf:"bytes,4,rep,name=removed_records,json=removedRecords,proto3" json:"removed_records,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Delta) Reset() {
+	*x = Delta{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delta) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delta) ProtoMessage() {}
+
+func (x *Delta) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delta.ProtoReflect.Descriptor instead.
+func (*Delta) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Delta) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Delta) GetPatch() []byte {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
+func (x *Delta) GetRecords() []*schemas.Record {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *Delta) GetRemovedRecords() []string {
+	if x != nil {
+		return x.RemovedRecords
+	}
+	return nil
+}
+
 // Room that a migration's target has reserved for the entities that are to arrive.
 type Seat struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -2763,7 +2852,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2775,7 +2864,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2788,7 +2877,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Seat) GetMigration() string {
@@ -2839,7 +2928,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2851,7 +2940,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2864,7 +2953,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -2908,7 +2997,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2920,7 +3009,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2933,7 +3022,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Holder) GetArea() string {
@@ -2976,7 +3065,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2988,7 +3077,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3001,7 +3090,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Migration) GetId() string {
@@ -3101,7 +3190,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3113,7 +3202,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3126,7 +3215,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -3240,7 +3329,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3252,7 +3341,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3265,7 +3354,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -3301,7 +3390,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3313,7 +3402,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3326,7 +3415,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -3359,7 +3448,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3371,7 +3460,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3384,7 +3473,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -3435,7 +3524,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3447,7 +3536,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3460,7 +3549,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -3542,7 +3631,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3554,7 +3643,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3567,7 +3656,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *MapArea) GetId() string {
@@ -3698,7 +3787,7 @@ type Suspicion struct {
 
 func (x *Suspicion) Reset() {
 	*x = Suspicion{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3710,7 +3799,7 @@ func (x *Suspicion) String() string {
 func (*Suspicion) ProtoMessage() {}
 
 func (x *Suspicion) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3723,7 +3812,7 @@ func (x *Suspicion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
 func (*Suspicion) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Suspicion) GetHost() string {
@@ -3808,7 +3897,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3820,7 +3909,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3833,7 +3922,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3888,7 +3977,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3900,7 +3989,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3913,7 +4002,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -3954,7 +4043,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3966,7 +4055,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3979,7 +4068,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -4097,7 +4186,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4109,7 +4198,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4122,7 +4211,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -4231,7 +4320,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4243,7 +4332,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4256,7 +4345,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{41}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -4383,7 +4472,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4395,7 +4484,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4408,7 +4497,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{42}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -4732,13 +4821,15 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\aaccount\x18\x03 \x01(\tR\aaccount\x12\x14\n" +
 	"\x05login\x18\x04 \x01(\x04R\x05login\x12\x16\n" +
 	"\x06claims\x18\x05 \x01(\fR\x06claims\x12\x12\n" +
-	"\x04name\x18\t \x01(\tR\x04name\"\xbb\x03\n" +
+	"\x04name\x18\t \x01(\tR\x04name\"\x8d\x04\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +
 	"\aremoved\x18\x03 \x03(\x06R\aremoved\x12\x14\n" +
 	"\x05moved\x18\x04 \x03(\x06R\x05moved\x12\x18\n" +
-	"\amotions\x18\x05 \x01(\fR\amotions\x120\n" +
+	"\amotions\x18\x05 \x01(\fR\amotions\x123\n" +
+	"\x06deltas\x18\r \x03(\v2\x1b.areamesh.internal.v1.DeltaR\x06deltas\x12\x1b\n" +
+	"\tsame_room\x18\x0e \x01(\bR\bsameRoom\x120\n" +
 	"\x05seats\x18\x06 \x03(\v2\x1a.areamesh.internal.v1.SeatR\x05seats\x126\n" +
 	"\aescrows\x18\a \x03(\v2\x1c.areamesh.internal.v1.EscrowR\aescrows\x12\x18\n" +
 	"\abalance\x18\b \x01(\x12R\abalance\x123\n" +
@@ -4747,7 +4838,12 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	" \x01(\bR\aretired\x126\n" +
 	"\aletters\x18\v \x03(\v2\x1c.areamesh.internal.v1.LetterR\aletters\x12\x12\n" +
 	"\x04desk\x18\f \x01(\fR\x04desk\x12\x19\n" +
-	"\aresting\x18\x82\x01 \x01(\x12R\aresting\"\x8a\x01\n" +
+	"\aresting\x18\x82\x01 \x01(\x12R\aresting\"\x85\x01\n" +
+	"\x05Delta\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x14\n" +
+	"\x05patch\x18\x02 \x01(\fR\x05patch\x12-\n" +
+	"\arecords\x18\x03 \x03(\v2\x13.areamesh.v1.RecordR\arecords\x12'\n" +
+	"\x0fremoved_records\x18\x04 \x03(\tR\x0eremovedRecords\"\x8a\x01\n" +
 	"\x04Seat\x12\x1c\n" +
 	"\tmigration\x18\x01 \x01(\tR\tmigration\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x18\n" +
@@ -4956,7 +5052,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -4989,45 +5085,46 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(*Kept)(nil),                      // 28: areamesh.internal.v1.Kept
 	(*Connection)(nil),                // 29: areamesh.internal.v1.Connection
 	(*Entry)(nil),                     // 30: areamesh.internal.v1.Entry
-	(*Seat)(nil),                      // 31: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 32: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 33: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 34: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 35: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 36: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 37: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 38: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 39: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 40: areamesh.internal.v1.MapArea
-	(*Suspicion)(nil),                 // 41: areamesh.internal.v1.Suspicion
-	(*WorldFile)(nil),                 // 42: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 43: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 44: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 45: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 46: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 47: areamesh.internal.v1.AreaLoad
-	nil,                               // 48: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 49: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 50: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 51: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 52: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 53: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 54: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 55: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 56: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 57: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 58: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 59: areamesh.v1.RoomInfo
+	(*Delta)(nil),                     // 31: areamesh.internal.v1.Delta
+	(*Seat)(nil),                      // 32: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 33: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 34: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 35: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 36: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 37: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 38: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 39: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 40: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 41: areamesh.internal.v1.MapArea
+	(*Suspicion)(nil),                 // 42: areamesh.internal.v1.Suspicion
+	(*WorldFile)(nil),                 // 43: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 44: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 45: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 46: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 47: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 48: areamesh.internal.v1.AreaLoad
+	nil,                               // 49: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 50: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 51: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 52: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 53: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 54: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 55: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 56: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 57: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 58: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 59: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 60: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	49, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	50, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	50, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	51, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
 	22, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	51, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	52, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
 	11, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
 	12, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
 	13, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	52, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	53, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
 	21, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
 	18, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
 	17, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
@@ -5037,66 +5134,68 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
 	9,  // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
 	7,  // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
-	52, // 17: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	53, // 18: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	53, // 19: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	53, // 20: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	53, // 21: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	53, // 17: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	54, // 18: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	54, // 19: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	54, // 20: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	54, // 21: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
 	15, // 22: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	54, // 23: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	55, // 23: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
 	15, // 24: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
 	1,  // 25: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	55, // 26: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	56, // 26: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
 	20, // 27: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	52, // 28: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	53, // 28: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
 	19, // 29: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	33, // 30: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	34, // 30: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
 	6,  // 31: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
 	18, // 32: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
 	27, // 33: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
-	56, // 34: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	57, // 34: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
 	18, // 35: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
 	29, // 36: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	56, // 37: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	57, // 37: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
 	25, // 38: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
 	24, // 39: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
 	23, // 40: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	57, // 41: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	53, // 42: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	58, // 43: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	53, // 44: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	56, // 45: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	58, // 41: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	54, // 42: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	59, // 43: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	54, // 44: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	57, // 45: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
 	18, // 46: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
-	31, // 47: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	32, // 48: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	26, // 49: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	16, // 50: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	2,  // 51: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	33, // 52: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	35, // 53: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	38, // 54: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	33, // 55: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	36, // 56: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	37, // 57: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	53, // 58: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	29, // 59: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	40, // 60: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	8,  // 61: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
-	28, // 62: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
-	52, // 63: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 64: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	52, // 65: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	41, // 66: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
-	4,  // 67: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	32, // 68: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	31, // 69: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	48, // 70: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	59, // 71: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	72, // [72:72] is the sub-list for method output_type
-	72, // [72:72] is the sub-list for method input_type
-	72, // [72:72] is the sub-list for extension type_name
-	72, // [72:72] is the sub-list for extension extendee
-	0,  // [0:72] is the sub-list for field type_name
+	31, // 47: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
+	32, // 48: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	33, // 49: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	26, // 50: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	16, // 51: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	51, // 52: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
+	2,  // 53: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	34, // 54: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	36, // 55: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	39, // 56: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	34, // 57: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	37, // 58: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	38, // 59: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	54, // 60: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	29, // 61: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	41, // 62: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	8,  // 63: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
+	28, // 64: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
+	53, // 65: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 66: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	53, // 67: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	42, // 68: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	4,  // 69: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	33, // 70: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	32, // 71: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	49, // 72: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	60, // 73: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	74, // [74:74] is the sub-list for method output_type
+	74, // [74:74] is the sub-list for method input_type
+	74, // [74:74] is the sub-list for extension type_name
+	74, // [74:74] is the sub-list for extension extendee
+	0,  // [0:74] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -5110,7 +5209,7 @@ func file_internal_model_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   44,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -84,7 +84,7 @@ func (c *call) storedRows() {
 	if record == nil {
 		return
 	}
-	for _, row := range record.Rows {
+	for row := range record.Rows.All() {
 		value, err := readValue(c.thread, row.Value)
 		if !c.ok(err) || !c.ok(rows.SetKey(starlark.String(row.Key), value)) {
 			return

@@ -53,11 +53,11 @@ type page struct {
 
 func isPage(t *tenant) bool { return t.Type == entity.AlarmsType }
 
-func rowsOf(t *tenant) []entity.Row {
+func rowsOf(t *tenant) entity.Table {
 	if record := t.Record(alarmsField.Name); record != nil {
 		return record.Rows
 	}
-	return nil
+	return entity.Table{}
 }
 
 func startOf(t *tenant) int64 {
@@ -77,7 +77,7 @@ func formatTime(unixMs int64) []byte { return strconv.AppendInt(nil, unixMs, 10)
 
 // add takes a page that has become a resident.
 func (al *alarms) add(t *tenant) {
-	rows := len(rowsOf(t))
+	rows := rowsOf(t).Len()
 	if rows == 0 {
 		return
 	}
@@ -120,7 +120,7 @@ func (al *alarms) next() int64 {
 
 // dueOf returns when a tenant must be awake again.
 func (al *alarms) dueOf(t *tenant) int64 {
-	if isPage(t) && len(rowsOf(t)) > 0 {
+	if isPage(t) && rowsOf(t).Len() > 0 {
 		return startOf(t)
 	}
 	due := int64(never)
@@ -175,7 +175,7 @@ func (al *alarms) file(address string, due int64) bool {
 	al.setRow(t, address, formatTime(due))
 	if isNew {
 		al.add(t)
-	} else if len(rowsOf(t)) >= rowsPerPage {
+	} else if rowsOf(t).Len() >= rowsPerPage {
 		al.close(t)
 	}
 	return true
@@ -194,7 +194,7 @@ func (al *alarms) ring() {
 		}
 		al.close(p.tenant)
 		al.workOff(p.tenant)
-		if len(rowsOf(p.tenant)) == 0 {
+		if rowsOf(p.tenant).Len() == 0 {
 			al.forget(p.tenant)
 		}
 	}
@@ -204,7 +204,7 @@ func (al *alarms) ring() {
 func (al *alarms) workOff(t *tenant) {
 	waiting := false
 	for _, ofPages := range []bool{false, true} {
-		for _, row := range slices.Clone(rowsOf(t)) {
+		for row := range rowsOf(t).All() {
 			if strings.HasPrefix(row.Key, entity.AlarmsType) != ofPages {
 				continue
 			}

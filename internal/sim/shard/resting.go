@@ -106,7 +106,7 @@ func (rs *resting) advance(t *tenant) {
 
 func isBlank(t *tenant) bool {
 	if isPage(t) {
-		return len(rowsOf(t)) == 0
+		return rowsOf(t).Len() == 0
 	}
 	return t.IsEmpty()
 }

@@ -57,7 +57,7 @@ func (c *client) visibleFields(e *entity.Entity) (traits values, records map[str
 	for _, r := range e.Records {
 		if c.maySee(e.Owner, r.Name) {
 			records[r.Name] = values{}
-			for _, row := range r.Rows {
+			for row := range r.Rows.All() {
 				records[r.Name][row.Key] = row.Value
 			}
 		}

@@ -88,7 +88,7 @@ func (w storedWorld) add(holder string, entities ...*entity.Entity) {
 			lines = append(lines, fmt.Sprintf("trait %s, visibility %d: %s", trait.Name, trait.Visibility, trait.Value))
 		}
 		for _, record := range e.Records {
-			for _, row := range record.Rows {
+			for row := range record.Rows.All() {
 				lines = append(lines, fmt.Sprintf("record %s, row %s: %s", record.Name, row.Key, row.Value))
 			}
 		}
