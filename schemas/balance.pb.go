@@ -189,7 +189,9 @@ type AreaCommand struct {
 	// For move.
 	Host string `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
 	// For migrate, whose answer is empty.
-	Entity        uint64 `protobuf:"varint,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	Entity uint64 `protobuf:"varint,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	// For move and retry: a shard's number, in place of an area.
+	Shard         *uint32 `protobuf:"varint,100,opt,name=shard,proto3,oneof" json:"shard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +243,13 @@ func (x *AreaCommand) GetHost() string {
 func (x *AreaCommand) GetEntity() uint64 {
 	if x != nil {
 		return x.Entity
+	}
+	return 0
+}
+
+func (x *AreaCommand) GetShard() uint32 {
+	if x != nil && x.Shard != nil {
+		return *x.Shard
 	}
 	return 0
 }
@@ -301,6 +310,7 @@ type HostInfo struct {
 	// The share of its tick loop's time in use.
 	Load          float64 `protobuf:"fixed64,6,opt,name=load,proto3" json:"load,omitempty"`
 	Draining      bool    `protobuf:"varint,7,opt,name=draining,proto3" json:"draining,omitempty"`
+	Shards        uint32  `protobuf:"varint,100,opt,name=shards,proto3" json:"shards,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +394,13 @@ func (x *HostInfo) GetDraining() bool {
 	return false
 }
 
+func (x *HostInfo) GetShards() uint32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
+}
+
 // console.drain; answered, with nothing, once the host has handed every area over.
 type DrainHost struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -445,13 +462,15 @@ const file_schemas_balance_proto_rawDesc = "" +
 	"\aapplied\x18\b \x01(\bR\aapplied\"T\n" +
 	"\vBalancePass\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x121\n" +
-	"\x06events\x18\x02 \x03(\v2\x19.areamesh.v1.BalanceEventR\x06events\"M\n" +
+	"\x06events\x18\x02 \x03(\v2\x19.areamesh.v1.BalanceEventR\x06events\"r\n" +
 	"\vAreaCommand\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x16\n" +
-	"\x06entity\x18\x03 \x01(\x04R\x06entity\"7\n" +
+	"\x06entity\x18\x03 \x01(\x04R\x06entity\x12\x19\n" +
+	"\x05shard\x18d \x01(\rH\x00R\x05shard\x88\x01\x01B\b\n" +
+	"\x06_shard\"7\n" +
 	"\bHostList\x12+\n" +
-	"\x05hosts\x18\x01 \x03(\v2\x15.areamesh.v1.HostInfoR\x05hosts\"\xab\x01\n" +
+	"\x05hosts\x18\x01 \x03(\v2\x15.areamesh.v1.HostInfoR\x05hosts\"\xc3\x01\n" +
 	"\bHostInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x10\n" +
@@ -460,7 +479,8 @@ const file_schemas_balance_proto_rawDesc = "" +
 	"memory_mib\x18\x04 \x01(\x01R\tmemoryMib\x12\x14\n" +
 	"\x05areas\x18\x05 \x01(\rR\x05areas\x12\x12\n" +
 	"\x04load\x18\x06 \x01(\x01R\x04load\x12\x1a\n" +
-	"\bdraining\x18\a \x01(\bR\bdraining\"\x1f\n" +
+	"\bdraining\x18\a \x01(\bR\bdraining\x12\x16\n" +
+	"\x06shards\x18d \x01(\rR\x06shards\"\x1f\n" +
 	"\tDrainHost\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04hostB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
@@ -500,6 +520,7 @@ func file_schemas_balance_proto_init() {
 	if File_schemas_balance_proto != nil {
 		return
 	}
+	file_schemas_balance_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -47,6 +47,9 @@ type WorldStatus struct {
 	// One of sound, low, scarce, silent, full, given_up and alarm. Unless it is sound, the reason says more.
 	Storage       string `protobuf:"bytes,30,opt,name=storage,proto3" json:"storage,omitempty"`
 	StorageReason string `protobuf:"bytes,31,opt,name=storage_reason,json=storageReason,proto3" json:"storage_reason,omitempty"`
+	// The shards, which run keyed entities. The counts of rooms, areas and entities leave them out.
+	Shards        uint32 `protobuf:"varint,100,opt,name=shards,proto3" json:"shards,omitempty"`
+	ShardsOnline  uint32 `protobuf:"varint,101,opt,name=shards_online,json=shardsOnline,proto3" json:"shards_online,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,6 +196,20 @@ func (x *WorldStatus) GetStorageReason() string {
 	return ""
 }
 
+func (x *WorldStatus) GetShards() uint32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
+}
+
+func (x *WorldStatus) GetShardsOnline() uint32 {
+	if x != nil {
+		return x.ShardsOnline
+	}
+	return 0
+}
+
 // Asks for one page of a list. An answer with a next value has more pages.
 type Page struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -200,7 +217,9 @@ type Page struct {
 	// For console.areas and console.rooms: leaves out the clones in which nobody plays, which may be thousands.
 	WithoutIdleClones bool `protobuf:"varint,2,opt,name=without_idle_clones,json=withoutIdleClones,proto3" json:"without_idle_clones,omitempty"`
 	// For console.rooms: lists the kept rooms, stowed ones included, and no others.
-	Kept          bool `protobuf:"varint,120,opt,name=kept,proto3" json:"kept,omitempty"`
+	Kept bool `protobuf:"varint,120,opt,name=kept,proto3" json:"kept,omitempty"`
+	// For console.areas: lists the shards instead, in order of number and on one page.
+	Shards        bool `protobuf:"varint,100,opt,name=shards,proto3" json:"shards,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +271,13 @@ func (x *Page) GetWithoutIdleClones() bool {
 func (x *Page) GetKept() bool {
 	if x != nil {
 		return x.Kept
+	}
+	return false
+}
+
+func (x *Page) GetShards() bool {
+	if x != nil {
+		return x.Shards
 	}
 	return false
 }
@@ -2059,7 +2085,7 @@ var File_schemas_console_proto protoreflect.FileDescriptor
 
 const file_schemas_console_proto_rawDesc = "" +
 	"\n" +
-	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xbc\x05\n" +
+	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xf9\x05\n" +
 	"\vWorldStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x0euptime_seconds\x18\x02 \x01(\x01R\ruptimeSeconds\x12\x18\n" +
@@ -2078,17 +2104,20 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\faverage_load\x18\r \x01(\x01R\vaverageLoad\x12 \n" +
 	"\vquarantines\x18\x14 \x01(\rR\vquarantines\x12\x18\n" +
 	"\astorage\x18\x1e \x01(\tR\astorage\x12%\n" +
-	"\x0estorage_reason\x18\x1f \x01(\tR\rstorageReason\x1a;\n" +
+	"\x0estorage_reason\x18\x1f \x01(\tR\rstorageReason\x12\x16\n" +
+	"\x06shards\x18d \x01(\rR\x06shards\x12#\n" +
+	"\rshards_online\x18e \x01(\rR\fshardsOnline\x1a;\n" +
 	"\rServicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"`\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"x\n" +
 	"\x04Page\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\tR\x05after\x12.\n" +
 	"\x13without_idle_clones\x18\x02 \x01(\bR\x11withoutIdleClones\x12\x12\n" +
-	"\x04kept\x18x \x01(\bR\x04kept\"K\n" +
+	"\x04kept\x18x \x01(\bR\x04kept\x12\x16\n" +
+	"\x06shards\x18d \x01(\bR\x06shards\"K\n" +
 	"\bAreaList\x12+\n" +
 	"\x05areas\x18\x01 \x03(\v2\x15.areamesh.v1.AreaInfoR\x05areas\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\tR\x04next\"\xde\x02\n" +

@@ -23,6 +23,8 @@ type Config struct {
 	EmptyRoomLife      time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
 	MaxRooms           int           `split_words:"true" default:"20000" desc:"Rooms that the world may have before players are refused new ones"`
 	LingeringPerMinute int           `split_words:"true" default:"10" desc:"Rooms of scenes that linger which one player may open in a minute"`
+	Shards             int           `default:"8" desc:"Shards that run a world's keyed entities; a world keeps the number that it first got"`
+	KeyedIdle          time.Duration `split_words:"true" default:"30s" desc:"How long a keyed entity stays awake after its last use"`
 
 	// BuiltIn is the text of the world file to fall back on.
 	BuiltIn []byte `ignored:"true"`
@@ -82,6 +84,13 @@ func (c Config) load() (*worldfile.World, error) {
 	if c.MaxRooms < 1 || c.LingeringPerMinute < 1 {
 		return nil, errors.New("AREAMESH_MAX_ROOMS and AREAMESH_LINGERING_PER_MINUTE must be at least 1")
 	}
+	// Programs that were written before these two existed leave them 0, which stands for the default.
+	if c.Shards < 0 || c.Shards > rooms.MaxShards {
+		return nil, fmt.Errorf("AREAMESH_SHARDS: %d is not from 1 to %d", c.Shards, rooms.MaxShards)
+	}
+	if c.KeyedIdle != 0 && (c.KeyedIdle < 100*time.Millisecond || c.KeyedIdle > 24*time.Hour) {
+		return nil, fmt.Errorf("AREAMESH_KEYED_IDLE: %s is not from 100ms to 24h", c.KeyedIdle)
+	}
 	if c.WorldFile == "" {
 		return worldfile.Parse("the built-in world", c.BuiltIn)
 	}
@@ -96,6 +105,7 @@ func (c Config) forRooms(file *worldfile.World, nameInFile string) rooms.Config 
 	config := rooms.Config{
 		File: file, Source: catalog.Named, Path: c.WorldFile, NameInFile: nameInFile, CheckScripts: content.Check,
 		EmptyRoomLife: c.EmptyRoomLife, MaxRooms: c.MaxRooms, LingeringPerMinute: c.LingeringPerMinute,
+		Shards: c.Shards, KeyedIdle: c.KeyedIdle,
 	}
 	if c.WorldFile == "" {
 		config.Source = catalog.BuiltIn

@@ -169,17 +169,21 @@ func describeAreas(areas ...*schemas.AreaInfo) (list []areaReport, found finding
 	found.table.Row("ID", "NAME", "ROOM", "HOST", "STATE", "PLAYERS", "ENTITIES", "LOAD")
 	for _, a := range areas {
 		list = append(list, describeArea(a))
-		state := "offline"
-		if a.Online {
-			state = "online"
-		} else if a.HeldBack != "" {
-			state = "held back"
-		}
-		found.table.Row(a.Id, a.Name, a.Room, a.Host, state,
+		found.table.Row(a.Id, a.Name, a.Room, a.Host, stateOf(a),
 			fmt.Sprintf("%d/%d", a.Players, a.MaxPlayers), a.Entities, percent(a.Load))
 	}
 	found.value = list
 	return list, found
+}
+
+func stateOf(a *schemas.AreaInfo) string {
+	switch {
+	case a.Online:
+		return "online"
+	case a.HeldBack != "":
+		return "held back"
+	}
+	return "offline"
 }
 
 func areaMigrate(ctx context.Context, c console.Client, args []string) (found findings, err error) {

@@ -54,6 +54,7 @@ func rootCommand(a app) *cobra.Command {
 		worldCommand(),
 		areaCommand(),
 		hostCommand(),
+		shardCommand(),
 		roomCommand(),
 		quarantineCommand(),
 		auditCommand(),

@@ -24,6 +24,7 @@ type hostReport struct {
 	CPU       float64 `json:"cpu"`
 	MemoryMiB float64 `json:"memory_mib"`
 	Areas     uint32  `json:"areas"`
+	Shards    uint32  `json:"shards"`
 	Load      float64 `json:"load"`
 	Draining  bool    `json:"draining"`
 }
@@ -31,14 +32,14 @@ type hostReport struct {
 func hostList(ctx context.Context, c console.Client, _ []string) (found findings, err error) {
 	hosts, err := c.Hosts(ctx)
 	list := []hostReport{}
-	found.table.Row("ID", "ADDRESS", "STATE", "AREAS", "LOAD", "CPU", "MEMORY")
+	found.table.Row("ID", "ADDRESS", "STATE", "AREAS", "LOAD", "CPU", "MEMORY", "SHARDS")
 	for _, h := range hosts {
-		list = append(list, hostReport{h.Id, h.Address, h.Cpu, h.MemoryMib, h.Areas, h.Load, h.Draining})
+		list = append(list, hostReport{h.Id, h.Address, h.Cpu, h.MemoryMib, h.Areas, h.Shards, h.Load, h.Draining})
 		state := "active"
 		if h.Draining {
 			state = "draining"
 		}
-		found.table.Row(h.Id, h.Address, state, h.Areas, percent(h.Load), percent(h.Cpu), fmt.Sprintf("%.0f MiB", h.MemoryMib))
+		found.table.Row(h.Id, h.Address, state, h.Areas, percent(h.Load), percent(h.Cpu), fmt.Sprintf("%.0f MiB", h.MemoryMib), h.Shards)
 	}
 	found.value = list
 	return found, err

@@ -47,6 +47,8 @@ type statusReport struct {
 	AreasActive   uint32            `json:"areas_active"`
 	AverageLoad   float64           `json:"average_load"`
 	Entities      uint64            `json:"entities"`
+	Shards        uint32            `json:"shards"`
+	ShardsOnline  uint32            `json:"shards_online"`
 	Storage       string            `json:"storage"`
 	StorageReason string            `json:"storage_reason,omitempty"`
 	Quarantines   uint32            `json:"quarantines"`
@@ -62,6 +64,7 @@ func worldStatus(ctx context.Context, client console.Client, _ []string) (found 
 	status := statusReport{
 		Name: s.Name, UptimeSeconds: s.UptimeSeconds, Players: s.Players, PeakPlayers: s.PeakPlayers, MaxPlayers: s.MaxPlayers,
 		Rooms: s.Rooms, Areas: s.Areas, AreasOnline: s.AreasOnline, AreasActive: s.AreasActive, AverageLoad: s.AverageLoad,
+		Shards: s.Shards, ShardsOnline: s.ShardsOnline,
 		Entities: s.Entities, Quarantines: s.Quarantines, Storage: s.Storage, StorageReason: s.StorageReason, Services: map[string]uint32{},
 		// A process reports a counter only once it has counted something.
 		Counters: map[string]uint64{
@@ -79,6 +82,7 @@ func worldStatus(ctx context.Context, client console.Client, _ []string) (found 
 	found.table.Row("areas", fmt.Sprintf("%d of %d online, %d active", s.AreasOnline, s.Areas, s.AreasActive))
 	found.table.Row("average load", percent(s.AverageLoad))
 	found.table.Row("entities", s.Entities)
+	found.table.Row("shards", fmt.Sprintf("%d of %d online", s.ShardsOnline, s.Shards))
 	found.table.Row("quarantined", describeQuarantined(s.Quarantines))
 	found.table.Row("storage", cmp.Or(s.StorageReason, s.Storage))
 	for _, name := range slices.Sorted(maps.Keys(status.Services)) {

@@ -25,9 +25,10 @@ func TickLoad(beat *pb.Heartbeat) float64 { return beat.TickLoad }
 func IsIdle(load *pb.AreaLoad) bool { return load.GetPlayers() == 0 && load.GetLoad() <= smallLoad }
 
 type host struct {
-	id    string
-	load  float64
-	areas int
+	id   string
+	load float64
+	// areas leaves the shards out.
+	areas, shards int
 }
 
 func (h *host) weight() float64 {
@@ -41,7 +42,7 @@ type Hosts []*host
 // Weigh returns the hosts as their heartbeats describe them.
 func Weigh(beats ...*pb.Heartbeat) (hosts Hosts) {
 	for _, beat := range beats {
-		hosts = append(hosts, &host{id: beat.Id, load: HostLoad(beat), areas: int(beat.AreaCount)})
+		hosts = append(hosts, &host{id: beat.Id, load: HostLoad(beat), areas: int(beat.AreaCount), shards: int(beat.ShardCount)})
 	}
 	return hosts
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 )
@@ -51,8 +52,8 @@ func (a Assignment) HoldsBack() bool { return a.Host == "" && a.Suspicion.GetSus
 // LiveHost is a host that has not been found dead.
 type LiveHost struct {
 	*pb.Heartbeat
-	// Placed counts its areas by the maps, which hold the assignments that no heartbeat shows yet.
-	Placed int
+	// Placed and PlacedShards count by the maps, which hold the assignments that no heartbeat shows yet.
+	Placed, PlacedShards int
 	// Doubtful is set while it does not answer. It keeps its areas, and is given no more.
 	Doubtful bool
 	// LoadsAreBehind is set while an area's missing load says nothing.
@@ -163,7 +164,7 @@ func newPlacement(world Situation, now time.Time) *placement {
 	for _, h := range world.Hosts {
 		p.alive[h.Id] = h
 		if !h.Draining && !h.Doubtful {
-			p.takers = append(p.takers, &host{id: h.Id, load: TickLoad(h.Heartbeat), areas: h.Placed})
+			p.takers = append(p.takers, &host{id: h.Id, load: TickLoad(h.Heartbeat), areas: h.Placed, shards: h.PlacedShards})
 		}
 	}
 	for _, area := range world.Suspects {
@@ -216,14 +217,22 @@ func (p *placement) chooseForInnocent(next *Assignment) {
 	_, fromIsAlive := p.alive[next.From]
 	switch {
 	case len(safe) > 0:
-		next.Host = safe.Give(smallLoad)
+		next.Host = safe.take(next)
 	case len(others) > 0:
-		next.Host = others.Give(smallLoad)
+		next.Host = others.take(next)
 	case fromIsAlive:
 		next.Host = next.From
 	default:
 		next.Reason += " and there is no other"
 	}
+}
+
+// take is Give or GiveShard, whichever suits an assignment.
+func (hosts Hosts) take(a *Assignment) string {
+	if a.Room == entity.ShardRoom {
+		return hosts.GiveShard()
+	}
+	return hosts.Give(smallLoad)
 }
 
 // heirOf leaves one of the hosts, if there is any. It ignores their loads, so that every plan and every balancer picks the same.
@@ -241,7 +250,7 @@ func (p *placement) chooseForSuspect(next *Assignment) {
 		isLast := len(healthy) == 0 || len(healthy) == 1 && healthy[0] == h
 		return mayTry(next.Area, next.Suspicion, p.alive[h.id].Heartbeat, isLast, p.now)
 	})
-	next.Host = willing.Give(smallLoad)
+	next.Host = willing.take(next)
 	if next.Host == "" {
 		next.Reason = explain(next.Area, next.Suspicion, p.now)
 		return

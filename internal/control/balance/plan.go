@@ -77,7 +77,7 @@ func Plan(policy Policy, world Survey, now time.Time) []*schemas.BalanceEvent {
 	}
 	p.split()
 	p.merge()
-	for p.relieve() || p.spread() {
+	for p.relieve() || p.spread() || p.spreadShards() {
 	}
 	return p.steps
 }
@@ -97,7 +97,7 @@ func (p *planner) survey(world Survey, now time.Time) {
 			if a.host == nil || area.State != pb.MapArea_ACTIVE {
 				continue
 			}
-			a.host.areas++
+			a.countOn(a.host, 1)
 			a.free = a.load.GetRunning() && Settled(area) == nil && now.Sub(time.UnixMilli(area.ChangedUnixMs)) >= p.CoolDown
 			// Any step could carry what ends a suspect's hosts to the last healthy one.
 			a.free = a.free && !IsSuspect(area, now)
@@ -124,18 +124,27 @@ func (p *planner) add(kind string, a *planned, other, host, reason string, args 
 	return true
 }
 
-// shift counts an area of that load against another host.
-func shift(load float64, from, to *host) {
-	from.load -= load
+// countOn changes a host's number of areas, or of shards if this is one.
+func (a *planned) countOn(h *host, change int) {
+	if a.isShard() {
+		h.shards += change
+	} else {
+		h.areas += change
+	}
+}
+
+// shift counts some of an area's load against another host, as one more area.
+func (a *planned) shift(load float64, to *host) {
+	a.host.load -= load
 	to.load += load
-	to.areas++
+	a.countOn(to, 1)
 }
 
 // split halves the areas that are near a limit, and gives each new half to the lightest host.
 func (p *planner) split() {
 	for _, a := range p.areas {
 		_, largeEnough := CutAt(geo.Box(a.Box), motion.Vec{}, p.MinSize)
-		if !a.free || a.load.Room != nil || !largeEnough || len(a.Lineage) == maxLineage {
+		if !a.free || a.isShard() || a.load.Room != nil || !largeEnough || len(a.Lineage) == maxLineage {
 			continue
 		}
 		to := p.hosts.lightest()
@@ -150,7 +159,7 @@ func (p *planner) split() {
 			added = p.add(KindSplit, a, "", to.id, "its ticks take %.0f%% of their time", 100*load.Load)
 		}
 		if added {
-			shift(a.load.Load/2, a.host, to)
+			a.shift(a.load.Load/2, to)
 		}
 	}
 }
@@ -174,7 +183,7 @@ func (p *planner) merge() {
 		added := p.add(KindMerge, a, b.Id, a.Host, "both halves together have %d players and %.0f%% load", players, 100*load)
 		if added {
 			b.free = false
-			shift(b.load.Load, b.host, a.host)
+			b.shift(b.load.Load, a.host)
 			// The half that stays gains load, but its host gains no area.
 			a.host.areas--
 			b.host.areas--
@@ -186,8 +195,8 @@ func (p *planner) move(a *planned, to *host, reason string, args ...any) bool {
 	if !p.add(KindMove, a, "", to.id, reason, args...) {
 		return false
 	}
-	shift(a.load.Load, a.host, to)
-	a.host.areas--
+	a.shift(a.load.Load, to)
+	a.countOn(a.host, -1)
 	return true
 }
 
@@ -195,7 +204,8 @@ func (p *planner) move(a *planned, to *host, reason string, args ...any) bool {
 func (p *planner) relieve() bool {
 	to := p.hosts.lightest()
 	for _, a := range p.areas {
-		if a.free && a.host.load > p.Overloaded && a.host != to && a.host.areas > 1 && a.load.Load > smallLoad && to.load+a.load.Load <= p.Overloaded {
+		hasCompany := a.host.areas > 1 || a.isShard() && a.host.areas+a.host.shards > 1
+		if a.free && a.host.load > p.Overloaded && a.host != to && hasCompany && a.load.Load > smallLoad && to.load+a.load.Load <= p.Overloaded {
 			return p.move(a, to, "its host is at %.0f%% and %s at %.0f%%", 100*a.host.load, to.id, 100*to.load)
 		}
 	}
@@ -209,7 +219,7 @@ func (p *planner) spread() bool {
 		return false
 	}
 	for _, a := range p.areas {
-		if a.free && a.host.areas > 1 {
+		if a.free && !a.isShard() && a.host.areas > 1 {
 			return p.move(a, p.hosts[i], "%s has no area", p.hosts[i].id)
 		}
 	}

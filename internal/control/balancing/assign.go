@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/schemas"
@@ -80,7 +81,11 @@ func (s *Service) announceAssignment(a balance.Assignment, name string) {
 		event.Kind = "offline"
 	}
 	s.announce(event)
-	if a.From != "" {
+	switch {
+	case a.From == "":
+	case a.Room == entity.ShardRoom:
+		s.node.Count("shard_failovers", 1)
+	default:
 		s.node.Count("failovers", 1)
 		bus.Publish(s.node.Bus, s.node.Subjects.Event("failover"), &schemas.FailoverEvent{
 			Room: a.Room, Area: a.Area, Name: name, FromHost: a.From, ToHost: a.Host, Reason: a.Reason,

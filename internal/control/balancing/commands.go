@@ -26,7 +26,7 @@ type commandPlanner func(*pb.RoomMap, *pb.MapArea, *schemas.AreaCommand) (*schem
 // command carries out one step in any mode, and answers when the areas are at rest again.
 func (s *Service) command(plan commandPlanner) func(context.Context, *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
 	return func(ctx context.Context, command *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
-		room, area, err := catalog.FindArea(s.maps.Values(), command.Area, "")
+		room, area, err := s.subjectOf(command)
 		if err != nil {
 			return nil, err
 		}
@@ -59,6 +59,9 @@ func (s *Service) awaitRest(ctx context.Context, step *schemas.BalanceEvent) err
 }
 
 func (s *Service) planSplit(room *pb.RoomMap, area *pb.MapArea, _ *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
+	if room.Shards != nil {
+		return nil, refusal.New(refusal.Invalid, "a shard cannot be split")
+	}
 	if scene := s.world().Scenes[room.Scene]; scene == nil || scene.Kind != worldfile.Normal {
 		return nil, refusal.New(refusal.Invalid, "%s is a clone, which is always one area", room.Room)
 	}

@@ -23,7 +23,7 @@ const pageSize = 500
 func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldStatus, error) {
 	w, now := s.world(), s.node.Clock.Now()
 	status := &schemas.WorldStatus{
-		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.maps.Len()),
+		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.CountRooms()),
 		Services: map[string]uint32{}, Counters: map[string]uint64{}, PeakPlayers: s.readPeak(ctx),
 		Quarantines: uint32(s.QuarantinesInForce()),
 	}
@@ -47,6 +47,9 @@ func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldS
 		status.Players += uint32(totals.Players)
 		status.Entities += uint64(totals.Entities)
 	}
+	shards, shardsOnline := s.CountShards()
+	status.Shards = uint32(shards)
+	status.ShardsOnline = uint32(shardsOnline)
 	status.AverageLoad /= float64(max(status.AreasOnline, 1))
 	return status, nil
 }
@@ -70,6 +73,9 @@ func (s *Service) CountAreas() (all, online int) {
 }
 
 func (s *Service) listAreas(_ context.Context, page *schemas.Page) (*schemas.AreaList, error) {
+	if page.Shards {
+		return &schemas.AreaList{Areas: s.listShards()}, nil
+	}
 	list := &schemas.AreaList{}
 	describe := s.describer()
 	for room := range s.roomsOf(page) {
@@ -104,10 +110,10 @@ func (s *Service) roomsOf(page *schemas.Page) iter.Seq[*pb.RoomMap] {
 // sortKey orders areas by room first, since a space comes before every character of a name.
 func sortKey(room, name, id string) string { return room + " " + name + " " + id }
 
-// areasAfter returns, in order, those of a room's areas that a host runs or should, and that follow a sort key.
+// areasAfter returns, in order, those of a room's areas that a host runs or should, and that follow a sort key. Shards are left out.
 func areasAfter(room *pb.RoomMap, after string) []*pb.MapArea {
 	areas := slices.DeleteFunc(slices.Clone(room.Areas), func(a *pb.MapArea) bool {
-		return !needsHost(a) || sortKey(room.Room, a.Name, a.Id) <= after
+		return room.Shards != nil || !needsHost(a) || sortKey(room.Room, a.Name, a.Id) <= after
 	})
 	slices.SortFunc(areas, func(a, b *pb.MapArea) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Id, b.Id)) })
 	return areas
@@ -138,7 +144,7 @@ func (s *Service) hosts(context.Context, *emptypb.Empty) (*schemas.HostList, err
 		if beat.Service == catalog.HostService {
 			list.Hosts = append(list.Hosts, &schemas.HostInfo{
 				Id: beat.Id, Address: beat.Address, Cpu: beat.Cpu, MemoryMib: float64(beat.MemoryBytes) / (1 << 20),
-				Areas: beat.AreaCount, Load: beat.TickLoad, Draining: beat.Draining,
+				Areas: beat.AreaCount, Shards: beat.ShardCount, Load: beat.TickLoad, Draining: beat.Draining,
 			})
 		}
 	}

@@ -22,7 +22,7 @@ const (
 func (s *Service) areaAt(_ context.Context, request *schemas.LocateRequest) (*schemas.AreaInfo, error) {
 	name := cmp.Or(request.Room, s.world().Start)
 	room := s.maps.Get(name)
-	if room == nil {
+	if room == nil || room.Shards != nil {
 		return nil, refusal.New(refusal.NotFound, "there is no room %q", name)
 	}
 	at := geo.Vec(request.Position)

@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -47,7 +48,9 @@ func (s *Service) pass(ctx context.Context, _ *emptypb.Empty) (*schemas.BalanceP
 			}
 		}
 		s.announce(step)
-		result.Events = append(result.Events, step)
+		if step.Room != entity.ShardRoom {
+			result.Events = append(result.Events, step)
+		}
 	}
 	return result, nil
 }
@@ -55,7 +58,11 @@ func (s *Service) pass(ctx context.Context, _ *emptypb.Empty) (*schemas.BalanceP
 // survey leaves the idle clones out, unless a host could do with one.
 func (s *Service) survey(now time.Time) balance.Survey {
 	world := balance.Survey{Hosts: catalog.Hosts(s.beats, now), LoadOf: s.loadOf}
-	if slices.ContainsFunc(world.Hosts, func(beat *pb.Heartbeat) bool { return s.placements.Count(beat.Id) == 0 }) {
+	hasNoArea := func(beat *pb.Heartbeat) bool {
+		areas, _ := s.placements.Count(beat.Id)
+		return areas == 0
+	}
+	if slices.ContainsFunc(world.Hosts, hasNoArea) {
 		world.Rooms = s.maps.Values()
 	} else {
 		world.Rooms, world.LeftOut = s.placements.notableRooms()
@@ -63,11 +70,17 @@ func (s *Service) survey(now time.Time) balance.Survey {
 	return world
 }
 
-// announce logs, counts and publishes a step, whether it was taken or only planned.
+// announce logs, counts and publishes a step, whether it was taken or only planned. The events are for areas alone.
 func (s *Service) announce(event *schemas.BalanceEvent) {
-	verb := "would " + event.Kind
+	verb := event.Kind
+	if !event.Applied {
+		verb = "would " + event.Kind
+	}
+	if event.Room == entity.ShardRoom {
+		s.node.Log.Info(verb+" a shard", "shard", event.Name, "host", event.Host, "reason", event.Reason)
+		return
+	}
 	if event.Applied {
-		verb = event.Kind
 		s.node.Count("balance_"+event.Kind, 1)
 		s.node.Count("balance_events", 1)
 	}

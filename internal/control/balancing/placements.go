@@ -43,9 +43,19 @@ type placedAreas map[string]*placedArea
 type hostShare struct {
 	areas placedAreas
 	// unconfirmed holds those that the host has not said it is running.
-	unconfirmed placedAreas
-	idleClones  int
-	totals      loads.Totals
+	unconfirmed        placedAreas
+	idleClones, shards int
+	// totals leaves the shards out.
+	totals loads.Totals
+}
+
+// count counts an area in if sign is 1, and out again if it is -1.
+func (share *hostShare) count(a *placedArea, sign int) {
+	if a.room.Shards != nil {
+		share.shards += sign
+	} else {
+		share.totals.Add(a.load, sign)
+	}
 }
 
 func newPlacements(loadOf func(*pb.MapArea) *pb.AreaLoad) *placements {
@@ -98,7 +108,7 @@ func (p *placements) add(a *placedArea) {
 	}
 	p.areas[a.Id] = a
 	share.areas[a.Id] = a
-	share.totals.Add(a.load, 1)
+	share.count(a, 1)
 	if !a.load.GetRunning() {
 		share.unconfirmed[a.Id] = a
 	}
@@ -113,7 +123,7 @@ func (p *placements) remove(a *placedArea) {
 	share := p.hosts[a.Host]
 	delete(p.areas, a.Id)
 	delete(share.areas, a.Id)
-	share.totals.Add(a.load, -1)
+	share.count(a, -1)
 	share.unconfirmed.drop(a.Id)
 	if a.isIdleClone() {
 		share.idleClones--
@@ -140,14 +150,14 @@ func (p *placements) Hosts() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.hosts)), func(host string) bool { return host == "" })
 }
 
-// Count returns how many areas the maps give to a host.
-func (p *placements) Count(host string) int {
+// Count returns how many areas and how many shards the maps give to a host.
+func (p *placements) Count(host string) (areas, shards int) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	if share := p.hosts[host]; share != nil {
-		return len(share.areas)
+		return len(share.areas) - share.shards, share.shards
 	}
-	return 0
+	return 0, 0
 }
 
 // RoomsInDoubt returns, in order, the rooms with an area that no live host is known to be running.
@@ -203,7 +213,7 @@ func roomsOf(sets ...placedAreas) []*pb.RoomMap {
 	return slices.SortedFunc(maps.Keys(rooms), func(a, b *pb.RoomMap) int { return cmp.Compare(a.Room, b.Room) })
 }
 
-// totals returns how many areas there are, and the sums of those that run on each of some hosts.
+// totals returns how many areas there are, and the sums of those that run on each of some hosts. It leaves the shards out.
 func (p *placements) totals(hosts []*pb.Heartbeat) (areas int, running []loads.Totals) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
@@ -212,5 +222,9 @@ func (p *placements) totals(hosts []*pb.Heartbeat) (areas int, running []loads.T
 			running = append(running, share.totals)
 		}
 	}
-	return len(p.areas), running
+	areas = len(p.areas)
+	for _, share := range p.hosts {
+		areas -= share.shards
+	}
+	return areas, running
 }

@@ -92,7 +92,7 @@ func (s *placing) keepProbers(ctx context.Context) {
 		switch {
 		case slices.Contains(hosts, host):
 			// Other services would go on giving the host areas for as long as its heartbeat is fresh.
-			if found.ended && s.placements.Count(host) == 0 {
+			if areas, shards := s.placements.Count(host); found.ended && areas+shards == 0 {
 				s.withdrawHeartbeatOf(ctx, host)
 			}
 		case found.dead || s.beats.Get(host) == nil && found.doubtful:
@@ -163,8 +163,9 @@ func (s *placing) describeLiveHost(host string, found finding) balance.LiveHost 
 	}
 	// A host that has withdrawn its heartbeat, or has not been probed yet, may be gone.
 	isStale := s.node.Clock.Now().Sub(time.UnixMilli(beat.SentUnixMs)) > catalog.SilenceLimit+probeTimeout
+	areas, shards := s.placements.Count(host)
 	return balance.LiveHost{
-		Heartbeat: beat, Placed: s.placements.Count(host),
+		Heartbeat: beat, Placed: areas, PlacedShards: shards,
 		Doubtful: found.doubtful || isStale || catalog.IsOutdated(beat), LoadsAreBehind: !s.loads.IsCurrent(beat),
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/balance"
-	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -70,7 +69,7 @@ func (s *Service) Suspects() (heldBack, onTrial int) {
 
 // retry ends the suspicion of an area, so that it is placed like any other. It does not wait for that.
 func (s *Service) retry(ctx context.Context, command *schemas.AreaCommand) (*schemas.BalanceEvent, error) {
-	room, area, err := catalog.FindArea(s.maps.Values(), command.Area, "")
+	room, area, err := s.subjectOf(command)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/areamesh/areamesh/internal/base/oneline"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -20,13 +21,24 @@ func FollowMaps(ctx context.Context, n *node.Node, notify func(room string)) (*M
 	return Follow(ctx, n, n.Store.Areas, "", Decode[pb.RoomMap], notify)
 }
 
+// CountRooms leaves the shards' room out.
+func CountRooms(maps *Maps) int {
+	if maps.Get(entity.ShardRoom) != nil {
+		return maps.Len() - 1
+	}
+	return maps.Len()
+}
+
 // FindArea resolves what an operator typed: an id, a name, or ROOM/NAME.
-// Of areas with the same name, one in the preferred room wins.
+// Of areas with the same name, one in the preferred room wins. It finds no shard.
 func FindArea(rooms []*pb.RoomMap, query, preferredRoom string) (*pb.RoomMap, *pb.MapArea, error) {
 	var foundRoom *pb.RoomMap
 	var found *pb.MapArea
 	var choices []string
 	for _, room := range rooms {
+		if room.Shards != nil {
+			continue
+		}
 		for _, area := range room.Areas {
 			if area.State != pb.MapArea_ACTIVE && area.Id != query {
 				continue

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 )
@@ -17,8 +18,8 @@ type chores struct {
 	sceneOf map[string]string
 	// halfDone holds the rooms with an area that is opening or has retired.
 	halfDone map[string]*pb.RoomMap
-	// areas counts those of all maps.
-	areas int
+	// areas counts those of all other maps than the shards', which needs no chore.
+	areas, shards int
 }
 
 func newChores() *chores {
@@ -29,6 +30,10 @@ func newChores() *chores {
 func (c *chores) setMap(room string, m *pb.RoomMap) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
+	if room == entity.ShardRoom {
+		c.shards = len(m.GetAreas())
+		return
+	}
 	c.forget(room)
 	if m == nil {
 		return
@@ -77,7 +82,7 @@ func (c *chores) roomsWithoutScene(file *worldfile.World) (rooms []*pb.RoomMap) 
 func (c *chores) areaCount() int {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	return c.areas
+	return c.areas + c.shards
 }
 
 func inOrder(rooms map[string]*pb.RoomMap) (sorted []*pb.RoomMap) {

@@ -56,7 +56,7 @@ func (s *Service) closeForgottenRooms(ctx context.Context) {
 // known is a file that was in force lately. It may be older than a room, so it only says which rooms to
 // suspect, and the stored file decides.
 func (s *Service) closeRemovedRooms(ctx context.Context, open []*pb.RoomMap, known *worldfile.World) error {
-	suspects := slices.DeleteFunc(slices.Clone(open), func(m *pb.RoomMap) bool { return m.Closing || known.Scenes[m.Scene] != nil })
+	suspects := slices.DeleteFunc(slices.Clone(open), func(m *pb.RoomMap) bool { return m.Closing || m.Shards != nil || known.Scenes[m.Scene] != nil })
 	if len(suspects) == 0 {
 		return nil
 	}

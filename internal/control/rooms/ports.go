@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -38,6 +39,9 @@ func (s ports) OpenClones(scene string, mostPlayers uint32, limit int) []*schema
 
 // Map reads the store for a room that another copy may have made a moment ago.
 func (s ports) Map(ctx context.Context, room string) *pb.RoomMap {
+	if room == entity.ShardRoom {
+		return nil
+	}
 	m := s.maps.Get(room)
 	if room == "" || m != nil && m.Areas[0].State != pb.MapArea_OPENING {
 		return m

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -26,7 +27,7 @@ func (q *quota) reset(context.Context) {
 
 func (s *Service) mayOpen(call *pb.JourneyCall, scene *worldfile.Scene) error {
 	q := &s.quota
-	if s.maps.Len() >= s.config.MaxRooms {
+	if catalog.CountRooms(s.maps) >= s.config.MaxRooms {
 		return refusal.New(refusal.WorldFull, "the world is full: it holds %d rooms", s.config.MaxRooms)
 	} else if scene.Linger == 0 {
 		return nil

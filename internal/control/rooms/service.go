@@ -40,6 +40,10 @@ type Config struct {
 	MaxRooms int
 	// LingeringPerMinute is how many rooms of scenes that linger one player may open in a minute.
 	LingeringPerMinute int
+	// Shards is how many a world gets that has none yet, and KeyedIdle how long a keyed entity stays awake
+	// after its last use. In both, 0 stands for the default.
+	Shards    int
+	KeyedIdle time.Duration
 	// SweepInterval is the time between looks for journals that are on no map. 0 means a minute.
 	SweepInterval time.Duration
 }
@@ -68,13 +72,16 @@ type Service struct {
 	unmapped []string
 }
 
-// Start gives a new world its file and opens its normal rooms. It then serves requests, and clears away
+// Start gives a new world its shards and its file, and opens its normal rooms. It then serves requests, and clears away
 // what others have left half done, until the node stops. The end of ctx also cuts an apply short.
 func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err error) {
 	s := &Service{node: n, config: config}
 	s.core = Core{Ports: ports{s}, Areas: n.Store.Areas, Journal: n.Store.Journal, MayOpen: s.mayOpen}
 	s.ids, err = catalog.NewIDs(ctx, n)
 	if err != nil {
+		return nil, err
+	}
+	if err := n.Await(ctx, "storage", func() error { return s.openShards(ctx) }); err != nil {
 		return nil, err
 	}
 	if err := n.Await(ctx, "storage", func() error { return s.startWith(ctx, config.File, config.intentOfStart()) }); err != nil {

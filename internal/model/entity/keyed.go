@@ -52,8 +52,8 @@ func CheckKey(kind, key string) error {
 	return nil
 }
 
-// ShardID returns the area id of a shard, counting from 0.
-func ShardID(number int) string { return "shard-" + strconv.Itoa(number) }
+// ShardID returns the area id of a shard, counting from 0. No other area can have it, as an id or as a name.
+func ShardID(number int) string { return "_shard-" + strconv.Itoa(number) }
 
 // ShardOf returns the shard that holds an address. The seed keeps players from choosing keys that all go to one.
 func ShardOf(shards *pb.Shards, address *pb.Address) *pb.Holder {

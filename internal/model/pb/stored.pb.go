@@ -4312,6 +4312,8 @@ type Heartbeat struct {
 	// A host's areas, and the share of its time that their ticks take.
 	AreaCount uint32  `protobuf:"varint,12,opt,name=area_count,json=areaCount,proto3" json:"area_count,omitempty"`
 	TickLoad  float64 `protobuf:"fixed64,13,opt,name=tick_load,json=tickLoad,proto3" json:"tick_load,omitempty"`
+	// Its shards, which area_count leaves out.
+	ShardCount uint32 `protobuf:"varint,100,opt,name=shard_count,json=shardCount,proto3" json:"shard_count,omitempty"`
 	// How far the host's ledger of loads has come. Whoever is behind sends it a LoadRequest.
 	LoadsVersion  uint64 `protobuf:"varint,14,opt,name=loads_version,json=loadsVersion,proto3" json:"loads_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -4435,6 +4437,13 @@ func (x *Heartbeat) GetAreaCount() uint32 {
 func (x *Heartbeat) GetTickLoad() float64 {
 	if x != nil {
 		return x.TickLoad
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetShardCount() uint32 {
+	if x != nil {
+		return x.ShardCount
 	}
 	return 0
 }
@@ -4999,7 +5008,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
 	"lastTicket\x12\x1a\n" +
 	"\bwoken_in\x18\xa0\x01 \x01(\tR\awokenIn\x122\n" +
-	"\x15awaited_until_unix_ms\x18\xa1\x01 \x01(\x03R\x12awaitedUntilUnixMs\"\x8e\x04\n" +
+	"\x15awaited_until_unix_ms\x18\xa1\x01 \x01(\x03R\x12awaitedUntilUnixMs\"\xaf\x04\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -5016,7 +5025,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x05build\x18\x18 \x01(\tR\x05build\x12\x1d\n" +
 	"\n" +
 	"area_count\x18\f \x01(\rR\tareaCount\x12\x1b\n" +
-	"\ttick_load\x18\r \x01(\x01R\btickLoad\x12#\n" +
+	"\ttick_load\x18\r \x01(\x01R\btickLoad\x12\x1f\n" +
+	"\vshard_count\x18d \x01(\rR\n" +
+	"shardCount\x12#\n" +
 	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

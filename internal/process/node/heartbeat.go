@@ -27,7 +27,8 @@ var errStuck = refusal.New(refusal.Unavailable, "the host's tick loop is stuck")
 
 // HostSummary is what a host's heartbeats say of its areas. Package loads carries the figures of each.
 type HostSummary struct {
-	Areas int
+	// Areas leaves the shards out.
+	Areas, Shards int
 	// TickLoad is the share of time that their ticks take.
 	TickLoad float64
 	// LoadsVersion rises whenever the load of one changes.
@@ -101,7 +102,7 @@ func (n *Node) heartbeat() (*pb.Heartbeat, error) {
 	now := n.Clock.Now()
 	beat := &pb.Heartbeat{
 		Id: n.ID, Service: n.Service, Address: h.address, Counters: maps.Clone(h.counters), Draining: h.draining,
-		AreaCount: uint32(h.host.Areas), TickLoad: h.host.TickLoad, LoadsVersion: h.host.LoadsVersion,
+		AreaCount: uint32(h.host.Areas), ShardCount: uint32(h.host.Shards), TickLoad: h.host.TickLoad, LoadsVersion: h.host.LoadsVersion,
 		Format: store.Format, Build: h.build, StartedUnixMs: now.Add(-n.Clock.Uptime()).UnixMilli(), SentUnixMs: now.UnixMilli(),
 	}
 	if err := n.Platform.CompleteHeartbeat(beat); err != nil {

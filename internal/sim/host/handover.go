@@ -92,9 +92,13 @@ func (h *Host) shedAreas() {
 			continue
 		}
 		s.shedding = append(s.shedding, a)
-		// Only the balancer may choose a suspect's host.
 		nextHost := ""
-		if !h.isSuspect(a) {
+		switch {
+		case h.isSuspect(a):
+			// Only the balancer may choose its host.
+		case a.IsShard():
+			nextHost = others.GiveShard()
+		default:
 			nextHost = others.Give(a.meter.load)
 		}
 		h.handOver(a, nextHost)

@@ -147,7 +147,8 @@ func (h *Host) reportIfDue() {
 		a.report.active = a.meter.busy > 0 || !a.isResting()
 	}
 	r.active = slices.DeleteFunc(r.active, func(a *hostedArea) bool { return !a.report.active })
-	h.ReportAreas(node.HostSummary{Areas: r.ledger.Len(), TickLoad: tickLoad, LoadsVersion: r.ledger.Version()})
+	shards := h.countShards()
+	h.ReportAreas(node.HostSummary{Areas: r.ledger.Len() - shards, Shards: shards, TickLoad: tickLoad, LoadsVersion: r.ledger.Version()})
 	h.spans.expire(now)
 }
 

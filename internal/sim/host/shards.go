@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/shard"
@@ -35,6 +36,16 @@ func (h *Host) giveShards(a *hostedArea) {
 		a.shards = h.shards
 		a.step(area.SetShards(h.shards))
 	}
+}
+
+// countShards counts those that the ledger has.
+func (h *Host) countShards() (count int) {
+	for _, a := range h.rooms[entity.ShardRoom] {
+		if a.stage != stageStopped {
+			count++
+		}
+	}
+	return count
 }
 
 // useShelf wakes a shard's entities, and stores those that are to rest.

@@ -102,6 +102,9 @@ func (w *World) Deploy(game *entity.Rules, text []byte) error {
 func (w *World) checkHarm(next *host.Build) error {
 	survey := impact.NewSurvey(w.build.File, next.File, impact.Types(next.Rules))
 	for a := range w.host.Areas {
+		if a.IsShard() {
+			continue
+		}
 		for e := range a.Residents {
 			survey.Add(e, impact.Place{Room: a.Map.Room, Scene: a.Map.Scene})
 		}

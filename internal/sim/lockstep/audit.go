@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 )
@@ -13,6 +14,7 @@ func (w *World) Audit() error {
 	var problems []error
 	var balance, others int64
 	holder := map[uint64]string{}
+	awake := map[string]bool{}
 	for a := range w.host.Areas {
 		history, err := journal.Read(w.ctx, w.node.Store.Journal, a.ID)
 		if err != nil {
@@ -31,10 +33,27 @@ func (w *World) Audit() error {
 				problems = append(problems, fmt.Errorf("entity %d is in both %s and %s", id, holder[id], a.ID))
 			}
 			holder[id] = a.ID
+			if e.Keyed != nil {
+				address := entity.FormatAddress(e.Address())
+				if awake[address] {
+					problems = append(problems, fmt.Errorf("there are two of %s", address))
+				}
+				awake[address] = true
+			}
 			if e.Player == nil {
 				others++
 			}
 			balance += e.Parcel.GetBalance()
+		}
+	}
+	resting, err := w.resting()
+	if err != nil {
+		return err
+	}
+	for _, e := range resting {
+		// While an entity is in its shard's journal, that copy is the one that counts.
+		if !awake[entity.FormatAddress(e.Address())] {
+			others++
 		}
 	}
 	if balance != others {

@@ -137,25 +137,27 @@ func (w *World) collectRetired() (err error) {
 	return err
 }
 
-// hasEnded reports whether a room's map lists nothing but retired areas.
-func hasEnded(room *pb.RoomMap) bool {
-	return !slices.ContainsFunc(room.GetAreas(), func(placed *pb.MapArea) bool { return placed.State != pb.MapArea_RETIRED })
+// isOpenRoom is false of the shards' map, and of one that lists nothing but retired areas.
+func isOpenRoom(room *pb.RoomMap) bool {
+	return room.GetShards() == nil && slices.ContainsFunc(room.GetAreas(), func(placed *pb.MapArea) bool { return placed.State != pb.MapArea_RETIRED })
 }
 
 // roomMap returns a room's map, or nil if there is no such room.
 func (w *World) roomMap(id string) *pb.RoomMap {
-	if room := w.host.Maps().Get(id); !hasEnded(room) {
+	if room := w.host.Maps().Get(id); isOpenRoom(room) {
 		return room
 	}
 	return nil
 }
 
 // roomMaps returns the maps in order of id.
-func (w *World) roomMaps() []*pb.RoomMap { return slices.DeleteFunc(w.host.Maps().Values(), hasEnded) }
+func (w *World) roomMaps() []*pb.RoomMap {
+	return slices.DeleteFunc(w.host.Maps().Values(), func(room *pb.RoomMap) bool { return !isOpenRoom(room) })
+}
 
 // RoomOf returns the room that an entity is in, and its setting; or else "" and the first room's.
 func (w *World) RoomOf(id uint64) (string, area.Setting) {
-	if a := w.owner(id); a != nil {
+	if a := w.owner(id); a != nil && !a.IsShard() {
 		return a.Map.Room, a.Setting
 	}
 	return "", w.Setting
@@ -165,7 +167,7 @@ func (w *World) RoomOf(id uint64) (string, area.Setting) {
 func (w *World) Rooms(scene string) (all []*schemas.RoomInfo) {
 	normal := map[string]*schemas.RoomInfo{}
 	for a := range w.host.Areas {
-		if scene != "" && scene != a.Map.Scene {
+		if a.IsShard() || scene != "" && scene != a.Map.Scene {
 			continue
 		}
 		if clone := a.Room(); clone != nil {

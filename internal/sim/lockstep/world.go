@@ -104,6 +104,9 @@ func (w *World) open() error {
 	if err := errors.Join(w.startServices(cluster), w.startHost(cluster)); err != nil {
 		return err
 	}
+	if err := w.openShards(); err != nil {
+		return err
+	}
 	if err := w.openFirstRoom(); err != nil {
 		return err
 	}

@@ -47,10 +47,11 @@ func (b *Beats) overwrite(ctx context.Context, entry store.Entry) (uint64, error
 	}
 }
 
-// New returns an empty store. Its heartbeats expire by after, which may be nil.
+// New returns an empty store. Its heartbeats and blanks expire by after, which may be nil.
 func New(after func(delay time.Duration, f func())) *store.Store {
+	log := &Log{}
 	return &store.Store{
 		Areas: &Bucket{}, Migrations: &Bucket{}, Rooms: &Bucket{}, Players: &Bucket{},
-		Heartbeats: &Beats{After: after}, Journal: &Log{},
+		Heartbeats: &Beats{After: after}, Journal: log, Shelf: &Shelf{Log: log, After: after},
 	}
 }

@@ -15,6 +15,8 @@ type Log struct {
 	mutex    sync.Mutex
 	areas    map[string][]store.Message
 	sequence uint64
+	// shelf holds the places of the Shelf that shares the sequence.
+	shelf map[string]store.Message
 }
 
 var _ store.Log = (*Log)(nil)

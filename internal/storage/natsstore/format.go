@@ -60,7 +60,7 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 			return running
 		}
 		for _, p := range specs {
-			if err := p.reconfigure(ctx, raiseFormat); err != nil {
+			if err := p.reconfigure(ctx, p.raiseFormat); err != nil {
 				return err
 			}
 		}
@@ -68,8 +68,10 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 	return s.bind(ctx)
 }
 
-func raiseFormat(config *jetstream.StreamConfig) {
+func (p streamSpec) raiseFormat(config *jetstream.StreamConfig) {
 	if stored, _ := strconv.Atoi(config.Metadata[formatKey]); stored < store.Format {
 		config.Metadata[formatKey] = strconv.Itoa(store.Format)
+		config.AllowMsgTTL = config.AllowMsgTTL || p.setByUpgrade
+		config.AllowRollup = config.AllowRollup || p.setByUpgrade
 	}
 }

@@ -20,6 +20,8 @@ import (
 type streamSpec struct {
 	*stream
 	config jetstream.StreamConfig
+	// setByUpgrade says that format 1 did without AllowMsgTTL and AllowRollup.
+	setByUpgrade bool
 }
 
 // layout names a world's streams. The journal comes last, so that Worlds lists
@@ -40,7 +42,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 		if life > 0 {
 			history = 1
 		}
-		specs = append(specs, streamSpec{&b.stream, jetstream.StreamConfig{
+		specs = append(specs, streamSpec{stream: &b.stream, config: jetstream.StreamConfig{
 			MaxMsgsPerSubject: history,
 			AllowMsgTTL:       true,
 			AllowRollup:       true,
@@ -64,10 +66,12 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 			Players:    addBucket("players", 0),
 			Heartbeats: addBucket("heartbeats", heartbeatLife),
 			Journal:    journal,
+			Shelf:      &streamShelf{stream: &journal.stream, blankLife: store.BlankLife},
 		},
 		clock: &journal.stream,
 	}
-	s.specs = append(specs, streamSpec{stream: &journal.stream})
+	// The shelf needs these settings. Format 1 had no shelf, so Upgrade adds them.
+	s.specs = append(specs, streamSpec{stream: &journal.stream, config: jetstream.StreamConfig{AllowMsgTTL: true, AllowRollup: true}, setByUpgrade: true})
 	return s, nil
 }
 

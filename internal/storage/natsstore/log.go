@@ -2,6 +2,7 @@ package natsstore
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -9,6 +10,9 @@ import (
 
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
+
+// anyArea matches the subjects of journals, and none of the shelf's.
+const anyArea = "*"
 
 // streamLog implements Log with one subject per area.
 type streamLog struct{ stream }
@@ -48,7 +52,7 @@ func (l *streamLog) ReadAfter(ctx context.Context, area string, after uint64) ([
 
 func (l *streamLog) ReadAll(ctx context.Context) (map[string][]store.Message, error) {
 	areas := map[string][]store.Message{}
-	err := l.scan(ctx, ">", 0, func(r record) {
+	err := l.scan(ctx, anyArea, 0, func(r record) {
 		area := strings.TrimPrefix(r.subject, l.prefix)
 		areas[area] = append(areas[area], store.Message{Sequence: r.sequence, Data: r.data})
 	})
@@ -61,7 +65,7 @@ func (l *streamLog) ReadAll(ctx context.Context) (map[string][]store.Message, er
 // Areas asks for the stream's subjects, and reads no message. NATS gives up to 100,000 in an answer.
 func (l *streamLog) Areas(ctx context.Context) (areas []string, err error) {
 	for {
-		page, err := l.ask(ctx, "INFO", map[string]any{"subjects_filter": l.prefix + ">", "offset": len(areas)})
+		page, err := l.ask(ctx, "INFO", map[string]any{"subjects_filter": l.prefix + anyArea, "offset": len(areas)})
 		if err != nil {
 			return nil, err
 		}
@@ -75,9 +79,10 @@ func (l *streamLog) Areas(ctx context.Context) (areas []string, err error) {
 	}
 }
 
+// Count asks for a page of subjects beyond the last, which has only their total.
 func (l *streamLog) Count(ctx context.Context) (int, error) {
-	info, err := l.info(ctx)
-	return info.State.SubjectCount, err
+	page, err := l.ask(ctx, "INFO", map[string]any{"subjects_filter": l.prefix + anyArea, "offset": math.MaxInt32})
+	return page.Total, err
 }
 
 func (l *streamLog) Purge(ctx context.Context, area string, before uint64) error {

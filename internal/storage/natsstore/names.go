@@ -15,6 +15,7 @@ const (
 var (
 	worldPattern  = regexp.MustCompile(`^[\w-]+$`)
 	areaPattern   = regexp.MustCompile(`^[\w=/-]+$`)
+	placePattern  = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 	keyPattern    = regexp.MustCompile(`^[\w=/-]+(\.[\w=/-]+)*$`)
 	filterPattern = regexp.MustCompile(`^(([\w=/-]+|\*)\.)*([\w=/-]+|\*|>)$`)
 )
@@ -25,6 +26,10 @@ func checkWorld(world string) error {
 
 func checkArea(area string) error {
 	return checkName("area id", area, areaPattern, maxKeyBytes, `letters, digits and "-_=/"`)
+}
+
+func checkPlace(name string) error {
+	return checkName("name on the shelf", name, placePattern, maxKeyBytes, `letters, digits and "-_", with single dots between them`)
 }
 
 func checkKey(key string) error {

@@ -78,7 +78,7 @@ func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uin
 	err = first.reconfigure(ctx, func(config *jetstream.StreamConfig) {
 		config.Metadata[restoringKey] = r.token
 		config.Replicas = copies
-		raiseFormat(config)
+		first.raiseFormat(config)
 	})
 	if err != nil {
 		return err

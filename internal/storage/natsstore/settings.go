@@ -15,13 +15,14 @@ var ErrSettings = errors.New("a stream lacks settings")
 // lacking names the settings that a stream must have, and that the configuration which NATS reports does not.
 func (p streamSpec) lacking(found jetstream.StreamConfig) error {
 	var names []string
+	comeLater := p.setByUpgrade && found.Metadata[formatKey] == "1"
 	for _, setting := range []struct {
 		name   string
 		absent bool
 	}{
-		{"allow_msg_ttl", p.config.AllowMsgTTL && !found.AllowMsgTTL},
+		{"allow_msg_ttl", p.config.AllowMsgTTL && !found.AllowMsgTTL && !comeLater},
 		{"subject_delete_marker_ttl", p.config.SubjectDeleteMarkerTTL != found.SubjectDeleteMarkerTTL},
-		{"allow_rollup_hdrs", p.config.AllowRollup && !found.AllowRollup},
+		{"allow_rollup_hdrs", p.config.AllowRollup && !found.AllowRollup && !comeLater},
 		{"allow_direct", !found.AllowDirect},
 	} {
 		if setting.absent {

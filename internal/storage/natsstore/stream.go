@@ -57,7 +57,6 @@ type reply struct {
 	} `json:"cluster"`
 	State struct {
 		LastSequence uint64            `json:"last_seq"`
-		SubjectCount int               `json:"num_subjects"`
 		Subjects     map[string]uint64 `json:"subjects"`
 	} `json:"state"`
 	// Total counts the subjects on all pages.

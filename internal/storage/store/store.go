@@ -115,14 +115,26 @@ type Log interface {
 	Purge(ctx context.Context, area string, before uint64) error
 }
 
+// BlankLife is about how long a blank stays on the Shelf.
+const BlankLife = time.Minute
+
+// Place is what the Shelf holds under one name.
+type Place struct {
+	Name string
+	Message
+}
+
 // Shelf holds the keyed entities that rest. It shares its sequences with the Log, so one cut covers both.
 // A name is dot-separated tokens of letters, digits and "-_".
 type Shelf interface {
 	// Get reads from the leader, or gives ErrNotFound. A blank is a message without data.
 	Get(ctx context.Context, name string) (Message, error)
 	// Swap replaces the message that has the expected sequence (0: there is none), and returns the new one.
-	// With no data it writes a blank, which expires after about a minute. It is sent exactly once.
+	// With no data it writes a blank, which expires after BlankLife. It is sent exactly once.
 	Swap(ctx context.Context, name string, data []byte, expected uint64) (uint64, error)
+	// Page returns some of the places above a sequence, oldest first, blanks included, and none only if there is none.
+	// group is the first token of their names, or "" for any. A place that is written meanwhile comes again on a later page.
+	Page(ctx context.Context, group string, after uint64) ([]Place, error)
 }
 
 // Store is the durable state of one world.

@@ -27,6 +27,23 @@ type keyHistory struct {
 	earlier   []store.Entry
 }
 
+// noteChange remembers the state that a request has replaced.
+func (s *Storage) noteChange(r *Request, before store.Entry) {
+	past := s.histories[r.Stream]
+	earlier := append(past[r.Key].earlier, before)
+	past[r.Key] = keyHistory{changedAt: s.world.Uptime(), earlier: earlier[max(0, len(earlier)-statesKept):]}
+}
+
+// perhapsStale returns what a Get finds: the current state of its key, or by chance an earlier one.
+func (s *Storage) perhapsStale(r *Request, current store.Entry) store.Entry {
+	w, earlier := s.world, s.histories[r.Stream][r.Key].earlier
+	if len(earlier) == 0 || r.By == w.Operator || r.Fresh || !w.Chance(s.StaleReads) {
+		return current
+	}
+	s.StaleReadsServed++
+	return earlier[w.Random.IntN(len(earlier))]
+}
+
 // bucket is a store.Bucket as one process reaches it.
 type bucket struct {
 	storage *Storage
@@ -50,13 +67,9 @@ func (b *bucket) Get(ctx context.Context, key string) (store.Entry, error) {
 }
 
 func (b *bucket) get(r *Request) error {
-	w := b.storage.world
 	// A missing key shows in the entry.
 	entry, _ := b.data.Get(direct, r.Key)
-	if earlier := b.history[r.Key].earlier; len(earlier) > 0 && b.by != w.Operator && !r.Fresh && w.Chance(b.storage.StaleReads) {
-		entry = earlier[w.Random.IntN(len(earlier))]
-		b.storage.StaleReadsServed++
-	}
+	entry = b.storage.perhapsStale(r, entry)
 	r.Value = slices.Clone(entry.Value)
 	if !b.isExpiredTombstone(entry) {
 		r.Revision = entry.Revision
@@ -92,8 +105,7 @@ func (b *bucket) change(r *Request) (err error) {
 		err = b.data.Remove(direct, r.Key, expected)
 	}
 	if err == nil {
-		earlier := append(b.history[r.Key].earlier, before)
-		b.history[r.Key] = keyHistory{changedAt: b.storage.world.Uptime(), earlier: earlier[max(0, len(earlier)-statesKept):]}
+		b.storage.noteChange(r, before)
 	}
 	return err
 }

@@ -3,10 +3,12 @@ package simulator
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/control/balancing"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/host"
@@ -34,7 +36,12 @@ func must[T any](value T, err error) T {
 }
 
 // Maps returns the stored map of every room, sorted by room.
-func (w *World) Maps() (maps []*pb.RoomMap) {
+func (w *World) Maps() []*pb.RoomMap {
+	return slices.DeleteFunc(w.MapsWithShards(), func(m *pb.RoomMap) bool { return m.Room == entity.ShardRoom })
+}
+
+// MapsWithShards is Maps, with that of the shards too.
+func (w *World) MapsWithShards() (maps []*pb.RoomMap) {
 	for _, entry := range must(w.Storage.Direct.Areas.List(direct, "")) {
 		maps = append(maps, Decode[pb.RoomMap](entry.Value))
 	}
@@ -52,7 +59,7 @@ func (w *World) Map(room string) *pb.RoomMap {
 
 // Area returns the first area on any map that has an id or a name, or nil.
 func (w *World) Area(idOrName string) *pb.MapArea {
-	for _, room := range w.Maps() {
+	for _, room := range w.MapsWithShards() {
 		for _, area := range room.Areas {
 			if area.Id == idOrName || area.Name == idOrName {
 				return area
@@ -97,10 +104,10 @@ func (w *World) RunningArea(placed *pb.MapArea) *area.Area {
 	return nil
 }
 
-// AreasAtRest names an area that is not running, or is being moved, split or merged, if there is one.
+// AreasAtRest names an area or a shard that is not running, or is being moved, split or merged, if there is one.
 func (w *World) AreasAtRest() error {
-	rooms := w.Maps()
-	if len(rooms) == 0 {
+	rooms := w.MapsWithShards()
+	if len(rooms) < 2 {
 		return errors.New("no room is open")
 	}
 	for _, room := range rooms {

@@ -22,6 +22,7 @@ const (
 	Players    Stream = "players"
 	Heartbeats Stream = "heartbeats"
 	Journal    Stream = "journal"
+	Shelf      Stream = "shelf"
 )
 
 // Operation is what a request asks of a stream.
@@ -40,7 +41,7 @@ type Request struct {
 	By        *Process
 	Stream    Stream
 	Operation Operation
-	// Key is a key, a filter or an area.
+	// Key is a key, a filter, an area or a name on the shelf.
 	Key string
 	// Value is what a Write stores, or a Get has found.
 	Value []byte
@@ -68,7 +69,7 @@ type Storage struct {
 	Full bool
 	// Timeout is how long a process waits for an answer.
 	Timeout time.Duration
-	// TombstoneLife says, for each bucket, how long a removed key keeps its revision.
+	// TombstoneLife says, for each bucket, how long a removed key keeps its revision; and for the shelf, how long a blank stays.
 	TombstoneLife map[Stream]time.Duration
 	// ChunkBytes, if not 0, is the size at which journals cut an entry into chunks.
 	ChunkBytes int
@@ -91,10 +92,11 @@ func newStorage(w *World) *Storage {
 		Direct: w.cluster.Store, Timeout: 2 * time.Second, TombstoneLife: map[Stream]time.Duration{},
 		world: w, histories: map[Stream]history{},
 	}
-	for _, stream := range []Stream{Areas, Migrations, Rooms, Players, Heartbeats} {
+	for _, stream := range []Stream{Areas, Migrations, Rooms, Players, Heartbeats, Shelf} {
 		s.TombstoneLife[stream] = time.Minute
 		s.histories[stream] = history{}
 	}
+	s.Direct.Shelf.(*memstore.Shelf).After = func(_ time.Duration, expire func()) { w.After(s.TombstoneLife[Shelf], expire) }
 	return s
 }
 
@@ -111,6 +113,7 @@ func (s *Storage) seenBy(p *Process) *store.Store {
 		Players:    remote(Players, s.Direct.Players),
 		Heartbeats: beats{bucket: remote(Heartbeats, heartbeats), data: heartbeats},
 		Journal:    &journalLog{storage: s, by: p, data: s.Direct.Journal},
+		Shelf:      &remoteShelf{storage: s, by: p, data: s.Direct.Shelf},
 	}
 }
 

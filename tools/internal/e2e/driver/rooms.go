@@ -47,7 +47,7 @@ func OnlyRooms(ctx context.Context, s *store.Store, rooms ...string) error {
 		m, err := catalog.Decode[pb.RoomMap](entry)
 		if err != nil {
 			return err
-		} else if !slices.Contains(rooms, m.Room) {
+		} else if m.Shards == nil && !slices.Contains(rooms, m.Room) {
 			return fmt.Errorf("one of %d maps is {%v}", len(entries), m)
 		}
 		for _, a := range m.Areas {

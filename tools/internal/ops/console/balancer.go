@@ -63,9 +63,9 @@ func (c Client) Drain(ctx context.Context, host string) error {
 		// Without a list, the drain's own error is the one to tell.
 		hosts, _ := c.Hosts(ctx)
 		i := slices.IndexFunc(hosts, func(h *schemas.HostInfo) bool { return h.Id == host })
-		if i < 0 || !hosts[i].Draining || hosts[i].Areas >= before {
+		if i < 0 || !hosts[i].Draining || hosts[i].Areas+hosts[i].Shards >= before {
 			return err
 		}
-		before = hosts[i].Areas
+		before = hosts[i].Areas + hosts[i].Shards
 	}
 }

@@ -95,7 +95,11 @@ func (c *Cluster) checkAreas(ctx context.Context, hosts []string) error {
 	if err != nil {
 		return err
 	}
-	for _, area := range areas {
+	shards, err := world.Shards(ctx)
+	if err != nil {
+		return err
+	}
+	for _, area := range append(shards, areas...) {
 		// A killed host's last heartbeat keeps its areas online for a moment.
 		if !area.Online || !slices.Contains(hosts, area.Host) {
 			return fmt.Errorf("area %s is not online", area.Name)

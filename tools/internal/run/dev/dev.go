@@ -226,12 +226,17 @@ func (w *World) awaitAreas(ctx context.Context, nc *nats.Conn) error {
 }
 
 func (w *World) checkAreas(ctx context.Context, nc *nats.Conn) error {
-	areas, err := console.Client{Conn: nc, World: w.Name}.Areas(ctx)
+	client := console.Client{Conn: nc, World: w.Name}
+	areas, err := client.Areas(ctx)
+	if err != nil {
+		return err
+	}
+	shards, err := client.Shards(ctx)
 	if err != nil {
 		return err
 	}
 	alive := map[string]bool{}
-	for _, a := range areas {
+	for _, a := range append(shards, areas...) {
 		if !a.Online {
 			return fmt.Errorf("area %s of room %s is offline", a.Name, a.Room)
 		}
