@@ -567,7 +567,10 @@ type GameEvent struct {
 	// Where that entity was, for an event that only those nearby hear.
 	Position *Vector `protobuf:"bytes,6,opt,name=position,proto3" json:"position,omitempty"`
 	// That entity's audience. Clients are never sent it.
-	Audience      *Audience `protobuf:"bytes,7,opt,name=audience,proto3" json:"audience,omitempty"`
+	Audience *Audience `protobuf:"bytes,7,opt,name=audience,proto3" json:"audience,omitempty"`
+	// Set if it comes from a keyed entity, which is not in view while it is empty.
+	EntityType    string `protobuf:"bytes,8,opt,name=entity_type,json=entityType,proto3" json:"entity_type,omitempty"`
+	EntityKey     string `protobuf:"bytes,9,opt,name=entity_key,json=entityKey,proto3" json:"entity_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -649,6 +652,20 @@ func (x *GameEvent) GetAudience() *Audience {
 		return x.Audience
 	}
 	return nil
+}
+
+func (x *GameEvent) GetEntityType() string {
+	if x != nil {
+		return x.EntityType
+	}
+	return ""
+}
+
+func (x *GameEvent) GetEntityKey() string {
+	if x != nil {
+		return x.EntityKey
+	}
+	return ""
 }
 
 // What a client asks of the game. A repeated id gets the first answer again.
@@ -1533,7 +1550,7 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"8\n" +
 	"\bAudience\x12\x18\n" +
 	"\aplayers\x18\x01 \x03(\tR\aplayers\x12\x12\n" +
-	"\x04only\x18\x02 \x01(\bR\x04only\"\x80\x02\n" +
+	"\x04only\x18\x02 \x01(\bR\x04only\"\xc0\x02\n" +
 	"\tGameEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x1c\n" +
@@ -1541,7 +1558,11 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\bpriority\x18\x04 \x01(\x0e2\x15.areamesh.v1.PriorityR\bpriority\x12\x16\n" +
 	"\x06entity\x18\x05 \x01(\x04R\x06entity\x12/\n" +
 	"\bposition\x18\x06 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x121\n" +
-	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\"\xf5\a\n" +
+	"\baudience\x18\a \x01(\v2\x15.areamesh.v1.AudienceR\baudience\x12\x1f\n" +
+	"\ventity_type\x18\b \x01(\tR\n" +
+	"entityType\x12\x1d\n" +
+	"\n" +
+	"entity_key\x18\t \x01(\tR\tentityKey\"\xf5\a\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +

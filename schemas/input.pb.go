@@ -113,10 +113,14 @@ type NumberedRequest struct {
 	Request *Request `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
 	// The area's epoch and the entity's generation, as the gateway last heard of them. An area ignores a request
 	// that was meant for an earlier owner, which may have refused it. An epoch of 0 is for whichever owner hears it.
-	Epoch         uint64 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Generation    uint64 `protobuf:"varint,7,opt,name=generation,proto3" json:"generation,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Epoch      uint64 `protobuf:"varint,6,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Generation uint64 `protobuf:"varint,7,opt,name=generation,proto3" json:"generation,omitempty"`
+	// For a request to a keyed entity's id: its TYPE/KEY, if it is among those that the player watches.
+	Watched string `protobuf:"bytes,8,opt,name=watched,proto3" json:"watched,omitempty"`
+	// Set instead if the gateway cannot tell, because it has not heard from a shard.
+	WatchedUnknown bool `protobuf:"varint,9,opt,name=watched_unknown,json=watchedUnknown,proto3" json:"watched_unknown,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *NumberedRequest) Reset() {
@@ -198,6 +202,20 @@ func (x *NumberedRequest) GetGeneration() uint64 {
 	return 0
 }
 
+func (x *NumberedRequest) GetWatched() string {
+	if x != nil {
+		return x.Watched
+	}
+	return ""
+}
+
+func (x *NumberedRequest) GetWatchedUnknown() bool {
+	if x != nil {
+		return x.WatchedUnknown
+	}
+	return false
+}
+
 var File_schemas_input_proto protoreflect.FileDescriptor
 
 const file_schemas_input_proto_rawDesc = "" +
@@ -210,7 +228,7 @@ const file_schemas_input_proto_rawDesc = "" +
 	"\vfrom_oldest\x18\x03 \x03(\bR\n" +
 	"fromOldest\x12\x12\n" +
 	"\x04runs\x18\x04 \x01(\fR\x04runs\x128\n" +
-	"\brequests\x18\x05 \x03(\v2\x1c.areamesh.v1.NumberedRequestR\brequests\"\xd9\x01\n" +
+	"\brequests\x18\x05 \x03(\v2\x1c.areamesh.v1.NumberedRequestR\brequests\"\x9c\x02\n" +
 	"\x0fNumberedRequest\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12\x16\n" +
@@ -220,7 +238,9 @@ const file_schemas_input_proto_rawDesc = "" +
 	"\x05epoch\x18\x06 \x01(\x04R\x05epoch\x12\x1e\n" +
 	"\n" +
 	"generation\x18\a \x01(\x04R\n" +
-	"generationB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"generation\x12\x18\n" +
+	"\awatched\x18\b \x01(\tR\awatched\x12'\n" +
+	"\x0fwatched_unknown\x18\t \x01(\bR\x0ewatchedUnknownB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_input_proto_rawDescOnce sync.Once

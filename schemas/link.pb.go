@@ -109,8 +109,10 @@ type Hello struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	LowestVersion  uint32                 `protobuf:"varint,1,opt,name=lowest_version,json=lowestVersion,proto3" json:"lowest_version,omitempty"`
 	HighestVersion uint32                 `protobuf:"varint,2,opt,name=highest_version,json=highestVersion,proto3" json:"highest_version,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Asks that watched entities stay in view through a scene change. Otherwise they leave, and enter again.
+	KeepWatched   bool `protobuf:"varint,3,opt,name=keep_watched,json=keepWatched,proto3" json:"keep_watched,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Hello) Reset() {
@@ -157,6 +159,13 @@ func (x *Hello) GetHighestVersion() uint32 {
 	return 0
 }
 
+func (x *Hello) GetKeepWatched() bool {
+	if x != nil {
+		return x.KeepWatched
+	}
+	return false
+}
+
 // A reliable message to a client. Clients ignore kinds that they do not know.
 type ServerMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -176,6 +185,7 @@ type ServerMessage struct {
 	//	*ServerMessage_Held
 	//	*ServerMessage_Disconnect
 	//	*ServerMessage_AreaOffline
+	//	*ServerMessage_Withheld
 	Kind          isServerMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -344,6 +354,15 @@ func (x *ServerMessage) GetAreaOffline() *AreaOffline {
 	return nil
 }
 
+func (x *ServerMessage) GetWithheld() *Withheld {
+	if x != nil {
+		if x, ok := x.Kind.(*ServerMessage_Withheld); ok {
+			return x.Withheld
+		}
+	}
+	return nil
+}
+
 type isServerMessage_Kind interface {
 	isServerMessage_Kind()
 }
@@ -404,6 +423,10 @@ type ServerMessage_AreaOffline struct {
 	AreaOffline *AreaOffline `protobuf:"bytes,14,opt,name=area_offline,json=areaOffline,proto3,oneof"`
 }
 
+type ServerMessage_Withheld struct {
+	Withheld *Withheld `protobuf:"bytes,15,opt,name=withheld,proto3,oneof"`
+}
+
 func (*ServerMessage_Enter) isServerMessage_Kind() {}
 
 func (*ServerMessage_Leave) isServerMessage_Kind() {}
@@ -431,6 +454,8 @@ func (*ServerMessage_Held) isServerMessage_Kind() {}
 func (*ServerMessage_Disconnect) isServerMessage_Kind() {}
 
 func (*ServerMessage_AreaOffline) isServerMessage_Kind() {}
+
+func (*ServerMessage_Withheld) isServerMessage_Kind() {}
 
 type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -906,7 +931,9 @@ type EntityEnter struct {
 	Player bool   `protobuf:"varint,5,opt,name=player,proto3" json:"player,omitempty"`
 	// A whole track, as in a snapshot. It holds until a snapshot names the slot.
 	// Empty for an entity without a place.
-	Track         []byte `protobuf:"bytes,6,opt,name=track,proto3" json:"track,omitempty"`
+	Track []byte `protobuf:"bytes,6,opt,name=track,proto3" json:"track,omitempty"`
+	// Set for a keyed entity that the player watches.
+	Key           string `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -983,6 +1010,83 @@ func (x *EntityEnter) GetTrack() []byte {
 	return nil
 }
 
+func (x *EntityEnter) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+// A keyed entity that the player watches is kept out of their view. It enters when the reason has passed.
+type Withheld struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Type  string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Key   string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// A stable code.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Withheld) Reset() {
+	*x = Withheld{}
+	mi := &file_schemas_link_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Withheld) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Withheld) ProtoMessage() {}
+
+func (x *Withheld) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Withheld.ProtoReflect.Descriptor instead.
+func (*Withheld) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Withheld) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Withheld) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Withheld) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Withheld) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type EntityLeave struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Entity        uint64                 `protobuf:"varint,1,opt,name=entity,proto3" json:"entity,omitempty"`
@@ -992,7 +1096,7 @@ type EntityLeave struct {
 
 func (x *EntityLeave) Reset() {
 	*x = EntityLeave{}
-	mi := &file_schemas_link_proto_msgTypes[11]
+	mi := &file_schemas_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1108,7 @@ func (x *EntityLeave) String() string {
 func (*EntityLeave) ProtoMessage() {}
 
 func (x *EntityLeave) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[11]
+	mi := &file_schemas_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1121,7 @@ func (x *EntityLeave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityLeave.ProtoReflect.Descriptor instead.
 func (*EntityLeave) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{11}
+	return file_schemas_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *EntityLeave) GetEntity() uint64 {
@@ -1039,7 +1143,7 @@ type TraitSync struct {
 
 func (x *TraitSync) Reset() {
 	*x = TraitSync{}
-	mi := &file_schemas_link_proto_msgTypes[12]
+	mi := &file_schemas_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1155,7 @@ func (x *TraitSync) String() string {
 func (*TraitSync) ProtoMessage() {}
 
 func (x *TraitSync) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[12]
+	mi := &file_schemas_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1168,7 @@ func (x *TraitSync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TraitSync.ProtoReflect.Descriptor instead.
 func (*TraitSync) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{12}
+	return file_schemas_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TraitSync) GetEntity() uint64 {
@@ -1098,7 +1202,7 @@ type RecordSync struct {
 
 func (x *RecordSync) Reset() {
 	*x = RecordSync{}
-	mi := &file_schemas_link_proto_msgTypes[13]
+	mi := &file_schemas_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1214,7 @@ func (x *RecordSync) String() string {
 func (*RecordSync) ProtoMessage() {}
 
 func (x *RecordSync) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[13]
+	mi := &file_schemas_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1227,7 @@ func (x *RecordSync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordSync.ProtoReflect.Descriptor instead.
 func (*RecordSync) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{13}
+	return file_schemas_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RecordSync) GetEntity() uint64 {
@@ -1152,7 +1256,7 @@ type Disconnect struct {
 
 func (x *Disconnect) Reset() {
 	*x = Disconnect{}
-	mi := &file_schemas_link_proto_msgTypes[14]
+	mi := &file_schemas_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1268,7 @@ func (x *Disconnect) String() string {
 func (*Disconnect) ProtoMessage() {}
 
 func (x *Disconnect) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[14]
+	mi := &file_schemas_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1281,7 @@ func (x *Disconnect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Disconnect.ProtoReflect.Descriptor instead.
 func (*Disconnect) Descriptor() ([]byte, []int) {
-	return file_schemas_link_proto_rawDescGZIP(), []int{14}
+	return file_schemas_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Disconnect) GetReason() string {
@@ -1210,7 +1314,7 @@ type Geometry_Terrain struct {
 
 func (x *Geometry_Terrain) Reset() {
 	*x = Geometry_Terrain{}
-	mi := &file_schemas_link_proto_msgTypes[15]
+	mi := &file_schemas_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1326,7 @@ func (x *Geometry_Terrain) String() string {
 func (*Geometry_Terrain) ProtoMessage() {}
 
 func (x *Geometry_Terrain) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[15]
+	mi := &file_schemas_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1285,7 +1389,7 @@ type AreaMap_Area struct {
 
 func (x *AreaMap_Area) Reset() {
 	*x = AreaMap_Area{}
-	mi := &file_schemas_link_proto_msgTypes[16]
+	mi := &file_schemas_link_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1297,7 +1401,7 @@ func (x *AreaMap_Area) String() string {
 func (*AreaMap_Area) ProtoMessage() {}
 
 func (x *AreaMap_Area) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[16]
+	mi := &file_schemas_link_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1349,10 +1453,11 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\rClientMessage\x12*\n" +
 	"\x05hello\x18\x01 \x01(\v2\x12.areamesh.v1.HelloH\x00R\x05hello\x120\n" +
 	"\arequest\x18\x02 \x01(\v2\x14.areamesh.v1.RequestH\x00R\arequestB\x06\n" +
-	"\x04kind\"W\n" +
+	"\x04kind\"z\n" +
 	"\x05Hello\x12%\n" +
 	"\x0elowest_version\x18\x01 \x01(\rR\rlowestVersion\x12'\n" +
-	"\x0fhighest_version\x18\x02 \x01(\rR\x0ehighestVersion\"\xf2\x05\n" +
+	"\x0fhighest_version\x18\x02 \x01(\rR\x0ehighestVersion\x12!\n" +
+	"\fkeep_watched\x18\x03 \x01(\bR\vkeepWatched\"\xa7\x06\n" +
 	"\rServerMessage\x120\n" +
 	"\x05enter\x18\x01 \x01(\v2\x18.areamesh.v1.EntityEnterH\x00R\x05enter\x120\n" +
 	"\x05leave\x18\x02 \x01(\v2\x18.areamesh.v1.EntityLeaveH\x00R\x05leave\x12.\n" +
@@ -1370,7 +1475,8 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\n" +
 	"disconnect\x18\r \x01(\v2\x17.areamesh.v1.DisconnectH\x00R\n" +
 	"disconnect\x12=\n" +
-	"\farea_offline\x18\x0e \x01(\v2\x18.areamesh.v1.AreaOfflineH\x00R\vareaOfflineB\x06\n" +
+	"\farea_offline\x18\x0e \x01(\v2\x18.areamesh.v1.AreaOfflineH\x00R\vareaOffline\x123\n" +
+	"\bwithheld\x18\x0f \x01(\v2\x15.areamesh.v1.WithheldH\x00R\bwithheldB\x06\n" +
 	"\x04kind\"\x9b\x01\n" +
 	"\aWelcome\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
@@ -1415,14 +1521,20 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\"\x91\x01\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\"\xa3\x01\n" +
 	"\vEntityEnter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x04R\x06entity\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\rR\x04slot\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\x12\x14\n" +
 	"\x05owner\x18\x04 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06player\x18\x05 \x01(\bR\x06player\x12\x14\n" +
-	"\x05track\x18\x06 \x01(\fR\x05track\"%\n" +
+	"\x05track\x18\x06 \x01(\fR\x05track\x12\x10\n" +
+	"\x03key\x18\a \x01(\tR\x03key\"b\n" +
+	"\bWithheld\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"%\n" +
 	"\vEntityLeave\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x04R\x06entity\"M\n" +
 	"\tTraitSync\x12\x16\n" +
@@ -1450,7 +1562,7 @@ func file_schemas_link_proto_rawDescGZIP() []byte {
 	return file_schemas_link_proto_rawDescData
 }
 
-var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_schemas_link_proto_goTypes = []any{
 	(*ClientMessage)(nil),    // 0: areamesh.v1.ClientMessage
 	(*Hello)(nil),            // 1: areamesh.v1.Hello
@@ -1463,47 +1575,49 @@ var file_schemas_link_proto_goTypes = []any{
 	(*AreaOffline)(nil),      // 8: areamesh.v1.AreaOffline
 	(*Held)(nil),             // 9: areamesh.v1.Held
 	(*EntityEnter)(nil),      // 10: areamesh.v1.EntityEnter
-	(*EntityLeave)(nil),      // 11: areamesh.v1.EntityLeave
-	(*TraitSync)(nil),        // 12: areamesh.v1.TraitSync
-	(*RecordSync)(nil),       // 13: areamesh.v1.RecordSync
-	(*Disconnect)(nil),       // 14: areamesh.v1.Disconnect
-	(*Geometry_Terrain)(nil), // 15: areamesh.v1.Geometry.Terrain
-	(*AreaMap_Area)(nil),     // 16: areamesh.v1.AreaMap.Area
-	(*Request)(nil),          // 17: areamesh.v1.Request
-	(*Response)(nil),         // 18: areamesh.v1.Response
-	(*GameEvent)(nil),        // 19: areamesh.v1.GameEvent
-	(*Manifest)(nil),         // 20: areamesh.v1.Manifest
-	(*Box)(nil),              // 21: areamesh.v1.Box
-	(*Record)(nil),           // 22: areamesh.v1.Record
+	(*Withheld)(nil),         // 11: areamesh.v1.Withheld
+	(*EntityLeave)(nil),      // 12: areamesh.v1.EntityLeave
+	(*TraitSync)(nil),        // 13: areamesh.v1.TraitSync
+	(*RecordSync)(nil),       // 14: areamesh.v1.RecordSync
+	(*Disconnect)(nil),       // 15: areamesh.v1.Disconnect
+	(*Geometry_Terrain)(nil), // 16: areamesh.v1.Geometry.Terrain
+	(*AreaMap_Area)(nil),     // 17: areamesh.v1.AreaMap.Area
+	(*Request)(nil),          // 18: areamesh.v1.Request
+	(*Response)(nil),         // 19: areamesh.v1.Response
+	(*GameEvent)(nil),        // 20: areamesh.v1.GameEvent
+	(*Manifest)(nil),         // 21: areamesh.v1.Manifest
+	(*Box)(nil),              // 22: areamesh.v1.Box
+	(*Record)(nil),           // 23: areamesh.v1.Record
 }
 var file_schemas_link_proto_depIdxs = []int32{
 	1,  // 0: areamesh.v1.ClientMessage.hello:type_name -> areamesh.v1.Hello
-	17, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
+	18, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
 	10, // 2: areamesh.v1.ServerMessage.enter:type_name -> areamesh.v1.EntityEnter
-	11, // 3: areamesh.v1.ServerMessage.leave:type_name -> areamesh.v1.EntityLeave
-	12, // 4: areamesh.v1.ServerMessage.trait:type_name -> areamesh.v1.TraitSync
-	13, // 5: areamesh.v1.ServerMessage.record:type_name -> areamesh.v1.RecordSync
-	18, // 6: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
-	19, // 7: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
+	12, // 3: areamesh.v1.ServerMessage.leave:type_name -> areamesh.v1.EntityLeave
+	13, // 4: areamesh.v1.ServerMessage.trait:type_name -> areamesh.v1.TraitSync
+	14, // 5: areamesh.v1.ServerMessage.record:type_name -> areamesh.v1.RecordSync
+	19, // 6: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
+	20, // 7: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
 	7,  // 8: areamesh.v1.ServerMessage.area_changed:type_name -> areamesh.v1.AreaChanged
 	3,  // 9: areamesh.v1.ServerMessage.welcome:type_name -> areamesh.v1.Welcome
-	20, // 10: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
+	21, // 10: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
 	4,  // 11: areamesh.v1.ServerMessage.scene:type_name -> areamesh.v1.SceneChanged
 	6,  // 12: areamesh.v1.ServerMessage.area_map:type_name -> areamesh.v1.AreaMap
 	9,  // 13: areamesh.v1.ServerMessage.held:type_name -> areamesh.v1.Held
-	14, // 14: areamesh.v1.ServerMessage.disconnect:type_name -> areamesh.v1.Disconnect
+	15, // 14: areamesh.v1.ServerMessage.disconnect:type_name -> areamesh.v1.Disconnect
 	8,  // 15: areamesh.v1.ServerMessage.area_offline:type_name -> areamesh.v1.AreaOffline
-	5,  // 16: areamesh.v1.SceneChanged.geometry:type_name -> areamesh.v1.Geometry
-	21, // 17: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
-	15, // 18: areamesh.v1.Geometry.terrain:type_name -> areamesh.v1.Geometry.Terrain
-	16, // 19: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
-	22, // 20: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
-	21, // 21: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	11, // 16: areamesh.v1.ServerMessage.withheld:type_name -> areamesh.v1.Withheld
+	5,  // 17: areamesh.v1.SceneChanged.geometry:type_name -> areamesh.v1.Geometry
+	22, // 18: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
+	16, // 19: areamesh.v1.Geometry.terrain:type_name -> areamesh.v1.Geometry.Terrain
+	17, // 20: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
+	23, // 21: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
+	22, // 22: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_schemas_link_proto_init() }
@@ -1531,6 +1645,7 @@ func file_schemas_link_proto_init() {
 		(*ServerMessage_Held)(nil),
 		(*ServerMessage_Disconnect)(nil),
 		(*ServerMessage_AreaOffline)(nil),
+		(*ServerMessage_Withheld)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1538,7 +1653,7 @@ func file_schemas_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_link_proto_rawDesc), len(file_schemas_link_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -60,6 +60,7 @@ const (
 	// The message is an OpenCall.
 	TapeStep_ROOM_OPENED TapeStep_Kind = 120
 	TapeStep_LOOKED_UP   TapeStep_Kind = 160
+	TapeStep_WATCH       TapeStep_Kind = 140
 	// The host took the area.Parts in number.
 	TapeStep_READY TapeStep_Kind = 31
 	// Only tests give an area these. The last two cannot be played.
@@ -108,6 +109,7 @@ var (
 		62:  "SHELVED",
 		120: "ROOM_OPENED",
 		160: "LOOKED_UP",
+		140: "WATCH",
 		31:  "READY",
 		32:  "SAVE_ALL",
 		33:  "DO",
@@ -150,6 +152,7 @@ var (
 		"SHELVED":           62,
 		"ROOM_OPENED":       120,
 		"LOOKED_UP":         160,
+		"WATCH":             140,
 		"READY":             31,
 		"SAVE_ALL":          32,
 		"DO":                33,
@@ -842,7 +845,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x04more\x18\x06 \x01(\bR\x04more\x12\x15\n" +
 	"\x06of_map\x18\a \x01(\bR\x05ofMap\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xab\x06\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xb7\x06\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -850,7 +853,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
 	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\x12'\n" +
-	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xc6\x04\n" +
+	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xd2\x04\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -886,7 +889,9 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\aTOUCHED\x10=\x12\v\n" +
 	"\aSHELVED\x10>\x12\x0f\n" +
 	"\vROOM_OPENED\x10x\x12\x0e\n" +
-	"\tLOOKED_UP\x10\xa0\x01\x12\t\n" +
+	"\tLOOKED_UP\x10\xa0\x01\x12\n" +
+	"\n" +
+	"\x05WATCH\x10\x8c\x01\x12\t\n" +
 	"\x05READY\x10\x1f\x12\f\n" +
 	"\bSAVE_ALL\x10 \x12\x06\n" +
 	"\x02DO\x10!\x12\x0e\n" +
