@@ -114,6 +114,8 @@ type Handlers struct {
 	Offline func(id, name string)
 	// Held is called when the area beyond a border refuses the player.
 	Held func(why *Error)
+	// Withheld is called when a watched entity is kept out of view. It enters when the reason has passed.
+	Withheld func(entityType, key string, why *Error)
 	// Enter is called before the entity's traits and records arrive.
 	// After a resume every entity leaves and enters again.
 	Enter  func(id uint64, entityType string)

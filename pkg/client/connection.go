@@ -204,6 +204,8 @@ func (on *Handlers) dispatch(message *schemas.ServerMessage) {
 		on.Offline(m.Area, m.Name)
 	} else if m := message.GetHeld(); m != nil && on.Held != nil {
 		on.Held(refusal.New(m.Reason, "%s", m.Message))
+	} else if m := message.GetWithheld(); m != nil && on.Withheld != nil {
+		on.Withheld(m.Type, m.Key, refusal.New(m.Reason, "%s", m.Message))
 	} else if m := message.GetEnter(); m != nil && on.Enter != nil {
 		on.Enter(m.Entity, m.Type)
 	} else if m := message.GetLeave(); m != nil && on.Leave != nil {

@@ -43,6 +43,8 @@ func (c *Client) Self() Self {
 type Entity struct {
 	ID   uint64
 	Type string
+	// Key is set on a keyed entity that the player watches.
+	Key string
 	// Owner is a player id, or empty. IsPlayer is set on that player's own character.
 	Owner    string
 	IsPlayer bool
@@ -65,6 +67,18 @@ func (c *Client) Entity(id uint64) (Entity, bool) {
 	return Entity{}, false
 }
 
+// Watched returns a keyed entity that the player watches, and whether it is in view. An empty one is not.
+func (c *Client) Watched(entityType, key string) (Entity, bool) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	for _, e := range c.replica.Entities {
+		if key != "" && e.Key == key && e.Type == entityType {
+			return c.describe(e, c.now()), true
+		}
+	}
+	return Entity{}, false
+}
+
 // Entities returns every entity in view, the player's included, in order of id.
 func (c *Client) Entities() []Entity {
 	c.lock.Lock()
@@ -78,7 +92,10 @@ func (c *Client) Entities() []Entity {
 }
 
 func (c *Client) describe(e *clientcore.Entity, now time.Duration) Entity {
-	out := Entity{ID: e.Entity, Type: e.Type, Owner: e.Owner, IsPlayer: e.Player, Placeless: !e.Placed(), Traits: maps.Clone(e.Traits), Records: maps.Clone(e.Records)}
+	out := Entity{
+		ID: e.Entity, Type: e.Type, Key: e.Key, Owner: e.Owner, IsPlayer: e.Player, Placeless: !e.Placed(),
+		Traits: maps.Clone(e.Traits), Records: maps.Clone(e.Records),
+	}
 	for name, rows := range out.Records {
 		out.Records[name] = maps.Clone(rows)
 	}

@@ -25,11 +25,15 @@ func NewEvent[T any](name string, options ...Option) *Event[T] {
 // ToSelf tells the player whose character runs the hook.
 func (e *Event[T]) ToSelf(c *Context, data T) { e.emit(c, entity.ToSelf, data) }
 
-// ToNearby tells everyone who sees the hook's entity.
+// ToNearby tells everyone who sees the hook's entity. For a keyed entity those are its watchers.
 func (e *Event[T]) ToNearby(c *Context, data T) { e.emit(c, entity.ToNearby, data) }
 
-// ToRoom tells everyone in the room.
-func (e *Event[T]) ToRoom(c *Context, data T) { e.emit(c, entity.ToRoom, data) }
+// ToRoom tells everyone in the room. It fails the hook of an entity that is in none.
+func (e *Event[T]) ToRoom(c *Context, data T) {
+	if c.needRoom("send an event to its room") {
+		e.emit(c, entity.ToRoom, data)
+	}
+}
 
 // ToWorld tells every player in every room.
 func (e *Event[T]) ToWorld(c *Context, data T) { e.emit(c, entity.ToWorld, data) }
@@ -43,6 +47,9 @@ func (e *Event[T]) ToPlayer(c *Context, character ID, data T) {
 
 // ToWatchersOf tells everyone who sees a place about an entity there, after it has entered their view.
 func (e *Event[T]) ToWatchersOf(c *Context, about ID, at motion.Vec, data T) {
+	if !c.needRoom("send an event to a place") {
+		return
+	}
 	if !at.Valid() {
 		c.Fail(errBadPosition)
 		return

@@ -3,6 +3,7 @@ package clients
 import (
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/edge/watching"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
@@ -27,6 +28,9 @@ type Conn struct {
 	held     heldNotices
 	told     toldState
 	out      outbox
+	// watched is nil until the client has been welcomed. keepsWatched is from its hello.
+	watched      *watching.List
+	keepsWatched bool
 	// newestUpdate is the index, from 1, of the player's newest update while a snapshotRound chooses among them.
 	newestUpdate int32
 	// hurried is set while the connection is in the hub's list of that name.
@@ -52,6 +56,9 @@ func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
 // forget keeps messages from finding a connection that has closed. The next sweep takes it out of conns.
 func (h *Hub) forget(c *Conn) {
 	delete(h.bySession, c.session)
+	if c.watched != nil {
+		c.watched.Close()
+	}
 	account := c.presence.Connection.Account
 	h.byAccount[account] = slices.DeleteFunc(h.byAccount[account], func(other *Conn) bool { return other == c })
 	if len(h.byAccount[account]) == 0 {

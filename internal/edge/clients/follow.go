@@ -116,6 +116,7 @@ func (h *Hub) introduce(c *Conn, u *playerUpdate) bool {
 	if !welcomed {
 		c.entity = u.entity
 		c.out.viewer = view.NewViewer(c.presence.Player, u.entity, &c.out)
+		c.watched = c.out.viewer.Follow(h.watched, c.keepsWatched)
 		h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
 			Version: wire.Version, Player: c.presence.Player, Entity: u.entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
 		}}})

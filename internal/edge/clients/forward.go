@@ -88,7 +88,7 @@ func (f *forwarder) forward(now time.Duration) {
 		prefetch.Slice(f.due[min(i+prefetch.Group/2, len(f.due)-1)].inputs.pending, 0)
 		c.forwarding.scheduled = false
 		if area := c.location.route.area; area != noArea && !c.out.closing {
-			f.batchFor(now, area).add(c)
+			f.batchFor(now, area).add(now, c)
 			c.forwarding.forwardedAt = now
 		}
 	}
@@ -130,7 +130,7 @@ func (f *forwarder) publish(now time.Duration, b *batch) {
 	b.sentAt = now
 }
 
-func (b *batch) add(c *Conn) {
+func (b *batch) add(now time.Duration, c *Conn) {
 	run, fromOldest := c.inputs.takeUnforwarded()
 	b.Entities = append(b.Entities, c.entity)
 	b.Sessions = append(b.Sessions, c.session)
@@ -138,7 +138,7 @@ func (b *batch) add(c *Conn) {
 	b.Runs = wire.AppendRun(b.Runs, run)
 	b.bytes += playerBytes
 	for b.bytes < 2*batchBytes {
-		request := c.requests.takeUnforwarded()
+		request := c.requests.takeUnforwarded(now, c.watched)
 		if request == nil {
 			break
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/edge/view"
+	"github.com/areamesh/areamesh/internal/edge/watching"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -81,6 +82,7 @@ type Hub struct {
 	rooms     rooms
 	manifests manifests
 	overload  overloadDetector
+	watched   *watching.Follower
 
 	// These are reused from message to message.
 	run     wire.Run
@@ -101,6 +103,7 @@ func New(config Config, ports Ports) *Hub {
 	ports.Subscribe(h.Subjects.Updates(h.ID), h.receiveUpdates)
 	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
 	ports.Subscribe(h.Subjects.WorldEvent(), h.receiveWorldEvent)
+	h.followWatched()
 	return h
 }
 
@@ -140,6 +143,7 @@ func (h *Hub) Tick() {
 	h.retryArrivals()
 	h.Forward()
 	h.rooms.requestKeyframes()
+	h.tendWatched()
 	h.sendHurried()
 }
 

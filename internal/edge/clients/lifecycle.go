@@ -51,6 +51,7 @@ func (h *Hub) receiveHello(c *Conn, hello *schemas.Hello) {
 		return
 	}
 	c.life.greeted = true
+	c.keepsWatched = hello.KeepWatched
 	h.join(c)
 }
 

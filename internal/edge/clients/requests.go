@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/edge/watching"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -23,6 +24,10 @@ type pendingRequest struct {
 	// request is nil once it is answered. answer then waits for the answers to all earlier ones.
 	request *schemas.Request
 	answer  []byte
+	addedAt time.Duration
+	// For a request to a keyed entity's id, these go with it once it is resolved.
+	watched                  string
+	resolved, watchedUnknown bool
 }
 
 func (q *requestQueue) len() int { return len(q.pending) }
@@ -32,16 +37,19 @@ func (q *requestQueue) add(now time.Duration, request *schemas.Request) {
 		q.progressAt = now
 	}
 	q.lastNumber++
-	q.pending = append(q.pending, pendingRequest{number: q.lastNumber, request: request})
+	q.pending = append(q.pending, pendingRequest{number: q.lastNumber, request: request, addedAt: now})
 }
 
 // takeUnforwarded returns the next request that the area has not been sent, or nil, and counts it as sent.
-func (q *requestQueue) takeUnforwarded() *schemas.NumberedRequest {
-	for q.forwarded < len(q.pending) {
-		next := q.pending[q.forwarded]
+// One that cannot be resolved yet holds up those after it.
+func (q *requestQueue) takeUnforwarded(now time.Duration, watched *watching.List) *schemas.NumberedRequest {
+	for q.forwarded < len(q.pending) && q.pending[q.forwarded].resolve(now, watched) {
+		next := &q.pending[q.forwarded]
 		q.forwarded++
 		if next.request != nil {
-			return &schemas.NumberedRequest{Number: next.number, Oldest: q.pending[0].number, Request: next.request}
+			return &schemas.NumberedRequest{
+				Number: next.number, Oldest: q.pending[0].number, Request: next.request, Watched: next.watched, WatchedUnknown: next.watchedUnknown,
+			}
 		}
 	}
 	return nil

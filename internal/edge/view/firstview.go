@@ -61,7 +61,7 @@ func (v *Viewer) follows(cell feed.Cell) bool {
 func (v *Viewer) listFirstView() {
 	var all []occupant
 	for i := range v.slots {
-		if s := &v.slots[i]; s.sharedEntity != nil && !s.fromLastRoom {
+		if s := &v.slots[i]; s.sharedEntity != nil && !s.fromLastRoom && !s.watched {
 			all = append(all, occupant{i, s.sharedEntity})
 		}
 	}

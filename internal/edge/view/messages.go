@@ -38,6 +38,7 @@ func (c *composer) enterMessage(s *sharedEntity, slot int, owner string) []byte 
 	e.Entity = s.copy.ID
 	e.Slot = uint32(slot)
 	e.Type = s.copy.Type
+	e.Key = s.copy.Keyed.GetKey()
 	e.Owner = owner
 	e.Player = s.copy.Player != nil
 	e.Track = e.Track[:0]

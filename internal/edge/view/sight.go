@@ -42,7 +42,7 @@ func (v *Viewer) refresh() {
 			continue
 		}
 		switch s := &v.slots[i]; {
-		case s.sharedEntity == nil:
+		case s.sharedEntity == nil || s.watched:
 		case s.self:
 			v.rebindSelf(i)
 		case v.lost(i):
@@ -103,19 +103,24 @@ func (v *Viewer) admitNearby() {
 
 func (v *Viewer) admit(c *feed.Copy) {
 	s := sharedOf(c)
-	if v.room.summaries.all[s.summary].mark == v.room.refreshes || !c.VisibleTo(v.player) {
-		return
+	if v.room.summaries.all[s.summary].mark != v.room.refreshes && c.VisibleTo(v.player) {
+		v.occupy(s)
 	}
+}
+
+// occupy gives an entity a slot, unless all are taken.
+func (v *Viewer) occupy(s *sharedEntity) (i int, found bool) {
+	c := s.copy
 	for len(v.vacated) > 0 && v.vacated[0].message <= v.out.Delivered() {
 		v.free = append(v.free, v.vacated[0].slot)
 		v.vacated = v.vacated[1:]
 	}
-	i := len(v.slots)
+	i = len(v.slots)
 	if n := len(v.free); n > 0 {
 		i = int(v.free[n-1])
 		v.free = v.free[:n-1]
 	} else if i == wire.MaxSlots {
-		return
+		return 0, false
 	} else {
 		v.slots = extend(v.slots)
 		v.watches = extend(v.watches)
@@ -124,6 +129,7 @@ func (v *Viewer) admit(c *feed.Copy) {
 	v.slots[i] = slot{sharedEntity: s, self: c.ID == v.self, owned: c.Owner == v.player, noPlace: c.Placeless}
 	v.watches[i] = watch{summary: s.summary}
 	v.notes[i] = slotNotes{owner: c.Owner, waitingSince: [priorities]uint64{v.tick}}
+	return i, true
 }
 
 // extend grows by a quarter where append would double: slots are most of a client's memory.

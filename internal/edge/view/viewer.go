@@ -58,7 +58,8 @@ type Viewer struct {
 	// generation is the player's on entering the room. A copy of a lower one is from an earlier visit.
 	generation uint64
 	// first is nil once the room's first view has been sent.
-	first *firstView
+	first   *firstView
+	watched watchedView
 }
 
 // slot is what the client knows of one entity, as far as a snapshot with news of it needs.
@@ -77,6 +78,8 @@ type slot struct {
 	noPlace bool
 	// fromLastRoom is set while the player's own slot still has its copy from the last room.
 	fromLastRoom bool
+	// watched marks a keyed entity that the player watches.
+	watched bool
 }
 
 // slotNotes is the rest of a slot, which is read only when traits or records change.
@@ -104,13 +107,14 @@ func (v *Viewer) Leave() {
 	v.flushRoomEvents()
 	for _, players := range [...]bool{true, false} {
 		for i := range v.slots {
-			if s := &v.slots[i]; s.sharedEntity != nil && !s.self && (s.copy.Player != nil) == players {
+			if s := &v.slots[i]; s.sharedEntity != nil && !s.self && !s.watched && (s.copy.Player != nil) == players {
 				v.vacate(i)
 			}
 		}
 	}
+	v.takeWatchedAlong()
 	for i := range v.slots {
-		v.slots[i].fromLastRoom = v.slots[i].sharedEntity != nil
+		v.slots[i].fromLastRoom = v.slots[i].self
 	}
 	clear(v.watches)
 	v.Close()
@@ -199,6 +203,7 @@ func (v *Viewer) Look(tick uint64, from motion.Vec) {
 		v.refresh()
 	}
 	v.findPending()
+	v.findWatched()
 }
 
 func (v *Viewer) within(at *motion.Vec, distance float64) bool {
@@ -241,6 +246,9 @@ func (v *Viewer) findPending() {
 		if !s.self && v.lost(i) {
 			v.vacate(i)
 			continue
+		}
+		if s.self && s.settledFields != s.fields && v.watched.list != nil {
+			v.watched.list.Read(&s.copy.Entity)
 		}
 		hasChanges := s.settledFields != s.fields && v.listChanges(i, s)
 		if s.announced && s.acked != s.version && !s.self {

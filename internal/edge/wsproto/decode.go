@@ -38,8 +38,9 @@ type Frame struct {
 
 // Hello opens a connection.
 type Hello struct {
-	Token  []byte
-	Binary bool
+	Token       []byte
+	Binary      bool
+	KeepWatched bool
 }
 
 // fields is the union of the fields of all that a client may send.
@@ -49,6 +50,7 @@ type fields struct {
 
 	Type             string
 	Token, Snapshots string
+	KeepWatched      bool
 	Data, TraitData  json.RawMessage
 
 	Sequence                             uint64
@@ -150,7 +152,7 @@ func (f *fields) fill(frame *Frame, text []byte) (refused *refusal.Error) {
 		} else if f.Snapshots != "" && f.Snapshots != "json" && f.Snapshots != "binary" {
 			return invalid(`snapshots must be "json" or "binary"`)
 		}
-		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary"}
+		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary", KeepWatched: f.KeepWatched}
 	default:
 		request := &schemas.Request{Id: frame.RequestID}
 		refused = f.fillRequest(request, text)

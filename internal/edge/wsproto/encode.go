@@ -132,6 +132,9 @@ func (e *Encoder) message(message *schemas.ServerMessage) object {
 		return object{"type": "area_offline", "area": m.AreaOffline.Name, "areaId": m.AreaOffline.Area}
 	case *schemas.ServerMessage_Held:
 		return object{"type": "held", "area": m.Held.Name, "areaId": m.Held.Area, "reason": m.Held.Reason, "message": m.Held.Message}
+	case *schemas.ServerMessage_Withheld:
+		why := m.Withheld
+		return object{"type": "withheld", "entityType": why.Type, "key": why.Key, "reason": why.Reason, "message": why.Message}
 	case *schemas.ServerMessage_Disconnect:
 		return fieldsOf(Farewell(&refusal.Error{Code: m.Disconnect.Reason, Message: m.Disconnect.Message}))
 	}
@@ -171,6 +174,9 @@ func (e *Encoder) enter(m *schemas.EntityEnter) object {
 	frame := object{"type": "entity_enter", "entityId": id(m.Entity), "entityType": m.Type, "player": m.Player}
 	if m.Owner != "" {
 		frame["ownerId"] = m.Owner
+	}
+	if m.Key != "" {
+		frame["key"] = m.Key
 	}
 	if e.Binary {
 		frame["slot"] = m.Slot
@@ -236,6 +242,10 @@ func event(m *schemas.GameEvent) object {
 	frame := object{"type": "event", "name": m.Name, "data": value(m.Data)}
 	if m.Entity != 0 {
 		frame["entityId"] = id(m.Entity)
+	}
+	if m.EntityKey != "" {
+		frame["entityType"] = m.EntityType
+		frame["key"] = m.EntityKey
 	}
 	return frame
 }

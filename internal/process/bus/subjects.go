@@ -73,6 +73,12 @@ func (s Subjects) Kick() string { return s.join("svc.gateways.kick") }
 // Updates carries pb.PlayerUpdates.
 func (s Subjects) Updates(gateway string) string { return s.join("svc.gateway." + gateway) }
 
+// Watch carries pb.WatchRequest.
+func (s Subjects) Watch(shard string) string { return s.join("svc.watch." + shard) }
+
+// Watched carries pb.WatchNews.
+func (s Subjects) Watched(gateway string) string { return s.join("svc.watched." + gateway) }
+
 // Manifest answers schemas.Manifest.
 func (s Subjects) Manifest(digest uint64) string {
 	return s.join("svc.manifest." + strconv.FormatUint(digest, 16))

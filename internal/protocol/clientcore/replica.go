@@ -79,7 +79,8 @@ func New() *Replica {
 	r := &Replica{Entities: map[uint64]*Entity{}, slots: map[uint32]*Entity{}}
 	r.Link = link.New(link.Config{MaxMessage: wire.MaxServerMessage, MaxBacklog: 4 << 20, Message: r.receiveMessage})
 	r.next = 1
-	_ = r.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Hello{Hello: &schemas.Hello{LowestVersion: wire.Version, HighestVersion: wire.Version}}})
+	hello := &schemas.Hello{LowestVersion: wire.Version, HighestVersion: wire.Version, KeepWatched: true}
+	_ = r.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Hello{Hello: hello}})
 	return r
 }
 

@@ -244,6 +244,7 @@ func (a *Area) changeSetting(setting Setting) {
 		a.Setting = setting
 		a.setMap(a.Index)
 		a.shard.Start()
+		a.shard.ResendWatched()
 		return
 	}
 	a.placement.noteFootings(a.core.Residents())

@@ -32,6 +32,8 @@ type Ready struct {
 	// Beacon is nil unless one is due.
 	Beacon  *schemas.Beacon
 	Updates []Update
+	// Watched is a shard's news for gateways. It comes with the updates.
+	Watched []shard.News
 	// Entry, if not nil, goes to the journal, and is the host's to keep. The area cuts no other until
 	// it has been given Appended. Checkpoint says that it replaces all earlier entries.
 	Entry      []byte
@@ -83,6 +85,9 @@ func (a *Area) Ready(parts Parts) *Ready {
 	}
 	if parts&WantUpdates != 0 {
 		a.publisher.takeUpdates(ready)
+		if a.shard != nil {
+			ready.Watched = a.shard.TakeNews()
+		}
 	}
 	if parts&WantEntry != 0 {
 		ready.Entry, ready.Checkpoint = a.core.Journal.NextEntry()

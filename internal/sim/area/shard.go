@@ -2,6 +2,7 @@ package area
 
 import (
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,6 +27,11 @@ func Touched(found *pb.Shelved, err error) Event {
 // Shelved is the outcome of one of Effects.Shelf.Puts: its address, and its new sequence.
 func Shelved(put *pb.Shelved, err error) Event {
 	return Event{Kind: pb.TapeStep_SHELVED, Message: put, Err: err}
+}
+
+// Watch brings a gateway's request to a shard. It has the time, since a sleeping shard's clock stands still.
+func Watch(request *pb.WatchRequest, now time.Time) Event {
+	return Event{Kind: pb.TapeStep_WATCH, Message: request, Number: uint64(now.UnixMilli())}
 }
 
 // IsShard reports whether the area is one of the world's shards.

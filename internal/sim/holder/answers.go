@@ -70,7 +70,10 @@ func (p *Resident) withKey(numbered *schemas.NumberedRequest) *schemas.NumberedR
 		content: fmt.Sprintf("%0*x", contentDigits, wire.RequestDigest(numbered.Request)),
 		login:   strconv.FormatUint(p.Player.Connection.GetLogin(), 36),
 	}
-	return &schemas.NumberedRequest{Number: numbered.Number, Request: &schemas.Request{Id: key.String(), Kind: numbered.Request.Kind}}
+	return &schemas.NumberedRequest{
+		Number: numbered.Number, Watched: numbered.Watched, WatchedUnknown: numbered.WatchedUnknown,
+		Request: &schemas.Request{Id: key.String(), Kind: numbered.Request.Kind},
+	}
 }
 
 // forClient returns an answer under the id that the client gave.

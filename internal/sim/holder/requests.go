@@ -81,7 +81,7 @@ func (rq *Requests) isPutOff(p *Resident, request *schemas.Request) bool {
 }
 
 func targetOf(p *Resident, request *schemas.Request) uint64 {
-	return cmp.Or(request.GetCall().GetEntity(), request.GetTraitUpdate().GetEntity(), p.ID)
+	return cmp.Or(entity.NamedBy(request), p.ID)
 }
 
 func (rq *Requests) applyUpTo(p *Resident, most int) {
@@ -105,7 +105,7 @@ func (rq *Requests) applyUpTo(p *Resident, most int) {
 			rq.Finish(p, Respond(player.PendingRequest, nil, refusal.New(refusal.Timeout, "no answer came in time; the request may still take effect")))
 		} else if response := p.recall(request.Id); response != nil {
 			rq.Finish(p, response)
-		} else if answer := rq.begin(p, request); answer != nil {
+		} else if answer := rq.begin(p, p.Requests[0]); answer != nil {
 			rq.Finish(p, answer.Response)
 		} else {
 			player.PendingRequest = request.Id
@@ -142,8 +142,8 @@ func (rq *Requests) Finish(p *Resident, response *schemas.Response) {
 
 // begin returns nil if the answer must come from elsewhere. A request for an entity that is not
 // here travels as a durable message, and so does its answer: it takes effect once, whatever fails.
-func (rq *Requests) begin(p *Resident, request *schemas.Request) *pb.Baton {
-	h := rq.holder
+func (rq *Requests) begin(p *Resident, numbered *schemas.NumberedRequest) *pb.Baton {
+	h, request := rq.holder, numbered.Request
 	if answer, handled := h.extend.Messages.BeginRequest(p, request); handled {
 		return answer
 	}
@@ -155,7 +155,13 @@ func (rq *Requests) begin(p *Resident, request *schemas.Request) *pb.Baton {
 	if target := h.Find(id); target != nil && !target.Frozen && !target.Hidden() {
 		return rq.perform(target, from, request)
 	}
-	if err := h.Parcels.Spawn(&pb.Parcel{Kind: pb.Parcel_REQUEST, From: from, To: id, Request: request}, p.Entity); err != nil {
+	parcel := &pb.Parcel{Kind: pb.Parcel_REQUEST, From: from, To: id, Request: request}
+	if entity.IsKeyedID(id) {
+		if err := addressWatched(parcel, p, numbered); err != nil {
+			return &pb.Baton{Response: Respond(request.Id, nil, err)}
+		}
+	}
+	if err := h.Parcels.Spawn(parcel, p.Entity); err != nil {
 		return &pb.Baton{Response: Respond(request.Id, nil, err)}
 	}
 	h.Hooks.Flush()
@@ -198,8 +204,8 @@ func (rq *Requests) perform(target *Resident, from *pb.Sender, request *schemas.
 }
 
 func handlerFor(target *Resident, from *pb.Sender, request *schemas.Request) (string, func(*entity.Turn) ([]byte, error), error) {
-	if !target.VisibleTo(from.GetOwner()) {
-		return "", nil, ErrNoEntity(target.ID)
+	if !target.VisibleTo(from.GetOwner()) || isEmptiedSince(target, request) {
+		return "", nil, ErrNoEntity(cmp.Or(entity.NamedBy(request), target.ID))
 	}
 	if call := request.GetCall(); call != nil {
 		handle := entity.Named(target.Kind.Requests, call.Name)

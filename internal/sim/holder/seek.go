@@ -61,7 +61,7 @@ func (ps *Parcels) seek(r *Resident) {
 		ps.giveUp(r, errGone(p.To))
 	case h.Clock.Tick < d.nextAt:
 	case p.Kind == pb.Parcel_REQUEST && d.tries >= requestTries:
-		ps.giveUp(r, refusal.New(refusal.Unavailable, "entity %d cannot be reached just now; nothing was done", p.To))
+		ps.giveUp(r, errUnreachable(entity.NamedBy(p.Request)))
 	default:
 		ps.try(r)
 		ps.countTry(d)

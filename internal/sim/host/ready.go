@@ -67,6 +67,10 @@ func (h *Host) publish(a *hostedArea, ready *area.Ready) {
 		update.Updates.ManifestDigest = h.build.manifestDigest
 		h.publisher.Publish(h.Subjects.Updates(update.Gateway), update.Updates)
 	}
+	for _, news := range ready.Watched {
+		h.pace().Hook()
+		h.publisher.Publish(h.Subjects.Watched(news.Gateway), news.News)
+	}
 }
 
 // appendEntry adds an entry to the area's journal, if one is ready.

@@ -29,6 +29,7 @@ func (h *Host) subscribe(a *hostedArea) error {
 		keep(h.questions.Subscribe(h.Subjects.AreaConsole(a.id), console.receive)),
 		keep(h.inputInbox.Subscribe(h.Subjects.Input(a.id), func(m bus.Message) { h.receiveInputs(a, m) })),
 		h.joinFeed(a),
+		h.listenForWatchers(a),
 		keep(h.inbox.Subscribe(h.Subjects.Mail(a.id), func(m bus.Message) { h.receiveMail(a, m) })),
 		keep(h.subscribeOnLoop(h.Subjects.Area(a.id), func(m bus.Message) { h.receiveCall(a, m) })),
 	)

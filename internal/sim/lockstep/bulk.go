@@ -20,14 +20,14 @@ type bulkBus struct {
 	// mailPrefix starts the subject of each area's mail, and is that of every host's.
 	mailPrefix string
 	// These are what the gateway listens to.
-	updatesSubject, eventSubject, feedPrefix string
+	updatesSubject, watchedSubject, eventSubject, feedPrefix string
 }
 
 func newBulkBus(w *World, rest bus.Bus) *bulkBus {
 	subjects := w.node.Subjects
 	b := &bulkBus{
 		Bus: rest, w: w, receivers: map[string][]*func(bus.Message){}, mailPrefix: subjects.Mail(""),
-		updatesSubject: subjects.Updates(gatewayID), eventSubject: subjects.WorldEvent(),
+		updatesSubject: subjects.Updates(gatewayID), watchedSubject: subjects.Watched(gatewayID), eventSubject: subjects.WorldEvent(),
 		feedPrefix: strings.TrimSuffix(subjects.WholeFeed(""), ".>"),
 	}
 	b.publisher.Bus = b

@@ -37,9 +37,13 @@ func (p *Player) sendInput() {
 		Runs: wire.AppendRun(nil, wire.Run{First: p.sequence, Inputs: []motion.Input{p.Input}}),
 	}
 	for _, pending := range p.pending[:min(len(p.pending), wire.RequestWindow)] {
-		batch.Requests = append(batch.Requests, &schemas.NumberedRequest{
+		request := &schemas.NumberedRequest{
 			Entity: p.Entity, Session: p.session, Number: pending.number, Oldest: p.pending[0].number, Request: pending.request,
-		})
+		}
+		if !p.resolve(request) {
+			break
+		}
+		batch.Requests = append(batch.Requests, request)
 	}
 	w.bulk.publisher.Publish(w.node.Subjects.Input(a.ID), batch)
 }
@@ -52,6 +56,8 @@ func (w *World) receiveAsGateway(m bus.Message) {
 	switch {
 	case m.Subject == w.bulk.updatesSubject:
 		w.receiveUpdates(m.Data)
+	case m.Subject == w.bulk.watchedSubject:
+		w.receiveWatchNews(m.Data)
 	case m.Subject == w.bulk.eventSubject:
 		w.receiveWorldEvent(m.Data)
 	case strings.HasPrefix(m.Subject, w.bulk.feedPrefix):

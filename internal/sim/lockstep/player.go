@@ -3,6 +3,7 @@ package lockstep
 import (
 	"strconv"
 
+	"github.com/areamesh/areamesh/internal/edge/watching"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -35,6 +36,7 @@ type Player struct {
 	requests, numbered uint64
 	pending            []*Pending
 	events             []*schemas.GameEvent
+	watched            *watching.List
 }
 
 // Pending is a request that is sent again until it is answered, in a later session if need be.

@@ -17,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/control/router"
 	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/edge/watching"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/process/memnode"
@@ -74,6 +75,9 @@ type World struct {
 	frames   feed.Decoder
 	players  []*Player
 	failures []error
+	// follower is the gateway's, and watchRequests send what it has asked in this step.
+	follower      *watching.Follower
+	watchRequests []func()
 	// usedAreaIDs holds the id of every area that has ever started.
 	usedAreaIDs map[string]bool
 
@@ -87,6 +91,7 @@ func New(config Config) (*World, error) {
 		return nil, err
 	}
 	w := &World{game: config.Game, cut: config.Cut, usedAreaIDs: map[string]bool{}}
+	w.follower = w.newFollower()
 	w.setBuild(build)
 	w.tick = uint64(w.Scene.TickRate)
 	w.now = w.timeOfTick()
@@ -176,6 +181,7 @@ func (w *World) Tick() uint64 { return w.tick }
 // Step runs one tick of the first room and all that falls due in the others, and carries out all that the areas ask for.
 func (w *World) Step() {
 	w.tick++
+	w.followWatched()
 	w.simulateUntil(w.timeOfTick())
 	newSecond := w.tick%uint64(w.Scene.TickRate) == 0
 	if newSecond {

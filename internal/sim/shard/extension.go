@@ -25,6 +25,7 @@ func (x *extension) Added(r *holder.Resident) {
 	s, t := x.shard, tenantOf(r)
 	s.awake[entity.FormatAddress(r.Address())] = t
 	s.resting.use(t)
+	s.watchers.woken(t)
 	if isPage(t) {
 		s.alarms.add(t)
 	}
@@ -35,6 +36,7 @@ func (x *extension) Dropped(r *holder.Resident, _ bool) {
 		return
 	}
 	s, t := x.shard, tenantOf(r)
+	s.watchers.rested(t)
 	delete(s.awake, entity.FormatAddress(r.Address()))
 	if isPage(t) {
 		s.alarms.forget(t)
@@ -44,6 +46,7 @@ func (x *extension) Dropped(r *holder.Resident, _ bool) {
 func (x *extension) Changed(r *holder.Resident, change entity.Change) entity.Change {
 	if r.Keyed != nil {
 		x.Use(r)
+		x.shard.watchers.noteChange(tenantOf(r))
 	}
 	return change
 }

@@ -16,11 +16,12 @@ import (
 type Shard struct {
 	holder.Spaceless
 	// awake holds the keyed residents, by their formatted addresses.
-	awake   map[string]*tenant
-	waking  waking
-	resting resting
-	alarms  alarms
-	effects Effects
+	awake    map[string]*tenant
+	waking   waking
+	resting  resting
+	alarms   alarms
+	watchers watchers
+	effects  Effects
 }
 
 // Effects is what a shard's host must do on the shelf.
@@ -58,6 +59,7 @@ func New(config holder.Config, setting holder.Setting, shards *pb.Shards, tick u
 	s.Holder = holder.New(config, setting, holder.Extensions{World: own, Entities: own, Messages: own, Migrations: own, Keyed: own}, tick)
 	own.Holder = s.Holder
 	s.Shards = shards
+	s.watchers = newWatchers(s)
 	return s
 }
 
@@ -68,6 +70,7 @@ func (s *Shard) Tick(tick uint64) {
 	}
 	s.Spaceless.Tick(tick)
 	s.alarms.ring()
+	s.watchers.run()
 	s.resting.run()
 	if s.Clock.Every(s.Clock.Ticks(1)) {
 		clear(s.waking.failed)
@@ -98,7 +101,7 @@ func (s *Shard) TakeShelfEffects() Effects {
 // Idle reports whether the shard has nothing to do in the coming second, unless something reaches it.
 func (s *Shard) Idle() bool {
 	underWay := len(s.waking.underWay) + s.resting.underWay
-	return underWay == 0 && s.Holder.Idle() && s.NextChore() >= s.Clock.UnixMs()+1000
+	return underWay == 0 && s.watchers.idle() && s.Holder.Idle() && s.NextChore() >= s.Clock.UnixMs()+1000
 }
 
 // NextChore returns when an entity is next to rest or to be woken for a timer, in Unix milliseconds.

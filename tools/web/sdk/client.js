@@ -145,6 +145,16 @@ export class Client {
   }
 
   /**
+   * A keyed entity that the player watches, if it is in view. An empty one is not.
+   * @param {string} entityType
+   * @param {string} key
+   * @returns {Entity | undefined}
+   */
+  watched(entityType, key) {
+    return key ? [...this.#entities.values()].find((entity) => entity.key === key && entity.type === entityType) : undefined;
+  }
+
+  /**
    * Where to draw an entity now, if it has a place.
    * @param {Entity} entity
    * @returns {Pose | undefined}

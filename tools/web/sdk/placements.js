@@ -11,8 +11,8 @@ const samePlace = 0.02;
 const enterTimeout = 5000;
 
 /** @type {(id: string, type: string, ownerId: string, player?: boolean) => Entity} */
-export const createEntity = (id, type, ownerId, player = false) => ({
-  id, type, player, ownerId, pending: false, traits: Object.create(null), records: Object.create(null),
+export const createEntity = (id, type, ownerId, player = false, key = "") => ({
+  id, type, key, player, ownerId, pending: false, traits: Object.create(null), records: Object.create(null),
 });
 
 /** Stand-ins for what the player has placed, each shown until the server's own entity takes it over. */

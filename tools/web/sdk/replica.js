@@ -96,7 +96,9 @@ export class Replica {
       case "entity_placed":
         return emit("event", { name: type, data: message, entityId });
       case "event":
-        return emit("event", { name: message.name, data: message.data, entityId });
+        return emit("event", { name: message.name, data: message.data, entityId, ...(message.key && { entityType: message.entityType, key: message.key }) });
+      case "withheld":
+        return emit("withheld", { entityType: message.entityType, key: message.key, reason: message.reason, message: message.message });
       case "broadcast":
         return emit("broadcast", { text: message.text });
     }
@@ -199,11 +201,11 @@ export class Replica {
   /** @param {Message} message */
   #enter(message) {
     const { entities, placements, emit } = this.#shared;
-    const { entityId, entityType, ownerId = "", player = false, slot = 0 } = message;
+    const { entityId, entityType, ownerId = "", player = false, slot = 0, key = "" } = message;
     if (this.#seen.has(entityId) || this.#slots.has(slot)) throw new Error(`entity ${entityId} or slot ${slot} entered twice`);
     const track = this.#tracks.latest(slot) ?? (message.track && readTrack(Uint8Array.from(atob(message.track), (c) => c.charCodeAt(0))));
     const standIn = placements.claim(message);
-    const entity = standIn ?? createEntity(entityId, entityType, ownerId, player);
+    const entity = standIn ?? createEntity(entityId, entityType, ownerId, player, key);
     const seen = { entity, slot, trail: track ? new Trail(track, this.#timeline) : undefined };
     this.#seen.set(entityId, seen);
     this.#slots.set(slot, seen);

@@ -32,6 +32,7 @@
  * @typedef {object} Entity
  * @property {string} id Temporary while the entity is pending.
  * @property {string} type
+ * @property {string} key Empty unless it is a keyed entity that the player watches.
  * @property {boolean} player
  * @property {string} ownerId A player id, or empty.
  * @property {boolean} pending Placed by this client, and not yet confirmed.
@@ -68,7 +69,8 @@
  * @property {{entity: Entity, name: string, rows: Map<string, any>}} record
  * @property {{entity: Entity, pendingId: string}} confirm
  * @property {{entity: Entity, error: AreameshError}} withdraw
- * @property {{name: string, data: any, entityId?: string}} event
+ * @property {{name: string, data: any, entityId?: string, entityType?: string, key?: string}} event The last two name a keyed entity.
+ * @property {{entityType: string, key: string, reason: string, message: string}} withheld
  * @property {{text: string}} broadcast
  * @property {{tick: number, lastInput: number, state: State, corrected: boolean}} snapshot
  */

@@ -75,6 +75,8 @@ var payloads = map[string]proto.Message{
 	"svc.session.leave":  &pb.Presence{},
 	"svc.token":          &pb.TokenRequest{},
 	"svc.vault":          &pb.HolderCall{},
+	"svc.watch":          &pb.WatchRequest{},
+	"svc.watched":        &pb.WatchNews{},
 
 	"journal": &pb.Entry{},
 	// These only say that a key has changed.
