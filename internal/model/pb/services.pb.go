@@ -24,6 +24,83 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type AccountCall_Kind int32
+
+const (
+	AccountCall_SHOW  AccountCall_Kind = 0
+	AccountCall_LOGIN AccountCall_Kind = 1
+	// Lists a character that exists already.
+	AccountCall_ADOPT AccountCall_Kind = 2
+	AccountCall_BAN   AccountCall_Kind = 3
+	AccountCall_UNBAN AccountCall_Kind = 4
+	// These mark one character, or the account and all of its characters, for erasure.
+	AccountCall_DELETE AccountCall_Kind = 5
+	AccountCall_ERASE  AccountCall_Kind = 6
+	// The rest are steps of the erasure that id names.
+	AccountCall_UNLIST AccountCall_Kind = 7
+	AccountCall_CLEAR  AccountCall_Kind = 8
+	AccountCall_FINISH AccountCall_Kind = 9
+	// Is refused as busy until the shelf holds nothing older than the account as it is.
+	AccountCall_SHELVE AccountCall_Kind = 10
+)
+
+// Enum value maps for AccountCall_Kind.
+var (
+	AccountCall_Kind_name = map[int32]string{
+		0:  "SHOW",
+		1:  "LOGIN",
+		2:  "ADOPT",
+		3:  "BAN",
+		4:  "UNBAN",
+		5:  "DELETE",
+		6:  "ERASE",
+		7:  "UNLIST",
+		8:  "CLEAR",
+		9:  "FINISH",
+		10: "SHELVE",
+	}
+	AccountCall_Kind_value = map[string]int32{
+		"SHOW":   0,
+		"LOGIN":  1,
+		"ADOPT":  2,
+		"BAN":    3,
+		"UNBAN":  4,
+		"DELETE": 5,
+		"ERASE":  6,
+		"UNLIST": 7,
+		"CLEAR":  8,
+		"FINISH": 9,
+		"SHELVE": 10,
+	}
+)
+
+func (x AccountCall_Kind) Enum() *AccountCall_Kind {
+	p := new(AccountCall_Kind)
+	*p = x
+	return p
+}
+
+func (x AccountCall_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AccountCall_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_model_pb_services_proto_enumTypes[0].Descriptor()
+}
+
+func (AccountCall_Kind) Type() protoreflect.EnumType {
+	return &file_internal_model_pb_services_proto_enumTypes[0]
+}
+
+func (x AccountCall_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AccountCall_Kind.Descriptor instead.
+func (AccountCall_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2, 0}
+}
+
 type Sighting_State int32
 
 const (
@@ -70,11 +147,11 @@ func (x Sighting_State) String() string {
 }
 
 func (Sighting_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_model_pb_services_proto_enumTypes[0].Descriptor()
+	return file_internal_model_pb_services_proto_enumTypes[1].Descriptor()
 }
 
 func (Sighting_State) Type() protoreflect.EnumType {
-	return &file_internal_model_pb_services_proto_enumTypes[0]
+	return &file_internal_model_pb_services_proto_enumTypes[1]
 }
 
 func (x Sighting_State) Number() protoreflect.EnumNumber {
@@ -83,7 +160,7 @@ func (x Sighting_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sighting_State.Descriptor instead.
 func (Sighting_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21, 0}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25, 0}
 }
 
 // A question to a holder. It is answered only after a write that succeeded since it was asked.
@@ -100,6 +177,8 @@ type HolderCall struct {
 	//	*HolderCall_Close
 	//	*HolderCall_MedianOfPlayers
 	//	*HolderCall_Invoke
+	//	*HolderCall_Read
+	//	*HolderCall_Checkpoint
 	Kind          isHolderCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -221,6 +300,24 @@ func (x *HolderCall) GetInvoke() *Invoke {
 	return nil
 }
 
+func (x *HolderCall) GetRead() uint64 {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_Read); ok {
+			return x.Read
+		}
+	}
+	return 0
+}
+
+func (x *HolderCall) GetCheckpoint() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_Checkpoint); ok {
+			return x.Checkpoint
+		}
+	}
+	return false
+}
+
 type isHolderCall_Kind interface {
 	isHolderCall_Kind()
 }
@@ -259,6 +356,16 @@ type HolderCall_Invoke struct {
 	Invoke *Invoke `protobuf:"bytes,9,opt,name=invoke,proto3,oneof"`
 }
 
+type HolderCall_Read struct {
+	// Asks for a resident's state, with that of all that is attached to it.
+	Read uint64 `protobuf:"fixed64,170,opt,name=read,proto3,oneof"`
+}
+
+type HolderCall_Checkpoint struct {
+	// Makes the entry that answers it a checkpoint.
+	Checkpoint bool `protobuf:"varint,171,opt,name=checkpoint,proto3,oneof"`
+}
+
 func (*HolderCall_Seat) isHolderCall_Kind() {}
 
 func (*HolderCall_Release) isHolderCall_Kind() {}
@@ -275,13 +382,19 @@ func (*HolderCall_MedianOfPlayers) isHolderCall_Kind() {}
 
 func (*HolderCall_Invoke) isHolderCall_Kind() {}
 
+func (*HolderCall_Read) isHolderCall_Kind() {}
+
+func (*HolderCall_Checkpoint) isHolderCall_Kind() {}
+
 // Has a shard run a keyed entity's hook for a call. A service that hears no answer asks again, so it may run more than once.
 type Invoke struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Address *Address               `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
 	Name    string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// JSON.
-	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	Data []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// For an account, in place of name and data.
+	Account       *AccountCall `protobuf:"bytes,170,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -337,6 +450,273 @@ func (x *Invoke) GetData() []byte {
 	return nil
 }
 
+func (x *Invoke) GetAccount() *AccountCall {
+	if x != nil {
+		return x.Account
+	}
+	return nil
+}
+
+// What session asks of an account. Each may be repeated.
+type AccountCall struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  AccountCall_Kind       `protobuf:"varint,1,opt,name=kind,proto3,enum=areamesh.internal.v1.AccountCall_Kind" json:"kind,omitempty"`
+	// The same in each repeat.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The character that a LOGIN, ADOPT, DELETE or UNLIST is about.
+	Character *AccountCharacter `protobuf:"bytes,3,opt,name=character,proto3" json:"character,omitempty"`
+	// In a LOGIN. Only its claims are set.
+	Login *Connection `protobuf:"bytes,4,opt,name=login,proto3" json:"login,omitempty"`
+	// In a LOGIN: the vault has the character, so the account's limit does not apply.
+	Stored bool `protobuf:"varint,5,opt,name=stored,proto3" json:"stored,omitempty"`
+	// In a BAN: how long, or 0 for ever; and why.
+	BanMs         int64  `protobuf:"varint,6,opt,name=ban_ms,json=banMs,proto3" json:"ban_ms,omitempty"`
+	Reason        string `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccountCall) Reset() {
+	*x = AccountCall{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccountCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccountCall) ProtoMessage() {}
+
+func (x *AccountCall) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccountCall.ProtoReflect.Descriptor instead.
+func (*AccountCall) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AccountCall) GetKind() AccountCall_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return AccountCall_SHOW
+}
+
+func (x *AccountCall) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AccountCall) GetCharacter() *AccountCharacter {
+	if x != nil {
+		return x.Character
+	}
+	return nil
+}
+
+func (x *AccountCall) GetLogin() *Connection {
+	if x != nil {
+		return x.Login
+	}
+	return nil
+}
+
+func (x *AccountCall) GetStored() bool {
+	if x != nil {
+		return x.Stored
+	}
+	return false
+}
+
+func (x *AccountCall) GetBanMs() int64 {
+	if x != nil {
+		return x.BanMs
+	}
+	return 0
+}
+
+func (x *AccountCall) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+type AccountAnswer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Both are left out for a LOGIN and an ADOPT.
+	Account *Account `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	// The encoded Entity, if the game has anything on it.
+	Entity []byte `protobuf:"bytes,2,opt,name=entity,proto3" json:"entity,omitempty"`
+	// Set if the game's hook has refused.
+	Refusal       *Reason `protobuf:"bytes,3,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccountAnswer) Reset() {
+	*x = AccountAnswer{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccountAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccountAnswer) ProtoMessage() {}
+
+func (x *AccountAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccountAnswer.ProtoReflect.Descriptor instead.
+func (*AccountAnswer) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *AccountAnswer) GetAccount() *Account {
+	if x != nil {
+		return x.Account
+	}
+	return nil
+}
+
+func (x *AccountAnswer) GetEntity() []byte {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
+}
+
+func (x *AccountAnswer) GetRefusal() *Reason {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+// Asks a host which of its areas may have some characters in old entries of their journals.
+type TraceQuery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entities      []uint64               `protobuf:"fixed64,1,rep,packed,name=entities,proto3" json:"entities,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TraceQuery) Reset() {
+	*x = TraceQuery{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TraceQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TraceQuery) ProtoMessage() {}
+
+func (x *TraceQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TraceQuery.ProtoReflect.Descriptor instead.
+func (*TraceQuery) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *TraceQuery) GetEntities() []uint64 {
+	if x != nil {
+		return x.Entities
+	}
+	return nil
+}
+
+type TraceAnswer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Some of those areas, if there are any.
+	Areas []string `protobuf:"bytes,1,rep,name=areas,proto3" json:"areas,omitempty"`
+	// Set if the host has areas that it cannot speak for yet.
+	Starting      bool `protobuf:"varint,2,opt,name=starting,proto3" json:"starting,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TraceAnswer) Reset() {
+	*x = TraceAnswer{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TraceAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TraceAnswer) ProtoMessage() {}
+
+func (x *TraceAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TraceAnswer.ProtoReflect.Descriptor instead.
+func (*TraceAnswer) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *TraceAnswer) GetAreas() []string {
+	if x != nil {
+		return x.Areas
+	}
+	return nil
+}
+
+func (x *TraceAnswer) GetStarting() bool {
+	if x != nil {
+		return x.Starting
+	}
+	return false
+}
+
 // A keyed entity's place on the shelf.
 type Shelved struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -351,7 +731,7 @@ type Shelved struct {
 
 func (x *Shelved) Reset() {
 	*x = Shelved{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -363,7 +743,7 @@ func (x *Shelved) String() string {
 func (*Shelved) ProtoMessage() {}
 
 func (x *Shelved) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -376,7 +756,7 @@ func (x *Shelved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shelved.ProtoReflect.Descriptor instead.
 func (*Shelved) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Shelved) GetAddress() *Address {
@@ -414,7 +794,7 @@ type ReleaseCall struct {
 
 func (x *ReleaseCall) Reset() {
 	*x = ReleaseCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -426,7 +806,7 @@ func (x *ReleaseCall) String() string {
 func (*ReleaseCall) ProtoMessage() {}
 
 func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -439,7 +819,7 @@ func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseCall.ProtoReflect.Descriptor instead.
 func (*ReleaseCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReleaseCall) GetMigration() string {
@@ -491,7 +871,7 @@ type ClaimCheck struct {
 
 func (x *ClaimCheck) Reset() {
 	*x = ClaimCheck{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +883,7 @@ func (x *ClaimCheck) String() string {
 func (*ClaimCheck) ProtoMessage() {}
 
 func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +896,7 @@ func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimCheck.ProtoReflect.Descriptor instead.
 func (*ClaimCheck) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ClaimCheck) GetClaim() uint64 {
@@ -560,7 +940,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +952,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +965,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Mail) GetOrigin() *Holder {
@@ -630,7 +1010,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -642,7 +1022,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -655,7 +1035,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Receipt) GetFrom() uint64 {
@@ -697,7 +1077,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +1089,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +1102,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Attach) GetEntity() uint64 {
@@ -750,14 +1130,17 @@ type HolderAnswer struct {
 	// In the answer to a check. It changes whenever the area gains a volume, or a new host.
 	VolumeStamp uint64 `protobuf:"varint,10,opt,name=volume_stamp,json=volumeStamp,proto3" json:"volume_stamp,omitempty"`
 	// The answer to an Invoke, as JSON.
-	Data          []byte `protobuf:"bytes,11,opt,name=data,proto3" json:"data,omitempty"`
+	Data    []byte         `protobuf:"bytes,11,opt,name=data,proto3" json:"data,omitempty"`
+	Account *AccountAnswer `protobuf:"bytes,170,opt,name=account,proto3" json:"account,omitempty"`
+	// The answer to a read: encoded Entity messages, the one that was asked for first.
+	Entities      [][]byte `protobuf:"bytes,171,rep,name=entities,proto3" json:"entities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HolderAnswer) Reset() {
 	*x = HolderAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -769,7 +1152,7 @@ func (x *HolderAnswer) String() string {
 func (*HolderAnswer) ProtoMessage() {}
 
 func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -782,7 +1165,7 @@ func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderAnswer.ProtoReflect.Descriptor instead.
 func (*HolderAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *HolderAnswer) GetRefusal() string {
@@ -834,6 +1217,20 @@ func (x *HolderAnswer) GetData() []byte {
 	return nil
 }
 
+func (x *HolderAnswer) GetAccount() *AccountAnswer {
+	if x != nil {
+		return x.Account
+	}
+	return nil
+}
+
+func (x *HolderAnswer) GetEntities() [][]byte {
+	if x != nil {
+		return x.Entities
+	}
+	return nil
+}
+
 // A session and the character that it plays. Connect tokens carry one.
 type Presence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -845,7 +1242,7 @@ type Presence struct {
 
 func (x *Presence) Reset() {
 	*x = Presence{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +1254,7 @@ func (x *Presence) String() string {
 func (*Presence) ProtoMessage() {}
 
 func (x *Presence) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +1267,7 @@ func (x *Presence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Presence.ProtoReflect.Descriptor instead.
 func (*Presence) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Presence) GetPlayer() string {
@@ -898,7 +1295,7 @@ type TokenRequest struct {
 
 func (x *TokenRequest) Reset() {
 	*x = TokenRequest{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +1307,7 @@ func (x *TokenRequest) String() string {
 func (*TokenRequest) ProtoMessage() {}
 
 func (x *TokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1320,7 @@ func (x *TokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
 func (*TokenRequest) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TokenRequest) GetPresence() *Presence {
@@ -950,7 +1347,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -962,7 +1359,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -975,7 +1372,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Token) GetToken() []byte {
@@ -1005,7 +1402,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +1414,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +1427,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Kick) GetAccount() string {
@@ -1086,7 +1483,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1495,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1508,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -1218,7 +1615,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1627,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1640,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -1307,7 +1704,7 @@ type RunningNote struct {
 
 func (x *RunningNote) Reset() {
 	*x = RunningNote{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1716,7 @@ func (x *RunningNote) String() string {
 func (*RunningNote) ProtoMessage() {}
 
 func (x *RunningNote) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1729,7 @@ func (x *RunningNote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningNote.ProtoReflect.Descriptor instead.
 func (*RunningNote) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RunningNote) GetArea() string {
@@ -1358,7 +1755,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1370,7 +1767,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1383,7 +1780,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -1407,7 +1804,7 @@ type JourneyCall struct {
 
 func (x *JourneyCall) Reset() {
 	*x = JourneyCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1816,7 @@ func (x *JourneyCall) String() string {
 func (*JourneyCall) ProtoMessage() {}
 
 func (x *JourneyCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1829,7 @@ func (x *JourneyCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
 func (*JourneyCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *JourneyCall) GetFrom() *Holder {
@@ -1480,7 +1877,7 @@ type Lookup struct {
 
 func (x *Lookup) Reset() {
 	*x = Lookup{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1889,7 @@ func (x *Lookup) String() string {
 func (*Lookup) ProtoMessage() {}
 
 func (x *Lookup) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1902,7 @@ func (x *Lookup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
 func (*Lookup) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Lookup) GetSought() []*Sought {
@@ -1530,7 +1927,7 @@ type Sought struct {
 
 func (x *Sought) Reset() {
 	*x = Sought{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1542,7 +1939,7 @@ func (x *Sought) String() string {
 func (*Sought) ProtoMessage() {}
 
 func (x *Sought) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1555,7 +1952,7 @@ func (x *Sought) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sought.ProtoReflect.Descriptor instead.
 func (*Sought) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Sought) GetPlayer() string {
@@ -1596,7 +1993,7 @@ type LookupResult struct {
 
 func (x *LookupResult) Reset() {
 	*x = LookupResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +2005,7 @@ func (x *LookupResult) String() string {
 func (*LookupResult) ProtoMessage() {}
 
 func (x *LookupResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +2018,7 @@ func (x *LookupResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookupResult.ProtoReflect.Descriptor instead.
 func (*LookupResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LookupResult) GetSightings() []*Sighting {
@@ -1648,7 +2045,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1660,7 +2057,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1673,7 +2070,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Sighting) GetState() Sighting_State {
@@ -1732,7 +2129,7 @@ type OpenCall struct {
 
 func (x *OpenCall) Reset() {
 	*x = OpenCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1744,7 +2141,7 @@ func (x *OpenCall) String() string {
 func (*OpenCall) ProtoMessage() {}
 
 func (x *OpenCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1757,7 +2154,7 @@ func (x *OpenCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenCall.ProtoReflect.Descriptor instead.
 func (*OpenCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *OpenCall) GetOpening() *RoomOpening {
@@ -1793,7 +2190,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1805,7 +2202,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +2215,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -1850,7 +2247,7 @@ type SecondRound struct {
 
 func (x *SecondRound) Reset() {
 	*x = SecondRound{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1862,7 +2259,7 @@ func (x *SecondRound) String() string {
 func (*SecondRound) ProtoMessage() {}
 
 func (x *SecondRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1875,7 +2272,7 @@ func (x *SecondRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
 func (*SecondRound) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SecondRound) GetFirstMark() uint64 {
@@ -1909,7 +2306,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1921,7 +2318,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1934,7 +2331,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -1956,7 +2353,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1968,7 +2365,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1981,7 +2378,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -2012,7 +2409,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2024,7 +2421,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2037,7 +2434,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -2084,7 +2481,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2096,7 +2493,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2109,7 +2506,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -2172,7 +2569,7 @@ var File_internal_model_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\n" +
-	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xeb\x03\n" +
+	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xa5\x04\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
@@ -2183,12 +2580,52 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x05check\x18\x06 \x01(\v2 .areamesh.internal.v1.ClaimCheckH\x00R\x05check\x12\x16\n" +
 	"\x05close\x18\a \x01(\bH\x00R\x05close\x12,\n" +
 	"\x11median_of_players\x18\b \x01(\bH\x00R\x0fmedianOfPlayers\x126\n" +
-	"\x06invoke\x18\t \x01(\v2\x1c.areamesh.internal.v1.InvokeH\x00R\x06invokeB\x06\n" +
-	"\x04kind\"i\n" +
+	"\x06invoke\x18\t \x01(\v2\x1c.areamesh.internal.v1.InvokeH\x00R\x06invoke\x12\x15\n" +
+	"\x04read\x18\xaa\x01 \x01(\x06H\x00R\x04read\x12!\n" +
+	"\n" +
+	"checkpoint\x18\xab\x01 \x01(\bH\x00R\n" +
+	"checkpointB\x06\n" +
+	"\x04kind\"\xa7\x01\n" +
 	"\x06Invoke\x127\n" +
 	"\aaddress\x18\x01 \x01(\v2\x1d.areamesh.internal.v1.AddressR\aaddress\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"v\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12<\n" +
+	"\aaccount\x18\xaa\x01 \x01(\v2!.areamesh.internal.v1.AccountCallR\aaccount\"\xa1\x03\n" +
+	"\vAccountCall\x12:\n" +
+	"\x04kind\x18\x01 \x01(\x0e2&.areamesh.internal.v1.AccountCall.KindR\x04kind\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12D\n" +
+	"\tcharacter\x18\x03 \x01(\v2&.areamesh.internal.v1.AccountCharacterR\tcharacter\x126\n" +
+	"\x05login\x18\x04 \x01(\v2 .areamesh.internal.v1.ConnectionR\x05login\x12\x16\n" +
+	"\x06stored\x18\x05 \x01(\bR\x06stored\x12\x15\n" +
+	"\x06ban_ms\x18\x06 \x01(\x03R\x05banMs\x12\x16\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\"\x80\x01\n" +
+	"\x04Kind\x12\b\n" +
+	"\x04SHOW\x10\x00\x12\t\n" +
+	"\x05LOGIN\x10\x01\x12\t\n" +
+	"\x05ADOPT\x10\x02\x12\a\n" +
+	"\x03BAN\x10\x03\x12\t\n" +
+	"\x05UNBAN\x10\x04\x12\n" +
+	"\n" +
+	"\x06DELETE\x10\x05\x12\t\n" +
+	"\x05ERASE\x10\x06\x12\n" +
+	"\n" +
+	"\x06UNLIST\x10\a\x12\t\n" +
+	"\x05CLEAR\x10\b\x12\n" +
+	"\n" +
+	"\x06FINISH\x10\t\x12\n" +
+	"\n" +
+	"\x06SHELVE\x10\n" +
+	"\"\x98\x01\n" +
+	"\rAccountAnswer\x127\n" +
+	"\aaccount\x18\x01 \x01(\v2\x1d.areamesh.internal.v1.AccountR\aaccount\x12\x16\n" +
+	"\x06entity\x18\x02 \x01(\fR\x06entity\x126\n" +
+	"\arefusal\x18\x03 \x01(\v2\x1c.areamesh.internal.v1.ReasonR\arefusal\"(\n" +
+	"\n" +
+	"TraceQuery\x12\x1a\n" +
+	"\bentities\x18\x01 \x03(\x06R\bentities\"?\n" +
+	"\vTraceAnswer\x12\x14\n" +
+	"\x05areas\x18\x01 \x03(\tR\x05areas\x12\x1a\n" +
+	"\bstarting\x18\x02 \x01(\bR\bstarting\"v\n" +
 	"\aShelved\x127\n" +
 	"\aaddress\x18\x01 \x01(\v2\x1d.areamesh.internal.v1.AddressR\aaddress\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x16\n" +
@@ -2220,7 +2657,7 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12@\n" +
 	"\n" +
 	"connection\x18\x02 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"\xf3\x01\n" +
+	"connection\"\xd0\x02\n" +
 	"\fHolderAnswer\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
@@ -2229,7 +2666,9 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x06median\x18\x05 \x01(\v2\x13.areamesh.v1.VectorR\x06median\x12!\n" +
 	"\fvolume_stamp\x18\n" +
 	" \x01(\x04R\vvolumeStamp\x12\x12\n" +
-	"\x04data\x18\v \x01(\fR\x04data\"d\n" +
+	"\x04data\x18\v \x01(\fR\x04data\x12>\n" +
+	"\aaccount\x18\xaa\x01 \x01(\v2#.areamesh.internal.v1.AccountAnswerR\aaccount\x12\x1b\n" +
+	"\bentities\x18\xab\x01 \x03(\fR\bentities\"d\n" +
 	"\bPresence\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12@\n" +
 	"\n" +
@@ -2358,100 +2797,115 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 	return file_internal_model_pb_services_proto_rawDescData
 }
 
-var file_internal_model_pb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_internal_model_pb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_internal_model_pb_services_proto_goTypes = []any{
-	(Sighting_State)(0),        // 0: areamesh.internal.v1.Sighting.State
-	(*HolderCall)(nil),         // 1: areamesh.internal.v1.HolderCall
-	(*Invoke)(nil),             // 2: areamesh.internal.v1.Invoke
-	(*Shelved)(nil),            // 3: areamesh.internal.v1.Shelved
-	(*ReleaseCall)(nil),        // 4: areamesh.internal.v1.ReleaseCall
-	(*ClaimCheck)(nil),         // 5: areamesh.internal.v1.ClaimCheck
-	(*Mail)(nil),               // 6: areamesh.internal.v1.Mail
-	(*Receipt)(nil),            // 7: areamesh.internal.v1.Receipt
-	(*Attach)(nil),             // 8: areamesh.internal.v1.Attach
-	(*HolderAnswer)(nil),       // 9: areamesh.internal.v1.HolderAnswer
-	(*Presence)(nil),           // 10: areamesh.internal.v1.Presence
-	(*TokenRequest)(nil),       // 11: areamesh.internal.v1.TokenRequest
-	(*Token)(nil),              // 12: areamesh.internal.v1.Token
-	(*Kick)(nil),               // 13: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),      // 14: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),             // 15: areamesh.internal.v1.Notice
-	(*RunningNote)(nil),        // 16: areamesh.internal.v1.RunningNote
-	(*Time)(nil),               // 17: areamesh.internal.v1.Time
-	(*JourneyCall)(nil),        // 18: areamesh.internal.v1.JourneyCall
-	(*Lookup)(nil),             // 19: areamesh.internal.v1.Lookup
-	(*Sought)(nil),             // 20: areamesh.internal.v1.Sought
-	(*LookupResult)(nil),       // 21: areamesh.internal.v1.LookupResult
-	(*Sighting)(nil),           // 22: areamesh.internal.v1.Sighting
-	(*OpenCall)(nil),           // 23: areamesh.internal.v1.OpenCall
-	(*Search)(nil),             // 24: areamesh.internal.v1.Search
-	(*SecondRound)(nil),        // 25: areamesh.internal.v1.SecondRound
-	(*SearchResult)(nil),       // 26: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 27: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 28: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 29: areamesh.internal.v1.AreaReport
-	nil,                        // 30: areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	nil,                        // 31: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 32: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 33: areamesh.internal.v1.Migration
-	(*Address)(nil),            // 34: areamesh.internal.v1.Address
-	(*Source)(nil),             // 35: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 36: areamesh.v1.Box
-	(*Letter)(nil),             // 37: areamesh.internal.v1.Letter
-	(*Connection)(nil),         // 38: areamesh.internal.v1.Connection
-	(*Release)(nil),            // 39: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 40: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 41: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 42: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 43: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 44: areamesh.internal.v1.Place
-	(*RoomOpening)(nil),        // 45: areamesh.internal.v1.RoomOpening
+	(AccountCall_Kind)(0),      // 0: areamesh.internal.v1.AccountCall.Kind
+	(Sighting_State)(0),        // 1: areamesh.internal.v1.Sighting.State
+	(*HolderCall)(nil),         // 2: areamesh.internal.v1.HolderCall
+	(*Invoke)(nil),             // 3: areamesh.internal.v1.Invoke
+	(*AccountCall)(nil),        // 4: areamesh.internal.v1.AccountCall
+	(*AccountAnswer)(nil),      // 5: areamesh.internal.v1.AccountAnswer
+	(*TraceQuery)(nil),         // 6: areamesh.internal.v1.TraceQuery
+	(*TraceAnswer)(nil),        // 7: areamesh.internal.v1.TraceAnswer
+	(*Shelved)(nil),            // 8: areamesh.internal.v1.Shelved
+	(*ReleaseCall)(nil),        // 9: areamesh.internal.v1.ReleaseCall
+	(*ClaimCheck)(nil),         // 10: areamesh.internal.v1.ClaimCheck
+	(*Mail)(nil),               // 11: areamesh.internal.v1.Mail
+	(*Receipt)(nil),            // 12: areamesh.internal.v1.Receipt
+	(*Attach)(nil),             // 13: areamesh.internal.v1.Attach
+	(*HolderAnswer)(nil),       // 14: areamesh.internal.v1.HolderAnswer
+	(*Presence)(nil),           // 15: areamesh.internal.v1.Presence
+	(*TokenRequest)(nil),       // 16: areamesh.internal.v1.TokenRequest
+	(*Token)(nil),              // 17: areamesh.internal.v1.Token
+	(*Kick)(nil),               // 18: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),      // 19: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),             // 20: areamesh.internal.v1.Notice
+	(*RunningNote)(nil),        // 21: areamesh.internal.v1.RunningNote
+	(*Time)(nil),               // 22: areamesh.internal.v1.Time
+	(*JourneyCall)(nil),        // 23: areamesh.internal.v1.JourneyCall
+	(*Lookup)(nil),             // 24: areamesh.internal.v1.Lookup
+	(*Sought)(nil),             // 25: areamesh.internal.v1.Sought
+	(*LookupResult)(nil),       // 26: areamesh.internal.v1.LookupResult
+	(*Sighting)(nil),           // 27: areamesh.internal.v1.Sighting
+	(*OpenCall)(nil),           // 28: areamesh.internal.v1.OpenCall
+	(*Search)(nil),             // 29: areamesh.internal.v1.Search
+	(*SecondRound)(nil),        // 30: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 31: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 32: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 33: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 34: areamesh.internal.v1.AreaReport
+	nil,                        // 35: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 36: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 37: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 38: areamesh.internal.v1.Migration
+	(*Address)(nil),            // 39: areamesh.internal.v1.Address
+	(*AccountCharacter)(nil),   // 40: areamesh.internal.v1.AccountCharacter
+	(*Connection)(nil),         // 41: areamesh.internal.v1.Connection
+	(*Account)(nil),            // 42: areamesh.internal.v1.Account
+	(*Reason)(nil),             // 43: areamesh.internal.v1.Reason
+	(*Source)(nil),             // 44: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 45: areamesh.v1.Box
+	(*Letter)(nil),             // 46: areamesh.internal.v1.Letter
+	(*Release)(nil),            // 47: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 48: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 49: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 50: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 51: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 52: areamesh.internal.v1.Place
+	(*RoomOpening)(nil),        // 53: areamesh.internal.v1.RoomOpening
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	32, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	33, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
-	4,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	33, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
-	8,  // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
-	5,  // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	2,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
-	34, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
-	34, // 8: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
-	35, // 9: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	36, // 10: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	32, // 11: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	37, // 12: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
-	7,  // 13: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	38, // 14: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	39, // 15: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	40, // 16: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	38, // 17: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	10, // 18: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	15, // 19: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	41, // 20: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	42, // 21: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	32, // 22: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	43, // 23: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	44, // 24: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	20, // 25: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
-	22, // 26: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
-	0,  // 27: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
-	32, // 28: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
-	45, // 29: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
-	32, // 30: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
-	25, // 31: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
-	30, // 32: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	27, // 33: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	32, // 34: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	29, // 35: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	32, // 36: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	31, // 37: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	37, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	38, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	9,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
+	38, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	13, // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
+	10, // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
+	3,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
+	39, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
+	4,  // 8: areamesh.internal.v1.Invoke.account:type_name -> areamesh.internal.v1.AccountCall
+	0,  // 9: areamesh.internal.v1.AccountCall.kind:type_name -> areamesh.internal.v1.AccountCall.Kind
+	40, // 10: areamesh.internal.v1.AccountCall.character:type_name -> areamesh.internal.v1.AccountCharacter
+	41, // 11: areamesh.internal.v1.AccountCall.login:type_name -> areamesh.internal.v1.Connection
+	42, // 12: areamesh.internal.v1.AccountAnswer.account:type_name -> areamesh.internal.v1.Account
+	43, // 13: areamesh.internal.v1.AccountAnswer.refusal:type_name -> areamesh.internal.v1.Reason
+	39, // 14: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
+	44, // 15: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	45, // 16: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	37, // 17: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	46, // 18: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	12, // 19: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
+	41, // 20: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	47, // 21: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	48, // 22: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	5,  // 23: areamesh.internal.v1.HolderAnswer.account:type_name -> areamesh.internal.v1.AccountAnswer
+	41, // 24: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	15, // 25: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	20, // 26: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	49, // 27: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	50, // 28: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	37, // 29: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	51, // 30: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	52, // 31: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	25, // 32: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
+	27, // 33: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
+	1,  // 34: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
+	37, // 35: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
+	53, // 36: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
+	37, // 37: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
+	30, // 38: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	35, // 39: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	32, // 40: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	37, // 41: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	34, // 42: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	37, // 43: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	36, // 44: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_services_proto_init() }
@@ -2469,14 +2923,16 @@ func file_internal_model_pb_services_proto_init() {
 		(*HolderCall_Close)(nil),
 		(*HolderCall_MedianOfPlayers)(nil),
 		(*HolderCall_Invoke)(nil),
+		(*HolderCall_Read)(nil),
+		(*HolderCall_Checkpoint)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   31,
+			NumEnums:      2,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -157,7 +157,7 @@ func (x Parcel_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parcel_Kind.Descriptor instead.
 func (Parcel_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17, 0}
 }
 
 type Migration_Status int32
@@ -206,7 +206,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34, 0}
 }
 
 type MapArea_State int32
@@ -265,7 +265,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40, 0}
 }
 
 type Session_Stage int32
@@ -314,7 +314,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{44, 0}
 }
 
 // An entity as journals, migration records and the vault store it.
@@ -676,7 +676,9 @@ type Keyed struct {
 	// Set if its spawn hook gave it something. It then exists until it is removed, even with nothing left.
 	Furnished bool `protobuf:"varint,2,opt,name=furnished,proto3" json:"furnished,omitempty"`
 	// When a page of its shard's alarms will wake it, or 0 if none is known to.
-	AlarmUnixMs   int64 `protobuf:"varint,3,opt,name=alarm_unix_ms,json=alarmUnixMs,proto3" json:"alarm_unix_ms,omitempty"`
+	AlarmUnixMs int64 `protobuf:"varint,3,opt,name=alarm_unix_ms,json=alarmUnixMs,proto3" json:"alarm_unix_ms,omitempty"`
+	// Set on an account that has characters or a ban, or is being erased.
+	Account       *Account `protobuf:"bytes,170,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -732,6 +734,294 @@ func (x *Keyed) GetAlarmUnixMs() int64 {
 	return 0
 }
 
+func (x *Keyed) GetAccount() *Account {
+	if x != nil {
+		return x.Account
+	}
+	return nil
+}
+
+// What the engine keeps on an account's entity, beside the game's traits.
+type Account struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Characters []*AccountCharacter    `protobuf:"bytes,1,rep,name=characters,proto3" json:"characters,omitempty"`
+	Ban        *AccountBan            `protobuf:"bytes,2,opt,name=ban,proto3" json:"ban,omitempty"`
+	// The id of the request that is erasing the whole account, and whether the game's part is gone already.
+	Erasure string `protobuf:"bytes,3,opt,name=erasure,proto3" json:"erasure,omitempty"`
+	Cleared bool   `protobuf:"varint,4,opt,name=cleared,proto3" json:"cleared,omitempty"`
+	// The ids of the latest requests that a hook of the game has agreed to, so that a repeat does not run it again.
+	Agreed        []string `protobuf:"bytes,5,rep,name=agreed,proto3" json:"agreed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Account) Reset() {
+	*x = Account{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Account) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Account) ProtoMessage() {}
+
+func (x *Account) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Account.ProtoReflect.Descriptor instead.
+func (*Account) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Account) GetCharacters() []*AccountCharacter {
+	if x != nil {
+		return x.Characters
+	}
+	return nil
+}
+
+func (x *Account) GetBan() *AccountBan {
+	if x != nil {
+		return x.Ban
+	}
+	return nil
+}
+
+func (x *Account) GetErasure() string {
+	if x != nil {
+		return x.Erasure
+	}
+	return ""
+}
+
+func (x *Account) GetCleared() bool {
+	if x != nil {
+		return x.Cleared
+	}
+	return false
+}
+
+func (x *Account) GetAgreed() []string {
+	if x != nil {
+		return x.Agreed
+	}
+	return nil
+}
+
+type AccountCharacter struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Player string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	// The field of a login that chooses it.
+	Character string `protobuf:"bytes,2,opt,name=character,proto3" json:"character,omitempty"`
+	Name      string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The id of the request that is erasing it.
+	Erasure       string `protobuf:"bytes,4,opt,name=erasure,proto3" json:"erasure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccountCharacter) Reset() {
+	*x = AccountCharacter{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccountCharacter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccountCharacter) ProtoMessage() {}
+
+func (x *AccountCharacter) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccountCharacter.ProtoReflect.Descriptor instead.
+func (*AccountCharacter) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AccountCharacter) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *AccountCharacter) GetCharacter() string {
+	if x != nil {
+		return x.Character
+	}
+	return ""
+}
+
+func (x *AccountCharacter) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AccountCharacter) GetErasure() string {
+	if x != nil {
+		return x.Erasure
+	}
+	return ""
+}
+
+type AccountBan struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	SinceUnixMs int64                  `protobuf:"varint,1,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	// 0 for a ban without end.
+	UntilUnixMs   int64  `protobuf:"varint,2,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccountBan) Reset() {
+	*x = AccountBan{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccountBan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccountBan) ProtoMessage() {}
+
+func (x *AccountBan) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccountBan.ProtoReflect.Descriptor instead.
+func (*AccountBan) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AccountBan) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+func (x *AccountBan) GetUntilUnixMs() int64 {
+	if x != nil {
+		return x.UntilUnixMs
+	}
+	return 0
+}
+
+func (x *AccountBan) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Bucket players, key accounts: how far the listing of older characters under their accounts has come.
+type AccountListing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision of the last character that was listed.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Done     bool   `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
+	// The process that is at it, and until when the others leave it alone.
+	Process       string `protobuf:"bytes,3,opt,name=process,proto3" json:"process,omitempty"`
+	UntilUnixMs   int64  `protobuf:"varint,4,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccountListing) Reset() {
+	*x = AccountListing{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccountListing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccountListing) ProtoMessage() {}
+
+func (x *AccountListing) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccountListing.ProtoReflect.Descriptor instead.
+func (*AccountListing) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AccountListing) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *AccountListing) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *AccountListing) GetProcess() string {
+	if x != nil {
+		return x.Process
+	}
+	return ""
+}
+
+func (x *AccountListing) GetUntilUnixMs() int64 {
+	if x != nil {
+		return x.UntilUnixMs
+	}
+	return 0
+}
+
 // How a world's keyed entities are spread over its shards. The count and the seed never change.
 type Shards struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -745,7 +1035,7 @@ type Shards struct {
 
 func (x *Shards) Reset() {
 	*x = Shards{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +1047,7 @@ func (x *Shards) String() string {
 func (*Shards) ProtoMessage() {}
 
 func (x *Shards) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +1060,7 @@ func (x *Shards) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shards.ProtoReflect.Descriptor instead.
 func (*Shards) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Shards) GetCount() uint32 {
@@ -808,7 +1098,7 @@ type Reclaim struct {
 
 func (x *Reclaim) Reset() {
 	*x = Reclaim{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +1110,7 @@ func (x *Reclaim) String() string {
 func (*Reclaim) ProtoMessage() {}
 
 func (x *Reclaim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +1123,7 @@ func (x *Reclaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reclaim.ProtoReflect.Descriptor instead.
 func (*Reclaim) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Reclaim) GetVolume() *schemas.Box {
@@ -869,7 +1159,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1171,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1184,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Share) GetSender() string {
@@ -921,7 +1211,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1223,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,7 +1236,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Timer) GetName() string {
@@ -976,7 +1266,7 @@ type Mount struct {
 
 func (x *Mount) Reset() {
 	*x = Mount{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1278,7 @@ func (x *Mount) String() string {
 func (*Mount) ProtoMessage() {}
 
 func (x *Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1291,7 @@ func (x *Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mount.ProtoReflect.Descriptor instead.
 func (*Mount) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Mount) GetParent() uint64 {
@@ -1036,7 +1326,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1338,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1351,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Route) GetWaypoints() []*schemas.Vector {
@@ -1090,7 +1380,7 @@ type Footprint struct {
 
 func (x *Footprint) Reset() {
 	*x = Footprint{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1102,7 +1392,7 @@ func (x *Footprint) String() string {
 func (*Footprint) ProtoMessage() {}
 
 func (x *Footprint) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1115,7 +1405,7 @@ func (x *Footprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
 func (*Footprint) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Footprint) GetTick() uint64 {
@@ -1157,7 +1447,7 @@ type Sender struct {
 
 func (x *Sender) Reset() {
 	*x = Sender{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1169,7 +1459,7 @@ func (x *Sender) String() string {
 func (*Sender) ProtoMessage() {}
 
 func (x *Sender) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1182,7 +1472,7 @@ func (x *Sender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sender.ProtoReflect.Descriptor instead.
 func (*Sender) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Sender) GetId() uint64 {
@@ -1257,7 +1547,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1269,7 +1559,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1282,7 +1572,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Letter) GetFrom() *Sender {
@@ -1360,7 +1650,7 @@ type Heard struct {
 
 func (x *Heard) Reset() {
 	*x = Heard{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1662,7 @@ func (x *Heard) String() string {
 func (*Heard) ProtoMessage() {}
 
 func (x *Heard) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,7 +1675,7 @@ func (x *Heard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heard.ProtoReflect.Descriptor instead.
 func (*Heard) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Heard) GetFrom() uint64 {
@@ -1456,7 +1746,7 @@ type Parcel struct {
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1758,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1771,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Parcel) GetFrom() *Sender {
@@ -1649,7 +1939,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1661,7 +1951,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1674,7 +1964,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Reason) GetCode() string {
@@ -1702,7 +1992,7 @@ type Baton struct {
 
 func (x *Baton) Reset() {
 	*x = Baton{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1714,7 +2004,7 @@ func (x *Baton) String() string {
 func (*Baton) ProtoMessage() {}
 
 func (x *Baton) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1727,7 +2017,7 @@ func (x *Baton) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baton.ProtoReflect.Descriptor instead.
 func (*Baton) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Baton) GetPlayer() uint64 {
@@ -1759,7 +2049,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +2061,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +2074,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Claim) GetOutcome() *Parcel {
@@ -1845,7 +2135,7 @@ type Player struct {
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +2147,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +2160,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Player) GetName() string {
@@ -2011,7 +2301,7 @@ type Logout struct {
 
 func (x *Logout) Reset() {
 	*x = Logout{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2023,7 +2313,7 @@ func (x *Logout) String() string {
 func (*Logout) ProtoMessage() {}
 
 func (x *Logout) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2036,7 +2326,7 @@ func (x *Logout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Logout.ProtoReflect.Descriptor instead.
 func (*Logout) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Logout) GetSinceUnixMs() int64 {
@@ -2063,7 +2353,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2365,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2378,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Place) GetRoom() string {
@@ -2131,7 +2421,7 @@ type Journey struct {
 
 func (x *Journey) Reset() {
 	*x = Journey{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2143,7 +2433,7 @@ func (x *Journey) String() string {
 func (*Journey) ProtoMessage() {}
 
 func (x *Journey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2156,7 +2446,7 @@ func (x *Journey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journey.ProtoReflect.Descriptor instead.
 func (*Journey) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Journey) GetId() uint64 {
@@ -2244,7 +2534,7 @@ type RoomState struct {
 
 func (x *RoomState) Reset() {
 	*x = RoomState{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +2546,7 @@ func (x *RoomState) String() string {
 func (*RoomState) ProtoMessage() {}
 
 func (x *RoomState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +2559,7 @@ func (x *RoomState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
 func (*RoomState) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RoomState) GetOwner() string {
@@ -2356,7 +2646,7 @@ type RoomOpening struct {
 
 func (x *RoomOpening) Reset() {
 	*x = RoomOpening{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2368,7 +2658,7 @@ func (x *RoomOpening) String() string {
 func (*RoomOpening) ProtoMessage() {}
 
 func (x *RoomOpening) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2381,7 +2671,7 @@ func (x *RoomOpening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomOpening.ProtoReflect.Descriptor instead.
 func (*RoomOpening) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RoomOpening) GetRoom() string {
@@ -2454,7 +2744,7 @@ type Kept struct {
 
 func (x *Kept) Reset() {
 	*x = Kept{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2466,7 +2756,7 @@ func (x *Kept) String() string {
 func (*Kept) ProtoMessage() {}
 
 func (x *Kept) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2479,7 +2769,7 @@ func (x *Kept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kept.ProtoReflect.Descriptor instead.
 func (*Kept) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Kept) GetKey() string {
@@ -2528,7 +2818,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2540,7 +2830,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2553,7 +2843,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -2633,7 +2923,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2645,7 +2935,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2658,7 +2948,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -2781,7 +3071,7 @@ type Delta struct {
 
 func (x *Delta) Reset() {
 	*x = Delta{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2793,7 +3083,7 @@ func (x *Delta) String() string {
 func (*Delta) ProtoMessage() {}
 
 func (x *Delta) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2806,7 +3096,7 @@ func (x *Delta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delta.ProtoReflect.Descriptor instead.
 func (*Delta) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Delta) GetId() uint64 {
@@ -2852,7 +3142,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2864,7 +3154,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2877,7 +3167,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Seat) GetMigration() string {
@@ -2928,7 +3218,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2940,7 +3230,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2953,7 +3243,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -2997,7 +3287,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3009,7 +3299,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3022,7 +3312,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Holder) GetArea() string {
@@ -3065,7 +3355,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3077,7 +3367,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3090,7 +3380,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Migration) GetId() string {
@@ -3183,14 +3473,16 @@ type Source struct {
 	Sender    string `protobuf:"bytes,21,opt,name=sender,proto3" json:"sender,omitempty"`
 	Addressee uint64 `protobuf:"fixed64,22,opt,name=addressee,proto3" json:"addressee,omitempty"`
 	// Has the vault release only the character, and keep its mail and what it carries.
-	Wakes         bool `protobuf:"varint,160,opt,name=wakes,proto3" json:"wakes,omitempty"`
+	Wakes bool `protobuf:"varint,160,opt,name=wakes,proto3" json:"wakes,omitempty"`
+	// Asks the vault for a character that is being erased. It releases such a one for nothing else.
+	Erases        bool `protobuf:"varint,170,opt,name=erases,proto3" json:"erases,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3202,7 +3494,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3215,7 +3507,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -3316,6 +3608,13 @@ func (x *Source) GetWakes() bool {
 	return false
 }
 
+func (x *Source) GetErases() bool {
+	if x != nil {
+		return x.Erases
+	}
+	return false
+}
+
 // A source's answer to a request for its entities. The ticket names the escrow that holds them.
 type Release struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -3329,7 +3628,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3341,7 +3640,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3354,7 +3653,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -3383,14 +3682,16 @@ type Traveller struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Player string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
 	// The generation that the player has on arrival.
-	Generation    uint64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Generation uint64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Tells the character from one that was made under the same player id after an erasure. Release 0.1 gives none.
+	Entity        uint64 `protobuf:"fixed64,170,opt,name=entity,proto3" json:"entity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3402,7 +3703,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3415,7 +3716,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -3428,6 +3729,13 @@ func (x *Traveller) GetPlayer() string {
 func (x *Traveller) GetGeneration() uint64 {
 	if x != nil {
 		return x.Generation
+	}
+	return 0
+}
+
+func (x *Traveller) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
 	}
 	return 0
 }
@@ -3448,7 +3756,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3460,7 +3768,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3473,7 +3781,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -3524,7 +3832,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3536,7 +3844,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3549,7 +3857,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -3631,7 +3939,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3643,7 +3951,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3656,7 +3964,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *MapArea) GetId() string {
@@ -3787,7 +4095,7 @@ type Suspicion struct {
 
 func (x *Suspicion) Reset() {
 	*x = Suspicion{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3799,7 +4107,7 @@ func (x *Suspicion) String() string {
 func (*Suspicion) ProtoMessage() {}
 
 func (x *Suspicion) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3812,7 +4120,7 @@ func (x *Suspicion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
 func (*Suspicion) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Suspicion) GetHost() string {
@@ -3897,7 +4205,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3909,7 +4217,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3922,7 +4230,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -3977,7 +4285,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3989,7 +4297,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4002,7 +4310,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -4043,7 +4351,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4055,7 +4363,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4068,7 +4376,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -4180,13 +4488,18 @@ type Character struct {
 	WokenIn string `protobuf:"bytes,160,opt,name=woken_in,json=wokenIn,proto3" json:"woken_in,omitempty"`
 	// Until then a login waits for the character, so it is not woken again.
 	AwaitedUntilUnixMs int64 `protobuf:"varint,161,opt,name=awaited_until_unix_ms,json=awaitedUntilUnixMs,proto3" json:"awaited_until_unix_ms,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Set once the character is to be erased, and once its entity has left the vault for that. The key is removed next.
+	Erasing bool `protobuf:"varint,170,opt,name=erasing,proto3" json:"erasing,omitempty"`
+	Erased  bool `protobuf:"varint,171,opt,name=erased,proto3" json:"erased,omitempty"`
+	// What rested with an erased character, other than mail.
+	Carried       []uint64 `protobuf:"fixed64,172,rep,packed,name=carried,proto3" json:"carried,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4198,7 +4511,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4211,7 +4524,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{41}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -4291,6 +4604,27 @@ func (x *Character) GetAwaitedUntilUnixMs() int64 {
 	return 0
 }
 
+func (x *Character) GetErasing() bool {
+	if x != nil {
+		return x.Erasing
+	}
+	return false
+}
+
+func (x *Character) GetErased() bool {
+	if x != nil {
+		return x.Erased
+	}
+	return false
+}
+
+func (x *Character) GetCarried() []uint64 {
+	if x != nil {
+		return x.Carried
+	}
+	return nil
+}
+
 // Bucket heartbeats, key PROCESS.
 type Heartbeat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -4322,7 +4656,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4334,7 +4668,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4347,7 +4681,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{42}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -4481,7 +4815,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4493,7 +4827,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4506,7 +4840,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{43}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -4650,11 +4984,35 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\aCHANGED\x10\x02\"/\n" +
 	"\aAddress\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x10\n" +
-	"\x03key\x18\x02 \x01(\tR\x03key\"[\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"\x95\x01\n" +
 	"\x05Keyed\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1c\n" +
 	"\tfurnished\x18\x02 \x01(\bR\tfurnished\x12\"\n" +
-	"\ralarm_unix_ms\x18\x03 \x01(\x03R\valarmUnixMs\"K\n" +
+	"\ralarm_unix_ms\x18\x03 \x01(\x03R\valarmUnixMs\x128\n" +
+	"\aaccount\x18\xaa\x01 \x01(\v2\x1d.areamesh.internal.v1.AccountR\aaccount\"\xd1\x01\n" +
+	"\aAccount\x12F\n" +
+	"\n" +
+	"characters\x18\x01 \x03(\v2&.areamesh.internal.v1.AccountCharacterR\n" +
+	"characters\x122\n" +
+	"\x03ban\x18\x02 \x01(\v2 .areamesh.internal.v1.AccountBanR\x03ban\x12\x18\n" +
+	"\aerasure\x18\x03 \x01(\tR\aerasure\x12\x18\n" +
+	"\acleared\x18\x04 \x01(\bR\acleared\x12\x16\n" +
+	"\x06agreed\x18\x05 \x03(\tR\x06agreed\"v\n" +
+	"\x10AccountCharacter\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\tR\x06player\x12\x1c\n" +
+	"\tcharacter\x18\x02 \x01(\tR\tcharacter\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
+	"\aerasure\x18\x04 \x01(\tR\aerasure\"l\n" +
+	"\n" +
+	"AccountBan\x12\"\n" +
+	"\rsince_unix_ms\x18\x01 \x01(\x03R\vsinceUnixMs\x12\"\n" +
+	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMs\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"~\n" +
+	"\x0eAccountListing\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
+	"\x04done\x18\x02 \x01(\bR\x04done\x12\x18\n" +
+	"\aprocess\x18\x03 \x01(\tR\aprocess\x12\"\n" +
+	"\runtil_unix_ms\x18\x04 \x01(\x03R\vuntilUnixMs\"K\n" +
 	"\x06Shards\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x17\n" +
@@ -4882,7 +5240,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
-	"\aABORTED\x10\x02\"\xc4\x03\n" +
+	"\aABORTED\x10\x02\"\xdd\x03\n" +
 	"\x06Source\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\x06R\bentities\x12\x18\n" +
@@ -4899,18 +5257,20 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x0fwithout_volumes\x18\x14 \x01(\bR\x0ewithoutVolumes\x12\x16\n" +
 	"\x06sender\x18\x15 \x01(\tR\x06sender\x12\x1c\n" +
 	"\taddressee\x18\x16 \x01(\x06R\taddressee\x12\x15\n" +
-	"\x05wakes\x18\xa0\x01 \x01(\bR\x05wakes\"x\n" +
+	"\x05wakes\x18\xa0\x01 \x01(\bR\x05wakes\x12\x17\n" +
+	"\x06erases\x18\xaa\x01 \x01(\bR\x06erases\"x\n" +
 	"\aRelease\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05state\x18\x02 \x03(\fR\x05state\x12?\n" +
 	"\n" +
 	"travellers\x18\x03 \x03(\v2\x1f.areamesh.internal.v1.TravellerR\n" +
-	"travellers\"C\n" +
+	"travellers\"\\\n" +
 	"\tTraveller\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x04R\n" +
-	"generation\"\xaa\x01\n" +
+	"generation\x12\x17\n" +
+	"\x06entity\x18\xaa\x01 \x01(\x06R\x06entity\"\xaa\x01\n" +
 	"\aArrival\x12\x16\n" +
 	"\x06inside\x18\x01 \x01(\bR\x06inside\x12'\n" +
 	"\x04near\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\x04near\x12@\n" +
@@ -4993,7 +5353,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x05Stage\x12\v\n" +
 	"\aWAITING\x10\x00\x12\v\n" +
 	"\aPLAYING\x10\x01\x12\v\n" +
-	"\aLEAVING\x10\x02\"\xf2\x02\n" +
+	"\aLEAVING\x10\x02\"\xc1\x03\n" +
 	"\tCharacter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -5008,7 +5368,10 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\vlast_ticket\x18\t \x01(\x04R\n" +
 	"lastTicket\x12\x1a\n" +
 	"\bwoken_in\x18\xa0\x01 \x01(\tR\awokenIn\x122\n" +
-	"\x15awaited_until_unix_ms\x18\xa1\x01 \x01(\x03R\x12awaitedUntilUnixMs\"\xaf\x04\n" +
+	"\x15awaited_until_unix_ms\x18\xa1\x01 \x01(\x03R\x12awaitedUntilUnixMs\x12\x19\n" +
+	"\aerasing\x18\xaa\x01 \x01(\bR\aerasing\x12\x17\n" +
+	"\x06erased\x18\xab\x01 \x01(\bR\x06erased\x12\x19\n" +
+	"\acarried\x18\xac\x01 \x03(\x06R\acarried\"\xaf\x04\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -5063,7 +5426,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -5073,140 +5436,147 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(*Entity)(nil),                    // 5: areamesh.internal.v1.Entity
 	(*Address)(nil),                   // 6: areamesh.internal.v1.Address
 	(*Keyed)(nil),                     // 7: areamesh.internal.v1.Keyed
-	(*Shards)(nil),                    // 8: areamesh.internal.v1.Shards
-	(*Reclaim)(nil),                   // 9: areamesh.internal.v1.Reclaim
-	(*Share)(nil),                     // 10: areamesh.internal.v1.Share
-	(*Timer)(nil),                     // 11: areamesh.internal.v1.Timer
-	(*Mount)(nil),                     // 12: areamesh.internal.v1.Mount
-	(*Route)(nil),                     // 13: areamesh.internal.v1.Route
-	(*Footprint)(nil),                 // 14: areamesh.internal.v1.Footprint
-	(*Sender)(nil),                    // 15: areamesh.internal.v1.Sender
-	(*Letter)(nil),                    // 16: areamesh.internal.v1.Letter
-	(*Heard)(nil),                     // 17: areamesh.internal.v1.Heard
-	(*Parcel)(nil),                    // 18: areamesh.internal.v1.Parcel
-	(*Reason)(nil),                    // 19: areamesh.internal.v1.Reason
-	(*Baton)(nil),                     // 20: areamesh.internal.v1.Baton
-	(*Claim)(nil),                     // 21: areamesh.internal.v1.Claim
-	(*Player)(nil),                    // 22: areamesh.internal.v1.Player
-	(*Logout)(nil),                    // 23: areamesh.internal.v1.Logout
-	(*Place)(nil),                     // 24: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 25: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 26: areamesh.internal.v1.RoomState
-	(*RoomOpening)(nil),               // 27: areamesh.internal.v1.RoomOpening
-	(*Kept)(nil),                      // 28: areamesh.internal.v1.Kept
-	(*Connection)(nil),                // 29: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 30: areamesh.internal.v1.Entry
-	(*Delta)(nil),                     // 31: areamesh.internal.v1.Delta
-	(*Seat)(nil),                      // 32: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 33: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 34: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 35: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 36: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 37: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 38: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 39: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 40: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 41: areamesh.internal.v1.MapArea
-	(*Suspicion)(nil),                 // 42: areamesh.internal.v1.Suspicion
-	(*WorldFile)(nil),                 // 43: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 44: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 45: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 46: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 47: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 48: areamesh.internal.v1.AreaLoad
-	nil,                               // 49: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 50: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 51: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 52: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 53: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 54: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 55: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 56: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 57: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 58: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 59: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 60: areamesh.v1.RoomInfo
+	(*Account)(nil),                   // 8: areamesh.internal.v1.Account
+	(*AccountCharacter)(nil),          // 9: areamesh.internal.v1.AccountCharacter
+	(*AccountBan)(nil),                // 10: areamesh.internal.v1.AccountBan
+	(*AccountListing)(nil),            // 11: areamesh.internal.v1.AccountListing
+	(*Shards)(nil),                    // 12: areamesh.internal.v1.Shards
+	(*Reclaim)(nil),                   // 13: areamesh.internal.v1.Reclaim
+	(*Share)(nil),                     // 14: areamesh.internal.v1.Share
+	(*Timer)(nil),                     // 15: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 16: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 17: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 18: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 19: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 20: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 21: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 22: areamesh.internal.v1.Parcel
+	(*Reason)(nil),                    // 23: areamesh.internal.v1.Reason
+	(*Baton)(nil),                     // 24: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 25: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 26: areamesh.internal.v1.Player
+	(*Logout)(nil),                    // 27: areamesh.internal.v1.Logout
+	(*Place)(nil),                     // 28: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 29: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 30: areamesh.internal.v1.RoomState
+	(*RoomOpening)(nil),               // 31: areamesh.internal.v1.RoomOpening
+	(*Kept)(nil),                      // 32: areamesh.internal.v1.Kept
+	(*Connection)(nil),                // 33: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 34: areamesh.internal.v1.Entry
+	(*Delta)(nil),                     // 35: areamesh.internal.v1.Delta
+	(*Seat)(nil),                      // 36: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 37: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 38: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 39: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 40: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 41: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 42: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 43: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 44: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 45: areamesh.internal.v1.MapArea
+	(*Suspicion)(nil),                 // 46: areamesh.internal.v1.Suspicion
+	(*WorldFile)(nil),                 // 47: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 48: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 49: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 50: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 51: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 52: areamesh.internal.v1.AreaLoad
+	nil,                               // 53: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 54: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 55: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 56: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 57: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 58: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 59: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 60: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 61: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 62: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 63: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 64: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	50, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	51, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	22, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	52, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	11, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	12, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	13, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	53, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	21, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	18, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	17, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	16, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	14, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	10, // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
+	54, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	55, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	26, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	56, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	15, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	16, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	17, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	57, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	25, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	22, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	21, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	20, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	18, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	14, // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
-	9,  // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
+	13, // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
 	7,  // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
-	53, // 17: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	54, // 18: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	54, // 19: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	54, // 20: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	54, // 21: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	15, // 22: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	55, // 23: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	15, // 24: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	1,  // 25: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	56, // 26: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	20, // 27: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	53, // 28: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	19, // 29: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	34, // 30: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	6,  // 31: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
-	18, // 32: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
-	27, // 33: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
-	57, // 34: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	18, // 35: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	29, // 36: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	57, // 37: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	25, // 38: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	24, // 39: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	23, // 40: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	58, // 41: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	54, // 42: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	59, // 43: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	54, // 44: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	57, // 45: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	18, // 46: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
-	31, // 47: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
-	32, // 48: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	33, // 49: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	26, // 50: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	16, // 51: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	51, // 52: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
-	2,  // 53: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	34, // 54: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	36, // 55: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	39, // 56: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	34, // 57: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	37, // 58: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	38, // 59: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	54, // 60: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	29, // 61: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	41, // 62: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	8,  // 63: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
-	28, // 64: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
-	53, // 65: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 66: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	53, // 67: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	42, // 68: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
-	4,  // 69: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	33, // 70: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	32, // 71: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	49, // 72: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	60, // 73: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	74, // [74:74] is the sub-list for method output_type
-	74, // [74:74] is the sub-list for method input_type
-	74, // [74:74] is the sub-list for extension type_name
-	74, // [74:74] is the sub-list for extension extendee
-	0,  // [0:74] is the sub-list for field type_name
+	8,  // 17: areamesh.internal.v1.Keyed.account:type_name -> areamesh.internal.v1.Account
+	9,  // 18: areamesh.internal.v1.Account.characters:type_name -> areamesh.internal.v1.AccountCharacter
+	10, // 19: areamesh.internal.v1.Account.ban:type_name -> areamesh.internal.v1.AccountBan
+	57, // 20: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	58, // 21: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	58, // 22: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	58, // 23: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	58, // 24: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	19, // 25: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	59, // 26: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	19, // 27: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	1,  // 28: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	60, // 29: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	24, // 30: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	57, // 31: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	23, // 32: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	38, // 33: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	6,  // 34: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
+	22, // 35: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
+	31, // 36: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
+	61, // 37: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	22, // 38: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	33, // 39: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	61, // 40: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	29, // 41: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	28, // 42: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	27, // 43: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	62, // 44: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	58, // 45: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	63, // 46: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	58, // 47: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	61, // 48: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	22, // 49: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
+	35, // 50: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
+	36, // 51: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	37, // 52: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	30, // 53: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	20, // 54: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	55, // 55: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
+	2,  // 56: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	38, // 57: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	40, // 58: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	43, // 59: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	38, // 60: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	41, // 61: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	42, // 62: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	58, // 63: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	33, // 64: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	45, // 65: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	12, // 66: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
+	32, // 67: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
+	57, // 68: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 69: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	57, // 70: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	46, // 71: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	4,  // 72: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	37, // 73: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	36, // 74: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	53, // 75: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	64, // 76: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	77, // [77:77] is the sub-list for method output_type
+	77, // [77:77] is the sub-list for method input_type
+	77, // [77:77] is the sub-list for extension type_name
+	77, // [77:77] is the sub-list for extension extendee
+	0,  // [0:77] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -5220,7 +5590,7 @@ func file_internal_model_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   45,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
