@@ -30,6 +30,8 @@ type ProcessOptions struct {
 	Env []string
 	// Nodes, if set, makes NATS a cluster.
 	Nodes []cluster.Node
+	// NoSync turns syncing off in a benchmark too.
+	NoSync bool
 }
 
 // Processes is a world in which NATS and every service is a process. It ends with its test.
@@ -53,7 +55,7 @@ func NewProcesses(t testing.TB, o ProcessOptions) *Processes {
 	// Only a power cut loses what is not synced, and worlds that all sync wait for each other's writes.
 	// A benchmark runs alone, and measures the default.
 	_, isBenchmark := t.(*testing.B)
-	options.NoSync = !isBenchmark
+	options.NoSync = o.NoSync || !isBenchmark
 	if o.OwnBinaries {
 		options.Binaries = Binaries()
 	}
