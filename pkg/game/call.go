@@ -1,6 +1,8 @@
 package game
 
 import (
+	"fmt"
+
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 )
@@ -11,6 +13,8 @@ type Call[Question, Answer any] struct {
 	question   Message[Question]
 	answer     Message[Answer]
 	onlineOnly bool
+	// asksPresence is set by NewPresence.
+	asksPresence bool
 }
 
 // NewCall declares a call. Those under way are stored under the name, so keep it.
@@ -22,6 +26,9 @@ func NewCall[Question, Answer any](g *Game, name string) *Call[Question, Answer]
 // On handles the call on entities of a type. An error undoes the hook and refuses the call.
 func (cl *Call[Question, Answer]) On(t *Type, hook func(c *Context, from Sender, question Question) (Answer, error)) *Call[Question, Answer] {
 	name := cl.question.name
+	if cl.asksPresence {
+		panic(fmt.Sprintf("game: the call %q asks for a player's presence, so no hook answers it", name))
+	}
 	noteHook(t, "call", name, hook)
 	declare("handler of call", name, t.kind.Calls, func(turn *entity.Turn, from *pb.Sender, data []byte) ([]byte, error) {
 		question, err := cl.question.read(turn, data)
@@ -126,6 +133,11 @@ func (cl *Call[Question, Answer]) wrap(c *Context, to Addressee, question Questi
 	parcel.HearsAnswer = entity.Named(caller.Answered, parcel.Name) != nil
 	parcel.HearsRefusal = entity.Named(caller.Refused, parcel.Name) != nil
 	parcel.OnlineOnly = cl.onlineOnly
+	parcel.AsksPresence = cl.asksPresence
+	if cl.asksPresence && parcel.To == 0 && parcel.Address.GetType() != entity.PlayerType {
+		c.Fail(fmt.Errorf("the call %q asks whether a player is online, and is not addressed to one", parcel.Name))
+		return nil
+	}
 	return parcel
 }
 

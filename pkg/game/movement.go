@@ -24,6 +24,9 @@ func (c *Context) SpawnPoint() motion.Vec {
 // Teleport puts the entity somewhere else in its room, at rest and detached.
 // Nobody sees or hits it in between. A place under the ground stands for the ground above it.
 func (c *Context) Teleport(to motion.Vec) {
+	if !c.needRoom("teleport") {
+		return
+	}
 	c.Detach()
 	e := c.turn().Edit(entity.ChangedMotion | entity.ChangedDurable)
 	e.Route = nil
@@ -44,7 +47,11 @@ func (c *Context) Teleport(to motion.Vec) {
 func (c *Context) Face(yaw float64) { c.turn().Edit(entity.ChangedMotion).Motion.Yaw = yaw }
 
 // SetMotion replaces the entity's whole motion, as for a knock-back or a refill of predicted stamina.
-func (c *Context) SetMotion(state motion.State) { c.turn().Edit(entity.ChangedMotion).Motion = state }
+func (c *Context) SetMotion(state motion.State) {
+	if state.Position == c.Position() || c.needRoom("move") {
+		c.turn().Edit(entity.ChangedMotion).Motion = state
+	}
+}
 
 // WalkTo starts an entity other than a player on a path around obstacles, at a speed in metres a
 // second. It reports whether the entity will get there, to the floor that [motion.Geometry.Path]
@@ -89,6 +96,9 @@ func (c *Context) AttachTo(parent ID, offset motion.Vec) { c.mount(parent, offse
 func (c *Context) Control(vehicle ID, seat motion.Vec) { c.mount(vehicle, seat, true) }
 
 func (c *Context) mount(parent ID, offset motion.Vec, controls bool) {
+	if !c.needRoom("attach") {
+		return
+	}
 	if parent == c.ID() || parent == 0 || !(offset.Length() <= 100) || controls && !c.Self().IsPlayer() {
 		c.Fail(errors.New("an entity attaches to another, within 100 m of it; only a player controls one"))
 		return
@@ -103,7 +113,7 @@ func (c *Context) Parent() ID { return ID(c.state().Mount.GetParent()) }
 
 // Detach ends AttachTo or Control.
 func (c *Context) Detach() {
-	if c.Parent() != 0 {
+	if c.Parent() != 0 && c.needRoom("detach") {
 		c.turn().Edit(entity.ChangedDurable | entity.ChangedMotion).Detach()
 	}
 }

@@ -91,6 +91,7 @@ func (c *Context) Disconnect(code, format string, args ...any) {
 	switch {
 	case self.Player == nil:
 		c.Fail(errors.New("only a player can be disconnected; another entity asks the player by message"))
+	case !c.needRoom("be disconnected"):
 	case !validName.MatchString(code):
 		c.Fail(fmt.Errorf("the code %.64q of a disconnect is not a letter followed by up to 47 letters, digits, _, . or -", code))
 	case slices.Contains(resumableCodes, code):

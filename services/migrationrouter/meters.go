@@ -26,7 +26,7 @@ func newMeters(p *proc.Process) *meters {
 		migrations: t.Counter(telemetry.Metric{Name: "migrations", Help: "Migrations, committed or with the code of their refusal.", Labels: []string{"cause", "outcome"}}),
 		freeze:     t.Histogram("migration.freeze", "Time from asking for a release to the target's settling."),
 	}
-	for _, cause := range []string{migration.CauseBorder, migration.CauseMessage, migration.CauseRoom, migration.CauseLogin, migration.CauseLogout, migration.CauseTransfer} {
+	for _, cause := range []string{migration.CauseBorder, migration.CauseMessage, migration.CauseRoom, migration.CauseLogin, migration.CauseLogout, migration.CauseTransfer, migration.CauseWake, migration.CauseRest} {
 		for _, outcome := range []string{committed, refusal.Aborted, refusal.AreaOffline, refusal.Unavailable} {
 			m.migrations.With(cause, outcome)
 		}

@@ -96,14 +96,14 @@ func describe(session *pb.Session, character *pb.Character, pendingArea string) 
 	}
 }
 
-// moves holds the migrations that are not aborted, by entity.
+// moves holds the migrations that are not aborted, by entity. A wake leaves its player offline, and is not among them.
 type moves map[uint64][]*pb.Migration
 
 func (s *Service) readMoves(ctx context.Context) (moves, error) {
 	entries, err := s.node.Store.Migrations.List(ctx, "")
 	pending := moves{}
 	for _, entry := range entries {
-		if m, err := migration.Decode(entry); err == nil && m.Status != pb.Migration_ABORTED {
+		if m, err := migration.Decode(entry); err == nil && m.Status != pb.Migration_ABORTED && m.Cause != migration.CauseWake {
 			for _, source := range m.Sources {
 				for _, id := range source.Entities {
 					pending[id] = append(pending[id], m)

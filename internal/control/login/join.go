@@ -36,7 +36,7 @@ func (s *Service) Join(ctx context.Context, presence *pb.Presence) (err error) {
 			return err
 		}
 		if len(character.Resting) > 0 {
-			return s.leaveVault(ctx, presence, character)
+			return s.leaveVaultInTurn(ctx, presence, character)
 		}
 		return s.attach(ctx, presence, character)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -21,7 +22,7 @@ func (s *Service) Leave(ctx context.Context, presence *pb.Presence) error {
 		return err
 	}
 	err = s.follow(ctx, presence.Player, func(ctx context.Context, character *pb.Character) error {
-		if character.Escrow != nil {
+		if vault.IsLeaving(character) {
 			return refusal.New(refusal.Busy, "the character is leaving the vault")
 		}
 		if len(character.Resting) > 0 {

@@ -4,12 +4,25 @@ import (
 	"context"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 )
+
+// leaveVaultInTurn is leaveVault for a character that calls may want too. It is refused as busy while that is woken.
+func (s *Service) leaveVaultInTurn(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
+	var err error = vault.ErrWoken
+	if character.WokenIn == "" {
+		err = s.leaveVault(ctx, presence, character)
+	}
+	if refusal.Code(err) == refusal.Busy {
+		s.awaitWoken(ctx, presence.Player, character)
+	}
+	return err
+}
 
 // leaveVault brings a resting character back to where it left. If that room is gone or will not have it,
 // it goes to where it entered the room from, or else to a spawn point.

@@ -85,6 +85,7 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	s.sessions.Observe(s.stages.note)
 	return s, errors.Join(
 		node.Handle(n, "vault", n.Subjects.Vault(), s.vault.Call),
+		node.Handle(n, "lookup", n.Subjects.Lookup(), s.lookUp),
 		node.Handle(n, "join", n.Subjects.Join(), withEmptyAnswer(s.Join)),
 		node.Handle(n, "leave", n.Subjects.Leave(), withEmptyAnswer(s.Leave)),
 		node.Handle(n, "players", n.Subjects.Console("players"), s.players),

@@ -106,7 +106,7 @@ func (s *Service) count(cause string, m *pb.Migration, err error) {
 	}
 	s.node.Count("migrations", 1)
 	s.node.Count("entities_migrated", entities)
-	if cause != migration.CauseLogin && cause != migration.CauseLogout {
+	if cause != migration.CauseLogin && cause != migration.CauseLogout && cause != migration.CauseRest {
 		s.node.Count("handoffs", players)
 	}
 	if cause == migration.CauseTransfer {

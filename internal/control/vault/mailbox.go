@@ -39,7 +39,7 @@ func takesMail(c *pb.Character, source *pb.Source) error {
 	if carried && !rests(c, source.Addressee) {
 		return refusal.New(refusal.NotFound, "entity %d is not in the vault", source.Addressee)
 	}
-	if len(c.Resting) == 0 || c.Escrow != nil {
+	if len(c.Resting) == 0 || IsLeaving(c) {
 		return refusal.New(refusal.NotHere, "the character is not in the vault")
 	}
 	all, own, err := weighMail(c, source.Sender)

@@ -34,7 +34,7 @@ func (v Vault) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.Holder
 		case *pb.HolderCall_Seat:
 			answer.Seat, refused = seat(c, player, kind.Seat)
 		case *pb.HolderCall_Release:
-			answer.Release, refused = release(c, player, kind.Release.Migration)
+			answer.Release, refused = release(c, player, kind.Release)
 		case *pb.HolderCall_Settle:
 			if err := v.indexCarried(ctx, c, player, kind.Settle); err != nil {
 				return err
@@ -110,23 +110,34 @@ func seat(c *pb.Character, player string, m *pb.Migration) (uint64, error) {
 	})
 }
 
-func release(c *pb.Character, player, id string) (*pb.Release, error) {
+func release(c *pb.Character, player string, call *pb.ReleaseCall) (*pb.Release, error) {
+	wakes := call.Source.GetWakes()
 	switch {
 	case len(c.Resting) == 0:
 		return nil, refusal.New(refusal.NotHere, "the character is not in the vault")
-	case slices.ContainsFunc(c.Seats, forMail):
+	case c.WokenIn != "":
+		return nil, ErrWoken
+	case !wakes && slices.ContainsFunc(c.Seats, forMail):
 		return nil, refusal.New(refusal.Busy, "mail is arriving for the character")
 	}
 	tickets := ticketsOf(c, player)
 	defer storeTickets(c, tickets)
-	escrow, err := tickets.Escrow(id, func(*pb.Escrow) error {
+	escrow, err := tickets.Escrow(call.Migration, func(e *pb.Escrow) error {
 		if c.Escrow != nil {
 			return refusal.New(refusal.Busy, "the character is migrating already")
+		}
+		if wakes {
+			e.Entities = []uint64{c.Entity}
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
+	}
+	if wakes {
+		// It has no traveller, since the player's area stays as it is: none.
+		state, err := wokenState(c)
+		return &pb.Release{Ticket: escrow.Ticket, State: state}, err
 	}
 	return &pb.Release{
 		Ticket: escrow.Ticket, State: c.Resting,
@@ -137,9 +148,12 @@ func release(c *pb.Character, player, id string) (*pb.Release, error) {
 func settle(c *pb.Character, player string, m *pb.Migration) error {
 	tickets := ticketsOf(c, player)
 	defer storeTickets(c, tickets)
-	endEscrow := func(_ *pb.Escrow, moved bool) {
-		if moved {
+	endEscrow := func(e *pb.Escrow, moved bool) {
+		if moved && IsWaking(e) {
+			c.WokenIn = m.Target.Area
+		} else if moved {
 			c.Resting = nil
+			c.AwaitedUntilUnixMs = 0
 			noteDeparture(c, player, m)
 		}
 	}
@@ -151,6 +165,10 @@ func settle(c *pb.Character, player string, m *pb.Migration) error {
 		if !forMail(s) {
 			// The character's return proves that any escrow still here was committed.
 			tickets.Escrows = nil
+			if m.Cause == migration.CauseRest {
+				takeBack(c, arrived[0])
+				return nil
+			}
 			c.Resting = nil
 			c.Area = ""
 			c.Room = m.Sources[0].Holder.Room

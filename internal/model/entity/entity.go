@@ -191,6 +191,13 @@ func (e *Entity) AsSender() *pb.Sender {
 // ClaimReach is how far from its position an entity's claimed volume may reach, in metres.
 const ClaimReach = 16
 
+// AttachedSize is what the entity counts for against the limit of those that it is attached to.
+func (e *Entity) AttachedSize() int {
+	// This allows for what is neither trait nor record, and so bounds the count as well.
+	const entityBytes = 256
+	return e.Size() + entityBytes
+}
+
 // Detach lets go of the parent, and leaves the entity to gravity.
 func (e *Entity) Detach() {
 	e.Mount = nil

@@ -52,6 +52,9 @@ func (s Subjects) Area(id string) string { return s.join("svc.area." + id) }
 // Vault takes pb.HolderCall.
 func (s Subjects) Vault() string { return s.join("svc.vault") }
 
+// Lookup takes pb.Lookup and answers pb.LookupResult.
+func (s Subjects) Lookup() string { return s.join("svc.lookup") }
+
 // Migrate takes pb.Migration.
 func (s Subjects) Migrate() string { return s.join("svc.router.migrate") }
 

@@ -54,8 +54,6 @@ func (mt *mounts) relist(r *resident) {
 
 // attachedBytes is the size of all that is joined to a resident by attachments, other than itself.
 func (mt *mounts) attachedBytes(r *resident) (bytes int) {
-	// entityBytes allows for what is neither trait nor record, and so bounds the count as well.
-	const entityBytes = 256
 	if r.Mount == nil && mt.carried[r.ID] == nil {
 		return 0
 	}
@@ -68,7 +66,7 @@ func (mt *mounts) attachedBytes(r *resident) (bytes int) {
 	for _, member := range append(mt.withAttached(root, true), mt.withAttached(r, true)...) {
 		if !counted[member] {
 			counted[member] = true
-			bytes += member.Size() + entityBytes
+			bytes += member.AttachedSize()
 		}
 	}
 	return bytes

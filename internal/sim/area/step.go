@@ -98,6 +98,11 @@ func Searched(result *pb.SearchResult) Event {
 	return Event{Kind: pb.TapeStep_SEARCHED, Message: result}
 }
 
+// LookedUp is the result of Effects.Lookup. It is empty if the lookup failed.
+func LookedUp(result *pb.LookupResult) Event {
+	return Event{Kind: pb.TapeStep_LOOKED_UP, Message: result}
+}
+
 // ReceiveFrame brings a frame of a watched cell.
 func ReceiveFrame(frame *schemas.Frame) Event {
 	return Event{Kind: pb.TapeStep_RECEIVE_FRAME, Message: frame}
@@ -186,11 +191,12 @@ var handlers = [...]handler{
 	pb.TapeStep_SLEEP:             plain(func(a *Area, _ Event) { a.sleep() }),
 	pb.TapeStep_CHANGE:            plain(func(a *Area, e Event) { a.changeSetting(*e.Setting) }),
 	pb.TapeStep_BAN:               withMessage(func(a *Area, _ Event, m *pb.Bans) { a.core.Quarantine.Change(m) }),
-	pb.TapeStep_MOVE_DONE:         withMessage(func(a *Area, e Event, m *pb.Migration) { a.core.Departures.Done(m, e.Err) }),
+	pb.TapeStep_MOVE_DONE:         withMessage(func(a *Area, e Event, m *pb.Migration) { a.core.MoveDone(m, e.Err) }),
 	pb.TapeStep_SETTLE:            {func(a *Area, e Event) error { return a.core.Tickets.Settle(e.Message.(*pb.Migration)) }, (*pb.Migration)(nil)},
 	pb.TapeStep_CHECKED:           withMessage(func(a *Area, _ Event, m *pb.CheckOutcome) { a.claims.checked(m) }),
 	pb.TapeStep_JOURNEY_DONE:      withMessage(func(a *Area, e Event, m *pb.JourneyCall) { a.journeys.done(m, e.Err) }),
 	pb.TapeStep_SEARCHED:          withMessage(func(a *Area, _ Event, m *pb.SearchResult) { a.core.Parcels.Searched(m) }),
+	pb.TapeStep_LOOKED_UP:         withMessage(func(a *Area, _ Event, m *pb.LookupResult) { a.core.Lookups.LookedUp(m) }),
 	pb.TapeStep_RECEIVE_FRAME:     withMessage(func(a *Area, _ Event, m *schemas.Frame) { a.ghosts.receiveFrame(m) }),
 	pb.TapeStep_RECEIVE_BEACON:    withMessage(func(a *Area, _ Event, m *schemas.Beacon) { a.ghosts.receiveBeacon(m) }),
 	pb.TapeStep_RECEIVE_MAIL:      withMessage(func(a *Area, _ Event, m *pb.Mail) { a.receiveMail(m) }),

@@ -209,7 +209,9 @@ func (cs *Calls) offer(r, to *Resident, hook string, handle entity.ReplyHandler)
 		return handle(t, p)
 	})
 	if err != nil {
-		h.Parcels.Keep(r, err)
+		if !h.Woken.deferReply(r, to) {
+			h.Parcels.Keep(r, err)
+		}
 		return
 	}
 	cs.saveWithParcel(to)

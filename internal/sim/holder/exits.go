@@ -83,8 +83,8 @@ func (ex *Exits) Report(wanted map[uint64]bool) *pb.AreaReport {
 		Area: &pb.Holder{Area: h.ID}, Epoch: h.Epoch, SavedExits: ex.savedExits, ForgottenExits: ex.forgottenExits, AllExits: ex.count(),
 	}
 	for _, id := range commonKeys(h.byID, wanted) {
-		// Nothing can be sent to a parcel.
-		if h.Find(id).Parcel == nil {
+		// Nothing can be sent to a parcel, and the vault answers for a woken character.
+		if r := h.Find(id); r.Parcel == nil && !r.woken {
 			report.Area = h.Address()
 			report.Present = append(report.Present, id)
 		}

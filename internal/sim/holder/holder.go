@@ -55,6 +55,8 @@ type Holder struct {
 	Mail       PostOffice
 	Parcels    Parcels
 	Calls      Calls
+	Lookups    Lookups
+	Woken      Woken
 	Departures Departures
 	Tickets    Tickets
 	Exits      Exits
@@ -89,6 +91,8 @@ type Effects struct {
 	Mail    []Mail
 	// Search, if set, goes to the balancer, and the result comes back.
 	Search *pb.Search
+	// Lookup, if set, goes to session, and the result comes back.
+	Lookup *pb.Lookup
 	// WorldEvents are for every player.
 	WorldEvents []*schemas.GameEvent
 	Failures    []Failure
@@ -117,6 +121,8 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h.Parcels = Parcels{holder: h}
 	h.Calls = Calls{holder: h}
 	h.Departures = Departures{holder: h, batching: map[string]bool{}}
+	h.Lookups = Lookups{holder: h}
+	h.Woken = Woken{holder: h, waking: map[uint64]bool{}}
 	h.Tickets = newTickets(h)
 	h.Exits = Exits{holder: h}
 	h.Journal = Journal{holder: h}
@@ -147,6 +153,6 @@ func (h *Holder) TakeEffects() Effects {
 // Idle reports whether the holder has nothing to do in the coming second, unless something reaches it.
 func (h *Holder) Idle() bool {
 	underWay := len(h.Mail.letters) + len(h.Mail.received) + h.Parcels.Len() + len(h.Departures.waiting) + h.Tickets.Len()
-	underWay += len(h.Mail.putOff) + h.Timers.putOff.Len()
+	underWay += len(h.Mail.putOff) + h.Timers.putOff.Len() + len(h.Woken.here)
 	return underWay == 0 && h.Journal.holdsBack() == 0 && !h.Timers.dueWithin(1000)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
@@ -191,7 +192,7 @@ func (hk *Hooks) Fail(id uint64, kind, hook string, err error) {
 func (hk *Hooks) awaken(r *Resident) {
 	kind := r.Kind
 	switch {
-	case r.Hidden() || kind.Name == "":
+	case r.Hidden() || kind.Name == "" || r.Unborn && r.woken:
 	case r.Unborn && hk.holder.Quarantine.holdsSpawn(r):
 	case r.Unborn:
 		r.Unborn = false
@@ -219,7 +220,7 @@ func (hk *Hooks) BringToLife(r *Resident) {
 
 // Reload tells a resident that it has been restored, or that the rules have changed.
 func (hk *Hooks) Reload(r *Resident) {
-	if r.Kind.Reload == nil || r.Gone || r.Hidden() {
+	if r.Kind.Reload == nil || r.Gone || r.Hidden() || r.woken {
 		return
 	}
 	// The hooks for an unknown type are meant for what the world file has placed.
@@ -260,6 +261,7 @@ func (hk *Hooks) spawn(e *entity.Entity) {
 		h.extend.Entities.Spawning(e)
 	} else {
 		e.Parcel.SinceUnixMs = h.Clock.UnixMs()
+		e.Parcel.CallerWoken = e.Parcel.Kind == pb.Parcel_CALL && hk.current.woken
 		if e.Parcel.From != nil {
 			e.Parcel.From.Area = h.Name
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
 // This file has what every holder must know of keyed entities, and what a shard needs of its holder to keep them.
@@ -70,13 +69,9 @@ func (h *Holder) LetRest(r *Resident, blank bool) {
 	}
 }
 
-// tryAddress takes a parcel a step towards an addressee that is named by an address.
+// tryAddress takes a parcel a step towards a keyed entity.
 func (ps *Parcels) tryAddress(r *Resident) {
 	h, address := ps.holder, r.Parcel.Address
-	if address.Type == entity.PlayerType {
-		r.delivery.unreachable = refusal.New(refusal.NotFound, "there is no player %q", address.Key)
-		return
-	}
 	if h.Shards == nil {
 		return
 	}

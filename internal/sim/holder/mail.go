@@ -169,7 +169,10 @@ func (po *PostOffice) addressee(l *pb.Letter) *Resident {
 	if l.ToArea == h.ID {
 		return h.StandIn
 	}
-	return h.Find(l.To)
+	if r := h.Find(l.To); r != nil && !r.woken {
+		return r
+	}
+	return nil
 }
 
 // receiptKey names a letter by its sender, addressee and number.

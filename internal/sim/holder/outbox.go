@@ -72,7 +72,7 @@ func (o *Outbox) emit(from *entity.Entity, to entity.Listeners, event *schemas.G
 	var send func() bool
 	switch to {
 	case entity.ToSelf:
-		if from.Player == nil {
+		if from.Player == nil || h.Find(from.ID).woken {
 			return
 		}
 		n := NoticeFor(h.Find(from.ID))

@@ -54,6 +54,8 @@ func (ps *Parcels) Deliver() {
 	}
 	ps.all = slices.DeleteFunc(ps.all, func(r *Resident) bool { return r.Gone })
 	ps.requestSearch()
+	ps.holder.Lookups.request()
+	ps.holder.Woken.sendBack()
 }
 
 func (ps *Parcels) deliverOne(r *Resident) {
@@ -94,6 +96,9 @@ func (ps *Parcels) recipient(p *pb.Parcel) *Resident {
 	}
 	to := ps.holder.Find(p.To)
 	if to == nil || to.Hidden() && p.Kind != pb.Parcel_CLAIM_ENDED {
+		return nil
+	}
+	if asksPresence(p) || to.woken && !wakesAddressee(p) {
 		return nil
 	}
 	return to

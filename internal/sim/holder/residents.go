@@ -24,6 +24,7 @@ type Resident struct {
 	MovePending bool
 	// spawnHeld is set while a quarantine keeps its spawn hook from running.
 	spawnHeld bool
+	woken     bool
 	unsaved   entity.Change
 	// encoded caches Encode, so that a checkpoint of idle entities is a copy.
 	encoded []byte
@@ -84,6 +85,7 @@ func (h *Holder) Add(e *entity.Entity) *Resident {
 	if e.Parcel != nil {
 		h.Parcels.add(r)
 	}
+	h.Woken.add(r)
 	h.extend.Entities.Added(r)
 	h.Timers.schedule(r)
 	return r

@@ -20,6 +20,8 @@ const (
 	probesFirst = 2
 	// requestTries take 5.5 s, which outlasts a failover. Then the waiting player is answered.
 	requestTries = 9
+	// maxGuesses is after how many hops a parcel stops trusting guesses, since two holders can each name the other.
+	maxGuesses = 3
 	// eagerTries take about a minute. Later ones are further apart.
 	eagerTries = 80
 	// MaxSearched bounds the entities of one search.
@@ -36,6 +38,8 @@ type delivery struct {
 	notInVault bool
 	// wantsSearch is set until the holder asks for a search, and searched from then until the result.
 	wantsSearch, searched bool
+	// wantsSighting is set from when it wants a lookup until the result.
+	wantsSighting bool
 	// unreachable is why the parcel must give up.
 	unreachable *refusal.Error
 	retry
@@ -47,7 +51,7 @@ func waitsInVault(p *pb.Parcel) bool {
 	case pb.Parcel_REQUEST, pb.Parcel_CALL, pb.Parcel_CLAIM_HELD, pb.Parcel_CLAIM_ENDED:
 		return false
 	default:
-		return !entity.GrantsVolume(p)
+		return !entity.GrantsVolume(p) && !wakesAddressee(p)
 	}
 }
 
@@ -73,13 +77,15 @@ func errGone(id uint64) *refusal.Error { return refusal.From(ErrNoEntity(id)) }
 func (ps *Parcels) try(r *Resident) {
 	h := ps.holder
 	p, d := r.Parcel, r.delivery
+	if enough := h.Lookups.try(r); enough {
+		return
+	}
 	switch likeliest, known := h.extend.Messages.Locate(p.To); {
 	case p.To == 0 && p.Address != nil:
 		ps.tryAddress(r)
 	case d.triesHome && d.tries == 0 && !known:
 		ps.send(r, p.Home)
-	case known && d.tries == 0 && r.Generation < 3:
-		// After a few hops it stops trusting guesses, since two holders can each name the other.
+	case known && d.tries == 0 && r.Generation < maxGuesses:
 		ps.send(r, &pb.Holder{Area: likeliest, Room: h.Room})
 	case d.tries < probesFirst || d.tries%2 == 1:
 		probe := &pb.Letter{From: &pb.Sender{Id: r.ID}, To: p.To, Probe: true}
@@ -192,7 +198,7 @@ func (ps *Parcels) follow(r *Resident, holder *pb.Holder) {
 	switch {
 	case holder == nil:
 		d.unreachable = errGone(p.To)
-	case holder.Vault != "" && waitsInVault(p):
+	case holder.Vault != "" && (waitsInVault(p) || needsLookup(p)):
 		d.notInVault = false
 	case holder.Vault != "":
 		d.unreachable = refusal.New(refusal.NotFound, "entity %d is in no room: its player is logged out", p.To)

@@ -66,10 +66,13 @@ func (n *NoExtension) Travel(*entity.Entity, *pb.Journey)             { n.report
 func (n *NoExtension) RoomAction(*schemas.Request_RoomAction)         { n.reportNoPlace() }
 func (n *NoExtension) Disconnect(*entity.Entity, *schemas.Disconnect) { n.reportNoPlace() }
 
-func (*NoExtension) InRoom() bool       { return false }
-func (*NoExtension) Room() string       { return "" }
-func (*NoExtension) RoomOwner() string  { return "" }
-func (*NoExtension) AttachedBytes() int { return 0 }
+func (*NoExtension) InRoom() bool      { return false }
+func (*NoExtension) Room() string      { return "" }
+func (*NoExtension) RoomOwner() string { return "" }
+
+func (n *NoExtension) AttachedBytes() int {
+	return int(n.Holder.Hooks.current.Player.GetCarriedBytes())
+}
 
 func (*NoExtension) NewResident() *Resident                                  { return &Resident{} }
 func (*NoExtension) Spawning(*entity.Entity)                                 {}

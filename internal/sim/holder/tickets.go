@@ -128,10 +128,11 @@ func (tk *Tickets) Settle(m *pb.Migration) error {
 	return err
 }
 
-// bringsAwaitedParcels is true of parcels that come to this holder, to or from a shard.
+// bringsAwaitedParcels is true of parcels that come to this holder, to or from a shard, and of a character that is woken for some.
 func (tk *Tickets) bringsAwaitedParcels(m *pb.Migration) bool {
 	h := tk.holder
-	arrived := m.Status == pb.Migration_COMMITTED && m.Cause == migration.CauseMessage && m.Target.GetArea() == h.ID
+	awaited := m.Cause == migration.CauseMessage || m.Cause == migration.CauseWake
+	arrived := m.Status == pb.Migration_COMMITTED && awaited && m.Target.GetArea() == h.ID
 	return arrived && (h.IsShard() || m.Sources[0].Holder.GetRoom() == entity.ShardRoom)
 }
 

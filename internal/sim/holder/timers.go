@@ -52,7 +52,7 @@ func (h *timerHeap) Pop() any {
 
 // dueTimer returns the earliest timer that this build of the game handles. Others are kept.
 func (r *Resident) dueTimer() (first *pb.Timer) {
-	if r.Dormant() {
+	if r.Dormant() || r.woken {
 		return nil
 	}
 	for _, t := range r.Timers {

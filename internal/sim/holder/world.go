@@ -50,7 +50,7 @@ func (w *World) PassOn(call *pb.Parcel) { w.Holder.Calls.passOn(call) }
 
 // Find implements entity.World for the holder's own residents.
 func (w *World) Find(id uint64) *entity.Entity {
-	if r := w.Holder.Find(id); r != nil && !r.Hidden() {
+	if r := w.Holder.Find(id); r != nil && !r.Hidden() && (!r.woken || r == w.Holder.Hooks.current) {
 		return r.Entity
 	}
 	return nil

@@ -141,6 +141,9 @@ func (h *Host) askServices(a *hostedArea, effects *area.Effects) {
 	if effects.Search != nil {
 		h.askForSearch(a, effects.Search)
 	}
+	if effects.Lookup != nil {
+		h.askForLookup(a, effects.Lookup)
+	}
 	for _, presence := range effects.Silent {
 		bus.Publish(h.Bus, h.Subjects.Leave(), presence)
 	}

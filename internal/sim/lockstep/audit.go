@@ -64,7 +64,7 @@ func (w *World) Audit() error {
 		if err != nil {
 			return err
 		}
-		if resting := len(character.Resting) > 0; resting == (holder[p.Entity] != "") {
+		if resting := len(character.Resting) > 0 && character.WokenIn == ""; resting == (holder[p.Entity] != "") {
 			problems = append(problems, fmt.Errorf("player %s: in the vault %t, in area %q", p.ID, resting, holder[p.Entity]))
 		}
 	}

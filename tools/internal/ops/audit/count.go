@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
+	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/saved"
@@ -137,8 +138,14 @@ func (c *counter) addCharacter(player string, character *pb.Character) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range resting {
-		c.addCopy(e, c.stateIn(character.Escrow, holder), place)
+	for i, e := range resting {
+		state := c.stateIn(character.Escrow, holder)
+		if i == 0 && character.WokenIn != "" {
+			state = departed
+		} else if i > 0 && vault.IsWaking(character.Escrow) {
+			state = live
+		}
+		c.addCopy(e, state, place)
 	}
 	return c.addArrivals(character.Seats, holder, place)
 }

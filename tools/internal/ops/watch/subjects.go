@@ -62,6 +62,7 @@ var payloads = map[string]proto.Message{
 	"svc.gateway":        &pb.PlayerUpdates{},
 	"svc.gateways.kick":  &pb.Kick{},
 	"svc.loads":          &pb.LoadRequest{},
+	"svc.lookup":         &pb.Lookup{},
 	"svc.mail":           &pb.Mail{},
 	"svc.manifest":       &emptypb.Empty{},
 	"svc.ping":           &emptypb.Empty{},
