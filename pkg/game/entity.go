@@ -54,6 +54,9 @@ func (e Entity) ID() ID { return ID(e.state().ID) }
 // Type returns the name of the entity's type.
 func (e Entity) Type() string { return e.state().Type }
 
+// Key returns a keyed entity's key, or "" for any other.
+func (e Entity) Key() string { return e.state().Keyed.GetKey() }
+
 // Is reports whether the entity is of a type.
 func (e Entity) Is(t *Type) bool { return e.state().Type == t.kind.Name }
 

@@ -153,7 +153,7 @@ func (w *World) SpawnIn(room, typeName string, at motion.Vec, options ...game.Sp
 	return id
 }
 
-// Crash restores every area from its journal, as if all hosts had died. Players stay connected.
+// Crash restores every area and shard from its journal, as if all hosts had died. Players stay connected.
 // Up to a second of motion and volatile traits is lost, with any messages that are not durable.
 func (w *World) Crash() {
 	w.t.Helper()

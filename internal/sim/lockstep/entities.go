@@ -33,7 +33,7 @@ func (w *World) owner(id uint64) (found *area.Area) {
 
 // Find returns a snapshot of an entity and the name of its area, or nil.
 func (w *World) Find(id uint64) (*entity.Entity, string) {
-	if a := w.owner(id); a != nil && !a.Resident(id).Hidden() {
+	if a := w.owner(id); a != nil && !a.IsShard() && !a.Resident(id).Hidden() {
 		return snapshot(a.Resident(id)), geo.AreaByID(a.Map, a.ID).GetName()
 	}
 	return nil, ""

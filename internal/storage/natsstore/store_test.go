@@ -31,7 +31,7 @@ func TestStore(t *testing.T) {
 	natstest.Each(t, func(t *testing.T, url string, replicas int) {
 		for name, test := range map[string]func(*testing.T, world){
 			"swap": testSwap, "update": testUpdate, "expiry": testTombstoneExpiry, "list": testList, "relist": testListAfterAnUnseenTombstone,
-			"watch": testWatch, "reload": testReload, "slowload": testSlowLoad, "copy": testCopy, "beats": testBeats, "log": testLog,
+			"watch": testWatch, "reload": testReload, "slowload": testSlowLoad, "copy": testCopy, "beats": testBeats, "log": testLog, "shelf": testShelf,
 			"provision": testProvision, "full": testFull, "refusals": testRefusals,
 		} {
 			t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -23,6 +24,9 @@ func expectJournals(t *testing.T, w *simulator.World, want ...string) {
 	t.Helper()
 	all, err := w.Storage.Direct.Journal.ReadAll(t.Context())
 	expectError(t, err, nil)
+	for _, shard := range w.Map(entity.ShardRoom).Areas {
+		want = append(want, shard.Id)
+	}
 	slices.Sort(want)
 	if got := slices.Sorted(maps.Keys(all)); !slices.Equal(got, want) {
 		t.Fatalf("the journals are %v, want %v", got, want)
