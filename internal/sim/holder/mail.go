@@ -19,8 +19,6 @@ const (
 	// arrivalGraceMs is the least that a letter goes on looking once its sender has come from another area.
 	// An outage there may have kept it for longer than letterMs, and the letters after it must not overtake it.
 	arrivalGraceMs = 2000
-	// clockShift makes room in a letter's number, below the millisecond of its sending, for a count.
-	clockShift = 10
 	// quietTries is how often a letter goes unanswered before the holder checks that it can reach NATS.
 	quietTries = 4
 	// maxLetters bounds the letters without a receipt, and those waiting for the next tick.
@@ -73,7 +71,7 @@ type letterKey struct {
 
 func keyOf(l *pb.Letter) letterKey { return letterKey{l.From.GetId(), l.To, l.ToArea} }
 
-func sentAt(l *pb.Letter) (unixMs int64) { return int64(l.Number >> clockShift) }
+func sentAt(l *pb.Letter) (unixMs int64) { return entity.TimeOfNumber(l.Number) }
 
 // Undelivered counts the letters sent from here that have no receipt yet.
 func (po *PostOffice) Undelivered() int { return len(po.letters) }
@@ -84,11 +82,9 @@ func (po *PostOffice) send(from *entity.Entity, letter *pb.Letter) {
 	po.post(&posted{Letter: letter})
 }
 
-// NextNumber numbers a letter or a journey. It is taken from the clock, so that a sender whose
-// count was lost in a failover does not repeat one.
+// NextNumber numbers a letter or a journey.
 func (po *PostOffice) NextNumber(from *entity.Entity) uint64 {
-	from.LastLetter = max(from.LastLetter+1, uint64(po.holder.Clock.UnixMs())<<clockShift)
-	return from.LastLetter
+	return from.NextNumber(po.holder.Clock.UnixMs())
 }
 
 func (po *PostOffice) describeSender(e *entity.Entity) *pb.Sender {

@@ -66,6 +66,11 @@ func (ps *Parcels) handleMessage(r, to *Resident) {
 	h := ps.holder
 	p := r.Parcel
 	handle := entity.Named(to.Kind.Messages, p.Name)
+	if handle == nil && to.Keyed != nil && to.Kind.Name == "" {
+		// The sender's build has the type, and this shard's host is yet to be given that build.
+		ps.Keep(r, entity.ErrUnreadable)
+		return
+	}
 	if handle == nil {
 		ps.sendBack(r, to.AsSender(), errNoHandler(to, p))
 		return
