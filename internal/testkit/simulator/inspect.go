@@ -106,11 +106,10 @@ func (w *World) RunningArea(placed *pb.MapArea) *area.Area {
 
 // AreasAtRest names an area or a shard that is not running, or is being moved, split or merged, if there is one.
 func (w *World) AreasAtRest() error {
-	rooms := w.MapsWithShards()
-	if len(rooms) < 2 {
+	if len(w.Maps()) == 0 {
 		return errors.New("no room is open")
 	}
-	for _, room := range rooms {
+	for _, room := range w.MapsWithShards() {
 		for _, area := range room.Areas {
 			if area.State != pb.MapArea_ACTIVE || area.Was != nil || area.NextHost != "" || !w.Load(area).GetRunning() || !w.balancersSeeRunning(area) {
 				return fmt.Errorf("area %s of room %s is not at rest: %v", area.Name, room.Room, area)

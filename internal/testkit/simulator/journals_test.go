@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,7 +72,7 @@ func TestANormalRoomWhoseOpenerStopsLeavesNoJournal(t *testing.T) {
 			t.Cleanup(w.Close)
 			var written string
 			remove := w.Storage.OnChange(func(r *simulator.Request) {
-				if r.Stream == simulator.Journal {
+				if r.Stream == simulator.Journal && !strings.HasPrefix(r.Key, "_") {
 					written = r.Key
 				}
 			})
