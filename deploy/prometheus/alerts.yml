@@ -70,6 +70,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $value }} areas are not running on any host."
+      - alert: AreameshShardsOffline
+        expr: max(areamesh_world_shards{state="offline"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} shards are not running on any host, so calls to their keyed entities wait. `areamesh shard list` names them."
       - alert: AreameshHookQuarantined
         expr: max(areamesh_world_quarantines) > 0
         labels: {severity: critical}
@@ -82,7 +88,7 @@ groups:
         annotations:
           summary: "{{ $labels.service_instance_id }} cannot keep up, and skips ticks."
       - alert: AreameshHostBusy
-        expr: sum by (service_instance_id) (areamesh_area_load) > 0.8
+        expr: sum by (service_instance_id) (areamesh_area_load or areamesh_shard_load) > 0.8
         for: 5m
         labels: {severity: warning}
         annotations:

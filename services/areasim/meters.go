@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/loads"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -15,7 +16,7 @@ type meters struct {
 }
 
 func newMeters(p *proc.Process) meters {
-	p.Expect("ticks_skipped", "hooks_failed", "hooks_backed_off", "journal_stalls")
+	p.Expect("ticks_skipped", "hooks_failed", "hooks_backed_off", "journal_stalls", "wakes", "rests", "shelf_failures", "calls_answered", "calls_refused")
 	return meters{
 		ticks:   p.Telemetry.Histogram("tick", "Time that a host takes to tick all its awake areas once."),
 		appends: p.Telemetry.Histogram("journal.append", "Time until a journal entry is acknowledged."),
@@ -32,7 +33,9 @@ func addAreaGauges(p *proc.Process, ledger *loads.Ledger) {
 	perArea := func(name, help string, value func(loads.Totals) float64) {
 		p.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help, Labels: []string{"scene", "area"}}, func(report telemetry.Report) {
 			for label, totals := range ledger.Totals() {
-				report(value(totals), label.Scene, label.Area)
+				if label.Scene != entity.ShardRoom {
+					report(value(totals), label.Scene, label.Area)
+				}
 			}
 		})
 	}
@@ -40,4 +43,20 @@ func addAreaGauges(p *proc.Process, ledger *loads.Ledger) {
 	perArea("area.load", "The share of time that an area's ticks take.", loads.Totals.Load)
 	perArea("area.players", "Players in an area.", func(t loads.Totals) float64 { return float64(t.Players) })
 	perArea("area.entities", "Entities in an area.", func(t loads.Totals) float64 { return float64(t.Entities) })
+	addShardGauges(p, ledger)
+}
+
+func addShardGauges(p *proc.Process, ledger *loads.Ledger) {
+	perShard := func(name, help string, value func(loads.Totals) float64) {
+		p.Telemetry.Gauge(telemetry.Metric{Name: name, Help: help, Labels: []string{"shard"}}, func(report telemetry.Report) {
+			for label, totals := range ledger.Totals() {
+				if label.Scene == entity.ShardRoom {
+					report(value(totals), label.Area)
+				}
+			}
+		})
+	}
+	perShard("shard.load", "The share of time that a shard's work takes.", loads.Totals.Load)
+	perShard("shard.awake", "Keyed entities that are awake in a shard.", func(t loads.Totals) float64 { return float64(t.Awake) })
+	perShard("shard.resting", "Keyed entities of a shard that rest.", func(t loads.Totals) float64 { return float64(t.Resting) })
 }

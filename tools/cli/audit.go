@@ -29,10 +29,10 @@ type auditReport struct {
 
 func auditCommand() *cobra.Command {
 	cmd := consoleCommand("audit", "Count every entity, and find duplicates and losses", auditWorld)
-	cmd.Long = `Counts every entity across the areas' journals, pending migrations and the vault.
+	cmd.Long = `Counts every entity across the areas' journals, the shelf, pending migrations and the vault.
 It only reads, needs NATS alone, and is right while the world runs.
-It exits with 1 if an entity is duplicated or lost, an area's journal is missing, or a running
-service has seen NATS lose writes. It cannot itself see that the store was put back to an earlier moment.`
+It exits with 1 if an entity is duplicated, lost or out of place, an area's journal is missing,
+or a running service has seen NATS lose writes. It cannot itself see that the store was put back to an earlier moment.`
 	return cmd
 }
 
@@ -56,6 +56,7 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	}
 	table := &found.table
 	table.Row("entities", result.Entities)
+	table.Row("keyed entities", fmt.Sprintf("%d awake, %d resting", result.Keyed.Awake, result.Keyed.Resting))
 	table.Row("duplicates", result.Duplicates)
 	table.Row("lost", result.Lost)
 	table.Row("pending", result.Pending)
@@ -64,6 +65,9 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	}
 	for _, c := range firstFew(result.LostCharacters) {
 		table.Row("lost character", fmt.Sprintf("entity %d of player %s", c.Entity, c.Player))
+	}
+	for _, fault := range firstFew(result.Keyed.Faults) {
+		table.Row("keyed fault", fault)
 	}
 	for _, id := range firstFew(result.MissingJournals) {
 		table.Row("missing journal", "area "+id)

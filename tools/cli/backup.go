@@ -23,10 +23,11 @@ func backupCommand() *cobra.Command {
 				return found, err
 			}
 			defer draft.Discard()
-			image, taken, err := backup.Take(ctx, client.Conn, client.World)
+			image, taken, err := draft.Take(ctx, client.Conn, client.World)
 			if err != nil {
 				return found, err
 			}
+			defer image.Close()
 			size, err := draft.Save(image)
 			found.value = struct {
 				backup.Report
@@ -63,6 +64,7 @@ Services wait until a restore is whole, and one that was cut short can be run ag
 		if err != nil {
 			return err
 		}
+		defer image.Close()
 		nc, err := natsbus.Connect(t.natsURL, "areamesh restore", slog.New(slog.DiscardHandler))
 		if err != nil {
 			return err
@@ -88,6 +90,7 @@ func imageTable(s backup.Summary) (table report.Table) {
 	table.Row("rooms", s.Rooms)
 	table.Row("areas", s.Areas)
 	table.Row("entities", s.Entities)
+	table.Row("keyed entities", s.Keyed)
 	table.Row("characters", s.Characters)
 	table.Row("pending migrations", s.Pending)
 	return table

@@ -57,6 +57,7 @@ func rootCommand(a app) *cobra.Command {
 		shardCommand(),
 		roomCommand(),
 		quarantineCommand(),
+		entityCommand(),
 		auditCommand(),
 		backupCommand(),
 		restoreCommand(),

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -13,14 +12,13 @@ import (
 
 type characterReport struct {
 	playerReport
-	LoggedIn bool                                  `json:"logged_in"`
-	InVault  bool                                  `json:"in_vault"`
-	X        float64                               `json:"x"`
-	Y        float64                               `json:"y"`
-	Z        float64                               `json:"z"`
-	Yaw      float64                               `json:"yaw"`
-	Traits   map[string]json.RawMessage            `json:"traits"`
-	Records  map[string]map[string]json.RawMessage `json:"records"`
+	LoggedIn bool    `json:"logged_in"`
+	InVault  bool    `json:"in_vault"`
+	X        float64 `json:"x"`
+	Y        float64 `json:"y"`
+	Z        float64 `json:"z"`
+	Yaw      float64 `json:"yaw"`
+	fieldsReport
 }
 
 func worldPlayer(ctx context.Context, client console.Client, args []string) (found findings, err error) {
@@ -32,7 +30,6 @@ func worldPlayer(ctx context.Context, client console.Client, args []string) (fou
 	p, e := players[0], describeEntity(detail.Entity)
 	character := characterReport{
 		playerReport: p, LoggedIn: detail.LoggedIn, InVault: p.Area == "", X: e.X, Y: e.Y, Z: e.Z, Yaw: e.Yaw,
-		Traits: map[string]json.RawMessage{}, Records: map[string]map[string]json.RawMessage{},
 	}
 	where := fmt.Sprintf("area %s of room %s", p.Area, p.Room)
 	if character.InVault {
@@ -42,17 +39,7 @@ func worldPlayer(ctx context.Context, client console.Client, args []string) (fou
 	found.table.Row("logged in", detail.LoggedIn)
 	found.table.Row("entity", fmt.Sprintf("%d, in %s", p.Entity, where))
 	found.table.Row("position", e.place())
-	for _, trait := range detail.Entity.GetTraits() {
-		character.Traits[trait.Name] = trait.Value
-		found.table.Row("trait "+trait.Name, string(trait.Value))
-	}
-	for _, record := range detail.Entity.GetRecords() {
-		character.Records[record.Name] = map[string]json.RawMessage{}
-		for _, row := range record.Rows {
-			character.Records[record.Name][row.Key] = row.Value
-			found.table.Row(fmt.Sprintf("record %s[%s]", record.Name, row.Key), string(row.Value))
-		}
-	}
+	character.fieldsReport = describeFields(detail.Entity, &found.table)
 	found.value = character
 	return found, nil
 }

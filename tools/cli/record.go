@@ -15,6 +15,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/disk"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
@@ -30,6 +31,8 @@ The file holds the room's whole state, hidden traits included, but of a JWT's cl
 	}
 	t := addTarget(cmd)
 	room := cmd.Flags().String("room", "", "the `id` of the room (default: that of the world's start scene)")
+	shards := cmd.Flags().Bool("shards", false, "record the shards, which run keyed entities, instead of a room")
+	cmd.MarkFlagsMutuallyExclusive("room", "shards")
 	duration := cmd.Flags().Duration("duration", 0, "stop after this long, such as 60s")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *duration <= 0 && cmd.Flags().Changed("duration") {
@@ -40,7 +43,11 @@ The file holds the room's whole state, hidden traits included, but of a JWT's cl
 			return err
 		}
 		defer client.Conn.Close()
-		*room, err = roomToRecord(cmd.Context(), client, *room)
+		if *shards {
+			*room = entity.ShardRoom
+		} else {
+			*room, err = roomToRecord(cmd.Context(), client, *room)
+		}
 		if err != nil {
 			return err
 		}

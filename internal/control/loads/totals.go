@@ -10,7 +10,9 @@ type Totals struct {
 	// Running counts the areas, and Occupied those that have a player.
 	Running, Occupied int
 	Players, Entities int
-	loadUnits         int64
+	// Awake and Resting count the keyed entities of shards.
+	Awake, Resting int64
+	loadUnits      int64
 }
 
 // Add counts a load in if sign is 1, and out again if it is -1. The load may be nil.
@@ -24,6 +26,8 @@ func (t *Totals) Add(load *pb.AreaLoad, sign int) {
 	}
 	t.Players += sign * int(load.Players)
 	t.Entities += sign * int(load.Entities)
+	t.Awake += int64(sign) * int64(load.Awake)
+	t.Resting += int64(sign) * int64(load.Resting)
 	t.loadUnits += int64(sign) * int64(load.Load/loadUnit)
 }
 

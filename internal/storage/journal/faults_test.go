@@ -13,6 +13,8 @@ import (
 
 // memoryLog is a Log without faults, for tests that need no server.
 type memoryLog struct {
+	// Log is nil, and stands for the methods that no journal calls.
+	store.Log
 	mutex    sync.Mutex
 	sequence uint64
 	areas    map[string][]store.Message

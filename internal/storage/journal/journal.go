@@ -56,7 +56,7 @@ func Read(ctx context.Context, log store.Log, area string) (History, error) {
 		if err != nil {
 			return History{}, err
 		}
-		return assemble(messages)
+		return Assemble(messages)
 	})
 	return history, naming(area, err)
 }
@@ -72,7 +72,7 @@ func ReadAll(ctx context.Context, log store.Log) (map[string]History, error) {
 		}
 		histories := make(map[string]History, len(areas))
 		for area, messages := range areas {
-			history, err := assemble(messages)
+			history, err := Assemble(messages)
 			if errors.Is(err, ErrNoJournal) {
 				continue
 			}
@@ -122,9 +122,9 @@ func reread[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	}
 }
 
-// assemble joins chunks into entries. A gap matters only if no complete
+// Assemble joins chunks into entries. A gap matters only if no complete
 // checkpoint follows it.
-func assemble(messages []store.Message) (History, error) {
+func Assemble(messages []store.Message) (History, error) {
 	var (
 		history  History
 		previous header

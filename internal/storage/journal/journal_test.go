@@ -276,6 +276,6 @@ func FuzzDecode(f *testing.F) {
 		case h.chunk >= h.chunks || !bytes.Equal(encode(h, payload), data):
 			t.Fatalf("%x decodes to %+v", data, h)
 		}
-		_, _ = assemble([]store.Message{{Data: data}, {Data: data}})
+		_, _ = Assemble([]store.Message{{Data: data}, {Data: data}})
 	})
 }

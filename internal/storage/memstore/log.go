@@ -1,6 +1,7 @@
 package memstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -97,6 +98,29 @@ func (l *Log) ReadAll(ctx context.Context) (map[string][]store.Message, error) {
 		all[area] = l.copyAfter(area, 0)
 	}
 	return all, nil
+}
+
+// Page implements store.Log. Its page holds everything.
+func (l *Log) Page(ctx context.Context, after uint64) (store.Page, error) {
+	if err := unanswered(ctx); err != nil {
+		return store.Page{}, err
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	page := store.Page{Head: l.sequence, Last: true}
+	for area := range l.areas {
+		for _, m := range l.copyAfter(area, after) {
+			page.Messages = append(page.Messages, store.Stored{Area: area, Place: store.Place{Message: m}})
+		}
+	}
+	for name, m := range l.shelf {
+		if m.Sequence > after {
+			m.Data = slices.Clone(m.Data)
+			page.Messages = append(page.Messages, store.Stored{Place: store.Place{Name: name, Message: m}})
+		}
+	}
+	slices.SortFunc(page.Messages, func(a, b store.Stored) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	return page, nil
 }
 
 // Areas implements store.Log.

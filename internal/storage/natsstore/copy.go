@@ -3,7 +3,6 @@ package natsstore
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -61,30 +60,9 @@ func (c *BucketCopy) Revision() uint64 { return c.reader.cursor }
 // Entries returns the live entries, sorted by key.
 func (c *BucketCopy) Entries() []store.Entry { return sortedByKey(c.reader.live) }
 
-// LogCopy keeps a log's messages in memory, those that were purged since they were read included.
-type LogCopy struct {
-	// Areas holds each area's messages in order.
-	Areas map[string][][]byte
-
-	log    *streamLog
-	cursor uint64
-}
-
-// CopyLog starts an empty copy of a log from Open.
-func CopyLog(l store.Log) *LogCopy {
-	return &LogCopy{Areas: map[string][][]byte{}, log: l.(*streamLog)}
-}
-
-// CatchUp reads to the log's end, which it requires to lie at or past the sequence mark.
-func (c *LogCopy) CatchUp(ctx context.Context, mark uint64) error {
-	return c.log.readPast(ctx, mark, func() (uint64, error) {
-		err := c.log.scan(ctx, ">", c.cursor, func(r record) {
-			c.cursor = r.sequence
-			area := strings.TrimPrefix(r.subject, c.log.prefix)
-			c.Areas[area] = append(c.Areas[area], r.data)
-		})
-		return c.cursor, err
-	})
+// ReadPast repeats a read to the end of a log from Open, until it has reached mark, a sequence that NATS has acknowledged.
+func ReadPast(ctx context.Context, log store.Log, mark uint64, read func() (reached uint64, err error)) error {
+	return log.(*streamLog).readPast(ctx, mark, read)
 }
 
 // readPast repeats a read to the stream's end until it has reached mark, a sequence that NATS has acknowledged.

@@ -62,6 +62,28 @@ func (l *streamLog) ReadAll(ctx context.Context) (map[string][]store.Message, er
 	return areas, nil
 }
 
+func (l *streamLog) Page(ctx context.Context, after uint64) (store.Page, error) {
+	head, err := l.head(ctx, ">")
+	if err != nil || head <= after {
+		return store.Page{Head: head, Last: true}, err
+	}
+	records, drained, err := l.page(ctx, ">", after, false)
+	page := store.Page{Head: head, Messages: make([]store.Stored, len(records))}
+	for i, r := range records {
+		m := &page.Messages[i]
+		m.Message = store.Message{Sequence: r.sequence, Data: r.data}
+		name := strings.TrimPrefix(r.subject, l.prefix)
+		if place, onShelf := strings.CutPrefix(name, shelfInfix); onShelf {
+			m.Name = place
+		} else {
+			m.Area = name
+		}
+	}
+	// A replica that lags has no more either, but has not got as far as the leader had.
+	page.Last = len(records) == 0 || drained && records[len(records)-1].sequence >= head
+	return page, err
+}
+
 // Areas asks for the stream's subjects, and reads no message. NATS gives up to 100,000 in an answer.
 func (l *streamLog) Areas(ctx context.Context) (areas []string, err error) {
 	for {

@@ -110,13 +110,28 @@ func (r *Restoration) checkOwn(ctx context.Context) error {
 }
 
 // Append adds a message to an area's journal exactly once, waiting out lost answers.
-func (r *Restoration) Append(ctx context.Context, area string, data []byte, expected uint64) (sequence uint64, err error) {
+func (r *Restoration) Append(ctx context.Context, area string, data []byte, expected uint64) (uint64, error) {
+	return writeOnce(ctx, r.Journal.Append, r.Journal.Last, area, data, expected)
+}
+
+// Shelve does the same for a resting entity, whose place must hold nothing yet.
+func (r *Restoration) Shelve(ctx context.Context, name string, data []byte) error {
+	_, err := writeOnce(ctx, r.Shelf.Swap, r.Shelf.Get, name, data, 0)
+	return err
+}
+
+type (
+	writeAfter func(ctx context.Context, name string, data []byte, expected uint64) (uint64, error)
+	readLast   func(ctx context.Context, name string) (store.Message, error)
+)
+
+func writeOnce(ctx context.Context, write writeAfter, read readLast, name string, data []byte, expected uint64) (sequence uint64, err error) {
 	err = retry(ctx, provisionPatience, func(ctx context.Context) error {
-		sequence, err = r.Journal.Append(ctx, area, data, expected)
+		sequence, err = write(ctx, name, data, expected)
 		if !errors.Is(err, store.ErrConflict) {
 			return err
 		}
-		last, readErr := r.Journal.Last(ctx, area)
+		last, readErr := read(ctx, name)
 		sequence = last.Sequence
 		if readErr == nil && bytes.Equal(last.Data, data) {
 			return nil

@@ -107,12 +107,30 @@ type Log interface {
 	// ReadAll returns every area's messages up to one sequence: all that the log
 	// held at that point, and perhaps some that were purged during the read.
 	ReadAll(ctx context.Context) (map[string][]Message, error)
+	// Page returns the next few messages above a sequence: those of every area, and of the Shelf.
+	Page(ctx context.Context, after uint64) (Page, error)
 	// Areas lists the areas that have messages, sorted. It may miss some while others come and go.
 	Areas(ctx context.Context) ([]string, error)
 	// Count returns how many areas have messages.
 	Count(ctx context.Context) (int, error)
 	// Purge drops the area's messages below a sequence; 0 drops them all.
 	Purge(ctx context.Context, area string, before uint64) error
+}
+
+// Page is a stretch of what a Log and its Shelf hold.
+type Page struct {
+	// Messages is in order of sequence. It is empty only if Last is set.
+	Messages []Stored
+	// Head is the highest sequence that had been given out before the page was read.
+	Head uint64
+	// Last says that nothing followed these, at a moment when all of them had been read.
+	Last bool
+}
+
+// Stored is a message of a Log, which has an Area, or of a Shelf, which has a Name.
+type Stored struct {
+	Area string
+	Place
 }
 
 // BlankLife is about how long a blank stays on the Shelf.

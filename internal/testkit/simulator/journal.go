@@ -51,6 +51,10 @@ func (l *journalLog) ReadAll(ctx context.Context) (map[string][]store.Message, e
 	return read(ctx, l.storage, l.request(List, "", nil, 0), func() (map[string][]store.Message, error) { return l.data.ReadAll(direct) })
 }
 
+func (l *journalLog) Page(ctx context.Context, after uint64) (store.Page, error) {
+	return read(ctx, l.storage, l.request(List, "", nil, after), func() (store.Page, error) { return l.data.Page(direct, after) })
+}
+
 func (l *journalLog) Areas(ctx context.Context) ([]string, error) {
 	return read(ctx, l.storage, l.request(List, "", nil, 0), func() ([]string, error) { return l.data.Areas(direct) })
 }

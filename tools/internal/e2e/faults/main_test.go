@@ -11,6 +11,9 @@ import (
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
 
+// ledgerVariable makes the test binary the command of fixture.LedgerGame.
+const ledgerVariable = "FAULTS_LEDGERS"
+
 // TestMain lets the test binary stand in for other programs: the commands of its games, and a parent of processes.
 func TestMain(m *testing.M) {
 	switch {
@@ -18,6 +21,8 @@ func TestMain(m *testing.M) {
 		servePit()
 	case os.Getenv(hangingVariable) != "":
 		cli.Main(fixture.HangingGame(), []byte(fixture.PurseFile))
+	case os.Getenv(ledgerVariable) != "":
+		cli.Main(fixture.LedgerGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
 		cli.Main(withExit(fixture.PurseGame(os.Getenv(buildVariable) == "new")), []byte(fixture.PurseFile))
 	case os.Getenv(parentVariable) != "":

@@ -30,6 +30,11 @@ func saveRecording(t *testing.T, data []byte) string {
 
 // capture records until the function that it returns is called.
 func capture(t *testing.T, w *worldtest.World) func() []byte {
+	return captureRoom(t, w, "overworld", 3)
+}
+
+// captureRoom returns once that many areas are taped.
+func captureRoom(t *testing.T, w *worldtest.World, room string, areas int) func() []byte {
 	tapes := worldtest.Must(w.Console.Conn.SubscribeSync(bus.Subjects(w.Name).Tape("*")))
 	defer func() { _ = tapes.Unsubscribe() }()
 	ctx, stop := context.WithCancel(t.Context())
@@ -37,10 +42,10 @@ func capture(t *testing.T, w *worldtest.World) func() []byte {
 	var file bytes.Buffer
 	done := make(chan error, 1)
 	go func() {
-		_, err := recording.Capture(ctx, w.Console, "overworld", &file)
+		_, err := recording.Capture(ctx, w.Console, room, &file)
 		done <- err
 	}()
-	for started := map[string]bool{}; len(started) < 3; {
+	for started := map[string]bool{}; len(started) < areas; {
 		if piece := new(pb.TapePiece); proto.Unmarshal(worldtest.Must(tapes.NextMsg(time.Minute)).Data, piece) == nil && piece.Area != "" && piece.Number == 0 {
 			started[piece.Area] = true
 		}

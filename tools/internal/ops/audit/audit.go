@@ -1,4 +1,4 @@
-// Package audit counts a world's entities across journals, pending migrations and the vault.
+// Package audit counts a world's entities across journals, the shelf, pending migrations and the vault.
 // It only reads, and is right while the world runs.
 package audit
 
@@ -10,6 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/tools/internal/ops/cut"
 )
 
 const (
@@ -21,6 +22,7 @@ const (
 
 // Result is what an audit found. Its lists are never nil.
 type Result struct {
+	// Entities leaves out the keyed ones. Duplicates and Lost include them.
 	Entities   int `json:"entities"`
 	Duplicates int `json:"duplicates"`
 	// Lost counts entities that were created, never removed, and found nowhere.
@@ -36,6 +38,8 @@ type Result struct {
 	// MissingJournals lists areas that are in a map and have no journal.
 	MissingJournals   []string `json:"missing_journals"`
 	PendingMigrations []string `json:"pending_migrations"`
+
+	Keyed Keyed `json:"keyed"`
 }
 
 // Duplicate is an entity that exists more than once.
@@ -55,6 +59,8 @@ func (r Result) Err() error {
 	switch {
 	case r.Duplicates > 0 || r.Lost > 0:
 		return fmt.Errorf("the audit found %d duplicated and %d lost", r.Duplicates, r.Lost)
+	case r.Keyed.Misplaced > 0:
+		return fmt.Errorf("the audit found %d keyed entities out of place: %s", r.Keyed.Misplaced, r.Keyed.Faults[0])
 	case len(r.MissingJournals) > 0:
 		return fmt.Errorf("the audit found no journal for %d of the areas", len(r.MissingJournals))
 	}
@@ -62,10 +68,18 @@ func (r Result) Err() error {
 }
 
 // Run audits a world, reading it again for as long as anything is in doubt.
-func Run(ctx context.Context, s *store.Store) (Result, error) {
+func Run(ctx context.Context, s *store.Store) (Result, error) { return RunWith(ctx, s, &Shelf{}) }
+
+// RunWith is Run for a copy of a world whose resting entities are not in s, and have been noted in onShelf instead.
+func RunWith(ctx context.Context, s *store.Store, onShelf *Shelf) (Result, error) {
+	reader := cut.NewReader(s.Journal, onShelf)
+	// With the bulk read ahead, little time passes between a round's two reads of the buckets.
+	if err := reader.CatchUp(ctx); err != nil {
+		return Result{}, fmt.Errorf("reading the world: %w", err)
+	}
 	var v verdict
 	for {
-		snap, err := read(ctx, s)
+		snap, err := read(ctx, s, reader)
 		if err != nil {
 			return Result{}, err
 		}
@@ -75,6 +89,7 @@ func Run(ctx context.Context, s *store.Store) (Result, error) {
 		}
 		v.add(t)
 		if v.settled() || v.rounds == maxRounds {
+			v.addKeyed(checkKeyed(snap, onShelf))
 			break
 		}
 		if err := task.Sleep(ctx, pause); err != nil {

@@ -17,6 +17,8 @@ import (
 // The buckets were read both before and after it.
 type snapshot struct {
 	areas map[string]saved.State
+	// shards is nil in a world that has none.
+	shards *pb.Shards
 	// noJournal lists areas that a map named as open throughout and the cut lacks.
 	noJournal []string
 	// steady holds the characters that were the same in both reads, and so at the cut; by player id.
@@ -110,7 +112,8 @@ func (c *counter) stateIn(escrow *pb.Escrow, holder *pb.Holder) state {
 
 func (c *counter) addArea(id string, stored saved.State) error {
 	holder, place := &pb.Holder{Area: id}, "area "+id
-	c.expected += stored.Last.GetBalance()
+	// Those that rest are for checkKeyed.
+	c.expected += stored.Last.GetBalance() - stored.Last.GetResting()
 	escrows := map[uint64]*pb.Escrow{}
 	for _, escrow := range stored.Last.GetEscrows() {
 		for _, entityID := range escrow.Entities {
@@ -178,7 +181,7 @@ func (c *counter) tally() tally {
 	exists := map[uint64]bool{}
 	for _, id := range slices.Sorted(maps.Keys(c.copiesOf)) {
 		copies := c.copiesOf[id]
-		if slices.ContainsFunc(copies, func(s entityCopy) bool { return s.state != departed }) {
+		if !entity.IsKeyedID(id) && slices.ContainsFunc(copies, func(s entityCopy) bool { return s.state != departed }) {
 			exists[id] = true
 		}
 		if duplicated(copies) {

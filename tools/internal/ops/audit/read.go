@@ -9,16 +9,18 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/tools/internal/ops/cut"
 )
 
 // buckets is one read of the state that is not part of the journals' cut.
 type buckets struct{ maps, characters, migrations []store.Entry }
 
-func read(ctx context.Context, s *store.Store) (snapshot, error) {
+func read(ctx context.Context, s *store.Store, reader *cut.Reader) (snapshot, error) {
 	var before, after buckets
 	var histories map[string]journal.History
 	list := func(into *[]store.Entry, bucket store.Bucket, filter string) func() error {
@@ -28,7 +30,10 @@ func read(ctx context.Context, s *store.Store) (snapshot, error) {
 		}
 	}
 	readJournals := func() (err error) {
-		histories, err = journal.ReadAll(ctx, s.Journal)
+		if err := reader.CatchUp(ctx); err != nil {
+			return err
+		}
+		histories, err = reader.Histories(ctx)
 		return err
 	}
 	// What changes fastest is read closest to the cut.
@@ -51,6 +56,9 @@ func read(ctx context.Context, s *store.Store) (snapshot, error) {
 func assemble(before buckets, histories map[string]journal.History, after buckets) (snapshot, error) {
 	var s snapshot
 	if err := s.setAreas(before.maps, after.maps, histories); err != nil {
+		return s, err
+	}
+	if err := s.setShards(after.maps); err != nil {
 		return s, err
 	}
 	if err := s.setCharacters(before.characters, after.characters); err != nil {
@@ -98,6 +106,16 @@ func unretired(maps []store.Entry) (map[string]pb.MapArea_State, error) {
 		}
 	}
 	return states, nil
+}
+
+func (s *snapshot) setShards(maps []store.Entry) error {
+	i := slices.IndexFunc(maps, func(entry store.Entry) bool { return entry.Key == entity.ShardRoom })
+	if i < 0 {
+		return nil
+	}
+	room, err := catalog.Decode[pb.RoomMap](maps[i])
+	s.shards = room.GetShards()
+	return err
 }
 
 func (s *snapshot) setCharacters(before, after []store.Entry) error {

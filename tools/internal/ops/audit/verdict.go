@@ -17,6 +17,7 @@ type verdict struct {
 	// misses counts, for each character of the first round that no round has found, the rounds that missed it.
 	misses    map[Character]int
 	shortfall int
+	keyed     Keyed
 }
 
 func (v *verdict) add(t tally) {
@@ -43,6 +44,14 @@ func (v *verdict) add(t tally) {
 	}
 }
 
+// addKeyed follows the last round.
+func (v *verdict) addKeyed(keyed Keyed, duplicates []Duplicate) {
+	v.keyed = keyed
+	for _, d := range duplicates {
+		v.duplicates[d.Entity] = d
+	}
+}
+
 // settled reports whether another round would add nothing.
 func (v *verdict) settled() bool {
 	for _, misses := range v.misses {
@@ -57,7 +66,7 @@ func (v *verdict) settled() bool {
 
 func (v *verdict) result(pending []string) Result {
 	r := Result{
-		Entities: v.last.entities, Duplicates: len(v.duplicates), Pending: len(pending),
+		Entities: v.last.entities, Duplicates: len(v.duplicates), Pending: len(pending), Keyed: v.keyed,
 		DuplicateEntities: slices.AppendSeq([]Duplicate{}, maps.Values(v.duplicates)), LostCharacters: []Character{},
 		MissingJournals: append([]string{}, v.last.noJournal...), PendingMigrations: append([]string{}, pending...),
 	}
@@ -68,7 +77,7 @@ func (v *verdict) result(pending []string) Result {
 			r.Unchecked++
 		}
 	}
-	r.Lost = len(r.LostCharacters) + v.shortfall
+	r.Lost = len(r.LostCharacters) + v.shortfall + v.keyed.Lost
 	slices.SortFunc(r.DuplicateEntities, func(a, b Duplicate) int { return cmp.Compare(a.Entity, b.Entity) })
 	slices.SortFunc(r.LostCharacters, func(a, b Character) int { return cmp.Compare(a.Entity, b.Entity) })
 	slices.Sort(r.MissingJournals)

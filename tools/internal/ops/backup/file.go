@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -16,6 +17,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/areamesh/areamesh/internal/base/disk"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -31,10 +34,13 @@ const (
 
 	headerLetter  = 'h'
 	journalLetter = 'j'
+	restingLetter = 'k'
 
 	// maxFieldBytes is the most that NATS takes in a message.
 	maxFieldBytes = 64 << 20
+	// maxImageBytes bounds what is kept in memory: all but the values of resting entities.
 	maxImageBytes = 16 << 30
+	bufferBytes   = 64 << 10
 	// trustedFieldBytes is the most that is allocated for a stated length before the bytes have been read.
 	trustedFieldBytes = 1 << 20
 )
@@ -80,6 +86,11 @@ func (d *Draft) Discard() {
 	_ = os.Remove(d.file.Name())
 }
 
+// Take is the package's Take, with its temporary file beside the backup.
+func (d *Draft) Take(ctx context.Context, nc *nats.Conn, world string) (*Image, Report, error) {
+	return take(ctx, nc, world, filepath.Dir(d.path))
+}
+
 // Save writes an image, gives the file its name, and returns its size.
 func (d *Draft) Save(im *Image) (size int64, err error) {
 	err = im.encode(d.file)
@@ -117,9 +128,8 @@ func (im *Image) encode(w io.Writer) error {
 	var record []byte
 	var total int64
 	write := func(letter byte, key string, value []byte) {
-		total += int64(1 + len(key) + len(value))
-		record = append(binary.AppendUvarint(append(record[:0], letter), uint64(len(key))), key...)
-		record = append(binary.AppendUvarint(record, uint64(len(value))), value...)
+		total += bytesInMemory(letter, key, value)
+		record = appendFields(append(record[:0], letter), key, value)
 		_, _ = packed.Write(record)
 	}
 	write(headerLetter, "", head)
@@ -133,6 +143,13 @@ func (im *Image) encode(w io.Writer) error {
 			write(journalLetter, id, data)
 		}
 	}
+	err = im.eachResting(func(name string, data []byte) error {
+		write(restingLetter, name, data)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	if total > maxImageBytes {
 		return fmt.Errorf("the world is over the %d GiB that restore reads", maxImageBytes>>30)
 	}
@@ -143,13 +160,24 @@ func (im *Image) encode(w io.Writer) error {
 	return err
 }
 
-// Load reads a whole file, or says what is wrong with it.
-func Load(path string) (*Image, error) {
+func bytesInMemory(letter byte, key string, value []byte) int64 {
+	if letter == restingLetter {
+		value = nil
+	}
+	return int64(1 + len(key) + len(value))
+}
+
+// Load reads a whole file, or says what is wrong with it. The caller must Close the image.
+func Load(path string) (im *Image, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() {
+		if im == nil || im.resting == nil {
+			_ = file.Close()
+		}
+	}()
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -158,7 +186,7 @@ func Load(path string) (*Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	im, err := decode(body)
+	im, err = decode(body, file)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
@@ -167,7 +195,7 @@ func Load(path string) (*Image, error) {
 }
 
 // verify returns the gzip stream and its format. Its errors continue a sentence that starts with the file's name.
-func verify(file io.ReaderAt, size int64) (io.Reader, byte, error) {
+func verify(file io.ReaderAt, size int64) (*io.SectionReader, byte, error) {
 	start := make([]byte, len(magic)+1)
 	if _, err := file.ReadAt(start, 0); err != nil && !errors.Is(err, io.EOF) {
 		return nil, 0, fmt.Errorf("cannot be read: %w", err)
@@ -191,38 +219,84 @@ func verify(file io.ReaderAt, size int64) (io.Reader, byte, error) {
 	return io.NewSectionReader(file, int64(len(start)), end-int64(len(start))), found, nil
 }
 
-func decode(body io.Reader) (*Image, error) {
-	unpacked, err := gzip.NewReader(body)
+// decode leaves resting entities in body. If there are any, the image closes file.
+func decode(body *io.SectionReader, file io.Closer) (*Image, error) {
+	im := &Image{journals: map[string][][]byte{}}
+	buckets := im.buckets(&store.Store{})
+	var total int64
+	err := readRecords(body, func(letter byte, key string, value []byte) error {
+		total += bytesInMemory(letter, key, value)
+		switch i := slices.IndexFunc(buckets, func(b bucket) bool { return b.letter == letter }); {
+		case total > maxImageBytes:
+			return fmt.Errorf("it unpacks to over %d GiB", maxImageBytes>>30)
+		case i >= 0:
+			*buckets[i].entries = append(*buckets[i].entries, store.Entry{Key: key, Value: value})
+		case letter == journalLetter:
+			im.journals[key] = append(im.journals[key], value)
+		case letter == restingLetter:
+			im.resting = restingInFile{body, file}
+		case letter != headerLetter:
+			return fmt.Errorf("it has a record of the unknown kind %q", letter)
+		case json.Unmarshal(value, &im.header) != nil:
+			return errors.New("its header cannot be read")
+		}
+		return nil
+	})
+	if err == nil && im.World == "" {
+		err = errors.New("it has no header")
+	}
 	if err != nil {
 		return nil, err
 	}
-	im := &Image{journals: map[string][][]byte{}}
-	buckets := im.buckets(&store.Store{})
+	return im, nil
+}
+
+// restingInFile reads a backup's resting entities from its gzip stream each time.
+type restingInFile struct {
+	body *io.SectionReader
+	io.Closer
+}
+
+func (r restingInFile) each(visit func(name string, data []byte) error) error {
+	return readRecords(r.body, func(letter byte, key string, value []byte) error {
+		if letter != restingLetter {
+			return nil
+		}
+		return visit(key, value)
+	})
+}
+
+// readRecords reads a gzip stream from its start.
+func readRecords(body *io.SectionReader, visit func(letter byte, key string, value []byte) error) error {
+	unpacked, err := gzip.NewReader(io.NewSectionReader(body, 0, body.Size()))
+	if err != nil {
+		return err
+	}
 	in := bufio.NewReader(unpacked)
-	var total int64
-	for total <= maxImageBytes {
+	for {
 		letter, err := in.ReadByte()
-		if errors.Is(err, io.EOF) && im.World != "" {
-			return im, nil
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
-		key, keyErr := readField(in)
-		value, valueErr := readField(in)
-		if err := cmp.Or(err, keyErr, valueErr); err != nil {
-			return nil, err
+		key, value, fieldErr := readFields(in)
+		if err := cmp.Or(err, fieldErr); err != nil {
+			return err
 		}
-		total += int64(1 + len(key) + len(value))
-		switch i := slices.IndexFunc(buckets, func(b bucket) bool { return b.letter == letter }); {
-		case i >= 0:
-			*buckets[i].entries = append(*buckets[i].entries, store.Entry{Key: string(key), Value: value})
-		case letter == journalLetter:
-			im.journals[string(key)] = append(im.journals[string(key)], value)
-		case letter != headerLetter:
-			return nil, fmt.Errorf("it has a record of the unknown kind %q", letter)
-		case json.Unmarshal(value, &im.header) != nil:
-			return nil, errors.New("its header cannot be read")
+		if err := visit(letter, key, value); err != nil {
+			return err
 		}
 	}
-	return nil, fmt.Errorf("it unpacks to over %d GiB", maxImageBytes>>30)
+}
+
+func appendFields(record []byte, key string, value []byte) []byte {
+	record = append(binary.AppendUvarint(record, uint64(len(key))), key...)
+	return append(binary.AppendUvarint(record, uint64(len(value))), value...)
+}
+
+func readFields(in *bufio.Reader) (key string, value []byte, err error) {
+	keyBytes, keyErr := readField(in)
+	value, valueErr := readField(in)
+	return string(keyBytes), value, cmp.Or(keyErr, valueErr)
 }
 
 func readField(in *bufio.Reader) ([]byte, error) {

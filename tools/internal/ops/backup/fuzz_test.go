@@ -67,7 +67,7 @@ func loadWithin(t *testing.T, limit int, file []byte) (im *Image) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	if body, _, err := verify(bytes.NewReader(file), int64(len(file))); err == nil {
-		im, _ = decode(body)
+		im, _ = decode(body, io.NopCloser(nil))
 	}
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(limit) {
@@ -117,7 +117,14 @@ func FuzzLoad(f *testing.F) {
 		if year := im.Taken.Year(); year < 0 || year > 9999 {
 			return // JSON has no form for it.
 		}
-		if again := loadWithin(t, overhead+perByte*len(data), encoded(t, im)); !reflect.DeepEqual(again, im) {
+		saved := encoded(t, im)
+		again := loadWithin(t, overhead+perByte*len(data), saved)
+		if again == nil || !bytes.Equal(encoded(t, again), saved) {
+			t.Fatalf("%+v was saved otherwise the second time", im)
+		}
+		// These refer to different files.
+		again.resting = im.resting
+		if !reflect.DeepEqual(again, im) {
 			t.Fatalf("%+v came back as %+v", im, again)
 		}
 	})

@@ -21,6 +21,37 @@ type Image struct {
 	maps, migrations, rooms, players []store.Entry
 	// journals holds each area's messages in order.
 	journals map[string][][]byte
+	// resting may be nil if no entity rests.
+	resting resting
+}
+
+// Close lets go of the file that holds the image's resting entities.
+func (im *Image) Close() {
+	if im.resting != nil {
+		_ = im.resting.Close()
+	}
+}
+
+func (im *Image) eachResting(visit func(name string, data []byte) error) error {
+	if im.resting == nil {
+		return nil
+	}
+	return im.resting.each(visit)
+}
+
+// indexResting reads the resting entities for an audit, unless they were indexed on their way in.
+func (im *Image) indexResting() (*audit.Shelf, error) {
+	if taken, ok := im.resting.(*spool); ok {
+		return &taken.index, nil
+	}
+	index := &audit.Shelf{}
+	return index, im.eachResting(func(name string, data []byte) error {
+		// A blank would be restored without its time to live.
+		if len(data) == 0 || index.Sequence(name) != 0 {
+			return fmt.Errorf("the copy is damaged: the resting entity %.200q is blank, or there twice", name)
+		}
+		return index.Note(name, store.Message{Sequence: 1, Data: data})
+	})
 }
 
 type header struct {
@@ -38,6 +69,8 @@ type Summary struct {
 	Areas      int       `json:"areas"`
 	Entities   int       `json:"entities"`
 	Characters int       `json:"characters"`
+	// Keyed counts the keyed entities, awake or resting. Entities leaves them out.
+	Keyed int `json:"keyed"`
 	// Pending counts the migrations under way, which the restored world finishes.
 	Pending int `json:"pending"`
 }
@@ -70,7 +103,11 @@ func (im *Image) check(ctx context.Context) (Summary, error) {
 	if _, err := catalog.ReadWorld(ctx, s.Rooms); err != nil {
 		return Summary{}, err
 	}
-	result, err := audit.Run(ctx, s)
+	onShelf, err := im.indexResting()
+	if err != nil {
+		return Summary{}, err
+	}
+	result, err := audit.RunWith(ctx, s, onShelf)
 	if err == nil {
 		err = result.Err()
 	}
@@ -78,6 +115,7 @@ func (im *Image) check(ctx context.Context) (Summary, error) {
 		return Summary{}, fmt.Errorf("the copy fails its audit: %w", err)
 	}
 	summary := Summary{World: im.World, Taken: im.Taken, Rooms: len(im.maps), Areas: len(im.journals), Entities: result.Entities, Pending: len(im.migrations)}
+	summary.Keyed = result.Keyed.Awake + result.Keyed.Resting
 	for _, entry := range im.players {
 		if strings.HasPrefix(entry.Key, vault.KeyPrefix) {
 			summary.Characters++

@@ -57,6 +57,9 @@ func restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replica
 	}
 	err = im.fill(ctx, &r.Store.Store, r.Append)
 	if err == nil {
+		err = im.fillShelf(ctx, r)
+	}
+	if err == nil {
 		err = r.Finish(ctx)
 	}
 	if err != nil {
@@ -133,6 +136,16 @@ func (im *Image) fill(ctx context.Context, s *store.Store, add appender) error {
 		}
 	}
 	return work.Wait()
+}
+
+func (im *Image) fillShelf(ctx context.Context, r *natsstore.Restoration) error {
+	work, ctx := errgroup.WithContext(ctx)
+	work.SetLimit(writers)
+	err := im.eachResting(func(name string, data []byte) error {
+		work.Go(func() error { return r.Shelve(ctx, name, data) })
+		return ctx.Err()
+	})
+	return cmp.Or(work.Wait(), err)
 }
 
 // put creates a key. If that fails, as when its answer is lost, it writes the value whatever is there.

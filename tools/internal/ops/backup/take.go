@@ -20,6 +20,7 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/tools/internal/ops/cut"
 )
 
 const (
@@ -48,15 +49,31 @@ type copier struct {
 	subjects                         bus.Subjects
 	store                            *natsstore.Store
 	maps, migrations, rooms, players *natsstore.BucketCopy
-	journals                         *natsstore.LogCopy
+	// journals passes the resting entities on to shelf.
+	journals *cut.Reader
+	shelf    *spool
 }
 
-// Take copies a world, running or not, and audits the copy.
+// Take copies a world, running or not, and audits the copy. The caller must Close the image,
+// which keeps resting entities in the system's folder for temporary files.
 func Take(ctx context.Context, nc *nats.Conn, world string) (*Image, Report, error) {
+	return take(ctx, nc, world, "")
+}
+
+func take(ctx context.Context, nc *nats.Conn, world, folder string) (*Image, Report, error) {
 	c, err := newCopier(ctx, nc, world)
 	if err != nil {
 		return nil, Report{}, err
 	}
+	c.shelf.folder = folder
+	image, report, err := c.copyUntilSound(ctx)
+	if err != nil {
+		_ = c.shelf.Close()
+	}
+	return image, report, err
+}
+
+func (c *copier) copyUntilSound(ctx context.Context) (*Image, Report, error) {
 	for report := (Report{Holds: 1}); ; report.Holds++ {
 		// The first pass reads the bulk, and the second what was written meanwhile.
 		for range 2 {
@@ -95,15 +112,16 @@ func newCopier(ctx context.Context, nc *nats.Conn, world string) (*copier, error
 		return nil, fmt.Errorf("%w: the world has format %d, and may hold more than this release, of format %d, would copy; upgrade areamesh",
 			store.ErrNewerFormat, highest, store.Format)
 	}
+	shelf := &spool{}
 	return &copier{
-		conn: nc, subjects: bus.Subjects(world), store: s, journals: natsstore.CopyLog(s.Journal),
+		conn: nc, subjects: bus.Subjects(world), store: s, journals: cut.NewReader(s.Journal, shelf), shelf: shelf,
 		maps: natsstore.CopyBucket(s.Areas, nil), migrations: natsstore.CopyBucket(s.Migrations, nil), rooms: natsstore.CopyBucket(s.Rooms, nil),
 		players: natsstore.CopyBucket(s.Players, func(key string) bool { return strings.HasPrefix(key, sessionPrefix) }),
 	}, nil
 }
 
 func (c *copier) readAhead(ctx context.Context) error {
-	if err := c.journals.CatchUp(ctx, 0); err != nil {
+	if err := c.journals.CatchUp(ctx); err != nil {
 		return err
 	}
 	_, err := c.readBuckets(ctx)
@@ -132,7 +150,10 @@ func (c *copier) readJournals(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.journals.CatchUp(ctx, written)
+	return natsstore.ReadPast(ctx, log, written, func() (uint64, error) {
+		err := c.journals.CatchUp(ctx)
+		return c.journals.Sequence(), err
+	})
 }
 
 // hold asks the routers to start no migration for that long. 0 ends a hold.
@@ -181,7 +202,7 @@ func (c *copier) image(ctx context.Context) (*Image, error) {
 		format: byte(format),
 		header: header{World: string(c.subjects), Taken: taken, LastRevision: c.players.Revision()},
 		maps:   c.maps.Entries(), migrations: c.migrations.Entries(), rooms: c.rooms.Entries(), players: c.players.Entries(),
-		journals: map[string][][]byte{},
+		journals: map[string][][]byte{}, resting: c.shelf,
 	}
 	// Any other journal may be half purged, and no host will run it.
 	for _, entry := range im.maps {
@@ -190,10 +211,16 @@ func (c *copier) image(ctx context.Context) (*Image, error) {
 			return nil, err
 		}
 		for _, a := range room.Areas {
-			if messages := c.journals.Areas[a.Id]; a.State != pb.MapArea_RETIRED && len(messages) > 0 {
-				im.journals[a.Id] = messages
+			if a.State != pb.MapArea_RETIRED {
+				c.addJournal(im, a.Id)
 			}
 		}
 	}
 	return im, nil
+}
+
+func (c *copier) addJournal(im *Image, area string) {
+	for _, m := range c.journals.Journal(area) {
+		im.journals[area] = append(im.journals[area], m.Data)
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -38,8 +39,11 @@ func Decode(subject string, data []byte) Line {
 	}
 	line.Type = string(kind.ProtoReflect().Descriptor().Name())
 	decode := decodeAs
-	if _, journaled := kind.(*pb.Entry); journaled {
+	switch kind.(type) {
+	case *pb.Entry:
 		decode = decodeChunk
+	case *pb.Entity:
+		decode = decodeResting
 	}
 	if fields, ok := decode(kind, data); ok {
 		line.Message = fields
@@ -68,6 +72,17 @@ func decodeChunk(kind proto.Message, data []byte) (fields map[string]any, ok boo
 		fields["journal"] = map[string]any{"kind": chunk.Kind, "epoch": chunk.Epoch, "index": chunk.Index, "chunk": chunk.Number, "chunks": chunk.Chunks}
 	}
 	return fields, ok
+}
+
+func decodeResting(kind proto.Message, data []byte) (fields map[string]any, ok bool) {
+	encoded, err := shelf.Unwrap(data)
+	switch {
+	case err != nil:
+		return nil, false
+	case encoded == nil:
+		return map[string]any{"blank": true}, true
+	}
+	return decodeAs(kind, encoded)
 }
 
 func fieldsOf(m protoreflect.Message) map[string]any {
@@ -125,7 +140,7 @@ func bytesOf(field protoreflect.FieldDescriptor, data []byte) any {
 		if fields, ok := decodeAs(kind, data); ok {
 			return fields
 		}
-	} else if name := field.Name(); (name == "value" || name == "data") && len(data) <= maxJSONBytes && json.Valid(data) {
+	} else if name := field.Name(); (name == "value" || name == "data" || name == "answer") && len(data) <= maxJSONBytes && json.Valid(data) {
 		return json.RawMessage(data)
 	}
 	return sizeOf(data)

@@ -88,6 +88,10 @@ var payloads = map[string]proto.Message{
 
 // payloadOf returns nil for a subject that is not known.
 func payloadOf(subject string) proto.Message {
+	// An area may be named keyed, but its subject ends there.
+	if strings.HasPrefix(subject, "journal.keyed.") {
+		return &pb.Entity{}
+	}
 	for payloads[subject] == nil {
 		last := strings.LastIndexByte(subject, '.')
 		if last < 0 {
