@@ -157,7 +157,13 @@ func (f Finder) placedByID(ctx context.Context, id uint64) (Found, error) {
 		info, err := f.Console.EntityIn(ctx, holder.Area, id)
 		return Found{info, InArea, holder.Area}, err
 	}
-	character, err := vault.Vault{Players: f.Store.Players}.Get(ctx, holder.Vault)
+	// The search names a vault by the key that holds its player's id.
+	index, err := f.Store.Players.Get(ctx, holder.Vault)
+	if err != nil {
+		return Found{}, err
+	}
+	player := string(index.Value)
+	character, err := vault.Vault{Players: f.Store.Players}.Get(ctx, player)
 	if err != nil {
 		return Found{}, err
 	}
@@ -169,7 +175,7 @@ func (f Finder) placedByID(ctx context.Context, id uint64) (Found, error) {
 	if i < 0 {
 		return Found{}, refusal.New(refusal.NotHere, "entity %d has just left the vault; try again", id)
 	}
-	return Found{inVault[i].Detail(), InVault, holder.Vault}, nil
+	return Found{inVault[i].Detail(), InVault, player}, nil
 }
 
 func (f Finder) keyedByID(ctx context.Context, id uint64) (Found, error) {
