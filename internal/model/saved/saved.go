@@ -3,6 +3,8 @@ package saved
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,48 +32,106 @@ type State struct {
 	// Last is the newest entry, which has the tick, seats, escrows and balance.
 	Last *pb.Entry
 	// Encoded holds the stored form of each entity that has not moved since it was written.
-	Encoded map[uint64][]byte
+	// BeforeMoving holds that of the others, which a later delta would start from.
+	Encoded, BeforeMoving map[uint64][]byte
+	// PatchedBytes is the size of all that the deltas' patches have made.
+	PatchedBytes int
 }
 
 // Replay folds a checkpoint and the entries after it.
 func Replay(payloads [][]byte) (State, error) {
-	state := State{Entities: map[uint64]*entity.Entity{}, Encoded: map[uint64][]byte{}}
+	var state State
+	histories := map[uint64]*history{}
 	for i, payload := range payloads {
-		if err := state.apply(payload); err != nil {
+		if err := state.apply(payload, histories); err != nil {
 			return State{}, fmt.Errorf("journal entry %d after the checkpoint: %w", i, err)
 		}
+	}
+	if err := state.decode(histories); err != nil {
+		return State{}, err
 	}
 	return state, nil
 }
 
-func (s *State) apply(payload []byte) error {
-	s.Last = &pb.Entry{}
-	if err := proto.Unmarshal(payload, s.Last); err != nil {
+func (s *State) apply(payload []byte, histories map[uint64]*history) error {
+	entry := &pb.Entry{}
+	if err := proto.Unmarshal(payload, entry); err != nil {
 		return err
 	}
+	if entry.SameRoom {
+		entry.Room = s.Last.GetRoom()
+	}
+	s.Last = entry
 	// Removals come first: an entity may have left and come back within one entry.
-	for _, id := range s.Last.Removed {
-		delete(s.Entities, id)
-		delete(s.Encoded, id)
+	for _, id := range entry.Removed {
+		delete(histories, id)
 	}
-	entities, err := entity.DecodeAll(s.Last.Entities)
+	for _, encoded := range entry.Entities {
+		id, err := idOf(encoded)
+		if err != nil {
+			return err
+		}
+		histories[id] = &history{whole: encoded}
+	}
+	for _, delta := range entry.Deltas {
+		h := histories[delta.Id]
+		if h == nil {
+			return fmt.Errorf("it changes entity %d, which the journal does not have", delta.Id)
+		}
+		if err := h.apply(delta); err != nil {
+			return fmt.Errorf("its change to entity %d: %w", delta.Id, err)
+		}
+		s.PatchedBytes += len(h.patched)
+	}
+	return applyMotions(entry, histories)
+}
+
+func idOf(encoded []byte) (uint64, error) {
+	if id := entity.StoredID(encoded); id != 0 {
+		return id, nil
+	}
+	e, err := entity.Decode(encoded)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	for i, e := range entities {
-		s.Entities[e.ID] = e
-		s.Encoded[e.ID] = s.Last.Entities[i]
-	}
-	motions := s.Last.Motions
-	for _, id := range s.Last.Moved {
+	return e.ID, nil
+}
+
+func applyMotions(entry *pb.Entry, histories map[uint64]*history) (err error) {
+	motions := entry.Motions
+	for _, id := range entry.Moved {
 		var moved motion.State
 		motions, err = motioncodec.Read(motions, &moved)
 		if err != nil {
 			return err
 		}
-		if e := s.Entities[id]; e != nil {
-			e.Motion = moved
-			delete(s.Encoded, id)
+		if h := histories[id]; h != nil {
+			h.motion = &moved
+		}
+	}
+	return nil
+}
+
+func (s *State) decode(histories map[uint64]*history) error {
+	s.Entities = make(map[uint64]*entity.Entity, len(histories))
+	s.Encoded = make(map[uint64][]byte, len(histories))
+	s.BeforeMoving = map[uint64][]byte{}
+	for _, id := range slices.Sorted(maps.Keys(histories)) {
+		h := histories[id]
+		encoded := h.encoded()
+		e, err := entity.Decode(encoded)
+		if err != nil {
+			return fmt.Errorf("entity %d of the journal: %w", id, err)
+		}
+		if e.ID != id {
+			return fmt.Errorf("entity %d of the journal has the id %d too", id, e.ID)
+		}
+		s.Entities[id] = e
+		if h.motion == nil {
+			s.Encoded[id] = encoded
+		} else {
+			e.Motion = *h.motion
+			s.BeforeMoving[id] = encoded
 		}
 	}
 	return nil

@@ -80,7 +80,7 @@ func play(t *testing.T, seed uint64) [][]byte {
 	r, random := newRig(t, 0), rand.New(rand.NewPCG(seed, 0))
 	var want motion.State
 	for round := range 150 {
-		note := fmt.Sprint(round, ".0", strings.Repeat("0", random.IntN(8000)))
+		note := fmt.Sprint(round, ".0", strings.Repeat(fmt.Sprint(round%10), random.IntN(8000)))
 		r.sendNote(note)
 		for range 1 + random.IntN(5) {
 			in, _ := motion.Input{Forward: 1, Yaw: random.Float64() * 7, Sprint: random.IntN(2) == 0}.Normalize()

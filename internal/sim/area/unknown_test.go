@@ -57,7 +57,10 @@ func TestAnAreaKeepsTheFieldsOfALaterRelease(t *testing.T) {
 	r := newLaterRig(t, &pb.RoomState{Owner: "ann", Members: []string{"ann"}}, &entity.Entity{ID: walkerID, Type: "crate", Route: route})
 	r.sendNote(`"changed"`)
 	r.repeat(10)
-	pbtest.WantAllKept(t, r.stored().Last)
+	last := r.stored().Last
+	// These are this release's own work.
+	last.Deltas = nil
+	pbtest.WantAllKept(t, last)
 
 	// A checkpoint then replaces all that the later release wrote.
 	r.Step(area.Suspend())

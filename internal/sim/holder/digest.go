@@ -24,8 +24,10 @@ func (h *Holder) Digest(each func(e *entity.Entity, digest uint64)) uint64 {
 	for _, r := range h.ordered {
 		h.Pace.Item()
 		// Filling the cache would make a recorded holder behave unlike any other.
-		encoded := r.encoded
-		if encoded == nil {
+		var encoded []byte
+		if r.encoded != nil {
+			encoded = r.encoded.Encoded
+		} else {
 			encoded = r.Encode()
 		}
 		digest := xxhash.Sum64(encoded)

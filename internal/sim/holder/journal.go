@@ -1,6 +1,8 @@
 package holder
 
 import (
+	"bytes"
+
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -8,10 +10,12 @@ import (
 )
 
 // A checkpoint is due once the entries since the last one outweigh it twice. However small an entry
-// is, reading it costs about as much as entryWeight bytes.
+// is, reading it costs about as much as entryWeight bytes. Reading a delta copies its entity, less the
+// records, and copying patchedPerWeight bytes costs about as much as reading one.
 const (
 	checkpointMinBytes = 256 << 10
 	entryWeight        = 256
+	patchedPerWeight   = 32
 )
 
 // Journal tracks what the holder's journal does not have yet, cuts it into entries, and holds back
@@ -36,6 +40,8 @@ type Journal struct {
 	checkpointBytes, bytesSince int
 	// unknown holds the fields that a later release put in the last entry. Every entry repeats them.
 	unknown []byte
+	// room is the encoded RoomState that the journal has.
+	room []byte
 }
 
 // heldBack may go out only once the journal has what it tells of.
@@ -113,6 +119,7 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 		h.extend.Entities.Saving(j.volatile)
 	}
 	entry := j.newEntry()
+	j.omitSameRoom(entry, checkpoint)
 	if checkpoint {
 		j.listAll(entry)
 		j.listLetters(entry)
@@ -153,13 +160,39 @@ func (j *Journal) newEntry() *pb.Entry {
 	return entry
 }
 
+// omitSameRoom keeps a clone's lists of players out of the entries that do not change them.
+func (j *Journal) omitSameRoom(entry *pb.Entry, checkpoint bool) {
+	room := saved.Marshal(entry.Room)
+	if !checkpoint && len(room) > 0 && bytes.Equal(room, j.room) {
+		entry.Room = nil
+		entry.SameRoom = true
+	}
+	j.room = room
+}
+
 func (j *Journal) listAll(entry *pb.Entry) {
 	h := j.holder
 	entry.Entities = make([][]byte, 0, len(h.ordered))
 	for _, r := range h.ordered {
 		h.Pace.Item()
-		entry.Entities = append(entry.Entities, r.encode())
+		j.saveWhole(entry, r)
 	}
+}
+
+func (j *Journal) saveWhole(entry *pb.Entry, r *Resident) {
+	entry.Entities = append(entry.Entities, r.encode())
+	r.journaled = r.encoded
+}
+
+func (j *Journal) saveDelta(entry *pb.Entry, r *Resident) {
+	// An escrow has been answered with the cached form, which the journal must then match.
+	now := r.encoded
+	if now == nil {
+		now = r.SnapshotForDelta()
+	}
+	entry.Deltas = append(entry.Deltas, r.Delta(r.journaled, now))
+	r.journaled = now
+	j.bytesSince += len(now.Encoded) / patchedPerWeight
 }
 
 // listLetters keeps messages once and in order through a planned move.
@@ -191,8 +224,10 @@ func (j *Journal) save(entry *pb.Entry, residents []*Resident) {
 		case r.unsaved == entity.ChangedMotion:
 			entry.Moved = append(entry.Moved, r.ID)
 			entry.Motions = motioncodec.Append(entry.Motions, &r.Motion)
+		case r.CanFollow(r.journaled):
+			j.saveDelta(entry, r)
 		default:
-			entry.Entities = append(entry.Entities, r.encode())
+			j.saveWhole(entry, r)
 		}
 		r.unsaved = 0
 	}

@@ -27,12 +27,28 @@ func (h *Holder) Load(journal [][]byte) (*pb.Entry, error) {
 	for i, payload := range journal {
 		h.Journal.countEntry(payload, i == 0)
 	}
-	// Keeping the stored form spares the first checkpoint from encoding every entity. It also keeps
-	// an escrow as it was, though adding an entity fits it to this host's rules.
+	h.Journal.bytesSince += state.PatchedBytes / patchedPerWeight
+	h.Journal.room = saved.Marshal(state.Last.Room)
 	for _, id := range slices.Sorted(maps.Keys(state.Entities)) {
-		h.Add(state.Entities[id]).encoded = state.Encoded[id]
+		h.addStored(state, id)
 	}
 	return state.Last, errors.Join(h.Mail.restore(state.Last), h.Tickets.restore(state.Last))
+}
+
+// addStored notes what the journal has of an entity before Add fits it to this host's rules.
+func (h *Holder) addStored(state saved.State, id uint64) {
+	e := state.Entities[id]
+	encoded, moved := state.BeforeMoving[id]
+	if !moved {
+		encoded = state.Encoded[id]
+	}
+	journaled := e.SnapshotAs(encoded)
+	r := h.Add(e)
+	r.journaled = journaled
+	if !moved {
+		// This spares the first checkpoint from encoding every entity. It also keeps an escrow as it was.
+		r.encoded = journaled
+	}
 }
 
 func (po *PostOffice) restore(last *pb.Entry) error {

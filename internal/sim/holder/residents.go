@@ -26,8 +26,10 @@ type Resident struct {
 	spawnHeld bool
 	woken     bool
 	unsaved   entity.Change
-	// encoded caches Encode, so that a checkpoint of idle entities is a copy.
-	encoded []byte
+	// encoded caches Snapshot, so that a checkpoint of idle entities is a copy.
+	encoded *entity.Snapshot
+	// journaled is what the journal has of it, the entry in flight included. It is nil until its first entry.
+	journaled *entity.Snapshot
 	// Requests holds a player's requests that have not been answered, oldest first.
 	Requests []*schemas.NumberedRequest
 	// lastRefused, while it is among them, is the last that was refused ahead of its turn.
@@ -52,9 +54,9 @@ type Resident struct {
 
 func (r *Resident) encode() []byte {
 	if r.encoded == nil {
-		r.encoded = r.Encode()
+		r.encoded = r.Snapshot()
 	}
-	return r.encoded
+	return r.encoded.Encoded
 }
 
 // Edit returns the entity for a change that is worth no journal entry, and is saved with the next that is.

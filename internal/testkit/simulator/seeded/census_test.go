@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/pkg/game"
 )
@@ -70,7 +71,8 @@ type commit struct {
 // stored is one stored state of an entity.
 type stored struct {
 	*entity.Entity
-	coins string
+	encoded []byte
+	coins   string
 	// room is where it was stored, or "" for the vault.
 	room string
 }
@@ -116,8 +118,8 @@ func (c *census) follow(r *simulator.Request) bool {
 }
 
 func (c *census) decode(encoded [][]byte, room string) (entities []*stored) {
-	for _, e := range must(entity.DecodeAll(encoded)) {
-		s := &stored{Entity: e, coins: coinsOf(e), room: room}
+	for i, e := range must(entity.DecodeAll(encoded)) {
+		s := &stored{Entity: e, encoded: encoded[i], coins: coinsOf(e), room: room}
 		if !e.Hidden() && !slices.Contains(c.everSeen[e.Type], e.ID) {
 			c.everSeen[e.Type] = append(c.everSeen[e.Type], e.ID)
 		}
@@ -179,6 +181,9 @@ func (c *census) chunkLanded(area string, sequence uint64, chunk []byte) bool {
 	}
 	for _, id := range entry.Removed {
 		delete(h.entities, id)
+	}
+	for _, delta := range entry.Deltas {
+		entry.Entities = append(entry.Entities, must(saved.ApplyDelta(h.entities[delta.Id].encoded, delta)))
 	}
 	for _, e := range c.decode(entry.Entities, h.at.Room) {
 		h.entities[e.ID] = e
