@@ -7,11 +7,13 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// Destination says which room to enter. A clone scene alone means a new room of it.
+// Destination says which room to enter. A clone scene alone means a new room of it, or the player's own if it is a kept single_clone.
 type Destination struct {
 	Scene string
 	// Room names a room that exists.
 	Room string
+	// Key names a room of a kept multi_clone scene, which is made if there is none.
+	Key string
 	// AnyRoom joins the fullest open room that has a place, and makes one only if none has.
 	AnyRoom bool
 	// ByInvitation makes a new room that admits only those whom its owner invites.
@@ -34,7 +36,7 @@ type Room struct {
 // EnterRoom takes the player to a room and returns its id. By then the scene has changed.
 // After a refusal the player is where they were.
 func (c *Client) EnterRoom(ctx context.Context, to Destination) (room string, err error) {
-	enter := &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}
+	enter := &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, Key: to.Key, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}
 	response, err := c.Send(&schemas.Request{Kind: &schemas.Request_RoomEnter_{RoomEnter: enter}}).Wait(ctx)
 	return response.GetRoom(), err
 }

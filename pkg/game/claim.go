@@ -41,23 +41,23 @@ func NewClaim[T any](g *Game, name string, won, lost func(c *Context, data T)) *
 // Spawn is [Context.Spawn] for an entity that exists only if it wins the volume, which must lie
 // within 16 m of it. data may be built from the id that it will have.
 func (cl *Claim[T]) Spawn(c *Context, volume motion.Box, t *Type, at motion.Vec, data func(ID) T, options ...SpawnOption) ID {
-	return c.Spawn(t, at, append(slices.Clip(options), SpawnOption{func(e *entity.Entity) error {
+	return c.Spawn(t, at, append(slices.Clip(options), spawnOption(func(e *entity.Entity) error {
 		return cl.attach(c, e, volume, data(ID(e.ID)))
-	}})...)
+	}))...)
 }
 
 // Take claims a volume for the hook's own entity, in place of the one it has.
 // If the volume is elsewhere, the won hook should teleport the entity there.
 func (cl *Claim[T]) Take(c *Context, volume motion.Box, data T) {
 	middle := volume.Min.Add(volume.Max).Scale(0.5)
-	c.create(&entity.Entity{Type: entity.MarkerType}, middle, SpawnOption{func(e *entity.Entity) error {
+	c.create(&entity.Entity{Type: entity.MarkerType}, middle, spawnOption(func(e *entity.Entity) error {
 		err := cl.attach(c, e, volume, data)
 		if err == nil {
 			e.Claim.MarkerFor = c.state().ID
 			e.Claim.Outcome.Volume = geo.BoxMessage(volume)
 		}
 		return err
-	}})
+	}))
 }
 
 func (cl *Claim[T]) attach(c *Context, e *entity.Entity, volume motion.Box, value T) error {

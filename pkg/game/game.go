@@ -22,7 +22,11 @@ func gameOf(rules *entity.Rules) *Game { return (*Game)(entity.GameOf(rules)) }
 func (g *Game) rules() *entity.Rules { return entity.RulesOf(g) }
 
 // New returns a game whose players can walk and nothing else.
-func New() *Game { return gameOf(entity.NewRules()) }
+func New() *Game {
+	g := gameOf(entity.NewRules())
+	g.Player().kind.Calls[entity.SummonCall] = obeySummons
+	return g
+}
 
 // Type is a kind of entity.
 type Type struct {

@@ -21,11 +21,13 @@ import (
 const maxParty = 63
 
 // Destination is where [Context.EnterRoom] leads. For a clone scene it is a new room, unless Room
-// or AnyRoom is set.
+// or AnyRoom is set, or the scene is kept.
 type Destination struct {
 	Scene string
 	// Room names one that exists.
 	Room string
+	// Key names a room of a kept multi_clone scene, which is made if there is none. It is any UTF-8 text of 1 to 128 bytes.
+	Key string
 	// AnyRoom joins the fullest open room that has a place, and makes one only if none has.
 	AnyRoom bool
 	// ByInvitation makes a new room that admits only the party, and those invited later.
@@ -34,15 +36,25 @@ type Destination struct {
 	At *motion.Vec
 }
 
+func (to Destination) check() error {
+	if !worldfile.ValidName(to.Scene) || len(to.Room) > 64 || !utf8.ValidString(to.Room) || to.At != nil && !to.At.Valid() {
+		return refusal.New(refusal.Invalid, "a destination names a scene, and perhaps a room and a finite place")
+	}
+	if to.Key == "" {
+		return nil
+	}
+	return entity.CheckKey("room", to.Key)
+}
+
 // EnterRoom sends the hook's own player to another room, on the same connection. The party, by
 // player id, goes along from wherever each stands: all of them do, or nobody does.
 // A request that calls it is answered once the player has arrived or been refused.
 func (c *Context) EnterRoom(to Destination, party ...string) {
-	if !worldfile.ValidName(to.Scene) || len(to.Room) > 64 || !utf8.ValidString(to.Room) || to.At != nil && !to.At.Valid() {
-		c.Fail(refusal.New(refusal.Invalid, "a destination names a scene, and perhaps a room and a finite place"))
+	if err := to.check(); err != nil {
+		c.Fail(err)
 		return
 	}
-	journey := &pb.Journey{Enter: &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}}
+	journey := &pb.Journey{Enter: &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, Key: to.Key, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}}
 	if to.At != nil {
 		journey.At = geo.Vector(*to.At)
 	}
@@ -53,6 +65,9 @@ func (c *Context) EnterRoom(to Destination, party ...string) {
 func (c *Context) LeaveRoom(party ...string) { c.travel(&pb.Journey{}, party) }
 
 func (c *Context) travel(journey *pb.Journey, party []string) {
+	if !c.needRoom("change rooms") {
+		return
+	}
 	world, self := c.world(), c.state()
 	if err := checkPlayers(party...); err != nil || self.Player == nil || len(party) > maxParty {
 		c.Fail(errors.Join(errors.New("only a player changes rooms, with up to 63 others"), err))
@@ -76,10 +91,23 @@ func (c *Context) Invite(player string) { c.roomAction(schemas.Request_RoomActio
 // Expel sends a player back from this clone, and keeps them out until they are invited.
 func (c *Context) Expel(player string) { c.roomAction(schemas.Request_RoomAction_EXPEL, player) }
 
-// CloseRoom sends this clone's players back, with what they carry, and destroys it.
+// CloseRoom sends this clone's players back, with what they carry, and destroys it unless it is kept.
 func (c *Context) CloseRoom() { c.roomAction(schemas.Request_RoomAction_CLOSE, "") }
 
+// DeleteRoom is CloseRoom, but destroys a kept room too. Its key then makes a new one.
+func (c *Context) DeleteRoom() {
+	if c.needRoom("delete a room") {
+		c.turn().Later(c.world().DeleteRoom)
+	}
+}
+
+// RoomKey returns the key of this kept room, or "" in any other.
+func (c *Context) RoomKey() string { return c.world().RoomKey() }
+
 func (c *Context) roomAction(kind schemas.Request_RoomAction_Kind, player string) {
+	if !c.needRoom("invite, expel or close") {
+		return
+	}
 	if err := checkPlayers(player); err != nil {
 		c.Fail(err)
 		return
@@ -92,6 +120,7 @@ func (c *Context) roomAction(kind schemas.Request_RoomAction_Kind, player string
 func (g *Game) OnRoomOpen(hook func(c *Context)) { g.Scene().OnSpawn(hook) }
 
 // OnRoomClose runs on a clone's scene entity as it closes, before any players are sent back.
+// In a kept room that is only when it is deleted, as OnRoomOpen runs only when it is made.
 func (g *Game) OnRoomClose(hook func(c *Context)) { g.Scene().OnRemove(hook) }
 
 // OnAdmit may turn players away from a room with [Refuse]; they stay where they are. It should only
@@ -134,7 +163,7 @@ func (g *Game) OnTravel(hook func(c *Context, journey Journey) error) {
 		journey := Journey{Back: stored.Enter == nil, Portal: stored.Portal}
 		if enter := stored.Enter; enter != nil {
 			scene := cmp.Or(enter.Scene, c.world().Rules().SceneOf(enter.Room))
-			journey.To = Destination{Scene: scene, Room: enter.Room, AnyRoom: enter.AnyRoom, ByInvitation: enter.ByInvitation}
+			journey.To = Destination{Scene: scene, Room: enter.Room, Key: enter.Key, AnyRoom: enter.AnyRoom, ByInvitation: enter.ByInvitation}
 		}
 		return hook(c, journey)
 	})

@@ -10,30 +10,34 @@ import (
 )
 
 // SpawnOption is something that an entity has from the start. [Trait.Is] gives one, too.
-type SpawnOption struct{ apply func(*entity.Entity) error }
+type SpawnOption entity.Option
+
+func spawnOption(apply func(*entity.Entity) error) SpawnOption {
+	return SpawnOption(entity.NewOption(apply))
+}
 
 // OwnedBy gives an entity that is being spawned an owner.
 func OwnedBy(player string) SpawnOption {
-	return SpawnOption{func(e *entity.Entity) error {
+	return spawnOption(func(e *entity.Entity) error {
 		e.Owner = player
 		return checkPlayers(player)
-	}}
+	})
 }
 
 // Facing turns an entity that is being spawned.
 func Facing(yaw float64) SpawnOption {
-	return SpawnOption{func(e *entity.Entity) error {
+	return spawnOption(func(e *entity.Entity) error {
 		e.Motion.Yaw = yaw
 		return nil
-	}}
+	})
 }
 
 // Launched gives a projectile that is being spawned its velocity.
 func Launched(velocity motion.Vec) SpawnOption {
-	return SpawnOption{func(e *entity.Entity) error {
+	return spawnOption(func(e *entity.Entity) error {
 		e.Motion.Velocity = velocity
 		return nil
-	}}
+	})
 }
 
 // Lookup returns a type by name, such as one from the world file, or nil.
@@ -62,12 +66,7 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 	e.Seed = c.Rand().Uint64()
 	e.Origin = c.state().ID
 	e.Motion.Position = at
-	for _, option := range options {
-		err = errors.Join(err, option.apply(e))
-	}
-	for _, trait := range e.Traits {
-		err = errors.Join(err, world.Rules().TypeOf(e).CheckHasTrait(trait.Name))
-	}
+	err = errors.Join(err, c.furnish(e, options))
 	if !e.Motion.Valid() {
 		err = errBadPosition
 	} else if e.Size() > entity.MaxEntityBytes {

@@ -168,12 +168,12 @@ func (t *Trait[T]) Set(c *Context, value T) {
 
 // Is gives an entity that is being spawned this value in place of the first. Its type must have the trait.
 func (t *Trait[T]) Is(value T) SpawnOption {
-	return SpawnOption{func(e *entity.Entity) error {
+	return spawnOption(func(e *entity.Entity) error {
 		data, err := encode(t.declared.Name, value)
 		if err != nil {
 			return err
 		}
 		e.SetTrait(t.declared.Field, data)
 		return t.declared.Check(data)
-	}}
+	})
 }

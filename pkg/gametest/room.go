@@ -20,6 +20,24 @@ func (w *World) Rooms(scene string) (all []Room) {
 	return all
 }
 
+// KeptRoom describes a kept room. A stowed one is on no host, and so not among [World.Rooms].
+// Its entities can still be read, and a hook that a test runs on one opens the room.
+type KeptRoom struct {
+	ID, Scene, Key, Owner string
+	Stowed                bool
+}
+
+// KeptRooms describes a scene's kept rooms, or with "" all of them, in order of id.
+func (w *World) KeptRooms(scene string) (all []KeptRoom) {
+	for _, info := range w.lockstep.KeptRooms(scene) {
+		all = append(all, KeptRoom{info.Id, info.Scene, info.Key, info.Owner, info.Stowed})
+	}
+	return all
+}
+
+// DeleteRoom destroys a kept room, as an operator would. That takes the next steps.
+func (w *World) DeleteRoom(id string) error { return w.lockstep.DeleteRoom(id) }
+
 // RoomOf returns the id of the room that an entity is in, or "".
 func (w *World) RoomOf(id game.ID) string {
 	room, _ := w.lockstep.RoomOf(uint64(id))
@@ -47,7 +65,7 @@ func (p *Player) EnterRoom(to game.Destination) error {
 	if to.At != nil {
 		p.world.t.Fatalf("gametest: only game code chooses where in a room a player arrives")
 	}
-	enter := &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}
+	enter := &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, Key: to.Key, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}
 	return p.request(&schemas.Request{Kind: &schemas.Request_RoomEnter_{RoomEnter: enter}}).Wait(nil)
 }
 

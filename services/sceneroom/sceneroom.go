@@ -21,7 +21,9 @@ type Config struct {
 	WorldFile          string        `split_words:"true" desc:"The world file; without it, the built-in one"`
 	Replicas           int           `default:"0" desc:"Copies of each stream, to which an existing world is raised; 0 is 3 in a NATS cluster and 1 otherwise"`
 	EmptyRoomLife      time.Duration `split_words:"true" default:"5m" desc:"How long a room made from the console waits for its first player"`
-	MaxRooms           int           `split_words:"true" default:"20000" desc:"Rooms that the world may have before players are refused new ones"`
+	MaxRooms           int           `split_words:"true" default:"20000" desc:"Open rooms that the world may have before new ones are refused"`
+	MaxKeptRooms       int           `split_words:"true" default:"100000" desc:"Kept rooms that the world may have, open or not"`
+	KeptPerPlayer      int           `split_words:"true" default:"16" desc:"Kept rooms of multi_clone scenes that one player's journeys may make"`
 	LingeringPerMinute int           `split_words:"true" default:"10" desc:"Rooms of scenes that linger which one player may open in a minute"`
 	Shards             int           `default:"8" desc:"Shards that run a world's keyed entities; a world keeps the number that it first got"`
 	KeyedIdle          time.Duration `split_words:"true" default:"30s" desc:"How long a keyed entity stays awake after its last use"`
@@ -91,6 +93,9 @@ func (c Config) load() (*worldfile.World, error) {
 	if c.KeyedIdle != 0 && (c.KeyedIdle < 100*time.Millisecond || c.KeyedIdle > 24*time.Hour) {
 		return nil, fmt.Errorf("AREAMESH_KEYED_IDLE: %s is not from 100ms to 24h", c.KeyedIdle)
 	}
+	if c.MaxKeptRooms < 1 || c.KeptPerPlayer < 1 {
+		return nil, errors.New("AREAMESH_MAX_KEPT_ROOMS and AREAMESH_KEPT_PER_PLAYER must be at least 1")
+	}
 	if c.WorldFile == "" {
 		return worldfile.Parse("the built-in world", c.BuiltIn)
 	}
@@ -105,6 +110,7 @@ func (c Config) forRooms(file *worldfile.World, nameInFile string) rooms.Config 
 	config := rooms.Config{
 		File: file, Source: catalog.Named, Path: c.WorldFile, NameInFile: nameInFile, CheckScripts: content.Check,
 		EmptyRoomLife: c.EmptyRoomLife, MaxRooms: c.MaxRooms, LingeringPerMinute: c.LingeringPerMinute,
+		MaxKeptRooms: c.MaxKeptRooms, KeptPerPlayer: c.KeptPerPlayer,
 		Shards: c.Shards, KeyedIdle: c.KeyedIdle,
 	}
 	if c.WorldFile == "" {

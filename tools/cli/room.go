@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,11 +12,12 @@ import (
 )
 
 func roomCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "room", Short: "List, create and close rooms"}
+	cmd := &cobra.Command{Use: "room", Short: "List, create, close and delete rooms"}
 	cmd.AddCommand(
-		consoleCommand("list", "List the rooms", roomList),
+		roomListCommand(),
 		roomCreateCommand(),
-		consoleCommand("close ROOM", "Send a room's players back, and destroy it", roomClose),
+		consoleCommand("close ROOM", "Send a room's players back, and destroy it unless it is kept", roomClose),
+		consoleCommand("delete ROOM", "Destroy a kept room for good, with all that is in it", roomDelete),
 	)
 	return cmd
 }
@@ -29,13 +31,20 @@ type roomReport struct {
 	MaxPlayers   uint32 `json:"max_players"`
 	ByInvitation bool   `json:"by_invitation"`
 	Closing      bool   `json:"closing"`
+	Key          string `json:"key,omitempty"`
+	Stowed       bool   `json:"stowed,omitempty"`
 }
 
 func describeRooms(rooms ...*schemas.RoomInfo) (list []roomReport, found findings) {
 	list = []roomReport{}
-	found.table.Row("ID", "SCENE", "KIND", "OWNER", "PLAYERS", "STATE")
+	// The last column is there only if it has something to show.
+	columns := 6
+	if slices.ContainsFunc(rooms, func(r *schemas.RoomInfo) bool { return r.Key != "" }) {
+		columns++
+	}
+	found.table.Row([]any{"ID", "SCENE", "KIND", "OWNER", "PLAYERS", "STATE", "KEY"}[:columns]...)
 	for _, r := range rooms {
-		list = append(list, roomReport{r.Id, r.Scene, r.Kind, r.Owner, r.Players, r.MaxPlayers, r.ByInvitation, r.Closing})
+		list = append(list, roomReport{r.Id, r.Scene, r.Kind, r.Owner, r.Players, r.MaxPlayers, r.ByInvitation, r.Closing, r.Key, r.Stowed})
 		players, state := fmt.Sprint(r.Players), "open"
 		if r.MaxPlayers > 0 {
 			players = fmt.Sprintf("%d/%d", r.Players, r.MaxPlayers)
@@ -43,38 +52,51 @@ func describeRooms(rooms ...*schemas.RoomInfo) (list []roomReport, found finding
 		switch {
 		case r.Closing:
 			state = "closing"
+		case r.Stowed:
+			state = "stowed"
 		case r.Kind == "single_clone":
 			state = "private"
 		case r.ByInvitation:
 			state = "by invitation"
 		}
-		found.table.Row(r.Id, r.Scene, r.Kind, r.Owner, players, state)
+		found.table.Row([]any{r.Id, r.Scene, r.Kind, r.Owner, players, state, r.Key}[:columns]...)
 	}
 	found.value = list
 	return list, found
 }
 
-func roomList(ctx context.Context, client console.Client, _ []string) (findings, error) {
-	rooms, err := client.Rooms(ctx)
-	_, found := describeRooms(rooms...)
-	return found, err
+func roomListCommand() *cobra.Command {
+	var kept bool
+	cmd := consoleCommand("list", "List the open rooms", func(ctx context.Context, client console.Client, _ []string) (findings, error) {
+		list := client.Rooms
+		if kept {
+			list = client.KeptRooms
+		}
+		rooms, err := list(ctx)
+		_, found := describeRooms(rooms...)
+		return found, err
+	})
+	cmd.Flags().BoolVar(&kept, "kept", false, "list the kept rooms instead, open or stowed")
+	return cmd
 }
 
 func roomCreateCommand() *cobra.Command {
 	var party []string
 	var byInvitation bool
+	var key string
 	cmd := consoleCommand("create SCENE", "Open a room of a clone scene", func(ctx context.Context, client console.Client, args []string) (findings, error) {
 		ids, err := playerIDs(ctx, client, party)
 		if err != nil {
 			return findings{}, err
 		}
-		room, err := client.CreateRoom(ctx, &schemas.CreateRoom{Scene: args[0], Party: ids, ByInvitation: byInvitation})
+		room, err := client.CreateRoom(ctx, &schemas.CreateRoom{Scene: args[0], Party: ids, ByInvitation: byInvitation, Key: key})
 		list, found := describeRooms(room)
 		found.value = list[0]
 		return found, err
 	})
 	cmd.Flags().StringSliceVar(&party, "party", nil, "the `PLAYERS` to take in together, by name or id and separated by commas; the first owns the room")
 	cmd.Flags().BoolVar(&byInvitation, "by-invitation", false, "admit only the party, and those whom the owner invites")
+	cmd.Flags().StringVar(&key, "key", "", "the `KEY` of a kept room, which is made if there is none")
 	resolve := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if byInvitation && len(party) == 0 {
@@ -94,4 +116,10 @@ func roomClose(ctx context.Context, client console.Client, args []string) (found
 	found.value = closeReport{args[0], true}
 	found.table.Row("closing " + args[0])
 	return found, client.CloseRoom(ctx, args[0])
+}
+
+func roomDelete(ctx context.Context, client console.Client, args []string) (found findings, err error) {
+	found.value = closeReport{args[0], true}
+	found.table.Row("deleting " + args[0])
+	return found, client.DeleteRoom(ctx, args[0])
 }

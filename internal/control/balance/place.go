@@ -49,6 +49,11 @@ func (a Assignment) ApplyTo(area *pb.MapArea) bool {
 // HoldsBack reports whether the assignment leaves a suspect without a host.
 func (a Assignment) HoldsBack() bool { return a.Host == "" && a.Suspicion.GetSuspect() }
 
+// NeedsHost is false of an area that is opening, has retired or is stowed.
+func NeedsHost(area *pb.MapArea) bool {
+	return area.State == pb.MapArea_ACTIVE || area.State == pb.MapArea_DRAINING
+}
+
 // LiveHost is a host that has not been found dead.
 type LiveHost struct {
 	*pb.Heartbeat
@@ -109,7 +114,7 @@ func (p *Placer) Plan(world Situation, now time.Time) (plan []Assignment) {
 	disagreeing := map[areaEpoch]time.Time{}
 	for _, room := range world.Rooms {
 		for _, area := range room.Areas {
-			if area.State == pb.MapArea_OPENING || area.State == pb.MapArea_RETIRED {
+			if !NeedsHost(area) {
 				continue
 			}
 			next := Assignment{Room: room.Room, Area: area.Id, Epoch: area.Epoch, From: area.Host, Suspicion: suspicionOf(area, now)}

@@ -113,7 +113,7 @@ func sortKey(room, name, id string) string { return room + " " + name + " " + id
 // areasAfter returns, in order, those of a room's areas that a host runs or should, and that follow a sort key. Shards are left out.
 func areasAfter(room *pb.RoomMap, after string) []*pb.MapArea {
 	areas := slices.DeleteFunc(slices.Clone(room.Areas), func(a *pb.MapArea) bool {
-		return room.Shards != nil || !needsHost(a) || sortKey(room.Room, a.Name, a.Id) <= after
+		return room.Shards != nil || !balance.NeedsHost(a) || sortKey(room.Room, a.Name, a.Id) <= after
 	})
 	slices.SortFunc(areas, func(a, b *pb.MapArea) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Id, b.Id)) })
 	return areas

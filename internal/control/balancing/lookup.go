@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -26,7 +27,7 @@ func (s *Service) areaAt(_ context.Context, request *schemas.LocateRequest) (*sc
 		return nil, refusal.New(refusal.NotFound, "there is no room %q", name)
 	}
 	at := geo.Vec(request.Position)
-	if area := geo.AreaAt(room, at); area != nil && needsHost(area) {
+	if area := geo.AreaAt(room, at); area != nil && balance.NeedsHost(area) {
 		return s.describer()(room, area), nil
 	}
 	return nil, refusal.New(refusal.NotFound, "no area of room %s holds (%g, %g, %g)", name, at.X, at.Y, at.Z)

@@ -8,12 +8,13 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/loads"
+	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/pb"
 )
 
 // placements joins the maps with the hosts' loads, and sorts the areas by host and by what they need.
 // It is kept up to date a change at a time, so that no periodic work has to walk the whole world.
-// It holds the areas that a host runs or should: all but those that are opening or have retired.
+// It holds the areas that a host runs or should: all but those that are opening, have retired or are stowed.
 type placements struct {
 	loadOf func(*pb.MapArea) *pb.AreaLoad
 
@@ -24,6 +25,7 @@ type placements struct {
 	hosts map[string]*hostShare
 	// notable holds all areas but the idle clones.
 	notable placedAreas
+	stowed  search.Stowed
 }
 
 type placedArea struct {
@@ -64,10 +66,6 @@ func newPlacements(loadOf func(*pb.MapArea) *pb.AreaLoad) *placements {
 	}
 }
 
-func needsHost(area *pb.MapArea) bool {
-	return area.State != pb.MapArea_OPENING && area.State != pb.MapArea_RETIRED
-}
-
 // setMap takes a room's new map, or nil if the room is gone.
 func (p *placements) setMap(room string, m *pb.RoomMap) {
 	p.lock.Lock()
@@ -77,13 +75,14 @@ func (p *placements) setMap(room string, m *pb.RoomMap) {
 			p.remove(a)
 		}
 	}
+	p.stowed.SetMap(room, m)
 	if m == nil {
 		delete(p.rooms, room)
 		return
 	}
 	p.rooms[room] = m
 	for _, area := range m.Areas {
-		if needsHost(area) {
+		if balance.NeedsHost(area) {
 			p.add(&placedArea{MapArea: area, room: m, load: p.loadOf(area)})
 		}
 	}
@@ -177,7 +176,8 @@ func (p *placements) RoomsInDoubt(isAlive func(host string) bool) []*pb.RoomMap 
 
 // unconfirmed returns, for every host on the maps, the epochs of the areas that it has not said it is running.
 // It leaves out the areas that have never had a host, which hold nothing that anybody knows of.
-func (p *placements) unconfirmed() map[string]map[string]uint64 {
+// As of the same moment, it says which of some entities are in stowed rooms.
+func (p *placements) unconfirmed(entities []uint64) (map[string]map[string]uint64, map[uint64]*pb.Holder) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	byHost := map[string]map[string]uint64{}
@@ -189,7 +189,13 @@ func (p *placements) unconfirmed() map[string]map[string]uint64 {
 			}
 		}
 	}
-	return byHost
+	return byHost, p.stowed.Find(entities)
+}
+
+func (p *placements) countStowed() int {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.stowed.Len()
 }
 
 // notableRooms returns, in order, all rooms but the idle clones, and how many of those each host has.

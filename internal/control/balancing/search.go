@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -34,10 +37,34 @@ func (s *Service) serveSearches() error {
 		if err != nil {
 			s.node.Log.Debug("a search could prove no entity gone", "error", err)
 		}
+		s.reopenFound(ctx, result)
 		return result
 	})
 	s.node.Go(func(ctx context.Context) { s.searches.Run(ctx, world.Pause) })
 	return node.Handle(s.node, "search", s.node.Subjects.Search(), s.searches.Search)
+}
+
+// reopenFound gives a host to each stowed room in which a search has found an entity, since something is on its way there.
+// If that fails, the entity is searched for again.
+func (s *Service) reopenFound(ctx context.Context, result *pb.SearchResult) {
+	hosts := balance.Weigh(catalog.Hosts(s.beats, s.node.Clock.Now())...)
+	edits := task.Group{Limit: editsAtOnce}
+	begun := map[string]bool{}
+	for _, found := range result.Entities {
+		room := found.Holder.GetRoom()
+		if begun[room] || !balance.IsStowed(s.maps.Get(room)) {
+			continue
+		}
+		begun[room] = true
+		host := hosts.Give(0)
+		edits.Go(ctx, func() error {
+			_, err := mapedit.Reopen(ctx, s.node.Store.Areas, found.Holder, host)
+			return err
+		})
+	}
+	if err := edits.Wait(ctx); err != nil {
+		s.node.Log.Debug("a stowed room could not be opened for a message", "error", err)
+	}
 }
 
 func (s *Service) vault() vault.Vault {
@@ -66,9 +93,9 @@ type searchedWorld struct{ s *Service }
 
 func (w searchedWorld) Hosts() []string { return w.s.placements.Hosts() }
 
-func (w searchedWorld) Expected(ctx context.Context) (map[string]*pb.SecondRound, error) {
+func (w searchedWorld) Expected(ctx context.Context, entities []uint64) (search.Expectation, error) {
 	if err := w.s.maps.CatchUp(ctx, w.s.node.Store.Areas); err != nil {
-		return nil, err
+		return search.Expectation{}, err
 	}
 	// The versions are read first, so that the placements are at least as new.
 	versions := map[string]uint64{}
@@ -76,12 +103,13 @@ func (w searchedWorld) Expected(ctx context.Context) (map[string]*pb.SecondRound
 		versions[host] = w.s.loads.Version(host)
 	}
 	expected := map[string]*pb.SecondRound{}
-	for host, areas := range w.s.placements.unconfirmed() {
+	unconfirmed, stowed := w.s.placements.unconfirmed(entities)
+	for host, areas := range unconfirmed {
 		if host != "" || len(areas) > 0 {
 			expected[host] = &pb.SecondRound{LoadsVersion: versions[host], Unconfirmed: areas}
 		}
 	}
-	return expected, nil
+	return search.Expectation{Hosts: expected, Stowed: stowed}, nil
 }
 
 func (w searchedWorld) Ask(ctx context.Context, host string, question *pb.Search) *pb.HostReport {

@@ -32,7 +32,7 @@ func (s *Service) CountShards() (all, online int) {
 }
 
 // CountRooms leaves the shards' room out.
-func (s *Service) CountRooms() int { return catalog.CountRooms(s.maps) }
+func (s *Service) CountRooms() int { return catalog.CountRooms(s.maps) - s.placements.countStowed() }
 
 // subjectOf finds the area or the shard that a command is about.
 func (s *Service) subjectOf(command *schemas.AreaCommand) (*pb.RoomMap, *pb.MapArea, error) {

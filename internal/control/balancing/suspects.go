@@ -25,7 +25,7 @@ type suspects struct {
 func (s *suspects) setMap(room string, m *pb.RoomMap) {
 	var found []*pb.MapArea
 	for _, area := range m.GetAreas() {
-		if area.Suspicion.GetSuspect() && needsHost(area) {
+		if area.Suspicion.GetSuspect() && balance.NeedsHost(area) {
 			found = append(found, area)
 		}
 	}

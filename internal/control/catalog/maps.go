@@ -82,12 +82,17 @@ func DecodeMaps(entries []store.Entry) (rooms []*pb.RoomMap, err error) {
 	return rooms, nil
 }
 
-// IsRetired reports whether the map says so. A stale read can only say no.
-func IsRetired(ctx context.Context, areas store.Bucket, area *pb.Holder) bool {
+// HasEnded reports whether the map says that an area has retired, or was stowed at the end of an epoch or a later one.
+// A stale read can only say no.
+func HasEnded(ctx context.Context, areas store.Bucket, area *pb.Holder, epoch uint64) bool {
 	entry, err := areas.Get(ctx, area.Room)
 	if err != nil {
 		return false
 	}
 	m, err := Decode[pb.RoomMap](entry)
-	return err == nil && geo.AreaByID(m, area.Area).GetState() == pb.MapArea_RETIRED
+	if err != nil {
+		return false
+	}
+	placed := geo.AreaByID(m, area.Area)
+	return placed.GetState() == pb.MapArea_RETIRED || placed.GetState() == pb.MapArea_STOWED && placed.Epoch > epoch
 }

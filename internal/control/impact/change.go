@@ -24,6 +24,8 @@ func Check(old, next *worldfile.World) error {
 		case now == nil:
 		case was.Kind != now.Kind:
 			return fmt.Errorf("scenes.%s.kind cannot change from %s; remove the scene first, or give the new one another name", name, was.Kind)
+		case was.Kept && !now.Kept:
+			return fmt.Errorf("scenes.%s.kept cannot be taken back; remove the scene first, which destroys its rooms, or give the new one another name", name)
 		case was.TickRate != now.TickRate:
 			return fmt.Errorf("scenes.%s.tick_rate cannot change from %d: its rooms' clocks count in it", name, was.TickRate)
 		case was.Kind != worldfile.Normal && !sameArea(was, now):

@@ -24,7 +24,7 @@ const journalReaders = 8
 // asking hosts, so it sees all that was acknowledged, in areas that are offline too.
 // Whatever it cannot read is an error.
 func (s *Survey) AddFromStore(ctx context.Context, from *store.Store) error {
-	r := &surveyReader{store: from, survey: s, scenes: map[string]string{}}
+	r := &surveyReader{store: from, survey: s, scenes: map[string]string{}, stowedAt: map[string]uint64{}}
 	// An entity that migrates can slip between the reads of two holders. It is then in its
 	// migration's record, which is removed only once the target has it, for the second round to find.
 	for _, read := range []func(context.Context) error{r.readAreas, r.readVault, r.readMigrations, r.readAreas, r.readVault} {
@@ -39,6 +39,8 @@ type surveyReader struct {
 	store *store.Store
 	// scenes holds each room's scene.
 	scenes map[string]string
+	// stowedAt holds the epochs of the stowed areas that have been read. Their journals are the same while those are.
+	stowedAt map[string]uint64
 	// lock guards the survey while journals are read.
 	lock   sync.Mutex
 	survey *Survey
@@ -61,6 +63,9 @@ func (r *surveyReader) readAreas(ctx context.Context) error {
 			continue
 		}
 		for _, placed := range room.Areas {
+			if r.isUnchanged(placed) {
+				continue
+			}
 			readers.Go(ctx, func() error {
 				if err := r.readArea(ctx, room, placed); err != nil {
 					failed.Do(func() { failure = fmt.Errorf("area %s of room %s: %w", placed.Name, room.Room, err) })
@@ -95,6 +100,16 @@ func (r *surveyReader) readArea(ctx context.Context, room *pb.RoomMap, placed *p
 		r.survey.Add(e, Place{Room: room.Room, Scene: room.Scene})
 	}
 	return nil
+}
+
+// isUnchanged is true of a stowed area when it is asked about for the second time.
+func (r *surveyReader) isUnchanged(a *pb.MapArea) bool {
+	if a.State != pb.MapArea_STOWED {
+		return false
+	}
+	known := r.stowedAt[a.Id] == a.Epoch
+	r.stowedAt[a.Id] = a.Epoch
+	return known
 }
 
 func holdsNothing(a *pb.MapArea) bool {

@@ -1,8 +1,10 @@
 package login
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -10,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/bus"
 )
 
 // leaveVaultInTurn is leaveVault for a character that calls may want too. It is refused as busy while that is woken.
@@ -41,17 +44,41 @@ func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 	} {
 		room := s.maps.Get(place.GetRoom())
 		scene := world.Scenes[room.GetScene()]
-		if scene == nil || room.Closing || scene.Kind == worldfile.SingleClone {
+		if scene == nil || room.Closing || scene.Kind == worldfile.SingleClone && room.Kept == nil {
 			continue
 		}
 		arrival := &pb.Arrival{Inside: true, Near: place.Position, Connection: presence.Connection, Returning: i > 0}
-		err = s.enterRoom(ctx, presence.Player, character.Entity, room, arrival)
+		enter := s.enterRoom
+		if room.Kept != nil {
+			enter = s.enterKeptRoom
+		}
+		err = enter(ctx, presence.Player, character.Entity, room, arrival)
 		// Only a clone's refusal sends the character elsewhere.
 		if err == nil || refusal.Passing(err) || scene.Kind == worldfile.Normal {
 			return err
 		}
 	}
 	return refusal.New(refusal.AreaOffline, "the world's first room is not open yet")
+}
+
+// enterKeptRoom has the room opened first, if it is stowed. A room that does not answer may be on its way
+// off its host, so the login waits for it, unless it is held back.
+func (s *Service) enterKeptRoom(ctx context.Context, player string, character uint64, room *pb.RoomMap, arrival *pb.Arrival) error {
+	if balance.IsStowed(room) {
+		call := &pb.OpenCall{Opening: &pb.RoomOpening{Room: room.Room}}
+		if err := bus.Call(ctx, s.node.Bus, s.node.Subjects.OpenRoom(), migrateTimeout, call, nil); err != nil {
+			return err
+		}
+		if err := s.maps.CatchUp(ctx, s.node.Store.Areas); err != nil {
+			return err
+		}
+		room = cmp.Or(s.maps.Get(room.Room), room)
+	}
+	err := s.enterRoom(ctx, player, character, room, arrival)
+	if refusal.Code(err) == refusal.AreaOffline && !balance.IsHeldBack(room.Areas[0], s.node.Clock.Now()) {
+		return refusal.New(refusal.Busy, "room %s is not open yet", room.Room)
+	}
+	return err
 }
 
 // enterRoom tries the area that holds the point of arrival, and then the nearest ones.

@@ -165,4 +165,4 @@ func TestRouterThatMissesOneAnswerReportsTheDecision(t *testing.T) {
 	})
 }
 
-func (*faulty) Retired(context.Context, *pb.Holder) bool { return false }
+func (*faulty) Retired(context.Context, *pb.Holder, uint64) bool { return false }

@@ -46,6 +46,23 @@ func NamesEscrow(m *pb.Migration, holder *pb.Holder, ticket uint64) bool {
 	})
 }
 
+// EpochShift places an area's epoch in the number of each ticket that it gives.
+const EpochShift = 40
+
+// epochOfTickets returns the latest epoch in which an area gave a ticket that a committed record names.
+func epochOfTickets(m *pb.Migration, area *pb.Holder) uint64 {
+	var ticket uint64
+	if sameHolder(m.Target, area) {
+		ticket = m.Seat
+	}
+	for _, source := range m.Sources {
+		if sameHolder(source.Holder, area) {
+			ticket = max(ticket, source.Release.GetTicket())
+		}
+	}
+	return ticket >> EpochShift
+}
+
 // HolderName is an area's id, or "vault".
 func HolderName(h *pb.Holder) string {
 	if h.GetVault() != "" {

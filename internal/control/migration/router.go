@@ -24,8 +24,9 @@ const (
 type Holders interface {
 	// Call asks once, and gives up within a second. A refusal is in the answer, not the error.
 	Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error)
-	// Retired reports whether an area is known to have retired, which it does only once it has settled everything.
-	Retired(ctx context.Context, area *pb.Holder) bool
+	// Retired reports whether an area is known to have retired, or to have been stowed after an epoch.
+	// It does either only once it has settled everything.
+	Retired(ctx context.Context, area *pb.Holder, epoch uint64) bool
 	// NoteArrival records where a player is, unless a later generation is recorded.
 	NoteArrival(ctx context.Context, traveller *pb.Traveller, at *pb.Holder) error
 }
@@ -153,7 +154,7 @@ func (r *Router) ask(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer
 // settle tells a holder the decision, and reports whether it has acted on that.
 func (r *Router) settle(ctx context.Context, m *pb.Migration, holder *pb.Holder) bool {
 	_, err := r.ask(ctx, &pb.HolderCall{Holder: holder, Kind: &pb.HolderCall_Settle{Settle: m}})
-	return err == nil || m.Status == pb.Migration_COMMITTED && holder.Area != "" && r.Holders.Retired(ctx, holder)
+	return err == nil || m.Status == pb.Migration_COMMITTED && holder.Area != "" && r.Holders.Retired(ctx, holder, epochOfTickets(m, holder))
 }
 
 // finishAborted needs no holder to answer: one that misses the news decides by itself.

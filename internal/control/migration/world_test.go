@@ -224,4 +224,4 @@ func (w *testWorld) expectAtRest(place string) {
 	}
 }
 
-func (*testWorld) Retired(context.Context, *pb.Holder) bool { return false }
+func (*testWorld) Retired(context.Context, *pb.Holder, uint64) bool { return false }

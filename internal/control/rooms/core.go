@@ -23,7 +23,7 @@ type Ports interface {
 	// no more than some number of players. PlayersIn counts those of a normal room. Both may be behind.
 	OpenClones(scene string, mostPlayers uint32, limit int) []*schemas.RoomInfo
 	PlayersIn(room *pb.RoomMap) uint32
-	// Start has a host run a new room's area, and waits until it does.
+	// Start has a host run the area of a new or a stowed room, and waits until it does.
 	Start(ctx context.Context, room, area string) error
 	Character(ctx context.Context, player string) (*pb.Character, error)
 	Migrate(ctx context.Context, m *pb.Migration) error
@@ -34,6 +34,8 @@ type Core struct {
 	Ports
 	Areas   store.Bucket
 	Journal store.Log
-	// MayOpen, if set, can refuse a player another new room.
+	// MayOpen, if set, can refuse another open room. call is nil unless a journey asks for it.
 	MayOpen func(call *pb.JourneyCall, scene *worldfile.Scene) error
+	// MayKeep, if set, can refuse another kept room.
+	MayKeep func(*pb.Kept) error
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/schemas"
@@ -30,6 +31,8 @@ type clone struct {
 	// info is nil until the clone has been heard.
 	info   *schemas.RoomInfo
 	active bool
+	// area tells a kept room from an earlier one of its key.
+	area string
 }
 
 // listed returns nil for a clone that no list shows.
@@ -66,7 +69,7 @@ func (d *directory) note(info *schemas.RoomInfo) {
 	d.lock.Lock()
 	defer d.lock.Unlock()
 	if c := d.clones[info.Id]; c != nil {
-		d.replace(info.Id, &clone{info: later(c.info, info), active: c.active})
+		d.replace(info.Id, &clone{info: later(c.info, info), active: c.active, area: c.area})
 	} else {
 		d.early[info.Id] = later(d.early[info.Id], info)
 	}
@@ -76,15 +79,15 @@ func (d *directory) note(info *schemas.RoomInfo) {
 func (d *directory) setMap(room string, m *pb.RoomMap) {
 	d.lock.Lock()
 	defer d.lock.Unlock()
-	if m == nil || isNormal(m) {
+	if m == nil || balance.IsStowed(m) || isNormal(m) {
 		d.replace(room, nil)
 		return
 	}
 	info := later(d.early[room], d.loadOf(m.Areas[0]).GetRoom())
-	if c := d.clones[room]; c != nil {
+	if c := d.clones[room]; c != nil && c.area == m.Areas[0].Id {
 		info = later(c.info, info)
 	}
-	d.replace(room, &clone{info: info, active: m.Areas[0].State == pb.MapArea_ACTIVE})
+	d.replace(room, &clone{info: info, active: m.Areas[0].State == pb.MapArea_ACTIVE, area: m.Areas[0].Id})
 }
 
 // forgetEarly drops what was heard of rooms that are on no map. If one comes after all, its load says the same.

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -36,6 +37,12 @@ func (s *Service) journey(ctx context.Context, call *pb.JourneyCall) (*emptypb.E
 	return nil, err
 }
 
+func (s *Service) openRoom(ctx context.Context, call *pb.OpenCall) (*pb.Holder, error) {
+	ctx, cancel := task.WithTimeout(ctx, requestLife)
+	defer cancel()
+	return s.core.Open(ctx, call)
+}
+
 func (s *Service) scene(name string) (*worldfile.Scene, error) {
 	if scene := s.world().Scenes[name]; scene != nil {
 		return scene, nil
@@ -55,13 +62,21 @@ func (s *Service) createRoom(ctx context.Context, request *schemas.CreateRoom) (
 	ctx, cancel := task.WithTimeout(ctx, requestLife)
 	defer cancel()
 	info := &schemas.RoomInfo{Scene: scene.Name, Kind: string(scene.Kind), MaxPlayers: uint32(scene.MaxPlayers), ByInvitation: request.ByInvitation}
+	if len(request.Party) == 0 && (scene.Kept || request.Key != "") {
+		m, err := s.core.OpenKept(ctx, scene, request.Key)
+		if err != nil {
+			return nil, err
+		}
+		return s.describeKept(m), nil
+	}
 	if len(request.Party) == 0 {
 		// The room's clock runs while it opens. A slow opening must not use up the time that it waits for a player.
 		m, err := s.core.OpenClone(ctx, scene, nil, request.ByInvitation, requestLife+s.config.EmptyRoomLife)
 		info.Id = m.Room
 		return info, err
 	}
-	enter := &schemas.Request_RoomEnter{Scene: scene.Name, ByInvitation: request.ByInvitation}
+	enter := &schemas.Request_RoomEnter{Scene: scene.Name, ByInvitation: request.ByInvitation, Key: request.Key}
+	info.Key = request.Key
 	leader := request.Party[0]
 	if scene.HasOwners() {
 		info.Owner = leader
@@ -75,6 +90,10 @@ func (s *Service) closeRoom(ctx context.Context, request *schemas.CloseRoom) (*e
 	m := s.core.Map(ctx, request.Room)
 	if m == nil || m.Areas[0].State == pb.MapArea_RETIRED && len(m.Areas) == 1 {
 		return nil, refusal.New(refusal.NotFound, "there is no room %q", request.Room)
+	}
+	if balance.IsStowed(m) {
+		// There is nobody to send back.
+		return nil, nil
 	}
 	var answer pb.HolderAnswer
 	if err := bus.Call(ctx, s.node.Bus, s.node.Subjects.Area(m.Areas[0].Id), 2*time.Second, &pb.HolderCall{Kind: &pb.HolderCall_Close{Close: true}}, &answer); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -92,6 +93,8 @@ func (c *Core) Travel(ctx context.Context, call *pb.JourneyCall) (string, error)
 		return "", refusal.New(refusal.UnknownScene, "there is no scene %q", name)
 	case enter.Room != "" && room.GetScene() != name || enter.Room != "" && room == nil:
 		return "", refusal.New(refusal.RoomClosed, "room %q has closed, or never was", enter.Room)
+	case enter.Key != "" && enter.Room != "":
+		return "", refusal.New(refusal.Invalid, "a destination has a room or a key, not both")
 	case scene.MaxPlayers > 0 && len(p.players) > scene.MaxPlayers:
 		return "", refusal.New(refusal.RoomFull, "a room of %s holds %d players", name, scene.MaxPlayers)
 	case scene.Kind == worldfile.Normal:
@@ -101,6 +104,15 @@ func (c *Core) Travel(ctx context.Context, call *pb.JourneyCall) (string, error)
 	if call.Journey.At != nil {
 		at = geo.Vec(call.Journey.At)
 	}
+	if enter.Room == "" && (scene.Kept || enter.Key != "") {
+		return c.enterKept(ctx, call, p, scene, at)
+	}
+	if balance.IsStowed(room) && !room.Closing {
+		room, err = c.reopenFor(ctx, room, call)
+		if err != nil {
+			return "", err
+		}
+	}
 	if room != nil || scene.Kind == worldfile.Normal {
 		return room.GetRoom(), c.move(ctx, p, room, at, false)
 	}
@@ -109,10 +121,8 @@ func (c *Core) Travel(ctx context.Context, call *pb.JourneyCall) (string, error)
 			return id, err
 		}
 	}
-	if c.MayOpen != nil {
-		if err := c.MayOpen(call, scene); err != nil {
-			return "", err
-		}
+	if err := c.mayOpen(call, scene); err != nil {
+		return "", err
 	}
 	room, err = c.OpenClone(ctx, scene, p.players, enter.ByInvitation, unusedLife)
 	if err != nil {

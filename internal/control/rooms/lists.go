@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/loads"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -64,6 +65,9 @@ func (s *Service) listRooms(_ context.Context, page *schemas.Page) (*schemas.Roo
 			continue
 		}
 		info := s.describe(m)
+		if page.Kept {
+			info = s.describeKept(m)
+		}
 		if info == nil {
 			continue
 		}
@@ -99,6 +103,22 @@ func (s *Service) describe(m *pb.RoomMap) *schemas.RoomInfo {
 		return s.directory.get(m.Room)
 	}
 	return &schemas.RoomInfo{Id: m.Room, Scene: m.Scene, Kind: string(scene.Kind), Players: s.playersIn(m), MaxPlayers: uint32(scene.MaxPlayers)}
+}
+
+// describeKept returns a kept room, whether it is open or not, and nil for any other.
+func (s *Service) describeKept(m *pb.RoomMap) *schemas.RoomInfo {
+	if m.Kept == nil {
+		return nil
+	}
+	info := &schemas.RoomInfo{
+		Id: m.Room, Scene: m.Scene, Key: m.Kept.Key, Owner: m.Kept.Owner, ByInvitation: m.Kept.ByInvitation,
+		Players: s.directory.get(m.Room).GetPlayers(), Closing: m.Closing, Stowed: balance.IsStowed(m),
+	}
+	if scene := s.world().Scenes[m.Scene]; scene != nil {
+		info.Kind = string(scene.Kind)
+		info.MaxPlayers = uint32(scene.MaxPlayers)
+	}
+	return info
 }
 
 func (s *Service) playersIn(m *pb.RoomMap) (players uint32) {

@@ -44,7 +44,7 @@ func areaLimit(scene *worldfile.Scene, name string) uint32 {
 func (c *Core) seed(ctx context.Context, m *pb.RoomMap, scene *worldfile.Scene, state *pb.RoomState) error {
 	return mapedit.ForEachJournal(ctx, m.Areas, func(a *pb.MapArea) error {
 		var seeded []*entity.Entity
-		if scene.Areas[a.Name].Contains(scene.SpawnPoints[0]) {
+		if scene.Areas[a.Name].Contains(scene.SpawnPoints[0]) && !state.GetBlank() {
 			id := c.NewEntityID()
 			if id == 0 {
 				return refusal.New(refusal.Unavailable, "no entity id is to be had just now")
@@ -127,23 +127,29 @@ func finishOpening(m, own *pb.RoomMap) error {
 // OpenClone opens a room for a party, whose first player owns it if the scene has owners. A shared
 // room that is opened for nobody never has one. Unless somebody enters within unused, it closes again.
 func (c *Core) OpenClone(ctx context.Context, scene *worldfile.Scene, party []string, byInvitation bool, unused time.Duration) (*pb.RoomMap, error) {
-	m := c.newMap(scene.Name+"-"+c.NewName(12), scene)
-	m.Areas[0].State = pb.MapArea_OPENING
-	state := &pb.RoomState{ByInvitation: byInvitation, Invited: party, CloseUnixMs: c.Now().Add(unused).UnixMilli()}
-	state.Ownerless = scene.Kind == worldfile.MultiClone && (len(party) == 0 || !scene.HasOwners())
-	if len(party) > 0 && !state.Ownerless {
-		state.Owner = party[0]
+	owner := ""
+	if len(party) > 0 {
+		owner = party[0]
 	}
+	want := c.newPlan(scene.Name+"-"+c.NewName(12), scene, owner, byInvitation, unused)
+	want.state.Invited = party
+	m := c.newMap(want.id, scene)
+	m.Areas[0].State = pb.MapArea_OPENING
 	value, err := proto.Marshal(m)
 	if err == nil {
 		_, err = c.Areas.Swap(ctx, m.Room, value, 0)
 	}
-	if err == nil {
-		err = c.seed(ctx, m, scene, state)
+	if err != nil {
+		return m, err
 	}
-	if err == nil {
-		err = c.Start(ctx, m.Room, m.Areas[0].Id)
+	return m, c.launch(ctx, m, scene, want.state)
+}
+
+// launch writes the journal of a clone whose map is stored, and has a host run it.
+func (c *Core) launch(ctx context.Context, m *pb.RoomMap, scene *worldfile.Scene, state *pb.RoomState) error {
+	if err := c.seed(ctx, m, scene, state); err != nil {
+		return err
 	}
 	m.Areas[0].State = pb.MapArea_ACTIVE
-	return m, err
+	return c.Start(ctx, m.Room, m.Areas[0].Id)
 }

@@ -69,8 +69,8 @@ func (s ports) Start(ctx context.Context, room, area string) error {
 	host := s.pickHost(ctx)
 	_, err := mapedit.Edit(ctx, s.node.Store.Areas, room, func(m *pb.RoomMap) bool {
 		a := geo.AreaByID(m, area)
-		if a == nil || a.State != pb.MapArea_OPENING {
-			return false
+		if a.GetState() != pb.MapArea_OPENING {
+			return balance.Reopen(a, host)
 		}
 		a.State = pb.MapArea_ACTIVE
 		a.Host = host

@@ -27,9 +27,10 @@ func (q *quota) reset(context.Context) {
 
 func (s *Service) mayOpen(call *pb.JourneyCall, scene *worldfile.Scene) error {
 	q := &s.quota
-	if catalog.CountRooms(s.maps) >= s.config.MaxRooms {
+	_, stowed, _ := s.kept.counts("")
+	if catalog.CountRooms(s.maps)-stowed >= s.config.MaxRooms {
 		return refusal.New(refusal.WorldFull, "the world is full: it holds %d rooms", s.config.MaxRooms)
-	} else if scene.Linger == 0 {
+	} else if scene.Linger == 0 || call == nil {
 		return nil
 	}
 	q.lock.Lock()
@@ -48,5 +49,17 @@ func (s *Service) mayOpen(call *pb.JourneyCall, scene *worldfile.Scene) error {
 		q.opened = map[string][]uint64{}
 	}
 	q.opened[call.Player] = append(opened, journey)
+	return nil
+}
+
+// mayKeep bounds the kept rooms, which pile up for good. A player has one journey at a time, so the count is behind by one at most.
+func (s *Service) mayKeep(kept *pb.Kept) error {
+	all, _, invented := s.kept.counts(inventor(kept))
+	switch {
+	case all >= s.config.MaxKeptRooms:
+		return refusal.New(refusal.TooManyRooms, "the world holds at most %d kept rooms", s.config.MaxKeptRooms)
+	case invented >= s.config.KeptPerPlayer:
+		return refusal.New(refusal.TooManyRooms, "a player may make %d kept rooms with keys of their own", s.config.KeptPerPlayer)
+	}
 	return nil
 }

@@ -36,8 +36,10 @@ type Config struct {
 
 	// EmptyRoomLife is how long a room made from the console waits for its first player.
 	EmptyRoomLife time.Duration
-	// MaxRooms is how many rooms the world may have before players are refused new ones.
+	// MaxRooms is how many open rooms the world may have before players are refused new ones.
 	MaxRooms int
+	// MaxKeptRooms bounds the kept rooms, stowed or not, and KeptPerPlayer those whose keys one player's journeys have chosen.
+	MaxKeptRooms, KeptPerPlayer int
 	// LingeringPerMinute is how many rooms of scenes that linger one player may open in a minute.
 	LingeringPerMinute int
 	// Shards is how many a world gets that has none yet, and KeyedIdle how long a keyed entity stays awake
@@ -61,6 +63,7 @@ type Service struct {
 
 	directory *directory
 	chores    *chores
+	kept      *keptIndex
 	quota     quota
 	// applying is held while a world file is fetched, checked and put in force.
 	applying task.Lock
@@ -76,7 +79,7 @@ type Service struct {
 // what others have left half done, until the node stops. The end of ctx also cuts an apply short.
 func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err error) {
 	s := &Service{node: n, config: config}
-	s.core = Core{Ports: ports{s}, Areas: n.Store.Areas, Journal: n.Store.Journal, MayOpen: s.mayOpen}
+	s.core = Core{Ports: ports{s}, Areas: n.Store.Areas, Journal: n.Store.Journal, MayOpen: s.mayOpen, MayKeep: s.mayKeep}
 	s.ids, err = catalog.NewIDs(ctx, n)
 	if err != nil {
 		return nil, err
@@ -98,6 +101,8 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err er
 		node.Handle(n, "rooms", console("rooms"), s.listRooms),
 		node.Handle(n, "create_room", console("create_room"), s.createRoom),
 		node.Handle(n, "close_room", console("close_room"), s.closeRoom),
+		node.Handle(n, "delete_room", console("delete_room"), s.deleteRooms),
+		node.Handle(n, "open_room", n.Subjects.OpenRoom(), s.openRoom),
 		s.serveApply(ctx),
 	)
 	if err != nil {
@@ -106,6 +111,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err er
 	n.Every(time.Second, func(context.Context) { s.directory.forgetEarly() })
 	n.Every(time.Second, s.clearAway)
 	n.Every(time.Second, s.closeForgottenRooms)
+	n.Every(time.Second, s.reopenCondemned)
 	n.Every(cmp.Or(config.SweepInterval, time.Minute), s.sweepJournals)
 	n.Every(time.Minute, s.quota.reset)
 	return s, nil
@@ -122,6 +128,8 @@ func (s *Service) followCatalog(ctx context.Context) (err error) {
 	}
 	s.chores = newChores()
 	s.maps.Observe(s.chores.setMap)
+	s.kept = newKeptIndex()
+	s.maps.Observe(s.kept.setMap)
 	s.beats, err = catalog.FollowHeartbeats(ctx, s.node)
 	return err
 }

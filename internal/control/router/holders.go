@@ -33,8 +33,8 @@ func (h holders) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswe
 	return answer, bus.Call(ctx, h.node.Bus, subject, callTimeout, call, answer)
 }
 
-func (h holders) Retired(ctx context.Context, area *pb.Holder) bool {
-	return catalog.IsRetired(ctx, h.node.Store.Areas, area)
+func (h holders) Retired(ctx context.Context, area *pb.Holder, epoch uint64) bool {
+	return catalog.HasEnded(ctx, h.node.Store.Areas, area, epoch)
 }
 
 func (h holders) NoteArrival(ctx context.Context, traveller *pb.Traveller, at *pb.Holder) error {

@@ -46,6 +46,8 @@ type Entry struct {
 	// askedUntil is when the area leaves the recent ones, if it is resting: asleep or retired.
 	askedUntil time.Duration
 	resting    bool
+	// stowed is set once the area has written the last entry before it is stowed.
+	stowed bool
 	// removedAt is the version of the host's loads that first lacked the area.
 	removedAt uint64
 	// savings says at which mark each count of saved exits was first seen, oldest first.
@@ -56,6 +58,15 @@ type saving struct{ mark, exits uint64 }
 
 // Add takes an area that has started, and is awake.
 func (r *Reporter) Add(id string, epoch uint64, area Area) *Entry {
+	// In its first epoch an area remembers its whole life, and so needs no first round.
+	if epoch > 1 {
+		r.spoilSearches()
+	}
+	return r.AddReopened(id, epoch, area)
+}
+
+// AddReopened is Add for an area that was stowed. It spoils no search: nothing left it for roundsApart before that.
+func (r *Reporter) AddReopened(id string, epoch uint64, area Area) *Entry {
 	if r.runs == nil {
 		r.runs = map[run]*Entry{}
 		r.recent = map[*Entry]bool{}
@@ -63,12 +74,11 @@ func (r *Reporter) Add(id string, epoch uint64, area Area) *Entry {
 	e := &Entry{area: area, run: run{id, epoch}}
 	r.runs[e.run] = e
 	r.recent[e] = true
-	// In its first epoch an area remembers its whole life, and so needs no first round.
-	if epoch > 1 {
-		r.spoilSearches()
-	}
 	return e
 }
+
+// NoteStowed says that the area's journal has all that it holds, and that it is about to be stowed.
+func (e *Entry) NoteStowed() { e.stowed = true }
 
 func (r *Reporter) spoilSearches() { r.vouchesFrom = r.lastMark + 1 }
 
@@ -86,10 +96,11 @@ func (r *Reporter) Wake(e *Entry) {
 
 // Remove notes that the host has let an area go, and that its loads lack it from a version on.
 // An area that has retired may have passed an entity on, and so is asked for a while longer.
+// So is one that is being stowed, since a search may have read its map before that.
 func (r *Reporter) Remove(e *Entry, loadsVersion uint64, now time.Duration) {
 	r.forgetOldRetired(now)
 	e.removedAt = loadsVersion
-	if e.area.Report(nil).Retired {
+	if e.stowed || e.area.Report(nil).Retired {
 		r.Wake(e)
 		r.Sleep(e, now)
 		r.retired = append(r.retired, e)

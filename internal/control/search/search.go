@@ -33,13 +33,20 @@ const NoLoads = math.MaxUint64
 type World interface {
 	// Hosts lists the hosts that seem to have areas. It may be behind.
 	Hosts() []string
-	// Expected says which areas each host must have, by maps that are no older than the call.
-	// It leaves FirstMark out. Areas that have had a host and have none now are under "".
-	Expected(ctx context.Context) (map[string]*pb.SecondRound, error)
+	// Expected goes by maps that are no older than the call.
+	Expected(ctx context.Context, entities []uint64) (Expectation, error)
 	// Ask returns a host's report, or nil if it does not answer.
 	Ask(ctx context.Context, host string, question *pb.Search) *pb.HostReport
 	// Pause waits a moment before hosts are asked again.
 	Pause(ctx context.Context)
+}
+
+// Expectation is what the maps say at one moment.
+type Expectation struct {
+	// Hosts says which areas each host must have. It leaves FirstMark out. Areas that have had a host and wait for another are under "".
+	Hosts map[string]*pb.SecondRound
+	// Stowed has the areas of those of the entities that are in stowed rooms.
+	Stowed map[uint64]*pb.Holder
 }
 
 // Finder searches. It keeps no state.
@@ -183,7 +190,17 @@ func (s *search) readVault(ctx context.Context) error {
 
 // secondRound needs every host to vouch whose areas can have held an entity since the first.
 func (s *search) secondRound(ctx context.Context) error {
-	awaited, err := s.planSecondRound(ctx)
+	expected, err := s.World.Expected(ctx, s.unseenIDs())
+	if err != nil {
+		return fmt.Errorf("reading the maps: %w", err)
+	}
+	for id, holder := range expected.Stowed {
+		s.note(id, holder)
+	}
+	if len(s.unseen) == 0 {
+		return nil
+	}
+	awaited, err := s.planSecondRound(expected.Hosts)
 	if err != nil {
 		return err
 	}
@@ -206,11 +223,7 @@ func (s *search) secondRound(ctx context.Context) error {
 }
 
 // planSecondRound gives the question for each host.
-func (s *search) planSecondRound(ctx context.Context) (map[string]*pb.SecondRound, error) {
-	awaited, err := s.World.Expected(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("reading the maps: %w", err)
-	}
+func (s *search) planSecondRound(awaited map[string]*pb.SecondRound) (map[string]*pb.SecondRound, error) {
 	if awaited[""] != nil {
 		return nil, errors.New("an area has no host")
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
 	"github.com/areamesh/areamesh/internal/edge/wsproto"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
@@ -164,6 +165,8 @@ func checkRequest(request *schemas.Request, size int) *refusal.Error {
 		return refusal.New(refusal.Invalid, "a request's id is 1 to %d bytes", wire.MaxRequestID)
 	case longestName(request) > maxName:
 		return refusal.New(refusal.TooLarge, "a scene's name, or a room's or player's id, is at most %d bytes", maxName)
+	case len(request.GetRoomEnter().GetKey()) > entity.MaxKeyBytes:
+		return refusal.New(refusal.TooLarge, "a room's key is at most %d bytes", entity.MaxKeyBytes)
 	case request.GetTraitUpdate() != nil:
 		return wire.CheckJSON(jsonvalue.TrimMark(request.GetTraitUpdate().Value))
 	case len(request.GetCall().GetData()) > 0:

@@ -62,6 +62,7 @@ type fields struct {
 	Name, TraitName string
 
 	Scene, Room, Action, PlayerID string
+	Key                           string
 	AnyRoom, ByInvitation         bool
 }
 
@@ -218,7 +219,8 @@ func (f *fields) fillRequest(r *schemas.Request, text []byte) *refusal.Error {
 func (f *fields) fillRoomRequest(r *schemas.Request) *refusal.Error {
 	switch f.Type {
 	case "room_enter":
-		r.Kind = &schemas.Request_RoomEnter_{RoomEnter: &schemas.Request_RoomEnter{Scene: f.Scene, Room: f.Room, AnyRoom: f.AnyRoom, ByInvitation: f.ByInvitation}}
+		enter := &schemas.Request_RoomEnter{Scene: f.Scene, Room: f.Room, Key: f.Key, AnyRoom: f.AnyRoom, ByInvitation: f.ByInvitation}
+		r.Kind = &schemas.Request_RoomEnter_{RoomEnter: enter}
 	case "room_leave":
 		r.Kind = &schemas.Request_RoomLeave_{RoomLeave: &schemas.Request_RoomLeave{}}
 	case "room_list":

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -25,6 +26,8 @@ type Rules struct {
 	Turned func(t *Turn, why error) error
 	// Scenes holds the names of the world file's scenes.
 	Scenes []string
+	// Clones holds those of them that are cloned, for the hooks that open rooms.
+	Clones map[string]*worldfile.Scene
 	// Claims holds what runs on a claimant once its claim is decided.
 	Claims map[string]ClaimHooks
 	// RecordedClaims names the claims of a login that recordings keep.

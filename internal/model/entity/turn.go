@@ -26,9 +26,13 @@ type World interface {
 	InRoom() bool
 	// RoomOwner returns the player who owns a clone, or "".
 	RoomOwner() string
+	// RoomKey returns a kept room's key, or "".
+	RoomKey() string
 	// Travel starts a player on a journey, and RoomAction does what a clone's owner can.
 	Travel(player *Entity, journey *pb.Journey)
 	RoomAction(action *schemas.Request_RoomAction)
+	// DeleteRoom closes a clone for good, even a kept one.
+	DeleteRoom()
 	// Disconnect ends a player's login.
 	Disconnect(player *Entity, why *schemas.Disconnect)
 	// Settings says what is switched on in the area.

@@ -58,6 +58,8 @@ const (
 	RoomClosed   = "room_closed"
 	RoomPrivate  = "room_private"
 	NoWayBack    = "no_way_back"
+	// TooManyRooms means that the player or the world has as many kept rooms as it may.
+	TooManyRooms = "too_many_rooms"
 
 	// Why a login was refused, or a connection ended.
 

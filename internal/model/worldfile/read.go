@@ -131,6 +131,7 @@ func readScene(v value) *Scene {
 	o.get("scripting").boolean(&s.Scripting)
 	readLinger(o.get("linger"), s)
 	readOwned(o.get("owned"), s)
+	readKept(o.get("kept"), s)
 	boxesValid := readAreas(o.get("areas"), s)
 	s.Portals = readPortals(o.get("portals"), s, boxesValid)
 	readSpawnPoints(o.get("spawn_points"), s, boxesValid)
@@ -160,6 +161,12 @@ func readScenePlayers(v value, s *Scene) {
 func readLinger(v value, s *Scene) {
 	if v.number(&s.Linger, 0, maxSeconds) && v.given() && s.Kind != MultiClone && s.Kind != "" {
 		v.fail("only a multi_clone room lingers, but the scene is %s; remove the key", s.Kind)
+	}
+}
+
+func readKept(v value, s *Scene) {
+	if v.boolean(&s.Kept) && v.given() && s.Kind == Normal {
+		v.fail("a normal scene's room always lasts; remove the key, or make the scene a clone")
 	}
 }
 

@@ -59,6 +59,8 @@ func (l portalLink) check(w *World) {
 		l.to.fail("a portal leads to another room, but %q has only this one; a script can teleport within it", p.To)
 	case target.Kind == Normal && p.Room == "new":
 		l.room.fail("scene %q is normal, so it has only one room; remove the key", p.To)
+	case target.Kept && target.Kind == MultiClone:
+		l.to.fail("a room of %q is entered by its key, which a portal does not have; a script can call enter_room with one", p.To)
 	case p.Arrive != nil && len(target.Areas) > 0:
 		checkInside(l.arrive, target, *p.Arrive)
 	}

@@ -40,6 +40,7 @@ type Scene struct {
 	GhostRange   float64            `json:"ghost_range"`
 	Linger       float64            `json:"linger,omitempty"` // seconds
 	Owned        *bool              `json:"owned,omitempty"`  // nil or false
+	Kept         bool               `json:"kept,omitempty"`
 	SpawnPoints  []Point            `json:"spawn_points"`
 	Physics      bool               `json:"physics"`
 	AI           bool               `json:"ai"`

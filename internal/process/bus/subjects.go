@@ -113,6 +113,9 @@ func (s Subjects) Report(host string) string { return s.join("svc.report." + hos
 // Journey takes pb.JourneyCall.
 func (s Subjects) Journey() string { return s.join("svc.rooms.journey") }
 
+// OpenRoom takes pb.OpenCall and answers pb.Holder.
+func (s Subjects) OpenRoom() string { return s.join("svc.rooms.open") }
+
 // OpenRooms takes schemas.Request_RoomList and answers schemas.RoomList.
 func (s Subjects) OpenRooms() string { return s.join("svc.rooms.list") }
 

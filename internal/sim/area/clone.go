@@ -77,7 +77,8 @@ func (cn *clone) memberWent(player string) {
 		return
 	}
 	room.Members = without(room.Members, player)
-	if room.Owner == player && a.Scene.Kind == worldfile.MultiClone {
+	// A kept room stays its owner's, or any visitor could take it.
+	if room.Owner == player && a.Scene.Kind == worldfile.MultiClone && !cn.isKept() {
 		// The owner was never invited, and may come back.
 		room.Invited = with(room.Invited, player)
 		room.Owner = ""
@@ -86,7 +87,7 @@ func (cn *clone) memberWent(player string) {
 		}
 	}
 	if len(room.Members) == 0 {
-		room.CloseUnixMs = a.clock.UnixMs() + int64(a.Scene.Linger*1000)
+		room.CloseUnixMs = a.clock.UnixMs() + cn.lingerMs()
 	}
 	cn.changed()
 }
@@ -139,9 +140,21 @@ func (cn *clone) act(action *schemas.Request_RoomAction) {
 		room.Invited = without(room.Invited, action.Player)
 		room.Expelled = with(room.Expelled, action.Player)
 	case schemas.Request_RoomAction_CLOSE:
-		room.Closing = true
+		if cn.isKept() {
+			cn.area.journeys.sendAllBack()
+		} else {
+			room.Closing = true
+		}
 	}
 	cn.changed()
+}
+
+// destroy closes a clone for good, even a kept one.
+func (cn *clone) destroy() {
+	if cn.state != nil && !cn.state.Closing {
+		cn.state.Closing = true
+		cn.changed()
+	}
 }
 
 func (cn *clone) close() error {
@@ -157,7 +170,7 @@ func (cn *clone) close() error {
 func (cn *clone) closeAt() int64 {
 	a := cn.area
 	if cn.state.CloseUnixMs < a.clock.WorkingSince {
-		return a.clock.WorkingSince + int64(a.Scene.Linger*1000)
+		return a.clock.WorkingSince + cn.lingerMs()
 	}
 	return cn.state.CloseUnixMs
 }
@@ -166,8 +179,11 @@ func (cn *clone) closeAt() int64 {
 func (cn *clone) tend() {
 	a := cn.area
 	room := cn.state
-	if !room.Closing && len(a.players.list)+len(a.core.Tickets.Seats()) == 0 && a.clock.UnixMs() >= cn.closeAt() {
-		_ = cn.close()
+	isEmpty := len(a.players.list)+len(a.core.Tickets.Seats()) == 0
+	// The parcel that a blank room waits for may have come since the last tick.
+	awaitsParcel := room.Blank && a.core.Parcels.Len() > 0
+	if isEmpty && !awaitsParcel && !cn.isKept() && a.clock.UnixMs() >= cn.closeAt() {
+		cn.destroy()
 	}
 	if !a.Scene.HasOwners() && !room.Ownerless {
 		// The world file has changed since the room opened.
@@ -175,21 +191,29 @@ func (cn *clone) tend() {
 		room.Owner = ""
 		cn.changed()
 	}
-	if !room.Ownerless && len(room.Members) > 0 && !slices.Contains(room.Members, room.Owner) && a.clock.WaitedMs(a.Map.OpenedUnixMs) > journeyMs {
+	lacksOwner := !room.Ownerless && len(room.Members) > 0 && !slices.Contains(room.Members, room.Owner)
+	if lacksOwner && !cn.isKept() && a.clock.WaitedMs(a.Map.OpenedUnixMs) > journeyMs {
 		// Others got in, but the player whom it was made for never did.
 		cn.memberWent(room.Owner)
 	}
 	if !room.Closing && len(room.Expelled) == 0 {
 		return
 	}
-	if scene := a.space.sceneEntity(); room.Closing && scene != nil {
-		// Its remove hook is the game's last word, while the players are still here.
-		a.core.Hooks.RemoveLater(scene.ID)
-		a.core.Hooks.Flush()
+	if room.Closing {
+		cn.removeSceneEntity()
 	}
 	for _, p := range a.players.list {
 		if !p.Frozen && !p.Player.Journey.GetForced() && (room.Closing || slices.Contains(room.Expelled, p.Owner)) {
 			a.journeys.travel(p, &pb.Journey{Forced: true})
 		}
+	}
+}
+
+// removeSceneEntity gives the game its last word, while the players are still here.
+func (cn *clone) removeSceneEntity() {
+	a := cn.area
+	if scene := a.space.sceneEntity(); scene != nil {
+		a.core.Hooks.RemoveLater(scene.ID)
+		a.core.Hooks.Flush()
 	}
 }

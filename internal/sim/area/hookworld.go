@@ -21,6 +21,7 @@ func (w *hookWorld) InRoom() bool               { return true }
 func (w *hookWorld) Scene() *worldfile.Scene    { return w.area.Scene }
 func (w *hookWorld) Settings() *worldfile.Area  { return w.area.settings }
 func (w *hookWorld) Geometry() *motion.Geometry { return w.area.geometry() }
+func (w *hookWorld) RoomKey() string            { return w.area.Map.Kept.GetKey() }
 func (w *hookWorld) RoomOwner() string          { return w.area.clone.state.GetOwner() }
 
 func (w *hookWorld) AttachedBytes() int {
@@ -61,6 +62,8 @@ func (w *hookWorld) Send(from *entity.Entity, letter *pb.Letter) {
 }
 
 func (w *hookWorld) RoomAction(action *schemas.Request_RoomAction) { w.area.clone.act(action) }
+
+func (w *hookWorld) DeleteRoom() { w.area.clone.destroy() }
 
 func (w *hookWorld) Disconnect(player *entity.Entity, why *schemas.Disconnect) {
 	w.area.logins.disconnect(w.area.resident(player.ID), why)

@@ -52,7 +52,7 @@ func (js *journeys) request(p *resident, request *schemas.Request) *pb.Baton {
 	if p.Player.Journey != nil {
 		return &pb.Baton{Response: holder.Respond(request.Id, nil, errTravelling)}
 	}
-	if leadsTo(enter, a.Map.Room, a.Scene.Name) {
+	if leadsTo(enter, a.Map.Room, a.Scene.Name) || a.clone.isNamedBy(enter, p.Owner) {
 		return &pb.Baton{Response: &schemas.Response{Id: request.Id, Room: a.Map.Room}}
 	}
 	journey := &pb.Journey{Enter: enter, Response: &schemas.Response{Id: request.Id}, NeedsConsent: true}
@@ -105,6 +105,15 @@ func (js *journeys) travel(p *resident, journey *pb.Journey) {
 	p.Player.Journey = journey
 	p.link.journeyAt = 0
 	a.core.Journal.MarkUnsaved(&p.Resident, entity.ChangedDurable)
+}
+
+// sendAllBack makes every player leave the room.
+func (js *journeys) sendAllBack() {
+	for _, p := range js.area.players.list {
+		if !p.Frozen && !p.Player.Journey.GetForced() {
+			js.travel(p, &pb.Journey{Forced: true})
+		}
+	}
 }
 
 // pursue asks scene-room for a player's journey. It may ask twice, as after a timeout, but the release

@@ -49,6 +49,10 @@ func (ms messaging) GiveUpParcel(parcel *holder.Resident) bool {
 	return ms.area.claims.giveUp(residentOf(parcel))
 }
 
+func (ms messaging) TakeOpening(opening *pb.RoomOpening) error {
+	return ms.area.clone.takeOpening(opening)
+}
+
 func (ms messaging) Leaving() bool { return ms.area.retirement.leaving() }
 func (ms messaging) Closing() bool { return ms.area.clone.state.GetClosing() }
 

@@ -46,6 +46,7 @@ func (mg migrations) Admit(m *pb.Migration, seat *pb.Seat) error {
 		return err
 	}
 	a.claims.noteSeat(seat, m)
+	a.clone.stayLonger()
 	return nil
 }
 
@@ -70,6 +71,8 @@ func (mg migrations) askRoom(m *pb.Migration, occupancy int) error {
 	switch {
 	case newcomers == 0:
 		return nil
+	case a.clone.state.GetBlank():
+		return refusal.New(refusal.Busy, "room %s is just opening", a.Map.Room)
 	case isClone && (len(guests) < newcomers || slices.ContainsFunc(guests, a.clone.unwelcome)):
 		return refusal.New(refusal.RoomPrivate, "room %s is private", a.Map.Room)
 	case isClone && occupancy > a.Scene.MaxPlayers:

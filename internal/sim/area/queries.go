@@ -50,7 +50,9 @@ func (a *Area) Room() *schemas.RoomInfo {
 	}
 	return &schemas.RoomInfo{
 		Id: a.Map.Room, Scene: a.Scene.Name, Kind: string(a.Scene.Kind), Owner: a.clone.state.Owner, Players: uint32(len(a.players.list)),
-		MaxPlayers: uint32(a.Scene.MaxPlayers), ByInvitation: a.clone.state.ByInvitation, Closing: a.clone.state.Closing, Version: a.Epoch<<40 | a.clone.version,
+		MaxPlayers: uint32(a.Scene.MaxPlayers), Closing: a.clone.state.Closing, Version: a.Epoch<<40 | a.clone.version, Key: a.Map.Kept.GetKey(),
+		// No list may offer a room that is still blank.
+		ByInvitation: a.clone.state.ByInvitation || a.clone.state.Blank,
 	}
 }
 

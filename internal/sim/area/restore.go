@@ -63,5 +63,6 @@ func (l *Loaded) Start(recorder Recorder) *Area {
 			a.reload(r)
 		}
 	}
+	a.clone.ringOverdueTimers()
 	return a
 }

@@ -1,11 +1,6 @@
 package area
 
-import (
-	"slices"
-
-	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/schemas"
-)
+import "slices"
 
 // retirement ends an area: a closed clone's, a removed scene's, or one that is merged away.
 type retirement struct {
@@ -24,6 +19,10 @@ func (rt *retirement) pursue() {
 	a := rt.area
 	if a.Map.Closing {
 		rt.followRemovedScene()
+	}
+	if a.clone.state.GetClosing() {
+		// A room that was opened only to be closed has not been tended since.
+		a.clone.removeSceneEntity()
 	}
 	if rt.retired || len(a.players.list)+a.core.Tickets.Len() > 0 {
 		return
@@ -50,7 +49,7 @@ func (rt *retirement) announce() {
 // endWithRoom removes all but the parcels, which still find their way out.
 func (rt *retirement) endWithRoom() {
 	a := rt.area
-	if a.clone.state == nil {
+	if a.clone.state == nil || a.clone.isKept() {
 		rt.removeOwned()
 	}
 	for _, id := range slices.Sorted(a.core.IDs()) {
@@ -66,19 +65,13 @@ func (rt *retirement) endWithRoom() {
 func (rt *retirement) followRemovedScene() {
 	a := rt.area
 	if a.clone.state != nil {
-		if !a.clone.state.Closing {
-			a.clone.act(&schemas.Request_RoomAction{Kind: schemas.Request_RoomAction_CLOSE})
-		}
-		return
-	}
-	for _, p := range a.players.list {
-		if !p.Frozen && !p.Player.Journey.GetForced() {
-			a.journeys.travel(p, &pb.Journey{Forced: true})
-		}
+		a.clone.destroy()
+	} else {
+		a.journeys.sendAllBack()
 	}
 }
 
-// removeOwned runs the remove hooks of players' things. A game expects those of a normal room to
+// removeOwned runs the remove hooks of players' things. A game expects those of a normal or a kept room to
 // last, and may count them on their owners.
 func (rt *retirement) removeOwned() {
 	a := rt.area

@@ -205,6 +205,7 @@ var handlers = [...]handler{
 	pb.TapeStep_TOUCHED:           forShard(func(s *shard.Shard, e Event, m *pb.Shelved) { s.Touched(m, e.Err) }),
 	pb.TapeStep_SHELVED:           forShard(func(s *shard.Shard, e Event, m *pb.Shelved) { s.Shelved(m, e.Err) }),
 	pb.TapeStep_WATCH:             forShard(func(s *shard.Shard, e Event, m *pb.WatchRequest) { s.Watch(m, int64(e.Number)) }),
+	pb.TapeStep_ROOM_OPENED:       withMessage(func(a *Area, e Event, m *pb.OpenCall) { a.core.Parcels.RoomOpened(m, e.Err) }),
 	pb.TapeStep_SAVE_ALL:          plain(func(a *Area, _ Event) { a.core.Journal.SaveAll() }),
 	pb.TapeStep_DO:                {handle: func(a *Area, e Event) error { return a.core.Hooks.Do(e.Number, e.hook) }},
 	pb.TapeStep_DO_AT_AREA:        plain(func(a *Area, e Event) { a.core.Hooks.DoAsStandIn(e.Number, e.hook) }),

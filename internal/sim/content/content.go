@@ -27,6 +27,8 @@ func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
 func RulesWithScripts(base *entity.Rules, w *worldfile.World, scripts script.Set) (*entity.Rules, error) {
 	rules := base.Clone()
 	rules.Scenes = w.SceneNames()
+	rules.Clones = maps.Clone(w.Scenes)
+	maps.DeleteFunc(rules.Clones, func(_ string, scene *worldfile.Scene) bool { return scene.Kind == worldfile.Normal })
 	portals, err := addPortals(rules, w)
 	if err != nil {
 		return nil, err

@@ -62,6 +62,8 @@ type MessageExtension interface {
 	// GiveUpParcel may deal with such a parcel if it cannot reach its addressee. Otherwise only
 	// the answer that it carries goes on.
 	GiveUpParcel(parcel *Resident) (handled bool)
+	// TakeOpening takes the call with which a hook opens the holder's room.
+	TakeOpening(opening *pb.RoomOpening) error
 	// Leaving is true once the holder takes nothing in any more, and Closing if that is because its clone has closed.
 	Leaving() bool
 	Closing() bool

@@ -93,6 +93,8 @@ type Effects struct {
 	Search *pb.Search
 	// Lookup, if set, goes to session, and the result comes back.
 	Lookup *pb.Lookup
+	// Openings go to scene-room, and each outcome comes back.
+	Openings []*pb.OpenCall
 	// WorldEvents are for every player.
 	WorldEvents []*schemas.GameEvent
 	Failures    []Failure

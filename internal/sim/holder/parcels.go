@@ -16,6 +16,8 @@ type Parcels struct {
 	all    []*Resident
 	// searching is set while a search is under way.
 	searching bool
+	// openings counts the requests to scene-room that have had no answer.
+	openings int
 }
 
 // Len counts the parcels, with those that have gone since the last Deliver.
@@ -63,6 +65,8 @@ func (ps *Parcels) deliverOne(r *Resident) {
 	switch to := ps.recipient(p); {
 	case p.Kind == pb.Parcel_REMAINDER:
 		ps.settleRemainder(r)
+	case opensRoom(p):
+		ps.pursueOpening(r)
 	case ps.isKept(r):
 		ps.tendKept(r)
 	case p.Kind == pb.Parcel_STRANDED || p.Kind == pb.Parcel_STRANDED_REPLY:
@@ -71,6 +75,8 @@ func (ps *Parcels) deliverOne(r *Resident) {
 		ps.seek(r)
 	case p.Kind != pb.Parcel_ANSWER && ps.holder.Budget.PutsOff(to):
 		// The oldest parcels come first in the next tick too.
+	case p.Name == entity.SummonCall && to.Player.GetJourney().GetForced():
+		// No journey can replace that one, so the summons follows the player.
 	case !to.Frozen && !ps.isEarly(r):
 		ps.consume(r, to)
 	}

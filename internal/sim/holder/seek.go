@@ -40,6 +40,8 @@ type delivery struct {
 	wantsSearch, searched bool
 	// wantsSighting is set from when it wants a lookup until the result.
 	wantsSighting bool
+	// awaitsRoom is set while scene-room is asked for the room that the parcel opens.
+	awaitsRoom bool
 	// unreachable is why the parcel must give up.
 	unreachable *refusal.Error
 	retry

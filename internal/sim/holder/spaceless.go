@@ -64,8 +64,10 @@ func (*NoExtension) Raycast(_, _ motion.Vec, _ float64, _ func(*entity.Entity) b
 // These are carried out once the hook has succeeded, so it stands, and the failure is only reported.
 func (n *NoExtension) Travel(*entity.Entity, *pb.Journey)             { n.reportNoPlace() }
 func (n *NoExtension) RoomAction(*schemas.Request_RoomAction)         { n.reportNoPlace() }
+func (n *NoExtension) DeleteRoom()                                    { n.reportNoPlace() }
 func (n *NoExtension) Disconnect(*entity.Entity, *schemas.Disconnect) { n.reportNoPlace() }
 
+func (*NoExtension) RoomKey() string   { return "" }
 func (*NoExtension) InRoom() bool      { return false }
 func (*NoExtension) Room() string      { return "" }
 func (*NoExtension) RoomOwner() string { return "" }
@@ -93,6 +95,7 @@ func (*NoExtension) BeginRequest(*Resident, *schemas.Request) (*pb.Baton, bool) 
 func (*NoExtension) Locate(uint64) (string, bool)                               { return "", false }
 func (*NoExtension) ConsumeParcel(_, _ *Resident)                               {}
 func (*NoExtension) GiveUpParcel(*Resident) bool                                { return false }
+func (*NoExtension) TakeOpening(*pb.RoomOpening) error                          { return errNoPlace }
 func (*NoExtension) Leaving() bool                                              { return false }
 func (*NoExtension) Closing() bool                                              { return false }
 

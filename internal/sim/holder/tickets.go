@@ -39,7 +39,7 @@ type Answer struct {
 
 func newTickets(h *Holder) Tickets {
 	// Every takeover raises the epoch, so no ticket is given twice.
-	held := migration.Tickets{Holder: &pb.Holder{Area: h.ID}, Last: h.Epoch << 40}
+	held := migration.Tickets{Holder: &pb.Holder{Area: h.ID}, Last: h.Epoch << migration.EpochShift}
 	return Tickets{holder: h, held: held, overdueAt: map[uint64]uint64{}}
 }
 

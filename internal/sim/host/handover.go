@@ -51,12 +51,13 @@ func (h *Host) handOver(a *hostedArea, nextHost string) {
 
 // finishHandOver runs when a leaving area has nothing more to write.
 func (h *Host) finishHandOver(a *hostedArea) {
+	editMap := h.lastEdit(a)
 	h.stop(a)
 	h.shutdown.handOvers++
 	h.Go(func(ctx context.Context) {
 		ctx, cancel := task.WithTimeout(ctx, stopDeadline)
 		defer cancel()
-		if err := h.editor.HandOver(ctx, a.holder(), a.epoch, a.nextHost); err != nil {
+		if err := editMap(ctx); err != nil {
 			h.Log.Warn("an area is saved, but the balancer must place it", "area", a.id, "error", err)
 		}
 		h.loop.Post(func() { h.shutdown.handOvers-- })

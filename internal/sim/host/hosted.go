@@ -60,6 +60,8 @@ type hostedArea struct {
 	watchedAs *pb.MapArea
 	// nextHost is where a leaving area goes.
 	nextHost string
+	// reopened is set if the area was stowed before this epoch, and stowing once it leaves in order to be.
+	reopened, stowing bool
 	// appendsToProve counts the appends that must succeed, after a pause, before the area may act again.
 	appendsToProve int
 	// endingReshape is set while the map is told that the area's entities are all within its new box.
@@ -110,6 +112,7 @@ func (h *Host) resume(a *hostedArea, handOn func()) {
 func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 	m := index.Map()
 	a := &hostedArea{host: h, id: placed.Id, room: m.Room, epoch: placed.Epoch, watchedAs: placed, deciding: map[string]bool{}}
+	a.reopened = placed.ReopenedEpoch == placed.Epoch
 	a.life, a.end = task.WithCancel(h.Life())
 	a.awaitBans = h.confirmBans(a.epoch)
 	config := area.Config{
@@ -158,7 +161,11 @@ func (h *Host) start(a *hostedArea, loaded *area.Loaded, writer *journal.Writer)
 	a.writer = writer
 	a.writer.Stalled = h.stallHandler(a)
 	a.stage = stageRunning
-	a.searchEntry = h.reporter.Add(a.id, a.epoch, a.Area)
+	if a.reopened {
+		a.searchEntry = h.reporter.AddReopened(a.id, a.epoch, a.Area)
+	} else {
+		a.searchEntry = h.reporter.Add(a.id, a.epoch, a.Area)
+	}
 	a.meter = newTickMeter(h.Clock.Uptime())
 	h.started++
 	a.startNumber = h.started

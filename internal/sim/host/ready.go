@@ -48,6 +48,7 @@ func (h *Host) carryOut(a *hostedArea) {
 	} else if a.Evacuated() && !a.endingReshape {
 		h.endReshape(a)
 	}
+	h.stowIfDue(a)
 }
 
 func (h *Host) publishFeed(a *hostedArea) { h.publish(a, a.Ready(area.WantFeed)) }
@@ -128,6 +129,9 @@ func (h *Host) reachNeighbours(a *hostedArea, effects *area.Effects) {
 func (h *Host) askServices(a *hostedArea, effects *area.Effects) {
 	for _, call := range effects.Journeys {
 		h.askForJourney(a, call)
+	}
+	for _, call := range effects.Openings {
+		h.askForRoom(a, call)
 	}
 	for _, move := range effects.Moves {
 		h.askForMove(a, move)

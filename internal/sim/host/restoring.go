@@ -33,7 +33,7 @@ func (h *Host) restoreInTurn(a *hostedArea, config area.Config) {
 			h.restoreAndStart(a, config, queue)
 		})
 	}
-	joinQueue(h.restores.of(config.Map, a.epoch))
+	joinQueue(h.restores.of(config.Map, a.epoch > 1 && !a.reopened))
 	if begun || a.epoch == 1 {
 		return
 	}
@@ -48,9 +48,9 @@ func (h *Host) restoreInTurn(a *hostedArea, config area.Config) {
 	}
 }
 
-func (qs *restoreQueues) of(m *pb.RoomMap, epoch uint64) *restoreQueue {
+func (qs *restoreQueues) of(m *pb.RoomMap, moved bool) *restoreQueue {
 	// A normal room is named after its scene.
-	if m.Room != m.Scene && epoch > 1 {
+	if m.Room != m.Scene && moved {
 		return &qs.movedClones
 	}
 	return &qs.others

@@ -109,6 +109,15 @@ func (w *World) checkHarm(next *host.Build) error {
 			survey.Add(e, impact.Place{Room: a.Map.Room, Scene: a.Map.Scene})
 		}
 	}
+	for _, room := range w.stowedRooms() {
+		entities, err := w.stowedEntities(room)
+		if err != nil {
+			return err
+		}
+		for _, e := range entities {
+			survey.Add(e, impact.Place{Room: room.Room, Scene: room.Scene})
+		}
+	}
 	entries, err := w.vault.Players.List(w.ctx, vault.KeyPrefix+">")
 	if err != nil {
 		return err

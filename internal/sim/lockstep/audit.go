@@ -15,8 +15,8 @@ func (w *World) Audit() error {
 	var balance, others int64
 	holder := map[uint64]string{}
 	awake := map[string]bool{}
-	for a := range w.host.Areas {
-		history, err := journal.Read(w.ctx, w.node.Store.Journal, a.ID)
+	for _, areaID := range w.journaledAreas() {
+		history, err := journal.Read(w.ctx, w.node.Store.Journal, areaID)
 		if err != nil {
 			return err
 		}
@@ -25,14 +25,14 @@ func (w *World) Audit() error {
 			return err
 		}
 		if n := len(stored.Last.Seats) + len(stored.Last.Escrows); n > 0 {
-			return fmt.Errorf("area %s has %d migrations under way", a.ID, n)
+			return fmt.Errorf("area %s has %d migrations under way", areaID, n)
 		}
 		balance += stored.Last.Balance
 		for id, e := range stored.Entities {
 			if holder[id] != "" {
-				problems = append(problems, fmt.Errorf("entity %d is in both %s and %s", id, holder[id], a.ID))
+				problems = append(problems, fmt.Errorf("entity %d is in both %s and %s", id, holder[id], areaID))
 			}
-			holder[id] = a.ID
+			holder[id] = areaID
 			if e.Keyed != nil {
 				address := entity.FormatAddress(e.Address())
 				if awake[address] {

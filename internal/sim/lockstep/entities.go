@@ -36,7 +36,7 @@ func (w *World) Find(id uint64) (*entity.Entity, string) {
 	if a := w.owner(id); a != nil && !a.IsShard() && !a.Resident(id).Hidden() {
 		return snapshot(a.Resident(id)), geo.AreaByID(a.Map, a.ID).GetName()
 	}
-	return nil, ""
+	return w.findStowed(id)
 }
 
 // OfType returns snapshots of the first room's entities of a type, in order of id.
@@ -54,6 +54,7 @@ func (w *World) OfTypeIn(room, name string) (found []*entity.Entity) {
 			}
 		}
 	}
+	found = append(found, w.stowedOfType(room, name)...)
 	slices.SortFunc(found, func(x, y *entity.Entity) int { return cmp.Compare(x.ID, y.ID) })
 	return found
 }
@@ -67,6 +68,9 @@ func snapshot(e *entity.Entity) *entity.Entity {
 
 // Do runs a hook on an entity, between two ticks.
 func (w *World) Do(id uint64, hook entity.Hook) error {
+	if err := w.reopen(w.stowedRoomOf(id).GetRoom()); err != nil {
+		return err
+	}
 	a := w.owner(id)
 	if a == nil {
 		return fmt.Errorf("there is no entity %d in any room", id)
@@ -81,6 +85,9 @@ func (w *World) DoAt(at motion.Vec, hook entity.Hook) error { return w.DoIn(w.Sc
 
 // DoIn is DoAt in any room.
 func (w *World) DoIn(room string, at motion.Vec, hook entity.Hook) error {
+	if err := w.reopen(room); err != nil {
+		return err
+	}
 	m := w.roomMap(room)
 	if m == nil {
 		return fmt.Errorf("there is no room %q", room)

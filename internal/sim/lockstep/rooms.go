@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/rooms"
@@ -160,6 +161,9 @@ func (w *World) RoomOf(id uint64) (string, area.Setting) {
 	if a := w.owner(id); a != nil && !a.IsShard() {
 		return a.Map.Room, a.Setting
 	}
+	if room := w.stowedRoomOf(id); room != nil {
+		return room.Room, w.build.Setting(room.Scene)
+	}
 	return "", w.Setting
 }
 
@@ -194,6 +198,9 @@ func (w *World) CreateRoom(name string) (string, error) {
 	if scene == nil || scene.Kind == worldfile.Normal {
 		return "", fmt.Errorf("the world file has no clone scene %q", name)
 	}
+	if scene.Kept {
+		return "", fmt.Errorf("a room of %s is kept, so it is made by entering it or by a hook, with its key", name)
+	}
 	room, err := w.rooms.OpenClone(w.ctx, scene, nil, false, emptyLife)
 	w.settle()
 	return room.Room, err
@@ -204,6 +211,9 @@ func (w *World) CloseRoom(id string) error {
 	room := w.roomMap(id)
 	if room == nil {
 		return refusal.New(refusal.NotFound, "there is no room %q", id)
+	}
+	if balance.IsStowed(room) {
+		return nil
 	}
 	var answer pb.HolderAnswer
 	call := &pb.HolderCall{Kind: &pb.HolderCall_Close{Close: true}}
@@ -224,7 +234,10 @@ func (s ports) World() *worldfile.World                        { return s.w.buil
 func (s ports) Now() time.Time                                 { return s.w.now }
 func (s ports) NewEntityID() uint64                            { return s.w.newID() }
 func (s ports) Map(_ context.Context, room string) *pb.RoomMap { return s.w.roomMap(room) }
-func (s ports) Start(_ context.Context, room, _ string) error  { return s.w.startNewAreas(room) }
+
+func (s ports) Start(_ context.Context, room, _ string) error {
+	return errors.Join(s.w.reopen(room), s.w.startNewAreas(room))
+}
 
 func (s ports) OpenClones(scene string, mostPlayers uint32, limit int) []*schemas.RoomInfo {
 	return rooms.Fullest(s.w.Rooms(scene), mostPlayers, limit)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -14,6 +15,9 @@ import (
 func (w *World) serveSearch(ctx context.Context, question *pb.Search) (*pb.SearchResult, error) {
 	// An error only says why nothing was proven.
 	result, _ := search.Finder{World: searchedWorld{w}, Vault: w.vault}.Find(ctx, question.Entities)
+	for _, found := range result.Entities {
+		w.fail(w.reopen(found.Holder.GetRoom()))
+	}
 	return result, nil
 }
 
@@ -24,13 +28,15 @@ func (s searchedWorld) Hosts() []string     { return []string{s.w.host.ID} }
 func (searchedWorld) Pause(context.Context) {}
 
 // Expected reads the host's loads itself.
-func (s searchedWorld) Expected(ctx context.Context) (map[string]*pb.SecondRound, error) {
+func (s searchedWorld) Expected(ctx context.Context, entities []uint64) (search.Expectation, error) {
 	rooms, err := catalog.ListMaps(ctx, s.w.node.Store.Areas)
 	loads := s.w.host.Loads()
 	expected := map[string]*pb.SecondRound{}
+	var stowed search.Stowed
 	for _, room := range rooms {
+		stowed.SetMap(room.Room, room)
 		for _, area := range room.Areas {
-			if area.State == pb.MapArea_RETIRED || area.Epoch == 0 {
+			if !balance.NeedsHost(area) || area.Epoch == 0 {
 				continue
 			}
 			if expected[area.Host] == nil {
@@ -41,7 +47,7 @@ func (s searchedWorld) Expected(ctx context.Context) (map[string]*pb.SecondRound
 			}
 		}
 	}
-	return expected, err
+	return search.Expectation{Hosts: expected, Stowed: stowed.Find(entities)}, err
 }
 
 // Ask leaves out the areas that mail does not reach, and nobody vouches for those.

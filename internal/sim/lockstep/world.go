@@ -134,6 +134,7 @@ func (w *World) startServices(cluster *memnode.Cluster) (err error) {
 	return errors.Join(
 		err,
 		node.Handle(n, "journey", n.Subjects.Journey(), w.serveJourney),
+		node.Handle(n, "open_room", n.Subjects.OpenRoom(), w.rooms.Open),
 		node.Handle(n, "search", n.Subjects.Search(), w.serveSearch),
 	)
 }
@@ -216,4 +217,5 @@ func (w *World) simulateUntil(end time.Time) {
 func (w *World) sweep() {
 	w.router.Sweep(w.ctx)
 	w.fail(w.collectRetired())
+	w.fail(w.reopenCondemned())
 }

@@ -19,6 +19,7 @@ var methods = map[string]func(*call){
 	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,
 	"stored": (*call).stored, "stored_rows": (*call).storedRows, "remove_trait": (*call).removeTrait, "remove_record": (*call).removeRecord,
 	"enter_room": (*call).enterRoom, "leave_room": (*call).leaveRoom, "disconnect": (*call).disconnect,
+	"open_room": (*call).openRoom, "send_to_room": (*call).sendToRoom, "delete_room": (*call).deleteRoom,
 	"can_see": (*call).canSee, "line_of_sight": (*call).lineOfSight, "in_play": (*call).inPlay,
 }
 

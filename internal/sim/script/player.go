@@ -53,6 +53,7 @@ func (b binding) attachToPlayer(g *game.Game) {
 			b.run(c, "on_travel", structValue("journey", starlark.StringDict{
 				"scene":         starlark.String(journey.To.Scene),
 				"room":          starlark.String(journey.To.Room),
+				"key":           starlark.String(journey.To.Key),
 				"any_room":      starlark.Bool(journey.To.AnyRoom),
 				"by_invitation": starlark.Bool(journey.To.ByInvitation),
 				"back":          starlark.Bool(journey.Back),

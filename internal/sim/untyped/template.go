@@ -56,3 +56,15 @@ func (t *Template) Spawn(turn *entity.Turn, at motion.Vec) (game.ID, error) {
 	turn.Later(func() { area.Spawn(e) })
 	return game.ID(id), nil
 }
+
+// SceneValue is game.Trait.Is for a trait of the scene entity that has no typed handle.
+func SceneValue(rules *entity.Rules, trait string, value []byte) (game.SpawnOption, error) {
+	declared, err := TraitFor(rules, trait, value)
+	if err == nil {
+		err = CheckFirstValue(rules, entity.SceneType, trait, value)
+	}
+	return game.SpawnOption(entity.NewOption(func(e *entity.Entity) error {
+		e.SetTrait(declared.Field, value)
+		return nil
+	})), err
+}

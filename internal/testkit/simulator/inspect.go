@@ -111,6 +111,9 @@ func (w *World) AreasAtRest() error {
 	}
 	for _, room := range w.MapsWithShards() {
 		for _, area := range room.Areas {
+			if area.State == pb.MapArea_STOWED {
+				continue
+			}
 			if area.State != pb.MapArea_ACTIVE || area.Was != nil || area.NextHost != "" || !w.Load(area).GetRunning() || !w.balancersSeeRunning(area) {
 				return fmt.Errorf("area %s of room %s is not at rest: %v", area.Name, room.Room, area)
 			}

@@ -55,7 +55,7 @@ func defaultConfigs(options Options) Configs {
 	configs := Configs{
 		SceneRoom: rooms.Config{
 			File: options.File, Source: catalog.Named, Path: "world.yaml", NameInFile: options.File.Name, CheckScripts: content.Check,
-			EmptyRoomLife: 5 * time.Minute, MaxRooms: 20_000, LingeringPerMinute: 10,
+			EmptyRoomLife: 5 * time.Minute, MaxRooms: 20_000, LingeringPerMinute: 10, MaxKeptRooms: 100_000, KeptPerPlayer: 16,
 		},
 		Host: host.Config{Game: entity.RulesOf(cmp.Or(options.Game, game.New()))},
 		Balancer: balancing.Config{

@@ -219,12 +219,13 @@ export class Client {
   }
 
   /**
-   * A clone scene alone means a new room of it.
-   * @param {{scene?: string, room?: string, anyRoom?: boolean, byInvitation?: boolean}} destination
+   * A clone scene alone means a new room of it, or the player's own if it is a kept single_clone.
+   * `key` names a room of a kept multi_clone scene, which is made if there is none.
+   * @param {{scene?: string, room?: string, key?: string, anyRoom?: boolean, byInvitation?: boolean}} destination
    * @returns {Promise<string>} The room's id.
    */
-  async enterRoom({ scene, room, anyRoom, byInvitation }) {
-    return (await this.#requests.send({ type: "room_enter", scene, room, anyRoom, byInvitation })).room;
+  async enterRoom({ scene, room, key, anyRoom, byInvitation }) {
+    return (await this.#requests.send({ type: "room_enter", scene, room, key, anyRoom, byInvitation })).room;
   }
 
   /** @returns {Promise<string>} The id of the room that the player is back in. */

@@ -7,9 +7,17 @@ import (
 	"github.com/areamesh/areamesh/schemas"
 )
 
-// Rooms returns every room.
-func (c Client) Rooms(ctx context.Context) ([]*schemas.RoomInfo, error) {
+// Rooms returns every open room.
+func (c Client) Rooms(ctx context.Context) ([]*schemas.RoomInfo, error) { return c.rooms(ctx, false) }
+
+// KeptRooms returns every kept room, open or stowed.
+func (c Client) KeptRooms(ctx context.Context) ([]*schemas.RoomInfo, error) {
+	return c.rooms(ctx, true)
+}
+
+func (c Client) rooms(ctx context.Context, kept bool) ([]*schemas.RoomInfo, error) {
 	return allPages(func(page *schemas.Page) ([]*schemas.RoomInfo, string, error) {
+		page.Kept = kept
 		var list schemas.RoomList
 		err := c.call(ctx, "scene-room", "rooms", page, &list)
 		return list.Rooms, list.Next, err
@@ -22,9 +30,14 @@ func (c Client) CreateRoom(ctx context.Context, request *schemas.CreateRoom) (*s
 	return room, c.call(ctx, "scene-room", "create_room", request, room)
 }
 
-// CloseRoom sends a clone's players back, and destroys it.
+// CloseRoom sends a clone's players back, and destroys it unless it is kept.
 func (c Client) CloseRoom(ctx context.Context, id string) error {
 	return c.call(ctx, "scene-room", "close_room", &schemas.CloseRoom{Room: id}, nil)
+}
+
+// DeleteRoom has a kept room destroyed, which takes a moment.
+func (c Client) DeleteRoom(ctx context.Context, id string) error {
+	return c.call(ctx, "scene-room", "delete_room", &schemas.DeleteRoom{Room: id}, nil)
 }
 
 // AreasOf returns the areas of a room, for a tool that asks often. If all the world's areas fit a page, it returns those.
