@@ -14,9 +14,11 @@ name: test
 start: main
 types:
   bell:
-    script: |
-      def on_spawn(ctx):
-          ctx.open_room("guild", players=[ctx.owner], traits={"theme": "scripted"}, key="bells")
+    script:
+      file: bell.star
+      source: |
+        def on_spawn(ctx):
+            ctx.open_room("guild", players=[ctx.owner], traits={"theme": "scripted"}, key="bells")
 scenes:
   main: {spawn_points: [[10, 0, 10]]}
   house: {kind: single_clone, kept: true, spawn_points: [[1, 0, 1]]}
@@ -78,7 +80,7 @@ func (w *keptWorld) untilStowed(scene string) {
 
 func (w *keptWorld) growth(id game.ID) int {
 	e, _ := w.Entity(id)
-	return w.grown.Of(e)
+	return w.grown.Get(e)
 }
 
 func TestAKeptRoomsTimersRingBeforeAnybodyIsLetIn(t *testing.T) {

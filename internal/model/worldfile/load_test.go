@@ -170,6 +170,8 @@ var mistakes = []struct {
 	{scene("ai: maybe"), "4: scenes.s.ai: expected true or false", true},
 	{scene("{}") + "  t: {kind: single_clone, max_players: 2}", "5: scenes.t.max_players: a single_clone", true},
 	{scene("{}") + "  t: {kind: multi_clone, max_players: 0}", "5: scenes.t.max_players: expected", true},
+	{scene("kept: true"), "4: scenes.s.kept: a normal scene's room always lasts", true},
+	{scene("portals: {p: {at: [0, 0, 9], to: t}}") + "  t: {kind: multi_clone, kept: true}", "4: scenes.s.portals.p.to: a room of \"t\" is entered by its key", false},
 	{scene("linger: 5"), "4: scenes.s.linger: only a multi_clone room lingers", true},
 	{scene("{}") + "  t: {kind: multi_clone, linger: -1}", "5: scenes.t.linger: expected a number", true},
 	{scene("{}") + "  t: {kind: multi_clone, areas: {a: {" + unitBox + "}, b: {min: [1, 0, 0], max: [2, 1, 1]}}}", "5: scenes.t.areas: a multi_clone scene has exactly one area", true},

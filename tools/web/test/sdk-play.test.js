@@ -126,6 +126,7 @@ describe("the SDK in a world", { timeout: 180_000 }, () => {
     const { client: guest } = await join(t, world);
     const start = owner.scene.room;
     await assert.rejects(owner.enterRoom({ scene: "nowhere" }), { code: "unknown_scene" });
+    await assert.rejects(owner.enterRoom({ scene: "dungeon", key: "oaks" }), { code: "invalid", message: /have no key/ });
     const room = await owner.enterRoom({ scene: "dungeon" });
     assert.deepEqual([owner.scene.scene, owner.scene.room], ["dungeon", room]);
     await until(async () => (await guest.listRooms("dungeon")).some(({ id }) => id === room));

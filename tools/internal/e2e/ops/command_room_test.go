@@ -42,6 +42,11 @@ func TestRoomsAreCreatedListedAndClosed(t *testing.T) {
 	refused(t, 1, `no player "Cy"`, "room", "create", "dungeon", "--party=Ada,Cy", nats)
 	refused(t, 1, `no scene "attic"`, "room", "create", "attic", nats)
 	refused(t, 1, "always open", "room", "close", "overworld", nats)
+	refused(t, 1, "not a kept room", "room", "delete", "overworld", nats)
+	refused(t, 1, "have no key", "room", "create", "dungeon", "--key=oaks", nats)
+	if kept := runJSON[[]roomRow](t, "room", "list", "--kept", nats); len(kept) != 0 {
+		t.Errorf("a world without kept scenes lists %v as kept", kept)
+	}
 	refused(t, 2, "needs --party", "room", "create", "dungeon", "--by-invitation", nats)
 
 	room := runJSON[roomRow](t, "room", "create", "dungeon", "--by-invitation", "--party=Ada,Ada,"+party[1].Self().Player, nats)
