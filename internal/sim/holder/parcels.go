@@ -83,9 +83,10 @@ func (ps *Parcels) deliverOne(r *Resident) {
 }
 
 // isEarly is true of a message or a call that was sent from here in this tick. Like a letter, it takes a tick even to a resident.
+// A call that another has been passed on to does not wait again: the limit on passes keeps such a chain from filling the tick.
 func (ps *Parcels) isEarly(r *Resident) bool {
 	p := r.Parcel
-	isSent := p.Kind == pb.Parcel_MESSAGE || p.Kind == pb.Parcel_CALL
+	isSent := p.Kind == pb.Parcel_MESSAGE || p.Kind == pb.Parcel_CALL && p.Passes == 0
 	return isSent && r.Generation == 0 && p.SinceUnixMs == ps.holder.Clock.UnixMs()
 }
 
