@@ -94,13 +94,13 @@ func checkSize(size motion.Vec) motion.Vec {
 // position and does not turn. Characters walk through it. Players have one already.
 func (t *Type) Size(size motion.Vec) *Type {
 	t.kind.Size = checkSize(size)
-	return t
+	return t.checkKeyed()
 }
 
 // Trigger gives the type a box, standing on the entity's position, for OnEnter and OnExit.
 func (t *Type) Trigger(size motion.Vec) *Type {
 	t.kind.TriggerSize = checkSize(size)
-	return t
+	return t.checkKeyed()
 }
 
 // Step replaces [motion.Step] for players, or for a vehicle that players control. It must be a pure
@@ -108,7 +108,7 @@ func (t *Type) Trigger(size motion.Vec) *Type {
 func (t *Type) Step(step motion.StepFunc) *Type {
 	noteHook(t, "step", "", step)
 	t.kind.Step = step
-	return t
+	return t.checkKeyed()
 }
 
 // Name returns the type's name.
@@ -125,7 +125,7 @@ func (t *Type) With(fields ...Field) *Type {
 // Everywhere makes the whole room see entities of the type, at any distance.
 func (t *Type) Everywhere() *Type {
 	t.kind.Everywhere = true
-	return t
+	return t.checkKeyed()
 }
 
 // Placeless is Everywhere for entities that have no position, such as a scoreboard.

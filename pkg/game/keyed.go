@@ -7,19 +7,46 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 // Keyed makes the type's entities belong to no room. Each has a key that the game chooses, such as a guild's name,
 // and there is never a second with the same type and key. The first message or call to a key makes its entity.
 // One that has nothing but its traits' first values does not exist, and takes no storage.
 //
-// A keyed entity has traits, records, timers and versions like any other. It has no ticks and no surroundings.
+// A keyed entity has traits, records, timers and versions like any other. It has no ticks and no surroundings,
+// so it is a mistake to give its type a size, a trigger, or a hook such as [Type.OnTick].
 func (t *Type) Keyed() *Type {
 	if t.kind.Name == entity.PlayerType || t.kind.Name == entity.SceneType {
 		panic(fmt.Sprintf("game: the type %s cannot be keyed", t.kind.Name))
 	}
 	t.kind.Keyed = true
 	t.kind.Placeless = true
+	return t.checkKeyed()
+}
+
+// checkKeyed panics if a keyed type has been given what only an entity in a room can use.
+func (t *Type) checkKeyed() *Type {
+	k := t.kind
+	if !k.Keyed {
+		return t
+	}
+	for _, part := range []struct {
+		name  string
+		given bool
+	}{
+		{"tick; use a timer", k.Tick != nil},
+		{"think or have AI; use a timer", k.Think != nil},
+		{"have a size", k.Size != motion.Vec{}},
+		{"have a trigger", k.TriggerSize != motion.Vec{} || k.Enter != nil || k.Exit != nil},
+		{"move", k.Step != nil || k.Hit != nil || k.Arrive != nil || k.Displaced != nil},
+		{"be out of play", k.OutOfPlay != 0},
+		{"be seen by a whole room", k.Everywhere},
+	} {
+		if part.given {
+			panic(fmt.Sprintf("game: the type %s is keyed, so it is in no room and cannot %s", k.Name, part.name))
+		}
+	}
 	return t
 }
 

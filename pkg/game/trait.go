@@ -34,6 +34,7 @@ const (
 func newDeclaration[T any](name string, options []Option) *entity.Declaration {
 	d := &entity.Declaration{Kind: kindOf[T](), Volatile: slices.Contains(options, Volatile)}
 	d.Name = name
+	d.Fits = func(value []byte) error { return jsonvalue.DecodeWhole(value, new(T)) }
 	d.Batched = slices.Contains(options, Batched)
 	d.Priority = priorityOf(options)
 	if slices.Contains(options, ServerOnly) {
@@ -65,7 +66,6 @@ type Trait[T any] struct {
 // NewTrait declares a trait with its first value. Values are stored under the name, so keep it.
 func NewTrait[T any](g *Game, name string, first T, options ...Option) *Trait[T] {
 	d := newDeclaration[T](name, options)
-	d.Fits = func(value []byte) error { return jsonvalue.DecodeWhole(value, new(T)) }
 	var err error
 	d.Default, err = encode(name, first)
 	if err == nil {

@@ -4,6 +4,7 @@ package impact
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -30,6 +31,11 @@ func Check(old, next *worldfile.World) error {
 			return fmt.Errorf("scenes.%s.tick_rate cannot change from %d: its rooms' clocks count in it", name, was.TickRate)
 		case was.Kind != worldfile.Normal && !sameArea(was, now):
 			return fmt.Errorf("scenes.%s.areas cannot be renamed or resized: the scene is a clone", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(old.Types)) {
+		if was, now := old.Types[name], next.Types[name]; now != nil && was.Keyed != now.Keyed {
+			return fmt.Errorf("types.%s.keyed cannot change from %t; give the new type another name", name, was.Keyed)
 		}
 	}
 	return nil

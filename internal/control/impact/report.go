@@ -24,7 +24,11 @@ func Refusal(report *schemas.Applied) error {
 	}
 	var named []string
 	for _, found := range report.Impacts[:min(int(report.NeedForce), maxNamed)] {
-		named = append(named, fmt.Sprintf("%s %d in %s would be %s (%s)", found.Type, found.Entity, found.Room, found.Effect, found.Reason))
+		what := fmt.Sprintf("%s %d in %s", found.Type, found.Entity, found.Room)
+		if found.Entity == 0 {
+			what = "every " + found.Type
+		}
+		named = append(named, fmt.Sprintf("%s would be %s (%s)", what, found.Effect, found.Reason))
 	}
 	if more := int(report.NeedForce) - len(named); more > 0 {
 		named = append(named, fmt.Sprintf("and %d more", more))

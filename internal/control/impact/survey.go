@@ -107,8 +107,8 @@ func (s *Survey) AddStored(encoded [][]byte, at Place) error {
 
 // Report lists what the change does, with the entities that it takes force to harm first.
 func (s *Survey) Report() (*schemas.Applied, error) {
-	var all []*schemas.Impact
-	report := &schemas.Applied{}
+	all := s.removedKeyedTypes()
+	report := &schemas.Applied{Affected: uint32(len(all)), NeedForce: uint32(len(all))}
 	for _, id := range slices.Sorted(maps.Keys(s.seen)) {
 		found, err := s.impactOn(s.seen[id])
 		if err != nil {
@@ -126,6 +126,21 @@ func (s *Survey) Report() (*schemas.Applied, error) {
 	slices.SortStableFunc(all, func(x, y *schemas.Impact) int { return cmp.Compare(rank(x), rank(y)) })
 	report.Impacts = all[:min(len(all), MaxListed)]
 	return report, nil
+}
+
+// removedKeyedTypes gives one impact for all entities of such a type. Millions may rest, so none is looked at.
+func (s *Survey) removedKeyedTypes() (all []*schemas.Impact) {
+	for _, name := range slices.Sorted(maps.Keys(s.old.Types)) {
+		if s.old.Types[name].Keyed && s.types.Types[name] == nil {
+			all = append(all, &schemas.Impact{Type: name, Effect: Disabled, Reason: "types." + name + " is removed", NeedsForce: true})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.old.Indexes)) {
+		if kind := "index." + name; s.types.Types[kind] == nil {
+			all = append(all, &schemas.Impact{Type: kind, Effect: Disabled, Reason: "indexes." + name + " is removed", NeedsForce: true})
+		}
+	}
+	return all
 }
 
 func rank(found *schemas.Impact) int {

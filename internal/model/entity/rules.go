@@ -104,7 +104,7 @@ type Declaration struct {
 	OnDemand bool
 	// Default is a trait's first value.
 	Default []byte
-	// Fits says why JSON cannot be read whole as the Go type of a trait, or returns nil.
+	// Fits says why JSON cannot be read whole as the Go type of a trait or a row, or returns nil.
 	Fits func(value []byte) error
 	// OwnerWrite validates and stores a value that the owner sent. Nil if only the server writes.
 	OwnerWrite func(t *Turn, value []byte) error

@@ -1,6 +1,8 @@
 package entity
 
-// sceneMark starts the keys of Rules.Stranded that are scenes' names. No message's name starts with it.
+import "strings"
+
+// sceneMark starts the keys of Rules.Stranded and Rules.StrandedReplies that are scenes' names. No message's name starts with it.
 const sceneMark = "@"
 
 // OnStrandedIn sets the hook for the messages that are stranded in a scene, and have no hook of their own.
@@ -12,4 +14,27 @@ func (r *Rules) StrandedHook(message, scene string) Handler {
 		return hook
 	}
 	return r.Stranded[sceneMark+scene]
+}
+
+// OnStrandedReplyIn is OnStrandedIn for the outcomes of calls.
+func (r *Rules) OnStrandedReplyIn(scene string, hook ReplyHandler) {
+	r.StrandedReplies[sceneMark+scene] = hook
+}
+
+// StrandedReplyHook is StrandedHook for the outcome of a call.
+func (r *Rules) StrandedReplyHook(call, scene string) ReplyHandler {
+	if hook := r.StrandedReplies[call]; hook != nil {
+		return hook
+	}
+	return r.StrandedReplies[sceneMark+scene]
+}
+
+// HearsStrandedReply reports whether a call has such a hook in any scene.
+func (r *Rules) HearsStrandedReply(call string) bool {
+	for name := range r.StrandedReplies {
+		if name == call || strings.HasPrefix(name, sceneMark) {
+			return true
+		}
+	}
+	return false
 }

@@ -76,6 +76,11 @@ func (k *Type) DeclaredTrait(name string) *Declaration {
 	return k.Traits[i]
 }
 
+// DeclaresRecord reports whether the type has a record.
+func (k *Type) DeclaresRecord(name string) bool {
+	return slices.ContainsFunc(k.Records, func(d *Declaration) bool { return d.Name == name })
+}
+
 // CheckHasTrait refuses a trait that the type lacks.
 func (k *Type) CheckHasTrait(name string) error {
 	if k.DeclaredTrait(name) != nil {
@@ -159,7 +164,7 @@ func (t *Turn) RemoveRecord(name string) {
 		return
 	}
 	e := t.EditHeader()
-	if slices.ContainsFunc(t.world.Rules().TypeOf(e).Records, func(d *Declaration) bool { return d.Name == name }) {
+	if t.world.Rules().TypeOf(e).DeclaresRecord(name) {
 		r := &e.Records[i]
 		*r = Record{Field: r.Field, floor: e.Version}
 		r.Version = e.Version

@@ -4,20 +4,32 @@ import "encoding/json"
 
 // Type declares an entity type, or extends the game's type of the same name.
 type Type struct {
-	Size    *Point            `json:"size,omitempty"`
-	Trigger *Point            `json:"trigger,omitempty"`
-	Traits  map[string]*Trait `json:"traits,omitempty"`
-	AI      *AI               `json:"ai,omitempty"`
-	Script  *Script           `json:"script,omitempty"`
+	Keyed   bool                `json:"keyed,omitempty"`
+	Size    *Point              `json:"size,omitempty"`
+	Trigger *Point              `json:"trigger,omitempty"`
+	Traits  map[string]*Trait   `json:"traits,omitempty"`
+	Records map[string]*Options `json:"records,omitempty"`
+	AI      *AI                 `json:"ai,omitempty"`
+	Script  *Script             `json:"script,omitempty"`
 }
 
 // Trait is a named value of a type's entities.
 type Trait struct {
-	Default    json.RawMessage `json:"default"`
-	Visibility string          `json:"visibility"` // everyone, owner or server
-	Priority   string          `json:"priority"`   // low, normal or high
-	Volatile   bool            `json:"volatile"`
-	Batched    bool            `json:"batched"`
+	Default json.RawMessage `json:"default"`
+	Options
+}
+
+// Options says how a trait or a record is saved and sent.
+type Options struct {
+	Visibility string `json:"visibility"` // everyone, owner or server
+	Priority   string `json:"priority"`   // low, normal or high
+	Volatile   bool   `json:"volatile"`
+	Batched    bool   `json:"batched"`
+}
+
+// Index declares a set of boards, as package index does for a game in Go.
+type Index struct {
+	Descending bool `json:"descending"`
 }
 
 // AI says how a type's entities move by themselves.

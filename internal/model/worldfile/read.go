@@ -55,6 +55,7 @@ func readWorld(v value) *World {
 	o.get("max_players").integer(&w.MaxPlayers, 1, maxPlayers)
 
 	w.Types = readTypes(o.get("types"))
+	w.Indexes = readDeclared(o.get("indexes"), maxIndexes, readIndex)
 
 	scenes := o.get("scenes")
 	entries, ok := scenes.named(maxScenes)

@@ -1,9 +1,11 @@
 package worldfile
 
 const (
-	maxTypes  = 1024
-	maxTraits = 256
-	maxPatrol = 256
+	maxTypes   = 1024
+	maxTraits  = 256
+	maxRecords = 256
+	maxIndexes = 256
+	maxPatrol  = 256
 
 	maxSize    = 200    // metres
 	maxReach   = 1000   // metres
@@ -42,8 +44,15 @@ func readType(v value) *Type {
 	}
 	t := &Type{
 		Size: readSize(o.get("size")), Trigger: readSize(o.get("trigger")),
-		Traits: readDeclared(o.get("traits"), maxTraits, readTrait),
-		AI:     readAI(o.get("ai")), Script: readScript(o.get("script")),
+		Traits:  readDeclared(o.get("traits"), maxTraits, readTrait),
+		Records: readDeclared(o.get("records"), maxRecords, readRecord),
+		AI:      readAI(o.get("ai")), Script: readScript(o.get("script")),
+	}
+	o.get("keyed").boolean(&t.Keyed)
+	for _, key := range []string{"size", "trigger", "ai"} {
+		if part := o.get(key); t.Keyed && part.given() {
+			part.fail("a keyed type's entities are in no room; remove either %s or keyed", key)
+		}
 	}
 	o.rejectUnknown()
 	return t
@@ -61,7 +70,7 @@ func readSize(v value) *Point {
 }
 
 func readTrait(v value) *Trait {
-	t := &Trait{Visibility: "everyone", Priority: "normal"}
+	t := &Trait{Options: defaultOptions}
 	if !v.hasKey("default", "visibility", "priority", "volatile", "batched") {
 		t.Default = v.data()
 		return t
@@ -70,12 +79,35 @@ func readTrait(v value) *Trait {
 	if first := o.get("default"); first.require("give the trait's first value; if this whole mapping is that value, put it under default") {
 		t.Default = first.data()
 	}
-	o.get("visibility").choice(&t.Visibility, "everyone", "owner", "server")
-	o.get("priority").choice(&t.Priority, "low", "normal", "high")
-	o.get("volatile").boolean(&t.Volatile)
-	o.get("batched").boolean(&t.Batched)
+	t.Options = readOptions(o)
 	o.rejectUnknown()
 	return t
+}
+
+func readRecord(v value) *Options {
+	o, _ := v.object()
+	options := readOptions(o)
+	o.rejectUnknown()
+	return &options
+}
+
+var defaultOptions = Options{Visibility: "everyone", Priority: "normal"}
+
+func readOptions(o *object) Options {
+	options := defaultOptions
+	o.get("visibility").choice(&options.Visibility, "everyone", "owner", "server")
+	o.get("priority").choice(&options.Priority, "low", "normal", "high")
+	o.get("volatile").boolean(&options.Volatile)
+	o.get("batched").boolean(&options.Batched)
+	return options
+}
+
+func readIndex(v value) *Index {
+	o, _ := v.object()
+	index := &Index{}
+	o.get("descending").boolean(&index.Descending)
+	o.rejectUnknown()
+	return index
 }
 
 func readAI(v value) *AI {

@@ -58,6 +58,8 @@ func TestSchemaLoaderAndManualHaveTheSameKeys(t *testing.T) {
 		"#/$defs/area":         scene("areas: {a: {" + unitBox + ", " + stranger + "}}"),
 		"#/$defs/type":         wolf(stranger),
 		"#/$defs/trait":        wolf("traits: {a: {default: 1, " + stranger + "}}"),
+		"#/$defs/record":       wolf("records: {a: {" + stranger + "}}"),
+		"#/$defs/index":        sample + "indexes: {a: {" + stranger + "}}",
 		"#/$defs/ai":           wolf("ai: {" + stranger + "}"),
 		"#/$defs/chase":        wolf("ai: {chase: {" + stranger + "}}"),
 		"#/$defs/attack":       wolf("ai: {attack: {message: m, " + stranger + "}}"),

@@ -15,6 +15,7 @@ type World struct {
 	MaxPlayers int               `json:"max_players"`
 	Start      string            `json:"start"`
 	Types      map[string]*Type  `json:"types,omitempty"`
+	Indexes    map[string]*Index `json:"indexes,omitempty"`
 	Scenes     map[string]*Scene `json:"scenes"`
 }
 

@@ -33,10 +33,16 @@ func RulesWithScripts(base *entity.Rules, w *worldfile.World, scripts script.Set
 	if err != nil {
 		return nil, err
 	}
+	if err := addIndexes(rules, w); err != nil {
+		return nil, err
+	}
 	if err := addTypes(rules, w); err != nil {
 		return nil, err
 	}
 	if err := addTraits(rules, w); err != nil {
+		return nil, err
+	}
+	if err := addRecords(rules, w); err != nil {
 		return nil, err
 	}
 	if err := scripts.Bind(rules); err != nil {

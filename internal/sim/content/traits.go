@@ -18,7 +18,7 @@ func addTraits(rules *entity.Rules, w *worldfile.World) error {
 		for _, kind := range sortedKeys(w.Types) {
 			traits := w.Types[kind].Traits
 			for _, name := range sortedKeys(traits) {
-				if (len(optionsOf(traits[name])) == 0) != bare {
+				if (len(optionsOf(traits[name].Options)) == 0) != bare {
 					continue
 				}
 				if err := addTrait(rules, rules.Types[kind], name, traits[name]); err != nil {
@@ -30,7 +30,7 @@ func addTraits(rules *entity.Rules, w *worldfile.World) error {
 	return nil
 }
 
-func optionsOf(t *worldfile.Trait) (options []game.Option) {
+func optionsOf(t worldfile.Options) (options []game.Option) {
 	for option, given := range map[game.Option]bool{
 		game.OwnerOnly: t.Visibility == "owner", game.ServerOnly: t.Visibility == "server",
 		game.Volatile: t.Volatile, game.Batched: t.Batched,
@@ -46,7 +46,7 @@ func optionsOf(t *worldfile.Trait) (options []game.Option) {
 func addTrait(rules *entity.Rules, kind *entity.Type, name string, t *worldfile.Trait) error {
 	// Declaring the trait in an empty game checks its name, and turns the options into a declaration.
 	scratch := game.New()
-	options := optionsOf(t)
+	options := optionsOf(t.Options)
 	if err := untyped.Declare(name, func() { game.NewTrait[json.RawMessage](scratch, name, nil, options...) }); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package content
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
@@ -9,16 +10,23 @@ import (
 	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/game/ai"
+	"github.com/areamesh/areamesh/pkg/game/index"
 )
 
 func addTypes(rules *entity.Rules, w *worldfile.World) error {
 	g := untyped.GameOf(rules)
 	for _, name := range sortedKeys(w.Types) {
 		declared := w.Types[name]
+		if own := rules.Types[name]; declared.Keyed && own != nil && !own.Keyed {
+			return fmt.Errorf("types.%s.keyed: the game declares this type, and its entities are in rooms", name)
+		}
 		err := untyped.Declare("types."+name, func() {
 			t := g.Lookup(name)
 			if t == nil {
 				t = g.Type(name)
+			}
+			if declared.Keyed {
+				t.Keyed()
 			}
 			if declared.Size != nil {
 				t.Size(geo.Point(*declared.Size))
@@ -31,6 +39,16 @@ func addTypes(rules *entity.Rules, w *worldfile.World) error {
 			err = untyped.Declare("types."+name+".ai", func() { ai.Add(g, g.Lookup(name), behaviourOf(g, declared.AI)) })
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addIndexes(rules *entity.Rules, w *worldfile.World) error {
+	for _, name := range sortedKeys(w.Indexes) {
+		options := index.Options{Descending: w.Indexes[name].Descending}
+		if err := untyped.Declare("indexes."+name, func() { index.New[json.RawMessage](untyped.GameOf(rules), name, options) }); err != nil {
 			return err
 		}
 	}

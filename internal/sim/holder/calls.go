@@ -222,7 +222,7 @@ func (cs *Calls) offer(r, to *Resident, hook string, handle entity.ReplyHandler)
 // abandon deals with a reply whose caller is gone.
 func (cs *Calls) abandon(r *Resident) {
 	h := cs.holder
-	if entity.Named(h.Rules.StrandedReplies, r.Parcel.Name) == nil {
+	if !h.Rules.HearsStrandedReply(r.Parcel.Name) {
 		cs.handleStranded(r)
 		return
 	}
@@ -234,7 +234,7 @@ func (cs *Calls) abandon(r *Resident) {
 
 func (cs *Calls) handleStranded(r *Resident) {
 	h, p := cs.holder, r.Parcel
-	if handle := entity.Named(h.Rules.StrandedReplies, p.Name); handle != nil {
+	if handle := h.Rules.StrandedReplyHook(p.Name, h.Scene); handle != nil {
 		cs.offer(r, h.StandIn, "stranded", handle)
 		return
 	}

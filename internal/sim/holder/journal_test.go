@@ -112,6 +112,7 @@ func (m mutator) step() {
 		m.scramble(r.Player.ProtoReflect())
 		h.Changed(r, entity.ChangedDurable)
 	default:
+		h.Hooks.current = r
 		if change, _ := h.Hooks.turn.Run(r.Entity, "", m.hook); change != 0 {
 			h.Changed(r, change)
 		}

@@ -23,6 +23,10 @@ const (
 func (all Set) Bind(rules *entity.Rules) error {
 	for _, name := range sortedKeys(all.types) {
 		s := all.types[name]
+		// Loading could not know which types the game has made keyed.
+		if err := s.checkForType(name, rules.Types[name].Keyed); err != nil {
+			return err
+		}
 		own := binding{[]*script{s}, func(*entity.Turn) *script { return s }}
 		if err := own.attach(rules, name); err != nil {
 			return err
@@ -53,7 +57,10 @@ func (b binding) defines(hook string) bool {
 	return false
 }
 
-func scripting(turn *entity.Turn) bool { return turn.World().Settings().Scripting }
+// scripting is a switch of scenes and areas, so it is always on for an entity that is in no room.
+func scripting(turn *entity.Turn) bool {
+	return !turn.World().InRoom() || turn.World().Settings().Scripting
+}
 
 // run calls a hook that may be skipped. It returns the hook's result, or None if there is none.
 func (b binding) run(c *game.Context, hook string, arguments ...starlark.Value) starlark.Value {
@@ -70,14 +77,14 @@ func (b binding) run(c *game.Context, hook string, arguments ...starlark.Value) 
 	return result
 }
 
-// handle calls a hook for a request or a message. If there is none to run, that is a refusal.
+// handle calls a hook for a request, a message or a call. If there is none to run, that is a refusal.
 func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []byte) (starlark.Value, error) {
 	s := b.pick(turn)
 	if s == nil || s.hooks[hook] == nil {
 		return nil, refusal.New(refusal.UnknownRequest, "nothing handles %q", turn.Name())
 	}
 	if !scripting(turn) {
-		return nil, refusal.New(refusal.Unavailable, "scripting is switched off here")
+		return nil, errScriptingOff
 	}
 	value, err := fromJSON(data)
 	if err != nil {
@@ -113,6 +120,8 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 		t.OnExit(func(c *game.Context, other game.ID) { b.run(c, "on_exit", starlark.String(other.String())) })
 	}
 	b.attachToPlayer(untyped.GameOf(rules))
+	b.attachCalls(kind)
+	b.attachRoomOutcomes(t, kind)
 	if b.defines("on_timer") {
 		kind.Timers[""] = b.onTimer
 	}
@@ -146,13 +155,18 @@ func (b binding) onRequest(turn *entity.Turn, from *pb.Sender, data []byte) ([]b
 	if self := turn.Self(); self.Player != nil && from.GetId() != self.ID {
 		return nil, game.Refuse("forbidden", "%q is a request for your own character", turn.Name())
 	}
-	result, err := b.handle(turn, "on_request", from, data)
+	return b.answer(turn, "on_request", from, data)
+}
+
+// answer is handle for a hook whose result is the answer.
+func (b binding) answer(turn *entity.Turn, hook string, from *pb.Sender, data []byte) ([]byte, error) {
+	result, err := b.handle(turn, hook, from, data)
 	if err != nil {
 		return nil, err
 	}
 	answer, err := toJSON(result)
 	if err != nil {
-		return nil, fmt.Errorf("%s: the answer to %q: %w", b.pick(turn).hooks["on_request"].Position(), turn.Name(), err)
+		return nil, fmt.Errorf("%s: the answer to %q: %w", b.pick(turn).hooks[hook].Position(), turn.Name(), err)
 	}
 	return answer, nil
 }

@@ -32,7 +32,7 @@ func (s scriptContext) Truth() starlark.Bool  { return true }
 func (s scriptContext) Hash() (uint32, error) { return 0, errors.New("unhashable: context") }
 
 func (s scriptContext) AttrNames() []string {
-	return slices.Concat(entityValue{}.AttrNames(), sortedKeys(methods), []string{"now", "origin", "room", "room_key", "scene", "tick", "walking"})
+	return slices.Concat(entityValue{}.AttrNames(), sortedKeys(methods), []string{"now", "online", "origin", "room", "room_key", "scene", "tick", "walking"})
 }
 
 func (s scriptContext) Attr(name string) (starlark.Value, error) {
@@ -43,6 +43,9 @@ func (s scriptContext) Attr(name string) (starlark.Value, error) {
 	case "tick":
 		return starlark.MakeUint64(c.Tick()), nil
 	case "scene":
+		if !s.turn.World().InRoom() {
+			return starlark.String(""), nil
+		}
 		return starlark.String(c.Scene()), nil
 	case "room":
 		return starlark.String(c.Room()), nil
@@ -50,6 +53,8 @@ func (s scriptContext) Attr(name string) (starlark.Value, error) {
 		return starlark.String(c.RoomKey()), nil
 	case "origin":
 		return idValue(uint64(c.Origin())), nil
+	case "online":
+		return starlark.Bool(c.Online()), nil
 	case "walking":
 		_, walking := c.WalkingTo()
 		return starlark.Bool(walking), nil

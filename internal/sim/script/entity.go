@@ -19,7 +19,7 @@ func (v entityValue) Truth() starlark.Bool  { return true }
 func (v entityValue) Hash() (uint32, error) { return uint32(v.e.ID), nil }
 
 func (v entityValue) AttrNames() []string {
-	return []string{"get", "id", "is_player", "owner", "position", "type", "yaw"}
+	return []string{"get", "id", "is_player", "key", "owner", "position", "row", "row_count", "rows", "type", "yaw"}
 }
 
 func (v entityValue) Attr(name string) (starlark.Value, error) {
@@ -28,6 +28,8 @@ func (v entityValue) Attr(name string) (starlark.Value, error) {
 		return idValue(v.e.ID), nil
 	case "type":
 		return starlark.String(v.e.Type), nil
+	case "key":
+		return starlark.String(v.e.Keyed.GetKey()), nil
 	case "owner":
 		return starlark.String(v.e.Owner), nil
 	case "is_player":
@@ -38,6 +40,12 @@ func (v entityValue) Attr(name string) (starlark.Value, error) {
 		return starlark.Float(v.e.Motion.Yaw), nil
 	case "get":
 		return starlark.NewBuiltin(name, v.get), nil
+	case "row":
+		return starlark.NewBuiltin(name, v.row), nil
+	case "rows":
+		return starlark.NewBuiltin(name, v.rows), nil
+	case "row_count":
+		return starlark.NewBuiltin(name, v.rowCount), nil
 	}
 	return nil, starlark.NoSuchAttrError(fmt.Sprintf("there is no .%s", name))
 }

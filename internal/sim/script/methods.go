@@ -14,6 +14,10 @@ import (
 
 var methods = map[string]func(*call){
 	"set": (*call).set, "after": (*call).after, "cancel": (*call).cancel, "waiting": (*call).waiting,
+	"set_row": (*call).setRow, "remove_row": (*call).removeRow, "ask": (*call).ask, "pass_on": (*call).passOn,
+	"watch": (*call).watch, "unwatch": (*call).unwatch, "watched": (*call).watched, "ask_presence": (*call).askPresence,
+	"set_score": (*call).setScore, "remove_score": (*call).removeScore, "drop_board": (*call).dropBoard,
+	"ask_index": (*call).askIndex, "pass_to_index": (*call).passToIndex,
 	"random": (*call).random, "nearby": (*call).nearby, "find": (*call).find, "distance": (*call).distance,
 	"walk_to": (*call).walkTo, "stop": (*call).stop, "teleport": (*call).teleport, "face": (*call).face,
 	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,
@@ -104,7 +108,7 @@ func (c *call) remove() {
 }
 
 func (c *call) send() {
-	var to reference
+	var to addressee
 	var name label
 	var data payload
 	var durable bool
@@ -113,9 +117,11 @@ func (c *call) send() {
 	}
 	message := game.NewMessage[json.RawMessage](untyped.GameOf(c.world().Rules()), string(name))
 	if durable {
-		message.SendDurable(c.Context, game.ID(to), json.RawMessage(data))
+		message.SendTo(c.Context, to.Addressee, json.RawMessage(data))
+	} else if id, isID := to.Addressee.(game.ID); isID {
+		message.Send(c.Context, id, json.RawMessage(data))
 	} else {
-		message.Send(c.Context, game.ID(to), json.RawMessage(data))
+		c.Fail(errors.New("send: a message to an address must be durable; give durable=True"))
 	}
 }
 
@@ -127,14 +133,16 @@ func (c *call) emit() {
 		return
 	}
 	event := game.NewEvent[json.RawMessage](string(name))
-	audiences := map[string]func(*game.Context, json.RawMessage){"self": event.ToSelf, "nearby": event.ToNearby, "room": event.ToRoom, "world": event.ToWorld}
+	audiences := map[string]func(*game.Context, json.RawMessage){
+		"self": event.ToSelf, "nearby": event.ToNearby, "watchers": event.ToWatchers, "room": event.ToRoom, "world": event.ToWorld,
+	}
 	var player reference
 	if audience, _ := starlark.AsString(to); audiences[audience] != nil {
 		audiences[audience](c.Context, json.RawMessage(data))
 	} else if player.Unpack(to) == nil {
 		event.ToPlayer(c.Context, game.ID(player), json.RawMessage(data))
 	} else {
-		c.Fail(fmt.Errorf(`emit: got %.32s, want "self", "nearby", "room", "world" or a player`, to))
+		c.Fail(fmt.Errorf(`emit: got %.32s, want "self", "nearby", "watchers", "room", "world" or a player`, to))
 	}
 }
 

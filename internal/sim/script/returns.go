@@ -5,7 +5,6 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
-	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
 // returnParameters is how many parameters on_return has if it leaves out the reason.
@@ -18,15 +17,18 @@ func reasonValue(turn *entity.Turn) starlark.Value {
 	})
 }
 
-// bindStranded gives scenes' scripts the durable messages that neither addressee nor sender took.
+// bindStranded gives scenes' scripts the durable messages that neither addressee nor sender took, and the outcomes of calls whose callers are gone.
 func (all Set) bindStranded(rules *entity.Rules) {
 	for scene, s := range all.scenes {
+		if s.hooks["on_stranded_call"] != nil {
+			rules.OnStrandedReplyIn(scene, s.onStrandedCall)
+		}
 		if s.hooks["on_stranded"] == nil {
 			continue
 		}
 		rules.OnStrandedIn(scene, func(turn *entity.Turn, _ *pb.Sender, data []byte) error {
 			if !scripting(turn) {
-				return refusal.New(refusal.Unavailable, "scripting is switched off here")
+				return errScriptingOff
 			}
 			value, err := fromJSON(data)
 			if err == nil {

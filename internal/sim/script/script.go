@@ -29,6 +29,9 @@ var parameters = map[string]string{
 	"on_upgrade": "ctx, old_version", "on_timer": "ctx, name", "on_enter": "ctx, other", "on_exit": "ctx, id",
 	"on_request": "ctx, sender, name, data", "on_message": "ctx, sender, name, data",
 	"on_return": "ctx, addressee, name, data, reason", "on_stranded": "ctx, name, data, reason",
+	"on_call": "ctx, sender, name, data", "on_answer": "ctx, addressee, name, data, answer",
+	"on_refused": "ctx, addressee, name, data, reason", "on_stranded_call": "ctx, name, data, answer, reason",
+	"on_room_opened": "ctx, room", "on_room_not_opened": "ctx, room, reason", "on_player_missed": "ctx, player, reason",
 	"on_any_request": "ctx, request", "on_travel": "ctx, journey", "on_room_action": "ctx, action, player", "on_logout": "ctx",
 }
 
@@ -36,6 +39,7 @@ var predeclared = func() starlark.StringDict {
 	names := maps.Clone(meters)
 	names["math"] = math.Module
 	names["clean_text"] = cleanText
+	names["address"] = newAddress
 	names.Freeze()
 	return names
 }()
@@ -69,8 +73,8 @@ func loadAll(w *worldfile.World, load func(*worldfile.Script) (*script, error)) 
 			if err != nil {
 				return all, err
 			}
-			if hook := all.types[name].hooks["on_stranded"]; hook != nil {
-				return all, fmt.Errorf("%s: on_stranded belongs in a scene's script, since its message has no entity left", hook.Position())
+			if err := all.types[name].checkForType(name, w.Types[name].Keyed); err != nil {
+				return all, err
 			}
 		}
 	}
@@ -83,6 +87,19 @@ func loadAll(w *worldfile.World, load func(*worldfile.Script) (*script, error)) 
 		}
 	}
 	return all, all.checkPlayerHooks()
+}
+
+// checkForType refuses the hooks that would never run on a type's entities.
+func (s *script) checkForType(kind string, keyed bool) error {
+	for _, name := range []string{"on_stranded", "on_stranded_call"} {
+		if hook := s.hooks[name]; hook != nil {
+			return fmt.Errorf("%s: %s belongs in a scene's script, since its message has no entity left", hook.Position(), name)
+		}
+	}
+	if keyed {
+		return s.checkKeyed(kind)
+	}
+	return nil
 }
 
 func load(source *worldfile.Script) (*script, error) {

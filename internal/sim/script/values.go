@@ -150,7 +150,7 @@ func placeValue(v motion.Vec) starlark.Value {
 func senderValue(s *pb.Sender) starlark.Value {
 	return structValue("sender", starlark.StringDict{
 		"id": idValue(s.GetId()), "type": starlark.String(s.GetType()), "owner": starlark.String(s.GetOwner()),
-		"is_player": starlark.Bool(s.GetPlayer()), "position": placeValue(geo.Vec(s.GetPosition())),
+		"is_player": starlark.Bool(s.GetPlayer()), "position": placeValue(geo.Vec(s.GetPosition())), "key": starlark.String(s.GetKey()),
 	})
 }
 

@@ -29,6 +29,9 @@ func NewTemplate(rules *entity.Rules, kind string) (*Template, error) {
 	if kind == entity.PlayerType || kind == entity.SceneType {
 		return nil, fmt.Errorf("a %s cannot be spawned", kind)
 	}
+	if rules.Types[kind].Keyed {
+		return nil, fmt.Errorf("a %s is keyed, so it is not spawned: the first message to its key makes it", kind)
+	}
 	return &Template{kind: kind}, nil
 }
 
