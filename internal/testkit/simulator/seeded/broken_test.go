@@ -36,6 +36,11 @@ var brokenRules = []brokenRule{
 	{"a claim does not wait for arrivals", (*run).hideArrivingVolumes, errOverlap},
 	{"a message's patience counts from a stored time", (*run).giveUpByTheClock, errGivenUp},
 	{"a letter's patience runs on through an outage", (*run).hideOutages, errNotes},
+	{"a wake does not write what it has read", (*run).wakeWithoutWriting, errTwoCopies},
+	{"a put is no compare-and-set", (*run).putBlindly, errCensus},
+	{"an entity is dropped before its put has landed", (*run).dropBeforeThePut, errCensus},
+	{"a reply is made twice", (*run).replyTwice, errCall},
+	{"an entity rests without an alarm", (*run).trustOldAlarms, errTimer},
 }
 
 // onAreaCall lets change see and rewrite every call to an area.

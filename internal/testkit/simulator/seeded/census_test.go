@@ -36,6 +36,9 @@ type census struct {
 	holdings map[string]*holding
 	// commits holds every migration that was committed, even after its record has gone.
 	commits map[string]*commit
+	// shelf holds the places by address, and blanked the addresses whose entity has given way to a blank.
+	shelf   map[string]*shelved
+	blanked map[string]bool
 	// rooms and hosts give the room and the latest host of every area that has been on a map.
 	rooms, hosts map[string]string
 	// everSeen lists, by type, each entity that has been stored, oldest first.
@@ -73,6 +76,9 @@ type stored struct {
 	*entity.Entity
 	encoded []byte
 	coins   string
+	// calls is what callsIn says of it, and address is set for a keyed entity.
+	calls   []int
+	address string
 	// room is where it was stored, or "" for the vault.
 	room string
 }
@@ -84,7 +90,7 @@ type possession struct {
 
 func newCensus(r *run) *census {
 	return &census{
-		run: r, holdings: map[string]*holding{}, commits: map[string]*commit{},
+		run: r, holdings: map[string]*holding{}, commits: map[string]*commit{}, shelf: map[string]*shelved{}, blanked: map[string]bool{},
 		rooms: map[string]string{}, hosts: map[string]string{}, everSeen: map[string][]uint64{},
 	}
 }
@@ -97,6 +103,9 @@ func (c *census) follow(r *simulator.Request) bool {
 		return c.chunkLanded(r.Key, r.Revision, r.Value)
 	case r.Stream == simulator.Journal && c.purgesAll(r.Key, r.Expected):
 		c.journalPurged(r.Key)
+		return true
+	case r.Stream == simulator.Shelf:
+		c.placeChanged(r.Key)
 		return true
 	case r.Stream == simulator.Migrations:
 		c.recordLanded(r.Key, r.Value)
@@ -120,6 +129,10 @@ func (c *census) follow(r *simulator.Request) bool {
 func (c *census) decode(encoded [][]byte, room string) (entities []*stored) {
 	for i, e := range must(entity.DecodeAll(encoded)) {
 		s := &stored{Entity: e, encoded: encoded[i], coins: coinsOf(e), room: room}
+		s.calls = callsIn(s)
+		if e.Keyed != nil {
+			s.address = entity.FormatAddress(e.Address())
+		}
 		if !e.Hidden() && !slices.Contains(c.everSeen[e.Type], e.ID) {
 			c.everSeen[e.Type] = append(c.everSeen[e.Type], e.ID)
 		}
@@ -131,10 +144,13 @@ func (c *census) decode(encoded [][]byte, room string) (entities []*stored) {
 	return entities
 }
 
-// coinsOf returns the coins of a player, a robot, a crate or a gift.
+// coinsOf returns the coins of any entity, gifts and calls included.
 func coinsOf(e *entity.Entity) string {
 	if trait := e.Trait(coinsTrait); trait != nil {
 		return strings.Trim(string(trait.Value), `"`)
+	}
+	if e.Parcel.GetName() == tradeCall {
+		return coinsInTrade(e.Parcel)
 	}
 	if e.Parcel.GetName() == "gift" {
 		return strings.Trim(string(e.Parcel.Data), `"`)
@@ -219,6 +235,10 @@ func (c *census) characterLanded(player string, value []byte) {
 	character := simulator.Decode[pb.Character](value)
 	h := &holding{at: &pb.Holder{Vault: player}, entities: map[uint64]*stored{}, seats: character.Seats}
 	h.alias = migration.VaultOf(character.Entity)
+	if character.WokenIn != "" {
+		// The vault keeps an old copy of a character that it has lent to a shard.
+		character.Resting = character.Resting[1:]
+	}
 	for _, e := range c.decode(character.Resting, "") {
 		h.entities[e.ID] = e
 		if e.Parcel != nil {
@@ -226,7 +246,10 @@ func (c *census) characterLanded(player string, value []byte) {
 		}
 	}
 	if character.Escrow != nil {
-		character.Escrow.Entities = slices.Collect(maps.Keys(h.entities))
+		// A wake's escrow names the character. Any other has all that rests.
+		if len(character.Escrow.Entities) == 0 {
+			character.Escrow.Entities = slices.Collect(maps.Keys(h.entities))
+		}
 		h.escrows = []*pb.Escrow{character.Escrow}
 	}
 	c.holdings[player] = h
@@ -298,6 +321,7 @@ func (c *census) count() {
 			}
 		}
 	}
+	c.countResting()
 	slices.SortFunc(c.owned, func(a, b possession) int { return cmp.Compare(a.ID, b.ID) })
 }
 

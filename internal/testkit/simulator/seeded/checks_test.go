@@ -24,8 +24,10 @@ var (
 // checkStore runs after every write that can change what is owned.
 func (r *run) checkStore() {
 	r.census.count()
+	r.fail(r.checkKeyed())
 	r.fail(r.checkEntities())
 	r.fail(r.checkAddressees())
+	r.fail(r.checkCalls())
 	r.fail(r.checkCoins())
 	r.fail(r.checkVolumes())
 }
@@ -48,8 +50,8 @@ func (r *run) checkEntities() error {
 	return nil
 }
 
-// checkCoins wants each coin that was ever stored in exactly one place. Since gifts carry coins, this
-// also shows that a durable message takes effect once, on its addressee or else on its sender.
+// checkCoins wants each coin that was ever stored in exactly one place. Since gifts and calls carry coins, this
+// also shows that each takes effect once, on its addressee or else on its sender.
 func (r *run) checkCoins() error {
 	var copies [len(r.minted)]int
 	for _, e := range r.census.owned {

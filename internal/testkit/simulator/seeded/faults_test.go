@@ -61,6 +61,9 @@ func (r *run) playFor(length time.Duration) {
 		if r.Chance(0.1) {
 			r.Operator.Go(r.reshape)
 		}
+		if r.Chance(0.03) {
+			r.Operator.Go(r.moveShard)
+		}
 	}
 }
 
@@ -121,6 +124,17 @@ func (r *run) hinderSettling() {
 	})
 }
 
+// holdShelfWrite may keep a write from the shelf for long enough that its entity wakes and rests again meanwhile.
+// It must be the outermost hook, so that the census sees the write when it lands.
+func (r *run) holdShelfWrite(request *simulator.Request, serve func()) {
+	if request.Stream != simulator.Shelf || request.Operation != simulator.Write || r.faultRate == 0 || !r.Chance(0.1) {
+		serve()
+		return
+	}
+	request.Unanswered = true
+	r.After(r.Between(0, 2*longestFault), serve)
+}
+
 // interruptCheckpoint may stop a host between two chunks of a checkpoint, for long enough to be replaced.
 func (r *run) interruptCheckpoint(write *simulator.Request) {
 	chunk := write.Value
@@ -152,4 +166,11 @@ func (r *run) transfer(ctx context.Context) {
 func (r *run) reshape(ctx context.Context) {
 	command := &schemas.AreaCommand{Area: pick(r, pick(r, r.Maps()).Areas).Id, Host: pick(r, r.Processes(simulator.Host)).ID}
 	_ = bus.Call(ctx, r.Operator.Bus, r.Subjects.Console(pick(r, []string{"move", "move", "split", "merge"})), time.Second, command, nil)
+}
+
+// moveShard may be refused.
+func (r *run) moveShard(ctx context.Context) {
+	number := uint32(r.Random.IntN(r.Configs.SceneRoom.Shards))
+	command := &schemas.AreaCommand{Shard: &number, Host: pick(r, r.Processes(simulator.Host)).ID}
+	_ = bus.Call(ctx, r.Operator.Bus, r.Subjects.Console("move"), time.Second, command, nil)
 }

@@ -57,6 +57,7 @@ const (
 	drop
 	collect
 	give
+	trade
 	sendNote
 	build
 	occupy
@@ -81,6 +82,7 @@ type nothing struct{}
 // coinGame is the game of one run. Its hooks draw from the run's seed, and tell the run what they have reached.
 type coinGame struct {
 	*game.Game
+	trading
 	run               *run
 	robot, crate, hut *game.Type
 	coins             *game.Trait[string]
@@ -104,6 +106,7 @@ func newGame(r *run) *coinGame {
 	g.hut = g.Type(hutType)
 	g.declareMessages()
 	g.declareClaims()
+	g.declareTrading()
 	g.repeat(g.robot, func(c *game.Context) { g.perform(c, r.drawAction(occupy)) })
 	g.repeat(g.hut, g.hop)
 	g.OnRoomOpen(func(c *game.Context) {
@@ -221,6 +224,8 @@ func (g *coinGame) perform(c *game.Context, a action) {
 	case a.Kind == give && coins != "" && a.To != 0:
 		g.coins.Set(c, coins[1:])
 		g.gift.SendDurable(c, a.To, coins[:1])
+	case a.Kind == trade:
+		g.startTrade(c, g.pickKeyed())
 	case a.Kind == sendNote && c.Self().Is(g.robot) && a.To != 0:
 		g.note.Send(c, a.To, g.run.notes.send(c.ID(), a.To))
 	case a.Kind == build && inMain:

@@ -72,13 +72,15 @@ func (p *player) playAWhile(ctx context.Context, c *client.Client) error {
 	r := p.run
 	for end := r.Uptime() + r.Between(time.Second, 8*time.Second); r.Uptime() < end && !r.playIsOver && c.Err() == nil; {
 		// A refusal or a timeout is as good an outcome as any.
-		switch r.Random.IntN(12) {
+		switch r.Random.IntN(13) {
 		case 0, 1:
 			_ = c.SetInput(motion.Input{Forward: 1, Yaw: r.Random.Float64() * 6})
 		case 2:
 			_ = p.collect(ctx, c)
 		case 3:
 			p.loseConnection(r.Between(0, 2*time.Second))
+		case 4:
+			_ = p.trade(ctx, c)
 		default:
 			_ = p.ask(ctx, c, p.drawAction())
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -35,6 +36,8 @@ type run struct {
 	notes  notes
 	// minted says which coins have been stored.
 	minted [128]bool
+	// callsMade says, for each call's number less one, whether the call has been stored.
+	callsMade []bool
 	// calledGone says who called each entity gone.
 	calledGone map[uint64]string
 
@@ -79,12 +82,15 @@ func newRun(seed uint64) *run {
 	r.World = simulator.New(simulator.Options{
 		Seed: seed, Game: newGame(r).Game, File: worldFile, Copies: map[simulator.Service]int{simulator.Host: 3}, Configure: configure,
 	})
-	r.favourite = pick(r, []actionKind{jump, drop, give, give, sendNote, build, build, build, occupy, enterHall})
+	r.favourite = pick(r, []actionKind{jump, drop, give, give, trade, trade, sendNote, build, build, build, occupy, enterHall})
 	r.startOutage = r.Network.Outage
 	r.Storage.Timeout = 500 * time.Millisecond
 	r.Storage.TombstoneLife[simulator.Migrations] = tombstoneLife
+	// A blank that expires soon is outlived by late writes.
+	r.Storage.TombstoneLife[simulator.Shelf] = pick(r, []time.Duration{250 * time.Millisecond, store.BlankLife})
 	// Most checkpoints then have several chunks, and most other entries one.
 	r.Storage.ChunkBytes = 768
+	r.Storage.Intercept(r.holdShelfWrite)
 	r.Storage.OnChange(r.changeLanded)
 	r.Storage.Intercept(r.noteFencing)
 	r.Storage.Intercept(keepSearchesFresh)
@@ -99,6 +105,8 @@ func newRun(seed uint64) *run {
 func configure(c *simulator.Configs) {
 	c.SetGrace(4 * time.Second)
 	c.SceneRoom.SweepInterval = 2 * time.Second
+	c.SceneRoom.Shards = 2
+	c.SceneRoom.KeyedIdle = 300 * time.Millisecond
 	c.Balancer.Interval = time.Second
 	c.Balancer.Policy.CoolDown = 2 * time.Second
 	c.Balancer.Policy.Overloaded = 0.6
@@ -123,9 +131,17 @@ func (r *run) changeLanded(change *simulator.Request) {
 func (r *run) noteHandOver(change *simulator.Request) {
 	for _, area := range simulator.Decode[pb.RoomMap](change.Value).Areas {
 		if r.census.hosts[area.Id] == change.By.ID && area.Host != change.By.ID && area.Host != "" {
-			r.reach("hand-over")
+			r.reach(ofShard(area.Id) + "hand-over")
 		}
 	}
+}
+
+// ofShard keeps the cases that a shard reaches apart from those of areas.
+func ofShard(area string) string {
+	if area == entity.ShardID(0) || area == entity.ShardID(1) {
+		return "shard's "
+	}
+	return ""
 }
 
 func (r *run) noteFencing(request *simulator.Request, serve func()) {
@@ -134,7 +150,7 @@ func (r *run) noteFencing(request *simulator.Request, serve func()) {
 		return
 	}
 	if last, err := r.Storage.Direct.Journal.Last(direct, request.Key); err == nil && epochOf(request.Value) < epochOf(last.Data) {
-		r.reach("replaced host fenced")
+		r.reach(ofShard(request.Key) + "replaced host fenced")
 	}
 }
 

@@ -22,10 +22,13 @@ var (
 var cases = []string{
 	"login", "resume", "leave", "drop", "pick-up", "party", "several sources", "clone closed",
 	"migration for login", "migration for logout", "migration for border", "migration for message", "migration for room", "migration for transfer",
+	"migration for wake", "migration for rest",
 	"gift taken", "gift returned as closed", "gift returned as not_found", "mail in the vault", "a search proved a crate gone",
 	"claim won", "claim lost", "site occupied",
 	"balancer's split", "balancer's merge", "balancer's move", "hand-over", "retirement after a merge",
 	"takeover during a checkpoint", "replaced host fenced", "stale read", "full storage", "long outage",
+	"call answered", "call refused as closed", "call passed on", "request passed on", "call to a player", "call to a robot",
+	"wake", "rest with a timer", "a stored chest emptied", "rest after being made again", "shard's hand-over", "shard's replaced host fenced",
 }
 
 func TestMain(m *testing.M) {

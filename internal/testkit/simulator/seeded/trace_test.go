@@ -1,13 +1,16 @@
 package seeded
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 )
 
@@ -34,6 +37,12 @@ func (r *run) describe(change *simulator.Request) string {
 			text += fmt.Sprintf(", %v from {%v}", source.Entities, source.Holder)
 		}
 		return text
+	case simulator.Shelf:
+		address := entity.FormatAddress(must(shelf.ParseName(change.Key)))
+		if place := r.census.shelf[address]; place != nil {
+			return fmt.Sprintf("%s is %d at version %d, %s", address, place.ID, place.Version, place.coins)
+		}
+		return address + " is blank"
 	case simulator.Journal, simulator.Players:
 		if h := r.census.holdings[strings.TrimPrefix(change.Key, vault.KeyPrefix)]; h != nil {
 			return h.String()
@@ -49,7 +58,7 @@ func (h *holding) String() string {
 	var text strings.Builder
 	for _, id := range slices.Sorted(maps.Keys(h.entities)) {
 		e := h.entities[id]
-		fmt.Fprintf(&text, "%s %d %s", e.Type, id, e.coins)
+		fmt.Fprintf(&text, "%s %d %s %v", cmp.Or(e.address, e.Type), id, e.coins, e.calls)
 		if e.Parcel != nil {
 			fmt.Fprintf(&text, " (%v to %d)", e.Parcel.Kind, e.Parcel.To)
 		}
