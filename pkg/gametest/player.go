@@ -192,12 +192,14 @@ func Code(err error) string {
 type Event struct {
 	Name string
 	Data json.RawMessage
+	// Type and Key are set if it comes from a keyed entity.
+	Type, Key string
 }
 
 // Events takes the events that the player has heard since the last call.
 func (p *Player) Events() (events []Event) {
 	for _, event := range p.client.TakeEvents() {
-		events = append(events, Event{event.Name, event.Data})
+		events = append(events, Event{Name: event.Name, Data: event.Data, Type: event.EntityType, Key: event.EntityKey})
 	}
 	return events
 }
