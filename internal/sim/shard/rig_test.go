@@ -23,6 +23,7 @@ const (
 
 // testShelf keeps its blanks until a test lets them expire.
 type testShelf struct {
+	store.Shelf
 	places   map[string]store.Message
 	sequence uint64
 	// unreadable is a name whose reads fail.

@@ -48,6 +48,9 @@ func newWatchRig(t *testing.T) *watchRig {
 	return r
 }
 
+// failOver starts the next host at the present, though the last may have slept.
+func (r *watchRig) failOver() { r.restore(r.Epoch+1, uint64(r.now/step)) }
+
 func (r *watchRig) addGateway() *testGateway {
 	g := &testGateway{name: "g" + strconv.Itoa(len(r.gateways)), copies: func() int { return 1 }}
 	g.Follower = watching.NewFollower(g.name, func(_ string, request *pb.WatchRequest) { g.requests = append(g.requests, request) })

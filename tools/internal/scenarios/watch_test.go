@@ -1,7 +1,10 @@
 package scenarios
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +24,11 @@ import (
 
 func guilds() setup {
 	return setup{Game: fixture.GuildGame(), File: fixture.TwoAreas + fixture.HallScene}
+}
+
+func jsonCall(id, name string, data any) *schemas.Request {
+	encoded, _ := json.Marshal(data)
+	return driver.RawCall(id, name, string(encoded))
 }
 
 // member is a player who notes what becomes of guilds in their view.
@@ -144,7 +152,7 @@ func TestAWatcherSeesOnlyWhatIsForThem(t *testing.T) {
 	if len(ada.said)+len(self.Records) > 0 {
 		t.Errorf("Ada heard %v, and has the records %v", ada.said, self.Records)
 	}
-	if len(*news) == 0 || slices.ContainsFunc(*news, func(data []byte) bool { return strings.Contains(string(data), "secret") }) {
+	if len(*news) == 0 || slices.ContainsFunc(*news, func(data []byte) bool { return bytes.Contains(data, []byte("secret")) }) {
 		t.Errorf("of %d messages to gateways, one has what is the server's", len(*news))
 	}
 }
@@ -171,8 +179,8 @@ func TestARequestReachesOnlyAWatchedEntityAwakeOrResting(t *testing.T) {
 
 	// Each of these is sent while the gateway still has the guild in view.
 	for _, ending := range []*schemas.Request{
-		driver.RawCall("a", "unwatch", []string{"oaks"}),
-		driver.RawCall("b", "edit", fixture.GuildEdit{Key: "oaks", Disband: true}),
+		jsonCall("a", "unwatch", []string{"oaks"}),
+		jsonCall("b", "edit", fixture.GuildEdit{Key: "oaks", Disband: true}),
 	} {
 		ada.MustCall("watch", []string{"oaks"})
 		ada.awaitGuild("oaks", 4)
@@ -213,8 +221,8 @@ func TestAnOldClientIsGivenItsWatchedEntitiesAgainInEachRoom(t *testing.T) {
 	w := start(t, guilds())
 	old := w.ConnectBare(w.logIn("Ada").Token, 0)
 	old.Enter()
-	old.Send(driver.RawCall("a", "watch", []string{"oaks"}))
-	old.Send(driver.RawCall("b", "edit", fixture.GuildEdit{Key: "oaks", Coins: 1}))
+	old.Send(jsonCall("a", "watch", []string{"oaks"}))
+	old.Send(jsonCall("b", "edit", fixture.GuildEdit{Key: "oaks", Coins: 1}))
 	guild := old.Await("the guild", func(m *schemas.ServerMessage) bool { return m.GetEnter().GetType() == "guild" }).GetEnter()
 	old.Send(&schemas.Request{Id: "c", Kind: &schemas.Request_RoomEnter_{RoomEnter: &schemas.Request_RoomEnter{Scene: "hall"}}})
 	var story []string
@@ -240,16 +248,25 @@ func TestWatchersLearnWhatAFailoverHasUndone(t *testing.T) {
 	w := start(t, guilds())
 	ada := w.joinWatching("Ada", "oaks")
 	ada.MustCall("edit", fixture.GuildEdit{Key: "oaks", Coins: 1})
-	ada.awaitGuild("oaks", 1)
+	id := ada.awaitGuild("oaks", 1).ID
+	stamps := func() []string { return slices.Collect(maps.Keys(ada.awaitGuild("oaks", 1).Records["archive"])) }
 
-	// A volatile trait is published at once, and saved once a second. The first of these starts that second.
-	id, host := ada.awaitGuild("oaks", 1).ID, w.sim.ProcessByID(w.shardOf("oaks").Host)
-	for _, text := range []string{"kept", "lost"} {
-		driver.Check(t, ada.CallEntity(w.Context(), id, "draft", text, nil))
-		ada.AwaitTrait(id, "draft", strconv.Quote(text))
-	}
+	// The change is published, but its host never saves it. The next host performs the request afresh.
+	host := w.sim.ProcessByID(w.shardOf("oaks").Host)
+	w.sim.Storage.Intercept(func(r *simulator.Request, serve func()) {
+		if r.By != host || !bytes.Contains(r.Value, []byte("stamped")) {
+			serve()
+		}
+	})
+	var saved string
+	answered := w.inBackground(func() error { return ada.CallEntity(w.Context(), id, "stamp", nil, &saved) })
+	w.until("the change is seen", func() bool { return len(stamps()) == 1 })
+	undone := stamps()[0]
 	host.Kill()
-	ada.AwaitTrait(id, "draft", `"kept"`)
+	driver.Check(t, answered())
+	w.Await(func() error {
+		return driver.Unless(saved != undone && slices.Equal(stamps(), []string{saved}), "Ada sees %q, of which %q was saved", stamps(), saved)
+	})
 	if ada.entered != 1 {
 		t.Errorf("the guild entered %d times", ada.entered)
 	}
@@ -274,7 +291,7 @@ func TestWatchersConvergeUnderLossAndTheEndsOfHostsAndGateways(t *testing.T) {
 		lose := w.sim.Network.Intercept(w.sim.Subjects.Watched("*"), func(*simulator.Delivery) bool { return w.sim.Chance(0.6) })
 		var edits []*client.Pending
 		for i, key := range keys {
-			edits = append(edits, members[i%3].Send(driver.RawCall(fmt.Sprintf("e%d.%d", round, i), "edit", fixture.GuildEdit{Key: key, Coins: 1})))
+			edits = append(edits, members[i%3].Send(jsonCall(fmt.Sprintf("e%d.%d", round, i), "edit", fixture.GuildEdit{Key: key, Coins: 1})))
 		}
 		w.sim.Advance(w.sim.Between(0, 100*time.Millisecond))
 		switch host := w.sim.ProcessByID(w.shardOf(keys[round%4]).Host); round % 3 {
