@@ -11,9 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/sim/replay"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -316,5 +320,50 @@ func TestWatchersConvergeUnderLossAndTheEndsOfHostsAndGateways(t *testing.T) {
 		lose()
 		w.sim.Network.Faults = simulator.Faults{}
 		w.Await(w.sim.AreasAtRest)
+	}
+}
+
+func TestAWatchedShardSleeps(t *testing.T) {
+	t.Parallel()
+	w := start(t, guilds())
+	ada := w.joinWatching("Ada", "oaks")
+	ada.MustCall("edit", fixture.GuildEdit{Key: "oaks", Coins: 1})
+	w.sim.Advance(35 * time.Second)
+	shard := w.sim.RunningArea(w.shardOf("oaks"))
+	ticks, news := shard.Ticks(), w.overhear(w.sim.Subjects.Watched("*"))
+	w.sim.Advance(20 * time.Second)
+	if shard.Ticks() != ticks || len(*news) > 0 {
+		t.Errorf("the shard ran %d ticks, and sent %d messages", shard.Ticks()-ticks, len(*news))
+	}
+	ada.MustCall("edit", fixture.GuildEdit{Key: "oaks", Coins: 1})
+	ada.awaitGuild("oaks", 2)
+}
+
+func TestTheTapesOfWatchingVerify(t *testing.T) {
+	t.Parallel()
+	for _, room := range []string{"overworld", entity.ShardRoom} {
+		s := guilds()
+		w := start(t, s)
+		pieces := w.overhear(w.sim.Subjects.Tape("r"))
+		record := func() {
+			bus.Publish(w.sim.Operator.Bus, w.sim.Subjects.TapeLease(), &pb.TapeLease{Recorder: "r", Room: room})
+			w.sim.Advance(2 * time.Second)
+		}
+		record()
+		// Nothing but the watch wakes the second of these.
+		ada := w.joinWatching("Ada", "oaks", "elms")
+		ada.MustCall("edit", fixture.GuildEdit{Key: "oaks", Coins: 1, Say: "hello"})
+		ada.wantDonation(ada.awaitGuild("oaks", 1).ID, "")
+		record()
+
+		v := replay.NewVerifier(entity.RulesOf(s.Game))
+		for _, data := range *pieces {
+			piece := &pb.TapePiece{}
+			driver.Check(t, proto.Unmarshal(data, piece))
+			driver.Check(t, v.Take(piece))
+		}
+		if v.Ticks == 0 || v.Mismatch != nil || len(v.Gaps) > 0 {
+			t.Errorf("%s: after %d ticks: mismatch %+v, gaps %v", room, v.Ticks, v.Mismatch, v.Gaps)
+		}
 	}
 }

@@ -10,7 +10,7 @@ const samePlace = 0.02;
 // How long an accepted placement is shown, in ms, if the server does not bring it into view.
 const enterTimeout = 5000;
 
-/** @type {(id: string, type: string, ownerId: string, player?: boolean) => Entity} */
+/** @type {(id: string, type: string, ownerId: string, player?: boolean, key?: string) => Entity} */
 export const createEntity = (id, type, ownerId, player = false, key = "") => ({
   id, type, key, player, ownerId, pending: false, traits: Object.create(null), records: Object.create(null),
 });

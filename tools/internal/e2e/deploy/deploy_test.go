@@ -37,6 +37,7 @@ func TestTheDeployedWorld(t *testing.T) {
 	t.Run("has three copies of everything", d.replicated)
 	t.Run("lets the monitor only look", d.monitorOnlyLooks)
 	t.Run("keeps the gateway from the journals", d.gatewayCannotWrite)
+	t.Run("lets the gateway follow a shard", d.gatewayHearsShards)
 	t.Run("refuses wrong credentials", d.wrongCredentials)
 	t.Run("tells at once that nobody answers", d.absenceIsTold)
 	t.Run("goes on without a node", func(t *testing.T) {

@@ -5,10 +5,15 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -123,4 +128,24 @@ func (d *deployment) replicated(t *testing.T) {
 		t.Errorf("NATS lists %d streams", count)
 	}
 	awaitLine(t, d.launch(t, append(d.environment("scene-room"), "AREAMESH_REPLICAS=5"), "scene-room"), "the world's streams have 3")
+}
+
+func (d *deployment) gatewayHearsShards(t *testing.T) {
+	nc := d.connect(t, "gateway")
+	news, err := nc.SubscribeSync(subjects.Watched("spare"))
+	worldtest.Check(t, err)
+	stored, err := natsstore.Open(worldtest.Patiently(t), d.connect(t, "operator"), world)
+	worldtest.Check(t, err)
+	worldtest.Eventually(t, "a shard answers", func() bool {
+		entry, err := stored.Areas.Get(worldtest.Patiently(t), entity.ShardRoom)
+		worldtest.Check(t, err)
+		room, err := catalog.Decode[pb.RoomMap](entry)
+		worldtest.Check(t, err)
+		shard := room.Areas[0]
+		request := &pb.WatchRequest{Gateway: "spare", Epoch: shard.Epoch, Stream: 1, Batch: 1, Start: []*pb.Address{{Type: "spare", Key: "a"}}}
+		worldtest.Check(t, nc.Publish(subjects.Watch(shard.Id), saved.Marshal(request)))
+		_, err = news.NextMsg(time.Second)
+		return err == nil
+	})
+	expectDenied(t, nc, []string{subjects.Watched("spare")})
 }
