@@ -181,6 +181,13 @@ func TestARequestReachesOnlyAWatchedEntityAwakeOrResting(t *testing.T) {
 	ada.wantDonation(id, "")
 	ada.awaitGuild("oaks", 4)
 
+	// A gateway that hears from no shard cannot tell whether the id is watched.
+	ada.LogOut()
+	restore := w.sim.Network.Intercept(w.sim.Subjects.Watched("*"), func(*simulator.Delivery) bool { return false })
+	ada = w.joinWatching("Ada")
+	ada.wantDonation(id, refusal.Unavailable)
+	restore()
+
 	// Each of these is sent while the gateway still has the guild in view.
 	for _, ending := range []*schemas.Request{
 		jsonCall("a", "unwatch", []string{"oaks"}),
