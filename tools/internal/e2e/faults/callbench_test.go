@@ -36,7 +36,14 @@ func withTallies(g *game.Game) *game.Game {
 		count.Set(c, count.Get(c)+1)
 		return count.Get(c), nil
 	})
-	game.OnRequest(g, "raise", func(c *game.Context, key string) (int, error) { return raise.Pass(c, tally.Key(key), 0) })
+	game.OnRequest(g, "raise", func(c *game.Context, key string) (int, error) {
+		return raise.Pass(c, tally.Key(key), time.Now().UnixMicro())
+	})
+	var lastCall time.Duration
+	raise.OnAnswer(g.Player(), func(_ *game.Context, _ game.Sender, askedAt int64, _ int) {
+		lastCall = time.Since(time.UnixMicro(askedAt))
+	})
+	game.OnRequest(g, "last_call_ms", func(*game.Context, struct{}) (float64, error) { return lastCall.Seconds() * 1000, nil })
 
 	load := game.NewTrait(g, "load", callerLoad{})
 	caller := g.Type("caller", load)
@@ -127,26 +134,28 @@ func BenchmarkCallLoad(b *testing.B) {
 	})
 }
 
-// BenchmarkQuietCall reports what a client waits for a request that is passed on to a tally that is new, resting or awake.
+// BenchmarkQuietCall has a player call tallies that are new, and then resting. It reports the time from hook to hook,
+// what the client waits for the request that is passed on, and what it waits for one that makes no call.
 func BenchmarkQuietCall(b *testing.B) {
-	const tallies = 300
+	const tallies = 200
 	withEachSync(b, []string{"AREAMESH_KEYED_IDLE=1s"}, func(b *testing.B, w *coinWorld) {
 		ada := w.join(client.Options{})
-		var fresh, resting, awake []float64
-		timeAtAnyMoment := func(i int) float64 {
-			// Otherwise each request would set out at the same point of a tick.
-			time.Sleep(time.Duration(i*7%17) * time.Millisecond)
-			return ada.timeRaise(strconv.Itoa(i))
+		var ofPlainRequests []float64
+		for _, state := range []string{"new", "resting"} {
+			ofHooks, ofClient := make([]float64, tallies), make([]float64, tallies)
+			for i := range tallies {
+				// Otherwise each request would set out at the same point of a tick.
+				pause := time.Duration(i*7%17) * time.Millisecond
+				time.Sleep(pause)
+				ofClient[i] = ada.timeRaise(strconv.Itoa(i))
+				time.Sleep(pause)
+				began := time.Now()
+				worldtest.Check(b, ada.Call(b.Context(), "last_call_ms", struct{}{}, &ofHooks[i]))
+				ofPlainRequests = append(ofPlainRequests, time.Since(began).Seconds()*1000)
+			}
+			reportTimes(b, state+"_hook", ofHooks)
+			reportTimes(b, state+"_client", ofClient)
 		}
-		for i := range tallies {
-			fresh = append(fresh, timeAtAnyMoment(i))
-		}
-		for i := range tallies {
-			resting = append(resting, timeAtAnyMoment(i))
-			awake = append(awake, timeAtAnyMoment(i))
-		}
-		reportTimes(b, "new", fresh)
-		reportTimes(b, "resting", resting)
-		reportTimes(b, "awake", awake)
+		reportTimes(b, "plain_client", ofPlainRequests)
 	})
 }
