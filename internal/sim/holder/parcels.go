@@ -142,11 +142,14 @@ func (ps *Parcels) Redirect(r *Resident, answer *pb.Baton) {
 	ps.Forward(r, &pb.Parcel{Kind: pb.Parcel_ANSWER, To: answer.Player, Baton: answer})
 }
 
-// Forward is Readdress for a parcel that a resident takes at once, rather than on the next tick.
+// Forward is Readdress for a parcel that a resident takes at once, rather than on the next tick. A call's outcome also sets out at once.
 func (ps *Parcels) Forward(r *Resident, parcel *pb.Parcel) {
 	ps.Readdress(r, parcel)
-	if to := ps.recipient(parcel); to != nil && !to.Frozen {
+	switch to := ps.recipient(parcel); {
+	case to != nil && !to.Frozen:
 		ps.consume(r, to)
+	case to == nil && (parcel.Kind == pb.Parcel_REPLY || ps.holder.IsShard()):
+		ps.seek(r)
 	}
 }
 
