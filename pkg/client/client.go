@@ -217,6 +217,9 @@ func (c *Client) Err() error {
 	return c.err
 }
 
+// AccountID returns the id of the player's account, by which an operator can find it.
+func (c *Client) AccountID() string { return c.login.AccountID }
+
 // GuestKey returns the secret by which a guest can log in to the same account again.
 func (c *Client) GuestKey() string { return c.login.GuestKey }
 

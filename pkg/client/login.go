@@ -19,6 +19,7 @@ import (
 const (
 	loginTimeout    = 15 * time.Second
 	maxRetrySeconds = 60
+	maxAnswerBytes  = 1 << 20
 )
 
 // RateLimitError is a login that may be tried again after a wait. It wraps an Error with the code rate_limited.
@@ -32,54 +33,64 @@ func (e *RateLimitError) Unwrap() error { return e.refused }
 
 type credentials struct {
 	PlayerID    string `json:"playerId"`
+	AccountID   string `json:"accountId"`
 	Token       []byte `json:"token"`
 	ResumeToken string `json:"resumeToken"`
 	GuestKey    string `json:"guestKey"`
 }
 
+func (o *Options) loginFields() map[string]string {
+	return map[string]string{"name": o.Name, "character": o.Character, "clientVersion": o.ClientVersion, "guestKey": o.GuestKey}
+}
+
 func (c *Client) logIn(ctx context.Context) (credentials, error) {
-	return c.post(ctx, "/v1/login", c.options.JWT, map[string]string{
-		"name": c.options.Name, "character": c.options.Character, "clientVersion": c.options.ClientVersion, "guestKey": c.options.GuestKey,
-	})
+	return c.askForToken(ctx, "/v1/login", c.options.JWT, c.options.loginFields())
 }
 
 func (c *Client) resume(ctx context.Context) ([]byte, error) {
-	answer, err := c.post(ctx, "/v1/resume", "", map[string]string{"resumeToken": c.login.ResumeToken})
+	answer, err := c.askForToken(ctx, "/v1/resume", "", map[string]string{"resumeToken": c.login.ResumeToken})
 	return answer.Token, err
 }
 
-func (c *Client) post(ctx context.Context, path, token string, fields map[string]string) (credentials, error) {
+func (c *Client) askForToken(ctx context.Context, path, jwt string, fields map[string]string) (answer credentials, err error) {
+	err = c.options.post(ctx, path, jwt, fields, &answer)
+	if err == nil && len(answer.Token) == 0 {
+		err = fmt.Errorf("%s answered with no connect token; is it the login service?", path)
+	}
+	return answer, err
+}
+
+// post decodes the session service's answer into answer, or returns its refusal.
+func (o *Options) post(ctx context.Context, path, jwt string, fields map[string]string, answer any) error {
 	ctx, cancel := task.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	body, _ := json.Marshal(fields)
-	url := strings.TrimSuffix(c.options.URL, "/") + path
+	url := strings.TrimSuffix(o.URL, "/") + path
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
-		return credentials{}, err
+		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
+	if jwt != "" {
+		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(jwt))
 	}
-	response, err := c.options.HTTPClient.Do(request)
+	response, err := o.HTTPClient.Do(request)
 	if err != nil {
-		return credentials{}, err
+		return err
 	}
 	defer response.Body.Close()
-	var answer struct {
-		credentials
-		Error, Message string
-	}
-	err = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&answer)
+	var refused struct{ Error, Message string }
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	err = cmp.Or(err, json.Unmarshal(body, &refused), json.Unmarshal(body, answer))
 	switch {
 	case response.StatusCode == http.StatusTooManyRequests:
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		why := refusal.New(refusal.RateLimited, "%s", cmp.Or(answer.Message, "too many logins"))
-		return credentials{}, &RateLimitError{RetryAfter: time.Duration(min(max(seconds, 1), maxRetrySeconds)) * time.Second, refused: why}
-	case answer.Error != "":
-		return credentials{}, refusal.New(answer.Error, "%s", answer.Message)
-	case err != nil || len(answer.Token) == 0:
-		return credentials{}, fmt.Errorf("%s answered %s with no connect token; is it the login service?", request.URL.Redacted(), response.Status)
+		why := refusal.New(refusal.RateLimited, "%s", cmp.Or(refused.Message, "too many logins"))
+		return &RateLimitError{RetryAfter: time.Duration(min(max(seconds, 1), maxRetrySeconds)) * time.Second, refused: why}
+	case refused.Error != "":
+		return refusal.New(refused.Error, "%s", refused.Message)
+	case err != nil || response.StatusCode != http.StatusOK:
+		return fmt.Errorf("%s answered %s with no connect token or other answer; is it the login service?", request.URL.Redacted(), response.Status)
 	}
-	return answer.credentials, nil
+	return nil
 }

@@ -55,7 +55,7 @@ func addHookWith[A any](slot *func(*entity.Turn, A) error, hook func(*Context, A
 // than once, and all run in order.
 func (t *Type) OnSpawn(hook func(c *Context)) *Type { return t.on("spawn", &t.kind.Spawn, hook) }
 
-// OnRemove runs just before an entity's life ends.
+// OnRemove runs just before an entity's life ends. For a player that is when the character is erased, in no room.
 func (t *Type) OnRemove(hook func(c *Context)) *Type { return t.on("remove", &t.kind.Remove, hook) }
 
 // OnReload runs when the world file has changed, and when the entity's area starts on a host.

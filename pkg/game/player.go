@@ -29,12 +29,20 @@ func (g *Game) OnInput(hook func(c *Context, in motion.Input)) {
 func (g *Game) OnJoin(hook func(c *Context, claims map[string]any) error) {
 	noteHook(g.Player(), "join", "", hook)
 	addHookWith(&g.Player().kind.Join, func(c *Context, encoded []byte) error {
-		claims := map[string]any{}
-		if err := json.Unmarshal(jsonvalue.QuoteInexact(encoded), &claims); err != nil && len(encoded) > 0 {
-			return fmt.Errorf("the login's claims: %w", err)
+		claims, err := decodeClaims(encoded)
+		if err != nil {
+			return err
 		}
 		return hook(c, claims)
 	})
+}
+
+func decodeClaims(encoded []byte) (map[string]any, error) {
+	claims := map[string]any{}
+	if err := json.Unmarshal(jsonvalue.QuoteInexact(encoded), &claims); err != nil && len(encoded) > 0 {
+		return nil, fmt.Errorf("the login's claims: %w", err)
+	}
+	return claims, nil
 }
 
 // OnDrop runs on a player whose client has been silent for 2 s. They stay for the grace.
@@ -48,7 +56,7 @@ func (g *Game) OnResume(hook func(c *Context)) {
 // OnLeave runs on a player just before they go to the vault.
 func (g *Game) OnLeave(hook func(c *Context)) { g.Player().on("leave", &g.Player().kind.Leave, hook) }
 
-// RecordClaims names the claims of a JWT that [Game.OnJoin] acts on. Recordings keep these, so that a
+// RecordClaims names the claims of a JWT that [Game.OnJoin] or [Game.OnLogin] acts on. Recordings keep these, so that a
 // replay can repeat the hook, and leave out the rest, which may say who a person is.
 func (g *Game) RecordClaims(names ...string) {
 	g.rules().RecordedClaims = append(g.rules().RecordedClaims, names...)

@@ -31,8 +31,14 @@ func (w *World) Join(name string) *Player {
 // JoinWith is Join for a login that has claims, or that the game may refuse.
 func (w *World) JoinWith(name string, claims map[string]any) (*Player, error) {
 	w.t.Helper()
-	client, err := w.lockstep.Player(name)
-	w.must(err)
+	return w.JoinAccount(name, name, claims)
+}
+
+// JoinAccount is JoinWith for one of several characters of an account. Otherwise each name is an account of its own.
+// It logs out any other character of the account.
+func (w *World) JoinAccount(account, name string, claims map[string]any) (*Player, error) {
+	w.t.Helper()
+	client := w.lockstep.PlayerOf(account, name)
 	var encoded []byte
 	if claims != nil {
 		encoded = w.encode(claims)

@@ -28,11 +28,11 @@ const (
 )
 
 type loginRequest struct {
-	Name          string `json:"name"`
-	Character     string `json:"character"`
-	ClientVersion string `json:"clientVersion"`
-	GuestKey      string `json:"guestKey"`
-	ResumeToken   string `json:"resumeToken"`
+	Name          string  `json:"name"`
+	Character     *string `json:"character"`
+	ClientVersion string  `json:"clientVersion"`
+	GuestKey      string  `json:"guestKey"`
+	ResumeToken   string  `json:"resumeToken"`
 
 	// authorization is nil only if the header is absent.
 	authorization []string
@@ -41,6 +41,7 @@ type loginRequest struct {
 
 type loginAnswer struct {
 	PlayerID     string `json:"playerId"`
+	AccountID    string `json:"accountId"`
 	Token        []byte `json:"token"`
 	ResumeToken  string `json:"resumeToken"`
 	WebsocketURL string `json:"websocketUrl"`
@@ -48,18 +49,21 @@ type loginAnswer struct {
 }
 
 var statuses = map[string]int{
-	refusal.Invalid:        http.StatusBadRequest,
-	refusal.TooLarge:       http.StatusRequestEntityTooLarge,
-	refusal.Unauthorized:   http.StatusUnauthorized,
-	refusal.SessionExpired: http.StatusUnauthorized,
-	refusal.Forbidden:      http.StatusForbidden,
-	refusal.Replaced:       http.StatusConflict,
-	refusal.RateLimited:    http.StatusTooManyRequests,
+	refusal.Invalid:           http.StatusBadRequest,
+	refusal.TooLarge:          http.StatusRequestEntityTooLarge,
+	refusal.Unauthorized:      http.StatusUnauthorized,
+	refusal.SessionExpired:    http.StatusUnauthorized,
+	refusal.Forbidden:         http.StatusForbidden,
+	refusal.Banned:            http.StatusForbidden,
+	refusal.TooManyCharacters: http.StatusForbidden,
+	refusal.NotFound:          http.StatusNotFound,
+	refusal.Replaced:          http.StatusConflict,
+	refusal.RateLimited:       http.StatusTooManyRequests,
 }
 
 func (s *service) routes(origins httpserver.Origins) http.Handler {
 	working := make(chan struct{}, maxLogins)
-	route := func(handle func(context.Context, loginRequest) (*loginAnswer, error)) http.HandlerFunc {
+	route := func(handle func(context.Context, loginRequest) (any, error)) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			request, err := readRequest(w, r)
 			if err != nil {
@@ -83,18 +87,26 @@ func (s *service) routes(origins httpserver.Origins) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/login", route(s.login))
 	mux.Handle("POST /v1/resume", route(s.resume))
+	mux.Handle("POST /v1/characters", route(s.characters))
+	mux.Handle("POST /v1/characters/delete", route(s.deleteCharacter))
 	return forPages(origins, mux)
 }
 
-func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer, error) {
+// authenticate finds out who asks, within the limits of their address and their account.
+func (s *service) authenticate(ctx context.Context, request loginRequest) (identity, error) {
 	if err := s.limits.takeForAddress(request.caller, s.Clock.Now()); err != nil {
-		return nil, err
+		return identity{}, err
 	}
 	who, err := s.identify(ctx, request)
 	if err != nil {
-		return nil, err
+		return identity{}, err
 	}
-	if err := s.limits.takeForAccount(who.Account, s.Clock.Now()); err != nil {
+	return who, s.limits.takeForAccount(who.Account, s.Clock.Now())
+}
+
+func (s *service) login(ctx context.Context, request loginRequest) (any, error) {
+	who, err := s.authenticate(ctx, request)
+	if err != nil {
 		return nil, err
 	}
 	admission, err := s.logins.Login(ctx, who.Identity)
@@ -106,7 +118,7 @@ func (s *service) login(ctx context.Context, request loginRequest) (*loginAnswer
 	return answer, nil
 }
 
-func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswer, error) {
+func (s *service) resume(ctx context.Context, request loginRequest) (any, error) {
 	if err := s.limitResume(request); err != nil {
 		return nil, err
 	}
@@ -118,7 +130,10 @@ func (s *service) resume(ctx context.Context, request loginRequest) (*loginAnswe
 }
 
 func answerFor(a *login.Admission) *loginAnswer {
-	return &loginAnswer{PlayerID: a.Presence.Player, Token: a.Token, ResumeToken: a.ResumeToken, WebsocketURL: a.WebsocketURL}
+	return &loginAnswer{
+		PlayerID: a.Presence.Player, AccountID: a.Presence.Connection.Account,
+		Token: a.Token, ResumeToken: a.ResumeToken, WebsocketURL: a.WebsocketURL,
+	}
 }
 
 // forPages lets the listed pages read answers, and turns the others away before they change anything.
@@ -165,7 +180,7 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request loginRequest, 
 	return request, nil
 }
 
-func writeAnswer(w http.ResponseWriter, answer *loginAnswer, err error) {
+func writeAnswer(w http.ResponseWriter, answer any, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	if err == nil {
@@ -175,7 +190,9 @@ func writeAnswer(w http.ResponseWriter, answer *loginAnswer, err error) {
 	noteRefusal(w, err)
 	why := refusal.From(err)
 	status, known := statuses[why.Code]
-	if !known {
+	if isRefusedByGame(err) {
+		status = http.StatusForbidden
+	} else if !known {
 		status = http.StatusServiceUnavailable
 	}
 	switch status {
@@ -187,4 +204,9 @@ func writeAnswer(w http.ResponseWriter, answer *loginAnswer, err error) {
 	}
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string]string{"error": why.Code, "message": why.Message})
+}
+
+func isRefusedByGame(err error) bool {
+	_, byGame := errors.AsType[login.RefusedByGameError](err)
+	return byGame
 }

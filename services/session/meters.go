@@ -62,6 +62,11 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 		ctx, span := t.Trace(r.Context(), kind)
 		routes.ServeHTTP(answer, r.WithContext(ctx))
 		tracing.End(span, answer.refused)
+		if isRefusedByGame(answer.refused) {
+			// A game's own codes could be any number of labels.
+			logins.With(kind, "refused_by_game").Add(1)
+			return
+		}
 		if answer.refused != nil {
 			logins.With(kind, refusal.Code(answer.refused)).Add(1)
 			return

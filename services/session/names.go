@@ -16,7 +16,10 @@ const maxNameLength = 64
 type names struct{ name, character string }
 
 func readNames(request loginRequest) (names, error) {
-	typed := names{name: login.AsTyped(request.Name), character: login.AsTyped(request.Character)}
+	typed := names{name: login.AsTyped(request.Name)}
+	if request.Character != nil {
+		typed.character = login.AsTyped(*request.Character)
+	}
 	if err := checkName("name", typed.name); err != nil {
 		return names{}, err
 	}

@@ -56,6 +56,7 @@ func rootCommand(a app) *cobra.Command {
 		hostCommand(),
 		shardCommand(),
 		roomCommand(),
+		accountCommand(),
 		quarantineCommand(),
 		entityCommand(),
 		auditCommand(),

@@ -24,13 +24,19 @@ const (
 )
 
 // CreateCharacter puts a new character in the vault, unless the player has one. A first join calls it.
-func (s *Service) CreateCharacter(ctx context.Context, player, name string) (*pb.Character, error) {
+// stillWanted is as for the vault's Create.
+func (s *Service) CreateCharacter(ctx context.Context, who Identity, stillWanted func() error) (*pb.Character, error) {
 	id := s.config.NewEntityID()
 	if id == 0 {
 		return nil, refusal.New(refusal.Unavailable, "no entity id is to be had just now")
 	}
-	s.noteName(player, name)
-	return s.vault.Create(ctx, entity.NewPlayer(id, player, name))
+	e := entity.NewPlayer(id, who.Player, who.Name)
+	e.Player.Connection = &pb.Connection{Account: who.Account}
+	character, err := s.vault.Create(ctx, e, stillWanted)
+	if err == nil || errors.Is(err, store.ErrUnknown) {
+		s.noteName(who.Player, who.Name)
+	}
+	return character, err
 }
 
 // follow calls step with a character's record. For as long as step is refused for a reason that may pass,

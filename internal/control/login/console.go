@@ -46,7 +46,7 @@ func (s *Service) players(ctx context.Context, page *schemas.Page) (*schemas.Pla
 				character, err := s.vault.Get(ctx, session.Player)
 				if errors.Is(err, store.ErrNotFound) {
 					return nil
-				} else if err == nil && character.Area != "" {
+				} else if err == nil && character.Area != "" && !character.Erased {
 					list.Players[i] = describe(session, character, pending.targetOf(session.Player, character))
 				}
 				return err

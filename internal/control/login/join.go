@@ -32,6 +32,12 @@ func (s *Service) Join(ctx context.Context, presence *pb.Presence) (err error) {
 	presence.Connection.Claims = session.Claims
 	presence.Connection.Name = session.Name
 	connect := func(ctx context.Context, character *pb.Character) error {
+		if character.Erased {
+			return store.ErrNotFound
+		}
+		if character.Erasing {
+			return errErased
+		}
 		if err := s.rename(ctx, session, character); err != nil {
 			return err
 		}
@@ -42,7 +48,12 @@ func (s *Service) Join(ctx context.Context, presence *pb.Presence) (err error) {
 	}
 	err = s.follow(ctx, presence.Player, connect)
 	if errors.Is(err, store.ErrNotFound) {
-		if _, err := s.CreateCharacter(ctx, session.Player, session.Name); err != nil {
+		stillLoggedIn := func() error {
+			_, err := s.setStage(ctx, presence, pb.Session_WAITING)
+			return err
+		}
+		who := Identity{Account: presence.Connection.Account, Player: session.Player, Name: session.Name}
+		if _, err := s.CreateCharacter(ctx, who, stillLoggedIn); err != nil {
 			return err
 		}
 		err = s.follow(ctx, presence.Player, connect)

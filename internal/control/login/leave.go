@@ -25,7 +25,7 @@ func (s *Service) Leave(ctx context.Context, presence *pb.Presence) error {
 		if vault.IsLeaving(character) {
 			return refusal.New(refusal.Busy, "the character is leaving the vault")
 		}
-		if len(character.Resting) > 0 {
+		if len(character.Resting) > 0 || character.Erased {
 			return nil
 		}
 		source := sourceOf(character)

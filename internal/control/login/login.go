@@ -18,8 +18,8 @@ import (
 type Identity struct {
 	// Account has one session at a time, and Player is the id of one of its characters.
 	Account, Player string
-	// Name is what other players see.
-	Name string
+	// Character is the text that chose that character, and Name is what other players see.
+	Character, Name string
 	// Claims is a JSON object for the game's join hook, or nil.
 	Claims []byte
 }
@@ -68,14 +68,19 @@ func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
 	return admission, nil
 }
 
-// admit stores a new session if the world has room for it. previous is the one that it replaced, or nil.
+// admit stores a new session if the world has room for it, and the account agrees. previous is the one that it replaced, or nil.
 func (s *Service) admit(ctx context.Context, who Identity, secret string) (session, previous *pb.Session, err error) {
 	limit := s.world().MaxPlayers
 	full := refusal.New(refusal.WorldFull, "the world is full: it holds %d players", limit)
+	id := s.node.NewID(requestIDLength)
 	session, err = s.editSession(ctx, who.Account, func(current *pb.Session) (*pb.Session, error) {
 		previous = current
 		if current == nil && s.sessions.Len() >= limit {
 			return nil, full
+		}
+		// A ban or an erasure that comes after this answer writes the session's key, and so has the account asked again.
+		if err := s.askToLogIn(ctx, who, id); err != nil {
+			return nil, err
 		}
 		return &pb.Session{Admitted: current.GetAdmitted(), Player: who.Player, Name: who.Name, Claims: who.Claims, ResumeDigest: resumeDigest(secret)}, nil
 	})

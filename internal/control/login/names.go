@@ -27,11 +27,15 @@ func (s *Service) noteName(player, name string) {
 	s.node.Go(func(ctx context.Context) {
 		ctx, cancel := task.WithTimeout(ctx, noteTimeout)
 		defer cancel()
-		_, err := s.node.Store.Players.Swap(ctx, namePrefix(name)+player, []byte(player), 0)
-		if err != nil && !errors.Is(err, store.ErrConflict) {
+		if err := s.storeName(ctx, player, name); err != nil {
 			s.node.Log.Warn("the console will find a character in the vault only by id", "player", player, "error", err)
 		}
 	})
+}
+
+func (s *Service) storeName(ctx context.Context, player, name string) error {
+	_, err := store.Update(ctx, s.node.Store.Players, namePrefix(name)+player, func(store.Entry) ([]byte, error) { return []byte(player), nil })
+	return err
 }
 
 // rename makes the vault and the console forget a character's earlier name, which may have been private.
@@ -40,10 +44,7 @@ func (s *Service) rename(ctx context.Context, session *pb.Session, character *pb
 	if character.Name == session.Name {
 		return nil
 	}
-	_, err := store.Update(ctx, s.node.Store.Players, namePrefix(session.Name)+session.Player, func(store.Entry) ([]byte, error) {
-		return []byte(session.Player), nil
-	})
-	if err != nil {
+	if err := s.storeName(ctx, session.Player, session.Name); err != nil {
 		return err
 	}
 	old, err := s.node.Store.Players.Get(ctx, namePrefix(character.Name)+session.Player)

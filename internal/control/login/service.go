@@ -4,6 +4,7 @@
 //
 // A login (login.go) stores a session and gets a connect token from a gateway. When the client connects, the
 // gateway asks for a join (join.go), and when it is gone, the gateway or the area asks for a leave (leave.go).
+// Accounts live on shards (accounts.go). This service carries out their bans and erasures (orders.go).
 package login
 
 import (
@@ -48,6 +49,7 @@ type Service struct {
 	maps     *catalog.Maps
 	sessions *catalog.Cache[pb.Session]
 	stages   *stages
+	listing  listing
 }
 
 // Start is New and then StartUpkeep.
@@ -84,6 +86,7 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	s.stages = newStages()
 	s.sessions.Observe(s.stages.note)
 	return s, errors.Join(
+		s.serveAccounts(),
 		node.Handle(n, "vault", n.Subjects.Vault(), s.vault.Call),
 		node.Handle(n, "lookup", n.Subjects.Lookup(), s.lookUp),
 		node.Handle(n, "join", n.Subjects.Join(), withEmptyAnswer(s.Join)),
@@ -98,9 +101,12 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	)
 }
 
-// StartUpkeep ends forgotten sessions, and records the most players at once, until the node stops.
+// StartUpkeep ends forgotten sessions, finishes bans and erasures that were cut short, lists old characters
+// under their accounts, and records the most players at once, until the node stops.
 func (s *Service) StartUpkeep() {
 	s.node.Every(time.Second, s.expire)
+	s.node.Every(reminderAge/2, s.finishOrders)
+	s.node.Go(s.listOldCharacters)
 	s.node.Go(s.keepPeak)
 }
 

@@ -28,8 +28,11 @@ var (
 )
 
 // decodeSession reads a stored session. A write cannot know its own revision, so it leaves at 0 the
-// numbers that are to be that revision.
+// numbers that are to be that revision. An empty value is no session, and only stops a racing login.
 func decodeSession(entry store.Entry) (*pb.Session, error) {
+	if len(entry.Value) == 0 {
+		return nil, nil
+	}
 	session, err := catalog.Decode[pb.Session](entry)
 	session.Number = cmp.Or(session.Number, entry.Revision)
 	session.Admitted = cmp.Or(session.Admitted, entry.Revision)
@@ -53,7 +56,7 @@ func (s *Service) editSession(ctx context.Context, account string, edit func(*pb
 		var session *pb.Session
 		if current.Value != nil {
 			session, err = decodeSession(current)
-			if err != nil || session.Nonce == nonce {
+			if err != nil || session.GetNonce() == nonce {
 				return nil, err
 			}
 		}
@@ -114,7 +117,7 @@ func (s *Service) endSession(ctx context.Context, account string, over func(*pb.
 }
 
 func numbered(number uint64) func(*pb.Session) bool {
-	return func(session *pb.Session) bool { return session.Number == number }
+	return func(session *pb.Session) bool { return session.GetNumber() == number }
 }
 
 // announce counts a login, resume, join, leave or kick, and tells whoever watches the world.

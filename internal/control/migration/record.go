@@ -24,6 +24,7 @@ const (
 	CauseMessage  = "message"
 	CauseRoom     = "room"
 	CauseLogin    = "login"
+	CauseErase    = "erase"
 	CauseLogout   = "logout"
 	CauseTransfer = "transfer"
 	// CauseWake takes an offline character from the vault to a shard, and CauseRest back.

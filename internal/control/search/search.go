@@ -181,7 +181,7 @@ func (s *search) readVault(ctx context.Context) error {
 		case presence.Resting:
 			s.note(id, &pb.Holder{Vault: migration.VaultOf(id)})
 		case presence.Character:
-			// A character is never removed.
+			// A character ends only by an erasure, which the vault notes. The rest of the proof then applies to it.
 			delete(s.unseen, id)
 		}
 	}

@@ -109,7 +109,7 @@ func (w *scripted) store(t *testing.T, write func(context.Context) error) {
 }
 
 func (w *scripted) createCharacter(ctx context.Context) error {
-	_, err := w.vault.Create(ctx, entity.NewPlayer(wanted, "ann", "Ann"))
+	_, err := w.vault.Create(ctx, entity.NewPlayer(wanted, "ann", "Ann"), nil)
 	return err
 }
 

@@ -16,7 +16,7 @@ import (
 
 // Presence is what the vault knows of an entity.
 type Presence struct {
-	// Resting is set if the entity is in the vault, and Character if it is a player's, wherever it is.
+	// Resting is set if the entity is in the vault, and Character if it is a player's that is not erased, wherever it is.
 	Resting, Character bool
 }
 
@@ -32,7 +32,7 @@ func (v Vault) Find(ctx context.Context, id uint64) (Presence, error) {
 	} else if err != nil {
 		return Presence{}, err
 	}
-	return Presence{Resting: rests(c, id), Character: c.Entity == id}, nil
+	return Presence{Resting: rests(c, id), Character: c.Entity == id && !c.Erased}, nil
 }
 
 func (v Vault) index(ctx context.Context, id uint64, player string) error {

@@ -35,7 +35,7 @@ func (v Vault) LookUp(ctx context.Context, sought *pb.Sought, now time.Time) (*p
 		v.settleIfAbandoned(ctx, player, c.Escrow)
 	}
 	sighting := sight(c, player, sought.Entity, now)
-	if sighting.State == pb.Sighting_UNBORN || sighting.State == pb.Sighting_CARRIED {
+	if c.Erased || sighting.State == pb.Sighting_UNBORN || sighting.State == pb.Sighting_CARRIED {
 		err = v.update(ctx, player, func(current *pb.Character) error {
 			sighting = sight(current, player, sought.Entity, now)
 			return nil
@@ -97,12 +97,12 @@ func (v Vault) settleIfAbandoned(ctx context.Context, player string, escrow *pb.
 // sight reads a record for one of its entities, or with 0 for its character.
 func sight(c *pb.Character, player string, id uint64, now time.Time) *pb.Sighting {
 	isOther := id != 0 && id != c.Entity
-	if isOther && !rests(c, id) {
+	if c.Erased || isOther && !rests(c, id) {
 		return &pb.Sighting{State: pb.Sighting_NO_CHARACTER}
 	}
 	sighting := &pb.Sighting{Player: player, Entity: c.Entity, Name: c.Name}
 	switch {
-	case IsLeaving(c):
+	case IsLeaving(c) || c.Erasing:
 		sighting.State = pb.Sighting_UNKNOWN
 	case isOther:
 		sighting.State = pb.Sighting_CARRIED

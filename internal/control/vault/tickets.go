@@ -111,6 +111,9 @@ func seat(c *pb.Character, player string, m *pb.Migration) (uint64, error) {
 }
 
 func release(c *pb.Character, player string, call *pb.ReleaseCall) (*pb.Release, error) {
+	if err := checkErasing(c, call.Source); err != nil {
+		return nil, err
+	}
 	wakes := call.Source.GetWakes()
 	switch {
 	case len(c.Resting) == 0:
@@ -141,7 +144,7 @@ func release(c *pb.Character, player string, call *pb.ReleaseCall) (*pb.Release,
 	}
 	return &pb.Release{
 		Ticket: escrow.Ticket, State: c.Resting,
-		Travellers: []*pb.Traveller{{Player: player, Generation: c.Generation + 1}},
+		Travellers: []*pb.Traveller{{Player: player, Generation: c.Generation + 1, Entity: c.Entity}},
 	}, nil
 }
 
@@ -152,6 +155,9 @@ func settle(c *pb.Character, player string, m *pb.Migration) error {
 		if moved && IsWaking(e) {
 			c.WokenIn = m.Target.Area
 		} else if moved {
+			if m.Cause == migration.CauseErase {
+				noteErased(c)
+			}
 			c.Resting = nil
 			c.AwaitedUntilUnixMs = 0
 			noteDeparture(c, player, m)

@@ -43,18 +43,28 @@ func Decode(entry store.Entry) (*pb.Character, error) {
 
 // Create makes a character that rests in the vault, unless the player has one already.
 // Creating the key is what makes the entity, so there is never a second.
-func (v Vault) Create(ctx context.Context, e *entity.Entity) (*pb.Character, error) {
+//
+// stillWanted, if not nil, runs between the read and the write. An erasure writes the key after it has made that fail.
+func (v Vault) Create(ctx context.Context, e *entity.Entity, stillWanted func() error) (*pb.Character, error) {
 	// Durable messages find the vault by the entity. If this one is never made, nobody has its id.
 	if err := v.index(ctx, e.ID, e.Owner); err != nil {
 		return nil, err
 	}
 	entry, err := store.Update(ctx, v.Players, KeyPrefix+e.Owner, func(current store.Entry) ([]byte, error) {
-		if current.Value != nil {
-			return nil, nil
+		if c, err := Decode(current); err != nil || current.Value != nil && !c.Erased {
+			return nil, err
+		}
+		if stillWanted != nil {
+			if err := stillWanted(); err != nil {
+				return nil, err
+			}
 		}
 		return proto.Marshal(&pb.Character{Entity: e.ID, Name: e.Player.Name, Resting: [][]byte{e.Encode()}})
 	})
 	if err != nil {
+		if !errors.Is(err, store.ErrUnknown) {
+			_ = v.unindex(ctx, e.ID, e.Owner)
+		}
 		return nil, err
 	}
 	return Decode(entry)
@@ -107,7 +117,8 @@ func note(c *pb.Character, generation uint64, at *pb.Holder) bool {
 // NoteArrival records a player's area, never lowering the generation.
 func (v Vault) NoteArrival(ctx context.Context, traveller *pb.Traveller, at *pb.Holder) error {
 	return v.update(ctx, traveller.Player, func(c *pb.Character) error {
-		if !note(c, traveller.Generation, at) {
+		isErasedOne := traveller.Entity != 0 && traveller.Entity != c.Entity
+		if isErasedOne || !note(c, traveller.Generation, at) {
 			return errUnchanged
 		}
 		return nil

@@ -16,7 +16,7 @@ var ann = &pb.Holder{Vault: "ann"}
 
 func newVault(t *testing.T) vault.Vault {
 	v := vault.Vault{Players: &memstore.Bucket{}, Migrations: &memstore.Bucket{}}
-	if _, err := v.Create(t.Context(), &entity.Entity{ID: 7, Owner: "ann", Player: &pb.Player{}}); err != nil {
+	if _, err := v.Create(t.Context(), &entity.Entity{ID: 7, Owner: "ann", Player: &pb.Player{}}, nil); err != nil {
 		t.Fatal(err)
 	}
 	return v
@@ -38,7 +38,7 @@ func release(id string) *pb.HolderCall {
 
 func TestPlayerNeverGetsASecondEntity(t *testing.T) {
 	v := newVault(t)
-	if c, err := v.Create(t.Context(), &entity.Entity{ID: 8, Owner: "ann", Player: &pb.Player{}}); err != nil || c.Entity != 7 {
+	if c, err := v.Create(t.Context(), &entity.Entity{ID: 8, Owner: "ann", Player: &pb.Player{}}, nil); err != nil || c.Entity != 7 {
 		t.Fatalf("got %v, %v", c, err)
 	}
 	if err := v.NoteArrival(t.Context(), &pb.Traveller{Player: "bob", Generation: 1}, &pb.Holder{}); !errors.Is(err, store.ErrNotFound) {

@@ -79,6 +79,11 @@ func (e *Entity) errTooLarge() error {
 
 // IsEmptyAs reports whether a keyed entity of a type has nothing that a new one would lack. Such a one does not exist.
 func (e *Entity) IsEmptyAs(kind *Type) bool {
+	return e.IsUnusedAs(kind) && !HoldsAnything(e.Keyed.Account)
+}
+
+// IsUnusedAs is IsEmptyAs for the game's part alone. It differs for an account that has characters or a ban.
+func (e *Entity) IsUnusedAs(kind *Type) bool {
 	if e.Keyed == nil || e.Keyed.Furnished || len(e.Timers) > 0 || e.Owner != "" || e.Audience != nil || e.Unknown != nil {
 		return false
 	}

@@ -24,6 +24,8 @@ type Rules struct {
 	// Admit may refuse players who are about to enter a room. Turned runs on a player whose journey failed.
 	Admit  func(t *Turn, players []string) error
 	Turned func(t *Turn, why error) error
+	// Login and DeleteCharacter run on an account, and may refuse.
+	Login, DeleteCharacter AccountHook
 	// Scenes holds the names of the world file's scenes.
 	Scenes []string
 	// Clones holds those of them that are cloned, for the hooks that open rooms.
@@ -90,6 +92,7 @@ func NewRules() *Rules {
 		Stranded: map[string]Handler{}, StrandedReplies: map[string]ReplyHandler{}, Claims: map[string]ClaimHooks{},
 	}
 	r.Types[PlayerType].Size = motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
+	r.Types[AccountType] = newAccountType()
 	r.Types[SceneType].Everywhere = true
 	r.Types[SceneType].Placeless = true
 	return r
@@ -229,7 +232,7 @@ func (r *Rules) Manifest() *schemas.Manifest {
 	manifest := &schemas.Manifest{Traits: describe(r.Traits), Records: describe(r.Records)}
 	for _, name := range slices.Sorted(maps.Keys(r.Types)) {
 		kind := r.Types[name]
-		if name == AreaType {
+		if name == AreaType || name == AccountType && len(kind.Traits)+len(kind.Records) == 0 {
 			continue
 		}
 		manifest.Types = append(manifest.Types, &schemas.Manifest_Type{Name: name, Traits: shownNames(kind.Traits), Records: shownNames(kind.Records)})

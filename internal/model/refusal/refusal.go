@@ -73,6 +73,11 @@ const (
 	Cheating = "cheating"
 	// Kicked ends a session at an operator's word.
 	Kicked = "kicked"
+	// Banned refuses or ends the login of an account that an operator has banned, and Erased ends that of an erased character.
+	Banned = "banned"
+	Erased = "erased"
+	// TooManyCharacters refuses a login that would take an account past its limit.
+	TooManyCharacters = "too_many_characters"
 	// LogoutDelayed says that the game keeps a player in the world. Their area reports when that is over.
 	LogoutDelayed = "logout_delayed"
 	// TooSlow ends a connection that does not take what it must be sent.

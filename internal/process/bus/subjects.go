@@ -110,6 +110,9 @@ func (s Subjects) Search() string { return s.join("svc.search") }
 // Report takes pb.Search and answers pb.HostReport.
 func (s Subjects) Report(host string) string { return s.join("svc.report." + host) }
 
+// Traces takes pb.TraceQuery and answers pb.TraceAnswer.
+func (s Subjects) Traces(host string) string { return s.join("svc.traces." + host) }
+
 // Journey takes pb.JourneyCall.
 func (s Subjects) Journey() string { return s.join("svc.rooms.journey") }
 

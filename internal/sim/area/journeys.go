@@ -226,6 +226,10 @@ func (js *journeys) receiveTraveller(p *resident, m *pb.Migration, source *pb.So
 	if newRoom || m.Cause == migration.CauseRoom {
 		js.end(p, source)
 	}
+	if login := m.Arrival.GetConnection(); login != nil && p.Player.Connection == nil {
+		// Release 0.1 made the character without its account, which the spawn hook may ask for.
+		p.Player.Connection = &pb.Connection{Account: login.Account}
+	}
 	a.core.Hooks.BringToLife(&p.Resident)
 	if m.Arrival.GetInside() {
 		a.placement.regainPlayersFooting(p)

@@ -168,6 +168,21 @@ func (lg *logins) attach(call *pb.Attach) error {
 	return nil
 }
 
+// read answers with a character and what it would take to the vault.
+func (lg *logins) read(id uint64, answer *pb.HolderAnswer) error {
+	p := lg.area.resident(id)
+	if p == nil || p.Player == nil || p.Frozen {
+		return refusal.New(refusal.NotHere, "player %d is not in %s", id, lg.area.core.Name)
+	}
+	for _, member := range lg.area.mounts.withAttached(p, false) {
+		answer.Entities = append(answer.Entities, member.Encode())
+	}
+	return nil
+}
+
+// JournalMayHold reports whether the journal may still have some state of a character that has left.
+func (a *Area) JournalMayHold(character uint64) bool { return a.core.Journal.MayHold(character) }
+
 // findSilent reports players only after an append: a host that has been replaced, or cut off from
 // NATS, hears nobody, and must not log anybody out.
 func (lg *logins) findSilent() {

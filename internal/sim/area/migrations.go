@@ -21,6 +21,8 @@ func (mg migrations) Answer(call *pb.HolderCall, answer *pb.HolderAnswer) error 
 	switch kind := call.Kind.(type) {
 	case *pb.HolderCall_Attach:
 		return a.logins.attach(kind.Attach)
+	case *pb.HolderCall_Read:
+		return a.logins.read(kind.Read, answer)
 	case *pb.HolderCall_Close:
 		return a.clone.close()
 	case *pb.HolderCall_MedianOfPlayers:

@@ -137,7 +137,7 @@ func (s *spawners) declare(rules *entity.Rules) {
 	rules.Unknown = entity.NewType("")
 	s.makeSpawnable(rules.Unknown)
 	for name, kind := range rules.Types {
-		if name != entity.PlayerType && name != entity.SceneType && name != entity.AreaType {
+		if name != entity.PlayerType && name != entity.SceneType && name != entity.AreaType && name != entity.AccountType {
 			s.makeSpawnable(kind)
 		}
 	}

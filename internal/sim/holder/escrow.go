@@ -121,7 +121,7 @@ func (tk *Tickets) describe(e *pb.Escrow) *pb.Release {
 		r := tk.holder.Find(id)
 		release.State = append(release.State, r.encode())
 		if r.Player != nil {
-			release.Travellers = append(release.Travellers, &pb.Traveller{Player: r.Owner, Generation: r.Generation + 1})
+			release.Travellers = append(release.Travellers, &pb.Traveller{Player: r.Owner, Generation: r.Generation + 1, Entity: r.ID})
 		}
 	}
 	return release

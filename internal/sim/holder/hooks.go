@@ -224,7 +224,7 @@ func (hk *Hooks) Reload(r *Resident) {
 		return
 	}
 	// The hooks for an unknown type are meant for what the world file has placed.
-	if r.Keyed == nil || r.Kind.Keyed && !r.IsEmpty() {
+	if r.Keyed == nil || r.Kind.Keyed && !r.IsUnused() {
 		_ = hk.Run(r, "reload", "", r.Kind.Reload)
 	}
 }

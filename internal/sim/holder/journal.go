@@ -34,8 +34,9 @@ type Journal struct {
 	cutAt            uint64
 	// suspended is set when the holder is being handed over, and storageFull while the journal has no room.
 	suspended, storageFull bool
-	// needsCheckpoint is set when dropped no longer lists every removal.
+	// needsCheckpoint is set when dropped no longer lists every removal, or when an erasure asks for one.
 	needsCheckpoint bool
+	traces          traces
 
 	checkpointBytes, bytesSince int
 	// unknown holds the fields that a later release put in the last entry. Every entry repeats them.
@@ -122,6 +123,7 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	j.omitSameRoom(entry, checkpoint)
 	if checkpoint {
 		j.listAll(entry)
+		j.traces.checkpointCut()
 		j.listLetters(entry)
 	} else {
 		entry.Removed = j.dropped
@@ -245,6 +247,7 @@ func (j *Journal) Appended() {
 		action()
 	}
 	h.Exits.savedExits = h.Exits.writingExits
+	j.traces.appended()
 	j.writing = heldBack{}
 	j.inFlight = false
 	j.storageFull = false

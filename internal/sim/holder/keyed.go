@@ -15,15 +15,18 @@ func (h *Holder) IsShard() bool { return h.extend.Keyed != nil }
 // IsEmpty reports whether the resident is a keyed entity that has nothing, and so does not exist.
 func (r *Resident) IsEmpty() bool { return r.Keyed != nil && !r.Dormant() && r.IsEmptyAs(r.Kind) }
 
+// IsUnused is IsEmpty for the game's part alone.
+func (r *Resident) IsUnused() bool { return r.Keyed != nil && !r.Dormant() && r.IsUnusedAs(r.Kind) }
+
 // receiveKeyed comes before a keyed entity handles what was sent to it. If it is empty, that is what makes it.
 func (hk *Hooks) receiveKeyed(r *Resident) error {
 	h := hk.holder
 	h.extend.Keyed.Use(r)
-	if r.Kind.Spawn == nil || !r.IsEmpty() {
+	if r.Kind.Spawn == nil || !r.IsUnused() {
 		return nil
 	}
 	err := hk.takeTurn(r, "spawn", "", r.Kind.Spawn)
-	if !r.IsEmpty() {
+	if !r.IsUnused() {
 		// Otherwise spending all that it was given would make it new again.
 		h.EditKeyed(r, func(k *pb.Keyed) { k.Furnished = true })
 	}
@@ -52,6 +55,7 @@ func (h *Holder) empty(r *Resident) {
 	emptied := entity.NewKeyed(r.ID, r.Address())
 	emptied.Version = r.Version + 1
 	emptied.HeaderVersion = emptied.Version
+	emptied.Keyed.Account = r.Keyed.Account
 	emptied.LastLetter = r.LastLetter
 	emptied.TypeVersion = r.Kind.Version
 	*r.Entity = *emptied

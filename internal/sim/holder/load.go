@@ -22,6 +22,7 @@ func (h *Holder) Load(journal [][]byte) (*pb.Entry, error) {
 		return nil, err
 	}
 	h.Balance = state.Last.Balance
+	h.Journal.traces.inherited = h.Epoch > 1
 	h.Resting = state.Last.Resting
 	h.Journal.unknown = state.Last.ProtoReflect().GetUnknown()
 	for i, payload := range journal {

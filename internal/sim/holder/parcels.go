@@ -114,6 +114,10 @@ func (ps *Parcels) recipient(p *pb.Parcel) *Resident {
 // consume drops the parcel in the same journal entry as its effect.
 func (ps *Parcels) consume(r, to *Resident) {
 	h := ps.holder
+	if to.isErasedAccount() {
+		ps.giveUp(r, errErasedAccount)
+		return
+	}
 	switch p := r.Parcel; p.Kind {
 	case pb.Parcel_MESSAGE:
 		ps.handleMessage(r, to)

@@ -123,7 +123,9 @@ func (h *Holder) Remove(r *Resident) {
 	if r.Parcel == nil {
 		h.Exits.noteRemoved(r.ID)
 	}
-	h.Balance--
+	if r.Player == nil {
+		h.Balance--
+	}
 }
 
 // drop takes a resident out. sameRoom says that another holder of the room has it now.
@@ -138,6 +140,9 @@ func (h *Holder) drop(r *Resident, sameRoom bool) {
 	h.ordered = h.ordered[:last]
 	h.Timers.schedule(r)
 	h.Journal.markDropped(r.ID)
+	if r.Player != nil {
+		h.Journal.traces.note(r.ID)
+	}
 	// Nobody searches for either by its id.
 	if r.Parcel == nil && r.Keyed == nil {
 		h.Exits.note(r.ID)

@@ -65,6 +65,8 @@ func (tk *Tickets) Call(call *pb.HolderCall, replyTo string) {
 		answer.Release, err = tk.release(kind.Release)
 	case *pb.HolderCall_Settle:
 		err = tk.Settle(kind.Settle)
+	case *pb.HolderCall_Checkpoint:
+		h.Journal.needsCheckpoint = true
 	default:
 		err = h.extend.Migrations.Answer(call, answer)
 	}

@@ -226,7 +226,11 @@ func (h *Host) serveAreas(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(node.Handle(h.Node, "report", h.Subjects.Report(h.ID), h.serveReport), h.listenForMail())
+	return errors.Join(
+		node.Handle(h.Node, "report", h.Subjects.Report(h.ID), h.serveReport),
+		node.Handle(h.Node, "traces", h.Subjects.Traces(h.ID), h.serveTraces),
+		h.listenForMail(),
+	)
 }
 
 // Run is the loop. Once ctx has ended it hands the areas to other hosts, or saves them if there is none, and returns.

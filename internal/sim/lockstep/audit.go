@@ -60,6 +60,9 @@ func (w *World) Audit() error {
 		problems = append(problems, fmt.Errorf("the areas hold %d entities other than players, but their balances sum to %d", others, balance))
 	}
 	for _, p := range w.players {
+		if p.Entity == 0 {
+			continue
+		}
 		character, err := w.vault.Get(w.ctx, p.ID)
 		if err != nil {
 			return err

@@ -15,9 +15,9 @@ const maxEvents = 1 << 16
 
 // Player is a client.
 type Player struct {
-	// ID is the player's id, and Entity the character's.
-	ID     string
-	Entity uint64
+	// ID is the player's id, Account that of their account, and Entity the character's, or 0 while there is none.
+	ID, Account string
+	Entity      uint64
 	// Input is sent on every tick. It must be normalized.
 	Input motion.Input
 	// LoadsSlowly leaves it to a request to say that a scene has loaded. Otherwise that takes no time.

@@ -63,30 +63,60 @@ func (w *World) player(id string) *Player {
 }
 
 // Player returns the player of a name, whose character is made in the vault the first time.
-// The player's id is the name, if an id can hold that.
 func (w *World) Player(name string) (*Player, error) {
+	p := w.PlayerOf(name, name)
+	return p, p.makeCharacter()
+}
+
+// idOf returns the name itself, if an id can hold that.
+func idOf(name string) string {
 	name = oneline.Clean(name)
-	id := name
-	if !plainName.MatchString(name) {
-		id = fmt.Sprintf("%016x", xxhash.Sum64String(name))
+	if plainName.MatchString(name) {
+		return name
 	}
-	if p := w.player(id); p != nil {
-		return p, nil
+	return fmt.Sprintf("%016x", xxhash.Sum64String(name))
+}
+
+// PlayerOf returns the player of a name, who gets a character at their first login. If the player is new, they belong to the named account.
+func (w *World) PlayerOf(account, name string) *Player {
+	p := w.player(idOf(name))
+	if p == nil {
+		p = &Player{world: w, ID: idOf(name), Account: idOf(account), name: oneline.Clean(name)}
+		w.players = append(w.players, p)
 	}
-	character, err := w.login.CreateCharacter(w.ctx, id, name)
-	if err != nil {
-		return nil, err
+	return p
+}
+
+func (p *Player) identity(claims []byte) login.Identity {
+	who := login.Identity{Account: p.Account, Player: p.ID, Name: p.name, Claims: claims}
+	if p.Account != p.ID {
+		who.Character = p.name
 	}
-	p := &Player{world: w, ID: id, name: name, Entity: character.Entity}
-	w.players = append(w.players, p)
-	return p, nil
+	return who
+}
+
+// makeCharacter comes before the join that would do it, since the choice of a spawn point goes by the entity.
+func (p *Player) makeCharacter() error {
+	if p.Entity != 0 {
+		return nil
+	}
+	character, err := p.world.login.CreateCharacter(p.world.ctx, p.identity(nil), nil)
+	p.Entity = character.GetEntity()
+	return err
 }
 
 // Join logs the player in, with claims as a JSON object or nil. It returns the game's refusal, if any.
 func (p *Player) Join(claims []byte) error {
 	w := p.world
-	admission, err := w.login.Login(w.ctx, login.Identity{Account: p.ID, Player: p.ID, Name: p.name, Claims: claims})
+	admission, err := w.login.Login(w.ctx, p.identity(claims))
 	if err != nil {
+		w.settle()
+		return err
+	}
+	if err := w.replaceOthers(p); err != nil {
+		return err
+	}
+	if err := p.makeCharacter(); err != nil {
 		return err
 	}
 	return p.connect(admission)
@@ -123,7 +153,7 @@ func (p *Player) connect(admission *login.Admission) error {
 }
 
 func (p *Player) presence() *pb.Presence {
-	return &pb.Presence{Player: p.ID, Connection: &pb.Connection{Account: p.ID, Session: p.session, Gateway: gatewayID}}
+	return &pb.Presence{Player: p.ID, Connection: &pb.Connection{Account: p.Account, Session: p.session, Gateway: gatewayID}}
 }
 
 // Leave logs the player out, at once or when the game's delay is over. After an error it may be tried again.

@@ -23,7 +23,7 @@ func withoutPrivateClaims(call proto.Message, rules *entity.Rules) (taped proto.
 	var claims map[string]json.RawMessage
 	err := json.Unmarshal(login.Claims, &claims)
 	login.Claims = nil
-	if err != nil || rules.Types[entity.PlayerType].Join == nil {
+	if err != nil || rules.Types[entity.PlayerType].Join == nil && rules.Login == nil {
 		return taped, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(claims)) {
@@ -37,7 +37,7 @@ func withoutPrivateClaims(call proto.Message, rules *entity.Rules) (taped proto.
 	return taped, withheld
 }
 
-// loginIn returns the login that a call brings to an area, or nil.
+// loginIn returns the login that a call brings to an area or an account, or nil.
 func loginIn(call proto.Message) *pb.Connection {
 	switch call := call.(type) {
 	case *pb.Migration:
@@ -46,6 +46,8 @@ func loginIn(call proto.Message) *pb.Connection {
 		switch kind := call.GetKind().(type) {
 		case *pb.HolderCall_Attach:
 			return kind.Attach.GetConnection()
+		case *pb.HolderCall_Invoke:
+			return kind.Invoke.GetAccount().GetLogin()
 		case *pb.HolderCall_Seat:
 			return loginIn(kind.Seat)
 		case *pb.HolderCall_Settle:

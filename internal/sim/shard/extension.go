@@ -61,11 +61,10 @@ func (x *extension) Awake(address *pb.Address) *holder.Resident {
 func (x *extension) Wake(address *pb.Address) { x.shard.waking.begin(address) }
 func (x *extension) Use(r *holder.Resident)   { x.shard.resting.use(tenantOf(r)) }
 
-func (x *extension) Answer(call *pb.HolderCall, answer *pb.HolderAnswer) (err error) {
+func (x *extension) Answer(call *pb.HolderCall, answer *pb.HolderAnswer) error {
 	invoke := call.GetInvoke()
 	if invoke == nil {
 		return holder.ErrUnknownCall
 	}
-	answer.Data, err = x.shard.invoke(invoke)
-	return err
+	return x.shard.invoke(invoke, answer)
 }

@@ -45,6 +45,8 @@ type tenant struct {
 	// writing is the write that is under way. busy is also set while the shelf is read.
 	writing *storedCopy
 	busy    bool
+	// awaited is the write that an account's erasure waits for.
+	awaited *storedCopy
 }
 
 func tenantOf(r *holder.Resident) *tenant { return r.Extra.(*tenant) }

@@ -113,13 +113,18 @@ func (s *Shard) checkAddress(address *pb.Address) error {
 	return nil
 }
 
-func (s *Shard) invoke(call *pb.Invoke) ([]byte, error) {
+func (s *Shard) invoke(call *pb.Invoke, answer *pb.HolderAnswer) (err error) {
 	if err := s.checkAddress(call.Address); err != nil {
-		return nil, err
+		return err
 	}
 	t := s.awake[entity.FormatAddress(call.Address)]
 	if t == nil {
-		return nil, refusal.New(refusal.Unavailable, "that %s cannot be woken just now", call.Address.Type)
+		return refusal.New(refusal.Unavailable, "that %s cannot be woken just now", call.Address.Type)
 	}
-	return s.Calls.Invoke(&t.Resident, call.Name, call.Data)
+	if call.Account != nil {
+		answer.Account, err = s.callAccount(t, call.Account)
+	} else {
+		answer.Data, err = s.Calls.Invoke(&t.Resident, call.Name, call.Data)
+	}
+	return err
 }

@@ -34,6 +34,7 @@ type Writer struct {
 
 	purgeMutex  sync.Mutex
 	purgeBefore uint64 // 0 unless a purge is under way
+	purgeFailed bool   // of the last one that ended
 }
 
 // SmallChunks is a log that wants shorter messages than NATS takes. 0 asks for the usual size.
@@ -283,16 +284,24 @@ func (w *Writer) startPurge(ctx context.Context, before uint64) {
 func (w *Writer) purge(ctx context.Context, before uint64) {
 	for before != 0 {
 		attempt, cancel := task.WithTimeout(ctx, purgeTimeout)
-		_ = w.log.Purge(attempt, w.area, before)
+		err := w.log.Purge(attempt, w.area, before)
 		cancel()
 
 		w.purgeMutex.Lock()
+		w.purgeFailed = err != nil
 		if w.purgeBefore == before {
 			w.purgeBefore = 0
 		}
 		before = w.purgeBefore
 		w.purgeMutex.Unlock()
 	}
+}
+
+// OwesPurge reports whether what lies before the writer's last checkpoint may still be stored. It may overlap other calls.
+func (w *Writer) OwesPurge() bool {
+	w.purgeMutex.Lock()
+	defer w.purgeMutex.Unlock()
+	return w.purgeBefore != 0 || w.purgeFailed
 }
 
 func fencedBy(epoch uint64) error {

@@ -95,6 +95,18 @@ func (b *Bucket) Since(ctx context.Context, revision uint64) ([]store.Entry, err
 	return entries, nil
 }
 
+// bucketPage is small, so that tests turn pages.
+const bucketPage = 300
+
+// Page implements store.Bucket.
+func (b *Bucket) Page(ctx context.Context, filter string, after uint64) ([]store.Entry, bool, error) {
+	if err := unanswered(ctx); err != nil {
+		return nil, false, err
+	}
+	entries, _ := b.since(filter, after)
+	return entries[:min(len(entries), bucketPage)], len(entries) > bucketPage, nil
+}
+
 // Watch implements store.Bucket. As with NATS, a slow watcher sees only a key's latest value.
 func (b *Bucket) Watch(ctx context.Context, filter string, apply func(store.Entry), synced func()) {
 	live := map[string]bool{}

@@ -120,6 +120,26 @@ func (b *bucket) Since(ctx context.Context, revision uint64) (entries []store.En
 	return entries, err
 }
 
+func (b *bucket) Page(ctx context.Context, filter string, after uint64) (entries []store.Entry, more bool, err error) {
+	filter = cmp.Or(filter, ">")
+	if err := checkFilter(filter); err != nil {
+		return nil, false, err
+	}
+	head, err := b.head(ctx, filter)
+	if err != nil || head <= after {
+		return nil, false, err
+	}
+	records, drained, err := b.page(ctx, filter, after, false)
+	if err != nil || len(records) == 0 {
+		return nil, false, err
+	}
+	for _, r := range records {
+		entries = append(entries, b.entry(r))
+	}
+	// A replica that has no more may be behind the leader.
+	return entries, !drained || records[len(records)-1].sequence < head, nil
+}
+
 // load returns each matching key's latest entry, tombstones included.
 func (b *bucket) load(ctx context.Context, filter string) (map[string]store.Entry, error) {
 	latest := map[string]store.Entry{}

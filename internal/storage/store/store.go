@@ -69,6 +69,9 @@ type Bucket interface {
 	List(ctx context.Context, filter string) ([]Entry, error)
 	// Since returns the entries above a revision, oldest first, with the tombstones that have not expired.
 	Since(ctx context.Context, revision uint64) ([]Entry, error)
+	// Page is Since for a filter and a few megabytes. If more is set, there are entries, and the next page
+	// starts after the last of them. A key that is written between two pages may be on both.
+	Page(ctx context.Context, filter string, after uint64) (entries []Entry, more bool, err error)
 	// Watch calls apply with the live entries and then with changes, in rising
 	// revisions per key, until ctx ends. It restarts itself after a failure and
 	// then reports keys that vanished meanwhile as Deleted. It calls synced, if

@@ -121,6 +121,15 @@ func (b *bucket) Since(ctx context.Context, revision uint64) ([]store.Entry, err
 	})
 }
 
+func (b *bucket) Page(ctx context.Context, filter string, after uint64) ([]store.Entry, bool, error) {
+	var more bool
+	entries, err := read(ctx, b.storage, b.request(List, filter, nil, after), func() (entries []store.Entry, err error) {
+		entries, more, err = b.data.Page(direct, filter, after)
+		return entries, err
+	})
+	return entries, more && err == nil, err
+}
+
 // Watch reports a change a message's time after it, or once the process can reach storage again.
 func (b *bucket) Watch(ctx context.Context, filter string, apply func(store.Entry), synced func()) {
 	s, w := b.storage, b.storage.world

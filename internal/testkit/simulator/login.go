@@ -25,7 +25,10 @@ var errNoLogin = refusal.New(refusal.Unavailable, "no session service answers")
 func IdentityOf(name, character string) login.Identity {
 	account := login.Digest("name", name)
 	claims := map[string]any{"name": name, "character": character, "guest": false, "clientVersion": ""}
-	return login.Identity{Account: account, Player: login.Digest(account, character), Name: cmp.Or(character, name), Claims: must(json.Marshal(claims))}
+	return login.Identity{
+		Account: account, Player: login.Digest(account, character),
+		Character: character, Name: cmp.Or(character, name), Claims: must(json.Marshal(claims)),
+	}
 }
 
 // Login starts a session through one of the session processes, and does not connect.

@@ -85,6 +85,7 @@ export class Client {
   /** Why the client is reconnecting or closed. */
   get error() { return this.#error; }
   get playerId() { return this.#session.ticket?.playerId ?? ""; }
+  get accountId() { return this.#session.ticket?.accountId ?? ""; }
   get entityId() { return this.#replica?.entityId ?? ""; }
   get guestKey() { return this.#session.guestKey; }
   get self() { return this.#entities.get(this.entityId); }

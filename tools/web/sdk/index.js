@@ -1,6 +1,7 @@
 export { DEAD, arenaStep } from "./arena.js";
 export { Client, connect } from "./client.js";
 export { AreameshError } from "./errors.js";
+export { deleteCharacter, listCharacters } from "./login.js";
 export { Stance, createGeometry, normalizeInput, step } from "./motion.js";
 export * from "./types.js";
 

@@ -1,8 +1,8 @@
 import { AreameshError, asError } from "./errors.js";
 import { clamp } from "./smoothing.js";
 
-/** @import { Options, Timers } from "./types.js" */
-/** @typedef {{playerId: string, token: string, resumeToken: string, websocketUrl: string, guestKey?: string}} Ticket */
+/** @import { Character, Options, Timers } from "./types.js" */
+/** @typedef {{playerId: string, accountId: string, token: string, resumeToken: string, websocketUrl: string, guestKey?: string}} Ticket */
 
 const loginTimeout = 10_000;
 const maxRetrySeconds = 60;
@@ -16,14 +16,66 @@ const maxRetrySeconds = 60;
  * @returns {Promise<Ticket>}
  */
 export async function requestTicket(options, resumeToken, timers, abort) {
-  const { name, character, clientVersion, guestKey, jwt, fetch = globalThis.fetch } = options;
-  const url = `${options.url.replace(/\/+$/, "")}/v1/${resumeToken ? "resume" : "login"}`;
+  const route = resumeToken ? "resume" : "login";
+  const answer = resumeToken
+    ? await post({ ...options, jwt: undefined }, route, { resumeToken }, timers, abort)
+    : await post(options, route, loginFields(options), timers, abort);
+  if (!answer?.token || !answer.websocketUrl) throw new AreameshError("protocol", `${urlOf(options, route)} gave no token or no WebSocket address`);
+  return answer;
+}
+
+/**
+ * Lists the characters of the account that `connect` would log in to. It disturbs no connection.
+ * @param {Options} options
+ * @returns {Promise<Character[]>}
+ */
+export async function listCharacters(options) {
+  const answer = await post(options, "characters", loginFields(options));
+  if (!Array.isArray(answer?.characters)) throw new AreameshError("protocol", `${urlOf(options, "characters")} gave no list`);
+  return answer.characters;
+}
+
+/**
+ * Erases a character for good. `options.character` must be given: "" is the one that a login without it gets.
+ * @param {Options} options
+ * @returns {Promise<void>}
+ */
+export async function deleteCharacter(options) {
+  const answer = await post(options, "characters/delete", loginFields(options));
+  if (!answer) throw new AreameshError("protocol", `${urlOf(options, "characters/delete")} gave no JSON`);
+}
+
+/** @param {Options} options */
+function loginFields({ name, character, clientVersion, guestKey }) {
+  return { name, character, clientVersion, guestKey };
+}
+
+/**
+ * @param {Options} options
+ * @param {string} route
+ */
+function urlOf(options, route) {
+  return `${options.url.replace(/\/+$/, "")}/v1/${route}`;
+}
+
+/**
+ * Gives the session service's answer, or null if that is not JSON. It throws a refusal.
+ * @param {Options} options
+ * @param {string} route
+ * @param {object} fields
+ * @param {Timers} timers
+ * @param {AbortController} abort
+ * @returns {Promise<any>}
+ */
+async function post(options, route, fields, timers = options.timers ?? globalThis, abort = new AbortController()) {
+  const { jwt, fetch = globalThis.fetch } = options;
+  const url = urlOf(options, route);
   const timer = timers.setTimeout(() => abort.abort(new Error("it took too long")), loginTimeout);
   try {
     const response = await fetch(url, {
       method: "POST",
-      headers: jwt && !resumeToken ? { Authorization: `Bearer ${jwt}` } : {},
-      body: JSON.stringify(resumeToken ? { resumeToken } : { name, character, clientVersion, guestKey }),
+      headers: jwt ? { Authorization: `Bearer ${jwt}` } : {},
+      body: JSON.stringify(fields),
       signal: abort.signal,
     });
     const answer = await response.json().catch(() => null);
@@ -34,7 +86,6 @@ export async function requestTicket(options, resumeToken, timers, abort) {
     }
     if (typeof answer?.error === "string") throw new AreameshError(answer.error, answer.message);
     if (!response.ok) throw new Error(`status ${response.status}`);
-    if (!answer?.token || !answer.websocketUrl) throw new AreameshError("protocol", `${url} gave no token or no WebSocket address`);
     return answer;
   } catch (error) {
     throw asError(error, "unreachable", `no answer from ${url}`);

@@ -79,6 +79,8 @@
 /** @typedef {{setTimeout(call: () => void, ms: number): any, clearTimeout(timer: any): void}} Timers */
 /** @typedef {{now: () => number, timers: Timers}} Clock `now` is monotonic, in ms. */
 
+/** @typedef {{character: string, name: string, playerId: string}} Character `character` is the option that chooses it. */
+
 /**
  * @typedef {object} Options
  * @property {string} url The session service.

@@ -70,7 +70,7 @@ func (w *namesWorld) storeReleased(account, character, name string) string {
 	w.t.Helper()
 	ctx, player := w.t.Context(), releasedID(account, character)
 	w.stored++
-	_, err := vault.Vault{Players: w.Store.Players}.Create(ctx, entity.NewPlayer(1<<50+w.stored, player, name))
+	_, err := vault.Vault{Players: w.Store.Players}.Create(ctx, entity.NewPlayer(1<<50+w.stored, player, name), nil)
 	if err == nil {
 		_, err = w.Store.Players.Swap(ctx, "name."+releasedID("character name", name)+"."+player, []byte(player), 0)
 	}

@@ -130,6 +130,10 @@ func (s *snapshot) setCharacters(before, after []store.Entry) error {
 		if err != nil {
 			return err
 		}
+		if character.Erasing {
+			// It may rightly be nowhere.
+			continue
+		}
 		if player := strings.TrimPrefix(entry.Key, vault.KeyPrefix); revisions[entry.Key] == entry.Revision {
 			s.steady[player] = character
 		} else {
