@@ -43,6 +43,14 @@ func (w *World) Resume(ctx context.Context, resumeToken string) (*login.Admissio
 	})
 }
 
+// DeleteCharacter is what the route /v1/characters/delete does for a player who has proved their account.
+func (w *World) DeleteCharacter(ctx context.Context, account, player string) error {
+	_, err := w.askSession(ctx, func(ctx context.Context, s *login.Service) (*login.Admission, error) {
+		return nil, s.DeleteCharacter(ctx, account, player)
+	})
+	return err
+}
+
 // askSession runs a request in a session process that the seed picks, so that it pauses and dies with that process.
 func (w *World) askSession(ctx context.Context, request func(context.Context, *login.Service) (*login.Admission, error)) (*login.Admission, error) {
 	ready := slices.DeleteFunc(w.Processes(Session), func(p *Process) bool { return p.Instance == nil })

@@ -162,6 +162,12 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	}})
 	lowest, _ := must(natsstore.Open(ctx, w.Console.Conn, want.World)).Formats()
 	wantEqual(t, "the format of the world that is played", lowest, store.Format)
+	for name, was := range want.Players {
+		w.Await(func() error {
+			account, err := w.Console.Account(ctx, name)
+			return worldtest.Unless(len(account.Characters) == 1 && account.Characters[0].Player == was.ID, "before a login, %s has %v: %v", name, account, err)
+		})
+	}
 	players := map[string]*worldtest.Player{}
 	for name, was := range want.Players {
 		players[name] = w.Join(name)
