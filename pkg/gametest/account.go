@@ -25,7 +25,8 @@ func (p *Player) Unban() {
 }
 
 // EraseAccount erases the player's account with all its characters, as an operator does. It takes no time,
-// but the messages that it sends back take a few ticks. A later login makes a new character.
+// but the messages that it sends back take a few ticks, and its kept rooms a second or two.
+// A later login makes a new character.
 func (p *Player) EraseAccount() {
 	p.world.t.Helper()
 	p.world.must(p.client.EraseAccount())

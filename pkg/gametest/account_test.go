@@ -106,3 +106,13 @@ func TestWhatACharacterSendsAsItIsErasedDoesNotMakeItsAccountAnew(t *testing.T) 
 		t.Error(err)
 	}
 }
+
+func TestErasingAPlayerDestroysOnlyTheirOwnKeptRooms(t *testing.T) {
+	w := openKept(t)
+	ada, bob := w.Join("ada"), w.Join("bob")
+	must(t, ada.EnterRoom(ownHouse))
+	must(t, bob.EnterRoom(ownHouse))
+	ada.EraseAccount()
+	w.Until(func() bool { return len(w.KeptRooms("")) == 1 })
+	want(t, "the owner", w.KeptRooms("")[0].Owner, "bob")
+}

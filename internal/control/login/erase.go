@@ -99,7 +99,7 @@ func (s *Service) endLife(ctx context.Context, account string, d *doomed, kicked
 			return err
 		case record.Erased:
 			d.record = record
-			return s.deleteRooms(ctx, player)
+			return s.config.DeleteRooms(ctx, player)
 		}
 		err = s.moveTowardsErasure(ctx, player, record, kicked)
 		if err == nil {
@@ -126,10 +126,6 @@ func (s *Service) moveTowardsErasure(ctx context.Context, player string, record 
 	}
 	source := &pb.Source{Holder: &pb.Holder{Vault: player}, Entities: []uint64{record.Entity}, Players: 1, Erases: true}
 	return s.migrate(ctx, &pb.Migration{Cause: migration.CauseErase, Target: shard, Sources: []*pb.Source{source}})
-}
-
-func (s *Service) deleteRooms(ctx context.Context, player string) error {
-	return nil
 }
 
 // awaitMigrations waits until no record names the characters. Such a record holds their state, and cannot be finished without their keys.

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -36,6 +37,8 @@ type Config struct {
 	Gateways Gateways
 	// NewSessionNumber returns a number above all before it. By default a session's number is the revision that stores it.
 	NewSessionNumber func() uint64
+	// DeleteRooms destroys the kept rooms of a player who is erased. By default scene-room is asked.
+	DeleteRooms func(ctx context.Context, player string) error
 	// World returns the world file in force. By default that is the stored one.
 	World func() *worldfile.World
 }
@@ -123,6 +126,11 @@ func (c Config) withDefaults(ctx context.Context, n *node.Node) (Config, error) 
 	}
 	if c.IsID == nil {
 		c.IsID = IsDigest
+	}
+	if c.DeleteRooms == nil {
+		c.DeleteRooms = func(ctx context.Context, player string) error {
+			return rooms.DeleteOwned(ctx, n.Bus, n.Subjects, player)
+		}
 	}
 	if c.Gateways == nil {
 		beats, err := catalog.FollowHeartbeats(ctx, n)

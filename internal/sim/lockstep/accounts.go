@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -52,6 +53,19 @@ func (p *Player) EraseAccount() error {
 func (p *Player) Delete() error {
 	err := p.world.login.DeleteCharacter(p.world.ctx, p.Account, p.ID)
 	return errors.Join(err, p.world.forgetErased(p.Account))
+}
+
+// condemnRoomsOf does not wait until a player's kept rooms are gone, since that takes ticks.
+func (w *World) condemnRoomsOf(ctx context.Context, player string) error {
+	for _, room := range w.KeptRooms("") {
+		if room.Owner != player {
+			continue
+		}
+		if _, err := w.rooms.Condemn(ctx, room.Id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // forgetErased lets the players of an account whose characters are gone get new ones.

@@ -27,6 +27,7 @@ func (w *World) loginConfig() login.Config {
 		NewEntityID: w.newID,
 		IsID:        plainName.MatchString,
 		Gateways:    oneGateway{},
+		DeleteRooms: w.condemnRoomsOf,
 		// Journals hold these numbers, and a journal's size decides when a checkpoint saves the volatile state.
 		// If they were revisions, every write to the vault could change what a crash loses.
 		NewSessionNumber: func() uint64 {

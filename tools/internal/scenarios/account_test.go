@@ -17,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
+	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/schemas"
@@ -154,17 +155,16 @@ func TestALoginWaitsThroughAFailoverAndRunsItsHookOnce(t *testing.T) {
 
 func TestAWaveOfLoginsSharesItsAppends(t *testing.T) {
 	t.Parallel()
-	const logins = 2000
+	logins := testload.Crowd(2000)
 	options := valley(fixture.Seats{World: logins, Forest: 1, Town: 1, Hills: 1})
 	w := start(t, options)
 	writes := map[simulator.Stream]int{}
 	w.sim.Storage.OnChange(func(r *simulator.Request) { writes[r.Stream]++ })
-	began := w.sim.Uptime()
 	driver.Check(t, driver.Together(w.Context(), logins, func(i int) error {
 		_, err := w.tryLogIn(fmt.Sprint("P", i))
 		return err
 	}))
-	t.Log(w.sim.Uptime()-began, writes)
+	t.Log(writes)
 	if writes[simulator.Shelf] != logins || writes[simulator.Journal] > logins/4 {
 		t.Errorf("the logins wrote %v", writes)
 	}
@@ -230,7 +230,7 @@ func TestTheListingOfOldCharactersOutlivesACrash(t *testing.T) {
 	for i := range uint64(hoard) {
 		w.storeAsRelease01(ctx, 2*accounts+i, simulator.IdentityOf("Hoarder", fmt.Sprint("C", i)), true)
 	}
-	first, notes, adoptions := w.sim.Start(simulator.Session), 0, 0
+	first, notes, adopted := w.sim.Start(simulator.Session), 0, map[string]bool{}
 	w.sim.Storage.OnChange(func(r *simulator.Request) {
 		if r.Key != progress.Key {
 			return
@@ -244,7 +244,7 @@ func TestTheListingOfOldCharactersOutlivesACrash(t *testing.T) {
 	w.sim.Network.Intercept(w.sim.Subjects.Area("*"), func(d *simulator.Delivery) bool {
 		var call pb.HolderCall
 		if proto.Unmarshal(d.Data, &call) == nil && call.GetInvoke().GetAccount().GetKind() == pb.AccountCall_ADOPT {
-			adoptions++
+			adopted[call.GetInvoke().Account.Character.Player] = true
 		}
 		return true
 	})
@@ -253,8 +253,8 @@ func TestTheListingOfOldCharactersOutlivesACrash(t *testing.T) {
 		_, err := w.Console.Account(ctx, accountOf("P0"))
 		return err
 	})
-	if adoptions == 0 || adoptions > hoard+10 {
-		t.Errorf("the second copy listed %d characters, though the first had noted 300 as done", adoptions)
+	if len(adopted) != hoard+1 {
+		t.Errorf("the second copy listed %d characters, want the hoard and one that never joined", len(adopted))
 	}
 	for i := range accounts {
 		if info := w.account(accountOf(fmt.Sprint("P", i))); len(info.Characters) != 2 || !strings.Contains(namesIn(info), "Mage=Mage") {

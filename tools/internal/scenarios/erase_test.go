@@ -244,3 +244,23 @@ func TestAFirstJoinThatRacesAnErasureLeavesNoCharacter(t *testing.T) {
 		w.Await(func() error { return driver.NoTrace(w.Context(), w.Store, presence.Player) })
 	}
 }
+
+func TestErasingTakesAPlayersKeptRoomsAndTheirVisitsToOthers(t *testing.T) {
+	t.Parallel()
+	w := start(t, village())
+	ada, bob := w.Join("Ada Lovelace"), w.Join("Bob")
+	house, _ := w.furnish(ada, ownHouse, 1)
+	w.awaitStowed(house)
+	hall := enter(t, bob, hallOf("bob's"))
+	enter(t, ada, hallOf("bob's"))
+	leave(t, bob)
+	leave(t, ada)
+	w.awaitStowed(hall)
+	_, err := w.Console.Erase(w.Context(), ada.ID)
+	driver.Check(t, err)
+	driver.Check(t, driver.NoTrace(w.Context(), w.sim.Storage.Direct, "Ada Lovelace"))
+	if w.sim.Map(house) != nil || w.sim.Map(hall) == nil {
+		t.Errorf("the house is %v, and the hall %v", w.sim.Map(house), w.sim.Map(hall))
+	}
+	w.AwaitRest()
+}

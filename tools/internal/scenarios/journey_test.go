@@ -75,7 +75,9 @@ func killSceneRoomAt(w *world, n int) {
 func awaitNoHalls(w *world, players int) {
 	w.T.Helper()
 	w.AwaitOnlyRooms("overworld")
-	w.AuditAtRest(players + scoreboard)
+	w.AwaitRest()
+	// The last hall's balance may still be in a parcel, which counts as an entity until its next tick.
+	w.Audit(players + scoreboard)
 }
 
 func TestInputsForTheOldSceneMoveNobody(t *testing.T) {

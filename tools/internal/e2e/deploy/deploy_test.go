@@ -77,6 +77,7 @@ func (d *deployment) play(t *testing.T) {
 	}
 	for _, command := range []string{
 		"world broadcast hello", "world balance", "world rotate-keys", "world kick Socket", "area merge town", "quarantine clear all",
+		"account show Socket", "account ban Socket --for 1h", "account unban Socket", "account export Socket", "account erase Socket",
 		"audit", "record room.tape --duration 2s", "replay room.tape --verify", "backup world.backup",
 	} {
 		d.run(t, "operator", strings.Fields(command)...)

@@ -33,7 +33,8 @@ var storageWrites = []string{
 }
 
 func commands() (all []string) {
-	for name := range strings.FieldsSeq("balance split merge move retry migrate drain transfer broadcast create_room close_room delete_room apply preview try kick clear_quarantine rotate_keys") {
+	for name := range strings.FieldsSeq("balance split merge move retry migrate drain transfer broadcast create_room close_room delete_room apply preview try kick clear_quarantine rotate_keys " +
+		"account ban unban export erase") {
 		all = append(all, subjects.Console(name))
 	}
 	return all

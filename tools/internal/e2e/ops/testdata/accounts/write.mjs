@@ -1,4 +1,4 @@
-// Wrote world.backup, against `areamesh dev --world world.yaml` of release 0.1 (commit 0c0c1e8):
+// Wrote world.backup, against `areamesh dev --bots 0 --world world.yaml` of release 0.1 (commit 0c0c1e8):
 //
 //   node --experimental-websocket write.mjs LOGIN_URL && areamesh backup world.backup
 //
