@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/report"
 )
 
 func accountCommand() *cobra.Command {
@@ -51,24 +51,8 @@ type accountCharacterReport struct {
 	*exportedCharacter
 }
 
-type fieldsReport struct {
-	Traits  map[string]json.RawMessage            `json:"traits"`
-	Records map[string]map[string]json.RawMessage `json:"records"`
-}
-
-func reportFields(e *schemas.EntityInfo) fieldsReport {
-	r := fieldsReport{Traits: map[string]json.RawMessage{}, Records: map[string]map[string]json.RawMessage{}}
-	for _, trait := range e.GetTraits() {
-		r.Traits[trait.Name] = trait.Value
-	}
-	for _, record := range e.GetRecords() {
-		r.Records[record.Name] = map[string]json.RawMessage{}
-		for _, row := range record.Rows {
-			r.Records[record.Name][row.Key] = row.Value
-		}
-	}
-	return r
-}
+// reportFields is describeFields without a table.
+func reportFields(e *schemas.EntityInfo) fieldsReport { return describeFields(e, &report.Table{}) }
 
 func reportAccount(info *schemas.AccountInfo) accountReport {
 	r := accountReport{ID: info.Id, Erasing: info.Erasing, Characters: []accountCharacterReport{}, fieldsReport: reportFields(info.Entity)}
@@ -116,14 +100,7 @@ func describeAccount(info *schemas.AccountInfo, label string) (found findings) {
 		}
 		found.table.Row(label, text)
 	}
-	for _, trait := range info.Entity.GetTraits() {
-		found.table.Row("trait "+trait.Name, string(trait.Value))
-	}
-	for _, record := range info.Entity.GetRecords() {
-		for _, row := range record.Rows {
-			found.table.Row(fmt.Sprintf("record %s[%s]", record.Name, row.Key), string(row.Value))
-		}
-	}
+	describeFields(info.Entity, &found.table)
 	return found
 }
 
