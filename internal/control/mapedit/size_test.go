@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,8 @@ func mapAfterYears(scene *worldfile.Scene) *pb.RoomMap {
 }
 
 func TestTheLargestSceneFitsInAMessageHoweverItsAreasArePlaced(t *testing.T) {
-	if worldfile.ValidName(fmt.Sprintf("%049d", 0)) || (&pb.MapArea{}).ProtoReflect().Descriptor().Fields().Len() != 13 {
+	// Two of the fields are only for a kept room, which has one area.
+	if worldfile.ValidName(fmt.Sprintf("%049d", 0)) || (&pb.MapArea{}).ProtoReflect().Descriptor().Fields().Len() != 15 {
 		t.Fatal("an area can take more than it did: bring this test and areaBytes up to date")
 	}
 	m := mapAfterYears(largestScene(-1.1))
@@ -133,5 +135,19 @@ func TestAFailoverOfTheLargestRoomIsStoredAndKeepsItsSuspects(t *testing.T) {
 	stored, _, _ := read(ctx, areas, m.Room)
 	if size, kept := proto.Size(stored), stored.Areas[0].Suspicion.GetSuspect(); err != nil || size > maxMapBytes || !kept {
 		t.Errorf("the map takes %d bytes; its suspect is kept: %t; error: %v", size, kept, err)
+	}
+}
+
+func TestTheFullestKeptRoomCanBeStowed(t *testing.T) {
+	const mostEntities, highestID = 100_000, 1 << 52
+	var ids []uint64
+	for i := range uint64(mostEntities) {
+		ids = append(ids, highestID/mostEntities*(i+1))
+	}
+	m := mapAfterYears(largestScene(-1.1))
+	m.Areas = m.Areas[:1]
+	balance.Stow(m.Areas[0], m.Areas[0].Epoch, ids)
+	if size := proto.Size(m); size > maxMapBytes || !slices.Equal(slices.Collect(balance.StowedEntities(m.Areas[0])), ids) {
+		t.Errorf("the map takes %d bytes, or has lost an entity", size)
 	}
 }

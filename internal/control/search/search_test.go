@@ -88,9 +88,9 @@ func (w *scripted) sleepLong(a *scriptedArea) {
 func (w *scripted) Hosts() []string       { return []string{"host"} }
 func (w *scripted) Pause(context.Context) {}
 
-func (w *scripted) Expected(context.Context, []uint64) (Expectation, error) {
+func (w *scripted) Expected(context.Context, []uint64) (search.Expectation, error) {
 	w.between()
-	return Expectation{Hosts: w.expected}, nil
+	return search.Expectation{Hosts: w.expected}, nil
 }
 
 func (w *scripted) Ask(_ context.Context, host string, question *pb.Search) *pb.HostReport {

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -50,6 +51,13 @@ func BenchmarkKeptRooms(b *testing.B) {
 	}
 	wantRooms(b, w.Cluster, 0)
 	reportRest(b, w, "after")
+
+	began = time.Now()
+	withoutHalls, err := worldfile.Parse("world.yaml", []byte(estateFile))
+	worldtest.Check(b, err)
+	_, err = w.Console.Preview(b.Context(), withoutHalls)
+	worldtest.Check(b, err)
+	b.ReportMetric(time.Since(began).Seconds(), "s-to-preview-removal")
 
 	visitor := connectMany(b, w.Cluster, 1, func(*client.Client) error { return nil })[0]
 	var took []time.Duration
