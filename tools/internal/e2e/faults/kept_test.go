@@ -50,7 +50,7 @@ func TestAKeptRoomOutlastsItsHostAndThenEveryProcess(t *testing.T) {
 		worldtest.Check(t, err)
 	}
 	w.AwaitReady()
-	ada = join(t, client.Options{URL: w.LoginURL, Name: "Ada"})
+	ada = join(t, client.Options{URL: w.LoginURL, Name: "Ada", GuestKey: ada.GuestKey()})
 	ada.until("Ada is in her house, and sees both purses", func() bool {
 		_, seesFirst := ada.Entity(uint64(first))
 		_, seesSecond := ada.Entity(uint64(second))
