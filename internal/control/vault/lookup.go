@@ -35,7 +35,8 @@ func (v Vault) LookUp(ctx context.Context, sought *pb.Sought, now time.Time) (*p
 		v.settleIfAbandoned(ctx, player, c.Escrow)
 	}
 	sighting := sight(c, player, sought.Entity, now)
-	if c.Erased || sighting.State == pb.Sighting_UNBORN || sighting.State == pb.Sighting_CARRIED {
+	isStranger := sighting.State == pb.Sighting_NO_CHARACTER && sought.NeedsProof
+	if c.Erased || isStranger || sighting.State == pb.Sighting_UNBORN || sighting.State == pb.Sighting_CARRIED {
 		err = v.update(ctx, player, func(current *pb.Character) error {
 			sighting = sight(current, player, sought.Entity, now)
 			return nil

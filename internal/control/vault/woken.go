@@ -17,7 +17,7 @@ import (
 const awaitFor = 3 * time.Second
 
 // ErrWoken refuses what must wait until a woken character is back in the vault.
-var ErrWoken = refusal.New(refusal.Busy, "the character is handling a call")
+var ErrWoken = refusal.New(refusal.Busy, "the character was woken for a call, and its shard has not sent it back yet")
 
 // IsWaking reports whether an escrow is for a wake, and so holds nothing but the character. It may be nil.
 func IsWaking(escrow *pb.Escrow) bool { return len(escrow.GetEntities()) > 0 }

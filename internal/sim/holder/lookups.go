@@ -19,7 +19,7 @@ const (
 )
 
 // Lookups finds characters by their records in the vault. It does so for the parcels that name a player, and for
-// those that would wake one. A record may be behind, so the parcel's other ways of seeking go on meanwhile.
+// calls and replies that may be for one. A record may be behind, so the parcel sends probes too.
 type Lookups struct {
 	holder *Holder
 	// waiting lists the parcels for the next lookup, and asked those of the one under way.
@@ -63,7 +63,8 @@ func (ls *Lookups) try(r *Resident) (enough bool) {
 	if !d.notInVault || namesPlayer(p) {
 		ls.want(r)
 	}
-	return d.tries == 0 && namesPlayer(p)
+	// A player needs no search, which trusts plain reads of the vault. Probes help while the record is behind.
+	return namesPlayer(p) && d.tries%2 == 0
 }
 
 func (ls *Lookups) want(r *Resident) {
@@ -91,8 +92,8 @@ func (ls *Lookups) request() {
 			continue
 		}
 		p := s.parcel.Parcel
-		// A search can prove that an entity is gone, but knows nothing of players' ids.
-		key := character{player: p.Address.GetKey(), entity: p.To, needsProof: p.To == 0 || asksPresence(p)}
+		// Any other addressee may be no character, so it is for a search to prove it gone.
+		key := character{player: p.Address.GetKey(), entity: p.To, needsProof: namesPlayer(p) || asksPresence(p)}
 		place, listed := places[key]
 		if !listed && len(places) == maxSought {
 			later = append(later, s)
@@ -136,7 +137,7 @@ func (ls *Lookups) follow(r *Resident, seen *pb.Sighting) {
 	h, p := ls.holder, r.Parcel
 	switch {
 	case seen.State == pb.Sighting_UNKNOWN:
-	case seen.State == pb.Sighting_NO_CHARACTER && p.To == 0:
+	case seen.State == pb.Sighting_NO_CHARACTER && namesPlayer(p):
 		r.delivery.unreachable = refusal.New(refusal.NotFound, "there is no player %q", p.Address.Key)
 	case asksPresence(p):
 		ls.answerPresence(r, seen)

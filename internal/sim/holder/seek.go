@@ -110,10 +110,12 @@ func (ps *Parcels) countTry(d *delivery) {
 	d.tries++
 }
 
-// send lists a parcel for a migration. One that leaves its room remembers where it came from.
+// send lists a parcel for a migration. One that leaves its room remembers where it came from,
+// and so does a call that leaves its area, for the reply.
 func (ps *Parcels) send(r *Resident, to *pb.Holder) {
 	h := ps.holder
-	if to.Room != h.Room && r.Parcel.Home == nil {
+	isCall := r.Parcel.Kind == pb.Parcel_CALL && !h.IsShard()
+	if (to.Room != h.Room || isCall) && r.Parcel.Home == nil {
 		r.Parcel = proto.CloneOf(r.Parcel)
 		r.Parcel.Home = h.Address()
 		h.Journal.MarkUnsaved(r, entity.ChangedVolatile)
@@ -198,6 +200,8 @@ func (ps *Parcels) Searched(result *pb.SearchResult) {
 func (ps *Parcels) follow(r *Resident, holder *pb.Holder) {
 	p, d := r.Parcel, r.delivery
 	switch {
+	case namesPlayer(p):
+		// A lookup has found its addressee since.
 	case holder == nil:
 		d.unreachable = errGone(p.To)
 	case holder.Vault != "" && (waitsInVault(p) || needsLookup(p)):
