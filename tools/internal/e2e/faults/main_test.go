@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	case os.Getenv(ledgerVariable) != "":
 		cli.Main(fixture.LedgerGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
-		cli.Main(withScores(withTallies(withNames(withExit(fixture.PurseGame(os.Getenv(buildVariable) == "new"))))), []byte(fixture.PurseFile))
+		cli.Main(withPokes(withScores(withTallies(withNames(withExit(fixture.PurseGame(os.Getenv(buildVariable) == "new")))))), []byte(fixture.PurseFile))
 	case os.Getenv(parentVariable) != "":
 		actAsParent()
 	default:
