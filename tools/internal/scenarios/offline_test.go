@@ -165,15 +165,15 @@ func TestAStreamOfCallsDoesNotStarveALogin(t *testing.T) {
 	t.Parallel()
 	w := startWages(t)
 	bob := w.hire("Bob")
-	// A login has the worst luck: it is held up until Bob is woken again, or for a second.
-	w.sim.Network.Intercept(w.sim.Subjects.Migrate(), func(d *simulator.Delivery) bool {
-		if simulator.Decode[pb.Migration](d.Data).Cause != migration.CauseLogin {
+	// A login has the worst luck: it reaches the vault just after the next wake, if that comes within half a second.
+	w.sim.Network.Intercept(w.sim.Subjects.Vault(), func(d *simulator.Delivery) bool {
+		if call := simulator.Decode[pb.HolderCall](d.Data).GetRelease(); call == nil || call.Source.Wakes {
 			return true
 		}
 		var release func()
 		began := w.sim.Uptime()
 		release = func() {
-			if c := w.character(bob.ID); c.WokenIn != "" || w.sim.Uptime() > began+time.Second {
+			if w.character(bob.ID).Escrow != nil || w.sim.Uptime() > began+time.Second/2 {
 				d.Release()
 			} else {
 				w.sim.After(time.Millisecond, release)
