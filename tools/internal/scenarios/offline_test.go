@@ -165,11 +165,13 @@ func TestAStreamOfCallsDoesNotStarveALogin(t *testing.T) {
 	t.Parallel()
 	w := startWages(t)
 	bob := w.hire("Bob")
+	tries := 0
 	// A login has the worst luck: it reaches the vault just after the next wake, if that comes within half a second.
 	w.sim.Network.Intercept(w.sim.Subjects.Vault(), func(d *simulator.Delivery) bool {
 		if call := simulator.Decode[pb.HolderCall](d.Data).GetRelease(); call == nil || call.Source.Wakes {
 			return true
 		}
+		tries++
 		var release func()
 		began := w.sim.Uptime()
 		release = func() {
@@ -185,6 +187,10 @@ func TestAStreamOfCallsDoesNotStarveALogin(t *testing.T) {
 	w.steady = []string{bob.ID}
 	w.until("Bob is woken again and again", func() bool { return w.books.AnswersOffline > 20 })
 	w.wantAllPaid(w.Join("Bob"))
+	// One try meets a wake, and one more may meet a wake that had set out by then.
+	if tries == 0 || tries > 3 {
+		t.Errorf("the login took %d tries", tries)
+	}
 }
 
 func TestAWakeThatIsCutShortAtAnyStepLosesNothingAndALoginWaitsForIt(t *testing.T) {
