@@ -46,7 +46,8 @@ func TestTheLastHostSavesEverythingAsItStops(t *testing.T) {
 	host := w.Launch(cluster.Host)
 	// While the forest is offline, a login goes to the town.
 	worldtest.Await(t, func() error {
-		return worldtest.Unless(int(w.Beat(host).AreaCount) == len(w.placements()), "an area is still offline")
+		beat := w.Beat(host)
+		return worldtest.Unless(int(beat.AreaCount+beat.ShardCount) == len(w.placements()), "an area is still offline")
 	})
 	cable := new(worldtest.Cable)
 	ada, stalled := w.join(client.Options{}), w.join(client.Options{Dial: cable.Dial})
