@@ -32,7 +32,7 @@ func (s scriptContext) Truth() starlark.Bool  { return true }
 func (s scriptContext) Hash() (uint32, error) { return 0, errors.New("unhashable: context") }
 
 func (s scriptContext) AttrNames() []string {
-	return slices.Concat(entityValue{}.AttrNames(), sortedKeys(methods), []string{"now", "online", "origin", "room", "room_key", "scene", "tick", "walking"})
+	return slices.Concat(entityValue{}.AttrNames(), sortedKeys(methods), []string{"account", "now", "online", "origin", "room", "room_key", "scene", "tick", "walking"})
 }
 
 func (s scriptContext) Attr(name string) (starlark.Value, error) {
@@ -53,6 +53,11 @@ func (s scriptContext) Attr(name string) (starlark.Value, error) {
 		return starlark.String(c.RoomKey()), nil
 	case "origin":
 		return idValue(uint64(c.Origin())), nil
+	case "account":
+		if !c.Self().IsPlayer() {
+			return starlark.None, nil
+		}
+		return addressValue(c.Account()), s.turn.Failure()
 	case "online":
 		return starlark.Bool(c.Online()), nil
 	case "walking":

@@ -51,7 +51,7 @@ def on_request(ctx, sender, name, data):
     elif name == "quit":
         watched = ctx.watched()
         ctx.unwatch(guild)
-        return [watched == [guild], ctx.watched(), ctx.get("heard")]
+        return [watched == [guild], ctx.account["type"], ctx.watched(), ctx.get("heard")]
 
 def note(ctx, text):
     ctx.set("heard", ctx.get("heard") + text + ";")
@@ -103,7 +103,7 @@ func TestAScriptedGuildTakesCallsRestsAndWakes(t *testing.T) {
 	if !slices.ContainsFunc(p.Events(), func(e gametest.Event) bool { return e.Name == "paid" && string(e.Data) == "1" }) {
 		t.Error("the watcher heard no event")
 	}
-	want := "[true [] oaks deposit 3;oaks takes at most 5;oaks deposit 4;oaks;]"
+	want := "[true @account [] oaks deposit 3;oaks takes at most 5;oaks deposit 4;oaks;]"
 	if err := p.Call("quit", nil, &answer); err != nil || fmt.Sprint(answer) != want {
 		t.Fatal(answer, err)
 	}
@@ -195,7 +195,7 @@ func TestRecordsAndAddressesInAScript(t *testing.T) {
 		{`ctx.set_row("notes", "k" * 129, 1)`, "at most 128 bytes"},
 		{`[ctx.set_row("notes", str(i), "x" * 8000) for i in range(40)]`, "256 KiB"},
 		{`ctx.rows("notes", limit=-1)`, "want 0 or more"},
-		{`ctx.row_count("notes")`, "3"},
+		{`[ctx.row_count("notes"), ctx.account, ctx.online]`, "[3 <nil> false]"},
 		{`ctx.ask(address("probe", ""), "x")`, "the key of a probe is empty"},
 		{`ctx.ask(address("scene", "a"), "x")`, "not a keyed type"},
 		{`ctx.ask({"key": "a"}, "x")`, "want an address"},
