@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -57,7 +58,9 @@ func newHooks(h *Holder) Hooks {
 // Run runs one hook, then the spawns and removals that it asked for.
 func (hk *Hooks) Run(r *Resident, hook, name string, run entity.Hook) error {
 	if r.Keyed != nil && hook != "timer" && hook != "reload" {
-		if err := hk.receiveKeyed(r); err != nil {
+		var err error
+		run, err = hk.receiveKeyed(r, hook, name, run)
+		if err != nil {
 			return err
 		}
 	}
@@ -109,6 +112,8 @@ func (hk *Hooks) RemoveLater(id uint64) { hk.removed = append(hk.removed, id) }
 // Flush carries out the spawns and removals that are waiting, and those that their hooks ask for.
 func (hk *Hooks) Flush() {
 	h := hk.holder
+	// A keyed entity stays a resident, so nothing else would keep its remove hook from running twice.
+	var emptied []*Resident
 	for len(hk.spawned)+len(hk.removed) > 0 {
 		spawned, removed := hk.spawned, hk.removed
 		hk.spawned = nil
@@ -122,12 +127,13 @@ func (hk *Hooks) Flush() {
 			hk.awaken(r)
 		}
 		for _, id := range removed {
-			if r := h.Find(id); r != nil {
+			if r := h.Find(id); r != nil && !slices.Contains(emptied, r) {
 				if r.Kind.Remove != nil {
 					_ = hk.takeTurn(r, "remove", "", r.Kind.Remove)
 				}
 				if r.Keyed != nil {
 					h.empty(r)
+					emptied = append(emptied, r)
 				} else {
 					h.Remove(r)
 				}

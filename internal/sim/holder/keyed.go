@@ -1,6 +1,8 @@
 package holder
 
 import (
+	"cmp"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -18,20 +20,28 @@ func (r *Resident) IsEmpty() bool { return r.Keyed != nil && !r.Dormant() && r.I
 // IsUnused is IsEmpty for the game's part alone.
 func (r *Resident) IsUnused() bool { return r.Keyed != nil && !r.Dormant() && r.IsUnusedAs(r.Kind) }
 
-// receiveKeyed comes before a keyed entity handles what was sent to it. If it is empty, that is what makes it.
-func (hk *Hooks) receiveKeyed(r *Resident) error {
+// receiveKeyed returns what a keyed entity runs to handle what was sent to it. If it is empty, that is what makes it.
+// Its spawn hook then comes first in the same turn, so that a refusal undoes both.
+func (hk *Hooks) receiveKeyed(r *Resident, hook, name string, run entity.Hook) (entity.Hook, error) {
 	h := hk.holder
 	h.extend.Keyed.Use(r)
 	if r.Kind.Spawn == nil || !r.IsUnused() {
-		return nil
+		return run, nil
 	}
-	err := hk.takeTurn(r, "spawn", "", r.Kind.Spawn)
-	if !r.IsUnused() {
-		// Otherwise spending all that it was given would make it new again.
-		h.EditKeyed(r, func(k *pb.Keyed) { k.Furnished = true })
-	}
-	hk.Flush()
-	return err
+	return func(t *entity.Turn) error {
+		h.Watch.Begin(h.ID, r, "spawn", "")
+		if err := cmp.Or(r.Kind.Spawn(t), t.Failure()); err != nil {
+			return err
+		}
+		if !r.IsUnused() {
+			// Otherwise spending all that it was given would make it new again.
+			e := t.Edit(entity.ChangedDurable)
+			e.Keyed = proto.CloneOf(e.Keyed)
+			e.Keyed.Furnished = true
+		}
+		h.Watch.Begin(h.ID, r, hook, name)
+		return run(t)
+	}, h.Quarantine.Check(r, "spawn", "")
 }
 
 // EditKeyed changes the part of a resident that only a keyed entity has.

@@ -71,6 +71,8 @@ func (ps *Parcels) deliverOne(r *Resident) {
 		ps.tendKept(r)
 	case p.Kind == pb.Parcel_STRANDED || p.Kind == pb.Parcel_STRANDED_REPLY:
 		ps.strand(r)
+	case to == nil && p.Kind == pb.Parcel_CALL && ps.isEarly(r) && ps.holder.Exits.WasRemoved(p.To):
+		// Its refusal takes a tick too, or a caller that asks again at each would never let this one end.
 	case to == nil:
 		ps.seek(r)
 	case p.Kind != pb.Parcel_ANSWER && ps.holder.Budget.PutsOff(to):
