@@ -8,6 +8,7 @@ import (
 	"io"
 	"reflect"
 	"runtime"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -21,10 +22,12 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
+	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/internal/storage/store"
+	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
 
-func smallImage(f *testing.F) *Image {
+func smallImage(f testing.TB) *Image {
 	ctx, rooms, log := f.Context(), &memstore.Bucket{}, &memstore.Log{}
 	file := must(worldfile.Parse("w.yaml", []byte(frontier)))
 	if err := catalog.WriteWorld(ctx, rooms, file, catalog.StoredWorld{}.HeaderFor(file, catalog.Named), catalog.StoredWorld{}); err != nil {
@@ -37,13 +40,32 @@ func smallImage(f *testing.F) *Image {
 	entry := func(key string, value proto.Message) []store.Entry {
 		return []store.Entry{{Key: key, Value: must(proto.Marshal(value))}}
 	}
+	shard, guild := entity.ShardID(0), entity.NewKeyed(3, &pb.Address{Type: "guild", Key: "oaks"})
+	if err := journal.Create(ctx, log, shard, saved.Marshal(&pb.Entry{Balance: 1, Resting: 1})); err != nil {
+		f.Fatal(err)
+	}
+	resting := &spool{folder: f.TempDir()}
+	f.Cleanup(func() { _ = resting.Close() })
+	// Only the newest version of a place is kept, and not if that is a blank.
+	name, stored := shelf.Name(guild.Address()), shelf.Wrap(guild.Encode())
+	for _, place := range []struct {
+		name     string
+		sequence uint64
+		data     []byte
+	}{{name, 1, []byte("\x01older")}, {name, 5, stored}, {name, 2, []byte("\x01late")}, {"a.b", 3, stored}, {"a.b", 4, nil}} {
+		_ = resting.Note(place.name, store.Message{Sequence: place.sequence, Data: place.data})
+	}
 	return &Image{
-		header:     header{World: file.Name, LastRevision: 7},
-		maps:       entry("frontier", &pb.RoomMap{Room: "frontier", Scene: "frontier", Areas: []*pb.MapArea{{Id: "a", Epoch: 1}}}),
+		header: header{World: file.Name, LastRevision: 7},
+		maps: slices.Concat(
+			entry(entity.ShardRoom, &pb.RoomMap{Room: entity.ShardRoom, Shards: &pb.Shards{Count: 1}, Areas: []*pb.MapArea{{Id: shard}}}),
+			entry("frontier", &pb.RoomMap{Room: "frontier", Scene: "frontier", Areas: []*pb.MapArea{{Id: "a", Epoch: 1}}}),
+		),
+		resting:    resting,
 		migrations: entry("m", &pb.Migration{Id: "m", Status: pb.Migration_ABORTED}),
 		rooms:      must(rooms.List(ctx, "")),
 		players:    entry(vault.KeyPrefix+"ada", &pb.Character{Entity: 1, Resting: [][]byte{ada}}),
-		journals:   map[string][][]byte{"a": {must(log.Last(ctx, "a")).Data}},
+		journals:   map[string][][]byte{"a": {must(log.Last(ctx, "a")).Data}, shard: {must(log.Last(ctx, shard)).Data}},
 	}
 }
 
@@ -80,6 +102,38 @@ func TestALargeValueComesBackWhole(t *testing.T) {
 	im := &Image{header: header{World: "w"}, journals: map[string][][]byte{"a": {bytes.Repeat([]byte("abc"), trustedFieldBytes), {1}}}}
 	if !reflect.DeepEqual(loadWithin(t, maxFieldBytes, encoded(t, im)), im) {
 		t.Error("the image has changed")
+	}
+}
+
+// listed is resting entities as a test wants them in a file.
+type listed struct {
+	places []store.Place
+	io.Closer
+}
+
+func (l listed) each(visit func(name string, data []byte) error) error {
+	for _, place := range l.places {
+		if err := visit(place.Name, place.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestAFileWhoseRestingEntitiesAreWrongFailsItsCheck(t *testing.T) {
+	im := smallImage(t)
+	var kept []store.Place
+	_ = im.eachResting(func(name string, data []byte) error {
+		kept = append(kept, store.Place{Name: name, Message: store.Message{Data: data}})
+		return nil
+	})
+	if summary, err := loadWithin(t, maxFieldBytes, encoded(t, im)).check(t.Context()); err != nil || summary.Keyed != 1 || len(kept) != 1 {
+		t.Fatalf("a sound file with %v gives %+v, %v", kept, summary, err)
+	}
+	for words, places := range map[string][]store.Place{"1 lost": nil, "there twice": {kept[0], kept[0]}, "is blank": {kept[0], {Name: "a.b"}}} {
+		im.resting = listed{places: places}
+		_, err := loadWithin(t, maxFieldBytes, encoded(t, im)).check(t.Context())
+		worldtest.WantError(t, err, words)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -32,6 +33,11 @@ func TestPayloadsAreDecodedWithoutSecrets(t *testing.T) {
 		{"svc.token.g", encode(&pb.TokenRequest{Presence: &pb.Presence{Connection: connection}}), `"claims":"(hidden)"`},
 		{"journal.a", []byte("s3cret"), "not a whole Entry"},
 		{"svc.router.migrate", encode(&pb.Migration{Sources: []*pb.Source{{Release: &pb.Release{State: [][]byte{character}}}}}), `{"name":"coins","value":5}`},
+		{"journal.keyed.Z3VpbGQ.b2Frcw", shelf.Wrap(encode(&pb.Entity{Type: "guild", Keyed: &pb.Keyed{Key: "oaks"}})), `{"keyed":{"key":"oaks"},"type":"guild"}`},
+		{"journal.keyed.Z3VpbGQ.b2Frcw", nil, `{"blank":true}`},
+		{"journal.keyed.Z3VpbGQ.b2Frcw", []byte("s3cret"), "not a whole Entity"},
+		{"journal.keyed", []byte("s3cret"), "not a whole Entry"},
+		{"svc.area.a", encode(&pb.HolderCall{Kind: &pb.HolderCall_Invoke{Invoke: &pb.Invoke{Account: &pb.AccountCall{Kind: &pb.AccountCall_Login{Login: connection}}}}}), `"claims":"(hidden)"`},
 		{"console.apply", encode(&schemas.WorldFile{Text: []byte(`"s3cret"`)}), `"text":"(8 bytes)"`},
 		{"console.status", encode(&pb.Token{Token: []byte("s3cret")}), `"unknown_fields":"(8 bytes)"`},
 		{"event.session", []byte("\xffs3cret"), "not a whole SessionEvent"},
