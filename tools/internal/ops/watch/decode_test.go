@@ -37,7 +37,7 @@ func TestPayloadsAreDecodedWithoutSecrets(t *testing.T) {
 		{"journal.keyed.Z3VpbGQ.b2Frcw", nil, `{"blank":true}`},
 		{"journal.keyed.Z3VpbGQ.b2Frcw", []byte("s3cret"), "not a whole Entity"},
 		{"journal.keyed", []byte("s3cret"), "not a whole Entry"},
-		{"svc.area.a", encode(&pb.HolderCall{Kind: &pb.HolderCall_Invoke{Invoke: &pb.Invoke{Account: &pb.AccountCall{Kind: &pb.AccountCall_Login{Login: connection}}}}}), `"claims":"(hidden)"`},
+		{"svc.area.a", encode(&pb.HolderCall{Kind: &pb.HolderCall_Invoke{Invoke: &pb.Invoke{Account: &pb.AccountCall{Login: connection}}}}), `"claims":"(hidden)"`},
 		{"console.apply", encode(&schemas.WorldFile{Text: []byte(`"s3cret"`)}), `"text":"(8 bytes)"`},
 		{"console.status", encode(&pb.Token{Token: []byte("s3cret")}), `"unknown_fields":"(8 bytes)"`},
 		{"event.session", []byte("\xffs3cret"), "not a whole SessionEvent"},
