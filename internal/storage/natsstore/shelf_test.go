@@ -59,6 +59,13 @@ func testShelf(t *testing.T, w world) {
 	eventually(t, "the log has only its own journal", func() bool {
 		return get(w.Journal.Count(ctx)) == 1 && len(get(w.Journal.ReadAll(ctx))) == 1 && slices.Equal(get(w.Journal.Areas(ctx)), []string{"keyed"})
 	})
+	eventually(t, "the log's last page tells journals from places", func() bool {
+		page := get(w.Journal.Page(ctx, 0))
+		same := func(m store.Stored, want [2]string) bool { return [2]string{m.Area, m.Name} == want }
+		// The newest message has expired, so no replica can show that it has got as far as the leader.
+		return slices.EqualFunc(page.Messages, [][2]string{{"keyed", ""}, {"", "pot.a"}, {"", "jar.a"}}, same) &&
+			page.Head > second && get(w.Journal.Page(ctx, second)).Last
+	})
 }
 
 func TestAnUpgradeGivesTheJournalWhatTheShelfNeeds(t *testing.T) {

@@ -168,6 +168,23 @@ func TestAnEntityIsShownByItsIDInAnAreaAndInTheVault(t *testing.T) {
 	}
 }
 
+func TestAnEntityOfAStowedRoomIsShownAndAuditedWithoutOpeningIt(t *testing.T) {
+	t.Parallel()
+	w := start(t, village())
+	room, chest := w.furnish(w.Join("Ada"), ownHouse, 5)
+	before := w.sim.Map(room).Areas[0]
+	found, err := entities.Finder{Console: w.Console, Store: w.Store}.ByID(w.Context(), uint64(chest))
+	driver.Check(t, err)
+	counted := w.AwaitRest().Entities
+	if after := w.sim.Map(room).Areas[0]; found.State != entities.Stowed || len(found.Traits) == 0 || after.Epoch != before.Epoch {
+		t.Errorf("the chest is %v, and its area went from %v to %v", found, before, after)
+	}
+	driver.Check(t, w.Store.Journal.Purge(w.Context(), before.Id, 0))
+	if damaged, err := audit.Run(w.Context(), w.Store); err != nil || len(damaged.MissingJournals) != 1 || damaged.Entities >= counted {
+		t.Errorf("without the room's journal the audit gives %+v, %v", damaged, err)
+	}
+}
+
 func TestAuditsPassWhileLedgersWakeAndRestAndAHostDies(t *testing.T) {
 	t.Parallel()
 	w := startLedgers(t, 100*time.Millisecond)

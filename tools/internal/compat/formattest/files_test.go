@@ -87,7 +87,7 @@ func checkRecording(t *testing.T, s samples) {
 		}
 	}
 	// The stock game's rules may change, so the tapes must play but need not match.
-	if v := must(recording.Verify(t.Context(), s.path("play.rec"), arena.New())); v.CutOff || v.Areas != 3 || len(v.Gaps) > 0 {
+	if v := must(recording.Verify(t.Context(), s.path("play.rec"), sampleGame())); v.CutOff || v.Areas != 3 || len(v.Gaps) > 0 {
 		t.Errorf("%+v", v)
 	}
 }

@@ -31,10 +31,12 @@ type known struct {
 	World      string
 	ProtocolID uint64 `json:",string"`
 	// Players are by name. Ada is in the vault, Bo in a clone, and Cy halfway across a border.
-	Players   map[string]knownPlayer
-	Tree      uint64 `json:",string"`
-	Chest     uint64 `json:",string"`
-	Entities  int
+	Players  map[string]knownPlayer
+	Tree     uint64 `json:",string"`
+	Chest    uint64 `json:",string"`
+	Entities int
+	// Keyed counts the keyed entities, which release 0.1 did not have. If there are any, the guild Oaks rests.
+	Keyed     int
 	Stored    storedWorld
 	Recording recorded
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsd"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
-	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
 	"github.com/areamesh/areamesh/tools/internal/ops/backup"
@@ -62,6 +62,14 @@ func describe(t *testing.T, s *store.Store) storedWorld {
 				last.Room.GetOwner(), last.Room.GetMembers(), last.Room.GetInvited())
 			for _, e := range stored.Entities {
 				w.add("area "+a.Id, e)
+			}
+		}
+	}
+	for places := must(s.Shelf.Page(ctx, "", 0)); len(places) > 0; places = must(s.Shelf.Page(ctx, "", places[len(places)-1].Sequence)) {
+		for _, place := range places {
+			if encoded := must(shelf.Unwrap(place.Data)); encoded != nil {
+				decodeWhole(t, encoded, &pb.Entity{})
+				w.add("shelf "+entity.FormatAddress(must(shelf.ParseName(place.Name))), must(entity.Decode(encoded)))
 			}
 		}
 	}
@@ -123,7 +131,7 @@ func checkBackup(t *testing.T, s samples) {
 	url, want := natstest.Single(t), s.known()
 	summary := must(backup.Restore(t.Context(), natstest.Connect(t, url), must(backup.Load(s.path("world.backup"))), "", 0))
 	wantEqual(t, "the summary", summary, backup.Summary{
-		World: want.World, Taken: summary.Taken, Rooms: 2, Areas: 4, Entities: want.Entities, Characters: 3, Pending: 1,
+		World: want.World, Taken: summary.Taken, Rooms: 2, Areas: 4, Entities: want.Entities, Keyed: want.Keyed, Characters: 3, Pending: 1,
 	})
 	checkWorld(t, s, url, muchLater)
 }
@@ -156,7 +164,7 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	}
 
 	now := func() time.Time { return time.Now().Add(ahead) }
-	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: arena.New(), NatsURL: url, Tweak: func(c *dev.Configs) {
+	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: sampleGame(), NatsURL: url, Tweak: func(c *dev.Configs) {
 		c.SceneRoom.WallClock, c.Host.WallClock, c.Balancer.WallClock = now, now, now
 		c.Router.WallClock, c.Session.WallClock, c.Gateway.WallClock = now, now, now
 	}})
@@ -183,6 +191,11 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	var chest struct{ Gold int }
 	if err := ada.CallEntity(ctx, want.Chest, "count", nil, &chest); err != nil || chest.Gold != 100 {
 		t.Errorf("the chest's script answers %+v, %v", chest, err)
+	}
+	if want.Keyed > 0 {
+		var members []string
+		try(ada.Call(ctx, "sample_members", nil, &members))
+		wantEqual(t, "the guild's members", members, []string{ada.ID})
 	}
 	players["Cy"].AwaitArea("east")
 	if found := must(audit.Run(ctx, &stored.Store)); found.Err() != nil {

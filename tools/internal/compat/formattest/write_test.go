@@ -31,13 +31,14 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
-	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/ops/backup"
+	"github.com/areamesh/areamesh/tools/internal/ops/entities"
 	"github.com/areamesh/areamesh/tools/internal/ops/recording"
+	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
 const (
@@ -110,6 +111,7 @@ func (s samples) writeWorld(t *testing.T) {
 	defer draft.Discard()
 	must(draft.Save(image))
 	k.Entities, k.Stored, k.Recording = report.Entities, describe(t, &stored.Store), sumUp(t, s.path("play.rec"))
+	k.Keyed = report.Keyed
 	s.saveJSON("known.json", k)
 
 	// Heartbeats name the machine. They expire within seconds, so no later start would find them.
@@ -126,7 +128,10 @@ func (s samples) writeWorld(t *testing.T) {
 // play also returns the record of the migration that it leaves unfinished.
 func (s samples) play(t *testing.T, url string) (known, store.Entry) {
 	ctx := t.Context()
-	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: arena.New(), NatsURL: url, Gated: true})
+	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: sampleGame(), NatsURL: url, Gated: true, Tweak: func(c *dev.Configs) {
+		c.SceneRoom.Shards = 1
+		c.SceneRoom.KeyedIdle = 100 * time.Millisecond
+	}})
 	stored := must(natsstore.Open(ctx, w.Console.Conn, w.Name))
 	endRecording := s.record(t, w)
 	ada, bo, cy := w.Join("Ada"), w.Join("Bo"), w.Join("Cy")
@@ -147,6 +152,11 @@ func (s samples) play(t *testing.T, url string) (known, store.Entry) {
 	try(ada.SetTrait(ctx, k.Tree, "label", label))
 	bo.AwaitRoom(must(bo.EnterRoom(ctx, client.Destination{Scene: "den", ByInvitation: true})))
 	try(bo.Invite(ctx, ada.ID))
+	ada.MustCall("sample_found", nil)
+	w.Await(func() error {
+		found, err := entities.Finder{Console: w.Console, Store: w.Store}.ByAddress(ctx, &pb.Address{Type: guildType, Key: guildKey})
+		return worldtest.Unless(found.State == entities.Resting, "the guild is %v: %v", found, err)
+	})
 	ada.WalkTo(motion.Vec{X: -3, Z: -1})
 	ada.LogOut()
 	endRecording()

@@ -25,8 +25,9 @@ import (
 
 const testShards = 2
 
-func startLedgers(t *testing.T, file, natsURL string) *worldtest.World {
+func startLedgers(t *testing.T, file, natsURL, admin string) *worldtest.World {
 	return worldtest.Start(t, worldtest.Options{File: file, Game: fixture.LedgerGame(), NatsURL: natsURL, Tweak: func(c *dev.Configs) {
+		c.Host.AdminListen = admin
 		c.SceneRoom.Shards = testShards
 		c.SceneRoom.KeyedIdle = 100 * time.Millisecond
 	}})
@@ -73,7 +74,7 @@ func sumLedgers(w *worldtest.World) (sum int) {
 
 func TestKeyedEntitiesThatWakeAndRestAreBackedUpAndRestoredUnderAnotherName(t *testing.T) {
 	testload.Parallel(t, testload.Medium)
-	ctx, w := t.Context(), startLedgers(t, fixture.PurseFile, "")
+	ctx, w := t.Context(), startLedgers(t, fixture.PurseFile, "", "")
 	w.Join("Ada").MustCall("post", fixture.Posting{Key: "the bank", Amount: 1000})
 	stop := keepShifting(t, w)
 	awaitWakes(w)
@@ -92,9 +93,14 @@ func TestKeyedEntitiesThatWakeAndRestAreBackedUpAndRestoredUnderAnotherName(t *t
 			t.Errorf("the blank at %s was restored", place.Name)
 		}
 	}
-	copied := startLedgers(t, strings.Replace(fixture.PurseFile, "greenvale", "staging", 1), url)
+	admin := worldtest.FreeAddress(t)
+	copied := startLedgers(t, strings.Replace(fixture.PurseFile, "greenvale", "staging", 1), url, admin)
 	copied.Await(func() error {
 		found := copied.AwaitRest()
+		all := scrapeOf(t, admin)
+		if resting := all.sum("areamesh_shard_resting"); int(resting) != found.Keyed.Resting || all.sum("areamesh_shard_awake") != 0 {
+			return fmt.Errorf("the metrics count %v at rest, and the audit gives %+v", resting, found.Keyed)
+		}
 		// What is left is the scene and Ada, and no call.
 		return worldtest.Unless(found.Keyed.Awake == 0 && found.Entities == 2, "the audit gives %+v", found)
 	})
@@ -127,7 +133,7 @@ func TestKeyedEntitiesThatWakeAndRestAreBackedUpAndRestoredUnderAnotherName(t *t
 
 func TestRecordingsOfARoomThatCallsAndOfTheShardsVerify(t *testing.T) {
 	testload.Parallel(t, testload.Medium)
-	w := startLedgers(t, fixture.PurseFile, "")
+	w := startLedgers(t, fixture.PurseFile, "", "")
 	endRoom, endShards := captureRoom(t, w, "overworld", 2), captureRoom(t, w, entity.ShardRoom, testShards)
 	ada := w.Join("Ada")
 	keepShifting(t, w)

@@ -127,7 +127,7 @@ func TestAFileWhoseRestingEntitiesAreWrongFailsItsCheck(t *testing.T) {
 		kept = append(kept, store.Place{Name: name, Message: store.Message{Data: data}})
 		return nil
 	})
-	if summary, err := loadWithin(t, maxFieldBytes, encoded(t, im)).check(t.Context()); err != nil || summary.Keyed != 1 || len(kept) != 1 {
+	if summary, err := loadWithin(t, maxFieldBytes, encoded(t, im)).check(t.Context()); err != nil || summary.Keyed != 1 || summary.Rooms != 1 || summary.Areas != 1 || len(kept) != 1 {
 		t.Fatalf("a sound file with %v gives %+v, %v", kept, summary, err)
 	}
 	for words, places := range map[string][]store.Place{"1 lost": nil, "there twice": {kept[0], kept[0]}, "is blank": {kept[0], {Name: "a.b"}}} {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/vault"
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/tools/internal/ops/audit"
@@ -115,6 +117,14 @@ func (im *Image) check(ctx context.Context) (Summary, error) {
 		return Summary{}, fmt.Errorf("the copy fails its audit: %w", err)
 	}
 	summary := Summary{World: im.World, Taken: im.Taken, Rooms: len(im.maps), Areas: len(im.journals), Entities: result.Entities, Pending: len(im.migrations)}
+	// To users the shards are neither a room nor areas.
+	if entry, err := s.Areas.Get(ctx, entity.ShardRoom); err == nil {
+		shards, _ := catalog.Decode[pb.RoomMap](entry)
+		summary.Rooms--
+		for _, shard := range shards.GetAreas() {
+			summary.Areas -= min(len(im.journals[shard.Id]), 1)
+		}
+	}
 	summary.Keyed = result.Keyed.Awake + result.Keyed.Resting
 	for _, entry := range im.players {
 		if strings.HasPrefix(entry.Key, vault.KeyPrefix) {

@@ -10,11 +10,14 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/saved"
+	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
@@ -30,11 +33,12 @@ var ErrNotKeyed = errors.New("the game has no keyed type")
 // State says where an entity is.
 type State string
 
-// A keyed entity is awake or resting, and any other is in an area or in the vault.
+// A keyed entity is awake or resting, and any other is in an area, in a kept room that is on no host, or in the vault.
 const (
 	Awake   State = "awake"
 	Resting State = "resting"
 	InArea  State = "in_area"
+	Stowed  State = "stowed"
 	InVault State = "in_vault"
 )
 
@@ -138,6 +142,10 @@ func (f Finder) ByID(ctx context.Context, id uint64) (Found, error) {
 	if entity.IsKeyedID(id) {
 		return f.keyedByID(ctx, id)
 	}
+	// A search would open the room.
+	if found, err := f.stowedByID(ctx, id); err != nil || found.EntityInfo != nil {
+		return found, err
+	}
 	now := task.Clock(ctx)
 	began := now()
 	for backoff := new(task.Backoff); ; {
@@ -146,6 +154,27 @@ func (f Finder) ByID(ctx context.Context, id uint64) (Found, error) {
 			return found, err
 		}
 	}
+}
+
+// stowedByID returns the zero value unless the entity is in a stowed room.
+func (f Finder) stowedByID(ctx context.Context, id uint64) (Found, error) {
+	rooms, err := catalog.ListMaps(ctx, f.Store.Areas)
+	i := slices.IndexFunc(rooms, func(room *pb.RoomMap) bool {
+		return balance.IsStowed(room) && slices.Contains(slices.Collect(balance.StowedEntities(room.Areas[0])), id)
+	})
+	if err != nil || i < 0 {
+		return Found{}, err
+	}
+	area := rooms[i].Areas[0].Id
+	history, err := journal.Read(ctx, f.Store.Journal, area)
+	if err != nil {
+		return Found{}, err
+	}
+	state, err := saved.Replay(history.Payloads())
+	if err != nil || state.Entities[id] == nil {
+		return Found{}, err
+	}
+	return Found{state.Entities[id].Detail(), Stowed, area}, nil
 }
 
 func (f Finder) placedByID(ctx context.Context, id uint64) (Found, error) {
