@@ -33,6 +33,7 @@ func recordLogin(t *testing.T, g *game.Game) (tape []byte, v *Verifier) {
 	run(a, 1)
 	connection := &pb.Connection{Session: 1, Login: 1, Claims: []byte(loginClaims)}
 	a.Step(area.Call(&pb.HolderCall{Kind: &pb.HolderCall_Attach{Attach: &pb.Attach{Entity: 1, Connection: connection}}}, ""))
+	a.Step(area.Call(&pb.HolderCall{Kind: &pb.HolderCall_Invoke{Invoke: &pb.Invoke{Account: &pb.AccountCall{Login: connection}}}}, ""))
 	login := &pb.Migration{Id: "m", Status: pb.Migration_ABORTED, Arrival: &pb.Arrival{Connection: connection}}
 	a.Step(area.Call(&pb.HolderCall{Kind: &pb.HolderCall_Seat{Seat: login}}, ""))
 	a.Step(area.Call(&pb.HolderCall{Kind: &pb.HolderCall_Settle{Settle: login}}, ""))
