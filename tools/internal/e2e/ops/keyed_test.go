@@ -124,6 +124,10 @@ func TestKeyedEntitiesThatWakeAndRestAreBackedUpAndRestoredUnderAnotherName(t *t
 	if len(page.Entities) != 2 || page.Next == "" {
 		t.Errorf("the first page is %+v", page)
 	}
+	accounts := runJSON[struct{ Entities []shown }](t, "entity", "list", "account", "--nats", url).Entities
+	if len(accounts) != 1 || runJSON[shown](t, "entity", "show", "account/"+accounts[0].Key, "--nats", url).ID != accounts[0].ID {
+		t.Errorf("the accounts are %+v", accounts)
+	}
 	refused(t, 1, `no ledger with the key "nobody"`, "entity", "show", "ledger/nobody", "--nats", url)
 	refused(t, 1, "the limit is 128", "entity", "show", "ledger/"+strings.Repeat("k", 129), "--nats", url)
 	refused(t, 1, `no keyed type "purse"`, "entity", "list", "purse", "--nats", url)
