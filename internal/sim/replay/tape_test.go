@@ -18,7 +18,8 @@ import (
 )
 
 func TestAnAreaChangesOnlyByStepAndReady(t *testing.T) {
-	queries := strings.Fields(`Addressees BeaconAt Cells CellsVersion IsShard DescribeKeyed CountKeyed IsClone WakeAt CanBeStowed ResidentIDs WantsStowing
+	queries := strings.Fields(`Addressees BeaconAt Cells CellsVersion IsClone WakeAt
+		CanBeStowed CountKeyed DescribeKeyed IsShard JournalMayHold ResidentIDs WantsStowing
 		Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic Writing`)
 	for method := range reflect.TypeFor[*area.Area]().Methods() {
 		if method.Name != "Step" && method.Name != "Ready" && !slices.Contains(queries, method.Name) {
