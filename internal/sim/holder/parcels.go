@@ -150,11 +150,12 @@ func (ps *Parcels) Redirect(r *Resident, answer *pb.Baton) {
 
 // Forward is Readdress for a parcel that a resident takes at once, rather than on the next tick. A call's outcome also sets out at once.
 func (ps *Parcels) Forward(r *Resident, parcel *pb.Parcel) {
+	isOutcome := isOfCall(r.Parcel)
 	ps.Readdress(r, parcel)
 	switch to := ps.recipient(parcel); {
 	case to != nil && !to.Frozen:
 		ps.consume(r, to)
-	case to == nil && (parcel.Kind == pb.Parcel_REPLY || ps.holder.IsShard()):
+	case to == nil && isOutcome:
 		ps.seek(r)
 	}
 }

@@ -2,6 +2,7 @@ package holder
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -130,12 +131,19 @@ func (tk *Tickets) Settle(m *pb.Migration) error {
 	return err
 }
 
-// bringsAwaitedParcels is true of parcels that come to this holder, to or from a shard, and of a character that is woken for some.
+// bringsAwaitedParcels is true of calls and answers that come to this holder, of all parcels to or from a shard,
+// and of a character that is woken for some.
 func (tk *Tickets) bringsAwaitedParcels(m *pb.Migration) bool {
 	h := tk.holder
 	awaited := m.Cause == migration.CauseMessage || m.Cause == migration.CauseWake
 	arrived := m.Status == pb.Migration_COMMITTED && awaited && m.Target.GetArea() == h.ID
-	return arrived && (h.IsShard() || m.Sources[0].Holder.GetRoom() == entity.ShardRoom)
+	if !arrived {
+		return false
+	}
+	return h.IsShard() || m.Sources[0].Holder.GetRoom() == entity.ShardRoom || slices.ContainsFunc(m.Sources[0].Entities, func(id uint64) bool {
+		r := h.Find(id)
+		return r != nil && r.Parcel != nil && (isOfCall(r.Parcel) || r.Parcel.Kind == pb.Parcel_ANSWER)
+	})
 }
 
 // startWaiting leaves a ticket that is waiting already as it is.

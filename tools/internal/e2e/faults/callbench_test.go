@@ -39,11 +39,7 @@ func withTallies(g *game.Game) *game.Game {
 	game.OnRequest(g, "raise", func(c *game.Context, key string) (int, error) {
 		return raise.Pass(c, tally.Key(key), time.Now().UnixMicro())
 	})
-	var lastCall time.Duration
-	raise.OnAnswer(g.Player(), func(_ *game.Context, _ game.Sender, askedAt int64, _ int) {
-		lastCall = time.Since(time.UnixMicro(askedAt))
-	})
-	game.OnRequest(g, "last_call_ms", func(*game.Context, struct{}) (float64, error) { return lastCall.Seconds() * 1000, nil })
+	timeLastCall(g, raise, "last_call_ms")
 
 	load := game.NewTrait(g, "load", callerLoad{})
 	caller := g.Type("caller", load)
@@ -68,6 +64,15 @@ func withTallies(g *game.Game) *game.Game {
 		return reports[c.ID()], nil
 	})
 	return g
+}
+
+// timeLastCall adds a request for the milliseconds that a player's latest call took. Its question must be the time of asking.
+func timeLastCall(g *game.Game, call *game.Call[int64, int], request string) {
+	var took time.Duration
+	call.OnAnswer(g.Player(), func(_ *game.Context, _ game.Sender, askedAt int64, _ int) {
+		took = time.Since(time.UnixMicro(askedAt))
+	})
+	game.OnRequest(g, request, func(*game.Context, struct{}) (float64, error) { return took.Seconds() * 1000, nil })
 }
 
 // withEachSync runs a benchmark on two hosts, with NATS syncing its writes and not.
