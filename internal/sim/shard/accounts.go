@@ -246,8 +246,11 @@ func (a account) clear() error {
 	case len(state.GetCharacters()) > 0:
 		return errBeingErased
 	}
-	a.shard.Hooks.RemoveLater(a.tenant.ID)
-	a.shard.Hooks.Flush()
+	// The game has heard of it already if only a ban was left.
+	if !a.state().Cleared {
+		a.shard.Hooks.RemoveLater(a.tenant.ID)
+		a.shard.Hooks.Flush()
+	}
 	a.tenant.awaited = nil
 	a.edit(func(state *pb.Account) {
 		state.Erasure = ""

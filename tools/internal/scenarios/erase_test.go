@@ -122,6 +122,9 @@ func TestErasingLeavesOnlyTheBan(t *testing.T) {
 	erased, err := l.Console.Erase(l.Context(), "Magician")
 	driver.Check(t, err)
 	driver.Check(t, driver.NoTrace(l.Context(), l.sim.Storage.Direct, secrets...))
+	// A repeat changes nothing, and runs no hook.
+	_, err = l.Console.Erase(l.Context(), erased.Id)
+	driver.Check(t, err)
 	l.wantErased()
 	if left := l.account(erased.Id); len(erased.Characters) != 2 || len(left.Characters) != 0 || left.Entity != nil || left.Ban == nil {
 		t.Errorf("%v was erased, and %v is left", erased, left)

@@ -71,7 +71,7 @@ func TestAccountsOfRelease01AreWholeWithoutALogin(t *testing.T) {
 	refused(t, 1, "no account or player", "account", "erase", "Nobody", "--nats", url)
 	ada, bo := account("erase", "Ada"), account("erase", "Rogue")
 	want("the erased characters", len(ada.Characters)+len(bo.Characters), 5)
-	driver.Check(t, driver.NoTrace(ctx, w.Store, "Ghost", "Mage", "Rogue", bo.ID))
+	driver.Check(t, driver.NoTrace(ctx, w.Store, "Ghost", "Mage", "Rogue"))
 	for _, c := range slices.Concat(ada.Characters, bo.Characters) {
 		for _, filter := range []string{"*." + c.ID, "*.*." + c.ID} {
 			want("the keys "+filter, len(worldtest.Must(w.Store.Players.List(ctx, filter))), 0)
