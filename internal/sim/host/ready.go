@@ -79,11 +79,15 @@ func (h *Host) appendEntry(a *hostedArea, ready *area.Ready) {
 	if ready.Entry == nil {
 		return
 	}
-	entry, checkpoint := ready.Entry, ready.Checkpoint
+	entry, checkpoint, stowing := ready.Entry, ready.Checkpoint, a.stowing
 	h.background(a, func(ctx context.Context) {
 		began := h.Clock.Uptime()
 		err := a.writer.Append(ctx, entry, checkpoint)
 		h.config.Observer.Appended(h.Clock.Uptime() - began)
+		if err == nil && stowing {
+			// An erasure passes stowed rooms by, so their journals must hold no past visitor.
+			err = a.writer.FinishPurge(ctx)
+		}
 		h.resume(a, func() {
 			if err != nil {
 				h.giveUp(a, err)

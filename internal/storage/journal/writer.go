@@ -34,7 +34,7 @@ type Writer struct {
 
 	purgeMutex  sync.Mutex
 	purgeBefore uint64 // 0 unless a purge is under way
-	purgeFailed bool   // of the last one that ended
+	purgeFailed uint64 // the bound of the last one that ended, if it failed
 }
 
 // SmallChunks is a log that wants shorter messages than NATS takes. 0 asks for the usual size.
@@ -288,7 +288,10 @@ func (w *Writer) purge(ctx context.Context, before uint64) {
 		cancel()
 
 		w.purgeMutex.Lock()
-		w.purgeFailed = err != nil
+		w.purgeFailed = 0
+		if err != nil {
+			w.purgeFailed = before
+		}
 		if w.purgeBefore == before {
 			w.purgeBefore = 0
 		}
@@ -301,7 +304,27 @@ func (w *Writer) purge(ctx context.Context, before uint64) {
 func (w *Writer) OwesPurge() bool {
 	w.purgeMutex.Lock()
 	defer w.purgeMutex.Unlock()
-	return w.purgeBefore != 0 || w.purgeFailed
+	return w.purgeBefore != 0 || w.purgeFailed != 0
+}
+
+// FinishPurge returns nil once no purge is owed, and repeats one that has failed until then. It is for a journal
+// that may never get another checkpoint, and must not overlap Append.
+func (w *Writer) FinishPurge(ctx context.Context) error {
+	ctx, cancel := task.WithTimeout(ctx, 2*purgeTimeout)
+	defer cancel()
+	var backoff task.Backoff
+	for w.OwesPurge() {
+		if err := backoff.Wait(ctx); err != nil {
+			return fmt.Errorf("purging the journal's old entries: %w", err)
+		}
+		w.purgeMutex.Lock()
+		failed, idle := w.purgeFailed, w.purgeBefore == 0
+		w.purgeMutex.Unlock()
+		if failed != 0 && idle {
+			w.startPurge(context.WithoutCancel(ctx), failed)
+		}
+	}
+	return nil
 }
 
 func fencedBy(epoch uint64) error {
