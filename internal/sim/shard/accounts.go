@@ -36,7 +36,7 @@ func (s *Shard) callAccount(t *tenant, call *pb.AccountCall) (*pb.AccountAnswer,
 	}
 	a := account{shard: s, tenant: t, call: call}
 	s.resting.use(t)
-	a.endExpiredBan()
+	s.endExpiredBan(t)
 	err := a.carryOut()
 	if refused, byGame := errors.AsType[gameRefusalError](err); byGame {
 		return &pb.AccountAnswer{Refusal: &pb.Reason{Code: refused.why.Code, Message: refused.why.Message}}, nil
@@ -99,9 +99,14 @@ func (a account) edit(change func(*pb.Account)) {
 	}
 }
 
-func (a account) endExpiredBan() {
-	if until := a.state().GetBan().GetUntilUnixMs(); until != 0 && until <= a.shard.Clock.UnixMs() {
-		a.edit(func(state *pb.Account) { state.Ban = nil })
+// banEnd returns when a tenant's ban ends: never, unless it is an account that is banned for a time.
+func banEnd(t *tenant) int64 {
+	return cmp.Or(t.Keyed.GetAccount().GetBan().GetUntilUnixMs(), never)
+}
+
+func (s *Shard) endExpiredBan(t *tenant) {
+	if banEnd(t) <= s.Clock.UnixMs() {
+		account{shard: s, tenant: t}.edit(func(state *pb.Account) { state.Ban = nil })
 	}
 }
 

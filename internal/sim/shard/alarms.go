@@ -133,7 +133,8 @@ func (al *alarms) dueOf(t *tenant) int64 {
 			due = min(due, handled)
 		}
 	}
-	return due
+	// A ban may be all that is left of an erased account, which nobody else would wake.
+	return min(due, banEnd(t))
 }
 
 // set makes sure that a tenant is woken for its timers. It reports false if the tenant must stay awake.

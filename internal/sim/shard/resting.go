@@ -75,6 +75,7 @@ func (rs *resting) advance(t *tenant) {
 	if t.inLine != nil || t.busy || s.alarms.isOpen(t) {
 		return
 	}
+	s.endExpiredBan(t)
 	if !s.alarms.set(t) {
 		rs.use(t)
 		return
