@@ -3,6 +3,7 @@ package rooms
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
@@ -68,7 +69,8 @@ func (s *Service) roomsToDelete(ctx context.Context, request *schemas.DeleteRoom
 		return nil, err
 	}
 	if request.Owner != "" {
-		return s.kept.ownedBy(request.Owner), nil
+		isOwnerless := func(id string) bool { return OwnerOfKept(s.maps.Get(id), s.world()) == "" }
+		return slices.DeleteFunc(s.kept.ownedBy(request.Owner), isOwnerless), nil
 	} else if s.maps.Get(request.Room) == nil {
 		return nil, refusal.New(refusal.NotFound, "there is no room %q", request.Room)
 	}

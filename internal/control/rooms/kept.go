@@ -48,6 +48,14 @@ func (c *Core) planKept(scene *worldfile.Scene, key, maker, owner string, byInvi
 	return p
 }
 
+// OwnerOfKept returns the player who owns a kept room, or "". Its map goes on naming them if its scene loses its owners.
+func OwnerOfKept(room *pb.RoomMap, world *worldfile.World) string {
+	if scene := world.Scenes[room.GetScene()]; scene != nil && !scene.HasOwners() {
+		return ""
+	}
+	return room.GetKept().GetOwner()
+}
+
 // enterKept takes a party to the room of a key, which their leader makes if there is none.
 func (c *Core) enterKept(ctx context.Context, call *pb.JourneyCall, p party, scene *worldfile.Scene, at motion.Vec) (string, error) {
 	enter := call.Journey.Enter

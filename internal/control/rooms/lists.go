@@ -111,7 +111,7 @@ func (s *Service) describeKept(m *pb.RoomMap) *schemas.RoomInfo {
 		return nil
 	}
 	info := &schemas.RoomInfo{
-		Id: m.Room, Scene: m.Scene, Key: m.Kept.Key, Owner: m.Kept.Owner, ByInvitation: m.Kept.ByInvitation,
+		Id: m.Room, Scene: m.Scene, Key: m.Kept.Key, Owner: OwnerOfKept(m, s.world()), ByInvitation: m.Kept.ByInvitation,
 		Players: s.directory.get(m.Room).GetPlayers(), Closing: m.Closing, Stowed: balance.IsStowed(m),
 	}
 	if scene := s.world().Scenes[m.Scene]; scene != nil {

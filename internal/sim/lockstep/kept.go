@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/control/balance"
+	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/saved"
@@ -17,7 +18,8 @@ import (
 func (w *World) KeptRooms(scene string) (all []*schemas.RoomInfo) {
 	for _, m := range w.roomMaps() {
 		if m.Kept != nil && (scene == "" || scene == m.Scene) {
-			all = append(all, &schemas.RoomInfo{Id: m.Room, Scene: m.Scene, Key: m.Kept.Key, Owner: m.Kept.Owner, Stowed: balance.IsStowed(m)})
+			owner := rooms.OwnerOfKept(m, w.build.File)
+			all = append(all, &schemas.RoomInfo{Id: m.Room, Scene: m.Scene, Key: m.Kept.Key, Owner: owner, Stowed: balance.IsStowed(m)})
 		}
 	}
 	return all
