@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/storage/shelf"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -266,4 +269,68 @@ func TestErasingTakesAPlayersKeptRoomsAndTheirVisitsToOthers(t *testing.T) {
 		t.Errorf("the house is %v, and the hall %v", w.sim.Map(house), w.sim.Map(hall))
 	}
 	w.AwaitRest()
+}
+
+func TestARoomWhoseLastPurgeFailsIsStowedWithoutItsVisitors(t *testing.T) {
+	t.Parallel()
+	w := start(t, village())
+	ada, bob := w.Join("Ada Lovelace"), w.Join("Bob")
+	hall := enter(t, bob, hallOf("bob's"))
+	enter(t, ada, hallOf("bob's"))
+	leave(t, bob)
+	leave(t, ada)
+	journal, failures := w.sim.Map(hall).Areas[0].Id, 0
+	w.sim.Storage.Intercept(func(r *simulator.Request, serve func()) {
+		if r.Stream == simulator.Journal && r.Operation == simulator.Remove && r.Key == journal && failures == 0 {
+			failures++
+			r.Err = store.ErrBusy
+			return
+		}
+		serve()
+	})
+	w.awaitStowed(hall)
+	_, err := w.Console.Erase(w.Context(), ada.ID)
+	driver.Check(t, err)
+	driver.Check(t, driver.NoTrace(w.Context(), w.sim.Storage.Direct, "Ada Lovelace"))
+	if failures != 1 {
+		t.Error("no purge has failed")
+	}
+}
+
+func TestErasingSparesAHallWhoseSceneHasLostItsOwners(t *testing.T) {
+	t.Parallel()
+	w := start(t, village())
+	ada := w.Join("Ada")
+	hall, _ := w.furnish(ada, hallOf("oaks"), 1)
+	shared := strings.Replace(fixture.HouseFile, "multi_clone, kept: true", "multi_clone, kept: true, owned: false", 1)
+	_, err := w.Console.Apply(w.Context(), simulator.ParseFile(shared))
+	driver.Check(t, err)
+	_, err = w.Console.Erase(w.Context(), ada.ID)
+	driver.Check(t, err)
+	kept, err := w.Console.KeptRooms(w.Context())
+	if err != nil || len(kept) != 1 || kept[0].Id != hall || kept[0].Closing || kept[0].Owner != "" {
+		t.Errorf("the kept rooms are %v (error: %v)", kept, err)
+	}
+}
+
+func TestTheBanOfAnErasedAccountLeavesStorageWhenItEnds(t *testing.T) {
+	t.Parallel()
+	w := start(t, valley(fixture.Roomy))
+	ada := w.Join("Ada")
+	w.ban(ada.ID, 70*time.Second)
+	_, err := w.Console.Erase(w.Context(), ada.ID)
+	driver.Check(t, err)
+	isStored := func() bool {
+		m, _ := w.sim.Storage.Direct.Shelf.Get(w.Context(), shelf.Name(entity.AccountAddress(accountOf("Ada"))))
+		return strings.Contains(string(m.Data), "rude")
+	}
+	driver.Check(t, task.Sleep(w.Context(), 65*time.Second))
+	if !isStored() {
+		t.Fatal("the ban is not on the shelf while it lasts")
+	}
+	driver.Check(t, task.Sleep(w.Context(), 40*time.Second))
+	if isStored() {
+		t.Error("the ban is on the shelf after its end")
+	}
+	w.Audit(0)
 }
