@@ -62,7 +62,7 @@ func newWorld(t *testing.T, start string) *testWorld {
 	}
 	e := &entity.Entity{ID: playerID, Type: entity.PlayerType, Owner: player, Player: &pb.Player{Name: player}}
 	e.SetTrait(entity.Field{Name: "gold"}, []byte("12"))
-	_, err := w.vault.Create(t.Context(), e)
+	_, err := w.vault.Create(t.Context(), e, nil)
 	w.must(err)
 	if start != inVault {
 		w.must(w.move(inVault, start))

@@ -112,7 +112,7 @@ func TestARestoreReplacesOnlyAStoppedWorldThatNobodyHasEntered(t *testing.T) {
 	worldtest.Must(backup.Replace(ctx, nc, image, "", 0))
 
 	characters := vault.Vault{Players: worldtest.Must(natsstore.Open(ctx, nc, valley)).Players}
-	worldtest.Must(characters.Create(ctx, entity.NewPlayer(7, "ada", "Ada")))
+	worldtest.Must(characters.Create(ctx, entity.NewPlayer(7, "ada", "Ada"), nil))
 	_, err = backup.Replace(ctx, nc, image, "", 0)
 	worldtest.WantError(t, err, "players have entered")
 	worldtest.Must(characters.Get(ctx, "ada"))

@@ -35,7 +35,7 @@ func TestRunFindsWhatWasPlantedInAStore(t *testing.T) {
 		}
 	}
 	put(s.Areas, "vale", &pb.RoomMap{Room: "vale", Areas: []*pb.MapArea{{Id: "east"}, {Id: "west"}}})
-	must(vault.Vault{Players: s.Players}.Create(ctx, ada(0)))
+	must(vault.Vault{Players: s.Players}.Create(ctx, ada(0), nil))
 	if r := must(Run(ctx, &s.Store)); r.Entities != 2 || r.Err() != nil || r.Pending+r.Unchecked != 0 {
 		t.Errorf("a sound world gave %+v", r)
 	}

@@ -5,7 +5,14 @@ name: sample
 max_players: 77
 start: plains
 
+indexes:
+  wealth: {descending: true}
+
 types:
+  club:
+    keyed: true
+    records:
+      roll: {visibility: owner, priority: low, volatile: true, batched: true}
   chest:
     size: [1, 0.5, 2]
     trigger: [3, 2, 3]
@@ -64,6 +71,7 @@ scenes:
         def on_request(ctx, sender, name, data):
             return "plains"
   match: {kind: multi_clone, owned: false}
+  cottage: {kind: single_clone, kept: true}
   den:
     kind: multi_clone
     max_players: 4
