@@ -150,3 +150,16 @@ func (d *deployment) gatewayHearsShards(t *testing.T) {
 	})
 	expectDenied(t, nc, []string{subjects.Watched("spare")})
 }
+
+// servicesReachLookupsAndRooms sends empty requests, so a refusal is as good an answer as any. NATS gives none to what it forbids.
+func (d *deployment) servicesReachLookupsAndRooms(t *testing.T) {
+	for user, wanted := range map[string][]string{"area-sim": {subjects.Lookup(), subjects.OpenRoom()}, "session": {subjects.OpenRoom()}} {
+		nc := d.connect(t, user)
+		for _, subject := range wanted {
+			if _, err := nc.RequestWithContext(worldtest.Patiently(t), subject, nil); err != nil {
+				t.Errorf("%s asking %s: %v", user, subject, err)
+			}
+		}
+	}
+	expectDenied(t, d.connect(t, "gateway"), []string{subjects.Lookup(), subjects.OpenRoom()})
+}
