@@ -22,6 +22,7 @@ func Characters(ctx context.Context, options Options) ([]Character, error) {
 }
 
 // DeleteCharacter erases the character that Connect would play, for good. If it is connected, that ends with the code "erased".
+// Unlike Connect, it does not clean names: spell the character as [Characters] lists it.
 func DeleteCharacter(ctx context.Context, options Options) error {
 	return postAsLogin(ctx, options, "/v1/characters/delete", &struct{}{})
 }

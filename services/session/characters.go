@@ -38,6 +38,8 @@ func (s *service) deleteCharacter(ctx context.Context, request loginRequest) (an
 		// A login takes that for the first character, but this cannot be undone.
 		return nil, refusal.New(refusal.Invalid, `character is missing; "" names the one that a login without it gets`)
 	}
+	// Once a character with an unclean name is gone, cleaning would lead a repeat to its namesake.
+	request.exact = true
 	who, err := s.authenticate(ctx, request)
 	if err != nil {
 		return nil, err

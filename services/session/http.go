@@ -37,6 +37,8 @@ type loginRequest struct {
 	// authorization is nil only if the header is absent.
 	authorization []string
 	caller        auth.Caller
+	// exact keeps the ids to the names as they were typed, even if no character is stored under those.
+	exact bool
 }
 
 type loginAnswer struct {

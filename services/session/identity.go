@@ -41,9 +41,11 @@ func (s *service) identify(ctx context.Context, request loginRequest) (identity,
 	if err != nil {
 		return identity{}, err
 	}
-	spelling, err := s.chooseSpelling(ctx, proved, typed)
-	if err != nil {
-		return identity{}, err
+	spelling := typed
+	if !request.exact {
+		if spelling, err = s.chooseSpelling(ctx, proved, typed); err != nil {
+			return identity{}, err
+		}
 	}
 	who := identity{guestKey: proved.guestKey}
 	who.Account, who.Player = proved.ids(spelling)

@@ -91,6 +91,8 @@ func TestAccountsOfRelease01AreWholeWithoutALogin(t *testing.T) {
 	want("Cy's account", cy.AccountID(), login.Digest("name", "Cy"))
 	want("a deletion that names no character", status("/v1/characters/delete", `{"name": "Cy"}`), "400 invalid")
 	want("that of an unknown one", status("/v1/characters/delete", `{"name": "Cy", "character": "Mage"}`), "404 not_found")
+	want("that of an unclean namesake", status("/v1/characters/delete", `{"name": "Cy", "character": "\u200b"}`), "404 not_found")
+	want("that under an unclean account name", status("/v1/characters/delete", `{"name": "Cy\u200b", "character": ""}`), "404 not_found")
 	driver.Check(t, client.DeleteCharacter(ctx, options))
 	worldtest.WantRefusal(t, cy.AwaitEnd(), refusal.Erased)
 	want("Cy's characters after that", len(worldtest.Must(client.Characters(ctx, options))), 0)
