@@ -38,7 +38,7 @@ type exportedMessage struct {
 }
 
 func exportCommand() *cobra.Command {
-	cmd := consoleCommand("export ACCOUNT", "Print all that is stored of an account and its characters, as JSON", accountExport)
+	cmd := consoleCommand("export ACCOUNT", "Print an account and its characters as JSON, without timers, kept rooms or things in the world", accountExport)
 	// There is no table, so --json is taken and changes nothing.
 	resolveTarget := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
