@@ -30,10 +30,14 @@ func (h *Holder) Load(journal [][]byte) (*pb.Entry, error) {
 	}
 	h.Journal.bytesSince += state.PatchedBytes / patchedPerWeight
 	h.Journal.room = saved.Marshal(state.Last.Room)
+	// The letters come first. A sender in escrow has copies of some, which must not get ahead of the rest.
+	if err := h.Mail.restore(state.Last); err != nil {
+		return nil, err
+	}
 	for _, id := range slices.Sorted(maps.Keys(state.Entities)) {
 		h.addStored(state, id)
 	}
-	return state.Last, errors.Join(h.Mail.restore(state.Last), h.Tickets.restore(state.Last))
+	return state.Last, h.Tickets.restore(state.Last)
 }
 
 // addStored notes what the journal has of an entity before Add fits it to this host's rules.
