@@ -84,7 +84,7 @@ func (cl *claims) add(r *resident) {
 func (cl *claims) obstacle(check *pb.ClaimCheck) (err error) {
 	a := cl.area
 	volume := geo.Box(check.Volume)
-	if slices.ContainsFunc(a.core.Tickets.Seats(), func(s *pb.Seat) bool { return !cl.seatsWithoutVolumes[s] }) {
+	if cl.awaitsVolume() {
 		err = refusal.New(refusal.Busy, "something that may hold that place is arriving")
 	}
 	if slices.ContainsFunc(cl.areasNear(volume), func(id string) bool { return !slices.Contains(check.Areas, id) }) {
@@ -103,6 +103,11 @@ func (cl *claims) obstacle(check *pb.ClaimCheck) (err error) {
 		}
 	})
 	return err
+}
+
+// awaitsVolume reports whether the area has a seat for something that may hold a volume.
+func (cl *claims) awaitsVolume() bool {
+	return slices.ContainsFunc(cl.area.core.Tickets.Seats(), func(s *pb.Seat) bool { return !cl.seatsWithoutVolumes[s] })
 }
 
 // areasNear lists the areas that can have a holder of any part of a volume.

@@ -42,7 +42,8 @@ func (ev *evacuation) run() {
 		return
 	}
 	ev.lookAt = a.clock.Tick + a.clock.Ticks(0.05)
-	ev.reshaped = ev.draining
+	// A volume that is on its way may lie in the old box. Claims there ask this area only while the map remembers that.
+	ev.reshaped = ev.draining || ev.wasWider && a.claims.awaitsVolume()
 	if a.Map.Closing {
 		return
 	}
