@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -167,7 +168,7 @@ func (al *alarms) file(address string, due int64) bool {
 		if id == 0 {
 			return false
 		}
-		t = tenantOf(s.AddEmpty(id, &pb.Address{Type: entity.AlarmsType, Key: strconv.FormatUint(id, 10)}))
+		t = tenantOf(s.AddEmpty(id, al.newAddress(id)))
 		t.SetTrait(startField, formatTime(start))
 	}
 	if earlier := t.Record(alarmsField.Name).Row(address); earlier != nil {
@@ -180,6 +181,16 @@ func (al *alarms) file(address string, due int64) bool {
 		al.close(t)
 	}
 	return true
+}
+
+// newAddress returns an unused address that belongs to this shard, as that of any of its entities must.
+func (al *alarms) newAddress(id uint64) *pb.Address {
+	for try := 0; ; try++ {
+		address := &pb.Address{Type: entity.AlarmsType, Key: fmt.Sprintf("%d-%d", id, try)}
+		if entity.ShardOf(al.shard.Shards, address).Area == al.shard.ID {
+			return address
+		}
+	}
 }
 
 func (al *alarms) setRow(t *tenant, address string, due []byte) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/storage/shelf"
@@ -131,6 +132,23 @@ func TestEveryTimerRingsOnceAndOnTimeThroughRestsAndFailovers(t *testing.T) {
 	}
 	r.run(2 * idle)
 	r.wantAtRest(0)
+}
+
+func TestPagesOfAlarmsHaveAddressesOfTheirShard(t *testing.T) {
+	r := newRig(t)
+	for i := range 10 {
+		r.call(strconv.Itoa(i), "remind", 100<<i)
+	}
+	r.Shards.Count = 8
+	r.run(2 * idle)
+	if len(r.alarms.pages) < 5 {
+		t.Fatalf("there are %d pages", len(r.alarms.pages))
+	}
+	for _, p := range r.alarms.pages {
+		if owner := entity.ShardOf(r.Shards, p.Address()).Area; owner != r.ID {
+			t.Errorf("page %s belongs to %s", p.Keyed.Key, owner)
+		}
+	}
 }
 
 func TestAnEntityThatCannotBeReadHoldsUpNoOtherTimer(t *testing.T) {
