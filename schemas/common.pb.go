@@ -569,8 +569,10 @@ type GameEvent struct {
 	// That entity's audience. Clients are never sent it.
 	Audience *Audience `protobuf:"bytes,7,opt,name=audience,proto3" json:"audience,omitempty"`
 	// Set if it comes from a keyed entity, which is not in view while it is empty.
-	EntityType    string `protobuf:"bytes,8,opt,name=entity_type,json=entityType,proto3" json:"entity_type,omitempty"`
-	EntityKey     string `protobuf:"bytes,9,opt,name=entity_key,json=entityKey,proto3" json:"entity_key,omitempty"`
+	EntityType string `protobuf:"bytes,8,opt,name=entity_type,json=entityType,proto3" json:"entity_type,omitempty"`
+	EntityKey  string `protobuf:"bytes,9,opt,name=entity_key,json=entityKey,proto3" json:"entity_key,omitempty"`
+	// The id of the player whose words it carries, if any. Those who ignore that player do not hear it. Clients are never sent it.
+	Author        string `protobuf:"bytes,10,opt,name=author,proto3" json:"author,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -664,6 +666,13 @@ func (x *GameEvent) GetEntityType() string {
 func (x *GameEvent) GetEntityKey() string {
 	if x != nil {
 		return x.EntityKey
+	}
+	return ""
+}
+
+func (x *GameEvent) GetAuthor() string {
+	if x != nil {
+		return x.Author
 	}
 	return ""
 }
@@ -1550,7 +1559,7 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"8\n" +
 	"\bAudience\x12\x18\n" +
 	"\aplayers\x18\x01 \x03(\tR\aplayers\x12\x12\n" +
-	"\x04only\x18\x02 \x01(\bR\x04only\"\xc0\x02\n" +
+	"\x04only\x18\x02 \x01(\bR\x04only\"\xd8\x02\n" +
 	"\tGameEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x1c\n" +
@@ -1562,7 +1571,9 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\ventity_type\x18\b \x01(\tR\n" +
 	"entityType\x12\x1d\n" +
 	"\n" +
-	"entity_key\x18\t \x01(\tR\tentityKey\"\xf5\a\n" +
+	"entity_key\x18\t \x01(\tR\tentityKey\x12\x16\n" +
+	"\x06author\x18\n" +
+	" \x01(\tR\x06author\"\xf5\a\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +

@@ -112,14 +112,19 @@ func (cl *Call[Question, Answer]) Ask(c *Context, to Addressee, question Questio
 //
 // A client's later requests wait meanwhile. After 10 s it is told "timeout", and the call goes on.
 func (cl *Call[Question, Answer]) Pass(c *Context, to Addressee, question Question) (ignored Answer, err error) {
+	return ignored, c.pass(func() *pb.Parcel { return cl.wrap(c, to, question) })
+}
+
+// pass leaves the running hook's answer to the call that wrap makes, and returns why the hook will fail, if it will.
+func (c *Context) pass(wrap func() *pb.Parcel) error {
 	if err := c.turn().Pass(); err != nil {
 		c.Fail(err)
-	} else if parcel := cl.wrap(c, to, question); parcel != nil {
+	} else if parcel := wrap(); parcel != nil {
 		world := c.world()
 		c.turn().Later(func() { world.PassOn(parcel) })
 		c.dispatch(parcel)
 	}
-	return ignored, c.turn().Failure()
+	return c.turn().Failure()
 }
 
 // wrap returns nil if it has failed the hook.

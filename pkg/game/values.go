@@ -58,9 +58,13 @@ func decode[T any](name string, data []byte) (value T, err error) {
 }
 
 // decodeFromClient refuses JSON that is not a T, and vectors outside the world.
-func decodeFromClient[T any](name string, data []byte) (value T, err error) {
+func decodeFromClient[T any](name string, data []byte) (T, error) {
+	return decodeFromOutside(name, data, jsonvalue.Decode[T])
+}
+
+func decodeFromOutside[T any](name string, data []byte, read func([]byte, *T) error) (value T, err error) {
 	if len(data) > 0 {
-		err = jsonvalue.Decode(data, &value)
+		err = read(data, &value)
 	}
 	if err != nil {
 		return value, refusal.New(refusal.Invalid, "%s: %v", name, err)

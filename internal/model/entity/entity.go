@@ -79,9 +79,11 @@ type Entity struct {
 	Inside  []uint64
 	// Shares says who has filled the entity, once it is half full.
 	Shares []*pb.Share
-	// Outbox and Trail are set only on the way through a migration.
-	Outbox []*pb.Letter
-	Trail  []*pb.Footprint
+	// Unpublished holds what its hooks have given to outboxes, oldest first.
+	Unpublished []*pb.Item
+	// Letters and Trail are set only on the way through a migration.
+	Letters []*pb.Letter
+	Trail   []*pb.Footprint
 
 	LastLetter uint64
 	// Heard is sorted by sender. Only the area changes it, between turns.
@@ -113,8 +115,8 @@ func (e *Entity) Encode() []byte {
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
-		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim, Keyed: e.Keyed,
-		Outbox: e.Outbox, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
+		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim, Keyed: e.Keyed, Unpublished: e.Unpublished,
+		Outbox: e.Letters, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
 	}))
 	if err != nil {
 		// Only text that is not UTF-8 can fail, and every way in refuses that.
@@ -136,8 +138,8 @@ func Decode(data []byte) (*Entity, error) {
 		Everywhere: stored.Everywhere, Placeless: stored.Placeless, Unborn: stored.Unborn,
 		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
-		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim, Keyed: stored.Keyed,
-		Outbox: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
+		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim, Keyed: stored.Keyed, Unpublished: stored.Unpublished,
+		Letters: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
 	}
 	e.Unknown = collectUnknown(&stored)
 	if stored.Volume != nil {

@@ -32,6 +32,9 @@ type Rules struct {
 	Clones map[string]*worldfile.Scene
 	// Claims holds what runs on a claimant once its claim is decided.
 	Claims map[string]ClaimHooks
+	// Outboxes holds the names of the game's outboxes, and Jobs its jobs by theirs.
+	Outboxes map[string]bool
+	Jobs     map[string]*Job
 	// RecordedClaims names the claims of a login that recordings keep.
 	RecordedClaims []string
 	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
@@ -68,6 +71,8 @@ func (r *Rules) Clone() *Rules {
 	clone.Stranded = maps.Clone(r.Stranded)
 	clone.StrandedReplies = maps.Clone(r.StrandedReplies)
 	clone.Claims = maps.Clone(r.Claims)
+	clone.Outboxes = maps.Clone(r.Outboxes)
+	clone.Jobs = maps.Clone(r.Jobs)
 	for name, kind := range r.Types {
 		t := *kind
 		t.Traits = slices.Clone(t.Traits)
@@ -77,6 +82,7 @@ func (r *Rules) Clone() *Rules {
 		t.Messages = maps.Clone(t.Messages)
 		t.Returned = maps.Clone(t.Returned)
 		t.Calls = maps.Clone(t.Calls)
+		t.Commands = maps.Clone(t.Commands)
 		t.Answered = maps.Clone(t.Answered)
 		t.Refused = maps.Clone(t.Refused)
 		clone.Types[name] = &t
@@ -90,6 +96,7 @@ func NewRules() *Rules {
 		Types:  map[string]*Type{PlayerType: NewType(PlayerType), SceneType: NewType(SceneType), AreaType: NewType(AreaType)},
 		Traits: map[string]*Declaration{}, Records: map[string]*Declaration{},
 		Stranded: map[string]Handler{}, StrandedReplies: map[string]ReplyHandler{}, Claims: map[string]ClaimHooks{},
+		Outboxes: map[string]bool{FailedJobsOutbox: true}, Jobs: map[string]*Job{},
 	}
 	r.Types[PlayerType].Size = motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
 	r.Types[AccountType] = newAccountType()
@@ -160,6 +167,7 @@ type Type struct {
 	// These are by name. Where they lack a name, the entry "" handles it; Turn.Name tells which.
 	Timers             map[string]Hook
 	Requests, Calls    map[string]RequestHandler
+	Commands           map[string]RequestHandler
 	Messages, Returned map[string]Handler
 	Answered, Refused  map[string]ReplyHandler
 }
@@ -175,6 +183,7 @@ func NewType(name string) *Type {
 	return &Type{
 		Name: name, Timers: map[string]Hook{}, Requests: map[string]RequestHandler{}, Calls: map[string]RequestHandler{},
 		Messages: map[string]Handler{}, Returned: map[string]Handler{}, Answered: map[string]ReplyHandler{}, Refused: map[string]ReplyHandler{},
+		Commands: map[string]RequestHandler{},
 	}
 }
 

@@ -60,6 +60,8 @@ type World interface {
 	Remove(id uint64)
 	// PassOn makes the running request or call wait for the outcome of a call that is about to be spawned.
 	PassOn(call *pb.Parcel)
+	// CountJobs counts the holder's jobs that have no outcome yet.
+	CountJobs() int
 	// Send posts a letter. With neither addressee nor area, it goes to every area of the room.
 	Send(from *Entity, letter *pb.Letter)
 	Emit(from *Entity, to Listeners, event *schemas.GameEvent)

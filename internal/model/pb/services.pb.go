@@ -98,7 +98,7 @@ func (x AccountCall_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AccountCall_Kind.Descriptor instead.
 func (AccountCall_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2, 0}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5, 0}
 }
 
 type Sighting_State int32
@@ -160,7 +160,7 @@ func (x Sighting_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sighting_State.Descriptor instead.
 func (Sighting_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25, 0}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28, 0}
 }
 
 // A question to a holder. It is answered only after a write that succeeded since it was asked.
@@ -179,6 +179,7 @@ type HolderCall struct {
 	//	*HolderCall_Invoke
 	//	*HolderCall_Read
 	//	*HolderCall_Checkpoint
+	//	*HolderCall_Command
 	Kind          isHolderCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -318,6 +319,15 @@ func (x *HolderCall) GetCheckpoint() bool {
 	return false
 }
 
+func (x *HolderCall) GetCommand() *Command {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_Command); ok {
+			return x.Command
+		}
+	}
+	return nil
+}
+
 type isHolderCall_Kind interface {
 	isHolderCall_Kind()
 }
@@ -366,6 +376,10 @@ type HolderCall_Checkpoint struct {
 	Checkpoint bool `protobuf:"varint,171,opt,name=checkpoint,proto3,oneof"`
 }
 
+type HolderCall_Command struct {
+	Command *Command `protobuf:"bytes,10,opt,name=command,proto3,oneof"`
+}
+
 func (*HolderCall_Seat) isHolderCall_Kind() {}
 
 func (*HolderCall_Release) isHolderCall_Kind() {}
@@ -386,6 +400,304 @@ func (*HolderCall_Read) isHolderCall_Kind() {}
 
 func (*HolderCall_Checkpoint) isHolderCall_Kind() {}
 
+func (*HolderCall_Command) isHolderCall_Kind() {}
+
+// Asks the shard that keeps its receipt for a command's outcome. The first such call sets the command going.
+// It is answered once there is an outcome, or refused if none is to come of this call.
+type Command struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Name           string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	// The addressee: a keyed entity or a player, or else any entity.
+	Address *Address `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
+	Entity  uint64   `protobuf:"fixed64,4,opt,name=entity,proto3" json:"entity,omitempty"`
+	// JSON.
+	Data []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
+	// A W3C traceparent. Empty while tracing is off.
+	Trace string `protobuf:"bytes,6,opt,name=trace,proto3" json:"trace,omitempty"`
+	// How many receipts the world may make in a week.
+	MaxReceipts   uint64 `protobuf:"varint,7,opt,name=max_receipts,json=maxReceipts,proto3" json:"max_receipts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Command) Reset() {
+	*x = Command{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Command) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Command) ProtoMessage() {}
+
+func (x *Command) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Command.ProtoReflect.Descriptor instead.
+func (*Command) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Command) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Command) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *Command) GetAddress() *Address {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *Command) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *Command) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Command) GetTrace() string {
+	if x != nil {
+		return x.Trace
+	}
+	return ""
+}
+
+func (x *Command) GetMaxReceipts() uint64 {
+	if x != nil {
+		return x.MaxReceipts
+	}
+	return 0
+}
+
+// What a command's receipt holds, and every repeat is told.
+type CommandOutcome struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// JSON, unless the command was refused.
+	Answer        []byte  `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	Refusal       *Reason `protobuf:"bytes,2,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommandOutcome) Reset() {
+	*x = CommandOutcome{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommandOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommandOutcome) ProtoMessage() {}
+
+func (x *CommandOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommandOutcome.ProtoReflect.Descriptor instead.
+func (*CommandOutcome) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *CommandOutcome) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+func (x *CommandOutcome) GetRefusal() *Reason {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+// One run of a job, which a host gives back with its outcome.
+type JobRun struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Parcel uint64                 `protobuf:"fixed64,1,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	Name   string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Id     string                 `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	// From 1.
+	Attempt uint32 `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// JSON. It is left out of the outcome.
+	Data []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
+	// Types that are valid to be assigned to Outcome:
+	//
+	//	*JobRun_Result
+	//	*JobRun_Refusal
+	//	*JobRun_Failure
+	Outcome       isJobRun_Outcome `protobuf_oneof:"outcome"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobRun) Reset() {
+	*x = JobRun{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobRun) ProtoMessage() {}
+
+func (x *JobRun) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobRun.ProtoReflect.Descriptor instead.
+func (*JobRun) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *JobRun) GetParcel() uint64 {
+	if x != nil {
+		return x.Parcel
+	}
+	return 0
+}
+
+func (x *JobRun) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *JobRun) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *JobRun) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *JobRun) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *JobRun) GetOutcome() isJobRun_Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+func (x *JobRun) GetResult() []byte {
+	if x != nil {
+		if x, ok := x.Outcome.(*JobRun_Result); ok {
+			return x.Result
+		}
+	}
+	return nil
+}
+
+func (x *JobRun) GetRefusal() *Reason {
+	if x != nil {
+		if x, ok := x.Outcome.(*JobRun_Refusal); ok {
+			return x.Refusal
+		}
+	}
+	return nil
+}
+
+func (x *JobRun) GetFailure() *Reason {
+	if x != nil {
+		if x, ok := x.Outcome.(*JobRun_Failure); ok {
+			return x.Failure
+		}
+	}
+	return nil
+}
+
+type isJobRun_Outcome interface {
+	isJobRun_Outcome()
+}
+
+type JobRun_Result struct {
+	// JSON.
+	Result []byte `protobuf:"bytes,6,opt,name=result,proto3,oneof"`
+}
+
+type JobRun_Refusal struct {
+	// The function's own, which ends the job.
+	Refusal *Reason `protobuf:"bytes,7,opt,name=refusal,proto3,oneof"`
+}
+
+type JobRun_Failure struct {
+	// Its code is "timeout" or "internal". The job runs again if it has attempts left.
+	Failure *Reason `protobuf:"bytes,8,opt,name=failure,proto3,oneof"`
+}
+
+func (*JobRun_Result) isJobRun_Outcome() {}
+
+func (*JobRun_Refusal) isJobRun_Outcome() {}
+
+func (*JobRun_Failure) isJobRun_Outcome() {}
+
 // Has a shard run a keyed entity's hook for a call. A service that hears no answer asks again, so it may run more than once.
 type Invoke struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -401,7 +713,7 @@ type Invoke struct {
 
 func (x *Invoke) Reset() {
 	*x = Invoke{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -413,7 +725,7 @@ func (x *Invoke) String() string {
 func (*Invoke) ProtoMessage() {}
 
 func (x *Invoke) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -426,7 +738,7 @@ func (x *Invoke) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invoke.ProtoReflect.Descriptor instead.
 func (*Invoke) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Invoke) GetAddress() *Address {
@@ -478,7 +790,7 @@ type AccountCall struct {
 
 func (x *AccountCall) Reset() {
 	*x = AccountCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +802,7 @@ func (x *AccountCall) String() string {
 func (*AccountCall) ProtoMessage() {}
 
 func (x *AccountCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +815,7 @@ func (x *AccountCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountCall.ProtoReflect.Descriptor instead.
 func (*AccountCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AccountCall) GetKind() AccountCall_Kind {
@@ -569,7 +881,7 @@ type AccountAnswer struct {
 
 func (x *AccountAnswer) Reset() {
 	*x = AccountAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +893,7 @@ func (x *AccountAnswer) String() string {
 func (*AccountAnswer) ProtoMessage() {}
 
 func (x *AccountAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +906,7 @@ func (x *AccountAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountAnswer.ProtoReflect.Descriptor instead.
 func (*AccountAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AccountAnswer) GetAccount() *Account {
@@ -628,7 +940,7 @@ type TraceQuery struct {
 
 func (x *TraceQuery) Reset() {
 	*x = TraceQuery{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +952,7 @@ func (x *TraceQuery) String() string {
 func (*TraceQuery) ProtoMessage() {}
 
 func (x *TraceQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +965,7 @@ func (x *TraceQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TraceQuery.ProtoReflect.Descriptor instead.
 func (*TraceQuery) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TraceQuery) GetEntities() []uint64 {
@@ -675,7 +987,7 @@ type TraceAnswer struct {
 
 func (x *TraceAnswer) Reset() {
 	*x = TraceAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -687,7 +999,7 @@ func (x *TraceAnswer) String() string {
 func (*TraceAnswer) ProtoMessage() {}
 
 func (x *TraceAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -700,7 +1012,7 @@ func (x *TraceAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TraceAnswer.ProtoReflect.Descriptor instead.
 func (*TraceAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TraceAnswer) GetAreas() []string {
@@ -731,7 +1043,7 @@ type Shelved struct {
 
 func (x *Shelved) Reset() {
 	*x = Shelved{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +1055,7 @@ func (x *Shelved) String() string {
 func (*Shelved) ProtoMessage() {}
 
 func (x *Shelved) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +1068,7 @@ func (x *Shelved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shelved.ProtoReflect.Descriptor instead.
 func (*Shelved) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Shelved) GetAddress() *Address {
@@ -794,7 +1106,7 @@ type ReleaseCall struct {
 
 func (x *ReleaseCall) Reset() {
 	*x = ReleaseCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -806,7 +1118,7 @@ func (x *ReleaseCall) String() string {
 func (*ReleaseCall) ProtoMessage() {}
 
 func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -819,7 +1131,7 @@ func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseCall.ProtoReflect.Descriptor instead.
 func (*ReleaseCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReleaseCall) GetMigration() string {
@@ -871,7 +1183,7 @@ type ClaimCheck struct {
 
 func (x *ClaimCheck) Reset() {
 	*x = ClaimCheck{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +1195,7 @@ func (x *ClaimCheck) String() string {
 func (*ClaimCheck) ProtoMessage() {}
 
 func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1208,7 @@ func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimCheck.ProtoReflect.Descriptor instead.
 func (*ClaimCheck) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ClaimCheck) GetClaim() uint64 {
@@ -940,7 +1252,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1264,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1277,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Mail) GetOrigin() *Holder {
@@ -1010,7 +1322,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1334,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1347,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Receipt) GetFrom() uint64 {
@@ -1077,7 +1389,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1401,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1414,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Attach) GetEntity() uint64 {
@@ -1133,14 +1445,15 @@ type HolderAnswer struct {
 	Data    []byte         `protobuf:"bytes,11,opt,name=data,proto3" json:"data,omitempty"`
 	Account *AccountAnswer `protobuf:"bytes,170,opt,name=account,proto3" json:"account,omitempty"`
 	// The answer to a read: encoded Entity messages, the one that was asked for first.
-	Entities      [][]byte `protobuf:"bytes,171,rep,name=entities,proto3" json:"entities,omitempty"`
+	Entities      [][]byte        `protobuf:"bytes,171,rep,name=entities,proto3" json:"entities,omitempty"`
+	Outcome       *CommandOutcome `protobuf:"bytes,12,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HolderAnswer) Reset() {
 	*x = HolderAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1465,7 @@ func (x *HolderAnswer) String() string {
 func (*HolderAnswer) ProtoMessage() {}
 
 func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1478,7 @@ func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderAnswer.ProtoReflect.Descriptor instead.
 func (*HolderAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HolderAnswer) GetRefusal() string {
@@ -1231,6 +1544,13 @@ func (x *HolderAnswer) GetEntities() [][]byte {
 	return nil
 }
 
+func (x *HolderAnswer) GetOutcome() *CommandOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
 // A session and the character that it plays. Connect tokens carry one.
 type Presence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1242,7 +1562,7 @@ type Presence struct {
 
 func (x *Presence) Reset() {
 	*x = Presence{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1574,7 @@ func (x *Presence) String() string {
 func (*Presence) ProtoMessage() {}
 
 func (x *Presence) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1587,7 @@ func (x *Presence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Presence.ProtoReflect.Descriptor instead.
 func (*Presence) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Presence) GetPlayer() string {
@@ -1295,7 +1615,7 @@ type TokenRequest struct {
 
 func (x *TokenRequest) Reset() {
 	*x = TokenRequest{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1307,7 +1627,7 @@ func (x *TokenRequest) String() string {
 func (*TokenRequest) ProtoMessage() {}
 
 func (x *TokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1320,7 +1640,7 @@ func (x *TokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
 func (*TokenRequest) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TokenRequest) GetPresence() *Presence {
@@ -1347,7 +1667,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1359,7 +1679,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1372,7 +1692,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Token) GetToken() []byte {
@@ -1402,7 +1722,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1414,7 +1734,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1427,7 +1747,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Kick) GetAccount() string {
@@ -1483,7 +1803,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1815,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1828,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -1615,7 +1935,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1627,7 +1947,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1640,7 +1960,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -1704,7 +2024,7 @@ type RunningNote struct {
 
 func (x *RunningNote) Reset() {
 	*x = RunningNote{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1716,7 +2036,7 @@ func (x *RunningNote) String() string {
 func (*RunningNote) ProtoMessage() {}
 
 func (x *RunningNote) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1729,7 +2049,7 @@ func (x *RunningNote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningNote.ProtoReflect.Descriptor instead.
 func (*RunningNote) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RunningNote) GetArea() string {
@@ -1755,7 +2075,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1767,7 +2087,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1780,7 +2100,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -1804,7 +2124,7 @@ type JourneyCall struct {
 
 func (x *JourneyCall) Reset() {
 	*x = JourneyCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1816,7 +2136,7 @@ func (x *JourneyCall) String() string {
 func (*JourneyCall) ProtoMessage() {}
 
 func (x *JourneyCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1829,7 +2149,7 @@ func (x *JourneyCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
 func (*JourneyCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *JourneyCall) GetFrom() *Holder {
@@ -1877,7 +2197,7 @@ type Lookup struct {
 
 func (x *Lookup) Reset() {
 	*x = Lookup{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1889,7 +2209,7 @@ func (x *Lookup) String() string {
 func (*Lookup) ProtoMessage() {}
 
 func (x *Lookup) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1902,7 +2222,7 @@ func (x *Lookup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
 func (*Lookup) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Lookup) GetSought() []*Sought {
@@ -1927,7 +2247,7 @@ type Sought struct {
 
 func (x *Sought) Reset() {
 	*x = Sought{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1939,7 +2259,7 @@ func (x *Sought) String() string {
 func (*Sought) ProtoMessage() {}
 
 func (x *Sought) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1952,7 +2272,7 @@ func (x *Sought) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sought.ProtoReflect.Descriptor instead.
 func (*Sought) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Sought) GetPlayer() string {
@@ -1993,7 +2313,7 @@ type LookupResult struct {
 
 func (x *LookupResult) Reset() {
 	*x = LookupResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2005,7 +2325,7 @@ func (x *LookupResult) String() string {
 func (*LookupResult) ProtoMessage() {}
 
 func (x *LookupResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2018,7 +2338,7 @@ func (x *LookupResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookupResult.ProtoReflect.Descriptor instead.
 func (*LookupResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *LookupResult) GetSightings() []*Sighting {
@@ -2045,7 +2365,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2057,7 +2377,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2070,7 +2390,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Sighting) GetState() Sighting_State {
@@ -2129,7 +2449,7 @@ type OpenCall struct {
 
 func (x *OpenCall) Reset() {
 	*x = OpenCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2141,7 +2461,7 @@ func (x *OpenCall) String() string {
 func (*OpenCall) ProtoMessage() {}
 
 func (x *OpenCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2154,7 +2474,7 @@ func (x *OpenCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenCall.ProtoReflect.Descriptor instead.
 func (*OpenCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *OpenCall) GetOpening() *RoomOpening {
@@ -2190,7 +2510,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2202,7 +2522,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2215,7 +2535,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -2247,7 +2567,7 @@ type SecondRound struct {
 
 func (x *SecondRound) Reset() {
 	*x = SecondRound{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2579,7 @@ func (x *SecondRound) String() string {
 func (*SecondRound) ProtoMessage() {}
 
 func (x *SecondRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2592,7 @@ func (x *SecondRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
 func (*SecondRound) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SecondRound) GetFirstMark() uint64 {
@@ -2306,7 +2626,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[29]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2318,7 +2638,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[29]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2331,7 +2651,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -2353,7 +2673,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[30]
+	mi := &file_internal_model_pb_services_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2365,7 +2685,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[30]
+	mi := &file_internal_model_pb_services_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2378,7 +2698,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -2409,7 +2729,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[31]
+	mi := &file_internal_model_pb_services_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2421,7 +2741,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[31]
+	mi := &file_internal_model_pb_services_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2434,7 +2754,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -2481,7 +2801,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[32]
+	mi := &file_internal_model_pb_services_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2493,7 +2813,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[32]
+	mi := &file_internal_model_pb_services_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2506,7 +2826,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -2569,7 +2889,7 @@ var File_internal_model_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\n" +
-	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xa5\x04\n" +
+	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xe0\x04\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
@@ -2584,8 +2904,31 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x04read\x18\xaa\x01 \x01(\x06H\x00R\x04read\x12!\n" +
 	"\n" +
 	"checkpoint\x18\xab\x01 \x01(\bH\x00R\n" +
-	"checkpointB\x06\n" +
-	"\x04kind\"\xa7\x01\n" +
+	"checkpoint\x129\n" +
+	"\acommand\x18\n" +
+	" \x01(\v2\x1d.areamesh.internal.v1.CommandH\x00R\acommandB\x06\n" +
+	"\x04kind\"\xe4\x01\n" +
+	"\aCommand\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x127\n" +
+	"\aaddress\x18\x03 \x01(\v2\x1d.areamesh.internal.v1.AddressR\aaddress\x12\x16\n" +
+	"\x06entity\x18\x04 \x01(\x06R\x06entity\x12\x12\n" +
+	"\x04data\x18\x05 \x01(\fR\x04data\x12\x14\n" +
+	"\x05trace\x18\x06 \x01(\tR\x05trace\x12!\n" +
+	"\fmax_receipts\x18\a \x01(\x04R\vmaxReceipts\"`\n" +
+	"\x0eCommandOutcome\x12\x16\n" +
+	"\x06answer\x18\x01 \x01(\fR\x06answer\x126\n" +
+	"\arefusal\x18\x02 \x01(\v2\x1c.areamesh.internal.v1.ReasonR\arefusal\"\x8b\x02\n" +
+	"\x06JobRun\x12\x16\n" +
+	"\x06parcel\x18\x01 \x01(\x06R\x06parcel\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\x12\x18\n" +
+	"\aattempt\x18\x04 \x01(\rR\aattempt\x12\x12\n" +
+	"\x04data\x18\x05 \x01(\fR\x04data\x12\x18\n" +
+	"\x06result\x18\x06 \x01(\fH\x00R\x06result\x128\n" +
+	"\arefusal\x18\a \x01(\v2\x1c.areamesh.internal.v1.ReasonH\x00R\arefusal\x128\n" +
+	"\afailure\x18\b \x01(\v2\x1c.areamesh.internal.v1.ReasonH\x00R\afailureB\t\n" +
+	"\aoutcome\"\xa7\x01\n" +
 	"\x06Invoke\x127\n" +
 	"\aaddress\x18\x01 \x01(\v2\x1d.areamesh.internal.v1.AddressR\aaddress\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -2657,7 +3000,7 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12@\n" +
 	"\n" +
 	"connection\x18\x02 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"\xd0\x02\n" +
+	"connection\"\x90\x03\n" +
 	"\fHolderAnswer\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
@@ -2668,7 +3011,8 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	" \x01(\x04R\vvolumeStamp\x12\x12\n" +
 	"\x04data\x18\v \x01(\fR\x04data\x12>\n" +
 	"\aaccount\x18\xaa\x01 \x01(\v2#.areamesh.internal.v1.AccountAnswerR\aaccount\x12\x1b\n" +
-	"\bentities\x18\xab\x01 \x03(\fR\bentities\"d\n" +
+	"\bentities\x18\xab\x01 \x03(\fR\bentities\x12>\n" +
+	"\aoutcome\x18\f \x01(\v2$.areamesh.internal.v1.CommandOutcomeR\aoutcome\"d\n" +
 	"\bPresence\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12@\n" +
 	"\n" +
@@ -2798,114 +3142,123 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_internal_model_pb_services_proto_goTypes = []any{
 	(AccountCall_Kind)(0),      // 0: areamesh.internal.v1.AccountCall.Kind
 	(Sighting_State)(0),        // 1: areamesh.internal.v1.Sighting.State
 	(*HolderCall)(nil),         // 2: areamesh.internal.v1.HolderCall
-	(*Invoke)(nil),             // 3: areamesh.internal.v1.Invoke
-	(*AccountCall)(nil),        // 4: areamesh.internal.v1.AccountCall
-	(*AccountAnswer)(nil),      // 5: areamesh.internal.v1.AccountAnswer
-	(*TraceQuery)(nil),         // 6: areamesh.internal.v1.TraceQuery
-	(*TraceAnswer)(nil),        // 7: areamesh.internal.v1.TraceAnswer
-	(*Shelved)(nil),            // 8: areamesh.internal.v1.Shelved
-	(*ReleaseCall)(nil),        // 9: areamesh.internal.v1.ReleaseCall
-	(*ClaimCheck)(nil),         // 10: areamesh.internal.v1.ClaimCheck
-	(*Mail)(nil),               // 11: areamesh.internal.v1.Mail
-	(*Receipt)(nil),            // 12: areamesh.internal.v1.Receipt
-	(*Attach)(nil),             // 13: areamesh.internal.v1.Attach
-	(*HolderAnswer)(nil),       // 14: areamesh.internal.v1.HolderAnswer
-	(*Presence)(nil),           // 15: areamesh.internal.v1.Presence
-	(*TokenRequest)(nil),       // 16: areamesh.internal.v1.TokenRequest
-	(*Token)(nil),              // 17: areamesh.internal.v1.Token
-	(*Kick)(nil),               // 18: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),      // 19: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),             // 20: areamesh.internal.v1.Notice
-	(*RunningNote)(nil),        // 21: areamesh.internal.v1.RunningNote
-	(*Time)(nil),               // 22: areamesh.internal.v1.Time
-	(*JourneyCall)(nil),        // 23: areamesh.internal.v1.JourneyCall
-	(*Lookup)(nil),             // 24: areamesh.internal.v1.Lookup
-	(*Sought)(nil),             // 25: areamesh.internal.v1.Sought
-	(*LookupResult)(nil),       // 26: areamesh.internal.v1.LookupResult
-	(*Sighting)(nil),           // 27: areamesh.internal.v1.Sighting
-	(*OpenCall)(nil),           // 28: areamesh.internal.v1.OpenCall
-	(*Search)(nil),             // 29: areamesh.internal.v1.Search
-	(*SecondRound)(nil),        // 30: areamesh.internal.v1.SecondRound
-	(*SearchResult)(nil),       // 31: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 32: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 33: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 34: areamesh.internal.v1.AreaReport
-	nil,                        // 35: areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	nil,                        // 36: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 37: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 38: areamesh.internal.v1.Migration
-	(*Address)(nil),            // 39: areamesh.internal.v1.Address
-	(*AccountCharacter)(nil),   // 40: areamesh.internal.v1.AccountCharacter
-	(*Connection)(nil),         // 41: areamesh.internal.v1.Connection
-	(*Account)(nil),            // 42: areamesh.internal.v1.Account
+	(*Command)(nil),            // 3: areamesh.internal.v1.Command
+	(*CommandOutcome)(nil),     // 4: areamesh.internal.v1.CommandOutcome
+	(*JobRun)(nil),             // 5: areamesh.internal.v1.JobRun
+	(*Invoke)(nil),             // 6: areamesh.internal.v1.Invoke
+	(*AccountCall)(nil),        // 7: areamesh.internal.v1.AccountCall
+	(*AccountAnswer)(nil),      // 8: areamesh.internal.v1.AccountAnswer
+	(*TraceQuery)(nil),         // 9: areamesh.internal.v1.TraceQuery
+	(*TraceAnswer)(nil),        // 10: areamesh.internal.v1.TraceAnswer
+	(*Shelved)(nil),            // 11: areamesh.internal.v1.Shelved
+	(*ReleaseCall)(nil),        // 12: areamesh.internal.v1.ReleaseCall
+	(*ClaimCheck)(nil),         // 13: areamesh.internal.v1.ClaimCheck
+	(*Mail)(nil),               // 14: areamesh.internal.v1.Mail
+	(*Receipt)(nil),            // 15: areamesh.internal.v1.Receipt
+	(*Attach)(nil),             // 16: areamesh.internal.v1.Attach
+	(*HolderAnswer)(nil),       // 17: areamesh.internal.v1.HolderAnswer
+	(*Presence)(nil),           // 18: areamesh.internal.v1.Presence
+	(*TokenRequest)(nil),       // 19: areamesh.internal.v1.TokenRequest
+	(*Token)(nil),              // 20: areamesh.internal.v1.Token
+	(*Kick)(nil),               // 21: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),      // 22: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),             // 23: areamesh.internal.v1.Notice
+	(*RunningNote)(nil),        // 24: areamesh.internal.v1.RunningNote
+	(*Time)(nil),               // 25: areamesh.internal.v1.Time
+	(*JourneyCall)(nil),        // 26: areamesh.internal.v1.JourneyCall
+	(*Lookup)(nil),             // 27: areamesh.internal.v1.Lookup
+	(*Sought)(nil),             // 28: areamesh.internal.v1.Sought
+	(*LookupResult)(nil),       // 29: areamesh.internal.v1.LookupResult
+	(*Sighting)(nil),           // 30: areamesh.internal.v1.Sighting
+	(*OpenCall)(nil),           // 31: areamesh.internal.v1.OpenCall
+	(*Search)(nil),             // 32: areamesh.internal.v1.Search
+	(*SecondRound)(nil),        // 33: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 34: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 35: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 36: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 37: areamesh.internal.v1.AreaReport
+	nil,                        // 38: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 39: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 40: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 41: areamesh.internal.v1.Migration
+	(*Address)(nil),            // 42: areamesh.internal.v1.Address
 	(*Reason)(nil),             // 43: areamesh.internal.v1.Reason
-	(*Source)(nil),             // 44: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 45: areamesh.v1.Box
-	(*Letter)(nil),             // 46: areamesh.internal.v1.Letter
-	(*Release)(nil),            // 47: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 48: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 49: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 50: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 51: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 52: areamesh.internal.v1.Place
-	(*RoomOpening)(nil),        // 53: areamesh.internal.v1.RoomOpening
+	(*AccountCharacter)(nil),   // 44: areamesh.internal.v1.AccountCharacter
+	(*Connection)(nil),         // 45: areamesh.internal.v1.Connection
+	(*Account)(nil),            // 46: areamesh.internal.v1.Account
+	(*Source)(nil),             // 47: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 48: areamesh.v1.Box
+	(*Letter)(nil),             // 49: areamesh.internal.v1.Letter
+	(*Release)(nil),            // 50: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 51: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 52: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 53: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 54: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 55: areamesh.internal.v1.Place
+	(*RoomOpening)(nil),        // 56: areamesh.internal.v1.RoomOpening
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	37, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	38, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
-	9,  // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	38, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
-	13, // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
-	10, // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	3,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
-	39, // 7: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
-	4,  // 8: areamesh.internal.v1.Invoke.account:type_name -> areamesh.internal.v1.AccountCall
-	0,  // 9: areamesh.internal.v1.AccountCall.kind:type_name -> areamesh.internal.v1.AccountCall.Kind
-	40, // 10: areamesh.internal.v1.AccountCall.character:type_name -> areamesh.internal.v1.AccountCharacter
-	41, // 11: areamesh.internal.v1.AccountCall.login:type_name -> areamesh.internal.v1.Connection
-	42, // 12: areamesh.internal.v1.AccountAnswer.account:type_name -> areamesh.internal.v1.Account
-	43, // 13: areamesh.internal.v1.AccountAnswer.refusal:type_name -> areamesh.internal.v1.Reason
-	39, // 14: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
-	44, // 15: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	45, // 16: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	37, // 17: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	46, // 18: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
-	12, // 19: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	41, // 20: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	47, // 21: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	48, // 22: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	5,  // 23: areamesh.internal.v1.HolderAnswer.account:type_name -> areamesh.internal.v1.AccountAnswer
-	41, // 24: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	15, // 25: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	20, // 26: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	49, // 27: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	50, // 28: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	37, // 29: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	51, // 30: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	52, // 31: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	25, // 32: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
-	27, // 33: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
-	1,  // 34: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
-	37, // 35: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
-	53, // 36: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
-	37, // 37: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
-	30, // 38: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
-	35, // 39: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	32, // 40: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	37, // 41: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	34, // 42: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	37, // 43: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	36, // 44: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	40, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	41, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	12, // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
+	41, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	16, // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
+	13, // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
+	6,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
+	3,  // 7: areamesh.internal.v1.HolderCall.command:type_name -> areamesh.internal.v1.Command
+	42, // 8: areamesh.internal.v1.Command.address:type_name -> areamesh.internal.v1.Address
+	43, // 9: areamesh.internal.v1.CommandOutcome.refusal:type_name -> areamesh.internal.v1.Reason
+	43, // 10: areamesh.internal.v1.JobRun.refusal:type_name -> areamesh.internal.v1.Reason
+	43, // 11: areamesh.internal.v1.JobRun.failure:type_name -> areamesh.internal.v1.Reason
+	42, // 12: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
+	7,  // 13: areamesh.internal.v1.Invoke.account:type_name -> areamesh.internal.v1.AccountCall
+	0,  // 14: areamesh.internal.v1.AccountCall.kind:type_name -> areamesh.internal.v1.AccountCall.Kind
+	44, // 15: areamesh.internal.v1.AccountCall.character:type_name -> areamesh.internal.v1.AccountCharacter
+	45, // 16: areamesh.internal.v1.AccountCall.login:type_name -> areamesh.internal.v1.Connection
+	46, // 17: areamesh.internal.v1.AccountAnswer.account:type_name -> areamesh.internal.v1.Account
+	43, // 18: areamesh.internal.v1.AccountAnswer.refusal:type_name -> areamesh.internal.v1.Reason
+	42, // 19: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
+	47, // 20: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	48, // 21: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	40, // 22: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	49, // 23: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	15, // 24: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
+	45, // 25: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	50, // 26: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	51, // 27: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	8,  // 28: areamesh.internal.v1.HolderAnswer.account:type_name -> areamesh.internal.v1.AccountAnswer
+	4,  // 29: areamesh.internal.v1.HolderAnswer.outcome:type_name -> areamesh.internal.v1.CommandOutcome
+	45, // 30: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	18, // 31: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	23, // 32: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	52, // 33: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	53, // 34: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	40, // 35: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	54, // 36: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	55, // 37: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	28, // 38: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
+	30, // 39: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
+	1,  // 40: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
+	40, // 41: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
+	56, // 42: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
+	40, // 43: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
+	33, // 44: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	38, // 45: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	35, // 46: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	40, // 47: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	37, // 48: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	40, // 49: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	39, // 50: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_services_proto_init() }
@@ -2925,6 +3278,12 @@ func file_internal_model_pb_services_proto_init() {
 		(*HolderCall_Invoke)(nil),
 		(*HolderCall_Read)(nil),
 		(*HolderCall_Checkpoint)(nil),
+		(*HolderCall_Command)(nil),
+	}
+	file_internal_model_pb_services_proto_msgTypes[3].OneofWrappers = []any{
+		(*JobRun_Result)(nil),
+		(*JobRun_Refusal)(nil),
+		(*JobRun_Failure)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2932,7 +3291,7 @@ func file_internal_model_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   35,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

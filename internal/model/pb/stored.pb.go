@@ -97,6 +97,8 @@ const (
 	Parcel_CALL           Parcel_Kind = 10
 	Parcel_REPLY          Parcel_Kind = 11
 	Parcel_STRANDED_REPLY Parcel_Kind = 12
+	// Has no addressee. It only holds unpublished items, for an entity that is gone or for a hook that has none.
+	Parcel_ITEMS Parcel_Kind = 13
 )
 
 // Enum value maps for Parcel_Kind.
@@ -115,6 +117,7 @@ var (
 		10: "CALL",
 		11: "REPLY",
 		12: "STRANDED_REPLY",
+		13: "ITEMS",
 	}
 	Parcel_Kind_value = map[string]int32{
 		"MESSAGE":        0,
@@ -130,6 +133,7 @@ var (
 		"CALL":           10,
 		"REPLY":          11,
 		"STRANDED_REPLY": 12,
+		"ITEMS":          13,
 	}
 )
 
@@ -157,7 +161,7 @@ func (x Parcel_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parcel_Kind.Descriptor instead.
 func (Parcel_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19, 0}
 }
 
 type Migration_Status int32
@@ -206,7 +210,7 @@ func (x Migration_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Migration_Status.Descriptor instead.
 func (Migration_Status) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38, 0}
 }
 
 type MapArea_State int32
@@ -265,7 +269,7 @@ func (x MapArea_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MapArea_State.Descriptor instead.
 func (MapArea_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{44, 0}
 }
 
 type Session_Stage int32
@@ -314,7 +318,7 @@ func (x Session_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Session_Stage.Descriptor instead.
 func (Session_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{44, 0}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{48, 0}
 }
 
 // An entity as journals, migration records and the vault store it.
@@ -363,8 +367,10 @@ type Entity struct {
 	// Whether it stood on the ground when it was stored, and so is to follow an edit of the scene.
 	Standing bool `protobuf:"varint,50,opt,name=standing,proto3" json:"standing,omitempty"`
 	// Set in place of volume, from when the area moves a holder until it has won a volume at its new place.
-	Reclaim       *Reclaim `protobuf:"bytes,51,opt,name=reclaim,proto3" json:"reclaim,omitempty"`
-	Keyed         *Keyed   `protobuf:"bytes,60,opt,name=keyed,proto3" json:"keyed,omitempty"`
+	Reclaim *Reclaim `protobuf:"bytes,51,opt,name=reclaim,proto3" json:"reclaim,omitempty"`
+	Keyed   *Keyed   `protobuf:"bytes,60,opt,name=keyed,proto3" json:"keyed,omitempty"`
+	// What its hooks have given to outboxes, oldest first, until that is known to be there.
+	Unpublished   []*Item `protobuf:"bytes,61,rep,name=unpublished,proto3" json:"unpublished,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -616,6 +622,128 @@ func (x *Entity) GetKeyed() *Keyed {
 	return nil
 }
 
+func (x *Entity) GetUnpublished() []*Item {
+	if x != nil {
+		return x.Unpublished
+	}
+	return nil
+}
+
+// Something that a hook tells the game's backend.
+type Item struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Outbox string                 `protobuf:"bytes,1,opt,name=outbox,proto3" json:"outbox,omitempty"`
+	Id     string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	UnixMs int64                  `protobuf:"varint,3,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	// JSON.
+	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Item) Reset() {
+	*x = Item{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Item) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Item) ProtoMessage() {}
+
+func (x *Item) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Item.ProtoReflect.Descriptor instead.
+func (*Item) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Item) GetOutbox() string {
+	if x != nil {
+		return x.Outbox
+	}
+	return ""
+}
+
+func (x *Item) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Item) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *Item) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// One message of the outbox stream: items of one outbox, with their field outbox left out.
+type Items struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Item                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Items) Reset() {
+	*x = Items{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Items) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Items) ProtoMessage() {}
+
+func (x *Items) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Items.ProtoReflect.Descriptor instead.
+func (*Items) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Items) GetItems() []*Item {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
 // Names a keyed entity, or with the type "player", a player by their id.
 type Address struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -627,7 +755,7 @@ type Address struct {
 
 func (x *Address) Reset() {
 	*x = Address{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +767,7 @@ func (x *Address) String() string {
 func (*Address) ProtoMessage() {}
 
 func (x *Address) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[1]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +780,7 @@ func (x *Address) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Address.ProtoReflect.Descriptor instead.
 func (*Address) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Address) GetType() string {
@@ -685,7 +813,7 @@ type Keyed struct {
 
 func (x *Keyed) Reset() {
 	*x = Keyed{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +825,7 @@ func (x *Keyed) String() string {
 func (*Keyed) ProtoMessage() {}
 
 func (x *Keyed) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[2]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +838,7 @@ func (x *Keyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keyed.ProtoReflect.Descriptor instead.
 func (*Keyed) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Keyed) GetKey() string {
@@ -757,7 +885,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -769,7 +897,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[3]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -782,7 +910,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Account) GetCharacters() []*AccountCharacter {
@@ -834,7 +962,7 @@ type AccountCharacter struct {
 
 func (x *AccountCharacter) Reset() {
 	*x = AccountCharacter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +974,7 @@ func (x *AccountCharacter) String() string {
 func (*AccountCharacter) ProtoMessage() {}
 
 func (x *AccountCharacter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[4]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +987,7 @@ func (x *AccountCharacter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountCharacter.ProtoReflect.Descriptor instead.
 func (*AccountCharacter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AccountCharacter) GetPlayer() string {
@@ -902,7 +1030,7 @@ type AccountBan struct {
 
 func (x *AccountBan) Reset() {
 	*x = AccountBan{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -914,7 +1042,7 @@ func (x *AccountBan) String() string {
 func (*AccountBan) ProtoMessage() {}
 
 func (x *AccountBan) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[5]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -927,7 +1055,7 @@ func (x *AccountBan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountBan.ProtoReflect.Descriptor instead.
 func (*AccountBan) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AccountBan) GetSinceUnixMs() int64 {
@@ -966,7 +1094,7 @@ type AccountListing struct {
 
 func (x *AccountListing) Reset() {
 	*x = AccountListing{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -978,7 +1106,7 @@ func (x *AccountListing) String() string {
 func (*AccountListing) ProtoMessage() {}
 
 func (x *AccountListing) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[6]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -991,7 +1119,7 @@ func (x *AccountListing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountListing.ProtoReflect.Descriptor instead.
 func (*AccountListing) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AccountListing) GetRevision() uint64 {
@@ -1035,7 +1163,7 @@ type Shards struct {
 
 func (x *Shards) Reset() {
 	*x = Shards{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1175,7 @@ func (x *Shards) String() string {
 func (*Shards) ProtoMessage() {}
 
 func (x *Shards) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[7]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1188,7 @@ func (x *Shards) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shards.ProtoReflect.Descriptor instead.
 func (*Shards) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Shards) GetCount() uint32 {
@@ -1098,7 +1226,7 @@ type Reclaim struct {
 
 func (x *Reclaim) Reset() {
 	*x = Reclaim{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1238,7 @@ func (x *Reclaim) String() string {
 func (*Reclaim) ProtoMessage() {}
 
 func (x *Reclaim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[8]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1251,7 @@ func (x *Reclaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reclaim.ProtoReflect.Descriptor instead.
 func (*Reclaim) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Reclaim) GetVolume() *schemas.Box {
@@ -1159,7 +1287,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1299,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[9]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1312,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Share) GetSender() string {
@@ -1211,7 +1339,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1351,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[10]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1364,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Timer) GetName() string {
@@ -1266,7 +1394,7 @@ type Mount struct {
 
 func (x *Mount) Reset() {
 	*x = Mount{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1406,7 @@ func (x *Mount) String() string {
 func (*Mount) ProtoMessage() {}
 
 func (x *Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[11]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1419,7 @@ func (x *Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mount.ProtoReflect.Descriptor instead.
 func (*Mount) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Mount) GetParent() uint64 {
@@ -1326,7 +1454,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1338,7 +1466,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[12]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1479,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Route) GetWaypoints() []*schemas.Vector {
@@ -1380,7 +1508,7 @@ type Footprint struct {
 
 func (x *Footprint) Reset() {
 	*x = Footprint{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1520,7 @@ func (x *Footprint) String() string {
 func (*Footprint) ProtoMessage() {}
 
 func (x *Footprint) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[13]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1533,7 @@ func (x *Footprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
 func (*Footprint) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Footprint) GetTick() uint64 {
@@ -1447,7 +1575,7 @@ type Sender struct {
 
 func (x *Sender) Reset() {
 	*x = Sender{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1587,7 @@ func (x *Sender) String() string {
 func (*Sender) ProtoMessage() {}
 
 func (x *Sender) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[14]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1600,7 @@ func (x *Sender) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sender.ProtoReflect.Descriptor instead.
 func (*Sender) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Sender) GetId() uint64 {
@@ -1547,7 +1675,7 @@ type Letter struct {
 
 func (x *Letter) Reset() {
 	*x = Letter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +1687,7 @@ func (x *Letter) String() string {
 func (*Letter) ProtoMessage() {}
 
 func (x *Letter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[15]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +1700,7 @@ func (x *Letter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Letter.ProtoReflect.Descriptor instead.
 func (*Letter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Letter) GetFrom() *Sender {
@@ -1650,7 +1778,7 @@ type Heard struct {
 
 func (x *Heard) Reset() {
 	*x = Heard{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1662,7 +1790,7 @@ func (x *Heard) String() string {
 func (*Heard) ProtoMessage() {}
 
 func (x *Heard) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[16]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1675,7 +1803,7 @@ func (x *Heard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heard.ProtoReflect.Descriptor instead.
 func (*Heard) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Heard) GetFrom() uint64 {
@@ -1739,14 +1867,18 @@ type Parcel struct {
 	// Makes a CALL a question whether its addressee is online. The vault's record answers it, and no hook.
 	AsksPresence bool `protobuf:"varint,160,opt,name=asks_presence,json=asksPresence,proto3" json:"asks_presence,omitempty"`
 	// Set if the caller was a woken character, which the REPLY then wakes again.
-	CallerWoken   bool `protobuf:"varint,161,opt,name=caller_woken,json=callerWoken,proto3" json:"caller_woken,omitempty"`
+	CallerWoken bool `protobuf:"varint,161,opt,name=caller_woken,json=callerWoken,proto3" json:"caller_woken,omitempty"`
+	// Set on a CALL that comes from the game's backend, and on its REPLY. Its caller is a page of receipts.
+	Command *CommandTag `protobuf:"bytes,20,opt,name=command,proto3" json:"command,omitempty"`
+	// Set on a CALL that has no addressee, and is answered by a function off the tick.
+	Job           *Job `protobuf:"bytes,21,opt,name=job,proto3" json:"job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1758,7 +1890,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[17]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1771,7 +1903,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Parcel) GetFrom() *Sender {
@@ -1928,6 +2060,145 @@ func (x *Parcel) GetCallerWoken() bool {
 	return false
 }
 
+func (x *Parcel) GetCommand() *CommandTag {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *Parcel) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+type CommandTag struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The key of its receipt's row.
+	Receipt string `protobuf:"bytes,1,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	// A W3C traceparent. Empty while tracing is off.
+	Trace string `protobuf:"bytes,2,opt,name=trace,proto3" json:"trace,omitempty"`
+	// Set once its own hook has taken effect and passed it on. Whatever comes of that, it must not run again.
+	PassedOn      bool `protobuf:"varint,3,opt,name=passed_on,json=passedOn,proto3" json:"passed_on,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommandTag) Reset() {
+	*x = CommandTag{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommandTag) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommandTag) ProtoMessage() {}
+
+func (x *CommandTag) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommandTag.ProtoReflect.Descriptor instead.
+func (*CommandTag) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *CommandTag) GetReceipt() string {
+	if x != nil {
+		return x.Receipt
+	}
+	return ""
+}
+
+func (x *CommandTag) GetTrace() string {
+	if x != nil {
+		return x.Trace
+	}
+	return ""
+}
+
+func (x *CommandTag) GetPassedOn() bool {
+	if x != nil {
+		return x.PassedOn
+	}
+	return false
+}
+
+type Job struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same in every run.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// How many runs have failed, and when the next may start.
+	Failures      uint32 `protobuf:"varint,2,opt,name=failures,proto3" json:"failures,omitempty"`
+	NextUnixMs    int64  `protobuf:"varint,3,opt,name=next_unix_ms,json=nextUnixMs,proto3" json:"next_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Job) Reset() {
+	*x = Job{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Job) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Job) ProtoMessage() {}
+
+func (x *Job) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Job.ProtoReflect.Descriptor instead.
+func (*Job) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Job) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Job) GetFailures() uint32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *Job) GetNextUnixMs() int64 {
+	if x != nil {
+		return x.NextUnixMs
+	}
+	return 0
+}
+
 // A stable code and a sentence, as in a refusal.
 type Reason struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1939,7 +2210,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1951,7 +2222,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[18]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1964,7 +2235,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Reason) GetCode() string {
@@ -1992,7 +2263,7 @@ type Baton struct {
 
 func (x *Baton) Reset() {
 	*x = Baton{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2004,7 +2275,7 @@ func (x *Baton) String() string {
 func (*Baton) ProtoMessage() {}
 
 func (x *Baton) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[19]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2017,7 +2288,7 @@ func (x *Baton) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baton.ProtoReflect.Descriptor instead.
 func (*Baton) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Baton) GetPlayer() uint64 {
@@ -2049,7 +2320,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2061,7 +2332,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[20]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2074,7 +2345,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Claim) GetOutcome() *Parcel {
@@ -2135,7 +2406,7 @@ type Player struct {
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2147,7 +2418,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[21]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2160,7 +2431,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Player) GetName() string {
@@ -2301,7 +2572,7 @@ type Logout struct {
 
 func (x *Logout) Reset() {
 	*x = Logout{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2313,7 +2584,7 @@ func (x *Logout) String() string {
 func (*Logout) ProtoMessage() {}
 
 func (x *Logout) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[22]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2326,7 +2597,7 @@ func (x *Logout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Logout.ProtoReflect.Descriptor instead.
 func (*Logout) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Logout) GetSinceUnixMs() int64 {
@@ -2353,7 +2624,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2365,7 +2636,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[23]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2378,7 +2649,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Place) GetRoom() string {
@@ -2421,7 +2692,7 @@ type Journey struct {
 
 func (x *Journey) Reset() {
 	*x = Journey{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2433,7 +2704,7 @@ func (x *Journey) String() string {
 func (*Journey) ProtoMessage() {}
 
 func (x *Journey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[24]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2446,7 +2717,7 @@ func (x *Journey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journey.ProtoReflect.Descriptor instead.
 func (*Journey) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Journey) GetId() uint64 {
@@ -2534,7 +2805,7 @@ type RoomState struct {
 
 func (x *RoomState) Reset() {
 	*x = RoomState{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2546,7 +2817,7 @@ func (x *RoomState) String() string {
 func (*RoomState) ProtoMessage() {}
 
 func (x *RoomState) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[25]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2559,7 +2830,7 @@ func (x *RoomState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomState.ProtoReflect.Descriptor instead.
 func (*RoomState) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RoomState) GetOwner() string {
@@ -2646,7 +2917,7 @@ type RoomOpening struct {
 
 func (x *RoomOpening) Reset() {
 	*x = RoomOpening{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2658,7 +2929,7 @@ func (x *RoomOpening) String() string {
 func (*RoomOpening) ProtoMessage() {}
 
 func (x *RoomOpening) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[26]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2671,7 +2942,7 @@ func (x *RoomOpening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomOpening.ProtoReflect.Descriptor instead.
 func (*RoomOpening) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RoomOpening) GetRoom() string {
@@ -2744,7 +3015,7 @@ type Kept struct {
 
 func (x *Kept) Reset() {
 	*x = Kept{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2756,7 +3027,7 @@ func (x *Kept) String() string {
 func (*Kept) ProtoMessage() {}
 
 func (x *Kept) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[27]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2769,7 +3040,7 @@ func (x *Kept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kept.ProtoReflect.Descriptor instead.
 func (*Kept) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Kept) GetKey() string {
@@ -2818,7 +3089,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2830,7 +3101,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[28]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2843,7 +3114,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Connection) GetSession() uint64 {
@@ -2923,7 +3194,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2935,7 +3206,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[29]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2948,7 +3219,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Entry) GetTick() uint64 {
@@ -3071,7 +3342,7 @@ type Delta struct {
 
 func (x *Delta) Reset() {
 	*x = Delta{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3083,7 +3354,7 @@ func (x *Delta) String() string {
 func (*Delta) ProtoMessage() {}
 
 func (x *Delta) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[30]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3096,7 +3367,7 @@ func (x *Delta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delta.ProtoReflect.Descriptor instead.
 func (*Delta) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Delta) GetId() uint64 {
@@ -3142,7 +3413,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3154,7 +3425,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[31]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3167,7 +3438,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Seat) GetMigration() string {
@@ -3218,7 +3489,7 @@ type Escrow struct {
 
 func (x *Escrow) Reset() {
 	*x = Escrow{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3230,7 +3501,7 @@ func (x *Escrow) String() string {
 func (*Escrow) ProtoMessage() {}
 
 func (x *Escrow) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[32]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3243,7 +3514,7 @@ func (x *Escrow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
 func (*Escrow) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Escrow) GetMigration() string {
@@ -3287,7 +3558,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3299,7 +3570,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[33]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3312,7 +3583,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Holder) GetArea() string {
@@ -3355,7 +3626,7 @@ type Migration struct {
 
 func (x *Migration) Reset() {
 	*x = Migration{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3367,7 +3638,7 @@ func (x *Migration) String() string {
 func (*Migration) ProtoMessage() {}
 
 func (x *Migration) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[34]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3380,7 +3651,7 @@ func (x *Migration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Migration.ProtoReflect.Descriptor instead.
 func (*Migration) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Migration) GetId() string {
@@ -3482,7 +3753,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3494,7 +3765,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[35]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3507,7 +3778,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Source) GetHolder() *Holder {
@@ -3628,7 +3899,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3640,7 +3911,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[36]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3653,7 +3924,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{36}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Release) GetTicket() uint64 {
@@ -3691,7 +3962,7 @@ type Traveller struct {
 
 func (x *Traveller) Reset() {
 	*x = Traveller{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3703,7 +3974,7 @@ func (x *Traveller) String() string {
 func (*Traveller) ProtoMessage() {}
 
 func (x *Traveller) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[37]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3716,7 +3987,7 @@ func (x *Traveller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traveller.ProtoReflect.Descriptor instead.
 func (*Traveller) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{37}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Traveller) GetPlayer() string {
@@ -3756,7 +4027,7 @@ type Arrival struct {
 
 func (x *Arrival) Reset() {
 	*x = Arrival{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3768,7 +4039,7 @@ func (x *Arrival) String() string {
 func (*Arrival) ProtoMessage() {}
 
 func (x *Arrival) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[38]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3781,7 +4052,7 @@ func (x *Arrival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Arrival.ProtoReflect.Descriptor instead.
 func (*Arrival) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{38}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Arrival) GetInside() bool {
@@ -3832,7 +4103,7 @@ type RoomMap struct {
 
 func (x *RoomMap) Reset() {
 	*x = RoomMap{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3844,7 +4115,7 @@ func (x *RoomMap) String() string {
 func (*RoomMap) ProtoMessage() {}
 
 func (x *RoomMap) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[39]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3857,7 +4128,7 @@ func (x *RoomMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomMap.ProtoReflect.Descriptor instead.
 func (*RoomMap) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{39}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RoomMap) GetRoom() string {
@@ -3939,7 +4210,7 @@ type MapArea struct {
 
 func (x *MapArea) Reset() {
 	*x = MapArea{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3951,7 +4222,7 @@ func (x *MapArea) String() string {
 func (*MapArea) ProtoMessage() {}
 
 func (x *MapArea) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[40]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3964,7 +4235,7 @@ func (x *MapArea) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapArea.ProtoReflect.Descriptor instead.
 func (*MapArea) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{40}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *MapArea) GetId() string {
@@ -4095,7 +4366,7 @@ type Suspicion struct {
 
 func (x *Suspicion) Reset() {
 	*x = Suspicion{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4107,7 +4378,7 @@ func (x *Suspicion) String() string {
 func (*Suspicion) ProtoMessage() {}
 
 func (x *Suspicion) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[41]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4120,7 +4391,7 @@ func (x *Suspicion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspicion.ProtoReflect.Descriptor instead.
 func (*Suspicion) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{41}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Suspicion) GetHost() string {
@@ -4205,7 +4476,7 @@ type WorldFile struct {
 
 func (x *WorldFile) Reset() {
 	*x = WorldFile{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4217,7 +4488,7 @@ func (x *WorldFile) String() string {
 func (*WorldFile) ProtoMessage() {}
 
 func (x *WorldFile) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[42]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4230,7 +4501,7 @@ func (x *WorldFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorldFile.ProtoReflect.Descriptor instead.
 func (*WorldFile) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{42}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *WorldFile) GetDigest() uint64 {
@@ -4285,7 +4556,7 @@ type IDCounter struct {
 
 func (x *IDCounter) Reset() {
 	*x = IDCounter{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4297,7 +4568,7 @@ func (x *IDCounter) String() string {
 func (*IDCounter) ProtoMessage() {}
 
 func (x *IDCounter) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[43]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4310,7 +4581,7 @@ func (x *IDCounter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IDCounter.ProtoReflect.Descriptor instead.
 func (*IDCounter) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{43}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *IDCounter) GetBlocks() uint64 {
@@ -4351,7 +4622,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[44]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4363,7 +4634,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[44]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4376,7 +4647,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{44}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Session) GetNumber() uint64 {
@@ -4499,7 +4770,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[45]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4511,7 +4782,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[45]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4524,7 +4795,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{45}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -4656,7 +4927,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[46]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4668,7 +4939,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[46]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4681,7 +4952,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{46}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -4815,7 +5086,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[47]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4827,7 +5098,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[47]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4840,7 +5111,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{47}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -4938,7 +5209,7 @@ var File_internal_model_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\x8b\n" +
+	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\xc9\n" +
 	"\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
@@ -4977,11 +5248,19 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x03use\x18( \x01(\x0e2 .areamesh.internal.v1.Entity.UseR\x03use\x12\x1a\n" +
 	"\bstanding\x182 \x01(\bR\bstanding\x127\n" +
 	"\areclaim\x183 \x01(\v2\x1d.areamesh.internal.v1.ReclaimR\areclaim\x121\n" +
-	"\x05keyed\x18< \x01(\v2\x1b.areamesh.internal.v1.KeyedR\x05keyed\".\n" +
+	"\x05keyed\x18< \x01(\v2\x1b.areamesh.internal.v1.KeyedR\x05keyed\x12<\n" +
+	"\vunpublished\x18= \x03(\v2\x1a.areamesh.internal.v1.ItemR\vunpublished\".\n" +
 	"\x03Use\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\r\n" +
 	"\tUNTOUCHED\x10\x01\x12\v\n" +
-	"\aCHANGED\x10\x02\"/\n" +
+	"\aCHANGED\x10\x02\"[\n" +
+	"\x04Item\x12\x16\n" +
+	"\x06outbox\x18\x01 \x01(\tR\x06outbox\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
+	"\aunix_ms\x18\x03 \x01(\x03R\x06unixMs\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"9\n" +
+	"\x05Items\x120\n" +
+	"\x05items\x18\x01 \x03(\v2\x1a.areamesh.internal.v1.ItemR\x05items\"/\n" +
 	"\aAddress\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\"\x95\x01\n" +
@@ -5060,7 +5339,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1c\n" +
 	"\n" +
-	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xb0\b\n" +
+	"at_unix_ms\x18\x03 \x01(\x03R\batUnixMs\"\xa4\t\n" +
 	"\x06Parcel\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.SenderR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x06R\x02to\x125\n" +
@@ -5085,7 +5364,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"onlineOnly\x12;\n" +
 	"\aopening\x18x \x01(\v2!.areamesh.internal.v1.RoomOpeningR\aopening\x12$\n" +
 	"\rasks_presence\x18\xa0\x01 \x01(\bR\fasksPresence\x12\"\n" +
-	"\fcaller_woken\x18\xa1\x01 \x01(\bR\vcallerWoken\"\xc0\x01\n" +
+	"\fcaller_woken\x18\xa1\x01 \x01(\bR\vcallerWoken\x12:\n" +
+	"\acommand\x18\x14 \x01(\v2 .areamesh.internal.v1.CommandTagR\acommand\x12+\n" +
+	"\x03job\x18\x15 \x01(\v2\x19.areamesh.internal.v1.JobR\x03job\"\xcb\x01\n" +
 	"\x04Kind\x12\v\n" +
 	"\aMESSAGE\x10\x00\x12\f\n" +
 	"\bRETURNED\x10\x01\x12\v\n" +
@@ -5103,7 +5384,18 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x04CALL\x10\n" +
 	"\x12\t\n" +
 	"\x05REPLY\x10\v\x12\x12\n" +
-	"\x0eSTRANDED_REPLY\x10\f\"6\n" +
+	"\x0eSTRANDED_REPLY\x10\f\x12\t\n" +
+	"\x05ITEMS\x10\r\"Y\n" +
+	"\n" +
+	"CommandTag\x12\x18\n" +
+	"\areceipt\x18\x01 \x01(\tR\areceipt\x12\x14\n" +
+	"\x05trace\x18\x02 \x01(\tR\x05trace\x12\x1b\n" +
+	"\tpassed_on\x18\x03 \x01(\bR\bpassedOn\"S\n" +
+	"\x03Job\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
+	"\bfailures\x18\x02 \x01(\rR\bfailures\x12 \n" +
+	"\fnext_unix_ms\x18\x03 \x01(\x03R\n" +
+	"nextUnixMs\"6\n" +
 	"\x06Reason\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"R\n" +
@@ -5426,7 +5718,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
@@ -5434,149 +5726,157 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(MapArea_State)(0),                // 3: areamesh.internal.v1.MapArea.State
 	(Session_Stage)(0),                // 4: areamesh.internal.v1.Session.Stage
 	(*Entity)(nil),                    // 5: areamesh.internal.v1.Entity
-	(*Address)(nil),                   // 6: areamesh.internal.v1.Address
-	(*Keyed)(nil),                     // 7: areamesh.internal.v1.Keyed
-	(*Account)(nil),                   // 8: areamesh.internal.v1.Account
-	(*AccountCharacter)(nil),          // 9: areamesh.internal.v1.AccountCharacter
-	(*AccountBan)(nil),                // 10: areamesh.internal.v1.AccountBan
-	(*AccountListing)(nil),            // 11: areamesh.internal.v1.AccountListing
-	(*Shards)(nil),                    // 12: areamesh.internal.v1.Shards
-	(*Reclaim)(nil),                   // 13: areamesh.internal.v1.Reclaim
-	(*Share)(nil),                     // 14: areamesh.internal.v1.Share
-	(*Timer)(nil),                     // 15: areamesh.internal.v1.Timer
-	(*Mount)(nil),                     // 16: areamesh.internal.v1.Mount
-	(*Route)(nil),                     // 17: areamesh.internal.v1.Route
-	(*Footprint)(nil),                 // 18: areamesh.internal.v1.Footprint
-	(*Sender)(nil),                    // 19: areamesh.internal.v1.Sender
-	(*Letter)(nil),                    // 20: areamesh.internal.v1.Letter
-	(*Heard)(nil),                     // 21: areamesh.internal.v1.Heard
-	(*Parcel)(nil),                    // 22: areamesh.internal.v1.Parcel
-	(*Reason)(nil),                    // 23: areamesh.internal.v1.Reason
-	(*Baton)(nil),                     // 24: areamesh.internal.v1.Baton
-	(*Claim)(nil),                     // 25: areamesh.internal.v1.Claim
-	(*Player)(nil),                    // 26: areamesh.internal.v1.Player
-	(*Logout)(nil),                    // 27: areamesh.internal.v1.Logout
-	(*Place)(nil),                     // 28: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 29: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 30: areamesh.internal.v1.RoomState
-	(*RoomOpening)(nil),               // 31: areamesh.internal.v1.RoomOpening
-	(*Kept)(nil),                      // 32: areamesh.internal.v1.Kept
-	(*Connection)(nil),                // 33: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 34: areamesh.internal.v1.Entry
-	(*Delta)(nil),                     // 35: areamesh.internal.v1.Delta
-	(*Seat)(nil),                      // 36: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 37: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 38: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 39: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 40: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 41: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 42: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 43: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 44: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 45: areamesh.internal.v1.MapArea
-	(*Suspicion)(nil),                 // 46: areamesh.internal.v1.Suspicion
-	(*WorldFile)(nil),                 // 47: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 48: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 49: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 50: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 51: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 52: areamesh.internal.v1.AreaLoad
-	nil,                               // 53: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 54: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 55: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 56: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 57: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 58: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 59: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 60: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 61: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 62: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 63: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 64: areamesh.v1.RoomInfo
+	(*Item)(nil),                      // 6: areamesh.internal.v1.Item
+	(*Items)(nil),                     // 7: areamesh.internal.v1.Items
+	(*Address)(nil),                   // 8: areamesh.internal.v1.Address
+	(*Keyed)(nil),                     // 9: areamesh.internal.v1.Keyed
+	(*Account)(nil),                   // 10: areamesh.internal.v1.Account
+	(*AccountCharacter)(nil),          // 11: areamesh.internal.v1.AccountCharacter
+	(*AccountBan)(nil),                // 12: areamesh.internal.v1.AccountBan
+	(*AccountListing)(nil),            // 13: areamesh.internal.v1.AccountListing
+	(*Shards)(nil),                    // 14: areamesh.internal.v1.Shards
+	(*Reclaim)(nil),                   // 15: areamesh.internal.v1.Reclaim
+	(*Share)(nil),                     // 16: areamesh.internal.v1.Share
+	(*Timer)(nil),                     // 17: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 18: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 19: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 20: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 21: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 22: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 23: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 24: areamesh.internal.v1.Parcel
+	(*CommandTag)(nil),                // 25: areamesh.internal.v1.CommandTag
+	(*Job)(nil),                       // 26: areamesh.internal.v1.Job
+	(*Reason)(nil),                    // 27: areamesh.internal.v1.Reason
+	(*Baton)(nil),                     // 28: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 29: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 30: areamesh.internal.v1.Player
+	(*Logout)(nil),                    // 31: areamesh.internal.v1.Logout
+	(*Place)(nil),                     // 32: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 33: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 34: areamesh.internal.v1.RoomState
+	(*RoomOpening)(nil),               // 35: areamesh.internal.v1.RoomOpening
+	(*Kept)(nil),                      // 36: areamesh.internal.v1.Kept
+	(*Connection)(nil),                // 37: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 38: areamesh.internal.v1.Entry
+	(*Delta)(nil),                     // 39: areamesh.internal.v1.Delta
+	(*Seat)(nil),                      // 40: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 41: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 42: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 43: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 44: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 45: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 46: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 47: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 48: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 49: areamesh.internal.v1.MapArea
+	(*Suspicion)(nil),                 // 50: areamesh.internal.v1.Suspicion
+	(*WorldFile)(nil),                 // 51: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 52: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 53: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 54: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 55: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 56: areamesh.internal.v1.AreaLoad
+	nil,                               // 57: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 58: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 59: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 60: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 61: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 62: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 63: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 64: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 65: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 66: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 67: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 68: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	54, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	55, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	26, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	56, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	15, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	16, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	17, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	57, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	25, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	22, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	21, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	20, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	18, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	14, // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
+	58, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	59, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	30, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	60, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	17, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	18, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	19, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	61, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	29, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	24, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	23, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	22, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	20, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	16, // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
-	13, // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
-	7,  // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
-	8,  // 17: areamesh.internal.v1.Keyed.account:type_name -> areamesh.internal.v1.Account
-	9,  // 18: areamesh.internal.v1.Account.characters:type_name -> areamesh.internal.v1.AccountCharacter
-	10, // 19: areamesh.internal.v1.Account.ban:type_name -> areamesh.internal.v1.AccountBan
-	57, // 20: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	58, // 21: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	58, // 22: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	58, // 23: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	58, // 24: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	19, // 25: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	59, // 26: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	19, // 27: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	1,  // 28: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	60, // 29: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	24, // 30: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	57, // 31: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	23, // 32: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	38, // 33: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	6,  // 34: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
-	22, // 35: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
-	31, // 36: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
-	61, // 37: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	22, // 38: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	33, // 39: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	61, // 40: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	29, // 41: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	28, // 42: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	27, // 43: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	62, // 44: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	58, // 45: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	63, // 46: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	58, // 47: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	61, // 48: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	22, // 49: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
-	35, // 50: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
-	36, // 51: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	37, // 52: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	30, // 53: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	20, // 54: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	55, // 55: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
-	2,  // 56: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	38, // 57: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	40, // 58: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	43, // 59: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	38, // 60: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	41, // 61: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	42, // 62: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	58, // 63: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	33, // 64: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	45, // 65: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	12, // 66: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
-	32, // 67: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
-	57, // 68: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 69: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	57, // 70: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	46, // 71: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
-	4,  // 72: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	37, // 73: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	36, // 74: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	53, // 75: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	64, // 76: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	77, // [77:77] is the sub-list for method output_type
-	77, // [77:77] is the sub-list for method input_type
-	77, // [77:77] is the sub-list for extension type_name
-	77, // [77:77] is the sub-list for extension extendee
-	0,  // [0:77] is the sub-list for field type_name
+	15, // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
+	9,  // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
+	6,  // 17: areamesh.internal.v1.Entity.unpublished:type_name -> areamesh.internal.v1.Item
+	6,  // 18: areamesh.internal.v1.Items.items:type_name -> areamesh.internal.v1.Item
+	10, // 19: areamesh.internal.v1.Keyed.account:type_name -> areamesh.internal.v1.Account
+	11, // 20: areamesh.internal.v1.Account.characters:type_name -> areamesh.internal.v1.AccountCharacter
+	12, // 21: areamesh.internal.v1.Account.ban:type_name -> areamesh.internal.v1.AccountBan
+	61, // 22: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	62, // 23: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	62, // 24: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	62, // 25: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	62, // 26: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	21, // 27: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	63, // 28: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	21, // 29: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	1,  // 30: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	64, // 31: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	28, // 32: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	61, // 33: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	27, // 34: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	42, // 35: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	8,  // 36: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
+	24, // 37: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
+	35, // 38: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
+	25, // 39: areamesh.internal.v1.Parcel.command:type_name -> areamesh.internal.v1.CommandTag
+	26, // 40: areamesh.internal.v1.Parcel.job:type_name -> areamesh.internal.v1.Job
+	65, // 41: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	24, // 42: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	37, // 43: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	65, // 44: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	33, // 45: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	32, // 46: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	31, // 47: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	66, // 48: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	62, // 49: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	67, // 50: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	62, // 51: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	65, // 52: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	24, // 53: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
+	39, // 54: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
+	40, // 55: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	41, // 56: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	34, // 57: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	22, // 58: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	59, // 59: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
+	2,  // 60: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	42, // 61: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	44, // 62: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	47, // 63: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	42, // 64: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	45, // 65: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	46, // 66: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	62, // 67: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	37, // 68: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	49, // 69: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	14, // 70: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
+	36, // 71: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
+	61, // 72: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 73: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	61, // 74: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	50, // 75: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	4,  // 76: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	41, // 77: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	40, // 78: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	57, // 79: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	68, // 80: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	81, // [81:81] is the sub-list for method output_type
+	81, // [81:81] is the sub-list for method input_type
+	81, // [81:81] is the sub-list for extension type_name
+	81, // [81:81] is the sub-list for extension extendee
+	0,  // [0:81] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -5590,7 +5890,7 @@ func file_internal_model_pb_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   49,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -61,6 +61,8 @@ const (
 	TapeStep_ROOM_OPENED TapeStep_Kind = 120
 	TapeStep_LOOKED_UP   TapeStep_Kind = 160
 	TapeStep_WATCH       TapeStep_Kind = 140
+	TapeStep_PUBLISHED   TapeStep_Kind = 63
+	TapeStep_JOB_DONE    TapeStep_Kind = 64
 	// The host took the area.Parts in number.
 	TapeStep_READY TapeStep_Kind = 31
 	// Only tests give an area these. The last two cannot be played.
@@ -110,6 +112,8 @@ var (
 		120: "ROOM_OPENED",
 		160: "LOOKED_UP",
 		140: "WATCH",
+		63:  "PUBLISHED",
+		64:  "JOB_DONE",
 		31:  "READY",
 		32:  "SAVE_ALL",
 		33:  "DO",
@@ -153,6 +157,8 @@ var (
 		"ROOM_OPENED":       120,
 		"LOOKED_UP":         160,
 		"WATCH":             140,
+		"PUBLISHED":         63,
+		"JOB_DONE":          64,
 		"READY":             31,
 		"SAVE_ALL":          32,
 		"DO":                33,
@@ -845,7 +851,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x04more\x18\x06 \x01(\bR\x04more\x12\x15\n" +
 	"\x06of_map\x18\a \x01(\bR\x05ofMap\"A\n" +
 	"\tTapeSteps\x124\n" +
-	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xb7\x06\n" +
+	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xd4\x06\n" +
 	"\bTapeStep\x127\n" +
 	"\x04kind\x18\x01 \x01(\x0e2#.areamesh.internal.v1.TapeStep.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
@@ -853,7 +859,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\n" +
 	"error_code\x18\x04 \x01(\tR\terrorCode\x12#\n" +
 	"\rerror_message\x18\x05 \x01(\tR\ferrorMessage\x12'\n" +
-	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xd2\x04\n" +
+	"\x0fwithheld_claims\x18\t \x03(\tR\x0ewithheldClaims\"\xef\x04\n" +
 	"\x04Kind\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05START\x10\x01\x12\a\n" +
@@ -891,7 +897,9 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\vROOM_OPENED\x10x\x12\x0e\n" +
 	"\tLOOKED_UP\x10\xa0\x01\x12\n" +
 	"\n" +
-	"\x05WATCH\x10\x8c\x01\x12\t\n" +
+	"\x05WATCH\x10\x8c\x01\x12\r\n" +
+	"\tPUBLISHED\x10?\x12\f\n" +
+	"\bJOB_DONE\x10@\x12\t\n" +
 	"\x05READY\x10\x1f\x12\f\n" +
 	"\bSAVE_ALL\x10 \x12\x06\n" +
 	"\x02DO\x10!\x12\x0e\n" +

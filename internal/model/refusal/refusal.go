@@ -51,6 +51,17 @@ const (
 	// Unknown is the reason of a returned message that was stored without one.
 	Unknown = "unknown"
 
+	// Why the game's backend was refused.
+
+	// KeyReused refuses a command that has the idempotency key of another.
+	KeyReused = "key_reused"
+	// ReceiptsFull means that the world remembers as many commands as it may.
+	ReceiptsFull = "receipts_full"
+	// Failed is the outcome of a command whose hook took effect, and passed it on to a call or a job that failed.
+	Failed = "failed"
+	// CursorExpired means that an outbox no longer has all that came after a cursor.
+	CursorExpired = "cursor_expired"
+
 	// Why a player could not change rooms.
 
 	UnknownScene = "unknown_scene"
@@ -128,4 +139,14 @@ func Code(err error) string {
 		return ""
 	}
 	return From(err).Code
+}
+
+// InvitesRetry reports whether a command that is refused with a code should be sent again, under the same idempotency key.
+// No receipt holds such a code.
+func InvitesRetry(code string) bool {
+	switch code {
+	case Busy, Unavailable, Internal, Quarantined, Timeout, RateLimited, StorageFull, ReceiptsFull:
+		return true
+	}
+	return false
 }

@@ -103,7 +103,7 @@ func (bd *border) refused(r *resident, target string, why *refusal.Error) {
 			held := &schemas.Held{Area: target, Name: a.Index.ByID(target).GetName(), Reason: why.Code, Message: why.Message}
 			n := holder.NoticeFor(&member.Resident)
 			n.Message = saved.Marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Held{Held: held}})
-			a.core.Outbox.Notify(n)
+			a.core.Notifier.Notify(n)
 		}
 	}
 	r.held = why.Code

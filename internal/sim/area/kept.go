@@ -64,7 +64,7 @@ func (a *Area) WantsStowing() bool {
 
 // CanBeStowed reports whether nobody is in the area, and nothing that others wait for.
 func (a *Area) CanBeStowed() bool {
-	underWay := a.core.Tickets.Len() + a.core.Parcels.Len() + len(a.claims.list) + len(a.claims.reclaimers)
+	underWay := a.core.Tickets.Len() + a.core.Parcels.Len() + a.core.Outboxes.Len() + len(a.claims.list) + len(a.claims.reclaimers)
 	return len(a.players.list)+underWay == 0 && !a.retirement.leaving()
 }
 

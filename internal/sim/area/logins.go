@@ -104,7 +104,7 @@ func (lg *logins) join(p *resident, connection *pb.Connection, inPlay bool) {
 	a.publisher.unlist(p, false)
 	n := holder.NoticeFor(&p.Resident)
 	n.Refusal = &schemas.Disconnect{Reason: why.Error, Message: why.Message}
-	a.core.Outbox.Notify(n)
+	a.core.Notifier.Notify(n)
 }
 
 // rename leaves the player's name as it is if the new one is empty.

@@ -79,12 +79,12 @@ func (lg *logins) stopListening(p *resident) {
 // sendDisconnect waits for the journal, and so comes after the answers to earlier requests.
 func (lg *logins) sendDisconnect(p *resident, why *schemas.Disconnect) {
 	a := lg.area
-	if a.core.Outbox.Backlogged() {
+	if a.core.Notifier.Backlogged() {
 		return
 	}
 	n := holder.NoticeFor(&p.Resident)
 	n.Refusal = why
-	a.core.Outbox.NotifyOnceSaved(n)
+	a.core.Notifier.NotifyOnceSaved(n)
 }
 
 // pursueLogout moves on a player whose login is over, but who is still here.

@@ -81,7 +81,7 @@ func (pub *publisher) beacon() *schemas.Beacon {
 // takeUpdates lists for each gateway its players' own state and notices, and ends the send tick.
 func (pub *publisher) takeUpdates(ready *Ready) {
 	a := pub.area
-	if !pub.updatesDue && !pub.anyFresh && !a.core.Outbox.HasAnswers() {
+	if !pub.updatesDue && !pub.anyFresh && !a.core.Notifier.HasAnswers() {
 		return
 	}
 	for _, p := range warmed(a.players.list, warmNoFurther) {
@@ -89,7 +89,7 @@ func (pub *publisher) takeUpdates(ready *Ready) {
 			pub.listPlayer(p)
 		}
 	}
-	for _, n := range a.core.Outbox.TakeNotices() {
+	for _, n := range a.core.Notifier.TakeNotices() {
 		u := pub.updatesFor(n.Gateway)
 		u.Notices = append(u.Notices, n.Notice)
 		u.size += 32 + len(n.Message) + len(n.Event.GetData())

@@ -55,7 +55,7 @@ type Update struct {
 
 // Effects is the rest of a Ready. The messages that it points to are the host's to keep.
 type Effects struct {
-	// The outcomes of these come back as MoveDone, Settle, Searched and LookedUp.
+	// The outcomes of these come back as MoveDone, Settle, Searched, LookedUp, Published and JobDone.
 	holder.Effects
 	// The outcomes of these come back as Touched and Shelved.
 	Shelf shard.Effects

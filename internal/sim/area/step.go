@@ -103,6 +103,12 @@ func LookedUp(result *pb.LookupResult) Event {
 	return Event{Kind: pb.TapeStep_LOOKED_UP, Message: result}
 }
 
+// Published says that Effects.Items are all in their outboxes.
+func Published() Event { return Event{Kind: pb.TapeStep_PUBLISHED} }
+
+// JobDone gives back one of Effects.Jobs, with its outcome.
+func JobDone(run *pb.JobRun) Event { return Event{Kind: pb.TapeStep_JOB_DONE, Message: run} }
+
 // ReceiveFrame brings a frame of a watched cell.
 func ReceiveFrame(frame *schemas.Frame) Event {
 	return Event{Kind: pb.TapeStep_RECEIVE_FRAME, Message: frame}
@@ -206,6 +212,8 @@ var handlers = [...]handler{
 	pb.TapeStep_SHELVED:           forShard(func(s *shard.Shard, e Event, m *pb.Shelved) { s.Shelved(m, e.Err) }),
 	pb.TapeStep_WATCH:             forShard(func(s *shard.Shard, e Event, m *pb.WatchRequest) { s.Watch(m, int64(e.Number)) }),
 	pb.TapeStep_ROOM_OPENED:       withMessage(func(a *Area, e Event, m *pb.OpenCall) { a.core.Parcels.RoomOpened(m, e.Err) }),
+	pb.TapeStep_PUBLISHED:         plain(func(a *Area, _ Event) { a.core.Outboxes.Published() }),
+	pb.TapeStep_JOB_DONE:          withMessage(func(a *Area, _ Event, m *pb.JobRun) { a.core.Jobs.Done(m) }),
 	pb.TapeStep_SAVE_ALL:          plain(func(a *Area, _ Event) { a.core.Journal.SaveAll() }),
 	pb.TapeStep_DO:                {handle: func(a *Area, e Event) error { return a.core.Hooks.Do(e.Number, e.hook) }},
 	pb.TapeStep_DO_AT_AREA:        plain(func(a *Area, e Event) { a.core.Hooks.DoAsStandIn(e.Number, e.hook) }),

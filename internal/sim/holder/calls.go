@@ -33,21 +33,24 @@ func isOfCall(p *pb.Parcel) bool { return p.Kind == pb.Parcel_CALL || p.Kind == 
 
 // Invoke runs the hook of a call that a service has made, and that no parcel carries.
 func (cs *Calls) Invoke(to *Resident, name string, data []byte) (answer []byte, err error) {
-	answer, err = cs.run(to, name, func(t *entity.Turn, handle entity.RequestHandler) ([]byte, error) {
+	answer, err = cs.run(to, "call", to.Kind.Calls, name, func(t *entity.Turn, handle entity.RequestHandler) ([]byte, error) {
 		t.AllowPass(errors.New("a call from a service cannot be passed on"))
 		return handle(t, &pb.Sender{}, data)
 	})
 	return answer, AsRefusal(err)
 }
 
-// run finds a call's handler, and gives it to use in a turn of the addressee.
-func (cs *Calls) run(to *Resident, name string, use func(*entity.Turn, entity.RequestHandler) ([]byte, error)) (answer []byte, err error) {
-	errNoHook := func() error { return refusal.New(refusal.NoHandler, "a %s takes no call %q", to.Type, name) }
-	handle := entity.Named(to.Kind.Calls, name)
+// handlerUse runs a handler in a turn.
+type handlerUse = func(*entity.Turn, entity.RequestHandler) ([]byte, error)
+
+// run finds the handler of a call or a command, and gives it to use in a turn of the addressee.
+func (cs *Calls) run(to *Resident, hook string, handlers map[string]entity.RequestHandler, name string, use handlerUse) (answer []byte, err error) {
+	errNoHook := func() error { return refusal.New(refusal.NoHandler, "a %s takes no %s %q", to.Type, hook, name) }
+	handle := entity.Named(handlers, name)
 	if handle == nil {
 		return nil, errNoHook()
 	}
-	err = cs.holder.Hooks.RunHoldingEvents(to, "call", name, func(t *entity.Turn) (err error) {
+	err = cs.holder.Hooks.RunHoldingEvents(to, hook, name, func(t *entity.Turn) (err error) {
 		answer, err = use(t, handle)
 		return err
 	})
@@ -68,8 +71,14 @@ func (cs *Calls) saveWithParcel(r *Resident) {
 
 func (cs *Calls) handleCall(r, to *Resident) {
 	p := r.Parcel
-	answer, err := cs.run(to, p.Name, func(t *entity.Turn, handle entity.RequestHandler) ([]byte, error) {
-		t.ChargeTo(p.From)
+	hook, handlers := "call", to.Kind.Calls
+	if p.Command != nil {
+		hook, handlers = "command", to.Kind.Commands
+	}
+	answer, err := cs.run(to, hook, handlers, p.Name, func(t *entity.Turn, handle entity.RequestHandler) ([]byte, error) {
+		if p.Command == nil {
+			t.ChargeTo(p.From)
+		}
 		t.AllowPass(checkChain(p))
 		answer, err := handle(t, p.From, p.Data)
 		cs.running = p
@@ -77,6 +86,7 @@ func (cs *Calls) handleCall(r, to *Resident) {
 	})
 	passedOn := cs.running == nil
 	cs.running = nil
+	cs.trace(p, to, err)
 	addressee := cs.holder.Mail.describeSender(to.Entity)
 	switch {
 	case err != nil:
@@ -86,6 +96,21 @@ func (cs *Calls) handleCall(r, to *Resident) {
 	default:
 		cs.holder.effects.CallsAnswered++
 		cs.reply(r, p, &pb.Parcel{From: addressee, Answer: answer})
+	}
+}
+
+// TracedCommand is a run of a command's hook, for the trace that Parent names.
+type TracedCommand struct {
+	Parent, Name string
+	Entity       uint64
+	Type         string
+	Err          error
+}
+
+func (cs *Calls) trace(p *pb.Parcel, to *Resident, err error) {
+	if parent := p.Command.GetTrace(); parent != "" {
+		effects := &cs.holder.effects
+		effects.Traced = append(effects.Traced, TracedCommand{Parent: parent, Name: p.Name, Entity: to.ID, Type: to.Type, Err: AsRefusal(err)})
 	}
 }
 
@@ -104,12 +129,12 @@ func checkChain(p *pb.Parcel) error {
 	return nil
 }
 
-// checkAnswer is stricter if the answer goes on to a client.
+// checkAnswer is stricter if the answer goes on to a client or a backend.
 func checkAnswer(call *pb.Parcel, answer []byte) error {
 	for call.Waiting != nil {
 		call = call.Waiting
 	}
-	if call.Baton != nil {
+	if call.Baton != nil || call.Command != nil {
 		return entity.CheckForClients("the answer", answer)
 	}
 	return entity.CheckValue("the answer", answer)
@@ -129,6 +154,10 @@ func (cs *Calls) passOn(call *pb.Parcel) {
 	cs.running = nil
 	call.Passes = running.Passes + 1
 	call.Waiting = running
+	if running.Command != nil {
+		call.Waiting = proto.CloneOf(running)
+		call.Waiting.Command.PassedOn = true
+	}
 	if !running.HearsAnswer && !running.HearsRefusal && running.Waiting != nil {
 		// Its caller only passed it on too.
 		call.Waiting = running.Waiting
@@ -147,6 +176,10 @@ func (cs *Calls) reply(r *Resident, call, outcome *pb.Parcel) {
 	reply.From = outcome.From
 	reply.Answer = outcome.Answer
 	reply.Reason = outcome.Reason
+	if call.Command != nil {
+		// No hook will ask what the question was.
+		reply.Data = nil
+	}
 	addressTo(reply, call.From)
 	if reply.Reason == nil && reply.HearsAnswer || reply.Reason != nil && reply.HearsRefusal {
 		cs.holder.Parcels.Forward(r, reply)
@@ -186,6 +219,11 @@ func (cs *Calls) conclude(r *Resident, reply *pb.Parcel) {
 // handleReply keeps a reply whose hook fails, since a fixed game can still take it.
 func (cs *Calls) handleReply(r, caller *Resident) {
 	p := r.Parcel
+	if p.Command != nil {
+		cs.holder.extend.Keyed.NoteOutcome(caller, p)
+		cs.holder.Remove(r)
+		return
+	}
 	hook, handle := "answer", entity.Named(caller.Kind.Answered, p.Name)
 	if p.Reason != nil {
 		hook, handle = "refusal", entity.Named(caller.Kind.Refused, p.Name)

@@ -27,6 +27,9 @@ func (tk *Tickets) release(call *pb.ReleaseCall) (*pb.Release, error) {
 		return nil, err
 	}
 	tk.startWaiting(escrow.Ticket, patienceSeconds)
+	if escrow.ToVault && h.Outboxes.shed(escrow) {
+		return nil, errUnpublished
+	}
 	return tk.describe(escrow), nil
 }
 
@@ -41,8 +44,10 @@ func (tk *Tickets) freeze(r *Resident) {
 
 func (tk *Tickets) thaw(r *Resident) {
 	r.Frozen = false
-	r.Outbox = nil
+	r.Letters = nil
 	r.Trail = nil
+	r.shedsItems = false
+	tk.holder.Outboxes.note(r)
 	tk.holder.Readopt(r)
 	// The extension left it alone while it was frozen, and it may never change again by itself.
 	tk.holder.Changed(r, entity.ChangedMotion)

@@ -25,6 +25,8 @@ type KeyedExtension interface {
 	Wake(address *pb.Address)
 	// Use comes before a hook runs for something that was sent to it.
 	Use(r *Resident)
+	// NoteOutcome takes the reply to a command, which has come to the page that has its receipt.
+	NoteOutcome(page *Resident, reply *pb.Parcel)
 }
 
 // EntityExtension follows the lives of residents.

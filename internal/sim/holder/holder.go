@@ -51,7 +51,9 @@ type Holder struct {
 	BackOffs   BackOffs
 	Timers     Timers
 	Requests   Requests
-	Outbox     Outbox
+	Notifier   Notifier
+	Outboxes   Outboxes
+	Jobs       Jobs
 	Mail       PostOffice
 	Parcels    Parcels
 	Calls      Calls
@@ -95,6 +97,14 @@ type Effects struct {
 	Lookup *pb.Lookup
 	// Openings go to scene-room, and each outcome comes back.
 	Openings []*pb.OpenCall
+	// Items are saved, and go to their outboxes, in this order. The host tries until they are all there, and then calls Outboxes.Published.
+	Items []*pb.Item
+	// Jobs are saved, and are to be run. Each comes back with its outcome.
+	Jobs []*pb.JobRun
+	// FailedJobs names each job that has failed for good.
+	FailedJobs []string
+	// Traced lists the hooks that have run for commands which are part of a trace.
+	Traced []TracedCommand
 	// WorldEvents are for every player.
 	WorldEvents []*schemas.GameEvent
 	Failures    []Failure
@@ -118,7 +128,9 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h.BackOffs = BackOffs{holder: h, byHook: map[typeAndHook]*failingHook{}}
 	h.Timers = Timers{holder: h}
 	h.Requests = Requests{holder: h}
-	h.Outbox = Outbox{holder: h}
+	h.Notifier = Notifier{holder: h}
+	h.Outboxes = Outboxes{holder: h}
+	h.Jobs = Jobs{holder: h}
 	h.Mail = PostOffice{holder: h}
 	h.Parcels = Parcels{holder: h}
 	h.Calls = Calls{holder: h}
@@ -155,6 +167,6 @@ func (h *Holder) TakeEffects() Effects {
 // Idle reports whether the holder has nothing to do in the coming second, unless something reaches it.
 func (h *Holder) Idle() bool {
 	underWay := len(h.Mail.letters) + len(h.Mail.received) + h.Parcels.Len() + len(h.Departures.waiting) + h.Tickets.Len()
-	underWay += len(h.Mail.putOff) + h.Timers.putOff.Len() + len(h.Woken.here)
+	underWay += len(h.Mail.putOff) + h.Timers.putOff.Len() + len(h.Woken.here) + h.Outboxes.Len()
 	return underWay == 0 && h.Journal.holdsBack() == 0 && !h.Timers.dueWithin(1000)
 }

@@ -141,12 +141,12 @@ func TestARequestIsAnsweredOnlyOnceItIsSaved(t *testing.T) {
 	player := h.Find(giverID)
 	h.Requests.Queue(player, &schemas.NumberedRequest{Number: 1, Request: &schemas.Request{Id: "a", Kind: &schemas.Request_Call_{Call: call}}})
 	h.Requests.Apply(player)
-	if early := h.Outbox.TakeNotices(); len(early) > 0 {
+	if early := h.Notifier.TakeNotices(); len(early) > 0 {
 		t.Fatalf("before the append the player was told %v", early)
 	}
 	h.write()
 	want := forClient(&schemas.Response{Id: "a", Data: call.Data})
-	if told := h.Outbox.TakeNotices(); len(told) != 1 || !slices.Equal(told[0].Message, want) {
+	if told := h.Notifier.TakeNotices(); len(told) != 1 || !slices.Equal(told[0].Message, want) {
 		t.Errorf("the player was told %v", told)
 	}
 }
@@ -166,13 +166,13 @@ func TestAHookThatLooksAroundFailsWhereThereIsNoSpace(t *testing.T) {
 func TestAReliableEventPastTheLimitIsReported(t *testing.T) {
 	h, bell := newTestHost(t, "shard"), &entity.Entity{ID: 7, Type: "bell"}
 	for range maxWorldEvents {
-		h.Outbox.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "ring"})
+		h.Notifier.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "ring"})
 	}
-	h.Outbox.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "hum", Droppable: true})
+	h.Notifier.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "hum", Droppable: true})
 	if len(h.effects.Failures) > 0 {
 		t.Fatalf("too early: %v", h.effects.Failures)
 	}
-	h.Outbox.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "ring"})
+	h.Notifier.emit(bell, entity.ToWorld, &schemas.GameEvent{Name: "ring"})
 	if failed := h.effects.Failures; len(failed) != 1 || failed[0].Hook != "event ring" || !errors.Is(failed[0].Err, errTooManyEvents) {
 		t.Errorf("failures: %v", failed)
 	}

@@ -177,7 +177,7 @@ func (hk *Hooks) takeTurn(r *Resident, hook, name string, run entity.Hook) error
 	} else if err != nil {
 		// A refusal is an answer, not a fault, where somebody hears it.
 		_, refused := errors.AsType[*refusal.Error](err)
-		if !refused || hook != "request" && hook != "join" && hook != "admit" && hook != "message" && hook != "call" {
+		if !refused || hook != "request" && hook != "join" && hook != "admit" && hook != "message" && hook != "call" && hook != "command" {
 			hk.Fail(r.ID, r.Type, strings.TrimSpace(hook+" "+name), err)
 		}
 	}
@@ -267,7 +267,7 @@ func (hk *Hooks) spawn(e *entity.Entity) {
 		h.extend.Entities.Spawning(e)
 	} else {
 		e.Parcel.SinceUnixMs = h.Clock.UnixMs()
-		e.Parcel.CallerWoken = e.Parcel.Kind == pb.Parcel_CALL && hk.current.woken
+		e.Parcel.CallerWoken = e.Parcel.Kind == pb.Parcel_CALL && e.Parcel.Command == nil && hk.current.woken
 		if e.Parcel.From != nil {
 			e.Parcel.From.Area = h.Name
 		}

@@ -110,6 +110,9 @@ func (j *Journal) TicksInFlight() uint64 {
 // The host appends it and then calls Appended.
 func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	h := j.holder
+	if !j.inFlight && !j.suspended {
+		h.Outboxes.takeBatch()
+	}
 	volatileDue := len(j.volatile) > 0 && h.Clock.Tick >= j.volatileAt
 	if j.inFlight || !j.urgent && !volatileDue {
 		return nil, false
@@ -239,7 +242,7 @@ func (j *Journal) save(entry *pb.Entry, residents []*Resident) {
 func (j *Journal) Appended() {
 	h := j.holder
 	h.effects.Answers = append(h.effects.Answers, j.writing.answers...)
-	h.Outbox.release(j.writing.notices)
+	h.Notifier.release(j.writing.notices)
 	for _, emit := range j.writing.events {
 		emit()
 	}

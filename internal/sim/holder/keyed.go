@@ -67,6 +67,7 @@ func (h *Holder) empty(r *Resident) {
 	emptied.HeaderVersion = emptied.Version
 	emptied.Keyed.Account = r.Keyed.Account
 	emptied.LastLetter = r.LastLetter
+	emptied.Unpublished = r.Unpublished
 	emptied.TypeVersion = r.Kind.Version
 	*r.Entity = *emptied
 	h.Readopt(r)

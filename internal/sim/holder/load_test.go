@@ -14,10 +14,10 @@ func TestAPlannedMoveKeepsTheLettersOfAMigratingSenderInOrder(t *testing.T) {
 	sender := guild(giverID)
 	numbers := []uint64{sender.NextNumber(1), sender.NextNumber(now - 1)}
 	for _, number := range numbers {
-		sender.Outbox = append(sender.Outbox, &pb.Letter{From: sender.AsSender(), To: guildID, Number: number, Name: "gift"})
+		sender.Letters = append(sender.Letters, &pb.Letter{From: sender.AsSender(), To: guildID, Number: number, Name: "gift"})
 	}
 	h := newTestHost(t, "west")
-	h.journal = [][]byte{saved.Marshal(&pb.Entry{Tick: 1, Entities: [][]byte{sender.Encode()}, Letters: sender.Outbox})}
+	h.journal = [][]byte{saved.Marshal(&pb.Entry{Tick: 1, Entities: [][]byte{sender.Encode()}, Letters: sender.Letters})}
 	h.restore(2, now*tickRate/1000)
 
 	var restored []uint64

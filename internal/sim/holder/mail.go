@@ -115,18 +115,18 @@ func (po *PostOffice) lettersFrom(id uint64) (letters []*posted, bytes int) {
 
 // pack gives a departing sender copies of its letters.
 func (po *PostOffice) pack(r *Resident) {
-	r.Outbox = nil
+	r.Letters = nil
 	letters, _ := po.lettersFrom(r.ID)
 	for _, l := range letters {
 		l.travelled = true
-		r.Outbox = append(r.Outbox, proto.CloneOf(l.Letter))
+		r.Letters = append(r.Letters, proto.CloneOf(l.Letter))
 	}
 }
 
 // takeOn goes on sending an arrival's letters, except those that the holder is still sending from its last stay.
 // keepUntil is 0 unless it comes straight from another area.
 func (po *PostOffice) takeOn(e *entity.Entity, keepUntil int64) {
-	if len(e.Outbox) == 0 {
+	if len(e.Letters) == 0 {
 		return
 	}
 	sending := map[uint64]bool{}
@@ -136,14 +136,14 @@ func (po *PostOffice) takeOn(e *entity.Entity, keepUntil int64) {
 			l.keepUntil = max(l.keepUntil, keepUntil)
 		}
 	}
-	for _, letter := range e.Outbox {
+	for _, letter := range e.Letters {
 		// The holder that it was sent from has seen to a letter that has grown old in the vault.
 		isStale := keepUntil == 0 && po.holder.Clock.UnixMs()-sentAt(letter) > letterMs
 		if letter.From != nil && !sending[letter.Number] && !isStale {
 			po.post(&posted{Letter: letter, travelled: true, keepUntil: keepUntil})
 		}
 	}
-	e.Outbox = nil
+	e.Letters = nil
 }
 
 // Receive takes another holder's letters and receipts, for the next tick.
@@ -344,7 +344,7 @@ func (po *PostOffice) deliver(l *pb.Letter, mayRepeat bool) bool {
 		po.noteHeard(r, l)
 	}
 	if l.Event != nil {
-		h.Outbox.emit(r.Entity, entity.ToSelf, l.Event)
+		h.Notifier.emit(r.Entity, entity.ToSelf, l.Event)
 	} else {
 		po.handleLetter(r, l)
 	}

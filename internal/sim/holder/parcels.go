@@ -26,6 +26,9 @@ func (ps *Parcels) Len() int { return len(ps.all) }
 func (ps *Parcels) add(r *Resident) {
 	r.delivery = &delivery{}
 	ps.all = append(ps.all, r)
+	if runsJob(r.Parcel) {
+		ps.holder.Jobs.pending++
+	}
 }
 
 // Spawn makes a parcel beside an entity, to be added by the next Hooks.Flush.
@@ -55,6 +58,7 @@ func (ps *Parcels) Deliver() {
 		}
 	}
 	ps.all = slices.DeleteFunc(ps.all, func(r *Resident) bool { return r.Gone })
+	ps.holder.Jobs.recount(ps.all)
 	ps.requestSearch()
 	ps.holder.Lookups.request()
 	ps.holder.Woken.sendBack()
@@ -65,10 +69,16 @@ func (ps *Parcels) deliverOne(r *Resident) {
 	switch to := ps.recipient(p); {
 	case p.Kind == pb.Parcel_REMAINDER:
 		ps.settleRemainder(r)
+	case p.Kind == pb.Parcel_ITEMS:
+		if len(r.Unpublished) == 0 {
+			ps.holder.Remove(r)
+		}
 	case opensRoom(p):
 		ps.pursueOpening(r)
 	case ps.isKept(r):
 		ps.tendKept(r)
+	case runsJob(p):
+		ps.holder.Jobs.pursue(r)
 	case p.Kind == pb.Parcel_STRANDED || p.Kind == pb.Parcel_STRANDED_REPLY:
 		ps.strand(r)
 	case to == nil && p.Kind == pb.Parcel_CALL && ps.isEarly(r) && ps.holder.Exits.WasRemoved(p.To):
@@ -86,9 +96,10 @@ func (ps *Parcels) deliverOne(r *Resident) {
 
 // isEarly is true of a message or a call that was sent from here in this tick. Like a letter, it takes a tick even to a resident.
 // A call that another has been passed on to does not wait again: the limit on passes keeps such a chain from filling the tick.
+// Nor does a command wait, since no hook has sent it.
 func (ps *Parcels) isEarly(r *Resident) bool {
 	p := r.Parcel
-	isSent := p.Kind == pb.Parcel_MESSAGE || p.Kind == pb.Parcel_CALL && p.Passes == 0
+	isSent := p.Kind == pb.Parcel_MESSAGE || p.Kind == pb.Parcel_CALL && p.Passes == 0 && p.Command == nil
 	return isSent && r.Generation == 0 && p.SinceUnixMs == ps.holder.Clock.UnixMs()
 }
 

@@ -53,7 +53,7 @@ func (rq *Requests) Queue(p *Resident, request *schemas.NumberedRequest) {
 		stalled := rq.isRefusing() && rq.holder.Journal.inFlight
 		if answer == nil {
 			rq.sendRefusal(p, request)
-		} else if !stalled && !rq.holder.Outbox.Backlogged() {
+		} else if !stalled && !rq.holder.Notifier.Backlogged() {
 			rq.sendAnswer(p, request.Number, answer)
 		}
 	case request.Number == next || request.Number > next && request.Number == request.Oldest:
@@ -90,7 +90,7 @@ func (rq *Requests) applyUpTo(p *Resident, most int) {
 		if rq.refuseUnsaved(p) {
 			continue
 		}
-		if h.Outbox.Backlogged() || p.LoginEnded() || h.BackOffs.holds(p, playersRequests) {
+		if h.Notifier.Backlogged() || p.LoginEnded() || h.BackOffs.holds(p, playersRequests) {
 			return
 		}
 		if rq.isPutOff(p, p.Requests[0].Request) {
@@ -231,7 +231,7 @@ func (rq *Requests) sendAnswer(p *Resident, number uint64, response *schemas.Res
 	n := NoticeFor(p)
 	n.RequestNumber = number
 	n.Message = forClient(response)
-	rq.holder.Outbox.NotifyOnceSaved(n)
+	rq.holder.Notifier.NotifyOnceSaved(n)
 }
 
 // AskGame runs a hook that may refuse what a player's client wants. A hook that fails refuses too,

@@ -25,7 +25,11 @@ type Resident struct {
 	// spawnHeld is set while a quarantine keeps its spawn hook from running.
 	spawnHeld bool
 	woken     bool
-	unsaved   entity.Change
+	// inOutboxLine is set while it waits for a batch to take its unpublished items.
+	inOutboxLine bool
+	// shedsItems is set while it is frozen for the vault, but has not been handed over, so its items can still be taken off it.
+	shedsItems bool
+	unsaved    entity.Change
 	// encoded caches Snapshot, so that a checkpoint of idle entities is a copy.
 	encoded *entity.Snapshot
 	// journaled is what the journal has of it, the entry in flight included. It is nil until its first entry.
@@ -90,6 +94,7 @@ func (h *Holder) Add(e *entity.Entity) *Resident {
 	h.Woken.add(r)
 	h.extend.Entities.Added(r)
 	h.Timers.schedule(r)
+	h.Outboxes.note(r)
 	return r
 }
 
@@ -114,6 +119,9 @@ func (h *Holder) Changed(r *Resident, change entity.Change) {
 	if change&entity.ChangedTimers != 0 {
 		h.Timers.schedule(r)
 	}
+	if change&entity.ChangedDurable != 0 {
+		h.Outboxes.note(r)
+	}
 	h.Journal.MarkUnsaved(r, change)
 }
 
@@ -126,6 +134,7 @@ func (h *Holder) Remove(r *Resident) {
 	if r.Player == nil {
 		h.Balance--
 	}
+	h.Outboxes.keepItemsOf(r)
 }
 
 // drop takes a resident out. sameRoom says that another holder of the room has it now.

@@ -83,7 +83,7 @@ func (ps *Parcels) handleMessage(r, to *Resident) {
 	switch {
 	case err == nil:
 		ps.finishMessage(r, to)
-	case errors.Is(err, ErrQuarantined):
+	case errors.Is(err, ErrQuarantined) || errors.Is(err, entity.ErrBacklog):
 		ps.Keep(r, err)
 	case errors.Is(err, entity.ErrUnreadable) && !ps.returnsToScript(p):
 		// Its sender's hook could not read it either.
@@ -201,7 +201,7 @@ func (ps *Parcels) handleReturn(r, sender *Resident) {
 	case refusal.Code(err) == refusal.UnknownRequest:
 		// Only another scene's script has the hook.
 		ps.abandon(r)
-	case errors.Is(err, entity.ErrUnreadable) || ps.holder.Rules.Stranded[p.Name] == nil:
+	case errors.Is(err, entity.ErrUnreadable) || errors.Is(err, entity.ErrBacklog) || ps.holder.Rules.Stranded[p.Name] == nil:
 		ps.Keep(r, err)
 	default:
 		ps.abandon(r)

@@ -42,6 +42,9 @@ type delivery struct {
 	wantsSighting bool
 	// awaitsRoom is set while scene-room is asked for the room that the parcel opens.
 	awaitsRoom bool
+	// runsJob is set while the host has the parcel's job, and ran is what it has given back.
+	runsJob bool
+	ran     *pb.JobRun
 	// unreachable is why the parcel must give up.
 	unreachable *refusal.Error
 	retry

@@ -1,6 +1,7 @@
 package holder
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -54,7 +55,7 @@ func (tk *Tickets) Seats() []*pb.Seat { return tk.held.Seats }
 // append, so that a host that has been replaced answers nothing.
 func (tk *Tickets) Call(call *pb.HolderCall, replyTo string) {
 	h := tk.holder
-	if len(h.Journal.waiting.answers) >= maxWaitingAnswers {
+	if tk.Backlogged() {
 		return
 	}
 	answer := &pb.HolderAnswer{}
@@ -71,11 +72,26 @@ func (tk *Tickets) Call(call *pb.HolderCall, replyTo string) {
 	default:
 		err = h.extend.Migrations.Answer(call, answer)
 	}
-	if err != nil {
-		answer = migration.Refused(err)
+	switch {
+	case errors.Is(err, errUnpublished):
+		h.Outboxes.postpone(call, replyTo)
+	case err != nil:
+		tk.AnswerOnceSaved(replyTo, migration.Refused(err))
+	default:
+		tk.AnswerOnceSaved(replyTo, answer)
 	}
-	h.Journal.waiting.answers = append(h.Journal.waiting.answers, Answer{replyTo, answer})
-	h.Journal.Hurry()
+}
+
+// Backlogged reports whether as many answers wait for the journal as may. A call is then dropped, and its caller asks again.
+func (tk *Tickets) Backlogged() bool {
+	return len(tk.holder.Journal.waiting.answers) >= maxWaitingAnswers
+}
+
+// AnswerOnceSaved answers a call when the journal has all that has happened so far.
+func (tk *Tickets) AnswerOnceSaved(replyTo string, answer *pb.HolderAnswer) {
+	j := &tk.holder.Journal
+	j.waiting.answers = append(j.waiting.answers, Answer{replyTo, answer})
+	j.Hurry()
 }
 
 func (tk *Tickets) seat(m *pb.Migration) (uint64, error) {

@@ -106,13 +106,13 @@ func (ts *Timers) ringFirst(r *Resident) {
 	r.Timers = slices.DeleteFunc(slices.Clone(r.Timers), func(t *pb.Timer) bool { return t == due })
 	h.Changed(r, entity.ChangedDurable|entity.ChangedTimers)
 	err := h.Hooks.Run(r, "timer", due.Name, entity.Named(r.Kind.Timers, due.Name))
-	if errors.Is(err, entity.ErrUnreadable) {
+	if errors.Is(err, entity.ErrUnreadable) || errors.Is(err, entity.ErrBacklog) {
 		ts.ringLater(r, due)
 	}
 }
 
 // ringLater sets a timer again after its hook met a stored value that the game's type cannot read.
-// The timer so waits for a build of the game that can, and is not lost.
+// The timer so waits for a build of the game that can, and is not lost. It likewise outwaits a backlog.
 func (ts *Timers) ringLater(r *Resident, timer *pb.Timer) {
 	h := ts.holder
 	const retryMs = 5000

@@ -89,7 +89,7 @@ func (rq *Requests) sendRefusal(p *Resident, request *schemas.NumberedRequest) {
 	n.RequestNumber = request.Number
 	n.AtOnce = true
 	n.Message = forClient(Respond(request.Request.Id, nil, cmp.Or(rq.whyRefused, errStorageFull)))
-	rq.holder.Outbox.Notify(n)
+	rq.holder.Notifier.Notify(n)
 }
 
 // boundRemovals keeps a journal that is stalled for hours from holding on to every entity that came and went.

@@ -57,11 +57,11 @@ func TestARequestThatIsSentAgainAddsNothingBehindAFullJournal(t *testing.T) {
 		h.Requests.Queue(player, request)
 		h.Requests.Apply(player)
 	}
-	if told, waiting := len(h.Outbox.TakeNotices()), len(h.Journal.waiting.notices); told+waiting > 0 {
+	if told, waiting := len(h.Notifier.TakeNotices()), len(h.Journal.waiting.notices); told+waiting > 0 {
 		t.Errorf("%d notices were sent, and %d wait", told, waiting)
 	}
 	resume()
-	if told := h.Outbox.TakeNotices(); len(told) != 1 {
+	if told := h.Notifier.TakeNotices(); len(told) != 1 {
 		t.Errorf("the player was told %v", told)
 	}
 }

@@ -48,6 +48,9 @@ func (w *World) Remove(id uint64) { w.Holder.Hooks.RemoveLater(id) }
 // PassOn implements entity.World.
 func (w *World) PassOn(call *pb.Parcel) { w.Holder.Calls.passOn(call) }
 
+// CountJobs implements entity.World.
+func (w *World) CountJobs() int { return w.Holder.Jobs.pending }
+
 // Find implements entity.World for the holder's own residents.
 func (w *World) Find(id uint64) *entity.Entity {
 	if r := w.Holder.Find(id); r != nil && !r.Hidden() && (!r.woken || r == w.Holder.Hooks.current) {
@@ -61,7 +64,7 @@ func (w *World) Send(from *entity.Entity, letter *pb.Letter) { w.Holder.Mail.sen
 
 // Emit implements entity.World.
 func (w *World) Emit(from *entity.Entity, to entity.Listeners, event *schemas.GameEvent) {
-	w.Holder.Outbox.emit(from, to, event)
+	w.Holder.Notifier.emit(from, to, event)
 }
 
 // Print takes effect even if the hook then fails, which is when its author needs it most.

@@ -121,7 +121,7 @@ func (w *World) AllRest() bool {
 	soon := w.now.Add(3 * time.Second).UnixMilli()
 	for e := range w.awake {
 		isNeeded := slices.ContainsFunc(e.Timers, func(t *pb.Timer) bool { return t.DueUnixMs < soon })
-		if e.Type != entity.AlarmsType && !isNeeded {
+		if !entity.IsShardsOwn(e.Type) && !isNeeded {
 			return false
 		}
 	}

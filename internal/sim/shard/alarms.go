@@ -63,18 +63,18 @@ func rowsOf(t *tenant) entity.Table {
 
 func startOf(t *tenant) int64 {
 	if start := t.Trait(startField.Name); start != nil {
-		return parseTime(start.Value)
+		return parseNumber(start.Value)
 	}
 	return 0
 }
 
-// parseTime takes what it cannot read for long past, so that it rings rather than is lost.
-func parseTime(value []byte) int64 {
-	unixMs, _ := strconv.ParseInt(string(value), 10, 64)
-	return unixMs
+// parseNumber gives 0 for what it cannot read. As a time that is long past, so it rings rather than is lost.
+func parseNumber(value []byte) int64 {
+	number, _ := strconv.ParseInt(string(value), 10, 64)
+	return number
 }
 
-func formatTime(unixMs int64) []byte { return strconv.AppendInt(nil, unixMs, 10) }
+func formatNumber(number int64) []byte { return strconv.AppendInt(nil, number, 10) }
 
 // add takes a page that has become a resident.
 func (al *alarms) add(t *tenant) {
@@ -135,7 +135,7 @@ func (al *alarms) dueOf(t *tenant) int64 {
 		}
 	}
 	// A ban may be all that is left of an erased account, which nobody else would wake.
-	return min(due, banEnd(t))
+	return min(due, banEnd(t), expiryOf(t))
 }
 
 // set makes sure that a tenant is woken for its timers. It reports false if the tenant must stay awake.
@@ -168,13 +168,13 @@ func (al *alarms) file(address string, due int64) bool {
 		if id == 0 {
 			return false
 		}
-		t = tenantOf(s.AddEmpty(id, al.newAddress(id)))
-		t.SetTrait(startField, formatTime(start))
+		t = tenantOf(s.AddEmpty(id, s.newAddress(entity.AlarmsType, id)))
+		t.SetTrait(startField, formatNumber(start))
 	}
 	if earlier := t.Record(alarmsField.Name).Row(address); earlier != nil {
-		due = min(due, parseTime(earlier))
+		due = min(due, parseNumber(earlier))
 	}
-	al.setRow(t, address, formatTime(due))
+	al.setRow(t, address, formatNumber(due))
 	if isNew {
 		al.add(t)
 	} else if rowsOf(t).Len() >= rowsPerPage {
@@ -184,10 +184,10 @@ func (al *alarms) file(address string, due int64) bool {
 }
 
 // newAddress returns an unused address that belongs to this shard, as that of any of its entities must.
-func (al *alarms) newAddress(id uint64) *pb.Address {
+func (s *Shard) newAddress(kind string, id uint64) *pb.Address {
 	for try := 0; ; try++ {
-		address := &pb.Address{Type: entity.AlarmsType, Key: fmt.Sprintf("%d-%d", id, try)}
-		if entity.ShardOf(al.shard.Shards, address).Area == al.shard.ID {
+		address := &pb.Address{Type: kind, Key: fmt.Sprintf("%d-%d", id, try)}
+		if s.holds(address) {
 			return address
 		}
 	}
@@ -221,7 +221,7 @@ func (al *alarms) workOff(t *tenant) {
 				continue
 			}
 			al.shard.Pace.Item()
-			if al.ringOne(row.Key, parseTime(row.Value)) {
+			if al.ringOne(row.Key, parseNumber(row.Value)) {
 				al.setRow(t, row.Key, nil)
 			} else {
 				waiting = true

@@ -29,6 +29,9 @@ func (x *extension) Added(r *holder.Resident) {
 	if isPage(t) {
 		s.alarms.add(t)
 	}
+	if t.Type == entity.TallyType {
+		s.tally.tenant = t
+	}
 }
 
 func (x *extension) Dropped(r *holder.Resident, _ bool) {
@@ -60,6 +63,10 @@ func (x *extension) Awake(address *pb.Address) *holder.Resident {
 
 func (x *extension) Wake(address *pb.Address) { x.shard.waking.begin(address) }
 func (x *extension) Use(r *holder.Resident)   { x.shard.resting.use(tenantOf(r)) }
+
+func (x *extension) NoteOutcome(page *holder.Resident, reply *pb.Parcel) {
+	x.shard.commands.finish(tenantOf(page), reply)
+}
 
 func (x *extension) Answer(call *pb.HolderCall, answer *pb.HolderAnswer) error {
 	invoke := call.GetInvoke()

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"crypto/sha256"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 )
 
@@ -72,11 +73,12 @@ func (rs *resting) run() {
 // advance takes a tenant one step towards resting, unless it has been used since its turn came.
 func (rs *resting) advance(t *tenant) {
 	s := rs.shard
-	if t.inLine != nil || t.busy || s.alarms.isOpen(t) {
+	if t.inLine != nil || t.busy || s.alarms.isOpen(t) || t == s.tally.tenant {
 		return
 	}
 	s.endExpiredBan(t)
-	if !s.alarms.set(t) {
+	s.expireReceipts(t)
+	if len(t.Unpublished) > 0 || !s.alarms.set(t) {
 		rs.use(t)
 		return
 	}
@@ -108,6 +110,9 @@ func (rs *resting) advance(t *tenant) {
 func isBlank(t *tenant) bool {
 	if isPage(t) {
 		return rowsOf(t).Len() == 0
+	}
+	if t.Type == entity.ReceiptsType {
+		return receiptsOf(t).Len() == 0
 	}
 	return t.IsEmpty()
 }

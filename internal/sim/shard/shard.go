@@ -21,6 +21,8 @@ type Shard struct {
 	resting  resting
 	alarms   alarms
 	watchers watchers
+	commands commands
+	tally    tally
 	effects  Effects
 }
 
@@ -57,6 +59,8 @@ func New(config holder.Config, setting holder.Setting, shards *pb.Shards, tick u
 	s.waking = waking{shard: s, underWay: map[string][]invocation{}, failed: map[string]bool{}}
 	s.resting = resting{shard: s}
 	s.alarms = alarms{shard: s, open: map[int64]*tenant{}}
+	s.commands = commands{shard: s, waiting: map[string][]string{}}
+	s.tally = tally{shard: s}
 	own := &extension{shard: s}
 	s.Holder = holder.New(config, setting, holder.Extensions{World: own, Entities: own, Messages: own, Migrations: own, Keyed: own}, tick)
 	own.Holder = s.Holder

@@ -54,7 +54,7 @@ func (w *waking) touched(found *pb.Shelved, err error) {
 		w.failed[name] = true
 	}
 	for _, i := range waiting {
-		s.Tickets.Call(i.call, i.replyTo)
+		s.answer(i.call, i.replyTo)
 	}
 	s.Parcels.DeliverNow()
 }
@@ -87,16 +87,43 @@ func (w *waking) takeIn(found *pb.Shelved) bool {
 	return true
 }
 
-// Call is Tickets.Call, except that an Invoke first waits for its entity to wake.
+// Call is Tickets.Call, except that an Invoke or a Command first waits for its entity to wake.
 func (s *Shard) Call(call *pb.HolderCall, replyTo string) {
-	if address := call.GetInvoke().GetAddress(); address != nil && s.checkAddress(address) == nil {
+	if address := s.neededFor(call); address != nil {
 		name := entity.FormatAddress(address)
 		if s.awake[name] == nil && s.waking.begin(address) && len(s.waking.underWay[name]) < maxInvocations {
 			s.waking.underWay[name] = append(s.waking.underWay[name], invocation{call, replyTo})
 			return
 		}
 	}
-	s.Tickets.Call(call, replyTo)
+	s.answer(call, replyTo)
+	if call.GetCommand() != nil {
+		s.Parcels.DeliverNow()
+	}
+}
+
+// neededFor returns the entity of this shard that a call is for, or nil.
+func (s *Shard) neededFor(call *pb.HolderCall) *pb.Address {
+	if command := call.GetCommand(); command != nil {
+		if page, _ := entity.ReceiptOf(s.Shards, command.IdempotencyKey); s.holds(page) {
+			return page
+		}
+	} else if address := call.GetInvoke().GetAddress(); address != nil && s.checkAddress(address) == nil {
+		return address
+	}
+	return nil
+}
+
+func (s *Shard) holds(address *pb.Address) bool {
+	return entity.ShardOf(s.Shards, address).Area == s.ID
+}
+
+func (s *Shard) answer(call *pb.HolderCall, replyTo string) {
+	if command := call.GetCommand(); command != nil {
+		s.commands.take(command, replyTo)
+	} else {
+		s.Tickets.Call(call, replyTo)
+	}
 }
 
 // checkAddress refuses an address from outside that this shard must not wake.
@@ -107,7 +134,7 @@ func (s *Shard) checkAddress(address *pb.Address) error {
 	if err := entity.CheckKey(address.Type, address.Key); err != nil {
 		return err
 	}
-	if entity.ShardOf(s.Shards, address).Area != s.ID {
+	if !s.holds(address) {
 		return refusal.New(refusal.NotHere, "that %s belongs to another shard", address.Type)
 	}
 	return nil

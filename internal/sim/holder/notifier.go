@@ -17,8 +17,8 @@ const (
 
 var errTooManyEvents = errors.New("too many events at once, so this one was dropped")
 
-// Outbox takes what players are to be told: notices for one player, and the game's events.
-type Outbox struct {
+// Notifier takes what players are to be told: notices for one player, and the game's events.
+type Notifier struct {
 	holder  *Holder
 	notices []Notice
 	// hasAnswers is set while notices holds some that have waited for the journal.
@@ -38,36 +38,38 @@ func NoticeFor(p *Resident) Notice {
 }
 
 // Notify makes a notice ready to send.
-func (o *Outbox) Notify(n Notice) { o.notices = append(o.notices, n) }
+func (nf *Notifier) Notify(n Notice) { nf.notices = append(nf.notices, n) }
 
 // NotifyOnceSaved holds a notice back until the journal has all that has happened so far.
-func (o *Outbox) NotifyOnceSaved(n Notice) {
-	j := &o.holder.Journal
+func (nf *Notifier) NotifyOnceSaved(n Notice) {
+	j := &nf.holder.Journal
 	j.waiting.notices = append(j.waiting.notices, n)
 	j.Hurry()
 }
 
 // Backlogged reports whether as many notices wait for the journal as may.
-func (o *Outbox) Backlogged() bool { return len(o.holder.Journal.waiting.notices) >= maxWaitingNotices }
+func (nf *Notifier) Backlogged() bool {
+	return len(nf.holder.Journal.waiting.notices) >= maxWaitingNotices
+}
 
 // HasAnswers reports whether any of the notices has waited for the journal, and so should not wait any longer.
-func (o *Outbox) HasAnswers() bool { return o.hasAnswers }
+func (nf *Notifier) HasAnswers() bool { return nf.hasAnswers }
 
 // TakeNotices returns the notices that are ready to send.
-func (o *Outbox) TakeNotices() []Notice {
-	notices := o.notices
-	o.notices = nil
-	o.hasAnswers = false
+func (nf *Notifier) TakeNotices() []Notice {
+	notices := nf.notices
+	nf.notices = nil
+	nf.hasAnswers = false
 	return notices
 }
 
-func (o *Outbox) release(saved []Notice) {
-	o.notices = append(o.notices, saved...)
-	o.hasAnswers = o.hasAnswers || len(saved) > 0
+func (nf *Notifier) release(saved []Notice) {
+	nf.notices = append(nf.notices, saved...)
+	nf.hasAnswers = nf.hasAnswers || len(saved) > 0
 }
 
-func (o *Outbox) emit(from *entity.Entity, to entity.Listeners, event *schemas.GameEvent) {
-	h := o.holder
+func (nf *Notifier) emit(from *entity.Entity, to entity.Listeners, event *schemas.GameEvent) {
+	h := nf.holder
 	// send reports whether there was room.
 	var send func() bool
 	switch to {
@@ -78,17 +80,17 @@ func (o *Outbox) emit(from *entity.Entity, to entity.Listeners, event *schemas.G
 		n := NoticeFor(h.Find(from.ID))
 		n.Event = event
 		send = func() bool {
-			o.Notify(n)
+			nf.Notify(n)
 			return true
 		}
 	case entity.ToWorld:
-		send = func() bool { return o.emitToWorld(event) }
+		send = func() bool { return nf.emitToWorld(event) }
 	default:
 		send = h.extend.Messages.Broadcast(from, to, event)
 	}
 	deliver := func() {
 		if !send() {
-			o.dropEvent(from, event)
+			nf.dropEvent(from, event)
 		}
 	}
 	switch waiting := &h.Journal.waiting; {
@@ -98,12 +100,12 @@ func (o *Outbox) emit(from *entity.Entity, to entity.Listeners, event *schemas.G
 		waiting.events = append(waiting.events, deliver)
 		h.Journal.Hurry()
 	default:
-		o.dropEvent(from, event)
+		nf.dropEvent(from, event)
 	}
 }
 
-func (o *Outbox) emitToWorld(event *schemas.GameEvent) bool {
-	h := o.holder
+func (nf *Notifier) emitToWorld(event *schemas.GameEvent) bool {
+	h := nf.holder
 	if len(h.effects.WorldEvents) == maxWorldEvents {
 		return false
 	}
@@ -111,8 +113,8 @@ func (o *Outbox) emitToWorld(event *schemas.GameEvent) bool {
 	return true
 }
 
-func (o *Outbox) dropEvent(from *entity.Entity, event *schemas.GameEvent) {
+func (nf *Notifier) dropEvent(from *entity.Entity, event *schemas.GameEvent) {
 	if !event.Droppable {
-		o.holder.Hooks.Fail(from.ID, from.Type, "event "+event.Name, errTooManyEvents)
+		nf.holder.Hooks.Fail(from.ID, from.Type, "event "+event.Name, errTooManyEvents)
 	}
 }
