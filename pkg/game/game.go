@@ -136,4 +136,6 @@ func (t *Type) Placeless() *Type {
 
 // Refuse returns an error that reaches the client as it is: a stable code and a sentence.
 // Any other error from a hook is logged, and the client is told only "internal".
-func Refuse(code, format string, args ...any) error { return refusal.New(code, format, args...) }
+func Refuse(code, format string, args ...any) error {
+	return refusal.ByGame{Refusal: refusal.New(code, format, args...)}
+}

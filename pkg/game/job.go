@@ -63,8 +63,7 @@ func NewJob[In, Out any](g *Game, name string, options JobOptions, run func(ctx 
 		}
 		result, err := encodeBounded(name, out)
 		if err != nil {
-			// It is the game's fault, and must not pass for a refusal.
-			return nil, fmt.Errorf("its result: %s", err.Error())
+			return nil, fmt.Errorf("its result: %w", err)
 		}
 		return result, nil
 	}

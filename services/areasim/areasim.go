@@ -55,7 +55,7 @@ func Run(ctx context.Context, config Config) error {
 	hosting := config.hostConfig()
 	hosting.Bulk = natsbus.Over(bulk)
 	hosting.Notes = natsbus.Over(notes)
-	hosting.Observer = newMeters(p)
+	hosting.Observer = newMeters(p, hosting.Game)
 	hosting.CPUTime = proc.CPUTime
 	hosting.Build, err = buildID()
 	if err != nil {

@@ -12,14 +12,27 @@ import (
 
 // meters implements host.Observer.
 type meters struct {
-	ticks, appends *telemetry.Histogram
+	ticks, appends                          *telemetry.Histogram
+	jobRuns, jobFailures, jobsFailedForGood *telemetry.Counter
 }
 
-func newMeters(p *proc.Process) meters {
+func newMeters(p *proc.Process, rules *entity.Rules) meters {
+	perJob := func(name, help string) *telemetry.Counter {
+		counter := p.Telemetry.Counter(telemetry.Metric{Name: name, Help: help, Labels: []string{"job"}})
+		for job := range rules.Jobs {
+			counter.With(job)
+		}
+		return counter
+	}
+	p.Expect("jobs_failed")
 	p.Expect("ticks_skipped", "hooks_failed", "hooks_backed_off", "journal_stalls", "wakes", "rests", "shelf_failures", "calls_answered", "calls_refused")
 	return meters{
 		ticks:   p.Telemetry.Histogram("tick", "Time that a host takes to tick all its awake areas once."),
 		appends: p.Telemetry.Histogram("journal.append", "Time until a journal entry is acknowledged."),
+
+		jobRuns:           perJob("job.runs", "Runs of a job that have had an outcome."),
+		jobFailures:       perJob("job.failures", "Runs of a job that have failed, panicked or timed out."),
+		jobsFailedForGood: perJob("job.failed_for_good", "Jobs that have used up their attempts."),
 	}
 }
 
@@ -28,6 +41,15 @@ func (m meters) Appended(took time.Duration) { m.appends.Record(took) }
 
 // HookFailed has nothing to add: the host counts and logs failures itself.
 func (meters) HookFailed(string, area.Failure) {}
+
+func (m meters) JobRan(name string, failed bool) {
+	m.jobRuns.With(name).Add(1)
+	if failed {
+		m.jobFailures.With(name).Add(1)
+	}
+}
+
+func (m meters) JobFailedForGood(name string) { m.jobsFailedForGood.With(name).Add(1) }
 
 func addAreaGauges(p *proc.Process, ledger *loads.Ledger) {
 	perArea := func(name, help string, value func(loads.Totals) float64) {

@@ -107,6 +107,12 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// ByGame wraps a refusal that the game's own code has made.
+type ByGame struct{ Refusal *Error }
+
+func (e ByGame) Error() string { return e.Refusal.Message }
+func (e ByGame) Unwrap() error { return e.Refusal }
+
 // New returns a refusal. Its message is cut to a bounded length of valid UTF-8.
 func New(code, format string, args ...any) *Error {
 	return &Error{Code: clean(code, 64), Message: clean(fmt.Sprintf(format, args...), maxMessageBytes)}

@@ -50,6 +50,8 @@ type Config struct {
 	NewID func() uint64
 	// Compile replaces [Compile], so that a simulation can use one build for many runs.
 	Compile func(game *entity.Rules, file *worldfile.World) (*Build, error)
+	// RunJob replaces the call of a job's function, so that a test can stand in for it.
+	RunJob func(ctx context.Context, job *entity.Job, run *pb.JobRun) ([]byte, error)
 }
 
 // Observer hears what a host's counters and log do not tell.
@@ -59,6 +61,9 @@ type Observer interface {
 	// Appended hears, on any goroutine, how long a journal took to answer.
 	Appended(took time.Duration)
 	HookFailed(areaID string, failure area.Failure)
+	// JobRan hears of each run that has an outcome, and JobFailedForGood of each job that has used up its attempts.
+	JobRan(name string, failed bool)
+	JobFailedForGood(name string)
 }
 
 type unobserved struct{}
@@ -66,6 +71,8 @@ type unobserved struct{}
 func (unobserved) Ticked(time.Duration)            {}
 func (unobserved) Appended(time.Duration)          {}
 func (unobserved) HookFailed(string, area.Failure) {}
+func (unobserved) JobRan(string, bool)             {}
+func (unobserved) JobFailedForGood(string)         {}
 
 // Host is a process's areas. Unless a field's comment says otherwise, only the loop may touch it.
 type Host struct {
@@ -133,6 +140,9 @@ type Host struct {
 	// storageState is what the areas have been told of the storage.
 	storageState store.State
 
+	// jobPools is by the job's name.
+	jobPools map[string]*jobPool
+
 	sharing   timeSharing
 	shutdown  shutdown
 	reports   loadReports
@@ -196,7 +206,11 @@ func newHost(n *node.Node, config Config) *Host {
 	if config.Compile == nil {
 		config.Compile = Compile
 	}
+	if config.RunJob == nil {
+		config.RunJob = func(ctx context.Context, job *entity.Job, run *pb.JobRun) ([]byte, error) { return job.Run(ctx, run) }
+	}
 	h := &Host{
+		jobPools:   map[string]*jobPool{},
 		Node:       n,
 		config:     config,
 		loop:       task.NewLoop(n.Life()),

@@ -39,10 +39,12 @@ type rig struct {
 	stopped        bool
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T) *rig { return newRigOf(t, game.New()) }
+
+// newRigOf adds the clock to a game.
+func newRigOf(t *testing.T, g *game.Game) *rig {
 	r := &rig{t: t, Scheduler: virtual.New(1, time.Unix(1000, 0)), ticks: map[game.ID]int{}, reloads: map[game.ID]int{}}
 	t.Cleanup(r.Close)
-	g := game.New()
 	g.Type("stone")
 	clock := g.Type("clock")
 	clock.OnTick(func(c *game.Context) { r.ticks[c.ID()]++ })

@@ -66,6 +66,8 @@ type hostedArea struct {
 	appendsToProve int
 	// endingReshape is set while the map is told that the area's entities are all within its new box.
 	endingReshape bool
+	// waitingRuns counts the runs of its jobs that have yet to start.
+	waitingRuns int
 	// deciding holds the overdue migrations that are being looked up.
 	deciding map[string]bool
 	// bans is what the area was last told of quarantined hooks. It may not start before awaitBans has returned.
@@ -223,6 +225,7 @@ func (h *Host) stop(a *hostedArea) {
 	}
 	a.end()
 	h.dropWork(a)
+	h.dropWaitingRuns(a)
 	a.tape.End()
 	h.disconnect(a)
 	a.stage = stageStopped

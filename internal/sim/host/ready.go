@@ -37,6 +37,7 @@ func (h *Host) carryOut(a *hostedArea) {
 	h.reachNeighbours(a, &ready.Effects)
 	h.askServices(a, &ready.Effects)
 	h.useShelf(a, ready.Shelf)
+	h.runGameJobs(a, &ready.Effects)
 	h.countKeyed(&ready.Effects)
 	h.reportHooks(a, &ready.Effects)
 	if ready.Retired {

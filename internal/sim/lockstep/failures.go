@@ -28,14 +28,17 @@ func (w *World) TakeFailures() []error {
 // failureObserver implements host.Observer.
 type failureObserver struct{ w *World }
 
-func (failureObserver) Ticked(time.Duration)   {}
-func (failureObserver) Appended(time.Duration) {}
+func (failureObserver) Ticked(time.Duration)    {}
+func (failureObserver) Appended(time.Duration)  {}
+func (failureObserver) JobRan(string, bool)     {}
+func (failureObserver) JobFailedForGood(string) {}
 
 func (o failureObserver) HookFailed(areaID string, f area.Failure) {
 	o.w.fail(fmt.Errorf("%s hook of %s %d in area %s, tick %d: %w", f.Hook, f.Type, f.Entity, areaID, o.w.tick, f.Err))
 }
 
-// failureLog makes a failure of each warning of the host, but for those about hooks, which the observer hears in full.
+// failureLog makes a failure of each warning of the host, but for those about hooks, which the observer hears in full,
+// and those about jobs that have failed without a panic, which their entities hear.
 type failureLog struct {
 	slog.Handler
 	w *World
@@ -45,11 +48,13 @@ func (failureLog) Enabled(_ context.Context, level slog.Level) bool { return lev
 
 func (l failureLog) Handle(_ context.Context, record slog.Record) error {
 	var details []slog.Attr
+	keys := map[string]bool{}
 	for attr := range record.Attrs {
-		if attr.Key == "hook" {
-			return nil
-		}
+		keys[attr.Key] = true
 		details = append(details, attr)
+	}
+	if keys["hook"] || keys["job"] && !keys["stack"] {
+		return nil
 	}
 	l.w.fail(fmt.Errorf("%s: %v", record.Message, details))
 	return nil
