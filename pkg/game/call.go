@@ -115,6 +115,22 @@ func (cl *Call[Question, Answer]) Pass(c *Context, to Addressee, question Questi
 	return ignored, c.pass(func() *pb.Parcel { return cl.wrap(c, to, question) })
 }
 
+// Forward is [Call.Pass] for an entity that only shows the way. The addressee's hook is told that the call came from the
+// given sender, who also answers for what it adds to the addressee. This entity's own OnAnswer and OnRefused do not run.
+func (cl *Call[Question, Answer]) Forward(c *Context, from Sender, to Addressee, question Question) (ignored Answer, err error) {
+	var parcel *pb.Parcel
+	err = c.pass(func() *pb.Parcel {
+		parcel = cl.wrap(c, to, question)
+		return parcel
+	})
+	if err == nil {
+		parcel.From = from.message()
+		parcel.HearsAnswer = false
+		parcel.HearsRefusal = false
+	}
+	return ignored, err
+}
+
 // pass leaves the running hook's answer to the call that wrap makes, and returns why the hook will fail, if it will.
 func (c *Context) pass(wrap func() *pb.Parcel) error {
 	if err := c.turn().Pass(); err != nil {

@@ -91,3 +91,8 @@ func senderOf(s *pb.Sender) Sender {
 		Position: geo.Vec(s.GetPosition()), Area: s.GetArea(), Key: s.GetKey(),
 	}
 }
+
+// message is the inverse of senderOf.
+func (s Sender) message() *pb.Sender {
+	return &pb.Sender{Id: uint64(s.ID), Type: s.Type, Owner: s.Owner, Player: s.IsPlayer, Position: geo.Vector(s.Position), Area: s.Area, Key: s.Key}
+}

@@ -14,12 +14,14 @@ import (
 type Event[T any] struct {
 	name    string
 	options []Option
+	// author is set by By.
+	author string
 }
 
 // NewEvent declares an event. Its options are Droppable, High and Low.
 func NewEvent[T any](name string, options ...Option) *Event[T] {
 	checkName("event", name)
-	return &Event[T]{name, options}
+	return &Event[T]{name: name, options: options}
 }
 
 // ToSelf tells the player whose character runs the hook.
@@ -70,9 +72,15 @@ func (e *Event[T]) build(c *Context, value T) *schemas.GameEvent {
 	if err == nil {
 		err = entity.CheckForClients(e.name, data)
 	}
+	if err == nil && e.author != "" {
+		err = checkPlayers(e.author)
+	}
 	if err != nil {
 		c.Fail(err)
 		return nil
 	}
-	return &schemas.GameEvent{Name: e.name, Data: data, Droppable: slices.Contains(e.options, Droppable), Priority: priorityOf(e.options)}
+	return &schemas.GameEvent{
+		Name: e.name, Data: data, Author: e.author,
+		Droppable: slices.Contains(e.options, Droppable), Priority: priorityOf(e.options),
+	}
 }
