@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/control/backend"
 	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/edge/auth"
@@ -80,6 +81,9 @@ func Run(ctx context.Context, config Config) error {
 	s.vault = vault.Vault{Players: s.Store.Players}
 	s.logins, err = login.Start(ctx, s.Node, config.loginConfig())
 	if err != nil {
+		return err
+	}
+	if _, err := backend.Start(s.Node, backend.Config{Shards: s.logins.Shards, IsPlayerID: login.IsDigest}); err != nil {
 		return err
 	}
 	s.observeLimits()

@@ -52,9 +52,12 @@ func persist(ctx context.Context, try func(context.Context) error) error {
 	}
 }
 
+// Shards returns the world's shards, or nil while they are not open.
+func (s *Service) Shards() *pb.Shards { return s.maps.Get(entity.ShardRoom).GetShards() }
+
 // shardOf returns the shard that holds an address.
 func (s *Service) shardOf(address *pb.Address) (*pb.Holder, error) {
-	shards := s.maps.Get(entity.ShardRoom).GetShards()
+	shards := s.Shards()
 	if shards == nil {
 		return nil, refusal.New(refusal.Unavailable, "the world's shards are not open yet")
 	}

@@ -44,6 +44,12 @@ func (s Subjects) Console(name string) string { return s.join("console." + name)
 // AreaConsole takes schemas.AreaQuery.
 func (s Subjects) AreaConsole(id string) string { return s.Console("area." + id) }
 
+// BackendCommand takes schemas.CommandRequest and answers schemas.CommandAnswer.
+func (s Subjects) BackendCommand() string { return s.join("backend.command") }
+
+// BackendOutbox takes schemas.OutboxRequest and answers schemas.OutboxPage.
+func (s Subjects) BackendOutbox() string { return s.join("backend.outbox") }
+
 // The subjects below are private to the services.
 
 // Area takes pb.HolderCall.
@@ -86,6 +92,9 @@ func (s Subjects) Watched(gateway string) string { return s.join("svc.watched." 
 func (s Subjects) Manifest(digest uint64) string {
 	return s.join("svc.manifest." + strconv.FormatUint(digest, 16))
 }
+
+// OutboxNames is answered by some host, with a structpb.ListValue of the names of its game's outboxes.
+func (s Subjects) OutboxNames() string { return s.join("svc.outboxes") }
 
 // Ping answers pb.Heartbeat.
 func (s Subjects) Ping(process string) string { return s.join("svc.ping." + process) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/backend"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/balancing"
 	"github.com/areamesh/areamesh/internal/control/catalog"
@@ -41,6 +42,7 @@ type Configs struct {
 	Router    router.Config
 	Balancer  balancing.Config
 	Session   login.Config
+	Backend   backend.Config
 	Gateway   gatewaycore.Settings
 }
 
@@ -85,9 +87,7 @@ var services = []service{
 	{Balancer, 1, untilStopped(func(ctx context.Context, p *Process, c Configs) (any, error) {
 		return balancing.Start(ctx, p.Node, c.Balancer)
 	})},
-	{Session, 1, untilStopped(func(ctx context.Context, p *Process, c Configs) (any, error) {
-		return login.Start(ctx, p.Node, c.Session)
-	})},
+	{Session, 1, untilStopped(startSession)},
 	{Gateway, 1, runGateway},
 }
 
@@ -113,6 +113,18 @@ func untilStopped(start func(context.Context, *Process, Configs) (any, error)) f
 		task.AwaitEnd(ctx)
 		return nil
 	}
+}
+
+// startSession returns the *login.Service. The backend's part is reached by its subjects.
+func startSession(ctx context.Context, p *Process, configs Configs) (any, error) {
+	logins, err := login.Start(ctx, p.Node, configs.Session)
+	if err != nil {
+		return nil, err
+	}
+	configs.Backend.Shards = logins.Shards
+	configs.Backend.IsPlayerID = login.IsDigest
+	_, err = backend.Start(p.Node, configs.Backend)
+	return logins, err
 }
 
 // runHost makes Instance the *host.Host.

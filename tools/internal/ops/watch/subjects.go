@@ -18,6 +18,9 @@ var payloads = map[string]proto.Message{
 	"beacon":   &schemas.Beacon{},
 	"keyframe": &schemas.KeyframeRequest{},
 
+	"backend.command": &schemas.CommandRequest{},
+	"backend.outbox":  &schemas.OutboxRequest{},
+
 	"event.balance":    &schemas.BalanceEvent{},
 	"event.cheat":      &schemas.CheatEvent{},
 	"event.failover":   &schemas.FailoverEvent{},
@@ -71,6 +74,7 @@ var payloads = map[string]proto.Message{
 	"svc.lookup":         &pb.Lookup{},
 	"svc.mail":           &pb.Mail{},
 	"svc.manifest":       &emptypb.Empty{},
+	"svc.outboxes":       &emptypb.Empty{},
 	"svc.ping":           &emptypb.Empty{},
 	"svc.report":         &pb.Search{},
 	"svc.rooms.journey":  &pb.JourneyCall{},
