@@ -11,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/content"
+	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -27,6 +28,7 @@ type Config struct {
 	LingeringPerMinute int           `split_words:"true" default:"10" desc:"Rooms of scenes that linger which one player may open in a minute"`
 	Shards             int           `default:"8" desc:"Shards that run a world's keyed entities; a world keeps the number that it first got"`
 	KeyedIdle          time.Duration `split_words:"true" default:"30s" desc:"How long a keyed entity stays awake after its last use"`
+	OutboxKeep         time.Duration `split_words:"true" default:"0" desc:"How long outboxes keep their items; 0 leaves that as it is, and a new world has 168h"`
 
 	// BuiltIn is the text of the world file to fall back on.
 	BuiltIn []byte `ignored:"true"`
@@ -57,7 +59,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	// The variable wins, so that one file can serve several worlds.
 	file.Name = config.WorldName
-	storage := &streams{replicas: config.Replicas}
+	storage := &streams{replicas: config.Replicas, outboxKeep: config.OutboxKeep}
 	p, err := proc.Start(ctx, "scene-room", config.Config, storage.open)
 	if err != nil {
 		return err
@@ -92,6 +94,9 @@ func (c Config) load() (*worldfile.World, error) {
 	}
 	if c.KeyedIdle != 0 && (c.KeyedIdle < 100*time.Millisecond || c.KeyedIdle > 24*time.Hour) {
 		return nil, fmt.Errorf("AREAMESH_KEYED_IDLE: %s is not from 100ms to 24h", c.KeyedIdle)
+	}
+	if c.OutboxKeep != 0 && c.OutboxKeep < natsstore.MinOutboxKeep {
+		return nil, fmt.Errorf("AREAMESH_OUTBOX_KEEP: %s is less than %s", c.OutboxKeep, natsstore.MinOutboxKeep)
 	}
 	if c.MaxKeptRooms < 1 || c.KeptPerPlayer < 1 {
 		return nil, errors.New("AREAMESH_MAX_KEPT_ROOMS and AREAMESH_KEPT_PER_PLAYER must be at least 1")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -24,6 +25,8 @@ const listenForOldProcesses = 2 * node.BeatInterval
 // streams creates and upgrades a world's streams.
 type streams struct {
 	replicas int
+	// outboxKeep is 0 to leave that as it is.
+	outboxKeep time.Duration
 	// upgradedFrom is 0 unless the world had an older format.
 	upgradedFrom int
 	// lacked is nil unless a stream's settings had to be put right.
@@ -108,13 +111,16 @@ func listenForHeartbeats(ctx context.Context, heartbeats store.Beats) ([]string,
 }
 
 // finishOpening does what needs the process's log: it reports an upgrade, starts watching NATS's limits,
-// and gives the streams their copies.
+// and gives the streams their copies and their age.
 func (s *streams) finishOpening(ctx context.Context, p *proc.Process) error {
 	if s.upgradedFrom != 0 {
 		p.Log.Warn("the world is upgraded, and release 0.1 can no longer open it", "from_format", s.upgradedFrom, "to_format", store.Format)
 	}
 	if s.lacked != nil {
 		p.Log.Warn("the settings of the world's streams are put right", "found", s.lacked)
+	}
+	if err := p.Await(ctx, "the outbox stream", func() error { return s.keepOutbox(ctx, p) }); err != nil {
+		return err
 	}
 	p.WatchLimits()
 	return p.Await(ctx, "copies of the world's streams", func() error {
@@ -131,4 +137,15 @@ func (s *streams) finishOpening(ctx context.Context, p *proc.Process) error {
 		}
 		return nil
 	})
+}
+
+func (s *streams) keepOutbox(ctx context.Context, p *proc.Process) error {
+	if s.outboxKeep == 0 {
+		return nil
+	}
+	before, err := p.Streams.KeepOutbox(ctx, s.outboxKeep)
+	if err == nil && before != s.outboxKeep {
+		p.Log.Info("outboxes now keep their items for another time", "was", before, "is", s.outboxKeep)
+	}
+	return err
 }

@@ -38,6 +38,7 @@ func (h *Host) carryOut(a *hostedArea) {
 	h.askServices(a, &ready.Effects)
 	h.useShelf(a, ready.Shelf)
 	h.runGameJobs(a, &ready.Effects)
+	h.publishItems(a, ready.Items)
 	h.countKeyed(&ready.Effects)
 	h.reportHooks(a, &ready.Effects)
 	if ready.Retired {

@@ -53,5 +53,6 @@ func New(after func(delay time.Duration, f func())) *store.Store {
 	return &store.Store{
 		Areas: &Bucket{}, Migrations: &Bucket{}, Rooms: &Bucket{}, Players: &Bucket{},
 		Heartbeats: &Beats{After: after}, Journal: log, Shelf: &Shelf{Log: log, After: after},
+		Outbox: &Outbox{Instance: "memory", After: after},
 	}
 }

@@ -2,6 +2,7 @@ package natsstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -43,7 +44,7 @@ func readFormat(name string, metadata map[string]string) (int, error) {
 func (s *Store) Formats() (lowest, highest int) { return s.lowestFormat, s.highestFormat }
 
 // Upgrade raises a world to this release's format. No value has to change, since format 2 only adds
-// fields. It may be cut short and repeated, and several processes may call it at once.
+// fields and the outbox stream. It may be cut short and repeated, and several processes may call it at once.
 //
 // Processes of format 1 drop fields that they do not know, and look at the format only when they start.
 // checkStopped must therefore fail if one is running.
@@ -59,6 +60,10 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 		if running != nil {
 			return running
 		}
+		// A world without this stream is whole only while a bucket has format 1.
+		if err := s.addOutbox(ctx); err != nil {
+			return err
+		}
 		for _, p := range specs {
 			if err := p.reconfigure(ctx, p.raiseFormat); err != nil {
 				return err
@@ -66,6 +71,19 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 		}
 	}
 	return s.bind(ctx)
+}
+
+// addOutbox creates the outbox stream if there is none, with as many copies as the journal has.
+func (s *Store) addOutbox(ctx context.Context) error {
+	p := s.specOf(outboxRole)
+	if _, err := p.info(ctx); !errors.Is(err, store.ErrNotProvisioned) {
+		return err
+	}
+	journal, err := s.clock.info(ctx)
+	if err != nil {
+		return err
+	}
+	return retry(ctx, provisionPatience, func(ctx context.Context) error { return p.create(ctx, journal.Config.Replicas) })
 }
 
 func (p streamSpec) raiseFormat(config *jetstream.StreamConfig) {

@@ -69,7 +69,7 @@ func (s *Store) Guard(ctx context.Context) (*Guard, error) {
 			return nil, err
 		}
 		p.guarded = &guardedStream{
-			guard: g, stream: p.stream, instance: info.Config.Metadata[instanceKey], expires: p.config.MaxAge > 0,
+			guard: g, stream: p.stream, instance: info.Config.Metadata[instanceKey], expires: p.role == heartbeatsRole,
 			replicated: info.Config.Replicas > 1, highest: info.State.LastSequence, reconnects: reconnects,
 		}
 		p.guarded.noteAnswer(info, nil, false)

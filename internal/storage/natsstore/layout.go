@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,6 +23,22 @@ type streamSpec struct {
 	config jetstream.StreamConfig
 	// setByUpgrade says that format 1 did without AllowMsgTTL and AllowRollup.
 	setByUpgrade bool
+	role         role
+}
+
+// role picks out the streams whose messages expire. A world can lose these, and still be whole.
+type role int
+
+const (
+	stateRole role = iota
+	heartbeatsRole
+	// Format 1 has no stream in this role.
+	outboxRole
+)
+
+// specOf returns the one stream in a role other than stateRole.
+func (s *Store) specOf(wanted role) streamSpec {
+	return s.specs[slices.IndexFunc(s.specs, func(p streamSpec) bool { return p.role == wanted })]
 }
 
 // layout names a world's streams. The journal comes last, so that Worlds lists
@@ -38,11 +55,12 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 			tombstoneLife: tombstoneLife,
 		}
 		// Room for a second value lets a rollup, not the limit, drop the first. Heartbeats just expire.
-		history := int64(2)
+		history, kind := int64(2), stateRole
 		if life > 0 {
 			history = 1
+			kind = heartbeatsRole
 		}
-		specs = append(specs, streamSpec{stream: &b.stream, config: jetstream.StreamConfig{
+		specs = append(specs, streamSpec{stream: &b.stream, role: kind, config: jetstream.StreamConfig{
 			MaxMsgsPerSubject: history,
 			AllowMsgTTL:       true,
 			AllowRollup:       true,
@@ -56,6 +74,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 		return b
 	}
 	journal := &streamLog{stream{conn: nc, name: world + journalSuffix, prefix: world + journalInfix}}
+	outbox := &streamOutbox{stream{conn: nc, name: world + outboxSuffix, prefix: world + outboxInfix}}
 	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
 	migrations.listed = newReader(migrations, ">")
 	s := &Store{
@@ -67,9 +86,11 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 			Heartbeats: addBucket("heartbeats", heartbeatLife),
 			Journal:    journal,
 			Shelf:      &streamShelf{stream: &journal.stream, blankLife: store.BlankLife},
+			Outbox:     outbox,
 		},
 		clock: &journal.stream,
 	}
+	specs = append(specs, outboxSpec(outbox))
 	// The shelf needs these settings. Format 1 had no shelf, so Upgrade adds them.
 	s.specs = append(specs, streamSpec{stream: &journal.stream, config: jetstream.StreamConfig{AllowMsgTTL: true, AllowRollup: true}, setByUpgrade: true})
 	return s, nil

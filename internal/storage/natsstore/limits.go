@@ -51,11 +51,7 @@ type LimitWatch struct {
 // WatchLimits returns a watch, which does nothing but when it is called.
 func (s *Store) WatchLimits() *LimitWatch {
 	w := &LimitWatch{probe: stream{conn: s.clock.conn, name: strings.TrimSuffix(s.clock.name, journalSuffix) + probeSuffix}, used: math.MaxInt64}
-	for _, p := range s.specs {
-		if p.config.MaxAge > 0 {
-			w.heartbeats = p
-		}
-	}
+	w.heartbeats = s.specOf(heartbeatsRole)
 	return w
 }
 

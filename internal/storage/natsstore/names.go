@@ -32,6 +32,10 @@ func checkPlace(name string) error {
 	return checkName("name on the shelf", name, placePattern, maxKeyBytes, `letters, digits and "-_", with single dots between them`)
 }
 
+func checkOutbox(name string) error {
+	return checkName("outbox", name, worldPattern, maxKeyBytes, `letters, digits, "-" and "_"`)
+}
+
 func checkKey(key string) error {
 	return checkName("key", key, keyPattern, maxKeyBytes, `letters, digits and "-_=/", with single dots between them`)
 }

@@ -41,8 +41,8 @@ func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (
 			return err
 		}
 		for _, p := range found.missing {
-			// Heartbeats expire, so theirs is the only stream that may be made again in a world that is in use.
-			if found.inUse && p.config.MaxAge == 0 {
+			// Two streams may be made again in a world that is in use: heartbeats expire anyway, and readers can tell a new outbox stream by their cursors.
+			if found.inUse && p.role == stateRole {
 				// It may have been made since the survey began, by the process that is using the world.
 				if _, err := p.info(ctx); err != nil {
 					return fmt.Errorf("%w; an empty stream in its place would hide a loss, so give NATS its data back, "+

@@ -106,7 +106,7 @@ func (s *stream) page(ctx context.Context, filter string, after uint64, oneByOne
 // replicaPage reads a batch from any replica. A failure only makes it shorter.
 func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drained bool) {
 	q.Batch = pageMessages
-	q.MaxBytes = pageBytes
+	q.MaxBytes = cmp.Or(q.MaxBytes, pageBytes)
 	request, err := json.Marshal(q)
 	if err != nil {
 		return nil, false
@@ -130,7 +130,7 @@ func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drain
 		if sequence == 0 { // a status message ends the batch
 			return page, msg.Header.Get(pendingHeader) == "0"
 		}
-		page = append(page, record{msg.Header.Get(jetstream.SubjectHeader), sequence, msg.Header, msg.Data})
+		page = append(page, record{subject: msg.Header.Get(jetstream.SubjectHeader), sequence: sequence, header: msg.Header, data: msg.Data})
 		previous = sequence
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // ErrSettings means that a stream lacks settings which a world needs.
@@ -51,7 +53,8 @@ func (s *Store) RepairSettings(ctx context.Context) error {
 			config.AllowRollup = config.AllowRollup || p.config.AllowRollup
 			config.AllowDirect = true
 		})
-		if err != nil {
+		// A world of format 1 has no outbox stream yet.
+		if err != nil && !errors.Is(err, store.ErrNotProvisioned) {
 			return fmt.Errorf("%w; NATS has not put that right, which takes 2.12 or later: %w", s.lacking, err)
 		}
 	}

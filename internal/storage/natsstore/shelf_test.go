@@ -68,10 +68,13 @@ func testShelf(t *testing.T, w world) {
 	})
 }
 
-func TestAnUpgradeGivesTheJournalWhatTheShelfNeeds(t *testing.T) {
+func TestAnUpgradeGivesAWorldItsShelfAndItsOutbox(t *testing.T) {
 	t.Parallel()
 	ctx, conn := t.Context(), natstest.Connect(t, natstest.Single(t))
 	for _, p := range get(layout(conn, "w")).specs {
+		if p.role == outboxRole {
+			continue
+		}
 		p.config.Metadata = map[string]string{formatKey: "1"}
 		if p.setByUpgrade {
 			p.config.AllowMsgTTL = false
@@ -87,4 +90,5 @@ func TestAnUpgradeGivesTheJournalWhatTheShelfNeeds(t *testing.T) {
 	want(t, s.Upgrade(ctx, func(context.Context) error { return nil }), nil)
 	want(t, s.CheckSettings(), nil)
 	get(s.Shelf.Swap(ctx, "jar.a", []byte("jar"), get(s.Shelf.Swap(ctx, "jar.a", nil, 0))))
+	want(t, get(Open(ctx, conn, "w")).Outbox.Append(ctx, "sales", []byte("jar")), nil)
 }

@@ -32,6 +32,7 @@ func TestStore(t *testing.T) {
 		for name, test := range map[string]func(*testing.T, world){
 			"swap": testSwap, "update": testUpdate, "expiry": testTombstoneExpiry, "list": testList, "relist": testListAfterAnUnseenTombstone,
 			"watch": testWatch, "reload": testReload, "slowload": testSlowLoad, "copy": testCopy, "beats": testBeats, "log": testLog, "shelf": testShelf,
+			"outbox": testOutbox, "outboxexpiry": testOutboxExpiry,
 			"provision": testProvision, "full": testFull, "refusals": testRefusals,
 		} {
 			t.Run(name, func(t *testing.T) {

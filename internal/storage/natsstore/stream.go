@@ -40,6 +40,8 @@ type record struct {
 	sequence uint64
 	header   nats.Header
 	data     []byte
+	// storedAt is set only in what was read from the leader.
+	storedAt time.Time
 }
 
 // reply holds the fields that we use of any of the API's answers.
@@ -56,16 +58,18 @@ type reply struct {
 		} `json:"replicas"`
 	} `json:"cluster"`
 	State struct {
-		LastSequence uint64            `json:"last_seq"`
-		Subjects     map[string]uint64 `json:"subjects"`
+		FirstSequence uint64            `json:"first_seq"`
+		LastSequence  uint64            `json:"last_seq"`
+		Subjects      map[string]uint64 `json:"subjects"`
 	} `json:"state"`
 	// Total counts the subjects on all pages.
 	Total   int `json:"total"`
 	Message struct {
-		Subject  string `json:"subject"`
-		Sequence uint64 `json:"seq"`
-		Header   []byte `json:"hdrs"`
-		Data     []byte `json:"data"`
+		Subject  string    `json:"subject"`
+		Sequence uint64    `json:"seq"`
+		Header   []byte    `json:"hdrs"`
+		Data     []byte    `json:"data"`
+		Time     time.Time `json:"time"`
 	} `json:"message"`
 }
 
@@ -156,7 +160,7 @@ func (s *stream) get(ctx context.Context, q query) (record, error) {
 		return record{}, err
 	}
 	stored := answer.Message
-	found := record{subject: stored.Subject, sequence: stored.Sequence, data: stored.Data}
+	found := record{subject: stored.Subject, sequence: stored.Sequence, data: stored.Data, storedAt: stored.Time}
 	if len(stored.Header) > 0 {
 		found.header, err = nats.DecodeHeadersMsg(stored.Header)
 		if err != nil {

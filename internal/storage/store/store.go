@@ -164,4 +164,5 @@ type Store struct {
 	Heartbeats                        Beats
 	Journal                           Log
 	Shelf                             Shelf
+	Outbox                            Outbox
 }

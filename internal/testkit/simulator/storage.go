@@ -23,6 +23,7 @@ const (
 	Heartbeats Stream = "heartbeats"
 	Journal    Stream = "journal"
 	Shelf      Stream = "shelf"
+	Outbox     Stream = "outbox"
 )
 
 // Operation is what a request asks of a stream.
@@ -114,6 +115,7 @@ func (s *Storage) seenBy(p *Process) *store.Store {
 		Heartbeats: beats{bucket: remote(Heartbeats, heartbeats), data: heartbeats},
 		Journal:    &journalLog{storage: s, by: p, data: s.Direct.Journal},
 		Shelf:      &remoteShelf{storage: s, by: p, data: s.Direct.Shelf},
+		Outbox:     &remoteOutbox{storage: s, by: p, data: s.Direct.Outbox},
 	}
 }
 

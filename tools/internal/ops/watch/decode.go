@@ -11,6 +11,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/storage/journal"
+	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -44,6 +45,8 @@ func Decode(subject string, data []byte) Line {
 		decode = decodeChunk
 	case *pb.Entity:
 		decode = decodeResting
+	case *pb.Items:
+		decode = decodeItems
 	}
 	if fields, ok := decode(kind, data); ok {
 		line.Message = fields
@@ -81,6 +84,14 @@ func decodeResting(kind proto.Message, data []byte) (fields map[string]any, ok b
 		return nil, false
 	case encoded == nil:
 		return map[string]any{"blank": true}, true
+	}
+	return decodeAs(kind, encoded)
+}
+
+func decodeItems(kind proto.Message, data []byte) (fields map[string]any, ok bool) {
+	encoded, err := outbox.Unwrap(data)
+	if err != nil {
+		return nil, false
 	}
 	return decodeAs(kind, encoded)
 }

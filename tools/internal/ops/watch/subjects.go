@@ -92,6 +92,7 @@ var payloads = map[string]proto.Message{
 	"svc.watched":        &pb.WatchNews{},
 
 	"journal": &pb.Entry{},
+	"outbox":  &pb.Items{},
 	// These only say that a key has changed.
 	"store":      &emptypb.Empty{},
 	"tape.lease": &pb.TapeLease{},

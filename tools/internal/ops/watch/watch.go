@@ -83,7 +83,7 @@ func (w *Watcher) Subject() string { return w.sub.Subject }
 // service that is down then waits for its timeout, where it would have failed at once.
 func (w *Watcher) HearsRequests() bool {
 	first, _, _ := strings.Cut(strings.TrimPrefix(w.sub.Subject, w.prefix), ".")
-	return slices.Contains([]string{">", "*", "console", "svc", "journal"}, first)
+	return slices.Contains([]string{">", "*", "console", "svc", "journal", "outbox"}, first)
 }
 
 // Next waits for a line.
