@@ -2,10 +2,12 @@ package memstore
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -21,6 +23,7 @@ type Outbox struct {
 	// kept starts with the message that follows the expired ones.
 	kept    []outboxMessage
 	expired uint64
+	written task.Signal
 }
 
 type outboxMessage struct {
@@ -35,6 +38,7 @@ func (o *Outbox) Append(ctx context.Context, name string, data []byte) error {
 	if err := unanswered(ctx); err != nil {
 		return err
 	}
+	defer o.written.Raise()
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.kept = append(o.kept, outboxMessage{name, slices.Clone(data)})
@@ -85,4 +89,31 @@ func (o *Outbox) Read(ctx context.Context, name string, after uint64, maxBytes i
 		}
 	}
 	return stretch, nil
+}
+
+// Listen implements store.Outbox.
+func (o *Outbox) Listen(ctx context.Context, heard func(name string)) error {
+	_, cursor := o.namesAfter(math.MaxUint64)
+	var names []string
+	hasNews := func() bool {
+		names, cursor = o.namesAfter(cursor)
+		return len(names) > 0
+	}
+	for o.written.Until(ctx, hasNews) == nil {
+		for _, name := range names {
+			heard(name)
+		}
+	}
+	return nil
+}
+
+// namesAfter returns the outbox of each message above a sequence, and the last sequence.
+func (o *Outbox) namesAfter(after uint64) (names []string, last uint64) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	last = o.extent().Last
+	for _, m := range o.kept[min(max(after, o.expired), last)-o.expired:] {
+		names = append(names, m.name)
+	}
+	return names, last
 }

@@ -74,7 +74,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 		return b
 	}
 	journal := &streamLog{stream{conn: nc, name: world + journalSuffix, prefix: world + journalInfix}}
-	outbox := &streamOutbox{stream{conn: nc, name: world + outboxSuffix, prefix: world + outboxInfix}}
+	outbox := &streamOutbox{stream{conn: nc, name: world + outboxSuffix, prefix: world + outboxInfix}, world + ".v1.store.outbox."}
 	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
 	migrations.listed = newReader(migrations, ">")
 	s := &Store{

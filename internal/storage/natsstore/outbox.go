@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -30,13 +32,18 @@ const (
 )
 
 // streamOutbox implements Outbox with one subject per outbox.
-type streamOutbox struct{ stream }
+type streamOutbox struct {
+	stream
+	// notices is the prefix of the subjects on which the leader announces writes.
+	notices string
+}
 
 // outboxSpec has no limit of bytes: NATS would set that much of its room aside, and at the limit either drop
 // items early, or refuse them while players play on. The margin that the world keeps on its disk bounds the stream instead.
 func outboxSpec(o *streamOutbox) streamSpec {
 	// No write has an id, so NATS need not remember any. It refuses a window that is longer than the age.
 	config := jetstream.StreamConfig{MaxAge: store.DefaultOutboxKeep, Duplicates: MinOutboxKeep}
+	config.RePublish = &jetstream.RePublish{Source: o.prefix + ">", Destination: o.notices + ">", HeadersOnly: true}
 	return streamSpec{stream: &o.stream, config: config, role: outboxRole}
 }
 
@@ -60,6 +67,16 @@ func (o *streamOutbox) Append(ctx context.Context, name string, data []byte) err
 func (o *streamOutbox) Extent(ctx context.Context) (store.Extent, error) {
 	info, err := o.info(ctx)
 	return extentOf(info), err
+}
+
+func (o *streamOutbox) Listen(ctx context.Context, heard func(name string)) error {
+	notices, err := o.conn.Subscribe(o.notices+"*", func(m *nats.Msg) { heard(strings.TrimPrefix(m.Subject, o.notices)) })
+	if err != nil {
+		return err
+	}
+	defer func() { _ = notices.Unsubscribe() }()
+	<-ctx.Done()
+	return nil
 }
 
 func extentOf(info reply) store.Extent {

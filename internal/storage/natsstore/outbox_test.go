@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -60,6 +61,9 @@ func testOutbox(t *testing.T, w world) {
 	if through := o.(*streamOutbox).quietThrough(ctx, w.name+outboxInfix+"sales", 20); through != 20 {
 		t.Fatalf("an outbox with later messages counts as quiet up to %d", through)
 	}
+	var heard atomic.Value
+	go func() { _ = o.Listen(ctx, func(name string) { heard.Store(name) }) }()
+	eventually(t, "a listener hears of a message", func() bool { return o.Append(ctx, "news", nil) == nil && heard.Load() == "news" })
 	if o.Append(ctx, "sales.>", nil) == nil {
 		t.Fatal("a name with a wildcard was taken")
 	}

@@ -113,6 +113,16 @@ func Read(ctx context.Context, s store.Outbox, name, after string) (*schemas.Out
 	return &schemas.OutboxPage{Items: items, Cursor: cursor{stretch.Instance, through}.format(name)}, nil
 }
 
+// Listen calls heard with the name of each outbox that gets items from now on, until ctx ends. It may miss some,
+// and fails only if it cannot begin. heard must not wait.
+func Listen(ctx context.Context, s store.Outbox, heard func(name string)) error {
+	return s.Listen(ctx, func(subject string) {
+		if name, err := base64.RawURLEncoding.DecodeString(subject); err == nil {
+			heard(string(name))
+		}
+	})
+}
+
 // fillPage takes as many messages as fit, and returns the sequence that the next page starts after.
 func fillPage(stretch store.Stretch) (items []*schemas.OutboxItem, through uint64, err error) {
 	bytes := 0

@@ -18,6 +18,9 @@ type Outbox interface {
 	// Read returns an outbox's next messages above a sequence, and stops once they have maxBytes.
 	// A stale read may end early, but never has a gap.
 	Read(ctx context.Context, name string, after uint64, maxBytes int) (Stretch, error)
+	// Listen calls heard with the name of each outbox that gets a message from now on, until ctx ends. It may miss some,
+	// and fails only if it cannot begin. heard must not wait.
+	Listen(ctx context.Context, heard func(name string)) error
 }
 
 // Extent says which sequences an Outbox holds.

@@ -37,6 +37,16 @@ func (o *remoteOutbox) Read(ctx context.Context, name string, after uint64, maxB
 	})
 }
 
+// Listen hears at once, or not at all.
+func (o *remoteOutbox) Listen(ctx context.Context, heard func(name string)) error {
+	s := o.storage
+	return o.data.Listen(ctx, func(name string) {
+		if s.reaches(o.by) && !s.world.Chance(s.faultsFor(o.by).Loss) {
+			heard(name)
+		}
+	})
+}
+
 // perhapsBehind returns where the stream ends, or by chance where it did a few writes ago.
 func (o *remoteOutbox) perhapsBehind(extent store.Extent) uint64 {
 	s, w := o.storage, o.storage.world
