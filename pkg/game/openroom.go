@@ -59,6 +59,12 @@ func (c *Context) OpenRoom(room NewRoom, values ...SpawnOption) string {
 	return opening.Room
 }
 
+// CheckRoom returns the refusal with which [Context.OpenRoom] would fail the hook, as when the world file lacks the scene.
+func (c *Context) CheckRoom(room NewRoom) error {
+	_, err := c.describeOpening(room)
+	return err
+}
+
 func (c *Context) describeOpening(room NewRoom) (*pb.RoomOpening, error) {
 	scene := c.world().Rules().Clones[room.Scene]
 	switch {

@@ -169,6 +169,20 @@ func (g *Game) OnTravel(hook func(c *Context, journey Journey) error) {
 	})
 }
 
+// CheckTravel asks the [Game.OnTravel] hooks whether the hook's own player may go somewhere, and returns their refusal.
+// It is for a journey that the game starts at the player's wish. What those hooks change is part of the running hook.
+func (c *Context) CheckTravel(to Destination) error {
+	travel := c.world().Rules().TypeOf(c.state()).Travel
+	switch {
+	case !c.Online():
+		return errors.New("only a player who is in a room can travel")
+	case travel == nil:
+		return nil
+	}
+	enter := &schemas.Request_RoomEnter{Scene: to.Scene, Room: to.Room, Key: to.Key, AnyRoom: to.AnyRoom, ByInvitation: to.ByInvitation}
+	return travel(c.turn(), &pb.Journey{Enter: enter})
+}
+
 // RoomAction describes what the owner of a room asks for.
 type RoomAction struct {
 	// Kind is "invite", "expel" or "close".

@@ -21,6 +21,8 @@ type Rules struct {
 	Stranded map[string]Handler
 	// StrandedReplies does so for the outcome of a call whose caller is gone.
 	StrandedReplies map[string]ReplyHandler
+	// IgnoredRefusals holds the names of the calls whose refusal need not reach anybody.
+	IgnoredRefusals map[string]bool
 	// Admit may refuse players who are about to enter a room. Turned runs on a player whose journey failed.
 	Admit  func(t *Turn, players []string) error
 	Turned func(t *Turn, why error) error
@@ -70,6 +72,7 @@ func (r *Rules) Clone() *Rules {
 	clone.Records = maps.Clone(r.Records)
 	clone.Stranded = maps.Clone(r.Stranded)
 	clone.StrandedReplies = maps.Clone(r.StrandedReplies)
+	clone.IgnoredRefusals = maps.Clone(r.IgnoredRefusals)
 	clone.Claims = maps.Clone(r.Claims)
 	clone.Outboxes = maps.Clone(r.Outboxes)
 	clone.Jobs = maps.Clone(r.Jobs)
@@ -97,6 +100,8 @@ func NewRules() *Rules {
 		Traits: map[string]*Declaration{}, Records: map[string]*Declaration{},
 		Stranded: map[string]Handler{}, StrandedReplies: map[string]ReplyHandler{}, Claims: map[string]ClaimHooks{},
 		Outboxes: map[string]bool{FailedJobsOutbox: true}, Jobs: map[string]*Job{},
+		// A player who is sent to a room may well have logged out.
+		IgnoredRefusals: map[string]bool{SummonCall: true},
 	}
 	r.Types[PlayerType].Size = motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
 	r.Types[AccountType] = newAccountType()

@@ -191,8 +191,7 @@ func (cs *Calls) reply(r *Resident, call, outcome *pb.Parcel) {
 
 // reportIfUnheard reports a refusal that reaches neither a hook nor a client, since the caller may have paid for the call.
 func (cs *Calls) reportIfUnheard(r *Resident, reply *pb.Parcel) {
-	// A player who is sent to a room may well have logged out.
-	if why := reply.Reason; why != nil && reply.Waiting == nil && reply.Baton == nil && reply.Name != entity.SummonCall {
+	if why := reply.Reason; why != nil && reply.Waiting == nil && reply.Baton == nil && !cs.holder.Rules.IgnoredRefusals[reply.Name] {
 		err := fmt.Errorf("it was refused as %s (%s), and no hook of its caller takes that", why.Code, why.Message)
 		cs.holder.Hooks.Fail(r.ID, r.Type, "call "+reply.Name, err)
 	}
