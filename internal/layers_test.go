@@ -31,7 +31,7 @@ var apart = map[string][]string{
 }
 
 // pure holds the folders whose packages do no I/O of their own.
-var pure = []string{"internal/sim", "internal/control", "internal/edge/clients", "internal/edge/view", "internal/model/entity", "internal/model/feed", "pkg/game", "pkg/motion", "pkg/arena"}
+var pure = []string{"internal/sim", "internal/control", "internal/edge/clients", "internal/edge/view", "internal/model/entity", "internal/model/feed", "pkg/game", "pkg/motion", "pkg/arena", "pkg/social"}
 
 func TestImportsRunDownTheLayers(t *testing.T) {
 	imports := readImports(t)
@@ -55,6 +55,22 @@ func TestImportsRunDownTheLayers(t *testing.T) {
 		for _, to := range direct {
 			// The stock game has only what any game has.
 			if under(from, pure...) && under(to, "net", "os", "crypto/rand") || under(from, "pkg/arena") && under(to, "internal") {
+				t.Errorf("%s → %s", from, to)
+			}
+		}
+	}
+}
+
+// Studios copy the kit's packages into their own modules, where nothing internal can be imported.
+func TestTheSocialKitImportsOnlyThePublicAPI(t *testing.T) {
+	imports := readImports(t)
+	if len(imports["pkg/social"]) == 0 {
+		t.Fatal("the kit was not found")
+	}
+	for from, direct := range imports {
+		for _, to := range direct {
+			standard := !strings.Contains(to, ".") && !under(to, "internal", "pkg", "schemas", "services", "tools")
+			if under(from, "pkg/social") && !standard && !under(to, "pkg/game", "pkg/social", "pkg/motion", "golang.org/x/text") {
 				t.Errorf("%s → %s", from, to)
 			}
 		}
