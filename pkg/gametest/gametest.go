@@ -40,13 +40,15 @@ type Options struct {
 type World struct {
 	t        T
 	lockstep *lockstep.World
+	// commands counts the idempotency keys that the world has made.
+	commands int
 }
 
 // New starts a world of the game, which ends with the test.
 func New(t T, g *game.Game, options Options) *World {
 	t.Helper()
 	running, err := lockstep.New(lockstep.Config{Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut})
-	w := &World{t, running}
+	w := &World{t: t, lockstep: running}
 	w.must(err)
 	t.Cleanup(func() {
 		running.Close()

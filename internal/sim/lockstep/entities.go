@@ -101,3 +101,6 @@ func (w *World) DoIn(room string, at motion.Vec, hook entity.Hook) error {
 	w.settle()
 	return err
 }
+
+// Areas yields the running areas and shards.
+func (w *World) Areas(yield func(*area.Area) bool) { w.host.Areas(yield) }

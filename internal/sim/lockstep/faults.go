@@ -22,6 +22,8 @@ type Faults struct {
 	LoseMail func(to string, mail *pb.Mail) bool
 	// StallJournal keeps an area's next entry in flight, unwritten and unanswered, for as long as it returns true.
 	StallJournal func(area string) bool
+	// StallOutbox keeps items from their outboxes while it is set.
+	StallOutbox bool
 }
 
 // callBus is the bus that every call to a holder goes through.

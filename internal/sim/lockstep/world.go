@@ -53,6 +53,7 @@ type World struct {
 	build *host.Build
 
 	scheduler *virtual.Scheduler
+	cluster   *memnode.Cluster
 	// now is the world's time, and tick the first room's tick at that time.
 	now  time.Time
 	tick uint64
@@ -65,10 +66,12 @@ type World struct {
 	login  *login.Service
 	rooms  rooms.Core
 	vault  vault.Vault
+	// backend is started by the first command.
+	backend backendLink
 	// jobs wait for their turn, and jobsRunning counts those that have begun.
 	jobs        []func()
 	jobsRunning int
-	// faultsChanged wakes the appends that Faults.StallJournal holds.
+	// faultsChanged wakes the appends that Faults holds back.
 	faultsChanged task.Signal
 
 	bulk     *bulkBus
@@ -106,6 +109,8 @@ func New(config Config) (*World, error) {
 func (w *World) open() error {
 	cluster := memnode.NewCluster(w.scheduler, "lockstep")
 	cluster.Store.Journal = stallingLog{cluster.Store.Journal, w}
+	cluster.Store.Outbox = stallingOutbox{cluster.Store.Outbox, w}
+	w.cluster = cluster
 	if err := errors.Join(w.startServices(cluster), w.startHost(cluster)); err != nil {
 		return err
 	}
