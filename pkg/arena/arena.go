@@ -32,6 +32,8 @@ func declare() *arena {
 	declareHitscan(g, a.health, a.building)
 	declareProjectiles(g, a.health, a.building)
 	declareNPCs(g, a.health, a.inventory)
+	declareGrant(g, a.inventory)
+	declarePlacements(g, a.building)
 	return a
 }
 

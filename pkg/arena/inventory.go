@@ -80,7 +80,18 @@ func declareInventory(g *game.Game) *inventory {
 }
 
 // give adds goods to the player's. What does not fit lands at their feet, so it cannot fail, and neither can a refund.
-func (v *inventory) give(c *game.Context, goods Goods) {
+func (v *inventory) give(c *game.Context, goods Goods) { v.drop(c, v.giveWhatFits(c, goods)) }
+
+// giveAll refuses goods that do not fit. It may fail halfway, so the hook must return its error, which undoes the hook.
+func (v *inventory) giveAll(c *game.Context, goods Goods) error {
+	if rest := v.giveWhatFits(c, goods); len(rest) > 0 {
+		return game.Refuse("inventory_full", "there is no room for the %s: a player carries up to %d each of %d kinds", rest.names()[0], maxStack, maxKinds)
+	}
+	return nil
+}
+
+// giveWhatFits returns the kinds that did not.
+func (v *inventory) giveWhatFits(c *game.Context, goods Goods) Goods {
 	kinds := len(maps.Collect(v.carried.Rows(c)))
 	spilled := Goods{}
 	for _, name := range goods.names() {
@@ -94,7 +105,7 @@ func (v *inventory) give(c *game.Context, goods Goods) {
 		}
 		v.carried.Set(c, name, held+goods[name])
 	}
-	v.drop(c, spilled)
+	return spilled
 }
 
 // take removes goods from the player's. It may fail halfway, so the hook must return its error, which undoes the hook.
