@@ -1895,8 +1895,10 @@ func (x *Impact) GetNeedsForce() bool {
 
 // The entity types of a game with a world file, by name.
 type GameTypes struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Types         map[string]*GameType   `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Types map[string]*GameType   `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The game's keyed types whose names the file has taken for types of its own.
+	ReplacedKeyed []string `protobuf:"bytes,2,rep,name=replaced_keyed,json=replacedKeyed,proto3" json:"replaced_keyed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1934,6 +1936,13 @@ func (*GameTypes) Descriptor() ([]byte, []int) {
 func (x *GameTypes) GetTypes() map[string]*GameType {
 	if x != nil {
 		return x.Types
+	}
+	return nil
+}
+
+func (x *GameTypes) GetReplacedKeyed() []string {
+	if x != nil {
+		return x.ReplacedKeyed
 	}
 	return nil
 }
@@ -2258,9 +2267,10 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x06effect\x18\x06 \x01(\tR\x06effect\x12\x16\n" +
 	"\x06reason\x18\a \x01(\tR\x06reason\x12\x1f\n" +
 	"\vneeds_force\x18\b \x01(\bR\n" +
-	"needsForce\"\x95\x01\n" +
+	"needsForce\"\xbc\x01\n" +
 	"\tGameTypes\x127\n" +
-	"\x05types\x18\x01 \x03(\v2!.areamesh.v1.GameTypes.TypesEntryR\x05types\x1aO\n" +
+	"\x05types\x18\x01 \x03(\v2!.areamesh.v1.GameTypes.TypesEntryR\x05types\x12%\n" +
+	"\x0ereplaced_keyed\x18\x02 \x03(\tR\rreplacedKeyed\x1aO\n" +
 	"\n" +
 	"TypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +

@@ -61,6 +61,7 @@ func validID(id string) bool { return validName.MatchString("x" + id) }
 // Type declares a kind of entity. Entities are stored under the name, so keep it.
 func (g *Game) Type(name string, fields ...Field) *Type {
 	t := &Type{entity.NewType(name), g.rules()}
+	g.rules().FreeType(name)
 	declare("type", name, g.rules().Types, t.kind)
 	return t.With(fields...)
 }

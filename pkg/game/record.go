@@ -14,6 +14,7 @@ type Record[T any] struct{ declared *entity.Declaration }
 // NewRecord declares a record. Rows are stored under the name, so keep it.
 func NewRecord[T any](g *Game, name string, options ...Option) *Record[T] {
 	d := newDeclaration[T](name, options)
+	g.rules().FreeRecord(name)
 	declare("record", name, g.rules().Records, d)
 	return &Record[T]{d}
 }

@@ -11,6 +11,7 @@ import (
 // OnRequest handles a client's request by name, as a hook of the client's own character.
 // Each request takes effect once, and is answered when that is durable.
 func OnRequest[In, Out any](g *Game, name string, hook func(c *Context, in In) (Out, error)) {
+	g.Player().freeRequest(name)
 	noteHook(g.Player(), "request", name, hook)
 	addRequest(g.Player(), name, func(c *Context, from Sender, in In) (out Out, err error) {
 		if from.ID != c.ID() {
@@ -23,6 +24,7 @@ func OnRequest[In, Out any](g *Game, name string, hook func(c *Context, in In) (
 // OnEntityRequest handles a request that a client addresses to an entity of a type, wherever that
 // is. Any player may send one, so the hook should check from's position or owner.
 func OnEntityRequest[In, Out any](t *Type, name string, hook func(c *Context, from Sender, in In) (Out, error)) {
+	t.freeRequest(name)
 	noteHook(t, "request", name, hook)
 	addRequest(t, name, hook)
 }

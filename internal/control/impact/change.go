@@ -49,7 +49,7 @@ func sameArea(was, now *worldfile.Scene) bool {
 
 // Types describes the types of a game with a world file, as far as a survey needs them.
 func Types(rules *entity.Rules) *schemas.GameTypes {
-	described := &schemas.GameTypes{Types: map[string]*schemas.GameType{}}
+	described := &schemas.GameTypes{Types: map[string]*schemas.GameType{}, ReplacedKeyed: rules.ReplacedKeyed}
 	for name, kind := range rules.Types {
 		described.Types[name] = &schemas.GameType{Size: geo.Vector(kind.Size), FirstValues: belonging.FirstValues(kind)}
 	}

@@ -135,6 +135,12 @@ func (s *Survey) removedKeyedTypes() (all []*schemas.Impact) {
 			all = append(all, &schemas.Impact{Type: name, Effect: Disabled, Reason: "types." + name + " is removed", NeedsForce: true})
 		}
 	}
+	for _, name := range s.types.GetReplacedKeyed() {
+		if s.old.Types[name] == nil {
+			reason := "types." + name + " replaces the game's keyed type; say keyed: true to extend that"
+			all = append(all, &schemas.Impact{Type: name, Effect: Disabled, Reason: reason, NeedsForce: true})
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.old.Indexes)) {
 		if kind := "index." + name; s.types.Types[kind] == nil {
 			all = append(all, &schemas.Impact{Type: kind, Effect: Disabled, Reason: "indexes." + name + " is removed", NeedsForce: true})

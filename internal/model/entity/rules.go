@@ -41,6 +41,10 @@ type Rules struct {
 	RecordedClaims []string
 	// Unknown, if set, is a nameless type with the hooks of entities whose own type is not declared.
 	Unknown *Type
+	// Optional holds the parts of the game that give way to later declarations.
+	Optional []OptionalPart
+	// ReplacedKeyed names those parts' keyed types that have given way to types of the world file.
+	ReplacedKeyed []string
 	// Functions lists what the hooks call, in the order of their declarations.
 	Functions []Function
 	// Printed holds the first lines that scripts printed as they loaded.

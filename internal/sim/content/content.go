@@ -26,6 +26,7 @@ func Rules(base *entity.Rules, w *worldfile.World) (*entity.Rules, error) {
 // RulesWithScripts is Rules for a caller that has loaded the world file's scripts.
 func RulesWithScripts(base *entity.Rules, w *worldfile.World, scripts script.Set) (*entity.Rules, error) {
 	rules := base.Clone()
+	freeNames(rules, w)
 	rules.Scenes = w.SceneNames()
 	rules.Clones = maps.Clone(w.Scenes)
 	maps.DeleteFunc(rules.Clones, func(_ string, scene *worldfile.Scene) bool { return scene.Kind == worldfile.Normal })
