@@ -1,4 +1,4 @@
-// Package writelog notes what players did to their trees, and checks it against a world.
+// Package writelog notes what players did to their trees and their goods, and checks it against a world.
 package writelog
 
 import (
