@@ -108,8 +108,13 @@ services:
       AREAMESH_JWT_NAME_CLAIM: ${AREAMESH_JWT_NAME_CLAIM:-}
       AREAMESH_GUESTS: ${AREAMESH_GUESTS:-false}
       AREAMESH_TRUSTED_PROXIES: ${AREAMESH_TRUSTED_PROXIES:-}
-    secrets: [ca.pem, {source: nats-session, target: nats}, jwt]
-    ports: ["${AREAMESH_PUBLISH_IP:-127.0.0.1}:27022:27022"]
+      AREAMESH_BACKEND_LISTEN: 0.0.0.0:27024
+      AREAMESH_BACKEND_PUBLISH_IP: ${AREAMESH_BACKEND_PUBLISH_IP:-127.0.0.1}
+      AREAMESH_BACKEND_KEY_FILE: /run/secrets/backend
+    secrets: [ca.pem, {source: nats-session, target: nats}, jwt, backend]
+    ports:
+      - ${AREAMESH_PUBLISH_IP:-127.0.0.1}:27022:27022
+      - ${AREAMESH_BACKEND_PUBLISH_IP:-127.0.0.1}:27024:27024
 
   gateway:
     <<: *service
@@ -178,5 +183,6 @@ secrets:
   nats-monitor: {file: secrets/nats-monitor.secret}
   nats-operator: {file: secrets/nats-operator.secret}
   jwt: {file: secrets/jwt.secret}
+  backend: {file: secrets/backend.secret}
   dashboard: {file: secrets/dashboard.secret}
   grafana: {file: secrets/grafana.secret}

@@ -35,6 +35,10 @@ secretGenerator:
     files: [secrets/ca.pem, nats=secrets/nats-area-sim.secret]
   - name: session
     files: [secrets/ca.pem, nats=secrets/nats-session.secret, jwt=secrets/jwt.secret]
+  # Its name stays the same, so that a changed key reaches session's pods and restarts none.
+  - name: backend-keys
+    files: [keys=secrets/backend.secret]
+    options: {disableNameSuffixHash: true}
   - name: gateway
     files: [secrets/ca.pem, nats=secrets/nats-gateway.secret]
   - name: dashboard

@@ -63,9 +63,20 @@ var statuses = map[string]int{
 	refusal.RateLimited:       http.StatusTooManyRequests,
 }
 
+type loginRoute = func(context.Context, loginRequest) (answer any, err error)
+
+func (s *service) byPattern() map[string]loginRoute {
+	return map[string]loginRoute{
+		"POST /v1/login":             s.login,
+		"POST /v1/resume":            s.resume,
+		"POST /v1/characters":        s.characters,
+		"POST /v1/characters/delete": s.deleteCharacter,
+	}
+}
+
 func (s *service) routes(origins httpserver.Origins) http.Handler {
 	working := make(chan struct{}, maxLogins)
-	route := func(handle func(context.Context, loginRequest) (any, error)) http.HandlerFunc {
+	route := func(handle loginRoute) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			request, err := readRequest(w, r)
 			if err != nil {
@@ -87,10 +98,9 @@ func (s *service) routes(origins httpserver.Origins) http.Handler {
 		}
 	}
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/login", route(s.login))
-	mux.Handle("POST /v1/resume", route(s.resume))
-	mux.Handle("POST /v1/characters", route(s.characters))
-	mux.Handle("POST /v1/characters/delete", route(s.deleteCharacter))
+	for pattern, handle := range s.byPattern() {
+		mux.Handle(pattern, route(handle))
+	}
 	return forPages(origins, mux)
 }
 
@@ -183,10 +193,8 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request loginRequest, 
 }
 
 func writeAnswer(w http.ResponseWriter, answer any, err error) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
 	if err == nil {
-		_ = json.NewEncoder(w).Encode(answer)
+		writeJSON(w, http.StatusOK, answer)
 		return
 	}
 	noteRefusal(w, err)
@@ -197,15 +205,25 @@ func writeAnswer(w http.ResponseWriter, answer any, err error) {
 	} else if !known {
 		status = http.StatusServiceUnavailable
 	}
-	switch status {
-	case http.StatusTooManyRequests:
+	if status == http.StatusTooManyRequests {
 		limited, _ := errors.AsType[tooOftenError](err)
 		w.Header().Set("Retry-After", strconv.Itoa(max(1, limited.seconds)))
-	case http.StatusUnauthorized:
+	}
+	writeRefusal(w, status, why)
+}
+
+func writeRefusal(w http.ResponseWriter, status int, why *refusal.Error) {
+	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
+	writeJSON(w, status, map[string]string{"error": why.Code, "message": why.Message})
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": why.Code, "message": why.Message})
+	_ = json.NewEncoder(w).Encode(body)
 }
 
 func isRefusedByGame(err error) bool {

@@ -1,5 +1,5 @@
 // Package session is the service that logs players in and out. It keeps one live session per
-// account, the world's player limit, and the vault.
+// account, the world's player limit, and the vault. It also serves the game's backend.
 package session
 
 import (

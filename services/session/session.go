@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/control/backend"
 	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/edge/auth"
@@ -30,6 +30,15 @@ type Config struct {
 	LoginsPerAccount int    `split_words:"true" default:"30" desc:"Logins and resumes a minute of one account; 0 is no limit"`
 	TrustedProxies   string `split_words:"true" desc:"The addresses and networks whose X-Forwarded-For is believed, separated by commas"`
 
+	BackendListen     string `split_words:"true" desc:"The address of the routes for the game's backend; off if empty"`
+	BackendKey        string `split_words:"true" desc:"The key that those routes need"`
+	BackendKeyFile    string `split_words:"true" desc:"A file of such keys instead, one a line, which is read every second"`
+	BackendPublishIP  string `split_words:"true" desc:"In a container, the address at which their port is published, if not AREAMESH_PUBLISH_IP"`
+	CommandsPerSecond int    `split_words:"true" default:"10000" desc:"Commands a second that one copy takes from the backend; 0 is the default"`
+	MaxReceipts       int    `split_words:"true" default:"10000000" desc:"Commands that the world takes in a week, the same in every copy; 0 is the default"`
+
+	// BackendReady, if set, is called before Ready with the address of the backend's routes, if they are on.
+	BackendReady func(address string) `ignored:"true"`
 	// TrustNames makes a name an account, with no proof. It is for development only.
 	TrustNames bool `ignored:"true"`
 }
@@ -46,13 +55,13 @@ type service struct {
 
 func (c Config) loginConfig() login.Config { return login.Config{Grace: c.Grace} }
 
-// Run runs the service until ctx ends, and then answers the logins that are under way.
+// Run runs the service until ctx ends, and then answers the logins and commands that are under way.
 func Run(ctx context.Context, config Config) error {
 	s, err := newService(config)
 	if err != nil {
 		return err
 	}
-	if err := config.CheckGrace(); err != nil {
+	if err := errors.Join(config.CheckGrace(), config.checkBackendLimits()); err != nil {
 		return err
 	}
 	public, err := config.Load()
@@ -73,6 +82,14 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("cannot serve logins on %s (AREAMESH_LOGIN_LISTEN): %w", config.LoginListen, err)
 	}
 	defer listener.Close()
+	var forBackend *backendListener
+	if config.BackendListen != "" {
+		forBackend, err = config.listenForBackend(public)
+		if err != nil {
+			return err
+		}
+		defer forBackend.Close()
+	}
 	s.Process, err = proc.Start(ctx, "session", config.Config, natsstore.Open)
 	if err != nil {
 		return err
@@ -83,14 +100,16 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if _, err := backend.Start(s.Node, backend.Config{Shards: s.logins.Shards, IsPlayerID: login.IsDigest}); err != nil {
-		return err
-	}
 	s.observeLimits()
 	public.Grace = stopGrace
 	public.Evicted = func() { s.Count("connections_evicted", 1) }
-	// This is deferred last, so that the logins under way finish while the process still has NATS.
-	defer public.Serve(s.observe(s.routes(public.Origins)), s.Log, maxConnections, listener)()
+	stopBackend, err := s.startBackend(public, forBackend)
+	if err != nil {
+		return err
+	}
+	stopLogins := public.Serve(s.observe(s.routes(public.Origins)), s.Log, maxConnections, listener)
+	// This is deferred last, so that the requests under way finish while the process still has NATS.
+	defer sideBySide(stopLogins, stopBackend)
 	if s.verifier != nil {
 		s.Every(time.Second, func(ctx context.Context) { s.verifier.Refresh(ctx, s.Log) })
 	}
@@ -99,6 +118,13 @@ func Run(ctx context.Context, config Config) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+func sideBySide(first, second func()) {
+	var both sync.WaitGroup
+	both.Go(first)
+	both.Go(second)
+	both.Wait()
 }
 
 func newService(config Config) (s *service, err error) {

@@ -59,6 +59,8 @@ func rootCommand(a app) *cobra.Command {
 		accountCommand(),
 		quarantineCommand(),
 		entityCommand(),
+		callCommand(),
+		outboxCommand(),
 		auditCommand(),
 		backupCommand(),
 		restoreCommand(),

@@ -31,6 +31,8 @@ addresses once every area is online. A name is enough to log in, so this is for 
 The world file is applied whenever it or one of its scripts is saved.
 
 From --port P, the gateway takes P, NATS P+1, login P+2 and the pages P+3.
+The backend's routes take a free loopback port, or AREAMESH_BACKEND_LISTEN. Unless their key is set,
+one is made and kept in backend.key, in the data folder.
 With --listen, the dashboard needs AREAMESH_DASHBOARD_PASSWORD, or a password that is made and printed.
 AREAMESH_NATS_URL names a NATS to use instead of the embedded one. The services' other variables
 apply too, and AREAMESH_LOG_LEVEL defaults to warn.`
@@ -98,11 +100,14 @@ func runDev(cmd *cobra.Command, options dev.Options, bots int) (err error) {
 		}
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s play=%s dashboard=%s\n",
-		world.Name, world.Gateway, natsbus.Redact(world.NatsURL), world.LoginURL, world.PagesURL, world.DashboardURL)
+	fmt.Fprintf(cmd.OutOrStdout(), "ready world=%s gateway=%s nats=%s login=%s play=%s dashboard=%s backend=%s\n",
+		world.Name, world.Gateway, natsbus.Redact(world.NatsURL), world.LoginURL, world.PagesURL, world.DashboardURL, world.BackendURL)
 	fmt.Fprintf(cmd.ErrOrStderr(), "Open %s in a browser to play, and %s to watch.\n", world.PagesURL, world.DashboardURL)
 	if world.GeneratedPassword != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "For this run, the dashboard takes any user name and the password %s\n", world.GeneratedPassword)
+	}
+	if world.BackendKeyFile != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The backend's key is in %s\n", report.Text(world.BackendKeyFile))
 	}
 	var playing sync.WaitGroup
 	playing.Go(func() { runDevBots(ctx, world.LoginURL, bots, log) })

@@ -11,7 +11,7 @@ import (
 
 func secretsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "secrets DIR", Short: "Generate a deployment's passwords, keys and certificates", Args: exactArgs("DIR")}
-	cmd.Long = `Writes whichever of a deployment's secrets DIR lacks, and lists the files. It overwrites none and prints none.
+	cmd.Long = `Writes whichever of a deployment's secrets DIR lacks, and lists the files. It replaces no secret and prints none.
 The files in deploy/ look for them in deploy/secrets.`
 	hosts := cmd.Flags().StringSlice("host", nil, "a further `name` or IP address of a NATS node, for its certificate")
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON value")

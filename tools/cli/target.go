@@ -15,12 +15,16 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
+
+// backendUser is the NATS user that may only send commands and read outboxes.
+const backendUser = "backend"
 
 // target is the running world that a command talks to, and the form of the command's report.
 // Its fields are checked and filled in by the time RunE is called.
@@ -75,6 +79,23 @@ func checkPort(port, lowest int) error {
 
 // connect finds the world. The caller closes the client's Conn.
 func (t *target) connect(ctx context.Context) (console.Client, error) {
+	return t.connectTo(ctx, t.chooseWorld)
+}
+
+// connectAsBackend is connect for the commands that backendUser may run too.
+func (t *target) connectAsBackend(ctx context.Context) (console.Client, error) {
+	return t.connectTo(ctx, func(ctx context.Context, nc *nats.Conn) (string, error) {
+		if nc.Opts.User != backendUser {
+			return t.chooseWorld(ctx, nc)
+		}
+		if !worldfile.ValidName(t.worldName) {
+			return "", usagef("the NATS user %s may not list the worlds; name one with --world-name", backendUser)
+		}
+		return t.worldName, nil
+	})
+}
+
+func (t *target) connectTo(ctx context.Context, choose func(context.Context, *nats.Conn) (string, error)) (console.Client, error) {
 	nc, err := natsbus.Connect(t.natsURL, "areamesh console", slog.New(slog.DiscardHandler))
 	if errors.Is(err, natsbus.ErrAccess) {
 		return console.Client{}, err
@@ -82,7 +103,7 @@ func (t *target) connect(ctx context.Context) (console.Client, error) {
 	if err != nil {
 		return console.Client{}, fmt.Errorf("%w; is the world running?", err)
 	}
-	name, err := t.chooseWorld(ctx, nc)
+	name, err := choose(ctx, nc)
 	if err != nil {
 		nc.Close()
 		return console.Client{}, err

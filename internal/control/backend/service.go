@@ -5,6 +5,8 @@ package backend
 
 import (
 	"cmp"
+	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -24,21 +26,32 @@ type Config struct {
 	MaxReceipts uint64
 	// CommandsPerSecond bounds the rate of this copy. The default is DefaultCommandsPerSecond.
 	CommandsPerSecond int
-	// CommandEnded hears of each command's outcome, if it is set.
+	// CommandEnded and ReadEnded hear of each answer, if they are set.
 	CommandEnded func(took time.Duration, err error)
+	ReadEnded    func(items int, err error)
 }
 
 // Service is a running copy of the service. Its methods may be called side by side.
 type Service struct {
-	node     *node.Node
-	config   Config
-	commands *limit
+	node            *node.Node
+	config          Config
+	commands, reads *limit
+	arrivals        arrivals
+	// outboxNames is the latest that a host has said.
+	outboxNames atomic.Pointer[[]string]
 }
 
 // Start serves the backend's subjects until the node stops.
 func Start(n *node.Node, config Config) (*Service, error) {
 	s := &Service{node: n, config: config}
 	s.commands = newLimit("commands", cmp.Or(config.CommandsPerSecond, DefaultCommandsPerSecond), MaxCommands)
-	bounds := node.Bounds{Workers: MaxCommands, Timeout: 2 * CommandPatience}
-	return s, node.HandleWithin(n, "command", n.Subjects.BackendCommand(), bounds, s.Command)
+	s.reads = newLimit("reads of outboxes", readsPerSecond, MaxReads)
+	n.Go(s.listenForItems)
+	// These are wider than the service's own bounds, which then give the reason and count the refusal.
+	forCommands := node.Bounds{Workers: 2 * MaxCommands, Timeout: 2 * CommandPatience}
+	forReads := node.Bounds{Workers: 2 * MaxReads, Timeout: 2 * MaxWait}
+	return s, errors.Join(
+		node.HandleWithin(n, "command", n.Subjects.BackendCommand(), forCommands, s.Command),
+		node.HandleWithin(n, "outbox", n.Subjects.BackendOutbox(), forReads, s.Outbox),
+	)
 }

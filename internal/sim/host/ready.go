@@ -33,6 +33,7 @@ func (h *Host) carryOut(a *hostedArea) {
 	ready := a.Ready(parts)
 	h.publish(a, ready)
 	h.appendEntry(a, ready)
+	h.traceCommands(a, ready.Traced)
 	h.sendAnswers(a, &ready.Effects)
 	h.reachNeighbours(a, &ready.Effects)
 	h.askServices(a, &ready.Effects)

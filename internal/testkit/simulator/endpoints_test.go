@@ -49,6 +49,8 @@ func messageTypes(w *simulator.World) []endpoint {
 		{s.Kick(), &pb.Kick{}},
 		{s.WorldEvent(), &schemas.GameEvent{}},
 		{s.Event("room"), &schemas.RoomInfo{}},
+		{s.BackendCommand(), &schemas.CommandRequest{}},
+		{s.BackendOutbox(), &schemas.OutboxRequest{}},
 		{s.Console("players"), &schemas.Page{}},
 		{s.Console("areas"), &schemas.Page{}},
 		{s.Console("pending"), &schemas.Page{}},

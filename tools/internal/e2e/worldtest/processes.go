@@ -32,6 +32,8 @@ type ProcessOptions struct {
 	Nodes []cluster.Node
 	// NoSync turns syncing off in a benchmark too.
 	NoSync bool
+	// Backend has each session service serve the backend's routes, at its BackendURL.
+	Backend bool
 }
 
 // Processes is a world in which NATS and every service is a process. It ends with its test.
@@ -50,6 +52,7 @@ func NewProcesses(t testing.TB, o ProcessOptions) *Processes {
 		Areamesh: cmp.Or(o.Command, Binary("areamesh")),
 		Dir:      dir,
 		Nodes:    o.Nodes,
+		Backend:  o.Backend,
 		Env:      append([]string{"AREAMESH_WORLD_FILE=" + file}, o.Env...),
 	}
 	// Only a power cut loses what is not synced, and worlds that all sync wait for each other's writes.

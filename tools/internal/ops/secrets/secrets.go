@@ -2,6 +2,7 @@
 package secrets
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ const (
 )
 
 // NATSUsers are the users of deploy/nats/users.conf.
-var NATSUsers = []string{"gateway", "session", "area-sim", "migration-router", "balancer", "scene-room", "monitor", "operator"}
+var NATSUsers = []string{"gateway", "session", "area-sim", "migration-router", "balancer", "scene-room", "monitor", "operator", "backend"}
 
 // Result names the files in the folder.
 type Result struct {
@@ -41,6 +42,8 @@ type file struct {
 	name string
 	data []byte
 	mode fs.FileMode
+	// extends says that data goes at the end of a file that exists.
+	extends bool
 }
 
 // folder collects new files, so that none is written if the folder turns out to be inconsistent.
@@ -50,7 +53,7 @@ type folder struct {
 	kept    []string
 }
 
-// Generate writes whichever files dir lacks, and changes none that it has.
+// Generate writes whichever files dir lacks, and changes none that it has, except to add a new user's hash.
 // hosts are further names or addresses for NATS's certificate.
 func Generate(dir string, hosts []string, now time.Time) (Result, error) {
 	if err := makePrivate(dir); err != nil {
@@ -58,8 +61,8 @@ func Generate(dir string, hosts []string, now time.Time) (Result, error) {
 	}
 	f := &folder{path: dir}
 	f.add(".gitignore", mountedMode, []byte("*\n"))
-	for _, name := range []string{"jwt", "dashboard", "grafana"} {
-		f.add(name+".secret", mountedMode, []byte(newSecret()+"\n"))
+	for _, name := range []string{"jwt", "dashboard", "grafana", "backend"} {
+		f.add(name+".secret", mountedMode, []byte(New()+"\n"))
 	}
 	if err := errors.Join(f.addPasswords(), f.addCertificates(hosts, now)); err != nil {
 		return Result{}, err
@@ -85,8 +88,8 @@ func makePrivate(dir string) error {
 	return err
 }
 
-// newSecret returns 260 random bits. It draws again if they happen to spell a word that the services take for a placeholder.
-func newSecret() string {
+// New returns 260 random bits. It draws again if they happen to spell a word that the services take for a placeholder.
+func New() string {
 	for {
 		if text, err := secret.Read("", rand.Text()+rand.Text(), ""); err == nil {
 			return text
@@ -103,18 +106,24 @@ func (f *folder) add(name string, mode fs.FileMode, data []byte) {
 	if f.has(name) {
 		f.kept = append(f.kept, name)
 	} else {
-		f.pending = append(f.pending, file{name, data, mode})
+		f.pending = append(f.pending, file{name: name, data: data, mode: mode})
 	}
 }
 
 func (f *folder) addPasswords() error {
+	stored, err := os.ReadFile(filepath.Join(f.path, hashesFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	var hashes []byte
 	for _, user := range NATSUsers {
-		name, password := "nats-"+user+".secret", newSecret()
+		name, password := "nats-"+user+".secret", New()
+		variable := strings.ToUpper(strings.ReplaceAll(user, "-", "_")) + "_HASH"
+		isHashed := bytes.Contains(stored, []byte(variable))
 		var err error
 		if f.has(name) {
 			password, err = secret.Read(name, "", filepath.Join(f.path, name))
-		} else if f.has(hashesFile) {
+		} else if isHashed {
 			err = fmt.Errorf("%s is missing; to have a new one, remove %s too", name, hashesFile)
 		}
 		if err != nil {
@@ -126,21 +135,32 @@ func (f *folder) addPasswords() error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		f.add(name, mountedMode, []byte(password+"\n"))
-		hashes = fmt.Appendf(hashes, "%s_HASH: %q\n", strings.ToUpper(strings.ReplaceAll(user, "-", "_")), hash)
+		if !isHashed {
+			hashes = fmt.Appendf(hashes, "%s: %q\n", variable, hash)
+		}
 	}
-	f.add(hashesFile, mountedMode, hashes)
+	if f.has(hashesFile) && len(hashes) > 0 {
+		// The folder is from a release with fewer users, and NATS would not start without the hashes of all.
+		f.pending = append(f.pending, file{name: hashesFile, data: append([]byte("\n"), hashes...), mode: mountedMode, extends: true})
+	} else {
+		f.add(hashesFile, mountedMode, hashes)
+	}
 	return nil
 }
 
 func (f *folder) write(pending file) error {
 	path := filepath.Join(f.path, pending.name)
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, ownerMode) //nolint:gosec // The operator names the folder.
+	how := os.O_CREATE | os.O_EXCL
+	if pending.extends {
+		how = os.O_APPEND
+	}
+	out, err := os.OpenFile(path, os.O_WRONLY|how, ownerMode) //nolint:gosec // The operator names the folder.
 	if err != nil {
 		return err
 	}
 	_, err = out.Write(pending.data)
 	err = errors.Join(err, out.Chmod(pending.mode), out.Sync(), out.Close())
-	if err != nil {
+	if err != nil && !pending.extends {
 		_ = os.Remove(path)
 	}
 	return err

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/crypto/bcrypt"
 )
 
 func generated(t *testing.T, hosts ...string) string {
@@ -62,6 +64,26 @@ func TestOnlyWhatIsMissingIsWritten(t *testing.T) {
 		if !maps.Equal(before, after) {
 			t.Errorf("%+v: other files changed", c)
 		}
+	}
+}
+
+func TestAFolderWithoutTheBackendGainsItAndKeepsAllElse(t *testing.T) {
+	dir := generated(t)
+	oldHashes, _, _ := strings.Cut(contents(t, dir)[hashesFile], "BACKEND_HASH")
+	if err := os.WriteFile(filepath.Join(dir, hashesFile), []byte(oldHashes), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_ = os.Remove(filepath.Join(dir, "backend.secret"))
+	_ = os.Remove(filepath.Join(dir, "nats-backend.secret"))
+	result, err := Generate(dir, nil, time.Now())
+	if err != nil || !slices.Equal(result.Written, []string{"backend.secret", "nats-backend.secret", hashesFile}) {
+		t.Fatalf("wrote %v, with the error %v", result.Written, err)
+	}
+	files := contents(t, dir)
+	hash, extended := strings.CutPrefix(files[hashesFile], oldHashes+"\nBACKEND_HASH: ")
+	password := strings.TrimSpace(files["nats-backend.secret"])
+	if !extended || bcrypt.CompareHashAndPassword([]byte(strings.Trim(hash, "\"\n")), []byte(password)) != nil {
+		t.Errorf("the hashes are not the old ones and then the backend's:\n%s", files[hashesFile])
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/secrets"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
@@ -53,6 +54,8 @@ type Options struct {
 	Nodes []Node
 	// NoSync has NATS acknowledge writes before they are on disk.
 	NoSync bool
+	// Backend has each session service serve the backend's routes. See Member.BackendURL and Cluster.BackendKey.
+	Backend bool
 }
 
 // Node is one NATS server of several.
@@ -68,6 +71,8 @@ type Cluster struct {
 	// NatsURL and LoginURL are known before anything runs, and survive restarts.
 	// LoginURL is that of the first session service.
 	NatsURL, LoginURL string
+	// BackendKey is set with Options.Backend.
+	BackendKey string
 
 	options             Options
 	natsPort, loginPort int
@@ -87,6 +92,18 @@ type Member struct {
 	Service Service
 }
 
+const backendListen = "AREAMESH_BACKEND_LISTEN="
+
+// BackendURL returns the base of a session service's routes for the backend, which survives restarts, or "".
+func (m *Member) BackendURL() string {
+	for _, pair := range slices.Backward(m.Env) {
+		if address, found := strings.CutPrefix(pair, backendListen); found {
+			return "http://" + address
+		}
+	}
+	return ""
+}
+
 var errClosed = errors.New("the cluster is closed")
 
 // New chooses the ports, and starts nothing.
@@ -98,6 +115,9 @@ func New(options Options) (c *Cluster, err error) {
 		return nil, err
 	}
 	c = &Cluster{options: options}
+	if options.Backend {
+		c.BackendKey = secrets.New()
+	}
 	c.natsPort, err = FreePort()
 	if err != nil {
 		return nil, err
@@ -165,6 +185,13 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 	}
 	if service == NATS && c.options.NoSync {
 		args = append(args, "--sync=false")
+	}
+	if service == Session && c.options.Backend {
+		port, err := FreePort()
+		if err != nil {
+			return Command{}, err
+		}
+		env = append([]string{backendListen + loopback(port), "AREAMESH_BACKEND_KEY=" + c.BackendKey}, env...)
 	}
 	login := loopback(0)
 	if number == 1 {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -85,6 +86,8 @@ type World struct {
 	NatsURL string
 	// LoginURL is the base of the login routes, as http://host:port.
 	LoginURL string
+	// BackendURL is the base of the backend's routes. BackendKeyFile holds their key, unless one was set.
+	BackendURL, BackendKeyFile string
 	// Gateway is the gateway's first address, as host:port.
 	Gateway string
 	// PagesURL is where the play page is served.
@@ -96,16 +99,18 @@ type World struct {
 
 	// startedWith is the digest of the world file as it was at the start.
 	startedWith uint64
-	stopPages   []func()
-	log         *slog.Logger
-	nats        *natsd.Server
-	services    []*Service
-	configs     Configs
-	natsURLFor  func(service, direct string) string
-	failed      chan error
-	hung        func(*host.HungError)
-	closing     sync.Once
-	closeErr    error
+	// keyDir is the temporary folder of BackendKeyFile, if it has one.
+	keyDir     string
+	stopPages  []func()
+	log        *slog.Logger
+	nats       *natsd.Server
+	services   []*Service
+	configs    Configs
+	natsURLFor func(service, direct string) string
+	failed     chan error
+	hung       func(*host.HungError)
+	closing    sync.Once
+	closeErr   error
 }
 
 // Start returns once every area is online. The world then runs until Close, whatever becomes of ctx.
@@ -158,6 +163,9 @@ func (w *World) start(ctx context.Context, p *plan, dataDir string) error {
 	if w.nats != nil && len(names) > 0 && !slices.Contains(names, w.Name) {
 		return fmt.Errorf("data folder %q holds the world %s, not %s; use that world's file or another folder", dataDir, names[0], w.Name)
 	}
+	if err := w.provideBackendKey(p, dataDir); err != nil {
+		return err
+	}
 	if err := w.startServices(ctx, p); err != nil {
 		return err
 	}
@@ -192,20 +200,25 @@ func (w *World) startServices(ctx context.Context, p *plan) error {
 	if !p.withoutRouter {
 		launch(w, "migration-router", &c.Router, &c.Router.Config, migrationrouter.Run)
 	}
+	var backendAddress string
+	c.Session.BackendReady = func(address string) { backendAddress = address }
 	login := launch(w, "session", &c.Session, &c.Session.Config, session.Run)
 	if p.localLogin != "" {
 		c.Session.LoginListen = p.localLogin
+		c.Session.BackendListen = ""
 		launch(w, "session", &c.Session, &c.Session.Config, session.Run)
 	}
 	firstGateway := launch(w, "gateway", &c.Gateway, &c.Gateway.Config, gateway.Run)
 	if err := w.awaitServices(ctx); err != nil {
 		return err
 	}
-	w.LoginURL = "http://" + login.Address
-	w.Gateway = firstGateway.Address
+	scheme := "http://"
 	if c.Session.TLSCert != "" {
-		w.LoginURL = "https://" + login.Address
+		scheme = "https://"
 	}
+	w.LoginURL = scheme + login.Address
+	w.BackendURL = scheme + backendAddress
+	w.Gateway = firstGateway.Address
 	return nil
 }
 
@@ -266,6 +279,9 @@ func (w *World) Close() error {
 		}
 		if w.nats != nil {
 			w.nats.Close()
+		}
+		if w.keyDir != "" {
+			_ = os.RemoveAll(w.keyDir)
 		}
 	})
 	return w.closeErr

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"strings"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
@@ -78,6 +79,7 @@ func newPlan(o Options) (_ *plan, err error) {
 	}
 	c.Gateway.GatewayListen = strings.Join(gatewayAddresses, ",")
 	c.Session.LoginListen = ports.at(ip, LoginOffset).String()
+	c.Session.BackendListen = cmp.Or(c.Session.BackendListen, netip.AddrPortFrom(loopback, 0).String())
 	p.natsPort = int(ports.at(loopback, NATSOffset).Port())
 	if ports.hasLocalLogin() {
 		p.localLogin = ports.at(loopback, LoginOffset).String()
