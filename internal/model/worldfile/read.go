@@ -56,6 +56,7 @@ func readWorld(v value) *World {
 
 	w.Types = readTypes(o.get("types"))
 	w.Indexes = readDeclared(o.get("indexes"), maxIndexes, readIndex)
+	w.Outboxes = readOutboxes(o.get("outboxes"))
 
 	scenes := o.get("scenes")
 	entries, ok := scenes.named(maxScenes)

@@ -1,11 +1,12 @@
 package worldfile
 
 const (
-	maxTypes   = 1024
-	maxTraits  = 256
-	maxRecords = 256
-	maxIndexes = 256
-	maxPatrol  = 256
+	maxTypes    = 1024
+	maxTraits   = 256
+	maxRecords  = 256
+	maxIndexes  = 256
+	maxOutboxes = 256
+	maxPatrol   = 256
 
 	maxSize    = 200    // metres
 	maxReach   = 1000   // metres
@@ -108,6 +109,16 @@ func readIndex(v value) *Index {
 	o.get("descending").boolean(&index.Descending)
 	o.rejectUnknown()
 	return index
+}
+
+func readOutboxes(v value) (names []string) {
+	items, _ := v.list(maxOutboxes)
+	for _, item := range items {
+		var name string
+		item.gameName(&name)
+		names = append(names, name)
+	}
+	return names
 }
 
 func readAI(v value) *AI {

@@ -16,6 +16,7 @@ type World struct {
 	Start      string            `json:"start"`
 	Types      map[string]*Type  `json:"types,omitempty"`
 	Indexes    map[string]*Index `json:"indexes,omitempty"`
+	Outboxes   []string          `json:"outboxes,omitempty"`
 	Scenes     map[string]*Scene `json:"scenes"`
 }
 

@@ -37,6 +37,9 @@ func RulesWithScripts(base *entity.Rules, w *worldfile.World, scripts script.Set
 	if err := addIndexes(rules, w); err != nil {
 		return nil, err
 	}
+	if err := addOutboxes(rules, w); err != nil {
+		return nil, err
+	}
 	if err := addTypes(rules, w); err != nil {
 		return nil, err
 	}

@@ -55,6 +55,17 @@ func addIndexes(rules *entity.Rules, w *worldfile.World) error {
 	return nil
 }
 
+// addOutboxes lets the file name one that the game has too, so that it can move into Go.
+func addOutboxes(rules *entity.Rules, w *worldfile.World) error {
+	for _, name := range w.Outboxes {
+		if err := untyped.Declare("outboxes", func() { game.NewOutbox[json.RawMessage](game.New(), name) }); err != nil {
+			return err
+		}
+		rules.Outboxes[name] = true
+	}
+	return nil
+}
+
 func behaviourOf(g *game.Game, declared *worldfile.AI) ai.Behaviour {
 	b := ai.Behaviour{Speed: declared.Speed, Wander: declared.Wander}
 	for _, point := range declared.Patrol {

@@ -72,7 +72,9 @@ type World struct {
 	jobs        []func()
 	jobsRunning int
 	// faultsChanged wakes the appends that Faults holds back.
+	// faultsChanged wakes the appends that Faults.StallJournal holds, and the runs of the game's jobs.
 	faultsChanged task.Signal
+	standIns      standIns
 
 	bulk     *bulkBus
 	frames   feed.Decoder
@@ -150,7 +152,7 @@ func (w *World) startHost(cluster *memnode.Cluster) (err error) {
 	n.Bus = queuedBus{conn, w}
 	n.Log = slog.New(failureLog{slog.DiscardHandler, w})
 	w.bulk = newBulkBus(w, conn)
-	config := host.Config{Game: w.game, Grace: grace, Bulk: w.bulk, Observer: failureObserver{w}, NewID: w.newID}
+	config := host.Config{Game: w.game, Grace: grace, Bulk: w.bulk, Observer: failureObserver{w}, NewID: w.newID, RunJob: w.runGameJob}
 	w.host, err = host.StartManual(conn.Process.Context(), n, config, w.build)
 	return err
 }

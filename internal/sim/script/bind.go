@@ -77,7 +77,7 @@ func (b binding) run(c *game.Context, hook string, arguments ...starlark.Value) 
 	return result
 }
 
-// handle calls a hook for a request, a message or a call. If there is none to run, that is a refusal.
+// handle calls a hook for a request, a message, a call or a command. If there is none to run, that is a refusal.
 func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []byte) (starlark.Value, error) {
 	s := b.pick(turn)
 	if s == nil || s.hooks[hook] == nil {
@@ -90,7 +90,10 @@ func (b binding) handle(turn *entity.Turn, hook string, from *pb.Sender, data []
 	if err != nil {
 		return nil, refusal.New(refusal.Invalid, "%s: %v", turn.Name(), err)
 	}
-	arguments := []starlark.Value{senderValue(from), starlark.String(turn.Name()), value}
+	arguments := []starlark.Value{starlark.String(turn.Name()), value}
+	if hook != "on_command" {
+		arguments = append([]starlark.Value{senderValue(from)}, arguments...)
+	}
 	if hook == "on_return" && s.hooks[hook].NumParams() > returnParameters {
 		arguments = append(arguments, reasonValue(turn))
 	}
@@ -121,6 +124,7 @@ func (b binding) attach(rules *entity.Rules, name string) error {
 	}
 	b.attachToPlayer(untyped.GameOf(rules))
 	b.attachCalls(kind)
+	b.attachCommands(kind)
 	b.attachRoomOutcomes(t, kind)
 	if b.defines("on_timer") {
 		kind.Timers[""] = b.onTimer

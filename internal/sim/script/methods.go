@@ -17,7 +17,7 @@ var methods = map[string]func(*call){
 	"set_row": (*call).setRow, "remove_row": (*call).removeRow, "ask": (*call).ask, "pass_on": (*call).passOn,
 	"watch": (*call).watch, "unwatch": (*call).unwatch, "watched": (*call).watched, "ask_presence": (*call).askPresence,
 	"set_score": (*call).setScore, "remove_score": (*call).removeScore, "drop_board": (*call).dropBoard,
-	"ask_index": (*call).askIndex, "pass_to_index": (*call).passToIndex,
+	"ask_index": (*call).askIndex, "pass_to_index": (*call).passToIndex, "publish": (*call).publish,
 	"random": (*call).random, "nearby": (*call).nearby, "find": (*call).find, "distance": (*call).distance,
 	"walk_to": (*call).walkTo, "stop": (*call).stop, "teleport": (*call).teleport, "face": (*call).face,
 	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,

@@ -31,6 +31,7 @@ var parameters = map[string]string{
 	"on_return": "ctx, addressee, name, data, reason", "on_stranded": "ctx, name, data, reason",
 	"on_call": "ctx, sender, name, data", "on_answer": "ctx, addressee, name, data, answer",
 	"on_refused": "ctx, addressee, name, data, reason", "on_stranded_call": "ctx, name, data, answer, reason",
+	"on_command":     "ctx, name, data",
 	"on_room_opened": "ctx, room", "on_room_not_opened": "ctx, room, reason", "on_player_missed": "ctx, player, reason",
 	"on_any_request": "ctx, request", "on_travel": "ctx, journey", "on_room_action": "ctx, action, player", "on_logout": "ctx",
 }
