@@ -817,8 +817,10 @@ type AreaStatus struct {
 	// Entities that have arrived and departed.
 	MigrationsIn  uint64 `protobuf:"varint,10,opt,name=migrations_in,json=migrationsIn,proto3" json:"migrations_in,omitempty"`
 	MigrationsOut uint64 `protobuf:"varint,11,opt,name=migrations_out,json=migrationsOut,proto3" json:"migrations_out,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Jobs that run, wait for a place, or pause after a failure.
+	UnfinishedJobs uint32 `protobuf:"varint,12,opt,name=unfinished_jobs,json=unfinishedJobs,proto3" json:"unfinished_jobs,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *AreaStatus) Reset() {
@@ -924,6 +926,13 @@ func (x *AreaStatus) GetMigrationsIn() uint64 {
 func (x *AreaStatus) GetMigrationsOut() uint64 {
 	if x != nil {
 		return x.MigrationsOut
+	}
+	return 0
+}
+
+func (x *AreaStatus) GetUnfinishedJobs() uint32 {
+	if x != nil {
+		return x.UnfinishedJobs
 	}
 	return 0
 }
@@ -2170,7 +2179,7 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x04next\x18\x04 \x01(\tR\x04next\x12\x1d\n" +
 	"\n" +
 	"empty_keys\x18\x05 \x03(\tR\temptyKeys\x12\"\n" +
-	"\rtype_is_keyed\x18\x06 \x01(\bR\vtypeIsKeyed\"\xe3\x02\n" +
+	"\rtype_is_keyed\x18\x06 \x01(\bR\vtypeIsKeyed\"\x8c\x03\n" +
 	"\n" +
 	"AreaStatus\x12)\n" +
 	"\x04area\x18\x01 \x01(\v2\x15.areamesh.v1.AreaInfoR\x04area\x12\x14\n" +
@@ -2187,7 +2196,8 @@ const file_schemas_console_proto_rawDesc = "" +
 	"memory_mib\x18\t \x01(\x01R\tmemoryMib\x12#\n" +
 	"\rmigrations_in\x18\n" +
 	" \x01(\x04R\fmigrationsIn\x12%\n" +
-	"\x0emigrations_out\x18\v \x01(\x04R\rmigrationsOut\"\xf7\x01\n" +
+	"\x0emigrations_out\x18\v \x01(\x04R\rmigrationsOut\x12'\n" +
+	"\x0funfinished_jobs\x18\f \x01(\rR\x0eunfinishedJobs\"\xf7\x01\n" +
 	"\n" +
 	"ClientInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +

@@ -165,6 +165,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Rounds of snapshots at {{ $labels.service_instance_id }} take nearly all their time; add a gateway."
+      - alert: AreameshJobsFailed
+        expr: increase(areamesh_events_total{event="jobs_failed"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A job has used up its attempts on {{ $labels.service_instance_id }}; `areamesh job failures` has the cause."
       - alert: AreameshHooksFailing
         expr: rate(areamesh_events_total{event="hooks_failed"}[5m]) > 0
         for: 10m

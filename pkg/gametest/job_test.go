@@ -3,7 +3,6 @@ package gametest_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -159,21 +158,20 @@ func TestAResultFollowsItsEntity(t *testing.T) {
 	want(t, "the coins", d.coins.Get(ada.Entity()), 42)
 }
 
-func TestAJobWhoseGroundGoesToAnotherAreaHasOneResult(t *testing.T) {
-	file := func(border int) []byte {
-		return fmt.Appendf(nil, `{name: test, scenes: {main: {spawn_points: [[0, 0, 0]], areas: {
-			west: {min: [-200, -10, -200], max: [%[1]d, 50, 200]}, east: {min: [%[1]d, -10, -200], max: [200, 50, 200]}}}}}`, border)
-	}
+func TestAJobWhoseAreaIsMergedAwayHasOneResult(t *testing.T) {
+	const west = "{name: test, scenes: {main: {spawn_points: [[0, 0, 0]], areas: {west: {min: [-200, -10, -200], max: "
+	const two = west + "[0, 50, 200]}, east: {min: [0, -10, -200], max: [200, 50, 200]}}}}}"
+	const one = west + "[200, 50, 200]}}}}}"
 	d := newDoubling(patient)
-	w := gametest.New(t, d.Game, gametest.Options{World: file(0)})
+	w := gametest.New(t, d.Game, gametest.Options{World: []byte(two)})
 	gametest.StandIn(w, d.double, func(_ context.Context, run game.JobRun, n int) (int, error) {
 		d.runs = append(d.runs, run)
 		return len(d.runs), nil
 	})
 	mill := w.Spawn("mill", at(50, 0))
 	release := d.held(w, on(w, mill))
-	must(t, w.Apply(file(100)))
-	// The job moves with the ground, and runs again while its first run is still under way.
+	must(t, w.Apply([]byte(one)))
+	// The job migrates, and runs again while its first run is still under way.
 	w.Until(func() bool { return len(d.runs) == 2 && w.AreaOf(mill) == "west" })
 	release()
 	d.wantRuns(t, 2)

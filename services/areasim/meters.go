@@ -18,7 +18,8 @@ type meters struct {
 
 func newMeters(p *proc.Process, rules *entity.Rules) meters {
 	perJob := func(name, help string) *telemetry.Counter {
-		counter := p.Telemetry.Counter(telemetry.Metric{Name: name, Help: help, Labels: []string{"job"}})
+		// Prometheus has a label "job" of its own.
+		counter := p.Telemetry.Counter(telemetry.Metric{Name: name, Help: help, Labels: []string{"job_name"}})
 		for job := range rules.Jobs {
 			counter.With(job)
 		}

@@ -37,14 +37,15 @@ func areaCommand() *cobra.Command {
 
 type areaStatusReport struct {
 	areaReport
-	Epoch         uint64  `json:"epoch"`
-	Asleep        bool    `json:"asleep"`
-	UptimeSeconds float64 `json:"uptime_seconds"`
-	Ticks         uint64  `json:"ticks"`
-	CPU           float64 `json:"cpu"`
-	MemoryMiB     float64 `json:"memory_mib"`
-	MigrationsIn  uint64  `json:"migrations_in"`
-	MigrationsOut uint64  `json:"migrations_out"`
+	Epoch          uint64  `json:"epoch"`
+	Asleep         bool    `json:"asleep"`
+	UptimeSeconds  float64 `json:"uptime_seconds"`
+	Ticks          uint64  `json:"ticks"`
+	CPU            float64 `json:"cpu"`
+	MemoryMiB      float64 `json:"memory_mib"`
+	MigrationsIn   uint64  `json:"migrations_in"`
+	MigrationsOut  uint64  `json:"migrations_out"`
+	UnfinishedJobs uint32  `json:"unfinished_jobs"`
 }
 
 func areaStatus(ctx context.Context, client console.Client, args []string) (found findings, err error) {
@@ -53,7 +54,7 @@ func areaStatus(ctx context.Context, client console.Client, args []string) (foun
 		return found, err
 	}
 	a := s.Area
-	status := areaStatusReport{describeArea(a), s.Epoch, s.Asleep, s.UptimeSeconds, s.Ticks, s.Cpu, s.MemoryMib, s.MigrationsIn, s.MigrationsOut}
+	status := areaStatusReport{describeArea(a), s.Epoch, s.Asleep, s.UptimeSeconds, s.Ticks, s.Cpu, s.MemoryMib, s.MigrationsIn, s.MigrationsOut, s.UnfinishedJobs}
 	status.TickMeanMs = s.TickMeanMs
 	status.TickPeakMs = s.TickPeakMs
 	found.value = status
@@ -71,6 +72,7 @@ func areaStatus(ctx context.Context, client console.Client, args []string) (foun
 	found.table.Row("clients", fmt.Sprintf("%d of %d", a.Players, a.MaxPlayers))
 	found.table.Row("entities", a.Entities)
 	found.table.Row("migrations", fmt.Sprintf("%d in, %d out", s.MigrationsIn, s.MigrationsOut))
+	found.table.Row("unfinished jobs", s.UnfinishedJobs)
 	found.table.Row("host cpu", percent(s.Cpu))
 	found.table.Row("host memory", fmt.Sprintf("%.0f MiB", s.MemoryMib))
 	return found, nil

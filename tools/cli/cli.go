@@ -61,6 +61,7 @@ func rootCommand(a app) *cobra.Command {
 		entityCommand(),
 		callCommand(),
 		outboxCommand(),
+		jobCommand(),
 		auditCommand(),
 		backupCommand(),
 		restoreCommand(),

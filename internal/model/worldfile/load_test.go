@@ -56,7 +56,7 @@ func TestDefaultsAndMerges(t *testing.T) {
 		return map[string]*Area{"main": {Point{-500, -500, -500}, Point{500, 500, 500}, players, true, true, true}}
 	}
 	origin := []Point{{}}
-	want := &World{1, "vale", 1000, "land", nil, nil, map[string]*Scene{
+	want := &World{1, "vale", 1000, "land", nil, nil, nil, map[string]*Scene{
 		"land": {"land", Normal, "Café / 🌲", 0, 60, 20, 100, 100, 0, nil, false, origin, true, false, true, map[string]*Area{
 			"west": {Point{-50, -5, -50}, Point{0, 40, 50}, 9, true, false, true},
 			"east": {Point{0, -5, -50}, Point{60, 30, 50}, 7, true, true, true},

@@ -24,6 +24,9 @@ func (a *Area) Ticks() uint64 { return a.clock.TicksRun }
 // Writing reports whether a journal entry is in flight.
 func (a *Area) Writing() bool { return a.core.Journal.Writing() }
 
+// UnfinishedJobs counts the jobs that have no outcome yet.
+func (a *Area) UnfinishedJobs() int { return a.core.Jobs.Len() }
+
 // Traffic counts the entities that have migrated in and out under this epoch.
 func (a *Area) Traffic() (arrived, departed uint64) {
 	return a.core.Tickets.Arrived, a.core.Tickets.Departed

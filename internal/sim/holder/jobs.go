@@ -27,6 +27,9 @@ type Jobs struct {
 	runs    map[string]int
 }
 
+// Len counts the jobs that have no outcome yet, with those that have had one since the last tick.
+func (js *Jobs) Len() int { return js.pending }
+
 func runsJob(p *pb.Parcel) bool { return p.Job != nil && p.Kind == pb.Parcel_CALL }
 
 func jobName(p *pb.Parcel) string { return strings.TrimPrefix(p.Name, entity.JobPrefix) }

@@ -143,5 +143,6 @@ func (h *Host) status(a *hostedArea) *schemas.AreaStatus {
 	status.Area.TickMeanMs, status.Area.TickPeakMs = a.meter.lastSpan.milliseconds()
 	status.TickMeanMs, status.TickPeakMs = a.meter.overall.milliseconds()
 	status.MigrationsIn, status.MigrationsOut = a.Traffic()
+	status.UnfinishedJobs = uint32(a.UnfinishedJobs())
 	return status
 }

@@ -21,6 +21,8 @@ func TestMain(m *testing.M) {
 		servePit()
 	case os.Getenv(hangingVariable) != "":
 		cli.Main(fixture.HangingGame(), []byte(fixture.PurseFile))
+	case os.Getenv(rogueVariable) != "":
+		cli.Main(withRogueJobs(fixture.PurseGame(false)), []byte(fixture.PurseFile))
 	case os.Getenv(ledgerVariable) != "":
 		cli.Main(fixture.LedgerGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
