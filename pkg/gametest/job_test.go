@@ -3,9 +3,6 @@ package gametest_test
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 // doubling is a game whose job doubles a number, which its entity then adds to its coins.
@@ -277,6 +275,51 @@ func TestARequestThatIsPassedToAJobGetsItsOutcome(t *testing.T) {
 	want(t, "the failures", d.failures, []string{"nothing", "internal"})
 }
 
+func TestACommandThatIsPassedToAJobGetsItsOutcomeOnce(t *testing.T) {
+	d := newDoubling(game.JobOptions{Attempts: 2})
+	w := d.open(t)
+	ada, bob := w.Join("Ada"), w.Join("Bob")
+	bob.Leave()
+	for name, to := range map[string]game.Address{"online": ada.Address(), "offline": bob.Address(), "keyed": d.store.Key("north")} {
+		d.runs = nil
+		d.failures = nil
+		for range 2 {
+			var doubled int
+			must(t, w.CommandWithKey(name+" 4", to, "double", 4, &doubled))
+			want(t, "the answer", doubled, 8)
+			wantRefused(t, w.CommandWithKey(name+" 0", to, "double", 0, nil), "nothing", "nothing to double")
+			wantRefused(t, w.CommandWithKey(name+" -1", to, "double", -1, nil), "failed", "failed for good")
+		}
+		want(t, "the runs", len(d.runs), 4)
+		want(t, "the failures", d.failures, []string{"nothing", "internal"})
+	}
+	w.Run(time.Second)
+	want(t, "the coins in the vault", d.coins.Get(bob.Entity()), 8)
+	failed := gametest.Outbox[entity.FailedJob](w, entity.FailedJobsOutbox)
+	if len(failed) != 3 || failed[0].Cause != "the secret cause" || failed[0].Attempts != 2 {
+		t.Errorf("the failed jobs are %+v", failed)
+	}
+}
+
+func TestACommandThatWaitsForAJobIsAnsweredThoughItsPlayerLogsOut(t *testing.T) {
+	d := newDoubling(patient)
+	w := d.open(t)
+	ada := w.Join("Ada")
+	release := w.Hold(d.double)
+	sent, err := w.Lockstep().SendCommand(&schemas.CommandRequest{
+		Name: "double", IdempotencyKey: "k", Data: []byte("4"), To: &schemas.CommandRequest_PlayerId{PlayerId: ada.Address().Key},
+	})
+	must(t, err)
+	w.Until(func() bool { return len(d.runs) == 1 })
+	ada.Leave()
+	release()
+	w.Until(func() bool { return sent.Done })
+	must(t, sent.Err)
+	w.Run(time.Second)
+	want(t, "the answer", string(sent.Answer), "8")
+	want(t, "the coins in the vault", d.coins.Get(ada.Entity()), 8)
+}
+
 func TestThePausesBetweenRunsDoubleAndOutlastAFailover(t *testing.T) {
 	d := newDoubling(game.JobOptions{Attempts: 5, Backoff: 100 * time.Second})
 	w := d.open(t)
@@ -334,25 +377,14 @@ func TestAJobWithoutAStandInFailsTheTestAndDoesNotRun(t *testing.T) {
 	wantOneFailure(t, w, "the real function ran")
 }
 
-func TestAJobThatStartsWithTheWorldCanRunForReal(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "sunny") }))
-	defer server.Close()
-	g := game.New()
-	forecast := game.NewJob(g, "forecast", game.JobOptions{}, func(ctx context.Context, _ game.JobRun, _ none) (string, error) {
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, server.URL, nil)
-		response, err := server.Client().Do(request)
-		if err != nil {
-			return "", err
-		}
-		defer response.Body.Close()
-		text, err := io.ReadAll(response.Body)
-		return string(text), err
+func TestAJobThatStartsWithTheWorldCanHaveAStandIn(t *testing.T) {
+	d := newDoubling(patient)
+	d.Scene().OnSpawn(d.start(1))
+	w := gametest.New(t, d.Game, gametest.Options{})
+	gametest.StandIn(w, d.double, func(_ context.Context, run game.JobRun, _ int) (int, error) {
+		d.runs = append(d.runs, run)
+		return 0, nil
 	})
-	weather := ""
-	g.Scene().OnSpawn(func(c *game.Context) { forecast.Start(c, none{}) })
-	forecast.OnDone(g.Scene(), func(_ *game.Context, _ none, text string) { weather = text })
-	w := gametest.New(t, g, gametest.Options{})
-	w.RunForReal(forecast)
-	w.Step(3)
-	want(t, "the weather", weather, "sunny")
+	w.Until(func() bool { return len(d.runs) > 0 })
+	d.wantRuns(t, 1)
 }

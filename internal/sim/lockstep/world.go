@@ -71,8 +71,7 @@ type World struct {
 	// jobs wait for their turn, and jobsRunning counts those that have begun.
 	jobs        []func()
 	jobsRunning int
-	// faultsChanged wakes the appends that Faults holds back.
-	// faultsChanged wakes the appends that Faults.StallJournal holds, and the runs of the game's jobs.
+	// faultsChanged wakes the appends that Faults holds back, and the runs of the game's jobs.
 	faultsChanged task.Signal
 	standIns      standIns
 
