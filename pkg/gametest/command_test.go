@@ -2,7 +2,6 @@ package gametest_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/areamesh/areamesh/internal/control/backend"
-	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -57,7 +56,7 @@ func (w *World) SendCommand(request *schemas.CommandRequest) (*Command, error) {
 
 // Outbox returns all that an outbox holds, repeats included.
 func (w *World) Outbox(name string) (items []*schemas.OutboxItem, err error) {
-	if !w.game.Outboxes[name] && name != entity.FailedJobsOutbox {
+	if !w.Rules.Outboxes[name] {
 		return nil, fmt.Errorf("the game has no outbox %q", name)
 	}
 	for cursor := ""; ; {
