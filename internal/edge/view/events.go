@@ -7,6 +7,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -27,17 +28,18 @@ type waitingEvent struct {
 }
 
 // Tell queues an event of the present room for the client.
-func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, eventMessage(event), false) }
+func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, wire.EventMessage(event), false) }
 
 // Worldwide returns a function that queues an event which follows clients from room to room.
 // All share one encoding.
 func Worldwide(event *schemas.GameEvent) (tell func(*Viewer)) {
-	message := eventMessage(event)
+	message := wire.EventMessage(event)
 	return func(v *Viewer) { v.queueEvent(event, message, true) }
 }
 
 func (v *Viewer) queueEvent(event *schemas.GameEvent, message []byte, worldwide bool) {
 	switch {
+	case v.ignores(event):
 	case event.Droppable && len(v.events) >= maxWaitingEvents/4:
 	case len(v.events) >= maxWaitingEvents:
 		v.overrun = true
@@ -46,12 +48,22 @@ func (v *Viewer) queueEvent(event *schemas.GameEvent, message []byte, worldwide 
 	}
 }
 
+// ignores reports whether an event has the words of someone whom the player is known to ignore.
+func (v *Viewer) ignores(event *schemas.GameEvent) bool {
+	return event.Author != "" && v.character != nil && v.character.Ignores(event.Author)
+}
+
+// mightIgnore reports whether that cannot be told yet, as just after a login.
+func (v *Viewer) mightIgnore(event *schemas.GameEvent) bool {
+	return event.Author != "" && v.character == nil
+}
+
 // flushRoomEvents leaves none of the room's events waiting. Reliable ones for the player or the whole
 // room go now, up to a bound; the rest are about a view that is ending.
 func (v *Viewer) flushRoomEvents() {
 	room := partingBytes
 	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
-		if !e.worldwide && !e.Droppable && e.Position == nil && room > 0 {
+		if !e.worldwide && !e.Droppable && e.Position == nil && room > 0 && !v.ignores(e.GameEvent) && !v.mightIgnore(e.GameEvent) {
 			room -= v.send(e.message)
 		}
 		return !e.worldwide
@@ -64,7 +76,8 @@ func (v *Viewer) Overrun() bool { return v.overrun }
 func (v *Viewer) listEvents() {
 	r := v.room
 	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
-		return e.Droppable && float64(v.tick-min(e.since, v.tick)) > droppableSeconds*float64(r.TickRate)
+		stale := e.Droppable && float64(v.tick-min(e.since, v.tick)) > droppableSeconds*float64(r.TickRate)
+		return stale || v.ignores(e.GameEvent)
 	})
 	// Events of one priority keep their order: none scores above an earlier one.
 	ceiling := [priorities]float32{math.MaxFloat32, math.MaxFloat32, math.MaxFloat32}
@@ -79,6 +92,10 @@ func (v *Viewer) listEvents() {
 		}
 	}
 	for i, e := range v.events {
+		if v.mightIgnore(e.GameEvent) {
+			// Later events wait too, to keep their order.
+			break
+		}
 		var distance float32
 		if e.Position != nil {
 			distance = float32(geo.Vec(e.Position).Distance(v.center))

@@ -59,10 +59,6 @@ func (c *composer) recordMessage(s *sharedEntity, record *schemas.Record) []byte
 	return c.compose(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Record{Record: &schemas.RecordSync{Entity: s.copy.ID, Record: record}}})
 }
 
-func eventMessage(event *schemas.GameEvent) []byte {
-	return encode(nil, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Event{Event: event}})
-}
-
 // traitMessage takes an index into the copy's traits.
 func (s *sharedEntity) traitMessage(i int) []byte {
 	if len(s.traitMessages) == 0 {

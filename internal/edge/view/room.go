@@ -9,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/feed"
+	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -230,7 +231,7 @@ func (o observer) Event(cell feed.Cell, event *schemas.GameEvent) {
 	}
 	audience := event.Audience
 	event.Audience = nil
-	message := eventMessage(event)
+	message := wire.EventMessage(event)
 	for _, v := range c.viewers {
 		if v.hears(cell, event, audience) {
 			v.queueEvent(event, message, false)

@@ -2,6 +2,7 @@ package view
 
 import (
 	"github.com/areamesh/areamesh/internal/base/prefetch"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -60,6 +61,8 @@ type Viewer struct {
 	// first is nil once the room's first view has been sent.
 	first   *firstView
 	watched watchedView
+	// character is the mirror's copy of the player's own, or the last room's. It is nil until the feed has brought one.
+	character *entity.Entity
 }
 
 // slot is what the client knows of one entity, as far as a snapshot with news of it needs.
@@ -247,8 +250,11 @@ func (v *Viewer) findPending() {
 			v.vacate(i)
 			continue
 		}
-		if s.self && s.settledFields != s.fields && v.watched.list != nil {
-			v.watched.list.Read(&s.copy.Entity)
+		if s.self {
+			v.character = &s.copy.Entity
+			if s.settledFields != s.fields && v.watched.list != nil {
+				v.watched.list.Read(v.character)
+			}
 		}
 		hasChanges := s.settledFields != s.fields && v.listChanges(i, s)
 		if s.announced && s.acked != s.version && !s.self {

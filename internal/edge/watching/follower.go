@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -189,8 +188,7 @@ func canBecome(old *entity.Entity, state *schemas.EntityState) bool {
 func (e *Followed) tell(event *schemas.GameEvent) {
 	audience := event.Audience
 	event.Audience = nil
-	// This cannot fail, since the event has just been decoded.
-	message, _ := proto.Marshal(&schemas.ServerMessage{Kind: &schemas.ServerMessage_Event{Event: event}})
+	message := wire.EventMessage(event)
 	for _, list := range e.lists {
 		if entity.Includes(audience, list.player) {
 			list.hear(event, message)

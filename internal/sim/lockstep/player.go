@@ -98,7 +98,15 @@ func (p *Player) finishLoading() {
 }
 
 func (p *Player) hear(event *schemas.GameEvent) {
-	if p.online {
+	if p.online && !p.ignores(event.Author) {
 		p.events = append(p.events[max(0, len(p.events)+1-maxEvents):], event)
 	}
+}
+
+func (p *Player) ignores(author string) bool {
+	if author == "" {
+		return false
+	}
+	a := p.world.owner(p.Entity)
+	return a != nil && a.Resident(p.Entity).Ignores(author)
 }

@@ -16,7 +16,7 @@ type byID struct {
 }
 
 func (n *Names) declareRequests(g *game.Game) {
-	game.OnRequest(g, "name_set", n.rename)
+	OnRequest(g, n, "name_set", n.rename)
 
 	who := game.NewCall[struct{}, Player](g, "names.who").On(n.player, func(c *game.Context, _ game.Sender, _ struct{}) (Player, error) {
 		return Player{ID: c.Owner(), Name: n.Of(c)}, nil
