@@ -77,9 +77,14 @@ func timeLastCall(g *game.Game, call *game.Call[int64, int], request string) {
 
 // withEachSync runs a benchmark on two hosts, with NATS syncing its writes and not.
 func withEachSync(b *testing.B, env []string, run func(*testing.B, *coinWorld)) {
+	withEachSyncIn(b, fixture.PurseFile, env, run)
+}
+
+// withEachSyncIn takes a world file that has the areas forest and town.
+func withEachSyncIn(b *testing.B, file string, env []string, run func(*testing.B, *coinWorld)) {
 	for _, sync := range []bool{false, true} {
 		b.Run(fmt.Sprintf("sync=%v", sync), func(b *testing.B) {
-			options := worldtest.ProcessOptions{File: fixture.PurseFile, Command: worldtest.Must(os.Executable()), Copies: twoHosts, NoSync: !sync, Env: env}
+			options := worldtest.ProcessOptions{File: file, Command: worldtest.Must(os.Executable()), Copies: twoHosts, NoSync: !sync, Env: env}
 			w := &coinWorld{t: b, Processes: worldtest.StartProcesses(b, options)}
 			w.Await(func() error {
 				return worldtest.Unless(w.Area("forest").Host != w.Area("town").Host, "both areas are on one host")

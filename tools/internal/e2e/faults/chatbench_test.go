@@ -23,6 +23,16 @@ import (
 // chatVariable makes the test binary the command of fixture.ChatGame.
 const chatVariable = "FAULTS_CHAT"
 
+const chatFile = `
+name: greenvale
+scenes:
+  overworld:
+    spawn_points: [[-10, 0, 0]]
+    areas:
+      forest: {min: [-500, -100, -500], max: [0, 400, 500], max_players: 1000}
+      town: {min: [0, -100, -500], max: [500, 400, 500], max_players: 1000}
+`
+
 const (
 	chatListeners = 1000
 	chatLines     = 100
@@ -105,7 +115,7 @@ func (a *audience) timeLines(b *testing.B, channel string, first int) {
 // BenchmarkChat reports the time from a client's chat_send until the last of 1,000 clients has the line, in the world's
 // channel and in a group's.
 func BenchmarkChat(b *testing.B) {
-	withEachSync(b, []string{chatVariable + "=1", "AREAMESH_LOGINS_PER_ADDRESS=0"}, func(b *testing.B, w *coinWorld) {
+	withEachSyncIn(b, chatFile, []string{chatVariable + "=1", "AREAMESH_LOGINS_PER_ADDRESS=0"}, func(b *testing.B, w *coinWorld) {
 		a := &audience{lines: make([]timedLine, 2*chatLines)}
 		for i := range a.lines {
 			a.lines[i].allHave = make(chan time.Time, 1)

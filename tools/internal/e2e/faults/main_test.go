@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/areamesh/areamesh/pkg/social/chat"
 	"github.com/areamesh/areamesh/tools/cli"
 	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
@@ -23,6 +24,8 @@ func TestMain(m *testing.M) {
 		cli.Main(fixture.HangingGame(), []byte(fixture.PurseFile))
 	case os.Getenv(rogueVariable) != "":
 		cli.Main(withRogueJobs(fixture.PurseGame(false)), []byte(fixture.PurseFile))
+	case os.Getenv(chatVariable) != "":
+		cli.Main(fixture.ChatGame(chat.Options{}), []byte(chatFile))
 	case os.Getenv(ledgerVariable) != "":
 		cli.Main(fixture.LedgerGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
