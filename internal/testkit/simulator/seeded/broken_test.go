@@ -41,6 +41,13 @@ var brokenRules = []brokenRule{
 	{"an entity is dropped before its put has landed", (*run).dropBeforeThePut, errCensus},
 	{"a reply is made twice", (*run).replyTwice, errCall},
 	{"an entity rests without an alarm", (*run).trustOldAlarms, errTimer},
+	{"a command leaves no receipt", (*run).forgetReceipts, errOutcome},
+	{"a command's call is made twice", (*run).commandTwice, errCommand},
+	{"items leave their entity without an acknowledgement", (*run).loseItems, errMissingItem},
+	{"a batch of items does not wait for the one before", (*run).overtakeBatches, errItemOrder},
+	{"items do not wait for their append", (*run).publishFromMemory, errUndoneItem},
+	{"a job does not wait for its append", (*run).runJobsFromMemory, errEarlyJob},
+	{"a job's result is made twice", (*run).jobResultTwice, errJobResult},
 }
 
 // onAreaCall lets change see and rewrite every call to an area.

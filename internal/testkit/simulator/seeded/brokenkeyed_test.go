@@ -77,8 +77,10 @@ func (r *run) trustOldAlarms() {
 	})
 }
 
-// replyTwice gives the target of a migration a second copy of each reply, under another id.
-func (r *run) replyTwice() {
+func (r *run) replyTwice() { r.copyReplies(tradeCall) }
+
+// copyReplies gives the target of a migration a second copy of each reply to a call, under another id.
+func (r *run) copyReplies(name string) {
 	r.onAreaCall(func(_ *simulator.Delivery, call *pb.HolderCall) {
 		m := call.GetSettle()
 		if m.GetStatus() != pb.Migration_COMMITTED || !proto.Equal(m.Target, call.Holder) {
@@ -86,7 +88,7 @@ func (r *run) replyTwice() {
 		}
 		release := m.Sources[0].Release
 		for _, e := range must(entity.DecodeAll(release.State)) {
-			if e.Parcel.GetKind() == pb.Parcel_REPLY {
+			if e.Parcel.GetKind() == pb.Parcel_REPLY && e.Parcel.Name == name {
 				e.ID += 1 << 40
 				release.State = append(release.State, e.Encode())
 			}

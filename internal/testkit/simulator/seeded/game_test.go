@@ -83,6 +83,7 @@ type nothing struct{}
 type coinGame struct {
 	*game.Game
 	trading
+	reporting
 	run               *run
 	robot, crate, hut *game.Type
 	coins             *game.Trait[string]
@@ -107,6 +108,7 @@ func newGame(r *run) *coinGame {
 	g.declareMessages()
 	g.declareClaims()
 	g.declareTrading()
+	g.declareReporting()
 	g.repeat(g.robot, func(c *game.Context) { g.perform(c, r.drawAction(occupy)) })
 	g.repeat(g.hut, g.hop)
 	g.OnRoomOpen(func(c *game.Context) {
@@ -209,6 +211,7 @@ func siteNear(a action) motion.Vec {
 func volumeAround(at motion.Vec) motion.Box { return motion.Box{Min: at, Max: at}.Grow(2) }
 
 func (g *coinGame) perform(c *game.Context, a action) {
+	g.perhapsReport(c)
 	coins := g.coins.Get(c)
 	// A clone destroys what is left in it.
 	inMain := c.Scene() == mainRoom

@@ -159,7 +159,7 @@ func (p *player) trade(ctx context.Context, c *client.Client) error {
 	return err
 }
 
-// keyedEntitiesRest wants every timer to have rung, and the shards to have nothing but what they count on the shelf.
+// keyedEntitiesRest wants every timer to have rung, and the shards to have nothing of the game's but what they count on the shelf.
 func (r *run) keyedEntitiesRest() error {
 	for _, address := range slices.Sorted(maps.Keys(r.census.shelf)) {
 		if place := r.census.shelf[address]; !place.awake && len(place.Timers) > 0 {
@@ -168,8 +168,14 @@ func (r *run) keyedEntitiesRest() error {
 	}
 	var counted int64
 	for _, shard := range r.Map(entity.ShardRoom).Areas {
-		if left := r.census.holdings[shard.Id]; len(left.entities) > 0 {
-			return fmt.Errorf("%s still has %v", shard.Id, left)
+		left := r.census.holdings[shard.Id]
+		for _, e := range left.entities {
+			if !keepsReceipts(e) {
+				return fmt.Errorf("%s still has %v", shard.Id, left)
+			}
+			if r.census.shelf[e.address] != nil {
+				counted++
+			}
 		}
 		counted += must(saved.Replay(must(journal.Read(direct, r.Storage.Direct.Journal, shard.Id)).Payloads())).Last.Resting
 	}

@@ -32,8 +32,9 @@ type run struct {
 	playIsOver                bool
 	startOutage               func(length time.Duration)
 
-	census *census
-	notes  notes
+	census  *census
+	notes   notes
+	backend backend
 	// minted says which coins have been stored.
 	minted [128]bool
 	// callsMade says, for each call's number less one, whether the call has been stored.
@@ -63,6 +64,7 @@ func simulate(seed uint64, breakRule func(*run)) (r *run) {
 	}
 	r.fail(r.StartAll())
 	r.startPlayers()
+	r.startBackend()
 	r.Operator.Go(r.keepSearching)
 	rate := pick(r, []float64{0, 0.002, 0.005, 0.005, 0.01, 0.02, 0.05, 0.1})
 	r.playWithFaults(rate, rate == 0 || r.Chance(0.1))
@@ -79,6 +81,7 @@ func newRun(seed uint64) *run {
 		calledGone: map[uint64]string{}, reached: map[string]bool{}, digest: xxhash.New(),
 	}
 	r.census = newCensus(r)
+	r.backend = newBackend()
 	r.World = simulator.New(simulator.Options{
 		Seed: seed, Game: newGame(r).Game, File: worldFile, Copies: map[simulator.Service]int{simulator.Host: 3}, Configure: configure,
 	})
@@ -91,6 +94,7 @@ func newRun(seed uint64) *run {
 	// Most checkpoints then have several chunks, and most other entries one.
 	r.Storage.ChunkBytes = 768
 	r.Storage.Intercept(r.holdShelfWrite)
+	r.Storage.Intercept(r.holdOutboxWrite)
 	r.Storage.OnChange(r.changeLanded)
 	r.Storage.Intercept(r.noteFencing)
 	r.Storage.Intercept(keepSearchesFresh)
@@ -166,6 +170,7 @@ func (r *run) checkAtTheEnd(hostsLived bool) {
 	for _, p := range r.players {
 		r.fail(r.checkRequests(p))
 	}
+	r.checkBackend()
 	if failures := r.Logs.Containing("a hook failed"); len(failures) > 0 {
 		r.fail(errors.New(failures[0].String()))
 	}

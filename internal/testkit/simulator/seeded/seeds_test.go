@@ -5,6 +5,7 @@ import (
 	"flag"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -80,7 +81,7 @@ func TestSeeds(t *testing.T) {
 		return failures < mostFailures
 	})
 	t.Log("seeds that reached each case:", reached)
-	for _, what := range cases {
+	for _, what := range slices.Concat(cases, backendCases) {
 		if reached[what] < *seeds/20 && failures < mostFailures {
 			t.Errorf("only %d seeds reached %q", reached[what], what)
 		}

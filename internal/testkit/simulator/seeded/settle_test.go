@@ -45,7 +45,7 @@ func (r *run) settleVaults() {
 
 // unsettled says what is still under way, or does not agree with the census.
 func (r *run) unsettled() error {
-	for _, check := range []func() error{r.playersHaveLeft, r.nothingIsMoving, r.noRoomIsLeft, r.AreasAtRest, r.keyedEntitiesRest, r.storeAgrees} {
+	for _, check := range []func() error{r.playersHaveLeft, r.nothingIsMoving, r.backendIsDone, r.noRoomIsLeft, r.AreasAtRest, r.keyedEntitiesRest, r.storeAgrees} {
 		if err := check(); err != nil {
 			return err
 		}
