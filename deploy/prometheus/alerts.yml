@@ -93,6 +93,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Ticks take over 80% of the time of {{ $labels.service_instance_id }}; add a host."
+      - alert: AreameshOutboxStalled
+        expr: rate(areamesh_events_total{event="outbox_stalls"}[1m]) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_instance_id }} cannot store the items of outboxes; its log has the cause."
       - alert: AreameshJournalStalled
         expr: rate(areamesh_events_total{event="journal_stalls"}[1m]) > 0
         for: 2m

@@ -33,3 +33,24 @@ func TestRemovedKeysStayRemovedAfterACrash(t *testing.T) {
 		t.Fatalf("after the crash the bucket holds %d keys, want 1", len(listed))
 	}
 }
+
+// If it went back, every process would raise the storage alarm, and readers would skip items.
+func TestAnOutboxThatHasExpiredKeepsItsSequenceThroughACrash(t *testing.T) {
+	t.Parallel()
+	ctx, running, crashed := t.Context(), t.TempDir(), t.TempDir()
+	open := func(dir string) *Store {
+		server := get(natsd.Start(natsd.Options{DataDir: dir}))
+		t.Cleanup(server.Close)
+		return get(Provision(ctx, natstest.Connect(t, server.URL()), "w", 0))
+	}
+	s := open(running)
+	get(s.KeepOutbox(ctx, MinOutboxKeep))
+	for range 3 {
+		publish(t, s.Outbox, "sales", "sale")
+	}
+	eventually(t, "the messages expire", func() bool { return get(s.Outbox.Extent(ctx)).First == 4 })
+	eventually(t, "no file changes under the copy", func() bool { return os.RemoveAll(crashed) == nil && os.CopyFS(crashed, os.DirFS(running)) == nil })
+	if before, after := get(s.Outbox.Extent(ctx)), get(open(crashed).Outbox.Extent(ctx)); after != before {
+		t.Fatalf("the stream held %+v, and after the crash %+v", before, after)
+	}
+}

@@ -36,9 +36,11 @@ type known struct {
 	Chest    uint64 `json:",string"`
 	Entities int
 	// Keyed counts the keyed entities, which release 0.1 did not have. If there are any, the guild Oaks rests.
-	Keyed     int
-	Stored    storedWorld
-	Recording recorded
+	Keyed int
+	// Placements counts the items of that outbox in the data folder. Release 0.1 had no outboxes.
+	Placements int
+	Stored     storedWorld
+	Recording  recorded
 }
 
 type knownPlayer struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsd"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/storage/shelf"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
@@ -124,6 +125,12 @@ func checkDataFolder(t *testing.T, s samples) {
 	if !slices.Contains(online, "Bo") || !slices.Contains(online, "Cy") {
 		t.Errorf("the sessions are those of %v", online)
 	}
+	if want := s.known(); want.Placements > 0 {
+		items := must(outbox.Read(t.Context(), stored.Outbox, "placements", "")).Items
+		if len(items) != want.Placements || !strings.Contains(string(items[0].Data), want.Players["Ada"].ID) {
+			t.Errorf("the outbox holds %v", items)
+		}
+	}
 	checkWorld(t, s, server.URL(), 0)
 }
 
@@ -170,6 +177,7 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	}})
 	lowest, _ := must(natsstore.Open(ctx, w.Console.Conn, want.World)).Formats()
 	wantEqual(t, "the format of the world that is played", lowest, store.Format)
+	must(outbox.Read(ctx, w.Store.Outbox, "placements", ""))
 	for name, was := range want.Players {
 		w.Await(func() error {
 			account, err := w.Console.Account(ctx, name)

@@ -28,6 +28,7 @@ import (
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/gate"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
@@ -112,6 +113,10 @@ func (s samples) writeWorld(t *testing.T) {
 	must(draft.Save(image))
 	k.Entities, k.Stored, k.Recording = report.Entities, describe(t, &stored.Store), sumUp(t, s.path("play.rec"))
 	k.Keyed = report.Keyed
+	k.Placements = len(must(outbox.Read(ctx, stored.Outbox, "placements", "")).Items)
+	if k.Placements == 0 {
+		t.Fatal("the outbox has no item for the tree")
+	}
 	s.saveJSON("known.json", k)
 
 	// Heartbeats name the machine. They expire within seconds, so no later start would find them.

@@ -1,9 +1,11 @@
 package deploy
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/saved"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
+	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
@@ -29,6 +32,7 @@ var storageWrites = []string{
 	spareJournal, "$KV." + world + "_areas.spare", "$KV." + world + "_players.spare", "$KV." + world + "_migrations.spare",
 	"$JS.API.STREAM.PURGE." + journal, "$JS.API.STREAM.DELETE." + journal, "$JS.API.STREAM.UPDATE." + journal,
 	"$JS.API.STREAM.CREATE.spare", "$JS.API.CONSUMER.CREATE." + journal, "$JS.API.DIRECT.GET." + journal,
+	world + ".v1.outbox.spare", "$JS.API.DIRECT.GET." + world + "_outbox",
 	subjects.Area("spare"), subjects.Vault(), subjects.Migrate(),
 }
 
@@ -162,4 +166,21 @@ func (d *deployment) servicesReachLookupsAndRooms(t *testing.T) {
 		}
 	}
 	expectDenied(t, d.connect(t, "gateway"), []string{subjects.Lookup(), subjects.OpenRoom()})
+}
+
+func (d *deployment) outboxIsWrittenAndRead(t *testing.T) {
+	ctx, cancel := context.WithCancel(worldtest.Patiently(t))
+	defer cancel()
+	session := d.connect(t, "session")
+	open := func(nc *nats.Conn) *natsstore.Store { return worldtest.Must(natsstore.Open(ctx, nc, world)) }
+	writing, reading := open(d.connect(t, "area-sim")).Outbox, open(session).Outbox
+	var heard atomic.Bool
+	go func() { _ = outbox.Listen(ctx, reading, func(string) { heard.Store(true) }) }()
+	worldtest.Eventually(t, "session hears of items, and reads them", func() bool {
+		worldtest.Must(outbox.Append(ctx, writing, []*pb.Item{{Outbox: "spare.news", Id: "a"}, {Outbox: "other", Id: "b"}}))
+		return len(worldtest.Must(outbox.Read(ctx, reading, "spare.news", "")).Items) > 1 && heard.Load()
+	})
+	// A read makes do without a replica, so only the connection tells of a request that was forbidden.
+	worldtest.Check(t, session.LastError())
+	worldtest.Must(open(d.connect(t, "scene-room")).KeepOutbox(ctx, time.Hour))
 }
