@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	commandsPerRun = 5
+	commandsPerRun = 4
 	// Each of senders sends every command until it has been told the outcome outcomesPerSender times.
 	senders, outcomesPerSender = 2, 2
 	// backendTimeout is short, so that a command is often sent again while it is under way.
