@@ -1,6 +1,7 @@
 version: "2"
 run:
   allow-parallel-runners: true
+  build-tags: [curl]
 linters:
   default: standard
   enable: [errorlint, misspell, unconvert, bodyclose, nolintlint, forbidigo]

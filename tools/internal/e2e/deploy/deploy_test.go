@@ -27,6 +27,7 @@ func TestTheDeployedWorld(t *testing.T) {
 	testload.Reserve(t, testload.Medium)
 	d := deploy(t)
 	t.Run("is played and operated", d.play)
+	t.Run("lets the backend send commands and read outboxes", d.backendSendsAndReads)
 	t.Run("needs nothing that is denied", func(t *testing.T) {
 		for _, p := range slices.Concat(d.nodes, d.services) {
 			if denied := violations(p); len(denied) > 0 {
@@ -37,6 +38,8 @@ func TestTheDeployedWorld(t *testing.T) {
 	t.Run("has three copies of everything", d.replicated)
 	t.Run("lets the monitor only look", d.monitorOnlyLooks)
 	t.Run("keeps the gateway from the journals", d.gatewayCannotWrite)
+	t.Run("lets the backend do nothing else", d.backendDoesNothingElse)
+	t.Run("returns the backend's answers to its own account", d.backendCannotAimAnswers)
 	t.Run("lets the gateway follow a shard", d.gatewayHearsShards)
 	t.Run("lets services look players up and open rooms", d.servicesReachLookupsAndRooms)
 	t.Run("lets hosts write outboxes, and session read them", d.outboxIsWrittenAndRead)
