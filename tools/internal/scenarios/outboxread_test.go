@@ -43,6 +43,19 @@ func TestAWaitingReadIsWokenByItsItem(t *testing.T) {
 	}
 }
 
+func TestAStoppingServiceAnswersItsWaitingReads(t *testing.T) {
+	t.Parallel()
+	w := start(t, shop(nil))
+	service, err := backend.Start(w.sim.NewProcess("reader").Node, backend.Config{})
+	driver.Check(t, err)
+	w.sim.After(1500*time.Millisecond, service.StopWaiting)
+	began := w.sim.Uptime()
+	page, err := service.Outbox(w.Context(), &schemas.OutboxRequest{Name: "sales", WaitSeconds: 20})
+	if waited := w.sim.Uptime() - began; err != nil || page.Cursor == "" || waited != 1500*time.Millisecond {
+		t.Fatalf("the read gave %v, %v after %v", page, err, waited)
+	}
+}
+
 func TestAMisspeltOutboxIsNotFoundButADroppedOneIsRead(t *testing.T) {
 	t.Parallel()
 	w := start(t, shop(nil))

@@ -3,7 +3,6 @@ package deploy
 import (
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -48,10 +47,11 @@ func expectDenied(t *testing.T, nc *nats.Conn, denied []string) {
 	t.Helper()
 	for _, subject := range denied {
 		worldtest.Check(t, nc.Publish(subject, nil))
-		mapped := strings.Replace(subject, "$JS.API.", "js.", 1)
+		// Some accounts map $JS.API to js, so only the subject's end is compared.
+		named := strings.TrimPrefix(subject, "$JS.API") + `"`
 		// The server's refusal comes before its answer to the flush.
 		worldtest.Check(t, nc.Flush())
-		if err := nc.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), strconv.Quote(mapped)) {
+		if err := nc.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), named) {
 			t.Errorf("%s may publish to %s", nc.Opts.User, subject)
 		}
 	}

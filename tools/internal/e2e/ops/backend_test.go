@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/storage/memstore"
+	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/services/session"
@@ -143,6 +145,8 @@ func (w *shopWorld) outboxRoute() {
 		items += len(page["items"].([]any))
 	}
 	api.want(b.read("sales?wait=0.05&after="+cursor), 200, `"items":[]`)
+	ofAnotherWorld := worldtest.Must(outbox.Read(w.Context(), &memstore.Outbox{Instance: "other"}, "sales", ""))
+	api.want(b.read("sales?after="+ofAnotherWorld.Cursor), 410, "cursor_expired")
 	api.want(b.read("sale"), 404, "it has areamesh.failed_jobs, sales")
 	for query, cause := range map[string]string{"after=7": "cursor", "cursor=" + cursor: "cannot take", "wait=5s": "seconds", "wait=-1": "seconds"} {
 		api.want(b.read("sales?"+query), 400, cause)
@@ -189,7 +193,7 @@ func TestTheBackendsKeyRotatesAndAWrongOneCostsNothing(t *testing.T) {
 	}
 }
 
-func TestACommandContinuesItsCallersTraceToTheHook(t *testing.T) {
+func TestACommandOverTLSContinuesItsCallersTraceToTheHook(t *testing.T) {
 	testload.Parallel(t, testload.Light)
 	w := startShop(t)
 	dir := filepath.Join(t.TempDir(), "secrets")

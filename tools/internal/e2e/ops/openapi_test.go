@@ -162,7 +162,7 @@ func (api *describedAPI) loginRoutes(base string) {
 		return status == http.StatusTooManyRequests
 	})
 	for _, path := range []string{"login", "resume", "characters", "characters/delete"} {
-		api.want(post(path, `[]`), 400, "invalid")
+		api.want(post(path, `5`), 400, "invalid")
 		api.want(post(path, `{"name": "Guest", "character": "", "guestKey": "made up"}`), 401, "unauthorized")
 		api.want(post(path, strings.Repeat(" ", 5000)), 413, "too_large")
 		fromPage := post(path, `{}`)
