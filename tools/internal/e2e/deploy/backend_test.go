@@ -1,9 +1,11 @@
 package deploy
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -60,11 +62,15 @@ func (d *deployment) backendCannotAimAnswers(t *testing.T) {
 	nc, operator := d.connect(t, "backend"), d.connect(t, "operator")
 	requests, err := operator.SubscribeSync(subjects.BackendOutbox())
 	worldtest.Check(t, errors.Join(err, operator.Flush()))
-	read := saved.Marshal(&schemas.OutboxRequest{Name: "placements"})
 	for _, aim := range []string{"$KV." + world + "_players.spare", subjects.Area("spare"), "_INBOX.session.spare"} {
-		worldtest.Check(t, nc.PublishRequest(subjects.BackendOutbox(), aim, read))
-		seen, err := requests.NextMsg(worldtest.Patience)
-		worldtest.Check(t, err)
+		read := saved.Marshal(&schemas.OutboxRequest{Name: aim})
+		var seen *nats.Msg
+		// The other nodes may not know of the operator's subscription yet.
+		worldtest.Eventually(t, "the operator sees the request", func() bool {
+			worldtest.Check(t, nc.PublishRequest(subjects.BackendOutbox(), aim, read))
+			seen, err = requests.NextMsg(time.Second)
+			return err == nil && bytes.Equal(seen.Data, read)
+		})
 		// Session answers where it is told to, so it is NATS that must have replaced the subject.
 		if !strings.HasPrefix(seen.Reply, "_R_.") {
 			t.Errorf("a backend that names %s has session answer to %s", aim, seen.Reply)
