@@ -5,6 +5,7 @@ package arena
 import (
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/pkg/social/names"
 )
 
 // New returns the stock game. It runs in any world file.
@@ -19,6 +20,8 @@ type arena struct {
 	health     *health
 	building   *building
 	trading    *trading
+	names      *names.Names
+	matches    *matches
 }
 
 func declare() *arena {
@@ -34,6 +37,7 @@ func declare() *arena {
 	declareNPCs(g, a.health, a.inventory)
 	declareGrant(g, a.inventory)
 	declarePlacements(g, a.building)
+	a.declareSocial()
 	return a
 }
 

@@ -1,6 +1,11 @@
 package arena
 
-import "github.com/areamesh/areamesh/pkg/game"
+import (
+	"maps"
+	"slices"
+
+	"github.com/areamesh/areamesh/pkg/game"
+)
 
 // Placed is an item of the outbox "placements".
 type Placed struct {
@@ -33,8 +38,8 @@ func declareGrant(g *game.Game, v *inventory) {
 // its claim, so its own hook publishes. The player's hook would have to wait if they had just logged out.
 func declarePlacements(g *game.Game, b *building) {
 	placements := game.NewOutbox[Placed](g, "placements")
-	for _, thing := range b.placeables {
-		thing.kind.OnSpawn(func(c *game.Context) {
+	for _, name := range slices.Sorted(maps.Keys(b.placeables)) {
+		b.placeables[name].kind.OnSpawn(func(c *game.Context) {
 			// One that the world file put there has no owner.
 			if c.Owner() != "" {
 				placements.Publish(c, Placed{c.ID(), c.Owner()})

@@ -67,7 +67,12 @@ func declareHealth(g *game.Game, board *scoreboard) *health {
 	})
 	// The dead take no part in play. That holds for the world file's scripts and creatures too.
 	g.Player().Step(Step).OutOfPlay(Dead)
-	g.OnAnyRequest(func(c *game.Context, _ game.Request) error { return h.checkAlive(c) })
+	g.OnAnyRequest(func(c *game.Context, request game.Request) error {
+		if isSocial(c, request) {
+			return nil
+		}
+		return h.checkAlive(c)
+	})
 	g.OnTravel(func(c *game.Context, _ game.Journey) error { return h.checkAlive(c) })
 	g.OnRoomAction(func(c *game.Context, _ game.RoomAction) error { return h.checkAlive(c) })
 	g.Player().OnTimer("respawn", func(c *game.Context) {

@@ -35,6 +35,16 @@ type scoreboard struct {
 	scores  *game.Record[Score]
 	killed  *game.Message[kill]
 	renamed *game.Message[contestant]
+	// credited tells a player of their kill, and on which board it counts. onKill holds what other mechanics then do.
+	credited *game.Message[listing]
+	onKill   []func(c *game.Context)
+	// listedOn holds the latest board of each scene that may have a row of the player's.
+	listedOn *game.Record[game.ID]
+}
+
+type listing struct {
+	Scene string  `json:"scene"`
+	Board game.ID `json:"board"`
 }
 
 func declareScoreboard(g *game.Game) *scoreboard {
@@ -46,14 +56,52 @@ func declareScoreboard(g *game.Game) *scoreboard {
 		b.add(c, k.Victim, 0, 1)
 		if k.Killer.Player != "" && k.Killer.Player != k.Victim.Player {
 			b.add(c, k.Killer, 1, 0)
+			b.credited.SendTo(c, g.Player().Key(k.Killer.Player), listing{c.Scene(), c.ID()})
 		}
 		return nil
 	})
 	// A room that has closed needs no score.
 	b.killed.OnReturn(g.Player(), func(*game.Context, game.Sender, kill) {})
 	b.killed.OnStranded(func(*game.Context, kill) {})
+	b.declareCredit(g)
 	b.declareRenaming(g)
+	b.declareErasing(g)
 	return b
+}
+
+func (b *scoreboard) declareCredit(g *game.Game) {
+	b.credited = game.NewMessage[listing](g, "arena.credited")
+	b.credited.On(g.Player(), func(c *game.Context, _ game.Sender, where listing) error {
+		b.noteListing(c, where)
+		for _, hook := range b.onKill {
+			hook(c)
+		}
+		return nil
+	})
+	// A killer who has been erased needs no credit.
+	b.credited.OnReturn(b.kind, func(*game.Context, game.Sender, listing) {})
+	b.credited.OnStranded(func(*game.Context, listing) {})
+}
+
+// declareErasing takes an erased character off the boards. That happens in no room, so it must remember where they are.
+func (b *scoreboard) declareErasing(g *game.Game) {
+	b.listedOn = game.NewRecord[game.ID](g, "arena.listed_on", game.ServerOnly)
+	erased := game.NewMessage[done](g, "arena.erased").OnStranded(func(*game.Context, done) {})
+	erased.On(b.kind, func(c *game.Context, from game.Sender, _ done) error {
+		b.scores.Remove(c, from.Owner)
+		return nil
+	})
+	g.Player().With(b.listedOn).OnRemove(func(c *game.Context) {
+		for _, board := range b.listedOn.Rows(c) {
+			erased.SendDurable(c, board, done{})
+		}
+	})
+}
+
+func (b *scoreboard) noteListing(c *game.Context, where listing) {
+	if known, _ := b.listedOn.Get(c, where.Scene); known != where.Board {
+		b.listedOn.Set(c, where.Scene, where.Board)
+	}
 }
 
 // declareRenaming keeps a player's earlier name from staying on the board of a room that they come to.
@@ -67,7 +115,11 @@ func (b *scoreboard) declareRenaming(g *game.Game) {
 	})
 	correct := func(c *game.Context) {
 		for _, board := range c.All(b.kind) {
-			if score, listed := b.scores.Get(board, c.Owner()); listed && score.Name != c.Name() {
+			score, listed := b.scores.Get(board, c.Owner())
+			if listed {
+				b.noteListing(c, listing{c.Scene(), board.ID()})
+			}
+			if listed && score.Name != c.Name() {
 				b.renamed.Send(c, board.ID(), contestant{c.Owner(), c.Name()})
 			}
 		}
@@ -81,6 +133,7 @@ func (b *scoreboard) declareRenaming(g *game.Game) {
 
 func (b *scoreboard) report(c *game.Context, k kill) {
 	for _, board := range c.All(b.kind) {
+		b.noteListing(c, listing{c.Scene(), board.ID()})
 		b.killed.SendDurable(c, board.ID(), k)
 	}
 }

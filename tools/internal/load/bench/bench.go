@@ -78,10 +78,10 @@ func (o Options) Check() error {
 		return fmt.Errorf("socket-buffer: %d is not from %d to %d", o.SocketBuffer, udp.LeastBuffer, udp.LargestBuffer)
 	case o.Areas < 0 || o.Areas > MaxAreas || o.Areas > 0 && (o.side()%2 != 0 || o.side()*o.side() != o.Areas):
 		return fmt.Errorf("areas: %d is not one of 4, 16, 36 and so on to %d, the squares of even numbers", o.Areas, MaxAreas)
-	case o.side() != 2 && o.Pattern == playPattern:
-		return errors.New("areas: the play pattern has the stock game's world")
-	case o.NPCs < 0 || o.NPCs > MaxNPCs || o.NPCs > 0 && o.Pattern == playPattern:
-		return fmt.Errorf("npcs: %d is not from 0 to %d, or the pattern is play", o.NPCs, MaxNPCs)
+	case o.side() != 2 && o.playsStockGame():
+		return fmt.Errorf("areas: the %s pattern has the stock game's world", o.Pattern)
+	case o.NPCs < 0 || o.NPCs > MaxNPCs || o.NPCs > 0 && o.playsStockGame():
+		return fmt.Errorf("npcs: %d is not from 0 to %d, or the pattern is play or social", o.NPCs, MaxNPCs)
 	}
 	return o.bots("").Check()
 }
@@ -89,7 +89,7 @@ func (o Options) Check() error {
 func (o Options) bots(loginURL string) bots.Options {
 	return bots.Options{
 		LoginURL: loginURL, Count: o.Players, Pattern: o.Pattern, WarmUp: min(warmUp, o.Duration), Duration: o.Duration,
-		Swarm: o.Pattern != playPattern, Origin: o.origin(), Seed: 1, Progress: o.Progress,
+		Swarm: !o.playsStockGame(), Origin: o.origin(), Seed: 1, Progress: o.Progress,
 	}
 }
 

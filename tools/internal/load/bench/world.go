@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -12,7 +14,10 @@ import (
 )
 
 const (
-	playPattern = "play"
+	playPattern   = "play"
+	socialPattern = "social"
+	// matchScene starts the last scene of the built-in world.
+	matchScene = "\n  " + arena.MatchScene + ":"
 	// crowdAt is how far a crowd's middle is from both borders, so that it starts in one area.
 	crowdAt     = 100
 	crowdRadius = 50
@@ -20,6 +25,8 @@ const (
 	leastPlayers = 200
 	npcLanes     = 20
 )
+
+func (o Options) playsStockGame() bool { return o.Pattern == playPattern || o.Pattern == socialPattern }
 
 func (o Options) gathers() bool { return o.Pattern == "crowd" || o.Pattern == "fight" }
 
@@ -42,8 +49,14 @@ var (
 // world returns the world file. Its limits are high enough that no area splits for being full.
 func (o Options) world() []byte {
 	limit := fmt.Append(nil, "max_players: ", 2*max(o.Players, leastPlayers))
-	if o.Pattern == playPattern {
-		return largeLimits.ReplaceAll(arena.World(), limit)
+	if o.playsStockGame() {
+		world, matches, _ := bytes.Cut(arena.World(), []byte(matchScene))
+		world = largeLimits.ReplaceAll(world, limit)
+		// Without the scene of matches, play can be compared with releases that had none.
+		if o.Pattern == playPattern {
+			return world
+		}
+		return slices.Concat(world, []byte(matchScene), matches)
 	}
 	return playerLimits.ReplaceAll(o.field(), limit)
 }
