@@ -23,7 +23,8 @@ func chaosCommand(a app) *cobra.Command {
 	cmd.Long = `Starts three NATS nodes and two of each service on loopback, with bots that play the stock game.
 In rounds of overlapping faults it kills, terminates, pauses and cuts off services and up to all NATS nodes,
 partitions the nodes, wipes one, makes their disks seem full, and has a Go hook hang. It also splits, merges and moves areas.
-Then it audits the world, and checks it against every write that the bots saw acknowledged.
+Then it audits the world, and checks it against every write that the bots saw acknowledged. In the stock game they
+also bank and mail, and a backend sends grants: the goods must add up, and the outbox must equal what was placed.
 It exits with 1 after a duplicate, a loss, or a world that does not recover, and then keeps the logs.`
 	var options chaos.Options
 	flags := cmd.Flags()
@@ -41,6 +42,7 @@ It exits with 1 after a duplicate, a loss, or a world that does not recover, and
 		if err != nil {
 			return err
 		}
+		options.OtherGame = !chaos.IsStockGame(a.game, a.builtInWorld)
 		options.Progress = cmd.ErrOrStderr()
 		result, err := chaos.Run(cmd.Context(), options)
 		switch {
@@ -85,6 +87,13 @@ func chaosTable(r chaos.Report) *report.Table {
 	table.Row("lost", r.Lost)
 	table.Row("acknowledged writes", r.AckedWrites)
 	table.Row("acknowledged writes lost", r.AckedWritesLost)
+	if g := r.Goods; g != nil {
+		table.Row("grants", fmt.Sprintf("%d, with %d retries", g.Grants, g.GrantRetries))
+		table.Row("banking", fmt.Sprintf("%d deposits, %d withdrawals", g.Deposits, g.Withdrawals))
+		table.Row("mail", fmt.Sprintf("%d letters, %d of them emptied", g.Letters, g.Claims))
+		table.Row("wood", fmt.Sprintf("%d given; %d spent, %d carried, %d in banks, %d in mail", g.Given, g.Spent, g.InInventories, g.InBanks, g.InMail))
+		table.Row("outbox", fmt.Sprintf("%d items for %d placements", g.OutboxItems, g.Placements))
+	}
 	table.Row("recovery", fmt.Sprintf("p50 %d ms, max %d ms", r.RecoveryMs.P50, r.RecoveryMs.Max))
 	table.Row("whole again", fmt.Sprintf("max %d ms", r.WholeAgainMaxMs))
 	table.Row("processes that ended themselves", r.SelfEnds)

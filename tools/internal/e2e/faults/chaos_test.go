@@ -17,7 +17,7 @@ func TestAShortChaosRunLosesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%+v", err, report)
 	}
-	if report.Faults == 0 || report.Handoffs == 0 || report.AckedWrites == 0 || report.RecoveryMs.Samples == 0 || len(report.Crashes) > 0 {
-		t.Errorf("want faults, handoffs, writes, a recovery and no crash, got %+v", report)
+	if report.Faults == 0 || report.Handoffs == 0 || report.AckedWrites == 0 || report.RecoveryMs.Samples == 0 || len(report.Crashes) > 0 || report.Goods == nil {
+		t.Errorf("want faults, handoffs, writes, a recovery, a count of goods and no crash, got %+v", report)
 	}
 }

@@ -85,6 +85,25 @@ func TestPlayVisitsRoomsByPortalAndByRequest(t *testing.T) {
 	}
 }
 
+func TestSocialBotsUseTheWholeKit(t *testing.T) {
+	testload.Parallel(t, testload.Medium)
+	world := startStockGame(t, arena.World())
+	// Matches take long in real time, so the stock game's own tests play them to their end.
+	actions := []string{
+		"chat_say", "chat_room", "chat_world", "chat_guild", "chat_whisper", "lines_heard", "friendships", "guilds_founded", "guild_joins",
+		"deposits", "withdrawals", "letters", "goods_taken", "leaderboard_reads", "queue_joins", "match_rooms",
+	}
+	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 15, Until: actions, Duration: worldtest.Patience, Pattern: "social"})
+	if err != nil || r.Err() != nil || r.Refusals["internal"]+r.Refusals["invalid"]+r.Refusals["unknown_request"] != 0 {
+		t.Errorf("%+v: %v, %v", r, err, r.Err())
+	}
+	for _, action := range actions {
+		if r.Actions[action] == 0 {
+			t.Errorf("no %s among %v; refused: %v", action, r.Actions, r.Refusals)
+		}
+	}
+}
+
 func TestRefusedLoginsAreCountedByReason(t *testing.T) {
 	testload.Parallel(t, testload.Light)
 	world := startStockGame(t, []byte(smallWorld))

@@ -25,9 +25,12 @@ const (
 	timeAway = 500 * time.Millisecond
 )
 
-func (a *actor) shoot(ctx context.Context) {
+func (a *actor) shoot(ctx context.Context) { a.shootAt(ctx, alive) }
+
+// shootAt fires one burst at the nearest entity that suits.
+func (a *actor) shootAt(ctx context.Context, suits func(client.Entity) bool) {
 	defer a.steering.Store(nil)
-	target, seen := a.nearest(alive)
+	target, seen := a.nearest(suits)
 	for left := burstTime; seen && left > 0; left -= aimEvery {
 		feet := target.Motion.Position
 		a.steering.Store(new(walk(func(at motion.Vec) motion.Input {
@@ -71,7 +74,10 @@ func (a *actor) build(ctx context.Context) {
 }
 
 func (a *actor) pickUp(ctx context.Context) {
-	if item, seen := a.nearest(func(e client.Entity) bool { return e.Type == "item" }); seen && a.approach(ctx, item.ID, 2) {
+	wanted := func(e client.Entity) bool {
+		return e.Type == "item" && (!a.run.countsWood() || traitOf[arena.Goods](e, "contents")[Wood] == 0)
+	}
+	if item, seen := a.nearest(wanted); seen && a.approach(ctx, item.ID, 2) {
 		a.call(ctx, "pick_ups", game.ID(item.ID), "pick_up", nil, nil)
 	}
 }
@@ -81,19 +87,28 @@ func (a *actor) trade(ctx context.Context) {
 		a.call(ctx, "", 0, "trade_cancel", nil, nil)
 	}
 	if partner, seen := a.nearest(func(e client.Entity) bool { return e.IsPlayer }); seen && a.approach(ctx, partner.ID, 4) {
-		offer := arena.Offer{To: game.ID(partner.ID), Give: arena.Goods{"wood": 2}, Want: arena.Goods{"wood": 1}}
+		ware := Wood
+		if a.run.countsWood() {
+			ware = Coin
+		}
+		offer := arena.Offer{To: game.ID(partner.ID), Give: arena.Goods{ware: 2}, Want: arena.Goods{ware: 1}}
 		a.call(ctx, "offers", 0, "trade_offer", offer, nil)
 	}
 }
 
-// logOutAndIn leaves and comes back. That counts as a disconnect only if the bot cannot get back in.
-func (a *actor) logOutAndIn(ctx context.Context) {
+func (a *actor) logOutAndIn(ctx context.Context) { a.stayAway(ctx, timeAway) }
+
+// stayAway leaves and comes back. That counts as a disconnect only if the bot cannot get back in.
+func (a *actor) stayAway(ctx context.Context, length time.Duration) {
 	a.logins.setReturning(true)
 	defer a.logins.setReturning(false)
 	// Where guests are allowed, the name alone would open a new account.
 	a.options.GuestKey = cmp.Or(a.options.GuestKey, a.client().GuestKey())
 	a.client().Close()
-	if task.Sleep(ctx, timeAway) != nil {
+	a.run.away.Store(int64(a.number))
+	err := task.Sleep(ctx, length)
+	a.run.away.CompareAndSwap(int64(a.number), 0)
+	if err != nil {
 		return
 	}
 	// The end of the run must not cut a login short, or its player would stay for the grace.

@@ -28,7 +28,7 @@ type bot struct {
 	// connection is logins, or a light client.
 	connection connection
 	logins     logins
-	// actor is nil unless the pattern is play.
+	// actor is nil unless the pattern is play or social.
 	actor *actor
 	place place
 	// replan is set when the map has changed since the walk was planned.
@@ -57,7 +57,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	link := r.link(random.Uint64())
 	b := &bot{run: r, number: number, place: place{random: random}, planned: make(chan struct{})}
 	b.options = &client.Options{
-		URL: r.LoginURL, Name: fmt.Sprintf("%s-%d", r.name, number), HTTPClient: r.http, Input: b.input, Step: arena.Step,
+		URL: r.LoginURL, Name: r.botName(number), HTTPClient: r.http, Input: b.input, Step: arena.Step,
 		On: client.Handlers{State: b.onState, Snapshot: b.onSnapshot, Message: b.onMessage},
 		Dial: func(gateway netip.AddrPort) (net.Conn, error) {
 			socket, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(gateway))
@@ -68,7 +68,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 			return badlink.Wrap(socket, link), nil
 		},
 	}
-	if r.Pattern == playPattern {
+	if r.Pattern == playPattern || r.Pattern == socialPattern {
 		b.actor = &actor{bot: b, random: rand.New(rand.NewPCG(random.Uint64(), 0))}
 		b.options.On.Event = b.actor.onEvent
 	}

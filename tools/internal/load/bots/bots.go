@@ -53,7 +53,7 @@ type Options struct {
 	// Progress, if set, gets a line every few seconds.
 	Progress io.Writer
 	// Swarm makes the bots cheap enough to measure a server with: see lightClient. It rules out the play
-	// pattern, a bad link and JWTs.
+	// and social patterns, a bad link and JWTs.
 	Swarm bool
 	// Origin, if set, is where a crowd gathers, instead of where the first bot appears.
 	Origin *motion.Vec
@@ -95,6 +95,10 @@ type run struct {
 	origin      atomic.Pointer[motion.Vec]
 	boxes       atomic.Pointer[[]motion.Box]
 	toldOfLimit sync.Once
+	// players holds the player id of each bot that acts, by its number.
+	players sync.Map
+	// away is the number of the last bot to log out, while it stays away.
+	away atomic.Int64
 	// swarm is nil unless Swarm is set.
 	swarm *swarm
 	tally

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/pkg/arena"
@@ -26,6 +27,10 @@ const (
 // cannot resume, and note their writes.
 type Chaos struct {
 	Writes *writelog.Log
+	// Goods, if set, has the bots bank and mail wood, and note that. They then pick up and trade only other goods.
+	Goods *writelog.Ledger
+	// Resting has them stop acting, and stay logged in, so that goods on their way arrive and can be counted.
+	Resting atomic.Bool
 	// HTTP carries the logins, and may spread them over several session services.
 	HTTP *http.Client
 	// Moved hears of each snapshot that acknowledges a new input. It must not wait.
@@ -34,6 +39,10 @@ type Chaos struct {
 
 // refusals are the codes which prove that a write had no effect.
 var refusals = []string{"out_of_reach", "out_of_bounds", "overlap", "invalid", "forbidden", "quota", "dead", "not_found", "cannot_afford"}
+
+func (r *run) countsWood() bool { return r.Chaos != nil && r.Chaos.Goods != nil }
+
+func (a *actor) restsForCount() bool { return a.run.Chaos != nil && a.run.Chaos.Resting.Load() }
 
 func (b *bot) reportProgress(s client.Snapshot) {
 	if b.run.Chaos == nil || s.LastInput == b.lastInput {

@@ -18,7 +18,7 @@ type pattern func(place) (walk, error)
 type walk func(at motion.Vec) motion.Input
 
 var patterns = map[string]pattern{
-	"border": border, "crowd": crowd, "fight": fight, playPattern: stroll, "roam": roam, "steer": steer,
+	"border": border, "crowd": crowd, "fight": fight, playPattern: stroll, "roam": roam, socialPattern: stroll, "steer": steer,
 }
 
 // Patterns returns the names of the patterns, in order.

@@ -55,6 +55,11 @@ type actor struct {
 	tree      game.ID
 	// trees holds the trees that the bot tends under Chaos, the longest untouched first.
 	trees []uint64
+
+	// These are for the social pattern.
+	linesSaid int
+	stage     stage
+	stageEnds time.Time
 }
 
 // startActors returns a function that stops them and waits.
@@ -62,7 +67,13 @@ func startActors(ctx context.Context, bots []*bot) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var acting sync.WaitGroup
 	for _, b := range bots {
-		if b.actor != nil {
+		if b.actor == nil {
+			continue
+		}
+		b.actor.introduce()
+		if b.run.Pattern == socialPattern {
+			acting.Go(func() { b.actor.socialize(ctx) })
+		} else {
 			acting.Go(func() { b.actor.play(ctx) })
 		}
 	}
@@ -80,6 +91,9 @@ func (a *actor) play(ctx context.Context) {
 		if a.run.Chaos != nil {
 			todo = append(todo, a.build, a.build, a.build)
 		}
+		if a.run.countsWood() {
+			todo = append(todo, a.joinGuild, a.bank, a.bank, a.sendMail, a.claimMail)
+		}
 		switch {
 		case round%roundsPerLogin == 0:
 			todo = append(todo, a.logOutAndIn)
@@ -96,7 +110,9 @@ func (a *actor) play(ctx context.Context) {
 			if a.inClone() {
 				a.goBack(ctx)
 			}
-			action(ctx)
+			if !a.restsForCount() {
+				action(ctx)
+			}
 		}
 	}
 }
@@ -158,6 +174,8 @@ func (a *actor) onEvent(event *schemas.GameEvent) {
 		if json.Unmarshal(event.Data, &death) == nil && death.EntityID == self {
 			a.did("deaths")
 		}
+	case "chat":
+		a.hear(event.Data)
 	case "trade_ended":
 		var end arena.TradeEnd
 		if json.Unmarshal(event.Data, &end) == nil && end.From == self && end.Outcome == "done" {

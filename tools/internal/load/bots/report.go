@@ -37,7 +37,7 @@ type Report struct {
 	HandoffGapMs        Percentiles `json:"handoff_gap_ms"`
 	// Sight is set for a swarm.
 	Sight *Sight `json:"sight,omitempty"`
-	// Actions counts what the play pattern got done, and Refusals what it did not, by the game's code.
+	// Actions counts what the play and social patterns got done, and Refusals what they did not, by the game's code.
 	// A swarm's Refusals are the logins that it tried again.
 	Actions  map[string]int `json:"actions,omitempty"`
 	Refusals map[string]int `json:"refusals,omitempty"`

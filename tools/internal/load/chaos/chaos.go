@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
@@ -38,6 +39,8 @@ type Options struct {
 	Bots     int
 	// Faults holds some of Kinds. If it is empty, all are used.
 	Faults []string
+	// OtherGame says that the hosts do not run the stock game as it is, so goods cannot be counted.
+	OtherGame bool
 	// KeepLogs keeps the logs and NATS's data of a run that passes too.
 	KeepLogs bool
 	// Progress gets a line for each fault.
@@ -88,6 +91,8 @@ type Report struct {
 	UnknownWrites int         `json:"unknown_writes"`
 	RecoveryMs    Recovery    `json:"recovery_ms"`
 	Bots          bots.Report `json:"bots"`
+	// Goods is nil for another game.
+	Goods *Goods `json:"goods,omitempty"`
 	// WholeAgainMaxMs is the longest time from the end of a round's faults until the world was whole.
 	WholeAgainMaxMs int64 `json:"whole_again_max_ms"`
 	// SelfEnds counts the processes that ended themselves because of a fault, as they should.
@@ -127,6 +132,10 @@ type run struct {
 	recovery   *recoveryTimer
 	report     Report
 	printing   sync.Mutex
+	// goods holds the transfers of the bots and the shops, and backendProblem the first thing that went wrong for a shop.
+	goods          writelog.Ledger
+	grantRetries   atomic.Int64
+	backendProblem atomic.Pointer[string]
 	// log is the run's own file among the processes' logs.
 	log io.Writer
 }
@@ -178,8 +187,7 @@ func (r *run) execute(ctx context.Context, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	stopBots := r.startBots(ctx)
-	err = errors.Join(r.injectFaults(ctx), stopBots())
+	err = r.play(ctx)
 	r.report.Handoffs = r.report.Bots.Handoffs
 	r.report.RecoveryMs = r.recovery.result()
 	r.report.AckedWrites, r.report.UnknownWrites = r.countWrites()
@@ -191,6 +199,9 @@ func (r *run) execute(ctx context.Context, dir string) (err error) {
 	}
 	r.progress("checking the world")
 	err = errors.Join(err, r.verify(ctx))
+	if err == nil && !r.options.OtherGame {
+		err = r.verifyGoods(ctx)
+	}
 	if err == nil && r.harmedNATS {
 		r.progress("comparing the NATS nodes' copies")
 		err = r.compareCopies(ctx)
@@ -223,17 +234,38 @@ func (r *run) countWrites() (acked, unknown int) {
 	return acked, unknown
 }
 
-func (r *run) startBots(ctx context.Context) (stop func() error) {
+// play runs the bots and the shops for as long as the faults go on.
+func (r *run) play(ctx context.Context) error {
+	players := &bots.Chaos{
+		Writes: &r.writes, HTTP: &http.Client{Transport: &r.rig, Timeout: loginTimeout},
+		Moved: func(bot int, area string) { r.recovery.moved(time.Now(), bot, area) },
+	}
+	if r.options.OtherGame {
+		stopBots := r.startBots(ctx, players)
+		return errors.Join(r.injectFaults(ctx), stopBots())
+	}
+	players.Goods = &r.goods
+	stopBots, stopShops := r.startBots(ctx, players), r.startShops(ctx)
+	err := r.injectFaults(ctx)
+	if err == nil {
+		r.awaitTransfers(ctx)
+	}
+	players.Resting.Store(true)
+	stopShops()
+	if err == nil {
+		r.progress("waiting for goods that are on their way")
+		r.awaitGoods(ctx)
+	}
+	return errors.Join(err, stopBots())
+}
+
+func (r *run) startBots(ctx context.Context, players *bots.Chaos) (stop func() error) {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan error, 1)
 	go func() {
 		var err error
 		r.report.Bots, err = bots.Run(ctx, bots.Options{
-			LoginURL: "http://" + r.sessions[0], Count: r.options.Bots, Pattern: "play", Seed: r.options.Seed,
-			Chaos: &bots.Chaos{
-				Writes: &r.writes, HTTP: &http.Client{Transport: &r.rig, Timeout: loginTimeout},
-				Moved: func(bot int, area string) { r.recovery.moved(time.Now(), bot, area) },
-			},
+			LoginURL: "http://" + r.sessions[0], Count: r.options.Bots, Pattern: "play", Seed: r.options.Seed, Chaos: players,
 		})
 		done <- err
 	}()
