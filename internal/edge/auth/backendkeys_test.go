@@ -46,7 +46,7 @@ func TestOnlyTheBackendsKeyPasses(t *testing.T) {
 func TestAKeyFileReadsTheSameFromAnyEditor(t *testing.T) {
 	windows := oldBackendKey + "\r\n" + newBackendKey + "\r\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	for _, text := range []string{windows, wide, "\ufeff" + windows, "\n  " + oldBackendKey + " \t\n\n" + newBackendKey} {
+	for _, text := range []string{windows, wide, "\ufeff" + windows, oldBackendKey + "\r" + newBackendKey, "\n  " + oldBackendKey + " \t\n\n" + newBackendKey} {
 		keys, err := NewBackendKeys("", saveKeyFile(t, filepath.Join(t.TempDir(), "keys"), text), time.Time{})
 		if err != nil || keys.Check("Bearer "+oldBackendKey) != nil || keys.Check("Bearer "+newBackendKey) != nil || keys.Check("Bearer ") == nil {
 			t.Errorf("%q does not hold just the two keys (error: %v)", text, err)

@@ -34,6 +34,8 @@ var placeholders = []string{
 	"0123456789", "1234567890", "abcdefghij", "qwertyuiop",
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Read returns the secret given as value (the setting variable) or in file (the setting variable_FILE).
 // It returns "" if neither is set.
 func Read(variable, value, file string) (string, error) {
@@ -74,7 +76,7 @@ func readFile(path string) ([]string, error) {
 		return nil, err
 	}
 	var secrets []string
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
 		line = trim(line)
 		if line == "" {
 			continue
