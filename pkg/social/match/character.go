@@ -38,6 +38,8 @@ type holding struct {
 	// Proposal is the key of the match that was found, and Scene its room's scene entity.
 	Proposal string  `json:"proposal,omitempty"`
 	Scene    game.ID `json:"scene,omitempty"`
+	// Leads is set while the player takes all the others to the room.
+	Leads bool `json:"leads,omitempty"`
 }
 
 // ending is the end of a ticket.
@@ -138,7 +140,7 @@ func (m *Matches) getReady(c *game.Context, from game.Sender, named mention) (no
 		return none, err
 	}
 	if named.Round < m.holding.Get(c).Round {
-		return none, game.Refuse("aborted", "that match is off")
+		return none, errMatchOff
 	}
 	status := m.status.Get(c)
 	q, err := m.findQueue(c, status.Queue)

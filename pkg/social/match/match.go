@@ -2,8 +2,9 @@
 // docs/social-match.md describes what clients see.
 //
 // A ticket stands for a player or a party. It is in one place at a time: a queue (queue.go), or a proposal that is being
-// carried out (proposal.go). A character says which one ticket is its own (character.go), and both of those ask it
-// before they rely on that. The room's scene entity has the match from then on (room.go). matcher.go and teams.go are pure.
+// carried out (proposal.go, journey.go). A character says which one ticket is its own (character.go), and both of those
+// ask it before they rely on that. From the start, the match is its scene entity's (room.go).
+// The search for matches is pure: matcher.go, packer.go and teams.go.
 package match
 
 import (
@@ -39,7 +40,7 @@ type Queue struct {
 	// Rating runs on a player who joins. Without it, all are equal.
 	Rating func(c *game.Context) int
 	// Tolerance is how far the highest and the lowest rating in a match may differ, by default 100.
-	// Each second of the match's longest wait adds Widening to that, by default 50.
+	// Each second of the match's longest wait adds Widening to that, by default 100.
 	Tolerance, Widening int
 	// MaxWait is how long a player may wait, by default 10 minutes.
 	MaxWait time.Duration
@@ -60,6 +61,7 @@ type Matches struct {
 	enlisting
 	waiting
 	proposals
+	journeys
 	rooms
 }
 
@@ -77,6 +79,7 @@ func Add(g *game.Game, parties *party.Parties, options Options) *Matches {
 	m.declareQueue(g)
 	m.declareEnlisting(g)
 	m.declareProposals(g)
+	m.declareJourneys(g)
 	m.declareRoom(g)
 	return m
 }
@@ -85,7 +88,7 @@ func (q *Queue) fillDefaults() {
 	q.Teams = cmp.Or(q.Teams, 2)
 	q.TeamSize = cmp.Or(q.TeamSize, 1)
 	q.Tolerance = cmp.Or(q.Tolerance, 100)
-	q.Widening = cmp.Or(q.Widening, 50)
+	q.Widening = cmp.Or(q.Widening, 100)
 	q.MaxWait = cmp.Or(q.MaxWait, 10*time.Minute)
 	if q.Rating == nil {
 		q.Rating = func(*game.Context) int { return 0 }

@@ -13,7 +13,7 @@ const (
 	overdue = 10 * time.Second
 	// A match that will be tolerated within foresight keeps its entries from others. Otherwise those would take the
 	// neighbours of a very high or low rating, and leave it to wait for a much worse match.
-	foresight = 5 * time.Second
+	foresight = 10 * time.Second
 )
 
 // rules is what the matcher needs of a queue.

@@ -23,6 +23,8 @@ const (
 	deadlineTimer = "match.deadline"
 )
 
+var errMatchOff = game.Refuse("aborted", "the match is off")
+
 // plan is the tickets of a match, by team.
 type plan struct {
 	Queue string     `json:"queue"`
@@ -66,7 +68,7 @@ func (m *Matches) declareProposals(g *game.Game) {
 
 	m.start = game.NewCall[struct{}, struct{}](g, "match.start").On(m.proposal, func(c *game.Context, _ game.Sender, none struct{}) (struct{}, error) {
 		if m.plan.Get(c).Queue == "" {
-			return none, game.Refuse("aborted", "the match is off")
+			return none, errMatchOff
 		}
 		c.Remove()
 		return none, nil
@@ -145,8 +147,9 @@ func (m *Matches) openRoom(c *game.Context, p plan) {
 		}
 	}
 	c.After(deadlineTimer, startWithin)
-	c.OpenRoom(game.NewRoom{Scene: q.Scene, Players: p.players(), ByInvitation: true},
+	room := c.OpenRoom(game.NewRoom{Scene: q.Scene, ByInvitation: true},
 		m.teams.Is(teams), m.info.Is(Info{Queue: q.Name, Stage: Gathering, Winner: Draw}), m.gathering.Is(gathering{Proposal: c.Key()}))
+	m.route.Set(c, route{To: game.Destination{Scene: q.Scene, Room: room}, Players: p.players()})
 }
 
 // callOff gives the tickets back to the queue, which tells their players.

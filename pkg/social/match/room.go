@@ -121,12 +121,7 @@ func (m *Matches) declareRoom(g *game.Game) {
 	m.gathering = game.NewTrait(g, "match.gathering", gathering{}, game.ServerOnly)
 	m.scene = g.Scene().With(m.teams, m.info, m.gathering)
 
-	g.OnRoomOpen(func(c *game.Context) {
-		if m.info.Get(c).Stage == Gathering {
-			c.HideFrom()
-			c.After(arrivalTimer, arriveWithin)
-		}
-	})
+	g.OnRoomOpen(m.roomOpens)
 	g.OnRoomClose(m.roomCloses)
 	m.scene.OnTimer(arrivalTimer, m.giveUpGathering).OnTimer(closeTimer, (*game.Context).CloseRoom)
 	m.arrived = game.NewCall[struct{}, struct{}](g, "match.arrived").IgnoreRefusals().On(m.scene, m.noteArrival)
@@ -141,12 +136,19 @@ func (m *Matches) declareRoom(g *game.Game) {
 		return struct{}{}, nil
 	})
 	g.OnRoomEnter(m.enterRoom)
-	g.OnTurnedAway(func(c *game.Context, code, _ string) {
-		if m.status.Get(c).State == Found {
-			m.reportSetback(c, code)
-		}
-	})
 	m.player.OnRemove(m.leaveMatch)
+}
+
+func (m *Matches) roomOpens(c *game.Context) {
+	if m.info.Get(c).Stage != Gathering {
+		return
+	}
+	// A scene entity is hidden from all clients at first.
+	c.HideFrom()
+	for _, player := range slices.Concat(m.teams.Get(c)...) {
+		c.Invite(player.ID)
+	}
+	c.After(arrivalTimer, arriveWithin)
 }
 
 // enterRoom runs on a player, in any room.

@@ -26,6 +26,8 @@ func TestMain(m *testing.M) {
 		cli.Main(withRogueJobs(fixture.PurseGame(false)), []byte(fixture.PurseFile))
 	case os.Getenv(chatVariable) != "":
 		cli.Main(fixture.ChatGame(chat.Options{}), []byte(chatFile))
+	case os.Getenv(leagueVariable) != "":
+		cli.Main(fixture.LeagueGame(), []byte(fixture.LeagueFile))
 	case os.Getenv(ledgerVariable) != "":
 		cli.Main(fixture.LedgerGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
