@@ -146,12 +146,18 @@ func TestAPartyFromInvitationToItsEnd(t *testing.T) {
 
 	key := w.keyOf("Bob")
 	w.call("Di", "party_expel", "robert", "")
+	// Even a character that has not heard of it yet sees no more.
+	w.Run(time.Second / 2)
+	w.Do(w.players["Bob"].ID(), func(c *game.Context) { c.Watch(w.parties.Type().Key(key)) })
 	w.expect("Di: Cy Di")
 	if _, err := w.players["Bob"].Watched(w.parties.Type().Key(key)); gametest.Code(err) != "not_found" {
 		t.Fatalf("Bob's watch gives %v", err)
 	}
 	w.players["Di"].Leave()
 	w.expectNothingLeft()
+	if watches := w.Mentions(key); len(watches) != 1 {
+		t.Fatalf("only the test's own watch should be left, not %v", watches)
+	}
 }
 
 func TestInvitationsEnd(t *testing.T) {

@@ -18,7 +18,7 @@ type whichInvitation struct {
 var errNoParty = game.Refuse("not_in_party", "you are in no party")
 
 func (p *Parties) declareRequests(g *game.Game) {
-	game.OnRequest(g, "party_invite", p.requestInvite)
+	names.OnRequest(g, p.names, "party_invite", p.requestInvite)
 	game.OnRequest(g, "party_accept", func(c *game.Context, in whichInvitation) (joined, error) {
 		party, invited := p.findInvitation(c, in)
 		switch {

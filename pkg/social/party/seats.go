@@ -96,7 +96,17 @@ func (p *Parties) keepSeat(c *game.Context, player, token string) place {
 		last = max(last, s.Order)
 	}
 	p.seats.Set(c, player, seat{Token: token, Order: last + 1})
+	p.showToSeated(c)
 	return place{Player: player, Token: token}
+}
+
+// showToSeated shuts an expelled player out at once. Their character may go on watching until its area can be reached.
+func (p *Parties) showToSeated(c *game.Context) {
+	var players []string
+	for player := range p.seats.Rows(c) {
+		players = append(players, player)
+	}
+	c.ShowOnlyTo(players...)
 }
 
 func (p *Parties) isKept(c *game.Context, at place) bool {
@@ -155,6 +165,7 @@ func (p *Parties) vacate(c *game.Context, at place) {
 	wasMember := p.Has(c, at.Player)
 	p.seats.Remove(c, at.Player)
 	p.members.Remove(c, at.Player)
+	p.showToSeated(c)
 	if p.leader.Get(c) == at.Player {
 		p.leader.Set(c, p.longestSeated(c))
 		p.withdrawWhere(c, func(Invitation) bool { return true })
