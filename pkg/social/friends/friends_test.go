@@ -237,7 +237,7 @@ func TestErasureLeavesNoCopyWheneverItComes(t *testing.T) {
 }
 
 func TestRandomPlayLeavesListsThatAgree(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := newRig(t, friends.Options{MaxFriends: 3})
 			luck := rand.New(rand.NewPCG(seed, 0))

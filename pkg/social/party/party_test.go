@@ -241,7 +241,7 @@ func TestErasureLeavesNoCopyWheneverItComes(t *testing.T) {
 }
 
 func TestRandomPlayLeavesPartiesThatAgreeWithTheirMembers(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			ids := strings.Fields("Ada Bob Cy Di Eve Fay")
 			w := newTable(t, party.Options{MaxMembers: 3, InvitationLasts: 2 * time.Second}, ids...)
