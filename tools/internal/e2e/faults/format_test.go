@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
@@ -35,6 +36,7 @@ func oldWorld(t *testing.T) (url string, nc *nats.Conn, stored *natsstore.Store)
 	url = natstest.Single(t)
 	startSceneRoom(t, url, 0).awaitReady().stop()
 	nc = natstest.Connect(t, url)
+	worldtest.Check(t, worldtest.Must(jetstream.New(nc)).DeleteStream(t.Context(), valley+"_outbox"))
 	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": "1"})
 	return url, nc, worldtest.Must(natsstore.Open(t.Context(), nc, valley))
 }
@@ -77,7 +79,7 @@ func TestTheUpgradeIsRefusedWhileAnOldProcessLives(t *testing.T) {
 			for _, s := range []*serviceRun{first, second, router} {
 				s.awaitReady()
 			}
-			wantFormats(t, nc, map[string]int{currentFormat: 6})
+			wantFormats(t, nc, map[string]int{currentFormat: 7})
 		})
 	}
 }
@@ -94,13 +96,13 @@ func TestAnUpgradeThatWasCutShortKeepsBothReleasesOutAndCanBeRepeated(t *testing
 		return nil
 	})
 	worldtest.WantError(t, err, "has just started")
-	wantFormats(t, nc, map[string]int{"1": 5, currentFormat: 1})
+	wantFormats(t, nc, map[string]int{"1": 5, currentFormat: 2})
 	router := startRouter(t, url)
 	router.awaitLog("the world has format 1")
 
 	startSceneRoom(t, url, 0).awaitLog("the world is upgraded")
 	router.awaitReady()
-	wantFormats(t, nc, map[string]int{currentFormat: 6})
+	wantFormats(t, nc, map[string]int{currentFormat: 7})
 }
 
 func TestAnOldWorldIsAuditedAndBackedUpAsItIs(t *testing.T) {
@@ -134,7 +136,7 @@ func TestAServiceRunsBesideALaterReleaseForAsLongAsThatAllowsIt(t *testing.T) {
 	startRouter(t, url).awaitReady()
 	startSceneRoom(t, url, 0).awaitReady()
 	running.awaitReady()
-	wantFormats(t, nc, map[string]int{next: 6})
+	wantFormats(t, nc, map[string]int{next: 7})
 	_, _, err := backup.Take(t.Context(), nc, valley)
 	worldtest.WantError(t, err, "format "+next)
 
