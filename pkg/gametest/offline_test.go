@@ -348,3 +348,17 @@ func TestAWakeTakesEffectOnceWhicheverStepIsLostOrCrashes(t *testing.T) {
 		}
 	}
 }
+
+// With several callers, one is in the shard that wakes the player. Its call must wait out its tick there, and not ask the vault over and over.
+func TestKeyedEntitiesCallAnOfflinePlayer(t *testing.T) {
+	p := newPayroll()
+	office := p.Type("office").Keyed()
+	w := open(t, p.Game, 1)
+	loggedOut(w, "bob")
+	const offices = 32
+	for i := range offices {
+		w.DoKeyed(office.Key(fmt.Sprint(i)), func(c *game.Context) { p.pay.Ask(c, p.Player().Key("bob"), 1) })
+	}
+	w.Run(time.Second)
+	want(t, "the coins", p.coins.Get(w.Join("bob").Entity()), offices)
+}

@@ -65,7 +65,7 @@ func (w *Woken) bringTogether(r *Resident, seen *pb.Sighting) {
 		h.Parcels.send(r, shard)
 	case h.Parcels.isEarly(r):
 		// The character would be gone again before the call's tick had come.
-		r.delivery.nextAt = 0
+		r.delivery.nextAt = h.Clock.Tick + 1
 	case h.Find(seen.Entity) != nil || w.waking[seen.Entity]:
 	case len(w.waking)+len(w.here) >= maxWakes:
 		// Others are being served, so this is no reason to wait longer and longer.
