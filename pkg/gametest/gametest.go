@@ -34,6 +34,9 @@ type Options struct {
 	// Cut replaces that scene's areas: 1 gives "whole"; 2, cut at x = 0, "west" and "east"; 4, cut at
 	// z = 0 as well, "southwest", "northwest", "southeast" and "northeast". North is +z.
 	Cut int
+	// SlowDelivery makes a durable message, a call or an answer take a tick from one area or shard to the next. Otherwise a whole
+	// chain of calls may run in one tick, and a test cannot put a crash, a logout or a rival in the middle of it.
+	SlowDelivery bool
 }
 
 // World is a running world. It is not safe for concurrent use.
@@ -47,7 +50,9 @@ type World struct {
 // New starts a world of the game, which ends with the test.
 func New(t T, g *game.Game, options Options) *World {
 	t.Helper()
-	running, err := lockstep.New(lockstep.Config{Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut})
+	running, err := lockstep.New(lockstep.Config{
+		Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut, SlowDelivery: options.SlowDelivery,
+	})
 	w := &World{t: t, lockstep: running}
 	w.must(err)
 	t.Cleanup(func() {

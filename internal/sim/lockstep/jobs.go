@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 )
@@ -47,14 +48,23 @@ type queuedBus struct {
 
 func (b queuedBus) Request(ctx context.Context, m bus.Message) (reply bus.Message, err error) {
 	w := b.w
+	queue := &w.jobs
+	if w.slowDelivery && w.movesParcels(m) {
+		queue = &w.nextJobs
+	}
 	// Like a request that has left a real host, this one goes on if its area stops.
 	_ = task.Await(context.WithoutCancel(ctx), func(wake func()) {
-		w.jobs = append(w.jobs, func() {
+		*queue = append(*queue, func() {
 			reply, err = w.node.Bus.Request(w.ctx, m)
 			wake()
 		})
 	})
 	return reply, err
+}
+
+func (w *World) movesParcels(m bus.Message) bool {
+	move := &pb.Migration{}
+	return m.Subject == w.node.Subjects.Migrate() && proto.Unmarshal(m.Data, move) == nil && move.Cause == migration.CauseMessage
 }
 
 // Send makes a job of each logout that an area asks for.

@@ -41,6 +41,8 @@ type Config struct {
 	Scene string
 	// Cut is 0 for the file's areas, or 1, 2 or 4 for that many, cut at x = 0 and then z = 0.
 	Cut int
+	// SlowDelivery has each migration of parcels wait for the next Step.
+	SlowDelivery bool
 }
 
 // World is a running world. Setting is that of the first room, which is named after its scene, and whose areas' ids are their names.
@@ -71,6 +73,9 @@ type World struct {
 	// jobs wait for their turn, and jobsRunning counts those that have begun.
 	jobs        []func()
 	jobsRunning int
+	// nextJobs join them at the next Step. There are none without slowDelivery.
+	nextJobs     []func()
+	slowDelivery bool
 	// faultsChanged wakes the appends that Faults holds back, and the runs of the game's jobs.
 	faultsChanged task.Signal
 	standIns      standIns
@@ -94,7 +99,7 @@ func New(config Config) (*World, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &World{game: config.Game, cut: config.Cut, usedAreaIDs: map[string]bool{}}
+	w := &World{game: config.Game, cut: config.Cut, slowDelivery: config.SlowDelivery, usedAreaIDs: map[string]bool{}}
 	w.follower = w.newFollower()
 	w.setBuild(build)
 	w.tick = uint64(w.Scene.TickRate)
@@ -188,6 +193,8 @@ func (w *World) Tick() uint64 { return w.tick }
 // Step runs one tick of the first room and all that falls due in the others, and carries out all that the areas ask for.
 func (w *World) Step() {
 	w.tick++
+	w.jobs = append(w.jobs, w.nextJobs...)
+	w.nextJobs = nil
 	w.followWatched()
 	w.simulateUntil(w.timeOfTick())
 	newSecond := w.tick%uint64(w.Scene.TickRate) == 0

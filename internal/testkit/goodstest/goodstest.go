@@ -2,13 +2,11 @@
 package goodstest
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -49,7 +47,7 @@ func New(t *testing.T, guilds guild.Options, letters mail.Options) *World {
 	game.OnCommand(g.Player(), "reward", func(c *game.Context, prize social.Counts) (bool, error) {
 		return true, w.Mail.Send(c, c.Owner(), mail.Notice[social.Counts]{From: "The arena", Text: "Well fought", Goods: &prize})
 	})
-	w.World = gametest.New(t, g, gametest.Options{Cut: 2})
+	w.World = gametest.New(t, g, gametest.Options{Cut: 2, SlowDelivery: true})
 	return w
 }
 
@@ -132,6 +130,7 @@ func (p *Player) Refused(code, name string, in any) {
 
 // Heard takes the player's events, and returns the data of those with a name.
 func (p *Player) Heard(name string) (data []string) {
+	p.world.Settle()
 	for _, event := range p.Events() {
 		if event.Name == name {
 			data = append(data, string(event.Data))
@@ -186,17 +185,16 @@ func (w *World) WantCoins(total int) {
 func (w *World) WantNoTrace(p *Player, texts ...string) {
 	w.t.Helper()
 	texts = append(texts, p.Name, p.PlayerID, `"`+p.ID().String()+`"`)
-	for _, e := range w.everything() {
-		stored := entity.View(e).Entity().Encode()
-		for _, text := range texts {
-			if bytes.Contains(stored, []byte(text)) || e.Key() == p.ID().String() {
-				w.t.Fatalf("%s %q still has %q: %q", e.Type(), e.Key(), text, stored)
-			}
+	w.gather()
+	for _, text := range texts {
+		if found := w.Mentions(text); len(found) > 0 {
+			w.t.Fatalf("%q is still in %q", text, found)
 		}
 	}
 }
 
-func (w *World) everything() (all []game.Entity) {
+// gather logs in all who are not erased, since outcomes wait for that, and lets the world settle.
+func (w *World) gather() {
 	w.t.Helper()
 	for _, p := range w.players {
 		if !p.erased {
@@ -204,6 +202,11 @@ func (w *World) everything() (all []game.Entity) {
 		}
 	}
 	w.Settle()
+}
+
+func (w *World) everything() (all []game.Entity) {
+	w.t.Helper()
+	w.gather()
 	for _, kind := range []string{"guild", "mail.box", "mail.queue"} {
 		all = append(all, w.KeyedEntities(kind)...)
 	}

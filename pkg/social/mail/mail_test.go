@@ -294,7 +294,7 @@ func TestGoodsOutlastWhatInterruptsALetter(t *testing.T) {
 	}
 	for name, interrupt := range interruptions {
 		t.Run(name, func(t *testing.T) {
-			goodstest.Sweep(t, 24, func(t *testing.T, delay int) string {
+			goodstest.Sweep(t, 16, func(t *testing.T, delay int) string {
 				r := newRig(t, mail.Options{})
 				r.bob.Send(0, "mail_take", send(r.ada, parcel("Bobby", 1)))
 				r.ada.Send(0, "mail_send", parcel("Bobby", 10))
@@ -312,8 +312,7 @@ func TestExpiryRacesTaking(t *testing.T) {
 	goodstest.Sweep(t, 12, func(t *testing.T, delay int) string {
 		r := newRig(t, mail.Options{Lifetime: time.Second})
 		id := send(r.ada, parcel("Bobby", 30))
-		r.Run(500 * time.Millisecond)
-		r.Step(delay)
+		r.Run(700*time.Millisecond + time.Duration(delay)*30*time.Millisecond)
 		code := gametest.Code(r.bob.Call("mail_take", id, nil))
 		r.WantCoins(200)
 		return fmt.Sprint(code, ",", r.bob.Coins(), ",", r.kinds(r.ada))

@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/social/names"
 )
 
 // A letter is one chain of calls: from the sender to their own box, to the addressee's name, to that character and to its box.
@@ -48,7 +49,7 @@ func (m *Mail[G]) declareSending(g *game.Game) {
 	m.deliver.OnAnswer(m.box, m.noteDelivery)
 	m.deliver.OnRefused(m.box, func(c *game.Context, _ game.Sender, letter stored[G]) { m.sent.Remove(c, letter.ID) })
 
-	game.OnRequest(g, "mail_send", func(c *game.Context, d draft[G]) (receipt, error) {
+	names.OnRequest(g, m.names, "mail_send", func(c *game.Context, d draft[G]) (receipt, error) {
 		letter, err := m.write(c, d)
 		if err != nil {
 			return receipt{}, err
