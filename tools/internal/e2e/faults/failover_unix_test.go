@@ -131,9 +131,7 @@ scenes:
       hills: {min: [500, -100, -500], max: [900, 400, 2000]}
 `
 
-// startOnThreeNodes runs a world on a NATS cluster. Each node has a host with an area, and the first has the other services.
-func startOnThreeNodes(t *testing.T) *coinWorld {
-	t.Helper()
+func threeNodes() []cluster.Node {
 	nodes := make([]cluster.Node, 3)
 	var routes []string
 	for i := range nodes {
@@ -144,6 +142,13 @@ func startOnThreeNodes(t *testing.T) *coinWorld {
 	for i := range nodes {
 		nodes[i].Routes = routes
 	}
+	return nodes
+}
+
+// startOnThreeNodes runs a world on a NATS cluster. Each node has a host with an area, and the first has the other services.
+func startOnThreeNodes(t *testing.T) *coinWorld {
+	t.Helper()
+	nodes := threeNodes()
 	w := worldtest.NewProcesses(t, worldtest.ProcessOptions{File: threeAreas, Command: worldtest.Must(os.Executable()), Nodes: nodes})
 	hosts := 0
 	// A process that is given one node learns of the others from it.

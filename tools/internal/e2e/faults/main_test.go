@@ -28,6 +28,8 @@ func TestMain(m *testing.M) {
 		cli.Main(fixture.ChatGame(chat.Options{}), []byte(chatFile))
 	case os.Getenv(leagueVariable) != "":
 		cli.Main(fixture.LeagueGame(), []byte(fixture.LeagueFile))
+	case os.Getenv(grantsVariable) != "":
+		cli.Main(grantsGame(), []byte(fixture.PurseFile))
 	case os.Getenv(ledgerVariable) != "":
 		cli.Main(fixture.LedgerGame(), []byte(fixture.PurseFile))
 	case len(os.Args) > 1 && os.Args[1] == "serve":
