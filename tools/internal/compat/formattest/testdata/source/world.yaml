@@ -5,6 +5,8 @@ name: sample
 max_players: 77
 start: plains
 
+outboxes: [sample_news]
+
 indexes:
   wealth: {descending: true}
 
