@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/pkg/social/chat"
 	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
@@ -35,7 +36,7 @@ scenes:
 
 const (
 	chatListeners = 1000
-	chatLines     = 100
+	chatLines     = 200
 )
 
 // timedLine follows one line to its listeners.
@@ -66,11 +67,16 @@ func (a *audience) hear(event *schemas.GameEvent) {
 
 // gather spreads the listeners evenly over a square kilometre, and puts them all in one group.
 func (a *audience) gather(b *testing.B, w *coinWorld) {
-	const atOnce = 20
+	const atOnce = 10
 	a.players = make([]*player, chatListeners)
 	worldtest.Check(b, worldtest.Together(atOnce, func(first int) error {
 		for i := first; i < chatListeners; i += atOnce {
-			p, err := connect(b, client.Options{URL: w.LoginURL, Name: fmt.Sprint("Listener", i), On: client.Handlers{Event: a.hear}})
+			var p *player
+			// A gateway that is short of CPU turns logins away for a while.
+			err := driver.Until(worldtest.Patiently(b), func() (err error) {
+				p, err = connect(b, client.Options{URL: w.LoginURL, Name: fmt.Sprint("Listener", i), On: client.Handlers{Event: a.hear}})
+				return err
+			})
 			if err != nil {
 				return err
 			}
