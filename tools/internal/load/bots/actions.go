@@ -75,7 +75,9 @@ func (a *actor) build(ctx context.Context) {
 
 func (a *actor) pickUp(ctx context.Context) {
 	wanted := func(e client.Entity) bool {
-		return e.Type == "item" && (!a.run.countsWood() || traitOf[arena.Goods](e, "contents")[Wood] == 0)
+		// An item may be in view before its contents are.
+		contents := traitOf[arena.Goods](e, "contents")
+		return e.Type == "item" && (!a.run.countsWood() || len(contents) > 0 && contents[Wood] == 0)
 	}
 	if item, seen := a.nearest(wanted); seen && a.approach(ctx, item.ID, 2) {
 		a.call(ctx, "pick_ups", game.ID(item.ID), "pick_up", nil, nil)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -76,6 +77,9 @@ func (a *actor) ensureConnected(ctx context.Context) bool {
 
 // writeToTree makes one write to the bot's trees. Those in a clone would vanish with it, so it makes none there.
 func (a *actor) writeToTree(ctx context.Context) {
+	if !a.knowsRoom(ctx) {
+		return
+	}
 	self := a.client().Self()
 	if self.Room == "" || self.Room != self.Scene {
 		return
@@ -104,6 +108,16 @@ func (a *actor) writeToTree(ctx context.Context) {
 	if done := a.write(ctx, w); w.Kind != writelog.Remove || done.Outcome == writelog.Refused {
 		a.trees = append(a.trees, w.Tree)
 	}
+}
+
+// knowsRoom reports whether no journey can come before the bot's next request. Requests are
+// answered in order, so it is enough that one which changes nothing has been.
+func (a *actor) knowsRoom(ctx context.Context) bool {
+	if a.mayYetTravel {
+		err := a.client().Call(ctx, "leaderboard_list", nil, nil)
+		a.mayYetTravel = err != nil && refusal.Code(err) != refusal.UnknownRequest
+	}
+	return !a.mayYetTravel
 }
 
 func (a *actor) write(ctx context.Context, w writelog.Write) writelog.Write {

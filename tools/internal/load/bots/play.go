@@ -55,6 +55,8 @@ type actor struct {
 	tree      game.ID
 	// trees holds the trees that the bot tends under Chaos, the longest untouched first.
 	trees []uint64
+	// mayYetTravel is set after a request for a journey has failed, since one that got no answer may still be under way.
+	mayYetTravel bool
 
 	// These are for the social pattern.
 	linesSaid int

@@ -37,6 +37,7 @@ func (a *actor) anyPortal(back bool) (portal, bool) {
 func (a *actor) visitByRequest(ctx context.Context) {
 	if p, seen := a.anyPortal(false); seen {
 		_, err := a.client().EnterRoom(ctx, client.Destination{Scene: p.to, AnyRoom: true})
+		a.mayYetTravel = a.mayYetTravel || err != nil
 		if a.count(ctx, "room_requests", err) {
 			a.lookAround(ctx)
 			a.goBack(ctx)
