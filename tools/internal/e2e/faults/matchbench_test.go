@@ -77,7 +77,11 @@ func connectGroup(b *testing.B, url, stem string, group []*client.Client, rating
 	ctx := b.Context()
 	for i := range group {
 		name := fmt.Sprintf("%s-%d", stem, i)
-		group[i], err = client.Connect(ctx, client.Options{URL: url, Name: name})
+		// A gateway that is short of CPU refuses logins for a moment.
+		err = worldtest.Until(worldtest.Patiently(b), func() (err error) {
+			group[i], err = client.Connect(ctx, client.Options{URL: url, Name: name})
+			return err
+		})
 		if err != nil {
 			return err
 		}
