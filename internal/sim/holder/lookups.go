@@ -41,6 +41,8 @@ func namesPlayer(p *pb.Parcel) bool { return p.Address.GetType() == entity.Playe
 
 func asksPresence(p *pb.Parcel) bool { return p.Kind == pb.Parcel_CALL && p.AsksPresence }
 
+func isCommand(p *pb.Parcel) bool { return p.Kind == pb.Parcel_CALL && p.Command != nil }
+
 func needsLookup(p *pb.Parcel) bool {
 	return namesPlayer(p) || p.To != 0 && (p.Kind == pb.Parcel_CALL || wakesAddressee(p))
 }
@@ -149,6 +151,11 @@ func (ls *Lookups) follow(r *Resident, seen *pb.Sighting) {
 		ls.noteAddressee(r, seen)
 		if seen.Holder.GetArea() != h.ID {
 			h.Parcels.send(r, seen.Holder)
+		}
+	case seen.State == pb.Sighting_UNBORN && isCommand(p):
+		// Its first login is most likely taking it to a room, and a refusal would be final. Later it counts as no character.
+		if r.delivery.tries >= requestTries {
+			r.delivery.unreachable = refusal.New(refusal.NotFound, "player %q has never entered the world", seen.Player)
 		}
 	case seen.State == pb.Sighting_UNBORN:
 		ls.noteAddressee(r, seen)

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/backend"
+	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
@@ -70,6 +72,30 @@ func TestACommandReachesEveryKindOfAddresseeOnce(t *testing.T) {
 	w.wantCommandAnswer(commandToPlayer("pay", "nothing", player, "null"), "8")
 	w.wantCommandRefusal(commandToPlayer("pay", "offline", player, "4"), refusal.KeyReused, "another")
 	w.wantCommandRefusal(commandToPlayer("pay", "stranger", simulator.IdentityOf("Nobody", "").Player, "4"), refusal.NotFound, "")
+}
+
+func TestACommandWaitsForAFirstEntryThatHasBegun(t *testing.T) {
+	t.Parallel()
+	w := start(t, shop(nil))
+	create := func(name string, id uint64) (player string) {
+		who := simulator.IdentityOf(name, "")
+		e := entity.NewPlayer(id, who.Player, name)
+		e.Player.Connection = &pb.Connection{Account: who.Account}
+		_, err := vault.Vault{Players: w.sim.Storage.Direct.Players}.Create(w.Context(), e, nil)
+		driver.Check(t, err)
+		return who.Player
+	}
+	ada, bob := create("Ada", 1<<40), create("Bob", 1<<40+1)
+	welcome := commandToPlayer("pay", "welcome", ada, "5")
+	awaitAnswer := w.inBackground(func() error {
+		_, err := w.sim.Command(w.Context(), welcome)
+		return err
+	})
+	w.sim.Advance(time.Second)
+	w.Join("Ada")
+	driver.Check(t, awaitAnswer())
+	w.wantCommandAnswer(welcome, "5")
+	w.wantCommandRefusal(commandToPlayer("pay", "never", bob, "5"), refusal.NotFound, "never entered")
 }
 
 func TestAMistakenCommandNamesItsFaultAndUsesUpNoKey(t *testing.T) {
