@@ -1,6 +1,7 @@
 package session
 
 import (
+	"encoding/json"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -8,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/areamesh/areamesh/internal/control/backend"
+	"github.com/areamesh/areamesh/internal/edge/auth"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
 )
@@ -62,6 +65,27 @@ func TestTheStatusAloneSaysWhetherToSendAgain(t *testing.T) {
 		invitesRetry := c.status == http.StatusTooManyRequests || c.status == http.StatusServiceUnavailable
 		if retryAfter := answer.Header().Get("Retry-After"); answer.Code != c.status || invitesRetry != (retryAfter != "") {
 			t.Errorf("%+v gives %d, with Retry-After %q", c, answer.Code, retryAfter)
+		}
+	}
+}
+
+func TestAMistakenRouteIsRefusedLikeAnyOtherMistake(t *testing.T) {
+	const key = "K7QXW2MZ5TRB3NVH6JDC4FGY"
+	keys, err := auth.NewBackendKeys(key, "", time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	handler := (&backendRoutes{keys: keys}).handler()
+	for route, status := range map[string]int{
+		"GET /v1/commands/grant": 405, "POST /v1/outbox/sales": 405, "POST /v1/commands/": 404, "GET /v1/outbox/a/b": 404, "POST /v1/login": 404,
+	} {
+		method, path, _ := strings.Cut(route, " ")
+		request, answer := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
+		request.Header.Set("Authorization", "Bearer "+key)
+		handler(answer, request)
+		var why struct{ Error, Message string }
+		if err := json.Unmarshal(answer.Body.Bytes(), &why); err != nil || answer.Code != status || why.Error == "" || why.Message == "" {
+			t.Errorf("%s gives %d %s, want %d and a refusal", route, answer.Code, answer.Body, status)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -52,7 +53,15 @@ func (b *backendRoutes) handler() http.HandlerFunc {
 			answer, err := route(w, r)
 			writeBackendAnswer(w, answer, err)
 		})
+		method, path, _ := strings.Cut(pattern, " ")
+		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", method)
+			writeRefusal(w, http.StatusMethodNotAllowed, refusal.New(refusal.Invalid, "this route takes %s", method))
+		})
 	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		writeBackendAnswer(w, nil, refusal.New(refusal.NotFound, "the routes on this port are POST /v1/commands/NAME and GET /v1/outbox/NAME"))
+	})
 	warnings := &rate.Sometimes{Interval: time.Minute}
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := b.keys.Check(r.Header.Get("Authorization")); err != nil {
