@@ -41,6 +41,9 @@ func BenchmarkCommandLoad(b *testing.B) {
 		{"online", func(b *testing.B, w *coinWorld) {
 			w.sendAtRate(b, addressesOf(w.spreadPlayers(100)), perSecond, seconds)
 		}},
+		{"flat-out", func(b *testing.B, w *coinWorld) {
+			w.sendFlatOut(b, addressesOf(w.spreadPlayers(100)), 256, 15*time.Second)
+		}},
 		{"keyed", func(b *testing.B, w *coinWorld) {
 			var tills []map[string]string
 			for i := range 1000 {
@@ -49,7 +52,7 @@ func BenchmarkCommandLoad(b *testing.B) {
 			w.sendAtRate(b, tills, perSecond, seconds)
 		}},
 		{"offline", func(b *testing.B, w *coinWorld) {
-			players := w.spreadPlayers(300)
+			players := w.spreadPlayers(100)
 			addresses := addressesOf(players)
 			for _, p := range players {
 				p.Close()
@@ -98,12 +101,14 @@ func addressesOf(players []*player) (addresses []map[string]string) {
 }
 
 // sendAtRate keeps its rate whatever comes back, and times each command from when it was due.
+// One that has no answer 10 s after the last was due counts as unanswered, and with the time that it has waited.
 func (w *coinWorld) sendAtRate(b *testing.B, addressees []map[string]string, perSecond, seconds int) {
-	ctx, cancel := context.WithTimeout(b.Context(), time.Duration(seconds)*time.Second+worldtest.Patience)
+	ctx, cancel := context.WithTimeout(b.Context(), time.Duration(seconds+10)*time.Second)
 	defer cancel()
 	backend := w.newBackend()
 	ms := make([]float64, perSecond*seconds)
 	var sending task.Group
+	var unanswered atomic.Int64
 	began := time.Now()
 	for i := range ms {
 		due := began.Add(time.Duration(i) * time.Second / time.Duration(perSecond))
@@ -111,11 +116,16 @@ func (w *coinWorld) sendAtRate(b *testing.B, addressees []map[string]string, per
 		sending.Go(ctx, func() error {
 			_, err := backend.grant(ctx, addressees[i%len(addressees)], i+1)
 			ms[i] = time.Since(due).Seconds() * 1000
+			if err != nil && ctx.Err() != nil {
+				unanswered.Add(1)
+				return nil
+			}
 			return err
 		})
 	}
 	worldtest.Check(b, sending.Wait(ctx))
-	reportCommands(b, backend, ms, time.Since(began))
+	reportCommands(b, backend, ms, len(ms)-int(unanswered.Load()), time.Since(began))
+	b.ReportMetric(float64(unanswered.Load()), "unanswered")
 	b.ReportMetric(float64(w.Counter("rests")), "rests")
 }
 
@@ -138,12 +148,12 @@ func (w *coinWorld) sendFlatOut(b *testing.B, addressees []map[string]string, se
 		}
 		return nil
 	}))
-	reportCommands(b, backend, ms, time.Since(began))
+	reportCommands(b, backend, ms, len(ms), time.Since(began))
 }
 
-func reportCommands(b *testing.B, backend *httpBackend, ms []float64, took time.Duration) {
+func reportCommands(b *testing.B, backend *httpBackend, ms []float64, answered int, took time.Duration) {
 	reportTimes(b, "command", ms)
 	b.ReportMetric(slices.Max(ms), "command_max_ms")
-	b.ReportMetric(float64(len(ms))/took.Seconds(), "commands/s")
+	b.ReportMetric(float64(answered)/took.Seconds(), "commands/s")
 	b.ReportMetric(float64(backend.failures.Load()), "retries")
 }
