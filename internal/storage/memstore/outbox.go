@@ -91,6 +91,9 @@ func (o *Outbox) Read(ctx context.Context, name string, after uint64, maxBytes i
 	return stretch, nil
 }
 
+// TimeOf implements store.Outbox. It keeps no times.
+func (*Outbox) TimeOf(context.Context, uint64) (int64, error) { return 0, store.ErrNotFound }
+
 // Listen implements store.Outbox.
 func (o *Outbox) Listen(ctx context.Context, heard func(name string)) error {
 	_, cursor := o.namesAfter(math.MaxUint64)

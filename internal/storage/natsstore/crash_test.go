@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/natsd"
+	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 )
 
@@ -52,5 +55,35 @@ func TestAnOutboxThatHasExpiredKeepsItsSequenceThroughACrash(t *testing.T) {
 	eventually(t, "no file changes under the copy", func() bool { return os.RemoveAll(crashed) == nil && os.CopyFS(crashed, os.DirFS(running)) == nil })
 	if before, after := get(s.Outbox.Extent(ctx)), get(open(crashed).Outbox.Extent(ctx)); after != before {
 		t.Fatalf("the stream held %+v, and after the crash %+v", before, after)
+	}
+}
+
+func TestACursorExpiresWhenAnOldCopyOfTheFilesIsPutBack(t *testing.T) {
+	t.Parallel()
+	ctx, running, copied := t.Context(), t.TempDir(), t.TempDir()
+	open := func(dir string) *Store {
+		server := get(natsd.Start(natsd.Options{DataDir: dir}))
+		t.Cleanup(server.Close)
+		return get(Provision(ctx, natstest.Connect(t, server.URL()), "w", 0))
+	}
+	sell := func(s *Store) { get(outbox.Append(ctx, s.Outbox, []*pb.Item{{Outbox: "sales", Id: "sale"}})) }
+	s := open(running)
+	sell(s)
+	early := get(outbox.Read(ctx, s.Outbox, "sales", "")).Cursor
+	eventually(t, "no file changes under the copy", func() bool { return os.RemoveAll(copied) == nil && os.CopyFS(copied, os.DirFS(running)) == nil })
+	sell(s)
+	sell(s)
+	late := get(outbox.Read(ctx, s.Outbox, "sales", early)).Cursor
+
+	s = open(copied)
+	// The stream ends before the late cursor, then at it, and then after it.
+	for sold := 1; sold <= 3; sold++ {
+		sell(s)
+		if _, err := outbox.Read(ctx, s.Outbox, "sales", late); refusal.Code(err) != refusal.CursorExpired {
+			t.Errorf("after %d more, a cursor of the lost future gave %v", sold, err)
+		}
+		if page := get(outbox.Read(ctx, s.Outbox, "sales", early)); len(page.Items) != sold {
+			t.Errorf("after %d more, a cursor from before the copy gave %d items", sold, len(page.Items))
+		}
 	}
 }

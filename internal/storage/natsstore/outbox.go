@@ -81,7 +81,19 @@ func (o *streamOutbox) Listen(ctx context.Context, heard func(name string)) erro
 
 func extentOf(info reply) store.Extent {
 	// A stream that has never held anything starts at 0.
-	return store.Extent{Instance: info.Config.Metadata[instanceKey], First: max(1, info.State.FirstSequence), Last: info.State.LastSequence}
+	held := store.Extent{Instance: info.Config.Metadata[instanceKey], First: max(1, info.State.FirstSequence), Last: info.State.LastSequence}
+	if held.First <= held.Last {
+		held.LastTime = info.State.LastTime.UnixNano()
+	}
+	return held
+}
+
+func (o *streamOutbox) TimeOf(ctx context.Context, sequence uint64) (int64, error) {
+	found, err := o.get(ctx, query{From: sequence})
+	if err != nil {
+		return 0, err
+	}
+	return found.storedAt.UnixNano(), nil
 }
 
 func (o *streamOutbox) Read(ctx context.Context, name string, after uint64, maxBytes int) (store.Stretch, error) {

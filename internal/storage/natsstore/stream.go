@@ -60,6 +60,7 @@ type reply struct {
 	State struct {
 		FirstSequence uint64            `json:"first_seq"`
 		LastSequence  uint64            `json:"last_seq"`
+		LastTime      time.Time         `json:"last_ts"`
 		Subjects      map[string]uint64 `json:"subjects"`
 	} `json:"state"`
 	// Total counts the subjects on all pages.

@@ -102,7 +102,7 @@ func Read(ctx context.Context, s store.Outbox, name, after string) (*schemas.Out
 		return nil, err
 	}
 	if after != "" {
-		if err := from.check(stretch.Extent); err != nil {
+		if err := from.check(ctx, s, stretch.Extent); err != nil {
 			return nil, err
 		}
 	}
@@ -110,7 +110,8 @@ func Read(ctx context.Context, s store.Outbox, name, after string) (*schemas.Out
 	if err != nil {
 		return nil, fmt.Errorf("outbox %s: %w", name, err)
 	}
-	return &schemas.OutboxPage{Items: items, Cursor: cursor{stretch.Instance, through}.format(name)}, nil
+	next := cursor{instance: stretch.Instance, sequence: through, last: stretch.Last, lastTime: stretch.LastTime}
+	return &schemas.OutboxPage{Items: items, Cursor: next.format(name)}, nil
 }
 
 // Listen calls heard with the name of each outbox that gets items from now on, until ctx ends. It may miss some,

@@ -18,6 +18,8 @@ type Outbox interface {
 	// Read returns an outbox's next messages above a sequence, and stops once they have maxBytes.
 	// A stale read may end early, but never has a gap.
 	Read(ctx context.Context, name string, after uint64, maxBytes int) (Stretch, error)
+	// TimeOf returns when the message with a sequence was stored, in Unix nanoseconds, or gives ErrNotFound.
+	TimeOf(ctx context.Context, sequence uint64) (int64, error)
 	// Listen calls heard with the name of each outbox that gets a message from now on, until ctx ends. It may miss some,
 	// and fails only if it cannot begin. heard must not wait.
 	Listen(ctx context.Context, heard func(name string)) error
@@ -29,6 +31,8 @@ type Extent struct {
 	Instance string
 	// All below First have expired. Last is the highest that has been given out. If nothing is held, First is Last+1.
 	First, Last uint64
+	// LastTime is TimeOf(Last). It is 0 if nothing is held, or if the store keeps no times since it cannot be rolled back.
+	LastTime int64
 }
 
 // Stretch is a part of one outbox.

@@ -19,6 +19,10 @@ func (o *remoteOutbox) Append(ctx context.Context, name string, data []byte) err
 	return o.storage.send(ctx, r, func(r *Request) error { return o.data.Append(direct, name, r.Value) }).Err
 }
 
+func (o *remoteOutbox) TimeOf(ctx context.Context, sequence uint64) (int64, error) {
+	return o.data.TimeOf(ctx, sequence)
+}
+
 func (o *remoteOutbox) Extent(ctx context.Context) (store.Extent, error) {
 	return read(ctx, o.storage, Request{By: o.by, Stream: Outbox}, func() (store.Extent, error) {
 		extent, err := o.data.Extent(direct)
