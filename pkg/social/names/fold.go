@@ -13,6 +13,20 @@ import (
 // turkishI makes one letter of i and its dotted and dotless forms, since which is the capital of which depends on the language.
 var turkishI = strings.NewReplacer("i\u0307", "i", "ı", "i")
 
+// lookAlikes has the Cyrillic and Greek letters that pass for a Latin one, as capitals or as small letters. Within each
+// script they all stay distinct, so two names of one script are never made alike.
+var lookAlikes = strings.NewReplacer(
+	// Cyrillic
+	"а", "a", "в", "b", "с", "c", "ԁ", "d", "е", "e", "н", "h", "і", "i", "ј", "j", "к", "k", "ӏ", "l", "м", "m",
+	"о", "o", "р", "p", "ԛ", "q", "ѕ", "s", "т", "t", "ԝ", "w", "х", "x", "у", "y",
+	// Greek
+	"α", "a", "β", "b", "ε", "e", "η", "h", "ι", "i", "κ", "k", "μ", "m", "ν", "n", "ο", "o", "ρ", "p", "τ", "t",
+	"χ", "x", "υ", "y", "ζ", "z",
+)
+
+// keyOf is what a display name is registered under. It goes beyond Fold, so that nobody poses as Ada with a Cyrillic A.
+func keyOf(name string) string { return lookAlikes.Replace(Fold(name)) }
+
 // Fold returns the same text for all names that are alike, to be used as a key. Names are alike if they differ only in
 // case (ß and SS, İ and i), in width or style (Ａ, 𝐀), in how an accent is encoded, in runs of spaces, or in characters
 // that cannot be seen. Accents count, and so do look-alike letters of different scripts.

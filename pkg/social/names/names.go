@@ -38,7 +38,7 @@ type Names struct {
 	shown    *game.Trait[string]
 	progress *game.Trait[progress]
 
-	// A name is a keyed entity of the type registry, under its fold.
+	// A name is a keyed entity of the type registry, under keyOf(name).
 	registry *game.Type
 	holder   *game.Trait[ticket]
 
@@ -93,7 +93,7 @@ func (n *Names) Address(name string) game.Address {
 	if len(name) > 4*maxKeyBytes {
 		return n.registry.Key(reserved)
 	}
-	key := Fold(name)
+	key := keyOf(name)
 	if key == "" || len(key) > maxKeyBytes {
 		key = reserved
 	}

@@ -200,3 +200,29 @@ func TestEveryoneHoldsOneNameWhateverInterruptsARace(t *testing.T) {
 		}
 	}
 }
+
+func TestNobodyPosesWithLettersOfAnotherScript(t *testing.T) {
+	r := newRig(t, names.Options{})
+	ada, poser := r.join("Ada"), r.join("\u0410da")
+	if name := nameOf(poser); strings.TrimRight(name, "0123456789") == name {
+		t.Errorf("the poser is called %+q", name)
+	}
+	for _, name := range []string{"\u0391da", "Ad\u0430", "\u0410\u0501\u0430"} {
+		if err := rename(poser, name).Wait(nil); gametest.Code(err) != "name_taken" {
+			t.Errorf("%+q: got %v", name, err)
+		}
+	}
+	if err := rename(ada, "\u0410da").Wait(nil); err != nil {
+		t.Errorf("Ada cannot spell her own name so: %v", err)
+	}
+	for _, alphabet := range []string{"абвгдеёжзийклмнопрстуфхцчшщъыьэюяіјѕ", "αβγδεζηθικλμνξοπρστυφχψω"} {
+		seen := map[game.Address]bool{}
+		for _, letter := range alphabet {
+			address := r.names.Address(string(letter))
+			if seen[address] {
+				t.Errorf("%c is like another letter of its alphabet", letter)
+			}
+			seen[address] = true
+		}
+	}
+}

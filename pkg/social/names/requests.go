@@ -43,7 +43,7 @@ func (n *Names) rename(c *game.Context, in byName) (Player, error) {
 		return Player{ID: c.Owner(), Name: name}, nil
 	case state.RenamedAt != 0 && wait > 0:
 		return Player{}, game.Refuse("too_soon", "you can change your name again in %.0f s", math.Ceil(wait.Seconds()))
-	case Fold(name) == Fold(present):
+	case keyOf(name) == keyOf(present):
 		return n.show(c, name, true), nil
 	}
 	return n.claim.Pass(c, n.Address(name), n.beginClaim(c, name, true))
