@@ -43,6 +43,8 @@ type matches struct {
 	standing *game.Trait[*Standing]
 	// fell tells the scene entity which team has lost a life.
 	fell *game.Message[int]
+
+	absences *absences
 }
 
 func declareMatches(g *game.Game, parties *party.Parties, h *health) *matches {
@@ -53,6 +55,7 @@ func declareMatches(g *game.Game, parties *party.Parties, h *health) *matches {
 		fell:     game.NewMessage[int](g, "arena.fell"),
 	}
 	m.kit = match.Add(g, parties, match.Options{Queues: []match.Queue{m.queue("1v1", 1), m.queue("5v5", 5)}})
+	m.absences = declareAbsences(g, m.kit)
 	g.Player().With(m.rating)
 	m.scene.With(m.standing).OnTimer("arena.referee", m.referee)
 	h.onDeath = append(h.onDeath, m.reportDeath)
@@ -101,13 +104,18 @@ func (m *matches) referee(c *game.Context) {
 	}
 	standing := m.standing.Get(c)
 	lives := standing.Lives
+	isTimeUp := c.Now().UnixMilli() >= standing.EndsAt
+	patience := returnWithin
+	if isTimeUp {
+		patience = 0
+	}
 	for team, players := range m.kit.Teams(c) {
-		if len(players) == 0 {
+		if m.absences.allGoneFor(c, players, patience) {
 			lives[team] = 0
 		}
 	}
 	switch {
-	case slices.Min(lives) > 0 && c.Now().UnixMilli() < standing.EndsAt:
+	case slices.Min(lives) > 0 && !isTimeUp:
 		c.After("arena.referee", refereeEvery)
 	case lives[0] == lives[1]:
 		m.kit.Finish(c, match.Draw)

@@ -74,6 +74,31 @@ func TestWhoeverLeavesAMatchLosesIt(t *testing.T) {
 	r.wantBackWith(teams[0], "field", firstRating-ratingStake/2)
 }
 
+func TestLoggingOutDoesNotKeepALead(t *testing.T) {
+	for _, played := range []time.Duration{0, matchLength - returnWithin/2} {
+		r := openFile(t, []byte(slowMatches), 0)
+		teams := r.startMatch("1v1", 2)
+		r.kill(teams[0][0], teams[1][0])
+		r.Run(played)
+		teams[0][0].Leave()
+		r.Run(returnWithin + 2*refereeEvery)
+		r.wantBackWith(teams[1], "field", firstRating+ratingStake/2)
+	}
+}
+
+func TestAPlayerWhoComesBackInTimePlaysOn(t *testing.T) {
+	r := openFile(t, []byte(slowMatches), 0)
+	teams := r.startMatch("1v1", 2)
+	name := teams[0][0].Entity().Owner()
+	teams[0][0].Leave()
+	r.Run(returnWithin / 2)
+	back := r.Join(name)
+	r.Run(returnWithin)
+	if scenes := r.EntitiesIn(back.Room(), "scene"); r.matches.kit.Info(scenes[0]).Stage != match.Started {
+		t.Errorf("the player is in %s, whose match is %+v", back.Room(), r.matches.kit.Info(scenes[0]))
+	}
+}
+
 func TestWhenTimeIsUpMoreLivesWin(t *testing.T) {
 	for _, deaths := range []int{0, 1} {
 		r := openFile(t, []byte(slowMatches), 0)
