@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
@@ -53,6 +54,15 @@ func (a *absences) note(c *game.Context, from game.Sender, news attendance) (str
 		a.latest.Set(c, from.Owner, news)
 	}
 	return struct{}{}, nil
+}
+
+// forgetAllBut drops those who are no longer in the match, since they may have been erased.
+func (a *absences) forgetAllBut(c *game.Context, players []match.Player) {
+	for id := range a.latest.Rows(c) {
+		if !slices.ContainsFunc(players, func(p match.Player) bool { return p.ID == id }) {
+			a.latest.Remove(c, id)
+		}
+	}
 }
 
 // allGoneFor reports whether a team has no players, or only ones who have been logged out for that long.

@@ -109,7 +109,9 @@ func (m *matches) referee(c *game.Context) {
 	if isTimeUp {
 		patience = 0
 	}
-	for team, players := range m.kit.Teams(c) {
+	teams := m.kit.Teams(c)
+	m.absences.forgetAllBut(c, slices.Concat(teams...))
+	for team, players := range teams {
 		if m.absences.allGoneFor(c, players, patience) {
 			lives[team] = 0
 		}

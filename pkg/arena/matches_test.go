@@ -99,6 +99,24 @@ func TestAPlayerWhoComesBackInTimePlaysOn(t *testing.T) {
 	}
 }
 
+func TestAMatchKeepsNoRecordOfAnErasedPlayersAbsence(t *testing.T) {
+	r := openFile(t, []byte(slowMatches), 0)
+	teams := r.startMatch("5v5", 10)
+	gone := teams[0][0]
+	id := gone.Entity().Owner()
+	isListed := func() bool {
+		_, listed := r.matches.absences.latest.Get(r.EntitiesIn(teams[0][1].Room(), "scene")[0], id)
+		return listed
+	}
+	gone.Leave()
+	r.Until(isListed)
+	gone.EraseAccount()
+	r.Run(2 * refereeEvery)
+	if isListed() {
+		t.Errorf("the match still lists %s", id)
+	}
+}
+
 func TestWhenTimeIsUpMoreLivesWin(t *testing.T) {
 	for _, deaths := range []int{0, 1} {
 		r := openFile(t, []byte(slowMatches), 0)
