@@ -73,12 +73,12 @@ func (ch *Chat) declareChannels(g *game.Game) {
 	ch.world = g.Type("chat.world").Keyed()
 	ch.post = game.NewCall[posting, Line](g, "chat.post")
 	for _, kind := range ch.keeperKinds() {
-		kind.entities.With(ch.channelRate.restedAt)
+		ch.channelRate.On(kind.entities)
 		ch.post.On(kind.entities, func(c *game.Context, from game.Sender, p posting) (Line, error) {
 			if err := kind.admit(c, from.Owner); err != nil {
 				return Line{}, err
 			}
-			if !ch.channelRate.take(c) {
+			if ch.channelRate.Take(c) != nil {
 				return Line{}, errChannelBusy
 			}
 			ch.remember(c, p.Line)

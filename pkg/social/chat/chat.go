@@ -66,7 +66,7 @@ type Chat struct {
 	heard   *game.Event[Line]
 
 	// speakerRate is on a character. channelRate is on whatever passes lines on: a channel's keeper, or a whisper's addressee.
-	speakerRate, channelRate rate
+	speakerRate, channelRate *social.Rate
 	refuse                   *game.Call[string, Line]
 
 	channels
@@ -89,9 +89,8 @@ func Add(g *game.Game, n *names.Names, options Options) *Chat {
 		}
 		ch.groups[channel] = group
 	}
-	ch.speakerRate = newRate(g, "chat.speaker_rate", cmp.Or(options.Burst, 10), cmp.Or(options.Every, time.Second))
-	ch.channelRate = newRate(g, "chat.channel_rate", channelBurst, channelEvery)
-	g.Player().With(ch.speakerRate.restedAt)
+	ch.speakerRate = social.NewRate(g, "chat.speaker_rate", cmp.Or(options.Burst, 10), cmp.Or(options.Every, time.Second)).On(g.Player())
+	ch.channelRate = social.NewRate(g, "chat.channel_rate", channelBurst, channelEvery).On(g.Player())
 
 	// A request that is refused changes nothing. So that the moderator's work stands, the refusal comes from a call.
 	ch.refuse = game.NewCall[string, Line](g, "chat.refuse").On(g.Player(), func(_ *game.Context, _ game.Sender, why string) (Line, error) {
@@ -118,8 +117,8 @@ func (ch *Chat) send(c *game.Context, in sendRequest) (Line, error) {
 	if err = cmp.Or(err, checkText(line.Text), ch.checkMute(c)); err != nil {
 		return Line{}, err
 	}
-	if !ch.speakerRate.take(c) {
-		return Line{}, game.Refuse("too_fast", "you can send %d lines at once, and then one every %v", ch.speakerRate.burst, ch.speakerRate.every)
+	if err := ch.speakerRate.Take(c); err != nil {
+		return Line{}, err
 	}
 	if ch.options.Moderate != nil {
 		verdict := ch.options.Moderate(c, line)

@@ -240,3 +240,16 @@ func TestTheModeratorsWorkStandsWhenItRefuses(t *testing.T) {
 		t.Errorf("the outbox has %v", items)
 	}
 }
+
+func TestHistoriesCannotBeReadWithoutPause(t *testing.T) {
+	r := newRig(t, 1, chat.Options{})
+	ada := r.join("Ada", 0)
+	var err error
+	for reads := 0; err == nil && reads < 40; reads++ {
+		_, err = ada.history("world")
+	}
+	r.want("too_fast", err)
+	r.want("", ada.say("world", "still here"))
+	r.Run(time.Second)
+	ada.wantHistory("world", "world Ada: still here")
+}

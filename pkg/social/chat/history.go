@@ -9,12 +9,19 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/social"
 )
 
 // The bounds of a history, which make it fit in one answer.
 const (
 	maxLines        = 50
 	maxHistoryBytes = 7 << 10
+)
+
+// A history is large, and all who read the world's ask one entity. So a player reads only this often.
+const (
+	readBurst = 20
+	readEvery = time.Second
 )
 
 const expiryTimer = "chat.expire"
@@ -60,12 +67,16 @@ func (ch *Chat) declareHistories(g *game.Game) {
 		})
 	}
 
+	readRate := social.NewRate(g, "chat.read_rate", readBurst, readEvery).On(g.Player())
 	game.OnRequest(g, "chat_history", func(c *game.Context, in historyRequest) (History, error) {
 		if in.Channel == sayChannel || strings.HasPrefix(in.Channel, whisperSign) {
 			return History{}, game.Refuse("invalid", "what is said nearby or whispered has no history")
 		}
 		from, err := ch.keeperOf(c, in.Channel)
 		if err != nil {
+			return History{}, err
+		}
+		if err := readRate.Take(c); err != nil {
 			return History{}, err
 		}
 		return read.Pass(c, from.addressee(), struct{}{})

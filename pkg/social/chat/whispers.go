@@ -12,7 +12,7 @@ type whispers struct {
 func (ch *Chat) declareWhispers(g *game.Game) {
 	ch.whisper = game.NewCall[Line, Line](g, "chat.whisper").OnlineOnly()
 	names.Relay(ch.names, ch.whisper)
-	ch.whisper.On(g.Player().With(ch.channelRate.restedAt), ch.hearWhisper)
+	ch.whisper.On(g.Player(), ch.hearWhisper)
 	ch.whisper.OnAnswer(g.Player(), func(c *game.Context, addressee game.Sender, _, line Line) {
 		if addressee.Owner != c.Owner() {
 			ch.heard.ToSelf(c, line)
@@ -28,7 +28,7 @@ func (ch *Chat) hearWhisper(c *game.Context, _ game.Sender, line Line) (Line, er
 	if c.Ignores(line.Player) {
 		return line, nil
 	}
-	if !ch.channelRate.take(c) {
+	if ch.channelRate.Take(c) != nil {
 		return Line{}, errChannelBusy
 	}
 	ch.heard.By(line.Player).ToSelf(c, line)

@@ -9,8 +9,10 @@ package friends
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/social"
 	"github.com/areamesh/areamesh/pkg/social/names"
 )
 
@@ -19,6 +21,9 @@ const (
 	mostFriends = 200
 	// maxIncoming bounds the requests that wait for a player's answer.
 	maxIncoming = 20
+	// Each request wakes or alerts another player, so asking and taking it back must not be a way to flood them.
+	askBurst = 20
+	askEvery = 3 * time.Second
 )
 
 // Options are the game's choices. The zero value is a good one.
@@ -65,6 +70,8 @@ type Friends struct {
 	links *game.Record[link]
 	self  *game.Trait[self]
 
+	askRate *social.Rate
+
 	ask       *game.Call[string, standing]
 	confirm   *game.Call[request, standing]
 	end       *game.Call[string, struct{}]
@@ -88,6 +95,7 @@ func Add(g *game.Game, n *names.Names, options Options) *Friends {
 		rows:    game.NewRecord[Row](g, "friends.list", game.OwnerOnly),
 		links:   game.NewRecord[link](g, "friends.links", game.ServerOnly),
 		self:    game.NewTrait(g, "friends.self", self{}, game.ServerOnly),
+		askRate: social.NewRate(g, "friends.ask_rate", askBurst, askEvery).On(g.Player()),
 	}
 	f.player.With(f.rows, f.links, f.self)
 	f.declareAsking(g)

@@ -303,3 +303,29 @@ func (r *rig) expectAgreement(players map[string]*gametest.Player) (count int) {
 	}
 	return count
 }
+
+func TestARequestRightAfterTheFirstLoginHasTheRealName(t *testing.T) {
+	r := newRig(t, friends.Options{})
+	ada := r.join("Ada")
+	r.call(r.Join("Bob"), "friend_request", "Ada", "")
+	r.settle()
+	if events := ada.Events(); len(events) != 1 || !strings.Contains(string(events[0].Data), `"name":"Bob"`) {
+		t.Errorf("Ada was told %+v", events)
+	}
+}
+
+func TestAskingAndTakingItBackIsNoWayToFlood(t *testing.T) {
+	r := newRig(t, friends.Options{})
+	ada, pest := r.join("Ada"), r.join("Pest")
+	var err error
+	for tries := 0; err == nil && tries < 40; tries++ {
+		if err = send(pest, "friend_request", "Ada").Wait(nil); err == nil {
+			r.call(pest, "friend_remove", "Ada", "")
+		}
+	}
+	if gametest.Code(err) != "too_fast" {
+		t.Fatalf("Ada was alerted %d times, and the last request gave %v", len(ada.Events()), err)
+	}
+	r.Run(3 * time.Second)
+	r.befriend(pest, ada)
+}

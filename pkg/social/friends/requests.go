@@ -2,6 +2,7 @@ package friends
 
 import (
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/social/names"
 )
 
 // choice picks a row by the other player's id, or else by their name.
@@ -17,7 +18,7 @@ type byName struct {
 var errNoRequest = game.Refuse("not_found", "that player has not asked to be your friend")
 
 func (f *Friends) declareRequests(g *game.Game) {
-	game.OnRequest(g, "friend_request", f.request)
+	names.OnRequest(g, f.names, "friend_request", f.request)
 	game.OnRequest(g, "friend_accept", f.accept)
 	game.OnRequest(g, "friend_decline", func(c *game.Context, in choice) (struct{}, error) {
 		player, row := f.find(c, in)
@@ -53,6 +54,9 @@ func (f *Friends) request(c *game.Context, in byName) (standing, error) {
 		return f.accept(c, choice{Player: player})
 	}
 	if err := f.checkRoom(c); err != nil {
+		return standing{}, err
+	}
+	if err := f.askRate.Take(c); err != nil {
 		return standing{}, err
 	}
 	return f.ask.Pass(c, f.names.Address(in.Name), f.names.Of(c))

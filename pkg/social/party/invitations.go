@@ -14,7 +14,11 @@ const (
 	// maxInvited bounds a party's open invitations, and maxInvitations a player's.
 	maxInvited     = 16
 	maxInvitations = 8
-	expiryTimer    = "party.expire"
+	// Each invitation alerts another player, so a player makes them only this often.
+	inviteBurst = 20
+	inviteEvery = 3 * time.Second
+
+	expiryTimer = "party.expire"
 )
 
 // Invitation is a row of a character's record "party.invitations".

@@ -48,6 +48,7 @@ type Parties struct {
 	key         *game.Trait[string]
 	self        *game.Trait[self]
 	invitations *game.Record[Invitation]
+	inviteRate  *social.Rate
 
 	invitationCalls
 	seatCalls
@@ -73,6 +74,7 @@ func Add(g *game.Game, n *names.Names, options Options) *Parties {
 		key:         game.NewTrait(g, "party.key", "", game.OwnerOnly),
 		self:        game.NewTrait(g, "party.self", self{}, game.ServerOnly),
 		invitations: game.NewRecord[Invitation](g, "party.invitations", game.OwnerOnly),
+		inviteRate:  social.NewRate(g, "party.invite_rate", inviteBurst, inviteEvery).On(g.Player()),
 	}
 	p.party = g.Type("party.party", p.leader, p.members, p.seats, p.invited).Keyed()
 	p.player.With(p.key, p.self, p.invitations)

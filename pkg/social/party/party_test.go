@@ -289,3 +289,17 @@ func (w *table) play(luck *rand.Rand, id, other string) {
 		w.Join(id)
 	}
 }
+
+func TestInvitingIsNoWayToFlood(t *testing.T) {
+	w := newTable(t, party.Options{}, "Ada", "Pest")
+	var err error
+	for tries := 0; err == nil && tries < 40; tries++ {
+		err = w.send("Pest", "party_invite", "Ada").Wait(nil)
+	}
+	if gametest.Code(err) != "too_fast" {
+		t.Fatalf("Ada was alerted %d times, and the last invitation gave %v", len(w.players["Ada"].Events()), err)
+	}
+	w.Run(3 * time.Second)
+	w.form("Pest", "Ada")
+	w.expect("Pest: Ada Pest")
+}

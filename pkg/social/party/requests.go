@@ -56,6 +56,9 @@ func (p *Parties) declareRequests(g *game.Game) {
 }
 
 func (p *Parties) requestInvite(c *game.Context, in byName) (names.Player, error) {
+	if err := p.inviteRate.Take(c); err != nil {
+		return names.Player{}, err
+	}
 	party := p.key.Get(c)
 	if party == "" {
 		party = p.self.Get(c).Founding

@@ -9,7 +9,11 @@ import (
 	"github.com/areamesh/areamesh/pkg/social/match"
 )
 
-const partyType = "party.party"
+const (
+	partyType = "party.party"
+	// inviteEvery keeps a leader within the rate of invitations while its circle is busy.
+	inviteEvery = 4 * time.Second
+)
 
 // stage is what a social bot is looking for. It plays alone and with its circle by turns.
 type stage struct {
@@ -67,7 +71,10 @@ func (a *actor) gatherParty(ctx context.Context) bool {
 		return false
 	}
 	members := rowsOf[named](party, "party.members")
-	a.inviteCircle(ctx, "party_invitations", "party_invite", members)
+	if time.Since(a.invitedAt) >= inviteEvery {
+		a.invitedAt = time.Now()
+		a.inviteCircle(ctx, "party_invitations", "party_invite", members)
+	}
 	return max(1, len(members)) == len(a.circle())
 }
 

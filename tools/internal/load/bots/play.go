@@ -62,6 +62,8 @@ type actor struct {
 	linesSaid int
 	stage     stage
 	stageEnds time.Time
+	// invitedAt is when the bot last invited its circle to a party.
+	invitedAt time.Time
 }
 
 // startActors returns a function that stops them and waits.
