@@ -70,8 +70,25 @@ func TestTheSocialKitImportsOnlyThePublicAPI(t *testing.T) {
 	for from, direct := range imports {
 		for _, to := range direct {
 			standard := !strings.Contains(to, ".") && !under(to, "internal", "pkg", "schemas", "services", "tools")
-			if under(from, "pkg/social") && !standard && !under(to, "pkg/game", "pkg/social", "pkg/motion", "golang.org/x/text") {
+			if under(from, "pkg/social") && !under(from, "pkg/social/internal/goodstest") && !standard && !under(to, "pkg/game", "pkg/social", "pkg/motion", "golang.org/x/text") {
 				t.Errorf("%s → %s", from, to)
+			}
+		}
+	}
+}
+
+func TestACopyOfTheSocialKitCanRunItsTests(t *testing.T) {
+	for folder := range readImports(t) {
+		if !under(folder, "pkg/social") {
+			continue
+		}
+		pkg, err := build.ImportDir("../"+folder, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, to := range slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports) {
+			if under(to, module+"internal", module+"tools") {
+				t.Errorf("%s → %s", folder, to)
 			}
 		}
 	}

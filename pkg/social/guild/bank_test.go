@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/testkit/goodstest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/social/guild"
+	"github.com/areamesh/areamesh/pkg/social/internal/goodstest"
 )
 
 func coins(count int) args { return args{"goods": goodstest.Coins(count)} }

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/testkit/goodstest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/social"
 	"github.com/areamesh/areamesh/pkg/social/guild"
+	"github.com/areamesh/areamesh/pkg/social/internal/goodstest"
 	"github.com/areamesh/areamesh/pkg/social/mail"
 )
 
