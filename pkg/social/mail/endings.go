@@ -23,16 +23,13 @@ func (m *Mail[G]) declareEndings(g *game.Game) {
 	m.settle = game.NewMessage[settlement[G]](g, "mail.settle").On(m.box, m.settled)
 	m.box.OnTimer(expiryTimer, m.expire)
 
-	onRequest(g, m, "delete", func(c *game.Context, character game.Sender, in chosen) (nothing, error) {
+	onRequest(g, m, "delete", func(c *game.Context, _ game.Sender, in chosen) (nothing, error) {
 		letter, err := m.find(c, in.ID)
 		if err != nil {
 			return nothing{}, err
 		}
 		if letter.HasGoods {
 			return nothing{}, game.Refuse("has_goods", "take or return the letter's goods first")
-		}
-		if letter.Kind == FromGame {
-			m.nudge.SendTo(c, m.queue.Key(character.Owner), nothing{})
 		}
 		m.end(c, letter)
 		m.scheduleExpiry(c)
@@ -54,9 +51,12 @@ func (m *Mail[G]) declareEndings(g *game.Game) {
 
 // The rest of this file runs on a box.
 
-// end removes a letter. A player's goods go back to them.
+// end removes a letter. A player's goods go back to them, and the game's letter makes room for its next.
 func (m *Mail[G]) end(c *game.Context, letter stored[G]) {
 	m.letters.Remove(c, letter.ID)
+	if letter.Kind == FromGame {
+		m.nudge.SendTo(c, m.queue.Key(letter.Origin), nothing{})
+	}
 	if letter.Kind != FromPlayer {
 		return
 	}

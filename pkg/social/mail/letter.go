@@ -47,7 +47,7 @@ type Letter[G any] struct {
 // stored is a letter with what only the servers know of it.
 type stored[G any] struct {
 	Letter[G]
-	// Origin is the key of the sender's box, for a letter of the kind FromPlayer.
+	// Origin is the key of the sender's box for a letter of the kind FromPlayer, and that of its queue for one FromGame.
 	Origin string `json:"origin,omitempty"`
 	// Quota is a short hash of the sender's account. It stays on an orphan, or deleting characters would be a way to fill a box.
 	Quota uint32 `json:"quota,omitempty"`

@@ -268,6 +268,30 @@ func TestTheGameSendsMail(t *testing.T) {
 	r.WantCoins(207)
 }
 
+func TestAFullBoxIsLeftAloneUntilOneOfTheGamesLettersExpires(t *testing.T) {
+	r := newRig(t, mail.Options{Lifetime: 40 * time.Second})
+	r.bob.Leave()
+	r.Do(r.ada.ID(), func(c *game.Context) {
+		for range 21 {
+			_ = r.Mail.Send(c, r.bob.PlayerID, mail.Notice[social.Counts]{Text: words})
+		}
+	})
+	r.Run(30 * time.Second)
+	queues := r.KeyedEntities("mail.queue")
+	if len(queues) != 1 {
+		t.Fatalf("there are %d queues", len(queues))
+	}
+	r.DoKeyed(game.Address{Type: "mail.queue", Key: queues[0].Key()}, func(c *game.Context) {
+		if c.Waiting("mail.retry") {
+			t.Error("the queue will wake the player again")
+		}
+	})
+	r.Run(15 * time.Second)
+	if len(r.KeyedEntities("mail.queue")) > 0 {
+		t.Fatal("the last letter still waits, though the box has room")
+	}
+}
+
 func TestAFullInventory(t *testing.T) {
 	goodstest.Sweep(t, 12, func(t *testing.T, delay int) string {
 		r := newRig(t, mail.Options{})

@@ -13,7 +13,7 @@ import (
 
 const (
 	retryTimer = "mail.retry"
-	// A queue that was refused tries again after retryAfter, or soon after a nudge.
+	// A queue that was refused tries again soon after a nudge. Unless the box was full, it also does after retryAfter.
 	retryAfter      = time.Hour
 	retryAfterNudge = time.Second
 )
@@ -34,6 +34,7 @@ func (m *Mail[G]) Send(c *game.Context, player string, notice Notice[G]) error {
 		c.Fail(err)
 		return err
 	}
+	letter.Origin = player
 	m.enqueue.SendTo(c, m.queue.Key(player), letter)
 	return nil
 }
@@ -75,7 +76,8 @@ func (m *Mail[G]) declareQueue(g *game.Game) {
 			return
 		}
 		m.delivering.Set(c, false)
-		if !c.Waiting(retryTimer) {
+		// A full box says when it has room. Asking it would wake a player who has stopped playing, hour after hour.
+		if c.ReturnReason().Code != "mailbox_full" && !c.Waiting(retryTimer) {
 			c.After(retryTimer, retryAfter)
 		}
 	})
