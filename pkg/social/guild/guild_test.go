@@ -186,19 +186,56 @@ func TestInvitations(t *testing.T) {
 	r.wantRoster("Adaline leader", "Bobby recruit", "Cyril member")
 }
 
+func invitationsOf(p *player) []string {
+	return slices.Sorted(maps.Keys(maps.Collect(game.StoredRows[json.RawMessage](p.Entity(), "guild.invitations"))))
+}
+
 func TestInvitationsAreBoundedAndDoNotOutliveTheirGuild(t *testing.T) {
 	r := newRig(t, guild.Options{})
 	bob := r.Join("Bobby")
-	for i := range 25 {
-		r.ada.Must("guild_invite", args{"name": "Bobby"})
-		r.ada.Must("guild_disband", nil)
-		r.ada.Must("guild_create", args{"name": fmt.Sprint("Guild ", min(i, 23))})
+	r.ada.Must("guild_invite", args{"name": "Bobby"})
+	var founder *player
+	for i := range 20 {
+		founder = r.Join(fmt.Sprint("Founder", i))
+		founder.Must("guild_create", args{"name": fmt.Sprint("Guild ", i)})
+		founder.Must("guild_invite", args{"name": "Bobby"})
 	}
-	kept := maps.Collect(game.StoredRows[json.RawMessage](bob.Entity(), "guild.invitations"))
-	if len(kept) != 20 || kept["oaks"] != nil || kept["guild 23"] == nil {
-		t.Fatalf("the invitations are %q", slices.Sorted(maps.Keys(kept)))
+	if kept := invitationsOf(bob); len(kept) != 20 || slices.Contains(kept, "oaks") {
+		t.Fatalf("the invitations are %q", kept)
 	}
-	bob.Refused("not_found", "guild_accept", args{"guild": "Guild 23"})
+	founder.Must("guild_disband", nil)
+	founder.Must("guild_create", args{"name": "Guild 19"})
+	bob.Refused("not_found", "guild_accept", args{"guild": "Guild 19"})
+}
+
+func TestOnePlayerCannotPushOutOthersInvitations(t *testing.T) {
+	r := newRig(t, guild.Options{})
+	bob, eve := r.Join("Bobby"), r.Join("Evelyn")
+	r.ada.Must("guild_invite", args{"name": "Bobby"})
+	for i := range 20 {
+		eve.Must("guild_create", args{"name": fmt.Sprint("Guild ", i)})
+		eve.Must("guild_invite", args{"name": "Bobby"})
+		eve.Must("guild_disband", nil)
+	}
+	if kept := invitationsOf(bob); !slices.Equal(kept, []string{"guild 19", "oaks"}) {
+		t.Fatalf("the invitations are %q", kept)
+	}
+	bob.Must("guild_accept", args{"guild": "Oaks"})
+}
+
+func TestInvitationsHaveARate(t *testing.T) {
+	r := newRig(t, guild.Options{})
+	r.Join("Bobby")
+	sent := 0
+	var err error
+	for ; err == nil && sent < 40; sent++ {
+		err = r.ada.Call("guild_invite", args{"name": "Bobby"}, nil)
+	}
+	if gametest.Code(err) != "too_fast" || sent <= 20 {
+		t.Fatalf("invitation %d gave %v", sent, err)
+	}
+	r.Run(3 * time.Second)
+	r.ada.Must("guild_invite", args{"name": "Bobby"})
 }
 
 func TestAPlayerIsInOneGuild(t *testing.T) {
