@@ -48,6 +48,10 @@ var brokenRules = []brokenRule{
 	{"items do not wait for their append", (*run).publishFromMemory, errUndoneItem},
 	{"a job does not wait for its append", (*run).runJobsFromMemory, errEarlyJob},
 	{"a job's result is made twice", (*run).jobResultTwice, errJobResult},
+	{"a withdrawal pays more than the bank gave", forgeParcels("guild.withdraw", pb.Parcel_REPLY, `"gem":`, `"gem":1`), errGoods},
+	{"a letter loses its goods", forgeParcels("mail.post", pb.Parcel_CALL, `"gem"`, `"ash"`), errGoods},
+	{"a guild lists another membership", forgeParcels("guild.join", pb.Parcel_CALL, `"token":"`, `"token":"x`), errRoster},
+	{"a character misses its leaving", forgeParcels("guild.leave", pb.Parcel_REPLY, `"token":"`, `"token":"x`), errRoster},
 }
 
 // onAreaCall lets change see and rewrite every call to an area.

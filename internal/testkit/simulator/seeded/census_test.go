@@ -80,7 +80,8 @@ type stored struct {
 	calls   []int
 	address string
 	// room is where it was stored, or "" for the vault.
-	room string
+	room   string
+	social socialState
 }
 
 type possession struct {
@@ -130,6 +131,7 @@ func (c *census) decode(encoded [][]byte, room string) (entities []*stored) {
 	for i, e := range must(entity.DecodeAll(encoded)) {
 		s := &stored{Entity: e, encoded: encoded[i], coins: coinsOf(e), room: room}
 		s.calls = callsIn(s)
+		s.social = c.run.readSocial(s)
 		if e.Keyed != nil {
 			s.address = entity.FormatAddress(e.Address())
 		}

@@ -29,6 +29,7 @@ func (r *run) checkStore() {
 	r.fail(r.checkAddressees())
 	r.fail(r.checkCalls())
 	r.fail(r.checkCoins())
+	r.fail(r.checkGuildsAndMail())
 	r.fail(r.checkVolumes())
 }
 

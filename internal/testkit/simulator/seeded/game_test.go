@@ -108,6 +108,7 @@ func newGame(r *run) *coinGame {
 	g.declareMessages()
 	g.declareClaims()
 	g.declareTrading()
+	g.declareSocial()
 	g.declareReporting()
 	g.repeat(g.robot, func(c *game.Context) { g.perform(c, r.drawAction(occupy)) })
 	g.repeat(g.hut, g.hop)

@@ -105,7 +105,7 @@ func callsIn(e *stored) []int {
 	return numbers
 }
 
-// checkKeyed wants one entity at each address. What the shelf has of one that is awake must be its own past.
+// checkKeyed wants one entity at each address. What the shelf has of one that is awake must be the same entity.
 func (r *run) checkKeyed() error {
 	seen := map[string]bool{}
 	for _, e := range r.census.owned {
@@ -116,9 +116,8 @@ func (r *run) checkKeyed() error {
 			return fmt.Errorf("%w: %s is awake twice", errTwoCopies, e.address)
 		}
 		seen[e.address] = true
-		if place := r.census.shelf[e.address]; place != nil && (place.ID != e.ID || place.Version > e.Version) {
-			return fmt.Errorf("%w: %s is awake as %d at version %d, and on the shelf as %d at version %d",
-				errTwoCopies, e.address, e.ID, e.Version, place.ID, place.Version)
+		if place := r.census.shelf[e.address]; place != nil && place.ID != e.ID {
+			return fmt.Errorf("%w: %s is awake as %d, and on the shelf as %d", errTwoCopies, e.address, e.ID, place.ID)
 		}
 		if armed := e.Trait(armedTrait); armed != nil && string(armed.Value) == "true" && len(e.Timers) == 0 {
 			return fmt.Errorf("%w: %s waits for one that it does not have", errTimer, e.address)

@@ -22,6 +22,10 @@ type player struct {
 	// id and entity are known from the first session on.
 	id     string
 	entity uint64
+	// connection is that of the latest session, which may be over.
+	connection *client.Client
+	// socializing is set while a request about guilds or mail is under way.
+	socializing bool
 
 	lastSerial int
 	// acknowledged lists the serial numbers of the requests that succeeded.
@@ -65,12 +69,14 @@ func (p *player) inSession(ctx context.Context, play func(context.Context, *clie
 	defer c.Close()
 	p.id = c.Self().Player
 	p.entity = c.Self().Entity
+	p.connection = c
 	return play(ctx, c)
 }
 
 func (p *player) playAWhile(ctx context.Context, c *client.Client) error {
 	r := p.run
 	for end := r.Uptime() + r.Between(time.Second, 8*time.Second); r.Uptime() < end && !r.playIsOver && c.Err() == nil; {
+		p.perhapsSocialize()
 		// A refusal or a timeout is as good an outcome as any.
 		switch r.Random.IntN(13) {
 		case 0, 1:

@@ -171,6 +171,7 @@ func (r *run) checkAtTheEnd(hostsLived bool) {
 		r.fail(r.checkRequests(p))
 	}
 	r.checkBackend()
+	r.fail(r.checkMembers())
 	if failures := r.Logs.Containing("a hook failed"); len(failures) > 0 {
 		r.fail(errors.New(failures[0].String()))
 	}

@@ -81,7 +81,7 @@ func TestSeeds(t *testing.T) {
 		return failures < mostFailures
 	})
 	t.Log("seeds that reached each case:", reached)
-	for _, what := range slices.Concat(cases, backendCases) {
+	for _, what := range slices.Concat(cases, backendCases, socialCases) {
 		if reached[what] < *seeds/20 && failures < mostFailures {
 			t.Errorf("only %d seeds reached %q", reached[what], what)
 		}

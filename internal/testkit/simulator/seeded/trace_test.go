@@ -40,7 +40,7 @@ func (r *run) describe(change *simulator.Request) string {
 	case simulator.Shelf:
 		address := entity.FormatAddress(must(shelf.ParseName(change.Key)))
 		if place := r.census.shelf[address]; place != nil {
-			return fmt.Sprintf("%s is %d at version %d, %s", address, place.ID, place.Version, place.coins)
+			return fmt.Sprintf("%s is %d, %s", address, place.ID, place.coins)
 		}
 		return address + " is blank"
 	case simulator.Journal, simulator.Players:
