@@ -25,7 +25,7 @@ const (
 // socialCases are more cases for TestSeeds.
 var socialCases = []string{
 	"guild_create", "guild_accept", "guild_leave", "guild_deposit", "guild_withdraw", rivalsCase,
-	"mail to an online player", "mail to an offline player", "mail_take", "gems in a letter that is coming back", "gems in the game's letter",
+	"mail to an online player", "mail to an offline player", "mail_take", "gems in a letter that is coming back", "donate",
 }
 
 type args = map[string]any
@@ -62,9 +62,13 @@ func (p *player) perhapsSocialize() {
 	r := p.run
 	steps := p.socialSteps()
 	isNew := func(step socialStep) bool { return !r.reached[step.label] && slices.Contains(socialCases, step.label) }
+	// Requests wait in line, so letters would hold up the many steps that it takes to get a second member.
+	if !r.reached["guild_accept"] && r.Uptime() < playLasts/2 {
+		steps = slices.DeleteFunc(steps, func(step socialStep) bool { return step.request == "mail_send" })
+	}
 	if i := slices.IndexFunc(steps, isNew); i >= 0 && !p.socializing {
 		p.take(steps[i])
-	} else if len(steps) > 0 && r.Chance(0.05) {
+	} else if len(steps) > 0 && r.Chance(0.02) {
 		p.take(pick(r, steps))
 	}
 }
@@ -81,10 +85,10 @@ func (p *player) socialSteps() (steps []socialStep) {
 	addressee := r.census.find(other.entity)
 
 	if ours := r.keyed("guild/" + self.social.membership.Key); ours != nil {
-		add("guild_deposit", "guild_deposit", args{"goods": gems(2 + r.Random.IntN(3))})
 		if addressee != nil && addressee.social.membership.Key == "" && addressee.Record("guild.invitations").Row(ours.Keyed.Key) == nil {
 			add("guild_accept", "guild_invite", args{"name": other.name})
 		}
+		add("guild_deposit", "guild_deposit", args{"goods": gems(2 + r.Random.IntN(3))})
 		if ours.social.gems > 0 && len(ours.social.roster) > 1 {
 			add(rivalsCase, "guild_withdraw", args{"goods": gems(ours.social.gems/2 + 1)})
 		}
@@ -112,7 +116,7 @@ func (p *player) socialSteps() (steps []socialStep) {
 			label = "mail to an offline player"
 		}
 		add(label, "mail_send", args{"to": other.name, "goods": gems(1 + r.Random.IntN(2))})
-		add("", "donate", other.id)
+		add("donate", "donate", other.id)
 	}
 	return steps
 }
@@ -136,6 +140,9 @@ func (p *player) take(step socialStep) {
 		}
 		if err == nil && step.request == "mail_send" {
 			r.reach(step.label)
+		}
+		if err == nil && !r.playIsOver {
+			p.perhapsSocialize()
 		}
 	})
 }

@@ -103,7 +103,6 @@ func (r *run) gemsUnderWay(p *pb.Parcel) int {
 		// The box has this letter of the game's, and the queue keeps it until it hears so.
 		return -gemsIn(first.Data)
 	case p.Name == "mail.enqueue":
-		r.reach("gems in the game's letter")
 		return gemsIn(p.Data)
 	case p.Name == "mail.settle" && gemsIn(p.Data) > 0:
 		r.reach("gems in a letter that is coming back")
