@@ -380,3 +380,25 @@ func TestErasingTheSenderLeavesOnlyTheGoods(t *testing.T) {
 		return fmt.Sprint(r.bob.Coins())
 	}, "101", "111")
 }
+
+// A box is closed by a message from the shard that erases its character. Where that is the box's own shard,
+// the closing overtakes a letter from an area. Which shard has a box goes by the character's id, so each race has new characters.
+func TestAClosingMayOvertakeALetter(t *testing.T) {
+	r := newRig(t, mail.Options{})
+	const races = 24
+	for i := range races {
+		sender, addressee := r.Join(fmt.Sprint("Sender", i)), r.Join(fmt.Sprint("Addressee", i))
+		sender.Send(0, "mail_send", args{"to": "Bobby", "text": words})
+		r.Step(1)
+		sender.Erase()
+		r.Do(r.ada.ID(), func(c *game.Context) {
+			_ = r.Mail.Send(c, addressee.PlayerID, mail.Notice[social.Counts]{Text: words})
+		})
+		r.Step(2 + i%3)
+		addressee.Erase()
+		r.Step(12)
+		if found := r.Mentions(words); len(found) > 0 {
+			t.Fatalf("race %d has left %q", i, found)
+		}
+	}
+}
