@@ -98,7 +98,7 @@ func (x AccountCall_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AccountCall_Kind.Descriptor instead.
 func (AccountCall_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5, 0}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6, 0}
 }
 
 type Sighting_State int32
@@ -160,7 +160,7 @@ func (x Sighting_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sighting_State.Descriptor instead.
 func (Sighting_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28, 0}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29, 0}
 }
 
 // A question to a holder. It is answered only after a write that succeeded since it was asked.
@@ -180,6 +180,7 @@ type HolderCall struct {
 	//	*HolderCall_Read
 	//	*HolderCall_Checkpoint
 	//	*HolderCall_Command
+	//	*HolderCall_Outcomes
 	Kind          isHolderCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -328,6 +329,15 @@ func (x *HolderCall) GetCommand() *Command {
 	return nil
 }
 
+func (x *HolderCall) GetOutcomes() *SavedReplies {
+	if x != nil {
+		if x, ok := x.Kind.(*HolderCall_Outcomes); ok {
+			return x.Outcomes
+		}
+	}
+	return nil
+}
+
 type isHolderCall_Kind interface {
 	isHolderCall_Kind()
 }
@@ -380,6 +390,11 @@ type HolderCall_Command struct {
 	Command *Command `protobuf:"bytes,10,opt,name=command,proto3,oneof"`
 }
 
+type HolderCall_Outcomes struct {
+	// This alone is no question, and gets no answer.
+	Outcomes *SavedReplies `protobuf:"bytes,11,opt,name=outcomes,proto3,oneof"`
+}
+
 func (*HolderCall_Seat) isHolderCall_Kind() {}
 
 func (*HolderCall_Release) isHolderCall_Kind() {}
@@ -402,6 +417,53 @@ func (*HolderCall_Checkpoint) isHolderCall_Kind() {}
 
 func (*HolderCall_Command) isHolderCall_Kind() {}
 
+func (*HolderCall_Outcomes) isHolderCall_Kind() {}
+
+// Tells a shard that some holder's journal has these replies to its commands.
+type SavedReplies struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Replies       []*Parcel              `protobuf:"bytes,1,rep,name=replies,proto3" json:"replies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SavedReplies) Reset() {
+	*x = SavedReplies{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SavedReplies) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SavedReplies) ProtoMessage() {}
+
+func (x *SavedReplies) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SavedReplies.ProtoReflect.Descriptor instead.
+func (*SavedReplies) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SavedReplies) GetReplies() []*Parcel {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
 // Asks the shard that keeps its receipt for a command's outcome. The first such call sets the command going.
 // It is answered once there is an outcome, or refused if none is to come of this call.
 type Command struct {
@@ -423,7 +485,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +497,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[1]
+	mi := &file_internal_model_pb_services_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +510,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{1}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Command) GetName() string {
@@ -512,7 +574,7 @@ type CommandOutcome struct {
 
 func (x *CommandOutcome) Reset() {
 	*x = CommandOutcome{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +586,7 @@ func (x *CommandOutcome) String() string {
 func (*CommandOutcome) ProtoMessage() {}
 
 func (x *CommandOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[2]
+	mi := &file_internal_model_pb_services_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +599,7 @@ func (x *CommandOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandOutcome.ProtoReflect.Descriptor instead.
 func (*CommandOutcome) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{2}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CommandOutcome) GetAnswer() []byte {
@@ -576,7 +638,7 @@ type JobRun struct {
 
 func (x *JobRun) Reset() {
 	*x = JobRun{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +650,7 @@ func (x *JobRun) String() string {
 func (*JobRun) ProtoMessage() {}
 
 func (x *JobRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[3]
+	mi := &file_internal_model_pb_services_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +663,7 @@ func (x *JobRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRun.ProtoReflect.Descriptor instead.
 func (*JobRun) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{3}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JobRun) GetParcel() uint64 {
@@ -713,7 +775,7 @@ type Invoke struct {
 
 func (x *Invoke) Reset() {
 	*x = Invoke{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +787,7 @@ func (x *Invoke) String() string {
 func (*Invoke) ProtoMessage() {}
 
 func (x *Invoke) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[4]
+	mi := &file_internal_model_pb_services_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +800,7 @@ func (x *Invoke) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invoke.ProtoReflect.Descriptor instead.
 func (*Invoke) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{4}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Invoke) GetAddress() *Address {
@@ -790,7 +852,7 @@ type AccountCall struct {
 
 func (x *AccountCall) Reset() {
 	*x = AccountCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +864,7 @@ func (x *AccountCall) String() string {
 func (*AccountCall) ProtoMessage() {}
 
 func (x *AccountCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[5]
+	mi := &file_internal_model_pb_services_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +877,7 @@ func (x *AccountCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountCall.ProtoReflect.Descriptor instead.
 func (*AccountCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{5}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AccountCall) GetKind() AccountCall_Kind {
@@ -881,7 +943,7 @@ type AccountAnswer struct {
 
 func (x *AccountAnswer) Reset() {
 	*x = AccountAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +955,7 @@ func (x *AccountAnswer) String() string {
 func (*AccountAnswer) ProtoMessage() {}
 
 func (x *AccountAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[6]
+	mi := &file_internal_model_pb_services_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +968,7 @@ func (x *AccountAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccountAnswer.ProtoReflect.Descriptor instead.
 func (*AccountAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{6}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AccountAnswer) GetAccount() *Account {
@@ -940,7 +1002,7 @@ type TraceQuery struct {
 
 func (x *TraceQuery) Reset() {
 	*x = TraceQuery{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1014,7 @@ func (x *TraceQuery) String() string {
 func (*TraceQuery) ProtoMessage() {}
 
 func (x *TraceQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[7]
+	mi := &file_internal_model_pb_services_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1027,7 @@ func (x *TraceQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TraceQuery.ProtoReflect.Descriptor instead.
 func (*TraceQuery) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{7}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TraceQuery) GetEntities() []uint64 {
@@ -987,7 +1049,7 @@ type TraceAnswer struct {
 
 func (x *TraceAnswer) Reset() {
 	*x = TraceAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1061,7 @@ func (x *TraceAnswer) String() string {
 func (*TraceAnswer) ProtoMessage() {}
 
 func (x *TraceAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[8]
+	mi := &file_internal_model_pb_services_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1074,7 @@ func (x *TraceAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TraceAnswer.ProtoReflect.Descriptor instead.
 func (*TraceAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{8}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TraceAnswer) GetAreas() []string {
@@ -1043,7 +1105,7 @@ type Shelved struct {
 
 func (x *Shelved) Reset() {
 	*x = Shelved{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1117,7 @@ func (x *Shelved) String() string {
 func (*Shelved) ProtoMessage() {}
 
 func (x *Shelved) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[9]
+	mi := &file_internal_model_pb_services_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1130,7 @@ func (x *Shelved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shelved.ProtoReflect.Descriptor instead.
 func (*Shelved) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{9}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Shelved) GetAddress() *Address {
@@ -1106,7 +1168,7 @@ type ReleaseCall struct {
 
 func (x *ReleaseCall) Reset() {
 	*x = ReleaseCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1180,7 @@ func (x *ReleaseCall) String() string {
 func (*ReleaseCall) ProtoMessage() {}
 
 func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[10]
+	mi := &file_internal_model_pb_services_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1193,7 @@ func (x *ReleaseCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseCall.ProtoReflect.Descriptor instead.
 func (*ReleaseCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{10}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReleaseCall) GetMigration() string {
@@ -1183,7 +1245,7 @@ type ClaimCheck struct {
 
 func (x *ClaimCheck) Reset() {
 	*x = ClaimCheck{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1257,7 @@ func (x *ClaimCheck) String() string {
 func (*ClaimCheck) ProtoMessage() {}
 
 func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[11]
+	mi := &file_internal_model_pb_services_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1270,7 @@ func (x *ClaimCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimCheck.ProtoReflect.Descriptor instead.
 func (*ClaimCheck) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{11}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ClaimCheck) GetClaim() uint64 {
@@ -1252,7 +1314,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1326,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[12]
+	mi := &file_internal_model_pb_services_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1339,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{12}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Mail) GetOrigin() *Holder {
@@ -1322,7 +1384,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1396,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[13]
+	mi := &file_internal_model_pb_services_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1409,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{13}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Receipt) GetFrom() uint64 {
@@ -1389,7 +1451,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1463,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[14]
+	mi := &file_internal_model_pb_services_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1476,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{14}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Attach) GetEntity() uint64 {
@@ -1453,7 +1515,7 @@ type HolderAnswer struct {
 
 func (x *HolderAnswer) Reset() {
 	*x = HolderAnswer{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1465,7 +1527,7 @@ func (x *HolderAnswer) String() string {
 func (*HolderAnswer) ProtoMessage() {}
 
 func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[15]
+	mi := &file_internal_model_pb_services_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1478,7 +1540,7 @@ func (x *HolderAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderAnswer.ProtoReflect.Descriptor instead.
 func (*HolderAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{15}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HolderAnswer) GetRefusal() string {
@@ -1562,7 +1624,7 @@ type Presence struct {
 
 func (x *Presence) Reset() {
 	*x = Presence{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1574,7 +1636,7 @@ func (x *Presence) String() string {
 func (*Presence) ProtoMessage() {}
 
 func (x *Presence) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[16]
+	mi := &file_internal_model_pb_services_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1587,7 +1649,7 @@ func (x *Presence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Presence.ProtoReflect.Descriptor instead.
 func (*Presence) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{16}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Presence) GetPlayer() string {
@@ -1615,7 +1677,7 @@ type TokenRequest struct {
 
 func (x *TokenRequest) Reset() {
 	*x = TokenRequest{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1627,7 +1689,7 @@ func (x *TokenRequest) String() string {
 func (*TokenRequest) ProtoMessage() {}
 
 func (x *TokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[17]
+	mi := &file_internal_model_pb_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1640,7 +1702,7 @@ func (x *TokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
 func (*TokenRequest) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{17}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TokenRequest) GetPresence() *Presence {
@@ -1667,7 +1729,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1679,7 +1741,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[18]
+	mi := &file_internal_model_pb_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1692,7 +1754,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{18}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Token) GetToken() []byte {
@@ -1722,7 +1784,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1734,7 +1796,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[19]
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1747,7 +1809,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{19}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Kick) GetAccount() string {
@@ -1803,7 +1865,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1877,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1828,7 +1890,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -1935,7 +1997,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1947,7 +2009,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1960,7 +2022,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -2024,7 +2086,7 @@ type RunningNote struct {
 
 func (x *RunningNote) Reset() {
 	*x = RunningNote{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2036,7 +2098,7 @@ func (x *RunningNote) String() string {
 func (*RunningNote) ProtoMessage() {}
 
 func (x *RunningNote) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2049,7 +2111,7 @@ func (x *RunningNote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningNote.ProtoReflect.Descriptor instead.
 func (*RunningNote) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RunningNote) GetArea() string {
@@ -2075,7 +2137,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2149,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2162,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -2124,7 +2186,7 @@ type JourneyCall struct {
 
 func (x *JourneyCall) Reset() {
 	*x = JourneyCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2136,7 +2198,7 @@ func (x *JourneyCall) String() string {
 func (*JourneyCall) ProtoMessage() {}
 
 func (x *JourneyCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2149,7 +2211,7 @@ func (x *JourneyCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
 func (*JourneyCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *JourneyCall) GetFrom() *Holder {
@@ -2197,7 +2259,7 @@ type Lookup struct {
 
 func (x *Lookup) Reset() {
 	*x = Lookup{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2209,7 +2271,7 @@ func (x *Lookup) String() string {
 func (*Lookup) ProtoMessage() {}
 
 func (x *Lookup) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2222,7 +2284,7 @@ func (x *Lookup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
 func (*Lookup) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Lookup) GetSought() []*Sought {
@@ -2247,7 +2309,7 @@ type Sought struct {
 
 func (x *Sought) Reset() {
 	*x = Sought{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2321,7 @@ func (x *Sought) String() string {
 func (*Sought) ProtoMessage() {}
 
 func (x *Sought) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2334,7 @@ func (x *Sought) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sought.ProtoReflect.Descriptor instead.
 func (*Sought) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Sought) GetPlayer() string {
@@ -2313,7 +2375,7 @@ type LookupResult struct {
 
 func (x *LookupResult) Reset() {
 	*x = LookupResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2325,7 +2387,7 @@ func (x *LookupResult) String() string {
 func (*LookupResult) ProtoMessage() {}
 
 func (x *LookupResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2338,7 +2400,7 @@ func (x *LookupResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookupResult.ProtoReflect.Descriptor instead.
 func (*LookupResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *LookupResult) GetSightings() []*Sighting {
@@ -2365,7 +2427,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2377,7 +2439,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2390,7 +2452,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Sighting) GetState() Sighting_State {
@@ -2449,7 +2511,7 @@ type OpenCall struct {
 
 func (x *OpenCall) Reset() {
 	*x = OpenCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[29]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2461,7 +2523,7 @@ func (x *OpenCall) String() string {
 func (*OpenCall) ProtoMessage() {}
 
 func (x *OpenCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[29]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2474,7 +2536,7 @@ func (x *OpenCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenCall.ProtoReflect.Descriptor instead.
 func (*OpenCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *OpenCall) GetOpening() *RoomOpening {
@@ -2510,7 +2572,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[30]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2522,7 +2584,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[30]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2535,7 +2597,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -2567,7 +2629,7 @@ type SecondRound struct {
 
 func (x *SecondRound) Reset() {
 	*x = SecondRound{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[31]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2579,7 +2641,7 @@ func (x *SecondRound) String() string {
 func (*SecondRound) ProtoMessage() {}
 
 func (x *SecondRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[31]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2592,7 +2654,7 @@ func (x *SecondRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
 func (*SecondRound) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SecondRound) GetFirstMark() uint64 {
@@ -2626,7 +2688,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[32]
+	mi := &file_internal_model_pb_services_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2700,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[32]
+	mi := &file_internal_model_pb_services_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +2713,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -2673,7 +2735,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[33]
+	mi := &file_internal_model_pb_services_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2685,7 +2747,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[33]
+	mi := &file_internal_model_pb_services_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2698,7 +2760,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -2729,7 +2791,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[34]
+	mi := &file_internal_model_pb_services_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2741,7 +2803,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[34]
+	mi := &file_internal_model_pb_services_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2754,7 +2816,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -2801,7 +2863,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[35]
+	mi := &file_internal_model_pb_services_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2813,7 +2875,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[35]
+	mi := &file_internal_model_pb_services_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2826,7 +2888,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -2889,7 +2951,7 @@ var File_internal_model_pb_services_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\n" +
-	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xe0\x04\n" +
+	" internal/model/pb/services.proto\x12\x14areamesh.internal.v1\x1a\x1einternal/model/pb/stored.proto\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\"\xa2\x05\n" +
 	"\n" +
 	"HolderCall\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x125\n" +
@@ -2906,8 +2968,11 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"checkpoint\x18\xab\x01 \x01(\bH\x00R\n" +
 	"checkpoint\x129\n" +
 	"\acommand\x18\n" +
-	" \x01(\v2\x1d.areamesh.internal.v1.CommandH\x00R\acommandB\x06\n" +
-	"\x04kind\"\xe4\x01\n" +
+	" \x01(\v2\x1d.areamesh.internal.v1.CommandH\x00R\acommand\x12@\n" +
+	"\boutcomes\x18\v \x01(\v2\".areamesh.internal.v1.SavedRepliesH\x00R\boutcomesB\x06\n" +
+	"\x04kind\"F\n" +
+	"\fSavedReplies\x126\n" +
+	"\areplies\x18\x01 \x03(\v2\x1c.areamesh.internal.v1.ParcelR\areplies\"\xe4\x01\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x127\n" +
@@ -3142,123 +3207,127 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_internal_model_pb_services_proto_goTypes = []any{
 	(AccountCall_Kind)(0),      // 0: areamesh.internal.v1.AccountCall.Kind
 	(Sighting_State)(0),        // 1: areamesh.internal.v1.Sighting.State
 	(*HolderCall)(nil),         // 2: areamesh.internal.v1.HolderCall
-	(*Command)(nil),            // 3: areamesh.internal.v1.Command
-	(*CommandOutcome)(nil),     // 4: areamesh.internal.v1.CommandOutcome
-	(*JobRun)(nil),             // 5: areamesh.internal.v1.JobRun
-	(*Invoke)(nil),             // 6: areamesh.internal.v1.Invoke
-	(*AccountCall)(nil),        // 7: areamesh.internal.v1.AccountCall
-	(*AccountAnswer)(nil),      // 8: areamesh.internal.v1.AccountAnswer
-	(*TraceQuery)(nil),         // 9: areamesh.internal.v1.TraceQuery
-	(*TraceAnswer)(nil),        // 10: areamesh.internal.v1.TraceAnswer
-	(*Shelved)(nil),            // 11: areamesh.internal.v1.Shelved
-	(*ReleaseCall)(nil),        // 12: areamesh.internal.v1.ReleaseCall
-	(*ClaimCheck)(nil),         // 13: areamesh.internal.v1.ClaimCheck
-	(*Mail)(nil),               // 14: areamesh.internal.v1.Mail
-	(*Receipt)(nil),            // 15: areamesh.internal.v1.Receipt
-	(*Attach)(nil),             // 16: areamesh.internal.v1.Attach
-	(*HolderAnswer)(nil),       // 17: areamesh.internal.v1.HolderAnswer
-	(*Presence)(nil),           // 18: areamesh.internal.v1.Presence
-	(*TokenRequest)(nil),       // 19: areamesh.internal.v1.TokenRequest
-	(*Token)(nil),              // 20: areamesh.internal.v1.Token
-	(*Kick)(nil),               // 21: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),      // 22: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),             // 23: areamesh.internal.v1.Notice
-	(*RunningNote)(nil),        // 24: areamesh.internal.v1.RunningNote
-	(*Time)(nil),               // 25: areamesh.internal.v1.Time
-	(*JourneyCall)(nil),        // 26: areamesh.internal.v1.JourneyCall
-	(*Lookup)(nil),             // 27: areamesh.internal.v1.Lookup
-	(*Sought)(nil),             // 28: areamesh.internal.v1.Sought
-	(*LookupResult)(nil),       // 29: areamesh.internal.v1.LookupResult
-	(*Sighting)(nil),           // 30: areamesh.internal.v1.Sighting
-	(*OpenCall)(nil),           // 31: areamesh.internal.v1.OpenCall
-	(*Search)(nil),             // 32: areamesh.internal.v1.Search
-	(*SecondRound)(nil),        // 33: areamesh.internal.v1.SecondRound
-	(*SearchResult)(nil),       // 34: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 35: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 36: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 37: areamesh.internal.v1.AreaReport
-	nil,                        // 38: areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	nil,                        // 39: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 40: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 41: areamesh.internal.v1.Migration
-	(*Address)(nil),            // 42: areamesh.internal.v1.Address
-	(*Reason)(nil),             // 43: areamesh.internal.v1.Reason
-	(*AccountCharacter)(nil),   // 44: areamesh.internal.v1.AccountCharacter
-	(*Connection)(nil),         // 45: areamesh.internal.v1.Connection
-	(*Account)(nil),            // 46: areamesh.internal.v1.Account
-	(*Source)(nil),             // 47: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 48: areamesh.v1.Box
-	(*Letter)(nil),             // 49: areamesh.internal.v1.Letter
-	(*Release)(nil),            // 50: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 51: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 52: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 53: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 54: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 55: areamesh.internal.v1.Place
-	(*RoomOpening)(nil),        // 56: areamesh.internal.v1.RoomOpening
+	(*SavedReplies)(nil),       // 3: areamesh.internal.v1.SavedReplies
+	(*Command)(nil),            // 4: areamesh.internal.v1.Command
+	(*CommandOutcome)(nil),     // 5: areamesh.internal.v1.CommandOutcome
+	(*JobRun)(nil),             // 6: areamesh.internal.v1.JobRun
+	(*Invoke)(nil),             // 7: areamesh.internal.v1.Invoke
+	(*AccountCall)(nil),        // 8: areamesh.internal.v1.AccountCall
+	(*AccountAnswer)(nil),      // 9: areamesh.internal.v1.AccountAnswer
+	(*TraceQuery)(nil),         // 10: areamesh.internal.v1.TraceQuery
+	(*TraceAnswer)(nil),        // 11: areamesh.internal.v1.TraceAnswer
+	(*Shelved)(nil),            // 12: areamesh.internal.v1.Shelved
+	(*ReleaseCall)(nil),        // 13: areamesh.internal.v1.ReleaseCall
+	(*ClaimCheck)(nil),         // 14: areamesh.internal.v1.ClaimCheck
+	(*Mail)(nil),               // 15: areamesh.internal.v1.Mail
+	(*Receipt)(nil),            // 16: areamesh.internal.v1.Receipt
+	(*Attach)(nil),             // 17: areamesh.internal.v1.Attach
+	(*HolderAnswer)(nil),       // 18: areamesh.internal.v1.HolderAnswer
+	(*Presence)(nil),           // 19: areamesh.internal.v1.Presence
+	(*TokenRequest)(nil),       // 20: areamesh.internal.v1.TokenRequest
+	(*Token)(nil),              // 21: areamesh.internal.v1.Token
+	(*Kick)(nil),               // 22: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),      // 23: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),             // 24: areamesh.internal.v1.Notice
+	(*RunningNote)(nil),        // 25: areamesh.internal.v1.RunningNote
+	(*Time)(nil),               // 26: areamesh.internal.v1.Time
+	(*JourneyCall)(nil),        // 27: areamesh.internal.v1.JourneyCall
+	(*Lookup)(nil),             // 28: areamesh.internal.v1.Lookup
+	(*Sought)(nil),             // 29: areamesh.internal.v1.Sought
+	(*LookupResult)(nil),       // 30: areamesh.internal.v1.LookupResult
+	(*Sighting)(nil),           // 31: areamesh.internal.v1.Sighting
+	(*OpenCall)(nil),           // 32: areamesh.internal.v1.OpenCall
+	(*Search)(nil),             // 33: areamesh.internal.v1.Search
+	(*SecondRound)(nil),        // 34: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 35: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 36: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 37: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 38: areamesh.internal.v1.AreaReport
+	nil,                        // 39: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 40: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 41: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 42: areamesh.internal.v1.Migration
+	(*Parcel)(nil),             // 43: areamesh.internal.v1.Parcel
+	(*Address)(nil),            // 44: areamesh.internal.v1.Address
+	(*Reason)(nil),             // 45: areamesh.internal.v1.Reason
+	(*AccountCharacter)(nil),   // 46: areamesh.internal.v1.AccountCharacter
+	(*Connection)(nil),         // 47: areamesh.internal.v1.Connection
+	(*Account)(nil),            // 48: areamesh.internal.v1.Account
+	(*Source)(nil),             // 49: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 50: areamesh.v1.Box
+	(*Letter)(nil),             // 51: areamesh.internal.v1.Letter
+	(*Release)(nil),            // 52: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 53: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 54: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 55: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 56: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 57: areamesh.internal.v1.Place
+	(*RoomOpening)(nil),        // 58: areamesh.internal.v1.RoomOpening
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	40, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	41, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
-	12, // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	41, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
-	16, // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
-	13, // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
-	6,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
-	3,  // 7: areamesh.internal.v1.HolderCall.command:type_name -> areamesh.internal.v1.Command
-	42, // 8: areamesh.internal.v1.Command.address:type_name -> areamesh.internal.v1.Address
-	43, // 9: areamesh.internal.v1.CommandOutcome.refusal:type_name -> areamesh.internal.v1.Reason
-	43, // 10: areamesh.internal.v1.JobRun.refusal:type_name -> areamesh.internal.v1.Reason
-	43, // 11: areamesh.internal.v1.JobRun.failure:type_name -> areamesh.internal.v1.Reason
-	42, // 12: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
-	7,  // 13: areamesh.internal.v1.Invoke.account:type_name -> areamesh.internal.v1.AccountCall
-	0,  // 14: areamesh.internal.v1.AccountCall.kind:type_name -> areamesh.internal.v1.AccountCall.Kind
-	44, // 15: areamesh.internal.v1.AccountCall.character:type_name -> areamesh.internal.v1.AccountCharacter
-	45, // 16: areamesh.internal.v1.AccountCall.login:type_name -> areamesh.internal.v1.Connection
-	46, // 17: areamesh.internal.v1.AccountAnswer.account:type_name -> areamesh.internal.v1.Account
-	43, // 18: areamesh.internal.v1.AccountAnswer.refusal:type_name -> areamesh.internal.v1.Reason
-	42, // 19: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
-	47, // 20: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	48, // 21: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	40, // 22: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	49, // 23: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
-	15, // 24: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	45, // 25: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	50, // 26: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	51, // 27: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
-	8,  // 28: areamesh.internal.v1.HolderAnswer.account:type_name -> areamesh.internal.v1.AccountAnswer
-	4,  // 29: areamesh.internal.v1.HolderAnswer.outcome:type_name -> areamesh.internal.v1.CommandOutcome
-	45, // 30: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
-	18, // 31: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	23, // 32: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	52, // 33: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	53, // 34: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	40, // 35: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	54, // 36: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	55, // 37: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	28, // 38: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
-	30, // 39: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
-	1,  // 40: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
-	40, // 41: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
-	56, // 42: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
-	40, // 43: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
-	33, // 44: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
-	38, // 45: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	35, // 46: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	40, // 47: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	37, // 48: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	40, // 49: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	39, // 50: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
-	51, // [51:51] is the sub-list for method output_type
-	51, // [51:51] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	41, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	42, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	13, // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
+	42, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	17, // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
+	14, // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
+	7,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
+	4,  // 7: areamesh.internal.v1.HolderCall.command:type_name -> areamesh.internal.v1.Command
+	3,  // 8: areamesh.internal.v1.HolderCall.outcomes:type_name -> areamesh.internal.v1.SavedReplies
+	43, // 9: areamesh.internal.v1.SavedReplies.replies:type_name -> areamesh.internal.v1.Parcel
+	44, // 10: areamesh.internal.v1.Command.address:type_name -> areamesh.internal.v1.Address
+	45, // 11: areamesh.internal.v1.CommandOutcome.refusal:type_name -> areamesh.internal.v1.Reason
+	45, // 12: areamesh.internal.v1.JobRun.refusal:type_name -> areamesh.internal.v1.Reason
+	45, // 13: areamesh.internal.v1.JobRun.failure:type_name -> areamesh.internal.v1.Reason
+	44, // 14: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
+	8,  // 15: areamesh.internal.v1.Invoke.account:type_name -> areamesh.internal.v1.AccountCall
+	0,  // 16: areamesh.internal.v1.AccountCall.kind:type_name -> areamesh.internal.v1.AccountCall.Kind
+	46, // 17: areamesh.internal.v1.AccountCall.character:type_name -> areamesh.internal.v1.AccountCharacter
+	47, // 18: areamesh.internal.v1.AccountCall.login:type_name -> areamesh.internal.v1.Connection
+	48, // 19: areamesh.internal.v1.AccountAnswer.account:type_name -> areamesh.internal.v1.Account
+	45, // 20: areamesh.internal.v1.AccountAnswer.refusal:type_name -> areamesh.internal.v1.Reason
+	44, // 21: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
+	49, // 22: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	50, // 23: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	41, // 24: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	51, // 25: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	16, // 26: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
+	47, // 27: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	52, // 28: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	53, // 29: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	9,  // 30: areamesh.internal.v1.HolderAnswer.account:type_name -> areamesh.internal.v1.AccountAnswer
+	5,  // 31: areamesh.internal.v1.HolderAnswer.outcome:type_name -> areamesh.internal.v1.CommandOutcome
+	47, // 32: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	19, // 33: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
+	24, // 34: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	54, // 35: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	55, // 36: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	41, // 37: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	56, // 38: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	57, // 39: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	29, // 40: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
+	31, // 41: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
+	1,  // 42: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
+	41, // 43: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
+	58, // 44: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
+	41, // 45: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
+	34, // 46: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	39, // 47: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	36, // 48: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	41, // 49: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	38, // 50: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	41, // 51: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	40, // 52: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	53, // [53:53] is the sub-list for method output_type
+	53, // [53:53] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_services_proto_init() }
@@ -3279,8 +3348,9 @@ func file_internal_model_pb_services_proto_init() {
 		(*HolderCall_Read)(nil),
 		(*HolderCall_Checkpoint)(nil),
 		(*HolderCall_Command)(nil),
+		(*HolderCall_Outcomes)(nil),
 	}
-	file_internal_model_pb_services_proto_msgTypes[3].OneofWrappers = []any{
+	file_internal_model_pb_services_proto_msgTypes[4].OneofWrappers = []any{
 		(*JobRun_Result)(nil),
 		(*JobRun_Refusal)(nil),
 		(*JobRun_Failure)(nil),
@@ -3291,7 +3361,7 @@ func file_internal_model_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

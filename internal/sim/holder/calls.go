@@ -181,6 +181,9 @@ func (cs *Calls) reply(r *Resident, call, outcome *pb.Parcel) {
 		reply.Data = nil
 	}
 	addressTo(reply, call.From)
+	if cs.announceOutcome(r, reply) {
+		return
+	}
 	if reply.Reason == nil && reply.HearsAnswer || reply.Reason != nil && reply.HearsRefusal {
 		cs.holder.Parcels.Forward(r, reply)
 		return

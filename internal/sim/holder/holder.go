@@ -103,6 +103,8 @@ type Effects struct {
 	Jobs []*pb.JobRun
 	// FailedJobs names each job that has failed for good.
 	FailedJobs []string
+	// Outcomes are saved, and go to their shards. They may be lost.
+	Outcomes []Outcomes
 	// Traced lists the hooks that have run for commands which are part of a trace.
 	Traced []TracedCommand
 	// WorldEvents are for every player.

@@ -87,6 +87,12 @@ func (tk *Tickets) Backlogged() bool {
 	return len(tk.holder.Journal.waiting.answers) >= maxWaitingAnswers
 }
 
+// AnswerNow is for what another holder has saved, and so stays true even if this one has been replaced.
+func (tk *Tickets) AnswerNow(replyTo string, answer *pb.HolderAnswer) {
+	effects := &tk.holder.effects
+	effects.Answers = append(effects.Answers, Answer{replyTo, answer})
+}
+
 // AnswerOnceSaved answers a call when the journal has all that has happened so far.
 func (tk *Tickets) AnswerOnceSaved(replyTo string, answer *pb.HolderAnswer) {
 	j := &tk.holder.Journal

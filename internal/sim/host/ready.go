@@ -111,6 +111,10 @@ func (h *Host) sendAnswers(a *hostedArea, effects *area.Effects) {
 		h.spans.answered(answer)
 		bus.Publish(h.Bus, answer.ReplyTo, answer.Answer)
 	}
+	for _, outcomes := range effects.Outcomes {
+		call := &pb.HolderCall{Kind: &pb.HolderCall_Outcomes{Outcomes: &pb.SavedReplies{Replies: outcomes.Replies}}}
+		bus.Publish(h.Bus, h.Subjects.Area(outcomes.Shard), call)
+	}
 }
 
 // reachNeighbours changes the cells that an area watches, and sends its bulk traffic for other areas.

@@ -11,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/sim/holder"
 )
 
 const (
@@ -129,6 +130,19 @@ func checkHandled(rules *entity.Rules, command *pb.Command) error {
 	return entity.CheckKey(address.Type, address.Key)
 }
 
+// answerEarly tells those who wait of replies that are saved elsewhere, and will come.
+func (cm *commands) answerEarly(replies []*pb.Parcel) {
+	for _, reply := range replies {
+		var future receipt
+		future.setOutcome(reply, 0)
+		row := reply.Command.GetReceipt()
+		for _, replyTo := range cm.waiting[row] {
+			cm.shard.Tickets.AnswerNow(replyTo, answerFrom(&future))
+		}
+		delete(cm.waiting, row)
+	}
+}
+
 // finish notes a command's outcome, and tells those who wait.
 func (cm *commands) finish(page *tenant, reply *pb.Parcel) {
 	s, row := cm.shard, reply.Command.Receipt
@@ -138,8 +152,7 @@ func (cm *commands) finish(page *tenant, reply *pb.Parcel) {
 		found = &receipt{}
 	}
 	var answer *pb.HolderAnswer
-	if why := reply.Reason; refusal.InvitesRetry(why.GetCode()) && !reply.Command.PassedOn {
-		// Nothing has taken effect, so the key is free again.
+	if why := reply.Reason; holder.FreesKey(reply) {
 		s.tally.add(hourOf(found.At), -1)
 		s.writeReceipt(page, row, nil)
 		answer = migration.Refused(refusal.New(why.Code, "%s", why.Message))

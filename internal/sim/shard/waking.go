@@ -89,6 +89,10 @@ func (w *waking) takeIn(found *pb.Shelved) bool {
 
 // Call is Tickets.Call, except that an Invoke or a Command first waits for its entity to wake.
 func (s *Shard) Call(call *pb.HolderCall, replyTo string) {
+	if outcomes := call.GetOutcomes(); outcomes != nil {
+		s.commands.answerEarly(outcomes.Replies)
+		return
+	}
 	if address := s.neededFor(call); address != nil {
 		name := entity.FormatAddress(address)
 		if s.awake[name] == nil && s.waking.begin(address) && len(s.waking.underWay[name]) < maxInvocations {
