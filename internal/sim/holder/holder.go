@@ -170,5 +170,5 @@ func (h *Holder) TakeEffects() Effects {
 func (h *Holder) Idle() bool {
 	underWay := len(h.Mail.letters) + len(h.Mail.received) + h.Parcels.Len() + len(h.Departures.waiting) + h.Tickets.Len()
 	underWay += len(h.Mail.putOff) + h.Timers.putOff.Len() + len(h.Woken.here) + h.Outboxes.Len()
-	return underWay == 0 && h.Journal.holdsBack() == 0 && !h.Timers.dueWithin(1000)
+	return underWay == 0 && h.Journal.holdsBack() == 0 && h.Journal.unhurriedAt == 0 && !h.Timers.dueWithin(1000)
 }

@@ -2,6 +2,7 @@ package holder
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
@@ -28,6 +29,8 @@ type Journal struct {
 	// urgent is set when the next entry must not wait for volatileAt, the tick on which volatile changes are due.
 	urgent     bool
 	volatileAt uint64
+	// unhurriedAt is the tick on which changes that nobody waits for are due, or 0 if there are none.
+	unhurriedAt uint64
 	// waiting needs the next entry; writing needs the one in flight, which was cut on tick cutAt.
 	waiting, writing heldBack
 	inFlight         bool
@@ -77,6 +80,14 @@ func (j *Journal) markDropped(id uint64) {
 // Hurry makes an entry due, even if nothing has changed.
 func (j *Journal) Hurry() { j.urgent = true }
 
+// Unhurried makes durable changes that nobody waits for. Unless something else needs an entry sooner, they share one at the next tick.
+func (j *Journal) Unhurried(change func()) {
+	wasUrgent := j.urgent
+	change()
+	j.urgent = wasUrgent
+	j.unhurriedAt = cmp.Or(j.unhurriedAt, j.holder.Clock.Tick+1)
+}
+
 // OnceSaved runs an action when the journal has acknowledged all that has happened so far.
 func (j *Journal) OnceSaved(action func()) {
 	j.waiting.actions = append(j.waiting.actions, action)
@@ -113,6 +124,9 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	if !j.inFlight && !j.suspended {
 		h.Outboxes.takeBatch()
 	}
+	if j.unhurriedAt != 0 && h.Clock.Tick >= j.unhurriedAt {
+		j.Hurry()
+	}
 	volatileDue := len(j.volatile) > 0 && h.Clock.Tick >= j.volatileAt
 	if j.inFlight || !j.urgent && !volatileDue {
 		return nil, false
@@ -147,6 +161,7 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	j.durable = nil
 	j.dropped = nil
 	j.urgent = false
+	j.unhurriedAt = 0
 	j.needsCheckpoint = false
 	j.writing = j.waiting
 	j.waiting = heldBack{}

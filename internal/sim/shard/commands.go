@@ -59,7 +59,9 @@ func (cm *commands) findOrBegin(command *pb.Command, address *pb.Address, row st
 	case err != nil:
 		return nil, refusal.New(refusal.Internal, "%v", err)
 	case found == nil:
-		return cm.begin(command, page, row)
+		// The call's migration or its outcome will ask for an entry.
+		s.Journal.Unhurried(func() { found, err = cm.begin(command, page, row) })
+		return found, err
 	case found.Of != fingerprint(command):
 		return nil, refusal.New(refusal.KeyReused, "this idempotency key was used for a command with another name, addressee or data")
 	}

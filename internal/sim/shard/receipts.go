@@ -72,6 +72,16 @@ func (s *Shard) writeReceipt(page *tenant, row string, r *receipt) {
 	s.Journal.MarkUnsaved(&page.Resident, entity.ChangedDurable)
 }
 
+// editQuietly wakes or drops an entity of a type. Nearly every command does both to a page of receipts,
+// and no hook runs then, so those get no journal entry of their own.
+func (s *Shard) editQuietly(kind string, edit func()) {
+	if kind == entity.ReceiptsType {
+		s.Journal.Unhurried(edit)
+	} else {
+		edit()
+	}
+}
+
 // eachFinished visits a tenant's receipts that have an outcome. Only those expire.
 func eachFinished(t *tenant, visit func(row string, r *receipt)) {
 	if t.Type != entity.ReceiptsType {

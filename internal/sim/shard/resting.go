@@ -93,7 +93,7 @@ func (rs *resting) advance(t *tenant) {
 	}
 	wanted := describe(t.stored.sequence, encoded)
 	if *wanted == *t.stored {
-		s.LetRest(&t.Resident, encoded == nil)
+		s.editQuietly(t.Type, func() { s.LetRest(&t.Resident, encoded == nil) })
 		if encoded != nil {
 			s.effects.Rested++
 		}

@@ -50,9 +50,11 @@ func (w *waking) touched(found *pb.Shelved, err error) {
 	s, name := w.shard, entity.FormatAddress(found.Address)
 	waiting := w.underWay[name]
 	delete(w.underWay, name)
-	if err != nil || !w.takeIn(found) {
-		w.failed[name] = true
-	}
+	s.editQuietly(found.Address.Type, func() {
+		if err != nil || !w.takeIn(found) {
+			w.failed[name] = true
+		}
+	})
 	for _, i := range waiting {
 		s.answer(i.call, i.replyTo)
 	}
