@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/areamesh/areamesh/internal/base/disk"
+	"github.com/areamesh/areamesh/internal/base/gcpace"
 )
 
 // noStoreLimit is more than any disk holds.
@@ -60,6 +61,7 @@ type Server struct {
 // Start returns once the server accepts clients. A cluster's node may not have
 // a JetStream leader by then.
 func Start(o Options) (*Server, error) {
+	gcpace.Start()
 	config, err := o.serverOptions()
 	if err != nil {
 		return nil, err

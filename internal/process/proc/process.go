@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/areamesh/areamesh/internal/base/gcpace"
 	"github.com/areamesh/areamesh/internal/base/logrepeat"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
@@ -48,6 +49,7 @@ type Opener func(ctx context.Context, nc *nats.Conn, world string) (*natsstore.S
 // Start waits for NATS and for the world's store. The process then lives until Close, not until
 // ctx ends, so that a service can finish its work first.
 func Start(ctx context.Context, service string, config Config, open Opener) (_ *Process, err error) {
+	gcpace.Start()
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
