@@ -21,6 +21,14 @@ func OnRequest[In, Out any](g *Game, name string, hook func(c *Context, in In) (
 	})
 }
 
+// OnPersonalRequest is [OnRequest] for one whose answer may hold other players' names or words. A character remembers its
+// latest answers for repeats, and forgets these when it logs out, so that they do not outlast those players' erasure in the vault.
+// A repeat in a later login still has no effect, and is told "answer_expired".
+func OnPersonalRequest[In, Out any](g *Game, name string, hook func(c *Context, in In) (Out, error)) {
+	OnRequest(g, name, hook)
+	g.Player().kind.Fleeting[name] = true
+}
+
 // OnEntityRequest handles a request that a client addresses to an entity of a type, wherever that
 // is. Any player may send one, so the hook should check from's position or owner.
 func OnEntityRequest[In, Out any](t *Type, name string, hook func(c *Context, from Sender, in In) (Out, error)) {

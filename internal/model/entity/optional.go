@@ -41,6 +41,7 @@ func (r *Rules) withdraw(inTheWay func(OptionalPart) bool) (found bool) {
 		found = true
 		for _, name := range part.Requests {
 			delete(r.Types[PlayerType].Requests, name)
+			delete(r.Types[PlayerType].Fleeting, name)
 			r.forgetFunctions(func(hook HookName) bool { return hook == HookName{PlayerType, "request", name} })
 		}
 		part.Requests = nil

@@ -89,6 +89,7 @@ func (r *Rules) Clone() *Rules {
 		t.Messages = maps.Clone(t.Messages)
 		t.Returned = maps.Clone(t.Returned)
 		t.Calls = maps.Clone(t.Calls)
+		t.Fleeting = maps.Clone(t.Fleeting)
 		t.Commands = maps.Clone(t.Commands)
 		t.Answered = maps.Clone(t.Answered)
 		t.Refused = maps.Clone(t.Refused)
@@ -135,6 +136,8 @@ type Type struct {
 	Traits, Records       []*Declaration
 	Everywhere, Placeless bool
 
+	// Fleeting holds the requests whose answers a character forgets at its logout.
+	Fleeting map[string]bool
 	// Keyed is set if its entities are in no room, and are addressed by a key.
 	Keyed bool
 	// Scripted is set if any of its hooks may run a script.
@@ -192,7 +195,7 @@ func NewType(name string) *Type {
 	return &Type{
 		Name: name, Timers: map[string]Hook{}, Requests: map[string]RequestHandler{}, Calls: map[string]RequestHandler{},
 		Messages: map[string]Handler{}, Returned: map[string]Handler{}, Answered: map[string]ReplyHandler{}, Refused: map[string]ReplyHandler{},
-		Commands: map[string]RequestHandler{},
+		Commands: map[string]RequestHandler{}, Fleeting: map[string]bool{},
 	}
 }
 

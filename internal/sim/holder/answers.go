@@ -32,9 +32,20 @@ type requestKey struct {
 	// content is a digest of what was asked, and login names the login that asked. Both are empty in
 	// what version 1 of the stored format holds.
 	content, login string
+	// fleeting is set if the game wants what the answer says forgotten at the logout.
+	fleeting bool
 }
 
-func (k requestKey) String() string { return k.id + "\x00" + k.content + "@" + k.login }
+// fleetingMark ends the text of such a key.
+const fleetingMark = "?"
+
+func (k requestKey) String() string {
+	text := k.id + "\x00" + k.content + "@" + k.login
+	if k.fleeting {
+		return text + fleetingMark
+	}
+	return text
+}
 
 func parseRequestKey(text string) requestKey {
 	// The client's id may hold a NUL too, but the rest cannot.
@@ -43,7 +54,8 @@ func parseRequestKey(text string) requestKey {
 	if end < 0 || !found || len(content) != contentDigits {
 		return requestKey{id: text}
 	}
-	return requestKey{id: text[:end], content: content, login: login}
+	login, fleeting := strings.CutSuffix(login, fleetingMark)
+	return requestKey{id: text[:end], content: content, login: login, fleeting: fleeting}
 }
 
 // isCounter reports whether the id is a small number, as from a client that counts from 1 at each login.
@@ -66,9 +78,14 @@ func (k requestKey) repeats(earlier requestKey) bool {
 // withKey returns a copy of a gateway's request, with its key in place of its id.
 func (p *Resident) withKey(numbered *schemas.NumberedRequest) *schemas.NumberedRequest {
 	key := requestKey{
-		id:      numbered.Request.Id,
-		content: fmt.Sprintf("%0*x", contentDigits, wire.RequestDigest(numbered.Request)),
-		login:   strconv.FormatUint(p.Player.Connection.GetLogin(), 36),
+		id:       numbered.Request.Id,
+		content:  fmt.Sprintf("%0*x", contentDigits, wire.RequestDigest(numbered.Request)),
+		login:    strconv.FormatUint(p.Player.Connection.GetLogin(), 36),
+		fleeting: p.Kind.Fleeting[numbered.Request.GetCall().GetName()],
+	}
+	// A request that is under way keeps its key, even if another build of the game has taken over since.
+	if pending := parseRequestKey(p.Player.PendingRequest); key.repeats(pending) {
+		key.fleeting = pending.fleeting
 	}
 	return &schemas.NumberedRequest{
 		Number: numbered.Number, Watched: numbered.Watched, WatchedUnknown: numbered.WatchedUnknown,
@@ -121,16 +138,31 @@ func (p *Resident) remember(response *schemas.Response) {
 	size := 0
 	for i, answer := range slices.Backward(answers) {
 		size += len(answer.Data) + len(answer.Message)
-		if size <= keptAnswerBytes {
-			continue
-		}
-		if len(answer.Data) > 0 {
-			answers[i] = &schemas.Response{Id: answer.Id, Error: refusal.AnswerExpired}
-		} else if answer.Message != "" {
-			answers[i] = &schemas.Response{Id: answer.Id, Error: answer.Error}
+		if size > keptAnswerBytes {
+			answers[i] = withoutContent(answer)
 		}
 	}
 	p.Player.Answers = answers
+}
+
+// withoutContent keeps only what stops a repeat from taking effect.
+func withoutContent(answer *schemas.Response) *schemas.Response {
+	switch {
+	case len(answer.Data) > 0:
+		return &schemas.Response{Id: answer.Id, Error: refusal.AnswerExpired}
+	case answer.Message != "":
+		return &schemas.Response{Id: answer.Id, Error: answer.Error}
+	}
+	return answer
+}
+
+// forgetFleeting comes before an entity goes to the vault.
+func (p *Resident) forgetFleeting() {
+	for i, answer := range p.Player.GetAnswers() {
+		if parseRequestKey(answer.Id).fleeting {
+			p.Player.Answers[i] = withoutContent(answer)
+		}
+	}
 }
 
 // ForgetCounters is for a new login, which no counter of an earlier one can be repeated in.

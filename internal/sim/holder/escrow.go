@@ -17,6 +17,9 @@ func (tk *Tickets) release(call *pb.ReleaseCall) (*pb.Release, error) {
 		}
 		leaving, err := tk.chooseLeaving(call)
 		for _, r := range leaving {
+			if call.ToVault {
+				r.forgetFleeting()
+			}
 			tk.freeze(r)
 			e.Entities = append(e.Entities, r.ID)
 		}

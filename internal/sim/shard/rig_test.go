@@ -40,6 +40,10 @@ func (s *testShelf) Get(_ context.Context, name string) (store.Message, error) {
 	return store.Message{}, store.ErrNotFound
 }
 
+func (s *testShelf) Peek(ctx context.Context, name string) (store.Message, error) {
+	return s.Get(ctx, name)
+}
+
 func (s *testShelf) Swap(_ context.Context, name string, data []byte, expected uint64) (uint64, error) {
 	if s.places[name].Sequence != expected {
 		return 0, store.ErrConflict

@@ -38,6 +38,11 @@ func (s *Shelf) Get(ctx context.Context, name string) (store.Message, error) {
 	return stored, nil
 }
 
+// Peek implements store.Shelf.
+func (s *Shelf) Peek(ctx context.Context, name string) (store.Message, error) {
+	return s.Get(ctx, name)
+}
+
 // Swap implements store.Shelf.
 func (s *Shelf) Swap(ctx context.Context, name string, data []byte, expected uint64) (uint64, error) {
 	if err := unanswered(ctx); err != nil {

@@ -53,6 +53,12 @@ func testShelf(t *testing.T, w world) {
 	if stored := get(shelf.Get(ctx, "jar.a")); stored.Sequence != second || string(stored.Data) != "jar" {
 		t.Fatalf("read %v", stored)
 	}
+	eventually(t, "a replica has the same", func() bool {
+		stored, err := shelf.Peek(ctx, "jar.a")
+		return err == nil && stored.Sequence == second && string(stored.Data) == "jar"
+	})
+	_, err = shelf.Peek(ctx, "jar.never")
+	want(t, err, store.ErrNotFound)
 	eventually(t, "the pages have each place once", func() bool {
 		return slices.Equal(namesOnShelf(t, shelf, "jar"), []string{"jar.a"}) && slices.Equal(namesOnShelf(t, shelf, ""), []string{"pot.a", "jar.a"})
 	})

@@ -66,8 +66,9 @@ func Unwrap(data []byte) ([]byte, error) {
 // was current, and makes every write fail that is still on its way. It tries until it succeeds or ctx ends.
 func Touch(ctx context.Context, shelf store.Shelf, address *pb.Address) (*pb.Shelved, error) {
 	var backoff task.Backoff
-	for {
-		found, err := touchOnce(ctx, shelf, address)
+	// The write exposes a stale read, so the first may be a cheap one.
+	for read := shelf.Peek; ; read = shelf.Get {
+		found, err := touchOnce(ctx, shelf, read, address)
 		if !store.Transient(err) && !errors.Is(err, store.ErrConflict) {
 			return found, err
 		}
@@ -77,9 +78,11 @@ func Touch(ctx context.Context, shelf store.Shelf, address *pb.Address) (*pb.She
 	}
 }
 
-func touchOnce(ctx context.Context, shelf store.Shelf, address *pb.Address) (*pb.Shelved, error) {
+type reader = func(ctx context.Context, name string) (store.Message, error)
+
+func touchOnce(ctx context.Context, shelf store.Shelf, read reader, address *pb.Address) (*pb.Shelved, error) {
 	name := Name(address)
-	stored, err := shelf.Get(ctx, name)
+	stored, err := read(ctx, name)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}

@@ -150,6 +150,8 @@ type Place struct {
 type Shelf interface {
 	// Get reads from the leader, or gives ErrNotFound. A blank is a message without data.
 	Get(ctx context.Context, name string) (Message, error)
+	// Peek is Get from any replica. It costs less, and is more often stale.
+	Peek(ctx context.Context, name string) (Message, error)
 	// Swap replaces the message that has the expected sequence (0: there is none), and returns the new one.
 	// With no data it writes a blank, which expires after BlankLife. It is sent exactly once.
 	Swap(ctx context.Context, name string, data []byte, expected uint64) (uint64, error)

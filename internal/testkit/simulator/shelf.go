@@ -23,6 +23,10 @@ func (s *remoteShelf) Get(ctx context.Context, name string) (store.Message, erro
 	return store.Message{Sequence: r.Revision, Data: r.Value}, r.Err
 }
 
+func (s *remoteShelf) Peek(ctx context.Context, name string) (store.Message, error) {
+	return s.Get(ctx, name)
+}
+
 func (s *remoteShelf) get(r *Request) error {
 	// A missing place has the sequence 0.
 	stored, _ := s.data.Get(direct, r.Key)

@@ -20,7 +20,7 @@ type blockList struct {
 func declareBlocks(g *game.Game, n *names.Names) {
 	declareBlockChange(g, n, "block", (*game.Context).Ignore)
 	declareBlockChange(g, n, "unblock", (*game.Context).Unignore)
-	game.OnRequest(g, "chat_blocked", func(c *game.Context, _ struct{}) (blockList, error) {
+	game.OnPersonalRequest(g, "chat_blocked", func(c *game.Context, _ struct{}) (blockList, error) {
 		return blockList{Players: append([]string{}, c.Ignored()...)}, nil
 	})
 }
@@ -35,7 +35,7 @@ func declareBlockChange(g *game.Game, n *names.Names, verb string, change func(c
 	names.Resolve(n, byName, func(c *game.Context, from game.Sender, holder string, _ whom) (whom, error) {
 		return byName.Pass(c, from, whom{Player: holder})
 	})
-	game.OnRequest(g, "chat_"+verb, func(c *game.Context, other whom) (whom, error) {
+	game.OnPersonalRequest(g, "chat_"+verb, func(c *game.Context, other whom) (whom, error) {
 		switch {
 		case (other.Name == "") == (other.Player == ""):
 			return whom{}, game.Refuse("invalid", "chat_%s takes either a name or a player's id", verb)

@@ -68,7 +68,7 @@ func (ch *Chat) declareHistories(g *game.Game) {
 	}
 
 	readRate := social.NewRate(g, "chat.read_rate", readBurst, readEvery).On(g.Player())
-	game.OnRequest(g, "chat_history", func(c *game.Context, in historyRequest) (History, error) {
+	game.OnPersonalRequest(g, "chat_history", func(c *game.Context, in historyRequest) (History, error) {
 		if in.Channel == sayChannel || strings.HasPrefix(in.Channel, whisperSign) {
 			return History{}, game.Refuse("invalid", "what is said nearby or whispered has no history")
 		}

@@ -19,7 +19,7 @@ var errNoRequest = game.Refuse("not_found", "that player has not asked to be you
 
 func (f *Friends) declareRequests(g *game.Game) {
 	names.OnRequest(g, f.names, "friend_request", f.request)
-	game.OnRequest(g, "friend_accept", f.accept)
+	game.OnPersonalRequest(g, "friend_accept", f.accept)
 	game.OnRequest(g, "friend_decline", func(c *game.Context, in choice) (struct{}, error) {
 		player, row := f.find(c, in)
 		if row.State != Incoming {
@@ -27,7 +27,7 @@ func (f *Friends) declareRequests(g *game.Game) {
 		}
 		return f.remove(c, player)
 	})
-	game.OnRequest(g, "friend_remove", func(c *game.Context, in choice) (struct{}, error) {
+	game.OnPersonalRequest(g, "friend_remove", func(c *game.Context, in choice) (struct{}, error) {
 		player, _ := f.find(c, in)
 		if player == "" {
 			return struct{}{}, game.Refuse("not_found", "that player is not on your list")

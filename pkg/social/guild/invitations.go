@@ -54,7 +54,7 @@ func (gs *Guilds) declareInvitations(g *game.Game) {
 		return deliver.Pass(c, gs.names.Address(in.Name), offer{Guild: gs.self(c), From: names.Player{ID: sponsor, Name: member.Name}, Sponsor: t.Token})
 	})
 	rate := social.NewRate(g, "guild.invite_rate", inviteBurst, inviteEvery).On(gs.player)
-	game.OnRequest(g, "guild_invite", func(c *game.Context, in named) (names.Player, error) {
+	game.OnPersonalRequest(g, "guild_invite", func(c *game.Context, in named) (names.Player, error) {
 		if err := rate.Take(c); err != nil {
 			return names.Player{}, err
 		}

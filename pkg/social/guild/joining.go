@@ -55,14 +55,14 @@ func (gs *Guilds) declareJoining(g *game.Game) {
 		c.Watch(gs.guild.Key(guild.Key))
 		return join.Pass(c, gs.guild.Key(guild.Key), a)
 	}
-	game.OnRequest(g, "guild_create", func(c *game.Context, in named) (Guild, error) {
+	game.OnPersonalRequest(g, "guild_create", func(c *game.Context, in named) (Guild, error) {
 		guild, err := gs.checkFounding(c, in.Name)
 		if err != nil {
 			return Guild{}, err
 		}
 		return apply(c, guild, "")
 	})
-	game.OnRequest(g, "guild_accept", func(c *game.Context, in chosen) (Guild, error) {
+	game.OnPersonalRequest(g, "guild_accept", func(c *game.Context, in chosen) (Guild, error) {
 		if gs.membership.Get(c).Key != "" {
 			return Guild{}, errInGuild
 		}

@@ -66,7 +66,7 @@ func onOrder[In, Out any](g *game.Game, gs *Guilds, name string, needs Rights,
 // onRequest is onOrder with the client's request that leads to it.
 func onRequest[In, Out any](g *game.Game, gs *Guilds, name string, needs Rights, hook func(c *game.Context, member string, in In) (Out, error)) {
 	call := onOrder(g, gs, name, needs, hook)
-	game.OnRequest(g, "guild_"+name, func(c *game.Context, in In) (Out, error) { return passOrder(c, gs, call, in) })
+	game.OnPersonalRequest(g, "guild_"+name, func(c *game.Context, in In) (Out, error) { return passOrder(c, gs, call, in) })
 }
 
 // The rest of this file runs on a guild.

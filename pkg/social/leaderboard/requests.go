@@ -31,14 +31,14 @@ type Description struct {
 }
 
 func (l *Leaderboards) declareRequests(g *game.Game) {
-	game.OnRequest(g, "leaderboard_top", func(c *game.Context, top Top) (Page, error) {
+	game.OnPersonalRequest(g, "leaderboard_top", func(c *game.Context, top Top) (Page, error) {
 		b, key, err := l.find(c, top.Board, top.SeasonsAgo)
 		if err != nil {
 			return Page{}, err
 		}
 		return b.index().Pass(c, index.After(key, top.After, top.Limit))
 	})
-	game.OnRequest(g, "leaderboard_rank", func(c *game.Context, rank Rank) (Page, error) {
+	game.OnPersonalRequest(g, "leaderboard_rank", func(c *game.Context, rank Rank) (Page, error) {
 		b, key, err := l.find(c, rank.Board, rank.SeasonsAgo)
 		if err != nil {
 			return Page{}, err

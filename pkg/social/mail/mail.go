@@ -106,5 +106,5 @@ func newCall[Question, Answer any](g *game.Game, name string) *game.Call[Questio
 // onRequest declares a client's request that its own box answers.
 func onRequest[G, In, Out any](g *game.Game, m *Mail[G], name string, hook func(*game.Context, game.Sender, In) (Out, error)) {
 	call := newCall[In, Out](g, name).On(m.box, hook)
-	game.OnRequest(g, "mail_"+name, func(c *game.Context, in In) (Out, error) { return call.Pass(c, m.boxOf(c), in) })
+	game.OnPersonalRequest(g, "mail_"+name, func(c *game.Context, in In) (Out, error) { return call.Pass(c, m.boxOf(c), in) })
 }

@@ -21,7 +21,7 @@ type chosen struct {
 
 func (m *Mail[G]) declareReading(g *game.Game) {
 	list := newCall[listing, Page](g, "list").On(m.box, m.list)
-	game.OnRequest(g, "mail_list", func(c *game.Context, in listing) (Page, error) {
+	game.OnPersonalRequest(g, "mail_list", func(c *game.Context, in listing) (Page, error) {
 		m.arrived.Set(c, 0)
 		return list.Pass(c, m.boxOf(c), in)
 	})

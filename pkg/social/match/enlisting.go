@@ -51,7 +51,7 @@ func (m *Matches) declareEnlisting(g *game.Game) {
 		m.declarePartyTickets(g)
 	}
 
-	game.OnRequest(g, "match_join", m.join)
+	game.OnPersonalRequest(g, "match_join", m.join)
 	game.OnRequest(g, "match_leave", func(c *game.Context, none struct{}) (struct{}, error) {
 		switch m.status.Get(c).State {
 		case Idle:
@@ -63,7 +63,7 @@ func (m *Matches) declareEnlisting(g *game.Game) {
 			return none, game.Refuse("in_match", "a match has been found for you")
 		}
 	})
-	game.OnRequest(g, "match_status", func(c *game.Context, _ struct{}) (report, error) {
+	game.OnPersonalRequest(g, "match_status", func(c *game.Context, _ struct{}) (report, error) {
 		status := m.status.Get(c)
 		if status.State == Queued {
 			return m.count.Pass(c, m.queue.Key(status.Queue), status)

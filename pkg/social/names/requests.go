@@ -22,10 +22,10 @@ func (n *Names) declareRequests(g *game.Game) {
 		return Player{ID: c.Owner(), Name: n.Of(c)}, nil
 	})
 	Relay(n, who)
-	game.OnRequest(g, "name_find", func(c *game.Context, in byName) (Player, error) {
+	game.OnPersonalRequest(g, "name_find", func(c *game.Context, in byName) (Player, error) {
 		return who.Pass(c, n.Address(in.Name), struct{}{})
 	})
-	game.OnRequest(g, "name_of", func(c *game.Context, in byID) (Player, error) {
+	game.OnPersonalRequest(g, "name_of", func(c *game.Context, in byID) (Player, error) {
 		return who.Pass(c, n.player.Key(in.Player), struct{}{})
 	})
 }

@@ -26,5 +26,5 @@ func OnRequest[In, Out any](g *game.Game, n *Names, request string, hook func(c 
 	follow.On(n.player, try).On(n.registry, func(c *game.Context, from game.Sender, w waiting[In]) (Out, error) {
 		return follow.Pass(c, from, w)
 	})
-	game.OnRequest(g, request, func(c *game.Context, in In) (Out, error) { return try(c, game.Sender{}, waiting[In]{In: in}) })
+	game.OnPersonalRequest(g, request, func(c *game.Context, in In) (Out, error) { return try(c, game.Sender{}, waiting[In]{In: in}) })
 }

@@ -19,7 +19,7 @@ var errNoParty = game.Refuse("not_in_party", "you are in no party")
 
 func (p *Parties) declareRequests(g *game.Game) {
 	names.OnRequest(g, p.names, "party_invite", p.requestInvite)
-	game.OnRequest(g, "party_accept", func(c *game.Context, in whichInvitation) (joined, error) {
+	game.OnPersonalRequest(g, "party_accept", func(c *game.Context, in whichInvitation) (joined, error) {
 		party, invited := p.findInvitation(c, in)
 		switch {
 		case !invited:
@@ -46,7 +46,7 @@ func (p *Parties) declareRequests(g *game.Game) {
 		p.standUp(c)
 		return p.leave.Pass(c, party, token)
 	})
-	game.OnRequest(g, "party_expel", func(c *game.Context, in choice) (struct{}, error) {
+	game.OnPersonalRequest(g, "party_expel", func(c *game.Context, in choice) (struct{}, error) {
 		party, inParty := p.Of(c)
 		if !inParty {
 			return struct{}{}, errNoParty
