@@ -21,6 +21,9 @@ var errStale = errors.New("the vault's answer is out of date")
 // LookUp says where a character is. Most answers come from plain reads, and may be stale. Those that
 // get any call refused are proven by a write. A player's id must be one token of a key.
 func (v Vault) LookUp(ctx context.Context, sought *pb.Sought, now time.Time) (*pb.Sighting, error) {
+	if sighting := v.peekInRoom(ctx, sought, now); sighting != nil {
+		return sighting, nil
+	}
 	player, err := v.playerOf(ctx, sought)
 	var c *pb.Character
 	if err == nil {
@@ -43,6 +46,26 @@ func (v Vault) LookUp(ctx context.Context, sought *pb.Sought, now time.Time) (*p
 		})
 	}
 	return sighting, err
+}
+
+// peekInRoom is the cheap way to find a player who is in a room. It returns nil for anyone else.
+func (v Vault) peekInRoom(ctx context.Context, sought *pb.Sought, now time.Time) *pb.Sighting {
+	players, canPeek := v.Players.(store.Peeker)
+	if !canPeek || sought.Player == "" || sought.Overdue {
+		return nil
+	}
+	entry, err := players.Peek(ctx, KeyPrefix+sought.Player)
+	if err != nil {
+		return nil
+	}
+	c, err := Decode(entry)
+	if err != nil {
+		return nil
+	}
+	if sighting := sight(c, sought.Player, sought.Entity, now); sighting.State == pb.Sighting_IN_ROOM {
+		return sighting
+	}
+	return nil
 }
 
 func (v Vault) playerOf(ctx context.Context, sought *pb.Sought) (string, error) {

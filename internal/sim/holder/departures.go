@@ -1,6 +1,7 @@
 package holder
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
@@ -12,6 +13,9 @@ const (
 	// maxMoves bounds a holder's requests to routers, and maxGroup the entities of one.
 	maxMoves = 32
 	maxGroup = 256
+	// commandSeconds spaces the batches that are opened for commands alone. No player waits for those, and batches
+	// that follow each other at once would take all the processor time that there is.
+	commandSeconds = 0.1
 )
 
 // Departures asks routers to move the residents that must go elsewhere.
@@ -24,6 +28,8 @@ type Departures struct {
 	// batching holds the targets to which a batch of parcels is under way, where one end is a shard.
 	// Further parcels wait for it and then go together, so the busier a holder is, the less each costs.
 	batching map[string]bool
+	// commandsDue holds the targets to which a command has lately opened a batch, and the tick from which another may.
+	commandsDue map[string]uint64
 }
 
 // Party is what a request to move a resident says of it, and of all that goes with it.
@@ -52,6 +58,8 @@ func (d *Departures) Request() {
 	if len(d.waiting) == 0 {
 		return
 	}
+	clock := &d.holder.Clock
+	maps.DeleteFunc(d.commandsDue, func(_ string, due uint64) bool { return due <= clock.Tick })
 	groups := map[groupKey]*pb.Source{}
 	d.waiting = slices.DeleteFunc(d.waiting, func(r *Resident) bool {
 		if r.Gone || r.Frozen || r.MoveTarget == nil {
@@ -65,8 +73,12 @@ func (d *Departures) Request() {
 		}
 		source := groups[key]
 		if source == nil || len(source.Entities) >= maxGroup {
-			if d.moves == maxMoves || key.mail && d.batching[key.target] {
+			isCommand := r.Parcel.GetCommand() != nil && r.Parcel.Kind == pb.Parcel_CALL
+			if d.moves == maxMoves || key.mail && d.batching[key.target] || isCommand && d.commandsDue[key.target] != 0 {
 				return false
+			}
+			if isCommand {
+				d.commandsDue[key.target] = clock.Tick + clock.Ticks(commandSeconds)
 			}
 			source = d.openMove(r)
 			groups[key] = source

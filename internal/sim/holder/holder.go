@@ -136,7 +136,7 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h.Mail = PostOffice{holder: h}
 	h.Parcels = Parcels{holder: h}
 	h.Calls = Calls{holder: h}
-	h.Departures = Departures{holder: h, batching: map[string]bool{}}
+	h.Departures = Departures{holder: h, batching: map[string]bool{}, commandsDue: map[string]uint64{}}
 	h.Lookups = Lookups{holder: h}
 	h.Woken = Woken{holder: h, waking: map[uint64]bool{}}
 	h.Tickets = newTickets(h)

@@ -14,7 +14,7 @@ import (
 // message, and can answer the backend. The reply only has the receipt to fill in, and waits to migrate with many others.
 
 // replySeconds is how often such replies leave a holder for each shard. A lost message delays an answer by up to that.
-const replySeconds = 0.5
+const replySeconds = 1
 
 // Outcomes tells a shard of replies to its commands. Each has only its fields Command, Answer and Reason.
 type Outcomes struct {

@@ -36,10 +36,19 @@ type bucket struct {
 }
 
 func (b *bucket) Get(ctx context.Context, key string) (store.Entry, error) {
+	return b.read(key, func(subject string) (record, error) { return b.get(ctx, query{LastOf: subject}) })
+}
+
+// Peek implements store.Peeker.
+func (b *bucket) Peek(ctx context.Context, key string) (store.Entry, error) {
+	return b.read(key, func(subject string) (record, error) { return b.peek(ctx, subject) })
+}
+
+func (b *bucket) read(key string, lastOf func(subject string) (record, error)) (store.Entry, error) {
 	if err := checkKey(key); err != nil {
 		return store.Entry{}, err
 	}
-	last, err := b.get(ctx, query{LastOf: b.prefix + key})
+	last, err := lastOf(b.prefix + key)
 	if err != nil {
 		return store.Entry{Key: key}, err
 	}

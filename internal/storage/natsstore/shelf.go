@@ -2,8 +2,6 @@ package natsstore
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
@@ -33,21 +31,8 @@ func (s *streamShelf) Peek(ctx context.Context, name string) (store.Message, err
 	if err := checkPlace(name); err != nil {
 		return store.Message{}, err
 	}
-	request, err := json.Marshal(query{LastOf: s.prefix + shelfInfix + name})
-	if err != nil {
-		return store.Message{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, replicaTimeout+2*time.Duration(s.roundTrip.Load()))
-	defer cancel()
-	found, err := s.conn.RequestWithContext(ctx, "$JS.API.DIRECT.GET."+s.name, request)
-	if err != nil {
-		return store.Message{}, fmt.Errorf("%s: %w: %w", s.name, store.ErrUnknown, err)
-	}
-	sequence := number(found.Header, jetstream.SequenceHeader)
-	if sequence == 0 { // a status message
-		return store.Message{}, fmt.Errorf("%s: place %q: %w", s.name, name, store.ErrNotFound)
-	}
-	return store.Message{Sequence: sequence, Data: found.Data}, nil
+	last, err := s.peek(ctx, s.prefix+shelfInfix+name)
+	return store.Message{Sequence: last.sequence, Data: last.data}, err
 }
 
 func (s *streamShelf) Swap(ctx context.Context, name string, data []byte, expected uint64) (uint64, error) {

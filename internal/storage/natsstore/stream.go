@@ -171,6 +171,25 @@ func (s *stream) get(ctx context.Context, q query) (record, error) {
 	return found, nil
 }
 
+// peek reads a subject's last message from any replica, and asks only once.
+func (s *stream) peek(ctx context.Context, subject string) (record, error) {
+	request, err := json.Marshal(query{LastOf: subject})
+	if err != nil {
+		return record{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, replicaTimeout+2*time.Duration(s.roundTrip.Load()))
+	defer cancel()
+	found, err := s.conn.RequestWithContext(ctx, "$JS.API.DIRECT.GET."+s.name, request)
+	if err != nil {
+		return record{}, fmt.Errorf("%s: %w: %w", s.name, store.ErrUnknown, err)
+	}
+	sequence := number(found.Header, jetstream.SequenceHeader)
+	if sequence == 0 { // a status message
+		return record{}, fmt.Errorf("%s: %w", s.name, store.ErrNotFound)
+	}
+	return record{subject: subject, sequence: sequence, header: found.Header, data: found.Data}, nil
+}
+
 // retry repeats an operation that is safe to repeat while it fails for a
 // passing reason, and gives up after patience.
 func retry(ctx context.Context, patience time.Duration, try func(context.Context) error) error {

@@ -79,6 +79,11 @@ type Bucket interface {
 	Watch(ctx context.Context, filter string, apply func(Entry), synced func())
 }
 
+// Peeker is a Bucket that has a read which costs less than Get, and is more often stale.
+type Peeker interface {
+	Peek(ctx context.Context, key string) (Entry, error)
+}
+
 // Beats holds heartbeats, which expire 15 s after they were put. List and Watch
 // behave as those of Bucket; Watch reports an expired entry as Deleted.
 type Beats interface {
