@@ -20,7 +20,7 @@ import (
 func TestAnAreaChangesOnlyByStepAndReady(t *testing.T) {
 	queries := strings.Fields(`Addressees BeaconAt Cells CellsVersion IsClone WakeAt
 		CanBeStowed CountKeyed DescribeKeyed IsShard JournalMayHold ResidentIDs WantsStowing
-		Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic Writing`)
+		Clients Digest Entities Evacuated Idle Median Now Population Report Resident Residents Room Ticks Traffic UnfinishedJobs Writing`)
 	for method := range reflect.TypeFor[*area.Area]().Methods() {
 		if method.Name != "Step" && method.Name != "Ready" && !slices.Contains(queries, method.Name) {
 			t.Errorf("make Area.%s an event, or list it here if it changes nothing", method.Name)

@@ -183,3 +183,20 @@ func TestTheCapOfReceiptsIsASetting(t *testing.T) {
 	}
 	t.Fatalf("a world took more than %d commands", most)
 }
+
+func TestACommandIsAnsweredBeforeItsReplyReachesItsReceipt(t *testing.T) {
+	t.Parallel()
+	w := start(t, shop(nil))
+	w.Join("Ada")
+	player := simulator.IdentityOf("Ada", "").Player
+	began := w.sim.Now()
+	const commands = 20
+	for i := 1; i <= commands; i++ {
+		w.wantCommandAnswer(commandToPlayer("pay", fmt.Sprint("order-", i), player, "1"), fmt.Sprint(i))
+	}
+	// A reply waits half a second on average.
+	if each := w.sim.Now().Sub(began) / commands; each > 150*time.Millisecond {
+		t.Errorf("a command took %v of simulated time", each)
+	}
+	w.wantCommandAnswer(commandToPlayer("pay", fmt.Sprint("order-", commands), player, "1"), fmt.Sprint(commands))
+}
