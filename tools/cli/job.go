@@ -54,7 +54,7 @@ func jobFailures(ctx context.Context, client console.Client, limit int) (found f
 		return found, err
 	}
 	// One more shows whether there are older ones.
-	items, err := outbox.Newest(ctx, stored.Store.Outbox, entity.FailedJobsOutbox, limit+1)
+	items, err := outbox.Newest(ctx, stored.Outbox, entity.FailedJobsOutbox, limit+1)
 	if err != nil {
 		return found, err
 	}

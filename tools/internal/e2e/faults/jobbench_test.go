@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -45,14 +46,16 @@ func withRogueJobs(g *game.Game) *game.Game {
 	return g
 }
 
+// computed keeps the compiler from leaving that work out.
+var computed atomic.Uint64
+
 // compute does a fixed amount of work, which takes about that long on a core of its own.
-//
-//go:noinline
-func compute(length time.Duration) (result uint64) {
+func compute(length time.Duration) {
+	var result uint64
 	for range length / 2 {
 		result = result*6364136223846793005 + result>>32 + 1
 	}
-	return result
+	computed.Store(result)
 }
 
 // BenchmarkRogueJobs reports what a player gets, of 20 snapshots a second, while 16 runs of a job block or spin on
