@@ -142,6 +142,8 @@ test("plays a recording with pause, seek and speed, and a cut-off one as far as 
     await expect(page.locator("#clock")).toContainText(`0:0${seconds}.0 /`);
     return playersOn(page);
   };
+  // The pause may have come a little after 1.0 s, and the clock would then look the same before the seek as after it.
+  await playersAt(4);
   const early = await playersAt(1);
   expect(early.length).toBeGreaterThanOrEqual(3);
   expect(await playersAt(4)).not.toEqual(early);
