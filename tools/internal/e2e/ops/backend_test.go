@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -49,8 +50,7 @@ type shopWorld struct {
 	api       *describedAPI
 	collector *collector
 	admin     string
-	// log may be read once the world is closed.
-	log bytes.Buffer
+	log sharedLog
 }
 
 func startShop(t *testing.T) *shopWorld {
@@ -221,4 +221,22 @@ func TestACommandOverTLSContinuesItsCallersTraceToTheHook(t *testing.T) {
 	if !slices.ContainsFunc(c.spans, func(s span) bool { return s.matches(hook) && s.failure == "invalid" }) {
 		t.Error("no span tells of the hook that refused")
 	}
+}
+
+// sharedLog can be read while connections that outlast their world still write to it.
+type sharedLog struct {
+	lock sync.Mutex
+	text strings.Builder
+}
+
+func (l *sharedLog) Write(line []byte) (int, error) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *sharedLog) String() string {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	return l.text.String()
 }
