@@ -1374,10 +1374,12 @@ func (x *Request_TraitUpdate) GetValue() []byte {
 }
 
 type Manifest_Type struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Traits        []string               `protobuf:"bytes,2,rep,name=traits,proto3" json:"traits,omitempty"`
-	Records       []string               `protobuf:"bytes,3,rep,name=records,proto3" json:"records,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Traits  []string               `protobuf:"bytes,2,rep,name=traits,proto3" json:"traits,omitempty"`
+	Records []string               `protobuf:"bytes,3,rep,name=records,proto3" json:"records,omitempty"`
+	// Set if entities of the type block walking: the size of their box.
+	Solid         *Vector `protobuf:"bytes,4,opt,name=solid,proto3" json:"solid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1429,6 +1431,13 @@ func (x *Manifest_Type) GetTraits() []string {
 func (x *Manifest_Type) GetRecords() []string {
 	if x != nil {
 		return x.Records
+	}
+	return nil
+}
+
+func (x *Manifest_Type) GetSolid() *Vector {
+	if x != nil {
+		return x.Solid
 	}
 	return nil
 }
@@ -1621,15 +1630,16 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x12\n" +
 	"\x04data\x18\x04 \x01(\fR\x04data\x12\x12\n" +
-	"\x04room\x18\x05 \x01(\tR\x04room\"\xeb\x03\n" +
+	"\x04room\x18\x05 \x01(\tR\x04room\"\x96\x04\n" +
 	"\bManifest\x120\n" +
 	"\x05types\x18\x01 \x03(\v2\x1a.areamesh.v1.Manifest.TypeR\x05types\x123\n" +
 	"\x06traits\x18\x02 \x03(\v2\x1b.areamesh.v1.Manifest.FieldR\x06traits\x125\n" +
-	"\arecords\x18\x03 \x03(\v2\x1b.areamesh.v1.Manifest.FieldR\arecords\x1aL\n" +
+	"\arecords\x18\x03 \x03(\v2\x1b.areamesh.v1.Manifest.FieldR\arecords\x1aw\n" +
 	"\x04Type\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06traits\x18\x02 \x03(\tR\x06traits\x12\x18\n" +
-	"\arecords\x18\x03 \x03(\tR\arecords\x1a\xf2\x01\n" +
+	"\arecords\x18\x03 \x03(\tR\arecords\x12)\n" +
+	"\x05solid\x18\x04 \x01(\v2\x13.areamesh.v1.VectorR\x05solid\x1a\xf2\x01\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x127\n" +
@@ -1710,13 +1720,14 @@ var file_schemas_common_proto_depIdxs = []int32{
 	21, // 18: areamesh.v1.Manifest.traits:type_name -> areamesh.v1.Manifest.Field
 	21, // 19: areamesh.v1.Manifest.records:type_name -> areamesh.v1.Manifest.Field
 	2,  // 20: areamesh.v1.Request.RoomAction.kind:type_name -> areamesh.v1.Request.RoomAction.Kind
-	0,  // 21: areamesh.v1.Manifest.Field.visibility:type_name -> areamesh.v1.Visibility
-	1,  // 22: areamesh.v1.Manifest.Field.priority:type_name -> areamesh.v1.Priority
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	3,  // 21: areamesh.v1.Manifest.Type.solid:type_name -> areamesh.v1.Vector
+	0,  // 22: areamesh.v1.Manifest.Field.visibility:type_name -> areamesh.v1.Visibility
+	1,  // 23: areamesh.v1.Manifest.Field.priority:type_name -> areamesh.v1.Priority
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_schemas_common_proto_init() }

@@ -636,7 +636,14 @@ type Geometry struct {
 	// Six numbers for each obstacle, in millimetres: min x, y and z, then max x, y and z.
 	Obstacles []int32 `protobuf:"zigzag32,2,rep,packed,name=obstacles,proto3" json:"obstacles,omitempty"`
 	// Absent where the ground is flat.
-	Terrain       *Geometry_Terrain `protobuf:"bytes,3,opt,name=terrain,proto3" json:"terrain,omitempty"`
+	Terrain *Geometry_Terrain `protobuf:"bytes,3,opt,name=terrain,proto3" json:"terrain,omitempty"`
+	// Seven numbers for each turned box: the middle of its base and then its size, in millimetres,
+	// and its yaw, in 1/65536 turn.
+	Blocks []int32 `protobuf:"zigzag32,4,rep,packed,name=blocks,proto3" json:"blocks,omitempty"`
+	// The digest of a LevelIndex, if the scene has a level. Only clients of version 2 can enter such a scene.
+	Level []byte `protobuf:"bytes,5,opt,name=level,proto3" json:"level,omitempty"`
+	// From version 2 on, a large geometry is fetched by HTTP. This is then its digest, and only bounds is set beside it.
+	Digest        []byte `protobuf:"bytes,6,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -688,6 +695,27 @@ func (x *Geometry) GetObstacles() []int32 {
 func (x *Geometry) GetTerrain() *Geometry_Terrain {
 	if x != nil {
 		return x.Terrain
+	}
+	return nil
+}
+
+func (x *Geometry) GetBlocks() []int32 {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+func (x *Geometry) GetLevel() []byte {
+	if x != nil {
+		return x.Level
+	}
+	return nil
+}
+
+func (x *Geometry) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
 	}
 	return nil
 }
@@ -1491,11 +1519,14 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\ttick_rate\x18\x04 \x01(\rR\btickRate\x12\x1b\n" +
 	"\tsend_rate\x18\x05 \x01(\rR\bsendRate\x12#\n" +
 	"\rview_distance\x18\x06 \x01(\x01R\fviewDistance\x121\n" +
-	"\bgeometry\x18\a \x01(\v2\x15.areamesh.v1.GeometryR\bgeometry\"\x97\x02\n" +
+	"\bgeometry\x18\a \x01(\v2\x15.areamesh.v1.GeometryR\bgeometry\"\xdd\x02\n" +
 	"\bGeometry\x12(\n" +
 	"\x06bounds\x18\x01 \x01(\v2\x10.areamesh.v1.BoxR\x06bounds\x12\x1c\n" +
 	"\tobstacles\x18\x02 \x03(\x11R\tobstacles\x127\n" +
-	"\aterrain\x18\x03 \x01(\v2\x1d.areamesh.v1.Geometry.TerrainR\aterrain\x1a\x89\x01\n" +
+	"\aterrain\x18\x03 \x01(\v2\x1d.areamesh.v1.Geometry.TerrainR\aterrain\x12\x16\n" +
+	"\x06blocks\x18\x04 \x03(\x11R\x06blocks\x12\x14\n" +
+	"\x05level\x18\x05 \x01(\fR\x05level\x12\x16\n" +
+	"\x06digest\x18\x06 \x01(\fR\x06digest\x1a\x89\x01\n" +
 	"\aTerrain\x12\x19\n" +
 	"\borigin_x\x18\x01 \x01(\x01R\aoriginX\x12\x19\n" +
 	"\borigin_z\x18\x02 \x01(\x01R\aoriginZ\x12\x18\n" +
