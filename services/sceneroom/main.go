@@ -4,7 +4,9 @@ package sceneroom
 
 import (
 	"context"
+	"io/fs"
 
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/proc"
 )
 
@@ -13,6 +15,17 @@ import (
 func Main(builtIn []byte) {
 	proc.Main("scene-room", func(ctx context.Context, config Config) error {
 		config.BuiltIn = builtIn
+		return Run(ctx, config)
+	})
+}
+
+// MainFS is [Main] for a built-in world that names levels or scripts. files holds them and the world file, whose path is name.
+func MainFS(files fs.FS, name string) {
+	proc.Main("scene-room", func(ctx context.Context, config Config) (err error) {
+		config.BuiltIn, config.BuiltInFolder, err = worldfile.ReadFS(files, name)
+		if err != nil {
+			return err
+		}
 		return Run(ctx, config)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
@@ -32,6 +33,8 @@ type Config struct {
 
 	// BuiltIn is the text of the world file to fall back on.
 	BuiltIn []byte `ignored:"true"`
+	// BuiltInFolder holds the levels and scripts that BuiltIn names, if it names any.
+	BuiltInFolder fs.FS `ignored:"true"`
 	// Development is nil except under the dev command.
 	Development *Development `ignored:"true"`
 }
@@ -102,7 +105,7 @@ func (c Config) load() (*worldfile.World, error) {
 		return nil, errors.New("AREAMESH_MAX_KEPT_ROOMS and AREAMESH_KEPT_PER_PLAYER must be at least 1")
 	}
 	if c.WorldFile == "" {
-		return worldfile.Parse("the built-in world", c.BuiltIn)
+		return worldfile.ParseIn(c.BuiltInFolder, "the built-in world", c.BuiltIn)
 	}
 	file, err := worldfile.Load(c.WorldFile)
 	if _, mistakes := errors.AsType[worldfile.Problems](err); err != nil && !mistakes {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"strings"
@@ -30,15 +31,36 @@ const (
 type app struct {
 	game         *game.Game
 	builtInWorld []byte
+	// builtInFolder holds the files that builtInWorld names. It is nil if there are none.
+	builtInFolder fs.FS
 }
 
 // Main runs the command line and exits: with 0 when done, 1 after a failure, 2 for wrong usage.
 // builtInWorld is the text of the world file to use when none is named.
 func Main(g *game.Game, builtInWorld []byte) {
+	app{game: g, builtInWorld: builtInWorld}.main()
+}
+
+// MainFS is [Main] for a built-in world that names levels or scripts. files holds them and the world file, whose path is name:
+//
+//	//go:embed world.yaml levels scripts
+//	var files embed.FS
+//
+//	func main() { cli.MainFS(mygame.New(), files, "world.yaml") }
+func MainFS(g *game.Game, files fs.FS, name string) {
+	text, folder, err := worldfile.ReadFS(files, name)
+	if err != nil {
+		printError(os.Stderr, fmt.Errorf("the built-in world: %w", err))
+		os.Exit(exitFailed)
+	}
+	app{game: g, builtInWorld: text, builtInFolder: folder}.main()
+}
+
+func (a app) main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, rootCommand(app{g, builtInWorld})))
+	os.Exit(execute(ctx, rootCommand(a)))
 }
 
 func rootCommand(a app) *cobra.Command {

@@ -28,7 +28,7 @@ func devCommand(a app) *cobra.Command {
 	cmd := &cobra.Command{Use: "dev", Short: "Run a whole world in this process", Args: exactArgs()}
 	cmd.Long = `Runs NATS and all six services in this process, and prints a line starting "ready" with their
 addresses once every area is online. A name is enough to log in, so this is for development only.
-The world file is applied whenever it or one of its scripts is saved.
+The world file is applied whenever it or one of its scripts or levels is saved.
 
 From --port P, the gateway takes P, NATS P+1, login P+2 and the pages P+3.
 The backend's routes take a free loopback port, or AREAMESH_BACKEND_LISTEN. Unless their key is set,
@@ -36,7 +36,7 @@ one is made and kept in backend.key, in the data folder.
 With --listen, the dashboard needs AREAMESH_DASHBOARD_PASSWORD, or a password that is made and printed.
 AREAMESH_NATS_URL names a NATS to use instead of the embedded one. The services' other variables
 apply too, and AREAMESH_LOG_LEVEL defaults to warn.`
-	options := dev.Options{Game: a.game, BuiltIn: a.builtInWorld, FromEnvironment: true, Dashboard: true}
+	options := dev.Options{Game: a.game, BuiltIn: a.builtInWorld, BuiltInFolder: a.builtInFolder, FromEnvironment: true, Dashboard: true}
 	flags := cmd.Flags()
 	flags.StringVar(&options.WorldFile, "world", "", "the world `file` (default built in)")
 	flags.StringVar(&options.DataDir, "data", "", "the `folder` in which the world survives restarts (default temporary)")

@@ -33,6 +33,7 @@ func serveCommand(a app) *cobra.Command {
 		serviceCommand("balancer", "Place areas on hosts", balancer.Run),
 		serviceCommand("scene-room", "Hold the world file and open its rooms", func(ctx context.Context, config sceneroom.Config) error {
 			config.BuiltIn = a.builtInWorld
+			config.BuiltInFolder = a.builtInFolder
 			return sceneroom.Run(ctx, config)
 		}),
 		dashboardCommand(),

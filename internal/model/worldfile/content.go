@@ -6,6 +6,7 @@ import "encoding/json"
 type Type struct {
 	Keyed   bool                `json:"keyed,omitempty"`
 	Size    *Point              `json:"size,omitempty"`
+	Solid   bool                `json:"solid,omitempty"`
 	Trigger *Point              `json:"trigger,omitempty"`
 	Traits  map[string]*Trait   `json:"traits,omitempty"`
 	Records map[string]*Options `json:"records,omitempty"`
@@ -56,17 +57,38 @@ type Attack struct {
 	Data    json.RawMessage `json:"data,omitempty"`
 }
 
-// Box is a solid obstacle.
+// Box is a solid obstacle: from Min to Max, unless Turned is set.
 type Box struct {
-	Min Point `json:"min"`
-	Max Point `json:"max"`
+	Min, Max Point
+	Turned   *TurnedBox
+}
+
+// TurnedBox is a box that is turned about the upright line through its centre.
+type TurnedBox struct {
+	Center Point   `json:"center"`
+	Size   Point   `json:"size"`
+	Yaw    float64 `json:"yaw"` // radians
+}
+
+// MarshalJSON writes only the keys of the box's own kind.
+func (b Box) MarshalJSON() ([]byte, error) {
+	if b.Turned != nil {
+		return json.Marshal(b.Turned)
+	}
+	return json.Marshal(struct {
+		Min Point `json:"min"`
+		Max Point `json:"max"`
+	}{b.Min, b.Max})
 }
 
 // Terrain is a heightmap: Heights[j][i] is the ground at x = Origin[0] + i*Spacing, z = Origin[1] + j*Spacing.
 type Terrain struct {
 	Origin  [2]float64  `json:"origin"`
 	Spacing float64     `json:"spacing"`
-	Heights [][]float64 `json:"heights"`
+	Heights [][]float64 `json:"heights,omitempty"`
+	// Image and Height stand in for Heights if those are too many. They are then in the scene's Level.
+	Image  string  `json:"image,omitempty"`
+	Height float64 `json:"height,omitempty"` // of white
 }
 
 // Spawn puts Count entities within Radius of At.

@@ -3,7 +3,9 @@ package worldfile
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 )
@@ -61,8 +63,37 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, limit))
 }
 
-// Parse reads a world file in YAML or JSON, whose scripts must be inline. Its error is
-// always Problems, in which filename names the file.
+// LoadFS is [Load] for a world file in a file system, such as one that is embedded.
+func LoadFS(files fs.FS, name string) (*World, error) {
+	data, folder, err := ReadFS(files, name)
+	if err != nil {
+		return nil, err
+	}
+	return ParseIn(folder, name, data)
+}
+
+// ReadFS returns the text of a world file in a file system, and the folder that its paths start from.
+func ReadFS(files fs.FS, name string) (data []byte, folder fs.FS, err error) {
+	data, err = fs.ReadFile(files, name)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read world file: %w", err)
+	}
+	folder, err = fs.Sub(files, path.Dir(name))
+	return data, folder, err
+}
+
+// ParseIn is [Parse] for a world file whose scripts and levels are in a folder. With a nil folder, it may name no files.
+func ParseIn(folder fs.FS, filename string, data []byte) (*World, error) {
+	r := &report{file: filename}
+	if folder != nil {
+		r.open = func(name string) ([]byte, error) { return readScriptIn(folder, name) }
+	}
+	r.importLevels = func(w *World) { importLevels(r, w, folder) }
+	return parseAll(r, data)
+}
+
+// Parse reads a world file in YAML or JSON, whose scripts must be inline and whose levels must have their digests, as in
+// the stored form. Its error is always Problems, in which filename names the file.
 func Parse(filename string, data []byte) (*World, error) {
 	return parseAll(&report{file: filename}, data)
 }
@@ -88,6 +119,13 @@ func parse(r *report, data []byte) *World {
 		return nil
 	}
 	w := readWorld(value{report: r, node: root, line: root.Line})
+	if len(r.problems) == 0 && !r.allowance.isSpent() {
+		if r.importLevels != nil {
+			r.importLevels(w)
+		} else {
+			requireStored(r)
+		}
+	}
 	// The stored form is read back by Parse, so it has to meet the limit too.
 	if len(r.problems) == 0 && !r.allowance.isSpent() && len(w.JSON()) > MaxFileBytes {
 		r.add(1, "", "with its defaults filled in, the world is larger than the limit of 16 MiB")

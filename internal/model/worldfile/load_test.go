@@ -60,10 +60,10 @@ func TestDefaultsAndMerges(t *testing.T) {
 		"land": {"land", Normal, "Café / 🌲", 0, 60, 20, 100, 100, 0, nil, false, origin, true, false, true, map[string]*Area{
 			"west": {Point{-50, -5, -50}, Point{0, 40, 50}, 9, true, false, true},
 			"east": {Point{0, -5, -50}, Point{60, 30, 50}, 7, true, true, true},
-		}, nil, nil, nil, nil, nil},
-		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, 0, nil, false, origin, true, true, true, main(1), nil, nil, nil, nil, nil},
-		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, 0, nil, false, origin, true, true, true, main(64), nil, nil, nil, nil, nil},
-	}}
+		}, nil, nil, nil, nil, nil, nil},
+		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, 0, nil, false, origin, true, true, true, main(1), nil, nil, nil, nil, nil, nil},
+		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, 0, nil, false, origin, true, true, true, main(64), nil, nil, nil, nil, nil, nil},
+	}, nil}
 	got := mustParse(t, sample)
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %s\nwant %s", got.JSON(), want.JSON())

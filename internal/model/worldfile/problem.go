@@ -53,7 +53,7 @@ func quote(s string) string {
 
 // suggest proposes the choice that got resembles, or else lists them.
 func suggest(got string, choices []string) string {
-	const longestList = 20
+	const longestList = 24
 	got = strings.ToLower(got)
 	best, bestDistance := "", len(got)/3+2
 	for _, c := range choices {
@@ -85,6 +85,10 @@ type report struct {
 	scriptBytes int
 	// portalLinks are the portals, whose ends can be judged only once every scene is read.
 	portalLinks []portalLink
+	// imports are the scenes that name level files or an image.
+	imports []*pendingImport
+	// importLevels reads those files. It is nil for a stored world, so that a program that reads no other links no importer.
+	importLevels func(*World)
 }
 
 func (r *report) add(line int, key, format string, args ...any) {

@@ -6,7 +6,6 @@ import (
 )
 
 const (
-	maxObstacles   = 4096
 	maxTerrainSide = 257
 	maxSpacing     = 10_000 // metres
 	// maxSpawns keeps the scene entity's list of spawners well within an entity's size.
@@ -15,25 +14,13 @@ const (
 	maxSceneEntities = 100_000
 )
 
-func readObstacles(v value) (boxes []Box) {
-	items, _ := v.list(maxObstacles)
-	for _, item := range items {
-		if o, ok := item.object(); ok {
-			var b Box
-			readBox(o, &b.Min, &b.Max)
-			o.rejectUnknown()
-			boxes = append(boxes, b)
-		}
-	}
-	return boxes
-}
-
-func readTerrain(v value) *Terrain {
+// readTerrain also returns the key that names an image, which is read later.
+func readTerrain(v value) (t *Terrain, image value) {
 	o, ok := v.object()
 	if !ok || !v.given() {
-		return nil
+		return nil, value{}
 	}
-	t := &Terrain{}
+	t = &Terrain{}
 	o.get("origin").numbers(t.Origin[:], "a point [x, z]", -maxCoordinate, maxCoordinate)
 	if spacing := o.get("spacing"); spacing.require("give the metres between two heights") {
 		const finest = 0.01
@@ -41,11 +28,23 @@ func readTerrain(v value) *Terrain {
 			spacing.fail("must be at least %v", finest)
 		}
 	}
-	if heights := o.get("heights"); heights.require("give a list of rows, each along x") {
+	image = o.get("image")
+	heights, height := o.get("heights"), o.get("height")
+	switch {
+	case image.given() && heights.given():
+		image.fail("a terrain has either heights or an image; remove one of them")
+	case image.given():
+		image.localPath(&t.Image)
+		if height.require("give the height of white, in metres") {
+			height.positive(&t.Height, maxCoordinate)
+		}
+	case height.given():
+		height.fail("is the height of white in an image, but the terrain has none; add image, or give rows as heights")
+	case heights.require("give a list of rows, each along x, or an image"):
 		t.Heights = readHeights(heights)
 	}
 	o.rejectUnknown()
-	return t
+	return t, image
 }
 
 func readHeights(v value) (heights [][]float64) {

@@ -16,6 +16,8 @@ import (
 const (
 	maxScriptBytes = 256 << 10
 	maxScriptPath  = 1024
+	// UTF-16 with CRLF takes up to four bytes for one of the text.
+	maxScriptFileBytes = 4*maxScriptBytes + 2
 )
 
 var absolutePath = regexp.MustCompile(`^(/|[A-Za-z]:)`)
@@ -74,7 +76,8 @@ func readScriptFile(v value, s *Script) bool {
 		return v.fail("%s is absolute; give the path from the world file's folder", quote(s.File))
 	}
 	if v.report.open == nil {
-		return v.fail("this world was not read from a file, so %s cannot be found; give the script as {file, source}", quote(s.File))
+		return v.fail("this world was not read from a file, so %s cannot be found; give the script as {file, source}, "+
+			"or embed the world's folder in the binary and call cli.MainFS", quote(s.File))
 	}
 	if v.report.allowance.isSpent() {
 		return false
@@ -108,13 +111,22 @@ func (f *folder) open(name string) ([]byte, error) {
 	if info, err := os.Stat(full); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a file")
 	}
-	// UTF-16 with CRLF takes up to four bytes for one of the text.
-	const longest = 4*maxScriptBytes + 2
-	data, err := readAtMost(full, longest+1)
+	return checkScriptFile(readAtMost(full, maxScriptFileBytes+1))
+}
+
+func readScriptIn(folder fs.FS, name string) ([]byte, error) {
+	if !fs.ValidPath(name) {
+		return nil, errors.New("it is outside the folder of the embedded world file")
+	}
+	return checkScriptFile(fs.ReadFile(folder, name))
+}
+
+// checkScriptFile turns the outcome of reading a script into one whose error does not repeat the path.
+func checkScriptFile(data []byte, err error) ([]byte, error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, cause.Err
 	}
-	if len(data) > longest {
+	if len(data) > maxScriptFileBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d KiB", maxScriptBytes>>10)
 	}
 	return data, err

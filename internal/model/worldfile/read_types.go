@@ -50,7 +50,8 @@ func readType(v value) *Type {
 		AI:      readAI(o.get("ai")), Script: readScript(o.get("script")),
 	}
 	o.get("keyed").boolean(&t.Keyed)
-	for _, key := range []string{"size", "trigger", "ai"} {
+	o.get("solid").boolean(&t.Solid)
+	for _, key := range []string{"size", "solid", "trigger", "ai"} {
 		if part := o.get(key); t.Keyed && part.given() {
 			part.fail("a keyed type's entities are in no room; remove either %s or keyed", key)
 		}

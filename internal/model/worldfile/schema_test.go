@@ -53,21 +53,23 @@ func TestSchemaLoaderAndManualHaveTheSameKeys(t *testing.T) {
 	// The loader lists its keys when an unknown one resembles none of them.
 	const stranger = "zzzzzzzzzzzz: 1"
 	for fragment, text := range map[string]string{
-		"":                     sample + stranger,
-		"#/$defs/scene":        scene(stranger),
-		"#/$defs/area":         scene("areas: {a: {" + unitBox + ", " + stranger + "}}"),
-		"#/$defs/type":         wolf(stranger),
-		"#/$defs/trait":        wolf("traits: {a: {default: 1, " + stranger + "}}"),
-		"#/$defs/record":       wolf("records: {a: {" + stranger + "}}"),
-		"#/$defs/index":        sample + "indexes: {a: {" + stranger + "}}",
-		"#/$defs/ai":           wolf("ai: {" + stranger + "}"),
-		"#/$defs/chase":        wolf("ai: {chase: {" + stranger + "}}"),
-		"#/$defs/attack":       wolf("ai: {attack: {message: m, " + stranger + "}}"),
-		"#/$defs/inlineScript": wolf("script: {source: a, " + stranger + "}"),
-		"#/$defs/obstacle":     scene("obstacles: [{" + unitBox + ", " + stranger + "}]"),
-		"#/$defs/terrain":      scene("terrain: {spacing: 1, heights: [[0, 0], [0, 0]], " + stranger + "}"),
-		"#/$defs/portal":       scene("portals: {a: {to: back, at: [0, 0, 0], " + stranger + "}}"),
-		"#/$defs/spawn":        scene("spawns: {a: {type: t, at: [0, 0, 0], " + stranger + "}}"),
+		"":                      sample + stranger,
+		"#/$defs/scene":         scene(stranger),
+		"#/$defs/area":          scene("areas: {a: {" + unitBox + ", " + stranger + "}}"),
+		"#/$defs/type":          wolf(stranger),
+		"#/$defs/trait":         wolf("traits: {a: {default: 1, " + stranger + "}}"),
+		"#/$defs/record":        wolf("records: {a: {" + stranger + "}}"),
+		"#/$defs/index":         sample + "indexes: {a: {" + stranger + "}}",
+		"#/$defs/ai":            wolf("ai: {" + stranger + "}"),
+		"#/$defs/chase":         wolf("ai: {chase: {" + stranger + "}}"),
+		"#/$defs/attack":        wolf("ai: {attack: {message: m, " + stranger + "}}"),
+		"#/$defs/inlineScript":  wolf("script: {source: a, " + stranger + "}"),
+		"#/$defs/obstacle":      scene("obstacles: [{" + unitBox + ", " + stranger + "}]"),
+		"#/$defs/terrain":       scene("terrain: {spacing: 1, heights: [[0, 0], [0, 0]], " + stranger + "}"),
+		"#/$defs/levelFile":     scene("level: [{file: a.obj, " + stranger + "}]"),
+		"#/$defs/importedLevel": scene("level: {files: [], " + stranger + "}"),
+		"#/$defs/portal":        scene("portals: {a: {to: back, at: [0, 0, 0], " + stranger + "}}"),
+		"#/$defs/spawn":         scene("spawns: {a: {type: t, at: [0, 0, 0], " + stranger + "}}"),
 	} {
 		keys := slices.Sorted(maps.Keys(compileSchema(t, fragment).Properties))
 		_, err := Parse("w.yaml", []byte(text))

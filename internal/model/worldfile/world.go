@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/areamesh/areamesh/internal/model/level"
 )
 
 // World is a valid world file with every default filled in.
@@ -18,6 +20,9 @@ type World struct {
 	Indexes    map[string]*Index `json:"indexes,omitempty"`
 	Outboxes   []string          `json:"outboxes,omitempty"`
 	Scenes     map[string]*Scene `json:"scenes"`
+	// LevelFiles holds what the import made of all scenes' levels. It is empty in a world that was parsed from
+	// its stored form. The files' bytes are shared, and must not be changed.
+	LevelFiles level.Files `json:"-"`
 }
 
 // Kind says how many rooms a scene has and who may enter them.
@@ -50,6 +55,7 @@ type Scene struct {
 	Areas        map[string]*Area   `json:"areas"`
 	Obstacles    []Box              `json:"obstacles,omitempty"`
 	Terrain      *Terrain           `json:"terrain,omitempty"`
+	Level        *Level             `json:"level,omitempty"`
 	Spawns       map[string]*Spawn  `json:"spawns,omitempty"`
 	Portals      map[string]*Portal `json:"portals,omitempty"`
 	Script       *Script            `json:"script,omitempty"`
@@ -71,7 +77,8 @@ type Point [3]float64
 // SceneNames returns the names of the scenes, sorted.
 func (w *World) SceneNames() []string { return slices.Sorted(maps.Keys(w.Scenes)) }
 
-// JSON returns the world's stored form: a deterministic world file that parses to an equal World.
+// JSON returns the world's stored form: a deterministic world file that parses to an equal World,
+// but for LevelFiles.
 func (w *World) JSON() []byte {
 	data, err := json.Marshal(w)
 	if err != nil {

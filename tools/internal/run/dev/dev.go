@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"slices"
@@ -49,6 +50,8 @@ type Options struct {
 	WorldFile string
 	// BuiltIn is the text of the world file to use when WorldFile is empty.
 	BuiltIn []byte
+	// BuiltInFolder holds the levels and scripts that BuiltIn names, if it names any.
+	BuiltInFolder fs.FS
 	// Force puts the file in force at the start as `world apply --force` would.
 	Force bool
 	// DataDir keeps the world between runs. Without it the world is temporary.

@@ -66,6 +66,7 @@ func newPlan(o Options) (_ *plan, err error) {
 	}
 	c.SceneRoom.WorldFile = cmp.Or(o.WorldFile, c.SceneRoom.WorldFile)
 	c.SceneRoom.BuiltIn = o.BuiltIn
+	c.SceneRoom.BuiltInFolder = o.BuiltInFolder
 	c.Host.Game = o.Game
 	c.Session.TrustNames = true
 	c.Session.Guests = true
@@ -146,7 +147,7 @@ func loadWorld(config sceneroom.Config, g *game.Game) (file *worldfile.World, er
 	if config.WorldFile != "" {
 		file, err = worldfile.Load(config.WorldFile)
 	} else {
-		file, err = worldfile.Parse("the built-in world", config.BuiltIn)
+		file, err = worldfile.ParseIn(config.BuiltInFolder, "the built-in world", config.BuiltIn)
 	}
 	if err != nil {
 		return nil, err

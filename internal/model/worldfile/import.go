@@ -1,0 +1,9 @@
+package worldfile
+
+import "io/fs"
+
+func importLevels(r *report, _ *World, _ fs.FS) {
+	for _, p := range r.imports {
+		p.failWithoutFolder()
+	}
+}
