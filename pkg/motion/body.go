@@ -30,6 +30,33 @@ type body struct {
 	grounded bool
 	// obstacles is nil if the body is stuck inside them with no way out. It then walks through them.
 	obstacles *grid
+
+	// amongShapes is set if the geometry has blocks or triangles. Only then are the other fields used.
+	amongShapes bool
+	// stuck is set if the body is inside triangles with no way out.
+	stuck bool
+	// ground and slope are the floor and the slope of the column that the body is in.
+	ground float64
+	slope  Vec
+	// trappedAt is where the body found no way out of blocks, or nil.
+	trappedAt *Vec
+}
+
+// outcome is how an attempt to move ends.
+type outcome int
+
+const (
+	moved outcome = iota
+	refused
+	// uphill is a refusal by steep terrain. It comes with the slope.
+	uphill
+	// pushed is a refusal by a block or a triangle. It comes with a way that avoids it.
+	pushed
+)
+
+// newBody returns a standing body that is nowhere yet.
+func (g *Geometry) newBody() body {
+	return body{g: g, height: standingHeight, obstacles: g.obstacles, amongShapes: g.hasShapes()}
 }
 
 // place puts the body in bounds, above the ground and out of obstacles. It crouches if asked to, or if it does not fit upright.
@@ -40,6 +67,11 @@ func (b *body) place(g *Geometry, p Vec, crouch bool) {
 	b.g = g
 	b.height = standingHeight
 	b.obstacles = g.obstacles
+	if g.hasShapes() {
+		b.amongShapes = true
+		b.placeAmongShapes(p, crouch)
+		return
+	}
 	if near := g.obstacles.near(p); len(near) > 0 {
 		if !fits(near, p, standingHeight) {
 			var free bool
@@ -62,7 +94,7 @@ func (b *body) place(g *Geometry, p Vec, crouch bool) {
 
 // travel makes a level move in strides.
 func (b *body) travel(way Vec) {
-	if b.obstacles == nil && b.g.terrain == nil {
+	if b.obstacles == nil && b.g.terrain == nil && !b.amongShapes {
 		b.at = b.g.Bounds.Clamp(b.at.Add(way))
 		return
 	}
@@ -80,20 +112,24 @@ func (b *body) travel(way Vec) {
 
 // stride makes a short move, or else the part of it that runs along what is in the way.
 func (b *body) stride(way Vec) {
-	moved, slope := b.try(way)
-	if !moved && slope != (Vec{}) {
+	result, hint := b.try(way)
+	if result == uphill {
+		slope := hint
 		across := way.Sub(slope.Scale(way.Dot(slope) / slope.Dot(slope))).Snap()
-		moved, _ = b.try(Vec{X: limit(across.X, maxStride), Z: limit(across.Z, maxStride)})
+		result, hint = b.try(Vec{X: limit(across.X, maxStride), Z: limit(across.Z, maxStride)})
 	}
-	if !moved {
+	if result == pushed {
+		result = b.slide(way, hint)
+	}
+	if result != moved {
 		b.try(Vec{X: way.X})
 		b.try(Vec{Z: way.Z})
 	}
 }
 
-// try makes a short move as far as walls allow. It does not move if that would end on too steep a slope,
-// which it then returns, or under too low a ceiling.
-func (b *body) try(way Vec) (moved bool, steep Vec) {
+// try makes a short move as far as upright obstacles allow. It does not move if that would end on too
+// steep a slope, under too low a ceiling, or in a block or a triangle.
+func (b *body) try(way Vec) (outcome, Vec) {
 	feet := b.at.Y
 	// reach is the highest top that the body can step onto.
 	reach := feet
@@ -107,46 +143,59 @@ func (b *body) try(way Vec) (moved bool, steep Vec) {
 		var slope Vec
 		floor, slope = b.g.terrain.at(to)
 		if floor > feet && tooSteep(slope) {
-			return false, slope
+			return uphill, slope
 		}
 		if floor > feet+StepHeight {
-			return false, Vec{}
+			return refused, Vec{}
 		}
 	}
 	floor = max(floor, topBelow(near, to, reach))
+	if b.amongShapes {
+		return b.tryAmongShapes(to, floor, near)
+	}
 	grounded := b.grounded && floor >= feet-StepHeight
 	if grounded || floor > feet {
 		to.Y = floor
 	}
 	if to.Y > feet && to.Y >= b.g.Bounds.Max.Y || !fits(near, to, b.height) {
-		return false, Vec{}
+		return refused, Vec{}
 	}
 	b.at = to
 	b.grounded = grounded
-	return true, Vec{}
+	return moved, Vec{}
 }
 
-// slip slides a body down steep terrain, and reports whether it got lower. If it could not, as at the
+// slip slides a body down a steep slope, and reports whether it got lower. If it could not, as at the
 // bottom of a gully, it stays where it is and may walk.
 func (b *body) slip(rate float64) bool {
-	if !b.grounded || b.g.terrain == nil || !b.g.terrain.steep {
+	if !b.grounded {
+		return false
+	}
+	if b.amongShapes && b.isSlippery(b.at, b.slope, b.at.Y) {
+		return b.slipDown(b.slope, rate)
+	}
+	if b.g.terrain == nil || !b.g.terrain.steep {
 		return false
 	}
 	height, slope := b.g.terrain.at(b.at)
-	if height != b.at.Y || !tooSteep(slope) {
-		return false
-	}
+	return height == b.at.Y && tooSteep(slope) && b.slipDown(slope, rate)
+}
+
+func (b *body) slipDown(slope Vec, rate float64) bool {
 	slid := *b
 	slid.travel(slope.Scale(-slipSpeed / rate / slope.Length()).Snap())
-	if slid.floor() >= height {
+	if slid.floor() >= b.at.Y {
 		return false
 	}
 	*b = slid
 	return true
 }
 
-// floor returns the height of the ground or the obstacle that is under the body.
+// floor returns the height of whatever is under the body.
 func (b *body) floor() float64 {
+	if b.amongShapes {
+		return b.column(b.at, b.at.Y, b.at.Y).floor
+	}
 	return max(b.g.land(b.at), topBelow(b.obstacles.near(b.at), b.at, b.at.Y))
 }
 
@@ -160,6 +209,9 @@ func (b *body) fall(speed, rate float64) float64 {
 		if o.covers(b.at) && o.hull.Min.Y >= b.at.Y+b.height {
 			ceiling = min(ceiling, o.hull.Min.Y-b.height)
 		}
+	}
+	if b.amongShapes && y > b.at.Y {
+		ceiling = min(ceiling, b.column(b.at, b.at.Y, y+b.height).ceiling-b.height)
 	}
 	if y > ceiling {
 		y = ceiling

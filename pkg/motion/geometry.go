@@ -6,17 +6,26 @@ import (
 	"sync/atomic"
 )
 
-// Geometry is what movement collides with. It never changes, so goroutines can share it.
+// Geometry is what movement collides with. Goroutines can share it, unless it has [Solids] that change.
 // With only Bounds set, the ground is flat at y = 0, or at the bounds' floor if 0 is outside them.
 type Geometry struct {
 	// Bounds holds every area of the room.
 	Bounds Box
 
-	obstacles  *grid
-	terrain    *heightmap
+	parts
 	weightless bool
-	// withoutPhysics caches what WithoutPhysics returns.
-	withoutPhysics atomic.Pointer[Geometry]
+	// These cache what WithoutPhysics and WithoutSolids return.
+	withoutPhysics, withoutSolids atomic.Pointer[Geometry]
+}
+
+// parts is what geometries that are made from one another share. Any of it may be nil.
+type parts struct {
+	obstacles *grid
+	terrain   *heightmap
+	mesh      *Level
+	// blocks holds the turned obstacles, and never changes.
+	blocks *Solids
+	solids *Solids
 }
 
 // NewGeometry copies and indexes obstacles and a terrain, either of which may be nil.
@@ -50,7 +59,8 @@ func (g *Geometry) WithoutPhysics() *Geometry {
 	return g.withoutPhysics.Load()
 }
 
-// Raycast returns the share of the way from one point to another at which it first meets an obstacle or the ground.
+// Raycast returns the share of the way from one point to another at which it first meets
+// the ground, an obstacle, a triangle or a solid.
 func (g *Geometry) Raycast(from, to Vec) (share float64, hit bool) {
 	share = 1
 	if g.weightless || !finite(from) || !finite(to) {
@@ -70,36 +80,54 @@ func (g *Geometry) Raycast(from, to Vec) (share float64, hit bool) {
 			hit = true
 		}
 	}
+	if g.hasShapes() {
+		if s, met := g.raycastShapes(from, to); met {
+			share = min(share, s)
+			hit = true
+		}
+	}
 	return share, hit
 }
 
 // Ground returns the height of the highest surface at or below a point, or of the terrain if that is above it.
 // An obstacle counts if a character could stand on it there. Without physics, every point is its own ground.
+//
+// On triangles too, it is where a character would stand. On a slope that is above the surface, since
+// the uphill side of the character's box rests on it. A point on the surface has that same ground.
 func (g *Geometry) Ground(p Vec) float64 {
 	if g.weightless {
 		return p.Y
 	}
+	if g.hasShapes() {
+		return g.groundAmongShapes(p)
+	}
 	return max(g.land(p), topBelow(g.obstacles.near(p), p, snapUp(p.Y)))
 }
 
-// Blocked reports whether a box overlaps an obstacle.
+// Blocked reports whether a box overlaps an obstacle, a solid or a triangle. The ground that it
+// stands on does not count: neither terrain, nor a triangle that can be walked on and whose plane
+// is at most [StepHeight] above the middle of the box's base.
 func (g *Geometry) Blocked(b Box) bool {
 	for o := range g.obstacles.under(b) {
 		if o.box.Overlaps(b) {
 			return true
 		}
 	}
-	return false
+	return g.hasShapes() && g.shapeBlocks(b)
 }
 
 // Free returns a point within a box where a character fits: not in an obstacle nor under the ground.
-// It is the nearest to p along one of the axes. If there is none, it is the point of the box nearest to p.
+// It is the nearest to p along one of a few directions, and not behind a level's wall if that can be helped.
+// If there is none, it is the point of the box nearest to p.
 func (g *Geometry) Free(p Vec, within Box) Vec {
 	p = within.Clamp(p.Snap())
 	if g.weightless {
 		return p
 	}
 	p.Y = max(p.Y, min(g.land(p), topOf(within)))
+	if g.hasShapes() {
+		return g.freeAmongShapes(p, within)
+	}
 	p, _ = g.escape(p, standingHeight, within)
 	return p
 }
@@ -155,8 +183,12 @@ func (g *Geometry) land(p Vec) float64 {
 
 // level is the height of the flat ground of a geometry without terrain.
 func (g *Geometry) level() float64 {
-	if g.Bounds.Min.Y <= 0 && g.Bounds.Max.Y > 0 {
-		return 0
+	ground := 0.0
+	if g.mesh != nil {
+		ground = g.mesh.ground
+	}
+	if g.Bounds.Min.Y <= ground && g.Bounds.Max.Y > ground {
+		return ground
 	}
 	return snapUp(g.Bounds.Min.Y)
 }

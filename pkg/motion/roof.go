@@ -61,7 +61,7 @@ func (g *Geometry) landMayReach(height float64, under Box) bool {
 	}
 	firstColumn, lastColumn := indexOf((under.Min.X-m.x)/m.spacing, m.columns-2), indexOf((under.Max.X-m.x)/m.spacing, m.columns-2)+1
 	firstRow, lastRow := indexOf((under.Min.Z-m.z)/m.spacing, m.rows-2), indexOf((under.Max.Z-m.z)/m.spacing, m.rows-2)+1
-	if (lastColumn-firstColumn+1)*(lastRow-firstRow+1) > roofWork {
+	if m.patches != nil || (lastColumn-firstColumn+1)*(lastRow-firstRow+1) > roofWork {
 		return true
 	}
 	for row := firstRow; row <= lastRow; row++ {

@@ -31,6 +31,10 @@ const (
 	Loading
 )
 
+// Open is set on a solid entity that stops nothing for now, such as an open door. It shares a bit with
+// [Driving], which no entity has.
+const Open = Driving
+
 // State is all that the movement step reads and writes.
 type State struct {
 	Position Vec

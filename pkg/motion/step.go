@@ -66,6 +66,9 @@ func Walk(s State, to Vec, speed float64, tickRate int, g *Geometry) (next State
 
 // advance moves a character that wishes to go a level way during this tick.
 func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
+	if g.mesh != nil && g.mesh.missing.Load() != 0 && !g.mesh.isLoaded(s.Position, s.loadRadius(way, rate)) {
+		return
+	}
 	s.Stance &^= Airborne | Crouched
 	if g.weightless {
 		from := g.Bounds.Clamp(s.Position.Snap())
@@ -78,6 +81,12 @@ func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
 	}
 	var b body
 	b.place(g, s.Position, crouch)
+	if b.stuck {
+		s.Position = b.at
+		s.Velocity = Vec{}
+		s.Stance |= Crouched
+		return
+	}
 	from := b.at
 	rise := limit(s.Velocity.Y, maxSpeed)
 	b.grounded = b.grounded && rise <= 0
@@ -105,4 +114,10 @@ func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
 	if b.height == crouchingHeight {
 		s.Stance |= Crouched
 	}
+}
+
+// loadRadius is how far around it a step may look. That is more than LoadRadius only for a very long one.
+func (s *State) loadRadius(way Vec, rate float64) float64 {
+	drift := min(max(math.Abs(s.Velocity.X), math.Abs(s.Velocity.Z)), maxSpeed) / rate
+	return max(LoadRadius, 6+float64(3*max(math.Abs(way.X), math.Abs(way.Z), drift)))
 }

@@ -40,9 +40,11 @@ func (t *Terrain) check() error {
 type heightmap struct {
 	x, z, spacing float64
 	columns, rows int
-	heights       []float64
-	low, high     float64
-	// steep is set if any triangle is too steep to walk up.
+	// The heights are in one of these two.
+	heights   []float64
+	patches   *patches
+	low, high float64
+	// steep is set if any triangle may be too steep to walk up.
 	steep bool
 }
 
@@ -64,6 +66,10 @@ func newHeightmap(t *Terrain, low, high float64) *heightmap {
 	return m
 }
 
+func newPatchedHeightmap(t *patches, low, high float64) *heightmap {
+	return &heightmap{x: t.OriginX, z: t.OriginZ, spacing: t.Spacing, columns: t.Columns, rows: t.Rows, patches: t, low: low, high: high, steep: true}
+}
+
 func tooSteep(slope Vec) bool { return slope.Dot(slope) > MaxSlope*MaxSlope }
 
 // at returns the height that a character stands at, and the rise per metre along x and z.
@@ -77,9 +83,14 @@ func (m *heightmap) surface(u, v float64) (height float64, slope Vec) {
 	column, row := indexOf(u, m.columns-2), indexOf(v, m.rows-2)
 	u, v = u-float64(column), v-float64(row)
 	s, t := min(max(u, 0), 1), min(max(v, 0), 1)
-	i := row*m.columns + column
 	// a and b are the square's corners on this row, and c and d those on the next.
-	a, b, c, d := m.heights[i], m.heights[i+1], m.heights[i+m.columns], m.heights[i+m.columns+1]
+	var a, b, c, d float64
+	if m.patches == nil {
+		i := row*m.columns + column
+		a, b, c, d = m.heights[i], m.heights[i+1], m.heights[i+m.columns], m.heights[i+m.columns+1]
+	} else {
+		a, b, c, d = m.patches.corners(column, row, m.low, m.high)
+	}
 	riseX, riseZ := b-a, d-b
 	if s < t {
 		riseX, riseZ = d-c, c-a

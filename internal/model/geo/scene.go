@@ -18,10 +18,24 @@ func Geometry(m *schemas.Geometry) *motion.Geometry {
 		})
 	}
 	g, err := motion.NewGeometry(Box(m.GetBounds()), obstacles, terrain(m.GetTerrain()))
+	if err == nil && len(m.GetBlocks()) > 0 {
+		g, err = g.WithBlocks(blocks(m.GetBlocks()))
+	}
 	if err != nil {
 		return &motion.Geometry{Bounds: Box(m.GetBounds())}
 	}
 	return g
+}
+
+func blocks(numbers []int32) (list []motion.Block) {
+	for n := numbers; len(n) >= 7; n = n[7:] {
+		list = append(list, motion.Block{
+			Base: motion.Vec{X: metres(n[0]), Y: metres(n[1]), Z: metres(n[2])},
+			Size: motion.Vec{X: metres(n[3]), Y: metres(n[4]), Z: metres(n[5])},
+			Yaw:  motion.UnpackAngle(uint16(n[6])),
+		})
+	}
+	return list
 }
 
 func terrain(m *schemas.Geometry_Terrain) *motion.Terrain {
