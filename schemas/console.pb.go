@@ -352,7 +352,9 @@ type AreaInfo struct {
 	TickMeanMs float64 `protobuf:"fixed64,11,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
 	TickPeakMs float64 `protobuf:"fixed64,12,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
 	// Set while the area is kept offline because it brings hosts down. It says why, and for how long.
-	HeldBack      string `protobuf:"bytes,20,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
+	HeldBack string `protobuf:"bytes,20,opt,name=held_back,json=heldBack,proto3" json:"held_back,omitempty"`
+	// Set while its host has yet to read the level that the world file gives its scene. An area that is online keeps its previous level until then.
+	AwaitsLevel   bool `protobuf:"varint,21,opt,name=awaits_level,json=awaitsLevel,proto3" json:"awaits_level,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -476,6 +478,13 @@ func (x *AreaInfo) GetHeldBack() string {
 		return x.HeldBack
 	}
 	return ""
+}
+
+func (x *AreaInfo) GetAwaitsLevel() bool {
+	if x != nil {
+		return x.AwaitsLevel
+	}
+	return false
 }
 
 // console.locate; answered with the AreaInfo of the area that holds the position.
@@ -2011,8 +2020,10 @@ func (x *GameType) GetFirstValues() map[string][]byte {
 
 // console.upload.UPLOAD; answered with a Part.
 type PartRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Offset        uint64                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Offset uint64                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	// If set, the request is for the file of a level that has this SHA-256, and not for the world file.
+	LevelFile     []byte `protobuf:"bytes,2,opt,name=level_file,json=levelFile,proto3" json:"level_file,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2054,10 +2065,19 @@ func (x *PartRequest) GetOffset() uint64 {
 	return 0
 }
 
+func (x *PartRequest) GetLevelFile() []byte {
+	if x != nil {
+		return x.LevelFile
+	}
+	return nil
+}
+
 type Part struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At least one byte, from the offset on.
-	Text          []byte `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	Text []byte `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// The whole length of a level's file. It is 0, and there is no text, if the sender lacks that file.
+	LevelFileSize uint64 `protobuf:"varint,2,opt,name=level_file_size,json=levelFileSize,proto3" json:"level_file_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2099,6 +2119,13 @@ func (x *Part) GetText() []byte {
 	return nil
 }
 
+func (x *Part) GetLevelFileSize() uint64 {
+	if x != nil {
+		return x.LevelFileSize
+	}
+	return 0
+}
+
 var File_schemas_console_proto protoreflect.FileDescriptor
 
 const file_schemas_console_proto_rawDesc = "" +
@@ -2138,7 +2165,7 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\x06shards\x18d \x01(\bR\x06shards\"K\n" +
 	"\bAreaList\x12+\n" +
 	"\x05areas\x18\x01 \x03(\v2\x15.areamesh.v1.AreaInfoR\x05areas\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"\xde\x02\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\x81\x03\n" +
 	"\bAreaInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -2156,7 +2183,8 @@ const file_schemas_console_proto_rawDesc = "" +
 	"tickMeanMs\x12 \n" +
 	"\ftick_peak_ms\x18\f \x01(\x01R\n" +
 	"tickPeakMs\x12\x1b\n" +
-	"\theld_back\x18\x14 \x01(\tR\bheldBack\"T\n" +
+	"\theld_back\x18\x14 \x01(\tR\bheldBack\x12!\n" +
+	"\fawaits_level\x18\x15 \x01(\bR\vawaitsLevel\"T\n" +
 	"\rLocateRequest\x12/\n" +
 	"\bposition\x18\x01 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\"\xbe\x01\n" +
@@ -2290,11 +2318,14 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\ffirst_values\x18\x02 \x03(\v2&.areamesh.v1.GameType.FirstValuesEntryR\vfirstValues\x1a>\n" +
 	"\x10FirstValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"%\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"D\n" +
 	"\vPartRequest\x12\x16\n" +
-	"\x06offset\x18\x01 \x01(\x04R\x06offset\"\x1a\n" +
+	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x1d\n" +
+	"\n" +
+	"level_file\x18\x02 \x01(\fR\tlevelFile\"B\n" +
 	"\x04Part\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\fR\x04textB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"\x04text\x18\x01 \x01(\fR\x04text\x12&\n" +
+	"\x0flevel_file_size\x18\x02 \x01(\x04R\rlevelFileSizeB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_console_proto_rawDescOnce sync.Once

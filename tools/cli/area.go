@@ -142,22 +142,23 @@ func areaEntities(ctx context.Context, client console.Client, args []string) (fo
 }
 
 type areaReport struct {
-	ID         string  `json:"id"`
-	Name       string  `json:"name"`
-	Room       string  `json:"room"`
-	Host       string  `json:"host"`
-	Online     bool    `json:"online"`
-	Players    uint32  `json:"players"`
-	MaxPlayers uint32  `json:"max_players"`
-	Entities   uint32  `json:"entities"`
-	Load       float64 `json:"load"`
-	TickMeanMs float64 `json:"tick_mean_ms"`
-	TickPeakMs float64 `json:"tick_peak_ms"`
-	HeldBack   string  `json:"held_back,omitempty"`
+	ID          string  `json:"id"`
+	Name        string  `json:"name"`
+	Room        string  `json:"room"`
+	Host        string  `json:"host"`
+	Online      bool    `json:"online"`
+	Players     uint32  `json:"players"`
+	MaxPlayers  uint32  `json:"max_players"`
+	Entities    uint32  `json:"entities"`
+	Load        float64 `json:"load"`
+	TickMeanMs  float64 `json:"tick_mean_ms"`
+	TickPeakMs  float64 `json:"tick_peak_ms"`
+	HeldBack    string  `json:"held_back,omitempty"`
+	AwaitsLevel bool    `json:"awaits_level,omitempty"`
 }
 
 func describeArea(a *schemas.AreaInfo) areaReport {
-	return areaReport{a.Id, a.Name, a.Room, a.Host, a.Online, a.Players, a.MaxPlayers, a.Entities, a.Load, a.TickMeanMs, a.TickPeakMs, a.HeldBack}
+	return areaReport{a.Id, a.Name, a.Room, a.Host, a.Online, a.Players, a.MaxPlayers, a.Entities, a.Load, a.TickMeanMs, a.TickPeakMs, a.HeldBack, a.AwaitsLevel}
 }
 
 func worldAreas(ctx context.Context, client console.Client, _ []string) (findings, error) {
@@ -180,8 +181,12 @@ func describeAreas(areas ...*schemas.AreaInfo) (list []areaReport, found finding
 
 func stateOf(a *schemas.AreaInfo) string {
 	switch {
+	case a.Online && a.AwaitsLevel:
+		return "online, old level"
 	case a.Online:
 		return "online"
+	case a.AwaitsLevel:
+		return "awaits level"
 	case a.HeldBack != "":
 		return "held back"
 	}

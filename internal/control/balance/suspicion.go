@@ -119,7 +119,8 @@ func (q *inquest) judge(area *pb.MapArea, load *pb.AreaLoad) *pb.Suspicion {
 	if ranFor < streakGap {
 		after.Streak = before.Streak + 1
 	}
-	wasLoading := load != nil && !load.Running
+	// An area that waits for its level has not been touched yet, however long that takes.
+	wasLoading := load != nil && !load.Running && !load.AwaitsLevel
 	var blamed, proven bool
 	switch {
 	case q.named != "":

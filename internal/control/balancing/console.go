@@ -134,6 +134,7 @@ func (s *Service) describer() func(*pb.RoomMap, *pb.MapArea) *schemas.AreaInfo {
 			Id: area.Id, Name: area.Name, Room: room.Room, Host: area.Host, MaxPlayers: area.MaxPlayers, Box: area.Box,
 			Online: load.GetRunning(), Players: load.GetPlayers(), Entities: load.GetEntities(), Load: load.GetLoad(),
 			TickMeanMs: load.GetTickMeanMs(), TickPeakMs: load.GetTickPeakMs(), HeldBack: balance.WhyHeldBack(area, s.node.Clock.Now()),
+			AwaitsLevel: load.GetAwaitsLevel(),
 		}
 	}
 }

@@ -5078,8 +5078,10 @@ type AreaLoad struct {
 	TickMeanMs float64 `protobuf:"fixed64,10,opt,name=tick_mean_ms,json=tickMeanMs,proto3" json:"tick_mean_ms,omitempty"`
 	TickPeakMs float64 `protobuf:"fixed64,11,opt,name=tick_peak_ms,json=tickPeakMs,proto3" json:"tick_peak_ms,omitempty"`
 	// A shard's keyed entities.
-	Awake         uint32 `protobuf:"varint,130,opt,name=awake,proto3" json:"awake,omitempty"`
-	Resting       uint64 `protobuf:"varint,131,opt,name=resting,proto3" json:"resting,omitempty"`
+	Awake   uint32 `protobuf:"varint,130,opt,name=awake,proto3" json:"awake,omitempty"`
+	Resting uint64 `protobuf:"varint,131,opt,name=resting,proto3" json:"resting,omitempty"`
+	// Set while the host has yet to read the level that the area is to run on.
+	AwaitsLevel   bool `protobuf:"varint,12,opt,name=awaits_level,json=awaitsLevel,proto3" json:"awaits_level,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5203,6 +5205,13 @@ func (x *AreaLoad) GetResting() uint64 {
 		return x.Resting
 	}
 	return 0
+}
+
+func (x *AreaLoad) GetAwaitsLevel() bool {
+	if x != nil {
+		return x.AwaitsLevel
+	}
+	return false
 }
 
 var File_internal_model_pb_stored_proto protoreflect.FileDescriptor
@@ -5686,7 +5695,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01J\x04\b\a\x10\bR\x05areas\"\xeb\x02\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01J\x04\b\a\x10\bR\x05areas\"\x8e\x03\n" +
 	"\bAreaLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -5703,7 +5712,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\ftick_peak_ms\x18\v \x01(\x01R\n" +
 	"tickPeakMs\x12\x15\n" +
 	"\x05awake\x18\x82\x01 \x01(\rR\x05awake\x12\x19\n" +
-	"\aresting\x18\x83\x01 \x01(\x04R\arestingB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
+	"\aresting\x18\x83\x01 \x01(\x04R\aresting\x12!\n" +
+	"\fawaits_level\x18\f \x01(\bR\vawaitsLevelB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"
 
 var (
 	file_internal_model_pb_stored_proto_rawDescOnce sync.Once

@@ -271,7 +271,9 @@ type TapePiece struct {
 	Data []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
 	More bool   `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
 	// Set if a piece without an area is of a RoomMap, and not of a world file.
-	OfMap         bool `protobuf:"varint,7,opt,name=of_map,json=ofMap,proto3" json:"of_map,omitempty"`
+	OfMap bool `protobuf:"varint,7,opt,name=of_map,json=ofMap,proto3" json:"of_map,omitempty"`
+	// If set, the piece says only that the steps to come need the level with this digest. The recorder reads that from the store.
+	Level         []byte `protobuf:"bytes,8,opt,name=level,proto3" json:"level,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -353,6 +355,13 @@ func (x *TapePiece) GetOfMap() bool {
 		return x.OfMap
 	}
 	return false
+}
+
+func (x *TapePiece) GetLevel() []byte {
+	if x != nil {
+		return x.Level
+	}
+	return nil
 }
 
 type TapeSteps struct {
@@ -841,7 +850,7 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\tTapeLease\x12\x1a\n" +
 	"\brecorder\x18\x01 \x01(\tR\brecorder\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
-	"\x05ended\x18\x03 \x01(\bR\x05ended\"\xa6\x01\n" +
+	"\x05ended\x18\x03 \x01(\bR\x05ended\"\xbc\x01\n" +
 	"\tTapePiece\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04area\x18\x02 \x01(\tR\x04area\x12\x14\n" +
@@ -849,7 +858,8 @@ const file_internal_model_pb_tape_proto_rawDesc = "" +
 	"\x06number\x18\x04 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x12\n" +
 	"\x04more\x18\x06 \x01(\bR\x04more\x12\x15\n" +
-	"\x06of_map\x18\a \x01(\bR\x05ofMap\"A\n" +
+	"\x06of_map\x18\a \x01(\bR\x05ofMap\x12\x14\n" +
+	"\x05level\x18\b \x01(\fR\x05level\"A\n" +
 	"\tTapeSteps\x124\n" +
 	"\x05steps\x18\x01 \x03(\v2\x1e.areamesh.internal.v1.TapeStepR\x05steps\"\xd4\x06\n" +
 	"\bTapeStep\x127\n" +

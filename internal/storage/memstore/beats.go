@@ -51,7 +51,7 @@ func (b *Beats) overwrite(ctx context.Context, entry store.Entry) (uint64, error
 func New(after func(delay time.Duration, f func())) *store.Store {
 	log := &Log{}
 	return &store.Store{
-		Areas: &Bucket{}, Migrations: &Bucket{}, Rooms: &Bucket{}, Players: &Bucket{},
+		Areas: &Bucket{}, Migrations: &Bucket{}, Rooms: &Bucket{}, Players: &Bucket{}, Levels: &Bucket{},
 		Heartbeats: &Beats{After: after}, Journal: log, Shelf: &Shelf{Log: log, After: after},
 		Outbox: &Outbox{Instance: "memory", After: after},
 	}

@@ -44,7 +44,7 @@ func readFormat(name string, metadata map[string]string) (int, error) {
 func (s *Store) Formats() (lowest, highest int) { return s.lowestFormat, s.highestFormat }
 
 // Upgrade raises a world to this release's format. No value has to change, since format 2 only adds
-// fields and the outbox stream. It may be cut short and repeated, and several processes may call it at once.
+// fields and two streams. It may be cut short and repeated, and several processes may call it at once.
 //
 // Processes of format 1 drop fields that they do not know, and look at the format only when they start.
 // checkStopped must therefore fail if one is running.
@@ -60,9 +60,11 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 		if running != nil {
 			return running
 		}
-		// A world without this stream is whole only while a bucket has format 1.
-		if err := s.addOutbox(ctx); err != nil {
-			return err
+		// A world without these streams is whole only while a bucket has format 1.
+		for _, added := range []role{outboxRole, levelsRole} {
+			if err := s.addStream(ctx, s.specOf(added)); err != nil {
+				return err
+			}
 		}
 		for _, p := range specs {
 			if err := p.reconfigure(ctx, p.raiseFormat); err != nil {
@@ -73,9 +75,8 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 	return s.bind(ctx)
 }
 
-// addOutbox creates the outbox stream if there is none, with as many copies as the journal has.
-func (s *Store) addOutbox(ctx context.Context) error {
-	p := s.specOf(outboxRole)
+// addStream creates a stream if it is not there, with as many copies as the journal has.
+func (s *Store) addStream(ctx context.Context, p streamSpec) error {
 	if _, err := p.info(ctx); !errors.Is(err, store.ErrNotProvisioned) {
 		return err
 	}

@@ -26,15 +26,19 @@ type streamSpec struct {
 	role         role
 }
 
-// role picks out the streams whose messages expire. A world can lose these, and still be whole.
+// role picks out the streams that may be made again in a world that is in use. Their messages expire,
+// or come back when the world file is applied again.
 type role int
 
 const (
 	stateRole role = iota
 	heartbeatsRole
-	// Format 1 has no stream in this role.
 	outboxRole
+	levelsRole
 )
+
+// isInFormat1 reports whether a world of release 0.1 has streams in the role.
+func (r role) isInFormat1() bool { return r != outboxRole && r != levelsRole }
 
 // specOf returns the one stream in a role other than stateRole.
 func (s *Store) specOf(wanted role) streamSpec {
@@ -90,6 +94,8 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 		},
 		clock: &journal.stream,
 	}
+	s.Levels = addBucket("levels", 0)
+	specs[len(specs)-1].role = levelsRole
 	specs = append(specs, outboxSpec(outbox))
 	// The shelf needs these settings. Format 1 had no shelf, so Upgrade adds them.
 	s.specs = append(specs, streamSpec{stream: &journal.stream, config: jetstream.StreamConfig{AllowMsgTTL: true, AllowRollup: true}, setByUpgrade: true})

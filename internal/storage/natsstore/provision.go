@@ -41,7 +41,8 @@ func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (
 			return err
 		}
 		for _, p := range found.missing {
-			// Two streams may be made again in a world that is in use: heartbeats expire anyway, and readers can tell a new outbox stream by their cursors.
+			// Three streams may be made again in a world that is in use: heartbeats expire anyway, readers can tell
+			// a new outbox stream by their cursors, and an area waits for a level that is missing.
 			if found.inUse && p.role == stateRole {
 				// It may have been made since the survey began, by the process that is using the world.
 				if _, err := p.info(ctx); err != nil {

@@ -53,7 +53,7 @@ func (s *Store) RepairSettings(ctx context.Context) error {
 			config.AllowRollup = config.AllowRollup || p.config.AllowRollup
 			config.AllowDirect = true
 		})
-		// A world of format 1 has no outbox stream yet.
+		// A world of format 1 lacks the later streams.
 		if err != nil && !errors.Is(err, store.ErrNotProvisioned) {
 			return fmt.Errorf("%w; NATS has not put that right, which takes 2.12 or later: %w", s.lacking, err)
 		}

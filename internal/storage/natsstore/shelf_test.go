@@ -74,11 +74,11 @@ func testShelf(t *testing.T, w world) {
 	})
 }
 
-func TestAnUpgradeGivesAWorldItsShelfAndItsOutbox(t *testing.T) {
+func TestAnUpgradeGivesAWorldItsShelfItsOutboxAndItsLevels(t *testing.T) {
 	t.Parallel()
 	ctx, conn := t.Context(), natstest.Connect(t, natstest.Single(t))
 	for _, p := range get(layout(conn, "w")).specs {
-		if p.role == outboxRole {
+		if !p.role.isInFormat1() {
 			continue
 		}
 		p.config.Metadata = map[string]string{formatKey: "1"}
@@ -97,4 +97,5 @@ func TestAnUpgradeGivesAWorldItsShelfAndItsOutbox(t *testing.T) {
 	want(t, s.CheckSettings(), nil)
 	get(s.Shelf.Swap(ctx, "jar.a", []byte("jar"), get(s.Shelf.Swap(ctx, "jar.a", nil, 0))))
 	want(t, get(Open(ctx, conn, "w")).Outbox.Append(ctx, "sales", []byte("jar")), nil)
+	get(s.Levels.Swap(ctx, "tile.0", []byte("tile"), 0))
 }

@@ -74,7 +74,7 @@ func (s *Store) survey(ctx context.Context) (surveyResult, error) {
 	for _, p := range s.specs {
 		format, info, err := p.check(ctx)
 		switch {
-		case errors.Is(err, store.ErrNotProvisioned) && p.role == outboxRole && slices.Contains(found.formats, 1):
+		case errors.Is(err, store.ErrNotProvisioned) && !p.role.isInFormat1() && slices.Contains(found.formats, 1):
 			// Upgrade makes it.
 		case errors.Is(err, store.ErrNotProvisioned):
 			found.missing = append(found.missing, p)

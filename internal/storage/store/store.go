@@ -172,4 +172,6 @@ type Store struct {
 	Journal                           Log
 	Shelf                             Shelf
 	Outbox                            Outbox
+	// Levels holds the files of levels, as package levelstore lays them out.
+	Levels Bucket
 }

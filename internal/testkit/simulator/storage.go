@@ -24,6 +24,7 @@ const (
 	Journal    Stream = "journal"
 	Shelf      Stream = "shelf"
 	Outbox     Stream = "outbox"
+	Levels     Stream = "levels"
 )
 
 // Operation is what a request asks of a stream.
@@ -93,7 +94,7 @@ func newStorage(w *World) *Storage {
 		Direct: w.cluster.Store, Timeout: 2 * time.Second, TombstoneLife: map[Stream]time.Duration{},
 		world: w, histories: map[Stream]history{},
 	}
-	for _, stream := range []Stream{Areas, Migrations, Rooms, Players, Heartbeats, Shelf} {
+	for _, stream := range []Stream{Areas, Migrations, Rooms, Players, Heartbeats, Shelf, Levels} {
 		s.TombstoneLife[stream] = time.Minute
 		s.histories[stream] = history{}
 	}
@@ -112,6 +113,7 @@ func (s *Storage) seenBy(p *Process) *store.Store {
 		Migrations: remote(Migrations, s.Direct.Migrations),
 		Rooms:      remote(Rooms, s.Direct.Rooms),
 		Players:    remote(Players, s.Direct.Players),
+		Levels:     remote(Levels, s.Direct.Levels),
 		Heartbeats: beats{bucket: remote(Heartbeats, heartbeats), data: heartbeats},
 		Journal:    &journalLog{storage: s, by: p, data: s.Direct.Journal},
 		Shelf:      &remoteShelf{storage: s, by: p, data: s.Direct.Shelf},
