@@ -6,6 +6,7 @@
 package gametest
 
 import (
+	"io/fs"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -27,8 +28,11 @@ type T interface {
 
 // Options describes the world to run. The zero value is one flat area, 1 km across.
 type Options struct {
-	// World is the text of a world file. Its scripts must be inline.
+	// World is the text of a world file. Without Files its scripts must be inline, and it can have no level.
 	World []byte
+	// Files holds the scripts and levels that the world file names, as [os.DirFS] of its folder or an [embed.FS] does.
+	// If World is empty, the world file is world.yaml in Files. Apply and Deploy read these files again.
+	Files fs.FS
 	// Scene is where players start, by default the file's start. It runs as a normal scene.
 	Scene string
 	// Cut replaces that scene's areas: 1 gives "whole"; 2, cut at x = 0, "west" and "east"; 4, cut at
@@ -50,8 +54,15 @@ type World struct {
 // New starts a world of the game, which ends with the test.
 func New(t T, g *game.Game, options Options) *World {
 	t.Helper()
+	if len(options.World) == 0 && options.Files != nil {
+		text, err := fs.ReadFile(options.Files, "world.yaml")
+		if err != nil {
+			t.Fatalf("gametest: %v", err)
+		}
+		options.World = text
+	}
 	running, err := lockstep.New(lockstep.Config{
-		Game: entity.RulesOf(g), World: options.World, Scene: options.Scene, Cut: options.Cut, SlowDelivery: options.SlowDelivery,
+		Game: entity.RulesOf(g), World: options.World, Folder: options.Files, Scene: options.Scene, Cut: options.Cut, SlowDelivery: options.SlowDelivery,
 	})
 	w := &World{t: t, lockstep: running}
 	w.must(err)

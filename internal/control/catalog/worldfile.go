@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"google.golang.org/protobuf/proto"
@@ -20,6 +21,9 @@ const (
 	worldKey   = "world"
 	chunkBytes = 512 << 10
 )
+
+// LevelGrace is how long a replaced level stays stored and served, for the hosts, clients and backups that are still reading it.
+const LevelGrace = 10 * time.Minute
 
 func chunkKey(digest uint64, index int) string { return fmt.Sprintf("text.%x.%d", digest, index) }
 
@@ -52,6 +56,16 @@ func ReadWorld(ctx context.Context, rooms store.Bucket) (StoredWorld, error) {
 	}
 	stored.World, err = worldfile.Parse("the stored world file", text)
 	return stored, err
+}
+
+// ReadDigest returns the [Digest] of the world file in force, which costs less than reading that.
+func ReadDigest(ctx context.Context, rooms store.Bucket) (uint64, error) {
+	entry, err := rooms.Get(ctx, worldKey)
+	if err != nil {
+		return 0, fmt.Errorf("the world file: %w", err)
+	}
+	header, err := Decode[pb.WorldFile](entry)
+	return header.Digest, err
 }
 
 // Digest identifies a world file's contents.

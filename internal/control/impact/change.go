@@ -89,6 +89,7 @@ func losesSpace(was, now *worldfile.Scene) bool {
 	})
 }
 
-func sameGeometry(was, now *worldfile.Scene) bool {
+// SameGeometry reports whether movement is the same in two versions of a scene.
+func SameGeometry(was, now *worldfile.Scene) bool {
 	return proto.Equal(was.Geometry(), now.Geometry())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/scenery"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -56,7 +57,8 @@ type foundEntity struct {
 }
 
 // NewSurvey starts the survey of a change that has passed Check. types are those of the game with the next file.
-func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes) *Survey {
+// levels holds the old and the new levels of the scenes whose geometry changes.
+func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes, levels scenery.Levels) *Survey {
 	s := &Survey{
 		old: old, next: next, types: types, everywhere: losesContent(old, next, types),
 		shrunk: map[string]bool{}, newGeometry: map[string]geometries{}, seen: map[uint64]foundEntity{},
@@ -66,8 +68,8 @@ func NewSurvey(old, next *worldfile.World, types *schemas.GameTypes) *Survey {
 		if now == nil || losesSpace(was, now) {
 			s.shrunk[name] = true
 		}
-		if now != nil && !sameGeometry(was, now) {
-			s.newGeometry[name] = geometries{geo.Geometry(was.Geometry()), geo.Geometry(now.Geometry())}
+		if now != nil && !SameGeometry(was, now) {
+			s.newGeometry[name] = geometries{levels.Geometry(was), levels.Geometry(now)}
 		}
 	}
 	return s

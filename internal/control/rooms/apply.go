@@ -28,6 +28,8 @@ type intent struct {
 	dryRun, force bool
 	// try, if set, stands in for a host.
 	try func(*worldfile.World) (*schemas.GameTypes, error)
+	// offer is the request that brought the file, if any. Its sender has the files of the levels.
+	offer *schemas.WorldFile
 }
 
 // serveApply works on one file at a time, until ctx ends. A large one takes longer than other requests may.
@@ -38,13 +40,15 @@ func (s *Service) serveApply(ctx context.Context) error {
 				return nil, refusal.New(refusal.Busy, "another world file is being applied")
 			}
 			defer s.applying.Release()
-			ctx, cancel := task.WithTimeout(ctx, bus.FileTimeout)
+			fetching, cancel := task.WithTimeout(ctx, bus.FileTimeout)
 			defer cancel()
-			file, err := bus.FetchFile(ctx, s.node.Bus, s.node.Subjects, offer)
+			file, err := bus.FetchFile(fetching, s.node.Bus, s.node.Subjects, offer)
 			if err != nil {
 				return nil, err
 			}
-			want := intent{source: catalog.Applied, by: "world apply", dryRun: dryRun, force: offer.Force}
+			ctx, cancel := task.WithTimeout(ctx, bus.TimeoutFor(file))
+			defer cancel()
+			want := intent{source: catalog.Applied, by: "world apply", dryRun: dryRun, force: offer.Force, offer: offer}
 			if offer.AsStart {
 				want.source = catalog.Named
 			}
@@ -71,7 +75,7 @@ func (s *Service) apply(ctx context.Context, file *worldfile.World, want intent)
 	if catalog.Digest(file) != stored.Header.Digest {
 		report, err = s.replace(ctx, stored, file, want)
 	} else if !want.dryRun {
-		err = s.noteSource(ctx, stored, want.source)
+		err = s.renew(ctx, stored, file, want)
 	}
 	if err != nil || want.dryRun {
 		return report, err
@@ -82,10 +86,13 @@ func (s *Service) apply(ctx context.Context, file *worldfile.World, want intent)
 	return report, nil
 }
 
-// noteSource records that the file in force has come again, from a source that later starts must respect.
-func (s *Service) noteSource(ctx context.Context, stored catalog.StoredWorld, from catalog.Source) error {
-	header := stored.HeaderFor(stored.World, from)
-	if from == catalog.BuiltIn || proto.Equal(header, stored.Header) {
+// renew deals with the file in force when it comes again. It repairs its levels, and records a source that later starts must respect.
+func (s *Service) renew(ctx context.Context, stored catalog.StoredWorld, file *worldfile.World, want intent) error {
+	if err := s.completeLevels(ctx, stored, file, want); err != nil {
+		return err
+	}
+	header := stored.HeaderFor(stored.World, want.source)
+	if want.source == catalog.BuiltIn || proto.Equal(header, stored.Header) {
 		return nil
 	}
 	return catalog.WriteHeader(ctx, s.node.Store.Rooms, header, stored)
@@ -93,11 +100,18 @@ func (s *Service) noteSource(ctx context.Context, stored catalog.StoredWorld, fr
 
 // replace is the one way in which a world's file changes.
 func (s *Service) replace(ctx context.Context, stored catalog.StoredWorld, file *worldfile.World, want intent) (*schemas.Applied, error) {
-	report, err := s.examine(ctx, stored.World, file, want)
+	upload, err := s.gatherLevels(ctx, file, want)
+	if err != nil {
+		return nil, err
+	}
+	report, err := s.examine(ctx, stored.World, file, upload, want)
 	if err != nil || want.dryRun {
 		return report, err
 	}
 	if err := impact.Refusal(report); err != nil && !want.force {
+		return nil, err
+	}
+	if err := s.storeLevels(ctx, stored, upload); err != nil {
 		return nil, err
 	}
 	err = catalog.WriteWorld(ctx, s.node.Store.Rooms, file, stored.HeaderFor(file, want.source), stored)
@@ -113,7 +127,7 @@ func (s *Service) replace(ctx context.Context, stored catalog.StoredWorld, file 
 }
 
 // examine runs every check on a change, and says what it would do to the entities that exist.
-func (s *Service) examine(ctx context.Context, old, file *worldfile.World, want intent) (*schemas.Applied, error) {
+func (s *Service) examine(ctx context.Context, old, file *worldfile.World, upload *levelUpload, want intent) (*schemas.Applied, error) {
 	if err := errors.Join(impact.Check(old, file), s.config.CheckScripts(file)); err != nil {
 		return nil, refusal.New(refusal.Invalid, "%v", err)
 	}
@@ -127,7 +141,11 @@ func (s *Service) examine(ctx context.Context, old, file *worldfile.World, want 
 	if err != nil {
 		return nil, err
 	}
-	survey := impact.NewSurvey(old, file, types)
+	levels, err := s.loadChangedLevels(ctx, old, file, upload)
+	if err != nil {
+		return nil, err
+	}
+	survey := impact.NewSurvey(old, file, types, levels)
 	if err := survey.AddFromStore(ctx, s.node.Store); err != nil {
 		return nil, refusal.New(refusal.Unavailable, "nothing was changed, since what the file would remove or displace is not known: %v", err)
 	}
@@ -168,7 +186,7 @@ func (s *Service) tryWithGame(ctx context.Context, file *worldfile.World, want i
 	if want.try != nil {
 		return want.try(file)
 	}
-	offer, withdraw, err := bus.OfferFile(ctx, s.node.Bus, s.node.Subjects, file.JSON())
+	offer, withdraw, err := bus.OfferFile(ctx, s.node.Bus, s.node.Subjects, file)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/loads"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/node"
+	"github.com/areamesh/areamesh/internal/storage/levelstore"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -65,6 +66,7 @@ type Service struct {
 	chores    *chores
 	kept      *keptIndex
 	quota     quota
+	sweeper   levelSweeper
 	// applying is held while a world file is fetched, checked and put in force.
 	applying task.Lock
 	// matching holds a *task.Lock for each scene, which a journey takes while it looks for any open room.
@@ -80,6 +82,7 @@ type Service struct {
 func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err error) {
 	s := &Service{node: n, config: config}
 	s.core = Core{Ports: ports{s}, Areas: n.Store.Areas, Journal: n.Store.Journal, MayOpen: s.mayOpen, MayKeep: s.mayKeep}
+	s.sweeper.inventory = levelstore.NewInventory(n.Store.Levels)
 	s.ids, err = catalog.NewIDs(ctx, n)
 	if err != nil {
 		return nil, err
@@ -114,6 +117,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Service, err er
 	n.Every(time.Second, s.reopenCondemned)
 	n.Every(cmp.Or(config.SweepInterval, time.Minute), s.sweepJournals)
 	n.Every(time.Minute, s.quota.reset)
+	n.Go(s.keepSweepingLevels)
 	return s, nil
 }
 

@@ -37,10 +37,10 @@ func (s *Service) startWith(ctx context.Context, file *worldfile.World, want int
 	}
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		err = catalog.WriteWorld(ctx, s.node.Store.Rooms, file, stored.HeaderFor(file, want.source), stored)
+		err = s.storeFirst(ctx, stored, file, want)
 	case err != nil:
 	case catalog.Digest(file) == stored.Header.Digest:
-		err = s.noteSource(ctx, stored, want.source)
+		err = s.renewAtStart(ctx, stored, file, want)
 	default:
 		return s.startWithAnother(ctx, stored, file, want)
 	}
@@ -48,6 +48,27 @@ func (s *Service) startWith(ctx context.Context, file *worldfile.World, want int
 		return err
 	}
 	return s.followFile(ctx, file)
+}
+
+// storeFirst gives a new world its levels, and then its file.
+func (s *Service) storeFirst(ctx context.Context, none catalog.StoredWorld, file *worldfile.World, want intent) error {
+	err := s.completeLevels(ctx, none, file, want)
+	if refusal.Code(err) == refusal.Invalid {
+		return node.Fatal(err)
+	} else if err != nil {
+		return err
+	}
+	return catalog.WriteWorld(ctx, s.node.Store.Rooms, file, none.HeaderFor(file, want.source), none)
+}
+
+// renewAtStart lets the service start even if it cannot repair a level, since only a running one can be given a better file.
+func (s *Service) renewAtStart(ctx context.Context, stored catalog.StoredWorld, file *worldfile.World, want intent) error {
+	err := s.renew(ctx, stored, file, want)
+	if code := refusal.Code(err); code == refusal.Invalid || code == refusal.StorageFull {
+		s.node.Log.Error("a level in force is not stored whole, so its areas wait", "reason", err)
+		return nil
+	}
+	return err
 }
 
 // startWithAnother deals with a start whose file is not the one in force.
@@ -101,7 +122,7 @@ func whyKeep(stored catalog.StoredWorld, file *worldfile.World, want intent) str
 
 // replaceAtStart puts a start's file in force as an apply would. It returns an error only if another try may do better.
 func (s *Service) replaceAtStart(ctx context.Context, file *worldfile.World, want intent) error {
-	ctx, cancel := task.WithTimeout(ctx, bus.FileTimeout)
+	ctx, cancel := task.WithTimeout(ctx, bus.TimeoutFor(file))
 	defer cancel()
 	stored, err := catalog.ReadWorld(ctx, s.node.Store.Rooms)
 	if err != nil {

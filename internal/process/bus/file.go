@@ -25,16 +25,23 @@ const (
 
 func (s Subjects) upload(id string) string { return s.Console("upload." + id) }
 
-// OfferFile returns the request for a file's text, and serves the rest of it until withdraw is called.
-func OfferFile(ctx context.Context, b Bus, subjects Subjects, text []byte) (file *schemas.WorldFile, withdraw func(), err error) {
-	part := func(offset uint64) []byte {
-		rest := text[min(offset, uint64(len(text))):]
-		return rest[:min(len(rest), partBytes)]
-	}
-	file = &schemas.WorldFile{Text: part(0), Size: uint64(len(text)), Upload: task.Secret(ctx)}
+func partAt(data []byte, offset uint64) []byte {
+	rest := data[min(offset, uint64(len(data))):]
+	return rest[:min(len(rest), partBytes)]
+}
+
+// OfferFile returns the request for a world file. It serves the rest of its text, and the files of its levels, until withdraw is called.
+func OfferFile(ctx context.Context, b Bus, subjects Subjects, w *worldfile.World) (file *schemas.WorldFile, withdraw func(), err error) {
+	text := w.JSON()
+	file = &schemas.WorldFile{Text: partAt(text, 0), Size: uint64(len(text)), Upload: task.Secret(ctx)}
 	withdraw, err = b.Subscribe(subjects.upload(file.Upload), "", func(msg Message) {
-		if request := new(schemas.PartRequest); proto.Unmarshal(msg.Data, request) == nil {
-			Publish(b, msg.Reply, &schemas.Part{Text: part(request.Offset)})
+		request := &schemas.PartRequest{}
+		switch {
+		case proto.Unmarshal(msg.Data, request) != nil:
+		case len(request.LevelFile) > 0:
+			Publish(b, msg.Reply, levelPart(w.LevelFiles, request))
+		default:
+			Publish(b, msg.Reply, &schemas.Part{Text: partAt(text, request.Offset)})
 		}
 	})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/scenery"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
@@ -23,6 +24,8 @@ const maxManifestBytes = 512 << 10
 type Build struct {
 	File  *worldfile.World
 	Rules *entity.Rules
+	// Levels is for a [Manual] host. Any other reads its levels from the store.
+	Levels scenery.Levels
 
 	// rulesFile is where Rules come from. That is an earlier file while File does not fit the game.
 	rulesFile *worldfile.World
@@ -61,7 +64,7 @@ func Try(game *entity.Rules, file *worldfile.World) (*schemas.GameTypes, error) 
 	return impact.Types(build.Rules), nil
 }
 
-// Setting returns what a scene's areas share, or the zero value if the file has no such scene.
+// Setting returns what a scene's areas share but for its level, or the zero value if the file has no such scene.
 func (b *Build) Setting(name string) area.Setting {
 	scene := area.SceneOf(b.File, name)
 	if scene == nil || b.settings[name].Scene != nil {

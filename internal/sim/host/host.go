@@ -21,6 +21,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -100,6 +101,9 @@ type Host struct {
 	shards *pb.Shards
 	// scenes holds each scene's latest setting. A scene that has left the world file keeps it, for its rooms to close under.
 	scenes map[string]area.Setting
+	// levels holds those that its areas run on or wait for. keepsLevels is set in a [Manual] host, which could not read one again.
+	levels      map[level.Digest]*heldLevel
+	keepsLevels bool
 
 	// rooms holds every area that the maps give this host, by room.
 	rooms map[string][]*hostedArea
@@ -216,6 +220,7 @@ func newHost(n *node.Node, config Config) *Host {
 		loop:       task.NewLoop(n.Life()),
 		load:       area.Load,
 		scenes:     map[string]area.Setting{},
+		levels:     map[level.Digest]*heldLevel{},
 		rooms:      map[string][]*hostedArea{},
 		inbox:      config.Bulk.NewInbox(inboxSize),
 		inputInbox: config.Bulk.NewInbox(inboxSize),

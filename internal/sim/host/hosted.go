@@ -25,7 +25,7 @@ const stallLogEvery = 10 * time.Second
 type stage int
 
 const (
-	// stageRestoring lasts while the journal is read and decoded.
+	// stageRestoring lasts while the area waits for its level, and then while the journal is read and decoded.
 	stageRestoring stage = iota
 	stageRunning
 	// stageLeaving lasts while the area writes its last entry, before it goes to its next host.
@@ -49,6 +49,9 @@ type hostedArea struct {
 	// life ends when the host lets the area go.
 	life context.Context
 	end  context.CancelFunc
+
+	// level is the one that the area runs on, and awaitedLevel the one that it is to run on, once the host has that. Either may be nil.
+	level, awaitedLevel *heldLevel
 
 	writer *journal.Writer
 	// tape is nil unless the area is recorded.
@@ -116,14 +119,22 @@ func (h *Host) takeOver(index *geo.Index, placed *pb.MapArea) *hostedArea {
 	a := &hostedArea{host: h, id: placed.Id, room: m.Room, epoch: placed.Epoch, watchedAs: placed, deciding: map[string]bool{}}
 	a.reopened = placed.ReopenedEpoch == placed.Epoch
 	a.life, a.end = task.WithCancel(h.Life())
-	a.awaitBans = h.confirmBans(a.epoch)
-	config := area.Config{
-		ID: a.id, Epoch: a.epoch, Map: m, Index: index, Setting: h.settingOf(m),
-		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch, Pace: h.pace(),
-	}
 	h.reportChange(a)
-	h.restoreInTurn(a, config)
+	h.restoreIfLevelIsThere(a, index)
 	return a
+}
+
+// restoreIfLevelIsThere otherwise leaves the area waiting, with its journal untouched.
+func (h *Host) restoreIfLevelIsThere(a *hostedArea, index *geo.Index) {
+	setting, ready := h.settingFor(a, h.settingOf(index.Map()))
+	if !ready {
+		return
+	}
+	a.awaitBans = h.confirmBans(a.epoch)
+	h.restoreInTurn(a, area.Config{
+		ID: a.id, Epoch: a.epoch, Map: index.Map(), Index: index, Setting: setting,
+		GraceSeconds: h.config.Grace.Seconds(), NewID: h.config.NewID, Watch: h.config.Watch, Pace: h.pace(),
+	})
 }
 
 func (h *Host) restoreAndStart(a *hostedArea, config area.Config, queue *restoreQueue) {
@@ -229,6 +240,10 @@ func (h *Host) stop(a *hostedArea) {
 	a.tape.End()
 	h.disconnect(a)
 	a.stage = stageStopped
+	h.releaseLevel(a.level)
+	h.releaseLevel(a.awaitedLevel)
+	a.level = nil
+	a.awaitedLevel = nil
 	h.reportChange(a)
 	if a.searchEntry != nil {
 		h.reporter.Remove(a.searchEntry, h.Loads().Version(), h.Clock.Uptime())

@@ -167,10 +167,11 @@ func (a *hostedArea) isResting() bool { return a.asleep && a.meter.load < restin
 
 func (a *hostedArea) describeLoad() *pb.AreaLoad {
 	if a.stage == stageRestoring {
-		return &pb.AreaLoad{Id: a.id, Epoch: a.epoch}
+		return &pb.AreaLoad{Id: a.id, Epoch: a.epoch, AwaitsLevel: a.awaitedLevel != nil}
 	}
 	players, entities := a.Population()
 	load := &pb.AreaLoad{Id: a.id, Epoch: a.epoch, Running: true, Room: a.Room(), Players: uint32(players), Entities: uint32(entities)}
+	load.AwaitsLevel = a.awaitedLevel != nil
 	load.Arrived, load.Departed = a.Traffic()
 	load.Awake, load.Resting = a.CountKeyed()
 	if !a.isResting() {

@@ -20,6 +20,8 @@ func StartManual(ctx context.Context, n *node.Node, config Config, build *Build)
 	h := newHost(n, config)
 	h.build = build
 	h.sharing.off = true
+	h.keepsLevels = true
+	Manual{h}.takeLevels(build)
 	if err := h.serveAreas(ctx); err != nil {
 		return Manual{}, err
 	}
@@ -33,7 +35,18 @@ func StartManual(ctx context.Context, n *node.Node, config Config, build *Build)
 }
 
 // Adopt puts another build in force.
-func (m Manual) Adopt(build *Build) { m.adopt(build) }
+func (m Manual) Adopt(build *Build) {
+	m.takeLevels(build)
+	m.adopt(build)
+}
+
+func (m Manual) takeLevels(build *Build) {
+	for digest, loaded := range build.Levels {
+		if m.levels[digest] == nil {
+			m.holdLevel(digest).loaded = loaded
+		}
+	}
+}
 
 // Simulate delivers the bulk traffic, and brings every area to the present. Nothing goes out until Publish.
 func (m Manual) Simulate() {

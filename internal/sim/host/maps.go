@@ -83,6 +83,8 @@ func (h *Host) followMap(room string) {
 		isKept[a.id] = true
 		if a.stage == stageRunning {
 			h.bringUpToDate(a, index)
+		} else if a.stage == stageRestoring && a.awaitedLevel != nil {
+			h.restoreIfLevelIsThere(a, index)
 		}
 	}
 	for _, placed := range m.GetAreas() {
@@ -108,7 +110,8 @@ func (h *Host) bringUpToDate(a *hostedArea, index *geo.Index) {
 	}
 	h.giveBans(a)
 	h.giveShards(a)
-	if setting := h.settingOf(index.Map()); setting != a.Setting {
+	// Until a new level is there the area keeps its rules too, since the new ones may spawn things on floors that it lacks.
+	if setting, ready := h.settingFor(a, h.settingOf(index.Map())); ready && setting != a.Setting {
 		h.wake(a)
 		a.step(area.Change(setting))
 	}
@@ -118,13 +121,15 @@ func (h *Host) bringUpToDate(a *hostedArea, index *geo.Index) {
 	}
 }
 
-// settingOf returns what the areas of a room's scene share. Its Scene is nil if the world file has yet to arrive.
+// settingOf returns what the areas of a room's scene share, but for its level. Its Scene is nil if the world file has yet to arrive.
 func (h *Host) settingOf(room *pb.RoomMap) area.Setting {
 	setting := h.build.Setting(room.Scene)
-	if setting.Scene == nil {
+	isRemoved := setting.Scene == nil
+	if isRemoved {
 		setting = h.scenes[room.Scene]
 	}
-	if setting.Scene == nil && room.Closing {
+	// The level of a removed scene may have left the store.
+	if isRemoved && room.Closing && (setting.Scene == nil || !h.hasLevelOf(setting)) {
 		standIn, err := area.StandIn(room.Scene)
 		if err != nil {
 			h.Log.Error("the room of a removed scene cannot be run", "room", room.Room, "error", err)

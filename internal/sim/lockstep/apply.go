@@ -3,6 +3,8 @@ package lockstep
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"maps"
 
 	"github.com/areamesh/areamesh/internal/control/impact"
 	"github.com/areamesh/areamesh/internal/control/mapedit"
@@ -11,7 +13,9 @@ import (
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/model/scenery"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/internal/sim/host"
 )
@@ -19,11 +23,12 @@ import (
 const flatWorld = `{"version": 1, "name": "test", "start": "main", "scenes": {"main": {"spawn_points": [[0, 0, 0]]}}}`
 
 // compile makes start, or else the file's own start, a normal scene in which players begin.
-func compile(game *entity.Rules, text []byte, start string) (*host.Build, error) {
+// folder holds the files that it names, and may be nil.
+func compile(game *entity.Rules, text []byte, folder fs.FS, start string) (*host.Build, error) {
 	if len(text) == 0 {
 		text = []byte(flatWorld)
 	}
-	file, err := worldfile.Parse("world.yaml", text)
+	file, err := worldfile.ParseIn(folder, "world.yaml", text)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +44,25 @@ func compile(game *entity.Rules, text []byte, start string) (*host.Build, error)
 		return nil, err
 	}
 	file.Scenes[file.Start].Kind = worldfile.Normal
-	return &host.Build{File: file, Rules: rules}, nil
+	levels := scenery.Levels{}
+	for _, name := range file.SceneNames() {
+		if err := levels.Add(file.Scenes[name], file.LevelFiles); err != nil {
+			return nil, err
+		}
+	}
+	return &host.Build{File: file, Rules: rules, Levels: levels}, nil
 }
 
 func (w *World) setBuild(build *host.Build) {
 	w.build = build
-	w.Setting = build.Setting(build.File.Start)
+	w.Setting = w.settingOf(build.File.Start)
+}
+
+// settingOf returns a scene's setting with its level in it.
+func (w *World) settingOf(scene string) area.Setting {
+	setting := w.build.Setting(scene)
+	setting.Geometry = w.build.Levels[setting.Scene.LevelDigest()].AddTo(setting.Geometry)
+	return setting
 }
 
 // adopt puts a build in force in the running areas, and in all that start later.
@@ -55,7 +73,7 @@ func (w *World) adopt(build *host.Build) {
 
 // prepare returns a world file that the running world can follow.
 func (w *World) prepare(game *entity.Rules, text []byte) (*host.Build, error) {
-	next, err := compile(game, text, w.Scene.Name)
+	next, err := compile(game, text, w.folder, w.Scene.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +118,9 @@ func (w *World) Deploy(game *entity.Rules, text []byte) error {
 }
 
 func (w *World) checkHarm(next *host.Build) error {
-	survey := impact.NewSurvey(w.build.File, next.File, impact.Types(next.Rules))
+	levels := maps.Clone(w.build.Levels)
+	maps.Copy(levels, next.Levels)
+	survey := impact.NewSurvey(w.build.File, next.File, impact.Types(next.Rules), levels)
 	for a := range w.host.Areas {
 		if a.IsShard() {
 			continue

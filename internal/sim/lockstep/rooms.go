@@ -162,7 +162,7 @@ func (w *World) RoomOf(id uint64) (string, area.Setting) {
 		return a.Map.Room, a.Setting
 	}
 	if room := w.stowedRoomOf(id); room != nil {
-		return room.Room, w.build.Setting(room.Scene)
+		return room.Room, w.settingOf(room.Scene)
 	}
 	return "", w.Setting
 }

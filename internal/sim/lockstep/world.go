@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"time"
 
@@ -37,6 +38,8 @@ type Config struct {
 	Game *entity.Rules
 	// World is a world file. Without one there is one flat scene.
 	World []byte
+	// Folder holds the scripts and levels that the world file names, and those of later ones. It may be nil.
+	Folder fs.FS
 	// Scene is where players start, by default the file's start. It runs as a normal scene.
 	Scene string
 	// Cut is 0 for the file's areas, or 1, 2 or 4 for that many, cut at x = 0 and then z = 0.
@@ -50,9 +53,10 @@ type World struct {
 	Faults Faults
 	area.Setting
 
-	game  *entity.Rules
-	cut   int
-	build *host.Build
+	game   *entity.Rules
+	cut    int
+	folder fs.FS
+	build  *host.Build
 
 	scheduler *virtual.Scheduler
 	cluster   *memnode.Cluster
@@ -95,11 +99,11 @@ type World struct {
 
 // New opens the normal scenes' rooms. The world must be closed.
 func New(config Config) (*World, error) {
-	build, err := compile(config.Game, config.World, config.Scene)
+	build, err := compile(config.Game, config.World, config.Folder, config.Scene)
 	if err != nil {
 		return nil, err
 	}
-	w := &World{game: config.Game, cut: config.Cut, slowDelivery: config.SlowDelivery, usedAreaIDs: map[string]bool{}}
+	w := &World{game: config.Game, cut: config.Cut, folder: config.Folder, slowDelivery: config.SlowDelivery, usedAreaIDs: map[string]bool{}}
 	w.follower = w.newFollower()
 	w.setBuild(build)
 	w.tick = uint64(w.Scene.TickRate)

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
@@ -42,6 +43,8 @@ type lease struct {
 	files map[*worldfile.World]uint64
 	// maps holds the latest that it has been sent, oldest first.
 	maps []sentMap
+	// level is the latest that it has been told of.
+	level level.Digest
 }
 
 // NewRecorders returns a list with no recorder in it.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -114,8 +115,9 @@ func (t *Tape) flush() {
 	t.pending.Steps = nil
 }
 
-// describe first sends a setting's world files to those who lack them.
+// describe first sends a setting's world files to those who lack them, and names its level.
 func (t *Tape) describe(setting area.Setting) *pb.TapeSetting {
+	t.nameLevel(setting.Scene.LevelDigest())
 	return &pb.TapeSetting{SceneFile: t.share(setting.SceneFile), RulesFile: t.share(setting.RulesFile)}
 }
 
@@ -129,4 +131,14 @@ func (t *Tape) share(file *worldfile.World) (digest uint64) {
 		digest = l.files[file]
 	}
 	return digest
+}
+
+// nameLevel leaves it to each recorder to read the level's files, which would hold the host's loop up.
+func (t *Tape) nameLevel(digest level.Digest) {
+	for _, l := range t.listeners {
+		if !digest.IsZero() && l.level != digest {
+			l.level = digest
+			t.recorders.publish(l.recorder, &pb.TapePiece{Version: Version, Level: digest[:]})
+		}
+	}
 }

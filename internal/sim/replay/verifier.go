@@ -7,8 +7,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/scenery"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/content"
@@ -28,13 +29,16 @@ type Verifier struct {
 	Gaps     []Gap
 	// Areas holds the ids of the areas that have a tape.
 	Areas map[string]bool
+	// LevelFiles must be given the files of a level before the first step that needs it.
+	LevelFiles level.Files
 
-	game  *entity.Rules
-	tapes map[tapeID]*playing
-	texts map[uint64][]byte
-	files map[uint64]*worldfile.World
-	rules map[uint64]*entity.Rules
-	maps  sharedMaps
+	game   *entity.Rules
+	tapes  map[tapeID]*playing
+	texts  map[uint64][]byte
+	files  map[uint64]*worldfile.World
+	rules  map[uint64]*entity.Rules
+	maps   sharedMaps
+	levels scenery.Levels
 }
 
 // Gap is where a message was lost. The rest of that epoch cannot be verified.
@@ -62,6 +66,7 @@ func NewVerifier(game *entity.Rules) *Verifier {
 	return &Verifier{
 		Areas: map[string]bool{}, game: game, tapes: map[tapeID]*playing{},
 		texts: map[uint64][]byte{}, files: map[uint64]*worldfile.World{}, rules: map[uint64]*entity.Rules{},
+		LevelFiles: level.Files{}, levels: scenery.Levels{},
 	}
 }
 
@@ -69,6 +74,9 @@ func NewVerifier(game *entity.Rules) *Verifier {
 func (v *Verifier) Take(piece *pb.TapePiece) error {
 	if piece.Version < 1 || piece.Version > Version {
 		return fmt.Errorf("a host wrote tapes of version %d, and this program plays versions 1 to %d", piece.Version, Version)
+	}
+	if len(piece.Level) > 0 {
+		return nil
 	}
 	if piece.Area == "" {
 		return v.takeFile(piece)
@@ -167,6 +175,9 @@ func (v *Verifier) setting(name string, files *pb.TapeSetting) (area.Setting, er
 		v.rules[files.RulesFile] = rules
 	}
 	s.Rules = v.rules[files.RulesFile]
-	s.Geometry = geo.Geometry(s.Scene.Geometry())
+	if err := v.levels.Add(s.Scene, v.LevelFiles); err != nil {
+		return s, fmt.Errorf("the recording does not hold its level whole: %w", err)
+	}
+	s.Geometry = v.levels.Geometry(s.Scene)
 	return s, nil
 }

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"testing"
 	"time"
@@ -50,8 +51,11 @@ type Options struct {
 }
 
 // ParseFile reads the text of a world file, and panics at a mistake.
-func ParseFile(text string) *worldfile.World {
-	file, err := worldfile.Parse("world.yaml", []byte(text))
+func ParseFile(text string) *worldfile.World { return ParseFileIn(nil, text) }
+
+// ParseFileIn is ParseFile for a world file whose scripts and levels are in a folder.
+func ParseFileIn(folder fs.FS, text string) *worldfile.World {
+	file, err := worldfile.ParseIn(folder, "world.yaml", []byte(text))
 	if err != nil {
 		panic(err)
 	}

@@ -28,7 +28,7 @@ func (c Client) Preview(ctx context.Context, file *worldfile.World) (*schemas.Ap
 }
 
 func (c Client) offer(ctx context.Context, name string, file *worldfile.World, options ApplyOptions) (*schemas.Applied, error) {
-	offer, withdraw, err := bus.OfferFile(ctx, c.bus(), bus.Subjects(c.World), file.JSON())
+	offer, withdraw, err := bus.OfferFile(ctx, c.bus(), bus.Subjects(c.World), file)
 	if err != nil {
 		return nil, err
 	}
@@ -36,5 +36,5 @@ func (c Client) offer(ctx context.Context, name string, file *worldfile.World, o
 	offer.Force = options.Force
 	offer.AsStart = options.AsStart
 	answer := &schemas.Applied{}
-	return answer, c.callWithin(ctx, bus.FileTimeout+timeout, "scene-room", name, offer, answer)
+	return answer, c.callWithin(ctx, bus.TimeoutFor(file)+timeout, "scene-room", name, offer, answer)
 }
