@@ -101,6 +101,7 @@ func (s *service) routes(origins httpserver.Origins) http.Handler {
 	for pattern, handle := range s.byPattern() {
 		mux.Handle(pattern, route(handle))
 	}
+	mux.HandleFunc(levelFilePattern, s.serveLevelFile)
 	return forPages(origins, mux)
 }
 

@@ -35,6 +35,8 @@ var adviceByCause = map[string]string{
 type limits struct {
 	proxies              auth.Proxies
 	byAddress, byAccount *auth.Limiter
+	// downloads counts the files of levels, by address.
+	downloads *auth.Limiter
 	// log and refused, which hears the cause of each refusal, are set before the first login.
 	log     *slog.Logger
 	refused func(cause string)
@@ -49,6 +51,10 @@ func newLimits(c Config) (l limits, err error) {
 			return l, fmt.Errorf("AREAMESH_LOGINS_PER_%s: %d is not from 0 to %d", name, value, maxPerMinute)
 		}
 	}
+	if c.DownloadsPerAddress < 0 || c.DownloadsPerAddress > maxPerMinute {
+		return l, fmt.Errorf("AREAMESH_DOWNLOADS_PER_ADDRESS: %d is not from 0 to %d", c.DownloadsPerAddress, maxPerMinute)
+	}
+	l.downloads = auth.NewLimiter(c.DownloadsPerAddress * downloadUnitsPerMiB)
 	l.proxies, err = auth.ParseProxies(c.TrustedProxies)
 	if err != nil {
 		return l, fmt.Errorf("AREAMESH_TRUSTED_PROXIES: %w", err)

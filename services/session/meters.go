@@ -44,7 +44,7 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 	t.Gauge(telemetry.Metric{Name: "sessions", Help: "The world's accounts that are logged in."}, func(report telemetry.Report) {
 		report(float64(s.logins.SessionCount()))
 	})
-	s.Expect("logins", "resumes", "joins", "leaves", "connections_evicted")
+	s.Expect("logins", "resumes", "joins", "leaves", "connections_evicted", "level_files", "level_files_refused")
 	kinds := map[string]string{"/v1/login": "login", "/v1/resume": "resume"}
 	for _, kind := range kinds {
 		for _, outcome := range []string{"ok", refusal.Invalid, refusal.Unauthorized, refusal.RateLimited, refusal.WorldFull, refusal.Unavailable} {

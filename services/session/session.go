@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/control/downloads"
 	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/edge/auth"
@@ -26,9 +27,10 @@ type Config struct {
 	Guests      bool   `desc:"Let anyone log in as a guest"`
 	proc.Patience
 
-	LoginsPerAddress int    `split_words:"true" default:"300" desc:"Logins a minute from one address; 0 is no limit"`
-	LoginsPerAccount int    `split_words:"true" default:"30" desc:"Logins and resumes a minute of one account; 0 is no limit"`
-	TrustedProxies   string `split_words:"true" desc:"The addresses and networks whose X-Forwarded-For is believed, separated by commas"`
+	LoginsPerAddress    int    `split_words:"true" default:"300" desc:"Logins a minute from one address; 0 is no limit"`
+	LoginsPerAccount    int    `split_words:"true" default:"30" desc:"Logins and resumes a minute of one account; 0 is no limit"`
+	DownloadsPerAddress int    `split_words:"true" default:"2048" desc:"MiB a minute of levels' files that one address may fetch; 0 is no limit"`
+	TrustedProxies      string `split_words:"true" desc:"The addresses and networks whose X-Forwarded-For is believed, separated by commas"`
 
 	BackendListen     string `split_words:"true" desc:"The address of the routes for the game's backend; off if empty"`
 	BackendKey        string `split_words:"true" desc:"The key that those routes need"`
@@ -48,9 +50,10 @@ type service struct {
 	config Config
 	limits limits
 	// verifier is nil if the world takes no JWTs.
-	verifier *auth.Verifier
-	vault    vault.Vault
-	logins   *login.Service
+	verifier  *auth.Verifier
+	vault     vault.Vault
+	logins    *login.Service
+	downloads *downloads.Service
 }
 
 func (c Config) loginConfig() login.Config { return login.Config{Grace: c.Grace} }
@@ -100,6 +103,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	s.downloads = downloads.Start(s.Node)
 	s.observeLimits()
 	public.Grace = stopGrace
 	public.Evicted = func() { s.Count("connections_evicted", 1) }

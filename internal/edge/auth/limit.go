@@ -44,3 +44,12 @@ func (l *Limiter) Take(key string, now time.Time) (wait time.Duration) {
 	wait = time.Duration((1 - bucket.TokensAt(now)) * float64(interval)).Round(time.Microsecond)
 	return max(wait, time.Microsecond)
 }
+
+// Charge counts more for an attempt that Take has allowed, even past the limit, so that later ones wait. It counts at most a minute's worth.
+func (l *Limiter) Charge(key string, attempts int, now time.Time) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	if bucket, known := l.buckets.Peek(key); known {
+		bucket.ReserveN(now, min(attempts, l.perMinute))
+	}
+}

@@ -50,6 +50,9 @@ func (l *heldLevel) complete(bare area.Setting) area.Setting {
 // settingFor returns an area's setting with its scene's level in it. If the host lacks that level, the area waits
 // for it, and its room's map is followed again once it is there.
 func (h *Host) settingFor(a *hostedArea, bare area.Setting) (setting area.Setting, ready bool) {
+	if a.stage == stageStopped {
+		return area.Setting{}, false
+	}
 	wanted, awaited := h.useLevel(bare.Scene), a.awaitedLevel
 	ready = wanted == nil || wanted.loaded != nil
 	if ready {

@@ -38,6 +38,8 @@ type Result struct {
 	// MissingJournals lists areas that are in a map and have no journal.
 	MissingJournals   []string `json:"missing_journals"`
 	PendingMigrations []string `json:"pending_migrations"`
+	// MissingLevelFiles names the files of the levels in force that are not stored, or are damaged.
+	MissingLevelFiles []string `json:"missing_level_files"`
 
 	Keyed Keyed `json:"keyed"`
 }
@@ -63,14 +65,28 @@ func (r Result) Err() error {
 		return fmt.Errorf("the audit found %d keyed entities out of place: %s", r.Keyed.Misplaced, r.Keyed.Faults[0])
 	case len(r.MissingJournals) > 0:
 		return fmt.Errorf("the audit found no journal for %d of the areas", len(r.MissingJournals))
+	case len(r.MissingLevelFiles) > 0:
+		return fmt.Errorf("the audit found %d files of levels missing or damaged; apply the world file again, which stores them", len(r.MissingLevelFiles))
 	}
 	return nil
 }
 
 // Run audits a world, reading it again for as long as anything is in doubt.
-func Run(ctx context.Context, s *store.Store) (Result, error) { return RunWith(ctx, s, &Shelf{}) }
+func Run(ctx context.Context, s *store.Store) (Result, error) {
+	result, err := RunWith(ctx, s, &Shelf{})
+	if err != nil {
+		return Result{}, err
+	}
+	missing, err := missingLevelFiles(ctx, s)
+	if err != nil {
+		return Result{}, fmt.Errorf("reading the levels: %w", err)
+	}
+	result.MissingLevelFiles = append(result.MissingLevelFiles, missing...)
+	return result, nil
+}
 
 // RunWith is Run for a copy of a world whose resting entities are not in s, and have been noted in onShelf instead.
+// It leaves levels out.
 func RunWith(ctx context.Context, s *store.Store, onShelf *Shelf) (Result, error) {
 	reader := cut.NewReader(s.Journal, onShelf)
 	// With the bulk read ahead, little time passes between a round's two reads of the buckets.

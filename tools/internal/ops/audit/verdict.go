@@ -69,6 +69,7 @@ func (v *verdict) result(pending []string) Result {
 		Entities: v.last.entities, Duplicates: len(v.duplicates), Pending: len(pending), Keyed: v.keyed,
 		DuplicateEntities: slices.AppendSeq([]Duplicate{}, maps.Values(v.duplicates)), LostCharacters: []Character{},
 		MissingJournals: append([]string{}, v.last.noJournal...), PendingMigrations: append([]string{}, pending...),
+		MissingLevelFiles: []string{},
 	}
 	for character, misses := range v.misses {
 		if misses >= confirmations {

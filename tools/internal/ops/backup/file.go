@@ -35,10 +35,11 @@ const (
 	headerLetter  = 'h'
 	journalLetter = 'j'
 	restingLetter = 'k'
+	levelLetter   = 'l'
 
 	// maxFieldBytes is the most that NATS takes in a message.
 	maxFieldBytes = 64 << 20
-	// maxImageBytes bounds what is kept in memory: all but the values of resting entities.
+	// maxImageBytes bounds what is kept in memory: all but resting entities and levels.
 	maxImageBytes = 16 << 30
 	bufferBytes   = 64 << 10
 	// trustedFieldBytes is the most that is allocated for a stated length before the bytes have been read.
@@ -150,6 +151,13 @@ func (im *Image) encode(w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	err = im.eachLevelPart(func(part []byte) error {
+		write(levelLetter, "", part)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	if total > maxImageBytes {
 		return fmt.Errorf("the world is over the %d GiB that restore reads", maxImageBytes>>30)
 	}
@@ -161,7 +169,7 @@ func (im *Image) encode(w io.Writer) error {
 }
 
 func bytesInMemory(letter byte, key string, value []byte) int64 {
-	if letter == restingLetter {
+	if letter == restingLetter || letter == levelLetter {
 		value = nil
 	}
 	return int64(1 + len(key) + len(value))
@@ -174,7 +182,7 @@ func Load(path string) (im *Image, err error) {
 		return nil, err
 	}
 	defer func() {
-		if im == nil || im.resting == nil {
+		if im == nil || im.resting == nil && im.levels == nil {
 			_ = file.Close()
 		}
 	}()
@@ -219,7 +227,7 @@ func verify(file io.ReaderAt, size int64) (*io.SectionReader, byte, error) {
 	return io.NewSectionReader(file, int64(len(start)), end-int64(len(start))), found, nil
 }
 
-// decode leaves resting entities in body. If there are any, the image closes file.
+// decode leaves resting entities and levels in body. If there are any, the image closes file.
 func decode(body *io.SectionReader, file io.Closer) (*Image, error) {
 	im := &Image{journals: map[string][][]byte{}}
 	buckets := im.buckets(&store.Store{})
@@ -234,7 +242,9 @@ func decode(body *io.SectionReader, file io.Closer) (*Image, error) {
 		case letter == journalLetter:
 			im.journals[key] = append(im.journals[key], value)
 		case letter == restingLetter:
-			im.resting = restingInFile{body, file}
+			im.resting = leftInFile{body, file}
+		case letter == levelLetter:
+			im.levels = leftInFile{body, file}
 		case letter != headerLetter:
 			return fmt.Errorf("it has a record of the unknown kind %q", letter)
 		case json.Unmarshal(value, &im.header) != nil:
@@ -251,15 +261,23 @@ func decode(body *io.SectionReader, file io.Closer) (*Image, error) {
 	return im, nil
 }
 
-// restingInFile reads a backup's resting entities from its gzip stream each time.
-type restingInFile struct {
+// leftInFile reads a backup's resting entities or levels from its gzip stream each time.
+type leftInFile struct {
 	body *io.SectionReader
 	io.Closer
 }
 
-func (r restingInFile) each(visit func(name string, data []byte) error) error {
+func (r leftInFile) each(visit func(name string, data []byte) error) error {
+	return r.eachOf(restingLetter, visit)
+}
+
+func (r leftInFile) eachPart(visit func(part []byte) error) error {
+	return r.eachOf(levelLetter, func(_ string, part []byte) error { return visit(part) })
+}
+
+func (r leftInFile) eachOf(wanted byte, visit func(key string, value []byte) error) error {
 	return readRecords(r.body, func(letter byte, key string, value []byte) error {
-		if letter != restingLetter {
+		if letter != wanted {
 			return nil
 		}
 		return visit(key, value)

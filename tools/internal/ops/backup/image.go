@@ -25,12 +25,17 @@ type Image struct {
 	journals map[string][][]byte
 	// resting may be nil if no entity rests.
 	resting resting
+	// levels may be nil if no scene has one.
+	levels levelParts
 }
 
-// Close lets go of the file that holds the image's resting entities.
+// Close lets go of the files that hold the image's resting entities and levels.
 func (im *Image) Close() {
 	if im.resting != nil {
 		_ = im.resting.Close()
+	}
+	if im.levels != nil {
+		_ = im.levels.Close()
 	}
 }
 
@@ -102,7 +107,11 @@ func (im *Image) check(ctx context.Context) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	if _, err := catalog.ReadWorld(ctx, s.Rooms); err != nil {
+	stored, err := catalog.ReadWorld(ctx, s.Rooms)
+	if err != nil {
+		return Summary{}, err
+	}
+	if err := im.checkLevels(stored.World); err != nil {
 		return Summary{}, err
 	}
 	onShelf, err := im.indexResting()

@@ -60,6 +60,9 @@ func restore(ctx context.Context, nc *nats.Conn, im *Image, name string, replica
 		err = im.fillShelf(ctx, r)
 	}
 	if err == nil {
+		err = im.fillLevels(ctx, r.Levels)
+	}
+	if err == nil {
 		err = r.Finish(ctx)
 	}
 	if err != nil {

@@ -36,12 +36,10 @@ func (s *spool) Note(name string, m store.Message) error {
 		return err
 	}
 	if s.file == nil {
-		file, err := os.CreateTemp(s.folder, ".areamesh-shelf-*")
+		file, err := createUnnamed(s.folder, ".areamesh-shelf-*")
 		if err != nil {
 			return err
 		}
-		// Where the system allows this, not even a killed command leaves the file behind.
-		_ = os.Remove(file.Name())
 		s.file = file
 		s.out = bufio.NewWriterSize(file, bufferBytes)
 	}
@@ -81,11 +79,23 @@ func (s *spool) each(visit func(name string, data []byte) error) error {
 	}
 }
 
-func (s *spool) Close() error {
-	if s.file == nil {
+func (s *spool) Close() error { return closeUnnamed(s.file) }
+
+// createUnnamed returns a temporary file. Where the system allows that, not even a killed command leaves it behind.
+func createUnnamed(folder, pattern string) (*os.File, error) {
+	file, err := os.CreateTemp(folder, pattern)
+	if err == nil {
+		_ = os.Remove(file.Name())
+	}
+	return file, err
+}
+
+// closeUnnamed also takes nil.
+func closeUnnamed(file *os.File) error {
+	if file == nil {
 		return nil
 	}
-	err := s.file.Close()
-	_ = os.Remove(s.file.Name())
+	err := file.Close()
+	_ = os.Remove(file.Name())
 	return err
 }

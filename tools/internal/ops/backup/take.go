@@ -52,10 +52,11 @@ type copier struct {
 	// journals passes the resting entities on to shelf.
 	journals *cut.Reader
 	shelf    *spool
+	levels   *levelSpool
 }
 
 // Take copies a world, running or not, and audits the copy. The caller must Close the image,
-// which keeps resting entities in the system's folder for temporary files.
+// which keeps resting entities and levels in the system's folder for temporary files.
 func Take(ctx context.Context, nc *nats.Conn, world string) (*Image, Report, error) {
 	return take(ctx, nc, world, "")
 }
@@ -66,9 +67,11 @@ func take(ctx context.Context, nc *nats.Conn, world, folder string) (*Image, Rep
 		return nil, Report{}, err
 	}
 	c.shelf.folder = folder
+	c.levels = &levelSpool{folder: folder}
 	image, report, err := c.copyUntilSound(ctx)
 	if err != nil {
 		_ = c.shelf.Close()
+		_ = c.levels.Close()
 	}
 	return image, report, err
 }
@@ -216,7 +219,7 @@ func (c *copier) image(ctx context.Context) (*Image, error) {
 			}
 		}
 	}
-	return im, nil
+	return im, c.copyLevels(ctx, im)
 }
 
 func (c *copier) addJournal(im *Image, area string) {

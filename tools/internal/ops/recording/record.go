@@ -13,6 +13,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
@@ -45,6 +47,7 @@ type recorder struct {
 	file     *Writer
 	began    time.Time
 	messages chan *nats.Msg
+	copier   levelCopier
 }
 
 // Capture records a room to out until ctx ends, which is no error. The room must exist.
@@ -52,6 +55,7 @@ func Capture(ctx context.Context, client console.Client, room string, out io.Wri
 	r := &recorder{
 		client: client, subjects: bus.Subjects(client.World), lease: &pb.TapeLease{Recorder: rand.Text(), Room: room},
 		began: time.Now(), messages: make(chan *nats.Msg, backlog),
+		copier: levelCopier{levels: map[level.Digest]bool{}, files: map[level.Digest]bool{}},
 	}
 	r.file, err = NewWriter(out, Header{World: client.World, Room: room, Began: r.began.UTC()})
 	if err != nil {
@@ -61,7 +65,7 @@ func Capture(ctx context.Context, client console.Client, room string, out io.Wri
 		return r.Summary, err
 	}
 	for len(r.messages) > 0 && err == nil {
-		err = r.write(<-r.messages)
+		err = r.write(ctx, <-r.messages)
 	}
 	r.Seconds = time.Since(r.began).Seconds()
 	return r.Summary, errors.Join(err, r.file.Close())
@@ -93,16 +97,16 @@ func (r *recorder) listen(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	polling.Go(func() { r.poll(ctx) })
+	polling.Go(func() { r.renewLease(ctx) })
 
-	renewal := time.NewTicker(replay.RenewEvery)
-	defer renewal.Stop()
+	flushing := time.NewTicker(replay.RenewEvery)
+	defer flushing.Stop()
 	var err error
 	for err == nil && ctx.Err() == nil {
 		select {
 		case msg := <-r.messages:
-			err = r.write(msg)
-		case <-renewal.C:
-			bus.Publish(natsbus.Over(nc), r.subjects.TapeLease(), r.lease)
+			err = r.write(ctx, msg)
+		case <-flushing.C:
 			err = r.file.Flush()
 			if err == nil && nc.IsClosed() {
 				err = fmt.Errorf("the connection to NATS has ended: %w", nats.ErrConnectionClosed)
@@ -113,11 +117,21 @@ func (r *recorder) listen(ctx context.Context) error {
 	return err
 }
 
-func (r *recorder) write(msg *nats.Msg) error {
+// renewLease runs beside the writing, which may stand still for longer than a lease while it copies a level.
+func (r *recorder) renewLease(ctx context.Context) {
+	for task.Sleep(ctx, replay.RenewEvery) == nil {
+		bus.Publish(natsbus.Over(r.client.Conn), r.subjects.TapeLease(), r.lease)
+	}
+}
+
+func (r *recorder) write(ctx context.Context, msg *nats.Msg) error {
 	subject := strings.TrimPrefix(msg.Subject, r.client.World+".v1.")
 	if strings.HasPrefix(subject, tapeSubject+".") {
 		subject = tapeSubject
 		r.Taped = true
+		if err := r.copyLevelOf(ctx, msg.Data); err != nil {
+			return err
+		}
 	}
 	r.Messages++
 	return r.file.Write(Record{At: time.Since(r.began), Subject: subject, Data: msg.Data})

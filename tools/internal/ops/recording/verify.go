@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/replay"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -69,6 +70,7 @@ func Verify(ctx context.Context, path string, g *game.Game) (Verdict, error) {
 	defer func() { _ = file.Close() }()
 	verdict, verifier := Verdict{Header: file.Header, Untaped: []string{}}, replay.NewVerifier(entity.RulesOf(g))
 	heard := beacons{}
+	var joiner level.Joiner
 	for err == nil {
 		var record Record
 		record, err = file.Next()
@@ -81,6 +83,8 @@ func Verify(ctx context.Context, path string, g *game.Game) (Verdict, error) {
 			if err == nil {
 				err = verifier.Take(piece)
 			}
+		} else if record.Subject == levelSubject {
+			err = addLevelPart(verifier.LevelFiles, &joiner, record.Data)
 		} else if strings.HasPrefix(record.Subject, "beacon.") {
 			heard.add(record)
 		}

@@ -72,6 +72,7 @@ func newPlan(o Options) (_ *plan, err error) {
 	c.Session.Guests = true
 	c.Session.LoginsPerAddress = 0
 	c.Session.LoginsPerAccount = 0
+	c.Session.DownloadsPerAddress = 0
 
 	ports := ports{ip: ip, first: o.Port, embedsNATS: o.NatsURL == ""}
 	var gatewayAddresses []string
