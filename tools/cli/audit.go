@@ -72,6 +72,9 @@ func auditWorld(ctx context.Context, client console.Client, _ []string) (found f
 	for _, id := range firstFew(result.MissingJournals) {
 		table.Row("missing journal", "area "+id)
 	}
+	for _, digest := range firstFew(result.MissingLevelFiles) {
+		table.Row("missing level file", digest)
+	}
 	for _, id := range firstFew(result.PendingMigrations) {
 		table.Row("pending migration", id)
 	}

@@ -15,8 +15,8 @@ func ParseIndex(data []byte) (*schemas.LevelIndex, error) {
 	if err := proto.Unmarshal(data, index); err != nil {
 		return nil, fmt.Errorf("a level's index cannot be read: %w", err)
 	}
-	if index.Format != Format {
-		return nil, fmt.Errorf("the level has format %d, and this release reads format %d", index.Format, Format)
+	if err := checkFormat(index); err != nil {
+		return nil, err
 	}
 	for _, raw := range slices.Concat(surfaceFields(index), index.Navigation) {
 		if _, err := DigestFrom(raw); err != nil {
@@ -24,6 +24,13 @@ func ParseIndex(data []byte) (*schemas.LevelIndex, error) {
 		}
 	}
 	return index, nil
+}
+
+func checkFormat(index *schemas.LevelIndex) error {
+	if index.GetFormat() != Format {
+		return fmt.Errorf("the level has format %d, and this release reads format %d", index.GetFormat(), Format)
+	}
+	return nil
 }
 
 // Contents returns all files that an index names, sorted, and each once.

@@ -199,6 +199,7 @@ func (c *Cluster) command(service Service, env []string) (Command, error) {
 	}
 	env = slices.Concat([]string{
 		"AREAMESH_NATS_URL=" + c.NatsURL, "AREAMESH_GUESTS=true", "AREAMESH_LOGINS_PER_ADDRESS=0", "AREAMESH_LOGINS_PER_ACCOUNT=0",
+		"AREAMESH_DOWNLOADS_PER_ADDRESS=0",
 		"AREAMESH_LOGIN_LISTEN=" + login, "AREAMESH_GATEWAY_LISTEN=" + loopback(0),
 	}, c.options.Env, env)
 	logFile := filepath.Join(c.options.Dir, name+".log")
