@@ -55,6 +55,31 @@ paths:
         "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/levels/{digest}:
+    get:
+      operationId: getLevelFile
+      tags: [login]
+      summary: Fetch a level's index, a tile, a terrain patch, or a scene's large geometry.
+      security: []
+      parameters:
+        - name: digest
+          in: path
+          required: true
+          description: The file's SHA-256.
+          schema: {type: string, pattern: "^[0-9a-f]{64}$"}
+      responses:
+        "200":
+          description: The file, which never changes. It is gzipped if the request allows that, and it pays.
+          headers:
+            Cache-Control: {required: true, schema: {type: string}}
+          content:
+            application/octet-stream: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/characters:
     post:
       operationId: listCharacters

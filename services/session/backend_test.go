@@ -37,6 +37,7 @@ func TestTheOpenAPIDescriptionHasJustTheRoutesThatAreServed(t *testing.T) {
 	}
 	served := slices.Collect(maps.Keys(new(service).byPattern()))
 	served = slices.AppendSeq(served, maps.Keys(new(backendRoutes).byPattern()))
+	served = append(served, levelFilePattern)
 	slices.Sort(served)
 	slices.Sort(described)
 	if !slices.Equal(served, described) {

@@ -72,7 +72,7 @@ func (e *entry) size() int {
 
 func newCache(limit int) *cache { return &cache{limit: limit, entries: map[level.Digest]*entry{}} }
 
-var errCrowded = refusal.New(refusal.Busy, "too many files are being sent; try again")
+var errCrowded = refusal.New(refusal.Unavailable, "too many files are being sent; try again")
 
 func (c *cache) open(ctx context.Context, digest level.Digest, read func(context.Context) ([]byte, error)) (*File, func(), error) {
 	e, isNew := c.use(digest)

@@ -69,8 +69,8 @@ func wake(in *pb.Entry, e *entity.Entity) {
 }
 
 func (w keyedWorld) audit(ctx context.Context) (Result, error) {
-	log := &memstore.Log{}
-	s := &store.Store{Areas: &memstore.Bucket{}, Migrations: &memstore.Bucket{}, Players: &memstore.Bucket{}, Journal: log, Shelf: &memstore.Shelf{Log: log}}
+	s := memstore.New(nil)
+	log := s.Journal
 	room := &pb.RoomMap{Room: entity.ShardRoom, Shards: twoShards}
 	for id, entry := range w.entries {
 		room.Areas = append(room.Areas, &pb.MapArea{Id: id})
