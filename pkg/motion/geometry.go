@@ -26,6 +26,8 @@ type parts struct {
 	// blocks holds the turned obstacles, and never changes.
 	blocks *Solids
 	solids *Solids
+
+	navigator Navigator
 }
 
 // NewGeometry copies and indexes obstacles and a terrain, either of which may be nil.

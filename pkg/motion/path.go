@@ -16,30 +16,44 @@ const (
 	goalBias = 1.25
 )
 
-// Path returns waypoints that lead a character from one point to another around obstacles and steep
+// Path returns waypoints that lead a character from one point to another around obstacles, solids and steep
 // slopes, the last being to. The height of to chooses the floor: a point in the air stands for the
 // surface below it, and one in the ground or in an obstacle for the surface above. If there is no way
 // to that floor, or none is found with bounded work, the path ends as near as it can get, and ok is false.
 func (g *Geometry) Path(from, to Vec) (waypoints []Vec, ok bool) {
+	waypoints, ok, _ = g.Search(from, to)
+	return waypoints, ok
+}
+
+// Search is [Geometry.Path], and also counts the work that it took, in units of about 100 ns.
+// The count is the same on every machine, so a budget of work does not disturb a replay.
+func (g *Geometry) Search(from, to Vec) (waypoints []Vec, ok bool, work int) {
 	if !from.Valid() || !to.Valid() {
-		return nil, false
+		return nil, false, 1
 	}
 	goal := g.Bounds.Clamp(to.Snap())
-	if g.obstacles != nil || g.steep() {
+	switch {
+	case g.navigator != nil:
+		waypoints, ok, work = g.navigator.Navigate(g, from, goal)
+	case g.obstacles != nil || g.steep() || g.hasShapes():
 		goal.Y = g.floorOf(goal)
-		waypoints, ok = g.searchPath(from, goal)
-		if !ok {
-			return waypoints, false
-		}
-		waypoints = waypoints[:len(waypoints)-1]
+		s := search{g: g, goal: goal}
+		waypoints, ok = s.find(from)
+		work = s.spent()
+	default:
+		waypoints, ok, work = []Vec{goal}, true, 1
+	}
+	if !ok {
+		return waypoints, false, work
 	}
 	outOfBounds := levelDistance(goal, to.Snap()) > 0
 	// Without physics a walk keeps its height.
 	outOfReach := g.weightless && !sameFloor(from, to)
 	if outOfBounds || outOfReach {
-		return append(waypoints, goal), false
+		return waypoints, false, work
 	}
-	return append(waypoints, to), true
+	waypoints[len(waypoints)-1] = to
+	return waypoints, true, work
 }
 
 // floorOf returns the height of the surface that a point stands for.
@@ -53,12 +67,19 @@ func (g *Geometry) floorOf(p Vec) float64 {
 				lifted = true
 			}
 		}
+		for block := range g.blocksOver(p) {
+			if block.holds(p, Unit) {
+				p.Y = block.top
+				lifted = true
+			}
+		}
 	}
 	return g.Ground(p)
 }
 
-func (g *Geometry) searchPath(from, goal Vec) (waypoints []Vec, ok bool) {
-	s := search{g: g, goal: goal, work: searchWork}
+func (s *search) find(from Vec) (waypoints []Vec, ok bool) {
+	g, goal := s.g, s.goal
+	s.renew()
 	var start body
 	start.place(g, from, false)
 	start.at.Y = start.floor()
@@ -98,6 +119,8 @@ type search struct {
 	sides []Vec
 	// work is what is left of searchWork.
 	work int
+	// granted is all the work that the search has been given, with what is left.
+	granted int
 
 	stops   []stop
 	legs    legs
@@ -120,8 +143,23 @@ type leg struct {
 	x, z, estimate float64
 }
 
-func (s *search) run(start body) (waypoints []Vec, ok bool) {
+// renew gives the search all of searchWork again.
+func (s *search) renew() {
+	s.granted += searchWork - s.work
 	s.work = searchWork
+}
+
+// spent returns the work so far, as [Geometry.Search] counts it.
+func (s *search) spent() int {
+	const setUp = 3
+	if s.g.hasShapes() {
+		return 2 * (setUp + s.granted - s.work)
+	}
+	return setUp + s.granted - s.work
+}
+
+func (s *search) run(start body) (waypoints []Vec, ok bool) {
+	s.renew()
 	s.legs = nil
 	s.queued = map[leg]bool{}
 	s.visited = map[Vec]bool{}
@@ -197,6 +235,12 @@ func (s *search) queueCorners(from int, stopped body) {
 			}
 		}
 	}
+	feet := stopped.at
+	for block := range s.g.blocksNear(Box{feet.Sub(Vec{X: maxStride, Z: maxStride}), feet.Add(Vec{maxStride, stopped.height, maxStride})}) {
+		for _, turn := range block.Turns(make([]Vec, 0, 8)) {
+			s.queue(from, turn.X, turn.Z)
+		}
+	}
 }
 
 func (s *search) queue(from int, x, z float64) {
@@ -217,7 +261,7 @@ func (s *search) straighten() []Vec {
 		way = append(way, s.stops[i].body)
 	}
 	slices.Reverse(way)
-	s.work = searchWork
+	s.renew()
 	var waypoints []Vec
 	for last, i := 0, 1; i < len(way)-1; i++ {
 		if end, reached := s.walkStraight(way[last], way[i+1].at); !reached || end.at != way[i+1].at {
@@ -268,6 +312,23 @@ func (g *Geometry) openShare(from, to Vec) float64 {
 	for o := range g.obstacles.along(from, to) {
 		from.Y, to.Y = o.hull.Min.Y, o.hull.Min.Y
 		if s, met := o.hull.Raycast(from, to); met {
+			share = min(share, s)
+		}
+	}
+	if !g.hasShapes() {
+		return share
+	}
+	passed := Spanning(from, to)
+	passed.Min.Y, passed.Max.Y = -2*MaxCoordinate, 2*MaxCoordinate
+	if g.mesh != nil {
+		for range g.mesh.under(passed) {
+			return 0
+		}
+	}
+	for block := range g.blocksNear(passed) {
+		hull := block.hull()
+		from.Y, to.Y = hull.Min.Y, hull.Min.Y
+		if s, met := hull.Raycast(from, to); met {
 			share = min(share, s)
 		}
 	}

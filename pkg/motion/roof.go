@@ -1,6 +1,9 @@
 package motion
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // roofWork bounds both how often isOutOfReach looks at an obstacle, and how many heights of the terrain it reads under one.
 const roofWork = 1024
@@ -9,21 +12,26 @@ const roofWork = 1024
 // It says false when in doubt. Such goals are common, since floorOf lifts any place inside an obstacle
 // to its roof, and a search would use up all its work to learn that there are no stairs.
 func (g *Geometry) isOutOfReach(goal Vec) bool {
-	if g.weightless {
+	if g.weightless || g.mesh != nil {
 		return false
 	}
-	// tops holds the obstacles under the goal, and then those from which one can step or fall onto them.
-	var tops []*obstacle
+	// tops holds the hulls under the goal, and then those from which one can step or fall onto them.
+	var tops []Box
 	for _, o := range g.obstacles.near(goal) {
 		if o.covers(goal) && sameFloor(o.hull.Max, goal) {
-			tops = append(tops, o)
+			tops = append(tops, o.hull)
+		}
+	}
+	for block := range g.blocksOver(goal) {
+		if hull := block.hull(); sameFloor(hull.Max, goal) {
+			tops = append(tops, hull)
 		}
 	}
 	work := roofWork
 	for i := 0; i < len(tops); i++ {
-		around := tops[i].hull.Grow(maxStride)
+		around := tops[i].Grow(maxStride)
 		// The stride is a margin for rounding and for slopes.
-		lowestStep := tops[i].hull.Max.Y - StepHeight - maxStride
+		lowestStep := tops[i].Max.Y - StepHeight - maxStride
 		if g.landMayReach(lowestStep, around) {
 			return false
 		}
@@ -34,8 +42,17 @@ func (g *Geometry) isOutOfReach(goal Vec) bool {
 			if work < 0 {
 				return false
 			}
-			if o.hull.Overlaps(around) && !slices.Contains(tops, o) {
-				tops = append(tops, o)
+			if o.hull.Overlaps(around) && !slices.Contains(tops, o.hull) {
+				tops = append(tops, o.hull)
+			}
+		}
+		for block := range g.blocksNear(around) {
+			work--
+			if work < 0 {
+				return false
+			}
+			if hull := block.hull(); hull.Overlaps(around) && !slices.Contains(tops, hull) {
+				tops = append(tops, hull)
 			}
 		}
 	}
@@ -48,6 +65,16 @@ func (g *Geometry) sidesOfRoof(p Vec) (sides []Vec) {
 		if o.covers(p) {
 			walls := o.hull.Grow(cornerClearance)
 			sides = append(sides, Vec{X: walls.Min.X, Z: p.Z}, Vec{X: walls.Max.X, Z: p.Z}, Vec{X: p.X, Z: walls.Min.Z}, Vec{X: p.X, Z: walls.Max.Z})
+		}
+	}
+	for block := range g.blocksOver(p) {
+		local := block.local(p)
+		reach := float64(bodyRadius*(math.Abs(block.sin)+math.Abs(block.cos))) + cornerClearance
+		alongX, alongZ := Vec{X: block.cos, Z: -block.sin}, Vec{X: block.sin, Z: block.cos}
+		for _, side := range [...]float64{-1, 1} {
+			sides = append(sides,
+				p.Add(alongX.Scale(float64(side*(block.halfX+reach))-local.X)).Snap(),
+				p.Add(alongZ.Scale(float64(side*(block.halfZ+reach))-local.Z)).Snap())
 		}
 	}
 	return sides

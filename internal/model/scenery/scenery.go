@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/level"
+	"github.com/areamesh/areamesh/internal/model/navmesh"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -14,6 +15,7 @@ import (
 // Level is a whole level in memory. Any number of geometries and goroutines may share one.
 type Level struct {
 	surface *motion.Level
+	mesh    *navmesh.Mesh
 }
 
 // Levels holds levels by their digests.
@@ -21,11 +23,19 @@ type Levels map[level.Digest]*Level
 
 // Load decodes a level. file returns nil for a file that it lacks.
 func Load(index level.Digest, file func(level.Digest) []byte) (*Level, error) {
-	surface, _, err := level.Load(index, file)
+	surface, contents, err := level.Load(index, file)
 	if err != nil {
 		return nil, err
 	}
-	return &Level{surface: surface}, nil
+	var files [][]byte
+	for _, name := range contents.Navigation {
+		files = append(files, file(level.Digest(name)))
+	}
+	mesh, err := navmesh.Load(files)
+	if err != nil {
+		return nil, err
+	}
+	return &Level{surface: surface, mesh: mesh}, nil
 }
 
 // AddTo returns a geometry with the level in it. A nil level adds nothing.
@@ -33,7 +43,7 @@ func (l *Level) AddTo(g *motion.Geometry) *motion.Geometry {
 	if l == nil {
 		return g
 	}
-	return g.WithLevel(l.surface)
+	return g.WithLevel(l.surface).WithNavigator(l.mesh)
 }
 
 // Add loads a scene's level from files, unless the scene has none or it is loaded already.
