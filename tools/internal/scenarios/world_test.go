@@ -6,6 +6,7 @@ package scenarios
 
 import (
 	"flag"
+	"io/fs"
 	"testing"
 	"time"
 
@@ -27,7 +28,9 @@ var seed = flag.Uint64("seed", 1, "the seed of every world")
 type setup struct {
 	// File is the text of the world file.
 	File string
-	Game *game.Game
+	// Folder holds the levels that it names.
+	Folder fs.FS
+	Game   *game.Game
 	// Copies says of which services there are not as many as usual: two hosts, and one of the rest.
 	Copies map[simulator.Service]int
 	// Grace replaces the 30 s that a silent player is waited for.
@@ -58,7 +61,7 @@ type world struct {
 func start(t *testing.T, s setup) *world {
 	t.Helper()
 	sim := simulator.Run(t, simulator.Options{
-		Seed: *seed, Game: s.Game, File: simulator.ParseFile(s.File), Copies: s.Copies, Latency: s.Latency, MaxBytes: s.MaxBytes,
+		Seed: *seed, Game: s.Game, File: simulator.ParseFileIn(s.Folder, s.File), Copies: s.Copies, Latency: s.Latency, MaxBytes: s.MaxBytes,
 		Configure: func(c *simulator.Configs) {
 			if s.Grace != 0 {
 				c.SetGrace(s.Grace)

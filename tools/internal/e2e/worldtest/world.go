@@ -5,6 +5,7 @@ package worldtest
 
 import (
 	"io"
+	"io/fs"
 	"log/slog"
 	"testing"
 	"time"
@@ -23,7 +24,9 @@ import (
 type Options struct {
 	// File is the text of the world file.
 	File string
-	Game *game.Game
+	// Folder holds the levels that it names.
+	Folder fs.FS
+	Game   *game.Game
 	// Grace replaces the 30 s that a silent player is waited for.
 	Grace time.Duration
 	// Gated replaces the router service with one that Hold can stop.
@@ -58,7 +61,7 @@ func Start(t testing.TB, o Options) *World {
 	proxies := &proxies{t: t, service: o.Proxied}
 	t.Cleanup(proxies.close)
 	running, err := dev.Start(t.Context(), dev.Options{
-		Game: o.Game, BuiltIn: []byte(o.File), Log: log, WithoutRouter: o.Gated, Hosts: o.Hosts, NatsURLFor: proxies.urlFor,
+		Game: o.Game, BuiltIn: []byte(o.File), BuiltInFolder: o.Folder, Log: log, WithoutRouter: o.Gated, Hosts: o.Hosts, NatsURLFor: proxies.urlFor,
 		NatsURL: o.NatsURL,
 		Tweak: func(c *dev.Configs) {
 			if o.Grace != 0 {
