@@ -18,7 +18,7 @@ import (
 const MaxTriangles = 2_000_000
 
 // Triangle is three corners.
-type Triangle = [3]motion.Vec
+type Triangle = motion.Triangle
 
 // Open returns the bytes of a file that another one names.
 type Open func(name string) ([]byte, error)

@@ -68,3 +68,6 @@ func cross(a, b motion.Vec) motion.Vec {
 }
 
 func isFinite(p motion.Vec) bool { return p.Dot(p) <= math.MaxFloat64 }
+
+// IsDegenerate reports whether a triangle's corners are exactly in line.
+func IsDegenerate(t Triangle) bool { return cross(t[1].Sub(t[0]), t[2].Sub(t[0])) == motion.Vec{} }

@@ -16,7 +16,7 @@ const (
 	maxProblems  = 1000
 )
 
-// Load reads the world file at path, and its scripts. An invalid file gives Problems;
+// Load reads the world file at path with its scripts, and imports its levels. An invalid file gives Problems;
 // one that cannot be read gives the system's error.
 func Load(path string) (*World, error) {
 	w, _, err := LoadWithPaths(path)
@@ -27,6 +27,7 @@ func Load(path string) (*World, error) {
 const LargeFileAdvice = "if the file is meant to be that large, check it with --large"
 
 // LoadQuickly is Load in bounded time and memory, for `areamesh check`. It gives up on a file of too many values, valid or not.
+// Levels have limits of their own, and take the time that they need.
 func LoadQuickly(path string) (*World, error) {
 	r := &report{file: path, allowance: &allowance{left: quickValues, compiled: map[Script]bool{}}}
 	w, _, err := load(r)
@@ -37,18 +38,19 @@ func LoadQuickly(path string) (*World, error) {
 	return w, err
 }
 
-// LoadWithPaths is Load that also returns the paths of the scripts it looked for, even if it fails.
-func LoadWithPaths(path string) (w *World, scripts []string, err error) {
+// LoadWithPaths is Load that also returns the paths of the scripts and level files that it looked for, even if it fails.
+func LoadWithPaths(path string) (w *World, paths []string, err error) {
 	return load(&report{file: path})
 }
 
-func load(r *report) (w *World, scripts []string, err error) {
+func load(r *report) (w *World, paths []string, err error) {
 	data, err := readAtMost(r.file, MaxFileBytes+1)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read world file: %w", err)
 	}
 	beside := &folder{dir: filepath.Dir(r.file)}
 	r.open = beside.open
+	r.importLevels = func(w *World) { beside.importLevels(r, w) }
 	w, err = parseAll(r, data)
 	slices.Sort(beside.paths)
 	return w, slices.Compact(beside.paths), err

@@ -63,7 +63,7 @@ func TestDefaultsAndMerges(t *testing.T) {
 		}, nil, nil, nil, nil, nil, nil},
 		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, 0, nil, false, origin, true, true, true, main(1), nil, nil, nil, nil, nil, nil},
 		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, 0, nil, false, origin, true, true, true, main(64), nil, nil, nil, nil, nil, nil},
-	}, nil}
+	}, nil, nil}
 	got := mustParse(t, sample)
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %s\nwant %s", got.JSON(), want.JSON())

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/level"
+	"github.com/areamesh/areamesh/internal/model/levelbuild"
 )
 
 // World is a valid world file with every default filled in.
@@ -23,6 +24,8 @@ type World struct {
 	// LevelFiles holds what the import made of all scenes' levels. It is empty in a world that was parsed from
 	// its stored form. The files' bytes are shared, and must not be changed.
 	LevelFiles level.Files `json:"-"`
+	// Imported describes the levels that LevelFiles holds, by the names of their scenes.
+	Imported map[string]levelbuild.Summary `json:"-"`
 }
 
 // Kind says how many rooms a scene has and who may enter them.
@@ -78,7 +81,7 @@ type Point [3]float64
 func (w *World) SceneNames() []string { return slices.Sorted(maps.Keys(w.Scenes)) }
 
 // JSON returns the world's stored form: a deterministic world file that parses to an equal World,
-// but for LevelFiles.
+// but for LevelFiles and Imported.
 func (w *World) JSON() []byte {
 	data, err := json.Marshal(w)
 	if err != nil {
