@@ -73,7 +73,7 @@ func (t *Type) OnThink(every time.Duration, hook func(c *Context)) *Type {
 	return t.on("think", &t.kind.Think, hook)
 }
 
-// OnArrive runs when a walk ends, at its destination or because the way is blocked.
+// OnArrive runs when a walk ends, at its goal or because no way leads there. [Context.FallsShort] tells which.
 func (t *Type) OnArrive(hook func(c *Context)) *Type { return t.on("arrive", &t.kind.Arrive, hook) }
 
 // OnTimer runs when a timer of that name rings. See [Context.After].

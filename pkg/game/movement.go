@@ -9,9 +9,6 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// maxRouteSpeed bounds WalkTo, in metres a second.
-const maxRouteSpeed = 100
-
 // Geometry returns the scene's obstacles and terrain.
 func (c *Context) Geometry() *motion.Geometry { return c.world().Geometry() }
 
@@ -50,40 +47,6 @@ func (c *Context) Face(yaw float64) { c.turn().Edit(entity.ChangedMotion).Motion
 func (c *Context) SetMotion(state motion.State) {
 	if state.Position == c.Position() || c.needRoom("move") {
 		c.turn().Edit(entity.ChangedMotion).Motion = state
-	}
-}
-
-// WalkTo starts an entity other than a player on a path around obstacles, at a speed in metres a
-// second. It reports whether the entity will get there, to the floor that [motion.Geometry.Path]
-// takes the place to mean. If not, it goes as near as it can. The arrive hook runs when the walk ends.
-func (c *Context) WalkTo(to motion.Vec, speed float64) bool {
-	if !to.Valid() || !(speed > 0 && speed <= maxRouteSpeed) || c.Self().IsPlayer() {
-		c.Fail(errors.New("WalkTo needs an entity that is not a player, a finite place and a speed above 0 and up to 100"))
-		return false
-	}
-	waypoints, complete := c.Geometry().Path(c.Position(), to)
-	route := &pb.Route{Speed: speed}
-	for _, waypoint := range waypoints {
-		route.Waypoints = append(route.Waypoints, geo.Vector(waypoint))
-	}
-	c.turn().Edit(entity.ChangedVolatile).Route = route
-	// An entity that is carried, or in an area without AI, keeps the route but does not walk.
-	return complete && c.Parent() == 0 && c.world().Settings().AI
-}
-
-// WalkingTo returns where the entity is walking, and whether it is.
-func (c *Context) WalkingTo() (motion.Vec, bool) {
-	waypoints := c.state().Route.GetWaypoints()
-	if len(waypoints) == 0 {
-		return motion.Vec{}, false
-	}
-	return geo.Vec(waypoints[len(waypoints)-1]), true
-}
-
-// Stop ends a walk, without the arrive hook.
-func (c *Context) Stop() {
-	if c.state().Route != nil {
-		c.turn().Edit(entity.ChangedVolatile).Route = nil
 	}
 }
 

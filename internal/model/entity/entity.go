@@ -71,6 +71,8 @@ type Entity struct {
 	Seed, Origin uint64
 	// Standing says that it stood on the ground when it was last stored.
 	Standing bool
+	// FallsShort says that no way was found to the goal of its latest walk.
+	FallsShort bool
 	// Use says whether players have changed it.
 	Use pb.Entity_Use
 	// Reclaim is the volume that a displaced thing is claiming. It is replaced, never changed.
@@ -115,7 +117,7 @@ func (e *Entity) Encode() []byte {
 		Player: e.Player, Audience: e.Audience, Everywhere: e.Everywhere, Placeless: e.Placeless, Unborn: e.Unborn,
 		TypeVersion: e.TypeVersion, Seed: e.Seed, Origin: e.Origin, Timers: e.Timers, Mount: e.Mount, Route: e.Route,
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
-		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim, Keyed: e.Keyed, Unpublished: e.Unpublished,
+		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim, Keyed: e.Keyed, Unpublished: e.Unpublished, FallsShort: e.FallsShort,
 		Outbox: e.Letters, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
 	}))
 	if err != nil {
@@ -138,7 +140,7 @@ func Decode(data []byte) (*Entity, error) {
 		Everywhere: stored.Everywhere, Placeless: stored.Placeless, Unborn: stored.Unborn,
 		TypeVersion: stored.TypeVersion, Seed: stored.Seed, Origin: stored.Origin, Timers: stored.Timers, Mount: stored.Mount,
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
-		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim, Keyed: stored.Keyed, Unpublished: stored.Unpublished,
+		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim, Keyed: stored.Keyed, Unpublished: stored.Unpublished, FallsShort: stored.FallsShort,
 		Letters: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
 	}
 	e.Unknown = collectUnknown(&stored)

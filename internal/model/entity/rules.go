@@ -156,6 +156,8 @@ type Type struct {
 	Gravity float64
 	// ThinkSeconds spaces the Think hook.
 	ThinkSeconds float64
+	// Mind is the type's *ai.Mind, if it has one.
+	Mind any
 
 	// Step replaces motion.Step.
 	Step func(motion.State, motion.Input, int, *motion.Geometry) motion.State

@@ -38,6 +38,9 @@ type World interface {
 	// Settings says what is switched on in the area.
 	Settings() *worldfile.Area
 	Geometry() *motion.Geometry
+	// Search finds a path at once, and charges the area's budget for it. MaySearch is false while that is spent.
+	Search(from, to motion.Vec) (path []motion.Vec, complete bool)
+	MaySearch() bool
 	Tick() uint64
 	// Time is the world's time at this tick, in Unix milliseconds.
 	Time() int64

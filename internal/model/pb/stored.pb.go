@@ -347,6 +347,8 @@ type Entity struct {
 	Timers []*Timer `protobuf:"bytes,16,rep,name=timers,proto3" json:"timers,omitempty"`
 	Mount  *Mount   `protobuf:"bytes,17,opt,name=mount,proto3" json:"mount,omitempty"`
 	Route  *Route   `protobuf:"bytes,18,opt,name=route,proto3" json:"route,omitempty"`
+	// Whether no way was found to the goal of its latest walk.
+	FallsShort bool `protobuf:"varint,27,opt,name=falls_short,json=fallsShort,proto3" json:"falls_short,omitempty"`
 	// The entities that are inside its trigger.
 	Inside []uint64 `protobuf:"fixed64,19,rep,packed,name=inside,proto3" json:"inside,omitempty"`
 	// The volume that it has claimed.
@@ -529,6 +531,13 @@ func (x *Entity) GetRoute() *Route {
 		return x.Route
 	}
 	return nil
+}
+
+func (x *Entity) GetFallsShort() bool {
+	if x != nil {
+		return x.FallsShort
+	}
+	return false
 }
 
 func (x *Entity) GetInside() []uint64 {
@@ -1445,9 +1454,17 @@ func (x *Mount) GetControls() bool {
 
 // Where an entity is walking.
 type Route struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Waypoints     []*schemas.Vector      `protobuf:"bytes,1,rep,name=waypoints,proto3" json:"waypoints,omitempty"`
-	Speed         float64                `protobuf:"fixed64,2,opt,name=speed,proto3" json:"speed,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Waypoints []*schemas.Vector      `protobuf:"bytes,1,rep,name=waypoints,proto3" json:"waypoints,omitempty"`
+	Speed     float64                `protobuf:"fixed64,2,opt,name=speed,proto3" json:"speed,omitempty"`
+	// The place that the game asked for. Without it, that is the last waypoint.
+	Goal *schemas.Vector `protobuf:"bytes,3,opt,name=goal,proto3" json:"goal,omitempty"`
+	// Set while the walker waits for a search. Any waypoints are those of its walk before.
+	WantsSearch bool `protobuf:"varint,4,opt,name=wants_search,json=wantsSearch,proto3" json:"wants_search,omitempty"`
+	// Set if the path had more waypoints than are stored.
+	Continues bool `protobuf:"varint,5,opt,name=continues,proto3" json:"continues,omitempty"`
+	// How many searches areas have made for this walk.
+	Searches      uint32 `protobuf:"varint,6,opt,name=searches,proto3" json:"searches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1492,6 +1509,34 @@ func (x *Route) GetWaypoints() []*schemas.Vector {
 func (x *Route) GetSpeed() float64 {
 	if x != nil {
 		return x.Speed
+	}
+	return 0
+}
+
+func (x *Route) GetGoal() *schemas.Vector {
+	if x != nil {
+		return x.Goal
+	}
+	return nil
+}
+
+func (x *Route) GetWantsSearch() bool {
+	if x != nil {
+		return x.WantsSearch
+	}
+	return false
+}
+
+func (x *Route) GetContinues() bool {
+	if x != nil {
+		return x.Continues
+	}
+	return false
+}
+
+func (x *Route) GetSearches() uint32 {
+	if x != nil {
+		return x.Searches
 	}
 	return 0
 }
@@ -5218,7 +5263,7 @@ var File_internal_model_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\xc9\n" +
+	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\xea\n" +
 	"\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
@@ -5243,7 +5288,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06origin\x18\x0f \x01(\x06R\x06origin\x123\n" +
 	"\x06timers\x18\x10 \x03(\v2\x1b.areamesh.internal.v1.TimerR\x06timers\x121\n" +
 	"\x05mount\x18\x11 \x01(\v2\x1b.areamesh.internal.v1.MountR\x05mount\x121\n" +
-	"\x05route\x18\x12 \x01(\v2\x1b.areamesh.internal.v1.RouteR\x05route\x12\x16\n" +
+	"\x05route\x18\x12 \x01(\v2\x1b.areamesh.internal.v1.RouteR\x05route\x12\x1f\n" +
+	"\vfalls_short\x18\x1b \x01(\bR\n" +
+	"fallsShort\x12\x16\n" +
 	"\x06inside\x18\x13 \x03(\x06R\x06inside\x12(\n" +
 	"\x06volume\x18\x14 \x01(\v2\x10.areamesh.v1.BoxR\x06volume\x121\n" +
 	"\x05claim\x18\x15 \x01(\v2\x1b.areamesh.internal.v1.ClaimR\x05claim\x124\n" +
@@ -5318,10 +5365,14 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x05Mount\x12\x16\n" +
 	"\x06parent\x18\x01 \x01(\x06R\x06parent\x12+\n" +
 	"\x06offset\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\x06offset\x12\x1a\n" +
-	"\bcontrols\x18\x03 \x01(\bR\bcontrols\"P\n" +
+	"\bcontrols\x18\x03 \x01(\bR\bcontrols\"\xd6\x01\n" +
 	"\x05Route\x121\n" +
 	"\twaypoints\x18\x01 \x03(\v2\x13.areamesh.v1.VectorR\twaypoints\x12\x14\n" +
-	"\x05speed\x18\x02 \x01(\x01R\x05speed\"n\n" +
+	"\x05speed\x18\x02 \x01(\x01R\x05speed\x12'\n" +
+	"\x04goal\x18\x03 \x01(\v2\x13.areamesh.v1.VectorR\x04goal\x12!\n" +
+	"\fwants_search\x18\x04 \x01(\bR\vwantsSearch\x12\x1c\n" +
+	"\tcontinues\x18\x05 \x01(\bR\tcontinues\x12\x1a\n" +
+	"\bsearches\x18\x06 \x01(\rR\bsearches\"n\n" +
 	"\tFootprint\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12/\n" +
 	"\bposition\x18\x02 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x1c\n" +
@@ -5826,67 +5877,68 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	61, // 22: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
 	62, // 23: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
 	62, // 24: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	62, // 25: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	62, // 26: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	21, // 27: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	63, // 28: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	21, // 29: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	1,  // 30: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	64, // 31: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	28, // 32: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	61, // 33: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	27, // 34: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	42, // 35: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	8,  // 36: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
-	24, // 37: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
-	35, // 38: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
-	25, // 39: areamesh.internal.v1.Parcel.command:type_name -> areamesh.internal.v1.CommandTag
-	26, // 40: areamesh.internal.v1.Parcel.job:type_name -> areamesh.internal.v1.Job
-	65, // 41: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	24, // 42: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	37, // 43: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	65, // 44: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	33, // 45: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	32, // 46: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	31, // 47: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	66, // 48: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	62, // 49: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	67, // 50: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	62, // 51: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	65, // 52: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	24, // 53: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
-	39, // 54: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
-	40, // 55: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	41, // 56: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	34, // 57: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	22, // 58: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	59, // 59: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
-	2,  // 60: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	42, // 61: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	44, // 62: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	47, // 63: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	42, // 64: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	45, // 65: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	46, // 66: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	62, // 67: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	37, // 68: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	49, // 69: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	14, // 70: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
-	36, // 71: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
-	61, // 72: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 73: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	61, // 74: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	50, // 75: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
-	4,  // 76: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	41, // 77: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	40, // 78: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	57, // 79: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	68, // 80: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	81, // [81:81] is the sub-list for method output_type
-	81, // [81:81] is the sub-list for method input_type
-	81, // [81:81] is the sub-list for extension type_name
-	81, // [81:81] is the sub-list for extension extendee
-	0,  // [0:81] is the sub-list for field type_name
+	62, // 25: areamesh.internal.v1.Route.goal:type_name -> areamesh.v1.Vector
+	62, // 26: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	62, // 27: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	21, // 28: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	63, // 29: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	21, // 30: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	1,  // 31: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	64, // 32: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	28, // 33: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	61, // 34: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	27, // 35: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	42, // 36: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	8,  // 37: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
+	24, // 38: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
+	35, // 39: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
+	25, // 40: areamesh.internal.v1.Parcel.command:type_name -> areamesh.internal.v1.CommandTag
+	26, // 41: areamesh.internal.v1.Parcel.job:type_name -> areamesh.internal.v1.Job
+	65, // 42: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	24, // 43: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	37, // 44: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	65, // 45: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	33, // 46: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	32, // 47: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	31, // 48: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	66, // 49: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	62, // 50: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	67, // 51: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	62, // 52: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	65, // 53: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	24, // 54: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
+	39, // 55: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
+	40, // 56: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	41, // 57: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	34, // 58: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	22, // 59: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	59, // 60: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
+	2,  // 61: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	42, // 62: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	44, // 63: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	47, // 64: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	42, // 65: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	45, // 66: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	46, // 67: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	62, // 68: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	37, // 69: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	49, // 70: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	14, // 71: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
+	36, // 72: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
+	61, // 73: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	3,  // 74: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	61, // 75: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	50, // 76: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	4,  // 77: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	41, // 78: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	40, // 79: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	57, // 80: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	68, // 81: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	82, // [82:82] is the sub-list for method output_type
+	82, // [82:82] is the sub-list for method input_type
+	82, // [82:82] is the sub-list for extension type_name
+	82, // [82:82] is the sub-list for extension extendee
+	0,  // [0:82] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }

@@ -57,6 +57,7 @@ func (as *actors) run() {
 	if len(as.joining) > 0 {
 		as.admitJoining()
 	}
+	as.area.searches.serveLine()
 	as.thinkPutOff()
 	as.list = slices.DeleteFunc(as.list, func(r *resident) bool {
 		as.area.Pace.Item()
@@ -100,7 +101,7 @@ func (as *actors) think(r *resident) {
 		as.putOff.Join(&r.Resident)
 		return
 	}
-	_ = core.Hooks.Run(&r.Resident, "think", "", r.Kind.Think)
+	as.area.searches.think(r)
 }
 
 func (as *actors) thinkPutOff() {
@@ -109,7 +110,7 @@ func (as *actors) thinkPutOff() {
 	as.putOff.Serve(&a.core.Budget, func(r *holder.Resident) {
 		// The rules may have changed since.
 		if r.Kind.Think != nil && a.settings.AI {
-			_ = a.core.Hooks.Run(r, "think", "", r.Kind.Think)
+			a.searches.think(residentOf(r))
 		}
 	})
 }

@@ -88,6 +88,7 @@ type Area struct {
 	space      space
 	ghosts     ghosts
 	actors     actors
+	searches   searches
 	mounts     mounts
 	placement  placement
 	border     border
@@ -114,6 +115,7 @@ func newArea(config Config, tick uint64) *Area {
 	a.space = space{area: a}
 	a.ghosts = ghosts{area: a, byID: map[uint64]*ghost{}, mirror: feed.NewMirror(ghostObserver{&a.ghosts}, false)}
 	a.actors = actors{area: a}
+	a.searches = searches{area: a, searchingThinkers: map[string]bool{}}
 	a.mounts = mounts{area: a, carried: map[uint64][]*resident{}}
 	a.placement = placement{area: a}
 	a.border = border{area: a}
@@ -167,6 +169,7 @@ func (a *Area) runTick(tick uint64) {
 		a.logins.forgiveSilence()
 	}
 	a.sendTick = a.clock.Every(a.sendPeriod())
+	a.searches.beginTick()
 	a.core.Mail.Deliver()
 	a.players.run()
 	a.core.Timers.Ring()

@@ -46,6 +46,12 @@ func (w *hookWorld) Raycast(from, to motion.Vec, tick float64, ignore func(*enti
 	return w.area.space.raycast(from, to, tick, ignore)
 }
 
+func (w *hookWorld) Search(from, to motion.Vec) ([]motion.Vec, bool) {
+	return w.area.searches.run(w.Geometry(), from, to)
+}
+
+func (w *hookWorld) MaySearch() bool { return !w.area.searches.all.isSpent() }
+
 // Send also takes a letter for the areas of a name, or for all the room's, and sends each a copy.
 func (w *hookWorld) Send(from *entity.Entity, letter *pb.Letter) {
 	if letter.To != 0 || w.area.Index.ByID(letter.ToArea) != nil {

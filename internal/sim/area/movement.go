@@ -4,20 +4,10 @@ import (
 	"math"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/geo"
-	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// This file has the ways in which a resident moves: by an input, along a route, and as a projectile.
-
-// leg is the start of a route, kept beside its walker: following the route's pointers on every
-// tick costs three cache misses.
-type leg struct {
-	of    *pb.Route
-	to    motion.Vec
-	speed float64
-}
+// This file has the ways in which a resident moves: by an input, and as a projectile. Routes are in walking.go.
 
 func (as *actors) move(r *resident, next *motion.State) {
 	if *next != r.Motion {
@@ -45,32 +35,6 @@ func (as *actors) step(r *resident, in motion.Input) {
 		return
 	}
 	as.move(r, &next)
-}
-
-func (as *actors) walk(r *resident) {
-	a := as.area
-	route := r.Route
-	if r.leg.of != route && len(route.Waypoints) > 0 {
-		r.leg = leg{of: route, to: geo.Vec(route.Waypoints[0]), speed: route.Speed}
-	}
-	if r.leg.of == route {
-		next, arrived := motion.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, a.geometry())
-		stuck := next.Position == r.Motion.Position
-		as.move(r, &next)
-		if !arrived && !stuck {
-			return
-		}
-	}
-	a.core.Journal.MarkUnsaved(&r.Resident, entity.ChangedVolatile)
-	if len(route.Waypoints) > 1 {
-		r.Route = &pb.Route{Waypoints: route.Waypoints[1:], Speed: route.Speed}
-		r.Route.ProtoReflect().SetUnknown(route.ProtoReflect().GetUnknown())
-		return
-	}
-	r.Route = nil
-	if r.Kind.Arrive != nil {
-		_ = a.core.Hooks.Run(&r.Resident, "arrive", "", r.Kind.Arrive)
-	}
 }
 
 // fly sweeps a projectile along its whole step, so that no speed passes through anything.

@@ -68,6 +68,8 @@ type Effects struct {
 	Keyframes      []*schemas.KeyframeRequest
 	// Journeys go to scene-room; the outcome comes back through JourneyDone.
 	Journeys []*pb.JourneyCall
+	// Searches is for the host's counters.
+	Searches SearchCounts
 	// RoomChanged says that Room has news. Retired says that the journal has the area's last entry.
 	RoomChanged, Retired bool
 }

@@ -29,6 +29,7 @@ type resident struct {
 	link *playerLink
 	// acting and hasWalked say that it is in actors.list and in space.walked.
 	acting, hasWalked bool
+	searchTurn
 	attachment
 	crossing
 	holder.Resident

@@ -10,7 +10,6 @@ import (
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
-	"github.com/areamesh/areamesh/pkg/motion"
 )
 
 // spawnerState is a spawner's state.
@@ -64,13 +63,17 @@ func (s *spawners) fill(c *game.Context) {
 	if !aiAt(untyped.TurnOf(c).World(), p.At) {
 		return
 	}
-	for ; len(state.Due) > 0 && state.Due[0] <= c.Now().UnixMilli(); state.Due = state.Due[1:] {
+	for len(state.Due) > 0 && state.Due[0] <= c.Now().UnixMilli() {
 		id, err := p.template.Spawn(untyped.TurnOf(c), freeGround(c, geo.Point(p.At), p.Radius))
 		if err != nil {
 			c.Fail(fmt.Errorf("spawn %s: %w", state.Spawn, err))
 			return
 		}
 		s.children.Set(c, id.String(), id)
+		state.Due = state.Due[1:]
+		if !mayPlaceMore(c) {
+			break
+		}
 	}
 	if state.Rest > 0 {
 		state.Next = c.Spawn(s.kind, c.Position(), s.state.Is(newSpawnerState(state.Spawn, state.Digest, state.Rest)))
@@ -94,22 +97,6 @@ func aiAt(world entity.World, at worldfile.Point) bool {
 		}
 	}
 	return scene.AI
-}
-
-// freeGround picks a place within a radius where a character can stand.
-func freeGround(c *game.Context, center motion.Vec, radius float64) motion.Vec {
-	const tries = 32
-	g, body := c.Geometry(), motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
-	for range tries {
-		// Drawn from a square, as sines differ between processors and would spoil a replay.
-		offset := motion.Vec{X: c.Rand().Float64() - 0.5, Z: c.Rand().Float64() - 0.5}.Scale(2)
-		p := center.Add(offset.Scale(radius))
-		p.Y = g.Ground(p)
-		if offset.Length() <= 1 && g.Bounds.Contains(p) && !g.Blocked(motion.Standing(p, body)) {
-			return p
-		}
-	}
-	return g.Free(g.Bounds.Clamp(center), g.Bounds)
 }
 
 // childGone notes the end of a child, and when it is to be replaced, if ever.

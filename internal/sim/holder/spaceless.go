@@ -57,6 +57,8 @@ func (*NoExtension) Settings() *worldfile.Area                   { panic(errNoPl
 func (*NoExtension) Geometry() *motion.Geometry                  { panic(errNoPlace) }
 func (*NoExtension) Nearby(motion.Vec, float64) []*entity.Entity { panic(errNoPlace) }
 func (*NoExtension) Everywhere(string) []*entity.Entity          { panic(errNoPlace) }
+func (*NoExtension) Search(_, _ motion.Vec) ([]motion.Vec, bool) { panic(errNoPlace) }
+func (*NoExtension) MaySearch() bool                             { panic(errNoPlace) }
 func (*NoExtension) Raycast(_, _ motion.Vec, _ float64, _ func(*entity.Entity) bool) (entity.Hit, bool) {
 	panic(errNoPlace)
 }

@@ -40,7 +40,7 @@ func (h *Host) carryOut(a *hostedArea) {
 	h.useShelf(a, ready.Shelf)
 	h.runGameJobs(a, &ready.Effects)
 	h.publishItems(a, ready.Items)
-	h.countKeyed(&ready.Effects)
+	h.countEffects(&ready.Effects)
 	h.reportHooks(a, &ready.Effects)
 	if ready.Retired {
 		h.clearAway(a)

@@ -80,8 +80,8 @@ func (h *Host) askShelf(a *hostedArea, address *pb.Address, outcome func(*pb.She
 	})
 }
 
-// countKeyed adds what an area has done to the host's counters.
-func (h *Host) countKeyed(effects *area.Effects) {
+// countEffects adds what an area has done to the host's counters.
+func (h *Host) countEffects(effects *area.Effects) {
 	count := func(name string, n int) {
 		if n > 0 {
 			h.Count(name, n)
@@ -91,4 +91,7 @@ func (h *Host) countKeyed(effects *area.Effects) {
 	count("rests", effects.Shelf.Rested)
 	count("calls_answered", effects.CallsAnswered)
 	count("calls_refused", effects.CallsRefused)
+	count("path_searches", effects.Searches.Made)
+	count("path_work", effects.Searches.Work)
+	count("path_waits", effects.Searches.PutOff)
 }

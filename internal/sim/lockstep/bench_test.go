@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/lockstep"
+	"github.com/areamesh/areamesh/internal/testkit/leveltest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/game/ai"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -17,11 +18,19 @@ import (
 
 // BenchmarkTick times one area's whole tick at 60 Hz: the simulation, the encoding of feed frames, and
 // the cutting and appending of journal entries and checkpoints. The area is 1 km across, with 900 obstacles.
+// In the level, those are meshes that stand on hills, with 1,000,000 triangles in all.
 func BenchmarkTick(b *testing.B) {
 	const most = area.MaxEntities - 1 // The scene is an entity, too.
-	for _, size := range []struct{ wandering, idle int }{{0, 0}, {0, most}, {10_000, 0}, {10_000, most - 10_000}} {
-		b.Run(fmt.Sprintf("wandering=%d/idle=%d", size.wandering, size.idle), func(b *testing.B) {
-			w := populate(b, size.wandering, size.idle)
+	for _, size := range []struct {
+		wandering, idle int
+		level           bool
+	}{{0, 0, false}, {0, most, false}, {10_000, 0, false}, {10_000, most - 10_000, false}, {10_000, 0, true}} {
+		b.Run(fmt.Sprintf("level=%t/wandering=%d/idle=%d", size.level, size.wandering, size.idle), func(b *testing.B) {
+			config := amongBoxes()
+			if size.level {
+				config = onHills()
+			}
+			w := populate(b, config, size.wandering, size.idle)
 			for range 600 {
 				w.Step()
 			}
@@ -32,13 +41,16 @@ func BenchmarkTick(b *testing.B) {
 				w.Step()
 				longest = max(longest, time.Since(began))
 			}
-			moving := 0
+			moving, waiting := 0, 0
 			for _, e := range w.OfType("deer") {
-				if e.Route != nil {
+				if e.Route.GetWantsSearch() {
+					waiting++
+				} else if e.Route != nil {
 					moving++
 				}
 			}
 			b.ReportMetric(float64(moving), "walking")
+			b.ReportMetric(float64(waiting), "waiting")
 			b.ReportMetric(longest.Seconds()*1000, "longest-ms")
 			if failures := w.TakeFailures(); len(failures) > 0 {
 				b.Fatal(failures)
@@ -47,27 +59,59 @@ func BenchmarkTick(b *testing.B) {
 	}
 }
 
-func populate(b testing.TB, wandering, idle int) *lockstep.World {
+func benchFile(sceneKey string) []byte {
+	return []byte("{version: 1, name: bench, start: main, scenes: {main: {spawn_points: [[-9, 0, -9]], " + sceneKey + "}}}")
+}
+
+func amongBoxes() lockstep.Config {
+	var obstacles []string
+	for i := range 900 {
+		x, z := i%30*32-480, i/30*32-480
+		obstacles = append(obstacles, fmt.Sprintf("{min: [%d, 0, %d], max: [%d, 3, %d]}", x, z, x+6, z+6))
+	}
+	return lockstep.Config{World: benchFile("obstacles: [" + strings.Join(obstacles, ",") + "]")}
+}
+
+func onHills() lockstep.Config {
+	var mesh leveltest.Mesh
+	for i := range 900 {
+		x, z := float64(i%30*32-480), float64(i/30*32-480)
+		mesh = append(mesh, leveltest.Box(leveltest.V(x, 0, z), leveltest.V(x+6, 7, z+6))...)
+	}
+	mesh = append(mesh, leveltest.Rolling(1_000_000-len(mesh), 1.42)...)
+	return lockstep.Config{World: benchFile("level: hills.glb"), Folder: leveltest.Folder(map[string][]byte{"hills.glb": mesh.GLB()})}
+}
+
+// drawPlace returns a place on the ground, outside the obstacles.
+func drawPlace(g *motion.Geometry, random *rand.Rand) motion.Vec {
+	for {
+		at := motion.Vec{X: random.Float64()*950 - 475, Z: random.Float64()*950 - 475}
+		if !g.HasLevel() {
+			return g.Free(at, g.Bounds)
+		}
+		at.Y = g.Ground(at.Add(motion.Vec{Y: 20}))
+		if at.Y < 6 {
+			return at
+		}
+	}
+}
+
+func populate(b testing.TB, config lockstep.Config, wandering, idle int) *lockstep.World {
 	g := game.New()
 	health, label := game.NewTrait(g, "health", 100), game.NewTrait(g, "label", "")
 	deer, tree := g.Type("deer", health).Size(motion.Vec{X: 1, Y: 2, Z: 1}), g.Type("tree", label).Size(motion.Vec{X: 1, Y: 8, Z: 1})
 	ai.Add(g, deer, ai.Behaviour{Wander: 20})
 	// A durable change on every tick keeps the journal as busy as players would.
 	g.Scene().With(health).OnTick(func(c *game.Context) { health.Set(c, health.Get(c)+1) })
-	var obstacles []string
-	for i := range 900 {
-		x, z := i%30*32-480, i/30*32-480
-		obstacles = append(obstacles, fmt.Sprintf("{min: [%d, 0, %d], max: [%d, 3, %d]}", x, z, x+6, z+6))
-	}
-	file := "{version: 1, name: bench, start: main, scenes: {main: {spawn_points: [[-9, 0, -9]], obstacles: [" + strings.Join(obstacles, ",") + "]}}}"
-	w, err := lockstep.New(lockstep.Config{Game: entity.RulesOf(g), World: []byte(file)})
+	config.Game = entity.RulesOf(g)
+	w, err := lockstep.New(config)
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(w.Close)
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range wandering + idle {
-		kind, at := tree, w.Geometry.Free(motion.Vec{X: random.Float64()*950 - 475, Z: random.Float64()*950 - 475}, w.Geometry.Bounds)
+		kind, at := tree, drawPlace(w.Geometry, random)
 		if i < wandering {
 			kind = deer
 		}

@@ -12,7 +12,7 @@ import (
 
 func TestAFullAreaRefusesOneMoreEntity(t *testing.T) {
 	// The scene is an entity, too.
-	w := populate(t, 0, area.MaxEntities-1)
+	w := populate(t, amongBoxes(), 0, area.MaxEntities-1)
 	if failures := w.TakeFailures(); len(failures) > 0 {
 		t.Fatalf("filling the area: %v", failures[0])
 	}

@@ -32,7 +32,9 @@ func (s scriptContext) Truth() starlark.Bool  { return true }
 func (s scriptContext) Hash() (uint32, error) { return 0, errors.New("unhashable: context") }
 
 func (s scriptContext) AttrNames() []string {
-	return slices.Concat(entityValue{}.AttrNames(), sortedKeys(methods), []string{"account", "now", "online", "origin", "room", "room_key", "scene", "tick", "walking"})
+	return slices.Concat(entityValue{}.AttrNames(), sortedKeys(methods), []string{
+		"account", "falls_short", "now", "online", "origin", "room", "room_key", "scene", "target", "tick", "walking",
+	})
 }
 
 func (s scriptContext) Attr(name string) (starlark.Value, error) {
@@ -60,6 +62,10 @@ func (s scriptContext) Attr(name string) (starlark.Value, error) {
 		return addressValue(c.Account()), s.turn.Failure()
 	case "online":
 		return starlark.Bool(c.Online()), nil
+	case "falls_short":
+		return starlark.Bool(c.FallsShort()), nil
+	case "target":
+		return targetValue(c), nil
 	case "walking":
 		_, walking := c.WalkingTo()
 		return starlark.Bool(walking), nil

@@ -19,6 +19,7 @@ var methods = map[string]func(*call){
 	"set_score": (*call).setScore, "remove_score": (*call).removeScore, "drop_board": (*call).dropBoard,
 	"ask_index": (*call).askIndex, "pass_to_index": (*call).passToIndex, "publish": (*call).publish,
 	"random": (*call).random, "nearby": (*call).nearby, "find": (*call).find, "distance": (*call).distance,
+	"head_for": (*call).headFor, "set_target": (*call).setTarget,
 	"walk_to": (*call).walkTo, "stop": (*call).stop, "teleport": (*call).teleport, "face": (*call).face,
 	"spawn": (*call).spawn, "remove": (*call).remove, "send": (*call).send, "emit": (*call).emit, "refuse": (*call).refuse,
 	"stored": (*call).stored, "stored_rows": (*call).storedRows, "remove_trait": (*call).removeTrait, "remove_record": (*call).removeRecord,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/belonging"
 	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/game/ai"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -79,6 +80,44 @@ func (c *call) walkTo() {
 	if c.unpack("to", &to, "speed?", &speed) && c.ok(charge(c.thread, pathSteps)) {
 		c.result = starlark.Bool(c.WalkTo(motion.Vec(to), float64(speed)))
 	}
+}
+
+func (c *call) headFor() {
+	var to place
+	speed := amount(2)
+	if c.unpack("to", &to, "speed?", &speed) {
+		c.HeadFor(motion.Vec(to), float64(speed))
+	}
+}
+
+func (c *call) setTarget() {
+	var target starlark.Value
+	if !c.unpack("target", &target) {
+		return
+	}
+	mind := ai.Of(c.Context)
+	if mind == nil {
+		c.Fail(fmt.Errorf("set_target: the type %q has no ai", c.Self().Type()))
+		return
+	}
+	if target == starlark.None {
+		mind.ClearTarget(c.Context)
+		return
+	}
+	var id reference
+	if err := id.Unpack(target); err != nil {
+		c.Fail(fmt.Errorf("set_target: %w, or None", err))
+		return
+	}
+	mind.SetTarget(c.Context, game.ID(id))
+}
+
+// targetValue is the id of the entity that the hook's own is after, or None.
+func targetValue(c *game.Context) starlark.Value {
+	if mind := ai.Of(c); mind != nil && mind.Target(c) != 0 {
+		return idValue(uint64(mind.Target(c)))
+	}
+	return starlark.None
 }
 
 func (c *call) stop() {

@@ -137,6 +137,7 @@ func TestAFailingScriptNamesItsLineAndChangesNothing(t *testing.T) {
 		"ctx.send(ctx, 'areamesh.retire')":          "does not start",
 		"ctx.emit('e', float('nan'))":               "NaN",
 		"ctx.walk_to((0, 0))":                       "want (x, y, z)",
+		"ctx.set_target(None)":                      `"bad" has no ai`,
 		"ctx.spawn('player')":                       "cannot be spawned",
 	} {
 		t.Run(line, func(t *testing.T) {

@@ -39,7 +39,7 @@ type Chase struct {
 	GiveUp float64
 }
 
-// Attack makes an entity strike a target that is in range and not behind an obstacle.
+// Attack makes an entity strike a target that is in range and not behind an obstacle, a floor or a shut solid.
 type Attack struct {
 	Range float64
 	// Every is the least time between two strikes. The default is a second.
@@ -62,8 +62,13 @@ type Mind struct {
 	// leg is the index of the patrol's point that the entity is heading for.
 	leg    *game.Trait[int]
 	target *game.Trait[game.ID]
-	// goal is where the target stood when the way to it was planned.
+	// order is the target that the game has set. It goes before the entity's own.
+	order *game.Trait[game.ID]
+	// unseen counts the thinks in a row at which the target was not found.
+	unseen *game.Trait[int]
+	// goal is where the target stood when the way to it was asked for, and askedAt when, in Unix milliseconds.
 	goal      *game.Trait[motion.Vec]
+	askedAt   *game.Trait[int64]
 	returning *game.Trait[bool]
 	// readyAt is the time of the next strike, in Unix milliseconds.
 	readyAt *game.Trait[int64]
@@ -80,20 +85,39 @@ func Add(g *game.Game, t *game.Type, b Behaviour) *Mind {
 		home:      newMemory(g, t, "home", motion.Vec{}),
 		leg:       newMemory(g, t, "leg", 0, game.Volatile),
 		target:    newMemory(g, t, "target", game.ID(0), game.Volatile),
+		order:     newMemory(g, t, "order", game.ID(0)),
+		unseen:    newMemory(g, t, "unseen", 0, game.Volatile),
+		askedAt:   newMemory(g, t, "asked", int64(0), game.Volatile),
 		goal:      newMemory(g, t, "goal", motion.Vec{}, game.Volatile),
 		returning: newMemory(g, t, "returning", false, game.Volatile),
 		readyAt:   newMemory(g, t, "ready", int64(0), game.Volatile),
 	}
+	entity.RulesOf(g).Types[t.Name()].Mind = m
 	t.OnSpawn(m.ensureHome).OnThink(thinkEvery, m.think)
 	return m
 }
 
-// Target returns whom an entity is chasing, or 0.
-func (m *Mind) Target(of game.Readable) game.ID {
-	if !m.target.Has(of) {
-		return 0
+// Of returns the mind of the hook's entity, or nil if its type has no behaviour. It finds one that the world file gave, too.
+func Of(c *game.Context) *Mind {
+	turn := (*entity.Turn)(c)
+	m, _ := turn.World().Rules().TypeOf(turn.Self()).Mind.(*Mind)
+	return m
+}
+
+// recall reads a memory. Most entities lack most of them, and then Get would decode the first value each time.
+func recall[T any](memory *game.Trait[T], of game.Readable) (value T) {
+	if memory.Has(of) {
+		value = memory.Get(of)
 	}
-	return m.target.Get(of)
+	return value
+}
+
+// forget zeroes a memory, and adds none that the entity lacks.
+func forget[T comparable](memory *game.Trait[T], c *game.Context) {
+	var zero T
+	if recall(memory, c) != zero {
+		memory.Set(c, zero)
+	}
 }
 
 // SetHome moves the place that the entity wanders or patrols around, and returns to.
