@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -17,6 +18,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
+	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -66,8 +68,13 @@ type Options struct {
 	Step motion.StepFunc
 	On   Handlers
 
-	// LoadsScenes says that the program calls SceneLoaded itself. Otherwise the client does so at once.
+	// LoadsScenes says that the program calls SceneLoaded itself. Otherwise the client does so as soon as
+	// it has the player's surroundings.
 	LoadsScenes bool
+	// Levels keeps the files of scenes. By default the client has a cache of its own, in memory.
+	Levels *LevelCache
+	// LevelDistance is how far around the player a level is loaded, from 48 to 512 m. It defaults to the view distance.
+	LevelDistance float64
 
 	Reconnect Reconnect
 	// RequestTimeout defaults to 10 s.
@@ -108,8 +115,9 @@ type Handlers struct {
 	State func(state State, cause error)
 	// GaveUp is called when the connection was lost and could not be resumed.
 	GaveUp func(cause error)
-	Scene  func(scene, room string)
-	Area   func(id, name string)
+	// Scene is called once the scene's geometry has come, and before anything that happens in it.
+	Scene func(scene, room string)
+	Area  func(id, name string)
 	// Offline is called when the player's area has stopped. Area follows when they can play on.
 	Offline func(id, name string)
 	// Held is called when the area beyond a border refuses the player.
@@ -145,16 +153,19 @@ type Client struct {
 
 	lock    sync.Mutex
 	replica *clientcore.Replica
-	input   motion.Input
-	state   State
-	err     error
-	stats   Stats
+	loader  *levelfetch.Loader
+	// loadedRoom is set while the program's SceneLoaded waits for the player's surroundings.
+	loadedRoom string
+	input      motion.Input
+	state      State
+	err        error
+	stats      Stats
 	// calls holds the handlers' calls until the lock is free.
 	calls []func()
 	requests
 }
 
-// Connect logs in and returns once the player is in the world. ctx bounds only that wait.
+// Connect logs in and returns once the player is in the world and can move. ctx bounds only that wait.
 func Connect(ctx context.Context, options Options) (*Client, error) {
 	options.RequestTimeout = cmp.Or(options.RequestTimeout, 10*time.Second)
 	options.HTTPClient = cmp.Or(options.HTTPClient, http.DefaultClient)
@@ -165,6 +176,9 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	if options.Dial == nil {
 		options.Dial = func(to netip.AddrPort) (net.Conn, error) { return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to)) }
 	}
+	if options.Levels == nil {
+		options.Levels = &LevelCache{levelfetch.NewCache(0, nil)}
+	}
 	clock := task.Clock(ctx)
 	c := &Client{options: options, clock: clock, born: clock(), done: make(chan struct{}), replica: clientcore.New(), requests: newRequests(ctx)}
 	var err error
@@ -173,6 +187,8 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 		return nil, err
 	}
 	c.life, c.stop = task.WithCancel(context.WithoutCancel(ctx))
+	source := levelfetch.Source{URL: options.URL, HTTP: options.HTTPClient}
+	c.loader = levelfetch.NewLoader(c.life, options.Levels.files, source, options.LevelDistance)
 	var played atomic.Bool
 	task.Go(c.life, func() {
 		c.run(c.life, func() {
@@ -181,6 +197,9 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 		})
 	})
 	if err := c.changed.Until(ctx, func() bool { return played.Load() || c.stopped() }); err != nil {
+		if failed := c.Loading().Err; failed != nil {
+			err = fmt.Errorf("%w, while the scene failed to load: %w", err, failed)
+		}
 		c.Close()
 		return nil, err
 	}

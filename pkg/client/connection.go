@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,9 +42,10 @@ func (c *Client) connect(ctx context.Context, token []byte, playing func()) (pla
 		return false, err
 	}
 	defer conn.closeSocket()
-	next := clientcore.New()
+	next := clientcore.NewWithFiles(c.loader)
 	next.OnMessage = conn.onMessage
 	next.OnSnapshot = conn.onSnapshot
+	next.OnReady = conn.onReady
 	next.Step = c.options.Step
 	c.lock.Lock()
 	c.replaceReplica(next)
@@ -55,10 +57,10 @@ func (c *Client) connect(ctx context.Context, token []byte, playing func()) (pla
 		err := conn.step(datagram)
 		started, calls := next.Playing(), c.calls
 		c.calls = nil
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || refusal.Code(err) == refusal.LevelUnavailable {
 			// Only this goodbye logs the player out. A connection that is being replaced stays silent.
 			conn.netcode.Close(c.born.Add(c.now()))
-			err = ctx.Err()
+			err = cmp.Or(ctx.Err(), err)
 		}
 		c.lock.Unlock()
 		for _, call := range calls {
@@ -180,14 +182,19 @@ func (conn *connection) onSnapshot(s clientcore.Snapshot) {
 	}
 }
 
+func (conn *connection) onReady() {
+	room := conn.replica.Scene.Room
+	if !conn.options.LoadsScenes || conn.loadedRoom == room {
+		conn.calls = append(conn.calls, func() { conn.sendSceneLoaded(room) })
+	}
+	conn.loadedRoom = ""
+}
+
 func (conn *connection) onMessage(message *schemas.ServerMessage) {
 	if response := message.GetResponse(); response != nil {
 		conn.answered(response)
 	} else if farewell := message.GetDisconnect(); farewell != nil {
 		conn.farewell = refusal.New(farewell.Reason, "%s", farewell.Message)
-	}
-	if scene := message.GetScene(); scene != nil && !conn.options.LoadsScenes {
-		conn.calls = append(conn.calls, func() { conn.SceneLoaded(scene.Room) })
 	}
 	conn.calls = append(conn.calls, func() { conn.options.On.dispatch(message) })
 }

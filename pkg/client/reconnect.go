@@ -73,6 +73,7 @@ func (c *Client) finish(cause error, gaveUp bool) {
 	c.lock.Lock()
 	c.err = cause
 	c.failRequests(cause)
+	c.loader.Leave()
 	c.lock.Unlock()
 	if gaveUp && c.options.On.GaveUp != nil {
 		c.options.On.GaveUp(cause)

@@ -80,7 +80,19 @@ func (c *Client) actAsOwner(ctx context.Context, kind schemas.Request_RoomAction
 }
 
 // SceneLoaded ends the time in which the player cannot be hit. See Options.LoadsScenes.
-// It does not wait, so a handler may call it.
+// The server hears of it once the client has the player's surroundings. It does not wait, so a handler may call it.
 func (c *Client) SceneLoaded(room string) {
+	c.lock.Lock()
+	early := !c.replica.Ready() && c.replica.Scene.GetRoom() == room
+	if early {
+		c.loadedRoom = room
+	}
+	c.lock.Unlock()
+	if !early {
+		c.sendSceneLoaded(room)
+	}
+}
+
+func (c *Client) sendSceneLoaded(room string) {
 	c.Send(&schemas.Request{Kind: &schemas.Request_SceneLoaded_{SceneLoaded: &schemas.Request_SceneLoaded{Room: room}}})
 }

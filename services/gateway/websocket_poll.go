@@ -66,7 +66,7 @@ func (g *gateway) admit(s *webSocket) *refusal.Error {
 	if refused != nil {
 		return refused
 	}
-	s.conn = g.core.Hub.ConnectStream(presence, s, s.hello.KeepWatched)
+	s.conn = g.core.Hub.ConnectStream(presence, s, s.hello.Message)
 	g.webSockets.playing = append(g.webSockets.playing, s)
 	return nil
 }

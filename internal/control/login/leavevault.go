@@ -27,8 +27,8 @@ func (s *Service) leaveVaultInTurn(ctx context.Context, presence *pb.Presence, c
 	return err
 }
 
-// leaveVault brings a resting character back to where it left. If that room is gone or will not have it,
-// it goes to where it entered the room from, or else to a spawn point.
+// leaveVault brings a resting character back to where it left. If that room is gone or will not have it, or the
+// client cannot enter it, it goes to where it entered the room from, or else to a spawn point.
 func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, character *pb.Character) error {
 	e, err := entity.Decode(character.Resting[0])
 	if err != nil {
@@ -47,6 +47,9 @@ func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 		if scene == nil || room.Closing || scene.Kind == worldfile.SingleClone && room.Kept == nil {
 			continue
 		}
+		if scene.HasLevel() && presence.Connection.WithoutLevels {
+			continue
+		}
 		arrival := &pb.Arrival{Inside: true, Near: place.Position, Connection: presence.Connection, Returning: i > 0}
 		enter := s.enterRoom
 		if room.Kept != nil {
@@ -57,6 +60,9 @@ func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 		if err == nil || refusal.Passing(err) || scene.Kind == worldfile.Normal {
 			return err
 		}
+	}
+	if world.Scenes[world.Start].HasLevel() && presence.Connection.WithoutLevels {
+		return refusal.NeedsLevels(world.Start)
 	}
 	return refusal.New(refusal.AreaOffline, "the world's first room is not open yet")
 }

@@ -36,6 +36,7 @@ func (s *Service) transfer(ctx context.Context, request *schemas.TransferRequest
 		source.PlayerIds = []string{session.Player}
 		// Only a normal room, which is named after its scene, is remembered as the way back.
 		source.Remember = s.world().Scenes[character.Room] != nil
+		source.ToLevel = s.world().Scenes[room.Scene].HasLevel()
 		err = s.migrate(ctx, &pb.Migration{
 			Cause: migration.CauseTransfer, Target: &pb.Holder{Area: area.Id, Room: room.Room},
 			Sources: []*pb.Source{source}, Arrival: &pb.Arrival{Inside: true},

@@ -33,6 +33,8 @@ type party struct {
 	sources []*pb.Source
 	// since is when the journey was first asked for.
 	since time.Time
+	// mustGo is set when the players go even to a scene that their clients cannot enter.
+	mustGo bool
 }
 
 // gather finds where everyone is. The leader's area is taken from the call, if it has one.
@@ -148,7 +150,7 @@ func (c *Core) joinAny(ctx context.Context, p party, scene *worldfile.Scene, at 
 		if room == nil {
 			continue
 		}
-		if err := c.move(ctx, p, room, at, false); err == nil || refusal.Passing(err) {
+		if err := c.move(ctx, p, room, at, false); err == nil || refusal.Passing(err) || isClientTooOld(err) {
 			return room.Room, err
 		}
 	}
@@ -160,15 +162,23 @@ func (c *Core) goBack(ctx context.Context, call *pb.JourneyCall, p party) (strin
 	w := c.World()
 	room := c.Map(ctx, call.WayBack.GetRoom())
 	at := geo.Vec(call.WayBack.GetPosition())
-	if here := p.sources[0].Holder.Room; room == nil || room.Closing || room.Room == here {
-		if here == w.Start {
-			return "", refusal.New(refusal.NoWayBack, "the player did not come here from another room")
+	here := p.sources[0].Holder.Room
+	if room != nil && !room.Closing && room.Room != here {
+		err := c.move(ctx, p, room, at, true)
+		// A player whose own way back leads into a level must still be able to leave.
+		if !isClientTooOld(err) || len(p.players) > 1 || here == w.Start {
+			return room.Room, err
 		}
-		room = c.Map(ctx, w.Start)
-		at = spawnPoint(w.Scenes[w.Start], p)
 	}
-	return room.GetRoom(), c.move(ctx, p, room, at, true)
+	if here == w.Start {
+		return "", refusal.New(refusal.NoWayBack, "the player did not come here from another room")
+	}
+	room = c.Map(ctx, w.Start)
+	p.mustGo = call.Journey.GetForced()
+	return room.GetRoom(), c.move(ctx, p, room, spawnPoint(w.Scenes[w.Start], p), true)
 }
+
+func isClientTooOld(err error) bool { return refusal.Code(err) == refusal.UnsupportedVersion }
 
 // move tries the area that holds the point, and then the nearest ones.
 func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Vec, returning bool) error {
@@ -183,6 +193,7 @@ func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Ve
 	}
 	newcomers := 0
 	for _, source := range p.sources {
+		source.ToLevel = scene.HasLevel() && !p.mustGo
 		if source.Holder.Room != room.Room {
 			// Only a normal room, which is named after its scene, is remembered as the way back.
 			source.Remember = !returning && w.Scenes[source.Holder.Room] != nil

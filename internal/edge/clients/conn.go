@@ -14,6 +14,8 @@ type Conn struct {
 	// session repeats the presence's, and entity is the player's, or 0 until its area has named it.
 	session, entity uint64
 	life            lifecycle
+	// version is the protocol's, as agreed at the hello.
+	version uint32
 
 	// From the client to its area.
 	guard      guard

@@ -5,6 +5,7 @@ import (
 	"unique"
 
 	"github.com/areamesh/areamesh/internal/edge/view"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -104,7 +105,7 @@ func (h *Hub) retryArrivals() {
 }
 
 // introduce tells the client what it needs before it can follow an area: the welcome, the manifest
-// and the scene. It returns false if the gateway does not know all of that yet.
+// and the scene. It returns false if the gateway does not know all of that yet, or has turned the client away.
 func (h *Hub) introduce(c *Conn, u *playerUpdate) bool {
 	manifest := h.manifests.get(h.now, u.manifest)
 	room := h.rooms.open(u.room)
@@ -113,12 +114,18 @@ func (h *Hub) introduce(c *Conn, u *playerUpdate) bool {
 	if room == nil || manifest == nil && !welcomed {
 		return false
 	}
+	// No journey or login leads such a client here. But a scene can gain a level, and a login can take over a character that is in one.
+	if c.version < wire.FilesVersion && room.geometry.hasLevel() {
+		c.Disconnect(refusal.New(refusal.UnsupportedVersion, "%s, or log in again to go on outside it", refusal.NeedsLevels(room.scene.Name).Message))
+		h.leave(c)
+		return false
+	}
 	if !welcomed {
 		c.entity = u.entity
 		c.out.viewer = view.NewViewer(c.presence.Player, u.entity, &c.out)
 		c.watched = c.out.viewer.Follow(h.watched, c.keepsWatched)
 		h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
-			Version: wire.Version, Player: c.presence.Player, Entity: u.entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
+			Version: c.version, Player: c.presence.Player, Entity: u.entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
 		}}})
 	}
 	if manifest != nil && c.told.manifest != u.manifest {
@@ -138,7 +145,7 @@ func (h *Hub) changeScene(c *Conn, room *room, u *playerUpdate) {
 	c.told.forgetRoom()
 	c.inputs.clear()
 	h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{
-		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.location.visit), Geometry: room.geometry,
+		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.location.visit), Geometry: room.geometry.messageFor(c.version),
 		TickRate: uint32(room.TickRate), SendRate: uint32(room.SendRate), ViewDistance: room.ViewDistance,
 	}}})
 	c.out.sceneMessage = c.out.Queued()

@@ -45,11 +45,13 @@ func (l *lifecycle) farewellOverdue(now time.Duration) bool {
 }
 
 func (h *Hub) receiveHello(c *Conn, hello *schemas.Hello) {
-	if hello.LowestVersion > wire.Version || hello.HighestVersion < wire.Version {
-		c.Disconnect(refusal.New(refusal.UnsupportedVersion, "the client speaks protocol versions %d to %d, and the server %d",
-			hello.LowestVersion, hello.HighestVersion, wire.Version))
+	c.version = min(hello.HighestVersion, wire.Version)
+	if c.version < max(hello.LowestVersion, wire.FirstVersion) {
+		c.Disconnect(refusal.New(refusal.UnsupportedVersion, "the client speaks protocol versions %d to %d, and the server %d to %d",
+			hello.LowestVersion, hello.HighestVersion, wire.FirstVersion, wire.Version))
 		return
 	}
+	c.presence.Connection.WithoutLevels = c.version < wire.FilesVersion
 	c.life.greeted = true
 	c.keepsWatched = hello.KeepWatched
 	h.join(c)

@@ -28,7 +28,7 @@ type room struct {
 	reader   *feedReader
 	id       string
 	scene    *worldfile.Scene
-	geometry *schemas.Geometry
+	geometry *sceneGeometry
 	layout   layout
 	// epochs holds the highest epoch that each area has sent updates under.
 	epochs map[string]uint64
@@ -41,7 +41,7 @@ type room struct {
 	closed bool
 }
 
-func newRoom(reader *feedReader, id string, m *pb.RoomMap, scene *worldfile.Scene, geometry *schemas.Geometry) *room {
+func newRoom(reader *feedReader, id string, m *pb.RoomMap, scene *worldfile.Scene, geometry *sceneGeometry) *room {
 	r := &room{reader: reader, id: id, scene: scene, geometry: geometry, epochs: map[string]uint64{}, cells: map[feed.Cell]func(){}}
 	r.Room = view.NewRoom(view.Settings{TickRate: scene.TickRate, SendRate: scene.SendRate, ViewDistance: scene.ViewDistance}, r)
 	r.setLayout(m)

@@ -4,11 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
-	"github.com/areamesh/areamesh/schemas"
 )
 
 // rooms holds the rooms that some client of this gateway is in.
@@ -20,18 +17,13 @@ type rooms struct {
 	all  []*room
 	byID map[string]*room
 	// geometries is by scene name, so that a scene's rooms share one.
-	geometries map[string]sceneGeometry
-}
-
-type sceneGeometry struct {
-	scene   *worldfile.Scene
-	message *schemas.Geometry
+	geometries map[string]*sceneGeometry
 }
 
 func newRooms(ports Ports, subjects bus.Subjects) rooms {
 	return rooms{
 		ports: ports, subjects: subjects, reader: &feedReader{ports: ports, subjects: subjects},
-		byID: map[string]*room{}, geometries: map[string]sceneGeometry{},
+		byID: map[string]*room{}, geometries: map[string]*sceneGeometry{},
 	}
 }
 
@@ -50,13 +42,13 @@ func (rs *rooms) open(id string) *room {
 	return r
 }
 
-func (rs *rooms) geometry(scene *worldfile.Scene) *schemas.Geometry {
+func (rs *rooms) geometry(scene *worldfile.Scene) *sceneGeometry {
 	g := rs.geometries[scene.Name]
-	if g.scene != scene {
-		g = sceneGeometry{scene, scene.Geometry()}
+	if g == nil || g.scene != scene {
+		g = newSceneGeometry(scene)
 		rs.geometries[scene.Name] = g
 	}
-	return g.message
+	return g
 }
 
 func (rs *rooms) requestKeyframes() {
@@ -95,5 +87,5 @@ func (rs *rooms) needsNewRoom(r *room, scene *worldfile.Scene) bool {
 	if scene == nil || scene == r.scene {
 		return false
 	}
-	return scene.SendRate != r.SendRate || scene.ViewDistance != r.ViewDistance || !proto.Equal(rs.geometry(scene), r.geometry)
+	return scene.SendRate != r.SendRate || scene.ViewDistance != r.ViewDistance || rs.geometry(scene).digest != r.geometry.digest
 }

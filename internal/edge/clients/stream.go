@@ -28,10 +28,10 @@ type StreamConn struct {
 }
 
 // ConnectStream adds a client that has said hello with a token that carried the presence.
-func (h *Hub) ConnectStream(presence *pb.Presence, stream Stream, keepWatched bool) *StreamConn {
+func (h *Hub) ConnectStream(presence *pb.Presence, stream Stream, hello *schemas.Hello) *StreamConn {
 	c := &StreamConn{channel: streamChannel{stream: stream, budget: *link.NewBudget(h.SendBudget), packet: h.packet}}
 	h.add(&c.Conn, presence, &c.channel)
-	h.receiveHello(&c.Conn, &schemas.Hello{LowestVersion: wire.Version, HighestVersion: wire.Version, KeepWatched: keepWatched})
+	h.receiveHello(&c.Conn, hello)
 	return c
 }
 

@@ -38,9 +38,10 @@ type Frame struct {
 
 // Hello opens a connection.
 type Hello struct {
-	Token       []byte
-	Binary      bool
-	KeepWatched bool
+	Token  []byte
+	Binary bool
+	// Message is the part that a UDP client sends too.
+	Message *schemas.Hello
 }
 
 // fields is the union of the fields of all that a client may send.
@@ -52,6 +53,8 @@ type fields struct {
 	Token, Snapshots string
 	KeepWatched      bool
 	Data, TraitData  json.RawMessage
+
+	LowestVersion, HighestVersion uint32
 
 	Sequence                             uint64
 	Visit                                *uint8
@@ -153,7 +156,7 @@ func (f *fields) fill(frame *Frame, text []byte) (refused *refusal.Error) {
 		} else if f.Snapshots != "" && f.Snapshots != "json" && f.Snapshots != "binary" {
 			return invalid(`snapshots must be "json" or "binary"`)
 		}
-		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary", KeepWatched: f.KeepWatched}
+		frame.Hello = &Hello{Token: token, Binary: f.Snapshots == "binary", Message: f.hello()}
 	default:
 		request := &schemas.Request{Id: frame.RequestID}
 		refused = f.fillRequest(request, text)
@@ -162,6 +165,12 @@ func (f *fields) fill(frame *Frame, text []byte) (refused *refusal.Error) {
 		}
 	}
 	return refused
+}
+
+// hello fills in the versions that a client leaves out. One that states none speaks the first.
+func (f *fields) hello() *schemas.Hello {
+	lowest := cmp.Or(f.LowestVersion, wire.FirstVersion)
+	return &schemas.Hello{LowestVersion: lowest, HighestVersion: cmp.Or(f.HighestVersion, lowest), KeepWatched: f.KeepWatched}
 }
 
 func (f *fields) fillInput(frame *Frame) *refusal.Error {

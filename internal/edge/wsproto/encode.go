@@ -1,6 +1,7 @@
 package wsproto
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"strconv"
@@ -109,6 +110,7 @@ func (e *Encoder) message(message *schemas.ServerMessage) object {
 		frame := fieldsOf(protoJSON(m.Manifest))
 		frame["type"] = "manifest"
 		e.manifest = encode(frame)
+		e.noteSolidTypes(m.Manifest)
 	case *schemas.ServerMessage_Scene:
 		return e.scene(m.Scene)
 	case *schemas.ServerMessage_Enter:
@@ -161,13 +163,24 @@ func (e *Encoder) scene(s *schemas.SceneChanged) object {
 	e.tickRate = int(s.TickRate)
 	frame := object{
 		"type": "scene_changed", "scene": s.Scene, "room": s.Room, "visit": s.Visit,
-		"tickRate": s.TickRate, "sendRate": s.SendRate, "viewDistance": s.ViewDistance, "geometry": protoJSON(s.Geometry),
+		"tickRate": s.TickRate, "sendRate": s.SendRate, "viewDistance": s.ViewDistance, "geometry": geometry(s.Geometry),
 	}
 	if w := e.welcome; w != nil {
-		maps.Copy(frame, object{"type": "welcome", "playerId": w.Player, "entityId": id(w.Entity), "requestRate": w.RequestRate, "requestBurst": w.RequestBurst})
+		maps.Copy(frame, object{
+			"type": "welcome", "version": w.Version, "playerId": w.Player, "entityId": id(w.Entity),
+			"requestRate": w.RequestRate, "requestBurst": w.RequestBurst,
+		})
 		e.welcome = nil
 	}
 	return frame
+}
+
+// geometry spells digests in hex, as the addresses of their files do.
+func geometry(g *schemas.Geometry) object {
+	fields := fieldsOf(protoJSON(g))
+	fields["level"] = hex.EncodeToString(g.GetLevel())
+	fields["digest"] = hex.EncodeToString(g.GetDigest())
+	return fields
 }
 
 func (e *Encoder) enter(m *schemas.EntityEnter) object {
@@ -190,10 +203,13 @@ func (e *Encoder) enter(m *schemas.EntityEnter) object {
 	frame["y"] = rounded(at.Position.Y)
 	frame["z"] = rounded(at.Position.Z)
 	frame["yaw"] = rounded(at.Yaw)
+	if e.solidTypes[m.Type] {
+		frame["open"] = isOpen(at)
+	}
 	if e.Binary {
 		frame["track"] = m.Track
 	} else {
-		e.follow(m.Entity, m.Slot, track)
+		e.follow(m, track)
 	}
 	return frame
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 // follower reads snapshots as a client would, so that it can spell positions out.
@@ -16,17 +17,31 @@ type follower struct {
 	tracks        wire.Tracks
 	slots         []followed
 	slotOf        map[uint64]uint32
+	solidTypes    map[string]bool
 	text          []byte
 }
 
 type followed struct {
-	entity uint64
-	track  wire.Track
+	entity   uint64
+	typeName string
+	track    wire.Track
 	// changed is set while the client has yet to hear of the track.
 	changed bool
 }
 
-func (f *follower) follow(entity uint64, slot uint32, track wire.Track) {
+func (f *follower) noteSolidTypes(manifest *schemas.Manifest) {
+	f.solidTypes = map[string]bool{}
+	for _, t := range manifest.GetTypes() {
+		if t.Solid != nil {
+			f.solidTypes[t.Name] = true
+		}
+	}
+}
+
+func isOpen(solid motion.State) bool { return solid.Stance&motion.Open != 0 }
+
+func (f *follower) follow(entered *schemas.EntityEnter, track wire.Track) {
+	entity, slot := entered.Entity, entered.Slot
 	if entity == f.self || slot >= wire.MaxSlots {
 		return
 	}
@@ -37,7 +52,7 @@ func (f *follower) follow(entity uint64, slot uint32, track wire.Track) {
 		f.slots = append(f.slots, followed{})
 	}
 	f.slotOf[entity] = slot
-	f.slots[slot] = followed{entity: entity, track: track}
+	f.slots[slot] = followed{entity: entity, typeName: entered.Type, track: track}
 }
 
 func (f *follower) forget(entity uint64) {
@@ -59,18 +74,18 @@ func (f *follower) snapshot(header wire.Header, own motion.State, entries []byte
 	})
 	text := strconv.AppendUint(append(f.text[:0], `{"type":"snapshot","tick":`...), header.Tick, 10)
 	text = strconv.AppendUint(append(text, `,"ack":`...), header.LastInput, 10)
-	text = appendPlace(append(text, `,"entities":[`...), f.self, own)
+	text = appendPlace(append(text, `,"entities":[`...), f.self, own, false)
 	for i := range f.slots {
 		if s := &f.slots[i]; s.entity != 0 && (s.changed || s.track.Moving()) {
 			s.changed = false
-			text = appendPlace(append(text, ','), s.entity, s.track.State(float64(header.Tick), f.tickRate))
+			text = appendPlace(append(text, ','), s.entity, s.track.State(float64(header.Tick), f.tickRate), f.solidTypes[s.typeName])
 		}
 	}
 	f.text = append(text, "]}"...)
 	return f.text, err
 }
 
-func appendPlace(text []byte, entity uint64, s motion.State) []byte {
+func appendPlace(text []byte, entity uint64, s motion.State, solid bool) []byte {
 	text = append(strconv.AppendUint(append(text, `{"entityId":"`...), entity, 10), '"')
 	number := func(name string, x float64) {
 		text = strconv.AppendFloat(append(text, name...), rounded(x), 'f', -1, 64)
@@ -79,6 +94,9 @@ func appendPlace(text []byte, entity uint64, s motion.State) []byte {
 	number(`,"y":`, s.Position.Y)
 	number(`,"z":`, s.Position.Z)
 	number(`,"yaw":`, s.Yaw)
+	if solid {
+		text = strconv.AppendBool(append(text, `,"open":`...), isOpen(s))
+	}
 	return append(text, '}')
 }
 

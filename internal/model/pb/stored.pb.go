@@ -3127,7 +3127,9 @@ type Connection struct {
 	// What the login proved, as a JSON object.
 	Claims []byte `protobuf:"bytes,5,opt,name=claims,proto3" json:"claims,omitempty"`
 	// What the login calls the player. If it is empty, the character keeps its name.
-	Name          string `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
+	// Set if the client's version of the protocol is too old for a scene with a level.
+	WithoutLevels bool `protobuf:"varint,10,opt,name=without_levels,json=withoutLevels,proto3" json:"without_levels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3202,6 +3204,13 @@ func (x *Connection) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *Connection) GetWithoutLevels() bool {
+	if x != nil {
+		return x.WithoutLevels
+	}
+	return false
 }
 
 // One entry of an area's journal. A checkpoint lists every entity.
@@ -3785,6 +3794,8 @@ type Source struct {
 	Kicked bool `protobuf:"varint,10,opt,name=kicked,proto3" json:"kicked,omitempty"`
 	// Promises the target that no entity holds a claimed volume. One that does is not released.
 	WithoutVolumes bool `protobuf:"varint,20,opt,name=without_volumes,json=withoutVolumes,proto3" json:"without_volumes,omitempty"`
+	// Says that the target's scene has a level. A player whose client cannot enter one is not released.
+	ToLevel bool `protobuf:"varint,23,opt,name=to_level,json=toLevel,proto3" json:"to_level,omitempty"`
 	// Of a durable message for the vault: its sender, as entity.SenderKey gives it, and its addressee.
 	Sender    string `protobuf:"bytes,21,opt,name=sender,proto3" json:"sender,omitempty"`
 	Addressee uint64 `protobuf:"fixed64,22,opt,name=addressee,proto3" json:"addressee,omitempty"`
@@ -3899,6 +3910,13 @@ func (x *Source) GetKicked() bool {
 func (x *Source) GetWithoutVolumes() bool {
 	if x != nil {
 		return x.WithoutVolumes
+	}
+	return false
+}
+
+func (x *Source) GetToLevel() bool {
+	if x != nil {
+		return x.ToLevel
 	}
 	return false
 }
@@ -5532,7 +5550,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05maker\x18\x02 \x01(\tR\x05maker\x12\x14\n" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12#\n" +
-	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\"\x9c\x01\n" +
+	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\"\xc3\x01\n" +
 	"\n" +
 	"Connection\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x04R\asession\x12\x18\n" +
@@ -5540,7 +5558,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\aaccount\x18\x03 \x01(\tR\aaccount\x12\x14\n" +
 	"\x05login\x18\x04 \x01(\x04R\x05login\x12\x16\n" +
 	"\x06claims\x18\x05 \x01(\fR\x06claims\x12\x12\n" +
-	"\x04name\x18\t \x01(\tR\x04name\"\x8d\x04\n" +
+	"\x04name\x18\t \x01(\tR\x04name\x12%\n" +
+	"\x0ewithout_levels\x18\n" +
+	" \x01(\bR\rwithoutLevels\"\x8d\x04\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +
@@ -5592,7 +5612,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
-	"\aABORTED\x10\x02\"\xdd\x03\n" +
+	"\aABORTED\x10\x02\"\xf8\x03\n" +
 	"\x06Source\x124\n" +
 	"\x06holder\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x06holder\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\x06R\bentities\x12\x18\n" +
@@ -5606,7 +5626,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\bremember\x18\t \x01(\bR\bremember\x12\x16\n" +
 	"\x06kicked\x18\n" +
 	" \x01(\bR\x06kicked\x12'\n" +
-	"\x0fwithout_volumes\x18\x14 \x01(\bR\x0ewithoutVolumes\x12\x16\n" +
+	"\x0fwithout_volumes\x18\x14 \x01(\bR\x0ewithoutVolumes\x12\x19\n" +
+	"\bto_level\x18\x17 \x01(\bR\atoLevel\x12\x16\n" +
 	"\x06sender\x18\x15 \x01(\tR\x06sender\x12\x1c\n" +
 	"\taddressee\x18\x16 \x01(\x06R\taddressee\x12\x15\n" +
 	"\x05wakes\x18\xa0\x01 \x01(\bR\x05wakes\x12\x17\n" +

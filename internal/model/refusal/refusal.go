@@ -93,6 +93,8 @@ const (
 	LogoutDelayed = "logout_delayed"
 	// TooSlow ends a connection that does not take what it must be sent.
 	TooSlow = "too_slow"
+	// LevelUnavailable is the client's own: it could not get a file that the player was waiting for.
+	LevelUnavailable = "level_unavailable"
 	// Restarting asks a client to resume at another gateway.
 	Restarting = "restarting"
 )
@@ -155,4 +157,9 @@ func InvitesRetry(code string) bool {
 		return true
 	}
 	return false
+}
+
+// NeedsLevels refuses a client that is too old for a scene with a level.
+func NeedsLevels(scene string) *Error {
+	return New(UnsupportedVersion, "scene %s has a level, which needs protocol version 2, and this client speaks only version 1: update the client", scene)
 }

@@ -9,6 +9,9 @@ type Level struct {
 	Digest level.Digest `json:"digest"`
 }
 
+// HasLevel reports whether there is such a scene, and it has a level.
+func (s *Scene) HasLevel() bool { return s != nil && s.Level != nil }
+
 // LevelFile places a mesh file in a scene: scaled, then turned, then moved.
 type LevelFile struct {
 	File  string  `json:"file"` // the path from the world file's folder

@@ -88,6 +88,10 @@ func (r *Replica) runTicks(input func() motion.Input) {
 		if len(r.pending) == wire.MaxRun {
 			continue
 		}
+		// The server would move them where the client cannot follow, so they make no input until the files have come.
+		if r.waiting || !r.canPredict(r.Predicted) {
+			continue
+		}
 		in := input()
 		if in.ViewTick == 0 && (in.Fire || in.Buttons != 0) {
 			in.ViewTick = r.ViewTick(r.now)
@@ -159,6 +163,8 @@ func (r *Replica) reconcile(header wire.Header, own motion.State, snapshot *Snap
 	}
 	// The server stops a player whose inputs are late. That alone changes no later position.
 	snapshot.Corrected = own.Position != expected.Position || own.Predicted != expected.Predicted
+	// A player who waits for files may be falling, and nothing has been predicted of that.
+	snapshot.Corrected = snapshot.Corrected && (applied > 0 || !r.waiting && r.Ready())
 	before := r.Predicted
 	r.Predicted = own
 	for i := range r.pending {
@@ -172,7 +178,7 @@ func (r *Replica) reconcile(header wire.Header, own motion.State, snapshot *Snap
 // corrections smoothed.
 func (r *Replica) Shown(now time.Duration) motion.State {
 	shown := r.Predicted
-	if r.started && len(r.pending) < wire.MaxRun {
+	if r.started && len(r.pending) < wire.MaxRun && !r.waiting {
 		untilTick := min(max(r.tickAt-now, 0), r.tickLength())
 		shown.Position = shown.Position.Sub(shown.Velocity.Scale(untilTick.Seconds()))
 	}

@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
-	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/packedpb"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
@@ -45,6 +44,8 @@ type Replica struct {
 	// OnMessage and OnSnapshot are called once the replica has applied their argument.
 	OnMessage  func(*schemas.ServerMessage)
 	OnSnapshot func(Snapshot)
+	// OnReady is called once for each scene, when the player's surroundings are there.
+	OnReady func()
 	// Step replaces motion.Step.
 	Step motion.StepFunc
 	// Blind acknowledges entities and events without decoding them, for a bot that must be cheap.
@@ -64,6 +65,7 @@ type Replica struct {
 
 	predictor
 	timeline
+	loading
 	now        time.Duration
 	failure    error
 	arrivals   uint8
@@ -74,12 +76,19 @@ type Replica struct {
 	hurry bool
 }
 
-// New returns a replica whose first packet says hello.
-func New() *Replica {
+// New returns a replica that fetches no files, and so cannot enter a scene with a level.
+func New() *Replica { return NewWithFiles(nil) }
+
+// NewWithFiles returns a replica whose first packet says hello.
+func NewWithFiles(files Files) *Replica {
 	r := &Replica{Entities: map[uint64]*Entity{}, slots: map[uint32]*Entity{}}
+	r.files = files
 	r.Link = link.New(link.Config{MaxMessage: wire.MaxServerMessage, MaxBacklog: 4 << 20, Message: r.receiveMessage})
 	r.next = 1
-	hello := &schemas.Hello{LowestVersion: wire.Version, HighestVersion: wire.Version, KeepWatched: true}
+	hello := &schemas.Hello{LowestVersion: wire.FirstVersion, HighestVersion: wire.Version, KeepWatched: true}
+	if files == nil {
+		hello.HighestVersion = wire.FilesVersion - 1
+	}
 	_ = r.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Hello{Hello: hello}})
 	return r
 }
@@ -99,7 +108,7 @@ func (r *Replica) Receive(now time.Duration, packet []byte) error {
 	r.now = now
 	sequence, body, err := r.Link.Receive(now, packet)
 	if err == nil && len(body) > 0 {
-		err = r.receiveSnapshot(sequence, body)
+		err = r.takeSnapshot(sequence, body)
 	}
 	return errors.Join(err, r.failure)
 }
@@ -117,11 +126,15 @@ func (r *Replica) receiveMessage(data []byte) {
 		return
 	}
 	message := &schemas.ServerMessage{}
-	err := proto.Unmarshal(data, message)
-	if err == nil {
-		err = r.apply(message)
+	if err := proto.Unmarshal(data, message); err != nil {
+		r.failure = fmt.Errorf("a message from the server: %w", err)
+		return
 	}
-	if err != nil {
+	r.takeMessage(message)
+}
+
+func (r *Replica) deliver(message *schemas.ServerMessage) {
+	if err := r.apply(message); err != nil {
 		r.failure = fmt.Errorf("a message from the server: %w", err)
 	} else if r.OnMessage != nil {
 		r.OnMessage(message)
@@ -139,7 +152,6 @@ func (r *Replica) apply(message *schemas.ServerMessage) error {
 			return errors.New("the scene's rates are impossible")
 		}
 		r.Scene = m.Scene
-		r.Geometry = geo.Geometry(m.Scene.Geometry)
 		r.Map = nil
 		r.Area = nil
 		r.predictor = predictor{next: r.next, ticksUntilSend: r.ticksUntilSend}
@@ -210,13 +222,16 @@ func (r *Replica) Warm() {
 	prefetch.Slice(r.delays, 0)
 }
 
-// Playing reports whether the player's state in the present scene is known.
-func (r *Replica) Playing() bool { return r.started }
+// Playing reports whether the player's state in the present scene is known, and their surroundings have come.
+func (r *Replica) Playing() bool { return r.started && r.Ready() }
 
 // Advance runs the ticks that are due, asking for each one's input, and sends a packet if one is due.
 // The packet is valid only during the call. It returns when to call it next.
 func (r *Replica) Advance(now time.Duration, input func() motion.Input, send func([]byte)) (next time.Duration) {
 	r.now = now
+	if r.arrival != nil || r.hasLevel {
+		r.followFiles()
+	}
 	if !r.started {
 		if now >= r.sendAt || r.hurry {
 			r.sendAt = now + time.Second/sendRate

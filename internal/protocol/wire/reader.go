@@ -8,8 +8,14 @@ import (
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
 )
 
-// Version is the protocol version that this code speaks.
-const Version = 1
+// The versions of the protocol. Each extends the one before, so a gateway speaks them all.
+const (
+	FirstVersion = 1
+	// FilesVersion is the first whose clients fetch files: levels, and large geometries.
+	FilesVersion = 2
+	// Version is the newest.
+	Version = FilesVersion
+)
 
 // ProtocolID is the netcode protocol id. It never changes: versions are agreed after connecting.
 const ProtocolID uint64 = 0x6873656d61657261 // "areamesh", little-endian

@@ -38,7 +38,10 @@ func (lg *logins) connect(p *resident, connection *pb.Connection, inPlay bool) {
 	}
 	resumed := connection.Session > player.Connection.GetSession()
 	if resumed {
-		player.Connection = &pb.Connection{Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login}
+		player.Connection = &pb.Connection{
+			Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login,
+			WithoutLevels: connection.WithoutLevels,
+		}
 		player.Logout = nil
 		if player.JoinedLogin != connection.Login {
 			p.ForgetCounters()

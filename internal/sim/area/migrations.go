@@ -157,6 +157,10 @@ func (mg migrations) MoveEnded(r *holder.Resident, move *pb.Migration, err error
 
 func (mg migrations) Family(leader *holder.Resident, call *pb.ReleaseCall) (family []*holder.Resident, err error) {
 	a, r := mg.area, residentOf(leader)
+	if call.Source.ToLevel && r.Player.GetConnection().GetWithoutLevels() {
+		return nil, refusal.New(refusal.UnsupportedVersion,
+			"that scene has a level, which needs protocol version 2, and the client of %s speaks only version 1", r.Player.Name)
+	}
 	if call.ToVault && !r.Frozen {
 		if err := a.logins.beginLogout(r, call.Source.Kicked); err != nil {
 			return nil, err

@@ -51,14 +51,22 @@ func (w *World) DeleteCharacter(ctx context.Context, account, player string) err
 	return err
 }
 
-// askSession runs a request in a session process that the seed picks, so that it pauses and dies with that process.
 func (w *World) askSession(ctx context.Context, request func(context.Context, *login.Service) (*login.Admission, error)) (*login.Admission, error) {
+	var admission *login.Admission
+	err := w.inSession(ctx, func(ctx context.Context, p *Process) (err error) {
+		admission, err = request(ctx, p.Instance.(*login.Service))
+		return err
+	})
+	return admission, err
+}
+
+// inSession runs a request in a session process that the seed picks, so that it pauses and dies with that process.
+func (w *World) inSession(ctx context.Context, request func(context.Context, *Process) error) error {
 	ready := slices.DeleteFunc(w.Processes(Session), func(p *Process) bool { return p.Instance == nil })
 	if len(ready) == 0 {
-		return nil, errNoLogin
+		return errNoLogin
 	}
 	p := ready[w.Random.IntN(len(ready))]
-	var admission *login.Admission
 	var err error = errNoLogin
 	ended := task.Await(ctx, func(wake func()) {
 		// A process that dies leaves the request unanswered.
@@ -66,23 +74,23 @@ func (w *World) askSession(ctx context.Context, request func(context.Context, *l
 		p.Go(func(ctx context.Context) {
 			ctx, cancel := task.WithTimeout(ctx, loginTimeout)
 			defer cancel()
-			admission, err = request(ctx, p.Instance.(*login.Service))
+			err = request(ctx, p)
 			w.After(w.Options.Latency, wake)
 		})
 	})
-	if ended != nil {
-		return nil, ended
-	}
-	return admission, err
+	return cmp.Or(ended, err)
 }
 
-// LoginTransport carries a client's logins and resumes to Login and Resume. It gives the bodies that the
-// session service would, but not its statuses.
+// LoginTransport carries a client's logins and resumes to Login and Resume, and its requests for files. It gives the bodies that the
+// session service would, but not all of its statuses.
 func (w *World) LoginTransport() http.RoundTripper { return loginTransport{w} }
 
 type loginTransport struct{ world *World }
 
 func (t loginTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method == http.MethodGet {
+		return t.world.serveFile(r)
+	}
 	defer r.Body.Close()
 	var fields struct{ Name, Character, ResumeToken string }
 	if err := json.NewDecoder(r.Body).Decode(&fields); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/base/virtual"
+	"github.com/areamesh/areamesh/internal/control/downloads"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/node"
 )
@@ -21,6 +22,8 @@ type Process struct {
 	Instance any
 
 	world *World
+	// downloads is set in a session process.
+	downloads *downloads.Service
 	// stop is nil unless the process runs a service.
 	stop         context.CancelFunc
 	cutOffUntil  time.Duration

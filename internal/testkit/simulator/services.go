@@ -11,6 +11,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/balancing"
 	"github.com/areamesh/areamesh/internal/control/catalog"
+	"github.com/areamesh/areamesh/internal/control/downloads"
 	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/control/router"
@@ -121,6 +122,7 @@ func startSession(ctx context.Context, p *Process, configs Configs) (any, error)
 	if err != nil {
 		return nil, err
 	}
+	p.downloads = downloads.Start(p.Node)
 	configs.Backend.Shards = logins.Shards
 	configs.Backend.IsPlayerID = login.IsDigest
 	_, err = backend.Start(p.Node, configs.Backend)

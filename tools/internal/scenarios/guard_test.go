@@ -142,8 +142,8 @@ func TestTheProtocolVersionIsNegotiated(t *testing.T) {
 		b.Hello(lowest, highest)
 		return b
 	}
-	for _, version := range []uint32{wire.Version - 1, wire.Version + 1} {
-		if got := offer(version, version).Farewell(); got.Reason != refusal.UnsupportedVersion || !strings.Contains(got.Message, fmt.Sprint("server ", wire.Version)) {
+	for _, version := range []uint32{wire.FirstVersion - 1, wire.Version + 1} {
+		if got := offer(version, version).Farewell(); got.Reason != refusal.UnsupportedVersion || !strings.Contains(got.Message, fmt.Sprint("server 1 to ", wire.Version)) {
 			t.Fatalf("version %d gave {%v}", version, got)
 		}
 	}
@@ -151,5 +151,9 @@ func TestTheProtocolVersionIsNegotiated(t *testing.T) {
 	first := offer(wire.Version, wire.Version+5).Await("any message", func(*schemas.ServerMessage) bool { return true })
 	if first.GetWelcome().GetVersion() != wire.Version {
 		t.Fatalf("a range of versions gave {%v}", first)
+	}
+	first = offer(wire.FirstVersion, wire.FirstVersion).Await("any message", func(*schemas.ServerMessage) bool { return true })
+	if first.GetWelcome().GetVersion() != wire.FirstVersion {
+		t.Fatalf("the first version gave {%v}", first)
 	}
 }

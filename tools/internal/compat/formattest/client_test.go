@@ -137,8 +137,8 @@ func checkPackets(t *testing.T, s samples) {
 			wantEqual(t, name, readInputs(body), p.Body)
 			for i, m := range messages {
 				wantMessage(t, m, p.Messages[i])
-				if hello := m.GetHello(); hello != nil && (wire.Version < hello.LowestVersion || wire.Version > hello.HighestVersion) {
-					t.Errorf("%s: the gateway speaks version %d alone, and would refuse {%v}", name, wire.Version, hello)
+				if hello := m.GetHello(); hello != nil && (wire.Version < hello.LowestVersion || wire.FirstVersion > hello.HighestVersion) {
+					t.Errorf("%s: the gateway speaks versions %d to %d, and would refuse {%v}", name, wire.FirstVersion, wire.Version, hello)
 				}
 			}
 		}
@@ -157,7 +157,10 @@ func checkFrames(t *testing.T, s samples) {
 		case got.Refusal != nil:
 			t.Errorf("%s is refused: %v", text, got.Refusal)
 		case want.Hello != nil:
-			wantEqual(t, text, got.Hello, &wsproto.Hello{Token: want.Hello.Token, Binary: want.Hello.Binary})
+			if got.Hello == nil || got.Hello.Message.HighestVersion != wire.FirstVersion {
+				t.Fatalf("%s reads as %+v, want a hello of version 1", text, got.Hello)
+			}
+			wantEqual(t, text, got.Hello, &wsproto.Hello{Token: want.Hello.Token, Binary: want.Hello.Binary, Message: got.Hello.Message})
 		case want.Pong != nil:
 			wantEqual(t, text, parse[any](got.Pong), parse[any](want.Pong))
 		case want.Input != nil:

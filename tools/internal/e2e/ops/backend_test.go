@@ -50,7 +50,7 @@ type shopWorld struct {
 	api       *describedAPI
 	collector *collector
 	admin     string
-	log sharedLog
+	log       sharedLog
 }
 
 func startShop(t *testing.T) *shopWorld {

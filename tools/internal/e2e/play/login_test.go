@@ -24,7 +24,7 @@ type answer struct {
 }
 
 // post may be called from any goroutine.
-func post(t *testing.T, w *worldtest.World, route, body string) (a answer) {
+func post(t testing.TB, w *worldtest.World, route, body string) (a answer) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, w.LoginURL+"/v1/"+route, strings.NewReader(body))
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -58,6 +59,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	b := &bot{run: r, number: number, place: place{random: random}, planned: make(chan struct{})}
 	b.options = &client.Options{
 		URL: r.LoginURL, Name: r.botName(number), HTTPClient: r.http, Input: b.input, Step: arena.Step,
+		Levels: r.levels, LevelDistance: levelfetch.MinDistance,
 		On: client.Handlers{State: b.onState, Snapshot: b.onSnapshot, Message: b.onMessage},
 		Dial: func(gateway netip.AddrPort) (net.Conn, error) {
 			socket, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(gateway))

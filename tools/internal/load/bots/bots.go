@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/tools/internal/load/badlink"
 )
@@ -91,6 +92,8 @@ type run struct {
 	name  string
 	http  *http.Client
 	abort context.CancelCauseFunc
+	// levels is shared, so that a level is fetched and decoded once for all bots.
+	levels *client.LevelCache
 	// origin is where the first bot appeared.
 	origin      atomic.Pointer[motion.Vec]
 	boxes       atomic.Pointer[[]motion.Box]
@@ -120,6 +123,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		r.http = o.Chaos.HTTP
 	}
 	r.origin.Store(o.Origin)
+	// A cache without a folder cannot fail.
+	r.levels, _ = client.NewLevelCache(client.LevelCacheOptions{})
 	if o.Swarm {
 		swarm, stop, err := r.startSwarm()
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
+	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
@@ -27,6 +28,7 @@ type lightClient struct {
 	socket  socket
 	netcode *netcode.Client
 	replica *clientcore.Replica
+	loader  *levelfetch.Loader
 	stats   client.Stats
 	ended   error
 	done    chan struct{}
@@ -41,7 +43,9 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &lightClient{bot: b, swarm: s, replica: clientcore.New(), done: make(chan struct{})}
+	// The loader stops when the light client ends.
+	loader := levelfetch.NewLoader(context.WithoutCancel(ctx), s.files, levelfetch.Source{URL: s.LoginURL, HTTP: s.http}, levelfetch.MinDistance)
+	d := &lightClient{bot: b, swarm: s, replica: clientcore.NewWithFiles(loader), loader: loader, done: make(chan struct{})}
 	d.netcode, err = netcode.NewClient(token, d.write, time.Now())
 	if err != nil {
 		return nil, err
@@ -54,6 +58,7 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
 	r.Step = arena.Step
 	r.OnMessage = d.onMessage
 	r.OnSnapshot = d.onSnapshot
+	r.OnReady = d.onReady
 	d.nextInput = func() motion.Input { return b.input(r.Predicted) }
 	d.send = func(packet []byte) { d.netcode.Send(s.now, packet) }
 	s.lock.Lock()
@@ -119,6 +124,7 @@ func (d *lightClient) end(cause error) {
 		return
 	}
 	d.ended = cause
+	d.loader.Leave()
 	if d.walk != nil && !errors.Is(cause, client.ErrClosed) {
 		d.run.disconnects.add(cause)
 	}
@@ -128,11 +134,14 @@ func (d *lightClient) end(cause error) {
 func (d *lightClient) onMessage(message *schemas.ServerMessage) {
 	if disconnect := message.GetDisconnect(); disconnect != nil {
 		d.end(refusal.New(disconnect.Reason, "%s", disconnect.Message))
-	} else if scene := message.GetScene(); scene != nil {
-		loaded := &schemas.Request{Id: fmt.Sprint("loaded-", scene.Visit), Kind: &schemas.Request_SceneLoaded_{SceneLoaded: &schemas.Request_SceneLoaded{Room: scene.Room}}}
-		_ = d.replica.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Request{Request: loaded}})
 	}
 	d.bot.onMessage(message)
+}
+
+func (d *lightClient) onReady() {
+	scene := d.replica.Scene
+	loaded := &schemas.Request{Id: fmt.Sprint("loaded-", scene.Visit), Kind: &schemas.Request_SceneLoaded_{SceneLoaded: &schemas.Request_SceneLoaded{Room: scene.Room}}}
+	_ = d.replica.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Request{Request: loaded}})
 }
 
 func (d *lightClient) onSnapshot(s clientcore.Snapshot) {

@@ -16,6 +16,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
 
@@ -34,6 +35,8 @@ type swarm struct {
 	*run
 	sockets *sockets
 	began   time.Time
+	// files is the light clients' cache of levels.
+	files *levelfetch.Cache
 	// admittedAt is the time of the latest login, since began.
 	admittedAt atomic.Int64
 
@@ -49,6 +52,7 @@ type swarm struct {
 // startSwarm runs it until stop.
 func (r *run) startSwarm() (s *swarm, stop func(), err error) {
 	s = &swarm{run: r, began: time.Now(), clients: make([]*lightClient, r.Count), due: make([]time.Duration, r.Count), truePlaces: newTruePlaces(r.Count)}
+	s.files = levelfetch.NewCache(0, nil)
 	s.sockets, err = openSockets()
 	if err != nil {
 		return nil, nil, err
