@@ -152,7 +152,7 @@ func TestAPlayerWaitsAtAMissingTileAndInTheEndHearsWhy(t *testing.T) {
 func TestALargeGeometryIsFetchedAndTheSceneStillComesWholeAndFirst(t *testing.T) {
 	t.Parallel()
 	const obstacles = 1000
-	w := start(t, setup{Game: arena.New(), Copies: oneHost, File: "name: rocks\nscenes:\n  field: {}\n  quarry: {" + fixture.Obstacles(obstacles) + "}"})
+	w := start(t, setup{Game: arena.New(), Copies: oneHost, File: "name: rocks\nstart: field\nscenes:\n  field: {}\n  quarry: {" + fixture.Obstacles(obstacles) + "}"})
 	var heard []string
 	ada, line := w.joinOnLine(0, client.Options{Name: "Ada", On: client.Handlers{Message: func(m *schemas.ServerMessage) {
 		if scene := m.GetScene(); scene.GetScene() == "quarry" && len(scene.Geometry.Obstacles) == 6*obstacles {
