@@ -65,7 +65,7 @@ func above(at motion.Vec, height float64) motion.Vec { return at.Add(motion.Vec{
 // chest returns the middle of a character that stands at a place.
 func chest(feet motion.Vec) motion.Vec { return above(feet, motion.CharacterHeight/2) }
 
-// wallBetween reports whether the scene is in the way between two points.
+// wallBetween reports whether the scene or a shut solid is in the way between two points.
 func wallBetween(c *game.Context, from, to motion.Vec) bool {
 	share, hit := c.Geometry().Raycast(from, to)
 	return hit && share < 1

@@ -32,6 +32,8 @@ type Placement struct {
 	X          *float64 `json:"x"`
 	Y          *float64 `json:"y,omitempty"`
 	Z          *float64 `json:"z"`
+	// Yaw turns it, in radians.
+	Yaw float64 `json:"yaw,omitempty"`
 }
 
 // placed is the "entity_placed" event.
@@ -69,8 +71,9 @@ type building struct {
 	// standing counts a player's things in normal rooms, those whose claim is undecided included.
 	standing *game.Trait[int]
 
-	placing *game.Claim[pendingPlacement]
-	removed *game.Message[done]
+	placing  *game.Claim[pendingPlacement]
+	resiting *game.Claim[site]
+	removed  *game.Message[done]
 }
 
 func declareBuilding(g *game.Game, v *inventory, h *health) *building {
@@ -82,15 +85,16 @@ func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 		removed:  game.NewMessage[done](g, "placement_removed"),
 	}
 	b.label.OwnerAsks(b.setLabel)
-	b.yaw = game.NewTrait(g, "yaw", 0.0).OwnerWrites(b.turn)
+	b.yaw = game.NewTrait(g, "yaw", 0.0).OwnerAsks(b.turn)
 	g.Player().With(b.standing)
 	b.declarePlacing(g)
 	b.declareMoving(g)
 	b.addPlaceable(g, "spruce-tree", motion.Vec{X: 1, Y: 4, Z: 1}, Goods{"wood": 5})
+	b.declareWalls(g)
 	return b
 }
 
-func (b *building) addPlaceable(g *game.Game, name string, size motion.Vec, cost Goods) {
+func (b *building) addPlaceable(g *game.Game, name string, size motion.Vec, cost Goods) *game.Type {
 	kind := g.Type(name, b.label, b.position, b.yaw).Size(size)
 	b.placeables[name] = placeable{kind, size, cost}
 	notePosition := func(c *game.Context) { b.position.Set(c, c.Position()) }
@@ -108,6 +112,19 @@ func (b *building) addPlaceable(g *game.Game, name string, size motion.Vec, cost
 		c.Remove()
 		return done{}, nil
 	})
+	return kind
+}
+
+// placeable finds a thing that players can place, unless the game or the world file has taken its name for another type.
+func (b *building) placeable(c *game.Context, name string) (placeable, bool) {
+	thing, known := b.placeables[name]
+	return thing, known && c.Lookup(name).IsSolid() == thing.kind.IsSolid()
+}
+
+// isPlaced reports whether an entity is of a type that players place.
+func (b *building) isPlaced(e game.Entity) bool {
+	_, known := b.placeables[e.Type()]
+	return known && b.position.Has(e)
 }
 
 func (b *building) declarePlacing(g *game.Game) {
@@ -136,7 +153,7 @@ func (b *building) quotaUsed(c *game.Context) (used int) {
 		return b.standing.Get(c)
 	}
 	for _, e := range c.Nearby(cloneReach) {
-		if _, built := b.placeables[e.Type()]; built && e.Owner() == c.Owner() {
+		if b.isPlaced(e) && e.Owner() == c.Owner() {
 			used++
 		}
 	}
@@ -145,12 +162,14 @@ func (b *building) quotaUsed(c *game.Context) (used int) {
 
 // place pays first and is refunded if the claim is lost, so nothing is spent twice in between.
 func (b *building) place(c *game.Context, p Placement) (Created, error) {
-	thing, known := b.placeables[p.EntityType]
+	thing, known := b.placeable(c, p.EntityType)
 	switch {
 	case !known:
 		return Created{}, game.Refuse("unknown_type", "%.48q is not something that can be placed", p.EntityType)
 	case p.X == nil || p.Z == nil:
 		return Created{}, game.Refuse("invalid", "a placement needs x and z")
+	case math.Abs(p.Yaw) > 2*math.Pi:
+		return Created{}, errBadYaw
 	case b.quotaUsed(c) >= quota:
 		return Created{}, game.Refuse("quota", "you have %d things standing; remove one first", quota)
 	}
@@ -158,9 +177,9 @@ func (b *building) place(c *game.Context, p Placement) (Created, error) {
 	if p.Y != nil {
 		at.Y = *p.Y
 	} else if at.Valid() {
-		at.Y = c.Geometry().Ground(chest(at))
+		at.Y = c.Geometry().WithoutSolids().Ground(chest(at))
 	}
-	at, err := thing.checkSite(c, c.Self(), at)
+	s, err := b.checkSite(c, thing, c.Self(), site{at, p.Yaw})
 	if err != nil {
 		return Created{}, err
 	}
@@ -171,82 +190,9 @@ func (b *building) place(c *game.Context, p Placement) (Created, error) {
 		b.standing.Set(c, b.standing.Get(c)+1)
 	}
 	describe := func(id game.ID) pendingPlacement {
-		return pendingPlacement{placed{id, p.EntityType, at, c.Owner()}, inClone(c)}
+		return pendingPlacement{placed{id, p.EntityType, s.At, c.Owner()}, inClone(c)}
 	}
-	return Created{b.placing.Spawn(c, motion.Standing(at, thing.size), thing.kind, at, describe, game.OwnedBy(c.Owner()))}, nil
-}
-
-// checkSite checks a place against everything but other placed things, which the claim will check.
-// It returns the place on the ground, if the given one is under it or just above it.
-func (p placeable) checkSite(c *game.Context, builder game.Entity, at motion.Vec) (motion.Vec, error) {
-	if builder.Position().Distance(at) > buildReach {
-		return at, errTooFar
-	}
-	scene := c.Geometry()
-	ground := scene.Ground(at)
-	if at.Y > ground+groundTolerance {
-		return at, game.Refuse("invalid", "that place is in the air; the ground there is at y = %.2f", ground)
-	}
-	at.Y = ground
-	at = at.Snap()
-	switch volume := motion.Standing(at, p.size); {
-	case builder.Position().Distance(at) > buildReach:
-		return at, errTooFar
-	case !scene.Bounds.Contains(volume.Min) || !scene.Bounds.Grow(motion.Unit).Contains(volume.Max):
-		return at, errOutOfBounds
-	case scene.Blocked(volume):
-		return at, game.Refuse("overlap", "an obstacle has that place")
-	case wallBetween(c, eyes(builder.Motion()), chest(at)):
-		return at, game.Refuse("out_of_reach", "there is a wall between you and that place")
-	case occupied(c, volume):
-		return at, game.Refuse("overlap", "a player stands in that place")
-	}
-	return at, nil
-}
-
-var errTooFar = game.Refuse("out_of_reach", "that place is more than %d m from you", buildReach)
-
-// declareMoving leaves a thing where it is until it has won its new place.
-func (b *building) declareMoving(g *game.Game) {
-	moving := game.NewClaim(g, "move", func(c *game.Context, to motion.Vec) {
-		c.Teleport(to)
-		b.position.Set(c, c.Position())
-	}, nil)
-	b.position.OwnerAsks(func(c *game.Context, to motion.Vec) error {
-		builder, err := b.builderWithin(c, fetchReach)
-		if err != nil {
-			return err
-		}
-		thing := b.placeables[c.Self().Type()]
-		to, err = thing.checkSite(c, builder, to)
-		if err == nil {
-			moving.Take(c, motion.Standing(to, thing.size), to)
-		}
-		return err
-	})
-}
-
-// builderWithin returns the player who placed the hook's entity, if they are alive and near enough.
-func (b *building) builderWithin(c *game.Context, reach float64) (game.Entity, error) {
-	builder, seen := c.Find(c.Origin())
-	if !seen || builder.Position().Distance(c.Position()) > reach {
-		return builder, game.Refuse("out_of_reach", "entity %s is more than %v m from you", c.ID(), reach)
-	}
-	if b.health.dead(builder) {
-		return builder, errDead
-	}
-	return builder, nil
-}
-
-func (b *building) turn(c *game.Context, yaw float64) error {
-	if math.Abs(yaw) > 2*math.Pi {
-		return game.Refuse("invalid", "a yaw is in radians, from -2π to 2π")
-	}
-	_, err := b.builderWithin(c, buildReach)
-	if err == nil {
-		c.Face(yaw)
-	}
-	return err
+	return Created{b.placing.Spawn(c, thing.volumeAt(s), thing.kind, s.At, describe, game.OwnedBy(c.Owner()), game.Facing(s.Yaw), b.yaw.Is(s.Yaw))}, nil
 }
 
 func (b *building) setLabel(c *game.Context, label string) error {

@@ -20,21 +20,20 @@ func occupied(c *game.Context, volume motion.Box) bool {
 	})
 }
 
-// volume returns the space that an entity takes up, if it is a placed thing.
+// volume returns the space that an entity takes up, if it is a placed thing that characters walk through.
 func (b *building) volume(e game.Entity) (motion.Box, bool) {
-	thing, isPlaced := b.placeables[e.Type()]
-	return motion.Standing(e.Position(), thing.size), isPlaced
+	return motion.Standing(e.Position(), b.placeables[e.Type()].size), b.isTree(e)
 }
 
-func (b *building) isPlaced(e game.Entity) bool {
-	_, isPlaced := b.placeables[e.Type()]
-	return isPlaced
+// isTree is true of the placed things that are not solid.
+func (b *building) isTree(e game.Entity) bool {
+	return b.isPlaced(e) && !b.placeables[e.Type()].kind.IsSolid()
 }
 
-// reachInside returns a hit on whoever stands inside the placed thing that a ray hit, or else the hit as it is.
-// Characters walk through placed things, so one is cover only for those behind it.
+// reachInside returns a hit on whoever stands inside the tree that a ray hit, or else the hit as it is.
+// Characters walk through trees, so one is cover only for those behind it.
 func (b *building) reachInside(c *game.Context, ray game.Ray, hit game.Hit) game.Hit {
-	if !hit.IsEntity || !b.isPlaced(hit.Entity) {
+	if !hit.IsEntity || !b.isTree(hit.Entity) {
 		return hit
 	}
 	// passing casts the ray again, through the entities that passes picks.
@@ -44,14 +43,14 @@ func (b *building) reachInside(c *game.Context, ray game.Ray, hit game.Hit) game
 		found, _ := c.Raycast(further)
 		return found
 	}
-	target := passing(b.isPlaced)
+	target := passing(b.isTree)
 	if !target.IsEntity {
 		return hit
 	}
 	reached := passing(func(e game.Entity) bool {
 		// The point counts too, because a rewound target may have walked on since.
-		volume, isPlaced := b.volume(e)
-		return isPlaced && (volume.Overlaps(body(target.Entity)) || volume.Contains(target.Point))
+		volume, isTree := b.volume(e)
+		return isTree && (volume.Overlaps(body(target.Entity)) || volume.Contains(target.Point))
 	})
 	if reached.IsEntity && reached.Entity.ID() == target.Entity.ID() {
 		return reached
@@ -59,11 +58,11 @@ func (b *building) reachInside(c *game.Context, ray game.Ray, hit game.Hit) game
 	return hit
 }
 
-// shelters reports whether a placed thing lies between two points, other than one that the hook's player or the second point is in.
+// shelters reports whether a tree lies between two points, other than one that the hook's player or the second point is in.
 func (b *building) shelters(c *game.Context, from, to motion.Vec) bool {
 	hit, _ := c.Raycast(game.Ray{From: from, To: to, Ignore: func(e game.Entity) bool {
-		volume, isPlaced := b.volume(e)
-		return !isPlaced || volume.Overlaps(body(c.Self())) || volume.Contains(to)
+		volume, isTree := b.volume(e)
+		return !isTree || volume.Overlaps(body(c.Self())) || volume.Contains(to)
 	}})
 	return hit.IsEntity
 }

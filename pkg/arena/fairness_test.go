@@ -16,10 +16,10 @@ func TestASiteIsOnTheGroundInSightAndFreeOfPlayers(t *testing.T) {
 	for site, code := range map[motion.Vec]string{
 		at(-2, 28): "overlap", at(3.5, 28): "overlap", at(-2, 34): "out_of_reach", above(at(-2, 26), 9): "invalid",
 	} {
-		r.want(ada.Call("entity_place", Placement{"spruce-tree", &site.X, &site.Y, &site.Z}, nil), code)
+		r.want(ada.Call("entity_place", Placement{EntityType: "spruce-tree", X: &site.X, Y: &site.Y, Z: &site.Z}, nil), code)
 		r.want(ada.SetTrait(id, "position", site), code)
 	}
-	r.want(ada.Call("entity_place", Placement{"spruce-tree", new(-2.0), new(0.0), new(24.0)}, nil), "")
+	r.want(ada.Call("entity_place", Placement{EntityType: "spruce-tree", X: new(-2.0), Y: new(0.0), Z: new(24.0)}, nil), "")
 	r.want(ada.SetTrait(id, "position", above(at(-7, 25), 1)), "")
 	if e, _ := r.Entity(id); e.Position() != at(-7, 25) {
 		t.Errorf("the tree is at %v", e.Position())

@@ -59,6 +59,8 @@ func declareProjectiles(g *game.Game, h *health, b *building) {
 	})
 
 	game.OnRequest(g, "projectile_fire", func(c *game.Context, l Launch) (Created, error) {
+		// The projectile will start from a snapped place, which must not be on the far side of a thin wall.
+		l.Origin = l.Origin.Snap()
 		if err := l.check(c, b); err != nil {
 			return Created{}, err
 		}

@@ -91,17 +91,24 @@ func checkSize(size motion.Vec) motion.Vec {
 	return size
 }
 
+// checkParts panics if the type has been given things that do not go together.
+func (t *Type) checkParts() *Type {
+	t.checkKeyed()
+	t.checkSolid()
+	return t
+}
+
 // Size gives the type a box for rays, projectiles and triggers to meet. It stands on the entity's
-// position and does not turn. Characters walk through it. Players have one already.
+// position. Unless the type is [Type.Solid], it does not turn and characters walk through it. Players have one already.
 func (t *Type) Size(size motion.Vec) *Type {
 	t.kind.Size = checkSize(size)
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // Trigger gives the type a box, standing on the entity's position, for OnEnter and OnExit.
 func (t *Type) Trigger(size motion.Vec) *Type {
 	t.kind.TriggerSize = checkSize(size)
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // Step replaces [motion.Step] for players, or for a vehicle that players control. It must be a pure
@@ -109,7 +116,7 @@ func (t *Type) Trigger(size motion.Vec) *Type {
 func (t *Type) Step(step motion.StepFunc) *Type {
 	noteHook(t, "step", "", step)
 	t.kind.Step = step
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // Name returns the type's name.
@@ -126,7 +133,7 @@ func (t *Type) With(fields ...Field) *Type {
 // Everywhere makes the whole room see entities of the type, at any distance.
 func (t *Type) Everywhere() *Type {
 	t.kind.Everywhere = true
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // Placeless is Everywhere for entities that have no position, such as a scoreboard.

@@ -20,7 +20,7 @@ func noteSharedHook[F any](g *Game, hook, name string, function F) {
 // on notes and adds a hook that has no name or argument.
 func (t *Type) on(when string, slot *entity.Hook, hook func(*Context)) *Type {
 	noteHook(t, when, "", hook)
-	return t.addHook(slot, hook).checkKeyed()
+	return t.addHook(slot, hook).checkParts()
 }
 
 // addHook makes a hook run after those that are in the slot already, in the same turn.
@@ -94,7 +94,7 @@ func (t *Type) OnHit(gravity float64, hook func(c *Context, hit Hit)) *Type {
 		hook(c, hitOf(hit))
 		return nil
 	})
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // OnEnter runs when an entity that has a size comes into the type's [Type.Trigger].
@@ -104,7 +104,7 @@ func (t *Type) OnEnter(hook func(c *Context, other Entity)) *Type {
 		hook(c, viewOf(other))
 		return nil
 	})
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // OnExit runs when such an entity has left it, or is gone.
@@ -114,7 +114,7 @@ func (t *Type) OnExit(hook func(c *Context, other ID)) *Type {
 		hook(c, ID(other))
 		return nil
 	})
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // OnDisplace runs when something other than the game has moved an entity that is no player's

@@ -22,14 +22,14 @@ func (t *Type) Keyed() *Type {
 	}
 	t.kind.Keyed = true
 	t.kind.Placeless = true
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // checkKeyed panics if a keyed type has been given what only an entity in a room can use.
-func (t *Type) checkKeyed() *Type {
+func (t *Type) checkKeyed() {
 	k := t.kind
 	if !k.Keyed {
-		return t
+		return
 	}
 	for _, part := range []struct {
 		name  string
@@ -47,7 +47,6 @@ func (t *Type) checkKeyed() *Type {
 			panic(fmt.Sprintf("game: the type %s is keyed, so it is in no room and cannot %s", k.Name, part.name))
 		}
 	}
-	return t
 }
 
 // Key returns the address of a keyed entity. A key is any UTF-8 text of 1 to 128 bytes, compared exactly; sending

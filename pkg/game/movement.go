@@ -9,7 +9,7 @@ import (
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
-// Geometry returns the scene's obstacles and terrain.
+// Geometry returns all that blocks: the scene, and the shut solids other than the hook's own entity.
 func (c *Context) Geometry() *motion.Geometry { return c.world().Geometry() }
 
 // SpawnPoint returns one of the scene's spawn points, at random, at the height of the ground there.
@@ -44,7 +44,14 @@ func (c *Context) Teleport(to motion.Vec) {
 func (c *Context) Face(yaw float64) { c.turn().Edit(entity.ChangedMotion).Motion.Yaw = yaw }
 
 // SetMotion replaces the entity's whole motion, as for a knock-back or a refill of predicted stamina.
+// A solid stays as open or shut as it is.
 func (c *Context) SetMotion(state motion.State) {
+	if state.Velocity != (motion.Vec{}) && !c.needMobile(c.state(), "have a velocity") {
+		return
+	}
+	if c.isSolid(c.state()) {
+		state.Stance = state.Stance&^(motion.Open|motion.Airborne) | c.state().Motion.Stance&motion.Open
+	}
 	if state.Position == c.Position() || c.needRoom("move") {
 		c.turn().Edit(entity.ChangedMotion).Motion = state
 	}
@@ -59,7 +66,10 @@ func (c *Context) AttachTo(parent ID, offset motion.Vec) { c.mount(parent, offse
 func (c *Context) Control(vehicle ID, seat motion.Vec) { c.mount(vehicle, seat, true) }
 
 func (c *Context) mount(parent ID, offset motion.Vec, controls bool) {
-	if !c.needRoom("attach") {
+	if !c.needRoom("attach") || !c.needMobile(c.state(), "be attached") {
+		return
+	}
+	if vehicle := c.world().Find(uint64(parent)); controls && vehicle != nil && !c.needMobile(vehicle, "be driven") {
 		return
 	}
 	if parent == c.ID() || parent == 0 || !(offset.Length() <= 100) || controls && !c.Self().IsPlayer() {

@@ -11,7 +11,7 @@ import (
 // gain a feature without breaking those who have one of their own under the same names.
 //
 // A later type, record or player's request may take a name that the part has declared, and so may a type of the world file that is
-// not keyed where the part's is, or a request whose name the player's script holds in quotes.
+// not keyed, or not solid, where the part's is, or a request whose name the player's script holds in quotes.
 //
 // All of the part's requests are then withdrawn. Its other hooks stay, so they must leave those names alone until one of its
 // requests has been made.

@@ -17,7 +17,7 @@ func (t *Type) OutOfPlay(stances motion.Stance) *Type {
 		panic(fmt.Sprintf("game: the stances %#b are not among the upper three bits, which are the game's", stances))
 	}
 	t.kind.OutOfPlay |= stances
-	return t.checkKeyed()
+	return t.checkParts()
 }
 
 // InPlay is false of an entity that has one of its type's [Type.OutOfPlay] stances.

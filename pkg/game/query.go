@@ -75,8 +75,8 @@ func (c *Context) Raycast(ray Ray) (Hit, bool) {
 // sightHeight is how far above two places CanSee looks, in metres.
 const sightHeight = 1
 
-// LineOfSight reports whether no obstacle or terrain lies between two points, at most 1,000 m apart.
-// Entities hide nothing; [Context.Raycast] meets those too.
+// LineOfSight reports whether neither the scene nor a shut solid lies between two points, at most 1,000 m apart.
+// Other entities hide nothing; [Context.Raycast] meets those too.
 func (c *Context) LineOfSight(from, to motion.Vec) bool {
 	if !from.Valid() || !to.Valid() || from.Distance(to) > maxReach {
 		c.Fail(Refuse("invalid", "a line of sight is finite and at most %d m long", maxReach))
@@ -88,7 +88,9 @@ func (c *Context) LineOfSight(from, to motion.Vec) bool {
 
 // CanSee reports whether the hook's entity has a line of sight to something that stands at a place,
 // such as a sender's position. The line runs 1 m above both, so a step or a bump hides nothing.
+// A solid that stands at the place does not hide itself.
 func (c *Context) CanSee(place motion.Vec) bool {
 	up := motion.Vec{Y: sightHeight}
-	return c.LineOfSight(c.Position().Add(up), place.Add(up))
+	from, to := c.Position().Add(up), place.Add(up)
+	return c.LineOfSight(from, to) || c.turn().Failure() == nil && c.seesSolidAt(from, to, place)
 }

@@ -76,6 +76,9 @@ func (c *Context) create(e *entity.Entity, at motion.Vec, options ...SpawnOption
 		c.Fail(err)
 		return 0
 	}
+	if e.Motion.Velocity != (motion.Vec{}) && !c.needMobile(e, "be launched") {
+		return 0
+	}
 	e.Motion = e.Motion.Snap()
 	c.turn().Later(func() { world.Spawn(e) })
 	return ID(e.ID)

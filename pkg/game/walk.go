@@ -44,7 +44,7 @@ func (c *Context) mayWalk(method string, to motion.Vec, speed float64) bool {
 		c.Fail(fmt.Errorf("%s needs an entity that is not a player, a finite place and a speed above 0 and up to 100", method))
 		return false
 	}
-	return c.needRoom("walk")
+	return c.needRoom("walk") && c.needMobile(c.state(), "walk")
 }
 
 // WalkingTo returns where the entity is walking, and whether it is.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/sim/lockstep"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -94,7 +95,7 @@ func (p *Player) SetInput(in motion.Input) {
 	p.world.must(err)
 }
 
-// WalkTo steps while the player walks around obstacles to a point, until they are above or below
+// WalkTo steps while the player walks around obstacles and solids to a point, until they are above or below
 // it, or in another room. Then it lets go of every key.
 func (p *Player) WalkTo(to motion.Vec) {
 	const closeEnough = 0.05
@@ -103,7 +104,12 @@ func (p *Player) WalkTo(to motion.Vec) {
 	room, setting := w.lockstep.RoomOf(p.client.Entity)
 	// One step of the world may be several of this room's ticks.
 	stride := motion.WalkSpeed / float64(min(w.lockstep.Scene.TickRate, setting.Scene.TickRate))
-	waypoints, complete := setting.Geometry.Path(p.Entity().Position(), to)
+	var waypoints []motion.Vec
+	var complete bool
+	w.must(w.lockstep.DoIn(room, p.Entity().Position(), func(turn *entity.Turn) error {
+		waypoints, complete = turn.World().Geometry().Path(p.Entity().Position(), to)
+		return nil
+	}))
 	if !complete {
 		waypoints = append(waypoints, to)
 	}

@@ -87,6 +87,19 @@ func (b *prism) holds(p Vec, height float64) bool {
 	return b.top > p.Y && b.bottom < p.Y+height && b.covers(p)
 }
 
+// seamCover is how much longer a turned block is to a ray at each end, in metres. The places of
+// turned walls that stand end to end are rounded, which would leave a crack to shoot through.
+const seamCover = 0.01
+
 func (b *prism) raycast(from, to Vec) (share float64, hit bool) {
-	return Standing(Vec{}, b.Size).Raycast(b.local(from), b.local(to))
+	size := b.Size
+	if b.sin != 0 && b.cos != 0 {
+		if b.Size.X >= b.Size.Z {
+			size.X += 2 * seamCover
+		}
+		if b.Size.Z >= b.Size.X {
+			size.Z += 2 * seamCover
+		}
+	}
+	return Standing(Vec{}, size).Raycast(b.local(from), b.local(to))
 }

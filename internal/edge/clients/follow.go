@@ -132,6 +132,9 @@ func (h *Hub) introduce(c *Conn, u *playerUpdate) bool {
 		c.told.manifest = u.manifest
 		h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Manifest{Manifest: manifest}})
 	}
+	if manifest != nil {
+		room.NoteSolids(manifest)
+	}
 	if c.location.room != room {
 		h.changeScene(c, room, u)
 	}

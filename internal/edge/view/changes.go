@@ -49,6 +49,8 @@ func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
 		first := float32(1)
 		if s.self {
 			first = math.MaxUint32
+		} else if !s.announced && v.meetsSoon(s.sharedEntity, 0) {
+			first = solidBoost
 		}
 		r.changes = append(r.changes, change{slot: i, priority: entering, score: first * v.score(0, n.waitingSince[0], v.distance(i))})
 		return true

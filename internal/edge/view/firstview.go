@@ -17,7 +17,7 @@ const (
 )
 
 // firstView sends what a player finds in a room in one order, over as many snapshots as that takes:
-// players, other entities, traits, records.
+// the solids that are near, players, other entities, traits, records.
 type firstView struct {
 	enteredAt uint64
 	// ready is set once the mirror is complete, and listed once the lists below are made.
@@ -57,7 +57,7 @@ func (v *Viewer) follows(cell feed.Cell) bool {
 	return v.room.Unlimited() || cell == feed.Everywhere || v.span.Contains(cell)
 }
 
-// listFirstView puts the player first, then other players, and of each kind the nearest.
+// listFirstView puts the player first, then the solids that they may soon run into, then other players, and of each kind the nearest.
 func (v *Viewer) listFirstView() {
 	var all []occupant
 	for i := range v.slots {
@@ -69,10 +69,12 @@ func (v *Viewer) listFirstView() {
 		switch {
 		case o.sharedEntity.copy.ID == v.self:
 			return 0
-		case o.sharedEntity.copy.Player != nil:
+		case v.meetsSoon(o.sharedEntity, 0):
 			return 1
+		case o.sharedEntity.copy.Player != nil:
+			return 2
 		}
-		return 2
+		return 3
 	}
 	slices.SortStableFunc(all, func(a, b occupant) int {
 		return cmp.Or(kind(a)-kind(b), cmp.Compare(v.distance(a.slot), v.distance(b.slot)))
@@ -90,6 +92,8 @@ func (v *Viewer) sendFirstView(room int) int {
 	}
 	if !f.listed {
 		v.listFirstView()
+	} else if f.bytes > 0 {
+		room = v.announceNewSolids(room)
 	}
 	// Holding events any longer would cost the client its connection.
 	eventsPileUp := len(v.events) >= maxWaitingEvents/2

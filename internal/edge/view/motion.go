@@ -111,7 +111,9 @@ func (v *Viewer) choose(packet uint64, room int) {
 	for i, m := range r.moves {
 		distance := v.distance(int(m.slot))
 		score := v.score(0, v.slots[m.slot].sentAt, distance)
-		if distance <= v.nearby && v.first != nil {
+		if v.meetsSoon(v.slots[m.slot].sharedEntity, 0) {
+			score *= solidBoost
+		} else if distance <= v.nearby && v.first != nil {
 			score *= firstViewBoost
 		} else if distance <= v.nearby {
 			score *= nearestBoost

@@ -49,6 +49,9 @@ type Room struct {
 	summaries summaries
 	// haltedAt is the tick of the last look for entities that have fallen silent.
 	haltedAt uint64
+	// solidReaches holds, by the name of each solid type, its entities' solidReach. longestSolidReach is the greatest of them.
+	solidReaches      map[string]float32
+	longestSolidReach float64
 	scratch
 }
 
@@ -94,6 +97,7 @@ func (r *Room) list(c *watchedCell) {
 func NewRoom(settings Settings, source Feed) *Room {
 	r := &Room{Settings: settings, feed: source, cells: map[feed.Cell]*watchedCell{}, summaries: summaries{all: make([]summary, 1)}}
 	r.composer = newComposer()
+	r.solidReaches = map[string]float32{}
 	r.leaveDistance = r.ViewDistance + max(2, r.ViewDistance/20)
 	if r.Unlimited() {
 		r.leaveDistance = math.Inf(1)
@@ -180,6 +184,7 @@ type observer struct{ *Room }
 func (o observer) Entered(c *feed.Copy) {
 	s := newSharedEntity(c, o.summaries.add())
 	c.Attachment = s
+	o.noteSolid(s)
 	o.summaries.all[s.summary].position = c.Motion.Position
 	o.summaries.touch(s.summary)
 	o.noteArrival(c)

@@ -30,6 +30,8 @@ type sharedEntity struct {
 	gone, headerChanged bool
 	// everywhere and placeless repeat the copy's, which are a cache miss away.
 	everywhere, placeless bool
+	// solidReach is 0 unless its type is solid. It is the distance within which a client may soon run into it.
+	solidReach float32
 	// past is nil until the track first changes, since most entities never move.
 	past  *pastTracks
 	track wire.Track
@@ -83,7 +85,9 @@ func (s *sharedEntity) follow(tickRate int) (replaced bool) {
 	s.pose = s.copy.Pose
 	next, old := trackOf(s.copy), &s.track
 	if next.Velocity == old.Velocity && next.Angles == old.Angles && next.Stance == old.Stance && next.Teleports == old.Teleports {
-		if drift := old.At(float64(next.Tick), tickRate).Sub(s.copy.Motion.Position); drift.Dot(drift) <= tolerance*tolerance {
+		drift := old.At(float64(next.Tick), tickRate).Sub(s.copy.Motion.Position)
+		// Clients collide with a solid's track, so that may not drift at all.
+		if drift.Dot(drift) <= tolerance*tolerance && (s.solidReach == 0 || next.Position == old.Position) {
 			return false
 		}
 	}

@@ -12,7 +12,7 @@ func (v *Viewer) watchSurroundings() {
 	if v.room.Unlimited() {
 		return
 	}
-	span := feed.SpanAround(v.center, v.room.leaveDistance+lookAhead)
+	span := feed.SpanAround(v.center, max(v.room.leaveDistance, v.room.longestSolidReach+leaveSlack)+lookAhead)
 	if span == v.span {
 		return
 	}
@@ -80,13 +80,14 @@ func (v *Viewer) rebindSelf(i int) {
 // is how the client learns of that.
 func (v *Viewer) lost(i int) bool {
 	s := v.slots[i].sharedEntity
-	return s.gone || !v.within(&v.room.summaries.all[s.summary].position, v.room.leaveDistance) && !s.everywhere ||
+	return s.gone || !v.within(&v.room.summaries.all[s.summary].position, v.room.leaveDistance) && !s.everywhere && !v.meetsSoon(s, leaveSlack) ||
 		s.headerChanged && (!s.copy.VisibleTo(v.player) || s.copy.Owner != v.notes[i].owner)
 }
 
 func (v *Viewer) admitNearby() {
 	r := v.room
-	sight := feed.SpanAround(v.center, r.ViewDistance)
+	sight := feed.SpanAround(v.center, max(r.ViewDistance, r.longestSolidReach))
+	seesSolidsFurther := r.longestSolidReach > r.ViewDistance
 	for _, cell := range v.cells {
 		everywhere := cell.cell == feed.Everywhere
 		if !everywhere && !sight.Contains(cell.cell) {
@@ -94,7 +95,11 @@ func (v *Viewer) admitNearby() {
 		}
 		r.list(cell)
 		for i, index := range cell.summaries {
-			if g := &r.summaries.all[index]; g.mark != r.refreshes && (everywhere || v.within(&g.position, r.ViewDistance)) {
+			g := &r.summaries.all[index]
+			if g.mark == r.refreshes {
+				continue
+			}
+			if everywhere || v.within(&g.position, r.ViewDistance) || g.solid && seesSolidsFurther && v.meetsSoon(sharedOf(cell.copies[i]), 0) {
 				v.admit(cell.copies[i])
 			}
 		}

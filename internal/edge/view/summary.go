@@ -13,6 +13,8 @@ type summary struct {
 	mark uint16
 	// mobile is set once its track has changed.
 	mobile bool
+	// solid is set if its type is.
+	solid bool
 }
 
 // summaries holds those of one room. The first belongs to no entity, and never changes.

@@ -73,6 +73,8 @@ type Entity struct {
 	Standing bool
 	// FallsShort says that no way was found to the goal of its latest walk.
 	FallsShort bool
+	// Solids says what was known of solid entities near it when it was last stored or sent.
+	Solids pb.Entity_Solids
 	// Use says whether players have changed it.
 	Use pb.Entity_Use
 	// Reclaim is the volume that a displaced thing is claiming. It is replaced, never changed.
@@ -119,6 +121,7 @@ func (e *Entity) Encode() []byte {
 		Inside: e.Inside, Volume: volume, Claim: e.Claim, Parcel: e.Parcel,
 		Use: e.Use, Standing: e.Standing, Reclaim: e.Reclaim, Keyed: e.Keyed, Unpublished: e.Unpublished, FallsShort: e.FallsShort,
 		Outbox: e.Letters, Trail: e.Trail, LastLetter: e.LastLetter, Heard: e.Heard, Shares: e.Shares,
+		Solids: e.Solids,
 	}))
 	if err != nil {
 		// Only text that is not UTF-8 can fail, and every way in refuses that.
@@ -142,6 +145,7 @@ func Decode(data []byte) (*Entity, error) {
 		Route: stored.Route, Inside: stored.Inside, Claim: stored.Claim, Parcel: stored.Parcel,
 		Use: stored.Use, Standing: stored.Standing, Reclaim: stored.Reclaim, Keyed: stored.Keyed, Unpublished: stored.Unpublished, FallsShort: stored.FallsShort,
 		Letters: stored.Outbox, Trail: stored.Trail, LastLetter: stored.LastLetter, Heard: stored.Heard, Shares: stored.Shares,
+		Solids: stored.Solids,
 	}
 	e.Unknown = collectUnknown(&stored)
 	if stored.Volume != nil {

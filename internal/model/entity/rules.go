@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -135,6 +136,8 @@ type Type struct {
 	Name                  string
 	Traits, Records       []*Declaration
 	Everywhere, Placeless bool
+	// Solid makes the box of Size turn with the entity, and block while that is shut.
+	Solid bool
 
 	// Fleeting holds the requests whose answers a character forgets at its logout.
 	Fleeting map[string]bool
@@ -258,7 +261,11 @@ func (r *Rules) Manifest() *schemas.Manifest {
 		if name == AreaType || name == AccountType && len(kind.Traits)+len(kind.Records) == 0 {
 			continue
 		}
-		manifest.Types = append(manifest.Types, &schemas.Manifest_Type{Name: name, Traits: shownNames(kind.Traits), Records: shownNames(kind.Records)})
+		described := &schemas.Manifest_Type{Name: name, Traits: shownNames(kind.Traits), Records: shownNames(kind.Records)}
+		if kind.Solid {
+			described.Solid = geo.Vector(kind.Size)
+		}
+		manifest.Types = append(manifest.Types, described)
 	}
 	return manifest
 }

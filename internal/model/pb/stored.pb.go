@@ -75,6 +75,57 @@ func (Entity_Use) EnumDescriptor() ([]byte, []int) {
 	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{0, 0}
 }
 
+type Entity_Solids int32
+
+const (
+	Entity_SOLIDS_UNKNOWN Entity_Solids = 0
+	// Set only for a migration.
+	Entity_SOLIDS_NONE Entity_Solids = 1
+	// One is near that its next area, or this one after a restart, may have to hear of from a neighbour.
+	Entity_SOLIDS_NEAR Entity_Solids = 2
+)
+
+// Enum value maps for Entity_Solids.
+var (
+	Entity_Solids_name = map[int32]string{
+		0: "SOLIDS_UNKNOWN",
+		1: "SOLIDS_NONE",
+		2: "SOLIDS_NEAR",
+	}
+	Entity_Solids_value = map[string]int32{
+		"SOLIDS_UNKNOWN": 0,
+		"SOLIDS_NONE":    1,
+		"SOLIDS_NEAR":    2,
+	}
+)
+
+func (x Entity_Solids) Enum() *Entity_Solids {
+	p := new(Entity_Solids)
+	*p = x
+	return p
+}
+
+func (x Entity_Solids) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Entity_Solids) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_model_pb_stored_proto_enumTypes[1].Descriptor()
+}
+
+func (Entity_Solids) Type() protoreflect.EnumType {
+	return &file_internal_model_pb_stored_proto_enumTypes[1]
+}
+
+func (x Entity_Solids) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Entity_Solids.Descriptor instead.
+func (Entity_Solids) EnumDescriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{0, 1}
+}
+
 type Parcel_Kind int32
 
 const (
@@ -148,11 +199,11 @@ func (x Parcel_Kind) String() string {
 }
 
 func (Parcel_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_model_pb_stored_proto_enumTypes[1].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[2].Descriptor()
 }
 
 func (Parcel_Kind) Type() protoreflect.EnumType {
-	return &file_internal_model_pb_stored_proto_enumTypes[1]
+	return &file_internal_model_pb_stored_proto_enumTypes[2]
 }
 
 func (x Parcel_Kind) Number() protoreflect.EnumNumber {
@@ -197,11 +248,11 @@ func (x Migration_Status) String() string {
 }
 
 func (Migration_Status) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_model_pb_stored_proto_enumTypes[2].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[3].Descriptor()
 }
 
 func (Migration_Status) Type() protoreflect.EnumType {
-	return &file_internal_model_pb_stored_proto_enumTypes[2]
+	return &file_internal_model_pb_stored_proto_enumTypes[3]
 }
 
 func (x Migration_Status) Number() protoreflect.EnumNumber {
@@ -256,11 +307,11 @@ func (x MapArea_State) String() string {
 }
 
 func (MapArea_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_model_pb_stored_proto_enumTypes[3].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[4].Descriptor()
 }
 
 func (MapArea_State) Type() protoreflect.EnumType {
-	return &file_internal_model_pb_stored_proto_enumTypes[3]
+	return &file_internal_model_pb_stored_proto_enumTypes[4]
 }
 
 func (x MapArea_State) Number() protoreflect.EnumNumber {
@@ -305,11 +356,11 @@ func (x Session_Stage) String() string {
 }
 
 func (Session_Stage) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_model_pb_stored_proto_enumTypes[4].Descriptor()
+	return file_internal_model_pb_stored_proto_enumTypes[5].Descriptor()
 }
 
 func (Session_Stage) Type() protoreflect.EnumType {
-	return &file_internal_model_pb_stored_proto_enumTypes[4]
+	return &file_internal_model_pb_stored_proto_enumTypes[5]
 }
 
 func (x Session_Stage) Number() protoreflect.EnumNumber {
@@ -372,7 +423,9 @@ type Entity struct {
 	Reclaim *Reclaim `protobuf:"bytes,51,opt,name=reclaim,proto3" json:"reclaim,omitempty"`
 	Keyed   *Keyed   `protobuf:"bytes,60,opt,name=keyed,proto3" json:"keyed,omitempty"`
 	// What its hooks have given to outboxes, oldest first, until that is known to be there.
-	Unpublished   []*Item `protobuf:"bytes,61,rep,name=unpublished,proto3" json:"unpublished,omitempty"`
+	Unpublished []*Item `protobuf:"bytes,61,rep,name=unpublished,proto3" json:"unpublished,omitempty"`
+	// What the area that stored or sent it knew of solid entities near it.
+	Solids        Entity_Solids `protobuf:"varint,70,opt,name=solids,proto3,enum=areamesh.internal.v1.Entity_Solids" json:"solids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -636,6 +689,13 @@ func (x *Entity) GetUnpublished() []*Item {
 		return x.Unpublished
 	}
 	return nil
+}
+
+func (x *Entity) GetSolids() Entity_Solids {
+	if x != nil {
+		return x.Solids
+	}
+	return Entity_SOLIDS_UNKNOWN
 }
 
 // Something that a hook tells the game's backend.
@@ -5281,8 +5341,7 @@ var File_internal_model_pb_stored_proto protoreflect.FileDescriptor
 
 const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\xea\n" +
-	"\n" +
+	"\x1einternal/model/pb/stored.proto\x12\x14areamesh.internal.v1\x1a\x14schemas/common.proto\x1a\x12schemas/link.proto\x1a\x13schemas/rooms.proto\"\xe7\v\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -5323,11 +5382,16 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\bstanding\x182 \x01(\bR\bstanding\x127\n" +
 	"\areclaim\x183 \x01(\v2\x1d.areamesh.internal.v1.ReclaimR\areclaim\x121\n" +
 	"\x05keyed\x18< \x01(\v2\x1b.areamesh.internal.v1.KeyedR\x05keyed\x12<\n" +
-	"\vunpublished\x18= \x03(\v2\x1a.areamesh.internal.v1.ItemR\vunpublished\".\n" +
+	"\vunpublished\x18= \x03(\v2\x1a.areamesh.internal.v1.ItemR\vunpublished\x12;\n" +
+	"\x06solids\x18F \x01(\x0e2#.areamesh.internal.v1.Entity.SolidsR\x06solids\".\n" +
 	"\x03Use\x12\v\n" +
 	"\aUNKNOWN\x10\x00\x12\r\n" +
 	"\tUNTOUCHED\x10\x01\x12\v\n" +
-	"\aCHANGED\x10\x02\"[\n" +
+	"\aCHANGED\x10\x02\">\n" +
+	"\x06Solids\x12\x12\n" +
+	"\x0eSOLIDS_UNKNOWN\x10\x00\x12\x0f\n" +
+	"\vSOLIDS_NONE\x10\x01\x12\x0f\n" +
+	"\vSOLIDS_NEAR\x10\x02\"[\n" +
 	"\x04Item\x12\x16\n" +
 	"\x06outbox\x18\x01 \x01(\tR\x06outbox\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -5799,167 +5863,169 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 	return file_internal_model_pb_stored_proto_rawDescData
 }
 
-var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
 var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
-	(Parcel_Kind)(0),                  // 1: areamesh.internal.v1.Parcel.Kind
-	(Migration_Status)(0),             // 2: areamesh.internal.v1.Migration.Status
-	(MapArea_State)(0),                // 3: areamesh.internal.v1.MapArea.State
-	(Session_Stage)(0),                // 4: areamesh.internal.v1.Session.Stage
-	(*Entity)(nil),                    // 5: areamesh.internal.v1.Entity
-	(*Item)(nil),                      // 6: areamesh.internal.v1.Item
-	(*Items)(nil),                     // 7: areamesh.internal.v1.Items
-	(*Address)(nil),                   // 8: areamesh.internal.v1.Address
-	(*Keyed)(nil),                     // 9: areamesh.internal.v1.Keyed
-	(*Account)(nil),                   // 10: areamesh.internal.v1.Account
-	(*AccountCharacter)(nil),          // 11: areamesh.internal.v1.AccountCharacter
-	(*AccountBan)(nil),                // 12: areamesh.internal.v1.AccountBan
-	(*AccountListing)(nil),            // 13: areamesh.internal.v1.AccountListing
-	(*Shards)(nil),                    // 14: areamesh.internal.v1.Shards
-	(*Reclaim)(nil),                   // 15: areamesh.internal.v1.Reclaim
-	(*Share)(nil),                     // 16: areamesh.internal.v1.Share
-	(*Timer)(nil),                     // 17: areamesh.internal.v1.Timer
-	(*Mount)(nil),                     // 18: areamesh.internal.v1.Mount
-	(*Route)(nil),                     // 19: areamesh.internal.v1.Route
-	(*Footprint)(nil),                 // 20: areamesh.internal.v1.Footprint
-	(*Sender)(nil),                    // 21: areamesh.internal.v1.Sender
-	(*Letter)(nil),                    // 22: areamesh.internal.v1.Letter
-	(*Heard)(nil),                     // 23: areamesh.internal.v1.Heard
-	(*Parcel)(nil),                    // 24: areamesh.internal.v1.Parcel
-	(*CommandTag)(nil),                // 25: areamesh.internal.v1.CommandTag
-	(*Job)(nil),                       // 26: areamesh.internal.v1.Job
-	(*Reason)(nil),                    // 27: areamesh.internal.v1.Reason
-	(*Baton)(nil),                     // 28: areamesh.internal.v1.Baton
-	(*Claim)(nil),                     // 29: areamesh.internal.v1.Claim
-	(*Player)(nil),                    // 30: areamesh.internal.v1.Player
-	(*Logout)(nil),                    // 31: areamesh.internal.v1.Logout
-	(*Place)(nil),                     // 32: areamesh.internal.v1.Place
-	(*Journey)(nil),                   // 33: areamesh.internal.v1.Journey
-	(*RoomState)(nil),                 // 34: areamesh.internal.v1.RoomState
-	(*RoomOpening)(nil),               // 35: areamesh.internal.v1.RoomOpening
-	(*Kept)(nil),                      // 36: areamesh.internal.v1.Kept
-	(*Connection)(nil),                // 37: areamesh.internal.v1.Connection
-	(*Entry)(nil),                     // 38: areamesh.internal.v1.Entry
-	(*Delta)(nil),                     // 39: areamesh.internal.v1.Delta
-	(*Seat)(nil),                      // 40: areamesh.internal.v1.Seat
-	(*Escrow)(nil),                    // 41: areamesh.internal.v1.Escrow
-	(*Holder)(nil),                    // 42: areamesh.internal.v1.Holder
-	(*Migration)(nil),                 // 43: areamesh.internal.v1.Migration
-	(*Source)(nil),                    // 44: areamesh.internal.v1.Source
-	(*Release)(nil),                   // 45: areamesh.internal.v1.Release
-	(*Traveller)(nil),                 // 46: areamesh.internal.v1.Traveller
-	(*Arrival)(nil),                   // 47: areamesh.internal.v1.Arrival
-	(*RoomMap)(nil),                   // 48: areamesh.internal.v1.RoomMap
-	(*MapArea)(nil),                   // 49: areamesh.internal.v1.MapArea
-	(*Suspicion)(nil),                 // 50: areamesh.internal.v1.Suspicion
-	(*WorldFile)(nil),                 // 51: areamesh.internal.v1.WorldFile
-	(*IDCounter)(nil),                 // 52: areamesh.internal.v1.IDCounter
-	(*Session)(nil),                   // 53: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 54: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 55: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 56: areamesh.internal.v1.AreaLoad
-	nil,                               // 57: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 58: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 59: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 60: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 61: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 62: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 63: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 64: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 65: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 66: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 67: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 68: areamesh.v1.RoomInfo
+	(Entity_Solids)(0),                // 1: areamesh.internal.v1.Entity.Solids
+	(Parcel_Kind)(0),                  // 2: areamesh.internal.v1.Parcel.Kind
+	(Migration_Status)(0),             // 3: areamesh.internal.v1.Migration.Status
+	(MapArea_State)(0),                // 4: areamesh.internal.v1.MapArea.State
+	(Session_Stage)(0),                // 5: areamesh.internal.v1.Session.Stage
+	(*Entity)(nil),                    // 6: areamesh.internal.v1.Entity
+	(*Item)(nil),                      // 7: areamesh.internal.v1.Item
+	(*Items)(nil),                     // 8: areamesh.internal.v1.Items
+	(*Address)(nil),                   // 9: areamesh.internal.v1.Address
+	(*Keyed)(nil),                     // 10: areamesh.internal.v1.Keyed
+	(*Account)(nil),                   // 11: areamesh.internal.v1.Account
+	(*AccountCharacter)(nil),          // 12: areamesh.internal.v1.AccountCharacter
+	(*AccountBan)(nil),                // 13: areamesh.internal.v1.AccountBan
+	(*AccountListing)(nil),            // 14: areamesh.internal.v1.AccountListing
+	(*Shards)(nil),                    // 15: areamesh.internal.v1.Shards
+	(*Reclaim)(nil),                   // 16: areamesh.internal.v1.Reclaim
+	(*Share)(nil),                     // 17: areamesh.internal.v1.Share
+	(*Timer)(nil),                     // 18: areamesh.internal.v1.Timer
+	(*Mount)(nil),                     // 19: areamesh.internal.v1.Mount
+	(*Route)(nil),                     // 20: areamesh.internal.v1.Route
+	(*Footprint)(nil),                 // 21: areamesh.internal.v1.Footprint
+	(*Sender)(nil),                    // 22: areamesh.internal.v1.Sender
+	(*Letter)(nil),                    // 23: areamesh.internal.v1.Letter
+	(*Heard)(nil),                     // 24: areamesh.internal.v1.Heard
+	(*Parcel)(nil),                    // 25: areamesh.internal.v1.Parcel
+	(*CommandTag)(nil),                // 26: areamesh.internal.v1.CommandTag
+	(*Job)(nil),                       // 27: areamesh.internal.v1.Job
+	(*Reason)(nil),                    // 28: areamesh.internal.v1.Reason
+	(*Baton)(nil),                     // 29: areamesh.internal.v1.Baton
+	(*Claim)(nil),                     // 30: areamesh.internal.v1.Claim
+	(*Player)(nil),                    // 31: areamesh.internal.v1.Player
+	(*Logout)(nil),                    // 32: areamesh.internal.v1.Logout
+	(*Place)(nil),                     // 33: areamesh.internal.v1.Place
+	(*Journey)(nil),                   // 34: areamesh.internal.v1.Journey
+	(*RoomState)(nil),                 // 35: areamesh.internal.v1.RoomState
+	(*RoomOpening)(nil),               // 36: areamesh.internal.v1.RoomOpening
+	(*Kept)(nil),                      // 37: areamesh.internal.v1.Kept
+	(*Connection)(nil),                // 38: areamesh.internal.v1.Connection
+	(*Entry)(nil),                     // 39: areamesh.internal.v1.Entry
+	(*Delta)(nil),                     // 40: areamesh.internal.v1.Delta
+	(*Seat)(nil),                      // 41: areamesh.internal.v1.Seat
+	(*Escrow)(nil),                    // 42: areamesh.internal.v1.Escrow
+	(*Holder)(nil),                    // 43: areamesh.internal.v1.Holder
+	(*Migration)(nil),                 // 44: areamesh.internal.v1.Migration
+	(*Source)(nil),                    // 45: areamesh.internal.v1.Source
+	(*Release)(nil),                   // 46: areamesh.internal.v1.Release
+	(*Traveller)(nil),                 // 47: areamesh.internal.v1.Traveller
+	(*Arrival)(nil),                   // 48: areamesh.internal.v1.Arrival
+	(*RoomMap)(nil),                   // 49: areamesh.internal.v1.RoomMap
+	(*MapArea)(nil),                   // 50: areamesh.internal.v1.MapArea
+	(*Suspicion)(nil),                 // 51: areamesh.internal.v1.Suspicion
+	(*WorldFile)(nil),                 // 52: areamesh.internal.v1.WorldFile
+	(*IDCounter)(nil),                 // 53: areamesh.internal.v1.IDCounter
+	(*Session)(nil),                   // 54: areamesh.internal.v1.Session
+	(*Character)(nil),                 // 55: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 56: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 57: areamesh.internal.v1.AreaLoad
+	nil,                               // 58: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 59: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 60: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 61: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 62: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 63: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 64: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 65: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 66: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 67: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 68: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 69: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	58, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	59, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
-	30, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	60, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
-	17, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
-	18, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
-	19, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	61, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
-	29, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
-	24, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
-	23, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
-	22, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
-	20, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
-	16, // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
+	59, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	60, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	31, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
+	61, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	18, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
+	19, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
+	20, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
+	62, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	30, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
+	25, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
+	24, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
+	23, // 11: areamesh.internal.v1.Entity.outbox:type_name -> areamesh.internal.v1.Letter
+	21, // 12: areamesh.internal.v1.Entity.trail:type_name -> areamesh.internal.v1.Footprint
+	17, // 13: areamesh.internal.v1.Entity.shares:type_name -> areamesh.internal.v1.Share
 	0,  // 14: areamesh.internal.v1.Entity.use:type_name -> areamesh.internal.v1.Entity.Use
-	15, // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
-	9,  // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
-	6,  // 17: areamesh.internal.v1.Entity.unpublished:type_name -> areamesh.internal.v1.Item
-	6,  // 18: areamesh.internal.v1.Items.items:type_name -> areamesh.internal.v1.Item
-	10, // 19: areamesh.internal.v1.Keyed.account:type_name -> areamesh.internal.v1.Account
-	11, // 20: areamesh.internal.v1.Account.characters:type_name -> areamesh.internal.v1.AccountCharacter
-	12, // 21: areamesh.internal.v1.Account.ban:type_name -> areamesh.internal.v1.AccountBan
-	61, // 22: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	62, // 23: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	62, // 24: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	62, // 25: areamesh.internal.v1.Route.goal:type_name -> areamesh.v1.Vector
-	62, // 26: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	62, // 27: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
-	21, // 28: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	63, // 29: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
-	21, // 30: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
-	1,  // 31: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	64, // 32: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
-	28, // 33: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	61, // 34: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
-	27, // 35: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
-	42, // 36: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
-	8,  // 37: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
-	24, // 38: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
-	35, // 39: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
-	25, // 40: areamesh.internal.v1.Parcel.command:type_name -> areamesh.internal.v1.CommandTag
-	26, // 41: areamesh.internal.v1.Parcel.job:type_name -> areamesh.internal.v1.Job
-	65, // 42: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
-	24, // 43: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
-	37, // 44: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	65, // 45: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
-	33, // 46: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
-	32, // 47: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
-	31, // 48: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	66, // 49: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	62, // 50: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	67, // 51: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	62, // 52: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	65, // 53: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
-	24, // 54: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
-	39, // 55: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
-	40, // 56: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
-	41, // 57: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
-	34, // 58: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
-	22, // 59: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	59, // 60: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
-	2,  // 61: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
-	42, // 62: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
-	44, // 63: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
-	47, // 64: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
-	42, // 65: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
-	45, // 66: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
-	46, // 67: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	62, // 68: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
-	37, // 69: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
-	49, // 70: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
-	14, // 71: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
-	36, // 72: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
-	61, // 73: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
-	3,  // 74: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	61, // 75: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
-	50, // 76: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
-	4,  // 77: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
-	41, // 78: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
-	40, // 79: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	57, // 80: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	68, // 81: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
-	82, // [82:82] is the sub-list for method output_type
-	82, // [82:82] is the sub-list for method input_type
-	82, // [82:82] is the sub-list for extension type_name
-	82, // [82:82] is the sub-list for extension extendee
-	0,  // [0:82] is the sub-list for field type_name
+	16, // 15: areamesh.internal.v1.Entity.reclaim:type_name -> areamesh.internal.v1.Reclaim
+	10, // 16: areamesh.internal.v1.Entity.keyed:type_name -> areamesh.internal.v1.Keyed
+	7,  // 17: areamesh.internal.v1.Entity.unpublished:type_name -> areamesh.internal.v1.Item
+	1,  // 18: areamesh.internal.v1.Entity.solids:type_name -> areamesh.internal.v1.Entity.Solids
+	7,  // 19: areamesh.internal.v1.Items.items:type_name -> areamesh.internal.v1.Item
+	11, // 20: areamesh.internal.v1.Keyed.account:type_name -> areamesh.internal.v1.Account
+	12, // 21: areamesh.internal.v1.Account.characters:type_name -> areamesh.internal.v1.AccountCharacter
+	13, // 22: areamesh.internal.v1.Account.ban:type_name -> areamesh.internal.v1.AccountBan
+	62, // 23: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	63, // 24: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	63, // 25: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	63, // 26: areamesh.internal.v1.Route.goal:type_name -> areamesh.v1.Vector
+	63, // 27: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	63, // 28: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	22, // 29: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
+	64, // 30: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	22, // 31: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
+	2,  // 32: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
+	65, // 33: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	29, // 34: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
+	62, // 35: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	28, // 36: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
+	43, // 37: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
+	9,  // 38: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
+	25, // 39: areamesh.internal.v1.Parcel.waiting:type_name -> areamesh.internal.v1.Parcel
+	36, // 40: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
+	26, // 41: areamesh.internal.v1.Parcel.command:type_name -> areamesh.internal.v1.CommandTag
+	27, // 42: areamesh.internal.v1.Parcel.job:type_name -> areamesh.internal.v1.Job
+	66, // 43: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	25, // 44: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
+	38, // 45: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
+	66, // 46: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	34, // 47: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
+	33, // 48: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
+	32, // 49: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
+	67, // 50: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	63, // 51: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	68, // 52: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	63, // 53: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	66, // 54: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	25, // 55: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
+	40, // 56: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
+	41, // 57: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
+	42, // 58: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
+	35, // 59: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
+	23, // 60: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
+	60, // 61: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
+	3,  // 62: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
+	43, // 63: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
+	45, // 64: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
+	48, // 65: areamesh.internal.v1.Migration.arrival:type_name -> areamesh.internal.v1.Arrival
+	43, // 66: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
+	46, // 67: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
+	47, // 68: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
+	63, // 69: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	38, // 70: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
+	50, // 71: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
+	15, // 72: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
+	37, // 73: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
+	62, // 74: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	4,  // 75: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
+	62, // 76: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	51, // 77: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
+	5,  // 78: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
+	42, // 79: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
+	41, // 80: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
+	58, // 81: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	69, // 82: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	83, // [83:83] is the sub-list for method output_type
+	83, // [83:83] is the sub-list for method input_type
+	83, // [83:83] is the sub-list for extension type_name
+	83, // [83:83] is the sub-list for extension extendee
+	0,  // [0:83] is the sub-list for field type_name
 }
 
 func init() { file_internal_model_pb_stored_proto_init() }
@@ -5972,7 +6038,7 @@ func file_internal_model_pb_stored_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
-			NumEnums:      5,
+			NumEnums:      6,
 			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   0,

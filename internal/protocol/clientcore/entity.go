@@ -46,6 +46,7 @@ func (r *Replica) enter(enter *schemas.EntityEnter) error {
 	}
 	r.Entities[enter.Entity] = e
 	r.slots[enter.Slot] = e
+	r.solids.follow(e)
 	return nil
 }
 
@@ -62,6 +63,7 @@ func (r *Replica) leave(id uint64) error {
 	return r.edit(id, func(e *Entity) {
 		delete(r.Entities, id)
 		delete(r.slots, e.Slot)
+		r.solids.remove(id)
 		r.tracks.Forget(e.Slot)
 	})
 }
@@ -98,6 +100,7 @@ func (r *Replica) follow(e *Entity, track wire.Track) {
 		e.tracks = slices.Delete(e.tracks, 0, 1)
 	}
 	e.tracks = append(e.tracks, track)
+	r.solids.follow(e)
 	if late {
 		e.late.add(r.now, before, r.motionAt(e, view))
 	}

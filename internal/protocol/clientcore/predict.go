@@ -111,7 +111,7 @@ func (r *Replica) step(s motion.State, in motion.Input) motion.State {
 		s.Pitch = in.Pitch
 		return s
 	}
-	geometry := r.Geometry
+	geometry := r.solids.addTo(r.Geometry)
 	if r.Area.GetNoPhysics() {
 		geometry = geometry.WithoutPhysics()
 	}
@@ -165,8 +165,14 @@ func (r *Replica) reconcile(header wire.Header, own motion.State, snapshot *Snap
 	snapshot.Corrected = own.Position != expected.Position || own.Predicted != expected.Predicted
 	// A player who waits for files may be falling, and nothing has been predicted of that.
 	snapshot.Corrected = snapshot.Corrected && (applied > 0 || !r.waiting && r.Ready())
+	r.predictAgain()
+}
+
+// predictAgain runs the pending inputs from the server's latest word, and smooths the difference that this makes.
+func (r *Replica) predictAgain() {
+	r.solids.changed = false
 	before := r.Predicted
-	r.Predicted = own
+	r.Predicted = r.Confirmed
 	for i := range r.pending {
 		r.Predicted = r.step(r.Predicted, r.pending[i].input)
 		r.pending[i].result = r.Predicted

@@ -62,6 +62,7 @@ type Replica struct {
 	Entities map[uint64]*Entity
 	slots    map[uint32]*Entity
 	tracks   wire.Tracks
+	solids   solids
 
 	predictor
 	timeline
@@ -110,6 +111,7 @@ func (r *Replica) Receive(now time.Duration, packet []byte) error {
 	if err == nil && len(body) > 0 {
 		err = r.takeSnapshot(sequence, body)
 	}
+	r.predictWithNewSolids()
 	return errors.Join(err, r.failure)
 }
 
@@ -147,6 +149,7 @@ func (r *Replica) apply(message *schemas.ServerMessage) error {
 		r.Welcome = m.Welcome
 	case *schemas.ServerMessage_Manifest:
 		r.Manifest = m.Manifest
+		r.adoptSolidTypes()
 	case *schemas.ServerMessage_Scene:
 		if m.Scene.TickRate == 0 || m.Scene.TickRate > 1000 || m.Scene.SendRate == 0 {
 			return errors.New("the scene's rates are impossible")

@@ -72,7 +72,8 @@ func (as *actors) run() {
 func (as *actors) act(r *resident) {
 	a := as.area
 	k := r.Kind
-	if k.Think != nil && a.settings.AI && a.clock.Tick >= r.thinkAt && as.planThink(r) {
+	heldUp := a.solids.holdsUp(r)
+	if k.Think != nil && a.settings.AI && !heldUp && a.clock.Tick >= r.thinkAt && as.planThink(r) {
 		as.think(r)
 	}
 	if k.Tick != nil && !r.Gone {
@@ -81,7 +82,7 @@ func (as *actors) act(r *resident) {
 	switch {
 	case r.Gone:
 		return
-	case r.Player != nil || r.Mount != nil || a.mounts.isDriven(r):
+	case heldUp || r.Player != nil || r.Mount != nil || a.mounts.isDriven(r):
 	case k.Hit != nil:
 		as.fly(r)
 	case r.Route != nil && a.settings.AI:

@@ -87,6 +87,7 @@ type Area struct {
 
 	space      space
 	ghosts     ghosts
+	solids     solids
 	actors     actors
 	searches   searches
 	mounts     mounts
@@ -113,7 +114,9 @@ func newArea(config Config, tick uint64) *Area {
 	a.makeCore(tick)
 	a.clock = &a.core.Clock
 	a.space = space{area: a}
-	a.ghosts = ghosts{area: a, byID: map[uint64]*ghost{}, mirror: feed.NewMirror(ghostObserver{&a.ghosts}, false)}
+	a.ghosts = ghosts{area: a, byID: map[uint64]*ghost{}, watchedSince: map[feed.Cell]uint64{}, mirror: feed.NewMirror(ghostObserver{&a.ghosts}, false)}
+	a.solids = solids{area: a}
+	a.solids.adoptSetting()
 	a.actors = actors{area: a}
 	a.searches = searches{area: a, searchingThinkers: map[string]bool{}}
 	a.mounts = mounts{area: a, carried: map[uint64][]*resident{}}
@@ -171,6 +174,7 @@ func (a *Area) runTick(tick uint64) {
 	a.sendTick = a.clock.Every(a.sendPeriod())
 	a.searches.beginTick()
 	a.core.Mail.Deliver()
+	a.solids.run()
 	a.players.run()
 	a.core.Timers.Ring()
 	a.actors.run()
@@ -251,8 +255,9 @@ func (a *Area) changeSetting(setting Setting) {
 		return
 	}
 	a.placement.noteFootings(a.core.Residents())
-	before := a.geometry()
+	before := a.sceneGeometry()
 	a.Setting = setting
+	a.solids.adoptSetting()
 	a.setMap(a.Index)
 	a.space.adoptRules()
 	a.ghosts.adoptRules()
@@ -285,11 +290,28 @@ func (a *Area) suspend() {
 	a.publisher.makeDue()
 }
 
+// geometry returns all that blocks in the area: the scene and the shut solids.
 func (a *Area) geometry() *motion.Geometry {
+	if a.settings.Physics {
+		return a.solids.geometry
+	}
+	return a.Geometry.WithoutPhysics()
+}
+
+// sceneGeometry is geometry without the solids.
+func (a *Area) sceneGeometry() *motion.Geometry {
 	if a.settings.Physics {
 		return a.Geometry
 	}
 	return a.Geometry.WithoutPhysics()
+}
+
+// geometryFor is geometry as a resident meets it: a solid is not in its own way.
+func (a *Area) geometryFor(r *holder.Resident) *motion.Geometry {
+	if r.Kind.Solid && a.settings.Physics {
+		return a.geometry().WithoutSolid(r.ID)
+	}
+	return a.geometry()
 }
 
 // sendPeriod is the number of ticks from one send tick to the next.

@@ -10,7 +10,7 @@ import (
 
 // A thing that stands on the ground stays on it when the scene is edited, and one that the game hung in the
 // air stays there. The old scene is gone by the time a stopped area starts again, so each thing's stored
-// form says which it is.
+// form says which it is. Solid entities are no ground in this sense; solids.go sees to what stands on those.
 
 // footingSlack is how far from the ground a thing may be and still stand on it, in metres.
 const footingSlack = 0.01
@@ -20,13 +20,13 @@ func (pl *placement) isGrounded(e *entity.Entity, kind *entity.Type) bool {
 	return pl.area.settings.Physics && kind.Hit == nil && e.Mount == nil && !e.Placeless
 }
 
-func (pl *placement) stands(p motion.Vec) bool {
-	return math.Abs(p.Y-pl.area.Geometry.Ground(p)) <= footingSlack && !pl.isWalledIn(p)
+func stands(g *motion.Geometry, p motion.Vec) bool {
+	return math.Abs(p.Y-g.Ground(p)) <= footingSlack && !isWalledIn(g, p)
 }
 
-func (pl *placement) isWalledIn(p motion.Vec) bool {
+func isWalledIn(g *motion.Geometry, p motion.Vec) bool {
 	const side = 0.001
-	return pl.area.Geometry.Blocked(motion.Standing(p.Add(motion.Vec{Y: footingSlack}), motion.Vec{X: side, Y: side, Z: side}))
+	return g.Blocked(motion.Standing(p.Add(motion.Vec{Y: footingSlack}), motion.Vec{X: side, Y: side, Z: side}))
 }
 
 func (pl *placement) noteFootings(residents []*holder.Resident) {
@@ -42,7 +42,7 @@ func (pl *placement) noteFooting(r *resident) {
 	if r.Gone || r.Frozen || !isThing(r.Entity) && !r.Standing {
 		return
 	}
-	standing := pl.isGrounded(r.Entity, r.Kind) && pl.stands(r.Motion.Position)
+	standing := pl.isGrounded(r.Entity, r.Kind) && stands(pl.area.Geometry, r.Motion.Position)
 	if standing != r.Standing {
 		r.Standing = standing
 		pl.area.core.Journal.MarkUnsaved(&r.Resident, entity.ChangedVolatile)
@@ -54,13 +54,13 @@ func (pl *placement) regainFooting(r *resident) {
 	if r.Gone || !isThing(r.Entity) || !pl.isGrounded(r.Entity, r.Kind) {
 		return
 	}
-	at := r.Motion.Position
-	ground := motion.Vec{X: at.X, Y: pl.area.Geometry.Ground(at), Z: at.Z}
+	at, scene := r.Motion.Position, pl.area.Geometry
+	ground := motion.Vec{X: at.X, Y: scene.Ground(at), Z: at.Z}
 	// A type with a step of its own may burrow on purpose.
 	buried := at.Y < ground.Y-footingSlack && r.Kind.Step == nil
 	switch {
-	case pl.stands(at) || !r.Standing && !buried:
-	case pl.isWalledIn(at) || pl.isWalledIn(ground):
+	case stands(scene, at) || !r.Standing && !buried:
+	case isWalledIn(scene, at) || isWalledIn(scene, ground):
 		pl.displace(r, at)
 	default:
 		pl.relocate(r, ground)
@@ -72,7 +72,7 @@ func (pl *placement) regainFooting(r *resident) {
 // Any step does that, but a player who stands still and sends no input takes none.
 func (pl *placement) regainPlayersFooting(p *resident) {
 	moving := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
-	if p.Player == nil || moving || !pl.isGrounded(p.Entity, p.Kind) || pl.stands(p.Motion.Position) {
+	if p.Player == nil || moving || !pl.isGrounded(p.Entity, p.Kind) || stands(pl.area.geometry(), p.Motion.Position) {
 		return
 	}
 	pl.area.actors.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/prefetch"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -29,6 +30,8 @@ type ghosts struct {
 	watched    map[feed.Cell]bool
 	watchedFor uint64
 	mapChanged bool
+	// watchedSince holds the tick on which each of those cells was first watched.
+	watchedSince map[feed.Cell]uint64
 	// asleep is set from the area's falling asleep until its next tick, and slept is the length of all its sleeps.
 	asleep bool
 	slept  time.Duration
@@ -51,9 +54,24 @@ func (g *ghost) owner() string {
 }
 
 func (gs *ghosts) adoptRules() {
-	for _, g := range gs.byID {
+	for _, id := range slices.Sorted(maps.Keys(gs.byID)) {
+		g := gs.byID[id]
 		g.Kind = gs.area.Rules.TypeOf(g.Entity)
+		gs.area.solids.follow(id)
+		if !gs.wants(g.Entity) {
+			gs.remove(g)
+		}
 	}
+	for c := range gs.mirror.All {
+		if c.Attachment == nil {
+			ghostObserver{gs}.Moved(c)
+		}
+	}
+}
+
+// wants reports whether another area's entity is to have a ghost. A solid has one even in a scene without a ghost range.
+func (gs *ghosts) wants(e *entity.Entity) bool {
+	return gs.area.Scene.GhostRange > 0 || e.Everywhere || gs.area.Rules.TypeOf(e).Solid
 }
 
 // now is the mirror's clock. It stands still while the area sleeps, so that no neighbour seems to have been silent.
@@ -68,6 +86,8 @@ func (gs *ghosts) settled() bool {
 func (gs *ghosts) sleep() {
 	gs.asleep = true
 	gs.mirror.Unwatch(feed.Everywhere)
+	// The solids among them are back before the next tick, so nothing is to fall.
+	gs.area.solids.changes = nil
 }
 
 // resumeEverywhere undoes what sleep did to the mirror.
@@ -123,6 +143,7 @@ func (gs *ghosts) watchNeighbours() {
 		for _, cell := range slices.SortedFunc(maps.Keys(gs.watched), feed.Cell.Compare) {
 			if !wanted[cell] {
 				gs.mirror.Unwatch(cell)
+				delete(gs.watchedSince, cell)
 				a.effects.Unwatch = append(a.effects.Unwatch, cell)
 			}
 		}
@@ -151,6 +172,7 @@ func (gs *ghosts) watch(cell feed.Cell) {
 	} else {
 		gs.mirror.Watch(cell)
 	}
+	gs.watchedSince[cell] = a.clock.Tick
 	a.effects.Watch = append(a.effects.Watch, cell)
 }
 
@@ -161,12 +183,22 @@ func (gs *ghosts) wantedCells() map[feed.Cell]bool {
 	}
 	wanted := map[feed.Cell]bool{feed.Everywhere: true}
 	reach := a.Scene.GhostRange
+	boxOf := func(area *pb.MapArea) motion.Box { return geo.Box(area.Box) }
+	home := a.box
+	if a.solids.reach > 0 {
+		// A solid must be seen from wherever it can be met, also while a split has left either of the two in the wrong area.
+		reach = max(reach, a.solids.reach+solidLookAhead)
+		boxOf = extentOf
+		if own := a.Index.ByID(a.ID); own != nil {
+			home = extentOf(own)
+		}
+	}
 	if reach == 0 {
 		return wanted
 	}
-	near := a.box.Grow(Margin + reach)
+	near := home.Grow(Margin + reach)
 	for _, other := range a.Index.Near(near.Grow(Margin)) {
-		theirs := geo.Box(other.Box).Grow(Margin)
+		theirs := boxOf(other).Grow(Margin)
 		if other.Id == a.ID || other.State == pb.MapArea_RETIRED || !theirs.Overlaps(near) {
 			continue
 		}
@@ -196,12 +228,14 @@ func (gs *ghosts) add(g *ghost) {
 	g.ghost = true
 	gs.byID[g.ID] = g
 	gs.area.space.index(&g.body)
+	gs.area.solids.follow(g.ID)
 }
 
 func (gs *ghosts) remove(g *ghost) {
 	if gs.byID[g.ID] == g {
 		delete(gs.byID, g.ID)
 		gs.area.space.unindex(&g.body)
+		gs.area.solids.follow(g.ID)
 		if g.copy != nil {
 			g.copy.Attachment = nil
 		}
@@ -218,7 +252,7 @@ func (gs *ghosts) forgetOlderThan(r *resident) {
 // leavePlaceholder keeps a departed resident in sight, unless its new owner has been heard already.
 func (gs *ghosts) leavePlaceholder(r *resident, destination string) {
 	a := gs.area
-	if r.Hidden() || a.Scene.GhostRange == 0 && !r.Everywhere {
+	if r.Hidden() || !gs.wants(r.Entity) {
 		return
 	}
 	if g := gs.byID[r.ID]; g != nil && g.Generation > r.Generation {
@@ -241,7 +275,7 @@ func (o ghostObserver) Moved(c *feed.Copy) {
 	g, _ := c.Attachment.(*ghost)
 	if g == nil {
 		g = o.ghosts.byID[c.ID]
-		if g != nil && g.Generation >= c.Generation && g.copy == nil || a.core.Exits.WasRemoved(c.ID) {
+		if g != nil && g.Generation >= c.Generation && g.copy == nil || a.core.Exits.WasRemoved(c.ID) || !o.ghosts.wants(&c.Entity) {
 			return
 		}
 		g = &ghost{body: body{Entity: &c.Entity, Kind: a.Rules.TypeOf(&c.Entity)}, copy: c}
@@ -251,6 +285,9 @@ func (o ghostObserver) Moved(c *feed.Copy) {
 	if !g.Placeless {
 		a.space.grid.Place(&g.spot, c.Motion.Position)
 		a.space.leaveFootprint(&g.body, c.Tick)
+	}
+	if g.Kind.Solid {
+		a.solids.follow(g.ID)
 	}
 }
 

@@ -17,12 +17,13 @@ type hookWorld struct {
 	area *Area
 }
 
-func (w *hookWorld) InRoom() bool               { return true }
-func (w *hookWorld) Scene() *worldfile.Scene    { return w.area.Scene }
-func (w *hookWorld) Settings() *worldfile.Area  { return w.area.settings }
-func (w *hookWorld) Geometry() *motion.Geometry { return w.area.geometry() }
-func (w *hookWorld) RoomKey() string            { return w.area.Map.Kept.GetKey() }
-func (w *hookWorld) RoomOwner() string          { return w.area.clone.state.GetOwner() }
+func (w *hookWorld) InRoom() bool              { return true }
+func (w *hookWorld) Scene() *worldfile.Scene   { return w.area.Scene }
+func (w *hookWorld) Settings() *worldfile.Area { return w.area.settings }
+func (w *hookWorld) RoomKey() string           { return w.area.Map.Kept.GetKey() }
+func (w *hookWorld) RoomOwner() string         { return w.area.clone.state.GetOwner() }
+
+func (w *hookWorld) Geometry() *motion.Geometry { return w.area.geometryFor(w.Holder.Hooks.Current()) }
 
 func (w *hookWorld) AttachedBytes() int {
 	return w.area.mounts.attachedBytes(residentOf(w.Holder.Hooks.Current()))

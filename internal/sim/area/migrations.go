@@ -118,6 +118,7 @@ func (mg migrations) Receive(e *entity.Entity, m *pb.Migration, source *pb.Sourc
 	if e.Player != nil && !sameRoom {
 		a.journeys.changeRoom(e, m, source)
 	}
+	e.Solids = solidsOnArrival(e.Solids, sameRoom, m.Arrival)
 	a.placement.placeArrival(e, m.Arrival, company, sameRoom)
 	r := residentOf(a.core.Add(e))
 	// It may have been sent by a map that has changed since.
@@ -181,12 +182,15 @@ func (mg migrations) Family(leader *holder.Resident, call *pb.ReleaseCall) (fami
 func (mg migrations) Pack(leaving *holder.Resident) {
 	r := residentOf(leaving)
 	mg.area.placement.noteFooting(r)
+	mg.area.solids.noteForMigration(r)
 	r.body.packTrail()
 }
 
 func (migrations) PackedBytes(r *holder.Resident) int {
 	const footprintBytes = 48
-	return len(residentOf(r).body.trail) * footprintBytes
+	// Pack may also set Solids.
+	const flagBytes = 3
+	return len(residentOf(r).body.trail)*footprintBytes + flagBytes
 }
 
 func (mg migrations) Departed(r *holder.Resident, m *pb.Migration) {

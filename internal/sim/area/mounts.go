@@ -106,7 +106,7 @@ func (mt *mounts) driven(p *resident) *resident {
 	if p.Mount == nil {
 		return p
 	}
-	if vehicle := mt.parentOf(p); p.Mount.Controls && vehicle != nil && !vehicle.Frozen && vehicle.Mount == nil && vehicle.Player == nil {
+	if vehicle := mt.parentOf(p); p.Mount.Controls && vehicle != nil && !vehicle.Frozen && vehicle.Mount == nil && vehicle.Player == nil && !vehicle.Kind.Solid {
 		return vehicle
 	}
 	return nil

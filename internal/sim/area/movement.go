@@ -47,7 +47,8 @@ func (as *actors) fly(r *resident) {
 	if a.settings.Physics {
 		next.Velocity.Y = math.Max(next.Velocity.Y-float64(r.Kind.Gravity*dt), -motion.MaxCoordinate)
 	}
-	to := next.Position.Add(next.Velocity.Scale(dt))
+	// Snapping the end afterwards could carry it through a triangle that the ray stopped just short of.
+	to := next.Position.Add(next.Velocity.Scale(dt)).Snap()
 	hit, stopped := a.space.raycast(next.Position, to, 0, func(e *entity.Entity) bool { return e.ID == r.ID || e.ID == r.Origin })
 	if limit := a.box.Grow(Margin); !stopped && !limit.Contains(to) && (r.held != "" || a.Index.At(to) == nil) {
 		hit.Point = limit.Clamp(to)

@@ -70,7 +70,7 @@ func (pl *placement) moveOn(r *resident, losses uint32) {
 // findPlace looks for free ground at near, and then ever further around it. If it finds none, it returns its last try.
 func (pl *placement) findPlace(r *resident, near motion.Vec, reach float64, random *rand.Rand) (place motion.Vec, found bool) {
 	a := pl.area
-	g := a.geometry()
+	g := a.geometryFor(&r.Resident)
 	place = near
 	for range placeTries {
 		place = g.Free(geo.Inside(a.box, place), a.box)
@@ -113,7 +113,7 @@ func (pl *placement) clearNewObstacles(r *resident, before *motion.Geometry) {
 	if r.Gone || !isThing(r.Entity) {
 		return
 	}
-	if extent := r.body.wanted(); pl.area.geometry().Blocked(extent) && !before.Blocked(extent) {
+	if extent := r.body.wanted(); pl.area.sceneGeometry().Blocked(extent) && !before.Blocked(extent) {
 		pl.displace(r, r.Motion.Position)
 	}
 }
@@ -121,7 +121,7 @@ func (pl *placement) clearNewObstacles(r *resident, before *motion.Geometry) {
 func (pl *placement) hasRoomFor(r *resident, place motion.Vec) bool {
 	a := pl.area
 	wanted := r.body.wantedAt(place)
-	free := !a.geometry().Blocked(wanted)
+	free := !a.geometryFor(&r.Resident).Blocked(wanted)
 	a.space.grid.Visit(wanted.Grow(max(a.space.widest, entity.ClaimReach)), func(other *body) {
 		own := other.ID == r.ID || other.Claim.GetMarkerFor() == r.ID
 		free = free && (own || !other.wanted().Overlaps(wanted))

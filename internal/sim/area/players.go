@@ -49,6 +49,8 @@ type playerLink struct {
 	fresh bool
 	// spoke is set when the client has been heard since the last look.
 	spoke bool
+	// disturbed is set from when a solid has come or gone at the player until their next step.
+	disturbed bool
 	// refused is set when the game has turned the login away.
 	refused bool
 	// ended is set while the player has a Logout or a Disconnect: their client no longer has a say.
@@ -92,7 +94,9 @@ func (ps *players) run() {
 	for _, p := range warmed(ps.list, warm) {
 		a.Pace.Item()
 		if !p.Frozen && !p.link.refused {
-			ps.applyInputs(p)
+			if !a.solids.holdsUp(p) {
+				ps.applyInputs(p)
+			}
 			a.core.Requests.Apply(&p.Resident)
 			a.journeys.pursue(p)
 		}
@@ -175,6 +179,7 @@ func (ps *players) applyInputs(p *resident) {
 		player.SpentTick++
 		p.Edit().Player.LastInput = in.sequence
 		link.applied = a.clock.Tick
+		link.disturbed = false
 		if p.loading() && !onlyLooks(in.Input) {
 			a.journeys.endLoading(p)
 		}
@@ -192,8 +197,9 @@ func (ps *players) applyInputs(p *resident) {
 		used = len(link.inputs)
 	}
 	link.inputs = wire.DropInputs(link.inputs, used)
-	unsettled := p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
+	unsettled := link.disturbed || p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
 	if unsettled && p.Mount == nil && a.clock.Tick-link.applied > a.clock.Ticks(idleSeconds) {
+		link.disturbed = false
 		a.actors.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
 	}
 }

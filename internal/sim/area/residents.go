@@ -30,6 +30,7 @@ type resident struct {
 	// acting and hasWalked say that it is in actors.list and in space.walked.
 	acting, hasWalked bool
 	searchTurn
+	newcomer
 	attachment
 	crossing
 	holder.Resident
@@ -79,6 +80,7 @@ func (l lifecycle) Added(added *holder.Resident) {
 	r.body.Entity = r.Entity
 	r.body.Kind = r.Kind
 	r.body.unpackTrail()
+	a.solids.noteArrival(r)
 	switch {
 	case r.Parcel != nil:
 		return
@@ -101,6 +103,7 @@ func (l lifecycle) Added(added *holder.Resident) {
 func (l lifecycle) register(r *resident) {
 	if r.Parcel == nil {
 		l.area.space.index(&r.body)
+		l.area.solids.follow(r.ID)
 		l.area.mounts.relist(r)
 		l.area.actors.enlist(r)
 	}
@@ -108,6 +111,11 @@ func (l lifecycle) register(r *resident) {
 
 func (l lifecycle) Started(started *holder.Resident) {
 	a, r := l.area, residentOf(started)
+	if r.Kind.Solid {
+		// It may just have won its claim.
+		a.solids.follow(r.ID)
+		a.solids.bringToRest(r)
+	}
 	a.placement.regainFooting(r)
 	if r.Gone {
 		return
@@ -136,6 +144,12 @@ func (l lifecycle) Changed(changed *holder.Resident, change entity.Change) entit
 	if change&entity.ChangedMotion != 0 && r.Parcel == nil && !r.Placeless {
 		a.border.check(r)
 		a.space.moved(r)
+		if r.Kind.Solid {
+			a.solids.follow(r.ID)
+		}
+		if r.teleports != r.Motion.Teleports {
+			a.solids.noteTeleport(r)
+		}
 		if r.Volume != nil && !keepsVolume(r.Entity) {
 			r.Volume = nil
 			change |= entity.ChangedDurable
@@ -153,6 +167,7 @@ func (l lifecycle) Dropped(dropped *holder.Resident, sameRoom bool) {
 	a.mounts.relist(r)
 	a.ghosts.forgetOlderThan(r)
 	a.space.unindex(&r.body)
+	a.solids.follow(r.ID)
 	a.publisher.unlist(r, sameRoom)
 	if r.Player != nil {
 		a.players.remove(r)
@@ -162,7 +177,10 @@ func (l lifecycle) Dropped(dropped *holder.Resident, sameRoom bool) {
 	}
 }
 
-func (l lifecycle) Saving(residents []*holder.Resident) { l.area.placement.noteFootings(residents) }
+func (l lifecycle) Saving(residents []*holder.Resident) {
+	l.area.placement.noteFootings(residents)
+	l.area.solids.noteForRestart(residents)
+}
 
 func (l lifecycle) FillEntry(entry *pb.Entry) {
 	entry.Room = l.area.clone.state

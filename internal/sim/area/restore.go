@@ -43,6 +43,8 @@ func Load(config Config, journal [][]byte, tick uint64) (*Loaded, error) {
 	for r := range a.residents {
 		r.misplaced = a.evacuation.isMisplaced(r)
 	}
+	// The stored solids have not just appeared.
+	a.solids.changes = nil
 	for _, p := range a.players.list {
 		a.publisher.updateAtOnce(p)
 	}

@@ -16,7 +16,7 @@ func (a *Area) Idle() bool {
 	if a.shard != nil {
 		return a.shard.Idle()
 	}
-	busy := len(a.players.list) + len(a.claims.list) + len(a.claims.reclaimers)
+	busy := len(a.players.list) + len(a.claims.list) + len(a.claims.reclaimers) + len(a.solids.changes)
 	if busy > 0 || !a.core.Idle() || a.evacuation.reshaped || a.evacuation.wasWider || a.retirement.leaving() {
 		return false
 	}

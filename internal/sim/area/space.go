@@ -41,7 +41,7 @@ type space struct {
 }
 
 func (sp *space) adoptRules() {
-	sp.widest = 0
+	sp.widest = sp.area.solids.reach
 	for _, kind := range sp.area.Rules.Types {
 		sp.widest = max(sp.widest, kind.Size.X/2, kind.Size.Z/2)
 	}
@@ -191,7 +191,7 @@ func (b *body) wantedAt(position motion.Vec) motion.Box {
 func (sp *space) raycast(from, to motion.Vec, tick float64, ignore func(*entity.Entity) bool) (hit entity.Hit, ok bool) {
 	a := sp.area
 	nearest := 1.0
-	if share, blocked := a.geometry().Raycast(from, to); blocked {
+	if share, blocked := a.sceneGeometry().Raycast(from, to); blocked {
 		nearest = share
 		ok = true
 	}
@@ -204,11 +204,7 @@ func (sp *space) raycast(from, to motion.Vec, tick float64, ignore func(*entity.
 		if b.Kind.Size == (motion.Vec{}) || b.Motion.Stance&motion.Loading != 0 {
 			return
 		}
-		at := b.Motion.Position
-		if n := len(b.trail); n > 0 && tick != 0 && tick <= float64(b.trail[n-1].Tick) {
-			at = b.trail.At(tick, float64(a.sendPeriod()))
-		}
-		share, met := b.shapeAt(at).Raycast(from, to)
+		share, met := sp.meet(b, from, to, tick)
 		if met && (share < nearest || share == nearest && hit.Entity != nil && b.ID < hit.Entity.ID) && sp.seen(b) && !ignore(b.Entity) {
 			nearest = share
 			hit.Entity = b.Entity
@@ -217,4 +213,20 @@ func (sp *space) raycast(from, to motion.Vec, tick float64, ignore func(*entity.
 	})
 	hit.Point = from.Add(to.Sub(from).Scale(nearest))
 	return hit, ok
+}
+
+// meet returns the share of the way at which a ray enters a body. A solid is not put back in time,
+// since clients collide with it where it is now.
+func (sp *space) meet(b *body, from, to motion.Vec, tick float64) (share float64, met bool) {
+	if b.Kind.Solid {
+		if b.IsOpen() {
+			return 0, false
+		}
+		return b.block().Raycast(from, to)
+	}
+	at := b.Motion.Position
+	if n := len(b.trail); n > 0 && tick != 0 && tick <= float64(b.trail[n-1].Tick) {
+		at = b.trail.At(tick, float64(sp.area.sendPeriod()))
+	}
+	return b.shapeAt(at).Raycast(from, to)
 }

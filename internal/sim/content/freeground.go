@@ -2,6 +2,7 @@ package content
 
 import (
 	"github.com/areamesh/areamesh/internal/model/floors"
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -16,6 +17,17 @@ const (
 )
 
 var characterSize = motion.Vec{X: 2 * motion.CharacterRadius, Y: motion.CharacterHeight, Z: 2 * motion.CharacterRadius}
+
+// placeFor picks a place for one of a spawn's entities. A solid without a radius is a part of the
+// level, such as a gate, and so is not moved aside by the walls that it adjoins.
+func placeFor(c *game.Context, p *spawnPlan) motion.Vec {
+	at := geo.Point(p.At)
+	if p.Radius > 0 || !c.Lookup(p.Type).IsSolid() {
+		return freeGround(c, at, p.Radius)
+	}
+	at.Y = c.Geometry().WithoutSolids().Ground(at)
+	return at
+}
 
 // freeGround picks a place within a radius where a character can stand.
 func freeGround(c *game.Context, center motion.Vec, radius float64) motion.Vec {

@@ -8,10 +8,13 @@ import (
 )
 
 // freeNames has the game's optional parts give way to the world file. A type of the file extends
-// the part's as usual, unless only the part's is keyed.
+// the part's as usual, unless only the part's is keyed, or solid.
 func freeNames(rules *entity.Rules, w *worldfile.World) {
 	for _, name := range sortedKeys(w.Types) {
 		own := rules.Types[name]
+		if own != nil && own.Solid && !w.Types[name].Solid {
+			rules.FreeType(name)
+		}
 		if own == nil || !own.Keyed || w.Types[name].Keyed {
 			continue
 		}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/sim/untyped"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -64,7 +63,7 @@ func (s *spawners) fill(c *game.Context) {
 		return
 	}
 	for len(state.Due) > 0 && state.Due[0] <= c.Now().UnixMilli() {
-		id, err := p.template.Spawn(untyped.TurnOf(c), freeGround(c, geo.Point(p.At), p.Radius))
+		id, err := p.template.Spawn(untyped.TurnOf(c), placeFor(c, p))
 		if err != nil {
 			c.Fail(fmt.Errorf("spawn %s: %w", state.Spawn, err))
 			return

@@ -31,6 +31,9 @@ func addTypes(rules *entity.Rules, w *worldfile.World) error {
 			if declared.Size != nil {
 				t.Size(geo.Point(*declared.Size))
 			}
+			if declared.Solid {
+				t.Solid()
+			}
 			if declared.Trigger != nil {
 				t.Trigger(geo.Point(*declared.Trigger))
 			}

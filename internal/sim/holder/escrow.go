@@ -49,6 +49,7 @@ func (tk *Tickets) thaw(r *Resident) {
 	r.Frozen = false
 	r.Letters = nil
 	r.Trail = nil
+	r.Solids = pb.Entity_SOLIDS_UNKNOWN
 	r.shedsItems = false
 	tk.holder.Outboxes.note(r)
 	tk.holder.Readopt(r)

@@ -19,7 +19,7 @@ func (v entityValue) Truth() starlark.Bool  { return true }
 func (v entityValue) Hash() (uint32, error) { return uint32(v.e.ID), nil }
 
 func (v entityValue) AttrNames() []string {
-	return []string{"get", "id", "is_player", "key", "owner", "position", "row", "row_count", "rows", "type", "yaw"}
+	return []string{"get", "id", "is_open", "is_player", "key", "owner", "position", "row", "row_count", "rows", "type", "yaw"}
 }
 
 func (v entityValue) Attr(name string) (starlark.Value, error) {
@@ -32,6 +32,8 @@ func (v entityValue) Attr(name string) (starlark.Value, error) {
 		return starlark.String(v.e.Keyed.GetKey()), nil
 	case "owner":
 		return starlark.String(v.e.Owner), nil
+	case "is_open":
+		return starlark.Bool(v.e.IsOpen()), nil
 	case "is_player":
 		return starlark.Bool(v.e.Player != nil), nil
 	case "position":

@@ -25,7 +25,7 @@ var methods = map[string]func(*call){
 	"stored": (*call).stored, "stored_rows": (*call).storedRows, "remove_trait": (*call).removeTrait, "remove_record": (*call).removeRecord,
 	"enter_room": (*call).enterRoom, "leave_room": (*call).leaveRoom, "disconnect": (*call).disconnect,
 	"open_room": (*call).openRoom, "send_to_room": (*call).sendToRoom, "delete_room": (*call).deleteRoom,
-	"can_see": (*call).canSee, "line_of_sight": (*call).lineOfSight, "in_play": (*call).inPlay,
+	"can_see": (*call).canSee, "line_of_sight": (*call).lineOfSight, "in_play": (*call).inPlay, "set_open": (*call).setOpen,
 }
 
 func (c *call) set() {

@@ -133,6 +133,13 @@ func (c *call) teleport() {
 	}
 }
 
+func (c *call) setOpen() {
+	var open bool
+	if c.unpack("open", &open) {
+		c.SetOpen(open)
+	}
+}
+
 func (c *call) face() {
 	var angle starlark.Value
 	if !c.unpack("yaw", &angle) {

@@ -174,6 +174,8 @@ func (b Behaviour) problem(t *game.Type) string {
 	switch {
 	case t.Name() == "player" || t.Name() == "scene":
 		return "neither players nor a scene can have a behaviour"
+	case t.IsSolid() && (b.Wander != 0 || len(b.Patrol) > 0 || b.Chase != nil):
+		return "it is solid and stands still, so it cannot wander, patrol or chase"
 	case !within(b.Speed, maxSpeed) || b.Chase != nil && !within(b.Chase.Speed, maxSpeed):
 		return "a speed is above 0 and up to 100"
 	case b.Wander != 0 && !within(b.Wander, motion.MaxCoordinate):

@@ -37,6 +37,8 @@ type client struct {
 	// transmit, if set, is called before each tick in place of the replica's own sending.
 	transmit  func()
 	onMessage func(*schemas.ServerMessage)
+	// onRevision, if set, is called when a packet has changed the predicted position.
+	onRevision func()
 	// mayClose allows the gateway to end the connection.
 	mayClose          bool
 	requests, answers int
@@ -71,7 +73,11 @@ func (c *client) connect() {
 func (c *client) receive(_ netip.AddrPort, datagram []byte) {
 	s := c.sim
 	if packet := c.netcode.Receive(s.world.Now(), datagram); packet != nil {
+		before := c.Predicted.Position
 		s.must(c.Receive(s.now(), packet))
+		if c.onRevision != nil && c.Predicted.Position != before {
+			c.onRevision()
+		}
 	}
 }
 

@@ -21,6 +21,7 @@ type order struct {
 	Rows     map[string]map[string]string `json:",omitempty"`
 	Teleport *motion.Vec                  `json:",omitempty"`
 	Cloak    *cloak                       `json:",omitempty"`
+	Open     *bool                        `json:",omitempty"`
 	Remove   bool                         `json:",omitempty"`
 	// Spawn makes that many entities of a Type in a grid from At.
 	Spawn  int        `json:",omitempty"`
@@ -46,7 +47,9 @@ func cloaks(value []byte, player string) bool {
 
 type testGame struct {
 	*game.Game
-	rules   *entity.Rules
+	rules *entity.Rules
+	// fields are those of a crate.
+	fields  []game.Field
 	cloak   *game.Trait[cloak]
 	traits  map[string]*game.Trait[string]
 	records map[string]*game.Record[string]
@@ -73,6 +76,7 @@ func newTestGame() *testGame {
 		t.records[name] = game.NewRecord[string](g, name, options[name]...)
 		fields = append(fields, t.records[name])
 	}
+	t.fields = fields
 	g.Player().With(fields...)
 	t.types = map[string]*game.Type{
 		"crate": g.Type("crate", fields...), "flag": g.Type("flag", fields...).Everywhere(),
@@ -101,6 +105,9 @@ func (t *testGame) obey(c *game.Context, o order) error {
 	t.hide(c, o.Cloak)
 	if o.Teleport != nil {
 		c.Teleport(*o.Teleport)
+	}
+	if o.Open != nil {
+		c.SetOpen(*o.Open)
 	}
 	for i := range o.Spawn {
 		c.Spawn(t.types[o.Type], o.At.Add(motion.Vec{X: float64(i%100) / 2, Z: float64(i/100) / 2}), game.OwnedBy(c.Owner()))

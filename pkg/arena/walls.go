@@ -1,0 +1,101 @@
+package arena
+
+import (
+	"slices"
+
+	"github.com/areamesh/areamesh/pkg/game"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+// wallSize is that of a wall and of a door. They run along x unless they are turned.
+var wallSize = motion.Vec{X: 2, Y: 2.5, Z: 0.3}
+
+const (
+	// jointDepth is how far each end of a wall may reach into something else, so that walls can meet.
+	jointDepth = 0.2
+	// probeWidth is the side of the columns by which a turned wall is checked against the scene.
+	probeWidth = 0.1
+)
+
+// Door is the answer to a door's "toggle" request.
+type Door struct {
+	Open bool `json:"open"`
+}
+
+// site is where a thing stands, and how it is turned.
+type site struct {
+	At  motion.Vec `json:"at"`
+	Yaw float64    `json:"yaw"`
+}
+
+// declareWalls makes both types optional, so a game or a world file that builds on this one keeps its own door.
+func (b *building) declareWalls(g *game.Game) {
+	g.Optional(func() { b.addPlaceable(g, "wall", wallSize, Goods{"wood": 5}).Solid() })
+	g.Optional(func() {
+		door := b.addPlaceable(g, "door", wallSize, Goods{"wood": 5}).Solid()
+		game.OnEntityRequest(door, "toggle", b.toggle)
+	})
+	// A wall claims its place again whether it moves or turns, and does neither until it has won.
+	b.resiting = game.NewClaim(g, "arena.resite", func(c *game.Context, to site) {
+		c.Teleport(to.At)
+		c.Face(to.Yaw)
+		b.position.Set(c, c.Position())
+		b.yaw.Set(c, to.Yaw)
+	}, nil)
+}
+
+// toggle lets anybody open or shut a door, from as far as one can be placed. Doors have no locks.
+func (b *building) toggle(c *game.Context, from game.Sender, _ done) (Door, error) {
+	if from.Position.Distance(c.Position()) > buildReach || !c.CanSee(from.Position) {
+		return Door{}, game.Refuse("out_of_reach", "a door must be within %d m, with no wall between", buildReach)
+	}
+	if player, seen := c.Find(from.ID); seen && b.health.dead(player) {
+		return Door{}, errDead
+	}
+	c.SetOpen(!c.Self().IsOpen())
+	return Door{c.Self().IsOpen()}, nil
+}
+
+// volumeAt returns what a thing claims at a site. A claim cannot turn, so a wall's is the box around all but its ends.
+func (p placeable) volumeAt(s site) motion.Box {
+	if !p.kind.IsSolid() {
+		return motion.Standing(s.At, p.size)
+	}
+	return motion.Block{Base: s.At, Size: p.size.Sub(motion.Vec{X: 2 * jointDepth}), Yaw: s.Yaw}.Bounds()
+}
+
+// columns covers the middle of a wall with thin upright boxes, since the scene is asked about boxes that do not turn.
+func (s site) columns() (columns []motion.Box) {
+	const count = 16
+	sin, cos := motion.SinCos(s.Yaw)
+	along := motion.Vec{X: cos, Z: -sin}.Scale(wallSize.X - 2*jointDepth - probeWidth)
+	for i := range count {
+		middle := s.At.Add(along.Scale(float64(i)/(count-1) - 0.5))
+		columns = append(columns, motion.Standing(middle, motion.Vec{X: probeWidth, Y: wallSize.Y, Z: probeWidth}))
+	}
+	return columns
+}
+
+// obstructed reports whether the scene or a solid is in a thing's place.
+func (p placeable) obstructed(c *game.Context, s site) bool {
+	if p.kind.IsSolid() {
+		return slices.ContainsFunc(s.columns(), c.Geometry().Blocked)
+	}
+	return c.Geometry().Blocked(p.volumeAt(s))
+}
+
+// wallsIn reports whether a wall would hold a player, or a thing that it would push aside, such as a creature or a well.
+func (b *building) wallsIn(c *game.Context, s site) bool {
+	wall := motion.Block{Base: s.At, Size: wallSize, Yaw: s.Yaw}
+	near := c.Around(s.At, wallSize.Length())
+	return slices.ContainsFunc(append(near, c.Self()), func(e game.Entity) bool {
+		// Placed things have claims. Items are pushed aside, and spawners and projectiles are not there to be seen.
+		if b.isPlaced(e) || e.Is(b.inventory.item) || e.Type() == "projectile" || e.Type() == spawnerType {
+			return false
+		}
+		return wall.Overlaps(body(e))
+	})
+}
+
+// spawnerType is the type of the hidden entities that keep a world file's spawns stocked.
+const spawnerType = "areamesh.spawner"
