@@ -63,9 +63,25 @@ func (pl *placement) regainFooting(r *resident) {
 	case isWalledIn(scene, at) || isWalledIn(scene, ground):
 		pl.displace(r, at)
 	default:
-		pl.relocate(r, ground)
+		pl.relocate(r, pl.nearestFloor(at))
 	}
 	pl.noteFooting(r)
+}
+
+// nearestFloor returns the place on the ground under a point, or on a level's floor that lies nearer and a little above it.
+// A floor that has been raised has no inside that would show what it has buried.
+func (pl *placement) nearestFloor(p motion.Vec) motion.Vec {
+	g := pl.area.Geometry
+	ground := g.Ground(p)
+	nearest := math.Inf(-1)
+	if g.HasLevel() {
+		for _, floor := range g.Floors(p.X, p.Z, nil) {
+			if floor.Y < p.Y+motion.CharacterHeight && math.Abs(floor.Y-p.Y) < math.Abs(nearest-p.Y) {
+				nearest = floor.Y
+			}
+		}
+	}
+	return motion.Vec{X: p.X, Y: max(ground, nearest), Z: p.Z}
 }
 
 // regainPlayersFooting frees a buried character, or starts the fall of one whom the ground has left.
@@ -75,7 +91,22 @@ func (pl *placement) regainPlayersFooting(p *resident) {
 	if p.Player == nil || moving || !pl.isGrounded(p.Entity, p.Kind) || stands(pl.area.geometry(), p.Motion.Position) {
 		return
 	}
+	if floor, raised := pl.raisedFloorOver(p.Entity); raised {
+		p.Motion.Position = floor
+		p.Motion.Teleports++
+		pl.area.core.Changed(&p.Resident, entity.ChangedMotion)
+	}
 	pl.area.actors.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
+}
+
+// raisedFloorOver returns the place on a level's floor that has risen through a standing character. A step would put it under that floor.
+func (pl *placement) raisedFloorOver(e *entity.Entity) (floor motion.Vec, raised bool) {
+	g, at := pl.area.Geometry, e.Motion.Position
+	if e.Player == nil || !g.HasLevel() || e.Motion.Stance&motion.Airborne != 0 || pl.stands(at) {
+		return at, false
+	}
+	floor = g.Bounds.Clamp(pl.nearestFloor(at))
+	return floor, floor.Y > at.Y
 }
 
 // unbury lifts a thing that is spawned under the ground onto it, with the volume that it claims.

@@ -38,6 +38,12 @@ func (pl *placement) placeArrival(e *entity.Entity, arrival *pb.Arrival, company
 	if arrival.Near != nil {
 		near = geo.Vec(arrival.Near)
 	}
+	if near == e.Motion.Position {
+		// The level may have been edited while the player was away.
+		if floor, raised := pl.raisedFloorOver(e); raised {
+			near = floor
+		}
+	}
 	e.Motion.Position = a.geometry().Free(geo.Inside(a.box, near), a.box)
 	e.Motion.Velocity = motion.Vec{}
 	e.Motion.Teleports++

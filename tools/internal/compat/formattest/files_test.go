@@ -64,6 +64,11 @@ func sumUp(t *testing.T, path string) recorded {
 	sum := recorded{World: header.World, Room: header.Room, BeganUnixMs: header.Began.UnixMilli(), Records: map[string]int{}}
 	for _, record := range records {
 		kind := record.Subject
+		if kind == "level" {
+			// These are parts of files, which checkRecording decodes as it verifies.
+			sum.Records[kind]++
+			continue
+		}
 		for recordKinds[kind] == nil {
 			last := strings.LastIndexByte(kind, '.')
 			if last < 0 {
@@ -85,6 +90,9 @@ func checkRecording(t *testing.T, s samples) {
 		if sum.Records[kind] == 0 {
 			t.Errorf("the recording has no %s", kind)
 		}
+	}
+	if s.known().LevelFiles > 0 && sum.Records["level"] == 0 {
+		t.Error("the recording has no level")
 	}
 	// The stock game's rules may change, so the tapes must play but need not match.
 	if v := must(recording.Verify(t.Context(), s.path("play.rec"), sampleGame())); v.CutOff || v.Areas != 3 || len(v.Gaps) > 0 {

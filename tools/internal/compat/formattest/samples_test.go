@@ -39,6 +39,8 @@ type known struct {
 	Keyed int
 	// Placements counts the items of that outbox in the data folder. Release 0.1 had no outboxes.
 	Placements int
+	// LevelFiles counts the files of all levels. Release 0.1 had none.
+	LevelFiles int
 	Stored     storedWorld
 	Recording  recorded
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -165,13 +166,14 @@ func checkWorld(t *testing.T, s samples, url string, ahead time.Duration) {
 	wantEqual(t, "the id blocks", got.IDBlocks, want.Stored.IDBlocks)
 	file := must(catalog.ReadWorld(ctx, stored.Rooms))
 	wantEqual(t, "the stored world file", string(file.JSON()), string(s.read("world.json")))
+	checkLevels(t, &stored.Store, file.World, want.LevelFiles)
 	wantEqual(t, "the digest of the file that scene-room started with", catalog.Digest(file.World), file.Header.StartedWith)
 	if found := must(audit.Run(ctx, &stored.Store)); found.Err() != nil || found.Entities != want.Entities {
 		t.Fatalf("want %d entities, and the audit gives %+v", want.Entities, found)
 	}
 
 	now := func() time.Time { return time.Now().Add(ahead) }
-	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: sampleGame(), NatsURL: url, Tweak: func(c *dev.Configs) {
+	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Folder: os.DirFS(string(s)), Game: sampleGame(), NatsURL: url, Tweak: func(c *dev.Configs) {
 		c.SceneRoom.WallClock, c.Host.WallClock, c.Balancer.WallClock = now, now, now
 		c.Router.WallClock, c.Session.WallClock, c.Gateway.WallClock = now, now, now
 	}})

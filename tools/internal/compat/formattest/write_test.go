@@ -113,6 +113,7 @@ func (s samples) writeWorld(t *testing.T) {
 	must(draft.Save(image))
 	k.Entities, k.Stored, k.Recording = report.Entities, describe(t, &stored.Store), sumUp(t, s.path("play.rec"))
 	k.Keyed = report.Keyed
+	k.LevelFiles = len(must(worldfile.Load(s.path("world.yaml"))).LevelFiles)
 	k.Placements = len(must(outbox.Read(ctx, stored.Outbox, "placements", "")).Items)
 	if k.Placements == 0 {
 		t.Fatal("the outbox has no item for the tree")
@@ -133,7 +134,7 @@ func (s samples) writeWorld(t *testing.T) {
 // play also returns the record of the migration that it leaves unfinished.
 func (s samples) play(t *testing.T, url string) (known, store.Entry) {
 	ctx := t.Context()
-	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Game: sampleGame(), NatsURL: url, Gated: true, Tweak: func(c *dev.Configs) {
+	w := worldtest.Start(t, worldtest.Options{File: string(s.read("world.json")), Folder: os.DirFS(string(s)), Game: sampleGame(), NatsURL: url, Gated: true, Tweak: func(c *dev.Configs) {
 		c.SceneRoom.Shards = 1
 		c.SceneRoom.KeyedIdle = 100 * time.Millisecond
 	}})
@@ -266,7 +267,8 @@ func TestTheSourceUsesEveryKeyOfTheWorldFile(t *testing.T) {
 			walk(name, definitions[name], value)
 		}
 		choices, _ := rule["oneOf"].([]any)
-		for _, choice := range append(slices.Clone(choices), rule["then"]) {
+		more, _ := rule["anyOf"].([]any)
+		for _, choice := range append(slices.Concat(choices, more), rule["then"]) {
 			walk(definition, choice, value)
 		}
 		switch value := value.(type) {

@@ -43,6 +43,7 @@ func TestTheDeployedWorld(t *testing.T) {
 	t.Run("lets the gateway follow a shard", d.gatewayHearsShards)
 	t.Run("lets services look players up and open rooms", d.servicesReachLookupsAndRooms)
 	t.Run("lets hosts write outboxes, and session read them", d.outboxIsWrittenAndRead)
+	t.Run("lets scene-room write levels, and hosts and session read them", d.levelsAreWrittenAndRead)
 	t.Run("refuses wrong credentials", d.wrongCredentials)
 	t.Run("tells at once that nobody answers", d.absenceIsTold)
 	t.Run("goes on without a node", func(t *testing.T) {

@@ -13,8 +13,10 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/saved"
+	"github.com/areamesh/areamesh/internal/storage/levelstore"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/outbox"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -32,6 +34,7 @@ var storageWrites = []string{
 	"$JS.API.STREAM.PURGE." + journal, "$JS.API.STREAM.DELETE." + journal, "$JS.API.STREAM.UPDATE." + journal,
 	"$JS.API.STREAM.CREATE.spare", "$JS.API.CONSUMER.CREATE." + journal, "$JS.API.DIRECT.GET." + journal,
 	world + ".v1.outbox.spare", "$JS.API.DIRECT.GET." + world + "_outbox",
+	"$KV." + world + "_levels.spare", "$JS.API.DIRECT.GET.KV_" + world + "_levels",
 	subjects.Area("spare"), subjects.Vault(), subjects.Migrate(),
 }
 
@@ -183,4 +186,22 @@ func (d *deployment) outboxIsWrittenAndRead(t *testing.T) {
 	// A read makes do without a replica, so only the connection tells of a request that was forbidden.
 	worldtest.Check(t, session.LastError())
 	worldtest.Must(open(d.connect(t, "scene-room")).KeepOutbox(ctx, time.Hour))
+}
+
+func (d *deployment) levelsAreWrittenAndRead(t *testing.T) {
+	ctx, data := worldtest.Patiently(t), []byte("a tile")
+	levelsOf := func(nc *nats.Conn) store.Bucket { return worldtest.Must(natsstore.Open(ctx, nc, world)).Levels }
+	worldtest.Check(t, levelstore.Write(ctx, levelsOf(d.connect(t, "scene-room")), data))
+	for _, user := range []string{"scene-room", "area-sim", "session"} {
+		nc := d.connect(t, user)
+		worldtest.Must(levelstore.Read(ctx, levelsOf(nc), level.DigestOf(data)))
+		// A file that no replica has is asked of the leader.
+		if _, err := levelstore.Read(ctx, levelsOf(nc), level.Digest{}); !errors.Is(err, levelstore.ErrLacking) {
+			t.Errorf("%s reading a file that is not there: %v", user, err)
+		}
+		worldtest.Check(t, nc.LastError())
+		if user != "scene-room" {
+			expectDenied(t, nc, []string{"$KV." + world + "_levels.spare"})
+		}
+	}
 }

@@ -36,7 +36,9 @@ func oldWorld(t *testing.T) (url string, nc *nats.Conn, stored *natsstore.Store)
 	url = natstest.Single(t)
 	startSceneRoom(t, url, 0).awaitReady().stop()
 	nc = natstest.Connect(t, url)
-	worldtest.Check(t, worldtest.Must(jetstream.New(nc)).DeleteStream(t.Context(), valley+"_outbox"))
+	for _, later := range []string{valley + "_outbox", "KV_" + valley + "_levels"} {
+		worldtest.Check(t, worldtest.Must(jetstream.New(nc)).DeleteStream(t.Context(), later))
+	}
 	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": "1"})
 	return url, nc, worldtest.Must(natsstore.Open(t.Context(), nc, valley))
 }

@@ -30,7 +30,7 @@ func versionsOf(paths []string) []fileVersion {
 	return versions
 }
 
-// Watch applies the world file whenever it or one of its scripts is saved, until ctx ends.
+// Watch applies the world file whenever it, one of its scripts or a file of its levels is saved, until ctx ends.
 // tell hears the file's path, with nil once it is in force or with the reason why it is not.
 // For a built-in world, Watch returns at once.
 func (w *World) Watch(ctx context.Context, tell func(path string, err error)) error {
@@ -64,8 +64,9 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 		if !slices.Equal(seen, before) || slices.Equal(seen, tried) {
 			continue
 		}
-		file, scripts, err := worldfile.LoadWithPaths(path)
-		paths = append([]string{path}, scripts...)
+		// The import of a level may take seconds. It runs here, where no service waits for it.
+		file, named, err := worldfile.LoadWithPaths(path)
+		paths = append([]string{path}, named...)
 		tried = seen
 		changed := false
 		// Until the file is edited it is not applied: scene-room saw it at its start, and may have kept another on purpose.

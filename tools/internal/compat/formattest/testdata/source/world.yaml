@@ -30,6 +30,7 @@ types:
       wander: 5
       chase: {range: 8, speed: 4, give_up: 30}
       attack: {range: 1.5, every: 2, message: damage, data: {amount: 1}}
+  gate: {size: [2, 2, 0.5], solid: true}
   sentry:
     ai:
       patrol: [[0, 0, 0], [10, 0, 0]]
@@ -57,6 +58,9 @@ scenes:
       quarry: {min: [-200, -10, 200], max: [200, 50, 300], physics: false, ai: no, scripting: off}
     obstacles:
       - {min: [-42, 0, 22], max: [-38, 2.5, 26]}
+      - {center: [-60, 1, 40], size: [4, 2, 1], yaw: 0.5}
+    level:
+      - {file: deck.obj, at: [58, 1, 58], yaw: 0.25, scale: [2, 2, 3]}
     terrain:
       origin: [-100, 100]
       spacing: 20
@@ -74,6 +78,12 @@ scenes:
             return "plains"
   match: {kind: multi_clone, owned: false}
   cottage: {kind: single_clone, kept: true}
+  ridge:
+    kind: multi_clone
+    spawn_points: [[1, 0, 0]]
+    areas: {all: {min: [0, -5, -4], max: [260, 40, 4]}}
+    terrain: {origin: [0, -4], spacing: 1, image: ridge.png, height: 25.5}
+    level: {files: [deck.obj], digest: "0000000000000000000000000000000000000000000000000000000000000000"}
   den:
     kind: multi_clone
     max_players: 4
