@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/natsd"
@@ -146,6 +147,8 @@ func checkNewerVersionsAreRefused(t *testing.T, s samples) {
 	refused("a tape", replay.NewVerifier(entity.NewRules()).Take(&pb.TapePiece{Version: 99}))
 	_, err = worldfile.Parse("world.json", regexp.MustCompile(`^{"version":\d+`).ReplaceAll(s.read("world.json"), []byte(`{"version":99`)))
 	refused("a world file", err)
+	_, err = level.ParseIndex(must(proto.Marshal(&schemas.LevelIndex{Format: 99})))
+	refused("a level", err)
 
 	ctx, name, folder := t.Context(), s.known().World, copyToTemp(t, s.dataFolder())
 	server := must(natsd.Start(natsd.Options{DataDir: folder}))
