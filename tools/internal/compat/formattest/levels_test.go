@@ -26,7 +26,7 @@ func checkLevels(t *testing.T, s *store.Store, file *worldfile.World, want int) 
 		return
 	}
 	plains, ridge := must(scenery.Geometry(file.Scenes["plains"], files)), must(scenery.Geometry(file.Scenes["ridge"], files))
-	heights := []float64{plains.Ground(motion.Vec{X: 60, Y: 9, Z: 60}), ridge.Ground(motion.Vec{X: 100})}
+	heights := []float64{plains.Ground(motion.Vec{X: 55, Y: 9, Z: 65}), ridge.Ground(motion.Vec{X: 100})}
 	if !slices.EqualFunc(heights, []float64{3, 10}, func(got, want float64) bool { return math.Abs(got-want) < 0.01 }) {
 		t.Errorf("the deck and the ridge are at the heights %v", heights)
 	}
