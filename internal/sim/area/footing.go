@@ -102,7 +102,7 @@ func (pl *placement) regainPlayersFooting(p *resident) {
 // raisedFloorOver returns the place on a level's floor that has risen through a standing character. A step would put it under that floor.
 func (pl *placement) raisedFloorOver(e *entity.Entity) (floor motion.Vec, raised bool) {
 	g, at := pl.area.Geometry, e.Motion.Position
-	if e.Player == nil || !g.HasLevel() || e.Motion.Stance&motion.Airborne != 0 || pl.stands(at) {
+	if e.Player == nil || !g.HasLevel() || e.Motion.Stance&motion.Airborne != 0 || stands(pl.area.geometry(), at) {
 		return at, false
 	}
 	floor = g.Bounds.Clamp(pl.nearestFloor(at))
