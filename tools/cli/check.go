@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,10 +18,17 @@ import (
 )
 
 func checkCommand(a app) *cobra.Command {
-	cmd := &cobra.Command{Use: "check FILE", Short: "Validate a world file and its scripts against the game", Args: exactArgs("FILE")}
+	cmd := &cobra.Command{Use: "check FILE", Short: "Validate a world file, its scripts and its levels against the game", Args: exactArgs("FILE")}
 	asJSON := cmd.Flags().Bool("json", false, `print the world with its defaults filled in, or {"problems": [...]}`)
 	large := cmd.Flags().Bool("large", false, "read the file to its end, whatever time and memory that takes")
+	var levels levelOptions
+	cmd.Flags().StringVar(&levels.picture, "draw", "", "draw a scene's walkable surface to this PNG `file`")
+	cmd.Flags().StringVar(&levels.scene, "scene", "", "the `scene` to draw, and to report on even if it has no level (default the start, or the first with a level)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// This keeps a slip, such as --draw world.yaml, from overwriting a source.
+		if levels.picture != "" && !strings.EqualFold(filepath.Ext(levels.picture), ".png") {
+			return usagef("--draw: %q does not end in .png", levels.picture)
+		}
 		out := cmd.OutOrStdout()
 		w, err := a.check(args[0], *large)
 		if problems, invalid := errors.AsType[worldfile.Problems](err); invalid && *asJSON {
@@ -29,9 +37,19 @@ func checkCommand(a app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return report.JSON(out, json.RawMessage(w.JSON()))
+		reports, err := levels.survey(w)
+		if err != nil {
+			return err
 		}
+		reports.printWarnings(cmd.ErrOrStderr(), args[0])
+		if *asJSON {
+			data, err := reports.addTo(w.JSON())
+			if err != nil {
+				return err
+			}
+			return report.JSON(out, json.RawMessage(data))
+		}
+		reports.printFigures(out)
 		areas := 0
 		for _, scene := range w.Scenes {
 			areas += len(scene.Areas)

@@ -128,16 +128,20 @@ func (p *portals) reconcile(c *game.Context, retire *game.Message[struct{}]) {
 	}
 }
 
-// portalFoot returns the point on the ground where a portal stands. One may reach into a wall, as the
-// mouth of a cave does; but one that is so deep in an obstacle that nobody can touch it comes out.
 func portalFoot(c *game.Context, portal *worldfile.Portal) motion.Vec {
-	g := c.Geometry()
+	world := untyped.TurnOf(c).World()
+	return PortalFoot(c.Geometry(), portal, world.Settings().Physics, world.Rules().Types[entity.PlayerType].Size)
+}
+
+// PortalFoot returns the point on the ground where a portal stands. One may reach into a wall, as the
+// mouth of a cave does; but one that is so deep in an obstacle that nobody can touch it comes out.
+func PortalFoot(g *motion.Geometry, portal *worldfile.Portal, physics bool, playerSize motion.Vec) motion.Vec {
 	foot := geo.Point(portal.At)
-	if untyped.TurnOf(c).World().Settings().Physics {
+	if physics {
 		foot.Y = g.Ground(foot.Add(motion.Vec{Y: motion.StepHeight}))
 	}
 	nearest := g.Stand(foot)
-	if motion.Standing(foot, geo.Point(portal.Size)).Overlaps(playerBody(c, nearest)) {
+	if motion.Standing(foot, geo.Point(portal.Size)).Overlaps(motion.Standing(nearest, playerSize)) {
 		return foot
 	}
 	return nearest

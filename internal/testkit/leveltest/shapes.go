@@ -105,6 +105,19 @@ func RollingHeight(x, z float64) float64 {
 	return 2 + sinX + sinZ
 }
 
+// Town has about so many triangles: [Rolling] hills with corners 1 m apart, and a grid of turned houses, 32 m apart.
+func Town(triangles int) Mesh {
+	const plot = 32
+	house := House()
+	side := int(math.Sqrt(float64(triangles) / float64(2*plot*plot+len(house))))
+	mesh := Rolling(triangles-side*side*len(house), 1)
+	for i := range side * side {
+		x, z := (float64(i%side)-float64(side-1)/2)*plot, (float64(i/side)-float64(side-1)/2)*plot
+		mesh = append(mesh, house.Turned(float64(i)).Moved(V(x, RollingHeight(x, z), z))...)
+	}
+	return mesh
+}
+
 // Moved returns a copy that is shifted by an offset.
 func (m Mesh) Moved(by motion.Vec) Mesh {
 	return m.mapped(func(p motion.Vec) motion.Vec { return p.Add(by) })

@@ -1,0 +1,42 @@
+package levelcheck
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/areamesh/areamesh/internal/model/levelbuild"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/pkg/motion"
+)
+
+func (s *Survey) warn(key, format string, args ...any) {
+	s.Warnings = append(s.Warnings, key+": "+fmt.Sprintf(format, args...))
+}
+
+func (s *Survey) key(rest string) string { return "scenes." + s.scene.Name + "." + rest }
+
+func point(p motion.Vec) string {
+	round := func(x float64) float64 { return math.Round(x*100)/100 + 0 }
+	return fmt.Sprintf("[%v, %v, %v]", round(p.X), round(p.Y), round(p.Z))
+}
+
+func (s *Survey) checkPlacement(imported levelbuild.Summary) {
+	switch {
+	case 2*imported.Outside > imported.Triangles:
+		s.warn(s.key("level"), "%d of its %d triangles are outside the scene's areas, and are left out; it runs from %s to %s; "+
+			"check that it is in metres, with y up, or change scale, at or the areas",
+			imported.Outside, imported.Triangles, point(imported.Extent.Min), point(imported.Extent.Max))
+	case len(s.scene.Level.Files) > 0 && s.Tiles == 0:
+		s.warn(s.key("level"), "nothing in it is solid: its triangles are all decoration, or have no area")
+	}
+}
+
+// hasPhysics reports whether the level matters at a point.
+func (s *Survey) hasPhysics(p worldfile.Point) bool {
+	for _, a := range s.scene.Areas {
+		if a.Contains(p) {
+			return a.Physics
+		}
+	}
+	return false
+}
