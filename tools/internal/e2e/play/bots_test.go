@@ -2,6 +2,7 @@ package play
 
 import (
 	"bytes"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/testkit/testload"
 	"github.com/areamesh/areamesh/pkg/arena"
+	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
@@ -130,4 +132,20 @@ func TestALostConnectionIsCountedOnce(t *testing.T) {
 	if err != nil || r.Err() == nil || r.Connected != 2 || r.Disconnects != 2 {
 		t.Fatalf("%+v: %v", r, err)
 	}
+}
+
+func TestBotsPlayInALevel(t *testing.T) {
+	testload.Parallel(t, testload.Light)
+	file := strings.Replace(fixture.Estate, "start: yard", "start: house", 1)
+	w := worldtest.Start(t, worldtest.Options{Game: arena.New(), File: file, Folder: fixture.EstateFolder()})
+	var runs sync.WaitGroup
+	for _, swarm := range []bool{false, runtime.GOOS == "linux"} {
+		runs.Go(func() {
+			r, err := bots.Run(t.Context(), bots.Options{LoginURL: w.LoginURL, Count: 3, Duration: 2 * time.Second, Swarm: swarm})
+			if err != nil || r.Err() != nil || r.Connected != 3 || r.Inputs == 0 {
+				t.Errorf("%+v: %v, %v", r, err, r.Err())
+			}
+		})
+	}
+	runs.Wait()
 }
