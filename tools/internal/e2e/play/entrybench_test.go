@@ -28,7 +28,7 @@ scenes:
     spawn_points: [[0, 0, 0]]
     portals: {gate: {at: [3, 0, 0], size: [2, 3, 4], to: hills}}
   hills:
-    kind: %s
+    %s
     level: hills.glb
     view_distance: 150
     spawn_points: [[0, 5, 0]]
@@ -99,9 +99,9 @@ func (p *walker) leaveOnceMoved(b *testing.B, w *worldtest.World) (movedAt time.
 // session has read no file yet, and in a clone scene no host has the level.
 func BenchmarkEnterLevel(b *testing.B) {
 	folder := leveltest.Folder(map[string][]byte{"hills.glb": leveltest.Rolling(1_000_000, 0.5).GLB()})
-	for _, kind := range []string{"normal", "multi_clone"} {
-		b.Run(kind, func(b *testing.B) {
-			w := worldtest.Start(b, worldtest.Options{Game: arena.New(), File: fmt.Sprintf(hillsBehindAPortal, kind), Folder: folder})
+	for _, scene := range []struct{ name, keys string }{{"normal", "kind: normal"}, {"clone", "kind: multi_clone\n    linger: 60"}} {
+		b.Run(scene.name, func(b *testing.B) {
+			w := worldtest.Start(b, worldtest.Options{Game: arena.New(), File: fmt.Sprintf(hillsBehindAPortal, scene.keys), Folder: folder})
 			var portal, login timings
 			for b.Loop() {
 				name := fmt.Sprint("Walker", len(portal))
