@@ -30,9 +30,9 @@ type site struct {
 
 // declareWalls makes both types optional, so a game or a world file that builds on this one keeps its own door.
 func (b *building) declareWalls(g *game.Game) {
-	g.Optional(func() { b.addPlaceable(g, "wall", wallSize, Goods{"wood": 5}).Solid() })
+	g.Optional(func() { b.addPlaceable(g, "wall", wallSize, Goods{"wood": 5}).Solid().OnSpawn(b.faceAsPlaced) })
 	g.Optional(func() {
-		door := b.addPlaceable(g, "door", wallSize, Goods{"wood": 5}).Solid()
+		door := b.addPlaceable(g, "door", wallSize, Goods{"wood": 5}).Solid().OnSpawn(b.faceAsPlaced)
 		game.OnEntityRequest(door, "toggle", b.toggle)
 	})
 	// A wall claims its place again whether it moves or turns, and does neither until it has won.
@@ -42,6 +42,15 @@ func (b *building) declareWalls(g *game.Game) {
 		b.position.Set(c, c.Position())
 		b.yaw.Set(c, to.Yaw)
 	}, nil)
+}
+
+// faceAsPlaced lets a world file's spawn turn a wall, by the trait "yaw".
+func (b *building) faceAsPlaced(c *game.Context) {
+	if yaw := b.yaw.Get(c); yaw != 0 {
+		c.Face(yaw)
+	} else {
+		b.yaw.Set(c, c.Self().Motion().Yaw)
+	}
 }
 
 // toggle lets anybody open or shut a door, from as far as one can be placed. Doors have no locks.

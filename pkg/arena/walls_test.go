@@ -2,9 +2,11 @@ package arena
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/testkit/leveltest"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/gametest"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -125,38 +127,68 @@ func TestAWallIsRefusedWhereSomethingStands(t *testing.T) {
 	r.plant(ann, at(1.1, 27))
 }
 
+// openHouse runs a level of two floors, whose doorway the world file has given a turned door.
+func openHouse(t *testing.T) rig {
+	const file = `
+name: house
+types:
+  wolf:
+    ai: {attack: {range: 4, every: 0.2, message: damage, data: {amount: 40}}}
+scenes:
+  house:
+    spawn_points: [[-20, 0, -20]]
+    areas: {all: {min: [-30, -10, -30], max: [30, 30, 30]}}
+    level: [{file: house.obj}]
+    spawns:
+      door: {type: door, at: [0, 0, -9], traits: {yaw: 1.5708}}
+`
+	a := declare()
+	files := leveltest.Folder(map[string][]byte{"house.obj": leveltest.House().OBJ()})
+	return rig{gametest.New(t, a.game, gametest.Options{World: []byte(file), Files: files, Cut: 2}), a, t}
+}
+
 func TestAFloorSeparatesThoseAboveFromThoseBelow(t *testing.T) {
-	r := openFile(t, []byte(loft), 1)
-	up := motion.Vec{X: 1, Y: 2.8}
-	ann, bob := r.player("ann", up), r.player("bob", at(0, 0))
+	r := openHouse(t)
+	up, down := leveltest.Upstairs, leveltest.Downstairs
+	ann, bob := r.player("ann", up), r.player("bob", down)
 	coin := r.item(up, Goods{"coin": 1})
 	r.want(bob.CallEntity(coin, "pick_up", nil, nil), "out_of_reach")
 	r.shoot(bob, up, 1)
 	r.want(bob.Call("projectile_fire", launchAt(bob, up), nil), "")
+	r.want(ann.Call("projectile_fire", Launch{above(up, -0.5), down.Sub(up)}, nil), "out_of_reach")
 	r.settle()
-	r.wantHealth(ann, 100)
 
-	upper, lower := r.build(ann, "door", at(0, 3), 0), r.build(bob, "wall", at(0, 3), 0)
-	r.build(ann, "wall", at(-0.5, 0), 0.5*math.Pi)
-	for id, height := range map[game.ID]float64{upper: 2.8, lower: 0} {
+	upper, lower := r.build(ann, "door", at(-3, 2), 0), r.build(bob, "wall", at(-3, 2), 0)
+	overHead := r.build(ann, "wall", at(-3.7, 0), math.Pi/2)
+	for id, height := range map[game.ID]float64{upper: 3, lower: 0, overHead: 3} {
 		if e, _ := r.Entity(id); math.Abs(e.Position().Y-height) > 0.001 {
 			t.Errorf("a %s stands at %v", e.Type(), e.Position())
 		}
 	}
 	r.want(bob.CallEntity(upper, "toggle", nil, nil), "out_of_reach")
 	r.toggle(ann, upper, true)
+	r.want(bob.Call("entity_place", placement("wall", at(-5.5, -2), 0), nil), "overlap")
+	r.want(bob.Call("entity_place", placement("wall", at(-8, 0), 0), nil), "out_of_reach")
+	r.want(bob.Call("entity_place", tree(at(-3, -3)), nil), "overlap")
+
+	r.Spawn("wolf", down.Add(at(0, -1)))
+	r.Run(time.Second)
+	r.wantHealth(ann, 100)
+	r.wantHealth(bob, 0)
 }
 
-const loft = `
-name: field
-scenes:
-  field:
-    spawn_points: [[-20, 0, -20]]
-    obstacles: [{min: [-8, 2.6, -8], max: [8, 2.8, 8]}]
-`
+func TestAWorldFileTurnsADoor(t *testing.T) {
+	r := openHouse(t)
+	ann := r.player("ann", at(-3, -9))
+	ann.SetInput(motion.Input{Forward: 1, Yaw: math.Pi / 2})
+	r.Run(time.Second)
+	if x := ann.Entity().Position().X; math.Abs(x+0.55) > 0.01 {
+		t.Errorf("the player has got to x = %v", x)
+	}
+}
 
 func TestAGameKeepsItsOwnDoor(t *testing.T) {
-	r := openFile(t, []byte(loft+"types: {door: {size: [1, 2, 1]}}\n"), 1)
+	r := openFile(t, []byte(strings.Replace(field, "types:\n", "types:\n  door: {size: [1, 2, 1]}\n", 1)), 1)
 	r.Spawn("door", at(20, 22))
 	ann := r.player("ann", at(20, 20))
 	r.want(ann.Call("entity_place", placement("door", at(23, 20), 0), nil), "unknown_type")

@@ -48,6 +48,8 @@ func cloaks(value []byte, player string) bool {
 type testGame struct {
 	*game.Game
 	rules *entity.Rules
+	// onSetOpen is called as an entity obeys an order to open or shut.
+	onSetOpen func()
 	// fields are those of a crate.
 	fields  []game.Field
 	cloak   *game.Trait[cloak]
@@ -108,6 +110,7 @@ func (t *testGame) obey(c *game.Context, o order) error {
 	}
 	if o.Open != nil {
 		c.SetOpen(*o.Open)
+		t.onSetOpen()
 	}
 	for i := range o.Spawn {
 		c.Spawn(t.types[o.Type], o.At.Add(motion.Vec{X: float64(i%100) / 2, Z: float64(i/100) / 2}), game.OwnedBy(c.Owner()))

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
-	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -41,13 +40,8 @@ type doorway struct {
 func newDoorway(t *testing.T, config setup, at motion.Vec, yaw float64) *doorway {
 	d := &doorway{sim: newSim(t, config), at: at, yaw: yaw}
 	d.ahead.X, d.ahead.Z = math.Sincos(yaw)
-	wasOpen := false
-	d.game.types["door"] = d.game.Type("door", d.game.fields...).Size(motion.Vec{X: 2, Y: 2.5, Z: 0.3}).Solid().OnTick(func(c *game.Context) {
-		if c.Self().IsOpen() != wasOpen {
-			wasOpen = !wasOpen
-			d.changedAt = d.now()
-		}
-	})
+	d.game.Type("door", d.game.fields...).Size(motion.Vec{X: 2, Y: 2.5, Z: 0.3}).Solid()
+	d.game.onSetOpen = func() { d.changedAt = d.now() }
 	d.walker = d.addClient(d.startingPlace(), poor)
 	d.keeper = d.addClient(at.Add(motion.Vec{X: -8}), clean)
 	door := d.addCrate(d.keeper.name, at)
