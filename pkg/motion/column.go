@@ -1,6 +1,9 @@
 package motion
 
-import "iter"
+import (
+	"iter"
+	"math"
+)
 
 // column is what a body finds below and above it at one place. Every shape that overlaps the body's
 // square there is either a floor, if its top is no higher than the body can reach, or else a ceiling.
@@ -57,35 +60,75 @@ func (b *body) addBlocks(c *column, set *Solids, p Vec, reach float64) {
 	}
 }
 
+// addTriangles is where a step on a level spends its time, mostly waiting for memory. So it sifts
+// a batch of triangles without branching on what it reads, which lets the processor fetch them all at once.
 func (c *column) addTriangles(t *Tile, p Vec, reach float64) {
 	entries, bits := t.near(p)
+	within := footprintOf(p)
 	p.Y = 0
-	for _, entry := range entries {
-		if entry&bits != bits {
-			continue
+	var batch [32]uint32
+	for len(entries) > 0 {
+		count, listed := 0, 0
+		for _, entry := range entries[:min(len(entries), len(batch))] {
+			batch[listed%len(batch)] = entry
+			listed += oneIf(entry&bits == bits)
 		}
-		f := t.face(entry)
-		if highest := metres(f[0].y); highest < c.floor || highest == c.floor && c.slope == (Vec{}) {
-			// The rest are no higher.
-			return
+		entries = entries[min(len(entries), len(batch)):]
+		for _, entry := range batch[:listed] {
+			batch[count%len(batch)] = entry
+			count += oneIf(within.meets(t.face(entry)))
 		}
-		if lowest := metres(f[2].y); lowest > reach && lowest >= c.ceiling {
-			continue
-		}
-		seen := f.from(p)
-		if !seen.covers(bodyRadius) {
-			continue
-		}
-		top, slope := seen.top(bodyRadius)
-		top = snapUp(top)
-		switch {
-		case top > reach:
-			c.ceiling = min(c.ceiling, snapDown(seen.bottom(bodyRadius)))
-		case top > c.floor || top == c.floor && isGentler(slope, c.slope):
-			c.floor = top
-			c.slope = slope
+		for _, entry := range batch[:count] {
+			f := t.face(entry)
+			if highest := metres(f[0].y); highest < c.floor || highest == c.floor && c.slope == (Vec{}) {
+				// The rest are no higher.
+				return
+			}
+			if lowest := metres(f[2].y); lowest <= reach || lowest < c.ceiling {
+				c.addTriangle(f, p, reach)
+			}
 		}
 	}
+}
+
+// addTriangle takes a triangle whose bounding box overlaps the body's square at p, and p at height 0.
+func (c *column) addTriangle(f *face, p Vec, reach float64) {
+	var seen corners
+	seen.set(f, p)
+	top, slope := seen.top(bodyRadius)
+	top = snapUp(top)
+	if top < c.floor || seen.isPastAnEdge(bodyRadius) {
+		return
+	}
+	if top > reach {
+		c.ceiling = min(c.ceiling, snapDown(seen.bottom(bodyRadius)))
+	} else if top > c.floor || isGentler(slope, c.slope) {
+		c.floor = top
+		c.slope = slope
+	}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// footprint is the first and last multiples of quantum that are inside a body's square.
+type footprint struct{ firstX, lastX, firstZ, lastZ int32 }
+
+func footprintOf(p Vec) footprint {
+	return footprint{
+		int32(math.Floor((p.X-bodyRadius)/quantum)) + 1, int32(math.Ceil((p.X+bodyRadius)/quantum)) - 1,
+		int32(math.Floor((p.Z-bodyRadius)/quantum)) + 1, int32(math.Ceil((p.Z+bodyRadius)/quantum)) - 1,
+	}
+}
+
+// meets reports whether a triangle's bounding box overlaps the footprint: none of four differences is negative.
+func (w *footprint) meets(f *face) bool {
+	return (max(f[0].x, f[1].x, f[2].x)-w.firstX)|(w.lastX-min(f[0].x, f[1].x, f[2].x))|
+		(max(f[0].z, f[1].z, f[2].z)-w.firstZ)|(w.lastZ-min(f[0].z, f[1].z, f[2].z)) >= 0
 }
 
 func isGentler(slope, other Vec) bool {

@@ -25,13 +25,13 @@ const edgeWeight = 1.5
 // overlap finds the shortest level move that takes a probe out of a convex shape, by looking at both along several axes.
 type overlap struct {
 	half Vec
-	// apart is set once an axis shows a gap. Otherwise push is the move, and depth is its weighted length.
-	apart bool
-	push  Vec
-	depth float64
+	// apart is set once an axis shows a gap. Otherwise push is the move, depth its length, and cost its weighted length.
+	apart       bool
+	push        Vec
+	depth, cost float64
 }
 
-func newOverlap(p probe) overlap { return overlap{half: p.half, depth: math.Inf(1)} }
+func newOverlap(p probe) overlap { return overlap{half: p.half, cost: math.Inf(1)} }
 
 // along takes an axis of any length, and the range that the shape has on it, measured from the probe's middle.
 func (o *overlap) along(axis Vec, low, high, weight float64) {
@@ -52,7 +52,8 @@ func (o *overlap) along(axis Vec, low, high, weight float64) {
 	if reach-low < move {
 		move = low - reach
 	}
-	if depth := math.Abs(move) / math.Sqrt(square) * weight; depth < o.depth {
+	if depth := math.Abs(move) / math.Sqrt(square); depth*weight < o.cost {
+		o.cost = depth * weight
 		o.depth = depth
 		o.push = axis.Scale(move / square)
 	}

@@ -6,8 +6,8 @@ const (
 	// wallGap is the gap that a body keeps from a block or a triangle that turns it aside. It is more
 	// than rounding moves a corner, so that the seams of a wall stick out less than this.
 	wallGap = 1.0 / 512
-	// maxPushes is how often one stride may be turned aside.
-	maxPushes = 4
+	// maxPushes is how many pushes in a row follow goes along with.
+	maxPushes = 3
 
 	// A steep face is only a step if it ends within slopeProbe above the feet.
 	slopeProbe = 0.625
@@ -52,17 +52,40 @@ func (b *body) tryAmongShapes(to Vec, floor float64, near []*obstacle) (outcome,
 	return moved, Vec{}
 }
 
-// slide follows the pushes of what is in the way of a stride, starting with a way that it suggested.
-// The body never ends further from where it wished to go than it started.
+// slide follows the pushes of what is in the way of a stride, starting with the way that the first one suggests.
 func (b *body) slide(wished, way Vec) outcome {
+	result, next := b.tryInstead(wished, way)
+	if result != pushed {
+		return result
+	}
+	// Two shapes are in the way. The first may be the hidden end of a piece of wall, which is no longer
+	// in the way once the second has pushed. So the second push is also tried alone, and the better result counts.
+	goal, other := b.at.Add(wished), *b
+	result = b.follow(wished, next)
+	if other.follow(wished, wished.Add(next.Sub(way))) != moved {
+		return result
+	}
+	miss := func(p Vec) float64 { return Vec{X: goal.X - p.X, Z: goal.Z - p.Z}.Length() }
+	if result != moved || miss(other.at) < miss(b.at) {
+		*b = other
+	}
+	return moved
+}
+
+func (b *body) follow(wished, way Vec) outcome {
 	result := pushed
 	for i := 0; i < maxPushes && result == pushed; i++ {
-		if way.Distance(wished) > wished.Length()+2*wallGap || max(math.Abs(way.X), math.Abs(way.Z)) > gridMargin {
-			return refused
-		}
-		result, way = b.try(way)
+		result, way = b.tryInstead(wished, way)
 	}
 	return result
+}
+
+// tryInstead is try, for a way that must not end further from where the body wished to go than it starts.
+func (b *body) tryInstead(wished, way Vec) (outcome, Vec) {
+	if way.Distance(wished) > wished.Length()+2*wallGap || max(math.Abs(way.X), math.Abs(way.Z)) > gridMargin {
+		return refused, Vec{}
+	}
+	return b.try(way)
 }
 
 // pushOut returns the level move that takes the part of a body between two heights out of the shape that it is deepest in.

@@ -26,8 +26,15 @@ type face [3]vertex
 // corners is a face as seen from some point, which makes that point the origin.
 type corners struct{ a, b, c Vec }
 
-func (f *face) from(p Vec) corners {
-	return corners{f[0].vec().Sub(p), f[1].vec().Sub(p), f[2].vec().Sub(p)}
+func (t *corners) set(f *face, origin Vec) {
+	t.a = f[0].vec().Sub(origin)
+	t.b = f[1].vec().Sub(origin)
+	t.c = f[2].vec().Sub(origin)
+}
+
+func (f *face) from(origin Vec) (t corners) {
+	t.set(f, origin)
+	return t
 }
 
 // area returns twice the triangle's signed area, as seen from above. It is 0 for an upright one.
@@ -37,14 +44,16 @@ func (t *corners) area() float64 {
 
 // covers reports whether the triangle overlaps a square around the origin, as seen from above.
 func (t *corners) covers(radius float64) bool {
-	if isBeside(t.a.X, t.b.X, t.c.X, radius) || isBeside(t.a.Z, t.b.Z, t.c.Z, radius) {
-		return false
-	}
+	return !isBeside(t.a.X, t.b.X, t.c.X, radius) && !isBeside(t.a.Z, t.b.Z, t.c.Z, radius) && !t.isPastAnEdge(radius)
+}
+
+// isPastAnEdge reports whether one of the edges divides the triangle from a square around the origin.
+func (t *corners) isPastAnEdge(radius float64) bool {
 	p, q, r := &t.a, &t.b, &t.c
 	if t.area() < 0 {
 		q, r = r, q
 	}
-	return !isOutside(p, q, radius) && !isOutside(q, r, radius) && !isOutside(r, p, radius)
+	return isOutside(p, q, radius) || isOutside(q, r, radius) || isOutside(r, p, radius)
 }
 
 func isBeside(a, b, c, radius float64) bool {
@@ -84,19 +93,19 @@ func (t *corners) top(radius float64) (height float64, slope Vec) {
 		}
 	}
 	if math.Abs(t.a.X) > radius {
-		if onEdge, rise, edge := t.topAtSide(t.a.X, t.b.X, t.c.X, radius); onEdge < height {
+		if onEdge, rise := t.topAtSide(t.a.X, t.b.X, t.c.X, radius); onEdge < height {
 			height = onEdge
 			slope = Vec{}
-			if steep && t.isSteep(edge) {
+			if steep && rise*rise > steepSquare {
 				slope.X = rise
 			}
 		}
 	}
 	if math.Abs(t.a.Z) > radius {
-		if onEdge, rise, edge := t.topAtSide(t.a.Z, t.b.Z, t.c.Z, radius); onEdge < height {
+		if onEdge, rise := t.topAtSide(t.a.Z, t.b.Z, t.c.Z, radius); onEdge < height {
 			height = onEdge
 			slope = Vec{}
-			if steep && t.isSteep(edge) {
+			if steep && rise*rise > steepSquare {
 				slope.Z = rise
 			}
 		}
@@ -107,47 +116,29 @@ func (t *corners) top(radius float64) (height float64, slope Vec) {
 	return height, slope
 }
 
-// edge names two corners of a triangle.
-type edge int
-
-const (
-	edgeAB edge = iota
-	edgeAC
-	edgeBC
-)
-
 // topAtSide takes the corners' coordinates on one axis, where the highest corner is beyond a side of
-// the square. It returns the highest edge that crosses the line of that side, the height at which
-// it does, and its rise per metre along the axis.
-func (t *corners) topAtSide(a, b, c, radius float64) (height, rise float64, highest edge) {
+// the square. It returns the height at which the highest edge crosses the line of that side, and
+// that edge's rise per metre along the axis.
+func (t *corners) topAtSide(a, b, c, radius float64) (height, rise float64) {
 	sign := 1.0
 	if a < 0 {
 		sign = -1
 		a, b, c = -a, -b, -c
 	}
-	height = math.Inf(-1)
 	if b < radius {
 		rise = (t.a.Y - t.b.Y) / (a - b)
 		height = t.b.Y + float64(rise*(radius-b))
+	} else {
+		rise = (t.b.Y - t.c.Y) / (b - c)
+		height = t.c.Y + float64(rise*(radius-c))
 	}
 	if c < radius {
-		next := (t.a.Y - t.c.Y) / (a - c)
-		if h := t.c.Y + float64(next*(radius-c)); h > height {
-			height, rise, highest = h, next, edgeAC
-		}
-		if b >= radius {
-			next = (t.b.Y - t.c.Y) / (b - c)
-			if h := t.c.Y + float64(next*(radius-c)); h > height {
-				height, rise, highest = h, next, edgeBC
-			}
+		longRise := (t.a.Y - t.c.Y) / (a - c)
+		if onLong := t.c.Y + float64(longRise*(radius-c)); onLong > height {
+			height, rise = onLong, longRise
 		}
 	}
-	return height, float64(rise * sign), highest
-}
-
-func (t *corners) isSteep(e edge) bool {
-	along := [...]Vec{edgeAB: t.b.Sub(t.a), edgeAC: t.c.Sub(t.a), edgeBC: t.c.Sub(t.b)}[e]
-	return float64(along.Y*along.Y) > steepSquare*(float64(along.X*along.X)+float64(along.Z*along.Z))
+	return height, float64(rise * sign)
 }
 
 // bottom is like top, for the lowest part.
