@@ -1,15 +1,26 @@
 // The movement step of pkg/motion, bit for bit. The order of every operation matters: see docs/movement.md.
 import { packAngle, sinCos, unpackAngle } from "./motion/angle.js";
 import { Body } from "./motion/body.js";
+import { LOAD_RADIUS } from "./motion/level.js";
 import { add, clamp, dot, isZero, sameVec, scale, snapVec, sub, vec, within } from "./motion/vec.js";
 
-export { packAngle, sinCos, unpackAngle };
+export { LOAD_RADIUS, packAngle, sinCos, unpackAngle };
 export { createGeometry } from "./motion/geometry.js";
+export { Level } from "./motion/level.js";
+export { PATCH_SIZE } from "./motion/patch.js";
+export { Solids } from "./motion/solids.js";
+export { TILE_SIZE, decodeTile } from "./motion/tile.js";
 
 /** @typedef {import("./motion/vec.js").Vec} Vec */
 /** @typedef {import("./motion/vec.js").Box} Box */
 /** @typedef {import("./motion/geometry.js").Geometry} Geometry */
 /** @typedef {import("./motion/geometry.js").GeometryMessage} GeometryMessage */
+/** @typedef {import("./motion/level.js").LevelPlan} LevelPlan */
+/** @typedef {import("./motion/level.js").TileId} TileId */
+/** @typedef {import("./motion/patch.js").Patch} Patch */
+/** @typedef {import("./motion/patch.js").TerrainPlan} TerrainPlan */
+/** @typedef {import("./motion/solids.js").Block} Block */
+/** @typedef {import("./motion/tile.js").Tile} Tile */
 
 /**
  * All that the step reads and writes.
@@ -42,8 +53,8 @@ export { createGeometry } from "./motion/geometry.js";
 
 /** @typedef {(state: State, input: Input, tickRate: number, geometry: Geometry) => State} Step */
 
-/** The bits of a stance that areamesh sets. The upper three are the game's. */
-export const Stance = Object.freeze({ AIRBORNE: 1, CROUCHED: 2, ATTACHED: 4, DRIVING: 8, LOADING: 16 });
+/** The bits of a stance that areamesh sets. The upper three are the game's. A solid entity that is OPEN stops nothing. */
+export const Stance = Object.freeze({ AIRBORNE: 1, CROUCHED: 2, ATTACHED: 4, DRIVING: 8, OPEN: 8, LOADING: 16 });
 
 const WALK_SPEED = 5;
 const SPRINT_SPEED = 8;
@@ -85,15 +96,18 @@ export function normalizeInput(input = {}) {
 }
 
 /**
- * Returns a character's state one tick later. The input must be normalized.
+ * Returns a character's state one tick later. The input must be normalized. Where the level is not loaded, it only turns.
  * @type {Step}
  */
 export const step = (state, input, tickRate, geometry) => {
+  const way = wishedWay(input, tickRate);
+  const turned = { ...state, yaw: input.yaw, pitch: input.pitch, predicted: [...state.predicted] };
+  if (geometry.mesh?.isLoaded(state.position, loadRadius(state, way, tickRate)) === false) return turned;
   const move = geometry.physics ? walk : glide;
-  const { position, velocity, airborne, crouched } = move(state, input, wishedWay(input, tickRate), tickRate, geometry);
+  const { position, velocity, airborne, crouched } = move(state, input, way, tickRate, geometry);
   const kept = state.stance & ~(Stance.AIRBORNE | Stance.CROUCHED);
   const stance = kept | (airborne ? Stance.AIRBORNE : 0) | (crouched ? Stance.CROUCHED : 0);
-  return { ...state, position, velocity, yaw: input.yaw, pitch: input.pitch, stance, predicted: [...state.predicted] };
+  return { ...turned, position, velocity, stance };
 };
 
 /**
@@ -129,6 +143,17 @@ function wishedWay({ forward, right, yaw, sprint }, tickRate) {
 }
 
 /**
+ * Returns how far around it a step may look. That is more than LOAD_RADIUS only for a very long one.
+ * @param {State} state
+ * @param {Vec} way
+ * @param {number} tickRate
+ */
+function loadRadius({ velocity }, way, tickRate) {
+  const drift = Math.min(Math.max(Math.abs(velocity.x), Math.abs(velocity.z)), MAX_SPEED) / tickRate;
+  return Math.max(LOAD_RADIUS, 6 + 3 * Math.max(Math.abs(way.x), Math.abs(way.z), drift));
+}
+
+/**
  * @typedef {(state: State, input: Input, way: Vec, tickRate: number, geometry: Geometry) =>
  *   {position: Vec, velocity: Vec, airborne: boolean, crouched: boolean}} Move
  */
@@ -143,21 +168,22 @@ const glide = (state, input, way, tickRate, { bounds }) => {
 /** @type {Move} */
 const walk = (state, input, way, tickRate, geometry) => {
   const body = new Body(geometry, state.position, input.crouch);
-  const from = body.at;
+  const from = body.place.at;
+  if (body.stuck) return { position: from, velocity: vec(0, 0, 0), airborne: false, crouched: true };
   const drift = vec(state.velocity.x, 0, state.velocity.z);
   let rise = limitSpeed(state.velocity.y);
-  body.grounded &&= rise <= 0;
-  if (body.grounded) {
+  body.place.grounded &&= rise <= 0;
+  if (body.place.grounded) {
     rise = 0;
   } else if (isZero(way) || dot(drift, drift) > SPRINT_SPEED * SPRINT_SPEED + 1) {
     way = snapVec(vec(limitSpeed(drift.x) / tickRate, 0, limitSpeed(drift.z) / tickRate));
   }
   if (!body.slip(tickRate)) {
-    if (input.jump && body.grounded) [rise, body.grounded] = [JUMP_SPEED, false];
+    if (input.jump && body.place.grounded) [rise, body.place.grounded] = [JUMP_SPEED, false];
     body.travel(way);
   }
-  if (!body.grounded) rise = body.fall(rise, tickRate);
-  const { at, grounded, crouched } = body;
+  if (!body.place.grounded) rise = body.fall(rise, tickRate);
+  const { at, grounded } = body.place;
   const velocity = vec((at.x - from.x) * tickRate, rise, (at.z - from.z) * tickRate);
-  return { position: at, velocity, airborne: !grounded, crouched };
+  return { position: at, velocity, airborne: !grounded, crouched: body.crouched };
 };

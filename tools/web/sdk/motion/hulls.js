@@ -4,7 +4,12 @@ import { UNIT, clamp, snapDown, snapUp, vec } from "./vec.js";
 
 /** @import { Box, Vec } from "./vec.js" */
 
-const RADIUS = 26215 * UNIT;
+export const RADIUS = 26215 * UNIT;
+export const STANDING = 117965 * UNIT;
+export const CROUCHING = 78644 * UNIT;
+export const STEP_HEIGHT = 0.5;
+/** More than a body reaches from its middle, with the gap that it keeps from walls. */
+export const TOUCH_MARGIN = 27 / 64;
 /** The longest move along an axis between collision tests. Every hull is wider. */
 export const MAX_STRIDE = 0.25;
 // More than a stride, so that one cell lists all that a stride from it can touch.

@@ -7,6 +7,8 @@ export const MAX_COORDINATE = 1_000_000;
 
 /** @type {(x: number, y: number, z: number) => Vec} */
 export const vec = (x, y, z) => ({ x, y, z });
+/** @type {Vec} */
+export const ZERO = Object.freeze(vec(0, 0, 0));
 /** @type {(v: Vec, w: Vec) => Vec} */
 export const add = (v, w) => vec(v.x + w.x, v.y + w.y, v.z + w.z);
 /** @type {(v: Vec, w: Vec) => Vec} */
@@ -15,6 +17,8 @@ export const sub = (v, w) => vec(v.x - w.x, v.y - w.y, v.z - w.z);
 export const scale = (v, k) => vec(v.x * k, v.y * k, v.z * k);
 /** @type {(v: Vec, w: Vec) => number} */
 export const dot = (v, w) => v.x * w.x + v.y * w.y + v.z * w.z;
+/** @type {(v: Vec) => number} */
+export const length = (v) => Math.sqrt(dot(v, v));
 /** @type {(v: Vec, w: Vec) => boolean} */
 export const sameVec = (v, w) => v.x === w.x && v.y === w.y && v.z === w.z;
 /** @type {(v: Vec) => boolean} */
