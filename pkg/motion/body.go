@@ -31,7 +31,7 @@ type body struct {
 	// obstacles is nil if the body is stuck inside them with no way out. It then walks through them.
 	obstacles *grid
 
-	// amongShapes is set if the geometry has blocks or triangles. Only then are the other fields used.
+	// amongShapes is set if the geometry has blocks or triangles. Only then are the other fields kept up.
 	amongShapes bool
 	// stuck is set if the body is inside triangles with no way out.
 	stuck bool
@@ -210,15 +210,20 @@ func (b *body) fall(speed, rate float64) float64 {
 			ceiling = min(ceiling, o.hull.Min.Y-b.height)
 		}
 	}
-	if b.amongShapes && y > b.at.Y {
-		ceiling = min(ceiling, b.column(b.at, b.at.Y, y+b.height).ceiling-b.height)
+	if b.amongShapes {
+		c := b.column(b.at, b.at.Y, max(y, b.at.Y)+b.height)
+		ceiling = min(ceiling, c.ceiling-b.height)
+		b.ground = c.floor
+		b.slope = c.slope
+	} else {
+		b.ground = b.floor()
 	}
 	if y > ceiling {
 		y = ceiling
 		next = min(next, 0)
 	}
-	if floor := b.floor(); y <= floor {
-		y = floor
+	if y <= b.ground {
+		y = b.ground
 		next = 0
 		b.grounded = true
 	}

@@ -14,6 +14,8 @@ type Geometry struct {
 
 	parts
 	weightless bool
+	// serial tells geometries with a level apart, for a Walker, which must not keep one in memory.
+	serial uint64
 	// These cache what WithoutPhysics and WithoutSolids return.
 	withoutPhysics, withoutSolids atomic.Pointer[Geometry]
 }

@@ -34,6 +34,7 @@ func BenchmarkLevel(b *testing.B) {
 		state motion.State
 		goal  vec
 		input motion.Input
+		motion.Walker
 	}
 	walkers := make([]walker, 10_000)
 	for i := range walkers {
@@ -43,7 +44,7 @@ func BenchmarkLevel(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				w := &walkers[i%len(walkers)]
-				if i/len(walkers)%60 == 0 {
+				if i/len(walkers)%240 == 0 {
 					yaw := motion.UnpackAngle(uint16(random.Uint32()))
 					w.input = motion.Input{Forward: 1, Yaw: yaw, Sprint: random.IntN(2) == 0, Jump: random.IntN(8) == 0}
 					w.goal = w.state.Position.Add(turn(vec{Z: 30}, yaw))
@@ -54,6 +55,7 @@ func BenchmarkLevel(b *testing.B) {
 	}
 	run("Step", func(w *walker) { w.state = motion.Step(w.state, w.input, 60, g) })
 	run("Walk", func(w *walker) { w.state, _ = motion.Walk(w.state, w.goal, 2, 60, g) })
+	run("Walker", func(w *walker) { w.state, _ = w.Walk(w.state, w.goal, 2, 60, g) })
 	run("Raycast30m", func(w *walker) { g.Raycast(w.state.Position.Add(vec{Y: 1.6}), w.goal.Add(vec{Y: 1.6})) })
 }
 

@@ -1,13 +1,18 @@
 package motion
 
-import "fmt"
+import (
+	"fmt"
+	"sync/atomic"
+)
+
+var lastSerial atomic.Uint64
 
 // with returns a geometry that shares all but what change sets.
 func (g *Geometry) with(change func(*parts)) *Geometry {
 	if g.weightless {
 		return g
 	}
-	next := &Geometry{Bounds: g.Bounds, parts: g.parts}
+	next := &Geometry{Bounds: g.Bounds, parts: g.parts, serial: lastSerial.Add(1)}
 	change(&next.parts)
 	return next
 }

@@ -45,8 +45,16 @@ func Step(s State, in Input, tickRate int, g *Geometry) State {
 // The point's height does not matter.
 func Walk(s State, to Vec, speed float64, tickRate int, g *Geometry) (next State, arrived bool) {
 	to = g.Bounds.Clamp(to.Snap())
-	way := Vec{X: to.X - s.Position.X, Z: to.Z - s.Position.Z}
 	rate := float64(tickRate)
+	s.advance(s.aim(to, speed, rate), false, s.Stance&Crouched != 0, rate, g)
+	return s, s.isAt(to)
+}
+
+func (s *State) isAt(p Vec) bool { return s.Position.X == p.X && s.Position.Z == p.Z }
+
+// aim turns a walker to a point, and returns the way that it wishes to go during this tick.
+func (s *State) aim(to Vec, speed, rate float64) Vec {
+	way := Vec{X: to.X - s.Position.X, Z: to.Z - s.Position.Z}
 	length := way.Length()
 	stride := min(max(speed, 0), maxSpeed) / rate
 	if length > 0 {
@@ -60,8 +68,7 @@ func Walk(s State, to Vec, speed float64, tickRate int, g *Geometry) (next State
 		s.Velocity.X = 0
 		s.Velocity.Z = 0
 	}
-	s.advance(way.Snap(), false, s.Stance&Crouched != 0, rate, g)
-	return s, s.Position.X == to.X && s.Position.Z == to.Z
+	return way.Snap()
 }
 
 // advance moves a character that wishes to go a level way during this tick.
@@ -87,6 +94,11 @@ func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
 		s.Stance |= Crouched
 		return
 	}
+	s.move(&b, way, jump, rate)
+}
+
+// move is the rest of advance, for a body that has been placed.
+func (s *State) move(b *body, way Vec, jump bool, rate float64) {
 	from := b.at
 	rise := limit(s.Velocity.Y, maxSpeed)
 	b.grounded = b.grounded && rise <= 0

@@ -256,3 +256,40 @@ func TestCliffsCannotBeClimbed(t *testing.T) {
 		}
 	}
 }
+
+func TestAWalkerGivesWhatWalkDoes(t *testing.T) {
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		terrain, obstacles := wilderness(random, float64(seed%4))
+		m := [...]mesh{soup(random, 100), crags(random, 2, 2.5), ruins(random)}[seed%3]
+		solids := motion.NewSolids()
+		worlds := [...]*motion.Geometry{build(t, terrain, obstacles...).WithLevel(levelOf(t, m)).WithSolids(solids), meshed(t, m)}
+		var walker motion.Walker
+		g, s, goal, speed, rate := worlds[0], motion.State{}, vec{}, 3.0, 60
+		for range 10_000 {
+			switch random.IntN(400) {
+			case 0:
+				s.Position = somewhere(random)
+			case 1:
+				s.Velocity = somewhere(random)
+			case 2:
+				s.Stance = motion.Stance(random.Uint32())
+			case 3:
+				speed = 20 * random.Float64()
+			case 4:
+				rate = []int{10, 30, 60}[random.IntN(3)]
+			case 5:
+				g = worlds[random.IntN(2)]
+			case 6:
+				solids.Set(random.Uint64N(3), motion.Block{Base: s.Position.Add(somewhere(random).Scale(0.05)), Size: vec{X: 2, Y: 2, Z: 0.3}, Yaw: speed})
+			case 7, 8, 9, 10, 11:
+				goal = s.Position.Add(somewhere(random).Scale(0.3))
+			}
+			want, wantArrived := motion.Walk(s, goal, speed, rate, g)
+			if got, arrived := walker.Walk(s, goal, speed, rate, g); got != want || arrived != wantArrived {
+				t.Fatalf("seed %d: from %+v, a Walker comes to %+v (%v) and Walk to %+v (%v)", seed, s, got, arrived, want, wantArrived)
+			}
+			s = want
+		}
+	}
+}
