@@ -25,9 +25,10 @@ const (
 // leg is the start of a route, kept beside its walker: following the route's pointers on every
 // tick costs three cache misses.
 type leg struct {
-	of    *pb.Route
-	to    motion.Vec
-	speed float64
+	of     *pb.Route
+	to     motion.Vec
+	speed  float64
+	walker motion.Walker
 	// movedX and movedZ add up the walker's steps in the ticks since its headway was last checked.
 	movedX, movedZ float64
 	ticks          uint32
@@ -37,7 +38,7 @@ type leg struct {
 
 func (r *resident) beginLeg() {
 	route := r.Route
-	r.leg = leg{of: route, speed: route.Speed, wantsSearch: route.WantsSearch, exists: len(route.Waypoints) > 0}
+	r.leg = leg{of: route, walker: r.leg.walker, speed: route.Speed, wantsSearch: route.WantsSearch, exists: len(route.Waypoints) > 0}
 	if r.leg.exists {
 		r.leg.to = geo.Vec(route.Waypoints[0])
 	}
@@ -56,7 +57,7 @@ func (as *actors) walk(r *resident) {
 		return
 	}
 	from := r.Motion.Position
-	next, arrived := motion.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, a.geometry())
+	next, arrived := r.leg.walker.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, a.geometry())
 	stuck := next.Position == from
 	slow := r.leg.isSlow(from, &next, a.Scene.TickRate)
 	as.move(r, &next)
