@@ -67,7 +67,7 @@ func take(ctx context.Context, nc *nats.Conn, world, folder string) (*Image, Rep
 		return nil, Report{}, err
 	}
 	c.shelf.folder = folder
-	c.levels = &levelSpool{folder: folder}
+	c.levels.folder = folder
 	image, report, err := c.copyUntilSound(ctx)
 	if err != nil {
 		_ = c.shelf.Close()
@@ -117,7 +117,7 @@ func newCopier(ctx context.Context, nc *nats.Conn, world string) (*copier, error
 	}
 	shelf := &spool{}
 	return &copier{
-		conn: nc, subjects: bus.Subjects(world), store: s, journals: cut.NewReader(s.Journal, shelf), shelf: shelf,
+		conn: nc, subjects: bus.Subjects(world), store: s, journals: cut.NewReader(s.Journal, shelf), shelf: shelf, levels: &levelSpool{},
 		maps: natsstore.CopyBucket(s.Areas, nil), migrations: natsstore.CopyBucket(s.Migrations, nil), rooms: natsstore.CopyBucket(s.Rooms, nil),
 		players: natsstore.CopyBucket(s.Players, func(key string) bool { return strings.HasPrefix(key, sessionPrefix) }),
 	}, nil
