@@ -2,6 +2,7 @@ import { Batcher } from "./batcher.js";
 import { Controls } from "./controls.js";
 import { Emitter } from "./emitter.js";
 import { AreameshError } from "./errors.js";
+import { Loader } from "./level/loader.js";
 import { step } from "./motion.js";
 import { Placements } from "./placements.js";
 import { Replica } from "./replica.js";
@@ -9,7 +10,7 @@ import { Requests } from "./requests.js";
 import { Session } from "./session.js";
 
 /** @import { BatcherOptions } from "./batcher.js" */
-/** @import { ConnectionState, Emit, Entity, Events, Input, Message, Options, Pose, Room, Stats, Timers } from "./types.js" */
+/** @import { ConnectionState, Emit, Entity, Events, Input, Message, Options, Pose, Room, Solid, Stats, Timers } from "./types.js" */
 
 const maxAddedDelay = 2000;
 // Ticks are looked for at least this often, in ms, even while there are none.
@@ -52,6 +53,7 @@ export class Client {
   #shared;
   #requests;
   #controls;
+  #loader;
   #session;
 
   /** @param {Options} options */
@@ -70,14 +72,21 @@ export class Client {
     this.#requests = new Requests(this.#clock, options.requestTimeout ?? 10_000);
     this.#controls = new Controls(options.input, now);
     const placements = new Placements(this.#entities, this.#requests, emit, now);
-    this.#shared = { entities: this.#entities, placements, stats: this.#stats, emit, now, step: options.step ?? step };
+    this.#loader = new Loader(options, this.#clock, {
+      emit,
+      onMessage: (message) => this.#onMessage(message),
+      onSnapshot: (bytes, at) => this.#onSnapshot(bytes, at),
+      onFile: () => this.#progress(),
+      onFailure: (cause) => this.#stop(cause),
+    });
+    this.#shared = { entities: this.#entities, placements, loader: this.#loader, stats: this.#stats, emit, now, step: options.step ?? step };
     this.#session = new Session(options, {
       clock: this.#clock,
       stats: this.#stats,
       silence: options.reconnect?.silence ?? 3000,
       addedDelay: () => this.#addedDelay,
-      onMessage: (message) => this.#onMessage(message),
-      onSnapshot: (bytes) => this.#onSnapshot(bytes),
+      onMessage: (message) => this.#loader.take(message),
+      onSnapshot: (bytes) => this.#loader.takeSnapshot(bytes),
     });
   }
 
@@ -95,6 +104,8 @@ export class Client {
   get areas() { return this.#replica?.areas ?? []; }
   get area() { return this.#replica?.area; }
   get manifest() { return this.#replica?.manifest; }
+  /** How much of the scene's level has come. */
+  get loading() { return this.#loader.progress; }
   /** @returns {Readonly<Stats>} */
   get stats() { return this.#stats; }
   /** Extra round trip in ms, to try a slow link. */
@@ -131,10 +142,7 @@ export class Client {
 
   /** Logs the player out. While reconnecting it can only leave the entity to run out its grace. */
   async close() {
-    const cause = new AreameshError("closed", "the client was closed");
-    const stopping = this.#session.stop(cause);
-    this.#finish(cause);
-    await stopping;
+    await this.#stop(new AreameshError("closed", "the client was closed"));
   }
 
   /**
@@ -175,6 +183,15 @@ export class Client {
   }
 
   /**
+   * The box with which an entity blocks walking, if its type is solid.
+   * @param {Entity} entity
+   * @returns {Solid | undefined}
+   */
+  solid(entity) {
+    return this.#replica?.solids.get(entity.id);
+  }
+
+  /**
    * Sends the game a request by name.
    * @template [Answer=any]
    * @param {string} name
@@ -189,14 +206,16 @@ export class Client {
   /**
    * Places an entity, which shows at once as pending.
    * @param {string} entityType
-   * @param {{x: number, z: number, y?: number}} place
+   * @param {{x: number, z: number, y?: number, yaw?: number}} place
    * @returns {Promise<string>} Its id.
    */
-  async place(entityType, { x, y, z }) {
-    if (![x, y ?? 0, z].every(Number.isFinite)) throw new AreameshError("invalid", "a place is finite numbers x and z, and optionally y");
+  async place(entityType, { x, y, z, yaw }) {
+    if (![x, y ?? 0, z, yaw ?? 0].every(Number.isFinite)) throw new AreameshError("invalid", "a place is finite numbers x and z, and optionally y and yaw");
     if (!this.scene) throw this.#error ?? new AreameshError("invalid", "the client has not connected yet");
-    const shownAt = { x, y: y ?? this.scene.geometry.groundHeight(x, z), z };
-    return (await this.#shared.placements.place({ type: "entity_place", entityType, x, y, z }, this.playerId, shownAt)).entityId;
+    // Among triangles the land may be far below, and the floor that the player is on is the better guess.
+    const floor = this.scene.level?.triangles ? this.#replica?.predictor?.predicted.position.y : undefined;
+    const shownAt = { x, y: y ?? floor ?? this.scene.geometry.groundHeight(x, z), z };
+    return (await this.#shared.placements.place({ type: "entity_place", entityType, x, y, z, yaw }, this.playerId, shownAt)).entityId;
   }
 
   /** @param {string} entityId */
@@ -251,9 +270,11 @@ export class Client {
     await this.#requests.send({ type: "room_action", action, playerId });
   }
 
-  /** Ends the time in which the player cannot be hit. */
+  /** Ends the time in which the player cannot be hit, as soon as the client has their surroundings. */
   async sceneLoaded() {
-    await this.#requests.send({ type: "scene_loaded", room: this.#room });
+    const room = this.#room;
+    if (!this.#loader.entered) await this.#loader.untilEntered();
+    await this.#requests.send({ type: "scene_loaded", room });
   }
 
   /** @param {Message} message */
@@ -265,10 +286,13 @@ export class Client {
     this.#progress();
   }
 
-  /** @param {Uint8Array} bytes */
-  #onSnapshot(bytes) {
+  /**
+   * @param {Uint8Array} bytes
+   * @param {number} at
+   */
+  #onSnapshot(bytes, at) {
     if (!this.#online) throw new Error("a snapshot came before the welcome");
-    this.#replica?.applySnapshot(bytes);
+    this.#replica?.applySnapshot(bytes, at);
     this.#shared.placements.expire();
     this.#progress();
   }
@@ -295,7 +319,9 @@ export class Client {
   /** Runs on every frame rather than on a timer, which a hidden tab would hold up. */
   #progress() {
     this.#requests.pump();
-    if (!this.#online || this.#state === "connected" || !this.self || !this.#replica?.predictor) return;
+    if (!this.#online) return;
+    this.#replica?.followPlayer();
+    if (this.#state === "connected" || !this.self || !this.#replica?.predictor || !this.#loader.entered) return;
     if (this.#state === "reconnecting") this.#stats.resumes++;
     this.#session.playing();
     this.#setState("connected");
@@ -310,10 +336,18 @@ export class Client {
   }
 
   /** @param {AreameshError} cause */
+  async #stop(cause) {
+    const stopping = this.#session.stop(cause);
+    this.#finish(cause);
+    await stopping;
+  }
+
+  /** @param {AreameshError} cause */
   #finish(cause) {
     if (this.#state === "closed") return;
     this.#goOffline("closed", cause);
     this.#requests.fail(cause);
+    this.#loader.end();
   }
 
   /**
@@ -324,6 +358,7 @@ export class Client {
     this.#online = false;
     this.#clock.timers.clearTimeout(this.#timer);
     this.#requests.detach();
+    this.#loader.disconnect();
     this.#setState(state, cause);
   }
 

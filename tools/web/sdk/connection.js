@@ -72,7 +72,7 @@ export class Connection {
     socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       this.#patience = welcomeTimeout;
-      this.send({ type: "hello", token, snapshots: "binary", keepWatched: true });
+      this.send({ type: "hello", token, lowestVersion: 1, highestVersion: 2, snapshots: "binary", keepWatched: true });
     };
     socket.onmessage = ({ data }) => this.#receive(data);
     socket.onerror = () => this.#lose("the connection to the gateway failed");

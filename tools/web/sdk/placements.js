@@ -55,7 +55,7 @@ export class Placements {
     });
     this.#unanswered.add(requestId);
     const older = new Set([...this.#entities.values()].filter((other) => other.ownerId === ownerId).map(({ id }) => id));
-    this.#standIns.set(entity, { older, pose: { position, velocity: zero, yaw: 0, pitch: 0, roll: 0, stance: 0, teleports: 0 } });
+    this.#standIns.set(entity, { older, pose: { position, velocity: zero, yaw: request.yaw ?? 0, pitch: 0, roll: 0, stance: 0, teleports: 0 } });
     this.#entities.set(entity.id, entity);
     this.#emit("enter", entity);
     return answer;

@@ -16,6 +16,8 @@ export class Predictor {
   #correction = new Fade();
   // The smoothed length of the server's input queue.
   #queued = 0;
+  // Set while the player cannot move for want of files.
+  #waiting;
   #tickLength;
   #step;
 
@@ -24,14 +26,16 @@ export class Predictor {
    * @param {number} now
    * @param {number} tickRate
    * @param {(state: State, input: Input) => State} step
+   * @param {boolean} waiting Whether the player's surroundings have yet to come.
    */
-  constructor(state, now, tickRate, step) {
+  constructor(state, now, tickRate, step, waiting) {
     /** The server's latest word, and that with the pending inputs applied. */
     this.confirmed = this.predicted = state;
     /** When the next tick is due. */
     this.tickAt = now;
     this.#tickLength = 1000 / tickRate;
     this.#step = step;
+    this.#waiting = waiting;
   }
 
   /**
@@ -39,8 +43,9 @@ export class Predictor {
    * @param {number} now
    * @param {number} jitter Of snapshots, in ticks.
    * @param {() => {sequence: number, input: Input}} makeInput
+   * @param {(state: State) => boolean} canPredict
    */
-  runTicks(now, jitter, makeInput) {
+  runTicks(now, jitter, makeInput, canPredict) {
     // A queue that runs dry makes the player stutter for everyone else, so it grows with jitter.
     const target = 0.5 + Math.min(4 * jitter, 3.5);
     const pace = this.#tickLength * (1 + clamp((this.#queued - target) * 0.01, -0.005, 0.05));
@@ -48,6 +53,9 @@ export class Predictor {
     for (; this.tickAt <= now; this.tickAt += pace) {
       // With this many unacknowledged the server is out of reach, and the player waits for it.
       if (this.#pending.length === maxPending) continue;
+      // The server would move them where the client cannot follow, so they make no input until the files have come.
+      this.#waiting = !canPredict(this.predicted);
+      if (this.#waiting) continue;
       const made = makeInput();
       this.predicted = this.#advance(this.predicted, made.input);
       this.#pending.push({ ...made, result: this.predicted });
@@ -67,12 +75,25 @@ export class Predictor {
     const expected = applied.at(-1)?.result ?? this.confirmed;
     this.confirmed = state;
     if (sameState(state, expected)) return false;
-    const before = this.predicted;
-    this.predicted = state;
-    for (const pending of this.#pending) this.predicted = pending.result = this.#advance(this.predicted, pending.input);
-    this.#correction.hide(before, this.predicted, now);
+    this.predictAgain(now);
+    // A player who waits for files may be falling, and nothing has been predicted of that.
+    if (this.#waiting && applied.length === 0) return false;
     // The server stops a player whose inputs are late. That alone changes no later position.
     return !sameVec(state.position, expected.position) || state.predicted.some((value, i) => value !== expected.predicted[i]);
+  }
+
+  /**
+   * Runs the pending inputs again, from the server's latest word.
+   * @param {number} now
+   */
+  predictAgain(now) {
+    const before = this.predicted;
+    this.predicted = this.confirmed;
+    for (const pending of this.#pending) {
+      this.predicted = this.#advance(this.predicted, pending.input);
+      pending.result = this.predicted;
+    }
+    this.#correction.hide(before, this.predicted, now);
   }
 
   /**
@@ -81,7 +102,7 @@ export class Predictor {
    */
   shown(now) {
     const { position, velocity } = this.predicted;
-    const untilTick = this.#pending.length < maxPending ? clamp(this.tickAt - now, 0, this.#tickLength) : 0;
+    const untilTick = this.#pending.length < maxPending && !this.#waiting ? clamp(this.tickAt - now, 0, this.#tickLength) : 0;
     return { ...this.predicted, position: this.#correction.apply(add(position, velocity, -untilTick / 1000), now) };
   }
 

@@ -1,11 +1,14 @@
 import { Timeline, Trail } from "./interpolation.js";
-import { createGeometry, normalizeInput, packAngle, unpackAngle } from "./motion.js";
+import { normalizeInput, packAngle, unpackAngle } from "./motion.js";
 import { snapVec } from "./motion/vec.js";
 import { createEntity } from "./placements.js";
 import { Predictor } from "./prediction.js";
 import { Tracks, readSnapshot, readTrack } from "./snapshot.js";
+import { SolidsInView } from "./solids.js";
 
 /** @import { Input, State, Step } from "./motion.js" */
+/** @import { Loader } from "./level/loader.js" */
+/** @import { Track } from "./snapshot.js" */
 /** @import { Placements } from "./placements.js" */
 /** @import { Area, Emit, Entity, Manifest, Message, Pose, Scene, Stats } from "./types.js" */
 
@@ -14,11 +17,14 @@ import { Tracks, readSnapshot, readTrack } from "./snapshot.js";
  * @typedef {object} Shared
  * @property {Map<string, Entity>} entities
  * @property {Placements} placements
+ * @property {Loader} loader
  * @property {Stats} stats
  * @property {Emit} emit
  * @property {() => number} now
  * @property {Step} step
  */
+
+/** @typedef {{entity: Entity, slot: number, track?: Track, trail?: Trail}} Seen An entity in view. `track` is its newest. */
 
 // A change of area and its first snapshot belong together if they come within this many ms.
 const handoffWindow = 1000;
@@ -33,9 +39,10 @@ export class Replica {
   manifest;
   /** @type {Predictor | undefined} Set once the player's state in the scene is known. */
   predictor;
-  /** @type {Map<string, {entity: Entity, slot: number, trail?: Trail}>} */
+  solids = new SolidsInView();
+  /** @type {Map<string, Seen>} */
   #seen = new Map();
-  /** @type {Map<number, {trail?: Trail}>} */
+  /** @type {Map<number, Seen>} */
   #slots = new Map();
   #tracks = new Tracks();
   #packets = 0;
@@ -58,7 +65,7 @@ export class Replica {
     this.#shared = shared;
     /** @type {string} */
     this.entityId = welcome.entityId;
-    this.scene = readScene(welcome);
+    this.scene = readScene(welcome, shared.loader);
     this.#visit = welcome.visit;
     this.#timeline = new Timeline(this.scene);
   }
@@ -71,7 +78,7 @@ export class Replica {
       case "scene_changed":
         return this.#changeScene(message);
       case "manifest":
-        return emit("manifest", (this.manifest = { types: [], traits: [], records: [], ...message }));
+        return this.#adoptManifest({ types: [], traits: [], records: [], ...message });
       case "area_map":
         emit("areas", (this.areas = message.areas));
         return this.#locate(false);
@@ -104,10 +111,12 @@ export class Replica {
     }
   }
 
-  /** @param {Uint8Array} bytes */
-  applySnapshot(bytes) {
-    const { emit, stats } = this.#shared;
-    const now = this.#shared.now();
+  /**
+   * @param {Uint8Array} bytes
+   * @param {number} now When it came.
+   */
+  applySnapshot(bytes, now) {
+    const { emit, stats, loader } = this.#shared;
     const snapshot = readSnapshot(bytes);
     const { tick, lastInput, state, arrivals } = snapshot;
     this.#packets++;
@@ -115,10 +124,15 @@ export class Replica {
     this.#timeline.observe(tick, now);
     this.#tracks.read(snapshot.entries, this.#packets, tick, this.scene.tickRate, (slot, track) => {
       const seen = this.#slots.get(slot);
-      if (seen) (seen.trail ??= new Trail(track, this.#timeline)).follow(track, now);
+      if (!seen) return;
+      seen.track = track;
+      seen.trail ??= new Trail(track, this.#timeline);
+      seen.trail.follow(track, now);
+      this.solids.follow(seen.entity, track);
     });
     const corrected = this.predictor?.reconcile(snapshot, now) ?? false;
-    this.predictor ??= new Predictor(state, now, this.scene.tickRate, (from, input) => this.#step(from, input));
+    this.predictor ??= new Predictor(state, this.#shared.now(), this.scene.tickRate, (from, input) => this.#step(from, input), !loader.entered);
+    this.#predictWithNewSolids();
     if (this.#lastSnapshot && this.#lastSnapshot.arrivals !== arrivals) this.#handoff.arrival = { at: now, gap: now - this.#lastSnapshot.at };
     this.#lastSnapshot = { at: now, arrivals };
     stats.snapshots++;
@@ -137,14 +151,22 @@ export class Replica {
   runTicks(nextInput, interpolating, send) {
     const { predictor } = this;
     const now = this.#shared.now();
-    predictor?.runTicks(now, this.#timeline.jitter, () => {
+    if (!predictor) return;
+    this.#predictWithNewSolids();
+    const makeInput = () => {
       let input = nextInput(predictor.predicted);
       if (input.fire || input.buttons) input = normalizeInput({ ...input, viewTick: interpolating ? this.#timeline.viewTick(now) : this.#timeline.tick });
       const fields = Object.entries({ ...input, data: input.data && btoa(String.fromCharCode(...input.data)) }).filter(([, value]) => value);
       send({ type: "input", sequence: ++this.#sequence, visit: this.#visit, ...Object.fromEntries(fields) });
       this.#shared.stats.inputs++;
       return { sequence: this.#sequence, input };
-    });
+    };
+    predictor.runTicks(now, this.#timeline.jitter, makeInput, (state) => this.#shared.loader.follow(state, this.#physics));
+  }
+
+  /** Has the files around the player fetched. */
+  followPlayer() {
+    if (this.predictor) this.#shared.loader.follow(this.predictor.predicted, this.#physics);
   }
 
   /**
@@ -167,12 +189,26 @@ export class Replica {
   /** @type {(state: State, input: Input) => State} */
   #step(state, input) {
     const { tickRate, geometry } = this.scene;
-    return snapState(this.#shared.step(state, input, tickRate, this.#physics ? geometry : geometry.withoutPhysics()));
+    return snapState(this.#shared.step(state, input, tickRate, this.#physics ? this.solids.addTo(geometry) : geometry.withoutPhysics()));
+  }
+
+  /** The server agrees so far, but it will run the pending inputs against the solids as they are now. */
+  #predictWithNewSolids() {
+    if (this.solids.changed) this.predictor?.predictAgain(this.#shared.now());
+    this.solids.changed = false;
+  }
+
+  /** @param {Manifest} manifest */
+  #adoptManifest(manifest) {
+    this.manifest = manifest;
+    this.solids.adopt(manifest);
+    for (const { entity, track } of this.#seen.values()) this.solids.follow(entity, track);
+    this.#shared.emit("manifest", manifest);
   }
 
   /** @param {Record<string, any>} message */
   #changeScene(message) {
-    this.scene = readScene(message);
+    this.scene = readScene(message, this.#shared.loader);
     this.#visit = message.visit;
     this.#timeline = new Timeline(this.scene);
     this.predictor = this.area = this.#lastSnapshot = undefined;
@@ -206,9 +242,10 @@ export class Replica {
     const track = this.#tracks.latest(slot) ?? (message.track && readTrack(Uint8Array.from(atob(message.track), (c) => c.charCodeAt(0))));
     const standIn = placements.claim(message);
     const entity = standIn ?? createEntity(entityId, entityType, ownerId, player, key);
-    const seen = { entity, slot, trail: track ? new Trail(track, this.#timeline) : undefined };
+    const seen = { entity, slot, track: track || undefined, trail: track ? new Trail(track, this.#timeline) : undefined };
     this.#seen.set(entityId, seen);
     this.#slots.set(slot, seen);
+    this.solids.follow({ id: entityId, type: entityType }, seen.track);
     if (standIn) return placements.confirm(standIn, entityId);
     entities.set(entityId, entity);
     emit("enter", entity);
@@ -220,6 +257,7 @@ export class Replica {
     this.#seen.delete(id);
     this.#slots.delete(slot);
     this.#tracks.forget(slot);
+    this.solids.remove(id);
     this.#shared.entities.delete(id);
     this.#shared.emit("leave", entity);
   }
@@ -244,11 +282,13 @@ export class Replica {
 
 /**
  * @param {Record<string, any>} message
+ * @param {Loader} loader It has the scene's geometry by the time that it passes the message on.
  * @returns {Scene}
  */
-function readScene({ scene, room, tickRate, sendRate, viewDistance, geometry }) {
+function readScene({ scene, room, tickRate, sendRate, viewDistance }, { scenery }) {
+  if (!scenery) throw new Error("the scene has no geometry");
   if (!(tickRate >= 1 && tickRate <= 1000 && sendRate >= 1)) throw new Error("the scene's rates are impossible");
-  return { scene, room, tickRate, sendRate, viewDistance, geometry: createGeometry(geometry) };
+  return { scene, room, tickRate, sendRate, viewDistance, ...scenery };
 }
 
 /**

@@ -8,10 +8,11 @@
 /** @typedef {Omit<State, "predicted">} Pose */
 /** @typedef {"connecting" | "connected" | "reconnecting" | "closed"} ConnectionState */
 /** @typedef {{id: string, name: string, host: string, min: Vector, max: Vector}} Area */
-/** @typedef {{scene: string, room: string, tickRate: number, sendRate: number, viewDistance: number, geometry: Geometry}} Scene */
+/** @typedef {{scene: string, room: string, tickRate: number, sendRate: number, viewDistance: number, geometry: Geometry, level?: Level}} Scene */
+/** @typedef {{base: Vector, size: Vector, yaw: number, open: boolean}} Solid `base` is the middle of its bottom face. */
 /** @typedef {{id: string, scene: string, kind: string, owner: string, players: number, maxPlayers: number}} Room */
 /** @typedef {{name: string, kind?: string, visibility?: string, ownerWrites?: boolean, durable?: boolean, batched?: boolean, priority?: string}} Field */
-/** @typedef {{types: {name: string, traits?: string[], records?: string[]}[], traits: Field[], records: Field[]}} Manifest */
+/** @typedef {{types: {name: string, traits?: string[], records?: string[], solid?: Vector}[], traits: Field[], records: Field[]}} Manifest */
 /** @typedef {{type: string, [field: string]: any}} Message A text frame. */
 
 /**
@@ -41,6 +42,48 @@
  */
 
 /**
+ * @typedef {object} Level
+ * @property {string} digest Changes whenever the level does.
+ * @property {number} ground The height of the flat ground, where there is no terrain.
+ * @property {number} triangles In the whole level.
+ * @property {{originX: number, originZ: number, spacing: number, columns: number, rows: number}} [terrain] A large terrain, which comes in patches.
+ * @property {ReadonlyMap<string, LoadedTile>} tiles Those that are loaded now, by key.
+ * @property {ReadonlyMap<string, LoadedPatch>} patches
+ */
+
+/**
+ * A square of 32 m, which starts at 32 times x and z.
+ * @typedef {object} LoadedTile
+ * @property {string} key
+ * @property {number} x
+ * @property {number} z
+ * @property {string} digest
+ * @property {() => Float32Array} triangles Nine numbers each, in metres. A triangle near the tile's edge is in its neighbour too.
+ */
+
+/**
+ * A square of a large terrain.
+ * @typedef {object} LoadedPatch
+ * @property {string} key
+ * @property {number} index
+ * @property {string} digest
+ * @property {number} originX
+ * @property {number} originZ
+ * @property {number} spacing
+ * @property {number} columns
+ * @property {number} rows
+ * @property {() => Float32Array} heights In metres. Rows run along x, in order of z.
+ */
+
+/**
+ * @typedef {object} Loading
+ * @property {boolean} ready False while the player stands still for want of files.
+ * @property {number} wanted Counts the tiles and patches within `levelDistance`.
+ * @property {number} loaded Counts those of them that have come.
+ * @property {AreameshError} [error] Set while a file fails to come. The client goes on trying.
+ */
+
+/**
  * @typedef {object} Stats
  * @property {number} rtt In ms, smoothed; 0 until it is measured.
  * @property {number} interpolationDelay How far behind arriving snapshots others are drawn, in ms.
@@ -57,6 +100,11 @@
  * @typedef {object} Events
  * @property {{state: ConnectionState, error?: AreameshError}} state
  * @property {Scene} scene
+ * @property {Loading} loading
+ * @property {LoadedTile} tile
+ * @property {LoadedTile} tileDrop
+ * @property {LoadedPatch} patch
+ * @property {LoadedPatch} patchDrop
  * @property {Area[]} areas
  * @property {Area} area
  * @property {Manifest} manifest
@@ -95,6 +143,7 @@
  * @property {boolean} [interpolation]
  * @property {number} [addedDelay] Extra round trip, in ms.
  * @property {boolean} [loadsScenes] If set, call `sceneLoaded` after each `scene` event.
+ * @property {number} [levelDistance] How far around the player a level is loaded, from 48 to 512 m. By default, the view distance.
  * @property {number} [requestTimeout] In ms.
  * @property {{tries?: number, base?: number, silence?: number}} [reconnect]
  * @property {() => number} [now] A monotonic clock, in ms.
