@@ -42,6 +42,8 @@ type WorldStatus struct {
 	AreasActive uint32 `protobuf:"varint,12,opt,name=areas_active,json=areasActive,proto3" json:"areas_active,omitempty"`
 	// The mean load of the online areas.
 	AverageLoad float64 `protobuf:"fixed64,13,opt,name=average_load,json=averageLoad,proto3" json:"average_load,omitempty"`
+	// The room in which new players start.
+	StartRoom string `protobuf:"bytes,14,opt,name=start_room,json=startRoom,proto3" json:"start_room,omitempty"`
 	// The quarantines that are in force; see quarantine.proto.
 	Quarantines uint32 `protobuf:"varint,20,opt,name=quarantines,proto3" json:"quarantines,omitempty"`
 	// One of sound, low, scarce, silent, full, given_up and alarm. Unless it is sound, the reason says more.
@@ -173,6 +175,13 @@ func (x *WorldStatus) GetAverageLoad() float64 {
 		return x.AverageLoad
 	}
 	return 0
+}
+
+func (x *WorldStatus) GetStartRoom() string {
+	if x != nil {
+		return x.StartRoom
+	}
+	return ""
 }
 
 func (x *WorldStatus) GetQuarantines() uint32 {
@@ -2130,7 +2139,7 @@ var File_schemas_console_proto protoreflect.FileDescriptor
 
 const file_schemas_console_proto_rawDesc = "" +
 	"\n" +
-	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xf9\x05\n" +
+	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\x98\x06\n" +
 	"\vWorldStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x0euptime_seconds\x18\x02 \x01(\x01R\ruptimeSeconds\x12\x18\n" +
@@ -2146,7 +2155,9 @@ const file_schemas_console_proto_rawDesc = "" +
 	" \x03(\v2&.areamesh.v1.WorldStatus.CountersEntryR\bcounters\x12!\n" +
 	"\fpeak_players\x18\v \x01(\rR\vpeakPlayers\x12!\n" +
 	"\fareas_active\x18\f \x01(\rR\vareasActive\x12!\n" +
-	"\faverage_load\x18\r \x01(\x01R\vaverageLoad\x12 \n" +
+	"\faverage_load\x18\r \x01(\x01R\vaverageLoad\x12\x1d\n" +
+	"\n" +
+	"start_room\x18\x0e \x01(\tR\tstartRoom\x12 \n" +
 	"\vquarantines\x18\x14 \x01(\rR\vquarantines\x12\x18\n" +
 	"\astorage\x18\x1e \x01(\tR\astorage\x12%\n" +
 	"\x0estorage_reason\x18\x1f \x01(\tR\rstorageReason\x12\x16\n" +

@@ -23,7 +23,7 @@ const pageSize = 500
 func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldStatus, error) {
 	w, now := s.world(), s.node.Clock.Now()
 	status := &schemas.WorldStatus{
-		Name: w.Name, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.CountRooms()),
+		Name: w.Name, StartRoom: w.Start, MaxPlayers: uint32(w.MaxPlayers), Rooms: uint32(s.CountRooms()),
 		Services: map[string]uint32{}, Counters: map[string]uint64{}, PeakPlayers: s.readPeak(ctx),
 		Quarantines: uint32(s.QuarantinesInForce()),
 	}

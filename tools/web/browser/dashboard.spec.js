@@ -39,7 +39,8 @@ const positionOf = async (page) => Number(await page.locator("#seek").inputValue
 
 test("shows areas with their hosts, moving bots and tick times", async ({ world, watch }) => {
   const page = await watch();
-  for (const { name, host } of JSON.parse(await world.run("world", "areas", "--json"))) {
+  const areas = JSON.parse(await world.run("world", "areas", "--json"));
+  for (const { name, host } of areas.filter(({ room }) => room === "overworld")) {
     expect(await drawnText(page)).toEqual(expect.arrayContaining([name, host]));
     await expect(page.locator("#hosts")).toContainText(host);
     await expect(page.locator("#plots")).toContainText(name);

@@ -54,7 +54,9 @@ function watch(room) {
 function show(world) {
   const { room, playback, troubles = [] } = world;
   const rooms = playback ? [playback.room] : (world.rooms ?? []).map(({ id }) => id);
-  if (rooms.length > 0 && (!room || (playback && room !== playback.room))) return watch(rooms[0]);
+  // The status says where players start. Without it, any room is better than none.
+  const first = playback?.room ?? world.status?.start_room ?? (world.status || troubles.length > 0 ? rooms[0] : undefined);
+  if (first && (!room || (playback && room !== first))) return watch(first);
   const gone = room && rooms.length > 0 && !rooms.includes(room) && !world.areas;
   setText("world", world.world || "areamesh");
   setText("mode", playback ? "Recording" : "Live");

@@ -12,7 +12,7 @@
 /** @typedef {{number: number, at: number, kind: string, text: string, routine: boolean, areas?: string[], entities?: string[]}} WorldEvent */
 /**
  * @typedef {{uptime_seconds?: number, players?: number, max_players?: number, areas?: number, areas_online?: number,
- *   entities?: number, average_load?: number, counters?: Record<string, number>}} Status
+ *   entities?: number, average_load?: number, start_room?: string, counters?: Record<string, number>}} Status
  */
 /** @typedef {{room: string, position: number, length: number, speed: number, paused: boolean, seeking: boolean, jumps: number}} Playback */
 /** @typedef {[seconds: number, mean: number, peak: number]} TickSample */
