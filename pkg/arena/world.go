@@ -1,9 +1,30 @@
 package arena
 
-import _ "embed"
+import (
+	"embed"
+	"io/fs"
+	"regexp"
+)
 
-//go:embed world.yaml
-var worldFile string
+//go:generate go run ../../tools/internal/manor manor.obj
 
-// World returns the built-in world file, as YAML.
-func World() []byte { return []byte(worldFile) }
+// WorldFile is the name of the world file among [Files].
+const WorldFile = "world.yaml"
+
+// ManorScene is the built-in world's scene that has a level.
+const ManorScene = "manor"
+
+//go:embed world.yaml manor.obj
+var files embed.FS
+
+// Files returns the built-in world: its world file, and the level of its manor.
+func Files() fs.FS { return files }
+
+var manorLines = regexp.MustCompile(`(?ms)^ *# manor: begin.*?# manor: end\r?\n`)
+
+// World returns the built-in world as one YAML file that needs no other. So it lacks the manor, which [Files] has.
+func World() []byte {
+	// The file is embedded, so reading it cannot fail.
+	text, _ := files.ReadFile(WorldFile)
+	return manorLines.ReplaceAll(text, nil)
+}

@@ -6,4 +6,4 @@ import (
 	"github.com/areamesh/areamesh/tools/cli"
 )
 
-func main() { cli.Main(arena.New(), arena.World()) }
+func main() { cli.MainFS(arena.New(), arena.Files(), arena.WorldFile) }

@@ -91,7 +91,8 @@ func TestSchemaAndLoaderAgreeOnSamples(t *testing.T) {
 	for _, text := range []string{
 		example,
 		furnished,
-		readFile(t, "../../../pkg/arena/world.yaml"),
+		// The level has tests of its own, and a text alone cannot name one.
+		strings.Replace(readFile(t, "../../../pkg/arena/world.yaml"), "level: manor.obj", "", 1),
 		strings.Replace(sample, "ai: no", "ai: false", 1),
 		`{"$schema": "world.schema.json", "version": 1, "name": "0", "scenes": {"s": {}}}`,
 		scene("tick_rate: 240.0", "send_rate: 240", "view_distance: 1000", "max_players: 0", "areas: {}", "spawn_points: []"),

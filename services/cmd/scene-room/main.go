@@ -7,4 +7,4 @@ import (
 	"github.com/areamesh/areamesh/services/sceneroom"
 )
 
-func main() { sceneroom.Main(arena.World()) }
+func main() { sceneroom.MainFS(arena.Files(), arena.WorldFile) }

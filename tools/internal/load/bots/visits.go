@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -20,11 +21,12 @@ type portal struct {
 }
 
 // anyPortal picks a way back, or a way on. Bots know scenes only from portals, so they suit any world.
+// They keep out of the built-in manor: it is a normal room with walls, and they neither leave one nor walk round the other.
 func (a *actor) anyPortal(back bool) (portal, bool) {
 	var found []portal
 	for _, e := range a.client().Entities() {
 		p := portal{at: e.Motion.Position}
-		if e.Type == "portal" && json.Unmarshal(e.Traits["portal_to"], &p.to) == nil && (p.to == worldfile.Back) == back {
+		if e.Type == "portal" && json.Unmarshal(e.Traits["portal_to"], &p.to) == nil && (p.to == worldfile.Back) == back && p.to != arena.ManorScene {
 			found = append(found, p)
 		}
 	}

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"bytes"
+	"io/fs"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -12,5 +13,7 @@ import (
 // IsStockGame reports whether a game has the stock one's hooks and world, and no others. Only then is it known where all wood comes from.
 func IsStockGame(g *game.Game, world []byte) bool {
 	sameHook := func(a, b entity.Function) bool { return a.HookName == b.HookName }
-	return bytes.Equal(world, arena.World()) && slices.EqualFunc(entity.RulesOf(g).Functions, entity.RulesOf(arena.New()).Functions, sameHook)
+	withManor, _ := fs.ReadFile(arena.Files(), arena.WorldFile)
+	stockWorld := bytes.Equal(world, withManor) || bytes.Equal(world, arena.World())
+	return stockWorld && slices.EqualFunc(entity.RulesOf(g).Functions, entity.RulesOf(arena.New()).Functions, sameHook)
 }
