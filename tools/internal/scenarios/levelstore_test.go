@@ -19,6 +19,7 @@ import (
 	"github.com/areamesh/areamesh/internal/sim/host"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 	"github.com/areamesh/areamesh/tools/internal/e2e/fixture"
@@ -118,6 +119,26 @@ func TestAChangedLevelGoesLiveAndOnlyWhatChangedIsSent(t *testing.T) {
 	if held := w.sim.HostOf("deck").Instance.(*host.Host).Levels(); held != 1 {
 		t.Errorf("the host holds %d levels", held)
 	}
+}
+
+func TestAPlayerPlaysOnWhenTheLevelChangesAndWhenTheHostDies(t *testing.T) {
+	t.Parallel()
+	w := start(t, setup{Game: fixture.PostGame(), File: fixture.DeckFile, Folder: fixture.DeckFolder(4)})
+	ada := w.Join("Ada")
+	walkOnDeck := func(x, height float64) {
+		t.Helper()
+		fixture.AwaitDeckAt(&w.Operator, height)
+		ada.WalkTo(motion.Vec{X: x, Z: 8})
+		if self := ada.Self(); self.Motion.Position.Y != height || self.Confirmed.Position.Y != height {
+			t.Errorf("on a deck at a height of %v, Ada predicts %v and is at %v", height, self.Motion.Position, self.Confirmed.Position)
+		}
+	}
+	walkOnDeck(12, 4)
+	lower, _ := fixture.Deck(3)
+	driver.Check(t, w.applyWorld(lower))
+	walkOnDeck(20, 3)
+	w.sim.HostOf("deck").Kill()
+	walkOnDeck(10, 3)
 }
 
 func TestAReplacedLevelIsServedForAWhileAndThenRemoved(t *testing.T) {
