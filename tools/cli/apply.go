@@ -26,7 +26,7 @@ func worldApplyCommand() *cobra.Command {
 }
 
 func worldApply(ctx context.Context, client console.Client, path string, dryRun, force bool) (findings, error) {
-	file, err := worldfile.Load(path)
+	file, err := interruptible(ctx, func() (*worldfile.World, error) { return worldfile.Load(path) })
 	if err != nil {
 		return findings{}, err
 	}

@@ -92,7 +92,7 @@ func build(files *sources, in Input) (*Level, error) {
 		return nil, err
 	}
 	if err := b.addNavigation(geo.Geometry(in.Geometry)); err != nil {
-		return nil, err
+		return nil, blameOnly(in.Parts, err)
 	}
 	b.Digest = b.Files.Add(encodeIndex(b.index))
 	for _, data := range b.Files {

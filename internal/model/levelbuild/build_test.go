@@ -95,7 +95,7 @@ func TestLimitsNameTheFile(t *testing.T) {
 	folder := leveltest.Folder(map[string][]byte{
 		"small.obj": leveltest.Floor(0, 0, 1, 1, 0).OBJ(), "hills.glb": leveltest.Rolling(20_000, 1).GLB(),
 		"sky.obj": leveltest.Floor(-9e5, -9e5, 9e5, 9e5, 9).OBJ(), "plain.obj": leveltest.Floor(-9e3, -9e3, 9e3, 9e3, 0).OBJ(),
-		"far.obj": leveltest.Floor(0, 0, 1, 2e6, 0).OBJ(), "folder.obj/a": nil, "large.glb": nil,
+		"far.obj": leveltest.Floor(0, 0, 1, 2e6, 0).OBJ(), "deck.obj": leveltest.Floor(0, 0, 200, 200, 0).OBJ(), "folder.obj/a": nil, "large.glb": nil,
 	})
 	if err := os.CopyFS(dir, folder); err != nil {
 		t.Fatal(err)
@@ -103,7 +103,12 @@ func TestLimitsNameTheFile(t *testing.T) {
 	if err := os.Truncate(filepath.Join(dir, "large.glb"), MaxSourceBytes); err != nil {
 		t.Fatal(err)
 	}
+	stack := input(slices.Repeat([]string{"deck.obj"}, 240)...)
+	for i := range stack.Parts {
+		stack.Parts[i].At.Y = float64(2 * i)
+	}
 	for want, in := range map[string]Input{
+		`"deck.obj": too many surfaces lie above one another`:           stack,
 		`"hills.glb": with it, the scene's level has 2020000 triangles`: input(slices.Repeat([]string{"hills.glb"}, 9999)...),
 		`"sky.obj": the triangles are too large`:                        input("small.obj", "sky.obj"),
 		`"plain.obj": the triangles cover more than 65536 tiles`:        input("small.obj", "plain.obj"),

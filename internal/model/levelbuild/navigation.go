@@ -19,6 +19,9 @@ func (b *builder) addNavigation(rest *motion.Geometry) error {
 	if err != nil {
 		return err
 	}
+	if err := checkEffort(surface, plan.Tiles); err != nil {
+		return err
+	}
 	files, area, err := navmesh.Bake(rest.WithLevel(surface), plan)
 	if err != nil {
 		return err

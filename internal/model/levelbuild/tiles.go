@@ -55,7 +55,7 @@ func (b *builder) addTiles(parts []Part, meshes map[string][]motion.Triangle) er
 			transform := part.transform()
 			for _, local := range meshes[part.File] {
 				t := transform.Triangle(local)
-				box := join(motion.Spanning(t[0], t[1]), motion.Spanning(t[1], t[2]))
+				box := boxOf(t)
 				b.count(box)
 				if !touches(box, near) || meshfile.IsDegenerate(t) {
 					continue
@@ -73,7 +73,7 @@ func (b *builder) addTiles(parts []Part, meshes map[string][]motion.Triangle) er
 		return &FileError{stoppedIn, parts[stoppedIn].File, err}
 	}
 	if err != nil {
-		return blameOnly(parts, meshes, fmt.Errorf("%w; simplify the meshes there, or put nocol in the names of decoration", err))
+		return blameOnly(parts, fmt.Errorf("%w; simplify the meshes there, or put nocol in the names of decoration", err))
 	}
 	first, last := motion.TileAt(near.Min), motion.TileAt(near.Max)
 	inOrder := func(a, b motion.TileID) int { return cmp.Or(cmp.Compare(a.Z, b.Z), cmp.Compare(a.X, b.X)) }
@@ -88,8 +88,8 @@ func (b *builder) addTiles(parts []Part, meshes map[string][]motion.Triangle) er
 }
 
 // blameOnly names the level's file in a mistake of the whole level, if there is only one.
-func blameOnly(parts []Part, meshes map[string][]motion.Triangle, err error) error {
-	if len(meshes) == 1 {
+func blameOnly(parts []Part, err error) error {
+	if len(parts) > 0 && !slices.ContainsFunc(parts, func(p Part) bool { return p.File != parts[0].File }) {
 		return &FileError{0, parts[0].File, err}
 	}
 	return err
@@ -105,6 +105,10 @@ func (b *builder) count(box motion.Box) {
 	if !touches(box, b.bounds) {
 		b.Outside++
 	}
+}
+
+func boxOf(t motion.Triangle) motion.Box {
+	return join(motion.Spanning(t[0], t[1]), motion.Spanning(t[1], t[2]))
 }
 
 func join(a, b motion.Box) motion.Box {
