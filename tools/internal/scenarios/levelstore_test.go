@@ -128,7 +128,7 @@ func TestAPlayerPlaysOnWhenTheLevelChangesAndWhenTheHostDies(t *testing.T) {
 	walkOnDeck := func(x, height float64) {
 		t.Helper()
 		fixture.AwaitDeckAt(&w.Operator, height)
-		ada.WalkTo(motion.Vec{X: x, Z: 8})
+		ada.WalkTo(motion.Vec{X: x, Y: height, Z: 8})
 		if self := ada.Self(); self.Motion.Position.Y != height || self.Confirmed.Position.Y != height {
 			t.Errorf("on a deck at a height of %v, Ada predicts %v and is at %v", height, self.Motion.Position, self.Confirmed.Position)
 		}
