@@ -33,6 +33,8 @@ type body struct {
 
 	// amongShapes is set if the geometry has blocks or triangles. Only then are the other fields kept up.
 	amongShapes bool
+	// neverSlides spares the work of finding a way round what stops the body.
+	neverSlides bool
 	// stuck is set if the body is inside triangles with no way out.
 	stuck bool
 	// ground and slope are the floor and the slope of the column that the body is in.

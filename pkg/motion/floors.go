@@ -46,6 +46,7 @@ func (g *Geometry) Stride(from, way Vec) (to Vec, ok bool) {
 	}
 	b := g.newBody()
 	b.at = from
+	b.neverSlides = true
 	strides := math.Ceil(max(math.Abs(way.X), math.Abs(way.Z)) / maxStride)
 	for i := 1.0; i <= strides; i++ {
 		last, next := b.at, from.Add(way.Scale(i/strides).Snap())

@@ -33,6 +33,9 @@ func (b *body) tryAmongShapes(to Vec, floor float64, near []*obstacle) (outcome,
 		return refused, Vec{}
 	}
 	if c.ceiling < to.Y+b.height {
+		if b.neverSlides {
+			return refused, Vec{}
+		}
 		push := b.pushOut(to, reach, to.Y+b.height)
 		if to.Y > feet && push.Length() > way.Length()+2*wallGap {
 			// The ceiling was there before the move. What is in the way is the step that leads up to it.

@@ -80,10 +80,29 @@ func (g *Geometry) Walkable(cell Box) bool {
 func (g *Geometry) slipsIn(cell Box) bool {
 	b, size := g.newBody(), cell.Max.Sub(cell.Min)
 	for i := range 25 {
-		p := cell.Min.Add(Vec{X: size.X * float64(i%5) / 4, Z: size.Z * float64(i/5) / 4})
+		p := cell.Min.Add(Vec{X: float64(i % 5), Z: float64(i / 5)}.Scale(size.X / 4))
 		c := b.column(p, cell.Max.Y+Unit, cell.Max.Y)
 		p.Y = c.floor
 		if !b.hasFooting(p, c.slope) {
+			return true
+		}
+	}
+	return false
+}
+
+// startsToSlip reports whether a stride from gentle ground passes over steep terrain, where a body with
+// other strides could end a tick and slip. The heightmap may be nil.
+func (m *heightmap) startsToSlip(from, to Vec) bool {
+	if !m.isSteepUnder(Spanning(from, to).Grow(cornerClearance)) {
+		return false
+	}
+	if _, slope := m.at(from); tooSteep(slope) {
+		return false
+	}
+	const samples = 32
+	for i := 1.0; i <= samples; i++ {
+		p := from.Add(to.Sub(from).Scale(i / samples))
+		if height, slope := m.at(p); tooSteep(slope) && height >= p.Y-StepHeight {
 			return true
 		}
 	}

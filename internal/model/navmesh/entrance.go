@@ -164,9 +164,10 @@ func (s *search) tryEntrance(e *entrance, end motion.Vec, direction ways) bool {
 	if how == dropped {
 		e.drops = true
 		e.landing = at
-		return s.walks(at, e.at)
+		fast, _ := s.walk(end, flat(at), longStride)
+		return fast == at && s.walks(at, e.at)
 	}
-	return how == arrived && at == e.at && s.walksBy(end, e.at, longStride)
+	return how == arrived && at == e.at && s.walksBy(end, e.at, longStride) && s.passesSolids(end, e.at)
 }
 
 // strayEntrances walks away from a place in all directions, as from the top of a solid, until it is on the mesh.
@@ -206,33 +207,4 @@ func (s *search) approach(waypoints []motion.Vec, to motion.Vec) []motion.Vec {
 		return waypoints
 	}
 	return append(waypoints, end)
-}
-
-// canWalk tries a whole path with the real step.
-func (s *search) canWalk(waypoints []motion.Vec) bool {
-	at := s.from
-	for _, next := range waypoints {
-		// Long lines are tried only where they pass solids.
-		if at.Distance(next) > strayRange && !s.nearSolid(at, next) {
-			at = next
-			continue
-		}
-		if at.Distance(next)*strideWork/longStride > float64(s.limit-s.work) {
-			return false
-		}
-		end, how := s.walk(at, flat(next), longStride)
-		if how == stopped || end != next {
-			return false
-		}
-		at = next
-	}
-	return true
-}
-
-func (s *search) nearSolid(from, to motion.Vec) bool {
-	s.work += lookWork
-	for range s.solids.Under(spanning(flat(from), flat(to)).grow(2 * motion.CharacterRadius).column()) {
-		return true
-	}
-	return false
 }

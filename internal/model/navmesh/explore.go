@@ -36,6 +36,8 @@ type exploration struct {
 	// metHulls lists the hulls that were in the way from the node that is being expanded.
 	metHulls []int
 	turns    []motion.Vec
+	// inFringe says, of the turns beside polygons that were looked at, whether a body can be there.
+	inFringe map[spot]bool
 
 	// nearest is the nearest to the aim that the search has come, by way of a node.
 	nearest         node
@@ -60,6 +62,8 @@ type node struct {
 	// slot is the edge under which onEdge has it.
 	slot   int32
 	closed bool
+	// tried is set if the real step made the walk to it, and outside if it lies beside its polygon.
+	tried, outside bool
 }
 
 // explore returns the last node of a path from one of the starts to one of the targets, or none.
@@ -74,6 +78,7 @@ func (s *search) explore(starts, targets []entrance, aim motion.Vec, direction w
 	s.nearestDistance = math.Inf(1)
 	clear(s.elsewhere)
 	clear(s.hulls)
+	clear(s.inFringe)
 	for i, start := range starts {
 		n := s.newNode(none, flat(start.at), start.polygon)
 		n.walked = start.cost
@@ -137,6 +142,10 @@ func (s *search) expand(from int32) {
 	at, here := s.nodes[from].at, s.nodes[from].polygon
 	p := &s.mesh.polygons[here]
 	hulls := s.hullsOf(here)
+	if s.nodes[from].outside {
+		s.squeezeOn(from, hulls)
+		return
+	}
 	s.metHulls = s.metHulls[:0]
 	s.work += 2 + int(p.lastEdge-p.firstEdge)/2
 	s.noteNearest(from, hulls)
@@ -170,11 +179,16 @@ func (s *search) expand(from int32) {
 		}
 	}
 	// The way to one hull's corner may meet another, which then joins the list.
-	for i := 0; i < len(s.metHulls) && p.kind != leg; i++ {
+	for i := 0; i < len(s.metHulls) && p.kind != leg && s.work < s.limit; i++ {
 		s.turns = hulls[s.metHulls[i]].block.Turns(s.turns[:0])
 		for _, place := range s.turns {
-			if turn := flat(place); p.contains(turn) && turn != at && s.sees(hulls, at, turn) {
+			turn := flat(place)
+			switch {
+			case turn == at || !p.grow(fringeWidth).contains(turn) || !s.sees(hulls, at, turn):
+			case p.contains(turn):
 				s.putAt(spot{here, turn}, s.newNode(from, turn, here))
+			default:
+				s.squeezeOut(from, turn)
 			}
 		}
 	}
@@ -184,7 +198,12 @@ func (s *search) expand(from int32) {
 func (s *search) crossAmongSolids(from int32, e *edge, hulls []hull) {
 	at := s.nodes[from].at
 	own := s.hullsOf(s.nodes[from].polygon)
-	for _, part := range s.freeParts(hulls, e.rect) {
+	parts := s.freeParts(hulls, e.rect)
+	if len(parts) == 0 {
+		// What covers the whole edge is in the way too, and may leave a gap beside it.
+		s.sees(own, at, e.centre())
+	}
+	for _, part := range parts {
 		for _, to := range [...]point{crossing(part, at, flat(s.aim)), part.min, part.max} {
 			if s.sees(own, at, to) {
 				s.putAt(spot{e.to, part.centre()}, s.newNode(from, to, e.to))

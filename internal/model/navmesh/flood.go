@@ -10,6 +10,9 @@ const (
 	// floodSpacing is the distance between the places that the flood visits. It is less than the
 	// room that a body has to spare in a doorway of 1 m.
 	floodSpacing = 1.0 / 8
+	// fineSpacing is that in and around a narrower gap, as in a turned wall. The flood goes maxFineSteps from such a gap.
+	fineSpacing  = 1.0 / 32
+	maxFineSteps = 12
 	// maxFloodDistance bounds how far the flood goes from the mesh, and maxFloodPlaces what it visits from one tile.
 	maxFloodDistance = 100
 	maxFloodPlaces   = 400_000
@@ -27,8 +30,8 @@ type flood struct {
 	queue   queue
 	meets   []meet
 	near    []int32
-	// isNeedless reports that the mesh has a good way from a place's source to a point of a polygon, which is that far from the place.
-	isNeedless func(from *place, polygon int32, at point, beyond float64) bool
+	// isNeedless reports that the mesh has a good way from a place's source to a point of a polygon.
+	isNeedless func(from *place, polygon int32, at point) bool
 }
 
 // place is somewhere that the flood has been.
@@ -37,6 +40,8 @@ type place struct {
 	distance float64
 	// source is the place on the mesh that the flood came from, in polygon, and previous the place before this one.
 	source, previous, polygon int32
+	// fineSteps is how many steps of fineSpacing the flood may still take from here.
+	fineSteps int8
 }
 
 // meet is a stride from a place into a rectangle, or to where the flood came from elsewhere or may yet come.
@@ -104,39 +109,98 @@ func (f *flood) visit(p place) {
 	f.queue.push(index, p.distance)
 }
 
-// spread tries a stride from a place to each of its neighbours.
+// spread tries a stride from a place to each of its four neighbours. A diagonal one could cut a corner.
 func (f *flood) spread(index int32) {
 	from := f.places[index]
 	if from.distance > maxFloodDistance || !f.tile.grow(cellSize).contains(flat(from.at)) && f.isAnotherTiles(&from) {
 		return
 	}
-	own := &f.mesh.polygons[from.polygon]
 	f.near = f.mesh.tree.touching(around(flat(from.at), floodSpacing), f.near[:0])
-	for _, way := range compass {
-		next := flat(from.at).plus(way.times(floodSpacing))
-		if own.contains(next) && math.Abs(own.height(next)-from.at.Y) < floorGap {
-			continue
+	fineSteps := from.fineSteps
+	if onLattice := flat(from.at).times(1 / floodSpacing); onLattice == (point{math.Floor(onLattice.x), math.Floor(onLattice.z)}) {
+		var corner point
+		for _, way := range compass[:4] {
+			if f.step(index, way.times(floodSpacing), 0) != stopped {
+				continue
+			}
+			corner = corner.plus(way)
+			if f.hasSlit(from.at, way) {
+				fineSteps = maxFineSteps
+			}
 		}
-		// On a level floor this spares most strides. A link is tried as a whole before it is kept.
-		if other, known := f.visited[next.at(from.at.Y)]; known {
-			f.meetPlace(index, other)
-			continue
-		}
-		to, how := f.stride(from.at, next)
-		if how == stopped {
-			continue
-		}
-		polygon := f.holder(to)
-		other, known := f.visited[to]
-		switch {
-		case how == dropped || polygon != none:
-			f.meets = append(f.meets, meet{index, to, polygon, how == dropped})
-		case known:
-			f.meetPlace(index, other)
-		default:
-			f.visit(place{to, from.distance + next.distance(flat(from.at)), from.source, index, from.polygon})
+		if corner.x != 0 && corner.z != 0 && f.hasDiagonalSlit(from.at, corner) {
+			fineSteps = maxFineSteps
 		}
 	}
+	if fineSteps == 0 {
+		return
+	}
+	if f.isTight(from.at) {
+		fineSteps = maxFineSteps
+	}
+	for _, way := range compass[:4] {
+		f.step(index, way.times(fineSpacing), fineSteps-1)
+	}
+}
+
+// step goes from a place to a neighbour.
+func (f *flood) step(index int32, way point, fineSteps int8) outcome {
+	from := &f.places[index]
+	next := flat(from.at).plus(way)
+	if f.mesh.polygons[from.polygon].holds(next.at(from.at.Y)) {
+		return arrived
+	}
+	// On a level floor this spares most strides. A link is tried as a whole before it is kept.
+	if other, known := f.visited[next.at(from.at.Y)]; known {
+		f.meetPlace(index, other)
+		return arrived
+	}
+	to, how := f.stride(from.at, next)
+	if how == stopped {
+		return how
+	}
+	polygon := f.holder(to)
+	other, known := f.visited[to]
+	switch {
+	case how == dropped || polygon != none:
+		f.meets = append(f.meets, meet{index, to, polygon, how == dropped})
+	case known:
+		f.meetPlace(index, other)
+	default:
+		f.visit(place{to, from.distance + way.length(), from.source, index, from.polygon, fineSteps})
+	}
+	return how
+}
+
+// hasSlit reports that what stopped a stride has a gap nearby that the flood's spacing could miss.
+func (f *flood) hasSlit(from motion.Vec, way point) bool {
+	ahead := flat(from).plus(way.times(longStride))
+	for aside := fineSpacing; aside < floodSpacing; aside += fineSpacing {
+		if at, how := f.stride(from, ahead.plus(point{way.z, way.x}.times(aside))); how == arrived && f.isTight(at) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasDiagonalSlit reports that there is room behind a corner in which a body is stopped along both axes.
+func (f *flood) hasDiagonalSlit(from motion.Vec, corner point) bool {
+	ahead := flat(from).plus(corner.times(1.5 * floodSpacing))
+	for aside := -2 * fineSpacing; aside <= 2*fineSpacing; aside += fineSpacing {
+		if _, how := f.stride(from, ahead.plus(point{corner.x, -corner.z}.times(aside))); how == arrived {
+			return true
+		}
+	}
+	return false
+}
+
+// isTight reports that a body is stopped on two opposite sides.
+func (f *flood) isTight(at motion.Vec) bool {
+	stops := func(way point) bool {
+		_, how := f.stride(at, flat(at).plus(way.times(floodSpacing)))
+		return how == stopped
+	}
+	return stops(compass[0]) && stops(compass[1]) || stops(compass[2]) && stops(compass[3])
 }
 
 func (f *flood) meetPlace(from, to int32) {
@@ -162,7 +226,7 @@ func (f *flood) isAnotherTiles(from *place) bool {
 	for _, index := range f.near {
 		p := &f.mesh.polygons[index]
 		at := p.clamp(flat(from.at))
-		if p.holds(at.at(from.at.Y)) && f.isNeedless(from, index, at, 0) {
+		if p.holds(at.at(from.at.Y)) && f.isNeedless(from, index, at) {
 			return true
 		}
 	}

@@ -14,8 +14,8 @@ const (
 	dropSaving = 10.0
 	// nookDepth is how far from the mesh a place must be to get a link of its own.
 	nookDepth = 1.0
-	// maxLegPlaces bounds a leg, so that an end of it is within entranceRange of any place on it.
-	maxLegPlaces = 12
+	// maxLeg bounds the way that a leg stands for, so that both its ends are within entranceRange of any place on it.
+	maxLeg = 1.75
 	// legSlack is how far the floor under a leg is taken to be from the heights of its ends.
 	legSlack      = 1.0 / 16
 	maxLinkPoints = 4096
@@ -53,8 +53,8 @@ type shortcut struct {
 func newLinker(m *Mesh, g *motion.Geometry) *linker {
 	l := &linker{shortcuts: map[int32][]shortcut{}, needless: map[detour]bool{}, seen: map[spot]bool{}}
 	l.flood = flood{walker: walker{g: g}, mesh: m, visited: map[motion.Vec]int32{}}
-	l.isNeedless = func(from *place, polygon int32, at point, beyond float64) bool {
-		return l.hasWay(from, spot{polygon, at}, from.distance+beyond, walkSaving)
+	l.isNeedless = func(from *place, polygon int32, at point) bool {
+		return l.hasWay(from, spot{polygon, at}, from.distance, walkSaving)
 	}
 	return l
 }
@@ -167,89 +167,6 @@ func (l *linker) hasWay(from *place, to spot, length, saving float64) bool {
 	return false
 }
 
-// walkLink makes a link along a way, in both directions if it can. The link has no points if the way cannot be walked.
-func (l *linker) walkLink(way []motion.Vec) link {
-	if points := l.pull(way, true); points != nil {
-		return link{points, true}
-	}
-	return link{points: l.pull(way, false)}
-}
-
-// dropLink makes a link of a way to a ledge, and one from where a body lands.
-func (l *linker) dropLink(before, after []motion.Vec) link {
-	// A slow body falls sooner, and must end up in the same place.
-	at, landing := before[len(before)-1], after[0]
-	for how := dropped; flat(at) != flat(landing); {
-		if at, how = l.walk(at, flat(landing), sway); how == stopped {
-			return link{}
-		}
-	}
-	if at != landing {
-		return link{}
-	}
-	before, after = l.pull(before, false), l.pull(after, false)
-	if before == nil || after == nil {
-		return link{}
-	}
-	return link{points: slices.Concat(before, after)}
-}
-
-// pull returns those places of a way between which sure straight walks lead, or nil.
-func (l *linker) pull(way []motion.Vec, twoWay bool) []motion.Vec {
-	points := []motion.Vec{way[0]}
-	for from := 0; from < len(way)-1; {
-		to := min(from+maxLegPlaces, len(way)-1)
-		for to > from && (!l.isSure(way[from], way[to]) || twoWay && !l.isSure(way[to], way[from])) {
-			to--
-		}
-		if to == from || len(points) == maxLinkPoints/2 {
-			return nil
-		}
-		points = append(points, way[to])
-		from = to
-	}
-	return points
-}
-
-// isSure reports whether a straight walk arrives at any speed: with any strides, and with no ledge just beside it.
-func (l *linker) isSure(from, to motion.Vec) bool {
-	if flat(from) == flat(to) || !l.walks(from, to) {
-		return false
-	}
-	way := flat(to).minus(flat(from))
-	if way.x == 0 || way.z == 0 {
-		// A walk along an axis is exactly straight, but its longest stride may start anywhere.
-		return l.hasEvenRise(from, to)
-	}
-	side := point{-way.z, way.x}.times(sway / way.length()).snap()
-	for _, aside := range [...]point{side, side.times(-1)} {
-		start, how := l.stride(from, flat(from).plus(aside))
-		if how == arrived {
-			_, how = l.walk(start, flat(to).plus(aside), shortStride)
-		}
-		if how == dropped {
-			return false
-		}
-	}
-	return l.hasEvenRise(from, to)
-}
-
-// hasEvenRise reports that no long stride on a straight walk rises or sinks by more than a step.
-func (l *linker) hasEvenRise(from, to motion.Vec) bool {
-	if math.Abs(from.Y-to.Y) <= motion.StepHeight {
-		return true
-	}
-	way := flat(to).minus(flat(from))
-	step := way.times(shortStride / max(math.Abs(way.x), math.Abs(way.z)))
-	for offset := 1.0; offset < longStride/shortStride; offset++ {
-		start, how := l.walk(from, flat(from).plus(step.times(offset)).snap(), shortStride)
-		if step.times(offset).length() < way.length() && (how != arrived || !l.walksBy(start, to, longStride)) {
-			return false
-		}
-	}
-	return true
-}
-
 // addNooks adds links into the places that are far from any rectangle and from any other link.
 func (l *linker) addNooks() {
 	var deep []int32
@@ -269,7 +186,7 @@ func (l *linker) addNooks() {
 	}
 	serve := func(points []motion.Vec) {
 		for i, to := range points[1:] {
-			for share := 0.0; share <= 1; share += 1.0 / maxLegPlaces {
+			for share := 0.0; share <= 1; share += floodSpacing {
 				served[cube(points[i].Add(to.Sub(points[i]).Scale(share)))] = true
 			}
 		}

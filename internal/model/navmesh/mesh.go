@@ -143,40 +143,6 @@ func (m *Mesh) setEdges(joints []joint) {
 
 func (m *Mesh) edgesOf(p *polygon) []edge { return m.edges[p.firstEdge:p.lastEdge] }
 
-// findRegions numbers the sets of polygons that are joined both ways, and notes which lead to which.
-func (m *Mesh) findRegions() {
-	const none = -1
-	for i := range m.polygons {
-		m.polygons[i].region = none
-	}
-	var waiting []int32
-	for seed := range m.polygons {
-		if m.polygons[seed].region != none {
-			continue
-		}
-		region := int32(len(m.exits))
-		m.exits = append(m.exits, nil)
-		m.polygons[seed].region = region
-		waiting = append(waiting[:0], int32(seed))
-		for i := 0; i < len(waiting); i++ {
-			for _, e := range m.edgesOf(&m.polygons[waiting[i]]) {
-				if e.ways == bothWays && m.polygons[e.to].region == none {
-					m.polygons[e.to].region = region
-					waiting = append(waiting, e.to)
-				}
-			}
-		}
-	}
-	for i := range m.polygons {
-		p := &m.polygons[i]
-		for _, e := range m.edgesOf(p) {
-			if e.ways == outwards {
-				m.exits[p.region] = append(m.exits[p.region], m.polygons[e.to].region)
-			}
-		}
-	}
-}
-
 // Polygon is a convex piece of the walkable surface.
 type Polygon struct {
 	// Corners go round it. Their heights are close to the floor's.

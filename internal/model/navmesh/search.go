@@ -12,7 +12,7 @@ const (
 	// maxWork is the work after which a search gives up.
 	maxWork = 100_000
 	// shortWork is what a search among solids spends before it asks whether they shut the goal in,
-	// what it spends on that, and then on getting near.
+	// and what any search spends on getting near a goal close by that is out of reach.
 	shortWork = 3_000
 	// strideWork and lookWork are what a stride and a look at the geometry cost.
 	strideWork = 4
@@ -27,9 +27,8 @@ type search struct {
 	solids     *motion.Solids
 	from, goal motion.Vec
 	limit      int
-	// metLow is set when a solid that is low enough to step on was taken to be no obstacle. With avoidLow it is one.
-	metLow, avoidLow bool
 
+	lowSolids
 	exploration
 	starts, goals []entrance
 	// reached has the regions that the starts lead to.
@@ -65,11 +64,7 @@ func (m *Mesh) navigate(g *motion.Geometry, from, to motion.Vec, limit int) (way
 	s.limit = limit
 	s.from = g.Stand(from)
 	s.work += 2 * lookWork
-	waypoints, ok = s.find(to)
-	if s.metLow && !s.canWalk(waypoints) {
-		s.avoidLow = true
-		waypoints, ok = s.find(to)
-	}
+	waypoints, ok = s.findAmongLowSolids(to)
 	if from.Y-s.from.Y > motion.StepHeight {
 		// One who is falling lands first.
 		waypoints = slices.Insert(waypoints, 0, s.from)
@@ -83,12 +78,11 @@ func (m *Mesh) newSearch(g *motion.Geometry) *search {
 		s = &search{mesh: m, reached: map[int32]bool{}}
 		s.onEdge = make([]int32, len(m.edges))
 		s.elsewhere = map[spot]int32{}
+		s.inFringe = map[spot]bool{}
 		s.hulls = map[int32][]hull{}
 	}
 	s.g = g
 	s.work = 0
-	s.metLow = false
-	s.avoidLow = false
 	if solids := g.Solids(); solids != nil && solids.Len() > 0 {
 		s.solids = solids
 	}
@@ -115,7 +109,7 @@ func (s *search) find(to motion.Vec) (waypoints []motion.Vec, ok bool) {
 	if len(s.starts) == 0 {
 		return s.approach([]motion.Vec{s.from}, to), false
 	}
-	s.findRegions()
+	s.markReached()
 	s.goals = slices.DeleteFunc(s.goals, s.isOutOfReach)
 	if len(s.goals) == 0 && overhead > goal.Y {
 		s.goal.Y = overhead
@@ -126,9 +120,7 @@ func (s *search) find(to motion.Vec) (waypoints []motion.Vec, ok bool) {
 		s.goal = goal
 		aim = goal
 		targets = []entrance{s.nearestInReach(aim)}
-		if t := targets[0]; !s.isClear(&s.mesh.polygons[t.polygon], flat(t.at), flat(t.at)) {
-			limit = min(limit, s.work+shortWork)
-		}
+		limit = min(limit, s.workToGetNear())
 	}
 	last := s.connect(targets, aim, limit)
 	ok = last != none && len(s.goals) > 0
@@ -140,10 +132,19 @@ func (s *search) find(to motion.Vec) (waypoints []motion.Vec, ok bool) {
 	}
 	waypoints = s.waypoints(last, ok)
 	waypoints, crossed := s.crossRough(waypoints)
-	if !ok && crossed {
-		waypoints = s.approach(waypoints, aim)
+	if ok || !crossed {
+		return waypoints, ok && crossed
 	}
-	return waypoints, ok && crossed
+	if fits && waypoints[len(waypoints)-1].Distance(goal) < 2*entranceRange && s.walks(waypoints[len(waypoints)-1], goal) {
+		return append(waypoints, goal), true
+	}
+	return s.approach(waypoints, aim), false
+}
+
+// workToGetNear returns the limit of work for a path towards a goal that is known to be out of reach.
+func (s *search) workToGetNear() int {
+	const perMetre = 8
+	return s.work + shortWork + perMetre*int(s.from.Distance(s.goal))
 }
 
 // isStraight reports that the way to the goal needs no search.
@@ -163,7 +164,7 @@ func (s *search) connect(targets []entrance, aim motion.Vec, limit int) int32 {
 			return last
 		}
 		if s.explore(targets, s.starts, s.from, inwards, s.work+2*shortWork) == none && len(s.queue) == 0 {
-			limit = s.work + shortWork
+			limit = min(limit, s.workToGetNear())
 		}
 	}
 	return s.explore(s.starts, targets, aim, outwards, limit)
@@ -194,85 +195,4 @@ func (s *search) waypoints(last int32, complete bool) []motion.Vec {
 		waypoints = append(waypoints, s.from)
 	}
 	return waypoints
-}
-
-// findRegions fills s.reached.
-func (s *search) findRegions() {
-	clear(s.reached)
-	regions := s.near[:0]
-	for _, start := range s.starts {
-		regions = append(regions, s.mesh.polygons[start.polygon].region)
-	}
-	for i := 0; i < len(regions) && s.work < s.limit; i++ {
-		if !s.reached[regions[i]] {
-			s.reached[regions[i]] = true
-			exits := s.mesh.exits[regions[i]]
-			regions = append(regions, exits...)
-			s.work += 1 + len(exits)/8
-		}
-	}
-	s.near = regions
-}
-
-func (s *search) isOutOfReach(e entrance) bool { return !s.reached[s.mesh.polygons[e.polygon].region] }
-
-// nearestInReach returns the nearest place to a point in the regions that were reached.
-func (s *search) nearestInReach(p motion.Vec) entrance {
-	best := s.starts[0]
-	least := best.at.Distance(p)
-	limit := s.work + s.limit/4
-	s.mesh.tree.nearest(1, flat(p), least, func(index int32) float64 {
-		s.work++
-		if s.work > limit {
-			return 0
-		}
-		if near := &s.mesh.polygons[index]; near.kind != leg && s.reached[near.region] {
-			at := near.clamp(flat(p))
-			if there := at.at(s.estimate(near, at)); there.Distance(p) < least {
-				best = entrance{polygon: index, at: there}
-				least = there.Distance(p)
-			}
-		}
-		return least
-	})
-	return best
-}
-
-// touchesRough reports whether a line may cross ground that was not baked.
-func (s *search) touchesRough(from, to motion.Vec) bool {
-	if !s.mesh.hasRough {
-		return false
-	}
-	s.near = s.mesh.tree.touching(spanning(flat(from), flat(to)), s.near[:0])
-	s.work += lookWork + len(s.near)/4
-	return slices.ContainsFunc(s.near, func(i int32) bool { return s.mesh.polygons[i].kind == rough })
-}
-
-// crossRough replaces each line of a path that may cross rough ground by a way round what is on it.
-// If one is not found, the path ends there.
-func (s *search) crossRough(planned []motion.Vec) (waypoints []motion.Vec, ok bool) {
-	if !s.mesh.hasRough {
-		return planned, true
-	}
-	plain := s.g.WithNavigator(nil)
-	at := s.from
-	for i, next := range planned {
-		last := i == len(planned)-1
-		if s.touchesRough(at, next) {
-			if !last && s.touchesRough(next, next) && s.touchesRough(next, planned[i+1]) {
-				// A bend on rough ground may be anywhere, even on a cliff.
-				continue
-			}
-			way, ok, work := plain.Search(at, next)
-			s.work += work
-			waypoints = append(waypoints, way...)
-			if !ok || s.work > s.limit && !last {
-				return waypoints, false
-			}
-		} else {
-			waypoints = append(waypoints, next)
-		}
-		at = next
-	}
-	return waypoints, true
 }

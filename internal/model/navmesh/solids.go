@@ -85,8 +85,8 @@ func (s *search) hullsIn(p *polygon, part rect, into []hull) []hull {
 		if top <= low+resolution || b.Base.Y >= high+motion.CharacterHeight+resolution {
 			continue
 		}
-		if top <= low+motion.StepHeight && !s.avoidLow {
-			s.metLow = true
+		mayPass := top <= high+motion.StepHeight || b.Base.Y >= low+motion.CharacterHeight
+		if mayPass && s.leavesOut(&h) {
 			continue
 		}
 		if h.covers(flat(s.from), solidMargin) || h.covers(flat(s.goal), solidMargin) {

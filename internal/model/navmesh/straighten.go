@@ -8,7 +8,7 @@ import (
 // bend is a point at which a path may turn, in the polygon in which the path goes on.
 type bend struct {
 	spot
-	// fixed is set at the ends of legs, which are only sure to succeed if walked as they were tried.
+	// fixed is set at the ends of legs and other tried walks, which are only sure to succeed if walked as they were tried.
 	fixed bool
 }
 
@@ -24,7 +24,9 @@ func (s *search) straighten(last int32) (bends []bend, first *node) {
 	s.bends = s.bends[:0]
 	for i := 0; i < len(s.chain); i = s.nextBend(i) {
 		n := s.chain[i]
-		fixed := s.mesh.polygons[n.polygon].kind == leg || i > 0 && s.mesh.polygons[s.chain[i-1].polygon].kind == leg
+		startsTried := s.mesh.polygons[n.polygon].kind == leg || i+1 < len(s.chain) && s.chain[i+1].tried
+		endsTried := n.tried || i > 0 && s.mesh.polygons[s.chain[i-1].polygon].kind == leg
+		fixed := startsTried || endsTried
 		s.bends = append(s.bends, bend{spot{n.polygon, n.at}, fixed})
 	}
 	// The shortest way through these polygons may still be longer than one through their neighbours.

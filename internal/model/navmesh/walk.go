@@ -2,6 +2,7 @@ package navmesh
 
 import (
 	"math"
+	"slices"
 
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -10,6 +11,8 @@ import (
 const (
 	shortStride = 1.0 / 16
 	longStride  = 1.0 / 4
+	// Links are also tried with tiny strides, since baking has the time.
+	tinyStride = 1.0 / 128
 )
 
 // walker tries walks with the real step, and counts the work.
@@ -31,16 +34,22 @@ const (
 	dropped
 )
 
-// standNear returns the place at which a body stands on the floor that is near a height, or else that height.
+// standNear is floorNear for a place that is known to have a floor.
 func (w *walker) standNear(at point, height float64) motion.Vec {
+	place, _ := w.floorNear(at, height)
+	return place
+}
+
+// floorNear returns the place at which a body stands on the floor that is near a height, or else that height.
+func (w *walker) floorNear(at point, height float64) (place motion.Vec, found bool) {
 	w.work += 2 * lookWork
 	w.floors = w.g.Floors(at.x, at.z, w.floors[:0])
 	for _, floor := range w.floors {
 		if math.Abs(floor.Y-height) < floorGap {
-			return at.at(floor.Y)
+			return at.at(floor.Y), true
 		}
 	}
-	return at.at(height)
+	return at.at(height), false
 }
 
 // stride makes one short move.
@@ -74,5 +83,34 @@ func (w *walker) walksBy(from, to motion.Vec, length float64) bool {
 
 // walks reports whether a straight walk arrives without a fall, whatever its strides.
 func (w *walker) walks(from, to motion.Vec) bool {
-	return w.walksBy(from, to, longStride) && w.walksBy(from, to, shortStride)
+	return w.walksBy(from, to, longStride) && w.walksBy(from, to, shortStride) && w.passesSolids(from, to)
+}
+
+// passesSolids tries a short walk with a halt just before and just after each solid that it crosses.
+// That is where a slow body falls into a crack that strides skip, or finds a step a little too high.
+func (w *walker) passesSolids(from, to motion.Vec) bool {
+	if w.g.Solids().Len() == 0 {
+		return true
+	}
+	w.work += lookWork
+	var halts []float64
+	reach := motion.Spanning(from, to).Grow(motion.StepHeight + resolution)
+	for _, b := range w.g.Solids().Under(reach) {
+		h := newHull(b)
+		if enter, exit, met := h.cut(flat(from), flat(to), -touching); met {
+			halts = append(halts, enter, exit)
+		}
+	}
+	if len(halts) == 0 {
+		return true
+	}
+	slices.Sort(halts)
+	at, how := from, arrived
+	for _, share := range append(halts, 1) {
+		at, how = w.walk(at, flat(from).plus(flat(to).minus(flat(from)).times(share).snap()), longStride)
+		if how != arrived {
+			return false
+		}
+	}
+	return at == to
 }

@@ -27,9 +27,9 @@ func Load(index level.Digest, file func(level.Digest) []byte) (*Level, error) {
 	if err != nil {
 		return nil, err
 	}
-	var files [][]byte
-	for _, name := range contents.Navigation {
-		files = append(files, file(level.Digest(name)))
+	files, err := level.Navigation(contents, file)
+	if err != nil {
+		return nil, err
 	}
 	mesh, err := navmesh.Load(files)
 	if err != nil {
