@@ -77,8 +77,7 @@ func (d *deployment) play(t *testing.T) {
 	} {
 		d.run(t, "monitor", strings.Fields(command)...)
 	}
-	worldtest.Check(t, os.WriteFile("world.yaml", bytes.Replace(arena.World(), []byte("speed: 1.2"), []byte("speed: 3"), 1), 0o600))
-	if said := d.run(t, "operator", "world", "apply", "world.yaml"); !bytes.HasPrefix(said, []byte("applied")) {
+	if said := d.run(t, "operator", "world", "apply", saveEditedWorld(t)); !bytes.HasPrefix(said, []byte("applied")) {
 		t.Errorf("apply said %q", said)
 	}
 	for _, command := range []string{
@@ -106,6 +105,15 @@ func (d *deployment) play(t *testing.T) {
 	}
 	t.Logf("the bots made %d handoffs and %v", played.Handoffs, played.Actions)
 	d.run(t, "operator", "audit")
+}
+
+// saveEditedWorld writes the built-in world with another speed, and one more triangle high in its level. It returns the world file's path.
+func saveEditedWorld(t *testing.T) string {
+	folder := t.TempDir()
+	worldtest.Check(t, os.CopyFS(folder, arena.Files()))
+	mesh, file := filepath.Join(folder, "manor.obj"), filepath.Join(folder, arena.WorldFile)
+	worldtest.WriteFile(t, mesh, string(worldtest.Must(os.ReadFile(mesh)))+"o roof\nv 0 20 0\nv 1 20 0\nv 0 20 1\nf -1 -2 -3\n")
+	return worldtest.WriteFile(t, file, strings.Replace(string(worldtest.Must(os.ReadFile(file))), "speed: 1.2", "speed: 3", 1))
 }
 
 func (d *deployment) visitARoom(t *testing.T) {
