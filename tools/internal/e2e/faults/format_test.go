@@ -81,7 +81,7 @@ func TestTheUpgradeIsRefusedWhileAnOldProcessLives(t *testing.T) {
 			for _, s := range []*serviceRun{first, second, router} {
 				s.awaitReady()
 			}
-			wantFormats(t, nc, map[string]int{currentFormat: 7})
+			wantFormats(t, nc, map[string]int{currentFormat: 8})
 		})
 	}
 }
@@ -98,13 +98,13 @@ func TestAnUpgradeThatWasCutShortKeepsBothReleasesOutAndCanBeRepeated(t *testing
 		return nil
 	})
 	worldtest.WantError(t, err, "has just started")
-	wantFormats(t, nc, map[string]int{"1": 5, currentFormat: 2})
+	wantFormats(t, nc, map[string]int{"1": 5, currentFormat: 3})
 	router := startRouter(t, url)
 	router.awaitLog("the world has format 1")
 
 	startSceneRoom(t, url, 0).awaitLog("the world is upgraded")
 	router.awaitReady()
-	wantFormats(t, nc, map[string]int{currentFormat: 7})
+	wantFormats(t, nc, map[string]int{currentFormat: 8})
 }
 
 func TestAnOldWorldIsAuditedAndBackedUpAsItIs(t *testing.T) {
@@ -138,7 +138,7 @@ func TestAServiceRunsBesideALaterReleaseForAsLongAsThatAllowsIt(t *testing.T) {
 	startRouter(t, url).awaitReady()
 	startSceneRoom(t, url, 0).awaitReady()
 	running.awaitReady()
-	wantFormats(t, nc, map[string]int{next: 7})
+	wantFormats(t, nc, map[string]int{next: 8})
 	_, _, err := backup.Take(t.Context(), nc, valley)
 	worldtest.WantError(t, err, "format "+next)
 

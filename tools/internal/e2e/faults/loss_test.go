@@ -94,7 +94,7 @@ func TestAStreamThatIsLostIsNotMadeAnew(t *testing.T) {
 		t.Fatal(err)
 	}
 	startSceneRoom(t, url, 0).awaitLog("would hide a loss")
-	wantFormats(t, nc, map[string]int{currentFormat: 6})
+	wantFormats(t, nc, map[string]int{currentFormat: 7})
 }
 
 func TestARestoreReplacesOnlyAStoppedWorldThatNobodyHasEntered(t *testing.T) {
