@@ -1,15 +1,19 @@
+import { BUILT, siteFor } from "./building.js";
 import { byId, find } from "./dom.js";
 import { attempt, toast } from "./panels/toasts.js";
 import { nearest, thingsOf } from "./things.js";
-import { describeGoods } from "./words.js";
+import { describeGoods, describePlacing } from "./words.js";
 
 /** @import { Client } from "../sdk/index.js" */
 /** @import { Controls } from "./controls.js" */
+/** @import { Vec } from "./draw/camera.js" */
 /** @import { Thing } from "./draw/renderer.js" */
 
 const TREE = "spruce-tree";
 const HAND_REACH = 3;
-const TREE_REACH = 10;
+const OWN_REACH = 10;
+/** The server seeks the floor from the height that it is given, downwards. So that must not be a hair too low. */
+const LIFT = 0.15;
 
 /**
  * What the E key would act on.
@@ -17,7 +21,7 @@ const TREE_REACH = 10;
  * @param {Thing} self
  */
 export function withinHand(things, self) {
-  return nearest(things.filter(({ type }) => type === "item" || type === "well"), self, HAND_REACH);
+  return nearest(things.filter(({ type, solid, pending }) => type === "item" || type === "well" || (type === "door" && solid && !pending)), self, HAND_REACH);
 }
 
 /** What the player asks of the game, other than trades and rooms. */
@@ -42,9 +46,10 @@ export class Actions {
   }
 
   /** @param {Thing} self */
-  pickUp(self) {
+  use(self) {
     const found = withinHand(thingsOf(this.#client), self);
-    if (!found) return toast("There is nothing to pick up. Stand next to an item.", "refusal");
+    if (!found) return toast("There is nothing to use. Stand next to an item or a door.", "refusal");
+    if (found.type === "door") return attempt("move that door", () => this.#client.rpc("toggle", {}, { entityId: found.id }));
     return attempt("pick that up", async () => {
       const goods = await this.#client.rpc(found.type === "well" ? "draw" : "pick_up", {}, { entityId: found.id });
       toast(`You picked up ${describeGoods(goods)}.`);
@@ -53,37 +58,51 @@ export class Actions {
 
   /** @param {Thing} self */
   plant(self) {
-    const { spot, yaw } = this.#controls;
-    const { x, z } = spot ?? { x: self.x + 3 * Math.sin(yaw), z: self.z + 3 * Math.cos(yaw) };
-    const share = Math.min(1, (TREE_REACH - 1) / Math.hypot(x - self.x, z - self.z));
-    const place = { x: self.x + (x - self.x) * share, z: self.z + (z - self.z) * share };
-    return attempt("plant a tree", () => this.#client.place(TREE, place).catch((error) => {
-      if (error.code !== "timeout") throw error;
-      toast("Your tree is waiting for the server.");
-    }));
+    return this.#place(TREE, siteFor(self, this.#controls));
+  }
+
+  /** Builds what the preview shows. @param {Thing} self */
+  build(self) {
+    const preview = this.#controls.blueprint.preview(self, this.#controls);
+    return preview && this.#place(preview.type, preview, preview.yaw);
   }
 
   /** @param {Thing} self */
   remove(self) {
-    const tree = this.#ownTree(self);
-    return tree && attempt("remove that tree", () => this.#client.remove(tree.id));
+    const own = this.#ownThing(self);
+    return own && attempt("remove that", () => this.#client.remove(own.id));
   }
 
   /** @param {Thing} self */
   label(self) {
-    const tree = this.#ownTree(self);
-    if (!tree) return;
+    const own = this.#ownThing(self);
+    if (!own) return;
     const text = find("label-text", HTMLInputElement);
-    text.value = tree.label ?? "";
-    byId("label-form").onsubmit = () => attempt("label that tree", () => this.#client.setTrait(tree.id, "label", text.value));
+    text.value = own.label ?? "";
+    byId("label-form").onsubmit = () => attempt("label that", () => this.#client.setTrait(own.id, "label", text.value));
     find("label-dialog", HTMLDialogElement).showModal();
   }
 
-  /** The player's tree under the mouse, or else their nearest. @param {Thing} self */
-  #ownTree(self) {
-    const trees = thingsOf(this.#client).filter(({ type, mine, pending }) => type === TREE && mine && !pending);
-    const tree = trees.find(({ id }) => id === this.#controls.hovered?.id) ?? nearest(trees, self, TREE_REACH);
-    if (!tree) toast("No tree of yours is near. Plant one with F.", "refusal");
-    return tree;
+  /**
+   * @param {string} type
+   * @param {Vec} site
+   * @param {number} [yaw]
+   */
+  #place(type, { x, y, z }, yaw) {
+    const client = this.#client;
+    // Without a level there are no floors to choose from, and the server finds the ground.
+    const place = { x, y: client.scene?.level && y + LIFT, z, yaw };
+    return attempt(describePlacing(type), () => client.place(type, place).catch((error) => {
+      if (error.code !== "timeout") throw error;
+      toast(`Your ${type === TREE ? "tree" : type} is waiting for the server.`);
+    }));
+  }
+
+  /** What the player has placed under the mouse, or else their nearest. @param {Thing} self */
+  #ownThing(self) {
+    const placed = thingsOf(this.#client).filter(({ type, mine, pending }) => (type === TREE || BUILT.has(type)) && mine && !pending);
+    const own = placed.find(({ id }) => id === this.#controls.hovered?.id) ?? nearest(placed, self, OWN_REACH);
+    if (!own) toast("Nothing of yours is near. Plant a tree with F.", "refusal");
+    return own;
   }
 }

@@ -1,3 +1,5 @@
+import { Blueprint } from "./building.js";
+
 /** @import { Client } from "../sdk/index.js" */
 /** @import { Vec } from "./draw/camera.js" */
 /** @import { Land, Renderer, Thing } from "./draw/renderer.js" */
@@ -16,6 +18,8 @@ export class Controls {
   spot;
   /** The thing under the mouse. @type {Thing | undefined} */
   hovered;
+  /** While something is chosen, a click builds it and does not shoot. */
+  blueprint = new Blueprint();
 
   #client;
   #renderer;
@@ -37,7 +41,7 @@ export class Controls {
   /**
    * @param {HTMLCanvasElement} canvas
    * @param {() => void} onPoint is to call `aim`
-   * @param {(code: string) => void} onKey hears of the keys that do not move the player
+   * @param {(code: string) => void} onKey hears of the keys that do not move the player, and of "Build" for a click
    */
   listen(canvas, onPoint, onKey) {
     addEventListener("keydown", (event) => {
@@ -61,8 +65,10 @@ export class Controls {
     /** @param {PointerEvent} event */
     const point = (event) => {
       this.#pointer = [event.clientX, event.clientY];
-      this.#firing = (event.buttons & 1) === 1;
+      const pressed = (event.buttons & 1) === 1, building = Boolean(this.blueprint.type);
+      this.#firing = pressed && !building;
       if (event.type !== "pointermove") onPoint();
+      if (event.type === "pointerdown" && pressed && building) onKey("Build");
     };
     for (const type of /** @type {const} */ (["pointermove", "pointerdown", "pointerup"])) canvas.addEventListener(type, point);
     canvas.addEventListener("pointerleave", () => {
@@ -94,7 +100,7 @@ export class Controls {
    */
   aim(land, things, self) {
     const pointer = this.#pointer;
-    this.spot = pointer && this.#renderer.camera.groundUnder(...pointer, land.ground);
+    this.spot = pointer && this.#renderer.spotAt(land, ...pointer);
     this.hovered = pointer && this.#renderer.thingAt(things, ...pointer);
     this.pitch = 0;
     if (pointer) {

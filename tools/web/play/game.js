@@ -2,6 +2,7 @@ import { Actions } from "./actions.js";
 import { Controls } from "./controls.js";
 import { byId, find } from "./dom.js";
 import { drawMinimap } from "./draw/minimap.js";
+import { showLoading } from "./panels/loading.js";
 import { bindNetworkSwitches, showNetwork } from "./panels/network.js";
 import { reportNews } from "./panels/news.js";
 import { showPlayer, showScores } from "./panels/player.js";
@@ -50,7 +51,8 @@ export class Game {
       const began = performance.now();
       const seen = began >= restUntil && this.#aim();
       if (!seen) return;
-      this.#renderer.draw(seen.land, seen.things, seen.self, time / 1000);
+      const preview = this.#controls.blueprint.preview(seen.self, this.#controls);
+      this.#renderer.draw(seen.land, seen.things.concat(preview ?? []), seen.self, time / 1000);
       cost += (Math.min(performance.now() - began, 40) - cost) / 8;
       restUntil = began + cost / DRAWING_SHARE;
     };
@@ -71,23 +73,31 @@ export class Game {
 
   #showPanels() {
     const client = this.#client, seen = this.#look();
+    showLoading(client, this.#renderer.level);
     if (!seen) return;
     const { land, things, self } = seen;
     showNetwork(client, self);
-    showPlayer(client, things, self);
+    showPlayer(client, things, self, this.#controls.blueprint.type);
     showScores(client);
     showPartners(client, things, self);
     showOffers(client);
-    drawMinimap(find("minimap", HTMLCanvasElement), land, things, self);
+    drawMinimap(find("minimap", HTMLCanvasElement), land, things, self, this.#renderer.level.map);
   }
 
   #bindKeys() {
     const actions = new Actions(this.#client, this.#controls);
+    const { blueprint } = this.#controls;
     /** @type {Record<string, ((self: Thing, things: Thing[]) => unknown) | undefined>} */
     const keys = {
       KeyQ: (self) => actions.throw(self),
-      KeyE: (self) => actions.pickUp(self),
+      KeyE: (self) => actions.use(self),
       KeyF: (self) => actions.plant(self),
+      Digit1: () => blueprint.choose("wall"),
+      Digit2: () => blueprint.choose("door"),
+      Escape: () => blueprint.choose(""),
+      KeyZ: () => blueprint.turn(-1),
+      KeyC: () => blueprint.turn(1),
+      Build: (self) => actions.build(self),
       KeyL: (self) => actions.label(self),
       KeyX: (self) => actions.remove(self),
       KeyT: (self, things) => tradeWithNearest(this.#client, things, self),

@@ -2,7 +2,7 @@ import { Client, arenaStep } from "../sdk/index.js";
 import { byId, find, setText } from "./dom.js";
 import { Renderer } from "./draw/renderer.js";
 import { Game } from "./game.js";
-import { reasonOf } from "./words.js";
+import { describeLoading, reasonOf } from "./words.js";
 
 const MOODS = ["Brave", "Quick", "Merry", "Quiet", "Lucky", "Bold", "Nimble", "Sunny"];
 const ANIMALS = ["Otter", "Heron", "Badger", "Lynx", "Marten", "Finch", "Hare", "Stoat"];
@@ -31,11 +31,17 @@ async function enter(name) {
   const guest = `guest:${world}:${name}`;
   const client = new Client({ url: loginUrl, name, guestKey: tabStorage()?.getItem(guest) ?? undefined, step: arenaStep });
   const game = new Game(client, renderer);
+  // A player who logged out in a level waits for it here.
+  client.on("loading", () => {
+    const { text, failed } = describeLoading(client.loading);
+    setText("play", failed || !text ? "Joining…" : text);
+    setText("join-error", failed ? text : "");
+  });
   await client.connect();
   tabStorage()?.setItem("name", name);
   if (client.guestKey) tabStorage()?.setItem(guest, client.guestKey);
   document.title = `${world} · areamesh`;
-  Object.assign(window, { client, camera: renderer.camera });
+  Object.assign(window, { client, camera: renderer.camera, renderer });
   game.start();
 }
 
@@ -56,7 +62,7 @@ async function join() {
 function drawBackdrop() {
   if (byId("join").hidden) return;
   const areas = [{ name: "forest", host: "", min: { x: -500, y: 0, z: -500 }, max: { x: 500, y: 1, z: 500 } }];
-  renderer.draw({ areas, obstacles: [], ground: () => 0, hilly: false }, [], { x: -60, y: 0, z: 60 }, 0);
+  renderer.draw({ areas, bounds: areas[0], obstacles: [], blocks: [], ground: () => 0 }, [], { x: -60, y: 0, z: 60 }, 0);
 }
 
 byId("join").addEventListener("submit", (event) => {

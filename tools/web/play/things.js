@@ -1,3 +1,5 @@
+import { Stance } from "../sdk/index.js";
+import { BUILT, BUILT_SIZE } from "./building.js";
 import { isolated, oneLine } from "./dom.js";
 import { describeGoods } from "./words.js";
 
@@ -23,6 +25,8 @@ export function thingsOf(client) {
     const thing = {
       ...pose.position, id, type, player, pending,
       yaw: pose.yaw,
+      airborne: Boolean(pose.stance & Stance.AIRBORNE),
+      solid: pending && BUILT.has(type) ? { base: pose.position, size: BUILT_SIZE, yaw: pose.yaw, open: false } : client.solid(entity),
       self: id === client.entityId,
       mine: !player && entity.ownerId === client.playerId,
       label: textOf(traits.label) || textOf(traits.name),
@@ -41,12 +45,15 @@ export function thingsOf(client) {
  */
 export function landOf({ scene, areas }) {
   if (!scene) return undefined;
-  const { geometry } = scene;
+  const { geometry, level } = scene;
   return {
     areas: areas.length ? [...areas] : [{ ...geometry.bounds, name: scene.scene, host: "" }],
+    bounds: geometry.bounds,
     obstacles: [...geometry.obstacles],
+    blocks: [...geometry.blocks],
     ground: (x, z) => geometry.groundHeight(x, z),
-    hilly: Boolean(geometry.terrain),
+    terrain: level?.terrain ?? geometry.terrain,
+    level,
   };
 }
 

@@ -29,3 +29,16 @@ export function reasonOf(error) {
 export function describeGoods(goods) {
   return Object.entries(goods ?? {}).map(([kind, count]) => `${count} ${kind}`).join(", ") || "nothing";
 }
+
+/** What follows "Could not" when a placement fails. @param {string} type */
+export const describePlacing = (type) => (type === "spruce-tree" ? "plant a tree" : `build a ${type}`);
+
+/**
+ * What to say about a level's files, which is nothing once they are all there.
+ * @param {{ready: boolean, loaded: number, wanted: number, error?: unknown}} loading
+ */
+export function describeLoading({ ready, loaded, wanted, error }) {
+  if (error) return { text: `The level cannot be loaded: ${reasonOf(error)}. Trying again…`, failed: true };
+  if (loaded < wanted) return { text: `Loading the level: ${loaded} of ${wanted} parts`, failed: false };
+  return { text: ready ? "" : "Loading the level…", failed: false };
+}

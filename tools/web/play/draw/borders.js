@@ -42,7 +42,7 @@ export function bordersInView(camera, areas) {
  */
 function pixelOn(camera, land, border, along) {
   const [x, z] = border.across === "x" ? [border.at, along] : [along, border.at];
-  return camera.project(x, land.ground(x, z), z);
+  return camera.project(x, land.level ? camera.focus.y : land.ground(x, z), z);
 }
 
 /**
@@ -55,7 +55,7 @@ function pixelOn(camera, land, border, along) {
 export function drawBorder(pen, camera, land, border, seconds) {
   const { from, to } = border;
   const { scale } = camera;
-  const steps = land.hilly ? 16 : 1;
+  const steps = land.terrain ? 16 : 1;
   const path = Array.from({ length: steps + 1 }, (_, i) => pixelOn(camera, land, border, from + ((to - from) * i) / steps));
   const curtain = path.map(([left, top]) => [left, top - 2.2 * RISE * scale]).reverse();
   polygon(pen, "rgb(170 245 255 / 0.16)", [...path, ...curtain]);
@@ -78,7 +78,8 @@ export function drawBorder(pen, camera, land, border, seconds) {
  */
 export function labelBorder(pen, camera, land, border) {
   const sideBySide = border.across === "x";
-  const wanted = sideBySide ? camera.focus.z + 15 : camera.focus.x + 8;
+  // In a level, there is more to hide on the far side, where the walls rise.
+  const wanted = sideBySide ? camera.focus.z + (land.level ? -13 : 15) : camera.focus.x + 8;
   const [left, top] = pixelOn(camera, land, border, Math.max(border.from, Math.min(border.to, wanted)));
   sign(pen, border.low, left, top, sideBySide ? [-1, 0] : [0, 1]);
   sign(pen, border.high, left, top, sideBySide ? [1, 0] : [0, -1]);

@@ -12,11 +12,13 @@ export class Camera {
   focus = { x: 0, y: 0, z: 0 };
   width = 1;
   height = 1;
+  /** The player chooses the zoom, and the scene the closeness. */
   zoom = 1;
+  closeness = 1;
 
   /** Pixels to the metre. */
   get scale() {
-    return this.zoom * Math.max(14, Math.sqrt(this.width * this.height) / 47);
+    return this.zoom * this.closeness * Math.max(14, Math.sqrt(this.width * this.height) / 47);
   }
 
   /**

@@ -1,3 +1,4 @@
+import { BUILT } from "../building.js";
 import { DEPTH, LEAN, RISE } from "./camera.js";
 import { hueOf, line, oval, polygon, slab } from "./paint.js";
 
@@ -172,5 +173,5 @@ export function figureOf(thing) {
 
 /** What is written over a thing. Types with no figure of their own show their name. @param {Thing} thing */
 export function captionOf(thing) {
-  return thing.label || (figureOf(thing) === unknown ? thing.type : "");
+  return thing.label || (figureOf(thing) === unknown && !(thing.solid && BUILT.has(thing.type)) ? thing.type : "");
 }

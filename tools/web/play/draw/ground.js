@@ -31,7 +31,7 @@ export function inView(camera, { min, max }, margin) {
  * @param {(pixel: [number, number], chance: number, x: number, z: number) => void} visit
  */
 export function scatter(camera, land, area, { spacing, margin, inset }, visit) {
-  const part = inView(camera, area, margin + (land.hilly ? 12 : 0));
+  const part = inView(camera, area, margin + (land.terrain ? 12 : 0));
   if (!part) return;
   for (let i = Math.floor(part.west / spacing); i * spacing < part.east; i++) {
     for (let j = Math.floor(part.south / spacing); j * spacing < part.north; j++) {
@@ -52,14 +52,14 @@ export function drawGround(pen, camera, land) {
   pen.fillStyle = "#16222d";
   pen.fillRect(0, 0, camera.width, camera.height);
   for (const area of land.areas) {
-    const part = inView(camera, area, land.hilly ? 30 : 2);
+    const part = inView(camera, area, land.terrain ? 30 : 2);
     if (!part) continue;
     const { west, east, south, north } = part;
     const corners = [[west, south], [east, south], [east, north], [west, north]];
     polygon(pen, groundColour(area.host), corners.map(([x, z]) => camera.project(x, land.ground(x, z), z)));
   }
   for (const area of land.areas) {
-    if (land.hilly) drawHills(pen, camera, land, area);
+    if (land.terrain) drawHills(pen, camera, land, area);
     drawCover(pen, camera, land, area);
   }
 }
@@ -112,16 +112,18 @@ function drawContour(pen, camera, corners) {
  * @param {Camera} camera
  * @param {Land} land
  * @param {Area} area
+ * @param {(pixel: [number, number]) => boolean} [isBare] for a level: whether a pixel shows the ground
  */
-function drawCover(pen, camera, land, area) {
+export function drawCover(pen, camera, land, area, isBare) {
   const { scale } = camera;
-  scatter(camera, land, area, { spacing: 6.5, margin: 4, inset: 3.4 }, ([left, top], chance) => {
+  if (!isBare) scatter(camera, land, area, { spacing: 6.5, margin: 4, inset: 3.4 }, ([left, top], chance) => {
     const radius = (1.4 + chance * 1.8) * scale;
     oval(pen, "rgb(255 255 220 / 0.05)", left, top, radius, radius * DEPTH * 0.8);
   });
   const paved = /town|city|village|market|dungeon/i.test(area.name);
   const [dark, light] = [groundColour(area.host, -8), groundColour(area.host, 8)];
   scatter(camera, land, area, { spacing: 2.4, margin: 0.5, inset: 0.5 }, ([left, top], chance) => {
+    if (isBare?.([left, top]) === false) return;
     const size = scale * (0.16 + chance * 0.14);
     if (paved && chance > 0.2) {
       oval(pen, dark, left, top + 1, size * 1.3, size * 0.7);

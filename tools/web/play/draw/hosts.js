@@ -17,6 +17,16 @@ export function groundColour(host, lighter = 0) {
   return `hsl(${hue} ${saturation}% ${Math.round(lightness + lighter)}%)`;
 }
 
+/** The ground's colour as red, green and blue, from 0 to 255. @param {string} host */
+export function groundChannels(host) {
+  const [hue, saturation, lightness] = tintOf(host);
+  const spread = (saturation / 100) * Math.min(lightness, 100 - lightness);
+  return [0, 8, 4].map((offset) => {
+    const sector = (offset + hue / 30) % 12;
+    return 2.55 * (lightness - spread * Math.max(-1, Math.min(sector - 3, 9 - sector, 1)));
+  });
+}
+
 /** @param {string} host */
 export function brightColour(host) {
   return host ? `hsl(${tintOf(host)[0]} 85% 70%)` : "#c5ccd3";

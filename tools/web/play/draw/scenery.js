@@ -1,3 +1,4 @@
+import { isOver } from "./blocks.js";
 import { scatter } from "./ground.js";
 import { SHADOW, oval, slab } from "./paint.js";
 
@@ -23,8 +24,9 @@ export function sceneryInView(camera, land, things) {
     scatter(camera, land, area, { spacing: 5.5, margin: 5, inset: 4 }, (pixel, chance, x, z) => {
       const inClearing = Math.abs(z + 2) < CLEARING;
       const blocked = land.obstacles.some(({ min, max }) => x > min.x - 2 && x < max.x + 2 && z > min.z - 2 && z < max.z + 2);
+      const inBlock = land.blocks.some((block) => isOver(block, { x, y: 0, z }));
       const byPortal = portals.some((portal) => Math.hypot(portal.x - x, portal.z - z) < CLEARING);
-      if (chance < 0.62 && !inClearing && !blocked && !byPortal) trees.push({ pixel, chance, z });
+      if (chance < 0.62 && !inClearing && !blocked && !inBlock && !byPortal) trees.push({ pixel, chance, z });
     });
   }
   return trees;

@@ -1,7 +1,7 @@
 import { button, byId, make, showText } from "../dom.js";
 import { brightColour } from "../draw/hosts.js";
 import { nameOf } from "../things.js";
-import { reasonOf } from "../words.js";
+import { describePlacing, reasonOf } from "../words.js";
 import { toast } from "./toasts.js";
 
 /** @import { Client } from "../../sdk/index.js" */
@@ -35,7 +35,7 @@ export function reportNews(client, effects) {
   client.on("held", ({ area, reason, message }) => {
     toast(`You cannot enter ${area} now: ${reasonOf({ code: reason, message })}.`, "refusal");
   });
-  client.on("withdraw", ({ error }) => toast(`Could not plant a tree: ${reasonOf(error)}.`, "refusal"));
+  client.on("withdraw", ({ entity, error }) => toast(`Could not ${describePlacing(entity.type)}: ${reasonOf(error)}.`, "refusal"));
   client.on("broadcast", ({ text }) => toast(make("bdi", "", text), "broadcast", "to everyone"));
   client.on("event", ({ name, data }) => {
     if (name === "room_refused") toast(`Could not go there: ${reasonOf(data)}.`, "refusal");

@@ -10,16 +10,23 @@ const SCORE_ROWS = 5;
  * @param {Client} client
  * @param {Thing[]} things
  * @param {Thing} self
+ * @param {string} building the type that a click would build, if any
  */
-export function showPlayer(client, things, self) {
+export function showPlayer(client, things, self, building) {
   setText("you", self.label || "You");
   Object.assign(find("health", HTMLProgressElement), { value: self.health ?? 0, hidden: self.health === undefined });
   byId("death").hidden = self.health !== 0;
   const goods = [...(client.self?.records.inventory ?? [])].sort();
   setList("inventory", goods, ([kind, count]) => make("li", "", `${count} ${kind}`));
   setList("kinds", goods, ([kind]) => new Option(kind));
-  const found = withinHand(things, self);
-  showText("prompt", !found ? "" : found.type === "well" ? "Press E to draw water" : `Press E to pick up ${found.label}`);
+  showText("prompt", building ? `Click to build a ${building}. Z and C turn it, and Esc stops.` : promptFor(withinHand(things, self)));
+}
+
+/** @param {Thing | undefined} found what the E key would act on */
+function promptFor(found) {
+  if (!found) return "";
+  if (found.type === "door") return `Press E to ${found.solid?.open ? "shut" : "open"} the door`;
+  return found.type === "well" ? "Press E to draw water" : `Press E to pick up ${found.label}`;
 }
 
 /** @param {Client} client */
