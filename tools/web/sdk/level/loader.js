@@ -45,6 +45,7 @@ export class Loader {
   /** @type {Surroundings | undefined} Set in a scene with a level. */
   #surroundings;
   #entered = false;
+  #ended = false;
   /** @type {(() => void)[]} */
   #awaitingEntry = [];
   #waitingSince = 0;
@@ -107,11 +108,11 @@ export class Loader {
     this.#arrival = undefined;
   }
 
-  /** Stops fetching for good. */
+  /** Stops fetching for good. What is loaded stays, as the entities do. */
   end() {
+    this.#ended = true;
     this.disconnect();
-    this.#surroundings?.end();
-    this.#surroundings = undefined;
+    this.#surroundings?.stopFetching();
     this.#enter();
   }
 
@@ -183,7 +184,10 @@ export class Loader {
     }
     this.#listeners.onMessage(message);
     this.#report(!index);
-    for (const deliver of held) deliver();
+    for (const deliver of held) {
+      // A listener may close the client.
+      if (!this.#ended) deliver();
+    }
   }
 
   #enter() {

@@ -61,9 +61,13 @@ export class Surroundings {
     return this.#close.every((wish) => wish.loaded);
   }
 
+  stopFetching() {
+    this.#abort.abort();
+  }
+
   /** Stops fetching, and drops every piece. */
   end() {
-    this.#abort.abort();
+    this.stopFetching();
     this.#replace([]);
   }
 
@@ -105,6 +109,7 @@ export class Surroundings {
   }
 
   #nextWish() {
+    if (this.#abort.signal.aborted) return undefined;
     return this.#wishes.find((wish) => !wish.loaded && !wish.fetching);
   }
 
@@ -127,7 +132,7 @@ export class Surroundings {
       const bytes = await this.#files.get(piece.digest, { signal, failures: wish.failures, size: piece.size });
       // Files that were kept all come at once, and decoding them in one go would stop the page.
       if (wish.rank > closeDistance) await this.#files.pause(0, signal);
-      if (!this.#wishes.includes(wish)) return;
+      if (signal.aborted || !this.#wishes.includes(wish)) return;
       const announce = piece.add(bytes);
       wish.loaded = true;
       announce();
