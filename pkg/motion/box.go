@@ -10,7 +10,7 @@ type Box struct {
 
 // Standing returns the box of a size that stands on a position, centred on it.
 func Standing(position, size Vec) Box {
-	half := Vec{X: size.X / 2, Z: size.Z / 2}
+	half := Vec{X: size.X, Z: size.Z}.Scale(0.5)
 	return Box{position.Sub(half), position.Add(half).Add(Vec{Y: size.Y})}
 }
 

@@ -64,8 +64,8 @@ type stretch struct{ start, end float64 }
 // crossed yields the squares that a part of a way passes over, in the order in which it does, each with its own part.
 func (s squares) crossed(from, way Vec, size float64, part stretch) iter.Seq2[square, stretch] {
 	return func(yield func(square, stretch) bool) {
-		for z, inRow := range strips(from.Z/size, way.Z/size, s.first.z, s.last.z, part) {
-			for x, inSquare := range strips(from.X/size, way.X/size, s.first.x, s.last.x, inRow) {
+		for z, inRow := range strips(float64(from.Z/size), way.Z/size, s.first.z, s.last.z, part) {
+			for x, inSquare := range strips(float64(from.X/size), way.X/size, s.first.x, s.last.x, inRow) {
 				if !yield(square{x, z}, inSquare) {
 					return
 				}

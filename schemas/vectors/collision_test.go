@@ -50,22 +50,28 @@ func TestCollisions(t *testing.T) {
 		if c.noPhysics {
 			g = g.WithoutPhysics()
 		}
-		const rate = 12
-		s, steps := c.from.Snap(), []object{}
-		for tick := range 16 {
-			raw := c.in
-			raw.Forward = math.Min(float64(15-tick), 1)
-			raw.Yaw = 0.4
-			raw.Jump = raw.Jump && tick == 0
-			raw.Crouch = raw.Crouch && tick < 6
-			in := must(raw.Normalize())
-			s = motion.Step(s, in, rate, g)
-			steps = append(steps, object{"input": inputJSON(in), "position": s.Position, "velocity": s.Velocity, "stance": s.Stance})
-		}
 		cases = append(cases, object{
 			"name": c.name, "geometry": json.RawMessage(must(protojson.Marshal(message))), "noPhysics": c.noPhysics,
-			"tickRate": rate, "from": stateJSON(c.from.Snap()), "steps": steps,
+			"tickRate": runRate, "from": stateJSON(c.from.Snap()), "steps": runSteps(c.from, c.in, g),
 		})
 	}
 	check(t, "collisions.json", "Runs of steps from a state, each input beside its result. The geometry is in the JSON form of Protocol Buffers. Compare exactly.", cases)
+}
+
+const runRate = 12
+
+// runSteps goes forward for 15 ticks and rests for one. It jumps only at first, and crouches only for half a second.
+func runSteps(from motion.State, wish motion.Input, g *motion.Geometry) []object {
+	s, steps := from.Snap(), []object{}
+	for tick := range 16 {
+		raw := wish
+		raw.Forward = math.Min(float64(15-tick), 1)
+		raw.Yaw = 0.4
+		raw.Jump = raw.Jump && tick == 0
+		raw.Crouch = raw.Crouch && tick < 6
+		in := must(raw.Normalize())
+		s = motion.Step(s, in, runRate, g)
+		steps = append(steps, object{"input": inputJSON(in), "position": s.Position, "velocity": s.Velocity, "stance": s.Stance})
+	}
+	return steps
 }

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { DEAD, arenaStep } from "../sdk/arena.js";
-import { Stance, createGeometry, normalizeInput, packAngle, sameState, sinCos, step, unpackAngle } from "../sdk/motion.js";
-import { fromHex, vectors } from "./vectors.js";
+import { Level, Solids, Stance, createGeometry, decodeTile, normalizeInput, packAngle, sameState, sinCos, step, unpackAngle } from "../sdk/motion.js";
+import { fromHex, loadLevel, vectors } from "./vectors.js";
 
 const asInput = (input) => ({ ...input, data: input.data ? fromHex(input.data) : undefined });
 const bounds = { min: { x: -9, y: -9, z: -9 }, max: { x: 9, y: 9, z: 9 } };
@@ -36,6 +36,40 @@ for (const { name, geometry: message, noPhysics, tickRate, from, steps } of vect
     }
   });
 }
+
+for (const { name, geometry: message, level, solids: blocks, tickRate, from, steps } of vectors("levels")) {
+  test(`levels.json: ${name}`, () => {
+    const solids = new Solids();
+    blocks.forEach((block, i) => solids.set(i, block));
+    let geometry = createGeometry(message).withSolids(solids);
+    if (level) geometry = geometry.withLevel(loadLevel(level));
+    for (const { bytes, triangles } of level?.tiles ?? []) assert.deepEqual([...decodeTile(Buffer.from(bytes, "base64")).triangles()], triangles);
+    if (level?.patches) assert.deepEqual([...geometry.mesh.addPatch(0, Buffer.from(level.patches[0], "base64")).heights()], level.heights);
+    let state = from;
+    for (const { input, ...expected } of steps) {
+      state = step(state, asInput(input), tickRate, geometry);
+      assert.deepEqual({ position: state.position, velocity: state.velocity, stance: state.stance }, expected);
+    }
+  });
+}
+
+test("a body waits for its tiles, and wrong ones are refused", () => {
+  const { tiles } = vectors("levels")[0].level;
+  const files = tiles.map((tile) => Buffer.from(tile.bytes, "base64"));
+  const level = new Level({ tiles });
+  const geometry = createGeometry({ bounds }).withLevel(level);
+  const moves = () => step(resting(), normalizeInput({ forward: 1 }), 60, geometry).position.z > 0;
+  assert.deepEqual(level.missing({ x: 5, y: 0, z: 5 }, 8).tiles, [{ x: 0, z: 0 }, { x: -1, z: 0 }]);
+  assert.throws(() => level.addTile(tiles[0], files[1]), /was given the bytes of tile/);
+  assert.throws(() => level.addTile(tiles[0], Uint8Array.of(2)), /has format 2/);
+  assert.throws(() => level.addPatch(0, files[0]), /no patch 0/);
+  for (let length = 1; length < files[0].length; length++) assert.throws(() => level.addTile(tiles[0], files[0].subarray(0, length)), /damaged/);
+  assert.ok(!moves());
+  tiles.forEach((tile, i) => level.addTile(tile, files[i]));
+  assert.ok(moves());
+  level.dropTile(tiles[0]);
+  assert.ok(!moves());
+});
 
 test("an input that cannot be sent is refused", () => {
   assert.throws(() => normalizeInput({ yaw: NaN }), /yaw is not a finite number/);
@@ -70,6 +104,8 @@ test("a malformed geometry is refused", () => {
   assert.throws(() => createGeometry({}), /bounds need min below max/);
   assert.throws(() => createGeometry({ bounds, obstacles: [1, 2, 3] }), /six numbers each/);
   assert.throws(() => createGeometry({ bounds, obstacles: [0, 0, 0, 1, 0, 1] }), /obstacle 0 needs min below max/);
+  assert.throws(() => createGeometry({ bounds, blocks: [1, 2, 3] }), /seven numbers each/);
+  assert.throws(() => createGeometry({ bounds, blocks: [0, 0, 0, 1, 0, 1, 0] }), /block 0 needs a size/);
   assert.throws(() => createGeometry({ bounds, terrain: { columns: 2, rises: [0, 0, 0, 0] } }), /positive spacing/);
   assert.throws(() => createGeometry({ bounds, terrain: { spacing: 1, columns: 2, rises: [0, 0, 0] } }), /2 whole rows/);
 });
