@@ -3,6 +3,8 @@ package motion
 const (
 	// liftHeight is more than a body's corner is buried when its middle is on a slope that it can walk on.
 	liftHeight = 0.625
+	// sunkDepth is how far under a floor a point still belongs to it, and not to the room below.
+	sunkDepth = 0.25
 	// The core is a small cube in a body, just above liftHeight, that may not pass through anything on the way out.
 	coreRadius = 3.0 / 32
 	// A step looks for a way out up to 4 m away, and Free up to 32 m.
@@ -125,7 +127,7 @@ func (g *Geometry) freeAmongShapes(p Vec, within Box) Vec {
 	}
 	// A point that hangs under a ceiling belongs to the room below. But what lies close above it, with only
 	// the flat ground below, is more likely the level's own ground.
-	isRoom := c.ceiling >= p.Y+crouchingHeight || c.ceiling > p.Y+liftHeight && (g.terrain != nil || c.floor > g.level())
+	isRoom := c.ceiling >= p.Y+crouchingHeight || c.ceiling > p.Y+sunkDepth && (g.terrain != nil || c.floor > g.level())
 	if lower := (Vec{p.X, c.ceiling - standingHeight, p.Z}); isRoom && lower.Y >= c.floor && within.Contains(lower) {
 		return lower
 	}

@@ -81,10 +81,11 @@ func (g *Geometry) groundAmongShapes(p Vec) float64 {
 	if t == nil || c.ceiling >= p.Y+crouchingHeight {
 		return c.floor
 	}
-	// No character fits at p. Perhaps p is on a slope, where one stands a little higher.
+	// No character fits at p. Perhaps p is on a slope or sunk in a floor, where one stands a little higher.
 	lifted := column{floor: p.Y, ceiling: p.Y + liftHeight + crouchingHeight}
 	lifted.addTriangles(t, p, p.Y+liftHeight)
-	if lifted.floor > p.Y && lifted.ceiling >= lifted.floor+crouchingHeight {
+	isInRoom := c.ceiling > p.Y+sunkDepth && c.ceiling >= c.floor+standingHeight
+	if !isInRoom && lifted.floor > p.Y && lifted.ceiling >= lifted.floor+crouchingHeight {
 		return lifted.floor
 	}
 	// It is beside a wall, whose triangles' edges are no ground, or on a cliff.

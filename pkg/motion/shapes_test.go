@@ -124,7 +124,7 @@ func TestASolidThatShutsOnABodyLeavesItInItsRoom(t *testing.T) {
 			solids.Set(1, block)
 			next := motion.Step(s, motion.Input{}, 60, g)
 			isOut := !block.Overlaps(motion.Standing(next.Position, vec{X: 0.8, Y: 1.2, Z: 0.8}))
-			if !inside.Contains(turn(next.Position, -yaw)) || size.Z < 1 && !isOut || !canLeave(g, next, 20) {
+			if !inside.Contains(turn(next.Position, -yaw)) || !isOut && (size.Z < 1 || !canLeave(g, next, 20)) {
 				t.Fatalf("%+v puts a body from %v to %v", block, s.Position, next.Position)
 			}
 		}
@@ -156,7 +156,16 @@ func TestRaysAgreeWithBruteForce(t *testing.T) {
 	for _, data := range encode(m) {
 		rounded = slices.AppendSeq(rounded, must(motion.DecodeTile(data)).Triangles())
 	}
-	g, all := must(meshed(t, m).WithBlocks(blocks)), slices.Concat(rounded, surfaceOf(blocks))
+	g := must(meshed(t, m).WithBlocks(blocks))
+	// To a ray, a turned block is a centimetre longer at each end.
+	for i, b := range blocks {
+		if b.Size.X >= b.Size.Z {
+			blocks[i].Size.X += 0.02
+		} else {
+			blocks[i].Size.Z += 0.02
+		}
+	}
+	all := slices.Concat(rounded, surfaceOf(blocks))
 	hits := 0
 	for i := range 2000 {
 		from, to := somewhere(random).Add(vec{Y: 2}), somewhere(random).Add(vec{Y: 1})

@@ -2,6 +2,7 @@ package motion_test
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -33,6 +34,14 @@ func TestTilesHoldEachTriangleOnceHoweverItComes(t *testing.T) {
 		if !slices.ContainsFunc(slices.Collect(tile.Triangles()), isWanted) {
 			t.Fatalf("%v is not in its tile", want)
 		}
+	}
+}
+
+func TestTheManualsTile(t *testing.T) {
+	const want = "01 00 00 06 02 80 10 00 80 10 80 10 00 00 ff 0f 00 80 10 00 02 04"
+	data := encode(mesh{{{X: 1, Z: 1}, {X: 2, Z: 1}, {X: 1, Z: 2}}})[motion.TileID{}]
+	if got := fmt.Sprintf("% x", data); got != want {
+		t.Errorf("the bytes are %s, and docs/collision.md says %s", got, want)
 	}
 }
 

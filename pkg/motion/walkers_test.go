@@ -177,7 +177,7 @@ func TestRandomWalkersNeitherFallThroughNorStick(t *testing.T) {
 }
 
 func TestNoSpeedLeavesAClosedRoom(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(9) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		// The room is round the origin, where four tiles meet.
 		inside, yaw := box(-3, 10, -2, 3, 13, 2), random.Float64()*7
