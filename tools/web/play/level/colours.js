@@ -59,7 +59,7 @@ function colourRow(pixels, row, { frame, heights, surfaces, lights }, sun, zones
     }
 
     let light = Math.max(0.5, 1 + lights[pixel] * 0.01 * look.contrast);
-    if (surface !== Surface.WALL && sun && inShadow(sun, x, y, z)) light *= 0.76;
+    if (surface !== Surface.WALL && surface !== Surface.STEEP && sun && inShadow(sun, x, y, z)) light *= 0.76;
     if ((Math.floor(x) + Math.floor(z)) & 1) light *= 1 - look.chequer;
     if (hasNeighbours) {
       const above = heights[pixel - width], before = heights[pixel - 1], band = bandOf(y, look.lines);
