@@ -17,7 +17,7 @@ func (g *Geometry) Bare(b Box) bool {
 	return !g.terrain.isSteepUnder(b)
 }
 
-// Walkable reports that a standing character neither falls, slips nor meets a ceiling anywhere in a small square,
+// Walkable reports that a standing character neither falls, slips nor meets a ceiling or too high a step in a small square,
 // given that it stands safely at the four corners. The box spans those four places, and is at most 0.5 m wide.
 //
 // Walls need no test: the body is wider than the square, so it would meet them at a corner too.
@@ -28,8 +28,8 @@ func (g *Geometry) Walkable(cell Box) bool {
 	low, high, half := cell.Min.Y, cell.Max.Y, float64((cell.Max.X-cell.Min.X)/2)
 	// The core is well under the body wherever in the square it stands, and all that it can touch is within reach.
 	core, reach := bodyRadius-half-float64(3*margin), bodyRadius+half
-	// On a slope a body rests on its edge, well above the surface under its middle.
-	deepest := min(high-StepHeight, low-float64(1.25*(high-low)))
+	// With something in the core that is no deeper than this, all floors in the square are within a step of each other.
+	deepest := high - StepHeight
 	// Between the corners, a body may be up on a step while it is still under a ceiling.
 	isCeiling := func(bottom, top float64) bool { return low < high && top > high+margin && bottom < high+standingHeight }
 

@@ -84,22 +84,29 @@ func (c *cells) isOpen(own *corner) bool {
 	}
 	own.rise = high - low
 	cell := rect{own.at, own.at.plus(point{cellSize, cellSize})}
-	return own.rise <= maxRise && c.g.Walkable(cell.between(low, high)) && (own.rise <= motion.StepHeight || c.hasLowSteps(own))
+	if own.rise > maxRise {
+		return false
+	}
+	return c.g.Walkable(cell.between(low, high)) || own.rise > 0 && c.hasWalkableQuarters(own)
 }
 
-// hasLowSteps reports that no stride within a cell rises by more than a step, though the cell does.
-func (c *cells) hasLowSteps(own *corner) bool {
-	var heights [3][3]float64
-	for z := range heights {
-		for x := range heights[z] {
-			at := own.at.plus(point{float64(x), float64(z)}.times(longStride))
-			heights[z][x] = c.standNear(at, own.height).Y
+// hasWalkableQuarters is for a cell on stairs or a steep ramp, which rises too much to be judged as a whole.
+func (c *cells) hasWalkableQuarters(own *corner) bool {
+	var places [3][3]motion.Vec
+	for z := range places {
+		for x := range places[z] {
+			var found bool
+			places[z][x], found = c.floorNear(own.at.plus(point{float64(x), float64(z)}.times(cellSize/2)), own.height)
+			if !found {
+				return false
+			}
 		}
 	}
 	for z := range 2 {
 		for x := range 2 {
-			a, b, c, d := heights[z][x], heights[z][x+1], heights[z+1][x], heights[z+1][x+1]
-			if max(a, b, c, d)-min(a, b, c, d) > motion.StepHeight {
+			first, second, third, last := places[z][x], places[z][x+1], places[z+1][x], places[z+1][x+1]
+			low, high := min(first.Y, second.Y, third.Y, last.Y), max(first.Y, second.Y, third.Y, last.Y)
+			if !c.g.Walkable(rect{flat(first), flat(last)}.between(low, high)) {
 				return false
 			}
 		}

@@ -151,7 +151,7 @@ func (s *search) expand(from int32) {
 	s.noteNearest(from, hulls)
 
 	for i, target := range s.targets {
-		if target.polygon == here && s.sees(hulls, at, flat(target.at)) {
+		if target.polygon == here && !s.isWrongWay(p, at, flat(target.at)) && s.sees(hulls, at, flat(target.at)) {
 			n := s.newNode(from, flat(target.at), here)
 			n.estimate = n.walked + target.cost
 			n.entrance = int32(i)
@@ -192,6 +192,14 @@ func (s *search) expand(from int32) {
 			}
 		}
 	}
+}
+
+// isWrongWay reports that a walk within a polygon would go backwards along a leg that is one way, as up a drop.
+func (s *search) isWrongWay(p *polygon, from, to point) bool {
+	if s.direction == inwards {
+		from, to = to, from
+	}
+	return p.kind == leg && !s.mesh.isTwoWay(p) && from == p.ends[1] && to == p.ends[0]
 }
 
 // crossAmongSolids adds a node for each part of an edge that solids leave free and that is in sight.

@@ -143,6 +143,11 @@ func (m *Mesh) setEdges(joints []joint) {
 
 func (m *Mesh) edgesOf(p *polygon) []edge { return m.edges[p.firstEdge:p.lastEdge] }
 
+// isTwoWay reports whether a leg can be walked in both directions.
+func (m *Mesh) isTwoWay(leg *polygon) bool {
+	return leg.firstEdge < leg.lastEdge && m.edges[leg.firstEdge].ways == bothWays
+}
+
 // Polygon is a convex piece of the walkable surface.
 type Polygon struct {
 	// Corners go round it. Their heights are close to the floor's.
@@ -160,7 +165,7 @@ func (m *Mesh) Polygons() iter.Seq[Polygon] {
 			c := p.corners()
 			corners := []motion.Vec{c[0].at(p.heights[0]), c[1].at(p.heights[1]), c[3].at(p.heights[3]), c[2].at(p.heights[2])}
 			if p.kind == leg {
-				if p.firstEdge == p.lastEdge || m.edges[p.firstEdge].ways != bothWays {
+				if !m.isTwoWay(p) {
 					continue
 				}
 				way := p.ends[1].minus(p.ends[0])

@@ -113,6 +113,13 @@ func TestSpiralStairs(t *testing.T) {
 	}
 }
 
+// Beside turned stairs, the floor above is one step up from a tread and too high from the next, between the corners of one cell.
+func TestSteppingSidewaysOffStairs(t *testing.T) {
+	s := bake(t, leveltest.House().Turned(0.7).Moved(v(16, 0, 0)))
+	s.arrives(t, v(6, 0, -3), v(13.726272583007812, 3, -2.6582183837890625))
+	s.arrives(t, v(22.3731689453125, 0, -5.846435546875), v(19.667587280273438, 0, 5.4925689697265625))
+}
+
 func TestABridgeAndADrop(t *testing.T) {
 	s := bake(t, leveltest.Ramp(v(-2, 0, -12), v(2, 4, 0)), leveltest.Floor(-2, 0, 2, 50, 4), leveltest.Box(v(20, 0, 0), v(26, 5, 6)))
 	if length := s.arrives(t, v(-9, 0, 40), v(9, 0, 40)); length != 18 {
@@ -123,6 +130,16 @@ func TestABridgeAndADrop(t *testing.T) {
 		t.Errorf("the way off the bridge is %.1f m long", length)
 	}
 	s.arrives(t, v(23, 5, 3), v(0, 4, 40))
+}
+
+func TestADropIsNotClimbed(t *testing.T) {
+	s := bake(t, leveltest.Box(v(0.2, 0, 0.2), v(6.2, 1, 6.2)))
+	for along := 0.0; along < 6; along += 0.25 {
+		for _, way := range compass[:4] {
+			edge := point{3.2, 3.2}.plus(way.times(3.4)).plus(point{way.z, way.x}.times(along - 3))
+			s.fallsShort(t, edge.plus(way.times(0.03)).snap().at(0), edge.plus(way.times(-0.03)).at(1))
+		}
+	}
 }
 
 func TestAGoalOutOfReachIsCheapAndIsApproached(t *testing.T) {
