@@ -28,18 +28,23 @@ type hunt struct {
 }
 
 func newHunt(t *testing.T, b ai.Behaviour) hunt {
+	return newHuntIn(t, b, gametest.Options{World: []byte(walled), Cut: 2})
+}
+
+func newHuntIn(t *testing.T, b ai.Behaviour, options gametest.Options) hunt {
 	g := game.New()
 	bites := game.NewTrait(g, "bites", 0)
 	bite := game.NewMessage[int](g, "bite").On(g.Player().With(bites), func(c *game.Context, _ game.Sender, n int) error {
 		bites.Set(c, bites.Get(c)+n)
 		return nil
 	})
-	if b.Attack != nil {
+	if b.Attack != nil && b.Attack.Strike == nil {
 		b.Attack.Strike = func(c *game.Context, target game.Entity) { bite.Send(c, target.ID(), 1) }
 	}
 	g.Type("sheep")
+	g.Type("door").Size(motion.Vec{X: 2, Y: 2.5, Z: 0.3}).Solid()
 	mind := ai.Add(g, g.Type("wolf"), b)
-	return hunt{gametest.New(t, g, gametest.Options{World: []byte(walled), Cut: 2}), t, mind, bites}
+	return hunt{gametest.New(t, g, options), t, mind, bites}
 }
 
 func (h hunt) get(id game.ID) game.Entity {
