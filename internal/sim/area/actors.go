@@ -59,8 +59,11 @@ func (as *actors) run() {
 	}
 	as.area.searches.serveLine()
 	as.thinkPutOff()
+	done := 0
 	as.list = slices.DeleteFunc(as.list, func(r *resident) bool {
 		as.area.Pace.Item()
+		done++
+		warmActors(as.list[done:])
 		if !r.Frozen && !r.Gone {
 			as.act(r)
 		}

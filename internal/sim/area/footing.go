@@ -42,7 +42,8 @@ func (pl *placement) noteFooting(r *resident) {
 	if r.Gone || r.Frozen || !isThing(r.Entity) && !r.Standing {
 		return
 	}
-	standing := pl.isGrounded(r.Entity, r.Kind) && stands(pl.area.Geometry, r.Motion.Position)
+	// A walker's step has just found the ground, and to look again under thousands would make this tick a long one.
+	standing := pl.isGrounded(r.Entity, r.Kind) && (r.Standing && r.isWalkingOnGround() || stands(pl.area.Geometry, r.Motion.Position))
 	if standing != r.Standing {
 		r.Standing = standing
 		pl.area.core.Journal.MarkUnsaved(&r.Resident, entity.ChangedVolatile)

@@ -25,10 +25,11 @@ const (
 // leg is the start of a route, kept beside its walker: following the route's pointers on every
 // tick costs three cache misses.
 type leg struct {
-	of     *pb.Route
-	to     motion.Vec
-	speed  float64
-	walker motion.Walker
+	of    *pb.Route
+	to    motion.Vec
+	speed float64
+	// walker is nil until the resident walks in a level.
+	walker *motion.Walker
 	// movedX and movedZ add up the walker's steps in the ticks since its headway was last checked.
 	movedX, movedZ float64
 	ticks          uint32
@@ -56,8 +57,11 @@ func (as *actors) walk(r *resident) {
 		as.stand(r)
 		return
 	}
-	from := r.Motion.Position
-	next, arrived := r.leg.walker.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, a.geometry())
+	g, from := a.geometry(), r.Motion.Position
+	if r.leg.walker == nil && g.HasLevel() {
+		r.leg.walker = &motion.Walker{}
+	}
+	next, arrived := r.leg.walker.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, g)
 	stuck := next.Position == from
 	slow := r.leg.isSlow(from, &next, a.Scene.TickRate)
 	as.move(r, &next)
@@ -71,6 +75,11 @@ func (as *actors) walk(r *resident) {
 	case stuck || slow:
 		as.searchAgain(r)
 	}
+}
+
+// isWalkingOnGround is true of a resident whose last step along its route has ended on the ground, or on something.
+func (r *resident) isWalkingOnGround() bool {
+	return r.Route != nil && r.leg.of == r.Route && r.Motion.Velocity != (motion.Vec{}) && r.Motion.Stance&motion.Airborne == 0
 }
 
 // isSlow notes a step, and now and then reports that the latest ones have brought the waypoint too little nearer.

@@ -52,3 +52,20 @@ func warmForSendTick(p *resident) {
 func warmForInputs(p *resident) { prefetch.Slice(p.link.inputs, 2) }
 
 func warmNoFurther(*resident) {}
+
+// warmActors is called before each actor's turn, with those who follow. It fetches the resident of one that is
+// some way off, and what a nearer one's resident points to.
+func warmActors(coming []*resident) {
+	const near, far = prefetch.Group / 4, prefetch.Group / 2
+	if len(coming) <= far {
+		return
+	}
+	if r := coming[far]; r != nil {
+		prefetch.Span(&r.leg, &r.Requests)
+	}
+	if r := coming[near]; r.Entity != nil {
+		prefetch.Span(&r.ID, &r.Parcel)
+		prefetch.Value(r.leg.walker)
+		prefetch.Value(r.listing)
+	}
+}
