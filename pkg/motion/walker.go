@@ -8,7 +8,7 @@ const maxStepsAhead = 32
 // Walker does what [Walk] does for one character, with the same results, and on a level several times faster.
 // Most of a step there is the wait for triangles to come from memory. So a Walker works out the next
 // steps while it has them, and hands those out for as long as nothing else changes.
-// The zero value is ready to use, and holds nothing that needs saving. A nil Walker works nothing out ahead.
+// The zero value is ready to use, and holds nothing that needs saving.
 type Walker struct{ ahead stepsAhead }
 
 // walkStart is all that the result of a walk on the ground depends on.
@@ -37,7 +37,7 @@ type shortStep struct {
 
 // Walk is like the function [Walk].
 func (w *Walker) Walk(s State, to Vec, speed float64, tickRate int, g *Geometry) (next State, arrived bool) {
-	if w == nil || g.mesh == nil || g.mesh.missing.Load() != 0 {
+	if g.mesh == nil || g.mesh.missing.Load() != 0 {
 		return Walk(s, to, speed, tickRate, g)
 	}
 	ahead := &w.ahead

@@ -58,10 +58,16 @@ func (as *actors) walk(r *resident) {
 		return
 	}
 	g, from := a.geometry(), r.Motion.Position
-	if r.leg.walker == nil && g.HasLevel() {
-		r.leg.walker = &motion.Walker{}
+	var next motion.State
+	var arrived bool
+	if g.HasLevel() {
+		if r.leg.walker == nil {
+			r.leg.walker = &motion.Walker{}
+		}
+		next, arrived = r.leg.walker.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, g)
+	} else {
+		next, arrived = motion.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, g)
 	}
-	next, arrived := r.leg.walker.Walk(r.Motion, r.leg.to, r.leg.speed, a.Scene.TickRate, g)
 	stuck := next.Position == from
 	slow := r.leg.isSlow(from, &next, a.Scene.TickRate)
 	as.move(r, &next)

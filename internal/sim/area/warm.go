@@ -60,6 +60,7 @@ func warmActors(coming []*resident) {
 	if len(coming) <= far {
 		return
 	}
+	// The test for nil is for the compiler. See prefetch.Span.
 	if r := coming[far]; r != nil {
 		prefetch.Span(&r.leg, &r.Requests)
 	}

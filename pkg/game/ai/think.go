@@ -1,6 +1,7 @@
 package ai
 
 import (
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/floors"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -18,7 +19,8 @@ func (m *Mind) ensureHome(c *game.Context) {
 
 func (m *Mind) think(c *game.Context) {
 	b := &m.behaviour
-	_, walking := c.WalkingTo()
+	// WalkingTo would fetch the route's last waypoint from memory, which is most of the cost of a think.
+	walking := (*entity.Turn)(c).Self().Route != nil
 	if b.Chase != nil || b.Attack != nil {
 		m.ensureHome(c)
 		if m.fight(c, walking) {
