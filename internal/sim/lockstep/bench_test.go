@@ -34,28 +34,52 @@ func BenchmarkTick(b *testing.B) {
 			for range 600 {
 				w.Step()
 			}
-			b.ReportAllocs()
-			var longest time.Duration
-			for b.Loop() {
-				began := time.Now()
-				w.Step()
-				longest = max(longest, time.Since(began))
-			}
-			moving, waiting := 0, 0
-			for _, e := range w.OfType("deer") {
-				if e.Route.GetWantsSearch() {
-					waiting++
-				} else if e.Route != nil {
-					moving++
-				}
-			}
-			b.ReportMetric(float64(moving), "walking")
-			b.ReportMetric(float64(waiting), "waiting")
-			b.ReportMetric(longest.Seconds()*1000, "longest-ms")
-			if failures := w.TakeFailures(); len(failures) > 0 {
-				b.Fatal(failures)
-			}
+			timeTicks(b, w)
 		})
+	}
+}
+
+// BenchmarkStampede times the ticks after 1,000 NPCs in that level have been sent to its far corner in one tick.
+func BenchmarkStampede(b *testing.B) {
+	w := populate(b, onHills(), 1000, 0)
+	for range 120 {
+		w.Step()
+	}
+	corner := w.Geometry.Stand(motion.Vec{X: 470, Y: 20, Z: 470})
+	for _, e := range w.OfType("deer") {
+		err := w.Do(e.ID, func(turn *entity.Turn) error {
+			(*game.Context)(turn).HeadFor(corner, 2)
+			return nil
+		})
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	timeTicks(b, w)
+}
+
+// timeTicks is a benchmark's loop. It reports the longest tick, and how many NPCs walk and wait for a search after the last.
+func timeTicks(b *testing.B, w *lockstep.World) {
+	b.ReportAllocs()
+	var longest time.Duration
+	for b.Loop() {
+		began := time.Now()
+		w.Step()
+		longest = max(longest, time.Since(began))
+	}
+	moving, waiting := 0, 0
+	for _, e := range w.OfType("deer") {
+		if e.Route.GetWantsSearch() {
+			waiting++
+		} else if e.Route != nil {
+			moving++
+		}
+	}
+	b.ReportMetric(float64(moving), "walking")
+	b.ReportMetric(float64(waiting), "waiting")
+	b.ReportMetric(longest.Seconds()*1000, "longest-ms")
+	if failures := w.TakeFailures(); len(failures) > 0 {
+		b.Fatal(failures)
 	}
 }
 
