@@ -127,7 +127,12 @@ func (d *datagramChannel) sendSnapshot(now time.Duration, s snapshot) {
 	if d.link.Delivered() < s.sceneMessage {
 		limit = 0
 	}
-	d.transmit(s.viewer.AppendEntries(packet, sequence, limit))
+	packet = s.viewer.AppendEntries(packet, sequence, limit)
+	d.transmit(packet)
+	// If it is lost, the client walks into a door that has shut until the next snapshot. It ignores a second copy.
+	if s.viewer.ToldOfSolid() && d.available(now) >= len(packet) {
+		d.transmit(packet)
+	}
 	if s.space.spare > worthwhileBytes {
 		d.flush(now, false)
 	}

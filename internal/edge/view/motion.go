@@ -57,6 +57,7 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 	r := v.room
 	log := &v.sent
 	room := (limit - len(dst)) * 8
+	v.toldOfSolid = false
 	// Only entries far larger than usual could overflow here, and the loop below checks each.
 	if v.crowded || len(r.moves)*2*typicalEntryBits > room {
 		v.choose(packet, room)
@@ -74,6 +75,9 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 			continue
 		}
 		wire.WriteEntry(&w, entry, delta)
+		if s.sentAt < s.track.Tick && v.meetsSoon(s.sharedEntity, 0) {
+			v.toldOfSolid = true
+		}
 		s.sends++
 		s.sentAt = v.tick
 		next = m.slot + 1

@@ -58,6 +58,10 @@ func (v *Viewer) meetsSoon(s *sharedEntity, slack float64) bool {
 	return s.solidReach != 0 && v.within(&s.copy.Motion.Position, float64(s.solidReach)+slack)
 }
 
+// ToldOfSolid reports whether the entries that were appended last are the first news of a change to a solid
+// that the player may soon run into. Until the client has that, it predicts wrongly.
+func (v *Viewer) ToldOfSolid() bool { return v.toldOfSolid }
+
 // announceNewSolids lets the solids that come near during a long first view go ahead of the rest of it.
 // It returns the room that is left.
 func (v *Viewer) announceNewSolids(room int) int {

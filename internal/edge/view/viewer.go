@@ -53,6 +53,8 @@ type Viewer struct {
 	overrun bool
 	// crowded is set while snapshots cannot hold every change.
 	crowded bool
+	// toldOfSolid is set if the latest snapshot was the first with some change to a near solid.
+	toldOfSolid bool
 	// In a crowd, nearby is the distance within which entities get priority. It was measured at the tick nearbyAt.
 	nearby   float32
 	nearbyAt uint64

@@ -39,6 +39,8 @@ type client struct {
 	onMessage func(*schemas.ServerMessage)
 	// onRevision, if set, is called when a packet has changed the predicted position.
 	onRevision func()
+	// loses, if set, can lose a packet on its way to the replica.
+	loses func(packet []byte) bool
 	// mayClose allows the gateway to end the connection.
 	mayClose          bool
 	requests, answers int
@@ -72,7 +74,7 @@ func (c *client) connect() {
 
 func (c *client) receive(_ netip.AddrPort, datagram []byte) {
 	s := c.sim
-	if packet := c.netcode.Receive(s.world.Now(), datagram); packet != nil {
+	if packet := c.netcode.Receive(s.world.Now(), datagram); packet != nil && (c.loses == nil || !c.loses(packet)) {
 		before := c.Predicted.Position
 		s.must(c.Receive(s.now(), packet))
 		if c.onRevision != nil && c.Predicted.Position != before {

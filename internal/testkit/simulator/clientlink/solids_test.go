@@ -123,7 +123,7 @@ func (d *doorway) changeInTheWay(open bool) (settled time.Duration, corrections 
 }
 
 // The news of a door waits up to 50 ms for a snapshot and takes 75 ms and its jitter, so a round trip
-// is enough unless that snapshot is lost. Each loss adds 50 ms.
+// is enough unless both copies of that snapshot are lost. The next one comes 50 ms later.
 func TestADoorThatChangesInTheWayIsSettledWithinARoundTrip(t *testing.T) {
 	t.Parallel()
 	const roundTrip = 150 * ms
@@ -146,8 +146,32 @@ func TestADoorThatChangesInTheWayIsSettledWithinARoundTrip(t *testing.T) {
 	within, _ := slices.BinarySearch(times, roundTrip+1)
 	t.Logf("%d of %d changes settled within %v; median %v, p99 %v, longest %v; changes by their corrections: %v",
 		within, len(times), roundTrip, times[len(times)/2], times[len(times)*99/100], times[len(times)-1], corrections)
-	if within < len(times)*85/100 || times[len(times)-1] > 2*roundTrip {
+	if within < len(times)*95/100 || times[len(times)-1] > 2*roundTrip {
 		t.Errorf("the times to settle are %v", times)
+	}
+}
+
+func TestOnlyTheFirstNewsOfADoorIsSentTwice(t *testing.T) {
+	t.Parallel()
+	d := newDoorway(t, setup{}, motion.Vec{X: 20, Z: 20}, 0)
+	d.walker.link.Set(network{Delay: 75 * ms})
+	d.join()
+	d.run(time.Second)
+	// From here on, the walker gets only second copies.
+	var last []byte
+	copies := 0
+	d.walker.loses = func(packet []byte) bool {
+		first := !slices.Equal(packet, last)
+		last = slices.Clone(packet)
+		if !first {
+			copies++
+		}
+		return first
+	}
+	d.keeper.do(d.door, order{Open: new(true)})
+	d.run(time.Second / 2)
+	if open := d.walker.Latest(d.walker.Entities[d.door]).Stance&motion.Open != 0; !open || copies != 1 {
+		t.Errorf("after %d second copies, the client has the door open: %t", copies, open)
 	}
 }
 
