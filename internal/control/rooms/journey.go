@@ -97,6 +97,8 @@ func (c *Core) Travel(ctx context.Context, call *pb.JourneyCall) (string, error)
 		return "", refusal.New(refusal.RoomClosed, "room %q has closed, or never was", enter.Room)
 	case enter.Key != "" && enter.Room != "":
 		return "", refusal.New(refusal.Invalid, "a destination has a room or a key, not both")
+	case scene.HasLevel() && call.WithoutLevels:
+		return "", refusal.NeedsLevels(name)
 	case scene.MaxPlayers > 0 && len(p.players) > scene.MaxPlayers:
 		return "", refusal.New(refusal.RoomFull, "a room of %s holds %d players", name, scene.MaxPlayers)
 	case scene.Kind == worldfile.Normal:

@@ -2174,12 +2174,14 @@ func (x *Time) GetUnixNs() int64 {
 
 // Asks scene-room to take a player on their journey.
 type JourneyCall struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	From          *Holder                `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
-	Entity        uint64                 `protobuf:"fixed64,2,opt,name=entity,proto3" json:"entity,omitempty"`
-	Player        string                 `protobuf:"bytes,3,opt,name=player,proto3" json:"player,omitempty"`
-	Journey       *Journey               `protobuf:"bytes,4,opt,name=journey,proto3" json:"journey,omitempty"`
-	WayBack       *Place                 `protobuf:"bytes,5,opt,name=way_back,json=wayBack,proto3" json:"way_back,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	From    *Holder                `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Entity  uint64                 `protobuf:"fixed64,2,opt,name=entity,proto3" json:"entity,omitempty"`
+	Player  string                 `protobuf:"bytes,3,opt,name=player,proto3" json:"player,omitempty"`
+	Journey *Journey               `protobuf:"bytes,4,opt,name=journey,proto3" json:"journey,omitempty"`
+	WayBack *Place                 `protobuf:"bytes,5,opt,name=way_back,json=wayBack,proto3" json:"way_back,omitempty"`
+	// As in the Connection of the player. It spares opening a room that they could not enter.
+	WithoutLevels bool `protobuf:"varint,6,opt,name=without_levels,json=withoutLevels,proto3" json:"without_levels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2247,6 +2249,13 @@ func (x *JourneyCall) GetWayBack() *Place {
 		return x.WayBack
 	}
 	return nil
+}
+
+func (x *JourneyCall) GetWithoutLevels() bool {
+	if x != nil {
+		return x.WithoutLevels
+	}
+	return false
 }
 
 // Asks session what the vault's records say of some characters.
@@ -3121,13 +3130,14 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x14\n" +
 	"\x05heavy\x18\x02 \x01(\bR\x05heavy\"\x1f\n" +
 	"\x04Time\x12\x17\n" +
-	"\aunix_ns\x18\x01 \x01(\x03R\x06unixNs\"\xe0\x01\n" +
+	"\aunix_ns\x18\x01 \x01(\x03R\x06unixNs\"\x87\x02\n" +
 	"\vJourneyCall\x120\n" +
 	"\x04from\x18\x01 \x01(\v2\x1c.areamesh.internal.v1.HolderR\x04from\x12\x16\n" +
 	"\x06entity\x18\x02 \x01(\x06R\x06entity\x12\x16\n" +
 	"\x06player\x18\x03 \x01(\tR\x06player\x127\n" +
 	"\ajourney\x18\x04 \x01(\v2\x1d.areamesh.internal.v1.JourneyR\ajourney\x126\n" +
-	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\">\n" +
+	"\bway_back\x18\x05 \x01(\v2\x1b.areamesh.internal.v1.PlaceR\awayBack\x12%\n" +
+	"\x0ewithout_levels\x18\x06 \x01(\bR\rwithoutLevels\">\n" +
 	"\x06Lookup\x124\n" +
 	"\x06sought\x18\x01 \x03(\v2\x1c.areamesh.internal.v1.SoughtR\x06sought\"s\n" +
 	"\x06Sought\x12\x16\n" +

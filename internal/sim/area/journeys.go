@@ -130,6 +130,7 @@ func (js *journeys) pursue(p *resident) {
 		p.link.asking = true
 		a.effects.Journeys = append(a.effects.Journeys, &pb.JourneyCall{
 			From: a.core.Address(), Entity: p.ID, Player: p.Owner, Journey: proto.CloneOf(journey), WayBack: p.Player.WayBack,
+			WithoutLevels: p.Player.GetConnection().GetWithoutLevels(),
 		})
 	}
 }

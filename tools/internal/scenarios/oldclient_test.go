@@ -78,6 +78,18 @@ func TestNoJourneyTakesAnOldClientIntoALevel(t *testing.T) {
 	w.enter(w.Join("Bo"), "house")
 }
 
+func TestNoRoomIsMadeForAnOldClientThatCouldNotEnterIt(t *testing.T) {
+	t.Parallel()
+	w := startEstate(t)
+	w.applyEstate(fixture.Estate + "    kept: true\n    level: [{file: house.obj, at: [0, 0, 2]}]")
+	rooms := len(w.sim.Maps())
+	enter := &schemas.Request_RoomEnter{Scene: "shed", Key: "ours"}
+	w.connectOld("Bo").ask(t, &schemas.Request{Kind: &schemas.Request_RoomEnter_{RoomEnter: enter}}, refusal.UnsupportedVersion)
+	if maps := w.sim.Maps(); len(maps) != rooms {
+		t.Errorf("there were %d rooms, and now there are %v", rooms, maps)
+	}
+}
+
 func TestAnOldClientIsNeverStrandedInALevel(t *testing.T) {
 	t.Parallel()
 	w := startEstate(t)
