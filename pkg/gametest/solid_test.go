@@ -271,3 +271,36 @@ func TestAPlayersWalkGoesRoundASolid(t *testing.T) {
 	p.WalkTo(at(10, 18))
 	want(t, "arrived", p.Entity().Position().Distance(at(10, 18)) < 0.1, true)
 }
+
+func TestAShutGateDoesNotMoveThePortalInIt(t *testing.T) {
+	const file = `
+name: test
+scenes:
+  main:
+    view_distance: %d
+    portals: {cellar: {at: [10, 0, 10], size: [1, 2, 0.2], to: cellar}}
+  cellar: {kind: single_clone}
+start: main
+`
+	w := gametest.New(t, solidGame(), gametest.Options{World: fmt.Appendf(nil, file, 50)})
+	w.Spawn("gate", at(10, 10))
+	want(t, "applying", w.Apply(fmt.Appendf(nil, file, 60)), nil)
+	w.Run(time.Second)
+	want(t, "the portal's place", w.Entities("portal")[0].Position(), at(10, 10))
+}
+
+func TestADoorThatOpensDuringAHandoffHoldsNobodyUp(t *testing.T) {
+	for early := range 6 {
+		w := open(t, solidGame(), 2)
+		gate, p := w.Spawn("gate", at(12, 10), acrossX), w.Join("ann")
+		p.Teleport(at(-8, 10))
+		w.Run(time.Second)
+		p.SetInput(eastwards)
+		w.Until(func() bool { return p.Entity().Position().X > 1-0.2*float64(early) })
+		w.Do(gate, func(c *game.Context) { c.SetOpen(true) })
+		w.Run(time.Second)
+		if x := p.Entity().Position().X; x < 6 {
+			t.Errorf("with the gate opened %d steps early, the player has got only to x = %v", early, x)
+		}
+	}
+}

@@ -128,9 +128,10 @@ func (p *portals) reconcile(c *game.Context, retire *game.Message[struct{}]) {
 	}
 }
 
+// portalFoot leaves solids aside: a door that is shut across a portal must not move it.
 func portalFoot(c *game.Context, portal *worldfile.Portal) motion.Vec {
 	world := untyped.TurnOf(c).World()
-	return PortalFoot(c.Geometry(), portal, world.Settings().Physics, world.Rules().Types[entity.PlayerType].Size)
+	return PortalFoot(c.Geometry().WithoutSolids(), portal, world.Settings().Physics, world.Rules().Types[entity.PlayerType].Size)
 }
 
 // PortalFoot returns the point on the ground where a portal stands. One may reach into a wall, as the
