@@ -55,12 +55,14 @@ func inClone(c *game.Context) bool { return c.Room() != c.Scene() }
 
 // placeable is something that players can place.
 type placeable struct {
-	kind *game.Type
-	size motion.Vec
-	cost Goods
+	kind  *game.Type
+	size  motion.Vec
+	cost  Goods
+	solid bool
 }
 
 type building struct {
+	game       *game.Game
 	inventory  *inventory
 	health     *health
 	placeables map[string]placeable
@@ -78,7 +80,7 @@ type building struct {
 
 func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 	b := &building{
-		inventory: v, health: h, placeables: map[string]placeable{},
+		game: g, inventory: v, health: h, placeables: map[string]placeable{},
 		label:    game.NewTrait(g, "label", ""),
 		position: game.NewTrait(g, "position", motion.Vec{}),
 		standing: game.NewTrait(g, "placed", 0, game.OwnerOnly),
@@ -89,14 +91,18 @@ func declareBuilding(g *game.Game, v *inventory, h *health) *building {
 	g.Player().With(b.standing)
 	b.declarePlacing(g)
 	b.declareMoving(g)
-	b.addPlaceable(g, "spruce-tree", motion.Vec{X: 1, Y: 4, Z: 1}, Goods{"wood": 5})
+	b.addPlaceable(g, "spruce-tree", placeable{size: motion.Vec{X: 1, Y: 4, Z: 1}, cost: Goods{"wood": 5}})
 	b.declareWalls(g)
 	return b
 }
 
-func (b *building) addPlaceable(g *game.Game, name string, size motion.Vec, cost Goods) *game.Type {
-	kind := g.Type(name, b.label, b.position, b.yaw).Size(size)
-	b.placeables[name] = placeable{kind, size, cost}
+func (b *building) addPlaceable(g *game.Game, name string, thing placeable) *game.Type {
+	kind := g.Type(name, b.label, b.position, b.yaw).Size(thing.size)
+	if thing.solid {
+		kind.Solid()
+	}
+	thing.kind = kind
+	b.placeables[name] = thing
 	notePosition := func(c *game.Context) { b.position.Set(c, c.Position()) }
 	kind.OnSpawn(notePosition).OnDisplace(notePosition).OnReload(notePosition)
 	kind.OnRemove(func(c *game.Context) {
@@ -118,7 +124,18 @@ func (b *building) addPlaceable(g *game.Game, name string, size motion.Vec, cost
 // placeable finds a thing that players can place, unless the game or the world file has taken its name for another type.
 func (b *building) placeable(c *game.Context, name string) (placeable, bool) {
 	thing, known := b.placeables[name]
-	return thing, known && c.Lookup(name).IsSolid() == thing.kind.IsSolid()
+	takenByGame := known && *b.game.Lookup(name) != *thing.kind
+	takenByFile := known && thing.solid && !c.Lookup(name).IsSolid()
+	if !known || takenByGame || takenByFile {
+		return placeable{}, false
+	}
+	return thing, true
+}
+
+// ownPlaceable describes the hook's entity. Any type may have the traits of a placed thing, and is then one without a size.
+func (b *building) ownPlaceable(c *game.Context) placeable {
+	thing, _ := b.placeable(c, c.Self().Type())
+	return thing
 }
 
 // isPlaced reports whether an entity is of a type that players place.

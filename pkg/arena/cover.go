@@ -27,7 +27,7 @@ func (b *building) volume(e game.Entity) (motion.Box, bool) {
 
 // isTree is true of the placed things that are not solid.
 func (b *building) isTree(e game.Entity) bool {
-	return b.isPlaced(e) && !b.placeables[e.Type()].kind.IsSolid()
+	return b.isPlaced(e) && !b.placeables[e.Type()].solid
 }
 
 // reachInside returns a hit on whoever stands inside the tree that a ray hit, or else the hit as it is.

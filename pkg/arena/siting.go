@@ -34,9 +34,9 @@ func (b *building) checkSite(c *game.Context, thing placeable, builder game.Enti
 		return s, game.Refuse("overlap", "an obstacle has that place")
 	case wallBetween(c, eyes(builder.Motion()), chest(s.At)):
 		return s, game.Refuse("out_of_reach", "there is a wall between you and that place")
-	case !thing.kind.IsSolid() && occupied(c, volume):
+	case !thing.solid && occupied(c, volume):
 		return s, game.Refuse("overlap", "a player stands in that place")
-	case thing.kind.IsSolid() && b.wallsIn(c, s):
+	case thing.solid && b.wallsIn(c, s):
 		return s, game.Refuse("overlap", "somebody or something stands in that place")
 	}
 	return s, nil
@@ -53,11 +53,11 @@ func (b *building) declareMoving(g *game.Game) {
 		if err != nil {
 			return err
 		}
-		thing := b.placeables[c.Self().Type()]
+		thing := b.ownPlaceable(c)
 		s, err := b.checkSite(c, thing, builder, site{to, b.yaw.Get(c)})
 		switch {
 		case err != nil:
-		case thing.kind.IsSolid():
+		case thing.solid:
 			b.resiting.Take(c, thing.volumeAt(s), s)
 		default:
 			moving.Take(c, thing.volumeAt(s), s.At)
@@ -86,8 +86,8 @@ func (b *building) turn(c *game.Context, yaw float64) error {
 	if err != nil {
 		return err
 	}
-	thing := b.placeables[c.Self().Type()]
-	if !thing.kind.IsSolid() {
+	thing := b.ownPlaceable(c)
+	if !thing.solid {
 		c.Face(yaw)
 		b.yaw.Set(c, yaw)
 		return nil

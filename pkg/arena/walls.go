@@ -2,6 +2,7 @@ package arena
 
 import (
 	"slices"
+	"time"
 
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -15,6 +16,11 @@ const (
 	jointDepth = 0.2
 	// probeWidth is the side of the columns by which a turned wall is checked against the scene.
 	probeWidth = 0.1
+
+	// A wall can be forced from forceReach metres. It gives way after forceDelay, and stays open for forcedTime.
+	forceReach = 3
+	forceDelay = 3 * time.Second
+	forcedTime = 5 * time.Second
 )
 
 // Door is the answer to a door's "toggle" request.
@@ -30,9 +36,14 @@ type site struct {
 
 // declareWalls makes both types optional, so a game or a world file that builds on this one keeps its own door.
 func (b *building) declareWalls(g *game.Game) {
-	g.Optional(func() { b.addPlaceable(g, "wall", wallSize, Goods{"wood": 5}).Solid().OnSpawn(b.faceAsPlaced) })
+	thing := placeable{size: wallSize, cost: Goods{"wood": 5}, solid: true}
 	g.Optional(func() {
-		door := b.addPlaceable(g, "door", wallSize, Goods{"wood": 5}).Solid().OnSpawn(b.faceAsPlaced)
+		wall := b.addPlaceable(g, "wall", thing).OnSpawn(b.faceAsPlaced)
+		game.OnEntityRequest(wall, "force", force)
+		wall.OnTimer("give_way", giveWay).OnTimer("shut", func(c *game.Context) { c.SetOpen(false) })
+	})
+	g.Optional(func() {
+		door := b.addPlaceable(g, "door", thing).OnSpawn(b.faceAsPlaced)
 		game.OnEntityRequest(door, "toggle", b.toggle)
 	})
 	// A wall claims its place again whether it moves or turns, and does neither until it has won.
@@ -65,9 +76,30 @@ func (b *building) toggle(c *game.Context, from game.Sender, _ done) (Door, erro
 	return Door{c.Self().IsOpen()}, nil
 }
 
+// force lets anybody through a player's wall, slowly. Otherwise a few walls would shut in a player, a spawn point
+// or a portal for good. The builder loses nothing by it.
+func force(c *game.Context, from game.Sender, _ done) (done, error) {
+	switch {
+	case c.Owner() == "":
+		return done{}, game.Refuse("forbidden", "only a wall that a player has built can be forced")
+	case from.Position.Distance(c.Position()) > forceReach:
+		return done{}, game.Refuse("out_of_reach", "a wall must be within %d m to be forced", forceReach)
+	}
+	// Asking again must not put it off.
+	if !c.Waiting("give_way") && !c.Self().IsOpen() {
+		c.After("give_way", forceDelay)
+	}
+	return done{}, nil
+}
+
+func giveWay(c *game.Context) {
+	c.SetOpen(true)
+	c.After("shut", forcedTime)
+}
+
 // volumeAt returns what a thing claims at a site. A claim cannot turn, so a wall's is the box around all but its ends.
 func (p placeable) volumeAt(s site) motion.Box {
-	if !p.kind.IsSolid() {
+	if !p.solid {
 		return motion.Standing(s.At, p.size)
 	}
 	return motion.Block{Base: s.At, Size: p.size.Sub(motion.Vec{X: 2 * jointDepth}), Yaw: s.Yaw}.Bounds()
@@ -87,7 +119,7 @@ func (s site) columns() (columns []motion.Box) {
 
 // obstructed reports whether the scene or a solid is in a thing's place.
 func (p placeable) obstructed(c *game.Context, s site) bool {
-	if p.kind.IsSolid() {
+	if p.solid {
 		return slices.ContainsFunc(s.columns(), c.Geometry().Blocked)
 	}
 	return c.Geometry().Blocked(p.volumeAt(s))

@@ -97,6 +97,30 @@ func TestWallsMeetAtAnyAngleAndKeepAWolfOut(t *testing.T) {
 	}
 }
 
+func TestAnybodyCanForceAWayThroughAPlayersWall(t *testing.T) {
+	r := open(t, 2)
+	ann, bob := r.player("ann", at(4, 0)), r.player("bob", at(-0.5, 0))
+	wall := r.build(ann, "wall", at(0.5, 0), math.Pi/2)
+	r.want(ann.CallEntity(wall, "force", nil, nil), "out_of_reach")
+	r.want(bob.CallEntity(r.Spawn("wall", at(-0.5, 2)), "force", nil, nil), "forbidden")
+	bob.SetInput(motion.Input{Forward: 1, Yaw: math.Pi / 2})
+	for range 2 {
+		r.want(bob.CallEntity(wall, "force", nil, nil), "")
+		r.Run(forceDelay * 2 / 5)
+	}
+	if x := bob.Entity().Position().X; x > 0 {
+		t.Fatalf("the wall has given way early, and the player is at x = %v", x)
+	}
+	r.Run(forceDelay / 2)
+	if x := bob.Entity().Position().X; x < 1 {
+		t.Fatalf("the player is still at x = %v", x)
+	}
+	r.Run(forcedTime)
+	if e, stands := r.Entity(wall); !stands || e.IsOpen() {
+		t.Error("the wall has not shut again")
+	}
+}
+
 func TestAWallIsRefusedWhereSomethingStands(t *testing.T) {
 	r := open(t, 2)
 	ann := r.player("ann", at(0, 24))
@@ -198,5 +222,28 @@ func TestAGameKeepsItsOwnDoor(t *testing.T) {
 
 	if New().Type("wall").IsSolid() {
 		t.Error("a game's own wall is solid")
+	}
+}
+
+func TestPlayersCannotPlaceAGamesOwnSolidWall(t *testing.T) {
+	a := declare()
+	a.game.Type("wall").Size(motion.Vec{X: 30, Y: 9, Z: 2}).Solid()
+	r := rig{gametest.New(t, a.game, gametest.Options{World: []byte(field)}), a, t}
+	r.want(r.player("ann", at(20, 20)).Call("entity_place", placement("wall", at(20, 25), 0), nil), "unknown_type")
+}
+
+func TestAWorldFilesTypeMayHaveTheYawOfAPlacedThing(t *testing.T) {
+	for _, name := range []string{"sign", "door"} {
+		declared := "types:\n  " + name + ": {traits: {yaw: 0}}\n"
+		r := openFile(t, []byte(strings.Replace(field, "types:\n", declared, 1)), 1)
+		ann := r.player("ann", at(20, 20))
+		var id game.ID
+		r.Do(ann.ID(), func(c *game.Context) { id = c.Spawn(c.Lookup(name), at(20, 20.5), game.OwnedBy(c.Owner())) })
+		r.settle()
+		r.want(ann.SetTrait(id, "yaw", 1), "")
+		r.settle()
+		if e, _ := r.Entity(id); math.Abs(e.Motion().Yaw-1) > 0.001 {
+			t.Errorf("the %s's motion is %+v", name, e.Motion())
+		}
 	}
 }

@@ -21,7 +21,13 @@ const LIFT = 0.15;
  * @param {Thing} self
  */
 export function withinHand(things, self) {
-  return nearest(things.filter(({ type, solid, pending }) => type === "item" || type === "well" || (type === "door" && solid && !pending)), self, HAND_REACH);
+  /** @param {Thing} thing */
+  const isUsable = ({ type, solid, pending, mine }) => {
+    if (type === "door") return solid && !pending;
+    if (type === "wall") return solid && !solid.open && !mine;
+    return type === "item" || type === "well";
+  };
+  return nearest(things.filter(isUsable), self, HAND_REACH);
 }
 
 /** What the player asks of the game, other than trades and rooms. */
@@ -50,6 +56,12 @@ export class Actions {
     const found = withinHand(thingsOf(this.#client), self);
     if (!found) return toast("There is nothing to use. Stand next to an item or a door.", "refusal");
     if (found.type === "door") return attempt("move that door", () => this.#client.rpc("toggle", {}, { entityId: found.id }));
+    if (found.type === "wall") {
+      return attempt("force that wall", async () => {
+        await this.#client.rpc("force", {}, { entityId: found.id });
+        toast("The wall will give way in a moment.");
+      });
+    }
     return attempt("pick that up", async () => {
       const goods = await this.#client.rpc(found.type === "well" ? "draw" : "pick_up", {}, { entityId: found.id });
       toast(`You picked up ${describeGoods(goods)}.`);

@@ -26,6 +26,7 @@ export function showPlayer(client, things, self, building) {
 function promptFor(found) {
   if (!found) return "";
   if (found.type === "door") return `Press E to ${found.solid?.open ? "shut" : "open"} the door`;
+  if (found.type === "wall") return "Press E to force the wall";
   return found.type === "well" ? "Press E to draw water" : `Press E to pick up ${found.label}`;
 }
 
