@@ -65,7 +65,9 @@ func (g *Geometry) newBody() body {
 func (b *body) place(g *Geometry, p Vec, crouch bool) {
 	p = g.Bounds.Clamp(p.Snap())
 	floor := g.land(p)
-	p.Y = max(p.Y, floor)
+	if p.Y < floor {
+		p.Y = floor
+	}
 	b.g = g
 	b.height = standingHeight
 	b.obstacles = g.obstacles
@@ -170,23 +172,24 @@ func (b *body) try(way Vec) (outcome, Vec) {
 // slip slides a body down a steep slope, and reports whether it got lower. If it could not, as at the
 // bottom of a gully, it stays where it is and may walk.
 func (b *body) slip(rate float64) bool {
-	if !b.grounded {
-		return false
-	}
+	return b.grounded && (b.amongShapes || b.g.terrain != nil) && b.slipIfSteep(rate)
+}
+
+func (b *body) slipIfSteep(rate float64) bool {
 	if b.amongShapes && b.isSlippery(b.at, b.slope, b.at.Y) {
-		return b.slipDown(b.slope, rate)
+		return b.slipDown(b.slope, leastSlipDrop/rate, rate)
 	}
 	if b.g.terrain == nil || !b.g.terrain.steep {
 		return false
 	}
 	height, slope := b.g.terrain.at(b.at)
-	return height == b.at.Y && tooSteep(slope) && b.slipDown(slope, rate)
+	return height == b.at.Y && tooSteep(slope) && b.slipDown(slope, 0, rate)
 }
 
-func (b *body) slipDown(slope Vec, rate float64) bool {
+func (b *body) slipDown(slope Vec, leastDrop, rate float64) bool {
 	slid := *b
 	slid.travel(slope.Scale(-slipSpeed / rate / slope.Length()).Snap())
-	if slid.floor() >= b.at.Y {
+	if slid.floor() >= b.at.Y-leastDrop {
 		return false
 	}
 	*b = slid
@@ -233,4 +236,13 @@ func (b *body) fall(speed, rate float64) float64 {
 	return next
 }
 
-func limit(x, most float64) float64 { return min(max(x, -most), most) }
+// limit is written with comparisons, which take less time than min and max of floats.
+func limit(x, most float64) float64 {
+	switch {
+	case x > most:
+		return most
+	case x < -most:
+		return -most
+	}
+	return x
+}

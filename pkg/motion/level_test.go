@@ -147,3 +147,18 @@ func TestOneSecondOnTriangles(t *testing.T) {
 		}
 	}
 }
+
+func TestACliffThatEndsAtTheBoundsHoldsNobody(t *testing.T) {
+	// The crease between the two falls by 2 cm a metre.
+	level := levelOf(t, sheet(vec{X: -20, Z: -2}, vec{X: 40, Y: 0.8}, vec{Y: 9, Z: 6}, 2))
+	g := must(motion.NewGeometry(box(-20, -9, 0, 20, 20, 20), nil, nil)).WithLevel(level)
+	for _, right := range []float64{-1, 0, 1} {
+		s := motion.State{Position: g.Stand(vec{Y: 9})}
+		for range 60 {
+			s = motion.Step(s, motion.Input{Right: right}, 60, g)
+		}
+		if math.Abs(s.Position.X-5*right) > 0.01 {
+			t.Errorf("going right by %v for a second ends at %v", right, s.Position)
+		}
+	}
+}

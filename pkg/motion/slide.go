@@ -119,7 +119,11 @@ func (b *body) isSlippery(p, slope Vec, feet float64) bool {
 	below := b.column(lower, p.Y+StepHeight, p.Y+crouchingHeight)
 	// across is at right angles to the crease.
 	var across Vec
-	switch {
+	switch bounds := &b.g.Bounds; {
+	case lower.X < bounds.Min.X || lower.X >= bounds.Max.X:
+		across.X = 1
+	case lower.Z < bounds.Min.Z || lower.Z >= bounds.Max.Z:
+		across.Z = 1
 	case below.ceiling < p.Y+crouchingHeight:
 		across = b.pushOut(lower, p.Y+StepHeight, p.Y+crouchingHeight)
 	case below.floor >= p.Y:

@@ -8,8 +8,10 @@ const (
 	SprintSpeed = 8
 	JumpSpeed   = 7
 
-	slipSpeed    = 5
-	maxFallSpeed = 50
+	slipSpeed = 5
+	// A body that would sink more slowly than leastSlipDrop down triangles is wedged, and may walk and jump.
+	leastSlipDrop = 0.5
+	maxFallSpeed  = 50
 	// maxSpeed bounds the work of a step, whatever velocity a game has set.
 	maxSpeed = 200
 )

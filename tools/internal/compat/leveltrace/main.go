@@ -57,7 +57,10 @@ func (d dice) run() object {
 		}
 		if id := d.Uint64N(8); d.oneIn(12) {
 			// Some shut on the body, and a few are too large to leave.
-			block := d.block(state.Position.Add(d.vec(2, 0, 2)), pick(d, 3.0, 3, 3, 3, 3, 3, 3, 20))
+			block := d.block(state.Position.Add(d.vec(2, 0, 2)), 3)
+			if d.oneIn(500) {
+				block.Size = motion.Vec{X: 14, Y: 12, Z: 14}
+			}
 			solids.Set(id, block)
 			step["set"] = object{"id": id, "block": object{"base": block.Base, "size": block.Size, "yaw": block.Yaw}}
 		} else if d.oneIn(20) {

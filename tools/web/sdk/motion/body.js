@@ -19,6 +19,8 @@ import { ZERO, add, clamp, dot, length, scale, snap, snapVec, sub, vec, within }
  */
 
 const SLIP_SPEED = 5;
+// A body that would sink more slowly than this down triangles is wedged, and may walk and jump.
+const LEAST_SLIP_DROP = 0.5;
 const GRAVITY = 20;
 const MAX_FALL_SPEED = 50;
 // How many pushes in a row a stride goes along with.
@@ -73,14 +75,11 @@ export class Body {
    * @param {number} tickRate
    */
   slip(tickRate) {
-    const start = this.place;
-    const slope = start.grounded && this.#slipperySlope();
-    if (!slope) return false;
-    this.travel(snapVec(scale(slope, -SLIP_SPEED / tickRate / length(slope))));
-    const { at } = this.place;
-    if (this.#around.column(at, at.y, at.y).floor < start.at.y) return true;
-    this.place = start;
-    return false;
+    const { at, grounded, slope } = this.place;
+    if (!grounded) return false;
+    if (this.#around.isSlippery(at, slope, at.y)) return this.#slipDown(slope, LEAST_SLIP_DROP / tickRate, tickRate);
+    const land = this.#geometry.landAt(at);
+    return land.height === at.y && tooSteep(land.slope) && this.#slipDown(land.slope, 0, tickRate);
   }
 
   /**
@@ -100,11 +99,18 @@ export class Body {
     return grounded ? 0 : next;
   }
 
-  #slipperySlope() {
-    const { at, slope } = this.place;
-    if (this.#around.isSlippery(at, slope, at.y)) return slope;
-    const land = this.#geometry.landAt(at);
-    return land.height === at.y && tooSteep(land.slope) ? land.slope : undefined;
+  /**
+   * @param {Vec} slope
+   * @param {number} leastDrop
+   * @param {number} tickRate
+   */
+  #slipDown(slope, leastDrop, tickRate) {
+    const start = this.place;
+    this.travel(snapVec(scale(slope, -SLIP_SPEED / tickRate / length(slope))));
+    const { at } = this.place;
+    if (this.#around.column(at, at.y, at.y).floor < start.at.y - leastDrop) return true;
+    this.place = start;
+    return false;
   }
 
   /**

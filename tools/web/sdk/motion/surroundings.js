@@ -152,13 +152,24 @@ export class Surroundings {
     const above = this.column(add(p, scale(slope, (feet + SLOPE_PROBE - p.y) / square)), feet + CROUCHING, feet);
     if (above.floor <= feet + STEP_HEIGHT || isZero(above.slope)) return false;
     const lower = sub(p, scale(slope, CREASE_PROBE / Math.sqrt(square)));
-    const below = this.column(lower, p.y + STEP_HEIGHT, p.y + CROUCHING);
-    const atWall = below.ceiling < p.y + CROUCHING;
-    if (!atWall && below.floor < p.y) return true;
-    // This is at right angles to the crease.
-    const across = atWall ? this.pushOut(lower, p.y + STEP_HEIGHT, p.y + CROUCHING) : sub(slope, below.slope);
+    const across = this.#acrossCrease(lower, slope);
+    if (!across) return true;
     const along = slope.x * across.z - slope.z * across.x;
     return along * along >= STEEP_SQUARE * dot(across, across);
+  }
+
+  /**
+   * Returns a vector at right angles to the crease that a body meets a little downhill, if it meets one.
+   * @param {Vec} lower Is still at the body's height.
+   * @param {Vec} slope
+   */
+  #acrossCrease(lower, slope) {
+    const { min, max } = this.geometry.bounds;
+    if (lower.x < min.x || lower.x >= max.x) return vec(1, 0, 0);
+    if (lower.z < min.z || lower.z >= max.z) return vec(0, 0, 1);
+    const below = this.column(lower, lower.y + STEP_HEIGHT, lower.y + CROUCHING);
+    if (below.ceiling < lower.y + CROUCHING) return this.pushOut(lower, lower.y + STEP_HEIGHT, lower.y + CROUCHING);
+    return below.floor >= lower.y ? sub(slope, below.slope) : undefined;
   }
 
   /** @param {Vec} p */
