@@ -20,6 +20,10 @@ const (
 // Bake returns the files of the navigation mesh of a geometry whose level is all loaded.
 // walkableArea is in square metres, and counts the level's tiles and its terrain.
 func Bake(g *motion.Geometry, plan motion.LevelPlan) (files [][]byte, walkableArea float64, err error) {
+	return bakeWithin(g, plan, maxLinkWork)
+}
+
+func bakeWithin(g *motion.Geometry, plan motion.LevelPlan, linkWork int) (files [][]byte, walkableArea float64, err error) {
 	g = g.WithoutSolids()
 	tiles, rectangles := divide(g, plan.Tiles)
 
@@ -47,10 +51,7 @@ func Bake(g *motion.Geometry, plan motion.LevelPlan) (files [][]byte, walkableAr
 	if err != nil {
 		return nil, 0, err
 	}
-	links := slices.Concat(forEach(len(tiles), func() func(int) []link {
-		l := newLinker(m, g)
-		return func(i int) []link { return l.links(tiles[i], int32(firsts[i]), int32(firsts[i+1])) }
-	})...)
+	links := slices.Concat(findLinks(func() *linker { return newLinker(m, g) }, tiles, firsts, linkWork)...)
 
 	files = encode(rectangles, links)
 	// What a host could not load is refused now.

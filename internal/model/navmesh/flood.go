@@ -30,6 +30,8 @@ type flood struct {
 	queue   queue
 	meets   []meet
 	near    []int32
+	// cutShort is set once the tile has run out of its share of work.
+	cutShort bool
 	// isNeedless reports that the mesh has a good way from a place's source to a point of a polygon.
 	isNeedless func(from *place, polygon int32, at point) bool
 }
@@ -52,16 +54,17 @@ type meet struct {
 	drops   bool
 }
 
-func (f *flood) run(tile rect, first, last int32) {
+func (f *flood) run(tile rect, first, last int32, limit int) {
 	f.tile = tile
 	f.places = f.places[:0]
 	f.meets = f.meets[:0]
 	f.queue = f.queue[:0]
 	clear(f.visited)
-	for index := first; index < last; index++ {
+	for index := first; index < last && f.isWithin(limit); index++ {
 		f.addSources(index)
 	}
-	for len(f.queue) > 0 && len(f.places) < maxFloodPlaces {
+	for len(f.queue) > 0 && len(f.places) < maxFloodPlaces && f.isWithin(limit) {
+		f.work += lookWork
 		f.spread(f.queue.pop())
 	}
 }

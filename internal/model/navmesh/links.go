@@ -60,20 +60,23 @@ func newLinker(m *Mesh, g *motion.Geometry) *linker {
 }
 
 // links returns the links from a tile, whose rectangles are the mesh's polygons from first to before last.
-func (l *linker) links(tile rect, first, last int32) []link {
+func (l *linker) links(tile rect, first, last int32, limit int) []link {
+	l.work = 0
+	l.cutShort = false
 	l.found = nil
 	clear(l.shortcuts)
 	clear(l.needless)
-	l.run(tile, first, last)
+	// The flood leaves some work for making links of what it finds.
+	l.run(tile, first, last, limit/3*2)
 	// Meets are in order of distance from the mesh. Walks come before drops, which they may make needless.
 	for _, drops := range [...]bool{false, true} {
 		for _, m := range l.meets {
-			if m.drops == drops {
+			if m.drops == drops && l.isWithin(limit) {
 				l.consider(m)
 			}
 		}
 	}
-	l.addNooks()
+	l.addNooks(limit)
 	return l.found
 }
 
@@ -146,6 +149,7 @@ func (l *linker) hasWay(from *place, to spot, length, saving float64) bool {
 	}
 	reach(spot{from.polygon, source}, 0)
 	for len(l.frontier) > 0 {
+		l.work += 2
 		step := l.steps[l.frontier.pop()]
 		here := step.to
 		if here.polygon == to.polygon {
@@ -168,7 +172,7 @@ func (l *linker) hasWay(from *place, to spot, length, saving float64) bool {
 }
 
 // addNooks adds links into the places that are far from any rectangle and from any other link.
-func (l *linker) addNooks() {
+func (l *linker) addNooks(limit int) {
 	var deep []int32
 	for i := range l.places {
 		if l.places[i].distance > nookDepth {
@@ -196,7 +200,7 @@ func (l *linker) addNooks() {
 	}
 	for _, index := range deep {
 		at := l.places[index].at
-		if served[cube(at)] {
+		if served[cube(at)] || !l.isWithin(limit) {
 			continue
 		}
 		served[cube(at)] = true
