@@ -76,14 +76,14 @@ func (g *Geometry) Walkable(cell Box) bool {
 	return footing && !g.terrain.isSteepUnder(cell.Grow(margin)) && !(mayBeSteep && g.slipsIn(cell))
 }
 
-// slipsIn reports whether a body slips at any of 25 places in a square.
+// slipsIn reports whether a body slips at any of 81 places in a square, standing there or coming from the square's lowest corner.
 func (g *Geometry) slipsIn(cell Box) bool {
 	b, size := g.newBody(), cell.Max.Sub(cell.Min)
-	for i := range 25 {
-		p := cell.Min.Add(Vec{X: float64(i % 5), Z: float64(i / 5)}.Scale(size.X / 4))
+	for i := range 81 {
+		p := cell.Min.Add(Vec{X: float64(i % 9), Z: float64(i / 9)}.Scale(size.X / 8))
 		c := b.column(p, cell.Max.Y+Unit, cell.Max.Y)
 		p.Y = c.floor
-		if !b.hasFooting(p, c.slope) {
+		if !b.hasFooting(p, c.slope) || b.isSlippery(p, c.slope, cell.Min.Y) {
 			return true
 		}
 	}
