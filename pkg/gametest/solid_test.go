@@ -304,3 +304,19 @@ func TestADoorThatOpensDuringAHandoffHoldsNobodyUp(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaitAtABorderDoesNotDelayLaterInputs(t *testing.T) {
+	w := open(t, solidGame(), 2)
+	p := w.Join("ann")
+	p.Teleport(at(-3, 10))
+	w.Run(time.Second)
+	p.SetInput(eastwards)
+	w.Step(1)
+	want(t, "moving at once", p.Entity().Position().X > -3, true)
+	// With no solid near, neither handoff costs a step.
+	w.Run(2 * time.Second)
+	p.SetInput(motion.Input{Forward: 1, Sprint: true, Yaw: -math.Pi / 2})
+	w.Step(1)
+	w.Run(2 * time.Second)
+	wantNear(t, "there and back", p.Entity().Position().X, -3)
+}

@@ -31,7 +31,9 @@ func (p *Player) sendInput() {
 	if a == nil || catalog.TickAt(a.Map, a.Scene.TickRate, w.now) == a.Now() {
 		return
 	}
-	p.sequence++
+	// An input that the area has not applied is sent again. A real client works off a backlog by pacing,
+	// and here one would stay, and delay every later input.
+	p.sequence = min(p.sequence, a.Resident(p.Entity).Player.LastInput) + 1
 	batch := &schemas.InputBatch{
 		Entities: []uint64{p.Entity}, Sessions: []uint64{p.session}, FromOldest: []bool{true},
 		Runs: wire.AppendRun(nil, wire.Run{First: p.sequence, Inputs: []motion.Input{p.Input}}),
