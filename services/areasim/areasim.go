@@ -3,6 +3,7 @@ package areasim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/nats-io/nats.go"
@@ -21,12 +22,14 @@ type Config struct {
 	proc.Config
 	proc.Patience
 
+	LevelsAhead int `split_words:"true" default:"2000000" desc:"Triangles of the world's levels that each host keeps in memory before an area needs them"`
+
 	// Game is the game to run.
 	Game *game.Game `ignored:"true"`
 }
 
 func (c Config) hostConfig() host.Config {
-	return host.Config{Game: entity.RulesOf(c.Game), Grace: c.Grace}
+	return host.Config{Game: entity.RulesOf(c.Game), Grace: c.Grace, LevelsAhead: c.LevelsAhead}
 }
 
 // Run runs the service until ctx ends, and then hands its areas to other hosts, or saves them if there is none.
@@ -34,6 +37,9 @@ func (c Config) hostConfig() host.Config {
 func Run(ctx context.Context, config Config) error {
 	if err := config.CheckGrace(); err != nil {
 		return err
+	}
+	if config.LevelsAhead < 0 {
+		return fmt.Errorf("AREAMESH_LEVELS_AHEAD: %d is negative", config.LevelsAhead)
 	}
 	if config.Game == nil {
 		return errors.New("area-sim was given no game")

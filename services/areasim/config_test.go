@@ -8,9 +8,9 @@ import (
 	"github.com/areamesh/areamesh/pkg/game"
 )
 
-func TestTheGraceIsPassedOn(t *testing.T) {
-	config := Config{Patience: proc.Patience{Grace: 7 * time.Second}, Game: game.New()}
-	if got := config.hostConfig().Grace; got != config.Grace {
-		t.Fatalf("the grace is %s, want %s", got, config.Grace)
+func TestTheSettingsArePassedOn(t *testing.T) {
+	config := Config{Patience: proc.Patience{Grace: 7 * time.Second}, LevelsAhead: 9, Game: game.New()}
+	if got := config.hostConfig(); got.Grace != config.Grace || got.LevelsAhead != 9 {
+		t.Fatalf("the host's grace is %s, and it reads %d triangles ahead", got.Grace, got.LevelsAhead)
 	}
 }

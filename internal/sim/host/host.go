@@ -36,6 +36,8 @@ type Config struct {
 	Game *entity.Rules
 	// Grace is how long a silent player's entity waits for a resume.
 	Grace time.Duration
+	// LevelsAhead is how many triangles of the world's levels the host keeps in memory before an area needs them.
+	LevelsAhead int
 	// Bulk carries inputs, frames, updates and mail, so that they hold no request up. The default is the node's bus.
 	Bulk bus.Bus
 	// Notes tells the balancer which area is about to run, so its Send must write at once. The default is the node's bus.
@@ -104,6 +106,7 @@ type Host struct {
 	// levels holds those that its areas run on or wait for. keepsLevels is set in a [Manual] host, which could not read one again.
 	levels      map[level.Digest]*heldLevel
 	keepsLevels bool
+	ahead       levelsAhead
 
 	// rooms holds every area that the maps give this host, by room.
 	rooms map[string][]*hostedArea
@@ -258,6 +261,7 @@ func (h *Host) Run(ctx context.Context) {
 	defer h.stopServing()
 	defer h.stopWorkers()
 	h.stopAfter(ctx)
+	h.readLevelsAhead()
 	h.loop.SetTimer(0)
 	for !h.hasStopped() {
 		wasIdle := len(h.awake) == 0

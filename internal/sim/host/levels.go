@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
@@ -24,7 +25,10 @@ type heldLevel struct {
 	// loaded is nil until all of it is there.
 	loaded      *scenery.Level
 	stopLoading context.CancelFunc
-	// users counts the areas that run on it or wait for it. uses counts each time that it got one.
+	// hasEnded is set, and ended raised, once the reading is over, however it went. Any task may use both.
+	hasEnded atomic.Bool
+	ended    task.Signal
+	// users counts the areas that run on it or wait for it, and [levelsAhead]. uses counts each time that it got one.
 	users, uses int
 	// geometries is by scene. An area takes a setting with another geometry for a change, so each is made once.
 	geometries map[string]sceneGeometry
@@ -133,6 +137,8 @@ func (h *Host) startLoading(l *heldLevel, scene string) {
 	h.Go(func(context.Context) {
 		began := h.Clock.Uptime()
 		loaded, err := h.loadLevel(ctx, l.digest, scene)
+		l.hasEnded.Store(true)
+		l.ended.Raise()
 		if ctx.Err() != nil {
 			return
 		}

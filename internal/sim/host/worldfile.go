@@ -50,6 +50,7 @@ func (h *Host) adopt(build *Build) {
 	for _, room := range h.maps.Keys() {
 		h.followMap(room)
 	}
+	h.readLevelsAhead()
 }
 
 func (b *builder) awaitAnotherFile(ctx context.Context) error {

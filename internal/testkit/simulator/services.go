@@ -60,7 +60,7 @@ func defaultConfigs(options Options) Configs {
 			File: options.File, Source: catalog.Named, Path: "world.yaml", NameInFile: options.File.Name, CheckScripts: content.Check,
 			EmptyRoomLife: 5 * time.Minute, MaxRooms: 20_000, LingeringPerMinute: 10, MaxKeptRooms: 100_000, KeptPerPlayer: 16,
 		},
-		Host: host.Config{Game: entity.RulesOf(cmp.Or(options.Game, game.New()))},
+		Host: host.Config{Game: entity.RulesOf(cmp.Or(options.Game, game.New())), LevelsAhead: 2_000_000},
 		Balancer: balancing.Config{
 			Mode: balancing.ModeAuto, Interval: 30 * time.Second,
 			Policy: balance.Policy{Overloaded: 0.8, Underloaded: 0.3, CoolDown: 20 * time.Second, MinSize: 24, MaxEntities: area.MaxEntities},

@@ -27,9 +27,11 @@ import (
 )
 
 // startDeck runs the world whose deck is 4 m up. Nobody plays in it.
-func startDeck(t *testing.T, hosts int) *world {
+func startDeck(t *testing.T, hosts int) *world { return startDeckWith(t, hosts, nil) }
+
+func startDeckWith(t *testing.T, hosts int, configure func(*simulator.Configs)) *world {
 	copies := map[simulator.Service]int{simulator.Host: hosts, simulator.Gateway: 0, simulator.Session: 0}
-	w := start(t, setup{Game: fixture.PostGame(), File: fixture.DeckFile, Folder: fixture.DeckFolder(4), Copies: copies})
+	w := start(t, setup{Game: fixture.PostGame(), File: fixture.DeckFile, Folder: fixture.DeckFolder(4), Copies: copies, Configure: configure})
 	fixture.AwaitDeckAt(&w.Operator, 4)
 	return w
 }
@@ -327,7 +329,7 @@ func TestAnAreaWhoseLevelIsLostWaitsAloneUntilTheFileIsAppliedAgain(t *testing.T
 
 func TestAHostDropsALevelThatNoneOfItsAreasUses(t *testing.T) {
 	t.Parallel()
-	w := startDeck(t, 2)
+	w := startDeckWith(t, 2, func(c *simulator.Configs) { c.Host.LevelsAhead = 0 })
 	left := w.sim.HostOf("deck")
 	driver.Check(t, w.sim.Call(w.sim.Subjects.Drain(left.ID), nil, nil))
 	fixture.AwaitDeckAt(&w.Operator, 4)
