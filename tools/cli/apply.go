@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/impact"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
@@ -26,7 +27,7 @@ func worldApplyCommand() *cobra.Command {
 }
 
 func worldApply(ctx context.Context, client console.Client, path string, dryRun, force bool) (findings, error) {
-	file, err := interruptible(ctx, func() (*worldfile.World, error) { return worldfile.Load(path) })
+	file, err := proc.Interruptible(ctx, func() (*worldfile.World, error) { return worldfile.Load(path) })
 	if err != nil {
 		return findings{}, err
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
+	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/content"
 	"github.com/areamesh/areamesh/internal/sim/script"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
@@ -31,7 +31,7 @@ func checkCommand(a app) *cobra.Command {
 			return usagef("--draw: %q does not end in .png", levels.picture)
 		}
 		out := cmd.OutOrStdout()
-		w, err := interruptible(cmd.Context(), func() (*worldfile.World, error) { return a.check(args[0], *large) })
+		w, err := proc.Interruptible(cmd.Context(), func() (*worldfile.World, error) { return a.check(args[0], *large) })
 		if problems, invalid := errors.AsType[worldfile.Problems](err); invalid && *asJSON {
 			return cmp.Or(report.JSON(out, map[string]any{"problems": problems}), err)
 		}
@@ -96,22 +96,4 @@ func (a app) checkAgainstGame(w *worldfile.World, loadScripts func(*worldfile.Wo
 		return err
 	}
 	return content.CheckValues(rules, w)
-}
-
-// interruptible returns as soon as ctx ends, and leaves work running. It is for work that changes nothing and
-// cannot be stopped, such as importing a level, in a command that then exits.
-func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = work()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return *new(T), ctx.Err()
-	}
 }

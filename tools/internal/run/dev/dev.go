@@ -20,6 +20,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/internal/process/natsd"
+	"github.com/areamesh/areamesh/internal/process/proc"
 	"github.com/areamesh/areamesh/internal/sim/host"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/pkg/game"
@@ -119,7 +120,7 @@ type World struct {
 // Start returns once every area is online. The world then runs until Close, whatever becomes of ctx.
 func Start(ctx context.Context, o Options) (*World, error) {
 	// Whatever can be refused is, before the data folder is touched.
-	p, err := newPlan(o)
+	p, err := proc.Interruptible(ctx, func() (*plan, error) { return newPlan(o) })
 	if err != nil {
 		return nil, err
 	}

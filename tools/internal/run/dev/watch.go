@@ -2,9 +2,8 @@ package dev
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"os"
-	"slices"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/control/catalog"
@@ -16,19 +15,6 @@ import (
 )
 
 const watchInterval = 200 * time.Millisecond
-
-// fileVersion changes when a file is saved. It is zero for one that is missing.
-type fileVersion struct{ size, modified int64 }
-
-func versionsOf(paths []string) []fileVersion {
-	versions := make([]fileVersion, len(paths))
-	for i, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			versions[i] = fileVersion{info.Size(), info.ModTime().UnixNano()}
-		}
-	}
-	return versions
-}
 
 // Watch applies the world file whenever it, one of its scripts or a file of its levels is saved, until ctx ends.
 // tell hears the file's path, with nil once it is in force or with the reason why it is not.
@@ -46,11 +32,8 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 	client := console.Client{Conn: nc, World: w.Name}
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
-	paths := []string{path}
+	files := &watchedFiles{paths: []string{path}, load: worldfile.LoadWithPaths}
 	lastFailure := ""
-	// seen is the files at the last look, and tried at the last attempt to apply them. Nothing counts as
-	// tried at first, since they may have been saved while the world started.
-	var seen, tried []fileVersion
 	edited := false
 	for {
 		select {
@@ -58,16 +41,11 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 			return nil
 		case <-ticker.C:
 		}
-		// An editor may save in several steps, so the files must hold still first.
-		before := seen
-		seen = versionsOf(paths)
-		if !slices.Equal(seen, before) || slices.Equal(seen, tried) {
+		// The import of a level may take seconds. It runs here, where no service waits for it.
+		file, err := files.next(ctx)
+		if errors.Is(err, errNothingNew) {
 			continue
 		}
-		// The import of a level may take seconds. It runs here, where no service waits for it.
-		file, named, err := worldfile.LoadWithPaths(path)
-		paths = append([]string{path}, named...)
-		tried = seen
 		changed := false
 		// Until the file is edited it is not applied: scene-room saw it at its start, and may have kept another on purpose.
 		edited = edited || err != nil || catalog.Digest(file) != w.startedWith
@@ -76,7 +54,7 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 			applied, err = client.ApplyWith(ctx, file, console.ApplyOptions{AsStart: true})
 			changed = applied.GetChanged()
 			if code := refusal.Code(err); code == refusal.Unavailable || code == refusal.Busy {
-				tried = nil
+				files.tried = nil
 			}
 		}
 		failure := ""
