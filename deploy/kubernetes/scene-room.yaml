@@ -17,6 +17,11 @@ spec:
           env:
             - {name: AREAMESH_NATS_USER, value: scene-room}
             - {name: AREAMESH_REPLICAS, value: "3"}
+          # It imports its world file's levels before it answers probes, which can take minutes on a small share of a core.
+          startupProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 2
+            failureThreshold: 900
           resources:
             requests: {cpu: 100m, memory: 128Mi}
       volumes:

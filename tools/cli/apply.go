@@ -14,23 +14,26 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/levelcheck"
 )
 
 func worldApplyCommand() *cobra.Command {
 	var dryRun, force bool
-	cmd := consoleCommand("apply FILE", "Put a world file and its scripts in force", func(ctx context.Context, client console.Client, args []string) (findings, error) {
-		return worldApply(ctx, client, args[0], dryRun, force)
+	var cmd *cobra.Command
+	cmd = consoleCommand("apply FILE", "Put a world file, its scripts and its levels in force", func(ctx context.Context, client console.Client, args []string) (findings, error) {
+		file, err := proc.Interruptible(ctx, func() (*worldfile.World, error) { return worldfile.Load(args[0]) })
+		if err != nil {
+			return findings{}, err
+		}
+		printWarnings(cmd.ErrOrStderr(), args[0], levelcheck.Misplaced(file))
+		return worldApply(ctx, client, file, args[0], dryRun, force)
 	})
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say what the file would remove or displace")
 	cmd.Flags().BoolVar(&force, "force", false, "remove or displace even what players own or have changed")
 	return cmd
 }
 
-func worldApply(ctx context.Context, client console.Client, path string, dryRun, force bool) (findings, error) {
-	file, err := proc.Interruptible(ctx, func() (*worldfile.World, error) { return worldfile.Load(path) })
-	if err != nil {
-		return findings{}, err
-	}
+func worldApply(ctx context.Context, client console.Client, file *worldfile.World, path string, dryRun, force bool) (findings, error) {
 	if err := requireUpgraded(ctx, client); err != nil {
 		return findings{}, err
 	}

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/testkit/leveltest"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/tools/internal/e2e/worldtest"
 )
@@ -39,5 +41,28 @@ func TestApplyPrintsWhatItWouldDisplaceAndNeedsForce(t *testing.T) {
 		if status != step.status || !strings.Contains(out.String(), step.says) || !strings.Contains(out.String(), tree.EntityID.String()+"  ") {
 			t.Fatalf("%s exits with %d, and prints:\n%s%s", step.flag, status, &out, &complaints)
 		}
+	}
+}
+
+func TestDevAndApplyWarnOfALevelOutsideItsScene(t *testing.T) {
+	const text = "{name: w, scenes: {s: {level: {file: floor.obj, scale: 100}}}}"
+	const warning = "scenes.s.level: 2 of its 2 triangles are outside the scene's areas"
+	folder := leveltest.Folder(map[string][]byte{"w.yaml": []byte(text), "floor.obj": leveltest.Floor(10, 10, 11, 11, 0).OBJ()})
+	dir := t.TempDir()
+	worldtest.Check(t, os.CopyFS(dir, folder))
+	log := worldtest.Must(os.Create(filepath.Join(dir, "log")))
+	t.Cleanup(func() { _ = log.Close() })
+	w := worldtest.Start(t, worldtest.Options{Game: arena.New(), File: text, Folder: folder, Hosts: 1, Log: log})
+	if logged := string(worldtest.Must(os.ReadFile(log.Name()))); !strings.Contains(logged, warning) {
+		t.Errorf("dev logs:\n%s", logged)
+	}
+
+	var out strings.Builder
+	root := rootCommand(app{game: arena.New()})
+	root.SetArgs([]string{"world", "apply", filepath.Join(dir, "w.yaml"), "--nats", w.NatsURL})
+	root.SetOut(io.Discard)
+	root.SetErr(&out)
+	if status := execute(t.Context(), root); status != 0 || !strings.Contains(out.String(), "w.yaml: warning: "+warning) {
+		t.Errorf("apply exits with %d, and prints:\n%s", status, &out)
 	}
 }

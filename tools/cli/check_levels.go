@@ -83,8 +83,12 @@ func (reports levelReports) printFigures(out io.Writer) {
 
 func (reports levelReports) printWarnings(out io.Writer, path string) {
 	for _, name := range slices.Sorted(maps.Keys(reports)) {
-		for _, warning := range reports[name].Warnings {
-			fmt.Fprintf(out, "%s: warning: %s\n", report.Text(path), warning)
-		}
+		printWarnings(out, path, reports[name].Warnings)
+	}
+}
+
+func printWarnings(out io.Writer, path string, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintf(out, "%s: warning: %s\n", report.Text(path), warning)
 	}
 }

@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/storage/natsstore"
 	"github.com/areamesh/areamesh/internal/testkit/natstest"
 	"github.com/areamesh/areamesh/pkg/arena"
@@ -18,11 +17,11 @@ func TestAFileIsNotAppliedToAWorldOfFormat1(t *testing.T) {
 		t.Fatal(err)
 	}
 	natstest.SetMetadata(t, nc, map[string]string{"areamesh.format": "1"})
-	path := filepath.Join(t.TempDir(), "world.yaml")
-	if err := os.WriteFile(path, arena.World(), 0o600); err != nil {
+	file, err := worldfile.Parse("world.yaml", arena.World())
+	if err != nil {
 		t.Fatal(err)
 	}
-	_, err := worldApply(t.Context(), console.Client{Conn: nc, World: "old"}, path, false, false)
+	_, err = worldApply(t.Context(), console.Client{Conn: nc, World: "old"}, file, "world.yaml", false, false)
 	if err == nil || !strings.Contains(err.Error(), "upgrade it first") {
 		t.Errorf("got %v", err)
 	}

@@ -38,7 +38,7 @@ func BenchmarkFailoverOnALevel(b *testing.B) {
 	var times []time.Duration
 	var before, after cluster.Usage
 	for b.Loop() {
-		next := w.Launch(cluster.Host)
+		next := w.Launch(cluster.Host, "AREAMESH_LEVELS_AHEAD=0")
 		before = worldtest.Must(cluster.Measure(next.PID()))
 		took, _ := w.timeToMove(ada, func(host *cluster.Member) { host.Kill() })
 		times = append(times, took)

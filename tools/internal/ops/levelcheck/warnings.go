@@ -20,13 +20,30 @@ func point(p motion.Vec) string {
 	return fmt.Sprintf("[%v, %v, %v]", round(p.X), round(p.Y), round(p.Z))
 }
 
+// Misplaced warns of each level that is mostly outside its scene. Unlike a survey it takes no time, so every load of a world can afford it.
+func Misplaced(w *worldfile.World) (warnings []string) {
+	for _, name := range w.SceneNames() {
+		if warning := misplacement(name, w.Imported[name]); warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
+// misplacement returns "" for a level that is mostly inside its scene.
+func misplacement(scene string, imported levelbuild.Summary) string {
+	if 2*imported.Outside <= imported.Triangles {
+		return ""
+	}
+	return fmt.Sprintf("scenes.%s.level: %d of its %d triangles are outside the scene's areas, and are left out; it runs from %s to %s; "+
+		"check that it is in metres, with y up, or change scale, at or the areas",
+		scene, imported.Outside, imported.Triangles, point(imported.Extent.Min), point(imported.Extent.Max))
+}
+
 func (s *Survey) checkPlacement(imported levelbuild.Summary) {
-	switch {
-	case 2*imported.Outside > imported.Triangles:
-		s.warn(s.key("level"), "%d of its %d triangles are outside the scene's areas, and are left out; it runs from %s to %s; "+
-			"check that it is in metres, with y up, or change scale, at or the areas",
-			imported.Outside, imported.Triangles, point(imported.Extent.Min), point(imported.Extent.Max))
-	case len(s.scene.Level.Files) > 0 && s.Tiles == 0:
+	if warning := misplacement(s.scene.Name, imported); warning != "" {
+		s.Warnings = append(s.Warnings, warning)
+	} else if len(s.scene.Level.Files) > 0 && s.Tiles == 0 {
 		s.warn(s.key("level"), "nothing in it is solid: its triangles are all decoration, or have no area")
 	}
 }

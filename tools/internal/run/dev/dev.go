@@ -128,6 +128,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		Name: p.name, NatsURL: o.NatsURL, configs: p.configs, natsURLFor: o.NatsURLFor, hung: o.Hung,
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), failed: make(chan error, 1),
 	}
+	w.warn(p.warnings)
 	if w.NatsURL == "" {
 		w.nats, err = natsd.Start(natsd.Options{Port: p.natsPort, DataDir: o.DataDir, NoSync: o.NoSync, Log: w.log})
 		if err != nil {
@@ -143,6 +144,12 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		return nil, err
 	}
 	return w, nil
+}
+
+func (w *World) warn(warnings []string) {
+	for _, warning := range warnings {
+		w.log.Warn(warning)
+	}
 }
 
 func (w *World) passOnNATSFailure() {

@@ -21,6 +21,7 @@ import (
 	"github.com/areamesh/areamesh/services/migrationrouter"
 	"github.com/areamesh/areamesh/services/sceneroom"
 	"github.com/areamesh/areamesh/services/session"
+	"github.com/areamesh/areamesh/tools/internal/ops/levelcheck"
 )
 
 // Configs holds each service's configuration. Start sets NatsURL, WorldName and Ready in all of them.
@@ -37,7 +38,9 @@ type Configs struct {
 type plan struct {
 	name string
 	// digest is that of the world file.
-	digest   uint64
+	digest uint64
+	// warnings are those of its levels.
+	warnings []string
 	force    bool
 	hosts    int
 	natsPort int
@@ -102,6 +105,7 @@ func newPlan(o Options) (_ *plan, err error) {
 		return nil, err
 	}
 	p.digest = catalog.Digest(file)
+	p.warnings = levelcheck.Misplaced(file)
 	p.name, err = worldName(c.SceneRoom, file)
 	if err != nil {
 		return nil, err

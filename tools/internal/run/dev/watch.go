@@ -12,6 +12,7 @@ import (
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/schemas"
 	"github.com/areamesh/areamesh/tools/internal/ops/console"
+	"github.com/areamesh/areamesh/tools/internal/ops/levelcheck"
 )
 
 const watchInterval = 200 * time.Millisecond
@@ -56,6 +57,9 @@ func (w *World) Watch(ctx context.Context, tell func(path string, err error)) er
 			if code := refusal.Code(err); code == refusal.Unavailable || code == refusal.Busy {
 				files.tried = nil
 			}
+		}
+		if changed {
+			w.warn(levelcheck.Misplaced(file))
 		}
 		failure := ""
 		if err != nil {
