@@ -3,6 +3,7 @@ package motion
 import (
 	"iter"
 	"math"
+	"slices"
 )
 
 // Navigator finds the paths of a geometry that has a level.
@@ -20,13 +21,18 @@ func (g *Geometry) WithNavigator(n Navigator) *Geometry {
 func (g *Geometry) Solids() *Solids { return g.solids }
 
 // Turns appends the places, just clear of the block, at which a character's path can turn round it.
+// They are in order round it.
 func (b Block) Turns(into []Vec) []Vec {
 	sin, cos := SinCos(b.Yaw)
 	for _, side := range [...]Vec{{X: 1, Z: 1}, {X: 1, Z: -1}, {X: -1, Z: -1}, {X: -1, Z: 1}} {
 		u, v := Vec{X: cos, Z: -sin}.Scale(side.X), Vec{X: sin, Z: cos}.Scale(side.Z)
 		corner := b.Base.Add(u.Scale(b.Size.X / 2)).Add(v.Scale(b.Size.Z / 2))
 		// Each of the two faces that meet here is touched by the corner of the body that points at it.
-		for _, face := range [...]Vec{u.Add(v.Scale(Unit)), v.Add(u.Scale(Unit))} {
+		faces := [...]Vec{u.Add(v.Scale(Unit)), v.Add(u.Scale(Unit))}
+		if side.X == side.Z {
+			slices.Reverse(faces[:])
+		}
+		for _, face := range faces {
 			body := Vec{X: math.Copysign(1, face.X), Z: math.Copysign(1, face.Z)}
 			turn := corner.Add(body.Scale(bodyRadius + cornerClearance)).Snap()
 			if len(into) == 0 || into[len(into)-1] != turn {

@@ -34,14 +34,22 @@ type exploration struct {
 	hulls    map[int32][]hull
 	allHulls []hull
 	// metHulls lists the hulls that were in the way from the node that is being expanded.
-	metHulls []int
+	metHulls []metHull
 	turns    []motion.Vec
 	// inFringe says, of the turns beside polygons that were looked at, whether a body can be there.
 	inFringe map[spot]bool
+	// followed has the stretches of outlines that were walked along.
+	followed map[stretch]bool
 
 	// nearest is the nearest to the aim that the search has come, by way of a node.
 	nearest         node
 	nearestDistance float64
+}
+
+// metHull is the index of a hull that is in the way, and a point that it hides.
+type metHull struct {
+	index   int
+	heading point
 }
 
 // spot names a node by its polygon and a point.
@@ -64,6 +72,8 @@ type node struct {
 	closed bool
 	// tried is set if the real step made the walk to it, and outside if it lies beside its polygon.
 	tried, outside bool
+	// meets is the hull whose outline is to be followed from it, or nil.
+	meets *hull
 }
 
 // explore returns the last node of a path from one of the starts to one of the targets, or none.
@@ -79,6 +89,7 @@ func (s *search) explore(starts, targets []entrance, aim motion.Vec, direction w
 	clear(s.elsewhere)
 	clear(s.hulls)
 	clear(s.inFringe)
+	clear(s.followed)
 	for i, start := range starts {
 		n := s.newNode(none, flat(start.at), start.polygon)
 		n.walked = start.cost
@@ -146,6 +157,10 @@ func (s *search) expand(from int32) {
 		s.squeezeOn(from, hulls)
 		return
 	}
+	if s.nodes[from].meets != nil {
+		s.followOutline(from)
+		return
+	}
 	s.metHulls = s.metHulls[:0]
 	s.work += 2 + int(p.lastEdge-p.firstEdge)/2
 	s.noteNearest(from, hulls)
@@ -180,7 +195,7 @@ func (s *search) expand(from int32) {
 	}
 	// The way to one hull's corner may meet another, which then joins the list.
 	for i := 0; i < len(s.metHulls) && p.kind != leg && s.work < s.limit; i++ {
-		s.turns = hulls[s.metHulls[i]].block.Turns(s.turns[:0])
+		s.turns = hulls[s.metHulls[i].index].block.Turns(s.turns[:0])
 		for _, place := range s.turns {
 			turn := flat(place)
 			switch {
@@ -191,6 +206,9 @@ func (s *search) expand(from int32) {
 				s.squeezeOut(from, turn)
 			}
 		}
+	}
+	for _, met := range s.metHulls {
+		s.addOutline(from, met)
 	}
 }
 
@@ -224,8 +242,8 @@ func (s *search) crossAmongSolids(from int32, e *edge, hulls []hull) {
 // sees reports whether no hull is in the way of a line, and otherwise notes the first that is.
 func (s *search) sees(hulls []hull, from, to point) bool {
 	hit, _ := s.firstHit(hulls, from, to)
-	if hit >= 0 && !slices.Contains(s.metHulls, hit) {
-		s.metHulls = append(s.metHulls, hit)
+	if hit >= 0 && !slices.ContainsFunc(s.metHulls, func(met metHull) bool { return met.index == hit }) {
+		s.metHulls = append(s.metHulls, metHull{hit, to})
 	}
 	return hit < 0
 }

@@ -222,14 +222,14 @@ func (f *flood) holder(at motion.Vec) int32 {
 	return none
 }
 
-// isAnotherTiles reports that a place beyond the tile is in the fringe of a rectangle that needs no link.
+// isAnotherTiles reports that a place beyond the tile is in the fringe of another tile's rectangle that needs no link.
 // The flood leaves the tile only to follow a narrow way to its end.
 func (f *flood) isAnotherTiles(from *place) bool {
 	f.near = f.mesh.tree.touching(around(flat(from.at), 1.5*cellSize), f.near[:0])
 	for _, index := range f.near {
 		p := &f.mesh.polygons[index]
 		at := p.clamp(flat(from.at))
-		if p.holds(at.at(from.at.Y)) && f.isNeedless(from, index, at) {
+		if !f.tile.contains(p.centre()) && p.holds(at.at(from.at.Y)) && f.isNeedless(from, index, at) {
 			return true
 		}
 	}

@@ -171,7 +171,7 @@ func (l *linker) hasWay(from *place, to spot, length, saving float64) bool {
 	return false
 }
 
-// addNooks adds links into the places that are far from any rectangle and from any other link.
+// addNooks adds links into the places that are far from any rectangle and from any link that goes both ways.
 func (l *linker) addNooks(limit int) {
 	var deep []int32
 	for i := range l.places {
@@ -183,7 +183,7 @@ func (l *linker) addNooks(limit int) {
 		return
 	}
 	slices.SortStableFunc(deep, func(a, b int32) int { return cmp.Compare(l.places[b].distance, l.places[a].distance) })
-	// served has the cubes of 1 m that links pass through, or in which a link was tried.
+	// served has the cubes of 1 m that such links pass through, or in which a link was tried.
 	served := map[motion.Vec]bool{}
 	cube := func(p motion.Vec) motion.Vec {
 		return motion.Vec{X: math.Floor(p.X), Y: math.Floor(p.Y), Z: math.Floor(p.Z)}
@@ -196,7 +196,10 @@ func (l *linker) addNooks(limit int) {
 		}
 	}
 	for _, made := range l.found {
-		serve(made.points)
+		// A drop from a wall's top may lead out through a place, and is no way into it.
+		if made.twoWay {
+			serve(made.points)
+		}
 	}
 	for _, index := range deep {
 		at := l.places[index].at

@@ -101,6 +101,28 @@ func TestALongNarrowPassageAcrossTiles(t *testing.T) {
 	}
 }
 
+// blindAlley is half a ring, too narrow for rectangles. It is open at x = 4.7 and shut at x = −4.7, where z is 0.
+func blindAlley() leveltest.Mesh {
+	at := func(radius float64, step int) motion.Vec {
+		sin, cos := motion.SinCos(float64(step) * math.Pi / 16)
+		return v(float64(radius*cos), 0, float64(radius*sin))
+	}
+	mesh := leveltest.Wall(at(4, 16), at(5.4, 16), 3)
+	for step := range 16 {
+		mesh = slices.Concat(mesh, leveltest.Wall(at(4, step), at(4, step+1), 3), leveltest.Wall(at(5.4, step), at(5.4, step+1), 3))
+	}
+	return mesh
+}
+
+func TestTheEndOfABlindAlley(t *testing.T) {
+	t.Run("through which a drop from its wall leads out", func(t *testing.T) {
+		bake(t, blindAlley().Moved(v(16, 0, -2))).arrives(t, v(20, 0, -9), v(11.375, 0, -1.125))
+	})
+	t.Run("whose mouth is on the side of a tile", func(t *testing.T) {
+		bake(t, blindAlley().Turned(3.96054).Moved(v(16.22772, 0, -3.37735))).arrives(t, v(20, 0, 5), v(18.75, 0, -7.375))
+	})
+}
+
 func TestSpiralStairs(t *testing.T) {
 	for _, radius := range []float64{1.3, 2.5} {
 		s := bake(t, spiral(radius))
@@ -296,7 +318,7 @@ func TestSearchesGiveTheSameBitsEverywhere(t *testing.T) {
 				waypoints, ok, work := g.Search(places[random.IntN(len(places))], places[random.IntN(len(places))])
 				fmt.Fprintln(digest, waypoints, ok, work)
 			}
-			if got := fmt.Sprintf("%x", digest.Sum(nil)[:8]); got != "fbb94c61c60cd3b3" {
+			if got := fmt.Sprintf("%x", digest.Sum(nil)[:8]); got != "27e4350281db78c5" {
 				t.Errorf("the digest is %s", got)
 			}
 		})

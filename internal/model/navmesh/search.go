@@ -79,6 +79,7 @@ func (m *Mesh) newSearch(g *motion.Geometry) *search {
 		s.onEdge = make([]int32, len(m.edges))
 		s.elsewhere = map[spot]int32{}
 		s.inFringe = map[spot]bool{}
+		s.followed = map[stretch]bool{}
 		s.hulls = map[int32][]hull{}
 	}
 	s.g = g
