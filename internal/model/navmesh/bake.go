@@ -58,7 +58,7 @@ func bakeWithin(g *motion.Geometry, plan motion.LevelPlan, linkWork int) (files 
 	if _, err := Load(files); err != nil {
 		return nil, 0, err
 	}
-	return files, areaOf(rectangles, plan), nil
+	return files, areaOf(g, rectangles, plan), nil
 }
 
 // forEach computes n results on all processors. Each gets a function of its own from newWorker.
@@ -145,7 +145,7 @@ func landPolygon(g *motion.Geometry, r rect, k kind) polygon {
 	return p
 }
 
-func areaOf(rectangles []polygon, plan motion.LevelPlan) (area float64) {
+func areaOf(g *motion.Geometry, rectangles []polygon, plan motion.LevelPlan) (area float64) {
 	withTriangles := map[motion.TileID]bool{}
 	for _, id := range plan.Tiles {
 		withTriangles[id] = true
@@ -156,9 +156,14 @@ func areaOf(rectangles []polygon, plan motion.LevelPlan) (area float64) {
 		terrain.max = terrain.min.plus(point{float64(t.Columns - 1), float64(t.Rows - 1)}.times(t.Spacing))
 	}
 	for i := range rectangles {
-		if p := &rectangles[i]; p.kind == baked && withTriangles[motion.TileAt(p.centre().at(0))] {
+		switch p := &rectangles[i]; {
+		case p.kind == baked && withTriangles[motion.TileAt(p.centre().at(0))]:
 			area += p.area()
-		} else if p.touches(terrain) {
+		case !p.touches(terrain):
+		case p.kind == rough:
+			part := p.within(terrain)
+			area += float64(part.area() * WalkableShare(g, part.column()))
+		default:
 			area += p.within(terrain).area()
 		}
 	}

@@ -154,6 +154,8 @@ type Polygon struct {
 	Corners []motion.Vec
 	// Region is the same for polygons between which a character can walk both ways.
 	Region int
+	// Rough is set for ground that was too large to bake, of which only a part can be walked on. See [WalkableShare].
+	Rough bool
 }
 
 // Polygons yields the walkable surface, for a picture. The ground goes on to the scene's bounds, in large pieces.
@@ -173,7 +175,7 @@ func (m *Mesh) Polygons() iter.Seq[Polygon] {
 				from, to := p.ends[0].at(p.heights[0]), p.ends[1].at(p.heights[1])
 				corners = []motion.Vec{from.Sub(side), to.Sub(side), to.Add(side), from.Add(side)}
 			}
-			if !yield(Polygon{corners, int(p.region)}) {
+			if !yield(Polygon{corners, int(p.region), p.kind == rough}) {
 				return
 			}
 		}

@@ -44,3 +44,23 @@ func (s *search) crossRough(planned []motion.Vec) (waypoints []motion.Vec, ok bo
 	}
 	return waypoints, true
 }
+
+// WalkableShare estimates on how much of the ground under a box a body can stand, from a few samples.
+func WalkableShare(g *motion.Geometry, b motion.Box) float64 {
+	const samples = 64
+	size, walkable := b.Max.Sub(b.Min), 0
+	for i := range samples {
+		// No two share an x or a z, so that they do not fall in step with ridges along an axis.
+		u, v := (float64(i)+0.5)/samples, (float64(i*19%samples)+0.5)/samples
+		if CanStandOver(g, b.Min.Add(motion.Vec{X: float64(u * size.X), Z: float64(v * size.Z)})) {
+			walkable++
+		}
+	}
+	return float64(walkable) / samples
+}
+
+// CanStandOver reports whether there is a floor that is not steep, at any height above or below a point.
+func CanStandOver(g *motion.Geometry, p motion.Vec) bool {
+	var buffer [4]motion.Floor
+	return slices.ContainsFunc(g.Floors(p.X, p.Z, buffer[:0]), func(f motion.Floor) bool { return !f.Steep })
+}

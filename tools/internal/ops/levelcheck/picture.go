@@ -11,6 +11,7 @@ import (
 	"golang.org/x/image/font/basicfont"
 	"golang.org/x/image/math/fixed"
 
+	"github.com/areamesh/areamesh/internal/model/navmesh"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -113,6 +114,9 @@ func greyOut(panel *image.RGBA) {
 func (s *Survey) drawFloor(panel *image.RGBA, v view, f floor) {
 	for _, p := range f.polygons {
 		for pixel, at := range v.pixels(p.Corners) {
+			if p.Rough && !navmesh.CanStandOver(s.geometry, at) {
+				continue
+			}
 			colour := unreachable
 			switch {
 			case s.reached[p.Region]:

@@ -53,8 +53,8 @@ func New(w *worldfile.World, name string) (*Survey, error) {
 	}
 	s.polygons = slices.Collect(s.mesh.Polygons())
 	for _, p := range s.polygons {
-		s.areas[p.Region] += areaWithin(p.Corners, s.outline)
-		s.wholeAreas[p.Region] += areaWithin(p.Corners, s.geometry.Bounds)
+		s.areas[p.Region] += s.walkableWithin(p, s.outline)
+		s.wholeAreas[p.Region] += s.walkableWithin(p, s.geometry.Bounds)
 	}
 	s.WalkableArea = s.areaOf(func(int) bool { return true })
 	if s.scene.Level != nil {
@@ -104,6 +104,15 @@ func (s *Survey) load(files level.Files, imported levelbuild.Summary) error {
 	var err error
 	s.mesh, err = navmesh.Load(navigation)
 	return err
+}
+
+// walkableWithin returns the square metres of a polygon that are inside a box and can be walked on.
+func (s *Survey) walkableWithin(p navmesh.Polygon, b motion.Box) float64 {
+	area := areaWithin(p.Corners, b)
+	if p.Rough && area > 0 {
+		area *= navmesh.WalkableShare(s.geometry, within(boxOf(p.Corners), b))
+	}
+	return area
 }
 
 // areaOf adds up some regions in a fixed order, and rounds to a square decimetre.

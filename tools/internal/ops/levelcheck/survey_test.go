@@ -18,11 +18,12 @@ var v = leveltest.V
 func survey(t *testing.T, keys string) *Survey {
 	t.Helper()
 	folder := leveltest.Folder(map[string][]byte{
-		"house.glb": leveltest.House().GLB(),
-		"crate.obj": leveltest.Box(v(-1.5, 0, -1.5), v(1.5, 3, 1.5)).OBJ(),
-		"deck.obj":  leveltest.Floor(0, 0, 10, 10, 3).OBJ(),
-		"hills.obj": leveltest.Rolling(800, 1).OBJ(),
-		"large.png": leveltest.Heightmap(301, 11, func(column, _ int) float64 { return float64(column) / 300 }),
+		"house.glb":  leveltest.House().GLB(),
+		"crate.obj":  leveltest.Box(v(-1.5, 0, -1.5), v(1.5, 3, 1.5)).OBJ(),
+		"deck.obj":   leveltest.Floor(0, 0, 10, 10, 3).OBJ(),
+		"hills.obj":  leveltest.Rolling(800, 1).OBJ(),
+		"cliffs.png": leveltest.Heightmap(301, 301, func(column, _ int) float64 { return float64(column / 2 % 2) }),
+		"large.png":  leveltest.Heightmap(301, 11, func(column, _ int) float64 { return float64(column) / 300 }),
 	})
 	text := "{name: w, start: s, scenes: {other: {portals: {in: {at: [0, 0, 0], to: s, arrive: [0, 0, -20]}}}, s: {" + keys + "}}}"
 	w, err := worldfile.ParseIn(folder, "w.yaml", []byte(text))
@@ -49,6 +50,23 @@ func TestFigures(t *testing.T) {
 			math.Abs(got.WalkableArea-want.WalkableArea) > 5 || math.Abs(got.ReachableArea-want.ReachableArea) > 5 {
 			t.Errorf("%s: got %+v, want %+v", keys, got, want)
 		}
+	}
+}
+
+func TestCliffsAreNotWalkableOnGroundThatIsTooLargeToBake(t *testing.T) {
+	// Every other strip of the terrain is a cliff.
+	s := survey(t, "terrain: {image: cliffs.png, height: 20, spacing: 5}, areas: {main: {min: [-30, -10, -30], max: [1500, 99, 1500]}}, spawn_points: [[2, 0, 2]]")
+	if share := s.WalkableArea / (1500 * 1500); math.Abs(share-0.5) > 0.05 {
+		t.Errorf("%.2f of the terrain is walkable", share)
+	}
+	panel := image.NewRGBA(image.Rect(0, 0, 500, 500))
+	s.drawFloor(panel, newView(s.outline, 500), floor{polygons: s.polygons})
+	drawn := 0
+	for alpha := 3; alpha < len(panel.Pix); alpha += 4 {
+		drawn += int(panel.Pix[alpha] / 255)
+	}
+	if share := float64(drawn) / (500 * 500); math.Abs(share-0.5) > 0.15 {
+		t.Errorf("%.2f of the picture shows a floor", share)
 	}
 }
 
