@@ -19,23 +19,31 @@ func UnpackAngle(packed uint16) float64 { return float64(int16(packed)) * angleU
 // SinCos is like math.Sincos at the resolution of [PackAngle], with the same bits on every machine.
 func SinCos(radians float64) (sin, cos float64) {
 	packed := PackAngle(radians)
-	return sine(packed), sine(packed + 16384)
+	// The cosine is the sine a quarter turn further on. The processor sums both Taylor series at once if they share a loop.
+	ahead := packed + 16384
+	x, y := fold(packed), fold(ahead)
+	squareX, squareY := float64(x*x), float64(y*y)
+	sumX, sumY := 1.0, 1.0
+	for _, divisor := range [...]float64{156, 110, 72, 42, 20, 6} {
+		sumX = 1 - float64(squareX*sumX)/divisor
+		sumY = 1 - float64(squareY*sumY)/divisor
+	}
+	return unfold(packed, float64(sumX*x)), unfold(ahead, float64(sumY*y))
 }
 
-// sine folds the angle into the first quadrant and sums the Taylor series there.
-func sine(packed uint16) float64 {
+// fold returns the angle of the first quadrant whose sine is as large, in radians.
+func fold(packed uint16) float64 {
 	folded := packed & 32767
 	if folded > 16384 {
 		folded = 32768 - folded
 	}
-	sum := 1.0
-	if folded < 16384 {
-		x := float64(float64(folded) * angleUnit)
-		square := float64(x * x)
-		for _, divisor := range [...]float64{156, 110, 72, 42, 20, 6} {
-			sum = 1 - float64(square*sum)/divisor
-		}
-		sum = min(float64(sum*x), 1)
+	return float64(float64(folded) * angleUnit)
+}
+
+// unfold returns an angle's sine, given the sum of the series for its folded angle.
+func unfold(packed uint16, sum float64) float64 {
+	if sum > 1 || packed&32767 == 16384 {
+		sum = 1
 	}
 	if packed >= 32768 {
 		return 0 - sum
@@ -47,7 +55,10 @@ func sine(packed uint16) float64 {
 func heading(way Vec) float64 {
 	x, z := math.Abs(way.X), math.Abs(way.Z)
 	// The arctangent's series is summed for an angle of up to π/8, and the rest follows by symmetry.
-	tangent := min(x, z) / max(x, z)
+	tangent := x / z
+	if x > z {
+		tangent = z / x
+	}
 	angle := 0.0
 	if tangent > math.Sqrt2-1 {
 		tangent = (tangent - 1) / (tangent + 1)

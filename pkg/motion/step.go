@@ -102,13 +102,14 @@ func (s *State) advance(way Vec, jump, crouch bool, rate float64, g *Geometry) {
 // move is the rest of advance, for a body that has been placed.
 func (s *State) move(b *body, way Vec, jump bool, rate float64) {
 	from := b.at
-	rise := limit(s.Velocity.Y, maxSpeed)
-	b.grounded = b.grounded && rise <= 0
-	if b.grounded {
-		rise = 0
-	} else if drift := (Vec{X: s.Velocity.X, Z: s.Velocity.Z}); way == (Vec{}) || drift.Dot(drift) > SprintSpeed*SprintSpeed+1 {
+	b.grounded = b.grounded && s.Velocity.Y <= 0
+	rise := 0.0
+	if !b.grounded {
+		rise = limit(s.Velocity.Y, maxSpeed)
 		// In the air a body keeps its velocity, unless it steers and is no faster than a sprint.
-		way = Vec{X: limit(drift.X, maxSpeed) / rate, Z: limit(drift.Z, maxSpeed) / rate}.Snap()
+		if drift := (Vec{X: s.Velocity.X, Z: s.Velocity.Z}); way == (Vec{}) || drift.Dot(drift) > SprintSpeed*SprintSpeed+1 {
+			way = Vec{X: limit(drift.X, maxSpeed) / rate, Z: limit(drift.Z, maxSpeed) / rate}.Snap()
+		}
 	}
 	if !b.slip(rate) {
 		if jump && b.grounded {
