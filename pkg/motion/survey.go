@@ -73,7 +73,7 @@ func (g *Geometry) Walkable(cell Box) bool {
 			}
 		}
 	}
-	return footing && !g.terrain.isSteepUnder(cell.Grow(margin)) && !(mayBeSteep && g.slipsIn(cell))
+	return footing && !g.terrain.isSteepUnder(cell.Grow(margin)) && (!mayBeSteep || !g.slipsIn(cell))
 }
 
 // slipsIn reports whether a body slips at any of 81 places in a square, standing there or coming from the square's lowest corner.

@@ -105,12 +105,13 @@ func (w *walker) passesSolids(from, to motion.Vec) bool {
 		return true
 	}
 	slices.Sort(halts)
-	at, how := from, arrived
+	at := from
 	for _, share := range append(halts, 1) {
-		at, how = w.walk(at, flat(from).plus(flat(to).minus(flat(from)).times(share).snap()), longStride)
+		next, how := w.walk(at, flat(from).plus(flat(to).minus(flat(from)).times(share).snap()), longStride)
 		if how != arrived {
 			return false
 		}
+		at = next
 	}
 	return at == to
 }

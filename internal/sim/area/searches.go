@@ -114,7 +114,7 @@ func (s *searches) serveLine() {
 	}
 	scripts := &s.area.core.Budget
 	scripts.BeginPart()
-	for len(s.line) > 0 && !(s.all.isSpent() && s.reserve.isSpent()) {
+	for len(s.line) > 0 && (!s.all.isSpent() || !s.reserve.isSpent()) {
 		place := 0
 		if s.frontLead > 0 {
 			place = len(s.line) - 1

@@ -122,7 +122,7 @@ func (as *actors) comeToWaypoint(r *resident) {
 	height, waypoint := r.Motion.Position.Y, r.leg.to
 	isLast := len(r.Route.Waypoints) == 1
 	switch onFloor := math.Abs(height-waypoint.Y) <= floorSlack; {
-	case r.Motion.Stance&motion.Airborne != 0 && !(isLast && onFloor):
+	case r.Motion.Stance&motion.Airborne != 0 && (!isLast || !onFloor):
 		// The next leg starts from where it lands.
 	case onFloor || !a.settings.Physics:
 		as.passWaypoint(r)

@@ -23,8 +23,13 @@ import (
 	"github.com/areamesh/areamesh/tools/internal/run/dev"
 )
 
+type responseHead struct {
+	StatusCode int
+	Header     http.Header
+}
+
 // download returns the answer to a request for a level's file, with its body read.
-func download(t *testing.T, w *worldtest.World, name string, headers ...string) (*http.Response, []byte) {
+func download(t *testing.T, w *worldtest.World, name string, headers ...string) (responseHead, []byte) {
 	t.Helper()
 	request := worldtest.Must(http.NewRequestWithContext(worldtest.Patiently(t), http.MethodGet, w.LoginURL+"/v1/levels/"+name, nil))
 	request.Close = true
@@ -34,7 +39,7 @@ func download(t *testing.T, w *worldtest.World, name string, headers ...string) 
 	response, err := http.DefaultClient.Do(request)
 	worldtest.Check(t, err)
 	defer response.Body.Close()
-	return response, worldtest.Must(io.ReadAll(response.Body))
+	return responseHead{response.StatusCode, response.Header}, worldtest.Must(io.ReadAll(response.Body))
 }
 
 // rubble is triangles in one tile that share no corner, and so take much room. They hang in the air.
