@@ -157,7 +157,7 @@ func (b Behaviour) withDefaults() Behaviour {
 			b.Chase.Speed = b.Speed
 		}
 		if b.Chase.GiveUp == 0 {
-			b.Chase.GiveUp = b.Wander + 3*b.Chase.Range
+			b.Chase.GiveUp = b.Wander + float64(3*b.Chase.Range)
 		}
 	}
 	if b.Attack != nil {
