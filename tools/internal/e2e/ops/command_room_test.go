@@ -58,5 +58,7 @@ func TestRoomsAreCreatedListedAndClosed(t *testing.T) {
 	await("the room in the list", func() bool { return slices.Contains(runJSON[[]roomRow](t, "room", "list", nats), want) })
 	run(t, 0, "room", "close", room.ID, nats)
 	await("the way back", allIn("overworld"))
-	await("the room's end", func() bool { return len(runJSON[[]roomRow](t, "room", "list", nats)) == 1 })
+	await("the room's end", func() bool {
+		return !slices.ContainsFunc(runJSON[[]roomRow](t, "room", "list", nats), func(listed roomRow) bool { return listed.ID == room.ID })
+	})
 }
