@@ -77,7 +77,7 @@ func (s *Store) Upgrade(ctx context.Context, checkStopped func(context.Context) 
 
 // addStream creates a stream if it is not there, with as many copies as the journal has.
 func (s *Store) addStream(ctx context.Context, p streamSpec) error {
-	if _, err := p.info(ctx); !errors.Is(err, store.ErrNotProvisioned) {
+	if _, err := p.describe(ctx); !errors.Is(err, store.ErrNotProvisioned) {
 		return err
 	}
 	journal, err := s.clock.info(ctx)

@@ -64,7 +64,7 @@ func (s *Store) Guard(ctx context.Context) (*Guard, error) {
 	g := &Guard{writePatience: writePatience, silencePatience: store.ElectionPatience}
 	for _, p := range s.specs {
 		reconnects := p.conn.Stats().Reconnects
-		info, err := p.info(ctx)
+		info, err := p.describe(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -104,7 +104,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 
 // check fails unless the stream exists and this release may use it.
 func (p streamSpec) check(ctx context.Context) (format int, info reply, err error) {
-	info, err = p.info(ctx)
+	info, err = p.describe(ctx)
 	if err != nil {
 		return 0, info, err
 	}

@@ -45,7 +45,7 @@ func Provision(ctx context.Context, nc *nats.Conn, world string, replicas int) (
 			// a new outbox stream by their cursors, and an area waits for a level that is missing.
 			if found.inUse && p.role == stateRole {
 				// It may have been made since the survey began, by the process that is using the world.
-				if _, err := p.info(ctx); err != nil {
+				if _, err := p.describe(ctx); err != nil {
 					return fmt.Errorf("%w; an empty stream in its place would hide a loss, so give NATS its data back, "+
 						"or delete the world's other streams and restore a backup", err)
 				}

@@ -18,7 +18,7 @@ var ErrTooFewNodes = errors.New("NATS has too few nodes with room")
 func (s *Store) Replicate(ctx context.Context, replicas int) (had, has int, err error) {
 	had = maxReplicas
 	for _, p := range s.specs {
-		info, err := p.info(ctx)
+		info, err := p.describe(ctx)
 		if err != nil {
 			return 0, 0, err
 		}

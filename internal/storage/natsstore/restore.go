@@ -55,7 +55,7 @@ func (r *Restoration) begin(ctx context.Context, replicas int, firstRevision uin
 	first, rest := r.specs[0], r.specs[1:]
 	if _, _, err := first.check(ctx); !errors.Is(err, ErrRestoring) {
 		for _, p := range r.specs {
-			if _, err := p.info(ctx); err == nil {
+			if _, err := p.describe(ctx); err == nil {
 				return fmt.Errorf("NATS holds it already (stream %s); restore into an empty NATS before any scene-room starts there, or under another name; "+
 					"--force replaces a world that no player has entered", p.name)
 			} else if !errors.Is(err, store.ErrNotProvisioned) {

@@ -149,7 +149,7 @@ func (s *Store) Now(ctx context.Context) (time.Time, error) {
 	var quickest time.Duration
 	for i := range 3 {
 		sent := time.Now()
-		info, err := s.clock.info(ctx)
+		info, err := s.clock.describe(ctx)
 		if err != nil {
 			return time.Time{}, err
 		}

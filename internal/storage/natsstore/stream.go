@@ -52,9 +52,10 @@ type reply struct {
 	Config   jetstream.StreamConfig `json:"config"`
 	Cluster  struct {
 		Leader string `json:"leader"`
-		// Replicas leaves the leader out.
+		// Replicas leaves out the node that answers, if that knows of a leader.
 		Replicas []struct {
-			Current bool `json:"current"`
+			Name    string `json:"name"`
+			Current bool   `json:"current"`
 		} `json:"replicas"`
 	} `json:"cluster"`
 	State struct {
@@ -72,6 +73,17 @@ type reply struct {
 		Data     []byte    `json:"data"`
 		Time     time.Time `json:"time"`
 	} `json:"message"`
+}
+
+// isFromFollower reports that a stream's state was told by a node that does not lead it. NATS lets one answer while
+// the stream has no leader, or just after the node has joined. If it came with an empty folder, it says that the stream is empty.
+func (r *reply) isFromFollower() bool {
+	for _, other := range r.Cluster.Replicas {
+		if other.Name == r.Cluster.Leader {
+			return true
+		}
+	}
+	return r.Config.Replicas > 1 && r.Cluster.Leader == ""
 }
 
 // query selects stored messages.
@@ -137,21 +149,40 @@ func (s *stream) call(ctx context.Context, operation string, request any) (reply
 	return s.send(ctx, &nats.Msg{Subject: "$JS.API.STREAM." + operation + "." + s.name, Data: data})
 }
 
-// ask repeats a call that changes nothing until it is answered.
+// timedCall is call for a read, whose round trip it notes.
+func (s *stream) timedCall(ctx context.Context, operation string, request any) (reply, error) {
+	sent := time.Now()
+	answer, err := s.call(ctx, operation, request)
+	if err == nil {
+		s.roundTrip.Store(int64(time.Since(sent)))
+	}
+	return answer, err
+}
+
+// ask repeats a call that changes nothing until the leader answers it.
 func (s *stream) ask(ctx context.Context, operation string, request any) (answer reply, err error) {
 	err = retry(ctx, readPatience, func(ctx context.Context) (err error) {
-		sent := time.Now()
-		answer, err = s.call(ctx, operation, request)
-		if err == nil {
-			s.roundTrip.Store(int64(time.Since(sent)))
+		answer, err = s.timedCall(ctx, operation, request)
+		if answer.isFromFollower() {
+			return fmt.Errorf("%s: %w: a node answered that is not the stream's leader", s.name, store.ErrUnknown)
 		}
 		return err
 	})
 	return answer, err
 }
 
+// info returns the stream's settings and state, from its leader.
 func (s *stream) info(ctx context.Context) (reply, error) {
 	return s.ask(ctx, "INFO", struct{}{})
+}
+
+// describe is info from whichever node answers, so it works without a leader. Its state may be far behind.
+func (s *stream) describe(ctx context.Context) (answer reply, err error) {
+	err = retry(ctx, readPatience, func(ctx context.Context) (err error) {
+		answer, err = s.timedCall(ctx, "INFO", struct{}{})
+		return err
+	})
+	return answer, err
 }
 
 // get reads one message from the leader.
