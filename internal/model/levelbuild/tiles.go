@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/meshfile"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
@@ -100,7 +101,7 @@ func (b *builder) count(box motion.Box) {
 	if b.Triangles == 0 {
 		b.Extent = box
 	}
-	b.Extent = join(b.Extent, box)
+	b.Extent = geo.Union(b.Extent, box)
 	b.Triangles++
 	if !touches(box, b.bounds) {
 		b.Outside++
@@ -108,11 +109,7 @@ func (b *builder) count(box motion.Box) {
 }
 
 func boxOf(t motion.Triangle) motion.Box {
-	return join(motion.Spanning(t[0], t[1]), motion.Spanning(t[1], t[2]))
-}
-
-func join(a, b motion.Box) motion.Box {
-	return motion.Box{Min: motion.Spanning(a.Min, b.Min).Min, Max: motion.Spanning(a.Max, b.Max).Max}
+	return geo.Union(motion.Spanning(t[0], t[1]), motion.Spanning(t[1], t[2]))
 }
 
 // touches also holds for a box without thickness that lies on a face of the other.

@@ -3,6 +3,7 @@ package levelcheck
 import (
 	"math"
 
+	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -12,7 +13,7 @@ func around(boxes []motion.Box) (all motion.Box) {
 		if i == 0 {
 			all = b
 		}
-		all = motion.Box{Min: motion.Spanning(all.Min, b.Min).Min, Max: motion.Spanning(all.Max, b.Max).Max}
+		all = geo.Union(all, b)
 	}
 	return all
 }
@@ -20,7 +21,7 @@ func around(boxes []motion.Box) (all motion.Box) {
 func boxOf(corners []motion.Vec) motion.Box {
 	box := motion.Box{Min: corners[0], Max: corners[0]}
 	for _, p := range corners[1:] {
-		box = motion.Box{Min: motion.Spanning(box.Min, p).Min, Max: motion.Spanning(box.Max, p).Max}
+		box = geo.Union(box, motion.Box{Min: p, Max: p})
 	}
 	return box
 }
