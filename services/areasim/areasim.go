@@ -63,7 +63,7 @@ func Run(ctx context.Context, config Config) error {
 	hosting.Notes = natsbus.Over(notes)
 	hosting.Observer = newMeters(p, hosting.Game)
 	hosting.CPUTime = proc.CPUTime
-	hosting.RunJob = runJob
+	hosting.PlaceJob = placeJob
 	hosting.Build, err = buildID()
 	if err != nil {
 		p.Log.Warn("this program cannot read its own file, so only a new version or commit of the game ends a quarantine", "error", err)

@@ -1,14 +1,10 @@
 package areasim
 
 import (
-	"context"
 	"runtime"
 	"runtime/metrics"
 	"sync"
 	"time"
-
-	"github.com/areamesh/areamesh/internal/model/entity"
-	"github.com/areamesh/areamesh/internal/model/pb"
 )
 
 // Go has no priorities: it runs goroutines on one thread for each core, in turns of 10 ms. So beside 16 jobs that
@@ -26,12 +22,13 @@ const (
 // jobThreads is the process's, as Go's number of threads is.
 var jobThreads threadLender
 
-// runJob is the host's RunJob. Its goroutine must end when it returns.
-func runJob(ctx context.Context, job *entity.Job, run *pb.JobRun) ([]byte, error) {
+// placeJob is the host's PlaceJob.
+func placeJob(run func()) {
 	jobThreads.begin()
-	defer jobThreads.end()
-	lowerPriority()
-	return job.Run(ctx, run)
+	goAtLowPriority(func() {
+		defer jobThreads.end()
+		run()
+	})
 }
 
 // threadLender raises GOMAXPROCS while jobs keep other goroutines waiting.

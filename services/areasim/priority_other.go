@@ -2,5 +2,5 @@
 
 package areasim
 
-// lowerPriority does nothing on this system.
-func lowerPriority() {}
+// goAtLowPriority starts work as any goroutine, since this system has no priorities for threads.
+func goAtLowPriority(work func()) { go work() }

@@ -55,6 +55,8 @@ type Config struct {
 	Compile func(game *entity.Rules, file *worldfile.World) (*Build, error)
 	// RunJob replaces the call of a job's function, so that a test can stand in for it.
 	RunJob func(ctx context.Context, job *entity.Job, run *pb.JobRun) ([]byte, error)
+	// PlaceJob, if set, is given each run of a job, in a task of its own. It may start it on another thread.
+	PlaceJob func(run func())
 }
 
 // Observer hears what a host's counters and log do not tell.
@@ -212,6 +214,9 @@ func newHost(n *node.Node, config Config) *Host {
 	config.Observer = cmp.Or[Observer](config.Observer, unobserved{})
 	if config.Compile == nil {
 		config.Compile = Compile
+	}
+	if config.PlaceJob == nil {
+		config.PlaceJob = func(run func()) { run() }
 	}
 	if config.RunJob == nil {
 		config.RunJob = func(ctx context.Context, job *entity.Job, run *pb.JobRun) ([]byte, error) { return job.Run(ctx, run) }

@@ -39,6 +39,7 @@ func (o jobOutcome) writeTo(run *pb.JobRun) {
 // jobCall is one call of a job's function, in a task of its own. The function may do anything, even never return.
 type jobCall struct {
 	function func(context.Context) ([]byte, error)
+	place    func(run func())
 	timeout  time.Duration
 
 	startedAt time.Time
@@ -54,7 +55,8 @@ func (c *jobCall) run(ctx context.Context) jobOutcome {
 	c.startedAt = task.Clock(ctx)()
 	ctx, cancel := task.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	task.Go(ctx, func() { c.invoke(ctx) })
+	invoke := func() { c.invoke(ctx) }
+	task.Go(ctx, func() { c.place(invoke) })
 	if c.returned.Until(ctx, c.hasReturned) != nil {
 		return c.timedOut()
 	}

@@ -82,6 +82,7 @@ func (h *Host) startRun(pool *jobPool, a *hostedArea, run *pb.JobRun) {
 	}
 	call := &jobCall{
 		function: func(ctx context.Context) ([]byte, error) { return h.config.RunJob(ctx, job, run) },
+		place:    h.config.PlaceJob,
 		timeout:  job.Timeout,
 	}
 	task.Go(a.life, func() {

@@ -102,7 +102,7 @@ func TestEachWayOfFailingIsLoggedAndToldWithoutItsCause(t *testing.T) {
 
 // A virtual scheduler cannot outlive the end of a task's goroutine, so this uses Go's own.
 func TestAFunctionThatEndsItsGoroutineHasFailed(t *testing.T) {
-	call := &jobCall{timeout: time.Hour, function: func(context.Context) ([]byte, error) {
+	call := &jobCall{timeout: time.Hour, place: func(run func()) { run() }, function: func(context.Context) ([]byte, error) {
 		runtime.Goexit()
 		return nil, nil
 	}}
