@@ -25,7 +25,7 @@ func newMeters(p *proc.Process, rules *entity.Rules) meters {
 		}
 		return counter
 	}
-	p.Expect("jobs_failed")
+	p.Expect("jobs_failed", "feed_bytes_published")
 	p.Expect("path_searches", "path_work", "path_waits")
 	p.Expect("items_published", "outbox_stalls")
 	p.Expect("ticks_skipped", "hooks_failed", "hooks_backed_off", "journal_stalls", "wakes", "rests", "shelf_failures", "calls_answered", "calls_refused")

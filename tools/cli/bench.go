@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/areamesh/areamesh/tools/internal/load/bench"
+	"github.com/areamesh/areamesh/tools/internal/load/bots"
 	"github.com/areamesh/areamesh/tools/internal/ops/report"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
@@ -18,7 +19,7 @@ import (
 func benchCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "bench", Short: "Measure what a world of its own costs under load", Args: exactArgs()}
 	cmd.Long = `Starts NATS and the six services as separate processes on loopback, loads them with bots, and reports
-the CPU and memory of all of them. The world is a flat square of areas with about 50 players in view;
+the CPU and memory of all of them. The world is a flat square of areas with about --visible players in view;
 the play pattern uses the stock game's world. It needs Linux.
 It exits with 1 if a server process ended, or a bot could not connect or lost its connection.`
 	var options bench.Options
@@ -29,6 +30,7 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 	flags.IntVar(&options.Hosts, "hosts", 1, "how many hosts to run")
 	flags.IntVar(&options.Gateways, "gateways", 1, "how many gateways to run")
 	flags.IntVar(&options.Areas, "areas", bench.DefaultAreas, "how many areas the square is cut into: 4, 16, 36 and so on to 4096")
+	flags.IntVar(&options.Visible, "visible", bots.DefaultVisible, "how many players one sees, which sets the size of the square")
 	flags.IntVar(&options.NPCs, "npcs", 0, "how many NPCs stream over a border")
 	flags.BoolVar(&options.Split, "split", false, "split the fullest area halfway through")
 	flags.IntVar(&options.SocketBuffer, "socket-buffer", 0, "the `bytes` that a gateway's sockets ask for; 212992 gives those of a stock kernel")
@@ -46,6 +48,9 @@ It exits with 1 if a server process ended, or a bot could not connect or lost it
 		options.BotCPUs, err = cluster.ParseCPUs(*botCPUs)
 		if err != nil {
 			return usagef("--bot-cpus: %w", err)
+		}
+		if options.Visible == 0 {
+			return usagef("--visible: 0 is not from 1 to %d", bench.MaxVisible)
 		}
 		if err := options.Check(); err != nil {
 			return usagef("--%w", err)
@@ -74,6 +79,8 @@ func benchTable(r bench.Report) *report.Table {
 	table.Row("tick", fmt.Sprintf("%s, %.1f Hz", percentiles(r.TickMs), r.TickHz))
 	table.Row("freeze", percentiles(r.FreezeMs))
 	table.Row("entity migrations", fmt.Sprintf("%.0f a second; %d migrations failed", r.EntityMigrationsPerS, r.MigrationsFailed))
+	table.Row("feed fanout", fmt.Sprintf("%.2f", r.FeedFanout))
+	table.Row("journal", fmt.Sprintf("%.0f bytes a second", r.JournalBytesPerS))
 	table.Row("sockets", r.Sockets.String())
 	table.Row("cores used", fmt.Sprintf("servers %.2f, bots %.2f", r.ServerCores, r.BotCores))
 	table.Row("all servers", cost(r.CPUMsPerPlayerS, r.RSSMiB))

@@ -17,7 +17,7 @@ func TestReportsKeepTheirFields(t *testing.T) {
 		"input_ack_ms.p50 input_ack_ms.p99 handoff_gap_ms.p50 handoff_gap_ms.p99"
 	for fields, report := range map[string]any{
 		ofBots: bots.Report{},
-		ofBots + " cpu_ms_per_player_s rss_mib tick_ms.p50 tick_ms.p99 freeze_ms.p50 freeze_ms.p99": bench.Report{},
+		ofBots + " cpu_ms_per_player_s rss_mib tick_ms.p50 tick_ms.p99 freeze_ms.p50 freeze_ms.p99 feed_fanout journal_bytes_per_s": bench.Report{},
 		"entities duplicates lost pending": audit.Result{},
 		"faults handoffs duplicates lost acked_writes acked_writes_lost recovery_ms.p50 recovery_ms.max": chaos.Report{},
 		"id name room host online players max_players entities load":                                     areaReport{},

@@ -20,6 +20,8 @@ type feedReader struct {
 	subjects bus.Subjects
 	decoder  feed.Decoder
 	now      time.Duration
+	// received counts the bytes of frames and beacons since the hub was last asked for them.
+	received int
 }
 
 // room is a gateway's knowledge of a room: its scene, its map, and a mirror of the cells that clients can see.
@@ -79,12 +81,14 @@ func (r *room) Unsubscribe(cell feed.Cell) {
 }
 
 func (r *room) receiveFrame(data []byte) {
+	r.reader.received += len(data)
 	if frame := r.reader.decoder.Decode(data); frame != nil {
 		r.Mirror.Apply(frame, r.reader.now)
 	}
 }
 
 func (r *room) receiveBeacon(data []byte) {
+	r.reader.received += len(data)
 	if beacon := new(schemas.Beacon); proto.Unmarshal(data, beacon) == nil {
 		r.Mirror.Beacon(beacon, r.reader.now)
 	}

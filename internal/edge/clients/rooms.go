@@ -51,6 +51,13 @@ func (rs *rooms) geometry(scene *worldfile.Scene) *sceneGeometry {
 	return g
 }
 
+// TakeFeedBytes returns the bytes of frames and beacons that have arrived since the last call.
+func (h *Hub) TakeFeedBytes() int {
+	received := h.rooms.reader.received
+	h.rooms.reader.received = 0
+	return received
+}
+
 func (rs *rooms) requestKeyframes() {
 	for _, r := range rs.all {
 		if request := r.keyframeRequest(); request != nil {

@@ -122,6 +122,9 @@ func (g *Gateway) tick() {
 	g.tickOwed = false
 	g.Hub.Tick()
 	g.rotateKeyIfDue()
+	if received := g.Hub.TakeFeedBytes(); received > 0 {
+		g.node.Count("feed_bytes_received", received)
+	}
 	g.clients.Store(int64(g.Hub.Len()))
 	if overloaded := g.Hub.Overloaded(); overloaded != g.overloaded.Load() {
 		g.overloaded.Store(overloaded)

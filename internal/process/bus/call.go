@@ -61,6 +61,9 @@ func (p *Publisher) Publish(subject string, m proto.Message) {
 	}
 }
 
+// LastSize returns the bytes of the message that was published last.
+func (p *Publisher) LastSize() int { return len(p.buffer) }
+
 // Publish sends one message from any goroutine.
 func Publish(b Bus, subject string, m proto.Message) {
 	(&Publisher{Bus: b}).Publish(subject, m)

@@ -129,8 +129,10 @@ type Host struct {
 	// Inputs have their own, so that nothing else can crowd them out.
 	inbox, inputInbox bus.Inbox
 	publisher         bus.Publisher
-	inputs            feed.InputDecoder
-	frames            feed.Decoder
+	// feedBytes is what has been published on the feed, and is yet to be counted.
+	feedBytes int
+	inputs    feed.InputDecoder
+	frames    feed.Decoder
 	// calls carries the areas' calls, and questions the console's.
 	calls, questions bus.Dispatcher
 	// waitingCalls counts the messages that are posted to the loop. Any task may use it.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
@@ -62,10 +64,10 @@ func (h *Host) publish(a *hostedArea, ready *area.Ready) {
 	for _, frame := range ready.Frames {
 		// Encoding a full frame takes a millisecond or more.
 		h.pace().Hook()
-		h.publisher.Publish(h.Subjects.Feed(a.room, frame.Cell), frame.Frame)
+		h.publishToFeed(h.Subjects.Feed(a.room, frame.Cell), frame.Frame)
 	}
 	if ready.Beacon != nil {
-		h.publisher.Publish(h.Subjects.Beacon(a.room), ready.Beacon)
+		h.publishToFeed(h.Subjects.Beacon(a.room), ready.Beacon)
 	}
 	for _, update := range ready.Updates {
 		update.Updates.ManifestDigest = h.build.manifestDigest
@@ -74,6 +76,19 @@ func (h *Host) publish(a *hostedArea, ready *area.Ready) {
 	for _, news := range ready.Watched {
 		h.pace().Hook()
 		h.publisher.Publish(h.Subjects.Watched(news.Gateway), news.News)
+	}
+}
+
+// publishToFeed sends a frame or a beacon, and adds it to the bytes that the next tick counts.
+func (h *Host) publishToFeed(subject string, m proto.Message) {
+	h.publisher.Publish(subject, m)
+	h.feedBytes += h.publisher.LastSize()
+}
+
+func (h *Host) countFeedBytes() {
+	if h.feedBytes > 0 {
+		h.Count("feed_bytes_published", h.feedBytes)
+		h.feedBytes = 0
 	}
 }
 

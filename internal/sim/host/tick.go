@@ -68,6 +68,7 @@ func (h *Host) tick() {
 	if newSecond {
 		h.putIdleToSleep()
 	}
+	h.countFeedBytes()
 	h.reportIfDue()
 	h.leaveRound(round)
 }

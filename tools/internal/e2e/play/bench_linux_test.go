@@ -26,6 +26,7 @@ func TestAShortBenchRunCountsEveryProcess(t *testing.T) {
 		t.Errorf("the services have %.1f MiB, and the total is %.1f", rss, r.RSSMiB)
 	}
 	if r.Connected != 20 || r.Handoffs == 0 || r.CPUMsPerPlayerS == 0 || r.FreezeMs.P99 == 0 || r.TickMs.P99 == 0 || r.EntityMigrationsPerS == 0 ||
+		r.FeedFanout == 0 || r.JournalBytesPerS == 0 ||
 		r.Sight == nil || r.Sight.RightPercent == 0 || len(r.Timeline) == 0 || r.Timeline[0].StorageMiB == 0 {
 		t.Errorf("a figure is missing from %+v", r)
 	}

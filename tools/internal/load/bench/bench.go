@@ -21,9 +21,10 @@ import (
 
 // Limits of a run.
 const (
-	MaxCopies = 16
-	MaxNPCs   = 10_000
-	MaxAreas  = worldfile.MaxAreas
+	MaxCopies  = 16
+	MaxNPCs    = 10_000
+	MaxAreas   = worldfile.MaxAreas
+	MaxVisible = 2000
 )
 
 // DefaultAreas is how many areas the square has unless the options say.
@@ -48,6 +49,8 @@ type Options struct {
 	Hosts, Gateways int
 	// Areas is the square of an even number, or 0 for DefaultAreas.
 	Areas int
+	// Visible sizes the square for that many players in view, or is 0 for bots.DefaultVisible.
+	Visible int
 	// NPCs walk back and forth over a border.
 	NPCs int
 	// Split has the fullest area split halfway through.
@@ -80,6 +83,10 @@ func (o Options) Check() error {
 		return fmt.Errorf("areas: %d is not one of 4, 16, 36 and so on to %d, the squares of even numbers", o.Areas, MaxAreas)
 	case o.side() != 2 && o.playsStockGame():
 		return fmt.Errorf("areas: the %s pattern has the stock game's world", o.Pattern)
+	case o.Visible < 0 || o.Visible > MaxVisible:
+		return fmt.Errorf("visible: %d is not from 1 to %d", o.Visible, MaxVisible)
+	case o.setsVisible() && (o.playsStockGame() || o.gathers() || o.NPCs > 0):
+		return errors.New("visible: the patterns play, social, crowd and fight, and NPCs, need a world of their own size")
 	case o.NPCs < 0 || o.NPCs > MaxNPCs || o.NPCs > 0 && o.playsStockGame():
 		return fmt.Errorf("npcs: %d is not from 0 to %d, or the pattern is play or social", o.NPCs, MaxNPCs)
 	}
@@ -108,6 +115,9 @@ type Report struct {
 	TickHz               float64 `json:"tick_hz"`
 	EntityMigrationsPerS float64 `json:"entity_migrations_per_s"`
 	MigrationsFailed     int     `json:"migrations_failed"`
+	// FeedFanout is the feed's bytes that gateways received, over those that hosts published.
+	FeedFanout       float64 `json:"feed_fanout"`
+	JournalBytesPerS float64 `json:"journal_bytes_per_s"`
 	// ServerCores and BotCores are the CPU time used each second.
 	ServerCores float64            `json:"server_cores"`
 	BotCores    float64            `json:"bot_cores"`

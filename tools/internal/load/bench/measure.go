@@ -69,20 +69,30 @@ func (r *rig) measure(played context.Context, report *Report) error {
 		return err
 	}
 	defer func() { _ = migrations.Unsubscribe() }()
+	journal, err := countJournal(world)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = journal.Unsubscribe() }()
 	var sideJobs errgroup.Group
 	sideJobs.Go(func() error { return r.profile(played) })
 	sideJobs.Go(func() error { return r.splitHalfway(played, world) })
 
 	first, firstErr := r.read()
 	ticksBefore, ticksErr := r.readTicks(ctx)
+	feedBefore, feedErr := r.readFeed(ctx)
 	last, err := r.followMemory(played, first, report)
+	journalBytes := journal.bytes.Load()
+	feed, laterFeedErr := r.readFeed(ctx)
 	ticks, laterErr := r.readTicks(ctx)
 	sockets, socketsErr := r.readSockets(ctx)
-	if err := errors.Join(firstErr, ticksErr, err, laterErr, socketsErr, sideJobs.Wait()); err != nil {
+	if err := errors.Join(firstErr, ticksErr, feedErr, err, laterFeedErr, laterErr, socketsErr, sideJobs.Wait()); err != nil {
 		return err
 	}
 	seconds := last.at.Sub(first.at).Seconds()
 	report.Sockets = sockets
+	report.FeedFanout = round(feed.fanoutSince(feedBefore))
+	report.JournalBytesPerS = math.Round(float64(journalBytes) / seconds)
 	report.RSSMiB = last.rssMiB()
 	report.BotCores = round((last.bots.CPU - first.bots.CPU).Seconds() / seconds)
 	report.Services = map[string]Service{}

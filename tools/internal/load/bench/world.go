@@ -33,6 +33,8 @@ func (o Options) gathers() bool { return o.Pattern == "crowd" || o.Pattern == "f
 // side is the number of areas along each side of the square.
 func (o Options) side() int { return int(math.Sqrt(float64(cmp.Or(o.Areas, DefaultAreas)))) }
 
+func (o Options) setsVisible() bool { return o.Visible != 0 && o.Visible != bots.DefaultVisible }
+
 func (o Options) origin() *motion.Vec {
 	if o.gathers() {
 		return &motion.Vec{X: crowdAt, Z: crowdAt}
@@ -76,7 +78,7 @@ func (o Options) field() []byte {
 	case o.Pattern == "border":
 		start = func(u, v, half float64) (x, z float64) { return 6 * (2*u - 1), (2*v - 1) * (half - 1) }
 	}
-	file := bots.Grid(players, o.side(), start)
+	file := bots.Grid(players, cmp.Or(o.Visible, bots.DefaultVisible), o.side(), start)
 	if o.NPCs == 0 {
 		return file
 	}

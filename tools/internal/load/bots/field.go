@@ -5,10 +5,11 @@ import (
 	"math"
 )
 
+// DefaultVisible is how many players one sees who is far from the sides of a Field.
+const DefaultVisible = 50
+
 const (
 	roamViewDistance = 100
-	// roamInView is how many players one sees who is far from the square's sides.
-	roamInView     = 50
 	maxSpawnPoints = 4096
 	leastAreaWidth = 100
 	// plastic is the real root of x³ = x + 1. Steps of its inverse powers fill a square evenly.
@@ -19,17 +20,17 @@ const (
 // cut into four areas, as large as puts about 50 players in view. start maps the unit square to
 // spawn points, given half the field's side; with nil they cover the field.
 func Field(players int, start func(u, v, half float64) (x, z float64)) []byte {
-	return Grid(players, 2, start)
+	return Grid(players, DefaultVisible, 2, start)
 }
 
-// Grid is Field with that many areas along each side, an even number. If they would be under 100 m
-// wide, more than four areas reach beyond the square in which the players start.
-func Grid(players, side int, start func(u, v, half float64) (x, z float64)) []byte {
+// Grid is Field with that many players in view, and that many areas along each side, an even number.
+// If they would be under 100 m wide, more than four areas reach beyond the square in which the players start.
+func Grid(players, visible, side int, start func(u, v, half float64) (x, z float64)) []byte {
 	if start == nil {
 		start = func(u, v, half float64) (x, z float64) { return (2*u - 1) * (half - 1), (2*v - 1) * (half - 1) }
 	}
 	players = max(players, 1)
-	half := math.Sqrt(float64(players)*math.Pi*roamViewDistance*roamViewDistance/roamInView) / 2
+	half := math.Sqrt(float64(players)*math.Pi*roamViewDistance*roamViewDistance/float64(visible)) / 2
 	file := fmt.Appendf(nil, "name: roam\nmax_players: %d\nscenes:\n  field:\n    tick_rate: 60\n    send_rate: 20\n    view_distance: %d\n    areas:\n", players, roamViewDistance)
 	width := 2 * half / float64(side)
 	if side > 2 {
