@@ -50,8 +50,13 @@ type WorldStatus struct {
 	Storage       string `protobuf:"bytes,30,opt,name=storage,proto3" json:"storage,omitempty"`
 	StorageReason string `protobuf:"bytes,31,opt,name=storage_reason,json=storageReason,proto3" json:"storage_reason,omitempty"`
 	// The shards, which run keyed entities. The counts of rooms, areas and entities leave them out.
-	Shards        uint32 `protobuf:"varint,100,opt,name=shards,proto3" json:"shards,omitempty"`
-	ShardsOnline  uint32 `protobuf:"varint,101,opt,name=shards_online,json=shardsOnline,proto3" json:"shards_online,omitempty"`
+	Shards       uint32 `protobuf:"varint,100,opt,name=shards,proto3" json:"shards,omitempty"`
+	ShardsOnline uint32 `protobuf:"varint,101,opt,name=shards_online,json=shardsOnline,proto3" json:"shards_online,omitempty"`
+	// The logins that wait in the queue.
+	Queued uint32 `protobuf:"varint,260,opt,name=queued,proto3" json:"queued,omitempty"`
+	// How many more players would be let in just now, and what sets that: max_players, gateways or hosts.
+	Headroom      uint32 `protobuf:"varint,261,opt,name=headroom,proto3" json:"headroom,omitempty"`
+	LimitedBy     string `protobuf:"bytes,262,opt,name=limited_by,json=limitedBy,proto3" json:"limited_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +222,27 @@ func (x *WorldStatus) GetShardsOnline() uint32 {
 		return x.ShardsOnline
 	}
 	return 0
+}
+
+func (x *WorldStatus) GetQueued() uint32 {
+	if x != nil {
+		return x.Queued
+	}
+	return 0
+}
+
+func (x *WorldStatus) GetHeadroom() uint32 {
+	if x != nil {
+		return x.Headroom
+	}
+	return 0
+}
+
+func (x *WorldStatus) GetLimitedBy() string {
+	if x != nil {
+		return x.LimitedBy
+	}
+	return ""
 }
 
 // Asks for one page of a list. An answer with a next value has more pages.
@@ -2139,7 +2165,7 @@ var File_schemas_console_proto protoreflect.FileDescriptor
 
 const file_schemas_console_proto_rawDesc = "" +
 	"\n" +
-	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\x98\x06\n" +
+	"\x15schemas/console.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xee\x06\n" +
 	"\vWorldStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x0euptime_seconds\x18\x02 \x01(\x01R\ruptimeSeconds\x12\x18\n" +
@@ -2162,7 +2188,11 @@ const file_schemas_console_proto_rawDesc = "" +
 	"\astorage\x18\x1e \x01(\tR\astorage\x12%\n" +
 	"\x0estorage_reason\x18\x1f \x01(\tR\rstorageReason\x12\x16\n" +
 	"\x06shards\x18d \x01(\rR\x06shards\x12#\n" +
-	"\rshards_online\x18e \x01(\rR\fshardsOnline\x1a;\n" +
+	"\rshards_online\x18e \x01(\rR\fshardsOnline\x12\x17\n" +
+	"\x06queued\x18\x84\x02 \x01(\rR\x06queued\x12\x1b\n" +
+	"\bheadroom\x18\x85\x02 \x01(\rR\bheadroom\x12\x1e\n" +
+	"\n" +
+	"limited_by\x18\x86\x02 \x01(\tR\tlimitedBy\x1a;\n" +
 	"\rServicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1a;\n" +

@@ -160,7 +160,7 @@ func (x Sighting_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sighting_State.Descriptor instead.
 func (Sighting_State) EnumDescriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29, 0}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30, 0}
 }
 
 // A question to a holder. It is answered only after a write that succeeded since it was asked.
@@ -1771,6 +1771,61 @@ func (x *Token) GetWebsocketUrl() string {
 	return ""
 }
 
+// Tells the other copies of session who has asked for their place in the queue of logins, in columns.
+type QueueNews struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revisions of the places.
+	Numbers []uint64 `protobuf:"varint,1,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
+	// How long each client was told to wait before it asks again.
+	RetryMs       []uint32 `protobuf:"varint,2,rep,packed,name=retry_ms,json=retryMs,proto3" json:"retry_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueNews) Reset() {
+	*x = QueueNews{}
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueNews) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueNews) ProtoMessage() {}
+
+func (x *QueueNews) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueNews.ProtoReflect.Descriptor instead.
+func (*QueueNews) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *QueueNews) GetNumbers() []uint64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
+func (x *QueueNews) GetRetryMs() []uint32 {
+	if x != nil {
+		return x.RetryMs
+	}
+	return nil
+}
+
 // Ends the connections of an account's sessions before the given one.
 type Kick struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1784,7 +1839,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1796,7 +1851,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[20]
+	mi := &file_internal_model_pb_services_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1809,7 +1864,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{20}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Kick) GetAccount() string {
@@ -1865,7 +1920,7 @@ type PlayerUpdates struct {
 
 func (x *PlayerUpdates) Reset() {
 	*x = PlayerUpdates{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1877,7 +1932,7 @@ func (x *PlayerUpdates) String() string {
 func (*PlayerUpdates) ProtoMessage() {}
 
 func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[21]
+	mi := &file_internal_model_pb_services_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1890,7 +1945,7 @@ func (x *PlayerUpdates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerUpdates.ProtoReflect.Descriptor instead.
 func (*PlayerUpdates) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{21}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PlayerUpdates) GetArea() string {
@@ -1997,7 +2052,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2009,7 +2064,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[22]
+	mi := &file_internal_model_pb_services_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2022,7 +2077,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{22}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Notice) GetEntity() uint64 {
@@ -2086,7 +2141,7 @@ type RunningNote struct {
 
 func (x *RunningNote) Reset() {
 	*x = RunningNote{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2098,7 +2153,7 @@ func (x *RunningNote) String() string {
 func (*RunningNote) ProtoMessage() {}
 
 func (x *RunningNote) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[23]
+	mi := &file_internal_model_pb_services_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2111,7 +2166,7 @@ func (x *RunningNote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningNote.ProtoReflect.Descriptor instead.
 func (*RunningNote) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{23}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RunningNote) GetArea() string {
@@ -2137,7 +2192,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2149,7 +2204,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[24]
+	mi := &file_internal_model_pb_services_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2162,7 +2217,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{24}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Time) GetUnixNs() int64 {
@@ -2188,7 +2243,7 @@ type JourneyCall struct {
 
 func (x *JourneyCall) Reset() {
 	*x = JourneyCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2200,7 +2255,7 @@ func (x *JourneyCall) String() string {
 func (*JourneyCall) ProtoMessage() {}
 
 func (x *JourneyCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[25]
+	mi := &file_internal_model_pb_services_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2213,7 +2268,7 @@ func (x *JourneyCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JourneyCall.ProtoReflect.Descriptor instead.
 func (*JourneyCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{25}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *JourneyCall) GetFrom() *Holder {
@@ -2268,7 +2323,7 @@ type Lookup struct {
 
 func (x *Lookup) Reset() {
 	*x = Lookup{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2280,7 +2335,7 @@ func (x *Lookup) String() string {
 func (*Lookup) ProtoMessage() {}
 
 func (x *Lookup) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[26]
+	mi := &file_internal_model_pb_services_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2293,7 +2348,7 @@ func (x *Lookup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
 func (*Lookup) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{26}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Lookup) GetSought() []*Sought {
@@ -2318,7 +2373,7 @@ type Sought struct {
 
 func (x *Sought) Reset() {
 	*x = Sought{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2385,7 @@ func (x *Sought) String() string {
 func (*Sought) ProtoMessage() {}
 
 func (x *Sought) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[27]
+	mi := &file_internal_model_pb_services_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2398,7 @@ func (x *Sought) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sought.ProtoReflect.Descriptor instead.
 func (*Sought) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{27}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Sought) GetPlayer() string {
@@ -2384,7 +2439,7 @@ type LookupResult struct {
 
 func (x *LookupResult) Reset() {
 	*x = LookupResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2396,7 +2451,7 @@ func (x *LookupResult) String() string {
 func (*LookupResult) ProtoMessage() {}
 
 func (x *LookupResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[28]
+	mi := &file_internal_model_pb_services_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,7 +2464,7 @@ func (x *LookupResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookupResult.ProtoReflect.Descriptor instead.
 func (*LookupResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{28}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *LookupResult) GetSightings() []*Sighting {
@@ -2436,7 +2491,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[29]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2448,7 +2503,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[29]
+	mi := &file_internal_model_pb_services_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2461,7 +2516,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{29}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Sighting) GetState() Sighting_State {
@@ -2520,7 +2575,7 @@ type OpenCall struct {
 
 func (x *OpenCall) Reset() {
 	*x = OpenCall{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[30]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2532,7 +2587,7 @@ func (x *OpenCall) String() string {
 func (*OpenCall) ProtoMessage() {}
 
 func (x *OpenCall) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[30]
+	mi := &file_internal_model_pb_services_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2545,7 +2600,7 @@ func (x *OpenCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenCall.ProtoReflect.Descriptor instead.
 func (*OpenCall) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{30}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *OpenCall) GetOpening() *RoomOpening {
@@ -2581,7 +2636,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[31]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2593,7 +2648,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[31]
+	mi := &file_internal_model_pb_services_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2606,7 +2661,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{31}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Search) GetEntities() []uint64 {
@@ -2638,7 +2693,7 @@ type SecondRound struct {
 
 func (x *SecondRound) Reset() {
 	*x = SecondRound{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[32]
+	mi := &file_internal_model_pb_services_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2650,7 +2705,7 @@ func (x *SecondRound) String() string {
 func (*SecondRound) ProtoMessage() {}
 
 func (x *SecondRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[32]
+	mi := &file_internal_model_pb_services_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2663,7 +2718,7 @@ func (x *SecondRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecondRound.ProtoReflect.Descriptor instead.
 func (*SecondRound) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{32}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SecondRound) GetFirstMark() uint64 {
@@ -2697,7 +2752,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[33]
+	mi := &file_internal_model_pb_services_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2709,7 +2764,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[33]
+	mi := &file_internal_model_pb_services_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2722,7 +2777,7 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{33}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SearchResult) GetEntities() []*Whereabouts {
@@ -2744,7 +2799,7 @@ type Whereabouts struct {
 
 func (x *Whereabouts) Reset() {
 	*x = Whereabouts{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[34]
+	mi := &file_internal_model_pb_services_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2756,7 +2811,7 @@ func (x *Whereabouts) String() string {
 func (*Whereabouts) ProtoMessage() {}
 
 func (x *Whereabouts) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[34]
+	mi := &file_internal_model_pb_services_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2769,7 +2824,7 @@ func (x *Whereabouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Whereabouts.ProtoReflect.Descriptor instead.
 func (*Whereabouts) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{34}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Whereabouts) GetEntity() uint64 {
@@ -2800,7 +2855,7 @@ type HostReport struct {
 
 func (x *HostReport) Reset() {
 	*x = HostReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[35]
+	mi := &file_internal_model_pb_services_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2812,7 +2867,7 @@ func (x *HostReport) String() string {
 func (*HostReport) ProtoMessage() {}
 
 func (x *HostReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[35]
+	mi := &file_internal_model_pb_services_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2825,7 +2880,7 @@ func (x *HostReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReport.ProtoReflect.Descriptor instead.
 func (*HostReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{35}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *HostReport) GetAreas() []*AreaReport {
@@ -2872,7 +2927,7 @@ type AreaReport struct {
 
 func (x *AreaReport) Reset() {
 	*x = AreaReport{}
-	mi := &file_internal_model_pb_services_proto_msgTypes[36]
+	mi := &file_internal_model_pb_services_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2884,7 +2939,7 @@ func (x *AreaReport) String() string {
 func (*AreaReport) ProtoMessage() {}
 
 func (x *AreaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_services_proto_msgTypes[36]
+	mi := &file_internal_model_pb_services_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2897,7 +2952,7 @@ func (x *AreaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaReport.ProtoReflect.Descriptor instead.
 func (*AreaReport) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{36}
+	return file_internal_model_pb_services_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *AreaReport) GetArea() *Holder {
@@ -3097,7 +3152,10 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\breplaces\x18\x02 \x01(\bR\breplaces\"B\n" +
 	"\x05Token\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12#\n" +
-	"\rwebsocket_url\x18\x02 \x01(\tR\fwebsocketUrl\"y\n" +
+	"\rwebsocket_url\x18\x02 \x01(\tR\fwebsocketUrl\"@\n" +
+	"\tQueueNews\x12\x18\n" +
+	"\anumbers\x18\x01 \x03(\x04R\anumbers\x12\x19\n" +
+	"\bretry_ms\x18\x02 \x03(\rR\aretryMs\"y\n" +
 	"\x04Kick\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12%\n" +
 	"\x0ebefore_session\x18\x02 \x01(\x04R\rbeforeSession\x12\x16\n" +
@@ -3217,7 +3275,7 @@ func file_internal_model_pb_services_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_services_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_internal_model_pb_services_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_internal_model_pb_services_proto_goTypes = []any{
 	(AccountCall_Kind)(0),      // 0: areamesh.internal.v1.AccountCall.Kind
 	(Sighting_State)(0),        // 1: areamesh.internal.v1.Sighting.State
@@ -3241,98 +3299,99 @@ var file_internal_model_pb_services_proto_goTypes = []any{
 	(*Presence)(nil),           // 19: areamesh.internal.v1.Presence
 	(*TokenRequest)(nil),       // 20: areamesh.internal.v1.TokenRequest
 	(*Token)(nil),              // 21: areamesh.internal.v1.Token
-	(*Kick)(nil),               // 22: areamesh.internal.v1.Kick
-	(*PlayerUpdates)(nil),      // 23: areamesh.internal.v1.PlayerUpdates
-	(*Notice)(nil),             // 24: areamesh.internal.v1.Notice
-	(*RunningNote)(nil),        // 25: areamesh.internal.v1.RunningNote
-	(*Time)(nil),               // 26: areamesh.internal.v1.Time
-	(*JourneyCall)(nil),        // 27: areamesh.internal.v1.JourneyCall
-	(*Lookup)(nil),             // 28: areamesh.internal.v1.Lookup
-	(*Sought)(nil),             // 29: areamesh.internal.v1.Sought
-	(*LookupResult)(nil),       // 30: areamesh.internal.v1.LookupResult
-	(*Sighting)(nil),           // 31: areamesh.internal.v1.Sighting
-	(*OpenCall)(nil),           // 32: areamesh.internal.v1.OpenCall
-	(*Search)(nil),             // 33: areamesh.internal.v1.Search
-	(*SecondRound)(nil),        // 34: areamesh.internal.v1.SecondRound
-	(*SearchResult)(nil),       // 35: areamesh.internal.v1.SearchResult
-	(*Whereabouts)(nil),        // 36: areamesh.internal.v1.Whereabouts
-	(*HostReport)(nil),         // 37: areamesh.internal.v1.HostReport
-	(*AreaReport)(nil),         // 38: areamesh.internal.v1.AreaReport
-	nil,                        // 39: areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	nil,                        // 40: areamesh.internal.v1.AreaReport.ExitsEntry
-	(*Holder)(nil),             // 41: areamesh.internal.v1.Holder
-	(*Migration)(nil),          // 42: areamesh.internal.v1.Migration
-	(*Parcel)(nil),             // 43: areamesh.internal.v1.Parcel
-	(*Address)(nil),            // 44: areamesh.internal.v1.Address
-	(*Reason)(nil),             // 45: areamesh.internal.v1.Reason
-	(*AccountCharacter)(nil),   // 46: areamesh.internal.v1.AccountCharacter
-	(*Connection)(nil),         // 47: areamesh.internal.v1.Connection
-	(*Account)(nil),            // 48: areamesh.internal.v1.Account
-	(*Source)(nil),             // 49: areamesh.internal.v1.Source
-	(*schemas.Box)(nil),        // 50: areamesh.v1.Box
-	(*Letter)(nil),             // 51: areamesh.internal.v1.Letter
-	(*Release)(nil),            // 52: areamesh.internal.v1.Release
-	(*schemas.Vector)(nil),     // 53: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),  // 54: areamesh.v1.GameEvent
-	(*schemas.Disconnect)(nil), // 55: areamesh.v1.Disconnect
-	(*Journey)(nil),            // 56: areamesh.internal.v1.Journey
-	(*Place)(nil),              // 57: areamesh.internal.v1.Place
-	(*RoomOpening)(nil),        // 58: areamesh.internal.v1.RoomOpening
+	(*QueueNews)(nil),          // 22: areamesh.internal.v1.QueueNews
+	(*Kick)(nil),               // 23: areamesh.internal.v1.Kick
+	(*PlayerUpdates)(nil),      // 24: areamesh.internal.v1.PlayerUpdates
+	(*Notice)(nil),             // 25: areamesh.internal.v1.Notice
+	(*RunningNote)(nil),        // 26: areamesh.internal.v1.RunningNote
+	(*Time)(nil),               // 27: areamesh.internal.v1.Time
+	(*JourneyCall)(nil),        // 28: areamesh.internal.v1.JourneyCall
+	(*Lookup)(nil),             // 29: areamesh.internal.v1.Lookup
+	(*Sought)(nil),             // 30: areamesh.internal.v1.Sought
+	(*LookupResult)(nil),       // 31: areamesh.internal.v1.LookupResult
+	(*Sighting)(nil),           // 32: areamesh.internal.v1.Sighting
+	(*OpenCall)(nil),           // 33: areamesh.internal.v1.OpenCall
+	(*Search)(nil),             // 34: areamesh.internal.v1.Search
+	(*SecondRound)(nil),        // 35: areamesh.internal.v1.SecondRound
+	(*SearchResult)(nil),       // 36: areamesh.internal.v1.SearchResult
+	(*Whereabouts)(nil),        // 37: areamesh.internal.v1.Whereabouts
+	(*HostReport)(nil),         // 38: areamesh.internal.v1.HostReport
+	(*AreaReport)(nil),         // 39: areamesh.internal.v1.AreaReport
+	nil,                        // 40: areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	nil,                        // 41: areamesh.internal.v1.AreaReport.ExitsEntry
+	(*Holder)(nil),             // 42: areamesh.internal.v1.Holder
+	(*Migration)(nil),          // 43: areamesh.internal.v1.Migration
+	(*Parcel)(nil),             // 44: areamesh.internal.v1.Parcel
+	(*Address)(nil),            // 45: areamesh.internal.v1.Address
+	(*Reason)(nil),             // 46: areamesh.internal.v1.Reason
+	(*AccountCharacter)(nil),   // 47: areamesh.internal.v1.AccountCharacter
+	(*Connection)(nil),         // 48: areamesh.internal.v1.Connection
+	(*Account)(nil),            // 49: areamesh.internal.v1.Account
+	(*Source)(nil),             // 50: areamesh.internal.v1.Source
+	(*schemas.Box)(nil),        // 51: areamesh.v1.Box
+	(*Letter)(nil),             // 52: areamesh.internal.v1.Letter
+	(*Release)(nil),            // 53: areamesh.internal.v1.Release
+	(*schemas.Vector)(nil),     // 54: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),  // 55: areamesh.v1.GameEvent
+	(*schemas.Disconnect)(nil), // 56: areamesh.v1.Disconnect
+	(*Journey)(nil),            // 57: areamesh.internal.v1.Journey
+	(*Place)(nil),              // 58: areamesh.internal.v1.Place
+	(*RoomOpening)(nil),        // 59: areamesh.internal.v1.RoomOpening
 }
 var file_internal_model_pb_services_proto_depIdxs = []int32{
-	41, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
-	42, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
+	42, // 0: areamesh.internal.v1.HolderCall.holder:type_name -> areamesh.internal.v1.Holder
+	43, // 1: areamesh.internal.v1.HolderCall.seat:type_name -> areamesh.internal.v1.Migration
 	13, // 2: areamesh.internal.v1.HolderCall.release:type_name -> areamesh.internal.v1.ReleaseCall
-	42, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
+	43, // 3: areamesh.internal.v1.HolderCall.settle:type_name -> areamesh.internal.v1.Migration
 	17, // 4: areamesh.internal.v1.HolderCall.attach:type_name -> areamesh.internal.v1.Attach
 	14, // 5: areamesh.internal.v1.HolderCall.check:type_name -> areamesh.internal.v1.ClaimCheck
 	7,  // 6: areamesh.internal.v1.HolderCall.invoke:type_name -> areamesh.internal.v1.Invoke
 	4,  // 7: areamesh.internal.v1.HolderCall.command:type_name -> areamesh.internal.v1.Command
 	3,  // 8: areamesh.internal.v1.HolderCall.outcomes:type_name -> areamesh.internal.v1.SavedReplies
-	43, // 9: areamesh.internal.v1.SavedReplies.replies:type_name -> areamesh.internal.v1.Parcel
-	44, // 10: areamesh.internal.v1.Command.address:type_name -> areamesh.internal.v1.Address
-	45, // 11: areamesh.internal.v1.CommandOutcome.refusal:type_name -> areamesh.internal.v1.Reason
-	45, // 12: areamesh.internal.v1.JobRun.refusal:type_name -> areamesh.internal.v1.Reason
-	45, // 13: areamesh.internal.v1.JobRun.failure:type_name -> areamesh.internal.v1.Reason
-	44, // 14: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
+	44, // 9: areamesh.internal.v1.SavedReplies.replies:type_name -> areamesh.internal.v1.Parcel
+	45, // 10: areamesh.internal.v1.Command.address:type_name -> areamesh.internal.v1.Address
+	46, // 11: areamesh.internal.v1.CommandOutcome.refusal:type_name -> areamesh.internal.v1.Reason
+	46, // 12: areamesh.internal.v1.JobRun.refusal:type_name -> areamesh.internal.v1.Reason
+	46, // 13: areamesh.internal.v1.JobRun.failure:type_name -> areamesh.internal.v1.Reason
+	45, // 14: areamesh.internal.v1.Invoke.address:type_name -> areamesh.internal.v1.Address
 	8,  // 15: areamesh.internal.v1.Invoke.account:type_name -> areamesh.internal.v1.AccountCall
 	0,  // 16: areamesh.internal.v1.AccountCall.kind:type_name -> areamesh.internal.v1.AccountCall.Kind
-	46, // 17: areamesh.internal.v1.AccountCall.character:type_name -> areamesh.internal.v1.AccountCharacter
-	47, // 18: areamesh.internal.v1.AccountCall.login:type_name -> areamesh.internal.v1.Connection
-	48, // 19: areamesh.internal.v1.AccountAnswer.account:type_name -> areamesh.internal.v1.Account
-	45, // 20: areamesh.internal.v1.AccountAnswer.refusal:type_name -> areamesh.internal.v1.Reason
-	44, // 21: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
-	49, // 22: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
-	50, // 23: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
-	41, // 24: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
-	51, // 25: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
+	47, // 17: areamesh.internal.v1.AccountCall.character:type_name -> areamesh.internal.v1.AccountCharacter
+	48, // 18: areamesh.internal.v1.AccountCall.login:type_name -> areamesh.internal.v1.Connection
+	49, // 19: areamesh.internal.v1.AccountAnswer.account:type_name -> areamesh.internal.v1.Account
+	46, // 20: areamesh.internal.v1.AccountAnswer.refusal:type_name -> areamesh.internal.v1.Reason
+	45, // 21: areamesh.internal.v1.Shelved.address:type_name -> areamesh.internal.v1.Address
+	50, // 22: areamesh.internal.v1.ReleaseCall.source:type_name -> areamesh.internal.v1.Source
+	51, // 23: areamesh.internal.v1.ClaimCheck.volume:type_name -> areamesh.v1.Box
+	42, // 24: areamesh.internal.v1.Mail.origin:type_name -> areamesh.internal.v1.Holder
+	52, // 25: areamesh.internal.v1.Mail.letters:type_name -> areamesh.internal.v1.Letter
 	16, // 26: areamesh.internal.v1.Mail.receipts:type_name -> areamesh.internal.v1.Receipt
-	47, // 27: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
-	52, // 28: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
-	53, // 29: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
+	48, // 27: areamesh.internal.v1.Attach.connection:type_name -> areamesh.internal.v1.Connection
+	53, // 28: areamesh.internal.v1.HolderAnswer.release:type_name -> areamesh.internal.v1.Release
+	54, // 29: areamesh.internal.v1.HolderAnswer.median:type_name -> areamesh.v1.Vector
 	9,  // 30: areamesh.internal.v1.HolderAnswer.account:type_name -> areamesh.internal.v1.AccountAnswer
 	5,  // 31: areamesh.internal.v1.HolderAnswer.outcome:type_name -> areamesh.internal.v1.CommandOutcome
-	47, // 32: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
+	48, // 32: areamesh.internal.v1.Presence.connection:type_name -> areamesh.internal.v1.Connection
 	19, // 33: areamesh.internal.v1.TokenRequest.presence:type_name -> areamesh.internal.v1.Presence
-	24, // 34: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
-	54, // 35: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
-	55, // 36: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
-	41, // 37: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
-	56, // 38: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
-	57, // 39: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
-	29, // 40: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
-	31, // 41: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
+	25, // 34: areamesh.internal.v1.PlayerUpdates.notices:type_name -> areamesh.internal.v1.Notice
+	55, // 35: areamesh.internal.v1.Notice.event:type_name -> areamesh.v1.GameEvent
+	56, // 36: areamesh.internal.v1.Notice.refusal:type_name -> areamesh.v1.Disconnect
+	42, // 37: areamesh.internal.v1.JourneyCall.from:type_name -> areamesh.internal.v1.Holder
+	57, // 38: areamesh.internal.v1.JourneyCall.journey:type_name -> areamesh.internal.v1.Journey
+	58, // 39: areamesh.internal.v1.JourneyCall.way_back:type_name -> areamesh.internal.v1.Place
+	30, // 40: areamesh.internal.v1.Lookup.sought:type_name -> areamesh.internal.v1.Sought
+	32, // 41: areamesh.internal.v1.LookupResult.sightings:type_name -> areamesh.internal.v1.Sighting
 	1,  // 42: areamesh.internal.v1.Sighting.state:type_name -> areamesh.internal.v1.Sighting.State
-	41, // 43: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
-	58, // 44: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
-	41, // 45: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
-	34, // 46: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
-	39, // 47: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
-	36, // 48: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
-	41, // 49: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
-	38, // 50: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
-	41, // 51: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
-	40, // 52: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
+	42, // 43: areamesh.internal.v1.Sighting.holder:type_name -> areamesh.internal.v1.Holder
+	59, // 44: areamesh.internal.v1.OpenCall.opening:type_name -> areamesh.internal.v1.RoomOpening
+	42, // 45: areamesh.internal.v1.OpenCall.opened:type_name -> areamesh.internal.v1.Holder
+	35, // 46: areamesh.internal.v1.Search.second_round:type_name -> areamesh.internal.v1.SecondRound
+	40, // 47: areamesh.internal.v1.SecondRound.unconfirmed:type_name -> areamesh.internal.v1.SecondRound.UnconfirmedEntry
+	37, // 48: areamesh.internal.v1.SearchResult.entities:type_name -> areamesh.internal.v1.Whereabouts
+	42, // 49: areamesh.internal.v1.Whereabouts.holder:type_name -> areamesh.internal.v1.Holder
+	39, // 50: areamesh.internal.v1.HostReport.areas:type_name -> areamesh.internal.v1.AreaReport
+	42, // 51: areamesh.internal.v1.AreaReport.area:type_name -> areamesh.internal.v1.Holder
+	41, // 52: areamesh.internal.v1.AreaReport.exits:type_name -> areamesh.internal.v1.AreaReport.ExitsEntry
 	53, // [53:53] is the sub-list for method output_type
 	53, // [53:53] is the sub-list for method input_type
 	53, // [53:53] is the sub-list for extension type_name
@@ -3371,7 +3430,7 @@ func file_internal_model_pb_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_services_proto_rawDesc), len(file_internal_model_pb_services_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   39,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -4864,6 +4864,60 @@ func (x *Session) GetTrace() string {
 	return ""
 }
 
+// Bucket players, key queue.ACCOUNT: a place in the queue of logins. The revision that stored it gives the order.
+type QueuePlace struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	SinceUnixMs int64                  `protobuf:"varint,1,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	// How long the client was told to wait before it asks again.
+	RetryMs       uint32 `protobuf:"varint,2,opt,name=retry_ms,json=retryMs,proto3" json:"retry_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueuePlace) Reset() {
+	*x = QueuePlace{}
+	mi := &file_internal_model_pb_stored_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueuePlace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueuePlace) ProtoMessage() {}
+
+func (x *QueuePlace) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_model_pb_stored_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueuePlace.ProtoReflect.Descriptor instead.
+func (*QueuePlace) Descriptor() ([]byte, []int) {
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *QueuePlace) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+func (x *QueuePlace) GetRetryMs() uint32 {
+	if x != nil {
+		return x.RetryMs
+	}
+	return 0
+}
+
 // Bucket players, key character.PLAYER: the vault's journal for one character.
 type Character struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -4893,7 +4947,7 @@ type Character struct {
 
 func (x *Character) Reset() {
 	*x = Character{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[49]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4905,7 +4959,7 @@ func (x *Character) String() string {
 func (*Character) ProtoMessage() {}
 
 func (x *Character) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[49]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4918,7 +4972,7 @@ func (x *Character) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Character.ProtoReflect.Descriptor instead.
 func (*Character) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{49}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Character) GetEntity() uint64 {
@@ -5043,14 +5097,21 @@ type Heartbeat struct {
 	// Its shards, which area_count leaves out.
 	ShardCount uint32 `protobuf:"varint,100,opt,name=shard_count,json=shardCount,proto3" json:"shard_count,omitempty"`
 	// How far the host's ledger of loads has come. Whoever is behind sends it a LoadRequest.
-	LoadsVersion  uint64 `protobuf:"varint,14,opt,name=loads_version,json=loadsVersion,proto3" json:"loads_version,omitempty"`
+	LoadsVersion uint64 `protobuf:"varint,14,opt,name=loads_version,json=loadsVersion,proto3" json:"loads_version,omitempty"`
+	// How many more players a gateway or a host can take before it has measured again. A gateway's is less
+	// the tokens that are still to be used. It is absent from a host that is too idle to tell.
+	Headroom *uint32 `protobuf:"varint,260,opt,name=headroom,proto3,oneof" json:"headroom,omitempty"`
+	// The share of time that the headroom was worked out from: that in which the loop was working or late.
+	Busy float64 `protobuf:"fixed64,261,opt,name=busy,proto3" json:"busy,omitempty"`
+	// In session's: the logins that wait in the world's queue.
+	Queued        uint32 `protobuf:"varint,262,opt,name=queued,proto3" json:"queued,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[50]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5062,7 +5123,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[50]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5075,7 +5136,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{50}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *Heartbeat) GetId() string {
@@ -5183,6 +5244,27 @@ func (x *Heartbeat) GetLoadsVersion() uint64 {
 	return 0
 }
 
+func (x *Heartbeat) GetHeadroom() uint32 {
+	if x != nil && x.Headroom != nil {
+		return *x.Headroom
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetBusy() float64 {
+	if x != nil {
+		return x.Busy
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetQueued() uint32 {
+	if x != nil {
+		return x.Queued
+	}
+	return 0
+}
+
 type AreaLoad struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -5211,7 +5293,7 @@ type AreaLoad struct {
 
 func (x *AreaLoad) Reset() {
 	*x = AreaLoad{}
-	mi := &file_internal_model_pb_stored_proto_msgTypes[51]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5223,7 +5305,7 @@ func (x *AreaLoad) String() string {
 func (*AreaLoad) ProtoMessage() {}
 
 func (x *AreaLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_model_pb_stored_proto_msgTypes[51]
+	mi := &file_internal_model_pb_stored_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5236,7 +5318,7 @@ func (x *AreaLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AreaLoad.ProtoReflect.Descriptor instead.
 func (*AreaLoad) Descriptor() ([]byte, []int) {
-	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{51}
+	return file_internal_model_pb_stored_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *AreaLoad) GetId() string {
@@ -5790,7 +5872,11 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x05Stage\x12\v\n" +
 	"\aWAITING\x10\x00\x12\v\n" +
 	"\aPLAYING\x10\x01\x12\v\n" +
-	"\aLEAVING\x10\x02\"\xc1\x03\n" +
+	"\aLEAVING\x10\x02\"K\n" +
+	"\n" +
+	"QueuePlace\x12\"\n" +
+	"\rsince_unix_ms\x18\x01 \x01(\x03R\vsinceUnixMs\x12\x19\n" +
+	"\bretry_ms\x18\x02 \x01(\rR\aretryMs\"\xc1\x03\n" +
 	"\tCharacter\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -5808,7 +5894,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x15awaited_until_unix_ms\x18\xa1\x01 \x01(\x03R\x12awaitedUntilUnixMs\x12\x19\n" +
 	"\aerasing\x18\xaa\x01 \x01(\bR\aerasing\x12\x17\n" +
 	"\x06erased\x18\xab\x01 \x01(\bR\x06erased\x12\x19\n" +
-	"\acarried\x18\xac\x01 \x03(\x06R\acarried\"\xaf\x04\n" +
+	"\acarried\x18\xac\x01 \x03(\x06R\acarried\"\x8c\x05\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -5828,10 +5914,14 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\ttick_load\x18\r \x01(\x01R\btickLoad\x12\x1f\n" +
 	"\vshard_count\x18d \x01(\rR\n" +
 	"shardCount\x12#\n" +
-	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x1a;\n" +
+	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x12 \n" +
+	"\bheadroom\x18\x84\x02 \x01(\rH\x00R\bheadroom\x88\x01\x01\x12\x13\n" +
+	"\x04busy\x18\x85\x02 \x01(\x01R\x04busy\x12\x17\n" +
+	"\x06queued\x18\x86\x02 \x01(\rR\x06queued\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01J\x04\b\a\x10\bR\x05areas\"\x8e\x03\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\v\n" +
+	"\t_headroomJ\x04\b\a\x10\bR\x05areas\"\x8e\x03\n" +
 	"\bAreaLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -5864,7 +5954,7 @@ func file_internal_model_pb_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_model_pb_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
+var file_internal_model_pb_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_internal_model_pb_stored_proto_goTypes = []any{
 	(Entity_Use)(0),                   // 0: areamesh.internal.v1.Entity.Use
 	(Entity_Solids)(0),                // 1: areamesh.internal.v1.Entity.Solids
@@ -5921,31 +6011,32 @@ var file_internal_model_pb_stored_proto_goTypes = []any{
 	(*WorldFile)(nil),                 // 52: areamesh.internal.v1.WorldFile
 	(*IDCounter)(nil),                 // 53: areamesh.internal.v1.IDCounter
 	(*Session)(nil),                   // 54: areamesh.internal.v1.Session
-	(*Character)(nil),                 // 55: areamesh.internal.v1.Character
-	(*Heartbeat)(nil),                 // 56: areamesh.internal.v1.Heartbeat
-	(*AreaLoad)(nil),                  // 57: areamesh.internal.v1.AreaLoad
-	nil,                               // 58: areamesh.internal.v1.Heartbeat.CountersEntry
-	(*schemas.Trait)(nil),             // 59: areamesh.v1.Trait
-	(*schemas.Record)(nil),            // 60: areamesh.v1.Record
-	(*schemas.Audience)(nil),          // 61: areamesh.v1.Audience
-	(*schemas.Box)(nil),               // 62: areamesh.v1.Box
-	(*schemas.Vector)(nil),            // 63: areamesh.v1.Vector
-	(*schemas.GameEvent)(nil),         // 64: areamesh.v1.GameEvent
-	(*schemas.Request)(nil),           // 65: areamesh.v1.Request
-	(*schemas.Response)(nil),          // 66: areamesh.v1.Response
-	(*schemas.Disconnect)(nil),        // 67: areamesh.v1.Disconnect
-	(*schemas.Request_RoomEnter)(nil), // 68: areamesh.v1.Request.RoomEnter
-	(*schemas.RoomInfo)(nil),          // 69: areamesh.v1.RoomInfo
+	(*QueuePlace)(nil),                // 55: areamesh.internal.v1.QueuePlace
+	(*Character)(nil),                 // 56: areamesh.internal.v1.Character
+	(*Heartbeat)(nil),                 // 57: areamesh.internal.v1.Heartbeat
+	(*AreaLoad)(nil),                  // 58: areamesh.internal.v1.AreaLoad
+	nil,                               // 59: areamesh.internal.v1.Heartbeat.CountersEntry
+	(*schemas.Trait)(nil),             // 60: areamesh.v1.Trait
+	(*schemas.Record)(nil),            // 61: areamesh.v1.Record
+	(*schemas.Audience)(nil),          // 62: areamesh.v1.Audience
+	(*schemas.Box)(nil),               // 63: areamesh.v1.Box
+	(*schemas.Vector)(nil),            // 64: areamesh.v1.Vector
+	(*schemas.GameEvent)(nil),         // 65: areamesh.v1.GameEvent
+	(*schemas.Request)(nil),           // 66: areamesh.v1.Request
+	(*schemas.Response)(nil),          // 67: areamesh.v1.Response
+	(*schemas.Disconnect)(nil),        // 68: areamesh.v1.Disconnect
+	(*schemas.Request_RoomEnter)(nil), // 69: areamesh.v1.Request.RoomEnter
+	(*schemas.RoomInfo)(nil),          // 70: areamesh.v1.RoomInfo
 }
 var file_internal_model_pb_stored_proto_depIdxs = []int32{
-	59, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
-	60, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
+	60, // 0: areamesh.internal.v1.Entity.traits:type_name -> areamesh.v1.Trait
+	61, // 1: areamesh.internal.v1.Entity.records:type_name -> areamesh.v1.Record
 	31, // 2: areamesh.internal.v1.Entity.player:type_name -> areamesh.internal.v1.Player
-	61, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
+	62, // 3: areamesh.internal.v1.Entity.audience:type_name -> areamesh.v1.Audience
 	18, // 4: areamesh.internal.v1.Entity.timers:type_name -> areamesh.internal.v1.Timer
 	19, // 5: areamesh.internal.v1.Entity.mount:type_name -> areamesh.internal.v1.Mount
 	20, // 6: areamesh.internal.v1.Entity.route:type_name -> areamesh.internal.v1.Route
-	62, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
+	63, // 7: areamesh.internal.v1.Entity.volume:type_name -> areamesh.v1.Box
 	30, // 8: areamesh.internal.v1.Entity.claim:type_name -> areamesh.internal.v1.Claim
 	25, // 9: areamesh.internal.v1.Entity.parcel:type_name -> areamesh.internal.v1.Parcel
 	24, // 10: areamesh.internal.v1.Entity.heard:type_name -> areamesh.internal.v1.Heard
@@ -5961,19 +6052,19 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	11, // 20: areamesh.internal.v1.Keyed.account:type_name -> areamesh.internal.v1.Account
 	12, // 21: areamesh.internal.v1.Account.characters:type_name -> areamesh.internal.v1.AccountCharacter
 	13, // 22: areamesh.internal.v1.Account.ban:type_name -> areamesh.internal.v1.AccountBan
-	62, // 23: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
-	63, // 24: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
-	63, // 25: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
-	63, // 26: areamesh.internal.v1.Route.goal:type_name -> areamesh.v1.Vector
-	63, // 27: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
-	63, // 28: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
+	63, // 23: areamesh.internal.v1.Reclaim.volume:type_name -> areamesh.v1.Box
+	64, // 24: areamesh.internal.v1.Mount.offset:type_name -> areamesh.v1.Vector
+	64, // 25: areamesh.internal.v1.Route.waypoints:type_name -> areamesh.v1.Vector
+	64, // 26: areamesh.internal.v1.Route.goal:type_name -> areamesh.v1.Vector
+	64, // 27: areamesh.internal.v1.Footprint.position:type_name -> areamesh.v1.Vector
+	64, // 28: areamesh.internal.v1.Sender.position:type_name -> areamesh.v1.Vector
 	22, // 29: areamesh.internal.v1.Letter.from:type_name -> areamesh.internal.v1.Sender
-	64, // 30: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
+	65, // 30: areamesh.internal.v1.Letter.event:type_name -> areamesh.v1.GameEvent
 	22, // 31: areamesh.internal.v1.Parcel.from:type_name -> areamesh.internal.v1.Sender
 	2,  // 32: areamesh.internal.v1.Parcel.kind:type_name -> areamesh.internal.v1.Parcel.Kind
-	65, // 33: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
+	66, // 33: areamesh.internal.v1.Parcel.request:type_name -> areamesh.v1.Request
 	29, // 34: areamesh.internal.v1.Parcel.baton:type_name -> areamesh.internal.v1.Baton
-	62, // 35: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
+	63, // 35: areamesh.internal.v1.Parcel.volume:type_name -> areamesh.v1.Box
 	28, // 36: areamesh.internal.v1.Parcel.reason:type_name -> areamesh.internal.v1.Reason
 	43, // 37: areamesh.internal.v1.Parcel.home:type_name -> areamesh.internal.v1.Holder
 	9,  // 38: areamesh.internal.v1.Parcel.address:type_name -> areamesh.internal.v1.Address
@@ -5981,25 +6072,25 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	36, // 40: areamesh.internal.v1.Parcel.opening:type_name -> areamesh.internal.v1.RoomOpening
 	26, // 41: areamesh.internal.v1.Parcel.command:type_name -> areamesh.internal.v1.CommandTag
 	27, // 42: areamesh.internal.v1.Parcel.job:type_name -> areamesh.internal.v1.Job
-	66, // 43: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
+	67, // 43: areamesh.internal.v1.Baton.response:type_name -> areamesh.v1.Response
 	25, // 44: areamesh.internal.v1.Claim.outcome:type_name -> areamesh.internal.v1.Parcel
 	38, // 45: areamesh.internal.v1.Player.connection:type_name -> areamesh.internal.v1.Connection
-	66, // 46: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
+	67, // 46: areamesh.internal.v1.Player.answers:type_name -> areamesh.v1.Response
 	34, // 47: areamesh.internal.v1.Player.journey:type_name -> areamesh.internal.v1.Journey
 	33, // 48: areamesh.internal.v1.Player.way_back:type_name -> areamesh.internal.v1.Place
 	32, // 49: areamesh.internal.v1.Player.logout:type_name -> areamesh.internal.v1.Logout
-	67, // 50: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
-	63, // 51: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
-	68, // 52: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
-	63, // 53: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
-	66, // 54: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
+	68, // 50: areamesh.internal.v1.Player.disconnect:type_name -> areamesh.v1.Disconnect
+	64, // 51: areamesh.internal.v1.Place.position:type_name -> areamesh.v1.Vector
+	69, // 52: areamesh.internal.v1.Journey.enter:type_name -> areamesh.v1.Request.RoomEnter
+	64, // 53: areamesh.internal.v1.Journey.at:type_name -> areamesh.v1.Vector
+	67, // 54: areamesh.internal.v1.Journey.response:type_name -> areamesh.v1.Response
 	25, // 55: areamesh.internal.v1.RoomOpening.summons:type_name -> areamesh.internal.v1.Parcel
 	40, // 56: areamesh.internal.v1.Entry.deltas:type_name -> areamesh.internal.v1.Delta
 	41, // 57: areamesh.internal.v1.Entry.seats:type_name -> areamesh.internal.v1.Seat
 	42, // 58: areamesh.internal.v1.Entry.escrows:type_name -> areamesh.internal.v1.Escrow
 	35, // 59: areamesh.internal.v1.Entry.room:type_name -> areamesh.internal.v1.RoomState
 	23, // 60: areamesh.internal.v1.Entry.letters:type_name -> areamesh.internal.v1.Letter
-	60, // 61: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
+	61, // 61: areamesh.internal.v1.Delta.records:type_name -> areamesh.v1.Record
 	3,  // 62: areamesh.internal.v1.Migration.status:type_name -> areamesh.internal.v1.Migration.Status
 	43, // 63: areamesh.internal.v1.Migration.target:type_name -> areamesh.internal.v1.Holder
 	45, // 64: areamesh.internal.v1.Migration.sources:type_name -> areamesh.internal.v1.Source
@@ -6007,20 +6098,20 @@ var file_internal_model_pb_stored_proto_depIdxs = []int32{
 	43, // 66: areamesh.internal.v1.Source.holder:type_name -> areamesh.internal.v1.Holder
 	46, // 67: areamesh.internal.v1.Source.release:type_name -> areamesh.internal.v1.Release
 	47, // 68: areamesh.internal.v1.Release.travellers:type_name -> areamesh.internal.v1.Traveller
-	63, // 69: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
+	64, // 69: areamesh.internal.v1.Arrival.near:type_name -> areamesh.v1.Vector
 	38, // 70: areamesh.internal.v1.Arrival.connection:type_name -> areamesh.internal.v1.Connection
 	50, // 71: areamesh.internal.v1.RoomMap.areas:type_name -> areamesh.internal.v1.MapArea
 	15, // 72: areamesh.internal.v1.RoomMap.shards:type_name -> areamesh.internal.v1.Shards
 	37, // 73: areamesh.internal.v1.RoomMap.kept:type_name -> areamesh.internal.v1.Kept
-	62, // 74: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
+	63, // 74: areamesh.internal.v1.MapArea.box:type_name -> areamesh.v1.Box
 	4,  // 75: areamesh.internal.v1.MapArea.state:type_name -> areamesh.internal.v1.MapArea.State
-	62, // 76: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
+	63, // 76: areamesh.internal.v1.MapArea.was:type_name -> areamesh.v1.Box
 	51, // 77: areamesh.internal.v1.MapArea.suspicion:type_name -> areamesh.internal.v1.Suspicion
 	5,  // 78: areamesh.internal.v1.Session.stage:type_name -> areamesh.internal.v1.Session.Stage
 	42, // 79: areamesh.internal.v1.Character.escrow:type_name -> areamesh.internal.v1.Escrow
 	41, // 80: areamesh.internal.v1.Character.seats:type_name -> areamesh.internal.v1.Seat
-	58, // 81: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
-	69, // 82: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
+	59, // 81: areamesh.internal.v1.Heartbeat.counters:type_name -> areamesh.internal.v1.Heartbeat.CountersEntry
+	70, // 82: areamesh.internal.v1.AreaLoad.room:type_name -> areamesh.v1.RoomInfo
 	83, // [83:83] is the sub-list for method output_type
 	83, // [83:83] is the sub-list for method input_type
 	83, // [83:83] is the sub-list for extension type_name
@@ -6033,13 +6124,14 @@ func file_internal_model_pb_stored_proto_init() {
 	if File_internal_model_pb_stored_proto != nil {
 		return
 	}
+	file_internal_model_pb_stored_proto_msgTypes[51].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_model_pb_stored_proto_rawDesc), len(file_internal_model_pb_stored_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   53,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -76,6 +76,9 @@ func (s Subjects) Leave() string { return s.join("svc.session.leave") }
 // Token takes pb.TokenRequest and answers pb.Token.
 func (s Subjects) Token(gateway string) string { return s.join("svc.token." + gateway) }
 
+// Queue carries pb.QueueNews to every copy of session.
+func (s Subjects) Queue() string { return s.join("svc.queue") }
+
 // Kick carries pb.Kick.
 func (s Subjects) Kick() string { return s.join("svc.gateways.kick") }
 

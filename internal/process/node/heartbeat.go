@@ -45,6 +45,7 @@ type heart struct {
 	address           string
 	beating, draining bool
 	build             string
+	intake            intake
 	// vouchedUntil is when a stuck loop stops the heartbeats again.
 	vouchedUntil time.Time
 	// hasNews makes the next heartbeat go early, and news wakes the task that sends it.
@@ -105,6 +106,7 @@ func (n *Node) heartbeat() (*pb.Heartbeat, error) {
 		AreaCount: uint32(h.host.Areas), ShardCount: uint32(h.host.Shards), TickLoad: h.host.TickLoad, LoadsVersion: h.host.LoadsVersion,
 		Format: store.Format, Build: h.build, StartedUnixMs: now.Add(-n.Clock.Uptime()).UnixMilli(), SentUnixMs: now.UnixMilli(),
 	}
+	h.intake.describe(beat)
 	if err := n.Platform.CompleteHeartbeat(beat); err != nil {
 		return nil, err
 	}

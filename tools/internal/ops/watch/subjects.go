@@ -76,6 +76,7 @@ var payloads = map[string]proto.Message{
 	"svc.manifest":       &emptypb.Empty{},
 	"svc.outboxes":       &emptypb.Empty{},
 	"svc.ping":           &emptypb.Empty{},
+	"svc.queue":          &pb.QueueNews{},
 	"svc.report":         &pb.Search{},
 	"svc.rooms.journey":  &pb.JourneyCall{},
 	"svc.rooms.open":     &pb.OpenCall{},
