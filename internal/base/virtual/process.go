@@ -44,6 +44,8 @@ func (p *Process) After(delay time.Duration, f func()) {
 		case p.dead:
 		case pauseLeft > 0:
 			p.After(pauseLeft, f)
+		case p.scheduler.Around != nil:
+			p.scheduler.Around(p, f)
 		default:
 			f()
 		}

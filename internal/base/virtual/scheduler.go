@@ -12,6 +12,8 @@ import (
 type Scheduler struct {
 	// Random is the source of every task's randomness.
 	Random *rand.Rand
+	// Around, if set, is given each event of a process to run, so that a benchmark can time it.
+	Around func(p *Process, event func())
 
 	start  time.Time
 	uptime time.Duration

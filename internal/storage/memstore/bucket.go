@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -21,7 +22,16 @@ type Bucket struct {
 	entries  map[string]store.Entry
 	revision uint64
 	written  task.Signal
+	// changes lists the writes in order, so that reading what is new costs only that. Some have been replaced since.
+	changes []change
 }
+
+type change struct {
+	key      string
+	revision uint64
+}
+
+func (b *Bucket) isReplaced(c change) bool { return b.entries[c.key].Revision != c.revision }
 
 var _ store.Bucket = (*Bucket)(nil)
 
@@ -71,6 +81,10 @@ func (b *Bucket) write(ctx context.Context, entry store.Entry, expected uint64) 
 	b.revision++
 	entry.Revision = b.revision
 	b.entries[entry.Key] = entry
+	b.changes = append(b.changes, change{entry.Key, entry.Revision})
+	if len(b.changes) > 2*len(b.entries) {
+		b.changes = slices.DeleteFunc(b.changes, b.isReplaced)
+	}
 	b.written.Raise()
 	return entry.Revision, nil
 }
@@ -138,13 +152,14 @@ func (b *Bucket) latest() uint64 {
 func (b *Bucket) since(filter string, revision uint64) (entries []store.Entry, latest uint64) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	for key, entry := range b.entries {
-		if entry.Revision > revision && wildcard.Matches(cmp.Or(filter, ">"), key) {
+	first := sort.Search(len(b.changes), func(i int) bool { return b.changes[i].revision > revision })
+	for _, c := range b.changes[first:] {
+		if !b.isReplaced(c) && wildcard.Matches(cmp.Or(filter, ">"), c.key) {
+			entry := b.entries[c.key]
 			entry.Value = slices.Clone(entry.Value)
 			entries = append(entries, entry)
 		}
 	}
-	slices.SortFunc(entries, func(a, b store.Entry) int { return cmp.Compare(a.Revision, b.Revision) })
 	return entries, b.revision
 }
 

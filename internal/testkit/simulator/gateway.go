@@ -24,10 +24,14 @@ func runGateway(ctx context.Context, p *Process, configs Configs) error {
 	datagrams := p.world.Datagrams
 	socket := &gatewaySocket{datagrams: datagrams, address: datagrams.NewAddress()}
 	defer datagrams.Listen(p, socket.address, socket.receive)()
+	var used gatewaycore.Socket = socket
+	if configs.Socket != nil {
+		used = configs.Socket(socket.address)
+	}
 	var seed [32]byte
 	binary.LittleEndian.PutUint64(seed[:], p.world.Random.Uint64())
 	gateway, err := gatewaycore.Start(ctx, p.Node, gatewaycore.Config{
-		Settings: configs.Gateway, Socket: socket, Public: []netip.AddrPort{socket.address}, Random: rand.NewChaCha8(seed),
+		Settings: configs.Gateway, Socket: used, Public: []netip.AddrPort{socket.address}, Random: rand.NewChaCha8(seed),
 	})
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package simulator
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -45,6 +46,8 @@ type Configs struct {
 	Session   login.Config
 	Backend   backend.Config
 	Gateway   gatewaycore.Settings
+	// Socket, if set, makes each gateway's socket, in place of one on the world's Datagrams.
+	Socket func(address netip.AddrPort) gatewaycore.Socket
 }
 
 // SetGrace sets the grace of hosts and of session, which must agree.
