@@ -82,6 +82,29 @@ func (s Subjects) Queue() string { return s.join("svc.queue") }
 // Kick carries pb.Kick.
 func (s Subjects) Kick() string { return s.join("svc.gateways.kick") }
 
+// KickAt carries pb.Kick to one gateway.
+func (s Subjects) KickAt(gateway string) string { return s.join("svc.kick." + gateway) }
+
+// GatewayPlan carries pb.GatewayPlan.
+func (s Subjects) GatewayPlan() string { return s.join("svc.gateways.plan") }
+
+// GatewayCensus carries pb.GatewayCensus.
+func (s Subjects) GatewayCensus() string { return s.join("svc.gateways.census") }
+
+// Position takes pb.PositionQuery and answers pb.PositionAnswer.
+func (s Subjects) Position(host string) string { return s.join("svc.position." + host) }
+
+// AreaBeacon carries the schemas.Beacon of an area whose entities are all in or near its box.
+func (s Subjects) AreaBeacon(area string) string { return s.join("svc.beacon.area." + area) }
+
+// WideBeacon carries the schemas.Beacon of any other area of a room.
+func (s Subjects) WideBeacon(room string) string { return s.join("svc.beacon.room." + room) }
+
+// BlockKeyframe carries a schemas.KeyframeRequest for cells of one block, which is named by its first cell.
+func (s Subjects) BlockKeyframe(room string, block feed.Cell) string {
+	return s.join("svc.keyframe." + room + "." + strconv.Itoa(int(block.X)) + "." + strconv.Itoa(int(block.Z)))
+}
+
 // Updates carries pb.PlayerUpdates.
 func (s Subjects) Updates(gateway string) string { return s.join("svc.gateway." + gateway) }
 

@@ -92,6 +92,13 @@ var payloads = map[string]proto.Message{
 	"svc.watch":          &pb.WatchRequest{},
 	"svc.watched":        &pb.WatchNews{},
 
+	"svc.beacon":          &schemas.Beacon{},
+	"svc.gateways.census": &pb.GatewayCensus{},
+	"svc.gateways.plan":   &pb.GatewayPlan{},
+	"svc.keyframe":        &schemas.KeyframeRequest{},
+	"svc.kick":            &pb.Kick{},
+	"svc.position":        &pb.PositionQuery{},
+
 	"journal": &pb.Entry{},
 	"outbox":  &pb.Items{},
 	// These only say that a key has changed.
