@@ -572,7 +572,10 @@ type GameEvent struct {
 	EntityType string `protobuf:"bytes,8,opt,name=entity_type,json=entityType,proto3" json:"entity_type,omitempty"`
 	EntityKey  string `protobuf:"bytes,9,opt,name=entity_key,json=entityKey,proto3" json:"entity_key,omitempty"`
 	// The id of the player whose words it carries, if any. Those who ignore that player do not hear it. Clients are never sent it.
-	Author        string `protobuf:"bytes,10,opt,name=author,proto3" json:"author,omitempty"`
+	Author string `protobuf:"bytes,10,opt,name=author,proto3" json:"author,omitempty"`
+	// Tells the event from an equal one of another moment, so that two gateways agree on which a moving player has had.
+	// Clients are never sent it.
+	Stamp         uint32 `protobuf:"fixed32,210,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -675,6 +678,13 @@ func (x *GameEvent) GetAuthor() string {
 		return x.Author
 	}
 	return ""
+}
+
+func (x *GameEvent) GetStamp() uint32 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
 }
 
 // What a client asks of the game. A repeated id gets the first answer again.
@@ -1568,7 +1578,7 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"8\n" +
 	"\bAudience\x12\x18\n" +
 	"\aplayers\x18\x01 \x03(\tR\aplayers\x12\x12\n" +
-	"\x04only\x18\x02 \x01(\bR\x04only\"\xd8\x02\n" +
+	"\x04only\x18\x02 \x01(\bR\x04only\"\xef\x02\n" +
 	"\tGameEvent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x1c\n" +
@@ -1582,7 +1592,8 @@ const file_schemas_common_proto_rawDesc = "" +
 	"\n" +
 	"entity_key\x18\t \x01(\tR\tentityKey\x12\x16\n" +
 	"\x06author\x18\n" +
-	" \x01(\tR\x06author\"\xf5\a\n" +
+	" \x01(\tR\x06author\x12\x15\n" +
+	"\x05stamp\x18\xd2\x01 \x01(\aR\x05stamp\"\xf5\a\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x04call\x18\x02 \x01(\v2\x19.areamesh.v1.Request.CallH\x00R\x04call\x12E\n" +

@@ -33,6 +33,7 @@ type InputBatch struct {
 	// One input run per player, back to back, as docs/protocol.md lays them out.
 	Runs          []byte             `protobuf:"bytes,4,opt,name=runs,proto3" json:"runs,omitempty"`
 	Requests      []*NumberedRequest `protobuf:"bytes,5,rep,name=requests,proto3" json:"requests,omitempty"`
+	Moved         []*MovedPlayer     `protobuf:"bytes,210,rep,name=moved,proto3" json:"moved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -98,6 +99,13 @@ func (x *InputBatch) GetRuns() []byte {
 func (x *InputBatch) GetRequests() []*NumberedRequest {
 	if x != nil {
 		return x.Requests
+	}
+	return nil
+}
+
+func (x *InputBatch) GetMoved() []*MovedPlayer {
+	if x != nil {
+		return x.Moved
 	}
 	return nil
 }
@@ -216,11 +224,81 @@ func (x *NumberedRequest) GetWatchedUnknown() bool {
 	return false
 }
 
+// Says that a player's session goes on through another gateway. That repeats it until the area's updates come to it.
+type MovedPlayer struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Entity  uint64                 `protobuf:"fixed64,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	Session uint64                 `protobuf:"varint,2,opt,name=session,proto3" json:"session,omitempty"`
+	// Rises with each move of a session. An area ignores one that is not above the last.
+	Number        uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	Gateway       string `protobuf:"bytes,4,opt,name=gateway,proto3" json:"gateway,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MovedPlayer) Reset() {
+	*x = MovedPlayer{}
+	mi := &file_schemas_input_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MovedPlayer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MovedPlayer) ProtoMessage() {}
+
+func (x *MovedPlayer) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_input_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MovedPlayer.ProtoReflect.Descriptor instead.
+func (*MovedPlayer) Descriptor() ([]byte, []int) {
+	return file_schemas_input_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *MovedPlayer) GetEntity() uint64 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *MovedPlayer) GetSession() uint64 {
+	if x != nil {
+		return x.Session
+	}
+	return 0
+}
+
+func (x *MovedPlayer) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *MovedPlayer) GetGateway() string {
+	if x != nil {
+		return x.Gateway
+	}
+	return ""
+}
+
 var File_schemas_input_proto protoreflect.FileDescriptor
 
 const file_schemas_input_proto_rawDesc = "" +
 	"\n" +
-	"\x13schemas/input.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xb3\x01\n" +
+	"\x13schemas/input.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xe4\x01\n" +
 	"\n" +
 	"InputBatch\x12\x1a\n" +
 	"\bentities\x18\x01 \x03(\x06R\bentities\x12\x1a\n" +
@@ -228,7 +306,8 @@ const file_schemas_input_proto_rawDesc = "" +
 	"\vfrom_oldest\x18\x03 \x03(\bR\n" +
 	"fromOldest\x12\x12\n" +
 	"\x04runs\x18\x04 \x01(\fR\x04runs\x128\n" +
-	"\brequests\x18\x05 \x03(\v2\x1c.areamesh.v1.NumberedRequestR\brequests\"\x9c\x02\n" +
+	"\brequests\x18\x05 \x03(\v2\x1c.areamesh.v1.NumberedRequestR\brequests\x12/\n" +
+	"\x05moved\x18\xd2\x01 \x03(\v2\x18.areamesh.v1.MovedPlayerR\x05moved\"\x9c\x02\n" +
 	"\x0fNumberedRequest\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12\x16\n" +
@@ -240,7 +319,12 @@ const file_schemas_input_proto_rawDesc = "" +
 	"generation\x18\a \x01(\x04R\n" +
 	"generation\x12\x18\n" +
 	"\awatched\x18\b \x01(\tR\awatched\x12'\n" +
-	"\x0fwatched_unknown\x18\t \x01(\bR\x0ewatchedUnknownB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"\x0fwatched_unknown\x18\t \x01(\bR\x0ewatchedUnknown\"q\n" +
+	"\vMovedPlayer\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x18\n" +
+	"\asession\x18\x02 \x01(\x04R\asession\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\x12\x18\n" +
+	"\agateway\x18\x04 \x01(\tR\agatewayB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_input_proto_rawDescOnce sync.Once
@@ -254,20 +338,22 @@ func file_schemas_input_proto_rawDescGZIP() []byte {
 	return file_schemas_input_proto_rawDescData
 }
 
-var file_schemas_input_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_schemas_input_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_schemas_input_proto_goTypes = []any{
 	(*InputBatch)(nil),      // 0: areamesh.v1.InputBatch
 	(*NumberedRequest)(nil), // 1: areamesh.v1.NumberedRequest
-	(*Request)(nil),         // 2: areamesh.v1.Request
+	(*MovedPlayer)(nil),     // 2: areamesh.v1.MovedPlayer
+	(*Request)(nil),         // 3: areamesh.v1.Request
 }
 var file_schemas_input_proto_depIdxs = []int32{
 	1, // 0: areamesh.v1.InputBatch.requests:type_name -> areamesh.v1.NumberedRequest
-	2, // 1: areamesh.v1.NumberedRequest.request:type_name -> areamesh.v1.Request
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 1: areamesh.v1.InputBatch.moved:type_name -> areamesh.v1.MovedPlayer
+	3, // 2: areamesh.v1.NumberedRequest.request:type_name -> areamesh.v1.Request
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_schemas_input_proto_init() }
@@ -282,7 +368,7 @@ func file_schemas_input_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_input_proto_rawDesc), len(file_schemas_input_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -28,6 +28,7 @@ type ClientMessage struct {
 	//
 	//	*ClientMessage_Hello
 	//	*ClientMessage_Request
+	//	*ClientMessage_Switched
 	Kind          isClientMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -88,6 +89,15 @@ func (x *ClientMessage) GetRequest() *Request {
 	return nil
 }
 
+func (x *ClientMessage) GetSwitched() *Switched {
+	if x != nil {
+		if x, ok := x.Kind.(*ClientMessage_Switched); ok {
+			return x.Switched
+		}
+	}
+	return nil
+}
+
 type isClientMessage_Kind interface {
 	isClientMessage_Kind()
 }
@@ -100,9 +110,15 @@ type ClientMessage_Request struct {
 	Request *Request `protobuf:"bytes,2,opt,name=request,proto3,oneof"`
 }
 
+type ClientMessage_Switched struct {
+	Switched *Switched `protobuf:"bytes,210,opt,name=switched,proto3,oneof"`
+}
+
 func (*ClientMessage_Hello) isClientMessage_Kind() {}
 
 func (*ClientMessage_Request) isClientMessage_Kind() {}
+
+func (*ClientMessage_Switched) isClientMessage_Kind() {}
 
 // The protocol versions that the client speaks.
 type Hello struct {
@@ -110,7 +126,9 @@ type Hello struct {
 	LowestVersion  uint32                 `protobuf:"varint,1,opt,name=lowest_version,json=lowestVersion,proto3" json:"lowest_version,omitempty"`
 	HighestVersion uint32                 `protobuf:"varint,2,opt,name=highest_version,json=highestVersion,proto3" json:"highest_version,omitempty"`
 	// Asks that watched entities stay in view through a scene change. Otherwise they leave, and enter again.
-	KeepWatched   bool `protobuf:"varint,3,opt,name=keep_watched,json=keepWatched,proto3" json:"keep_watched,omitempty"`
+	KeepWatched bool `protobuf:"varint,3,opt,name=keep_watched,json=keepWatched,proto3" json:"keep_watched,omitempty"`
+	// Says that the client can move to another gateway. It counts from version 2 on.
+	CanMove       bool `protobuf:"varint,210,opt,name=can_move,json=canMove,proto3" json:"can_move,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -166,6 +184,13 @@ func (x *Hello) GetKeepWatched() bool {
 	return false
 }
 
+func (x *Hello) GetCanMove() bool {
+	if x != nil {
+		return x.CanMove
+	}
+	return false
+}
+
 // A reliable message to a client. Clients ignore kinds that they do not know.
 type ServerMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -186,6 +211,10 @@ type ServerMessage struct {
 	//	*ServerMessage_Disconnect
 	//	*ServerMessage_AreaOffline
 	//	*ServerMessage_Withheld
+	//	*ServerMessage_MoveOffer
+	//	*ServerMessage_MoveCancelled
+	//	*ServerMessage_HandedOver
+	//	*ServerMessage_TakenOver
 	Kind          isServerMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -363,6 +392,42 @@ func (x *ServerMessage) GetWithheld() *Withheld {
 	return nil
 }
 
+func (x *ServerMessage) GetMoveOffer() *MoveOffer {
+	if x != nil {
+		if x, ok := x.Kind.(*ServerMessage_MoveOffer); ok {
+			return x.MoveOffer
+		}
+	}
+	return nil
+}
+
+func (x *ServerMessage) GetMoveCancelled() *MoveCancelled {
+	if x != nil {
+		if x, ok := x.Kind.(*ServerMessage_MoveCancelled); ok {
+			return x.MoveCancelled
+		}
+	}
+	return nil
+}
+
+func (x *ServerMessage) GetHandedOver() *HandedOver {
+	if x != nil {
+		if x, ok := x.Kind.(*ServerMessage_HandedOver); ok {
+			return x.HandedOver
+		}
+	}
+	return nil
+}
+
+func (x *ServerMessage) GetTakenOver() *TakenOver {
+	if x != nil {
+		if x, ok := x.Kind.(*ServerMessage_TakenOver); ok {
+			return x.TakenOver
+		}
+	}
+	return nil
+}
+
 type isServerMessage_Kind interface {
 	isServerMessage_Kind()
 }
@@ -427,6 +492,22 @@ type ServerMessage_Withheld struct {
 	Withheld *Withheld `protobuf:"bytes,15,opt,name=withheld,proto3,oneof"`
 }
 
+type ServerMessage_MoveOffer struct {
+	MoveOffer *MoveOffer `protobuf:"bytes,210,opt,name=move_offer,json=moveOffer,proto3,oneof"`
+}
+
+type ServerMessage_MoveCancelled struct {
+	MoveCancelled *MoveCancelled `protobuf:"bytes,211,opt,name=move_cancelled,json=moveCancelled,proto3,oneof"`
+}
+
+type ServerMessage_HandedOver struct {
+	HandedOver *HandedOver `protobuf:"bytes,212,opt,name=handed_over,json=handedOver,proto3,oneof"`
+}
+
+type ServerMessage_TakenOver struct {
+	TakenOver *TakenOver `protobuf:"bytes,213,opt,name=taken_over,json=takenOver,proto3,oneof"`
+}
+
 func (*ServerMessage_Enter) isServerMessage_Kind() {}
 
 func (*ServerMessage_Leave) isServerMessage_Kind() {}
@@ -456,6 +537,14 @@ func (*ServerMessage_Disconnect) isServerMessage_Kind() {}
 func (*ServerMessage_AreaOffline) isServerMessage_Kind() {}
 
 func (*ServerMessage_Withheld) isServerMessage_Kind() {}
+
+func (*ServerMessage_MoveOffer) isServerMessage_Kind() {}
+
+func (*ServerMessage_MoveCancelled) isServerMessage_Kind() {}
+
+func (*ServerMessage_HandedOver) isServerMessage_Kind() {}
+
+func (*ServerMessage_TakenOver) isServerMessage_Kind() {}
 
 type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1326,6 +1415,207 @@ func (x *Disconnect) GetMessage() string {
 	return ""
 }
 
+// Asks the client to open a second connection, to another gateway, and to play on through this one meanwhile.
+type MoveOffer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         []byte                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	WebsocketUrl  string                 `protobuf:"bytes,2,opt,name=websocket_url,json=websocketUrl,proto3" json:"websocket_url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveOffer) Reset() {
+	*x = MoveOffer{}
+	mi := &file_schemas_link_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveOffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveOffer) ProtoMessage() {}
+
+func (x *MoveOffer) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveOffer.ProtoReflect.Descriptor instead.
+func (*MoveOffer) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *MoveOffer) GetToken() []byte {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *MoveOffer) GetWebsocketUrl() string {
+	if x != nil {
+		return x.WebsocketUrl
+	}
+	return ""
+}
+
+// The move is off. The client drops its second connection.
+type MoveCancelled struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveCancelled) Reset() {
+	*x = MoveCancelled{}
+	mi := &file_schemas_link_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveCancelled) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveCancelled) ProtoMessage() {}
+
+func (x *MoveCancelled) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveCancelled.ProtoReflect.Descriptor instead.
+func (*MoveCancelled) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{17}
+}
+
+// The old gateway's last message, but for a Disconnect. Its snapshots go on.
+type HandedOver struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HandedOver) Reset() {
+	*x = HandedOver{}
+	mi := &file_schemas_link_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HandedOver) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HandedOver) ProtoMessage() {}
+
+func (x *HandedOver) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HandedOver.ProtoReflect.Descriptor instead.
+func (*HandedOver) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{18}
+}
+
+// From the new gateway: what it has sent is a whole view, and no older than the old gateway's.
+type TakenOver struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakenOver) Reset() {
+	*x = TakenOver{}
+	mi := &file_schemas_link_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakenOver) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakenOver) ProtoMessage() {}
+
+func (x *TakenOver) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakenOver.ProtoReflect.Descriptor instead.
+func (*TakenOver) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{19}
+}
+
+// To the new gateway, once the client has both HandedOver and TakenOver, and before any request.
+type Switched struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Switched) Reset() {
+	*x = Switched{}
+	mi := &file_schemas_link_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Switched) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Switched) ProtoMessage() {}
+
+func (x *Switched) ProtoReflect() protoreflect.Message {
+	mi := &file_schemas_link_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Switched.ProtoReflect.Descriptor instead.
+func (*Switched) Descriptor() ([]byte, []int) {
+	return file_schemas_link_proto_rawDescGZIP(), []int{20}
+}
+
 type Geometry_Terrain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Where the first height is, and the distance between heights, in metres.
@@ -1342,7 +1632,7 @@ type Geometry_Terrain struct {
 
 func (x *Geometry_Terrain) Reset() {
 	*x = Geometry_Terrain{}
-	mi := &file_schemas_link_proto_msgTypes[16]
+	mi := &file_schemas_link_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1644,7 @@ func (x *Geometry_Terrain) String() string {
 func (*Geometry_Terrain) ProtoMessage() {}
 
 func (x *Geometry_Terrain) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[16]
+	mi := &file_schemas_link_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1707,7 @@ type AreaMap_Area struct {
 
 func (x *AreaMap_Area) Reset() {
 	*x = AreaMap_Area{}
-	mi := &file_schemas_link_proto_msgTypes[17]
+	mi := &file_schemas_link_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1719,7 @@ func (x *AreaMap_Area) String() string {
 func (*AreaMap_Area) ProtoMessage() {}
 
 func (x *AreaMap_Area) ProtoReflect() protoreflect.Message {
-	mi := &file_schemas_link_proto_msgTypes[17]
+	mi := &file_schemas_link_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,15 +1767,17 @@ var File_schemas_link_proto protoreflect.FileDescriptor
 
 const file_schemas_link_proto_rawDesc = "" +
 	"\n" +
-	"\x12schemas/link.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"u\n" +
+	"\x12schemas/link.proto\x12\vareamesh.v1\x1a\x14schemas/common.proto\"\xab\x01\n" +
 	"\rClientMessage\x12*\n" +
 	"\x05hello\x18\x01 \x01(\v2\x12.areamesh.v1.HelloH\x00R\x05hello\x120\n" +
-	"\arequest\x18\x02 \x01(\v2\x14.areamesh.v1.RequestH\x00R\arequestB\x06\n" +
-	"\x04kind\"z\n" +
+	"\arequest\x18\x02 \x01(\v2\x14.areamesh.v1.RequestH\x00R\arequest\x124\n" +
+	"\bswitched\x18\xd2\x01 \x01(\v2\x15.areamesh.v1.SwitchedH\x00R\bswitchedB\x06\n" +
+	"\x04kind\"\x96\x01\n" +
 	"\x05Hello\x12%\n" +
 	"\x0elowest_version\x18\x01 \x01(\rR\rlowestVersion\x12'\n" +
 	"\x0fhighest_version\x18\x02 \x01(\rR\x0ehighestVersion\x12!\n" +
-	"\fkeep_watched\x18\x03 \x01(\bR\vkeepWatched\"\xa7\x06\n" +
+	"\fkeep_watched\x18\x03 \x01(\bR\vkeepWatched\x12\x1a\n" +
+	"\bcan_move\x18\xd2\x01 \x01(\bR\acanMove\"\x9e\b\n" +
 	"\rServerMessage\x120\n" +
 	"\x05enter\x18\x01 \x01(\v2\x18.areamesh.v1.EntityEnterH\x00R\x05enter\x120\n" +
 	"\x05leave\x18\x02 \x01(\v2\x18.areamesh.v1.EntityLeaveH\x00R\x05leave\x12.\n" +
@@ -1504,7 +1796,14 @@ const file_schemas_link_proto_rawDesc = "" +
 	"disconnect\x18\r \x01(\v2\x17.areamesh.v1.DisconnectH\x00R\n" +
 	"disconnect\x12=\n" +
 	"\farea_offline\x18\x0e \x01(\v2\x18.areamesh.v1.AreaOfflineH\x00R\vareaOffline\x123\n" +
-	"\bwithheld\x18\x0f \x01(\v2\x15.areamesh.v1.WithheldH\x00R\bwithheldB\x06\n" +
+	"\bwithheld\x18\x0f \x01(\v2\x15.areamesh.v1.WithheldH\x00R\bwithheld\x128\n" +
+	"\n" +
+	"move_offer\x18\xd2\x01 \x01(\v2\x16.areamesh.v1.MoveOfferH\x00R\tmoveOffer\x12D\n" +
+	"\x0emove_cancelled\x18\xd3\x01 \x01(\v2\x1a.areamesh.v1.MoveCancelledH\x00R\rmoveCancelled\x12;\n" +
+	"\vhanded_over\x18\xd4\x01 \x01(\v2\x17.areamesh.v1.HandedOverH\x00R\n" +
+	"handedOver\x128\n" +
+	"\n" +
+	"taken_over\x18\xd5\x01 \x01(\v2\x16.areamesh.v1.TakenOverH\x00R\ttakenOverB\x06\n" +
 	"\x04kind\"\x9b\x01\n" +
 	"\aWelcome\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
@@ -1579,7 +1878,16 @@ const file_schemas_link_proto_rawDesc = "" +
 	"\n" +
 	"Disconnect\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessageB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
+	"\amessage\x18\x02 \x01(\tR\amessage\"F\n" +
+	"\tMoveOffer\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\fR\x05token\x12#\n" +
+	"\rwebsocket_url\x18\x02 \x01(\tR\fwebsocketUrl\"\x0f\n" +
+	"\rMoveCancelled\"\f\n" +
+	"\n" +
+	"HandedOver\"\v\n" +
+	"\tTakenOver\"\n" +
+	"\n" +
+	"\bSwitchedB&Z$github.com/areamesh/areamesh/schemasb\x06proto3"
 
 var (
 	file_schemas_link_proto_rawDescOnce sync.Once
@@ -1593,7 +1901,7 @@ func file_schemas_link_proto_rawDescGZIP() []byte {
 	return file_schemas_link_proto_rawDescData
 }
 
-var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_schemas_link_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_schemas_link_proto_goTypes = []any{
 	(*ClientMessage)(nil),    // 0: areamesh.v1.ClientMessage
 	(*Hello)(nil),            // 1: areamesh.v1.Hello
@@ -1611,44 +1919,54 @@ var file_schemas_link_proto_goTypes = []any{
 	(*TraitSync)(nil),        // 13: areamesh.v1.TraitSync
 	(*RecordSync)(nil),       // 14: areamesh.v1.RecordSync
 	(*Disconnect)(nil),       // 15: areamesh.v1.Disconnect
-	(*Geometry_Terrain)(nil), // 16: areamesh.v1.Geometry.Terrain
-	(*AreaMap_Area)(nil),     // 17: areamesh.v1.AreaMap.Area
-	(*Request)(nil),          // 18: areamesh.v1.Request
-	(*Response)(nil),         // 19: areamesh.v1.Response
-	(*GameEvent)(nil),        // 20: areamesh.v1.GameEvent
-	(*Manifest)(nil),         // 21: areamesh.v1.Manifest
-	(*Box)(nil),              // 22: areamesh.v1.Box
-	(*Record)(nil),           // 23: areamesh.v1.Record
+	(*MoveOffer)(nil),        // 16: areamesh.v1.MoveOffer
+	(*MoveCancelled)(nil),    // 17: areamesh.v1.MoveCancelled
+	(*HandedOver)(nil),       // 18: areamesh.v1.HandedOver
+	(*TakenOver)(nil),        // 19: areamesh.v1.TakenOver
+	(*Switched)(nil),         // 20: areamesh.v1.Switched
+	(*Geometry_Terrain)(nil), // 21: areamesh.v1.Geometry.Terrain
+	(*AreaMap_Area)(nil),     // 22: areamesh.v1.AreaMap.Area
+	(*Request)(nil),          // 23: areamesh.v1.Request
+	(*Response)(nil),         // 24: areamesh.v1.Response
+	(*GameEvent)(nil),        // 25: areamesh.v1.GameEvent
+	(*Manifest)(nil),         // 26: areamesh.v1.Manifest
+	(*Box)(nil),              // 27: areamesh.v1.Box
+	(*Record)(nil),           // 28: areamesh.v1.Record
 }
 var file_schemas_link_proto_depIdxs = []int32{
 	1,  // 0: areamesh.v1.ClientMessage.hello:type_name -> areamesh.v1.Hello
-	18, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
-	10, // 2: areamesh.v1.ServerMessage.enter:type_name -> areamesh.v1.EntityEnter
-	12, // 3: areamesh.v1.ServerMessage.leave:type_name -> areamesh.v1.EntityLeave
-	13, // 4: areamesh.v1.ServerMessage.trait:type_name -> areamesh.v1.TraitSync
-	14, // 5: areamesh.v1.ServerMessage.record:type_name -> areamesh.v1.RecordSync
-	19, // 6: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
-	20, // 7: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
-	7,  // 8: areamesh.v1.ServerMessage.area_changed:type_name -> areamesh.v1.AreaChanged
-	3,  // 9: areamesh.v1.ServerMessage.welcome:type_name -> areamesh.v1.Welcome
-	21, // 10: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
-	4,  // 11: areamesh.v1.ServerMessage.scene:type_name -> areamesh.v1.SceneChanged
-	6,  // 12: areamesh.v1.ServerMessage.area_map:type_name -> areamesh.v1.AreaMap
-	9,  // 13: areamesh.v1.ServerMessage.held:type_name -> areamesh.v1.Held
-	15, // 14: areamesh.v1.ServerMessage.disconnect:type_name -> areamesh.v1.Disconnect
-	8,  // 15: areamesh.v1.ServerMessage.area_offline:type_name -> areamesh.v1.AreaOffline
-	11, // 16: areamesh.v1.ServerMessage.withheld:type_name -> areamesh.v1.Withheld
-	5,  // 17: areamesh.v1.SceneChanged.geometry:type_name -> areamesh.v1.Geometry
-	22, // 18: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
-	16, // 19: areamesh.v1.Geometry.terrain:type_name -> areamesh.v1.Geometry.Terrain
-	17, // 20: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
-	23, // 21: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
-	22, // 22: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	23, // 1: areamesh.v1.ClientMessage.request:type_name -> areamesh.v1.Request
+	20, // 2: areamesh.v1.ClientMessage.switched:type_name -> areamesh.v1.Switched
+	10, // 3: areamesh.v1.ServerMessage.enter:type_name -> areamesh.v1.EntityEnter
+	12, // 4: areamesh.v1.ServerMessage.leave:type_name -> areamesh.v1.EntityLeave
+	13, // 5: areamesh.v1.ServerMessage.trait:type_name -> areamesh.v1.TraitSync
+	14, // 6: areamesh.v1.ServerMessage.record:type_name -> areamesh.v1.RecordSync
+	24, // 7: areamesh.v1.ServerMessage.response:type_name -> areamesh.v1.Response
+	25, // 8: areamesh.v1.ServerMessage.event:type_name -> areamesh.v1.GameEvent
+	7,  // 9: areamesh.v1.ServerMessage.area_changed:type_name -> areamesh.v1.AreaChanged
+	3,  // 10: areamesh.v1.ServerMessage.welcome:type_name -> areamesh.v1.Welcome
+	26, // 11: areamesh.v1.ServerMessage.manifest:type_name -> areamesh.v1.Manifest
+	4,  // 12: areamesh.v1.ServerMessage.scene:type_name -> areamesh.v1.SceneChanged
+	6,  // 13: areamesh.v1.ServerMessage.area_map:type_name -> areamesh.v1.AreaMap
+	9,  // 14: areamesh.v1.ServerMessage.held:type_name -> areamesh.v1.Held
+	15, // 15: areamesh.v1.ServerMessage.disconnect:type_name -> areamesh.v1.Disconnect
+	8,  // 16: areamesh.v1.ServerMessage.area_offline:type_name -> areamesh.v1.AreaOffline
+	11, // 17: areamesh.v1.ServerMessage.withheld:type_name -> areamesh.v1.Withheld
+	16, // 18: areamesh.v1.ServerMessage.move_offer:type_name -> areamesh.v1.MoveOffer
+	17, // 19: areamesh.v1.ServerMessage.move_cancelled:type_name -> areamesh.v1.MoveCancelled
+	18, // 20: areamesh.v1.ServerMessage.handed_over:type_name -> areamesh.v1.HandedOver
+	19, // 21: areamesh.v1.ServerMessage.taken_over:type_name -> areamesh.v1.TakenOver
+	5,  // 22: areamesh.v1.SceneChanged.geometry:type_name -> areamesh.v1.Geometry
+	27, // 23: areamesh.v1.Geometry.bounds:type_name -> areamesh.v1.Box
+	21, // 24: areamesh.v1.Geometry.terrain:type_name -> areamesh.v1.Geometry.Terrain
+	22, // 25: areamesh.v1.AreaMap.areas:type_name -> areamesh.v1.AreaMap.Area
+	28, // 26: areamesh.v1.RecordSync.record:type_name -> areamesh.v1.Record
+	27, // 27: areamesh.v1.AreaMap.Area.box:type_name -> areamesh.v1.Box
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_schemas_link_proto_init() }
@@ -1660,6 +1978,7 @@ func file_schemas_link_proto_init() {
 	file_schemas_link_proto_msgTypes[0].OneofWrappers = []any{
 		(*ClientMessage_Hello)(nil),
 		(*ClientMessage_Request)(nil),
+		(*ClientMessage_Switched)(nil),
 	}
 	file_schemas_link_proto_msgTypes[2].OneofWrappers = []any{
 		(*ServerMessage_Enter)(nil),
@@ -1677,6 +1996,10 @@ func file_schemas_link_proto_init() {
 		(*ServerMessage_Disconnect)(nil),
 		(*ServerMessage_AreaOffline)(nil),
 		(*ServerMessage_Withheld)(nil),
+		(*ServerMessage_MoveOffer)(nil),
+		(*ServerMessage_MoveCancelled)(nil),
+		(*ServerMessage_HandedOver)(nil),
+		(*ServerMessage_TakenOver)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1684,7 +2007,7 @@ func file_schemas_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schemas_link_proto_rawDesc), len(file_schemas_link_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

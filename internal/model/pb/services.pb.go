@@ -1615,9 +1615,11 @@ func (x *HolderAnswer) GetOutcome() *CommandOutcome {
 
 // A session and the character that it plays. Connect tokens carry one.
 type Presence struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Player        string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
-	Connection    *Connection            `protobuf:"bytes,2,opt,name=connection,proto3" json:"connection,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Player     string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	Connection *Connection            `protobuf:"bytes,2,opt,name=connection,proto3" json:"connection,omitempty"`
+	// Set in the token for a move: the gateway that has the player now.
+	MovingFrom    string `protobuf:"bytes,210,opt,name=moving_from,json=movingFrom,proto3" json:"moving_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1664,6 +1666,13 @@ func (x *Presence) GetConnection() *Connection {
 		return x.Connection
 	}
 	return nil
+}
+
+func (x *Presence) GetMovingFrom() string {
+	if x != nil {
+		return x.MovingFrom
+	}
+	return ""
 }
 
 type TokenRequest struct {
@@ -1912,8 +1921,10 @@ type PlayerUpdates struct {
 	// How many inputs wait their turn.
 	QueuedInputs []uint32 `protobuf:"varint,10,rep,packed,name=queued_inputs,json=queuedInputs,proto3" json:"queued_inputs,omitempty"`
 	// As motioncodec.Append encodes them, back to back.
-	Motions       []byte    `protobuf:"bytes,11,opt,name=motions,proto3" json:"motions,omitempty"`
-	Notices       []*Notice `protobuf:"bytes,12,rep,name=notices,proto3" json:"notices,omitempty"`
+	Motions []byte    `protobuf:"bytes,11,opt,name=motions,proto3" json:"motions,omitempty"`
+	Notices []*Notice `protobuf:"bytes,12,rep,name=notices,proto3" json:"notices,omitempty"`
+	// Set if it comes through the gateway that the player is moving from.
+	Relayed       bool `protobuf:"varint,210,opt,name=relayed,proto3" json:"relayed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2030,6 +2041,13 @@ func (x *PlayerUpdates) GetNotices() []*Notice {
 		return x.Notices
 	}
 	return nil
+}
+
+func (x *PlayerUpdates) GetRelayed() bool {
+	if x != nil {
+		return x.Relayed
+	}
+	return false
 }
 
 // Something for one player's client that must be sent reliably.
@@ -3141,12 +3159,14 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\x04data\x18\v \x01(\fR\x04data\x12>\n" +
 	"\aaccount\x18\xaa\x01 \x01(\v2#.areamesh.internal.v1.AccountAnswerR\aaccount\x12\x1b\n" +
 	"\bentities\x18\xab\x01 \x03(\fR\bentities\x12>\n" +
-	"\aoutcome\x18\f \x01(\v2$.areamesh.internal.v1.CommandOutcomeR\aoutcome\"d\n" +
+	"\aoutcome\x18\f \x01(\v2$.areamesh.internal.v1.CommandOutcomeR\aoutcome\"\x86\x01\n" +
 	"\bPresence\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12@\n" +
 	"\n" +
 	"connection\x18\x02 \x01(\v2 .areamesh.internal.v1.ConnectionR\n" +
-	"connection\"f\n" +
+	"connection\x12 \n" +
+	"\vmoving_from\x18\xd2\x01 \x01(\tR\n" +
+	"movingFrom\"f\n" +
 	"\fTokenRequest\x12:\n" +
 	"\bpresence\x18\x01 \x01(\v2\x1e.areamesh.internal.v1.PresenceR\bpresence\x12\x1a\n" +
 	"\breplaces\x18\x02 \x01(\bR\breplaces\"B\n" +
@@ -3160,7 +3180,7 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12%\n" +
 	"\x0ebefore_session\x18\x02 \x01(\x04R\rbeforeSession\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"\xfc\x02\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"\x97\x03\n" +
 	"\rPlayerUpdates\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +
@@ -3175,7 +3195,8 @@ const file_internal_model_pb_services_proto_rawDesc = "" +
 	"\rqueued_inputs\x18\n" +
 	" \x03(\rR\fqueuedInputs\x12\x18\n" +
 	"\amotions\x18\v \x01(\fR\amotions\x126\n" +
-	"\anotices\x18\f \x03(\v2\x1c.areamesh.internal.v1.NoticeR\anotices\"\xf5\x01\n" +
+	"\anotices\x18\f \x03(\v2\x1c.areamesh.internal.v1.NoticeR\anotices\x12\x19\n" +
+	"\arelayed\x18\xd2\x01 \x01(\bR\arelayed\"\xf5\x01\n" +
 	"\x06Notice\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\x06R\x06entity\x12\x18\n" +
 	"\asession\x18\x02 \x01(\x04R\asession\x12%\n" +

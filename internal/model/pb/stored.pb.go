@@ -3190,6 +3190,8 @@ type Connection struct {
 	Name string `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
 	// Set if the client's version of the protocol is too old for a scene with a level.
 	WithoutLevels bool `protobuf:"varint,10,opt,name=without_levels,json=withoutLevels,proto3" json:"without_levels,omitempty"`
+	// The number of the move that brought the session to this gateway, or 0. Each try has a higher one.
+	Moves         uint64 `protobuf:"varint,210,opt,name=moves,proto3" json:"moves,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3271,6 +3273,13 @@ func (x *Connection) GetWithoutLevels() bool {
 		return x.WithoutLevels
 	}
 	return false
+}
+
+func (x *Connection) GetMoves() uint64 {
+	if x != nil {
+		return x.Moves
+	}
+	return 0
 }
 
 // One entry of an area's journal. A checkpoint lists every entity.
@@ -5714,7 +5723,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05maker\x18\x02 \x01(\tR\x05maker\x12\x14\n" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12#\n" +
-	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\"\xc3\x01\n" +
+	"\rby_invitation\x18\x04 \x01(\bR\fbyInvitation\"\xda\x01\n" +
 	"\n" +
 	"Connection\x12\x18\n" +
 	"\asession\x18\x01 \x01(\x04R\asession\x12\x18\n" +
@@ -5724,7 +5733,8 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06claims\x18\x05 \x01(\fR\x06claims\x12\x12\n" +
 	"\x04name\x18\t \x01(\tR\x04name\x12%\n" +
 	"\x0ewithout_levels\x18\n" +
-	" \x01(\bR\rwithoutLevels\"\x8d\x04\n" +
+	" \x01(\bR\rwithoutLevels\x12\x15\n" +
+	"\x05moves\x18\xd2\x01 \x01(\x04R\x05moves\"\x8d\x04\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x1a\n" +
 	"\bentities\x18\x02 \x03(\fR\bentities\x12\x18\n" +

@@ -108,6 +108,9 @@ func (s Subjects) BlockKeyframe(room string, block feed.Cell) string {
 // Updates carries pb.PlayerUpdates.
 func (s Subjects) Updates(gateway string) string { return s.join("svc.gateway." + gateway) }
 
+// Moves carries pb.MoveNews from one gateway to another.
+func (s Subjects) Moves(gateway string) string { return s.join("svc.moves." + gateway) }
+
 // Watch carries pb.WatchRequest.
 func (s Subjects) Watch(shard string) string { return s.join("svc.watch." + shard) }
 

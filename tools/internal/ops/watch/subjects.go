@@ -75,6 +75,7 @@ var payloads = map[string]proto.Message{
 	"svc.mail":           &pb.Mail{},
 	"svc.manifest":       &emptypb.Empty{},
 	"svc.outboxes":       &emptypb.Empty{},
+	"svc.moves":          &pb.MoveNews{},
 	"svc.ping":           &emptypb.Empty{},
 	"svc.queue":          &pb.QueueNews{},
 	"svc.report":         &pb.Search{},
