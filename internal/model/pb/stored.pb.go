@@ -5126,10 +5126,12 @@ type Heartbeat struct {
 	// How far the host's ledger of loads has come. Whoever is behind sends it a LoadRequest.
 	LoadsVersion uint64 `protobuf:"varint,14,opt,name=loads_version,json=loadsVersion,proto3" json:"loads_version,omitempty"`
 	// How many more players a gateway or a host can take before it has measured again. A gateway's is less
-	// the tokens that are still to be used. It is absent from a host that is too idle to tell.
+	// the tokens that are still to be used. It is absent until the process has measured.
 	Headroom *uint32 `protobuf:"varint,260,opt,name=headroom,proto3,oneof" json:"headroom,omitempty"`
 	// The share of time that the headroom was worked out from: that in which the loop was working or late.
 	Busy float64 `protobuf:"fixed64,261,opt,name=busy,proto3" json:"busy,omitempty"`
+	// Set if it is a gateway's limit of clients that sets its headroom.
+	Capped bool `protobuf:"varint,263,opt,name=capped,proto3" json:"capped,omitempty"`
 	// In session's: the logins that wait in the world's queue.
 	Queued        uint32 `protobuf:"varint,262,opt,name=queued,proto3" json:"queued,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -5283,6 +5285,13 @@ func (x *Heartbeat) GetBusy() float64 {
 		return x.Busy
 	}
 	return 0
+}
+
+func (x *Heartbeat) GetCapped() bool {
+	if x != nil {
+		return x.Capped
+	}
+	return false
 }
 
 func (x *Heartbeat) GetQueued() uint32 {
@@ -5925,7 +5934,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x15awaited_until_unix_ms\x18\xa1\x01 \x01(\x03R\x12awaitedUntilUnixMs\x12\x19\n" +
 	"\aerasing\x18\xaa\x01 \x01(\bR\aerasing\x12\x17\n" +
 	"\x06erased\x18\xab\x01 \x01(\bR\x06erased\x12\x19\n" +
-	"\acarried\x18\xac\x01 \x03(\x06R\acarried\"\x8c\x05\n" +
+	"\acarried\x18\xac\x01 \x03(\x06R\acarried\"\xa5\x05\n" +
 	"\tHeartbeat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
@@ -5948,6 +5957,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\rloads_version\x18\x0e \x01(\x04R\floadsVersion\x12 \n" +
 	"\bheadroom\x18\x84\x02 \x01(\rH\x00R\bheadroom\x88\x01\x01\x12\x13\n" +
 	"\x04busy\x18\x85\x02 \x01(\x01R\x04busy\x12\x17\n" +
+	"\x06capped\x18\x87\x02 \x01(\bR\x06capped\x12\x17\n" +
 	"\x06queued\x18\x86\x02 \x01(\rR\x06queued\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -4,24 +4,26 @@ import "github.com/areamesh/areamesh/internal/model/pb"
 
 // Headroom is how many more players a gateway or a host can take.
 type Headroom struct {
-	// Players counts only if Known is set.
 	Players int
-	Known   bool
 	// Busy is the share of time that it was worked out from.
 	Busy float64
+	// Capped is set if a configured limit leaves less than the measure does.
+	Capped bool
 }
 
 // intake is what heartbeats say about letting players in.
 type intake struct {
-	headroom Headroom
+	// headroom is nil until one is reported.
+	headroom *Headroom
 	queued   int
 }
 
 func (i intake) describe(beat *pb.Heartbeat) {
-	if i.headroom.Known {
+	if i.headroom != nil {
 		beat.Headroom = new(uint32(i.headroom.Players))
+		beat.Busy = i.headroom.Busy
+		beat.Capped = i.headroom.Capped
 	}
-	beat.Busy = i.headroom.Busy
 	beat.Queued = uint32(i.queued)
 }
 
@@ -29,7 +31,7 @@ func (i intake) describe(beat *pb.Heartbeat) {
 func (n *Node) ReportHeadroom(headroom Headroom, urgent bool) {
 	n.heart.lock.Lock()
 	defer n.heart.lock.Unlock()
-	n.heart.intake.headroom = headroom
+	n.heart.intake.headroom = &headroom
 	if urgent {
 		n.heart.beatSoon()
 	}
@@ -39,7 +41,10 @@ func (n *Node) ReportHeadroom(headroom Headroom, urgent bool) {
 func (n *Node) Headroom() Headroom {
 	n.heart.lock.Lock()
 	defer n.heart.lock.Unlock()
-	return n.heart.intake.headroom
+	if n.heart.intake.headroom == nil {
+		return Headroom{}
+	}
+	return *n.heart.intake.headroom
 }
 
 // ReportQueued sets what heartbeats say of the queue of logins.
