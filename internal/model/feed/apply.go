@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -115,7 +114,7 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 		m.version++
 		c.unlink()
 		c.cell = cell
-		c.index = len(cell.copies)
+		c.indexInCell = len(cell.copies)
 		cell.copies = append(cell.copies, c)
 	}
 	if state.Player && c.Player == nil {
@@ -143,41 +142,37 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 	}
 }
 
+// move makes three short passes, in each of which the processor can wait for many entities' memory at once.
 func (m *Mirror) move(frame *schemas.Frame, s *source) {
 	ids, vectors, poses := frame.Moved.GetIds(), frame.Moved.GetVectors(), frame.Moved.GetPoses()
-	for ids := range slices.Chunk(ids[:min(len(ids), len(vectors)/6, len(poses))], 2*prefetch.Group) {
-		for _, c := range m.findAll(ids) {
-			if v := vectors; c != nil && c.source == s {
-				c.setMotion(frame.Tick, motion.Vec{X: v[0], Y: v[1], Z: v[2]}, motion.Vec{X: v[3], Y: v[4], Z: v[5]}, poses[0])
-				m.observer.Moved(c)
-			}
-			vectors = vectors[6:]
-			poses = poses[1:]
+	m.findMoved(s, ids[:min(len(ids), len(vectors)/6, len(poses))])
+	for i, c := range s.moved {
+		if c != nil {
+			v := vectors[6*i:][:6]
+			c.setMotion(frame.Tick, motion.Vec{X: v[0], Y: v[1], Z: v[2]}, motion.Vec{X: v[3], Y: v[4], Z: v[5]}, poses[i])
+		}
+	}
+	for _, c := range s.moved {
+		if c != nil {
+			m.observer.Moved(c)
 		}
 	}
 }
 
-// findAll returns a copy or nil for each id, with what a move touches on its way into the cache.
-func (m *Mirror) findAll(ids []uint64) []*Copy {
-	found := m.found[:len(ids)]
+// findMoved sets s.moved to the copy for each id, or to nil if the source does not have that entity.
+func (m *Mirror) findMoved(s *source, ids []uint64) {
+	clear(s.moved[min(len(ids), len(s.moved)):])
+	s.moved = slices.Grow(s.moved[:0], len(ids))[:len(ids)]
 	for i, id := range ids {
-		found[i] = m.copies[id]
-	}
-	for _, c := range found {
-		if c != nil {
-			prefetch.Span(&c.Pose, &c.Motion.Teleports)
+		if c := s.moved[i]; c != nil && c.ID == id && c.source == s {
+			continue
 		}
-	}
-	if warmer, warms := m.observer.(Warmer); warms {
-		for level := range 2 {
-			for _, c := range found {
-				if c != nil {
-					warmer.Warm(c, level)
-				}
-			}
+		c := m.copies[id]
+		if c != nil && c.source != s {
+			c = nil
 		}
+		s.moved[i] = c
 	}
-	return found
 }
 
 func (m *Mirror) change(frame *schemas.Frame, s *source) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -25,24 +24,24 @@ type Copy struct {
 	Pose uint64
 	// Tick is when the motion was true.
 	Tick uint64
-	// Attachment is the observer's.
+	// Attachment and Index are the observer's. One that keeps its state in arrays needs only the index.
 	Attachment any
+	Index      uint32
 	source     *source
 	entity.Entity
 	// Area is the area that last published it.
 	Area string
 
-	cell  *mirrorCell
-	index int
+	cell        *mirrorCell
+	indexInCell int
 	// round is the source's keyframe that last listed it.
 	round uint64
 	// orphaned is when its area gave it up, if source is nil.
 	orphaned time.Duration
 }
 
-// Warmer is an Observer that prefetches what Moved will need: at level 0 the copy's attachment,
-// and at level 1 what that points to.
-type Warmer interface{ Warm(c *Copy, level int) }
+// Cell returns the cell in which the mirror has the entity.
+func (c *Copy) Cell() Cell { return c.cell.cell }
 
 // Observer hears of a mirror's changes.
 type Observer interface {
@@ -81,7 +80,6 @@ type Mirror struct {
 	whole bool
 	// wanted holds the cells whose keyframes the next Request asks for.
 	wanted map[Cell]bool
-	found  [2 * prefetch.Group]*Copy
 }
 
 type mirrorCell struct {
@@ -107,6 +105,9 @@ type source struct {
 	round uint64
 	// askAt is the earliest time to ask for another.
 	askAt time.Duration
+	// moved holds the entities of the last frame's motions, in its order. The next frame mostly has the same, which spares
+	// looking them up. An element may be nil, or an entity that the source has no more.
+	moved []*Copy
 }
 
 // NewMirror returns a mirror that watches nothing, or with whole set, every cell.
@@ -268,6 +269,7 @@ func (m *Mirror) dropSilentAreas(now time.Duration) {
 func (m *Mirror) remove(c *Copy) {
 	m.version++
 	c.unlink()
+	c.source = nil
 	delete(m.copies, c.ID)
 	m.observer.Left(c)
 }
@@ -278,8 +280,8 @@ func (c *Copy) unlink() {
 	}
 	copies := c.cell.copies
 	last := copies[len(copies)-1]
-	copies[c.index] = last
-	last.index = c.index
+	copies[c.indexInCell] = last
+	last.indexInCell = c.indexInCell
 	copies[len(copies)-1] = nil
 	c.cell.copies = copies[:len(copies)-1]
 	c.cell = nil

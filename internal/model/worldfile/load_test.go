@@ -57,12 +57,12 @@ func TestDefaultsAndMerges(t *testing.T) {
 	}
 	origin := []Point{{}}
 	want := &World{1, "vale", 1000, "land", nil, nil, nil, map[string]*Scene{
-		"land": {"land", Normal, "Café / 🌲", 0, 60, 20, 100, 100, 0, nil, false, origin, true, false, true, map[string]*Area{
+		"land": {"land", Normal, "Café / 🌲", 0, 60, 20, 100, 0, 100, 0, nil, false, origin, true, false, true, map[string]*Area{
 			"west": {Point{-50, -5, -50}, Point{0, 40, 50}, 9, true, false, true},
 			"east": {Point{0, -5, -50}, Point{60, 30, 50}, 7, true, true, true},
 		}, nil, nil, nil, nil, nil, nil},
-		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 100, 0, nil, false, origin, true, true, true, main(1), nil, nil, nil, nil, nil, nil},
-		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 100, 0, nil, false, origin, true, true, true, main(64), nil, nil, nil, nil, nil, nil},
+		"home": {"home", SingleClone, "home", 1, 60, 20, 0, 0, 100, 0, nil, false, origin, true, true, true, main(1), nil, nil, nil, nil, nil, nil},
+		"cave": {"cave", MultiClone, "cave", 64, 50, 10, 0, 0, 100, 0, nil, false, origin, true, true, true, main(64), nil, nil, nil, nil, nil, nil},
 	}, nil, nil}
 	got := mustParse(t, sample)
 	if !reflect.DeepEqual(got, want) {
@@ -164,6 +164,7 @@ var mistakes = []struct {
 	{scene("tick_rate: 060"), "4: scenes.s.tick_rate: 060 is octal", false},
 	{scene("send_rate: 25"), "4: scenes.s.send_rate: tick_rate (60) must be a multiple", false},
 	{scene("view_distance: 1001"), "4: scenes.s.view_distance: expected a number from 0 to 1000", true},
+	{scene("view_limit: 99"), "4: scenes.s.view_limit: expected a whole number from 100 to 10000", true},
 	{scene("view_distance: .nan"), "4: scenes.s.view_distance: expected", false},
 	{scene("title: " + strings.Repeat("é", 201)), "4: scenes.s.title: is longer", true},
 	{scene("physics:"), "4: scenes.s.physics: expected true or false, found no value", true},

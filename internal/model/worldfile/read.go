@@ -126,6 +126,7 @@ func readScene(v value) *Scene {
 		s.ViewDistance = defaultViewDistance
 	}
 	o.get("view_distance").number(&s.ViewDistance, 0, maxViewDistance)
+	o.get("view_limit").integer(&s.ViewLimit, MinViewLimit, MaxViewLimit)
 	s.GhostRange = cmp.Or(s.ViewDistance, defaultViewDistance)
 	o.get("ghost_range").number(&s.GhostRange, 0, maxViewDistance)
 	o.get("physics").boolean(&s.Physics)

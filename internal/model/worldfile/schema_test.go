@@ -95,7 +95,7 @@ func TestSchemaAndLoaderAgreeOnSamples(t *testing.T) {
 		strings.Replace(readFile(t, "../../../pkg/arena/world.yaml"), "level: manor.obj", "", 1),
 		strings.Replace(sample, "ai: no", "ai: false", 1),
 		`{"$schema": "world.schema.json", "version": 1, "name": "0", "scenes": {"s": {}}}`,
-		scene("tick_rate: 240.0", "send_rate: 240", "view_distance: 1000", "max_players: 0", "areas: {}", "spawn_points: []"),
+		scene("tick_rate: 240.0", "send_rate: 240", "view_distance: 1000", "view_limit: 10000", "max_players: 0", "areas: {}", "spawn_points: []"),
 		scene("view_distance: 0", "areas: {a: {min: [-1000000, 0, 0], max: [1000000, 0.5, 1]}}"),
 	} {
 		for _, form := range []string{text, string(mustParse(t, text).JSON())} {

@@ -38,6 +38,13 @@ const (
 	MultiClone  Kind = "multi_clone"  // a room for each party
 )
 
+// A view holds the nearest players and moving entities up to its scene's limit, which is within these bounds.
+const (
+	MinViewLimit     = 100
+	DefaultViewLimit = 300
+	MaxViewLimit     = 10_000
+)
+
 // Scene is the template of a room. It has at least one area and one spawn point.
 type Scene struct {
 	Name         string             `json:"-"`
@@ -46,7 +53,8 @@ type Scene struct {
 	MaxPlayers   int                `json:"max_players"` // 0: no limit of its own
 	TickRate     int                `json:"tick_rate"`
 	SendRate     int                `json:"send_rate"`
-	ViewDistance float64            `json:"view_distance"` // 0: unlimited
+	ViewDistance float64            `json:"view_distance"`        // 0: unlimited
+	ViewLimit    int                `json:"view_limit,omitempty"` // 0: DefaultViewLimit
 	GhostRange   float64            `json:"ghost_range"`
 	Linger       float64            `json:"linger,omitempty"` // seconds
 	Owned        *bool              `json:"owned,omitempty"`  // nil or false

@@ -16,6 +16,7 @@ var methods = map[string]func(*call){
 	"set": (*call).set, "after": (*call).after, "cancel": (*call).cancel, "waiting": (*call).waiting,
 	"set_row": (*call).setRow, "remove_row": (*call).removeRow, "ask": (*call).ask, "pass_on": (*call).passOn,
 	"watch": (*call).watch, "unwatch": (*call).unwatch, "watched": (*call).watched, "ask_presence": (*call).askPresence,
+	"pin": (*call).pin, "pin_group": (*call).pinGroup, "unpin": (*call).unpin,
 	"set_score": (*call).setScore, "remove_score": (*call).removeScore, "drop_board": (*call).dropBoard,
 	"ask_index": (*call).askIndex, "pass_to_index": (*call).passToIndex, "publish": (*call).publish,
 	"random": (*call).random, "nearby": (*call).nearby, "find": (*call).find, "distance": (*call).distance,

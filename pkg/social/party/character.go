@@ -8,6 +8,9 @@ import (
 
 // This file has the character's side of joining and leaving.
 
+// pinReason names the pin by which members stay in each other's view in a crowd.
+const pinReason = "party.members"
+
 // self is what a character notes about itself.
 type self struct {
 	// Token is that of its seat, or "".
@@ -83,6 +86,7 @@ func (p *Parties) takeSeat(c *game.Context, from game.Sender, at place) (joined,
 	})
 	p.key.Set(c, from.Key)
 	c.Watch(p.party.Key(from.Key))
+	c.PinGroup(pinReason, from.Key)
 	runAll(c, p.onJoinOrLeave)
 	return p.describe(c), nil
 }
@@ -90,6 +94,7 @@ func (p *Parties) takeSeat(c *game.Context, from game.Sender, at place) (joined,
 // standUp takes a character out of its party, which it does not tell.
 func (p *Parties) standUp(c *game.Context) {
 	c.Unwatch(p.party.Key(p.key.Get(c)))
+	c.Unpin(pinReason)
 	p.key.Set(c, "")
 	p.edit(c, func(s *self) { s.Token = "" })
 	runAll(c, p.onJoinOrLeave)

@@ -43,6 +43,7 @@ scenes:
     tick_rate: 30
     send_rate: 10
     view_distance: 60
+    view_limit: 150
     ghost_range: 80
     spawn_points:
       - [-2, 0, 0]
