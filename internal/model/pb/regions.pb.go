@@ -433,6 +433,7 @@ type PositionQuery struct {
 	Area  string                 `protobuf:"bytes,1,opt,name=area,proto3" json:"area,omitempty"`
 	// 0 for a player who has yet to enter the area.
 	Entity        uint64 `protobuf:"fixed64,2,opt,name=entity,proto3" json:"entity,omitempty"`
+	Room          string `protobuf:"bytes,3,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +480,13 @@ func (x *PositionQuery) GetEntity() uint64 {
 		return x.Entity
 	}
 	return 0
+}
+
+func (x *PositionQuery) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
 }
 
 type PositionAnswer struct {
@@ -579,10 +587,11 @@ const file_internal_model_pb_regions_proto_rawDesc = "" +
 	"\x06shared\x18\x04 \x01(\bR\x06shared\x12\f\n" +
 	"\x01x\x18\x05 \x03(\x11R\x01x\x12\f\n" +
 	"\x01z\x18\x06 \x03(\x11R\x01z\x12\x16\n" +
-	"\x06counts\x18\a \x03(\rR\x06counts\";\n" +
+	"\x06counts\x18\a \x03(\rR\x06counts\"O\n" +
 	"\rPositionQuery\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x16\n" +
-	"\x06entity\x18\x02 \x01(\x06R\x06entity\"[\n" +
+	"\x06entity\x18\x02 \x01(\x06R\x06entity\x12\x12\n" +
+	"\x04room\x18\x03 \x01(\tR\x04room\"[\n" +
 	"\x0ePositionAnswer\x12/\n" +
 	"\bposition\x18\x01 \x01(\v2\x13.areamesh.v1.VectorR\bposition\x12\x18\n" +
 	"\agateway\x18\x02 \x01(\tR\agatewayB0Z.github.com/areamesh/areamesh/internal/model/pbb\x06proto3"

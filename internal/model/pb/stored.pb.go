@@ -3744,9 +3744,7 @@ type Migration struct {
 	// A W3C traceparent, so that a sweep joins the trace. Empty while tracing is off.
 	Trace string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
 	// The id that the player's character gets, if the join has to make it. The login chose its gateway by that id's spawn point.
-	NewEntity uint64 `protobuf:"fixed64,200,opt,name=new_entity,json=newEntity,proto3" json:"new_entity,omitempty"`
-	// The gateway that joined the session last. A login keeps that of the session which it replaces.
-	LastGateway   string `protobuf:"bytes,201,opt,name=last_gateway,json=lastGateway,proto3" json:"last_gateway,omitempty"`
+	NewEntity     uint64 `protobuf:"fixed64,200,opt,name=new_entity,json=newEntity,proto3" json:"new_entity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3849,13 +3847,6 @@ func (x *Migration) GetNewEntity() uint64 {
 		return x.NewEntity
 	}
 	return 0
-}
-
-func (x *Migration) GetLastGateway() string {
-	if x != nil {
-		return x.LastGateway
-	}
-	return ""
 }
 
 // A holder that a migration takes entities from.
@@ -5781,7 +5772,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06Holder\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
-	"\x05vault\x18\x03 \x01(\tR\x05vault\"\xdc\x03\n" +
+	"\x05vault\x18\x03 \x01(\tR\x05vault\"\xb8\x03\n" +
 	"\tMigration\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12>\n" +
 	"\x06status\x18\x02 \x01(\x0e2&.areamesh.internal.v1.Migration.StatusR\x06status\x12\x14\n" +
@@ -5793,8 +5784,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x0eopened_unix_ms\x18\b \x01(\x03R\fopenedUnixMs\x12\x14\n" +
 	"\x05trace\x18\x0f \x01(\tR\x05trace\x12\x1e\n" +
 	"\n" +
-	"new_entity\x18\xc8\x01 \x01(\x06R\tnewEntity\x12\"\n" +
-	"\flast_gateway\x18\xc9\x01 \x01(\tR\vlastGateway\".\n" +
+	"new_entity\x18\xc8\x01 \x01(\x06R\tnewEntity\".\n" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +

@@ -82,9 +82,6 @@ func (s Subjects) Queue() string { return s.join("svc.queue") }
 // Kick carries pb.Kick.
 func (s Subjects) Kick() string { return s.join("svc.gateways.kick") }
 
-// KickAt carries pb.Kick to one gateway.
-func (s Subjects) KickAt(gateway string) string { return s.join("svc.kick." + gateway) }
-
 // GatewayPlan carries pb.GatewayPlan.
 func (s Subjects) GatewayPlan() string { return s.join("svc.gateways.plan") }
 

@@ -97,7 +97,6 @@ var payloads = map[string]proto.Message{
 	"svc.gateways.census": &pb.GatewayCensus{},
 	"svc.gateways.plan":   &pb.GatewayPlan{},
 	"svc.keyframe":        &schemas.KeyframeRequest{},
-	"svc.kick":            &pb.Kick{},
 	"svc.position":        &pb.PositionQuery{},
 
 	"journal": &pb.Entry{},
