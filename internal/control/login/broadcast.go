@@ -31,7 +31,9 @@ func (s *Service) broadcast(_ context.Context, request *schemas.Broadcast) (*emp
 	}
 	data, err := json.Marshal(map[string]string{"text": text})
 	if err == nil {
-		bus.Publish(s.node.Bus, s.node.Subjects.WorldEvent(), &schemas.GameEvent{Name: wire.BroadcastEvent, Data: data, Priority: schemas.Priority_PRIORITY_HIGH})
+		bus.Publish(s.node.Bus, s.node.Subjects.WorldEvent(), &schemas.GameEvent{
+			Name: wire.BroadcastEvent, Data: data, Priority: schemas.Priority_PRIORITY_HIGH, Stamp: uint32(s.node.Clock.Now().UnixMilli()),
+		})
 	}
 	return nil, err
 }

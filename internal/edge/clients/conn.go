@@ -17,6 +17,8 @@ type Conn struct {
 	// version is the protocol's, as agreed at the hello.
 	version uint32
 
+	moves moveState
+
 	// From the client to its area.
 	guard      guard
 	inputs     inputQueue
@@ -41,6 +43,7 @@ type Conn struct {
 
 // add starts a connection for a client whose token carried the presence.
 func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
+	h.evict(presence.Connection.Session)
 	presence.Connection.Gateway = h.ID
 	*c = Conn{
 		presence: presence, session: presence.Connection.Session,
@@ -48,6 +51,9 @@ func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
 		guard:  newGuard(&h.Config),
 		inputs: inputQueue{first: 1},
 		out:    outbox{channel: via},
+	}
+	if presence.MovingFrom != "" {
+		h.beginMoveIn(c)
 	}
 	h.conns = append(h.conns, c)
 	h.bySession[c.session] = c

@@ -59,6 +59,9 @@ func (l *location) moveTo(now time.Duration, u *playerUpdate) (rerouted bool) {
 // applyUpdate follows the player to wherever an update is from, and sends the client a snapshot.
 func (h *Hub) applyUpdate(c *Conn, u *playerUpdate) {
 	at := &c.location
+	if c.moving() && !h.moveAllowsUpdate(c, u) {
+		return
+	}
 	if c.out.closing || !c.life.greeted || at.hasPassed(u) {
 		return
 	}
@@ -73,8 +76,10 @@ func (h *Hub) applyUpdate(c *Conn, u *playerUpdate) {
 	if at.moveTo(h.now, u) {
 		h.forwarder.resend(h.now, c)
 	}
-	h.send(c, c.told.mapChange(at))
-	h.send(c, c.told.areaChange(at))
+	if !c.movingIn() {
+		h.send(c, c.told.mapChange(at))
+		h.send(c, c.told.areaChange(at))
+	}
 	for _, n := range c.held.take(u.room) {
 		h.receiveNotice(c, u.room, n)
 	}
@@ -83,6 +88,7 @@ func (h *Hub) applyUpdate(c *Conn, u *playerUpdate) {
 		LastInput: c.inputs.lastApplied, QueuedInputs: uint8(min(u.queuedInputs, 255)),
 	}
 	c.out.sendSnapshot(h.now, header, u.position, u.motion)
+	h.continueMove(c)
 }
 
 // retryLater keeps an update to try again on each tick, rather than wait for the area's next.
@@ -121,12 +127,7 @@ func (h *Hub) introduce(c *Conn, u *playerUpdate) bool {
 		return false
 	}
 	if !welcomed {
-		c.entity = u.entity
-		c.out.viewer = view.NewViewer(c.presence.Player, u.entity, &c.out)
-		c.watched = c.out.viewer.Follow(h.watched, c.keepsWatched)
-		h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
-			Version: c.version, Player: c.presence.Player, Entity: u.entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
-		}}})
+		h.welcome(c, u)
 	}
 	if manifest != nil && c.told.manifest != u.manifest {
 		c.told.manifest = u.manifest
@@ -141,17 +142,34 @@ func (h *Hub) introduce(c *Conn, u *playerUpdate) bool {
 	return true
 }
 
+func (h *Hub) welcome(c *Conn, u *playerUpdate) {
+	c.entity = u.entity
+	c.out.viewer = view.NewViewer(c.presence.Player, u.entity, &c.out)
+	c.watched = c.out.viewer.Follow(h.watched, c.keepsWatched)
+	h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Welcome{Welcome: &schemas.Welcome{
+		Version: c.version, Player: c.presence.Player, Entity: u.entity, RequestRate: uint32(h.RequestRate), RequestBurst: uint32(h.RequestBurst),
+	}}})
+}
+
 func (h *Hub) changeScene(c *Conn, room *room, u *playerUpdate) {
 	c.out.viewer.Leave()
-	c.location.room = room
-	c.location.visit++
 	c.told.forgetRoom()
 	c.inputs.clear()
-	h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: &schemas.SceneChanged{
-		Scene: room.scene.Name, Room: room.id, Visit: uint32(c.location.visit), Geometry: room.geometry.messageFor(c.version),
-		TickRate: uint32(room.TickRate), SendRate: uint32(room.SendRate), ViewDistance: room.ViewDistance,
-	}}})
+	h.enterRoom(c, room, room.sceneChanged(c.location.visit+1, room.geometry.messageFor(c.version)), u)
+}
+
+func (h *Hub) enterRoom(c *Conn, room *room, scene *schemas.SceneChanged, u *playerUpdate) {
+	c.location.room = room
+	c.location.visit = uint8(scene.Visit)
+	h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_Scene{Scene: scene}})
 	c.out.sceneMessage = c.out.Queued()
 	c.out.viewer.Enter(room.Room, u.tick, u.generation, u.position)
 	h.hurry(c)
+}
+
+func (r *room) sceneChanged(visit uint8, geometry *schemas.Geometry) *schemas.SceneChanged {
+	return &schemas.SceneChanged{
+		Scene: r.scene.Name, Room: r.id, Visit: uint32(visit), Geometry: geometry,
+		TickRate: uint32(r.TickRate), SendRate: uint32(r.SendRate), ViewDistance: r.ViewDistance,
+	}
 }

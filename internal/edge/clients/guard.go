@@ -1,10 +1,12 @@
 package clients
 
 import (
+	"math"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 )
@@ -62,6 +64,35 @@ func (g *guard) allowInputs(now time.Duration, count, tickRate int) bool {
 }
 
 func (g *guard) allowRequest(now time.Duration) bool { return g.requests.AllowN(asTime(now), 1) }
+
+// spent says how much of each burst is used up, for the gateway that the client is moving to.
+func (g *guard) spent(now time.Duration) *pb.Handover_Spent {
+	used := func(limiter *rate.Limiter) float64 { return float64(limiter.Burst()) - limiter.TokensAt(asTime(now)) }
+	spent := &pb.Handover_Spent{
+		Bytes: byteRate - g.bytes.Refill(now, byteRate, byteRate), Inputs: inputBurst - g.inputs.Refill(0, 0, inputBurst),
+		Requests: used(g.requests), Violations: g.violations,
+	}
+	if g.tolerance != nil {
+		spent.Tolerance = used(g.tolerance)
+	}
+	return spent
+}
+
+// inherit charges the client for what it had spent at its last gateway, so that a move gains it nothing.
+func (g *guard) inherit(now time.Duration, spent *pb.Handover_Spent) {
+	use := func(limiter *rate.Limiter, tokens float64) {
+		limiter.ReserveN(asTime(now), min(int(math.Ceil(tokens)), limiter.Burst()))
+	}
+	g.bytes.Refill(now, byteRate, byteRate)
+	g.bytes.Spend(spent.GetBytes())
+	g.inputs.Refill(now, 0, inputBurst)
+	g.inputs.Spend(spent.GetInputs())
+	use(g.requests, spent.GetRequests())
+	if g.tolerance != nil {
+		use(g.tolerance, spent.GetTolerance())
+	}
+	g.violations += spent.GetViolations()
+}
 
 // noteViolation counts a violation. It says whether to report it, as at most one is each second, and whether it is one too many.
 func (g *guard) noteViolation(now time.Duration) (report, tooMany bool) {

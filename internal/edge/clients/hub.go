@@ -52,6 +52,8 @@ type Config struct {
 	MaxViolations int
 	// Violated, if set, hears of each of the Violations.
 	Violated func(kind string)
+	// Count, if set, adds to one of the process's counters.
+	Count func(name string, by int)
 	// Interlude, if set, is called now and then during a round of snapshots. It may pass on what
 	// clients have sent, and call Forward.
 	Interlude func()
@@ -103,6 +105,7 @@ func New(config Config, ports Ports) *Hub {
 	ports.Subscribe(h.Subjects.Updates(h.ID), h.receiveUpdates)
 	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
 	ports.Subscribe(h.Subjects.WorldEvent(), h.receiveWorldEvent)
+	ports.Subscribe(h.Subjects.Moves(h.ID), h.receiveMoveNews)
 	h.followWatched()
 	return h
 }

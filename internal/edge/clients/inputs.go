@@ -73,6 +73,13 @@ func (q *inputQueue) rewind(now time.Duration) {
 	q.progressAt = now
 }
 
+// skipTo has an empty queue expect a later sequence, as that of a client which has played elsewhere.
+func (q *inputQueue) skipTo(sequence uint64) {
+	if len(q.pending) == 0 {
+		q.first = max(q.first, sequence)
+	}
+}
+
 func (q *inputQueue) clear() { q.dropOldest(len(q.pending)) }
 
 func (q *inputQueue) dropOldest(count int) {

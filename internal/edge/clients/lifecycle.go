@@ -54,7 +54,13 @@ func (h *Hub) receiveHello(c *Conn, hello *schemas.Hello) {
 	c.presence.Connection.WithoutLevels = c.version < wire.FilesVersion
 	c.life.greeted = true
 	c.keepsWatched = hello.KeepWatched
-	h.join(c)
+	c.moves.known = hello.CanMove && c.version >= wire.FilesVersion
+	if c.movingIn() {
+		c.moves.in.heardAt = h.now
+		h.report(c)
+	} else {
+		h.join(c)
+	}
 }
 
 // join asks session to connect the player's entity to this gateway. Its area then announces itself.
@@ -95,8 +101,15 @@ func (h *Hub) Closed(c *Conn, onPurpose bool) {
 	if c.life.closed {
 		return
 	}
+	logout, stays := onPurpose && !c.out.closing, false
+	if c.moving() {
+		logout, stays = h.closedWhileMoving(c, logout)
+	}
+	if stays {
+		return
+	}
 	c.life.closed = true
-	c.life.loggedOut = onPurpose && !c.out.closing
+	c.life.loggedOut = logout
 	// A logout that overtook the join would be undone by it, so joinEnded sends that one.
 	if c.life.loggedOut && !c.life.joining {
 		h.leave(c)
@@ -118,7 +131,7 @@ func (h *Hub) StreamEnded(c *StreamConn, onPurpose bool) {
 func (h *Hub) sweep(c *Conn) {
 	life := &c.life
 	switch {
-	case life.closed:
+	case life.closed, c.moving() && h.sweepMove(c):
 		return
 	case c.out.closing && (life.farewellOverdue(h.now) || c.out.Delivered() == c.out.Queued()):
 		c.out.channel.close()
@@ -131,7 +144,7 @@ func (h *Hub) sweep(c *Conn) {
 	case h.now < life.deadline || life.joining:
 	case !life.greeted:
 		c.Disconnect(refusal.New(refusal.Invalid, "no hello came within %s", helloTimeout))
-	default:
+	case !c.movingIn() && !c.movedAway():
 		h.join(c)
 	}
 	if !c.out.closing {

@@ -20,11 +20,15 @@ const (
 // It passes on only what comes from the client's room. So the answer to room_enter, which comes from the new room,
 // follows the scene change.
 func (h *Hub) receiveNotice(c *Conn, room string, n *pb.Notice) {
+	if c.movedAway() {
+		h.relayNotice(c, room, n)
+	}
 	switch {
 	case n.Refusal != nil:
 		c.Disconnect(refusal.New(n.Refusal.Reason, "%s", n.Refusal.Message))
 		h.leave(c)
-	case !c.location.isIn(room):
+	case c.movedAway():
+	case !c.location.isIn(room), c.movingIn() && n.Event == nil:
 		c.held.add(h.now, room, n)
 	case n.Event != nil:
 		c.out.viewer.Tell(n.Event)

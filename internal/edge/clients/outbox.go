@@ -74,11 +74,13 @@ type outbox struct {
 	sentAt       time.Duration
 	// closing is set once the connection is ending. No more messages are queued then.
 	closing bool
+	// handedOver is set once another gateway sends the client its messages. Only snapshots and a farewell go from here then.
+	handedOver bool
 }
 
 // Queue takes an encoded ServerMessage. A client that has too many waiting is disconnected.
 func (o *outbox) Queue(message []byte) {
-	if !o.closing && !o.channel.queue(message, false) {
+	if !o.closing && !o.handedOver && !o.channel.queue(message, false) {
 		o.sayFarewell(errTooSlow)
 	}
 }
@@ -122,7 +124,9 @@ func (o *outbox) sendSnapshot(now time.Duration, header wire.Header, position mo
 	o.viewer.Look(header.Tick, position)
 	// Reliable messages and motion may each use what the other leaves, and are sure of half.
 	messageRoom := max(space.content-o.viewer.MotionBytes(), space.content/2)
-	o.viewer.SendChanges(messageRoom + space.spare - o.channel.unsent())
+	if !o.handedOver {
+		o.viewer.SendChanges(messageRoom + space.spare - o.channel.unsent())
+	}
 	if o.viewer.Overrun() {
 		o.sayFarewell(errTooSlow)
 	}

@@ -55,6 +55,8 @@ func (h *Hub) receiveMessage(c *Conn, message clientMessage) {
 		c.Disconnect(refusal.New(refusal.Invalid, "the first message must be hello"))
 	case request != nil:
 		h.receiveRequest(c, request, message.size)
+	case message.GetSwitched() != nil:
+		h.receiveSwitched(c)
 	default:
 		h.violation(c, violationMalformed)
 	}
@@ -77,6 +79,8 @@ func (h *Hub) ReceiveFrame(conn *StreamConn, frame *wsproto.Frame) {
 	case frame.Hello != nil:
 		h.violation(c, violationMalformed)
 		h.refuse(c, "", refusal.New(refusal.Invalid, "hello is sent once"))
+	case frame.Switched:
+		h.receiveSwitched(c)
 	case frame.Request != nil && !allowed:
 		h.refuse(c, frame.RequestID, errByteRate)
 	case frame.Request != nil:
@@ -100,7 +104,7 @@ func (h *Hub) allowPacket(c *Conn, bytes int) bool {
 func (h *Hub) receiveInputs(c *Conn, run wire.Run) {
 	run = c.inputs.unseen(run)
 	switch {
-	case len(run.Inputs) == 0:
+	case len(run.Inputs) == 0, c.moves.in != nil && c.moves.in.stage < takenOver:
 	case c.guard.allowInputs(h.now, len(run.Inputs), c.location.room.TickRate):
 		c.inputs.add(h.now, run)
 		h.forwarder.schedule(c)
@@ -113,6 +117,12 @@ func (h *Hub) receiveInputs(c *Conn, run wire.Run) {
 func (h *Hub) receiveRequest(c *Conn, request *schemas.Request, size int) {
 	refused := checkRequest(request, size)
 	switch {
+	case c.movedAway():
+		// The client will send it again, to the new gateway.
+		return
+	case c.movingIn():
+		h.violation(c, violationMalformed)
+		refused = refusal.New(refusal.Invalid, "a request came before the client had switched to this gateway")
 	case !c.guard.allowRequest(h.now):
 		h.violation(c, violationRequestRate)
 		refused = refusal.New(refusal.RateLimited, "a client may send %d requests a second, in bursts of %d", h.RequestRate, h.RequestBurst)

@@ -42,6 +42,8 @@ type streamChannel struct {
 	budget link.Budget
 	// packet is where snapshots are built. All of a hub's channels share it.
 	packet []byte
+	// known is the manifest of a client that has moved here, until the next batch has taken it.
+	known *schemas.Manifest
 	// waiting holds the messages of the next batch.
 	waiting      [][]byte
 	waitingBytes int
@@ -92,7 +94,8 @@ func (c *streamChannel) flush(time.Duration, bool) (sent bool) {
 }
 
 func (c *streamChannel) transmit(snapshot []byte) {
-	c.stream.Send(wsproto.Batch{Messages: c.waiting, Snapshot: snapshot})
+	c.stream.Send(wsproto.Batch{Messages: c.waiting, Snapshot: snapshot, Known: c.known})
+	c.known = nil
 	c.messagesSent = c.queued()
 	c.waiting = nil
 	c.waitingBytes = 0

@@ -1,10 +1,13 @@
 package clients
 
 import (
+	"hash/fnv"
 	"time"
+	"unique"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -27,6 +30,35 @@ type toldState struct {
 func (t *toldState) forgetRoom() {
 	t.areaMap = nil
 	t.area = noArea
+}
+
+// describe fills in what the gateway that the client is moving to need not tell it again.
+func (t *toldState) describe(handover *pb.Handover) {
+	handover.Manifest = t.manifest
+	handover.AreaMap = digestOf(t.areaMap)
+	handover.Physics = t.physics
+	if t.area != noArea {
+		handover.Area = t.area.Value()
+	}
+}
+
+// adopt goes on from what describe said at the client's last gateway.
+func (t *toldState) adopt(handover *pb.Handover, at *location) {
+	*t = toldState{manifest: handover.Manifest, physics: handover.Physics}
+	if handover.Area != "" {
+		t.area = unique.Make(handover.Area)
+	}
+	if current := at.room.layout.seenFrom(at.route.area); digestOf(current) == handover.AreaMap {
+		t.areaMap = current
+	}
+}
+
+func digestOf(areaMap *schemas.AreaMap) uint64 {
+	// This cannot fail, since the map's texts have all been decoded from the same form.
+	encoded, _ := proto.Marshal(areaMap)
+	hash := fnv.New64a()
+	hash.Write(encoded)
+	return hash.Sum64()
 }
 
 func (t *toldState) mapChange(at *location) *schemas.ServerMessage {

@@ -17,6 +17,8 @@ type updateSource struct {
 	area                  areaID
 	room                  string
 	epoch, tick, manifest uint64
+	// relayed is set if they come through the gateway that the player is moving from.
+	relayed bool
 }
 
 // playerUpdate is what an area says of one player for one snapshot.
@@ -44,7 +46,7 @@ func (h *Hub) receiveUpdates(data []byte) {
 	if r := h.rooms.byID[u.Room]; r != nil && !r.acceptEpoch(u.Area, u.Epoch) {
 		return
 	}
-	source := &updateSource{area: unique.Make(u.Area), room: u.Room, epoch: u.Epoch, tick: u.Tick, manifest: u.ManifestDigest}
+	source := &updateSource{area: unique.Make(u.Area), room: u.Room, epoch: u.Epoch, tick: u.Tick, manifest: u.ManifestDigest, relayed: u.Relayed}
 	// Notices go first, so that they ride with this snapshot.
 	for _, n := range u.Notices {
 		// A refusal that was not saved is true only if the request has gone to no later owner.

@@ -62,7 +62,7 @@ func connOf(peer *netcode.Peer) *clients.DatagramConn { return peer.Attachment.(
 
 func (g *Gateway) connected(peer *netcode.Peer) {
 	presence := presenceIn(&peer.UserData)
-	if presence == nil {
+	if presence == nil || !g.Hub.Accepts(presence) {
 		peer.Close(g.now)
 		return
 	}

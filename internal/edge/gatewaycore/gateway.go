@@ -122,7 +122,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	g.Hub = clients.New(clients.Config{
 		ID: n.ID, Subjects: n.Subjects, SendBudget: config.SendBudget,
 		RequestRate: config.RequestRate, RequestBurst: config.RequestBurst, MaxViolations: config.MaxViolations,
-		Violated: config.Violated, Interlude: g.pollIfDue,
+		Violated: config.Violated, Count: n.Count, Interlude: g.pollIfDue,
 	}, g.ports)
 	key, err := newKey(config.Random)
 	if err != nil {

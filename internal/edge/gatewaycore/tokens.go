@@ -58,7 +58,7 @@ func (g *Gateway) Redeem(token []byte) (*pb.Presence, *refusal.Error) {
 		return nil, refusal.New(refusal.Unauthorized, "the token is over %s old; log in or resume again", tokenLife)
 	}
 	presence := presenceIn(&userData)
-	if err != nil || presence == nil {
+	if err != nil || presence == nil || !g.Hub.Accepts(presence) {
 		return nil, refusal.New(refusal.Unauthorized, "the token is not this gateway's, or has been used; log in or resume again")
 	}
 	return presence, nil

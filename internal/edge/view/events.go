@@ -39,7 +39,7 @@ func Worldwide(event *schemas.GameEvent) (tell func(*Viewer)) {
 
 func (v *Viewer) queueEvent(event *schemas.GameEvent, message []byte, worldwide bool) {
 	switch {
-	case v.ignores(event):
+	case v.screensOut(HeardEvent{event, message, worldwide}), v.ignores(event):
 	case event.Droppable && len(v.events) >= maxWaitingEvents/4:
 	case len(v.events) >= maxWaitingEvents:
 		v.overrun = true

@@ -56,6 +56,7 @@ func (v *Viewer) refresh() {
 			v.admit(c)
 		}
 	} else {
+		v.admitKept()
 		v.admitNearby()
 	}
 }

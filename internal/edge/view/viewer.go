@@ -63,6 +63,7 @@ type Viewer struct {
 	// first is nil once the room's first view has been sent.
 	first   *firstView
 	watched watchedView
+	moving  movingView
 	// character is the mirror's copy of the player's own, or the last room's. It is nil until the feed has brought one.
 	character *entity.Entity
 }

@@ -103,6 +103,11 @@ func (l *List) Withholds(name string) bool {
 	return slices.ContainsFunc(l.watches, func(w watch) bool { return w.name == name && w.withheld })
 }
 
+// Known reports that the list has been read from the character, and that the shards have answered for all on it.
+func (l *List) Known() bool {
+	return l.source != nil && !slices.ContainsFunc(l.watches, func(w watch) bool { return !w.known })
+}
+
 // Resolve returns the formatted address of the watched entity that has an id, or "". It is not sure of
 // the latter until it has read the character, and has heard of every entity on the list.
 func (l *List) Resolve(id uint64) (name string, sure bool) {

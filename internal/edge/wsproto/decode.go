@@ -21,15 +21,16 @@ import (
 // unaskedPrefix starts the ids given to requests that came without one. Their answers are dropped.
 const unaskedPrefix = "\x00"
 
-// Frame is what a client sent. At most one of Refusal, Hello, Pong, Request and Sequence is set.
+// Frame is what a client sent. At most one of Refusal, Hello, Pong, Switched, Request and Sequence is set.
 type Frame struct {
 	Size      int
 	RequestID string
 	Refusal   *refusal.Error
 	Hello     *Hello
 	// Pong is the frame that answers a ping.
-	Pong    []byte
-	Request *schemas.Request
+	Pong     []byte
+	Switched bool
+	Request  *schemas.Request
 	// Sequence, Visit and Input make an input.
 	Sequence uint64
 	Visit    *uint8
@@ -49,10 +50,10 @@ type fields struct {
 	// The two ids may be strings or numbers.
 	RequestID, EntityID json.RawMessage
 
-	Type             string
-	Token, Snapshots string
-	KeepWatched      bool
-	Data, TraitData  json.RawMessage
+	Type                 string
+	Token, Snapshots     string
+	KeepWatched, CanMove bool
+	Data, TraitData      json.RawMessage
 
 	LowestVersion, HighestVersion uint32
 
@@ -149,6 +150,8 @@ func (f *fields) fill(frame *Frame, text []byte) (refused *refusal.Error) {
 		return f.fillInput(frame)
 	case "ping":
 		frame.Pong = encode(object{"type": "pong", "data": value(f.Data)})
+	case "switched":
+		frame.Switched = true
 	case "hello":
 		token, err := base64.StdEncoding.DecodeString(f.Token)
 		if err != nil || len(token) == 0 {
@@ -170,7 +173,7 @@ func (f *fields) fill(frame *Frame, text []byte) (refused *refusal.Error) {
 // hello fills in the versions that a client leaves out. One that states none speaks the first.
 func (f *fields) hello() *schemas.Hello {
 	lowest := cmp.Or(f.LowestVersion, wire.FirstVersion)
-	return &schemas.Hello{LowestVersion: lowest, HighestVersion: cmp.Or(f.HighestVersion, lowest), KeepWatched: f.KeepWatched}
+	return &schemas.Hello{LowestVersion: lowest, HighestVersion: cmp.Or(f.HighestVersion, lowest), KeepWatched: f.KeepWatched, CanMove: f.CanMove}
 }
 
 func (f *fields) fillInput(frame *Frame) *refusal.Error {

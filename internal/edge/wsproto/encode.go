@@ -21,6 +21,8 @@ import (
 type Batch struct {
 	Messages [][]byte
 	Snapshot []byte
+	// Known is a manifest that the client has from its last gateway. It is not sent.
+	Known *schemas.Manifest
 }
 
 // Encoder turns one connection's batches into frames.
@@ -72,6 +74,9 @@ func (e *Encoder) Encode(batch Batch, write func(binary bool, frame []byte)) err
 			return err
 		}
 		e.tick = header.Tick
+	}
+	if batch.Known != nil {
+		e.noteSolidTypes(batch.Known)
 	}
 	for _, data := range batch.Messages {
 		message := &schemas.ServerMessage{}
@@ -137,6 +142,14 @@ func (e *Encoder) message(message *schemas.ServerMessage) object {
 	case *schemas.ServerMessage_Withheld:
 		why := m.Withheld
 		return object{"type": "withheld", "entityType": why.Type, "key": why.Key, "reason": why.Reason, "message": why.Message}
+	case *schemas.ServerMessage_MoveOffer:
+		return object{"type": "move_offer", "token": m.MoveOffer.Token, "websocketUrl": m.MoveOffer.WebsocketUrl}
+	case *schemas.ServerMessage_MoveCancelled:
+		return object{"type": "move_cancelled"}
+	case *schemas.ServerMessage_HandedOver:
+		return object{"type": "handed_over"}
+	case *schemas.ServerMessage_TakenOver:
+		return object{"type": "taken_over"}
 	case *schemas.ServerMessage_Disconnect:
 		return fieldsOf(Farewell(&refusal.Error{Code: m.Disconnect.Reason, Message: m.Disconnect.Message}))
 	}
@@ -163,7 +176,11 @@ func (e *Encoder) scene(s *schemas.SceneChanged) object {
 	e.tickRate = int(s.TickRate)
 	frame := object{
 		"type": "scene_changed", "scene": s.Scene, "room": s.Room, "visit": s.Visit,
-		"tickRate": s.TickRate, "sendRate": s.SendRate, "viewDistance": s.ViewDistance, "geometry": geometry(s.Geometry),
+		"tickRate": s.TickRate, "sendRate": s.SendRate, "viewDistance": s.ViewDistance,
+	}
+	// A client that is moving from another gateway has it already.
+	if s.Geometry != nil {
+		frame["geometry"] = geometry(s.Geometry)
 	}
 	if w := e.welcome; w != nil {
 		maps.Copy(frame, object{

@@ -3,6 +3,8 @@ package area
 import (
 	"cmp"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -40,7 +42,7 @@ func (lg *logins) connect(p *resident, connection *pb.Connection, inPlay bool) {
 	if resumed {
 		player.Connection = &pb.Connection{
 			Session: connection.Session, Gateway: connection.Gateway, Account: connection.Account, Login: connection.Login,
-			WithoutLevels: connection.WithoutLevels,
+			WithoutLevels: connection.WithoutLevels, Moves: connection.Moves,
 		}
 		player.Logout = nil
 		if player.JoinedLogin != connection.Login {
@@ -55,11 +57,33 @@ func (lg *logins) connect(p *resident, connection *pb.Connection, inPlay bool) {
 		p.link.inputs = nil
 		p.Requests = nil
 	}
+	lg.followMove(p, connection.Moves, connection.Gateway)
 	if player.JoinedLogin != connection.Login {
 		lg.join(p, connection, inPlay)
 	} else if resumed && player.Disconnect == nil {
 		lg.resume(p)
 	}
+}
+
+// moved hears from a gateway that a player's session has come to it. The game notices nothing of that.
+func (lg *logins) moved(move *schemas.MovedPlayer) {
+	p := lg.area.resident(move.Entity)
+	if p != nil && !p.Frozen && p.Player.GetConnection() != nil && p.Player.Connection.Session == move.Session {
+		lg.followMove(p, move.Number, move.Gateway)
+	}
+}
+
+// followMove turns to a session's new gateway, unless it has moved on since.
+func (lg *logins) followMove(p *resident, number uint64, gateway string) {
+	if number <= p.Player.Connection.GetMoves() {
+		return
+	}
+	connection := proto.CloneOf(p.Player.Connection)
+	connection.Moves = number
+	connection.Gateway = gateway
+	p.Player.Connection = connection
+	p.noteConnection()
+	lg.area.core.Journal.MarkUnsaved(&p.Resident, entity.ChangedDurable)
 }
 
 // turnedAway reports whether the game refused the player's latest login.

@@ -105,6 +105,9 @@ func (ps *players) run() {
 
 // receive queues a gateway's inputs and requests for the coming ticks.
 func (ps *players) receive(batch *schemas.InputBatch) {
+	for _, move := range batch.Moved {
+		ps.area.logins.moved(move)
+	}
 	senders := ps.senders[:0]
 	for _, id := range batch.Entities[:min(len(batch.Entities), len(batch.Sessions), len(batch.FromOldest))] {
 		senders = append(senders, ps.byID[id])

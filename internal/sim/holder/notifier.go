@@ -70,6 +70,7 @@ func (nf *Notifier) release(saved []Notice) {
 
 func (nf *Notifier) emit(from *entity.Entity, to entity.Listeners, event *schemas.GameEvent) {
 	h := nf.holder
+	event.Stamp = uint32(h.Clock.Tick)
 	// send reports whether there was room.
 	var send func() bool
 	switch to {

@@ -1,0 +1,114 @@
+package view
+
+import (
+	"hash/fnv"
+
+	"github.com/areamesh/areamesh/schemas"
+)
+
+// This file has what a move between gateways needs of the two views that the client then has.
+
+// movingView is the part of a viewer that only a move uses.
+type movingView struct {
+	screen func(HeardEvent) bool
+	// kept lists the entities that the client has in its view through the old gateway.
+	kept []uint64
+}
+
+// HeardEvent is an event that has come for a viewer.
+type HeardEvent struct {
+	event     *schemas.GameEvent
+	message   []byte
+	worldwide bool
+}
+
+// Digest is the same at every gateway that hears the event.
+func (e HeardEvent) Digest() uint64 {
+	hash := fnv.New64a()
+	hash.Write(e.message)
+	return hash.Sum64() + uint64(e.event.Stamp)
+}
+
+// ScreenEvents has every event shown to a function first, and queued only if that returns true. With nil, all are queued.
+func (v *Viewer) ScreenEvents(screen func(HeardEvent) bool) { v.moving.screen = screen }
+
+// HearAgain takes an event that the screen kept back, as if it had just come.
+func (v *Viewer) HearAgain(e HeardEvent) { v.queueEvent(e.event, e.message, e.worldwide) }
+
+func (v *Viewer) screensOut(e HeardEvent) bool { return v.moving.screen != nil && !v.moving.screen(e) }
+
+// EventsSent reports that no event waits to be sent.
+func (v *Viewer) EventsSent() bool { return len(v.events) == 0 }
+
+// InView lists the room's entities that the client has been told of.
+func (v *Viewer) InView() []uint64 {
+	var ids []uint64
+	for i := range v.slots {
+		if s := &v.slots[i]; s.announced && !s.watched {
+			ids = append(ids, s.copy.ID)
+		}
+	}
+	return ids
+}
+
+// Keep lets some entities in although they are too far away to enter, if they are near enough to stay.
+// Otherwise they would leave the client's view only because it has moved.
+func (v *Viewer) Keep(ids []uint64) {
+	v.moving.kept = ids
+	v.refreshed = 0
+}
+
+// admitKept is a step of refresh.
+func (v *Viewer) admitKept() {
+	r := v.room
+	for _, id := range v.moving.kept {
+		c := r.Mirror.Find(id)
+		if c == nil {
+			continue
+		}
+		s := sharedOf(c)
+		if summary := &r.summaries.all[s.summary]; v.within(&summary.position, r.leaveDistance) || v.meetsSoon(s, leaveSlack) {
+			v.admit(c)
+			summary.mark = r.refreshes
+		}
+	}
+}
+
+// HasKept reports whether the feed has brought every entity that Keep named.
+func (v *Viewer) HasKept() bool {
+	for _, id := range v.moving.kept {
+		if v.room.Mirror.Find(id) == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// Whole reports that the client has been sent every entity in sight or watched, with its traits and records.
+func (v *Viewer) Whole() bool {
+	if v.first != nil || v.room.Mirror.Lagging(v.follows) || !v.watched.list.Known() || v.watched.list.Changed() {
+		return false
+	}
+	for i := range v.slots {
+		if s := &v.slots[i]; s.sharedEntity != nil && !s.described {
+			return false
+		}
+	}
+	return true
+}
+
+// UpToDate reports that the view is whole, and that no change to a trait or record waits to be sent.
+func (v *Viewer) UpToDate() bool {
+	for i := range v.slots {
+		s := &v.slots[i]
+		if s.sharedEntity == nil {
+			continue
+		}
+		for priority, latest := range s.latestFor(s.owned) {
+			if latest > v.notes[i].told[priority] {
+				return false
+			}
+		}
+	}
+	return v.Whole()
+}
