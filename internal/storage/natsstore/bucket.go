@@ -134,6 +134,21 @@ func (b *bucket) Page(ctx context.Context, filter string, after uint64) (entries
 	if err := checkFilter(filter); err != nil {
 		return nil, false, err
 	}
+	records, more, err := b.recordsAfter(ctx, filter, after)
+	for _, r := range records {
+		entries = append(entries, b.entry(r))
+	}
+	return entries, more, err
+}
+
+func (b *bucket) recordsAfter(ctx context.Context, filter string, after uint64) (records []record, more bool, err error) {
+	// The first page is often the only one, and the server counts what is pending for it quickly.
+	if after > 0 {
+		records, err = b.farPage(ctx, filter, after)
+		if err != nil || len(records) > 0 {
+			return records, err == nil, err
+		}
+	}
 	head, err := b.head(ctx, filter)
 	if err != nil || head <= after {
 		return nil, false, err
@@ -142,11 +157,8 @@ func (b *bucket) Page(ctx context.Context, filter string, after uint64) (entries
 	if err != nil || len(records) == 0 {
 		return nil, false, err
 	}
-	for _, r := range records {
-		entries = append(entries, b.entry(r))
-	}
 	// A replica that has no more may be behind the leader.
-	return entries, !drained || records[len(records)-1].sequence < head, nil
+	return records, !drained || records[len(records)-1].sequence < head, nil
 }
 
 // load returns each matching key's latest entry, tombstones included.

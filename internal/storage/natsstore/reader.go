@@ -8,7 +8,16 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/areamesh/areamesh/internal/storage/store"
+)
+
+// Every process watches the maps, and that of a large room is half a megabyte. So however fast values of
+// largeValueBytes are rewritten, a watcher reads only largeBytesPerSecond of them.
+const (
+	largeValueBytes     = 64 << 10
+	largeBytesPerSecond = 4 << 20
 )
 
 // reader keeps a bucket's live entries in memory, and brings them up to date by reading only what
@@ -21,6 +30,7 @@ type reader struct {
 	// report, if not nil, hears of each change to live.
 	report func(store.Entry)
 
+	// live has only revisions if the reader reports, since whoever hears of the values keeps what they need.
 	live map[string]store.Entry
 	// instance tells a recreated bucket, whose revisions start again.
 	instance string
@@ -29,11 +39,12 @@ type reader struct {
 	// writes counts the entries read, tombstones included, but not those ignored.
 	writes int
 	// caughtUpAt is when the reader was last known to have missed nothing. If it is zero, the next catchUp reloads.
-	caughtUpAt time.Time
+	caughtUpAt  time.Time
+	largeValues *rate.Limiter
 }
 
 func newReader(b *bucket, filter string) *reader {
-	return &reader{bucket: b, filter: filter, live: map[string]store.Entry{}}
+	return &reader{bucket: b, filter: filter, live: map[string]store.Entry{}, largeValues: rate.NewLimiter(largeBytesPerSecond, largeBytesPerSecond)}
 }
 
 // catchUp reads to the bucket's end. It reloads the whole bucket if that was recreated, or if the reader
@@ -91,15 +102,44 @@ func (r *reader) reload(ctx context.Context, instance string) error {
 // readTo reads up to a revision that is known to exist, which saves asking where the bucket ends.
 func (r *reader) readTo(ctx context.Context, revision uint64) error {
 	for r.cursor < revision {
-		page, _, err := r.bucket.page(ctx, r.filter, r.cursor, r.bucket.areFew(r.filter, revision-r.cursor))
+		page, err := r.pageTo(ctx, revision)
 		if err != nil || len(page) == 0 {
 			return err
 		}
 		for _, found := range page {
 			r.take(r.bucket.entry(found))
 		}
+		if err := r.pauseAfter(ctx, page); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// pauseAfter keeps to largeBytesPerSecond. A key that is rewritten many times meanwhile is then read only once.
+func (r *reader) pauseAfter(ctx context.Context, page []record) error {
+	bytes := 0
+	for _, found := range page {
+		if len(found.data) >= largeValueBytes {
+			bytes += len(found.data)
+		}
+	}
+	if bytes == 0 {
+		return nil
+	}
+	return r.largeValues.WaitN(ctx, min(bytes, largeBytesPerSecond))
+}
+
+func (r *reader) pageTo(ctx context.Context, revision uint64) ([]record, error) {
+	areFew := r.bucket.areFew(r.filter, revision-r.cursor)
+	// For a filter, a batch would have the server count the keys that match at each write of one.
+	if areFew || r.filter != ">" {
+		if page := r.bucket.spreadPage(ctx, r.filter, r.cursor, revision); len(page) > 0 {
+			return page, nil
+		}
+	}
+	page, _, err := r.bucket.page(ctx, r.filter, r.cursor, areFew)
+	return page, err
 }
 
 // take moves the cursor to an entry and applies it, unless it has been read before.
@@ -118,9 +158,12 @@ func (r *reader) take(entry store.Entry) {
 }
 
 func (r *reader) apply(entry store.Entry) {
-	if entry.Deleted {
+	switch {
+	case entry.Deleted:
 		delete(r.live, entry.Key)
-	} else {
+	case r.report != nil:
+		r.live[entry.Key] = store.Entry{Revision: entry.Revision}
+	default:
 		r.live[entry.Key] = entry
 	}
 	if r.report != nil {

@@ -55,6 +55,16 @@ func (s *stream) scan(ctx context.Context, filter string, after uint64, visit fu
 		if drained && after >= head {
 			return nil
 		}
+		for isFar := head > after+nearEnd; isFar; isFar = len(page) > 0 {
+			page, err = s.farPage(ctx, filter, after)
+			if err != nil {
+				return err
+			}
+			for _, r := range page {
+				visit(r)
+				after = r.sequence
+			}
+		}
 	}
 }
 
@@ -82,11 +92,7 @@ func (s *stream) areFew(filter string, messages uint64) bool {
 // page returns the next messages, and whether the server that sent them had no
 // more. Any replica may supply messages, but only the leader may say there are none.
 func (s *stream) page(ctx context.Context, filter string, after uint64, oneByOne bool) (page []record, drained bool, err error) {
-	next := query{NextOf: s.prefix + filter, From: after + 1}
-	if filter == ">" {
-		// The server counts what is pending subject by subject, unless it is asked for all of them.
-		next.NextOf = filter
-	}
+	next := s.queryAfter(filter, after)
 	if !oneByOne {
 		page, drained = s.replicaPage(ctx, next)
 		if len(page) > 0 {
@@ -101,6 +107,15 @@ func (s *stream) page(ctx context.Context, filter string, after uint64, oneByOne
 		return nil, false, err
 	}
 	return []record{one}, false, nil
+}
+
+// queryAfter asks for what follows a sequence.
+func (s *stream) queryAfter(filter string, after uint64) query {
+	if filter == ">" {
+		// The server counts what is pending subject by subject, unless it is asked for all of them.
+		return query{NextOf: filter, From: after + 1}
+	}
+	return query{NextOf: s.prefix + filter, From: after + 1}
 }
 
 // replicaPage reads a batch from any replica. A failure only makes it shorter.

@@ -59,6 +59,7 @@ type reply struct {
 		} `json:"replicas"`
 	} `json:"cluster"`
 	State struct {
+		Messages      uint64            `json:"messages"`
 		FirstSequence uint64            `json:"first_seq"`
 		LastSequence  uint64            `json:"last_seq"`
 		LastTime      time.Time         `json:"last_ts"`
@@ -204,7 +205,12 @@ func (s *stream) get(ctx context.Context, q query) (record, error) {
 
 // peek reads a subject's last message from any replica, and asks only once.
 func (s *stream) peek(ctx context.Context, subject string) (record, error) {
-	request, err := json.Marshal(query{LastOf: subject})
+	return s.askReplica(ctx, query{LastOf: subject})
+}
+
+// askReplica reads one message from any replica, and asks only once.
+func (s *stream) askReplica(ctx context.Context, q query) (record, error) {
+	request, err := json.Marshal(q)
 	if err != nil {
 		return record{}, err
 	}
@@ -218,7 +224,7 @@ func (s *stream) peek(ctx context.Context, subject string) (record, error) {
 	if sequence == 0 { // a status message
 		return record{}, fmt.Errorf("%s: %w", s.name, store.ErrNotFound)
 	}
-	return record{subject: subject, sequence: sequence, header: found.Header, data: found.Data}, nil
+	return record{subject: found.Header.Get(jetstream.SubjectHeader), sequence: sequence, header: found.Header, data: found.Data}, nil
 }
 
 // retry repeats an operation that is safe to repeat while it fails for a
