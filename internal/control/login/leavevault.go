@@ -87,11 +87,11 @@ func (s *Service) enterKeptRoom(ctx context.Context, player string, character ui
 	return err
 }
 
-// enterRoom tries the area that holds the point of arrival, and then the nearest ones.
+// enterRoom tries the area that holds the point of arrival, and then others, the near ones first.
 func (s *Service) enterRoom(ctx context.Context, player string, character uint64, room *pb.RoomMap, arrival *pb.Arrival) error {
 	active, full := 0, 0
 	source := &pb.Source{Holder: &pb.Holder{Vault: player}, Entities: []uint64{character}, Players: 1, PlayerIds: []string{player}}
-	for area := range geo.NearestAreas(room, geo.Vec(arrival.Near)) {
+	for area := range geo.AreasToTry(room, geo.Vec(arrival.Near), character) {
 		active++
 		if area.Host == "" {
 			continue

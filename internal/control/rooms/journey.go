@@ -182,7 +182,7 @@ func (c *Core) goBack(ctx context.Context, call *pb.JourneyCall, p party) (strin
 
 func isClientTooOld(err error) bool { return refusal.Code(err) == refusal.UnsupportedVersion }
 
-// move tries the area that holds the point, and then the nearest ones.
+// move tries the area that holds the point, and then others, the near ones first.
 func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Vec, returning bool) error {
 	// Only a normal room has the name of its scene.
 	if room == nil || room.Room == room.Scene && !hasOpened(room) {
@@ -207,7 +207,7 @@ func (c *Core) move(ctx context.Context, p party, room *pb.RoomMap, at motion.Ve
 		return refusal.New(refusal.RoomFull, "%s is full: it holds %d players", room.Room, scene.MaxPlayers)
 	}
 	var err error = refusal.New(refusal.RoomClosed, "room %s has closed", room.Room)
-	for area := range geo.NearestAreas(room, at) {
+	for area := range geo.AreasToTry(room, at, p.sources[0].Entities[0]) {
 		err = c.Migrate(ctx, &pb.Migration{
 			Cause: migration.CauseRoom, Target: &pb.Holder{Area: area.Id, Room: room.Room}, Sources: p.sources,
 			Arrival: &pb.Arrival{Inside: true, Near: geo.Vector(at), Returning: returning},

@@ -25,6 +25,33 @@ func NearestAreas(room *pb.RoomMap, p motion.Vec) iter.Seq[*pb.MapArea] {
 	}
 }
 
+// closeAreas is how many areas AreasToTry takes strictly by distance.
+const closeAreas = 4
+
+// AreasToTry is NearestAreas for a caller who asks each area in turn whether it has room. A crowd fills the areas
+// around its point of arrival, so a newcomer would have to ask hundreds. After the closest, this therefore yields one of
+// the next 4, one of the next 8, one of the next 16 and so on, and then starts again for the rest. Callers with
+// different seeds get different ones.
+func AreasToTry(room *pb.RoomMap, p motion.Vec, seed uint64) iter.Seq[*pb.MapArea] {
+	return func(yield func(*pb.MapArea) bool) {
+		var nearest []*pb.MapArea
+		for area := range NearestAreas(room, p) {
+			nearest = append(nearest, area)
+			if len(nearest) <= closeAreas && !yield(area) {
+				return
+			}
+		}
+		for round := range len(nearest) / 2 {
+			for first := closeAreas; first < len(nearest); first *= 2 {
+				band := nearest[first:min(2*first, len(nearest))]
+				if round < len(band) && !yield(band[(int(seed%uint64(len(band)))+round)%len(band)]) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // byDistance returns the active areas of a list, those nearest to a point first.
 func byDistance(areas []*pb.MapArea, p motion.Vec) []*pb.MapArea {
 	type measured struct {

@@ -1,7 +1,6 @@
 package geo
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -58,26 +57,45 @@ func NewIndex(room *pb.RoomMap) *Index {
 	return x
 }
 
-// newBranch halves the entries along the axis on which they are spread widest, until few are left.
+// newBranch cuts the entries across the middle of the axis on which they are spread widest, until few are left.
+// It does not sort them, since hosts and gateways index a map between two ticks.
 func newBranch(entries []entry) *branch {
 	b := &branch{bounds: entries[0].extent}
-	corners := motion.Box{Min: b.bounds.Min, Max: b.bounds.Min}
-	for _, e := range entries {
-		b.bounds = Union(b.bounds, e.extent)
-		corners = Union(corners, motion.Box{Min: e.extent.Min, Max: e.extent.Min})
-	}
 	if len(entries) <= fewAreas {
 		b.entries = entries
+		for _, e := range entries {
+			b.bounds = Union(b.bounds, e.extent)
+		}
 		return b
+	}
+	corners := motion.Box{Min: b.bounds.Min, Max: b.bounds.Min}
+	for i := range entries {
+		corner := entries[i].extent.Min
+		corners.Min = motion.Vec{X: min(corners.Min.X, corner.X), Y: min(corners.Min.Y, corner.Y), Z: min(corners.Min.Z, corner.Z)}
+		corners.Max = motion.Vec{X: max(corners.Max.X, corner.X), Y: max(corners.Max.Y, corner.Y), Z: max(corners.Max.Z, corner.Z)}
 	}
 	spread := Coordinates(corners.Max.Sub(corners.Min))
 	axis := slices.Index(spread[:], slices.Max(spread[:]))
-	slices.SortFunc(entries, func(e, f entry) int {
-		return cmp.Compare(Coordinates(e.extent.Min)[axis], Coordinates(f.extent.Min)[axis])
-	})
-	b.low = newBranch(entries[:len(entries)/2])
-	b.high = newBranch(entries[len(entries)/2:])
+	low := partition(entries, axis, Coordinates(corners.Min)[axis]+spread[axis]/2)
+	if low == 0 || low == len(entries) {
+		// They all start at one corner.
+		low = len(entries) / 2
+	}
+	b.low = newBranch(entries[:low])
+	b.high = newBranch(entries[low:])
+	b.bounds = Union(b.low.bounds, b.high.bounds)
 	return b
+}
+
+// partition moves the entries that start below a coordinate to the front, and counts them.
+func partition(entries []entry, axis int, middle float64) (low int) {
+	for i := range entries {
+		if Coordinates(entries[i].extent.Min)[axis] < middle {
+			entries[low], entries[i] = entries[i], entries[low]
+			low++
+		}
+	}
+	return low
 }
 
 // visit calls found with the position of each entry that overlaps or touches a box.
