@@ -6,12 +6,11 @@ package catalog
 import (
 	"context"
 	"iter"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/tidwall/btree"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/base/task"
@@ -28,8 +27,8 @@ type Watchable interface {
 type Cache[T any] struct {
 	lock    sync.RWMutex
 	entries map[string]cached[T]
-	// sorted holds the keys in order. It is nil until somebody asks for them.
-	sorted    []string
+	// keys has those of entries, in order.
+	keys      btree.Set[string]
 	observers []func(key string, value *T)
 	// seen is the highest revision that the watcher has delivered.
 	seen uint64
@@ -101,17 +100,12 @@ func (c *Cache[T]) put(key string, value *T, revision uint64) {
 }
 
 func (c *Cache[T]) store(key string, value *T, revision uint64) {
-	place, known := slices.BinarySearch(c.sorted, key)
 	if value == nil {
 		delete(c.entries, key)
-		if known {
-			c.sorted = slices.Delete(c.sorted, place, place+1)
-		}
+		c.keys.Delete(key)
 	} else {
 		c.entries[key] = cached[T]{value, revision}
-		if !known && c.sorted != nil {
-			c.sorted = slices.Insert(c.sorted, place, key)
-		}
+		c.keys.Insert(key)
 	}
 	for _, observe := range c.observers {
 		observe(key, value)
@@ -124,7 +118,7 @@ func (c *Cache[T]) Observe(observe func(key string, value *T)) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.observers = append(c.observers, observe)
-	for _, key := range c.inOrder() {
+	for key := range c.keys.Scan {
 		observe(key, c.entries[key].value)
 	}
 }
@@ -145,18 +139,18 @@ func (c *Cache[T]) Len() int {
 
 // Keys returns the keys in order.
 func (c *Cache[T]) Keys() []string {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	return slices.Clone(c.inOrder())
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return c.keys.Keys()
 }
 
 // Values returns the values in the order of their keys.
 func (c *Cache[T]) Values() []*T {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	values := make([]*T, len(c.entries))
-	for i, key := range c.inOrder() {
-		values[i] = c.entries[key].value
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	values := make([]*T, 0, len(c.entries))
+	for key := range c.keys.Scan {
+		values = append(values, c.entries[key].value)
 	}
 	return values
 }
@@ -172,22 +166,15 @@ func (c *Cache[T]) From(first string) iter.Seq2[string, *T] {
 	}
 }
 
-func (c *Cache[T]) atOrAfter(key string) (string, *T) {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	keys := c.inOrder()
-	place, _ := slices.BinarySearch(keys, key)
-	if place == len(keys) {
-		return "", nil
-	}
-	return keys[place], c.entries[keys[place]].value
-}
-
-func (c *Cache[T]) inOrder() []string {
-	if c.sorted == nil {
-		c.sorted = slices.Sorted(maps.Keys(c.entries))
-	}
-	return c.sorted
+func (c *Cache[T]) atOrAfter(first string) (key string, value *T) {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	c.keys.Ascend(first, func(found string) bool {
+		key = found
+		value = c.entries[found].value
+		return false
+	})
+	return key, value
 }
 
 // Version returns a number that rises with every change.
