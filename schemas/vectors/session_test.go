@@ -114,7 +114,7 @@ func (s *session) clientSends(message *schemas.ClientMessage) {
 	if len(s.run.Inputs) > 0 {
 		noted["body"] = runJSON(s.visit, s.run)
 	}
-	s.hub.ReceivePacket(s.conn, packet)
+	s.hub.ReceivePacket(s.conn, packet, 0)
 }
 
 func (s *session) serverTicks() {

@@ -42,7 +42,7 @@ type webSocket struct {
 	metered *meteredConn
 	meters  *meters
 	hello   *wsproto.Hello
-	frames  chan wsproto.Frame
+	frames  chan arrivedFrame
 	batches chan wsproto.Batch
 	// admitted gets the poll's verdict on the token.
 	admitted chan *refusal.Error
@@ -86,7 +86,7 @@ func (g *gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s := &webSocket{
-		meters: &g.meters, frames: make(chan wsproto.Frame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead+1),
+		meters: &g.meters, frames: make(chan arrivedFrame, framesAhead), batches: make(chan wsproto.Batch, batchesAhead+1),
 		admitted: make(chan *refusal.Error, 1), pingNow: make(chan struct{}, 1),
 	}
 	upgrade := &meteredUpgrade{ResponseWriter: w, extraFrame: s.noteExtraFrame}
@@ -133,7 +133,7 @@ func (s *webSocket) answersPing(context.Context, []byte) bool { return !s.metere
 // passOn waits while the poll is behind, so that a client is read no faster than it is judged.
 func (s *webSocket) passOn(ctx context.Context, frame wsproto.Frame) error {
 	select {
-	case s.frames <- frame:
+	case s.frames <- arrivedFrame{Frame: frame, at: time.Now()}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -8,11 +8,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/edge/wsproto"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
 // maxArrivals is the room beyond the clients' limit, for WebSockets that have yet to show a token.
 const maxArrivals = 1024
+
+// arrivedFrame is a frame that waits for the next poll.
+type arrivedFrame struct {
+	wsproto.Frame
+	at time.Time
+}
 
 // webSockets is the poll's side of the WebSocket connections.
 type webSockets struct {
@@ -40,6 +47,7 @@ func (g *gateway) serveWebSockets(log *slog.Logger) (stop func()) {
 // drainWebSockets takes a bounded number of frames from each, so that none can hold up the others.
 func (g *gateway) drainWebSockets() {
 	w, hub := &g.webSockets, g.core.Hub
+	now := time.Now()
 	for range len(w.arrivals) {
 		s := <-w.arrivals
 		s.admitted <- g.admit(s)
@@ -52,7 +60,7 @@ func (g *gateway) drainWebSockets() {
 					hub.StreamEnded(s.conn, s.loggedOut)
 					return true
 				}
-				hub.ReceiveFrame(s.conn, &frame)
+				hub.ReceiveFrame(s.conn, &frame.Frame, now.Sub(frame.at))
 			default:
 				return false
 			}

@@ -22,6 +22,7 @@ type Conn struct {
 	// From the client to its area.
 	guard      guard
 	inputs     inputQueue
+	pacing     pacing
 	requests   requestQueue
 	forwarding forwardingState
 	// roomLists counts the room lists that are being fetched for the client.

@@ -5,7 +5,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
@@ -23,9 +22,6 @@ type Transport interface {
 	Close()
 }
 
-// warmTransport is a Transport that can prefetch what Send touches, at level 0 or 1.
-type warmTransport interface{ Warm(level int) }
-
 // DatagramConn is a connection whose packets may be lost or reordered.
 type DatagramConn struct {
 	Conn
@@ -35,30 +31,13 @@ type DatagramConn struct {
 // Connect adds a client whose token carried the presence.
 func (h *Hub) Connect(presence *pb.Presence, transport Transport) *DatagramConn {
 	c := &DatagramConn{channel: datagramChannel{transport: transport, budget: *link.NewBudget(h.SendBudget), packet: h.packet}}
-	c.channel.warmer, _ = transport.(warmTransport)
 	c.channel.link = *link.New(link.Config{MaxMessage: wire.MaxClientFrame, MaxBacklog: maxBacklog, Message: c.channel.decode, Acked: c.out.acked})
 	h.add(&c.Conn, presence, &c.channel)
 	return c
 }
 
-// Warm prefetches what ReceivePacket touches: at level 0 the connection, and at level 1 what that leads to.
-func (c *DatagramConn) Warm(level int) {
-	if c == nil {
-		return
-	}
-	c.channel.link.Warm(level)
-	if level == 0 {
-		prefetch.Span(&c.Conn, &c.channel.messages)
-	} else {
-		prefetch.Slice(c.inputs.pending, 2)
-		c.out.viewer.WarmForAck()
-	}
-}
-
 // datagramChannel is a channel over a link, which sends messages again until they are acknowledged.
 type datagramChannel struct {
-	// warmer is the transport if that can prefetch, or else nil.
-	warmer warmTransport
 	// messages holds those that the packet being received has completed.
 	messages  []clientMessage
 	transport Transport
@@ -95,16 +74,6 @@ func (d *datagramChannel) queued() uint64                    { return d.link.Que
 func (d *datagramChannel) delivered() uint64                 { return d.link.Delivered() }
 func (d *datagramChannel) unsent() int                       { return d.link.Unsent() }
 func (d *datagramChannel) close()                            { d.transport.Close() }
-
-func (d *datagramChannel) warm(level int) {
-	d.link.Warm(level)
-	if level == 0 {
-		prefetch.Span(&d.transport, &d.budget)
-	}
-	if d.warmer != nil {
-		d.warmer.Warm(level)
-	}
-}
 
 // available returns the payload that the budget allows now, which may be more than fits in a packet.
 func (d *datagramChannel) available(now time.Duration) int {

@@ -85,7 +85,7 @@ func (h *Hub) applyUpdate(c *Conn, u *playerUpdate) {
 	}
 	header := wire.Header{
 		Visit: at.visit, Arrivals: uint8(u.generation), Tick: u.tick,
-		LastInput: c.inputs.lastApplied, QueuedInputs: uint8(min(u.queuedInputs, 255)),
+		LastInput: c.inputs.lastApplied, QueuedInputs: c.pacing.report(u, at.room.tickLength()),
 	}
 	c.out.sendSnapshot(h.now, header, u.position, u.motion)
 	h.continueMove(c)

@@ -86,7 +86,7 @@ func (s *rig) admit(session uint64, room string) *testClient {
 }
 
 func (g *testClient) speak() {
-	g.Advance(g.rig.now, func() motion.Input { return motion.Input{} }, func(packet []byte) { g.rig.ReceivePacket(g.conn, packet) })
+	g.Advance(g.rig.now, func() motion.Input { return motion.Input{} }, func(packet []byte) { g.rig.ReceivePacket(g.conn, packet, 0) })
 }
 
 func (g *testClient) ask(request *schemas.Request) {

@@ -6,7 +6,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/schemas"
@@ -83,9 +82,7 @@ func (f *forwarder) checkProgress(now time.Duration, c *Conn) {
 
 // forward publishes what the scheduled connections have not sent their areas yet.
 func (f *forwarder) forward(now time.Duration) {
-	for i, c := range f.due {
-		prefetch.Value(f.due[min(i+prefetch.Group, len(f.due)-1)])
-		prefetch.Slice(f.due[min(i+prefetch.Group/2, len(f.due)-1)].inputs.pending, 0)
+	for _, c := range f.due {
 		c.forwarding.scheduled = false
 		if area := c.location.route.area; area != noArea && !c.out.closing {
 			f.batchFor(now, area).add(now, c)

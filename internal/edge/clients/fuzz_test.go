@@ -105,7 +105,7 @@ func (r *fuzzRig) send(message, body []byte) {
 	_ = r.client.Queue(message)
 	for range 40 {
 		packet, _ := r.client.Begin(r.now, nil, 1000)
-		r.hub.ReceivePacket(r.conn, append(packet, body...))
+		r.hub.ReceivePacket(r.conn, append(packet, body...), 0)
 		if r.client.Unsent() == 0 {
 			return
 		}
@@ -140,7 +140,7 @@ func FuzzPackets(f *testing.F) {
 	f.Fuzz(func(t *testing.T, playing bool, first, second []byte) {
 		r := newFuzzRig(t, playing)
 		for _, packet := range [][]byte{first, second} {
-			r.hub.ReceivePacket(r.conn, packet)
+			r.hub.ReceivePacket(r.conn, packet, 0)
 			r.run(7)
 		}
 	})

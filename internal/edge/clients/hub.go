@@ -14,7 +14,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/edge/view"
 	"github.com/areamesh/areamesh/internal/edge/watching"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -50,6 +49,8 @@ type Config struct {
 	RequestRate, RequestBurst int
 	// MaxViolations ends a connection. With 0, none does.
 	MaxViolations int
+	// PollRate is how many times a second the clients' packets are passed on, or 0 if at no fixed rate.
+	PollRate int
 	// Violated, if set, hears of each of the Violations.
 	Violated func(kind string)
 	// Count, if set, adds to one of the process's counters.
@@ -65,6 +66,8 @@ type Hub struct {
 	ports   Ports
 	now     time.Duration
 	sweptAt time.Duration
+	// pollDueAt is when the latest poll should have begun.
+	pollDueAt time.Duration
 
 	// conns is in order of arrival. Session numbers are unique in a world, and so key bySession.
 	conns     []*Conn
@@ -116,6 +119,9 @@ func (h *Hub) SetTime(now time.Duration) {
 	h.rooms.reader.now = now
 }
 
+// BeginPoll says when the poll was due whose packets and frames follow.
+func (h *Hub) BeginPoll(dueAt time.Duration) { h.pollDueAt = dueAt }
+
 // Len counts the connections.
 func (h *Hub) Len() int { return len(h.bySession) }
 
@@ -151,8 +157,7 @@ func (h *Hub) Tick() {
 }
 
 func (h *Hub) sweepConns() {
-	for i, c := range h.conns {
-		prefetch.Value(h.conns[(i+prefetch.Group)%len(h.conns)])
+	for _, c := range h.conns {
 		h.sweep(c)
 	}
 	if len(h.conns) != len(h.bySession) {

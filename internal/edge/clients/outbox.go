@@ -39,8 +39,6 @@ type channel interface {
 	// idle says that no snapshot has gone for a while.
 	flush(now time.Duration, idle bool) bool
 	close()
-	// warm prefetches what a snapshot touches, at level 0 or 1.
-	warm(level int)
 }
 
 // space is the room for one snapshot, in bytes.

@@ -2,6 +2,7 @@ package clients
 
 import (
 	"errors"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
 	"github.com/areamesh/areamesh/internal/edge/wsproto"
@@ -17,8 +18,8 @@ const maxName = 128
 
 var errByteRate = refusal.New(refusal.RateLimited, "a client may send %d bytes a second", byteRate)
 
-// ReceivePacket takes a packet from a client: its reliable messages, and then its inputs.
-func (h *Hub) ReceivePacket(conn *DatagramConn, packet []byte) {
+// ReceivePacket takes a packet from a client: its reliable messages, and then its inputs. waited is how long ago it arrived.
+func (h *Hub) ReceivePacket(conn *DatagramConn, packet []byte, waited time.Duration) {
 	c := &conn.Conn
 	if c.life.closed || !h.allowPacket(c, len(packet)) {
 		return
@@ -36,7 +37,11 @@ func (h *Hub) ReceivePacket(conn *DatagramConn, packet []byte) {
 		visit, err = wire.ReadInputs(body, c.inputs.next(), &h.run)
 		// Inputs that were meant for an earlier scene move nobody.
 		if err == nil && visit == c.location.visit {
-			h.receiveInputs(c, h.run)
+			added := h.receiveInputs(c, h.run)
+			// A client sends a message at once, between its ticks, so such a packet says nothing of their timing.
+			if added && len(messages) == 0 {
+				h.timeInputs(c, waited)
+			}
 		}
 	}
 	if err != nil {
@@ -63,7 +68,7 @@ func (h *Hub) receiveMessage(c *Conn, message clientMessage) {
 }
 
 // ReceiveFrame takes a frame from a client's stream. An empty one only shows that the client is there.
-func (h *Hub) ReceiveFrame(conn *StreamConn, frame *wsproto.Frame) {
+func (h *Hub) ReceiveFrame(conn *StreamConn, frame *wsproto.Frame, waited time.Duration) {
 	c := &conn.Conn
 	if c.out.closing {
 		return
@@ -88,7 +93,9 @@ func (h *Hub) ReceiveFrame(conn *StreamConn, frame *wsproto.Frame) {
 	case frame.Sequence != 0 && allowed && c.location.room != nil && (frame.Visit == nil || *frame.Visit == c.location.visit):
 		h.run.First = frame.Sequence
 		h.run.Inputs = append(h.run.Inputs[:0], frame.Input)
-		h.receiveInputs(c, h.run)
+		if h.receiveInputs(c, h.run) {
+			h.timeInputs(c, waited)
+		}
 	}
 }
 
@@ -100,16 +107,26 @@ func (h *Hub) allowPacket(c *Conn, bytes int) bool {
 	return allowed
 }
 
-// receiveInputs queues the inputs of a run that are new, for the next Forward.
-func (h *Hub) receiveInputs(c *Conn, run wire.Run) {
+// receiveInputs queues the inputs of a run that are new, for the next Forward, and reports whether there were any.
+func (h *Hub) receiveInputs(c *Conn, run wire.Run) (added bool) {
 	run = c.inputs.unseen(run)
 	switch {
 	case len(run.Inputs) == 0, c.moves.in != nil && c.moves.in.stage < takenOver:
 	case c.guard.allowInputs(h.now, len(run.Inputs), c.location.room.TickRate):
 		c.inputs.add(h.now, run)
 		h.forwarder.schedule(c)
+		return true
 	default:
 		h.violation(c, violationInputRate)
+	}
+	return false
+}
+
+// timeInputs notes when a client's newest inputs arrived. That says how early they are only if a poll leads each tick.
+func (h *Hub) timeInputs(c *Conn, waited time.Duration) {
+	room := c.location.room
+	if h.PollRate > 0 && h.PollRate%room.TickRate == 0 {
+		c.pacing.notePacket(c.inputs.next()-1, h.now-waited, h.pollDueAt, room.tickLength())
 	}
 }
 

@@ -2,6 +2,7 @@ package clients
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -32,6 +33,8 @@ type room struct {
 	scene    *worldfile.Scene
 	geometry *sceneGeometry
 	layout   layout
+	// severalHosts is set if the map has areas on more than one host.
+	severalHosts bool
 	// epochs holds the highest epoch that each area has sent updates under.
 	epochs map[string]uint64
 	// cancels ends the subscriptions that are for the whole room, and cells those for one cell.
@@ -57,8 +60,11 @@ func newRoom(reader *feedReader, id string, m *pb.RoomMap, scene *worldfile.Scen
 
 func (r *room) setLayout(m *pb.RoomMap) {
 	r.layout = newLayout(m)
+	r.severalHosts = slices.ContainsFunc(m.Areas, func(a *pb.MapArea) bool { return a.Host != m.Areas[0].Host })
 	maps.DeleteFunc(r.epochs, func(area string, _ uint64) bool { return r.layout.ByID(area) == nil })
 }
+
+func (r *room) tickLength() time.Duration { return time.Second / time.Duration(r.TickRate) }
 
 // acceptEpoch returns false for a host that has been replaced, and may not know it yet.
 func (r *room) acceptEpoch(area string, epoch uint64) bool {

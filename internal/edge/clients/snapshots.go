@@ -3,12 +3,11 @@ package clients
 import (
 	"slices"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/feed"
 )
 
-// warmLevels is how many pointers deep a connection's state lies.
-const warmLevels = 4
+// interludeEvery is how many snapshots are sent between two calls of the hub's Interlude.
+const interludeEvery = 16
 
 // snapshotRound holds the players' updates until all that has arrived is read.
 type snapshotRound struct {
@@ -16,6 +15,8 @@ type snapshotRound struct {
 	// conns has the connection for each update, or nil if there is none.
 	conns []*Conn
 	order []sortKey
+	// severalHosts is set if an update is from a room that has more than one host.
+	severalHosts bool
 }
 
 // sortKey has a player's cell in its upper half, and the index of an update in its lower.
@@ -45,6 +46,7 @@ func (r *snapshotRound) choose() []sortKey {
 
 // reset empties the round, and gives back the memory that a stall needed.
 func (r *snapshotRound) reset(clients int) {
+	r.severalHosts = false
 	clear(r.updates)
 	clear(r.conns)
 	r.updates = r.updates[:0]
@@ -58,18 +60,17 @@ func (r *snapshotRound) reset(clients int) {
 // SnapshotsDue reports that areas' updates have arrived since SendSnapshots.
 func (h *Hub) SnapshotsDue() bool { return len(h.round.updates) > 0 }
 
+// FramesMayFollow reports that the snapshots which are due may yet gain from frames of their tick. A host sends
+// all its frames before any update, so those can only be another host's.
+func (h *Hub) FramesMayFollow() bool { return h.round.severalHosts }
+
 // SendSnapshots sends each client one, from the newest of its updates, so a gateway that has fallen
 // behind does less. Tick calls it too.
 func (h *Hub) SendSnapshots() {
 	round := &h.round
 	chosen := round.choose()
 	h.overload.noteSkipped(len(round.updates) - len(chosen))
-	for group := range slices.Chunk(chosen, prefetch.Group) {
-		for level := range warmLevels {
-			for _, key := range group {
-				round.conns[key.index()].warmForSnapshot(level, &round.updates[key.index()])
-			}
-		}
+	for group := range slices.Chunk(chosen, interludeEvery) {
 		for _, key := range group {
 			h.applyUpdate(round.conns[key.index()], &round.updates[key.index()])
 		}
@@ -78,23 +79,4 @@ func (h *Hub) SendSnapshots() {
 		}
 	}
 	round.reset(h.Len())
-}
-
-// warmForSnapshot prefetches one level of what applyUpdate touches.
-func (c *Conn) warmForSnapshot(level int, u *playerUpdate) {
-	switch level {
-	case 0:
-		prefetch.Value(c)
-		prefetch.Value(u)
-		return
-	case 1:
-		prefetch.Slice(u.motion, 0)
-		prefetch.Slice(c.inputs.pending, 0)
-	}
-	if level <= 2 {
-		c.out.channel.warm(level - 1)
-	}
-	if c.out.viewer != nil {
-		c.out.viewer.Warm(level - 1)
-	}
 }

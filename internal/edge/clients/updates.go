@@ -43,7 +43,8 @@ func (h *Hub) receiveUpdates(data []byte) {
 	if u == nil {
 		return
 	}
-	if r := h.rooms.byID[u.Room]; r != nil && !r.acceptEpoch(u.Area, u.Epoch) {
+	r := h.rooms.byID[u.Room]
+	if r != nil && !r.acceptEpoch(u.Area, u.Epoch) {
 		return
 	}
 	source := &updateSource{area: unique.Make(u.Area), room: u.Room, epoch: u.Epoch, tick: u.Tick, manifest: u.ManifestDigest, relayed: u.Relayed}
@@ -67,6 +68,9 @@ func (h *Hub) receiveUpdates(data []byte) {
 			queuedInputs: u.QueuedInputs[i], position: state.Position, motion: motions[:len(motions)-len(rest)],
 		})
 		motions = rest
+	}
+	if r != nil && r.severalHosts && len(round.updates) > earlier {
+		round.severalHosts = true
 	}
 	// In a loop of their own, the cache misses of these look-ups overlap.
 	for _, session := range u.Sessions[:len(round.updates)-earlier] {

@@ -2,8 +2,8 @@ package gatewaycore
 
 import (
 	"net/netip"
+	"time"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/edge/clients"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
@@ -11,51 +11,11 @@ import (
 // maxDatagrams bounds one poll's reading, so that a flood cannot hold snapshots up for long.
 const maxDatagrams = 1 << 14
 
-// arrivals gathers datagrams, so that their connections can be prefetched together.
-type arrivals struct {
-	count    int
-	from, to [2 * prefetch.Group]netip.AddrPort
-	data     [2 * prefetch.Group][]byte
-}
-
-func (g *Gateway) drainDatagrams() {
-	g.config.Socket.Drain(maxDatagrams, g.gather)
-	g.receiveArrivals()
-}
-
-func (g *Gateway) gatherDatagram(from, to netip.AddrPort, datagram []byte) {
-	a := &g.arrivals
-	a.from[a.count] = from
-	a.to[a.count] = to
-	a.data[a.count] = append(a.data[a.count][:0], datagram...)
-	a.count++
-	if a.count == len(a.from) {
-		g.receiveArrivals()
-	}
-}
-
-// receiveArrivals gives the gathered datagrams to netcode, which decrypts them and calls receivePacket.
-func (g *Gateway) receiveArrivals() {
-	a := &g.arrivals
-	known := make([]*netcode.Peer, 0, len(a.from))
-	for _, from := range a.from[:a.count] {
-		if peer := g.server.Peer(from); peer != nil {
-			peer.Warm(0)
-			known = append(known, peer)
-		}
-	}
-	for _, peer := range known {
-		peer.Warm(1)
-		connOf(peer).Warm(0)
-	}
-	for _, peer := range known {
-		connOf(peer).Warm(1)
-	}
-	for i, from := range a.from[:a.count] {
-		g.traffic.Received.add(a.data[i])
-		g.server.Receive(g.now, from, a.to[i], a.data[i])
-	}
-	a.count = 0
+// receiveDatagram gives a datagram to netcode, which decrypts it and calls receivePacket.
+func (g *Gateway) receiveDatagram(from, to netip.AddrPort, datagram []byte, waited time.Duration) {
+	g.traffic.Received.add(datagram)
+	g.waited = waited
+	g.server.Receive(g.now, from, to, datagram)
 }
 
 func connOf(peer *netcode.Peer) *clients.DatagramConn { return peer.Attachment.(*clients.DatagramConn) }
@@ -70,7 +30,7 @@ func (g *Gateway) connected(peer *netcode.Peer) {
 }
 
 func (g *Gateway) receivePacket(peer *netcode.Peer, packet []byte) {
-	g.Hub.ReceivePacket(connOf(peer), packet)
+	g.Hub.ReceivePacket(connOf(peer), packet, g.waited)
 }
 
 func (g *Gateway) disconnected(peer *netcode.Peer, timedOut bool) {
@@ -87,4 +47,3 @@ type udpTransport struct{ peer *netcode.Peer }
 
 func (t udpTransport) Send(packet []byte) { t.peer.Send(t.peer.Now(), packet) }
 func (t udpTransport) Close()             { t.peer.Close(t.peer.Now()) }
-func (t udpTransport) Warm(level int)     { t.peer.Warm(level) }

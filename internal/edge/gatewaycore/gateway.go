@@ -48,7 +48,8 @@ func (s Settings) Slots() int { return s.MaxClients + s.MaxClients/8 + 16 }
 // Socket carries the clients' datagrams. No method may wait.
 type Socket interface {
 	// Drain passes on up to limit datagrams that have arrived, and returns how many it read.
-	Drain(limit int, each func(from, to netip.AddrPort, datagram []byte)) int
+	// waited is how long before the call each arrived.
+	Drain(limit int, each func(from, to netip.AddrPort, datagram []byte, waited time.Duration)) int
 	// Queue copies a datagram, which the next Flush sends at the latest. from is an address that Drain has given as to.
 	Queue(from, to netip.AddrPort, datagram []byte)
 	Flush()
@@ -91,13 +92,16 @@ type Gateway struct {
 	server *netcode.Server
 	keys   tokenKeys
 
-	arrivals arrivals
-	// gather is gatherDatagram, bound once so that a poll allocates nothing.
-	gather func(from, to netip.AddrPort, datagram []byte)
+	// receive is receiveDatagram, bound once so that a poll allocates nothing.
+	receive func(from, to netip.AddrPort, datagram []byte, waited time.Duration)
+	// waited is how long before the poll the datagram arrived that is being received.
+	waited time.Duration
 	// now is the time at which the present turn or poll began.
 	now time.Time
 	// pollAt is when the next poll is due, in uptime.
 	pollAt time.Duration
+	// pollTakes is how long a poll has lately taken.
+	pollTakes time.Duration
 	// tickOwed is set from a poll until the hub's Tick.
 	tickOwed bool
 	// traffic counts the datagrams of the present turn.
@@ -114,7 +118,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	config.Bulk = cmp.Or(config.Bulk, n.Bus)
 	config.Random = cmp.Or(config.Random, rand.Reader)
 	g := &Gateway{node: n, config: config}
-	g.gather = g.gatherDatagram
+	g.receive = g.receiveDatagram
 	g.ports, err = newPorts(ctx, n, config.Bulk)
 	if err != nil {
 		return nil, err
@@ -122,7 +126,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	g.Hub = clients.New(clients.Config{
 		ID: n.ID, Subjects: n.Subjects, SendBudget: config.SendBudget,
 		RequestRate: config.RequestRate, RequestBurst: config.RequestBurst, MaxViolations: config.MaxViolations,
-		Violated: config.Violated, Count: n.Count, Interlude: g.pollIfDue,
+		PollRate: config.PollRate, Violated: config.Violated, Count: n.Count, Interlude: g.pollIfDue,
 	}, g.ports)
 	key, err := newKey(config.Random)
 	if err != nil {

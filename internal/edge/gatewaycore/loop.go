@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// pollLead is how long before a tick the clients are polled, for their inputs to reach the hosts.
-	pollLead = 5 * time.Millisecond
+	// hostLead is how long before a tick a poll should end, for its inputs to reach the hosts.
+	hostLead = 3 * time.Millisecond
+	// maxPollLead bounds how long before a tick a poll begins.
+	maxPollLead = 8 * time.Millisecond
 	// feedLead is how long snapshots wait for the frames of the same tick from other hosts.
 	feedLead = 2 * time.Millisecond
 	// stopTimeout is how long a stopping gateway waits for its clients to hear why.
@@ -62,7 +64,7 @@ func (g *Gateway) await(ctx context.Context, snapshotsDue func() bool) {
 	if snapshotsDue() {
 		return
 	}
-	if g.ports.inbox.DeliverUntil(g.untilPoll(), snapshotsDue) {
+	if g.ports.inbox.DeliverUntil(g.untilPoll(), snapshotsDue) && g.Hub.FramesMayFollow() {
 		_ = task.Sleep(ctx, min(feedLead, g.untilPoll()))
 	}
 }
@@ -102,20 +104,32 @@ func (g *Gateway) pollIfDue() {
 		return
 	}
 	g.setTime()
-	g.pollAt = began + catalog.UntilTick(g.config.PollRate, g.now.Add(pollLead))
+	g.Hub.BeginPoll(g.pollAt)
+	g.pollAt = began + g.untilNextPoll()
 	g.tickOwed = true
 	g.server.Update(g.now)
-	g.drainDatagrams()
+	g.setTime()
+	g.config.Socket.Drain(maxDatagrams, g.receive)
 	if g.config.PollStreams != nil {
+		g.setTime()
 		g.config.PollStreams()
 	}
 	g.Hub.Forward()
-	// A flood gets half the time at most, or a round of snapshots would never end.
 	ended := g.node.Clock.Uptime()
+	g.pollTakes += (min(ended-began, maxPollLead) - g.pollTakes) / 64
+	// A flood gets half the time at most, or a round of snapshots would never end.
 	g.pollAt = max(g.pollAt, ended+(ended-began))
 	if g.config.Forwarded != nil {
 		g.config.Forwarded()
 	}
+}
+
+// untilNextPoll returns the wait, from the start of a poll, for the poll that leads the tick after this one's.
+func (g *Gateway) untilNextPoll() time.Duration {
+	lead := min(hostLead+g.pollTakes, maxPollLead)
+	// The lead may have shrunk since this poll was planned, by far less than this.
+	const past = 250 * time.Microsecond
+	return past + catalog.UntilTick(g.config.PollRate, g.now.Add(lead+past))
 }
 
 func (g *Gateway) tick() {

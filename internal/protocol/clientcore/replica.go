@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/packedpb"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
@@ -210,19 +209,6 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 		r.OnSnapshot(snapshot)
 	}
 	return nil
-}
-
-// Warm prefetches what Receive and Advance touch, for a process with thousands of replicas.
-func (r *Replica) Warm() {
-	r.Link.Warm(0)
-	prefetch.Value(r.Scene)
-	prefetch.Value(r.Geometry)
-	prefetch.Value(r.Area)
-	prefetch.Slice(r.pending, 2)
-	prefetch.Slice(r.run.Inputs, 2)
-	prefetch.Slice(r.body, 0)
-	prefetch.Slice(r.packet, 0)
-	prefetch.Slice(r.delays, 0)
 }
 
 // Playing reports whether the player's state in the present scene is known, and their surroundings have come.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 	"time"
-
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 )
 
 var (
@@ -68,18 +66,6 @@ func New(config Config) *Endpoint {
 		out:      outbox{maxBacklog: config.MaxBacklog},
 		in:       inbox{maxMessage: config.MaxMessage, deliver: config.Message},
 	}
-}
-
-// Warm prefetches what a packet touches: at level 0 the endpoint, and at level 1 what that leads to.
-func (e *Endpoint) Warm(level int) {
-	if e == nil {
-		return
-	} else if level == 0 {
-		prefetch.Span(&e.acked, &e.sent.waiting)
-		return
-	}
-	prefetch.Value(&e.sent.sentAt[e.sent.newest%historySize])
-	prefetch.Slice(e.out.spans, 0)
 }
 
 // Queue copies a message into the reliable channel, or returns ErrBacklog.

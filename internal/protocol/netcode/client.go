@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
-
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 )
 
 // Client is one attempt to connect with one token, and the connection that
@@ -52,15 +50,6 @@ func NewClient(token []byte, send func(to netip.AddrPort, datagram []byte), now 
 	}
 	c.enter(now, SendingConnectionRequest)
 	return c, nil
-}
-
-// Warm prefetches what a datagram touches, beyond the client itself.
-func (c *Client) Warm() {
-	prefetch.Opaque(c.keys.toServer)
-	prefetch.Opaque(c.keys.toClient)
-	prefetch.Slice(c.addresses, 0)
-	prefetch.Span(&c.codec.associated, &c.codec.sealed[64])
-	prefetch.Slice(c.codec.opened[:128], 0)
 }
 
 // State returns the client's state.

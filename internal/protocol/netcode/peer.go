@@ -3,8 +3,6 @@ package netcode
 import (
 	"net/netip"
 	"time"
-
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 )
 
 // Peer is a server's end of one connection.
@@ -30,16 +28,6 @@ type Peer struct {
 	Addr     netip.AddrPort
 	ClientID uint64
 	UserData [UserDataBytes]byte
-}
-
-// Warm prefetches what a datagram touches: at level 0 the peer, and at level 1 its keys.
-func (p *Peer) Warm(level int) {
-	if level == 0 && p != nil {
-		prefetch.Span(&p.Attachment, &p.Addr)
-	} else if p != nil {
-		prefetch.Opaque(p.keys.toServer)
-		prefetch.Opaque(p.keys.toClient)
-	}
 }
 
 // Now returns the time that the peer's server was last given by Update.

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/crypto/chacha20poly1305"
-
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 )
 
 const (
@@ -129,9 +127,6 @@ func (s *Server) Receive(now time.Time, from, to netip.AddrPort, datagram []byte
 	}
 }
 
-// Peer returns the peer at an address, or nil.
-func (s *Server) Peer(at netip.AddrPort) *Peer { return s.byAddr[at] }
-
 // Unsendable counts the payloads that Peer.Send has refused for their size.
 func (s *Server) Unsendable() int { return s.unsendable }
 
@@ -141,10 +136,7 @@ func (s *Server) Update(now time.Time) {
 	s.now = now
 	if due(now, s.lastPeerScan, peerScanInterval) {
 		s.lastPeerScan = now
-		for i, p := range s.slots {
-			if ahead := s.slots[(i+prefetch.Group)%len(s.slots)]; ahead != nil {
-				prefetch.Span(&ahead.timeout, &ahead.lastReceived)
-			}
+		for _, p := range s.slots {
 			if p != nil {
 				p.update(now)
 			}

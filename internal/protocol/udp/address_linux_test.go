@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"testing"
+	"time"
 )
 
 // Linux has every address of 127.0.0.0/8, and left to itself answers them all from 127.0.0.1.
@@ -61,7 +62,7 @@ func wantEcho(t *testing.T, client *Conn, own netip.AddrPort, server *Conn, ip n
 	client.Queue(own, dialled, []byte("hello"))
 	client.Flush()
 	await(t, "the datagram to "+dialled.String(), func() bool {
-		return server.Drain(1, func(from, to netip.AddrPort, datagram []byte) {
+		return server.Drain(1, func(from, to netip.AddrPort, datagram []byte, _ time.Duration) {
 			if to != dialled {
 				t.Errorf("a datagram to %s came to %s", dialled, to)
 			}

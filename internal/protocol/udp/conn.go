@@ -5,6 +5,7 @@ package udp
 import (
 	"net/netip"
 	"slices"
+	"time"
 )
 
 const (
@@ -14,14 +15,14 @@ const (
 	batchSize = 64
 )
 
-// receiver takes a datagram that was sent from a remote address to a local one.
-type receiver = func(from, to netip.AddrPort, datagram []byte)
+// receiver takes a datagram that was sent from a remote address to a local one, and waited that long to be drained.
+type receiver = func(from, to netip.AddrPort, datagram []byte, waited time.Duration)
 
 // socket is one bound address. No method blocks, except briefly close.
 type socket interface {
 	// receive takes a turn at reading, of at most limit datagrams. It returns how many it read,
-	// oversized ones included, and whether more may be waiting.
-	receive(limit int, each receiver) (count int, more bool)
+	// oversized ones included, and whether more may be waiting. Waits are counted up to now.
+	receive(now time.Time, limit int, each receiver) (count int, more bool)
 	// queue needs from only if the socket is bound to a wildcard.
 	queue(from netip.Addr, to netip.AddrPort, datagram []byte)
 	flush()
@@ -82,12 +83,14 @@ func (c *Conn) Losses() Losses {
 // Drain reads up to limit waiting datagrams and returns how many it read.
 // It passes each one, unless oversized, to a callback that must copy it to keep it and may call any
 // method but Drain. The callback's to is the address that was dialled. IPv4 addresses are never IPv6-mapped.
-func (c *Conn) Drain(limit int, each func(from, to netip.AddrPort, datagram []byte)) int {
+// waited is how long before the call the datagram arrived, and so is negative for one that came during it.
+func (c *Conn) Drain(limit int, each func(from, to netip.AddrPort, datagram []byte, waited time.Duration)) int {
+	now := time.Now()
 	total := 0
 	// Sockets take turns, so that a flood on one cannot starve the others.
 	for emptied := 0; emptied < len(c.endpoints) && total < limit; {
 		c.turn = (c.turn + 1) % len(c.endpoints)
-		count, more := c.endpoints[c.turn].receive(limit-total, each)
+		count, more := c.endpoints[c.turn].receive(now, limit-total, each)
 		total += count
 		if more {
 			emptied = 0

@@ -24,6 +24,20 @@ type member struct {
 	fd int
 	// drops is the kernel's count when it was last read. It wraps around.
 	drops uint32
+	// fragments is set once the socket may cut a datagram up for a narrow path.
+	fragments bool
+}
+
+// forbidFragments spares the kernel the choice of an IPv4 id for each datagram, which costs it a hash and a cache miss.
+func forbidFragments(fd int) error {
+	return unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_MTU_DISCOVER, unix.IP_PMTUDISC_DO)
+}
+
+// allowFragments is for when some client's path has turned out too narrow for a datagram.
+func (m *member) allowFragments() {
+	m.fragments = true
+	// If this fails, the datagram is refused again, and counted as unsent.
+	_ = unix.SetsockoptInt(m.fd, unix.IPPROTO_IP, unix.IP_MTU_DISCOVER, unix.IP_PMTUDISC_WANT)
 }
 
 // groupSize returns how many sockets the clients need, if each has the granted buffers.
@@ -106,10 +120,12 @@ func (s *batchSocket) add(conn *net.UDPConn) error {
 	if err := errors.Join(err, dupErr); err != nil {
 		return err
 	}
-	if s.wildcard {
-		if err := askForPacketInfo(fd, s.ipv6); err != nil {
-			return errors.Join(err, unix.Close(fd))
-		}
+	err = errors.Join(askForArrivalTime(fd), forbidFragments(fd))
+	if err == nil && s.wildcard {
+		err = askForPacketInfo(fd, s.ipv6)
+	}
+	if err != nil {
+		return errors.Join(err, unix.Close(fd))
 	}
 	s.members = append(s.members, member{fd: fd})
 	return nil

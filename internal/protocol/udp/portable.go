@@ -49,8 +49,9 @@ func machineAddrs() ([]netip.Addr, error) {
 }
 
 type packet struct {
-	addr netip.AddrPort
-	size int
+	addr   netip.AddrPort
+	size   int
+	readAt time.Time
 	// The spare byte reveals a datagram that was cut short.
 	data [maxDatagram + 1]byte
 }
@@ -87,6 +88,7 @@ func (s *portableSocket) read() {
 		var err error
 		p.size, p.addr, err = s.conn.ReadFromUDPAddrPort(p.data[:])
 		if err == nil {
+			p.readAt = time.Now()
 			offer(s.inbox, p, &s.dropped)
 			continue
 		}
@@ -116,12 +118,12 @@ func offer(queue chan<- *packet, p *packet, lost *atomic.Uint64) {
 	}
 }
 
-func (s *portableSocket) receive(limit int, each receiver) (count int, more bool) {
+func (s *portableSocket) receive(now time.Time, limit int, each receiver) (count int, more bool) {
 	room := min(limit, batchSize)
 	for ; count < room && !s.closed && len(s.inbox) > 0; count++ {
 		p := <-s.inbox
 		if p.size <= maxDatagram {
-			each(unmapped(p.addr), s.addr, p.data[:p.size])
+			each(unmapped(p.addr), s.addr, p.data[:p.size], now.Sub(p.readAt))
 		}
 		packets.Put(p)
 	}

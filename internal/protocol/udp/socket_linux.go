@@ -2,6 +2,7 @@ package udp
 
 import (
 	"net/netip"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,11 +22,18 @@ type batch struct {
 	messages [batchSize]message
 	vectors  [batchSize]unix.Iovec
 	names    [batchSize]sockaddr
-	infos    [batchSize]packetInfo
+	controls [batchSize]control
 	data     [batchSize][maxDatagram]byte
 }
 
-func newBatch(wildcard, ipv6 bool) *batch {
+// control is a datagram's control messages, in the order in which the kernel writes them.
+// Only one that is received has the first, and only one of a wildcard the second.
+type control struct {
+	arrival arrivalTime
+	local   packetInfo
+}
+
+func newBatch(receiving, wildcard, ipv6 bool) *batch {
 	b := new(batch)
 	for i := range b.messages {
 		b.vectors[i].Base = &b.data[i][0]
@@ -35,12 +43,19 @@ func newBatch(wildcard, ipv6 bool) *batch {
 		h.Namelen = unix.SizeofSockaddrInet6
 		h.Iov = &b.vectors[i]
 		h.SetIovlen(1)
+		c := &b.controls[i]
+		length := 0
 		if wildcard {
-			b.infos[i] = newPacketInfo(ipv6)
-			h.Control = (*byte)(unsafe.Pointer(&b.infos[i]))
-			// Receiving writes back the length that was used, which is this again.
-			h.SetControllen(int(b.infos[i].header.Len))
+			c.local = newPacketInfo(ipv6)
+			h.Control = (*byte)(unsafe.Pointer(&c.local))
+			length += int(c.local.header.Len)
 		}
+		if receiving {
+			h.Control = (*byte)(unsafe.Pointer(&c.arrival))
+			length += int(unsafe.Sizeof(c.arrival))
+		}
+		// Receiving writes back the length that was used, which is this again.
+		h.SetControllen(length)
 	}
 	return b
 }
@@ -62,8 +77,8 @@ type batchSocket struct {
 func newBatchSocket(addr netip.AddrPort) *batchSocket {
 	addr = unmapped(addr)
 	s := &batchSocket{addr: addr, wildcard: addr.Addr().IsUnspecified(), ipv6: addr.Addr().Is6(), transfer: transfer}
-	s.in = newBatch(s.wildcard, s.ipv6)
-	s.out = newBatch(s.wildcard, s.ipv6)
+	s.in = newBatch(true, s.wildcard, s.ipv6)
+	s.out = newBatch(false, s.wildcard, s.ipv6)
 	return s
 }
 
@@ -82,14 +97,14 @@ func transfer(call uintptr, fd int, messages []message) (int, unix.Errno) {
 }
 
 // receive reads one batch from each member.
-func (s *batchSocket) receive(limit int, each receiver) (count int, more bool) {
+func (s *batchSocket) receive(now time.Time, limit int, each receiver) (count int, more bool) {
 	// The callback may close the socket, which leaves it without members.
 	for visited := 0; visited < len(s.members) && count < limit; visited++ {
 		s.reader = (s.reader + 1) % len(s.members)
 		room := min(limit-count, batchSize)
 		n, _ := s.transfer(unix.SYS_RECVMMSG, s.members[s.reader].fd, s.in.messages[:room])
 		for i := 0; i < n && s.members != nil; i++ {
-			s.deliver(i, each)
+			s.deliver(now, i, each)
 		}
 		count += n
 		more = more || n == room
@@ -98,14 +113,14 @@ func (s *batchSocket) receive(limit int, each receiver) (count int, more bool) {
 }
 
 // deliver passes on one datagram of the batch that was just read.
-func (s *batchSocket) deliver(i int, each receiver) {
+func (s *batchSocket) deliver(now time.Time, i int, each receiver) {
 	m := &s.in.messages[i]
 	to := s.addr
 	if s.wildcard {
-		to = netip.AddrPortFrom(s.in.infos[i].get(s.ipv6), to.Port())
+		to = netip.AddrPortFrom(s.in.controls[i].local.get(s.ipv6), to.Port())
 	}
 	if m.header.Flags&unix.MSG_TRUNC == 0 {
-		each(s.in.names[i].get(s.ipv6), to, s.in.data[i][:m.size])
+		each(s.in.names[i].get(s.ipv6), to, s.in.data[i][:m.size], s.in.controls[i].arrival.before(now))
 	}
 }
 
@@ -113,7 +128,7 @@ func (s *batchSocket) queue(from netip.Addr, to netip.AddrPort, datagram []byte)
 	i := s.queued
 	s.out.names[i].set(to, s.ipv6)
 	if s.wildcard {
-		s.out.infos[i].set(from, s.ipv6)
+		s.out.controls[i].local.set(from, s.ipv6)
 	}
 	s.out.vectors[i].SetLen(copy(s.out.data[i][:], datagram))
 	s.queued++
@@ -134,6 +149,8 @@ func (s *batchSocket) flush() {
 		case errno == unix.EAGAIN:
 			s.writer = (s.writer + 1) % len(s.members)
 			full++
+		case errno == unix.EMSGSIZE && !s.members[s.writer].fragments:
+			s.members[s.writer].allowFragments()
 		default:
 			// The kernel stops at a message that it refuses. Step over that one.
 			unsent = unsent[1:]

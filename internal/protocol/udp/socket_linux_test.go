@@ -3,11 +3,31 @@ package udp
 import (
 	"net/netip"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestBatchesDoNotAllocate(t *testing.T) {
 	if n := testing.AllocsPerRun(20, relay(t)); n != 0 {
 		t.Fatalf("%v allocations per batch", n)
+	}
+}
+
+func TestANarrowPathGetsFragments(t *testing.T) {
+	a, b := open(t, native, loopback4), open(t, native, loopback4)
+	refusals := 0
+	a.endpoints[0].socket.(*batchSocket).transfer = func(call uintptr, fd int, messages []message) (int, unix.Errno) {
+		if mode, _ := unix.GetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_MTU_DISCOVER); mode == unix.IP_PMTUDISC_DO {
+			refusals++
+			return 0, unix.EMSGSIZE
+		}
+		return transfer(call, fd, messages)
+	}
+	a.Queue(a.Addrs()[0], b.Addrs()[0], []byte("wide"))
+	a.Flush()
+	expect(t, b, a.Addrs()[0], []byte("wide"))
+	if refusals != 1 || a.Losses().Unsent != 0 {
+		t.Errorf("%d refusals, and %d datagrams unsent", refusals, a.Losses().Unsent)
 	}
 }
 

@@ -18,7 +18,7 @@ var (
 	loopback6 = netip.MustParseAddrPort("[::1]:0")
 )
 
-func ignore(_, _ netip.AddrPort, _ []byte) {}
+func ignore(_, _ netip.AddrPort, _ []byte, _ time.Duration) {}
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -51,7 +51,7 @@ func expect(t *testing.T, c *Conn, sender netip.AddrPort, want ...[]byte) {
 	t.Helper()
 	const limit = 7
 	for deadline := time.Now().Add(10 * time.Second); len(want) > 0; {
-		n := c.Drain(limit, func(from, _ netip.AddrPort, got []byte) {
+		n := c.Drain(limit, func(from, _ netip.AddrPort, got []byte, _ time.Duration) {
 			if len(want) == 0 || from != sender || !bytes.Equal(got, want[0]) {
 				t.Fatalf("unexpected datagram %x from %v", got, from)
 			}
@@ -86,6 +86,24 @@ func TestDatagramsCrossInEachFamily(t *testing.T) {
 		if n := b.Drain(10, ignore); n != 0 {
 			t.Fatalf("drained %d from idle sockets", n)
 		}
+	})
+}
+
+func TestADatagramTellsHowLongItWaited(t *testing.T) {
+	eachSystem(t, func(t *testing.T, s system) {
+		a, b := open(t, s, loopback4), open(t, s, loopback4)
+		const pause = 5 * time.Millisecond
+		// Linux starts stamping a moment after it is asked to, and a portable socket stamps when its reader runs.
+		await(t, "a datagram that has waited", func() (waitedLong bool) {
+			began := time.Now()
+			a.Queue(a.Addrs()[0], b.Addrs()[0], []byte("hello"))
+			a.Flush()
+			time.Sleep(pause)
+			b.Drain(1, func(_, _ netip.AddrPort, _ []byte, waited time.Duration) {
+				waitedLong = waited > pause/2 && waited < time.Since(began)+time.Millisecond
+			})
+			return waitedLong
+		})
 	})
 }
 
@@ -169,7 +187,7 @@ type floodedSocket struct {
 	read int
 }
 
-func (f *floodedSocket) receive(limit int, _ receiver) (int, bool) {
+func (f *floodedSocket) receive(_ time.Time, limit int, _ receiver) (int, bool) {
 	f.read += min(limit, batchSize)
 	return min(limit, batchSize), true
 }

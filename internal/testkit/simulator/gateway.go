@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"net/netip"
+	"time"
 
 	"github.com/areamesh/areamesh/internal/edge/gatewaycore"
 )
@@ -48,19 +49,26 @@ func runGateway(ctx context.Context, p *Process, configs Configs) error {
 type gatewaySocket struct {
 	datagrams *Datagrams
 	address   netip.AddrPort
-	waiting   []datagram
+	waiting   []arrival
+}
+
+type arrival struct {
+	from netip.AddrPort
+	data []byte
+	at   time.Duration
 }
 
 func (s *gatewaySocket) receive(from netip.AddrPort, data []byte) {
 	if len(s.waiting) < socketBuffer {
-		s.waiting = append(s.waiting, datagram{from: from, data: data})
+		s.waiting = append(s.waiting, arrival{from: from, data: data, at: s.datagrams.world.Uptime()})
 	}
 }
 
-func (s *gatewaySocket) Drain(limit int, each func(from, to netip.AddrPort, data []byte)) int {
+func (s *gatewaySocket) Drain(limit int, each func(from, to netip.AddrPort, data []byte, waited time.Duration)) int {
+	now := s.datagrams.world.Uptime()
 	count := min(limit, len(s.waiting))
 	for _, d := range s.waiting[:count] {
-		each(d.from, s.address, d.data)
+		each(d.from, s.address, d.data, now-d.at)
 	}
 	s.waiting = append(s.waiting[:0], s.waiting[count:]...)
 	return count

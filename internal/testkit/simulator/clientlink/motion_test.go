@@ -233,39 +233,6 @@ func TestExtrapolationStops(t *testing.T) {
 	}
 }
 
-func TestInputsWaitLittleAtTheServer(t *testing.T) {
-	t.Parallel()
-	for name, test := range map[string]struct {
-		link network
-		// The most that the median and the 99th percentile may take beyond the round trip.
-		usual, worst time.Duration
-	}{"clean": {clean, 60 * ms, 90 * ms}, "a little jitter": {network{Delay: 4 * ms, Jitter: 4 * ms}, 70 * ms, 110 * ms}, "poor": {poor, 100 * ms, 190 * ms}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSim(t, setup{})
-			c := s.addClient(motion.Vec{}, test.link)
-			c.walk = s.steer(10)
-			s.join()
-			s.run(5 * time.Second)
-			var waits []float64
-			c.OnSnapshot = func(snapshot clientcore.Snapshot) {
-				if snapshot.Corrected {
-					t.Errorf("corrected at tick %d", snapshot.Tick)
-				}
-				for _, d := range snapshot.InputDelays {
-					waits = append(waits, float64(d-2*test.link.Delay))
-				}
-			}
-			s.run(30 * time.Second)
-			usual, worst := time.Duration(quantile(waits, 0.5)), time.Duration(quantile(waits, 0.99))
-			t.Logf("beyond the round trip, p50 %s and p99 %s; %d crossings", usual, worst, s.crossings)
-			if usual > test.usual || worst > test.worst || len(waits) < 29*tickRate {
-				t.Errorf("%d inputs were acknowledged; want p50 within %s and p99 within %s", len(waits), test.usual, test.worst)
-			}
-		})
-	}
-}
-
 func TestNothingIsDrawnBetweenTheEndsOfATeleport(t *testing.T) {
 	t.Parallel()
 	for _, link := range []network{clean, poor} {

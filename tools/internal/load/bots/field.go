@@ -10,8 +10,8 @@ const DefaultVisible = 50
 
 const (
 	roamViewDistance = 100
-	maxSpawnPoints = 4096
-	leastAreaWidth = 100
+	maxSpawnPoints   = 4096
+	leastAreaWidth   = 100
 	// plastic is the real root of x³ = x + 1. Steps of its inverse powers fill a square evenly.
 	plastic = 1.324717957244746
 )

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
@@ -74,21 +73,6 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
 func (d *lightClient) write(_ netip.AddrPort, datagram []byte) {
 	d.stats.BytesUp += uint64(len(datagram))
 	d.socket.write(datagram)
-}
-
-func (d *lightClient) warm(level int) {
-	switch {
-	case d == nil:
-	case level == 0:
-		prefetch.Value(d)
-	case level == 1:
-		prefetch.Value(d.bot)
-		prefetch.Value(d.replica)
-		prefetch.Value(d.netcode)
-	default:
-		d.replica.Warm()
-		d.netcode.Warm()
-	}
 }
 
 func (d *lightClient) receive() {

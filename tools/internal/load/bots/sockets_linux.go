@@ -119,14 +119,14 @@ func (s *sockets) dial(to netip.AddrPort, index int) (socket, error) {
 	return c, err
 }
 
-// wait returns the indexes of sockets that have a datagram.
-func (s *sockets) wait(timeout time.Duration) []int {
+// wait returns the indexes of sockets that have a datagram, and whether there may be more of them.
+func (s *sockets) wait(timeout time.Duration) (ready []int, more bool) {
 	n, _ := unix.EpollWait(s.epoll, s.events[:], int(max(timeout+time.Millisecond-1, 0).Milliseconds()))
 	s.ready = s.ready[:0]
 	for _, event := range s.events[:max(n, 0)] {
 		s.ready = append(s.ready, int(event.Fd))
 	}
-	return s.ready
+	return s.ready, n == len(s.events)
 }
 
 // flush sends what is queued, and loses a datagram that the system refuses.

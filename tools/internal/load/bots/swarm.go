@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
@@ -24,10 +23,14 @@ const (
 	// roundEvery is how late a light client's tick may be.
 	roundEvery     = 2 * time.Millisecond
 	handshakeEvery = 20 * time.Millisecond
+	// longestReading is how long a round may be put off for datagrams that are waiting.
+	longestReading = 250 * time.Millisecond
 	patience       = 15 * time.Second
 	never          = time.Duration(math.MaxInt64)
 	// witnesses is how many of a swarm's bots decode everything.
 	witnesses = 10
+	// clockEvery is how many bots are served between two readings of the clock.
+	clockEvery = 8
 )
 
 // swarm runs thousands of bots on one goroutine, so that they cost little more than their sockets.
@@ -62,10 +65,11 @@ func (r *run) startSwarm() (s *swarm, stop func(), err error) {
 		defer s.sockets.close()
 		var due []int
 		for turnAt := time.Now(); ctx.Err() == nil; runtime.Gosched() {
-			ready := s.sockets.wait(time.Until(turnAt))
+			ready, more := s.sockets.wait(time.Until(turnAt))
 			s.lock.Lock()
 			s.each(ready, (*lightClient).receive)
-			if !time.Now().Before(turnAt) {
+			// Reading goes first. A swarm that is short of time then sends late, and does not let old snapshots pile up.
+			if overdue := time.Since(turnAt); overdue >= 0 && !more || overdue >= longestReading {
 				turnAt = time.Now().Add(roundEvery)
 				due = s.findDue(due[:0])
 				s.each(due, (*lightClient).advance)
@@ -88,12 +92,7 @@ func (s *swarm) findDue(due []int) []int {
 }
 
 func (s *swarm) each(indexes []int, work func(*lightClient)) {
-	for group := range slices.Chunk(indexes, prefetch.Group/2) {
-		for level := range 3 {
-			for _, i := range group {
-				s.clients[i].warm(level)
-			}
-		}
+	for group := range slices.Chunk(indexes, clockEvery) {
 		s.now = time.Now()
 		for _, i := range group {
 			if d := s.clients[i]; d != nil {
