@@ -5,7 +5,7 @@ import "time"
 const (
 	// leastMargin is how long before its poll a packet should arrive, over a link without any jitter.
 	leastMargin = time.Millisecond
-	// A link's jitter fades with this time constant. It doubles, up to the most, whenever a packet misses its poll.
+	// A link's jitter fades with this time constant. It triples, up to the most, whenever a packet misses its poll.
 	leastMemory = 2 * time.Second
 	mostMemory  = 64 * time.Second
 	// More inputs than maxBunch in one packet show that the client or its link has stalled.
@@ -53,7 +53,7 @@ func (p *pacing) notePacket(newest uint64, arrivedAt, pollDueAt, tick time.Durat
 		p.memory = max(p.memory, leastMemory)
 		late = tick
 	case p.tolerance > 0 && late > p.tolerance:
-		p.memory = min(2*p.memory, mostMemory)
+		p.memory = min(3*p.memory, mostMemory)
 	}
 	faded := p.jitter - p.jitter*min(max(gap, 0), p.memory)/p.memory
 	p.jitter = min(max(faded, late), tick)

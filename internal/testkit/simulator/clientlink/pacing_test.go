@@ -80,7 +80,7 @@ func TestALinkWithRareHiccupsSoonKeepsAWiderMargin(t *testing.T) {
 				c.up.Delay = 0
 			}
 		}
-		hiccups(5)
+		hiccups(4)
 		e := c.noteExperience(clean)
 		hiccups(10)
 		if e.stutters > 0 {
