@@ -1,5 +1,5 @@
 // Package balancing is the logic of the balancer service. It keeps every area on a live host, carries out
-// the moves, splits and merges that package balance plans, searches for entities, and describes the world to
+// the moves, splits and merges that package balance plans, plans which gateway serves whom, searches for entities, and describes the world to
 // the console. It only edits maps; hosts and entities follow them.
 package balancing
 
@@ -14,6 +14,7 @@ import (
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/loads"
 	"github.com/areamesh/areamesh/internal/control/quarantine"
+	"github.com/areamesh/areamesh/internal/control/regions"
 	"github.com/areamesh/areamesh/internal/control/search"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -33,6 +34,8 @@ type Config struct {
 	// Interval is the time between passes.
 	Interval time.Duration
 	Policy   balance.Policy
+	// Regions is for the plan of which gateway serves whom, which is made in every mode. The default is regions.DefaultPolicy.
+	Regions regions.Policy
 	// NATS may be nil in a simulation.
 	NATS NATS
 }
@@ -54,6 +57,7 @@ type Service struct {
 	passing    task.Lock
 	searches   *search.Batcher
 	quarantine *quarantine.Follower
+	regions    *regionPlanning
 	// peak is the last that was read, for when storage does not answer.
 	peak atomic.Uint32
 }
@@ -92,6 +96,10 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	if err := s.serveQuarantines(ctx); err != nil {
 		return nil, err
 	}
+	s.regions, err = newRegionPlanning(s)
+	if err != nil {
+		return nil, err
+	}
 	console := n.Subjects.Console
 	return s, errors.Join(
 		node.Handle(n, "status", console("status"), s.status),
@@ -119,6 +127,7 @@ func (s *Service) noteLoad(load *pb.AreaLoad) {
 func (s *Service) StartUpkeep() {
 	s.node.Every(s.config.Interval, s.timedPass)
 	s.node.Go(newPlacing(s).run)
+	s.node.Go(s.regions.run)
 }
 
 // World returns the world file in force.

@@ -98,6 +98,9 @@ func Outdated(beats *Heartbeats, now time.Time) []string {
 	return ids
 }
 
+// GatewayService is the service whose processes hold the clients' connections.
+const GatewayService = "gateway"
+
 // HostService is the service whose processes are hosts.
 const HostService = "area-sim"
 

@@ -23,10 +23,16 @@ const (
 	noteTimeout = 5 * time.Second
 )
 
-// CreateCharacter puts a new character in the vault, unless the player has one. A first join calls it.
-// stillWanted is as for the vault's Create.
+// CreateCharacter puts a new character in the vault, unless the player has one. stillWanted is as for the vault's Create.
 func (s *Service) CreateCharacter(ctx context.Context, who Identity, stillWanted func() error) (*pb.Character, error) {
-	id := s.config.NewEntityID()
+	return s.createCharacter(ctx, who, 0, stillWanted)
+}
+
+// createCharacter uses the id that a login has reserved, unless that is 0.
+func (s *Service) createCharacter(ctx context.Context, who Identity, id uint64, stillWanted func() error) (*pb.Character, error) {
+	if id == 0 {
+		id = s.config.NewEntityID()
+	}
 	if id == 0 {
 		return nil, refusal.New(refusal.Unavailable, "no entity id is to be had just now")
 	}

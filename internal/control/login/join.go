@@ -53,7 +53,7 @@ func (s *Service) Join(ctx context.Context, presence *pb.Presence) (err error) {
 			return err
 		}
 		who := Identity{Account: presence.Connection.Account, Player: session.Player, Name: session.Name}
-		if _, err := s.CreateCharacter(ctx, who, stillLoggedIn); err != nil {
+		if _, err := s.createCharacter(ctx, who, session.NewEntity, stillLoggedIn); err != nil {
 			return err
 		}
 		err = s.follow(ctx, presence.Player, connect)

@@ -35,16 +35,10 @@ func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 		return refusal.New(refusal.Internal, "%v", err)
 	}
 	world := s.world()
-	points := world.Scenes[world.Start].SpawnPoints
-	spawnPoint := points[s.config.SpawnPoint(character.Entity)%uint64(len(points))]
-	for i, place := range []*pb.Place{
-		{Room: character.Room, Position: geo.Vector(e.Motion.Position)},
-		e.Player.GetWayBack(),
-		{Room: world.Start, Position: geo.Vector(geo.Point(spawnPoint))},
-	} {
+	for i, place := range s.placesOf(character, e) {
 		room := s.maps.Get(place.GetRoom())
-		scene := world.Scenes[room.GetScene()]
-		if scene == nil || room.Closing || scene.Kind == worldfile.SingleClone && room.Kept == nil {
+		scene := s.sceneToReturnTo(room)
+		if scene == nil {
 			continue
 		}
 		if scene.HasLevel() && presence.Connection.WithoutLevels {
@@ -65,6 +59,28 @@ func (s *Service) leaveVault(ctx context.Context, presence *pb.Presence, charact
 		return refusal.NeedsLevels(world.Start)
 	}
 	return refusal.New(refusal.AreaOffline, "the world's first room is not open yet")
+}
+
+// placesOf lists where a resting character may enter the world, the best first. A place may be nil.
+func (s *Service) placesOf(character *pb.Character, e *entity.Entity) []*pb.Place {
+	left := &pb.Place{Room: character.Room, Position: geo.Vector(e.Motion.Position)}
+	return []*pb.Place{left, e.Player.GetWayBack(), s.spawnPlace(character.Entity)}
+}
+
+func (s *Service) spawnPlace(character uint64) *pb.Place {
+	world := s.world()
+	points := world.Scenes[world.Start].SpawnPoints
+	point := points[s.config.SpawnPoint(character)%uint64(len(points))]
+	return &pb.Place{Room: world.Start, Position: geo.Vector(geo.Point(point))}
+}
+
+// sceneToReturnTo returns a room's scene, or nil if the room is gone or takes no login.
+func (s *Service) sceneToReturnTo(room *pb.RoomMap) *worldfile.Scene {
+	scene := s.world().Scenes[room.GetScene()]
+	if scene == nil || room.Closing || scene.Kind == worldfile.SingleClone && room.Kept == nil {
+		return nil
+	}
+	return scene
 }
 
 // enterKeptRoom has the room opened first, if it is stowed. A room that does not answer may be on its way

@@ -56,7 +56,7 @@ func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
 	if previous != nil && previous.Player != who.Player {
 		bus.Publish(s.node.Bus, s.node.Subjects.Leave(), presenceOf(who.Account, previous))
 	}
-	admission, err := s.issueToken(ctx, gateways, &pb.TokenRequest{Presence: presenceOf(who.Account, session), Replaces: previous != nil})
+	admission, err := s.issueToken(ctx, s.inOrderFor(ctx, session, gateways), &pb.TokenRequest{Presence: presenceOf(who.Account, session), Replaces: previous != nil})
 	if err != nil {
 		if previous == nil {
 			_ = s.endSession(ctx, who.Account, numbered(session.Number))
@@ -82,7 +82,10 @@ func (s *Service) admit(ctx context.Context, who Identity, secret string) (sessi
 		if err := s.askToLogIn(ctx, who, id); err != nil {
 			return nil, err
 		}
-		return &pb.Session{Admitted: current.GetAdmitted(), Player: who.Player, Name: who.Name, Claims: who.Claims, ResumeDigest: resumeDigest(secret)}, nil
+		return &pb.Session{
+			Admitted: current.GetAdmitted(), Player: who.Player, Name: who.Name, Claims: who.Claims, ResumeDigest: resumeDigest(secret),
+			NewEntity: s.reserveEntity(),
+		}, nil
 	})
 	if err != nil {
 		return nil, nil, err
@@ -146,7 +149,7 @@ func (s *Service) Resume(ctx context.Context, resumeToken string) (*Admission, e
 		return nil, err
 	}
 	s.disconnectOlder(account, session)
-	admission, err := s.issueToken(ctx, gateways, &pb.TokenRequest{Presence: presenceOf(account, session), Replaces: true})
+	admission, err := s.issueToken(ctx, s.inOrderFor(ctx, session, gateways), &pb.TokenRequest{Presence: presenceOf(account, session), Replaces: true})
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ package login
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -53,6 +54,7 @@ type Service struct {
 	sessions *catalog.Cache[pb.Session]
 	stages   *stages
 	listing  listing
+	plan     atomic.Pointer[heardPlan]
 }
 
 // Start is New and then StartUpkeep.
@@ -90,6 +92,7 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	s.sessions.Observe(s.stages.note)
 	return s, errors.Join(
 		s.serveAccounts(),
+		s.followPlans(),
 		node.Handle(n, "vault", n.Subjects.Vault(), s.vault.Call),
 		node.Handle(n, "lookup", n.Subjects.Lookup(), s.lookUp),
 		node.Handle(n, "join", n.Subjects.Join(), withEmptyAnswer(s.Join)),

@@ -96,6 +96,9 @@ func (s *Service) setStage(ctx context.Context, presence *pb.Presence, stage pb.
 			return nil, errExpired
 		}
 		current.Stage = max(current.Stage, stage)
+		if current.Stage != pb.Session_WAITING {
+			current.NewEntity = 0
+		}
 		return current, nil
 	})
 }

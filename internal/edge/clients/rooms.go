@@ -10,9 +10,8 @@ import (
 
 // rooms holds the rooms that some client of this gateway is in.
 type rooms struct {
-	ports    Ports
-	subjects bus.Subjects
-	reader   *feedReader
+	ports  Ports
+	reader *feedReader
 	// all is in order of opening, and byID holds the same.
 	all  []*room
 	byID map[string]*room
@@ -22,7 +21,7 @@ type rooms struct {
 
 func newRooms(ports Ports, subjects bus.Subjects) rooms {
 	return rooms{
-		ports: ports, subjects: subjects, reader: &feedReader{ports: ports, subjects: subjects},
+		ports: ports, reader: &feedReader{ports: ports, subjects: subjects},
 		byID: map[string]*room{}, geometries: map[string]*sceneGeometry{},
 	}
 }
@@ -60,9 +59,7 @@ func (h *Hub) TakeFeedBytes() int {
 
 func (rs *rooms) requestKeyframes() {
 	for _, r := range rs.all {
-		if request := r.keyframeRequest(); request != nil {
-			rs.ports.Publish(rs.subjects.Keyframe(r.id), request)
-		}
+		r.requestKeyframes()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/process/bus"
+	"github.com/areamesh/areamesh/internal/process/feedbus"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/schemas"
 )
@@ -24,10 +25,12 @@ type roomFeed struct {
 	cancelRequests func()
 	// publishers lists, for each cell, the members that publish it.
 	publishers map[feed.Cell][]*hostedArea
+	// blocks holds the blocks of those cells. It is nil in a clone, whose requests all come on the room's subject.
+	blocks map[feed.Cell]*servedBlock
 
 	// The rest is unset while no member watches a cell, as in any room of one area.
-	watched       map[feed.Cell]*watchedCell
-	cancelBeacons func()
+	watched map[feed.Cell]*watchedCell
+	beacons *feedbus.Listener
 	// heardIn holds, by area id, the watched cells that the area was last known to publish.
 	heardIn map[string]map[feed.Cell]bool
 	// everywhere mirrors the cell that all members watch, so that those who sleep need not.
@@ -58,6 +61,9 @@ func (h *Host) joinFeed(a *hostedArea) error {
 		f.cancelRequests, err = h.inbox.Subscribe(h.Subjects.Keyframe(a.room), f.receiveRequest)
 		if err != nil {
 			return err
+		}
+		if feedbus.Applies(a.Index.Map()) {
+			f.blocks = map[feed.Cell]*servedBlock{}
 		}
 		h.feeds[a.room] = f
 	}
@@ -92,6 +98,10 @@ func (a *hostedArea) noteOwnCells() {
 }
 
 func (f *roomFeed) setOwnCells(a *hostedArea, cells []feed.Cell) {
+	if f.blocks != nil {
+		f.serveBlocks(cells)
+		f.releaseBlocks(a.ownCells)
+	}
 	for _, cell := range a.ownCells {
 		f.publishers[cell] = without(f.publishers[cell], a)
 		if len(f.publishers[cell]) == 0 {
@@ -153,7 +163,7 @@ func (h *Host) watch(a *hostedArea, cell feed.Cell) {
 		return
 	}
 	if f.watched[cell] == nil {
-		if err := f.subscribeTo(cell); err != nil {
+		if err := f.subscribeTo(cell, cmp.Or(h.indexes[a.room], a.Index)); err != nil {
 			h.Log.Error("cannot subscribe to a neighbour's cell", "area", a.id, "error", err)
 			return
 		}
@@ -168,22 +178,19 @@ func (h *Host) watch(a *hostedArea, cell feed.Cell) {
 	}
 }
 
-func (f *roomFeed) subscribeTo(cell feed.Cell) error {
+func (f *roomFeed) subscribeTo(cell feed.Cell, index *geo.Index) error {
 	h := f.host
 	cancel, err := h.inbox.Subscribe(h.Subjects.Feed(f.room, cell), func(m bus.Message) { f.receiveFrame(cell, m) })
 	if err != nil {
 		return err
 	}
 	if f.watched == nil {
-		f.cancelBeacons, err = h.inbox.Subscribe(h.Subjects.Beacon(f.room), f.receiveBeacon)
-		if err != nil {
-			cancel()
-			return err
-		}
+		f.beacons = feedbus.Listen(h.Subjects, index, func(subject string) func() { return f.subscribe(subject, f.receiveBeacon) })
 		f.watched = map[feed.Cell]*watchedCell{}
 		f.heardIn = map[string]map[feed.Cell]bool{}
 	}
 	f.watched[cell] = &watchedCell{cancel: cancel}
+	f.beacons.Watch(cell)
 	if cell == feed.Everywhere {
 		f.everywhere = feed.NewMirror(feed.Unobserved{}, false)
 		f.everywhere.Watch(cell)
@@ -205,11 +212,13 @@ func (a *hostedArea) unwatch(cell feed.Cell) {
 	}
 	watched.cancel()
 	delete(f.watched, cell)
+	f.beacons.Unwatch(cell)
 	if cell == feed.Everywhere {
 		f.everywhere = nil
 	}
 	if len(f.watched) == 0 {
-		f.cancelBeacons()
+		f.beacons.Close()
+		f.beacons = nil
 		f.watched = nil
 		f.heardIn = nil
 	}
@@ -238,6 +247,7 @@ func (f *roomFeed) receiveFrame(cell feed.Cell, m bus.Message) {
 	if frame == nil {
 		return
 	}
+	f.beacons.NoteFrame(frame.Area)
 	f.noteHeard(frame.Area, cell)
 	if cell == feed.Everywhere {
 		f.everywhere.Apply(frame, h.Clock.Uptime())
@@ -265,6 +275,7 @@ func (f *roomFeed) receiveBeacon(m bus.Message) {
 	if proto.Unmarshal(m.Data, beacon) != nil {
 		return
 	}
+	f.beacons.NoteBeacon(beacon)
 	if f.everywhere != nil {
 		f.everywhere.Beacon(beacon, h.Clock.Uptime())
 		f.tendEverywhere()
@@ -288,8 +299,11 @@ func (f *roomFeed) receiveBeacon(m bus.Message) {
 	}
 }
 
-// forgetAreasNotIn drops what was heard of areas that have left the map.
-func (f *roomFeed) forgetAreasNotIn(index *geo.Index) {
+// followMap listens to the areas that a new map has near the watched cells, and drops what was heard of those that have left it.
+func (f *roomFeed) followMap(index *geo.Index) {
+	if f.beacons != nil {
+		f.beacons.SetMap(index)
+	}
 	for id := range f.heardIn {
 		if index.ByID(id) == nil {
 			delete(f.heardIn, id)
@@ -302,7 +316,7 @@ func (f *roomFeed) tendEverywhere() {
 	h := f.host
 	f.everywhere.Expire(h.Clock.Uptime())
 	if request := f.everywhere.Request(); request != nil {
-		h.publisher.Publish(h.Subjects.Keyframe(f.room), request)
+		h.requestKeyframes(f.room, request)
 	}
 }
 

@@ -258,6 +258,7 @@ func (h *Host) serveAreas(ctx context.Context) (err error) {
 	return errors.Join(
 		node.Handle(h.Node, "report", h.Subjects.Report(h.ID), h.serveReport),
 		node.Handle(h.Node, "traces", h.Subjects.Traces(h.ID), h.serveTraces),
+		node.Handle(h.Node, "position", h.Subjects.Position(h.ID), h.servePosition),
 		node.Handle(h.Node, "outboxes", h.Subjects.OutboxNames(), h.serveOutboxNames),
 		h.listenForMail(),
 	)

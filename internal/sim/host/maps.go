@@ -99,7 +99,7 @@ func (h *Host) followMap(room string) {
 		delete(h.indexes, room)
 	}
 	if f := h.feeds[room]; f != nil {
-		f.forgetAreasNotIn(index)
+		f.followMap(index)
 	}
 }
 

@@ -67,7 +67,7 @@ func (h *Host) publish(a *hostedArea, ready *area.Ready) {
 		h.publishToFeed(h.Subjects.Feed(a.room, frame.Cell), frame.Frame)
 	}
 	if ready.Beacon != nil {
-		h.publishToFeed(h.Subjects.Beacon(a.room), ready.Beacon)
+		h.publishBeacon(a, ready.Beacon)
 	}
 	for _, update := range ready.Updates {
 		update.Updates.ManifestDigest = h.build.manifestDigest
@@ -141,7 +141,7 @@ func (h *Host) reachNeighbours(a *hostedArea, effects *area.Effects) {
 		h.watch(a, cell)
 	}
 	for _, request := range effects.Keyframes {
-		h.publisher.Publish(h.Subjects.Keyframe(a.room), request)
+		h.requestKeyframes(a.room, request)
 	}
 	for _, mail := range effects.Mail {
 		h.publisher.Publish(h.Subjects.Mail(mail.To), mail.Mail)

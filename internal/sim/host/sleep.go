@@ -109,7 +109,7 @@ func (h *Host) wakeDue() {
 			h.wake(a)
 			continue
 		}
-		h.publishToFeed(h.Subjects.Beacon(a.room), a.BeaconAt(a.tickAt(now)))
+		h.publishBeacon(a, a.BeaconAt(a.tickAt(now)))
 		a.planBeacon(now, 2*a.beaconWait)
 		heap.Fix(&h.alarms, 0)
 		if a.beaconWait >= watchedBeaconWait {
