@@ -7,6 +7,7 @@ import (
 	"github.com/areamesh/areamesh/internal/edge/view"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -30,8 +31,9 @@ func (r route) before(other route) bool {
 type location struct {
 	route route
 	// room is nil until the first update has been applied. visit counts the rooms entered.
-	room  *room
-	visit uint8
+	room     *room
+	visit    uint8
+	position motion.Vec
 	// updatedAt is when the area was last heard, and updatedTick what its clock said.
 	updatedAt   time.Duration
 	updatedTick uint64
@@ -50,6 +52,7 @@ func (l *location) isIn(room string) bool { return l.room != nil && l.room.id ==
 func (l *location) moveTo(now time.Duration, u *playerUpdate) (rerouted bool) {
 	rerouted = u.route() != l.route
 	l.route = u.route()
+	l.position = u.position
 	l.updatedAt = now
 	l.updatedTick = u.tick
 	l.awaited = nil

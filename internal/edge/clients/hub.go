@@ -44,6 +44,8 @@ type Config struct {
 	// ID names the gateway to areas.
 	ID       string
 	Subjects bus.Subjects
+	// MaxClients is told to the balancer, which plans for no more.
+	MaxClients int
 	// SendBudget is in bytes a second.
 	SendBudget                int
 	RequestRate, RequestBurst int
@@ -85,6 +87,7 @@ type Hub struct {
 	updates   updateDecoder
 	round     snapshotRound
 	rooms     rooms
+	region    region
 	manifests manifests
 	overload  overloadDetector
 	watched   *watching.Follower
@@ -109,6 +112,7 @@ func New(config Config, ports Ports) *Hub {
 	ports.Subscribe(h.Subjects.Kick(), h.receiveKick)
 	ports.Subscribe(h.Subjects.WorldEvent(), h.receiveWorldEvent)
 	ports.Subscribe(h.Subjects.Moves(h.ID), h.receiveMoveNews)
+	ports.Subscribe(h.Subjects.GatewayPlan(), h.receivePlan)
 	h.followWatched()
 	return h
 }
@@ -147,6 +151,7 @@ func (h *Hub) Tick() {
 		h.sweptAt = h.now
 		h.sweepConns()
 		h.rooms.sweep(h.now)
+		h.startMoves()
 		h.overload.review(h.now, h.Len())
 	}
 	h.retryArrivals()

@@ -124,7 +124,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 		return nil, err
 	}
 	g.Hub = clients.New(clients.Config{
-		ID: n.ID, Subjects: n.Subjects, SendBudget: config.SendBudget,
+		ID: n.ID, Subjects: n.Subjects, MaxClients: config.MaxClients, SendBudget: config.SendBudget,
 		RequestRate: config.RequestRate, RequestBurst: config.RequestBurst, MaxViolations: config.MaxViolations,
 		PollRate: config.PollRate, Violated: config.Violated, Count: n.Count, Interlude: g.pollIfDue,
 	}, g.ports)

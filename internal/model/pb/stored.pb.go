@@ -3742,9 +3742,7 @@ type Migration struct {
 	Seat         uint64                 `protobuf:"varint,7,opt,name=seat,proto3" json:"seat,omitempty"`
 	OpenedUnixMs int64                  `protobuf:"varint,8,opt,name=opened_unix_ms,json=openedUnixMs,proto3" json:"opened_unix_ms,omitempty"`
 	// A W3C traceparent, so that a sweep joins the trace. Empty while tracing is off.
-	Trace string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
-	// The id that the player's character gets, if the join has to make it. The login chose its gateway by that id's spawn point.
-	NewEntity     uint64 `protobuf:"fixed64,200,opt,name=new_entity,json=newEntity,proto3" json:"new_entity,omitempty"`
+	Trace         string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3840,13 +3838,6 @@ func (x *Migration) GetTrace() string {
 		return x.Trace
 	}
 	return ""
-}
-
-func (x *Migration) GetNewEntity() uint64 {
-	if x != nil {
-		return x.NewEntity
-	}
-	return 0
 }
 
 // A holder that a migration takes entities from.
@@ -4756,7 +4747,9 @@ type Session struct {
 	// Set on a session that is leaving, once the game has delayed its logout.
 	LogoutDelayed bool `protobuf:"varint,13,opt,name=logout_delayed,json=logoutDelayed,proto3" json:"logout_delayed,omitempty"`
 	// The W3C traceparent of the latest login or resume, for the join. Empty while tracing is off.
-	Trace         string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
+	Trace string `protobuf:"bytes,15,opt,name=trace,proto3" json:"trace,omitempty"`
+	// The id that the player's character gets, if the join has to make it. The login chose its gateway by that id's spawn point.
+	NewEntity     uint64 `protobuf:"fixed64,200,opt,name=new_entity,json=newEntity,proto3" json:"new_entity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4880,6 +4873,13 @@ func (x *Session) GetTrace() string {
 		return x.Trace
 	}
 	return ""
+}
+
+func (x *Session) GetNewEntity() uint64 {
+	if x != nil {
+		return x.NewEntity
+	}
+	return 0
 }
 
 // Bucket players, key queue.ACCOUNT: a place in the queue of logins. The revision that stored it gives the order.
@@ -5772,7 +5772,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06Holder\x12\x12\n" +
 	"\x04area\x18\x01 \x01(\tR\x04area\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x14\n" +
-	"\x05vault\x18\x03 \x01(\tR\x05vault\"\xb8\x03\n" +
+	"\x05vault\x18\x03 \x01(\tR\x05vault\"\x98\x03\n" +
 	"\tMigration\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12>\n" +
 	"\x06status\x18\x02 \x01(\x0e2&.areamesh.internal.v1.Migration.StatusR\x06status\x12\x14\n" +
@@ -5782,9 +5782,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\aarrival\x18\x06 \x01(\v2\x1d.areamesh.internal.v1.ArrivalR\aarrival\x12\x12\n" +
 	"\x04seat\x18\a \x01(\x04R\x04seat\x12$\n" +
 	"\x0eopened_unix_ms\x18\b \x01(\x03R\fopenedUnixMs\x12\x14\n" +
-	"\x05trace\x18\x0f \x01(\tR\x05trace\x12\x1e\n" +
-	"\n" +
-	"new_entity\x18\xc8\x01 \x01(\x06R\tnewEntity\".\n" +
+	"\x05trace\x18\x0f \x01(\tR\x05trace\".\n" +
 	"\x06Status\x12\b\n" +
 	"\x04OPEN\x10\x00\x12\r\n" +
 	"\tCOMMITTED\x10\x01\x12\v\n" +
@@ -5883,7 +5881,7 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\n" +
 	"first_name\x18\x06 \x01(\tR\tfirstName\"#\n" +
 	"\tIDCounter\x12\x16\n" +
-	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xb6\x03\n" +
+	"\x06blocks\x18\x01 \x01(\x04R\x06blocks\"\xd6\x03\n" +
 	"\aSession\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
 	"\badmitted\x18\x02 \x01(\x04R\badmitted\x12\x16\n" +
@@ -5898,7 +5896,9 @@ const file_internal_model_pb_stored_proto_rawDesc = "" +
 	"\x06claims\x18\v \x01(\fR\x06claims\x12\x16\n" +
 	"\x06kicked\x18\f \x01(\bR\x06kicked\x12%\n" +
 	"\x0elogout_delayed\x18\r \x01(\bR\rlogoutDelayed\x12\x14\n" +
-	"\x05trace\x18\x0f \x01(\tR\x05trace\".\n" +
+	"\x05trace\x18\x0f \x01(\tR\x05trace\x12\x1e\n" +
+	"\n" +
+	"new_entity\x18\xc8\x01 \x01(\x06R\tnewEntity\".\n" +
 	"\x05Stage\x12\v\n" +
 	"\aWAITING\x10\x00\x12\v\n" +
 	"\aPLAYING\x10\x01\x12\v\n" +

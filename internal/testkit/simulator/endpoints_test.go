@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/testkit/simulator"
@@ -43,6 +44,12 @@ func messageTypes(w *simulator.World) []endpoint {
 		{s.Mail(""), &pb.Mail{}},
 		{s.Keyframe("main"), &schemas.KeyframeRequest{}},
 		{s.Beacon("main"), &schemas.Beacon{}},
+		{s.BlockKeyframe("main", feed.Cell{}), &schemas.KeyframeRequest{}},
+		{s.AreaBeacon(area.Id), &schemas.Beacon{}},
+		{s.WideBeacon("main"), &schemas.Beacon{}},
+		{s.Position(area.Host), &pb.PositionQuery{}},
+		{s.GatewayPlan(), &pb.GatewayPlan{}},
+		{s.GatewayCensus(), &pb.GatewayCensus{}},
 		{s.TapeLease(), &pb.TapeLease{}},
 		{s.Token(gateway), &pb.TokenRequest{}},
 		{s.Updates(gateway), &pb.PlayerUpdates{}},
