@@ -54,10 +54,10 @@ func Ask(subjects bus.Subjects, room string, request *schemas.KeyframeRequest, s
 // BeaconSubject returns where a Listener hears an area's beacon. That is the area's own subject, unless it lists a cell
 // whose readers could not tell from the map that the area concerns them.
 func BeaconSubject(subjects bus.Subjects, index *geo.Index, beacon *schemas.Beacon) string {
-	box := geo.Box(index.ByID(beacon.Area).GetBox())
+	area := index.ByID(beacon.Area)
 	for _, message := range beacon.Cells {
 		cell := feed.CellOf(message)
-		if cell == feed.Everywhere || !box.Overlaps(surroundings(cell)) {
+		if cell == feed.Everywhere || area == nil || !geo.Box(area.Box).Overlaps(surroundings(cell)) {
 			return subjects.WideBeacon(index.Map().GetRoom())
 		}
 	}

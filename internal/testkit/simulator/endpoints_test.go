@@ -43,7 +43,6 @@ func messageTypes(w *simulator.World) []endpoint {
 		{s.Mail(area.Id), &pb.Mail{}},
 		{s.Mail(""), &pb.Mail{}},
 		{s.Keyframe("main"), &schemas.KeyframeRequest{}},
-		{s.Beacon("main"), &schemas.Beacon{}},
 		{s.BlockKeyframe("main", feed.Cell{}), &schemas.KeyframeRequest{}},
 		{s.AreaBeacon(area.Id), &schemas.Beacon{}},
 		{s.WideBeacon("main"), &schemas.Beacon{}},
