@@ -144,11 +144,8 @@ func (s *Service) findAccount(ctx context.Context, query string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	name := oneline.Clean(query)
-	for _, session := range s.sessions.Values() {
-		if session.Name == name {
-			players = append(players, session.Player)
-		}
+	for _, session := range s.index.named(oneline.Clean(query)) {
+		players = append(players, session.Player)
 	}
 	return s.onlyAccountOf(ctx, query, slices.Compact(slices.Sorted(slices.Values(players))))
 }

@@ -12,22 +12,22 @@ import (
 
 // findPlayer resolves the id or the name of a player who is logged in.
 func (s *Service) findPlayer(query string) (*pb.Session, error) {
-	var named []*pb.Session
-	var ids []string
-	name := oneline.Clean(query)
-	for _, session := range s.sessions.Values() {
-		if session.Player == query {
-			return session, nil
-		} else if session.Name == name || session.Name == query {
-			named = append(named, session)
-			ids = append(ids, session.Player)
-		}
+	if _, session := s.index.ofPlayer(query); session != nil {
+		return session, nil
+	}
+	named := s.index.named(query)
+	if cleaned := oneline.Clean(query); cleaned != query {
+		named = append(named, s.index.named(cleaned)...)
 	}
 	switch len(named) {
 	case 0:
 		return nil, refusal.New(refusal.NotFound, "no player %q is logged in", query)
 	case 1:
 		return named[0], nil
+	}
+	var ids []string
+	for _, session := range named {
+		ids = append(ids, session.Player)
 	}
 	return nil, errNamesakes(query, ids)
 }

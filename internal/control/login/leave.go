@@ -3,7 +3,6 @@ package login
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
@@ -94,10 +93,6 @@ func (s *Service) Kick(ctx context.Context, query string) (*schemas.PlayerInfo, 
 }
 
 func (s *Service) accountOf(player string) string {
-	for _, key := range s.sessions.Keys() {
-		if s.sessions.Get(key).GetPlayer() == player {
-			return strings.TrimPrefix(key, sessionPrefix)
-		}
-	}
-	return ""
+	account, _ := s.index.ofPlayer(player)
+	return account
 }

@@ -106,16 +106,7 @@ func (s *Service) withinLimit(ctx context.Context, session *pb.Session, limit in
 	if err := s.sessions.Reach(ctx, session.Admitted); err != nil {
 		return false, err
 	}
-	if s.sessions.Len() <= limit {
-		return true, nil
-	}
-	earlier := 0
-	for _, other := range s.sessions.Values() {
-		if other.Admitted < session.Admitted {
-			earlier++
-		}
-	}
-	return earlier < limit, nil
+	return s.sessions.Len() <= limit || s.index.admittedBefore(session.Admitted) < limit, nil
 }
 
 // Resume gives a session a new number and connect token.

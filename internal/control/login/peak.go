@@ -28,7 +28,7 @@ func (s *Service) keepPeak(ctx context.Context) {
 
 // raisePeak counts the players, and returns the peak, which it stores if they are more than known.
 func (s *Service) raisePeak(ctx context.Context, known int) (int, error) {
-	playing := s.stages.countPlaying()
+	playing := s.index.countPlaying()
 	if playing <= known {
 		return known, nil
 	}

@@ -52,7 +52,7 @@ type Service struct {
 	world    func() *worldfile.World
 	maps     *catalog.Maps
 	sessions *catalog.Cache[pb.Session]
-	stages   *stages
+	index    *sessionIndex
 	listing  listing
 	plan     atomic.Pointer[heardPlan]
 }
@@ -84,12 +84,12 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	if err != nil {
 		return nil, err
 	}
-	s.sessions, err = catalog.Follow(ctx, n, n.Store.Players, sessionPrefix+"*", decodeSession, nil)
+	s.sessions, err = catalog.Follow(ctx, n, n.Store.Players, sessionPrefix+"*", decodeForMirror, nil)
 	if err != nil {
 		return nil, err
 	}
-	s.stages = newStages()
-	s.sessions.Observe(s.stages.note)
+	s.index = newSessionIndex()
+	s.sessions.Observe(s.index.note)
 	return s, errors.Join(
 		s.serveAccounts(),
 		s.followPlans(),

@@ -139,7 +139,7 @@ func (s *Service) expire(ctx context.Context) {
 		}
 		return session != nil && session.Stage != pb.Session_PLAYING && s.node.Clock.Now().Sub(time.UnixMilli(session.SinceUnixMs)) > patience
 	}
-	for _, key := range s.stages.notPlaying() {
+	for _, key := range s.index.keysNotPlaying() {
 		if over(s.sessions.Get(key)) && s.endSession(ctx, strings.TrimPrefix(key, sessionPrefix), over) != nil {
 			return
 		}
