@@ -190,7 +190,7 @@ func (h *Hub) receiveSwitched(c *Conn) {
 	m.reach(h.now, switched)
 	h.report(c)
 	c.life.deadline = h.now + lookUpAfter
-	c.told.adopt(m.handover, &c.location)
+	c.told.adopt(m.handover)
 	c.out.viewer.Keep(nil)
 	m.delivered = map[uint64]int{}
 	for _, digest := range m.handover.Events {

@@ -1,11 +1,8 @@
 package clients
 
 import (
-	"hash/fnv"
 	"time"
 	"unique"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
@@ -18,24 +15,25 @@ const offlineAfter = time.Second
 // toldState is what a client was last told about its surroundings. Its methods return the message
 // that brings the client up to date, which the caller must send, or nil if none is needed.
 type toldState struct {
-	// manifest is a digest.
-	manifest uint64
-	areaMap  *schemas.AreaMap
-	area     areaID
-	physics  bool
+	// manifest and areaMap are digests.
+	manifest, areaMap uint64
+	// mapTurn is when the client may next be told of a change of the map.
+	mapTurn time.Duration
+	area    areaID
+	physics bool
 	// scene is the version of the scene that physics was last checked against.
 	scene *worldfile.Scene
 }
 
 func (t *toldState) forgetRoom() {
-	t.areaMap = nil
+	t.areaMap = 0
 	t.area = noArea
 }
 
 // describe fills in what the gateway that the client is moving to need not tell it again.
 func (t *toldState) describe(handover *pb.Handover) {
 	handover.Manifest = t.manifest
-	handover.AreaMap = digestOf(t.areaMap)
+	handover.AreaMap = t.areaMap
 	handover.Physics = t.physics
 	if t.area != noArea {
 		handover.Area = t.area.Value()
@@ -43,35 +41,30 @@ func (t *toldState) describe(handover *pb.Handover) {
 }
 
 // adopt goes on from what describe said at the client's last gateway.
-func (t *toldState) adopt(handover *pb.Handover, at *location) {
-	*t = toldState{manifest: handover.Manifest, physics: handover.Physics}
+func (t *toldState) adopt(handover *pb.Handover) {
+	*t = toldState{manifest: handover.Manifest, areaMap: handover.AreaMap, physics: handover.Physics}
 	if handover.Area != "" {
 		t.area = unique.Make(handover.Area)
 	}
-	if current := at.room.layout.seenFrom(at.route.area); digestOf(current) == handover.AreaMap {
-		t.areaMap = current
-	}
 }
 
-func digestOf(areaMap *schemas.AreaMap) uint64 {
-	// This cannot fail, since the map's texts have all been decoded from the same form.
-	encoded, _ := proto.Marshal(areaMap)
-	hash := fnv.New64a()
-	hash.Write(encoded)
-	return hash.Sum64()
-}
-
+// mapChange lets a change wait until the client's next turn, unless the client has come to another area.
+// Those turns count from each client's arrival, so a gateway does not send a map to all of them at once.
 func (t *toldState) mapChange(at *location) *schemas.ServerMessage {
-	before, current := t.areaMap, at.room.layout.seenFrom(at.route.area)
-	if current == before || current == nil {
+	if t.area == at.route.area && at.updatedAt < t.mapTurn {
 		return nil
 	}
-	t.areaMap = current
+	current := at.room.layout.seenFrom(at.route.area)
+	if current == nil {
+		return nil
+	}
+	t.mapTurn = at.updatedAt + current.spacing
 	// Most changes of a large map are far away.
-	if before != nil && proto.Equal(before, current) {
+	if current.digest == t.areaMap {
 		return nil
 	}
-	return &schemas.ServerMessage{Kind: &schemas.ServerMessage_AreaMap{AreaMap: t.areaMap}}
+	t.areaMap = current.digest
+	return current.message
 }
 
 func (t *toldState) areaChange(at *location) *schemas.ServerMessage {
