@@ -41,6 +41,8 @@ type surveyReader struct {
 	scenes map[string]string
 	// stowedAt holds the epochs of the stowed areas that have been read. Their journals are the same while those are.
 	stowedAt map[string]uint64
+	// vaultRevision is how far the vault has been read.
+	vaultRevision uint64
 	// lock guards the survey while journals are read.
 	lock   sync.Mutex
 	survey *Survey
@@ -126,22 +128,38 @@ func (r *surveyReader) hasEnded(ctx context.Context, room, id string) bool {
 	return err == nil && holdsNothing(geo.AreaByID(m, id))
 }
 
+// readVault holds one page at a time, since there may be millions of characters. A second call reads only what is new.
 func (r *surveyReader) readVault(ctx context.Context) error {
 	if !r.survey.ConcernsVault() {
 		return nil
 	}
-	entries, err := r.store.Players.List(ctx, vault.KeyPrefix+">")
-	if err != nil {
-		return fmt.Errorf("the vault: %w", err)
-	}
-	for _, entry := range entries {
-		character, err := vault.Decode(entry)
+	for {
+		page, more, err := r.store.Players.Page(ctx, vault.KeyPrefix+">", r.vaultRevision)
 		if err != nil {
-			return err
+			return fmt.Errorf("the vault: %w", err)
 		}
-		if err := r.add(character.Resting, character.Room, true); err != nil {
-			return fmt.Errorf("%s: %w", entry.Key, err)
+		for _, entry := range page {
+			if err := r.addCharacter(entry); err != nil {
+				return err
+			}
+			r.vaultRevision = entry.Revision
 		}
+		if !more {
+			return nil
+		}
+	}
+}
+
+func (r *surveyReader) addCharacter(entry store.Entry) error {
+	if entry.Deleted {
+		return nil
+	}
+	character, err := vault.Decode(entry)
+	if err != nil {
+		return err
+	}
+	if err := r.add(character.Resting, character.Room, true); err != nil {
+		return fmt.Errorf("%s: %w", entry.Key, err)
 	}
 	return nil
 }
