@@ -20,8 +20,12 @@ const (
 	KindMerge = "merge"
 )
 
-// maxSteps bounds one pass, since its loads are estimates after the first step.
-const maxSteps = 32
+// A pass is bounded, since its loads are estimates after the first step. A world with more hosts gets more steps,
+// or it would take an hour to cut one for 100,000 players.
+const (
+	leastStepLimit = 32
+	stepsPerHost   = 8
+)
 
 // Policy is what the planner aims for.
 type Policy struct {
@@ -114,7 +118,7 @@ func (p *planner) survey(world Survey, now time.Time) {
 
 // add appends a step, unless the pass is full.
 func (p *planner) add(kind string, a *planned, other, host, reason string, args ...any) bool {
-	if len(p.steps) == maxSteps {
+	if len(p.steps) == max(leastStepLimit, stepsPerHost*len(p.hosts)) {
 		return false
 	}
 	a.free = false

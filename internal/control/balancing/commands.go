@@ -36,7 +36,7 @@ func (s *Service) command(plan commandPlanner) func(context.Context, *schemas.Ar
 		}
 		step.Room = room.Room
 		step.Reason = byOperator
-		if err := s.carryOut(ctx, step); err != nil {
+		if err := s.carryOut(ctx, step)[0]; err != nil {
 			return nil, err
 		}
 		s.announce(step)

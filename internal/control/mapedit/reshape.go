@@ -14,22 +14,6 @@ import (
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
-// Split cuts an area in two. half is the new half's id, which must never have been used.
-// If this fails halfway the half stays opening, and is cleared away.
-func Split(ctx context.Context, s *store.Store, at *pb.Holder, half, host string, cut balance.Cut, now time.Time) (revision uint64, err error) {
-	if _, err := Try(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.OpenHalf(m, at.Area, half, cut) }); err != nil {
-		return 0, err
-	}
-	err = journal.Create(ctx, s.Journal, half, saved.Genesis(nil))
-	if err == nil {
-		revision, err = Try(ctx, s.Areas, at.Room, func(m *pb.RoomMap) error { return balance.Split(m, at.Area, half, host, cut, now) })
-	}
-	if err != nil {
-		_ = Abandon(ctx, s.Areas, at.Room, half)
-	}
-	return revision, err
-}
-
 // Declare makes a normal room's map match its scene. Entities follow by migration.
 func Declare(ctx context.Context, s *store.Store, scene *worldfile.Scene, newID func() string, now time.Time) error {
 	ids := map[string]string{}

@@ -20,6 +20,8 @@ const (
 	// areaBytes is the most that an area takes beside its names, its next host, its old box and its suspicion.
 	areaBytes   = 158
 	oldBoxBytes = 60
+	// firstLineageBytes is what an area grows by when it is first split.
+	firstLineageBytes = 3
 )
 
 // reservedBytes returns how large a map can become without an edit that may be refused.
@@ -31,6 +33,10 @@ func reservedBytes(m *pb.RoomMap) (bytes int) {
 		}
 		if a.NextHost != "" {
 			bytes += 2 + len(a.NextHost)
+		}
+		// The half of a split that is under way holds room for the rest of it, or other halves could take that.
+		if a.State == pb.MapArea_OPENING && a.Lineage != "" {
+			bytes += oldBoxBytes + firstLineageBytes
 		}
 		if a.Was != nil {
 			bytes += oldBoxBytes
