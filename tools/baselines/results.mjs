@@ -12,6 +12,7 @@ const COLUMNS = {
   disconnects: { title: "disconnects", digits: 0 },
   sight: { title: "% seen rightly", digits: 1 },
   rss: { title: "RSS MiB", digits: 0 },
+  journal: { title: "journal bytes a second", digits: 0 },
 };
 
 /** @typedef {keyof typeof COLUMNS} Figure */
@@ -19,13 +20,17 @@ const COLUMNS = {
 
 const FIGURES = /** @type {Figure[]} */ (Object.keys(COLUMNS));
 
+const BASELINES = ["bare", "colyseus"];
+
 /** @type {[Figure, string, string][]} */
 const RATIOS = [
   ["cpu", "areamesh roam 2000", "bare roam 2000"],
   ["cpu", "areamesh steer 2000", "bare roam 2000"],
   ["cpu", "areamesh roam 400", "colyseus roam 400"],
   ["bytes", "areamesh roam 400", "colyseus roam 400"],
-  ["cpu", "areamesh roam 2000", "areamesh roam 200"],
+  ["cpu", "areamesh roam 2000", "0.1 roam 2000"],
+  ["cpu", "areamesh play 200", "0.1 play 200"],
+  ["cpu", "synced play 200", "areamesh play 200"],
 ];
 
 /** @param {string} output */
@@ -50,14 +55,17 @@ function record([round, program, pattern, players, status], output) {
     disconnects: report.disconnects,
     sight: report.sight?.right_percent,
     rss: report.rss_mib,
+    journal: report.journal_bytes_per_s,
   };
+  // The play pattern has no witnesses, and its bots are logged out for part of the time.
+  const isChecked = !BASELINES.includes(program) && pattern !== "play";
   /** @type {Run} */
   const run = { round, name: `${program} ${pattern} ${players}`, figures };
   if (status !== "0") run.failure = `exit status ${status}`;
   else if (!(figures.cpu > 0)) run.failure = "no CPU figure in its output";
-  else if (program === "areamesh" && !(figures.sight >= 99)) run.failure = "the bots saw their neighbours wrongly";
+  else if (isChecked && !(figures.sight >= 99)) run.failure = "the bots saw their neighbours wrongly";
   // A saturated core thins snapshots out, which would pass for a saving.
-  else if (program === "areamesh" && !(figures.hz >= 19.5)) run.failure = "too few snapshots";
+  else if (isChecked && !(figures.hz >= 19.5)) run.failure = "too few snapshots";
   if (report.bot_cores > 0.9) run.doubt = `the bots used ${report.bot_cores} of their core`;
   if (report.core0_other_pct > 5 || report.input_hz < 30) {
     run.doubt = `${report.core0_other_pct}% of CPU 0 went elsewhere, ${report.input_hz} inputs a second`;
