@@ -95,8 +95,8 @@ func (s *Service) listAreas(_ context.Context, page *schemas.Page) (*schemas.Are
 func (s *Service) roomsOf(page *schemas.Page) iter.Seq[*pb.RoomMap] {
 	first, _, _ := strings.Cut(page.After, " ")
 	if page.WithoutIdleClones {
-		rooms, _ := s.placements.notableRooms()
-		return slices.Values(slices.DeleteFunc(rooms, func(room *pb.RoomMap) bool { return room.Room < first }))
+		// The first room and that of the shards may add no area, and one area more shows that a page follows.
+		return slices.Values(s.placements.someNotableRooms(first, pageSize+3))
 	}
 	return func(yield func(*pb.RoomMap) bool) {
 		for _, room := range s.maps.From(first) {

@@ -3,8 +3,11 @@ package balancing
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"sync"
+
+	"github.com/tidwall/btree"
 
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/loads"
@@ -23,14 +26,16 @@ type placements struct {
 	areas placedAreas
 	// hosts has the areas that have no host under "".
 	hosts map[string]*hostShare
-	// notable holds all areas but the idle clones.
-	notable placedAreas
+	// notable holds all areas but the idle clones, in order of room.
+	notable btree.Map[string, *placedArea]
 	stowed  search.Stowed
 }
 
 type placedArea struct {
 	*pb.MapArea
 	room *pb.RoomMap
+	// orderKey is the ids of the room and the area, with a space between them.
+	orderKey string
 	// load is nil if the host has not reported the area under this epoch.
 	load *pb.AreaLoad
 }
@@ -62,7 +67,7 @@ func (share *hostShare) count(a *placedArea, sign int) {
 
 func newPlacements(loadOf func(*pb.MapArea) *pb.AreaLoad) *placements {
 	return &placements{
-		loadOf: loadOf, rooms: map[string]*pb.RoomMap{}, areas: placedAreas{}, hosts: map[string]*hostShare{}, notable: placedAreas{},
+		loadOf: loadOf, rooms: map[string]*pb.RoomMap{}, areas: placedAreas{}, hosts: map[string]*hostShare{},
 	}
 }
 
@@ -83,7 +88,7 @@ func (p *placements) setMap(room string, m *pb.RoomMap) {
 	p.rooms[room] = m
 	for _, area := range m.Areas {
 		if balance.NeedsHost(area) {
-			p.add(&placedArea{MapArea: area, room: m, load: p.loadOf(area)})
+			p.add(&placedArea{MapArea: area, room: m, orderKey: room + " " + area.Id, load: p.loadOf(area)})
 		}
 	}
 }
@@ -114,7 +119,7 @@ func (p *placements) add(a *placedArea) {
 	if a.isIdleClone() {
 		share.idleClones++
 	} else {
-		p.notable[a.Id] = a
+		p.notable.Set(a.orderKey, a)
 	}
 }
 
@@ -127,7 +132,7 @@ func (p *placements) remove(a *placedArea) {
 	if a.isIdleClone() {
 		share.idleClones--
 	} else {
-		p.notable.drop(a.Id)
+		p.notable.Delete(a.orderKey)
 	}
 	if len(share.areas) == 0 {
 		delete(p.hosts, a.Host)
@@ -206,7 +211,24 @@ func (p *placements) notableRooms() (rooms []*pb.RoomMap, idleClones map[string]
 	for host, share := range p.hosts {
 		idleClones[host] = share.idleClones
 	}
-	return roomsOf(p.notable), idleClones
+	return p.notableFrom("", math.MaxInt), idleClones
+}
+
+// someNotableRooms returns at most limit of the rooms of notableRooms, from an id on.
+func (p *placements) someNotableRooms(first string, limit int) []*pb.RoomMap {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.notableFrom(first, limit)
+}
+
+func (p *placements) notableFrom(first string, limit int) (rooms []*pb.RoomMap) {
+	p.notable.Ascend(first, func(_ string, a *placedArea) bool {
+		if len(rooms) == 0 || rooms[len(rooms)-1] != a.room {
+			rooms = append(rooms, a.room)
+		}
+		return len(rooms) < limit
+	})
+	return rooms
 }
 
 func roomsOf(sets ...placedAreas) []*pb.RoomMap {

@@ -9,12 +9,16 @@ import { dataUrl, isLocalOnly, readConfig } from "./server.js";
 const RETRY = 2000;
 // About 30 frames a second, for a page that stays open all day.
 const FRAME_GAP = 20;
+// The side of the feed's cells, in metres.
+const CELL = 128;
 const map = new RoomMap(find("map", HTMLCanvasElement));
 const chooser = find("room", HTMLSelectElement);
 /** @type {EventSource | undefined} */
 let stream;
 /** @type {World | undefined} */
 let shown;
+/** @type {{x: string, z: string} | undefined} The cell that the server was told is in the middle of the map. */
+let focus;
 let watched = /^#([\w-]{1,128})$/.exec(location.hash)?.[1] ?? "";
 
 async function connect() {
@@ -29,17 +33,21 @@ async function connect() {
 /** @param {string} room empty until the world has said which rooms it has */
 function watch(room) {
   stream?.close();
-  if (room !== watched) map.clear();
+  if (room !== watched) {
+    map.clear();
+    focus = undefined;
+  }
   [watched, shown] = [room, undefined];
   // A hidden tab would keep a feed followed, and one of the few connections that a browser allows.
   if (document.hidden) return;
   if (room) history.replaceState(null, "", `#${room}`);
-  const source = (stream = new EventSource(dataUrl("stream", { room })));
+  const source = (stream = new EventSource(dataUrl("stream", { room, ...focus })));
   source.addEventListener("world", ({ data }) => show(JSON.parse(data)));
   source.addEventListener("entities", ({ data }) => {
-    const { entities, total } = JSON.parse(data);
+    const { entities, total, square } = JSON.parse(data);
     map.setDots(entities);
-    showLegend(entities, total, shown?.partial?.includes("areas") ?? false);
+    map.square = square;
+    showLegend(entities, total, shown?.partial?.includes("areas") ?? false, square !== undefined);
   });
   source.addEventListener("error", () => {
     source.close();
@@ -71,6 +79,16 @@ function show(world) {
   map.setAreas(world.areas ?? []);
   markNews(world);
   shown = world;
+  if (world.needs_focus) followCamera();
+}
+
+/** In a room that is too large to be sent whole, asks for the part in the middle of the map. */
+function followCamera() {
+  const cellOf = (/** @type {number} */ metres) => String(Math.floor(Math.min(1e9, Math.max(-1e9, metres)) / CELL));
+  const middle = { x: cellOf(map.camera.x), z: cellOf(map.camera.z) };
+  if (middle.x === focus?.x && middle.z === focus.z) return;
+  focus = middle;
+  watch(watched);
 }
 
 /** @param {World} world */

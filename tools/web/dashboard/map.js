@@ -24,6 +24,8 @@ export class RoomMap {
   dots = new Map();
   /** @type {Map<string, Dot>} */
   #before = new Map();
+  /** @type {Bounds | undefined} The part whose entities are shown, if that is not the whole room. */
+  square;
   #updated = 0;
   /** @type {{event: WorldEvent, began: number}[]} */
   #marks = [];
@@ -72,12 +74,27 @@ export class RoomMap {
     for (const area of this.areas) this.#drawArea(pen, area);
     this.#drawGrid(pen);
     this.#drawDots(pen, now);
+    if (this.square) this.#drawSquare(pen, this.square);
     this.#marks = this.#marks.filter(({ event, began }) => now - began < (event.entities ? RING_LIFE : FLASH_LIFE));
     for (const { event, began } of this.#marks) {
       for (const id of event.entities ?? []) this.#drawRing(pen, id, (now - began) / RING_LIFE, now);
       for (const id of event.areas ?? []) this.#drawFlash(pen, id, event.kind, (now - began) / FLASH_LIFE);
     }
     for (const area of this.areas) this.#drawLabel(pen, area);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Bounds} square
+   */
+  #drawSquare(pen, { west, east, south, north }) {
+    const [left, top] = this.camera.project(west, north);
+    const [right, bottom] = this.camera.project(east, south);
+    pen.strokeStyle = "#ffd166";
+    pen.lineWidth = 2;
+    pen.setLineDash([8, 6]);
+    pen.strokeRect(left, top, right - left, bottom - top);
+    pen.setLineDash([]);
   }
 
   /**

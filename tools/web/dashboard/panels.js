@@ -63,10 +63,12 @@ export function showEvents({ events = [] }) {
  * @param {Dot[]} dots
  * @param {number} total
  * @param {boolean} areasLeftOut
+ * @param {boolean} isPart whether the room is too crowded to be followed whole
  */
-export function showLegend(dots, total, areasLeftOut) {
+export function showLegend(dots, total, areasLeftOut, isPart) {
   const types = [...new Set(dots.map((dot) => dot.type))].sort().slice(0, MAX_LEGEND);
   setList("legend", types, (type) => make("li", "", swatch(typeColour(type)), type));
   const shown = dots.length < total ? `Showing ${count(dots.length)} of ${count(total)} entities, players first` : `${count(total)} entities`;
-  setText("count", areasLeftOut ? `${shown}; some areas are left out` : shown);
+  const where = isPart ? `${shown} in the dashed square, which follows the map's middle` : shown;
+  setText("count", areasLeftOut ? `${where}; some areas are left out` : where);
 }

@@ -19,7 +19,7 @@
 /**
  * @typedef {{world: string, room: string, seconds: number, status?: Status, areas?: Area[], ticks: Record<string, TickSample[] | null> | null,
  *   hosts?: Host[], rooms?: Room[], players?: Player[], pending?: Pending[], events?: WorldEvent[], partial?: string[],
- *   troubles?: string[], playback?: Playback}} World
+ *   needs_focus?: boolean, troubles?: string[], playback?: Playback}} World
  */
 /** @typedef {{id: string, type: string, x: number, z: number, name?: string}} Dot */
 /** @typedef {{west: number, east: number, south: number, north: number}} Bounds */

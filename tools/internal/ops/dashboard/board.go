@@ -21,18 +21,17 @@ const (
 
 // Board is a world's state and the pages that watch it. Follow and Replay make one.
 type Board struct {
-	lock    sync.Mutex
-	state   *state
-	viewers int
-	// audiences are by room. The room "" is for pages that have yet to choose.
-	audiences map[string]*audience
+	lock      sync.Mutex
+	state     *state
+	viewers   int
+	audiences map[viewpoint]*audience
 	// troubles holds the warnings that pages show, by service or under aboutNATS.
 	troubles map[string]string
 	// player is nil for a live world.
 	player *player
 }
 
-// audience is the pages that watch one room. They share each encoding.
+// audience is the pages that have one viewpoint. They share each encoding.
 type audience struct {
 	viewers         int
 	world, entities encoded
@@ -44,7 +43,7 @@ type encoded struct {
 }
 
 func newBoard(s *state) *Board {
-	return &Board{state: s, audiences: map[string]*audience{}, troubles: map[string]string{}}
+	return &Board{state: s, audiences: map[viewpoint]*audience{}, troubles: map[string]string{}}
 }
 
 func (b *Board) locked(work func()) {
@@ -53,15 +52,15 @@ func (b *Board) locked(work func()) {
 	work()
 }
 
-func (b *Board) join(room string) (a *audience) {
+func (b *Board) join(at viewpoint) (a *audience) {
 	b.locked(func() {
 		if b.viewers == maxViewers {
 			return
 		}
-		a = b.audiences[room]
+		a = b.audiences[at]
 		if a == nil {
 			a = &audience{}
-			b.audiences[room] = a
+			b.audiences[at] = a
 		}
 		b.viewers++
 		a.viewers++
@@ -69,29 +68,29 @@ func (b *Board) join(room string) (a *audience) {
 	return a
 }
 
-func (b *Board) leave(room string) {
+func (b *Board) leave(at viewpoint) {
 	b.locked(func() {
 		b.viewers--
-		b.audiences[room].viewers--
-		if b.audiences[room].viewers == 0 {
-			delete(b.audiences, room)
+		b.audiences[at].viewers--
+		if b.audiences[at].viewers == 0 {
+			delete(b.audiences, at)
 		}
 	})
 }
 
 // stream sends server-sent events. Nothing is queued for a slow page: its next write is of the newest state.
 func (b *Board) stream(w http.ResponseWriter, r *http.Request) {
-	room := r.URL.Query().Get("room")
-	if room != "" && !validRoom(room) {
-		http.Error(w, "room: not a room's id", http.StatusBadRequest)
+	at, err := parseViewpoint(r.URL.Query())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	a := b.join(room)
+	a := b.join(at)
 	if a == nil {
 		http.Error(w, fmt.Sprintf("the dashboard has its limit of %d viewers", maxViewers), http.StatusServiceUnavailable)
 		return
 	}
-	defer b.leave(room)
+	defer b.leave(at)
 	httpserver.Keep(r)
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
@@ -101,9 +100,9 @@ func (b *Board) stream(w http.ResponseWriter, r *http.Request) {
 	defer ticker.Stop()
 	for i := 0; ; i++ {
 		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-		_, _ = w.Write(b.encode(&a.entities, "entities", func() any { return b.state.mapView(room) }))
+		_, _ = w.Write(b.encode(&a.entities, "entities", func() any { return b.state.mapView(at) }))
 		if i%intervalsPerWorldView == 0 {
-			_, _ = w.Write(b.encode(&a.world, "world", func() any { return b.worldView(room) }))
+			_, _ = w.Write(b.encode(&a.world, "world", func() any { return b.worldView(at) }))
 		}
 		if control.Flush() != nil {
 			return
@@ -140,8 +139,8 @@ func (b *Board) encode(last *encoded, name string, view func() any) []byte {
 	return last.text
 }
 
-func (b *Board) worldView(room string) *worldView {
-	v := b.state.worldView(room)
+func (b *Board) worldView(at viewpoint) *worldView {
+	v := b.state.worldView(at)
 	if b.player != nil {
 		v.Playback, v.Troubles = b.player.report()
 		return v

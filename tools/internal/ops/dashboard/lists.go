@@ -2,12 +2,14 @@ package dashboard
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/natsbus"
 	"github.com/areamesh/areamesh/schemas"
+	"github.com/areamesh/areamesh/tools/internal/ops/console"
 )
 
 // keptAreas bounds the one list that is read for many pages.
@@ -24,7 +26,10 @@ func (l *live) ask(ctx context.Context, name string, answer proto.Message) error
 	}
 	switch list := answer.(type) {
 	case *schemas.AreaList:
-		return addBusyAreas(list, call)
+		if err := addBusyAreas(list, call); err != nil || list.Next == "" {
+			return err
+		}
+		return l.addWatchedAreas(ctx, list)
 	case *schemas.RoomList:
 		return addBusyRooms(list, call)
 	}
@@ -40,6 +45,28 @@ func addBusyAreas(list *schemas.AreaList, call func(request, answer proto.Messag
 		}
 		list.Areas = append(list.Areas, page.Areas...)
 		after = page.Next
+	}
+	return nil
+}
+
+// addWatchedAreas completes a partial list with the areas of the rooms that pages look at.
+func (l *live) addWatchedAreas(ctx context.Context, list *schemas.AreaList) error {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	watched := map[string]bool{}
+	l.locked(func() {
+		for at := range l.audiences {
+			watched[at.room] = true
+		}
+	})
+	delete(watched, "")
+	list.Areas = slices.DeleteFunc(list.Areas, func(a *schemas.AreaInfo) bool { return watched[a.Room] })
+	for room := range watched {
+		areas, err := console.Client{Conn: l.conn, World: string(l.subjects)}.AreasOf(ctx, room)
+		if err != nil {
+			return err
+		}
+		list.Areas = append(list.Areas, slices.DeleteFunc(areas, func(a *schemas.AreaInfo) bool { return a.Room != room })...)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func TestIdleClonesDoNotHideTheRoomsThatMatter(t *testing.T) {
 	s := &state{}
 	s.take(rooms)
 	s.take(areas)
-	view := s.worldView("overworld")
+	view := s.worldView(viewpoint{room: "overworld"})
 	for _, id := range []string{"overworld", "den-999"} {
 		if !slices.ContainsFunc(view.Rooms, func(r *schemas.RoomInfo) bool { return r.Id == id }) {
 			t.Errorf("room %s is not among the %d that are shown", id, len(view.Rooms))

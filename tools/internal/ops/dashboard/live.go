@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +22,7 @@ import (
 
 const (
 	aboutNATS   = "NATS"
+	balancer    = "balancer"
 	pollEvery   = time.Second
 	pollTimeout = 3 * time.Second
 	// A subscription drops what is past this; the mirror notices, and asks for keyframes.
@@ -36,7 +39,7 @@ type serviceRequests struct {
 }
 
 var polled = []serviceRequests{
-	{"balancer", "areas, hosts, totals and pending migrations", map[string]proto.Message{
+	{balancer, "areas, hosts, totals and pending migrations", map[string]proto.Message{
 		"areas": &schemas.AreaList{}, "hosts": &schemas.HostList{}, "status": &schemas.WorldStatus{}, "pending": &schemas.PendingList{},
 	}},
 	{"scene-room", "rooms", map[string]proto.Message{"rooms": &schemas.RoomList{}}},
@@ -48,14 +51,13 @@ type live struct {
 	*Board
 	conn     *nats.Conn
 	subjects bus.Subjects
-	// followed has each room's subscriptions.
-	followed map[string][]*nats.Subscription
+	followed map[string]*following
 }
 
 // Follow shows a running world until stop. It waits for NATS and for the world, which may be ""
 // if NATS holds only one.
 func Follow(natsURL, world string, log *slog.Logger) (board *Board, stop func()) {
-	l := &live{Board: newBoard(newState(world, time.Now())), followed: map[string][]*nats.Subscription{}}
+	l := &live{Board: newBoard(newState(world, time.Now())), followed: map[string]*following{}}
 	ctx, cancel := context.WithCancel(context.Background())
 	var work sync.WaitGroup
 	work.Go(func() {
@@ -133,46 +135,6 @@ func unsubscribe(all []*nats.Subscription) {
 	}
 }
 
-// followWatchedRooms follows the rooms that are watched and no others. It talks to NATS outside the lock, since that may stall.
-func (l *live) followWatchedRooms() {
-	connected := l.conn.IsConnected()
-	requests := map[string]*schemas.KeyframeRequest{}
-	l.locked(func() {
-		l.troubles[aboutNATS] = ""
-		if !connected {
-			l.troubles[aboutNATS] = "NATS cannot be reached. This is the last that was heard of the world."
-		}
-		l.state.advance(time.Since(l.state.began))
-		for room, mirror := range l.state.mirrors {
-			if l.audiences[room] == nil {
-				delete(l.state.mirrors, room)
-			} else {
-				requests[room] = mirror.Request()
-			}
-		}
-		for room := range l.audiences {
-			if room != "" && l.followed[room] == nil {
-				l.state.follow(room)
-				requests[room] = &schemas.KeyframeRequest{}
-			}
-		}
-	})
-	for room, subs := range l.followed {
-		if _, watched := requests[room]; !watched {
-			unsubscribe(subs)
-			delete(l.followed, room)
-		}
-	}
-	for room, request := range requests {
-		if l.followed[room] == nil {
-			l.followed[room], _ = l.subscribe(l.subjects.WholeFeed(room), l.subjects.Beacon(room))
-		}
-		if request != nil {
-			bus.Publish(natsbus.Over(l.conn), l.subjects.Keyframe(room), request)
-		}
-	}
-}
-
 // poll asks only for the areas while nobody watches: the plots and the log need those.
 func (l *live) poll(ctx context.Context, q serviceRequests) {
 	var asked time.Time
@@ -185,11 +147,12 @@ func (l *live) poll(ctx context.Context, q serviceRequests) {
 		asked = time.Now()
 		wasWatched = watched
 		trouble := ""
-		for name, kind := range q.answers {
+		// The areas come first, since they decide what is followed.
+		for _, name := range slices.Sorted(maps.Keys(q.answers)) {
 			if !watched && name != "areas" {
 				continue
 			}
-			answer := kind.ProtoReflect().New().Interface()
+			answer := q.answers[name].ProtoReflect().New().Interface()
 			if err := l.ask(ctx, name, answer); err != nil {
 				trouble = fmt.Sprintf("The %s service does not answer, so the %s may be out of date (%v).", q.service, q.stale, err)
 				break

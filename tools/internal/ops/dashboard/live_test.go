@@ -46,12 +46,14 @@ func TestFollowsAWatchedRoomAndSaysWhatIsAway(t *testing.T) {
 	}
 	says := func(words string) {
 		t.Helper()
-		await(words, func() bool { return strings.Contains(strings.Join(board.worldView("r").Troubles, " "), words) })
+		await(words, func() bool {
+			return strings.Contains(strings.Join(board.worldView(viewpoint{room: "r"}).Troubles, " "), words)
+		})
 	}
-	board.join("r")
-	await("the room's entity", func() bool { return board.state.mapView("r").Total == 1 })
+	board.join(viewpoint{room: "r"})
+	await("the room's entity", func() bool { return board.state.mapView(viewpoint{room: "r"}).Total == 1 })
 	says("The session service does not answer")
-	board.leave("r")
+	board.leave(viewpoint{room: "r"})
 	await("the room to be let go", func() bool { return len(board.state.mirrors) == 0 })
 	server.Close()
 	says("NATS cannot be reached")

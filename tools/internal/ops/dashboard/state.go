@@ -31,9 +31,13 @@ type state struct {
 	pending *schemas.PendingList
 
 	areaByID map[string]*schemas.AreaInfo
-	ticks    map[string][]tickSample
+	// areasOf is by room.
+	areasOf map[string][]*schemas.AreaInfo
+	ticks   map[string][]tickSample
 	// mirrors has the rooms that are followed.
 	mirrors map[string]*feed.Mirror
+	// squares has the part that each page is shown of a room that is too crowded to be followed whole.
+	squares map[viewpoint]feed.Span
 	frames  feed.Decoder
 	log     eventLog
 }
@@ -42,10 +46,10 @@ type state struct {
 type tickSample [3]float32
 
 func newState(world string, began time.Time) *state {
-	return &state{world: world, began: began, mirrors: map[string]*feed.Mirror{}}
+	return &state{world: world, began: began, mirrors: map[string]*feed.Mirror{}, squares: map[viewpoint]feed.Span{}}
 }
 
-func (s *state) follow(room string) { s.mirrors[room] = feed.NewMirror(unobserved{}, true) }
+func (s *state) follow(room string) { s.mirrors[room] = feed.NewMirror(feed.Unobserved{}, true) }
 
 func (s *state) advance(now time.Duration) {
 	s.now = now
@@ -112,6 +116,7 @@ func (s *state) takeAreas(list *schemas.AreaList) {
 	before := s.ticks
 	s.areas = list
 	s.areaByID = map[string]*schemas.AreaInfo{}
+	s.areasOf = map[string][]*schemas.AreaInfo{}
 	s.ticks = map[string][]tickSample{}
 	now := float32(s.now.Seconds())
 	for _, a := range list.Areas {
@@ -123,16 +128,8 @@ func (s *state) takeAreas(list *schemas.AreaList) {
 			history = append(history, tickSample{now, rounded(a.TickMeanMs), rounded(a.TickPeakMs)})
 		}
 		s.areaByID[a.Id] = a
+		s.areasOf[a.Room] = append(s.areasOf[a.Room], a)
 		s.ticks[a.Id] = history
 	}
 	s.log.nameTargets(s.areaByID)
 }
-
-// unobserved is the observer of a mirror whose changes need no handling, since it is read whole.
-type unobserved struct{}
-
-func (unobserved) Entered(*feed.Copy)                  {}
-func (unobserved) Moved(*feed.Copy)                    {}
-func (unobserved) Changed(*feed.Copy)                  {}
-func (unobserved) Left(*feed.Copy)                     {}
-func (unobserved) Event(feed.Cell, *schemas.GameEvent) {}

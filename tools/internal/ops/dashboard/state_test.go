@@ -29,10 +29,10 @@ func TestACrowdedMapKeepsItsPlayers(t *testing.T) {
 	frame.Entered = append(frame.Entered, &schemas.EntityState{Id: 1 << 60, Type: "player", Player: true, Owner: "p", Position: &schemas.Vector{X: 3}})
 	tell(t, s, "feed.r.0.0", frame)
 	s.take(&schemas.PlayerList{Players: []*schemas.PlayerInfo{{Id: "p", Name: "Ada"}}, Next: "p"})
-	if v := s.mapView("r"); len(v.Entities) != maxEntities || v.Total != maxEntities+11 || v.Entities[0].Name != "Ada" || v.Entities[0].X != 3 {
+	if v := s.mapView(viewpoint{room: "r"}); len(v.Entities) != maxEntities || v.Total != maxEntities+11 || v.Entities[0].Name != "Ada" || v.Entities[0].X != 3 {
 		t.Errorf("%d of %d entities, the first %+v", len(v.Entities), v.Total, v.Entities[0])
 	}
-	if partial := s.worldView("r").Partial; !slices.Equal(partial, []string{"players"}) {
+	if partial := s.worldView(viewpoint{room: "r"}).Partial; !slices.Equal(partial, []string{"players"}) {
 		t.Errorf("partial lists: %v", partial)
 	}
 }
@@ -44,7 +44,7 @@ func TestMigrationsDoNotPushAFailoverOutOfTheLog(t *testing.T) {
 	for range 10 * keptEvents {
 		tell(t, s, "event.migration", &schemas.MigrationEvent{Cause: "border"})
 	}
-	events := s.worldView("").Events
+	events := s.worldView(viewpoint{room: ""}).Events
 	if last := events[len(events)-1]; len(events) != keptEvents+1 || last.Text != "town was taken from one and given to two" || last.Areas[0] != "a" {
 		t.Errorf("%d events, the oldest %+v", len(events), last)
 	}
@@ -54,7 +54,7 @@ func TestANewAreaIsNamedOnceItIsListed(t *testing.T) {
 	s := newState("w", time.Time{})
 	s.take(&schemas.MigrationEvent{Cause: "login", Sources: []string{"vault"}, Target: "x7", Entities: []uint64{1}})
 	s.take(&schemas.AreaList{Areas: []*schemas.AreaInfo{{Id: "x7", Name: "town.1"}}})
-	if text := s.worldView("").Events[0].Text; text != "a player: vault → town.1 (login, 0.0 ms)" {
+	if text := s.worldView(viewpoint{room: ""}).Events[0].Text; text != "a player: vault → town.1 (login, 0.0 ms)" {
 		t.Error(text)
 	}
 }
@@ -65,7 +65,7 @@ func TestPlotsForgetOldSamples(t *testing.T) {
 		s.advance(second * time.Second)
 		s.take(&schemas.AreaList{Areas: []*schemas.AreaInfo{{Id: "a", Room: "r", Online: true, TickMeanMs: 1, TickPeakMs: 2}}})
 	}
-	if samples := s.worldView("r").Ticks["a"]; len(samples) != 121 || samples[120] != (tickSample{499, 1, 2}) {
+	if samples := s.worldView(viewpoint{room: "r"}).Ticks["a"]; len(samples) != 121 || samples[120] != (tickSample{499, 1, 2}) {
 		t.Errorf("samples: %v", samples)
 	}
 }
@@ -73,15 +73,15 @@ func TestPlotsForgetOldSamples(t *testing.T) {
 func TestViewersAreBounded(t *testing.T) {
 	b := newBoard(newState("w", time.Time{}))
 	for range maxViewers {
-		b.join("r")
+		b.join(viewpoint{room: "r"})
 	}
-	if b.join("other") != nil {
+	if b.join(viewpoint{room: "other"}) != nil {
 		t.Error("a viewer past the limit was let in")
 	}
 	for range maxViewers {
-		b.leave("r")
+		b.leave(viewpoint{room: "r"})
 	}
-	if len(b.audiences) != 0 || b.join("other") == nil {
+	if len(b.audiences) != 0 || b.join(viewpoint{room: "other"}) == nil {
 		t.Errorf("after all have left: %v", b.audiences)
 	}
 }

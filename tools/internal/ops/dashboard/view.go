@@ -36,9 +36,11 @@ type worldView struct {
 	Pending []*schemas.PendingMigration `json:"pending,omitempty"`
 	Events  []event                     `json:"events,omitempty"`
 	// Partial names the lists that have more than is sent.
-	Partial  []string  `json:"partial,omitempty"`
-	Troubles []string  `json:"troubles,omitempty"`
-	Playback *playback `json:"playback,omitempty"`
+	Partial []string `json:"partial,omitempty"`
+	// NeedsFocus asks the page to say where it looks.
+	NeedsFocus bool      `json:"needs_focus,omitempty"`
+	Troubles   []string  `json:"troubles,omitempty"`
+	Playback   *playback `json:"playback,omitempty"`
 }
 
 type playerRow struct {
@@ -48,12 +50,14 @@ type playerRow struct {
 	Heading string `json:"heading"`
 }
 
-func (s *state) worldView(room string) *worldView {
+func (s *state) worldView(at viewpoint) *worldView {
+	room := at.room
 	v := &worldView{World: s.world, Room: room, Seconds: s.now.Seconds(), Status: s.status, Events: s.log.newestFirst()}
-	for _, a := range s.areas.GetAreas() {
-		if a.Room == room {
-			v.Areas = append(v.Areas, a)
-		}
+	v.Areas = s.areasOf[room]
+	_, v.NeedsFocus = s.squares[at]
+	if len(v.Areas) > maxAreas {
+		v.NeedsFocus = true
+		v.Areas = nearestFirst(v.Areas, at.focusAmong(v.Areas))
 	}
 	v.Areas = bounded(v, "areas", v.Areas, maxAreas, s.areas.GetNext())
 	v.Ticks = map[string][]tickSample{}
@@ -151,6 +155,21 @@ func (s *state) playerName(c *feed.Copy) string {
 type mapView struct {
 	Entities []mapEntity `json:"entities"`
 	Total    int         `json:"total"`
+	// Square is set if only the entities within it are followed.
+	Square *bounds `json:"square,omitempty"`
+}
+
+// bounds is in metres.
+type bounds struct {
+	West  int `json:"west"`
+	East  int `json:"east"`
+	South int `json:"south"`
+	North int `json:"north"`
+}
+
+func boundsOf(s feed.Span) *bounds {
+	metres := func(cell int32) int { return int(cell) * feed.CellSize }
+	return &bounds{West: metres(s.Low.X), East: metres(s.High.X + 1), South: metres(s.Low.Z), North: metres(s.High.Z + 1)}
 }
 
 type mapEntity struct {
@@ -162,11 +181,12 @@ type mapEntity struct {
 }
 
 // mapView prefers players, and otherwise the same entities each time, so that none flickers.
-func (s *state) mapView(room string) mapView {
+func (s *state) mapView(at viewpoint) mapView {
+	square, isPart := s.squares[at]
 	var placed []*feed.Copy
-	if mirror := s.mirrors[room]; mirror != nil {
+	if mirror := s.mirrors[at.room]; mirror != nil {
 		for c := range mirror.All {
-			if !c.Placeless {
+			if !c.Placeless && (!isPart || square.Contains(feed.CellAt(c.Motion.Position))) {
 				placed = append(placed, c)
 			}
 		}
@@ -175,6 +195,9 @@ func (s *state) mapView(room string) mapView {
 		return cmp.Or(trueFirst(a.Player != nil, b.Player != nil), cmp.Compare(a.ID, b.ID))
 	})
 	v := mapView{Total: len(placed), Entities: make([]mapEntity, min(len(placed), maxEntities))}
+	if isPart {
+		v.Square = boundsOf(square)
+	}
 	for i := range v.Entities {
 		c := placed[i]
 		v.Entities[i] = mapEntity{ID: strconv.FormatUint(c.ID, 10), Type: c.Type, X: rounded(c.Motion.Position.X), Z: rounded(c.Motion.Position.Z)}
