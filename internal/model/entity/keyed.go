@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
@@ -57,9 +58,29 @@ func ShardID(number int) string { return "_shard-" + strconv.Itoa(number) }
 
 // ShardOf returns the shard that holds an address. The seed keeps players from choosing keys that all go to one.
 func ShardOf(shards *pb.Shards, address *pb.Address) *pb.Holder {
-	digest := sha256.Sum256(append(slices.Clip(shards.Seed), FormatAddress(address)...))
+	digest := sha256.Sum256(append(slices.Clip(shards.Seed), FormatAddress(placedAs(address))...))
 	number := binary.BigEndian.Uint32(digest[:]) % shards.Count
 	return &pb.Holder{Area: ShardID(int(number)), Room: ShardRoom}
+}
+
+// The roots of an index's boards have the type IndexPrefix NAME, and their other nodes that with IndexNodeSuffix.
+const (
+	IndexPrefix     = "index."
+	IndexNodeSuffix = ".node"
+)
+
+// IsIndexType reports whether a type is that of an index's roots or other nodes.
+func IsIndexType(name string) bool { return strings.HasPrefix(name, IndexPrefix) }
+
+// placedAs returns the address that picks the shard for another. A node of an index whose key is ID/BOARD
+// lives with that board's root, so that the messages between them need no migration.
+func placedAs(address *pb.Address) *pb.Address {
+	rootType, isNode := strings.CutSuffix(address.GetType(), IndexNodeSuffix)
+	_, board, namesBoard := strings.Cut(address.GetKey(), "/")
+	if isNode && namesBoard && IsIndexType(rootType) {
+		return &pb.Address{Type: rootType, Key: board}
+	}
+	return address
 }
 
 // MaxBytes is the most that the entity may hold, with its attachments.

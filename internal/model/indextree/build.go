@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// childBytes is about the size of a branch's row.
+const childBytes = 64
+
 // Build returns the nodes, by id, of a board that has had one update that sets each member. Its nodes are three quarters
 // full, as they are on average after random updates. It is for benchmarks, which cannot wait for a million messages.
 func Build(shape Shape, descending bool, board string, updates []Update, newID func() string) map[string]*Node {
@@ -23,6 +26,9 @@ func Build(shape Shape, descending bool, board string, updates []Update, newID f
 		top.Header.Level++
 		for _, part := range parts {
 			id := newID()
+			if len(parts)*childBytes <= shape.Root {
+				id += besideRoot
+			}
 			part.Header.Told = &Status{Count: countOf(part.Rows)}
 			nodes[id] = part
 			top.Rows = append(top.Rows, Row{part.Header.Anchor, encode(child{ID: id, Count: countOf(part.Rows)})})

@@ -22,6 +22,21 @@ func RandomID(random *rand.Rand) string {
 	return base64.RawURLEncoding.EncodeToString(bits)
 }
 
+// besideRoot ends the id of a node that was made as a child of the root. No random id has that character.
+const besideRoot = "/"
+
+// Key returns the key of the entity that holds a node other than the root. That of a root's child names the board,
+// which puts it on the root's shard. A root has a bounded number of children, and the rest of a large tree is spread.
+func Key(board, id string) string {
+	if strings.HasSuffix(id, besideRoot) {
+		return id + board
+	}
+	return id
+}
+
+// IDOf is the inverse of Key.
+func IDOf(key string) string { return strings.SplitAfterN(key, besideRoot, 2)[0] }
+
 // Shape gives the sizes of nodes, in bytes.
 type Shape struct {
 	// Leaf, Branch and Root are the sizes past which each splits. A root without children counts as a leaf.

@@ -1,6 +1,9 @@
 package indextree
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // maxPieces keeps a split's report within a message. A node that needs more splits again.
 const maxPieces = 12
@@ -70,10 +73,18 @@ func (n *Node) cut(size int) (starts []int) {
 func (s *Step) makePieces(starts []int) (pieces []Piece) {
 	for _, part := range s.Node.parts(starts) {
 		piece := Piece{Key: part.Header.Anchor, ID: s.NewID(), Count: countOf(part.Rows)}
+		if s.makesChildrenOfRoot() {
+			piece.ID += besideRoot
+		}
 		pieces = append(pieces, piece)
 		s.send(piece.ID, Message{Create: part})
 	}
 	return pieces
+}
+
+// makesChildrenOfRoot goes by the node's latest receipt. A node that has had none yet is as its maker judged it.
+func (s *Step) makesChildrenOfRoot() bool {
+	return s.isRoot() || s.Node.Header.Parent == Root && strings.HasSuffix(s.ID, besideRoot)
 }
 
 // parts returns a new node for each run of rows, with the start of its range as its anchor.

@@ -9,6 +9,9 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
+// maxIndexRounds lets an update of a board, with the reports that follow it, take one journal entry rather than a tick for each node.
+const maxIndexRounds = 12
+
 // Parcels delivers parcels. A parcel is a hidden entity that migrates to its addressee and is consumed
 // there, so it arrives exactly once. It carries a durable message, a call, a request, an answer or the outcome of a claim.
 type Parcels struct {
@@ -18,6 +21,8 @@ type Parcels struct {
 	searching bool
 	// openings counts the requests to scene-room that have had no answer.
 	openings int
+	// round is 0 while Deliver takes the parcels that it found, 1 for those that their hooks have made, and so on.
+	round int
 }
 
 // Len counts the parcels, with those that have gone since the last Deliver.
@@ -51,7 +56,13 @@ func (ps *Parcels) SpawnWithID(id uint64, parcel *pb.Parcel, at *entity.Entity) 
 func (ps *Parcels) Deliver() {
 	ps.holder.Budget.BeginPart()
 	// Answers and outcomes made on the way are delivered in this same pass.
+	ps.round = 0
+	roundEnd := len(ps.all)
 	for i := 0; i < len(ps.all); i++ {
+		if i == roundEnd {
+			ps.round++
+			roundEnd = len(ps.all)
+		}
 		ps.holder.Pace.Item()
 		if r := ps.all[i]; !r.Gone && !r.Frozen && !r.MovePending {
 			ps.deliverOne(r)
@@ -96,9 +107,12 @@ func (ps *Parcels) deliverOne(r *Resident) {
 
 // isEarly is true of a message or a call that was sent from here in this tick. Like a letter, it takes a tick even to a resident.
 // A call that another has been passed on to does not wait again: the limit on passes keeps such a chain from filling the tick.
-// Nor does a command wait, since no hook has sent it.
+// Nor does a command wait, since no hook has sent it; nor a message between the nodes of an index, for some rounds.
 func (ps *Parcels) isEarly(r *Resident) bool {
 	p := r.Parcel
+	if ps.round < maxIndexRounds && p.Kind == pb.Parcel_MESSAGE && ps.holder.IsShard() && entity.IsIndexType(p.From.GetType()) {
+		return false
+	}
 	isSent := p.Kind == pb.Parcel_MESSAGE || p.Kind == pb.Parcel_CALL && p.Passes == 0 && p.Command == nil
 	return isSent && r.Generation == 0 && p.SinceUnixMs == ps.holder.Clock.UnixMs()
 }

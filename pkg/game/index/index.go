@@ -68,7 +68,7 @@ func New[Data any](g *game.Game, name string, options Options) *Index[Data] {
 		panic(fmt.Sprintf("index: %s is to remember for %v, which is less than a minute", name, options.Remember))
 	}
 	x := &Index[Data]{options: options}
-	x.declare(g, "index."+name)
+	x.declare(g, entity.IndexPrefix+name)
 	return x
 }
 

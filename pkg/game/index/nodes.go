@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/indextree"
 	"github.com/areamesh/areamesh/pkg/game"
 )
@@ -18,7 +19,7 @@ func (x *Index[Data]) declare(g *game.Game, name string) {
 	x.header = game.NewTrait(g, name+".header", indextree.Header{}, game.ServerOnly)
 	x.rows = game.NewRecord[json.RawMessage](g, x.rowsName, game.ServerOnly)
 	x.boards = g.Type(name, x.header, x.rows).Keyed()
-	x.nodes = g.Type(name+".node", x.header, x.rows).Keyed()
+	x.nodes = g.Type(name+entity.IndexNodeSuffix, x.header, x.rows).Keyed()
 	x.change = game.NewMessage[indextree.Message](g, name+".change")
 	x.search = game.NewCall[indextree.Search, Page[Data]](g, name+".search")
 	x.query = game.NewCall[Query, Page[Data]](g, name+".query").On(x.boards, x.onQuery)
@@ -33,7 +34,7 @@ func (x *Index[Data]) address(board, id string) game.Address {
 	if id == indextree.Root {
 		return x.boards.Key(board)
 	}
-	return x.nodes.Key(id)
+	return x.nodes.Key(indextree.Key(board, id))
 }
 
 // load reads the rows as they are stored. The tree decodes only the few that a step needs.
@@ -44,7 +45,7 @@ func (x *Index[Data]) load(c *game.Context) *indextree.Step {
 	}
 	self := turnOf(c).Self()
 	if self.Type == x.nodes.Name() {
-		s.ID = c.Key()
+		s.ID = indextree.IDOf(c.Key())
 	}
 	s.Node.Header = x.header.Get(c)
 	stored := self.Record(x.rowsName).Rows

@@ -59,7 +59,7 @@ func shelveBoard(b *testing.B, w *coinWorld, ranks []int) {
 	const writers, firstID = 16, 1 << 40
 	worldtest.Check(b, driver.Together(b.Context(), writers, func(writer int) error {
 		for i := writer; i < len(ids); i += writers {
-			address := &pb.Address{Type: "index.scores.node", Key: ids[i]}
+			address := &pb.Address{Type: "index.scores.node", Key: indextree.Key(fixture.ScoreBoard, ids[i])}
 			if ids[i] == indextree.Root {
 				address = &pb.Address{Type: "index.scores", Key: fixture.ScoreBoard}
 			}
