@@ -21,6 +21,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/node"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -49,6 +50,7 @@ type Service struct {
 	node     *node.Node
 	config   Config
 	vault    vault.Vault
+	recent   *store.Recent
 	world    func() *worldfile.World
 	maps     *catalog.Maps
 	sessions *catalog.Cache[pb.Session]
@@ -68,7 +70,9 @@ func Start(ctx context.Context, n *node.Node, config Config) (*Service, error) {
 
 // New waits for the world file, and then serves requests until the node stops.
 func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err error) {
-	s := &Service{node: n, vault: vault.Vault{Players: n.Store.Players, Migrations: n.Store.Migrations}}
+	// The steps of a login or a logout follow each other within a second. Later, another process has likely written the key.
+	recent := &store.Recent{Life: time.Second}
+	s := &Service{node: n, recent: recent, vault: vault.Vault{Players: n.Store.Players, Migrations: n.Store.Migrations, Recent: recent}}
 	s.config, err = config.withDefaults(ctx, n)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,7 @@ func (s *Service) SessionCount() int { return s.sessions.Len() }
 func (s *Service) editSession(ctx context.Context, account string, edit func(*pb.Session) (*pb.Session, error)) (*pb.Session, error) {
 	// A write that got no answer is tried again. The nonce shows that it had landed after all.
 	nonce := s.node.NewID(12)
-	entry, err := store.Update(ctx, s.node.Store.Players, sessionPrefix+account, func(current store.Entry) (_ []byte, err error) {
+	entry, err := s.recent.Update(ctx, s.node.Store.Players, sessionPrefix+account, func(current store.Entry) (_ []byte, err error) {
 		var session *pb.Session
 		if current.Value != nil {
 			session, err = decodeSession(current)
@@ -105,12 +105,19 @@ func (s *Service) setStage(ctx context.Context, presence *pb.Presence, stage pb.
 
 // endSession removes an account's session if over says so.
 func (s *Service) endSession(ctx context.Context, account string, over func(*pb.Session) bool) error {
-	entry, err := s.node.Store.Players.Get(ctx, sessionPrefix+account)
+	players, key := s.node.Store.Players, sessionPrefix+account
+	remembered := s.recent.Take(ctx, key)
+	if session, err := decodeSession(remembered); err == nil && session != nil && over(session) {
+		if players.Remove(ctx, key, remembered.Revision) == nil {
+			return nil
+		}
+	}
+	entry, err := players.Get(ctx, key)
 	if err == nil {
 		var session *pb.Session
 		session, err = decodeSession(entry)
 		if err == nil && over(session) {
-			err = s.node.Store.Players.Remove(ctx, entry.Key, entry.Revision)
+			err = players.Remove(ctx, key, entry.Revision)
 		}
 	}
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict) {

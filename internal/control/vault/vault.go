@@ -21,6 +21,8 @@ const KeyPrefix = "character."
 type Vault struct {
 	Players    store.Bucket
 	Migrations store.Bucket
+	// Recent, if set, spares the read before a write that soon follows another, or a Get.
+	Recent *store.Recent
 }
 
 // Get returns a character, or an error matching store.ErrNotFound.
@@ -29,6 +31,7 @@ func (v Vault) Get(ctx context.Context, player string) (*pb.Character, error) {
 	if err != nil {
 		return nil, err
 	}
+	v.Recent.Note(ctx, entry)
 	return Decode(entry)
 }
 
@@ -75,7 +78,7 @@ var errUnchanged = errors.New("unchanged")
 // update writes even if change changes nothing, unless that returns errUnchanged:
 // only a write proves that what was read is current.
 func (v Vault) update(ctx context.Context, player string, change func(*pb.Character) error) error {
-	_, err := store.Update(ctx, v.Players, KeyPrefix+player, func(current store.Entry) ([]byte, error) {
+	_, err := v.Recent.Update(ctx, v.Players, KeyPrefix+player, func(current store.Entry) ([]byte, error) {
 		if current.Value == nil {
 			return nil, fmt.Errorf("player %s: %w", player, store.ErrNotFound)
 		}
@@ -116,6 +119,11 @@ func note(c *pb.Character, generation uint64, at *pb.Holder) bool {
 
 // NoteArrival records a player's area, never lowering the generation.
 func (v Vault) NoteArrival(ctx context.Context, traveller *pb.Traveller, at *pb.Holder) error {
+	// A record that does not show the player's previous move has been written by someone else since.
+	remembered := v.Recent.Take(ctx, KeyPrefix+traveller.Player)
+	if c, err := Decode(remembered); err == nil && c.Generation+1 == traveller.Generation {
+		v.Recent.Note(ctx, remembered)
+	}
 	return v.update(ctx, traveller.Player, func(c *pb.Character) error {
 		isErasedOne := traveller.Entity != 0 && traveller.Entity != c.Entity
 		if isErasedOne || !note(c, traveller.Generation, at) {

@@ -55,11 +55,11 @@ func Create(ctx context.Context, log store.Log, area string, checkpoint []byte) 
 	w := newWriter(ctx, log, area, 0)
 	_, err := w.writeEntry(ctx, kindCheckpoint, checkpoint)
 	if errors.Is(err, ErrFenced) && w.sequence == 0 {
-		var last header
-		last, w.sequence, err = w.readLast(ctx)
-		if err != nil {
-			return naming(area, err)
+		last, message, readErr := w.readLast(ctx)
+		if readErr != nil {
+			return naming(area, readErr)
 		}
+		w.sequence = message.Sequence
 		if !last.firstEntryIncomplete() {
 			return naming(area, ErrExists)
 		}
@@ -89,8 +89,13 @@ func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*W
 	w := newWriter(ctx, log, area, epoch)
 	// Fencing needs only the last message. Doing it before the long read keeps
 	// the race with a host that still appends down to one round trip.
-	if err := w.fence(ctx); err != nil {
+	followed, err := w.fence(ctx)
+	if err != nil {
 		return nil, History{}, naming(area, err)
+	}
+	// A new area's journal, or one that was handed over, ends with a checkpoint. If that is one message, it is all there is to read.
+	if h, payload, err := decode(followed); err == nil && h.kind == kindCheckpoint && h.chunks == 1 {
+		return w, History{Epoch: epoch, Entries: []Entry{{Epoch: h.epoch, Index: h.index, Checkpoint: true, Payload: payload}}}, nil
 	}
 	var backoff task.Backoff
 	for {
@@ -110,29 +115,31 @@ func TakeOver(ctx context.Context, log store.Log, area string, epoch uint64) (*W
 }
 
 // fence appends a takeover entry after the journal's last message, which makes the previous host's next append fail.
-func (w *Writer) fence(ctx context.Context) error {
+// It returns that message, or nil if the acknowledgement was lost.
+func (w *Writer) fence(ctx context.Context) (followed []byte, err error) {
 	var backoff task.Backoff
 	// tried is the end of the journal that the last attempt was to follow.
 	var tried uint64
 	for {
-		last, sequence, err := w.readLast(ctx)
+		last, message, err := w.readLast(ctx)
+		sequence := message.Sequence
 		switch {
 		case err != nil:
-			return err
+			return nil, err
 		case last.writer == w.id && last.epoch == w.epoch: // an unanswered attempt landed
 			w.index = last.nextIndex()
 			w.sequence = sequence
-			return nil
+			return nil, nil
 		case last.firstEntryIncomplete():
-			return ErrNoJournal
+			return nil, ErrNoJournal
 		case last.epoch >= w.epoch:
-			return fencedBy(last.epoch)
+			return nil, fencedBy(last.epoch)
 		}
 		h := header{kind: kindTakeover, epoch: w.epoch, index: last.nextIndex(), writer: w.id, chunks: 1}
 		w.sequence, err = w.log.Append(ctx, w.area, encode(h, nil), sequence)
 		if err == nil {
 			w.index = h.nextIndex()
-			return nil
+			return message.Data, nil
 		}
 		// If the journal has grown, its old host is still appending, and longer pauses would only lose more races.
 		if sequence != tried {
@@ -140,7 +147,7 @@ func (w *Writer) fence(ctx context.Context) error {
 			backoff = task.Backoff{}
 		}
 		if err := w.wait(ctx, &backoff, err); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }
@@ -223,7 +230,8 @@ func (w *Writer) writeChunk(ctx context.Context, h header, data []byte) error {
 // explainConflict returns the sequence of chunk h if an earlier attempt landed
 // and nothing has followed it.
 func (w *Writer) explainConflict(ctx context.Context, h header) (uint64, error) {
-	last, sequence, err := w.readLast(ctx)
+	last, message, err := w.readLast(ctx)
+	sequence := message.Sequence
 	switch {
 	case errors.Is(err, ErrNoJournal) && w.sequence > 0:
 		return 0, fmt.Errorf("%w: the journal was purged", ErrFenced)
@@ -239,19 +247,19 @@ func (w *Writer) explainConflict(ctx context.Context, h header) (uint64, error) 
 	return sequence, nil
 }
 
-func (w *Writer) readLast(ctx context.Context) (header, uint64, error) {
+func (w *Writer) readLast(ctx context.Context) (header, store.Message, error) {
 	var backoff task.Backoff
 	for {
 		message, err := w.log.Last(ctx, w.area)
 		if err == nil {
 			h, _, err := decode(message.Data)
-			return h, message.Sequence, err
+			return h, message, err
 		}
 		if errors.Is(err, store.ErrNotFound) {
-			return header{}, 0, ErrNoJournal
+			return header{}, store.Message{}, ErrNoJournal
 		}
 		if err := w.wait(ctx, &backoff, err); err != nil {
-			return header{}, 0, err
+			return header{}, store.Message{}, err
 		}
 	}
 }

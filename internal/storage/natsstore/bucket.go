@@ -29,6 +29,8 @@ type bucket struct {
 	stream
 	notices       string // prefix of the subjects on which the leader announces writes
 	tombstoneLife time.Duration
+	// watchedWhole is set if many processes watch all of the bucket's keys.
+	watchedWhole bool
 	// listed, if not nil, remembers the entries from one List to the next. That suits a bucket
 	// that is listed often and holds mostly tombstones. listedLock guards it.
 	listed     *reader
@@ -36,7 +38,7 @@ type bucket struct {
 }
 
 func (b *bucket) Get(ctx context.Context, key string) (store.Entry, error) {
-	return b.read(key, func(subject string) (record, error) { return b.get(ctx, query{LastOf: subject}) })
+	return b.read(key, func(subject string) (record, error) { return b.last(ctx, subject) })
 }
 
 // Peek implements store.Peeker.
@@ -93,6 +95,9 @@ func (b *bucket) write(ctx context.Context, key string, header nats.Header, valu
 	}
 	if header != nil && header.Get(jetstream.ExpectedLastSubjSeqHeader) != "0" {
 		header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+	}
+	if b.watchedWhole {
+		header = withValue(header, value)
 	}
 	return b.publish(ctx, key, header, value)
 }

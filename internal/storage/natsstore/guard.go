@@ -169,6 +169,16 @@ func (s *guardedStream) compare(info reply, floor uint64) {
 	}
 }
 
+// hasOneCopy is false of a nil s, for which that is not known.
+func (s *guardedStream) hasOneCopy() bool {
+	if s == nil {
+		return false
+	}
+	s.guard.mutex.Lock()
+	defer s.guard.mutex.Unlock()
+	return !s.replicated
+}
+
 func (s *guardedStream) suspect(finding error) {
 	if s.suspicion == nil {
 		s.suspectedSince = time.Now()

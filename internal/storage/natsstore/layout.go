@@ -57,6 +57,7 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 			stream:        stream{conn: nc, name: "KV_" + world + "_" + name, prefix: "$KV." + world + "_" + name + "."},
 			notices:       world + ".v1.store." + name + ".",
 			tombstoneLife: tombstoneLife,
+			watchedWhole:  name == "areas" || name == "heartbeats",
 		}
 		// Room for a second value lets a rollup, not the limit, drop the first. Heartbeats just expire.
 		history, kind := int64(2), stateRole

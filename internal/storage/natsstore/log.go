@@ -28,7 +28,7 @@ func (l *streamLog) Last(ctx context.Context, area string) (store.Message, error
 	if err := checkArea(area); err != nil {
 		return store.Message{}, err
 	}
-	last, err := l.get(ctx, query{LastOf: l.prefix + area})
+	last, err := l.last(ctx, l.prefix+area)
 	return store.Message{Sequence: last.sequence, Data: last.data}, err
 }
 

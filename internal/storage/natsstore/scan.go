@@ -126,7 +126,9 @@ func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drain
 	if err != nil {
 		return nil, false
 	}
-	inbox, err := s.conn.SubscribeSync(s.conn.NewInbox())
+	// A synchronous subscription would make a queue of half a megabyte. The batch ends with a status message.
+	messages := make(chan *nats.Msg, pageMessages+1)
+	inbox, err := s.conn.ChanSubscribe(s.conn.NewInbox(), messages)
 	if err != nil {
 		return nil, false
 	}
@@ -136,7 +138,7 @@ func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drain
 	}
 	var previous uint64
 	for {
-		msg, err := s.nextMessage(ctx, inbox)
+		msg, err := s.nextMessage(ctx, messages)
 		// Each message names the one before it, which exposes a lost one.
 		if err != nil || number(msg.Header, jetstream.LastSequenceHeader) != previous {
 			return page, false
@@ -150,10 +152,15 @@ func (s *stream) replicaPage(ctx context.Context, q query) (page []record, drain
 	}
 }
 
-func (s *stream) nextMessage(ctx context.Context, inbox *nats.Subscription) (*nats.Msg, error) {
+func (s *stream) nextMessage(ctx context.Context, messages <-chan *nats.Msg) (*nats.Msg, error) {
 	ctx, cancel := context.WithTimeout(ctx, replicaTimeout+2*time.Duration(s.roundTrip.Load()))
 	defer cancel()
-	return inbox.NextMsgWithContext(ctx)
+	select {
+	case msg := <-messages:
+		return msg, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // number returns 0 for a header that is missing or no number.

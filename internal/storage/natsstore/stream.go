@@ -203,6 +203,17 @@ func (s *stream) get(ctx context.Context, q query) (record, error) {
 	return found, nil
 }
 
+// last reads a subject's last message from the leader. Where there is no other server, a direct read does that
+// at a third of the cost. It does not say why it has found nothing, so the leader is asked then after all.
+func (s *stream) last(ctx context.Context, subject string) (record, error) {
+	if s.guarded.hasOneCopy() && s.conn.ConnectedClusterName() == "" && s.guarded.checkStopped() == nil {
+		if found, err := s.peek(ctx, subject); err == nil {
+			return found, nil
+		}
+	}
+	return s.get(ctx, query{LastOf: subject})
+}
+
 // peek reads a subject's last message from any replica, and asks only once.
 func (s *stream) peek(ctx context.Context, subject string) (record, error) {
 	return s.askReplica(ctx, query{LastOf: subject})

@@ -48,11 +48,11 @@ func (b *bucket) Watch(ctx context.Context, filter string, apply func(store.Entr
 // follow loads the bucket, and then reads on whenever the leader announces a write, until something fails.
 func (r *reader) follow(ctx context.Context, synced func()) error {
 	var announced atomic.Uint64
-	wake := make(chan struct{}, 1)
+	heard := make(chan nats.Header, maxQueuedNotices)
 	notices, err := r.bucket.conn.Subscribe(r.bucket.notices+r.filter, func(msg *nats.Msg) {
 		announced.Store(number(msg.Header, jetstream.SequenceHeader))
 		select {
-		case wake <- struct{}{}:
+		case heard <- msg.Header:
 		default:
 		}
 	})
@@ -78,7 +78,11 @@ func (r *reader) follow(ctx context.Context, synced func()) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-wake:
+		case notice := <-heard:
+			r.takeNotice(notice)
+			for len(heard) > 0 {
+				r.takeNotice(<-heard)
+			}
 			err = r.readTo(ctx, announced.Load())
 		case <-ticker.C:
 			err = poll()

@@ -16,8 +16,12 @@ import (
 // earlier result and must be idempotent. If Update fails after such a swap, its
 // error matches ErrUnknown.
 func Update(ctx context.Context, b Bucket, key string, change func(current Entry) ([]byte, error)) (Entry, error) {
+	return update(ctx, b, key, change, false)
+}
+
+// update is told whether the caller has made a swap already that got no answer.
+func update(ctx context.Context, b Bucket, key string, change func(current Entry) ([]byte, error), unanswered bool) (Entry, error) {
 	var backoff task.Backoff
-	unanswered := false
 	fail := func(err error) (Entry, error) {
 		if unanswered && !errors.Is(err, ErrUnknown) {
 			err = fmt.Errorf("%w (earlier: %w)", err, ErrUnknown)
