@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
@@ -25,14 +28,44 @@ const (
 	late fate = "late"
 )
 
-var routes = [][2]string{{"west", "east"}, {inVault, "east"}, {"west", inVault}}
+// route is one kind of migration. The router overlaps more of a message's steps than of any other's.
+type route struct{ from, to, cause string }
+
+var routes = []route{
+	{"west", "east", migration.CauseBorder},
+	{inVault, "east", migration.CauseLogin},
+	{"west", inVault, migration.CauseLogout},
+	{"west", "east", migration.CauseMessage},
+}
+
+// order says which of the calls that a router makes side by side comes first.
+type order struct{ releaseFirst, sourceSettlesFirst bool }
+
+func (r route) orders() []order {
+	orders := []order{{}, {sourceSettlesFirst: true}}
+	if r.cause == migration.CauseMessage {
+		orders = append(orders, order{releaseFirst: true}, order{releaseFirst: true, sourceSettlesFirst: true})
+	}
+	return orders
+}
+
+// comesSecond reports whether a call is to wait for the one beside it.
+func (o order) comesSecond(call *pb.HolderCall) bool {
+	if m := call.GetSettle(); m != nil {
+		return proto.Equal(call.Holder, m.Target) == o.sourceSettlesFirst
+	}
+	return (call.GetSeat() != nil) == o.releaseFirst
+}
 
 // faulty stands between a router and the world, and fails one step.
 type faulty struct {
 	store.Bucket
-	w    *testWorld
-	at   int
-	fate fate
+	w     *testWorld
+	order order
+	// refuses makes the source refuse, so that the steps are those of an abort.
+	refuses bool
+	at      int
+	fate    fate
 	// fatal makes the router do nothing after that step.
 	fatal     bool
 	steps     int
@@ -72,6 +105,12 @@ func (f *faulty) Remove(ctx context.Context, key string, revision uint64) error 
 
 func (f *faulty) Call(ctx context.Context, call *pb.HolderCall) (answer *pb.HolderAnswer, err error) {
 	call = proto.CloneOf(call)
+	if f.order.comesSecond(call) {
+		_ = task.Sleep(ctx, time.Millisecond)
+	}
+	if f.refuses && call.GetRelease() != nil {
+		return migration.Refused(refusal.New(refusal.Busy, "not now")), nil
+	}
 	err = f.step(ctx, func(ctx context.Context) (err error) {
 		if a := f.w.areas[call.Holder.Area]; a != nil && f.steps == f.at && f.fate == unjournaled {
 			a.Step(area.Call(call, "router"))
@@ -87,39 +126,53 @@ func (f *faulty) NoteArrival(ctx context.Context, traveller *pb.Traveller, at *p
 	return f.step(ctx, func(ctx context.Context) error { return f.w.NoteArrival(ctx, traveller, at) })
 }
 
-func (f *faulty) move(from, to string) error {
+func (f *faulty) move(r route) error {
 	router := f.w.router()
 	f.Bucket = router.Records
 	router.Records = f
 	router.Holders = f
-	_, err := router.Move(f.w.Context(), request(from, to))
+	m := request(r.from, r.to)
+	m.Cause = r.cause
+	_, err := router.Move(f.w.Context(), m)
 	return err
 }
 
-// eachFault runs a test for every route, every step of its migration and every fate of that step.
-func eachFault(t *testing.T, fatal bool, test func(f *faulty, from, to string)) {
-	for _, route := range routes {
-		from, to := route[0], route[1]
-		sound := &faulty{w: newWorld(t, from), at: 1000}
-		sound.w.must(sound.move(from, to))
-		if sound.steps < 7 {
-			t.Fatalf("only %d steps were seen", sound.steps)
+// eachFault runs a test for every route, committed or refused, every order of its steps, every step and every fate of that step.
+func eachFault(t *testing.T, fatal bool, test func(f *faulty, r route)) {
+	for _, r := range routes {
+		for _, order := range r.orders() {
+			eachStep(t, r, faulty{order: order, fatal: fatal}, test)
 		}
-		for at := 1; at <= sound.steps; at++ {
-			for _, fate := range []fate{lost, landed, unjournaled, late} {
-				t.Run(fmt.Sprintf("%s to %s/step %d %s", from, to, at, fate), func(t *testing.T) {
-					test(&faulty{w: newWorld(t, from), at: at, fate: fate, fatal: fatal}, from, to)
-				})
-			}
+		// A source that refuses takes no step, so there is only one order.
+		eachStep(t, r, faulty{refuses: true, fatal: fatal}, test)
+	}
+}
+
+func eachStep(t *testing.T, r route, setup faulty, test func(f *faulty, r route)) {
+	sound := setup
+	sound.w = newWorld(t, r.from)
+	sound.at = 1000
+	if err := sound.move(r); (err != nil) != setup.refuses || sound.steps < 4 {
+		t.Fatalf("%d steps were seen, and the error is %v", sound.steps, err)
+	}
+	for at := 1; at <= sound.steps; at++ {
+		for _, fate := range []fate{lost, landed, unjournaled, late} {
+			t.Run(fmt.Sprintf("%s/%+v/refused %t/step %d %s", r.cause, setup.order, setup.refuses, at, fate), func(t *testing.T) {
+				f := setup
+				f.w = newWorld(t, r.from)
+				f.at = at
+				f.fate = fate
+				test(&f, r)
+			})
 		}
 	}
 }
 
 // expectOutcome finishes a migration and checks that it followed its decision, whatever lands later.
-func (f *faulty) expectOutcome(from, to string, finish func(*testWorld)) {
-	w, place := f.w, from
+func (f *faulty) expectOutcome(r route, finish func(*testWorld)) {
+	w, place := f.w, r.from
 	if f.committed {
-		place = to
+		place = r.to
 	}
 	finish(w)
 	if at, _ := w.onlyCopy(); at != place {
@@ -144,12 +197,12 @@ func TestRouterKilledAtEachStep(t *testing.T) {
 		for _, restored := range [][]string{nil, {"west"}, {"east"}, areaIDs} {
 			t.Run(fmt.Sprint(name, " after restoring ", restored), func(t *testing.T) {
 				t.Parallel()
-				eachFault(t, true, func(f *faulty, from, to string) {
-					_ = f.move(from, to)
+				eachFault(t, true, func(f *faulty, r route) {
+					_ = f.move(r)
 					for _, id := range restored {
 						f.w.restore(id)
 					}
-					f.expectOutcome(from, to, finish)
+					f.expectOutcome(r, finish)
 				})
 			})
 		}
@@ -157,11 +210,11 @@ func TestRouterKilledAtEachStep(t *testing.T) {
 }
 
 func TestRouterThatMissesOneAnswerReportsTheDecision(t *testing.T) {
-	eachFault(t, false, func(f *faulty, from, to string) {
-		if err := f.move(from, to); (err == nil) != f.committed {
+	eachFault(t, false, func(f *faulty, r route) {
+		if err := f.move(r); (err == nil) != f.committed {
 			f.w.Fatalf("committed: %t, yet the error is %v", f.committed, err)
 		}
-		f.expectOutcome(from, to, func(w *testWorld) { w.outwait() })
+		f.expectOutcome(r, func(w *testWorld) { w.outwait() })
 	})
 }
 

@@ -2,7 +2,6 @@ package migration
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -13,14 +12,12 @@ import (
 )
 
 const (
-	// maxStateBytes keeps a committed record within one NATS message.
-	maxStateBytes = 768 << 10
-	maxSources    = 64
+	maxSources = 64
 	// sweepAge is when a record counts as left behind by its router.
 	sweepAge = 2 * time.Second
 )
 
-// Holders reaches areas and the vault.
+// Holders reaches areas and the vault. Its methods are called side by side.
 type Holders interface {
 	// Call asks once, and gives up within a second. A refusal is in the answer, not the error.
 	Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error)
@@ -66,29 +63,50 @@ func (r *Router) Move(ctx context.Context, request *pb.Migration) (Outcome, erro
 	if err != nil {
 		return outcome, refusal.New(refusal.Unavailable, "the migration could not be opened: %v", err)
 	}
-	decided := proto.CloneOf(m)
-	frozenAt, err := r.collectTickets(ctx, decided)
-	if err == nil {
-		decided.Status = pb.Migration_COMMITTED
-		revision, err = r.write(ctx, decided, revision)
+	tickets := &collection{router: r, record: proto.CloneOf(m)}
+	if err := tickets.run(ctx); err != nil {
+		return r.callOff(ctx, m, revision, tickets, err)
 	}
+	committed := tickets.record
+	committed.Status = pb.Migration_COMMITTED
+	revision, err = r.write(ctx, committed, revision)
 	if err != nil {
-		var undecided error
-		decided, revision, undecided = Decide(ctx, r.Records, m.Id)
-		if undecided != nil {
-			return outcome, refusal.From(undecided)
-		}
+		return r.finishAsStored(ctx, m, tickets.frozenAt)
 	}
-	outcome.Record = decided
-	if decided.Status == pb.Migration_ABORTED {
-		r.finishAborted(ctx, decided, revision)
-		if _, refused := errors.AsType[*refusal.Error](err); !refused {
-			err = refusal.New(refusal.Aborted, "the migration took too long and was called off")
-		}
-		return outcome, err
+	return r.complete(ctx, committed, revision, tickets.frozenAt), nil
+}
+
+// callOff aborts a migration whose commit was never sent. Only this router could have sent one, so the abort
+// need not be stored before the holders hear of it. The record goes last: if the router dies, a sweep tells the rest.
+func (r *Router) callOff(ctx context.Context, m *pb.Migration, openedAs uint64, tickets *collection, cause error) (Outcome, error) {
+	m.Status = pb.Migration_ABORTED
+	r.tellOfAbort(ctx, m, tickets.involved)
+	if r.Records.Remove(ctx, m.Id, openedAs) != nil {
+		// A holder may have lost patience, and stored an abort. What this leaves is swept.
+		_ = r.Finish(ctx, m.Id)
 	}
-	r.finishCommitted(ctx, decided, revision, func() { outcome.Freeze = r.Now().Sub(frozenAt) })
-	return outcome, nil
+	return Outcome{Record: m}, cause
+}
+
+// finishAsStored follows a commit that has failed, or got no answer.
+func (r *Router) finishAsStored(ctx context.Context, opened *pb.Migration, frozenAt time.Time) (Outcome, error) {
+	decided, revision, err := Decide(ctx, r.Records, opened.Id)
+	if err != nil {
+		return Outcome{Record: opened}, refusal.From(err)
+	}
+	if decided.Status == pb.Migration_COMMITTED {
+		return r.complete(ctx, decided, revision, frozenAt), nil
+	}
+	// The stored abort may stand in for the record, and name no holder.
+	opened.Status = pb.Migration_ABORTED
+	r.finishAborted(ctx, opened, revision)
+	return Outcome{Record: opened}, refusal.New(refusal.Aborted, "the migration took too long and was called off")
+}
+
+func (r *Router) complete(ctx context.Context, committed *pb.Migration, revision uint64, frozenAt time.Time) Outcome {
+	outcome := Outcome{Record: committed}
+	r.finishCommitted(ctx, committed, revision, func() { outcome.Freeze = r.Now().Sub(frozenAt) })
+	return outcome
 }
 
 func check(m *pb.Migration) error {
@@ -117,76 +135,6 @@ func (r *Router) write(ctx context.Context, m *pb.Migration, expected uint64) (u
 		return 0, err
 	}
 	return r.Records.Swap(ctx, m.Id, value, expected)
-}
-
-// collectTickets takes the seat first, so that a full or silent target never stops an entity.
-func (r *Router) collectTickets(ctx context.Context, m *pb.Migration) (frozenAt time.Time, err error) {
-	answer, err := r.ask(ctx, &pb.HolderCall{Holder: m.Target, Kind: &pb.HolderCall_Seat{Seat: m}})
-	if err != nil {
-		return frozenAt, err
-	}
-	m.Seat = answer.Seat
-	frozenAt = r.Now()
-	bytesLeft := maxStateBytes
-	for _, source := range m.Sources {
-		release := &pb.ReleaseCall{Migration: m.Id, Source: source, MaxBytes: uint32(max(bytesLeft, 0)), ToVault: m.Target.Vault != "", ToOtherRoom: m.Target.Room != source.Holder.Room}
-		answer, err = r.ask(ctx, &pb.HolderCall{Holder: source.Holder, Kind: &pb.HolderCall_Release{Release: release}})
-		if err != nil {
-			return frozenAt, err
-		}
-		source.Release = answer.Release
-		bytesLeft -= proto.Size(answer.Release)
-	}
-	return frozenAt, nil
-}
-
-func (r *Router) ask(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error) {
-	answer, err := r.Holders.Call(ctx, call)
-	switch {
-	case err == nil:
-		return answer, RefusalIn(answer)
-	case call.Holder.GetVault() != "":
-		return nil, refusal.New(refusal.Unavailable, "the vault does not answer")
-	}
-	return nil, refusal.New(refusal.AreaOffline, "area %s does not answer", call.Holder.GetArea())
-}
-
-// settle tells a holder the decision, and reports whether it has acted on that.
-func (r *Router) settle(ctx context.Context, m *pb.Migration, holder *pb.Holder) bool {
-	_, err := r.ask(ctx, &pb.HolderCall{Holder: holder, Kind: &pb.HolderCall_Settle{Settle: m}})
-	return err == nil || m.Status == pb.Migration_COMMITTED && holder.Area != "" && r.Holders.Retired(ctx, holder, epochOfTickets(m, holder))
-}
-
-// finishAborted needs no holder to answer: one that misses the news decides by itself.
-func (r *Router) finishAborted(ctx context.Context, m *pb.Migration, revision uint64) {
-	for _, source := range m.Sources {
-		r.settle(ctx, m, source.Holder)
-	}
-	if m.Target != nil {
-		r.settle(ctx, m, m.Target)
-	}
-	_ = r.Records.Remove(ctx, m.Id, revision)
-}
-
-// finishCommitted leaves the record for a later sweep unless every holder has settled:
-// until then it is the only proof of who owns the entities.
-func (r *Router) finishCommitted(ctx context.Context, m *pb.Migration, revision uint64, arrived func()) {
-	done := r.settle(ctx, m, m.Target)
-	arrived()
-	for _, source := range m.Sources {
-		done = r.settle(ctx, m, source.Holder) && done
-	}
-	for _, source := range m.Sources {
-		for _, traveller := range source.Release.GetTravellers() {
-			// The vault notes its own arrivals, in the write that stores them.
-			if m.Target.Vault == "" {
-				done = r.Holders.NoteArrival(ctx, traveller, m.Target) == nil && done
-			}
-		}
-	}
-	if done {
-		_ = r.Records.Remove(ctx, m.Id, revision)
-	}
 }
 
 // Survey returns the migrations that are old enough to have lost their router, and how many records there are in all.

@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 func TestFullOrSilentTargetNeverFreezes(t *testing.T) {
@@ -45,7 +46,7 @@ func TestRepeatedAndLateCallsAreHarmless(t *testing.T) {
 			w.must(w.move(at, to))
 			at = to
 			for range 10 {
-				_, err := w.Call(t.Context(), w.calls[random.IntN(len(w.calls))])
+				_, err := w.Call(w.Context(), w.calls[random.IntN(len(w.calls))])
 				w.must(err)
 				if random.IntN(8) == 0 {
 					w.restore(areaIDs[random.IntN(2)])
@@ -60,16 +61,61 @@ func TestRepeatedAndLateCallsAreHarmless(t *testing.T) {
 
 func TestEntityReturnsBeforeItsSourceHasSettled(t *testing.T) {
 	for _, route := range routes {
-		from, to := route[0], route[1]
+		from, to := route.from, route.to
 		w := newWorld(t, from)
 		// The fifth step settles the target.
-		w.must((&faulty{w: w, at: 5, fate: landed, fatal: true}).move(from, to))
+		w.must((&faulty{w: w, at: 5, fate: landed, fatal: true}).move(route))
 		w.must(w.move(to, from))
 		w.restore("west")
 		w.sweep()
 		w.expectAtRest(from)
 		w.must(w.move(from, to))
 	}
+}
+
+// counted counts what a router asks of storage and of holders.
+type counted struct {
+	store.Bucket
+	reads, writes *int
+}
+
+func (c counted) Get(ctx context.Context, key string) (store.Entry, error) {
+	*c.reads++
+	return c.Bucket.Get(ctx, key)
+}
+
+func (c counted) Swap(ctx context.Context, key string, value []byte, expected uint64) (uint64, error) {
+	*c.writes++
+	return c.Bucket.Swap(ctx, key, value, expected)
+}
+
+func (c counted) Remove(ctx context.Context, key string, revision uint64) error {
+	*c.writes++
+	return c.Bucket.Remove(ctx, key, revision)
+}
+
+func TestWhatAMigrationAsksOfBucketsAndHolders(t *testing.T) {
+	w := newWorld(t, "west")
+	var reads, writes int
+	w.vault.Players = counted{w.vault.Players, &reads, &writes}
+	w.vault.Migrations = counted{w.vault.Migrations, &reads, &writes}
+	expect := func(from, to string, wantWrites, wantCalls int) {
+		t.Helper()
+		reads = 0
+		writes = 0
+		w.calls = nil
+		_ = w.move(from, to)
+		if reads != 0 || writes != wantWrites || len(w.calls) != wantCalls {
+			t.Errorf("%s to %s: %d reads, %d writes and %d calls; want 0, %d and %d", from, to, reads, writes, len(w.calls), wantWrites, wantCalls)
+		}
+	}
+	expect("west", "east", 4, 4)
+	expect("east", inVault, 5, 4)
+	expect(inVault, "west", 5, 4)
+	w.room.Areas[1].MaxPlayers = 0
+	w.areas["east"].Step(area.SetMap(w.room))
+	expect("west", "east", 2, 1)
+	w.expectAtRest("west")
 }
 
 // slowSource lets the holders lose patience just before a release's answer arrives.
@@ -85,13 +131,13 @@ func (s slowSource) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAn
 
 func TestSlowRouterCannotCommitWhatHoldersGaveUp(t *testing.T) {
 	for _, route := range routes {
-		w := newWorld(t, route[0])
+		w := newWorld(t, route.from)
 		router := w.router()
 		router.Holders = slowSource{w}
-		if _, err := router.Move(t.Context(), request(route[0], route[1])); refusal.Code(err) != refusal.Aborted {
+		if _, err := router.Move(w.Context(), request(route.from, route.to)); refusal.Code(err) != refusal.Aborted {
 			t.Fatalf("%v: got %v, want an abort", route, err)
 		}
-		w.expectAtRest(route[0])
+		w.expectAtRest(route.from)
 	}
 }
 
@@ -105,7 +151,7 @@ func TestMalformedMigrationsAreRefused(t *testing.T) {
 	} {
 		w, m := newWorld(t, "west"), request("west", "east")
 		spoil(m)
-		if _, err := w.router().Move(t.Context(), m); refusal.Code(err) != refusal.Invalid {
+		if _, err := w.router().Move(w.Context(), m); refusal.Code(err) != refusal.Invalid {
 			t.Errorf("%s: got %v", name, err)
 		}
 		w.expectAtRest("west")

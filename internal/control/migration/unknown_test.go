@@ -23,11 +23,11 @@ func TestAJourneyFromTheVaultAndBackKeepsTheFieldsOfALaterRelease(t *testing.T) 
 	var err error
 	later.Resting[0], err = proto.Marshal(pbtest.Later(resting()))
 	w.must(err)
-	_, err = store.Update(t.Context(), w.vault.Players, vault.KeyPrefix+player, func(store.Entry) ([]byte, error) { return proto.Marshal(later) })
+	_, err = store.Update(w.Context(), w.vault.Players, vault.KeyPrefix+player, func(store.Entry) ([]byte, error) { return proto.Marshal(later) })
 	w.must(err)
 
 	for _, leg := range [][2]string{{inVault, "west"}, {"west", "east"}, {"east", inVault}} {
-		outcome, err := w.router().Move(t.Context(), pbtest.Later(request(leg[0], leg[1])))
+		outcome, err := w.router().Move(w.Context(), pbtest.Later(request(leg[0], leg[1])))
 		w.must(err)
 		pbtest.WantKept(t, outcome.Record)
 		pbtest.WantKept(t, outcome.Record.Sources[0])
@@ -45,11 +45,11 @@ func TestAJourneyFromTheVaultAndBackKeepsTheFieldsOfALaterRelease(t *testing.T) 
 func TestAnAbortKeepsTheFieldsOfALaterRelease(t *testing.T) {
 	w := newWorld(t, inVault)
 	records := w.vault.Migrations
-	_, err := store.Update(t.Context(), records, "open", func(store.Entry) ([]byte, error) { return proto.Marshal(pbtest.Later(request("west", "east"))) })
+	_, err := store.Update(w.Context(), records, "open", func(store.Entry) ([]byte, error) { return proto.Marshal(pbtest.Later(request("west", "east"))) })
 	w.must(err)
-	_, _, err = migration.Decide(t.Context(), records, "open")
+	_, _, err = migration.Decide(w.Context(), records, "open")
 	w.must(err)
-	entry, err := records.Get(t.Context(), "open")
+	entry, err := records.Get(w.Context(), "open")
 	w.must(err)
 	aborted, err := migration.Decode(entry)
 	w.must(err)

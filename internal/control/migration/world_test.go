@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/virtual"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -20,6 +21,7 @@ import (
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/memstore"
+	"github.com/areamesh/areamesh/internal/storage/store"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
 
@@ -33,9 +35,10 @@ const (
 
 var areaIDs = []string{"west", "east"}
 
-// testWorld is two real areas with journals, and the real vault, on one goroutine.
+// testWorld is two real areas with journals, and the real vault. Its tasks run one at a time.
 type testWorld struct {
 	*testing.T
+	ctx     context.Context
 	vault   vault.Vault
 	log     memstore.Log
 	room    *pb.RoomMap
@@ -51,9 +54,12 @@ type testWorld struct {
 // newWorld makes a world with one player, who is at start.
 func newWorld(t *testing.T, start string) *testWorld {
 	w := &testWorld{
-		T: t, vault: vault.Vault{Players: &memstore.Bucket{}, Migrations: &memstore.Bucket{}}, tick: 1,
+		T: t, vault: vault.Vault{Players: &memstore.Bucket{}, Migrations: &memstore.Bucket{}, Recent: &store.Recent{Life: time.Hour}}, tick: 1,
 		room: &pb.RoomMap{Room: "room"}, areas: map[string]*area.Area{}, writers: map[string]*journal.Writer{},
 	}
+	scheduler := virtual.New(1, time.Time{})
+	t.Cleanup(scheduler.Close)
+	w.ctx = scheduler.NewProcess().Context()
 	for i, id := range areaIDs {
 		box := motion.Box{Min: motion.Vec{X: float64(100 * i)}, Max: motion.Vec{X: float64(100*i + 100), Y: 10, Z: 100}}
 		w.room.Areas = append(w.room.Areas, &pb.MapArea{Id: id, Name: id, Box: geo.BoxMessage(box), MaxPlayers: 4})
@@ -62,13 +68,15 @@ func newWorld(t *testing.T, start string) *testWorld {
 	}
 	e := &entity.Entity{ID: playerID, Type: entity.PlayerType, Owner: player, Player: &pb.Player{Name: player}}
 	e.SetTrait(entity.Field{Name: "gold"}, []byte("12"))
-	_, err := w.vault.Create(t.Context(), e, nil)
+	_, err := w.vault.Create(w.Context(), e, nil)
 	w.must(err)
 	if start != inVault {
 		w.must(w.move(inVault, start))
 	}
 	return w
 }
+
+func (w *testWorld) Context() context.Context { return w.ctx }
 
 func (w *testWorld) must(err error) {
 	w.Helper()

@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/process/node"
+	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
 // callTimeout is how long a holder has to answer. It is less than the second after which a holder decides by itself.
@@ -21,7 +22,8 @@ type holders struct {
 }
 
 func newHolders(n *node.Node) holders {
-	return holders{node: n, vault: vault.Vault{Players: n.Store.Players, Migrations: n.Store.Migrations}}
+	characters := &store.Recent{Life: time.Hour}
+	return holders{node: n, vault: vault.Vault{Players: n.Store.Players, Migrations: n.Store.Migrations, Recent: characters}}
 }
 
 func (h holders) Call(ctx context.Context, call *pb.HolderCall) (*pb.HolderAnswer, error) {

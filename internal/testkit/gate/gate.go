@@ -44,7 +44,9 @@ type Gate struct {
 	// migration is the id of the latest migration that has the entity and the cause.
 	migration       string
 	reached, opened atomic.Bool
-	changed         task.Signal
+	// targetSettled is set once the call that settles the migration's target has ended.
+	targetSettled atomic.Bool
+	changed       task.Signal
 }
 
 // Reached reports whether a migration has come to the gate.
@@ -62,8 +64,8 @@ func (g *Gate) Open() {
 // Set holds the gates of one world. The zero value is ready to use.
 type Set struct {
 	lock sync.Mutex
-	// waiting holds the gates that no migration has come to yet.
-	waiting []*Gate
+	// waiting holds those of all the gates that no migration has come to yet.
+	all, waiting []*Gate
 }
 
 // Install puts the gates on a router's bus. Call it before the router has any work.
@@ -76,6 +78,7 @@ func (s *Set) Hold(entity uint64, cause string, step Step) *Gate {
 	g := &Gate{entity: entity, cause: cause, step: step}
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	s.all = append(s.all, g)
 	s.waiting = append(s.waiting, g)
 	return g
 }
@@ -105,6 +108,13 @@ func (s *Set) take(migration string, step Step) *Gate {
 	return nil
 }
 
+// gatesOf returns the gates that a migration has, whether or not it has come to them.
+func (s *Set) gatesOf(migration string) []*Gate {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.all), func(g *Gate) bool { return g.migration != migration })
+}
+
 // gatedBus has a gate before and after each of a router's calls to a holder.
 type gatedBus struct {
 	bus.Bus
@@ -121,7 +131,14 @@ func (b *gatedBus) Request(ctx context.Context, m bus.Message) (bus.Message, err
 		b.gates.noteOpened(opened)
 	}
 	migration, before, after := stepsAround(call)
-	if held := b.pass(migration, before); held {
+	held := b.pass(migration, before)
+	// A router settles its holders side by side. A migration with a gate takes the target first, so that the steps have an order.
+	if after == Arrived {
+		defer b.noteTargetSettled(migration)
+	} else if after == Dropped {
+		held = b.awaitTarget(migration)
+	}
+	if held {
 		var cancel context.CancelFunc
 		ctx, cancel = task.WithTimeout(b.life, callTimeout)
 		defer cancel()
@@ -132,6 +149,21 @@ func (b *gatedBus) Request(ctx context.Context, m bus.Message) (bus.Message, err
 		b.pass(migration, after)
 	}
 	return reply, err
+}
+
+func (b *gatedBus) noteTargetSettled(migration string) {
+	for _, g := range b.gates.gatesOf(migration) {
+		g.targetSettled.Store(true)
+		g.changed.Raise()
+	}
+}
+
+func (b *gatedBus) awaitTarget(migration string) (held bool) {
+	gates := b.gates.gatesOf(migration)
+	for _, g := range gates {
+		_ = g.changed.Until(b.life, g.targetSettled.Load)
+	}
+	return len(gates) > 0
 }
 
 // stepsAround returns the migration that a call is for, and the steps that end just before the call and with it.
