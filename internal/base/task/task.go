@@ -73,7 +73,10 @@ func Go(ctx context.Context, work func()) {
 		s.Go(work)
 		return
 	}
-	go work()
+	go func() {
+		growStack()
+		work()
+	}()
 }
 
 // Await calls start, and then waits until wake has been called or ctx has ended, and returns ctx's error.

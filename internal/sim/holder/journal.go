@@ -10,13 +10,15 @@ import (
 	"github.com/areamesh/areamesh/internal/model/saved"
 )
 
-// A checkpoint is due once the entries since the last one outweigh it twice. However small an entry
-// is, reading it costs about as much as entryWeight bytes. Reading a delta copies its entity, less the
+// A checkpoint is due once the entries since the last one outweigh it eight times, or twice if they would
+// otherwise pass checkpointQuickBytes, up to which a restore takes no time to speak of.
+// However small an entry is, reading it costs about as much as entryWeight bytes. Reading a delta copies its entity, less the
 // records, and copying patchedPerWeight bytes costs about as much as reading one.
 const (
-	checkpointMinBytes = 256 << 10
-	entryWeight        = 256
-	patchedPerWeight   = 32
+	checkpointMinBytes   = 256 << 10
+	checkpointQuickBytes = 1 << 20
+	entryWeight          = 256
+	patchedPerWeight     = 32
 )
 
 // Journal tracks what the holder's journal does not have yet, cuts it into entries, and holds back
@@ -131,7 +133,7 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	if j.inFlight || !j.urgent && !volatileDue {
 		return nil, false
 	}
-	checkpoint = j.suspended || j.needsCheckpoint || j.bytesSince > max(checkpointMinBytes, 2*j.checkpointBytes)
+	checkpoint = j.suspended || j.needsCheckpoint || j.bytesSince > j.bytesBetweenCheckpoints()
 	h.extend.Entities.Saving(j.durable)
 	if checkpoint || volatileDue {
 		h.extend.Entities.Saving(j.volatile)
@@ -169,6 +171,10 @@ func (j *Journal) NextEntry() (payload []byte, checkpoint bool) {
 	j.cutAt = h.Clock.Tick
 	h.Exits.writingExits = h.Exits.count()
 	return payload, checkpoint
+}
+
+func (j *Journal) bytesBetweenCheckpoints() int {
+	return max(checkpointMinBytes, min(8*j.checkpointBytes, checkpointQuickBytes), 2*j.checkpointBytes)
 }
 
 // newEntry returns what every entry has in full.
