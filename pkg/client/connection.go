@@ -3,45 +3,39 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net"
-	"net/netip"
-	"os"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
-	"github.com/areamesh/areamesh/internal/protocol/netcode"
 	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
-const handshakePoll = 20 * time.Millisecond
+const (
+	handshakePoll = 20 * time.Millisecond
+	shortestWait  = 100 * time.Microsecond
+)
 
-// connection is the use of one connect token.
+// connection is the play that follows one login or resume. A move to another gateway changes only its path.
 type connection struct {
 	*Client
-	netcode *netcode.Client
-	socket  net.Conn
-	address netip.AddrPort
-	// unreachable is the error that the socket to address last gave.
-	unreachable error
-	heardAt     time.Duration
-	suspectedAt time.Duration
-	advanceAt   time.Duration
-	farewell    error
+	path *path
+	// move and second are set while the player is moving to another gateway.
+	move      *clientcore.Move
+	second    *path
+	advanceAt time.Duration
+	farewell  error
 }
 
 // connect plays until the connection ends. It reports whether the player got into the world.
 func (c *Client) connect(ctx context.Context, token []byte, playing func()) (played bool, err error) {
-	conn := &connection{Client: c, heardAt: c.now()}
-	conn.netcode, err = netcode.NewClient(token, conn.write, c.born.Add(c.now()))
+	conn := &connection{Client: c}
+	conn.path, err = c.newPath(token)
 	if err != nil {
 		return false, err
 	}
-	defer conn.closeSocket()
+	defer conn.closeSockets()
 	next := clientcore.NewWithFiles(c.loader)
 	next.OnMessage = conn.onMessage
 	next.OnSnapshot = conn.onSnapshot
@@ -50,16 +44,15 @@ func (c *Client) connect(ctx context.Context, token []byte, playing func()) (pla
 	c.lock.Lock()
 	c.replaceReplica(next)
 	c.lock.Unlock()
-	var datagram []byte
-	buffer := make([]byte, 1500)
+	var datagram, fromSecond []byte
+	buffer, secondBuffer := make([]byte, 1500), make([]byte, 1500)
 	for {
 		c.lock.Lock()
-		err := conn.step(datagram)
+		err := conn.step(datagram, fromSecond)
 		started, calls := next.Playing(), c.calls
 		c.calls = nil
 		if ctx.Err() != nil || refusal.Code(err) == refusal.LevelUnavailable {
-			// Only this goodbye logs the player out. A connection that is being replaced stays silent.
-			conn.netcode.Close(c.born.Add(c.now()))
+			conn.path.sayGoodbye()
 			err = cmp.Or(ctx.Err(), err)
 		}
 		c.lock.Unlock()
@@ -74,51 +67,34 @@ func (c *Client) connect(ctx context.Context, token []byte, playing func()) (pla
 		if err != nil {
 			return played, err
 		}
-		datagram = conn.read(buffer)
+		datagram, fromSecond = conn.read(buffer, secondBuffer)
 	}
 }
 
-func (conn *connection) step(datagram []byte) error {
+// step takes a datagram from either path, or from both or neither, and does what is due.
+func (conn *connection) step(datagram, fromSecond []byte) error {
 	now := conn.now()
-	at, link := conn.born.Add(now), conn.netcode
-	if len(datagram) > 0 {
-		conn.stats.BytesDown += uint64(len(datagram))
-		payload := link.Receive(at, datagram)
-		conn.heardAt = now
-		if payload != nil {
-			if err := conn.replica.Receive(now, payload); err != nil {
-				return err
-			}
+	if packet := conn.path.open(now, datagram); packet != nil {
+		if err := conn.replica.Receive(now, packet); err != nil {
+			return err
 		}
 	}
-	if conn.unreachable != nil && link.State().Connecting() {
-		conn.closeSocket()
-		conn.unreachable = nil
-		link.NextAddress(at)
-	}
-	link.Update(at)
-	switch state := link.State(); {
-	case conn.farewell != nil:
+	if conn.farewell != nil {
 		return conn.farewell
-	case state.Connecting():
+	}
+	if err := conn.stepMove(now, fromSecond); err != nil {
+		return err
+	}
+	if err := conn.path.update(now); err != nil {
+		return err
+	}
+	if conn.path.netcode.State().Connecting() {
 		conn.advanceAt = now + handshakePoll
-	case state != netcode.Connected:
-		return fmt.Errorf("gateway %s: %s", conn.address, state)
-	case len(datagram) == 0 && now-conn.heardAt > conn.options.Reconnect.Silence && conn.timedOutTwice(now):
-		return fmt.Errorf("gateway %s has been silent for %s", conn.address, conn.options.Reconnect.Silence)
-	default:
-		conn.sendRequests(now)
-		conn.advanceAt = conn.replica.Advance(now, conn.nextInput, func(packet []byte) { link.Send(at, packet) })
+		return nil
 	}
+	conn.sendRequests(now)
+	conn.advanceAt = conn.replica.Advance(now, conn.nextInput, conn.path.send)
 	return nil
-}
-
-// timedOutTwice tells a silent gateway from a client that was itself held up, with datagrams waiting.
-func (conn *connection) timedOutTwice(now time.Duration) bool {
-	if conn.suspectedAt <= conn.heardAt {
-		conn.suspectedAt = now
-	}
-	return now-conn.suspectedAt > 50*time.Millisecond
 }
 
 func (conn *connection) nextInput() motion.Input {
@@ -128,45 +104,27 @@ func (conn *connection) nextInput() motion.Input {
 	return conn.input
 }
 
-func (conn *connection) write(to netip.AddrPort, datagram []byte) {
-	if conn.socket == nil || to != conn.address {
-		conn.closeSocket()
-		socket, err := conn.options.Dial(to)
-		conn.address = to
-		conn.unreachable = err
-		if err != nil {
-			return
-		}
-		conn.socket = socket
-	}
-	conn.stats.BytesUp += uint64(len(datagram))
-	if _, err := conn.socket.Write(datagram); err != nil {
-		conn.unreachable = err
-	}
-}
-
 // read waits for a datagram until the next tick is due.
-func (conn *connection) read(buffer []byte) []byte {
-	// A deadline that has passed would fail even with datagrams waiting.
-	deadline := conn.born.Add(max(conn.advanceAt, conn.now()+100*time.Microsecond))
-	if conn.socket != nil {
-		_ = conn.socket.SetReadDeadline(deadline)
-		n, err := conn.socket.Read(buffer)
-		if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
-			return buffer[:n]
-		}
-		conn.unreachable = err
+func (conn *connection) read(buffer, secondBuffer []byte) (datagram, fromSecond []byte) {
+	until := conn.advanceAt
+	if conn.second != nil {
+		fromSecond, _ = conn.second.read(secondBuffer, 0)
+		until = min(until, conn.now()+movePoll)
 	}
-	// The caller notices the end of the client for itself.
-	_ = task.Sleep(conn.life, deadline.Sub(conn.clock()))
-	return nil
+	if len(fromSecond) > 0 {
+		until = 0
+	}
+	datagram, ok := conn.path.read(buffer, until)
+	if !ok {
+		// The caller notices the end of the client for itself.
+		_ = task.Sleep(conn.life, max(until-conn.now(), shortestWait))
+	}
+	return datagram, fromSecond
 }
 
-func (conn *connection) closeSocket() {
-	if conn.socket != nil {
-		_ = conn.socket.Close()
-		conn.socket = nil
-	}
+func (conn *connection) closeSockets() {
+	conn.path.closeSocket()
+	conn.closeSecond()
 }
 
 func (conn *connection) onSnapshot(s clientcore.Snapshot) {

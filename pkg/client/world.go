@@ -141,6 +141,8 @@ type Stats struct {
 	BytesDown, BytesUp uint64
 	// Corrections counts the snapshots that contradicted the prediction.
 	Inputs, Snapshots, Corrections, Handoffs uint64
+	// Moves counts the times that the connection has moved to another gateway, of which no handler hears.
+	Moves uint64
 }
 
 // Stats returns the link's figures as of now.

@@ -66,6 +66,9 @@ type Replica struct {
 	predictor
 	timeline
 	loading
+	moving
+	// heir gets the messages of the link that this replica made. That is itself, unless another has switched to the link.
+	heir       *Replica
 	now        time.Duration
 	failure    error
 	arrivals   uint8
@@ -79,16 +82,25 @@ type Replica struct {
 // New returns a replica that fetches no files, and so cannot enter a scene with a level.
 func New() *Replica { return NewWithFiles(nil) }
 
-// NewWithFiles returns a replica whose first packet says hello.
+// NewWithFiles returns a replica whose first packet says hello. With files, that says too that the client can move
+// to another gateway, so the owner must follow Move.
 func NewWithFiles(files Files) *Replica {
+	if files == nil {
+		return newReplica(nil, &schemas.Hello{LowestVersion: wire.FirstVersion, HighestVersion: wire.FilesVersion - 1, KeepWatched: true})
+	}
+	return newReplica(files, fullHello())
+}
+
+func fullHello() *schemas.Hello {
+	return &schemas.Hello{LowestVersion: wire.FirstVersion, HighestVersion: wire.Version, KeepWatched: true, CanMove: true}
+}
+
+func newReplica(files Files, hello *schemas.Hello) *Replica {
 	r := &Replica{Entities: map[uint64]*Entity{}, slots: map[uint32]*Entity{}}
 	r.files = files
-	r.Link = link.New(link.Config{MaxMessage: wire.MaxServerMessage, MaxBacklog: 4 << 20, Message: r.receiveMessage})
+	r.heir = r
+	r.Link = link.New(link.Config{MaxMessage: wire.MaxServerMessage, MaxBacklog: 4 << 20, Message: func(data []byte) { r.heir.receiveMessage(data) }})
 	r.next = 1
-	hello := &schemas.Hello{LowestVersion: wire.FirstVersion, HighestVersion: wire.Version, KeepWatched: true}
-	if files == nil {
-		hello.HighestVersion = wire.FilesVersion - 1
-	}
 	_ = r.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Hello{Hello: hello}})
 	return r
 }
@@ -135,6 +147,9 @@ func (r *Replica) receiveMessage(data []byte) {
 }
 
 func (r *Replica) deliver(message *schemas.ServerMessage) {
+	if r.takeMoveMessage(message) {
+		return
+	}
 	if err := r.apply(message); err != nil {
 		r.failure = fmt.Errorf("a message from the server: %w", err)
 	} else if r.OnMessage != nil {
@@ -185,7 +200,11 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	if r.Scene == nil || header.Visit != uint8(r.Scene.Visit) {
 		return nil
 	}
-	r.observe(r.now, header.Tick, r.Scene)
+	// The old gateway has sent this tick already. Its entries count all the same, since later ones build on them.
+	r.catchingUp = r.catchingUp && header.Tick <= r.Tick
+	if !r.catchingUp {
+		r.observe(r.now, header.Tick, r.Scene)
+	}
 	if r.Blind {
 		entries = nil
 	}
@@ -194,7 +213,7 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 			r.follow(e, track)
 		}
 	})
-	if err != nil {
+	if err != nil || r.catchingUp {
 		return err
 	}
 	snapshot := Snapshot{Tick: header.Tick, LastInput: header.LastInput, Motion: own}
@@ -222,10 +241,7 @@ func (r *Replica) Advance(now time.Duration, input func() motion.Input, send fun
 		r.followFiles()
 	}
 	if !r.started {
-		if now >= r.sendAt || r.hurry {
-			r.sendAt = now + time.Second/sendRate
-			r.sendPacket(send)
-		}
+		r.sendIfDue(send)
 		return r.sendAt
 	}
 	r.runTicks(input)
@@ -244,6 +260,14 @@ func (r *Replica) SendAt() time.Duration {
 		return r.sendAt
 	}
 	return r.tickAt + time.Duration(r.ticksUntilSend-1)*r.pace()
+}
+
+// sendIfDue paces the packets of a connection that has no inputs.
+func (r *Replica) sendIfDue(send func([]byte)) {
+	if r.now >= r.sendAt || r.hurry {
+		r.sendAt = r.now + time.Second/sendRate
+		r.sendPacket(send)
+	}
 }
 
 func (r *Replica) sendPacket(send func([]byte)) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -24,8 +23,9 @@ type lightClient struct {
 	swarm   *swarm
 	witness *witness
 
-	socket  socket
-	netcode *netcode.Client
+	lightPath
+	// move is nil unless the bot is moving to another gateway.
+	move    *lightMove
 	replica *clientcore.Replica
 	loader  *levelfetch.Loader
 	stats   client.Stats
@@ -45,10 +45,6 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
 	// The loader stops when the light client ends.
 	loader := levelfetch.NewLoader(context.WithoutCancel(ctx), s.files, levelfetch.Source{URL: s.LoginURL, HTTP: s.http}, levelfetch.MinDistance)
 	d := &lightClient{bot: b, swarm: s, replica: clientcore.NewWithFiles(loader), loader: loader, done: make(chan struct{})}
-	d.netcode, err = netcode.NewClient(token, d.write, time.Now())
-	if err != nil {
-		return nil, err
-	}
 	if s.isWitness(b.number) {
 		d.witness = &witness{}
 	}
@@ -62,17 +58,12 @@ func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
 	d.send = func(packet []byte) { d.netcode.Send(s.now, packet) }
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	d.socket, err = s.sockets.dial(d.netcode.Server(), b.number-1)
+	d.lightPath, err = d.dial(token, false)
 	if err != nil {
 		return nil, err
 	}
 	s.clients[b.number-1] = d
 	return d, nil
-}
-
-func (d *lightClient) write(_ netip.AddrPort, datagram []byte) {
-	d.stats.BytesUp += uint64(len(datagram))
-	d.socket.write(datagram)
 }
 
 func (d *lightClient) receive() {
@@ -84,6 +75,7 @@ func (d *lightClient) receive() {
 			d.end(err)
 		}
 	}
+	d.followMove()
 }
 
 func (d *lightClient) advance() {
@@ -91,6 +83,7 @@ func (d *lightClient) advance() {
 	now, due := s.now.Sub(s.began), &s.due[d.number-1]
 	switch state := d.netcode.State(); {
 	case d.ended == nil && state == netcode.Connected:
+		d.followMove()
 		d.replica.Advance(now, d.nextInput, d.send)
 		*due = d.replica.SendAt()
 	case d.ended == nil && state.Connecting():
@@ -159,6 +152,7 @@ func (d *lightClient) Close() {
 	d.netcode.Close(time.Now())
 	d.swarm.sockets.flush()
 	d.socket.close()
+	d.closeMove()
 	d.swarm.clients[d.number-1] = nil
 }
 

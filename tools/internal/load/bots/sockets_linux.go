@@ -97,12 +97,15 @@ func (s *sockets) close() {
 	_ = unix.Close(s.sender)
 }
 
-// dial returns a socket that wait reports by index.
-func (s *sockets) dial(to netip.AddrPort, index int) (socket, error) {
+// dial returns a socket that wait reports by index. Each index has a spare address, for a second socket.
+func (s *sockets) dial(to netip.AddrPort, index int, spare bool) (socket, error) {
 	if !to.Addr().Is4() || !to.Addr().IsLoopback() {
 		return socket{}, fmt.Errorf("a swarm's server must be on IPv4 loopback, not at %s", to)
 	}
 	c := socket{all: s, from: [4]byte{127, 1, byte(index >> 8), byte(index)}, to: unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: to.Addr().As4()}}
+	if spare {
+		c.from[1]++
+	}
 	binary.BigEndian.PutUint16((*[2]byte)(unsafe.Pointer(&c.to.Port))[:], to.Port())
 	var err error
 	c.fd, err = openSocket(&unix.SockaddrInet4{Addr: c.from, Port: s.port})

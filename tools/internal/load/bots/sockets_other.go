@@ -15,11 +15,11 @@ type (
 	socket  struct{}
 )
 
-func openSockets() (*sockets, error)                      { return nil, errNeedsLinux }
-func (*sockets) close()                                   {}
-func (*sockets) dial(netip.AddrPort, int) (socket, error) { return socket{}, errNeedsLinux }
-func (*sockets) wait(time.Duration) ([]int, bool)         { return nil, false }
-func (socket) read([]byte) []byte                         { return nil }
-func (socket) write([]byte)                               {}
-func (socket) close()                                     {}
-func (*sockets) flush()                                   {}
+func openSockets() (*sockets, error)                            { return nil, errNeedsLinux }
+func (*sockets) close()                                         {}
+func (*sockets) dial(netip.AddrPort, int, bool) (socket, error) { return socket{}, errNeedsLinux }
+func (*sockets) wait(time.Duration) ([]int, bool)               { return nil, false }
+func (socket) read([]byte) []byte                               { return nil }
+func (socket) write([]byte)                                     {}
+func (socket) close()                                           {}
+func (*sockets) flush()                                         {}
