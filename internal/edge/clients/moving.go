@@ -66,14 +66,15 @@ func (c *Conn) canMove() bool {
 	return c.moves.known && playing && !c.moving() && c.location.updatedAt >= c.moves.retryAt
 }
 
-// Move starts to move a session to another gateway, and reports false if it cannot be moved now.
-func (h *Hub) Move(session uint64, gateway string) bool {
-	c := h.bySession[session]
-	if c == nil || !c.canMove() || gateway == h.ID {
-		return false
+// Move starts to move an account's player to another gateway, and reports false if they cannot be moved now.
+func (h *Hub) Move(account, gateway string) bool {
+	for _, c := range h.byAccount[account] {
+		if c.canMove() && gateway != h.ID {
+			h.move(c, gateway)
+			return true
+		}
 	}
-	h.move(c, gateway)
-	return true
+	return false
 }
 
 // Accepts is false for a token of a move that a later one has overtaken.

@@ -103,6 +103,11 @@ func (r *Replica) Switch(now time.Duration) bool {
 	r.Welcome = next.Welcome
 	r.Link = next.Link
 	r.adoptView(next)
+	// The old gateway's snapshot of that tick will not be read any more.
+	if next.Tick > r.Tick {
+		r.observe(now, next.Tick, r.Scene)
+		r.applyHeader(next.header, next.Confirmed)
+	}
 	*next = Replica{heir: r}
 	r.predictWithNewSolids()
 	_ = r.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Switched{Switched: &schemas.Switched{}}})

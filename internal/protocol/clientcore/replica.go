@@ -68,10 +68,12 @@ type Replica struct {
 	loading
 	moving
 	// heir gets the messages of the link that this replica made. That is itself, unless another has switched to the link.
-	heir       *Replica
-	now        time.Duration
-	failure    error
-	arrivals   uint8
+	heir     *Replica
+	now      time.Duration
+	failure  error
+	arrivals uint8
+	// header is the newest snapshot's.
+	header     wire.Header
 	snapshotAt time.Duration
 	sendAt     time.Duration
 	packet     []byte
@@ -200,6 +202,7 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	if r.Scene == nil || header.Visit != uint8(r.Scene.Visit) {
 		return nil
 	}
+	r.header = header
 	// The old gateway has sent this tick already. Its entries count all the same, since later ones build on them.
 	r.catchingUp = r.catchingUp && header.Tick <= r.Tick
 	if !r.catchingUp {
@@ -216,6 +219,11 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	if err != nil || r.catchingUp {
 		return err
 	}
+	r.applyHeader(header, own)
+	return nil
+}
+
+func (r *Replica) applyHeader(header wire.Header, own motion.State) {
 	snapshot := Snapshot{Tick: header.Tick, LastInput: header.LastInput, Motion: own}
 	if r.snapshotAt != 0 {
 		snapshot.Handoff = header.Arrivals != r.arrivals
@@ -227,7 +235,6 @@ func (r *Replica) receiveSnapshot(sequence uint64, body []byte) error {
 	if r.OnSnapshot != nil {
 		r.OnSnapshot(snapshot)
 	}
-	return nil
 }
 
 // Playing reports whether the player's state in the present scene is known, and their surroundings have come.

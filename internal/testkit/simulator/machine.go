@@ -18,6 +18,8 @@ type Machine struct {
 	Link
 	// Dialled lists the gateways to which a socket was opened, in order.
 	Dialled []netip.AddrPort
+	// Unreachable is the address of a gateway to which no datagram gets through.
+	Unreachable string
 
 	world   *World
 	sockets []*socket
@@ -142,7 +144,7 @@ func (s *socket) Write(datagram []byte) (int, error) {
 	if s.closed {
 		return 0, net.ErrClosed
 	}
-	if !s.machine.mute {
+	if m := s.machine; !m.mute && (m.Unreachable == "" || m.Unreachable != s.remote.String()) {
 		s.machine.world.Datagrams.Send(s.local, s.remote, datagram)
 	}
 	return len(datagram), nil
