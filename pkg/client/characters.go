@@ -29,5 +29,9 @@ func DeleteCharacter(ctx context.Context, options Options) error {
 
 func postAsLogin(ctx context.Context, options Options, path string, answer any) error {
 	options.HTTPClient = cmp.Or(options.HTTPClient, http.DefaultClient)
-	return options.post(ctx, path, options.JWT, options.loginFields(), answer)
+	jwt, err := options.jwt(ctx)
+	if err != nil {
+		return err
+	}
+	return options.post(ctx, path, jwt, options.loginFields(), answer)
 }

@@ -52,6 +52,8 @@ type Options struct {
 	URL string
 	// JWT comes from the game's account system. Only the login needs it, and no resume.
 	JWT string
+	// GetJWT, if set, is asked in its place before each request. A wait in the queue may outlast one JWT.
+	GetJWT func(context.Context) (string, error)
 	// Name is the account in development, and a guest's name elsewhere.
 	Name string
 	// Character chooses among the account's characters.
@@ -111,6 +113,9 @@ const (
 // Handlers are called in order on the client's goroutine. They may call the client, but must not
 // wait for it: a request's answer cannot arrive while one runs. Any may be nil.
 type Handlers struct {
+	// Queue hears of the login's place while the world has no room, on the goroutine that called Connect. With it,
+	// Connect waits until its context ends. Without it, a full world refuses at once, and a busy one after 30 s.
+	Queue func(QueuePlace)
 	// State hears of each change, with the cause of a loss.
 	State func(state State, cause error)
 	// GaveUp is called when the connection was lost and could not be resumed.

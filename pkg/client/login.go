@@ -14,6 +14,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/loginqueue"
 )
 
 const (
@@ -41,10 +42,6 @@ type credentials struct {
 
 func (o *Options) loginFields() map[string]string {
 	return map[string]string{"name": o.Name, "character": o.Character, "clientVersion": o.ClientVersion, "guestKey": o.GuestKey}
-}
-
-func (c *Client) logIn(ctx context.Context) (credentials, error) {
-	return c.askForToken(ctx, "/v1/login", c.options.JWT, c.options.loginFields())
 }
 
 func (c *Client) resume(ctx context.Context) ([]byte, error) {
@@ -79,7 +76,7 @@ func (o *Options) post(ctx context.Context, path, jwt string, fields map[string]
 		return err
 	}
 	defer response.Body.Close()
-	var refused struct{ Error, Message string }
+	var refused loginqueue.Refusal
 	body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	err = cmp.Or(err, json.Unmarshal(body, &refused), json.Unmarshal(body, answer))
 	switch {
@@ -87,8 +84,8 @@ func (o *Options) post(ctx context.Context, path, jwt string, fields map[string]
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 		why := refusal.New(refusal.RateLimited, "%s", cmp.Or(refused.Message, "too many logins"))
 		return &RateLimitError{RetryAfter: time.Duration(min(max(seconds, 1), maxRetrySeconds)) * time.Second, refused: why}
-	case refused.Error != "":
-		return refusal.New(refused.Error, "%s", refused.Message)
+	case refused.Code != "":
+		return refused.Err()
 	case err != nil || response.StatusCode != http.StatusOK:
 		return fmt.Errorf("%s answered %s with no connect token or other answer; is it the login service?", request.URL.Redacted(), response.Status)
 	}

@@ -45,6 +45,9 @@ func (g *gateway) startMeters(t *telemetry.Telemetry) {
 	t.Gauge(telemetry.Metric{Name: "gateway.max_clients", Help: "The gateway's limit of clients."}, func(report telemetry.Report) {
 		report(float64(g.config.MaxClients))
 	})
+	t.Gauge(telemetry.Metric{Name: "gateway.busy", Help: "The share of time in which the loop is working or late. It is 1 while clients miss snapshots."}, func(report telemetry.Report) {
+		report(g.core.Headroom().Busy)
+	})
 	buffers := g.socket.Buffers()
 	t.Gauge(telemetry.Metric{Name: "gateway.sockets", Help: "UDP sockets that share each address."}, func(report telemetry.Report) {
 		report(float64(buffers.Sockets))

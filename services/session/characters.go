@@ -22,7 +22,7 @@ func (s *service) characters(ctx context.Context, request loginRequest) (any, er
 		return nil, err
 	}
 	answer := charactersAnswer{Characters: []characterAnswer{}}
-	if who.guestKey != "" && request.GuestKey == "" {
+	if who.Unproven {
 		// A guest without a key has no account yet.
 		return answer, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/edge/auth"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/httpserver"
+	"github.com/areamesh/areamesh/internal/protocol/loginqueue"
 )
 
 const (
@@ -118,11 +119,14 @@ func (s *service) authenticate(ctx context.Context, request loginRequest) (ident
 }
 
 func (s *service) login(ctx context.Context, request loginRequest) (any, error) {
-	who, err := s.authenticate(ctx, request)
+	who, err := s.authenticateLogin(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	admission, err := s.logins.Login(ctx, who.Identity)
+	if queued, ok := errors.AsType[*loginqueue.Error](err); ok {
+		queued.GuestKey = who.guestKey
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -209,6 +213,11 @@ func writeAnswer(w http.ResponseWriter, answer any, err error) {
 	if status == http.StatusTooManyRequests {
 		limited, _ := errors.AsType[tooOftenError](err)
 		w.Header().Set("Retry-After", strconv.Itoa(max(1, limited.seconds)))
+	}
+	if queued, ok := errors.AsType[*loginqueue.Error](err); ok {
+		w.Header().Set("Retry-After", strconv.Itoa(queued.RetrySeconds))
+		writeJSON(w, status, loginqueue.RefusalOf(queued))
+		return
 	}
 	writeRefusal(w, status, why)
 }

@@ -50,6 +50,7 @@ func (s *service) identify(ctx context.Context, request loginRequest) (identity,
 	who := identity{guestKey: proved.guestKey}
 	who.Account, who.Player = proved.ids(spelling)
 	who.Character = spelling.character
+	who.Unproven = proved.guestKey != "" && request.GuestKey == ""
 	shown := typed.cleaned()
 	// The subject is no fallback, because it may be an email address.
 	name := cmp.Or(proved.name, shown.name, "player-"+who.Account[:6])

@@ -35,6 +35,8 @@ var adviceByCause = map[string]string{
 type limits struct {
 	proxies              auth.Proxies
 	byAddress, byAccount *auth.Limiter
+	// These count the logins of accounts that have a place in the queue.
+	pollsByAddress, pollsByAccount *auth.Limiter
 	// downloads counts the files of levels, by address.
 	downloads *auth.Limiter
 	// log and refused, which hears the cause of each refusal, are set before the first login.
@@ -61,6 +63,8 @@ func newLimits(c Config) (l limits, err error) {
 	}
 	l.byAddress = auth.NewLimiter(c.LoginsPerAddress)
 	l.byAccount = auth.NewLimiter(c.LoginsPerAccount)
+	l.pollsByAddress = auth.NewLimiter(pollLimit(c.LoginsPerAddress))
+	l.pollsByAccount = auth.NewLimiter(pollLimit(c.LoginsPerAccount))
 	l.warnings = map[string]*rate.Sometimes{}
 	for cause := range adviceByCause {
 		l.warnings[cause] = &rate.Sometimes{Interval: time.Minute}

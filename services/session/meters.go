@@ -1,12 +1,14 @@
 package session
 
 import (
+	"errors"
 	"net/http"
 	"time"
 
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/process/telemetry"
 	"github.com/areamesh/areamesh/internal/process/tracing"
+	"github.com/areamesh/areamesh/internal/protocol/loginqueue"
 )
 
 // watchedAnswer learns from writeAnswer why a login was refused.
@@ -39,7 +41,7 @@ func (s *service) observeLimits() {
 // who could otherwise decide what is sampled.
 func (s *service) observe(routes http.Handler) http.HandlerFunc {
 	t := s.Telemetry
-	logins := t.Counter(telemetry.Metric{Name: "logins", Help: "Logins and resumes, ok or with the code of their refusal.", Labels: []string{"kind", "outcome"}})
+	logins := t.Counter(telemetry.Metric{Name: "logins", Help: "Logins and resumes: ok, queued or with the code of their refusal.", Labels: []string{"kind", "outcome"}})
 	took := t.Histogram("login", "Time to answer a login or resume that succeeds.")
 	t.Gauge(telemetry.Metric{Name: "sessions", Help: "The world's accounts that are logged in."}, func(report telemetry.Report) {
 		report(float64(s.logins.SessionCount()))
@@ -51,6 +53,7 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 			logins.With(kind, outcome)
 		}
 	}
+	logins.With("login", "queued")
 	return func(w http.ResponseWriter, r *http.Request) {
 		kind := kinds[r.URL.Path]
 		if kind == "" || r.Method != http.MethodPost {
@@ -65,6 +68,10 @@ func (s *service) observe(routes http.Handler) http.HandlerFunc {
 		if isRefusedByGame(answer.refused) {
 			// A game's own codes could be any number of labels.
 			logins.With(kind, "refused_by_game").Add(1)
+			return
+		}
+		if _, queued := errors.AsType[*loginqueue.Error](answer.refused); queued {
+			logins.With(kind, "queued").Add(1)
 			return
 		}
 		if answer.refused != nil {

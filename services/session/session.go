@@ -32,6 +32,8 @@ type Config struct {
 	DownloadsPerAddress int    `split_words:"true" default:"2048" desc:"MiB a minute of levels' files that one address may fetch; 0 is no limit"`
 	TrustedProxies      string `split_words:"true" desc:"The addresses and networks whose X-Forwarded-For is believed, separated by commas"`
 
+	MaxQueue int `split_words:"true" default:"100000" desc:"Logins that may wait for room in the world; 0 is the default"`
+
 	BackendListen     string `split_words:"true" desc:"The address of the routes for the game's backend; off if empty"`
 	BackendKey        string `split_words:"true" desc:"The key that those routes need"`
 	BackendKeyFile    string `split_words:"true" desc:"A file of such keys instead, one a line, which is read every second"`
@@ -56,7 +58,9 @@ type service struct {
 	downloads *downloads.Service
 }
 
-func (c Config) loginConfig() login.Config { return login.Config{Grace: c.Grace} }
+func (c Config) loginConfig() login.Config {
+	return login.Config{Grace: c.Grace, MaxQueue: c.MaxQueue}
+}
 
 // Run runs the service until ctx ends, and then answers the logins and commands that are under way.
 func Run(ctx context.Context, config Config) error {
@@ -64,7 +68,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(config.CheckGrace(), config.checkBackendLimits()); err != nil {
+	if err := errors.Join(config.CheckGrace(), config.checkMaxQueue(), config.checkBackendLimits()); err != nil {
 		return err
 	}
 	public, err := config.Load()
@@ -105,6 +109,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	s.downloads = downloads.Start(s.Node)
 	s.observeLimits()
+	s.observeQueue()
 	public.Grace = stopGrace
 	public.Evicted = func() { s.Count("connections_evicted", 1) }
 	stopBackend, err := s.startBackend(public, forBackend)

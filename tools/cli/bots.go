@@ -69,6 +69,9 @@ func botsTable(r bots.Report) *report.Table {
 		}
 	}
 	table.Row("connected", fmt.Sprintf("%d of %d", r.Connected, r.Count))
+	if r.Waited > 0 {
+		table.Row("queued", fmt.Sprintf("%d, and %d to the end", r.Waited, r.StillWaiting))
+	}
 	byReason("login failed", r.LoginFailures)
 	table.Row("disconnects", r.Disconnects)
 	byReason("disconnected", r.DisconnectReasons)

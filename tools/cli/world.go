@@ -41,6 +41,9 @@ type statusReport struct {
 	Players       uint32            `json:"players"`
 	PeakPlayers   uint32            `json:"peak_players"`
 	MaxPlayers    uint32            `json:"max_players"`
+	Queued        uint32            `json:"queued"`
+	Headroom      uint32            `json:"headroom"`
+	LimitedBy     string            `json:"limited_by"`
 	Rooms         uint32            `json:"rooms"`
 	Areas         uint32            `json:"areas"`
 	AreasOnline   uint32            `json:"areas_online"`
@@ -64,7 +67,7 @@ func worldStatus(ctx context.Context, client console.Client, _ []string) (found 
 	status := statusReport{
 		Name: s.Name, UptimeSeconds: s.UptimeSeconds, Players: s.Players, PeakPlayers: s.PeakPlayers, MaxPlayers: s.MaxPlayers,
 		Rooms: s.Rooms, Areas: s.Areas, AreasOnline: s.AreasOnline, AreasActive: s.AreasActive, AverageLoad: s.AverageLoad,
-		Shards: s.Shards, ShardsOnline: s.ShardsOnline,
+		Shards: s.Shards, ShardsOnline: s.ShardsOnline, Queued: s.Queued, Headroom: s.Headroom, LimitedBy: s.LimitedBy,
 		Entities: s.Entities, Quarantines: s.Quarantines, Storage: s.Storage, StorageReason: s.StorageReason, Services: map[string]uint32{},
 		// A process reports a counter only once it has counted something.
 		Counters: map[string]uint64{
@@ -78,6 +81,7 @@ func worldStatus(ctx context.Context, client console.Client, _ []string) (found 
 	found.table.Row("world", s.Name)
 	found.table.Row("uptime", time.Duration(s.UptimeSeconds)*time.Second)
 	found.table.Row("players", fmt.Sprintf("%d of %d, peak %d", s.Players, s.MaxPlayers, s.PeakPlayers))
+	found.table.Row("logins", fmt.Sprintf("%d queued, room for %d (set by %s)", s.Queued, s.Headroom, s.LimitedBy))
 	found.table.Row("rooms", s.Rooms)
 	found.table.Row("areas", fmt.Sprintf("%d of %d online, %d active", s.AreasOnline, s.Areas, s.AreasActive))
 	found.table.Row("average load", percent(s.AverageLoad))

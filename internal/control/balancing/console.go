@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/admission"
 	"github.com/areamesh/areamesh/internal/control/balance"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -33,6 +34,7 @@ func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldS
 	fresh := catalog.Fresh(s.beats, now)
 	for _, beat := range fresh {
 		status.Services[beat.Service]++
+		status.Queued = max(status.Queued, beat.Queued)
 		status.UptimeSeconds = max(status.UptimeSeconds, now.Sub(time.UnixMilli(beat.StartedUnixMs)).Seconds())
 		for name, count := range beat.Counters {
 			status.Counters[name] += count
@@ -47,6 +49,9 @@ func (s *Service) status(ctx context.Context, _ *emptypb.Empty) (*schemas.WorldS
 		status.Players += uint32(totals.Players)
 		status.Entities += uint64(totals.Entities)
 	}
+	room := admission.RoomIn(fresh, int(status.Players), w.MaxPlayers, func(string) int { return 0 })
+	status.Headroom = uint32(room.Players)
+	status.LimitedBy = room.LimitedBy
 	shards, shardsOnline := s.CountShards()
 	status.Shards = uint32(shards)
 	status.ShardsOnline = uint32(shardsOnline)

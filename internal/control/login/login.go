@@ -22,6 +22,8 @@ type Identity struct {
 	Character, Name string
 	// Claims is a JSON object for the game's join hook, or nil.
 	Claims []byte
+	// Unproven is set for a guest whose key has only just been made.
+	Unproven bool
 }
 
 // Admission is the answer to a login or a resume.
@@ -35,8 +37,8 @@ type Admission struct {
 	ResumeToken string
 }
 
-// Login starts a session, in place of any that the account has.
-func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
+// enter starts a session in place of the one that the account has, or if hasTurn is set, also where it has none.
+func (s *Service) enter(ctx context.Context, who Identity, hasTurn bool) (*Admission, error) {
 	// These two come first, so that a login which cannot succeed replaces no session.
 	if why := s.node.Storage().State.Refusal(); why != nil {
 		return nil, why
@@ -46,7 +48,7 @@ func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
 		return nil, err
 	}
 	secret := task.Secret(ctx)
-	session, previous, err := s.admit(ctx, who, secret)
+	session, previous, err := s.admit(ctx, who, hasTurn, secret)
 	if err != nil {
 		return nil, s.node.NameFullStorage(err)
 	}
@@ -69,12 +71,15 @@ func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
 }
 
 // admit stores a new session if the world has room for it, and the account agrees. previous is the one that it replaced, or nil.
-func (s *Service) admit(ctx context.Context, who Identity, secret string) (session, previous *pb.Session, err error) {
+func (s *Service) admit(ctx context.Context, who Identity, hasTurn bool, secret string) (session, previous *pb.Session, err error) {
 	limit := s.world().MaxPlayers
-	full := refusal.New(refusal.WorldFull, "the world is full: it holds %d players", limit)
+	full := errFull(limit)
 	id := s.node.NewID(requestIDLength)
 	session, err = s.editSession(ctx, who.Account, func(current *pb.Session) (*pb.Session, error) {
 		previous = current
+		if current == nil && !hasTurn {
+			return nil, errNotYet
+		}
 		if current == nil && s.sessions.Len() >= limit {
 			return nil, full
 		}

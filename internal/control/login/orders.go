@@ -78,6 +78,10 @@ func whyOut(state *pb.Account, player string) *refusal.Error {
 // interrupt ends the account's session if its state bars that, and writes the session's key in any case. A login asks
 // the account between reading that key and writing it, so one that has asked too early must now ask again.
 func (s *Service) interrupt(ctx context.Context, account string, state *pb.Account) error {
+	if byOperator(state) {
+		// The next login of a banned account is then told so, and not only at the front of the queue.
+		s.queue.Leave(ctx, account)
+	}
 	var session *pb.Session
 	var why *refusal.Error
 	entry, err := store.Update(ctx, s.node.Store.Players, sessionPrefix+account, func(current store.Entry) (_ []byte, err error) {

@@ -2,12 +2,13 @@
 // limit of players, takes characters out of the vault and back, and answers routers for the vault.
 // It is told who a player is; proving that is for its caller.
 //
-// A login (login.go) stores a session and gets a connect token from a gateway. When the client connects, the
+// A login waits its turn (queueing.go), stores a session (login.go) and gets a connect token from a gateway. When the client connects, the
 // gateway asks for a join (join.go), and when it is gone, the gateway or the area asks for a leave (leave.go).
 // Accounts live on shards (accounts.go). This service carries out their bans and erasures (orders.go).
 package login
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/areamesh/areamesh/internal/control/admission"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/rooms"
 	"github.com/areamesh/areamesh/internal/control/vault"
@@ -43,6 +45,11 @@ type Config struct {
 	DeleteRooms func(ctx context.Context, player string) error
 	// World returns the world file in force. By default that is the stored one.
 	World func() *worldfile.World
+	// MaxQueue is the most logins that may wait for room. The default is DefaultMaxQueue.
+	MaxQueue int
+
+	// beats is nil if Gateways are given. Only the world's limit then keeps anybody waiting.
+	beats *catalog.Heartbeats
 }
 
 // Service is a running copy of the service. Its methods may be called side by side.
@@ -57,6 +64,13 @@ type Service struct {
 	index    *sessionIndex
 	listing  listing
 	plan     atomic.Pointer[heardPlan]
+
+	queue *admission.Queue
+	// gauge is nil if the config has no beats.
+	gauge *admission.Gauge
+	pace  admission.Pace
+	// entering counts the logins without a place in the queue that this copy is working on.
+	entering atomic.Int64
 }
 
 // Start is New and then StartUpkeep.
@@ -94,6 +108,13 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	}
 	s.index = newSessionIndex()
 	s.sessions.Observe(s.index.note)
+	s.queue, err = admission.Follow(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	if s.config.beats != nil {
+		s.gauge = admission.NewGauge(s.config.beats, s.SessionCount)
+	}
 	return s, errors.Join(
 		s.serveAccounts(),
 		s.followPlans(),
@@ -111,10 +132,11 @@ func New(ctx context.Context, n *node.Node, config Config) (_ *Service, err erro
 	)
 }
 
-// StartUpkeep ends forgotten sessions, finishes bans and erasures that were cut short, lists old characters
+// StartUpkeep ends forgotten sessions and places in the queue, finishes bans and erasures that were cut short, lists old characters
 // under their accounts, and records the most players at once, until the node stops.
 func (s *Service) StartUpkeep() {
 	s.node.Every(time.Second, s.expire)
+	s.node.Every(admission.SweepEvery, s.queue.Sweep)
 	s.node.Every(reminderAge/2, s.finishOrders)
 	s.node.Go(s.listOldCharacters)
 	s.node.Go(s.keepPeak)
@@ -128,6 +150,7 @@ func (c Config) withDefaults(ctx context.Context, n *node.Node) (Config, error) 
 		}
 		c.NewEntityID = ids.Next
 	}
+	c.MaxQueue = cmp.Or(c.MaxQueue, DefaultMaxQueue)
 	if c.SpawnPoint == nil {
 		c.SpawnPoint = func(entity uint64) uint64 { return entity }
 	}
@@ -144,6 +167,7 @@ func (c Config) withDefaults(ctx context.Context, n *node.Node) (Config, error) 
 		if err != nil {
 			return c, err
 		}
+		c.beats = beats
 		c.Gateways = busGateways{node: n, beats: beats}
 	}
 	return c, nil

@@ -129,6 +129,9 @@ func (h *Hub) BeginPoll(dueAt time.Duration) { h.pollDueAt = dueAt }
 // Len counts the connections.
 func (h *Hub) Len() int { return len(h.bySession) }
 
+// Has reports whether a session has a connection here.
+func (h *Hub) Has(session uint64) bool { return h.bySession[session] != nil }
+
 // Backlog counts the messages that a session's client has been sent, or is yet to be, and has not acknowledged.
 func (h *Hub) Backlog(session uint64) uint64 {
 	if c := h.bySession[session]; c != nil {
@@ -152,7 +155,7 @@ func (h *Hub) Tick() {
 		h.sweepConns()
 		h.rooms.sweep(h.now)
 		h.startMoves()
-		h.overload.review(h.now, h.Len())
+		h.overload.review(h.now)
 	}
 	h.retryArrivals()
 	h.Forward()

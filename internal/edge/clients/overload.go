@@ -7,20 +7,19 @@ import (
 )
 
 const (
-	// overloadWindow outlasts the stalls of a split or a collection.
-	overloadWindow = 2 * time.Second
-	// overloadClients is the fewest that count as an overload. It keeps a few clients in a slow area
-	// from closing the gateway to everyone.
-	overloadClients = 256
-	// Logins stop when one snapshot in this many is missed, and go on when half as many are.
-	missedOneIn = 10
+	overloadWindow = time.Second
+	// A gateway is overloaded if it passes over one update in this many.
+	skippedOneIn = 20
 )
 
 // overloadDetector counts, window by window, the snapshots that clients missed because this gateway
 // or their area fell behind. A client's own link has no part in it.
 type overloadDetector struct {
-	since        time.Duration
-	made, missed uint64
+	since time.Duration
+	// made counts the snapshots, and onTime those that followed the one before without a gap.
+	made, onTime uint64
+	// delayed counts the send periods that the others spanned.
+	delayed uint64
 	// skipped counts the updates that the gateway passed over, which shows its own lag however long.
 	skipped    uint64
 	overloaded bool
@@ -28,25 +27,26 @@ type overloadDetector struct {
 
 // noteSnapshot takes the ticks since the client's last. A longer gap than a second is an outage, not overload.
 func (d *overloadDetector) noteSnapshot(gap uint64, scene view.Settings) {
-	if gap <= uint64(scene.TickRate) {
-		d.made++
-		d.missed += max(gap/scene.SendPeriod(), 1) - 1
+	if gap > uint64(scene.TickRate) {
+		return
+	}
+	d.made++
+	if periods := gap / scene.SendPeriod(); periods > 1 {
+		d.delayed += periods
+	} else {
+		d.onTime++
 	}
 }
 
 func (d *overloadDetector) noteSkipped(updates int) { d.skipped += uint64(updates) }
 
 // review gives a verdict and starts a new window, if the present one is over.
-func (d *overloadDetector) review(now time.Duration, clients int) {
+func (d *overloadDetector) review(now time.Duration) {
 	if now-d.since < overloadWindow {
 		return
 	}
-	oneIn := uint64(missedOneIn)
-	if d.overloaded {
-		oneIn *= 2
-	}
-	missed := max(d.missed, d.skipped)
-	// A window without any snapshot is no sign of recovery.
-	tooMany := missed*oneIn > d.made+missed || d.overloaded && d.made == 0
-	*d = overloadDetector{since: now, overloaded: clients >= overloadClients && tooMany}
+	lags := d.skipped*skippedOneIn > d.made+d.skipped
+	// Areas count only if they are slow for most clients, so that one slow area keeps nobody out of the others.
+	mostAreDelayed := d.delayed > d.onTime
+	*d = overloadDetector{since: now, overloaded: lags || mostAreDelayed}
 }

@@ -107,9 +107,12 @@ type Gateway struct {
 	// traffic counts the datagrams of the present turn.
 	traffic Turn
 
-	// The loop writes these, and the goroutines that issue tokens read them.
-	clients              atomic.Int64
-	stopping, overloaded atomic.Bool
+	meter  loopMeter
+	intake intake
+
+	// The loop writes these, and other goroutines read them.
+	clients  atomic.Int64
+	stopping atomic.Bool
 }
 
 // Start waits for the world, and returns a gateway that issues tokens. The caller then starts the
@@ -140,6 +143,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	if err != nil {
 		return nil, err
 	}
+	g.startMeasuring()
 	if err := node.Handle(n, "token", n.Subjects.Token(n.ID), g.issueToken); err != nil {
 		return nil, err
 	}

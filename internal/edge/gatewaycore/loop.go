@@ -74,6 +74,8 @@ func (g *Gateway) untilPoll() time.Duration { return g.pollAt - g.node.Clock.Upt
 // turn forwards what clients have sent, sends them snapshots, and does the hub's periodic work.
 func (g *Gateway) turn() {
 	began := g.node.Clock.Now()
+	g.meter.begin(g.pollAt)
+	defer g.meter.end()
 	g.setTime()
 	g.pollIfDue()
 	g.ports.deliver()
@@ -140,8 +142,5 @@ func (g *Gateway) tick() {
 		g.node.Count("feed_bytes_received", received)
 	}
 	g.clients.Store(int64(g.Hub.Len()))
-	if overloaded := g.Hub.Overloaded(); overloaded != g.overloaded.Load() {
-		g.overloaded.Store(overloaded)
-		g.node.Log.Warn("the refusal of logins for overload has changed", "refusing", overloaded, "clients", g.Hub.Len())
-	}
+	g.measureIfDue()
 }

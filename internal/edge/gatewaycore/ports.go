@@ -27,6 +27,7 @@ type ports struct {
 	maps  *catalog.Cache[pb.RoomMap]
 	// inbox is one queue for all subscriptions, which keeps an area's frames ahead of its updates.
 	inbox bus.Inbox
+	meter *loopMeter
 
 	lock sync.Mutex
 	// results holds what the calls that have ended leave for the loop to do. The hub bounds its calls.
@@ -56,7 +57,7 @@ func (p *ports) deliver() {
 }
 
 func (p *ports) Subscribe(subject string, receive func([]byte)) (cancel func()) {
-	cancel, err := p.inbox.Subscribe(subject, func(m bus.Message) { receive(m.Data) })
+	cancel, err := p.inbox.Subscribe(subject, func(m bus.Message) { p.meter.count(receive, m.Data) })
 	if err != nil {
 		p.node.Log.Error("cannot subscribe", "subject", subject, "error", err)
 		return func() {}

@@ -21,15 +21,12 @@ func (g *Gateway) issueToken(_ context.Context, request *pb.TokenRequest) (*pb.T
 	if g.stopping.Load() {
 		return nil, refusal.New(refusal.Unavailable, "the gateway is stopping")
 	}
-	if g.Clients() >= g.config.MaxClients && !request.Replaces {
-		return nil, refusal.New(refusal.WorldFull, "the gateway is full: it takes %d clients", g.config.MaxClients)
-	}
-	if g.overloaded.Load() && !request.Replaces {
-		return nil, refusal.New(refusal.WorldFull, "the gateway is overloaded: its clients are missing snapshots")
-	}
 	encoded, err := proto.Marshal(presence)
 	if err != nil || presence.GetConnection() == nil || len(encoded) >= netcode.UserDataBytes {
 		return nil, refusal.New(refusal.Invalid, "the request does not describe a session")
+	}
+	if err := g.intake.take(presence.Connection.Session, request.Replaces, g.node.Clock.Uptime()); err != nil {
+		return nil, err
 	}
 	now := g.node.Clock.Now()
 	spec := netcode.TokenSpec{

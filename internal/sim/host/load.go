@@ -9,6 +9,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/control/loads"
 	"github.com/areamesh/areamesh/internal/model/geo"
+	"github.com/areamesh/areamesh/internal/model/headroom"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/process/node"
 )
@@ -136,6 +137,7 @@ func (h *Host) reportIfDue() {
 	r.reportedAt = now
 	r.soon = false
 	tickLoad := 0.0
+	var room headroom.Host
 	for _, a := range r.active {
 		a.report.active = false
 		if a.stage == stageRestoring || a.stage == stageStopped {
@@ -144,10 +146,12 @@ func (h *Host) reportIfDue() {
 		a.meter.endSpan(now)
 		tickLoad += a.meter.load
 		h.updateLedger(a)
+		room.Add(int(a.report.load.Players), a.meter.load)
 		a.report.active = a.meter.busy > 0 || !a.isResting()
 	}
 	r.active = slices.DeleteFunc(r.active, func(a *hostedArea) bool { return !a.report.active })
 	shards := h.countShards()
+	h.ReportHeadroom(node.Headroom{Players: room.Estimate(), Busy: room.Busy()}, false)
 	h.ReportAreas(node.HostSummary{Areas: r.ledger.Len() - shards, Shards: shards, TickLoad: tickLoad, LoadsVersion: r.ledger.Version()})
 	h.spans.expire(now)
 }

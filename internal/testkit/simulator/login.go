@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/login"
 	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/protocol/loginqueue"
 )
 
 // loginTimeout is how long the session service works on a login.
@@ -107,12 +108,11 @@ func (t loginTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	case r.Context().Err() != nil:
 		return nil, r.Context().Err()
 	case err != nil:
-		why := refusal.From(err)
-		return jsonResponse(http.StatusServiceUnavailable, map[string]any{"error": why.Code, "message": why.Message}), nil
+		return jsonResponse(http.StatusServiceUnavailable, loginqueue.RefusalOf(err)), nil
 	}
 	return jsonResponse(http.StatusOK, map[string]any{"playerId": admission.Presence.Player, "token": admission.Token, "resumeToken": admission.ResumeToken}), nil
 }
 
-func jsonResponse(status int, body map[string]any) *http.Response {
+func jsonResponse(status int, body any) *http.Response {
 	return &http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(must(json.Marshal(body))))}
 }

@@ -157,6 +157,8 @@ func TestAWaveOfLoginsSharesItsAppends(t *testing.T) {
 	t.Parallel()
 	logins := testload.Crowd(2000)
 	options := valley(fixture.Seats{World: logins, Forest: 1, Town: 1, Hills: 1})
+	// One gateway would let them in a few hundred at a time.
+	options.Copies = map[simulator.Service]int{simulator.Gateway: 8}
 	w := start(t, options)
 	writes := map[simulator.Stream]int{}
 	w.sim.Storage.OnChange(func(r *simulator.Request) { writes[r.Stream]++ })

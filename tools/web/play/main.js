@@ -1,8 +1,8 @@
-import { Client, arenaStep } from "../sdk/index.js";
+import { AreameshError, Client, arenaStep } from "../sdk/index.js";
 import { byId, find, setText } from "./dom.js";
 import { Renderer } from "./draw/renderer.js";
 import { Game } from "./game.js";
-import { describeLoading, reasonOf } from "./words.js";
+import { describeLoading, describeQueue, reasonOf } from "./words.js";
 
 const MOODS = ["Brave", "Quick", "Merry", "Quiet", "Lucky", "Bold", "Nimble", "Sunny"];
 const ANIMALS = ["Otter", "Heron", "Badger", "Lynx", "Marten", "Finch", "Hare", "Stoat"];
@@ -23,6 +23,15 @@ function tabStorage() {
   }
 }
 
+/** @param {import("../sdk/index.js").QueuePlace} place */
+function showQueue(place) {
+  const { headline, detail } = describeQueue(place);
+  setText("play", "Waiting…");
+  setText("queue-place", headline);
+  setText("queue-detail", detail);
+  byId("queue").hidden = false;
+}
+
 /** @param {string} name */
 async function enter(name) {
   const answer = await fetch("../config.json").catch(() => undefined);
@@ -31,15 +40,25 @@ async function enter(name) {
   const guest = `guest:${world}:${name}`;
   const client = new Client({ url: loginUrl, name, guestKey: tabStorage()?.getItem(guest) ?? undefined, step: arenaStep });
   const game = new Game(client, renderer);
+  const remember = () => {
+    tabStorage()?.setItem("name", name);
+    if (client.guestKey) tabStorage()?.setItem(guest, client.guestKey);
+  };
+  client.on("queue", (place) => {
+    // With the guest's key, a reload keeps the place.
+    remember();
+    showQueue(place);
+  });
+  byId("give-up").onclick = () => client.close();
   // A player who logged out in a level waits for it here.
   client.on("loading", () => {
+    byId("queue").hidden = true;
     const { text, failed } = describeLoading(client.loading);
     setText("play", failed || !text ? "Joining…" : text);
     setText("join-error", failed ? text : "");
   });
   await client.connect();
-  tabStorage()?.setItem("name", name);
-  if (client.guestKey) tabStorage()?.setItem(guest, client.guestKey);
+  remember();
   document.title = `${world} · areamesh`;
   Object.assign(window, { client, camera: renderer.camera, renderer });
   game.start();
@@ -53,7 +72,9 @@ async function join() {
     await enter(nameField.value.trim());
     byId("join").hidden = true;
   } catch (error) {
-    setText("join-error", `Could not join: ${reasonOf(error)}.`);
+    const gaveUp = error instanceof AreameshError && error.code === "closed";
+    setText("join-error", gaveUp ? "" : `Could not join: ${reasonOf(error)}.`);
+    byId("queue").hidden = true;
     setText("play", "Play");
     playButton.disabled = false;
   }

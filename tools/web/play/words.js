@@ -42,3 +42,17 @@ export function describeLoading({ ready, loaded, wanted, error }) {
   if (loaded < wanted) return { text: `Loading the level: ${loaded} of ${wanted} parts`, failed: false };
   return { text: ready ? "" : "Loading the level…", failed: false };
 }
+
+/**
+ * What to say about a place in the queue of logins.
+ * @param {{place: number, full: boolean, estimate?: number}} queue
+ */
+export function describeQueue({ place, full, estimate }) {
+  const cause = full ? "The world is full." : "The world is busy.";
+  const minutes = Math.round((estimate ?? 0) / 60_000);
+  const wait = minutes > 1 ? `About ${minutes} minutes to go.` : "A minute or so to go.";
+  return {
+    headline: place === 1 ? "You are next in the queue" : `You are number ${place.toLocaleString("en")} in the queue`,
+    detail: `${cause} ${estimate ? wait : "Keep this page open."}`,
+  };
+}

@@ -88,11 +88,17 @@ export class Client {
       onMessage: (message) => this.#loader.take(message),
       onSnapshot: (bytes) => this.#loader.takeSnapshot(bytes),
     });
+    this.#session.onQueue = (place) => {
+      emit("queue", place);
+      return this.#events.has("queue");
+    };
   }
 
   get state() { return this.#state; }
   /** Why the client is reconnecting or closed. */
   get error() { return this.#error; }
+  /** The login's place, while it waits in the world's queue. */
+  get queue() { return this.#session.queue; }
   get playerId() { return this.#session.ticket?.playerId ?? ""; }
   get accountId() { return this.#session.ticket?.accountId ?? ""; }
   get entityId() { return this.#replica?.entityId ?? ""; }

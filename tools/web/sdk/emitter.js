@@ -16,6 +16,11 @@ export class Emitter {
     return () => void listeners.delete(listener);
   }
 
+  /** @param {keyof Events} name */
+  has(name) {
+    return Boolean(this.#listeners.get(name)?.size);
+  }
+
   /**
    * @template {keyof Events} Name
    * @param {Name} name

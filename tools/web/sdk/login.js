@@ -1,4 +1,5 @@
 import { AreameshError, asError } from "./errors.js";
+import { Queued } from "./queue.js";
 import { clamp } from "./smoothing.js";
 
 /** @import { Character, Options, Timers } from "./types.js" */
@@ -68,10 +69,11 @@ function urlOf(options, route) {
  * @returns {Promise<any>}
  */
 async function post(options, route, fields, timers = options.timers ?? globalThis, abort = new AbortController()) {
-  const { jwt, fetch = globalThis.fetch } = options;
+  const { fetch = globalThis.fetch } = options;
   const url = urlOf(options, route);
   const timer = timers.setTimeout(() => abort.abort(new Error("it took too long")), loginTimeout);
   try {
+    const jwt = typeof options.jwt === "function" ? await options.jwt() : options.jwt;
     const response = await fetch(url, {
       method: "POST",
       headers: jwt ? { Authorization: `Bearer ${jwt}` } : {},
@@ -84,6 +86,7 @@ async function post(options, route, fields, timers = options.timers ?? globalThi
       const seconds = clamp(Number(response.headers.get("Retry-After")) || 1, 1, maxRetrySeconds);
       throw new AreameshError("rate_limited", answer?.message || "too many logins", { retryAfter: seconds * 1000 });
     }
+    if (answer?.error === "world_full" && answer.queue) throw new Queued(answer);
     if (typeof answer?.error === "string") throw new AreameshError(answer.error, answer.message);
     if (!response.ok) throw new Error(`status ${response.status}`);
     return answer;

@@ -1,11 +1,12 @@
 import { Connection, platformWebSocket } from "./connection.js";
 import { asError } from "./errors.js";
 import { requestTicket } from "./login.js";
+import { waitInQueue } from "./queue.js";
 
 /** @import { Settings } from "./connection.js" */
 /** @import { AreameshError } from "./errors.js" */
 /** @import { Ticket } from "./login.js" */
-/** @import { Options } from "./types.js" */
+/** @import { Options, QueuePlace } from "./types.js" */
 
 // After any other code, the server has said that this login is over.
 const resumable = ["connection_lost", "unreachable", "restarting", "too_slow", "unavailable", "rate_limited", "world_full"];
@@ -17,6 +18,10 @@ export class Session {
   ticket;
   /** @type {string | undefined} */
   guestKey;
+  /** @type {QueuePlace | undefined} Set while the login waits in the queue. */
+  queue;
+  /** @type {(place: QueuePlace) => boolean} Tells the game of a place, and says whether it was listening. */
+  onQueue = () => false;
   /** @type {Connection | undefined} */
   connection;
   #played = false;
@@ -68,12 +73,40 @@ export class Session {
 
   async #connect() {
     const Socket = this.#options.WebSocket ?? (await platformWebSocket());
-    const ticket = await requestTicket(this.#options, this.ticket?.resumeToken, this.#settings.clock.timers, this.#abort);
+    const ticket = this.ticket ? await this.#request(this.ticket.resumeToken) : await this.#logIn();
     this.ticket = ticket;
     this.guestKey ??= ticket.guestKey;
     if (this.#stopped) return this.#stopped;
     this.connection = new Connection(new Socket(ticket.websocketUrl), ticket.token, this.#settings);
     return this.connection.ended;
+  }
+
+  /** @param {string} [resumeToken] */
+  #request(resumeToken) {
+    const options = { ...this.#options, guestKey: this.guestKey ?? this.#options.guestKey };
+    return requestTicket(options, resumeToken, this.#settings.clock.timers, this.#abort);
+  }
+
+  async #logIn() {
+    try {
+      return await waitInQueue({
+        now: this.#settings.clock.now,
+        logIn: () => this.#request(),
+        show: ({ queue, guestKey }) => {
+          this.guestKey ??= guestKey;
+          this.queue = queue;
+          return this.onQueue(queue);
+        },
+        wait: async (ms) => {
+          // A request that took too long has used the last one up.
+          this.#abort = new AbortController();
+          if (!this.#stopped) await this.#wait(ms);
+          if (this.#stopped) throw this.#stopped;
+        },
+      });
+    } finally {
+      this.queue = undefined;
+    }
   }
 
   /** @param {number} ms */

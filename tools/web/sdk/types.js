@@ -84,6 +84,13 @@
  */
 
 /**
+ * @typedef {object} QueuePlace
+ * @property {number} place 1 at the front.
+ * @property {boolean} full Set if the world is at its limit. Otherwise it is busy, and lets players in as fast as it can.
+ * @property {number} [estimate] The wait that is left, in ms, if the queue has moved steadily enough to tell.
+ */
+
+/**
  * @typedef {object} Stats
  * @property {number} rtt In ms, smoothed; 0 until it is measured.
  * @property {number} interpolationDelay How far behind arriving snapshots others are drawn, in ms.
@@ -99,6 +106,7 @@
 /**
  * @typedef {object} Events
  * @property {{state: ConnectionState, error?: AreameshError}} state
+ * @property {QueuePlace} queue
  * @property {Scene} scene
  * @property {Loading} loading
  * @property {LoadedTile} tile
@@ -136,7 +144,7 @@
  * @property {string} [character]
  * @property {string} [clientVersion]
  * @property {string} [guestKey]
- * @property {string} [jwt] A JWT from the game's account system.
+ * @property {string | (() => string | Promise<string>)} [jwt] A JWT from the game's account system, or a function that is asked for one before each request.
  * @property {Step} [step] The game's movement.
  * @property {(predicted: State) => Input} [input] Gives each tick's input, in place of `setInput`.
  * @property {boolean} [prediction]

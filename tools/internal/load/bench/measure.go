@@ -110,7 +110,7 @@ func (r *rig) measure(played context.Context, report *Report) error {
 
 // perPlayer divides the CPU that measure found among the bots that got in.
 func (r *Report) perPlayer() {
-	players := float64(max(r.Connected, 1))
+	players := max(r.ConnectedMean, 1)
 	r.CPUMsPerPlayerS = round(1000 * r.ServerCores / players)
 	r.ServerCores = round(r.ServerCores)
 	for name, s := range r.Services {

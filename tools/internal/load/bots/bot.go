@@ -13,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
+	"github.com/areamesh/areamesh/internal/protocol/loginqueue"
 	"github.com/areamesh/areamesh/pkg/arena"
 	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -52,8 +53,8 @@ type ending interface {
 	Err() error
 }
 
-// connect returns once the bot is in the world and following its pattern.
-func (r *run) connect(ctx context.Context, number int) (*bot, error) {
+// connect returns once the bot is in the world and following its pattern. queued hears of each answer that gives it a place in the queue.
+func (r *run) connect(ctx context.Context, number int, queued func(full bool)) (*bot, error) {
 	random := rand.New(rand.NewPCG(r.Seed, uint64(number)))
 	link := r.link(random.Uint64())
 	b := &bot{run: r, number: number, place: place{random: random}, planned: make(chan struct{})}
@@ -77,7 +78,7 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	if r.Chaos != nil {
 		b.options.Reconnect.Base = retryAfter
 	}
-	c, err := b.enter(ctx)
+	c, err := b.enter(ctx, queued)
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +96,15 @@ func (r *run) connect(ctx context.Context, number int) (*bot, error) {
 	}
 }
 
-func (b *bot) enter(ctx context.Context) (ending, error) {
+func (b *bot) enter(ctx context.Context, queued func(full bool)) (ending, error) {
 	if swarm := b.run.swarm; swarm != nil {
-		d, err := swarm.launch(ctx, b)
+		d, err := swarm.launch(ctx, b, queued)
 		b.connection = d
 		return d, err
 	}
-	c, err := b.run.enter(ctx, ctx, *b.options)
+	options := *b.options
+	options.On.Queue = func(place client.QueuePlace) { queued(place.Full) }
+	c, err := b.run.enter(ctx, ctx, options)
 	b.connection = &b.logins
 	if err == nil {
 		b.logins.begin(c)
@@ -185,11 +188,11 @@ func (b *bot) plan(at motion.Vec) {
 
 const jwtLife = 10 * time.Minute
 
-// enter logs in, waiting as long as the login's rate limit asks. ctx ends that wait, while a login that is
+// enter logs in, waiting as long as the login's rate limit or the queue asks. ctx ends that wait, while a login that is
 // under way ends only with the context attempts.
 func (r *run) enter(ctx, attempts context.Context, options client.Options) (*client.Client, error) {
 	for {
-		c, err := r.attempt(attempts, options)
+		c, err := r.attempt(ctx, attempts, options)
 		limited, ok := errors.AsType[*client.RateLimitError](err)
 		if !ok {
 			return c, err
@@ -201,14 +204,29 @@ func (r *run) enter(ctx, attempts context.Context, options client.Options) (*cli
 	}
 }
 
-func (r *run) attempt(ctx context.Context, options client.Options) (_ *client.Client, err error) {
+func (r *run) attempt(waits, attempts context.Context, options client.Options) (*client.Client, error) {
 	if r.SignJWT != nil {
-		options.JWT, err = r.SignJWT(options.Name, time.Now().Add(jwtLife))
-		if err != nil {
-			return nil, err
+		options.GetJWT = func(context.Context) (string, error) { return r.SignJWT(options.Name, time.Now().Add(jwtLife)) }
+	}
+	ctx, cancel := context.WithCancelCause(attempts)
+	defer cancel(nil)
+	timeout := time.AfterFunc(connectTimeout, func() { cancel(context.DeadlineExceeded) })
+	defer timeout.Stop()
+	tell := options.On.Queue
+	stopWatching := func() bool { return false }
+	options.On.Queue = func(place client.QueuePlace) {
+		// Time in the queue does not count.
+		timeout.Reset(loginqueue.LongestRetry + connectTimeout)
+		stopWatching()
+		stopWatching = context.AfterFunc(waits, func() { cancel(nil) })
+		if tell != nil {
+			tell(place)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	return client.Connect(ctx, options)
+	c, err := client.Connect(ctx, options)
+	stopWatching()
+	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		return nil, fmt.Errorf("connecting: %w: %s", context.DeadlineExceeded, err.Error())
+	}
+	return c, err
 }

@@ -25,9 +25,8 @@ const (
 	// DefaultPattern is the pattern of a run that names none.
 	DefaultPattern = "roam"
 
-	concurrentLogins = 48
-	sampleEvery      = time.Second
-	progressEvery    = 5 * time.Second
+	sampleEvery   = time.Second
+	progressEvery = 5 * time.Second
 	// logoutSpacing keeps the goodbyes from overflowing the gateway's socket.
 	logoutSpacing = time.Millisecond
 )
@@ -38,7 +37,7 @@ type Options struct {
 	// SignJWT, if set, makes the token that a bot logs in with.
 	SignJWT func(account string, expires time.Time) (string, error)
 	Count   int
-	// WarmUp is how long the bots play unmeasured once every one has logged in or failed to.
+	// WarmUp is how long the bots play unmeasured once every one has logged in, has failed to, or is in a queue that does not move.
 	WarmUp time.Duration
 	// Duration counts from the end of the warm-up. With 0 the run lasts until ctx ends.
 	Duration time.Duration
@@ -135,15 +134,23 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 
 	r.progress("logging in %d bots", o.Count)
-	bots := r.logIn(ctx)
+	began := time.Now()
+	logins := r.startLogins(ctx)
+	logins.settle(ctx)
+	settledIn := time.Since(began)
 	var played measurement
 	err := context.Cause(ctx)
-	if err == nil && len(bots) > 0 {
-		r.progress("%d of %d bots are in", len(bots), o.Count)
-		played, err = r.play(ctx, bots)
+	if in := len(logins.admitted()); err == nil && in > 0 {
+		r.progress("%d of %d bots are in", in, o.Count)
+		played, err = r.play(ctx, logins)
 	}
-	logOut(bots)
-	return r.report(o.Count, len(bots), played), err
+	logins.close()
+	logOut(logins.bots)
+	report := r.report(o.Count, len(logins.bots), played)
+	report.LoginSeconds = round(settledIn.Seconds())
+	report.Waited = logins.waited
+	report.StillWaiting = len(logins.queued)
+	return report, err
 }
 
 func (r *run) progress(format string, args ...any) {
@@ -152,30 +159,21 @@ func (r *run) progress(format string, args ...any) {
 	}
 }
 
-func (r *run) logIn(ctx context.Context) (bots []*bot) {
-	var lock sync.Mutex
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range concurrentLogins {
-		workers.Go(func() {
-			for number := int(next.Add(1)); number <= r.Count && ctx.Err() == nil; number = int(next.Add(1)) {
-				if b, err := r.connect(ctx, number); err == nil {
-					lock.Lock()
-					bots = append(bots, b)
-					lock.Unlock()
-				} else if ctx.Err() == nil {
-					r.loginFailures.add(err)
-				}
-			}
-		})
-	}
-	workers.Wait()
-	return bots
-}
-
 // play measures until the time is up or no bot is left.
-func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) {
-	defer startActors(ctx, bots)()
+func (r *run) play(ctx context.Context, logins *entrance) (m measurement, err error) {
+	acting, stopActing := context.WithCancel(ctx)
+	var actors sync.WaitGroup
+	defer actors.Wait()
+	defer stopActing()
+	var bots []*bot
+	// A bot that comes out of the queue takes part from the next sample on.
+	gather := func() []*bot {
+		admitted := logins.admitted()
+		startActors(acting, &actors, admitted[len(bots):])
+		bots = admitted
+		return bots
+	}
+	gather()
 	_ = task.Sleep(ctx, r.WarmUp) // If ctx has ended, the loop below notices.
 	var timeUp <-chan time.Time
 	if r.Duration > 0 {
@@ -188,7 +186,7 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 		defer end()
 		r.Measure(played)
 	}
-	m.begin(time.Now(), takeSample(bots))
+	m.begin(time.Now(), takeSample(gather()))
 	r.measuring.Store(true)
 	defer r.measuring.Store(false)
 	for over, told := false, time.Duration(0); !over; {
@@ -202,7 +200,7 @@ func (r *run) play(ctx context.Context, bots []*bot) (m measurement, err error) 
 				err = context.Cause(ctx)
 			}
 		}
-		latest := takeSample(bots)
+		latest := takeSample(gather())
 		m.add(time.Now(), latest)
 		over = over || latest.running == 0 && r.Chaos == nil
 		over = over || len(r.Until) > 0 && r.actions.include(r.Until)

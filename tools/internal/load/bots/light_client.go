@@ -37,8 +37,8 @@ type lightClient struct {
 }
 
 // launch returns once the light client has its token, and the swarm runs it.
-func (s *swarm) launch(ctx context.Context, b *bot) (*lightClient, error) {
-	token, err := s.logInPatiently(ctx, b.options.Name)
+func (s *swarm) launch(ctx context.Context, b *bot, queued func(full bool)) (*lightClient, error) {
+	token, err := s.logIn(ctx, b.options.Name, queued)
 	if err != nil {
 		return nil, err
 	}

@@ -66,10 +66,8 @@ type actor struct {
 	invitedAt time.Time
 }
 
-// startActors returns a function that stops them and waits.
-func startActors(ctx context.Context, bots []*bot) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var acting sync.WaitGroup
+// startActors has them act until ctx ends.
+func startActors(ctx context.Context, acting *sync.WaitGroup, bots []*bot) {
 	for _, b := range bots {
 		if b.actor == nil {
 			continue
@@ -80,10 +78,6 @@ func startActors(ctx context.Context, bots []*bot) (stop func()) {
 		} else {
 			acting.Go(func() { b.actor.play(ctx) })
 		}
-	}
-	return func() {
-		cancel()
-		acting.Wait()
 	}
 }
 

@@ -15,6 +15,14 @@ import (
 type Report struct {
 	Count     int `json:"count"`
 	Connected int `json:"connected"`
+	// LoginSeconds is how long the logins took, until the warm-up began.
+	LoginSeconds float64 `json:"login_seconds"`
+	// Waited counts the bots that were given a place in the queue. StillWaiting counts those that were
+	// there to the end, which are among the LoginFailures too.
+	Waited       int `json:"waited"`
+	StillWaiting int `json:"still_waiting"`
+	// ConnectedMean is what the figures for each bot are divided by. It is below Connected if some came out of the queue late.
+	ConnectedMean float64 `json:"connected_mean"`
 	// Disconnects counts every loss of a connection, even if the bot then resumed.
 	Disconnects int `json:"disconnects"`
 	// The reasons are the server's stable codes, "timeout" or "network".
@@ -38,7 +46,6 @@ type Report struct {
 	// Sight is set for a swarm.
 	Sight *Sight `json:"sight,omitempty"`
 	// Actions counts what the play and social patterns got done, and Refusals what they did not, by the game's code.
-	// A swarm's Refusals are the logins that it tried again.
 	Actions  map[string]int `json:"actions,omitempty"`
 	Refusals map[string]int `json:"refusals,omitempty"`
 
@@ -86,9 +93,12 @@ func (t *tally) report(count, connected int, m measurement) Report {
 	r.DisconnectReasons, r.firstDisconnect = t.disconnects.read()
 	r.Actions = t.actions.read()
 	r.Refusals, _ = t.refusals.read()
-	botSeconds := float64(connected) * m.elapsed.Seconds()
+	botSeconds := m.botSeconds
+	if m.elapsed > 0 {
+		r.ConnectedMean = round(botSeconds / m.elapsed.Seconds())
+	}
 	r.StateHz = ratio(m.last.snapshots-m.first.snapshots, botSeconds)
-	r.WorstStateHz = round(m.leastRate / float64(max(connected, 1)))
+	r.WorstStateHz = round(m.leastRate)
 	r.DownBytesPerClientS = ratio(m.last.down-m.first.down, botSeconds)
 	r.UpBytesPerClientS = ratio(m.last.up-m.first.up, botSeconds)
 	r.VisibleMean = ratio(m.visible, float64(m.views))
@@ -111,12 +121,13 @@ func round(x float64) float64 { return math.Round(x*100) / 100 }
 // sample sums the bots' figures at one moment.
 type sample struct {
 	// seeing counts the bots that decode their views.
-	running, seeing, visible                           int
+	bots, running, seeing, visible                     int
 	sight                                              sight
 	inputs, snapshots, corrections, handoffs, down, up int
 }
 
 func takeSample(bots []*bot) (s sample) {
+	s.bots = len(bots)
 	for _, b := range bots {
 		b.connection.addTo(&s)
 	}
@@ -138,7 +149,8 @@ type measurement struct {
 	elapsed        time.Duration
 	first, last    sample
 	visible, views int
-	// leastRate is the snapshots a second of all bots, between the two samples with the fewest.
+	botSeconds     float64
+	// leastRate is the snapshots a second of each bot, between the two samples with the fewest.
 	leastRate float64
 }
 
@@ -149,8 +161,11 @@ func (m *measurement) begin(now time.Time, s sample) {
 }
 
 func (m *measurement) add(now time.Time, s sample) {
-	if seconds := (now.Sub(m.start) - m.elapsed).Seconds(); seconds > sampleEvery.Seconds()/2 {
-		if rate := float64(s.snapshots-m.last.snapshots) / seconds; m.elapsed == 0 || rate < m.leastRate {
+	seconds := (now.Sub(m.start) - m.elapsed).Seconds()
+	botSeconds := seconds * float64(m.last.bots+s.bots) / 2
+	m.botSeconds += botSeconds
+	if seconds > sampleEvery.Seconds()/2 {
+		if rate := float64(s.snapshots-m.last.snapshots) / botSeconds; m.elapsed == 0 || rate < m.leastRate {
 			m.leastRate = rate
 		}
 	}

@@ -1,20 +1,13 @@
 package bots
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"math"
-	"math/rand/v2"
-	"net/http"
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/base/task"
-	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
@@ -25,7 +18,6 @@ const (
 	handshakeEvery = 20 * time.Millisecond
 	// longestReading is how long a round may be put off for datagrams that are waiting.
 	longestReading = 250 * time.Millisecond
-	patience       = 15 * time.Second
 	never          = time.Duration(math.MaxInt64)
 	// witnesses is how many of a swarm's bots decode everything.
 	witnesses = 10
@@ -40,8 +32,6 @@ type swarm struct {
 	began   time.Time
 	// files is the light clients' cache of levels.
 	files *levelfetch.Cache
-	// admittedAt is the time of the latest login, since began.
-	admittedAt atomic.Int64
 
 	// lock covers the rest, and the light clients.
 	lock       sync.Mutex
@@ -104,42 +94,3 @@ func (s *swarm) each(indexes []int, work func(*lightClient)) {
 
 // isWitness picks the bots that decode everything. It spreads them over the order of logins, which is the gateway's order of sending too.
 func (s *swarm) isWitness(number int) bool { return (number-1)%max(1, s.Count/witnesses) == 0 }
-
-// logInPatiently waits out an overloaded world, for as long as that lets some bot in now and then.
-func (s *swarm) logInPatiently(ctx context.Context, name string) ([]byte, error) {
-	for {
-		token, err := s.logIn(ctx, name)
-		if err == nil {
-			s.admittedAt.Store(int64(time.Since(s.began)))
-		}
-		if refusal.Code(err) != refusal.WorldFull || time.Since(s.began)-time.Duration(s.admittedAt.Load()) > patience {
-			return token, err
-		}
-		s.refusals.add(err)
-		if task.Sleep(ctx, time.Second+rand.N(time.Second)) != nil {
-			return nil, err
-		}
-	}
-}
-
-func (s *swarm) logIn(ctx context.Context, name string) (token []byte, err error) {
-	body, _ := json.Marshal(map[string]string{"name": name})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.LoginURL+"/v1/login", bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	response, err := s.http.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	var answer struct {
-		Token          []byte
-		Error, Message string
-	}
-	err = json.NewDecoder(response.Body).Decode(&answer)
-	if answer.Error != "" {
-		err = refusal.New(answer.Error, "%s", answer.Message)
-	}
-	return answer.Token, err
-}

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/areamesh/areamesh/internal/base/task"
+	"github.com/areamesh/areamesh/internal/control/admission"
 	"github.com/areamesh/areamesh/internal/control/catalog"
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -119,7 +120,7 @@ func newCopier(ctx context.Context, nc *nats.Conn, world string) (*copier, error
 	return &copier{
 		conn: nc, subjects: bus.Subjects(world), store: s, journals: cut.NewReader(s.Journal, shelf), shelf: shelf, levels: &levelSpool{},
 		maps: natsstore.CopyBucket(s.Areas, nil), migrations: natsstore.CopyBucket(s.Migrations, nil), rooms: natsstore.CopyBucket(s.Rooms, nil),
-		players: natsstore.CopyBucket(s.Players, func(key string) bool { return strings.HasPrefix(key, sessionPrefix) }),
+		players: natsstore.CopyBucket(s.Players, isOfALogin),
 	}, nil
 }
 
@@ -226,4 +227,9 @@ func (c *copier) addJournal(im *Image, area string) {
 	for _, m := range c.journals.Journal(area) {
 		im.journals[area] = append(im.journals[area], m.Data)
 	}
+}
+
+// isOfALogin reports whether a key of the players bucket is a session or a place in the queue. Neither outlives a restore.
+func isOfALogin(key string) bool {
+	return strings.HasPrefix(key, sessionPrefix) || strings.HasPrefix(key, admission.KeyPrefix)
 }

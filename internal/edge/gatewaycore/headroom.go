@@ -1,0 +1,95 @@
+package gatewaycore
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/model/headroom"
+	"github.com/areamesh/areamesh/internal/model/refusal"
+	"github.com/areamesh/areamesh/internal/process/node"
+)
+
+const (
+	// measureEvery spans several rounds of snapshots.
+	measureEvery = 250 * time.Millisecond
+	// maxStep bounds the clients that one measure lets in, and so the logins that are under way at once.
+	maxStep = 256
+	// tokenPatience is how long an unused token counts as a client. Most are used within a round trip, and some never.
+	tokenPatience = 2 * time.Second
+)
+
+// intake rations connect tokens by what the loop has measured. Any goroutine may use it.
+type intake struct {
+	limit int
+
+	lock sync.Mutex
+	// left is what the last measure allowed, less the tokens that were issued since.
+	left node.Headroom
+	// unused holds, by session, the uptime at which each token was issued that has not yet led to a connection.
+	unused map[uint64]time.Duration
+	// announced is the headroom of the last urgent heartbeat, and issued counts the tokens since.
+	announced, issued int
+}
+
+// take counts a token. It refuses if there is no room, unless the token replaces a connection.
+func (in *intake) take(session uint64, replaces bool, now time.Duration) error {
+	in.lock.Lock()
+	defer in.lock.Unlock()
+	if in.left.Players == 0 && !replaces {
+		if in.left.Capped {
+			return refusal.New(refusal.WorldFull, "the gateway is full: it takes %d clients", in.limit)
+		}
+		return refusal.New(refusal.WorldFull, "the gateway is too busy for more clients")
+	}
+	in.left.Players = max(0, in.left.Players-1)
+	in.unused[session] = now
+	in.issued++
+	return nil
+}
+
+// renew sets the ration until the next measure. It is urgent if session must hear of it before the next regular heartbeat.
+func (in *intake) renew(now time.Duration, busy float64, clients int, isConnected func(session uint64) bool) (_ node.Headroom, urgent bool) {
+	in.lock.Lock()
+	defer in.lock.Unlock()
+	maps.DeleteFunc(in.unused, func(session uint64, issuedAt time.Duration) bool {
+		return isConnected(session) || now-issuedAt > tokenPatience
+	})
+	// Session knows whether the whole world is small. A gateway only leaves room for that.
+	measured := max(min(headroom.Estimate(clients, busy), maxStep), headroom.SmallWorld-clients)
+	vacant := in.limit - clients
+	in.left = node.Headroom{Players: max(0, min(measured, vacant)-len(in.unused)), Busy: busy, Capped: vacant <= measured}
+
+	opensOrCloses := (in.left.Players == 0) != (in.announced == 0)
+	urgent = opensOrCloses || in.issued > in.announced/4
+	if urgent {
+		in.announced = in.left.Players
+		in.issued = 0
+	}
+	return in.left, urgent
+}
+
+// startMeasuring gives the first heartbeat a headroom.
+func (g *Gateway) startMeasuring() {
+	g.meter = loopMeter{clock: g.node.Clock, since: g.node.Clock.Uptime(), endedAt: g.node.Clock.Uptime()}
+	g.ports.meter = &g.meter
+	g.intake.limit = g.config.MaxClients
+	g.intake.unused = map[uint64]time.Duration{}
+	g.renewHeadroom(0)
+}
+
+// measureIfDue renews the headroom.
+func (g *Gateway) measureIfDue() {
+	now := g.node.Clock.Uptime()
+	if now-g.meter.since < measureEvery {
+		return
+	}
+	g.renewHeadroom(g.meter.read(g.Hub.Overloaded()))
+}
+
+func (g *Gateway) renewHeadroom(busy float64) {
+	g.node.ReportHeadroom(g.intake.renew(g.node.Clock.Uptime(), busy, g.Hub.Len(), g.Hub.Has))
+}
+
+// Headroom returns the last measure. Any goroutine may call it.
+func (g *Gateway) Headroom() node.Headroom { return g.node.Headroom() }
