@@ -153,12 +153,15 @@ func TestAPlaceIsItsAccountsAndLapses(t *testing.T) {
 
 func TestWhoNeverQueues(t *testing.T) {
 	t.Parallel()
-	w, _ := startFull(t, func(c *simulator.Configs) { c.Session.MaxQueue = 2 })
+	w, seated := startFull(t, func(c *simulator.Configs) { c.Session.MaxQueue = 2 })
 	ada := w.queueUp("Ada")
+	seated.LogOut()
+	w.until("Ada is in", func() bool { return ada.player != nil })
+	troll := w.queueUp("Seated")
 	bo := w.queueUp("Bo")
 	defer bo.giveUp()
 
-	again := w.logIn("Seated")
+	again := w.logIn("Ada")
 	_, err := w.sim.Resume(w.Context(), again.ResumeToken)
 	driver.Check(t, err)
 
@@ -167,10 +170,10 @@ func TestWhoNeverQueues(t *testing.T) {
 		t.Errorf("a login to a full queue got %v", err)
 	}
 
-	_, err = w.Console.Ban(w.Context(), simulator.IdentityOf("Ada", "").Account, 0, "")
+	_, err = w.Console.Ban(w.Context(), "Seated", 0, "")
 	driver.Check(t, err)
-	w.until("Ada is told of her ban", func() bool { return ada.err != nil })
-	driver.WantRefusal(t, ada.err, refusal.Banned)
+	w.until("the banned player is told", func() bool { return troll.err != nil })
+	driver.WantRefusal(t, troll.err, refusal.Banned)
 
 	guest := simulator.IdentityOf("Guest", "")
 	guest.Unproven = true
