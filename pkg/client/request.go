@@ -191,10 +191,13 @@ func (c *Client) sendRequests(now time.Duration) {
 		return
 	}
 	burst := max(1, min(float64(welcome.RequestBurst), wire.RequestWindow)/2)
+	limit, at := 0.97*rate.Limit(welcome.RequestRate), c.born.Add(now)
 	if c.pace == nil {
-		c.pace = rate.NewLimiter(0.97*rate.Limit(welcome.RequestRate), int(burst))
+		c.pace = rate.NewLimiter(limit, int(burst))
 	}
-	at := c.born.Add(now)
+	// A move may have brought the client to a gateway with other limits.
+	c.pace.SetLimitAt(at, limit)
+	c.pace.SetBurstAt(at, int(burst))
 	for c.sent < len(c.waiting) && float64(c.sent) < burst && c.pace.TokensAt(at) >= 1 {
 		p := c.waiting[c.sent]
 		if p.repeat && c.transmitted-p.sentAs >= wire.RequestWindow {

@@ -64,7 +64,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	g.startMeters(p.Telemetry)
-	p.Expect("connections_evicted", "feed_bytes_received")
+	p.Expect("connections_evicted", "moves_finished", "moves_cancelled", "feed_bytes_received")
 	g.front.Evicted = func() { p.Count("connections_evicted", 1) }
 	stopWebSockets := g.serveWebSockets(p.Log)
 	defer stopWebSockets()

@@ -68,6 +68,25 @@ func Destination(plan *pb.GatewayPlan, own, room string, position motion.Vec, pl
 	return planned
 }
 
+// Successor returns the gateway for a player of the gateway own, which is stopping, or "" if the plan has no other.
+func Successor(plan *pb.GatewayPlan, own, room string, position motion.Vec, player string) string {
+	others := replaceLeaves(plan.GetRoot(), func(leaf *pb.PlanNode) *pb.PlanNode {
+		if leaf.Gateway == own {
+			return nil
+		}
+		return leaf
+	})
+	if others == nil {
+		return ""
+	}
+	if Divides(plan, room) {
+		return leafAt(others, room, feed.CellAt(position), lotOf(player))
+	}
+	// The players of a small room stay together.
+	gateways := GatewaysIn(others)
+	return gateways[int(lotOf(room))%len(gateways)]
+}
+
 func lotOf(player string) uint32 {
 	hash := fnv.New32a()
 	hash.Write([]byte(player))

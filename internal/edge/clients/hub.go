@@ -82,6 +82,8 @@ type Hub struct {
 	hurried []*Conn
 	// roomLists counts the room lists that are being fetched.
 	roomLists int
+	// evacuating is set once the gateway has begun to stop.
+	evacuating bool
 
 	forwarder forwarder
 	updates   updateDecoder

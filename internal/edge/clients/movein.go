@@ -134,7 +134,12 @@ func (h *Hub) admitUpdate(c *Conn, u *playerUpdate) bool {
 	// The handover says which manifest the client really has.
 	c.told.manifest = u.manifest
 	c.inputs.skipTo(u.lastInput + 1)
-	return at.isIn(u.room) && !at.room.closed
+	sameScene := at.isIn(u.room) && !at.room.closed
+	// No newer view of the last scene will come, and the next scene must not be kept waiting.
+	if !sameScene && m.stage == handedOver {
+		h.takeOver(c)
+	}
+	return sameScene
 }
 
 // welcomeMover starts the view of a client that has the manifest and the scene's geometry already.
@@ -190,6 +195,8 @@ func (h *Hub) receiveSwitched(c *Conn) {
 	m.reach(h.now, switched)
 	h.report(c)
 	c.life.deadline = h.now + lookUpAfter
+	// Updates from another scene have been passed over, so the area has not been silent.
+	c.location.updatedAt = h.now
 	c.told.adopt(m.handover)
 	c.out.viewer.Keep(nil)
 	m.delivered = map[uint64]int{}

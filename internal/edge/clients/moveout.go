@@ -50,8 +50,9 @@ func (h *Hub) move(c *Conn, gateway string) {
 		Player: c.presence.Player, MovingFrom: h.ID,
 		Connection: &pb.Connection{Account: c.presence.Connection.Account, Session: c.session, Moves: m.number},
 	}
-	token := &pb.Token{}
-	h.ports.Call(h.Subjects.Token(gateway), &pb.TokenRequest{Presence: presence}, token, func(err error) {
+	// The players of a stopping gateway need a place in any case, as those who resume do.
+	request, token := &pb.TokenRequest{Presence: presence, Replaces: h.evacuating}, &pb.Token{}
+	h.ports.Call(h.Subjects.Token(gateway), request, token, func(err error) {
 		_, isStream := c.out.channel.(*streamChannel)
 		switch {
 		case c.moves.out != m:

@@ -16,8 +16,10 @@ const (
 	maxPollLead = 8 * time.Millisecond
 	// feedLead is how long snapshots wait for the frames of the same tick from other hosts.
 	feedLead = 2 * time.Millisecond
-	// stopTimeout is how long a stopping gateway waits for its clients to hear why.
-	stopTimeout = 2 * time.Second
+	// evacuationTimeout is how long a stopping gateway moves its players to others. stopTimeout is how long
+	// it then waits for the rest to hear why.
+	evacuationTimeout = 10 * time.Second
+	stopTimeout       = 2 * time.Second
 )
 
 // Turn describes one turn of the loop.
@@ -34,7 +36,7 @@ func (t *Traffic) add(datagram []byte) {
 	t.Bytes += len(datagram)
 }
 
-// Run takes turns until ctx ends, and then tells the clients to resume elsewhere.
+// Run takes turns until ctx ends, and then moves the clients to other gateways, or tells them to resume.
 func (g *Gateway) Run(ctx context.Context) {
 	// No wait is longer than a poll's interval, so none needs to be cut short.
 	waiting := context.WithoutCancel(ctx)
@@ -50,9 +52,14 @@ func (g *Gateway) Run(ctx context.Context) {
 		awaitAndTurn()
 	}
 	g.stopping.Store(true)
-	deadline := g.node.Clock.Uptime() + stopTimeout
+	why := refusal.New(refusal.Restarting, "the gateway is stopping; resume to go on")
+	deadline := g.node.Clock.Uptime() + evacuationTimeout
+	for g.Hub.Evacuate(why) > 0 && g.node.Clock.Uptime() < deadline {
+		awaitAndTurn()
+	}
+	deadline = g.node.Clock.Uptime() + stopTimeout
 	for g.Hub.Len() > 0 && g.node.Clock.Uptime() < deadline {
-		g.Hub.DisconnectAll(refusal.New(refusal.Restarting, "the gateway is stopping; resume to go on"))
+		g.Hub.DisconnectAll(why)
 		awaitAndTurn()
 	}
 }

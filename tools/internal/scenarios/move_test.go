@@ -234,3 +234,24 @@ func TestALoginEndsAtAnyMomentOfAMove(t *testing.T) {
 		})
 	}
 }
+
+func TestAGatewayThatStopsMovesItsPlayers(t *testing.T) {
+	t.Parallel()
+	w := startMoving(t, nil)
+	ada := w.joinMover(simulator.Conditions{Delay: 20 * time.Millisecond})
+	w.allowPlans()
+	runCircles(ada.Player)
+	w.wait(3 * time.Second)
+	ada.longestGap = 0
+	w.stop(ada.here)
+	fixture.Earn(ada.Player, 1, 1)
+	ada.wantUnharmed()
+	if moves := ada.Stats().Moves; moves != 1 || ada.longestGap > 150*time.Millisecond {
+		t.Fatalf("Ada has moved %d times, with a gap of %v", moves, ada.longestGap)
+	}
+	// The last gateway has nowhere to send her.
+	w.stop(ada.there)
+	if len(ada.told) != 1 || !strings.Contains(ada.told[0], "the gateway is stopping") {
+		t.Fatalf("Ada was told %v", ada.told)
+	}
+}

@@ -22,6 +22,8 @@ import (
 type movingWorld struct {
 	*world
 	gateways []*simulator.Process
+	// allowPlans lets the gateways hear of the balancer's plans.
+	allowPlans func()
 	// What the game has seen: the hooks of logins that ran, each player's last input, and gaps among the inputs.
 	hooks     []string
 	lastInput map[string]uint32
@@ -78,7 +80,7 @@ func startMoving(t *testing.T, configure func(*simulator.Configs)) *movingWorld 
 	file := fixture.Valley(fixture.Roomy) + fixture.HallScene
 	w.world = start(t, setup{Game: g, File: file, Copies: map[simulator.Service]int{simulator.Gateway: 2}, Configure: configure})
 	w.gateways = w.sim.Processes(simulator.Gateway)
-	w.sim.Network.Intercept(w.sim.Subjects.GatewayPlan(), func(*simulator.Delivery) bool { return false })
+	w.allowPlans = w.sim.Network.Intercept(w.sim.Subjects.GatewayPlan(), func(*simulator.Delivery) bool { return false })
 	return w
 }
 

@@ -85,6 +85,8 @@ func TestAClientResumesThroughAnotherGateway(t *testing.T) {
 		t.Run(end, func(t *testing.T) {
 			t.Parallel()
 			w := start(t, playground())
+			// Without a plan, a gateway that stops knows of no other to move its players to.
+			w.sim.Network.Intercept(w.sim.Subjects.GatewayPlan(), func(*simulator.Delivery) bool { return false })
 			first, machine := w.sim.Processes(simulator.Gateway)[0], w.sim.NewMachine()
 			var breaks []error
 			ada := w.JoinWith(client.Options{Name: "Ada", Dial: machine.Dial, On: noteBreaks(&breaks), RequestTimeout: time.Minute})
