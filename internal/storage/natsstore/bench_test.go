@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"flag"
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -75,4 +76,25 @@ func BenchmarkCrowdedBucket(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkManyJournals appends to the journals of 4,096 areas, 256 at a time. They share one stream.
+func BenchmarkManyJournals(b *testing.B) {
+	const writers, areasEach, rounds = 256, 16, 20
+	journal := get(Provision(b.Context(), natstest.Connect(b, natstest.Single(b)), "w", 0)).Journal
+	entry := make([]byte, 500)
+	var last [writers * areasEach]uint64
+	for b.Loop() {
+		var running sync.WaitGroup
+		for writer := range writers {
+			running.Go(func() {
+				for i := range areasEach * rounds {
+					area := writer*areasEach + i%areasEach
+					last[area] = get(journal.Append(b.Context(), fmt.Sprint("area", area), entry, last[area]))
+				}
+			})
+		}
+		running.Wait()
+	}
+	b.ReportMetric(float64(b.N*len(last)*rounds)/b.Elapsed().Seconds(), "appends/s")
 }
