@@ -46,7 +46,7 @@ func (s *Service) serveApply(ctx context.Context) error {
 			if err != nil {
 				return nil, err
 			}
-			ctx, cancel := task.WithTimeout(ctx, bus.TimeoutFor(file))
+			ctx, cancel := task.WithTimeout(ctx, bus.ApplyTimeout)
 			defer cancel()
 			want := intent{source: catalog.Applied, by: "world apply", dryRun: dryRun, force: offer.Force, offer: offer}
 			if offer.AsStart {

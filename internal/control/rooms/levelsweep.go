@@ -80,7 +80,7 @@ func (s *Service) keepSweepingLevels(ctx context.Context) {
 }
 
 func (s *Service) sweepLevels(ctx context.Context, abandoned map[level.Digest]bool) error {
-	ctx, cancel := task.WithTimeout(ctx, bus.LevelsTimeout)
+	ctx, cancel := task.WithTimeout(ctx, bus.ApplyTimeout)
 	defer cancel()
 	inventory := s.sweeper.inventory
 	if err := inventory.CatchUp(ctx); err != nil || inventory.IsEmpty() {

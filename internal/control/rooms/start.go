@@ -122,7 +122,7 @@ func whyKeep(stored catalog.StoredWorld, file *worldfile.World, want intent) str
 
 // replaceAtStart puts a start's file in force as an apply would. It returns an error only if another try may do better.
 func (s *Service) replaceAtStart(ctx context.Context, file *worldfile.World, want intent) error {
-	ctx, cancel := task.WithTimeout(ctx, bus.TimeoutFor(file))
+	ctx, cancel := task.WithTimeout(ctx, bus.ApplyTimeout)
 	defer cancel()
 	stored, err := catalog.ReadWorld(ctx, s.node.Store.Rooms)
 	if err != nil {

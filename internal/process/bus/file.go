@@ -21,6 +21,8 @@ const (
 
 	// FileTimeout is how long a service works on one file.
 	FileTimeout = time.Minute
+	// ApplyTimeout is how long scene-room takes to apply one, for which it may store levels and read the whole vault.
+	ApplyTimeout = 5 * time.Minute
 )
 
 func (s Subjects) upload(id string) string { return s.Console("upload." + id) }

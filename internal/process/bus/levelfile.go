@@ -3,7 +3,6 @@ package bus
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/areamesh/areamesh/internal/model/level"
 	"github.com/areamesh/areamesh/internal/model/refusal"
@@ -13,19 +12,8 @@ import (
 
 // The sender of a world file also serves the files of its levels. The receiver asks only for those that it lacks.
 
-// LevelsTimeout is how long a service works on one world file that has levels.
-const LevelsTimeout = 5 * time.Minute
-
 // ErrNotOffered means that the sender of a world file does not have a file of its levels.
 var ErrNotOffered = errors.New("the sender of the world file does not have it")
-
-// TimeoutFor returns how long a service works on a file.
-func TimeoutFor(file *worldfile.World) time.Duration {
-	if len(file.LevelDigests()) > 0 {
-		return LevelsTimeout
-	}
-	return FileTimeout
-}
 
 // levelPart answers a request for a part of a level's file.
 func levelPart(files level.Files, request *schemas.PartRequest) *schemas.Part {

@@ -36,5 +36,5 @@ func (c Client) offer(ctx context.Context, name string, file *worldfile.World, o
 	offer.Force = options.Force
 	offer.AsStart = options.AsStart
 	answer := &schemas.Applied{}
-	return answer, c.callWithin(ctx, bus.TimeoutFor(file)+timeout, "scene-room", name, offer, answer)
+	return answer, c.callWithin(ctx, bus.ApplyTimeout+timeout, "scene-room", name, offer, answer)
 }
