@@ -51,7 +51,7 @@ type room struct {
 
 func newRoom(reader *feedReader, id string, m *pb.RoomMap, scene *worldfile.Scene, geometry *sceneGeometry) *room {
 	r := &room{reader: reader, id: id, scene: scene, geometry: geometry, epochs: map[string]uint64{}, cells: map[feed.Cell]func(){}}
-	r.Room = view.NewRoom(view.Settings{TickRate: scene.TickRate, SendRate: scene.SendRate, ViewDistance: scene.ViewDistance}, r)
+	r.Room = view.NewRoom(view.Settings{TickRate: scene.TickRate, SendRate: scene.SendRate, ViewDistance: scene.ViewDistance, ViewLimit: scene.ViewLimit}, r)
 	r.setLayout(m)
 	subscribeToBeacons := func(subject string) func() { return reader.ports.Subscribe(subject, r.receiveBeacon) }
 	if feedbus.Applies(m) && !r.Unlimited() {

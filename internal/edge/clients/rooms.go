@@ -75,6 +75,7 @@ func (rs *rooms) sweep(now time.Duration) {
 		}
 		if scene != nil {
 			r.scene = scene
+			r.ViewLimit = scene.ViewLimit
 		}
 		if layout != nil && layout != r.layout.Map() {
 			r.setLayout(layout)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 const (
@@ -13,16 +13,6 @@ const (
 	// framingBytes is what the link adds to a message, about.
 	framingBytes = 2
 )
-
-// scratch is the working memory of whichever of a room's viewers is looking.
-type scratch struct {
-	changes []change
-	moves   []move
-	slots   []int
-	order   []uint64
-	batch   batch
-	composer
-}
 
 // change is one reliable thing that waits: an entity's entering, its fields of one priority, or an event.
 type change struct {
@@ -40,22 +30,28 @@ const (
 // score grows without bound as a thing waits, so that nothing starves.
 func (v *Viewer) score(priority int, since uint64, distance float32) float32 {
 	waited := v.tick - min(since, v.tick)
-	return weights[priority] * float32(waited+v.room.SendPeriod()) / (distance + nearness)
+	return weights[priority] * float32(waited+v.room.sendPeriod) / (distance + nearness)
 }
 
-func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
-	r, n := v.room, &v.notes[i]
-	if !s.described {
+// listChanges lists a slot's entering, or the priorities at which it has fields to send, and reports whether there was anything.
+func (v *Viewer) listChanges(i int) (listed bool) {
+	r, s, n := v.room, &v.slots[i], &v.notes[i]
+	if !n.described {
 		first := float32(1)
-		if s.self {
+		switch {
+		case i == v.own:
 			first = math.MaxUint32
-		} else if !s.announced && v.meetsSoon(s.sharedEntity, 0) {
+		case v.passesBy(i) && v.short:
+			return true
+		case v.passesBy(i):
+			first = weights[schemas.Priority_PRIORITY_LOW]
+		case !s.announced && v.meetsSoon(v.watches[i].number(), 0):
 			first = solidBoost
 		}
 		r.changes = append(r.changes, change{slot: i, priority: entering, score: first * v.score(0, n.waitingSince[0], v.distance(i))})
 		return true
 	}
-	latest := s.latestFor(s.owned)
+	latest := n.shared.latestFor(s.owned)
 	for p := range priorities {
 		if latest[p] > n.told[p] {
 			if n.waitingSince[p] == 0 {
@@ -64,9 +60,6 @@ func (v *Viewer) listChanges(i int, s *slot) (listed bool) {
 			r.changes = append(r.changes, change{slot: i, priority: p, score: v.score(p, n.waitingSince[p], v.distance(i))})
 			listed = true
 		}
-	}
-	if !listed {
-		s.settledFields = s.fields
 	}
 	return listed
 }
@@ -81,18 +74,19 @@ func (v *Viewer) SendChanges(room int) {
 			return
 		}
 		r.changes = r.changes[:0]
-		for i := range v.slots {
-			if s := &v.slots[i]; s.sharedEntity != nil && !s.fromLastRoom {
-				v.listChanges(i, s)
+		for i, w := range v.watches {
+			if w != 0 || v.notes[i].watched {
+				v.listChanges(i)
 			}
 		}
 	}
 	if len(v.events) > 0 {
-		v.listEvents()
+		v.dropStaleEvents()
 	}
-	if len(r.changes) == 0 || room <= 0 {
+	if len(r.changes)+len(v.events) == 0 || room <= 0 {
 		return
 	}
+	v.listEvents()
 	r.order = r.order[:0]
 	for i, c := range r.changes {
 		r.order = append(r.order, rank(c.score, i))
@@ -104,7 +98,7 @@ func (v *Viewer) SendChanges(room int) {
 		}
 		v.add(b, r.changes[uint32(ranked)])
 	}
-	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool { return e.GameEvent == nil })
+	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool { return e.sharedEvent == nil })
 	for _, messages := range b.groups {
 		for _, message := range messages {
 			v.send(message)
@@ -118,60 +112,70 @@ func (v *Viewer) send(message []byte) (bytes int) {
 }
 
 func (v *Viewer) add(b *batch, c change) {
-	if c.slot == noSlot {
-		v.events[c.event].GameEvent = nil
+	switch {
+	case c.slot == noSlot:
 		b.add(groupEvents, v.events[c.event].message)
-		return
-	}
-	s := &v.slots[c.slot]
-	if c.priority != entering {
+		v.events[c.event].sharedEvent = nil
+	case c.priority != entering:
 		v.addFields(b, c.slot, c.priority)
-		return
-	}
-	if !s.announced {
-		group := groupObjects
-		if s.copy.Player != nil {
-			group = groupPlayers
+		v.settleIfTold(c.slot)
+	default:
+		if !v.slots[c.slot].announced {
+			group := groupObjects
+			if v.room.places[v.watches[c.slot].number()].is(player) {
+				group = groupPlayers
+			}
+			b.add(group, v.announce(c.slot))
 		}
-		b.add(group, v.announce(c.slot))
+		v.addAllFields(b, c.slot)
 	}
-	v.addAllFields(b, c.slot)
 }
 
 func (v *Viewer) addAllFields(b *batch, i int) {
-	v.slots[i].described = true
+	v.notes[i].described = true
 	for p := range priorities {
 		v.addFields(b, i, p)
+	}
+	v.settleIfTold(i)
+}
+
+// settleIfTold spares the next look a slot's notes, if no more of its fields wait.
+func (v *Viewer) settleIfTold(i int) {
+	if s, n := &v.slots[i], &v.notes[i]; n.told == *n.shared.latestFor(s.owned) {
+		s.settledFields = v.room.motions[v.watches[i].number()].fieldsFor(s.owned)
 	}
 }
 
 // announce returns the message by which a slot's entity enters. The caller must send it.
 func (v *Viewer) announce(i int) []byte {
-	s := &v.slots[i]
-	s.announced = true
-	s.motionState = motionState{acked: s.version, sentAt: v.tick, firstPacket: v.sent.latest + 1}
-	return v.room.enterMessage(s.sharedEntity, i, v.notes[i].owner)
+	r, s, n := v.room, &v.slots[i], v.watches[i].number()
+	m := &r.motions[n]
+	*s = slot{announced: true, owned: s.owned, acked: m.version, sent: m.version, sentAt: uint32(v.tick), basePacket: v.sent.latest}
+	if n == 0 || r.places[n].is(placeless) {
+		m = nil
+	}
+	return r.enterMessage(v.notes[i].shared, i, m)
 }
 
 func (v *Viewer) addFields(b *batch, i, priority int) {
-	s, n := &v.slots[i], &v.notes[i]
-	told := n.told[priority]
-	n.told[priority] = s.copy.Version
+	n, owned := &v.notes[i], v.slots[i].owned
+	s, told := n.shared, n.told[priority]
+	n.told[priority] = s.latestFor(owned)[priority]
 	n.waitingSince[priority] = 0
-	if s.latestFor(s.owned)[priority] <= told {
+	if n.told[priority] == told {
 		return
 	}
-	due := func(f *entity.Field) bool {
-		return f.Version > told && priorityIndex(f.Priority) == priority && shown(f, s.owned)
-	}
-	for i := range s.copy.Traits {
-		if due(&s.copy.Traits[i].Field) {
+	for i := range s.traits {
+		if t := &s.traits[i]; t.version > told && int(t.priority) == priority && shown(t.visibility, owned) {
 			b.add(groupTraits, s.traitMessage(i))
 		}
 	}
+	if !owned && !s.hasPublicRecords {
+		return
+	}
 	for i := range s.copy.Records {
-		if record := &s.copy.Records[i]; due(&record.Field) {
-			b.add(groupRecords, v.room.recordMessage(s.sharedEntity, record.Since(told)))
+		if r := &s.copy.Records[i]; r.Version > told && priorityIndex(r.Priority) == priority && shown(r.Visibility, owned) {
+			b.add(groupRecords, v.room.recordMessage(s, r.Since(told)))
 		}
 	}
 }

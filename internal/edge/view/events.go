@@ -8,6 +8,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -19,43 +20,61 @@ const (
 	droppableSeconds = 0.5
 )
 
+// sharedEvent is all that its hearers need of an event.
+type sharedEvent struct {
+	author   string
+	entity   uint64
+	position motion.Vec
+	priority uint8
+	// placed is set if it has a position, and worldwide if it belongs to no room.
+	placed, worldwide, droppable bool
+	message                      []byte
+	stamp                        uint64
+}
+
+func newSharedEvent(event *schemas.GameEvent, message []byte, worldwide bool) *sharedEvent {
+	return &sharedEvent{
+		author: event.Author, entity: event.Entity, position: geo.Vec(event.Position), priority: uint8(priorityIndex(event.Priority)),
+		placed: event.Position != nil, worldwide: worldwide, droppable: event.Droppable, message: message, stamp: uint64(event.Stamp),
+	}
+}
+
 type waitingEvent struct {
-	*schemas.GameEvent
-	message []byte
-	since   uint64
-	// worldwide is set on an event that belongs to no room.
-	worldwide bool
+	*sharedEvent
+	since uint64
 }
 
 // Tell queues an event of the present room for the client.
-func (v *Viewer) Tell(event *schemas.GameEvent) { v.queueEvent(event, wire.EventMessage(event), false) }
+func (v *Viewer) Tell(event *schemas.GameEvent) {
+	v.queueEvent(newSharedEvent(event, wire.EventMessage(event), false))
+}
 
 // Worldwide returns a function that queues an event which follows clients from room to room.
 // All share one encoding.
 func Worldwide(event *schemas.GameEvent) (tell func(*Viewer)) {
-	message := wire.EventMessage(event)
-	return func(v *Viewer) { v.queueEvent(event, message, true) }
+	shared := newSharedEvent(event, wire.EventMessage(event), true)
+	return func(v *Viewer) { v.queueEvent(shared) }
 }
 
-func (v *Viewer) queueEvent(event *schemas.GameEvent, message []byte, worldwide bool) {
+func (v *Viewer) queueEvent(event *sharedEvent) {
 	switch {
-	case v.screensOut(HeardEvent{event, message, worldwide}), v.ignores(event):
-	case event.Droppable && len(v.events) >= maxWaitingEvents/4:
+	case v.screensOut(HeardEvent{event}), v.ignores(event):
+	case event.droppable && len(v.events) >= maxWaitingEvents/4:
 	case len(v.events) >= maxWaitingEvents:
 		v.overrun = true
 	default:
-		v.events = append(v.events, waitingEvent{event, message, v.tick, worldwide})
+		v.events = append(v.events, waitingEvent{event, v.tick})
 	}
 }
 
 // ignores reports whether an event has the words of someone whom the player is known to ignore.
-func (v *Viewer) ignores(event *schemas.GameEvent) bool {
-	return event.Author != "" && v.character != nil && v.character.Ignores(event.Author)
+func (v *Viewer) ignores(event *sharedEvent) bool {
+	return event.author != "" && v.character != nil && v.character.Ignores(event.author)
 }
 
 // mightIgnore reports whether that cannot be told yet, as just after a login.
-func (v *Viewer) mightIgnore(event *schemas.GameEvent) bool {
-	return event.Author != "" && v.character == nil
+func (v *Viewer) mightIgnore(event *sharedEvent) bool {
+	return event.author != "" && v.character == nil
 }
 
 // flushRoomEvents leaves none of the room's events waiting. Reliable ones for the player or the whole
@@ -63,7 +82,7 @@ func (v *Viewer) mightIgnore(event *schemas.GameEvent) bool {
 func (v *Viewer) flushRoomEvents() {
 	room := partingBytes
 	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
-		if !e.worldwide && !e.Droppable && e.Position == nil && room > 0 && !v.ignores(e.GameEvent) && !v.mightIgnore(e.GameEvent) {
+		if !e.worldwide && !e.droppable && !e.placed && room > 0 && !v.ignores(e.sharedEvent) && !v.mightIgnore(e.sharedEvent) {
 			room -= v.send(e.message)
 		}
 		return !e.worldwide
@@ -73,36 +92,39 @@ func (v *Viewer) flushRoomEvents() {
 // Overrun reports that the client has missed an event that must not be dropped.
 func (v *Viewer) Overrun() bool { return v.overrun }
 
-func (v *Viewer) listEvents() {
-	r := v.room
+func (v *Viewer) dropStaleEvents() {
+	patience := uint64(droppableSeconds * float64(v.room.TickRate))
 	v.events = slices.DeleteFunc(v.events, func(e waitingEvent) bool {
-		stale := e.Droppable && float64(v.tick-min(e.since, v.tick)) > droppableSeconds*float64(r.TickRate)
-		return stale || v.ignores(e.GameEvent)
+		return e.droppable && e.since+patience < v.tick || v.ignores(e.sharedEvent)
 	})
+}
+
+func (v *Viewer) listEvents() {
+	if len(v.events) == 0 {
+		return
+	}
+	r := v.room
 	// Events of one priority keep their order: none scores above an earlier one.
 	ceiling := [priorities]float32{math.MaxFloat32, math.MaxFloat32, math.MaxFloat32}
 	// An event about an entity that is still to enter goes no sooner than that does.
-	var enterScores map[uint64]float32
+	clear(r.enterScores)
 	for _, c := range r.changes {
 		if c.priority == entering {
-			if enterScores == nil {
-				enterScores = map[uint64]float32{}
-			}
-			enterScores[v.slots[c.slot].copy.ID] = c.score
+			r.enterScores[v.notes[c.slot].shared.id] = c.score
 		}
 	}
 	for i, e := range v.events {
-		if v.mightIgnore(e.GameEvent) {
+		if v.mightIgnore(e.sharedEvent) {
 			// Later events wait too, to keep their order.
 			break
 		}
 		var distance float32
-		if e.Position != nil {
-			distance = float32(geo.Vec(e.Position).Distance(v.center))
+		if e.placed {
+			distance = float32(e.position.Distance(v.center))
 		}
-		p := priorityIndex(e.Priority)
+		p := int(e.priority)
 		ceiling[p] = min(ceiling[p], v.score(p, e.since, distance))
-		if score, entering := enterScores[e.Entity]; entering {
+		if score, entering := r.enterScores[e.entity]; entering {
 			ceiling[p] = min(ceiling[p], score)
 		}
 		r.changes = append(r.changes, change{slot: noSlot, event: i, score: ceiling[p]})
@@ -110,10 +132,10 @@ func (v *Viewer) listEvents() {
 }
 
 // hears reports whether the client should get an event that was published in a cell.
-func (v *Viewer) hears(cell feed.Cell, event *schemas.GameEvent, audience *schemas.Audience) bool {
-	if event.Entity == v.self {
+func (v *Viewer) hears(cell feed.Cell, event *sharedEvent, audience *schemas.Audience) bool {
+	if event.entity == v.self {
 		return true
 	}
-	inRange := cell == feed.Everywhere || v.room.Unlimited() || geo.Vec(event.Position).Distance(v.center) <= v.room.ViewDistance
+	inRange := cell == feed.Everywhere || v.within(&event.position, v.room.sightDistance)
 	return inRange && entity.Includes(audience, v.player)
 }

@@ -1,7 +1,7 @@
 package view
 
 import (
-	"cmp"
+	"math"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/feed"
@@ -59,26 +59,29 @@ func (v *Viewer) follows(cell feed.Cell) bool {
 
 // listFirstView puts the player first, then the solids that they may soon run into, then other players, and of each kind the nearest.
 func (v *Viewer) listFirstView() {
-	var all []occupant
-	for i := range v.slots {
-		if s := &v.slots[i]; s.sharedEntity != nil && !s.fromLastRoom && !s.watched {
-			all = append(all, occupant{i, s.sharedEntity})
-		}
-	}
-	kind := func(o occupant) int {
+	r := v.room
+	r.order = r.order[:0]
+	for i, w := range v.watches {
+		var kind uint64
 		switch {
-		case o.sharedEntity.copy.ID == v.self:
-			return 0
-		case v.meetsSoon(o.sharedEntity, 0):
-			return 1
-		case o.sharedEntity.copy.Player != nil:
-			return 2
+		case w == 0:
+			continue
+		case i == v.own:
+			kind = 0
+		case v.meetsSoon(w.number(), 0):
+			kind = 1
+		case r.places[w.number()].is(player):
+			kind = 2
+		default:
+			kind = 3
 		}
-		return 3
+		r.order = append(r.order, kind<<48|uint64(math.Float32bits(v.distance(i)))<<16|uint64(i))
 	}
-	slices.SortStableFunc(all, func(a, b occupant) int {
-		return cmp.Or(kind(a)-kind(b), cmp.Compare(v.distance(a.slot), v.distance(b.slot)))
-	})
+	all := make([]occupant, 0, len(r.order))
+	for key := range ascending(r.order) {
+		i := int(uint16(key))
+		all = append(all, occupant{i, v.notes[i].shared})
+	}
 	v.first.toEnter = all
 	v.first.toDescribe = all
 	v.first.listed = true
@@ -124,11 +127,11 @@ func (v *Viewer) sendFirstView(room int) int {
 }
 
 func (v *Viewer) knows(o occupant) bool {
-	return v.slots[o.slot].sharedEntity == o.sharedEntity && v.slots[o.slot].announced
+	return v.notes[o.slot].shared == o.sharedEntity && v.slots[o.slot].announced
 }
 
 func (v *Viewer) sendEnter(o occupant) (bytes int) {
-	if s := &v.slots[o.slot]; s.sharedEntity == o.sharedEntity && !s.announced {
+	if v.notes[o.slot].shared == o.sharedEntity && !v.slots[o.slot].announced {
 		bytes = v.send(v.announce(o.slot))
 		v.first.bytes += bytes
 	}

@@ -7,9 +7,6 @@ import (
 )
 
 const (
-	// nearest is how many neighbours go first in a crowd. It is twice the 20 that must stay at
-	// the full rate, because their distance ages between refreshes.
-	nearest = 40
 	// nearestBoost outranks any ordinary wait, yet lets a long one through in the end.
 	nearestBoost = 256
 	// firstViewBoost applies while a first view takes half the budget, or the nearest would take all the rest.
@@ -20,21 +17,9 @@ const (
 	leastEntryBits = 24
 )
 
-// motionState is what the client knows of an entity's track.
-type motionState struct {
-	// acked is the version that the client is known to have.
-	acked uint32
-	// sends counts the slot's entries, and baseSend is the count at the acknowledged one.
-	sends, baseSend uint32
-	// basePacket carried the acknowledged entry. It is 0 if none has been.
-	basePacket uint64
-	// firstPacket is the first that can have named this occupant of the slot.
-	firstPacket uint64
-	sentAt      uint64
-}
-
 // move is a slot whose track the client may not have.
 type move struct {
+	number  number
 	slot    uint16
 	skipped bool
 }
@@ -42,14 +27,14 @@ type move struct {
 // MotionBytes estimates the room that all pending motion needs.
 func (v *Viewer) MotionBytes() int { return len(v.room.moves) * typicalEntryBits / 8 }
 
-func (v *Viewer) entry(s *slot, packet uint64) (wire.Entry, *wire.Delta) {
-	entry, back := wire.Entry{TickAge: int64(v.tick - s.track.Tick)}, s.version-s.acked
-	if s.basePacket != 0 && back <= keptTracks && s.sends-s.baseSend < wire.MaxBases {
+func (v *Viewer) entry(s *slot, m *sharedMotion, packet uint64) (wire.Entry, *wire.Delta) {
+	entry, back := wire.Entry{TickAge: int64(v.tick - m.track.Tick)}, m.version-s.acked
+	if s.hasBase && back <= keptTracks && s.sends-s.baseSend < wire.MaxBases {
 		entry.BaseAge = packet - s.basePacket
 	} else {
 		back = 0
 	}
-	return entry, s.delta(back, v.room.TickRate)
+	return entry, m.delta(back, v.room.TickRate)
 }
 
 // AppendEntries ends a snapshot with the most pressing motion that keeps it within limit bytes.
@@ -59,7 +44,7 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 	room := (limit - len(dst)) * 8
 	v.toldOfSolid = false
 	// Only entries far larger than usual could overflow here, and the loop below checks each.
-	if v.crowded || len(r.moves)*2*typicalEntryBits > room {
+	if v.short || len(r.moves)*2*typicalEntryBits > room {
 		v.choose(packet, room)
 	}
 	w, next := wire.NewBitWriter(dst), uint16(0)
@@ -67,21 +52,22 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 		if m.skipped {
 			continue
 		}
-		s := &v.slots[m.slot]
-		entry, delta := v.entry(s, packet)
+		s, shared := &v.slots[m.slot], &r.motions[m.number]
+		entry, delta := v.entry(s, shared, packet)
 		entry.Skipped = uint64(m.slot - next)
 		if w.Len()+entry.Bits()+delta.Bits() > limit*8 {
-			v.crowded = true
+			v.short = true
 			continue
 		}
 		wire.WriteEntry(&w, entry, delta)
-		if s.sentAt < s.track.Tick && v.meetsSoon(s.sharedEntity, 0) {
+		if s.sent != shared.version && v.meetsSoon(m.number, 0) {
 			v.toldOfSolid = true
 		}
 		s.sends++
-		s.sentAt = v.tick
+		s.sent = shared.version
+		s.sentAt = uint32(v.tick)
 		next = m.slot + 1
-		log.entries = append(log.entries, sentEntry{m.slot, s.version, s.sends})
+		log.entries = append(log.entries, sentEntry{slot: m.slot, send: s.sends, version: s.sent})
 	}
 	log.close(packet)
 	return w.Bytes()
@@ -94,7 +80,7 @@ func (v *Viewer) choose(packet uint64, room int) {
 	entries := max(1, min(len(r.moves), room/(2*typicalEntryBits)))
 	gapBits := wire.UnsignedBits(uint64(len(v.slots)/entries), 0) + 1
 	cost := func(m move) int {
-		entry, delta := v.entry(&v.slots[m.slot], packet)
+		entry, delta := v.entry(&v.slots[m.slot], &r.motions[m.number], packet)
 		return entry.Bits() + delta.Bits() + gapBits
 	}
 	total := 0
@@ -104,8 +90,8 @@ func (v *Viewer) choose(packet uint64, room int) {
 	for i := 0; i < len(r.moves) && total <= room; i++ {
 		total += cost(r.moves[i])
 	}
-	v.crowded = total > room
-	if !v.crowded {
+	v.short = total > room
+	if !v.short {
 		return
 	}
 	if v.nearbyAt != v.refreshed {
@@ -114,8 +100,9 @@ func (v *Viewer) choose(packet uint64, room int) {
 	r.order = r.order[:0]
 	for i, m := range r.moves {
 		distance := v.distance(int(m.slot))
-		score := v.score(0, v.slots[m.slot].sentAt, distance)
-		if v.meetsSoon(v.slots[m.slot].sharedEntity, 0) {
+		waited := max(int32(uint32(v.tick)-v.slots[m.slot].sentAt), 0)
+		score := v.score(0, v.tick-uint64(waited), distance)
+		if v.meetsSoon(m.number, 0) {
 			score *= solidBoost
 		} else if distance <= v.nearby && v.first != nil {
 			score *= firstViewBoost
@@ -135,22 +122,19 @@ func (v *Viewer) choose(packet uint64, room int) {
 	}
 }
 
-// findNearest measures how far the nearest are, of the entities that move or have moved.
+// findNearest measures how far the nearest of the crowd are.
 func (v *Viewer) findNearest() {
 	r := v.room
 	r.order = r.order[:0]
 	for i, w := range v.watches {
-		if g := &r.summaries.all[w.summary]; g.mobile {
-			r.order = append(r.order, uint64(math.Float32bits(float32(g.position.Distance(v.center))))<<32|uint64(i))
+		if p := &r.places[w.number()]; w.tier() == fullRate && p.is(inCrowd) {
+			r.order = append(r.order, uint64(math.Float32bits(float32(p.position.Distance(v.center))))<<32|uint64(i))
 		}
 	}
-	count := 0
-	for ranked := range ascending(r.order) {
-		v.nearby = math.Float32frombits(uint32(ranked >> 32))
-		count++
-		if count == nearest {
-			break
-		}
+	v.nearby = 0
+	if count := min(len(r.order), nearest); count > 0 {
+		selectSmallest(r.order, count)
+		v.nearby = math.Float32frombits(uint32(r.order[count-1] >> 32))
 	}
 	v.nearbyAt = v.refreshed
 }

@@ -1,10 +1,6 @@
 package view
 
-import (
-	"hash/fnv"
-
-	"github.com/areamesh/areamesh/schemas"
-)
+import "hash/fnv"
 
 // This file has what a move between gateways needs of the two views that the client then has.
 
@@ -16,24 +12,20 @@ type movingView struct {
 }
 
 // HeardEvent is an event that has come for a viewer.
-type HeardEvent struct {
-	event     *schemas.GameEvent
-	message   []byte
-	worldwide bool
-}
+type HeardEvent struct{ event *sharedEvent }
 
 // Digest is the same at every gateway that hears the event.
 func (e HeardEvent) Digest() uint64 {
 	hash := fnv.New64a()
-	hash.Write(e.message)
-	return hash.Sum64() + uint64(e.event.Stamp)
+	hash.Write(e.event.message)
+	return hash.Sum64() + e.event.stamp
 }
 
 // ScreenEvents has every event shown to a function first, and queued only if that returns true. With nil, all are queued.
 func (v *Viewer) ScreenEvents(screen func(HeardEvent) bool) { v.moving.screen = screen }
 
 // HearAgain takes an event that the screen kept back, as if it had just come.
-func (v *Viewer) HearAgain(e HeardEvent) { v.queueEvent(e.event, e.message, e.worldwide) }
+func (v *Viewer) HearAgain(e HeardEvent) { v.queueEvent(e.event) }
 
 func (v *Viewer) screensOut(e HeardEvent) bool { return v.moving.screen != nil && !v.moving.screen(e) }
 
@@ -44,8 +36,8 @@ func (v *Viewer) EventsSent() bool { return len(v.events) == 0 }
 func (v *Viewer) InView() []uint64 {
 	var ids []uint64
 	for i := range v.slots {
-		if s := &v.slots[i]; s.announced && !s.watched {
-			ids = append(ids, s.copy.ID)
+		if v.slots[i].announced && !v.notes[i].watched {
+			ids = append(ids, v.notes[i].shared.id)
 		}
 	}
 	return ids
@@ -55,23 +47,27 @@ func (v *Viewer) InView() []uint64 {
 // Otherwise they would leave the client's view only because it has moved.
 func (v *Viewer) Keep(ids []uint64) {
 	v.moving.kept = ids
-	v.refreshed = 0
+	v.refreshAt = 0
 }
 
-// admitKept is a step of refresh.
-func (v *Viewer) admitKept() {
+// admitKept is a step of refresh. It returns how many of the crowd it has given slots.
+func (v *Viewer) admitKept() (crowd int) {
 	r := v.room
 	for _, id := range v.moving.kept {
 		c := r.Mirror.Find(id)
 		if c == nil {
 			continue
 		}
-		s := sharedOf(c)
-		if summary := &r.summaries.all[s.summary]; v.within(&summary.position, r.leaveDistance) || v.meetsSoon(s, leaveSlack) {
-			v.admit(c)
-			summary.mark = r.refreshes
+		n := number(c.Index)
+		p := &r.places[n]
+		if p.mark == r.mark || !v.within(&p.position, r.leaveDistance) && !v.meetsSoon(n, leaveSlack) || !v.maySee(n) {
+			continue
+		}
+		if _, found := v.admit(n); found && p.is(inCrowd) {
+			crowd++
 		}
 	}
+	return crowd
 }
 
 // HasKept reports whether the feed has brought every entity that Keep named.
@@ -90,7 +86,7 @@ func (v *Viewer) Whole() bool {
 		return false
 	}
 	for i := range v.slots {
-		if s := &v.slots[i]; s.sharedEntity != nil && !s.described {
+		if n := &v.notes[i]; n.shared != nil && !n.described {
 			return false
 		}
 	}
@@ -100,12 +96,12 @@ func (v *Viewer) Whole() bool {
 // UpToDate reports that the view is whole, and that no change to a trait or record waits to be sent.
 func (v *Viewer) UpToDate() bool {
 	for i := range v.slots {
-		s := &v.slots[i]
-		if s.sharedEntity == nil {
+		n := &v.notes[i]
+		if n.shared == nil {
 			continue
 		}
-		for priority, latest := range s.latestFor(s.owned) {
-			if latest > v.notes[i].told[priority] {
+		for priority, latest := range n.shared.latestFor(v.slots[i].owned) {
+			if latest > n.told[priority] {
 				return false
 			}
 		}

@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// fewKeys are sorted outright.
+const fewKeys = 8
+
 // rank packs a score and an index so that sorting puts high scores first, and equals in order.
 func rank(score float32, index int) uint64 {
 	return uint64(^math.Float32bits(score))<<32 | uint64(index)
@@ -18,10 +21,33 @@ func ascending(keys []uint64) func(yield func(uint64) bool) {
 }
 
 func visitAscending(keys []uint64, depth int, yield func(uint64) bool) bool {
-	if len(keys) <= 8 || depth == 0 {
+	if len(keys) <= fewKeys || depth == 0 {
 		slices.Sort(keys)
 		return !slices.ContainsFunc(keys, func(key uint64) bool { return !yield(key) })
 	}
+	below := partition(keys)
+	return visitAscending(keys[:below], depth-1, yield) && visitAscending(keys[below:], depth-1, yield)
+}
+
+// selectSmallest moves that many of the smallest of distinct keys to the front, with the greatest of them last.
+// It does nothing if there are fewer.
+func selectSmallest(keys []uint64, count int) {
+	if count > len(keys) {
+		return
+	}
+	for depth := 2 * bits.Len(uint(len(keys))); len(keys) > fewKeys && depth > 0; depth-- {
+		if below := partition(keys); count <= below {
+			keys = keys[:below]
+		} else {
+			keys = keys[below:]
+			count -= below
+		}
+	}
+	slices.Sort(keys)
+}
+
+// partition moves the keys that are below a middling one to the front, and counts them.
+func partition(keys []uint64) int {
 	a, b, c := keys[0], keys[len(keys)/2], keys[len(keys)-1]
 	pivot, below := max(min(a, b), min(max(a, b), c)), uint64(0)
 	// No branch depends on a key, since half would be mispredicted.
@@ -30,5 +56,5 @@ func visitAscending(keys []uint64, depth int, yield func(uint64) bool) bool {
 		_, less := bits.Sub64(key, pivot, 0)
 		below += less
 	}
-	return visitAscending(keys[:below], depth-1, yield) && visitAscending(keys[below:], depth-1, yield)
+	return int(below)
 }

@@ -26,3 +26,21 @@ func TestAscendingAgreesWithSort(t *testing.T) {
 		}
 	}
 }
+
+func TestSelectSmallestAgreesWithSort(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		keys := make([]uint64, 1+random.IntN(400))
+		for i := range keys {
+			keys[i] = rank(float32(random.IntN(1+len(keys)/(1+i%3))), i)
+		}
+		want, count := slices.Sorted(slices.Values(keys)), 1+random.IntN(len(keys))
+		selectSmallest(keys, count)
+		last := keys[count-1]
+		slices.Sort(keys[:count])
+		slices.Sort(keys[count:])
+		if last != want[count-1] || !slices.Equal(keys, want) {
+			t.Fatalf("the first %d of %v are not the smallest, or end on %d", count, keys, last)
+		}
+	}
+}

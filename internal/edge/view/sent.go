@@ -21,13 +21,16 @@ type sentPacket struct {
 }
 
 type sentEntry struct {
-	slot          uint16
-	version, send uint32
+	slot, send uint16
+	version    uint32
 }
 
 // close gives the entries since the last call to a packet.
 func (l *sentLog) close(packet uint64) {
 	l.latest = packet
+	if len(l.entries) == 0 {
+		return
+	}
 	l.packets = append(l.packets, sentPacket{packet, len(l.entries)})
 	l.forget(max(len(l.packets)-keptPackets, 0))
 }
@@ -64,10 +67,11 @@ func (v *Viewer) applyAcks() {
 		}
 		if l.acks.mask>>(l.acks.newest-p.sequence)&1 != 0 {
 			for _, e := range l.entries[start:p.end] {
-				if s := &v.slots[e.slot]; s.announced && p.sequence >= s.firstPacket && p.sequence > s.basePacket {
+				if s := &v.slots[e.slot]; s.announced && p.sequence > s.basePacket {
 					s.acked = e.version
 					s.baseSend = e.send
 					s.basePacket = p.sequence
+					s.hasBase = true
 				}
 			}
 		}

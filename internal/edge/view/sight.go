@@ -1,158 +1,137 @@
 package view
 
-import (
-	"slices"
+import "github.com/areamesh/areamesh/pkg/motion"
 
-	"github.com/areamesh/areamesh/internal/model/feed"
-	"github.com/areamesh/areamesh/internal/protocol/wire"
-)
-
-// watchSurroundings watches the cells around the player, and no others.
-func (v *Viewer) watchSurroundings() {
-	if v.room.Unlimited() {
-		return
-	}
-	span := feed.SpanAround(v.center, max(v.room.leaveDistance, v.room.longestSolidReach+leaveSlack)+lookAhead)
-	if span == v.span {
-		return
-	}
-	v.cells = slices.DeleteFunc(v.cells, func(c *watchedCell) bool {
-		if c.cell == feed.Everywhere || span.Contains(c.cell) {
-			return false
-		}
-		c.unwatch(v)
-		return true
-	})
-	for cell := range span.Cells {
-		if !v.span.Contains(cell) {
-			v.cells = append(v.cells, v.room.watch(cell, v))
-		}
-	}
-	v.span = span
-}
+// refreshSeconds is how often the entities in sight are sought afresh.
+const refreshSeconds = 0.2
 
 // refresh empties the slots of entities that are out of sight, and gives slots to those that have come into it.
 func (v *Viewer) refresh() {
 	r := v.room
+	// Each player has a turn of their own, so that an arrival which a whole crowd sees does not bring all into step.
+	turn := v.self * 0x9e3779b97f4a7c15 >> 40
+	v.refreshed = v.tick
+	v.refreshAt = v.tick + r.refreshPeriod - (v.tick+turn)%r.refreshPeriod
 	v.watchSurroundings()
-	r.nextRefresh()
-	for i, w := range v.watches {
-		if g := &r.summaries.all[w.summary]; w.summary != 0 && g.stamp == w.settled && v.within(&g.position, r.leaveDistance) {
-			g.mark = r.refreshes
-			continue
-		}
-		switch s := &v.slots[i]; {
-		case s.sharedEntity == nil || s.watched:
-		case s.self:
-			v.rebindSelf(i)
-		case v.lost(i):
-			v.vacate(i)
-		default:
-			r.summaries.all[w.summary].mark = r.refreshes
+	r.nextMark()
+	v.rebindSelf()
+	crowd := v.dropLost() + v.admitKept()
+	if v.hasPins {
+		v.keepPinned()
+	}
+	if !v.admitSmallCrowd(crowd) {
+		v.rankCrowd()
+	}
+	v.admitScenery()
+}
+
+// hasArrivals reports whether something has appeared in a cell around the player since the last look.
+func (v *Viewer) hasArrivals() bool {
+	if v.room.arrivedAt <= v.seen {
+		return false
+	}
+	for _, c := range v.cells {
+		if c.arrivedAt > v.seen {
+			return true
 		}
 	}
-	if r.Unlimited() {
-		for c := range r.Mirror.All {
-			v.admit(c)
-		}
-	} else {
-		v.admitKept()
-		v.admitNearby()
-	}
+	return false
 }
 
 // rebindSelf keeps the player's own slot through teleports and scene changes, which give it a new copy.
-func (v *Viewer) rebindSelf(i int) {
-	s := &v.slots[i]
-	// A copy that has not gone is still the mirror's.
-	if s.gone || s.fromLastRoom {
-		if c := v.room.Mirror.Find(v.self); c != nil && c.Generation >= v.generation {
-			*s = slot{sharedEntity: sharedOf(c), announced: s.announced, self: true, owned: true}
-			v.notes[i] = slotNotes{owner: v.player}
-			v.watches[i] = watch{summary: s.summary}
+func (v *Viewer) rebindSelf() {
+	r, i := v.room, v.own
+	if i == noSlot || v.watches[i] != 0 && !r.places[v.watches[i].number()].is(gone) {
+		return
+	}
+	c := r.Mirror.Find(v.self)
+	if c == nil || c.Generation < v.generation {
+		return
+	}
+	v.unbind(i)
+	v.bind(i, number(c.Index))
+	v.slots[i] = slot{announced: v.slots[i].announced, owned: true}
+	v.notes[i] = slotNotes{shared: r.shared[c.Index]}
+}
+
+// dropLost empties the slots of the entities that must leave, and marks the rest. It returns how many of those are in the crowd.
+func (v *Viewer) dropLost() (crowd int) {
+	places, mark := v.room.places, v.room.mark
+	for i, w := range v.watches {
+		if w == 0 {
+			continue
+		}
+		p := &places[w.number()]
+		if !v.plainlyInSight(p) && i != v.own && v.lost(i) {
+			v.vacate(i)
+			continue
+		}
+		p.mark = mark
+		p.slot = uint16(i)
+		v.watches[i] = w &^ (keptBit | pinnedBit)
+		if p.is(inCrowd) {
+			crowd++
 		}
 	}
-	if !s.gone && !s.fromLastRoom {
-		v.room.summaries.all[s.summary].mark = v.room.refreshes
-	}
+	return crowd
+}
+
+// plainlyInSight is a quick test that spares most entities the one of lost.
+func (v *Viewer) plainlyInSight(p *place) bool {
+	return !p.is(gone|headerChanged) && v.within(&p.position, v.room.leaveDistance)
 }
 
 // lost reports whether an entity must leave the view. One with a new owner must: entering again
 // is how the client learns of that.
 func (v *Viewer) lost(i int) bool {
-	s := v.slots[i].sharedEntity
-	return s.gone || !v.within(&v.room.summaries.all[s.summary].position, v.room.leaveDistance) && !s.everywhere && !v.meetsSoon(s, leaveSlack) ||
-		s.headerChanged && (!s.copy.VisibleTo(v.player) || s.copy.Owner != v.notes[i].owner)
+	n := v.watches[i].number()
+	p := &v.room.places[n]
+	if p.is(gone) || !v.within(&p.position, v.room.leaveDistance) && !p.is(everywhere) && !v.meetsSoon(n, leaveSlack) {
+		return true
+	}
+	notes := &v.notes[i]
+	return p.is(headerChanged) && (notes.owners != notes.shared.owners || !v.maySee(n))
 }
 
-func (v *Viewer) admitNearby() {
+func (v *Viewer) maySee(n number) bool {
+	return !v.room.places[n].is(restricted) || v.room.shared[n].copy.VisibleTo(v.player)
+}
+
+// admitScenery gives slots to all that has come into sight and is no part of the crowd.
+func (v *Viewer) admitScenery() {
 	r := v.room
-	sight := feed.SpanAround(v.center, max(r.ViewDistance, r.longestSolidReach))
-	seesSolidsFurther := r.longestSolidReach > r.ViewDistance
-	for _, cell := range v.cells {
-		everywhere := cell.cell == feed.Everywhere
-		if !everywhere && !sight.Contains(cell.cell) {
+	reach := max(r.sightDistance, r.longestSolidReach)
+	for _, c := range v.cells {
+		if len(c.scenery) == 0 || c.gapTo(&v.center) >= keyBeyond(reach) {
 			continue
 		}
-		r.list(cell)
-		for i, index := range cell.summaries {
-			g := &r.summaries.all[index]
-			if g.mark == r.refreshes {
+		for _, n := range c.scenery {
+			p := &r.places[n]
+			if p.mark == r.mark || !v.within(&p.position, reach) && !p.is(everywhere) {
 				continue
 			}
-			if everywhere || v.within(&g.position, r.ViewDistance) || g.solid && seesSolidsFurther && v.meetsSoon(sharedOf(cell.copies[i]), 0) {
-				v.admit(cell.copies[i])
+			if (p.is(everywhere) || v.within(&p.position, r.sightDistance) || v.meetsSoon(n, 0)) && v.maySee(n) {
+				v.admit(n)
 			}
 		}
 	}
 }
 
-func (v *Viewer) admit(c *feed.Copy) {
-	s := sharedOf(c)
-	if v.room.summaries.all[s.summary].mark != v.room.refreshes && c.VisibleTo(v.player) {
-		v.occupy(s)
-	}
+func (v *Viewer) within(at *motion.Vec, distance float64) bool {
+	return squaredDistance(at, &v.center) <= distance*distance
 }
 
-// occupy gives an entity a slot, unless all are taken.
-func (v *Viewer) occupy(s *sharedEntity) (i int, found bool) {
-	c := s.copy
-	for len(v.vacated) > 0 && v.vacated[0].message <= v.out.Delivered() {
-		v.free = append(v.free, v.vacated[0].slot)
-		v.vacated = v.vacated[1:]
-	}
-	i = len(v.slots)
-	if n := len(v.free); n > 0 {
-		i = int(v.free[n-1])
-		v.free = v.free[:n-1]
-	} else if i == wire.MaxSlots {
-		return 0, false
-	} else {
-		v.slots = extend(v.slots)
-		v.watches = extend(v.watches)
-		v.notes = extend(v.notes)
-	}
-	v.slots[i] = slot{sharedEntity: s, self: c.ID == v.self, owned: c.Owner == v.player, noPlace: c.Placeless}
-	v.watches[i] = watch{summary: s.summary}
-	v.notes[i] = slotNotes{owner: c.Owner, waitingSince: [priorities]uint64{v.tick}}
-	return i, true
+func squaredDistance(a, b *motion.Vec) float64 {
+	x, y, z := a.X-b.X, a.Y-b.Y, a.Z-b.Z
+	return x*x + y*y + z*z
 }
 
-// extend grows by a quarter where append would double: slots are most of a client's memory.
-func extend[T any](s []T) []T {
-	if len(s) == cap(s) {
-		s = append(make([]T, 0, len(s)+len(s)/4+4), s...)
+// distance is how far a slot's entity counts as being, when bytes are short.
+func (v *Viewer) distance(slot int) float32 {
+	w := v.watches[slot]
+	p := &v.room.places[w.number()]
+	if w == 0 || slot == v.own || w&pinnedBit != 0 || p.is(placeless) {
+		return 0
 	}
-	return s[:len(s)+1]
-}
-
-func (v *Viewer) vacate(i int) {
-	if s := &v.slots[i]; s.announced {
-		v.send(v.room.leaveMessage(s.sharedEntity))
-		v.vacated = append(v.vacated, vacatedSlot{uint16(i), v.out.Queued()})
-	} else {
-		v.free = append(v.free, uint16(i))
-	}
-	v.slots[i] = slot{}
-	v.watches[i] = watch{}
+	return float32(p.position.Distance(v.center))
 }

@@ -40,22 +40,18 @@ func (r *Room) NoteSolids(manifest *schemas.Manifest) {
 		return
 	}
 	for c := range r.Mirror.All {
-		s := sharedOf(c)
-		r.noteSolid(s)
-		if s.solidReach != 0 {
+		if reach := r.solidReaches[c.Type]; reach != 0 {
+			r.motions[c.Index].solidReach = reach
+			r.list(number(c.Index))
 			observer{r}.Moved(c)
 		}
 	}
 }
 
-func (r *Room) noteSolid(s *sharedEntity) {
-	s.solidReach = r.solidReaches[s.copy.Type]
-	r.summaries.all[s.summary].solid = s.solidReach != 0
-}
-
 // meetsSoon reports whether an entity is a solid that the player may soon run into, or is within slack metres of being one.
-func (v *Viewer) meetsSoon(s *sharedEntity, slack float64) bool {
-	return s.solidReach != 0 && v.within(&s.copy.Motion.Position, float64(s.solidReach)+slack)
+func (v *Viewer) meetsSoon(n number, slack float64) bool {
+	reach := v.room.motions[n].solidReach
+	return reach != 0 && v.within(&v.room.places[n].position, float64(reach)+slack)
 }
 
 // ToldOfSolid reports whether the entries that were appended last are the first news of a change to a solid
@@ -66,8 +62,8 @@ func (v *Viewer) ToldOfSolid() bool { return v.toldOfSolid }
 // It returns the room that is left.
 func (v *Viewer) announceNewSolids(room int) int {
 	for _, c := range v.room.changes {
-		if s := v.slots[c.slot].sharedEntity; room > 0 && v.meetsSoon(s, 0) {
-			room -= v.sendEnter(occupant{c.slot, s})
+		if room > 0 && v.meetsSoon(v.watches[c.slot].number(), 0) {
+			room -= v.sendEnter(occupant{c.slot, v.notes[c.slot].shared})
 		}
 	}
 	return room

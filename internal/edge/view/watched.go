@@ -4,20 +4,32 @@ import (
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/edge/watching"
+	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/schemas"
 )
 
 // watchedView is the part of a view that holds the keyed entities which the player watches. They have slots like
-// any others, but belong to no room, and so have no summary.
+// any others, but belong to no room, and so have no number.
 type watchedView struct {
+	// any is set while the player watches some, and unsettled while the client may lack some of their traits or records.
+	any, unsettled bool
+	// stays says that they stay in view through a scene change.
+	stays bool
 	// list is nil for a viewer that follows none.
 	list  *watching.List
 	slots []int
-	// unsettled is set while the client may lack some of their traits or records.
-	unsettled bool
-	// stays says that they stay in view through a scene change.
-	stays bool
+}
+
+// read brings the list up to date with the player's character.
+func (w *watchedView) read(character *entity.Entity) {
+	if w.list == nil {
+		return
+	}
+	w.list.Read(character)
+	record := character.Record(entity.WatchList)
+	w.any = record != nil && record.Rows.Len() > 0
+	w.unsettled = w.unsettled || w.list.Changed()
 }
 
 // watchedEntity is what all viewers of a keyed entity share, and the version of its copy that that was made from.
@@ -30,18 +42,18 @@ type watchedEntity struct {
 // stays says that the client wants those entities kept through scene changes.
 func (v *Viewer) Follow(follower *watching.Follower, stays bool) *watching.List {
 	v.watched.stays = stays
-	v.watched.list = follower.NewList(v.player, func(event *schemas.GameEvent, message []byte) { v.queueEvent(event, message, true) })
+	v.watched.list = follower.NewList(v.player, func(event *schemas.GameEvent, message []byte) { v.queueEvent(newSharedEvent(event, message, true)) })
 	return v.watched.list
 }
 
-// findWatched is findPending for the watched entities.
+// findWatched is reviewPending for the watched entities.
 func (v *Viewer) findWatched() {
 	w := &v.watched
-	if w.list != nil && (w.list.Changed() || w.unsettled) {
+	if w.unsettled || w.any && w.list.Changed() {
 		v.reviewWatched()
 		w.unsettled = false
 		for _, i := range w.slots {
-			if s := &v.slots[i]; s.settledFields != s.fields && v.listChanges(i, s) {
+			if v.listChanges(i) {
 				w.unsettled = true
 			}
 		}
@@ -54,11 +66,11 @@ func (v *Viewer) reviewWatched() {
 	v.vacateWatched(shown)
 	for _, c := range shown {
 		shared := sharedOfWatched(c)
-		if slices.ContainsFunc(w.slots, func(i int) bool { return v.slots[i].sharedEntity == shared }) {
+		if slices.ContainsFunc(w.slots, func(i int) bool { return v.notes[i].shared == shared }) {
 			continue
 		}
 		if i, found := v.occupy(shared); found {
-			v.slots[i].watched = true
+			v.notes[i].watched = true
 			w.slots = append(w.slots, i)
 		}
 	}
@@ -70,7 +82,7 @@ func (v *Viewer) reviewWatched() {
 // vacateWatched has all the watched entities leave, except some.
 func (v *Viewer) vacateWatched(except []*feed.Copy) {
 	v.watched.slots = slices.DeleteFunc(v.watched.slots, func(i int) bool {
-		leaves := !slices.Contains(except, v.slots[i].copy)
+		leaves := !slices.Contains(except, v.notes[i].shared.copy)
 		if leaves {
 			v.vacate(i)
 		}
@@ -87,14 +99,14 @@ func (v *Viewer) takeWatchedAlong() {
 	for _, i := range w.slots {
 		v.notes[i].waitingSince = [priorities]uint64{}
 	}
-	w.unsettled = true
+	w.unsettled = w.list != nil
 }
 
 // sharedOfWatched brings what the viewers of a copy share up to date, if this is the first to look since it changed.
 func sharedOfWatched(c *feed.Copy) *sharedEntity {
 	e, known := c.Attachment.(*watchedEntity)
 	if !known {
-		e = &watchedEntity{sharedEntity: sharedEntity{copy: c}}
+		e = &watchedEntity{sharedEntity: sharedEntity{id: c.ID, copy: c, listing: listing{owner: c.Owner}}}
 		c.Attachment = e
 	}
 	if !known || e.noted != c.Version {

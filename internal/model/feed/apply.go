@@ -111,7 +111,6 @@ func (m *Mirror) enter(state *schemas.EntityState, frame *schemas.Frame, s *sour
 		return
 	}
 	if c.cell != cell {
-		m.version++
 		c.unlink()
 		c.cell = cell
 		c.indexInCell = len(cell.copies)

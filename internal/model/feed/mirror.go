@@ -75,7 +75,6 @@ type Mirror struct {
 	// noSilenceBefore is the earliest time at which an area can have been silent for too long.
 	noSilenceBefore time.Duration
 	orphans         []*Copy
-	version         uint64
 	// whole is set when every cell is watched.
 	whole bool
 	// wanted holds the cells whose keyframes the next Request asks for.
@@ -171,9 +170,6 @@ func (m *Mirror) In(cell Cell) []*Copy {
 	return nil
 }
 
-// Version changes whenever In would, for any cell.
-func (m *Mirror) Version() uint64 { return m.version }
-
 // All yields every entity, cell by cell. The mirror must not change meanwhile.
 func (m *Mirror) All(yield func(*Copy) bool) {
 	for _, cell := range m.cellList {
@@ -267,7 +263,6 @@ func (m *Mirror) dropSilentAreas(now time.Duration) {
 }
 
 func (m *Mirror) remove(c *Copy) {
-	m.version++
 	c.unlink()
 	c.source = nil
 	delete(m.copies, c.ID)

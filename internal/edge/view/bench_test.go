@@ -1,0 +1,49 @@
+package view_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/areamesh/areamesh/internal/edge/view"
+	"github.com/areamesh/areamesh/internal/model/feed"
+)
+
+// BenchmarkRound measures a gateway's mirror and views over one send period. ns/look is the median round's time for each player.
+func BenchmarkRound(b *testing.B) {
+	for _, test := range []struct {
+		name    string
+		players int
+		reach   float64
+	}{
+		{"roam 2000", 2000, math.Sqrt(2000*math.Pi*viewDistance*viewDistance/50) / 2},
+		{"crowd 500", 500, 44},
+		{"crowd 2000", 2000, 44},
+		{"crowd 8000", 8000, 44},
+	} {
+		b.Run(test.name, func(b *testing.B) {
+			r := newRig(b, 1, view.Settings{ViewDistance: viewDistance})
+			for range test.players {
+				r.connect(r.addPlayer(r.within(test.reach), r.roam(test.reach))).blind = true
+			}
+			r.run(3)
+			// Between two rounds, the kernel and the other processes empty the caches.
+			others := make([]byte, 64<<20)
+			var rounds []time.Duration
+			for b.Loop() {
+				r.publish()
+				slices.SortFunc(r.clients, func(a, b *client) int { return feed.CellAt(a.Motion.Position).Compare(feed.CellAt(b.Motion.Position)) })
+				for i := 0; i < len(others); i += 64 {
+					others[i]++
+				}
+				start := time.Now()
+				r.serve()
+				rounds = append(rounds, time.Since(start))
+			}
+			slices.Sort(rounds)
+			b.ReportMetric(float64(rounds[len(rounds)/2])/float64(test.players), "ns/look")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
