@@ -30,10 +30,16 @@ type DatagramConn struct {
 
 // Connect adds a client whose token carried the presence.
 func (h *Hub) Connect(presence *pb.Presence, transport Transport) *DatagramConn {
-	c := &DatagramConn{channel: datagramChannel{transport: transport, budget: *link.NewBudget(h.SendBudget), packet: h.packet}}
+	c := new(DatagramConn)
+	h.ConnectIn(c, presence, transport)
+	return c
+}
+
+// ConnectIn is Connect for a caller that keeps the connection beside its own state. c must never have been used.
+func (h *Hub) ConnectIn(c *DatagramConn, presence *pb.Presence, transport Transport) {
+	c.channel = datagramChannel{transport: transport, budget: *link.NewBudget(h.SendBudget), packet: h.packet}
 	c.channel.link = *link.New(link.Config{MaxMessage: wire.MaxClientFrame, MaxBacklog: maxBacklog, Message: c.channel.decode, Acked: c.out.acked})
 	h.add(&c.Conn, presence, &c.channel)
-	return c
 }
 
 // datagramChannel is a channel over a link, which sends messages again until they are acknowledged.

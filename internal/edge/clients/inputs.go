@@ -18,6 +18,8 @@ type inputQueue struct {
 	lastApplied uint64
 	// progressAt is when the wait for an acknowledgement last began.
 	progressAt time.Duration
+	// usual is where pending lies, unless a stall has made it longer.
+	usual [8]motion.Input
 }
 
 // next returns the sequence that follows the newest input.
@@ -41,7 +43,9 @@ func (q *inputQueue) add(now time.Duration, run wire.Run) {
 	if len(q.pending) == 0 {
 		q.progressAt = now
 	}
-	q.dropOldest(max(0, len(q.pending)+len(run.Inputs)-wire.MaxRun))
+	if excess := len(q.pending) + len(run.Inputs) - wire.MaxRun; excess > 0 {
+		q.dropOldest(excess)
+	}
 	q.pending = append(q.pending, run.Inputs...)
 }
 
@@ -83,7 +87,11 @@ func (q *inputQueue) skipTo(sequence uint64) {
 func (q *inputQueue) clear() { q.dropOldest(len(q.pending)) }
 
 func (q *inputQueue) dropOldest(count int) {
-	q.pending = wire.DropInputs(q.pending, count)
+	if rest := q.pending[count:]; len(rest) <= len(q.usual) {
+		q.pending = append(q.usual[:0], rest...)
+	} else {
+		q.pending = rest
+	}
 	q.first += uint64(count)
 	q.forwarded = max(0, q.forwarded-count)
 }

@@ -18,7 +18,24 @@ func (g *Gateway) receiveDatagram(from, to netip.AddrPort, datagram []byte, wait
 	g.server.Receive(g.now, from, to, datagram)
 }
 
-func connOf(peer *netcode.Peer) *clients.DatagramConn { return peer.Attachment.(*clients.DatagramConn) }
+// udpClient is all that the gateway keeps about a client but its view. A client's state has left the cache by the time
+// of its next datagram, and the processor fetches one piece of memory much sooner than several.
+// It implements clients.Transport.
+type udpClient struct {
+	peer netcode.Peer
+	conn clients.DatagramConn
+}
+
+func newPeer() *netcode.Peer {
+	c := new(udpClient)
+	c.peer.Attachment = c
+	return &c.peer
+}
+
+func clientOf(peer *netcode.Peer) *udpClient { return peer.Attachment.(*udpClient) }
+
+func (c *udpClient) Send(packet []byte) { c.peer.Send(c.peer.Now(), packet) }
+func (c *udpClient) Close()             { c.peer.Close(c.peer.Now()) }
 
 func (g *Gateway) connected(peer *netcode.Peer) {
 	presence := presenceIn(&peer.UserData)
@@ -26,24 +43,19 @@ func (g *Gateway) connected(peer *netcode.Peer) {
 		peer.Close(g.now)
 		return
 	}
-	peer.Attachment = g.Hub.Connect(presence, udpTransport{peer})
+	c := clientOf(peer)
+	g.Hub.ConnectIn(&c.conn, presence, c)
 }
 
 func (g *Gateway) receivePacket(peer *netcode.Peer, packet []byte) {
-	g.Hub.ReceivePacket(connOf(peer), packet, g.waited)
+	g.Hub.ReceivePacket(&clientOf(peer).conn, packet, g.waited)
 }
 
 func (g *Gateway) disconnected(peer *netcode.Peer, timedOut bool) {
-	g.Hub.Closed(&connOf(peer).Conn, !timedOut)
+	g.Hub.Closed(&clientOf(peer).conn.Conn, !timedOut)
 }
 
 func (g *Gateway) sendDatagram(from, to netip.AddrPort, datagram []byte) {
 	g.traffic.Sent.add(datagram)
 	g.config.Socket.Queue(from, to, datagram)
 }
-
-// udpTransport is one pointer wide, so an interface holds it without a further one.
-type udpTransport struct{ peer *netcode.Peer }
-
-func (t udpTransport) Send(packet []byte) { t.peer.Send(t.peer.Now(), packet) }
-func (t udpTransport) Close()             { t.peer.Close(t.peer.Now()) }

@@ -138,7 +138,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	g.keys.current.Store(key)
 	g.server, err = netcode.NewServer(netcode.ServerConfig{
 		ProtocolID: wire.ProtocolID, Key: *key, Public: config.Public, MaxClients: config.Slots(), Random: config.Random,
-		Send: g.sendDatagram, Connected: g.connected, Payload: g.receivePacket, Disconnected: g.disconnected,
+		NewPeer: newPeer, Send: g.sendDatagram, Connected: g.connected, Payload: g.receivePacket, Disconnected: g.disconnected,
 	})
 	if err != nil {
 		return nil, err

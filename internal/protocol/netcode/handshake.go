@@ -122,8 +122,9 @@ func (s *Server) receiveResponse(now time.Time, from, to netip.AddrPort, h *hand
 	if s.history.spend(h.grant) != nil {
 		return
 	}
-	p := &Peer{
-		ClientID: h.grant.clientID, UserData: h.grant.userData, Addr: from,
+	p := s.config.NewPeer()
+	*p = Peer{
+		Attachment: p.Attachment, ClientID: h.grant.clientID, UserData: h.grant.userData, Addr: from,
 		server: s, dialled: to, keys: h.keys, timeout: h.grant.timeout(), lastReceived: now,
 	}
 	s.add(p)

@@ -5,29 +5,29 @@ import (
 	"time"
 )
 
-// Peer is a server's end of one connection.
+// Peer is a server's end of one connection. What every datagram needs comes last, and together.
 type Peer struct {
-	// Attachment is for the caller.
-	Attachment any
-
-	server   *Server
+	// UserData, ClientID and Addr are read-only.
+	UserData [UserDataBytes]byte
+	ClientID uint64
 	slot     int
-	keys     ciphers
-	sequence uint64
-	window   replayWindow
+	timeout  time.Duration
 
-	timeout                time.Duration
-	lastSent, lastReceived time.Time
+	Addr netip.AddrPort
+	// dialled is the server's address at which the handshake was finished.
+	dialled  netip.AddrPort
+	lastSent time.Time
+	sequence uint64
+
+	server       *Server
+	keys         ciphers
+	window       replayWindow
+	lastReceived time.Time
 	// confirmed means that the client is known to have finished the handshake.
 	confirmed bool
 	closed    bool
-	// dialled is the server's address at which the handshake was finished.
-	dialled netip.AddrPort
-
-	// Addr, ClientID and UserData are read-only.
-	Addr     netip.AddrPort
-	ClientID uint64
-	UserData [UserDataBytes]byte
+	// Attachment is for the caller.
+	Attachment any
 }
 
 // Now returns the time that the peer's server was last given by Update.

@@ -38,6 +38,9 @@ type ServerConfig struct {
 	// Random defaults to crypto/rand.
 	Random io.Reader
 
+	// NewPeer returns the memory for a peer, which a caller may want beside its own state. The server
+	// keeps the Attachment, and sets the rest.
+	NewPeer func() *Peer
 	// Send must copy the datagram to keep it. from is the server's address that the client has dialled.
 	Send      func(from, to netip.AddrPort, datagram []byte)
 	Connected func(*Peer)
@@ -64,7 +67,7 @@ type Server struct {
 
 	slots     []*Peer
 	freeSlots []int
-	byAddr    map[netip.AddrPort]*Peer
+	byAddr    peersByAddress
 	byID      map[uint64]*Peer
 
 	unsendable                        int
@@ -85,6 +88,9 @@ func NewServer(config ServerConfig) (*Server, error) {
 	if config.Random == nil {
 		config.Random = rand.Reader
 	}
+	if config.NewPeer == nil {
+		config.NewPeer = func() *Peer { return new(Peer) }
+	}
 	s := &Server{
 		config:            config,
 		public:            map[netip.AddrPort]bool{},
@@ -93,7 +99,7 @@ func NewServer(config ServerConfig) (*Server, error) {
 		history:           tokenHistory{uses: map[tokenID]tokenUse{}, limit: max(minTokens, tokensPerClient*config.MaxClients)},
 		pending:           map[netip.AddrPort]*handshake{},
 		maxPending:        max(minPending, pendingPerClient*config.MaxClients),
-		byAddr:            map[netip.AddrPort]*Peer{},
+		byAddr:            newPeersByAddress(),
 		byID:              map[uint64]*Peer{},
 	}
 	for _, a := range config.Public {
@@ -118,7 +124,7 @@ func NewServer(config ServerConfig) (*Server, error) {
 // Receive handles one datagram, which it neither changes nor keeps. to is the server's address at which
 // it arrived. Whatever is invalid is ignored in silence.
 func (s *Server) Receive(now time.Time, from, to netip.AddrPort, datagram []byte) {
-	if p := s.byAddr[from]; p != nil {
+	if p := s.byAddr.get(from); p != nil {
 		p.receive(now, datagram)
 	} else if request, ok := parseRequest(datagram); ok {
 		s.receiveRequest(now, from, to, request)
@@ -153,7 +159,7 @@ func (s *Server) Update(now time.Time) {
 	}
 }
 
-func (s *Server) full() bool { return len(s.byAddr) >= s.config.MaxClients }
+func (s *Server) full() bool { return len(s.byID) >= s.config.MaxClients }
 
 func (s *Server) add(p *Peer) {
 	if n := len(s.freeSlots); n > 0 {
@@ -164,7 +170,7 @@ func (s *Server) add(p *Peer) {
 		p.slot = len(s.slots)
 		s.slots = append(s.slots, p)
 	}
-	s.byAddr[p.Addr] = p
+	s.byAddr.add(p)
 	s.byID[p.ClientID] = p
 }
 
@@ -172,6 +178,6 @@ func (s *Server) remove(p *Peer) {
 	p.closed = true
 	s.slots[p.slot] = nil
 	s.freeSlots = append(s.freeSlots, p.slot)
-	delete(s.byAddr, p.Addr)
+	s.byAddr.remove(p)
 	delete(s.byID, p.ClientID)
 }
