@@ -8,38 +8,36 @@ import (
 	"github.com/areamesh/areamesh/internal/model/refusal"
 )
 
-// Conn is one client's connection.
+// Conn is one client's connection. Its parts lie in the order in which a packet needs them, and then a snapshot:
+// a processor reads ahead by itself only if memory is used in order.
 type Conn struct {
-	presence *pb.Presence
+	life       lifecycle
+	guard      guard
+	forwarding forwardingState
+	location   location
+	out        outbox
+	pacing     pacing
+
+	moves    moveState
+	told     toldState
+	held     heldNotices
+	requests requestQueue
 	// session repeats the presence's, and entity is the player's, or 0 until its area has named it.
 	session, entity uint64
-	life            lifecycle
-	// version is the protocol's, as agreed at the hello.
-	version uint32
-
-	moves moveState
-
-	// From the client to its area.
-	guard      guard
-	inputs     inputQueue
-	pacing     pacing
-	requests   requestQueue
-	forwarding forwardingState
-	// roomLists counts the room lists that are being fetched for the client.
-	roomLists int
-
-	// From the area to the client.
-	location location
-	held     heldNotices
-	told     toldState
-	out      outbox
 	// watched is nil until the client has been welcomed. keepsWatched is from its hello.
 	watched      *watching.List
 	keepsWatched bool
-	// newestUpdate is the index, from 1, of the player's newest update while a snapshotRound chooses among them.
-	newestUpdate int32
 	// hurried is set while the connection is in the hub's list of that name.
 	hurried bool
+	// newestUpdate is the index, from 1, of the player's newest update while a snapshotRound chooses among them.
+	newestUpdate int32
+	inputs       inputQueue
+
+	presence *pb.Presence
+	// version is the protocol's, as agreed at the hello.
+	version uint32
+	// roomLists counts the room lists that are being fetched for the client.
+	roomLists int
 }
 
 // add starts a connection for a client whose token carried the presence.

@@ -70,6 +70,9 @@ type outbox struct {
 	// sceneMessage counts the messages up to the latest scene change.
 	sceneMessage uint64
 	sentAt       time.Duration
+	// heldAck is the latest packet that was acknowledged, or 0. The viewer needs it only for the
+	// next snapshot, and is not in the cache before.
+	heldAck uint64
 	// closing is set once the connection is ending. No more messages are queued then.
 	closing bool
 	// handedOver is set once another gateway sends the client its messages. Only snapshots and a farewell go from here then.
@@ -108,9 +111,15 @@ func (o *outbox) abandon() {
 
 // acked hears that the client has received a packet.
 func (o *outbox) acked(packet uint64) {
-	if o.viewer != nil {
-		o.viewer.Acked(packet)
+	o.passAckOn()
+	o.heldAck = packet
+}
+
+func (o *outbox) passAckOn() {
+	if o.heldAck != 0 && o.viewer != nil {
+		o.viewer.Acked(o.heldAck)
 	}
+	o.heldAck = 0
 }
 
 // sendSnapshot moves the view to the player's position, and sends as much of what has changed as the budget allows.
@@ -119,6 +128,7 @@ func (o *outbox) sendSnapshot(now time.Duration, header wire.Header, position mo
 	if !allowed {
 		return
 	}
+	o.passAckOn()
 	o.viewer.Look(header.Tick, position)
 	// Reliable messages and motion may each use what the other leaves, and are sure of half.
 	messageRoom := max(space.content-o.viewer.MotionBytes(), space.content/2)

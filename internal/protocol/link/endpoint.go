@@ -37,15 +37,15 @@ type Config struct {
 	Acked func(sequence uint64)
 }
 
-// Endpoint is one end of a link.
+// Endpoint is one end of a link. Its parts lie in the order in which Receive needs them.
 type Endpoint struct {
-	acked    func(uint64)
-	received arrivals
-	rtt      roundTrip
-	out      outbox
-	in       inbox
-	owesAck  bool
 	broken   error
+	received arrivals
+	owesAck  bool
+	in       inbox
+	out      outbox
+	acked    func(uint64)
+	rtt      roundTrip
 	sent     history
 }
 
