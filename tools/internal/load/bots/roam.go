@@ -1,6 +1,10 @@
 package bots
 
-import "github.com/areamesh/areamesh/pkg/motion"
+import (
+	"math/rand/v2"
+
+	"github.com/areamesh/areamesh/pkg/motion"
+)
 
 // roam picks a new heading every one to three seconds.
 func roam(p place) (walk, error) {
@@ -14,4 +18,11 @@ func roam(p place) (walk, error) {
 		heading = p.turnBack(at, heading)
 		return forward(heading)
 	}, nil
+}
+
+// Roam gives the inputs of the pattern of that name, within a box, to a player that is not a bot of this package.
+func Roam(within motion.Box, tickRate int, random *rand.Rand) func(at motion.Vec) motion.Input {
+	// Any room suits this pattern.
+	next, _ := roam(place{areas: []motion.Box{within}, tick: 1 / float64(tickRate), random: random})
+	return next
 }
