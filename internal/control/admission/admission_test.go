@@ -93,9 +93,21 @@ func TestALongQueueAsksRarely(t *testing.T) {
 	if pace.Retry(1) != time.Second || perSecond > 1900 {
 		t.Errorf("the first asks every %s, and all %.0f times a second", pace.Retry(1), perSecond)
 	}
-	pace.Note(5000, time.Second)
-	if got := pace.Retry(20_000); got > 4*time.Second {
+	pace.Note(1250, time.Second)
+	if got := pace.Retry(19_000); got > 4*time.Second {
 		t.Errorf("a place that may be let in after 4 s waits %s", got)
+	}
+}
+
+func TestLoginsAreSpreadOverAMeasure(t *testing.T) {
+	var pace Pace
+	for i := range 50 {
+		if got := pace.Delay(50, time.Minute); got != time.Duration(i)*5*time.Millisecond {
+			t.Fatalf("number %d of 50 waits %s", i+1, got)
+		}
+	}
+	if got := pace.Delay(50, time.Hour); got != 0 {
+		t.Errorf("a login after a lull waits %s", got)
 	}
 }
 

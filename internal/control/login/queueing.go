@@ -9,6 +9,7 @@ import (
 	"github.com/areamesh/areamesh/internal/base/task"
 	"github.com/areamesh/areamesh/internal/control/admission"
 	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/headroom"
 	"github.com/areamesh/areamesh/internal/model/refusal"
 	"github.com/areamesh/areamesh/internal/protocol/loginqueue"
 )
@@ -34,9 +35,10 @@ var errNotYet = refusal.New(refusal.WorldFull, "others are waiting to enter the 
 // Login starts a session, in place of any that the account has. If the account has none and it is not its turn, it
 // gets a place in the queue, and the error is a *loginqueue.Error. Repeating the login keeps that place, and in the end succeeds.
 func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
-	if !s.queue.Find(who.Account).Held {
+	isNew := !s.IsQueued(who.Account)
+	if isNew {
 		admitted, err := s.enterUnqueued(ctx, who)
-		if refusal.Code(err) != refusal.WorldFull || isByGame(err) {
+		if !lacksRoom(err) {
 			return admitted, err
 		}
 		if err := s.takePlace(ctx, who); err != nil {
@@ -44,13 +46,20 @@ func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
 		}
 	}
 	if s.awaitTurn(ctx, who.Account) {
-		admitted, err := s.enter(ctx, who, true)
-		if isByGame(err) || !mayPass(err) {
+		admitted, err := s.enterInTurn(ctx, who)
+		if mayPass(err) {
+			s.queue.Expect(who.Account, time.Second)
+			return nil, err
+		}
+		if !lacksRoom(err) {
 			s.queue.Leave(ctx, who.Account)
 			return admitted, err
 		}
-		if refusal.Code(err) != refusal.WorldFull {
-			s.queue.Expect(who.Account, time.Second)
+	}
+	// A later ban takes the place away, so one look is enough.
+	if isNew && !who.Unproven {
+		if err := s.checkBan(ctx, who.Account); err != nil {
+			s.queue.Leave(ctx, who.Account)
 			return nil, err
 		}
 	}
@@ -59,15 +68,16 @@ func (s *Service) Login(ctx context.Context, who Identity) (*Admission, error) {
 	return nil, queued
 }
 
+func lacksRoom(err error) bool { return refusal.Code(err) == refusal.WorldFull && !isByGame(err) }
+
 func isByGame(err error) bool {
 	_, byGame := errors.AsType[RefusedByGameError](err)
 	return byGame
 }
 
-// mayPass reports whether a login failed for a reason that is none of the account's.
+// mayPass reports whether a login failed for a fault of the world's, which is no reason to lose a place.
 func mayPass(err error) bool {
-	code := refusal.Code(err)
-	return code == refusal.WorldFull || code == refusal.StorageFull || refusal.PassingOrOffline(err)
+	return (refusal.PassingOrOffline(err) || refusal.Code(err) == refusal.StorageFull) && !isByGame(err)
 }
 
 // enterUnqueued begins a session only if that takes no room from anybody who waits. It replaces one in any case.
@@ -77,7 +87,24 @@ func (s *Service) enterUnqueued(ctx context.Context, who Identity) (*Admission, 
 	if waiting, _ := s.queue.Len(); waiting > 0 {
 		needed += waiting + spareRoom
 	}
-	return s.enter(ctx, who, needed <= s.room().Players)
+	if needed > s.room().Players {
+		return s.enter(ctx, who, false)
+	}
+	return s.enterInTurn(ctx, who)
+}
+
+// enterInTurn spaces the logins that add to a world which is not small.
+func (s *Service) enterInTurn(ctx context.Context, who Identity) (*Admission, error) {
+	if room := s.Room(); !room.Full() && s.SessionCount() >= headroom.SmallWorld && !s.hasSession(who.Account) {
+		if err := task.Sleep(ctx, s.pace.Delay(room.Players, s.node.Clock.Uptime())); err != nil {
+			return nil, err
+		}
+	}
+	return s.enter(ctx, who, true)
+}
+
+func (s *Service) hasSession(account string) bool {
+	return s.sessions.Get(sessionPrefix+account) != nil
 }
 
 // takePlace puts an account at the end of the queue, or says why not.
@@ -93,18 +120,12 @@ func (s *Service) takePlace(ctx context.Context, who Identity) error {
 		queued.RetrySeconds = 0
 		return queued
 	}
-	if err := s.checkBan(ctx, who); err != nil {
-		return err
-	}
 	s.node.Count("logins_queued", 1)
 	return s.queue.Join(ctx, who.Account, s.pace.Retry(place))
 }
 
-func (s *Service) checkBan(ctx context.Context, who Identity) error {
-	if who.Unproven {
-		return nil
-	}
-	answer, err := s.readAccount(ctx, who.Account)
+func (s *Service) checkBan(ctx context.Context, account string) error {
+	answer, err := s.readAccount(ctx, account)
 	if ban := answer.GetAccount().GetBan(); ban != nil {
 		return entity.ErrBanned(ban)
 	}
@@ -114,7 +135,7 @@ func (s *Service) checkBan(ctx context.Context, who Identity) error {
 // awaitTurn reports whether there is room for an account and for all who are ahead of it. It waits a little for a turn that is near.
 func (s *Service) awaitTurn(ctx context.Context, account string) bool {
 	// Another login of the account may have got in, and then this one only replaces it.
-	if s.sessions.Get(sessionPrefix+account) != nil {
+	if s.hasSession(account) {
 		return true
 	}
 	for waited := time.Duration(0); ; {

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// measureEvery spans several rounds of snapshots.
-	measureEvery = 250 * time.Millisecond
+	// stepsPerEstimate spreads an estimate over several measures, which so see what its logins cost.
+	stepsPerEstimate = 3
 	// maxStep bounds the clients that one measure lets in, and so the logins that are under way at once.
 	maxStep = 256
 	// tokenPatience is how long an unused token counts as a client. Most are used within a round trip, and some never.
@@ -56,7 +56,7 @@ func (in *intake) renew(now time.Duration, busy float64, clients int, isConnecte
 		return isConnected(session) || now-issuedAt > tokenPatience
 	})
 	// Session knows whether the whole world is small. A gateway only leaves room for that.
-	measured := max(min(headroom.Estimate(clients, busy), maxStep), headroom.SmallWorld-clients)
+	measured := max(min(headroom.Estimate(clients, busy)/stepsPerEstimate, maxStep), headroom.SmallWorld-clients)
 	vacant := in.limit - clients
 	in.left = node.Headroom{Players: max(0, min(measured, vacant)-len(in.unused)), Busy: busy, Capped: vacant <= measured}
 
@@ -81,10 +81,15 @@ func (g *Gateway) startMeasuring() {
 // measureIfDue renews the headroom.
 func (g *Gateway) measureIfDue() {
 	now := g.node.Clock.Uptime()
-	if now-g.meter.since < measureEvery {
+	if now-g.meter.since < headroom.MeasureEvery {
 		return
 	}
-	g.renewHeadroom(g.meter.read(g.Hub.Overloaded()))
+	busy := g.meter.read()
+	// Whatever the loop's share, clients who miss their snapshots show that there is no room.
+	if g.Hub.Overloaded() {
+		busy = 1
+	}
+	g.renewHeadroom(busy)
 }
 
 func (g *Gateway) renewHeadroom(busy float64) {

@@ -24,11 +24,11 @@ func TestALoopIsBusyWhileItWorksOrIsLate(t *testing.T) {
 	meter.count(work, nil)
 	meter.end()
 	clock.uptime = 100 * time.Millisecond
-	if busy := meter.read(false); math.Abs(busy-0.4) > 1e-9 {
+	if busy := meter.read(); math.Abs(busy-0.4) > 1e-9 {
 		t.Errorf("the loop is %v busy, want 0.4", busy)
 	}
 	clock.uptime += time.Second
-	if busy := meter.read(false); busy == 0 {
+	if busy := meter.read(); busy == 0 {
 		t.Error("one idle span has wiped out the average")
 	}
 }
@@ -36,7 +36,7 @@ func TestALoopIsBusyWhileItWorksOrIsLate(t *testing.T) {
 func TestTokensCountUntilTheyAreUsedOrOld(t *testing.T) {
 	in := intake{limit: 4096, unused: map[uint64]time.Duration{}}
 	connected := func(session uint64) bool { return session <= 40 }
-	if room, urgent := in.renew(0, 0.5, 400, connected); room.Players != 100 || !urgent {
+	if room, urgent := in.renew(0, 0.5, 1200, connected); room.Players != 100 || !urgent {
 		t.Fatalf("the first headroom is %+v", room)
 	}
 	issued := uint64(0)
@@ -49,13 +49,13 @@ func TestTokensCountUntilTheyAreUsedOrOld(t *testing.T) {
 	if err := in.take(1, true, 0); err != nil {
 		t.Errorf("a resume got %v", err)
 	}
-	if room, _ := in.renew(time.Second, 0.25, 1040, connected); room.Players != maxStep-int(issued-40) {
+	if room, _ := in.renew(time.Second, 0.25, 1240, connected); room.Players != maxStep-int(issued-40) {
 		t.Errorf("with %d tokens unused, the headroom is %+v", issued-40, room)
 	}
-	if room, _ := in.renew(time.Second+tokenPatience, 0.25, 1040, connected); room.Players != maxStep {
+	if room, _ := in.renew(time.Second+tokenPatience, 0.25, 1240, connected); room.Players != maxStep {
 		t.Errorf("with only old tokens unused, the headroom is %+v", room)
 	}
-	if room, urgent := in.renew(time.Minute, 0.9, 1040, connected); room.Players != 0 || room.Capped || !urgent {
+	if room, urgent := in.renew(time.Minute, 0.9, 1240, connected); room.Players != 0 || room.Capped || !urgent {
 		t.Errorf("a saturated gateway has %+v, and urgent is %v", room, urgent)
 	}
 	if room, _ := in.renew(time.Minute, 0.1, 4090, connected); room.Players != 6 || !room.Capped {

@@ -42,13 +42,9 @@ func (m *loopMeter) count(receive func([]byte), data []byte) {
 }
 
 // read starts a new span. One quiet span is no sign of room, but one busy span is a reason to hold back.
-func (m *loopMeter) read(overloaded bool) (busy float64) {
+func (m *loopMeter) read() (busy float64) {
 	now := m.clock.Uptime()
 	latest := min(1, float64(m.spent)/float64(now-m.since))
-	// Whatever the loop's share, clients who miss their snapshots show that there is no room.
-	if overloaded {
-		latest = 1
-	}
 	m.since = now
 	m.spent = 0
 	m.average += (latest - m.average) * smoothing

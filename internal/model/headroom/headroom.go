@@ -4,7 +4,11 @@
 // and another process had it, so it rises with the whole machine's load where services share their cores.
 package headroom
 
+import "time"
+
 const (
+	// MeasureEvery is how often a gateway measures. It spans several rounds of snapshots.
+	MeasureEvery = 250 * time.Millisecond
 	// Saturated is how busy a loop may be made by letting players in. The rest is for bursts.
 	Saturated = 0.75
 	// SmallWorld is how many players a world takes whatever is measured. So few cannot be what makes a

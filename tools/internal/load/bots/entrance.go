@@ -14,7 +14,7 @@ const (
 	concurrentLogins = 48
 	// A queue has stalled if it lets in less than one bot in stalledOneIn within stallSpan.
 	stallSpan    = 10 * time.Second
-	stalledOneIn = 100
+	stalledOneIn = 50
 	settleEvery  = 10 * time.Millisecond
 )
 
