@@ -36,7 +36,7 @@ func (h *Hub) Evacuate(why *refusal.Error) (remaining int) {
 
 func (h *Hub) moveToSuccessor(c *Conn) (begun bool) {
 	gateway := regions.Successor(h.region.plan, h.ID, c.location.room.id, c.location.position, c.presence.Player)
-	if gateway == "" || h.now-h.region.plannedAt > regions.Life {
+	if gateway == "" {
 		return false
 	}
 	h.move(c, gateway)

@@ -181,7 +181,11 @@ func (h *Hub) relay(c *Conn, updates *pb.PlayerUpdates) {
 func (h *Hub) handOverIfReady(c *Conn) {
 	m := c.moves.out
 	newGatewayReady := m.whole && h.now-m.heardAt < 2*reportEvery
-	if m.handover != nil || !newGatewayReady || c.out.closing || !c.out.viewer.EventsSent() || len(c.held) > 0 || len(m.events) == maxMoveEvents {
+	if m.handover != nil || !newGatewayReady || c.out.closing || c.life.logOutBy != 0 {
+		return
+	}
+	// With more events than were kept track of, the move runs out of time.
+	if !c.out.viewer.EventsSent() || len(c.held) > 0 || len(m.events) == maxMoveEvents {
 		return
 	}
 	m.handover = &pb.Handover{

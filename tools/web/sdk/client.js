@@ -10,6 +10,7 @@ import { Requests } from "./requests.js";
 import { Session } from "./session.js";
 
 /** @import { BatcherOptions } from "./batcher.js" */
+/** @import { NextView } from "./nextview.js" */
 /** @import { ConnectionState, Emit, Entity, Events, Input, Message, Options, Pose, Room, Solid, Stats, Timers } from "./types.js" */
 
 const maxAddedDelay = 2000;
@@ -38,7 +39,7 @@ export class Client {
   /** @type {AreameshError | undefined} */
   #error;
   /** @type {Stats} */
-  #stats = { rtt: 0, interpolationDelay: 0, bytesUpPerSecond: 0, bytesDownPerSecond: 0, snapshots: 0, inputs: 0, corrections: 0, handoffs: 0, resumes: 0 };
+  #stats = { rtt: 0, interpolationDelay: 0, bytesUpPerSecond: 0, bytesDownPerSecond: 0, snapshots: 0, inputs: 0, corrections: 0, handoffs: 0, resumes: 0, moves: 0 };
   /** @type {Replica | undefined} It outlasts its connection until the next one's welcome. */
   #replica;
   #online = false;
@@ -88,6 +89,7 @@ export class Client {
       onMessage: (message) => this.#loader.take(message),
       onSnapshot: (bytes) => this.#loader.takeSnapshot(bytes),
     });
+    this.#session.onMove = (view) => this.#switchTo(view);
     this.#session.onQueue = (place) => {
       emit("queue", place);
       return this.#events.has("queue");
@@ -285,6 +287,7 @@ export class Client {
 
   /** @param {Message} message */
   #onMessage(message) {
+    if (this.#session.mover?.take(message)) return;
     if (message.type === "welcome") this.#welcome(message);
     else if (message.type === "response") this.#requests.answer(message);
     else this.#replica?.apply(message);
@@ -311,6 +314,16 @@ export class Client {
     this.#enterScene();
     this.#requests.attach((text) => this.#session.connection?.send(text), welcome.requestRate, welcome.requestBurst);
     this.#tick();
+  }
+
+  /**
+   * Goes on through another gateway, and sends it what the last one has not acknowledged.
+   * @param {NextView} view
+   */
+  #switchTo(view) {
+    this.#stats.moves++;
+    this.#replica?.adopt(view, (message) => this.#session.connection?.send(message));
+    this.#requests.sendAgain(view.welcome?.requestRate, view.welcome?.requestBurst);
   }
 
   #enterScene() {

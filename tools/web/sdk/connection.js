@@ -72,7 +72,7 @@ export class Connection {
     socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       this.#patience = welcomeTimeout;
-      this.send({ type: "hello", token, lowestVersion: 1, highestVersion: 2, snapshots: "binary", keepWatched: true });
+      this.send({ type: "hello", token, lowestVersion: 1, highestVersion: 2, snapshots: "binary", keepWatched: true, canMove: true });
     };
     socket.onmessage = ({ data }) => this.#receive(data);
     socket.onerror = () => this.#lose("the connection to the gateway failed");
@@ -86,6 +86,16 @@ export class Connection {
     const text = typeof message === "string" ? message : JSON.stringify(message);
     this.#meter.up += byteLength(text);
     this.#up.push(text);
+  }
+
+  /**
+   * Takes the place of the connection that the player has moved from, with its listeners and figures.
+   * @param {Connection} old
+   */
+  replace(old) {
+    [this.#settings, old.#settings] = [old.#settings, this.#settings];
+    old.drop(new AreameshError("connection_lost", "the player has moved to another gateway"));
+    this.send({ type: "switched" });
   }
 
   /** @param {AreameshError} cause */
@@ -120,7 +130,7 @@ export class Connection {
       if (typeof frame === "string") this.#dispatch(JSON.parse(frame));
       else this.#settings.onSnapshot(new Uint8Array(frame));
     } catch (error) {
-      this.#drop(asError(error, "protocol", "a message from the gateway"));
+      this.drop(asError(error, "protocol", "a message from the gateway"));
     }
   }
 
@@ -128,7 +138,7 @@ export class Connection {
   #dispatch(message) {
     const { clock, stats, silence, onMessage } = this.#settings;
     if (message.type === "disconnect") {
-      this.#drop(new AreameshError(message.reason, message.message));
+      this.drop(new AreameshError(message.reason, message.message));
     } else if (message.type === "pong") {
       const sample = clock.now() - message.data;
       stats.rtt = stats.rtt ? (stats.rtt + sample) / 2 : sample;
@@ -158,11 +168,14 @@ export class Connection {
   #lose(message) {
     // What is held back may say why.
     this.#down.release(0);
-    this.#drop(new AreameshError("connection_lost", message));
+    this.drop(new AreameshError("connection_lost", message));
   }
 
-  /** @param {AreameshError} cause */
-  #drop(cause) {
+  /**
+   * Ends the connection, and leaves the player in the world.
+   * @param {AreameshError} cause
+   */
+  drop(cause) {
     if (this.#over) return;
     this.#end(cause, resumeStatus);
     this.#terminate();

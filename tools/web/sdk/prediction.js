@@ -38,6 +38,9 @@ export class Predictor {
     this.#waiting = waiting;
   }
 
+  /** @returns {readonly {sequence: number, input: Input}[]} The inputs that the server has not acknowledged. */
+  get pending() { return this.#pending; }
+
   /**
    * Runs the ticks that are due.
    * @param {number} now

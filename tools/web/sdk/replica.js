@@ -1,14 +1,16 @@
 import { Timeline, Trail } from "./interpolation.js";
 import { normalizeInput, packAngle, unpackAngle } from "./motion.js";
 import { snapVec } from "./motion/vec.js";
+import { changeRows, differences, trackOnEntering } from "./nextview.js";
 import { createEntity } from "./placements.js";
 import { Predictor } from "./prediction.js";
-import { Tracks, readSnapshot, readTrack } from "./snapshot.js";
+import { Tracks, readSnapshot } from "./snapshot.js";
 import { SolidsInView } from "./solids.js";
 
 /** @import { Input, State, Step } from "./motion.js" */
 /** @import { Loader } from "./level/loader.js" */
-/** @import { Track } from "./snapshot.js" */
+/** @import { NextView } from "./nextview.js" */
+/** @import { Snapshot, Track } from "./snapshot.js" */
 /** @import { Placements } from "./placements.js" */
 /** @import { Area, Emit, Entity, Manifest, Message, Pose, Scene, Stats } from "./types.js" */
 
@@ -29,7 +31,7 @@ import { SolidsInView } from "./solids.js";
 // A change of area and its first snapshot belong together if they come within this many ms.
 const handoffWindow = 1000;
 
-/** One connection's copy of the world, from its welcome on. It does no I/O. */
+/** A copy of the world, from the welcome of a login or a resume on. It does no I/O. */
 export class Replica {
   /** @type {Area[]} */
   areas = [];
@@ -47,6 +49,8 @@ export class Replica {
   #tracks = new Tracks();
   #packets = 0;
   #sequence = 0;
+  // Set from a move until the new gateway's snapshots are ahead of the old one's.
+  #catchingUp = false;
   #visit;
   #timeline;
   #areaId = "";
@@ -116,20 +120,73 @@ export class Replica {
    * @param {number} now When it came.
    */
   applySnapshot(bytes, now) {
-    const { emit, stats, loader } = this.#shared;
     const snapshot = readSnapshot(bytes);
-    const { tick, lastInput, state, arrivals } = snapshot;
     this.#packets++;
     if (snapshot.visit !== this.#visit) return;
-    this.#timeline.observe(tick, now);
-    this.#tracks.read(snapshot.entries, this.#packets, tick, this.scene.tickRate, (slot, track) => {
-      const seen = this.#slots.get(slot);
-      if (!seen) return;
-      seen.track = track;
-      seen.trail ??= new Trail(track, this.#timeline);
-      seen.trail.follow(track, now);
-      this.solids.follow(seen.entity, track);
-    });
+    // The old gateway has sent this tick already. Its entries count all the same, since later ones build on them.
+    this.#catchingUp &&= snapshot.tick <= this.#timeline.tick;
+    if (!this.#catchingUp) this.#timeline.observe(snapshot.tick, now);
+    this.#tracks.read(snapshot.entries, this.#packets, snapshot.tick, this.scene.tickRate, (slot, track) => this.#follow(this.#slots.get(slot), track, now));
+    if (!this.#catchingUp) this.#applyHeader(snapshot, now);
+  }
+
+  /**
+   * Goes on from the view of the gateway that the player has moved to. Listeners hear only what differs.
+   * @param {NextView} view
+   * @param {(message: Message) => void} send
+   */
+  adopt(view, send) {
+    for (const { sequence, input } of this.predictor?.pending ?? []) send(this.#inputFrame(sequence, input));
+    for (const [id, { entity }] of [...this.#seen]) {
+      const enter = view.entities.get(id)?.enter;
+      if (!enter || (enter.ownerId ?? "") !== entity.ownerId) this.#leave(id);
+    }
+    this.#tracks = view.tracks;
+    this.#packets = view.packets;
+    this.#slots.clear();
+    for (const [id, { enter }] of view.entities) this.#adoptEntity(this.#seen.get(id), enter);
+    for (const [id, described] of view.entities) {
+      for (const message of differences(this.#inView(id).entity, described)) this.apply(message);
+    }
+    this.#catchingUp = true;
+    // The old gateway's snapshot of that tick will not be read any more.
+    if (view.newest && view.newest.snapshot.tick > this.#timeline.tick) {
+      this.#timeline.observe(view.newest.snapshot.tick, view.newest.at);
+      this.#applyHeader(view.newest.snapshot, view.newest.at);
+    }
+  }
+
+  /**
+   * @param {Seen | undefined} seen
+   * @param {Message} enter
+   */
+  #adoptEntity(seen, enter) {
+    if (!seen) return this.#enter(enter);
+    seen.slot = enter.slot ?? 0;
+    this.#slots.set(seen.slot, seen);
+    this.#follow(seen, this.#tracks.latest(seen.slot) ?? trackOnEntering(enter), this.#shared.now());
+  }
+
+  /**
+   * @param {Seen | undefined} seen
+   * @param {Track | undefined} track
+   * @param {number} now
+   */
+  #follow(seen, track, now) {
+    if (!seen || !track) return;
+    seen.track = track;
+    seen.trail ??= new Trail(track, this.#timeline);
+    seen.trail.follow(track, now);
+    this.solids.follow(seen.entity, track);
+  }
+
+  /**
+   * @param {Snapshot} snapshot
+   * @param {number} now
+   */
+  #applyHeader(snapshot, now) {
+    const { emit, stats, loader } = this.#shared;
+    const { tick, lastInput, state, arrivals } = snapshot;
     const corrected = this.predictor?.reconcile(snapshot, now) ?? false;
     this.predictor ??= new Predictor(state, this.#shared.now(), this.scene.tickRate, (from, input) => this.#step(from, input), !loader.entered);
     this.#predictWithNewSolids();
@@ -156,12 +213,21 @@ export class Replica {
     const makeInput = () => {
       let input = nextInput(predictor.predicted);
       if (input.fire || input.buttons) input = normalizeInput({ ...input, viewTick: interpolating ? this.#timeline.viewTick(now) : this.#timeline.tick });
-      const fields = Object.entries({ ...input, data: input.data && btoa(String.fromCharCode(...input.data)) }).filter(([, value]) => value);
-      send({ type: "input", sequence: ++this.#sequence, visit: this.#visit, ...Object.fromEntries(fields) });
+      send(this.#inputFrame(++this.#sequence, input));
       this.#shared.stats.inputs++;
       return { sequence: this.#sequence, input };
     };
     predictor.runTicks(now, this.#timeline.jitter, makeInput, (state) => this.#shared.loader.follow(state, this.#physics));
+  }
+
+  /**
+   * @param {number} sequence
+   * @param {Input} input
+   * @returns {Message}
+   */
+  #inputFrame(sequence, input) {
+    const fields = Object.entries({ ...input, data: input.data && btoa(String.fromCharCode(...input.data)) }).filter(([, value]) => value);
+    return { type: "input", sequence, visit: this.#visit, ...Object.fromEntries(fields) };
   }
 
   /** Has the files around the player fetched. */
@@ -239,10 +305,10 @@ export class Replica {
     const { entities, placements, emit } = this.#shared;
     const { entityId, entityType, ownerId = "", player = false, slot = 0, key = "" } = message;
     if (this.#seen.has(entityId) || this.#slots.has(slot)) throw new Error(`entity ${entityId} or slot ${slot} entered twice`);
-    const track = this.#tracks.latest(slot) ?? (message.track && readTrack(Uint8Array.from(atob(message.track), (c) => c.charCodeAt(0))));
+    const track = this.#tracks.latest(slot) ?? trackOnEntering(message);
     const standIn = placements.claim(message);
     const entity = standIn ?? createEntity(entityId, entityType, ownerId, player, key);
-    const seen = { entity, slot, track: track || undefined, trail: track ? new Trail(track, this.#timeline) : undefined };
+    const seen = { entity, slot, track, trail: track ? new Trail(track, this.#timeline) : undefined };
     this.#seen.set(entityId, seen);
     this.#slots.set(slot, seen);
     this.solids.follow({ id: entityId, type: entityType }, seen.track);
@@ -263,12 +329,10 @@ export class Replica {
   }
 
   /** @param {Record<string, any>} message */
-  #syncRecord({ entityId, recordName, whole, rows: changed, removed }) {
+  #syncRecord(message) {
+    const { entityId, recordName } = message;
     const { entity } = this.#inView(entityId);
-    const rows = (entity.records[recordName] ??= new Map());
-    if (whole) rows.clear();
-    for (const key of removed ?? []) rows.delete(key);
-    for (const [key, value] of Object.entries(changed ?? {})) rows.set(key, value);
+    const rows = changeRows((entity.records[recordName] ??= new Map()), message);
     this.#shared.emit("record", { entity, name: recordName, rows });
   }
 

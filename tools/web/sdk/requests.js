@@ -37,6 +37,12 @@ export function encodeRequest(message) {
   return text;
 }
 
+/**
+ * Keeps a little under a gateway's limits, since a bad link bunches messages up.
+ * @type {(rate: number, burst: number) => {rate: number, burst: number}}
+ */
+const pacing = (rate, burst) => ({ rate: rate * 0.97, burst: Math.max(1, Math.min(burst, rememberedIds) / 2) });
+
 /** Keeps each request until it is answered, across connections. */
 export class Requests {
   /** @type {Map<string, Request>} In order of sending. */
@@ -91,14 +97,26 @@ export class Requests {
   }
 
   /**
-   * Sends all that is unanswered on a new connection. It keeps a little under the gateway's limits,
-   * since a bad link bunches messages up.
+   * Sends all that is unanswered on a new connection.
    * @param {(text: string) => void} send
    * @param {number} rate
    * @param {number} burst
    */
   attach(send, rate, burst) {
-    this.#link = { send, rate: rate * 0.97, burst: Math.max(1, Math.min(burst, rememberedIds) / 2), allowance: burst, at: this.#clock.now() };
+    this.#link = { send, ...pacing(rate, burst), allowance: burst, at: this.#clock.now() };
+    this.pump();
+  }
+
+  /**
+   * Sends all that is unanswered to the gateway that the player has moved to. That one has taken over what is left of the allowance.
+   * @param {number} rate
+   * @param {number} burst
+   */
+  sendAgain(rate, burst) {
+    const link = this.#link;
+    if (!link) return;
+    this.detach();
+    this.#link = { ...link, ...pacing(rate, burst) };
     this.pump();
   }
 

@@ -1,10 +1,12 @@
 import { Connection, platformWebSocket } from "./connection.js";
 import { asError } from "./errors.js";
 import { requestTicket } from "./login.js";
+import { Mover } from "./mover.js";
 import { waitInQueue } from "./queue.js";
 
 /** @import { Settings } from "./connection.js" */
 /** @import { AreameshError } from "./errors.js" */
+/** @import { NextView } from "./nextview.js" */
 /** @import { Ticket } from "./login.js" */
 /** @import { Options, QueuePlace } from "./types.js" */
 
@@ -24,6 +26,10 @@ export class Session {
   onQueue = () => false;
   /** @type {Connection | undefined} */
   connection;
+  /** @type {Mover | undefined} */
+  mover;
+  /** @type {(view: NextView) => void} Hears that `connection` now leads to another gateway. */
+  onMove = () => {};
   #played = false;
   #tries = 0;
   #abort = new AbortController();
@@ -78,7 +84,36 @@ export class Session {
     this.guestKey ??= ticket.guestKey;
     if (this.#stopped) return this.#stopped;
     this.connection = new Connection(new Socket(ticket.websocketUrl), ticket.token, this.#settings);
-    return this.connection.ended;
+    this.mover = new Mover(this.#settings, {
+      open: (offer, settings) => new Connection(new Socket(offer.websocketUrl), offer.token, settings),
+      switchTo: (next, view) => this.#switchTo(next, view),
+      fail: (cause) => this.connection?.drop(cause),
+    });
+    return this.#untilLost(this.connection);
+  }
+
+  /**
+   * @param {Connection} next
+   * @param {NextView} view
+   */
+  #switchTo(next, view) {
+    if (this.connection) next.replace(this.connection);
+    this.connection = next;
+    this.onMove(view);
+  }
+
+  /**
+   * Waits for the end of a connection, and of each that a move puts in its place.
+   * @param {Connection} connection
+   */
+  async #untilLost(connection) {
+    let cause = await connection.ended;
+    while (this.connection && this.connection !== connection) {
+      connection = this.connection;
+      cause = await connection.ended;
+    }
+    this.mover?.cancel();
+    return cause;
   }
 
   /** @param {string} [resumeToken] */

@@ -101,6 +101,7 @@
  * @property {number} corrections Snapshots that contradicted the prediction.
  * @property {number} handoffs
  * @property {number} resumes
+ * @property {number} moves To another gateway. No event tells of them.
  */
 
 /**
