@@ -6,10 +6,11 @@ const parse = (data) => (typeof data === "string" ? JSON.parse(data) : { type: "
 
 /** Wraps real sockets. `dropUp`, `dropDown` and `holdDown` choose messages; `offline` fails HTTP. */
 function createLink() {
-  const link = { sent: [], received: [], statuses: [], held: [], offline: false, dropUp: null, dropDown: null, holdDown: null };
+  const link = { urls: [], sent: [], received: [], statuses: [], held: [], offline: false, dropUp: null, dropDown: null, holdDown: null };
   link.WebSocket = class extends WebSocket {
     constructor(url) {
       super(url);
+      link.urls.push(url);
       link.cut = () => this.terminate();
     }
     send(text) {

@@ -70,6 +70,33 @@ export async function startWorld({ bots = 0, port = 0, args = [], env = {} } = {
   };
 }
 
+/** Adds a gateway process to a world, and resolves once the gateways know of each other. It returns `{stop(signal)}`. */
+export async function addGateway(world, address = "127.0.0.1:0") {
+  const bin = await command();
+  const settings = { AREAMESH_NATS_URL: world.nats, AREAMESH_GATEWAY_LISTEN: address, AREAMESH_ALLOWED_ORIGINS: new URL(world.play).origin };
+  const child = spawn(bin, ["serve", "gateway"], { env: { ...process.env, ...settings }, stdio: ["ignore", "ignore", "pipe"] });
+  const exited = once(child, "close");
+  const stop = (signal = "SIGTERM") => (child.kill(signal), exited);
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const watch = spawn(bin, ["watch", "svc.gateways.plan", "--json", "--nats", world.nats], { stdio: ["ignore", "pipe", "ignore"] });
+  // Its log gives its id. The second plan that names it shows that the first has arrived.
+  let plans = 0;
+  createInterface({ input: watch.stdout }).on("line", (line) => {
+    const id = log.match(/gateway-[a-z0-9]{8}/)?.[0];
+    if (id && line.includes(id)) plans++;
+  });
+  try {
+    await until(() => plans >= 2, startTimeout);
+  } catch (error) {
+    await stop("SIGKILL");
+    throw new Error(`the gateway did not get into the plan:\n${log}`, { cause: error });
+  } finally {
+    watch.kill();
+  }
+  return { stop };
+}
+
 /** Waits until `condition` gives something truthy, and returns that. */
 export async function until(condition, timeout = 20_000) {
   for (const deadline = performance.now() + timeout; performance.now() < deadline; await sleep(10)) {

@@ -28,6 +28,7 @@ func TestTheDeployedWorld(t *testing.T) {
 	d := deploy(t)
 	t.Run("is played and operated", d.play)
 	t.Run("lets the backend send commands and read outboxes", d.backendSendsAndReads)
+	t.Run("moves a player to another gateway", d.gatewayIsReplaced)
 	t.Run("needs nothing that is denied", func(t *testing.T) {
 		for _, p := range slices.Concat(d.nodes, d.services) {
 			if denied := violations(p); len(denied) > 0 {

@@ -28,6 +28,8 @@ const (
 type deployment struct {
 	natsURL, loginURL string
 	nodes, services   []*cluster.Process
+	// launchGateway starts one more, which lasts as long as the deployment.
+	launchGateway func() *cluster.Process
 	// printed is the output of the commands that have been run.
 	printed bytes.Buffer
 }
@@ -48,6 +50,9 @@ func deploy(t *testing.T) *deployment {
 			"AREAMESH_JWT_SECRET_FILE=secrets/jwt.secret", "AREAMESH_JWT_ISSUER=accounts", "AREAMESH_JWT_AUDIENCE="+world,
 			"AREAMESH_GUESTS=true", "AREAMESH_BALANCE_MODE=off",
 		), name))
+	}
+	d.launchGateway = func() *cluster.Process {
+		return d.launch(t, append(d.environment("gateway"), "AREAMESH_GATEWAY_LISTEN=127.0.0.1:0"), "gateway")
 	}
 	for _, service := range d.services {
 		_, err := service.ReadyLine(worldtest.Patiently(t))
