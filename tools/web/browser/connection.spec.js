@@ -1,30 +1,57 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { command } from "../test/world.js";
+import { addGateway } from "../test/world.js";
 import { enter, expect, positionOf, snapshots, test, toasts, walkTo } from "./fixtures.js";
 
 const WALK_SPEED = 5;
 
-/** Adds a gateway process to the world, and returns a function that kills it. */
-async function addGateway(world, address) {
-  const env = { ...process.env, AREAMESH_NATS_URL: world.nats, AREAMESH_GATEWAY_LISTEN: address, AREAMESH_ALLOWED_ORIGINS: new URL(world.play).origin };
-  const child = spawn(await command(), ["serve", "gateway"], { env, stdio: "ignore" });
-  const exited = once(child, "exit");
-  return () => (child.kill("SIGKILL"), exited);
+/** Logs in under new names until one is given the added gateway. It returns the list of the gateways that the page connects to. */
+async function enterAtAddedGateway(page, world, name) {
+  const gateways = [];
+  page.on("websocket", (socket) => gateways.push(new URL(socket.url()).host));
+  await expect(async () => {
+    await page.evaluate(() => window.client?.close());
+    await enter(page, world, `${name}${gateways.length}`);
+    expect(gateways.at(-1)).not.toBe(world.gateway);
+  }).toPass({ intervals: [0], timeout: 60_000 });
+  return gateways;
 }
+
+test("a page plays on, and shows nothing, while its player moves to another gateway", async ({ world, open }) => {
+  const page = await open();
+  const gateway = await addGateway(world);
+  try {
+    const gateways = await enterAtAddedGateway(page, world, "Mo");
+    await snapshots(page, 10);
+    await page.evaluate(() => {
+      const { client } = window;
+      const before = new Set(client.entities.values());
+      const left = new Set();
+      window.noticed = [];
+      client.on("state", ({ state }) => window.noticed.push(state));
+      client.on("scene", ({ scene }) => window.noticed.push(scene));
+      // Shots come and go, and a bot may walk out of view. But nothing comes straight back as another object.
+      client.on("leave", (entity) => (entity.id === client.entityId ? window.noticed.push("the player left") : left.add(entity.id)));
+      client.on("enter", (entity) => left.has(entity.id) && entity.type === "villager" && window.noticed.push("a villager came back"));
+      window.kept = () => [...client.entities.values()].filter((entity) => before.has(entity)).length;
+    });
+    await Promise.all([gateway.stop(), walkTo(page, { x: -14, z: -3 })]);
+    await walkTo(page, { x: -11, z: -3 });
+    await expect.poll(async () => (await positionOf(page)).x).toBeGreaterThan(-12);
+
+    expect(gateways.at(-1)).toBe(world.gateway);
+    expect(await page.evaluate(() => [window.noticed, window.client.stats.moves, window.client.stats.resumes])).toEqual([[], 1, 0]);
+    expect(await page.evaluate(() => window.kept())).toBeGreaterThan(1);
+    await expect(toasts(page)).not.toContainText("Reconnected.");
+  } finally {
+    await gateway.stop("SIGKILL");
+  }
+});
 
 test("a page resumes as the same entity after its gateway restarts", async ({ world, open }) => {
   const page = await open();
   page.excusedError = /WebSocket connection to/;
-  const gateways = [];
-  page.on("websocket", (socket) => gateways.push(new URL(socket.url()).host));
-  let kill = await addGateway(world, "127.0.0.1:0");
+  let gateway = await addGateway(world);
   try {
-    // A login picks a gateway at random.
-    await expect(async () => {
-      await enter(page, world, "Nora");
-      expect(gateways.at(-1)).not.toBe(world.gateway);
-    }).toPass({ intervals: [0], timeout: 60_000 });
+    const gateways = await enterAtAddedGateway(page, world, "Nora");
     await walkTo(page, { x: -14, z: -3 });
     await snapshots(page, 5);
     const entityOf = () => page.evaluate(() => window.client.entityId);
@@ -36,9 +63,9 @@ test("a page resumes as the same entity after its gateway restarts", async ({ wo
     });
 
     const address = gateways.at(-1);
-    await kill();
-    kill = await addGateway(world, address);
-    await expect(toasts(page)).toContainText("Reconnected.");
+    await gateway.stop("SIGKILL");
+    // The toast may be gone by the time that the new gateway is in the plan.
+    [gateway] = await Promise.all([addGateway(world, address), expect(toasts(page)).toContainText("Reconnected.")]);
     await expect(page.locator("#status")).toBeHidden();
     expect(await page.evaluate(() => window.statuses)).toContain("Connection lost. Reconnecting…");
     expect(gateways.length).toBeGreaterThan(before.connections);
@@ -48,7 +75,7 @@ test("a page resumes as the same entity after its gateway restarts", async ({ wo
     await expect.poll(async () => (await positionOf(page)).x).toBeGreaterThan(-12);
     await page.evaluate(() => window.client.close());
   } finally {
-    await kill();
+    await gateway.stop("SIGKILL");
   }
 });
 
