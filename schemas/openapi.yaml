@@ -28,7 +28,7 @@ paths:
         "409": {$ref: "#/components/responses/Replaced"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/RateLimited"}
-        "503": {$ref: "#/components/responses/Unavailable"}
+        "503": {$ref: "#/components/responses/NoRoom"}
 
   /v1/resume:
     post:
@@ -270,6 +270,20 @@ components:
     Unavailable:
       description: "`unavailable`, `world_full` or `storage_full`."
       content: *refusal
+    NoRoom:
+      description: >-
+        `unavailable`, `world_full` or `storage_full`. With `queue`, the account has a place in the world's queue:
+        repeat the login after its `retrySeconds`, which the header Retry-After gives too.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error, message]
+            properties:
+              error: {type: string, description: A stable code.}
+              message: {type: string, description: A sentence for people.}
+              queue: {$ref: "#/components/schemas/QueuePlace"}
+              guestKey: {type: string, description: For a guest who is queued. Send it with each repeat.}
     SendAgain:
       description: >-
         `timeout`, `unavailable`, `busy`, `internal`, `quarantined`, `storage_full` or `receipts_full`.
@@ -285,6 +299,15 @@ components:
       properties:
         error: {type: string, description: A stable code.}
         message: {type: string, description: A sentence for people.}
+
+    QueuePlace:
+      type: object
+      required: [place, reason, retrySeconds]
+      properties:
+        place: {type: integer, minimum: 1, description: 1 at the front.}
+        reason: {type: string, description: "`full` if the world is at a limit, or `busy`."}
+        retrySeconds: {type: integer, minimum: 0, maximum: 30}
+        estimateSeconds: {type: integer, minimum: 1, description: The wait that is left. Absent unless the queue has moved steadily.}
 
     Login:
       type: object

@@ -134,7 +134,7 @@ groups:
       - alert: AreameshLoginsFailing
         expr: |
           sum(rate(areamesh_logins_total{outcome="unavailable"}[5m]))
-          > 0.05 * sum(rate(areamesh_logins_total[5m]))
+          > 0.05 * sum(rate(areamesh_logins_total{outcome!="queued"}[5m]))
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -145,6 +145,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The world holds over 90% of its players."
+      - alert: AreameshLoginsWaiting
+        expr: max(areamesh_login_queue) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Players wait to get into the world; `areamesh world status` says what sets its room."
       - alert: AreameshGatewayNearlyFull
         expr: areamesh_gateway_clients > 0.9 * areamesh_gateway_max_clients
         for: 5m

@@ -4,16 +4,7 @@ import { join } from "node:path";
 import { startWorld } from "../test/world.js";
 import { enter, expect, test } from "./fixtures.js";
 
-const ONE_SEAT = `
-name: booth
-max_players: 1
-scenes:
-  yard:
-    areas:
-      yard: {min: [-50, -10, -50], max: [50, 50, 50]}
-    spawn_points: [[0, 0, 0]]
-start: yard
-`;
+const ONE_SEAT = "name: booth\nmax_players: 1\nstart: field\nscenes:\n  field:\n    kind: normal\n    spawn_points: [[0, 0, 0]]\n";
 
 test("a page shows its place in a full world's queue, keeps it over a reload, and may give up", async ({ open }) => {
   const folder = mkdtempSync(join(tmpdir(), "areamesh-queue-"));
@@ -31,7 +22,6 @@ test("a page shows its place in a full world's queue, keeps it over a reload, an
     const bo = await queueUp("Bo", "You are next in the queue");
     const cy = await queueUp("Cy", "You are number 2 in the queue");
     await expect(cy.locator("#queue-detail")).toContainText("The world is full.");
-    // SHOT
 
     await bo.reload();
     await expect(bo.locator("#queue-place")).toHaveText("You are next in the queue");

@@ -110,7 +110,7 @@ func TestRefusedLoginsAreCountedByReason(t *testing.T) {
 	testload.Parallel(t, testload.Light)
 	world := startStockGame(t, []byte(smallWorld))
 	r, err := bots.Run(t.Context(), bots.Options{LoginURL: world.LoginURL, Count: 5, Duration: time.Millisecond})
-	if err != nil || r.Err() == nil || r.Connected != 2 || r.LoginFailures["world_full"] != 3 || r.Disconnects != 0 {
+	if err != nil || r.Err() == nil || r.Connected != 2 || r.LoginFailures["world_full"] != 3 || r.Waited < 3 || r.StillWaiting != 3 || r.Disconnects != 0 {
 		t.Fatalf("%+v: %v", r, err)
 	}
 }

@@ -19,7 +19,7 @@ func TestAGuestKeepsItsPlaceByItsKeyAndPastTheRateLimit(t *testing.T) {
 	options.Tweak = func(c *dev.Configs) {
 		c.Session.TrustNames = false
 		c.Session.Guests = true
-		c.Session.LoginsPerAccount = 1
+		c.Session.LoginsPerAccount = 2
 	}
 	w := worldtest.Start(t, options)
 	seated := w.Join("Ada")
