@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -18,13 +20,17 @@ import (
 //	chunks   4 bytes
 //	payload  the rest
 //
-// Both versions have this layout. A host of version 1 drops the payload's fields that it does not know,
-// so version 2 exists to make such a host refuse the journal.
+// All versions have this layout. A host of version 1 drops the payload's fields that it does not know,
+// so version 2 exists to make such a host refuse the journal. Version 3 is 2 with the payload as an S2 block.
 const (
 	firstVersion = 1
-	version      = 2
-	headerBytes  = 34
-	chunkBytes   = 512 << 10
+	plainVersion = 2
+	version      = 3
+	// shortestPacked is the size below which a payload repeats too little to be worth compressing.
+	shortestPacked = 512
+
+	headerBytes = 34
+	chunkBytes  = 512 << 10
 
 	maxChunks     = 2048
 	maxEntryBytes = maxChunks * chunkBytes
@@ -59,7 +65,14 @@ func (h header) nextIndex() uint64 {
 }
 
 func encode(h header, payload []byte) []byte {
-	data := append(make([]byte, 0, headerBytes+len(payload)), version, byte(h.kind))
+	writtenAs := byte(plainVersion)
+	if len(payload) >= shortestPacked {
+		if packed := s2.Encode(nil, payload); len(packed) < len(payload) {
+			writtenAs = version
+			payload = packed
+		}
+	}
+	data := append(make([]byte, 0, headerBytes+len(payload)), writtenAs, byte(h.kind))
 	data = binary.BigEndian.AppendUint64(data, h.epoch)
 	data = binary.BigEndian.AppendUint64(data, h.index)
 	data = binary.BigEndian.AppendUint64(data, h.writer)
@@ -87,7 +100,21 @@ func decode(data []byte) (header, []byte, error) {
 	if h.kind < kindChange || h.kind > kindTakeover || h.chunk >= h.chunks || h.chunks > maxChunks {
 		return header{}, nil, fmt.Errorf("%w: chunk %d of %d, of kind %d", ErrDamaged, h.chunk, h.chunks, h.kind)
 	}
-	return h, data[headerBytes:], nil
+	if data[0] != version {
+		return h, data[headerBytes:], nil
+	}
+	payload, err := unpack(data[headerBytes:])
+	if err != nil {
+		return header{}, nil, fmt.Errorf("%w: a compressed chunk: %w", ErrDamaged, err)
+	}
+	return h, payload, nil
+}
+
+func unpack(packed []byte) ([]byte, error) {
+	if size, err := s2.DecodedLen(packed); err == nil && size > chunkBytes {
+		return nil, fmt.Errorf("it claims to hold %d bytes, and none has more than %d", size, chunkBytes)
+	}
+	return s2.Decode(nil, packed)
 }
 
 // Chunk is one message of a journal, as a watcher sees it.

@@ -264,6 +264,7 @@ func TestStalledWriterSaysWhyAndStopsWithItsContext(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add(encode(header{kindCheckpoint, 1, 2, 3, 4, 5}, []byte("payload")))
 	f.Add(encode(header{kind: kindChange}, nil))
+	f.Add(encode(header{kind: kindChange, chunks: 1}, make([]byte, shortestPacked)))
 	f.Add([]byte{version + 1})
 	f.Add([]byte{})
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -273,7 +274,9 @@ func FuzzDecode(f *testing.F) {
 			want(t, err, store.ErrNewerFormat)
 		case err != nil:
 			want(t, err, ErrDamaged)
-		case h.chunk >= h.chunks || !bytes.Equal(encode(h, payload), data):
+		case h.chunk >= h.chunks || !bytes.Equal(encode(h, nil)[1:], data[1:headerBytes]):
+			t.Fatalf("%x decodes to %+v", data, h)
+		case data[0] != version && !bytes.Equal(payload, data[headerBytes:]):
 			t.Fatalf("%x decodes to %+v", data, h)
 		}
 		_, _ = Assemble([]store.Message{{Data: data}, {Data: data}})

@@ -81,6 +81,8 @@ func layout(nc *nats.Conn, world string) (*Store, error) {
 	journal := &streamLog{stream{conn: nc, name: world + journalSuffix, prefix: world + journalInfix}}
 	outbox := &streamOutbox{stream{conn: nc, name: world + outboxSuffix, prefix: world + outboxInfix}, world + ".v1.store.outbox."}
 	areas, migrations := addBucket("areas", 0), addBucket("migrations", 0)
+	// Nothing watches the migrations, so their writes need no notice.
+	specs[len(specs)-1].config.RePublish = nil
 	migrations.listed = newReader(migrations, ">")
 	s := &Store{
 		Store: store.Store{

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/model/entity"
+	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/pkg/game"
 	"github.com/areamesh/areamesh/pkg/game/index"
 	"github.com/areamesh/areamesh/pkg/gametest"
@@ -103,6 +105,30 @@ func TestTheLastUpdateOfAHookCountsAndBoardsAreApart(t *testing.T) {
 	r.want(index.Top("never set", 5), "[]")
 	if boards, nodes := r.stored(); boards != 2 || nodes != 0 {
 		t.Errorf("%d boards and %d nodes are stored", boards, nodes)
+	}
+}
+
+func TestAnUpdateOfASmallTreeStaysInOneShardAndOneTick(t *testing.T) {
+	const lots = 200
+	r := start(t)
+	r.fill("north/axes", lots)
+	r.awaitTotal("north/axes", lots)
+	shards := &pb.Shards{Count: 1000, Seed: []byte("seed")}
+	ofRoot := entity.ShardOf(shards, &pb.Address{Type: "index.prices", Key: "north/axes"}).Area
+	nodes := r.KeyedEntities("index.prices.node")
+	if len(nodes) < 4 {
+		t.Fatalf("the board has only %d nodes", len(nodes))
+	}
+	for _, node := range nodes {
+		if shard := entity.ShardOf(shards, &pb.Address{Type: node.Type(), Key: node.Key()}).Area; shard != ofRoot {
+			t.Errorf("node %s is in %s, and its root in %s", node.Key(), shard, ofRoot)
+		}
+	}
+	// The total is the last thing to change: it takes five messages.
+	r.do(func(c *game.Context) { r.prices.Set(c, "north/axes", "new", 1, "") })
+	r.Step(1)
+	if total := r.ask(index.Top("north/axes", 1)).Total; total != lots+1 {
+		t.Errorf("the total is still %d", total)
 	}
 }
 

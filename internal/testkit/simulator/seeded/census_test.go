@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/areamesh/areamesh/internal/control/migration"
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
@@ -22,6 +24,7 @@ const playerType = entity.PlayerType
 // The layout of a journal's chunk.
 const (
 	headerBytes                                   = 34
+	compressedVersion                             = 3
 	kindAt, epochAt, chunkAt, chunksAt            = 1, 2, 26, 30
 	kindChange, kindCheckpoint, kindTakeover byte = 1, 2, 3
 )
@@ -187,7 +190,11 @@ func (c *census) chunkLanded(area string, sequence uint64, chunk []byte) bool {
 	if kind == kindTakeover {
 		return false
 	}
-	h.partial = append(h.partial, chunk[headerBytes:]...)
+	payload := chunk[headerBytes:]
+	if chunk[0] == compressedVersion {
+		payload = must(s2.Decode(nil, payload))
+	}
+	h.partial = append(h.partial, payload...)
 	h.partialKind = kind
 	if !isLastChunk(chunk) {
 		return false

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -32,7 +33,10 @@ func NoTrace(ctx context.Context, s *store.Store, texts ...string) error {
 		messages, err := s.Journal.Read(ctx, area)
 		problems = append(problems, err)
 		for _, message := range messages {
-			look("the journal of "+area, message.Data)
+			// A chunk may be compressed.
+			chunk, err := journal.Inspect(message.Data)
+			problems = append(problems, err)
+			look("the journal of "+area, chunk.Payload)
 		}
 	}
 	var after uint64
