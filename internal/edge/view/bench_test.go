@@ -31,6 +31,8 @@ func BenchmarkRound(b *testing.B) {
 			// Between two rounds, the kernel and the other processes empty the caches.
 			others := make([]byte, 64<<20)
 			var rounds []time.Duration
+			before := r.clients[0]
+			sent := before.messages
 			for b.Loop() {
 				r.publish()
 				slices.SortFunc(r.clients, func(a, b *client) int { return feed.CellAt(a.Motion.Position).Compare(feed.CellAt(b.Motion.Position)) })
@@ -43,6 +45,7 @@ func BenchmarkRound(b *testing.B) {
 			}
 			slices.Sort(rounds)
 			b.ReportMetric(float64(rounds[len(rounds)/2])/float64(test.players), "ns/look")
+			b.ReportMetric(float64(before.messages-sent)/float64(len(rounds))*sendRate, "messages/s")
 			b.ReportMetric(0, "ns/op")
 		})
 	}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/areamesh/areamesh/internal/model/worldfile"
 )
@@ -12,16 +13,7 @@ const (
 	// nearest is how many of a larger crowd are at the full rate, and go first when bytes are short. It is twice the 20
 	// that must be, because their distance ages between refreshes.
 	nearest = 40
-	// stranger marks a key whose lower half is the number of an entity that is not in view, rather than a slot.
-	stranger = 1 << 31
 )
-
-// limit is how many of the nearest are sure to be in view. Those who fall back stay until the view
-// holds most, so that nobody flickers at its edge.
-func (r *Room) limit() (limit, most int) {
-	limit = cmp.Or(r.ViewLimit, worldfile.DefaultViewLimit)
-	return limit, limit + limit/4
-}
 
 // admitSmallCrowd gives slots to all of the crowd who have come into sight, unless that makes it large.
 // inView is how many of it have slots already, the player included.
@@ -35,7 +27,7 @@ func (v *Viewer) admitSmallCrowd(inView int) (small bool) {
 		return false
 	}
 	for _, key := range strangers {
-		v.admit(number(key &^ stranger))
+		v.admit(number(key))
 	}
 	if v.tiered {
 		v.tiered = false
@@ -54,28 +46,17 @@ func (v *Viewer) rankCrowd() {
 	for _, n := range r.owned[v.player] {
 		v.keep(n, keptBit)
 	}
-	limit, most := r.limit()
-	keys, reach := v.keysInView(), keyBeyond(r.sightDistance)
-	if len(keys) >= limit {
-		selectSmallest(keys, limit)
-		reach = min(reach, distanceOf(keys[limit-1]))
+	limit := cmp.Or(r.ViewLimit, worldfile.DefaultViewLimit)
+	keys := v.keysInView()
+	if len(keys) < limit {
+		keys = append(keys, v.admitNearest(limit-len(keys), keyBeyond(r.sightDistance))...)
 	}
-	if strangers := v.findStrangers(limit, reach); len(strangers) > 0 {
-		keys = append(keys, strangers...)
-		selectSmallest(keys, limit)
-		keys = v.admitAmong(keys, limit)
-	}
-	r.order = keys
+	near := len(keys)
 	v.limited = len(keys) >= limit
-	// What the client sees through another gateway stays until it has moved to this one.
-	if len(keys) > most && len(v.moving.kept) == 0 {
-		selectSmallest(keys, most)
-		for _, key := range keys[most:] {
-			v.vacate(int(uint32(key)))
-		}
-		keys = keys[:most]
+	if v.limited {
+		keys, near = v.replaceFarthest(keys, limit)
 	}
-	selectSmallest(keys, nearest)
+	selectSmallest(keys[:near], nearest)
 	for i, key := range keys {
 		if slot := int(uint32(key)); i < nearest {
 			v.promote(slot)
@@ -83,6 +64,29 @@ func (v *Viewer) rankCrowd() {
 			v.watches[slot] |= slowBit
 		}
 	}
+	r.order = keys
+}
+
+// replaceFarthest lets into a full view whoever has come among the nearest, and has the farthest leave. The wide gap between
+// the two keeps anyone from flickering, and the messages of a crowd in motion few. It returns the keys of those who
+// are then in view, of which the first near are the nearest.
+func (v *Viewer) replaceFarthest(keys []uint64, limit int) (inView []uint64, near int) {
+	sure := worldfile.SureInView(limit)
+	selectSmallest(keys, sure)
+	entered := v.admitNearest(sure, min(distanceOf(keys[sure-1]), keyBeyond(v.room.sightDistance)))
+	keys = slices.Insert(keys, sure, entered...)
+	near = sure + len(entered)
+	// The slack keeps something short-lived, such as an arrow, from making the same one leave and come back each time.
+	most := limit + limit/8
+	// What the client sees through another gateway stays until it has moved to this one.
+	if len(keys) <= most || len(v.moving.kept) > 0 {
+		return keys, near
+	}
+	selectSmallest(keys[near:], most-near)
+	for _, key := range keys[most:] {
+		v.vacate(int(uint32(key)))
+	}
+	return keys[:most], near
 }
 
 // keysInView returns the distance and the slot of each that is in view and subject to the limit. It puts all others at the full rate.
@@ -98,19 +102,16 @@ func (v *Viewer) keysInView() []uint64 {
 	return keys
 }
 
-// admitAmong gives slots to the strangers among the first keys, and returns the keys of all who then have one.
-func (v *Viewer) admitAmong(keys []uint64, first int) []uint64 {
-	inView := keys[:0]
-	for i, key := range keys {
-		if key&stranger == 0 {
-			inView = append(inView, key)
-		} else if i < first {
-			if slot, found := v.admit(number(key &^ stranger)); found {
-				inView = append(inView, uint64(distanceOf(key))<<32|uint64(slot))
-			}
+// admitNearest gives slots to the nearest within reach who have none, up to a count. It returns keys like those of keysInView.
+func (v *Viewer) admitNearest(count int, reach uint32) []uint64 {
+	strangers := v.findStrangers(count, reach)
+	entered := strangers[:0]
+	for _, key := range strangers {
+		if slot, found := v.admit(number(key)); found {
+			entered = append(entered, uint64(distanceOf(key))<<32|uint64(slot))
 		}
 	}
-	return inView
+	return entered
 }
 
 // passesBy reports whether a slot has one of those who come and go at the edge of a limited view. There is no end of

@@ -17,9 +17,10 @@ const (
 	// exact allows for a track's drift and its rounding, and rough for the slow tier's wait as well.
 	exact = 0.03
 	rough = 0.3
-	// limit is the smallest that a scene can have, and most what a view then holds of a crowd.
+	// limit is the smallest that a scene can have, and most what a view then holds of a crowd. The nearest sure are among them.
 	limit = 100
-	most  = 125
+	most  = 112
+	sure  = 40
 )
 
 // newCrowd returns a client who stands in the middle of 300 others. They walk in small circles, within 20 m.
@@ -46,7 +47,7 @@ func TestAViewHoldsTheNearestAndIsBounded(t *testing.T) {
 			c := r.connect(r.bodies[0])
 			c.lag = int(seed % 4)
 			c.onLeave = func(e *seenEntity) {
-				if b := r.bodies[e.id-1]; !b.removed && r.tick-e.enteredAt < tickRate/4 {
+				if b := r.bodies[e.id-1]; !b.removed && r.tick-e.enteredAt < tickRate/2 {
 					t.Errorf("%d left after %d ticks", e.id, r.tick-e.enteredAt)
 				}
 			}
@@ -66,12 +67,12 @@ func TestAViewHoldsTheNearestAndIsBounded(t *testing.T) {
 // checkCrowd holds right after a refresh, which an arrival brings about.
 func (c *client) checkCrowd() {
 	t := c.rig
-	if len(c.seen) > most+1 {
+	if len(c.seen) < limit+1 || len(c.seen) > most+1 {
 		t.Fatalf("%d are in view", len(c.seen))
 	}
 	for rank, b := range c.othersByDistance() {
 		switch wrongBy := c.errorOf(b); {
-		case rank < 20 && wrongBy > exact, rank < limit && wrongBy > rough, c.sees(b) && wrongBy > rough:
+		case rank < 20 && wrongBy > exact, rank < sure && wrongBy > rough, c.sees(b) && wrongBy > rough:
 			t.Fatalf("at tick %d, the one at rank %d is wrong by %.2f m", t.tick, rank, wrongBy)
 		}
 	}
@@ -101,7 +102,7 @@ func TestTiersBeginPastAHundred(t *testing.T) {
 	extra := addAt(50)
 	expect("with 101", 20, 5)
 	c.lag = 3
-	expect("with late acknowledgements", 20, 5)
+	expect("with late acknowledgements", 20, 10)
 	r.remove(extra)
 	expect("with 100 again", 20, 20)
 }
@@ -116,7 +117,7 @@ func TestTheSlowTierEndsOnTheTruthDespiteLoss(t *testing.T) {
 	}
 	r.run(3)
 	for rank, b := range c.othersByDistance() {
-		if (rank < limit || c.sees(b)) && c.errorOf(b) > exact {
+		if (rank < sure || c.sees(b)) && c.errorOf(b) > exact {
 			t.Fatalf("the one at rank %d is wrong by %.2f m", rank, c.errorOf(b))
 		}
 	}
@@ -138,7 +139,7 @@ func TestNobodyFlickersInAHeapOrAtTheEdge(t *testing.T) {
 	for range 2 * sendRate {
 		passer := r.addPlayer(motion.Vec{X: 1}, nil)
 		r.step()
-		if !c.sees(passer) || len(c.seen) != limit+2 {
+		if !c.sees(passer) || len(c.seen) > most+1 {
 			t.Fatalf("%d are in view, the nearest among them: %t", len(c.seen), c.sees(passer))
 		}
 		r.remove(passer)
@@ -171,7 +172,7 @@ func TestWhatACrowdNeverHides(t *testing.T) {
 			}
 		}
 	}
-	for rank, b := range c.othersByDistance()[:limit*3/4] {
+	for rank, b := range c.othersByDistance()[:20] {
 		if !c.sees(b) {
 			t.Fatalf("the player at rank %d is not in view", rank)
 		}
@@ -233,7 +234,11 @@ func TestPinsOutrankTheCrowdButNotVisibility(t *testing.T) {
 	}
 	r.pin(c.body, "target", `{}`)
 	r.pin(mate, "party", `{"group":"blue"}`)
-	r.run(5)
+	// Whoever comes near now takes the place of the farthest.
+	for range most - limit + 1 {
+		add(0)
+	}
+	r.run(1)
 	if c.sees(target) || c.sees(mate) {
 		t.Errorf("still in view are the target: %t, the mate: %t", c.sees(target), c.sees(mate))
 	}

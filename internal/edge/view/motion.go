@@ -64,6 +64,7 @@ func (v *Viewer) AppendEntries(dst []byte, packet uint64, limit int) []byte {
 			v.toldOfSolid = true
 		}
 		s.sends++
+		s.repeated = !newer(shared.released, s.sent)
 		s.sent = shared.version
 		s.sentAt = uint32(v.tick)
 		next = m.slot + 1

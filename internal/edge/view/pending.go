@@ -79,8 +79,8 @@ func (v *Viewer) review(i int, fieldsChanged bool) (pending bool) {
 	if w.tier() == slowRated && !newer(m.released, s.acked) {
 		return pending
 	}
-	// A track goes again until it is acknowledged, which in the slow tier is only at that tier's rate.
-	if w.tier() == fullRate || newer(m.released, s.sent) || uint64(uint32(v.tick)-s.sentAt) >= r.slowPeriod {
+	// A track goes again until it is acknowledged, in the slow tier once straight away and then at that tier's rate.
+	if w.tier() == fullRate || newer(m.released, s.sent) || !s.repeated || uint64(uint32(v.tick)-s.sentAt) >= r.slowPeriod {
 		r.moves = append(r.moves, move{number: w.number(), slot: uint16(i)})
 	}
 	return true

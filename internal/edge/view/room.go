@@ -19,7 +19,7 @@ type Feed interface {
 type Settings struct {
 	TickRate, SendRate int
 	ViewDistance       float64
-	// ViewLimit is how many of a crowd are sure to be in view, or 0 for the default. It may change at any time.
+	// ViewLimit is how many of a crowd a view holds, or 0 for the default. It may change at any time.
 	ViewLimit int
 }
 

@@ -26,6 +26,7 @@ type search struct {
 }
 
 // findStrangers returns the keys of the nearest who are within reach, visible and not in view, up to a count.
+// A key has a distanceKey in its upper half, and the entity's number in its lower.
 func (v *Viewer) findStrangers(wanted int, reach uint32) []uint64 {
 	r := v.room
 	s := search{viewer: v, wanted: wanted, reach: reach, found: r.found[:0]}
@@ -64,7 +65,7 @@ func (s *search) take(n number, distance uint32) {
 	if !s.viewer.maySee(n) {
 		return
 	}
-	s.found = append(s.found, uint64(distance)<<32|stranger|uint64(n))
+	s.found = append(s.found, uint64(distance)<<32|uint64(n))
 	if len(s.found) == 2*s.wanted {
 		s.narrow()
 	}

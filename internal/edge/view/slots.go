@@ -34,6 +34,8 @@ type slot struct {
 	// sends counts the slot's entries, and baseSend is the count at the acknowledged one.
 	sends, baseSend uint16
 	hasBase         bool
+	// repeated is set if the last entry told the slow tier nothing new.
+	repeated bool
 	// announced is set once the client has been told that the entity entered.
 	announced bool
 	// owned is set if the player owns it.

@@ -38,12 +38,15 @@ const (
 	MultiClone  Kind = "multi_clone"  // a room for each party
 )
 
-// A view holds the nearest players and moving entities up to its scene's limit, which is within these bounds.
+// A view holds players and moving entities up to its scene's limit, which is within these bounds.
 const (
 	MinViewLimit     = 100
-	DefaultViewLimit = 300
+	DefaultViewLimit = 250
 	MaxViewLimit     = 10_000
 )
+
+// SureInView is how many of the nearest are in a view that has reached its limit.
+func SureInView(limit int) int { return limit * 2 / 5 }
 
 // Scene is the template of a room. It has at least one area and one spawn point.
 type Scene struct {

@@ -2,6 +2,7 @@ package party_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -94,6 +95,10 @@ func (w *table) settled() (all []string) {
 	for id := range w.players {
 		if w.keyOf(id) != partyOf[id] {
 			w.t.Fatalf("%s is in the party %q, and listed by %q", id, w.keyOf(id), partyOf[id])
+		}
+		pins := game.StoredRows[struct{ Group string }](w.players[id].Entity(), "@pinned")
+		if pinned := maps.Collect(pins)["party.members"].Group; pinned != partyOf[id] {
+			w.t.Fatalf("%s is in the party %q, and pins %q", id, partyOf[id], pinned)
 		}
 	}
 	slices.Sort(all)

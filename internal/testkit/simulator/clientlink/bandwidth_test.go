@@ -103,7 +103,7 @@ func TestInACrowdTheNearestStayRight(t *testing.T) {
 				s.addPuppet(s.anywhere(reach), test.walk(s, reach))
 			}
 			s.await(30*time.Second, "the crowd to enter", func() bool {
-				return s.clients[0].described() > worldfile.DefaultViewLimit && s.clients[1].described() > worldfile.DefaultViewLimit
+				return s.clients[0].described() >= worldfile.DefaultViewLimit && s.clients[1].described() >= worldfile.DefaultViewLimit
 			})
 			t.Logf("the first view was complete after %s", s.now()-s.startedAt)
 			s.run(time.Second)

@@ -22,7 +22,10 @@ type order struct {
 	Teleport *motion.Vec                  `json:",omitempty"`
 	Cloak    *cloak                       `json:",omitempty"`
 	Open     *bool                        `json:",omitempty"`
-	Remove   bool                         `json:",omitempty"`
+	// Pin replaces the entities that a player pins, and Group names the group that they pin.
+	Pin    []game.ID `json:",omitempty"`
+	Group  string    `json:",omitempty"`
+	Remove bool      `json:",omitempty"`
 	// Spawn makes that many entities of a Type in a grid from At.
 	Spawn  int        `json:",omitempty"`
 	Type   string     `json:",omitempty"`
@@ -111,6 +114,12 @@ func (t *testGame) obey(c *game.Context, o order) error {
 	if o.Open != nil {
 		c.SetOpen(*o.Open)
 		t.onSetOpen()
+	}
+	if o.Pin != nil {
+		c.Pin("target", o.Pin...)
+	}
+	if o.Group != "" {
+		c.PinGroup("party", o.Group)
 	}
 	for i := range o.Spawn {
 		c.Spawn(t.types[o.Type], o.At.Add(motion.Vec{X: float64(i%100) / 2, Z: float64(i/100) / 2}), game.OwnedBy(c.Owner()))

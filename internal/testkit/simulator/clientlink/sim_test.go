@@ -46,6 +46,7 @@ type setup struct {
 	firstTick uint64
 	budget    int
 	unlimited bool
+	viewLimit int
 }
 
 // sim is one room in the simulator. Add players and crates, then run it: the first step starts the services.

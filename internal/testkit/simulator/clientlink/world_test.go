@@ -1,6 +1,7 @@
 package clientlink
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/model/saved"
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/process/bus"
 	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
@@ -27,8 +29,8 @@ func (s *sim) createWorld() {
 	if s.unlimited {
 		distance = 0
 	}
-	text := fmt.Sprintf("name: sim\nscenes:\n  %s:\n    tick_rate: %d\n    send_rate: %d\n    view_distance: %d\n    ghost_range: 0\n    areas:\n",
-		roomID, tickRate, sendRate, distance)
+	text := fmt.Sprintf("name: sim\nscenes:\n  %s:\n    tick_rate: %d\n    send_rate: %d\n    view_distance: %d\n    view_limit: %d\n    ghost_range: 0\n    areas:\n",
+		roomID, tickRate, sendRate, distance, cmp.Or(s.viewLimit, worldfile.DefaultViewLimit))
 	age := time.Duration(max(s.firstTick, 1000)/tickRate) * time.Second
 	s.layout = &pb.RoomMap{Room: roomID, Scene: roomID, OpenedUnixMs: simulator.Epoch.Add(-age).UnixMilli()}
 	for i := range 4 {

@@ -2,8 +2,10 @@ package bots
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/model/worldfile"
 	"github.com/areamesh/areamesh/internal/protocol/clientcore"
 	"github.com/areamesh/areamesh/pkg/motion"
 )
@@ -15,8 +17,13 @@ const (
 	nearest    = 20
 	// tolerance allows for a track's drift and its rounding, in metres.
 	tolerance = 0.03
+	// Past smallCrowd others in sight, all but the nearest may be wrong by slowTolerance, and only so many are sure to be in view.
+	smallCrowd    = worldfile.MinViewLimit
+	slowTolerance = tolerance + 0.25
 	// Entities enter a view up to 0.2 s late, so those at its edge may be missing.
 	edgeOfView = 5
+	// edgeOfCrowd is the same for the edge of a limited view, as a distance: 0.2 s of two who walk towards each other.
+	edgeOfCrowd = 2
 	// beyondView times the view distance is well past where an entity must have left.
 	beyondView = 1.2
 )
@@ -74,6 +81,8 @@ type view struct {
 	tick   uint64
 	center motion.Vec
 	seen   map[uint64]motion.Vec
+	// movers counts the other players in view, and the things that were moving.
+	movers int
 }
 
 func (w *witness) look(s clientcore.Snapshot, r *clientcore.Replica, t *truePlaces) {
@@ -87,9 +96,14 @@ func (w *witness) look(s clientcore.Snapshot, r *clientcore.Replica, t *truePlac
 	clear(v.seen)
 	v.tick = s.Tick
 	v.center = s.Motion.Position
+	v.movers = 0
 	for id, e := range r.Entities {
+		latest := r.Latest(e)
 		if e.Player {
-			v.seen[id] = r.Latest(e).Position
+			v.seen[id] = latest.Position
+		}
+		if id != r.Welcome.Entity && (e.Player || latest.Velocity != motion.Vec{}) {
+			v.movers++
 		}
 	}
 }
@@ -111,9 +125,23 @@ func (w *witness) judge(v *view, r *clientcore.Replica, t *truePlaces) {
 		return d.Dot(d)
 	}
 	slices.SortFunc(w.neighbours, func(a, b truePlace) int { return cmp.Compare(distance(a), distance(b)) })
+	// The crowd counts those at the edge of the view too, and whatever else moves.
+	crowd := max(len(w.neighbours), v.movers)
+	sure := math.Inf(1)
+	if rank := worldfile.SureInView(worldfile.DefaultViewLimit); crowd >= worldfile.DefaultViewLimit && len(w.neighbours) > rank {
+		sure = w.neighbours[rank].at.Distance(v.center) - edgeOfCrowd
+	}
 	for i, n := range w.neighbours {
+		at, seen := v.seen[n.entity]
+		if !seen && i >= nearest && n.at.Distance(v.center) > sure {
+			continue
+		}
+		allowed := tolerance
+		if crowd > smallCrowd && i >= nearest {
+			allowed = slowTolerance
+		}
 		right := 0
-		if at, seen := v.seen[n.entity]; seen && at.Distance(n.at) <= tolerance {
+		if seen && at.Distance(n.at) <= allowed {
 			right = 1
 		}
 		w.all++
