@@ -48,6 +48,9 @@ func (g *gateway) startMeters(t *telemetry.Telemetry) {
 	t.Gauge(telemetry.Metric{Name: "gateway.busy", Help: "The share of time in which the loop is working or late. It is 1 while clients miss snapshots."}, func(report telemetry.Report) {
 		report(g.core.Headroom().Busy)
 	})
+	t.Gauge(telemetry.Metric{Name: "gateway.cells", Help: "Cells whose feed the gateway follows."}, func(report telemetry.Report) {
+		report(float64(g.core.Cells()))
+	})
 	buffers := g.socket.Buffers()
 	t.Gauge(telemetry.Metric{Name: "gateway.sockets", Help: "UDP sockets that share each address."}, func(report telemetry.Report) {
 		report(float64(buffers.Sockets))

@@ -57,6 +57,14 @@ func (h *Hub) TakeFeedBytes() int {
 	return received
 }
 
+// Cells counts the cells that the gateway is subscribed to one by one.
+func (h *Hub) Cells() (cells int) {
+	for _, r := range h.rooms.all {
+		cells += len(r.cells)
+	}
+	return cells
+}
+
 func (rs *rooms) requestKeyframes() {
 	for _, r := range rs.all {
 		r.requestKeyframes()

@@ -104,6 +104,8 @@ type Gateway struct {
 	pollTakes time.Duration
 	// tickOwed is set from a poll until the hub's Tick.
 	tickOwed bool
+	// cells is for the metrics, which are read beside the loop.
+	cells atomic.Int64
 	// traffic counts the datagrams of the present turn.
 	traffic Turn
 
@@ -155,3 +157,6 @@ func (g *Gateway) Unsendable() int { return g.server.Unsendable() }
 
 // Clients counts the connections as of the last tick. Any goroutine may call it.
 func (g *Gateway) Clients() int { return int(g.clients.Load()) }
+
+// Cells counts the cells whose feed the gateway follows, as of the last tick. Any goroutine may call it.
+func (g *Gateway) Cells() int { return int(g.cells.Load()) }

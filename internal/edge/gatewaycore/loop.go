@@ -145,6 +145,7 @@ func (g *Gateway) tick() {
 	g.tickOwed = false
 	g.Hub.Tick()
 	g.rotateKeyIfDue()
+	g.cells.Store(int64(g.Hub.Cells()))
 	if received := g.Hub.TakeFeedBytes(); received > 0 {
 		g.node.Count("feed_bytes_received", received)
 	}

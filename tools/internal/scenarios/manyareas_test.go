@@ -143,7 +143,10 @@ type cost struct {
 }
 
 func (p *plain) costOf(period func()) (c cost) {
-	for _, subject := range []string{p.sim.Subjects.WholeFeed("plain"), p.sim.Subjects.Beacon("plain"), p.sim.Subjects.Keyframe("plain")} {
+	s := p.sim.Subjects
+	for _, subject := range []string{
+		s.WholeFeed("plain"), s.Beacon("plain"), s.AreaBeacon("*"), s.WideBeacon("plain"), s.Keyframe("plain"), string(s) + ".v1.svc.keyframe.>",
+	} {
 		defer p.sim.Network.Intercept(subject, func(*simulator.Delivery) bool {
 			c.feedMessages++
 			return true

@@ -108,18 +108,17 @@ func (w *world) counted(service simulator.Service, counter string) (sum float64)
 
 // fanoutOver lets time pass, and returns the feed's bytes that gateways received meanwhile, over those published.
 func (w *world) fanoutOver(period time.Duration) float64 {
-	received, published := 0.0, 0.0
-	for _, sign := range []float64{-1, 1} {
-		for _, p := range slices.Concat(w.sim.Processes(simulator.Gateway), w.sim.Processes(simulator.Host)) {
-			driver.Check(w.T, p.BeatNow(w.Context()))
-		}
-		received += sign * w.counted(simulator.Gateway, "feed_bytes_received")
-		published += sign * w.counted(simulator.Host, "feed_bytes_published")
-		if sign < 0 {
-			w.sim.Advance(period)
-		}
+	receivedBefore, publishedBefore := w.feedBytes()
+	w.sim.Advance(period)
+	received, published := w.feedBytes()
+	return (received - receivedBefore) / (published - publishedBefore)
+}
+
+func (w *world) feedBytes() (received, published float64) {
+	for _, p := range slices.Concat(w.sim.Processes(simulator.Gateway), w.sim.Processes(simulator.Host)) {
+		driver.Check(w.T, p.BeatNow(w.Context()))
 	}
-	return received / published
+	return w.counted(simulator.Gateway, "feed_bytes_received"), w.counted(simulator.Host, "feed_bytes_published")
 }
 
 func (w *towns) inTown(town int) []*driver.Player {
@@ -261,7 +260,8 @@ func TestAPartyIsGatheredAndAPlayerAtHomeStays(t *testing.T) {
 	late := party[3]
 	name := fmt.Sprint("p", slices.Index(w.players, late))
 	late.LogOut()
-	if party[3] = w.Join(name); len(w.gatewaysOf(party)) != 1 {
+	party[3] = w.Join(name)
+	if len(w.gatewaysOf(party)) != 1 {
 		t.Errorf("after logging in again, a member is not on the party's gateway")
 	}
 }

@@ -82,8 +82,10 @@ func newRun(seed uint64) *run {
 	}
 	r.census = newCensus(r)
 	r.backend = newBackend()
+	// With two gateways, players are placed and moved by regions.
+	copies := map[simulator.Service]int{simulator.Host: 3, simulator.Gateway: 1 + int(seed%2)}
 	r.World = simulator.New(simulator.Options{
-		Seed: seed, Game: newGame(r).Game, File: worldFile, Copies: map[simulator.Service]int{simulator.Host: 3}, Configure: configure,
+		Seed: seed, Game: newGame(r).Game, File: worldFile, Copies: copies, Configure: configure,
 	})
 	r.favourite = pick(r, []actionKind{jump, drop, give, give, trade, trade, sendNote, build, build, build, occupy, enterHall})
 	r.startOutage = r.Network.Outage
@@ -102,10 +104,16 @@ func newRun(seed uint64) *run {
 	must(r.Operator.Bus.Subscribe(r.Subjects.Event("session"), "", func(m bus.Message) {
 		r.reach(simulator.Decode[schemas.SessionEvent](m.Data).Kind)
 	}))
+	must(r.Operator.Bus.Subscribe(r.Subjects.Moves("*"), "", func(m bus.Message) {
+		if simulator.Decode[pb.MoveNews](m.Data).GetStage() == pb.MoveNews_SWITCHED {
+			r.reach("move between gateways")
+		}
+	}))
 	return r
 }
 
-// configure makes the services impatient, so that a short run sees much. Two players split an area.
+// configure makes the services impatient, so that a short run sees much. Two players split an area,
+// and one is enough for a room to be divided among gateways.
 func configure(c *simulator.Configs) {
 	c.SetGrace(4 * time.Second)
 	c.SceneRoom.SweepInterval = 2 * time.Second
@@ -114,6 +122,7 @@ func configure(c *simulator.Configs) {
 	c.Balancer.Interval = time.Second
 	c.Balancer.Policy.CoolDown = 2 * time.Second
 	c.Balancer.Policy.Overloaded = 0.6
+	c.Balancer.Regions.LargeRoom = 1
 }
 
 func (r *run) changeLanded(change *simulator.Request) {

@@ -21,7 +21,7 @@ var (
 
 // cases must each be reached by one seed in twenty.
 var cases = []string{
-	"login", "resume", "leave", "drop", "pick-up", "party", "several sources", "clone closed",
+	"login", "resume", "move between gateways", "leave", "drop", "pick-up", "party", "several sources", "clone closed",
 	"migration for login", "migration for logout", "migration for border", "migration for message", "migration for room", "migration for transfer",
 	"migration for wake", "migration for rest",
 	"gift taken", "gift returned as closed", "gift returned as not_found", "mail in the vault", "a search proved a crate gone",
