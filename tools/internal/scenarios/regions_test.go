@@ -213,9 +213,9 @@ func TestLoginsAndResumesGoToTheGatewayOfTheirPlace(t *testing.T) {
 		p.LogOut()
 		w.players[i] = w.Join(fmt.Sprint("p", i))
 	}
-	w.until("the others have lost their connections", func() bool { return w.players[0].Self().State != client.Connected })
-	for _, machine := range w.machines {
-		machine.Mend()
+	for i := 0; i < len(w.players); i += 2 {
+		w.until("a player has lost the connection", func() bool { return w.players[i].Self().State != client.Connected })
+		w.machines[i].Mend()
 	}
 	w.Await(w.eachTownHasItsGateway)
 }
