@@ -56,11 +56,23 @@ func (s *Service) reserveEntity() uint64 {
 }
 
 // inOrderFor returns the live gateways in the order in which to ask them for a session's token.
+// Those without room come last, since none would refuse a resume.
 func (s *Service) inOrderFor(ctx context.Context, session *pb.Session, gateways []string) []string {
 	if i := slices.Index(gateways, s.gatewayFor(ctx, session)); i > 0 {
-		return slices.Concat(gateways[i:i+1], gateways[:i], gateways[i+1:])
+		gateways = slices.Concat(gateways[i:i+1], gateways[:i], gateways[i+1:])
 	}
-	return gateways
+	if s.config.beats == nil {
+		return gateways
+	}
+	var roomy, full []string
+	for _, gateway := range gateways {
+		if s.config.beats.Get(gateway).GetHeadroom() > 0 {
+			roomy = append(roomy, gateway)
+		} else {
+			full = append(full, gateway)
+		}
+	}
+	return append(roomy, full...)
 }
 
 // gatewayFor returns "" if any gateway will do.

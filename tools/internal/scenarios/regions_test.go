@@ -46,7 +46,10 @@ type towns struct {
 	machines []*simulator.Machine
 }
 
-func startTowns(t *testing.T) *towns {
+// roomy is a limit of clients that no gateway reaches.
+const roomy = 100
+
+func startTowns(t *testing.T, maxClients int) *towns {
 	g := game.New()
 	game.OnRequest(g, "travel", func(c *game.Context, to motion.Vec) (int, error) {
 		c.Teleport(to)
@@ -54,7 +57,10 @@ func startTowns(t *testing.T) *towns {
 	})
 	w := &towns{world: start(t, setup{
 		Game: g, File: townsFile, Copies: map[simulator.Service]int{simulator.Gateway: 4},
-		Configure: func(c *simulator.Configs) { c.Balancer.Regions = regions.Policy{LargeRoom: 8} },
+		Configure: func(c *simulator.Configs) {
+			c.Balancer.Regions = regions.Policy{LargeRoom: 8}
+			c.Gateway.MaxClients = maxClients
+		},
 	})}
 	w.awaitPlanFor(4)
 	for i := range 16 {
@@ -163,7 +169,7 @@ func (w *towns) losePlans() (stop func()) {
 
 func TestGatewaysFollowOnlyTheirRegionsOncePlayersAreMoved(t *testing.T) {
 	t.Parallel()
-	w := startTowns(t)
+	w := startTowns(t, roomy)
 	for _, p := range w.players {
 		p.Steer(func(self motion.State) motion.Input { return motion.Input{Forward: 1, Yaw: self.Yaw + 0.2} })
 	}
@@ -190,7 +196,7 @@ func TestGatewaysFollowOnlyTheirRegionsOncePlayersAreMoved(t *testing.T) {
 
 func TestLoginsAndResumesGoToTheGatewayOfTheirPlace(t *testing.T) {
 	t.Parallel()
-	w := startTowns(t)
+	w := startTowns(t, roomy)
 	driver.Check(t, w.eachTownHasItsGateway())
 	if moves := w.dialled() - 16; moves > 0 {
 		t.Fatalf("%d new characters had to be moved", moves)
@@ -199,10 +205,7 @@ func TestLoginsAndResumesGoToTheGatewayOfTheirPlace(t *testing.T) {
 	w.Await(w.eachTownHasItsGateway)
 
 	// From now on, only session can bring a player to another gateway.
-	defer w.sim.Network.Intercept(w.sim.Subjects.GatewayPlan(), func(d *simulator.Delivery) bool {
-		d.Data = withoutLargeRooms(d.Data)
-		return true
-	})()
+	w.freezePlanWithoutMoves()
 	w.sim.Advance(2 * regions.Interval)
 	w.scatter()
 	for i, p := range w.players {
@@ -220,16 +223,48 @@ func TestLoginsAndResumesGoToTheGatewayOfTheirPlace(t *testing.T) {
 	w.Await(w.eachTownHasItsGateway)
 }
 
-func withoutLargeRooms(data []byte) []byte {
-	plan := simulator.Decode[pb.GatewayPlan](data)
-	plan.LargeRooms = nil
-	data, _ = proto.Marshal(plan)
-	return data
+// freezePlanWithoutMoves keeps the regions of the next plan for good, and has no gateway move a player.
+func (w *towns) freezePlanWithoutMoves() {
+	var frozen []byte
+	w.sim.Network.Intercept(w.sim.Subjects.GatewayPlan(), func(d *simulator.Delivery) bool {
+		if frozen == nil {
+			plan := simulator.Decode[pb.GatewayPlan](d.Data)
+			plan.LargeRooms = nil
+			frozen, _ = proto.Marshal(plan)
+		}
+		d.Data = frozen
+		return true
+	})
+}
+
+func TestAResumeGoesElsewhereIfItsGatewayIsFull(t *testing.T) {
+	t.Parallel()
+	w := startTowns(t, 5)
+	w.freezePlanWithoutMoves()
+	w.sim.Advance(2 * regions.Interval)
+	full := w.gatewaysOf(w.inTown(0))[0]
+	traveller := w.inTown(1)[0]
+	machine := w.machines[slices.Index(w.players, traveller)]
+	// Of four new characters, one starts in each town. The one in this town fills its gateway.
+	for i := range 4 {
+		if p := w.Join(fmt.Sprint("late", i)); p.Position().Distance(townPlaces[0]) > 100 {
+			p.LogOut()
+		}
+	}
+	w.until("the gateway says that it is full", func() bool { return w.sim.ProcessByID(full).Heartbeat().GetHeadroom() == 0 })
+	driver.Check(t, traveller.Call(w.Context(), "travel", townPlaces[0], nil))
+	machine.Cut()
+	w.until("the connection is lost", func() bool { return traveller.Self().State != client.Connected })
+	machine.Mend()
+	w.until("the player has resumed", func() bool { return traveller.Self().State == client.Connected })
+	if w.gatewayOf()[traveller.EntityID] == full {
+		t.Error("the player resumed at the gateway that was full")
+	}
 }
 
 func TestALoginGoesElsewhereIfItsGatewayIsGone(t *testing.T) {
 	t.Parallel()
-	w := startTowns(t)
+	w := startTowns(t, roomy)
 	p := w.players[0]
 	gateway := w.gatewayOf()[p.EntityID]
 	p.LogOut()
@@ -241,7 +276,7 @@ func TestALoginGoesElsewhereIfItsGatewayIsGone(t *testing.T) {
 
 func TestAPartyIsGatheredAndAPlayerAtHomeStays(t *testing.T) {
 	t.Parallel()
-	w := startTowns(t)
+	w := startTowns(t, roomy)
 	hermit, party := w.inTown(3)[0], []*driver.Player{w.inTown(0)[0], w.inTown(0)[1], w.inTown(1)[0], w.inTown(2)[0]}
 	before := w.gatewayOf()
 	_, err := hermit.EnterRoom(w.Context(), client.Destination{Scene: "home"})
@@ -268,7 +303,7 @@ func TestAPartyIsGatheredAndAPlayerAtHomeStays(t *testing.T) {
 
 func TestRegionsOutlastTheBalancer(t *testing.T) {
 	t.Parallel()
-	w := startTowns(t)
+	w := startTowns(t, roomy)
 	w.launch(simulator.Gateway)
 	w.awaitPlanFor(5)
 	w.sim.Advance(regions.Life)

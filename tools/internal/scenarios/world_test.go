@@ -58,7 +58,7 @@ type world struct {
 }
 
 // start returns once every area is online.
-func start(t testing.TB, s setup) *world {
+func start(t *testing.T, s setup) *world {
 	t.Helper()
 	sim := simulator.Run(t, simulator.Options{
 		Seed: *seed, Game: s.Game, File: simulator.ParseFileIn(s.Folder, s.File), Copies: s.Copies, Latency: s.Latency, MaxBytes: s.MaxBytes,

@@ -54,14 +54,20 @@ func (w *world) measure(tb testing.TB, settle, length time.Duration) figures {
 	f.snapshots = float64(w.crowd.snapshots-snapshots) * share
 	f.movesPerS = float64(w.crowd.moves-moves) / length.Seconds()
 	f.inView = w.crowd.meanInView()
-	for _, s := range w.Processes(simulator.Gateway) {
-		clients := s.Instance.(interface{ Clients() int }).Clients()
-		f.fullestGateway = max(f.fullestGateway, float64(clients*w.gateways)/float64(w.players))
-	}
+	f.fullestGateway = w.fullestGateway()
 	w.crowd.forget()
 	f.heap = liveHeap() / float64(w.players)
 	w.Close()
 	return f
+}
+
+// fullestGateway returns its clients over the mean.
+func (w *world) fullestGateway() (fullest float64) {
+	for _, s := range w.Processes(simulator.Gateway) {
+		clients := s.Instance.(interface{ Clients() int }).Clients()
+		fullest = max(fullest, float64(clients*w.gateways)/float64(w.players))
+	}
+	return fullest
 }
 
 // timeProcesses adds up the real time that each process takes from now on.
@@ -106,7 +112,7 @@ func liveHeap() float64 {
 // BenchmarkRoam gives each gateway 2,500 players and each host 5,000. The largest size needs about 14 GiB.
 func BenchmarkRoam(b *testing.B) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(14 << 30))
-	for _, s := range []size{{10_000, 4, 2}, {100_000, 40, 20}} {
+	for _, s := range []size{{players: 10_000, gateways: 4, hosts: 2}, {players: 100_000, gateways: 40, hosts: 20}} {
 		b.Run(fmt.Sprint(s.players), func(b *testing.B) {
 			var f figures
 			for b.Loop() {

@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -35,7 +36,11 @@ const (
 )
 
 // size describes a world.
-type size struct{ players, gateways, hosts int }
+type size struct {
+	players, gateways, hosts int
+	// visible is how many players one sees. The default is bench's.
+	visible int
+}
 
 // world is bench's field, full of roaming players who have logged in through session.
 type world struct {
@@ -50,7 +55,7 @@ func startWorld(tb testing.TB, s size) *world {
 	w := &world{size: s, crowd: &crowd{}}
 	w.World = simulator.New(simulator.Options{
 		Seed: 1, Game: arena.New(), LogLevel: slog.LevelWarn, Latency: 200 * time.Microsecond,
-		File:   simulator.ParseFile(string(bots.Grid(s.players, bots.DefaultVisible, side, nil))),
+		File:   simulator.ParseFile(string(bots.Grid(s.players, cmp.Or(s.visible, bots.DefaultVisible), side, nil))),
 		Copies: map[simulator.Service]int{simulator.Gateway: s.gateways, simulator.Host: s.hosts},
 	})
 	w.crowd.world = w.World
