@@ -143,15 +143,16 @@ func (w *towns) eachTownHasItsGateway() error {
 	return driver.Unless(len(all) == 4 && len(slices.Compact(all)) == 4, "the towns' gateways are %v", byTown)
 }
 
-// scatter sends the four players of each town to the four towns.
+// scatter sends the four players of each town to the four towns. They change places in pairs, so that no town grows and no border moves.
 func (w *towns) scatter() {
 	var byTown [][]*driver.Player
 	for town := range townPlaces {
 		byTown = append(byTown, w.inTown(town))
 	}
-	for _, players := range byTown {
-		for i, p := range players {
-			driver.Check(w.T, p.Call(p.Context(), "travel", townPlaces[i], nil))
+	for a := range byTown {
+		for b := range a {
+			driver.Check(w.T, byTown[a][b].Call(w.Context(), "travel", townPlaces[b], nil))
+			driver.Check(w.T, byTown[b][a].Call(w.Context(), "travel", townPlaces[a], nil))
 		}
 	}
 }
