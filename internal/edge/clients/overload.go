@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	overloadWindow = time.Second
+	overloadWindow = 500 * time.Millisecond
 	// A gateway is overloaded if it passes over one update in this many.
-	skippedOneIn = 20
+	skippedOneIn = 10
 )
 
 // overloadDetector counts, window by window, the snapshots that clients missed because this gateway

@@ -13,11 +13,18 @@ import (
 const (
 	// stepsPerEstimate spreads an estimate over several measures, which so see what its logins cost.
 	stepsPerEstimate = 3
-	// maxStep bounds the clients that one measure lets in, and so the logins that are under way at once.
-	maxStep = 256
+	// maxStep is how many clients an idle loop lets in between two measures.
+	maxStep = 128
 	// tokenPatience is how long an unused token counts as a client. Most are used within a round trip, and some never.
 	tokenPatience = 2 * time.Second
 )
+
+// step returns how many clients may be let in before the next measure. There must be time for their play, and
+// also for their logins, each of which costs as much as some seconds of it.
+func step(clients int, busy float64) int {
+	spare := max(0, 1-busy/headroom.Saturated)
+	return min(headroom.Estimate(clients, busy)/stepsPerEstimate, int(maxStep*spare))
+}
 
 // intake rations connect tokens by what the loop has measured. Any goroutine may use it.
 type intake struct {
@@ -56,7 +63,7 @@ func (in *intake) renew(now time.Duration, busy float64, clients int, isConnecte
 		return isConnected(session) || now-issuedAt > tokenPatience
 	})
 	// Session knows whether the whole world is small. A gateway only leaves room for that.
-	measured := max(min(headroom.Estimate(clients, busy)/stepsPerEstimate, maxStep), headroom.SmallWorld-clients)
+	measured := max(step(clients, busy), headroom.SmallWorld-clients)
 	vacant := in.limit - clients
 	in.left = node.Headroom{Players: max(0, min(measured, vacant)-len(in.unused)), Busy: busy, Capped: vacant <= measured}
 
