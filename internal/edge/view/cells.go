@@ -12,8 +12,7 @@ const cellLinger = 5 * time.Second
 
 type watchedCell struct {
 	cell feed.Cell
-	// arrivedAt is the room's clock when an entity last spawned or teleported into the cell, or changed who may see it.
-	// Viewers look for those at once, and for walkers only now and then.
+	// arrivedAt is the room's clock at the cell's last arrival.
 	arrivedAt uint64
 	// Each entity of the cell is on one of these lists, in no order.
 	crowd, scenery []number
@@ -21,6 +20,7 @@ type watchedCell struct {
 	tree      *crowdTree
 	viewers   []*Viewer
 	idleSince time.Duration
+	arrivals  arrivals
 }
 
 // listing says on which of a room's lists an entity is.
@@ -84,13 +84,6 @@ func removeFrom[K comparable](lists map[K][]number, key K, n number) {
 	}
 	i := slices.Index(list, n)
 	lists[key] = slices.Delete(list, i, i+1)
-}
-
-func (r *Room) noteArrival(n number) {
-	r.clock++
-	r.arrivedAt = r.clock
-	// Its own listing may still be that of the cell which it has come from.
-	r.watched(r.shared[n].copy.Cell()).arrivedAt = r.clock
 }
 
 // watched returns nil for a cell that the mirror does not have either.

@@ -60,6 +60,7 @@ func (v *Viewer) rankCrowd() {
 	for i, key := range keys {
 		if slot := int(uint32(key)); i < nearest {
 			v.promote(slot)
+			v.fullRateReach = distanceOf(key)
 		} else {
 			v.watches[slot] |= slowBit
 		}

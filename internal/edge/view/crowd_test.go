@@ -3,6 +3,7 @@ package view_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/areamesh/areamesh/internal/edge/view"
@@ -57,6 +58,7 @@ func TestAViewHoldsTheNearestAndIsBounded(t *testing.T) {
 				if b := r.bodies[1+r.random.IntN(players-1)]; !b.removed {
 					r.remove(b)
 				}
+				r.addThing("tree", c.Motion.Position)
 				r.step()
 				c.checkCrowd()
 			}
@@ -64,13 +66,13 @@ func TestAViewHoldsTheNearestAndIsBounded(t *testing.T) {
 	}
 }
 
-// checkCrowd holds right after a refresh, which an arrival brings about.
+// checkCrowd holds right after a refresh, which a new tree brings about.
 func (c *client) checkCrowd() {
-	t := c.rig
-	if len(c.seen) < limit+1 || len(c.seen) > most+1 {
-		t.Fatalf("%d are in view", len(c.seen))
+	t, others := c.rig, c.othersByDistance()
+	if inView := len(slices.DeleteFunc(slices.Clone(others), func(b *body) bool { return !c.sees(b) })); inView < limit || inView > most {
+		t.Fatalf("%d others are in view", inView)
 	}
-	for rank, b := range c.othersByDistance() {
+	for rank, b := range others {
 		switch wrongBy := c.errorOf(b); {
 		case rank < 20 && wrongBy > exact, rank < sure && wrongBy > rough, c.sees(b) && wrongBy > rough:
 			t.Fatalf("at tick %d, the one at rank %d is wrong by %.2f m", t.tick, rank, wrongBy)
@@ -198,7 +200,7 @@ func TestTheHiddenTakeNobodysPlace(t *testing.T) {
 		r.addPlayer(r.within(1), nil).Audience = &schemas.Audience{Only: true}
 	}
 	r.run(1)
-	r.addPlayer(motion.Vec{X: 90}, nil)
+	r.addThing("tree", motion.Vec{})
 	r.step()
 	c.checkCrowd()
 	for _, b := range r.bodies {

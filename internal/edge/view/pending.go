@@ -13,9 +13,8 @@ func (v *Viewer) markChanged() {
 		watches := v.watches[word*64 : min(word*64+64, len(v.watches))]
 		var changed uint64
 		// No branch depends on a stamp, since the processor could not foresee it.
-		for i := len(watches) - 1; i >= 0; i-- {
-			w := watches[i]
-			changed = changed<<1 | (seen-stamps[w.number()][w.tier()])>>63
+		for i, w := range watches {
+			changed |= (seen - stamps[w.number()][w.tier()]) >> 63 << (i & 63)
 		}
 		v.pending[word] |= changed
 	}

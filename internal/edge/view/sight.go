@@ -25,19 +25,6 @@ func (v *Viewer) refresh() {
 	v.admitScenery()
 }
 
-// hasArrivals reports whether something has appeared in a cell around the player since the last look.
-func (v *Viewer) hasArrivals() bool {
-	if v.room.arrivedAt <= v.seen {
-		return false
-	}
-	for _, c := range v.cells {
-		if c.arrivedAt > v.seen {
-			return true
-		}
-	}
-	return false
-}
-
 // rebindSelf keeps the player's own slot through teleports and scene changes, which give it a new copy.
 func (v *Viewer) rebindSelf() {
 	r, i := v.room, v.own

@@ -63,6 +63,8 @@ type Viewer struct {
 	own int
 	// tiered is set while more than smallCrowd are in sight, and limited while the view holds as many of them as its limit.
 	tiered, limited bool
+	// fullRateReach is the distanceKey of the farthest at the full rate, while the view is limited.
+	fullRateReach uint32
 	// overrun is set once an event that must not be dropped found the queue full.
 	overrun bool
 	// short is set while snapshots cannot hold every change.
