@@ -31,7 +31,9 @@ type Conn struct {
 	hurried bool
 	// newestUpdate is the index, from 1, of the player's newest update while a snapshotRound chooses among them.
 	newestUpdate int32
-	inputs       inputQueue
+	// number counts the hub's connections up to this one. It only orders them, and may wrap around.
+	number uint32
+	inputs inputQueue
 
 	presence *pb.Presence
 	// version is the protocol's, as agreed at the hello.
@@ -44,7 +46,9 @@ type Conn struct {
 func (h *Hub) add(c *Conn, presence *pb.Presence, via channel) {
 	h.evict(presence.Connection.Session)
 	presence.Connection.Gateway = h.ID
+	h.connected++
 	*c = Conn{
+		number:   h.connected,
 		presence: presence, session: presence.Connection.Session,
 		life:   lifecycle{connectedAt: h.now, deadline: h.now + helloTimeout},
 		guard:  newGuard(&h.Config),

@@ -74,6 +74,8 @@ type Hub struct {
 	// conns is in order of arrival. Session numbers are unique in a world, and so key bySession.
 	conns     []*Conn
 	bySession map[uint64]*Conn
+	// connected counts the connections that there have been.
+	connected uint32
 	// byAccount holds the open connections too. An account has more than one only until a kick has ended the older.
 	byAccount map[string][]*Conn
 	// arriving holds the connections whose player is in a room that the gateway does not know yet.

@@ -1,10 +1,6 @@
 package clients
 
-import (
-	"slices"
-
-	"github.com/areamesh/areamesh/internal/model/feed"
-)
+import "slices"
 
 // interludeEvery is how many snapshots are sent between two calls of the hub's Interlude.
 const interludeEvery = 16
@@ -19,13 +15,13 @@ type snapshotRound struct {
 	severalHosts bool
 }
 
-// sortKey has a player's cell in its upper half, and the index of an update in its lower.
+// sortKey has a connection's number in its upper half, and the index of an update in its lower.
 type sortKey uint64
 
 func (k sortKey) index() uint32 { return uint32(k) }
 
-// choose returns each connection's newest update, sorted by cell. Neighbours see the same entities,
-// which stay in the cache if their snapshots are built one after the other.
+// choose returns each connection's newest update, in the order in which the connections were made. That is
+// mostly their order in memory too, and that of their views, so the processor reads ahead by itself.
 func (r *snapshotRound) choose() []sortKey {
 	for i, c := range r.conns {
 		if c != nil && (c.newestUpdate == 0 || !r.updates[i].route().before(r.updates[c.newestUpdate-1].route())) {
@@ -36,8 +32,7 @@ func (r *snapshotRound) choose() []sortKey {
 	for i, c := range r.conns {
 		if c != nil && c.newestUpdate == int32(i+1) {
 			c.newestUpdate = 0
-			cell := feed.CellAt(r.updates[i].position)
-			r.order = append(r.order, sortKey(uint16(cell.X))<<48|sortKey(uint16(cell.Z))<<32|sortKey(i))
+			r.order = append(r.order, sortKey(c.number)<<32|sortKey(i))
 		}
 	}
 	slices.Sort(r.order)

@@ -6,7 +6,7 @@ import (
 )
 
 // peersByAddress finds the peer of each datagram. An IPv4 address and its port make a number, and a map of
-// numbers is a third the size of one of addresses, and several times quicker.
+// numbers is smaller and quicker than one of addresses.
 type peersByAddress struct {
 	ipv4   map[uint64]*Peer
 	others map[netip.AddrPort]*Peer
