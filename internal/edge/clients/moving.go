@@ -39,6 +39,8 @@ type moveState struct {
 	in  *moveIn
 	// known is set if the client has said that it can move.
 	known bool
+	// evacuated is set once the gateway has tried to move the player because it is stopping.
+	evacuated bool
 	// missed counts the offers that the client did not take up, and tries all the moves that this gateway has begun.
 	missed  uint8
 	tries   uint64

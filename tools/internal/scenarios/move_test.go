@@ -242,6 +242,11 @@ func TestAGatewayThatStopsMovesItsPlayers(t *testing.T) {
 	w.allowPlans()
 	runCircles(ada.Player)
 	w.wait(3 * time.Second)
+	// A move that has just failed does not keep her from this one.
+	allowTokens := w.sim.Network.Intercept(w.sim.Subjects.Token("*"), func(*simulator.Delivery) bool { return false })
+	ada.beginMove()
+	w.wait(3 * time.Second)
+	allowTokens()
 	ada.longestGap = 0
 	w.stop(ada.here)
 	fixture.Earn(ada.Player, 1, 1)
@@ -253,5 +258,30 @@ func TestAGatewayThatStopsMovesItsPlayers(t *testing.T) {
 	w.stop(ada.there)
 	if len(ada.told) != 1 || !strings.Contains(ada.told[0], "the gateway is stopping") {
 		t.Fatalf("Ada was told %v", ada.told)
+	}
+}
+
+// The others run wide rounds, so whoever leaves Ada's view stays out of it for seconds.
+func TestAMoveBringsNobodyBackAmongManyWhoComeAndGo(t *testing.T) {
+	t.Parallel()
+	w := startMovingIn(t, strings.Replace(fixture.Valley(fixture.Seats{World: 40, Forest: 40, Hills: 40, Town: 40}), "kind: normal", "kind: normal\n    view_distance: 12", 1), nil)
+	for i, runner := range crowd(w.world, 30) {
+		runner.Steer(func(self motion.State) motion.Input {
+			return motion.Input{Forward: 1, Yaw: self.Yaw + 0.006 + float64(i)/6000}
+		})
+	}
+	ada := w.joinMover(simulator.Conditions{Delay: 40 * time.Millisecond, Loss: 0.03})
+	leftAt := map[uint64]time.Time{}
+	ada.onLeave = func(id uint64) { leftAt[id] = w.sim.Now() }
+	ada.onEnter = func(id uint64) {
+		if away := w.sim.Now().Sub(leftAt[id]); away < time.Second {
+			t.Errorf("entity %d came back after %v", id, away)
+		}
+	}
+	for range 8 {
+		ada.move()
+	}
+	if len(leftAt) < 10 {
+		t.Errorf("only %d entities have left the view", len(leftAt))
 	}
 }

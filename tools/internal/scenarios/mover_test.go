@@ -33,6 +33,10 @@ type movingWorld struct {
 // startMoving runs a game in which each player numbers their inputs, in Buttons. Every sixth of Bea's
 // changes a trait and a record, and sends events to all around. Every sixth of Ada's sends one to herself.
 func startMoving(t *testing.T, configure func(*simulator.Configs)) *movingWorld {
+	return startMovingIn(t, fixture.Valley(fixture.Roomy)+fixture.HallScene, configure)
+}
+
+func startMovingIn(t *testing.T, file string, configure func(*simulator.Configs)) *movingWorld {
 	w := &movingWorld{lastInput: map[string]uint32{}}
 	g := fixture.GuildGame()
 	beats, earned, recent := game.NewTrait(g, "beats", 0), game.NewTrait(g, "earned", 0), game.NewRecord[int](g, "recent")
@@ -77,7 +81,6 @@ func startMoving(t *testing.T, configure func(*simulator.Configs)) *movingWorld 
 	g.OnDrop(note("drop"))
 	g.OnResume(note("resume"))
 	g.OnLeave(note("leave"))
-	file := fixture.Valley(fixture.Roomy) + fixture.HallScene
 	w.world = start(t, setup{Game: g, File: file, Copies: map[simulator.Service]int{simulator.Gateway: 2}, Configure: configure})
 	w.gateways = w.sim.Processes(simulator.Gateway)
 	w.allowPlans = w.sim.Network.Intercept(w.sim.Subjects.GatewayPlan(), func(*simulator.Delivery) bool { return false })
@@ -98,8 +101,9 @@ type mover struct {
 	events     map[string][]string
 	traits     map[string][]string
 	longestGap time.Duration
-	// onSnapshot may be nil.
-	onSnapshot func()
+	// These may be nil.
+	onSnapshot       func()
+	onEnter, onLeave func(id uint64)
 }
 
 func (w *movingWorld) joinMover(link simulator.Conditions) *mover {
@@ -108,8 +112,18 @@ func (w *movingWorld) joinMover(link simulator.Conditions) *mover {
 	m.Player = w.JoinWith(client.Options{Name: "Ada", Dial: m.machine.Dial, RequestTimeout: time.Minute, On: client.Handlers{
 		State: func(state client.State, cause error) { tell(state, cause) },
 		Scene: func(scene, _ string) { tell("scene", scene) },
-		Enter: func(id uint64, _ string) { tell("enter", id) },
-		Leave: func(id uint64) { tell("leave", id) },
+		Enter: func(id uint64, _ string) {
+			tell("enter", id)
+			if m.onEnter != nil {
+				m.onEnter(id)
+			}
+		},
+		Leave: func(id uint64) {
+			tell("leave", id)
+			if m.onLeave != nil {
+				m.onLeave(id)
+			}
+		},
 		Message: func(message *schemas.ServerMessage) {
 			if message.GetWelcome() != nil || message.GetManifest() != nil || message.GetAreaMap() != nil || message.GetAreaOffline() != nil {
 				tell(message)
