@@ -42,6 +42,7 @@ func TestTheDeployedWorld(t *testing.T) {
 	t.Run("lets the backend do nothing else", d.backendDoesNothingElse)
 	t.Run("returns the backend's answers to its own account", d.backendCannotAimAnswers)
 	t.Run("lets the gateway follow a shard", d.gatewayHearsShards)
+	t.Run("lets the gateway follow a region, and session find a player", d.regionsAreServed)
 	t.Run("lets services look players up and open rooms", d.servicesReachLookupsAndRooms)
 	t.Run("lets hosts write outboxes, and session read them", d.outboxIsWrittenAndRead)
 	t.Run("lets scene-room write levels, and hosts and session read them", d.levelsAreWrittenAndRead)
