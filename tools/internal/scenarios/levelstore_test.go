@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"maps"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -131,7 +132,8 @@ func TestAPlayerPlaysOnWhenTheLevelChangesAndWhenTheHostDies(t *testing.T) {
 		t.Helper()
 		fixture.AwaitDeckAt(&w.Operator, height)
 		ada.WalkTo(motion.Vec{X: x, Y: height, Z: 8})
-		if self := ada.Self(); self.Motion.Position.Y != height || self.Confirmed.Position.Y != height {
+		// What is drawn keeps a trace of the last correction, which fades and is never quite gone.
+		if self := ada.Self(); math.Abs(self.Motion.Position.Y-height) > 0.001 || self.Confirmed.Position.Y != height {
 			t.Errorf("on a deck at a height of %v, Ada predicts %v and is at %v", height, self.Motion.Position, self.Confirmed.Position)
 		}
 	}
