@@ -92,7 +92,10 @@ func (v *inventory) giveAll(c *game.Context, goods Goods) error {
 
 // giveWhatFits returns the kinds that did not.
 func (v *inventory) giveWhatFits(c *game.Context, goods Goods) Goods {
-	kinds := len(maps.Collect(v.carried.Rows(c)))
+	kinds := 0
+	for range v.carried.Rows(c) {
+		kinds++
+	}
 	spilled := Goods{}
 	for _, name := range goods.names() {
 		held, known := v.carried.Get(c, name)

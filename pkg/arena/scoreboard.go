@@ -2,8 +2,6 @@ package arena
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/areamesh/areamesh/pkg/game"
 )
@@ -148,10 +146,17 @@ func (b *scoreboard) add(c *game.Context, who contestant, kills, deaths int) {
 
 // dropWorstIfFull drops the worst row of a full board.
 func (b *scoreboard) dropWorstIfFull(c *game.Context) {
-	rows := maps.Collect(b.scores.Rows(c))
-	if len(rows) >= maxScores {
-		b.scores.Remove(c, slices.MinFunc(slices.Sorted(maps.Keys(rows)), func(x, y string) int {
-			return cmp.Or(cmp.Compare(rows[x].Kills, rows[y].Kills), cmp.Compare(rows[y].Deaths, rows[x].Deaths))
-		}))
+	var worstPlayer string
+	var worst Score
+	count := 0
+	for player, score := range b.scores.Rows(c) {
+		if count == 0 || score.Kills < worst.Kills || score.Kills == worst.Kills && score.Deaths > worst.Deaths {
+			worstPlayer = player
+			worst = score
+		}
+		count++
+	}
+	if count >= maxScores {
+		b.scores.Remove(c, worstPlayer)
 	}
 }

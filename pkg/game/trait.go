@@ -1,7 +1,7 @@
 package game
 
 import (
-	"encoding/json"
+	"bytes"
 	"slices"
 
 	"github.com/areamesh/areamesh/internal/base/jsonvalue"
@@ -59,15 +59,18 @@ func priorityOf(options []Option) schemas.Priority {
 type Trait[T any] struct {
 	game     *Game
 	declared *entity.Declaration
-	// shared is set if a decoded value may be cached and returned again: it holds no slice, map or pointer that a hook could change.
-	shared bool
+	codec    jsonvalue.Codec[T]
+	// first is the first value, whose memo serves every entity that still has it.
+	first entity.Trait
 }
 
 // NewTrait declares a trait with its first value. Values are stored under the name, so keep it.
 func NewTrait[T any](g *Game, name string, first T, options ...Option) *Trait[T] {
 	d := newDeclaration[T](name, options)
+	t := &Trait[T]{game: g, declared: d, codec: jsonvalue.NewCodec[T]()}
 	var err error
-	d.Default, err = encode(name, first)
+	t.first.Value, t.first.Memo, err = write(t.codec, name, first)
+	d.Default = t.first.Value
 	if err == nil {
 		err = d.Check(d.Default)
 	}
@@ -75,7 +78,7 @@ func NewTrait[T any](g *Game, name string, first T, options ...Option) *Trait[T]
 		panic("game: the first value of " + err.Error())
 	}
 	declare("trait", name, g.rules().Traits, d)
-	return &Trait[T]{game: g, declared: d, shared: d.Kind != "structured" && d.Kind != "bytes"}
+	return t
 }
 
 func (t *Trait[T]) addTo(kind *entity.Type) {
@@ -121,59 +124,58 @@ func (t *Trait[T]) onOwnerWrite(hook func(c *Context, value T) error) *Trait[T] 
 // Has reports whether an entity has the trait.
 func (t *Trait[T]) Has(of Readable) bool { return of.state().Trait(t.declared.Name) != nil }
 
-// knownToFit is cached in place of a decoded value, to say that T holds the stored value whole.
-type knownToFit[T any] struct{}
-
 // Get returns an entity's value, or the first value if it has none. A stored value that T cannot hold
 // whole ends the hook as a failure, and stays as it is; outside a hook, that is a panic.
-func (t *Trait[T]) Get(of Readable) (value T) {
+func (t *Trait[T]) Get(of Readable) T {
 	e := of.state()
 	stored := e.Trait(t.declared.Name)
 	if stored == nil {
-		return decodeTrait[T](e, &entity.Trait{Field: t.declared.Field, Value: t.declared.Default})
+		stored = &entity.Trait{Value: t.declared.Default}
 	}
-	if cached, ok := stored.Decoded.(T); ok && t.shared {
-		return cached
-	}
-	checked := stored.Decoded == knownToFit[T]{}
-	if !checked || json.Unmarshal(stored.Value, &value) != nil {
-		value = decodeTrait[T](e, stored)
-	}
-	if t.shared {
-		stored.Decoded = value
-	} else {
-		stored.Decoded = knownToFit[T]{}
+	value, err := t.codec.Read(stored.Value, t.memoOf(stored))
+	if err != nil {
+		panic(e.TraitMisfit(t.declared.Name, err))
 	}
 	return value
+}
+
+func (t *Trait[T]) memoOf(stored *entity.Trait) *any {
+	if stored.Memo == nil && bytes.Equal(stored.Value, t.first.Value) {
+		stored.Memo = t.first.Memo
+	}
+	return &stored.Memo
 }
 
 // Set changes the value on the hook's own entity. It fails the hook if the entity's type lacks the trait,
 // or the value is too large, not finite, or holds an integer that clients cannot read exactly. Only an
 // upgrade hook may overwrite a stored value that no longer fits T.
 func (t *Trait[T]) Set(c *Context, value T) {
-	if stored := c.state().Trait(t.declared.Name); stored != nil && !c.turn().IsUpgrade() && stored.Decoded != (knownToFit[T]{}) {
-		t.Get(c) // This ends the hook if the stored value does not fit.
+	e, name := c.state(), t.declared.Name
+	if stored := e.Trait(name); stored != nil && !c.turn().IsUpgrade() {
+		if err := t.codec.Check(stored.Value, t.memoOf(stored)); err != nil {
+			panic(e.TraitMisfit(name, err))
+		}
 	}
-	data, err := encode(t.declared.Name, value)
+	data, memo, err := write(t.codec, name, value)
 	if err != nil {
 		c.turn().Fail(err)
 		return
 	}
 	c.turn().SetTrait(t.declared, data)
-	if stored := c.state().Trait(t.declared.Name); t.shared && stored != nil && stored.Decoded == nil && c.turn().Failure() == nil {
-		// A simple value that was just written from a T needs no check when it is next read or set.
-		stored.Decoded = knownToFit[T]{}
+	if stored := e.Trait(name); stored != nil && stored.Memo == nil && bytes.Equal(stored.Value, data) {
+		stored.Memo = memo
 	}
 }
 
 // Is gives an entity that is being spawned this value in place of the first. Its type must have the trait.
 func (t *Trait[T]) Is(value T) SpawnOption {
 	return spawnOption(func(e *entity.Entity) error {
-		data, err := encode(t.declared.Name, value)
+		data, memo, err := write(t.codec, t.declared.Name, value)
 		if err != nil {
 			return err
 		}
 		e.SetTrait(t.declared.Field, data)
+		e.Trait(t.declared.Name).Memo = memo
 		return t.declared.Check(data)
 	})
 }

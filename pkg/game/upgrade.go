@@ -23,10 +23,7 @@ func StoredTrait[Old any](of Readable, name string) (value Old, ok bool) {
 // were when it was called, so the loop may set each under its new type.
 func StoredRows[Old any](of Readable, name string) iter.Seq2[string, Old] {
 	e := of.state()
-	var rows entity.Table
-	if stored := e.Record(name); stored != nil {
-		rows = stored.Rows
-	}
+	rows := rowsOf(e, name)
 	return func(yield func(string, Old) bool) {
 		for row := range rows.All() {
 			if !yield(row.Key, decodeRow[Old](e, name, row.Key, row.Value)) {

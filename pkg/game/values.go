@@ -41,6 +41,15 @@ func encode(name string, value any) ([]byte, error) {
 	return data, nil
 }
 
+// write is encode for a value that is stored with its memo.
+func write[T any](codec jsonvalue.Codec[T], name string, value T) (data []byte, memo any, err error) {
+	data, memo, err = codec.Write(value)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data, memo, nil
+}
+
 func encodeBounded(name string, value any) ([]byte, error) {
 	data, err := encode(name, value)
 	if err == nil && !utf8.Valid(data) {

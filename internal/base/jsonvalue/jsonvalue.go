@@ -15,17 +15,6 @@ import (
 // TrimMark removes a leading byte order mark.
 func TrimMark(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
 
-// Encode writes a value compactly, and leaves <, > and & as they are. It fails on NaN and infinities.
-func Encode(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
-}
-
 // Decode reads data into the zero value that target points to. It ignores fields that the target lacks.
 func Decode[T any](data []byte, target *T) error {
 	data = TrimMark(data)
@@ -39,12 +28,9 @@ func Decode[T any](data []byte, target *T) error {
 // target lacks, unless that is empty; a list that is longer than the target's array; and an integer
 // that the target would round.
 func DecodeWhole[T any](data []byte, target *T) error {
-	if json.Unmarshal(data, target) == nil {
-		// Most values were written from this very type, and come out the same again.
-		again, err := Encode(target)
-		if err == nil && bytes.Equal(again, data) {
-			return nil
-		}
+	// Most values were written from this very type, and come out the same again.
+	if json.Unmarshal(data, target) == nil && encodesAs(target, data) {
+		return nil
 	}
 	return decodeFitted(data, target, fitter{whole: true})
 }

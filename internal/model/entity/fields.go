@@ -32,8 +32,8 @@ type Field struct {
 type Trait struct {
 	Field
 	Value []byte
-	// Decoded caches Value for typed handles.
-	Decoded any
+	// Memo is what a jsonvalue.Codec has noted of Value, or nil.
+	Memo any
 }
 
 // Record is a named table. Nothing that it leads to is changed in place, so a shallow copy is a snapshot.
@@ -47,8 +47,10 @@ type Record struct {
 
 // Row is one JSON value of a record.
 type Row struct {
-	Key     string
-	Value   []byte
+	Key   string
+	Value []byte
+	// Memo is as a Trait's. It changes no result, and so is the one thing in a table that may be set in place.
+	Memo    any
 	version uint64
 }
 
@@ -63,8 +65,11 @@ func (e *Entity) traitIndex(name string) (int, bool) {
 
 // Trait returns the named trait, or nil.
 func (e *Entity) Trait(name string) *Trait {
-	if i, ok := e.traitIndex(name); ok {
-		return &e.Traits[i]
+	// Few names are of equal length, so this reads less than a search by order.
+	for i := range e.Traits {
+		if e.Traits[i].Name == name {
+			return &e.Traits[i]
+		}
 	}
 	return nil
 }
@@ -97,8 +102,10 @@ func (e *Entity) recordIndex(name string) (int, bool) {
 
 // Record returns the named record, or nil.
 func (e *Entity) Record(name string) *Record {
-	if i, ok := e.recordIndex(name); ok {
-		return &e.Records[i]
+	for i := range e.Records {
+		if e.Records[i].Name == name {
+			return &e.Records[i]
+		}
 	}
 	return nil
 }
@@ -118,12 +125,20 @@ func (e *Entity) EnsureRecord(field Field) *Record {
 	return r
 }
 
-// Row returns a row's value, or nil. The record may be nil.
-func (r *Record) Row(key string) []byte {
+// Find returns a row, or nil. The record may be nil.
+func (r *Record) Find(key string) *Row {
 	if r != nil {
 		if found := r.Rows.find(key); found != nil {
-			return found.Value
+			return &found.Row
 		}
+	}
+	return nil
+}
+
+// Row returns a row's value, or nil. The record may be nil.
+func (r *Record) Row(key string) []byte {
+	if row := r.Find(key); row != nil {
+		return row.Value
 	}
 	return nil
 }
@@ -138,7 +153,7 @@ func (e *Entity) putRow(r *Record, key string, value []byte) bool {
 		return false
 	}
 	r.Version = e.nextVersion()
-	row := Row{key, value, r.Version}
+	row := Row{Key: key, Value: value, version: r.Version}
 	if value != nil {
 		r.Rows = r.Rows.with(row)
 		return true
@@ -159,7 +174,7 @@ func (e *Entity) fillRecord(r *Record, rows []*schemas.Row) bool {
 		if len(row.Value) == 0 || i > 0 && row.Key <= rows[i-1].Key {
 			return false
 		}
-		nodes[i] = newNode(Row{row.Key, row.Value, e.Version + 1})
+		nodes[i] = newNode(Row{Key: row.Key, Value: row.Value, version: e.Version + 1})
 	}
 	r.Version = e.nextVersion()
 	r.Rows = tableOf(nodes)

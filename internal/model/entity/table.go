@@ -97,23 +97,26 @@ func (t Table) All() iter.Seq[Row] { return t.From("") }
 
 // From yields the rows whose keys are not below a key, in order.
 func (t Table) From(key string) iter.Seq[Row] {
-	return func(yield func(Row) bool) { t.root.walk(key, 0, yield) }
+	return func(yield func(Row) bool) { t.root.walk(key, 0, func(row *Row) bool { return yield(*row) }) }
 }
 
+// InPlace is All for a reader who sets the rows' memos.
+func (t Table) InPlace(yield func(*Row) bool) { t.root.walk("", 0, yield) }
+
 // changedAfter yields the rows that were set after a version, in order.
-func (t Table) changedAfter(version uint64) iter.Seq[Row] {
-	return func(yield func(Row) bool) { t.root.walk("", version+1, yield) }
+func (t Table) changedAfter(version uint64) iter.Seq[*Row] {
+	return func(yield func(*Row) bool) { t.root.walk("", version+1, yield) }
 }
 
 // Slice returns the rows in a new slice.
 func (t Table) Slice() []Row { return slices.AppendSeq(make([]Row, 0, t.Len()), t.All()) }
 
 // walk yields the rows that have at least a key and a version. It reports false once yield has.
-func (n *node) walk(key string, version uint64, yield func(Row) bool) bool {
+func (n *node) walk(key string, version uint64, yield func(*Row) bool) bool {
 	if n == nil || n.newest < version {
 		return true
 	}
-	if n.Key >= key && (!n.left.walk(key, version, yield) || n.version >= version && !yield(n.Row)) {
+	if n.Key >= key && (!n.left.walk(key, version, yield) || n.version >= version && !yield(&n.Row)) {
 		return false
 	}
 	return n.right.walk(key, version, yield)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/areamesh/areamesh/internal/base/jsonvalue"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -80,11 +81,10 @@ func (p *portals) declare(rules *entity.Rules) {
 	if kind.TriggerSize == (motion.Vec{}) {
 		p.kind.Trigger(motion.Vec{X: 1, Y: 1, Z: 1})
 	}
+	sizes := jsonvalue.NewCodec[motion.Vec]()
 	kind.TriggerOf = func(e *entity.Entity) motion.Vec {
 		if stored := e.Trait("portal_size"); stored != nil {
-			size, cached := stored.Decoded.(motion.Vec)
-			if cached || json.Unmarshal(stored.Value, &size) == nil {
-				stored.Decoded = size
+			if size, err := sizes.Read(stored.Value, &stored.Memo); err == nil {
 				return size
 			}
 		}
