@@ -7,6 +7,10 @@ const angleUnit = 2 * math.Pi / 65536
 
 // PackAngle rounds radians to 1/65536 turn.
 func PackAngle(radians float64) uint16 {
+	// Most rolls are 0, and many pitches.
+	if radians == 0 {
+		return 0
+	}
 	if math.Abs(radians) > 1e6 {
 		radians = math.Mod(radians, 2*math.Pi)
 	}

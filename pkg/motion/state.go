@@ -5,8 +5,6 @@
 // The JavaScript SDK has the same arithmetic in the same order, so neither may be rearranged alone.
 package motion
 
-import "math"
-
 const (
 	// Unit is the resolution of positions (metres), velocities and predicted state.
 	Unit = 1.0 / 65536
@@ -54,8 +52,13 @@ func (s State) Snap() State {
 	s.Position = s.Position.Snap()
 	s.Velocity = s.Velocity.Snap()
 	s.SetPose(s.Pose())
-	for i, value := range s.Predicted {
-		s.Predicted[i] = snap(value)
+	for i := range s.Predicted {
+		if s.Predicted[i] == 0 {
+			// It may have been −0.
+			s.Predicted[i] = 0
+		} else {
+			s.Predicted[i] = snap(s.Predicted[i])
+		}
 	}
 	return s
 }
@@ -63,8 +66,8 @@ func (s State) Snap() State {
 // Valid reports whether every number is finite and within ±[MaxCoordinate].
 func (s *State) Valid() bool {
 	p := &s.Predicted
-	return s.Position.Valid() && s.Velocity.Valid() && Vec{s.Yaw, s.Pitch, s.Roll}.Valid() &&
-		Vec{p[0], p[1], p[2]}.Valid() && math.Abs(p[3]) <= MaxCoordinate
+	return s.Position.Valid() && s.Velocity.Valid() && inRange(s.Yaw) && inRange(s.Pitch) && inRange(s.Roll) &&
+		inRange(p[0]) && inRange(p[1]) && inRange(p[2]) && inRange(p[3])
 }
 
 // Pose packs the angles, stance and teleport count as the feed carries them.

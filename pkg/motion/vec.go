@@ -31,9 +31,9 @@ func (v Vec) Length() float64 { return math.Sqrt(v.Dot(v)) }
 func (v Vec) Distance(w Vec) float64 { return v.Sub(w).Length() }
 
 // Valid reports whether every component is a number within ±[MaxCoordinate].
-func (v Vec) Valid() bool {
-	return math.Abs(v.X) <= MaxCoordinate && math.Abs(v.Y) <= MaxCoordinate && math.Abs(v.Z) <= MaxCoordinate
-}
+func (v Vec) Valid() bool { return inRange(v.X) && inRange(v.Y) && inRange(v.Z) }
+
+func inRange(x float64) bool { return x >= -MaxCoordinate && x <= MaxCoordinate }
 
 // Snap cuts v, towards zero, to multiples of [Unit].
 func (v Vec) Snap() Vec { return Vec{snap(v.X), snap(v.Y), snap(v.Z)} }

@@ -66,7 +66,8 @@ func (r *rig) add(e *entity.Entity, at motion.Vec) *body {
 	e.Generation = 1
 	e.Motion.Position = at
 	e.SetTrait(entity.Field{Name: "health"}, []byte("100"))
-	b := &body{Entity: e, listing: r.publisher.Add(e)}
+	b := &body{Entity: e, listing: &feed.Listing{}}
+	r.publisher.Add(b.listing, e)
 	r.bodies = append(r.bodies, b)
 	return b
 }

@@ -71,7 +71,9 @@ func (r *room) list(area int, stored []byte) *owned {
 	if err != nil {
 		r.Fatal(err)
 	}
-	r.truth[e.ID] = &owned{e, area, r.publishers[area].Add(e), stored}
+	listing := &feed.Listing{}
+	r.publishers[area].Add(listing, e)
+	r.truth[e.ID] = &owned{e, area, listing, stored}
 	return r.truth[e.ID]
 }
 

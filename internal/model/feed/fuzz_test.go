@@ -40,7 +40,8 @@ func FuzzMirror(f *testing.F) {
 		return data
 	}
 	publisher, e := feed.NewPublisher("west", 1, 60), &entity.Entity{ID: 1, Type: "crate"}
-	listing := publisher.Add(e)
+	listing := &feed.Listing{}
+	publisher.Add(listing, e)
 	var frames [][]byte
 	for tick := range uint64(2) {
 		e.Motion.Position.X++

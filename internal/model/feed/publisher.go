@@ -45,13 +45,8 @@ type Publisher struct {
 	forgotten uint64
 }
 
-// Listing is an entity's place in the feed.
+// Listing is an entity's place in the feed. The zero value lists nothing. One that has been added must not be copied.
 type Listing struct {
-	entity  *entity.Entity
-	channel *channel
-	index   int
-	touched bool
-	removed bool
 	// The motion that readers were last told.
 	position, velocity motion.Vec
 	pose               uint64
@@ -60,6 +55,12 @@ type Listing struct {
 	batchedAtTick              uint64
 	// fresh is set until the entity has been published whole in its present cell.
 	fresh bool
+
+	// These come last, to lie next to whatever else their owner reads at each Touch.
+	channel *channel
+	index   int
+	entity  *entity.Entity
+	touched bool
 }
 
 // channel is one cell's series of frames.
@@ -86,24 +87,26 @@ func NewPublisher(area string, epoch uint64, tickRate int) *Publisher {
 	return &Publisher{area: area, epoch: epoch, batchTicks: uint64(tickRate+9) / 10, cells: map[Cell]*channel{}}
 }
 
-// Add lists an entity. The publisher reads it at each flush after a Touch.
-func (p *Publisher) Add(e *entity.Entity) *Listing {
-	l := &Listing{entity: e}
+// Listed reports whether the listing has been added, and not removed since.
+func (l *Listing) Listed() bool { return l.entity != nil }
+
+// Add lists an entity, in a listing that is not in use. The publisher reads it at each flush after a Touch.
+func (p *Publisher) Add(l *Listing, e *entity.Entity) {
+	// From an earlier use, it may still be among the touched.
+	*l = Listing{entity: e, touched: l.touched}
 	p.Touch(l)
-	return l
 }
 
-// Touch notes that the entity may have changed.
+// Touch notes that the entity may have changed, if it is listed.
 func (p *Publisher) Touch(l *Listing) {
-	if !l.touched {
+	if !l.touched && l.Listed() {
 		l.touched = true
 		p.touched = append(p.touched, l)
 	}
 }
 
-// Remove ends a listing. departed says that another area of the room has the entity now.
+// Remove ends a listing, if it is in use. departed says that another area of the room has the entity now.
 func (p *Publisher) Remove(l *Listing, departed bool) {
-	l.removed = true
 	if ch := l.channel; ch != nil {
 		ch.drop(l)
 		p.schedule(ch)
@@ -113,6 +116,7 @@ func (p *Publisher) Remove(l *Listing, departed bool) {
 			ch.left = append(ch.left, l.entity.ID)
 		}
 	}
+	l.entity = nil
 }
 
 // Emit adds an event to a cell's next frame. It reports false if the cell has too many.
@@ -210,7 +214,7 @@ func (p *Publisher) Flush(tick uint64, send func(Cell, *schemas.Frame)) {
 	for _, l := range p.touched {
 		p.Pace.Item()
 		l.touched = false
-		if !l.removed {
+		if l.Listed() {
 			p.assign(l)
 		}
 	}

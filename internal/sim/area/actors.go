@@ -59,14 +59,8 @@ func (as *actors) run() {
 	}
 	as.area.searches.serveLine()
 	as.thinkPutOff()
-	// Without a level, actors take so little memory that fetching it early costs more than it saves.
-	warm, done := as.area.geometry().HasLevel(), 0
 	as.list = slices.DeleteFunc(as.list, func(r *resident) bool {
 		as.area.Pace.Item()
-		done++
-		if warm {
-			warmActors(as.list[done:])
-		}
 		if !r.Frozen && !r.Gone {
 			as.act(r)
 		}

@@ -124,7 +124,7 @@ func newArea(config Config, tick uint64) *Area {
 	a.border = border{area: a}
 	a.evacuation = evacuation{area: a}
 	a.claims = claims{area: a, seatsWithoutVolumes: map[*pb.Seat]bool{}}
-	a.players = players{area: a, byID: map[uint64]*resident{}}
+	a.players = players{area: a, links: map[uint64]*playerLink{}}
 	a.logins = logins{area: a}
 	a.journeys = journeys{area: a}
 	a.clone = clone{area: a}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/areamesh/areamesh/internal/base/prefetch"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/geo"
@@ -44,6 +43,8 @@ type ghost struct {
 	// area and until are a placeholder's destination and last tick.
 	area  string
 	until uint64
+	// footprints is where the trail starts out, next to the rest.
+	footprints [spatial.UsualFootprints]spatial.Footprint
 }
 
 func (g *ghost) owner() string {
@@ -222,7 +223,7 @@ func (gs *ghosts) add(g *ghost) {
 	if old := gs.byID[g.ID]; old != nil {
 		gs.remove(old)
 		if old.copy == nil {
-			g.trail = old.trail
+			g.trail = append(g.trail[:0], old.trail...)
 		}
 	}
 	g.ghost = true
@@ -279,6 +280,7 @@ func (o ghostObserver) Moved(c *feed.Copy) {
 			return
 		}
 		g = &ghost{body: body{Entity: &c.Entity, Kind: a.Rules.TypeOf(&c.Entity)}, copy: c}
+		g.trail = g.footprints[:0]
 		o.ghosts.add(g)
 		c.Attachment = g
 	}
@@ -288,15 +290,6 @@ func (o ghostObserver) Moved(c *feed.Copy) {
 	}
 	if g.Kind.Solid {
 		a.solids.follow(g.ID)
-	}
-}
-
-// Warm implements feed.Warmer.
-func (ghostObserver) Warm(c *feed.Copy, level int) {
-	if g, _ := c.Attachment.(*ghost); level == 0 {
-		prefetch.Value(g)
-	} else if g != nil {
-		prefetch.Slice(g.trail, 1)
 	}
 }
 

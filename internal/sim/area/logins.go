@@ -54,7 +54,7 @@ func (lg *logins) connect(p *resident, connection *pb.Connection, inPlay bool) {
 		player.PendingNumber = 0
 		player.LastInput = 0
 		player.LastRequest = 0
-		p.link.inputs = nil
+		p.link.inputs.restart(0)
 		p.Requests = nil
 	}
 	lg.followMove(p, connection.Moves, connection.Gateway)
@@ -121,7 +121,7 @@ func (lg *logins) join(p *resident, connection *pb.Connection, inPlay bool) {
 		p.Player.JoinedLogin = connection.Login
 		p.Player.Dropped = false
 		p.Player.Left = false
-		if p.listing == nil {
+		if !p.listing.Listed() {
 			a.publisher.list(p)
 		}
 		return
@@ -214,7 +214,7 @@ func (a *Area) JournalMayHold(character uint64) bool { return a.core.Journal.May
 // NATS, hears nobody, and must not log anybody out.
 func (lg *logins) findSilent() {
 	a := lg.area
-	for _, p := range warmed(a.players.list, warmNoFurther) {
+	for p := range a.players.inOrder {
 		lg.checkDropped(p)
 		if p.link.ended {
 			lg.pursueLogout(p)

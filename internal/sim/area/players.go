@@ -26,25 +26,34 @@ const (
 // players takes in the inputs and requests of the area's players, and applies them.
 type players struct {
 	area *Area
-	// list is sorted by id. byID finds a player without reading the resident, which may not be in the cache yet.
-	list []*resident
-	byID map[uint64]*resident
+	// list is sorted by id. links is by id, and is all that a batch of inputs needs.
+	list  []*resident
+	links map[uint64]*playerLink
+	// readAhead takes the results of readHotFields, or the compiler would leave those reads out.
+	readAhead uint64
+	// creditTicks and idleTicks are creditSeconds and idleSeconds at the present tick rate.
+	creditTicks, idleTicks uint64
 	// These are reused from batch to batch.
 	inputRun wire.Run
-	senders  []*resident
+	senders  []*playerLink
 }
 
 // playerLink is what the area knows of a player's connection. None of it is stored:
-// the gateway keeps inputs and requests until they are acknowledged.
+// the gateway keeps inputs and requests until they are acknowledged. What each tick needs lies next to the inputs.
 type playerLink struct {
-	// session and gateway repeat the player's Connection, which is two pointers further away.
-	session uint64
-	gateway unique.Handle[string]
-	inputs  []numberedInput
-	// heard and applied are the ticks of the last sign of life and the last input.
-	heard, applied uint64
 	// reportAt is the first tick on which the player may be reported as silent again.
 	reportAt uint64
+	// disconnectedAt is the tick on which the gateway was first told of the Disconnect, or 0.
+	disconnectedAt uint64
+	// journeyAt is the tick on which scene-room is next asked for the player's journey.
+	journeyAt uint64
+	// gateway and session repeat the player's Connection, which is two pointers further away.
+	gateway unique.Handle[string]
+	// heard and applied are the ticks of the last sign of life and the last input.
+	heard, applied uint64
+	session        uint64
+	// asking is set while scene-room has the journey.
+	asking bool
 	// fresh asks for an update at once, so that the gateway learns of an arrival.
 	fresh bool
 	// spoke is set when the client has been heard since the last look.
@@ -55,52 +64,53 @@ type playerLink struct {
 	refused bool
 	// ended is set while the player has a Logout or a Disconnect: their client no longer has a say.
 	ended bool
-	// disconnectedAt is the tick on which the gateway was first told of the Disconnect, or 0.
-	disconnectedAt uint64
-	// asking is set while scene-room has the player's journey, which is next asked for at journeyAt.
-	asking    bool
-	journeyAt uint64
-}
 
-type numberedInput struct {
-	sequence uint64
-	motion.Input
+	inputs inputQueue
 }
 
 func (ps *players) add(p *resident) {
 	tick := ps.area.clock.Tick
-	p.link = &playerLink{heard: tick, applied: tick, refused: turnedAway(p.Player)}
+	p.link.heard = tick
+	p.link.applied = tick
+	p.link.refused = turnedAway(p.Player)
+	p.link.inputs.restart(p.Player.LastInput)
 	p.noteConnection()
 	// Another host's clock may have been ahead.
 	p.Player.SpentTick = min(p.Player.SpentTick, tick)
 	ps.list = insertByID(ps.list, p)
-	ps.byID[p.ID] = p
+	ps.links[p.ID] = p.link
 }
 
 func (ps *players) remove(p *resident) {
 	ps.list = deleteByID(ps.list, p)
-	delete(ps.byID, p.ID)
+	delete(ps.links, p.ID)
 }
 
 // run is the players' part of a tick.
 func (ps *players) run() {
 	a := ps.area
-	warm := warmForTick
-	if a.sendTick {
-		warm = warmForSendTick
-	}
+	ps.creditTicks = a.clock.Ticks(creditSeconds)
+	ps.idleTicks = a.clock.Ticks(idleSeconds)
 	a.core.Requests.ApplyPutOff()
 	// Hooks cannot add or remove players, so the list holds still.
-	for _, p := range warmed(ps.list, warm) {
-		a.Pace.Item()
-		if !p.Frozen && !p.link.refused {
-			if !a.solids.holdsUp(p) {
-				ps.applyInputs(p)
-			}
-			a.core.Requests.Apply(&p.Resident)
-			a.journeys.pursue(p)
-		}
+	for p := range ps.inOrder {
+		ps.runOne(p)
 	}
+}
+
+func (ps *players) runOne(p *resident) {
+	a := ps.area
+	a.Pace.Item()
+	if p.Frozen || p.link.refused {
+		return
+	}
+	if !a.solids.holdsUp(p) {
+		ps.applyInputs(p)
+	}
+	if len(p.Requests) > 0 {
+		a.core.Requests.Apply(&p.Resident)
+	}
+	a.journeys.pursue(p)
 }
 
 // receive queues a gateway's inputs and requests for the coming ticks.
@@ -108,38 +118,46 @@ func (ps *players) receive(batch *schemas.InputBatch) {
 	for _, move := range batch.Moved {
 		ps.area.logins.moved(move)
 	}
+	// The senders are all found and checked first. In loops so short, the processor waits for the memory of many at once.
 	senders := ps.senders[:0]
 	for _, id := range batch.Entities[:min(len(batch.Entities), len(batch.Sessions), len(batch.FromOldest))] {
-		senders = append(senders, ps.byID[id])
+		senders = append(senders, ps.links[id])
+	}
+	for i, link := range senders {
+		if !link.accepts(batch.Sessions[i]) {
+			senders[i] = nil
+		}
 	}
 	runs := batch.Runs
-	for i, p := range warmed(senders, warmForInputs) {
+	for i, link := range senders {
 		var err error
 		runs, err = wire.ReadRun(runs, &ps.inputRun)
 		if err != nil {
 			break
 		}
-		if ps.hears(p, batch.Sessions[i]) {
-			p.queueInputs(ps.inputRun, batch.FromOldest[i])
+		if link != nil {
+			link.noteHeard(ps.area.clock.Tick)
+			link.inputs.add(&ps.inputRun, batch.FromOldest[i])
 		}
 	}
 	clear(senders)
 	ps.senders = senders
 	for _, request := range batch.Requests {
-		if p := ps.byID[request.Entity]; ps.hears(p, request.Session) {
-			ps.area.core.Requests.Queue(&p.Resident, request)
+		if link := ps.links[request.Entity]; link.accepts(request.Session) {
+			link.noteHeard(ps.area.clock.Tick)
+			ps.area.core.Requests.Queue(ps.area.core.Find(request.Entity), request)
 		}
 	}
 }
 
-// hears reports whether p is a player whose session that is, and notes that they are alive.
-func (ps *players) hears(p *resident, session uint64) bool {
-	if p == nil || p.link.session != session || p.link.refused || p.link.ended {
-		return false
-	}
-	p.link.heard = ps.area.clock.Tick
-	p.link.spoke = true
-	return true
+// accepts reports whether a session has a say over the player. The link may be nil.
+func (link *playerLink) accepts(session uint64) bool {
+	return link != nil && link.session == session && !link.refused && !link.ended
+}
+
+func (link *playerLink) noteHeard(tick uint64) {
+	link.heard = tick
+	link.spoke = true
 }
 
 // noteConnection follows a change to a player's Connection, Logout or Disconnect.
@@ -149,35 +167,18 @@ func (p *resident) noteConnection() {
 	p.link.ended = p.LoginEnded()
 }
 
-func (p *resident) queueInputs(run wire.Run, maySkip bool) {
-	queue := p.link.inputs
-	next := p.Player.LastInput + 1
-	if len(queue) > 0 {
-		next = queue[len(queue)-1].sequence + 1
-	}
-	if run.First > next && !maySkip {
-		return
-	}
-	for i, in := range run.Inputs {
-		if sequence := run.First + uint64(i); sequence >= next && len(queue) < wire.MaxRun {
-			queue = append(queue, numberedInput{sequence, in})
-		}
-	}
-	p.link.inputs = queue
-}
-
 // applyInputs spends one tick of the room's clock on each input, so that no rate of sending
 // moves a player faster than time passes.
 func (ps *players) applyInputs(p *resident) {
 	a := ps.area
 	link, player := p.link, p.Player
-	player.SpentTick = max(player.SpentTick, a.clock.Tick-min(a.clock.Tick, a.clock.Ticks(creditSeconds)))
+	player.SpentTick = max(player.SpentTick, a.clock.Tick-min(a.clock.Tick, ps.creditTicks))
 	used := 0
-	for used < min(len(link.inputs), maxInputsPerTick) && player.SpentTick < a.clock.Tick && !link.ended {
-		if used > 0 && len(link.inputs)-used < calmQueue {
+	for used < min(len(link.inputs.waiting), maxInputsPerTick) && player.SpentTick < a.clock.Tick && !link.ended {
+		if used > 0 && len(link.inputs.waiting)-used < calmQueue {
 			break
 		}
-		in := &link.inputs[used]
+		in := &link.inputs.waiting[used]
 		used++
 		player.SpentTick++
 		p.Edit().Player.LastInput = in.sequence
@@ -192,16 +193,16 @@ func (ps *players) applyInputs(p *resident) {
 		}
 	}
 	// With the credit spent, a backlog would stay for good, and show as lag. Its oldest part is skipped.
-	if backlog := len(link.inputs) - used; player.SpentTick >= a.clock.Tick && backlog > calmQueue+int(a.clock.Ticks(idleSeconds)) {
+	if backlog := len(link.inputs.waiting) - used; player.SpentTick >= a.clock.Tick && backlog > calmQueue+int(ps.idleTicks) {
 		used += backlog - calmQueue
-		player.LastInput = link.inputs[used-1].sequence
+		player.LastInput = link.inputs.waiting[used-1].sequence
 	}
+	link.inputs.drop(used)
 	if link.ended {
-		used = len(link.inputs)
+		link.inputs.restart(player.LastInput)
 	}
-	link.inputs = wire.DropInputs(link.inputs, used)
 	unsettled := link.disturbed || p.Motion.Velocity != motion.Vec{} || p.Motion.Stance&motion.Airborne != 0
-	if unsettled && p.Mount == nil && a.clock.Tick-link.applied > a.clock.Ticks(idleSeconds) {
+	if unsettled && p.Mount == nil && a.clock.Tick-link.applied > ps.idleTicks {
 		link.disturbed = false
 		a.actors.step(p, motion.Input{Yaw: p.Motion.Yaw, Pitch: p.Motion.Pitch, Crouch: p.Motion.Stance&motion.Crouched != 0})
 	}

@@ -1,9 +1,13 @@
 package area
 
 import (
+	"slices"
+	"unique"
+
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/internal/model/motioncodec"
 	"github.com/areamesh/areamesh/internal/model/pb"
+	"github.com/areamesh/areamesh/pkg/motion"
 	"github.com/areamesh/areamesh/schemas"
 )
 
@@ -25,7 +29,7 @@ type publisher struct {
 }
 
 type gatewayUpdates struct {
-	gateway string
+	gateway unique.Handle[string]
 	size    int
 	pb.PlayerUpdates
 }
@@ -42,15 +46,10 @@ func (pub *publisher) updateAtOnce(p *resident) {
 }
 
 // list puts a resident in the feed.
-func (pub *publisher) list(r *resident) { r.listing = pub.feed.Add(r.Entity) }
+func (pub *publisher) list(r *resident) { pub.feed.Add(&r.listing, r.Entity) }
 
 // unlist takes a resident out of the feed. departed says that another area of the room has it now.
-func (pub *publisher) unlist(r *resident, departed bool) {
-	if r.listing != nil {
-		pub.feed.Remove(r.listing, departed)
-		r.listing = nil
-	}
-}
+func (pub *publisher) unlist(r *resident, departed bool) { pub.feed.Remove(&r.listing, departed) }
 
 // takeFeed gives a Ready the frames and the beacon that are due.
 func (pub *publisher) takeFeed(ready *Ready) {
@@ -84,19 +83,17 @@ func (pub *publisher) takeUpdates(ready *Ready) {
 	if !pub.updatesDue && !pub.anyFresh && !a.core.Notifier.HasAnswers() {
 		return
 	}
-	for _, p := range warmed(a.players.list, warmNoFurther) {
-		if (pub.updatesDue || p.link.fresh) && !p.link.refused && !p.link.ended {
-			pub.listPlayer(p)
-		}
+	for group := range slices.Chunk(a.players.list, groupSize) {
+		pub.listPlayers(group)
 	}
 	for _, n := range a.core.Notifier.TakeNotices() {
-		u := pub.updatesFor(n.Gateway)
+		u := pub.updatesFor(unique.Make(n.Gateway))
 		u.Notices = append(u.Notices, n.Notice)
 		u.size += 32 + len(n.Message) + len(n.Event.GetData())
 	}
 	for _, u := range pub.updates[:pub.updatesUsed] {
-		if u.gateway != "" {
-			ready.Updates = append(ready.Updates, Update{u.gateway, &u.PlayerUpdates})
+		if gateway := u.gateway.Value(); gateway != "" {
+			ready.Updates = append(ready.Updates, Update{gateway, &u.PlayerUpdates})
 		}
 	}
 	pub.updatesUsed = 0
@@ -104,21 +101,58 @@ func (pub *publisher) takeUpdates(ready *Ready) {
 	pub.anyFresh = false
 }
 
-func (pub *publisher) listPlayer(p *resident) {
-	p.link.fresh = false
-	u := pub.updatesFor(p.link.gateway.Value())
-	u.Entities = append(u.Entities, p.ID)
-	u.Sessions = append(u.Sessions, p.link.session)
-	u.Generations = append(u.Generations, p.Generation)
-	u.LastInputs = append(u.LastInputs, p.Player.LastInput)
-	u.QueuedInputs = append(u.QueuedInputs, uint32(len(p.link.inputs)))
-	own := pub.area.mounts.predicted(p)
-	u.Motions = motioncodec.Append(u.Motions, &own)
+// playerRow is what an update says of one player.
+type playerRow struct {
+	gateway                            unique.Handle[string]
+	id, session, generation, lastInput uint64
+	queued                             int
+	motion                             motion.State
+}
+
+// listPlayers adds those of a group who are due an update. It first gathers their rows,
+// in a loop so short that the processor waits for the memory of several at once.
+func (pub *publisher) listPlayers(group []*resident) {
+	var rows [groupSize]playerRow
+	count := 0
+	for _, p := range group {
+		link := p.link
+		if !pub.updatesDue && !link.fresh || link.refused || link.ended {
+			continue
+		}
+		row := &rows[count]
+		count++
+		row.gateway = link.gateway
+		row.id = p.ID
+		row.session = link.session
+		row.generation = p.Generation
+		row.lastInput = p.Player.LastInput
+		row.queued = len(link.inputs.waiting)
+		row.motion = p.Motion
+		if p.Mount != nil {
+			row.motion = pub.area.mounts.predicted(p)
+		}
+		if link.fresh {
+			link.fresh = false
+		}
+	}
+	for i := range count {
+		pub.addRow(&rows[i])
+	}
+}
+
+func (pub *publisher) addRow(row *playerRow) {
+	u := pub.updatesFor(row.gateway)
+	u.Entities = append(u.Entities, row.id)
+	u.Sessions = append(u.Sessions, row.session)
+	u.Generations = append(u.Generations, row.generation)
+	u.LastInputs = append(u.LastInputs, row.lastInput)
+	u.QueuedInputs = append(u.QueuedInputs, uint32(row.queued))
+	u.Motions = motioncodec.Append(u.Motions, &row.motion)
 	u.size += 128
 }
 
 // updatesFor returns an update for a gateway that has room for more.
-func (pub *publisher) updatesFor(gateway string) *gatewayUpdates {
+func (pub *publisher) updatesFor(gateway unique.Handle[string]) *gatewayUpdates {
 	a := pub.area
 	for _, u := range pub.updates[:pub.updatesUsed] {
 		if u.gateway == gateway && u.size < updateBytes {

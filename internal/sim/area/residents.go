@@ -11,7 +11,7 @@ import (
 )
 
 // resident is an entity that the area owns: the core's resident, with what each part keeps for it.
-// What every step of an actor touches lies together, from body to the start of Resident, to share cache lines.
+// What every step of an actor touches lies together, from listing to the start of Resident, to share cache lines.
 type resident struct {
 	// round is set on an undecided claim.
 	round *claimRound
@@ -22,9 +22,9 @@ type resident struct {
 	leg     leg
 	thinkAt uint64
 
-	body body
-	// listing is nil while the entity is kept out of the feed.
-	listing *feed.Listing
+	// listing is its place in the feed, unless it is kept out of that.
+	listing feed.Listing
+	body    body
 	// link is set on a player.
 	link *playerLink
 	// acting and hasWalked say that it is in actors.list and in space.walked.
@@ -61,12 +61,6 @@ func (a *Area) residents(yield func(*resident) bool) {
 
 // lifecycle keeps the area's parts up to date with the core's residents. It implements holder.EntityExtension.
 type lifecycle struct{ area *Area }
-
-func (lifecycle) NewResident() *holder.Resident {
-	r := &resident{}
-	r.Extra = r
-	return &r.Resident
-}
 
 func (l lifecycle) Spawning(e *entity.Entity) {
 	if e.Claim != nil {
@@ -155,9 +149,7 @@ func (l lifecycle) Changed(changed *holder.Resident, change entity.Change) entit
 			change |= entity.ChangedDurable
 		}
 	}
-	if r.listing != nil {
-		a.publisher.feed.Touch(r.listing)
-	}
+	a.publisher.feed.Touch(&r.listing)
 	a.actors.enlist(r)
 	return change
 }

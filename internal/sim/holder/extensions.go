@@ -31,8 +31,9 @@ type KeyedExtension interface {
 
 // EntityExtension follows the lives of residents.
 type EntityExtension interface {
-	// NewResident returns an empty resident, which may be part of a larger struct.
-	NewResident() *Resident
+	// NewResident returns a resident that has only its Entity: the given one, or a shallow copy that takes its place.
+	// The resident may be part of a larger struct.
+	NewResident(e *entity.Entity) *Resident
 	// Spawning may adjust an entity that a hook has made, before it is added. Parcels are left out.
 	Spawning(e *entity.Entity)
 	Added(r *Resident)

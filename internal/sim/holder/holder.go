@@ -144,8 +144,7 @@ func New(config Config, setting Setting, extend Extensions, tick uint64) *Holder
 	h.Journal = Journal{holder: h}
 	// The top bit keeps the stand-in's id, by which its letters are numbered, apart from every entity's.
 	id := xxhash.Sum64String(h.ID) | 1<<63
-	h.StandIn = extend.Entities.NewResident()
-	h.StandIn.Entity = &entity.Entity{ID: id, Seed: id, Type: entity.AreaType}
+	h.StandIn = extend.Entities.NewResident(&entity.Entity{ID: id, Seed: id, Type: entity.AreaType})
 	h.Configure(setting)
 	return h
 }

@@ -57,14 +57,12 @@ func newHooks(h *Holder) Hooks {
 
 // Run runs one hook, then the spawns and removals that it asked for.
 func (hk *Hooks) Run(r *Resident, hook, name string, run entity.Hook) error {
+	var err error
 	if r.Keyed != nil && hook != "timer" && hook != "reload" {
-		var err error
-		run, err = hk.receiveKeyed(r, hook, name, run)
-		if err != nil {
-			return err
-		}
+		err = hk.takeKeyedTurn(r, hook, name, run)
+	} else {
+		err = hk.takeTurn(r, hook, name, run)
 	}
-	err := hk.takeTurn(r, hook, name, run)
 	if len(hk.spawned)+len(hk.removed) > 0 {
 		hk.Flush()
 	}

@@ -20,15 +20,18 @@ func (r *Resident) IsEmpty() bool { return r.Keyed != nil && !r.Dormant() && r.I
 // IsUnused is IsEmpty for the game's part alone.
 func (r *Resident) IsUnused() bool { return r.Keyed != nil && !r.Dormant() && r.IsUnusedAs(r.Kind) }
 
-// receiveKeyed returns what a keyed entity runs to handle what was sent to it. If it is empty, that is what makes it.
+// takeKeyedTurn is takeTurn for what was sent to a keyed entity. If that is empty, this is what makes it.
 // Its spawn hook then comes first in the same turn, so that a refusal undoes both.
-func (hk *Hooks) receiveKeyed(r *Resident, hook, name string, run entity.Hook) (entity.Hook, error) {
+func (hk *Hooks) takeKeyedTurn(r *Resident, hook, name string, run entity.Hook) error {
 	h := hk.holder
 	h.extend.Keyed.Use(r)
 	if r.Kind.Spawn == nil || !r.IsUnused() {
-		return run, nil
+		return hk.takeTurn(r, hook, name, run)
 	}
-	return func(t *entity.Turn) error {
+	if err := h.Quarantine.Check(r, "spawn", ""); err != nil {
+		return err
+	}
+	return hk.takeTurn(r, hook, name, func(t *entity.Turn) error {
 		h.Watch.Begin(h.ID, r, "spawn", "")
 		if err := cmp.Or(r.Kind.Spawn(t), t.Failure()); err != nil {
 			return err
@@ -41,7 +44,7 @@ func (hk *Hooks) receiveKeyed(r *Resident, hook, name string, run entity.Hook) (
 		}
 		h.Watch.Begin(h.ID, r, hook, name)
 		return run(t)
-	}, h.Quarantine.Check(r, "spawn", "")
+	})
 }
 
 // EditKeyed changes the part of a resident that only a keyed entity has.

@@ -79,9 +79,10 @@ func (h *Holder) Residents() []*Resident { return h.ordered }
 func (h *Holder) IDs() iter.Seq[uint64] { return maps.Keys(h.byID) }
 
 // Add makes an entity a resident. It runs no hook, and saves nothing.
-func (h *Holder) Add(e *entity.Entity) *Resident {
-	r := h.extend.Entities.NewResident()
-	r.Entity = e
+// From then on only the resident's Entity counts, which may be a copy.
+func (h *Holder) Add(added *entity.Entity) *Resident {
+	r := h.extend.Entities.NewResident(added)
+	e := r.Entity
 	r.Kind = h.Rules.Adopt(e)
 	r.AddedAt = h.Clock.Tick
 	r.index = len(h.ordered)

@@ -78,7 +78,7 @@ func (n *NoExtension) AttachedBytes() int {
 	return int(n.Holder.Hooks.current.Player.GetCarriedBytes())
 }
 
-func (*NoExtension) NewResident() *Resident                                  { return &Resident{} }
+func (*NoExtension) NewResident(e *entity.Entity) *Resident                  { return &Resident{Entity: e} }
 func (*NoExtension) Spawning(*entity.Entity)                                 {}
 func (*NoExtension) Added(*Resident)                                         {}
 func (*NoExtension) Started(*Resident)                                       {}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
+	"github.com/areamesh/areamesh/schemas"
 )
 
 // These bound the messages that wait for an area while it works off earlier ones. Any more are dropped, as
@@ -47,7 +48,7 @@ func (a *hostedArea) step(event area.Event) {
 	h := a.host
 	switch {
 	case a.stage == stageStopped:
-	case a == h.sharing.current || !a.isBehind() && isAlwaysBrief(event.Kind):
+	case a == h.sharing.current || !a.isBehind() && isBrief(event):
 		_ = a.Step(event)
 	case a.isBehind():
 		h.keepForLater(a, event)
@@ -61,10 +62,16 @@ func (a *hostedArea) step(event area.Event) {
 	}
 }
 
-// isAlwaysBrief is true of the frequent events that only take note of something, and so are not worth a slice.
-func isAlwaysBrief(kind pb.TapeStep_Kind) bool {
-	return kind == pb.TapeStep_RECEIVE || kind == pb.TapeStep_RECEIVE_BEACON || kind == pb.TapeStep_RECEIVE_MAIL ||
-		kind == pb.TapeStep_REFUSE_REQUESTS
+// isBrief is true of the frequent events that only take note of something, and so are not worth a slice.
+func isBrief(event area.Event) bool {
+	switch event.Kind {
+	case pb.TapeStep_RECEIVE, pb.TapeStep_RECEIVE_BEACON, pb.TapeStep_RECEIVE_MAIL, pb.TapeStep_REFUSE_REQUESTS:
+		return true
+	case pb.TapeStep_RECEIVE_FRAME:
+		frame := event.Message.(*schemas.Frame)
+		return !frame.Keyframe && len(frame.Entered)+len(frame.Changed) == 0
+	}
+	return false
 }
 
 // mayBeLost is true of the events whose senders repeat them, or whose loss the area notices.

@@ -12,8 +12,9 @@ type extension struct {
 	shard *Shard
 }
 
-func (*extension) NewResident() *holder.Resident {
+func (*extension) NewResident(e *entity.Entity) *holder.Resident {
 	t := &tenant{}
+	t.Entity = e
 	t.Extra = t
 	return &t.Resident
 }

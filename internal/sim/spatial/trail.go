@@ -7,6 +7,9 @@ import (
 // trailLength covers the 250 ms of lag compensation at up to 60 snapshots a second.
 const trailLength = 17
 
+// UsualFootprints is how many a trail holds at 20 snapshots a second.
+const UsualFootprints = 6
+
 // Footprint is where an entity was at a tick on which snapshots went out.
 type Footprint struct {
 	Tick      uint64
