@@ -26,7 +26,7 @@ import (
 // applying it, and its share of the feed, the updates and the journal. Between two ticks of a real host, other work
 // takes over the processor's caches. Reading some other memory stands in for that.
 func BenchmarkPlayers(b *testing.B) {
-	for _, megabytes := range []int{0, 4, 64} {
+	for _, megabytes := range []int{0, 64} {
 		b.Run(fmt.Sprintf("between-ticks=%dMB", megabytes), func(b *testing.B) {
 			r := newRoamers(b, 2000)
 			other := make([]byte, megabytes<<20)
