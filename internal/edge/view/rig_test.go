@@ -140,21 +140,20 @@ func (r *rig) publish() {
 	})
 }
 
-// serve does a gateway's part of one send period.
-func (r *rig) serve() {
+func (r *rig) applyFrames() {
 	now := time.Duration(r.tick) * time.Second / tickRate
 	for _, data := range r.frames {
 		r.room.Mirror.Apply(r.decoder.Decode(data), now)
 	}
 	r.room.Sweep(now)
-	for _, c := range r.clients {
-		c.snapshot()
-	}
 }
 
 func (r *rig) step() {
 	r.publish()
-	r.serve()
+	r.applyFrames()
+	for _, c := range r.clients {
+		c.snapshot()
+	}
 }
 
 func (r *rig) run(seconds float64) {
@@ -177,11 +176,11 @@ type client struct {
 	viewer *view.Viewer
 	blind  bool
 	// loss is the share of snapshots that it misses, and lag how many go by before it acknowledges one.
-	loss             float64
-	lag              int
-	unacked          []uint64
-	messages, packet uint64
-	tracks           wire.Tracks
+	loss     float64
+	lag      int
+	unacked  []uint64
+	messages uint64
+	tracks   wire.Tracks
 	// seen is by id, and bySlot holds the same.
 	seen, bySlot map[uint64]*seenEntity
 	// onLeave, if set, hears of each entity that leaves.
@@ -242,22 +241,21 @@ func (c *client) enter(enter *schemas.EntityEnter) {
 
 func (c *client) snapshot() {
 	r := c.rig
-	c.packet++
 	c.viewer.Look(r.tick, c.Motion.Position)
 	c.viewer.SendChanges(16 * packetBytes)
-	entries := c.viewer.AppendEntries(r.packet, c.packet, packetBytes)
+	entries := c.viewer.AppendEntries(r.packet, r.tick/period, packetBytes)
 	if c.blind {
-		c.viewer.Acked(c.packet)
+		c.viewer.Acked(r.tick / period)
 		return
 	}
 	if r.random.Float64() < c.loss {
 		return
 	}
-	r.must(c.tracks.Read(entries, c.packet, r.tick, tickRate, func(slot uint32, track wire.Track) {
+	r.must(c.tracks.Read(entries, r.tick/period, r.tick, tickRate, func(slot uint32, track wire.Track) {
 		c.bySlot[uint64(slot)].track = track
 		c.bySlot[uint64(slot)].entries++
 	}))
-	c.unacked = append(c.unacked, c.packet)
+	c.unacked = append(c.unacked, r.tick/period)
 	if len(c.unacked) > c.lag {
 		c.viewer.Acked(c.unacked[0])
 		c.unacked = c.unacked[1:]
