@@ -82,11 +82,15 @@ func (s *Service) editSession(ctx context.Context, account string, edit func(*pb
 }
 
 // setStage moves the presence's session on, or says why it is no longer the account's.
+//
+// It takes the reserved entity id out of the stored session, so only one caller is ever given that.
+// A creation that fails removes its id from the vault's index, which would hide a character that another had made with it.
 func (s *Service) setStage(ctx context.Context, presence *pb.Presence, stage pb.Session_Stage) (*pb.Session, error) {
 	if !s.config.IsID(presence.Player) || !s.config.IsID(presence.Connection.GetAccount()) {
 		return nil, refusal.New(refusal.Invalid, "the request names no player")
 	}
-	return s.editSession(ctx, presence.Connection.Account, func(current *pb.Session) (*pb.Session, error) {
+	var reserved uint64
+	session, err := s.editSession(ctx, presence.Connection.Account, func(current *pb.Session) (*pb.Session, error) {
 		switch {
 		case current.GetNumber() > presence.Connection.Session:
 			return nil, errReplaced
@@ -96,11 +100,15 @@ func (s *Service) setStage(ctx context.Context, presence *pb.Presence, stage pb.
 			return nil, errExpired
 		}
 		current.Stage = max(current.Stage, stage)
-		if current.Stage != pb.Session_WAITING {
-			current.NewEntity = 0
-		}
+		reserved = current.NewEntity
+		current.NewEntity = 0
 		return current, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	session.NewEntity = reserved
+	return session, nil
 }
 
 // endSession removes an account's session if over says so.
