@@ -123,6 +123,16 @@ func release(c *pb.Character, player string, call *pb.ReleaseCall) (*pb.Release,
 	case !wakes && slices.ContainsFunc(c.Seats, forMail):
 		return nil, refusal.New(refusal.Busy, "mail is arriving for the character")
 	}
+	// Whatever can refuse comes before the escrow: a router does not tell of its abort to a holder that has refused.
+	released := &pb.Release{State: c.Resting, Travellers: []*pb.Traveller{{Player: player, Generation: c.Generation + 1, Entity: c.Entity}}}
+	if wakes {
+		state, err := wokenState(c)
+		if err != nil {
+			return nil, err
+		}
+		// It has no traveller, since the player's area stays as it is: none.
+		released = &pb.Release{State: state}
+	}
 	tickets := ticketsOf(c, player)
 	defer storeTickets(c, tickets)
 	escrow, err := tickets.Escrow(call.Migration, func(e *pb.Escrow) error {
@@ -137,15 +147,8 @@ func release(c *pb.Character, player string, call *pb.ReleaseCall) (*pb.Release,
 	if err != nil {
 		return nil, err
 	}
-	if wakes {
-		// It has no traveller, since the player's area stays as it is: none.
-		state, err := wokenState(c)
-		return &pb.Release{Ticket: escrow.Ticket, State: state}, err
-	}
-	return &pb.Release{
-		Ticket: escrow.Ticket, State: c.Resting,
-		Travellers: []*pb.Traveller{{Player: player, Generation: c.Generation + 1, Entity: c.Entity}},
-	}, nil
+	released.Ticket = escrow.Ticket
+	return released, nil
 }
 
 func settle(c *pb.Character, player string, m *pb.Migration) error {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/areamesh/areamesh/internal/control/vault"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -92,5 +94,19 @@ func TestOlderArrivalIsIgnored(t *testing.T) {
 	}
 	if c, _ := v.Get(t.Context(), "ann"); c.Area != "new" || c.Generation != 5 {
 		t.Fatalf("got %v", c)
+	}
+}
+
+func TestARefusedWakeLeavesNoEscrow(t *testing.T) {
+	v := newVault(t)
+	damaged, _ := proto.Marshal(&pb.Character{Entity: 7, Resting: [][]byte{{0xff}}})
+	if _, err := store.Update(t.Context(), v.Players, vault.KeyPrefix+"ann", func(store.Entry) ([]byte, error) { return damaged, nil }); err != nil {
+		t.Fatal(err)
+	}
+	wake := release("m1")
+	wake.GetRelease().Source = &pb.Source{Wakes: true}
+	answer := ask(t, v, wake)
+	if c, err := v.Get(t.Context(), "ann"); err != nil || answer.Refusal != refusal.Internal || c.Escrow != nil {
+		t.Fatalf("the answer is {%v}, and the escrow {%v} (error: %v)", answer, c.GetEscrow(), err)
 	}
 }
