@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/sim/area"
 	"github.com/areamesh/areamesh/internal/sim/host"
+	"github.com/areamesh/areamesh/internal/storage/journal"
 	"github.com/areamesh/areamesh/internal/storage/store"
 )
 
@@ -25,6 +27,11 @@ func Decode[T any, PT interface {
 		panic(err)
 	}
 	return m
+}
+
+// AppendsText reports whether a request adds a chunk that holds a text to a journal. The chunk may be compressed.
+func (r *Request) AppendsText(text string) bool {
+	return r.Stream == Journal && r.Operation == Write && bytes.Contains(must(journal.Inspect(r.Value)).Payload, []byte(text))
 }
 
 // must is for reads of Storage.Direct, which do not fail.

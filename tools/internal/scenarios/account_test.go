@@ -143,7 +143,7 @@ func TestALoginWaitsThroughAFailoverAndRunsItsHookOnce(t *testing.T) {
 	host := w.sim.HostOf(shard)
 	// The host dies when it has saved the hook's work, before it can answer.
 	w.sim.Storage.OnChange(func(r *simulator.Request) {
-		if r.By == host && r.Key == shard && strings.Contains(string(r.Value), simulator.IdentityOf("Ada", "").Player) {
+		if r.By == host && r.Key == shard && r.AppendsText(simulator.IdentityOf("Ada", "").Player) {
 			host.Kill()
 		}
 	})

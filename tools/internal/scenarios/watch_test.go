@@ -265,7 +265,7 @@ func TestWatchersLearnWhatAFailoverHasUndone(t *testing.T) {
 	// The change is published, but its host never saves it. The next host performs the request afresh.
 	host := w.sim.ProcessByID(w.shardOf("oaks").Host)
 	w.sim.Storage.Intercept(func(r *simulator.Request, serve func()) {
-		if r.By != host || !bytes.Contains(r.Value, []byte("stamped")) {
+		if r.By != host || !r.AppendsText("stamped") {
 			serve()
 		}
 	})
