@@ -28,7 +28,8 @@ type listing struct {
 	// home is nil while it is on none. It is at indexInHome of that cell's crowd or scenery.
 	home        *watchedCell
 	indexInHome int
-	owner       string
+	// listedOwner is the player on whose list it is, while it is in the crowd.
+	listedOwner string
 }
 
 func (c *watchedCell) listOf(p *place) *[]number {
@@ -44,13 +45,13 @@ func (r *Room) list(n number) {
 	s, p := r.shared[n], &r.places[n]
 	home := r.watched(s.copy.Cell())
 	crowd := p.is(player|restless) && !p.is(everywhere) && r.motions[n].solidReach == 0
-	if home == s.home && crowd == p.is(inCrowd) && s.owner == s.copy.Owner {
+	if home == s.home && crowd == p.is(inCrowd) && s.listedOwner == s.owner {
 		return
 	}
 	r.unlist(n)
 	p.set(inCrowd, crowd)
 	members := home.listOf(p)
-	s.listing = listing{home: home, indexInHome: len(*members), owner: s.copy.Owner}
+	s.listing = listing{home: home, indexInHome: len(*members), listedOwner: s.owner}
 	*members = append(*members, n)
 	if crowd && s.owner != "" {
 		r.owned[s.owner] = append(r.owned[s.owner], n)
@@ -68,8 +69,8 @@ func (r *Room) unlist(n number) {
 	(*members)[s.indexInHome] = last
 	r.shared[last].indexInHome = s.indexInHome
 	*members = (*members)[:len(*members)-1]
-	if p.is(inCrowd) && s.owner != "" {
-		removeFrom(r.owned, s.owner, n)
+	if p.is(inCrowd) && s.listedOwner != "" {
+		removeFrom(r.owned, s.listedOwner, n)
 	}
 	s.home = nil
 	r.shifts++

@@ -18,7 +18,7 @@ const (
 type observer struct{ *Room }
 
 func (o observer) Entered(c *feed.Copy) {
-	s := &sharedEntity{id: c.ID, copy: c, header: c.HeaderVersion}
+	s := &sharedEntity{id: c.ID, copy: c, owner: c.Owner, header: c.HeaderVersion}
 	s.noteFields()
 	n := o.add(s)
 	c.Index = uint32(n)
@@ -75,6 +75,7 @@ func (o observer) Changed(c *feed.Copy) {
 	if c.Owner != s.owner || c.Placeless != o.places[n].is(placeless) {
 		s.introduction = introduction{}
 	}
+	s.owner = c.Owner
 	o.noteHeader(n, c)
 	o.list(n)
 	o.notePins(n)

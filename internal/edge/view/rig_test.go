@@ -190,6 +190,7 @@ type client struct {
 type seenEntity struct {
 	id, slot, enteredAt uint64
 	track               wire.Track
+	traits              map[string]string
 	// entries counts those that snapshots have had for it.
 	entries int
 }
@@ -215,6 +216,9 @@ func (c *client) Queue(data []byte) {
 	if enter := message.GetEnter(); enter != nil {
 		c.enter(enter)
 	}
+	if trait := message.GetTrait(); trait != nil {
+		c.seen[trait.Entity].traits[trait.Name] = string(trait.Value)
+	}
 	if leave := message.GetLeave(); leave != nil {
 		e := c.seen[leave.Entity]
 		delete(c.seen, e.id)
@@ -228,7 +232,7 @@ func (c *client) Queue(data []byte) {
 
 func (c *client) enter(enter *schemas.EntityEnter) {
 	b := c.rig.bodies[enter.Entity-1]
-	e := &seenEntity{id: enter.Entity, slot: uint64(enter.Slot), enteredAt: c.rig.tick}
+	e := &seenEntity{id: enter.Entity, slot: uint64(enter.Slot), enteredAt: c.rig.tick, traits: map[string]string{}}
 	if c.seen[e.id] != nil || c.bySlot[e.slot] != nil || enter.Type != b.Type || enter.Owner != b.Owner || enter.Player != (b.Player != nil) {
 		c.rig.Fatalf("%v is wrong, or has entered twice", enter)
 	}

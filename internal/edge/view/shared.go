@@ -17,6 +17,8 @@ type sharedEntity struct {
 	holders int32
 	// owners counts the changes of owner.
 	owners uint32
+	// owner changes only together with that count. The copy's may be ahead: a move is reported before its other changes.
+	owner string
 	// latest holds, by priority, the newest version of the fields that everyone sees,
 	// and latestOwned of those that the owner sees.
 	latest, latestOwned [priorities]uint64

@@ -106,7 +106,7 @@ func (v *Viewer) takeWatchedAlong() {
 func sharedOfWatched(c *feed.Copy) *sharedEntity {
 	e, known := c.Attachment.(*watchedEntity)
 	if !known {
-		e = &watchedEntity{sharedEntity: sharedEntity{id: c.ID, copy: c, listing: listing{owner: c.Owner}}}
+		e = &watchedEntity{sharedEntity: sharedEntity{id: c.ID, copy: c, owner: c.Owner}}
 		c.Attachment = e
 	}
 	if !known || e.noted != c.Version {
