@@ -16,6 +16,8 @@ type entityTable struct {
 	motions []sharedMotion
 	// heardAt is the tick of the feed's last word on an entity's motion, or 0 once Sweep has nothing more to do for it.
 	heardAt []uint64
+	// movedAt is the tick at which a restless entity was last known to change its place.
+	movedAt []uint64
 	shared  []*sharedEntity
 	free    []number
 	// mark stands for the present refresh.
@@ -70,6 +72,7 @@ func (t *entityTable) grow() number {
 	t.places = append(t.places, place{})
 	t.motions = append(t.motions, sharedMotion{})
 	t.heardAt = append(t.heardAt, 0)
+	t.movedAt = append(t.movedAt, 0)
 	t.shared = append(t.shared, nil)
 	return number(len(t.shared) - 1)
 }

@@ -27,6 +27,7 @@ func (o observer) Entered(c *feed.Copy) {
 	o.places[n].position = c.Motion.Position
 	o.places[n].set(restless, m.track.Moving())
 	o.heardAt[n] = max(c.Tick, 1)
+	o.movedAt[n] = c.Tick
 	o.noteHeader(n, c)
 	o.list(n)
 	o.notePins(n)
@@ -48,9 +49,12 @@ func (r *Room) changeTrack(n number, next *wire.Track) {
 	m, p := &r.motions[n], &r.places[n]
 	teleported := next.Teleports != m.track.Teleports
 	// A door that swings and a turret that aims stay where they are.
-	if !p.is(restless) && (next.Moving() || next.Position != m.track.Position) {
-		p.set(restless, true)
-		r.list(n)
+	if m.track.Moving() || next.Moving() || next.Position != m.track.Position {
+		r.movedAt[n] = next.Tick
+		if !p.is(restless) {
+			p.set(restless, true)
+			r.list(n)
+		}
 	}
 	m.replaceTrack(next)
 	r.touchTier(n, fullRate)
@@ -127,16 +131,18 @@ func (r *Room) reviewSilent() {
 	}
 	r.reviewedAt = r.tick
 	for i, heard := range r.heardAt {
-		if heard == 0 || heard+patience >= r.tick {
+		silent := heard+patience < r.tick
+		longAgo := r.movedAt[i]+restSeconds*uint64(r.TickRate) < r.tick
+		if heard == 0 || !silent && !longAgo {
 			continue
 		}
 		n := number(i)
-		switch track, p := &r.motions[n].track, &r.places[n]; {
-		case track.Moving():
+		switch moving, p := r.motions[n].track.Moving(), &r.places[n]; {
+		case silent && moving:
 			r.changeTrack(n, new(wire.NewTrack(r.tick, p.position, motion.Vec{}, r.shared[n].copy.Pose)))
-		case !p.is(restless):
+		case silent && !p.is(restless):
 			r.heardAt[n] = 0
-		case track.Tick+restSeconds*uint64(r.TickRate) < r.tick:
+		case longAgo && !moving && p.is(restless):
 			p.set(restless, false)
 			r.list(n)
 		}

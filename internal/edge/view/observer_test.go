@@ -37,3 +37,22 @@ func TestOnlyANewOwnerGetsPrivateTraits(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatOnlyTurnsLeavesTheCrowd(t *testing.T) {
+	r, c := newCrowd(t)
+	turret := r.addThing("turret", motion.Vec{X: 70})
+	turret.walk = circle
+	r.run(2)
+	turret.walk = func(b *body) {
+		b.Motion.Velocity = motion.Vec{}
+		b.Motion.Yaw = float64(r.tick%30) / 10
+	}
+	r.run(9)
+	if c.sees(turret) {
+		t.Error("a pause has brought it into view")
+	}
+	r.run(2)
+	if !c.sees(turret) {
+		t.Error("it has kept its place for 11 s, and is not in view")
+	}
+}
