@@ -109,8 +109,8 @@ export class Client {
   /** @returns {ReadonlyMap<string, Entity>} */
   get entities() { return this.#entities; }
   get scene() { return this.#replica?.scene; }
-  get areas() { return this.#replica?.areas ?? []; }
-  get area() { return this.#replica?.area; }
+  get areas() { return this.#replica?.whereabouts.areas ?? []; }
+  get area() { return this.#replica?.whereabouts.area; }
   get manifest() { return this.#replica?.manifest; }
   /** How much of the scene's level has come. */
   get loading() { return this.#loader.progress; }

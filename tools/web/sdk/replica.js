@@ -1,18 +1,18 @@
-import { Timeline, Trail } from "./interpolation.js";
+import { Timeline } from "./interpolation.js";
+import { EntitiesInView } from "./inview.js";
 import { normalizeInput, packAngle, unpackAngle } from "./motion.js";
 import { snapVec } from "./motion/vec.js";
-import { changeRows, differences, trackOnEntering } from "./nextview.js";
-import { createEntity } from "./placements.js";
 import { Predictor } from "./prediction.js";
-import { Tracks, readSnapshot } from "./snapshot.js";
+import { readSnapshot } from "./snapshot.js";
 import { SolidsInView } from "./solids.js";
+import { Whereabouts } from "./whereabouts.js";
 
 /** @import { Input, State, Step } from "./motion.js" */
 /** @import { Loader } from "./level/loader.js" */
 /** @import { NextView } from "./nextview.js" */
-/** @import { Snapshot, Track } from "./snapshot.js" */
+/** @import { Snapshot } from "./snapshot.js" */
 /** @import { Placements } from "./placements.js" */
-/** @import { Area, Emit, Entity, Manifest, Message, Pose, Scene, Stats } from "./types.js" */
+/** @import { Emit, Entity, Manifest, Message, Pose, Scene, Stats } from "./types.js" */
 
 /**
  * What outlives a connection.
@@ -26,39 +26,19 @@ import { SolidsInView } from "./solids.js";
  * @property {Step} step
  */
 
-/** @typedef {{entity: Entity, slot: number, track?: Track, trail?: Trail}} Seen An entity in view. `track` is its newest. */
-
-// A change of area and its first snapshot belong together if they come within this many ms.
-const handoffWindow = 1000;
-
 /** A copy of the world, from the welcome of a login or a resume on. It does no I/O. */
 export class Replica {
-  /** @type {Area[]} */
-  areas = [];
-  /** @type {Area | undefined} */
-  area;
   /** @type {Manifest | undefined} */
   manifest;
   /** @type {Predictor | undefined} Set once the player's state in the scene is known. */
   predictor;
   solids = new SolidsInView();
-  /** @type {Map<string, Seen>} */
-  #seen = new Map();
-  /** @type {Map<number, Seen>} */
-  #slots = new Map();
-  #tracks = new Tracks();
-  #packets = 0;
   #sequence = 0;
   // Set from a move until the new gateway's snapshots are ahead of the old one's.
   #catchingUp = false;
   #visit;
   #timeline;
-  #areaId = "";
-  #physics = true;
-  /** @type {{at: number, arrivals: number} | undefined} */
-  #lastSnapshot;
-  /** @type {{from?: Area, arrival?: {at: number, gap: number}}} The halves of a handoff, which come in either order. */
-  #handoff = {};
+  #inView;
   #shared;
 
   /**
@@ -72,6 +52,8 @@ export class Replica {
     this.scene = readScene(welcome, shared.loader);
     this.#visit = welcome.visit;
     this.#timeline = new Timeline(this.scene);
+    this.whereabouts = new Whereabouts(shared);
+    this.#inView = new EntitiesInView(shared, this.solids, () => this.#timeline);
   }
 
   /** @param {Message} message */
@@ -84,26 +66,18 @@ export class Replica {
       case "manifest":
         return this.#adoptManifest({ types: [], traits: [], records: [], ...message });
       case "area_map":
-        emit("areas", (this.areas = message.areas));
-        return this.#locate(false);
+        return this.whereabouts.adoptMap(message.areas);
       case "area_changed":
-        [this.#areaId, this.#physics] = [areaId, message.physics];
-        return this.#locate(true);
+        return this.whereabouts.changeArea(areaId, message.physics);
       case "area_offline":
         return emit("areaOffline", { area, areaId });
       case "held":
         return emit("held", { area, reason: message.reason, message: message.message });
       case "entity_enter":
-        return this.#enter({ type, ...message });
       case "entity_leave":
-        return this.#leave(entityId);
-      case "entity_trait_sync": {
-        const { entity } = this.#inView(entityId);
-        entity.traits[message.traitName] = message.traitData;
-        return emit("trait", { entity, name: message.traitName, value: message.traitData });
-      }
+      case "entity_trait_sync":
       case "entity_record_sync":
-        return this.#syncRecord(message);
+        return this.#inView.apply({ type, ...message });
       case "entity_placed":
         return emit("event", { name: type, data: message, entityId });
       case "event":
@@ -121,12 +95,12 @@ export class Replica {
    */
   applySnapshot(bytes, now) {
     const snapshot = readSnapshot(bytes);
-    this.#packets++;
+    this.#inView.countSnapshot();
     if (snapshot.visit !== this.#visit) return;
     // The old gateway has sent this tick already. Its entries count all the same, since later ones build on them.
     this.#catchingUp &&= snapshot.tick <= this.#timeline.tick;
     if (!this.#catchingUp) this.#timeline.observe(snapshot.tick, now);
-    this.#tracks.read(snapshot.entries, this.#packets, snapshot.tick, this.scene.tickRate, (slot, track) => this.#follow(this.#slots.get(slot), track, now));
+    this.#inView.readMotion(snapshot, this.scene.tickRate, now);
     if (!this.#catchingUp) this.#applyHeader(snapshot, now);
   }
 
@@ -137,47 +111,13 @@ export class Replica {
    */
   adopt(view, send) {
     for (const { sequence, input } of this.predictor?.pending ?? []) send(this.#inputFrame(sequence, input));
-    for (const [id, { entity }] of [...this.#seen]) {
-      const enter = view.entities.get(id)?.enter;
-      if (!enter || (enter.ownerId ?? "") !== entity.ownerId) this.#leave(id);
-    }
-    this.#tracks = view.tracks;
-    this.#packets = view.packets;
-    this.#slots.clear();
-    for (const [id, { enter }] of view.entities) this.#adoptEntity(this.#seen.get(id), enter);
-    for (const [id, described] of view.entities) {
-      for (const message of differences(this.#inView(id).entity, described)) this.apply(message);
-    }
+    this.#inView.adopt(view);
     this.#catchingUp = true;
     // The old gateway's snapshot of that tick will not be read any more.
     if (view.newest && view.newest.snapshot.tick > this.#timeline.tick) {
       this.#timeline.observe(view.newest.snapshot.tick, view.newest.at);
       this.#applyHeader(view.newest.snapshot, view.newest.at);
     }
-  }
-
-  /**
-   * @param {Seen | undefined} seen
-   * @param {Message} enter
-   */
-  #adoptEntity(seen, enter) {
-    if (!seen) return this.#enter(enter);
-    seen.slot = enter.slot ?? 0;
-    this.#slots.set(seen.slot, seen);
-    this.#follow(seen, this.#tracks.latest(seen.slot) ?? trackOnEntering(enter), this.#shared.now());
-  }
-
-  /**
-   * @param {Seen | undefined} seen
-   * @param {Track | undefined} track
-   * @param {number} now
-   */
-  #follow(seen, track, now) {
-    if (!seen || !track) return;
-    seen.track = track;
-    seen.trail ??= new Trail(track, this.#timeline);
-    seen.trail.follow(track, now);
-    this.solids.follow(seen.entity, track);
   }
 
   /**
@@ -190,12 +130,10 @@ export class Replica {
     const corrected = this.predictor?.reconcile(snapshot, now) ?? false;
     this.predictor ??= new Predictor(state, this.#shared.now(), this.scene.tickRate, (from, input) => this.#step(from, input), !loader.entered);
     this.#predictWithNewSolids();
-    if (this.#lastSnapshot && this.#lastSnapshot.arrivals !== arrivals) this.#handoff.arrival = { at: now, gap: now - this.#lastSnapshot.at };
-    this.#lastSnapshot = { at: now, arrivals };
     stats.snapshots++;
     stats.corrections += Number(corrected);
     stats.interpolationDelay = this.#timeline.delay;
-    this.#completeHandoff();
+    this.whereabouts.noteSnapshot(arrivals, now);
     emit("snapshot", { tick, lastInput, state, corrected });
   }
 
@@ -217,7 +155,7 @@ export class Replica {
       this.#shared.stats.inputs++;
       return { sequence: this.#sequence, input };
     };
-    predictor.runTicks(now, this.#timeline.jitter, makeInput, (state) => this.#shared.loader.follow(state, this.#physics));
+    predictor.runTicks(now, this.#timeline.jitter, makeInput, (state) => this.#shared.loader.follow(state, this.whereabouts.physics));
   }
 
   /**
@@ -232,7 +170,7 @@ export class Replica {
 
   /** Has the files around the player fetched. */
   followPlayer() {
-    if (this.predictor) this.#shared.loader.follow(this.predictor.predicted, this.#physics);
+    if (this.predictor) this.#shared.loader.follow(this.predictor.predicted, this.whereabouts.physics);
   }
 
   /**
@@ -243,19 +181,19 @@ export class Replica {
   pose(id, smooth) {
     const now = this.#shared.now();
     if (id === this.entityId) return smooth ? this.predictor?.shown(now) : this.predictor?.confirmed;
-    const trail = this.#seen.get(id)?.trail;
+    const trail = this.#inView.trailOf(id);
     return smooth ? trail?.shown(now) : trail?.latest();
   }
 
   /** Makes every entity leave, as the next connection takes over. */
   retire() {
-    for (const id of [...this.#seen.keys()]) this.#leave(id);
+    this.#inView.clear();
   }
 
   /** @type {(state: State, input: Input) => State} */
   #step(state, input) {
     const { tickRate, geometry } = this.scene;
-    return snapState(this.#shared.step(state, input, tickRate, this.#physics ? this.solids.addTo(geometry) : geometry.withoutPhysics()));
+    return snapState(this.#shared.step(state, input, tickRate, this.whereabouts.physics ? this.solids.addTo(geometry) : geometry.withoutPhysics()));
   }
 
   /** The server agrees so far, but it will run the pending inputs against the solids as they are now. */
@@ -268,7 +206,7 @@ export class Replica {
   #adoptManifest(manifest) {
     this.manifest = manifest;
     this.solids.adopt(manifest);
-    for (const { entity, track } of this.#seen.values()) this.solids.follow(entity, track);
+    this.#inView.placeSolids();
     this.#shared.emit("manifest", manifest);
   }
 
@@ -277,70 +215,8 @@ export class Replica {
     this.scene = readScene(message, this.#shared.loader);
     this.#visit = message.visit;
     this.#timeline = new Timeline(this.scene);
-    this.predictor = this.area = this.#lastSnapshot = undefined;
-    [this.areas, this.#areaId, this.#physics, this.#handoff] = [[], "", true, {}];
-  }
-
-  /** @param {boolean} announced */
-  #locate(announced) {
-    const from = this.area;
-    const area = this.areas.find(({ id }) => id === this.#areaId);
-    if (!area) return;
-    this.area = area;
-    if (announced || from?.id !== area.id || from.host !== area.host) this.#shared.emit("area", area);
-    if (from && (from.id !== area.id || from.host !== area.host)) this.#handoff.from = from;
-    this.#completeHandoff();
-  }
-
-  #completeHandoff() {
-    const { from, arrival } = this.#handoff;
-    if (!from || !arrival || !this.area || this.#shared.now() - arrival.at > handoffWindow) return;
-    this.#handoff = {};
-    this.#shared.stats.handoffs++;
-    this.#shared.emit("handoff", { from, to: this.area, gap: arrival.gap });
-  }
-
-  /** @param {Message} message */
-  #enter(message) {
-    const { entities, placements, emit } = this.#shared;
-    const { entityId, entityType, ownerId = "", player = false, slot = 0, key = "" } = message;
-    if (this.#seen.has(entityId) || this.#slots.has(slot)) throw new Error(`entity ${entityId} or slot ${slot} entered twice`);
-    const track = this.#tracks.latest(slot) ?? trackOnEntering(message);
-    const standIn = placements.claim(message);
-    const entity = standIn ?? createEntity(entityId, entityType, ownerId, player, key);
-    const seen = { entity, slot, track, trail: track ? new Trail(track, this.#timeline) : undefined };
-    this.#seen.set(entityId, seen);
-    this.#slots.set(slot, seen);
-    this.solids.follow({ id: entityId, type: entityType }, seen.track);
-    if (standIn) return placements.confirm(standIn, entityId);
-    entities.set(entityId, entity);
-    emit("enter", entity);
-  }
-
-  /** @param {string} id */
-  #leave(id) {
-    const { entity, slot } = this.#inView(id);
-    this.#seen.delete(id);
-    this.#slots.delete(slot);
-    this.#tracks.forget(slot);
-    this.solids.remove(id);
-    this.#shared.entities.delete(id);
-    this.#shared.emit("leave", entity);
-  }
-
-  /** @param {Record<string, any>} message */
-  #syncRecord(message) {
-    const { entityId, recordName } = message;
-    const { entity } = this.#inView(entityId);
-    const rows = changeRows((entity.records[recordName] ??= new Map()), message);
-    this.#shared.emit("record", { entity, name: recordName, rows });
-  }
-
-  /** @param {string} id */
-  #inView(id) {
-    const seen = this.#seen.get(id);
-    if (!seen) throw new Error(`entity ${id} is not in view`);
-    return seen;
+    this.predictor = undefined;
+    this.whereabouts = new Whereabouts(this.#shared);
   }
 }
 
