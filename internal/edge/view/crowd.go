@@ -79,8 +79,10 @@ func (v *Viewer) replaceFarthest(keys []uint64, limit int) (inView []uint64, nea
 	near = sure + len(entered)
 	// The slack keeps something short-lived, such as an arrow, from making the same one leave and come back each time.
 	most := limit + limit/8
-	// What the client sees through another gateway stays until it has moved to this one.
-	if len(keys) <= most || len(v.moving.kept) > 0 {
+	if len(v.moving.kept) > 0 {
+		return v.trimToKept(keys, near, limit), near
+	}
+	if len(keys) <= most {
 		return keys, near
 	}
 	selectSmallest(keys[near:], most-near)

@@ -1,13 +1,16 @@
 package view
 
-import "hash/fnv"
+import (
+	"hash/fnv"
+	"slices"
+)
 
 // This file has what a move between gateways needs of the two views that the client then has.
 
 // movingView is the part of a viewer that only a move uses.
 type movingView struct {
 	screen func(HeardEvent) bool
-	// kept lists the entities that the client has in its view through the old gateway.
+	// kept lists the entities that the client has in its view through the old gateway, in order.
 	kept []uint64
 }
 
@@ -46,7 +49,7 @@ func (v *Viewer) InView() []uint64 {
 // Keep lets some entities in although they are too far away to enter, if they are near enough to stay.
 // Otherwise they would leave the client's view only because it has moved.
 func (v *Viewer) Keep(ids []uint64) {
-	v.moving.kept = ids
+	v.moving.kept = slices.Sorted(slices.Values(ids))
 	v.refreshAt = 0
 }
 
@@ -68,6 +71,20 @@ func (v *Viewer) admitKept() (crowd int) {
 		}
 	}
 	return crowd
+}
+
+// trimToKept is how a full view is held to its limit during a move. Whom the client sees through the old gateway stays.
+// Of the others beyond the first near keys, the farthest go: the old gateway may have dropped them, and the switch would bring them back.
+func (v *Viewer) trimToKept(keys []uint64, near, limit int) []uint64 {
+	slices.Sort(keys[near:])
+	for i := len(keys) - 1; i >= near && len(keys) > limit; i-- {
+		slot := int(uint32(keys[i]))
+		if _, kept := slices.BinarySearch(v.moving.kept, v.notes[slot].shared.id); !kept {
+			v.vacate(slot)
+			keys = slices.Delete(keys, i, i+1)
+		}
+	}
+	return keys
 }
 
 // HasKept reports whether the feed has brought every entity that Keep named.
