@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
@@ -74,6 +75,9 @@ func check(objects []runtime.Object) (err error) {
 		switch o := object.(type) {
 		case *core.Service:
 			err = errors.Join(err, selects("Service "+o.Name, &meta.LabelSelector{MatchLabels: o.Spec.Selector}, pods...))
+			if strings.HasPrefix(o.Name, "gateway-") && !o.Spec.PublishNotReadyAddresses {
+				err = errors.Join(err, fmt.Errorf("the Service %s would cut players off while their gateway stops", o.Name))
+			}
 		case *policy.PodDisruptionBudget:
 			err = errors.Join(err, selects("PodDisruptionBudget "+o.Name, o.Spec.Selector, pods...))
 		}

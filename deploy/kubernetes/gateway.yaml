@@ -1,5 +1,6 @@
 # A token opens one gateway, so each has an address of its own: gateway-N.GATEWAY_DOMAIN must lead to
 # the Service gateway-N. Add a Service with each replica.
+# A gateway that is stopping is not ready, but its players still need it while it moves them: hence publishNotReadyAddresses.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -56,6 +57,7 @@ metadata:
 spec:
   type: LoadBalancer
   externalTrafficPolicy: Local
+  publishNotReadyAddresses: true
   selector: {statefulset.kubernetes.io/pod-name: gateway-0}
   ports:
     - {name: game, port: 27020, protocol: UDP}
@@ -68,6 +70,7 @@ metadata:
 spec:
   type: LoadBalancer
   externalTrafficPolicy: Local
+  publishNotReadyAddresses: true
   selector: {statefulset.kubernetes.io/pod-name: gateway-1}
   ports:
     - {name: game, port: 27020, protocol: UDP}
