@@ -25,6 +25,8 @@ type rig struct {
 	maps          map[string]*pb.RoomMap
 	subscriptions int
 	calls         []func(error)
+	// onPublish may be nil.
+	onPublish func(subject string, message proto.Message)
 }
 
 func newRig(t *testing.T) *rig {
@@ -35,7 +37,11 @@ func newRig(t *testing.T) *rig {
 	return s
 }
 
-func (*rig) Publish(string, proto.Message) {}
+func (s *rig) Publish(subject string, message proto.Message) {
+	if s.onPublish != nil {
+		s.onPublish(subject, message)
+	}
+}
 
 func (s *rig) Subscribe(string, func([]byte)) func() {
 	s.subscriptions++

@@ -134,7 +134,8 @@ func (b *batch) add(now time.Duration, c *Conn) {
 	b.FromOldest = append(b.FromOldest, fromOldest)
 	b.Runs = wire.AppendRun(b.Runs, run)
 	b.bytes += playerBytes
-	for b.bytes < 2*batchBytes {
+	// After a handover the client sends its requests again, to the new gateway. They wait here only in case it logs out instead.
+	for b.bytes < 2*batchBytes && !c.movedAway() {
 		request := c.requests.takeUnforwarded(now, c.watched)
 		if request == nil {
 			break

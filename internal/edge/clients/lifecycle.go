@@ -120,10 +120,13 @@ func (h *Hub) Closed(c *Conn, onPurpose bool) {
 
 // StreamEnded is Closed, but a logout waits a moment for the requests that came just ahead of it.
 func (h *Hub) StreamEnded(c *StreamConn, onPurpose bool) {
-	if onPurpose && c.requests.len() > 0 {
-		c.life.logOutBy = h.now + farewellTimeout
-	} else {
+	if !onPurpose || c.requests.len() == 0 {
 		h.Closed(&c.Conn, onPurpose)
+		return
+	}
+	c.life.logOutBy = h.now + farewellTimeout
+	if c.movedAway() {
+		h.takeBack(&c.Conn)
 	}
 }
 

@@ -116,7 +116,8 @@ func (h *Hub) hearFromNewGateway(c *Conn, news *pb.MoveNews) {
 	case news.GetCancelled() && m.handover == nil:
 		h.giveUpMove(c)
 	case news.GetCancelled():
-		c.Disconnect(errMoveFailed)
+		// The client may have closed both connections to log out, and a farewell now would make that a mere drop.
+		m.deadline = min(m.deadline, h.now+farewellTimeout)
 	case news.GetStage() == pb.MoveNews_SWITCHED && m.handover != nil:
 		h.hangUp(c)
 	case m.handover != nil:
@@ -198,8 +199,13 @@ func (h *Hub) handOverIfReady(c *Conn) {
 	h.send(c, &schemas.ServerMessage{Kind: &schemas.ServerMessage_HandedOver{HandedOver: &schemas.HandedOver{}}})
 	h.hurry(c)
 	c.out.handedOver = true
-	// The client sends these again. Its area knows them by their ids, and performs none twice.
-	c.requests = requestQueue{}
+}
+
+// takeBack is for a client that logs out after the handover, and so will not send its requests again to the new gateway.
+func (h *Hub) takeBack(c *Conn) {
+	h.tellNewGateway(c, &pb.MoveNews{Kind: &pb.MoveNews_Cancelled{Cancelled: true}})
+	c.moves.out = nil
+	h.forwarder.resend(h.now, c)
 }
 
 // hangUp ends the transport of a client that has switched.
@@ -219,6 +225,7 @@ func (h *Hub) lostTransport(c *Conn) {
 	m.hungUp = true
 	m.heardAt = h.now
 	m.deadline = h.now + switchTimeout + areaTimeout
+	c.requests = requestQueue{}
 	c.out.abandon()
 	c.watched.Close()
 }

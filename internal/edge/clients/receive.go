@@ -134,9 +134,6 @@ func (h *Hub) timeInputs(c *Conn, waited time.Duration) {
 func (h *Hub) receiveRequest(c *Conn, request *schemas.Request, size int) {
 	refused := checkRequest(request, size)
 	switch {
-	case c.movedAway():
-		// The client will send it again, to the new gateway.
-		return
 	case c.movingIn():
 		h.violation(c, violationMalformed)
 		refused = refusal.New(refusal.Invalid, "a request came before the client had switched to this gateway")

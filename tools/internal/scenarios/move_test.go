@@ -205,6 +205,12 @@ func TestALoginEndsAtAnyMomentOfAMove(t *testing.T) {
 			driver.Check(w.T, err)
 			driver.WantRefusal(w.T, ada.AwaitEnd(), refusal.Kicked)
 		},
+		"ban": func(w *movingWorld, ada *mover) {
+			w.ban("Ada", 0)
+			driver.WantRefusal(w.T, ada.AwaitEnd(), refusal.Banned)
+			_, err := w.Console.Unban(w.Context(), "Ada")
+			driver.Check(w.T, err)
+		},
 		"second login": func(w *movingWorld, ada *mover) {
 			second := w.Join("Ada")
 			ada.WantReplaced()
@@ -232,6 +238,37 @@ func TestALoginEndsAtAnyMomentOfAMove(t *testing.T) {
 			}
 			w.until("the gateways have no connections", func() bool { return clientsOf(w.gateways[0])+clientsOf(w.gateways[1]) == 0 })
 		})
+	}
+}
+
+func TestALogoutAtAnyMomentOfAMoveKeepsAllThatWasAnswered(t *testing.T) {
+	t.Parallel()
+	w := startMoving(t, nil)
+	total := 0
+	for step := range 12 {
+		ada := w.joinMover(simulator.Conditions{Delay: 20 * time.Millisecond})
+		ada.beginMove()
+		var requests []*client.Pending
+		for range 2 * (step + 1) {
+			requests = append(requests, ada.Send(driver.RawCall("", "earn", 1)))
+			w.wait(30 * time.Millisecond)
+		}
+		ada.Close()
+		// Each has its answer by now, or an error that leaves its effect open.
+		answered := 0
+		for _, request := range requests {
+			if _, err := request.Wait(w.Context()); err == nil {
+				answered++
+			}
+		}
+		w.until("Ada has left", func() bool { return len(w.hooks) > 2*step })
+		again := w.Join("Ada")
+		before := total
+		driver.Check(t, again.Call(w.Context(), "earn", 0, &total))
+		if earned := total - before; earned < answered || earned > len(requests) {
+			t.Fatalf("step %d: %d of %d requests were answered, and %d took effect", step, answered, len(requests), earned)
+		}
+		again.LogOut()
 	}
 }
 
