@@ -108,7 +108,7 @@ type mover struct {
 
 func (w *movingWorld) joinMover(link simulator.Conditions) *mover {
 	m := &mover{world: w, machine: w.sim.NewMachine(), events: map[string][]string{}, traits: map[string][]string{}}
-	tell := func(words ...any) { m.told = append(m.told, fmt.Sprint(words)) }
+	tell := func(words ...any) { m.told = append(m.told, fmt.Sprintf("%v", words)) }
 	m.Player = w.JoinWith(client.Options{Name: "Ada", Dial: m.machine.Dial, RequestTimeout: time.Minute, On: client.Handlers{
 		State: func(state client.State, cause error) { tell(state, cause) },
 		Scene: func(scene, _ string) { tell("scene", scene) },
