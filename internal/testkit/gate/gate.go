@@ -135,7 +135,8 @@ func (b *gatedBus) Request(ctx context.Context, m bus.Message) (bus.Message, err
 	// A router settles its holders side by side. A migration with a gate takes the target first, so that the steps have an order.
 	if after == Arrived {
 		defer b.noteTargetSettled(migration)
-	} else if after == Dropped {
+	}
+	if after == Dropped {
 		held = b.awaitTarget(migration)
 	}
 	if held {
