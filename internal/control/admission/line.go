@@ -109,6 +109,24 @@ func (l *line) count(now time.Duration) {
 	}
 }
 
+// front returns the accounts that are present ahead of one, or all if it has no place.
+// It reports false if that would take a look at more than limit places.
+func (l *line) front(account string, now time.Duration, limit int) (ahead []string, found bool) {
+	own := l.byAccount[account]
+	for i, p := range l.places {
+		if p == own {
+			break
+		}
+		if i == limit {
+			return nil, false
+		}
+		if p.isPresent(now) {
+			ahead = append(ahead, p.account)
+		}
+	}
+	return ahead, true
+}
+
 // lapsed returns up to limit places whose clients were due before a time.
 func (l *line) lapsed(dueBefore time.Duration, limit int) []place {
 	var found []place

@@ -8,6 +8,7 @@ package admission
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +26,9 @@ const KeyPrefix = "queue."
 
 // storageWait bounds the waits for storage that a login can do without.
 const storageWait = time.Second
+
+// longestFront bounds the places that Turn looks at one by one.
+const longestFront = 256
 
 // Standing is where an account stands in the queue, or would if it joined now.
 type Standing struct {
@@ -107,6 +111,22 @@ func (q *Queue) Find(account string) Standing {
 		return Standing{Place: p.ahead + 1, Held: true}
 	}
 	return Standing{Place: q.line.present + 1}
+}
+
+// Turn returns how much room an account needs: one for itself, and one for each who is ahead and has not entered.
+// A place goes a moment after its session has begun, and until then would count against the room twice.
+func (q *Queue) Turn(account string, hasEntered func(account string) bool) int {
+	place := q.Find(account).Place
+	if place > longestFront {
+		return place
+	}
+	q.lock.Lock()
+	ahead, found := q.line.front(account, q.node.Clock.Uptime(), longestFront)
+	q.lock.Unlock()
+	if !found {
+		return place
+	}
+	return len(slices.DeleteFunc(ahead, hasEntered)) + 1
 }
 
 // Len counts those who are waiting, and the places that are stored. Those include the places of clients that have stopped asking.

@@ -113,8 +113,9 @@ func (s *Service) takePlace(ctx context.Context, who Identity) error {
 		s.node.Count("queue_overflows", 1)
 		return refusal.New(refusal.WorldFull, "%s, and all %d places in its queue are taken", s.explain(s.room()), s.config.MaxQueue)
 	}
-	place := s.queue.Find(who.Account).Place
-	if who.Unproven && !s.isNear(place, s.room()) {
+	room := s.room()
+	place := s.queue.Turn(who.Account, s.hasSession)
+	if who.Unproven && !s.isNear(place, room) {
 		// A client that does not come back with the key would leave a place behind at each try, and then wait behind those.
 		queued := s.describeWait(who.Account)
 		queued.RetrySeconds = 0
@@ -140,7 +141,7 @@ func (s *Service) awaitTurn(ctx context.Context, account string) bool {
 	}
 	for waited := time.Duration(0); ; {
 		room := s.room()
-		place := s.queue.Find(account).Place
+		place := s.queue.Turn(account, s.hasSession)
 		isNear := s.isNear(place, room)
 		if waited == 0 && isNear {
 			s.queue.Expect(account, longestHold)

@@ -186,6 +186,33 @@ func TestWhoNeverQueues(t *testing.T) {
 	}
 }
 
+func TestALoginThatIsEnteringTakesOnlyOneSeat(t *testing.T) {
+	t.Parallel()
+	// At some of these gaps, Ada has a session and still has her place.
+	for gap := time.Duration(0); gap < 12*time.Millisecond; gap += time.Millisecond {
+		t.Run(gap.String(), func(t *testing.T) {
+			w := start(t, valley(fixture.Seats{World: 2, Forest: 50, Town: 50, Hills: 50}))
+			seated := []*driver.Player{w.Join("One"), w.Join("Two")}
+			names := []string{"Ada", "Bo"}
+			for _, name := range names {
+				w.standingOf(name)
+			}
+			for _, player := range seated {
+				player.LogOut()
+			}
+			w.until("both seats are free", func() bool {
+				status, err := w.Console.Status(w.Context())
+				return err == nil && status.Headroom == 2
+			})
+			driver.Check(t, driver.Together(w.Context(), len(names), func(i int) error {
+				w.pass(time.Duration(i) * gap)
+				_, err := w.tryLogIn(names[i])
+				return err
+			}))
+		})
+	}
+}
+
 func TestABurstOfLoginsIsPacedAndNotRefused(t *testing.T) {
 	t.Parallel()
 	const logins = 400
