@@ -72,9 +72,10 @@ func (a *audience) gather(b *testing.B, w *coinWorld) {
 	worldtest.Check(b, worldtest.Together(atOnce, func(first int) error {
 		for i := first; i < chatListeners; i += atOnce {
 			var p *player
-			// A gateway that is short of CPU turns logins away for a while.
+			on := client.Handlers{Event: a.hear, Queue: worldtest.WaitInQueue}
+			// A world that is short of CPU may be unavailable for a moment.
 			err := driver.Until(worldtest.Patiently(b), func() (err error) {
-				p, err = connect(b, client.Options{URL: w.LoginURL, Name: fmt.Sprint("Listener", i), On: client.Handlers{Event: a.hear}})
+				p, err = connect(b, client.Options{URL: w.LoginURL, Name: fmt.Sprint("Listener", i), On: on})
 				return err
 			})
 			if err != nil {

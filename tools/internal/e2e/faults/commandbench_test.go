@@ -78,7 +78,7 @@ func BenchmarkCommandLoad(b *testing.B) {
 func (w *coinWorld) spreadPlayers(count int) []*player {
 	players := make([]*player, count)
 	worldtest.Check(w.t, driver.Together(w.t.Context(), count, func(i int) (err error) {
-		players[i], err = connect(w.t, client.Options{URL: w.LoginURL, Name: fmt.Sprint("Player", i)})
+		players[i], err = connect(w.t, client.Options{URL: w.LoginURL, Name: fmt.Sprint("Player", i), On: client.Handlers{Queue: worldtest.WaitInQueue}})
 		if err != nil {
 			return err
 		}

@@ -77,9 +77,9 @@ func connectGroup(b *testing.B, url, stem string, group []*client.Client, rating
 	ctx := b.Context()
 	for i := range group {
 		name := fmt.Sprintf("%s-%d", stem, i)
-		// A gateway that is short of CPU refuses logins for a moment.
+		// A world that is short of CPU may be unavailable for a moment.
 		err = worldtest.Until(worldtest.Patiently(b), func() (err error) {
-			group[i], err = client.Connect(ctx, client.Options{URL: url, Name: name})
+			group[i], err = client.Connect(ctx, client.Options{URL: url, Name: name, On: client.Handlers{Queue: worldtest.WaitInQueue}})
 			return err
 		})
 		if err != nil {

@@ -31,7 +31,7 @@ func connectMany(b *testing.B, c *cluster.Cluster, players int, then func(*clien
 	worldtest.Check(b, worldtest.Together(players, func(i int) (err error) {
 		turns <- struct{}{}
 		defer func() { <-turns }()
-		all[i], err = client.Connect(b.Context(), client.Options{URL: c.LoginURL, Name: "Guest"})
+		all[i], err = client.Connect(b.Context(), client.Options{URL: c.LoginURL, Name: "Guest", On: client.Handlers{Queue: worldtest.WaitInQueue}})
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func BenchmarkSplitOfAThousandPlayers(b *testing.B) {
 	w := startRoad(b, g, "off", fixture.Strip("square", -players*gap/2, players*gap/2+gap, "max_players: 1000"))
 	worldtest.Check(b, worldtest.Together(20, func(i int) (err error) {
 		for n := i; n < players && err == nil; n += 20 {
-			_, err = w.Connect(client.Options{Name: fmt.Sprint("P", n)})
+			_, err = w.Connect(client.Options{Name: fmt.Sprint("P", n), On: client.Handlers{Queue: worldtest.WaitInQueue}})
 		}
 		return err
 	}))

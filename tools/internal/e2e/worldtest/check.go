@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/areamesh/areamesh/pkg/client"
 	"github.com/areamesh/areamesh/tools/internal/e2e/driver"
 	"github.com/areamesh/areamesh/tools/internal/run/cluster"
 )
@@ -18,6 +19,10 @@ type (
 	Steering = driver.Steering
 	Bare     = driver.Bare
 )
+
+// WaitInQueue is for On.Queue. With it, a login waits its turn for as long as its context lasts. A world takes
+// only its first headroom.SmallWorld players whatever the machine's load.
+func WaitInQueue(client.QueuePlace) {}
 
 // So are these.
 var (
