@@ -27,7 +27,7 @@ func TestRoom(t *testing.T) {
 		"no seat and no headroom":        {[]*pb.Heartbeat{gateway(0, 0.9)}, 10_000, 0, Room{0, ByMaxPlayers}},
 		"a gateway's limit":              {[]*pb.Heartbeat{capped}, 5, 0, Room{3, ByMaxClients}},
 		"a small world on a slow box":    {[]*pb.Heartbeat{gateway(246, 1), host(0, 1)}, 10, 0, Room{246, ByGateways}},
-		"many small, saturated gateways": {[]*pb.Heartbeat{gateway(56, 0.9), gateway(56, 0.9)}, 400, 0, Room{0, ByGateways}},
+		"many small, saturated gateways": {[]*pb.Heartbeat{gateway(56, 0.95), gateway(56, 0.95)}, 400, 0, Room{0, ByGateways}},
 		"one saturated of each":          {[]*pb.Heartbeat{gateway(0, 1), gateway(90, 0.5), host(0, 1), host(500, 0.2)}, 3000, 0, Room{90, ByGateways}},
 		"saturated hosts":                {[]*pb.Heartbeat{gateway(256, 0.2), host(0, 0.9)}, 3000, 0, Room{0, ByHosts}},
 		"logins since the heartbeats":    {[]*pb.Heartbeat{gateway(100, 0.5), gateway(100, 0.5)}, 3000, 150, Room{50, ByGateways}},

@@ -20,10 +20,11 @@ const (
 )
 
 // step returns how many clients may be let in before the next measure. There must be time for their play, and
-// also for their logins, each of which costs as much as some seconds of it.
+// also for their logins, each of which costs as much as some seconds of it. Those costs are felt a measure or
+// two later, so the step falls faster than the spare time does.
 func step(clients int, busy float64) int {
 	spare := max(0, 1-busy/headroom.Saturated)
-	return min(headroom.Estimate(clients, busy)/stepsPerEstimate, int(maxStep*spare))
+	return min(headroom.Estimate(clients, busy)/stepsPerEstimate, int(maxStep*spare*(1+spare)/2))
 }
 
 // intake rations connect tokens by what the loop has measured. Any goroutine may use it.
@@ -33,6 +34,9 @@ type intake struct {
 	lock sync.Mutex
 	// left is what the last measure allowed, less the tokens that were issued since.
 	left node.Headroom
+	// promised is what is left of the measure before. Session has begun logins on the strength of that,
+	// and to refuse them would waste their cost just when time is short.
+	promised int
 	// unused holds, by session, the uptime at which each token was issued that has not yet led to a connection.
 	unused map[uint64]time.Duration
 	// announced is the headroom of the last urgent heartbeat, and issued counts the tokens since.
@@ -43,13 +47,14 @@ type intake struct {
 func (in *intake) take(session uint64, replaces bool, now time.Duration) error {
 	in.lock.Lock()
 	defer in.lock.Unlock()
-	if in.left.Players == 0 && !replaces {
+	if in.left.Players == 0 && in.promised == 0 && !replaces {
 		if in.left.Capped {
 			return refusal.New(refusal.WorldFull, "the gateway is full: it takes %d clients", in.limit)
 		}
 		return refusal.New(refusal.WorldFull, "the gateway is too busy for more clients")
 	}
 	in.left.Players = max(0, in.left.Players-1)
+	in.promised = max(0, in.promised-1)
 	in.unused[session] = now
 	in.issued++
 	return nil
@@ -65,6 +70,7 @@ func (in *intake) renew(now time.Duration, busy float64, clients int, isConnecte
 	// Session knows whether the whole world is small. A gateway only leaves room for that.
 	measured := max(step(clients, busy), headroom.SmallWorld-clients)
 	vacant := in.limit - clients
+	in.promised = max(0, min(in.left.Players, vacant-len(in.unused)))
 	in.left = node.Headroom{Players: max(0, min(measured, vacant)-len(in.unused)), Busy: busy, Capped: vacant <= measured}
 
 	opensOrCloses := (in.left.Players == 0) != (in.announced == 0)

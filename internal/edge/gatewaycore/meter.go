@@ -42,11 +42,17 @@ func (m *loopMeter) count(receive func([]byte), data []byte) {
 }
 
 // read starts a new span. One quiet span is no sign of room, but one busy span is a reason to hold back.
+// It counts by half: logins themselves make a span busy, and would otherwise come in bursts, with pauses between.
 func (m *loopMeter) read() (busy float64) {
 	now := m.clock.Uptime()
+	// A long turn belongs to the span in which it ran, or the span after it would be taken for the busy one.
+	if m.working {
+		m.spent += now - m.beganAt
+		m.beganAt = now
+	}
 	latest := min(1, float64(m.spent)/float64(now-m.since))
 	m.since = now
 	m.spent = 0
 	m.average += (latest - m.average) * smoothing
-	return max(latest, m.average)
+	return max(m.average, (latest+m.average)/2)
 }

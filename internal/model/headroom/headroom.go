@@ -1,7 +1,8 @@
 // Package headroom works out how many more players a gateway or a host can take, from how busy its loop is.
 //
 // Busy is a share of the wall clock and not of CPU time. It includes the time in which the loop wanted a core
-// and another process had it, so it rises with the whole machine's load where services share their cores.
+// and another process had it. So it is the part that the loop needs of the time that others leave it, and it
+// reaches 1 just when the loop's core is full.
 package headroom
 
 import "time"
@@ -9,8 +10,11 @@ import "time"
 const (
 	// MeasureEvery is how often a gateway measures. It spans several rounds of snapshots.
 	MeasureEvery = 250 * time.Millisecond
-	// Saturated is how busy a loop may be made by letting players in. The rest is for bursts.
-	Saturated = 0.75
+	// Saturated is how busy a gateway may be made by letting players in. Its work comes in rounds, and no
+	// snapshot is lost while each ends before the next is due. The rest is for rounds that take longer than most.
+	Saturated = 0.9
+	// hostSaturated is lower, since a host measures only its areas' work, and needs time to split and move them.
+	hostSaturated = 0.75
 	// SmallWorld is how many players a world takes whatever is measured. So few cannot be what makes a
 	// machine slow, and making them wait would not help.
 	SmallWorld = 256
@@ -21,16 +25,19 @@ const (
 	fewest = 64
 )
 
-// Estimate returns how many players may be added before the loop is measured again. That is half of those
-// who would saturate it, because the newest are not yet felt in full, and the next may cost more than the last.
-func Estimate(players int, busy float64) int {
-	if busy >= Saturated {
+// Estimate returns how many players may be added to a gateway before its loop is measured again.
+func Estimate(players int, busy float64) int { return estimate(players, busy, Saturated) }
+
+// estimate returns half of the players who would saturate a loop, because the newest are not yet felt in full,
+// and the next may cost more than the last.
+func estimate(players int, busy, saturated float64) int {
+	if busy >= saturated {
 		return 0
 	}
 	if busy <= 0 {
 		return Unlimited
 	}
-	untilSaturated := float64(max(players, fewest)) * (Saturated/busy - 1)
+	untilSaturated := float64(max(players, fewest)) * (saturated/busy - 1)
 	return int(min(untilSaturated/2, Unlimited))
 }
 
@@ -63,4 +70,4 @@ func (h *Host) Busy() float64 {
 }
 
 // Estimate returns how many players may be added to the host.
-func (h *Host) Estimate() int { return Estimate(h.players, h.Busy()) }
+func (h *Host) Estimate() int { return estimate(h.players, h.Busy(), hostSaturated) }
