@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/areamesh/areamesh/internal/base/readahead"
 	"github.com/areamesh/areamesh/internal/model/pb"
 	"github.com/areamesh/areamesh/internal/protocol/link"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
@@ -21,6 +22,9 @@ type Transport interface {
 	Send(packet []byte)
 	Close()
 }
+
+// aheadReader is a Transport with state of its own that is worth reading before a round of snapshots.
+type aheadReader interface{ ReadAhead() }
 
 // DatagramConn is a connection whose packets may be lost or reordered.
 type DatagramConn struct {
@@ -42,6 +46,12 @@ func (h *Hub) ConnectIn(c *DatagramConn, presence *pb.Presence, transport Transp
 	h.add(&c.Conn, presence, &c.channel)
 }
 
+// ReadAhead reads what a packet from the client needs.
+func (c *DatagramConn) ReadAhead() {
+	readahead.Value(&c.Conn)
+	c.channel.readLinkAhead()
+}
+
 // datagramChannel is a channel over a link, which sends messages again until they are acknowledged.
 type datagramChannel struct {
 	// messages holds those that the packet being received has completed.
@@ -57,6 +67,18 @@ type datagramChannel struct {
 type clientMessage struct {
 	*schemas.ClientMessage
 	size int
+}
+
+func (d *datagramChannel) readLinkAhead() {
+	readahead.Fields(&d.messages, &d.budget)
+	d.link.ReadAhead()
+}
+
+func (d *datagramChannel) readAhead() {
+	d.readLinkAhead()
+	if transport, has := d.transport.(aheadReader); has {
+		transport.ReadAhead()
+	}
 }
 
 // receive returns the messages that a packet completes, even with an error, and its unreliable body.

@@ -39,6 +39,8 @@ type channel interface {
 	// idle says that no snapshot has gone for a while.
 	flush(now time.Duration, idle bool) bool
 	close()
+	// readAhead reads what a snapshot needs.
+	readAhead()
 }
 
 // space is the room for one snapshot, in bytes.

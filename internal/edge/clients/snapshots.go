@@ -1,9 +1,10 @@
 package clients
 
-import "slices"
+import (
+	"slices"
 
-// interludeEvery is how many snapshots are sent between two calls of the hub's Interlude.
-const interludeEvery = 16
+	"github.com/areamesh/areamesh/internal/base/readahead"
+)
 
 // snapshotRound holds the players' updates until all that has arrived is read.
 type snapshotRound struct {
@@ -39,6 +40,20 @@ func (r *snapshotRound) choose() []sortKey {
 	return r.order
 }
 
+// readAhead reads what a group's snapshots need: the connections, and then what those point to.
+func (r *snapshotRound) readAhead(group []sortKey) {
+	for _, key := range group {
+		readahead.Value(r.conns[key.index()])
+	}
+	for _, key := range group {
+		out := &r.conns[key.index()].out
+		out.channel.readAhead()
+		if out.viewer != nil {
+			out.viewer.ReadAhead()
+		}
+	}
+}
+
 // reset empties the round, and gives back the memory that a stall needed.
 func (r *snapshotRound) reset(clients int) {
 	r.severalHosts = false
@@ -65,7 +80,8 @@ func (h *Hub) SendSnapshots() {
 	round := &h.round
 	chosen := round.choose()
 	h.overload.noteSkipped(len(round.updates) - len(chosen))
-	for group := range slices.Chunk(chosen, interludeEvery) {
+	for group := range slices.Chunk(chosen, readahead.Group) {
+		round.readAhead(group)
 		for _, key := range group {
 			h.applyUpdate(round.conns[key.index()], &round.updates[key.index()])
 		}

@@ -66,6 +66,7 @@ func (c *streamChannel) queue(message []byte, last bool) bool {
 func (c *streamChannel) queued() uint64    { return c.messagesSent + uint64(len(c.waiting)) }
 func (c *streamChannel) delivered() uint64 { return c.messagesSent }
 func (c *streamChannel) unsent() int       { return c.unpaid }
+func (c *streamChannel) readAhead()        {}
 func (c *streamChannel) close()            { c.stream.Close(wsproto.Batch{Messages: c.waiting}) }
 
 func (c *streamChannel) snapshotSpace(now time.Duration, headerBytes int) (space, bool) {

@@ -92,8 +92,9 @@ type Gateway struct {
 	server *netcode.Server
 	keys   tokenKeys
 
-	// receive is receiveDatagram, bound once so that a poll allocates nothing.
-	receive func(from, to netip.AddrPort, datagram []byte, waited time.Duration)
+	// receive is gatherDatagram, bound once so that a poll allocates nothing.
+	receive  func(from, to netip.AddrPort, datagram []byte, waited time.Duration)
+	arrivals arrivals
 	// waited is how long before the poll the datagram arrived that is being received.
 	waited time.Duration
 	// now is the time at which the present turn or poll began.
@@ -123,7 +124,7 @@ func Start(ctx context.Context, n *node.Node, config Config) (_ *Gateway, err er
 	config.Bulk = cmp.Or(config.Bulk, n.Bus)
 	config.Random = cmp.Or(config.Random, rand.Reader)
 	g := &Gateway{node: n, config: config}
-	g.receive = g.receiveDatagram
+	g.receive = g.gatherDatagram
 	g.ports, err = newPorts(ctx, n, config.Bulk)
 	if err != nil {
 		return nil, err

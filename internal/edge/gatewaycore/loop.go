@@ -118,7 +118,7 @@ func (g *Gateway) pollIfDue() {
 	g.tickOwed = true
 	g.server.Update(g.now)
 	g.setTime()
-	g.config.Socket.Drain(maxDatagrams, g.receive)
+	g.drainDatagrams()
 	if g.config.PollStreams != nil {
 		g.setTime()
 		g.config.PollStreams()

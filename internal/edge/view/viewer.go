@@ -1,6 +1,7 @@
 package view
 
 import (
+	"github.com/areamesh/areamesh/internal/base/readahead"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/feed"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -139,6 +140,12 @@ func (v *Viewer) Enter(room *Room, tick, generation uint64, at motion.Vec) {
 	v.cells = append(v.cells, room.watch(feed.Everywhere, v))
 	v.span = feed.Span{Low: feed.Cell{X: 1}}
 	v.watchSurroundings()
+}
+
+// ReadAhead reads what a look needs, if the view is an ordinary one.
+func (v *Viewer) ReadAhead() {
+	readahead.Fields(&v.sent, &v.arrays.entries)
+	readahead.Slice(v.slots[:min(len(v.slots), usualSlots)])
 }
 
 // Look moves the view to a tick and a position, and finds what needs sending.

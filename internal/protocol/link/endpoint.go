@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/bits"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/base/readahead"
 )
 
 var (
@@ -47,6 +49,12 @@ type Endpoint struct {
 	acked    func(uint64)
 	rtt      roundTrip
 	sent     history
+}
+
+// ReadAhead reads what an ordinary packet needs.
+func (e *Endpoint) ReadAhead() {
+	readahead.Fields(&e.broken, &e.sent.waiting)
+	readahead.Value(&e.sent.sentAt[e.sent.newest%historySize])
 }
 
 // New returns an endpoint that has sent and received nothing.

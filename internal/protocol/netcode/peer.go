@@ -3,6 +3,8 @@ package netcode
 import (
 	"net/netip"
 	"time"
+
+	"github.com/areamesh/areamesh/internal/base/readahead"
 )
 
 // Peer is a server's end of one connection. What every datagram needs comes last, and together.
@@ -28,6 +30,13 @@ type Peer struct {
 	closed    bool
 	// Attachment is for the caller.
 	Attachment any
+}
+
+// ReadAhead reads what a datagram to or from the peer needs.
+func (p *Peer) ReadAhead() {
+	readahead.Fields(&p.Addr, &p.Attachment)
+	readahead.Referent(p.keys.toServer)
+	readahead.Referent(p.keys.toClient)
 }
 
 // Now returns the time that the peer's server was last given by Update.

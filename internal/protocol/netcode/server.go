@@ -133,6 +133,9 @@ func (s *Server) Receive(now time.Time, from, to netip.AddrPort, datagram []byte
 	}
 }
 
+// Peer returns the peer at an address, or nil.
+func (s *Server) Peer(at netip.AddrPort) *Peer { return s.byAddr.get(at) }
+
 // Unsendable counts the payloads that Peer.Send has refused for their size.
 func (s *Server) Unsendable() int { return s.unsendable }
 

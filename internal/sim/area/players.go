@@ -3,6 +3,7 @@ package area
 import (
 	"unique"
 
+	"github.com/areamesh/areamesh/internal/base/readahead"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/protocol/wire"
 	"github.com/areamesh/areamesh/pkg/motion"
@@ -126,7 +127,9 @@ func (ps *players) receive(batch *schemas.InputBatch) {
 	for i, link := range senders {
 		if !link.accepts(batch.Sessions[i]) {
 			senders[i] = nil
+			continue
 		}
+		readahead.Value(&link.inputs)
 	}
 	runs := batch.Runs
 	for i, link := range senders {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/areamesh/areamesh/internal/base/readahead"
 	"github.com/areamesh/areamesh/internal/model/entity"
 	"github.com/areamesh/areamesh/internal/model/geo"
 	"github.com/areamesh/areamesh/internal/model/pb"
@@ -139,10 +140,15 @@ func (sp *space) leaveFootprint(b *body, tick uint64) {
 }
 
 func (sp *space) leaveFootprints() {
-	for _, r := range sp.walked {
-		sp.area.Pace.Item()
-		r.hasWalked = false
-		sp.leaveFootprint(&r.body, sp.area.clock.Tick)
+	for group := range slices.Chunk(sp.walked, readahead.Group) {
+		for _, r := range group {
+			readahead.Slice(r.body.trail)
+		}
+		for _, r := range group {
+			sp.area.Pace.Item()
+			r.hasWalked = false
+			sp.leaveFootprint(&r.body, sp.area.clock.Tick)
+		}
 	}
 	clear(sp.walked)
 	sp.walked = sp.walked[:0]

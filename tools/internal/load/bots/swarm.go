@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/areamesh/areamesh/internal/base/readahead"
 	"github.com/areamesh/areamesh/internal/protocol/levelfetch"
 	"github.com/areamesh/areamesh/internal/protocol/netcode"
 )
@@ -21,8 +22,6 @@ const (
 	never          = time.Duration(math.MaxInt64)
 	// witnesses is how many of a swarm's bots decode everything.
 	witnesses = 10
-	// clockEvery is how many bots are served between two readings of the clock.
-	clockEvery = 8
 )
 
 // swarm runs thousands of bots on one goroutine, so that they cost little more than their sockets.
@@ -82,12 +81,29 @@ func (s *swarm) findDue(due []int) []int {
 }
 
 func (s *swarm) each(indexes []int, work func(*lightClient)) {
-	for group := range slices.Chunk(indexes, clockEvery) {
+	for group := range slices.Chunk(indexes, readahead.Group) {
+		s.readAhead(group)
 		s.now = time.Now()
 		for _, i := range group {
 			if d := s.clients[i]; d != nil {
 				work(d)
 			}
+		}
+	}
+}
+
+// readAhead makes the bots cheaper, so that less of a measured delay is their own.
+func (s *swarm) readAhead(group []int) {
+	for _, i := range group {
+		if d := s.clients[i]; d != nil {
+			readahead.Value(d.bot)
+			readahead.Value(d.replica)
+			readahead.Value(d.netcode)
+		}
+	}
+	for _, i := range group {
+		if d := s.clients[i]; d != nil {
+			d.replica.Link.ReadAhead()
 		}
 	}
 }
