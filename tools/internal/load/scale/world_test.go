@@ -85,7 +85,11 @@ func (w *world) logAllIn(tb testing.TB) {
 			}
 		})
 	}
-	allPlay := w.Until(5*time.Minute, func() bool { return playing == w.players || w.crowd.failure != nil })
+	allPlay := false
+	for began := time.Now(); !allPlay && w.Uptime() < 5*time.Minute; {
+		allPlay = w.Until(time.Second, func() bool { return playing == w.players || w.crowd.failure != nil })
+		tb.Logf("%d are in after %s of virtual time, and %s of real", playing, w.Uptime().Round(time.Second), time.Since(began).Round(time.Second))
+	}
 	if !allPlay || w.crowd.failure != nil {
 		tb.Fatalf("%d of %d players got in: %v\n%s", playing, w.players, w.crowd.failure, w.Logs)
 	}
