@@ -109,7 +109,7 @@ func liveHeap() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-// BenchmarkRoam gives each gateway 2,500 players and each host 5,000. The largest size needs about 14 GiB.
+// BenchmarkRoam gives each gateway 2,500 players and each host 5,000. The largest size needs about 18 GiB.
 func BenchmarkRoam(b *testing.B) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(14 << 30))
 	for _, s := range []size{{players: 10_000, gateways: 4, hosts: 2}, {players: 100_000, gateways: 40, hosts: 20}} {
