@@ -80,8 +80,8 @@ func (f *forwarder) checkProgress(now time.Duration, c *Conn) {
 	}
 }
 
-// forward publishes what the scheduled connections have not sent their areas yet.
-func (f *forwarder) forward(now time.Duration) {
+// gather adds to the batches what the scheduled connections have not sent their areas yet.
+func (f *forwarder) gather(now time.Duration) {
 	for _, c := range f.due {
 		c.forwarding.scheduled = false
 		if area := c.location.route.area; area != noArea && !c.out.closing {
@@ -91,6 +91,11 @@ func (f *forwarder) forward(now time.Duration) {
 	}
 	clear(f.due)
 	f.due = f.due[:0]
+}
+
+// forward gathers, and publishes the batches.
+func (f *forwarder) forward(now time.Duration) {
+	f.gather(now)
 	for _, b := range f.batches {
 		if len(b.Entities) > 0 {
 			f.publish(now, b)

@@ -147,6 +147,9 @@ func (h *Hub) Backlog(session uint64) uint64 {
 // Overloaded reports that clients get too few snapshots for more to be let in.
 func (h *Hub) Overloaded() bool { return h.overload.overloaded }
 
+// Gather does a part of the next Forward for the clients that have just been heard, while their state is in the cache.
+func (h *Hub) Gather() { h.forwarder.gather(h.now) }
+
 // Forward sends the areas what clients have sent since the last call. Tick calls it too.
 func (h *Hub) Forward() { h.forwarder.forward(h.now) }
 

@@ -60,6 +60,7 @@ func (g *Gateway) receiveArrivals() {
 		g.waited = a.waited
 		g.server.Receive(g.now, a.from, a.to, a.data)
 	}
+	g.Hub.Gather()
 }
 
 // udpClient is all that the gateway keeps about a client but its view. A client's state has left the cache by the time

@@ -1,5 +1,7 @@
 package view
 
+import "slices"
+
 // An entity arrives when it spawns or teleports into a cell, or changes who may see it. Viewers look for
 // arrivals at once, and for walkers only at their next refresh.
 
@@ -28,31 +30,58 @@ func (r *Room) noteArrival(n number) {
 	c.arrivals.count++
 }
 
-// hasArrivals reports whether something that cannot wait has arrived around the player since the last look.
-func (v *Viewer) hasArrivals() bool {
+// takeArrivals deals with what has arrived around the player since the last look. It returns false if that needs a refresh.
+func (v *Viewer) takeArrivals() (taken bool) {
 	if v.room.arrivedAt <= v.seen {
-		return false
+		return true
 	}
 	for _, c := range v.cells {
-		if c.arrivedAt > v.seen && (!v.limited || v.cannotWaitFor(&c.arrivals)) {
-			return true
-		}
-	}
-	return false
-}
-
-// cannotWaitFor is for a view at its limit. Its crowd has arrivals all the time, and only the nearest are worth a refresh.
-func (v *Viewer) cannotWaitFor(a *arrivals) bool {
-	r := v.room
-	for back := range uint(keptArrivals) {
-		arrived := a.latest[(a.count-1-back)%keptArrivals]
-		if arrived.at <= v.seen {
+		if c.arrivedAt > v.seen && !v.takeArrivalsOf(&c.arrivals) {
 			return false
-		}
-		p := &r.places[arrived.number]
-		if !p.is(inCrowd) || distanceKey(squaredDistance(&p.position, &v.center)) <= v.fullRateReach || r.shared[arrived.number].owner == v.player {
-			return true
 		}
 	}
 	return true
+}
+
+func (v *Viewer) takeArrivalsOf(a *arrivals) (taken bool) {
+	for back := range uint(keptArrivals) {
+		arrived := a.latest[(a.count-1-back)%keptArrivals]
+		if arrived.at <= v.seen {
+			return true
+		}
+		if !v.takeArrival(arrived.number) {
+			return false
+		}
+	}
+	// The ring may have lost earlier ones.
+	return false
+}
+
+// takeArrival spares the usual arrivals, such as an arrow or a player who has risen again, the cost of a refresh.
+// One that it lets in is at the full rate until the next.
+func (v *Viewer) takeArrival(n number) (taken bool) {
+	r := v.room
+	p, s := &r.places[n], r.shared[n]
+	switch {
+	case s == nil || p.is(gone):
+		return true
+	case !p.is(inCrowd) || s.owner == v.player:
+		return false
+	case v.limited:
+		// Such a crowd has arrivals all the time, and only the nearest cannot wait.
+		return distanceKey(squaredDistance(&p.position, &v.center)) > v.fullRateReach
+	case p.is(headerChanged):
+		return false
+	case !v.within(&p.position, r.sightDistance) || !v.maySee(n):
+		return true
+	}
+	if i := slices.IndexFunc(v.watches, func(w watch) bool { return w.number() == n }); i >= 0 {
+		v.promote(i)
+		return true
+	}
+	if len(v.slots)-len(v.free)-len(v.vacated) >= r.viewLimit() {
+		return false
+	}
+	_, taken = v.admit(n)
+	return taken
 }

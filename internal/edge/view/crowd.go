@@ -15,6 +15,8 @@ const (
 	nearest = 40
 )
 
+func (s Settings) viewLimit() int { return cmp.Or(s.ViewLimit, worldfile.DefaultViewLimit) }
+
 // admitSmallCrowd gives slots to all of the crowd who have come into sight, unless that makes it large.
 // inView is how many of it have slots already, the player included.
 func (v *Viewer) admitSmallCrowd(inView int) (small bool) {
@@ -46,7 +48,7 @@ func (v *Viewer) rankCrowd() {
 	for _, n := range r.owned[v.player] {
 		v.keep(n, keptBit)
 	}
-	limit := cmp.Or(r.ViewLimit, worldfile.DefaultViewLimit)
+	limit := r.viewLimit()
 	keys := v.keysInView()
 	if len(keys) < limit {
 		keys = append(keys, v.admitNearest(limit-len(keys), keyBeyond(r.sightDistance))...)

@@ -1,6 +1,10 @@
 package view
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/areamesh/areamesh/internal/base/readahead"
+)
 
 // markChanged makes the slots pending whose entity has changed since the last look.
 func (v *Viewer) markChanged() {
@@ -39,6 +43,11 @@ func (v *Viewer) listPending() {
 		}
 	}
 	v.room.reviews = listed
+	for _, p := range listed {
+		if p.fieldsChanged {
+			readahead.Value(&v.notes[p.slot])
+		}
+	}
 }
 
 // reviewPending lists, in the room's scratch, the reliable changes and the moves that the client lacks.

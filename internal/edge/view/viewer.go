@@ -142,11 +142,8 @@ func (v *Viewer) Enter(room *Room, tick, generation uint64, at motion.Vec) {
 	v.watchSurroundings()
 }
 
-// ReadAhead reads what a look needs, if the view is an ordinary one.
-func (v *Viewer) ReadAhead() {
-	readahead.Fields(&v.sent, &v.arrays.entries)
-	readahead.Slice(v.slots[:min(len(v.slots), usualSlots)])
-}
+// ReadAhead reads what every look needs, if the view is an ordinary one.
+func (v *Viewer) ReadAhead() { readahead.Fields(&v.sent, &v.arrays.entries) }
 
 // Look moves the view to a tick and a position, and finds what needs sending.
 // SendChanges and AppendEntries must follow before another viewer of the room looks.
@@ -163,7 +160,7 @@ func (v *Viewer) Look(tick uint64, from motion.Vec) {
 		v.watchSurroundings()
 		return
 	}
-	if tick >= v.refreshAt || tick < v.refreshed || jumped.Dot(jumped) > lookAhead*lookAhead || v.hasArrivals() {
+	if tick >= v.refreshAt || tick < v.refreshed || jumped.Dot(jumped) > lookAhead*lookAhead || !v.takeArrivals() {
 		v.refresh()
 	}
 	if v.tiered {

@@ -20,6 +20,8 @@ type span struct {
 	sentAt     time.Duration
 	sequence   uint64 // the last packet that carried it
 	carriers   uint64 // bit i is set if packet sequence-i carried it
+	// messages, if not 0, is how many messages the stream has up to end, which is then the end of one.
+	messages uint64
 }
 
 // deadline tells which spans count as lost.
@@ -128,7 +130,11 @@ func (o *outbox) write(dst []byte, room int, sequence uint64, now time.Duration,
 	if length := min(fresh, segmentCapacity(room)); length > 0 {
 		take(o.next, length)
 		end := o.next + uint64(length)
-		o.spans = append(o.spans, span{start: o.next, end: end, sentAt: now, sequence: sequence, carriers: 1})
+		sent := span{start: o.next, end: end, sentAt: now, sequence: sequence, carriers: 1}
+		if end == o.end() {
+			sent.messages = o.queued
+		}
+		o.spans = append(o.spans, sent)
 		o.next = end
 	}
 	if pending.data == nil {
@@ -144,6 +150,7 @@ func (o *outbox) resent(i, length int, sequence uint64, now time.Duration) {
 		if rest := o.spans[i]; rest.end > end {
 			rest.start = end
 			o.spans[i].end = end
+			o.spans[i].messages = 0
 			o.spans = slices.Insert(o.spans, i+1, rest)
 		}
 		s := &o.spans[i]
@@ -155,12 +162,20 @@ func (o *outbox) resent(i, length int, sequence uint64, now time.Duration) {
 
 // acknowledge takes a mask whose bit i stands for packet ack-i.
 func (o *outbox) acknowledge(ack, acked uint64) {
-	o.spans = slices.DeleteFunc(o.spans, func(s span) bool {
+	hasArrived := func(s span) bool {
 		if s.sequence <= ack {
 			return acked>>(ack-s.sequence)&s.carriers != 0
 		}
 		return s.carriers>>(s.sequence-ack)&acked != 0
-	})
+	}
+	// Counting messages by their lengths is slow, since the buffer has left the cache. Most spans spare that.
+	for i := 0; i < len(o.spans) && hasArrived(o.spans[i]); i++ {
+		if s := &o.spans[i]; s.messages != 0 {
+			o.head = s.end
+			o.delivered = s.messages
+		}
+	}
+	o.spans = slices.DeleteFunc(o.spans, hasArrived)
 	for base := o.base(); o.head < base; o.delivered++ {
 		length, prefix := binary.Uvarint(o.buffer[o.head-o.origin:])
 		end := o.head + uint64(prefix) + length

@@ -36,6 +36,8 @@ type reader struct {
 	instance string
 	// cursor is the highest revision read.
 	cursor uint64
+	// scannedTo is where the bucket ended before the last scan. It is above cursor if the latest writes were of other keys.
+	scannedTo uint64
 	// writes counts the entries read, tombstones included, but not those ignored.
 	writes int
 	// caughtUpAt is when the reader was last known to have missed nothing. If it is zero, the next catchUp reloads.
@@ -58,15 +60,17 @@ func (r *reader) catchUp(ctx context.Context, longestAbsence time.Duration) (rel
 			return false, err
 		}
 		instance := info.Config.Metadata[instanceKey]
+		end := info.State.LastSequence
 		reloaded = instance != r.instance || absent()
 		if reloaded {
 			err = r.reload(ctx, instance)
-		} else if info.State.LastSequence > r.cursor {
+		} else if end > r.cursor && end != r.scannedTo {
 			err = r.bucket.scan(ctx, r.filter, r.cursor, func(found record) { r.take(r.bucket.entry(found)) })
 		}
 		if err != nil {
 			return false, err
 		}
+		r.scannedTo = end
 		// The read itself may have taken long enough to miss a tombstone.
 		if reloaded || !absent() {
 			r.caughtUpAt = began
