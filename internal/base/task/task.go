@@ -83,7 +83,7 @@ func Go(ctx context.Context, work func()) {
 // wake may be called from anywhere, at any time, and more than once.
 func Await(ctx context.Context, start func(wake func())) error {
 	if s := schedulerOf(ctx); s != nil {
-		s.Await(ctx, start)
+		awaitUnder(ctx, s, start)
 		return ctx.Err()
 	}
 	woken := make(chan struct{})
@@ -101,7 +101,7 @@ func AwaitEnd(ctx context.Context) { _ = Await(ctx, func(func()) {}) }
 // Sleep waits until a delay has passed or ctx has ended, and returns ctx's error.
 func Sleep(ctx context.Context, delay time.Duration) error {
 	if s := schedulerOf(ctx); s != nil {
-		s.Await(ctx, func(wake func()) { s.After(delay, wake) })
+		awaitUnder(ctx, s, func(wake func()) { s.After(delay, wake) })
 		return ctx.Err()
 	}
 	// A sleep that nothing can end needs no timer to be allocated.
@@ -114,49 +114,6 @@ func Sleep(ctx context.Context, delay time.Duration) error {
 	case <-ctx.Done():
 	}
 	return ctx.Err()
-}
-
-// WithCancel is context.WithCancel, but also wakes the tasks of a scheduler.
-func WithCancel(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(parent)
-	s := schedulerOf(parent)
-	if s == nil {
-		return ctx, cancel
-	}
-	return ctx, func() {
-		cancel()
-		s.Cancelled()
-	}
-}
-
-// WithTimeout is context.WithTimeout on the scheduler's clock.
-func WithTimeout(parent context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	s := schedulerOf(parent)
-	if s == nil {
-		return context.WithTimeout(parent, timeout)
-	}
-	inner, cancel := WithCancel(parent)
-	ctx := &timedContext{Context: inner}
-	s.After(timeout, func() {
-		if inner.Err() == nil {
-			ctx.expired = true
-			cancel()
-		}
-	})
-	return ctx, cancel
-}
-
-// timedContext gives the error that a context with a real deadline would.
-type timedContext struct {
-	context.Context
-	expired bool
-}
-
-func (c *timedContext) Err() error {
-	if c.expired {
-		return context.DeadlineExceeded
-	}
-	return c.Context.Err()
 }
 
 // Uint64 returns a random number, which is no secret.

@@ -111,7 +111,7 @@ func (s *Scheduler) runUntilWoken(w *wait) {
 // wakeCancelled wakes the tasks whose contexts have ended, and forgets the waits that are over.
 func (s *Scheduler) wakeCancelled() {
 	const tidyAt = 256
-	if !s.cancelled && len(s.waiting) < len(s.coroutines)+tidyAt {
+	if !s.cancelled && len(s.waiting) < 2*len(s.coroutines)+tidyAt {
 		return
 	}
 	s.cancelled = false

@@ -78,13 +78,22 @@ func (e *Entity) Trait(name string) *Trait {
 func (e *Entity) SetTrait(field Field, value []byte) bool {
 	i, ok := e.traitIndex(field.Name)
 	if !ok {
-		e.Traits = slices.Insert(e.Traits, i, Trait{})
+		e.Traits = slices.Insert(withRoom(e.Traits, 1), i, Trait{})
 	} else if old := &e.Traits[i]; bytes.Equal(old.Value, value) && old.sameDeclaration(field) {
 		return false
 	}
 	field.Version = e.nextVersion()
 	e.Traits[i] = Trait{Field: field, Value: value}
 	return true
+}
+
+// withRoom returns a list that can take some more. It grows by little where append would double,
+// since every copy of every entity has these lists, and they are most of its memory.
+func withRoom[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
+	}
+	return append(make([]T, 0, len(list)+max(more, len(list)/4)), list...)
 }
 
 func (f *Field) sameDeclaration(g Field) bool {
@@ -114,7 +123,7 @@ func (e *Entity) Record(name string) *Record {
 func (e *Entity) EnsureRecord(field Field) *Record {
 	i, ok := e.recordIndex(field.Name)
 	if !ok {
-		e.Records = slices.Insert(e.Records, i, Record{})
+		e.Records = slices.Insert(withRoom(e.Records, 1), i, Record{})
 	}
 	r := &e.Records[i]
 	if !ok || !r.sameDeclaration(field) {
@@ -223,6 +232,8 @@ func (e *Entity) FieldsSince(version uint64, include func(*Field) bool) (traits 
 
 // Merge applies what FieldsSince returned. Values that are the same as before keep their version.
 func (e *Entity) Merge(traits []*schemas.Trait, records []*schemas.Record) {
+	e.Traits = withRoom(e.Traits, len(traits)-len(e.Traits))
+	e.Records = withRoom(e.Records, len(records)-len(e.Records))
 	for _, t := range traits {
 		e.SetTrait(Field{Name: t.Name, Visibility: t.Visibility, Priority: t.Priority}, t.Value)
 	}
