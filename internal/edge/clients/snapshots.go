@@ -22,7 +22,7 @@ type sortKey uint64
 func (k sortKey) index() uint32 { return uint32(k) }
 
 // choose returns each connection's newest update, in the order in which the connections were made. That is
-// mostly their order in memory too, and that of their views, so the processor reads ahead by itself.
+// mostly their order in memory too, and that of their views.
 func (r *snapshotRound) choose() []sortKey {
 	for i, c := range r.conns {
 		if c != nil && (c.newestUpdate == 0 || !r.updates[i].route().before(r.updates[c.newestUpdate-1].route())) {

@@ -22,7 +22,7 @@ const (
 	defaultMaxMessage = 256 << 10
 	defaultMaxBacklog = 1 << 20
 	// trimInterval is the number of packets between checks for oversized buffers.
-	trimInterval = 256
+	trimInterval = 64
 )
 
 // Config sets an endpoint's limits and callbacks. The callbacks run inside
@@ -83,7 +83,7 @@ func (e *Endpoint) Queue(message []byte) error { return e.out.queue(message) }
 func (e *Endpoint) Queued() uint64 { return e.out.queued }
 
 // Delivered counts the queued messages that are known to have been delivered.
-func (e *Endpoint) Delivered() uint64 { return e.out.delivered }
+func (e *Endpoint) Delivered() uint64 { return e.out.delivered.messages }
 
 // Unsent returns the bytes queued but never sent, length prefixes included.
 func (e *Endpoint) Unsent() int { return int(e.out.end() - e.out.next) }

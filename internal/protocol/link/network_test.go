@@ -159,10 +159,10 @@ func (p *peer) startAt(count uint64) {
 	p.sent.judged = count
 	p.received.newest = count
 	p.out.origin = count
-	p.out.head = count
+	p.out.sent = tally{count, count}
 	p.out.next = count
 	p.in.next = count
 	p.out.queued = count
-	p.out.delivered = count
+	p.out.delivered = p.out.sent
 	p.got = count
 }

@@ -20,8 +20,13 @@ type span struct {
 	sentAt     time.Duration
 	sequence   uint64 // the last packet that carried it
 	carriers   uint64 // bit i is set if packet sequence-i carried it
-	// messages, if not 0, is how many messages the stream has up to end, which is then the end of one.
+	before     tally  // the messages that end at or before start
+}
+
+// tally counts the whole messages up to some point of the stream.
+type tally struct {
 	messages uint64
+	end      uint64 // the offset after the last of them
 }
 
 // deadline tells which spans count as lost.
@@ -34,14 +39,15 @@ func (d deadline) missed(s *span) bool { return s.sentAt <= d.sentBy || s.sequen
 
 // outbox is the sending half of the reliable stream.
 type outbox struct {
-	maxBacklog        int
-	queued, delivered uint64
-	buffer            []byte
-	origin            uint64 // offset of buffer[0]
-	head              uint64 // offset of the first message not known to be delivered
-	next              uint64 // offset of the first byte never sent
-	spans             []span // in stream order
-	peak              int    // most bytes held since the last trim
+	maxBacklog int
+	queued     uint64
+	// Messages are counted as they are sent, since the buffer has left the cache by the time of their acknowledgement.
+	sent, delivered tally
+	buffer          []byte
+	origin          uint64 // offset of buffer[0]
+	next            uint64 // offset of the first byte never sent
+	spans           []span // in stream order
+	peak            int    // most bytes held since the last trim
 }
 
 func (o *outbox) end() uint64 { return o.origin + uint64(len(o.buffer)) }
@@ -59,9 +65,9 @@ func (o *outbox) queue(message []byte) error {
 		return ErrBacklog
 	}
 	// Waiting until half is spent keeps the copying linear.
-	if spent := int(o.head - o.origin); spent > 0 && spent >= len(o.buffer)/2 {
+	if spent := int(o.delivered.end - o.origin); spent > 0 && spent >= len(o.buffer)/2 {
 		o.buffer = append(o.buffer[:0], o.buffer[spent:]...)
-		o.origin = o.head
+		o.origin = o.delivered.end
 	}
 	o.buffer = binary.AppendUvarint(o.buffer, uint64(len(message)))
 	o.buffer = append(o.buffer, message...)
@@ -130,12 +136,9 @@ func (o *outbox) write(dst []byte, room int, sequence uint64, now time.Duration,
 	if length := min(fresh, segmentCapacity(room)); length > 0 {
 		take(o.next, length)
 		end := o.next + uint64(length)
-		sent := span{start: o.next, end: end, sentAt: now, sequence: sequence, carriers: 1}
-		if end == o.end() {
-			sent.messages = o.queued
-		}
-		o.spans = append(o.spans, sent)
+		o.spans = append(o.spans, span{start: o.next, end: end, sentAt: now, sequence: sequence, carriers: 1, before: o.sent})
 		o.next = end
+		o.sent = o.countOn(o.sent, end)
 	}
 	if pending.data == nil {
 		return dst
@@ -149,8 +152,8 @@ func (o *outbox) resent(i, length int, sequence uint64, now time.Duration) {
 	for end := o.spans[i].start + uint64(length); i < len(o.spans) && o.spans[i].start < end; i++ {
 		if rest := o.spans[i]; rest.end > end {
 			rest.start = end
+			rest.before = o.countOn(rest.before, end)
 			o.spans[i].end = end
-			o.spans[i].messages = 0
 			o.spans = slices.Insert(o.spans, i+1, rest)
 		}
 		s := &o.spans[i]
@@ -162,36 +165,37 @@ func (o *outbox) resent(i, length int, sequence uint64, now time.Duration) {
 
 // acknowledge takes a mask whose bit i stands for packet ack-i.
 func (o *outbox) acknowledge(ack, acked uint64) {
-	hasArrived := func(s span) bool {
+	o.spans = slices.DeleteFunc(o.spans, func(s span) bool {
 		if s.sequence <= ack {
 			return acked>>(ack-s.sequence)&s.carriers != 0
 		}
 		return s.carriers>>(s.sequence-ack)&acked != 0
+	})
+	o.delivered = o.sent
+	if len(o.spans) > 0 {
+		o.delivered = o.spans[0].before
 	}
-	// Counting messages by their lengths is slow, since the buffer has left the cache. Most spans spare that.
-	for i := 0; i < len(o.spans) && hasArrived(o.spans[i]); i++ {
-		if s := &o.spans[i]; s.messages != 0 {
-			o.head = s.end
-			o.delivered = s.messages
-		}
-	}
-	o.spans = slices.DeleteFunc(o.spans, hasArrived)
-	for base := o.base(); o.head < base; o.delivered++ {
-		length, prefix := binary.Uvarint(o.buffer[o.head-o.origin:])
-		end := o.head + uint64(prefix) + length
-		if end > base {
+}
+
+// countOn extends a tally up to an offset.
+func (o *outbox) countOn(t tally, offset uint64) tally {
+	for t.end < offset {
+		length, prefix := binary.Uvarint(o.buffer[t.end-o.origin:])
+		end := t.end + uint64(prefix) + length
+		if end > offset {
 			break
 		}
-		o.head = end
+		t = tally{t.messages + 1, end}
 	}
+	return t
 }
 
 // trim gives back memory that a burst needed and recent traffic did not.
 func (o *outbox) trim() {
-	live := o.buffer[o.head-o.origin:]
+	live := o.buffer[o.delivered.end-o.origin:]
 	if cap(o.buffer) > max(keptBytes, 4*o.peak) {
 		o.buffer = append([]byte(nil), live...)
-		o.origin = o.head
+		o.origin = o.delivered.end
 	}
 	if o.peak == 0 && cap(o.spans) > keptSpans {
 		o.spans = nil

@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/netip"
@@ -32,6 +33,8 @@ type crowd struct {
 	due []time.Duration
 	// paths is indexed by a path's number, and has nil for one that is closed.
 	paths []*path
+	// manifest is the first that any player was sent.
+	manifest *schemas.Manifest
 
 	snapshots, moves int
 	// failure is the first thing that went wrong for any player.
@@ -84,6 +87,10 @@ func (c *crowd) add(token []byte, walk func(at motion.Vec) motion.Input) *player
 		c.note(r.Send(&schemas.ClientMessage{Kind: &schemas.ClientMessage_Request{Request: &schemas.Request{Id: "loaded", Kind: loaded}}}))
 	}
 	r.OnMessage = func(message *schemas.ServerMessage) {
+		// A copy of these for each player would take more memory than the services do.
+		c.manifest = cmp.Or(c.manifest, r.Manifest)
+		r.Manifest = c.manifest
+		r.Map = nil
 		if farewell := message.GetDisconnect(); farewell != nil {
 			c.note(refusal.New(farewell.Reason, "%s", farewell.Message))
 		}

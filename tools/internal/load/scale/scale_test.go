@@ -1,7 +1,7 @@
 package scale
 
 import (
-	"fmt"
+	"flag"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -27,38 +27,74 @@ type figures struct {
 	fullestGateway float64
 }
 
-// measure lets the players roam, and ends the world.
-func (w *world) measure(tb testing.TB, settle, length time.Duration) figures {
-	w.Advance(settle)
-	// A collection would mostly be of the clients' memory, and fall into some runs and not others.
+// turnLength is how long each world plays before the next does.
+const turnLength = 50 * time.Millisecond
+
+// measure lets the players of some worlds roam, and ends the worlds. They take turns, so that all meet the same changes in the machine's speed.
+func measure(tb testing.TB, settle, length time.Duration, sizes ...size) []*figures {
+	var worlds []*world
+	for _, s := range sizes {
+		w := startWorld(tb, s)
+		w.Advance(settle)
+		worlds = append(worlds, w)
+	}
+	// A collection would mostly be of the clients' memory, and fall into some turns and not others.
 	runtime.GC()
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-
-	f := figures{cpu: map[simulator.Service]float64{}}
-	share := 1 / (float64(w.players) * length.Seconds())
-	snapshots, moves := w.crowd.snapshots, w.crowd.moves
-	stopCounting := w.countTraffic(&f, share)
-	spent := w.timeProcesses()
-	w.Advance(length)
-	w.Around = nil
-	stopCounting()
-	if w.crowd.failure != nil {
-		tb.Fatalf("%v\n%s", w.crowd.failure, w.Logs)
+	all := make([]*figures, len(worlds))
+	stops := make([]func(), len(worlds))
+	for i, w := range worlds {
+		all[i], stops[i] = w.startMeasuring(length)
 	}
-
-	for _, service := range []simulator.Service{simulator.Gateway, simulator.Host, simulator.Router, simulator.Session, simulator.Balancer, simulator.SceneRoom} {
-		for _, p := range w.Processes(service) {
-			f.cpu[service] += 1000 * spent[p.Process].Seconds() * share
+	collections := readMemory().NumGC
+	for range length / turnLength {
+		for _, w := range worlds {
+			w.Advance(turnLength)
 		}
 	}
-	f.snapshots = float64(w.crowd.snapshots-snapshots) * share
-	f.movesPerS = float64(w.crowd.moves-moves) / length.Seconds()
-	f.inView = w.crowd.meanInView()
-	f.fullestGateway = w.fullestGateway()
-	w.crowd.forget()
-	f.heap = liveHeap() / float64(w.players)
-	w.Close()
-	return f
+	if readMemory().NumGC != collections {
+		tb.Error("memory ran short, and the collector ran during the measure")
+	}
+	for i, w := range worlds {
+		stops[i]()
+		if w.crowd.failure != nil {
+			tb.Fatalf("%v\n%s", w.crowd.failure, w.Logs)
+		}
+		w.crowd.forget()
+	}
+	clear(stops)
+	// A world's heap is what its end frees.
+	heap := liveHeap()
+	for i := range worlds {
+		worlds[i].Close()
+		worlds[i] = nil
+		left := liveHeap()
+		all[i].heap = (heap - left) / float64(sizes[i].players)
+		heap = left
+	}
+	return all
+}
+
+// startMeasuring returns figures that are whole, but for the heap, once the world has played for that long and stop is called.
+func (w *world) startMeasuring(length time.Duration) (f *figures, stop func()) {
+	f = &figures{cpu: map[simulator.Service]float64{}}
+	share := 1 / (float64(w.players) * length.Seconds())
+	snapshots, moves := w.crowd.snapshots, w.crowd.moves
+	stopCounting := w.countTraffic(f, share)
+	spent := w.timeProcesses()
+	return f, func() {
+		w.Around = nil
+		stopCounting()
+		for _, service := range []simulator.Service{simulator.Gateway, simulator.Host, simulator.Router, simulator.Session, simulator.Balancer, simulator.SceneRoom} {
+			for _, p := range w.Processes(service) {
+				f.cpu[service] += 1000 * spent[p.Process].Seconds() * share
+			}
+		}
+		f.snapshots = float64(w.crowd.snapshots-snapshots) * share
+		f.movesPerS = float64(w.crowd.moves-moves) / length.Seconds()
+		f.inView = w.crowd.meanInView()
+		f.fullestGateway = w.fullestGateway()
+	}
 }
 
 // fullestGateway returns its clients over the mean.
@@ -102,40 +138,49 @@ func (w *world) countTraffic(f *figures, share float64) (stop func()) {
 	})
 }
 
-func liveHeap() float64 {
-	runtime.GC()
-	var stats runtime.MemStats
+func readMemory() (stats runtime.MemStats) {
 	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
+	return stats
 }
 
-// BenchmarkRoam gives each gateway 2,500 players and each host 5,000. The largest size needs about 18 GiB.
+func liveHeap() float64 {
+	runtime.GC()
+	return float64(readMemory().HeapAlloc)
+}
+
+func (f *figures) totalCPU() (total float64) {
+	for _, cpu := range f.cpu {
+		total += cpu
+	}
+	return total
+}
+
+// sizeFor gives each gateway 2,500 players and each host 5,000.
+func sizeFor(players int) size {
+	return size{players: players, gateways: max(players/2500, 1), hosts: max(players/5000, 1)}
+}
+
+var largePlayers = flag.Int("players", 100_000, "the players of the world that BenchmarkRoam compares with one of 10,000")
+
+// BenchmarkRoam logs each world's figures, and reports the larger's over the smaller's. It needs about 16 GiB.
 func BenchmarkRoam(b *testing.B) {
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(14 << 30))
-	for _, s := range []size{{players: 10_000, gateways: 4, hosts: 2}, {players: 100_000, gateways: 40, hosts: 20}} {
-		b.Run(fmt.Sprint(s.players), func(b *testing.B) {
-			var f figures
-			for b.Loop() {
-				f = startWorld(b, s).measure(b, 2*time.Second, 3*time.Second)
-			}
-			total := 0.0
-			for service, cpu := range f.cpu {
-				b.ReportMetric(cpu, string(service)+"_cpu_ms")
-				total += cpu
-			}
-			for unit, value := range map[string]float64{
-				"cpu_ms": total, "heap_bytes": f.heap, "feed_published_bytes": f.feedPublished, "feed_to_gateways_bytes": f.feedSent,
-				"bus_bytes": f.busBytes, "bus_messages": f.busMessages, "snapshots": f.snapshots, "in_view": f.inView,
-				"moves_per_s": f.movesPerS, "fullest_gateway": f.fullestGateway, "ns/op": 0,
-			} {
-				b.ReportMetric(value, unit)
-			}
-		})
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(16 << 30))
+	for b.Loop() {
+		sizes := []size{sizeFor(10_000), sizeFor(*largePlayers)}
+		all := measure(b, 2*time.Second, 3*time.Second, sizes...)
+		for i, f := range all {
+			b.Logf("%+v: %+v", sizes[i], *f)
+		}
+		small, large := all[0], all[1]
+		b.ReportMetric(large.totalCPU()/small.totalCPU(), "cpu_ratio")
+		b.ReportMetric(large.heap/small.heap, "heap_ratio")
+		b.ReportMetric(large.feedSent/small.feedSent, "feed_ratio")
+		b.ReportMetric(0, "ns/op")
 	}
 }
 
 func TestTheBenchmarksPlayersRoamAndSeeEachOther(t *testing.T) {
-	f := startWorld(t, size{players: 200, gateways: 2, hosts: 2}).measure(t, time.Second, time.Second)
+	f := measure(t, time.Second, time.Second, size{players: 200, gateways: 2, hosts: 2})[0]
 	if f.snapshots < 19.5 || f.inView < 20 || f.feedPublished == 0 || f.feedSent < f.feedPublished || f.cpu[simulator.Gateway] == 0 {
 		t.Errorf("got %+v", f)
 	}
