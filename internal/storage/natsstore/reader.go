@@ -36,8 +36,10 @@ type reader struct {
 	instance string
 	// cursor is the highest revision read.
 	cursor uint64
-	// scannedTo is where the bucket ended before the last scan. It is above cursor if the latest writes were of other keys.
+	// scannedTo is where the bucket ended at scannedAt, just before the last scan.
+	// It is above cursor if the latest writes were of other keys.
 	scannedTo uint64
+	scannedAt time.Time
 	// writes counts the entries read, tombstones included, but not those ignored.
 	writes int
 	// caughtUpAt is when the reader was last known to have missed nothing. If it is zero, the next catchUp reloads.
@@ -62,21 +64,36 @@ func (r *reader) catchUp(ctx context.Context, longestAbsence time.Duration) (rel
 		instance := info.Config.Metadata[instanceKey]
 		end := info.State.LastSequence
 		reloaded = instance != r.instance || absent()
+		if !reloaded && !r.needsScan(end, longestAbsence) {
+			r.caughtUpAt = began
+			return false, nil
+		}
 		if reloaded {
 			err = r.reload(ctx, instance)
-		} else if end > r.cursor && end != r.scannedTo {
+		} else {
 			err = r.bucket.scan(ctx, r.filter, r.cursor, func(found record) { r.take(r.bucket.entry(found)) })
 		}
 		if err != nil {
 			return false, err
 		}
 		r.scannedTo = end
+		r.scannedAt = began
 		// The read itself may have taken long enough to miss a tombstone.
 		if reloaded || !absent() {
 			r.caughtUpAt = began
 			return reloaded, nil
 		}
 	}
+}
+
+// needsScan reports whether a bucket that ends at a revision may hold something unread. With a filter, the cursor stays
+// below the end after a write of another key, and a scan at each poll would be wasted. But a deposed leader can end
+// a scan early, so one is trusted only for a time.
+func (r *reader) needsScan(end uint64, trustFor time.Duration) bool {
+	if end <= r.cursor {
+		return false
+	}
+	return r.filter == ">" || end != r.scannedTo || time.Since(r.scannedAt) >= trustFor
 }
 
 func (r *reader) reload(ctx context.Context, instance string) error {
