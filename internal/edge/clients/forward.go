@@ -81,6 +81,7 @@ func (f *forwarder) checkProgress(now time.Duration, c *Conn) {
 }
 
 // gather adds to the batches what the scheduled connections have not sent their areas yet.
+// It runs many times in a poll, so a batch may list a player more than once, with their inputs and requests in order.
 func (f *forwarder) gather(now time.Duration) {
 	for _, c := range f.due {
 		c.forwarding.scheduled = false

@@ -70,7 +70,8 @@ func (v *Viewer) takeArrival(n number) (taken bool) {
 	case v.limited:
 		// Such a crowd has arrivals all the time, and only the nearest cannot wait.
 		return distanceKey(squaredDistance(&p.position, &v.center)) > v.fullRateReach
-	case p.is(headerChanged):
+	case p.is(headerChanged) || v.moving.keeps(s.id):
+		// Only a refresh knows who must leave for a new owner or audience, and who may enter from beyond the view distance.
 		return false
 	case !v.within(&p.position, r.sightDistance) || !v.maySee(n):
 		return true

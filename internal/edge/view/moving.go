@@ -53,6 +53,12 @@ func (v *Viewer) Keep(ids []uint64) {
 	v.refreshAt = 0
 }
 
+// keeps reports whether Keep named an entity.
+func (m *movingView) keeps(id uint64) bool {
+	_, found := slices.BinarySearch(m.kept, id)
+	return found
+}
+
 // admitKept is a step of refresh. It returns how many of the crowd it has given slots.
 func (v *Viewer) admitKept() (crowd int) {
 	r := v.room
@@ -79,7 +85,7 @@ func (v *Viewer) trimToKept(keys []uint64, near, limit int) []uint64 {
 	slices.Sort(keys[near:])
 	for i := len(keys) - 1; i >= near && len(keys) > limit; i-- {
 		slot := int(uint32(keys[i]))
-		if _, kept := slices.BinarySearch(v.moving.kept, v.notes[slot].shared.id); !kept {
+		if !v.moving.keeps(v.notes[slot].shared.id) {
 			v.vacate(slot)
 			keys = slices.Delete(keys, i, i+1)
 		}

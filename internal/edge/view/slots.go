@@ -63,7 +63,7 @@ type vacatedSlot struct {
 	message uint64
 }
 
-// admit gives an entity of the room a slot during a refresh, unless all are taken.
+// admit gives an entity of the room a slot, unless all are taken. It must have none yet.
 func (v *Viewer) admit(n number) (i int, found bool) {
 	r := v.room
 	s := r.shared[n]
