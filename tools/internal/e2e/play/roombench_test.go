@@ -111,7 +111,7 @@ func BenchmarkRoomsChurn(b *testing.B) {
 			}
 		}
 		worldtest.Check(b, streams.Err())
-		return messages, bytes, tombstones - 1 // the overworld's map
+		return messages, bytes, tombstones - 2 // the maps of the overworld and the shards
 	}
 	report := func(when string) {
 		// The second collection empties the pools.
