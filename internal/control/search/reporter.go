@@ -98,7 +98,7 @@ func (r *Reporter) Wake(e *Entry) {
 // An area that has retired may have passed an entity on, and so is asked for a while longer.
 // So is one that is being stowed, since a search may have read its map before that.
 func (r *Reporter) Remove(e *Entry, loadsVersion uint64, now time.Duration) {
-	r.forgetOldRetired(now)
+	r.ForgetOldRetired(now)
 	e.removedAt = loadsVersion
 	if e.stowed || e.area.Report(nil).Retired {
 		r.Wake(e)
@@ -110,7 +110,8 @@ func (r *Reporter) Remove(e *Entry, loadsVersion uint64, now time.Duration) {
 	r.spoilSearches()
 }
 
-func (r *Reporter) forgetOldRetired(now time.Duration) {
+// ForgetOldRetired lets go of the areas that need no longer be asked. That changes no answer, and frees their memory.
+func (r *Reporter) ForgetOldRetired(now time.Duration) {
 	for len(r.retired) > 0 && r.retired[0].askedUntil < now {
 		r.forget(r.retired[0])
 		r.retired[0] = nil
@@ -126,7 +127,7 @@ func (r *Reporter) forget(e *Entry) {
 
 // Answer gives one round's report. sleepers must include every sleeping area that has one of the entities.
 func (r *Reporter) Answer(question *pb.Search, sleepers []*Entry, now time.Duration) *pb.HostReport {
-	r.forgetOldRetired(now)
+	r.ForgetOldRetired(now)
 	r.lastMark = max(r.lastMark+1, uint64(now))
 	wanted := map[uint64]bool{}
 	for _, id := range question.Entities {

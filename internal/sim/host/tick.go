@@ -67,6 +67,7 @@ func (h *Host) tick() {
 	h.flushAll()
 	if newSecond {
 		h.putIdleToSleep()
+		h.reporter.ForgetOldRetired(h.Clock.Uptime())
 	}
 	h.countFeedBytes()
 	h.reportIfDue()
