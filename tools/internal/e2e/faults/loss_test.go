@@ -33,6 +33,8 @@ func takeBackup(t *testing.T, nc *nats.Conn) *backup.Image {
 func (s *serviceRun) awaitAlarm(words string) {
 	s.t.Helper()
 	s.awaitLog(words)
+	// The log tells of it a moment before the readiness does.
+	s.awaitPage("/readyz", words)
 	if page := s.get("/readyz"); !strings.Contains(page, "status 503") || !strings.Contains(page, words) {
 		s.t.Errorf("/readyz gives %q", page)
 	}
